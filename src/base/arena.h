@@ -1,0 +1,66 @@
+// Scratch memory for one job, released all at once. Running out abandons the job by a jump to
+// the place that its owner named, so code that works in an arena checks no allocation.
+#pragma once
+
+#include <setjmp.h>
+#include <string.h>
+
+#include "base/attributes.h"
+
+typedef struct ArenaBlock ArenaBlock;
+
+typedef struct Arena {
+  char *cursor;
+  char *limit;
+  ArenaBlock *blocks;
+  jmp_buf *on_exhausted;  // receives ARENA_EXHAUSTED, through _longjmp
+} Arena;
+
+enum { ARENA_EXHAUSTED = 1, ARENA_ALIGNMENT = 8 };
+
+void *arena_allocate_in_new_block(Arena *arena, size_t size_bytes);
+
+// The bytes are not zeroed.
+static inline void *arena_allocate(Arena *arena, size_t size_bytes) {
+  size_bytes = ROUND_UP(size_bytes, ARENA_ALIGNMENT);
+  if (UNLIKELY(size_bytes >= (uintptr_t)arena->limit - (uintptr_t)arena->cursor)) {
+    return arena_allocate_in_new_block(arena, size_bytes);
+  }
+  arena->cursor += size_bytes;
+  return arena->cursor - size_bytes;
+}
+
+static inline void *arena_allocate_zeroed(Arena *arena, size_t size_bytes) {
+  return memset(arena_allocate(arena, size_bytes), 0, size_bytes);
+}
+
+static inline void *arena_copy(Arena *arena, const void *bytes, size_t size_bytes) {
+  void *copy = arena_allocate(arena, size_bytes);
+  return size_bytes ? memcpy(copy, bytes, size_bytes) : copy;
+}
+
+// Frees every block. The arena can be used again.
+void arena_release(Arena *arena);
+
+#define ARENA_NEW(arena, Type, count) \
+  ((Type *)arena_allocate_zeroed(arena, sizeof(Type) * (size_t)(count)))
+
+// A growing array in an arena. All zeros is the empty vector.
+#define VECTOR(Type) \
+  struct {           \
+    Type *items;     \
+    int count;       \
+    int capacity;    \
+  }
+
+void *arena_grow_vector(Arena *arena, const void *items, int *capacity, size_t item_size_bytes);
+
+#define VECTOR_PUSH(arena, vector, ...)                                                     \
+  do {                                                                                      \
+    __typeof__(*(vector).items) pushed_item = __VA_ARGS__;                                  \
+    if (UNLIKELY((vector).count == (vector).capacity)) {                                    \
+      (vector).items =                                                                      \
+          arena_grow_vector(arena, (vector).items, &(vector).capacity, sizeof pushed_item); \
+    }                                                                                       \
+    (vector).items[(vector).count++] = pushed_item;                                         \
+  } while (0)

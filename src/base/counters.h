@@ -1,0 +1,26 @@
+// Process-wide event counts, for `--stats`, `apolune.stats()` and tests. Counting writes shared
+// memory, so nothing on a hot path is counted.
+#pragma once
+
+#include "base/attributes.h"
+
+// clang-format off
+#define COUNTERS(X) \
+  X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
+  X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
+  X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
+  X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
+  X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
+  X(GC_MINOR,            "gc.minor",            "collections of young objects") \
+  X(GC_MAJOR,            "gc.major",            "collections of a whole heap")
+// clang-format on
+
+#define AS_ENUM(id, name, description) COUNTER_##id,
+typedef enum { COUNTERS(AS_ENUM) COUNTER_COUNT } Counter;
+#undef AS_ENUM
+
+void counter_add(Counter counter, uint64_t amount);
+uint64_t counter_value(Counter counter);
+const char *counter_name(Counter counter);
+
+static inline void counter_increment(Counter counter) { counter_add(counter, 1); }

@@ -1,0 +1,23 @@
+// Numbers to and from text, as the manual defines them (sections 3.1 and 3.4.3).
+#pragma once
+
+#include "base/attributes.h"
+
+typedef enum { NUMERAL_INVALID, NUMERAL_INTEGER, NUMERAL_FLOAT } NumeralKind;
+
+typedef struct Numeral {
+  NumeralKind kind;
+  union {
+    int64_t integer;
+    double number;
+  };
+} Numeral;
+
+// Reads all of `text`, which may have spaces around it and must have a zero byte after it.
+Numeral numeral_parse(const char *text, size_t length);
+
+enum { NUMBER_TEXT_BYTES = 48 };
+
+// Each writes what `tostring` gives, with a zero byte after it, and returns the length.
+size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]);
+size_t float_to_text(double number, char text[static NUMBER_TEXT_BYTES]);

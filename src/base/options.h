@@ -1,0 +1,23 @@
+// The settings that the command line and APOLUNE_OPTIONS share. They are fixed before the first
+// isolate exists and only read afterwards.
+#pragma once
+
+#include "base/attributes.h"
+
+typedef enum { JIT_ON, JIT_OFF, JIT_EAGER } JitMode;
+
+enum { STRESS_GC = 1 << 0, STRESS_FLUSH = 1 << 1, STRESS_DEOPT = 1 << 2 };
+enum { DUMP_BYTECODE = 1 << 0, DUMP_IR = 1 << 1, DUMP_CODE = 1 << 2, DUMP_EXITS = 1 << 3 };
+
+// All zeros is the default.
+typedef struct Options {
+  JitMode jit;
+  unsigned stress;  // STRESS_ bits
+  unsigned dump;    // DUMP_ bits; dumps go to standard error
+  bool stats;
+} Options;
+
+typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE } OptionStatus;
+
+// Applies one word such as "--jit=eager".
+OptionStatus options_apply(Options *options, const char *word, size_t length);

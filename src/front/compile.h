@@ -1,0 +1,43 @@
+// Source text or a binary chunk in, script out. Nothing here sees an isolate, so it can run on any
+// thread.
+#pragma once
+
+#include <stdio.h>
+
+#include "model/script.h"
+
+typedef enum { LOAD_OK, LOAD_INVALID, LOAD_OUT_OF_MEMORY } LoadStatus;
+
+typedef struct LoadInput {
+  const char *bytes;  // copied if the script needs them
+  size_t size_bytes;
+  const char *chunk_name;
+  int depth_limit;  // how many syntax levels the caller's C stack has room for
+} LoadInput;
+
+typedef struct LoadResult {
+  LoadStatus status;
+  Script *script;  // LOAD_OK: the caller owns one count
+  char *message;   // LOAD_INVALID: worded as PUC Lua words it; see load_result_free_message()
+  size_t message_length;
+} LoadResult;
+
+// Reports every syntax and limit error, also in functions that get no bytecode yet.
+LoadResult compile_source(const LoadInput *input);
+
+// Reads and verifies a standard Lua 5.4 binary chunk.
+LoadResult chunk_read(const LoadInput *input);
+
+void load_result_free_message(LoadResult *result);
+
+// The function's bytecode, compiled now if it has none. NULL out of memory.
+Bytecode *function_ensure_bytecode(FunctionInfo *info);
+
+// Writes a standard Lua 5.4 binary chunk into a block of MEMORY_SCRATCH, which the caller frees.
+// NULL out of memory.
+char *chunk_write(FunctionInfo *info, bool strip, size_t *size_bytes);
+
+// The name of a chunk as messages give it: `short_src` in the manual.
+void chunk_short_name(const char *name, size_t length, char out[static LUA_IDSIZE]);
+
+void bytecode_print(const FunctionInfo *info, const Bytecode *bytecode, FILE *out);

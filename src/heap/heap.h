@@ -1,0 +1,67 @@
+// An isolate's memory. Objects never move, because the C API hands out their addresses.
+//
+// Nothing in this layer runs Lua, throws, or collects unasked. An allocation that fails returns
+// NULL or false and changes nothing. One that uses up the allowance raises INTERRUPT_COLLECT, and
+// the VM calls heap_step() at its next safepoint.
+#pragma once
+
+#include "model/isolate.h"
+#include "model/owner.h"
+
+// Makes an isolate with an empty heap and all other fields zero. With a NULL `allocate` the heap
+// takes its memory straight from the system; otherwise every byte comes from the host's function.
+Isolate *heap_open(lua_Alloc allocate, void *allocate_data);
+
+// Frees every object and the isolate, and releases its owners. Runs no finalizer.
+void heap_close(Isolate *isolate);
+
+lua_Alloc heap_allocator(const Isolate *isolate, void **allocate_data);
+void heap_set_allocator(Isolate *isolate, lua_Alloc allocate, void *allocate_data);
+
+// For any size. Only the object's header is initialised.
+void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) MUST_CHECK;
+
+static ALWAYS_INLINE void *heap_allocate(Isolate *isolate, uint8_t kind, size_t size_bytes) {
+  if (size_bytes <= SMALL_OBJECT_BYTES) {
+    FreeCell **list = &isolate->free_cells[small_size_class(size_bytes)];
+    FreeCell *cell = *list;
+    if (LIKELY(cell != NULL)) {
+      *list = cell->next;
+      cell->object.kind = kind;
+      cell->object.marks = 0;
+      return cell;
+    }
+  }
+  return heap_allocate_slow(isolate, kind, size_bytes);
+}
+
+// Blocks are counted but not traced; whoever holds one frees it.
+void *heap_block_allocate(Isolate *isolate, size_t size_bytes) MUST_CHECK;
+void *heap_block_resize(Isolate *isolate, void *block, size_t old_size_bytes,
+                        size_t new_size_bytes) MUST_CHECK;
+void heap_block_free(Isolate *isolate, void *block, size_t size_bytes);
+
+// A thread whose state is zero but for `isolate`. The collector accepts one with no stack yet.
+lua_State *heap_new_thread(Isolate *isolate) MUST_CHECK;
+
+// Tells the collector that the stack of `L` may change. The VM calls it when a thread starts to
+// run and the API before it stores a reference in one, so that idle coroutines are not scanned.
+void heap_remember_thread(lua_State *L);
+static inline void heap_touch_thread(lua_State *L) {
+  if (UNLIKELY(thread_of(L)->object.marks & MARK_BARRIER)) heap_remember_thread(L);
+}
+
+// Takes a count on `owner` unless the isolate has one. It is dropped after a full collection that
+// met nothing of the owner's.
+bool heap_hold_owner(Isolate *isolate, Owner *owner) MUST_CHECK;
+
+// `cell` is the table cell that was written, or NULL. It cannot fail.
+void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const Payload *cell);
+
+// Follows every store of a value into an object that may have survived a collection.
+static ALWAYS_INLINE void heap_barrier(Isolate *isolate, Object *holder, Value stored,
+                                       const Payload *cell) {
+  if (UNLIKELY(holder->marks & MARK_BARRIER) && tag_is_object(stored.tag)) {
+    heap_record_store(isolate, holder, stored.as.object, cell);
+  }
+}

@@ -1,0 +1,66 @@
+// Raw access to tables. Stores apply the write barrier and keep lookup caches true.
+#pragma once
+
+#include "heap/heap.h"
+#include "model/runtime.h"
+
+typedef enum {
+  STORE_DONE,
+  STORE_OUT_OF_MEMORY,
+  STORE_NIL_KEY,
+  STORE_NAN_KEY,
+  STORE_READ_ONLY,
+} StoreStatus;
+
+// A table with room for that many fields and items. NULL out of memory.
+Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) MUST_CHECK;
+
+Value table_get(const Table *table, Value key);
+Value table_get_sparse(const Table *table, int64_t key);
+
+static inline Value table_get_integer(const Table *table, int64_t key) {
+  if (LIKELY((uint64_t)key - 1 < table->array_length)) return cell_load(table->array, key - 1);
+  return table_get_sparse(table, key);
+}
+
+static inline Value table_get_string(const Table *table, String *key) {
+  string_hash(key);
+  int32_t slot = shape_find_string(table->shape, key);
+  return slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, slot);
+}
+
+// `metatable` may be NULL.
+static inline Value metatable_get(const Table *metatable, Event event) {
+  if (LIKELY(!metatable_may_have(metatable, event))) return value_nil();
+  return table_get_string(metatable, runtime.events[event]);
+}
+
+// For keys that come from data. These make no atoms and few shapes.
+StoreStatus table_set(Isolate *isolate, Table *table, Value key, Value value) MUST_CHECK;
+StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value value) MUST_CHECK;
+StoreStatus table_set_string(Isolate *isolate, Table *table, String *key, Value value) MUST_CHECK;
+
+// For a name written in a program. A shared shape gains it even when the value is nil, so that
+// records from one constructor have one shape.
+StoreStatus table_set_field(Isolate *isolate, Table *table, String *name, Value value) MUST_CHECK;
+
+// Stores `values` at keys first_index + 1 onward, all in the array part, nils too.
+StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
+                           const Value *values, uint32_t count) MUST_CHECK;
+
+// Makes room under a shared shape for at least one more slot.
+bool table_grow_slots(Isolate *isolate, Table *table) MUST_CHECK;
+
+// `metatable` may be NULL. Watches the table for finalization if it has __gc.
+StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable) MUST_CHECK;
+
+// A border: the last value in the array part, unless the sequence goes on past it. It trims nils
+// from `array_length` and changes nothing else.
+int64_t table_length(Table *table);
+
+// Stores the first key at or after `position` in pair[0] and its value in pair[1], and returns the
+// position after it. Returns 0 at the end.
+TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]);
+
+// The position after `key`, or 0 for nil. False if the table never had the key.
+bool table_position_after(const Table *table, Value key, TablePosition *position);

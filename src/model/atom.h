@@ -1,0 +1,33 @@
+// Atoms are the process-wide short strings: constants and field names. They are immortal, so
+// machine code can embed them, and capped, so everything must also work with a name that is not
+// one. Two atoms with different addresses are different strings.
+#pragma once
+
+#include "model/string.h"
+
+// The metatable keys. The operators are in the order of the LUA_OP constants.
+// clang-format off
+#define EVENTS(X) \
+  X(ADD, "__add") X(SUBTRACT, "__sub") X(MULTIPLY, "__mul") X(MODULO, "__mod") X(POWER, "__pow") \
+  X(DIVIDE, "__div") X(FLOOR_DIVIDE, "__idiv") X(AND, "__band") X(OR, "__bor") X(XOR, "__bxor") \
+  X(SHIFT_LEFT, "__shl") X(SHIFT_RIGHT, "__shr") X(NEGATE, "__unm") X(COMPLEMENT, "__bnot") \
+  X(INDEX, "__index") X(NEW_INDEX, "__newindex") X(LENGTH, "__len") X(EQUAL, "__eq") \
+  X(LESS, "__lt") X(LESS_EQUAL, "__le") X(CONCAT, "__concat") X(CALL, "__call") \
+  X(CLOSE, "__close") X(GC, "__gc") X(MODE, "__mode") X(NAME, "__name") \
+  X(METATABLE, "__metatable") X(TO_STRING, "__tostring") X(PAIRS, "__pairs")
+// clang-format on
+
+#define AS_ENUM(id, name) EVENT_##id,
+typedef enum { EVENTS(AS_ENUM) EVENT_COUNT } Event;
+#undef AS_ENUM
+
+#define EVENT_BIT(event) (1U << (event))
+
+// The events are the first atoms, and exist before any other string.
+static inline uint32_t event_atom_id(Event event) { return event + 1; }
+
+// The atom with this text, or NULL. Takes no lock.
+String *atom_find(const char *bytes, size_t length, uint32_t hash);
+
+// The atom with this text, made if need be. NULL for a long string, past the cap, or out of memory.
+String *atom_intern(const char *bytes, size_t length);

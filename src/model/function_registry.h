@@ -1,0 +1,17 @@
+// Function ids, and the weak map from an id in feedback back to its function.
+#pragma once
+
+#include "model/script.h"
+
+// An id for a new function info.
+Target function_registry_new_id(void);
+
+// Lets function_registry_retain() find `info`. Out of memory it does nothing, and the function is
+// only never inlined.
+void function_registry_add(FunctionInfo *info);
+
+// The function with this id, with a count on its script for the caller; NULL if it is gone.
+FunctionInfo *function_registry_retain(Target id);
+
+// For a script that is being destroyed: forgets `info` and frees its machine code.
+void function_registry_forget(FunctionInfo *info);

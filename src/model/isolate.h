@@ -1,0 +1,77 @@
+// An isolate is one lua_newstate with its coroutines. One thread runs it at a time, not always the
+// same one, and nothing process-wide points into it.
+//
+// Machine code is shared by all isolates. It finds the running one through a root register, which
+// points ISOLATE_ROOT_BIAS bytes in, so that the first 256 bytes have one-byte offsets. The list
+// below is the only place where a field is declared: hot ones first, one line each.
+#pragma once
+
+#include "model/table.h"
+#include "model/thread.h"
+
+// Why the running code should call vm_handle_interrupts(). Both tiers poll at calls and loop edges.
+enum {
+  INTERRUPT_COLLECT = 1 << 0,   // the heap has used up its allowance
+  INTERRUPT_FINALIZE = 1 << 1,  // finalizers are queued
+  INTERRUPT_HOOK = 1 << 2,      // some thread's hook has changed
+};
+
+// A table that the interpreter made lately, kept to learn what its constructor should allocate.
+// Every collection forgets these.
+typedef struct ConstructorSample {
+  const struct Feedback *site;
+  Table *table;
+} ConstructorSample;
+
+enum { CONSTRUCTOR_SAMPLE_COUNT = 16 };
+
+typedef FreeCell *FreeCellLists[SMALL_CLASS_COUNT];
+typedef Table *TypeMetatables[LUA_NUMTYPES];
+typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
+
+// clang-format off
+#define ISOLATE_FIELDS(X) \
+  X(INTERRUPTS,          uint32_t,           interrupts)     /* set atomically, from anywhere */ \
+  X(BUDGET,              int32_t,            budget)         /* calls and loops until a sample */ \
+  X(CODE_SPACE,          char *,             code_space) \
+  X(NEXT_THREAD,         lua_State *,        next_thread)    /* see Step */ \
+  X(FREE_CELLS,          FreeCellLists,      free_cells) \
+  X(METATABLES,          TypeMetatables,     metatables)     /* a root; by public type */ \
+  X(C_DEPTH,             uint32_t,           c_depth)        /* nested C calls and resumes */ \
+  X(CATCHER_DEPTH,       uint32_t,           catcher_depth)  /* c_depth where errors land */ \
+  X(CATCHER,             struct Catcher *,   catcher) \
+  X(HEAP,                struct Heap *,      heap) \
+  X(MAIN_THREAD,         lua_State *,        main_thread)    /* a root */ \
+  X(REGISTRY,            Value,              registry)       /* a root */ \
+  X(CONSTRUCTOR_SAMPLES, ConstructorSamples, constructor_samples) \
+  X(SAMPLE_SEED,         uint32_t,           sample_seed) \
+  X(PANIC,               lua_CFunction,      panic) \
+  X(WARN,                lua_WarnFunction,   warn) \
+  X(WARN_DATA,           void *,             warn_data)
+// clang-format on
+
+#define AS_MEMBER(id, Type, name) Type name;
+struct Isolate {
+  ISOLATE_FIELDS(AS_MEMBER)
+};
+#undef AS_MEMBER
+
+#define AS_ENUM(id, Type, name) ISOLATE_##id,
+typedef enum {
+  ISOLATE_SELF,  // the isolate's own address
+  ISOLATE_FIELDS(AS_ENUM) ISOLATE_FIELD_COUNT
+} IsolateFieldId;
+#undef AS_ENUM
+
+enum { ISOLATE_ROOT_BIAS = 128 };
+
+static inline int32_t isolate_root_offset(IsolateFieldId field) {
+#define AS_OFFSET(id, Type, name) offsetof(Isolate, name),
+  static const int32_t offsets[] = {0, ISOLATE_FIELDS(AS_OFFSET)};
+#undef AS_OFFSET
+  return offsets[field] - ISOLATE_ROOT_BIAS;
+}
+
+static inline void isolate_interrupt(Isolate *isolate, uint32_t reason) {
+  OR_RELAXED(isolate->interrupts, reason);
+}

@@ -1,0 +1,77 @@
+// The header of every collected object, and the objects too small to need a file.
+#pragma once
+
+#include "model/value.h"
+
+// An object that a value can refer to has that value's tag as its kind. The heap numbers its own
+// kinds from KIND_FIRST_PRIVATE.
+enum { KIND_UPVALUE = TAG_UNRESOLVED + 1, KIND_FIRST_PRIVATE };
+
+// A new object has no marks. The bits not named here are the collector's.
+enum {
+  MARK_BARRIER = 1 << 0,  // storing a reference in this object must call the write barrier
+  MARK_SHARED = 1 << 7,   // process-wide: no collector writes to it
+};
+
+struct Object {
+  uint8_t kind;
+  uint8_t marks;
+  uint16_t page_offset;  // the allocator's; it survives in a free cell, so allocating leaves it
+};
+
+// Machine code allocates small objects by popping a cell from the isolate's list for their size
+// and setting `kind` and `marks`. Only refilling a list is accounted for.
+typedef struct FreeCell {
+  Object object;
+  struct FreeCell *next;
+} FreeCell;
+
+enum {
+  CELL_UNIT_BYTES = 16,
+  SMALL_CLASS_COUNT = 16,
+  SMALL_OBJECT_BYTES = CELL_UNIT_BYTES * SMALL_CLASS_COUNT,
+};
+
+static inline size_t small_size_class(size_t size_bytes) {
+  return (size_bytes - 1) / CELL_UNIT_BYTES;
+}
+
+// A captured variable. It is open while `location` is a stack slot.
+typedef struct Upvalue {
+  Object object;
+  Value *location;
+  union {
+    Value closed;
+    struct {
+      struct Upvalue *next;  // the thread's open upvalues, highest slot first
+      lua_State *thread;
+    } open;
+  };
+} Upvalue;
+
+struct Closure {
+  Object object;
+  uint32_t function_id;  // info->id, here to save guards a load
+  struct FunctionInfo *info;
+  Upvalue *upvalues[];
+};
+
+struct CClosure {
+  Object object;
+  uint8_t upvalue_count;
+  lua_CFunction function;
+  Value upvalues[];
+};
+
+// The host's bytes follow the user values.
+struct Userdata {
+  Object object;
+  uint16_t user_value_count;
+  Table *metatable;
+  size_t size_bytes;
+  _Alignas(16) Value user_values[];
+};
+
+static inline void *userdata_bytes(Userdata *userdata) {
+  return userdata->user_values + userdata->user_value_count;
+}

@@ -1,0 +1,25 @@
+// Process-wide objects that can be freed belong to a counted owner, such as a script. An isolate
+// holds one count for each owner that it refers to, so no hot path touches the counter.
+#pragma once
+
+#include "base/attributes.h"
+
+typedef struct Owner {
+  uint32_t count;
+  size_t size_bytes;  // what holding it adds to the pace of an isolate's collector
+  void (*destroy)(struct Owner *owner);
+} Owner;
+
+static inline void owner_retain(Owner *owner) { ADD_RELAXED(owner->count, 1); }
+
+// For a caller that found the owner in a weak table, under that table's lock.
+static inline bool owner_try_retain(Owner *owner) {
+  for (uint32_t count; (count = LOAD_RELAXED(owner->count)) != 0;) {
+    if (COMPARE_EXCHANGE(owner->count, count, count + 1)) return true;
+  }
+  return false;
+}
+
+static inline void owner_release(Owner *owner) {
+  if (__atomic_sub_fetch(&owner->count, 1, __ATOMIC_ACQ_REL) == 0) owner->destroy(owner);
+}

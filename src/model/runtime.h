@@ -1,0 +1,54 @@
+// Everything process-wide hangs from the one Runtime. It is immutable or add-only, and never
+// points into an isolate.
+#pragma once
+
+#include <pthread.h>
+
+#include "base/options.h"
+#include "model/builtins.h"
+#include "model/shape.h"
+
+// In the order in which they may nest. All are taken around fork(), so the child finds them free.
+typedef enum {
+  LOCK_COMPILE_QUEUE,
+  LOCK_SCRIPTS,
+  LOCK_FUNCTIONS,
+  LOCK_CODE,
+  LOCK_PATTERNS,
+  LOCK_SHAPES,
+  LOCK_ATOMS,
+  LOCK_COUNT
+} RuntimeLock;
+
+typedef struct Runtime {
+  Options options;
+  bool options_are_set;  // by the command, so APOLUNE_OPTIONS is not read again
+  uint64_t hash_seed;
+  pthread_mutex_t locks[LOCK_COUNT];
+
+  struct AtomTable *atoms;
+  String *events[EVENT_COUNT];
+  String *empty_string;
+  String *byte_strings[256];
+  String *type_names[LUA_NUMTYPES];  // as `type` gives them
+  String *out_of_memory;             // the error message
+
+  // Set when the library is loaded, so before any isolate exists.
+  lua_CFunction builtins[BUILTIN_COUNT];
+
+  struct FunctionRegistry *functions;
+  struct CodeSpace *code_space;
+  struct CompileQueue *compile_queue;
+
+  const struct LookupCache *empty_lookup_cache;
+  uint32_t shape_count;
+  Shape *shapes[SHAPE_ID_LIMIT];  // by id; stored with release before the id is published
+} Runtime;
+
+extern __attribute__((visibility("hidden"))) Runtime runtime;
+
+// Prepares the runtime on first use, from any thread. Fails only for lack of memory.
+bool runtime_start(void);
+
+static inline void runtime_lock(RuntimeLock lock) { pthread_mutex_lock(&runtime.locks[lock]); }
+static inline void runtime_unlock(RuntimeLock lock) { pthread_mutex_unlock(&runtime.locks[lock]); }

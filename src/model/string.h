@@ -1,0 +1,62 @@
+// Strings are equal by content; one address is only the fast way to know it. An isolate can build
+// "foo" before any script makes it an atom, so there is no intern table to keep or to sweep.
+#pragma once
+
+#include <string.h>
+
+#include "model/object.h"
+
+enum { SHORT_STRING_LENGTH = 40 };
+
+struct String {
+  Object object;
+  // Never zero in a short or shared string. Zero in a long one until it is used as a key.
+  uint32_t hash;
+  size_t length;
+  // Ends in a zero byte. A short string is padded with zeros to a multiple of eight bytes.
+  char bytes[];
+};
+
+static inline bool string_is_short(const String *string) {
+  return string->length <= SHORT_STRING_LENGTH;
+}
+
+static inline size_t string_size_bytes(size_t length) {
+  return sizeof(String) + ROUND_UP(length + 1, 8);
+}
+
+// Seeded per process, and never zero.
+uint32_t string_hash_bytes(const char *bytes, size_t length);
+
+static inline uint32_t string_hash(String *string) {
+  if (UNLIKELY(!string->hash)) string->hash = string_hash_bytes(string->bytes, string->length);
+  return string->hash;
+}
+
+static inline bool string_equal(const String *a, const String *b) {
+  if (a == b) return true;
+  if (a->length != b->length || (string_is_short(a) && a->hash != b->hash)) return false;
+  return memcmp(a->bytes, b->bytes, a->length) == 0;
+}
+
+// What stands in memory just before a string that has MARK_SHARED.
+typedef struct SharedStringPrefix {
+  struct Owner *owner;  // NULL for an atom, which is immortal
+  uint32_t atom_id;     // 0 unless it is an atom
+} SharedStringPrefix;
+
+static inline const SharedStringPrefix *string_shared_prefix(const String *string) {
+  return (const SharedStringPrefix *)string - 1;
+}
+
+static inline uint32_t string_atom_id(const String *string) {
+  return string->object.marks & MARK_SHARED ? string_shared_prefix(string)->atom_id : 0;
+}
+
+static inline size_t shared_string_size_bytes(size_t length) {
+  return sizeof(SharedStringPrefix) + string_size_bytes(length);
+}
+
+// Builds a shared string in shared_string_size_bytes(length) zeroed bytes.
+String *shared_string_place(void *memory, SharedStringPrefix prefix, const char *bytes,
+                            size_t length);

@@ -1,0 +1,69 @@
+// A table is an array part and a shape with its slots. Assigning nil keeps the slot and the key,
+// and a nil slot falls through to metamethods, so only a new key changes the representation.
+#pragma once
+
+#include "model/shape.h"
+
+// Cells keep tags apart from payloads, nine bytes a value. A `Payload *` points between the two:
+// payloads run upward from it and tags downward, so neither position depends on the capacity.
+static inline Tag *cell_tag(const Payload *cells, size_t index) { return (Tag *)cells - 1 - index; }
+
+static inline Value cell_load(const Payload *cells, size_t index) {
+  return (Value){cells[index], *cell_tag(cells, index)};
+}
+
+static inline void cell_store(Payload *cells, size_t index, Value value) {
+  cells[index] = value.as;
+  *cell_tag(cells, index) = value.tag;
+}
+
+static inline size_t cells_tag_bytes(size_t capacity) { return ROUND_UP(capacity, 8); }
+static inline size_t cells_size_bytes(size_t capacity) {
+  return cells_tag_bytes(capacity) + capacity * sizeof(Payload);
+}
+
+// A new table has no flags. The bits not named here are the heap's.
+enum {
+  TABLE_IS_TYPE = 1 << 0,       // stores to its slots must go through heap/table.h
+  TABLE_IS_READ_ONLY = 1 << 1,  // so must every store, to be refused
+  TABLE_IS_SPARSE = 1 << 2,     // it may have positive integer keys outside the array part
+  TABLE_IS_GUARDED = TABLE_IS_TYPE | TABLE_IS_READ_ONLY,
+};
+
+struct Table {
+  Object object;
+  uint8_t flags;
+  uint8_t slot_capacity;  // while the shape is shared
+  uint16_t heap_state;    // the heap's; zero in a new table
+  Shape *shape;
+  Payload *slots;  // the first shape->count are initialised
+  Payload *array;  // cell i holds key i + 1
+  // Cells below the length are initialised and may be nil. Keys from there up to the capacity are
+  // absent: no key in 1..capacity is ever in the shape.
+  uint32_t array_length;
+  uint32_t array_capacity;
+  Table *metatable;
+};
+
+// A small table is born in one piece: the Table, the cells of its slots, the cells of its array.
+// `slots` and `array` point at these offsets even when a capacity is zero.
+static inline size_t table_inline_slots_offset(size_t slot_capacity) {
+  return sizeof(Table) + cells_tag_bytes(slot_capacity);
+}
+static inline size_t table_inline_array_offset(size_t slot_capacity, size_t array_capacity) {
+  return sizeof(Table) + cells_size_bytes(slot_capacity) + cells_tag_bytes(array_capacity);
+}
+static inline size_t table_inline_size_bytes(size_t slot_capacity, size_t array_capacity) {
+  return sizeof(Table) + cells_size_bytes(slot_capacity) + cells_size_bytes(array_capacity);
+}
+
+// False proves that `metatable`, which may be NULL, has no such metamethod.
+static inline bool metatable_may_have(const Table *metatable, Event event) {
+  return metatable && (metatable->shape->events & EVENT_BIT(event));
+}
+
+// Where a traversal goes on: an index into the array part, or POSITION_IN_SLOTS plus a slot. Any
+// number is safe to use. A generic `for` over `next` keeps it in the payload of its closing value
+// when that is nil.
+typedef uint64_t TablePosition;
+#define POSITION_IN_SLOTS ((TablePosition)1 << 32)

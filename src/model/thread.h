@@ -1,0 +1,51 @@
+// A Lua thread: a stack and no C stack.
+#pragma once
+
+#include "model/frame.h"
+#include "model/object.h"
+
+typedef struct Isolate Isolate;
+
+// Slots that exist past `stack_limit`, so that a metamethod or an error can be pushed unchecked.
+enum { STACK_RESERVE = 8 };
+
+// While a Lua function runs, its tier keeps `top`, `base` and `pc` to itself, and stores them
+// before anything that can allocate, call or throw.
+struct lua_State {
+  // The collector keeps what is below `top`, and sets the tags from there up to nil. So every
+  // slot is always safe to read, and a dead one keeps nothing alive.
+  Value *top;
+  Value *base;  // of the innermost frame
+  Isolate *isolate;
+  Value *stack_limit;
+  Value *stack;  // (stack_limit - stack + STACK_RESERVE) slots, from heap_block_allocate()
+  Upvalue *open_upvalues;
+  uint32_t pc;  // of the innermost frame, if that is a Lua function
+  int transfer_count;
+  uint32_t to_close_count;  // pending to-be-closed variables
+  uint8_t status;
+  uint8_t hook_mask;  // may be set by a signal handler or another thread
+
+  // The rest belongs to src/vm. The heap only frees these blocks with the thread.
+  uint32_t to_close_capacity;
+  uint32_t *to_close;  // stack indexes, ascending
+  uint32_t continuation_count;
+  uint32_t continuation_capacity;
+  struct Continuation *continuations;
+  lua_State *resumer;
+};
+
+// What a C function leaves behind so that a yield can pass it.
+typedef struct Continuation {
+  lua_KFunction function;
+  lua_KContext context;
+  uint32_t base_index;
+} Continuation;
+
+struct Thread {
+  Object object;
+  void *extra_space;  // lua_getextraspace() finds it directly before the state
+  lua_State state;
+};
+
+static inline Thread *thread_of(lua_State *L) { return CONTAINER_OF(L, Thread, state); }

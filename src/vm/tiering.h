@@ -1,0 +1,40 @@
+// Where the interpreter meets machine code. No thread with a hook enters machine code.
+#pragma once
+
+#include "model/isolate.h"
+#include "model/script.h"
+
+// Sets up the isolate's sampling budget.
+void tiering_open(Isolate *isolate);
+
+// The interpreter takes one from the isolate's budget for each call that it interprets and each
+// backward jump, and calls one of these when the budget falls below zero. They never throw,
+// collect or move the stack.
+void tiering_sample_call(Isolate *isolate, FunctionInfo *info);
+
+// `pc` is the target of the jump, which is about to run. Returns an entry into machine code for
+// the frame in that state, or 0.
+uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc);
+
+// Runs machine code until it needs the interpreter, and says for what, on the isolate's
+// `next_thread`. `entry` is an offset in the code space, one of:
+//   - a function's `tiering.entry`: L->base is its frame, L->top ends its arguments. The code
+//     itself checks the stack, fills in missing arguments and does VARARG_PREPARE;
+//   - a loop's entry: L->base is the frame;
+//   - the site of a link with LINK_MACHINE: L is as for STEP_RETURN.
+Step machine_run(lua_State *L, uint32_t entry);
+
+// The index of the instruction that a Lua caller is at.
+static inline uint32_t link_caller_pc(const Isolate *isolate, Link link) {
+  uint32_t site = link_site(link);
+  // Machine code keeps it just before each return address.
+  if (link & LINK_MACHINE) memcpy(&site, isolate->code_space + site - sizeof site, sizeof site);
+  return site;
+}
+
+// The same link, returning to the interpreter. Machine code assumes that nobody else writes its
+// registers, so lua_setlocal() does this to the links of all frames above the one that it changes.
+static inline Link link_to_interpreter(const Isolate *isolate, Link link) {
+  Link rest = link & (((Link)1 << LINK_SITE_SHIFT) - 1) & ~(Link)LINK_MACHINE;
+  return rest | (Link)link_caller_pc(isolate, link) << LINK_SITE_SHIFT;
+}

@@ -1,0 +1,102 @@
+// What the C API and the standard library ask of the VM: operations with Lua's full meaning.
+//
+// Unless it says otherwise, a function here can run Lua code, throw, collect and move the stack of
+// `L`, so every object that its caller still needs must be reachable, as from below `L->top`.
+// Value arguments are kept alive for the call. None lets a yield pass.
+#pragma once
+
+#include <stdarg.h>
+
+#include "heap/table.h"
+
+// ---- The stack ----
+
+// The caller has made room.
+static inline void vm_push(lua_State *L, Value value) { value_store(L->top++, value); }
+
+// Makes room for `count` slots above top. Never collects or throws; false past the limit or out of
+// memory.
+bool vm_try_grow_stack(lua_State *L, size_t count);
+
+// The same, but throws.
+void vm_grow_stack(lua_State *L, size_t count);
+static inline void vm_reserve(lua_State *L, size_t count) {
+  if (UNLIKELY(L->stack_limit - L->top < (ptrdiff_t)count)) vm_grow_stack(L, count);
+}
+
+// ---- Errors ----
+
+// Throws the value on top of the stack.
+NORETURN void vm_throw(lua_State *L);
+NORETURN void vm_throw_out_of_memory(lua_State *L);
+
+// Throws a message in lua_pushfstring()'s format, with the position if a Lua function is running.
+NORETURN void vm_error(lua_State *L, const char *format, ...);
+
+// ---- Safepoints ----
+
+// Collects, runs finalizers and notices hooks, as the isolate's interrupt word asks.
+void vm_handle_interrupts(lua_State *L);
+
+// Whoever allocates calls this once the new object is on the stack.
+static inline void vm_poll(lua_State *L) {
+  if (UNLIKELY(LOAD_RELAXED(L->isolate->interrupts))) vm_handle_interrupts(L);
+}
+
+// ---- Allocation ----
+// These try again after an emergency collection and then throw. They run no Lua code and do not
+// move the stack.
+
+// Collects for an allocation that has failed. The caller tries once more.
+void vm_collect_in_emergency(lua_State *L);
+
+String *vm_new_string(lua_State *L, const char *bytes, size_t length);
+String *vm_new_long_string(lua_State *L, size_t length);
+String *vm_number_to_string(lua_State *L, Value number);
+String *vm_format(lua_State *L, const char *format, va_list arguments);
+Table *vm_new_table(lua_State *L, uint32_t slot_count, uint32_t array_count);
+void vm_raw_set(lua_State *L, Table *table, Value key, Value value);
+void vm_raw_set_integer(lua_State *L, Table *table, int64_t key, Value value);
+
+// ---- Questions; these never throw or allocate ----
+
+static inline Table *vm_metatable(const Isolate *isolate, Value value) {
+  if (value.tag == TAG_TABLE) return value.as.table->metatable;
+  if (value.tag == TAG_USERDATA) return value.as.userdata->metatable;
+  return isolate->metatables[tag_public_type(value.tag)];
+}
+
+bool vm_raw_equal(Value a, Value b);
+
+// A number as it is, a string that spells one as that number, and anything else as nil.
+Value vm_to_number(Value value);
+
+// Negative, zero or positive, in the order of the current locale.
+int vm_compare_strings(const String *a, const String *b);
+
+// ---- Operators, with metamethods ----
+
+Value vm_index(lua_State *L, Value receiver, Value key);
+void vm_set_index(lua_State *L, Value receiver, Value key, Value value);
+Value vm_length(lua_State *L, Value value);
+Value vm_arithmetic(lua_State *L, int operation, Value a, Value b);
+bool vm_equal(lua_State *L, Value a, Value b);
+bool vm_less(lua_State *L, Value a, Value b);
+bool vm_less_equal(lua_State *L, Value a, Value b);
+void vm_set_metatable(lua_State *L, Value value, Table *metatable);
+
+// Calls `function` with the values above it, and leaves `result_count` results, or all for
+// LUA_MULTRET, in their place.
+void vm_call(lua_State *L, Value *function, int result_count);
+
+// ---- Built-ins that change the flow of control ----
+// A built-in checks its arguments and returns what one of these returns, a result count or a Step.
+
+int vm_begin_pcall(lua_State *L);   // function, arguments...
+int vm_begin_xpcall(lua_State *L);  // function, handler, arguments...
+int vm_begin_yield(lua_State *L);   // values...
+
+// Resumes `coroutine` with the top `argument_count` values. `coroutine.resume` gets its results
+// after true, or false and the error. A `wrapped` one gets them alone, and an error closes the
+// coroutine and is thrown again with the caller's position.
+int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool wrapped);
