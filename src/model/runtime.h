@@ -10,6 +10,7 @@
 
 // In the order in which they may nest. All are taken around fork(), so the child finds them free.
 typedef enum {
+  LOCK_START,
   LOCK_COMPILE_QUEUE,
   LOCK_SCRIPTS,
   LOCK_FUNCTIONS,
@@ -23,6 +24,8 @@ typedef enum {
 typedef struct Runtime {
   Options options;
   bool options_are_set;  // by the command, so APOLUNE_OPTIONS is not read again
+  bool is_started;
+  pthread_once_t prepared;
   uint64_t hash_seed;
   pthread_mutex_t locks[LOCK_COUNT];
 

@@ -32,6 +32,9 @@ static inline uint32_t key_hash_bits(uint64_t bits) {
 // Feedback names shared shapes in 15 bits. No shape has id 0.
 enum { SHAPE_ID_DICTIONARY = 1, SHAPE_ID_EMPTY = 2, SHAPE_ID_LIMIT = 1 << 15 };
 
+// A table with more keys than this is a dictionary.
+enum { SHAPE_KEY_LIMIT = 64 };
+
 typedef struct Shape {
   uint16_t id;
   int32_t bucket_bits;  // minus the number of buckets, which is a power of two
@@ -72,6 +75,24 @@ static inline bool shape_has_string_at(const Shape *shape, const String *name, u
   return slot < shape->count && shape->keys[slot].as.string == name &&
          key_tag(&shape->keys[slot]) == TAG_STRING;
 }
+
+// Appends a key that `shape` lacks and has room for, and returns its slot.
+static inline uint32_t shape_append(Shape *shape, Payload key, Tag tag, uint32_t hash) {
+  uint32_t *bucket = shape_bucket(shape, hash);
+  uint32_t slot = shape->count++;
+  shape->keys[slot] = (Key){key, key_check(hash, tag), *bucket};
+  *bucket = slot + 1;
+  return slot;
+}
+
+// What the key `name` adds to a shape's `events`. An event's name must be given as its atom.
+static inline uint32_t shape_events_of(const String *name) {
+  uint32_t event = string_atom_id(name) - event_atom_id(0);
+  return event < EVENT_COUNT ? EVENT_BIT(event) : 0;
+}
+
+// Makes the empty shape, for runtime_start().
+bool shapes_start(void) MUST_CHECK;
 
 // The shared shape with `atom` added to `shape`, if some table has taken that step. Takes no lock.
 Shape *shape_find_transition(const Shape *shape, const String *atom);

@@ -1,0 +1,81 @@
+#include "model/runtime.h"
+
+#include <stdlib.h>
+#include <sys/auxv.h>
+
+#include "base/hash.h"
+#include "model/lookup_cache.h"
+
+Runtime runtime;
+
+// One free entry, at which every probe starts and ends.
+static const union {
+  LookupCache cache;
+  char bytes[sizeof(LookupCache) + sizeof(LookupEntry)];
+} empty_lookup_cache = {.bytes = {0}};
+
+static void lock_all(void) {
+  for (int lock = 0; lock < LOCK_COUNT; lock++) runtime_lock((RuntimeLock)lock);
+}
+
+static void unlock_all(void) {
+  for (int lock = LOCK_COUNT; lock-- > 0;) runtime_unlock((RuntimeLock)lock);
+}
+
+// The library may not print, so a word that it does not know is skipped.
+static void read_options(void) {
+  static const char spaces[] = " \t\n";
+  const char *text = secure_getenv("APOLUNE_OPTIONS");
+  while (text && *(text += strspn(text, spaces))) {
+    size_t length = strcspn(text, spaces);
+    (void)options_apply(&runtime.options, text, length);
+    text += length;
+  }
+}
+
+// The part of starting that cannot fail, and must not be repeated.
+static void prepare(void) {
+  for (int lock = 0; lock < LOCK_COUNT; lock++) pthread_mutex_init(&runtime.locks[lock], NULL);
+  pthread_atfork(lock_all, unlock_all, unlock_all);
+  if (!runtime.options_are_set) read_options();
+  // The kernel gives each process 16 random bytes. They also make the stack protector's canary, so
+  // only a digest of them is kept.
+  runtime.hash_seed = hash_bytes((const void *)getauxval(AT_RANDOM), 16, 0);
+  runtime.empty_lookup_cache = &empty_lookup_cache.cache;
+}
+
+static bool intern_all(String **atoms, const char *const *texts, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (!(atoms[i] = atom_intern(texts[i], strlen(texts[i])))) return false;
+  }
+  return true;
+}
+
+// After a failure this can run again, and finds the atoms that it made before.
+static bool make_atoms(void) {
+#define AS_NAME(id, name) name,
+  static const char *const events[] = {EVENTS(AS_NAME)};
+#undef AS_NAME
+  static const char *const types[LUA_NUMTYPES] = {
+      "nil", "boolean", "userdata", "number", "string", "table", "function", "userdata", "thread"};
+  if (!intern_all(runtime.events, events, EVENT_COUNT)) return false;
+  if (!intern_all(runtime.type_names, types, LUA_NUMTYPES)) return false;
+  for (size_t code = 0; code < COUNT_OF(runtime.byte_strings); code++) {
+    char byte = (char)code;
+    if (!(runtime.byte_strings[code] = atom_intern(&byte, 1))) return false;
+  }
+  static const char out_of_memory[] = "not enough memory";
+  runtime.empty_string = atom_intern("", 0);
+  runtime.out_of_memory = atom_intern(out_of_memory, sizeof out_of_memory - 1);
+  return runtime.empty_string && runtime.out_of_memory;
+}
+
+bool runtime_start(void) {
+  if (LIKELY(LOAD_ACQUIRE(runtime.is_started))) return true;
+  pthread_once(&runtime.prepared, prepare);
+  runtime_lock(LOCK_START);
+  bool is_started = runtime.is_started || (make_atoms() && shapes_start());
+  STORE_RELEASE(runtime.is_started, is_started);
+  runtime_unlock(LOCK_START);
+  return is_started;
+}

@@ -1,0 +1,21 @@
+#include "model/string.h"
+
+#include "base/hash.h"
+#include "model/runtime.h"
+
+uint32_t string_hash_bytes(const char *bytes, size_t length) {
+  uint32_t hash = (uint32_t)hash_bytes(bytes, length, runtime.hash_seed);
+  return hash ? hash : 1;
+}
+
+String *shared_string_place(void *memory, SharedStringPrefix prefix, const char *bytes,
+                            size_t length) {
+  SharedStringPrefix *placed_prefix = memory;
+  *placed_prefix = prefix;
+  String *string = (String *)(placed_prefix + 1);
+  string->object = (Object){.kind = TAG_STRING, .marks = MARK_SHARED};
+  string->length = length;
+  if (length) memcpy(string->bytes, bytes, length);
+  string->hash = string_hash_bytes(string->bytes, length);
+  return string;
+}
