@@ -21,3 +21,11 @@ enum { NUMBER_TEXT_BYTES = 48 };
 // Each writes what `tostring` gives, with a zero byte after it, and returns the length.
 size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]);
 size_t float_to_text(double number, char text[static NUMBER_TEXT_BYTES]);
+
+// What printf gives for "%.*f" and "%.*g", where 128-bit integers can compute it exactly. They
+// return 0 for any other number or precision, and write no zero byte.
+size_t float_try_fixed(double number, int precision, char text[static NUMBER_TEXT_BYTES]);
+size_t float_try_general(double number, int precision, char text[static NUMBER_TEXT_BYTES]);
+
+// The first byte of the current locale's decimal point.
+char locale_decimal_point(void);

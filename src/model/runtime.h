@@ -39,6 +39,8 @@ typedef struct Runtime {
   // Set when the library is loaded, so before any isolate exists.
   lua_CFunction builtins[BUILTIN_COUNT];
 
+  Shape *library_shapes[16];  // by LibraryId; left with release by the first isolate to open each
+
   struct FunctionRegistry *functions;
   struct CodeSpace *code_space;
   struct CompileQueue *compile_queue;

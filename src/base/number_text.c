@@ -1,0 +1,216 @@
+// Common numbers are converted with exact integer arithmetic, and libc gets the rest.
+#include "base/number_text.h"
+
+#include <langinfo.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef unsigned __int128 Wide;
+
+// clang-format off
+static const uint64_t powers_of_ten[] = {
+    1, 10, 100, 1000, 10000, 100000, 1000000, 10000000, 100000000, 1000000000, 10000000000,
+    100000000000, 1000000000000, 10000000000000, 100000000000000, 1000000000000000,
+    10000000000000000, 100000000000000000, 1000000000000000000, 10000000000000000000U};
+// clang-format on
+
+enum { LARGEST_POWER = COUNT_OF(powers_of_ten) - 1, TOSTRING_PRECISION = 14 };
+
+char locale_decimal_point(void) { return nl_langinfo(RADIXCHAR)[0]; }
+
+// ---- Reading ----
+
+static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+
+static Numeral integer_numeral(uint64_t magnitude, bool negative) {
+  return (Numeral){NUMERAL_INTEGER, .integer = (int64_t)(negative ? 0 - magnitude : magnitude)};
+}
+
+// Hexadecimal integers wrap around.
+static Numeral parse_hexadecimal_integer(const char *at, const char *end, bool negative) {
+  uint64_t magnitude = 0;
+  for (; at < end; at++) {
+    char letter = (char)(*at | 0x20);
+    if (!is_digit(*at) && (letter < 'a' || letter > 'f')) return (Numeral){NUMERAL_INVALID};
+    magnitude = magnitude << 4 | (uint64_t)(is_digit(*at) ? *at - '0' : letter - 'a' + 10);
+  }
+  return integer_numeral(magnitude, negative);
+}
+
+// Decimal integers, and floats whose digits and power of ten are both exact doubles, so that one
+// operation rounds correctly (Clinger, 1990). NUMERAL_INVALID means only that it is neither.
+static Numeral parse_short_decimal(const char *at, const char *end, bool negative) {
+  const Numeral undecided = {NUMERAL_INVALID};
+  while (at[0] == '0' && is_digit(at[1])) at++;
+  const char *first = at;
+  uint64_t digits = 0;
+  for (; is_digit(*at); at++) digits = digits * 10 + (uint64_t)(*at - '0');
+  ptrdiff_t digit_count = at - first, exponent = 0;
+  if (at == end) {
+    bool fits = digit_count <= LARGEST_POWER && digits <= (uint64_t)INT64_MAX + negative;
+    return digit_count > 0 && fits ? integer_numeral(digits, negative) : undecided;
+  }
+  if (*at == '.') {
+    for (at++; is_digit(*at); at++, exponent--) digits = digits * 10 + (uint64_t)(*at - '0');
+    digit_count -= exponent;
+  }
+  if (digit_count == 0 || digit_count > LARGEST_POWER || digits > 1ULL << 53) return undecided;
+  if (*at == 'e' || *at == 'E') {
+    int sign = at[1] == '-' ? -1 : 1, written = 0;
+    at += at[1] == '-' || at[1] == '+' ? 2 : 1;
+    if (!is_digit(*at)) return undecided;
+    for (; is_digit(*at) && written < 100; at++) written = written * 10 + (*at - '0');
+    exponent += sign * written;
+  }
+  if (at != end || labs(exponent) > LARGEST_POWER) return undecided;
+  double scale = (double)powers_of_ten[labs(exponent)];
+  double number = exponent < 0 ? (double)digits / scale : (double)digits * scale;
+  return (Numeral){NUMERAL_FLOAT, .number = negative ? -number : number};
+}
+
+static Numeral parse_with_libc(const char *text, size_t length) {
+  char *stop;
+  double number = strtod(text, &stop);
+  return (Numeral){stop == text + length ? NUMERAL_FLOAT : NUMERAL_INVALID, .number = number};
+}
+
+// A dot is accepted in every locale, and so is the locale's own decimal point.
+static Numeral parse_any_float(const char *text, size_t length) {
+  Numeral numeral = parse_with_libc(text, length);
+  char localized[201];
+  if (numeral.kind != NUMERAL_INVALID || length >= sizeof localized) return numeral;
+  const char *dot = memchr(text, '.', length);
+  if (!dot) return numeral;
+  memcpy(localized, text, length);
+  localized[length] = '\0';
+  localized[dot - text] = locale_decimal_point();
+  return parse_with_libc(localized, length);
+}
+
+Numeral numeral_parse(const char *text, size_t length) {
+  const char *end = text + length;
+  while (is_space(*text)) text++;
+  while (end > text && is_space(end[-1])) end--;
+  bool negative = *text == '-';
+  const char *digits = text + (negative || *text == '+');
+  // This also refuses "inf" and "nan", which strtod would take.
+  if (digits >= end ||
+      (!is_digit(*digits) && *digits != '.' && *digits != locale_decimal_point())) {
+    return (Numeral){NUMERAL_INVALID};
+  }
+  bool is_hexadecimal = end - digits > 2 && digits[0] == '0' && (digits[1] | 0x20) == 'x';
+  Numeral numeral = is_hexadecimal ? parse_hexadecimal_integer(digits + 2, end, negative)
+                                   : parse_short_decimal(digits, end, negative);
+  return numeral.kind != NUMERAL_INVALID ? numeral : parse_any_float(text, (size_t)(end - text));
+}
+
+// ---- Writing ----
+
+// 1233 / 4096 is just above log10(2), so the guess from the bit count is at most one short.
+static int count_digits(uint64_t magnitude) {
+  int guess = (64 - __builtin_clzll(magnitude | 1)) * 1233 >> 12;
+  return guess + ((magnitude | 1) >= powers_of_ten[guess]);
+}
+
+// Writes the last `count` digits of `magnitude`, and returns their end.
+static char *write_digits(char *text, uint64_t magnitude, int count) {
+#define DECADE(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+  static const char pairs[] = DECADE("0") DECADE("1") DECADE("2") DECADE("3") DECADE("4")
+      DECADE("5") DECADE("6") DECADE("7") DECADE("8") DECADE("9");
+#undef DECADE
+  int left = count;
+  for (; left >= 2; left -= 2, magnitude /= 100) {
+    memcpy(text + left - 2, pairs + magnitude % 100 * 2, 2);
+  }
+  if (left) text[0] = (char)('0' + magnitude % 10);
+  return text + count;
+}
+
+size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]) {
+  uint64_t magnitude = integer < 0 ? 0 - (uint64_t)integer : (uint64_t)integer;
+  text[0] = '-';
+  char *end = write_digits(text + (integer < 0), magnitude, count_digits(magnitude));
+  *end = '\0';
+  return (size_t)(end - text);
+}
+
+// A finite float's magnitude is `significand / 2^shift`.
+typedef struct Binary {
+  uint64_t significand;
+  int shift;
+} Binary;
+
+// False unless the magnitude is zero, or at least 2^-75 and below 2^52.
+static bool decompose(double number, Binary *binary) {
+  uint64_t bits;
+  memcpy(&bits, &number, sizeof bits);
+  *binary = (Binary){(bits & ((1ULL << 52) - 1)) | 1ULL << 52, 1075 - (int)(bits >> 52 & 0x7ff)};
+  if (number == 0) *binary = (Binary){0, 1};
+  return binary->shift > 0 && binary->shift < 128;
+}
+
+// The magnitude times 10^decimals, rounded to the nearest integer and to an even one on a tie.
+static Wide scale_and_round(Binary binary, int decimals) {
+  Wide scaled = (Wide)binary.significand * powers_of_ten[decimals];
+  Wide just_under_half = ((Wide)1 << (binary.shift - 1)) - 1;
+  return (scaled + just_under_half + (scaled >> binary.shift & 1)) >> binary.shift;
+}
+
+// Writes `scaled / 10^decimals`. Declines if the locale's decimal point has several bytes.
+static size_t write_decimal(char *text, bool negative, uint64_t scaled, int decimals) {
+  text[0] = '-';
+  uint64_t whole = scaled / powers_of_ten[decimals];
+  char *end = write_digits(text + negative, whole, count_digits(whole));
+  if (decimals > 0) {
+    const char *point = nl_langinfo(RADIXCHAR);
+    if (point[1] != '\0') return 0;
+    *end = point[0];
+    end = write_digits(end + 1, scaled, decimals);
+  }
+  return (size_t)(end - text);
+}
+
+size_t float_try_fixed(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
+  Binary binary;
+  if (precision > LARGEST_POWER || !decompose(number, &binary)) return 0;
+  Wide scaled = scale_and_round(binary, precision);
+  return scaled >> 64 ? 0 : write_decimal(text, signbit(number), (uint64_t)scaled, precision);
+}
+
+size_t float_try_general(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
+  Binary binary;
+  double magnitude = fabs(number);
+  if (precision < 1 || precision > LARGEST_POWER || !decompose(number, &binary)) return 0;
+  if (magnitude >= (double)powers_of_ten[precision]) return 0;
+  uint64_t whole = (uint64_t)magnitude;
+  if ((double)whole == magnitude) return write_decimal(text, signbit(number), whole, 0);
+
+  // Where the first digit is, counting from the point. Below 1e-4 printf writes an exponent.
+  uint64_t ten_thousandths = (uint64_t)((Wide)binary.significand * 10000 >> binary.shift);
+  if (whole == 0 && ten_thousandths == 0) return 0;
+  int decimals = precision - (whole ? count_digits(whole) : count_digits(ten_thousandths) - 4);
+  if (decimals > LARGEST_POWER) return 0;
+  uint64_t scaled = (uint64_t)scale_and_round(binary, decimals);
+  if (decimals == 0 && scaled == powers_of_ten[precision]) return 0;
+  for (; decimals >= 4 && scaled % 10000 == 0; decimals -= 4) scaled /= 10000;
+  for (; decimals >= 1 && scaled % 10 == 0; decimals -= 1) scaled /= 10;
+  return write_decimal(text, number < 0, scaled, decimals);
+}
+
+size_t float_to_text(double number, char text[static NUMBER_TEXT_BYTES]) {
+  size_t length = float_try_general(number, TOSTRING_PRECISION, text);
+  if (length == 0) {
+    length = (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%.*g", TOSTRING_PRECISION, number);
+  }
+  size_t whole_end = text[0] == '-';
+  while (whole_end < length && is_digit(text[whole_end])) whole_end++;
+  if (whole_end == length) {  // it must not read back as an integer
+    text[length++] = locale_decimal_point();
+    text[length++] = '0';
+  }
+  text[length] = '\0';
+  return length;
+}

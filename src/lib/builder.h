@@ -1,0 +1,94 @@
+// Builds a string piece by piece. The bytes lie on the C stack while they are few, and after that
+// in a long string that one slot of the Lua stack keeps alive, so an error leaks nothing.
+//
+// Appending can throw out of memory, but runs no Lua code and does not move the stack.
+#pragma once
+
+#include "lib/library.h"
+
+typedef struct Builder {
+  char *cursor;
+  char *limit;
+  char *start;
+  lua_State *L;
+  ptrdiff_t anchor;       // the slot, from the frame's base
+  size_t expected_bytes;  // a guess at the final length, which spares steps of growth
+  char local[2048];
+} Builder;
+
+// Pushes the builder's slot. From then on, the top of the stack does not count the arguments.
+static inline void builder_start(Builder *builder, lua_State *L) {
+  builder->start = builder->cursor = builder->local;
+  builder->limit = builder->local + sizeof builder->local;
+  builder->L = L;
+  builder->anchor = L->top - L->base;
+  builder->expected_bytes = 0;
+  vm_push(L, value_nil());
+}
+
+void builder_grow(Builder *builder, size_t extra_bytes);
+
+static inline size_t builder_length(const Builder *builder) {
+  return (size_t)(builder->cursor - builder->start);
+}
+
+// Returns room for that many bytes. The caller advances `cursor` past those that it writes.
+static ALWAYS_INLINE char *builder_reserve(Builder *builder, size_t size_bytes) {
+  if (UNLIKELY((size_t)(builder->limit - builder->cursor) < size_bytes)) {
+    builder_grow(builder, size_bytes);
+  }
+  return builder->cursor;
+}
+
+// memcpy, without a call for the short pieces that most strings are made of.
+static ALWAYS_INLINE char *copy_bytes(char *to, const char *from, size_t length) {
+  if (length > 16) {
+    memcpy(to, from, length);
+  } else if (length >= 8) {
+    memcpy(to, from, 8);
+    memcpy(to + length - 8, from + length - 8, 8);
+  } else if (length >= 4) {
+    memcpy(to, from, 4);
+    memcpy(to + length - 4, from + length - 4, 4);
+  } else if (length > 0) {
+    to[0] = from[0];
+    to[length / 2] = from[length / 2];
+    to[length - 1] = from[length - 1];
+  }
+  return to + length;
+}
+
+static ALWAYS_INLINE void builder_append(Builder *builder, const char *bytes, size_t length) {
+  builder->cursor = copy_bytes(builder_reserve(builder, length), bytes, length);
+}
+
+static ALWAYS_INLINE void builder_append_byte(Builder *builder, char byte) {
+  char *at = builder_reserve(builder, 1);
+  *at = byte;
+  builder->cursor = at + 1;
+}
+
+static inline void builder_append_repeated(Builder *builder, char byte, size_t count) {
+  if (count) builder->cursor = (char *)memset(builder_reserve(builder, count), byte, count) + count;
+}
+
+void builder_append_number(Builder *builder, Value number);
+
+// Appends a string or a number. False for any other value.
+static ALWAYS_INLINE bool builder_append_value(Builder *builder, Value value) {
+  if (LIKELY(value.tag == TAG_STRING)) {
+    builder_append(builder, value.as.string->bytes, value.as.string->length);
+  } else if (tag_is_number(value.tag)) {
+    builder_append_number(builder, value);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// For a result whose length is known: returns where to write all of it, which for a long one is
+// the string itself. The builder is empty, and nothing is appended afterwards.
+char *builder_claim(Builder *builder, size_t length);
+
+// Leaves the string in the builder's slot, as the top of the stack, then polls and returns 1.
+int builder_finish(Builder *builder);

@@ -1,0 +1,186 @@
+// What every standard library is written with. Library functions read their arguments and leave
+// their results as the VM's own values, and use the auxiliary library only to word an error.
+//
+// Arguments are numbered from 1, as in messages. A function starts with LUA_MINSTACK free slots.
+#pragma once
+
+#include "heap/strings.h"
+#include "lauxlib.h"
+#include "model/arithmetic.h"
+#include "vm/vm.h"
+
+#define AS_DECLARATION(id, name) int builtin_##name(lua_State *L);
+BUILTINS(AS_DECLARATION)
+#undef AS_DECLARATION
+
+// ---- Arguments ----
+
+static ALWAYS_INLINE int argument_count(const lua_State *L) { return (int)(L->top - L->base); }
+
+// Nil if it is absent.
+static ALWAYS_INLINE Value argument(const lua_State *L, int number) {
+  const Value *slot = L->base + number - 1;
+  return slot < L->top ? value_load(slot) : value_nil();
+}
+
+static ALWAYS_INLINE bool argument_is(const lua_State *L, int number, Tag tag) {
+  const Value *slot = L->base + number - 1;
+  return slot < L->top && slot->tag == tag;
+}
+
+static ALWAYS_INLINE bool argument_is_absent_or_nil(const lua_State *L, int number) {
+  return argument(L, number).tag == TAG_NIL;
+}
+
+// Drops the arguments after the first `count`, or adds nils up to there.
+static inline void keep_arguments(lua_State *L, int count) {
+  while (L->top < L->base + count) vm_push(L, value_nil());
+  L->top = L->base + count;
+}
+
+NORETURN COLD void argument_error(lua_State *L, int number, const char *reason);
+NORETURN COLD void argument_type_error(lua_State *L, int number, const char *expected);
+
+// Throws a message in lua_pushfstring()'s format, with the position of the caller.
+NORETURN COLD void library_error(lua_State *L, const char *format, ...);
+
+// What the checks below do with a value of another type: convert it, or throw. A number that
+// becomes a string is replaced in its slot, which keeps the string alive. None moves the stack.
+int64_t coerce_to_integer(lua_State *L, int number);
+double coerce_to_float(lua_State *L, int number);
+String *coerce_to_string(lua_State *L, int number);
+
+static ALWAYS_INLINE void check_argument(lua_State *L, bool holds, int number, const char *reason) {
+  if (UNLIKELY(!holds)) argument_error(L, number, reason);
+}
+
+static ALWAYS_INLINE Value check_any(lua_State *L, int number) {
+  check_argument(L, L->base + number <= L->top, number, "value expected");
+  return value_load(&L->base[number - 1]);
+}
+
+static ALWAYS_INLINE int64_t check_integer(lua_State *L, int number) {
+  if (LIKELY(argument_is(L, number, TAG_INTEGER))) return L->base[number - 1].as.integer;
+  return coerce_to_integer(L, number);
+}
+
+static ALWAYS_INLINE double check_float(lua_State *L, int number) {
+  Value value = argument(L, number);
+  return LIKELY(tag_is_number(value.tag)) ? number_to_float(value) : coerce_to_float(L, number);
+}
+
+static ALWAYS_INLINE String *check_string(lua_State *L, int number) {
+  if (LIKELY(argument_is(L, number, TAG_STRING))) return L->base[number - 1].as.string;
+  return coerce_to_string(L, number);
+}
+
+static ALWAYS_INLINE Table *check_table(lua_State *L, int number) {
+  if (UNLIKELY(!argument_is(L, number, TAG_TABLE))) argument_type_error(L, number, "table");
+  return L->base[number - 1].as.table;
+}
+
+static ALWAYS_INLINE Value check_function(lua_State *L, int number) {
+  Value value = argument(L, number);
+  if (UNLIKELY(!tag_is_function(value.tag))) argument_type_error(L, number, "function");
+  return value;
+}
+
+static ALWAYS_INLINE int64_t optional_integer(lua_State *L, int number, int64_t otherwise) {
+  return argument_is_absent_or_nil(L, number) ? otherwise : check_integer(L, number);
+}
+
+static ALWAYS_INLINE String *optional_string(lua_State *L, int number, String *otherwise) {
+  return argument_is_absent_or_nil(L, number) ? otherwise : check_string(L, number);
+}
+
+// The upvalues of the running function, which is a C closure.
+static ALWAYS_INLINE Value *running_upvalues(const lua_State *L) {
+  return L->base[-1].as.c_closure->upvalues;
+}
+
+// ---- Results ----
+// Each return_ pushes one result and returns 1.
+
+static ALWAYS_INLINE int return_value(lua_State *L, Value value) {
+  vm_push(L, value);
+  return 1;
+}
+
+static ALWAYS_INLINE int return_nil(lua_State *L) { return return_value(L, value_nil()); }
+static ALWAYS_INLINE int return_boolean(lua_State *L, bool truth) {
+  return return_value(L, value_boolean(truth));
+}
+static ALWAYS_INLINE int return_integer(lua_State *L, int64_t integer) {
+  return return_value(L, value_integer(integer));
+}
+static ALWAYS_INLINE int return_float(lua_State *L, double number) {
+  return return_value(L, value_float(number));
+}
+
+// For a result that was just allocated.
+static ALWAYS_INLINE int return_new(lua_State *L, Value value) {
+  vm_push(L, value);
+  vm_poll(L);
+  return 1;
+}
+
+// vm_new_string(), without a call for the strings that always exist.
+static ALWAYS_INLINE Value string_value(lua_State *L, const char *bytes, size_t length) {
+  if (length > 1) return value_string(vm_new_string(L, bytes, length));
+  return value_string(length ? runtime.byte_strings[(uint8_t)bytes[0]] : runtime.empty_string);
+}
+
+static ALWAYS_INLINE int return_bytes(lua_State *L, const char *bytes, size_t length) {
+  return return_new(L, string_value(L, bytes, length));
+}
+
+static inline int return_text(lua_State *L, const char *text) {
+  return return_bytes(L, text, strlen(text));
+}
+
+// Makes room for `count` more results, or throws "stack overflow (`what`)".
+static inline void reserve_results(lua_State *L, size_t count, const char *what) {
+  if (UNLIKELY(L->stack_limit - L->top < (ptrdiff_t)count) && !vm_try_grow_stack(L, count)) {
+    library_error(L, "stack overflow (%s)", what);
+  }
+}
+
+// Library loops whose time the size of their input does not bound, or that can run for long, call
+// this every so often. It is the one place where a time limit has to be checked.
+static ALWAYS_INLINE void library_checkpoint(lua_State *L) { (void)L; }
+
+// ---- Opening ----
+
+// Every table that is built from a static list.
+typedef enum {
+  LIBRARY_BASE,
+  LIBRARY_PACKAGE,
+  LIBRARY_COROUTINE,
+  LIBRARY_TABLE,
+  LIBRARY_IO,
+  LIBRARY_FILE_METHODS,
+  LIBRARY_FILE_METATABLE,
+  LIBRARY_OS,
+  LIBRARY_STRING,
+  LIBRARY_STRING_METATABLE,
+  LIBRARY_MATH,
+  LIBRARY_UTF8,
+  LIBRARY_DEBUG,
+  LIBRARY_APOLUNE,
+  LIBRARY_LOADED,
+  LIBRARY_COUNT
+} LibraryId;
+
+// Stores a light C function under each name. An entry whose function is NULL only reserves its
+// slot, for library_set(). The first isolate leaves the table's shape in the runtime; later ones
+// take that shape and copy the functions, with no hashing.
+void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entries, size_t count);
+
+// The same for a new table, which it pushes and returns.
+Table *library_open(lua_State *L, LibraryId id, const luaL_Reg *entries, size_t count);
+
+// `entries` is an array with no terminator.
+#define LIBRARY_OPEN(L, id, entries) library_open(L, id, entries, COUNT_OF(entries))
+
+// A raw store under a standard name. `table` is reachable; `value` need not be.
+void library_set(lua_State *L, Table *table, const char *name, Value value);
