@@ -41,6 +41,7 @@ typedef struct Runtime {
 
   Shape *library_shapes[16];  // by LibraryId; left with release by the first isolate to open each
 
+  uint64_t function_id_count;
   struct FunctionRegistry *functions;
   struct CodeSpace *code_space;
   struct CompileQueue *compile_queue;

@@ -28,6 +28,7 @@ typedef struct FunctionInfo {
   // NULL until it is needed; read it with LOAD_ACQUIRE. Compiling again gives the same bytes.
   Bytecode *bytecode;
   Script *script;
+  struct FunctionInfo *next_registered;  // see function_registry.h
   // Never reused. TAG_CLOSURE once ids have run out, which no guard names.
   Target id;
   bool is_registered;

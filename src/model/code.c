@@ -1,0 +1,20 @@
+#include "model/code.h"
+
+#include "base/memory.h"
+#include "model/code_space.h"
+
+#define AS_ROW(name, consequence, description) {EXIT_##consequence, description},
+static const struct {
+  ExitConsequence consequence;
+  const char *description;
+} reasons[] = {EXIT_REASONS(AS_ROW)};
+#undef AS_ROW
+
+ExitConsequence exit_reason_consequence(ExitReason reason) { return reasons[reason].consequence; }
+
+const char *exit_reason_description(ExitReason reason) { return reasons[reason].description; }
+
+void code_free(Code *code) {
+  if (code->offset) code_space_free(code->offset, code->size_bytes);
+  memory_free(MEMORY_CODE, code, code->metadata_bytes);
+}

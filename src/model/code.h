@@ -1,0 +1,97 @@
+// A piece of installed machine code: a whole function, or a function from one of its loops on.
+// It belongs to that function's script and to no isolate.
+#pragma once
+
+#include "model/lookup_cache.h"
+
+// Why machine code hands a frame to the interpreter.
+//   WIDENS:   the interpreter will record what the code did not expect.
+//   GIVES_UP: no feedback describes it, so the instruction is compiled more plainly next time.
+//   INNOCENT: the code was not wrong.
+// clang-format off
+#define EXIT_REASONS(X) \
+  X(NEVER_RAN,     WIDENS,   "the instruction had never run") \
+  X(WRONG_TYPE,    WIDENS,   "a value had an unseen type") \
+  X(WRONG_SHAPE,   WIDENS,   "a table had an unseen shape") \
+  X(WRONG_TARGET,  WIDENS,   "another function was called") \
+  X(NO_VALUE,      WIDENS,   "a table had no value for the key") \
+  X(HAS_VALUE,     WIDENS,   "a table had a value for the key") \
+  X(METATABLE,     WIDENS,   "a metatable mattered") \
+  X(BAD_OPERAND,   GIVES_UP, "an operand was out of the inlined range") \
+  X(BUILTIN,       GIVES_UP, "a built-in got arguments that its inlined form does not take") \
+  X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
+  X(INTERRUPT,     INNOCENT, "an interrupt was pending") \
+  X(STRESS,        INNOCENT, "--stress=deopt")
+// clang-format on
+
+#define AS_ENUM(name, consequence, description) EXIT_##name,
+typedef enum { EXIT_REASONS(AS_ENUM) EXIT_REASON_COUNT } ExitReason;
+#undef AS_ENUM
+
+typedef enum { EXIT_WIDENS, EXIT_GIVES_UP, EXIT_INNOCENT } ExitConsequence;
+
+ExitConsequence exit_reason_consequence(ExitReason reason);
+const char *exit_reason_description(ExitReason reason);
+
+// Where an exit finds a word: a spill slot or saved register of the MachineFrame, by its index in
+// `words`; or from LOCATION_FIRST_CONSTANT, one of the code's constants.
+typedef uint16_t Location;
+enum {
+  SPILL_SLOT_COUNT = 128,
+  MACHINE_REGISTER_COUNT = 32,
+  LOCATION_FIRST_REGISTER = SPILL_SLOT_COUNT,
+  LOCATION_FIRST_CONSTANT = LOCATION_FIRST_REGISTER + MACHINE_REGISTER_COUNT,
+  LOCATION_NONE = UINT16_MAX,  // the stack has that word already
+};
+
+// The one C stack frame that all machine code runs in, from machine_run() until it leaves. Calls
+// between compiled functions add nothing to it, so nothing in it but `thread` survives a call.
+typedef struct MachineFrame {
+  uint64_t arguments[6];  // of a helper that is called with all registers preserved
+  lua_State *thread;
+  uint64_t helper;
+  uint64_t words[LOCATION_FIRST_CONSTANT];
+} MachineFrame;
+
+// A stack slot that an exit must write. The tag word is written whole, so for the function of an
+// inlined frame it is that frame's link.
+typedef struct ExitSlot {
+  int16_t index;  // from the base of the code's outermost frame
+  Location tag;
+  Location payload;
+} ExitSlot;
+
+typedef struct Exit {
+  // The interpreter goes on here. That may be before the guard, if nothing since had an effect.
+  uint32_t resume_pc;
+  uint16_t base_index;
+  // The top of the stack is this many slots up, plus the word at `top_count` if there is one.
+  uint16_t top_index;
+  Location top_count;
+  uint16_t slot_count;
+  uint32_t first_slot;
+
+  // The instruction that guessed wrong.
+  uint32_t guard_pc;
+  uint16_t guard_function;  // the Location of its function's id
+  uint8_t reason;
+} Exit;
+
+enum { CODE_WHOLE_FUNCTION = -1, EXIT_STUB_BYTES = 5 };
+
+typedef struct Code {
+  struct Code *older;  // of the same function
+  struct FunctionInfo *info;
+  int32_t loop_pc;  // or CODE_WHOLE_FUNCTION
+  uint32_t offset;  // in the code space; also its entry
+  uint32_t size_bytes;
+  uint32_t first_stub_offset;  // each exit has a stub, which calls the exit routine
+  uint32_t failure_count;      // guards failed, in all isolates; relaxed
+  size_t metadata_bytes;       // this struct, with the tables that follow it
+  const uint64_t *constants;
+  const Exit *exits;
+  const ExitSlot *exit_slots;
+} Code;
+
+// No isolate may have a frame in it.
+void code_free(Code *code);

@@ -1,0 +1,85 @@
+#include "model/function_registry.h"
+
+#include "base/memory.h"
+#include "model/code.h"
+#include "model/runtime.h"
+
+// Chained through the infos, under LOCK_FUNCTIONS. Ids are consecutive, so they need no hashing.
+typedef struct FunctionRegistry {
+  uint32_t count;
+  uint32_t bucket_count;
+  FunctionInfo *buckets[];
+} FunctionRegistry;
+
+enum { FIRST_BUCKET_COUNT = 128 };
+
+Target function_registry_new_id(void) {
+  uint64_t id = TARGET_FIRST_FUNCTION + ADD_RELAXED(runtime.function_id_count, 1);
+  return id <= UINT32_MAX ? (Target)id : TAG_CLOSURE;
+}
+
+static size_t registry_size_bytes(uint32_t bucket_count) {
+  return sizeof(FunctionRegistry) + bucket_count * sizeof(FunctionInfo *);
+}
+
+// The pointer to the function with this id, or the NULL at the end of its chain.
+static FunctionInfo **find(FunctionRegistry *registry, Target id) {
+  FunctionInfo **link = &registry->buckets[id & (registry->bucket_count - 1)];
+  while (*link && (*link)->id != id) link = &(*link)->next_registered;
+  return link;
+}
+
+static void insert(FunctionRegistry *registry, FunctionInfo *info) {
+  info->next_registered = NULL;
+  *find(registry, info->id) = info;
+  registry->count++;
+}
+
+static void grow(void) {
+  FunctionRegistry *old = runtime.functions;
+  uint32_t old_count = old ? old->bucket_count : 0;
+  uint32_t bucket_count = MAXIMUM(old_count * 2, FIRST_BUCKET_COUNT);
+  FunctionRegistry *grown = memory_allocate(MEMORY_CODE, registry_size_bytes(bucket_count));
+  if (!grown) return;
+  grown->bucket_count = bucket_count;
+  for (uint32_t bucket = 0; bucket < old_count; bucket++) {
+    for (FunctionInfo *info = old->buckets[bucket], *next; info; info = next) {
+      next = info->next_registered;
+      insert(grown, info);
+    }
+  }
+  memory_free(MEMORY_CODE, old, registry_size_bytes(old_count));
+  runtime.functions = grown;
+}
+
+void function_registry_add(FunctionInfo *info) {
+  if (LOAD_RELAXED(info->is_registered) || info->id < TARGET_FIRST_FUNCTION) return;
+  runtime_lock(LOCK_FUNCTIONS);
+  if (!runtime.functions || runtime.functions->count >= runtime.functions->bucket_count) grow();
+  if (runtime.functions && !info->is_registered) {
+    insert(runtime.functions, info);
+    STORE_RELAXED(info->is_registered, true);
+  }
+  runtime_unlock(LOCK_FUNCTIONS);
+}
+
+FunctionInfo *function_registry_retain(Target id) {
+  runtime_lock(LOCK_FUNCTIONS);
+  FunctionInfo *info = runtime.functions ? *find(runtime.functions, id) : NULL;
+  if (info && !owner_try_retain(&info->script->owner)) info = NULL;
+  runtime_unlock(LOCK_FUNCTIONS);
+  return info;
+}
+
+void function_registry_forget(FunctionInfo *info) {
+  if (info->is_registered) {
+    runtime_lock(LOCK_FUNCTIONS);
+    *find(runtime.functions, info->id) = info->next_registered;
+    runtime.functions->count--;
+    runtime_unlock(LOCK_FUNCTIONS);
+  }
+  for (Code *code = info->tiering.code, *older; code; code = older) {
+    older = code->older;
+    code_free(code);
+  }
+}
