@@ -1,0 +1,14 @@
+// The life of an isolate and its threads.
+#pragma once
+
+#include "model/isolate.h"
+
+// Makes an isolate and returns its main thread, or NULL out of memory. With a NULL `allocate` the
+// heap takes its memory straight from the system.
+lua_State *state_open(lua_Alloc allocate, void *data);
+
+// Closes the main thread's variables, runs every finalizer and frees the isolate.
+void state_close(Isolate *isolate);
+
+// A new thread with the hook of `L`. It is reachable from nowhere yet. Throws out of memory.
+lua_State *state_new_thread(lua_State *L);
