@@ -1,9 +1,34 @@
-cmake_minimum_required(VERSION 3.20)
-project(Apolune VERSION 0.1.0 LANGUAGES C ASM)
-set(CMAKE_C_STANDARD 11)
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.S)
-list(FILTER core_sources EXCLUDE REGEX "/src/cmd/")
-add_library(core STATIC ${core_sources})
-target_include_directories(core PUBLIC include src)
-target_compile_definitions(core PUBLIC _GNU_SOURCE)
-target_compile_options(core PUBLIC -Wall -Wextra)
+cmake_minimum_required(VERSION 3.22)
+
+file(STRINGS include/apolune.h version_line REGEX "define APOLUNE_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(Apolune VERSION ${version} LANGUAGES C ASM
+        DESCRIPTION "Lua 5.4 virtual machine with a JIT compiler")
+
+option(APOLUNE_LTO "Optimise across files (gcc only)" OFF)
+option(APOLUNE_WERROR "Make warnings errors" OFF)
+option(APOLUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(APOLUNE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Debug CACHE STRING "Release, or Debug for assertions" FORCE)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/flags.cmake)
+include(cmake/libraries.cmake)
+
+file(GLOB command_sources CONFIGURE_DEPENDS src/cmd/*.c)
+if(command_sources)
+add_executable(apolune ${command_sources})
+add_executable(Apolune::apolune ALIAS apolune)
+apolune_embed_code(apolune)
+# The command holds its own VM, and C modules import the API from the process.
+target_link_options(apolune PRIVATE ${export_lua} ${export_apolune})
+set_target_properties(apolune PROPERTIES ENABLE_EXPORTS ON)
+endif()
+
+if(APOLUNE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

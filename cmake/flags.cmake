@@ -1,0 +1,46 @@
+# How everything in this project is compiled. None of it reaches a project that includes this one.
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_C_FLAGS_DEBUG "-O1 -g -foptimize-sibling-calls")
+if(NOT CMAKE_BUILD_TYPE)
+  # A host that chose no build type still wants a fast VM.
+  string(APPEND CMAKE_C_FLAGS " ${CMAKE_C_FLAGS_RELEASE}")
+endif()
+
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  set(APOLUNE_HAS_JIT 1)
+else()
+  set(APOLUNE_HAS_JIT 0)
+endif()
+
+add_compile_definitions(_GNU_SOURCE APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT})
+add_compile_options(
+  -Wall -Wextra
+  -fno-semantic-interposition  # the standard library may inline the API
+  -fno-plt
+  -fno-strict-aliasing  # objects are reached through their common header
+  -fasynchronous-unwind-tables)  # a host's C++ exceptions pass through the VM
+add_link_options(LINKER:-z,noexecstack LINKER:--as-needed)
+
+if(APOLUNE_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(APOLUNE_SANITIZE)
+  add_compile_options(-fsanitize=${APOLUNE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${APOLUNE_SANITIZE})
+endif()
+
+# Finds the files that match, less those that need a JIT where there is none.
+function(apolune_glob result)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
+  if(NOT APOLUNE_HAS_JIT)
+    list(FILTER files EXCLUDE REGEX "(^|/)jit/|x64")
+  endif()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()

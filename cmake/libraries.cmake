@@ -1,0 +1,85 @@
+# The VM is compiled once, and that code goes into every library, the command and the tests.
+
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+add_library(apolune_internals INTERFACE)
+target_include_directories(apolune_internals INTERFACE include src)
+target_include_directories(apolune_internals SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+target_link_libraries(apolune_internals INTERFACE m)
+
+apolune_glob(sources src/*.c src/*.S)
+list(FILTER sources EXCLUDE REGEX "^src/cmd/")
+add_library(apolune_objects OBJECT ${sources})
+target_link_libraries(apolune_objects PRIVATE apolune_internals)
+
+# All of it as one object file. Link-time optimisation happens here, so it too is paid for once.
+set(whole_object ${PROJECT_BINARY_DIR}/whole.o)
+set(code $<TARGET_OBJECTS:apolune_objects>)
+set(lto_options "")
+if(APOLUNE_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  target_compile_options(apolune_objects PRIVATE -flto)
+  set(lto_options -flto=auto -flinker-output=nolto-rel)
+  set(code ${whole_object})
+endif()
+add_custom_command(
+  OUTPUT ${whole_object}
+  COMMAND ${CMAKE_C_COMPILER} -r -nostdlib ${lto_options} -o ${whole_object}
+          $<TARGET_OBJECTS:apolune_objects>
+  DEPENDS apolune_objects $<TARGET_OBJECTS:apolune_objects>
+  COMMAND_EXPAND_LISTS)
+add_custom_target(apolune_whole DEPENDS ${whole_object})
+
+function(apolune_embed_code target)
+  target_sources(${target} PRIVATE ${code})
+  target_link_libraries(${target} PRIVATE apolune_internals)
+  set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
+  if(lto_options)
+    add_dependencies(${target} apolune_whole)
+  endif()
+endfunction()
+
+set(export_lua LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/lua.map)
+set(export_apolune LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/apolune.map)
+
+function(apolune_shared_library target name)
+  add_library(${target} SHARED)
+  apolune_embed_code(${target})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION 0)
+  # nodelete: dlclose() must not unmap the code under a compile thread. -Bsymbolic: our calls stay
+  # ours in a process that has another Lua too.
+  target_link_options(${target} PRIVATE ${export_lua} LINKER:-z,nodelete LINKER:-Bsymbolic)
+endfunction()
+
+apolune_shared_library(apolune_shared apolune)
+target_link_options(apolune_shared PRIVATE ${export_apolune})
+
+# The drop-in is complete, so it can be copied alone. But it is an ELF auxiliary filter: where the
+# loader finds libapolune, it binds to that, and a process that asks for both gets one runtime.
+apolune_shared_library(apolune_compat lua5.4)
+target_link_options(apolune_compat PRIVATE LINKER:--auxiliary=libapolune.so.0)
+set_target_properties(apolune_compat PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY compat INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
+
+# Hidden names would still clash with a host's own in a static link, so they are made local.
+add_custom_command(
+  OUTPUT public.o
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole_object} public.o
+  DEPENDS apolune_whole ${whole_object})
+add_library(apolune_static STATIC public.o)
+target_link_libraries(apolune_static INTERFACE m)
+set_target_properties(apolune_static PROPERTIES OUTPUT_NAME apolune LINKER_LANGUAGE C)
+
+foreach(kind shared static)
+  add_library(Apolune::${kind} ALIAS apolune_${kind})
+  set_target_properties(apolune_${kind} PROPERTIES EXPORT_NAME ${kind})
+  target_include_directories(apolune_${kind} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/apolune>)
+endforeach()
+
+if(APOLUNE_TESTS)
+  # With the internals visible.
+  add_library(core STATIC)
+  apolune_embed_code(core)
+  target_link_libraries(core INTERFACE apolune_internals)
+endif()

@@ -1,0 +1,92 @@
+# Tests are found by their names; docs/development.md lists the kinds. Each runs once in each mode,
+# as FOLDER/NAME.MODE, labelled with its kind and its mode.
+
+enable_language(CXX)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+if(APOLUNE_HAS_JIT)
+  find_library(CAPSTONE_LIBRARY capstone REQUIRED)
+endif()
+
+set(options_off "--jit=off")
+set(options_on "")
+set(options_eager "--jit=eager")
+set(options_gc "--jit=off --stress=gc")
+set(options_eager_gc "--jit=eager --stress=gc")
+set(options_flush "--stress=flush")
+set(options_deopt "--jit=eager --stress=deopt")
+if(APOLUNE_HAS_JIT)
+  set(program_modes off eager)
+  set(script_modes off on eager gc eager_gc flush deopt)
+else()
+  set(program_modes off)
+  set(script_modes off gc flush)
+endif()
+
+set(apolune ${CMAKE_CROSSCOMPILING_EMULATOR} ${PROJECT_BINARY_DIR}/apolune)
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+
+function(add_test_in_modes source kind)
+  cmake_parse_arguments(PARSE_ARGV 2 test "" "FOLDER" "MODES;COMMAND")
+  string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${source})
+  set(environment
+    "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
+    APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
+  foreach(mode ${test_MODES})
+    add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
+    set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode}" TIMEOUT 180
+                         ENVIRONMENT "APOLUNE_OPTIONS=${options_${mode}};${environment}")
+  endforeach()
+endfunction()
+
+# NAME_module.c becomes NAME.so on every test's LUA_CPATH.
+add_custom_target(test_modules ALL)
+apolune_glob(modules *_module.c)
+foreach(source ${modules})
+  string(REGEX REPLACE "^.*/|_module.c$" "" name ${source})
+  add_library(${name}_module MODULE ${source})
+  target_include_directories(${name}_module PRIVATE ../include)
+  set_target_properties(${name}_module PROPERTIES
+    OUTPUT_NAME ${name} PREFIX "" LIBRARY_OUTPUT_DIRECTORY modules C_VISIBILITY_PRESET default)
+  add_dependencies(test_modules ${name}_module)
+endforeach()
+
+add_library(test_base INTERFACE)
+target_include_directories(test_base INTERFACE .)
+target_link_libraries(test_base INTERFACE core ${CMOCKA_LIBRARY} ${CAPSTONE_LIBRARY})
+target_compile_definitions(test_base INTERFACE
+  APOLUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  APOLUNE_BUILD_DIR="${PROJECT_BINARY_DIR}"
+  APOLUNE_LIBRARY="${PROJECT_BINARY_DIR}/libapolune.so.0"
+  APOLUNE_COMPAT_LIBRARY="${PROJECT_BINARY_DIR}/compat/liblua5.4.so.0")
+
+# What test programs share. It is an archive, so each takes only what it uses.
+apolune_glob(support support/*.c)
+list(FILTER support EXCLUDE REGEX "_module.c$")
+if(support)
+  add_library(test_support STATIC ${support})
+  target_link_libraries(test_support PUBLIC test_base)
+  link_libraries(test_support)
+endif()
+
+# tests/heap/table_test.c is the target heap_table_test.
+apolune_glob(programs *_test.c *_test.cpp)
+foreach(source ${programs})
+  string(REGEX REPLACE "\\.c(pp)?$" "" target ${source})
+  string(REPLACE "/" "_" target ${target})
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE test_base)
+  add_test_in_modes(${source} program MODES ${program_modes} FOLDER ${here} COMMAND ${target})
+endforeach()
+
+apolune_glob(scripts *_test.lua)
+foreach(source ${scripts})
+  add_test_in_modes(${source} script MODES ${script_modes} FOLDER ${here}
+                    COMMAND ${apolune} ${source})
+endforeach()
+
+apolune_glob(cases cases/*.lua)
+foreach(source ${cases})
+  get_filename_component(name ${source} NAME_WE)
+  add_test_in_modes(${source} case MODES ${script_modes} FOLDER ${here}/cases
+                    COMMAND ${here}/support/run_case.sh ${name} ${apolune})
+endforeach()
