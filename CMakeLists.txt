@@ -19,14 +19,12 @@ include(cmake/flags.cmake)
 include(cmake/libraries.cmake)
 
 file(GLOB command_sources CONFIGURE_DEPENDS src/cmd/*.c)
-if(command_sources)
 add_executable(apolune ${command_sources})
 add_executable(Apolune::apolune ALIAS apolune)
 apolune_embed_code(apolune)
 # The command holds its own VM, and C modules import the API from the process.
 target_link_options(apolune PRIVATE ${export_lua} ${export_apolune})
 set_target_properties(apolune PROPERTIES ENABLE_EXPORTS ON)
-endif()
 
 if(APOLUNE_TESTS)
   enable_testing()

@@ -23,4 +23,7 @@ void counter_add(Counter counter, uint64_t amount);
 uint64_t counter_value(Counter counter);
 const char *counter_name(Counter counter);
 
+// Writes every counter to standard error, as `name value` lines.
+void counters_print(void);
+
 static inline void counter_increment(Counter counter) { counter_add(counter, 1); }

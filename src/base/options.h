@@ -2,6 +2,8 @@
 // isolate exists and only read afterwards.
 #pragma once
 
+#include <stdio.h>
+
 #include "base/attributes.h"
 
 typedef enum { JIT_ON, JIT_OFF, JIT_EAGER } JitMode;
@@ -21,3 +23,16 @@ typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE } OptionStatus;
 
 // Applies one word such as "--jit=eager".
 OptionStatus options_apply(Options *options, const char *word, size_t length);
+
+// The first word of a list that was not accepted, if any.
+typedef struct OptionFault {
+  OptionStatus status;
+  const char *word;
+  size_t length;
+} OptionFault;
+
+// Applies each word of APOLUNE_OPTIONS that it can. A set-uid program has no such words.
+OptionFault options_apply_environment(Options *options);
+
+// Describes every option, for --help.
+void options_print_help(FILE *out);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "base/counters.h"
 #include "base/hash.h"
 #include "model/lookup_cache.h"
 
@@ -22,22 +23,13 @@ static void unlock_all(void) {
   for (int lock = LOCK_COUNT; lock-- > 0;) runtime_unlock((RuntimeLock)lock);
 }
 
-// The library may not print, so a word that it does not know is skipped.
-static void read_options(void) {
-  static const char spaces[] = " \t\n";
-  const char *text = secure_getenv("APOLUNE_OPTIONS");
-  while (text && *(text += strspn(text, spaces))) {
-    size_t length = strcspn(text, spaces);
-    (void)options_apply(&runtime.options, text, length);
-    text += length;
-  }
-}
-
 // The part of starting that cannot fail, and must not be repeated.
 static void prepare(void) {
   for (int lock = 0; lock < LOCK_COUNT; lock++) pthread_mutex_init(&runtime.locks[lock], NULL);
   pthread_atfork(lock_all, unlock_all, unlock_all);
-  if (!runtime.options_are_set) read_options();
+  // The library may not print unasked, so it passes over a word that it does not know.
+  if (!runtime.options_are_set) options_apply_environment(&runtime.options);
+  if (runtime.options.stats) atexit(counters_print);
   // The kernel gives each process 16 random bytes. They also make the stack protector's canary, so
   // only a digest of them is kept.
   runtime.hash_seed = hash_bytes((const void *)getauxval(AT_RANDOM), 16, 0);

@@ -1,0 +1,118 @@
+#include "base/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef enum {
+  FORM_FLAG,    // takes no value and sets a bool
+  FORM_CHOICE,  // takes one of its words and stores that word's position
+  FORM_SET,     // takes any of its words, with commas between, and stores a bit for each position
+} OptionForm;
+
+typedef struct OptionInfo {
+  const char *name;
+  OptionForm form;
+  size_t offset;      // in Options
+  const char *words;  // as --help shows them, in the order of their constants
+  const char *help;
+} OptionInfo;
+
+static_assert(sizeof(JitMode) == sizeof(unsigned), "choices and sets are stored alike");
+
+// clang-format off
+static const OptionInfo option_table[] = {
+  {"--jit",    FORM_CHOICE, offsetof(Options, jit),    "on|off|eager",
+   "compile hot code, nothing, or all that has run once"},
+  {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
+   "print every counter to standard error at exit"},
+  {"--dump",   FORM_SET,    offsetof(Options, dump),   "bytecode,ir,code,exits",
+   "print these to standard error as they occur"},
+  {"--stress", FORM_SET,    offsetof(Options, stress), "gc,flush,deopt",
+   "force these rare paths, often"},
+};
+// clang-format on
+
+typedef struct Span {
+  const char *start;
+  size_t length;
+} Span;
+
+// Removes and returns what comes before `separator`. After the last piece, `rest->start` is NULL.
+static Span span_split(Span *rest, char separator) {
+  const char *end = memchr(rest->start, separator, rest->length);
+  Span piece = {rest->start, end ? (size_t)(end - rest->start) : rest->length};
+  *rest = end ? (Span){end + 1, rest->length - piece.length - 1} : (Span){NULL, 0};
+  return piece;
+}
+
+static Span span_of(const char *text) { return (Span){text, strlen(text)}; }
+
+static bool span_equal(Span a, Span b) {
+  return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
+}
+
+// -1 if the option has no such word.
+static int word_position(const OptionInfo *info, Span word) {
+  Span words = span_of(info->words);
+  for (int position = 0; words.start; position++) {
+    if (span_equal(span_split(&words, info->form == FORM_SET ? ',' : '|'), word)) return position;
+  }
+  return -1;
+}
+
+// Changes nothing unless the whole value is good.
+static bool store_value(Options *options, const OptionInfo *info, Span value) {
+  void *field = (char *)options + info->offset;
+  if (info->form == FORM_FLAG) {
+    if (value.start) return false;
+    *(bool *)field = true;
+    return true;
+  }
+  if (!value.start) return false;
+  if (info->form == FORM_CHOICE) {
+    int position = word_position(info, value);
+    if (position < 0) return false;
+    *(unsigned *)field = (unsigned)position;
+    return true;
+  }
+  unsigned bits = 0;
+  while (value.start) {
+    int position = word_position(info, span_split(&value, ','));
+    if (position < 0) return false;
+    bits |= 1U << position;
+  }
+  *(unsigned *)field |= bits;
+  return true;
+}
+
+OptionStatus options_apply(Options *options, const char *word, size_t length) {
+  Span value = {word, length};
+  Span name = span_split(&value, '=');
+  for (const OptionInfo *info = option_table; info < option_table + COUNT_OF(option_table);
+       info++) {
+    if (!span_equal(name, span_of(info->name))) continue;
+    return store_value(options, info, value) ? OPTION_ACCEPTED : OPTION_BAD_VALUE;
+  }
+  return OPTION_UNKNOWN;
+}
+
+OptionFault options_apply_environment(Options *options) {
+  static const char spaces[] = " \t\n";
+  OptionFault fault = {.status = OPTION_ACCEPTED};
+  const char *word = secure_getenv("APOLUNE_OPTIONS");
+  while (word && *(word += strspn(word, spaces))) {
+    size_t length = strcspn(word, spaces);
+    OptionStatus status = options_apply(options, word, length);
+    if (fault.status == OPTION_ACCEPTED) fault = (OptionFault){status, word, length};
+    word += length;
+  }
+  return fault;
+}
+
+void options_print_help(FILE *out) {
+  for (const OptionInfo *info = option_table; info < option_table + COUNT_OF(option_table);
+       info++) {
+    fprintf(out, "  %s%s%s\n", info->name, info->form == FORM_FLAG ? "" : "=", info->words);
+    fprintf(out, "            %s\n", info->help);
+  }
+}
