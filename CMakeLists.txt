@@ -26,6 +26,8 @@ apolune_embed_code(apolune)
 target_link_options(apolune PRIVATE ${export_lua} ${export_apolune})
 set_target_properties(apolune PROPERTIES ENABLE_EXPORTS ON)
 
+include(cmake/install.cmake)
+
 if(APOLUNE_TESTS)
   enable_testing()
   add_subdirectory(tests)

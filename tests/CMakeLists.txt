@@ -22,7 +22,15 @@ else()
   set(script_modes off gc flush)
 endif()
 
-set(apolune ${CMAKE_CROSSCOMPILING_EMULATOR} ${PROJECT_BINARY_DIR}/apolune)
+set(apolune ${PROJECT_BINARY_DIR}/apolune)
+if(CMAKE_CROSSCOMPILING)
+  # Tests start the command too, by $APOLUNE or arg[-1], so both name a script that emulates it.
+  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+  set(launcher ${CMAKE_CURRENT_BINARY_DIR}/apolune)
+  file(WRITE ${launcher} "#!/bin/sh\nexec ${emulator} -0 \"$0\" ${apolune} \"$@\"\n")
+  file(CHMOD ${launcher} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+  set(apolune ${launcher})
+endif()
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 function(add_test_in_modes source kind)
@@ -30,10 +38,11 @@ function(add_test_in_modes source kind)
   string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${source})
   set(environment
     "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
+    APOLUNE=${apolune} APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT}
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
-    set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode}" TIMEOUT 180
+    set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode}" TIMEOUT 300
                          ENVIRONMENT "APOLUNE_OPTIONS=${options_${mode}};${environment}")
   endforeach()
 endfunction()
@@ -90,3 +99,20 @@ foreach(source ${cases})
   add_test_in_modes(${source} case MODES ${script_modes} FOLDER ${here}/cases
                     COMMAND ${here}/support/run_case.sh ${name} ${apolune})
 endforeach()
+
+# Shell tests use what was built as a user would. Their kind is their folder.
+function(add_shell_tests folder)
+  apolune_glob(shell_tests ${folder}/*_test.sh)
+  foreach(source ${shell_tests})
+    add_test_in_modes(${source} ${folder} MODES ${ARGN} FOLDER ${here}/${folder}
+                      COMMAND bash ${here}/${source})
+  endforeach()
+endfunction()
+
+add_shell_tests(command on)
+# These mix our binaries with the system's.
+if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE)
+  add_shell_tests(library on)
+  add_shell_tests(package on)
+  add_shell_tests(hosts on ${program_modes})
+endif()

@@ -1,0 +1,98 @@
+# Short names for CMake, CTest and scripts/. Each target installs the Debian packages that it needs.
+# docs/development.md describes them all.
+
+JOBS ?= $(shell nproc)
+WERROR ?= OFF
+
+BUILD_PACKAGES = cmake ninja-build gcc libc6-dev libxxhash-dev libedit2
+APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson lua-lpeg
+TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-dev liblua5.4-dev \
+  pkgconf python3
+BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev pkgconf python3 time
+LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck git mypy
+ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
+PACKAGE_PACKAGES = dpkg-dev file git man-db
+HOST_PACKAGES = curl lighttpd lighttpd-modules-lua gringo prosody lua-busted luarocks \
+  lua-filesystem lua-socket lua-luv lua-cqueues lua-sql-sqlite3
+
+COMMA = ,
+NEED = @scripts/need_packages.sh
+RELEASE = -DCMAKE_BUILD_TYPE=Release -DAPOLUNE_LTO=ON -DAPOLUNE_WERROR=$(WERROR)
+CHECKED = -DCMAKE_BUILD_TYPE=Debug -DAPOLUNE_WERROR=ON
+CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
+ORDINARY_TESTS = --label-exclude 'hosts|package'
+
+# $(call build,FOLDER,CMAKE ARGUMENTS)
+build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --parallel $(JOBS)
+
+.NOTPARALLEL:
+.PHONY: all run test test-programs test-hosts test-package test-clang test-asan test-tsan \
+  test-arm64 lint conformance bench package clean
+
+all:
+	$(NEED) $(BUILD_PACKAGES)
+	$(call build,build,$(RELEASE) -DAPOLUNE_TESTS=OFF)
+
+run: all
+	$(NEED) lua-check
+	@scripts/demonstrate.sh build/apolune
+
+test-programs:
+	$(NEED) $(TEST_PACKAGES)
+	$(call build,build,$(RELEASE) -DAPOLUNE_TESTS=ON)
+
+test: test-programs
+	$(CTEST) build $(ORDINARY_TESTS)
+
+test-hosts: test-programs
+	$(NEED) $(HOST_PACKAGES)
+	$(CTEST) build --label-regex hosts
+
+test-package: test-programs
+	$(NEED) $(PACKAGE_PACKAGES)
+	$(CTEST) build --label-regex package
+
+test-clang:
+	$(NEED) $(TEST_PACKAGES) clang-19
+	$(call build,build-clang,-DCMAKE_BUILD_TYPE=Release -DAPOLUNE_WERROR=ON \
+	  -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19)
+	$(CTEST) build-clang $(ORDINARY_TESTS)
+
+# setarch -R: gcc 12's sanitizers cannot start under the wider address randomisation of new kernels.
+test-asan:
+	$(NEED) $(TEST_PACKAGES)
+	$(call build,build-asan,$(CHECKED) -DAPOLUNE_SANITIZE=address$(COMMA)undefined)
+	setarch -R $(CTEST) build-asan $(ORDINARY_TESTS)
+
+# Test programs start threads of their own, and the mode "on" starts the compile thread.
+test-tsan:
+	$(NEED) $(TEST_PACKAGES)
+	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread)
+	setarch -R $(CTEST) build-tsan --label-regex '^(program|on)$$' $(ORDINARY_TESTS)
+
+test-arm64:
+	$(NEED) $(TEST_PACKAGES) $(ARM64_PACKAGES)
+	scripts/unpack_packages.sh arm64 build-arm64/packages libcmocka0 libcmocka-dev
+	$(call build,build-arm64,$(CHECKED) --toolchain $(CURDIR)/cmake/arm64.cmake \
+	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build-arm64/packages/usr)
+	$(CTEST) build-arm64 $(ORDINARY_TESTS)
+
+lint:
+	$(NEED) $(TEST_PACKAGES) $(LINT_PACKAGES)
+	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED)
+	scripts/lint.sh build-lint $(JOBS)
+
+conformance: all
+	$(if $(SUITE),,$(error SUITE must name the testes folder of Lua 5.4.8))
+	scripts/conformance.sh build/apolune "$(SUITE)"
+
+bench: all
+	$(NEED) $(BENCH_PACKAGES)
+	bench/run.py --build build $(if $(AWFY),--awfy "$(AWFY)") $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
+
+package: all
+	$(NEED) $(PACKAGE_PACKAGES)
+	cmake --build build --target package package_source
+
+clean:
+	rm -rf build build-*/

@@ -1,0 +1,25 @@
+#!/bin/bash
+# conformance.sh APOLUNE SUITE: runs the official test suite of Lua 5.4.8, which the user supplies,
+# in both of its portable forms and each JIT mode. The suite writes files, so it runs in a copy.
+set -euo pipefail
+apolune=$(realpath "$1")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -r --no-preserve=mode "$2/." "$work"
+cd "$work"
+
+passed=0 failed=0
+for form in _U _port; do
+  for mode in off on eager; do
+    if "$apolune" "--jit=$mode" "-e$form=true" all.lua >log 2>&1 && grep -q '^final OK' log; then
+      echo "ok      $form=true --jit=$mode"
+      passed=$((passed + 1))
+    else
+      echo "FAILED  $form=true --jit=$mode"
+      tail -n 15 log
+      failed=$((failed + 1))
+    fi
+  done
+done
+echo "$passed passed, $failed failed"
+((failed == 0))

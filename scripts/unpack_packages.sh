@@ -1,0 +1,19 @@
+#!/bin/bash
+# unpack_packages.sh ARCHITECTURE FOLDER PACKAGE...: unpacks another architecture's Debian packages
+# into FOLDER. The system's own package database is left alone.
+set -euo pipefail
+architecture=$1
+folder=$(realpath -m "$2")
+[[ ! -d $folder ]] || exit 0
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+chmod 755 .
+mkdir -p lists/partial cache "$(dirname "$folder")"
+apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+  -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o Dir::State::Status=/dev/null)
+"${apt[@]}" update
+"${apt[@]}" download "${@:3}"
+for package in *.deb; do dpkg-deb --extract "$package" root; done
+mv root "$folder"
