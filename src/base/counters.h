@@ -11,6 +11,8 @@
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
+  X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
+  X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \
   X(GC_MAJOR,            "gc.major",            "collections of a whole heap")
 // clang-format on

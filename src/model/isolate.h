@@ -27,6 +27,8 @@ enum { CONSTRUCTOR_SAMPLE_COUNT = 16 };
 
 typedef FreeCell *FreeCellLists[SMALL_CLASS_COUNT];
 typedef Table *TypeMetatables[LUA_NUMTYPES];
+typedef uint64_t RandomState[4];
+typedef uint32_t PatternSightings[16];
 typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
 
 // clang-format off
@@ -45,6 +47,9 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(REGISTRY,            Value,              registry)       /* a root */ \
   X(CONSTRUCTOR_SAMPLES, ConstructorSamples, constructor_samples) \
   X(SAMPLE_SEED,         uint32_t,           sample_seed) \
+  X(RANDOM_STATE,        RandomState,        random_state) \
+  X(PATTERNS_SEEN,       PatternSightings,   patterns_seen)  /* computed ones, not yet shared */ \
+  X(PATTERN_MISSES,      uint32_t,           pattern_misses) \
   X(PANIC,               lua_CFunction,      panic) \
   X(WARN,                lua_WarnFunction,   warn) \
   X(WARN_DATA,           void *,             warn_data)

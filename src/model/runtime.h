@@ -46,6 +46,11 @@ typedef struct Runtime {
   struct CodeSpace *code_space;
   struct CompileQueue *compile_queue;
 
+  const struct Characters *characters;
+  size_t constant_pattern_bytes;
+  size_t computed_pattern_bytes;
+  const struct SharedPattern *patterns[2048];  // buckets, by the hash of the source
+
   const struct LookupCache *empty_lookup_cache;
   uint32_t shape_count;
   Shape *shapes[SHAPE_ID_LIMIT];  // by id; stored with release before the id is published

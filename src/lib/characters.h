@@ -1,0 +1,58 @@
+// What the current locale says about each byte, as tables made once per process and locale.
+#pragma once
+
+#include <langinfo.h>
+
+#include "lib/library.h"
+
+typedef struct ByteSet {
+  uint64_t words[4];
+} ByteSet;
+
+static ALWAYS_INLINE bool byte_set_has(const ByteSet *set, uint8_t byte) {
+  return set->words[byte / 64] >> (byte % 64) & 1;
+}
+
+static inline void byte_set_add(ByteSet *set, uint8_t byte) {
+  set->words[byte / 64] |= 1ULL << (byte % 64);
+}
+
+static inline ByteSet byte_set_of(uint8_t byte) {
+  ByteSet set;
+  for (int i = 0; i < 4; i++) set.words[i] = (uint64_t)(i == byte / 64) << (byte % 64);
+  return set;
+}
+
+static inline ByteSet byte_set_complement(ByteSet set) {
+  for (int i = 0; i < 4; i++) set.words[i] = ~set.words[i];
+  return set;
+}
+
+static inline ByteSet byte_set_union(ByteSet a, ByteSet b) {
+  for (int i = 0; i < 4; i++) a.words[i] |= b.words[i];
+  return a;
+}
+
+static inline ByteSet byte_set_intersection(ByteSet a, ByteSet b) {
+  for (int i = 0; i < 4; i++) a.words[i] &= b.words[i];
+  return a;
+}
+
+static inline bool byte_set_is_empty(ByteSet set) {
+  return !(set.words[0] | set.words[1] | set.words[2] | set.words[3]);
+}
+
+// Immortal. Added to the front of a list in the runtime, with release, under LOCK_PATTERNS.
+typedef struct Characters {
+  const struct Characters *next;
+  const void *locale;
+  ByteSet classes[26];  // by pattern letter; empty for a letter that names no class
+  char upper[256];
+  char lower[256];
+} Characters;
+
+// libc keeps the name of the encoding among each locale's character data, so its address tells
+// locales apart, a thread's own included.
+static inline const void *current_locale(void) { return nl_langinfo(CODESET); }
+
+const Characters *characters_of_current_locale(lua_State *L);

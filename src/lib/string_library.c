@@ -1,0 +1,190 @@
+// The string library's simple functions, and the metatable of strings.
+#include "lib/string_library.h"
+
+#include "lib/builder.h"
+#include "lib/characters.h"
+#include "lualib.h"
+
+int builtin_string_len(lua_State *L) {
+  return return_integer(L, (int64_t)check_string(L, 1)->length);
+}
+
+int builtin_string_sub(lua_State *L) {
+  String *string = check_string(L, 1);
+  size_t start = slice_start(check_integer(L, 2), string->length);
+  size_t end = slice_end(optional_integer(L, 3, -1), string->length);
+  if (start >= end) return return_value(L, value_string(runtime.empty_string));
+  if (end - start == string->length) return return_new(L, value_string(string));
+  return return_bytes(L, string->bytes + start, end - start);
+}
+
+int builtin_string_byte(lua_State *L) {
+  const String *string = check_string(L, 1);
+  int64_t first = optional_integer(L, 2, 1);
+  size_t start = slice_start(first, string->length);
+  size_t end = slice_end(optional_integer(L, 3, first), string->length);
+  if (start >= end) return 0;
+  if (end - start > INT32_MAX) library_error(L, "string slice too long");
+  reserve_results(L, end - start, "string slice too long");
+  for (size_t i = start; i < end; i++) vm_push(L, value_integer((uint8_t)string->bytes[i]));
+  return (int)(end - start);
+}
+
+static ALWAYS_INLINE uint8_t check_byte(lua_State *L, int number) {
+  int64_t code = check_integer(L, number);
+  check_argument(L, code >= 0 && code <= UINT8_MAX, number, "value out of range");
+  return (uint8_t)code;
+}
+
+int builtin_string_char(lua_State *L) {
+  int count = argument_count(L);
+  if (count == 1) return return_value(L, value_string(runtime.byte_strings[check_byte(L, 1)]));
+  Builder builder;
+  builder_start(&builder, L);
+  char *bytes = builder_claim(&builder, (size_t)count);
+  for (int i = 0; i < count; i++) bytes[i] = (char)check_byte(L, i + 1);
+  return builder_finish(&builder);
+}
+
+static int translate(lua_State *L, const char table[static 256]) {
+  String *string = check_string(L, 1);
+  size_t length = string->length;
+  Builder builder;
+  builder_start(&builder, L);
+  char *bytes = builder_claim(&builder, length);
+  for (size_t i = 0; i < length; i++) bytes[i] = table[(uint8_t)string->bytes[i]];
+  return builder_finish(&builder);
+}
+
+static int string_lower(lua_State *L) {
+  return translate(L, characters_of_current_locale(L)->lower);
+}
+static int string_upper(lua_State *L) {
+  return translate(L, characters_of_current_locale(L)->upper);
+}
+
+static int string_reverse(lua_State *L) {
+  const String *string = check_string(L, 1);
+  size_t length = string->length;
+  Builder builder;
+  builder_start(&builder, L);
+  char *bytes = builder_claim(&builder, length);
+  for (size_t i = 0; i < length; i++) bytes[length - 1 - i] = string->bytes[i];
+  return builder_finish(&builder);
+}
+
+static int string_rep(lua_State *L) {
+  const String *string = check_string(L, 1);
+  int64_t count = check_integer(L, 2);
+  const String *separator = optional_string(L, 3, runtime.empty_string);
+  size_t period = string->length + separator->length, length;
+  if (count <= 0 || period == 0) return return_value(L, value_string(runtime.empty_string));
+  if (__builtin_mul_overflow(period, count, &length) || length > STRING_SIZE_LIMIT) {
+    library_error(L, "resulting string too large");
+  }
+  length -= separator->length;
+
+  Builder builder;
+  builder_start(&builder, L);
+  char *bytes = builder_claim(&builder, length);
+  char *end = copy_bytes(bytes, string->bytes, string->length);
+  if (count > 1) end = copy_bytes(end, separator->bytes, separator->length);
+  // Each copy takes whole periods from the front, doubling until that outgrows the caches.
+  enum { LARGEST_COPY_BYTES = 1 << 16 };
+  for (size_t piece_bytes = period; end < bytes + length; library_checkpoint(L)) {
+    end = copy_bytes(end, bytes, MINIMUM(piece_bytes, (size_t)(bytes + length - end)));
+    if (piece_bytes < LARGEST_COPY_BYTES) piece_bytes *= 2;
+  }
+  return builder_finish(&builder);
+}
+
+static int append_dumped(lua_State *L, const void *bytes, size_t size_bytes, void *builder) {
+  (void)L;
+  builder_append(builder, bytes, size_bytes);
+  return 0;
+}
+
+static int string_dump(lua_State *L) {
+  Value function = check_function(L, 1);
+  bool strips = tag_is_truthy(argument(L, 2).tag);
+  Builder builder;
+  builder_start(&builder, L);
+  vm_push(L, function);
+  if (lua_dump(L, append_dumped, &builder, strips) != 0) {
+    library_error(L, "unable to dump given function");
+  }
+  return builder_finish(&builder);
+}
+
+// ---- Arithmetic on strings ----
+
+// An operand that is no numeral leaves the operation to the second operand's own metamethod.
+static int defer_arithmetic(lua_State *L, Event event) {
+  keep_arguments(L, 2);
+  Value a = argument(L, 1), b = argument(L, 2);
+  Value method =
+      b.tag == TAG_STRING ? value_nil() : metatable_get(vm_metatable(L->isolate, b), event);
+  if (method.tag == TAG_NIL) {
+    library_error(L, "attempt to %s a '%s' with a '%s'",
+                  runtime.events[event]->bytes + strlen("__"), luaL_typename(L, 1),
+                  luaL_typename(L, 2));
+  }
+  vm_push(L, method);
+  vm_push(L, a);
+  vm_push(L, b);
+  vm_call(L, L->top - 3, 1);
+  return 1;
+}
+
+static int arithmetic(lua_State *L, Event event) {
+  Value a = vm_to_number(argument(L, 1));
+  Value b = argument_count(L) == 1 ? a : vm_to_number(argument(L, 2));
+  if (a.tag == TAG_NIL || b.tag == TAG_NIL) return defer_arithmetic(L, event);
+  return return_value(L, vm_arithmetic(L, (int)event, event == EVENT_NEGATE ? b : a, b));
+}
+
+// clang-format off
+#define ARITHMETIC_METHODS(X) \
+  X(add, ADD) X(sub, SUBTRACT) X(mul, MULTIPLY) X(mod, MODULO) X(pow, POWER) X(div, DIVIDE) \
+  X(idiv, FLOOR_DIVIDE) X(unm, NEGATE)
+
+#define AS_FUNCTION(name, event) \
+  static int arithmetic_##name(lua_State *L) { return arithmetic(L, EVENT_##event); }
+ARITHMETIC_METHODS(AS_FUNCTION)
+#undef AS_FUNCTION
+
+#define AS_ENTRY(name, event) {"__" #name, arithmetic_##name},
+static const luaL_Reg metamethods[] = {{"__index", NULL}, ARITHMETIC_METHODS(AS_ENTRY)};
+#undef AS_ENTRY
+// clang-format on
+
+// ---- Opening ----
+
+static const luaL_Reg functions[] = {
+    {"byte", builtin_string_byte},
+    {"char", builtin_string_char},
+    {"dump", string_dump},
+    {"find", string_library_find},
+    {"format", string_library_format},
+    {"gmatch", string_library_gmatch},
+    {"gsub", string_library_gsub},
+    {"len", builtin_string_len},
+    {"lower", string_lower},
+    {"match", string_library_match},
+    {"pack", string_library_pack},
+    {"packsize", string_library_packsize},
+    {"rep", string_rep},
+    {"reverse", string_reverse},
+    {"sub", builtin_string_sub},
+    {"unpack", string_library_unpack},
+    {"upper", string_upper},
+};
+
+int luaopen_string(lua_State *L) {
+  Table *library = LIBRARY_OPEN(L, LIBRARY_STRING, functions);
+  Table *metatable = LIBRARY_OPEN(L, LIBRARY_STRING_METATABLE, metamethods);
+  library_set(L, metatable, "__index", value_table(library));
+  vm_set_metatable(L, value_string(runtime.empty_string), metatable);
+  L->top--;
+  return 1;
+}

@@ -1,0 +1,240 @@
+// string.find, match, gmatch and gsub.
+#include "lib/builder.h"
+#include "lib/pattern_cache.h"
+#include "lib/string_library.h"
+
+// A pattern at work on a subject. Both strings are on the stack or in upvalues.
+typedef struct Search {
+  String *subject;
+  const Pattern *pattern;
+  Match match;
+  PatternScratch scratch;
+} Search;
+
+// ---- Captures ----
+
+static ALWAYS_INLINE Value span_value(lua_State *L, const Search *search, Span span) {
+  size_t length = (size_t)(span.end - span.start);
+  if (length == search->subject->length) return value_string(search->subject);
+  return string_value(L, span.start, length);
+}
+
+static ALWAYS_INLINE bool is_position(lua_State *L, const Pattern *pattern, int capture) {
+  if (UNLIKELY(pattern->open_captures >> capture & 1)) library_error(L, "unfinished capture");
+  return pattern->position_captures >> capture & 1;
+}
+
+static ALWAYS_INLINE Value capture_value(lua_State *L, const Search *search, int capture) {
+  const Span *span = &search->match.captures[capture];
+  if (!is_position(L, search->pattern, capture)) return span_value(L, search, *span);
+  return value_integer(span->start - search->subject->bytes + 1);
+}
+
+static ALWAYS_INLINE int push_captures(lua_State *L, const Search *search) {
+  int count = search->pattern->capture_count;
+  reserve_results(L, (size_t)count, "too many captures");
+  for (int i = 0; i < count; i++) vm_push(L, capture_value(L, search, i));
+  return count;
+}
+
+static ALWAYS_INLINE int push_captures_or_whole(lua_State *L, const Search *search) {
+  if (search->pattern->capture_count > 0) return push_captures(L, search);
+  return return_value(L, span_value(L, search, search->match.whole));
+}
+
+// ---- find and match ----
+
+static bool has_magic(const String *source) {
+  static const bool is_magic[256] = {['^'] = 1, ['$'] = 1, ['*'] = 1, ['+'] = 1, ['?'] = 1,
+                                     ['.'] = 1, ['('] = 1, ['['] = 1, ['%'] = 1, ['-'] = 1};
+  for (size_t i = 0; i < source->length; i++) {
+    if (is_magic[(uint8_t)source->bytes[i]]) return true;
+  }
+  return false;
+}
+
+static ALWAYS_INLINE bool search_once(lua_State *L, Search *search, String *source, size_t start) {
+  search->pattern = pattern_find(L, source, &search->scratch);
+  return pattern_search(L, search->pattern, search->subject, search->subject->bytes + start, NULL,
+                        &search->match);
+}
+
+static ALWAYS_INLINE int push_bounds(lua_State *L, const String *subject, Span span) {
+  vm_push(L, value_integer(span.start - subject->bytes + 1));
+  vm_push(L, value_integer(span.end - subject->bytes));
+  return 2;
+}
+
+int string_library_find(lua_State *L) {
+  Search search;
+  String *subject = search.subject = check_string(L, 1);
+  String *source = check_string(L, 2);
+  size_t start = slice_start(optional_integer(L, 3, 1), subject->length);
+  if (start > subject->length) return return_nil(L);
+
+  if (tag_is_truthy(argument(L, 4).tag) || !has_magic(source)) {
+    const char *found = text_search(subject->bytes + start, subject->bytes + subject->length,
+                                    source->bytes, source->length);
+    return found ? push_bounds(L, subject, (Span){found, found + source->length}) : return_nil(L);
+  }
+  if (!search_once(L, &search, source, start)) return return_new(L, value_nil());
+  int count = push_bounds(L, subject, search.match.whole);
+  count += push_captures(L, &search);
+  vm_poll(L);
+  return count;
+}
+
+int string_library_match(lua_State *L) {
+  Search search;
+  String *subject = search.subject = check_string(L, 1);
+  String *source = check_string(L, 2);
+  size_t start = slice_start(optional_integer(L, 3, 1), subject->length);
+  if (start > subject->length || !search_once(L, &search, source, start)) {
+    return return_new(L, value_nil());
+  }
+  int count = push_captures_or_whole(L, &search);
+  vm_poll(L);
+  return count;
+}
+
+// ---- gmatch ----
+
+enum { GMATCH_SUBJECT, GMATCH_SOURCE, GMATCH_OFFSET, GMATCH_HAS_MATCHED, GMATCH_UPVALUE_COUNT };
+
+static int gmatch_step(lua_State *L) {
+  Value *state = running_upvalues(L);
+  Search search;
+  String *subject = search.subject = state[GMATCH_SUBJECT].as.string;
+  String *source = state[GMATCH_SOURCE].as.string;
+  if (state[GMATCH_OFFSET].as.bits > subject->length) return 0;
+
+  // Here a caret is no anchor, so the shared form of such a pattern would be wrong.
+  search.pattern = source->bytes[0] == '^'
+                       ? pattern_compile_unshared(L, source, false, &search.scratch)
+                       : pattern_find(L, source, &search.scratch);
+  const char *from = subject->bytes + state[GMATCH_OFFSET].as.bits;
+  const char *last_end = state[GMATCH_HAS_MATCHED].tag == TAG_TRUE ? from : NULL;
+  if (!pattern_search(L, search.pattern, subject, from, last_end, &search.match)) return 0;
+  value_store(&state[GMATCH_OFFSET], value_integer(search.match.whole.end - subject->bytes));
+  value_store(&state[GMATCH_HAS_MATCHED], value_boolean(true));
+  int count = push_captures_or_whole(L, &search);
+  vm_poll(L);
+  return count;
+}
+
+int string_library_gmatch(lua_State *L) {
+  size_t length = check_string(L, 1)->length;
+  check_string(L, 2);
+  size_t start = slice_start(optional_integer(L, 3, 1), length);
+  keep_arguments(L, 2);
+  vm_push(L, value_integer((int64_t)start));
+  vm_push(L, value_boolean(false));
+  lua_pushcclosure(L, gmatch_step, GMATCH_UPVALUE_COUNT);
+  return 1;
+}
+
+// ---- gsub ----
+
+static ALWAYS_INLINE void append_span(Builder *builder, Span span) {
+  builder_append(builder, span.start, (size_t)(span.end - span.start));
+}
+
+static void append_numbered_capture(Builder *builder, const Search *search, int number) {
+  lua_State *L = builder->L;
+  int count = search->pattern->capture_count;
+  if (number == 0 || (number == 1 && count == 0)) {
+    append_span(builder, search->match.whole);
+  } else if (number > count) {
+    library_error(L, "invalid capture index %%%d", number);
+  } else if (is_position(L, search->pattern, number - 1)) {
+    builder_append_number(builder, capture_value(L, search, number - 1));
+  } else {
+    append_span(builder, search->match.captures[number - 1]);
+  }
+}
+
+static void append_template(Builder *builder, const Search *search, const String *template) {
+  const char *at = template->bytes, *end = at + template->length;
+  while (at < end) {
+    const char *plain = at;
+    while (at < end && *at != '%') at++;
+    append_span(builder, (Span){plain, at});
+    if (at == end) break;
+    char escaped = at[1];
+    at += 2;
+    if (escaped >= '0' && escaped <= '9') {
+      append_numbered_capture(builder, search, escaped - '0');
+    } else if (escaped == '%') {
+      builder_append_byte(builder, '%');
+    } else {
+      library_error(builder->L, "invalid use of '%%' in replacement string");
+    }
+  }
+}
+
+// What a table or a function gives for the match. It is left on top of the stack.
+static ALWAYS_INLINE Value push_replacement(lua_State *L, const Search *search, Value replacer) {
+  if (replacer.tag == TAG_TABLE) {
+    Value key = search->pattern->capture_count ? capture_value(L, search, 0)
+                                               : span_value(L, search, search->match.whole);
+    Value found = key.tag == TAG_STRING ? table_get_string(replacer.as.table, key.as.string)
+                                        : table_get_integer(replacer.as.table, key.as.integer);
+    if (found.tag == TAG_NIL && replacer.as.table->metatable) found = vm_index(L, replacer, key);
+    vm_push(L, found);
+  } else {
+    vm_push(L, replacer);
+    int count = push_captures_or_whole(L, search);
+    vm_call(L, L->top - count - 1, 1);
+  }
+  vm_poll(L);
+  return value_load(L->top - 1);
+}
+
+int string_library_gsub(lua_State *L) {
+  Search search;
+  String *subject = search.subject = check_string(L, 1);
+  String *source = check_string(L, 2);
+  int64_t limit = optional_integer(L, 4, INT64_MAX);
+  Value replacer = argument(L, 3);
+  if (tag_is_number(replacer.tag)) replacer = value_string(check_string(L, 3));
+  if (replacer.tag != TAG_STRING && replacer.tag != TAG_TABLE && !tag_is_function(replacer.tag)) {
+    argument_type_error(L, 3, "string/function/table");
+  }
+  search.pattern = pattern_find(L, source, &search.scratch);
+  Builder builder;
+  builder_start(&builder, L);
+  builder.expected_bytes = subject->length + subject->length / 8;
+
+  // Text is copied only up to the latest replacement, so a subject with none is never copied.
+  const char *from = subject->bytes, *uncopied = from;
+  bool is_changed = false;
+  int64_t count = 0;
+  while (count < limit &&
+         pattern_search(L, search.pattern, subject, from, count ? from : NULL, &search.match)) {
+    count++;
+    from = search.match.whole.end;
+    bool is_template = replacer.tag == TAG_STRING;
+    Value replacement = is_template ? replacer : push_replacement(L, &search, replacer);
+    if (tag_is_truthy(replacement.tag)) {
+      append_span(&builder, (Span){uncopied, search.match.whole.start});
+      uncopied = from;
+      is_changed = true;
+      if (is_template) {
+        append_template(&builder, &search, replacer.as.string);
+      } else if (!builder_append_value(&builder, replacement)) {
+        library_error(L, "invalid replacement value (a %s)", luaL_typename(L, -1));
+      }
+    }
+    L->top -= !is_template;
+    if (search.pattern->is_anchored) break;
+    library_checkpoint(L);
+  }
+
+  if (is_changed) {
+    append_span(&builder, (Span){uncopied, subject->bytes + subject->length});
+    builder_finish(&builder);
+  } else {
+    return_new(L, value_string(subject));
+  }
+  return 1 + return_integer(L, count);
+}

@@ -1,0 +1,166 @@
+// table.sort is a merge sort: it makes the fewest calls to a comparator, which is where the time
+// goes, it has no bad input, and no answer can lead it out of bounds.
+//
+// An array of integers, of floats or of strings in natural order is sorted in place. Anything else
+// is copied to a table that no comparator can reach, and written back once its order is known.
+#include "base/counters.h"
+#include "lib/builder.h"
+#include "lib/sequence.h"
+
+enum {
+  LONGEST_FIRST_RUN = 6,
+  COUNTED_LENGTH = 256,  // shorter sorts are too frequent to count
+};
+
+typedef struct Comparison {
+  lua_State *L;
+  const Table *items;  // the copy; what is sorted is the list of its indexes
+  Value comparator;
+} Comparison;
+
+typedef bool Less(const Comparison *comparison, Payload a, Payload b);
+
+// ---- The algorithm, inlined once for each order ----
+
+static ALWAYS_INLINE void insertion_sort(Payload *keys, Payload *end, const Comparison *comparison,
+                                         Less less) {
+  for (Payload *next = keys + 1; next < end; next++) {
+    Payload key = *next, *hole = next;
+    for (; hole > keys && less(comparison, key, hole[-1]); hole--) *hole = hole[-1];
+    *hole = key;
+  }
+}
+
+// Merges two neighbouring runs, the first by way of `spare`. No branch depends on an answer.
+static ALWAYS_INLINE void merge(Payload *to, Payload *right, const Payload *end, Payload *spare,
+                                const Comparison *comparison, Less less) {
+  if (!less(comparison, right[0], right[-1])) return;
+  const Payload *left = memcpy(spare, to, (size_t)(right - to) * sizeof *to);
+  const Payload *left_end = left + (right - to);
+  while (left < left_end && right < end) {
+    uint64_t left_bits = left->bits, right_bits = right->bits;
+    uint64_t takes_right = less(comparison, *right, *left);
+    to++->bits = left_bits ^ ((left_bits ^ right_bits) & -takes_right);
+    right += takes_right;
+    left += 1 - takes_right;
+  }
+  memcpy(to, left, (size_t)(left_end - left) * sizeof *to);
+}
+
+static size_t spare_count(size_t count) { return count / 2 + 1; }
+
+// At each level the keys are cut into 2^level runs whose lengths differ by one at most.
+static ALWAYS_INLINE void merge_sort(Payload *keys, size_t count, Payload *spare,
+                                     const Comparison *comparison, Less less) {
+  int level = 0;
+  while (count > (size_t)LONGEST_FIRST_RUN << level) level++;
+#define RUN(index) (keys + ((index) * count >> level))
+  for (size_t i = 0; i < (size_t)1 << level; i++)
+    insertion_sort(RUN(i), RUN(i + 1), comparison, less);
+  for (; level > 0; level--) {
+    for (size_t i = 0; i < (size_t)1 << level; i += 2) {
+      merge(RUN(i), RUN(i + 1), RUN(i + 2), spare, comparison, less);
+      library_checkpoint(comparison->L);
+    }
+  }
+#undef RUN
+}
+
+// Memory that lasts until the function returns. It pushes a value.
+static Payload *borrow_keys(Builder *builder, lua_State *L, size_t count) {
+  builder_start(builder, L);
+  return (Payload *)builder_reserve(builder, count * sizeof(Payload));
+}
+
+// ---- In place ----
+
+static bool integer_less(const Comparison *comparison, Payload a, Payload b) {
+  (void)comparison;
+  return a.integer < b.integer;
+}
+
+static bool float_less(const Comparison *comparison, Payload a, Payload b) {
+  (void)comparison;
+  return a.number < b.number;
+}
+
+static bool string_less(const Comparison *comparison, Payload a, Payload b) {
+  (void)comparison;
+  return vm_compare_strings(a.string, b.string) < 0;
+}
+
+static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
+  if (!sequence_has_cells(sequence, 1, count, SEQUENCE_WRITE)) return false;
+  Payload *cells = sequence.as.table->array;
+  Tag tag = *cell_tag(cells, 0);
+  bool is_uniform = memcmp(cell_tag(cells, count - 1), cell_tag(cells, count - 2), count - 1) == 0;
+  if (!is_uniform || (!tag_is_number(tag) && tag != TAG_STRING)) return false;
+
+  Builder builder;
+  Payload *spare = borrow_keys(&builder, L, spare_count(count));
+  Comparison comparison = {.L = L};
+  if (tag == TAG_INTEGER) {
+    merge_sort(cells, count, spare, &comparison, integer_less);
+  } else if (tag == TAG_FLOAT) {
+    merge_sort(cells, count, spare, &comparison, float_less);
+  } else {
+    merge_sort(cells, count, spare, &comparison, string_less);
+    sequence_record_cells(L, sequence.as.table, 0, count);
+  }
+  if (count >= COUNTED_LENGTH) counter_increment(COUNTER_SORTS_IN_PLACE);
+  return true;
+}
+
+// ---- By a copy ----
+
+static bool item_less(const Comparison *comparison, Payload a, Payload b) {
+  lua_State *L = comparison->L;
+  Value left = table_get_integer(comparison->items, a.integer);
+  Value right = table_get_integer(comparison->items, b.integer);
+  if (comparison->comparator.tag == TAG_NIL) return vm_less(L, left, right);
+  Value *call = L->top;
+  value_store(&call[0], comparison->comparator);
+  value_store(&call[1], left);
+  value_store(&call[2], right);
+  L->top = call + 3;
+  vm_call(L, call, 1);
+  return tag_is_truthy((--L->top)->tag);
+}
+
+static void sort_copy(lua_State *L, Value sequence, size_t count) {
+  Comparison comparison = {.L = L, .comparator = argument(L, 2)};
+  Value copy = value_table(vm_new_table(L, 0, (uint32_t)count));
+  comparison.items = copy.as.table;
+  vm_push(L, copy);
+  Builder builder;
+  Payload *keys = borrow_keys(&builder, L, count + spare_count(count));
+  for (int64_t index = 1; index <= (int64_t)count; index++) {
+    sequence_set(L, copy, index, sequence_get(L, sequence, index));
+    keys[index - 1].integer = index;
+  }
+
+  merge_sort(keys, count, keys + count, &comparison, item_less);
+
+  // Programs get away with comparators such as `<=` on PUC Lua, so only the plainest nonsense is
+  // refused: that the two ends each come before the other. It never looks with under four items.
+  Payload first = keys[0], last = keys[count - 1];
+  if (count >= 4 && item_less(&comparison, last, first) && item_less(&comparison, first, last)) {
+    library_error(L, "invalid order function for sorting");
+  }
+  for (size_t i = 0; i < count; i++) {
+    sequence_set(L, sequence, (int64_t)i + 1, table_get_integer(copy.as.table, keys[i].integer));
+  }
+}
+
+int table_library_sort(lua_State *L) {
+  Value sequence = check_sequence(L, 1, SEQUENCE_ALL);
+  int64_t count = sequence_length(L);
+  if (count < 2) return 0;
+  check_argument(L, count < INT32_MAX, 1, "array too big");
+  bool has_comparator = !argument_is_absent_or_nil(L, 2);
+  if (has_comparator) check_function(L, 2);
+  if (has_comparator || !sort_in_place(L, sequence, (size_t)count))
+    sort_copy(L, sequence, (size_t)count);
+  vm_poll(L);
+  return 0;
+}
