@@ -1,0 +1,99 @@
+// What patterns compile to, and how they are shared.
+#include "lib/pattern_cache.h"
+
+#include <setjmp.h>
+
+#include <cmocka.h>
+
+#include "base/counters.h"
+#include "base/memory.h"
+#include "lualib.h"
+
+static bool run_in_new_state(const char *source) {
+  lua_State *L = luaL_newstate();
+  luaL_openlibs(L);
+  bool has_failed = luaL_dostring(L, source);
+  if (has_failed) print_error("%s\n", lua_tostring(L, -1));
+  lua_close(L);
+  return !has_failed;
+}
+
+static const Pattern *compile(lua_State *L, const char *source, PatternScratch *scratch) {
+  lua_pushstring(L, source);
+  return pattern_compile_unshared(L, L->top[-1].as.string, true, scratch);
+}
+
+static void repetitions_backtrack_only_where_it_can_help(void **state) {
+  (void)state;
+  static const struct {
+    const char *source;
+    ItemKind first_kind;
+  } cases[] = {{"%a+", ITEM_SPAN},    {"%a*()%s*=", ITEM_SPAN}, {"%a*%s*x", ITEM_GREEDY},
+               {".-$", ITEM_SPAN},    {"%a-", ITEM_LAZY},       {"%w+%f[%W]", ITEM_SPAN},
+               {"%-?%d", ITEM_MAYBE}, {"a?a", ITEM_OPTIONAL},   {".*%1", ITEM_SPAN}};
+  lua_State *L = luaL_newstate();
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    PatternScratch scratch;
+    assert_int_equal(compile(L, cases[i].source, &scratch)->items[0].kind, cases[i].first_kind);
+  }
+  lua_close(L);
+}
+
+static void searches_know_their_first_byte(void **state) {
+  (void)state;
+  lua_State *L = luaL_newstate();
+  PatternScratch scratch;
+  assert_int_equal(compile(L, "(%$%b{})", &scratch)->start.only_byte, '$');
+  assert_int_equal(compile(L, "a?b", &scratch)->start.only_byte, -1);
+  assert_int_equal(compile(L, "<.->", &scratch)->items[1].rest.only_byte, '>');
+  lua_close(L);
+}
+
+static void *match_many(void *has_passed) {
+  *(bool *)has_passed = run_in_new_state(
+      "for i = 1, 20 do"
+      "  for _ = 1, 500 do assert(('x' .. i):match('^%a(' .. i .. ')$') == tostring(i)) end "
+      "end");
+  return NULL;
+}
+
+static void threads_share_each_pattern_once(void **state) {
+  (void)state;
+  uint64_t before = counter_value(COUNTER_PATTERNS_SHARED);
+  pthread_t threads[4];
+  bool has_passed[COUNT_OF(threads)];
+  for (size_t i = 0; i < COUNT_OF(threads); i++) {
+    assert_int_equal(pthread_create(&threads[i], NULL, match_many, &has_passed[i]), 0);
+  }
+  for (size_t i = 0; i < COUNT_OF(threads); i++) {
+    pthread_join(threads[i], NULL);
+    assert_true(has_passed[i]);
+  }
+  assert_int_equal(counter_value(COUNTER_PATTERNS_SHARED) - before, 20);
+}
+
+static void computed_patterns_stay_within_their_budget(void **state) {
+  (void)state;
+  size_t before = memory_in_use_bytes(MEMORY_PATTERNS);
+  assert_true(
+      run_in_new_state("for i = 1, 1000 do"
+                       "  local source = ('%a?'):rep(100) .. i"
+                       "  for _ = 1, 30 do assert(string.find(i, source)) end "
+                       "end"));
+  assert_in_range(memory_in_use_bytes(MEMORY_PATTERNS) - before,
+                  SHARED_PATTERN_BUDGET_BYTES * 9 / 10, SHARED_PATTERN_BUDGET_BYTES);
+
+  uint64_t shared_count = counter_value(COUNTER_PATTERNS_SHARED);
+  assert_true(run_in_new_state("assert(('a'):find('constants%s+still%s+get%s+in') == nil)"));
+  assert_int_equal(counter_value(COUNTER_PATTERNS_SHARED), shared_count + 1);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(repetitions_backtrack_only_where_it_can_help),
+      cmocka_unit_test(searches_know_their_first_byte),
+      cmocka_unit_test(threads_share_each_pattern_once),
+      cmocka_unit_test(computed_patterns_stay_within_their_budget),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}

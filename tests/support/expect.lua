@@ -1,0 +1,42 @@
+-- Assertions about all the results of a call, and about errors.
+local expect = {}
+
+local function describe(values)
+  local texts = {}
+  for i = 1, values.n do
+    local value = values[i]
+    texts[i] = type(value) == "string" and ("%q"):format(value) or tostring(value)
+  end
+  return table.concat(texts, ", ")
+end
+
+-- expect.results(f())(1, "a") passes if f returns exactly those, with the same number subtypes.
+function expect.results(...)
+  local actual = table.pack(...)
+  return function(...)
+    local expected = table.pack(...)
+    local same = actual.n == expected.n
+    for i = 1, actual.n do
+      same = same and actual[i] == expected[i] and math.type(actual[i]) == math.type(expected[i])
+    end
+    if not same then error(("expected %s, got %s"):format(describe(expected), describe(actual)), 2) end
+  end
+end
+
+-- The call must raise an error that contains `text`.
+function expect.error(text, ...)
+  local ok, message = pcall(...)
+  if ok or not tostring(message):find(text, 1, true) then
+    error(("expected an error with %q, got %s"):format(text, ok and "none" or message), 2)
+  end
+end
+
+-- How much a counter grows during a call.
+function expect.counted(name, action)
+  local stats = require("apolune").stats
+  local before = stats()[name]
+  action()
+  return stats()[name] - before
+end
+
+return expect
