@@ -62,8 +62,13 @@ typedef struct Pattern {
   uint32_t position_captures;  // a bit for each
   uint32_t open_captures;      // those never closed
   size_t item_count;
-  Lookahead start;  // unless it is anchored
   Item *items;
+
+  // The rest is for searching, so only for a pattern that is not anchored.
+  Lookahead start;
+  // The index of a run that comes first, or -1. A match that fails from the start of such a run
+  // has tried every end in it, so a search goes on after the run.
+  int leading_run;
 } Pattern;
 
 // Compiles `source` into `pattern->items`. False if it needs more than `item_capacity`.

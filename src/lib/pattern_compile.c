@@ -244,6 +244,18 @@ static Rest plan_item(Item *item, Rest rest) {
   }
 }
 
+static int find_leading_run(const Pattern *pattern) {
+  for (size_t i = 0; i < pattern->item_count; i++) {
+    // What it repeats would depend on where the match started.
+    if (pattern->items[i].kind == ITEM_BACK_REFERENCE) return -1;
+  }
+  int index = 0;
+  while (pattern->items[index].kind == ITEM_OPEN || pattern->items[index].kind == ITEM_POSITION)
+    index++;
+  ItemKind kind = pattern->items[index].kind;
+  return kind == ITEM_GREEDY || kind == ITEM_LAZY || kind == ITEM_SPAN ? index : -1;
+}
+
 // A pattern that could be too complex gets no shortcuts, which would hide that error.
 static void plan_items(Pattern *pattern, bool takes_shortcuts) {
   const Rest unknown = {.before = ALL_BYTES, .at_end = true};
@@ -255,7 +267,9 @@ static void plan_items(Pattern *pattern, bool takes_shortcuts) {
     item->takes_zero = byte_set_has(&item->set, 0);
     item->set.words[0] &= ~1ULL;
   }
-  if (!pattern->is_anchored) pattern->start = lookahead_of(rest);
+  if (pattern->is_anchored) return;
+  pattern->start = lookahead_of(rest);
+  pattern->leading_run = takes_shortcuts ? find_leading_run(pattern) : -1;
 }
 
 bool pattern_compile(lua_State *L, Pattern *pattern, size_t item_capacity, const String *source,

@@ -206,6 +206,10 @@ bool pattern_search(lua_State *L, const Pattern *pattern, const String *subject,
       match->whole = (Span){from, match_end};
       return true;
     }
-    if (pattern->is_anchored || from == end) return false;
+    if (pattern->is_anchored) return false;
+    if (!match_end && pattern->leading_run >= 0) {
+      from = end_of_run(&pattern->items[pattern->leading_run], from, end);
+    }
+    if (from == end) return false;
   }
 }

@@ -113,13 +113,15 @@ static int utf8_offset(lua_State *L) {
 
   // The character at `at` is number 1 going forward, and number 0 going back.
   while (n == 0 && at > 0 && is_continuation(bytes[at])) at--;
-  for (; n > 1; n -= !is_continuation(bytes[++at])) {
-    if (at == length) return return_nil(L);
+  while (n > 1 && at < length) {
+    at++;
+    n -= !is_continuation(bytes[at]);
   }
-  for (; n < 0; n += --at == 0 || !is_continuation(bytes[at])) {
-    if (at == 0) return return_nil(L);
+  while (n < 0 && at > 0) {
+    at--;
+    n += at == 0 || !is_continuation(bytes[at]);
   }
-  return return_integer(L, at + 1);
+  return n == 0 || n == 1 ? return_integer(L, at + 1) : return_nil(L);
 }
 
 // The control value is the position of the last character, which is the offset of its second byte.

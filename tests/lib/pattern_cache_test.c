@@ -39,13 +39,15 @@ static void repetitions_backtrack_only_where_it_can_help(void **state) {
   lua_close(L);
 }
 
-static void searches_know_their_first_byte(void **state) {
+static void searches_know_where_to_start(void **state) {
   (void)state;
   lua_State *L = luaL_newstate();
   PatternScratch scratch;
   assert_int_equal(compile(L, "(%$%b{})", &scratch)->start.only_byte, '$');
   assert_int_equal(compile(L, "a?b", &scratch)->start.only_byte, -1);
   assert_int_equal(compile(L, "<.->", &scratch)->items[1].rest.only_byte, '>');
+  assert_int_equal(compile(L, "(%s+)$", &scratch)->leading_run, 1);
+  assert_int_equal(compile(L, "(%a+) %1", &scratch)->leading_run, -1);
   lua_close(L);
 }
 
@@ -91,7 +93,7 @@ static void computed_patterns_stay_within_their_budget(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(repetitions_backtrack_only_where_it_can_help),
-      cmocka_unit_test(searches_know_their_first_byte),
+      cmocka_unit_test(searches_know_where_to_start),
       cmocka_unit_test(threads_share_each_pattern_once),
       cmocka_unit_test(computed_patterns_stay_within_their_budget),
   };
