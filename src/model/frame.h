@@ -81,4 +81,12 @@ typedef enum {
   // Interpret the frame at base from instruction `pc`. If that takes all values up to the top of
   // the stack, top is set for it.
   STEP_INTERPRET = -5,
+
+  // The rest are the driver's own. Machine code passes them on unread.
+  // STEP_CALL for a `pcall`, from an invocation in which errors cannot land yet.
+  STEP_PROTECT = -6,
+  // Resume the thread with its top `transfer_count` values, from such an invocation or the host.
+  STEP_RESUME = -7,
+  // The C code that started this invocation can go on.
+  STEP_FINISHED = -8,
 } Step;

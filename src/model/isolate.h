@@ -50,6 +50,7 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(RANDOM_STATE,        RandomState,        random_state) \
   X(PATTERNS_SEEN,       PatternSightings,   patterns_seen)  /* computed ones, not yet shared */ \
   X(PATTERN_MISSES,      uint32_t,           pattern_misses) \
+  X(IS_FINALIZING,       bool,               is_finalizing) \
   X(PANIC,               lua_CFunction,      panic) \
   X(WARN,                lua_WarnFunction,   warn) \
   X(WARN_DATA,           void *,             warn_data)

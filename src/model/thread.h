@@ -33,6 +33,18 @@ struct lua_State {
   uint32_t continuation_capacity;
   struct Continuation *continuations;
   lua_State *resumer;
+  uint8_t resume_kind;       // a ResumeKind
+  uint8_t resume_depth;      // the isolate's c_depth when it was resumed; 0 unless it is active
+  uint8_t yield_depth;       // the c_depth from which it may yield
+  bool hook_has_yielded;     // so the next instruction has already been announced
+  uint32_t promised_slots;   // the most room above its base that any frame has asked for
+  uint32_t hooks_held_from;  // the stack index of a running hook or finalizer, or 0
+  uint32_t hook_pc;          // the last instruction that the line hook considered
+  int hook_count;
+  int hook_countdown;
+  uint16_t hook_first_transfer;
+  uint16_t hook_transfer_count;
+  lua_Hook hook;
 };
 
 // What a C function leaves behind so that a yield can pass it.
@@ -40,6 +52,7 @@ typedef struct Continuation {
   lua_KFunction function;
   lua_KContext context;
   uint32_t base_index;
+  int result_count;  // of the call that it waits for
 } Continuation;
 
 struct Thread {

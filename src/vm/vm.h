@@ -18,10 +18,15 @@ static inline void vm_push(lua_State *L, Value value) { value_store(L->top++, va
 // memory.
 bool vm_try_grow_stack(lua_State *L, size_t count);
 
+// A stack that shrinks keeps this many slots above top, so only larger requests are remembered.
+enum { STACK_SLACK = 256 + LUA_MINSTACK };
+
 // The same, but throws.
 void vm_grow_stack(lua_State *L, size_t count);
 static inline void vm_reserve(lua_State *L, size_t count) {
-  if (UNLIKELY(L->stack_limit - L->top < (ptrdiff_t)count)) vm_grow_stack(L, count);
+  if (UNLIKELY(count > STACK_SLACK || L->stack_limit - L->top < (ptrdiff_t)count)) {
+    vm_grow_stack(L, count);
+  }
 }
 
 // ---- Errors ----

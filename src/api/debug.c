@@ -1,0 +1,219 @@
+// The C API: the debug interface. A lua_Debug names a frame by the stack index of its base.
+#include "api/index.h"
+#include "front/compile.h"
+#include "vm/allocation.h"
+#include "vm/frames.h"
+#include "vm/tiering.h"
+
+int lua_getstack(lua_State *L, int level, lua_Debug *record) {
+  Frame frame;
+  if (level < 0 || !frame_at_level(L, level, &frame)) return false;
+  record->frame = stack_index(L, frame.base);
+  return true;
+}
+
+static Frame frame_of(const lua_State *L, const lua_Debug *record) {
+  Frame frame = frame_innermost(L);
+  while (frame.base > L->stack + record->frame) frame_step_out(L, &frame);
+  return frame;
+}
+
+// ---- Functions ----
+
+static void describe_source(const FunctionInfo *info, lua_Debug *record) {
+  const String *chunk_name = info ? info->script->chunk_name : NULL;
+  record->source = chunk_name ? chunk_name->bytes : info ? "=?" : "=[C]";
+  record->srclen = chunk_name ? chunk_name->length : strlen(record->source);
+  record->linedefined = info ? info->first_line : -1;
+  record->lastlinedefined = info ? info->last_line : -1;
+  record->what = !info ? "C" : info->first_line == 0 ? "main" : "Lua";
+  chunk_short_name(record->source, record->srclen, record->short_src);
+}
+
+static void describe_signature(Value function, const FunctionInfo *info, lua_Debug *record) {
+  record->nups = function.tag == TAG_C_CLOSURE ? function.as.c_closure->upvalue_count : 0;
+  if (info) record->nups = info->upvalue_count;
+  record->nparams = info ? info->parameter_count : 0;
+  record->isvararg = (char)(!info || info->is_vararg);
+}
+
+static void describe_transfer(const lua_State *L, const Frame *frame, lua_Debug *record) {
+  bool is_hooked = frame && stack_index(L, frame->end + 1) == L->hooks_held_from;
+  record->ftransfer = is_hooked ? L->hook_first_transfer : 0;
+  record->ntransfer = is_hooked ? L->hook_transfer_count : 0;
+}
+
+static const Bytecode *bytecode_of(lua_State *L, FunctionInfo *info) {
+  return ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
+}
+
+static void push_active_lines(lua_State *L, FunctionInfo *info) {
+  if (!info) {
+    lua_pushnil(L);
+    return;
+  }
+  const Bytecode *bytecode = bytecode_of(L, info);
+  Table *lines = vm_new_table(L, 0, 0);
+  api_push(L, value_table(lines));
+  for (uint32_t pc = 0; bytecode->lines && pc < bytecode->length; pc++) {
+    if (bytecode->code[pc].opcode == OP_VARARG_PREPARE) continue;
+    vm_raw_set_integer(L, lines, bytecode->lines[pc], value_boolean(true));
+  }
+}
+
+// `frame` is NULL for a function that is not running. False for an unknown option.
+static bool describe(const lua_State *L, char option, Value function, const Frame *frame,
+                     lua_Debug *record) {
+  const FunctionInfo *info = function.tag == TAG_CLOSURE ? function.as.closure->info : NULL;
+  switch (option) {
+    case 'S': describe_source(info, record); return true;
+    case 'u': describe_signature(function, info, record); return true;
+    case 'r': describe_transfer(L, frame, record); return true;
+    case 'l': record->currentline = frame ? frame_line(frame) : -1; return true;
+    case 't':
+      record->istailcall =
+          (char)(frame && (frame_link(frame_origin(frame->base)) & LINK_TAIL_CALLED));
+      return true;
+    case 'n': {
+      VariableName name = frame ? frame_name(L, *frame) : (VariableName){NULL, NULL};
+      record->namewhat = name.kind ? name.kind : "";
+      record->name = name.kind ? name.name : NULL;
+      return true;
+    }
+    default: return option == 'f' || option == 'L';
+  }
+}
+
+int lua_getinfo(lua_State *L, const char *what, lua_Debug *record) {
+  bool is_on_top = *what == '>';
+  what += is_on_top;
+  Frame frame = is_on_top ? frame_innermost(L) : frame_of(L, record);
+  Value function = value_load(is_on_top ? L->top - 1 : frame.base - 1);
+  bool is_valid = true;
+  for (const char *option = what; *option; option++) {
+    is_valid &= describe(L, *option, function, is_on_top ? NULL : &frame, record);
+  }
+  // The function stays on the stack for as long as something may collect.
+  if (!is_on_top) api_push(L, function);
+  bool wants_lines = strchr(what, 'L');
+  if (wants_lines)
+    push_active_lines(L, function.tag == TAG_CLOSURE ? function.as.closure->info : NULL);
+  if (!strchr(what, 'f')) {
+    L->top--;
+    if (wants_lines) value_copy(L->top - 1, L->top);
+  }
+  return is_valid;
+}
+
+// ---- Locals ----
+
+typedef struct Variable {
+  const char *name;  // NULL if there is no such variable
+  Value *slot;
+} Variable;
+
+static Variable find_local(Frame frame, int number) {
+  bool is_lua = frame_is_lua(frame.base);
+  if (number < 0) {
+    int count = is_lua ? frame_vararg_count(frame.base) : 0;
+    if (number < -count) return (Variable){NULL, NULL};
+    return (Variable){"(vararg)", frame.base - 1 - count + (-number - 1)};
+  }
+  if (number == 0 || number > frame.end - frame.base) return (Variable){NULL, NULL};
+  const char *name =
+      is_lua ? local_variable_name(frame_bytecode(frame.base), frame.pc, number - 1) : NULL;
+  if (!name) name = is_lua ? "(temporary)" : "(C temporary)";
+  return (Variable){name, frame.base + number - 1};
+}
+
+const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
+  if (!record) {
+    const Value *function = L->top - 1;
+    if (function->tag != TAG_CLOSURE || number < 1) return NULL;
+    return local_variable_name(bytecode_of(L, function->as.closure->info), 0, number - 1);
+  }
+  Variable variable = find_local(frame_of(L, record), number);
+  if (variable.name) api_push(L, value_load(variable.slot));
+  return variable.name;
+}
+
+const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
+  Frame frame = frame_of(L, record);
+  Variable variable = find_local(frame, number);
+  if (!variable.name) return NULL;
+  value_store(variable.slot, api_pop(L));
+  heap_touch_thread(L);
+  for (Value *base = L->base; base > frame.base; base -= link_distance(frame_link(base))) {
+    frame_set_link(base, link_to_interpreter(L->isolate, frame_link(base)));
+  }
+  return variable.name;
+}
+
+// ---- Upvalues ----
+
+static Upvalue **closure_upvalue(Value function, int number) {
+  if (function.tag != TAG_CLOSURE) return NULL;
+  Closure *closure = function.as.closure;
+  return number >= 1 && number <= closure->info->upvalue_count ? &closure->upvalues[number - 1]
+                                                               : NULL;
+}
+
+static Variable find_upvalue(Value function, int number) {
+  Upvalue **upvalue = closure_upvalue(function, number);
+  if (upvalue) {
+    const String *name = function.as.closure->info->upvalues[number - 1].name;
+    return (Variable){name ? name->bytes : "(no name)", (*upvalue)->location};
+  }
+  bool exists = function.tag == TAG_C_CLOSURE && number >= 1 &&
+                number <= function.as.c_closure->upvalue_count;
+  return exists ? (Variable){"", &function.as.c_closure->upvalues[number - 1]}
+                : (Variable){NULL, NULL};
+}
+
+const char *lua_getupvalue(lua_State *L, int index, int number) {
+  Variable variable = find_upvalue(api_value(L, index), number);
+  if (variable.name) api_push(L, value_load(variable.slot));
+  return variable.name;
+}
+
+const char *lua_setupvalue(lua_State *L, int index, int number) {
+  Value function = api_value(L, index);
+  Variable variable = find_upvalue(function, number);
+  if (!variable.name) return NULL;
+  Value value = api_pop(L);
+  value_store(variable.slot, value);
+  Upvalue **upvalue = closure_upvalue(function, number);
+  heap_barrier(L->isolate, upvalue ? &(*upvalue)->object : function.as.object, value, NULL);
+  return variable.name;
+}
+
+void *lua_upvalueid(lua_State *L, int index, int number) {
+  Value function = api_value(L, index);
+  Upvalue **upvalue = closure_upvalue(function, number);
+  return upvalue ? (void *)*upvalue : find_upvalue(function, number).slot;
+}
+
+void lua_upvaluejoin(lua_State *L, int index, int number, int other_index, int other_number) {
+  Value function = api_value(L, index);
+  Upvalue *shared = *closure_upvalue(api_value(L, other_index), other_number);
+  *closure_upvalue(function, number) = shared;
+  if (function.as.object->marks & MARK_BARRIER) {
+    heap_record_store(L->isolate, function.as.object, &shared->object, NULL);
+  }
+}
+
+// ---- Hooks ----
+
+// Safe in a signal handler and from another thread: it only stores words, the interrupt last.
+void lua_sethook(lua_State *L, lua_Hook hook, int mask, int count) {
+  bool is_on = hook && mask;
+  STORE_RELAXED(L->hook, is_on ? hook : NULL);
+  STORE_RELAXED(L->hook_count, count);
+  STORE_RELAXED(L->hook_countdown, count);
+  STORE_RELEASE(L->hook_mask, is_on ? (uint8_t)mask : 0);
+  if (is_on) __atomic_or_fetch(&L->isolate->interrupts, INTERRUPT_HOOK, __ATOMIC_RELEASE);
+}
+
+lua_Hook lua_gethook(lua_State *L) { return LOAD_RELAXED(L->hook); }
+int lua_gethookmask(lua_State *L) { return LOAD_RELAXED(L->hook_mask); }
+int lua_gethookcount(lua_State *L) { return LOAD_RELAXED(L->hook_count); }

@@ -1,0 +1,164 @@
+// The C API: tables, metatables and user values.
+#include "api/index.h"
+#include "heap/strings.h"
+#include "vm/allocation.h"
+#include "vm/operators.h"
+
+static Value globals(const lua_State *L) {
+  return table_get_integer(L->isolate->registry.as.table, LUA_RIDX_GLOBALS);
+}
+
+static Table *table_at(lua_State *L, int index) { return api_slot(L, index)->as.table; }
+
+static String *name_from_c(lua_State *L, const char *name) {
+  return ALLOCATE_OR_THROW(L, string_from_c(L->isolate, name));
+}
+
+static Value pointer_key(const void *pointer) {
+  return value_pointer(TAG_LIGHT_USERDATA, (void *)pointer);
+}
+
+// ---- Reading ----
+
+static int get_field(lua_State *L, Value receiver, const char *name) {
+  String *key = name_from_c(L, name);
+  if (LIKELY(receiver.tag == TAG_TABLE)) {
+    Value own = table_get_string(receiver.as.table, key);
+    if (LIKELY(own.tag != TAG_NIL || !receiver.as.table->metatable)) return api_push(L, own);
+  }
+  return api_push(L, vm_index(L, receiver, value_string(key)));
+}
+
+int lua_getglobal(lua_State *L, const char *name) { return get_field(L, globals(L), name); }
+
+int lua_getfield(lua_State *L, int index, const char *name) {
+  return get_field(L, api_value(L, index), name);
+}
+
+int lua_gettable(lua_State *L, int index) {
+  Value found = vm_index(L, api_value(L, index), value_load(L->top - 1));
+  L->top--;
+  return api_push(L, found);
+}
+
+int lua_geti(lua_State *L, int index, lua_Integer key) {
+  Value receiver = api_value(L, index);
+  if (LIKELY(receiver.tag == TAG_TABLE)) {
+    Value own = table_get_integer(receiver.as.table, key);
+    if (LIKELY(own.tag != TAG_NIL)) return api_push(L, own);
+  }
+  return api_push(L, vm_index(L, receiver, value_integer(key)));
+}
+
+int lua_rawget(lua_State *L, int index) {
+  const Table *table = table_at(L, index);
+  return api_push(L, table_get(table, api_pop(L)));
+}
+
+int lua_rawgeti(lua_State *L, int index, lua_Integer key) {
+  return api_push(L, table_get_integer(table_at(L, index), key));
+}
+
+int lua_rawgetp(lua_State *L, int index, const void *pointer) {
+  return api_push(L, table_get(table_at(L, index), pointer_key(pointer)));
+}
+
+int lua_next(lua_State *L, int index) {
+  const Table *table = table_at(L, index);
+  TablePosition position;
+  if (!table_position_after(table, value_load(L->top - 1), &position)) {
+    vm_error(L, "invalid key to 'next'");
+  }
+  bool has_more = table_next(table, position, L->top - 1) != 0;
+  L->top += has_more ? 1 : -1;
+  heap_touch_thread(L);
+  return has_more;
+}
+
+// ---- Writing ----
+
+static void set_field(lua_State *L, Value receiver, const char *name) {
+  Value key = value_string(name_from_c(L, name));
+  Value value = value_load(L->top - 1);
+  if (LIKELY(receiver.tag == TAG_TABLE &&
+             !metatable_may_have(receiver.as.table->metatable, EVENT_NEW_INDEX))) {
+    Table *table = receiver.as.table;
+    STORE_OR_THROW(L, table_set_string(L->isolate, table, key.as.string, value), table, key, value);
+  } else {
+    vm_set_index(L, receiver, key, value);
+  }
+  L->top--;
+}
+
+void lua_setglobal(lua_State *L, const char *name) { set_field(L, globals(L), name); }
+
+void lua_setfield(lua_State *L, int index, const char *name) {
+  set_field(L, api_value(L, index), name);
+}
+
+void lua_settable(lua_State *L, int index) {
+  vm_set_index(L, api_value(L, index), value_load(L->top - 2), value_load(L->top - 1));
+  L->top -= 2;
+}
+
+void lua_seti(lua_State *L, int index, lua_Integer key) {
+  Value receiver = api_value(L, index);
+  if (LIKELY(receiver.tag == TAG_TABLE && !receiver.as.table->metatable)) {
+    vm_raw_set_integer(L, receiver.as.table, key, value_load(L->top - 1));
+  } else {
+    vm_set_index(L, receiver, value_integer(key), value_load(L->top - 1));
+  }
+  L->top--;
+}
+
+void lua_rawset(lua_State *L, int index) {
+  vm_raw_set(L, table_at(L, index), value_load(L->top - 2), value_load(L->top - 1));
+  L->top -= 2;
+}
+
+void lua_rawseti(lua_State *L, int index, lua_Integer key) {
+  vm_raw_set_integer(L, table_at(L, index), key, value_load(L->top - 1));
+  L->top--;
+}
+
+void lua_rawsetp(lua_State *L, int index, const void *pointer) {
+  vm_raw_set(L, table_at(L, index), pointer_key(pointer), value_load(L->top - 1));
+  L->top--;
+}
+
+// ---- Metatables and user values ----
+
+int lua_getmetatable(lua_State *L, int index) {
+  Table *metatable = vm_metatable(L->isolate, api_value(L, index));
+  if (metatable) api_push(L, value_table(metatable));
+  return metatable != NULL;
+}
+
+int lua_setmetatable(lua_State *L, int index) {
+  const Value *metatable = L->top - 1;
+  vm_set_metatable(L, api_value(L, index), metatable->tag == TAG_NIL ? NULL : metatable->as.table);
+  L->top--;
+  return true;
+}
+
+static Value *user_value(Userdata *userdata, int number) {
+  bool exists = number >= 1 && number <= userdata->user_value_count;
+  return exists ? &userdata->user_values[number - 1] : NULL;
+}
+
+int lua_getiuservalue(lua_State *L, int index, int number) {
+  const Value *slot = user_value(api_slot(L, index)->as.userdata, number);
+  if (slot) return api_push(L, value_load(slot));
+  lua_pushnil(L);
+  return LUA_TNONE;
+}
+
+int lua_setiuservalue(lua_State *L, int index, int number) {
+  Userdata *userdata = api_slot(L, index)->as.userdata;
+  Value *slot = user_value(userdata, number);
+  Value value = api_pop(L);
+  if (!slot) return false;
+  value_store(slot, value);
+  heap_barrier(L->isolate, &userdata->object, value, NULL);
+  return true;
+}

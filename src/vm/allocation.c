@@ -1,0 +1,77 @@
+#include "vm/allocation.h"
+
+#include "heap/collector.h"
+#include "heap/strings.h"
+
+void vm_collect_in_emergency(lua_State *L) { heap_collect(L); }
+
+String *vm_new_string(lua_State *L, const char *bytes, size_t length) {
+  return ALLOCATE_OR_THROW(L, string_new(L->isolate, bytes, length));
+}
+
+String *vm_new_long_string(lua_State *L, size_t length) {
+  return ALLOCATE_OR_THROW(L, string_new_long(L->isolate, length));
+}
+
+String *vm_number_to_string(lua_State *L, Value number) {
+  return ALLOCATE_OR_THROW(L, string_from_number(L->isolate, number));
+}
+
+String *vm_join(lua_State *L, const Value *parts, int count) {
+  return ALLOCATE_OR_THROW(L, string_concat(L->isolate, parts, count));
+}
+
+Table *vm_new_table(lua_State *L, uint32_t slot_count, uint32_t array_count) {
+  return ALLOCATE_OR_THROW(L, table_new(L->isolate, slot_count, array_count));
+}
+
+void *vm_grow_array(lua_State *L, void *array, uint32_t *capacity, size_t item_bytes) {
+  uint32_t grown = array ? 2 * *capacity : 4;
+  size_t old_bytes = *capacity * item_bytes;
+  size_t new_bytes = grown * item_bytes;
+  void *block =
+      ALLOCATE_OR_THROW(L, array ? heap_block_resize(L->isolate, array, old_bytes, new_bytes)
+                                 : heap_block_allocate(L->isolate, new_bytes));
+  *capacity = grown;
+  return block;
+}
+
+void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table *table, Value key,
+                     Value value) {
+  if (status == STORE_NIL_KEY) vm_error(L, "table index is nil");
+  if (status == STORE_NAN_KEY) vm_error(L, "table index is NaN");
+  if (status == STORE_READ_ONLY) vm_error(L, "attempt to modify a read-only table");
+  if (!is_first_try) vm_throw_out_of_memory(L);
+  vm_push(L, value_table(table));
+  vm_push(L, key);
+  vm_push(L, value);
+  vm_collect_in_emergency(L);
+  L->top -= 3;
+}
+
+void vm_raw_set(lua_State *L, Table *table, Value key, Value value) {
+  STORE_OR_THROW(L, table_set(L->isolate, table, key, value), table, key, value);
+}
+
+void vm_raw_set_integer(lua_State *L, Table *table, int64_t key, Value value) {
+  STORE_OR_THROW(L, table_set_integer(L->isolate, table, key, value), table, value_nil(), value);
+}
+
+void vm_set_metatable(lua_State *L, Value value, Table *metatable) {
+  Isolate *isolate = L->isolate;
+  Value held = metatable ? value_table(metatable) : value_nil();
+  if (value.tag == TAG_TABLE) {
+    Table *table = value.as.table;
+    STORE_OR_THROW(L, table_set_metatable(isolate, table, metatable), table, value_nil(), held);
+  } else if (value.tag == TAG_USERDATA) {
+    if (metatable_get(metatable, EVENT_GC).tag != TAG_NIL) {
+      STORE_OR_THROW(
+          L, heap_watch_finalizer(isolate, value.as.object) ? STORE_DONE : STORE_OUT_OF_MEMORY,
+          metatable, value_nil(), value);
+    }
+    value.as.userdata->metatable = metatable;
+    heap_barrier(isolate, value.as.object, held, NULL);
+  } else {
+    isolate->metatables[tag_public_type(value.tag)] = metatable;
+  }
+}

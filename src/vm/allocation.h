@@ -1,0 +1,46 @@
+// The heap reports failure; the VM collects, tries once more, and then throws.
+#pragma once
+
+#include "model/script.h"
+#include "vm/vm.h"
+
+// Evaluates `attempt`, which yields NULL or false out of memory, at most twice.
+#define ALLOCATE_OR_THROW(L, attempt)          \
+  __extension__({                              \
+    __auto_type outcome = (attempt);           \
+    if (UNLIKELY(!outcome)) {                  \
+      vm_collect_in_emergency(L);              \
+      outcome = (attempt);                     \
+      if (!outcome) vm_throw_out_of_memory(L); \
+    }                                          \
+    outcome;                                   \
+  })
+
+// For a raw store that did not succeed. Throws, unless it lacked memory and this `is_first_try`;
+// then it collects, keeping the three values alive, and the caller tries again.
+void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table *table, Value key,
+                     Value value);
+
+// Evaluates `attempt`, which yields a StoreStatus, at most twice.
+#define STORE_OR_THROW(L, attempt, table, key, value)                 \
+  for (int failures = 0, status; (status = (attempt)) != STORE_DONE;) \
+  vm_store_failed(L, status, failures++ == 0, table, key, value)
+
+// Joins strings and numbers, which must be reachable.
+String *vm_join(lua_State *L, const Value *parts, int count);
+
+// Pushes a string in lua_pushfstring()'s format.
+void vm_push_format(lua_State *L, const char *format, ...);
+
+// Doubles an array of the thread's, of which `*capacity` is the length. Returns its new address.
+void *vm_grow_array(lua_State *L, void *array, uint32_t *capacity, size_t item_bytes);
+
+// A closure whose upvalues the caller fills in before anything can collect. NULL out of memory.
+static ALWAYS_INLINE Closure *closure_allocate(Isolate *isolate, FunctionInfo *info) {
+  size_t size_bytes = sizeof(Closure) + info->upvalue_count * sizeof(Upvalue *);
+  Closure *closure = heap_allocate(isolate, TAG_CLOSURE, size_bytes);
+  if (UNLIKELY(!closure)) return NULL;
+  closure->function_id = info->id;
+  closure->info = info;
+  return closure;
+}

@@ -1,0 +1,141 @@
+#include "vm/calls.h"
+
+#include "front/compile.h"
+#include "vm/allocation.h"
+#include "vm/closing.h"
+#include "vm/errors.h"
+#include "vm/hooks.h"
+#include "vm/tiering.h"
+#include "vm/type_errors.h"
+
+// A call that fails to start is its caller's error, yet its link may be the one that catches it.
+// So while it can fail, it is a placeholder with the function kept alive above its arguments.
+static void hide_callee(lua_State *L) {
+  vm_push(L, value_load(L->base - 1));
+  L->base[-1].tag = TAG_NIL;
+}
+
+static void show_callee(lua_State *L) { value_copy(L->base - 1, --L->top); }
+
+static COLD void grow_for_call(lua_State *L, ptrdiff_t count) {
+  if (vm_try_grow_stack(L, (size_t)count)) return;
+  hide_callee(L);
+  vm_grow_stack(L, (size_t)count);
+  show_callee(L);
+}
+
+static COLD const Bytecode *compile_for_call(lua_State *L, FunctionInfo *info) {
+  hide_callee(L);
+  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
+  show_callee(L);
+  return bytecode;
+}
+
+void call_check_c_depth(lua_State *L) {
+  hide_callee(L);
+  error_check_c_depth(L);
+  show_callee(L);
+}
+
+static NORETURN COLD void refuse_call(lua_State *L, Value *callee) {
+  Value value = value_load(callee);
+  if (callee >= L->base) {
+    type_error_named(L, value, "call", callee_origin(frame_info(L->base), L->pc));
+  }
+  hide_callee(L);
+  type_error_named(L, value, "call", frame_name(L, frame_innermost(L)));
+}
+
+void call_resolve(lua_State *L, Value *callee) {
+  ptrdiff_t position = callee - L->base;
+  while (!tag_is_function(callee->tag)) {
+    Value method = metatable_get(vm_metatable(L->isolate, *callee), EVENT_CALL);
+    if (method.tag == TAG_NIL) refuse_call(L, callee);
+    stack_insert(L, callee, method);
+    if (position >= 0) {
+      vm_reserve(L, 1);
+    } else if (L->top >= L->stack_limit) {
+      grow_for_call(L, 1);
+    }
+    callee = L->base + position;
+  }
+}
+
+void call_prepare_varargs(lua_State *L) {
+  const Bytecode *bytecode = frame_bytecode(L->base);
+  int count = bytecode->parameter_count;
+  if (L->top < L->base + count) L->top = L->base + count;
+  vm_reserve(L, 1 + (size_t)bytecode->frame_size);
+  Value *origin = L->base;
+  Value *base = L->top + 1;
+  base[-1].as = origin[-1].as;
+  frame_set_link(base, link_make(TAG_CLOSURE, LINK_VARARG, base - origin, 0));
+  values_copy(base, origin, count);
+  values_clear(origin, origin + count);
+  L->base = base;
+  L->top = base + count;
+}
+
+static COLD void announce_lua_call(lua_State *L, const Bytecode *bytecode) {
+  bool is_tail_call = frame_link(L->base) & LINK_TAIL_CALLED;
+  if (bytecode->is_vararg) {
+    call_prepare_varargs(L);
+    L->pc++;
+  }
+  hook_call(L, is_tail_call ? LUA_HOOKTAILCALL : LUA_HOOKCALL, bytecode->parameter_count);
+}
+
+static Step begin_lua(lua_State *L, bool must_interpret) {
+  Isolate *isolate = L->isolate;
+  FunctionInfo *info = frame_info(L->base);
+  const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
+  if (UNLIKELY(!bytecode)) bytecode = compile_for_call(L, info);
+  L->pc = 0;
+  if (UNLIKELY(LOAD_RELAXED(isolate->interrupts))) {
+    vm_handle_interrupts(L);
+    isolate->next_thread = L;
+    // Machine code would come straight back for one that is still pending.
+    must_interpret |= LOAD_RELAXED(isolate->interrupts) != 0;
+  }
+  uint32_t entry = LOAD_ACQUIRE(info->tiering.entry);
+  if (!entry && UNLIKELY(--isolate->budget < 0)) {
+    tiering_sample_call(isolate, info);
+    entry = LOAD_ACQUIRE(info->tiering.entry);
+  }
+  if (entry && !must_interpret && !hook_is_set(L)) return machine_run(L, entry);
+
+  Value *end = L->base + bytecode->frame_size;
+  if (UNLIKELY(end > L->stack_limit)) grow_for_call(L, MAXIMUM(end - L->top, 0));
+  values_clear(L->top, L->base + bytecode->parameter_count);
+  if (UNLIKELY(hook_is_set(L))) announce_lua_call(L, bytecode);
+  return STEP_INTERPRET;
+}
+
+Step call_begin(lua_State *L, bool must_interpret) {
+  if (UNLIKELY(!tag_is_function(L->base[-1].tag))) call_resolve(L, L->base - 1);
+  if (frame_is_lua(L->base)) return begin_lua(L, must_interpret);
+  if (UNLIKELY(L->stack_limit - L->top < LUA_MINSTACK)) grow_for_call(L, LUA_MINSTACK);
+  if (UNLIKELY(hook_is_set(L))) hook_call(L, LUA_HOOKCALL, (int)(L->top - L->base));
+  return call_after_c(L, c_function_of(L->base - 1)(L));
+}
+
+Step call_finish_c(lua_State *L) {
+  int count = L->transfer_count;
+  if (closing_is_pending(L, L->base)) {
+    // The count waits in the link, and the driver comes back here.
+    Value *base = closing_push_call(L, value_nil()) + 1;
+    frame_set_link(base, link_make(base[-1].tag, LINK_OPERATION, base - L->base, (uint32_t)count));
+    L->base = base;
+    return STEP_CALL;
+  }
+  vm_poll(L);
+  if (hook_is_set(L)) hook_return(L, count);
+  L->isolate->next_thread = L;
+  return call_leave(L, L->base, L->top - count, count);
+}
+
+Step call_finish_lua(lua_State *L, Value *first) {
+  int count = (int)(L->top - first);
+  if (hook_is_set(L)) hook_return(L, count);
+  return call_leave(L, frame_origin(L->base), L->top - count, count);
+}

@@ -1,0 +1,121 @@
+#include "vm/closing.h"
+
+#include "vm/allocation.h"
+#include "vm/driver.h"
+#include "vm/frames.h"
+
+Upvalue *upvalue_open(lua_State *L, Value *slot) {
+  Upvalue **place = &L->open_upvalues;
+  while (*place && (*place)->location > slot) place = &(*place)->open.next;
+  if (*place && (*place)->location == slot) return *place;
+  Upvalue *upvalue = heap_allocate(L->isolate, KIND_UPVALUE, sizeof(Upvalue));
+  if (UNLIKELY(!upvalue)) return NULL;
+  upvalue->location = slot;
+  upvalue->open.next = *place;
+  upvalue->open.thread = L;
+  return *place = upvalue;
+}
+
+void upvalues_close(lua_State *L, const Value *level) {
+  while (upvalues_are_open_from(L, level)) {
+    Upvalue *upvalue = L->open_upvalues;
+    L->open_upvalues = upvalue->open.next;
+    Value value = value_load(upvalue->location);
+    upvalue->location = &upvalue->closed;
+    value_store(upvalue->location, value);
+    heap_barrier(L->isolate, &upvalue->object, value, NULL);
+  }
+}
+
+Closure *closure_capture(lua_State *L, FunctionInfo *info, Value *base) {
+  Closure *closure = closure_allocate(L->isolate, info);
+  if (UNLIKELY(!closure)) return NULL;
+  Upvalue *const *enclosing = base[-1].as.closure->upvalues;
+  for (int i = 0; i < info->upvalue_count; i++) {
+    const UpvalueInfo *source = &info->upvalues[i];
+    closure->upvalues[i] =
+        source->is_register ? upvalue_open(L, base + source->index) : enclosing[source->index];
+    if (UNLIKELY(!closure->upvalues[i])) return NULL;
+  }
+  return closure;
+}
+
+static Value close_method(const lua_State *L, Value variable) {
+  return metatable_get(vm_metatable(L->isolate, variable), EVENT_CLOSE);
+}
+
+static void make_room_to_mark(lua_State *L) {
+  if (L->to_close_count < L->to_close_capacity) return;
+  L->to_close = vm_grow_array(L, L->to_close, &L->to_close_capacity, sizeof *L->to_close);
+}
+
+void closing_mark(lua_State *L, Value *slot) {
+  if (!tag_is_truthy(slot->tag)) return;
+  if (close_method(L, *slot).tag == TAG_NIL) {
+    const char *name = "(C temporary)";
+    if (frame_is_lua(L->base)) {
+      name = local_variable_name(frame_bytecode(L->base), L->pc, (int)(slot - L->base));
+    }
+    vm_error(L, "variable '%s' got a non-closable value", name ? name : "(temporary)");
+  }
+  make_room_to_mark(L);
+  L->to_close[L->to_close_count++] = stack_index(L, slot);
+  // Growing ahead of need means that a lack of memory finds this variable marked, and closes it.
+  make_room_to_mark(L);
+}
+
+Value *closing_push_call(lua_State *L, Value error) {
+  Value variable = value_load(&L->stack[L->to_close[--L->to_close_count]]);
+  Value *function = L->top;
+  vm_push(L, close_method(L, variable));
+  vm_push(L, variable);
+  vm_push(L, error);
+  return function;
+}
+
+Value *closing_push_unwinding_call(lua_State *L) {
+  Value error = value_load(L->top - 1);
+  L->top = &L->stack[L->to_close[L->to_close_count - 1] + 1];
+  vm_push(L, error);
+  return closing_push_call(L, error);
+}
+
+void closing_leave_frames(lua_State *L, const Value *level) {
+  upvalues_close(L, level);
+  uint32_t index = stack_index(L, level);
+  while (L->continuation_count && L->continuations[L->continuation_count - 1].base_index >= index) {
+    L->continuation_count--;
+  }
+  if (L->hooks_held_from >= index) L->hooks_held_from = 0;
+}
+
+void closing_forget_from(lua_State *L, const Value *level) {
+  closing_leave_frames(L, level);
+  while (closing_is_pending(L, level)) L->to_close_count--;
+}
+
+int closing_unwind(lua_State *L, Value *level, int status) {
+  uint32_t index = stack_index(L, level);
+  closing_leave_frames(L, level);
+  while (closing_is_pending(L, L->stack + index)) {
+    // A failed call leaves its error on top, and a good one uncovers the old error.
+    int outcome = driver_protected_call(L, closing_push_unwinding_call(L), 0, 0);
+    if (outcome != LUA_OK) status = outcome;
+  }
+  value_copy(L->stack + index, L->top - 1);
+  L->top = L->stack + index + 1;
+  return status;
+}
+
+int closing_reset_thread(lua_State *L, int status) {
+  heap_touch_thread(L);
+  if (status == LUA_YIELD) status = LUA_OK;
+  if (status == LUA_OK || L->top == stack_bottom(L)) vm_push(L, value_nil());
+  L->status = LUA_OK;
+  L->hook_has_yielded = false;
+  L->base = stack_bottom(L);
+  status = closing_unwind(L, L->base, status);
+  if (status == LUA_OK) L->top--;
+  stack_shrink(L);
+  return status;
+}

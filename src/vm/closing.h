@@ -1,0 +1,43 @@
+// What ends with a scope: open upvalues and to-be-closed variables.
+#pragma once
+
+#include "vm/operation.h"
+#include "vm/stack.h"
+
+static inline bool upvalues_are_open_from(const lua_State *L, const Value *level) {
+  return L->open_upvalues && L->open_upvalues->location >= level;
+}
+
+// A closure of `info`, a child of the function at `base`. NULL out of memory.
+struct FunctionInfo;
+Closure *closure_capture(lua_State *L, struct FunctionInfo *info, Value *base);
+
+// Makes a slot of the innermost frame a to-be-closed variable, unless it is nil or false.
+void closing_mark(lua_State *L, Value *slot);
+
+static inline bool closing_is_pending(const lua_State *L, const Value *level) {
+  return L->to_close_count && L->stack + L->to_close[L->to_close_count - 1] >= level;
+}
+
+// Takes the newest pending variable off the list, and pushes the call that closes it. Returns the
+// slot of the function. Needs three slots.
+Value *closing_push_call(lua_State *L, Value error);
+
+// The same while the error on top is unwinding the stack. First the error moves down to just above
+// the variable, and everything over it is dropped.
+Value *closing_push_unwinding_call(lua_State *L);
+
+// Gives up the frames from `level` up: closes their upvalues and forgets their continuations and
+// any hook among them. Their variables stay pending.
+void closing_leave_frames(lua_State *L, const Value *level);
+
+// The same, but their variables are never closed.
+void closing_forget_from(lua_State *L, const Value *level);
+
+// Unwinds to `level` in the frame at L->base, letting no yield or error pass. The top value is the
+// error that `status` describes, or nil. Leaves the last error at `level`, on top, and returns its
+// status.
+int closing_unwind(lua_State *L, Value *level, int status);
+
+// Unwinds a whole thread for reuse. Leaves only the error on its stack, if the result is one.
+int closing_reset_thread(lua_State *L, int status);

@@ -1,0 +1,26 @@
+// The driver consumes Steps: it starts calls, follows links back, switches threads and unwinds
+// errors, handing each stretch of Lua code to the interpreter or to machine code.
+//
+// Only C code that calls Lua starts a new invocation of it. Lua calls, metamethods, `pcall` and
+// coroutines all run inside the invocation that met them, and use no C stack.
+#pragma once
+
+#include "vm/vm.h"
+
+// vm_call(), but returns the status of an error and leaves its value in the function's slot.
+// `handler_index` is the stack index of a message handler, or 0.
+int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index);
+
+// Runs `body` in the current frame. After an error, the stack is as it was but for the error value
+// on top. A message handler that was already in force has seen it.
+int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *data);
+
+// Carries out STEP_RESUME for the host, until the coroutine stops.
+void driver_resume(lua_State *coroutine);
+
+// Turns the results from `first` to top into exactly `count`, unless that is LUA_MULTRET.
+static ALWAYS_INLINE void results_adjust(lua_State *L, Value *first, int count) {
+  if (count == LUA_MULTRET) return;
+  for (Value *missing = L->top; missing < first + count; missing++) missing->tag = TAG_NIL;
+  L->top = first + count;
+}

@@ -1,0 +1,77 @@
+// Walking a thread's frames, from the innermost outward.
+//
+// A frame whose function is nil is a placeholder, which programs never see. One stands for a call
+// that could not start, or for a protected call that is being unwound. Another is pushed whenever
+// the VM calls C or Lua unasked (a hook, a finalizer, a message handler), so that the C API never
+// works in a Lua function's frame and that function's pc is safe in a link.
+#pragma once
+
+#include "front/variable_names.h"
+#include "vm/stack.h"
+
+static inline bool frame_is_lua(const Value *base) { return base[-1].tag == TAG_CLOSURE; }
+static inline bool frame_is_placeholder(const Value *base) { return base[-1].tag == TAG_NIL; }
+static inline FunctionInfo *frame_info(const Value *base) { return base[-1].as.closure->info; }
+
+static inline const Bytecode *frame_bytecode(const Value *base) {
+  return LOAD_ACQUIRE(frame_info(base)->bytecode);
+}
+
+// The base that the function was called at, which has its real link.
+static ALWAYS_INLINE Value *frame_origin(Value *base) {
+  Link link = frame_link(base);
+  return UNLIKELY(link_kind(link) == LINK_VARARG) ? base - link_distance(link) : base;
+}
+
+static inline int frame_vararg_count(Value *base) {
+  Value *origin = frame_origin(base);
+  return origin == base ? 0 : (int)(base - 1 - origin) - frame_info(base)->parameter_count;
+}
+
+// Needs one slot. `flags` are link flags. Returns the placeholder's base.
+static inline Value *frame_push_placeholder(lua_State *L, Link flags) {
+  Value *base = ++L->top;
+  uint32_t site = frame_is_lua(L->base) ? L->pc : 0;
+  frame_set_link(base, link_make(TAG_NIL, LINK_CALL, base - L->base, site) | flags);
+  return L->base = base;
+}
+
+static inline void frame_pop_placeholder(lua_State *L) {
+  Link link = frame_link(L->base);
+  L->top = L->base - 1;
+  L->base -= link_distance(link);
+  L->pc = link_site(link);
+}
+
+// The site of a LINK_HOST link. A protected call keeps the stack index of its message handler
+// there, or 0 for none. Any other keeps the c_depth that it runs at.
+static inline uint32_t host_site_protected(uint32_t handler_index) { return handler_index * 2 + 1; }
+static inline uint32_t host_site_plain(uint32_t c_depth) { return c_depth * 2; }
+static inline bool host_link_is_protected(Link link) { return link_site(link) % 2; }
+static inline uint32_t host_link_number(Link link) { return link_site(link) / 2; }
+
+typedef struct Frame {
+  Value *base;
+  Value *end;   // where the next frame's function is, or the top of the stack
+  uint32_t pc;  // of a Lua function
+} Frame;
+
+static inline Frame frame_innermost(const lua_State *L) { return (Frame){L->base, L->top, L->pc}; }
+
+// Moves to the caller, placeholder or not. False at the host's frame.
+bool frame_step_out(const lua_State *L, Frame *frame);
+
+// Moves outward until `frame` is a function's. False if there is none.
+bool frame_skip_placeholders(const lua_State *L, Frame *frame);
+
+// The frame `level` functions out from the innermost.
+bool frame_at_level(const lua_State *L, int level, Frame *frame);
+
+// The line that a frame is at, or -1.
+int frame_line(const Frame *frame);
+
+// What its caller called the function of a frame.
+VariableName frame_name(const lua_State *L, Frame frame);
+
+// The base of the innermost frame that was called in protected mode, or NULL.
+Value *frame_find_protected(const lua_State *L);

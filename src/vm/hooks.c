@@ -1,0 +1,124 @@
+#include "vm/hooks.h"
+
+#include "vm/coroutine.h"
+#include "vm/frames.h"
+
+// A `hook_pc` after every instruction, so that the next one looks like a jump back: a new line.
+static const uint32_t FUNCTION_START = UINT32_MAX;
+
+// A hook runs in a placeholder above every register, whose payload keeps the top.
+static void enter_hook_frame(lua_State *L) {
+  uint32_t top_index = stack_index(L, L->top);
+  if (frame_is_lua(L->base)) {
+    Value *registers_end = L->base + frame_bytecode(L->base)->frame_size;
+    L->top = MAXIMUM(L->top, registers_end);
+  }
+  frame_push_placeholder(L, LINK_FROM_HOOK)[-1].as.integer = top_index;
+}
+
+static void leave_hook_frame(lua_State *L) {
+  int64_t top_index = L->base[-1].as.integer;
+  frame_pop_placeholder(L);
+  L->top = L->stack + top_index;
+}
+
+// Returns true if the hook asked to yield.
+static bool run_hook(lua_State *L, int event, int line) {
+  lua_Hook hook = LOAD_RELAXED(L->hook);
+  if (!hook || L->hooks_held_from) return false;
+  lua_Debug record = {.event = event, .currentline = line, .frame = stack_index(L, L->base)};
+  enter_hook_frame(L);
+  L->hooks_held_from = stack_index(L, L->base);
+  vm_reserve(L, LUA_MINSTACK);
+  hook(L, &record);
+  L->hooks_held_from = 0;
+  leave_hook_frame(L);
+  L->isolate->next_thread = L;
+  bool yields = L->status == LUA_YIELD;
+  L->status = LUA_OK;
+  return yields;
+}
+
+static void run_transfer_hook(lua_State *L, int event, const Value *first, int count) {
+  if (L->hooks_held_from) return;
+  L->hook_first_transfer = (uint16_t)(first - L->base + 1);
+  L->hook_transfer_count = (uint16_t)count;
+  run_hook(L, event, -1);
+  L->hook_first_transfer = L->hook_transfer_count = 0;
+}
+
+void hook_call(lua_State *L, int event, int argument_count) {
+  if (LOAD_RELAXED(L->hook_mask) & LUA_MASKCALL) {
+    run_transfer_hook(L, event, L->base, argument_count);
+  }
+  L->hook_pc = FUNCTION_START;
+}
+
+void hook_return(lua_State *L, int count) {
+  if (LOAD_RELAXED(L->hook_mask) & LUA_MASKRET) {
+    run_transfer_hook(L, LUA_HOOKRET, L->top - count, count);
+  }
+  Frame caller = frame_innermost(L);
+  frame_step_out(L, &caller);
+  L->hook_pc = caller.pc;
+}
+
+// Some instructions only finish the one before, which programs see as a single instruction.
+static bool is_announced(const Instruction *instruction, uint32_t pc) {
+  if (instruction->opcode == OP_VARARG_PREPARE || instruction->opcode == OP_ITERATE_LOOP) {
+    return false;
+  }
+  return pc == 0 || instruction[-1].opcode != OP_TAIL_CALL;
+}
+
+static bool takes_values_to_top(const Instruction *instruction) {
+  switch (instruction->opcode) {
+    case OP_CALL:
+    case OP_TAIL_CALL:
+    case OP_RETURN: return instruction->b == 0;
+    case OP_SET_LIST: return instruction->flags == 0;
+    default: return false;
+  }
+}
+
+static bool count_is_due(lua_State *L) {
+  int countdown = LOAD_RELAXED(L->hook_countdown) - 1;
+  STORE_RELAXED(L->hook_countdown, countdown > 0 ? countdown : LOAD_RELAXED(L->hook_count));
+  return countdown == 0;
+}
+
+bool hook_instruction(lua_State *L) {
+  const Bytecode *bytecode = frame_bytecode(L->base);
+  uint32_t pc = L->pc;
+  const Instruction *instruction = &bytecode->code[pc];
+  if (!is_announced(instruction, pc)) return true;
+  if (L->hook_has_yielded) {
+    L->hook_has_yielded = false;
+    return true;
+  }
+  if (!takes_values_to_top(instruction)) L->top = L->base + bytecode->frame_size;
+
+  int mask = LOAD_RELAXED(L->hook_mask);
+  uint32_t previous = L->hook_pc;
+  const int32_t *lines = bytecode->lines;
+  bool starts_line = pc <= previous || (lines && lines[pc] != lines[previous]);
+  bool yields = (mask & LUA_MASKCOUNT) && count_is_due(L) && run_hook(L, LUA_HOOKCOUNT, -1);
+  if ((mask & LUA_MASKLINE) && starts_line) {
+    yields |= run_hook(L, LUA_HOOKLINE, lines ? lines[pc] : -1);
+  }
+  L->hook_pc = pc;
+  return !yields;
+}
+
+Step hook_yield(lua_State *L) {
+  enter_hook_frame(L);
+  coroutine_prepare_yield(L, 0);
+  if (L->isolate->c_depth != L->resume_depth) coroutine_jump_out(L);
+  return coroutine_leave(L);
+}
+
+Step hook_resume(lua_State *L) {
+  leave_hook_frame(L);
+  L->hook_has_yielded = hook_is_set(L);
+  return STEP_INTERPRET;
+}

@@ -1,0 +1,599 @@
+// One function, in which each instruction ends by jumping to the next one's label. It holds only
+// the common cases. The rest of an instruction's meaning is in operation.c, and the rest of a call
+// or a return in the driver.
+#include "vm/interpreter.h"
+
+#include "heap/strings.h"
+#include "vm/access.h"
+#include "vm/calls.h"
+#include "vm/closing.h"
+#include "vm/hooks.h"
+#include "vm/numeric_for.h"
+#include "vm/quick.h"
+#include "vm/tiering.h"
+
+// ---- The current instruction ----
+
+#define REGISTER(operand) ((Value *)((char *)base + (operand)))
+#define CONSTANT(operand) ((const Value *)((const char *)constants + (operand)))
+#define A REGISTER(pc->a)
+#define B REGISTER(pc->b)
+#define C REGISTER(pc->c)
+#define X (pc->flags & FLAG_CONSTANT ? CONSTANT(pc->c) : C)
+#define UPVALUE(operand) (base[-1].as.closure->upvalues[operand])
+#define IMMEDIATE(operand) (&(const Value){{.integer = operand_immediate(operand)}, TAG_INTEGER})
+#define SITE ((Feedback *)(feedback_bias + 2 * (uintptr_t)pc))
+#define PC_INDEX ((uint32_t)(pc - bytecode->code))
+
+// ---- Moving on ----
+
+#define DISPATCH() goto *labels[pc->opcode]
+#define NEXT()  \
+  do {          \
+    pc++;       \
+    DISPATCH(); \
+  } while (0)
+
+// Makes `pc` and `base` visible, before anything that can throw, collect or call.
+#define SAVE() (L->base = base, L->pc = PC_INDEX)
+
+// After anything that can move the stack or set a hook.
+#define RESTORE() (base = L->base, labels = hook_is_set(L) ? hooked_labels : plain_labels)
+
+#define ENTER(function_bytecode)                                    \
+  (bytecode = (function_bytecode), constants = bytecode->constants, \
+   feedback_bias = (uintptr_t)bytecode->feedback - 2 * (uintptr_t)bytecode->code)
+
+#define LEAVE(step) return L->isolate->next_thread = L, (step)
+
+// `pc` is the target of a backward jump.
+#define LOOP()                                                                                \
+  do {                                                                                        \
+    Isolate *isolate = L->isolate;                                                            \
+    if (UNLIKELY(--isolate->budget < 0 || LOAD_RELAXED(isolate->interrupts))) goto loop_edge; \
+    DISPATCH();                                                                               \
+  } while (0)
+
+#define JUMP()                     \
+  do {                             \
+    ptrdiff_t distance = pc->wide; \
+    pc += distance + 1;            \
+    if (distance < 0) LOOP();      \
+    DISPATCH();                    \
+  } while (0)
+
+// Takes or skips the JUMP that follows a test.
+#define BRANCH(outcome)                             \
+  do {                                              \
+    if ((outcome) != (pc->flags & FLAG_EXPECTED)) { \
+      pc += 2;                                      \
+      DISPATCH();                                   \
+    }                                               \
+    pc++;                                           \
+    JUMP();                                         \
+  } while (0)
+
+// ---- Shapes that several instructions share ----
+
+#define READ(attempt)                                          \
+  do {                                                         \
+    Value found = (attempt);                                   \
+    if (UNLIKELY(found.tag == TAG_UNRESOLVED)) goto operation; \
+    record_type(SITE, found.tag);                              \
+    value_store(A, found);                                     \
+    NEXT();                                                    \
+  } while (0)
+
+#define WRITE(attempt)                        \
+  do {                                        \
+    if (UNLIKELY(!(attempt))) goto operation; \
+    NEXT();                                   \
+  } while (0)
+
+#define ARITHMETIC(code, right)                                                     \
+  do {                                                                              \
+    Value result;                                                                   \
+    if (UNLIKELY(!quick_arithmetic(code, SITE, B, right, &result))) goto operation; \
+    value_store(A, result);                                                         \
+    NEXT();                                                                         \
+  } while (0)
+
+#define COMPARE(attempt)                      \
+  do {                                        \
+    bool outcome;                             \
+    if (UNLIKELY(!(attempt))) goto operation; \
+    BRANCH(outcome);                          \
+  } while (0)
+
+#define COMPARE_IMMEDIATE(operator, otherwise)                 \
+  do {                                                         \
+    if (LIKELY(A->tag == TAG_INTEGER)) {                       \
+      record_flags(SITE, SEEN_INTEGERS);                       \
+      BRANCH(A->as.integer operator operand_immediate(pc->b)); \
+    }                                                          \
+    if (A->tag != TAG_FLOAT) goto otherwise;                   \
+    record_flags(SITE, SEEN_FLOAT_INTEGER);                    \
+    BRANCH(A->as.number operator operand_immediate(pc->b));    \
+  } while (0)
+
+// Everything above a new object's register is dead, and must not keep anything alive.
+#define ALLOCATED(tag, attempt)                                               \
+  do {                                                                        \
+    void *object = (attempt);                                                 \
+    if (UNLIKELY(!object)) goto operation;                                    \
+    value_store(A, value_pointer(tag, object));                               \
+    if (UNLIKELY(LOAD_RELAXED(L->isolate->interrupts))) goto allocation_edge; \
+    NEXT();                                                                   \
+  } while (0)
+
+static ALWAYS_INLINE bool returns_to_interpreted_call(Link link) {
+  _Static_assert(LINK_CALL == 0, "the test is for zero");
+  return !(link & (LINK_KIND_MASK | LINK_MACHINE));
+}
+
+// NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity)
+Step interpret(lua_State *L, Step step) {
+#define AS_LABEL(name, a, b, c, meaning) &&op_##name,
+  static const void *const plain_labels[] = {OPCODES(AS_LABEL)};
+#undef AS_LABEL
+  static const void *const hooked_labels[] = {[0 ... OPCODE_COUNT - 1] = &&hooked};
+
+  const void *const *labels;
+  const Bytecode *bytecode;
+  const Instruction *pc;
+  const Value *constants;
+  uintptr_t feedback_bias;
+  Value *base;
+  // A call in progress: the function, the end of its arguments or results, and its link.
+  Value *callee;
+  Value *top;
+  Link link;
+
+  RESTORE();
+  if (step == STEP_RETURN) {
+    top = L->top;
+    link = frame_link(base);
+    goto returned;
+  }
+  ENTER(frame_bytecode(base));
+  pc = bytecode->code + L->pc;
+  DISPATCH();
+
+  // ---- Loads ----
+
+op_MOVE:
+  value_copy(A, B);
+  NEXT();
+op_LOAD_INTEGER:
+  value_store(A, value_integer(pc->wide));
+  NEXT();
+op_LOAD_FLOAT:
+  value_store(A, value_float(pc->wide));
+  NEXT();
+op_LOAD_CONSTANT:
+  value_copy(A, &constants[pc->wide]);
+  NEXT();
+op_LOAD_FALSE:
+  A->tag = TAG_FALSE;
+  NEXT();
+op_LOAD_FALSE_SKIP:
+  A->tag = TAG_FALSE;
+  pc++;
+  NEXT();
+op_LOAD_TRUE:
+  A->tag = TAG_TRUE;
+  NEXT();
+op_LOAD_NIL:
+  values_clear(A, A + pc->b);
+  NEXT();
+op_GET_UPVALUE:
+  value_copy(A, UPVALUE(pc->b)->location);
+  NEXT();
+op_SET_UPVALUE: {
+  Upvalue *upvalue = UPVALUE(pc->b);
+  Value value = value_load(A);
+  value_store(upvalue->location, value);
+  heap_barrier(L->isolate, &upvalue->object, value, NULL);
+  NEXT();
+}
+
+  // ---- Tables ----
+
+op_GET_GLOBAL:
+  READ(access_read_field(L, SITE, UPVALUE(pc->b)->location, CONSTANT(pc->c)));
+op_GET_TABLE:
+  READ(access_read(L, SITE, B, C));
+op_GET_INDEX:
+  READ(access_read_item(L, SITE, B, pc->c));
+op_GET_FIELD:
+  READ(access_read_field(L, SITE, B, CONSTANT(pc->c)));
+op_GET_METHOD:
+  if (UNLIKELY(!(pc->flags & FLAG_CONSTANT))) goto operation;
+  value_copy(A + 1, B);
+  READ(access_read_field(L, SITE, B, CONSTANT(pc->c)));
+op_SET_GLOBAL:
+  WRITE(access_write_field(L, SITE, UPVALUE(pc->a)->location, CONSTANT(pc->b), X));
+op_SET_TABLE:
+  WRITE(access_write(L, SITE, A, B, X));
+op_SET_INDEX:
+  WRITE(access_write_item(L, SITE, A, pc->b, X));
+op_SET_FIELD:
+  WRITE(access_write_field(L, SITE, A, CONSTANT(pc->b), X));
+op_NEW_TABLE:
+  ALLOCATED(TAG_TABLE, access_new_table(L->isolate, SITE, pc->b, pc->c));
+op_SET_LIST: {
+  uint32_t count = pc->flags ? pc->flags : (uint32_t)(L->top - A - 1);
+  WRITE(A->tag == TAG_TABLE &&
+        table_set_list(L->isolate, A->as.table, (uint32_t)pc->wide, A + 1, count) == STORE_DONE);
+}
+op_LENGTH: {
+  int64_t length;
+  if (UNLIKELY(!quick_length(SITE, B, &length))) goto operation;
+  value_store(A, value_integer(length));
+  NEXT();
+}
+
+  // ---- Operators ----
+
+  // clang-format off
+op_ADD_IMMEDIATE:         ARITHMETIC(LUA_OPADD, IMMEDIATE(pc->c));
+op_ADD_CONSTANT:          ARITHMETIC(LUA_OPADD, CONSTANT(pc->c));
+op_SUBTRACT_CONSTANT:     ARITHMETIC(LUA_OPSUB, CONSTANT(pc->c));
+op_MULTIPLY_CONSTANT:     ARITHMETIC(LUA_OPMUL, CONSTANT(pc->c));
+op_MODULO_CONSTANT:       ARITHMETIC(LUA_OPMOD, CONSTANT(pc->c));
+op_POWER_CONSTANT:        ARITHMETIC(LUA_OPPOW, CONSTANT(pc->c));
+op_DIVIDE_CONSTANT:       ARITHMETIC(LUA_OPDIV, CONSTANT(pc->c));
+op_FLOOR_DIVIDE_CONSTANT: ARITHMETIC(LUA_OPIDIV, CONSTANT(pc->c));
+op_AND_CONSTANT:          ARITHMETIC(LUA_OPBAND, CONSTANT(pc->c));
+op_OR_CONSTANT:           ARITHMETIC(LUA_OPBOR, CONSTANT(pc->c));
+op_XOR_CONSTANT:          ARITHMETIC(LUA_OPBXOR, CONSTANT(pc->c));
+op_SHIFT_RIGHT_IMMEDIATE: ARITHMETIC(LUA_OPSHR, IMMEDIATE(pc->c));
+op_ADD:                   ARITHMETIC(LUA_OPADD, C);
+op_SUBTRACT:              ARITHMETIC(LUA_OPSUB, C);
+op_MULTIPLY:              ARITHMETIC(LUA_OPMUL, C);
+op_MODULO:                ARITHMETIC(LUA_OPMOD, C);
+op_POWER:                 ARITHMETIC(LUA_OPPOW, C);
+op_DIVIDE:                ARITHMETIC(LUA_OPDIV, C);
+op_FLOOR_DIVIDE:          ARITHMETIC(LUA_OPIDIV, C);
+op_AND:                   ARITHMETIC(LUA_OPBAND, C);
+op_OR:                    ARITHMETIC(LUA_OPBOR, C);
+op_XOR:                   ARITHMETIC(LUA_OPBXOR, C);
+op_SHIFT_LEFT:            ARITHMETIC(LUA_OPSHL, C);
+op_SHIFT_RIGHT:           ARITHMETIC(LUA_OPSHR, C);
+  // clang-format on
+
+op_SHIFT_LEFT_OF_IMMEDIATE:
+  if (UNLIKELY(B->tag != TAG_INTEGER)) goto operation;
+  record_flags(SITE, SEEN_INTEGERS);
+  value_store(A, value_integer(integer_shift_left(operand_immediate(pc->c), B->as.integer)));
+  NEXT();
+op_NEGATE:
+  if (B->tag == TAG_INTEGER) {
+    record_flags(SITE, SEEN_INTEGERS);
+    value_store(A, value_integer(integer_subtract(0, B->as.integer)));
+    NEXT();
+  }
+  if (UNLIKELY(B->tag != TAG_FLOAT)) goto operation;
+  record_flags(SITE, SEEN_FLOAT_INTEGER);
+  value_store(A, value_float(-B->as.number));
+  NEXT();
+op_COMPLEMENT:
+  if (UNLIKELY(B->tag != TAG_INTEGER)) goto operation;
+  record_flags(SITE, SEEN_INTEGERS);
+  value_store(A, value_integer(~B->as.integer));
+  NEXT();
+op_NOT:
+  A->tag = tag_is_truthy(B->tag) ? TAG_FALSE : TAG_TRUE;
+  NEXT();
+op_CONCAT:
+  if (UNLIKELY(!quick_can_join(SITE, A, pc->b))) goto operation;
+  ALLOCATED(TAG_STRING, string_concat(L->isolate, A, pc->b));
+
+  // ---- Tests and jumps ----
+
+op_JUMP:
+  JUMP();
+op_EQUAL:
+  COMPARE(quick_equal(SITE, A, B, &outcome));
+op_EQUAL_CONSTANT:
+  COMPARE(quick_equal(SITE, A, CONSTANT(pc->b), &outcome));
+op_LESS:
+  COMPARE(quick_order(false, SITE, A, B, &outcome));
+op_LESS_EQUAL:
+  COMPARE(quick_order(true, SITE, A, B, &outcome));
+op_EQUAL_IMMEDIATE:
+  COMPARE_IMMEDIATE(==, not_a_number);
+not_a_number:
+  record_flags(SITE, SEEN_IDENTITY);
+  BRANCH(false);
+op_LESS_IMMEDIATE:
+  COMPARE_IMMEDIATE(<, operation);
+op_LESS_EQUAL_IMMEDIATE:
+  COMPARE_IMMEDIATE(<=, operation);
+op_GREATER_IMMEDIATE:
+  COMPARE_IMMEDIATE(>, operation);
+op_GREATER_EQUAL_IMMEDIATE:
+  COMPARE_IMMEDIATE(>=, operation);
+op_TEST:
+  BRANCH(tag_is_truthy(A->tag));
+op_TEST_SET:
+  if (tag_is_truthy(B->tag) != (pc->flags & FLAG_EXPECTED)) {
+    pc++;
+    NEXT();
+  }
+  value_copy(A, B);
+  pc++;
+  JUMP();
+
+  // ---- Loops ----
+
+op_FOR_PREPARE: {
+  Value *loop = A;
+  if (UNLIKELY(loop[0].tag != TAG_INTEGER || loop[1].tag != TAG_INTEGER ||
+               loop[2].tag != TAG_INTEGER || loop[2].as.integer == 0)) {
+    goto operation;
+  }
+  record_flags(SITE, SEEN_INTEGERS);
+  if (!numeric_for_count(loop, loop[0].as.integer, loop[1].as.integer, loop[2].as.integer)) {
+    pc += pc->wide;
+  }
+  NEXT();
+}
+op_FOR_LOOP: {
+  Value *loop = A;
+  if (LIKELY(loop[2].tag == TAG_INTEGER)) {
+    if (UNLIKELY(loop[1].as.bits == 0)) NEXT();
+    Value index = value_integer(integer_add(loop[0].as.integer, loop[2].as.integer));
+    loop[1].as.bits--;
+    loop[0].as = index.as;
+    value_store(&loop[3], index);
+  } else {
+    double stride = loop[2].as.number;
+    Value index = value_float(loop[0].as.number + stride);
+    double limit = loop[1].as.number;
+    if (!(stride > 0 ? index.as.number <= limit : limit <= index.as.number)) NEXT();
+    loop[0].as = index.as;
+    value_store(&loop[3], index);
+  }
+  pc += pc->wide + 1;
+  LOOP();
+}
+op_ITERATE_PREPARE:
+  if (UNLIKELY(A[3].tag != TAG_NIL)) goto operation;
+  A[3].as.bits = 0;
+iterate_first:
+  pc += pc->wide + 1;
+  if (UNLIKELY(labels != plain_labels)) goto call_iterator;
+op_ITERATE_CALL:
+  if (!quick_iterate(A)) goto call_iterator;
+  record_c_callee(SITE, A);
+  if (UNLIKELY(pc->c > 2)) values_clear(A + 6, A + 4 + pc->c);
+  pc++;
+op_ITERATE_LOOP:
+  if (A[4].tag == TAG_NIL) NEXT();
+  value_copy(A + 2, A + 4);
+  pc += pc->wide + 1;
+  LOOP();
+call_iterator:
+  // The position that a traversal keeps there would fall behind.
+  if (A[3].tag == TAG_NIL) A[3].as.bits = 0;
+  callee = A + 4;
+  values_copy(callee, A, 3);
+  top = callee + 3;
+  goto call;
+
+loop_edge: {
+  Isolate *isolate = L->isolate;
+  SAVE();
+  L->top = base + bytecode->frame_size;
+  bool had_no_hook = labels == plain_labels;
+  vm_poll(L);
+  RESTORE();
+  if (had_no_hook) L->hook_pc = L->pc;
+  if (isolate->budget < 0) {
+    uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc);
+    if (entry && labels == plain_labels) return machine_run(L, entry);
+  }
+  DISPATCH();
+}
+
+  // ---- Calls ----
+
+op_CALL:
+  callee = A;
+  top = LIKELY(pc->b) ? callee + pc->b : L->top;
+call:
+  link = link_make(0, LINK_CALL, callee + 1 - base, PC_INDEX);
+  if (LIKELY(callee->tag == TAG_CLOSURE)) {
+    record_closure_callee(SITE, callee);
+    base = callee + 1;
+    frame_set_link(base, link | TAG_CLOSURE);
+  enter_closure: {
+    Isolate *isolate = L->isolate;
+    const FunctionInfo *info = frame_info(base);
+    const Bytecode *next = LOAD_ACQUIRE(info->bytecode);
+    L->top = top;
+    if (UNLIKELY((LOAD_RELAXED(info->tiering.entry) | LOAD_RELAXED(isolate->interrupts)) || !next ||
+                 base + next->frame_size > L->stack_limit || --isolate->budget < 0)) {
+      L->base = base;
+      LEAVE(STEP_CALL);
+    }
+    values_clear(top, base + next->parameter_count);
+    ENTER(next);
+    pc = bytecode->code;
+    DISPATCH();
+  }
+  }
+  bool is_c_function = callee->tag == TAG_C_FUNCTION || callee->tag == TAG_C_CLOSURE;
+  if (LIKELY(is_c_function)) {
+    record_c_callee(SITE, callee);
+  } else {
+    record_flags(SITE, SEEN_GENERIC);
+  }
+  lua_CFunction function = is_c_function ? c_function_of(callee) : NULL;
+  frame_set_link(callee + 1, link | callee->tag);
+  L->base = callee + 1;
+  L->top = top;
+  if (UNLIKELY(!is_c_function || labels != plain_labels || top + LUA_MINSTACK > L->stack_limit)) {
+    LEAVE(STEP_CALL);
+  }
+  {
+    int count = function(L);
+    if (UNLIKELY(count < 0 || !call_can_leave_c_plainly(L))) return call_after_c(L, count);
+    // The link may have moved with the stack, but it leads here.
+    callee = L->base - 1;
+    base = L->base - link_distance(frame_link(L->base));
+    const Value *results = L->top - count;
+    if (LIKELY(count == 1)) {
+      value_copy(callee, results);
+    } else {
+      callee->tag = TAG_NIL;
+      values_copy(callee, results, count);
+    }
+    top = callee + count;
+    goto take_results;
+  }
+
+op_TAIL_CALL:
+  callee = A;
+  top = pc->b ? callee + pc->b : L->top;
+  if (LIKELY(callee->tag == TAG_CLOSURE)) {
+    record_closure_callee(SITE, callee);
+  } else {
+    // A C function gets a frame of its own, so that its errors have a position and a name.
+    if (tag_is_function(callee->tag)) goto call;
+    record_flags(SITE, SEEN_GENERIC);
+    SAVE();
+    L->top = top;
+    call_resolve(L, callee);
+    base = L->base;
+    callee = A;
+    top = L->top;
+    if (callee->tag != TAG_CLOSURE) goto call;
+  }
+  if (pc->flags & FLAG_CLOSES) upvalues_close(L, base);
+  base = frame_origin(base);
+  values_copy(base - 1, callee, top - callee);
+  top = base - 1 + (top - callee);
+  frame_set_link(base, frame_link(base) | LINK_TAIL_CALLED);
+  goto enter_closure;
+
+op_VARARG_PREPARE:
+  SAVE();
+  call_prepare_varargs(L);
+  base = L->base;
+  NEXT();
+op_VARARG: {
+  int count = frame_vararg_count(base);
+  if (pc->c != 0 || UNLIKELY(A + count > L->stack_limit)) goto operation;
+  values_copy(A, base - 1 - count, count);
+  L->top = A + count;
+  NEXT();
+}
+op_CLOSURE:
+  ALLOCATED(TAG_CLOSURE, closure_capture(L, bytecode->children[pc->wide], base));
+op_CLOSE:
+  if (UNLIKELY(closing_is_pending(L, A))) goto operation;
+  if (upvalues_are_open_from(L, A)) upvalues_close(L, A);
+  NEXT();
+
+  // ---- Returns ----
+
+op_RETURN: {
+  if (pc->flags & FLAG_CLOSES) {
+    if (UNLIKELY(closing_is_pending(L, base))) goto operation;
+    if (upvalues_are_open_from(L, base)) upvalues_close(L, base);
+  }
+  const Value *results = A;
+  ptrdiff_t count = pc->b ? pc->b - 1 : L->top - results;
+  base = frame_origin(base);
+  link = frame_link(base);
+  base[-1].tag = TAG_NIL;
+  values_copy(base - 1, results, count);
+  top = base - 1 + count;
+  goto return_through_link;
+}
+op_RETURN_NONE:
+  link = frame_link(base);
+  base[-1].tag = TAG_NIL;
+  top = base - 1;
+  goto return_through_link;
+op_RETURN_ONE:
+  link = frame_link(base);
+  value_copy(base - 1, A);
+  top = base;
+return_through_link:
+  if (UNLIKELY(!returns_to_interpreted_call(link))) {
+    L->base = base;
+    L->top = top;
+    LEAVE(STEP_RETURN);
+  }
+returned:
+  callee = base - 1;
+  base -= link_distance(link);
+  ENTER(frame_bytecode(base));
+  pc = bytecode->code + link_site(link);
+take_results:
+  if (LIKELY(pc->opcode == OP_CALL)) {
+    if (pc->c == 1) NEXT();
+    if (pc->c != 0) {
+      record_type(SITE, callee->tag);
+      if (UNLIKELY(pc->c > 2)) values_clear(top, callee + pc->c - 1);
+      NEXT();
+    }
+  } else if (pc->opcode == OP_ITERATE_CALL) {
+    values_clear(top, callee + pc->c);
+  }
+  L->top = top;
+  NEXT();
+
+  // ---- Slow paths ----
+
+op_MARK_TO_CLOSE:
+operation: {
+  SAVE();
+  OperationStatus status = operation_start(L, 0);
+  if (status == OPERATION_CALL) LEAVE(STEP_CALL);
+  base = L->base;
+  if (opcode_is_test(pc->opcode)) BRANCH(status == OPERATION_TRUE);
+  if (pc->opcode == OP_ITERATE_PREPARE) goto iterate_first;
+  if (pc->opcode == OP_FOR_PREPARE && status == OPERATION_FALSE) pc += pc->wide;
+  if (pc->opcode == OP_RETURN) LEAVE(interpret_after_operation(L, status));
+  NEXT();
+}
+
+allocation_edge:
+  SAVE();
+  L->top = A + 1;
+  vm_handle_interrupts(L);
+  RESTORE();
+  L->hook_pc = L->pc;
+  NEXT();
+
+hooked:
+  SAVE();
+  if (!hook_instruction(L)) return hook_yield(L);
+  RESTORE();
+  switch (pc->opcode) {
+    case OP_ITERATE_CALL: goto call_iterator;
+    case OP_RETURN: goto operation;
+    case OP_RETURN_NONE:
+    case OP_RETURN_ONE: L->top = A + (pc->opcode == OP_RETURN_ONE); LEAVE(call_finish_lua(L, A));
+    default: goto *plain_labels[pc->opcode];
+  }
+}
+
+Step interpret_after_operation(lua_State *L, OperationStatus status) {
+  const Instruction *instruction = &frame_bytecode(L->base)->code[L->pc];
+  if (instruction->opcode == OP_RETURN) {
+    Value *first = L->base + operand_index(instruction->a);
+    if (instruction->b) L->top = first + instruction->b - 1;
+    return call_finish_lua(L, first);
+  }
+  L->pc++;
+  if (opcode_is_test(instruction->opcode)) {
+    bool jumps = (status == OPERATION_TRUE) == (instruction->flags & FLAG_EXPECTED);
+    L->pc += 1 + (jumps ? (uint32_t)instruction[1].wide : 0);
+  }
+  return STEP_INTERPRET;
+}

@@ -1,0 +1,52 @@
+#include "vm/numeric_for.h"
+
+#include "model/arithmetic.h"
+#include "vm/record.h"
+#include "vm/type_errors.h"
+
+static Value control_number(lua_State *L, Feedback *site, const Value *operand, const char *role) {
+  if (!tag_is_number(operand->tag)) record_flags(site, SEEN_GENERIC);
+  Value number = vm_to_number(*operand);
+  if (number.tag != TAG_NIL) return number;
+  vm_error(L, "bad 'for' %s (number expected, got %s)", role, value_type_name(*operand));
+}
+
+static NORETURN void refuse_zero_step(lua_State *L, Feedback *site) {
+  record_flags(site, SEEN_GENERIC);
+  vm_error(L, "'for' step is zero");
+}
+
+static bool prepare_integers(lua_State *L, Feedback *site, Value *loop) {
+  int64_t step = loop[2].as.integer;
+  if (step == 0) refuse_zero_step(L, site);
+  Value bound = control_number(L, site, &loop[1], "limit");
+  record_flags(site, bound.tag == TAG_INTEGER ? SEEN_INTEGERS : SEEN_INTEGER_FLOAT);
+  int64_t limit = bound.as.integer;
+  if (bound.tag == TAG_FLOAT) {
+    double rounded = step > 0 ? floor(bound.as.number) : ceil(bound.as.number);
+    if (!float_to_integer(rounded, &limit)) {
+      // Beyond every integer, the limit is either never reached or passed from the start.
+      bool is_above = rounded > 0;
+      if (is_above != (step > 0)) return false;
+      limit = is_above ? INT64_MAX : INT64_MIN;
+    }
+  }
+  return numeric_for_count(loop, loop[0].as.integer, limit, step);
+}
+
+bool numeric_for_prepare(lua_State *L, Feedback *site, Value *loop) {
+  if (loop[0].tag == TAG_INTEGER && loop[2].tag == TAG_INTEGER) {
+    return prepare_integers(L, site, loop);
+  }
+  double limit = number_to_float(control_number(L, site, &loop[1], "limit"));
+  double step = number_to_float(control_number(L, site, &loop[2], "step"));
+  double first = number_to_float(control_number(L, site, &loop[0], "initial value"));
+  if (step == 0) refuse_zero_step(L, site);
+  record_flags(site, SEEN_FLOATS);
+  if (step > 0 ? limit < first : first < limit) return false;
+  value_store(&loop[0], value_float(first));
+  value_store(&loop[1], value_float(limit));
+  value_store(&loop[2], value_float(step));
+  value_store(&loop[3], value_float(first));
+  return true;
+}

@@ -1,0 +1,20 @@
+// Starting a numeric `for`. Its registers are described in model/opcodes.h.
+#pragma once
+
+#include "model/feedback.h"
+#include "vm/vm.h"
+
+// Returns whether the loop runs. `step` is not zero. Counting the iterations beforehand means that
+// the index can never overflow.
+static ALWAYS_INLINE bool numeric_for_count(Value *loop, int64_t first, int64_t limit,
+                                            int64_t step) {
+  if (step > 0 ? first > limit : first < limit) return false;
+  uint64_t span = step > 0 ? (uint64_t)limit - (uint64_t)first : (uint64_t)first - (uint64_t)limit;
+  uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
+  value_store(&loop[1], value_integer((int64_t)(stride == 1 ? span : span / stride)));
+  value_store(&loop[3], value_integer(first));
+  return true;
+}
+
+// FOR_PREPARE, for any operands. Returns whether the loop runs.
+bool numeric_for_prepare(lua_State *L, Feedback *site, Value *loop);

@@ -1,0 +1,371 @@
+#include "vm/operation.h"
+
+#include "model/arithmetic.h"
+#include "vm/access.h"
+#include "vm/allocation.h"
+#include "vm/closing.h"
+#include "vm/frames.h"
+#include "vm/numeric_for.h"
+#include "vm/operators.h"
+#include "vm/tiering.h"
+#include "vm/type_errors.h"
+
+// The instruction at L->pc, while it runs.
+typedef struct Operation {
+  lua_State *L;
+  const Bytecode *bytecode;
+  Instruction instruction;
+  Feedback *site;
+  uint32_t return_site;
+} Operation;
+
+static ALWAYS_INLINE Operation operation_at(lua_State *L, uint32_t return_site) {
+  const Bytecode *bytecode = frame_bytecode(L->base);
+  return (Operation){L, bytecode, bytecode->code[L->pc], &bytecode->feedback[L->pc], return_site};
+}
+
+static Value *register_at(const Operation *operation, uint16_t operand) {
+  return &operation->L->base[operand_index(operand)];
+}
+
+static const Value *constant_at(const Operation *operation, uint16_t operand) {
+  return &operation->bytecode->constants[operand_index(operand)];
+}
+
+static const Value *upvalue_at(const Operation *operation, uint16_t operand) {
+  return operation->L->base[-1].as.closure->upvalues[operand]->location;
+}
+
+static const Value *operand_x(const Operation *operation) {
+  uint16_t operand = operation->instruction.c;
+  return operation->instruction.flags & FLAG_CONSTANT ? constant_at(operation, operand)
+                                                      : register_at(operation, operand);
+}
+
+static Value *registers_end(const Operation *operation) {
+  return operation->L->base + operation->bytecode->frame_size;
+}
+
+// Links the metamethod that has been pushed with `argument_count` arguments.
+static OperationStatus call_pushed(const Operation *operation, int argument_count) {
+  lua_State *L = operation->L;
+  Value *base = L->top - argument_count;
+  uint32_t site = operation->return_site ? operation->return_site : L->pc;
+  Link link = link_make(base[-1].tag, LINK_OPERATION, base - L->base, site);
+  frame_set_link(base, operation->return_site ? link | LINK_MACHINE : link);
+  L->base = base;
+  return OPERATION_CALL;
+}
+
+static OperationStatus store_or_call(const Operation *operation, Value result) {
+  if (result.tag == TAG_UNRESOLVED) return call_pushed(operation, 2);
+  value_store(register_at(operation, operation->instruction.a), result);
+  return OPERATION_TRUE;
+}
+
+// ---- Tables ----
+
+static bool is_read(Opcode opcode) {
+  return (opcode >= OP_GET_GLOBAL && opcode <= OP_GET_FIELD) || opcode == OP_GET_METHOD;
+}
+
+static OperationStatus read_key(const Operation *operation, const Value *receiver, const Value *key,
+                                bool is_name) {
+  lua_State *L = operation->L;
+  Feedback *site = operation->site;
+  Value result =
+      is_name ? access_read_field(L, site, receiver, key) : access_read(L, site, receiver, key);
+  if (result.tag == TAG_UNRESOLVED) {
+    record_flags(site, SEEN_GENERIC);
+    result = operator_index(L, receiver, value_load(key));
+  }
+  if (result.tag != TAG_UNRESOLVED) record_type(site, result.tag);
+  return store_or_call(operation, result);
+}
+
+static OperationStatus read_method(const Operation *operation) {
+  Instruction instruction = operation->instruction;
+  Value key = value_load(operand_x(operation));
+  const Value *receiver = register_at(operation, instruction.b);
+  value_copy(register_at(operation, instruction.a) + 1, receiver);
+  bool is_name = instruction.flags & FLAG_CONSTANT;
+  if (!is_name) record_flags(operation->site, SEEN_GENERIC);
+  return read_key(operation, receiver, &key, is_name);
+}
+
+static OperationStatus write_key(const Operation *operation, const Value *receiver,
+                                 const Value *key, bool is_name) {
+  lua_State *L = operation->L;
+  Feedback *site = operation->site;
+  const Value *value = operand_x(operation);
+  if (is_name ? access_write_field(L, site, receiver, key, value)
+              : access_write(L, site, receiver, key, value)) {
+    return OPERATION_TRUE;
+  }
+  record_flags(site, SEEN_GENERIC);
+  Value pending = operator_set_index(L, receiver, value_load(key), value_load(value), is_name);
+  return pending.tag == TAG_UNRESOLVED ? call_pushed(operation, 3) : OPERATION_TRUE;
+}
+
+static OperationStatus set_list(const Operation *operation, Value *given_top) {
+  lua_State *L = operation->L;
+  Instruction instruction = operation->instruction;
+  const Value *list = register_at(operation, instruction.a);
+  uint32_t count = instruction.flags;
+  if (count == 0) {
+    count = (uint32_t)(given_top - list - 1);
+    L->top = MAXIMUM(L->top, given_top);
+  }
+  // Only a debugger or a binary chunk can put something else there.
+  if (list->tag != TAG_TABLE) type_error(L, list, "index");
+  Table *table = list->as.table;
+  STORE_OR_THROW(L, table_set_list(L->isolate, table, (uint32_t)instruction.wide, list + 1, count),
+                 table, value_nil(), value_nil());
+  return OPERATION_TRUE;
+}
+
+static OperationStatus length(const Operation *operation) {
+  const Value *operand = register_at(operation, operation->instruction.b);
+  record_type(operation->site, operand->tag);
+  bool is_plain = operand->tag == TAG_STRING ||
+                  (operand->tag == TAG_TABLE &&
+                   !metatable_may_have(operand->as.table->metatable, EVENT_LENGTH));
+  if (!is_plain) record_flags(operation->site, SEEN_GENERIC);
+  return store_or_call(operation, operator_length(operation->L, operand));
+}
+
+// ---- Operators ----
+
+// `a` and `b` are in the order that the source wrote them.
+static OperationStatus compute(const Operation *operation, int code, const Value *a, const Value *b,
+                               uint16_t flag) {
+  bool is_plain = flag != SEEN_GENERIC && number_operate(code, *a, *b).tag != TAG_UNRESOLVED;
+  record_flags(operation->site, is_plain ? flag : SEEN_GENERIC);
+  return store_or_call(operation, operator_arithmetic(operation->L, code, a, b));
+}
+
+static OperationStatus binary(const Operation *operation, int code, const Value *c, bool swapped) {
+  const Value *b = register_at(operation, operation->instruction.b);
+  uint16_t flag = number_pair_flag(b->tag, c->tag, SEEN_GENERIC);
+  return compute(operation, code, swapped ? c : b, swapped ? b : c, flag);
+}
+
+static OperationStatus unary(const Operation *operation, int code) {
+  const Value *b = register_at(operation, operation->instruction.b);
+  return compute(operation, code, b, b, number_pair_flag(b->tag, TAG_INTEGER, SEEN_GENERIC));
+}
+
+static OperationStatus with_immediate(const Operation *operation, int code, int negated_code) {
+  Instruction instruction = operation->instruction;
+  int immediate = operand_immediate(instruction.c);
+  bool is_negated = instruction.flags & FLAG_NEGATED;
+  Value c = value_integer(is_negated ? -immediate : immediate);
+  if (code == LUA_OPADD && register_at(operation, instruction.b)->tag == TAG_FLOAT) {
+    // The other tiers add, which differs from subtracting in the sign of -0.0 - 0.
+    return binary(operation, code, &(Value){{.integer = immediate}, TAG_INTEGER}, false);
+  }
+  return binary(operation, is_negated ? negated_code : code, &c, instruction.flags & FLAG_SWAPPED);
+}
+
+static OperationStatus concatenate(const Operation *operation) {
+  Value *first = register_at(operation, operation->instruction.a);
+  bool is_joined = operator_concat(operation->L, first).tag != TAG_UNRESOLVED;
+  return is_joined ? OPERATION_TRUE : call_pushed(operation, 2);
+}
+
+static OperationStatus start_concatenation(const Operation *operation) {
+  Value *first = register_at(operation, operation->instruction.a);
+  operation->L->top = first + operation->instruction.b;
+  for (const Value *part = first; part < operation->L->top; part++) {
+    record_type(operation->site, part->tag);
+    if (part->tag != TAG_STRING && !tag_is_number(part->tag)) {
+      record_flags(operation->site, SEEN_GENERIC);
+    }
+  }
+  return concatenate(operation);
+}
+
+// ---- Tests ----
+
+static OperationStatus outcome_or_call(const Operation *operation, Value outcome) {
+  if (outcome.tag == TAG_UNRESOLVED) return call_pushed(operation, 2);
+  return tag_is_truthy(outcome.tag) ? OPERATION_TRUE : OPERATION_FALSE;
+}
+
+static bool may_define_equality(const lua_State *L, Value value) {
+  return metatable_may_have(vm_metatable(L->isolate, value), EVENT_EQUAL);
+}
+
+static OperationStatus equal(const Operation *operation, Value b) {
+  lua_State *L = operation->L;
+  Value a = value_load(register_at(operation, operation->instruction.a));
+  uint16_t other = SEEN_IDENTITY;
+  if (a.tag == b.tag && a.tag == TAG_STRING) other = SEEN_STRINGS;
+  if (a.tag == b.tag && (a.tag == TAG_TABLE || a.tag == TAG_USERDATA) && a.as.bits != b.as.bits &&
+      (may_define_equality(L, a) || may_define_equality(L, b))) {
+    other = SEEN_GENERIC;
+  }
+  record_flags(operation->site, number_pair_flag(a.tag, b.tag, other));
+  return outcome_or_call(operation, operator_equal(L, a, b));
+}
+
+static OperationStatus order(const Operation *operation, Event event, Value b, bool swapped) {
+  Value a = value_load(register_at(operation, operation->instruction.a));
+  uint16_t other = a.tag == TAG_STRING && b.tag == TAG_STRING ? SEEN_STRINGS : SEEN_GENERIC;
+  bool has_immediate = operation->instruction.opcode >= OP_LESS_IMMEDIATE;
+  record_flags(operation->site, number_pair_flag(a.tag, b.tag, other));
+  if (has_immediate && (operation->instruction.flags & FLAG_FLOAT)) {
+    b = value_float((double)b.as.integer);
+  }
+  return outcome_or_call(operation,
+                         operator_order(operation->L, event, swapped ? b : a, swapped ? a : b));
+}
+
+// ---- Scopes and varargs ----
+
+// A RETURN closes the whole frame, with its results below top.
+static OperationStatus close_scope(const Operation *operation) {
+  lua_State *L = operation->L;
+  bool is_return = operation->instruction.opcode == OP_RETURN;
+  const Value *level = is_return ? L->base : register_at(operation, operation->instruction.a);
+  upvalues_close(L, level);
+  if (!closing_is_pending(L, level)) return OPERATION_TRUE;
+  closing_push_call(L, value_nil());
+  return call_pushed(operation, 2);
+}
+
+static OperationStatus prepare_iteration(const Operation *operation) {
+  Value *closing_value = register_at(operation, operation->instruction.a) + 3;
+  if (closing_value->tag == TAG_NIL) closing_value->as.bits = 0;
+  closing_mark(operation->L, closing_value);
+  return OPERATION_TRUE;
+}
+
+static OperationStatus expand_varargs(const Operation *operation) {
+  lua_State *L = operation->L;
+  int available = frame_vararg_count(L->base);
+  int wanted = operation->instruction.c - 1;
+  if (wanted < 0) {
+    L->top = register_at(operation, operation->instruction.a);
+    if (L->stack_limit - L->top < available) vm_grow_stack(L, (size_t)available);
+    wanted = available;
+  }
+  Value *first = register_at(operation, operation->instruction.a);
+  values_copy(first, L->base - 1 - available, MINIMUM(wanted, available));
+  values_clear(first + available, first + wanted);
+  if (operation->instruction.c == 0) L->top = first + wanted;
+  return OPERATION_TRUE;
+}
+
+// ---- Entry points ----
+
+OperationStatus operation_start(lua_State *L, uint32_t return_site) {
+  const Operation here = operation_at(L, return_site);
+  const Operation *operation = &here;
+  Instruction instruction = here.instruction;
+  Opcode opcode = instruction.opcode;
+  Value *given_top = L->top;
+  L->top = registers_end(operation);
+
+#define A register_at(operation, instruction.a)
+#define B register_at(operation, instruction.b)
+#define C register_at(operation, instruction.c)
+#define CONSTANT(operand) constant_at(operation, instruction.operand)
+#define INDEX(operand) (&(Value){{.integer = instruction.operand}, TAG_INTEGER})
+#define IMMEDIATE(operand) value_integer(operand_immediate(instruction.operand))
+  switch (opcode) {
+    case OP_GET_GLOBAL:
+      return read_key(operation, upvalue_at(operation, instruction.b), CONSTANT(c), true);
+    case OP_GET_TABLE: return read_key(operation, B, C, false);
+    case OP_GET_INDEX: return read_key(operation, B, INDEX(c), false);
+    case OP_GET_FIELD: return read_key(operation, B, CONSTANT(c), true);
+    case OP_GET_METHOD: return read_method(operation);
+    case OP_SET_GLOBAL:
+      return write_key(operation, upvalue_at(operation, instruction.a), CONSTANT(b), true);
+    case OP_SET_TABLE: return write_key(operation, A, B, false);
+    case OP_SET_INDEX: return write_key(operation, A, INDEX(b), false);
+    case OP_SET_FIELD: return write_key(operation, A, CONSTANT(b), true);
+    case OP_SET_LIST: return set_list(operation, given_top);
+    case OP_LENGTH: return length(operation);
+    case OP_NEW_TABLE: {
+      Table *table = ALLOCATE_OR_THROW(
+          L, access_new_table(L->isolate, here.site, instruction.b, instruction.c));
+      return store_or_call(operation, value_table(table));
+    }
+
+    case OP_ADD_IMMEDIATE: return with_immediate(operation, LUA_OPADD, LUA_OPSUB);
+    case OP_SHIFT_RIGHT_IMMEDIATE: return with_immediate(operation, LUA_OPSHR, LUA_OPSHL);
+    case OP_SHIFT_LEFT_OF_IMMEDIATE: {
+      Value shifted = IMMEDIATE(c);
+      return binary(operation, LUA_OPSHL, &shifted, true);
+    }
+    // Both runs of opcodes are in the order of the LUA_OP constants.
+    case OP_ADD_CONSTANT ... OP_XOR_CONSTANT:
+      return binary(operation, (int)opcode - OP_ADD_CONSTANT, CONSTANT(c),
+                    instruction.flags & FLAG_SWAPPED);
+    case OP_ADD ... OP_SHIFT_RIGHT: return binary(operation, (int)opcode - OP_ADD, C, false);
+    case OP_NEGATE: return unary(operation, LUA_OPUNM);
+    case OP_COMPLEMENT: return unary(operation, LUA_OPBNOT);
+    case OP_CONCAT: return start_concatenation(operation);
+
+    case OP_EQUAL: return equal(operation, value_load(B));
+    case OP_EQUAL_CONSTANT: return equal(operation, value_load(CONSTANT(b)));
+    case OP_EQUAL_IMMEDIATE: return equal(operation, IMMEDIATE(b));
+    case OP_LESS: return order(operation, EVENT_LESS, value_load(B), false);
+    case OP_LESS_EQUAL: return order(operation, EVENT_LESS_EQUAL, value_load(B), false);
+    case OP_LESS_IMMEDIATE: return order(operation, EVENT_LESS, IMMEDIATE(b), false);
+    case OP_LESS_EQUAL_IMMEDIATE: return order(operation, EVENT_LESS_EQUAL, IMMEDIATE(b), false);
+    case OP_GREATER_IMMEDIATE: return order(operation, EVENT_LESS, IMMEDIATE(b), true);
+    case OP_GREATER_EQUAL_IMMEDIATE: return order(operation, EVENT_LESS_EQUAL, IMMEDIATE(b), true);
+
+    case OP_RETURN:
+      if (instruction.b == 0) L->top = given_top;
+      return close_scope(operation);
+    case OP_CLOSE: return close_scope(operation);
+    case OP_MARK_TO_CLOSE: closing_mark(L, A); return OPERATION_TRUE;
+    case OP_ITERATE_PREPARE: return prepare_iteration(operation);
+    case OP_FOR_PREPARE:
+      return numeric_for_prepare(L, here.site, A) ? OPERATION_TRUE : OPERATION_FALSE;
+    case OP_VARARG: return expand_varargs(operation);
+    case OP_CLOSURE: {
+      FunctionInfo *child = here.bytecode->children[instruction.wide];
+      Closure *closure = ALLOCATE_OR_THROW(L, closure_capture(L, child, L->base));
+      return store_or_call(operation, value_pointer(TAG_CLOSURE, closure));
+    }
+    default: UNREACHABLE();
+  }
+#undef A
+#undef B
+#undef C
+#undef CONSTANT
+#undef INDEX
+#undef IMMEDIATE
+}
+
+OperationStatus operation_resume(lua_State *L) {
+  Link link = frame_link(L->base);
+  Value *slot = L->base - 1;
+  Value result = value_load(slot);
+  L->top = slot;
+  L->base -= link_distance(link);
+  L->pc = link_caller_pc(L->isolate, link);
+  const Operation operation = operation_at(L, link & LINK_MACHINE ? link_site(link) : 0);
+  Opcode opcode = operation.instruction.opcode;
+
+  if (opcode_is_test(opcode)) {
+    bool is_negated = slot != registers_end(&operation);
+    return tag_is_truthy(result.tag) != is_negated ? OPERATION_TRUE : OPERATION_FALSE;
+  }
+  switch (opcode) {
+    case OP_SET_GLOBAL ... OP_SET_FIELD: return OPERATION_TRUE;
+    case OP_RETURN:
+    case OP_CLOSE: return close_scope(&operation);
+    case OP_CONCAT:
+      value_store(slot - 2, result);
+      L->top = slot - 1;
+      return concatenate(&operation);
+    default:
+      if (is_read(opcode)) record_type(operation.site, result.tag);
+      return store_or_call(&operation, result);
+  }
+}

@@ -1,0 +1,233 @@
+#include "vm/operators.h"
+
+#include "base/number_text.h"
+#include "heap/types.h"
+#include "model/arithmetic.h"
+#include "vm/allocation.h"
+#include "vm/stack.h"
+#include "vm/type_errors.h"
+
+// An __index or __newindex chain longer than this is taken for a loop.
+enum { CHAIN_LIMIT = 2000 };
+
+// ---- Without metamethods ----
+
+bool vm_raw_equal(Value a, Value b) {
+  if (a.tag != b.tag) {
+    return tag_is_number(a.tag) && tag_is_number(b.tag) && number_compare(a, b) == ORDER_EQUAL;
+  }
+  if (a.tag == TAG_STRING) return string_equal(a.as.string, b.as.string);
+  if (a.tag == TAG_FLOAT) return a.as.number == b.as.number;
+  return !tag_has_payload(a.tag) || a.as.bits == b.as.bits;
+}
+
+Value vm_to_number(Value value) {
+  if (tag_is_number(value.tag)) return value;
+  if (value.tag != TAG_STRING) return value_nil();
+  Numeral numeral = numeral_parse(value.as.string->bytes, value.as.string->length);
+  if (numeral.kind == NUMERAL_INTEGER) return value_integer(numeral.integer);
+  return numeral.kind == NUMERAL_FLOAT ? value_float(numeral.number) : value_nil();
+}
+
+// strcoll() stops at a zero byte, so the strings are compared one zero-terminated run at a time.
+int vm_compare_strings(const String *a, const String *b) {
+  for (size_t in_a = 0, in_b = 0;;) {
+    int order = strcoll(a->bytes + in_a, b->bytes + in_b);
+    if (order != 0) return order;
+    in_a += strlen(a->bytes + in_a) + 1;
+    in_b += strlen(b->bytes + in_b) + 1;
+    if (in_a > a->length || in_b > b->length) return (in_b > b->length) - (in_a > a->length);
+  }
+}
+
+// ---- Up to the metamethod ----
+
+static Value metamethod_of(const lua_State *L, Value value, Event event) {
+  return metatable_get(vm_metatable(L->isolate, value), event);
+}
+
+static Value metamethod_of_either(const lua_State *L, Value a, Value b, Event event) {
+  Value method = metamethod_of(L, a, event);
+  return method.tag != TAG_NIL ? method : metamethod_of(L, b, event);
+}
+
+static Value push_call(lua_State *L, Value method, Value a, Value b) {
+  vm_push(L, method);
+  vm_push(L, a);
+  vm_push(L, b);
+  return value_of_tag(TAG_UNRESOLVED);
+}
+
+Value operator_index(lua_State *L, const Value *receiver, Value key) {
+  Value holder = value_load(receiver);
+  for (int links = 0; links < CHAIN_LIMIT; links++) {
+    Value method = metamethod_of(L, holder, EVENT_INDEX);
+    if (holder.tag == TAG_TABLE) {
+      Value own = table_get(holder.as.table, key);
+      if (own.tag != TAG_NIL || method.tag == TAG_NIL) return own;
+    } else if (method.tag == TAG_NIL) {
+      type_error(L, links == 0 ? receiver : &holder, "index");
+    }
+    if (tag_is_function(method.tag)) return push_call(L, method, holder, key);
+    if (links == 0 && method.tag == TAG_TABLE) {
+      Value inherited = type_lookup(L->isolate, vm_metatable(L->isolate, holder), key);
+      if (inherited.tag != TAG_UNRESOLVED) return inherited;
+    }
+    holder = method;
+  }
+  vm_error(L, "'__index' chain too long; possible loop");
+}
+
+static void store(lua_State *L, Table *table, Value key, Value value, bool is_name) {
+  STORE_OR_THROW(L,
+                 is_name ? table_set_field(L->isolate, table, key.as.string, value)
+                         : table_set(L->isolate, table, key, value),
+                 table, key, value);
+}
+
+Value operator_set_index(lua_State *L, const Value *receiver, Value key, Value value,
+                         bool is_name) {
+  Value holder = value_load(receiver);
+  for (int links = 0; links < CHAIN_LIMIT; links++) {
+    Value method = metamethod_of(L, holder, EVENT_NEW_INDEX);
+    if (holder.tag == TAG_TABLE) {
+      if (method.tag == TAG_NIL || table_get(holder.as.table, key).tag != TAG_NIL) {
+        store(L, holder.as.table, key, value, is_name);
+        return value_nil();
+      }
+    } else if (method.tag == TAG_NIL) {
+      type_error(L, links == 0 ? receiver : &holder, "index");
+    }
+    if (tag_is_function(method.tag)) {
+      Value pending = push_call(L, method, holder, key);
+      vm_push(L, value);
+      return pending;
+    }
+    holder = method;
+  }
+  vm_error(L, "'__newindex' chain too long; possible loop");
+}
+
+Value operator_length(lua_State *L, const Value *operand) {
+  if (operand->tag == TAG_STRING) return value_integer((int64_t)operand->as.string->length);
+  Value method = metamethod_of(L, *operand, EVENT_LENGTH);
+  if (method.tag != TAG_NIL) return push_call(L, method, *operand, *operand);
+  if (operand->tag != TAG_TABLE) type_error(L, operand, "get length of");
+  return value_integer(table_length(operand->as.table));
+}
+
+Value operator_arithmetic(lua_State *L, int operation, const Value *a, const Value *b) {
+  if (tag_is_number(a->tag) && tag_is_number(b->tag)) {
+    Value result = number_operate(operation, *a, *b);
+    if (result.tag != TAG_UNRESOLVED) return result;
+    bool divides_by_zero = operation == LUA_OPMOD || operation == LUA_OPIDIV;
+    if (divides_by_zero) type_error_arithmetic(L, operation, a, b);
+  }
+  Value method = metamethod_of_either(L, *a, *b, (Event)(EVENT_ADD + operation));
+  if (method.tag == TAG_NIL) type_error_arithmetic(L, operation, a, b);
+  return push_call(L, method, *a, *b);
+}
+
+Value operator_equal(lua_State *L, Value a, Value b) {
+  if (vm_raw_equal(a, b)) return value_boolean(true);
+  if (a.tag != b.tag || (a.tag != TAG_TABLE && a.tag != TAG_USERDATA)) return value_boolean(false);
+  Value method = metamethod_of_either(L, a, b, EVENT_EQUAL);
+  return method.tag == TAG_NIL ? value_boolean(false) : push_call(L, method, a, b);
+}
+
+Value operator_order(lua_State *L, Event event, Value a, Value b) {
+  bool allows_equal = event == EVENT_LESS_EQUAL;
+  if (tag_is_number(a.tag) && tag_is_number(b.tag)) {
+    Order order = number_compare(a, b);
+    return value_boolean(order == ORDER_LESS || (allows_equal && order == ORDER_EQUAL));
+  }
+  if (a.tag == TAG_STRING && b.tag == TAG_STRING) {
+    return value_boolean(vm_compare_strings(a.as.string, b.as.string) < allows_equal);
+  }
+  Value method = metamethod_of_either(L, a, b, event);
+  if (method.tag != TAG_NIL) return push_call(L, method, a, b);
+  if (allows_equal) method = metamethod_of_either(L, b, a, EVENT_LESS);
+  if (method.tag == TAG_NIL) type_error_order(L, a, b);
+  vm_push(L, value_nil());
+  return push_call(L, method, b, a);
+}
+
+static bool is_text(const Value *value) {
+  return value->tag == TAG_STRING || tag_is_number(value->tag);
+}
+
+Value operator_concat(lua_State *L, Value *first) {
+  // The operator groups to the right, so the longest run of text at the top goes first.
+  Value *run = L->top;
+  while (run > first && is_text(run - 1)) run--;
+  if (L->top - run >= 2) {
+    value_store(run, value_string(vm_join(L, run, (int)(L->top - run))));
+    L->top = run + 1;
+  }
+  if (L->top == first + 1) return value_load(first);
+  const Value *left = L->top - 2;
+  const Value *right = L->top - 1;
+  Value method = metamethod_of_either(L, *left, *right, EVENT_CONCAT);
+  if (method.tag == TAG_NIL) type_error(L, is_text(left) ? right : left, "concatenate");
+  return push_call(L, method, *left, *right);
+}
+
+// ---- With the metamethod called ----
+
+Value operator_call(lua_State *L, Value *function) {
+  vm_call(L, function, 1);
+  return value_load(--L->top);
+}
+
+static Value complete(lua_State *L, Value *top, Value result) {
+  return result.tag == TAG_UNRESOLVED ? operator_call(L, top) : result;
+}
+
+Value vm_index(lua_State *L, Value receiver, Value key) {
+  Value *top = L->top;
+  return complete(L, top, operator_index(L, &receiver, key));
+}
+
+void vm_set_index(lua_State *L, Value receiver, Value key, Value value) {
+  Value *top = L->top;
+  complete(L, top, operator_set_index(L, &receiver, key, value, false));
+}
+
+Value vm_length(lua_State *L, Value value) {
+  Value *top = L->top;
+  return complete(L, top, operator_length(L, &value));
+}
+
+Value vm_arithmetic(lua_State *L, int operation, Value a, Value b) {
+  Value *top = L->top;
+  if (operation == LUA_OPUNM || operation == LUA_OPBNOT) b = a;
+  return complete(L, top, operator_arithmetic(L, operation, &a, &b));
+}
+
+bool vm_equal(lua_State *L, Value a, Value b) {
+  Value *top = L->top;
+  return tag_is_truthy(complete(L, top, operator_equal(L, a, b)).tag);
+}
+
+static bool is_ordered(lua_State *L, Event event, Value a, Value b) {
+  Value *top = L->top;
+  Value result = operator_order(L, event, a, b);
+  if (result.tag != TAG_UNRESOLVED) return tag_is_truthy(result.tag);
+  Value *function = L->top - 3;
+  bool is_negated = function != top;
+  result = operator_call(L, function);
+  L->top -= is_negated;
+  return tag_is_truthy(result.tag) != is_negated;
+}
+
+bool vm_less(lua_State *L, Value a, Value b) { return is_ordered(L, EVENT_LESS, a, b); }
+bool vm_less_equal(lua_State *L, Value a, Value b) { return is_ordered(L, EVENT_LESS_EQUAL, a, b); }
+
+void vm_concat(lua_State *L, int count) {
+  uint32_t first = stack_index(L, L->top - count);
+  while (operator_concat(L, L->stack + first).tag == TAG_UNRESOLVED) {
+    Value result = operator_call(L, L->top - 3);
+    L->top--;
+    value_store(L->top - 1, result);
+  }
+}

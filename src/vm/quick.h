@@ -1,0 +1,189 @@
+// The interpreter's fast paths for operators. Each records its feedback, and returns false if the
+// operands need operation_start(). `operation` is a LUA_OP constant known at compile time, so
+// each use folds to the code for one operator.
+#pragma once
+
+#include "heap/table.h"
+#include "model/arithmetic.h"
+#include "vm/record.h"
+#include "vm/vm.h"
+
+static ALWAYS_INLINE bool operation_keeps_integers(int operation) {
+  return operation != LUA_OPDIV && operation != LUA_OPPOW;
+}
+
+static ALWAYS_INLINE double quick_float(int operation, double a, double b) {
+  switch (operation) {
+    case LUA_OPADD: return a + b;
+    case LUA_OPSUB: return a - b;
+    case LUA_OPMUL: return a * b;
+    case LUA_OPMOD: return float_modulo(a, b);
+    case LUA_OPPOW: return float_power(a, b);
+    case LUA_OPDIV: return a / b;
+    default: return float_floor_divide(a, b);
+  }
+}
+
+static ALWAYS_INLINE int64_t quick_integer(int operation, int64_t a, int64_t b) {
+  switch (operation) {
+    case LUA_OPADD: return integer_add(a, b);
+    case LUA_OPSUB: return integer_subtract(a, b);
+    case LUA_OPMUL: return integer_multiply(a, b);
+    case LUA_OPMOD: return integer_modulo(a, b);
+    case LUA_OPIDIV: return integer_floor_divide(a, b);
+    case LUA_OPBAND: return a & b;
+    case LUA_OPBOR: return a | b;
+    case LUA_OPBXOR: return a ^ b;
+    case LUA_OPSHL: return integer_shift_left(a, b);
+    default: return integer_shift_right(a, b);
+  }
+}
+
+// Reads two numbers, of which at least one is a float, as floats.
+static ALWAYS_INLINE bool quick_floats(Feedback *site, const Value *a, const Value *b, double *left,
+                                       double *right) {
+  if (LIKELY(a->tag == TAG_FLOAT)) {
+    if (LIKELY(b->tag == TAG_FLOAT)) {
+      record_flags(site, SEEN_FLOATS);
+      *right = b->as.number;
+    } else if (LIKELY(b->tag == TAG_INTEGER)) {
+      record_flags(site, SEEN_FLOAT_INTEGER);
+      *right = (double)b->as.integer;
+    } else {
+      return false;
+    }
+    *left = a->as.number;
+    return true;
+  }
+  if (UNLIKELY(a->tag != TAG_INTEGER || b->tag != TAG_FLOAT)) return false;
+  record_flags(site, SEEN_INTEGER_FLOAT);
+  *left = (double)a->as.integer;
+  *right = b->as.number;
+  return true;
+}
+
+static ALWAYS_INLINE bool quick_arithmetic(int operation, Feedback *site, const Value *a,
+                                           const Value *b, Value *result) {
+  if (a->tag == TAG_INTEGER && LIKELY(b->tag == TAG_INTEGER)) {
+    int64_t left = a->as.integer;
+    int64_t right = b->as.integer;
+    if ((operation == LUA_OPMOD || operation == LUA_OPIDIV) && UNLIKELY(right == 0)) return false;
+    record_flags(site, SEEN_INTEGERS);
+    *result = operation_keeps_integers(operation)
+                  ? value_integer(quick_integer(operation, left, right))
+                  : value_float(quick_float(operation, (double)left, (double)right));
+    return true;
+  }
+  double left, right;
+  if (operation >= LUA_OPBAND || !quick_floats(site, a, b, &left, &right)) return false;
+  *result = value_float(quick_float(operation, left, right));
+  return true;
+}
+
+// Whether `a` is less than `b`, or also equal if that `is_enough`. In a mixed pair the integer may
+// have no exact float.
+static ALWAYS_INLINE bool quick_order(bool equal_is_enough, Feedback *site, const Value *a,
+                                      const Value *b, bool *outcome) {
+  if (a->tag == TAG_INTEGER && LIKELY(b->tag == TAG_INTEGER)) {
+    record_flags(site, SEEN_INTEGERS);
+    *outcome = equal_is_enough ? a->as.integer <= b->as.integer : a->as.integer < b->as.integer;
+  } else if (LIKELY(a->tag == TAG_FLOAT && b->tag == TAG_FLOAT)) {
+    record_flags(site, SEEN_FLOATS);
+    *outcome = equal_is_enough ? a->as.number <= b->as.number : a->as.number < b->as.number;
+  } else if (tag_is_number(a->tag) && tag_is_number(b->tag)) {
+    record_flags(site, a->tag == TAG_INTEGER ? SEEN_INTEGER_FLOAT : SEEN_FLOAT_INTEGER);
+    *outcome = number_compare(value_load(a), value_load(b)) < (Order)equal_is_enough;
+  } else if (a->tag == TAG_STRING && b->tag == TAG_STRING) {
+    record_flags(site, SEEN_STRINGS);
+    *outcome = vm_compare_strings(a->as.string, b->as.string) < equal_is_enough;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+static ALWAYS_INLINE bool quick_equal(Feedback *site, const Value *a, const Value *b,
+                                      bool *outcome) {
+  Tag tag = a->tag;
+  if (tag != b->tag) {
+    if (UNLIKELY(tag_is_number(tag) && tag_is_number(b->tag))) return false;
+    record_flags(site, SEEN_IDENTITY);
+    *outcome = false;
+  } else if (tag == TAG_STRING) {
+    record_flags(site, SEEN_STRINGS);
+    *outcome = string_equal(a->as.string, b->as.string);
+  } else if (tag == TAG_INTEGER) {
+    record_flags(site, SEEN_INTEGERS);
+    *outcome = a->as.integer == b->as.integer;
+  } else if (tag == TAG_FLOAT) {
+    record_flags(site, SEEN_FLOATS);
+    *outcome = a->as.number == b->as.number;
+  } else {
+    *outcome = !tag_has_payload(tag) || a->as.bits == b->as.bits;
+    if (!*outcome && tag == TAG_TABLE) {
+      if (UNLIKELY(metatable_may_have(a->as.table->metatable, EVENT_EQUAL) ||
+                   metatable_may_have(b->as.table->metatable, EVENT_EQUAL))) {
+        return false;
+      }
+    } else if (!*outcome && UNLIKELY(tag == TAG_USERDATA)) {
+      return false;
+    }
+    record_flags(site, SEEN_IDENTITY);
+  }
+  return true;
+}
+
+static ALWAYS_INLINE bool quick_length(Feedback *site, const Value *operand, int64_t *length) {
+  if (LIKELY(operand->tag == TAG_TABLE)) {
+    Table *table = operand->as.table;
+    if (UNLIKELY(metatable_may_have(table->metatable, EVENT_LENGTH))) return false;
+    record_type(site, TAG_TABLE);
+    uint32_t count = table->array_length;
+    bool is_border = !(table->flags & TABLE_IS_SPARSE) &&
+                     (count == 0 || *cell_tag(table->array, count - 1) != TAG_NIL);
+    *length = LIKELY(is_border) ? count : table_length(table);
+    return true;
+  }
+  if (UNLIKELY(operand->tag != TAG_STRING)) return false;
+  record_type(site, TAG_STRING);
+  *length = (int64_t)operand->as.string->length;
+  return true;
+}
+
+// Whether all operands of a CONCAT are strings or numbers.
+static ALWAYS_INLINE bool quick_can_join(Feedback *site, const Value *parts, int count) {
+  unsigned types = 0;
+  for (int i = 0; i < count; i++) types |= 1U << parts[i].tag;
+  if (UNLIKELY(~LOAD_RELAXED(site->types) & types)) OR_RELAXED(site->types, (TagSet)types);
+  return !(types & ~(TAG_BIT(TAG_STRING) | TAG_BIT(TAG_INTEGER) | TAG_BIT(TAG_FLOAT)));
+}
+
+// One call of a generic `for`'s iterator, if that is `next` or the one that `ipairs` returns. It
+// leaves two results from loop[4].
+static ALWAYS_INLINE bool quick_iterate(Value *loop) {
+  if (loop[0].tag != TAG_C_FUNCTION || loop[1].tag != TAG_TABLE) return false;
+  const Table *table = loop[1].as.table;
+  if (loop[0].as.c_function == runtime.builtins[BUILTIN_NEXT]) {
+    if (UNLIKELY(loop[3].tag != TAG_NIL)) return false;
+    TablePosition position = loop[3].as.bits;
+    if (position == 0 && UNLIKELY(loop[2].tag != TAG_NIL)) {
+      TablePosition after;
+      if (!table_position_after(table, value_load(&loop[2]), &after)) return false;
+      position = after;
+    }
+    loop[3].as.bits = table_next(table, position, &loop[4]);
+    if (loop[3].as.bits == 0) loop[4].tag = TAG_NIL;
+    return true;
+  }
+  if (loop[0].as.c_function != runtime.builtins[BUILTIN_IPAIRS_STEP]) return false;
+  if (UNLIKELY(loop[2].tag != TAG_INTEGER)) return false;
+  int64_t index = integer_add(loop[2].as.integer, 1);
+  Value item = table_get_integer(table, index);
+  if (item.tag == TAG_NIL) {
+    loop[4].tag = TAG_NIL;
+    return !metatable_may_have(table->metatable, EVENT_INDEX);
+  }
+  value_store(&loop[4], value_integer(index));
+  value_store(&loop[5], item);
+  return true;
+}

@@ -1,0 +1,35 @@
+#include "vm/record.h"
+
+#include "model/function_registry.h"
+
+static bool target_covers(Target target, const Value *callee) {
+  if (callee->tag == TAG_CLOSURE) return target == callee->as.closure->function_id;
+  uint32_t builtin = target - TARGET_FIRST_BUILTIN;
+  if (builtin >= BUILTIN_COUNT) return target == callee->tag;
+  return runtime.builtins[builtin] == callee->as.c_function;
+}
+
+void record_other_callee(Feedback *site, const Value *callee) {
+  record_flags(site, SEEN_CALL);
+  for (int i = 0; i < FEEDBACK_TARGET_COUNT; i++) {
+    if (LOAD_RELAXED(site->targets[i]) == 0) {
+      if (callee->tag == TAG_CLOSURE) function_registry_add(callee->as.closure->info);
+      COMPARE_EXCHANGE(site->targets[i], 0, target_of(*callee));
+    }
+    if (target_covers(LOAD_RELAXED(site->targets[i]), callee)) return;
+  }
+  record_flags(site, SEEN_MANY_TARGETS);
+}
+
+void record_new_shape(Feedback *site, const Shape *shape, uint32_t action) {
+  if (LOAD_RELAXED(site->field.first) == 0) {
+    COMPARE_EXCHANGE(site->field.first, 0, shape->id | action << 16);
+  }
+  if ((uint16_t)LOAD_RELAXED(site->field.first) == shape->id) return;
+  for (size_t i = 0; i < COUNT_OF(site->field.other_shapes); i++) {
+    uint16_t *other = &site->field.other_shapes[i];
+    if (LOAD_RELAXED(*other) == 0) COMPARE_EXCHANGE(*other, 0, shape->id);
+    if (LOAD_RELAXED(*other) == shape->id) return;
+  }
+  record_flags(site, SEEN_MANY_SHAPES);
+}

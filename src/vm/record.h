@@ -1,0 +1,58 @@
+// Recording feedback. Other threads read and write the same words, so each is tested before it is
+// written: code that has met nothing new writes no shared memory.
+#pragma once
+
+#include "model/runtime.h"
+#include "model/script.h"
+
+static ALWAYS_INLINE void record_flags(Feedback *site, uint16_t flags) {
+  if (UNLIKELY(~LOAD_RELAXED(site->flags) & flags)) OR_RELAXED(site->flags, flags);
+}
+
+static ALWAYS_INLINE void record_type(Feedback *site, Tag tag) {
+  if (UNLIKELY(!((uint32_t)LOAD_RELAXED(site->types) >> tag & 1))) {
+    OR_RELAXED(site->types, TAG_BIT(tag));
+  }
+}
+
+// The flag for the operands of an operator, if both are numbers, and otherwise `other`.
+static inline uint16_t number_pair_flag(Tag a, Tag b, uint16_t other) {
+  if (!tag_is_number(a) || !tag_is_number(b)) return other;
+  if (a == b) return a == TAG_INTEGER ? SEEN_INTEGERS : SEEN_FLOATS;
+  return a == TAG_INTEGER ? SEEN_INTEGER_FLOAT : SEEN_FLOAT_INTEGER;
+}
+
+// Adds a callee that is not the site's first.
+void record_other_callee(Feedback *site, const Value *callee);
+
+static ALWAYS_INLINE bool site_has_many_targets(const Feedback *site) {
+  return LOAD_RELAXED(site->flags) & SEEN_MANY_TARGETS;
+}
+
+static ALWAYS_INLINE void record_closure_callee(Feedback *site, const Value *callee) {
+  if (LIKELY(LOAD_RELAXED(site->targets[0]) == callee->as.closure->function_id)) return;
+  if (!site_has_many_targets(site)) record_other_callee(site, callee);
+}
+
+// A target that is only a tag covers every function with that tag, built-in or not.
+static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
+  Target first = LOAD_RELAXED(site->targets[0]);
+  uint32_t builtin = first - TARGET_FIRST_BUILTIN;
+  if (builtin < BUILTIN_COUNT ? runtime.builtins[builtin] == callee->as.c_function
+                              : first == callee->tag) {
+    return;
+  }
+  if (!site_has_many_targets(site)) record_other_callee(site, callee);
+}
+
+// Adds a shared shape that is not the site's first. `action` is the high half of a FieldCache.
+void record_new_shape(Feedback *site, const Shape *shape, uint32_t action);
+
+// True if there is nothing to record about a shared shape that is not the site's first.
+static ALWAYS_INLINE bool site_knows_other_shape(const Feedback *site, const Shape *shape) {
+  if (LOAD_RELAXED(site->flags) & SEEN_MANY_SHAPES) return true;
+  for (size_t i = 0; i < COUNT_OF(site->field.other_shapes); i++) {
+    if (LOAD_RELAXED(site->field.other_shapes[i]) == shape->id) return true;
+  }
+  return false;
+}

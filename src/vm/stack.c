@@ -1,0 +1,84 @@
+#include "vm/stack.h"
+
+#include "vm/errors.h"
+
+// The host's frame must have LUA_MINSTACK slots. The rest lets a coroutine with a small body yield
+// without growing.
+enum { INITIAL_SLOTS = LUA_MINSTACK + 12, OVERFLOW_SLOTS = 400 };
+
+_Static_assert(LUAI_MAXSTACK + OVERFLOW_SLOTS + STACK_RESERVE < LINK_DISTANCE_LIMIT,
+               "a link can span the whole stack");
+
+static size_t stack_size_bytes(size_t slots) { return (slots + STACK_RESERVE) * sizeof(Value); }
+static size_t stack_slots(const lua_State *L) { return stack_index(L, L->stack_limit); }
+
+bool stack_open(lua_State *L) {
+  Value *stack = heap_block_allocate(L->isolate, stack_size_bytes(INITIAL_SLOTS));
+  if (!stack) return false;
+  memset(stack, 0, stack_size_bytes(INITIAL_SLOTS));
+  L->stack = stack;
+  L->stack_limit = stack + INITIAL_SLOTS;
+  L->top = L->base = stack_bottom(L);
+  frame_set_link(L->base, link_make(TAG_NIL, LINK_NONE, 0, 0));
+  return true;
+}
+
+static Value *rebase(const Value *slot, uintptr_t old_address, Value *stack) {
+  return stack + ((uintptr_t)slot - old_address) / sizeof(Value);
+}
+
+static bool resize(lua_State *L, size_t slots) {
+  size_t old_bytes = stack_size_bytes(stack_slots(L));
+  size_t new_bytes = stack_size_bytes(slots);
+  // Volatile, or the compiler computes it again from the pointer after that has been freed.
+  volatile uintptr_t old_address = (uintptr_t)L->stack;
+  Value *stack = heap_block_resize(L->isolate, L->stack, old_bytes, new_bytes);
+  if (!stack) return false;
+  if (new_bytes > old_bytes) memset((char *)stack + old_bytes, 0, new_bytes - old_bytes);
+  L->stack = stack;
+  L->stack_limit = stack + slots;
+  L->top = rebase(L->top, old_address, stack);
+  L->base = rebase(L->base, old_address, stack);
+  for (Upvalue *upvalue = L->open_upvalues; upvalue; upvalue = upvalue->open.next) {
+    upvalue->location = rebase(upvalue->location, old_address, stack);
+  }
+  return true;
+}
+
+static bool exceeds_limit(const lua_State *L, size_t count) {
+  return count > LUAI_MAXSTACK || stack_index(L, L->top) + count > LUAI_MAXSTACK;
+}
+
+bool vm_try_grow_stack(lua_State *L, size_t count) {
+  if (count > LUAI_MAXSTACK) return false;
+  if (L->stack_limit - L->top < (ptrdiff_t)count) {
+    if (exceeds_limit(L, count)) return false;
+    size_t doubled = MINIMUM(2 * stack_slots(L), LUAI_MAXSTACK);
+    size_t needed = stack_index(L, L->top) + count;
+    if (!resize(L, MAXIMUM(doubled, needed))) return false;
+  }
+  uint32_t promised = (uint32_t)(L->top + count - L->base);
+  if (promised > L->promised_slots) L->promised_slots = promised;
+  return true;
+}
+
+void vm_grow_stack(lua_State *L, size_t count) {
+  if (vm_try_grow_stack(L, count)) return;
+  if (!exceeds_limit(L, count)) {
+    vm_collect_in_emergency(L);
+    if (!vm_try_grow_stack(L, count)) vm_throw_out_of_memory(L);
+    return;
+  }
+  if (stack_has_overflowed(L)) error_in_error_handling(L);
+  if (!resize(L, LUAI_MAXSTACK + OVERFLOW_SLOTS)) vm_throw_out_of_memory(L);
+  vm_error(L, "stack overflow");
+}
+
+void stack_shrink(lua_State *L) {
+  // Every live frame starts at or below the innermost, so this keeps all of their promises.
+  size_t promised = (size_t)stack_index(L, L->base) + L->promised_slots;
+  size_t used = stack_index(L, L->top);
+  size_t needed = MAXIMUM(promised, used + STACK_SLACK);
+  bool leaves_overflow = stack_has_overflowed(L) && used <= LUAI_MAXSTACK;
+  if (leaves_overflow || stack_slots(L) > 4 * needed) resize(L, MINIMUM(2 * needed, LUAI_MAXSTACK));
+}

@@ -1,0 +1,56 @@
+#include "vm/state.h"
+
+#include "heap/collector.h"
+#include "vm/allocation.h"
+#include "vm/closing.h"
+#include "vm/interrupts.h"
+#include "vm/tiering.h"
+
+static lua_State *try_new_thread(Isolate *isolate) {
+  lua_State *L = heap_new_thread(isolate);
+  return L && stack_open(L) ? L : NULL;
+}
+
+static bool populate(Isolate *isolate) {
+  lua_State *L = try_new_thread(isolate);
+  Table *registry = table_new(isolate, 0, LUA_RIDX_GLOBALS);
+  Table *globals = table_new(isolate, 0, 0);
+  if (!L || !registry || !globals) return false;
+  thread_of(L)->extra_space = NULL;
+  isolate->main_thread = L;
+  isolate->registry = value_table(registry);
+  Value entries[] = {[LUA_RIDX_MAINTHREAD - 1] = value_pointer(TAG_THREAD, thread_of(L)),
+                     [LUA_RIDX_GLOBALS - 1] = value_table(globals)};
+  return table_set_list(isolate, registry, 0, entries, COUNT_OF(entries)) == STORE_DONE;
+}
+
+lua_State *state_open(lua_Alloc allocate, void *data) {
+  Isolate *isolate = runtime_start() ? heap_open(allocate, data) : NULL;
+  if (!isolate) return NULL;
+  if (!populate(isolate)) {
+    heap_close(isolate);
+    return NULL;
+  }
+  tiering_open(isolate);
+  return isolate->main_thread;
+}
+
+void state_close(Isolate *isolate) {
+  lua_State *L = isolate->main_thread;
+  closing_reset_thread(L, LUA_OK);
+  L->top = L->base;
+  heap_queue_all_finalizers(isolate);
+  // A finalizer may be what is closing the state.
+  isolate->is_finalizing = false;
+  finalizers_run(L);
+  heap_close(isolate);
+}
+
+lua_State *state_new_thread(lua_State *L) {
+  lua_State *thread = ALLOCATE_OR_THROW(L, try_new_thread(L->isolate));
+  thread_of(thread)->extra_space = thread_of(L->isolate->main_thread)->extra_space;
+  thread->hook = LOAD_RELAXED(L->hook);
+  thread->hook_mask = LOAD_RELAXED(L->hook_mask);
+  thread->hook_count = thread->hook_countdown = LOAD_RELAXED(L->hook_count);
+  return thread;
+}

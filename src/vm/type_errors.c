@@ -1,0 +1,59 @@
+#include "vm/type_errors.h"
+
+#include "model/arithmetic.h"
+#include "vm/frames.h"
+
+const char *value_type_name(Value value) {
+  if (value.tag == TAG_TABLE || value.tag == TAG_USERDATA) {
+    const Table *metatable =
+        value.tag == TAG_TABLE ? value.as.table->metatable : value.as.userdata->metatable;
+    Value name = metatable_get(metatable, EVENT_NAME);
+    if (name.tag == TAG_STRING) return name.as.string->bytes;
+  }
+  return runtime.type_names[tag_public_type(value.tag)]->bytes;
+}
+
+static VariableName operand_name(const lua_State *L, const Value *operand) {
+  if (!frame_is_lua(L->base)) return (VariableName){NULL, NULL};
+  const Closure *closure = L->base[-1].as.closure;
+  const FunctionInfo *info = closure->info;
+  for (int i = 0; i < info->upvalue_count; i++) {
+    if (closure->upvalues[i]->location != operand) continue;
+    const String *name = info->upvalues[i].name;
+    return (VariableName){"upvalue", name ? name->bytes : "?"};
+  }
+  size_t index = ((uintptr_t)operand - (uintptr_t)L->base) / sizeof(Value);
+  if (index >= frame_bytecode(L->base)->frame_size) return (VariableName){NULL, NULL};
+  return register_origin(info, L->pc, (int)index);
+}
+
+void type_error_named(lua_State *L, Value operand, const char *action, VariableName name) {
+  const char *type = value_type_name(operand);
+  if (!name.kind) vm_error(L, "attempt to %s a %s value", action, type);
+  vm_error(L, "attempt to %s a %s value (%s '%s')", action, type, name.kind, name.name);
+}
+
+void type_error(lua_State *L, const Value *operand, const char *action) {
+  type_error_named(L, *operand, action, operand_name(L, operand));
+}
+
+void type_error_arithmetic(lua_State *L, int operation, const Value *a, const Value *b) {
+  bool is_bitwise = operation >= LUA_OPBAND && operation != LUA_OPUNM;
+  if (!tag_is_number(a->tag) || !tag_is_number(b->tag)) {
+    type_error(L, tag_is_number(a->tag) ? b : a,
+               is_bitwise ? "perform bitwise operation on" : "perform arithmetic on");
+  }
+  if (operation == LUA_OPIDIV) vm_error(L, "attempt to divide by zero");
+  if (operation == LUA_OPMOD) vm_error(L, "attempt to perform 'n%%0'");
+  int64_t integer;
+  VariableName name = operand_name(L, number_to_integer(*a, &integer) ? b : a);
+  if (!name.kind) vm_error(L, "number has no integer representation");
+  vm_error(L, "number (%s '%s') has no integer representation", name.kind, name.name);
+}
+
+void type_error_order(lua_State *L, Value a, Value b) {
+  const char *left = value_type_name(a);
+  const char *right = value_type_name(b);
+  if (strcmp(left, right) == 0) vm_error(L, "attempt to compare two %s values", left);
+  vm_error(L, "attempt to compare %s with %s", left, right);
+}
