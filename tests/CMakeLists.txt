@@ -112,7 +112,7 @@ endfunction()
 add_shell_tests(command on)
 # These mix our binaries with the system's.
 if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE)
-  add_shell_tests(library on)
+  add_shell_tests(drop_in on)
   add_shell_tests(package on)
   add_shell_tests(hosts on ${program_modes})
 endif()

@@ -1,0 +1,53 @@
+"""terminal.py APOLUNE: types at the REPL through a pseudo-terminal."""
+
+import os
+import pty
+import select
+import signal
+import sys
+
+UP, LEFT, CTRL_C = "\x1b[A", "\x1b[D", "\x03"
+PATIENCE_SECONDS = 60
+
+
+def expect(terminal: int, keys: str, *answers: str) -> None:
+    """Types the keys, and reads until the answers have come in order."""
+    os.write(terminal, keys.encode())
+    seen = b""
+    for answer in answers:
+        while answer.encode() not in seen:
+            assert select.select([terminal], [], [], PATIENCE_SECONDS)[0], (answer, seen)
+            seen += os.read(terminal, 4096)
+        seen = seen.partition(answer.encode())[2]
+
+
+def check_editing(terminal: int) -> None:
+    expect(terminal, f"6 * 1{LEFT}11\n", "666", "> ")
+    expect(terminal, f"{UP} + 1\n", "667", "> ")
+    expect(terminal, "#'é' * 111, os.setlocale()\n", "222\tC", "> ")
+
+
+def check_interrupts(terminal: int) -> None:
+    expect(terminal, "print(7 * 11) while true do end\n", "77")
+    expect(terminal, CTRL_C, "interrupted!", "> ")
+    expect(terminal, "8 * 11\n", "88", "> ")
+
+
+def main() -> None:
+    child, terminal = pty.fork()
+    if child == 0:
+        os.execve(sys.argv[1], sys.argv[1:], os.environ | {"TERM": "xterm", "LC_ALL": "C.UTF-8"})
+    try:
+        expect(terminal, "", "Lua 5.4", "> ")
+        # Without a JIT this is the emulated build, which has no libedit of its architecture.
+        if os.environ["APOLUNE_HAS_JIT"] == "1":
+            check_editing(terminal)
+        check_interrupts(terminal)
+        expect(terminal, "os.exit(3)\n")
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        raise
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
+
+
+main()

@@ -1,0 +1,5 @@
+package = "mirror"
+version = "1.0-1"
+source = { url = "file://." }
+dependencies = { "lua >= 5.4" }
+build = { type = "builtin", modules = { mirror = "mirror.c" } }

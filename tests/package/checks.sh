@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# What must work wherever Apolune came from.
+source ../support/shell.sh
+unset LUA_PATH LUA_CPATH
+cp -r "$here/host" .
+
+# check_cmake_project ARGUMENT...
+check_cmake_project() {
+  quietly cmake -S host -B host-build -G Ninja "$@"
+  quietly cmake --build host-build
+  for kind in shared static; do
+    APOLUNE_OPTIONS=--stats mentions jit.compiled "host-build/host_$kind"
+    prints "Lua 5.4 5050" "host-build/host_$kind"
+    "host-build/extensions_$kind"
+  done
+  echo 'print(6 * 7)' >script.lua
+  prints 42 "$(cat host-build/command_path)" script.lua
+}
+
+# check_installation PREFIX
+check_installation() {
+  check_cmake_project "-DCMAKE_PREFIX_PATH=$1"
+
+  PKG_CONFIG_PATH=$(dirname "$(find "$1" -name apolune.pc)")
+  export PKG_CONFIG_PATH
+  # shellcheck disable=SC2046
+  cc host/host.c $(pkg-config --cflags --libs apolune) -o by_pkg_config
+  prints "Lua 5.4 5050" env "LD_LIBRARY_PATH=$(pkg-config --variable=libdir apolune)" ./by_pkg_config
+
+  # shellcheck disable=SC2046
+  cc host/host.c $(pkg-config --cflags --libs lua5.4) -o for_debian
+  mentions jit.compiled env APOLUNE_OPTIONS=--stats \
+    "LD_LIBRARY_PATH=$(pkg-config --variable=compatdir apolune)" ./for_debian
+
+  # No file has a name, or lies in a place, that could be the system Lua's.
+  prints "" find "$1" ! -type d ! -ipath "$1/*apolune*"
+
+  man -M "$1/share/man" 1 apolune >page
+  for option in $("$1/bin/apolune" --help | grep -oE '^  --?[a-zA-Z]+'); do
+    grep -q -e "$option" page || fail "the manual page lacks $option"
+  done
+  mentions apolune_counter man -M "$1/share/man" 3 libapolune
+}
