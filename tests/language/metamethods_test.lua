@@ -1,0 +1,104 @@
+-- Every metamethod: its operands, what becomes of its result, and yielding from inside it.
+local expect = require "support.expect"
+local results = expect.results
+
+local events, call = {}, nil
+local a, b = setmetatable({}, events), setmetatable({}, events)
+for event in ([[add sub mul div mod pow idiv band bor bxor shl shr unm bnot concat len
+                eq lt le index newindex call]]):gmatch("%a+") do
+  events["__" .. event] = function(...)
+    call = table.pack(event, ...)
+    if coroutine.isyieldable() then return coroutine.yield() end
+    return "answer", "extra"
+  end
+end
+
+-- Runs the code directly, and again in a coroutine that gives the answer when it is resumed.
+local function check(code, expected, ...)
+  local chunk = assert(load("local a, b = ...; " .. code))
+  local function verify(result, ...)
+    assert(result == expected and call.n == select("#", ...), code)
+    for i, operand in ipairs({...}) do assert(rawequal(call[i], operand), code) end
+  end
+  verify((chunk(a, b)), ...)
+  local resume = coroutine.wrap(chunk)
+  resume(a, b)
+  verify((resume("answer", "extra")), ...)
+end
+
+for operator, event in pairs({["+"] = "add", ["-"] = "sub", ["*"] = "mul", ["/"] = "div",
+                              ["%"] = "mod", ["^"] = "pow", ["//"] = "idiv", ["&"] = "band",
+                              ["|"] = "bor", ["~"] = "bxor", ["<<"] = "shl", [">>"] = "shr",
+                              [".."] = "concat"}) do
+  check("return a " .. operator .. " b", "answer", event, a, b)
+  check("return a " .. operator .. " 3", "answer", event, a, 3)
+  check("return 1.5 " .. operator .. " b", "answer", event, 1.5, b)
+end
+check("return -a", "answer", "unm", a, a)
+check("return ~a", "answer", "bnot", a, a)
+check("return #a", "answer", "len", a, a)
+check("return 'x' .. 1 .. a .. 'y' .. 2", "x1answer", "concat", a, "y2")
+check("return a == b", true, "eq", a, b)
+check("return a ~= b", false, "eq", a, b)
+check("return a < b", true, "lt", a, b)
+check("return a >= b", true, "le", b, a)
+check("if a > 1 then return 'taken' end", "taken", "lt", 1, a)
+check("if not (2 >= a) then return 'taken' end", nil, "le", a, 2)
+check("return a.name", "answer", "index", a, "name")
+check("return a[1]", "answer", "index", a, 1)
+check("return a[b]", "answer", "index", a, b)
+check("local _ENV = a; return (function() return name end)()", "answer", "index", a, "name")
+check("a.name = 1", nil, "newindex", a, "name", 1)
+check("a[1] = b", nil, "newindex", a, 1, b)
+check("a[b] = 'x'", nil, "newindex", a, b, "x")
+check("return (a(1))", "answer", "call", a, 1)
+
+-- Without __le, `a <= b` is `not (b < a)`.
+events.__le = nil
+check("return a <= b", false, "lt", b, a)
+
+call = nil
+results(a == a, a == 1, a == "a", rawequal(a, b), rawlen(a), rawget(a, 1), call)(
+  true, false, false, false, 0, nil, nil)
+
+do -- Chains of tables, with the holder that the last function sees.
+  local holder
+  local top = setmetatable({inherited = 1}, {__index = function(t) holder = t end})
+  local middle = setmetatable({shadowed = false}, {__index = top})
+  local object = setmetatable({}, {__index = middle, __newindex = middle})
+  results(object.inherited, object.shadowed, object.missing, holder)(1, false, nil, top)
+  object.stored = 2
+  results(rawget(object, "stored"), middle.stored)(nil, 2)
+end
+
+do -- A field that has been set to nil is absent again.
+  local stores = 0
+  local object = setmetatable({x = 1, 1}, {
+    __index = function() return "default" end,
+    __newindex = function() stores = stores + 1 end,
+  })
+  for _ = 1, 3 do object.x, object[1] = nil, nil end
+  results(object.x, object[1], stores)("default", "default", 4)
+end
+
+do
+  local loop = {}
+  setmetatable(loop, {__index = loop, __newindex = loop})
+  expect.error("'__index' chain too long; possible loop", function() return loop.x end)
+  expect.error("'__newindex' chain too long; possible loop", function() loop.x = 1 end)
+end
+
+do -- Other types share one metatable each.
+  debug.setmetatable(1, {__index = {double = function(n) return 2 * n end}, __len = math.abs})
+  debug.setmetatable(nil, {__index = function(_, key) return key end, __add = rawequal})
+  results((2):double(), (1.5):double(), #-3, (nil).name, nil + nil)(4, 3.0, 3, "name", true)
+  debug.setmetatable(1, nil)
+  debug.setmetatable(nil, nil)
+  expect.error("attempt to index a number value", function() return (2):double() end)
+end
+
+do -- A metamethod may be a C function, or callable itself.
+  local callable = setmetatable({}, {__call = function(_, _, right) return right end})
+  local object = setmetatable({1, 2}, {__add = callable, __len = rawlen, __index = rawequal})
+  results(object + 5, #object, object.x)(5, 2, false)
+end

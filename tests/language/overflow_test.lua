@@ -1,0 +1,29 @@
+-- Endless recursion of every kind is an error, after which the state works as before.
+local expect = require "support.expect"
+local results = expect.results
+collectgarbage("stop")  -- a collection for each of these frames would take too long under stress
+
+local function recurse() return 1 + recurse() end
+local function with_varargs(...) return 1 + with_varargs(...) end
+for _ = 1, 2 do
+  expect.error("stack overflow", recurse)
+  expect.error("stack overflow", with_varargs, 1, 2, 3)
+  expect.error("stack overflow", coroutine.wrap(recurse))
+end
+
+results(xpcall(recurse, function() return ("room"):upper() end))(false, "ROOM")
+assert(select(2, xpcall(recurse, recurse)):find("error in error handling"))
+assert(not xpcall(error, error))
+
+local function through_c() return (("x"):gsub(".", through_c)) end
+expect.error("C stack overflow", through_c)
+local function through_coroutines() return coroutine.wrap(through_coroutines)() end
+expect.error("C stack overflow", through_coroutines)
+local endless = setmetatable({}, {__index = function(t, key) return t[key] + 1 end})
+expect.error("stack overflow", function() return endless.x end)
+local function through_pcall() return assert(pcall(through_pcall)) end
+expect.error("stack overflow", through_pcall)
+
+local function depth(n) return n == 0 and 0 or 1 + depth(n - 1) end
+assert(depth(150000) == 150000)
+expect.error("too many results", table.unpack, {}, 1, 1000000)
