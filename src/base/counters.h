@@ -6,6 +6,8 @@
 
 // clang-format off
 #define COUNTERS(X) \
+  X(BYTECODE_LAZY,       "bytecode.lazy",       "functions given bytecode after their load") \
+  X(BYTECODE_TRIALS,     "bytecode.trials",     "functions generated at load only to check limits") \
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \

@@ -1,0 +1,245 @@
+#include "front/generator.h"
+#include "front/standard_code.h"
+
+// How many items of a constructor wait in registers before they are stored.
+enum { ITEM_BATCH_COUNT = 50 };
+
+static void finish(Generator *generator, Expression *expression, int base, int target);
+
+static bool leans_left(const Expression *expression) {
+  return expression->kind >= EXPRESSION_INDEX;
+}
+
+static int become_temporary(Generator *generator, Expression *expression, int index) {
+  generator_set_top(generator, index + 1, expression->use);
+  expression->kind = EXPRESSION_TEMPORARY;
+  return expression->index = index;
+}
+
+// A left operand is in no list, so on the way down its `next` is made to point back up.
+void generate_left_chain(Generator *generator, Expression *expression) {
+  int base = generator->top;
+  Expression *link = expression;
+  for (; leans_left(link) && leans_left(link->left); link = link->left) link->left->next = link;
+  for (; link != expression; link = link->next) {
+    finish(generator, link, base, base);
+    become_temporary(generator, link, base);
+  }
+}
+
+void generate_into(Generator *generator, Expression *expression, int target) {
+  int base = generator->top;
+  if (leans_left(expression)) generate_left_chain(generator, expression);
+  finish(generator, expression, base, target);
+  generator->top = base;
+}
+
+int generate_pushed(Generator *generator, Expression *expression) {
+  if (expression->kind == EXPRESSION_TEMPORARY) return expression->index;
+  int target = generator->top;
+  generate_into(generator, expression, target);
+  return become_temporary(generator, expression, target);
+}
+
+int generate_operand(Generator *generator, Expression *expression) {
+  if (expression->kind == EXPRESSION_LOCAL) return expression->index;
+  return generate_pushed(generator, expression);
+}
+
+Operand generate_constant_or_operand(Generator *generator, Expression *expression) {
+  if (expression->kind == EXPRESSION_CONSTANT) {
+    int index = generator_constant_operand(generator, expression->value);
+    if (index != NO_OPERAND) return (Operand){index, FLAG_CONSTANT};
+  }
+  return (Operand){generate_operand(generator, expression), 0};
+}
+
+static void generate_open(Generator *generator, Expression *expression, int count) {
+  int base = generator->top;
+  if (expression_is_call(expression)) {
+    generate_call(generator, expression, OP_CALL, count);
+    return;
+  }
+  emit(generator, expression->line, OP_VARARG, 0, base, 0, count + 1);
+  generator_set_top(generator, base + 1, expression->use);
+  generator->top = base;
+}
+
+bool generate_list(Generator *generator, Expression *list, int open_count) {
+  for (; list; list = list->next) {
+    if (!list->next && expression_is_open(list)) {
+      generate_open(generator, list, open_count);
+      return true;
+    }
+    generate_pushed(generator, list);
+  }
+  return false;
+}
+
+static void finish_call(Generator *generator, Expression *call, int base, Opcode opcode,
+                        int count) {
+  Expression *arguments = call->right;
+  if (call->kind == EXPRESSION_METHOD_CALL) {
+    Expression *name = arguments;
+    arguments = name->next;
+    int object = generate_operand(generator, call->left);
+    generator_set_top(generator, base + 2, name->use);
+    Operand key = generate_constant_or_operand(generator, name);
+    emit(generator, name->line, OP_GET_METHOD, key.flags, base, object, key.index);
+    generator->top = base + 2;
+  } else {
+    generate_pushed(generator, call->left);
+  }
+  int width = generate_list(generator, arguments, ALL_VALUES) ? 0 : generator->top - base;
+  int flags = opcode == OP_TAIL_CALL && generator->tree->closes ? FLAG_CLOSES : 0;
+  emit(generator, call->line, opcode, flags, base, width, count + 1);
+}
+
+void generate_call(Generator *generator, Expression *call, Opcode opcode, int count) {
+  int base = generator->top;
+  generate_left_chain(generator, call);
+  finish_call(generator, call, base, opcode, count);
+  generator->top = base;
+}
+
+// Whether its last instruction can put the value in any register.
+static bool goes_anywhere(const Expression *expression) {
+  ExpressionKind kind = expression->kind;
+  return kind == EXPRESSION_UPVALUE || kind == EXPRESSION_VARARG || kind == EXPRESSION_UNARY ||
+         kind == EXPRESSION_INDEX || kind == EXPRESSION_ARITHMETIC;
+}
+
+// An upvalue that cannot be indexed in place is read after the key, which could assign to it.
+static int generate_upvalue_after_key(Generator *generator, Expression *table, Expression *key) {
+  if (!goes_anywhere(key)) {
+    if (key->kind != EXPRESSION_CONSTANT) generate_operand(generator, key);
+    return generate_pushed(generator, table);
+  }
+  int base = generator->top;
+  generate_into(generator, key, base + 1);
+  generate_pushed(generator, table);
+  become_temporary(generator, key, base + 1);
+  return base;
+}
+
+static int field_name_operand(Generator *generator, const Expression *key) {
+  if (key->kind != EXPRESSION_CONSTANT || key->value.tag != TAG_STRING) return NO_OPERAND;
+  int index = generator_constant_operand(generator, key->value);
+  return word_of_value(key->value)->length <= SHORT_STRING_LENGTH ? index : NO_OPERAND;
+}
+
+Place generate_place(Generator *generator, Expression *table, Expression *key) {
+  bool in_upvalue = table->kind == EXPRESSION_UPVALUE && !table->is_enclosed;
+  int holder = in_upvalue ? table->index : generate_operand(generator, table);
+  int name = field_name_operand(generator, key);
+  if (name != NO_OPERAND) return (Place){in_upvalue ? OP_GET_GLOBAL : OP_GET_FIELD, holder, name};
+  if (in_upvalue) holder = generate_upvalue_after_key(generator, table, key);
+  if (key->kind == EXPRESSION_CONSTANT && key->value.tag == TAG_INTEGER &&
+      key->value.as.bits <= STANDARD_OPERAND_LIMIT) {
+    return (Place){OP_GET_INDEX, holder, (int)key->value.as.integer};
+  }
+  return (Place){OP_GET_TABLE, holder, generate_operand(generator, key)};
+}
+
+void generate_store(Generator *generator, int32_t line, Place place, Operand value) {
+  Opcode store = place.load - OP_GET_GLOBAL + OP_SET_GLOBAL;
+  emit(generator, line, store, value.flags, place.table, place.key, value.index);
+}
+
+static void generate_field(Generator *generator, int table, Expression *field) {
+  int top = generator->top;
+  Expression holder = {.kind = EXPRESSION_TEMPORARY, .index = table};
+  Place place = generate_place(generator, &holder, field->left);
+  Operand value = generate_constant_or_operand(generator, field->right);
+  generate_store(generator, field->right->use.line, place, value);
+  generator->top = top;
+}
+
+static void generate_table(Generator *generator, Expression *table) {
+  int base = generator->top;
+  int field_count = 0;
+  int item_count = 0;
+  for (const Expression *entry = table->left; entry; entry = entry->next) {
+    field_count += entry->kind == EXPRESSION_FIELD;
+    item_count += entry->kind != EXPRESSION_FIELD && (entry->next || !expression_is_open(entry));
+  }
+  emit(generator, table->line, OP_NEW_TABLE, 0, base, MINIMUM(field_count, UINT16_MAX),
+       MINIMUM(item_count, UINT16_MAX));
+  generator_set_top(generator, base + 1, table->use);
+
+  int stored_count = 0;
+  for (Expression *entry = table->left; entry; entry = entry->next) {
+    if (!entry->next && expression_is_open(entry)) {
+      generate_open(generator, entry, ALL_VALUES);
+      emit(generator, entry->use.line, OP_SET_LIST, 0, base, stored_count, 0);
+      return;
+    }
+    if (entry->kind == EXPRESSION_FIELD) {
+      generate_field(generator, base, entry);
+    } else {
+      generate_pushed(generator, entry);
+    }
+    int waiting_count = generator->top - base - 1;
+    if (waiting_count == ITEM_BATCH_COUNT || (waiting_count && !entry->next)) {
+      emit(generator, entry->use.line, OP_SET_LIST, waiting_count, base, stored_count, 0);
+      stored_count += waiting_count;
+      generator->top = base + 1;
+    }
+  }
+}
+
+// A whole run of `..` is one instruction, on the line of the last operator.
+static void generate_concat(Generator *generator, Expression *concat) {
+  int base = generator->top;
+  generate_pushed(generator, concat->left);
+  while (concat->right->kind == EXPRESSION_CONCAT) {
+    concat = concat->right;
+    generate_pushed(generator, concat->left);
+  }
+  generate_pushed(generator, concat->right);
+  emit(generator, concat->line, OP_CONCAT, 0, base, generator->top - base, 0);
+}
+
+// Evaluates an expression whose left chain is done. `base` was the top before that.
+static void finish(Generator *generator, Expression *expression, int base, int target) {
+  int32_t line = expression->line;
+  int source = base;
+  switch ((ExpressionKind)expression->kind) {
+    // These compute straight into the target.
+    case EXPRESSION_CONSTANT:
+      emit_constant(generator, expression->use.line, target, expression->value);
+      return;
+    case EXPRESSION_UPVALUE:
+      emit(generator, line, OP_GET_UPVALUE, 0, target, expression->index, 0);
+      return;
+    case EXPRESSION_VARARG: emit(generator, line, OP_VARARG, 0, target, 0, 2); return;
+    case EXPRESSION_INDEX: {
+      Place place = generate_place(generator, expression->left, expression->right);
+      emit(generator, line, place.load, 0, target, place.table, place.key);
+      return;
+    }
+    case EXPRESSION_UNARY: {
+      int operand = generate_operand(generator, expression->left);
+      emit(generator, line, expression->operation, 0, target, operand, 0);
+      return;
+    }
+    case EXPRESSION_ARITHMETIC: generate_arithmetic(generator, expression, target); return;
+    case EXPRESSION_AND:
+    case EXPRESSION_OR:
+    case EXPRESSION_COMPARISON: generate_condition_value(generator, expression, target); return;
+
+    // These have a place of their own.
+    case EXPRESSION_LOCAL:
+    case EXPRESSION_TEMPORARY: source = expression->index; break;
+    case EXPRESSION_FUNCTION:
+      emit(generator, line, OP_CLOSURE, 0, base, expression->index, 0);
+      generator_set_top(generator, base + 1, expression->use);
+      break;
+    case EXPRESSION_TABLE: generate_table(generator, expression); break;
+    case EXPRESSION_CONCAT: generate_concat(generator, expression); break;
+    case EXPRESSION_CALL:
+    case EXPRESSION_METHOD_CALL: finish_call(generator, expression, base, OP_CALL, 1); break;
+    case EXPRESSION_FIELD: UNREACHABLE();
+  }
+  if (source != target) emit(generator, expression->use.line, OP_MOVE, 0, target, source, 0);
+}

@@ -1,0 +1,152 @@
+// Chooses among the forms of a binary operator: with an immediate, with a constant, or with two
+// registers.
+#include "front/generator.h"
+#include "front/standard_code.h"
+#include "model/arithmetic.h"
+
+static bool is_integer(const Expression *expression) {
+  return expression->kind == EXPRESSION_CONSTANT && expression->value.tag == TAG_INTEGER;
+}
+
+static bool is_small_integer(const Expression *expression) {
+  return is_integer(expression) && standard_fits_immediate(expression->value.as.integer);
+}
+
+static bool is_negatable(const Expression *expression) {
+  return is_small_integer(expression) && standard_fits_immediate(-expression->value.as.integer);
+}
+
+// Comparisons also take a float with a small whole value.
+static bool is_small_number(const Expression *expression) {
+  int64_t integer;
+  return expression_is_number(expression) && number_to_integer(expression->value, &integer) &&
+         standard_fits_immediate(integer);
+}
+
+static int immediate_of(const Expression *expression) {
+  return (int)number_to_float(expression->value);
+}
+
+// An instruction that takes one operand from a register and has the other in itself.
+typedef struct ShortForm {
+  Opcode opcode;
+  int flags;
+  Expression *variable;  // NULL if there is no such form
+  int number;
+} ShortForm;
+
+static ShortForm choose_shift(int operation, Expression *left, Expression *right) {
+  if (operation == LUA_OPSHR) {
+    if (!is_small_integer(right)) return (ShortForm){0};
+    return (ShortForm){OP_SHIFT_RIGHT_IMMEDIATE, 0, left, immediate_of(right)};
+  }
+  if (is_small_integer(left)) {
+    return (ShortForm){OP_SHIFT_LEFT_OF_IMMEDIATE, 0, right, immediate_of(left)};
+  }
+  if (!is_negatable(right)) return (ShortForm){0};
+  return (ShortForm){OP_SHIFT_RIGHT_IMMEDIATE, FLAG_NEGATED, left, -immediate_of(right)};
+}
+
+static ShortForm choose_short_form(Generator *generator, const Expression *arithmetic) {
+  int operation = arithmetic->operation;
+  if (operation >= LUA_OPSHL) return choose_shift(operation, arithmetic->left, arithmetic->right);
+
+  bool is_bitwise = operation >= LUA_OPBAND;
+  bool (*can_embed)(const Expression *) = is_bitwise ? is_integer : expression_is_number;
+  bool commutes = is_bitwise || operation == LUA_OPADD || operation == LUA_OPMUL;
+  bool is_swapped = commutes && can_embed(arithmetic->left);
+  Expression *variable = is_swapped ? arithmetic->right : arithmetic->left;
+  Expression *constant = is_swapped ? arithmetic->left : arithmetic->right;
+  int flags = is_swapped ? FLAG_SWAPPED : 0;
+  if (!can_embed(constant)) return (ShortForm){0};
+  if (operation == LUA_OPADD && is_small_integer(constant)) {
+    return (ShortForm){OP_ADD_IMMEDIATE, flags, variable, immediate_of(constant)};
+  }
+  if (operation == LUA_OPSUB && is_negatable(constant)) {
+    return (ShortForm){OP_ADD_IMMEDIATE, FLAG_NEGATED, variable, -immediate_of(constant)};
+  }
+  int index = generator_constant_operand(generator, constant->value);
+  if (index == NO_OPERAND) return (ShortForm){0};
+  return (ShortForm){OP_ADD_CONSTANT + operation, flags, variable, index};
+}
+
+// A number on the left waits for the right operand, in case it can go in the instruction.
+static void delay_left(Expression *binary) { binary->left->use = binary->right->use; }
+
+static void evaluate_unless_number(Generator *generator, Expression *operand) {
+  if (!expression_is_number(operand)) generate_operand(generator, operand);
+}
+
+void generate_arithmetic(Generator *generator, Expression *arithmetic, int target) {
+  if (expression_is_number(arithmetic->left)) delay_left(arithmetic);
+  evaluate_unless_number(generator, arithmetic->left);
+  evaluate_unless_number(generator, arithmetic->right);
+  ShortForm form = choose_short_form(generator, arithmetic);
+  if (form.variable) {
+    int operand = generate_operand(generator, form.variable);
+    emit(generator, arithmetic->line, form.opcode, form.flags, target, operand, form.number);
+    return;
+  }
+  int right = generate_operand(generator, arithmetic->right);
+  int left = generate_operand(generator, arithmetic->left);
+  emit(generator, arithmetic->line, OP_ADD + arithmetic->operation, 0, target, left, right);
+}
+
+static void emit_immediate_test(Generator *generator, int32_t line, Opcode opcode, int flags,
+                                Expression *variable, const Expression *number) {
+  if (number->value.tag == TAG_FLOAT) flags |= FLAG_FLOAT;
+  emit(generator, line, opcode, flags, generate_operand(generator, variable), immediate_of(number),
+       0);
+}
+
+static void generate_equality(Generator *generator, Expression *comparison, int flags) {
+  Expression *first = comparison->left;
+  Expression *second = comparison->right;
+  if (expression_is_number(first) ||
+      generate_constant_or_operand(generator, first).flags == FLAG_CONSTANT) {
+    delay_left(comparison);
+    first = comparison->right;
+    second = comparison->left;
+  }
+  int tested = generate_operand(generator, first);
+  if (is_small_number(second)) {
+    emit_immediate_test(generator, comparison->line, OP_EQUAL_IMMEDIATE, flags, first, second);
+    return;
+  }
+  Operand other = generate_constant_or_operand(generator, second);
+  Opcode opcode = other.flags == FLAG_CONSTANT ? OP_EQUAL_CONSTANT : OP_EQUAL;
+  emit(generator, comparison->line, opcode, flags, tested, other.index, 0);
+}
+
+static void generate_order(Generator *generator, Expression *comparison, int flags) {
+  if (is_small_number(comparison->left)) {
+    delay_left(comparison);
+  } else {
+    generate_operand(generator, comparison->left);
+  }
+  Comparison order = comparison->operation;
+  bool is_reversed = order == COMPARE_GREATER || order == COMPARE_GREATER_EQUAL;
+  bool or_equal = order == COMPARE_LESS_EQUAL || order == COMPARE_GREATER_EQUAL;
+  Expression *lower = is_reversed ? comparison->right : comparison->left;
+  Expression *upper = is_reversed ? comparison->left : comparison->right;
+  int32_t line = comparison->line;
+  if (is_small_number(upper)) {
+    emit_immediate_test(generator, line, OP_LESS_IMMEDIATE + or_equal, flags, lower, upper);
+  } else if (is_small_number(lower)) {
+    emit_immediate_test(generator, line, OP_GREATER_IMMEDIATE + or_equal, flags, upper, lower);
+  } else {
+    int a = generate_operand(generator, lower);
+    int b = generate_operand(generator, upper);
+    emit(generator, line, OP_LESS + or_equal, flags, a, b, 0);
+  }
+}
+
+void generate_comparison(Generator *generator, Expression *comparison, bool expected) {
+  int flags = expected != comparison->is_negated ? FLAG_EXPECTED : 0;
+  generate_left_chain(generator, comparison);
+  if (comparison->operation == COMPARE_EQUAL) {
+    generate_equality(generator, comparison, flags);
+  } else {
+    generate_order(generator, comparison, flags);
+  }
+}

@@ -1,0 +1,299 @@
+#include "front/generator.h"
+
+// ITERATE_CALL copies the iterator and its two arguments above the loop's state.
+enum { ITERATOR_CALL_REGISTERS = 3 };
+
+static void generate_statements(Generator *generator, Statement *statements);
+
+static int count_declared(const Declared *declared) {
+  int count = 0;
+  for (; declared; declared = declared->next) count++;
+  return count;
+}
+
+static int count_expressions(const Expression *list) {
+  int count = 0;
+  for (; list; list = list->next) count++;
+  return count;
+}
+
+// The variables' values are in the registers from `level` up.
+static void start_variables(Generator *generator, const Declared *declared, Position position) {
+  for (; declared; declared = declared->next) {
+    generator->local_in_register[generator->level++] = (uint16_t)generator->locals.count;
+    VECTOR_PUSH(generator->arena, generator->locals,
+                (LocalRange){declared->name, (uint32_t)generator->code.count, 0});
+  }
+  generator_set_top(generator, generator->level, position);
+}
+
+static void end_variables(Generator *generator, int level) {
+  while (generator->level > level) {
+    int local = generator->local_in_register[--generator->level];
+    generator->locals.items[local].end_pc = (uint32_t)generator->code.count;
+  }
+  generator->top = level;
+}
+
+static void emit_close(Generator *generator, int32_t line, int level) {
+  emit(generator, line, OP_CLOSE, 0, level, 0, 0);
+}
+
+static void place(Generator *generator, Landing *target) {
+  target->is_placed = true;
+  target->pc = generator_label(generator);
+  generator_aim(generator, target->jumps, target->pc);
+}
+
+static void end_block(Generator *generator, const Block *block) {
+  end_variables(generator, block->level);
+  if (block->exit) place(generator, block->exit);
+  if (block->closes || (block->exit && block->exit->closes)) {
+    emit_close(generator, block->end_line, block->level);
+  }
+}
+
+static void generate_block(Generator *generator, const Block *block) {
+  generate_statements(generator, block->statements);
+  end_block(generator, block);
+}
+
+// Pushes exactly `count` values.
+static void generate_values(Generator *generator, Expression *values, int count, Position end) {
+  int top = generator->top + count;
+  int open_count = MAXIMUM(count - count_expressions(values) + 1, 0);
+  if (!generate_list(generator, values, open_count) && generator->top < top) {
+    emit_nil(generator, end.line, generator->top, top - generator->top);
+  }
+  generator_set_top(generator, top, end);
+}
+
+static void generate_local(Generator *generator, const Statement *local) {
+  generate_values(generator, local->values, count_declared(local->declared), local->end);
+  start_variables(generator, local->declared, local->end);
+}
+
+// Values are stored from the last target to the first. So in `t[i], i = a, b` the first store would
+// see the new `i`, and is given a copy of the old one.
+static void protect_places(Generator *generator, Place *places, int count,
+                           const Expression *variable) {
+  int copy = generator->top;
+  bool is_local = variable->kind == EXPRESSION_LOCAL;
+  bool is_needed = false;
+  for (Place *entry = places; entry < places + count; entry++) {
+    bool in_upvalue = entry->load == OP_GET_GLOBAL;
+    if (entry->load != OP_MOVE && in_upvalue != is_local && entry->table == variable->index) {
+      *entry = (Place){in_upvalue ? OP_GET_FIELD : entry->load, copy, entry->key};
+      is_needed = true;
+    }
+    if (entry->load == OP_GET_TABLE && is_local && entry->key == variable->index) {
+      entry->key = copy;
+      is_needed = true;
+    }
+  }
+  Expression original = *variable;
+  if (is_needed) generate_pushed(generator, &original);
+}
+
+typedef struct Destination {
+  const Expression *target;
+  const Place *place;
+} Destination;
+
+static void store(Generator *generator, int32_t line, Destination to, Expression *value) {
+  if (to.target->kind == EXPRESSION_LOCAL) {
+    generate_into(generator, value, to.target->index);
+  } else if (to.target->kind == EXPRESSION_UPVALUE) {
+    int source = generate_operand(generator, value);
+    emit(generator, line, OP_SET_UPVALUE, 0, source, to.target->index, 0);
+  } else {
+    generate_store(generator, line, *to.place, generate_constant_or_operand(generator, value));
+  }
+}
+
+static void generate_assignment(Generator *generator, const Statement *assignment) {
+  int count = count_expressions(assignment->targets);
+  // A target that is a variable has a place that loads by MOVE.
+  Place *places = arena_allocate(generator->arena, (size_t)count * sizeof *places);
+  Destination *destinations = arena_allocate(generator->arena, (size_t)count * sizeof(Destination));
+  Expression *target = assignment->targets;
+  for (int i = 0; i < count; i++, target = target->next) {
+    destinations[i] = (Destination){target, &places[i]};
+    if (target->kind == EXPRESSION_INDEX) {
+      generate_left_chain(generator, target);
+      places[i] = generate_place(generator, target->left, target->right);
+    } else {
+      places[i] = (Place){.load = OP_MOVE};
+      protect_places(generator, places, i, target);
+    }
+  }
+
+  int base = generator->top;
+  Expression *value = assignment->values;
+  if (count_expressions(value) == count) {
+    for (; value->next; value = value->next) generate_pushed(generator, value);
+    store(generator, assignment->line, destinations[--count], value);
+  } else {
+    generate_values(generator, value, count, assignment->end);
+  }
+  while (count--) {
+    Expression pushed = {
+        .kind = EXPRESSION_TEMPORARY, .use = assignment->end, .index = base + count};
+    store(generator, assignment->line, destinations[count], &pushed);
+  }
+}
+
+static void emit_return(Generator *generator, int32_t line, int first, int count) {
+  const FunctionTree *tree = generator->tree;
+  if (tree->closes || tree->info->is_vararg || count == ALL_VALUES || count > 1) {
+    emit(generator, line, OP_RETURN, tree->closes ? FLAG_CLOSES : 0, first, count + 1, 0);
+  } else {
+    emit(generator, line, count ? OP_RETURN_ONE : OP_RETURN_NONE, 0, first, 0, 0);
+  }
+}
+
+static void generate_return(Generator *generator, const Statement *statement) {
+  Expression *values = statement->values;
+  int base = generator->top;
+  if (values && !values->next && !expression_is_open(values)) {
+    emit_return(generator, statement->line, generate_operand(generator, values), 1);
+    return;
+  }
+  bool is_open = generate_list(generator, values, ALL_VALUES);
+  emit_return(generator, statement->line, base, is_open ? ALL_VALUES : generator->top - base);
+}
+
+// Emits a clause's test and body. Returns the jumps to the next clause, and adds the one that
+// leaves the statement to `done`.
+static JumpList generate_clause(Generator *generator, const Statement *clause, JumpList *done) {
+  JumpList skip = 0;
+  Statement *body = clause->body->statements;
+  if (body && body->kind == STATEMENT_BREAK) {
+    // The test's own jump serves as the break.
+    generate_branch(generator, clause->values, true, &body->target->jumps);
+    if (!body->next) return 0;
+    emit_jump(generator, body->line, &skip);
+    body = body->next;
+  } else {
+    generate_branch(generator, clause->values, false, &skip);
+  }
+  generate_statements(generator, body);
+  end_block(generator, clause->body);
+  if (clause->otherwise) emit_jump(generator, clause->body->end_line, done);
+  return skip;
+}
+
+static void generate_if(Generator *generator, const Statement *clause) {
+  JumpList done = 0;
+  for (; clause && clause->kind == STATEMENT_IF; clause = clause->otherwise) {
+    generator_land(generator, generate_clause(generator, clause, &done));
+  }
+  if (clause) generate_block(generator, clause->body);
+  generator_land(generator, done);
+}
+
+static void generate_while(Generator *generator, const Statement *loop) {
+  int start = generator_label(generator);
+  JumpList done = 0;
+  generate_branch(generator, loop->values, false, &done);
+  generate_block(generator, loop->body);
+  emit_jump_to(generator, loop->body->end_line, start);
+  generator_land(generator, done);
+}
+
+static void generate_repeat(Generator *generator, const Statement *loop) {
+  const Block *body = loop->body;
+  int start = generator_label(generator);
+  JumpList again = 0;
+  generate_statements(generator, body->statements);
+  generate_branch(generator, loop->values, false, &again);
+  end_block(generator, body);
+  if (!body->closes) {
+    generator_aim(generator, again, start);
+    return;
+  }
+  // The condition is inside the body's scope, so going round again must close it too.
+  JumpList done = 0;
+  emit_jump(generator, body->end_line, &done);
+  generator_land(generator, again);
+  emit_close(generator, body->end_line, body->level);
+  emit_jump_to(generator, body->end_line, start);
+  generator_land(generator, done);
+}
+
+static void generate_for(Generator *generator, const Statement *loop) {
+  bool is_generic = loop->kind == STATEMENT_GENERIC_FOR;
+  int level = generator->level;
+  int state = level - (is_generic ? GENERIC_FOR_STATE_COUNT : NUMERIC_FOR_STATE_COUNT);
+  if (is_generic) generator_set_top(generator, level + ITERATOR_CALL_REGISTERS, loop->end);
+  emit(generator, loop->end.line, is_generic ? OP_ITERATE_PREPARE : OP_FOR_PREPARE, 0, state, 0, 0);
+  int start = generator_label(generator);
+  start_variables(generator, loop->declared, loop->end);
+  generate_block(generator, loop->body);
+
+  int body_length = generator_label(generator) - start;
+  generator->code.items[start - 1].wide = is_generic ? body_length : body_length + 1;
+  if (is_generic) {
+    emit(generator, loop->line, OP_ITERATE_CALL, 0, state, 0, count_declared(loop->declared));
+  }
+  int distance = start - (generator->code.count + 1);
+  emit(generator, loop->line, is_generic ? OP_ITERATE_LOOP : OP_FOR_LOOP, 0, state, distance, 0);
+}
+
+// A jump back closes whatever it leaves, since a closure further down may yet capture it. A jump
+// forward leaves the closing to its label.
+static void generate_goto(Generator *generator, const Statement *jump) {
+  Landing *target = jump->target;
+  if (!target->is_placed) {
+    emit_jump(generator, jump->line, &target->jumps);
+    return;
+  }
+  if (generator->level > target->level) emit_close(generator, jump->line, target->level);
+  emit_jump_to(generator, jump->line, target->pc);
+}
+
+static void generate_statement(Generator *generator, const Statement *statement) {
+  switch (statement->kind) {
+    case STATEMENT_BLOCK: generate_block(generator, statement->body); break;
+    case STATEMENT_LOCAL: generate_local(generator, statement); break;
+    case STATEMENT_TO_CLOSE:
+      emit(generator, statement->line, OP_MARK_TO_CLOSE, 0, statement->index, 0, 0);
+      break;
+    case STATEMENT_ASSIGN: generate_assignment(generator, statement); break;
+    case STATEMENT_CALL: generate_call(generator, statement->values, OP_CALL, 0); break;
+    case STATEMENT_RETURN: generate_return(generator, statement); break;
+    case STATEMENT_TAIL_CALL:
+      generate_call(generator, statement->values, OP_TAIL_CALL, ALL_VALUES);
+      emit_return(generator, statement->line, generator->top, ALL_VALUES);
+      break;
+    case STATEMENT_IF: generate_if(generator, statement); break;
+    case STATEMENT_WHILE: generate_while(generator, statement); break;
+    case STATEMENT_REPEAT: generate_repeat(generator, statement); break;
+    case STATEMENT_NUMERIC_FOR:
+    case STATEMENT_GENERIC_FOR: generate_for(generator, statement); break;
+    case STATEMENT_LABEL:
+      place(generator, statement->target);
+      if (statement->target->closes) emit_close(generator, statement->line, generator->level);
+      break;
+    case STATEMENT_GOTO:
+    case STATEMENT_BREAK: generate_goto(generator, statement); break;
+  }
+}
+
+static void generate_statements(Generator *generator, Statement *statements) {
+  for (; statements; statements = statements->next) {
+    generate_statement(generator, statements);
+    generator->top = generator->level;
+  }
+}
+
+void generate_body(Generator *generator) {
+  const FunctionTree *tree = generator->tree;
+  start_variables(generator, tree->parameters, tree->end);
+  if (tree->info->is_vararg) {
+    emit(generator, tree->parameters_line, OP_VARARG_PREPARE, 0, generator->level, 0, 0);
+  }
+  generate_statements(generator, tree->body->statements);
+  emit_return(generator, tree->end.line, generator->level, 0);
+  end_variables(generator, 0);
+}

@@ -1,0 +1,79 @@
+#include "front/generator.h"
+
+#include "front/standard_code.h"
+
+enum { SMALLEST_FRAME = 2, JUMP_HOP_LIMIT = 100 };
+
+// A jump to a jump goes straight to the end of the chain, if that is not far along it.
+static void shorten_jumps(Generator *generator) {
+  Instruction *code = generator->code.items;
+  for (int pc = 0; pc < generator->code.count; pc++) {
+    if (code[pc].opcode != OP_JUMP) continue;
+    int end = pc;
+    for (int hops = 0; hops < JUMP_HOP_LIMIT && code[end].opcode == OP_JUMP; hops++) {
+      end += 1 + code[end].wide;
+    }
+    code[pc].wide = end - (pc + 1);
+  }
+}
+
+// Our jumps could go further, but every function must fit a binary chunk.
+static void check_length(Generator *generator) {
+  uint32_t length = (uint32_t)generator->code.count;
+  if (length >= BYTECODE_LENGTH_LIMIT) {
+    load_job_fail(generator->lexer->job, "too many opcodes (limit is %d)", BYTECODE_LENGTH_LIMIT);
+  }
+  if (!standard_jumps_fit(generator->arena, generator->code.items, length)) {
+    lexer_fail_at(generator->lexer, generator->tree->end.offset, "control structure too long");
+  }
+}
+
+static void run(Generator *generator, Lexer *lexer, FunctionTree *tree) {
+  *generator = (Generator){
+      .lexer = lexer, .arena = &lexer->job->tree_arena, .tree = tree, .frame_size = SMALLEST_FRAME};
+  generate_body(generator);
+  shorten_jumps(generator);
+  check_length(generator);
+}
+
+void generate_trial(Lexer *lexer, FunctionTree *tree) {
+  Generator generator;
+  run(&generator, lexer, tree);
+}
+
+Bytecode *generate_bytecode(Lexer *lexer, FunctionTree *tree) {
+  Generator generator;
+  run(&generator, lexer, tree);
+
+  Value *constants = ARENA_NEW(generator.arena, Value, generator.constants.count);
+  for (int i = 0; i < generator.constants.count; i++) {
+    value_store(&constants[i], words_constant(&lexer->words, generator.constants.items[i]));
+  }
+  LocalVariable *locals = ARENA_NEW(generator.arena, LocalVariable, generator.locals.count);
+  for (int i = 0; i < generator.locals.count; i++) {
+    LocalRange range = generator.locals.items[i];
+    locals[i] =
+        (LocalVariable){words_name(&lexer->words, range.name), range.start_pc, range.end_pc};
+  }
+  const FunctionInfo *info = tree->info;
+  VECTOR(FunctionInfo *) children = {0};
+  for (uint32_t i = info->index + 1; i <= info->index + info->descendant_count;) {
+    FunctionInfo *child = info->script->functions[i];
+    VECTOR_PUSH(generator.arena, children, child);
+    i += 1 + child->descendant_count;
+  }
+
+  Bytecode draft = {.code = generator.code.items,
+                    .constants = constants,
+                    .children = children.items,
+                    .lines = generator.lines.items,
+                    .locals = locals,
+                    .length = (uint32_t)generator.code.count,
+                    .constant_count = (uint32_t)generator.constants.count,
+                    .child_count = (uint32_t)children.count,
+                    .local_count = (uint32_t)generator.locals.count,
+                    .frame_size = (uint8_t)generator.frame_size,
+                    .parameter_count = info->parameter_count,
+                    .is_vararg = info->is_vararg};
+  return load_job_require(lexer->job, bytecode_create(&draft));
+}

@@ -1,0 +1,83 @@
+#include "front/load_job.h"
+
+#include <stdarg.h>
+
+#include "base/memory.h"
+
+enum { JOB_REFUSED = ARENA_EXHAUSTED + 1 };
+
+// Apart from its caller, so that the jump can clobber none of that one's variables.
+static NOINLINE LoadStatus attempt(LoadJob *job, void (*work)(LoadJob *, void *), void *context) {
+  switch (_setjmp(job->on_failure)) {
+    case 0: work(job, context); return LOAD_OK;
+    case JOB_REFUSED: return LOAD_INVALID;
+    default: return LOAD_OUT_OF_MEMORY;
+  }
+}
+
+LoadResult load_job_run(const LoadInput *input, void (*work)(LoadJob *job, void *context),
+                        void *context) {
+  LoadJob job = {.input = input};
+  job.arena.on_exhausted = job.tree_arena.on_exhausted = &job.on_failure;
+  job.result.status = attempt(&job, work, context);
+  arena_release(&job.arena);
+  arena_release(&job.tree_arena);
+  if (job.result.status != LOAD_OK && job.result.script) {
+    owner_release(&job.result.script->owner);
+    job.result.script = NULL;
+  }
+  return job.result;
+}
+
+static const char *format_list(LoadJob *job, const char *format, va_list arguments) {
+  va_list again;
+  va_copy(again, arguments);
+  int length = vsnprintf(NULL, 0, format, again);
+  va_end(again);
+  if (length < 0) _longjmp(job->on_failure, ARENA_EXHAUSTED);
+  char *text = arena_allocate(&job->arena, (size_t)length + 1);
+  (void)vsnprintf(text, (size_t)length + 1, format, arguments);
+  return text;
+}
+
+const char *load_job_format(LoadJob *job, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *text = format_list(job, format, arguments);
+  va_end(arguments);
+  return text;
+}
+
+void load_job_fail(LoadJob *job, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  const char *text = format_list(job, format, arguments);
+  va_end(arguments);
+  size_t length = strlen(text);
+  job->result.message = load_job_require(job, memory_allocate(MEMORY_SCRATCH, length + 1));
+  job->result.message_length = length;
+  memcpy(job->result.message, text, length + 1);
+  _longjmp(job->on_failure, JOB_REFUSED);
+}
+
+void load_result_free_message(LoadResult *result) {
+  memory_free(MEMORY_SCRATCH, result->message, result->message_length + 1);
+  result->message = NULL;
+}
+
+void chunk_short_name(const char *name, size_t length, char out[static LUA_IDSIZE]) {
+  enum { ROOM = LUA_IDSIZE - 1, TEXT_ROOM = LUA_IDSIZE - sizeof "[string \"...\"]" };
+  if (name[0] == '=') {
+    (void)snprintf(out, LUA_IDSIZE, "%.*s", ROOM, name + 1);
+  } else if (name[0] == '@') {
+    // The end of a path says more than its start.
+    bool is_cut = length - 1 > ROOM;
+    int shown = is_cut ? ROOM - 3 : (int)length - 1;
+    (void)snprintf(out, LUA_IDSIZE, "%s%.*s", is_cut ? "..." : "", shown, name + length - shown);
+  } else {
+    size_t shown = 0;
+    while (shown < length && shown < TEXT_ROOM && name[shown] != '\n') shown++;
+    bool is_cut = shown < length || shown == TEXT_ROOM;
+    (void)snprintf(out, LUA_IDSIZE, "[string \"%.*s%s\"]", (int)shown, name, is_cut ? "..." : "");
+  }
+}

@@ -1,0 +1,30 @@
+// One load or lazy compilation: its scratch memory, and the way out when it fails. Failing jumps
+// out of the work, so the lexer, the parser and the chunk reader check no results.
+#pragma once
+
+#include "base/arena.h"
+#include "front/compile.h"
+
+typedef struct LoadJob {
+  Arena arena;       // lasts for the whole job
+  Arena tree_arena;  // reused after each function
+  const LoadInput *input;
+  // `result.script` is the script being made, if any. It is released if the job fails.
+  LoadResult result;
+  jmp_buf on_failure;
+} LoadJob;
+
+LoadResult load_job_run(const LoadInput *input, void (*work)(LoadJob *job, void *context),
+                        void *context);
+
+// Ends the job with LOAD_INVALID and this message.
+NORETURN void load_job_fail(LoadJob *job, const char *format, ...) PRINTF_LIKE(2);
+
+// Text that lasts for the job.
+const char *load_job_format(LoadJob *job, const char *format, ...) PRINTF_LIKE(2);
+
+// Passes on what an allocation returned, or ends the job with LOAD_OUT_OF_MEMORY if that was NULL.
+static inline void *load_job_require(LoadJob *job, void *allocated) {
+  if (UNLIKELY(!allocated)) _longjmp(job->on_failure, ARENA_EXHAUSTED);
+  return allocated;
+}

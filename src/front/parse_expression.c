@@ -1,0 +1,275 @@
+// Expressions, by precedence climbing.
+#include "front/parser.h"
+
+// Section 3.4.8 of the manual, from the loosest.
+typedef enum {
+  PRECEDENCE_NONE,
+  PRECEDENCE_OR,
+  PRECEDENCE_AND,
+  PRECEDENCE_COMPARISON,
+  PRECEDENCE_BIT_OR,
+  PRECEDENCE_BIT_XOR,
+  PRECEDENCE_BIT_AND,
+  PRECEDENCE_SHIFT,
+  PRECEDENCE_CONCAT,
+  PRECEDENCE_SUM,
+  PRECEDENCE_PRODUCT,
+  PRECEDENCE_UNARY,
+  PRECEDENCE_POWER,
+} Precedence;
+
+typedef struct BinaryOperator {
+  uint8_t precedence;
+  uint8_t kind;
+  uint8_t operation;
+} BinaryOperator;
+
+static const BinaryOperator binary_operators[TOKEN_COUNT] = {
+    [TOKEN_OR] = {PRECEDENCE_OR, EXPRESSION_OR, 0},
+    [TOKEN_AND] = {PRECEDENCE_AND, EXPRESSION_AND, 0},
+    [TOKEN_EQUAL] = {PRECEDENCE_COMPARISON, EXPRESSION_COMPARISON, COMPARE_EQUAL},
+    [TOKEN_NOT_EQUAL] = {PRECEDENCE_COMPARISON, EXPRESSION_COMPARISON, COMPARE_EQUAL},
+    ['<'] = {PRECEDENCE_COMPARISON, EXPRESSION_COMPARISON, COMPARE_LESS},
+    [TOKEN_LESS_EQUAL] = {PRECEDENCE_COMPARISON, EXPRESSION_COMPARISON, COMPARE_LESS_EQUAL},
+    ['>'] = {PRECEDENCE_COMPARISON, EXPRESSION_COMPARISON, COMPARE_GREATER},
+    [TOKEN_GREATER_EQUAL] = {PRECEDENCE_COMPARISON, EXPRESSION_COMPARISON, COMPARE_GREATER_EQUAL},
+    ['|'] = {PRECEDENCE_BIT_OR, EXPRESSION_ARITHMETIC, LUA_OPBOR},
+    ['~'] = {PRECEDENCE_BIT_XOR, EXPRESSION_ARITHMETIC, LUA_OPBXOR},
+    ['&'] = {PRECEDENCE_BIT_AND, EXPRESSION_ARITHMETIC, LUA_OPBAND},
+    [TOKEN_SHIFT_LEFT] = {PRECEDENCE_SHIFT, EXPRESSION_ARITHMETIC, LUA_OPSHL},
+    [TOKEN_SHIFT_RIGHT] = {PRECEDENCE_SHIFT, EXPRESSION_ARITHMETIC, LUA_OPSHR},
+    [TOKEN_CONCAT] = {PRECEDENCE_CONCAT, EXPRESSION_CONCAT, 0},
+    ['+'] = {PRECEDENCE_SUM, EXPRESSION_ARITHMETIC, LUA_OPADD},
+    ['-'] = {PRECEDENCE_SUM, EXPRESSION_ARITHMETIC, LUA_OPSUB},
+    ['*'] = {PRECEDENCE_PRODUCT, EXPRESSION_ARITHMETIC, LUA_OPMUL},
+    ['/'] = {PRECEDENCE_PRODUCT, EXPRESSION_ARITHMETIC, LUA_OPDIV},
+    [TOKEN_FLOOR_DIVIDE] = {PRECEDENCE_PRODUCT, EXPRESSION_ARITHMETIC, LUA_OPIDIV},
+    ['%'] = {PRECEDENCE_PRODUCT, EXPRESSION_ARITHMETIC, LUA_OPMOD},
+    ['^'] = {PRECEDENCE_POWER, EXPRESSION_ARITHMETIC, LUA_OPPOW},
+};
+
+Expression *expression_create(Parser *parser, ExpressionKind kind) {
+  Expression *expression = arena_allocate(parser->tree_arena, sizeof *expression);
+  *expression = (Expression){.kind = kind};
+  parser->function->node_count++;
+  return expression;
+}
+
+Expression *expression_constant(Parser *parser, Value value) {
+  Expression *constant = expression_create(parser, EXPRESSION_CONSTANT);
+  constant->value = value;
+  return constant;
+}
+
+static Expression *create_pair(Parser *parser, ExpressionKind kind, Expression *left,
+                               Expression *right) {
+  Expression *pair = expression_create(parser, kind);
+  pair->left = left;
+  pair->right = right;
+  return pair;
+}
+
+static Expression *create_key(Parser *parser, Word *name) {
+  return expression_use(parser, expression_constant(parser, value_of_word(name)));
+}
+
+static Expression *create_variable(Parser *parser, const Variable *variable) {
+  if (variable->declaration == DECLARED_KNOWN) return expression_constant(parser, variable->value);
+  Expression *expression =
+      expression_create(parser, variable->is_register ? EXPRESSION_LOCAL : EXPRESSION_UPVALUE);
+  expression->index = variable->index;
+  return expression;
+}
+
+Expression *expression_for_name(Parser *parser, Word *name, const Variable **variable) {
+  *variable = scope_resolve(parser, name);
+  if (*variable) return create_variable(parser, *variable);
+  Expression *globals = create_variable(parser, scope_resolve(parser, parser->environment));
+  return create_pair(parser, EXPRESSION_INDEX, expression_use(parser, globals),
+                     create_key(parser, name));
+}
+
+// An upvalue can be indexed where it is, so whether to load it is known only after the key.
+static void use_table_before_key(const Parser *parser, Expression *table) {
+  if (table->kind != EXPRESSION_UPVALUE) expression_use(parser, table);
+}
+
+static Expression *create_index(Parser *parser, Expression *table, Expression *key) {
+  if (table->kind == EXPRESSION_UPVALUE) expression_use(parser, table);
+  return create_pair(parser, EXPRESSION_INDEX, table, key);
+}
+
+Expression *parse_field(Parser *parser, Expression *table) {
+  use_table_before_key(parser, table);
+  parser_advance(parser);
+  return create_index(parser, table, create_key(parser, parser_expect_name(parser)));
+}
+
+static Expression *parse_bracketed_key(Parser *parser) {
+  parser_advance(parser);
+  Expression *key = expression_use(parser, parse_expression(parser));
+  parser_expect(parser, ']');
+  return key;
+}
+
+static Expression *parse_table_field(Parser *parser) {
+  Expression *key = parser_token(parser) == '[' ? parse_bracketed_key(parser)
+                                                : create_key(parser, parser_expect_name(parser));
+  parser_expect(parser, '=');
+  if (key->kind == EXPRESSION_CONSTANT) expression_use(parser, key);
+  Expression *value = expression_use(parser, parse_expression(parser));
+  return create_pair(parser, EXPRESSION_FIELD, key, value);
+}
+
+// The node's `right` is the last entry, whose use is at the closing brace.
+static Expression *parse_table(Parser *parser) {
+  int32_t line = parser->lexer.line;
+  Expression *table = expression_create(parser, EXPRESSION_TABLE);
+  table->line = parser->lexer.previous_line;
+  parser_advance(parser);
+  Expression **tail = &table->left;
+  while (parser_token(parser) != '}') {
+    if (table->right) expression_use(parser, table->right);
+    bool has_key = parser_token(parser) == '[' ||
+                   (parser_token(parser) == TOKEN_NAME && lexer_peek(&parser->lexer) == '=');
+    table->right = *tail = has_key ? parse_table_field(parser) : parse_expression(parser);
+    tail = &table->right->next;
+    if (!parser_accept(parser, ',') && !parser_accept(parser, ';')) break;
+  }
+  parser_expect_closing(parser, '}', '{', line);
+  if (table->right) expression_use(parser, table->right);
+  return table;
+}
+
+static Expression *parse_literal(Parser *parser, Value value) {
+  parser_advance(parser);
+  return expression_constant(parser, value);
+}
+
+ExpressionList parse_expression_list(Parser *parser) {
+  ExpressionList list = {.count = 1};
+  list.first = list.last = parse_expression(parser);
+  for (; parser_accept(parser, ','); list.count++) {
+    expression_use(parser, list.last);
+    list.last = list.last->next = parse_expression(parser);
+  }
+  return list;
+}
+
+// `method` is NULL for a plain call.
+static Expression *parse_call(Parser *parser, Expression *callee, Expression *method) {
+  expression_use(parser, callee);
+  int32_t line = parser->lexer.line;
+  ExpressionList arguments = {0};
+  if (parser_accept(parser, '(')) {
+    if (parser_token(parser) != ')') arguments = parse_expression_list(parser);
+    parser_expect_closing(parser, ')', '(', line);
+  } else if (parser_token(parser) == '{') {
+    arguments.first = arguments.last = parse_table(parser);
+  } else if (parser_token(parser) == TOKEN_STRING) {
+    arguments.first = arguments.last = parse_literal(parser, parser->lexer.token.value);
+  } else {
+    lexer_fail_near(&parser->lexer, "function arguments expected");
+  }
+  if (arguments.last) expression_use(parser, arguments.last);
+  if (method) method->next = arguments.first;
+  Expression *call = method ? create_pair(parser, EXPRESSION_METHOD_CALL, callee, method)
+                            : create_pair(parser, EXPRESSION_CALL, callee, arguments.first);
+  call->line = line;
+  return call;
+}
+
+static Expression *parse_enclosed(Parser *parser) {
+  int32_t line = parser->lexer.line;
+  if (!parser_accept(parser, '(')) lexer_fail_near(&parser->lexer, "unexpected symbol");
+  Expression *inner = parse_expression(parser);
+  parser_expect_closing(parser, ')', '(', line);
+  inner->is_enclosed = true;
+  return expression_use(parser, inner);
+}
+
+Expression *parse_suffixed(Parser *parser, const Variable **variable) {
+  *variable = NULL;
+  Expression *result = parser_token(parser) == TOKEN_NAME
+                           ? expression_for_name(parser, parser_expect_name(parser), variable)
+                           : parse_enclosed(parser);
+  for (;; *variable = NULL) {
+    switch (parser_token(parser)) {
+      case '.': result = parse_field(parser, result); break;
+      case '[': {
+        use_table_before_key(parser, result);
+        Expression *key = parse_bracketed_key(parser);
+        if (key->kind == EXPRESSION_CONSTANT) expression_use(parser, key);
+        result = create_index(parser, result, key);
+        break;
+      }
+      case ':':
+        parser_advance(parser);
+        result = parse_call(parser, result, create_key(parser, parser_expect_name(parser)));
+        break;
+      case '(':
+      case '{':
+      case TOKEN_STRING: result = parse_call(parser, result, NULL); break;
+      default: return result;
+    }
+  }
+}
+
+static Expression *parse_vararg(Parser *parser) {
+  if (!parser->function->tree.info->is_vararg) {
+    lexer_fail_near(&parser->lexer, "cannot use '...' outside a vararg function");
+  }
+  Expression *vararg = expression_use(parser, expression_create(parser, EXPRESSION_VARARG));
+  parser_advance(parser);
+  return vararg;
+}
+
+static Expression *parse_above(Parser *parser, Precedence floor);
+
+static Expression *parse_unary(Parser *parser, Opcode opcode) {
+  int32_t line = parser->lexer.line;
+  parser_advance(parser);
+  return fold_unary(parser, opcode, parse_above(parser, PRECEDENCE_UNARY), line);
+}
+
+static Expression *parse_operand(Parser *parser) {
+  const Variable *variable;
+  switch (parser_token(parser)) {
+    case TOKEN_NUMBER:
+    case TOKEN_STRING: return parse_literal(parser, parser->lexer.token.value);
+    case TOKEN_NIL: return parse_literal(parser, value_nil());
+    case TOKEN_FALSE: return parse_literal(parser, value_boolean(false));
+    case TOKEN_TRUE: return parse_literal(parser, value_boolean(true));
+    case TOKEN_ELLIPSIS: return parse_vararg(parser);
+    case '{': return parse_table(parser);
+    case TOKEN_FUNCTION:
+      parser_advance(parser);
+      return parse_function(parser, false, parser->lexer.line);
+    case '-': return parse_unary(parser, OP_NEGATE);
+    case '~': return parse_unary(parser, OP_COMPLEMENT);
+    case '#': return parse_unary(parser, OP_LENGTH);
+    case TOKEN_NOT: return parse_unary(parser, OP_NOT);
+    default: return parse_suffixed(parser, &variable);
+  }
+}
+
+// An expression whose operators all bind tighter than `floor`.
+static Expression *parse_above(Parser *parser, Precedence floor) {
+  parser_descend(parser);
+  Expression *left = parse_operand(parser);
+  for (TokenKind token; token = parser_token(parser), binary_operators[token].precedence > floor;) {
+    BinaryOperator binary = binary_operators[token];
+    int32_t line = parser->lexer.line;
+    parser_advance(parser);
+    expression_use(parser, left);
+    bool leans_right = token == '^' || token == TOKEN_CONCAT;
+    Expression *right =
+        expression_use(parser, parse_above(parser, binary.precedence - leans_right));
+    left = fold_binary(parser, binary.kind, binary.operation, left, right, line);
+    if (token == TOKEN_NOT_EQUAL) left->is_negated = true;
+  }
+  parser_ascend(parser);
+  return left;
+}
+
+Expression *parse_expression(Parser *parser) { return parse_above(parser, PRECEDENCE_NONE); }

@@ -1,0 +1,350 @@
+#include "front/parser.h"
+
+static Statement *create_statement(Parser *parser, StatementKind kind) {
+  Statement *statement = arena_allocate(parser->tree_arena, sizeof *statement);
+  Position end = parser_position(parser);
+  *statement = (Statement){.kind = kind, .line = end.line, .end = end};
+  parser->function->node_count++;
+  return statement;
+}
+
+// Adds a statement that ends here to the current scope.
+static Statement *append(Parser *parser, StatementKind kind) {
+  Statement *statement = create_statement(parser, kind);
+  Scope *scope = parser->function->scope;
+  *scope->tail = statement;
+  scope->tail = &statement->next;
+  return statement;
+}
+
+// Closes the current scope, which becomes a statement of the one around it.
+static void close_as_statement(Parser *parser) {
+  Block *block = scope_close(parser);
+  append(parser, STATEMENT_BLOCK)->body = block;
+}
+
+static Block *parse_block(Parser *parser) {
+  scope_open(parser);
+  parse_statements(parser);
+  return scope_close(parser);
+}
+
+static ExpressionList parse_values(Parser *parser) {
+  ExpressionList values = parse_expression_list(parser);
+  expression_use(parser, values.last);
+  return values;
+}
+
+// Nil is tested as false, which takes a different instruction to load.
+static Expression *parse_loop_condition(Parser *parser) {
+  Expression *condition = expression_use(parser, parse_expression(parser));
+  if (condition->kind == EXPRESSION_CONSTANT && condition->value.tag == TAG_NIL) {
+    condition->value = value_boolean(false);
+  }
+  return condition;
+}
+
+static void parse_if(Parser *parser, int32_t line) {
+  Statement *clause = append(parser, STATEMENT_IF);
+  for (;;) {
+    Expression *condition = parse_expression(parser);
+    parser_expect(parser, TOKEN_THEN);
+    clause->values = expression_use(parser, condition);
+    clause->body = parse_block(parser);
+    if (!parser_accept(parser, TOKEN_ELSEIF)) break;
+    clause = clause->otherwise = create_statement(parser, STATEMENT_IF);
+  }
+  if (parser_accept(parser, TOKEN_ELSE)) {
+    clause->otherwise = create_statement(parser, STATEMENT_BLOCK);
+    clause->otherwise->body = parse_block(parser);
+  }
+  parser_expect_closing(parser, TOKEN_END, TOKEN_IF, line);
+}
+
+static void parse_do(Parser *parser, int32_t line) {
+  Statement *block = append(parser, STATEMENT_BLOCK);
+  block->body = parse_block(parser);
+  parser_expect_closing(parser, TOKEN_END, TOKEN_DO, line);
+}
+
+static void parse_while(Parser *parser, int32_t line) {
+  scope_open_loop(parser);
+  Statement *loop = append(parser, STATEMENT_WHILE);
+  loop->values = parse_loop_condition(parser);
+  parser_expect(parser, TOKEN_DO);
+  loop->body = parse_block(parser);
+  parser_expect_closing(parser, TOKEN_END, TOKEN_WHILE, line);
+  close_as_statement(parser);
+}
+
+static void parse_repeat(Parser *parser, int32_t line) {
+  scope_open_loop(parser);
+  Statement *loop = append(parser, STATEMENT_REPEAT);
+  scope_open(parser);
+  parse_statements(parser);
+  parser_expect_closing(parser, TOKEN_UNTIL, TOKEN_REPEAT, line);
+  loop->values = parse_loop_condition(parser);
+  loop->body = scope_close(parser);
+  close_as_statement(parser);
+}
+
+// Variables that one statement declares, linked through `previous` in order until they are active.
+typedef struct Pending {
+  Variable *first;
+  Variable *last;
+  int count;
+} Pending;
+
+static Variable *add_pending(Parser *parser, Pending *pending, Word *name, int hidden_count) {
+  Variable *variable = scope_declare(parser, name, hidden_count + pending->count++);
+  *(pending->last ? &pending->last->previous : &pending->first) = variable;
+  return pending->last = variable;
+}
+
+static Declared *activate(Parser *parser, const Pending *pending) {
+  Declared *declared = NULL;
+  Declared **tail = &declared;
+  for (Variable *variable = pending->first, *next; variable; variable = next) {
+    next = variable->previous;
+    tail = scope_activate(parser, variable, tail);
+  }
+  return declared;
+}
+
+static void append_local(Parser *parser, const Pending *pending, Expression *values) {
+  Statement *local = append(parser, STATEMENT_LOCAL);
+  local->values = values;
+  local->declared = activate(parser, pending);
+}
+
+static Expression *parse_for_range(Parser *parser) {
+  Expression *start = expression_use(parser, parse_expression(parser));
+  parser_expect(parser, ',');
+  Expression *limit = start->next = expression_use(parser, parse_expression(parser));
+  Expression *step = parser_accept(parser, ',') ? parse_expression(parser)
+                                                : expression_constant(parser, value_integer(1));
+  limit->next = expression_use(parser, step);
+  return start;
+}
+
+static void parse_for(Parser *parser, int32_t line) {
+  scope_open_loop(parser);
+  Word *first_name = parser_expect_name(parser);
+  bool is_numeric = parser_token(parser) == '=';
+  if (!is_numeric && parser_token(parser) != ',' && parser_token(parser) != TOKEN_IN) {
+    lexer_fail_near(&parser->lexer, "'=' or 'in' expected");
+  }
+  Pending state = {0};
+  Word *state_name = WORD_LITERAL(&parser->lexer.words, "(for state)");
+  while (state.count < (is_numeric ? NUMERIC_FOR_STATE_COUNT : GENERIC_FOR_STATE_COUNT)) {
+    add_pending(parser, &state, state_name, 0);
+  }
+  Pending variables = {0};
+  add_pending(parser, &variables, first_name, state.count);
+  while (parser_accept(parser, ',')) {
+    add_pending(parser, &variables, parser_expect_name(parser), state.count);
+  }
+  parser_expect(parser, is_numeric ? '=' : TOKEN_IN);
+  int32_t repeat_line = is_numeric ? line : parser->lexer.line;
+  append_local(parser, &state, is_numeric ? parse_for_range(parser) : parse_values(parser).first);
+  if (!is_numeric) scope_mark_to_close(parser);
+
+  parser_expect(parser, TOKEN_DO);
+  Statement *loop = append(parser, is_numeric ? STATEMENT_NUMERIC_FOR : STATEMENT_GENERIC_FOR);
+  loop->line = repeat_line;
+  scope_open(parser);
+  loop->declared = activate(parser, &variables);
+  scope_open(parser);
+  parse_statements(parser);
+  close_as_statement(parser);
+  loop->body = scope_close(parser);
+  parser_expect_closing(parser, TOKEN_END, TOKEN_FOR, line);
+  close_as_statement(parser);
+}
+
+static void check_writable(Parser *parser, const Variable *variable) {
+  if (!variable || variable->declaration == DECLARED_PLAIN) return;
+  lexer_fail(&parser->lexer,
+             load_job_format(parser->lexer.job, "attempt to assign to const variable '%.*s'",
+                             WORD_TEXT(variable->name)));
+}
+
+static void parse_function_statement(Parser *parser, int32_t line) {
+  const Variable *variable;
+  Expression *target = expression_for_name(parser, parser_expect_name(parser), &variable);
+  bool is_method = false;
+  while (!is_method && (parser_token(parser) == '.' || parser_token(parser) == ':')) {
+    is_method = parser_token(parser) == ':';
+    target = parse_field(parser, target);
+    variable = NULL;
+  }
+  Expression *function = parse_function(parser, is_method, line);
+  check_writable(parser, variable);
+  Statement *assignment = append(parser, STATEMENT_ASSIGN);
+  assignment->line = line;
+  assignment->targets = target;
+  assignment->values = function;
+  // A local is assigned by the move that uses the value.
+  if (target->kind == EXPRESSION_LOCAL) function->use.line = line;
+}
+
+static void parse_local_function(Parser *parser) {
+  Pending pending = {0};
+  add_pending(parser, &pending, parser_expect_name(parser), 0);
+  Statement *local = append(parser, STATEMENT_LOCAL);
+  local->declared = activate(parser, &pending);
+  local->values = parse_function(parser, false, parser->lexer.line);
+}
+
+static Declaration parse_attribute(Parser *parser) {
+  if (!parser_accept(parser, '<')) return DECLARED_PLAIN;
+  const Word *attribute = parser_expect_name(parser);
+  parser_expect(parser, '>');
+  if (attribute == WORD_LITERAL(&parser->lexer.words, "const")) return DECLARED_CONST;
+  if (attribute == WORD_LITERAL(&parser->lexer.words, "close")) return DECLARED_CLOSE;
+  lexer_fail(&parser->lexer,
+             load_job_format(parser->lexer.job, "unknown attribute '%.*s'", WORD_TEXT(attribute)));
+}
+
+static void parse_local(Parser *parser) {
+  Pending pending = {0};
+  const Variable *to_close = NULL;
+  do {
+    Variable *variable = add_pending(parser, &pending, parser_expect_name(parser), 0);
+    variable->declaration = parse_attribute(parser);
+    if (variable->declaration != DECLARED_CLOSE) continue;
+    if (to_close) lexer_fail(&parser->lexer, "multiple to-be-closed variables in local list");
+    to_close = variable;
+  } while (parser_accept(parser, ','));
+
+  ExpressionList values = parser_accept(parser, '=') ? parse_values(parser) : (ExpressionList){0};
+  // Only the last of a list can do without a register.
+  if (values.count == pending.count && pending.last->declaration == DECLARED_CONST &&
+      values.last->kind == EXPRESSION_CONSTANT) {
+    pending.last->declaration = DECLARED_KNOWN;
+    pending.last->value = values.last->value;
+    Expression **link = &values.first;
+    while (*link != values.last) link = &(*link)->next;
+    *link = NULL;
+  }
+  append_local(parser, &pending, values.first);
+  if (to_close) {
+    scope_mark_to_close(parser);
+    append(parser, STATEMENT_TO_CLOSE)->index = to_close->index;
+  }
+}
+
+static void check_target(Parser *parser, Expression *target, const Variable *variable) {
+  if (!variable && (target->kind != EXPRESSION_INDEX || target->is_enclosed)) {
+    lexer_fail_near(&parser->lexer, "syntax error");
+  }
+  check_writable(parser, variable);
+  expression_use(parser, target);
+}
+
+static void parse_call_or_assignment(Parser *parser) {
+  const Variable *variable;
+  Expression *first = parse_suffixed(parser, &variable);
+  if (parser_token(parser) != '=' && parser_token(parser) != ',') {
+    if (!expression_is_call(first) || first->is_enclosed) {
+      lexer_fail_near(&parser->lexer, "syntax error");
+    }
+    append(parser, STATEMENT_CALL)->values = expression_use(parser, first);
+    return;
+  }
+  // The generator compares each target with those before it, so each counts as a level.
+  int levels_left = parser->levels_left;
+  check_target(parser, first, variable);
+  for (Expression *last = first; parser_accept(parser, ','); last = last->next) {
+    last->next = parse_suffixed(parser, &variable);
+    parser_descend(parser);
+    check_target(parser, last->next, variable);
+  }
+  parser_expect(parser, '=');
+  Expression *values = parse_values(parser).first;
+  parser->levels_left = levels_left;
+  Statement *assignment = append(parser, STATEMENT_ASSIGN);
+  assignment->targets = first;
+  assignment->values = values;
+}
+
+static void parse_return(Parser *parser) {
+  ExpressionList values = {0};
+  TokenKind token = parser_token(parser);
+  if (!parser_at_block_end(parser) && token != TOKEN_UNTIL && token != ';') {
+    values = parse_values(parser);
+  }
+  bool is_tail_call = values.count == 1 && expression_is_call(values.first) &&
+                      !values.first->is_enclosed && !parser->function->scope->is_inside_to_close;
+  append(parser, is_tail_call ? STATEMENT_TAIL_CALL : STATEMENT_RETURN)->values = values.first;
+  parser_accept(parser, ';');
+}
+
+// Whether a label ends its block depends on what follows the labels and semicolons after it.
+static void parse_label(Parser *parser, int32_t line) {
+  Word *name = parser_expect_name(parser);
+  parser_expect(parser, TOKEN_LABEL_MARK);
+  while (parser_accept(parser, ';')) continue;
+  int32_t next_line = parser->lexer.line;
+  if (parser_accept(parser, TOKEN_LABEL_MARK)) {
+    parser_descend(parser);
+    parse_label(parser, next_line);
+    parser_ascend(parser);
+  }
+  Statement *label = append(parser, STATEMENT_LABEL);
+  label->target = scope_add_label(parser, name, line, parser_at_block_end(parser));
+}
+
+static void parse_goto(Parser *parser) {
+  int32_t line = parser->lexer.line;
+  Word *name = parser_expect_name(parser);
+  scope_add_goto(parser, append(parser, STATEMENT_GOTO), name, line);
+}
+
+static void parse_statement(Parser *parser) {
+  TokenKind first = parser_token(parser);
+  int32_t line = parser->lexer.line;
+  switch (first) {
+    case ';': parser_advance(parser); break;
+    case TOKEN_IF: parser_advance(parser), parse_if(parser, line); break;
+    case TOKEN_DO: parser_advance(parser), parse_do(parser, line); break;
+    case TOKEN_WHILE: parser_advance(parser), parse_while(parser, line); break;
+    case TOKEN_REPEAT: parser_advance(parser), parse_repeat(parser, line); break;
+    case TOKEN_FOR: parser_advance(parser), parse_for(parser, line); break;
+    case TOKEN_FUNCTION: parser_advance(parser), parse_function_statement(parser, line); break;
+    case TOKEN_RETURN: parser_advance(parser), parse_return(parser); break;
+    case TOKEN_LABEL_MARK: parser_advance(parser), parse_label(parser, line); break;
+    case TOKEN_GOTO: parser_advance(parser), parse_goto(parser); break;
+    case TOKEN_BREAK:
+      parser_advance(parser);
+      scope_add_goto(parser, append(parser, STATEMENT_BREAK), parser->break_label, line);
+      break;
+    case TOKEN_LOCAL:
+      parser_advance(parser);
+      if (parser_accept(parser, TOKEN_FUNCTION)) {
+        parse_local_function(parser);
+      } else {
+        parse_local(parser);
+      }
+      break;
+    default: parse_call_or_assignment(parser); break;
+  }
+}
+
+// No temporary outlives the stretch between two of these.
+static void note_statement_boundary(Function *function) {
+  uint32_t node_count = function->node_count - function->statement_first_node;
+  function->largest_statement = MAXIMUM(function->largest_statement, node_count);
+  function->statement_first_node = function->node_count;
+}
+
+void parse_statements(Parser *parser) {
+  for (bool has_returned = false;
+       !has_returned && !parser_at_block_end(parser) && parser_token(parser) != TOKEN_UNTIL;) {
+    has_returned = parser_token(parser) == TOKEN_RETURN;
+    parser_descend(parser);
+    parse_statement(parser);
+    parser_ascend(parser);
+    note_statement_boundary(parser->function);
+  }
+}

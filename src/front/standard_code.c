@@ -1,0 +1,306 @@
+#include "front/standard_code.h"
+
+// Lua 5.4 numbers its opcodes in the order of ours, with five more among them.
+enum {
+  LOAD_FAR_CONSTANT = OP_LOAD_CONSTANT + 1,
+  // Each follows an arithmetic instruction, and names the metamethod and the operands for it.
+  FALLBACK_REGISTER = OP_SHIFT_RIGHT + 2,
+  FALLBACK_IMMEDIATE,
+  FALLBACK_CONSTANT,
+  EXTRA_OPERAND = OPCODE_COUNT + 4,
+};
+
+// Its number for the metamethod "__add". The other operators follow in our order.
+enum { FIRST_OPERATOR_EVENT = 6 };
+
+// From the low end, a word has seven bits of opcode, then A, one flag, B and C. A wide operand
+// takes the place of the last three, and a jump's distance or an extra operand of all four.
+enum { A_SHIFT = 7, FLAG_SHIFT = 15, B_SHIFT = 16, C_SHIFT = 24, OPCODE_MASK = (1 << A_SHIFT) - 1 };
+
+static unsigned standard_opcode(Opcode opcode) {
+  return opcode + (opcode > OP_LOAD_CONSTANT) + (opcode > OP_SHIFT_RIGHT ? 3 : 0);
+}
+
+// OPCODE_COUNT for a word that cannot start an instruction.
+static Opcode our_opcode(unsigned standard) {
+  if (standard < FALLBACK_REGISTER) return standard - (standard >= LOAD_FAR_CONSTANT);
+  return standard > FALLBACK_CONSTANT && standard < EXTRA_OPERAND ? standard - 4 : OPCODE_COUNT;
+}
+
+static bool is_arithmetic(Opcode opcode) {
+  return opcode >= OP_ADD_IMMEDIATE && opcode <= OP_SHIFT_RIGHT;
+}
+
+static uint32_t word_count(Instruction instruction) {
+  switch (instruction.opcode) {
+    case OP_LOAD_CONSTANT: return 1 + (instruction.wide > STANDARD_WIDE_LIMIT);
+    case OP_SET_LIST: return 1 + (instruction.wide > STANDARD_OPERAND_LIMIT);
+    case OP_NEW_TABLE: return 2;
+    default: return 1 + is_arithmetic(instruction.opcode);
+  }
+}
+
+uint32_t *standard_positions(Arena *arena, const Instruction *code, uint32_t length) {
+  uint32_t *positions = arena_allocate(arena, ((size_t)length + 1) * sizeof *positions);
+  positions[0] = 0;
+  for (uint32_t pc = 0; pc < length; pc++) positions[pc + 1] = positions[pc] + word_count(code[pc]);
+  return positions;
+}
+
+static bool is_jump(Opcode opcode) { return opcode_info[opcode].operands[1] == OPERAND_WJ; }
+
+// Loops store distances without a sign, and FOR_PREPARE that to its FOR_LOOP.
+static int64_t stored_from_distance(Opcode opcode, int64_t distance) {
+  switch (opcode) {
+    case OP_JUMP: return distance + STANDARD_JUMP_BIAS;
+    case OP_FOR_PREPARE: return distance - 1;
+    case OP_ITERATE_PREPARE: return distance;
+    default: return -distance;
+  }
+}
+
+static int32_t distance_from_stored(Opcode opcode, int32_t stored) {
+  switch (opcode) {
+    case OP_JUMP: return stored - STANDARD_JUMP_BIAS;
+    case OP_FOR_PREPARE: return stored + 1;
+    case OP_ITERATE_PREPARE: return stored;
+    default: return -stored;
+  }
+}
+
+static int64_t stored_jump(const Instruction *code, const uint32_t *positions, uint32_t pc) {
+  int64_t distance = (int64_t)positions[pc + 1 + code[pc].wide] - positions[pc + 1];
+  return stored_from_distance(code[pc].opcode, distance);
+}
+
+bool standard_jumps_fit(Arena *arena, const Instruction *code, uint32_t length) {
+  if (length <= STANDARD_WIDE_LIMIT / 2) return true;
+  const uint32_t *positions = standard_positions(arena, code, length);
+  for (uint32_t pc = 0; pc < length; pc++) {
+    if (!is_jump(code[pc].opcode)) continue;
+    uint64_t limit = code[pc].opcode == OP_JUMP ? STANDARD_JUMP_LIMIT : STANDARD_WIDE_LIMIT;
+    if ((uint64_t)stored_jump(code, positions, pc) > limit) return false;
+  }
+  return true;
+}
+
+// The fields of a word.
+typedef struct Fields {
+  unsigned opcode;
+  int a;
+  int b;
+  int c;
+  bool flag;
+} Fields;
+
+static StandardWord pack(Fields fields) {
+  return fields.opcode | (unsigned)fields.a << A_SHIFT | (unsigned)fields.flag << FLAG_SHIFT |
+         (unsigned)fields.b << B_SHIFT | (unsigned)fields.c << C_SHIFT;
+}
+
+static Fields unpack(StandardWord word) {
+  return (Fields){word & OPCODE_MASK, (uint8_t)(word >> A_SHIFT), (uint8_t)(word >> B_SHIFT),
+                  (uint8_t)(word >> C_SHIFT), word >> FLAG_SHIFT & 1};
+}
+
+static StandardWord pack_wide(Fields fields, int64_t wide) {
+  return fields.opcode | (unsigned)fields.a << A_SHIFT | (unsigned)wide << FLAG_SHIFT;
+}
+
+static StandardWord pack_extra(int operand) { return EXTRA_OPERAND | (unsigned)operand << A_SHIFT; }
+
+static int stored_operand(Instruction instruction, int position) {
+  DecodedOperand operand = instruction_operand(instruction, position);
+  if (operand.kind == OPERAND_WI) return operand.number + STANDARD_WIDE_BIAS;
+  return operand.number + (operand.kind == OPERAND_I ? STANDARD_OPERAND_BIAS : 0);
+}
+
+static StandardWord fallback_word(Instruction instruction) {
+  DecodedOperand right = instruction_operand(instruction, 2);
+  Fields fields = {FALLBACK_REGISTER, operand_index(instruction.b), right.number,
+                   FIRST_OPERATOR_EVENT + (int)instruction_event(instruction),
+                   instruction.flags & FLAG_SWAPPED};
+  if (right.kind == OPERAND_K) fields.opcode = FALLBACK_CONSTANT;
+  if (right.kind == OPERAND_I) {
+    fields.opcode = FALLBACK_IMMEDIATE;
+    fields.b = (instruction.flags & FLAG_NEGATED ? -fields.b : fields.b) + STANDARD_OPERAND_BIAS;
+    fields.flag |= instruction.opcode == OP_SHIFT_LEFT_OF_IMMEDIATE;
+  }
+  return pack(fields);
+}
+
+// A return says how far a vararg function was moved.
+static int moved_slots(const Bytecode *function) {
+  return function->is_vararg ? function->parameter_count + 1 : 0;
+}
+
+// Splits a count between C and an extra operand.
+static StandardWord split_count(Fields *fields, int count) {
+  fields->c = count % (STANDARD_OPERAND_LIMIT + 1);
+  fields->flag = count > STANDARD_OPERAND_LIMIT;
+  return pack_extra(count / (STANDARD_OPERAND_LIMIT + 1));
+}
+
+static void encode(const Bytecode *bytecode, const uint32_t *positions, uint32_t pc,
+                   StandardWord *out) {
+  Instruction instruction = bytecode->code[pc];
+  Opcode opcode = instruction.opcode;
+  Fields fields = {standard_opcode(opcode), stored_operand(instruction, 0),
+                   stored_operand(instruction, 1), 0, instruction.flags & 1};
+  bool has_two_words = word_count(instruction) == 2;
+  if (opcode == OP_JUMP) {
+    out[0] = fields.opcode | (unsigned)stored_jump(bytecode->code, positions, pc) << A_SHIFT;
+    return;
+  }
+  if (opcode == OP_LOAD_CONSTANT && has_two_words) {
+    out[0] = pack_wide((Fields){.opcode = LOAD_FAR_CONSTANT, .a = fields.a}, 0);
+    out[1] = pack_extra(instruction.wide);
+    return;
+  }
+  if (operand_kind_is_wide(opcode_info[opcode].operands[1]) && opcode != OP_SET_LIST) {
+    out[0] =
+        pack_wide(fields, is_jump(opcode) ? stored_jump(bytecode->code, positions, pc) : fields.b);
+    return;
+  }
+
+  fields.c = stored_operand(instruction, 2);
+  StandardWord second = 0;
+  switch (opcode) {
+    case OP_LOAD_NIL: fields.b--; break;
+    case OP_NEW_TABLE:
+      // The number of fields is stored as the width in bits of the room for them.
+      fields.b = fields.b > 1 ? 33 - __builtin_clz((unsigned)fields.b - 1) : fields.b;
+      second = split_count(&fields, fields.c);
+      break;
+    case OP_SET_LIST:
+      fields.b = instruction.flags;
+      second = split_count(&fields, instruction.wide);
+      break;
+    case OP_ADD_IMMEDIATE ... OP_SHIFT_RIGHT:
+      fields.flag = false;
+      second = fallback_word(instruction);
+      break;
+    case OP_EQUAL_IMMEDIATE ... OP_GREATER_EQUAL_IMMEDIATE:
+      fields.c = (instruction.flags & FLAG_FLOAT) != 0;
+      break;
+    case OP_TAIL_CALL:
+    case OP_RETURN: fields.c = moved_slots(bytecode); break;
+    case OP_RETURN_NONE: fields.b = 1; break;
+    case OP_RETURN_ONE: fields.b = 2; break;
+    default: break;
+  }
+  out[0] = pack(fields);
+  if (has_two_words) out[1] = second;
+}
+
+void standard_encode(const Bytecode *bytecode, const uint32_t *positions, StandardWord *words) {
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    encode(bytecode, positions, pc, &words[positions[pc]]);
+  }
+}
+
+static bool takes_second_word(Fields fields) {
+  Opcode opcode = our_opcode(fields.opcode);
+  return fields.opcode == LOAD_FAR_CONSTANT || opcode == OP_NEW_TABLE || is_arithmetic(opcode) ||
+         (opcode == OP_SET_LIST && fields.flag);
+}
+
+// The flags are those that give this fallback; if none do, the two words disagree.
+static const char *decode_fallback(Instruction *instruction, StandardWord fallback) {
+  Opcode opcode = instruction->opcode;
+  bool can_swap = opcode <= OP_XOR_CONSTANT;
+  bool can_negate = opcode == OP_ADD_IMMEDIATE || opcode == OP_SHIFT_RIGHT_IMMEDIATE;
+  // Lua 5.4 may write the operands of a commutative operator in either order.
+  instruction->flags = can_swap && unpack(fallback).flag ? FLAG_SWAPPED : 0;
+  if (fallback_word(*instruction) == fallback) return NULL;
+  if (opcode >= OP_ADD && unpack(fallback).flag) {
+    *instruction = (Instruction){
+        .opcode = opcode, .a = instruction->a, .b = instruction->c, .c = instruction->b};
+    Fields written = unpack(fallback);
+    Fields restored = {written.opcode, written.b, written.a, written.c, false};
+    if (fallback_word(*instruction) == pack(restored)) return NULL;
+  }
+  instruction->flags = FLAG_NEGATED;
+  if (can_negate && fallback_word(*instruction) == fallback) return NULL;
+  return "arithmetic without its metamethod";
+}
+
+static const char *decode(const StandardWord *words, const Bytecode *function, Instruction *out) {
+  Fields fields = unpack(words[0]);
+  Opcode opcode = our_opcode(fields.opcode);
+  if (opcode == OPCODE_COUNT) return "unknown instruction";
+  int64_t extra = 0;
+  if (takes_second_word(fields) && !is_arithmetic(opcode)) {
+    if ((words[1] & OPCODE_MASK) != EXTRA_OPERAND) return "missing operand";
+    extra = words[1] >> A_SHIFT;
+  }
+  int64_t count = fields.c + (fields.flag ? extra * (STANDARD_OPERAND_LIMIT + 1) : 0);
+
+  const uint8_t *kinds = opcode_info[opcode].operands;
+  int stored_b = fields.b;
+  if (operand_kind_is_wide(kinds[1])) fields.b = (int)(words[0] >> FLAG_SHIFT);
+  if (kinds[1] == OPERAND_WI) fields.b -= STANDARD_WIDE_BIAS;
+  if (kinds[1] == OPERAND_I) fields.b -= STANDARD_OPERAND_BIAS;
+  if (kinds[2] == OPERAND_I) fields.c -= STANDARD_OPERAND_BIAS;
+  int flags = (kinds[2] == OPERAND_X || opcode_is_test(opcode)) && fields.flag;
+  switch (opcode) {
+    case OP_LOAD_CONSTANT:
+      if (fields.opcode == LOAD_FAR_CONSTANT) fields.b = (int)extra;
+      break;
+    case OP_LOAD_NIL: fields.b++; break;
+    case OP_NEW_TABLE:
+      fields.b = fields.b > 16 ? UINT16_MAX : 1 << fields.b >> 1;
+      fields.c = (int)MINIMUM(count, UINT16_MAX);
+      break;
+    case OP_SET_LIST:
+      if (count > BYTECODE_LENGTH_LIMIT) return "list position out of range";
+      flags = stored_b;
+      fields.b = (int)count;
+      break;
+    case OP_JUMP: fields.b = (int)(words[0] >> A_SHIFT); break;
+    case OP_EQUAL_IMMEDIATE ... OP_GREATER_EQUAL_IMMEDIATE:
+      flags |= fields.c ? FLAG_FLOAT : 0;
+      break;
+    case OP_TAIL_CALL:
+    case OP_RETURN:
+      if (fields.c != moved_slots(function)) return "return disagrees with the parameters";
+      flags = fields.flag ? FLAG_CLOSES : 0;
+      break;
+    default: break;
+  }
+  if (is_jump(opcode)) fields.b = distance_from_stored(opcode, fields.b);
+  *out = instruction_make(opcode, flags, fields.a, fields.b, fields.c);
+  return is_arithmetic(opcode) ? decode_fallback(out, words[1]) : NULL;
+}
+
+// Jumps still count words.
+static const char *aim_jumps(const DecodedCode *decoded, uint32_t count) {
+  for (uint32_t at = 0; at < count; at++) {
+    uint32_t pc = decoded->pcs[at];
+    if (pc == STANDARD_NO_PC || !is_jump(decoded->code[pc].opcode)) continue;
+    int64_t target = (int64_t)at + 1 + decoded->code[pc].wide;
+    if (target < 0 || target >= count || decoded->pcs[target] == STANDARD_NO_PC) {
+      return "jump to no instruction";
+    }
+    decoded->code[pc].wide = (int32_t)decoded->pcs[target] - (int32_t)(pc + 1);
+  }
+  return NULL;
+}
+
+DecodedCode standard_decode(Arena *arena, const StandardWord *words, uint32_t count,
+                            const Bytecode *function) {
+  DecodedCode decoded = {.code = arena_allocate(arena, count * sizeof(Instruction)),
+                         .pcs = arena_allocate(arena, ((size_t)count + 1) * sizeof(uint32_t))};
+  for (uint32_t at = 0; at < count; at++) {
+    bool has_two_words = takes_second_word(unpack(words[at]));
+    decoded.fault = has_two_words && at + 1 == count
+                        ? "unfinished instruction"
+                        : decode(&words[at], function, &decoded.code[decoded.length]);
+    if (decoded.fault) return decoded;
+    decoded.pcs[at] = decoded.length++;
+    if (has_two_words) decoded.pcs[++at] = STANDARD_NO_PC;
+  }
+  decoded.pcs[count] = decoded.length;
+  decoded.fault = aim_jumps(&decoded, count);
+  return decoded;
+}

@@ -1,0 +1,171 @@
+// The tree of one function, as the parser hands it to the generator. Names are already resolved to
+// registers and upvalues, gotos to labels, and constants are folded, so every error but a few
+// limits is known without generating code. A nested function appears only as its number.
+//
+// Programs can see which line each instruction belongs to. In Lua 5.4 that is, for most of them,
+// the line that the parser had reached when it knew what the value was for: `a` in `f(a, b)` is
+// loaded on the line of the comma. So the parser stamps each expression at that moment.
+#pragma once
+
+#include "front/token.h"
+#include "model/script.h"
+
+// The limits of Lua 5.4, which its instruction format sets.
+enum {
+  REGISTER_LIMIT = 254,
+  UPVALUE_LIMIT = 255,
+  ACTIVE_VARIABLE_LIMIT = 200,
+  LOCAL_LIMIT = INT16_MAX,  // in all the scopes of a function
+  CHILD_LIMIT = (1 << 17) - 1,
+  CONSTANT_LIMIT = (1 << 25) - 1,
+};
+
+typedef enum {
+  EXPRESSION_CONSTANT,   // value
+  EXPRESSION_LOCAL,      // index
+  EXPRESSION_TEMPORARY,  // index; the generator turns a node into this once it is in a register
+  EXPRESSION_UPVALUE,    // index
+  EXPRESSION_FUNCTION,   // index among the children
+  EXPRESSION_VARARG,
+  EXPRESSION_TABLE,   // the list from left of items and fields
+  EXPRESSION_FIELD,   // [left] = right, in a constructor
+  EXPRESSION_UNARY,   // operation is an opcode; left
+  EXPRESSION_CONCAT,  // left .. right
+  EXPRESSION_AND,     // the list from left to right
+  EXPRESSION_OR,
+  // These lean to the left without limit, as in a.b.c.d, so nothing may recurse on `left`.
+  EXPRESSION_INDEX,        // left[right]
+  EXPRESSION_CALL,         // left(the list from right)
+  EXPRESSION_METHOD_CALL,  // left:right(the list after right)
+  EXPRESSION_ARITHMETIC,   // operation is a LUA_OP constant
+  EXPRESSION_COMPARISON,   // operation is a Comparison
+} ExpressionKind;
+
+typedef enum {
+  COMPARE_EQUAL,
+  COMPARE_LESS,
+  COMPARE_LESS_EQUAL,
+  COMPARE_GREATER,
+  COMPARE_GREATER_EQUAL,
+} Comparison;
+
+typedef struct Position {
+  int32_t line;
+  uint32_t offset;  // of the next token, for messages
+} Position;
+
+typedef struct Expression {
+  uint8_t kind;
+  uint8_t operation;
+  // In parentheses: one value, and not a place to assign to.
+  bool is_enclosed : 1;
+  // A comparison has the opposite outcome. A `not` around AND or OR is moved into the last operand,
+  // and these two say what it does to the others: which way they leave, and with true or false in
+  // the place of their own value.
+  bool is_negated : 1;
+  bool yields_booleans : 1;
+  int32_t line;  // of the instruction that computes it
+  Position use;  // where its value is wanted
+  struct Expression *next;
+  union {
+    Value value;
+    int index;
+    struct {
+      struct Expression *left;
+      struct Expression *right;
+    };
+  };
+} Expression;
+
+static inline bool expression_is_call(const Expression *expression) {
+  return expression->kind == EXPRESSION_CALL || expression->kind == EXPRESSION_METHOD_CALL;
+}
+
+// Whether it gives any number of values at the end of a list.
+static inline bool expression_is_open(const Expression *expression) {
+  return !expression->is_enclosed &&
+         (expression_is_call(expression) || expression->kind == EXPRESSION_VARARG);
+}
+
+static inline bool expression_is_number(const Expression *expression) {
+  return expression->kind == EXPRESSION_CONSTANT && tag_is_number(expression->value.tag);
+}
+
+static inline bool expression_is_logical(const Expression *expression) {
+  return expression->kind == EXPRESSION_AND || expression->kind == EXPRESSION_OR;
+}
+
+// Jumps whose destination is not known yet: the pc of the newest plus one, or 0 for none. Each
+// holds the rest of the list as its operand.
+typedef int32_t JumpList;
+
+// A place that gotos, or the breaks of one loop, lead to.
+typedef struct Landing {
+  uint8_t level;  // how many registers are in scope there
+  bool closes;    // a jump from above leaves the scope of something that must be closed
+  // The generator's.
+  bool is_placed;
+  int32_t pc;
+  JumpList jumps;
+} Landing;
+
+typedef struct Block {
+  struct Statement *statements;
+  uint8_t level;  // how many registers are in scope outside it
+  bool closes;    // one of its variables is captured or to be closed
+  int32_t end_line;
+  Landing *exit;  // of a loop
+} Block;
+
+// The variables that a statement brings into scope, one register each.
+typedef struct Declared {
+  Word *name;
+  struct Declared *next;
+} Declared;
+
+enum { NUMERIC_FOR_STATE_COUNT = 3, GENERIC_FOR_STATE_COUNT = 4 };
+
+// A loop is a BLOCK with an exit, which holds the statement named below. Before a `for` it also
+// holds the LOCAL that declares the hidden state.
+typedef enum {
+  STATEMENT_BLOCK,        // body
+  STATEMENT_LOCAL,        // local declared = values
+  STATEMENT_TO_CLOSE,     // the variable in register `index`
+  STATEMENT_ASSIGN,       // targets = values
+  STATEMENT_CALL,         // values
+  STATEMENT_RETURN,       // values
+  STATEMENT_TAIL_CALL,    // values
+  STATEMENT_IF,           // if values then body else otherwise
+  STATEMENT_WHILE,        // while values do body
+  STATEMENT_REPEAT,       // repeat body until values
+  STATEMENT_NUMERIC_FOR,  // for declared do body
+  STATEMENT_GENERIC_FOR,
+  STATEMENT_LABEL,  // target
+  STATEMENT_GOTO,   // target
+  STATEMENT_BREAK,  // target
+} StatementKind;
+
+typedef struct Statement {
+  StatementKind kind;
+  int32_t line;  // of the instructions that are its own; in a `for`, of those that repeat it
+  Position end;  // in a `for`, of its `do`
+  struct Statement *next;
+  Expression *values;
+  Block *body;
+  union {
+    int index;
+    Declared *declared;
+    Expression *targets;
+    Landing *target;
+    struct Statement *otherwise;  // an IF or a BLOCK
+  };
+} Statement;
+
+typedef struct FunctionTree {
+  FunctionInfo *info;
+  Declared *parameters;
+  int32_t parameters_line;
+  Block *body;
+  Position end;
+  bool closes;  // some block does
+} FunctionTree;

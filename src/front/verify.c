@@ -1,0 +1,222 @@
+#include "front/verify.h"
+
+#include "front/syntax.h"
+
+typedef struct Verifier {
+  const FunctionInfo *info;
+  const Bytecode *bytecode;
+  bool *is_landing;  // by pc: reached other than from the instruction before
+  bool closes;       // it captures a register or has a variable to close
+} Verifier;
+
+static const char *check_operands(Verifier *verifier, uint32_t pc) {
+  const Bytecode *bytecode = verifier->bytecode;
+  Instruction instruction = bytecode->code[pc];
+  if (instruction.opcode >= OPCODE_COUNT) return "unknown instruction";
+  for (int position = 0; position < 3; position++) {
+    DecodedOperand operand = instruction_operand(instruction, position);
+    uint32_t number = (uint32_t)operand.number;
+    switch (operand.kind) {
+      case OPERAND_R: {
+        // Returning nothing may name the register just past the frame.
+        bool is_return = instruction.opcode == OP_RETURN || instruction.opcode == OP_RETURN_NONE;
+        if (number >= (uint32_t)bytecode->frame_size + is_return) return "register out of range";
+        break;
+      }
+      case OPERAND_K:
+      case OPERAND_WK:
+        if (number >= bytecode->constant_count) return "constant out of range";
+        break;
+      case OPERAND_U:
+        if (number >= verifier->info->upvalue_count) return "upvalue out of range";
+        break;
+      case OPERAND_WJ:
+        if (pc + 1 + number >= bytecode->length) return "jump to no instruction";
+        verifier->is_landing[pc + 1 + number] = true;
+        break;
+      default: break;
+    }
+  }
+  if (opcode_is_test(instruction.opcode) || instruction.opcode == OP_LOAD_FALSE_SKIP) {
+    if (pc + 2 >= bytecode->length) return "code runs past its end";
+    verifier->is_landing[pc + 2] = true;
+  }
+  return NULL;
+}
+
+// How many registers from A on an instruction is known to use.
+static int span(Instruction instruction) {
+  switch (instruction.opcode) {
+    case OP_LOAD_NIL:
+    case OP_CONCAT:
+    case OP_TAIL_CALL: return instruction.b;
+    case OP_GET_METHOD: return 2;
+    case OP_CALL: return MAXIMUM(instruction.b, instruction.c - 1);
+    case OP_RETURN: return instruction.b - 1;
+    case OP_FOR_PREPARE:
+    case OP_FOR_LOOP: return NUMERIC_FOR_STATE_COUNT + 1;
+    case OP_ITERATE_CALL: return GENERIC_FOR_STATE_COUNT + MAXIMUM(instruction.c, 3);
+    case OP_SET_LIST: return instruction.flags + 1;
+    case OP_VARARG: return instruction.c - 1;
+    default: return 0;
+  }
+}
+
+static bool has_fitting_constant(const Bytecode *bytecode, Instruction instruction) {
+  int position = instruction.opcode == OP_SET_GLOBAL || instruction.opcode == OP_SET_FIELD ? 1 : 2;
+  DecodedOperand operand = instruction_operand(instruction, position);
+  if (operand.kind != OPERAND_K) return true;
+  Value constant = bytecode->constants[operand.number];
+  switch (instruction.opcode) {
+    case OP_GET_GLOBAL:
+    case OP_GET_FIELD:
+    case OP_SET_GLOBAL:
+    case OP_SET_FIELD: return constant.tag == TAG_STRING && string_is_short(constant.as.string);
+    case OP_GET_METHOD: return constant.tag == TAG_STRING;
+    case OP_ADD_CONSTANT ... OP_FLOOR_DIVIDE_CONSTANT: return tag_is_number(constant.tag);
+    case OP_AND_CONSTANT ... OP_XOR_CONSTANT: return constant.tag == TAG_INTEGER;
+    default: return true;
+  }
+}
+
+// Whether it leaves values up to the top of the stack, and whether it takes them.
+static bool gives_open_values(Instruction instruction) {
+  if (instruction.opcode == OP_TAIL_CALL) return true;
+  return (instruction.opcode == OP_CALL || instruction.opcode == OP_VARARG) && instruction.c == 0;
+}
+
+static bool takes_open_values(Instruction instruction) {
+  Opcode opcode = instruction.opcode;
+  if (opcode == OP_SET_LIST) return instruction.flags == 0;
+  return (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_RETURN) && instruction.b == 0;
+}
+
+static const char *check_open_values(const Verifier *verifier, uint32_t pc) {
+  const Instruction *at = &verifier->bytecode->code[pc];
+  bool is_given = pc > 0 && gives_open_values(at[-1]);
+  if (is_given != takes_open_values(*at)) return "unmatched list of values";
+  if (!is_given) return NULL;
+  bool is_below = at->opcode == OP_RETURN ? at->a <= at[-1].a : at->a < at[-1].a;
+  bool ends_tail_call = at->opcode == OP_RETURN && at->a == at[-1].a;
+  if (at[-1].opcode == OP_TAIL_CALL && !ends_tail_call) return "tail call without its return";
+  return is_below && !verifier->is_landing[pc] ? NULL : "unmatched list of values";
+}
+
+static bool is_at(const Bytecode *bytecode, int64_t pc, Opcode opcode, uint16_t a) {
+  if (pc < 0 || pc >= bytecode->length) return false;
+  return bytecode->code[pc].opcode == opcode && bytecode->code[pc].a == a;
+}
+
+// The instructions of a `for` lead to each other, and share their registers.
+static bool is_whole_loop(const Bytecode *bytecode, int64_t pc) {
+  const Instruction *code = bytecode->code;
+  uint16_t a = code[pc].a;
+  int64_t distance = code[pc].wide;
+  int64_t target = pc + 1 + distance;
+  switch (code[pc].opcode) {
+    case OP_FOR_PREPARE:
+      return is_at(bytecode, target - 1, OP_FOR_LOOP, a) && code[target - 1].wide == -distance &&
+             distance > 0;
+    case OP_FOR_LOOP:
+      return is_at(bytecode, target - 1, OP_FOR_PREPARE, a) && code[target - 1].wide == -distance;
+    case OP_ITERATE_PREPARE:
+      return is_at(bytecode, target + 1, OP_ITERATE_LOOP, a) && distance >= 0 &&
+             code[target + 1].wide == -distance - 2;
+    case OP_ITERATE_CALL: return is_at(bytecode, pc + 1, OP_ITERATE_LOOP, a) && code[pc].c > 0;
+    case OP_ITERATE_LOOP:
+      return is_at(bytecode, pc - 1, OP_ITERATE_CALL, a) &&
+             is_at(bytecode, target - 1, OP_ITERATE_PREPARE, a) &&
+             code[target - 1].wide == -distance - 2;
+    default: return true;
+  }
+}
+
+static const char *check_instruction(const Verifier *verifier, uint32_t pc) {
+  const Bytecode *bytecode = verifier->bytecode;
+  Instruction instruction = bytecode->code[pc];
+  if (span(instruction) > 0 &&
+      operand_index(instruction.a) + span(instruction) > bytecode->frame_size) {
+    return "register out of range";
+  }
+  if (!has_fitting_constant(bytecode, instruction)) return "constant of the wrong type";
+  if (!is_whole_loop(bytecode, pc)) return "broken loop";
+  if (opcode_is_test(instruction.opcode) &&
+      (bytecode->code[pc + 1].opcode != OP_JUMP || verifier->is_landing[pc + 1])) {
+    return "test without its jump";
+  }
+  bool prepares = instruction.opcode == OP_VARARG_PREPARE;
+  if (prepares != (bytecode->is_vararg && pc == 0) ||
+      (prepares && (instruction.a != bytecode->parameter_count || verifier->is_landing[pc])) ||
+      (instruction.opcode == OP_VARARG && !bytecode->is_vararg)) {
+    return "code disagrees with the parameters";
+  }
+  switch (instruction.opcode) {
+    case OP_CONCAT:
+      if (instruction.b < 2) return "concatenation of too few values";
+      break;
+    case OP_CLOSURE:
+      if ((uint32_t)instruction.wide >= bytecode->child_count) return "function out of range";
+      break;
+    case OP_RETURN_NONE:
+    case OP_RETURN_ONE:
+      if (bytecode->is_vararg) return "return disagrees with the parameters";
+      if (verifier->closes) return "return leaves variables open";
+      break;
+    case OP_RETURN:
+    case OP_TAIL_CALL:
+      if (verifier->closes && !(instruction.flags & FLAG_CLOSES)) {
+        return "return leaves variables open";
+      }
+      break;
+    default: break;
+  }
+  return check_open_values(verifier, pc);
+}
+
+static const char *check_captures(Verifier *verifier, const FunctionInfo *child) {
+  for (int i = 0; i < child->upvalue_count; i++) {
+    const UpvalueInfo *upvalue = &child->upvalues[i];
+    int limit =
+        upvalue->is_register ? verifier->bytecode->frame_size : verifier->info->upvalue_count;
+    if (upvalue->index >= limit) return "upvalue out of range";
+    verifier->closes |= upvalue->is_register;
+  }
+  return NULL;
+}
+
+// The debug library reads and writes the register of each active local.
+static const char *check_locals(const Bytecode *bytecode) {
+  uint32_t active_ends[UINT8_MAX];
+  int active_count = 0;
+  uint32_t previous_start = 0;
+  for (uint32_t i = 0; i < bytecode->local_count; i++) {
+    const LocalVariable *local = &bytecode->locals[i];
+    if (local->start_pc < previous_start) return "local variables out of order";
+    previous_start = local->start_pc;
+    while (active_count && active_ends[active_count - 1] <= local->start_pc) active_count--;
+    if (active_count == bytecode->frame_size) return "more local variables than registers";
+    active_ends[active_count++] = local->end_pc;
+  }
+  return NULL;
+}
+
+const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Bytecode *bytecode) {
+  uint32_t length = bytecode->length;
+  if (length == 0 || length >= BYTECODE_LENGTH_LIMIT) return "code of impossible length";
+  Opcode last = bytecode->code[length - 1].opcode;
+  if (last < OP_RETURN || last > OP_RETURN_ONE) return "code runs past its end";
+  if (bytecode->parameter_count > bytecode->frame_size) return "more parameters than registers";
+
+  Verifier verifier = {info, bytecode, ARENA_NEW(arena, bool, length), false};
+  const char *fault = check_locals(bytecode);
+  for (uint32_t i = 0; !fault && i < bytecode->child_count; i++) {
+    fault = check_captures(&verifier, bytecode->children[i]);
+  }
+  for (uint32_t pc = 0; !fault && pc < length; pc++) {
+    fault = check_operands(&verifier, pc);
+    Opcode opcode = bytecode->code[pc].opcode;
+    verifier.closes |= opcode == OP_MARK_TO_CLOSE || opcode == OP_ITERATE_PREPARE;
+  }
+  for (uint32_t pc = 0; !fault && pc < length; pc++) fault = check_instruction(&verifier, pc);
+  return fault;
+}

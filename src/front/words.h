@@ -1,0 +1,29 @@
+// The set of a job's Words.
+#pragma once
+
+#include "front/load_job.h"
+#include "front/token.h"
+
+typedef struct Words {
+  LoadJob *job;
+  Script *script;
+  Word **slots;
+  uint32_t count;
+  uint32_t capacity;
+} Words;
+
+Words words_create(LoadJob *job, Script *script);
+
+// The Word for this text. It keeps `bytes`, which must last for the job.
+Word *words_intern(Words *words, const char *bytes, size_t length);
+
+#define WORD_LITERAL(words, text) words_intern(words, text, sizeof(text) - 1)
+
+// The script's string for the name of a variable.
+String *words_name(Words *words, Word *word);
+
+// `value` as the running program sees it: a Word becomes the script's string for a constant.
+Value words_constant(Words *words, Value value);
+
+// How a keyword, a symbol of several characters or a class of tokens is written.
+const char *token_spelling(TokenKind kind);

@@ -1,0 +1,160 @@
+#include "model/script.h"
+
+#include "base/memory.h"
+#include "model/function_registry.h"
+#include "model/runtime.h"
+
+// Infos and strings die together with their script, so they are cut from a few growing blocks.
+typedef struct ScriptBlock {
+  struct ScriptBlock *previous;
+  size_t size_bytes;
+  size_t used_bytes;
+} ScriptBlock;
+
+enum { FIRST_BLOCK_BYTES = 320, LARGEST_BLOCK_BYTES = 4 << 10, FIRST_STRING_CAPACITY = 8 };
+
+static size_t header_bytes(const String *source) {
+  return sizeof(Script) + (source ? shared_string_size_bytes(source->length) : 0);
+}
+
+static void destroy(Owner *owner) {
+  Script *script = CONTAINER_OF(owner, Script, owner);
+  for (uint32_t i = 0; i < script->function_count; i++) {
+    FunctionInfo *info = script->functions[i];
+    function_registry_forget(info);
+    if (info->bytecode) bytecode_destroy(info->bytecode);
+  }
+  while (script->blocks) {
+    ScriptBlock *block = script->blocks;
+    script->blocks = block->previous;
+    memory_free(MEMORY_SCRIPTS, block, block->size_bytes);
+  }
+  memory_free(MEMORY_SCRIPTS, script->functions, script->function_capacity * sizeof(void *));
+  memory_free(MEMORY_SCRIPTS, script->strings, script->string_capacity * sizeof(String *));
+  memory_free(MEMORY_SCRIPTS, script, header_bytes(script->source));
+}
+
+static String *place_string(Script *script, void *memory, const char *bytes, size_t length) {
+  return shared_string_place(memory, (SharedStringPrefix){.owner = &script->owner}, bytes, length);
+}
+
+Script *script_create(const char *source, size_t length) {
+  size_t source_bytes = source ? shared_string_size_bytes(length) : 0;
+  Script *script = memory_allocate(MEMORY_SCRIPTS, sizeof(Script) + source_bytes);
+  if (!script) return NULL;
+  script->owner = (Owner){.count = 1, .destroy = destroy};
+  if (source) script->source = place_string(script, script + 1, source, length);
+  return script;
+}
+
+static ScriptBlock *add_block(Script *script, size_t wanted_bytes) {
+  ScriptBlock *current = script->blocks;
+  size_t usual_bytes =
+      current ? MINIMUM(current->size_bytes * 2, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+  size_t size_bytes = MAXIMUM(usual_bytes, sizeof(ScriptBlock) + wanted_bytes);
+  ScriptBlock *block = memory_allocate(MEMORY_SCRIPTS, size_bytes);
+  if (!block) return NULL;
+  // A block made for one large request goes behind the current one, which stays in use.
+  ScriptBlock **place = current && size_bytes > usual_bytes ? &current->previous : &script->blocks;
+  *block = (ScriptBlock){*place, size_bytes, sizeof(ScriptBlock)};
+  *place = block;
+  return block;
+}
+
+void *script_allocate(Script *script, size_t size_bytes) {
+  size_bytes = ROUND_UP(size_bytes, sizeof(void *));
+  ScriptBlock *block = script->blocks;
+  if (!block || block->size_bytes - block->used_bytes < size_bytes) {
+    block = add_block(script, size_bytes);
+    if (!block) return NULL;
+  }
+  block->used_bytes += size_bytes;
+  return (char *)block + block->used_bytes - size_bytes;
+}
+
+FunctionInfo *script_add_function(Script *script) {
+  if (script->function_count == script->function_capacity) {
+    uint32_t capacity = MAXIMUM(script->function_capacity * 2, 2);
+    FunctionInfo **grown =
+        memory_resize(MEMORY_SCRIPTS, script->functions, script->function_capacity * sizeof(void *),
+                      capacity * sizeof(void *));
+    if (!grown) return NULL;
+    script->functions = grown;
+    script->function_capacity = capacity;
+  }
+  FunctionInfo *info = script_allocate(script, sizeof *info);
+  if (!info) return NULL;
+  info->script = script;
+  info->id = function_registry_new_id();
+  info->index = script->function_count;
+  script->functions[script->function_count++] = info;
+  return info;
+}
+
+void script_complete(Script *script) {
+  size_t size_bytes =
+      header_bytes(script->source) +
+      ((size_t)script->function_capacity + script->string_capacity) * sizeof(void *);
+  for (const ScriptBlock *block = script->blocks; block; block = block->previous) {
+    size_bytes += block->size_bytes;
+  }
+  for (uint32_t i = 0; i < script->function_count; i++) {
+    const Bytecode *bytecode = script->functions[i]->bytecode;
+    if (bytecode) size_bytes += bytecode_size_bytes(bytecode);
+  }
+  script->owner.size_bytes = size_bytes;
+  script->is_complete = true;
+}
+
+// The slot that holds this text, or the empty one where it belongs.
+static String **find_slot(const Script *script, const char *bytes, size_t length, uint32_t hash) {
+  for (uint32_t position = hash;; position++) {
+    String **slot = &script->strings[position & (script->string_capacity - 1)];
+    const String *held = *slot;
+    if (!held) return slot;
+    if (held->hash == hash && held->length == length && !memcmp(held->bytes, bytes, length)) {
+      return slot;
+    }
+  }
+}
+
+static bool grow_strings(Script *script) {
+  String **old = script->strings;
+  uint32_t old_capacity = script->string_capacity;
+  uint32_t capacity = MAXIMUM(old_capacity * 2, FIRST_STRING_CAPACITY);
+  String **grown = memory_allocate(MEMORY_SCRIPTS, capacity * sizeof(String *));
+  if (!grown) return false;
+  script->strings = grown;
+  script->string_capacity = capacity;
+  for (uint32_t i = 0; i < old_capacity; i++) {
+    if (old[i]) *find_slot(script, old[i]->bytes, old[i]->length, old[i]->hash) = old[i];
+  }
+  memory_free(MEMORY_SCRIPTS, old, old_capacity * sizeof(String *));
+  return true;
+}
+
+static String *find_or_make(Script *script, const char *bytes, size_t length, uint32_t hash) {
+  if (script->string_count >= script->string_capacity / 4 * 3 && !grow_strings(script)) return NULL;
+  String **slot = find_slot(script, bytes, length, hash);
+  if (*slot) return *slot;
+  // An atom is looked for second, so that one made later does not change the answer.
+  String *atom = length <= SHORT_STRING_LENGTH ? atom_find(bytes, length, hash) : NULL;
+  if (atom) return atom;
+  void *memory = script_allocate(script, shared_string_size_bytes(length));
+  if (!memory) return NULL;
+  script->string_count++;
+  return *slot = place_string(script, memory, bytes, length);
+}
+
+String *script_string(Script *script, const char *bytes, size_t length, uint32_t hash) {
+  if (!script->is_complete) return find_or_make(script, bytes, length, hash);
+  runtime_lock(LOCK_SCRIPTS);
+  String *string = find_or_make(script, bytes, length, hash);
+  runtime_unlock(LOCK_SCRIPTS);
+  return string;
+}
+
+String *script_constant(Script *script, const char *bytes, size_t length, uint32_t hash) {
+  String *atom = atom_intern(bytes, length);
+  return atom ? atom : script_string(script, bytes, length, hash);
+}
