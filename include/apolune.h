@@ -18,6 +18,11 @@ LUA_API const char *apolune_version(void);
  * "jit.compiled". Returns 0 if there is no such counter. Any thread may call it at any time. */
 LUA_API int apolune_counter(const char *name, uint64_t *value);
 
+/* Opens the Lua module. `require` finds it unaided; a host that leaves out the package library can
+ * pass this to luaL_requiref(). */
+#define APOLUNE_MODULE_NAME "apolune"
+LUAMOD_API int luaopen_apolune(lua_State *L);
+
 #ifdef __cplusplus
 }
 #endif

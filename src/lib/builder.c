@@ -32,13 +32,32 @@ char *builder_claim(Builder *builder, size_t length) {
   return builder->start;
 }
 
-int builder_finish(Builder *builder) {
+// fgets() finds the newline quickly but does not say how much it wrote, and a line may hold zero
+// bytes. So the room is filled with newlines first: the stream's own has the terminator after it,
+// and any other has it before.
+bool builder_append_line(Builder *builder, FILE *stream) {
+  enum { PIECE_BYTES = 256 };
+  for (;;) {
+    char *piece = memset(builder_reserve(builder, PIECE_BYTES + 1), '\n', PIECE_BYTES + 1);
+    if (!fgets(piece, PIECE_BYTES, stream)) return false;
+    char *newline = rawmemchr(piece, '\n');
+    bool is_full = newline == piece + PIECE_BYTES, is_own = !is_full && newline[1] == 0;
+    builder->cursor = is_own ? newline + 1 : newline - 1;
+    if (!is_full) return is_own;
+  }
+}
+
+void builder_store(Builder *builder) {
   lua_State *L = builder->L;
   Value *slot = L->base + builder->anchor;
   bool storage_is_result = builder->start != builder->local && builder->cursor == builder->limit;
   if (!storage_is_result)
     value_store(slot, string_value(L, builder->start, builder_length(builder)));
   L->top = slot + 1;
-  vm_poll(L);
+}
+
+int builder_finish(Builder *builder) {
+  builder_store(builder);
+  vm_poll(builder->L);
   return 1;
 }

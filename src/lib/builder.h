@@ -90,5 +90,11 @@ static ALWAYS_INLINE bool builder_append_value(Builder *builder, Value value) {
 // the string itself. The builder is empty, and nothing is appended afterwards.
 char *builder_claim(Builder *builder, size_t length);
 
-// Leaves the string in the builder's slot, as the top of the stack, then polls and returns 1.
+// Appends the stream's bytes up to and with the next newline. False if it ends or fails first.
+bool builder_append_line(Builder *builder, FILE *stream);
+
+// Leaves the string in the builder's slot, as the top of the stack.
+void builder_store(Builder *builder);
+
+// The same, then polls and returns 1.
 int builder_finish(Builder *builder);

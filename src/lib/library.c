@@ -1,5 +1,8 @@
 #include "lib/library.h"
 
+#include "vm/allocation.h"
+#include "vm/stack.h"
+
 _Static_assert(LIBRARY_COUNT <= COUNT_OF(runtime.library_shapes), "a shape for each library");
 
 __attribute__((constructor)) static void register_builtins(void) {
@@ -56,15 +59,46 @@ String *coerce_to_string(lua_State *L, int number) {
   return string;
 }
 
+// ---- Results ----
+
+int return_failure(lua_State *L) {
+  stack_insert(L, L->top - 1, value_nil());
+  return 2;
+}
+
+static int count_results(lua_State *L, int status, lua_KContext slots_below) {
+  (void)status;
+  return argument_count(L) - (int)slots_below;
+}
+
+int return_call(lua_State *L, int count, int result_count) {
+  lua_KContext slots_below = argument_count(L) - count - 1;
+  lua_callk(L, count, result_count, slots_below, count_results);
+  return count_results(L, LUA_OK, slots_below);
+}
+
+// ---- Standard names ----
+
+Value library_name(lua_State *L, const char *name) {
+  size_t length = strlen(name);
+  String *atom = atom_find(name, length, string_hash_bytes(name, length));
+  if (!atom) atom = atom_intern(name, length);
+  return atom ? value_string(atom) : string_value(L, name, length);
+}
+
+Value registry_get(lua_State *L, const char *name) {
+  String *key = ALLOCATE_OR_THROW(L, string_from_c(L->isolate, name));
+  return table_get_string(L->isolate->registry.as.table, key);
+}
+
 // ---- Opening ----
 
 void library_set(lua_State *L, Table *table, const char *name, Value value) {
-  size_t length = strlen(name);
-  String *key = atom_find(name, length, string_hash_bytes(name, length));
-  if (!key) key = atom_intern(name, length);
-  if (key && table_set_field(L->isolate, table, key, value) == STORE_DONE) return;
   vm_push(L, value);
-  vm_raw_set(L, table, string_value(L, name, length), value);
+  Value key = library_name(L, name);
+  if (table_set_field(L->isolate, table, key.as.string, value) != STORE_DONE) {
+    vm_raw_set(L, table, key, value);
+  }
   L->top--;
 }
 
@@ -87,8 +121,11 @@ void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entr
     table->shape = shape;
     return;
   }
-  for (size_t i = 0; i < count; i++)
-    library_set(L, table, entries[i].name, entry_value(&entries[i]));
+  for (size_t i = 0; i < count; i++) {
+    // A reserved name may have a value already, as when the base library is opened last.
+    if (entries[i].func || was_empty)
+      library_set(L, table, entries[i].name, entry_value(&entries[i]));
+  }
   if (was_empty && !shape_is_dictionary(table->shape) && table->shape->count == count) {
     STORE_RELEASE(runtime.library_shapes[id], table->shape);
   }

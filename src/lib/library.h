@@ -79,6 +79,13 @@ static ALWAYS_INLINE Table *check_table(lua_State *L, int number) {
   return L->base[number - 1].as.table;
 }
 
+// NULL for nil, which must be given.
+static ALWAYS_INLINE Table *check_table_or_nil(lua_State *L, int number) {
+  if (LIKELY(argument_is(L, number, TAG_TABLE))) return L->base[number - 1].as.table;
+  if (!argument_is(L, number, TAG_NIL)) argument_type_error(L, number, "nil or table");
+  return NULL;
+}
+
 static ALWAYS_INLINE Value check_function(lua_State *L, int number) {
   Value value = argument(L, number);
   if (UNLIKELY(!tag_is_function(value.tag))) argument_type_error(L, number, "function");
@@ -91,6 +98,10 @@ static ALWAYS_INLINE int64_t optional_integer(lua_State *L, int number, int64_t 
 
 static ALWAYS_INLINE String *optional_string(lua_State *L, int number, String *otherwise) {
   return argument_is_absent_or_nil(L, number) ? otherwise : check_string(L, number);
+}
+
+static inline const char *optional_text(lua_State *L, int number, const char *otherwise) {
+  return argument_is_absent_or_nil(L, number) ? otherwise : check_string(L, number)->bytes;
 }
 
 // The upvalues of the running function, which is a C closure.
@@ -138,6 +149,12 @@ static inline int return_text(lua_State *L, const char *text) {
   return return_bytes(L, text, strlen(text));
 }
 
+// Returns nil and the message that is on top of the stack.
+int return_failure(lua_State *L);
+
+// Calls the function under the top `count` values and returns its results. A yield may pass.
+int return_call(lua_State *L, int count, int result_count);
+
 // Makes room for `count` more results, or throws "stack overflow (`what`)".
 static inline void reserve_results(lua_State *L, size_t count, const char *what) {
   if (UNLIKELY(L->stack_limit - L->top < (ptrdiff_t)count) && !vm_try_grow_stack(L, count)) {
@@ -149,7 +166,20 @@ static inline void reserve_results(lua_State *L, size_t count, const char *what)
 // this every so often. It is the one place where a time limit has to be checked.
 static ALWAYS_INLINE void library_checkpoint(lua_State *L) { (void)L; }
 
+// ---- Standard names ----
+
+// One of the few fixed, short texts that the libraries use. It is an atom unless those have run
+// out.
+Value library_name(lua_State *L, const char *name);
+
+// A raw load from the registry.
+Value registry_get(lua_State *L, const char *name);
+
 // ---- Opening ----
+
+// The libraries that a global is named for, in the order in which they are opened.
+#define NAMED_LIBRARIES(X) \
+  X(package) X(coroutine) X(table) X(io) X(os) X(string) X(math) X(utf8) X(debug)
 
 // Every table that is built from a static list.
 typedef enum {

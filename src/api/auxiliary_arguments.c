@@ -1,0 +1,141 @@
+// Checking the arguments of a C function.
+#include "api/auxiliary.h"
+#include "heap/strings.h"
+
+int luaL_argerror(lua_State *L, int position, const char *problem) {
+  lua_Debug frame;
+  if (!lua_getstack(L, 0, &frame)) return luaL_error(L, "bad argument #%d (%s)", position, problem);
+
+  lua_getinfo(L, "n", &frame);
+  const char *name = frame.name ? frame.name : auxiliary_push_exported_name(L, L, &frame);
+  // The programmer of `object:method(x)` counts x as the first argument.
+  int hidden_count = strcmp(frame.namewhat, "method") == 0;
+  if (hidden_count && position == 1) return luaL_error(L, "calling '%s' on bad self", name);
+  return luaL_error(L, "bad argument #%d to '%s' (%s)", position - hidden_count, name ? name : "?",
+                    problem);
+}
+
+int luaL_typeerror(lua_State *L, int position, const char *expected) {
+  int type = lua_type(L, position);
+  const char *actual = type == LUA_TLIGHTUSERDATA ? "light userdata" : lua_typename(L, type);
+  if (luaL_getmetafield(L, position, "__name") == LUA_TSTRING) actual = lua_tostring(L, -1);
+  return luaL_argerror(L, position, lua_pushfstring(L, "%s expected, got %s", expected, actual));
+}
+
+static ALWAYS_INLINE int type_at(lua_State *L, int position) {
+  const Value *slot = auxiliary_argument(L, position);
+  return LIKELY(slot) ? tag_public_type(slot->tag) : lua_type(L, position);
+}
+
+static ALWAYS_INLINE bool is_omitted(lua_State *L, int position) {
+  if (UNLIKELY(position <= 0)) return lua_isnoneornil(L, position);
+  const Value *slot = auxiliary_argument(L, position);
+  return !slot || slot->tag == TAG_NIL;
+}
+
+void luaL_checktype(lua_State *L, int position, int type) {
+  if (UNLIKELY(type_at(L, position) != type)) luaL_typeerror(L, position, lua_typename(L, type));
+}
+
+void luaL_checkany(lua_State *L, int position) {
+  if (UNLIKELY(type_at(L, position) == LUA_TNONE)) luaL_argerror(L, position, "value expected");
+}
+
+void luaL_checkstack(lua_State *L, int count, const char *purpose) {
+  if (LIKELY(lua_checkstack(L, count))) return;
+  luaL_error(L, purpose ? "stack overflow (%s)" : "stack overflow", purpose);
+}
+
+// ---- Numbers and strings ----
+
+static NOINLINE lua_Integer coerce_to_integer(lua_State *L, int position) {
+  int converted;
+  lua_Integer integer = lua_tointegerx(L, position, &converted);
+  if (converted) return integer;
+  return lua_isnumber(L, position)
+             ? luaL_argerror(L, position, "number has no integer representation")
+             : luaL_typeerror(L, position, "number");
+}
+
+lua_Integer luaL_checkinteger(lua_State *L, int position) {
+  const Value *slot = auxiliary_argument(L, position);
+  if (LIKELY(slot && slot->tag == TAG_INTEGER)) return slot->as.integer;
+  return coerce_to_integer(L, position);
+}
+
+lua_Integer luaL_optinteger(lua_State *L, int position, lua_Integer fallback) {
+  return is_omitted(L, position) ? fallback : luaL_checkinteger(L, position);
+}
+
+static NOINLINE lua_Number coerce_to_float(lua_State *L, int position) {
+  int converted;
+  lua_Number number = lua_tonumberx(L, position, &converted);
+  return converted ? number : luaL_typeerror(L, position, "number");
+}
+
+lua_Number luaL_checknumber(lua_State *L, int position) {
+  const Value *slot = auxiliary_argument(L, position);
+  if (LIKELY(slot && slot->tag == TAG_FLOAT)) return slot->as.number;
+  if (LIKELY(slot && slot->tag == TAG_INTEGER)) return (lua_Number)slot->as.integer;
+  return coerce_to_float(L, position);
+}
+
+lua_Number luaL_optnumber(lua_State *L, int position, lua_Number fallback) {
+  return is_omitted(L, position) ? fallback : luaL_checknumber(L, position);
+}
+
+static NOINLINE const char *coerce_to_string(lua_State *L, int position, size_t *length) {
+  if (!lua_isstring(L, position)) luaL_typeerror(L, position, "string");
+  return lua_tolstring(L, position, length);
+}
+
+const char *luaL_checklstring(lua_State *L, int position, size_t *length) {
+  const Value *slot = auxiliary_argument(L, position);
+  if (UNLIKELY(!slot || slot->tag != TAG_STRING)) return coerce_to_string(L, position, length);
+  if (length) *length = slot->as.string->length;
+  return slot->as.string->bytes;
+}
+
+const char *luaL_optlstring(lua_State *L, int position, const char *fallback, size_t *length) {
+  if (!is_omitted(L, position)) return luaL_checklstring(L, position, length);
+  if (length) *length = fallback ? strlen(fallback) : 0;
+  return fallback;
+}
+
+int luaL_checkoption(lua_State *L, int position, const char *fallback,
+                     const char *const choices[]) {
+  const char *word = fallback && is_omitted(L, position) ? fallback : luaL_checkstring(L, position);
+  const char *const *choice = choices;
+  while (*choice && strcmp(*choice, word) != 0) choice++;
+  if (!*choice) luaL_argerror(L, position, lua_pushfstring(L, "invalid option '%s'", word));
+  return (int)(choice - choices);
+}
+
+// ---- Userdata ----
+
+static NOINLINE void *userdata_at_any_index(lua_State *L, int index, const char *type_name) {
+  if (!lua_isuserdata(L, index) || !lua_getmetatable(L, index)) return NULL;
+  luaL_getmetatable(L, type_name);
+  bool matches = lua_rawequal(L, -2, -1);
+  lua_pop(L, 2);
+  return matches ? lua_touserdata(L, index) : NULL;
+}
+
+void *luaL_testudata(lua_State *L, int position, const char *type_name) {
+  const Value *slot = auxiliary_argument(L, position);
+  if (LIKELY(slot && slot->tag == TAG_USERDATA)) {
+    String *key = string_from_c(L->isolate, type_name);
+    Value wanted = key ? table_get_string(L->isolate->registry.as.table, key) : value_nil();
+    if (LIKELY(wanted.tag == TAG_TABLE)) {
+      Userdata *userdata = slot->as.userdata;
+      return userdata->metatable == wanted.as.table ? userdata_bytes(userdata) : NULL;
+    }
+  }
+  return userdata_at_any_index(L, position, type_name);
+}
+
+void *luaL_checkudata(lua_State *L, int position, const char *type_name) {
+  void *bytes = luaL_testudata(L, position, type_name);
+  if (UNLIKELY(!bytes)) luaL_typeerror(L, position, type_name);
+  return bytes;
+}

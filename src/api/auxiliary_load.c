@@ -1,0 +1,104 @@
+// Loading chunks from memory and from files.
+#include <errno.h>
+
+#include "api/auxiliary.h"
+
+// Input that has not been handed to the loader yet.
+typedef struct Pending {
+  const char *bytes;
+  size_t length;
+} Pending;
+
+static const char *take_pending(lua_State *L, void *data, size_t *length) {
+  (void)L;
+  Pending *pending = data;
+  *length = pending->length;
+  pending->length = 0;
+  return *length ? pending->bytes : NULL;
+}
+
+int luaL_loadbufferx(lua_State *L, const char *bytes, size_t length, const char *chunk_name,
+                     const char *mode) {
+  return lua_load(L, take_pending, &(Pending){bytes, length}, chunk_name, mode);
+}
+
+int luaL_loadstring(lua_State *L, const char *text) {
+  return luaL_loadbufferx(L, text, strlen(text), text, NULL);
+}
+
+// ---- Files ----
+
+enum { FILE_BLOCK_BYTES = 16 * 1024 };
+
+typedef struct ChunkFile {
+  FILE *stream;
+  Pending pending;
+  int read_error;  // errno
+  char block[FILE_BLOCK_BYTES];
+} ChunkFile;
+
+// False once the file has no more.
+static bool have_input(ChunkFile *file) {
+  // Reading a terminal again after its end would wait for more.
+  if (file->pending.length == 0 && !feof(file->stream) && !file->read_error) {
+    file->pending = (Pending){file->block, fread(file->block, 1, FILE_BLOCK_BYTES, file->stream)};
+    if (ferror(file->stream)) file->read_error = errno;
+  }
+  return file->pending.length > 0;
+}
+
+static bool skip_prefix(ChunkFile *file, const char *prefix) {
+  size_t length = strlen(prefix);
+  if (!have_input(file) || file->pending.length < length) return false;
+  if (memcmp(file->pending.bytes, prefix, length) != 0) return false;
+  file->pending.bytes += length;
+  file->pending.length -= length;
+  return true;
+}
+
+// Skips a byte order mark and a first line that starts with '#'.
+static void skip_preamble(ChunkFile *file) {
+  skip_prefix(file, "\xEF\xBB\xBF");
+  if (!skip_prefix(file, "#")) return;
+
+  Pending *rest = &file->pending;
+  while (have_input(file) && *rest->bytes != '\n')
+    *rest = (Pending){rest->bytes + 1, rest->length - 1};
+  if (rest->length == 0) return;
+
+  // Source keeps the newline, so that its lines keep their numbers; a binary chunk cannot.
+  int next = rest->length > 1 ? rest->bytes[1] : ungetc(getc(file->stream), file->stream);
+  if (next == LUA_SIGNATURE[0]) skip_prefix(file, "\n");
+}
+
+static const char *take_from_file(lua_State *L, void *data, size_t *length) {
+  ChunkFile *file = data;
+  have_input(file);
+  return take_pending(L, &file->pending, length);
+}
+
+int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
+  const char *chunk_name = path ? lua_pushfstring(L, "@%s", path) : lua_pushliteral(L, "=stdin");
+  const char *shown_name = chunk_name + 1;
+  int status = LUA_ERRFILE;
+
+  ChunkFile file;
+  file.stream = path ? fopen(path, "re") : stdin;
+  file.pending.length = 0;
+  file.read_error = 0;
+  if (file.stream) {
+    skip_preamble(&file);
+    status = lua_load(L, take_from_file, &file, chunk_name, mode);
+    if (path) fclose(file.stream);
+  } else {
+    lua_pushfstring(L, "cannot open %s: %s", shown_name, strerror(errno));
+  }
+
+  if (file.read_error) {
+    lua_pop(L, 1);
+    lua_pushfstring(L, "cannot read %s: %s", shown_name, strerror(file.read_error));
+    status = LUA_ERRFILE;
+  }
+  lua_replace(L, -2);
+  return status;
+}

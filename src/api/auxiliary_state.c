@@ -1,0 +1,53 @@
+// A state with the default allocator, panic function and warning function.
+#include "api/auxiliary.h"
+#include "vm/state.h"
+
+static int report_panic(lua_State *L) {
+  bool is_text = lua_type(L, -1) == LUA_TSTRING;
+  fprintf(stderr, "PANIC: unprotected error in call to Lua API (%s)\n",
+          is_text ? lua_tostring(L, -1) : "error object is not a string");
+  fflush(stderr);
+  return 0;
+}
+
+// The warning function's data is the main thread's address plus one of these, so that it needs no
+// memory of its own.
+typedef enum { WARNINGS_OFF, WARNINGS_ON, WARNING_UNFINISHED } WarningState;
+
+static WarningState print_warning_piece(WarningState state, const char *piece, bool continues) {
+  if (state != WARNING_UNFINISHED && !continues && piece[0] == '@') {
+    if (strcmp(piece, "@on") == 0) return WARNINGS_ON;
+    return strcmp(piece, "@off") == 0 ? WARNINGS_OFF : state;
+  }
+  if (state == WARNINGS_OFF) return state;
+
+  fprintf(stderr, "%s%s%s", state == WARNINGS_ON ? "Lua warning: " : "", piece,
+          continues ? "" : "\n");
+  fflush(stderr);
+  return continues ? WARNING_UNFINISHED : WARNINGS_ON;
+}
+
+static void report_warning(void *data, const char *piece, int continues) {
+  WarningState state = (uintptr_t)data % _Alignof(lua_State);
+  char *main_thread = (char *)data - state;
+  lua_setwarnf((lua_State *)main_thread, report_warning,
+               main_thread + print_warning_piece(state, piece, continues));
+}
+
+lua_State *luaL_newstate(void) {
+  lua_State *L = state_open(NULL, NULL);
+  if (!L) return NULL;
+  lua_atpanic(L, report_panic);
+  lua_setwarnf(L, report_warning, (char *)L + WARNINGS_OFF);
+  return L;
+}
+
+void luaL_checkversion_(lua_State *L, lua_Number version, size_t number_sizes) {
+  if (number_sizes != LUAL_NUMSIZES) {
+    luaL_error(L, "core and library have incompatible numeric types");
+  }
+  if (version != LUA_VERSION_NUM) {
+    luaL_error(L, "version mismatch: app. needs Lua %f, library provides %f", version,
+               (lua_Number)LUA_VERSION_NUM);
+  }
+}

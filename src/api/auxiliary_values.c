@@ -1,0 +1,80 @@
+// Metatables, and conversions that consult them.
+#include "api/auxiliary.h"
+
+int luaL_newmetatable(lua_State *L, const char *type_name) {
+  bool is_new = luaL_getmetatable(L, type_name) == LUA_TNIL;
+  if (is_new) {
+    L->top--;
+    lua_createtable(L, 0, 4);
+    lua_pushvalue(L, -1);
+    lua_pushstring(L, type_name);
+    lua_setfield(L, -2, "__name");
+    lua_setfield(L, LUA_REGISTRYINDEX, type_name);
+  }
+  return is_new;
+}
+
+void luaL_setmetatable(lua_State *L, const char *type_name) {
+  luaL_getmetatable(L, type_name);
+  lua_setmetatable(L, -2);
+}
+
+int luaL_getmetafield(lua_State *L, int index, const char *name) {
+  if (!lua_getmetatable(L, index)) return LUA_TNIL;
+  lua_pushstring(L, name);
+  Value field = table_get_string(L->top[-2].as.table, L->top[-1].as.string);
+  L->top -= 2;
+  if (field.tag != TAG_NIL) vm_push(L, field);
+  return tag_public_type(field.tag);
+}
+
+int luaL_callmeta(lua_State *L, int index, const char *name) {
+  int receiver = lua_absindex(L, index);
+  bool exists = luaL_getmetafield(L, receiver, name) != LUA_TNIL;
+  if (exists) {
+    lua_pushvalue(L, receiver);
+    vm_call(L, L->top - 2, 1);
+  }
+  return exists;
+}
+
+lua_Integer luaL_len(lua_State *L, int index) {
+  lua_len(L, index);
+  int converted;
+  lua_Integer length = lua_tointegerx(L, -1, &converted);
+  L->top--;
+  return converted ? length : luaL_error(L, "object length is not an integer");
+}
+
+// Replaces the value on top of the stack with a string or number that describes it.
+static void describe_top(lua_State *L) {
+  Value value = value_load(L->top - 1);
+  const Table *metatable = vm_metatable(L->isolate, value);
+  Value method = metatable_get(metatable, EVENT_TO_STRING);
+  if (method.tag != TAG_NIL) {
+    value_store(L->top - 1, method);
+    vm_push(L, value);
+    vm_call(L, L->top - 2, 1);
+    if (!lua_isstring(L, -1)) luaL_error(L, "'__tostring' must return a string");
+    return;
+  }
+  if (value.tag == TAG_STRING || tag_is_number(value.tag)) return;
+
+  if (tag_has_payload(value.tag)) {
+    Value name = metatable_get(metatable, EVENT_NAME);
+    lua_pushfstring(L, "%s: %p",
+                    name.tag == TAG_STRING ? name.as.string->bytes : luaL_typename(L, -1),
+                    lua_topointer(L, -1));
+  } else {
+    static const char *const words[] = {
+        [TAG_NIL] = "nil", [TAG_FALSE] = "false", [TAG_TRUE] = "true"};
+    lua_pushstring(L, words[value.tag]);
+  }
+  lua_replace(L, -2);
+}
+
+const char *luaL_tolstring(lua_State *L, int index, size_t *length) {
+  lua_pushvalue(L, index);
+  describe_top(L);
+  return lua_tolstring(L, -1, length);
+}

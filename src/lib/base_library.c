@@ -1,0 +1,278 @@
+// The basic functions, but for those that load chunks.
+#include "lib/base_load.h"
+#include "lib/library.h"
+#include "lualib.h"
+
+// ---- Types and conversions ----
+
+int builtin_type(lua_State *L) {
+  return return_value(L, value_string(runtime.type_names[tag_public_type(check_any(L, 1).tag)]));
+}
+
+int builtin_tostring(lua_State *L) {
+  Value value = check_any(L, 1);
+  if (LIKELY(!metatable_may_have(vm_metatable(L->isolate, value), EVENT_TO_STRING))) {
+    if (value.tag == TAG_STRING) return return_value(L, value);
+    if (tag_is_number(value.tag)) return return_new(L, value_string(vm_number_to_string(L, value)));
+  }
+  luaL_tolstring(L, 1, NULL);
+  return 1;
+}
+
+enum { LARGEST_RADIX = 36 };
+
+static unsigned digit_value(char byte) {
+  if (byte >= '0' && byte <= '9') return (unsigned)(byte - '0');
+  unsigned letter = (unsigned)((byte | ('a' - 'A')) - 'a');
+  return letter < LARGEST_RADIX - 10 ? letter + 10 : LARGEST_RADIX;
+}
+
+static const char *skip_spaces(const char *at) {
+  while (*at == ' ' || (*at >= '\t' && *at <= '\r')) at++;
+  return at;
+}
+
+// Wraps around, as integer arithmetic does. Nil unless all of `text` is one numeral.
+static Value integer_in_radix(const String *text, unsigned radix) {
+  const char *sign = skip_spaces(text->bytes);
+  const char *digits = sign + (*sign == '-' || *sign == '+'), *at = digits;
+  uint64_t magnitude = 0;
+  for (; digit_value(*at) < radix; at++) magnitude = magnitude * radix + digit_value(*at);
+  if (at == digits || skip_spaces(at) != text->bytes + text->length) return value_nil();
+  return value_integer((int64_t)(*sign == '-' ? 0 - magnitude : magnitude));
+}
+
+int builtin_tonumber(lua_State *L) {
+  if (argument_is_absent_or_nil(L, 2)) return return_value(L, vm_to_number(check_any(L, 1)));
+  int64_t radix = check_integer(L, 2);
+  if (!argument_is(L, 1, TAG_STRING)) argument_type_error(L, 1, "string");
+  check_argument(L, radix >= 2 && radix <= LARGEST_RADIX, 2, "base out of range");
+  return return_value(L, integer_in_radix(check_string(L, 1), (unsigned)radix));
+}
+
+int builtin_select(lua_State *L) {
+  int64_t count = argument_count(L) - 1;
+  if (argument_is(L, 1, TAG_STRING) && check_string(L, 1)->bytes[0] == '#') {
+    return return_integer(L, count);
+  }
+  int64_t first = check_integer(L, 1);
+  check_argument(L, first != 0 && first >= -count, 1, "index out of range");
+  return (int)(first < 0 ? -first : MAXIMUM(count + 1 - first, 0));
+}
+
+// ---- Metatables and raw access ----
+
+int builtin_getmetatable(lua_State *L) {
+  Table *metatable = vm_metatable(L->isolate, check_any(L, 1));
+  if (!metatable) return return_nil(L);
+  Value mask = metatable_get(metatable, EVENT_METATABLE);
+  return return_value(L, mask.tag == TAG_NIL ? value_table(metatable) : mask);
+}
+
+int builtin_setmetatable(lua_State *L) {
+  Table *table = check_table(L, 1);
+  Table *metatable = check_table_or_nil(L, 2);
+  if (UNLIKELY(metatable_get(table->metatable, EVENT_METATABLE).tag != TAG_NIL)) {
+    library_error(L, "cannot change a protected metatable");
+  }
+  vm_set_metatable(L, value_table(table), metatable);
+  return return_value(L, value_table(table));
+}
+
+int builtin_rawequal(lua_State *L) {
+  Value left = check_any(L, 1);
+  return return_boolean(L, vm_raw_equal(left, check_any(L, 2)));
+}
+
+int builtin_rawlen(lua_State *L) {
+  Value value = argument(L, 1);
+  if (value.tag == TAG_TABLE) return return_integer(L, table_length(value.as.table));
+  if (value.tag != TAG_STRING) argument_type_error(L, 1, "table or string");
+  return return_integer(L, (int64_t)value.as.string->length);
+}
+
+int builtin_rawget(lua_State *L) {
+  const Table *table = check_table(L, 1);
+  return return_value(L, table_get(table, check_any(L, 2)));
+}
+
+int builtin_rawset(lua_State *L) {
+  Table *table = check_table(L, 1);
+  Value key = check_any(L, 2);
+  vm_raw_set(L, table, key, check_any(L, 3));
+  return return_value(L, value_table(table));
+}
+
+// ---- Iteration ----
+
+int builtin_next(lua_State *L) {
+  const Table *table = check_table(L, 1);
+  TablePosition position;
+  if (UNLIKELY(!table_position_after(table, argument(L, 2), &position))) {
+    vm_error(L, "invalid key to 'next'");
+  }
+  Value pair[2];
+  if (!table_next(table, position, pair)) return return_nil(L);
+  vm_push(L, value_load(&pair[0]));
+  return 1 + return_value(L, value_load(&pair[1]));
+}
+
+enum { ITERATOR_RESULT_COUNT = 3 };
+
+static int return_iterator(lua_State *L, lua_CFunction step, Value state, Value control) {
+  vm_push(L, value_c_function(step));
+  vm_push(L, state);
+  vm_push(L, control);
+  return ITERATOR_RESULT_COUNT;
+}
+
+int builtin_pairs(lua_State *L) {
+  Value subject = check_any(L, 1);
+  Value method = metatable_get(vm_metatable(L->isolate, subject), EVENT_PAIRS);
+  if (LIKELY(method.tag == TAG_NIL)) return return_iterator(L, builtin_next, subject, value_nil());
+  vm_push(L, method);
+  vm_push(L, subject);
+  return return_call(L, 1, ITERATOR_RESULT_COUNT);
+}
+
+int builtin_ipairs_step(lua_State *L) {
+  int64_t index = integer_add(check_integer(L, 2), 1);
+  Value subject = argument(L, 1);
+  Value item = subject.tag == TAG_TABLE ? table_get_integer(subject.as.table, index) : value_nil();
+  if (item.tag == TAG_NIL) item = vm_index(L, subject, value_integer(index));
+  if (item.tag == TAG_NIL) return return_nil(L);
+  vm_push(L, value_integer(index));
+  return 1 + return_value(L, item);
+}
+
+int builtin_ipairs(lua_State *L) {
+  return return_iterator(L, builtin_ipairs_step, check_any(L, 1), value_integer(0));
+}
+
+// ---- Errors ----
+
+static NORETURN void throw_at_level(lua_State *L, Value error, int level) {
+  bool has_position = error.tag == TAG_STRING && level > 0;
+  if (has_position) luaL_where(L, level);
+  vm_push(L, error);
+  if (has_position) lua_concat(L, 2);
+  vm_throw(L);
+}
+
+static int base_error(lua_State *L) {
+  throw_at_level(L, argument(L, 1), (int)optional_integer(L, 2, 1));
+}
+
+int builtin_assert(lua_State *L) {
+  if (LIKELY(tag_is_truthy(check_any(L, 1).tag))) return argument_count(L);
+  if (argument_count(L) == 1) library_error(L, "assertion failed!");
+  throw_at_level(L, argument(L, 2), 1);
+}
+
+int builtin_pcall(lua_State *L) {
+  check_any(L, 1);
+  return vm_begin_pcall(L);
+}
+
+int builtin_xpcall(lua_State *L) {
+  check_function(L, 2);
+  return vm_begin_xpcall(L);
+}
+
+// ---- Output ----
+
+static int base_print(lua_State *L) {
+  for (int number = 1, count = argument_count(L); number <= count; number++, L->top--) {
+    size_t length;
+    const char *text = luaL_tolstring(L, number, &length);
+    if (number > 1) putc('\t', stdout);
+    fwrite(text, 1, length, stdout);
+  }
+  putc('\n', stdout);
+  fflush(stdout);
+  return 0;
+}
+
+// A bad argument must not leave half a warning.
+static int base_warn(lua_State *L) {
+  int count = MAXIMUM(argument_count(L), 1);
+  for (int number = 1; number <= count; number++) check_string(L, number);
+  for (int number = 1; number <= count; number++) {
+    lua_warning(L, check_string(L, number)->bytes, number < count);
+  }
+  return 0;
+}
+
+// ---- The collector ----
+
+// clang-format off
+#define COLLECTOR_OPTIONS(X) \
+  X("collect", LUA_GCCOLLECT, 0) X("count", LUA_GCCOUNT, 0) X("step", LUA_GCSTEP, 1) \
+  X("stop", LUA_GCSTOP, 0) X("restart", LUA_GCRESTART, 0) X("isrunning", LUA_GCISRUNNING, 0) \
+  X("generational", LUA_GCGEN, 2) X("incremental", LUA_GCINC, 3) \
+  X("setpause", LUA_GCSETPAUSE, 1) X("setstepmul", LUA_GCSETSTEPMUL, 1)
+
+#define AS_NAME(name, option, argument_count) name,
+static const char *const collector_names[] = {COLLECTOR_OPTIONS(AS_NAME) NULL};
+#undef AS_NAME
+
+#define AS_REQUEST(name, option, argument_count) {option, argument_count},
+static const struct { int option, argument_count; } collector_requests[] = {COLLECTOR_OPTIONS(AS_REQUEST)};
+#undef AS_REQUEST
+// clang-format on
+
+static int base_collectgarbage(lua_State *L) {
+  int choice = luaL_checkoption(L, 1, "collect", collector_names);
+  int option = collector_requests[choice].option, settings[3] = {0};
+  for (int i = 0; i < collector_requests[choice].argument_count; i++) {
+    settings[i] = (int)optional_integer(L, 2 + i, 0);
+  }
+  int answer = lua_gc(L, option, settings[0], settings[1], settings[2]);
+  if (answer == -1) return return_nil(L);  // asked from a finalizer
+  if (option == LUA_GCCOUNT) return return_float(L, answer + lua_gc(L, LUA_GCCOUNTB) / 1024.0);
+  if (option == LUA_GCSTEP || option == LUA_GCISRUNNING) return return_boolean(L, answer);
+  if (option != LUA_GCGEN && option != LUA_GCINC) return return_integer(L, answer);
+  return return_text(L, answer == LUA_GCGEN ? "generational" : "incremental");
+}
+
+// ---- Opening ----
+
+// The other libraries have their slots already, so opening them leaves the shape as it is.
+#define AS_RESERVED(name) {#name, NULL},
+static const luaL_Reg entries[] = {{"assert", builtin_assert},
+                                   {"collectgarbage", base_collectgarbage},
+                                   {"dofile", base_dofile},
+                                   {"error", base_error},
+                                   {"getmetatable", builtin_getmetatable},
+                                   {"ipairs", builtin_ipairs},
+                                   {"load", base_load},
+                                   {"loadfile", base_loadfile},
+                                   {"next", builtin_next},
+                                   {"pairs", builtin_pairs},
+                                   {"pcall", builtin_pcall},
+                                   {"print", base_print},
+                                   {"rawequal", builtin_rawequal},
+                                   {"rawget", builtin_rawget},
+                                   {"rawlen", builtin_rawlen},
+                                   {"rawset", builtin_rawset},
+                                   {"select", builtin_select},
+                                   {"setmetatable", builtin_setmetatable},
+                                   {"tonumber", builtin_tonumber},
+                                   {"tostring", builtin_tostring},
+                                   {"type", builtin_type},
+                                   {"warn", base_warn},
+                                   {"xpcall", builtin_xpcall},
+                                   {"require", NULL},
+                                   {"_VERSION", NULL},
+                                   {LUA_GNAME, NULL},
+                                   NAMED_LIBRARIES(AS_RESERVED)};
+#undef AS_RESERVED
+
+int luaopen_base(lua_State *L) {
+  lua_pushglobaltable(L);
+  Table *globals = L->top[-1].as.table;
+  library_fill(L, globals, LIBRARY_BASE, entries, COUNT_OF(entries));
+  library_set(L, globals, LUA_GNAME, value_table(globals));
+  library_set(L, globals, "_VERSION", library_name(L, LUA_VERSION));
+  return 1;
+}

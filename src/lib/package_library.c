@@ -1,0 +1,223 @@
+// The package library and `require`. That function and the searchers have the library's table as
+// their upvalue, so they go on working when the global `package` is taken away.
+#include <stdlib.h>
+
+#include "apolune.h"
+#include "lib/builder.h"
+#include "lib/package_native.h"
+#include "lualib.h"
+
+// ---- Paths ----
+
+static bool is_readable(const char *path) {
+  FILE *file = fopen(path, "re");
+  if (file) fclose(file);
+  return file;
+}
+
+// Pushes the first file that `path` offers for `name` and returns true, or pushes the list of
+// those that it tried.
+static bool search_path(lua_State *L, const char *name, const char *path, const char *separator,
+                        const char *replacement) {
+  if (*separator) name = luaL_gsub(L, name, separator, replacement);
+  const char *files = luaL_gsub(L, path, LUA_PATH_MARK, name);
+  for (const char *file = files, *end; *file; file = end + (*end != 0)) {
+    end = strchrnul(file, LUA_PATH_SEP[0]);
+    if (is_readable(lua_pushlstring(L, file, (size_t)(end - file)))) return true;
+    L->top--;
+  }
+  lua_pushfstring(L, "no file '%s'", luaL_gsub(L, files, LUA_PATH_SEP, "'\n\tno file '"));
+  return false;
+}
+
+static int package_searchpath(lua_State *L) {
+  const char *name = check_string(L, 1)->bytes, *path = check_string(L, 2)->bytes;
+  const char *separator = optional_text(L, 3, "."), *replacement = optional_text(L, 4, LUA_DIRSEP);
+  return search_path(L, name, path, separator, replacement) ? 1 : return_failure(L);
+}
+
+static int package_loadlib(lua_State *L) {
+  const char *path = check_string(L, 1)->bytes;
+  NativeStatus status = native_push_function(L, path, check_string(L, 2)->bytes);
+  if (status == NATIVE_FOUND) return 1;
+  return_failure(L);
+  return 2 + return_text(L, status == NATIVE_NO_LIBRARY ? "open" : "init");
+}
+
+// ---- Searchers ----
+// Each returns a loader and the value to pass it, or what it has tried.
+
+static const char *push_file_of(lua_State *L, const char *module, const char *path_field) {
+  lua_getfield(L, lua_upvalueindex(1), path_field);
+  if (!lua_isstring(L, -1)) library_error(L, "'package.%s' must be a string", path_field);
+  return search_path(L, module, lua_tostring(L, -1), ".", LUA_DIRSEP) ? lua_tostring(L, -1) : NULL;
+}
+
+// The file's name is under the loader, or under the reason why there is none.
+static int return_loader(lua_State *L, bool is_loaded) {
+  if (is_loaded) return 1 + return_value(L, value_load(L->top - 2));
+  library_error(L, "error loading module '%s' from file '%s':\n\t%s", lua_tostring(L, 1),
+                lua_tostring(L, -2), lua_tostring(L, -1));
+}
+
+// Our own module is found here, and yet `package.preload` starts empty, as programs expect.
+static int search_preloaded(lua_State *L) {
+  const char *module = check_string(L, 1)->bytes;
+  Value loader = vm_index(L, registry_get(L, LUA_PRELOAD_TABLE), argument(L, 1));
+  if (loader.tag == TAG_NIL && strcmp(module, APOLUNE_MODULE_NAME) == 0) {
+    loader = value_c_function(luaopen_apolune);
+  }
+  if (loader.tag == TAG_NIL) {
+    lua_pushfstring(L, "no field package.preload['%s']", module);
+    return 1;
+  }
+  vm_push(L, loader);
+  return 1 + return_text(L, ":preload:");
+}
+
+static int search_source(lua_State *L) {
+  const char *file = push_file_of(L, check_string(L, 1)->bytes, "path");
+  return file ? return_loader(L, luaL_loadfile(L, file) == LUA_OK) : 1;
+}
+
+static int search_native(lua_State *L) {
+  const char *module = check_string(L, 1)->bytes, *file = push_file_of(L, module, "cpath");
+  return file ? return_loader(L, native_push_opener(L, file, module) == NATIVE_FOUND) : 1;
+}
+
+// Looks for "a.b.c" in the library for "a".
+static int search_native_bundle(lua_State *L) {
+  const char *module = check_string(L, 1)->bytes;
+  size_t root_length = strcspn(module, ".");
+  if (!module[root_length]) return 0;
+  const char *file = push_file_of(L, lua_pushlstring(L, module, root_length), "cpath");
+  if (!file) return 1;
+  NativeStatus status = native_push_opener(L, file, module);
+  if (status != NATIVE_NO_FUNCTION) return return_loader(L, status == NATIVE_FOUND);
+  lua_pushfstring(L, "no module '%s' in file '%s'", module, file);
+  return 1;
+}
+
+// ---- require ----
+
+// The stack of `require`. The last slot is first the complaints of the searchers.
+enum {
+  REQUIRE_NAME = 1,
+  REQUIRE_LOADED,
+  REQUIRE_SEARCHERS,
+  REQUIRE_TRIED,
+  REQUIRE_LOADER,
+  REQUIRE_DATA
+};
+
+static void push_loader_and_data(lua_State *L) {
+  if (lua_getfield(L, lua_upvalueindex(1), "searchers") != LUA_TTABLE) {
+    library_error(L, "'package.searchers' must be a table");
+  }
+  vm_push(L, value_string(runtime.empty_string));
+  for (int index = 1; lua_rawgeti(L, REQUIRE_SEARCHERS, index) != LUA_TNIL; index++) {
+    vm_push(L, argument(L, REQUIRE_NAME));
+    vm_call(L, L->top - 2, 2);
+    if (lua_isfunction(L, REQUIRE_LOADER)) return;
+    if (lua_isstring(L, REQUIRE_LOADER)) {
+      lua_pushfstring(L, "%s\n\t%s", lua_tostring(L, REQUIRE_TRIED),
+                      lua_tostring(L, REQUIRE_LOADER));
+      lua_replace(L, REQUIRE_TRIED);
+    }
+    keep_arguments(L, REQUIRE_TRIED);
+  }
+  library_error(L, "module '%s' not found:%s", lua_tostring(L, REQUIRE_NAME),
+                lua_tostring(L, REQUIRE_TRIED));
+}
+
+static int package_require(lua_State *L) {
+  Value name = value_string(check_string(L, REQUIRE_NAME));
+  keep_arguments(L, REQUIRE_NAME);
+  Value loaded = registry_get(L, LUA_LOADED_TABLE);
+  vm_push(L, loaded);
+  Value module = vm_index(L, loaded, name);
+  if (tag_is_truthy(module.tag)) return return_value(L, module);
+
+  push_loader_and_data(L);
+  vm_push(L, argument(L, REQUIRE_LOADER));
+  vm_push(L, name);
+  vm_push(L, argument(L, REQUIRE_DATA));
+  vm_call(L, L->top - 3, 1);
+  if (L->top[-1].tag != TAG_NIL) vm_set_index(L, loaded, name, value_load(L->top - 1));
+  module = vm_index(L, loaded, name);
+  if (module.tag == TAG_NIL) {
+    module = value_boolean(true);
+    vm_set_index(L, loaded, name, module);
+  }
+  vm_push(L, module);
+  return 1 + return_value(L, argument(L, REQUIRE_DATA));
+}
+
+// ---- Opening ----
+
+// The path that the environment sets, in which the first ";;" stands for the standard one.
+static Value path_setting(lua_State *L, const char *versioned_variable, const char *variable,
+                          const char *standard) {
+  const char *setting = getenv(versioned_variable);
+  if (!setting) setting = getenv(variable);
+  if (!setting || tag_is_truthy(registry_get(L, "LUA_NOENV").tag)) setting = standard;
+  const char *gap = strstr(setting, LUA_PATH_SEP LUA_PATH_SEP);
+  if (!gap) return string_value(L, setting, strlen(setting));
+
+  Builder builder;
+  builder_start(&builder, L);
+  if (gap > setting) builder_append(&builder, setting, (size_t)(gap + 1 - setting));
+  builder_append(&builder, standard, strlen(standard));
+  if (gap[2]) builder_append(&builder, gap + 1, strlen(gap + 1));
+  builder_store(&builder);
+  return value_load(--L->top);
+}
+
+#define PATH_SETTING(L, variable, standard) \
+  path_setting(L, variable LUA_VERSUFFIX, variable, standard)
+
+static Value closure_over(lua_State *L, lua_CFunction function, Table *library) {
+  vm_push(L, value_table(library));
+  lua_pushcclosure(L, function, 1);
+  return value_load(--L->top);
+}
+
+static Value registry_subtable(lua_State *L, const char *key) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, key);
+  return value_load(--L->top);
+}
+
+static const luaL_Reg entries[] = {
+    {"loadlib", package_loadlib},
+    {"searchpath", package_searchpath},
+    {"config", NULL},
+    {"cpath", NULL},
+    {"loaded", NULL},
+    {"path", NULL},
+    {"preload", NULL},
+    {"searchers", NULL},
+};
+
+static const lua_CFunction searchers[] = {search_preloaded, search_source, search_native,
+                                          search_native_bundle};
+
+int luaopen_package(lua_State *L) {
+  static const char config[] =
+      LUA_DIRSEP "\n" LUA_PATH_SEP "\n" LUA_PATH_MARK "\n" LUA_EXEC_DIR "\n" LUA_IGMARK "\n";
+  native_libraries_open(L);
+  Table *library = LIBRARY_OPEN(L, LIBRARY_PACKAGE, entries);
+  library_set(L, library, "config", library_name(L, config));
+  library_set(L, library, "path", PATH_SETTING(L, "LUA_PATH", LUA_PATH_DEFAULT));
+  library_set(L, library, "cpath", PATH_SETTING(L, "LUA_CPATH", LUA_CPATH_DEFAULT));
+  library_set(L, library, "loaded", registry_subtable(L, LUA_LOADED_TABLE));
+  library_set(L, library, "preload", registry_subtable(L, LUA_PRELOAD_TABLE));
+
+  Table *list = vm_new_table(L, 0, COUNT_OF(searchers));
+  library_set(L, library, "searchers", value_table(list));
+  for (size_t i = 0; i < COUNT_OF(searchers); i++) {
+    vm_raw_set_integer(L, list, (int64_t)i + 1, closure_over(L, searchers[i], library));
+  }
+  vm_push(L, closure_over(L, package_require, library));
+  lua_setglobal(L, "require");
+  return 1;
+}

@@ -1,0 +1,71 @@
+#include "lib/package_native.h"
+
+#include <dlfcn.h>
+
+#include "lib/library.h"
+
+// The registry has a set of handles under this name, which is its own metatable. The dynamic
+// linker counts references, and the set holds one for each.
+#define HANDLE_SET "_CLIBS"
+
+static int unload_all(lua_State *L) {
+  const Table *handles = check_table(L, 1);
+  Value pair[2];
+  for (TablePosition at = 0; (at = table_next(handles, at, pair));) {
+    if (pair[0].tag == TAG_LIGHT_USERDATA) dlclose(pair[0].as.pointer);
+  }
+  return 0;
+}
+
+static Table *handle_set(lua_State *L) {
+  Value existing = registry_get(L, HANDLE_SET);
+  if (existing.tag == TAG_TABLE) return existing.as.table;
+  Table *handles = vm_new_table(L, 1, 0);
+  library_set(L, L->isolate->registry.as.table, HANDLE_SET, value_table(handles));
+  library_set(L, handles, "__gc", value_c_function(unload_all));
+  vm_set_metatable(L, value_table(handles), handles);
+  return handles;
+}
+
+void native_libraries_open(lua_State *L) { handle_set(L); }
+
+static NativeStatus fail(lua_State *L, NativeStatus status) {
+  lua_pushstring(L, dlerror());
+  return status;
+}
+
+NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol) {
+  Table *handles = handle_set(L);
+  bool links_only = symbol[0] == '*';
+  void *handle = dlopen(path, RTLD_NOW | (links_only ? RTLD_GLOBAL : RTLD_LOCAL));
+  if (!handle) return fail(L, NATIVE_NO_LIBRARY);
+  Value key = value_pointer(TAG_LIGHT_USERDATA, handle);
+  if (table_get(handles, key).tag != TAG_NIL) dlclose(handle);
+  vm_raw_set(L, handles, key, value_boolean(true));
+
+  void *address = links_only ? NULL : dlsym(handle, symbol);
+  if (!links_only && !address) return fail(L, NATIVE_NO_FUNCTION);
+  vm_push(L, links_only ? value_boolean(true) : value_c_function((lua_CFunction)address));
+  return NATIVE_FOUND;
+}
+
+static NativeStatus push_opener_named(lua_State *L, const char *path, const char *name,
+                                      size_t length) {
+  lua_pushlstring(L, name, length);
+  const char *symbol =
+      luaL_gsub(L, lua_pushfstring(L, "luaopen_%s", lua_tostring(L, -1)), ".", "_");
+  NativeStatus status = native_push_function(L, path, symbol);
+  lua_copy(L, -1, -4);
+  lua_pop(L, 3);
+  return status;
+}
+
+// "name-version" opens with luaopen_name. Lua 5.1 put the version first, so that is tried next.
+NativeStatus native_push_opener(lua_State *L, const char *path, const char *module) {
+  size_t length = strcspn(module, LUA_IGMARK);
+  NativeStatus status = push_opener_named(L, path, module, length);
+  if (status != NATIVE_NO_FUNCTION || !module[length]) return status;
+  L->top--;
+  const char *rest = module + length + 1;
+  return push_opener_named(L, path, rest, strlen(rest));
+}

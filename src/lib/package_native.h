@@ -1,0 +1,16 @@
+// Shared objects that an isolate has loaded. They stay until it closes.
+#pragma once
+
+#include "lua.h"
+
+typedef enum { NATIVE_FOUND, NATIVE_NO_LIBRARY, NATIVE_NO_FUNCTION } NativeStatus;
+
+// Called before the isolate has other finalizers, so that unloading comes after all of them.
+void native_libraries_open(lua_State *L);
+
+// Pushes the function `symbol` of the library at `path`, or else the reason. For the symbol "*" it
+// only makes the library's names global, and pushes true.
+NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol);
+
+// The same for the function that opens `module`.
+NativeStatus native_push_opener(lua_State *L, const char *path, const char *module);
