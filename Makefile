@@ -27,7 +27,7 @@ build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --p
 
 .NOTPARALLEL:
 .PHONY: all run test test-programs test-hosts test-package test-clang test-asan test-tsan \
-  test-arm64 lint conformance bench package clean
+  test-arm64 lint conformance fuzz bench package clean
 
 all:
 	$(NEED) $(BUILD_PACKAGES)
@@ -85,6 +85,13 @@ lint:
 conformance: all
 	$(if $(SUITE),,$(error SUITE must name the testes folder of Lua 5.4.8))
 	scripts/conformance.sh build/apolune "$(SUITE)"
+
+SEED ?= 1
+COUNT ?= 100000
+fuzz: all
+	$(NEED) lua5.4
+	share=$$(($(COUNT) / $(JOBS))); seq $(SEED) $$share $$(($(SEED) + share * $(JOBS) - 1)) | \
+	  xargs -P $(JOBS) -I{} tests/fuzz/run.lua first={} count=$$share
 
 bench: all
 	$(NEED) $(BENCH_PACKAGES)

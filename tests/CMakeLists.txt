@@ -110,6 +110,7 @@ function(add_shell_tests folder)
 endfunction()
 
 add_shell_tests(command on)
+add_shell_tests(fuzz on)
 # These mix our binaries with the system's.
 if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE)
   add_shell_tests(drop_in on)

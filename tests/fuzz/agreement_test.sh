@@ -1,0 +1,17 @@
+#!/bin/bash
+# Generated programs print the same on lua5.4 and on Apolune in each mode, and machine code ran.
+source ../support/shell.sh
+
+fuzz() { "$here/run.lua" "apolune=$APOLUNE" keep=kept "$@" >report || fail "$(cat report kept/*-small.lua)"; }
+# total MODE COLUMN_FROM_THE_END
+total() { awk -v mode="$1  " -v back="$2" 'index($0, mode) == 1 { print $(NF - back) }' report; }
+
+if ((APOLUNE_HAS_JIT)); then
+  fuzz count=400
+  (($(total --jit=eager 2) > 400)) || fail "too little was compiled: $(cat report)"
+  (($(total --jit=eager 0) > 400)) || fail "too few assumptions were broken: $(cat report)"
+  fuzz first=401 count=40 "modes=--jit=eager --stress=gc"
+else
+  fuzz count=200 modes=--jit=off
+fi
+mentions " 0 failed" cat report

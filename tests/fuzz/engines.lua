@@ -1,0 +1,66 @@
+-- Runs generated programs on the reference and on Apolune in each mode, and finds disagreements.
+local engines = {}
+
+local EXECUTE = package.searchpath("fuzz.execute", package.path)
+local PATIENCE_SECONDS = 60
+
+local function quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
+
+-- `modes` is a list of Apolune's options. The first engine is the reference.
+function engines.list(reference, apolune, modes)
+  local list = { { name = reference, command = quote(reference) } }
+  for _, options in ipairs(modes) do
+    table.insert(list, { name = options, command = quote(apolune) .. " -E --stats " .. options, counters = {} })
+  end
+  return list
+end
+
+function engines.command(engine, paths)
+  local words = { engine.command, quote(EXECUTE) }
+  for _, path in ipairs(paths) do table.insert(words, quote(path)) end
+  return table.concat(words, " ")
+end
+
+-- Returns the output of each program that finished. After a failure, one more says what happened.
+function engines.run(engine, paths, seconds)
+  local command = ("timeout %d %s 2>&1"):format(seconds or PATIENCE_SECONDS, engines.command(engine, paths))
+  local pipe = assert(io.popen(command))
+  local text = pipe:read("a")
+  local succeeded, how, status = pipe:close()
+  local outputs, position = {}, 1
+  for i = 1, #paths do
+    local start, stop = text:find("-- end\n", position, true)
+    if not start then break end
+    outputs[i], position = text:sub(position, start - 1), stop + 1
+  end
+  local rest = text:sub(position)
+  if not succeeded or #outputs < #paths then
+    outputs[math.min(#outputs + 1, #paths)] = ("%s\n[%s %d]\n"):format(rest, how, status)
+    return outputs, false
+  end
+  for name, value in rest:gmatch("(%S+) (%d+)\n") do
+    engine.counters[name] = (engine.counters[name] or 0) + tonumber(value)
+  end
+  return outputs, true
+end
+
+local function first_difference(expected, actual)
+  local next_actual, number = actual:gmatch("(.-)\n"), 0
+  for line in (expected .. "[the end]\n"):gmatch("(.-)\n") do
+    local other = next_actual()
+    number = number + 1
+    if line ~= other then return ("line %d of the output\n  expected %s\n  got      %s"):format(number, line, other) end
+  end
+end
+
+-- Returns nothing if `engine` prints `expected`, or else the index of the first program that it gets
+-- wrong and a description.
+function engines.disagreement(engine, paths, expected, seconds)
+  local outputs, succeeded = engines.run(engine, paths, seconds)
+  for i, output in ipairs(outputs) do
+    if not succeeded and i == #outputs then return i, "a failure that ends in\n" .. output:sub(-400) end
+    if output ~= expected[i] then return i, first_difference(expected[i], output) end
+  end
+end
+
+return engines

@@ -1,0 +1,75 @@
+-- Fixed functions that templates call. A program gets those that it mentions; each may use those
+-- before it. They keep their own references to the built-ins that a program may replace.
+return {
+  { "pause", [[
+local function pause(value)
+  if coroutine.isyieldable() then coroutine.yield(value or 0) end
+  return value
+end]] },
+
+  { "weigh", [[
+local kind_of, to_integer = type, math.tointeger
+local function weigh(value)
+  if kind_of(value) == 'number' then return to_integer(value * 4 // 1) or 3 end
+  return kind_of(value) == 'string' and #value + 5 or value and 2 or 1
+end]] },
+
+  { "is_tame", "local function is_tame(x) return tonumber(x) == x and x and x > -1e15 and x < 1e15 end" },
+
+  { "box", [[
+local Box = {}
+local function open(value) return getmetatable(value) == Box and value.content or value end
+function Box.__add(a, b) return open(a) + open(b) end
+function Box.__sub(a, b) return pause(open(a)) - open(b) end
+function Box.__mul(a, b) return open(a) * open(b), 'unused' end
+function Box.__div(a, b) return open(a) / open(b) end
+function Box.__unm(a) return - open(a) end
+function Box.__lt(a, b) return open(a) < open(b) and 1 end
+function Box.__le(a, b) return pause(open(a)) <= open(b) end
+function Box.__eq(a, b) return open(a) == open(b) end
+function Box.__concat(_, b) return pause(1) .. b end
+function Box.__call(a, b) return open(a) - b end
+local function box(value) return setmetatable({ content = open(value) or 0 }, Box) end]] },
+
+  { "closer", [[
+local Closer = { __close = function(self, problem) note(pause(self.label), problem) end }
+local function closer(label) return setmetatable({ label = label }, Closer) end]] },
+
+  { "step_to", "local function step_to(limit, i) if i < limit then return i + 1, i * 1.5 end end" },
+
+  { "range", [[
+local function range(limit)
+  local i = 0
+  return function() i = i + 1 if i <= limit then return i end end
+end]] },
+
+  { "caller_line", "local function caller_line() return debug.getinfo(2, 'l').currentline end" },
+
+  { "get_local", [[
+local function get_local(name)
+  for i = 1, name and 60 or 0 do
+    local found, value = debug.getlocal(2, i)
+    if found == name then return value end
+  end
+end]] },
+
+  { "set_local", [[
+local function set_local(name, value)
+  for i = 1, name and 60 or 0 do
+    if debug.getlocal(2, i) == name then debug.setlocal(2, i, value) end
+  end
+end]] },
+
+  { "set_upvalue", [[
+local function set_upvalue(f, name, value)
+  for i = 1, name and 20 or 0 do
+    if debug.getupvalue(f, i) == name then debug.setupvalue(f, i, value) end
+  end
+end]] },
+
+  { "replace", [[
+local replaced = {}
+local function replace(now, library, name, value)
+  if now and not replaced[name] then replaced[name], library[name] = true, value end
+end]] },
+}
