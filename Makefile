@@ -95,7 +95,8 @@ fuzz: all
 
 bench: all
 	$(NEED) $(BENCH_PACKAGES)
-	bench/run.py --build build $(if $(AWFY),--awfy "$(AWFY)") $(if $(ROUNDS),--rounds $(ROUNDS)) $(ONLY)
+	bench/run.py --build build $(if $(AWFY),--awfy "$(AWFY)") $(if $(ROUNDS),--rounds $(ROUNDS)) \
+	  $(if $(PAGE),--page "$(PAGE)") $(ONLY)
 
 package: all
 	$(NEED) $(PACKAGE_PACKAGES)

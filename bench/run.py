@@ -7,19 +7,28 @@ Figures are medians over the rounds. A wrong answer or a failure stops the run.
 
 import argparse
 import os
+import platform
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+import report
+from report import Row, Table
+
 HERE = Path(__file__).resolve().parent
 STARTS_PER_ROUND = 100
+ALL_CORES = frozenset(os.sched_getaffinity(0))
+TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
+COSTS = ["start", "gc_pause", "embed"]
+COLLECTOR_MODES = ["incremental", "generational"]
 EMBED_MODES = ["empty", "loaded", "requests", "calls"]
 
 # Are We Fast Yet's programs, with their standard problem sizes.
@@ -39,6 +48,7 @@ class Engine:
     command: str
     package: str  # what pkg-config calls the library that embed.c links
     environment: dict[str, str] = field(default_factory=dict)
+    cores: frozenset[int] = ALL_CORES
 
     def run(self, command: Sequence[str], folder: Path = HERE) -> str:
         environment = os.environ | self.environment
@@ -65,11 +75,11 @@ class Timing:
 
 def time_program(program: Program, engine: Engine) -> Timing:
     # A child of Python would inherit Python's peak memory, so time(1) stands between.
-    with tempfile.NamedTemporaryFile("r") as report:
-        command = ["time", "-f%M", "-o", report.name, engine.command, *program.arguments]
+    with tempfile.NamedTemporaryFile("r") as peak:
+        command = ["time", "-f%M", "-o", peak.name, engine.command, *program.arguments]
         start = time.perf_counter()
         output = engine.run(command, program.folder)
-        return Timing(time.perf_counter() - start, int(report.read()) / 1024, output)
+        return Timing(time.perf_counter() - start, int(peak.read()) / 1024, output)
 
 
 def read_figures(output: str) -> Figures:
@@ -86,8 +96,8 @@ def measure_start(engine: Engine) -> Figures:
     return {"empty_script_us": (time.perf_counter() - start) * 1e6}
 
 
-def measure_pause(engine: Engine) -> Figures:
-    return read_figures(engine.run([engine.command, "gc_pause.lua"]))
+def measure_pause(mode: str, engine: Engine) -> Figures:
+    return read_figures(engine.run([engine.command, "gc_pause.lua", mode]))
 
 
 def measure_embedding(build: Path, mode: str, engine: Engine) -> Figures:
@@ -104,55 +114,100 @@ def interleave(
     engines: list[Engine], rounds: int, measure: Callable[[Engine], Sample]
 ) -> list[list[Sample]]:
     """Returns each engine's samples."""
-    by_round = [[measure(engine) for engine in engines] for _ in range(rounds)]
-    return [list(samples) for samples in zip(*by_round)]
+    samples: list[list[Sample]] = [[] for _ in engines]
+    for _ in range(rounds):
+        for engine, own in zip(engines, samples):
+            os.sched_setaffinity(0, engine.cores)  # children inherit it
+            own.append(measure(engine))
+    return samples
 
 
-def print_row(title: str, cells: Iterable[str]) -> None:
-    print(f"{title:<28}" + "".join(f"{cell:>25}" for cell in cells), flush=True)
-
-
-def compare_programs(title: str, programs: list[Program], engines: list[Engine], rounds: int) -> None:
-    print(f"\n{title}: seconds, speed-up over {engines[0].name}, peak memory")
-    print_row("", (engine.name for engine in engines))
-    speed_ups, memory_ratios = [], []
-    for program in programs:
-        timings = interleave(engines, rounds, partial(time_program, program))
-        for engine, runs in zip(engines, timings):
-            for run in runs:
-                if not program.checks_itself and run.output != timings[0][0].output:
-                    sys.exit(f"{program.name}: {engine.name} printed {run.output!r}, "
-                             f"not {timings[0][0].output!r}")  # fmt: skip
-        seconds = [statistics.median(run.seconds for run in runs) for runs in timings]
-        peaks = [statistics.median(run.peak_megabytes for run in runs) for runs in timings]
-        speed_ups.append([seconds[0] / own for own in seconds])
-        memory_ratios.append([own / peaks[0] for own in peaks])
-        cells = map("{:.2f} {:5.2f}x {:4.0f} MB".format, seconds, speed_ups[-1], peaks)
-        print_row(program.name, cells)
-    means = [map(statistics.geometric_mean, zip(*rows)) for rows in (speed_ups, memory_ratios)]
-    print_row("geometric mean", map("{:5.2f}x {:6.2f}x".format, *means))
+def compare_program(program: Program, engines: list[Engine], rounds: int) -> Row:
+    timings = interleave(engines, rounds, partial(time_program, program))
+    expected = timings[0][0].output
+    for engine, runs in zip(engines, timings):
+        for run in runs:
+            if not program.checks_itself and run.output != expected:
+                sys.exit(f"{program.name}: {engine.name} printed {run.output!r}, not {expected!r}")
+    seconds = [statistics.median(run.seconds for run in runs) for runs in timings]
+    peaks = [statistics.median(run.peak_megabytes for run in runs) for runs in timings]
+    return Row(program.name, seconds, peaks)
 
 
 def compare_figures(
     name: str, measure: Callable[[Engine], Figures], engines: list[Engine], rounds: int
-) -> None:
+) -> Iterator[Row]:
     samples = interleave(engines, rounds, measure)
     for figure in samples[0][0]:
-        medians = (statistics.median(run[figure] for run in runs) for runs in samples)
-        print_row(f"{name} {figure}", map("{:.1f}".format, medians))
+        medians = [statistics.median(run[figure] for run in runs) for runs in samples]
+        yield Row(f"{name} {figure}", medians)
+
+
+def compare_costs(
+    wanted: set[str], build: Path, engines: list[Engine], rounds: int
+) -> Iterator[Row]:
+    if "start" in wanted:
+        yield from compare_figures("start", measure_start, engines, rounds * STARTS_PER_ROUND)
+    if "gc_pause" in wanted:
+        for mode in COLLECTOR_MODES:
+            yield from compare_figures(mode, partial(measure_pause, mode), engines, rounds)
+    if "embed" in wanted:
+        for package in {engine.package for engine in engines}:
+            build_embed(build, package)
+        for mode in EMBED_MODES:
+            measure = partial(measure_embedding, build, mode)
+            yield from compare_figures(f"embed {mode}", measure, engines, rounds)
+
+
+def tabulate(title: str, engines: list[Engine], rows: Iterable[Row]) -> Table:
+    """Prints each row as it is measured."""
+    table = Table(title, [engine.name for engine in engines])
+    print(report.heading_lines(table), flush=True)
+    for row in rows:
+        table.rows.append(row)
+        print(report.row_line(row), flush=True)
+    if table.is_of_programs:
+        print(report.mean_line(table))
+    return table
 
 
 def make_engines(build: Path) -> list[Engine]:
-    def ours(name: str, options: str) -> Engine:
+    def ours(name: str, options: str, cores: frozenset[int] = ALL_CORES) -> Engine:
         environment = {"LD_LIBRARY_PATH": str(build / "compat"), "APOLUNE_OPTIONS": options}
-        return Engine(name, str(build / "apolune"), "lua5.4", environment)
+        return Engine(name, str(build / "apolune"), "lua5.4", environment, cores)
 
     return [
         Engine("lua5.4", "lua5.4", "lua5.4"),
-        ours("apolune", ""),
-        ours("apolune --jit=off", "--jit=off"),
-        Engine("luajit", "luajit", "luajit"),
+        ours("Apolune", ""),
+        ours("Apolune, one core", "", frozenset([max(ALL_CORES)])),
+        ours("Apolune, JIT off", "--jit=off"),
+        Engine("LuaJIT", "luajit", "luajit"),
     ]
+
+
+def make_suites(awfy: Path | None) -> dict[str, list[Program]]:
+    suites = {}
+    for folder in "apps", "kernels":
+        paths = sorted(path for path in (HERE / folder).glob("*.lua") if path.stem != "common")
+        suites[folder] = [Program(path.stem, path.parent, [path.name]) for path in paths]
+    if awfy:
+        suites["awfy"] = [
+            Program(name, awfy, ["harness.lua", name, "1", str(size)], checks_itself=True)
+            for name, size in AWFY_SIZES.items()
+        ]
+    return suites
+
+
+def describe_method(engines: list[Engine], rounds: int) -> str:
+    processor = re.findall(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    peers = [engines[0], engines[-1]]
+    versions = [" ".join(peer.run([peer.command, "-v"]).split()[:2]) for peer in peers]
+    return (
+        f"Medians of {rounds} interleaved rounds on {len(ALL_CORES)} cores of "
+        f"{processor[0] if processor else platform.machine()}, beside {' and '.join(versions)}.\n"
+        "A program's cells give its speed-up in wall time over lua5.4, and its peak memory.\n"
+        "A cost's cells give its value, and how many times less that is than lua5.4's."
+    )
 
 
 def main() -> None:
@@ -160,40 +215,27 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--awfy", type=Path, help="Are We Fast Yet's folder benchmarks/Lua")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("only", nargs="*", help="programs, or apps, awfy, embed, gc_pause, start")
+    parser.add_argument("--page", type=Path, help="a Markdown page to hold the tables and a chart")
+    parser.add_argument("only", nargs="*", help=f"programs, or {', '.join([*TITLES, *COSTS])}")
     arguments = parser.parse_args()
     build, rounds = arguments.build.resolve(), arguments.rounds
-    engines = make_engines(build)
+    engines, suites = make_engines(build), make_suites(arguments.awfy)
 
-    drivers = sorted(path for path in (HERE / "apps").glob("*.lua") if path.stem != "common")
-    suites = {"apps": [Program(path.stem, path.parent, [path.name]) for path in drivers]}
-    if arguments.awfy:
-        suites["awfy"] = [
-            Program(name, arguments.awfy, ["harness.lua", name, "1", str(size)], checks_itself=True)
-            for name, size in AWFY_SIZES.items()
-        ]
-    costs = {"embed", "gc_pause", "start"}
-    known = costs.union(suites, (program.name for suite in suites.values() for program in suite))
+    known = {*COSTS, *suites, *(program.name for suite in suites.values() for program in suite)}
     wanted = set(arguments.only) or known
     if rounds < 1 or not wanted <= known:
         parser.error(f"give at least one round, and names among: {' '.join(sorted(known))}")
 
-    for title, suite in suites.items():
-        if programs := [program for program in suite if wanted & {title, program.name}]:
-            compare_programs(title, programs, engines, rounds)
-
-    if wanted & costs:
-        print("\ncosts: less is better")
-        print_row("", (engine.name for engine in engines))
-    if "start" in wanted:
-        compare_figures("start", measure_start, engines, rounds * STARTS_PER_ROUND)
-    if "gc_pause" in wanted:
-        compare_figures("gc_pause", measure_pause, engines, rounds)
-    if "embed" in wanted:
-        for package in {engine.package for engine in engines}:
-            build_embed(build, package)
-        for mode in EMBED_MODES:
-            compare_figures(mode, partial(measure_embedding, build, mode), engines, rounds)
+    method, tables = describe_method(engines, rounds), []
+    print(method)
+    for name, suite in suites.items():
+        if programs := [program for program in suite if wanted & {name, program.name}]:
+            rows = (compare_program(program, engines, rounds) for program in programs)
+            tables.append(tabulate(TITLES[name], engines, rows))
+    if wanted.intersection(COSTS):
+        tables.append(tabulate("Costs", engines, compare_costs(wanted, build, engines, rounds)))
+    if arguments.page:
+        report.publish(arguments.page, method, tables)
 
 
 if __name__ == "__main__":
