@@ -12,6 +12,7 @@
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
+  X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \

@@ -28,7 +28,7 @@ typedef struct AtomTable {
   uint32_t hashes[];  // 0 in a free entry. They stand apart so that a miss reads little.
 } AtomTable;
 
-String *atom_find(const char *bytes, size_t length, uint32_t hash) {
+String *atom_find_short(const ShortText *text, size_t length, uint32_t hash) {
   const AtomTable *table = LOAD_ACQUIRE(runtime.atoms);
   if (UNLIKELY(!table)) return NULL;
   for (uint32_t at = hash & table->mask;; at = (at + 1) & table->mask) {
@@ -36,8 +36,15 @@ String *atom_find(const char *bytes, size_t length, uint32_t hash) {
     if (!found) return NULL;
     if (found != hash) continue;
     String *atom = table->atoms[at];
-    if (atom->length == length && memcmp(atom->bytes, bytes, length) == 0) return atom;
+    if (short_text_equal(text, length, atom)) return atom;
   }
+}
+
+String *atom_find(const char *bytes, size_t length, uint32_t hash) {
+  if (length > SHORT_STRING_LENGTH) return NULL;
+  ShortText text;
+  short_text_load(&text, bytes, length, 0);
+  return atom_find_short(&text, length, hash);
 }
 
 static void insert(AtomTable *table, String *atom) {

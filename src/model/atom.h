@@ -3,7 +3,7 @@
 // one. Two atoms with different addresses are different strings.
 #pragma once
 
-#include "model/string.h"
+#include "model/short_text.h"
 
 // The metatable keys. The operators are in the order of the LUA_OP constants.
 // clang-format off
@@ -28,6 +28,7 @@ static inline uint32_t event_atom_id(Event event) { return event + 1; }
 
 // The atom with this text, or NULL. Takes no lock.
 String *atom_find(const char *bytes, size_t length, uint32_t hash);
+String *atom_find_short(const ShortText *text, size_t length, uint32_t hash);
 
 // The atom with this text, made if need be. NULL for a long string, past the cap, or out of memory.
 String *atom_intern(const char *bytes, size_t length);

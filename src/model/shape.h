@@ -43,7 +43,10 @@ typedef struct Shape {
   // Never NULL. Only the dictionary of a type has entries in it.
   const struct LookupCache *lookup_cache;
   union {
-    uint32_t capacity;                     // a dictionary's, for keys and for its table's slots
+    struct {
+      uint32_t capacity;    // a dictionary's, for keys and for its table's slots
+      uint32_t type_index;  // the heap's, if its table is a type
+    };
     struct ShapeTransitions *transitions;  // a shared shape's
   };
   Key keys[];

@@ -4,6 +4,9 @@
 #include "model/runtime.h"
 
 uint32_t string_hash_bytes(const char *bytes, size_t length) {
+  ShortText text;
+  if (length <= SHORT_STRING_LENGTH)
+    return short_text_load(&text, bytes, length, runtime.hash_seed);
   uint32_t hash = (uint32_t)hash_bytes(bytes, length, runtime.hash_seed);
   return hash ? hash : 1;
 }

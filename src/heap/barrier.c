@@ -1,0 +1,84 @@
+// The write barrier.
+//
+// While a major collection marks, it keeps the invariant that no scanned object refers to an
+// unreached one (Dijkstra and others, "On-the-fly garbage collection", 1978). At all other times it
+// keeps every old object that refers to a young one on the remembered list.
+#include "heap/storage.h"
+
+enum {
+  // Remembering an object spares its later stores the barrier, so up to this many are remembered
+  // even for storing something old.
+  SPARED_OBJECT_LIMIT = 2048,
+  // Scanning this many makes a pause as long as that of a full nursery.
+  REMEMBERED_LIMIT = 1 << 15,
+};
+
+void heap_remember(Heap *heap, Object *object) {
+  if (UNLIKELY(!list_push(heap, &heap->remembered, object))) heap->remembered_overflowed = true;
+}
+
+static void remember_whole(Heap *heap, Object *object) {
+  object->marks &= ~MARK_BARRIER;
+  if (object->kind == TAG_TABLE && ((Table *)object)->flags & TABLE_IS_REMEMBERED) return;
+  heap_remember(heap, object);
+  if (UNLIKELY(heap->remembered.count % REMEMBERED_LIMIT == 0) && heap->phase == PHASE_IDLE) {
+    heap->step_at_bytes = 0;
+    heap_charge(heap, 0);
+  }
+}
+
+static ALWAYS_INLINE void set_card(const Payload *cells, size_t capacity, const Payload *cell) {
+  size_t index = ((uintptr_t)cell - (uintptr_t)cells) / sizeof *cell;
+  if (index < capacity && capacity > CARDLESS_CAPACITY)
+    card_set(cells_cards(cells, capacity), index);
+}
+
+void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const Payload *cell) {
+  Heap *heap = isolate->heap;
+  Table *table = holder->kind == TAG_TABLE ? (Table *)holder : NULL;
+  if (UNLIKELY(heap->phase == PHASE_MARKING)) {
+    // Scanning an object gives it the barrier back, and weak tables are scanned again at the end.
+    if (!(holder->marks & MARK_REACHED) || (table && table->flags & TABLE_IS_WEAK)) {
+      holder->marks &= ~MARK_BARRIER;
+    } else {
+      mark_object(heap, stored);
+    }
+    return;
+  }
+  if (!table || !table_has_cards(table)) {
+    if (heap->remembered.count < SPARED_OBJECT_LIMIT ||
+        !(stored->marks & (MARK_OLD | MARK_SHARED))) {
+      remember_whole(heap, holder);
+    }
+    return;
+  }
+  if (stored->marks & (MARK_OLD | MARK_SHARED)) return;
+  if (UNLIKELY(!cell) && stored != (Object *)table->metatable) {
+    remember_whole(heap, holder);
+    return;
+  }
+  set_card(table->array, table->array_capacity, cell);
+  if (shape_is_dictionary(table->shape)) set_card(table->slots, table->shape->capacity, cell);
+  if (!(table->flags & TABLE_IS_REMEMBERED)) {
+    table->flags |= TABLE_IS_REMEMBERED;
+    heap_remember(heap, holder);
+  }
+}
+
+void heap_record_rearrangement(Heap *heap, Table *table) {
+  Object *object = &table->object;
+  if (LIKELY(!(object->marks & MARK_BARRIER))) return;
+  if (heap->phase == PHASE_MARKING) {
+    // A table with cards is scanned in pieces, and an entry may have moved out of the next one.
+    if (object->marks & MARK_REACHED) mark_again(heap, object);
+  } else if (table->flags & TABLE_IS_REMEMBERED) {
+    object->marks &= ~MARK_BARRIER;
+  }
+}
+
+void heap_remember_thread(lua_State *L) {
+  Heap *heap = L->isolate->heap;
+  Object *object = &thread_of(L)->object;
+  object->marks &= ~MARK_BARRIER;
+  if (heap->phase != PHASE_MARKING || object->marks & MARK_REACHED) heap_remember(heap, object);
+}

@@ -1,0 +1,255 @@
+// When to collect, and how much.
+//
+// Both of Lua's modes run this one collector: minor collections while idle, and now and then a
+// major one, in steps. The mode chooses which parameters apply and what a step asked for by the
+// host does.
+#include "base/counters.h"
+#include "heap/private.h"
+#include "heap/verify.h"
+
+enum {
+  // The nursery doubles from the first size, so that an isolate that does little stays small.
+  FIRST_NURSERY_BYTES = 64 << 10,
+  USUAL_NURSERY_BYTES = 1 << 20,
+  LARGEST_NURSERY_BYTES = 2 << 20,
+  LEAST_MAJOR_GROWTH_BYTES = 256 << 10,
+  // Old garbage is found in the end, even in a heap that has stopped growing: after this many times
+  // its size has been allocated.
+  MAJOR_WITHIN_HEAP_SIZES = 32,
+  // Bytes of work for each byte allocated, at a step multiplier of 100. No minor collection runs
+  // during a major one, so the heap grows by the inverse of this.
+  WORK_PER_BYTE = 32,
+  LEAST_WORK_PER_BYTE = 4,
+  STRESS_STEP_BYTES = 1 << 10,
+  // Longer lists are given back after a major collection.
+  KEPT_LIST_CAPACITY = 4096,
+};
+
+enum { PERCENT_LIMIT = 1000, STEP_SIZE_LOG_LIMIT = 40 };
+
+static size_t percent_of(size_t bytes, int percent) {
+  return bytes / 100 * (size_t)MINIMUM(MAXIMUM(percent, 0), PERCENT_LIMIT);
+}
+
+// ---- The pace ----
+
+static size_t paced_bytes(const Heap *heap) { return heap->bytes + heap->owner_bytes; }
+
+static size_t step_bytes(const Heap *heap) {
+  if (heap->is_stressed) return STRESS_STEP_BYTES;
+  return (size_t)1 << MINIMUM(MAXIMUM(heap->step_size_log, 0), STEP_SIZE_LOG_LIMIT);
+}
+
+static size_t work_for(const Heap *heap, size_t allocated_bytes) {
+  size_t rate = percent_of(100 * WORK_PER_BYTE, heap->step_percent) / 100;
+  return allocated_bytes *
+         (heap->is_stressed ? LEAST_WORK_PER_BYTE : MAXIMUM(rate, LEAST_WORK_PER_BYTE));
+}
+
+static void schedule_step(Heap *heap) {
+  size_t allowance = step_bytes(heap);
+  if (heap->phase == PHASE_IDLE) {
+    // Each minor collection scans the active stacks whole, so deep ones must make them rarer.
+    allowance = heap->is_stressed ? allowance + heap->stack_bytes / 4
+                                  : MAXIMUM(heap->nursery_bytes, heap->stack_bytes);
+  }
+  heap->bytes_after_step = heap->bytes;
+  heap->step_at_bytes = heap->bytes + allowance;
+}
+
+static void schedule_major(Heap *heap) {
+  size_t live_bytes = paced_bytes(heap);
+  int growth =
+      heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
+  heap->major_at_bytes =
+      live_bytes + MAXIMUM(percent_of(live_bytes, growth), LEAST_MAJOR_GROWTH_BYTES);
+  heap->major_within_bytes =
+      heap->is_stressed ? live_bytes / 2 : MAJOR_WITHIN_HEAP_SIZES * heap->major_at_bytes;
+  heap->stepped_bytes = 0;
+}
+
+static void grow_nursery(Heap *heap) {
+  size_t wanted = MAXIMUM(percent_of(heap->bytes, heap->minor_percent), USUAL_NURSERY_BYTES);
+  heap->nursery_bytes = MINIMUM(2 * heap->nursery_bytes, MINIMUM(wanted, LARGEST_NURSERY_BYTES));
+}
+
+void collector_open(Heap *heap) {
+  heap->is_stressed = runtime.options.stress & STRESS_GC;
+  heap->pause_percent = 200;
+  heap->step_percent = 100;
+  heap->step_size_log = 13;
+  heap->minor_percent = 20;
+  heap->major_percent = 100;
+  heap->nursery_bytes = FIRST_NURSERY_BYTES;
+  schedule_major(heap);
+  schedule_step(heap);
+}
+
+// ---- Collections ----
+
+static void collect_young(Heap *heap, lua_State *running) {
+  heap->is_minor = true;
+  heap->stack_bytes = 0;
+  mark_finish(heap, running);
+  heap->is_minor = false;
+  sweep_young(heap);
+  counter_increment(COUNTER_GC_MINOR);
+}
+
+static void begin_major(Heap *heap, lua_State *running) {
+  heap->phase = PHASE_MARKING;
+  heap->remembered.count = 0;
+  heap->remembered_overflowed = false;
+  owners_begin_major(heap);
+  mark_roots(heap, running);
+}
+
+static void end_major(Heap *heap) {
+  heap->phase = PHASE_IDLE;
+  ObjectList *lists[] = {&heap->gray, &heap->weak, &heap->open_upvalues};
+  for (size_t i = 0; i < COUNT_OF(lists); i++) {
+    if (lists[i]->capacity > KEPT_LIST_CAPACITY) list_free(heap, lists[i]);
+  }
+  schedule_major(heap);
+  counter_increment(COUNTER_GC_MAJOR);
+  assert(!heap->is_stressed || !heap_verify(heap->isolate));
+}
+
+// Returns true if that finished it.
+static bool advance_major(Heap *heap, lua_State *running, size_t budget_bytes) {
+  heap->work_bytes = 0;
+  if (heap->phase == PHASE_MARKING) {
+    if (!mark_some(heap, budget_bytes)) return false;
+    heap->stack_bytes = 0;
+    mark_finish(heap, running);
+    owners_drop_unmet(heap);
+    sweep_begin(heap);
+    heap->phase = PHASE_SWEEPING;
+  }
+  if (!sweep_some(heap, budget_bytes)) return false;
+  end_major(heap);
+  return true;
+}
+
+// Does the work for that much allocation. Returns true if a collection ended.
+static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
+  if (heap->phase != PHASE_IDLE) {
+    return advance_major(heap, running, work_for(heap, MAXIMUM(allocated_bytes, step_bytes(heap))));
+  }
+  heap_touch_thread(running);
+  if (UNLIKELY(heap->remembered_overflowed)) {
+    begin_major(heap, running);
+    return false;
+  }
+  collect_young(heap, running);
+  grow_nursery(heap);
+  heap->major_within_bytes -= MINIMUM(heap->major_within_bytes, allocated_bytes);
+  if (paced_bytes(heap) >= heap->major_at_bytes || !heap->major_within_bytes) {
+    begin_major(heap, running);
+  }
+  return true;
+}
+
+static size_t allocated_since_step(const Heap *heap) {
+  return heap->bytes - MINIMUM(heap->bytes, heap->bytes_after_step);
+}
+
+bool heap_step(lua_State *running) {
+  Heap *heap = running->isolate->heap;
+  AND_RELAXED(running->isolate->interrupts, ~(uint32_t)INTERRUPT_COLLECT);
+  heap->has_changed_values = types_make_pending(heap);
+  if (heap->bytes >= heap->step_at_bytes && !heap->is_stopped) {
+    step(heap, running, allocated_since_step(heap));
+    schedule_step(heap);
+  }
+  return heap->has_changed_values;
+}
+
+static void unmark(Heap *heap, Object *object) {
+  (void)heap;
+  object->marks &= ~(MARK_REACHED | MARK_PENDING);
+  if (object->kind == TAG_TABLE) ((Table *)object)->flags &= ~TABLE_IS_WEAK;
+}
+
+void heap_collect(lua_State *running) {
+  Heap *heap = running->isolate->heap;
+  if (heap->is_closing) return;
+  if (heap->phase == PHASE_MARKING) {
+    // What it has marked may have died since.
+    pages_visit(heap, MARK_REACHED, unmark);
+    heap->gray.count = heap->weak.count = heap->open_upvalues.count = 0;
+    heap->gray_overflowed = heap->weak_overflowed = false;
+  } else if (heap->phase == PHASE_SWEEPING) {
+    advance_major(heap, running, SIZE_MAX);
+  }
+  begin_major(heap, running);
+  advance_major(heap, running, SIZE_MAX);
+  pages_release_empty(heap);
+  schedule_step(heap);
+}
+
+// ---- lua_gc() ----
+
+// Steps as if that much had been allocated; zero asks for one basic step, due or not.
+static bool step_for_host(Heap *heap, lua_State *running, size_t claimed_bytes) {
+  if (heap->is_closing) return false;
+  if (heap->phase == PHASE_IDLE && heap->is_generational) {
+    heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, claimed_bytes);
+    if (claimed_bytes && heap->bytes < heap->step_at_bytes) return false;
+    step(heap, running, claimed_bytes + MAXIMUM(allocated_since_step(heap), heap->nursery_bytes));
+    if (heap->phase == PHASE_IDLE) {
+      schedule_step(heap);
+      return true;
+    }
+  } else if (heap->phase == PHASE_IDLE) {
+    heap->stepped_bytes += claimed_bytes;
+    if (claimed_bytes && paced_bytes(heap) + heap->stepped_bytes < heap->major_at_bytes)
+      return false;
+    begin_major(heap, running);
+  }
+  // A generational step is a whole collection to a program, so a small heap finishes its own.
+  if (heap->is_generational) claimed_bytes += FIRST_NURSERY_BYTES * (heap->is_stressed ? 16 : 1);
+  bool has_ended = step(heap, running, claimed_bytes);
+  schedule_step(heap);
+  return has_ended;
+}
+
+static int exchange(int *parameter, int value) {
+  int old = *parameter;
+  *parameter = value;
+  return old;
+}
+
+static int set_mode(Heap *heap, bool is_generational, int *const *parameters,
+                    const int *arguments) {
+  for (size_t i = 0; parameters[i]; i++) {
+    if (arguments[i]) *parameters[i] = arguments[i];
+  }
+  int old_mode = heap->is_generational ? LUA_GCGEN : LUA_GCINC;
+  heap->is_generational = is_generational;
+  return old_mode;
+}
+
+int heap_control(lua_State *running, int option, const int arguments[static 3]) {
+  Heap *heap = running->isolate->heap;
+  switch (option) {
+    case LUA_GCSTOP: heap->is_stopped = true; return 0;
+    case LUA_GCRESTART: heap->is_stopped = heap->is_closing; return 0;
+    case LUA_GCISRUNNING: return !heap->is_stopped;
+    case LUA_GCCOLLECT: heap_collect(running); return 0;
+    case LUA_GCCOUNT: return (int)((heap->bytes - pages_free_cell_bytes(heap)) >> 10);
+    case LUA_GCCOUNTB: return (int)((heap->bytes - pages_free_cell_bytes(heap)) & 1023);
+    case LUA_GCSTEP: return step_for_host(heap, running, (size_t)MAXIMUM(arguments[0], 0) << 10);
+    case LUA_GCSETPAUSE: return exchange(&heap->pause_percent, arguments[0]);
+    case LUA_GCSETSTEPMUL: return exchange(&heap->step_percent, arguments[0]);
+    case LUA_GCGEN:
+      return set_mode(heap, true, (int *[]){&heap->minor_percent, &heap->major_percent, NULL},
+                      arguments);
+    case LUA_GCINC:
+      return set_mode(
+          heap, false,
+          (int *[]){&heap->pause_percent, &heap->step_percent, &heap->step_size_log, NULL},
+          arguments);
+    default: return -1;
+  }
+}

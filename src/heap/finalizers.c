@@ -1,0 +1,61 @@
+// Objects with finalizers: watched while they live, then queued for the VM to finalize.
+#include "heap/private.h"
+
+bool heap_watch_finalizer(Isolate *isolate, Object *object) {
+  Heap *heap = isolate->heap;
+  if (object->marks & MARK_WATCHED || heap->is_closing) return true;
+  // Reserved now, so that a collection needs no memory.
+  size_t most_queued = (size_t)heap->finalizable.count + heap->watched.count + 1;
+  if (!list_reserve(heap, &heap->finalizable, most_queued)) return false;
+  if (!list_push(heap, &heap->watched, object)) return false;
+  object->marks |= MARK_WATCHED;
+  return true;
+}
+
+void finalizers_mark_queue(Heap *heap) {
+  for (uint32_t i = heap->next_finalizable; i < heap->finalizable.count; i++) {
+    mark_object(heap, heap->finalizable.items[i]);
+  }
+}
+
+// Finalizers run in the reverse of the order in which they were set.
+bool finalizers_queue_dead(Heap *heap) {
+  ObjectList *watched = &heap->watched, *queue = &heap->finalizable;
+  uint32_t first = heap->is_minor ? heap->first_young_watched : 0;
+  uint32_t queued_before = queue->count;
+  for (uint32_t i = watched->count; i-- > first;) {
+    if (!object_is_live(heap, watched->items[i])) queue->items[queue->count++] = watched->items[i];
+  }
+  uint32_t kept = heap->first_young_watched = first;
+  for (uint32_t i = first; i < watched->count; i++) {
+    Object *object = watched->items[i];
+    if (!object_is_live(heap, object)) continue;
+    if (kept == heap->first_young_watched && object->marks & (MARK_OLD | MARK_AGED)) {
+      heap->first_young_watched++;
+    }
+    watched->items[kept++] = object;
+  }
+  watched->count = kept;
+  if (queue->count) isolate_interrupt(heap->isolate, INTERRUPT_FINALIZE);
+  return queue->count != queued_before;
+}
+
+Object *heap_take_finalizable(Isolate *isolate) {
+  Heap *heap = isolate->heap;
+  if (heap->next_finalizable == heap->finalizable.count) {
+    heap->next_finalizable = heap->finalizable.count = 0;
+    AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_FINALIZE);
+    return NULL;
+  }
+  Object *object = heap->finalizable.items[heap->next_finalizable++];
+  object->marks &= ~MARK_WATCHED;
+  return object;
+}
+
+void heap_queue_all_finalizers(Isolate *isolate) {
+  Heap *heap = isolate->heap;
+  heap->is_closing = heap->is_stopped = true;
+  ObjectList *watched = &heap->watched, *queue = &heap->finalizable;
+  while (watched->count) queue->items[queue->count++] = watched->items[--watched->count];
+  heap->first_young_watched = 0;
+}

@@ -1,0 +1,106 @@
+// Opening and closing a heap, and the memory that it takes from its host.
+#include <stdlib.h>
+
+#include "heap/private.h"
+
+typedef struct IsolateWithHeap {
+  Isolate isolate;
+  Heap heap;
+} IsolateWithHeap;
+
+static void *allocate_from_system(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
+  (void)data, (void)old_bytes;
+  if (new_bytes) return memory ? realloc(memory, new_bytes) : malloc(new_bytes);
+  free(memory);
+  return NULL;
+}
+
+void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
+  void *moved = heap->allocate(heap->allocate_data, memory, old_bytes, new_bytes);
+  if (moved) heap->footprint_bytes += new_bytes - old_bytes;
+  return moved;
+}
+
+void *system_allocate(Heap *heap, size_t size_bytes) {
+  return system_resize(heap, NULL, 0, size_bytes);
+}
+
+void system_free(Heap *heap, void *memory, size_t size_bytes) {
+  if (!memory) return;
+  heap->footprint_bytes -= size_bytes;
+  heap->allocate(heap->allocate_data, memory, size_bytes, 0);
+}
+
+bool list_reserve(Heap *heap, ObjectList *list, size_t count) {
+  if (count <= list->capacity) return true;
+  size_t capacity = MAXIMUM(count, MAXIMUM(2 * (size_t)list->capacity, 4));
+  if (capacity > UINT32_MAX) return false;
+  size_t old_bytes = list->capacity * sizeof(Object *);
+  size_t new_bytes = capacity * sizeof(Object *);
+  bool is_reserve = list->items == heap->gray_reserve;
+  Object **items = is_reserve ? system_allocate(heap, new_bytes)
+                              : system_resize(heap, list->items, old_bytes, new_bytes);
+  if (!items) return false;
+  if (is_reserve) memcpy(items, list->items, old_bytes);
+  list->items = items;
+  list->capacity = (uint32_t)capacity;
+  return true;
+}
+
+// The gray list falls back on its reserve, so that marking always makes progress.
+void list_free(Heap *heap, ObjectList *list) {
+  if (list->items != heap->gray_reserve) {
+    system_free(heap, list->items, list->capacity * sizeof(Object *));
+  }
+  *list = (ObjectList){0};
+  if (list == &heap->gray) *list = (ObjectList){heap->gray_reserve, 0, GRAY_RESERVE_COUNT};
+}
+
+Isolate *heap_open(lua_Alloc allocate, void *allocate_data) {
+  if (!allocate) allocate = allocate_from_system;
+  IsolateWithHeap *both = allocate(allocate_data, NULL, LUA_TTHREAD, sizeof *both);
+  if (!both) return NULL;
+  memset(both, 0, sizeof *both);
+  Heap *heap = both->isolate.heap = &both->heap;
+  heap->isolate = &both->isolate;
+  heap->allocate = allocate;
+  heap->allocate_data = allocate_data;
+  heap->bytes = heap->footprint_bytes = sizeof *both;
+  list_free(heap, &heap->gray);
+  strings_open(heap);
+  collector_open(heap);
+  return &both->isolate;
+}
+
+void heap_close(Isolate *isolate) {
+  Heap *heap = isolate->heap;
+  pages_visit(heap, MARK_HAS_BLOCKS, object_release_blocks);
+  types_close(heap);
+  pages_release_empty(heap);
+  while (heap->pages) page_release(heap, heap->pages);
+  ObjectList *lists[] = {&heap->gray,          &heap->remembered, &heap->weak,
+                         &heap->open_upvalues, &heap->watched,    &heap->finalizable};
+  for (size_t i = 0; i < COUNT_OF(lists); i++) list_free(heap, lists[i]);
+  strings_close(heap);
+  owners_close(heap);
+  assert(heap->footprint_bytes == sizeof(IsolateWithHeap));
+  heap->allocate(heap->allocate_data, isolate, sizeof(IsolateWithHeap), 0);
+}
+
+lua_Alloc heap_allocator(const Isolate *isolate, void **allocate_data) {
+  *allocate_data = isolate->heap->allocate_data;
+  return isolate->heap->allocate;
+}
+
+void heap_set_allocator(Isolate *isolate, lua_Alloc allocate, void *allocate_data) {
+  isolate->heap->allocate = allocate;
+  isolate->heap->allocate_data = allocate_data;
+}
+
+lua_State *heap_new_thread(Isolate *isolate) {
+  Thread *thread = heap_allocate(isolate, TAG_THREAD, sizeof(Thread));
+  if (!thread) return NULL;
+  thread->object.marks = MARK_HAS_BLOCKS;
+  thread->state = (lua_State){.isolate = isolate};
+  return &thread->state;
+}

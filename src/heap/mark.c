@@ -1,0 +1,394 @@
+// Tracing. One body of code serves both kinds of collection, and is compiled once for each.
+//
+// A minor collection stops at old objects. Each function that follows references tells it whether
+// any of them will still be young afterwards, because then an old holder must stay remembered.
+#include "heap/storage.h"
+#include "model/script.h"
+
+// A major collection scans a long table this many cells at a time, from the last to the first.
+enum { PIECE_CELL_COUNT = 256 };
+
+// What an object costs to scan beyond its cells, in bytes of work.
+enum { OBJECT_WORK_BYTES = 64, CELL_WORK_BYTES = 16 };
+
+static COLD void push_gray_slowly(Heap *heap, Object *object) {
+  // After one refusal, the host is not asked again for every object.
+  if (!heap->gray_overflowed && list_push(heap, &heap->gray, object)) return;
+  object->marks |= MARK_PENDING;
+  heap->gray_overflowed = true;
+}
+
+static ALWAYS_INLINE void push_gray(Heap *heap, Object *object) {
+  ObjectList *gray = &heap->gray;
+  if (LIKELY(gray->count < gray->capacity)) {
+    gray->items[gray->count++] = object;
+  } else {
+    push_gray_slowly(heap, object);
+  }
+}
+
+static ALWAYS_INLINE void meet_owner(Heap *heap, const Owner *owner) {
+  if (owner && owner != heap->last_owner_met) owners_meet(heap, owner);
+}
+
+static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
+  uint8_t marks = object->marks;
+  if (is_minor) {
+    if (marks & (MARK_OLD | MARK_SHARED)) return false;
+    if (!(marks & MARK_REACHED)) {
+      assert(object->kind != KIND_FREE);
+      object->marks = marks | MARK_REACHED;
+      if (object->kind != TAG_STRING) push_gray(heap, object);
+    }
+    return !(marks & MARK_AGED);
+  }
+  if (!(marks & (MARK_REACHED | MARK_SHARED))) {
+    assert(object->kind != KIND_FREE);
+    object->marks = marks | MARK_REACHED | MARK_OLD;
+    if (object->kind != TAG_STRING) push_gray(heap, object);
+  } else if (marks & MARK_SHARED) {
+    meet_owner(heap, string_shared_prefix((String *)object)->owner);
+  }
+  return false;
+}
+
+static ALWAYS_INLINE bool reach_values(Heap *heap, const Value *values, size_t count,
+                                       bool is_minor) {
+  bool has_young = false;
+  for (size_t i = 0; i < count; i++) {
+    if (tag_is_object(values[i].tag)) has_young |= reach(heap, values[i].as.object, is_minor);
+  }
+  return has_young;
+}
+
+// ---- Tables ----
+
+// `keys` is NULL where they are integers or atoms.
+static ALWAYS_INLINE bool reach_entry(Heap *heap, const Payload *cells, Key *keys, size_t index,
+                                      bool is_minor) {
+  Tag tag = *cell_tag(cells, index);
+  bool has_young = tag_is_object(tag) && reach(heap, cells[index].object, is_minor);
+  if (!keys || !key_is_object(&keys[index])) return has_young;
+  Object *key = keys[index].as.object;
+  if (tag == TAG_NIL && !object_is_live(heap, key)) {
+    key_kill(&keys[index]);
+    return false;
+  }
+  return reach(heap, key, is_minor) | has_young;
+}
+
+static ALWAYS_INLINE bool reach_entries(Heap *heap, const Payload *cells, Key *keys, size_t first,
+                                        size_t end, bool is_minor) {
+  bool has_young = false;
+  for (size_t i = first; i < end; i++) has_young |= reach_entry(heap, cells, keys, i, is_minor);
+  return has_young;
+}
+
+// Leaves set just the cards of the entries that stay young.
+static bool reach_by_cards(Heap *heap, const Payload *cells, Key *keys, size_t count,
+                           uint64_t *cards, bool trusts_cards) {
+  if (!cards) return reach_entries(heap, cells, keys, 0, count, true);
+  uint64_t any = 0;
+  for (size_t first = 0; first < count; first += 64) {
+    uint64_t left = trusts_cards ? cards[first / 64] : ~(uint64_t)0;
+    if (!left) continue;
+    if (count - first < 64) left &= ((uint64_t)1 << (count - first)) - 1;
+    uint64_t young = 0;
+    for (; left; left &= left - 1) {
+      size_t index = first + (size_t)__builtin_ctzll(left);
+      if (reach_entry(heap, cells, keys, index, true)) young |= left & -left;
+    }
+    any |= cards[first / 64] = young;
+  }
+  return any != 0;
+}
+
+static ALWAYS_INLINE Key *traced_keys(const Table *table) {
+  return shape_is_dictionary(table->shape) ? table->shape->keys : NULL;
+}
+
+static NOINLINE void scan_long_table_minor(Heap *heap, Table *table, bool has_young) {
+  Object *object = &table->object;
+  bool trusts_cards = object->marks & MARK_BARRIER;
+  has_young |= reach_by_cards(heap, table->array, NULL, table->array_length,
+                              table_array_cards(table), trusts_cards);
+  has_young |= reach_by_cards(heap, table->slots, traced_keys(table), table->shape->count,
+                              table_slot_cards(table), trusts_cards);
+  if (!(object->marks & (MARK_OLD | MARK_AGED))) return;
+  object->marks |= MARK_BARRIER;
+  if (has_young) {
+    table->flags |= TABLE_IS_REMEMBERED;
+    heap_remember(heap, object);
+  }
+}
+
+// The rest of a table waits on the gray list as two entries: the table, and above it an odd
+// number, made of how many cells are left and the part that they are in.
+enum { PIECE_MARKER = 1, PIECE_IN_SLOTS = 2, PIECE_END_SHIFT = 2 };
+
+static NOINLINE void scan_piece(Heap *heap, Table *table, bool in_slots, size_t end) {
+  end = MINIMUM(end, in_slots ? table->shape->count : table->array_length);
+  size_t first = 0;
+  ObjectList *gray = &heap->gray;
+  if (end > PIECE_CELL_COUNT && list_reserve(heap, gray, gray->count + 2UL)) {
+    first = end - PIECE_CELL_COUNT;
+    uintptr_t rest = first << PIECE_END_SHIFT | (in_slots ? PIECE_IN_SLOTS : 0) | PIECE_MARKER;
+    gray->items[gray->count++] = &table->object;
+    gray->items[gray->count++] = (Object *)rest;
+  }
+  if (in_slots) {
+    reach_entries(heap, table->slots, traced_keys(table), first, end, false);
+  } else {
+    reach_entries(heap, table->array, NULL, first, end, false);
+  }
+  heap->work_bytes += (end - first) * CELL_WORK_BYTES;
+}
+
+// Gives an object that is or becomes old its barrier, or keeps it remembered.
+static ALWAYS_INLINE void settle(Heap *heap, Object *object, bool has_young, bool is_minor) {
+  if (is_minor && !(object->marks & (MARK_OLD | MARK_AGED))) return;
+  if (has_young) {
+    object->marks &= ~MARK_BARRIER;
+    heap_remember(heap, object);
+  } else {
+    object->marks |= MARK_BARRIER;
+  }
+}
+
+static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_minor) {
+  table->flags &= ~TABLE_IS_REMEMBERED;
+  bool has_young = table->metatable && reach(heap, &table->metatable->object, is_minor);
+  if (UNLIKELY(table_has_cards(table))) {
+    if (is_minor) {
+      scan_long_table_minor(heap, table, has_young);
+    } else {
+      table->object.marks |= MARK_BARRIER;
+      scan_piece(heap, table, false, SIZE_MAX);
+      scan_piece(heap, table, true, SIZE_MAX);
+    }
+    return;
+  }
+  size_t item_count = table->array_length, slot_count = table->shape->count;
+  has_young |= reach_entries(heap, table->array, NULL, 0, item_count, is_minor);
+  if (shape_is_dictionary(table->shape)) {
+    has_young |= reach_entries(heap, table->slots, table->shape->keys, 0, slot_count, is_minor);
+  } else {
+    has_young |= reach_entries(heap, table->slots, NULL, 0, slot_count, is_minor);
+  }
+  if (!is_minor) heap->work_bytes += (item_count + slot_count) * CELL_WORK_BYTES;
+  settle(heap, &table->object, has_young, is_minor);
+}
+
+void mark_strongly(Heap *heap, Table *table) {
+  if (heap->is_minor) {
+    scan_strong_table(heap, table, true);
+  } else {
+    scan_strong_table(heap, table, false);
+  }
+}
+
+// ---- Threads and upvalues ----
+
+// Its stack can change without heap_touch_thread() when a call that it has made returns.
+static bool thread_is_active(const lua_State *L) {
+  return L == L->isolate->main_thread ||
+         (L->status == LUA_OK && link_kind(frame_link(L->base)) != LINK_NONE) || L->resumer;
+}
+
+static NOINLINE void scan_thread(Heap *heap, lua_State *L) {
+  bool is_minor = heap->is_minor, has_young = true;
+  if (L->stack) {
+    has_young = reach_values(heap, L->stack, (size_t)(L->top - L->stack), is_minor);
+    Value *end = L->stack_limit + STACK_RESERVE;
+    for (Value *slot = L->top; slot < end; slot++) slot->tag = TAG_NIL;
+    for (Upvalue *upvalue = L->open_upvalues; upvalue; upvalue = upvalue->open.next) {
+      has_young |= reach(heap, &upvalue->object, is_minor);
+    }
+    has_young |= thread_is_active(L);
+    size_t stack_bytes = (size_t)(end - L->stack) * sizeof(Value);
+    heap->work_bytes += stack_bytes;
+    if (thread_is_active(L)) heap->stack_bytes += stack_bytes;
+  }
+  settle(heap, &thread_of(L)->object, has_young, is_minor);
+}
+
+static bool upvalue_outlives_thread(const Heap *heap, const Upvalue *upvalue) {
+  return upvalue->location != &upvalue->closed &&
+         !object_is_live(heap, &thread_of(upvalue->open.thread)->object);
+}
+
+// An open upvalue does not keep its thread alive: if that dies, the upvalue is closed.
+static NOINLINE void note_open_upvalue(Heap *heap, Upvalue *upvalue) {
+  if (upvalue_outlives_thread(heap, upvalue) &&
+      !list_push(heap, &heap->open_upvalues, &upvalue->object)) {
+    mark_object(heap, &thread_of(upvalue->open.thread)->object);
+  }
+}
+
+// Their threads may have run since the upvalues were scanned, and will not be scanned themselves.
+static void mark_orphaned_upvalues(Heap *heap) {
+  for (uint32_t i = 0; i < heap->open_upvalues.count; i++) {
+    mark_value(heap, *((Upvalue *)heap->open_upvalues.items[i])->location);
+  }
+}
+
+static void close_orphaned_upvalues(Heap *heap) {
+  while (heap->open_upvalues.count) {
+    Upvalue *upvalue = (Upvalue *)heap->open_upvalues.items[--heap->open_upvalues.count];
+    if (!upvalue_outlives_thread(heap, upvalue)) continue;
+    value_copy(&upvalue->closed, upvalue->location);
+    upvalue->location = &upvalue->closed;
+    heap->has_changed_values = true;
+  }
+}
+
+// ---- Any object ----
+
+static ALWAYS_INLINE void scan(Heap *heap, Object *object, bool is_minor) {
+  bool has_young = false;
+  if (LIKELY(object->kind == TAG_TABLE)) {
+    Table *table = (Table *)object;
+    if (UNLIKELY(metatable_may_have(table->metatable, EVENT_MODE) ||
+                 table->flags & TABLE_IS_WEAK) &&
+        weak_table_defer(heap, table)) {
+      return;
+    }
+    scan_strong_table(heap, table, is_minor);
+    return;
+  }
+  if (object->kind == TAG_CLOSURE) {
+    Closure *closure = (Closure *)object;
+    if (!is_minor) meet_owner(heap, &closure->info->script->owner);
+    for (size_t i = 0, count = closure->info->upvalue_count; i < count; i++) {
+      has_young |= reach(heap, &closure->upvalues[i]->object, is_minor);
+    }
+  } else if (object->kind == KIND_UPVALUE) {
+    Upvalue *upvalue = (Upvalue *)object;
+    has_young = reach_values(heap, upvalue->location, 1, is_minor);
+    if (UNLIKELY(upvalue->location != &upvalue->closed)) note_open_upvalue(heap, upvalue);
+  } else if (object->kind == TAG_C_CLOSURE) {
+    CClosure *closure = (CClosure *)object;
+    has_young = reach_values(heap, closure->upvalues, closure->upvalue_count, is_minor);
+  } else if (object->kind == TAG_USERDATA) {
+    Userdata *userdata = (Userdata *)object;
+    has_young = reach_values(heap, userdata->user_values, userdata->user_value_count, is_minor);
+    if (userdata->metatable) has_young |= reach(heap, &userdata->metatable->object, is_minor);
+  } else {
+    assert(object->kind == TAG_THREAD);
+    scan_thread(heap, &((Thread *)object)->state);
+    return;
+  }
+  settle(heap, object, has_young, is_minor);
+}
+
+static NOINLINE void drain_minor(Heap *heap) {
+  ObjectList *gray = &heap->gray;
+  while (gray->count) scan(heap, gray->items[--gray->count], true);
+}
+
+static NOINLINE void drain_major(Heap *heap, size_t budget_bytes) {
+  ObjectList *gray = &heap->gray;
+  while (gray->count && heap->work_bytes < budget_bytes) {
+    Object *object = gray->items[--gray->count];
+    uintptr_t rest = (uintptr_t)object;
+    if (UNLIKELY(rest & PIECE_MARKER)) {
+      Table *table = (Table *)gray->items[--gray->count];
+      scan_piece(heap, table, rest & PIECE_IN_SLOTS, rest >> PIECE_END_SHIFT);
+    } else {
+      heap->work_bytes += OBJECT_WORK_BYTES;
+      scan(heap, object, false);
+    }
+  }
+}
+
+static void drain(Heap *heap, size_t budget_bytes) {
+  if (heap->is_minor) {
+    drain_minor(heap);
+  } else {
+    drain_major(heap, budget_bytes);
+  }
+}
+
+// The gray list is empty, so it has room.
+static void scan_now(Heap *heap, Object *object) {
+  object->marks &= ~MARK_PENDING;
+  push_gray(heap, object);
+  drain(heap, SIZE_MAX);
+}
+
+bool mark_some(Heap *heap, size_t budget_bytes) {
+  drain(heap, budget_bytes);
+  if (heap->gray.count) return false;
+  while (UNLIKELY(heap->gray_overflowed)) {
+    heap->gray_overflowed = false;
+    pages_visit(heap, MARK_PENDING, scan_now);
+  }
+  return true;
+}
+
+void mark_object(Heap *heap, Object *object) {
+  if (heap->is_minor) {
+    reach(heap, object, true);
+  } else {
+    reach(heap, object, false);
+  }
+}
+
+void mark_again(Heap *heap, Object *object) { push_gray(heap, object); }
+
+// ---- Roots ----
+
+void mark_roots(Heap *heap, lua_State *running) {
+  Isolate *isolate = heap->isolate;
+  mark_value(heap, isolate->registry);
+  for (size_t type = 0; type < LUA_NUMTYPES; type++) {
+    if (isolate->metatables[type]) mark_object(heap, &isolate->metatables[type]->object);
+  }
+  if (isolate->main_thread) mark_object(heap, &thread_of(isolate->main_thread)->object);
+  for (lua_State *L = running; L; L = L->resumer) mark_object(heap, &thread_of(L)->object);
+  finalizers_mark_queue(heap);
+}
+
+// Scanning puts objects back on the list, behind those that are still to be scanned.
+void mark_remembered(Heap *heap) {
+  ObjectList *list = &heap->remembered;
+  uint32_t count = list->count;
+  for (uint32_t i = 0; i < count; i++) scan_now(heap, list->items[i]);
+  list->count -= count;
+  if (list->count) memmove(list->items, list->items + count, list->count * sizeof(Object *));
+}
+
+static void scan_if_thread(Heap *heap, Object *object) {
+  if (object->kind == TAG_THREAD) scan_now(heap, object);
+}
+
+// Everything from the last look at the stacks to the point where the dead can be swept.
+void mark_finish(Heap *heap, lua_State *running) {
+  assert(!heap->gray.count);
+  heap_touch_thread(running);
+  if (UNLIKELY(heap->remembered_overflowed)) {
+    assert(!heap->is_minor);
+    heap->remembered_overflowed = false;
+    heap->remembered.count = 0;
+    pages_visit(heap, MARK_REACHED, scan_if_thread);
+  } else {
+    mark_remembered(heap);
+  }
+  mark_roots(heap, running);
+  mark_orphaned_upvalues(heap);
+  weak_tables_converge(heap);
+  if (finalizers_queue_dead(heap)) {
+    // Objects that live on only to be finalized leave weak values now, and weak keys later.
+    weak_tables_clear_values(heap);
+    finalizers_mark_queue(heap);
+    weak_tables_converge(heap);
+  }
+  weak_tables_finish(heap);
+  close_orphaned_upvalues(heap);
+  strings_purge(heap);
+  // The caller may go on storing into its stack.
+  heap_touch_thread(running);
+  heap->pending_type = NULL;
+  Isolate *isolate = heap->isolate;
+  memset(isolate->constructor_samples, 0, sizeof isolate->constructor_samples);
+}

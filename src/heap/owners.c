@@ -1,0 +1,83 @@
+// The process-wide owners on which an isolate holds a count: a set, probed linearly.
+#include "heap/private.h"
+
+typedef struct HeldOwner {
+  Owner *owner;  // NULL in a free entry
+  size_t size_bytes : 63;
+  bool is_met : 1;  // by the major collection under way
+} HeldOwner;
+
+static HeldOwner *find(const Heap *heap, const Owner *owner) {
+  uint32_t mask = heap->owner_capacity - 1;
+  uint32_t at = key_hash_bits((uintptr_t)owner) & mask;
+  while (heap->owners[at].owner && heap->owners[at].owner != owner) at = (at + 1) & mask;
+  return &heap->owners[at];
+}
+
+static bool grow(Heap *heap) {
+  HeldOwner *old = heap->owners;
+  uint32_t old_capacity = heap->owner_capacity, capacity = MAXIMUM(2 * old_capacity, 4);
+  HeldOwner *owners = system_allocate(heap, capacity * sizeof *owners);
+  if (!owners) return false;
+  heap->owners = memset(owners, 0, capacity * sizeof *owners);
+  heap->owner_capacity = capacity;
+  for (uint32_t at = 0; at < old_capacity; at++) {
+    if (old[at].owner) *find(heap, old[at].owner) = old[at];
+  }
+  system_free(heap, old, old_capacity * sizeof *old);
+  return true;
+}
+
+bool heap_hold_owner(Isolate *isolate, Owner *owner) {
+  Heap *heap = isolate->heap;
+  if (4 * (heap->owner_count + 1) > 3 * heap->owner_capacity && !grow(heap)) return false;
+  HeldOwner *held = find(heap, owner);
+  if (!held->owner) {
+    owner_retain(owner);
+    *held = (HeldOwner){.owner = owner, .size_bytes = LOAD_RELAXED(owner->size_bytes)};
+    heap->owner_count++;
+    heap->owner_bytes += held->size_bytes;
+    // It counts as allocation toward the next step, though not as bytes in use.
+    heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, (size_t)held->size_bytes);
+    heap->bytes_after_step -= MINIMUM(heap->bytes_after_step, (size_t)held->size_bytes);
+    heap_charge(heap, 0);
+  }
+  held->is_met = true;
+  return true;
+}
+
+void owners_meet(Heap *heap, const Owner *owner) {
+  heap->last_owner_met = owner;
+  assert(heap->owner_count && find(heap, owner)->owner);
+  find(heap, owner)->is_met = true;
+}
+
+void owners_begin_major(Heap *heap) {
+  heap->last_owner_met = NULL;
+  for (uint32_t at = 0; at < heap->owner_capacity; at++) heap->owners[at].is_met = false;
+}
+
+// Starting from a free entry, each survivor is put back no later in its run than it was.
+void owners_drop_unmet(Heap *heap) {
+  if (!heap->owner_count) return;
+  uint32_t start = 0, mask = heap->owner_capacity - 1;
+  while (heap->owners[start].owner) start++;
+  for (uint32_t step = 1; step <= mask; step++) {
+    HeldOwner *entry = &heap->owners[(start + step) & mask], held = *entry;
+    if (!held.owner) continue;
+    entry->owner = NULL;
+    if (held.is_met) {
+      *find(heap, held.owner) = held;
+    } else {
+      heap->owner_count--;
+      heap->owner_bytes -= held.size_bytes;
+      owner_release(held.owner);
+    }
+  }
+}
+
+void owners_close(Heap *heap) {
+  owners_begin_major(heap);
+  owners_drop_unmet(heap);
+  system_free(heap, heap->owners, heap->owner_capacity * sizeof(HeldOwner));
+}

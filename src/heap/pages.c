@@ -1,0 +1,144 @@
+// Pages of equal cells, and the slow path of allocating an object.
+#include "heap/private.h"
+
+enum { FIRST_PAGE_BYTES = 512, PAGE_DOUBLINGS = 5 };
+
+static size_t class_cell_bytes(size_t page_class) {
+  size_t size_class = page_class % SIZE_CLASS_COUNT;
+  if (size_class < SMALL_CLASS_COUNT) return (size_class + 1) * CELL_UNIT_BYTES;
+  size_t step = size_class - SMALL_CLASS_COUNT;
+  return (5 + step % 4) << (6 + step / 4);
+}
+
+static size_t page_header_bytes(size_t cell_count) {
+  return ROUND_UP(sizeof(Page) + ROUND_UP(cell_count, 64) / 8, CELL_UNIT_BYTES);
+}
+
+static Page *page_new(Heap *heap, size_t page_class, size_t cell_bytes, size_t cell_count) {
+  size_t header_bytes = page_header_bytes(cell_count);
+  Page *page = system_allocate(heap, header_bytes + cell_count * cell_bytes);
+  if (!page) return NULL;
+  *page = (Page){.cell_bytes = cell_bytes,
+                 .cell_count = (uint16_t)cell_count,
+                 .free_count = (uint16_t)cell_count,
+                 .page_class = (uint8_t)page_class,
+                 .header_bytes = (uint8_t)header_bytes};
+  for (size_t left = cell_count, word = 0; left; left -= MINIMUM(left, 64)) {
+    page->unsettled[word++] = ~(uint64_t)0 >> (64 - MINIMUM(left, 64));
+  }
+  FreeCell **tail = &page->free;
+  for (size_t i = 0, offset = header_bytes; i < cell_count; i++, offset += cell_bytes) {
+    FreeCell *cell = *tail = (FreeCell *)((char *)page + offset);
+    cell->object = (Object){.kind = KIND_FREE, .page_offset = (uint16_t)offset};
+    tail = &cell->next;
+  }
+  *tail = NULL;
+  if (page_class < FIRST_BLOCK_CLASS || page_class == CLASS_LARGE) {
+    page->next = heap->pages;
+    page->link = &heap->pages;
+    if (page->next) page->next->link = &page->next;
+    heap->pages = page;
+  }
+  return page;
+}
+
+void page_release(Heap *heap, Page *page) {
+  if (page->link) {
+    *page->link = page->next;
+    if (page->next) page->next->link = page->link;
+  }
+  system_free(heap, page, page->header_bytes + page->cell_count * page->cell_bytes);
+}
+
+Page *page_obtain(Heap *heap, size_t page_class) {
+  Page *page = heap->partial_pages[page_class];
+  if (!page) page = heap->empty_pages[page_class];
+  if (page) {
+    page_make_unavailable(page);
+    return page;
+  }
+  // A step is asked for only between pages, so stress keeps them small.
+  size_t doublings = heap->is_stressed ? 0 : MINIMUM(heap->pages_made[page_class], PAGE_DOUBLINGS);
+  size_t page_bytes = (size_t)FIRST_PAGE_BYTES << doublings;
+  size_t cell_bytes = class_cell_bytes(page_class);
+  size_t cell_count = (page_bytes - page_header_bytes(page_bytes / cell_bytes)) / cell_bytes;
+  if (heap->pages_made[page_class] < PAGE_DOUBLINGS) heap->pages_made[page_class]++;
+  if (cell_count > 1) page = page_new(heap, page_class, cell_bytes, cell_count);
+  // A host that refuses a whole page may still have room for this one cell.
+  return page ? page : page_new(heap, page_class, cell_bytes, 1);
+}
+
+void pages_release_empty(Heap *heap) {
+  for (size_t page_class = 0; page_class < PAGE_CLASS_COUNT; page_class++) {
+    for (Page *page; (page = heap->empty_pages[page_class]);) {
+      page_make_unavailable(page);
+      page_release(heap, page);
+    }
+  }
+}
+
+static FreeCell *take_free_cells(Heap *heap, Page *page) {
+  FreeCell *cells = page->free;
+  heap_charge(heap, page->free_count * page->cell_bytes);
+  page->free = NULL;
+  page->free_count = 0;
+  if (!page->is_young) {
+    page->is_young = true;
+    page->next_young = heap->young_pages;
+    heap->young_pages = page;
+  }
+  return cells;
+}
+
+void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
+  Heap *heap = isolate->heap;
+  FreeCell *cell;
+  if (size_bytes > LARGEST_CELL_BYTES) {
+    Page *page = size_bytes < PTRDIFF_MAX / 2 ? page_new(heap, CLASS_LARGE, size_bytes, 1) : NULL;
+    if (!page) return NULL;
+    cell = take_free_cells(heap, page);
+  } else {
+    size_t size_class = size_class_of(size_bytes);
+    FreeCell **list = size_class < SMALL_CLASS_COUNT
+                          ? &isolate->free_cells[size_class]
+                          : &heap->medium_cells[size_class - SMALL_CLASS_COUNT];
+    cell = *list;
+    if (!cell) {
+      Page *page = page_obtain(heap, size_class);
+      if (!page) return NULL;
+      cell = take_free_cells(heap, page);
+    }
+    *list = cell->next;
+  }
+  cell->object.kind = kind;
+  cell->object.marks = 0;
+  return cell;
+}
+
+// Their pages are young, so the next sweep finds these cells again.
+void pages_drop_free_cells(Heap *heap) {
+  memset(heap->isolate->free_cells, 0, sizeof heap->isolate->free_cells);
+  memset(heap->medium_cells, 0, sizeof heap->medium_cells);
+}
+
+size_t pages_free_cell_bytes(const Heap *heap) {
+  size_t bytes = 0;
+  for (size_t size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
+    const FreeCell *cell = size_class < SMALL_CLASS_COUNT
+                               ? heap->isolate->free_cells[size_class]
+                               : heap->medium_cells[size_class - SMALL_CLASS_COUNT];
+    size_t count = 0;
+    for (; cell; cell = cell->next) count++;
+    bytes += count * class_cell_bytes(size_class);
+  }
+  return bytes;
+}
+
+void pages_visit(Heap *heap, uint8_t marks, void (*visit)(Heap *heap, Object *object)) {
+  for (Page *page = heap->pages; page; page = page->next) {
+    for (size_t i = 0; i < page->cell_count; i++) {
+      Object *object = page_cell(page, i);
+      if (object->marks & marks) visit(heap, object);
+    }
+  }
+}

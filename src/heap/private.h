@@ -1,0 +1,270 @@
+// What the files of src/heap share. docs/heap.md explains how the parts fit together.
+#pragma once
+
+#include "heap/collector.h"
+#include "model/runtime.h"
+
+// The collector's bits in an object's `marks`. A free cell has none.
+enum {
+  MARK_REACHED = 1 << 1,     // by the collection under way; sweeping clears it
+  MARK_AGED = 1 << 2,        // young, and has survived once
+  MARK_OLD = 1 << 3,         // only a major collection can free it
+  MARK_HAS_BLOCKS = 1 << 4,  // freeing it takes more than its cell
+  MARK_WATCHED = 1 << 5,     // it has a finalizer that has not been called
+  MARK_PENDING = 1 << 6,     // reached, but the gray list had no room for it
+};
+
+enum { KIND_FREE = KIND_FIRST_PRIVATE };
+
+// The heap's bits in a table's `flags`.
+enum {
+  TABLE_OWNS_ARRAY = 1 << 3,     // the array part is a block
+  TABLE_OWNS_SLOTS = 1 << 4,     // the slots under a shared shape are a block
+  TABLE_IS_REMEMBERED = 1 << 5,  // it is on the remembered list and still has MARK_BARRIER
+  // Set from when a collection meets a weak table until it has cleared it.
+  TABLE_WEAK_KEYS = 1 << 6,
+  TABLE_WEAK_VALUES = 1 << 7,
+  TABLE_IS_WEAK = TABLE_WEAK_KEYS | TABLE_WEAK_VALUES,
+};
+
+// ---- Pages ----
+
+// Small classes are CELL_UNIT_BYTES apart; above them, four classes share each doubling. Objects
+// and blocks have the same sizes but never share a page.
+enum {
+  SIZE_CLASS_COUNT = SMALL_CLASS_COUNT + 12,
+  LARGEST_CELL_BYTES = 2048,
+  FIRST_BLOCK_CLASS = SIZE_CLASS_COUNT,
+  PAGE_CLASS_COUNT = 2 * SIZE_CLASS_COUNT,
+  CLASS_LARGE = PAGE_CLASS_COUNT,  // a page with one object, of any size
+};
+
+static inline size_t size_class_of(size_t size_bytes) {
+  if (LIKELY(size_bytes <= SMALL_OBJECT_BYTES)) return small_size_class(size_bytes);
+  size_t shift = 61 - (size_t)__builtin_clzll(size_bytes - 1);
+  return SMALL_CLASS_COUNT + (shift - 7) * 4 + ((size_bytes - 1) >> shift);
+}
+
+typedef struct Page {
+  struct Page *next, **link;                      // all pages of objects
+  struct Page *next_available, **available_link;  // its class's partial or empty pages, if any
+  struct Page *next_young;
+  FreeCell *free;  // NULL once handed to the allocator, when all its cells count as in use
+  size_t cell_bytes;
+  uint16_t cell_count;
+  uint16_t free_count;
+  uint8_t page_class;
+  uint8_t header_bytes;
+  bool is_young;
+  // A bit for each cell that is free or young. A minor collection sweeps only these.
+  uint64_t unsettled[];
+} Page;
+
+static inline Object *page_cell(const Page *page, size_t index) {
+  return (Object *)((char *)page + page->header_bytes + index * page->cell_bytes);
+}
+
+static inline Page *page_of(const Object *object) {
+  return (Page *)((char *)object - object->page_offset);
+}
+
+static inline void page_make_available(Page **list, Page *page) {
+  page->next_available = *list;
+  page->available_link = list;
+  if (*list) (*list)->available_link = &page->next_available;
+  *list = page;
+}
+
+static inline void page_make_unavailable(Page *page) {
+  *page->available_link = page->next_available;
+  if (page->next_available) page->next_available->available_link = page->available_link;
+  page->available_link = NULL;
+}
+
+// ---- The heap ----
+
+typedef struct ObjectList {
+  Object **items;
+  uint32_t count;
+  uint32_t capacity;
+} ObjectList;
+
+typedef enum {
+  PHASE_IDLE,      // only minor collections run
+  PHASE_MARKING,   // a major collection; the barrier marks what is stored
+  PHASE_SWEEPING,  // its second half; the barrier remembers, as when idle
+} Phase;
+
+enum { GRAY_RESERVE_COUNT = 16, FIRST_RECENT_STRING_COUNT = 16, C_STRING_COUNT = 16 };
+
+typedef struct Heap {
+  Isolate *isolate;
+  size_t bytes;          // in cells and blocks, with the cells on the allocator's lists
+  size_t step_at_bytes;  // when `bytes` gets here, the heap asks for a step
+  uint8_t phase;
+  bool is_minor;  // a minor collection is under way
+  bool is_stopped;
+  bool is_closing;
+  bool is_generational;
+  bool is_stressed;
+  bool has_changed_values;  // the result of the step under way
+
+  // When a list cannot grow, its flag is set and the collector finds the rest by walking the heap.
+  bool gray_overflowed;
+  bool remembered_overflowed;
+  bool weak_overflowed;
+  bool weak_has_marked;  // in this round of weak_tables_converge()
+  ObjectList gray;
+  // Old objects that may refer to young ones. While marking: threads to scan again.
+  ObjectList remembered;
+  ObjectList weak;
+  ObjectList open_upvalues;  // reached before their threads were
+  size_t work_bytes;         // scanned or swept in this step
+  size_t stack_bytes;        // the part of that which was stacks
+
+  // Lossy caches, which each collection purges. See strings.c.
+  String **recent_strings;
+  uint32_t recent_string_mask;
+  uint32_t recent_string_misses;
+  String *c_strings[C_STRING_COUNT];
+
+  Page *pages;
+  Page *young_pages;
+  Page *next_to_sweep;
+  Page *partial_pages[PAGE_CLASS_COUNT];
+  Page *empty_pages[PAGE_CLASS_COUNT];
+  FreeCell *medium_cells[SIZE_CLASS_COUNT - SMALL_CLASS_COUNT];
+  uint8_t pages_made[PAGE_CLASS_COUNT];  // saturates; each page is larger than the last
+
+  lua_Alloc allocate;
+  void *allocate_data;
+  size_t footprint_bytes;  // taken from `allocate`
+
+  // The pace. See collector.c.
+  size_t nursery_bytes;
+  size_t bytes_after_step;
+  size_t major_at_bytes;
+  size_t major_within_bytes;  // allocation after which one starts even if nothing has grown
+  size_t stepped_bytes;       // what the host's steps have claimed since the last major collection
+  int pause_percent;
+  int step_percent;
+  int step_size_log;
+  int minor_percent;
+  int major_percent;
+
+  ObjectList watched;  // in the order in which they got finalizers
+  uint32_t first_young_watched;
+  uint32_t next_finalizable;
+  ObjectList finalizable;  // always has room for all that are watched
+
+  struct HeldOwner *owners;
+  uint32_t owner_capacity;
+  uint32_t owner_count;
+  size_t owner_bytes;
+  const Owner *last_owner_met;
+
+  struct Types *types;
+  Table *pending_type;  // for the next step to make a type; any collection forgets it
+
+  Object *gray_reserve[GRAY_RESERVE_COUNT];
+  String *first_recent_strings[FIRST_RECENT_STRING_COUNT];
+} Heap;
+
+// heap.c: memory that is not counted as in use by the program.
+void *system_allocate(Heap *heap, size_t size_bytes) MUST_CHECK;
+void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) MUST_CHECK;
+void system_free(Heap *heap, void *memory, size_t size_bytes);
+bool list_reserve(Heap *heap, ObjectList *list, size_t count) MUST_CHECK;
+void list_free(Heap *heap, ObjectList *list);
+
+static ALWAYS_INLINE bool list_push(Heap *heap, ObjectList *list, Object *object) {
+  if (UNLIKELY(list->count == list->capacity) && !list_reserve(heap, list, list->count + 1UL)) {
+    return false;
+  }
+  list->items[list->count++] = object;
+  return true;
+}
+
+static inline void heap_request_step(Heap *heap) {
+  if (!(LOAD_RELAXED(heap->isolate->interrupts) & INTERRUPT_COLLECT)) {
+    isolate_interrupt(heap->isolate, INTERRUPT_COLLECT);
+  }
+}
+
+static ALWAYS_INLINE void heap_charge(Heap *heap, size_t size_bytes) {
+  heap->bytes += size_bytes;
+  if (UNLIKELY(heap->bytes >= heap->step_at_bytes) && !heap->is_stopped) heap_request_step(heap);
+}
+
+// pages.c
+Page *page_obtain(Heap *heap, size_t page_class) MUST_CHECK;  // has free cells; is on no list
+void page_release(Heap *heap, Page *page);
+void pages_release_empty(Heap *heap);
+void pages_drop_free_cells(Heap *heap);
+size_t pages_free_cell_bytes(const Heap *heap);
+// Visits every object with any of `marks`. The visitor may not allocate or free objects.
+void pages_visit(Heap *heap, uint8_t marks, void (*visit)(Heap *heap, Object *object));
+
+// sweep.c
+void object_release_blocks(Heap *heap, Object *object);
+void sweep_young(Heap *heap);
+void sweep_begin(Heap *heap);
+bool sweep_some(Heap *heap, size_t budget_bytes);  // true when it has finished
+
+// ---- Marking ----
+
+// Whether the collection under way keeps `object`, as far as it knows yet.
+static inline bool object_is_live(const Heap *heap, const Object *object) {
+  return object->marks & (MARK_REACHED | MARK_SHARED | (heap->is_minor ? MARK_OLD : 0));
+}
+
+// mark.c
+void mark_object(Heap *heap, Object *object);
+void mark_roots(Heap *heap, lua_State *running);
+void mark_remembered(Heap *heap);
+void mark_again(Heap *heap, Object *object);
+void mark_strongly(Heap *heap, Table *table);
+bool mark_some(Heap *heap, size_t budget_bytes);  // true when nothing is gray
+void mark_finish(Heap *heap, lua_State *running);
+
+static inline void mark_all_gray(Heap *heap) { mark_some(heap, SIZE_MAX); }
+
+static inline void mark_value(Heap *heap, Value value) {
+  if (tag_is_object(value.tag)) mark_object(heap, value.as.object);
+}
+
+// barrier.c
+void heap_remember(Heap *heap, Object *object);
+// Entries of `table` have moved, or have lost their cards.
+void heap_record_rearrangement(Heap *heap, Table *table);
+
+// weak.c
+bool weak_table_defer(Heap *heap, Table *table);  // false if the table is not weak after all
+void weak_tables_converge(Heap *heap);
+void weak_tables_clear_values(Heap *heap);
+void weak_tables_finish(Heap *heap);
+
+// finalizers.c
+void finalizers_mark_queue(Heap *heap);
+bool finalizers_queue_dead(Heap *heap);  // true if there were any
+
+// owners.c
+void owners_meet(Heap *heap, const Owner *owner);
+void owners_begin_major(Heap *heap);
+void owners_drop_unmet(Heap *heap);
+void owners_close(Heap *heap);
+
+// strings.c
+void strings_open(Heap *heap);
+void strings_purge(Heap *heap);
+void strings_close(Heap *heap);
+
+// collector.c
+void collector_open(Heap *heap);
+
+// types.c. The first two come before or after a change to a table with TABLE_IS_TYPE.
+void type_name_changed(Heap *heap, Table *table, const String *name);
+void type_chain_changed(Heap *heap, Table *table);
+void type_release(Heap *heap, Table *table);
+bool types_make_pending(Heap *heap);  // true if any shape changed
+void types_close(Heap *heap);

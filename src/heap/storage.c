@@ -1,0 +1,373 @@
+#include "heap/storage.h"
+
+enum {
+  CAPACITY_LOG_LIMIT = 30,
+  CAPACITY_LIMIT = 1 << CAPACITY_LOG_LIMIT,
+  FIRST_CAPACITY = 4,
+  // A cell takes under a third of what a dictionary entry does, so an array may be this sparse.
+  ARRAY_SPARSENESS = 3,
+  // Rebuilding a dictionary counts the array part only if that is at most this many times as long.
+  RECOUNT_RATIO = 16,
+};
+
+// ---- Blocks of cells ----
+
+static ALWAYS_INLINE size_t cells_block_bytes(size_t capacity) {
+  return cells_size_bytes(capacity) + cards_size_bytes(capacity);
+}
+
+static ALWAYS_INLINE Payload *cells_place(char *memory, size_t capacity) {
+  Payload *cells = (Payload *)(memory + cells_tag_bytes(capacity));
+  if (capacity > CARDLESS_CAPACITY) memset(cells + capacity, 0, cards_size_bytes(capacity));
+  return cells;
+}
+
+static ALWAYS_INLINE Payload *cells_new(Heap *heap, size_t capacity) {
+  char *block = block_allocate(heap, cells_block_bytes(capacity));
+  return block ? cells_place(block, capacity) : NULL;
+}
+
+static ALWAYS_INLINE void cells_free(Heap *heap, Payload *cells, size_t capacity) {
+  block_free(heap, (char *)cells - cells_tag_bytes(capacity), cells_block_bytes(capacity));
+}
+
+static ALWAYS_INLINE void cells_copy(Payload *to, const Payload *from, size_t count) {
+  if (count > 8) {
+    memcpy((char *)to - count, (const char *)from - count, count * (1 + sizeof(Payload)));
+  } else if (count) {
+    // Tags come in whole words.
+    to[-1] = from[-1];
+    for (size_t i = 0; i < count; i++) {
+      to[i] = from[i];
+      __asm__("");  // or the compiler makes this a call
+    }
+  }
+}
+
+static size_t count_values(const Payload *cells, size_t first, size_t end) {
+  size_t count = 0;
+  const Tag *tags = (const Tag *)cells - end;
+  for (size_t i = 0; i < end - first; i++) count += tags[i] != TAG_NIL;
+  return count;
+}
+
+// ---- Dictionaries ----
+
+static ALWAYS_INLINE size_t dictionary_block_bytes(size_t capacity) {
+  return capacity * (sizeof(uint32_t) + sizeof(Key)) + sizeof(Shape) + cells_block_bytes(capacity);
+}
+
+static Payload *dictionary_cells(Shape *shape) {
+  return (Payload *)((char *)(shape->keys + shape->capacity) + cells_tag_bytes(shape->capacity));
+}
+
+static Shape *dictionary_new(Heap *heap, size_t least_capacity) {
+  if (least_capacity > CAPACITY_LIMIT) return NULL;
+  size_t capacity =
+      least_capacity <= 2 ? 2 : (size_t)2 << (63 - __builtin_clzll(least_capacity - 1));
+  uint32_t *buckets = block_allocate(heap, dictionary_block_bytes(capacity));
+  if (!buckets) return NULL;
+  memset(buckets, 0, capacity * sizeof *buckets);
+  Shape *shape = (Shape *)(buckets + capacity);
+  *shape = (Shape){.id = SHAPE_ID_DICTIONARY,
+                   .bucket_bits = -(int32_t)capacity,
+                   .lookup_cache = runtime.empty_lookup_cache,
+                   .capacity = (uint32_t)capacity};
+  cells_place((char *)(shape->keys + capacity), capacity);
+  return shape;
+}
+
+static ALWAYS_INLINE void release_slots(Heap *heap, Table *table) {
+  Shape *shape = table->shape;
+  if (table->flags & TABLE_OWNS_SLOTS) {
+    cells_free(heap, table->slots, table->slot_capacity);
+  } else if (shape_is_dictionary(shape)) {
+    block_free(heap, (uint32_t *)shape - shape->capacity, dictionary_block_bytes(shape->capacity));
+  }
+}
+
+static void install_dictionary(Heap *heap, Table *table, Shape *shape) {
+  shape->events = table->shape->events;
+  if (table->flags & TABLE_IS_TYPE) {
+    shape->lookup_cache = table->shape->lookup_cache;
+    shape->type_index = table->shape->type_index;
+  }
+  release_slots(heap, table);
+  table->shape = shape;
+  table->slots = dictionary_cells(shape);
+  table->slot_capacity = 0;
+  table->flags &= ~TABLE_OWNS_SLOTS;
+  table->object.marks |= MARK_HAS_BLOCKS;
+}
+
+bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) {
+  const Shape *old = table->shape;
+  assert(!shape_is_dictionary(old));
+  Shape *shape = dictionary_new(heap, MAXIMUM(least_capacity, old->count));
+  if (!shape) return false;
+  for (uint32_t slot = 0; slot < old->count; slot++) {
+    shape_append(shape, old->keys[slot].as, TAG_STRING, old->keys[slot].as.string->hash);
+  }
+  cells_copy(dictionary_cells(shape), table->slots, old->count);
+  install_dictionary(heap, table, shape);
+  if (table_slot_cards(table)) heap_record_rearrangement(heap, table);
+  return true;
+}
+
+// ---- The array part ----
+
+static void install_array(Heap *heap, Table *table, Payload *cells, size_t capacity) {
+  if (table->flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
+  table->array = cells;
+  table->array_capacity = (uint32_t)capacity;
+  table->flags |= TABLE_OWNS_ARRAY;
+  table->object.marks |= MARK_HAS_BLOCKS;
+}
+
+static bool key_is_within(const Key *key, size_t capacity) {
+  return key_tag(key) == TAG_INTEGER && key->as.bits - 1 < capacity;
+}
+
+static void array_put(Table *table, size_t index, Value value) {
+  if (index >= table->array_length) {
+    memset(cell_tag(table->array, index), TAG_NIL, index + 1 - table->array_length);
+    table->array_length = (uint32_t)index + 1;
+  }
+  cell_store(table->array, index, value);
+}
+
+static NOINLINE void adopt_sparse_keys(Heap *heap, Table *table) {
+  Shape *shape = table->shape;
+  table->flags &= ~TABLE_IS_SPARSE;
+  for (uint32_t slot = 0; slot < shape->count; slot++) {
+    Key *key = &shape->keys[slot];
+    if (key_is_within(key, table->array_capacity)) {
+      Value value = cell_load(table->slots, slot);
+      key_kill(key);
+      if (value.tag == TAG_NIL) continue;
+      *cell_tag(table->slots, slot) = TAG_NIL;
+      array_put(table, key->as.bits - 1, value);
+      heap_barrier(heap->isolate, &table->object, value, &table->array[key->as.bits - 1]);
+    } else if (key_is_within(key, INT64_MAX)) {
+      table->flags |= TABLE_IS_SPARSE;
+    }
+  }
+}
+
+bool table_reserve_array(Heap *heap, Table *table, size_t capacity) {
+  if (capacity <= table->array_capacity) return true;
+  Payload *cells = capacity <= CAPACITY_LIMIT ? cells_new(heap, capacity) : NULL;
+  if (!cells) return false;
+  cells_copy(cells, table->array, table->array_length);
+  uint64_t *cards = cells_cards(cells, capacity);
+  if (cards && table_array_cards(table)) {
+    memcpy(cards, table_array_cards(table), cards_size_bytes(table->array_capacity));
+  } else if (cards) {
+    cards[0] = ~(uint64_t)0;
+  }
+  install_array(heap, table, cells, capacity);
+  if (UNLIKELY(table->flags & TABLE_IS_SPARSE)) adopt_sparse_keys(heap, table);
+  return true;
+}
+
+// ---- Rebuilding ----
+
+// Positive integer keys with values, by the least power of two that they do not exceed.
+typedef struct Census {
+  uint32_t counts[CAPACITY_LOG_LIMIT + 1];
+  size_t total;
+} Census;
+
+static size_t census_range(uint64_t key) {
+  return key == 1 ? 0 : 64 - (size_t)__builtin_clzll(key - 1);
+}
+
+static void census_add(Census *census, Value key) {
+  if (key.tag != TAG_INTEGER || key.as.bits - 1 >= CAPACITY_LIMIT) return;
+  census->counts[census_range(key.as.bits)]++;
+  census->total++;
+}
+
+static void census_add_array(Census *census, const Table *table) {
+  for (size_t range = 0, first = 0; first < table->array_length; first = (size_t)1 << range++) {
+    size_t count = count_values(table->array, first, MINIMUM(1U << range, table->array_length));
+    census->counts[range] += (uint32_t)count;
+    census->total += count;
+  }
+}
+
+// The longest array that would be dense enough. Sets `held` to how many keys it would take.
+static size_t census_best_capacity(const Census *census, size_t *held) {
+  size_t best = 0, count = 0;
+  *held = 0;
+  for (size_t range = 0; count < census->total; range++) {
+    count += census->counts[range];
+    size_t capacity = (size_t)1 << range;
+    // Small arrays must be over half full, so that {[2] = x} has no length.
+    size_t sparseness = capacity <= FIRST_CAPACITY ? 2 : ARRAY_SPARSENESS;
+    if (census->counts[range] && count * sparseness > capacity) {
+      best = capacity;
+      *held = count;
+    }
+  }
+  return best;
+}
+
+// Moves every entry with a value to where it belongs, given the table's new array part.
+static void redistribute(Table *table, const Table *old, Shape *shape) {
+  Payload *cells = shape ? dictionary_cells(shape) : NULL;
+  for (size_t i = table->array_capacity; i < old->array_length; i++) {
+    Value value = cell_load(old->array, i);
+    if (value.tag == TAG_NIL) continue;
+    Value key = value_integer((int64_t)i + 1);
+    cell_store(cells, shape_append(shape, key.as, key.tag, key_hash(key)), value);
+    table->flags |= TABLE_IS_SPARSE;
+  }
+  for (uint32_t slot = 0, count = old->shape->count; slot < count; slot++) {
+    Value value = cell_load(old->slots, slot);
+    if (value.tag == TAG_NIL) continue;
+    const Key *key = &old->shape->keys[slot];
+    if (key_is_within(key, INT64_MAX)) {
+      if (key_is_within(key, table->array_capacity)) {
+        array_put(table, key->as.bits - 1, value);
+        continue;
+      }
+      table->flags |= TABLE_IS_SPARSE;
+    }
+    cell_store(cells, shape_append(shape, key->as, key_tag(key), key_hash(key_value(key))), value);
+  }
+}
+
+// Drops the keys without values, and divides the others and `key` anew between the two parts.
+static bool rebuild(Heap *heap, Table *table, Value key, bool may_resize_array) {
+  Table old = *table;
+  size_t key_count = 1 + count_values(old.slots, 0, old.shape->count);
+  size_t array_capacity = old.array_capacity;
+  if (may_resize_array) {
+    Census census = {0};
+    census_add_array(&census, table);
+    key_count += census.total;
+    census_add(&census, key);
+    for (uint32_t slot = 0; slot < old.shape->count; slot++) {
+      if (*cell_tag(old.slots, slot) == TAG_NIL) continue;
+      census_add(&census, key_value(&old.shape->keys[slot]));
+    }
+    size_t held;
+    array_capacity = census_best_capacity(&census, &held);
+    key_count -= held;
+  }
+
+  // A quarter is left free, or a table that loses a key for each it gains would rebuild each time.
+  bool needs_shape = key_count || old.flags & TABLE_IS_TYPE;
+  Shape *shape = needs_shape ? dictionary_new(heap, key_count + key_count / 4) : NULL;
+  if (needs_shape && !shape) return false;
+  if (array_capacity != old.array_capacity) {
+    Payload *array = array_capacity ? cells_new(heap, array_capacity) : (Payload *)(table + 1);
+    if (!array) {
+      if (shape) release_slots(heap, &(Table){.shape = shape});
+      return false;
+    }
+    table->array = array;
+    table->array_capacity = (uint32_t)array_capacity;
+    table->array_length = (uint32_t)MINIMUM(array_capacity, old.array_length);
+    cells_copy(array, old.array, table->array_length);
+    table->flags = (old.flags & ~TABLE_OWNS_ARRAY) | (array_capacity ? TABLE_OWNS_ARRAY : 0);
+    table->object.marks |= MARK_HAS_BLOCKS;
+  }
+  table->flags &= ~TABLE_IS_SPARSE;
+  redistribute(table, &old, shape);
+  if (array_capacity != old.array_capacity && old.flags & TABLE_OWNS_ARRAY) {
+    cells_free(heap, old.array, old.array_capacity);
+  }
+  if (shape) {
+    install_dictionary(heap, table, shape);
+  } else {
+    release_slots(heap, table);
+    table->shape = runtime.shapes[SHAPE_ID_EMPTY];
+    table->slots = (Payload *)(table + 1);
+    table->slot_capacity = 0;
+    table->flags &= ~TABLE_OWNS_SLOTS;
+  }
+  heap_record_rearrangement(heap, table);
+  return true;
+}
+
+bool table_make_room(Heap *heap, Table *table, Value key) {
+  size_t capacity = table->array_capacity;
+  bool is_index = key.tag == TAG_INTEGER && key.as.integer > 0;
+  if (is_index && key.as.bits == capacity + 1) {
+    // A queue leaves its array behind, empty, and must not go on doubling it.
+    if (capacity <= 16 || 2 * count_values(table->array, 0, table->array_length) >= capacity) {
+      return table_reserve_array(heap, table, MAXIMUM(2 * capacity, FIRST_CAPACITY));
+    }
+    return rebuild(heap, table, key, true);
+  }
+  const Shape *shape = table->shape;
+  if (!shape_is_dictionary(shape)) {
+    return table_make_dictionary(heap, table, MAXIMUM(shape->count + 1, table->slot_capacity));
+  }
+  if (shape->count < shape->capacity) return true;
+  bool has_indexes = is_index || table->flags & TABLE_IS_SPARSE;
+  return rebuild(heap, table, key, has_indexes && capacity / RECOUNT_RATIO <= shape->capacity);
+}
+
+// ---- Whole tables ----
+
+static bool reserve_slots(Heap *heap, Table *table, size_t capacity) {
+  Payload *cells = cells_new(heap, capacity);
+  if (!cells) return false;
+  cells_copy(cells, table->slots, table->shape->count);
+  if (table->flags & TABLE_OWNS_SLOTS) cells_free(heap, table->slots, table->slot_capacity);
+  table->slots = cells;
+  table->slot_capacity = (uint8_t)capacity;
+  table->flags |= TABLE_OWNS_SLOTS;
+  table->object.marks |= MARK_HAS_BLOCKS;
+  return true;
+}
+
+bool table_grow_slots(Isolate *isolate, Table *table) {
+  assert(!shape_is_dictionary(table->shape));
+  size_t capacity = table->slot_capacity;
+  capacity += MAXIMUM(capacity / 2, FIRST_CAPACITY);
+  return table->slot_capacity < SHAPE_KEY_LIMIT &&
+         reserve_slots(isolate->heap, table, MINIMUM(capacity, SHAPE_KEY_LIMIT));
+}
+
+static ALWAYS_INLINE Table *new_in_one_piece(Isolate *isolate, size_t slots, size_t items) {
+  Table *table = heap_allocate(isolate, TAG_TABLE, table_inline_size_bytes(slots, items));
+  if (UNLIKELY(!table)) return NULL;
+  table->flags = 0;
+  table->slot_capacity = (uint8_t)slots;
+  table->heap_state = 0;
+  table->shape = runtime.shapes[SHAPE_ID_EMPTY];
+  table->slots = (Payload *)((char *)table + table_inline_slots_offset(slots));
+  table->array = (Payload *)((char *)table + table_inline_array_offset(slots, items));
+  table->array_length = 0;
+  table->array_capacity = (uint32_t)items;
+  table->metatable = NULL;
+  return table;
+}
+
+static NOINLINE Table *new_in_pieces(Isolate *isolate, size_t slots, size_t items) {
+  Heap *heap = isolate->heap;
+  bool slots_fit = table_inline_size_bytes(slots, 0) <= SMALL_OBJECT_BYTES;
+  Table *table = new_in_one_piece(isolate, slots_fit ? slots : 0, 0);
+  if (!table || !table_reserve_array(heap, table, items)) return NULL;
+  if (slots_fit) return table;
+  bool has_room = slots <= SHAPE_KEY_LIMIT ? reserve_slots(heap, table, slots)
+                                           : table_make_dictionary(heap, table, slots);
+  return has_room ? table : NULL;
+}
+
+Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) {
+  if (UNLIKELY(table_inline_size_bytes(slot_count, array_count) > SMALL_OBJECT_BYTES)) {
+    return new_in_pieces(isolate, slot_count, array_count);
+  }
+  return new_in_one_piece(isolate, slot_count, array_count);
+}
+
+void table_release_storage(Heap *heap, Table *table) {
+  if (UNLIKELY(table->flags & TABLE_IS_TYPE)) type_release(heap, table);
+  if (table->flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
+  release_slots(heap, table);
+}

@@ -1,0 +1,65 @@
+// Where a table keeps what does not fit in its own cell.
+//
+// An array part, or the slots under a shared shape, is a block of cells. A dictionary is one block:
+// buckets, the Shape, its keys, then the cells. More than CARDLESS_CAPACITY cells are followed by
+// their cards, one bit each, so that a minor collection visits only those that hold young objects.
+#pragma once
+
+#include "heap/blocks.h"
+#include "heap/table.h"
+
+enum { CARDLESS_CAPACITY = 64 };
+
+static inline size_t cards_size_bytes(size_t capacity) {
+  return capacity > CARDLESS_CAPACITY ? ROUND_UP(capacity, 64) / 8 : 0;
+}
+
+// NULL if there are none.
+static inline uint64_t *cells_cards(const Payload *cells, size_t capacity) {
+  return capacity > CARDLESS_CAPACITY ? (uint64_t *)(cells + capacity) : NULL;
+}
+
+static inline uint64_t *table_array_cards(const Table *table) {
+  return cells_cards(table->array, table->array_capacity);
+}
+
+static inline uint64_t *table_slot_cards(const Table *table) {
+  return shape_is_dictionary(table->shape) ? cells_cards(table->slots, table->shape->capacity)
+                                           : NULL;
+}
+
+static inline bool table_has_cards(const Table *table) {
+  return table_array_cards(table) || table_slot_cards(table);
+}
+
+static inline void card_set(uint64_t *cards, size_t index) {
+  cards[index / 64] |= (uint64_t)1 << index % 64;
+}
+
+static inline bool card_is_set(const uint64_t *cards, size_t index) {
+  return cards[index / 64] >> index % 64 & 1;
+}
+
+static inline Value key_value(const Key *key) { return (Value){key->as, key_tag(key)}; }
+static inline bool key_is_object(const Key *key) {
+  return tag_is_object(key_tag(key)) && key_tag(key) != KEY_TAG_DEAD;
+}
+
+// It stays in its chain, with its hash and address, so that a traversal can go on from it.
+static inline void key_kill(Key *key) { key->check = key_check(key->check, KEY_TAG_DEAD); }
+
+// `key` is normalised: no nil, no float with an integer's value, a zero payload in a boolean.
+static inline uint32_t key_hash(Value key) {
+  return key.tag == TAG_STRING ? string_hash(key.as.string) : key_hash_bits(key.as.bits);
+}
+
+void table_release_storage(Heap *heap, Table *table);
+
+// Makes the array part at least this long, and moves into it the keys that then belong there.
+bool table_reserve_array(Heap *heap, Table *table, size_t capacity) MUST_CHECK;
+
+// Gives a table with a shared shape a dictionary with the same keys in the same slots.
+bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) MUST_CHECK;
+
+// Makes room for `key`, which is new: in the array part if it belongs there, else in a dictionary.
+bool table_make_room(Heap *heap, Table *table, Value key) MUST_CHECK;

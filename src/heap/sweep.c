@@ -1,0 +1,149 @@
+// Freeing what marking did not reach, and ageing what it did.
+#include "heap/storage.h"
+
+// A page with a smaller share of its cells free is not worth a trip to the slow path.
+enum { LEAST_FREE_SHARE = 16 };
+
+// Sweeping a byte costs about this much less than marking one.
+enum { SWEEP_DISCOUNT = 4 };
+
+enum { POISON = 0xdb };
+
+void object_release_blocks(Heap *heap, Object *object) {
+  if (LIKELY(object->kind == TAG_TABLE)) {
+    table_release_storage(heap, (Table *)object);
+    return;
+  }
+  lua_State *L = &((Thread *)object)->state;
+  if (L->stack) {
+    block_free(heap, L->stack, (size_t)(L->stack_limit - L->stack + STACK_RESERVE) * sizeof(Value));
+  }
+  heap_block_free(heap->isolate, L->to_close, L->to_close_capacity * sizeof *L->to_close);
+  heap_block_free(heap->isolate, L->continuations, L->continuation_capacity * sizeof(Continuation));
+}
+
+static COLD void poison_free_cells(const Page *page) {
+  for (FreeCell *cell = page->free; cell; cell = cell->next) {
+    memset(cell + 1, POISON, page->cell_bytes - sizeof *cell);
+  }
+}
+
+// Files a swept page, which is on no list of available ones, by how much of it is free.
+static void file_page(Heap *heap, Page *page, size_t free_count) {
+  heap->bytes -= (free_count - page->free_count) * page->cell_bytes;
+  page->free_count = (uint16_t)free_count;
+  if (page->page_class == CLASS_LARGE) {
+    if (free_count) page_release(heap, page);
+    return;
+  }
+  if (UNLIKELY(heap->is_stressed)) poison_free_cells(page);
+  if (free_count == page->cell_count) {
+    page_make_available(&heap->empty_pages[page->page_class], page);
+  } else if (free_count * LEAST_FREE_SHARE >= page->cell_count) {
+    page_make_available(&heap->partial_pages[page->page_class], page);
+  }
+}
+
+static ALWAYS_INLINE FreeCell **free_cell(FreeCell **tail, Object *object) {
+  object->kind = KIND_FREE;
+  object->marks = 0;
+  *tail = (FreeCell *)object;
+  return &((FreeCell *)object)->next;
+}
+
+static void sweep_young_page(Heap *heap, Page *page) {
+  FreeCell **tail = &page->free;
+  size_t free_count = 0, cell_bytes = page->cell_bytes;
+  bool has_young = false;
+  for (size_t word = 0; word * 64 < page->cell_count; word++) {
+    char *first = (char *)page_cell(page, word * 64);
+    uint64_t unsettled = page->unsettled[word];
+    for (uint64_t left = unsettled; left; left &= left - 1) {
+      Object *object = (Object *)(first + (size_t)__builtin_ctzll(left) * cell_bytes);
+      uint8_t marks = object->marks;
+      if (UNLIKELY(marks & (MARK_REACHED | MARK_HAS_BLOCKS))) {
+        if (!(marks & MARK_REACHED)) {
+          object_release_blocks(heap, object);
+        } else if (marks & MARK_AGED) {
+          object->marks = marks ^ (MARK_REACHED | MARK_AGED | MARK_OLD);
+          unsettled ^= left & -left;
+          continue;
+        } else {
+          object->marks = marks ^ (MARK_REACHED | MARK_AGED);
+          has_young = true;
+          continue;
+        }
+      }
+      tail = free_cell(tail, object);
+      free_count++;
+    }
+    page->unsettled[word] = unsettled;
+  }
+  *tail = NULL;
+  page->is_young = has_young;
+  if (has_young) {
+    page->next_young = heap->young_pages;
+    heap->young_pages = page;
+  }
+  if (page->available_link) page_make_unavailable(page);
+  file_page(heap, page, free_count);
+}
+
+void sweep_young(Heap *heap) {
+  pages_drop_free_cells(heap);
+  // Pages that stayed empty for a whole nursery are not needed at this rate of allocation.
+  pages_release_empty(heap);
+  Page *page = heap->young_pages;
+  heap->young_pages = NULL;
+  for (Page *next; page; page = next) {
+    next = page->next_young;
+    sweep_young_page(heap, page);
+  }
+}
+
+// Whatever a major collection reaches is old.
+static void sweep_whole_page(Heap *heap, Page *page) {
+  FreeCell **tail = &page->free;
+  size_t free_count = 0, cell_bytes = page->cell_bytes, cell_count = page->cell_count;
+  char *cell = (char *)page_cell(page, 0);
+  for (size_t first = 0; first < cell_count; first += 64) {
+    uint64_t unsettled = 0;
+    for (size_t i = 0, count = MINIMUM(cell_count - first, 64); i < count; i++) {
+      Object *object = (Object *)cell;
+      cell += cell_bytes;
+      if (object->marks & MARK_REACHED) {
+        object->marks &= ~(MARK_REACHED | MARK_AGED);
+        continue;
+      }
+      if (object->marks & MARK_HAS_BLOCKS) object_release_blocks(heap, object);
+      tail = free_cell(tail, object);
+      unsettled |= (uint64_t)1 << i;
+      free_count++;
+    }
+    page->unsettled[first / 64] = unsettled;
+  }
+  *tail = NULL;
+  page->is_young = false;
+  page->available_link = NULL;
+  heap->work_bytes += cell_count * MINIMUM(cell_bytes, SMALL_OBJECT_BYTES) / SWEEP_DISCOUNT;
+  file_page(heap, page, free_count);
+}
+
+// A new object has no marks, so it must not be born in a page that is yet to be swept. New pages
+// go in front of the sweep, and the others become available as it passes them.
+void sweep_begin(Heap *heap) {
+  pages_drop_free_cells(heap);
+  pages_release_empty(heap);
+  memset(heap->partial_pages, 0, FIRST_BLOCK_CLASS * sizeof(Page *));
+  heap->young_pages = NULL;
+  heap->next_to_sweep = heap->pages;
+}
+
+bool sweep_some(Heap *heap, size_t budget_bytes) {
+  while (heap->next_to_sweep && heap->work_bytes < budget_bytes) {
+    Page *page = heap->next_to_sweep;
+    heap->next_to_sweep = page->next;
+    sweep_whole_page(heap, page);
+  }
+  return !heap->next_to_sweep;
+}

@@ -1,0 +1,274 @@
+// Finding, storing and traversing a table's entries. storage.c makes the room for them.
+#include "heap/storage.h"
+
+// ---- Keys ----
+
+static ALWAYS_INLINE Value key_normalise(Value key) {
+  if (key.tag == TAG_FLOAT) {
+    double number = key.as.number;
+    if (number >= -0x1p63 && number < 0x1p63 && (double)(int64_t)number == number) {
+      return value_integer((int64_t)number);
+    }
+  } else if (!tag_has_payload(key.tag)) {
+    key.as.bits = 0;
+  }
+  return key;
+}
+
+// For any key but a string.
+static ALWAYS_INLINE int32_t find_by_bits(const Shape *shape, Value key) {
+  uint32_t at = *shape_bucket(shape, key_hash_bits(key.as.bits));
+  for (; at; at = shape->keys[at - 1].next) {
+    const Key *found = &shape->keys[at - 1];
+    if (found->as.bits == key.as.bits && key_tag(found) == key.tag) return (int32_t)at - 1;
+  }
+  return SLOT_ABSENT;
+}
+
+// ---- Reading ----
+
+static ALWAYS_INLINE Value get_by_bits(const Table *table, Value key) {
+  int32_t slot = shape_is_dictionary(table->shape) ? find_by_bits(table->shape, key) : SLOT_ABSENT;
+  return slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
+}
+
+Value table_get_sparse(const Table *table, int64_t key) {
+  if (key > 0 && !(table->flags & TABLE_IS_SPARSE)) return value_nil();
+  return get_by_bits(table, value_integer(key));
+}
+
+Value table_get(const Table *table, Value key) {
+  if (key.tag == TAG_STRING) return table_get_string(table, key.as.string);
+  key = key_normalise(key);
+  if (key.tag == TAG_INTEGER) return table_get_integer(table, key.as.integer);
+  return get_by_bits(table, key);
+}
+
+// ---- Storing ----
+
+static ALWAYS_INLINE StoreStatus store(Isolate *isolate, Table *table, Payload *cells, size_t index,
+                                       Value value) {
+  cell_store(cells, index, value);
+  heap_barrier(isolate, &table->object, value, &cells[index]);
+  return STORE_DONE;
+}
+
+// `index` is below the capacity.
+static ALWAYS_INLINE StoreStatus store_item(Isolate *isolate, Table *table, size_t index,
+                                            Value value) {
+  size_t length = table->array_length;
+  if (index >= length) {
+    if (value.tag == TAG_NIL) return STORE_DONE;
+    if (index > length) memset(cell_tag(table->array, index - 1), TAG_NIL, index - length);
+    table->array_length = (uint32_t)index + 1;
+  }
+  return store(isolate, table, table->array, index, value);
+}
+
+static ALWAYS_INLINE bool dictionary_has_room(const Shape *shape) {
+  return shape_is_dictionary(shape) && shape->count < shape->capacity;
+}
+
+static ALWAYS_INLINE StoreStatus append_entry(Isolate *isolate, Table *table, Value key,
+                                              uint32_t hash, Value value) {
+  uint32_t slot = shape_append(table->shape, key.as, key.tag, hash);
+  cell_store(table->slots, slot, value);
+  if (UNLIKELY(table->object.marks & MARK_BARRIER)) {
+    heap_barrier(isolate, &table->object, key, &table->slots[slot]);
+    heap_barrier(isolate, &table->object, value, &table->slots[slot]);
+  }
+  return STORE_DONE;
+}
+
+static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value value) {
+  int32_t slot = shape_is_dictionary(table->shape) ? find_by_bits(table->shape, key) : SLOT_ABSENT;
+  if (slot != SLOT_ABSENT) return store(isolate, table, table->slots, (size_t)slot, value);
+  if (value.tag == TAG_NIL) return STORE_DONE;
+  bool is_index = key.tag == TAG_INTEGER && key.as.integer > 0;
+  if (is_index || !dictionary_has_room(table->shape)) {
+    if (!table_make_room(isolate->heap, table, key)) return STORE_OUT_OF_MEMORY;
+  }
+  if (is_index) {
+    if (key.as.bits <= table->array_capacity) {
+      return store_item(isolate, table, key.as.bits - 1, value);
+    }
+    table->flags |= TABLE_IS_SPARSE;
+  }
+  return append_entry(isolate, table, key, key_hash_bits(key.as.bits), value);
+}
+
+StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value value) {
+  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
+  uint64_t index = (uint64_t)key - 1;
+  if (index < table->array_capacity) return store_item(isolate, table, index, value);
+  return set_by_bits(isolate, table, value_integer(key), value);
+}
+
+// Data takes only the transitions that some program's text has made, or maps would use up the
+// shapes. Events are few, and keep metatables small.
+static ALWAYS_INLINE Shape *next_shape(Shape *shape, String *name, bool is_field) {
+  if (!string_atom_id(name)) return NULL;
+  return is_field || shape_events_of(name) ? shape_add_transition(shape, name)
+                                           : shape_find_transition(shape, name);
+}
+
+static ALWAYS_INLINE StoreStatus set_string(Isolate *isolate, Table *table, String *name,
+                                            Value value, bool is_field) {
+  uint32_t hash = string_hash(name);
+  Shape *shape = table->shape;
+  if (UNLIKELY(table->flags & TABLE_IS_GUARDED)) {
+    if (table->flags & TABLE_IS_READ_ONLY) return STORE_READ_ONLY;
+    type_name_changed(isolate->heap, table, name);
+  }
+  int32_t slot = shape_find_string(shape, name);
+  if (slot != SLOT_ABSENT) return store(isolate, table, table->slots, (size_t)slot, value);
+  if (!shape_is_dictionary(shape) && (is_field || value.tag != TAG_NIL)) {
+    Shape *next = next_shape(shape, name, is_field);
+    if (next) {
+      if (shape->count == table->slot_capacity && !table_grow_slots(isolate, table)) {
+        return STORE_OUT_OF_MEMORY;
+      }
+      table->shape = next;
+      return store(isolate, table, table->slots, shape->count, value);
+    }
+  }
+  if (value.tag == TAG_NIL) return STORE_DONE;
+  if (!dictionary_has_room(shape) && !table_make_room(isolate->heap, table, value_string(name))) {
+    return STORE_OUT_OF_MEMORY;
+  }
+  table->shape->events |= shape_events_of(name);
+  return append_entry(isolate, table, value_string(name), hash, value);
+}
+
+StoreStatus table_set_string(Isolate *isolate, Table *table, String *key, Value value) {
+  return set_string(isolate, table, key, value, false);
+}
+
+StoreStatus table_set_field(Isolate *isolate, Table *table, String *name, Value value) {
+  return set_string(isolate, table, name, value, true);
+}
+
+StoreStatus table_set(Isolate *isolate, Table *table, Value key, Value value) {
+  if (key.tag == TAG_STRING) return table_set_string(isolate, table, key.as.string, value);
+  key = key_normalise(key);
+  if (key.tag == TAG_INTEGER) return table_set_integer(isolate, table, key.as.integer, value);
+  if (UNLIKELY(key.tag == TAG_NIL)) return STORE_NIL_KEY;
+  if (UNLIKELY(key.tag == TAG_FLOAT && key.as.number != key.as.number)) return STORE_NAN_KEY;
+  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
+  return set_by_bits(isolate, table, key, value);
+}
+
+StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
+                           const Value *values, uint32_t count) {
+  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
+  size_t end = (size_t)first_index + count;
+  if (UNLIKELY(end > table->array_capacity) && !table_reserve_array(isolate->heap, table, end)) {
+    return STORE_OUT_OF_MEMORY;
+  }
+  Payload *cells = table->array;
+  for (size_t i = table->array_length; i < first_index; i++) *cell_tag(cells, i) = TAG_NIL;
+  if (end > table->array_length) table->array_length = (uint32_t)end;
+  for (size_t i = 0; i < count; i++) cell_store(cells, first_index + i, value_load(&values[i]));
+  for (size_t i = first_index; UNLIKELY(table->object.marks & MARK_BARRIER) && i < end; i++) {
+    heap_barrier(isolate, &table->object, cell_load(cells, i), &cells[i]);
+  }
+  return STORE_DONE;
+}
+
+StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable) {
+  if (UNLIKELY(table->flags & TABLE_IS_GUARDED)) {
+    if (table->flags & TABLE_IS_READ_ONLY) return STORE_READ_ONLY;
+    if (metatable != table->metatable) type_chain_changed(isolate->heap, table);
+  }
+  if (metatable_get(metatable, EVENT_GC).tag != TAG_NIL &&
+      !heap_watch_finalizer(isolate, &table->object)) {
+    return STORE_OUT_OF_MEMORY;
+  }
+  table->metatable = metatable;
+  if (metatable) heap_barrier(isolate, &table->object, value_table(metatable), NULL);
+  return STORE_DONE;
+}
+
+// ---- Length ----
+
+// `present` is zero or a key with a value.
+static NOINLINE int64_t find_sparse_border(const Table *table, uint64_t present) {
+  uint64_t absent = present + 1;
+  for (uint64_t stride = 1; table_get_sparse(table, (int64_t)absent).tag != TAG_NIL; stride *= 2) {
+    if (absent == INT64_MAX) return INT64_MAX;
+    present = absent;
+    absent += MINIMUM(stride, INT64_MAX - absent);
+  }
+  while (present + 1 < absent) {
+    uint64_t middle = present + (absent - present) / 2;
+    *(table_get_sparse(table, (int64_t)middle).tag == TAG_NIL ? &absent : &present) = middle;
+  }
+  return (int64_t)present;
+}
+
+int64_t table_length(Table *table) {
+  size_t length = table->array_length;
+  if (UNLIKELY(length && *cell_tag(table->array, length - 1) == TAG_NIL)) {
+    while (length && *cell_tag(table->array, length - 1) == TAG_NIL) length--;
+    table->array_length = (uint32_t)length;
+  } else if (UNLIKELY(table->flags & TABLE_IS_SPARSE) && length == table->array_capacity) {
+    return find_sparse_border(table, length);
+  }
+  return (int64_t)length;
+}
+
+// ---- Traversal ----
+
+TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]) {
+  for (; position < table->array_length; position++) {
+    Value value = cell_load(table->array, position);
+    if (value.tag == TAG_NIL) continue;
+    value_store(&pair[0], value_integer((int64_t)position + 1));
+    value_store(&pair[1], value);
+    return position + 1;
+  }
+  const Shape *shape = table->shape;
+  size_t slot = position < POSITION_IN_SLOTS ? 0 : position - POSITION_IN_SLOTS;
+  for (; slot < shape->count; slot++) {
+    Value value = cell_load(table->slots, slot);
+    if (value.tag == TAG_NIL) continue;
+    value_store(&pair[0], key_value(&shape->keys[slot]));
+    value_store(&pair[1], value);
+    return POSITION_IN_SLOTS + slot + 1;
+  }
+  return 0;
+}
+
+// A key that was cleared during a traversal, and that a collection has let go of since. Its bytes
+// are gone, so a string at another address is known by its hash alone.
+static COLD int32_t find_dead_key(const Shape *shape, Value key) {
+  uint32_t hash = key_hash(key);
+  int32_t alike = SLOT_ABSENT;
+  for (uint32_t at = *shape_bucket(shape, hash); at; at = shape->keys[at - 1].next) {
+    const Key *found = &shape->keys[at - 1];
+    if (found->check != key_check(hash, KEY_TAG_DEAD)) continue;
+    if (found->as.bits == key.as.bits) return (int32_t)at - 1;
+    if (key.tag == TAG_STRING && alike == SLOT_ABSENT) alike = (int32_t)at - 1;
+  }
+  return alike;
+}
+
+bool table_position_after(const Table *table, Value key, TablePosition *position) {
+  int32_t slot;
+  if (key.tag == TAG_STRING) {
+    string_hash(key.as.string);
+    slot = shape_find_string(table->shape, key.as.string);
+  } else {
+    key = key_normalise(key);
+    if (key.tag == TAG_NIL || (key.tag == TAG_INTEGER && key.as.bits - 1 < table->array_capacity)) {
+      *position = key.as.bits;
+      return true;
+    }
+    slot = find_by_bits(table->shape, key);
+  }
+  if (UNLIKELY(slot == SLOT_ABSENT) && tag_is_object(key.tag)) {
+    slot = find_dead_key(table->shape, key);
+  }
+  *position = POSITION_IN_SLOTS + (uint32_t)(slot + 1);
+  return slot != SLOT_ABSENT;
+}

@@ -1,0 +1,166 @@
+// Weak tables and ephemerons (Hayes, "Ephemerons: a new finalization mechanism", 1997).
+//
+// Strings count as values and never make an entry go. They are left unmarked until the dead entries
+// have gone, and then the table is scanned as any other.
+#include "heap/storage.h"
+
+// The array part or the slots, as far as the collection under way must look at them.
+typedef struct Part {
+  Payload *cells;
+  Key *keys;  // NULL where they cannot die
+  size_t count;
+  const uint64_t *cards;  // NULL to look at every entry
+} Part;
+
+static Part table_part(const Heap *heap, const Table *table, bool in_slots) {
+  Part part = {table->array, NULL, table->array_length, table_array_cards(table)};
+  if (in_slots) {
+    Key *keys = shape_is_dictionary(table->shape) ? table->shape->keys : NULL;
+    part = (Part){table->slots, keys, table->shape->count, table_slot_cards(table)};
+  }
+  if (!heap->is_minor || !(table->object.marks & MARK_BARRIER)) part.cards = NULL;
+  return part;
+}
+
+// Calls `visit` for the entries that have values, and returns whether it was ever true.
+static ALWAYS_INLINE bool visit_entries(Heap *heap, Table *table, bool is_backward,
+                                        bool (*visit)(Heap *, Table *, const Part *, size_t)) {
+  bool result = false;
+  for (int in_slots = 0; in_slots < 2; in_slots++) {
+    Part part = table_part(heap, table, in_slots);
+    for (size_t step = 0; step < part.count; step++) {
+      size_t index = is_backward ? part.count - 1 - step : step;
+      if (part.cards && !card_is_set(part.cards, index)) {
+        if (!part.cards[index / 64]) step += is_backward ? index % 64 : 63 - index % 64;
+      } else if (*cell_tag(part.cells, index) != TAG_NIL) {
+        result |= visit(heap, table, &part, index);
+      }
+    }
+    heap->work_bytes += part.count * sizeof(Value);
+  }
+  return result;
+}
+
+static bool is_unreached(const Heap *heap, Value value) {
+  return value.tag > TAG_STRING && !object_is_live(heap, value.as.object);
+}
+
+static bool key_is_unreached(const Heap *heap, const Part *part, size_t index) {
+  return part->keys && is_unreached(heap, key_value(&part->keys[index]));
+}
+
+// ---- Marking ----
+
+static bool mark_entry(Heap *heap, Table *table, const Part *part, size_t index) {
+  Value value = cell_load(part->cells, index);
+  if (key_is_unreached(heap, part, index)) {
+    if (table->flags & TABLE_WEAK_KEYS) return false;
+    mark_object(heap, part->keys[index].as.object);
+    return true;
+  }
+  if (table->flags & TABLE_WEAK_VALUES || !is_unreached(heap, value)) return false;
+  mark_object(heap, value.as.object);
+  return true;
+}
+
+bool weak_table_defer(Heap *heap, Table *table) {
+  if (table->flags & TABLE_IS_WEAK) return true;
+  Value mode = metatable_get(table->metatable, EVENT_MODE);
+  if (mode.tag != TAG_STRING) return false;
+  if (strchr(mode.as.string->bytes, 'k')) table->flags |= TABLE_WEAK_KEYS;
+  if (strchr(mode.as.string->bytes, 'v')) table->flags |= TABLE_WEAK_VALUES;
+  if (!(table->flags & TABLE_IS_WEAK)) return false;
+  if (!list_push(heap, &heap->weak, &table->object)) heap->weak_overflowed = true;
+  // Converging would find all this too, but not a step at a time.
+  mark_object(heap, &table->metatable->object);
+  if (!heap->is_minor) visit_entries(heap, table, false, mark_entry);
+  return true;
+}
+
+static bool is_deferred(const Object *object) {
+  return object->kind == TAG_TABLE && ((const Table *)object)->flags & TABLE_IS_WEAK;
+}
+
+// The list can grow meanwhile. Each visitor checks is_deferred(), for the sake of the walk.
+static void visit_tables(Heap *heap, void (*visit)(Heap *heap, Object *object)) {
+  if (UNLIKELY(heap->weak_overflowed)) {
+    pages_visit(heap, MARK_REACHED | MARK_OLD, visit);
+  } else {
+    for (uint32_t i = 0; i < heap->weak.count; i++) visit(heap, heap->weak.items[i]);
+  }
+}
+
+// Following each value at once settles a chain of entries in one pass, if it runs the same way.
+static bool mark_entry_deeply(Heap *heap, Table *table, const Part *part, size_t index) {
+  if (!mark_entry(heap, table, part, index)) return false;
+  mark_all_gray(heap);
+  return true;
+}
+
+static void converge_table(Heap *heap, Object *object) {
+  if (!is_deferred(object)) return;
+  Table *table = (Table *)object;
+  if (table->metatable && !object_is_live(heap, &table->metatable->object)) {
+    mark_object(heap, &table->metatable->object);
+    mark_all_gray(heap);
+    heap->weak_has_marked = true;
+  }
+  if ((table->flags & TABLE_IS_WEAK) == TABLE_IS_WEAK) return;
+  for (bool is_backward = false; visit_entries(heap, table, is_backward, mark_entry_deeply);) {
+    heap->weak_has_marked = true;
+    is_backward = !is_backward;
+  }
+}
+
+void weak_tables_converge(Heap *heap) {
+  mark_all_gray(heap);
+  do {
+    heap->weak_has_marked = false;
+    visit_tables(heap, converge_table);
+  } while (heap->weak_has_marked);
+}
+
+// ---- Clearing ----
+
+static bool clear_dead_value(Heap *heap, Table *table, const Part *part, size_t index) {
+  if (!(table->flags & TABLE_WEAK_VALUES) || !is_unreached(heap, cell_load(part->cells, index))) {
+    return false;
+  }
+  *cell_tag(part->cells, index) = TAG_NIL;
+  return true;
+}
+
+static bool clear_dead_entry(Heap *heap, Table *table, const Part *part, size_t index) {
+  if (!key_is_unreached(heap, part, index)) return clear_dead_value(heap, table, part, index);
+  *cell_tag(part->cells, index) = TAG_NIL;
+  return true;
+}
+
+static void note_clearing(Heap *heap, Table *table) {
+  heap->has_changed_values = true;
+  if (table->flags & TABLE_IS_TYPE) type_chain_changed(heap, table);
+}
+
+static void clear_values(Heap *heap, Object *object) {
+  Table *table = (Table *)object;
+  if (!is_deferred(object) || !(table->flags & TABLE_WEAK_VALUES)) return;
+  if (visit_entries(heap, table, false, clear_dead_value)) note_clearing(heap, table);
+}
+
+void weak_tables_clear_values(Heap *heap) { visit_tables(heap, clear_values); }
+
+// All that is left unmarked in the table afterwards is strings, which lead nowhere.
+static void finish_table(Heap *heap, Object *object) {
+  if (!is_deferred(object)) return;
+  Table *table = (Table *)object;
+  if (visit_entries(heap, table, false, clear_dead_entry)) note_clearing(heap, table);
+  table->flags &= ~TABLE_IS_WEAK;
+  mark_strongly(heap, table);
+  mark_all_gray(heap);
+}
+
+void weak_tables_finish(Heap *heap) {
+  visit_tables(heap, finish_table);
+  heap->weak.count = 0;
+  heap->weak_overflowed = false;
+}
