@@ -10,7 +10,8 @@ int luaL_argerror(lua_State *L, int position, const char *problem) {
   const char *name = frame.name ? frame.name : auxiliary_push_exported_name(L, L, &frame);
   // The programmer of `object:method(x)` counts x as the first argument.
   int hidden_count = strcmp(frame.namewhat, "method") == 0;
-  if (hidden_count && position == 1) return luaL_error(L, "calling '%s' on bad self", name);
+  if (hidden_count && position == 1)
+    return luaL_error(L, "calling '%s' on bad self (%s)", name, problem);
   return luaL_error(L, "bad argument #%d to '%s' (%s)", position - hidden_count, name ? name : "?",
                     problem);
 }

@@ -39,4 +39,17 @@ function expect.counted(name, action)
   return stats()[name] - before
 end
 
+local function quote(word) return "'" .. word:gsub("'", "'\\''") .. "'" end
+
+-- Runs `source` in another process, after the words of `prefix` and with `input` to read. Returns
+-- all that it printed, and its exit status unless that is 0.
+function expect.output(source, input, prefix)
+  local pipe = io.popen(("printf %%s %s | %s %s -e %s 2>&1"):format(
+    quote(input or ""), prefix or "", quote(os.getenv "APOLUNE"), quote(source)))
+  local text = pipe:read "a"
+  local succeeded, _, status = pipe:close()
+  if succeeded then return text end
+  return text, status
+end
+
 return expect

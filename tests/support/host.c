@@ -1,0 +1,83 @@
+#include "support/host.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+static uint64_t compiled_at_set_up;
+
+lua_State *host_open(void) {
+  lua_State *L = luaL_newstate();
+  luaL_openlibs(L);
+  return L;
+}
+
+bool host_is_eager(void) {
+  const char *options = getenv("APOLUNE_OPTIONS");
+  return options && strstr(options, "--jit=eager");
+}
+
+uint64_t host_counter(const char *name) {
+  uint64_t value;
+  if (!apolune_counter(name, &value)) abort();
+  return value;
+}
+
+int host_set_up(void **state) {
+  *state = host_open();
+  compiled_at_set_up = host_counter("jit.compiled");
+  return 0;
+}
+
+int host_tear_down(void **state) {
+  lua_close(*state);
+  return 0;
+}
+
+int host_tear_down_hot(void **state) {
+  host_tear_down(state);
+  if (host_is_eager()) assert_true(host_counter("jit.compiled") > compiled_at_set_up);
+  return 0;
+}
+
+bool host_try(lua_State *L, const char *source) {
+  bool has_failed = luaL_dostring(L, source);
+  if (has_failed) fprintf(stderr, "%s\n", lua_tostring(L, -1));
+  return !has_failed;
+}
+
+const char *host_describe_stack(lua_State *L) {
+  static char text[1024];
+  size_t length = 0;
+  text[0] = 0;
+  for (int index = 1; index <= lua_gettop(L) && length < sizeof text; index++) {
+    bool has_address = !lua_isstring(L, index) && lua_type(L, index) > LUA_TBOOLEAN;
+    const char *word = luaL_tolstring(L, index, NULL);
+    length += (size_t)snprintf(text + length, sizeof text - length, "%s%s", index > 1 ? " " : "",
+                               has_address ? luaL_typename(L, index) : word);
+    lua_pop(L, 1);
+  }
+  return text;
+}
+
+const char *host_error_of(lua_State *L, lua_CFunction function, const char *arguments) {
+  char source[256];
+  snprintf(source, sizeof source, "return %s", arguments);
+  lua_settop(L, 0);
+  lua_register(L, "subject", function);
+  lua_pushcfunction(L, function);
+  assert_runs(L, source);
+  return lua_pcall(L, lua_gettop(L) - 1, 0, 0) == LUA_OK ? "no error" : lua_tostring(L, -1);
+}
+
+int host_in_child(int (*body)(void *data), void *data) {
+  enum { PATIENCE_SECONDS = 120, SIGNAL_BIAS = 128 };
+  fflush(NULL);
+  pid_t child = fork();
+  if (child == 0) {
+    alarm(PATIENCE_SECONDS);
+    exit(body(data));
+  }
+  int status;
+  if (waitpid(child, &status, 0) != child) return -1;
+  return WIFEXITED(status) ? WEXITSTATUS(status) : SIGNAL_BIAS + WTERMSIG(status);
+}
