@@ -14,6 +14,7 @@
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
+  X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \

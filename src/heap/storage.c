@@ -325,6 +325,11 @@ static bool reserve_slots(Heap *heap, Table *table, size_t capacity) {
   return true;
 }
 
+bool table_reserve_slots(Isolate *isolate, Table *table, size_t count) {
+  if (shape_is_dictionary(table->shape) || count <= table->slot_capacity) return true;
+  return reserve_slots(isolate->heap, table, MINIMUM(count, SHAPE_KEY_LIMIT));
+}
+
 bool table_grow_slots(Isolate *isolate, Table *table) {
   assert(!shape_is_dictionary(table->shape));
   size_t capacity = table->slot_capacity;

@@ -48,6 +48,9 @@ StoreStatus table_set_field(Isolate *isolate, Table *table, String *name, Value 
 StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
                            const Value *values, uint32_t count) MUST_CHECK;
 
+// Makes room under a shared shape for `count` slots in all, or as many as it can have.
+bool table_reserve_slots(Isolate *isolate, Table *table, size_t count) MUST_CHECK;
+
 // Makes room under a shared shape for at least one more slot.
 bool table_grow_slots(Isolate *isolate, Table *table) MUST_CHECK;
 

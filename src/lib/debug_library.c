@@ -238,10 +238,9 @@ static void call_lua_hook(lua_State *L, lua_Debug *record) {
   vm_call(L, L->top - 3, 0);
 }
 
-static Table *push_hook_table(lua_State *L) {
-  bool existed = luaL_getsubtable(L, LUA_REGISTRYINDEX, HOOK_TABLE);
-  Table *hooks = L->top[-1].as.table;
-  if (!existed) {
+static Table *hook_table(lua_State *L) {
+  Table *hooks = registry_table(L, HOOK_TABLE);
+  if (!hooks->metatable) {
     library_set(L, hooks, "__mode", library_name(L, "k"));
     vm_set_metatable(L, value_table(hooks), hooks);
   }
@@ -261,7 +260,7 @@ static int debug_sethook(lua_State *L) {
     }
   }
   Value hook = argument(L, subject.first);
-  vm_raw_set(L, push_hook_table(L), value_pointer(TAG_THREAD, thread_of(subject.thread)), hook);
+  vm_raw_set(L, hook_table(L), value_pointer(TAG_THREAD, thread_of(subject.thread)), hook);
   lua_sethook(subject.thread, call_lua_hook, mask, count);
   return 0;
 }

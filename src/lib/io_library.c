@@ -275,10 +275,7 @@ static const luaL_Reg metamethods[] = {
 
 static void open_metatable(lua_State *L) {
   // Files made before the library is opened again must stay files.
-  Value existing = registry_get(L, LUA_FILEHANDLE);
-  Table *metatable =
-      existing.tag == TAG_TABLE ? existing.as.table : vm_new_table(L, COUNT_OF(metamethods), 0);
-  library_set(L, L->isolate->registry.as.table, LUA_FILEHANDLE, value_table(metatable));
+  Table *metatable = registry_table(L, LUA_FILEHANDLE);
   library_fill(L, metatable, LIBRARY_FILE_METATABLE, metamethods, COUNT_OF(metamethods));
   library_set(L, metatable, "__name", library_name(L, LUA_FILEHANDLE));
   library_set(L, metatable, "__index", value_table(LIBRARY_OPEN(L, LIBRARY_FILE_METHODS, methods)));

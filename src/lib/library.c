@@ -1,5 +1,6 @@
 #include "lib/library.h"
 
+#include "base/counters.h"
 #include "vm/allocation.h"
 #include "vm/stack.h"
 
@@ -91,6 +92,14 @@ Value registry_get(lua_State *L, const char *name) {
   return table_get_string(L->isolate->registry.as.table, key);
 }
 
+Table *registry_table(lua_State *L, const char *name) {
+  Value existing = registry_get(L, name);
+  if (existing.tag == TAG_TABLE) return existing.as.table;
+  Table *table = vm_new_table(L, 0, 0);
+  library_set(L, L->isolate->registry.as.table, name, value_table(table));
+  return table;
+}
+
 // ---- Opening ----
 
 void library_set(lua_State *L, Table *table, const char *name, Value value) {
@@ -106,17 +115,15 @@ static Value entry_value(const luaL_Reg *entry) {
   return entry->func ? value_c_function(entry->func) : value_nil();
 }
 
-static bool make_room_in_slots(Isolate *isolate, Table *table, size_t count) {
-  while (table->slot_capacity < count) {
-    if (!table_grow_slots(isolate, table)) return false;
-  }
-  return true;
+void library_reserve(lua_State *L, Table *table, size_t count) {
+  ALLOCATE_OR_THROW(L, table_reserve_slots(L->isolate, table, count));
 }
 
 void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entries, size_t count) {
+  library_reserve(L, table, count);
   bool was_empty = table->shape->id == SHAPE_ID_EMPTY;
   Shape *shape = LOAD_ACQUIRE(runtime.library_shapes[id]);
-  if (was_empty && shape && make_room_in_slots(L->isolate, table, count)) {
+  if (was_empty && shape) {
     for (size_t i = 0; i < count; i++) cell_store(table->slots, i, entry_value(&entries[i]));
     table->shape = shape;
     return;
@@ -129,10 +136,11 @@ void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entr
   if (was_empty && !shape_is_dictionary(table->shape) && table->shape->count == count) {
     STORE_RELEASE(runtime.library_shapes[id], table->shape);
   }
+  counter_increment(COUNTER_LIBRARIES_BUILT);
 }
 
 Table *library_open(lua_State *L, LibraryId id, const luaL_Reg *entries, size_t count) {
-  Table *table = vm_new_table(L, (uint32_t)count, 0);
+  Table *table = vm_new_table(L, 0, 0);
   vm_push(L, value_table(table));
   library_fill(L, table, id, entries, count);
   return table;

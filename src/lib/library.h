@@ -175,6 +175,9 @@ Value library_name(lua_State *L, const char *name);
 // A raw load from the registry.
 Value registry_get(lua_State *L, const char *name);
 
+// The table that the registry has under `name`. If there is none, it gets an empty one.
+Table *registry_table(lua_State *L, const char *name);
+
 // ---- Opening ----
 
 // The libraries that a global is named for, in the order in which they are opened.
@@ -200,6 +203,10 @@ typedef enum {
   LIBRARY_LOADED,
   LIBRARY_COUNT
 } LibraryId;
+
+// Gives a reachable table room for `count` names. The standard tables are born bare and get their
+// slots this way: born in one piece, each would open a page of its own size class.
+void library_reserve(lua_State *L, Table *table, size_t count);
 
 // Stores a light C function under each name. An entry whose function is NULL only reserves its
 // slot, for library_set(). The first isolate leaves the table's shape in the runtime; later ones

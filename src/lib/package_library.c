@@ -182,11 +182,6 @@ static Value closure_over(lua_State *L, lua_CFunction function, Table *library) 
   return value_load(--L->top);
 }
 
-static Value registry_subtable(lua_State *L, const char *key) {
-  luaL_getsubtable(L, LUA_REGISTRYINDEX, key);
-  return value_load(--L->top);
-}
-
 static const luaL_Reg entries[] = {
     {"loadlib", package_loadlib},
     {"searchpath", package_searchpath},
@@ -209,10 +204,10 @@ int luaopen_package(lua_State *L) {
   library_set(L, library, "config", library_name(L, config));
   library_set(L, library, "path", PATH_SETTING(L, "LUA_PATH", LUA_PATH_DEFAULT));
   library_set(L, library, "cpath", PATH_SETTING(L, "LUA_CPATH", LUA_CPATH_DEFAULT));
-  library_set(L, library, "loaded", registry_subtable(L, LUA_LOADED_TABLE));
-  library_set(L, library, "preload", registry_subtable(L, LUA_PRELOAD_TABLE));
+  library_set(L, library, "loaded", value_table(registry_table(L, LUA_LOADED_TABLE)));
+  library_set(L, library, "preload", value_table(registry_table(L, LUA_PRELOAD_TABLE)));
 
-  Table *list = vm_new_table(L, 0, COUNT_OF(searchers));
+  Table *list = vm_new_table(L, 0, 0);
   library_set(L, library, "searchers", value_table(list));
   for (size_t i = 0; i < COUNT_OF(searchers); i++) {
     vm_raw_set_integer(L, list, (int64_t)i + 1, closure_over(L, searchers[i], library));

@@ -17,17 +17,11 @@ static int unload_all(lua_State *L) {
   return 0;
 }
 
-static Table *handle_set(lua_State *L) {
-  Value existing = registry_get(L, HANDLE_SET);
-  if (existing.tag == TAG_TABLE) return existing.as.table;
-  Table *handles = vm_new_table(L, 1, 0);
-  library_set(L, L->isolate->registry.as.table, HANDLE_SET, value_table(handles));
+void native_libraries_open(lua_State *L) {
+  Table *handles = registry_table(L, HANDLE_SET);
   library_set(L, handles, "__gc", value_c_function(unload_all));
   vm_set_metatable(L, value_table(handles), handles);
-  return handles;
 }
-
-void native_libraries_open(lua_State *L) { handle_set(L); }
 
 static NativeStatus fail(lua_State *L, NativeStatus status) {
   lua_pushstring(L, dlerror());
@@ -35,7 +29,7 @@ static NativeStatus fail(lua_State *L, NativeStatus status) {
 }
 
 NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol) {
-  Table *handles = handle_set(L);
+  Table *handles = registry_table(L, HANDLE_SET);
   bool links_only = symbol[0] == '*';
   void *handle = dlopen(path, RTLD_NOW | (links_only ? RTLD_GLOBAL : RTLD_LOCAL));
   if (!handle) return fail(L, NATIVE_NO_LIBRARY);

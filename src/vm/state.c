@@ -13,7 +13,7 @@ static lua_State *try_new_thread(Isolate *isolate) {
 
 static bool populate(Isolate *isolate) {
   lua_State *L = try_new_thread(isolate);
-  Table *registry = table_new(isolate, 0, LUA_RIDX_GLOBALS);
+  Table *registry = table_new(isolate, 0, 0);
   Table *globals = table_new(isolate, 0, 0);
   if (!L || !registry || !globals) return false;
   thread_of(L)->extra_space = NULL;
