@@ -8,6 +8,19 @@
 #define COUNTERS(X) \
   X(BYTECODE_LAZY,       "bytecode.lazy",       "functions given bytecode after their load") \
   X(BYTECODE_TRIALS,     "bytecode.trials",     "functions generated at load only to check limits") \
+  X(CACHE_HITS,          "cache.hits",          "loads that found their script ready to run") \
+  X(CACHE_PARTIAL_HITS,  "cache.partial_hits",  "loads that found their script without its top level") \
+  X(CACHE_MISSES,        "cache.misses",        "loads that added a script to the cache") \
+  X(CACHE_MERGES,        "cache.merges",        "loads that gave bytecode to a script in the cache") \
+  X(CACHE_LATE_MERGES,   "cache.late_merges",   "loads whose script appeared while they compiled it") \
+  X(CACHE_BACKGROUND,    "cache.background",    "loads done on a background thread") \
+  X(CACHE_DATA_READ,     "cache.data_read",     "scripts read from code-cache data") \
+  X(CACHE_DATA_REFUSED,  "cache.data_refused",  "loads whose code-cache data was refused") \
+  X(CACHE_REVIVED,       "cache.revived",       "retired functions that were wanted again") \
+  X(CACHE_FLUSHED,       "cache.flushed",       "functions whose bytecode was freed for disuse") \
+  X(CACHE_FLUSHED_CODE,  "cache.flushed_code",  "functions whose machine code was freed for disuse") \
+  X(ATOMS_DEFERRED,      "atoms.deferred",      "short constants left with an unproven script") \
+  X(ATOMS_PROMOTED,      "atoms.promoted",      "such constants made atoms after all") \
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \

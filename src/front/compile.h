@@ -8,8 +8,14 @@
 
 typedef enum { LOAD_OK, LOAD_INVALID, LOAD_OUT_OF_MEMORY } LoadStatus;
 
+// Text that is still arriving.
+typedef struct SourceStream {
+  // Waits for at least one byte, and returns how many it stored; 0 at the end.
+  size_t (*read)(struct SourceStream *stream, char *bytes, size_t capacity_bytes);
+} SourceStream;
+
 typedef struct LoadInput {
-  const char *bytes;  // copied if the script needs them
+  const char *bytes;  // copied
   size_t size_bytes;
   const char *chunk_name;
   int depth_limit;  // how many syntax levels the caller's C stack has room for
@@ -25,13 +31,24 @@ typedef struct LoadResult {
 // Reports every syntax and limit error, also in functions that get no bytecode yet.
 LoadResult compile_source(const LoadInput *input);
 
+// The same, as the text arrives. `input` has no bytes.
+LoadResult compile_stream(const LoadInput *input, SourceStream *stream);
+
+static inline bool chunk_is_binary(const char *bytes, size_t size_bytes) {
+  return size_bytes > 0 && bytes[0] == LUA_SIGNATURE[0];
+}
+
 // Reads and verifies a standard Lua 5.4 binary chunk.
 LoadResult chunk_read(const LoadInput *input);
 
 void load_result_free_message(LoadResult *result);
 
-// The function's bytecode, compiled now if it has none. NULL out of memory.
+// The function's bytecode, revived or compiled if need be; NULL out of memory. It stays valid for
+// as long as function_revive() says.
 Bytecode *function_ensure_bytecode(FunctionInfo *info);
+
+// New bytecode for a function of a script with text, for the caller to own. NULL out of memory.
+Bytecode *function_compile(FunctionInfo *info);
 
 // Writes a standard Lua 5.4 binary chunk into a block of MEMORY_SCRATCH, which the caller frees.
 // NULL out of memory.

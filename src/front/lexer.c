@@ -1,9 +1,10 @@
 #include "front/lexer.h"
 
 #include "front/literals.h"
+#include "model/runtime.h"
 
 Lexer lexer_create(LoadJob *job, Script *script) {
-  const String *source = script->source;
+  const String *source = script->source ? script->source : runtime.empty_string;
   return (Lexer){.source = source->bytes,
                  .end = source->bytes + source->length,
                  .words = words_create(job, script),
@@ -104,11 +105,19 @@ static TokenKind scan_token(Lexer *lexer, Value *value) {
   return take(lexer, 1, (unsigned char)*at);
 }
 
-static void scan(Lexer *lexer, Token *token) {
+void lexer_scan(Lexer *lexer, Token *token) {
   skip_space_and_comments(lexer);
   token->start = (uint32_t)(lexer->cursor - lexer->source);
   token->kind = scan_token(lexer, &token->value);
   token->end = (uint32_t)(lexer->cursor - lexer->source);
+}
+
+static void scan(Lexer *lexer, Token *token) {
+  if (UNLIKELY(lexer->arrival)) {
+    lexer_scan_arriving(lexer, token);
+  } else {
+    lexer_scan(lexer, token);
+  }
 }
 
 void lexer_advance(Lexer *lexer) {
@@ -154,6 +163,7 @@ void lexer_fail_quoting(Lexer *lexer, const char *message, const char *text, siz
 }
 
 void lexer_fail_at_end(Lexer *lexer, const char *message) {
+  if (lexer->arrival) lexer_scan_again(lexer);
   lexer->token.kind = TOKEN_END_OF_TEXT;
   lexer_fail_near(lexer, message);
 }

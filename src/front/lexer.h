@@ -1,5 +1,5 @@
-// Cuts a script's source into tokens. The whole text is in memory and ends in a zero byte, so
-// scanning tests for the end only on meeting a zero, and most tokens are never copied.
+// Cuts a script's source into tokens. The text is in memory and ends in a zero byte, so scanning
+// tests for the end only on meeting a zero, and most tokens are never copied.
 #pragma once
 
 #include "front/words.h"
@@ -15,10 +15,14 @@ typedef struct Lexer {
   bool has_peeked;
   Words words;
   LoadJob *job;
+  struct Arrival *arrival;  // while more text may follow `end`
 } Lexer;
 
 // A lexer that has no token until lexer_seek().
 Lexer lexer_create(LoadJob *job, Script *script);
+
+// For a script with no source yet, which gets one when the stream ends.
+void lexer_read_from(Lexer *lexer, SourceStream *stream);
 
 // Goes on from `offset`, as if a token that ends there, on `line`, had just been consumed.
 void lexer_seek(Lexer *lexer, uint32_t offset, int32_t line);
@@ -37,7 +41,13 @@ NORETURN void lexer_fail(Lexer *lexer, const char *message);
 NORETURN void lexer_fail_near(Lexer *lexer, const char *message);
 NORETURN void lexer_fail_at(Lexer *lexer, uint32_t offset, const char *message);
 
-// For lexer.c and literals.c.
+// For the lexer's own parts.
+
+void lexer_scan(Lexer *lexer, Token *token);
+
+// Scans a token of a stream, and gives up an attempt that met `end` in the middle of one.
+void lexer_scan_arriving(Lexer *lexer, Token *token);
+NORETURN void lexer_scan_again(Lexer *lexer);
 
 NORETURN void lexer_fail_quoting(Lexer *lexer, const char *message, const char *text,
                                  size_t length);

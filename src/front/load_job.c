@@ -60,6 +60,11 @@ void load_job_fail(LoadJob *job, const char *format, ...) {
   _longjmp(job->on_failure, JOB_REFUSED);
 }
 
+void load_job_check_size(LoadJob *job, size_t size_bytes) {
+  enum { LIMIT_BYTES = INT32_MAX - 1 };
+  if (size_bytes > LIMIT_BYTES) load_job_fail(job, "chunk is too large (limit is %d bytes)", LIMIT_BYTES);
+}
+
 void load_result_free_message(LoadResult *result) {
   memory_free(MEMORY_SCRATCH, result->message, result->message_length + 1);
   result->message = NULL;

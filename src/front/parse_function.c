@@ -180,10 +180,11 @@ Expression *parse_function(Parser *parser, bool is_method, int32_t line) {
   return expression_use(parser, closure);
 }
 
-Bytecode *parse_script(LoadJob *job, Script *script) {
+Bytecode *parse_script(LoadJob *job, Script *script, SourceStream *stream) {
   Parser parser = create_parser(job, script);
   parser.is_loading = true;
-  parser.levels_left = job->input->depth_limit;
+  parser.levels_left = parser.fewest_levels_left = MAXIMUM(job->input->depth_limit, 0);
+  if (stream) lexer_read_from(&parser.lexer, stream);
   FunctionInfo *info = add_function(&parser);
   info->is_vararg = true;
   lexer_seek(&parser.lexer, 0, 1);
@@ -194,6 +195,7 @@ Bytecode *parse_script(LoadJob *job, Script *script) {
   function.upvalues.items[0].is_register = true;
   parse_main_body(&parser);
   record_captures(&parser, &function);
+  script->depth = parser.levels_left - parser.fewest_levels_left;
   return generate_bytecode(&parser.lexer, &function.tree);
 }
 

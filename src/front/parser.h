@@ -64,6 +64,7 @@ typedef struct Parser {
   Arena *tree_arena;
   Function *function;
   int levels_left;
+  int fewest_levels_left;
   bool is_loading;
   uint32_t next_function;  // when not loading: the index of the next info to jump over
   Word *environment;       // "_ENV"
@@ -104,7 +105,9 @@ static inline Position parser_position(const Parser *parser) {
 
 // Every recursion of the parser, and so of the generator, counts a level.
 static inline void parser_descend(Parser *parser) {
-  if (UNLIKELY(--parser->levels_left < 0)) load_job_fail(parser->lexer.job, "C stack overflow");
+  if (LIKELY(--parser->levels_left >= parser->fewest_levels_left)) return;
+  parser->fewest_levels_left = parser->levels_left;
+  if (parser->levels_left < 0) load_job_fail(parser->lexer.job, "C stack overflow");
 }
 
 static inline void parser_ascend(Parser *parser) { parser->levels_left++; }
@@ -191,5 +194,5 @@ Expression *parse_function(Parser *parser, bool is_method, int32_t line);
 
 // Each returns the bytecode for the caller to own: of a new script's main chunk, and of any
 // function of a loaded one.
-Bytecode *parse_script(LoadJob *job, Script *script);
+Bytecode *parse_script(LoadJob *job, Script *script, SourceStream *stream);
 Bytecode *parse_again(LoadJob *job, FunctionInfo *info);

@@ -1,5 +1,7 @@
 #include "front/words.h"
 
+#include "model/constants.h"
+
 enum { FIRST_CAPACITY = 32 };
 
 #define AS_TEXT(id, text) text,

@@ -1,4 +1,5 @@
-// The compiled form of one function. It is process-wide, and only its feedback ever changes.
+// The compiled form of one function. It is process-wide, and only its feedback changes (but see
+// constants.h).
 #pragma once
 
 #include "model/atom.h"

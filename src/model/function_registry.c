@@ -71,6 +71,13 @@ FunctionInfo *function_registry_retain(Target id) {
   return info;
 }
 
+void function_registry_unpin(Target id) {
+  runtime_lock(LOCK_FUNCTIONS);
+  FunctionInfo *info = *find(runtime.functions, id);
+  if (info) ADD_RELAXED(info->retirement.inliner_count, -1U);
+  runtime_unlock(LOCK_FUNCTIONS);
+}
+
 void function_registry_forget(FunctionInfo *info) {
   if (info->is_registered) {
     runtime_lock(LOCK_FUNCTIONS);

@@ -13,5 +13,8 @@ void function_registry_add(FunctionInfo *info);
 // The function with this id, with a count on its script for the caller; NULL if it is gone.
 FunctionInfo *function_registry_retain(Target id);
 
+// Undoes one function_pin() of the function with this id, if it is still there.
+void function_registry_unpin(Target id);
+
 // For a script that is being destroyed: forgets `info` and frees its machine code.
 void function_registry_forget(FunctionInfo *info);

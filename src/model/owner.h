@@ -6,9 +6,16 @@
 
 typedef struct Owner {
   uint32_t count;
+  bool is_script;
   size_t size_bytes;  // what holding it adds to the pace of an isolate's collector
   void (*destroy)(struct Owner *owner);
 } Owner;
+
+// What an isolate keeps beside its count, for cache/ageing.h. It starts as zeros.
+typedef struct OwnerReview {
+  uint32_t round;
+  bool is_counted;  // among the reviewers of that round
+} OwnerReview;
 
 static inline void owner_retain(Owner *owner) { ADD_RELAXED(owner->count, 1); }
 

@@ -21,6 +21,18 @@ typedef enum {
   LOCK_COUNT
 } RuntimeLock;
 
+// cache/table.c's, guarded by LOCK_SCRIPTS.
+typedef struct ScriptCache {
+  struct Script **buckets;
+  uint32_t bucket_count;
+  uint32_t script_count;
+  struct Script *oldest_kept;
+  struct Script *newest_kept;
+  size_t kept_bytes;
+  uint32_t clock;  // full collections, in all isolates
+  uint32_t isolate_count;
+} ScriptCache;
+
 typedef struct Runtime {
   Options options;
   bool options_are_set;  // by the command, so APOLUNE_OPTIONS is not read again
@@ -40,6 +52,10 @@ typedef struct Runtime {
   lua_CFunction builtins[BUILTIN_COUNT];
 
   Shape *library_shapes[16];  // by LibraryId; left with release by the first isolate to open each
+
+  uint32_t atom_debt;    // see constants.c
+  uint32_t flush_count;  // requests to flush everything
+  ScriptCache script_cache;
 
   uint64_t function_id_count;
   struct FunctionRegistry *functions;

@@ -13,11 +13,11 @@ typedef struct ScriptBlock {
 
 enum { FIRST_BLOCK_BYTES = 320, LARGEST_BLOCK_BYTES = 4 << 10, FIRST_STRING_CAPACITY = 8 };
 
-static size_t header_bytes(const String *source) {
-  return sizeof(Script) + (source ? shared_string_size_bytes(source->length) : 0);
+static size_t source_bytes(const Script *script) {
+  return script->source ? shared_string_size_bytes(script->source->length) : 0;
 }
 
-static void destroy(Owner *owner) {
+void script_destroy(Owner *owner) {
   Script *script = CONTAINER_OF(owner, Script, owner);
   for (uint32_t i = 0; i < script->function_count; i++) {
     FunctionInfo *info = script->functions[i];
@@ -31,20 +31,37 @@ static void destroy(Owner *owner) {
   }
   memory_free(MEMORY_SCRIPTS, script->functions, script->function_capacity * sizeof(void *));
   memory_free(MEMORY_SCRIPTS, script->strings, script->string_capacity * sizeof(String *));
-  memory_free(MEMORY_SCRIPTS, script, header_bytes(script->source));
+  if (script->source) {
+    memory_free(MEMORY_SCRIPTS, (void *)string_shared_prefix(script->source), source_bytes(script));
+  }
+  memory_free(MEMORY_SCRIPTS, script, sizeof *script);
 }
 
 static String *place_string(Script *script, void *memory, const char *bytes, size_t length) {
   return shared_string_place(memory, (SharedStringPrefix){.owner = &script->owner}, bytes, length);
 }
 
-Script *script_create(const char *source, size_t length) {
-  size_t source_bytes = source ? shared_string_size_bytes(length) : 0;
-  Script *script = memory_allocate(MEMORY_SCRIPTS, sizeof(Script) + source_bytes);
+Script *script_create(size_t expected_bytes) {
+  Script *script = memory_allocate(MEMORY_SCRIPTS, sizeof *script);
   if (!script) return NULL;
-  script->owner = (Owner){.count = 1, .destroy = destroy};
-  if (source) script->source = place_string(script, script + 1, source, length);
+  script->owner = (Owner){.count = 1, .is_script = true, .destroy = script_destroy};
+  script->expected_bytes = (uint32_t)MINIMUM(expected_bytes, UINT32_MAX);
+  script->ageing.flush_count = LOAD_RELAXED(runtime.flush_count);
   return script;
+}
+
+String *script_set_source(Script *script, const char *bytes, size_t length) {
+  void *memory = memory_allocate(MEMORY_SCRIPTS, shared_string_size_bytes(length));
+  return script->source = memory ? place_string(script, memory, bytes, length) : NULL;
+}
+
+String *script_set_chunk_name(Script *script, const char *name) {
+  size_t length = strlen(name);
+  // `load` names a string after itself.
+  String *source = script->source;
+  bool is_source = source && length == source->length && !memcmp(name, source->bytes, length);
+  return script->chunk_name =
+             is_source ? source : script_string(script, name, length, string_hash_bytes(name, length));
 }
 
 static ScriptBlock *add_block(Script *script, size_t wanted_bytes) {
@@ -93,14 +110,15 @@ FunctionInfo *script_add_function(Script *script) {
 
 void script_complete(Script *script) {
   size_t size_bytes =
-      header_bytes(script->source) +
+      sizeof *script + source_bytes(script) +
       ((size_t)script->function_capacity + script->string_capacity) * sizeof(void *);
   for (const ScriptBlock *block = script->blocks; block; block = block->previous) {
     size_bytes += block->size_bytes;
   }
   for (uint32_t i = 0; i < script->function_count; i++) {
-    const Bytecode *bytecode = script->functions[i]->bytecode;
-    if (bytecode) size_bytes += bytecode_size_bytes(bytecode);
+    FunctionInfo *info = script->functions[i];
+    info->callable = info->bytecode;
+    if (info->bytecode) size_bytes += bytecode_size_bytes(info->bytecode);
   }
   script->owner.size_bytes = size_bytes;
   script->is_complete = true;
@@ -152,9 +170,4 @@ String *script_string(Script *script, const char *bytes, size_t length, uint32_t
   String *string = find_or_make(script, bytes, length, hash);
   runtime_unlock(LOCK_SCRIPTS);
   return string;
-}
-
-String *script_constant(Script *script, const char *bytes, size_t length, uint32_t hash) {
-  String *atom = atom_intern(bytes, length);
-  return atom ? atom : script_string(script, bytes, length, hash);
 }

@@ -47,9 +47,21 @@ typedef struct Tiering {
   struct Code *code;  // everything compiled for it, newest first
 } Tiering;
 
+// See retirement.h. Guarded by LOCK_SCRIPTS, but for `inliner_count`.
+typedef struct Retirement {
+  uint32_t entry;          // what `tiering.entry` is to be on revival
+  uint32_t inliner_count;  // pieces of machine code that have it inlined; atomic
+  uint8_t sweep_count;     // sweeps that have found it still retired
+  uint8_t flush_count;     // how often it has aged out
+  bool was_inlined;        // at the last sweep or retirement
+} Retirement;
+
 typedef struct FunctionInfo {
   Tiering tiering;
-  // NULL until it is needed; read it with LOAD_ACQUIRE. Compiling again gives the same bytes.
+  // Read both with LOAD_ACQUIRE. Only code that has a frame of the function may use `bytecode`.
+  // Anything else starts from `callable`, which is the same, or NULL if the function is retired or
+  // has no bytecode. Compiling again gives the same bytes.
+  Bytecode *callable;
   Bytecode *bytecode;
   Script *script;
   struct FunctionInfo *next_registered;  // see function_registry.h
@@ -65,16 +77,50 @@ typedef struct FunctionInfo {
   uint32_t index;             // in script->functions
   uint32_t descendant_count;  // the functions inside it, at any depth, which follow it there
   FunctionSource source;
+  Retirement retirement;
 } FunctionInfo;
+
+// constants.c's. Each field is atomic.
+typedef struct AtomCredit {
+  uint32_t debt;  // atoms made for it while it was unproven
+  uint32_t sample_count;
+  bool is_proven;
+  bool has_deferred;  // some bytecode has a short constant that is not an atom
+} AtomCredit;
+
+// cache/table.c's, guarded by LOCK_SCRIPTS.
+typedef struct CacheEntry {
+  Script *next;       // in its bucket
+  Script *next_kept;  // in the queue of those that the cache has a count on
+  uint32_t hash;
+  uint32_t kept_since;
+  bool is_kept;
+  bool was_wanted;  // since then
+} CacheEntry;
+
+// cache/ageing.c's, guarded by LOCK_SCRIPTS.
+typedef struct Ageing {
+  uint32_t round;
+  uint32_t reviewer_count;  // holders that have reviewed it in this round
+  uint32_t flush_count;     // the runtime's, when the script last heeded it
+  uint8_t rounds_since_sweep;
+  bool is_urgent;
+} Ageing;
 
 struct Script {
   // Its size is what loading took. Bytecode made later does not change it, so an isolate gives back
   // exactly what it was charged.
   Owner owner;
-  String *source;            // NULL for a binary chunk, whose bytecode is never dropped
+  String *source;            // the text, or the bytes of a binary chunk
   String *chunk_name;        // NULL if stripped
   FunctionInfo **functions;  // in source order; the main chunk is first
   uint32_t function_count;
+  uint32_t expected_bytes;  // the size of its source, as far as that was known at the start
+  int depth;                // the syntax levels that loading it took
+  bool is_binary;           // so its bytecode cannot be made again, and is never dropped
+  AtomCredit atom_credit;
+  CacheEntry cache_entry;
+  Ageing ageing;
 
   // The rest is private to script.c, and guarded by LOCK_SCRIPTS once the script is complete.
   uint32_t function_capacity;
@@ -87,9 +133,25 @@ struct Script {
 
 // Each function below that returns a pointer returns NULL out of memory.
 
-// An empty script with one count, which only the caller sees until script_complete(). `source` is
-// copied, and is NULL for a binary chunk.
-Script *script_create(const char *source, size_t length);
+// An empty script with one count, which only the caller sees until script_complete().
+Script *script_create(size_t expected_bytes);
+
+// What its owner's `destroy` is at first, and what a replacement must end with.
+void script_destroy(Owner *owner);
+
+// NULL for another kind of owner.
+static inline Script *script_of_owner(Owner *owner) {
+  return owner->is_script ? CONTAINER_OF(owner, Script, owner) : NULL;
+}
+
+// The counts on it other than the cache's. The caller holds LOCK_SCRIPTS.
+static inline uint32_t script_holder_count(const Script *script) {
+  return __atomic_load_n(&script->owner.count, __ATOMIC_SEQ_CST) - script->cache_entry.is_kept;
+}
+
+// Each copies its argument. The source must be set before the script is complete.
+String *script_set_source(Script *script, const char *bytes, size_t length);
+String *script_set_chunk_name(Script *script, const char *name);
 
 // Zeroed memory that lasts as long as the script, which is not yet complete.
 void *script_allocate(Script *script, size_t size_bytes);
@@ -97,12 +159,9 @@ void *script_allocate(Script *script, size_t size_bytes);
 // Appends an info, with its id and index set, to a script that is not yet complete.
 FunctionInfo *script_add_function(Script *script);
 
-// Fixes the script's size. After this any thread may use it.
+// Fixes the script's size, and makes its functions with bytecode callable. After this any thread may use it.
 void script_complete(Script *script);
 
 // A string that lasts as long as the script, with one address for one text. `hash` is that of
 // string_hash_bytes(). This makes no atom, so it suits names that only the debug library wants.
 String *script_string(Script *script, const char *bytes, size_t length, uint32_t hash);
-
-// The same for a constant of the program, which is made an atom if it can be.
-String *script_constant(Script *script, const char *bytes, size_t length, uint32_t hash);

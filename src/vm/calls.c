@@ -88,7 +88,7 @@ static COLD void announce_lua_call(lua_State *L, const Bytecode *bytecode) {
 static Step begin_lua(lua_State *L, bool must_interpret) {
   Isolate *isolate = L->isolate;
   FunctionInfo *info = frame_info(L->base);
-  const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
+  const Bytecode *bytecode = LOAD_ACQUIRE(info->callable);
   if (UNLIKELY(!bytecode)) bytecode = compile_for_call(L, info);
   L->pc = 0;
   if (UNLIKELY(LOAD_RELAXED(isolate->interrupts))) {

@@ -411,7 +411,7 @@ call:
   enter_closure: {
     Isolate *isolate = L->isolate;
     const FunctionInfo *info = frame_info(base);
-    const Bytecode *next = LOAD_ACQUIRE(info->bytecode);
+    const Bytecode *next = LOAD_ACQUIRE(info->callable);
     L->top = top;
     if (UNLIKELY((LOAD_RELAXED(info->tiering.entry) | LOAD_RELAXED(isolate->interrupts)) || !next ||
                  base + next->frame_size > L->stack_limit || --isolate->budget < 0)) {

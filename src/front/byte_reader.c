@@ -1,0 +1,89 @@
+#include "front/byte_reader.h"
+
+#include "front/chunk_format.h"
+#include "model/constants.h"
+
+void reader_refuse(const ByteReader *reader, const char *reason) {
+  const char *name = reader->job->input->chunk_name;
+  if (*name == '@' || *name == '=') {
+    name++;
+  } else if (*name == LUA_SIGNATURE[0]) {
+    name = "binary string";
+  }
+  load_job_fail(reader->job, "%s: bad binary format (%s)", name, reason);
+}
+
+void reader_check(const ByteReader *reader, const char *fault) {
+  if (fault) reader_refuse(reader, load_job_format(reader->job, "damaged chunk: %s", fault));
+}
+
+static void require_bytes(const ByteReader *reader, size_t size_bytes) {
+  if (size_bytes > (size_t)(reader->end - reader->cursor)) reader_refuse(reader, "truncated chunk");
+}
+
+const void *read_bytes(ByteReader *reader, size_t size_bytes) {
+  require_bytes(reader, size_bytes);
+  reader->cursor += size_bytes;
+  return reader->cursor - size_bytes;
+}
+
+uint8_t read_byte(ByteReader *reader) { return *(const uint8_t *)read_bytes(reader, 1); }
+
+uint32_t read_number(ByteReader *reader) {
+  for (uint32_t number = 0;;) {
+    uint8_t byte = read_byte(reader);
+    if (number > INT32_MAX >> 7) reader_check(reader, "integer overflow");
+    number = number << 7 | (byte & (CHUNK_COUNT_END - 1));
+    if (byte & CHUNK_COUNT_END) return number;
+  }
+}
+
+uint32_t read_count(ByteReader *reader, size_t item_bytes) {
+  uint32_t count = read_number(reader);
+  require_bytes(reader, count * item_bytes);
+  return count;
+}
+
+String *read_string(ByteReader *reader, StringRole role) {
+  size_t length = read_number(reader);
+  if (length-- == 0) return NULL;
+  const char *bytes = read_bytes(reader, length);
+  uint32_t hash = string_hash_bytes(bytes, length);
+  return load_job_require(reader->job, role == STRING_IS_CONSTANT
+                                           ? script_constant(reader->script, bytes, length, hash)
+                                           : script_string(reader->script, bytes, length, hash));
+}
+
+String *read_required_string(ByteReader *reader, StringRole role) {
+  String *string = read_string(reader, role);
+  if (!string) reader_check(reader, "missing string");
+  return string;
+}
+
+static Value read_payload(ByteReader *reader, Tag tag) {
+  Value value = value_of_tag(tag);
+  memcpy(&value.as, read_bytes(reader, sizeof value.as), sizeof value.as);
+  return value;
+}
+
+Value read_constant(ByteReader *reader) {
+  switch (read_byte(reader)) {
+    case CHUNK_NIL: return value_nil();
+    case CHUNK_FALSE: return value_boolean(false);
+    case CHUNK_TRUE: return value_boolean(true);
+    case CHUNK_INTEGER: return read_payload(reader, TAG_INTEGER);
+    case CHUNK_FLOAT: return read_payload(reader, TAG_FLOAT);
+    case CHUNK_SHORT_STRING:
+    case CHUNK_LONG_STRING: return value_string(read_required_string(reader, STRING_IS_CONSTANT));
+    default: reader_refuse(reader, "damaged chunk: unknown kind of constant");
+  }
+}
+
+void read_constants(ByteReader *reader, Bytecode *draft) {
+  draft->constant_count = read_count(reader, 1);
+  Value *constants = ARENA_NEW(&reader->job->arena, Value, draft->constant_count);
+  for (uint32_t i = 0; i < draft->constant_count; i++) {
+    value_store(&constants[i], read_constant(reader));
+  }
+  draft->constants = constants;
+}

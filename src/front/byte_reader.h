@@ -1,0 +1,39 @@
+// Reads what byte_writer.h writes, for a script that is being made. Bad input fails the job.
+#pragma once
+
+#include "front/load_job.h"
+
+typedef struct ByteReader {
+  LoadJob *job;
+  Script *script;
+  const uint8_t *cursor;
+  const uint8_t *end;
+} ByteReader;
+
+static inline ByteReader reader_create(LoadJob *job, const void *bytes, size_t size_bytes) {
+  return (ByteReader){job, NULL, bytes, (const uint8_t *)bytes + size_bytes};
+}
+
+NORETURN void reader_refuse(const ByteReader *reader, const char *reason);
+
+// Refuses the input as damaged, unless `fault` is NULL.
+void reader_check(const ByteReader *reader, const char *fault);
+
+const void *read_bytes(ByteReader *reader, size_t size_bytes);
+uint8_t read_byte(ByteReader *reader);
+
+// At most INT32_MAX.
+uint32_t read_number(ByteReader *reader);
+
+// The length of a list whose items take at least `item_bytes` each. It is believed only if those
+// bytes are there.
+uint32_t read_count(ByteReader *reader, size_t item_bytes);
+
+typedef enum { STRING_IS_NAME, STRING_IS_CONSTANT } StringRole;
+
+// The first returns NULL where the input has no string.
+String *read_string(ByteReader *reader, StringRole role);
+String *read_required_string(ByteReader *reader, StringRole role);
+
+Value read_constant(ByteReader *reader);
+void read_constants(ByteReader *reader, Bytecode *draft);

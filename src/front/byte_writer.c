@@ -1,0 +1,80 @@
+#include "front/byte_writer.h"
+
+#include "base/memory.h"
+#include "front/chunk_format.h"
+
+static void resize(ByteWriter *writer, size_t capacity_bytes) {
+  writer->bytes = load_job_require(
+      writer->job,
+      memory_resize(MEMORY_SCRATCH, writer->bytes, writer->capacity_bytes, capacity_bytes));
+  writer->capacity_bytes = capacity_bytes;
+}
+
+void write_bytes(ByteWriter *writer, const void *bytes, size_t size_bytes) {
+  size_t total_bytes = writer->size_bytes + size_bytes;
+  if (total_bytes > writer->capacity_bytes) resize(writer, total_bytes * 2);
+  memcpy(writer->bytes + writer->size_bytes, bytes, size_bytes);
+  writer->size_bytes = total_bytes;
+}
+
+void write_byte(ByteWriter *writer, int byte) {
+  write_bytes(writer, &(uint8_t){(uint8_t)byte}, 1);
+}
+
+void write_number(ByteWriter *writer, size_t number) {
+  int shift = 0;
+  while (number >> shift >= CHUNK_COUNT_END) shift += 7;
+  for (; shift; shift -= 7) write_byte(writer, (int)(number >> shift) & (CHUNK_COUNT_END - 1));
+  write_byte(writer, (int)number | CHUNK_COUNT_END);
+}
+
+void write_string(ByteWriter *writer, const String *string) {
+  write_number(writer, string ? string->length + 1 : 0);
+  if (string) write_bytes(writer, string->bytes, string->length);
+}
+
+void write_constant(ByteWriter *writer, Value value) {
+  static const uint8_t kinds[] = {[TAG_NIL] = CHUNK_NIL,
+                                  [TAG_FALSE] = CHUNK_FALSE,
+                                  [TAG_TRUE] = CHUNK_TRUE,
+                                  [TAG_INTEGER] = CHUNK_INTEGER,
+                                  [TAG_FLOAT] = CHUNK_FLOAT};
+  if (value.tag == TAG_STRING) {
+    write_byte(writer, string_is_short(value.as.string) ? CHUNK_SHORT_STRING : CHUNK_LONG_STRING);
+    write_string(writer, value.as.string);
+    return;
+  }
+  write_byte(writer, kinds[value.tag]);
+  if (tag_is_number(value.tag)) write_bytes(writer, &value.as, sizeof value.as);
+}
+
+void write_constants(ByteWriter *writer, const Bytecode *bytecode) {
+  write_number(writer, bytecode->constant_count);
+  for (uint32_t i = 0; i < bytecode->constant_count; i++) {
+    write_constant(writer, bytecode->constants[i]);
+  }
+}
+
+typedef struct Task {
+  ByteWriter writer;
+  void (*write)(ByteWriter *writer, void *context);
+  void *context;
+} Task;
+
+static void perform(LoadJob *job, void *context) {
+  Task *task = context;
+  task->writer.job = job;
+  task->write(&task->writer, task->context);
+  resize(&task->writer, task->writer.size_bytes);
+}
+
+char *writer_run(void (*write)(ByteWriter *writer, void *context), void *context,
+                 size_t *size_bytes) {
+  Task task = {.write = write, .context = context};
+  if (load_job_run(NULL, perform, &task).status != LOAD_OK) {
+    memory_free(MEMORY_SCRATCH, task.writer.bytes, task.writer.capacity_bytes);
+    return NULL;
+  }
+  *size_bytes = task.writer.size_bytes;
+  return task.writer.bytes;
+}

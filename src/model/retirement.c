@@ -1,0 +1,78 @@
+#include "model/retirement.h"
+
+#include "base/counters.h"
+#include "model/code.h"
+#include "model/runtime.h"
+
+static void revive(FunctionInfo *info) {
+  if (info->callable || !info->bytecode) return;
+  STORE_RELEASE(info->callable, info->bytecode);
+  STORE_RELEASE(info->tiering.entry, info->retirement.entry);
+  counter_increment(COUNTER_CACHE_REVIVED);
+}
+
+Bytecode *function_revive_slow(FunctionInfo *info) {
+  if (!LOAD_RELAXED(info->bytecode)) return NULL;
+  runtime_lock(LOCK_SCRIPTS);
+  revive(info);
+  Bytecode *bytecode = info->bytecode;
+  runtime_unlock(LOCK_SCRIPTS);
+  return bytecode;
+}
+
+bool function_adopt(FunctionInfo *info, Bytecode *bytecode) {
+  runtime_lock(LOCK_SCRIPTS);
+  bool is_first = !info->bytecode;
+  if (is_first) {
+    STORE_RELEASE(info->bytecode, bytecode);
+    STORE_RELEASE(info->callable, bytecode);
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+  if (!is_first) bytecode_destroy(bytecode);
+  return is_first;
+}
+
+void function_set_entry(FunctionInfo *info, uint32_t entry) {
+  runtime_lock(LOCK_SCRIPTS);
+  assert(info->bytecode);
+  revive(info);
+  STORE_RELEASE(info->tiering.entry, entry);
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+void function_pin(FunctionInfo *info) {
+  runtime_lock(LOCK_SCRIPTS);
+  assert(info->bytecode);
+  revive(info);
+  ADD_RELAXED(info->retirement.inliner_count, 1);
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+void function_retire(FunctionInfo *info) {
+  Retirement *retirement = &info->retirement;
+  retirement->was_inlined = LOAD_RELAXED(retirement->inliner_count) > 0;
+  if (!info->callable) return;
+  retirement->entry = info->tiering.entry;
+  retirement->sweep_count = 0;
+  STORE_RELAXED(info->tiering.entry, 0);
+  __atomic_store_n(&info->callable, NULL, __ATOMIC_SEQ_CST);
+}
+
+void function_flush(FunctionInfo *info) {
+  assert(info->bytecode && !info->callable);
+  if (info->tiering.code) counter_increment(COUNTER_CACHE_FLUSHED_CODE);
+  for (Code *code = info->tiering.code, *older; code; code = older) {
+    older = code->older;
+    code_free(code);
+  }
+  info->retirement.entry = 0;
+  STORE_RELAXED(info->tiering.code, NULL);
+  STORE_RELAXED(info->tiering.hotness, 0);
+  STORE_RELAXED(info->tiering.compiles, 0);
+  // Code that was freed during this round may have left a frame that no review has seen.
+  if (info->retirement.was_inlined || info->script->is_binary) return;
+  Bytecode *bytecode = info->bytecode;
+  STORE_RELAXED(info->bytecode, NULL);
+  bytecode_destroy(bytecode);
+  counter_increment(COUNTER_CACHE_FLUSHED);
+}

@@ -1,0 +1,39 @@
+// How a function is found to be unused at no cost to its calls. From time to time it is *retired*:
+// `callable` and `tiering.entry` are cleared, so its next call takes the slow path, which revives
+// it with its feedback and machine code. One that stays retired is flushed; see cache/ageing.h.
+//
+// Writer:   whoever holds LOCK_SCRIPTS. So `tiering.entry` changes only through this file.
+// Readers:  any holder of the script, without a lock.
+// Lifetime: nothing of a script is flushed until every holder has reviewed it since the retirement.
+//           So what function_revive() returns lasts for an isolate until its next safepoint, or
+//           while it has a frame of the function, and for any other holder until it lets go.
+#pragma once
+
+#include "model/script.h"
+
+Bytecode *function_revive_slow(FunctionInfo *info);
+
+// The function's bytecode, now callable; NULL if it has none.
+static inline Bytecode *function_revive(FunctionInfo *info) {
+  Bytecode *callable = __atomic_load_n(&info->callable, __ATOMIC_SEQ_CST);
+  return LIKELY(callable != NULL) ? callable : function_revive_slow(info);
+}
+
+// Gives `bytecode` to the function. If that has some already, frees it and returns false.
+bool function_adopt(FunctionInfo *info, Bytecode *bytecode);
+
+// Revives a function that has bytecode, and sets where its calls start.
+void function_set_entry(FunctionInfo *info, uint32_t entry);
+
+// Machine code makes frames for the functions that it has inlined without calling them, so it pins
+// their bytecode: once for each when it is installed, while its job still holds their scripts. When
+// it is freed it calls function_registry_unpin().
+void function_pin(FunctionInfo *info);
+
+// The caller holds LOCK_SCRIPTS for these.
+
+void function_retire(FunctionInfo *info);
+
+// Frees the machine code of a retired function, and its bytecode if that is not pinned and can be
+// made again.
+void function_flush(FunctionInfo *info);
