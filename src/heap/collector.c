@@ -11,7 +11,9 @@ enum {
   // The nursery doubles from the first size, so that an isolate that does little stays small.
   FIRST_NURSERY_BYTES = 64 << 10,
   USUAL_NURSERY_BYTES = 1 << 20,
-  LARGEST_NURSERY_BYTES = 2 << 20,
+  LARGEST_NURSERY_BYTES = 4 << 20,
+  CROWDED_NURSERY_BYTES = 512 << 10,
+  MINOR_WORK_BYTES = 1 << 20,
   LEAST_MAJOR_GROWTH_BYTES = 256 << 10,
   // Old garbage is found in the end, even in a heap that has stopped growing: after this many times
   // its size has been allocated.
@@ -59,18 +61,26 @@ static void schedule_step(Heap *heap) {
 
 static void schedule_major(Heap *heap) {
   size_t live_bytes = paced_bytes(heap);
+  size_t least_growth = MAXIMUM(heap->nursery_bytes, LEAST_MAJOR_GROWTH_BYTES);
   int growth =
       heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
   heap->major_at_bytes =
-      live_bytes + MAXIMUM(percent_of(live_bytes, growth), LEAST_MAJOR_GROWTH_BYTES);
+      live_bytes + MAXIMUM(percent_of(live_bytes, growth), least_growth);
   heap->major_within_bytes =
       heap->is_stressed ? live_bytes / 2 : MAJOR_WITHIN_HEAP_SIZES * heap->major_at_bytes;
   heap->stepped_bytes = 0;
 }
 
-static void grow_nursery(Heap *heap) {
+// A larger nursery lets more die young, until the survivors make the pause too long.
+static void resize_nursery(Heap *heap, size_t traced_bytes) {
+  size_t size = heap->nursery_bytes;
+  if (traced_bytes > MINOR_WORK_BYTES && size > CROWDED_NURSERY_BYTES) {
+    size /= 2;
+  } else if (traced_bytes < MINOR_WORK_BYTES / 2 || size < CROWDED_NURSERY_BYTES) {
+    size *= 2;
+  }
   size_t wanted = MAXIMUM(percent_of(heap->bytes, heap->minor_percent), USUAL_NURSERY_BYTES);
-  heap->nursery_bytes = MINIMUM(2 * heap->nursery_bytes, MINIMUM(wanted, LARGEST_NURSERY_BYTES));
+  heap->nursery_bytes = MINIMUM(size, MINIMUM(wanted, LARGEST_NURSERY_BYTES));
 }
 
 void collector_open(Heap *heap) {
@@ -89,10 +99,11 @@ void collector_open(Heap *heap) {
 
 static void collect_young(Heap *heap, lua_State *running) {
   heap->is_minor = true;
-  heap->stack_bytes = 0;
+  heap->work_bytes = heap->stack_bytes = 0;
   mark_finish(heap, running);
   heap->is_minor = false;
   sweep_young(heap);
+  resize_nursery(heap, heap->work_bytes - heap->stack_bytes);
   counter_increment(COUNTER_GC_MINOR);
 }
 
@@ -142,7 +153,6 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
     return false;
   }
   collect_young(heap, running);
-  grow_nursery(heap);
   heap->major_within_bytes -= MINIMUM(heap->major_within_bytes, allocated_bytes);
   if (paced_bytes(heap) >= heap->major_at_bytes || !heap->major_within_bytes) {
     begin_major(heap, running);
@@ -184,7 +194,7 @@ void heap_collect(lua_State *running) {
   }
   begin_major(heap, running);
   advance_major(heap, running, SIZE_MAX);
-  pages_release_empty(heap);
+  pages_release_empty(heap, SIZE_MAX);
   schedule_step(heap);
 }
 

@@ -76,7 +76,7 @@ void heap_close(Isolate *isolate) {
   Heap *heap = isolate->heap;
   pages_visit(heap, MARK_HAS_BLOCKS, object_release_blocks);
   types_close(heap);
-  pages_release_empty(heap);
+  pages_release_empty(heap, SIZE_MAX);
   while (heap->pages) page_release(heap, heap->pages);
   ObjectList *lists[] = {&heap->gray,          &heap->remembered, &heap->weak,
                          &heap->open_upvalues, &heap->watched,    &heap->finalizable};

@@ -93,6 +93,8 @@ static bool reach_by_cards(Heap *heap, const Payload *cells, Key *keys, size_t c
     uint64_t left = trusts_cards ? cards[first / 64] : ~(uint64_t)0;
     if (!left) continue;
     if (count - first < 64) left &= ((uint64_t)1 << (count - first)) - 1;
+    // Cards are scattered, so each costs a miss in the cache, and is counted as an object is.
+    if (trusts_cards) heap->work_bytes += (size_t)__builtin_popcountll(left) * OBJECT_WORK_BYTES;
     uint64_t young = 0;
     for (; left; left &= left - 1) {
       size_t index = first + (size_t)__builtin_ctzll(left);
@@ -283,7 +285,9 @@ static ALWAYS_INLINE void scan(Heap *heap, Object *object, bool is_minor) {
 
 static NOINLINE void drain_minor(Heap *heap) {
   ObjectList *gray = &heap->gray;
-  while (gray->count) scan(heap, gray->items[--gray->count], true);
+  size_t count = 0;
+  for (; gray->count; count++) scan(heap, gray->items[--gray->count], true);
+  heap->work_bytes += count * OBJECT_WORK_BYTES;
 }
 
 static NOINLINE void drain_major(Heap *heap, size_t budget_bytes) {

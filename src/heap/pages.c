@@ -68,9 +68,11 @@ Page *page_obtain(Heap *heap, size_t page_class) {
   return page ? page : page_new(heap, page_class, cell_bytes, 1);
 }
 
-void pages_release_empty(Heap *heap) {
+void pages_release_empty(Heap *heap, size_t most_bytes) {
+  size_t least_footprint = heap->footprint_bytes - MINIMUM(heap->footprint_bytes, most_bytes);
   for (size_t page_class = 0; page_class < PAGE_CLASS_COUNT; page_class++) {
     for (Page *page; (page = heap->empty_pages[page_class]);) {
+      if (heap->footprint_bytes <= least_footprint) return;
       page_make_unavailable(page);
       page_release(heap, page);
     }

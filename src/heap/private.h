@@ -165,6 +165,7 @@ typedef struct Heap {
 
   struct Types *types;
   Table *pending_type;  // for the next step to make a type; any collection forgets it
+  uint8_t pending_role;
 
   Object *gray_reserve[GRAY_RESERVE_COUNT];
   String *first_recent_strings[FIRST_RECENT_STRING_COUNT];
@@ -199,7 +200,7 @@ static ALWAYS_INLINE void heap_charge(Heap *heap, size_t size_bytes) {
 // pages.c
 Page *page_obtain(Heap *heap, size_t page_class) MUST_CHECK;  // has free cells; is on no list
 void page_release(Heap *heap, Page *page);
-void pages_release_empty(Heap *heap);
+void pages_release_empty(Heap *heap, size_t most_bytes);
 void pages_drop_free_cells(Heap *heap);
 size_t pages_free_cell_bytes(const Heap *heap);
 // Visits every object with any of `marks`. The visitor may not allocate or free objects.
@@ -262,7 +263,7 @@ void strings_close(Heap *heap);
 // collector.c
 void collector_open(Heap *heap);
 
-// types.c. The first two come before or after a change to a table with TABLE_IS_TYPE.
+// type_chains.c. The first two come before or after a change to a table with TABLE_IS_TYPE.
 void type_name_changed(Heap *heap, Table *table, const String *name);
 void type_chain_changed(Heap *heap, Table *table);
 void type_release(Heap *heap, Table *table);

@@ -156,6 +156,7 @@ static NOINLINE void adopt_sparse_keys(Heap *heap, Table *table) {
 
 bool table_reserve_array(Heap *heap, Table *table, size_t capacity) {
   if (capacity <= table->array_capacity) return true;
+  table_stop_forwarding(table);
   Payload *cells = capacity <= CAPACITY_LIMIT ? cells_new(heap, capacity) : NULL;
   if (!cells) return false;
   cells_copy(cells, table->array, table->array_length);
@@ -293,6 +294,7 @@ static bool rebuild(Heap *heap, Table *table, Value key, bool may_resize_array) 
 }
 
 bool table_make_room(Heap *heap, Table *table, Value key) {
+  table_stop_forwarding(table);
   size_t capacity = table->array_capacity;
   bool is_index = key.tag == TAG_INTEGER && key.as.integer > 0;
   if (is_index && key.as.bits == capacity + 1) {
@@ -331,6 +333,7 @@ bool table_reserve_slots(Isolate *isolate, Table *table, size_t count) {
 }
 
 bool table_grow_slots(Isolate *isolate, Table *table) {
+  table_stop_forwarding(table);
   assert(!shape_is_dictionary(table->shape));
   size_t capacity = table->slot_capacity;
   capacity += MAXIMUM(capacity / 2, FIRST_CAPACITY);
@@ -372,7 +375,7 @@ Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) {
 }
 
 void table_release_storage(Heap *heap, Table *table) {
-  if (UNLIKELY(table->flags & TABLE_IS_TYPE)) type_release(heap, table);
+  if (UNLIKELY(table_is_type(table))) type_release(heap, table);
   if (table->flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
   release_slots(heap, table);
 }

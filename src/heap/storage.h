@@ -53,6 +53,27 @@ static inline uint32_t key_hash(Value key) {
   return key.tag == TAG_STRING ? string_hash(key.as.string) : key_hash_bits(key.as.bits);
 }
 
+// Many programs give each object a metatable of its own, {__index = Class}. Such a *forwarder*
+// keeps its slots but borrows a dictionary that belongs to the class, and with it the class's
+// lookup cache. It stops at its first change, and never has blocks, so sweeping does not look at
+// its shape.
+enum { FORWARDER_CAPACITY = 1 };  // no other dictionary is so small
+
+// Machine code that adds a key to a table that has just become a forwarder leaves the flag behind.
+static inline bool table_is_type(const Table *table) {
+  return table->flags & TABLE_IS_TYPE && shape_is_dictionary(table->shape);
+}
+
+static inline void table_stop_forwarding(Table *table) {
+  if (LIKELY(!(table->flags & TABLE_IS_TYPE))) return;
+  if (shape_is_dictionary(table->shape)) {
+    if (table->shape->capacity != FORWARDER_CAPACITY) return;
+    table->shape =
+        shape_find_transition(runtime.shapes[SHAPE_ID_EMPTY], runtime.events[EVENT_INDEX]);
+  }
+  table->flags &= ~TABLE_IS_TYPE;
+}
+
 void table_release_storage(Heap *heap, Table *table);
 
 // Makes the array part at least this long, and moves into it the keys that then belong there.

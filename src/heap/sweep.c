@@ -91,8 +91,9 @@ static void sweep_young_page(Heap *heap, Page *page) {
 
 void sweep_young(Heap *heap) {
   pages_drop_free_cells(heap);
-  // Pages that stayed empty for a whole nursery are not needed at this rate of allocation.
-  pages_release_empty(heap);
+  // Pages that stayed empty for a whole nursery are not needed at this rate of allocation. Giving
+  // back all that a major collection has emptied would make a long pause.
+  pages_release_empty(heap, 2 * heap->nursery_bytes);
   Page *page = heap->young_pages;
   heap->young_pages = NULL;
   for (Page *next; page; page = next) {
@@ -133,8 +134,8 @@ static void sweep_whole_page(Heap *heap, Page *page) {
 // go in front of the sweep, and the others become available as it passes them.
 void sweep_begin(Heap *heap) {
   pages_drop_free_cells(heap);
-  pages_release_empty(heap);
   memset(heap->partial_pages, 0, FIRST_BLOCK_CLASS * sizeof(Page *));
+  memset(heap->empty_pages, 0, FIRST_BLOCK_CLASS * sizeof(Page *));
   heap->young_pages = NULL;
   heap->next_to_sweep = heap->pages;
 }

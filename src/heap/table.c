@@ -115,11 +115,11 @@ static ALWAYS_INLINE Shape *next_shape(Shape *shape, String *name, bool is_field
 static ALWAYS_INLINE StoreStatus set_string(Isolate *isolate, Table *table, String *name,
                                             Value value, bool is_field) {
   uint32_t hash = string_hash(name);
-  Shape *shape = table->shape;
   if (UNLIKELY(table->flags & TABLE_IS_GUARDED)) {
     if (table->flags & TABLE_IS_READ_ONLY) return STORE_READ_ONLY;
     type_name_changed(isolate->heap, table, name);
   }
+  Shape *shape = table->shape;
   int32_t slot = shape_find_string(shape, name);
   if (slot != SLOT_ABSENT) return store(isolate, table, table->slots, (size_t)slot, value);
   if (!shape_is_dictionary(shape) && (is_field || value.tag != TAG_NIL)) {

@@ -11,5 +11,10 @@ Value type_lookup(Isolate *isolate, Table *metatable, Value key);
 
 // The same for machine code, which has checked shapes that must stay as they are. When a table is
 // due to become a type, it raises INTERRUPT_COLLECT, and that heap_step() makes it one and returns
-// true.
+// true. Either function may replace the lookup cache of `metatable`.
+//
+// One shape does change, and no value moves: a metatable whose only key is __index may become a
+// forwarder, which has TABLE_IS_TYPE and looks like a dictionary. So after this call, a store that
+// could hit an existing __index must test TABLE_IS_GUARDED anew. Loads, and stores of other keys,
+// may rely on what was checked before.
 Value type_lookup_keeping_shapes(Isolate *isolate, Table *metatable, Value key);

@@ -1,6 +1,6 @@
 #include "heap/verify.h"
 
-#include "heap/storage.h"
+#include "heap/type_record.h"
 #include "model/script.h"
 
 typedef struct Verifier {
@@ -56,7 +56,11 @@ static void check_table(Verifier *verifier, const Table *table) {
   require(verifier, table->array_length <= table->array_capacity, "an array past its capacity");
   require(verifier, shape->count <= (is_dictionary ? shape->capacity : table->slot_capacity),
           "slots past their capacity");
-  require(verifier, is_dictionary || !(table->flags & TABLE_IS_TYPE), "a type with a shared shape");
+  if (is_dictionary && shape->capacity == FORWARDER_CAPACITY) {
+    Value holder_of_cache = index_of(type_of(verifier->heap, table)->table);
+    require(verifier, holder_of_cache.as.bits == table->slots[0].bits,
+            "a forwarder whose __index changed unnoticed");
+  }
   if (table->metatable) {
     check_reference(verifier, holder, value_table(table->metatable), is_carded(table, NULL, 0));
   }

@@ -1,0 +1,283 @@
+// How tables become types, and how a change to one reaches those that inherit from it.
+#include "heap/type_record.h"
+
+enum {
+  LOOKUPS_AFTER_REFUSAL = 1024,
+  MODULE_KEY_COUNT = 256,   // a holder with more keys is module-like
+  CHANGES_OF_VARIABLE = 3,  // after this many, a name is not cached through the type that has it
+};
+
+// ---- Links ----
+
+static void link_to(Type *child, Role role, Type *parent) {
+  struct Family *family = &child->roles[role];
+  if (family->link) return;
+  family->link = &parent->roles[!role].first_child;
+  family->next_sibling = *family->link;
+  if (family->next_sibling) family->next_sibling->roles[role].link = &family->next_sibling;
+  *family->link = child;
+}
+
+static void unlink_from_parent(Type *type, Role role) {
+  struct Family *family = &type->roles[role];
+  if (!family->link) return;
+  *family->link = family->next_sibling;
+  if (family->next_sibling) family->next_sibling->roles[role].link = family->link;
+  family->link = NULL;
+}
+
+// ---- Changes ----
+
+// Takes the type in that role, and all below it, out of their chains.
+static void detach(Heap *heap, Type *type, Role role) {
+  unlink_from_parent(type, role);
+  if (role == AS_METATABLE) {
+    type->is_linked = false;
+    type_caches_empty(heap, type);
+  }
+  for (Type *child; (child = type->roles[role].first_child);) detach(heap, child, (Role)!role);
+}
+
+static void forget_name(Heap *heap, const Type *holder, const String *name) {
+  Type *type = holder->roles[AS_HOLDER].first_child;
+  for (; type; type = type->roles[AS_METATABLE].next_sibling) {
+    type_caches_forget(heap, type, name);
+    const Type *heir = type->roles[AS_METATABLE].first_child;
+    for (; heir; heir = heir->roles[AS_HOLDER].next_sibling) forget_name(heap, heir, name);
+  }
+}
+
+static int find_changed_name(const Type *type, const String *name) {
+  uint32_t id = string_atom_id(name);
+  for (int i = 0; i < CHANGED_NAME_COUNT; i++) {
+    if (type->changed_names[i] == id) return i;
+  }
+  return -1;
+}
+
+bool type_has_variable(const Type *type, const String *name) {
+  int at = find_changed_name(type, name);
+  return at >= 0 && type->change_counts[at] == CHANGES_OF_VARIABLE;
+}
+
+void type_name_changed(Heap *heap, Table *table, const String *name) {
+  table_stop_forwarding(table);
+  if (!table_is_type(table)) return;
+  Type *type = type_of(heap, table);
+  if (name == runtime.events[EVENT_INDEX]) detach(heap, type, AS_METATABLE);
+  if (!type->roles[AS_HOLDER].first_child) return;
+  // Only atoms are cached, but an equal string names the same entry.
+  if (!string_atom_id(name)) name = atom_find(name->bytes, name->length, name->hash);
+  if (!name) return;
+  int at = find_changed_name(type, name);
+  if (at < 0) {
+    at = type->next_changed++ % CHANGED_NAME_COUNT;
+    type->changed_names[at] = string_atom_id(name);
+    type->change_counts[at] = 0;
+  }
+  if (type->change_counts[at] == CHANGES_OF_VARIABLE) return;
+  type->change_counts[at]++;
+  forget_name(heap, type, name);
+}
+
+void type_chain_changed(Heap *heap, Table *table) {
+  table_stop_forwarding(table);
+  if (!table_is_type(table)) return;
+  Type *type = type_of(heap, table);
+  detach(heap, type, AS_METATABLE);
+  detach(heap, type, AS_HOLDER);
+}
+
+// ---- Birth and death ----
+
+// A metatable {__index = holder} that is no object. It lends its shape to the holder's forwarders.
+typedef struct StandIn {
+  Table table;
+  Payload cells[2];  // the tag, then the payload
+  uint32_t buckets[2];
+  union {
+    Shape shape;
+    char shape_and_key[sizeof(Shape) + sizeof(Key)];
+  };
+} StandIn;
+
+static size_t types_size_bytes(size_t capacity) {
+  return sizeof(Types) + capacity * sizeof(Type *);
+}
+
+static bool reserve_type(Heap *heap) {
+  Types *old = heap->types;
+  if (old && old->count < old->capacity) return true;
+  uint32_t capacity = old ? 2 * old->capacity : 4;
+  Types *types = system_resize(heap, old, old ? types_size_bytes(old->capacity) : 0,
+                               types_size_bytes(capacity));
+  if (!types) return false;
+  if (!old) *types = (Types){0};
+  types->capacity = capacity;
+  heap->types = types;
+  return true;
+}
+
+static bool add_record(Heap *heap, Table *table) {
+  Type *type = reserve_type(heap) ? heap_block_allocate(heap->isolate, sizeof *type) : NULL;
+  if (!type) return false;
+  Types *types = heap->types;
+  *type = (Type){.table = table, .version = ++types->last_version};
+  table->shape->type_index = types->count;
+  types->all[types->count++] = type;
+  table->flags |= TABLE_IS_TYPE;
+  return true;
+}
+
+static bool has_own_record(const Heap *heap, const Table *table) {
+  return table_is_type(table) && type_of(heap, table)->table == table;
+}
+
+static bool make_type(Heap *heap, Table *table) {
+  if (has_own_record(heap, table)) return true;
+  table_stop_forwarding(table);
+  return (shape_is_dictionary(table->shape) || table_make_dictionary(heap, table, 0)) &&
+         add_record(heap, table);
+}
+
+static bool make_stand_in(Heap *heap, Type *holder) {
+  StandIn *stand_in = heap_block_allocate(heap->isolate, sizeof *stand_in);
+  if (!stand_in) return false;
+  *stand_in = (StandIn){.table = {.shape = &stand_in->shape, .slots = &stand_in->cells[1]},
+                        .shape = {.id = SHAPE_ID_DICTIONARY,
+                                  .bucket_bits = -(int32_t)COUNT_OF(stand_in->buckets),
+                                  .events = EVENT_BIT(EVENT_INDEX),
+                                  .lookup_cache = runtime.empty_lookup_cache,
+                                  .capacity = FORWARDER_CAPACITY}};
+  String *key = runtime.events[EVENT_INDEX];
+  shape_append(&stand_in->shape, (Payload){.string = key}, TAG_STRING, key->hash);
+  cell_store(stand_in->table.slots, 0, value_table(holder->table));
+  if (add_record(heap, &stand_in->table)) {
+    holder->stand_in = &stand_in->table;
+    return true;
+  }
+  heap_block_free(heap->isolate, stand_in, sizeof *stand_in);
+  return false;
+}
+
+// Whatever is below it is dead too, though perhaps not yet swept.
+void type_release(Heap *heap, Table *table) {
+  Type *type = type_of(heap, table);
+  if (type->stand_in) {
+    type_release(heap, type->stand_in);
+    heap_block_free(heap->isolate, type->stand_in, sizeof(StandIn));
+  }
+  type_caches_release(heap, type);
+  for (Role role = 0; role < ROLE_COUNT; role++) {
+    unlink_from_parent(type, role);
+    for (Type *child; (child = type->roles[role].first_child);) {
+      unlink_from_parent(child, (Role)!role);
+    }
+  }
+  Types *types = heap->types;
+  Type *last = types->all[table->shape->type_index] = types->all[--types->count];
+  last->table->shape->type_index = table->shape->type_index;
+  heap_block_free(heap->isolate, type, sizeof *type);
+}
+
+void types_close(Heap *heap) {
+  if (!heap->types) return;
+  type_caches_close(heap);
+  system_free(heap, heap->types, types_size_bytes(heap->types->capacity));
+}
+
+// ---- Linking a chain ----
+
+// Metatables are at the even places, and holders at the odd ones.
+typedef struct Chain {
+  Table *tables[2 * CHAIN_LIMIT];
+  size_t length;
+  bool has_new_types;
+} Chain;
+
+// Every store to a type is slow, so the globals never become one.
+static bool can_be_type(const Heap *heap, const Table *table) {
+  Value globals = table_get_integer(heap->isolate->registry.as.table, LUA_RIDX_GLOBALS);
+  return !(table->flags & TABLE_IS_READ_ONLY) &&
+         !(globals.tag == TAG_TABLE && globals.as.table == table);
+}
+
+// Appends the chain from `table` on. False if lookups through it are not to be cached.
+static bool read_chain(const Heap *heap, Table *table, Chain *chain) {
+  chain->has_new_types = false;
+  while (table) {
+    if (chain->length == COUNT_OF(chain->tables) || !can_be_type(heap, table)) return false;
+    chain->has_new_types |= !has_own_record(heap, table);
+    chain->tables[chain->length] = table;
+    if (chain->length++ % 2 == AS_HOLDER) {
+      table = table->metatable;
+    } else {
+      Value index = index_of(table);
+      table = index.tag == TAG_TABLE ? index.as.table : NULL;
+    }
+  }
+  return true;
+}
+
+// The first table is NULL if it is to be the stand-in of the second.
+static bool make_types(Heap *heap, Chain *chain) {
+  for (size_t i = !chain->tables[0]; i < chain->length; i++) {
+    if (!make_type(heap, chain->tables[i])) return false;
+  }
+  if (chain->tables[0]) return true;
+  Type *holder = type_of(heap, chain->tables[1]);
+  if (!holder->stand_in && !make_stand_in(heap, holder)) return false;
+  chain->tables[0] = holder->stand_in;
+  return true;
+}
+
+static void link_types(const Heap *heap, const Chain *chain) {
+  bool is_module_like = false;
+  for (size_t i = chain->length; i-- > 0;) {
+    Type *type = type_of(heap, chain->tables[i]);
+    Role role = (Role)(i % 2);
+    if (i + 1 < chain->length) link_to(type, role, type_of(heap, chain->tables[i + 1]));
+    if (role == AS_HOLDER) {
+      is_module_like |= type->table->shape->count > MODULE_KEY_COUNT;
+    } else {
+      type->is_linked = true;
+      type->is_module_like = is_module_like;
+    }
+  }
+}
+
+static bool link_from(Heap *heap, Table *table, Role role, bool keeps_shapes) {
+  Chain chain;
+  chain.tables[0] = NULL;
+  chain.length = role;
+  bool is_cacheable = read_chain(heap, table, &chain);
+  table->heap_state = 0;
+  if (is_cacheable && keeps_shapes && chain.has_new_types) {
+    heap->pending_type = table;
+    heap->pending_role = role;
+    heap_request_step(heap);
+    return false;
+  }
+  if (!is_cacheable || !make_types(heap, &chain)) {
+    table->heap_state = (uint16_t)-LOOKUPS_AFTER_REFUSAL;
+    return false;
+  }
+  link_types(heap, &chain);
+  return true;
+}
+
+bool type_link_chain(Heap *heap, Table *metatable, bool keeps_shapes) {
+  return link_from(heap, metatable, AS_METATABLE, keeps_shapes);
+}
+
+bool type_link_stand_in(Heap *heap, Table *holder, bool keeps_shapes) {
+  return link_from(heap, holder, AS_HOLDER, keeps_shapes);
+}
+
+bool types_make_pending(Heap *heap) {
+  Table *table = heap->pending_type;
+  if (LIKELY(!table)) return false;
+  heap->pending_type = NULL;
+  link_from(heap, table, (Role)heap->pending_role, false);
+  return true;
+}
