@@ -13,3 +13,6 @@ files["tests"] = {
   allow_defined = true,
   ignore = { "12.", "13.", "14.", "2..", "3..", "4..", "5.." },
 }
+
+-- Their expected output holds line numbers.
+files["tests/cases"] = { max_line_length = false }

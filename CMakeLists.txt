@@ -24,7 +24,7 @@ add_executable(Apolune::apolune ALIAS apolune)
 apolune_embed_code(apolune)
 # The command holds its own VM, and C modules import the API from the process.
 target_link_options(apolune PRIVATE ${export_lua} ${export_apolune})
-set_target_properties(apolune PROPERTIES ENABLE_EXPORTS ON)
+set_target_properties(apolune PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS "${export_maps}")
 
 include(cmake/install.cmake)
 

@@ -38,6 +38,7 @@ function(apolune_embed_code target)
   endif()
 endfunction()
 
+set(export_maps ${CMAKE_CURRENT_LIST_DIR}/lua.map ${CMAKE_CURRENT_LIST_DIR}/apolune.map)
 set(export_lua LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/lua.map)
 set(export_apolune LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/apolune.map)
 
@@ -48,6 +49,7 @@ function(apolune_shared_library target name)
   # nodelete: dlclose() must not unmap the code under a compile thread. -Bsymbolic: our calls stay
   # ours in a process that has another Lua too.
   target_link_options(${target} PRIVATE ${export_lua} LINKER:-z,nodelete LINKER:-Bsymbolic)
+  set_target_properties(${target} PROPERTIES LINK_DEPENDS "${export_maps}")
 endfunction()
 
 apolune_shared_library(apolune_shared apolune)

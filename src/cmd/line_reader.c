@@ -32,6 +32,7 @@ static char *read_plainly(const char *prompt) {
   }
   line[strcspn(line, "\n")] = '\0';
   if (!isatty(STDIN_FILENO)) puts(line);
+  fflush(stdout);
   return line;
 }
 

@@ -9,7 +9,7 @@ prints generational "$APOLUNE" -e 'print(collectgarbage("incremental"))'
 
 # Statements and modules run in order, before the script.
 echo 'print(table.concat(order, " "))' >script.lua
-echo 'table.insert(order, ...) return 7' >seven-v2.lua
+echo 'table.insert(order, (...)) return 7' >seven-v2.lua
 prints "first seven-v2 7" "$APOLUNE" -e 'order = {"first"}' -lseven-v2 '-eorder[3] = seven' script.lua
 prints 3 "$APOLUNE" -l m=math -e 'print(m.max(1, 3))'
 mentions "Lua warning: after" "$APOLUNE" -W -e 'warn("after")'

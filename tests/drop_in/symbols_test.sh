@@ -8,7 +8,7 @@ entries() { objdump -p "$2" | awk -v tag="$1" '$1 == tag { print $2 }' | sort | 
 
 debian=$(cc -print-file-name=liblua5.4.so.0)
 { exported -D "$debian" && echo lua_closethread@@LUA_5.4; } | sort -u >standard
-grep -o 'apolune_[a-z_]*(' "$APOLUNE_SOURCE_DIR/include/apolune.h" | sed 's/($/@@APOLUNE_0/' |
+grep -oE '(apolune_[a-z_]*|luaopen_apolune)\(' "$APOLUNE_SOURCE_DIR/include/apolune.h" | sed 's/($/@@APOLUNE_0/' |
   sort -u - standard >extended
 
 exported -D "$compat" | diff standard -
