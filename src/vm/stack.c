@@ -6,6 +6,8 @@
 // without growing.
 enum { INITIAL_SLOTS = LUA_MINSTACK + 12, OVERFLOW_SLOTS = 400 };
 
+enum { PCALL_DEPTH_LIMIT = 1000 };
+
 _Static_assert(LUAI_MAXSTACK + OVERFLOW_SLOTS + STACK_RESERVE < LINK_DISTANCE_LIMIT,
                "a link can span the whole stack");
 
@@ -45,8 +47,21 @@ static bool resize(lua_State *L, size_t slots) {
   return true;
 }
 
+// Each level of an endless recursion through `pcall` may rethrow a longer message, which takes
+// quadratic time. Counting the levels only when the stack must grow keeps `pcall` itself free.
+static bool nests_too_many_pcalls(const lua_State *L) {
+  int count = 0;
+  for (const Value *base = L->base; base > stack_bottom(L);) {
+    Link link = frame_link(base);
+    count += link_kind(link) == LINK_PCALL || link_kind(link) == LINK_XPCALL;
+    base -= link_distance(link);
+  }
+  return count > PCALL_DEPTH_LIMIT;
+}
+
 static bool exceeds_limit(const lua_State *L, size_t count) {
-  return count > LUAI_MAXSTACK || stack_index(L, L->top) + count > LUAI_MAXSTACK;
+  return count > LUAI_MAXSTACK || stack_index(L, L->top) + count > LUAI_MAXSTACK ||
+         nests_too_many_pcalls(L);
 }
 
 bool vm_try_grow_stack(lua_State *L, size_t count) {
