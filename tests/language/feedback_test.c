@@ -1,10 +1,7 @@
 // What the interpreter records for the compiler; see model/feedback.h.
-#include <setjmp.h>
-
-#include <cmocka.h>
-
-#include "lauxlib.h"
-#include "lualib.h"
+#include "model/bytecode.h"
+#include "model/script.h"
+#include "support/host.h"
 #include "vm/vm.h"
 
 // Defines `f(a, b)` with this body, runs `calls`, and returns the feedback of the body's first
