@@ -328,6 +328,7 @@ static bool reserve_slots(Heap *heap, Table *table, size_t capacity) {
 }
 
 bool table_reserve_slots(Isolate *isolate, Table *table, size_t count) {
+  table_stop_forwarding(table);
   if (shape_is_dictionary(table->shape) || count <= table->slot_capacity) return true;
   return reserve_slots(isolate->heap, table, MINIMUM(count, SHAPE_KEY_LIMIT));
 }

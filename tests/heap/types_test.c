@@ -1,0 +1,294 @@
+// Lookup caches, seen from inside. lookup_test.lua tests them through each tier.
+#include "heap/types.h"
+
+#include <stdio.h>
+
+#include "heap/type_record.h"
+#include "support/heap_fixture.h"
+
+enum { WARM_LOOKUPS = 100 };
+
+static Value name_value(const char *name) { return value_string(fixture_atom(name)); }
+
+static Value numbered_name(uint32_t number) {
+  char name[16];
+  snprintf(name, sizeof name, "method%u", number);
+  return name_value(name);
+}
+
+static void set(Fixture *fixture, Table *table, Value key, Value value) {
+  assert_stored(table_set(fixture->isolate, table, key, value));
+}
+
+// Its own __index, with `base` as its metatable.
+static Table *new_class(Fixture *fixture, Table *base) {
+  Table *class = fixture_table(fixture);
+  set(fixture, class, name_value("is_class"), value_boolean(true));
+  set(fixture, class, name_value("__index"), value_table(class));
+  assert_stored(table_set_metatable(fixture->isolate, class, base));
+  return class;
+}
+
+static Table *new_forwarder(Fixture *fixture, Table *class) {
+  Table *metatable = table_new(fixture->isolate, 1, 0);
+  set(fixture, metatable, name_value("__index"), value_table(class));
+  return metatable;
+}
+
+static void assert_finds(Fixture *fixture, Table *metatable, Value key, Value expected) {
+  for (int i = 0; i < WARM_LOOKUPS; i++) {
+    assert_true(values_are_same(type_lookup(fixture->isolate, metatable, key), expected));
+  }
+}
+
+static bool is_in_l1(const Table *metatable, Value key) {
+  const String *name = key.as.string;
+  return l1_probe(metatable->shape->lookup_cache, name->hash, string_atom_id(name))->atom_id;
+}
+
+static bool is_in_l2(const Fixture *fixture, const Table *metatable, Value key) {
+  return table_is_type(metatable) &&
+         l2_find(fixture->heap, type_of(fixture->heap, metatable), key.as.string);
+}
+
+static Value plain_walk(const Table *metatable, Value key) {
+  for (int depth = 0; depth < CHAIN_LIMIT; depth++) {
+    Value index = metatable ? table_get(metatable, name_value("__index")) : value_nil();
+    if (index.tag != TAG_TABLE)
+      return value_of_tag(index.tag == TAG_NIL ? TAG_NIL : TAG_UNRESOLVED);
+    Value found = table_get(index.as.table, key);
+    if (found.tag != TAG_NIL) return found;
+    metatable = index.as.table->metatable;
+  }
+  return value_of_tag(TAG_UNRESOLVED);
+}
+
+enum { POOL_SIZE = 24, NAME_COUNT = 14 };
+
+// Mostly toward the front of the pool, so that chains are long and cycles rare.
+static Table *pick_base(Fixture *fixture, Table **pool, uint32_t of) {
+  bool is_anywhere = of == 0 || fixture_random(fixture, 12) == 0;
+  return pool[fixture_random(fixture, is_anywhere ? POOL_SIZE : of)];
+}
+
+static void mutate(Fixture *fixture, Table **pool, int step) {
+  uint32_t at = fixture_random(fixture, POOL_SIZE), choice = fixture_random(fixture, 24);
+  Table *table = pool[at], *base = pick_base(fixture, pool, at);
+  Value name = numbered_name(fixture_random(fixture, NAME_COUNT));
+  if (choice < 12) {
+    set(fixture, table, name, choice < 5 ? value_nil() : value_integer(step));
+  } else if (choice < 15) {
+    Value indexes[] = {value_table(table), value_table(base), value_table(base), value_nil(),
+                       value_boolean(true)};
+    set(fixture, table, name_value("__index"), indexes[fixture_random(fixture, 5)]);
+  } else if (choice < 18) {
+    assert_stored(table_set_metatable(fixture->isolate, table, at && choice > 15 ? base : NULL));
+  } else if (choice < 19) {
+    set(fixture, table, value_integer(step % 9 - 4), value_integer(step));
+  } else if (choice < 23) {
+    pool[at] = choice < 21 ? new_class(fixture, base) : new_forwarder(fixture, base);
+    if (choice < 21) lua_pop(fixture->L, 1);
+    value_store(&fixture->L->base[at], value_table(pool[at]));
+  } else if (step % 3) {
+    fixture_step(fixture);
+  } else {
+    fixture_begin_major(fixture);
+  }
+}
+
+static void run_against_walk(Fixture *fixture, bool refuses_sometimes) {
+  Table *pool[POOL_SIZE];
+  for (int i = 0; i < POOL_SIZE; i++) pool[i] = new_class(fixture, i ? pool[i - 1] : NULL);
+  uint64_t invalidations = counter_value(COUNTER_TYPES_INVALIDATIONS);
+  size_t in_l1 = 0, in_l2 = 0, forwarded = 0;
+  for (int step = 0; step < 4000; step++) {
+    mutate(fixture, pool, step);
+    for (int i = 0; i < 150; i++) {
+      Table *metatable = pool[fixture_random(fixture, POOL_SIZE)];
+      Value key = numbered_name(fixture_random(fixture, NAME_COUNT));
+      bool has_l1 = is_in_l1(metatable, key), has_l2 = is_in_l2(fixture, metatable, key);
+      assert_false(has_l1 && has_l2);
+      in_l1 += has_l1;
+      in_l2 += has_l2;
+      forwarded += has_l1 && metatable->shape->capacity == FORWARDER_CAPACITY;
+      fixture->refuses = refuses_sometimes && fixture_random(fixture, 8) == 0;
+      Value found =
+          (i % 2 ? type_lookup : type_lookup_keeping_shapes)(fixture->isolate, metatable, key);
+      fixture->refuses = false;
+      assert_true(values_are_same(found, plain_walk(metatable, key)));
+    }
+  }
+  assert_true(in_l1 > 20000 && in_l2 > 1000 && forwarded > 1000);
+  assert_true(counter_value(COUNTER_TYPES_INVALIDATIONS) > invalidations + 500);
+  assert_true(!refuses_sometimes || fixture->refusals > 100);
+}
+
+static void cached_lookups_match_a_plain_walk(void **state) { run_against_walk(*state, false); }
+
+static void failed_allocations_only_leave_lookups_uncached(void **state) {
+  // Under stress, every block is asked of the host.
+  ((Fixture *)*state)->heap->is_stressed = true;
+  run_against_walk(*state, true);
+}
+
+static void a_few_lookups_make_no_type(void **state) {
+  Fixture *fixture = *state;
+  Table *class = new_class(fixture, NULL);
+  for (int i = 0; i < 8; i++) type_lookup(fixture->isolate, class, numbered_name(0));
+  assert_false(class->flags & TABLE_IS_TYPE);
+}
+
+static void absence_is_cached_until_a_base_defines_the_name(void **state) {
+  Fixture *fixture = *state;
+  Table *base = new_class(fixture, NULL), *leaf = base;
+  for (int depth = 0; depth < 16; depth++) leaf = new_class(fixture, leaf);
+  Value name = numbered_name(0);
+  uint64_t inserts = counter_value(COUNTER_TYPES_L1_INSERTS);
+  assert_finds(fixture, leaf, name, value_nil());
+  assert_true(is_in_l1(leaf, name));
+  assert_int_equal(counter_value(COUNTER_TYPES_L1_INSERTS), inserts + 1);
+  set(fixture, base, numbered_name(1), value_integer(1));
+  assert_true(is_in_l1(leaf, name));
+  set(fixture, base, name, value_integer(2));
+  assert_finds(fixture, leaf, name, value_integer(2));
+}
+
+static void an_equal_string_invalidates_the_atom(void **state) {
+  Fixture *fixture = *state;
+  lua_pushstring(fixture->L, "made before its atom");
+  Value early = fixture->L->top[-1], atom = name_value("made before its atom");
+  Table *class = new_class(fixture, NULL);
+  assert_finds(fixture, class, atom, value_nil());
+  assert_true(is_in_l1(class, atom) && early.as.string != atom.as.string);
+  set(fixture, class, early, value_integer(1));
+  assert_finds(fixture, class, atom, value_integer(1));
+}
+
+static void a_type_that_keeps_changing_moves_to_l2(void **state) {
+  Fixture *fixture = *state;
+  Table *class = new_class(fixture, NULL);
+  uint64_t version = 0;
+  for (uint32_t i = 0; i < VERSION_LIMIT; i++) {
+    assert_finds(fixture, class, numbered_name(i), value_nil());
+    assert_true(is_in_l1(class, numbered_name(i)));
+    assert_true(class->shape->lookup_cache->version > version);
+    version = class->shape->lookup_cache->version;
+    set(fixture, class, numbered_name(i), value_integer(i));
+  }
+  uint64_t inserts = counter_value(COUNTER_TYPES_L2_INSERTS);
+  assert_finds(fixture, class, numbered_name(3), value_integer(3));
+  assert_ptr_equal(class->shape->lookup_cache, runtime.empty_lookup_cache);
+  assert_int_equal(counter_value(COUNTER_TYPES_L2_INSERTS), inserts + 1);
+  set(fixture, class, numbered_name(3), value_integer(-3));
+  assert_finds(fixture, class, numbered_name(3), value_integer(-3));
+}
+
+static void a_counter_in_a_class_leaves_its_methods_cached(void **state) {
+  Fixture *fixture = *state;
+  Table *base = new_class(fixture, NULL), *leaf = new_class(fixture, base);
+  Value method = numbered_name(0), counter = name_value("count");
+  set(fixture, base, method, value_boolean(true));
+  uint64_t invalidations = counter_value(COUNTER_TYPES_INVALIDATIONS);
+  for (int i = 0; i < 200; i++) {
+    set(fixture, base, counter, value_integer(i));
+    assert_finds(fixture, leaf, counter, value_integer(i));
+    assert_finds(fixture, leaf, method, value_boolean(true));
+  }
+  assert_in_range(counter_value(COUNTER_TYPES_INVALIDATIONS) - invalidations, 1, 3);
+  assert_true(is_in_l1(leaf, method));
+}
+
+static void functions_and_modules_stay_out_of_l1(void **state) {
+  Fixture *fixture = *state;
+  Table *proxy = fixture_table(fixture), *module = new_class(fixture, NULL);
+  set(fixture, proxy, name_value("__index"), value_c_function(lua_error));
+  for (uint32_t i = 0; i < 300; i++) set(fixture, module, numbered_name(i), value_integer(i));
+  Table *class = new_class(fixture, proxy);
+  Value name = numbered_name(7);
+  assert_finds(fixture, class, name, value_of_tag(TAG_UNRESOLVED));
+  assert_finds(fixture, module, name, value_integer(7));
+  assert_true(is_in_l2(fixture, class, name) && !is_in_l1(class, name));
+  assert_true(is_in_l2(fixture, module, name) && !is_in_l1(module, name));
+
+  lua_pushglobaltable(fixture->L);
+  Table *globals = fixture->L->top[-1].as.table;
+  assert_finds(fixture, new_forwarder(fixture, globals), name, value_nil());
+  assert_false(globals->flags & TABLE_IS_TYPE);
+}
+
+static void a_full_l1_overflows_into_l2(void **state) {
+  Fixture *fixture = *state;
+  Table *class = new_class(fixture, NULL);
+  size_t in_l1 = 0;
+  for (uint32_t i = 0; i < 200; i++) {
+    assert_finds(fixture, class, numbered_name(i), value_nil());
+    in_l1 += is_in_l1(class, numbered_name(i));
+    assert_true(is_in_l1(class, numbered_name(i)) != is_in_l2(fixture, class, numbered_name(i)));
+  }
+  assert_in_range(in_l1, 100, 199);
+}
+
+static void forwarders_share_the_cache_of_their_class(void **state) {
+  Fixture *fixture = *state;
+  Table *class = new_class(fixture, NULL), *other = new_class(fixture, NULL);
+  Value name = numbered_name(0);
+  set(fixture, class, name, value_integer(1));
+  Table *first = new_forwarder(fixture, class), *second = new_forwarder(fixture, class);
+  assert_finds(fixture, first, name, value_integer(1));
+  size_t before = fixture_count(fixture);
+  type_lookup(fixture->isolate, second, name);
+  assert_true(is_in_l1(second, name));
+  assert_int_equal(fixture_count(fixture), before);
+  set(fixture, second, name_value("__index"), value_table(other));
+  assert_finds(fixture, second, name, value_nil());
+  assert_true(is_in_l1(first, name));
+}
+
+static void machine_code_gets_its_type_at_the_next_step(void **state) {
+  Fixture *fixture = *state;
+  Table *class = new_class(fixture, NULL);
+  const Shape *shape = class->shape;
+  for (int i = 0; i < WARM_LOOKUPS; i++) {
+    type_lookup_keeping_shapes(fixture->isolate, class, numbered_name(0));
+  }
+  assert_true(class->shape == shape && !(class->flags & TABLE_IS_TYPE));
+  assert_true(fixture->isolate->interrupts & INTERRUPT_COLLECT);
+  assert_true(heap_step(fixture->L));
+  type_lookup_keeping_shapes(fixture->isolate, class, numbered_name(0));
+  assert_true(is_in_l1(class, numbered_name(0)));
+}
+
+static void dead_types_give_their_memory_back(void **state) {
+  Fixture *fixture = *state;
+  Table *base = new_class(fixture, NULL);
+  set(fixture, base, numbered_name(1), value_integer(1));
+  assert_finds(fixture, base, numbered_name(0), value_nil());
+  size_t before = fixture_count(fixture);
+  for (int i = 0; i < 100; i++) {
+    assert_finds(fixture, new_forwarder(fixture, new_class(fixture, base)), numbered_name(0),
+                 value_nil());
+    lua_pop(fixture->L, 1);
+  }
+  assert_int_equal(fixture->heap->types->count, 201);
+  heap_collect(fixture->L);
+  assert_int_equal(fixture->heap->types->count, 1);
+  assert_int_equal(fixture_count(fixture), before);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      HEAP_TEST(cached_lookups_match_a_plain_walk),
+      HEAP_TEST(failed_allocations_only_leave_lookups_uncached),
+      HEAP_TEST(a_few_lookups_make_no_type),
+      HEAP_TEST(absence_is_cached_until_a_base_defines_the_name),
+      HEAP_TEST(an_equal_string_invalidates_the_atom),
+      HEAP_TEST(a_type_that_keeps_changing_moves_to_l2),
+      HEAP_TEST(a_counter_in_a_class_leaves_its_methods_cached),
+      HEAP_TEST(functions_and_modules_stay_out_of_l1),
+      HEAP_TEST(a_full_l1_overflows_into_l2),
+      HEAP_TEST(forwarders_share_the_cache_of_their_class),
+      HEAP_TEST(machine_code_gets_its_type_at_the_next_step),
+      HEAP_TEST(dead_types_give_their_memory_back),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
