@@ -48,7 +48,7 @@ static Step unwind(lua_State *L, int status) {
   }
   Value error = value_load(L->top - 1);
   L->top = L->base;
-  if (UNLIKELY(status == LUA_ERRMEM || stack_has_overflowed(L))) stack_shrink(L);
+  stack_shrink(L);
   value_store(L->base - 1, error);
   Link link = frame_link(L->base);
   if (link_kind(link) != LINK_HOST) return return_from_pcall(L, link_distance(link), false);

@@ -6,7 +6,7 @@
 // without growing.
 enum { INITIAL_SLOTS = LUA_MINSTACK + 12, OVERFLOW_SLOTS = 400 };
 
-enum { PCALL_DEPTH_LIMIT = 1000 };
+enum { PCALL_DEPTH_LIMIT = 200 };
 
 _Static_assert(LUAI_MAXSTACK + OVERFLOW_SLOTS + STACK_RESERVE < LINK_DISTANCE_LIMIT,
                "a link can span the whole stack");
@@ -60,17 +60,19 @@ static bool nests_too_many_pcalls(const lua_State *L) {
 }
 
 static bool exceeds_limit(const lua_State *L, size_t count) {
-  return count > LUAI_MAXSTACK || stack_index(L, L->top) + count > LUAI_MAXSTACK ||
-         nests_too_many_pcalls(L);
+  return count > LUAI_MAXSTACK || stack_index(L, L->top) + count > LUAI_MAXSTACK;
+}
+
+static bool enlarge(lua_State *L, size_t count) {
+  size_t doubled = MINIMUM(2 * stack_slots(L), LUAI_MAXSTACK);
+  return resize(L, MAXIMUM(doubled, stack_index(L, L->top) + count));
 }
 
 bool vm_try_grow_stack(lua_State *L, size_t count) {
   if (count > LUAI_MAXSTACK) return false;
-  if (L->stack_limit - L->top < (ptrdiff_t)count) {
-    if (exceeds_limit(L, count)) return false;
-    size_t doubled = MINIMUM(2 * stack_slots(L), LUAI_MAXSTACK);
-    size_t needed = stack_index(L, L->top) + count;
-    if (!resize(L, MAXIMUM(doubled, needed))) return false;
+  if (L->stack_limit - L->top < (ptrdiff_t)count &&
+      (exceeds_limit(L, count) || nests_too_many_pcalls(L) || !enlarge(L, count))) {
+    return false;
   }
   uint32_t promised = (uint32_t)(L->top + count - L->base);
   if (promised > L->promised_slots) L->promised_slots = promised;
@@ -79,13 +81,19 @@ bool vm_try_grow_stack(lua_State *L, size_t count) {
 
 void vm_grow_stack(lua_State *L, size_t count) {
   if (vm_try_grow_stack(L, count)) return;
-  if (!exceeds_limit(L, count)) {
+  // An overflow leaves room for the message handler.
+  bool has_room;
+  if (exceeds_limit(L, count)) {
+    if (stack_has_overflowed(L)) error_in_error_handling(L);
+    has_room = resize(L, LUAI_MAXSTACK + OVERFLOW_SLOTS);
+  } else if (nests_too_many_pcalls(L)) {
+    has_room = enlarge(L, count);
+  } else {
     vm_collect_in_emergency(L);
-    if (!vm_try_grow_stack(L, count)) vm_throw_out_of_memory(L);
-    return;
+    if (vm_try_grow_stack(L, count)) return;
+    has_room = false;
   }
-  if (stack_has_overflowed(L)) error_in_error_handling(L);
-  if (!resize(L, LUAI_MAXSTACK + OVERFLOW_SLOTS)) vm_throw_out_of_memory(L);
+  if (!has_room) vm_throw_out_of_memory(L);
   vm_error(L, "stack overflow");
 }
 

@@ -21,9 +21,14 @@ local function through_coroutines() return coroutine.wrap(through_coroutines)() 
 expect.error("C stack overflow", through_coroutines)
 local endless = setmetatable({}, {__index = function(t, key) return t[key] + 1 end})
 expect.error("stack overflow", function() return endless.x end)
-local function through_pcall() return assert(pcall(through_pcall)) end
-expect.error("stack overflow", through_pcall)
 
 local function depth(n) return n == 0 and 0 or 1 + depth(n - 1) end
 assert(depth(150000) == 150000)
 expect.error("too many results", table.unpack, {}, 1, 1000000)
+
+-- Each level rethrows a longer message, so this ends soon only if pcalls cannot nest far.
+collectgarbage("restart")
+local function through_pcall() return assert(pcall(through_pcall)) end
+collectgarbage()
+expect.error("stack overflow", through_pcall)
+assert(not xpcall(through_pcall, through_pcall))
