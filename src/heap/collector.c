@@ -64,11 +64,17 @@ static void schedule_major(Heap *heap) {
   size_t least_growth = MAXIMUM(heap->nursery_bytes, LEAST_MAJOR_GROWTH_BYTES);
   int growth =
       heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
-  heap->major_at_bytes =
-      live_bytes + MAXIMUM(percent_of(live_bytes, growth), least_growth);
-  heap->major_within_bytes =
-      heap->is_stressed ? live_bytes / 2 : MAJOR_WITHIN_HEAP_SIZES * heap->major_at_bytes;
-  heap->stepped_bytes = 0;
+  heap->major_growth_bytes = MAXIMUM(percent_of(live_bytes, growth), least_growth);
+  heap->major_at_bytes = live_bytes + heap->major_growth_bytes;
+  heap->allocated_bytes = heap->stepped_bytes = 0;
+  heap->has_finalizers_due = false;
+}
+
+static bool major_is_due(const Heap *heap) {
+  size_t patience = MAJOR_WITHIN_HEAP_SIZES * heap->major_at_bytes;
+  if (heap->has_finalizers_due) patience = heap->major_growth_bytes;
+  if (heap->is_stressed) patience = paced_bytes(heap) / 2;
+  return paced_bytes(heap) >= heap->major_at_bytes || heap->allocated_bytes >= patience;
 }
 
 // A larger nursery lets more die young, until the survivors make the pause too long.
@@ -153,10 +159,8 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
     return false;
   }
   collect_young(heap, running);
-  heap->major_within_bytes -= MINIMUM(heap->major_within_bytes, allocated_bytes);
-  if (paced_bytes(heap) >= heap->major_at_bytes || !heap->major_within_bytes) {
-    begin_major(heap, running);
-  }
+  heap->allocated_bytes += allocated_bytes;
+  if (major_is_due(heap)) begin_major(heap, running);
   return true;
 }
 

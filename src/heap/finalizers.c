@@ -18,6 +18,19 @@ void finalizers_mark_queue(Heap *heap) {
   }
 }
 
+// In incremental mode, programs take a finalizer's call as the sign that a whole cycle has passed.
+// So there a minor collection keeps the watched alive, and only hastens the next major one.
+bool finalizers_postpone(Heap *heap) {
+  if (!heap->is_minor || heap->is_generational) return false;
+  bool has_marked = false;
+  for (uint32_t i = heap->first_young_watched; i < heap->watched.count; i++) {
+    if (object_is_live(heap, heap->watched.items[i])) continue;
+    mark_object(heap, heap->watched.items[i]);
+    has_marked = heap->has_finalizers_due = true;
+  }
+  return has_marked;
+}
+
 // Finalizers run in the reverse of the order in which they were set.
 bool finalizers_queue_dead(Heap *heap) {
   ObjectList *watched = &heap->watched, *queue = &heap->finalizable;

@@ -381,6 +381,7 @@ void mark_finish(Heap *heap, lua_State *running) {
   mark_roots(heap, running);
   mark_orphaned_upvalues(heap);
   weak_tables_converge(heap);
+  if (finalizers_postpone(heap)) weak_tables_converge(heap);
   if (finalizers_queue_dead(heap)) {
     // Objects that live on only to be finalized leave weak values now, and weak keys later.
     weak_tables_clear_values(heap);

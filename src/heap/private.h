@@ -144,8 +144,10 @@ typedef struct Heap {
   size_t nursery_bytes;
   size_t bytes_after_step;
   size_t major_at_bytes;
-  size_t major_within_bytes;  // allocation after which one starts even if nothing has grown
-  size_t stepped_bytes;       // what the host's steps have claimed since the last major collection
+  size_t major_growth_bytes;  // how far that was from what the last major collection left
+  size_t allocated_bytes;     // since then, garbage included
+  size_t stepped_bytes;       // what the host's steps have claimed since then
+  bool has_finalizers_due;    // which wait for the next
   int pause_percent;
   int step_percent;
   int step_size_log;
@@ -247,6 +249,7 @@ void weak_tables_finish(Heap *heap);
 
 // finalizers.c
 void finalizers_mark_queue(Heap *heap);
+bool finalizers_postpone(Heap *heap);    // true if that marked anything
 bool finalizers_queue_dead(Heap *heap);  // true if there were any
 
 // owners.c

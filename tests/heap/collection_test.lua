@@ -112,6 +112,19 @@ end
 
 collectgarbage("incremental")
 check()
+
+do -- In this mode, a finalizer's call means that old garbage has gone too.
+  local keeper = { {} }
+  local weak, is_finalized = weak_values { keeper[1] }, false
+  collectgarbage()
+  keeper[1] = nil
+  setmetatable({}, { __gc = function() is_finalized = true end })
+  repeat
+    local _ = ("garbage"):rep(100)
+  until is_finalized
+  assert(next(weak) == nil)
+end
+
 assert(collectgarbage("generational") == "incremental")
 check()
 
