@@ -21,6 +21,7 @@ endif()
 add_compile_definitions(_GNU_SOURCE APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT})
 add_compile_options(
   -Wall -Wextra
+  -Wno-missing-field-initializers  # fields that are left out are meant to be zero
   -fno-semantic-interposition  # the standard library may inline the API
   -fno-plt
   -fno-strict-aliasing  # objects are reached through their common header

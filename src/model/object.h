@@ -69,8 +69,10 @@ struct Userdata {
   uint16_t user_value_count;
   Table *metatable;
   size_t size_bytes;
-  _Alignas(16) Value user_values[];
+  uint64_t padding;  // not _Alignas, which a host's allocator need not honour
+  Value user_values[];
 };
+static_assert(offsetof(Userdata, user_values) % 16 == 0, "the bytes are as aligned as the object");
 
 static inline void *userdata_bytes(Userdata *userdata) {
   return userdata->user_values + userdata->user_value_count;
