@@ -9,7 +9,14 @@ target_link_libraries(apolune_internals INTERFACE m)
 
 apolune_glob(sources src/*.c src/*.S)
 list(FILTER sources EXCLUDE REGEX "^src/cmd/")
-add_library(apolune_objects OBJECT ${sources})
+file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS src/*.c src/*.h src/*.S)
+add_custom_command(
+  OUTPUT build_identity.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${PROJECT_BINARY_DIR}/build_identity.c
+          -P ${CMAKE_CURRENT_LIST_DIR}/build_identity.cmake
+  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  DEPENDS ${identity_inputs})
+add_library(apolune_objects OBJECT ${sources} build_identity.c)
 target_link_libraries(apolune_objects PRIVATE apolune_internals)
 
 # All of it as one object file. Link-time optimisation happens here, so it too is paid for once.

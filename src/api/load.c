@@ -1,56 +1,19 @@
-// The C API: loading and dumping chunks.
+// The C API: loading and dumping chunks, and what apolune.h adds to that.
 #include "api/index.h"
-#include "base/memory.h"
-#include "front/compile.h"
+#include "apolune.h"
+#include "cache/background.h"
 #include "vm/allocation.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
+#include "vm/review.h"
 
-// A load in progress. What it owns is released whether or not an error cuts it short.
-typedef struct Load {
-  lua_Reader read;
-  void *reader_data;
-  const char *chunk_name;
-  const char *mode;
-  char *bytes;
-  size_t size_bytes;
-  size_t capacity_bytes;
-  LoadResult result;
-} Load;
-
-static bool is_binary(const char *bytes, size_t size_bytes) {
-  return size_bytes > 0 && bytes[0] == LUA_SIGNATURE[0];
-}
-
-static void check_mode(lua_State *L, const Load *load, bool binary) {
-  const char *kind = binary ? "binary" : "text";
-  if (!load->mode || strchr(load->mode, kind[0])) return;
-  vm_push_format(L, "attempt to load a %s chunk (mode is '%s')", kind, load->mode);
-  error_propagate(L, LUA_ERRSYNTAX);
-}
-
-static void append(lua_State *L, Load *load, const char *piece, size_t piece_bytes) {
-  size_t needed = load->size_bytes + piece_bytes;
-  if (needed > load->capacity_bytes) {
-    size_t capacity = MAXIMUM(needed, 2 * load->capacity_bytes);
-    char *bytes = memory_resize(MEMORY_SCRATCH, load->bytes, load->capacity_bytes, capacity);
-    if (!bytes) vm_throw_out_of_memory(L);
-    load->bytes = bytes;
-    load->capacity_bytes = capacity;
-  }
-  memcpy(load->bytes + load->size_bytes, piece, piece_bytes);
-  load->size_bytes = needed;
-}
-
-static void read_whole_chunk(lua_State *L, Load *load) {
-  for (;;) {
-    size_t piece_bytes = 0;
-    const char *piece = load->read(L, load->reader_data, &piece_bytes);
-    if (!piece) piece_bytes = 0;
-    if (load->size_bytes == 0) check_mode(L, load, is_binary(piece, piece_bytes));
-    if (piece_bytes == 0) return;
-    append(L, load, piece, piece_bytes);
-  }
+static CachedLoad describe_load(const lua_State *L, const char *chunk_name, const char *mode,
+                                const char *data, size_t data_bytes) {
+  return (CachedLoad){.input = {.chunk_name = chunk_name ? chunk_name : "?",
+                                .mode = mode,
+                                .depth_limit = C_DEPTH_LIMIT - (int)L->isolate->c_depth},
+                      .data = {data, data_bytes},
+                      .uses_cache = !L->isolate->avoids_cache};
 }
 
 static void print_script(const Script *script) {
@@ -58,15 +21,6 @@ static void print_script(const Script *script) {
     const Bytecode *bytecode = function_ensure_bytecode(script->functions[i]);
     if (bytecode) bytecode_print(script->functions[i], bytecode, stderr);
   }
-}
-
-// Every script that an isolate loads comes from here.
-static LoadResult obtain_script(const LoadInput *input) {
-  bool binary = is_binary(input->bytes, input->size_bytes);
-  LoadResult result = binary ? chunk_read(input) : compile_source(input);
-  if (result.status == LOAD_OK && (runtime.options.dump & DUMP_BYTECODE))
-    print_script(result.script);
-  return result;
 }
 
 // The closure of a main chunk. Its first upvalue holds the globals, and any others nil.
@@ -85,56 +39,136 @@ static Closure *try_instantiate(Isolate *isolate, Script *script) {
   return closure;
 }
 
-static void load_chunk(lua_State *L, void *data) {
-  Load *load = data;
-  read_whole_chunk(L, load);
-  load->result = obtain_script(&(LoadInput){
-      .bytes = load->bytes ? load->bytes : "",
-      .size_bytes = load->size_bytes,
-      .chunk_name = load->chunk_name ? load->chunk_name : "?",
-      .depth_limit = C_DEPTH_LIMIT - (int)L->isolate->c_depth,
-  });
-  const LoadResult *result = &load->result;
+// Every script that an isolate loads passes through here.
+static void push_result(lua_State *L, void *data) {
+  const LoadResult *result = data;
   if (result->status == LOAD_OUT_OF_MEMORY) vm_throw_out_of_memory(L);
   if (result->status == LOAD_INVALID) {
     api_push(L, value_string(vm_new_string(L, result->message, result->message_length)));
     error_propagate(L, LUA_ERRSYNTAX);
   }
+  if (runtime.options.dump & DUMP_BYTECODE) print_script(result->script);
   Closure *closure = ALLOCATE_OR_THROW(L, try_instantiate(L->isolate, result->script));
   api_push(L, value_pointer(TAG_CLOSURE, closure));
 }
 
-int lua_load(lua_State *L, lua_Reader read, void *data, const char *chunk_name, const char *mode) {
-  Load load = {read, data, chunk_name, mode, .result.status = LOAD_OUT_OF_MEMORY};
-  int status = driver_protect(L, load_chunk, &load);
-  if (load.bytes) memory_free(MEMORY_SCRATCH, load.bytes, load.capacity_bytes);
-  if (load.result.status == LOAD_OK) owner_release(&load.result.script->owner);
-  if (load.result.status == LOAD_INVALID) load_result_free_message(&load.result);
+static int end_load(lua_State *L, LoadResult *result, int status) {
+  if (result->script) owner_release(&result->script->owner);
+  load_result_free_message(result);
+  review_stress(L->isolate);
   vm_poll(L);
   return status;
 }
 
+static int deliver(lua_State *L, LoadResult result) {
+  return end_load(L, &result, driver_protect(L, push_result, &result));
+}
+
+// A load from a reader. What it owns is released whether or not an error cuts it short.
+typedef struct Reading {
+  lua_Reader read;
+  void *reader_data;
+  const char *chunk_name;
+  const char *mode;
+  ByteBuffer text;
+  LoadResult result;
+} Reading;
+
+// A chunk of the wrong kind is refused after its first piece.
+static void read_chunk(lua_State *L, void *data) {
+  Reading *reading = data;
+  ByteBuffer *text = &reading->text;
+  do {
+    size_t piece_bytes = 0;
+    const char *piece = reading->read(L, reading->reader_data, &piece_bytes);
+    if (!piece || piece_bytes == 0) break;
+    if (!byte_buffer_append(text, piece, piece_bytes)) vm_throw_out_of_memory(L);
+  } while (load_mode_allows(reading->mode, chunk_is_binary(text->bytes, text->size_bytes)));
+
+  CachedLoad load = describe_load(L, reading->chunk_name, reading->mode, NULL, 0);
+  load.input.bytes = text->bytes ? text->bytes : "";
+  load.input.size_bytes = text->size_bytes;
+  reading->result = cached_load_run(&load);
+  push_result(L, &reading->result);
+}
+
+int lua_load(lua_State *L, lua_Reader read, void *data, const char *chunk_name, const char *mode) {
+  Reading reading = {read, data, chunk_name, mode, .result.script = NULL};
+  int status = driver_protect(L, read_chunk, &reading);
+  byte_buffer_free(&reading.text);
+  return end_load(L, &reading.result, status);
+}
+
+int apolune_loadcached(lua_State *L, const char *chunk, size_t size, const char *chunk_name,
+                       const char *mode, const char *data, size_t data_size, const char **refusal) {
+  CachedLoad load = describe_load(L, chunk_name, mode, data, data_size);
+  load.input.bytes = size ? chunk : "";
+  load.input.size_bytes = size;
+  LoadResult result = cached_load_run(&load);
+  if (refusal) *refusal = load.refusal;
+  return deliver(L, result);
+}
+
+// ---- In the background ----
+
+apolune_Load *apolune_startload(lua_State *L, const char *chunk_name, const char *mode,
+                                const char *data, size_t data_size) {
+  CachedLoad request = describe_load(L, chunk_name, mode, data, data_size);
+  return background_create(&request);
+}
+
+void apolune_feedload(apolune_Load *load, const char *piece, size_t size, int is_last) {
+  background_feed(load, piece, size, is_last);
+}
+
+int apolune_pollload(apolune_Load *load) { return background_is_ready(load); }
+
+int apolune_finishload(lua_State *L, apolune_Load *load, const char **refusal) {
+  const char *reason;
+  LoadResult result = background_finish(load, &reason);
+  if (refusal) *refusal = reason;
+  return deliver(L, result);
+}
+
+void apolune_cancelload(apolune_Load *load) { background_cancel(load); }
+
+// ---- Dumping ----
+
 typedef struct Dump {
   lua_Writer write;
   void *writer_data;
-  char *bytes;
-  size_t size_bytes;
+  ByteBuffer output;
   int outcome;
 } Dump;
 
-static void write_chunk(lua_State *L, void *data) {
+static void call_writer(lua_State *L, void *data) {
   Dump *dump = data;
-  dump->outcome = dump->write(L, dump->bytes, dump->size_bytes, dump->writer_data);
+  dump->outcome = dump->write(L, dump->output.bytes, dump->output.size_bytes, dump->writer_data);
+}
+
+static int hand_to_writer(lua_State *L, ByteBuffer output, lua_Writer write, void *data) {
+  if (!output.bytes) vm_throw_out_of_memory(L);
+  Dump dump = {write, data, output, 0};
+  int status = driver_protect(L, call_writer, &dump);
+  byte_buffer_free(&dump.output);
+  if (status != LUA_OK) error_propagate(L, status);
+  return dump.outcome;
 }
 
 int lua_dump(lua_State *L, lua_Writer write, void *data, int strip) {
   const Value *function = L->top - 1;
   if (function->tag != TAG_CLOSURE) return 1;
-  Dump dump = {.write = write, .writer_data = data};
-  dump.bytes = chunk_write(function->as.closure->info, strip, &dump.size_bytes);
-  if (!dump.bytes) vm_throw_out_of_memory(L);
-  int status = driver_protect(L, write_chunk, &dump);
-  memory_free(MEMORY_SCRATCH, dump.bytes, dump.size_bytes);
-  if (status != LUA_OK) error_propagate(L, status);
-  return dump.outcome;
+  return hand_to_writer(L, chunk_write(function->as.closure->info, strip), write, data);
 }
+
+int apolune_dumpcache(lua_State *L, lua_Writer write, void *data) {
+  const Value *function = L->top - 1;
+  if (function->tag != TAG_CLOSURE || function->as.closure->info->script->is_binary) return 1;
+  return hand_to_writer(L, code_data_write(function->as.closure->info->script), write, data);
+}
+
+// ---- The cache ----
+
+void apolune_usecache(lua_State *L, int is_on) { L->isolate->avoids_cache = !is_on; }
+
+void apolune_flush(lua_State *L) { review_flush(L); }

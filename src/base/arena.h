@@ -39,6 +39,12 @@ static inline void *arena_copy(Arena *arena, const void *bytes, size_t size_byte
   return size_bytes ? memcpy(copy, bytes, size_bytes) : copy;
 }
 
+// Takes back what was allocated since `before` was copied from the arena, if that stayed within
+// one block.
+static inline void arena_reuse(Arena *arena, const Arena *before) {
+  if (arena->limit == before->limit) arena->cursor = before->cursor;
+}
+
 // Frees every block. The arena can be used again.
 void arena_release(Arena *arena);
 

@@ -1,25 +1,12 @@
 #include "front/byte_writer.h"
 
-#include "base/memory.h"
 #include "front/chunk_format.h"
 
-static void resize(ByteWriter *writer, size_t capacity_bytes) {
-  writer->bytes = load_job_require(
-      writer->job,
-      memory_resize(MEMORY_SCRATCH, writer->bytes, writer->capacity_bytes, capacity_bytes));
-  writer->capacity_bytes = capacity_bytes;
-}
-
 void write_bytes(ByteWriter *writer, const void *bytes, size_t size_bytes) {
-  size_t total_bytes = writer->size_bytes + size_bytes;
-  if (total_bytes > writer->capacity_bytes) resize(writer, total_bytes * 2);
-  memcpy(writer->bytes + writer->size_bytes, bytes, size_bytes);
-  writer->size_bytes = total_bytes;
+  if (!byte_buffer_append(&writer->output, bytes, size_bytes)) load_job_require(writer->job, NULL);
 }
 
-void write_byte(ByteWriter *writer, int byte) {
-  write_bytes(writer, &(uint8_t){(uint8_t)byte}, 1);
-}
+void write_byte(ByteWriter *writer, int byte) { write_bytes(writer, &(uint8_t){(uint8_t)byte}, 1); }
 
 void write_number(ByteWriter *writer, size_t number) {
   int shift = 0;
@@ -65,16 +52,10 @@ static void perform(LoadJob *job, void *context) {
   Task *task = context;
   task->writer.job = job;
   task->write(&task->writer, task->context);
-  resize(&task->writer, task->writer.size_bytes);
 }
 
-char *writer_run(void (*write)(ByteWriter *writer, void *context), void *context,
-                 size_t *size_bytes) {
+ByteBuffer writer_run(void (*write)(ByteWriter *writer, void *context), void *context) {
   Task task = {.write = write, .context = context};
-  if (load_job_run(NULL, perform, &task).status != LOAD_OK) {
-    memory_free(MEMORY_SCRATCH, task.writer.bytes, task.writer.capacity_bytes);
-    return NULL;
-  }
-  *size_bytes = task.writer.size_bytes;
-  return task.writer.bytes;
+  if (load_job_run(NULL, perform, &task).status != LOAD_OK) byte_buffer_free(&task.writer.output);
+  return task.writer.output;
 }

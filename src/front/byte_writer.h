@@ -5,15 +5,11 @@
 
 typedef struct ByteWriter {
   LoadJob *job;
-  char *bytes;
-  size_t size_bytes;
-  size_t capacity_bytes;
+  ByteBuffer output;
 } ByteWriter;
 
-// Returns what `write` wrote in a block of MEMORY_SCRATCH, which the caller frees. NULL out of
-// memory.
-char *writer_run(void (*write)(ByteWriter *writer, void *context), void *context,
-                 size_t *size_bytes);
+// Returns what `write` wrote, which the caller frees. Empty out of memory.
+ByteBuffer writer_run(void (*write)(ByteWriter *writer, void *context), void *context);
 
 void write_bytes(ByteWriter *writer, const void *bytes, size_t size_bytes);
 void write_byte(ByteWriter *writer, int byte);

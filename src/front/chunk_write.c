@@ -7,8 +7,8 @@ typedef struct Dump {
   bool strip;
 } Dump;
 
-static void write_lines(ByteWriter *writer, const Dump *dump, const FunctionInfo *info, const Bytecode *bytecode,
-                        const uint32_t *positions) {
+static void write_lines(ByteWriter *writer, const Dump *dump, const FunctionInfo *info,
+                        const Bytecode *bytecode, const uint32_t *positions) {
   uint32_t length = bytecode->lines && !dump->strip ? bytecode->length : 0;
   typedef struct {
     uint32_t at;
@@ -37,8 +37,8 @@ static void write_lines(ByteWriter *writer, const Dump *dump, const FunctionInfo
   }
 }
 
-static void write_names(ByteWriter *writer, const Dump *dump, const FunctionInfo *info, const Bytecode *bytecode,
-                        const uint32_t *positions) {
+static void write_names(ByteWriter *writer, const Dump *dump, const FunctionInfo *info,
+                        const Bytecode *bytecode, const uint32_t *positions) {
   uint32_t local_count = dump->strip ? 0 : bytecode->local_count;
   write_number(writer, local_count);
   for (uint32_t i = 0; i < local_count; i++) {
@@ -93,6 +93,6 @@ static void write_chunk(ByteWriter *writer, void *context) {
   write_function(writer, dump, dump->root);
 }
 
-char *chunk_write(FunctionInfo *info, bool strip, size_t *size_bytes) {
-  return writer_run(write_chunk, &(Dump){info, strip}, size_bytes);
+ByteBuffer chunk_write(FunctionInfo *info, bool strip) {
+  return writer_run(write_chunk, &(Dump){info, strip});
 }

@@ -25,6 +25,17 @@ LoadResult compile_stream(const LoadInput *input, SourceStream *stream) {
   return load_job_run(input, load_source, stream);
 }
 
+static void refuse_mode(LoadJob *job, void *unused) {
+  (void)unused;
+  const LoadInput *input = job->input;
+  load_job_fail(job, "attempt to load a %s chunk (mode is '%s')",
+                chunk_is_binary(input->bytes, input->size_bytes) ? "binary" : "text", input->mode);
+}
+
+LoadResult load_refuse_mode(const LoadInput *input) {
+  return load_job_run(input, refuse_mode, NULL);
+}
+
 typedef struct Request {
   FunctionInfo *info;
   Bytecode *bytecode;

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "base/byte_buffer.h"
 #include "model/script.h"
 
 typedef enum { LOAD_OK, LOAD_INVALID, LOAD_OUT_OF_MEMORY } LoadStatus;
@@ -18,7 +19,8 @@ typedef struct LoadInput {
   const char *bytes;  // copied
   size_t size_bytes;
   const char *chunk_name;
-  int depth_limit;  // how many syntax levels the caller's C stack has room for
+  const char *mode;  // as for lua_load()
+  int depth_limit;   // how many syntax levels the caller's C stack has room for
 } LoadInput;
 
 typedef struct LoadResult {
@@ -38,6 +40,13 @@ static inline bool chunk_is_binary(const char *bytes, size_t size_bytes) {
   return size_bytes > 0 && bytes[0] == LUA_SIGNATURE[0];
 }
 
+static inline bool load_mode_allows(const char *mode, bool is_binary) {
+  return !mode || strchr(mode, is_binary ? 'b' : 't');
+}
+
+// The error for a chunk of a kind that its mode does not allow.
+LoadResult load_refuse_mode(const LoadInput *input);
+
 // Reads and verifies a standard Lua 5.4 binary chunk.
 LoadResult chunk_read(const LoadInput *input);
 
@@ -50,9 +59,8 @@ Bytecode *function_ensure_bytecode(FunctionInfo *info);
 // New bytecode for a function of a script with text, for the caller to own. NULL out of memory.
 Bytecode *function_compile(FunctionInfo *info);
 
-// Writes a standard Lua 5.4 binary chunk into a block of MEMORY_SCRATCH, which the caller frees.
-// NULL out of memory.
-char *chunk_write(FunctionInfo *info, bool strip, size_t *size_bytes);
+// A standard Lua 5.4 binary chunk, which the caller frees. Empty out of memory.
+ByteBuffer chunk_write(FunctionInfo *info, bool strip);
 
 // The name of a chunk as messages give it: `short_src` in the manual.
 void chunk_short_name(const char *name, size_t length, char out[static LUA_IDSIZE]);

@@ -56,24 +56,17 @@ Bytecode *generate_bytecode(Lexer *lexer, FunctionTree *tree) {
         (LocalVariable){words_name(&lexer->words, range.name), range.start_pc, range.end_pc};
   }
   const FunctionInfo *info = tree->info;
-  VECTOR(FunctionInfo *) children = {0};
-  for (uint32_t i = info->index + 1; i <= info->index + info->descendant_count;) {
-    FunctionInfo *child = info->script->functions[i];
-    VECTOR_PUSH(generator.arena, children, child);
-    i += 1 + child->descendant_count;
-  }
 
   Bytecode draft = {.code = generator.code.items,
                     .constants = constants,
-                    .children = children.items,
                     .lines = generator.lines.items,
                     .locals = locals,
                     .length = (uint32_t)generator.code.count,
                     .constant_count = (uint32_t)generator.constants.count,
-                    .child_count = (uint32_t)children.count,
                     .local_count = (uint32_t)generator.locals.count,
                     .frame_size = (uint8_t)generator.frame_size,
                     .parameter_count = info->parameter_count,
                     .is_vararg = info->is_vararg};
+  draft_children(generator.arena, info, &draft);
   return load_job_require(lexer->job, bytecode_create(&draft));
 }

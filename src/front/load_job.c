@@ -62,7 +62,19 @@ void load_job_fail(LoadJob *job, const char *format, ...) {
 
 void load_job_check_size(LoadJob *job, size_t size_bytes) {
   enum { LIMIT_BYTES = INT32_MAX - 1 };
-  if (size_bytes > LIMIT_BYTES) load_job_fail(job, "chunk is too large (limit is %d bytes)", LIMIT_BYTES);
+  if (size_bytes > LIMIT_BYTES)
+    load_job_fail(job, "chunk is too large (limit is %d bytes)", LIMIT_BYTES);
+}
+
+void draft_children(Arena *arena, const FunctionInfo *info, Bytecode *draft) {
+  VECTOR(FunctionInfo *) children = {0};
+  for (uint32_t i = info->index + 1; i <= info->index + info->descendant_count;) {
+    FunctionInfo *child = info->script->functions[i];
+    VECTOR_PUSH(arena, children, child);
+    i += 1 + child->descendant_count;
+  }
+  draft->children = children.items;
+  draft->child_count = (uint32_t)children.count;
 }
 
 void load_result_free_message(LoadResult *result) {

@@ -23,6 +23,9 @@ NORETURN void load_job_fail(LoadJob *job, const char *format, ...) PRINTF_LIKE(2
 // Fails the job if a chunk of this size is too large: offsets and line numbers have 32 bits.
 void load_job_check_size(LoadJob *job, size_t size_bytes);
 
+// Lists the functions directly inside `info`, whose descendants are all in its script.
+void draft_children(Arena *arena, const FunctionInfo *info, Bytecode *draft);
+
 // Text that lasts for the job.
 const char *load_job_format(LoadJob *job, const char *format, ...) PRINTF_LIKE(2);
 

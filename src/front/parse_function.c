@@ -152,8 +152,7 @@ static NOINLINE void load_nested_function(Parser *parser, bool is_method, int32_
     counter_increment(COUNTER_BYTECODE_TRIALS);
     generate_trial(&parser->lexer, &function.tree);
   }
-  // The tree is done with. If it stayed within one block, the next function reuses the room.
-  if (parser->tree_arena->limit == before.limit) parser->tree_arena->cursor = before.cursor;
+  arena_reuse(parser->tree_arena, &before);
 }
 
 static void skip_nested_function(Parser *parser) {

@@ -129,6 +129,7 @@ static void end_major(Heap *heap) {
   }
   schedule_major(heap);
   counter_increment(COUNTER_GC_MAJOR);
+  isolate_interrupt(heap->isolate, INTERRUPT_REVIEW);
   assert(!heap->is_stressed || !heap_verify(heap->isolate));
 }
 
@@ -200,6 +201,15 @@ void heap_collect(lua_State *running) {
   advance_major(heap, running, SIZE_MAX);
   pages_release_empty(heap, SIZE_MAX);
   schedule_step(heap);
+}
+
+lua_State *heap_threads(lua_State *running) {
+  Heap *heap = running->isolate->heap;
+  if (heap->phase == PHASE_SWEEPING) {
+    advance_major(heap, running, SIZE_MAX);
+    schedule_step(heap);
+  }
+  return heap->threads;
 }
 
 // ---- lua_gc() ----

@@ -14,6 +14,10 @@ bool heap_step(lua_State *running);
 // A whole cycle, even when the collector is stopped. It needs no memory to finish.
 void heap_collect(lua_State *running);
 
+// The first of the isolate's threads, which are linked by `next_thread`. Some may be garbage, but
+// all that they refer to is intact: a sweep that is under way is finished first.
+lua_State *heap_threads(lua_State *running);
+
 // lua_gc() for every option; `arguments` are its integers. Finalizers are left queued.
 int heap_control(lua_State *running, int option, const int arguments[static 3]);
 

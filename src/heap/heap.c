@@ -101,6 +101,8 @@ lua_State *heap_new_thread(Isolate *isolate) {
   Thread *thread = heap_allocate(isolate, TAG_THREAD, sizeof(Thread));
   if (!thread) return NULL;
   thread->object.marks = MARK_HAS_BLOCKS;
-  thread->state = (lua_State){.isolate = isolate};
-  return &thread->state;
+  lua_State **first = &isolate->heap->threads;
+  thread->state = (lua_State){.isolate = isolate, .next_thread = *first, .thread_link = first};
+  if (*first) (*first)->thread_link = &thread->state.next_thread;
+  return *first = &thread->state;
 }

@@ -55,6 +55,9 @@ static inline void heap_touch_thread(lua_State *L) {
 // met nothing of the owner's.
 bool heap_hold_owner(Isolate *isolate, Owner *owner) MUST_CHECK;
 
+// `visit` may not take or give up a count.
+void heap_visit_owners(Isolate *isolate, void (*visit)(Owner *owner, OwnerReview *review));
+
 // `cell` is the table cell that was written, or NULL. It cannot fail.
 void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const Payload *cell);
 

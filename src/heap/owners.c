@@ -1,10 +1,12 @@
 // The process-wide owners on which an isolate holds a count: a set, probed linearly.
+#include "cache/ageing.h"
 #include "heap/private.h"
 
 typedef struct HeldOwner {
   Owner *owner;  // NULL in a free entry
   size_t size_bytes : 63;
   bool is_met : 1;  // by the major collection under way
+  OwnerReview review;
 } HeldOwner;
 
 static HeldOwner *find(const Heap *heap, const Owner *owner) {
@@ -46,6 +48,13 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
   return true;
 }
 
+void heap_visit_owners(Isolate *isolate, void (*visit)(Owner *owner, OwnerReview *review)) {
+  const Heap *heap = isolate->heap;
+  for (uint32_t at = 0; at < heap->owner_capacity; at++) {
+    if (heap->owners[at].owner) visit(heap->owners[at].owner, &heap->owners[at].review);
+  }
+}
+
 void owners_meet(Heap *heap, const Owner *owner) {
   heap->last_owner_met = owner;
   assert(heap->owner_count && find(heap, owner)->owner);
@@ -71,6 +80,7 @@ void owners_drop_unmet(Heap *heap) {
     } else {
       heap->owner_count--;
       heap->owner_bytes -= held.size_bytes;
+      ageing_withdraw(held.owner, &held.review);
       owner_release(held.owner);
     }
   }

@@ -159,6 +159,8 @@ typedef struct Heap {
   uint32_t next_finalizable;
   ObjectList finalizable;  // always has room for all that are watched
 
+  lua_State *threads;
+
   struct HeldOwner *owners;
   uint32_t owner_capacity;
   uint32_t owner_count;

@@ -15,6 +15,8 @@ void object_release_blocks(Heap *heap, Object *object) {
     return;
   }
   lua_State *L = &((Thread *)object)->state;
+  *L->thread_link = L->next_thread;
+  if (L->next_thread) L->next_thread->thread_link = L->thread_link;
   if (L->stack) {
     block_free(heap, L->stack, (size_t)(L->stack_limit - L->stack + STACK_RESERVE) * sizeof(Value));
   }

@@ -14,6 +14,7 @@ enum {
   INTERRUPT_COLLECT = 1 << 0,   // the heap has used up its allowance
   INTERRUPT_FINALIZE = 1 << 1,  // finalizers are queued
   INTERRUPT_HOOK = 1 << 2,      // some thread's hook has changed
+  INTERRUPT_REVIEW = 1 << 3,    // a full collection has ended; see vm/review.h
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.
@@ -51,6 +52,9 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(PATTERNS_SEEN,       PatternSightings,   patterns_seen)  /* computed ones, not yet shared */ \
   X(PATTERN_MISSES,      uint32_t,           pattern_misses) \
   X(IS_FINALIZING,       bool,               is_finalizing) \
+  X(AVOIDS_CACHE,        bool,               avoids_cache)   /* its scripts are its own */ \
+  X(FLUSH_COUNTDOWN,     int32_t,            flush_countdown) \
+  X(STRESS_FLUSH_COUNT,  uint32_t,           stress_flush_count) \
   X(PANIC,               lua_CFunction,      panic) \
   X(WARN,                lua_WarnFunction,   warn) \
   X(WARN_DATA,           void *,             warn_data)

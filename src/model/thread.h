@@ -26,6 +26,10 @@ struct lua_State {
   uint8_t status;
   uint8_t hook_mask;  // may be set by a signal handler or another thread
 
+  // The heap's list of the isolate's threads.
+  lua_State *next_thread;
+  lua_State **thread_link;
+
   // The rest belongs to src/vm. The heap only frees these blocks with the thread.
   uint32_t to_close_capacity;
   uint32_t *to_close;  // stack indexes, ascending

@@ -2,6 +2,7 @@
 #include "apolune.h"
 #include "base/counters.h"
 #include "lib/library.h"
+#include "module/loading.h"
 
 static int module_stats(lua_State *L) {
   Table *stats = vm_new_table(L, COUNTER_COUNT, 0);
@@ -13,7 +14,10 @@ static int module_stats(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg entries[] = {{"stats", module_stats}, {"version", NULL}};
+static const luaL_Reg entries[] = {
+    {"stats", module_stats},         {"flush", module_flush},
+    {"dumpcache", module_dumpcache}, {"loadcached", module_loadcached},
+    {"startload", module_startload}, {"version", NULL}};
 
 int luaopen_apolune(lua_State *L) {
   Table *module = LIBRARY_OPEN(L, LIBRARY_APOLUNE, entries);

@@ -1,10 +1,12 @@
 #include "vm/calls.h"
 
 #include "front/compile.h"
+#include "model/constants.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/errors.h"
 #include "vm/hooks.h"
+#include "vm/review.h"
 #include "vm/tiering.h"
 #include "vm/type_errors.h"
 
@@ -25,6 +27,7 @@ static COLD void grow_for_call(lua_State *L, ptrdiff_t count) {
 }
 
 static COLD const Bytecode *compile_for_call(lua_State *L, FunctionInfo *info) {
+  review_stress(L->isolate);
   hide_callee(L);
   const Bytecode *bytecode = ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
   show_callee(L);
@@ -99,6 +102,7 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
   }
   uint32_t entry = LOAD_ACQUIRE(info->tiering.entry);
   if (!entry && UNLIKELY(--isolate->budget < 0)) {
+    script_note_sample(info->script);
     tiering_sample_call(isolate, info);
     entry = LOAD_ACQUIRE(info->tiering.entry);
   }

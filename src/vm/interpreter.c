@@ -4,6 +4,8 @@
 #include "vm/interpreter.h"
 
 #include "heap/strings.h"
+#include "model/constants.h"
+#include "model/retirement.h"
 #include "vm/access.h"
 #include "vm/calls.h"
 #include "vm/closing.h"
@@ -391,6 +393,9 @@ loop_edge: {
   RESTORE();
   if (had_no_hook) L->hook_pc = L->pc;
   if (isolate->budget < 0) {
+    // A frame that left inlined code has never been revived, and its own code could be flushed.
+    function_revive(frame_info(base));
+    script_note_sample(frame_info(base)->script);
     uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc);
     if (entry && labels == plain_labels) return machine_run(L, entry);
   }

@@ -5,6 +5,7 @@
 #include "vm/errors.h"
 #include "vm/frames.h"
 #include "vm/hooks.h"
+#include "vm/review.h"
 
 static void warn_of_failure(const Isolate *isolate, Value error) {
   const char *text =
@@ -56,11 +57,14 @@ static void review_hooks(lua_State *L) {
 void vm_handle_interrupts(lua_State *L) {
   Isolate *isolate = L->isolate;
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) review_hooks(L);
+  // The heap asks again when it next refills a list.
   if (isolate->is_finalizing) {
-    // The heap asks again when it next refills a list.
     AND_RELAXED(isolate->interrupts, ~(uint32_t)(INTERRUPT_COLLECT | INTERRUPT_FINALIZE));
-    return;
   }
-  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_COLLECT) heap_step(L);
+  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_COLLECT) {
+    heap_step(L);
+    review_stress(isolate);
+  }
+  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_REVIEW) review_scripts(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
 }

@@ -1,5 +1,6 @@
 #include "vm/state.h"
 
+#include "cache/table.h"
 #include "heap/collector.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
@@ -32,6 +33,7 @@ lua_State *state_open(lua_Alloc allocate, void *data) {
     return NULL;
   }
   tiering_open(isolate);
+  cache_note_isolate_opened();
   return isolate->main_thread;
 }
 
@@ -44,6 +46,7 @@ void state_close(Isolate *isolate) {
   isolate->is_finalizing = false;
   finalizers_run(L);
   heap_close(isolate);
+  cache_note_isolate_closed();
 }
 
 lua_State *state_new_thread(lua_State *L) {

@@ -1,0 +1,9 @@
+# cmake -DOUTPUT=FILE -P build_identity.cmake, from the top of the sources: defines build_identity.
+file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} src/*.c src/*.h src/*.S)
+foreach(source ${sources})
+  file(SHA256 ${source} digest)
+  string(SHA256 identity "${identity}${source}${digest}")
+endforeach()
+string(SUBSTRING ${identity} 0 16 identity)
+file(WRITE ${OUTPUT}
+     "#include \"base/build_identity.h\"\nconst uint64_t build_identity = 0x${identity}U;\n")

@@ -1,0 +1,82 @@
+#include "cache/ageing.h"
+
+#include "cache/table.h"
+#include "model/retirement.h"
+#include "model/runtime.h"
+
+// A function that was flushed and came back is used now and then, so each time it may stay retired
+// for twice as many sweeps.
+enum { ROUNDS_PER_SWEEP = 4, LARGEST_FLUSH_COUNT = 6 };
+
+static void begin_round(Ageing *ageing) {
+  ageing->round++;
+  ageing->reviewer_count = 0;
+}
+
+static void sweep_function(FunctionInfo *info, bool is_urgent) {
+  Retirement *retirement = &info->retirement;
+  if (!info->bytecode) return;
+  if (!info->callable) {
+    if (retirement->sweep_count < UINT8_MAX) retirement->sweep_count++;
+    if (is_urgent || retirement->sweep_count >> retirement->flush_count) function_flush(info);
+    if (!is_urgent && !info->bytecode && retirement->flush_count < LARGEST_FLUSH_COUNT) {
+      retirement->flush_count++;
+    }
+  }
+  function_retire(info);
+}
+
+static void end_round(Script *script) {
+  Ageing *ageing = &script->ageing;
+  if (ageing->is_urgent || ++ageing->rounds_since_sweep == ROUNDS_PER_SWEEP) {
+    for (uint32_t i = 0; i < script->function_count; i++) {
+      sweep_function(script->functions[i], ageing->is_urgent);
+    }
+    ageing->rounds_since_sweep = 0;
+    ageing->is_urgent = false;
+  }
+  begin_round(ageing);
+}
+
+void ageing_begin_review(Owner *owner, OwnerReview *review) {
+  Script *script = script_of_owner(owner);
+  if (!script) return;
+  Ageing *ageing = &script->ageing;
+  runtime_lock(LOCK_SCRIPTS);
+  uint32_t flush_count = LOAD_RELAXED(runtime.flush_count);
+  if (ageing->flush_count != flush_count) {
+    ageing->flush_count = flush_count;
+    ageing->is_urgent = true;
+    for (uint32_t i = 0; i < script->function_count; i++) function_retire(script->functions[i]);
+    begin_round(ageing);
+  }
+  if (review->round != ageing->round) *review = (OwnerReview){.round = ageing->round};
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+// If another round has begun meanwhile, the frames were walked too early for what it retired.
+void ageing_end_review(Owner *owner, OwnerReview *review) {
+  Script *script = script_of_owner(owner);
+  if (!script) return;
+  Ageing *ageing = &script->ageing;
+  runtime_lock(LOCK_SCRIPTS);
+  if (review->round == ageing->round) {
+    ageing->reviewer_count += !review->is_counted;
+    review->is_counted = true;
+    if (ageing->reviewer_count == script_holder_count(script)) end_round(script);
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+void ageing_withdraw(Owner *owner, const OwnerReview *review) {
+  if (!review->is_counted) return;
+  Ageing *ageing = &script_of_owner(owner)->ageing;
+  runtime_lock(LOCK_SCRIPTS);
+  ageing->reviewer_count -= review->round == ageing->round;
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+void ageing_request_flush(void) {
+  ADD_RELAXED(runtime.flush_count, 1);
+  cache_let_go();
+}

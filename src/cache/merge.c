@@ -1,0 +1,100 @@
+#include "cache/merge.h"
+
+#include "base/memory.h"
+#include "front/compile.h"
+#include "model/constants.h"
+#include "model/retirement.h"
+
+static bool reserve(Merge *merge, uint32_t capacity) {
+  merge->fillings = memory_allocate(MEMORY_SCRATCH, capacity * sizeof(Filling));
+  merge->capacity = capacity;
+  return merge->fillings != NULL;
+}
+
+static bool repoint_string(Script *old, String **string,
+                           String *(*obtain)(Script *, const char *, size_t, uint32_t)) {
+  const String *held = *string;
+  if (!string_atom_id(held)) *string = obtain(old, held->bytes, held->length, held->hash);
+  return *string != NULL;
+}
+
+// Nobody else has seen the bytecode yet.
+static bool repoint(Script *old, Bytecode *bytecode) {
+  for (uint32_t i = 0; i < bytecode->child_count; i++) {
+    bytecode->children[i] = old->functions[bytecode->children[i]->index];
+  }
+  Value *constants = (Value *)bytecode->constants;
+  for (uint32_t i = 0; i < bytecode->constant_count; i++) {
+    if (constants[i].tag != TAG_STRING) continue;
+    if (!repoint_string(old, &constants[i].as.string, script_constant)) return false;
+  }
+  LocalVariable *locals = (LocalVariable *)bytecode->locals;
+  for (uint32_t i = 0; i < bytecode->local_count; i++) {
+    if (!repoint_string(old, &locals[i].name, script_string)) return false;
+  }
+  return true;
+}
+
+bool merge_prepare(Merge *merge, Script *old, Script *made) {
+  assert(old->function_count == made->function_count);
+  for (uint32_t i = 0; i < made->function_count; i++) {
+    FunctionInfo *donor = made->functions[i];
+    if (!donor->bytecode || LOAD_RELAXED(old->functions[i]->bytecode)) continue;
+    if (!merge->fillings && !reserve(merge, made->function_count - i)) return false;
+    Bytecode *bytecode = donor->bytecode;
+    donor->bytecode = donor->callable = NULL;
+    merge->fillings[merge->count++] = (Filling){old->functions[i], bytecode};
+    if (!repoint(old, bytecode)) return false;
+  }
+  return true;
+}
+
+bool merge_prepare_top_level(Merge *merge, Script *old) {
+  Bytecode *bytecode = reserve(merge, 1) ? function_compile(old->functions[0]) : NULL;
+  if (bytecode) merge->fillings[merge->count++] = (Filling){old->functions[0], bytecode};
+  return bytecode != NULL;
+}
+
+bool merge_commit(Merge *merge) {
+  bool has_filled = false;
+  for (uint32_t i = 0; i < merge->count; i++) {
+    has_filled |= function_adopt(merge->fillings[i].info, merge->fillings[i].bytecode);
+  }
+  merge->count = 0;
+  merge_abandon(merge);
+  return has_filled;
+}
+
+void merge_abandon(Merge *merge) {
+  for (uint32_t i = 0; i < merge->count; i++) bytecode_destroy(merge->fillings[i].bytecode);
+  memory_free(MEMORY_SCRATCH, merge->fillings, merge->capacity * sizeof(Filling));
+  *merge = (Merge){0};
+}
+
+static bool owns(const Script *script, const String *string) {
+  const Owner *owner = string_shared_prefix(string)->owner;
+  return !owner || owner == &script->owner;
+}
+
+static bool refers_only_to(const Script *script, const Bytecode *bytecode) {
+  bool holds = true;
+  for (uint32_t i = 0; i < bytecode->child_count; i++) {
+    const FunctionInfo *child = bytecode->children[i];
+    holds &= child->script == script && script->functions[child->index] == child;
+  }
+  for (uint32_t i = 0; i < bytecode->constant_count; i++) {
+    const Value *constant = &bytecode->constants[i];
+    holds &= constant->tag != TAG_STRING || owns(script, constant->as.string);
+  }
+  for (uint32_t i = 0; i < bytecode->local_count; i++)
+    holds &= owns(script, bytecode->locals[i].name);
+  return holds;
+}
+
+bool merge_verify(const Script *script) {
+  for (uint32_t i = 0; i < script->function_count; i++) {
+    const Bytecode *bytecode = LOAD_ACQUIRE(script->functions[i]->bytecode);
+    if (bytecode && !refers_only_to(script, bytecode)) return false;
+  }
+  return true;
+}

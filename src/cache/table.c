@@ -1,0 +1,189 @@
+// Writer and readers: whoever holds LOCK_SCRIPTS.
+// Lifetime: a script unlinks itself when it is destroyed. That takes the lock, so counts are given
+//           up outside it, and a script with no count left may still be met in a bucket.
+#include "cache/table.h"
+
+#include "base/memory.h"
+#include "model/runtime.h"
+
+enum { FIRST_BUCKET_COUNT = 64, KEPT_LIMIT_BYTES = 8 << 20, KEPT_COLLECTIONS = 8 };
+
+static ScriptCache *const cache = &runtime.script_cache;
+
+// A binary chunk has its own name, so `name` is NULL.
+typedef struct ScriptKey {
+  const char *bytes;
+  size_t size_bytes;
+  const char *name;
+  uint32_t hash;
+} ScriptKey;
+
+static uint32_t combine_hashes(uint32_t of_source, uint32_t of_name) {
+  return of_source * 31 + of_name;
+}
+
+static ScriptKey key_of_input(const LoadInput *input) {
+  const char *name = chunk_is_binary(input->bytes, input->size_bytes) ? NULL : input->chunk_name;
+  return (ScriptKey){input->bytes, input->size_bytes, name,
+                     combine_hashes(string_hash_bytes(input->bytes, input->size_bytes),
+                                    name ? string_hash_bytes(name, strlen(name)) : 0)};
+}
+
+static ScriptKey key_of_script(const Script *script) {
+  const String *name = script->is_binary ? NULL : script->chunk_name;
+  return (ScriptKey){script->source->bytes, script->source->length, name ? name->bytes : NULL,
+                     combine_hashes(script->source->hash, name ? name->hash : 0)};
+}
+
+static Script **bucket_for(uint32_t hash) {
+  return &cache->buckets[hash & (cache->bucket_count - 1)];
+}
+
+static bool matches(const Script *script, const ScriptKey *key) {
+  return script->cache_entry.hash == key->hash && script->source->length == key->size_bytes &&
+         !memcmp(script->source->bytes, key->bytes, key->size_bytes) &&
+         (!key->name || !strcmp(script->chunk_name->bytes, key->name));
+}
+
+static Script *find_and_retain(const ScriptKey *key) {
+  Script *script = cache->buckets ? *bucket_for(key->hash) : NULL;
+  while (script && !(matches(script, key) && owner_try_retain(&script->owner))) {
+    script = script->cache_entry.next;
+  }
+  return script;
+}
+
+Script *cache_find(const LoadInput *input) {
+  ScriptKey key = key_of_input(input);
+  runtime_lock(LOCK_SCRIPTS);
+  Script *script = find_and_retain(&key);
+  runtime_unlock(LOCK_SCRIPTS);
+  // Where the script would be too deep to compile, it must be too deep to find.
+  if (script && script->depth > input->depth_limit) {
+    owner_release(&script->owner);
+    return NULL;
+  }
+  return script;
+}
+
+static void link_script(Script *script) {
+  Script **bucket = bucket_for(script->cache_entry.hash);
+  script->cache_entry.next = *bucket;
+  *bucket = script;
+}
+
+// Out of memory, chains only get longer.
+static void resize(uint32_t bucket_count) {
+  Script **old = cache->buckets;
+  uint32_t old_count = cache->bucket_count;
+  Script **buckets =
+      bucket_count ? memory_allocate(MEMORY_SCRIPTS, bucket_count * sizeof *old) : NULL;
+  if (bucket_count && !buckets) return;
+  cache->buckets = buckets;
+  cache->bucket_count = bucket_count;
+  for (uint32_t i = 0; i < old_count; i++) {
+    for (Script *script = old[i], *next; script; script = next) {
+      next = script->cache_entry.next;
+      link_script(script);
+    }
+  }
+  memory_free(MEMORY_SCRIPTS, old, old_count * sizeof *old);
+}
+
+static void unlink_and_destroy(Owner *owner) {
+  Script *script = script_of_owner(owner);
+  runtime_lock(LOCK_SCRIPTS);
+  Script **link = bucket_for(script->cache_entry.hash);
+  while (*link != script) link = &(*link)->cache_entry.next;
+  *link = script->cache_entry.next;
+  if (--cache->script_count == 0) resize(0);
+  runtime_unlock(LOCK_SCRIPTS);
+  script_destroy(owner);
+}
+
+Script *cache_add(Script *script) {
+  ScriptKey key = key_of_script(script);
+  runtime_lock(LOCK_SCRIPTS);
+  Script *rival = find_and_retain(&key);
+  if (!rival && cache->script_count >= cache->bucket_count) {
+    resize(MAXIMUM(2 * cache->bucket_count, FIRST_BUCKET_COUNT));
+  }
+  if (!rival && cache->buckets) {
+    script->cache_entry.hash = key.hash;
+    script->owner.destroy = unlink_and_destroy;
+    link_script(script);
+    cache->script_count++;
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+  return rival;
+}
+
+// ---- The scripts that are kept, oldest first ----
+
+static void enqueue(Script *script) {
+  CacheEntry *entry = &script->cache_entry;
+  entry->next_kept = NULL;
+  entry->kept_since = cache->clock;
+  entry->is_kept = true;
+  entry->was_wanted = false;
+  *(cache->oldest_kept ? &cache->newest_kept->cache_entry.next_kept : &cache->oldest_kept) = script;
+  cache->newest_kept = script;
+  cache->kept_bytes += script->owner.size_bytes;
+}
+
+// Its count passes to the caller.
+static Script *dequeue(void) {
+  Script *script = cache->oldest_kept;
+  cache->oldest_kept = script->cache_entry.next_kept;
+  cache->kept_bytes -= script->owner.size_bytes;
+  script->cache_entry.is_kept = false;
+  return script;
+}
+
+// Lets go of the oldest until at most `limit_bytes` are kept and none is too old. One that was
+// loaded again goes to the back instead, and so does an old one that is still in use.
+static void trim_and_unlock(size_t limit_bytes) {
+  while (cache->oldest_kept) {
+    const CacheEntry *entry = &cache->oldest_kept->cache_entry;
+    bool has_room = cache->kept_bytes <= limit_bytes;
+    if (has_room && cache->clock - entry->kept_since < KEPT_COLLECTIONS) break;
+    bool stays = entry->was_wanted || (has_room && script_holder_count(cache->oldest_kept) > 0);
+    Script *script = dequeue();
+    if (stays) {
+      enqueue(script);
+      continue;
+    }
+    runtime_unlock(LOCK_SCRIPTS);
+    owner_release(&script->owner);
+    runtime_lock(LOCK_SCRIPTS);
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+void cache_keep(Script *script) {
+  runtime_lock(LOCK_SCRIPTS);
+  if (script->cache_entry.is_kept) {
+    script->cache_entry.was_wanted = true;
+  } else if (script->owner.size_bytes <= KEPT_LIMIT_BYTES) {
+    owner_retain(&script->owner);
+    enqueue(script);
+  }
+  trim_and_unlock(KEPT_LIMIT_BYTES);
+}
+
+void cache_tick(void) {
+  runtime_lock(LOCK_SCRIPTS);
+  cache->clock++;
+  trim_and_unlock(KEPT_LIMIT_BYTES);
+}
+
+void cache_let_go(void) {
+  runtime_lock(LOCK_SCRIPTS);
+  trim_and_unlock(0);
+}
+
+void cache_note_isolate_opened(void) { ADD_RELAXED(cache->isolate_count, 1); }
+
+void cache_note_isolate_closed(void) {
+  if (ADD_RELAXED(cache->isolate_count, -1U) == 0) cache_let_go();
+}

@@ -1,0 +1,24 @@
+// The process-wide set of scripts, by their full text and chunk name. It holds every script weakly,
+// and has a count on those loaded lately, so that a script outlives the isolate that loaded it.
+#pragma once
+
+#include "front/compile.h"
+
+// The script that loading `input` would give, with a count for the caller; NULL if there is none.
+Script *cache_find(const LoadInput *input);
+
+// Adds a complete script and returns NULL; or, if one like it is there, does as cache_find().
+Script *cache_add(Script *script);
+
+// Notes that a script of the cache was just loaded, so that the cache keeps it for a while.
+void cache_keep(Script *script);
+
+// Counts a full collection in any isolate, and lets go of the scripts that have aged.
+void cache_tick(void);
+
+// Lets go of every script. Those that something else holds can still be found.
+void cache_let_go(void);
+
+// The cache keeps nothing while there is no isolate.
+void cache_note_isolate_opened(void);
+void cache_note_isolate_closed(void);
