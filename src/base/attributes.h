@@ -8,6 +8,8 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+// Lays this case out first, without treating the other as cold.
+#define USUALLY(condition) __builtin_expect_with_probability(!!(condition), 1, 0.65)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NOINLINE __attribute__((noinline))
 #define COLD __attribute__((cold, noinline))

@@ -62,6 +62,16 @@ static ALWAYS_INLINE Link frame_link(const Value *base) {
   return link;
 }
 
+// The link without its tag, for a frame whose first result has just been stored. A load that took
+// in the tag's byte too would wait for that store to reach the cache.
+static ALWAYS_INLINE Link frame_return_link(const Value *base) {
+  const char *bytes = (const char *)(base - 1) + offsetof(Value, tag);
+  uint32_t low, high;
+  memcpy(&low, bytes + 1, sizeof low);
+  memcpy(&high, bytes + 4, sizeof high);
+  return (Link)low << 8 | (Link)high << 32;
+}
+
 static ALWAYS_INLINE void frame_set_link(Value *base, Link link) {
   memcpy((char *)(base - 1) + offsetof(Value, tag), &link, sizeof link);
 }

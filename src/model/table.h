@@ -8,11 +8,11 @@
 // payloads run upward from it and tags downward, so neither position depends on the capacity.
 static inline Tag *cell_tag(const Payload *cells, size_t index) { return (Tag *)cells - 1 - index; }
 
-static inline Value cell_load(const Payload *cells, size_t index) {
+static ALWAYS_INLINE Value cell_load(const Payload *cells, size_t index) {
   return (Value){cells[index], *cell_tag(cells, index)};
 }
 
-static inline void cell_store(Payload *cells, size_t index, Value value) {
+static ALWAYS_INLINE void cell_store(Payload *cells, size_t index, Value value) {
   cells[index] = value.as;
   *cell_tag(cells, index) = value.tag;
 }
@@ -58,7 +58,7 @@ static inline size_t table_inline_size_bytes(size_t slot_capacity, size_t array_
 }
 
 // False proves that `metatable`, which may be NULL, has no such metamethod.
-static inline bool metatable_may_have(const Table *metatable, Event event) {
+static ALWAYS_INLINE bool metatable_may_have(const Table *metatable, Event event) {
   return metatable && (metatable->shape->events & EVENT_BIT(event));
 }
 

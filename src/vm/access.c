@@ -3,56 +3,86 @@
 #include "heap/types.h"
 #include "vm/vm.h"
 
+// Where a table keeps a constant name, or SLOT_ABSENT. Records its shape, unless `is_store` and
+// the name is absent: what the store does then is not known yet.
+static ALWAYS_INLINE int32_t find_field(Feedback *site, const Shape *shape, const String *name,
+                                        bool is_store) {
+  int32_t slot = shape_find_string(shape, name);
+  if (shape_is_dictionary(shape)) {
+    record_flags(site, SEEN_DICTIONARY);
+    if ((uint32_t)slot <= UINT16_MAX && slot != LOAD_RELAXED(site->field.dictionary_slot)) {
+      STORE_RELAXED(site->field.dictionary_slot, (uint16_t)slot);
+    }
+  } else if (!(is_store && slot == SLOT_ABSENT) && !site_knows_other_shape(site, shape)) {
+    record_new_shape(site, shape, slot == SLOT_ABSENT ? FIELD_ABSENT : (uint32_t)slot);
+  }
+  return slot;
+}
+
 // ---- Reading ----
 
-Value access_read_inherited(Isolate *isolate, Feedback *site, Value receiver, Value key) {
-  Table *metatable = vm_metatable(isolate, receiver);
+bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
+                           const Value *key, Value *to) {
+  Table *metatable = vm_metatable(isolate, *receiver);
   uint16_t flag = SEEN_METATABLE;
-  if (receiver.tag != TAG_TABLE) {
-    if (metatable_get(metatable, EVENT_INDEX).tag != TAG_TABLE) return value_of_tag(TAG_UNRESOLVED);
-    flag = receiver.tag == TAG_STRING ? SEEN_STRING : SEEN_GENERIC;
-  } else if (!metatable) {
-    record_flags(site, SEEN_NO_VALUE);
-    return value_nil();
+  if (receiver->tag != TAG_TABLE) {
+    if (metatable_get(metatable, EVENT_INDEX).tag != TAG_TABLE) return false;
+    flag = receiver->tag == TAG_STRING ? SEEN_STRING : SEEN_GENERIC;
   }
-  Value found = type_lookup(isolate, metatable, key);
-  if (found.tag != TAG_UNRESOLVED) record_flags(site, flag);
-  return found;
+  Value found = type_lookup(isolate, metatable, value_load(key));
+  return found.tag != TAG_UNRESOLVED && access_deliver(site, flag, found, to);
 }
 
-static ALWAYS_INLINE Value own_or_inherited(Isolate *isolate, Feedback *site, Value receiver,
-                                            Value key, Value own, uint16_t key_flag) {
-  if (own.tag != TAG_NIL) {
-    record_flags(site, key_flag | SEEN_OWN);
-    return own;
-  }
-  if (receiver.tag == TAG_TABLE && !receiver.as.table->metatable) {
-    record_flags(site, key_flag | SEEN_NO_VALUE);
-    return own;
+static ALWAYS_INLINE bool own_or_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
+                                           const Value *key, Value own, uint16_t key_flag,
+                                           Value *to) {
+  if (own.tag != TAG_NIL) return access_deliver(site, key_flag | SEEN_OWN, own, to);
+  if (receiver->tag == TAG_TABLE && !receiver->as.table->metatable) {
+    return access_deliver(site, key_flag | SEEN_NO_VALUE, own, to);
   }
   record_flags(site, key_flag);
-  return access_read_inherited(isolate, site, receiver, key);
+  return access_read_inherited(isolate, site, receiver, key, to);
 }
 
-Value access_read_integer(Isolate *isolate, Feedback *site, Value receiver, int64_t key) {
+bool access_read_field_slowly(Isolate *isolate, Feedback *site, const Value *receiver,
+                              const Value *name, Value *to) {
+  const Table *table = receiver->as.table;
+  int32_t slot = find_field(site, table->shape, name->as.string, false);
+  Value own = slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
+  return own_or_inherited(isolate, site, receiver, name, own, 0, to);
+}
+
+bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver, int64_t key,
+                         Value *to) {
   Value own = value_nil();
   uint16_t key_flag = SEEN_INTEGER_KEY;
-  if (receiver.tag == TAG_TABLE) {
-    own = table_get_integer(receiver.as.table, key);
-    if ((uint64_t)key - 1 < receiver.as.table->array_length) key_flag = SEEN_ARRAY;
+  if (receiver->tag == TAG_TABLE) {
+    own = table_get_integer(receiver->as.table, key);
+    if ((uint64_t)key - 1 < receiver->as.table->array_length) key_flag = SEEN_ARRAY;
   }
-  return own_or_inherited(isolate, site, receiver, value_integer(key), own, key_flag);
+  Value index = value_integer(key);
+  return own_or_inherited(isolate, site, receiver, &index, own, key_flag, to);
 }
 
-Value access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key) {
-  bool is_string = key->tag == TAG_STRING;
-  Value own = value_nil();
-  if (LIKELY(receiver->tag == TAG_TABLE)) {
-    own = is_string ? table_get_string(receiver->as.table, key->as.string)
-                    : table_get(receiver->as.table, value_load(key));
+static NOINLINE bool read_any_slowly(Isolate *isolate, Feedback *site, const Value *receiver,
+                                     const Value *key, Value *to) {
+  Value own =
+      receiver->tag == TAG_TABLE ? table_get(receiver->as.table, value_load(key)) : value_nil();
+  uint16_t key_flag = key->tag == TAG_STRING ? SEEN_STRING_KEY : SEEN_OTHER_KEY;
+  return own_or_inherited(isolate, site, receiver, key, own, key_flag, to);
+}
+
+bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key,
+                     Value *to) {
+  if (LIKELY(receiver->tag == TAG_TABLE && key->tag == TAG_STRING && key->as.string->hash)) {
+    const Table *table = receiver->as.table;
+    int32_t slot = access_probe_shape(table->shape, key->as.string);
+    if (LIKELY(slot != SLOT_UNKNOWN)) {
+      Value own = slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
+      return own_or_inherited(isolate, site, receiver, key, own, SEEN_STRING_KEY, to);
+    }
   }
-  return own_or_inherited(isolate, site, value_load(receiver), value_load(key), own,
-                          is_string ? SEEN_STRING_KEY : SEEN_OTHER_KEY);
+  return read_any_slowly(isolate, site, receiver, key, to);
 }
 
 // ---- Writing ----
@@ -65,7 +95,7 @@ bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, S
                                const Value *value) {
   const Shape *shape = table->shape;
   bool is_shared = !shape_is_dictionary(shape);
-  int32_t slot = access_find_field(site, shape, name, true);
+  int32_t slot = find_field(site, shape, name, true);
   Tag old_tag = slot == SLOT_ABSENT ? TAG_NIL : *cell_tag(table->slots, (size_t)slot);
   bool is_stored = access_can_overwrite(site, table, old_tag, guarded_flag(table)) &&
                    table_set_field(isolate, table, name, value_load(value)) == STORE_DONE;

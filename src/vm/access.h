@@ -1,38 +1,64 @@
 // The table instructions, as far as they go without a metamethod or an error, with their inline
-// caches and their feedback. Nothing here throws or collects. A read that cannot finish returns
-// TAG_UNRESOLVED, and a write false, having changed nothing but feedback.
+// caches and their feedback. Nothing here throws or collects. An access that cannot finish returns
+// false, having changed nothing but feedback.
+//
+// The inline parts make no call that they must come back from, so they spill no register.
 #pragma once
 
 #include "heap/table.h"
 #include "vm/record.h"
 
+// ---- Finding a constant name ----
+
+// What an instruction mostly meets. It only decides how the code is laid out.
+typedef enum { HABIT_RECORD, HABIT_METHOD, HABIT_GLOBAL } Habit;
+
+// Beside SLOT_ABSENT: the site has something to record, or the search needs to compare bytes.
+enum { SLOT_UNKNOWN = -2 };
+
+static ALWAYS_INLINE int32_t access_probe_shape(const Shape *shape, const String *name) {
+  uint32_t check = key_check(name->hash, TAG_STRING);
+  for (uint32_t at = *shape_bucket(shape, name->hash); at; at = shape->keys[at - 1].next) {
+    const Key *key = &shape->keys[at - 1];
+    if (USUALLY(key->check == check)) {
+      return LIKELY(key->as.string == name) ? (int32_t)at - 1 : SLOT_UNKNOWN;
+    }
+  }
+  return SLOT_ABSENT;
+}
+
+// For a shape that is not the site's first.
+static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Shape *shape,
+                                                 const String *name, Habit habit) {
+  if (habit == HABIT_GLOBAL ? LIKELY(shape_is_dictionary(shape)) : shape_is_dictionary(shape)) {
+    uint16_t hint = LOAD_RELAXED(site->field.dictionary_slot);
+    bool is_known = LIKELY(LOAD_RELAXED(site->flags) & SEEN_DICTIONARY) &&
+                    LIKELY(shape_has_string_at(shape, name, hint));
+    return is_known ? hint : SLOT_UNKNOWN;
+  }
+  return LIKELY(site_knows_other_shape(site, shape)) ? access_probe_shape(shape, name)
+                                                     : SLOT_UNKNOWN;
+}
+
 // ---- Reading ----
+// Each stores its result at `to`, which may be one of its operands.
+
+bool access_read_field_slowly(Isolate *isolate, Feedback *site, const Value *receiver,
+                              const Value *name, Value *to);
+bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key,
+                     Value *to);
+bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver, int64_t key,
+                         Value *to);
 
 // For a receiver that has no value of its own for `key`, or is not a table.
-Value access_read_inherited(Isolate *isolate, Feedback *site, Value receiver, Value key);
+bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
+                           const Value *key, Value *to);
 
-Value access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key);
-Value access_read_integer(Isolate *isolate, Feedback *site, Value receiver, int64_t key);
-
-// Where the table keeps a constant name, or SLOT_ABSENT. Records its shape, unless `is_store` and
-// the name is absent: what the store does then is not known yet.
-static ALWAYS_INLINE int32_t access_find_field(Feedback *site, const Shape *shape,
-                                               const String *name, bool is_store) {
-  if (shape_is_dictionary(shape)) {
-    record_flags(site, SEEN_DICTIONARY);
-    uint16_t hint = LOAD_RELAXED(site->field.dictionary_slot);
-    if (LIKELY(shape_has_string_at(shape, name, hint))) return hint;
-    int32_t slot = shape_find_string(shape, name);
-    if (slot != SLOT_ABSENT && slot != hint && slot <= UINT16_MAX) {
-      STORE_RELAXED(site->field.dictionary_slot, (uint16_t)slot);
-    }
-    return slot;
-  }
-  int32_t slot = shape_find_string(shape, name);
-  if (UNLIKELY(!site_knows_other_shape(site, shape)) && !(is_store && slot == SLOT_ABSENT)) {
-    record_new_shape(site, shape, slot == SLOT_ABSENT ? FIELD_ABSENT : (uint32_t)slot);
-  }
-  return slot;
+static ALWAYS_INLINE bool access_deliver(Feedback *site, uint16_t flags, Value found, Value *to) {
+  record_flags(site, flags);
+  record_type(site, found.tag);
+  value_store(to, found);
+  return true;
 }
 
 // The entry at a name's first position in the lookup cache of `metatable`, if it is that name's.
@@ -42,69 +68,75 @@ static ALWAYS_INLINE const LookupEntry *access_probe_type(const Table *metatable
   const LookupEntry *entry =
       (const LookupEntry *)((const char *)cache->entries + (name->hash & cache->offset_mask));
   uint32_t atom_id = string_shared_prefix(name)->atom_id;
-  return entry->atom_id == atom_id && atom_id != 0 ? entry : NULL;
+  return LIKELY(entry->atom_id == atom_id && atom_id != 0) ? entry : NULL;
+}
+
+static ALWAYS_INLINE bool access_deliver_entry(Feedback *site, uint16_t flags,
+                                               const LookupEntry *entry, Value *to) {
+  if (USUALLY(entry->target >= TARGET_FIRST_FUNCTION)) {
+    return access_deliver(site, flags, (Value){entry->value, TAG_CLOSURE}, to);
+  }
+  return access_deliver(site, flags, (Value){entry->value, target_tag(entry->target)}, to);
 }
 
 // `name` is a constant of the function.
-static ALWAYS_INLINE Value access_read_field(const lua_State *L, Feedback *site,
-                                             const Value *receiver, const Value *name) {
-  const Table *metatable;
-  uint16_t flag;
-  if (LIKELY(receiver->tag == TAG_TABLE)) {
-    const Table *table = receiver->as.table;
-    FieldCache cache = LOAD_RELAXED(site->field.first);
-    size_t slot = cache >> 16;
-    bool is_present = slot != FIELD_ABSENT;
-    if ((uint16_t)cache != table->shape->id) {
-      int32_t found = access_find_field(site, table->shape, name->as.string, false);
-      is_present = found != SLOT_ABSENT;
-      slot = (uint32_t)found;
-    }
-    if (is_present) {
-      Value own = cell_load(table->slots, slot);
-      if (LIKELY(own.tag != TAG_NIL)) {
-        record_flags(site, SEEN_OWN);
-        return own;
+static ALWAYS_INLINE bool access_read_field(const lua_State *L, Feedback *site,
+                                            const Value *receiver, const Value *name, Value *to,
+                                            Habit habit) {
+  if (UNLIKELY(receiver->tag != TAG_TABLE)) {
+    const Table *strings = L->isolate->metatables[LUA_TSTRING];
+    if (habit == HABIT_METHOD && receiver->tag == TAG_STRING && strings) {
+      const LookupEntry *entry = access_probe_type(strings, name->as.string);
+      // Absence may also mean that there is no __index, which is an error.
+      if (entry && entry->target != TAG_NIL) {
+        return access_deliver_entry(site, SEEN_STRING, entry, to);
       }
     }
-    metatable = table->metatable;
-    if (!metatable) {
-      record_flags(site, SEEN_NO_VALUE);
-      return value_nil();
+    return access_read_inherited(L->isolate, site, receiver, name, to);
+  }
+  const Table *table = receiver->as.table;
+  FieldCache cache = LOAD_RELAXED(site->field.first);
+  size_t slot = cache >> 16;
+  bool is_first = (uint16_t)cache == table->shape->id;
+  if (habit == HABIT_GLOBAL ? UNLIKELY(is_first) : USUALLY(is_first)) {
+    if (habit == HABIT_METHOD ? USUALLY(slot == FIELD_ABSENT) : UNLIKELY(slot == FIELD_ABSENT)) {
+      goto inherited;
     }
-    flag = SEEN_METATABLE;
   } else {
-    metatable = receiver->tag == TAG_STRING ? L->isolate->metatables[LUA_TSTRING] : NULL;
-    flag = SEEN_STRING;
+    int32_t found = access_recall_field(site, table->shape, name->as.string, habit);
+    if (UNLIKELY(found == SLOT_UNKNOWN)) {
+      return access_read_field_slowly(L->isolate, site, receiver, name, to);
+    }
+    if (found == SLOT_ABSENT) goto inherited;
+    slot = (uint32_t)found;
   }
-  const LookupEntry *entry = metatable ? access_probe_type(metatable, name->as.string) : NULL;
-  // For a string, absence may also mean that there is no __index, which is an error.
-  if (LIKELY(entry && (flag == SEEN_METATABLE || entry->target != TAG_NIL))) {
-    record_flags(site, flag);
-    return (Value){entry->value, target_tag(entry->target)};
-  }
-  return access_read_inherited(L->isolate, site, value_load(receiver), value_load(name));
+  Value own = cell_load(table->slots, slot);
+  if (LIKELY(own.tag != TAG_NIL)) return access_deliver(site, SEEN_OWN, own, to);
+inherited:
+  if (!USUALLY(table->metatable)) return access_deliver(site, SEEN_NO_VALUE, value_nil(), to);
+  const LookupEntry *entry = access_probe_type(table->metatable, name->as.string);
+  if (LIKELY(entry)) return access_deliver_entry(site, SEEN_METATABLE, entry, to);
+  return access_read_inherited(L->isolate, site, receiver, name, to);
 }
 
-static ALWAYS_INLINE Value access_read_item(const lua_State *L, Feedback *site,
-                                            const Value *receiver, int64_t key) {
+static ALWAYS_INLINE bool access_read_item(const lua_State *L, Feedback *site,
+                                           const Value *receiver, int64_t key, Value *to) {
   if (LIKELY(receiver->tag == TAG_TABLE)) {
     const Table *table = receiver->as.table;
     if (LIKELY((uint64_t)key - 1 < table->array_length)) {
       Value own = cell_load(table->array, (size_t)key - 1);
-      if (LIKELY(own.tag != TAG_NIL)) {
-        record_flags(site, SEEN_ARRAY | SEEN_OWN);
-        return own;
-      }
+      if (LIKELY(own.tag != TAG_NIL)) return access_deliver(site, SEEN_ARRAY | SEEN_OWN, own, to);
     }
   }
-  return access_read_integer(L->isolate, site, value_load(receiver), key);
+  return access_read_integer(L->isolate, site, receiver, key, to);
 }
 
-static ALWAYS_INLINE Value access_read(const lua_State *L, Feedback *site, const Value *receiver,
-                                       const Value *key) {
-  if (key->tag == TAG_INTEGER) return access_read_item(L, site, receiver, key->as.integer);
-  return access_read_any(L->isolate, site, receiver, key);
+static ALWAYS_INLINE bool access_read(const lua_State *L, Feedback *site, const Value *receiver,
+                                      const Value *key, Value *to) {
+  if (USUALLY(key->tag == TAG_INTEGER)) {
+    return access_read_item(L, site, receiver, key->as.integer, to);
+  }
+  return access_read_any(L->isolate, site, receiver, key, to);
 }
 
 // ---- Writing ----
@@ -136,7 +168,7 @@ static ALWAYS_INLINE bool access_can_fill(Feedback *site, const Table *table, ui
 
 static ALWAYS_INLINE bool access_can_overwrite(Feedback *site, const Table *table, Tag old_tag,
                                                uint16_t flags) {
-  if (old_tag == TAG_NIL) return access_can_fill(site, table, flags);
+  if (!USUALLY(old_tag != TAG_NIL)) return access_can_fill(site, table, flags);
   record_flags(site, flags | SEEN_OWN);
   return true;
 }
@@ -150,11 +182,11 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
     const Shape *shape = table->shape;
     FieldCache cache = LOAD_RELAXED(site->field.first);
     size_t slot = cache >> 16;
-    if ((uint16_t)cache != shape->id) {
-      int32_t found = access_find_field(site, shape, name->as.string, true);
-      if (found == SLOT_ABSENT) goto slowly;
+    if (!USUALLY((uint16_t)cache == shape->id)) {
+      int32_t found = access_recall_field(site, shape, name->as.string, HABIT_RECORD);
+      if (found < 0) goto slowly;
       slot = (uint32_t)found;
-    } else if (slot >= FIELD_ABSENT) {
+    } else if (!USUALLY(slot < FIELD_ABSENT)) {
       if (UNLIKELY(slot == FIELD_ABSENT || shape->count >= table->slot_capacity)) goto slowly;
       if (UNLIKELY(!access_can_fill(site, table, 0))) goto slowly;
       table->shape = LOAD_ACQUIRE(runtime.shapes[slot - FIELD_TRANSITION]);
@@ -177,7 +209,7 @@ static ALWAYS_INLINE bool access_write_item(const lua_State *L, Feedback *site,
   Table *table = receiver->as.table;
   uint64_t index = (uint64_t)key - 1;
   if (LIKELY(!(table->flags & TABLE_IS_GUARDED))) {
-    if (LIKELY(index < table->array_length)) {
+    if (USUALLY(index < table->array_length)) {
       if (LIKELY(access_can_overwrite(site, table, *cell_tag(table->array, index), SEEN_ARRAY))) {
         access_store_cell(L, table, table->array, index, value);
         return true;
@@ -194,7 +226,8 @@ static ALWAYS_INLINE bool access_write_item(const lua_State *L, Feedback *site,
 
 static ALWAYS_INLINE bool access_write(const lua_State *L, Feedback *site, const Value *receiver,
                                        const Value *key, const Value *value) {
-  if (key->tag == TAG_INTEGER) return access_write_item(L, site, receiver, key->as.integer, value);
+  if (USUALLY(key->tag == TAG_INTEGER))
+    return access_write_item(L, site, receiver, key->as.integer, value);
   return receiver->tag == TAG_TABLE &&
          access_write_any(L->isolate, site, receiver->as.table, value_load(key), value);
 }

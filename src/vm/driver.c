@@ -73,11 +73,11 @@ static Step return_from_metamethod(lua_State *L, Link link) {
 }
 
 static ALWAYS_INLINE Step follow_link(lua_State *L) {
-  Link link = frame_link(L->base);
+  Link link = frame_return_link(L->base);
   if (link & LINK_MACHINE) {
     if (LIKELY(!hook_is_set(L))) return machine_run(L, link_site(link));
     link = link_to_interpreter(L->isolate, link);
-    frame_set_link(L->base, link);
+    frame_set_link(L->base, link | L->base[-1].tag);
   }
   switch (link_kind(link)) {
     case LINK_CALL: return interpret(L, STEP_RETURN);

@@ -56,12 +56,12 @@
     DISPATCH();                                                                               \
   } while (0)
 
-#define JUMP()                     \
-  do {                             \
-    ptrdiff_t distance = pc->wide; \
-    pc += distance + 1;            \
-    if (distance < 0) LOOP();      \
-    DISPATCH();                    \
+#define JUMP()                           \
+  do {                                   \
+    ptrdiff_t distance = pc->wide;       \
+    pc += distance + 1;                  \
+    if (!USUALLY(distance >= 0)) LOOP(); \
+    DISPATCH();                          \
   } while (0)
 
 // Takes or skips the JUMP that follows a test.
@@ -77,28 +77,13 @@
 
 // ---- Shapes that several instructions share ----
 
-#define READ(attempt)                                          \
-  do {                                                         \
-    Value found = (attempt);                                   \
-    if (UNLIKELY(found.tag == TAG_UNRESOLVED)) goto operation; \
-    record_type(SITE, found.tag);                              \
-    value_store(A, found);                                     \
-    NEXT();                                                    \
-  } while (0)
-
-#define WRITE(attempt)                        \
+#define ATTEMPT(attempt)                      \
   do {                                        \
     if (UNLIKELY(!(attempt))) goto operation; \
     NEXT();                                   \
   } while (0)
 
-#define ARITHMETIC(code, right)                                                     \
-  do {                                                                              \
-    Value result;                                                                   \
-    if (UNLIKELY(!quick_arithmetic(code, SITE, B, right, &result))) goto operation; \
-    value_store(A, result);                                                         \
-    NEXT();                                                                         \
-  } while (0)
+#define ARITHMETIC(code, right) ATTEMPT(quick_arithmetic(code, SITE, B, right, A))
 
 #define COMPARE(attempt)                      \
   do {                                        \
@@ -133,6 +118,12 @@ static ALWAYS_INLINE bool returns_to_interpreted_call(Link link) {
   return !(link & (LINK_KIND_MASK | LINK_MACHINE));
 }
 
+// link_make() for a LINK_CALL, from offsets in bytes, which saves dividing them.
+static ALWAYS_INLINE Link interpreted_call_link(size_t distance_bytes, size_t site_bytes) {
+  return distance_bytes * (link_make(0, LINK_CALL, 1, 0) / sizeof(Value)) +
+         site_bytes * (link_make(0, LINK_CALL, 0, 1) / sizeof(Instruction));
+}
+
 // NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity)
 Step interpret(lua_State *L, Step step) {
 #define AS_LABEL(name, a, b, c, meaning) &&op_##name,
@@ -154,7 +145,7 @@ Step interpret(lua_State *L, Step step) {
   RESTORE();
   if (step == STEP_RETURN) {
     top = L->top;
-    link = frame_link(base);
+    link = frame_return_link(base);
     goto returned;
   }
   ENTER(frame_bytecode(base));
@@ -202,31 +193,31 @@ op_SET_UPVALUE: {
   // ---- Tables ----
 
 op_GET_GLOBAL:
-  READ(access_read_field(L, SITE, UPVALUE(pc->b)->location, CONSTANT(pc->c)));
+  ATTEMPT(access_read_field(L, SITE, UPVALUE(pc->b)->location, CONSTANT(pc->c), A, HABIT_GLOBAL));
 op_GET_TABLE:
-  READ(access_read(L, SITE, B, C));
+  ATTEMPT(access_read(L, SITE, B, C, A));
 op_GET_INDEX:
-  READ(access_read_item(L, SITE, B, pc->c));
+  ATTEMPT(access_read_item(L, SITE, B, pc->c, A));
 op_GET_FIELD:
-  READ(access_read_field(L, SITE, B, CONSTANT(pc->c)));
+  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, HABIT_RECORD));
 op_GET_METHOD:
   if (UNLIKELY(!(pc->flags & FLAG_CONSTANT))) goto operation;
   value_copy(A + 1, B);
-  READ(access_read_field(L, SITE, B, CONSTANT(pc->c)));
+  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, HABIT_METHOD));
 op_SET_GLOBAL:
-  WRITE(access_write_field(L, SITE, UPVALUE(pc->a)->location, CONSTANT(pc->b), X));
+  ATTEMPT(access_write_field(L, SITE, UPVALUE(pc->a)->location, CONSTANT(pc->b), X));
 op_SET_TABLE:
-  WRITE(access_write(L, SITE, A, B, X));
+  ATTEMPT(access_write(L, SITE, A, B, X));
 op_SET_INDEX:
-  WRITE(access_write_item(L, SITE, A, pc->b, X));
+  ATTEMPT(access_write_item(L, SITE, A, pc->b, X));
 op_SET_FIELD:
-  WRITE(access_write_field(L, SITE, A, CONSTANT(pc->b), X));
+  ATTEMPT(access_write_field(L, SITE, A, CONSTANT(pc->b), X));
 op_NEW_TABLE:
   ALLOCATED(TAG_TABLE, access_new_table(L->isolate, SITE, pc->b, pc->c));
 op_SET_LIST: {
   uint32_t count = pc->flags ? pc->flags : (uint32_t)(L->top - A - 1);
-  WRITE(A->tag == TAG_TABLE &&
-        table_set_list(L->isolate, A->as.table, (uint32_t)pc->wide, A + 1, count) == STORE_DONE);
+  ATTEMPT(A->tag == TAG_TABLE &&
+          table_set_list(L->isolate, A->as.table, (uint32_t)pc->wide, A + 1, count) == STORE_DONE);
 }
 op_LENGTH: {
   int64_t length;
@@ -367,12 +358,11 @@ iterate_first:
   pc += pc->wide + 1;
   if (UNLIKELY(labels != plain_labels)) goto call_iterator;
 op_ITERATE_CALL:
-  if (!quick_iterate(A)) goto call_iterator;
-  record_c_callee(SITE, A);
+  if (UNLIKELY(!quick_iterate(SITE, A))) goto call_iterator;
   if (UNLIKELY(pc->c > 2)) values_clear(A + 6, A + 4 + pc->c);
   pc++;
 op_ITERATE_LOOP:
-  if (A[4].tag == TAG_NIL) NEXT();
+  if (!USUALLY(A[4].tag != TAG_NIL)) NEXT();
   value_copy(A + 2, A + 4);
   pc += pc->wide + 1;
   LOOP();
@@ -408,8 +398,9 @@ op_CALL:
   callee = A;
   top = LIKELY(pc->b) ? callee + pc->b : L->top;
 call:
-  link = link_make(0, LINK_CALL, callee + 1 - base, PC_INDEX);
-  if (LIKELY(callee->tag == TAG_CLOSURE)) {
+  link = interpreted_call_link((char *)(callee + 1) - (char *)base,
+                               (const char *)pc - (const char *)bytecode->code);
+  if (USUALLY(callee->tag == TAG_CLOSURE)) {
     record_closure_callee(SITE, callee);
     base = callee + 1;
     frame_set_link(base, link | TAG_CLOSURE);
@@ -423,7 +414,8 @@ call:
       L->base = base;
       LEAVE(STEP_CALL);
     }
-    values_clear(top, base + next->parameter_count);
+    if (UNLIKELY(top < base + next->parameter_count))
+      values_clear(top, base + next->parameter_count);
     ENTER(next);
     pc = bytecode->code;
     DISPATCH();
@@ -444,7 +436,11 @@ call:
   }
   {
     int count = function(L);
-    if (UNLIKELY(count < 0 || !call_can_leave_c_plainly(L))) return call_after_c(L, count);
+    if (UNLIKELY(count < 0)) {
+      step = (Step)count;
+      goto follow;
+    }
+    if (UNLIKELY(!call_can_leave_c_plainly(L))) return call_after_c(L, count);
     // The link may have moved with the stack, but it leads here.
     callee = L->base - 1;
     base = L->base - link_distance(frame_link(L->base));
@@ -458,6 +454,16 @@ call:
     top = callee + count;
     goto take_results;
   }
+
+// The commonest Steps of a `pcall`, a switch of coroutines or a metamethod need not leave here.
+follow:
+  L = L->isolate->next_thread;
+  RESTORE();
+  top = L->top;
+  if (step == STEP_CALL && frame_is_lua(base) && labels == plain_labels) goto enter_closure;
+  link = frame_return_link(base);
+  if (step == STEP_RETURN && returns_to_interpreted_call(link)) goto returned;
+  return step;
 
 op_TAIL_CALL:
   callee = A;
@@ -490,7 +496,12 @@ op_VARARG_PREPARE:
   NEXT();
 op_VARARG: {
   int count = frame_vararg_count(base);
-  if (pc->c != 0 || UNLIKELY(A + count > L->stack_limit)) goto operation;
+  if (pc->c != 0) {
+    values_copy(A, base - 1 - count, MINIMUM(count, pc->c - 1));
+    values_clear(A + count, A + pc->c - 1);
+    NEXT();
+  }
+  if (UNLIKELY(A + count > L->stack_limit)) goto operation;
   values_copy(A, base - 1 - count, count);
   L->top = A + count;
   NEXT();
@@ -541,7 +552,7 @@ returned:
 take_results:
   if (LIKELY(pc->opcode == OP_CALL)) {
     if (pc->c == 1) NEXT();
-    if (pc->c != 0) {
+    if (LIKELY(pc->c != 0)) {
       record_type(SITE, callee->tag);
       if (UNLIKELY(pc->c > 2)) values_clear(top, callee + pc->c - 1);
       NEXT();
@@ -558,7 +569,11 @@ op_MARK_TO_CLOSE:
 operation: {
   SAVE();
   OperationStatus status = operation_start(L, 0);
-  if (status == OPERATION_CALL) LEAVE(STEP_CALL);
+  if (status == OPERATION_CALL) {
+    L->isolate->next_thread = L;
+    step = STEP_CALL;
+    goto follow;
+  }
   base = L->base;
   if (opcode_is_test(pc->opcode)) BRANCH(status == OPERATION_TRUE);
   if (pc->opcode == OP_ITERATE_PREPARE) goto iterate_first;

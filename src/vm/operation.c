@@ -73,12 +73,13 @@ static OperationStatus read_key(const Operation *operation, const Value *receive
                                 bool is_name) {
   lua_State *L = operation->L;
   Feedback *site = operation->site;
-  Value result =
-      is_name ? access_read_field(L, site, receiver, key) : access_read(L, site, receiver, key);
-  if (result.tag == TAG_UNRESOLVED) {
-    record_flags(site, SEEN_GENERIC);
-    result = operator_index(L, receiver, value_load(key));
+  Value *to = register_at(operation, operation->instruction.a);
+  if (is_name ? access_read_field(L, site, receiver, key, to, HABIT_RECORD)
+              : access_read(L, site, receiver, key, to)) {
+    return OPERATION_TRUE;
   }
+  record_flags(site, SEEN_GENERIC);
+  Value result = operator_index(L, receiver, value_load(key));
   if (result.tag != TAG_UNRESOLVED) record_type(site, result.tag);
   return store_or_call(operation, result);
 }
@@ -343,7 +344,7 @@ OperationStatus operation_start(lua_State *L, uint32_t return_site) {
 }
 
 OperationStatus operation_resume(lua_State *L) {
-  Link link = frame_link(L->base);
+  Link link = frame_return_link(L->base);
   Value *slot = L->base - 1;
   Value result = value_load(slot);
   L->top = slot;

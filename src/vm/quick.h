@@ -64,19 +64,21 @@ static ALWAYS_INLINE bool quick_floats(Feedback *site, const Value *a, const Val
 
 static ALWAYS_INLINE bool quick_arithmetic(int operation, Feedback *site, const Value *a,
                                            const Value *b, Value *result) {
-  if (a->tag == TAG_INTEGER && LIKELY(b->tag == TAG_INTEGER)) {
+  bool is_integer = a->tag == TAG_INTEGER;
+  if ((operation_keeps_integers(operation) ? USUALLY(is_integer) : is_integer) &&
+      LIKELY(b->tag == TAG_INTEGER)) {
     int64_t left = a->as.integer;
     int64_t right = b->as.integer;
     if ((operation == LUA_OPMOD || operation == LUA_OPIDIV) && UNLIKELY(right == 0)) return false;
     record_flags(site, SEEN_INTEGERS);
-    *result = operation_keeps_integers(operation)
-                  ? value_integer(quick_integer(operation, left, right))
-                  : value_float(quick_float(operation, (double)left, (double)right));
+    value_store(result, operation_keeps_integers(operation)
+                            ? value_integer(quick_integer(operation, left, right))
+                            : value_float(quick_float(operation, (double)left, (double)right)));
     return true;
   }
   double left, right;
   if (operation >= LUA_OPBAND || !quick_floats(site, a, b, &left, &right)) return false;
-  *result = value_float(quick_float(operation, left, right));
+  value_store(result, value_float(quick_float(operation, left, right)));
   return true;
 }
 
@@ -84,7 +86,7 @@ static ALWAYS_INLINE bool quick_arithmetic(int operation, Feedback *site, const 
 // have no exact float.
 static ALWAYS_INLINE bool quick_order(bool equal_is_enough, Feedback *site, const Value *a,
                                       const Value *b, bool *outcome) {
-  if (a->tag == TAG_INTEGER && LIKELY(b->tag == TAG_INTEGER)) {
+  if (USUALLY(a->tag == TAG_INTEGER) && LIKELY(b->tag == TAG_INTEGER)) {
     record_flags(site, SEEN_INTEGERS);
     *outcome = equal_is_enough ? a->as.integer <= b->as.integer : a->as.integer < b->as.integer;
   } else if (LIKELY(a->tag == TAG_FLOAT && b->tag == TAG_FLOAT)) {
@@ -160,11 +162,12 @@ static ALWAYS_INLINE bool quick_can_join(Feedback *site, const Value *parts, int
 
 // One call of a generic `for`'s iterator, if that is `next` or the one that `ipairs` returns. It
 // leaves two results from loop[4].
-static ALWAYS_INLINE bool quick_iterate(Value *loop) {
-  if (loop[0].tag != TAG_C_FUNCTION || loop[1].tag != TAG_TABLE) return false;
+static ALWAYS_INLINE bool quick_iterate(Feedback *site, Value *loop) {
+  if (UNLIKELY(loop[0].tag != TAG_C_FUNCTION || loop[1].tag != TAG_TABLE)) return false;
   const Table *table = loop[1].as.table;
   if (loop[0].as.c_function == runtime.builtins[BUILTIN_NEXT]) {
     if (UNLIKELY(loop[3].tag != TAG_NIL)) return false;
+    record_builtin_callee(site, loop, BUILTIN_NEXT);
     TablePosition position = loop[3].as.bits;
     if (position == 0 && UNLIKELY(loop[2].tag != TAG_NIL)) {
       TablePosition after;
@@ -177,9 +180,10 @@ static ALWAYS_INLINE bool quick_iterate(Value *loop) {
   }
   if (loop[0].as.c_function != runtime.builtins[BUILTIN_IPAIRS_STEP]) return false;
   if (UNLIKELY(loop[2].tag != TAG_INTEGER)) return false;
+  record_builtin_callee(site, loop, BUILTIN_IPAIRS_STEP);
   int64_t index = integer_add(loop[2].as.integer, 1);
   Value item = table_get_integer(table, index);
-  if (item.tag == TAG_NIL) {
+  if (!USUALLY(item.tag != TAG_NIL)) {
     loop[4].tag = TAG_NIL;
     return !metatable_may_have(table->metatable, EVENT_INDEX);
   }

@@ -29,9 +29,19 @@ static ALWAYS_INLINE bool site_has_many_targets(const Feedback *site) {
   return LOAD_RELAXED(site->flags) & SEEN_MANY_TARGETS;
 }
 
+static ALWAYS_INLINE void record_callee(Feedback *site, const Value *callee, Target target) {
+  if (LIKELY(LOAD_RELAXED(site->targets[0]) == target)) return;
+  if (LOAD_RELAXED(site->targets[1]) == target || LOAD_RELAXED(site->targets[2]) == target) return;
+  if (UNLIKELY(!site_has_many_targets(site))) record_other_callee(site, callee);
+}
+
 static ALWAYS_INLINE void record_closure_callee(Feedback *site, const Value *callee) {
-  if (LIKELY(LOAD_RELAXED(site->targets[0]) == callee->as.closure->function_id)) return;
-  if (!site_has_many_targets(site)) record_other_callee(site, callee);
+  record_callee(site, callee, callee->as.closure->function_id);
+}
+
+static ALWAYS_INLINE void record_builtin_callee(Feedback *site, const Value *callee,
+                                                Builtin builtin) {
+  record_callee(site, callee, TARGET_FIRST_BUILTIN + builtin);
 }
 
 // A target that is only a tag covers every function with that tag, built-in or not.
@@ -42,7 +52,7 @@ static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
                               : first == callee->tag) {
     return;
   }
-  if (!site_has_many_targets(site)) record_other_callee(site, callee);
+  if (UNLIKELY(!site_has_many_targets(site))) record_other_callee(site, callee);
 }
 
 // Adds a shared shape that is not the site's first. `action` is the high half of a FieldCache.
@@ -51,6 +61,7 @@ void record_new_shape(Feedback *site, const Shape *shape, uint32_t action);
 // True if there is nothing to record about a shared shape that is not the site's first.
 static ALWAYS_INLINE bool site_knows_other_shape(const Feedback *site, const Shape *shape) {
   if (LOAD_RELAXED(site->flags) & SEEN_MANY_SHAPES) return true;
+#pragma GCC unroll 3
   for (size_t i = 0; i < COUNT_OF(site->field.other_shapes); i++) {
     if (LOAD_RELAXED(site->field.other_shapes[i]) == shape->id) return true;
   }
