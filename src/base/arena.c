@@ -16,7 +16,7 @@ void *arena_allocate_in_new_block(Arena *arena, size_t size_bytes) {
                                      : FIRST_BLOCK_BYTES;
   size_t block_bytes = MAXIMUM(usual_bytes, sizeof(ArenaBlock) + size_bytes);
   ArenaBlock *block = memory_resize(MEMORY_SCRATCH, NULL, 0, block_bytes);
-  if (!block) _longjmp(*arena->on_exhausted, ARENA_EXHAUSTED);
+  if (!block) longjmp(*arena->on_exhausted, ARENA_EXHAUSTED);
   *block = (ArenaBlock){arena->blocks, block_bytes};
   arena->blocks = block;
 
@@ -31,7 +31,7 @@ void *arena_allocate_in_new_block(Arena *arena, size_t size_bytes) {
 
 void *arena_grow_vector(Arena *arena, const void *items, int *capacity, size_t item_size_bytes) {
   int count = *capacity;
-  if (count > INT_MAX / 2) _longjmp(*arena->on_exhausted, ARENA_EXHAUSTED);
+  if (count > INT_MAX / 2) longjmp(*arena->on_exhausted, ARENA_EXHAUSTED);
   int grown_capacity = count ? count * 2 : FIRST_VECTOR_CAPACITY;
   void *grown = arena_allocate(arena, (size_t)grown_capacity * item_size_bytes);
   if (count) memcpy(grown, items, (size_t)count * item_size_bytes);

@@ -13,7 +13,7 @@ typedef struct Arena {
   char *cursor;
   char *limit;
   ArenaBlock *blocks;
-  jmp_buf *on_exhausted;  // receives ARENA_EXHAUSTED, through _longjmp
+  jmp_buf *on_exhausted;  // receives ARENA_EXHAUSTED, through longjmp
 } Arena;
 
 enum { ARENA_EXHAUSTED = 1, ARENA_ALIGNMENT = 8 };

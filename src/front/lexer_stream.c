@@ -67,7 +67,7 @@ static void show_more(Lexer *lexer, size_t token_start) {
   lexer->end = arrival->bytes + arrival->shown_bytes;
 }
 
-void lexer_scan_again(Lexer *lexer) { _longjmp(lexer->arrival->on_cut, 1); }
+void lexer_scan_again(Lexer *lexer) { longjmp(lexer->arrival->on_cut, 1); }
 
 static NOINLINE bool try_scan(Lexer *lexer, Token *token) {
   if (_setjmp(lexer->arrival->on_cut)) return false;

@@ -34,7 +34,7 @@ static const char *format_list(LoadJob *job, const char *format, va_list argumen
   va_copy(again, arguments);
   int length = vsnprintf(NULL, 0, format, again);
   va_end(again);
-  if (length < 0) _longjmp(job->on_failure, ARENA_EXHAUSTED);
+  if (length < 0) longjmp(job->on_failure, ARENA_EXHAUSTED);
   char *text = arena_allocate(&job->arena, (size_t)length + 1);
   (void)vsnprintf(text, (size_t)length + 1, format, arguments);
   return text;
@@ -57,7 +57,7 @@ void load_job_fail(LoadJob *job, const char *format, ...) {
   job->result.message = load_job_require(job, memory_allocate(MEMORY_SCRATCH, length + 1));
   job->result.message_length = length;
   memcpy(job->result.message, text, length + 1);
-  _longjmp(job->on_failure, JOB_REFUSED);
+  longjmp(job->on_failure, JOB_REFUSED);
 }
 
 void load_job_check_size(LoadJob *job, size_t size_bytes) {

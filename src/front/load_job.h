@@ -31,6 +31,6 @@ const char *load_job_format(LoadJob *job, const char *format, ...) PRINTF_LIKE(2
 
 // Passes on what an allocation returned, or ends the job with LOAD_OUT_OF_MEMORY if that was NULL.
 static inline void *load_job_require(LoadJob *job, void *allocated) {
-  if (UNLIKELY(!allocated)) _longjmp(job->on_failure, ARENA_EXHAUSTED);
+  if (UNLIKELY(!allocated)) longjmp(job->on_failure, ARENA_EXHAUSTED);
   return allocated;
 }

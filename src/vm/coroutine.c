@@ -182,7 +182,7 @@ void coroutine_jump_out(lua_State *L) {
   while (catcher->depth >= L->resume_depth) catcher = catcher->outer;
   L->isolate->catcher = catcher;
   catcher->status = LUA_YIELD;
-  _longjmp(catcher->landing, 1);
+  longjmp(catcher->landing, 1);
 }
 
 int vm_begin_yield(lua_State *L) {

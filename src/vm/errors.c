@@ -47,7 +47,7 @@ void error_propagate(lua_State *L, int status) {
   Catcher *catcher = L->isolate->catcher;
   if (!catcher) panic(L, status);
   catcher->status = status;
-  _longjmp(catcher->landing, 1);
+  longjmp(catcher->landing, 1);
 }
 
 // The stack index of the message handler that is in force, or 0.

@@ -1,5 +1,5 @@
 // Throwing errors. The message handler runs at the throw, while the stack is whole; then a
-// _longjmp goes to the innermost Catcher, and the driver unwinds from there.
+// longjmp goes to the innermost Catcher, and the driver unwinds from there.
 #pragma once
 
 #include <setjmp.h>
