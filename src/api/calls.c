@@ -8,11 +8,10 @@
 #include "vm/frames.h"
 #include "vm/hooks.h"
 
-// Lets a yield pass the call that is about to be made, if the caller has given a continuation.
+// Lets a yield pass the call that is about to be made, if the thread can yield at all.
 static bool let_yields_pass(lua_State *L, int result_count, lua_KContext context,
                             lua_KFunction continuation) {
-  if (LIKELY(!continuation) || !coroutine_can_yield(L) || frame_is_placeholder(L->base))
-    return false;
+  if (!coroutine_can_yield(L) || frame_is_placeholder(L->base)) return false;
   coroutine_push_continuation(L, continuation, context, result_count);
   L->yield_depth++;
   return true;
@@ -24,20 +23,38 @@ static void drop_continuation(lua_State *L) {
   L->yield_depth--;
 }
 
+static NOINLINE void call_with_continuation(lua_State *L, Value *function, int result_count,
+                                            lua_KContext context, lua_KFunction continuation) {
+  bool can_yield = let_yields_pass(L, result_count, context, continuation);
+  vm_call(L, function, result_count);
+  if (can_yield) drop_continuation(L);
+}
+
 void lua_callk(lua_State *L, int argument_count, int result_count, lua_KContext context,
                lua_KFunction continuation) {
+  Value *function = L->top - argument_count - 1;
+  if (continuation) {
+    call_with_continuation(L, function, result_count, context, continuation);
+  } else {
+    vm_call(L, function, result_count);
+  }
+}
+
+static NOINLINE int protect_with_continuation(lua_State *L, Value *function, int result_count,
+                                              uint32_t handler_index, lua_KContext context,
+                                              lua_KFunction continuation) {
   bool can_yield = let_yields_pass(L, result_count, context, continuation);
-  vm_call(L, L->top - argument_count - 1, result_count);
+  int status = driver_protected_call(L, function, result_count, handler_index);
   if (can_yield) drop_continuation(L);
+  return status;
 }
 
 int lua_pcallk(lua_State *L, int argument_count, int result_count, int handler,
                lua_KContext context, lua_KFunction continuation) {
-  bool can_yield = let_yields_pass(L, result_count, context, continuation);
+  Value *function = L->top - argument_count - 1;
   uint32_t handler_index = handler ? stack_index(L, api_stack_slot(L, handler)) : 0;
-  int status = driver_protected_call(L, L->top - argument_count - 1, result_count, handler_index);
-  if (can_yield) drop_continuation(L);
-  return status;
+  if (!continuation) return driver_protected_call(L, function, result_count, handler_index);
+  return protect_with_continuation(L, function, result_count, handler_index, context, continuation);
 }
 
 int lua_error(lua_State *L) { vm_throw(L); }

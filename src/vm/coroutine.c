@@ -50,15 +50,16 @@ static ALWAYS_INLINE void switch_to(lua_State *L) {
   hook_notice(L);
 }
 
-Step coroutine_enter(lua_State *coroutine) {
+static ALWAYS_INLINE Step enter(lua_State *coroutine) {
   Isolate *isolate = coroutine->isolate;
-  isolate->catcher_depth = ++isolate->c_depth;
+  uint32_t depth = ++isolate->c_depth;
+  isolate->catcher_depth = depth;
   isolate->catcher->thread = coroutine;
-  coroutine->resume_depth = coroutine->yield_depth = (uint8_t)isolate->c_depth;
+  coroutine->resume_depth = coroutine->yield_depth = (uint8_t)depth;
   switch_to(coroutine);
   int count = coroutine->transfer_count;
   Value *arguments = coroutine->top - count;
-  if (coroutine->status == LUA_OK) {
+  if (!USUALLY(coroutine->status != LUA_OK)) {
     ptrdiff_t distance = arguments - coroutine->base;
     frame_set_link(arguments, link_make(arguments[-1].tag, LINK_BOTTOM, distance, 0));
     coroutine->base = arguments;
@@ -71,6 +72,8 @@ Step coroutine_enter(lua_State *coroutine) {
   }
   return call_after_c(coroutine, count);
 }
+
+Step coroutine_enter(lua_State *coroutine) { return enter(coroutine); }
 
 // Ends `coroutine.resume`, or a wrapped coroutine's function, with the error on top of `L`.
 static int report_failure(lua_State *L, bool wrapped, int status) {
@@ -91,7 +94,7 @@ static COLD int refuse(lua_State *L, bool wrapped, const char *reason) {
 }
 
 static ALWAYS_INLINE bool has_room(lua_State *L, int count) {
-  return L->stack_limit - L->top >= count || vm_try_grow_stack(L, (size_t)count);
+  return LIKELY(L->top + count <= L->stack_limit) || vm_try_grow_stack(L, (size_t)count);
 }
 
 static ALWAYS_INLINE void move_values(lua_State *from, lua_State *to, int count) {
@@ -109,7 +112,7 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
   coroutine->resumer = L;
   coroutine->resume_kind = wrapped ? RESUME_BY_WRAP : RESUME_BY_RESUME;
   Isolate *isolate = L->isolate;
-  if (LIKELY(isolate->catcher_depth == isolate->c_depth)) return coroutine_enter(coroutine);
+  if (LIKELY(isolate->catcher_depth == isolate->c_depth)) return enter(coroutine);
   isolate->next_thread = coroutine;
   return STEP_RESUME;
 }

@@ -79,21 +79,42 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
     link = link_to_interpreter(L->isolate, link);
     frame_set_link(L->base, link | L->base[-1].tag);
   }
+  if (link_kind(link) == LINK_CALL) return interpret(L, STEP_RETURN);
+  if (link_kind(link) == LINK_HOST) return return_to_host(L, link, LUA_OK);
   switch (link_kind(link)) {
-    case LINK_CALL: return interpret(L, STEP_RETURN);
     case LINK_OPERATION: return return_from_metamethod(L, link);
     case LINK_PCALL:
     case LINK_XPCALL: return return_from_pcall(L, link_distance(link), true);
-    case LINK_HOST: return return_to_host(L, link, LUA_OK);
     case LINK_BOTTOM: return coroutine_return(L);
     default: UNREACHABLE();
   }
 }
 
+// ---- Starting a call ----
+
+// STEP_CALL, with the commonest case of call_begin() inline. A hook would have left an interrupt.
+static ALWAYS_INLINE Step start_call(lua_State *L) {
+  Isolate *isolate = L->isolate;
+  Value *base = L->base;
+  if (LIKELY(frame_is_lua(base) && !LOAD_RELAXED(isolate->interrupts))) {
+    const FunctionInfo *info = frame_info(base);
+    const Bytecode *bytecode = LOAD_ACQUIRE(info->callable);
+    uint32_t entry = LOAD_ACQUIRE(info->tiering.entry);
+    L->pc = 0;
+    if (entry && bytecode) return machine_run(L, entry);
+    if (LIKELY(bytecode && base + bytecode->frame_size <= L->stack_limit &&
+               --isolate->budget >= 0)) {
+      values_clear(L->top, base + bytecode->parameter_count);
+      return interpret(L, STEP_INTERPRET);
+    }
+  }
+  return call_begin(L, false);
+}
+
 // ---- Invocations ----
 // `entry` is the stack index of the frame that an invocation was started for.
 
-static int run_catching(lua_State *L, Step step, uint32_t entry);
+static void run_catching(lua_State *L, Step step, uint32_t entry);
 
 static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry) {
   for (;;) {
@@ -102,8 +123,10 @@ static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry
       step = follow_link(L);
     } else if (step == STEP_INTERPRET) {
       step = interpret(L, STEP_INTERPRET);
-    } else if (step == STEP_CALL || step == STEP_CALL_INTERPRETED) {
-      step = call_begin(L, step == STEP_CALL_INTERPRETED);
+    } else if (step == STEP_CALL) {
+      step = start_call(L);
+    } else if (step == STEP_CALL_INTERPRETED) {
+      step = call_begin(L, true);
     } else if (step == STEP_C_RETURNED) {
       step = call_finish_c(L);
     } else if (step != STEP_FINISHED) {
@@ -114,7 +137,10 @@ static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry
   }
 }
 
-static void run(Isolate *isolate, Step step, uint32_t entry) { run_inline(isolate, step, entry); }
+// Apart from its callers, in which _setjmp() would keep every variable in memory.
+static NOINLINE void run(Isolate *isolate, Step step, uint32_t entry) {
+  run_inline(isolate, step, entry);
+}
 
 // What an invocation does about the error or yield that has landed in its catcher.
 static Step land(Catcher *catcher, uint32_t entry) {
@@ -140,27 +166,16 @@ static Step land(Catcher *catcher, uint32_t entry) {
   error_propagate(L, status);
 }
 
-// The first Step under a new catcher. STEP_CALL is a host's protected call, whose depth could not
-// be checked before there was one.
-static Step start_catching(lua_State *L, Step step) {
-  if (step == STEP_RESUME) return coroutine_enter(L);
-  if (step == STEP_CALL && UNLIKELY(L->isolate->c_depth >= C_DEPTH_LIMIT)) call_check_c_depth(L);
-  L->isolate->next_thread = L;
-  return STEP_CALL;
-}
-
-// Returns the status with which a protected entry frame ended.
-static NOINLINE int run_catching(lua_State *L, Step step, uint32_t entry) {
-  Isolate *isolate = L->isolate;
+// Carries out STEP_PROTECT or STEP_RESUME.
+static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
   Catcher catcher;
   catcher_push(&catcher, L);
   if (_setjmp(catcher.landing) == 0) {
-    run(isolate, start_catching(L, step), entry);
+    run(L->isolate, step == STEP_RESUME ? coroutine_enter(L) : STEP_CALL, entry);
   } else {
-    run(isolate, land(&catcher, entry), entry);
+    run(L->isolate, land(&catcher, entry), entry);
   }
-  catcher_pop(&catcher, isolate);
-  return catcher.status;
+  catcher_pop(&catcher, L->isolate);
 }
 
 // ---- Entry points ----
@@ -181,19 +196,31 @@ void vm_call(lua_State *L, Value *function, int result_count) {
   uint32_t depth = ++isolate->c_depth;
   if (UNLIKELY(depth >= C_DEPTH_LIMIT)) error_check_c_depth(L);
   uint32_t entry = push_host_frame(L, function, host_site_plain(depth));
-  run_inline(isolate, call_begin(L, false), entry);
+  run_inline(isolate, start_call(L), entry);
   isolate->c_depth = depth - 1;
   results_adjust(L, L->stack + entry - 1, result_count);
 }
 
+static NOINLINE void run_protected(lua_State *L, uint32_t entry) {
+  // The depth could not be checked before there was a catcher.
+  if (UNLIKELY(L->isolate->c_depth >= C_DEPTH_LIMIT)) call_check_c_depth(L);
+  run_inline(L->isolate, start_call(L), entry);
+}
+
 int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
-  Isolate *isolate = L->isolate;
-  uint32_t depth = ++isolate->c_depth;
-  uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
-  int status = run_catching(L, STEP_CALL, entry);
-  isolate->c_depth = depth - 1;
-  if (status == LUA_OK) results_adjust(L, L->stack + entry - 1, result_count);
-  return status;
+  L->isolate->c_depth++;
+  const uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
+  Catcher catcher;
+  catcher_push(&catcher, L);
+  if (_setjmp(catcher.landing) == 0) {
+    run_protected(L, entry);
+  } else {
+    run(L->isolate, land(&catcher, entry), entry);
+  }
+  catcher_pop(&catcher, L->isolate);
+  L->isolate->c_depth = catcher.depth - 1;
+  if (catcher.status == LUA_OK) results_adjust(L, L->stack + entry - 1, result_count);
+  return catcher.status;
 }
 
 void driver_resume(lua_State *coroutine) { run_catching(coroutine, STEP_RESUME, 0); }
