@@ -9,7 +9,7 @@ APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson l
 TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-dev liblua5.4-dev \
   pkgconf python3
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev pkgconf python3 time
-LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck git mypy
+LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck mypy
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
 PACKAGE_PACKAGES = dpkg-dev file git man-db
 HOST_PACKAGES = curl lighttpd lighttpd-modules-lua gringo prosody lua-busted luarocks \

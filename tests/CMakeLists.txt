@@ -38,7 +38,7 @@ function(add_test_in_modes source kind)
   string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${source})
   set(environment
     "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
-    APOLUNE=${apolune} APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT}
+    APOLUNE=${apolune} APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})

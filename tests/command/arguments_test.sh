@@ -44,4 +44,4 @@ refuses "'-e' needs argument" "$APOLUNE" -e
 refuses "'-l' needs argument" "$APOLUNE" -l -v
 
 # The state is closed after an error too.
-prints closed bash -c '! "$0" -e "x = setmetatable({}, {__gc = function() print [[closed]] end}) error()"' "$APOLUNE"
+prints closed bash -c '! "$0" -e "x = setmetatable({}, {__gc = function() print [[closed]] end}) error()" 2>/dev/null' "$APOLUNE"

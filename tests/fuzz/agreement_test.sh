@@ -6,11 +6,14 @@ fuzz() { "$here/run.lua" "apolune=$APOLUNE" keep=kept "$@" >report || fail "$(ca
 # total MODE COLUMN_FROM_THE_END
 total() { awk -v mode="$1  " -v back="$2" 'index($0, mode) == 1 { print $(NF - back) }' report; }
 
+count=1000
+[[ -z $APOLUNE_SANITIZE ]] || count=120
+
 if ((APOLUNE_HAS_JIT)); then
-  fuzz count=400
-  (($(total --jit=eager 2) > 400)) || fail "too little was compiled: $(cat report)"
-  (($(total --jit=eager 0) > 400)) || fail "too few assumptions were broken: $(cat report)"
-  fuzz first=401 count=40 "modes=--jit=eager --stress=gc"
+  fuzz count=$count
+  (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
+  (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"
+  fuzz first=1001 count=40 "modes=--jit=eager --stress=gc"
 else
   fuzz count=200 modes=--jit=off
 fi

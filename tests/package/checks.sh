@@ -27,6 +27,12 @@ check_installation() {
   cc host/host.c $(pkg-config --cflags --libs apolune) -o by_pkg_config
   prints "Lua 5.4 5050" env "LD_LIBRARY_PATH=$(pkg-config --variable=libdir apolune)" ./by_pkg_config
 
+  # A static host that exports the API can load Debian's C modules.
+  sed 's/n = 0/require [[lpeg]] n = 0/' host/host.c >with_module.c
+  # shellcheck disable=SC2046
+  cc -rdynamic with_module.c $(pkg-config --cflags apolune) "$(find "$1" -name libapolune.a)" -lm -o static
+  prints "Lua 5.4 5050" ./static
+
   # shellcheck disable=SC2046
   cc host/host.c $(pkg-config --cflags --libs lua5.4) -o for_debian
   mentions jit.compiled env APOLUNE_OPTIONS=--stats \
@@ -39,5 +45,8 @@ check_installation() {
   for option in $("$1/bin/apolune" --help | grep -oE '^  --?[a-zA-Z]+'); do
     grep -q -e "$option" page || fail "the manual page lacks $option"
   done
-  mentions apolune_counter man -M "$1/share/man" 3 libapolune
+  MANWIDTH=200 man -M "$1/share/man" 3 libapolune >page
+  grep -oP 'apolune_[a-z_]+(?=\()' "$1/include/apolune/apolune.h" | while read -r name; do
+    grep -qw "$name" page || fail "the manual page lacks $name"
+  done
 }
