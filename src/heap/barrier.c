@@ -65,14 +65,20 @@ void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const P
   }
 }
 
-void heap_record_rearrangement(Heap *heap, Table *table) {
-  Object *object = &table->object;
-  if (LIKELY(!(object->marks & MARK_BARRIER))) return;
-  if (heap->phase == PHASE_MARKING) {
-    // A table with cards is scanned in pieces, and an entry may have moved out of the next one.
-    if (object->marks & MARK_REACHED) mark_again(heap, object);
-  } else if (table->flags & TABLE_IS_REMEMBERED) {
-    object->marks &= ~MARK_BARRIER;
+static void set_all_cards(uint64_t *cards, size_t capacity) {
+  if (cards) memset(cards, 0xff, cards_size_bytes(capacity));
+}
+
+void heap_record_new_slots(Heap *heap, Table *table, bool has_new_array) {
+  if (LIKELY(!(table->object.marks & MARK_BARRIER))) return;
+  if (heap->phase != PHASE_MARKING) {
+    if (!(table->flags & TABLE_IS_REMEMBERED)) return;
+    set_all_cards(table_slot_cards(table), table->shape->capacity);
+    if (has_new_array) set_all_cards(table_array_cards(table), table->array_capacity);
+  } else if (has_new_array && table->object.marks & MARK_REACHED) {
+    // A long table is scanned in pieces, downward. Entries that only close ranks cannot slip past
+    // that, but those that change parts can.
+    mark_entries(heap, table);
   }
 }
 

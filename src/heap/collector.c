@@ -13,7 +13,7 @@ enum {
   USUAL_NURSERY_BYTES = 1 << 20,
   LARGEST_NURSERY_BYTES = 4 << 20,
   CROWDED_NURSERY_BYTES = 512 << 10,
-  MINOR_WORK_BYTES = 1 << 20,
+  MINOR_WORK_BYTES = 3 << 20,
   LEAST_MAJOR_GROWTH_BYTES = 256 << 10,
   // Old garbage is found in the end, even in a heap that has stopped growing: after this many times
   // its size has been allocated.

@@ -8,8 +8,8 @@
 // A major collection scans a long table this many cells at a time, from the last to the first.
 enum { PIECE_CELL_COUNT = 256 };
 
-// What an object costs to scan beyond its cells, in bytes of work.
-enum { OBJECT_WORK_BYTES = 64, CELL_WORK_BYTES = 16 };
+// Costs, in bytes of work. Cards are scattered, so each may be several misses in the cache.
+enum { OBJECT_WORK_BYTES = 64, CELL_WORK_BYTES = 16, CARD_WORK_BYTES = 256 };
 
 static COLD void push_gray_slowly(Heap *heap, Object *object) {
   // After one refusal, the host is not asked again for every object.
@@ -93,8 +93,7 @@ static bool reach_by_cards(Heap *heap, const Payload *cells, Key *keys, size_t c
     uint64_t left = trusts_cards ? cards[first / 64] : ~(uint64_t)0;
     if (!left) continue;
     if (count - first < 64) left &= ((uint64_t)1 << (count - first)) - 1;
-    // Cards are scattered, so each costs a miss in the cache, and is counted as an object is.
-    if (trusts_cards) heap->work_bytes += (size_t)__builtin_popcountll(left) * OBJECT_WORK_BYTES;
+    if (trusts_cards) heap->work_bytes += (size_t)__builtin_popcountll(left) * CARD_WORK_BYTES;
     uint64_t young = 0;
     for (; left; left &= left - 1) {
       size_t index = first + (size_t)__builtin_ctzll(left);
@@ -338,7 +337,11 @@ void mark_object(Heap *heap, Object *object) {
   }
 }
 
-void mark_again(Heap *heap, Object *object) { push_gray(heap, object); }
+void mark_entries(Heap *heap, Table *table) {
+  assert(!heap->is_minor);
+  reach_entries(heap, table->array, NULL, 0, table->array_length, false);
+  reach_entries(heap, table->slots, traced_keys(table), 0, table->shape->count, false);
+}
 
 // ---- Roots ----
 

@@ -97,6 +97,9 @@ typedef enum {
 
 enum { GRAY_RESERVE_COUNT = 16, FIRST_RECENT_STRING_COUNT = 16, C_STRING_COUNT = 16 };
 
+// The three arrays of the cache of recent strings share one allocation.
+#define RECENT_STRING_WORDS(count) ((count) + (count) / 4 + ROUND_UP(count, 64) / 64)
+
 typedef struct Heap {
   Isolate *isolate;
   size_t bytes;          // in cells and blocks, with the cells on the allocator's lists
@@ -124,6 +127,8 @@ typedef struct Heap {
 
   // Lossy caches, which each collection purges. See strings.c.
   String **recent_strings;
+  uint16_t *recent_checks;  // the top of each one's hash, so that a miss reads no string
+  uint64_t *recent_young;   // a bit for each that a minor collection may have to purge
   uint32_t recent_string_mask;
   uint32_t recent_string_misses;
   String *c_strings[C_STRING_COUNT];
@@ -172,7 +177,7 @@ typedef struct Heap {
   uint8_t pending_role;
 
   Object *gray_reserve[GRAY_RESERVE_COUNT];
-  String *first_recent_strings[FIRST_RECENT_STRING_COUNT];
+  uint64_t first_recent_strings[RECENT_STRING_WORDS(FIRST_RECENT_STRING_COUNT)];
 } Heap;
 
 // heap.c: memory that is not counted as in use by the program.
@@ -227,7 +232,7 @@ static inline bool object_is_live(const Heap *heap, const Object *object) {
 void mark_object(Heap *heap, Object *object);
 void mark_roots(Heap *heap, lua_State *running);
 void mark_remembered(Heap *heap);
-void mark_again(Heap *heap, Object *object);
+void mark_entries(Heap *heap, Table *table);
 void mark_strongly(Heap *heap, Table *table);
 bool mark_some(Heap *heap, size_t budget_bytes);  // true when nothing is gray
 void mark_finish(Heap *heap, lua_State *running);
@@ -240,8 +245,8 @@ static inline void mark_value(Heap *heap, Value value) {
 
 // barrier.c
 void heap_remember(Heap *heap, Object *object);
-// Entries of `table` have moved, or have lost their cards.
-void heap_record_rearrangement(Heap *heap, Table *table);
+// The entries of `table` have moved to new slots, and perhaps to and from a new array part.
+void heap_record_new_slots(Heap *heap, Table *table, bool has_new_array);
 
 // weak.c
 bool weak_table_defer(Heap *heap, Table *table);  // false if the table is not weak after all

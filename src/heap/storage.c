@@ -110,7 +110,7 @@ bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) {
   }
   cells_copy(dictionary_cells(shape), table->slots, old->count);
   install_dictionary(heap, table, shape);
-  if (table_slot_cards(table)) heap_record_rearrangement(heap, table);
+  heap_record_new_slots(heap, table, false);
   return true;
 }
 
@@ -221,7 +221,7 @@ static void redistribute(Table *table, const Table *old, Shape *shape) {
     Value value = cell_load(old->array, i);
     if (value.tag == TAG_NIL) continue;
     Value key = value_integer((int64_t)i + 1);
-    cell_store(cells, shape_append(shape, key.as, key.tag, key_hash(key)), value);
+    cell_store(cells, shape_append(shape, key.as, key.tag, key_hash(shape, key)), value);
     table->flags |= TABLE_IS_SPARSE;
   }
   for (uint32_t slot = 0, count = old->shape->count; slot < count; slot++) {
@@ -235,7 +235,8 @@ static void redistribute(Table *table, const Table *old, Shape *shape) {
       }
       table->flags |= TABLE_IS_SPARSE;
     }
-    cell_store(cells, shape_append(shape, key->as, key_tag(key), key_hash(key_value(key))), value);
+    cell_store(cells, shape_append(shape, key->as, key_tag(key), key_hash(shape, key_value(key))),
+               value);
   }
 }
 
@@ -289,7 +290,7 @@ static bool rebuild(Heap *heap, Table *table, Value key, bool may_resize_array) 
     table->slot_capacity = 0;
     table->flags &= ~TABLE_OWNS_SLOTS;
   }
-  heap_record_rearrangement(heap, table);
+  heap_record_new_slots(heap, table, array_capacity != old.array_capacity);
   return true;
 }
 

@@ -48,9 +48,15 @@ static inline bool key_is_object(const Key *key) {
 // It stays in its chain, with its hash and address, so that a traversal can go on from it.
 static inline void key_kill(Key *key) { key->check = key_check(key->check, KEY_TAG_DEAD); }
 
+// Only the bits above those that choose a bucket are mixed. So a run of integers does not collide
+// with itself and has its buckets side by side, and no stride is worse than chance.
+static ALWAYS_INLINE uint32_t hash_in_shape(const Shape *shape, uint64_t bits) {
+  return (uint32_t)bits + key_hash_bits(bits & (uint64_t)(int64_t)shape->bucket_bits);
+}
+
 // `key` is normalised: no nil, no float with an integer's value, a zero payload in a boolean.
-static inline uint32_t key_hash(Value key) {
-  return key.tag == TAG_STRING ? string_hash(key.as.string) : key_hash_bits(key.as.bits);
+static inline uint32_t key_hash(const Shape *shape, Value key) {
+  return key.tag == TAG_STRING ? string_hash(key.as.string) : hash_in_shape(shape, key.as.bits);
 }
 
 // Many programs give each object a metatable of its own, {__index = Class}. Such a *forwarder*

@@ -6,8 +6,14 @@
 #include "base/number_text.h"
 #include "heap/private.h"
 
-// The cache of recent strings grows each time it has missed this many times its size.
-enum { RECENT_STRING_LIMIT = 2048, MISSES_BEFORE_GROWTH = 4 };
+// The cache of recent strings doubles each time it has missed a few times its size. Past the usual
+// size it keeps in proportion to the heap, where repeats that it misses may pile up.
+enum {
+  MISSES_BEFORE_GROWTH = 4,
+  USUAL_RECENT_STRING_COUNT = 2048,
+  RECENT_STRING_LIMIT = 1 << 16,
+  HEAP_BYTES_PER_RECENT_STRING = 128,
+};
 
 // ---- The caches ----
 
@@ -17,38 +23,75 @@ static void fill_cache(String **cache, size_t count) {
 }
 
 static void purge_cache(const Heap *heap, String **cache, size_t count) {
-  uint8_t live = MARK_REACHED | MARK_SHARED | (heap->is_minor ? MARK_OLD : 0);
+  for (size_t i = 0; i < count; i++) {
+    if (!object_is_live(heap, &cache[i]->object)) cache[i] = runtime.empty_string;
+  }
+}
+
+static void place_recent(Heap *heap, uint64_t *words, size_t count) {
+  heap->recent_strings = (String **)words;
+  heap->recent_checks = (uint16_t *)(words + count);
+  heap->recent_young = words + count + count / 4;
+  heap->recent_string_mask = (uint32_t)count - 1;
+  memset(words, 0, RECENT_STRING_WORDS(count) * sizeof *words);
+  fill_cache(heap->recent_strings, count);
+}
+
+static void free_recent(Heap *heap, String **strings, size_t count) {
+  if (count == FIRST_RECENT_STRING_COUNT) return;
+  system_free(heap, strings, RECENT_STRING_WORDS(count) * sizeof(uint64_t));
+}
+
+static ALWAYS_INLINE void add_recent(Heap *heap, String *string, uint32_t hash) {
+  size_t at = hash & heap->recent_string_mask;
+  heap->recent_strings[at] = string;
+  heap->recent_checks[at] = (uint16_t)(hash >> 16);
+  heap->recent_young[at / 64] |= (uint64_t)1 << at % 64;
+}
+
+static void purge_young(Heap *heap) {
   String *empty = runtime.empty_string;
-  for (size_t i = 0; i < count; i++) cache[i] = cache[i]->object.marks & live ? cache[i] : empty;
+  for (size_t first = 0; first <= heap->recent_string_mask; first += 64) {
+    uint64_t young = 0;
+    for (uint64_t left = heap->recent_young[first / 64]; left; left &= left - 1) {
+      String **entry = &heap->recent_strings[first + (size_t)__builtin_ctzll(left)];
+      uint8_t marks = (*entry)->object.marks;
+      *entry = marks & (MARK_REACHED | MARK_OLD | MARK_SHARED) ? *entry : empty;
+      young |= marks == MARK_REACHED ? left & -left : 0;
+    }
+    heap->recent_young[first / 64] = young;
+  }
 }
 
 void strings_open(Heap *heap) {
-  heap->recent_strings = heap->first_recent_strings;
-  heap->recent_string_mask = FIRST_RECENT_STRING_COUNT - 1;
-  fill_cache(heap->recent_strings, FIRST_RECENT_STRING_COUNT);
+  place_recent(heap, heap->first_recent_strings, FIRST_RECENT_STRING_COUNT);
   fill_cache(heap->c_strings, C_STRING_COUNT);
 }
 
 void strings_purge(Heap *heap) {
-  purge_cache(heap, heap->recent_strings, heap->recent_string_mask + 1UL);
+  if (heap->is_minor) {
+    purge_young(heap);
+  } else {
+    purge_cache(heap, heap->recent_strings, heap->recent_string_mask + 1UL);
+  }
   purge_cache(heap, heap->c_strings, C_STRING_COUNT);
 }
 
 void strings_close(Heap *heap) {
-  if (heap->recent_strings == heap->first_recent_strings) return;
-  system_free(heap, heap->recent_strings, (heap->recent_string_mask + 1UL) * sizeof(String *));
+  free_recent(heap, heap->recent_strings, heap->recent_string_mask + 1UL);
 }
 
 static COLD void grow_cache(Heap *heap) {
   heap->recent_string_misses = 0;
-  size_t count = 2 * (heap->recent_string_mask + 1UL);
-  if (count > RECENT_STRING_LIMIT || heap->is_stressed) return;
-  String **cache = system_allocate(heap, count * sizeof(String *));
-  if (!cache) return;
-  for (size_t i = 0; i < count; i++) cache[i] = heap->recent_strings[i & heap->recent_string_mask];
-  strings_close(heap);
-  heap->recent_strings = cache;
-  heap->recent_string_mask = (uint32_t)count - 1;
+  size_t old_count = heap->recent_string_mask + 1UL, count = 2 * old_count;
+  size_t most = MAXIMUM(heap->bytes / HEAP_BYTES_PER_RECENT_STRING, USUAL_RECENT_STRING_COUNT);
+  if (count > MINIMUM(most, RECENT_STRING_LIMIT)) return;
+  uint64_t *words = system_allocate(heap, RECENT_STRING_WORDS(count) * sizeof *words);
+  if (!words) return;
+  String **old = heap->recent_strings;
+  place_recent(heap, words, count);
+  for (size_t i = 0; i < old_count; i++) add_recent(heap, old[i], old[i]->hash);
+  free_recent(heap, old, old_count);
 }
 
 // ---- Making strings ----
@@ -64,7 +107,7 @@ static NOINLINE String *make_short(Isolate *isolate, const ShortText *text, size
     string->length = length;
     short_text_store(text, length, string);
   }
-  heap->recent_strings[hash & heap->recent_string_mask] = string;
+  add_recent(heap, string, hash);
   if (UNLIKELY(++heap->recent_string_misses / MISSES_BEFORE_GROWTH > heap->recent_string_mask)) {
     grow_cache(heap);
   }
@@ -76,8 +119,10 @@ static ALWAYS_INLINE String *new_short(Isolate *isolate, const char *bytes, size
   ShortText text;
   uint32_t hash = short_text_load(&text, bytes, length, runtime.hash_seed);
   Heap *heap = isolate->heap;
-  String *recent = heap->recent_strings[hash & heap->recent_string_mask];
-  if (recent->hash == hash && short_text_equal(&text, length, recent)) return recent;
+  size_t at = hash & heap->recent_string_mask;
+  String *recent = heap->recent_strings[at];
+  if (heap->recent_checks[at] == hash >> 16 && short_text_equal(&text, length, recent))
+    return recent;
   return make_short(isolate, &text, length, hash);
 }
 

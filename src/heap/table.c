@@ -17,7 +17,7 @@ static ALWAYS_INLINE Value key_normalise(Value key) {
 
 // For any key but a string.
 static ALWAYS_INLINE int32_t find_by_bits(const Shape *shape, Value key) {
-  uint32_t at = *shape_bucket(shape, key_hash_bits(key.as.bits));
+  uint32_t at = *shape_bucket(shape, hash_in_shape(shape, key.as.bits));
   for (; at; at = shape->keys[at - 1].next) {
     const Key *found = &shape->keys[at - 1];
     if (found->as.bits == key.as.bits && key_tag(found) == key.tag) return (int32_t)at - 1;
@@ -85,7 +85,8 @@ static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value 
   if (slot != SLOT_ABSENT) return store(isolate, table, table->slots, (size_t)slot, value);
   if (value.tag == TAG_NIL) return STORE_DONE;
   bool is_index = key.tag == TAG_INTEGER && key.as.integer > 0;
-  if (is_index || !dictionary_has_room(table->shape)) {
+  bool follows_array = is_index && key.as.bits == table->array_capacity + 1UL;
+  if (follows_array || !dictionary_has_room(table->shape)) {
     if (!table_make_room(isolate->heap, table, key)) return STORE_OUT_OF_MEMORY;
   }
   if (is_index) {
@@ -94,7 +95,7 @@ static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value 
     }
     table->flags |= TABLE_IS_SPARSE;
   }
-  return append_entry(isolate, table, key, key_hash_bits(key.as.bits), value);
+  return append_entry(isolate, table, key, hash_in_shape(table->shape, key.as.bits), value);
 }
 
 StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value value) {
@@ -242,7 +243,7 @@ TablePosition table_next(const Table *table, TablePosition position, Value pair[
 // A key that was cleared during a traversal, and that a collection has let go of since. Its bytes
 // are gone, so a string at another address is known by its hash alone.
 static COLD int32_t find_dead_key(const Shape *shape, Value key) {
-  uint32_t hash = key_hash(key);
+  uint32_t hash = key_hash(shape, key);
   int32_t alike = SLOT_ABSENT;
   for (uint32_t at = *shape_bucket(shape, hash); at; at = shape->keys[at - 1].next) {
     const Key *found = &shape->keys[at - 1];

@@ -40,7 +40,7 @@ static void check_key(Verifier *verifier, const Table *table, uint32_t slot) {
   }
   check_reference(verifier, &table->object, key, is_carded(table, table_slot_cards(table), slot));
   if (verifier->fault) return;
-  uint32_t at = *shape_bucket(shape, key_hash(key));
+  uint32_t at = *shape_bucket(shape, key_hash(shape, key));
   while (at && at != slot + 1) at = shape->keys[at - 1].next;
   require(verifier, at != 0, "a key that is not in its chain");
   if (key.tag == TAG_INTEGER && key.as.integer > 0) {

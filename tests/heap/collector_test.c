@@ -60,7 +60,7 @@ static void a_minor_collection_visits_only_the_written_cells(void **state) {
   Table *young = store_new(fixture, array, 12345);
   assert_true(card_is_set(table_array_cards(array), 12344));
   fixture_step(fixture);
-  assert_in_range(fixture->heap->work_bytes - fixture->heap->stack_bytes, 1, 8192);
+  assert_in_range(fixture->heap->work_bytes - fixture->heap->stack_bytes, 1, 32 << 10);
   fixture_step(fixture);
   assert_true(young->object.marks & MARK_OLD);
   assert_false(card_is_set(table_array_cards(array), 12344));
@@ -82,6 +82,41 @@ static void a_long_table_is_marked_over_many_steps(void **state) {
   }
   assert_true(steps > 20);
   while (fixture->heap->phase != PHASE_IDLE) fixture_step(fixture);
+}
+
+static void a_churning_dictionary_does_not_rescan_a_long_array(void **state) {
+  Fixture *fixture = *state;
+  Table *table = old_array(fixture, 50000);
+  int64_t key = -1;
+  for (int phase = PHASE_IDLE; phase <= PHASE_MARKING; phase++) {
+    if (phase == PHASE_MARKING) fixture_begin_major(fixture);
+    for (int steps = 0; steps < 4 || fixture->heap->phase != PHASE_IDLE; steps++) {
+      for (int i = 0; i < 20; i++, key--) {
+        store_new(fixture, table, key);
+        assert_stored(table_set_integer(fixture->isolate, table, key + 1, value_nil()));
+      }
+      fixture_step(fixture);
+      assert_true(steps < 100 && fixture->heap->work_bytes < 512 << 10);
+      assert_true(table->object.marks & MARK_BARRIER || phase == PHASE_MARKING);
+    }
+  }
+}
+
+static void items_that_change_parts_while_marking_survive(void **state) {
+  Fixture *fixture = *state;
+  enum { LENGTH = 16384 };
+  Table *table = old_array(fixture, LENGTH);
+  for (int64_t i = 1; i <= LENGTH; i++) {
+    if (i % 4) assert_stored(table_set_integer(fixture->isolate, table, i, value_nil()));
+  }
+  fixture_begin_major(fixture);
+  fixture_step(fixture);
+  assert_true(table->object.marks & MARK_REACHED);
+  assert_false(table_get_integer(table, 4).as.object->marks & MARK_REACHED);
+  store_new(fixture, table, LENGTH + 1);
+  assert_int_equal(table->array_capacity, 0);
+  while (fixture->heap->phase != PHASE_IDLE) fixture_step(fixture);
+  assert_int_equal(table_get_integer(table, 4).as.object->kind, TAG_TABLE);
 }
 
 static void a_store_that_cannot_be_remembered_brings_a_major_collection(void **state) {
@@ -173,6 +208,8 @@ int main(void) {
       HEAP_TEST(a_second_survival_makes_an_object_old),
       HEAP_TEST(a_minor_collection_visits_only_the_written_cells),
       HEAP_TEST(a_long_table_is_marked_over_many_steps),
+      HEAP_TEST(a_churning_dictionary_does_not_rescan_a_long_array),
+      HEAP_TEST(items_that_change_parts_while_marking_survive),
       HEAP_TEST(a_store_that_cannot_be_remembered_brings_a_major_collection),
       HEAP_TEST(the_verifier_finds_a_missed_barrier),
       HEAP_TEST(garbage_does_not_pile_up),
