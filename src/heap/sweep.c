@@ -5,7 +5,7 @@
 enum { LEAST_FREE_SHARE = 16 };
 
 // Sweeping a byte costs about this much less than marking one.
-enum { SWEEP_DISCOUNT = 4 };
+enum { SWEEP_DISCOUNT = 8 };
 
 enum { POISON = 0xdb };
 

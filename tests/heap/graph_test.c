@@ -163,7 +163,7 @@ static void run(Fixture *fixture, bool starves_collector) {
     if (choice < 3 || choice > 970) check_survivors(graph, choice < 3);
   }
   assert_true(steps_in[PHASE_IDLE] > 200 && steps_in[PHASE_MARKING] > 200);
-  assert_true(steps_in[PHASE_SWEEPING] > 100 && exact_checks > 3);
+  assert_true(steps_in[PHASE_SWEEPING] > 30 && exact_checks > 3);
   assert_true(table_array_cards(graph->nodes[1].table) && table_slot_cards(graph->nodes[1].table));
   assert_true(starves_collector ? fixture->refusals > 1000 : fixture->refusals == 0);
   for (int id = 1; id <= graph->count; id++) {
