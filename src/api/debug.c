@@ -143,6 +143,11 @@ const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
   if (!variable.name) return NULL;
   value_store(variable.slot, api_pop(L));
   heap_touch_thread(L);
+  // It may be the state of a generic `for`, whose closing value remembers a position in the old
+  // one.
+  for (Value *slot = frame.base; slot < MINIMUM(frame.end, L->top); slot++) {
+    if (slot->tag == TAG_NIL) slot->as.bits = 0;
+  }
   for (Value *base = L->base; base > frame.base; base -= link_distance(frame_link(base))) {
     frame_set_link(base, link_to_interpreter(L->isolate, frame_link(base)));
   }

@@ -49,19 +49,37 @@ static NORETURN COLD void refuse_call(lua_State *L, Value *callee) {
   type_error_named(L, value, "call", frame_name(L, frame_innermost(L)));
 }
 
+static Value call_method_of(const lua_State *L, Value value) {
+  return metatable_get(vm_metatable(L->isolate, value), EVENT_CALL);
+}
+
+// How many __call metamethods lie between `value` and the end of its chain; for a loop, more than
+// any stack can hold.
+static size_t call_chain_length(const lua_State *L, Value value) {
+  size_t length = 0;
+  for (; !tag_is_function(value.tag) && length <= LUAI_MAXSTACK; length++) {
+    value = call_method_of(L, value);
+    if (value.tag == TAG_NIL) break;
+  }
+  return length;
+}
+
 void call_resolve(lua_State *L, Value *callee) {
   ptrdiff_t position = callee - L->base;
-  while (!tag_is_function(callee->tag)) {
-    Value method = metatable_get(vm_metatable(L->isolate, *callee), EVENT_CALL);
-    if (method.tag == TAG_NIL) refuse_call(L, callee);
-    stack_insert(L, callee, method);
-    if (position >= 0) {
-      vm_reserve(L, 1);
-    } else if (L->top >= L->stack_limit) {
-      grow_for_call(L, 1);
-    }
-    callee = L->base + position;
+  size_t length = call_chain_length(L, value_load(callee));
+  // One more is for hide_callee().
+  if (position >= 0) {
+    vm_reserve(L, length + 1);
+  } else if (L->top + length >= L->stack_limit) {
+    grow_for_call(L, (ptrdiff_t)length + 1);
   }
+  callee = L->base + position;
+  for (Value *from = L->top; from-- > callee;) value_copy(from + length, from);
+  L->top += length;
+  for (Value *slot = callee + length; slot > callee; slot--) {
+    value_store(slot - 1, call_method_of(L, value_load(slot)));
+  }
+  if (!tag_is_function(callee->tag)) refuse_call(L, callee);
 }
 
 void call_prepare_varargs(lua_State *L) {

@@ -51,6 +51,16 @@ do -- A value that an expression has computed but not yet used is a temporary.
   assert((function(a) return (a + 1) + meddle() end)(10) == 101)
 end
 
+do -- A traversal goes on from whatever its hidden control variable is set to.
+  local function skipping(t)
+    for key in pairs(t) do
+      if key > 1 then return key end
+      debug.setlocal(1, 4, 2)
+    end
+  end
+  assert(skipping({"a", "b", "c"}) == 3)
+end
+
 do
   local thread = coroutine.create(load([[
     local function inner(kept) coroutine.yield() return kept end

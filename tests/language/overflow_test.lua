@@ -22,6 +22,11 @@ expect.error("C stack overflow", through_coroutines)
 local endless = setmetatable({}, {__index = function(t, key) return t[key] + 1 end})
 expect.error("stack overflow", function() return endless.x end)
 
+local loop = setmetatable({}, {})
+getmetatable(loop).__call = loop
+expect.error("stack overflow", loop)
+expect.error("stack overflow", function() return loop() end)
+
 local function depth(n) return n == 0 and 0 or 1 + depth(n - 1) end
 assert(depth(150000) == 150000)
 expect.error("too many results", table.unpack, {}, 1, 1000000)
