@@ -61,6 +61,8 @@ void lua_rotate(lua_State *L, int index, int count) {
 }
 
 int lua_checkstack(lua_State *L, int count) {
+  ptrdiff_t needed = L->top - L->base + count;
+  if (LIKELY(needed <= L->promised_slots && count <= L->stack_limit - L->top)) return true;
   return count < 0 || vm_try_grow_stack(L, (size_t)count);
 }
 

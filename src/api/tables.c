@@ -8,7 +8,9 @@ static Value globals(const lua_State *L) {
   return table_get_integer(L->isolate->registry.as.table, LUA_RIDX_GLOBALS);
 }
 
-static Table *table_at(lua_State *L, int index) { return api_slot(L, index)->as.table; }
+static ALWAYS_INLINE Table *table_at(lua_State *L, int index) {
+  return api_slot(L, index)->as.table;
+}
 
 static String *name_from_c(lua_State *L, const char *name) {
   return ALLOCATE_OR_THROW(L, string_from_c(L->isolate, name));
@@ -101,14 +103,23 @@ void lua_settable(lua_State *L, int index) {
   L->top -= 2;
 }
 
+static NOINLINE void set_any_item(lua_State *L, Table *table, lua_Integer key, Value value) {
+  vm_raw_set_integer(L, table, key, value);
+}
+
+static ALWAYS_INLINE void set_item(lua_State *L, Table *table, lua_Integer key) {
+  Value value = api_pop(L);
+  if (!table_try_set_item(L->isolate, table, key, value)) set_any_item(L, table, key, value);
+}
+
 void lua_seti(lua_State *L, int index, lua_Integer key) {
   Value receiver = api_value(L, index);
   if (LIKELY(receiver.tag == TAG_TABLE && !receiver.as.table->metatable)) {
-    vm_raw_set_integer(L, receiver.as.table, key, value_load(L->top - 1));
+    set_item(L, receiver.as.table, key);
   } else {
     vm_set_index(L, receiver, value_integer(key), value_load(L->top - 1));
+    L->top--;
   }
-  L->top--;
 }
 
 void lua_rawset(lua_State *L, int index) {
@@ -116,10 +127,7 @@ void lua_rawset(lua_State *L, int index) {
   L->top -= 2;
 }
 
-void lua_rawseti(lua_State *L, int index, lua_Integer key) {
-  vm_raw_set_integer(L, table_at(L, index), key, value_load(L->top - 1));
-  L->top--;
-}
+void lua_rawseti(lua_State *L, int index, lua_Integer key) { set_item(L, table_at(L, index), key); }
 
 void lua_rawsetp(lua_State *L, int index, const void *pointer) {
   vm_raw_set(L, table_at(L, index), pointer_key(pointer), value_load(L->top - 1));

@@ -30,6 +30,7 @@
   X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \
+  X(SORTS_BY_BYTES,      "sorts.by_bytes",      "those of them that compared strings without the locale") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \
   X(GC_MAJOR,            "gc.major",            "collections of a whole heap")
 // clang-format on

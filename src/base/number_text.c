@@ -115,18 +115,29 @@ static int count_digits(uint64_t magnitude) {
   return guess + ((magnitude | 1) >= powers_of_ten[guess]);
 }
 
-// Writes the last `count` digits of `magnitude`, and returns their end.
-static char *write_digits(char *text, uint64_t magnitude, int count) {
-#define DECADE(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
-  static const char pairs[] = DECADE("0") DECADE("1") DECADE("2") DECADE("3") DECADE("4")
-      DECADE("5") DECADE("6") DECADE("7") DECADE("8") DECADE("9");
-#undef DECADE
-  int left = count;
-  for (; left >= 2; left -= 2, magnitude /= 100) {
-    memcpy(text + left - 2, pairs + magnitude % 100 * 2, 2);
-  }
-  if (left) text[0] = (char)('0' + magnitude % 10);
+enum { EIGHT_DIGITS = 100000000 };
+
+// Splits a number below 10^8 into fours, pairs and digits, all lanes of a word at once, and writes
+// the last `count`. One wide store also lets whoever reads the text next load it without a stall.
+static ALWAYS_INLINE char *write_up_to_eight(char *text, uint64_t number, int count) {
+  uint64_t fours = number / 10000 | number % 10000 << 32;
+  uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
+  uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
+  uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
+  uint64_t word = (tens | (pairs - tens * 10) << 8 | 0x3030303030303030) >> (64 - 8 * count);
+  memcpy(text, &word, sizeof word);
   return text + count;
+}
+
+// Writes the last `count` digits of `magnitude`, and returns their end. It may write zeros in the
+// seven bytes after that.
+static ALWAYS_INLINE char *write_digits(char *text, uint64_t magnitude, int count) {
+  if (count > 8) {
+    uint64_t upper = magnitude / EIGHT_DIGITS;
+    if (count > 16) text = write_up_to_eight(text, upper / EIGHT_DIGITS, count - 16);
+    text = write_up_to_eight(text, upper % EIGHT_DIGITS, MINIMUM(count - 8, 8));
+  }
+  return write_up_to_eight(text, magnitude % EIGHT_DIGITS, MINIMUM(count, 8));
 }
 
 size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]) {
@@ -137,26 +148,65 @@ size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]) {
   return (size_t)(end - text);
 }
 
-// A finite float's magnitude is `significand / 2^shift`.
+// A normal float's magnitude is `significand * 2^exponent`.
 typedef struct Binary {
   uint64_t significand;
-  int shift;
+  int exponent;
 } Binary;
 
-// False unless the magnitude is zero, or at least 2^-75 and below 2^52.
-static bool decompose(double number, Binary *binary) {
+// Other floats get exponents so extreme that scale_and_round() declines them.
+static Binary decompose(double number) {
   uint64_t bits;
   memcpy(&bits, &number, sizeof bits);
-  *binary = (Binary){(bits & ((1ULL << 52) - 1)) | 1ULL << 52, 1075 - (int)(bits >> 52 & 0x7ff)};
-  if (number == 0) *binary = (Binary){0, 1};
-  return binary->shift > 0 && binary->shift < 128;
+  return (Binary){(bits & ((1ULL << 52) - 1)) | 1ULL << 52, (int)(bits >> 52 & 0x7ff) - 1075};
 }
 
-// The magnitude times 10^decimals, rounded to the nearest integer and to an even one on a tie.
-static Wide scale_and_round(Binary binary, int decimals) {
-  Wide scaled = (Wide)binary.significand * powers_of_ten[decimals];
-  Wide just_under_half = ((Wide)1 << (binary.shift - 1)) - 1;
-  return (scaled + just_under_half + (scaled >> binary.shift & 1)) >> binary.shift;
+enum { LARGEST_POWER_OF_FIVE = 27 };
+
+static uint64_t power_of_five(int exponent) {
+  int first = MINIMUM(exponent, LARGEST_POWER), second = exponent - first;
+  return (powers_of_ten[first] >> first) * (powers_of_ten[second] >> second);
+}
+
+#define DECLINED UINT64_MAX
+
+// The magnitude times 10^power, rounded to the nearest integer and to an even one on a tie.
+// DECLINED if that needs more than 64 bits, or computing it more than 128.
+static ALWAYS_INLINE uint64_t scale_and_round(Binary binary, int power) {
+  int twos = binary.exponent + power;
+  if (abs(power) > LARGEST_POWER_OF_FIVE) return DECLINED;
+  Wide fives = power_of_five(abs(power)), scaled = binary.significand;
+  if (power < 0) {
+    if (twos > 70 || twos < -60) return DECLINED;
+    Wide dividend = scaled << MAXIMUM(twos, 0), divisor = fives << MAXIMUM(-twos, 0);
+    scaled = dividend / divisor;
+    scaled += 2 * (dividend - scaled * divisor) + (scaled & 1) > divisor;
+  } else if (twos >= 0) {
+    if (twos > 11) return DECLINED;
+    scaled = scaled * fives << twos;
+  } else {
+    if (twos < -127) return DECLINED;
+    scaled *= fives;
+    Wide just_under_half = ((Wide)1 << (-twos - 1)) - 1;
+    scaled = (scaled + just_under_half + (scaled >> -twos & 1)) >> -twos;
+  }
+  return scaled >> 64 ? DECLINED : (uint64_t)scaled;
+}
+
+// A magnitude rounded to some number of `digits`, the first of which stands for 10^exponent.
+typedef struct Decimal {
+  uint64_t digits;
+  int exponent;
+} Decimal;
+
+// 78913 / 2^18 is just under log10(2), so the first guess at the exponent is at most one short.
+static Decimal round_to_digits(double number, int count) {
+  Binary binary = decompose(number);
+  if (count < 1 || count >= LARGEST_POWER) return (Decimal){DECLINED, 0};
+  for (int exponent = (binary.exponent + 52) * 78913 >> 18;; exponent++) {
+    uint64_t digits = scale_and_round(binary, count - 1 - exponent);
+    if (digits == DECLINED || digits < powers_of_ten[count]) return (Decimal){digits, exponent};
+  }
 }
 
 // Writes `scaled / 10^decimals`. Declines if the locale's decimal point has several bytes.
@@ -173,31 +223,39 @@ static size_t write_decimal(char *text, bool negative, uint64_t scaled, int deci
   return (size_t)(end - text);
 }
 
+static size_t write_scientific(char *text, bool negative, Decimal decimal, int decimals) {
+  size_t length = write_decimal(text, negative, decimal.digits, decimals);
+  if (length == 0) return 0;
+  text[length++] = 'e';
+  text[length++] = decimal.exponent < 0 ? '-' : '+';
+  return (size_t)(write_digits(text + length, (uint64_t)abs(decimal.exponent), 2) - text);
+}
+
 size_t float_try_fixed(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
-  Binary binary;
-  if (precision > LARGEST_POWER || !decompose(number, &binary)) return 0;
-  Wide scaled = scale_and_round(binary, precision);
-  return scaled >> 64 ? 0 : write_decimal(text, signbit(number), (uint64_t)scaled, precision);
+  if (precision > LARGEST_POWER) return 0;
+  uint64_t scaled = number == 0 ? 0 : scale_and_round(decompose(number), precision);
+  return scaled == DECLINED ? 0 : write_decimal(text, signbit(number), scaled, precision);
+}
+
+size_t float_try_scientific(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
+  Decimal decimal = round_to_digits(number, precision + 1);
+  return decimal.digits == DECLINED ? 0 : write_scientific(text, number < 0, decimal, precision);
 }
 
 size_t float_try_general(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
-  Binary binary;
   double magnitude = fabs(number);
-  if (precision < 1 || precision > LARGEST_POWER || !decompose(number, &binary)) return 0;
-  if (magnitude >= (double)powers_of_ten[precision]) return 0;
-  uint64_t whole = (uint64_t)magnitude;
-  if ((double)whole == magnitude) return write_decimal(text, signbit(number), whole, 0);
-
-  // Where the first digit is, counting from the point. Below 1e-4 printf writes an exponent.
-  uint64_t ten_thousandths = (uint64_t)((Wide)binary.significand * 10000 >> binary.shift);
-  if (whole == 0 && ten_thousandths == 0) return 0;
-  int decimals = precision - (whole ? count_digits(whole) : count_digits(ten_thousandths) - 4);
-  if (decimals > LARGEST_POWER) return 0;
-  uint64_t scaled = (uint64_t)scale_and_round(binary, decimals);
-  if (decimals == 0 && scaled == powers_of_ten[precision]) return 0;
-  for (; decimals >= 4 && scaled % 10000 == 0; decimals -= 4) scaled /= 10000;
-  for (; decimals >= 1 && scaled % 10 == 0; decimals -= 1) scaled /= 10;
-  return write_decimal(text, number < 0, scaled, decimals);
+  if (precision < 1 || precision >= LARGEST_POWER) return 0;
+  if (magnitude < (double)powers_of_ten[precision] && (double)(int64_t)magnitude == magnitude) {
+    return write_decimal(text, signbit(number), (uint64_t)magnitude, 0);
+  }
+  Decimal decimal = round_to_digits(number, precision);
+  if (decimal.digits == DECLINED) return 0;
+  bool is_scientific = decimal.exponent < -4 || decimal.exponent >= precision;
+  int decimals = precision - 1 - (is_scientific ? 0 : decimal.exponent);
+  for (; decimals >= 4 && decimal.digits % 10000 == 0; decimals -= 4) decimal.digits /= 10000;
+  for (; decimals >= 1 && decimal.digits % 10 == 0; decimals -= 1) decimal.digits /= 10;
+  if (is_scientific) return write_scientific(text, number < 0, decimal, decimals);
+  return decimals > LARGEST_POWER ? 0 : write_decimal(text, number < 0, decimal.digits, decimals);
 }
 
 size_t float_to_text(double number, char text[static NUMBER_TEXT_BYTES]) {

@@ -254,7 +254,7 @@ static COLD int32_t find_dead_key(const Shape *shape, Value key) {
   return alike;
 }
 
-bool table_position_after(const Table *table, Value key, TablePosition *position) {
+static NOINLINE bool find_position_after(const Table *table, Value key, TablePosition *position) {
   int32_t slot;
   if (key.tag == TAG_STRING) {
     string_hash(key.as.string);
@@ -272,4 +272,16 @@ bool table_position_after(const Table *table, Value key, TablePosition *position
   }
   *position = POSITION_IN_SLOTS + (uint32_t)(slot + 1);
   return slot != SLOT_ABSENT;
+}
+
+// A traversal hands back the very string that it was given, so its address is enough to find it.
+bool table_position_after(const Table *table, Value key, TablePosition *position) {
+  const Shape *shape = table->shape;
+  uint32_t at = key.tag == TAG_STRING ? *shape_bucket(shape, key.as.string->hash) : 0;
+  for (; at; at = shape->keys[at - 1].next) {
+    if (!shape_has_string_at(shape, key.as.string, at - 1)) continue;
+    *position = POSITION_IN_SLOTS + at;
+    return true;
+  }
+  return find_position_after(table, key, position);
 }

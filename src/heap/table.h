@@ -40,6 +40,19 @@ StoreStatus table_set(Isolate *isolate, Table *table, Value key, Value value) MU
 StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value value) MUST_CHECK;
 StoreStatus table_set_string(Isolate *isolate, Table *table, String *key, Value value) MUST_CHECK;
 
+// table_set_integer() for a key in the array part or just past it. False if that is not enough.
+static ALWAYS_INLINE bool table_try_set_item(Isolate *isolate, Table *table, int64_t key,
+                                             Value value) {
+  uint64_t cell = (uint64_t)key - 1;
+  if (UNLIKELY(cell > table->array_length || cell >= table->array_capacity ||
+               table->flags & TABLE_IS_READ_ONLY))
+    return false;
+  table->array_length += cell == table->array_length;
+  cell_store(table->array, cell, value);
+  heap_barrier(isolate, &table->object, value, &table->array[cell]);
+  return true;
+}
+
 // For a name written in a program. A shared shape gains it even when the value is nil, so that
 // records from one constructor have one shape.
 StoreStatus table_set_field(Isolate *isolate, Table *table, String *name, Value value) MUST_CHECK;

@@ -1,7 +1,5 @@
 #include "lib/characters.h"
 
-#include <ctype.h>
-
 #include "base/memory.h"
 
 static bool is_zero(int byte) { return byte == 0; }

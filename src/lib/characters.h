@@ -1,7 +1,7 @@
 // What the current locale says about each byte, as tables made once per process and locale.
 #pragma once
 
-#include <langinfo.h>
+#include <ctype.h>
 
 #include "lib/library.h"
 
@@ -51,8 +51,7 @@ typedef struct Characters {
   char lower[256];
 } Characters;
 
-// libc keeps the name of the encoding among each locale's character data, so its address tells
-// locales apart, a thread's own included.
-static inline const void *current_locale(void) { return nl_langinfo(CODESET); }
+// The table that isalpha() reads on this thread, whose address tells locales apart.
+static inline const void *current_locale(void) { return *__ctype_b_loc(); }
 
 const Characters *characters_of_current_locale(lua_State *L);

@@ -72,21 +72,23 @@ static int debug_getinfo(lua_State *L) {
   }
   check_argument(L, !options[strspn(options, "SlnrutfL")], subject.first + 1, "invalid option");
 
-  // Only `L` may allocate or throw, so the other thread is asked for nothing but its frame.
-  if (is_frame) {
-    lua_getinfo(subject.thread, "nlrtf", &record);
-    function = value_load(--subject.thread->top);
+  // Only `L` may allocate or throw, so the lines are asked of the function afterwards.
+  char request[sizeof ">fSlnrut"] = ">f", *end = request + 2;
+  for (const char *option = "Slnrut"; *option; option++) {
+    if (strchr(options, *option)) *end++ = *option;
   }
+  lua_State *asked = is_frame ? subject.thread : L;
+  if (!is_frame) vm_push(L, function);
+  lua_getinfo(asked, request + is_frame, &record);
+  function = value_load(--asked->top);
+  vm_push(L, function);
   bool wants_lines = strchr(options, 'L');
-  vm_push(L, function);
-  vm_push(L, function);
-  lua_getinfo(L, is_frame ? ">Su" : ">Sunlrt", &record);
   if (wants_lines) {
     vm_push(L, function);
     lua_getinfo(L, ">L", &record);
   }
 
-  Table *table = vm_new_table(L, 8, 0);
+  Table *table = vm_new_table(L, strchr(options, 'S') ? 16 : 4, 0);
   vm_push(L, value_table(table));
   for (const char *option = options; *option; option++) add_information(L, table, *option, &record);
   if (strchr(options, 'f')) library_set(L, table, "func", function);

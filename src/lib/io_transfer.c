@@ -147,16 +147,22 @@ static size_t number_to_output(Value number, char text[static NUMBER_TEXT_BYTES]
   return is_marked ? length - 2 : length;
 }
 
+// The values before a bad one are written, and its error waits until the stream is unlocked.
 int io_write_values(lua_State *L, FILE *stream, int first, int last) {
   bool is_written = true;
+  int number = first;
   errno = 0;
-  for (int number = first; number <= last; number++) {
+  flockfile(stream);
+  for (; number <= last; number++) {
     Value value = argument(L, number);
     char numeral[NUMBER_TEXT_BYTES];
-    const String *string = tag_is_number(value.tag) ? NULL : check_string(L, number);
+    const String *string = value.tag == TAG_STRING ? value.as.string : NULL;
+    if (!string && !tag_is_number(value.tag)) break;
     size_t length = string ? string->length : number_to_output(value, numeral);
-    is_written =
-        is_written && fwrite(string ? string->bytes : numeral, 1, length, stream) == length;
+    is_written = is_written &&
+                 fwrite_unlocked(string ? string->bytes : numeral, 1, length, stream) == length;
   }
+  funlockfile(stream);
+  if (number <= last) argument_type_error(L, number, "string");
   return is_written ? 1 : luaL_fileresult(L, false, NULL);
 }

@@ -46,9 +46,9 @@ NORETURN COLD void library_error(lua_State *L, const char *format, ...);
 
 // What the checks below do with a value of another type: convert it, or throw. A number that
 // becomes a string is replaced in its slot, which keeps the string alive. None moves the stack.
-int64_t coerce_to_integer(lua_State *L, int number);
-double coerce_to_float(lua_State *L, int number);
-String *coerce_to_string(lua_State *L, int number);
+COLD int64_t coerce_to_integer(lua_State *L, int number);
+COLD double coerce_to_float(lua_State *L, int number);
+COLD String *coerce_to_string(lua_State *L, int number);
 
 static ALWAYS_INLINE void check_argument(lua_State *L, bool holds, int number, const char *reason) {
   if (UNLIKELY(!holds)) argument_error(L, number, reason);
@@ -93,7 +93,8 @@ static ALWAYS_INLINE Value check_function(lua_State *L, int number) {
 }
 
 static ALWAYS_INLINE int64_t optional_integer(lua_State *L, int number, int64_t otherwise) {
-  return argument_is_absent_or_nil(L, number) ? otherwise : check_integer(L, number);
+  if (argument_is(L, number, TAG_INTEGER)) return L->base[number - 1].as.integer;
+  return argument_is_absent_or_nil(L, number) ? otherwise : coerce_to_integer(L, number);
 }
 
 static ALWAYS_INLINE String *optional_string(lua_State *L, int number, String *otherwise) {

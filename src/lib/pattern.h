@@ -69,6 +69,7 @@ typedef struct Pattern {
   // The index of a run that comes first, or -1. A match that fails from the start of such a run
   // has tried every end in it, so a search goes on after the run.
   int leading_run;
+  bool is_one_class;  // only a set of several bytes, perhaps with `+`, so a scan finds it
 } Pattern;
 
 // Compiles `source` into `pattern->items`. False if it needs more than `item_capacity`.

@@ -270,6 +270,10 @@ static void plan_items(Pattern *pattern, bool takes_shortcuts) {
   if (pattern->is_anchored) return;
   pattern->start = lookahead_of(rest);
   pattern->leading_run = takes_shortcuts ? find_leading_run(pattern) : -1;
+  const Item *first = pattern->items;
+  pattern->is_one_class =
+      pattern->item_count == 2 && first[1].kind == ITEM_ACCEPT && pattern->start.only_byte < 0 &&
+      (first->kind == ITEM_SET || (first->kind == ITEM_SPAN && first->length == 1));
 }
 
 bool pattern_compile(lua_State *L, Pattern *pattern, size_t item_capacity, const String *source,

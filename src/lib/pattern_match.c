@@ -196,8 +196,8 @@ static ALWAYS_INLINE const char *next_start(const Pattern *pattern, const char *
   return text_search(from, end, pattern->source + first->offset, first->length);
 }
 
-bool pattern_search(lua_State *L, const Pattern *pattern, const String *subject, const char *from,
-                    const char *refused_end, Match *match) {
+static NOINLINE bool search_items(lua_State *L, const Pattern *pattern, const String *subject,
+                                  const char *from, const char *refused_end, Match *match) {
   const char *end = subject->bytes + subject->length;
   for (;; from++) {
     if (!pattern->is_anchored && !(from = next_start(pattern, from, end))) return false;
@@ -212,4 +212,23 @@ bool pattern_search(lua_State *L, const Pattern *pattern, const String *subject,
     }
     if (from == end) return false;
   }
+}
+
+// Such a match is never empty, so it cannot end where the one before it did.
+static ALWAYS_INLINE bool search_class(const Item *item, const String *subject, const char *from,
+                                       Match *match) {
+  const char *end = subject->bytes + subject->length;
+  for (; !byte_set_has(&item->set, *from); from++) {
+    if (*from != '\0') continue;
+    if (from == end) return false;
+    if (item->takes_zero) break;
+  }
+  match->whole = (Span){from, item->kind == ITEM_SET ? from + 1 : end_of_run(item, from + 1, end)};
+  return true;
+}
+
+bool pattern_search(lua_State *L, const Pattern *pattern, const String *subject, const char *from,
+                    const char *refused_end, Match *match) {
+  if (pattern->is_one_class) return search_class(pattern->items, subject, from, match);
+  return search_items(L, pattern, subject, from, refused_end, match);
 }

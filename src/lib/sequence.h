@@ -43,16 +43,9 @@ static ALWAYS_INLINE Value sequence_get(lua_State *L, Value sequence, int64_t in
 }
 
 static ALWAYS_INLINE void sequence_set(lua_State *L, Value sequence, int64_t index, Value item) {
-  if (LIKELY(sequence_is_raw(sequence, SEQUENCE_WRITE))) {
-    Table *table = sequence.as.table;
-    uint64_t cell = (uint64_t)index - 1;
-    if (LIKELY(cell <= table->array_length && cell < table->array_capacity)) {
-      table->array_length += cell == table->array_length;
-      cell_store(table->array, cell, item);
-      heap_barrier(L->isolate, &table->object, item, &table->array[cell]);
-      return;
-    }
-  }
+  if (LIKELY(sequence_is_raw(sequence, SEQUENCE_WRITE)) &&
+      table_try_set_item(L->isolate, sequence.as.table, index, item))
+    return;
   vm_set_index(L, sequence, value_integer(index), item);
 }
 

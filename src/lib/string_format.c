@@ -152,6 +152,7 @@ static void format_float(Builder *builder, const Directive *directive, int numbe
   if (!(directive->flags & FLAGS_FOR_LIBC)) {
     int precision = directive->flags & FLAG_PRECISION ? directive->precision : 6;
     if (directive->conversion == 'f') length = float_try_fixed(value, precision, text);
+    if (directive->conversion == 'e') length = float_try_scientific(value, precision, text);
     if (directive->conversion == 'g') length = float_try_general(value, precision, text);
   }
   if (length > 0) {

@@ -1,11 +1,11 @@
 // string.pack, packsize and unpack (manual, section 6.4.2).
 #include "lib/builder.h"
 #include "lib/string_library.h"
+#include "model/short_text.h"
 
 enum {
   INTEGER_SIZE_LIMIT = 16,
   NATIVE_ALIGNMENT = 8,
-  NATIVE_IS_BIG_ENDIAN = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__,
 };
 
 typedef enum {
@@ -38,13 +38,13 @@ typedef struct Layout {
 // ---- Formats ----
 
 static Layout start_layout(lua_State *L) {
-  return (Layout){L, check_string(L, 1)->bytes, NATIVE_IS_BIG_ENDIAN, 1};
+  return (Layout){L, check_string(L, 1)->bytes, false, 1};
 }
 
 static bool at_digit(const Layout *layout) { return *layout->at >= '0' && *layout->at <= '9'; }
 
 // Stops before a digit that might pass the size limit, which is then an invalid option.
-static size_t read_count(Layout *layout) {
+static ALWAYS_INLINE size_t read_count(Layout *layout) {
   size_t count = 0;
   while (at_digit(layout) && count * 10 + 9 <= STRING_SIZE_LIMIT) {
     count = count * 10 + (size_t)(*layout->at++ - '0');
@@ -52,14 +52,14 @@ static size_t read_count(Layout *layout) {
   return count;
 }
 
-static size_t read_integer_size(Layout *layout, size_t otherwise) {
+static ALWAYS_INLINE size_t read_integer_size(Layout *layout, size_t otherwise) {
   size_t size = at_digit(layout) ? read_count(layout) : otherwise;
   if (size >= 1 && size <= INTEGER_SIZE_LIMIT) return size;
   library_error(layout->L, "integral size (%d) out of limits [1,%d]", (int)size,
                 INTEGER_SIZE_LIMIT);
 }
 
-static Field read_option(Layout *layout) {
+static ALWAYS_INLINE Field read_option(Layout *layout) {
   // clang-format off
   static const struct { uint8_t kind, size_bytes; } options[256] = {
       ['b'] = {FIELD_SIGNED, 1},                   ['B'] = {FIELD_UNSIGNED, 1},
@@ -86,23 +86,28 @@ static Field read_option(Layout *layout) {
   } else if (letter == '!') {
     layout->alignment_limit = read_integer_size(layout, NATIVE_ALIGNMENT);
   } else if (letter >= '<' && letter <= '>') {
-    layout->is_big_endian = letter == '=' ? NATIVE_IS_BIG_ENDIAN : letter == '>';
+    layout->is_big_endian = letter == '>';
   }
   return field;
 }
 
-// The next field, for data that has reached `offset`.
-static Field read_field(Layout *layout, size_t offset) {
-  Field field = read_option(layout);
+// The padding that `field` needs when the data has reached `offset`.
+static NOINLINE size_t read_padding(Layout *layout, Field field, size_t offset) {
   Field model = field.kind == FIELD_ALIGNMENT && *layout->at ? read_option(layout) : field;
   size_t alignment = model.kind == FIELD_FIXED_STRING ? 0 : model.size_bytes;
   check_argument(layout->L, alignment > 0 || field.kind != FIELD_ALIGNMENT, 1,
                  "invalid next option for option 'X'");
   alignment = MINIMUM(alignment, layout->alignment_limit);
-  if (alignment > 1) {
-    check_argument(layout->L, __builtin_popcountll(alignment) == 1, 1,
-                   "format asks for alignment not power of 2");
-    field.padding_bytes = -offset & (alignment - 1);
+  if (alignment <= 1) return 0;
+  check_argument(layout->L, __builtin_popcountll(alignment) == 1, 1,
+                 "format asks for alignment not power of 2");
+  return -offset & (alignment - 1);
+}
+
+static ALWAYS_INLINE Field read_field(Layout *layout, size_t offset) {
+  Field field = read_option(layout);
+  if (UNLIKELY(layout->alignment_limit > 1 || field.kind == FIELD_ALIGNMENT)) {
+    field.padding_bytes = read_padding(layout, field, offset);
   }
   return field;
 }
@@ -132,17 +137,29 @@ typedef union FloatBits {
   uint64_t bits;
 } FloatBits;
 
-static void append_bits(Builder *builder, const Layout *layout, size_t size, Wide bits) {
-  char *bytes = builder_reserve(builder, size);
-  for (size_t i = 0; i < size; i++, bits >>= 8) {
-    bytes[layout->is_big_endian ? size - 1 - i : i] = (char)bits;
+static ALWAYS_INLINE void append_bits(Builder *builder, const Layout *layout, size_t size,
+                                      Wide bits) {
+  uint64_t words[2] = {(uint64_t)bits, (uint64_t)(bits >> 64)};
+  if (layout->is_big_endian) {
+    unsigned __int128 leading = (unsigned __int128)bits << 8 * (sizeof words - size);
+    words[0] = __builtin_bswap64((uint64_t)(leading >> 64));
+    words[1] = __builtin_bswap64((uint64_t)leading);
   }
+  char *bytes = builder_reserve(builder, sizeof words);
+  memcpy(bytes, &words[0], sizeof words[0]);
+  memcpy(bytes + sizeof words[0], &words[1], sizeof words[1]);
   builder->cursor += size;
 }
 
 static uint64_t load_bits(const Layout *layout, Field field, const char *bytes) {
   size_t size = field.size_bytes;
   bool is_signed = field.kind == FIELD_SIGNED;
+  if (LIKELY(size <= sizeof(uint64_t))) {
+    size_t spare = 8 * (sizeof(uint64_t) - size);
+    uint64_t word = spare ? text_last_word(bytes, size) : text_word(bytes);
+    uint64_t leading = layout->is_big_endian ? __builtin_bswap64(word) : word << spare;
+    return is_signed ? (uint64_t)((int64_t)leading >> spare) : leading >> spare;
+  }
   unsigned __int128 bits =
       is_signed && (int8_t)bytes[layout->is_big_endian ? 0 : size - 1] < 0 ? -1 : 0;
   for (size_t i = 0; i < size; i++) {

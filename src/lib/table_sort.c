@@ -3,9 +3,12 @@
 //
 // An array of integers, of floats or of strings in natural order is sorted in place. Anything else
 // is copied to a table that no comparator can reach, and written back once its order is known.
+#include <langinfo.h>
+
 #include "base/counters.h"
 #include "lib/builder.h"
 #include "lib/sequence.h"
+#include "model/short_text.h"
 
 enum {
   LONGEST_FIRST_RUN = 6,
@@ -89,6 +92,21 @@ static bool string_less(const Comparison *comparison, Payload a, Payload b) {
   return vm_compare_strings(a.string, b.string) < 0;
 }
 
+// A locale with no rules of collation orders strings by their bytes.
+static bool collates_by_bytes(void) {
+  return (uint32_t)(uintptr_t)nl_langinfo(_NL_COLLATE_NRULES) == 0;
+}
+
+// Every string has eight bytes to read, padded with zeros, and they settle most comparisons.
+static ALWAYS_INLINE bool bytes_less(const Comparison *comparison, Payload a, Payload b) {
+  (void)comparison;
+  const String *left = a.string, *right = b.string;
+  uint64_t left_word = text_word(left->bytes), right_word = text_word(right->bytes);
+  if (left_word != right_word) return __builtin_bswap64(left_word) < __builtin_bswap64(right_word);
+  int order = memcmp(left->bytes, right->bytes, MINIMUM(left->length, right->length));
+  return order ? order < 0 : left->length < right->length;
+}
+
 static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
   if (!sequence_has_cells(sequence, 1, count, SEQUENCE_WRITE)) return false;
   Payload *cells = sequence.as.table->array;
@@ -103,10 +121,13 @@ static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
     merge_sort(cells, count, spare, &comparison, integer_less);
   } else if (tag == TAG_FLOAT) {
     merge_sort(cells, count, spare, &comparison, float_less);
+  } else if (collates_by_bytes()) {
+    merge_sort(cells, count, spare, &comparison, bytes_less);
+    if (count >= COUNTED_LENGTH) counter_increment(COUNTER_SORTS_BY_BYTES);
   } else {
     merge_sort(cells, count, spare, &comparison, string_less);
-    sequence_record_cells(L, sequence.as.table, 0, count);
   }
+  if (tag == TAG_STRING) sequence_record_cells(L, sequence.as.table, 0, count);
   if (count >= COUNTED_LENGTH) counter_increment(COUNTER_SORTS_IN_PLACE);
   return true;
 }

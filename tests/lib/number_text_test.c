@@ -18,14 +18,15 @@ static uint64_t random_bits(unsigned short seed[3]) {
   return high << 32 | (uint32_t)jrand48(seed);
 }
 
-// Short decimals, exact ties, neighbours of powers of ten, and full significands.
+// Short decimals, exact ties, neighbours of powers of ten, any size, and full significands.
 static double random_float(unsigned short seed[3]) {
   double digits = (double)(random_bits(seed) >> nrand48(seed) % 64);
-  double sign = nrand48(seed) % 2 ? -1 : 1, power = pow(10, (double)(nrand48(seed) % 30 - 10));
-  switch (nrand48(seed) % 4) {
+  double sign = nrand48(seed) % 2 ? -1 : 1, power = pow(10, (double)(nrand48(seed) % 70 - 25));
+  switch (nrand48(seed) % 5) {
     case 0: return sign * digits / power;
     case 1: return sign * ldexp(digits, (int)-(nrand48(seed) % 80));
     case 2: return sign * power * (1 + (double)(nrand48(seed) % 999 - 499) * 0x1p-53);
+    case 3: return sign * ldexp(erand48(seed), (int)(nrand48(seed) % 2100 - 1100));
     default: return sign * erand48(seed) * power;
   }
 }
@@ -57,17 +58,20 @@ static bool agrees_if_written(const char *format, int precision, double number, 
 static void exact_paths_agree_with_printf(void **state) {
   (void)state;
   unsigned short seed[3] = {2};
-  int fixed_count = 0, general_count = 0;
+  int fixed_count = 0, scientific_count = 0, general_count = 0;
   for (int i = 0; i < ROUND_COUNT; i++) {
     double number = random_float(seed);
     int precision = i % 22;
     char text[NUMBER_TEXT_BYTES];
     fixed_count += agrees_if_written("%.*f", precision, number, text,
                                      float_try_fixed(number, precision, text));
+    scientific_count += agrees_if_written("%.*e", precision, number, text,
+                                          float_try_scientific(number, precision, text));
     general_count += agrees_if_written("%.*g", precision, number, text,
                                        float_try_general(number, precision, text));
   }
-  assert_true(fixed_count > ROUND_COUNT / 3 && general_count > ROUND_COUNT / 3);
+  assert_true(fixed_count > ROUND_COUNT / 4 && general_count > ROUND_COUNT / 2);
+  assert_true(scientific_count > ROUND_COUNT / 2);
 }
 
 static void floats_never_look_like_integers(void **state) {
@@ -83,6 +87,7 @@ static void floats_never_look_like_integers(void **state) {
                {1e-5, "1e-05"},
                {0.99999999999999999, "1.0"},
                {99999999999999.9, "1e+14"},
+               {0x1p63, "9.2233720368548e+18"},
                {-HUGE_VAL, "-inf"}};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     char text[NUMBER_TEXT_BYTES];

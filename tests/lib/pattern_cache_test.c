@@ -46,6 +46,10 @@ static void searches_know_where_to_start(void **state) {
   assert_int_equal(compile(L, "(%$%b{})", &scratch)->start.only_byte, '$');
   assert_int_equal(compile(L, "a?b", &scratch)->start.only_byte, -1);
   assert_int_equal(compile(L, "<.->", &scratch)->items[1].rest.only_byte, '>');
+  assert_true(compile(L, "[^\n]+", &scratch)->is_one_class &&
+              compile(L, "%S", &scratch)->is_one_class);
+  assert_false(compile(L, "%s*", &scratch)->is_one_class ||
+               compile(L, "^%s", &scratch)->is_one_class);
   assert_int_equal(compile(L, "(%s+)$", &scratch)->leading_run, 1);
   assert_int_equal(compile(L, "(%a+) %1", &scratch)->leading_run, -1);
   lua_close(L);
