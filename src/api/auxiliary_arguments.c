@@ -24,14 +24,12 @@ int luaL_typeerror(lua_State *L, int position, const char *expected) {
 }
 
 static ALWAYS_INLINE int type_at(lua_State *L, int position) {
-  const Value *slot = auxiliary_argument(L, position);
-  return LIKELY(slot) ? tag_public_type(slot->tag) : lua_type(L, position);
+  const Value *slot = api_slot(L, position);
+  return LIKELY(slot != NULL) ? tag_public_type(slot->tag) : LUA_TNONE;
 }
 
 static ALWAYS_INLINE bool is_omitted(lua_State *L, int position) {
-  if (UNLIKELY(position <= 0)) return lua_isnoneornil(L, position);
-  const Value *slot = auxiliary_argument(L, position);
-  return !slot || slot->tag == TAG_NIL;
+  return api_value(L, position).tag == TAG_NIL;
 }
 
 void luaL_checktype(lua_State *L, int position, int type) {
@@ -59,7 +57,7 @@ static NOINLINE lua_Integer coerce_to_integer(lua_State *L, int position) {
 }
 
 lua_Integer luaL_checkinteger(lua_State *L, int position) {
-  const Value *slot = auxiliary_argument(L, position);
+  const Value *slot = api_slot(L, position);
   if (LIKELY(slot && slot->tag == TAG_INTEGER)) return slot->as.integer;
   return coerce_to_integer(L, position);
 }
@@ -75,7 +73,7 @@ static NOINLINE lua_Number coerce_to_float(lua_State *L, int position) {
 }
 
 lua_Number luaL_checknumber(lua_State *L, int position) {
-  const Value *slot = auxiliary_argument(L, position);
+  const Value *slot = api_slot(L, position);
   if (LIKELY(slot && slot->tag == TAG_FLOAT)) return slot->as.number;
   if (LIKELY(slot && slot->tag == TAG_INTEGER)) return (lua_Number)slot->as.integer;
   return coerce_to_float(L, position);
@@ -91,7 +89,7 @@ static NOINLINE const char *coerce_to_string(lua_State *L, int position, size_t 
 }
 
 const char *luaL_checklstring(lua_State *L, int position, size_t *length) {
-  const Value *slot = auxiliary_argument(L, position);
+  const Value *slot = api_slot(L, position);
   if (UNLIKELY(!slot || slot->tag != TAG_STRING)) return coerce_to_string(L, position, length);
   if (length) *length = slot->as.string->length;
   return slot->as.string->bytes;
@@ -114,7 +112,7 @@ int luaL_checkoption(lua_State *L, int position, const char *fallback,
 
 // ---- Userdata ----
 
-static NOINLINE void *userdata_at_any_index(lua_State *L, int index, const char *type_name) {
+static NOINLINE void *compare_metatables(lua_State *L, int index, const char *type_name) {
   if (!lua_isuserdata(L, index) || !lua_getmetatable(L, index)) return NULL;
   luaL_getmetatable(L, type_name);
   bool matches = lua_rawequal(L, -2, -1);
@@ -123,7 +121,7 @@ static NOINLINE void *userdata_at_any_index(lua_State *L, int index, const char 
 }
 
 void *luaL_testudata(lua_State *L, int position, const char *type_name) {
-  const Value *slot = auxiliary_argument(L, position);
+  const Value *slot = api_slot(L, position);
   if (LIKELY(slot && slot->tag == TAG_USERDATA)) {
     String *key = string_from_c(L->isolate, type_name);
     Value wanted = key ? table_get_string(L->isolate->registry.as.table, key) : value_nil();
@@ -132,7 +130,7 @@ void *luaL_testudata(lua_State *L, int position, const char *type_name) {
       return userdata->metatable == wanted.as.table ? userdata_bytes(userdata) : NULL;
     }
   }
-  return userdata_at_any_index(L, position, type_name);
+  return compare_metatables(L, position, type_name);
 }
 
 void *luaL_checkudata(lua_State *L, int position, const char *type_name) {

@@ -4,6 +4,7 @@
 // holds a long string whose bytes are the buffer. So an error needs no clean-up, and a buffer that
 // was asked for exactly the right size becomes its result without a copy.
 #include "api/auxiliary.h"
+#include "base/bytes.h"
 
 enum { SLOT_ON_TOP = 1, SLOT_UNDER_VALUE = 2 };  // distances below L->top
 
@@ -29,9 +30,9 @@ static ALWAYS_INLINE char *buffer_room(luaL_Buffer *buffer, size_t wanted_bytes,
 
 static ALWAYS_INLINE void buffer_append(luaL_Buffer *buffer, const char *bytes, size_t length,
                                         int slot_depth) {
-  if (length == 0) return;  // and `bytes` may be NULL
-  memcpy(buffer_room(buffer, length, slot_depth), bytes, length);
+  char *room = buffer_room(buffer, length, slot_depth);
   buffer->n += length;
+  copy_bytes(room, bytes, length);
 }
 
 void luaL_buffinit(lua_State *L, luaL_Buffer *buffer) {

@@ -1,5 +1,7 @@
 // Metatables, and conversions that consult them.
 #include "api/auxiliary.h"
+#include "heap/strings.h"
+#include "vm/allocation.h"
 
 int luaL_newmetatable(lua_State *L, const char *type_name) {
   bool is_new = luaL_getmetatable(L, type_name) == LUA_TNIL;
@@ -20,12 +22,10 @@ void luaL_setmetatable(lua_State *L, const char *type_name) {
 }
 
 int luaL_getmetafield(lua_State *L, int index, const char *name) {
-  if (!lua_getmetatable(L, index)) return LUA_TNIL;
-  lua_pushstring(L, name);
-  Value field = table_get_string(L->top[-2].as.table, L->top[-1].as.string);
-  L->top -= 2;
-  if (field.tag != TAG_NIL) vm_push(L, field);
-  return tag_public_type(field.tag);
+  const Table *metatable = vm_metatable(L->isolate, api_value(L, index));
+  if (!metatable) return LUA_TNIL;
+  Value field = table_get_string(metatable, ALLOCATE_OR_THROW(L, string_from_c(L->isolate, name)));
+  return field.tag == TAG_NIL ? LUA_TNIL : api_push(L, field);
 }
 
 int luaL_callmeta(lua_State *L, int index, const char *name) {
@@ -39,6 +39,11 @@ int luaL_callmeta(lua_State *L, int index, const char *name) {
 }
 
 lua_Integer luaL_len(lua_State *L, int index) {
+  Value value = api_value(L, index);
+  if (LIKELY(value.tag == TAG_TABLE &&
+             !metatable_may_have(value.as.table->metatable, EVENT_LENGTH))) {
+    return table_length(value.as.table);
+  }
   lua_len(L, index);
   int converted;
   lua_Integer length = lua_tointegerx(L, -1, &converted);

@@ -3,23 +3,26 @@
 
 #include "vm/vm.h"
 
+// The slot for an index that is known to be on the stack. Callers mix both signs, so it is chosen
+// without a branch.
+static ALWAYS_INLINE Value *api_stack_slot(const lua_State *L, int index) {
+  uintptr_t from_base = (uintptr_t)(L->base - 1), from_top = (uintptr_t)L->top;
+  __asm__("" : "+r"(from_base), "+r"(from_top));
+  return (Value *)(index > 0 ? from_base : from_top) + index;
+}
+
 // The slot for a valid index; NULL for one that is only acceptable.
 static ALWAYS_INLINE Value *api_slot(lua_State *L, int index) {
-  if (index > 0) {
-    Value *slot = L->base + (index - 1);
+  if (LIKELY(index > LUA_REGISTRYINDEX)) {
+    Value *slot = api_stack_slot(L, index);
+    if (!slot) UNREACHABLE();
     return LIKELY(slot < L->top) ? slot : NULL;
   }
-  if (LIKELY(index > LUA_REGISTRYINDEX)) return L->top + index;
   if (index == LUA_REGISTRYINDEX) return &L->isolate->registry;
   const Value *function = L->base - 1;
   int upvalue = LUA_REGISTRYINDEX - index - 1;
   bool exists = function->tag == TAG_C_CLOSURE && upvalue < function->as.c_closure->upvalue_count;
   return exists ? &function->as.c_closure->upvalues[upvalue] : NULL;
-}
-
-// The slot for an index that is known to be on the stack.
-static ALWAYS_INLINE Value *api_stack_slot(lua_State *L, int index) {
-  return index > 0 ? L->base + (index - 1) : L->top + index;
 }
 
 static ALWAYS_INLINE Value api_value(lua_State *L, int index) {

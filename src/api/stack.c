@@ -20,7 +20,7 @@ static COLD Value *close_down_to(lua_State *L, Value *level) {
 
 void lua_settop(lua_State *L, int index) {
   Value *top = index >= 0 ? L->base + index : L->top + index + 1;
-  if (index >= 0) values_clear(L->top, top);
+  if (UNLIKELY(top > L->top)) values_clear(L->top, top);
   L->top = UNLIKELY(closing_is_pending(L, top)) ? close_down_to(L, top) : top;
 }
 
@@ -55,6 +55,10 @@ void lua_rotate(lua_State *L, int index, int count) {
   Value *first = api_stack_slot(L, index);
   if (count == 1) {
     stack_insert(L, first, api_pop(L));
+  } else if (count == -1) {
+    Value lowest = value_load(first);
+    values_copy(first, first + 1, L->top - 1 - first);
+    value_store(L->top - 1, lowest);
   } else {
     swap_blocks(first, count >= 0 ? L->top - count : first - count, L->top);
   }

@@ -22,7 +22,7 @@ static Value pointer_key(const void *pointer) {
 
 // ---- Reading ----
 
-static int get_field(lua_State *L, Value receiver, const char *name) {
+static ALWAYS_INLINE int get_field(lua_State *L, Value receiver, const char *name) {
   String *key = name_from_c(L, name);
   if (LIKELY(receiver.tag == TAG_TABLE)) {
     Value own = table_get_string(receiver.as.table, key);
@@ -38,7 +38,9 @@ int lua_getfield(lua_State *L, int index, const char *name) {
 }
 
 int lua_gettable(lua_State *L, int index) {
-  Value found = vm_index(L, api_value(L, index), value_load(L->top - 1));
+  Value receiver = api_value(L, index), key = value_load(L->top - 1);
+  Value found = LIKELY(receiver.tag == TAG_TABLE) ? table_get(receiver.as.table, key) : value_nil();
+  if (UNLIKELY(found.tag == TAG_NIL)) found = vm_index(L, receiver, key);
   L->top--;
   return api_push(L, found);
 }
@@ -79,11 +81,15 @@ int lua_next(lua_State *L, int index) {
 
 // ---- Writing ----
 
-static void set_field(lua_State *L, Value receiver, const char *name) {
+static ALWAYS_INLINE bool stores_raw(Value receiver) {
+  return receiver.tag == TAG_TABLE &&
+         !metatable_may_have(receiver.as.table->metatable, EVENT_NEW_INDEX);
+}
+
+static ALWAYS_INLINE void set_field(lua_State *L, Value receiver, const char *name) {
   Value key = value_string(name_from_c(L, name));
   Value value = value_load(L->top - 1);
-  if (LIKELY(receiver.tag == TAG_TABLE &&
-             !metatable_may_have(receiver.as.table->metatable, EVENT_NEW_INDEX))) {
+  if (LIKELY(stores_raw(receiver))) {
     Table *table = receiver.as.table;
     STORE_OR_THROW(L, table_set_string(L->isolate, table, key.as.string, value), table, key, value);
   } else {
@@ -99,7 +105,13 @@ void lua_setfield(lua_State *L, int index, const char *name) {
 }
 
 void lua_settable(lua_State *L, int index) {
-  vm_set_index(L, api_value(L, index), value_load(L->top - 2), value_load(L->top - 1));
+  Value receiver = api_value(L, index), key = value_load(L->top - 2),
+        value = value_load(L->top - 1);
+  if (LIKELY(stores_raw(receiver))) {
+    vm_raw_set(L, receiver.as.table, key, value);
+  } else {
+    vm_set_index(L, receiver, key, value);
+  }
   L->top -= 2;
 }
 
@@ -114,7 +126,7 @@ static ALWAYS_INLINE void set_item(lua_State *L, Table *table, lua_Integer key) 
 
 void lua_seti(lua_State *L, int index, lua_Integer key) {
   Value receiver = api_value(L, index);
-  if (LIKELY(receiver.tag == TAG_TABLE && !receiver.as.table->metatable)) {
+  if (LIKELY(stores_raw(receiver))) {
     set_item(L, receiver.as.table, key);
   } else {
     vm_set_index(L, receiver, value_integer(key), value_load(L->top - 1));

@@ -98,7 +98,7 @@ lua_CFunction lua_tocfunction(lua_State *L, int index) {
 
 void *lua_touserdata(lua_State *L, int index) {
   Value value = api_value(L, index);
-  if (value.tag == TAG_USERDATA) return userdata_bytes(value.as.userdata);
+  if (LIKELY(value.tag == TAG_USERDATA)) return userdata_bytes(value.as.userdata);
   return value.tag == TAG_LIGHT_USERDATA ? value.as.pointer : NULL;
 }
 

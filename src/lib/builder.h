@@ -4,6 +4,7 @@
 // Appending can throw out of memory, but runs no Lua code and does not move the stack.
 #pragma once
 
+#include "base/bytes.h"
 #include "lib/library.h"
 
 typedef struct Builder {
@@ -38,24 +39,6 @@ static ALWAYS_INLINE char *builder_reserve(Builder *builder, size_t size_bytes) 
     builder_grow(builder, size_bytes);
   }
   return builder->cursor;
-}
-
-// memcpy, without a call for the short pieces that most strings are made of.
-static ALWAYS_INLINE char *copy_bytes(char *to, const char *from, size_t length) {
-  if (length > 16) {
-    memcpy(to, from, length);
-  } else if (length >= 8) {
-    memcpy(to, from, 8);
-    memcpy(to + length - 8, from + length - 8, 8);
-  } else if (length >= 4) {
-    memcpy(to, from, 4);
-    memcpy(to + length - 4, from + length - 4, 4);
-  } else if (length > 0) {
-    to[0] = from[0];
-    to[length / 2] = from[length / 2];
-    to[length - 1] = from[length - 1];
-  }
-  return to + length;
 }
 
 static ALWAYS_INLINE void builder_append(Builder *builder, const char *bytes, size_t length) {

@@ -92,7 +92,7 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
 
 // ---- Starting a call ----
 
-// STEP_CALL, with the commonest case of call_begin() inline. A hook would have left an interrupt.
+// STEP_CALL, with the commonest cases of call_begin() inline. A hook would have left an interrupt.
 static ALWAYS_INLINE Step start_call(lua_State *L) {
   Isolate *isolate = L->isolate;
   Value *base = L->base;
@@ -107,6 +107,9 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
       values_clear(L->top, base + bytecode->parameter_count);
       return interpret(L, STEP_INTERPRET);
     }
+  } else if (base[-1].tag == TAG_C_FUNCTION && L->stack_limit - L->top >= LUA_MINSTACK &&
+             !hook_is_set(L)) {
+    return call_after_c(L, base[-1].as.c_function(L));
   }
   return call_begin(L, false);
 }
