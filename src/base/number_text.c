@@ -115,29 +115,18 @@ static int count_digits(uint64_t magnitude) {
   return guess + ((magnitude | 1) >= powers_of_ten[guess]);
 }
 
-enum { EIGHT_DIGITS = 100000000 };
-
-// Splits a number below 10^8 into fours, pairs and digits, all lanes of a word at once, and writes
-// the last `count`. One wide store also lets whoever reads the text next load it without a stall.
-static ALWAYS_INLINE char *write_up_to_eight(char *text, uint64_t number, int count) {
-  uint64_t fours = number / 10000 | number % 10000 << 32;
-  uint64_t hundreds = fours * 10486 >> 20 & 0x0000007f0000007f;
-  uint64_t pairs = hundreds | (fours - hundreds * 100) << 16;
-  uint64_t tens = pairs * 103 >> 10 & 0x000f000f000f000f;
-  uint64_t word = (tens | (pairs - tens * 10) << 8 | 0x3030303030303030) >> (64 - 8 * count);
-  memcpy(text, &word, sizeof word);
-  return text + count;
-}
-
-// Writes the last `count` digits of `magnitude`, and returns their end. It may write zeros in the
-// seven bytes after that.
-static ALWAYS_INLINE char *write_digits(char *text, uint64_t magnitude, int count) {
-  if (count > 8) {
-    uint64_t upper = magnitude / EIGHT_DIGITS;
-    if (count > 16) text = write_up_to_eight(text, upper / EIGHT_DIGITS, count - 16);
-    text = write_up_to_eight(text, upper % EIGHT_DIGITS, MINIMUM(count - 8, 8));
+// Writes the last `count` digits of `magnitude`, and returns their end.
+static char *write_digits(char *text, uint64_t magnitude, int count) {
+#define DECADE(d) d "0" d "1" d "2" d "3" d "4" d "5" d "6" d "7" d "8" d "9"
+  static const char pairs[] = DECADE("0") DECADE("1") DECADE("2") DECADE("3") DECADE("4")
+      DECADE("5") DECADE("6") DECADE("7") DECADE("8") DECADE("9");
+#undef DECADE
+  int left = count;
+  for (; left >= 2; left -= 2, magnitude /= 100) {
+    memcpy(text + left - 2, pairs + magnitude % 100 * 2, 2);
   }
-  return write_up_to_eight(text, magnitude % EIGHT_DIGITS, MINIMUM(count, 8));
+  if (left) text[0] = (char)('0' + magnitude % 10);
+  return text + count;
 }
 
 size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]) {

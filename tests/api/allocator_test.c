@@ -101,6 +101,39 @@ static void a_refusal_collects_even_when_stopped(void **state) {
   close_and_settle(L, &account);
 }
 
+// Refuses everything but the first few requests after a collection.
+typedef struct Miser {
+  uint64_t collection_count;
+  int allowance;
+} Miser;
+
+static void *allocate_grudgingly(void *data, void *block, size_t old_bytes, size_t new_bytes) {
+  Miser *miser = data;
+  uint64_t collection_count = host_counter("gc.major");
+  if (collection_count != miser->collection_count) *miser = (Miser){collection_count, 12};
+  if (new_bytes > (block ? old_bytes : 0) && miser->allowance-- <= 0) return NULL;
+  if (new_bytes) return realloc(block, new_bytes);
+  free(block);
+  return NULL;
+}
+
+// Whatever a library function holds while it allocates must survive an emergency collection.
+static void the_libraries_work_between_emergencies(void **state) {
+  static const char *const subjects[] = {"base_load", "coroutine", "debug",         "io",
+                                         "os",        "string",    "string_format", "string_pack",
+                                         "table",     "utf8"};
+  (void)state;
+  uint64_t before = host_counter("gc.major");
+  for (size_t i = 0; i < sizeof subjects / sizeof *subjects; i++) {
+    Miser miser = {0};
+    lua_State *L = lua_newstate(allocate_grudgingly, &miser);
+    luaL_openlibs(L);
+    assert_runs(L, lua_pushfstring(L, "dofile 'lib/%s_test.lua'", subjects[i]));
+    lua_close(L);
+  }
+  assert_true(host_counter("gc.major") > before + 100);
+}
+
 static void the_state_is_usable_after_running_out(void **state) {
   static const char *const hoarders[] = {
       "local list while true do list = { list } end",
@@ -166,6 +199,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       HOT_TEST(each_request_is_refused_in_turn),
       HOT_TEST(a_refusal_collects_even_when_stopped),
+      HOT_TEST(the_libraries_work_between_emergencies),
       HOT_TEST(the_state_is_usable_after_running_out),
       cmocka_unit_test(calling_a_light_function_allocates_nothing),
       cmocka_unit_test(the_default_allocator_can_be_wrapped),
