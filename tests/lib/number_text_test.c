@@ -101,7 +101,7 @@ static void floats_are_read_as_strtod_reads_them(void **state) {
   static const char *const formats[] = {"%#.*f", "%.*e", "%#.*G", "%.*a"};
   unsigned short seed[3] = {3};
   for (int i = 0; i < ROUND_COUNT; i++) {
-    char text[128];
+    char text[512];
     int length = snprintf(text, sizeof text, formats[i % 4], i % 21, random_float(seed));
     Numeral numeral = numeral_parse(text, (size_t)length);
     double expected = strtod(text, NULL);
