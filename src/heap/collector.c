@@ -37,6 +37,10 @@ static size_t percent_of(size_t bytes, int percent) {
 
 static size_t paced_bytes(const Heap *heap) { return heap->bytes + heap->owner_bytes; }
 
+static size_t allocated_since_step(const Heap *heap) {
+  return heap->bytes - MINIMUM(heap->bytes, heap->bytes_after_step);
+}
+
 static size_t step_bytes(const Heap *heap) {
   if (heap->is_stressed) return STRESS_STEP_BYTES;
   return (size_t)1 << MINIMUM(MAXIMUM(heap->step_size_log, 0), STEP_SIZE_LOG_LIMIT);
@@ -54,6 +58,8 @@ static void schedule_step(Heap *heap) {
     // Each minor collection scans the active stacks whole, so deep ones must make them rarer.
     allowance = heap->is_stressed ? allowance + heap->stack_bytes / 4
                                   : MAXIMUM(heap->nursery_bytes, heap->stack_bytes);
+    allowance -= MINIMUM(allowance, heap->born_while_sweeping_bytes);
+    heap->born_while_sweeping_bytes = 0;
   }
   heap->bytes_after_step = heap->bytes;
   heap->step_at_bytes = heap->bytes + allowance;
@@ -115,6 +121,7 @@ static void collect_young(Heap *heap, lua_State *running) {
 
 static void begin_major(Heap *heap, lua_State *running) {
   heap->phase = PHASE_MARKING;
+  heap->born_while_sweeping_bytes = 0;
   heap->remembered.count = 0;
   heap->remembered_overflowed = false;
   owners_begin_major(heap);
@@ -151,6 +158,7 @@ static bool advance_major(Heap *heap, lua_State *running, size_t budget_bytes) {
 
 // Does the work for that much allocation. Returns true if a collection ended.
 static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
+  if (heap->phase == PHASE_SWEEPING) heap->born_while_sweeping_bytes += allocated_since_step(heap);
   if (heap->phase != PHASE_IDLE) {
     return advance_major(heap, running, work_for(heap, MAXIMUM(allocated_bytes, step_bytes(heap))));
   }
@@ -163,10 +171,6 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
   heap->allocated_bytes += allocated_bytes;
   if (major_is_due(heap)) begin_major(heap, running);
   return true;
-}
-
-static size_t allocated_since_step(const Heap *heap) {
-  return heap->bytes - MINIMUM(heap->bytes, heap->bytes_after_step);
 }
 
 bool heap_step(lua_State *running) {

@@ -148,6 +148,7 @@ typedef struct Heap {
   // The pace. See collector.c.
   size_t nursery_bytes;
   size_t bytes_after_step;
+  size_t born_while_sweeping_bytes;  // they are young, so they fill part of the next nursery
   size_t major_at_bytes;
   size_t major_growth_bytes;  // how far that was from what the last major collection left
   size_t allocated_bytes;     // since then, garbage included

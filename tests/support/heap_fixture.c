@@ -1,6 +1,6 @@
 #include "support/heap_fixture.h"
 
-// Each allocation starts with its size, and is 16 bytes off any larger alignment.
+// Each allocation starts with its size.
 typedef struct Prefix {
   _Alignas(16) size_t size_bytes;
 } Prefix;
@@ -19,10 +19,10 @@ static void *allocate(void *data, void *memory, size_t old_bytes, size_t new_byt
     free(prefix);
     return NULL;
   }
-  prefix = realloc(prefix, sizeof *prefix + new_bytes);
-  prefix->size_bytes = new_bytes;
-  if (new_bytes > old_bytes) memset((char *)(prefix + 1) + old_bytes, 0xa5, new_bytes - old_bytes);
-  return prefix + 1;
+  Prefix *moved = realloc(prefix, sizeof *moved + new_bytes);
+  moved->size_bytes = new_bytes;
+  if (new_bytes > old_bytes) memset((char *)(moved + 1) + old_bytes, 0xa5, new_bytes - old_bytes);
+  return moved + 1;
 }
 
 int fixture_set_up(void **state) {
