@@ -32,6 +32,10 @@ static ALWAYS_INLINE Value get_by_bits(const Table *table, Value key) {
   return slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
 }
 
+int32_t table_find_slot(const Table *table, Value key) {
+  return shape_is_dictionary(table->shape) ? find_by_bits(table->shape, key) : SLOT_ABSENT;
+}
+
 Value table_get_sparse(const Table *table, int64_t key) {
   if (key > 0 && !(table->flags & TABLE_IS_SPARSE)) return value_nil();
   return get_by_bits(table, value_integer(key));

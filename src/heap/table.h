@@ -18,6 +18,9 @@ Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) MU
 Value table_get(const Table *table, Value key);
 Value table_get_sparse(const Table *table, int64_t key);
 
+// The slot of a key that is an integer or is compared by address, or SLOT_ABSENT.
+int32_t table_find_slot(const Table *table, Value key);
+
 static inline Value table_get_integer(const Table *table, int64_t key) {
   if (LIKELY((uint64_t)key - 1 < table->array_length)) return cell_load(table->array, key - 1);
   return table_get_sparse(table, key);

@@ -21,6 +21,10 @@ static ALWAYS_INLINE int32_t find_field(Feedback *site, const Shape *shape, cons
 
 // ---- Reading ----
 
+static ALWAYS_INLINE Value value_in_slot(const Table *table, int32_t slot) {
+  return slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
+}
+
 bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
                            const Value *key, Value *to) {
   Table *metatable = vm_metatable(isolate, *receiver);
@@ -28,6 +32,9 @@ bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiv
   if (receiver->tag != TAG_TABLE) {
     if (metatable_get(metatable, EVENT_INDEX).tag != TAG_TABLE) return false;
     flag = receiver->tag == TAG_STRING ? SEEN_STRING : SEEN_GENERIC;
+  } else if (LOAD_RELAXED(site->flags) & SEEN_GENERIC) {
+    // Where a function was called before, looking for one first saves a lookup that must fail.
+    if (tag_is_function(metatable_get(metatable, EVENT_INDEX).tag)) return false;
   }
   Value found = type_lookup(isolate, metatable, value_load(key));
   return found.tag != TAG_UNRESOLVED && access_deliver(site, flag, found, to);
@@ -48,19 +55,22 @@ bool access_read_field_slowly(Isolate *isolate, Feedback *site, const Value *rec
                               const Value *name, Value *to) {
   const Table *table = receiver->as.table;
   int32_t slot = find_field(site, table->shape, name->as.string, false);
-  Value own = slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
-  return own_or_inherited(isolate, site, receiver, name, own, 0, to);
+  return own_or_inherited(isolate, site, receiver, name, value_in_slot(table, slot), 0, to);
 }
 
 bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver, int64_t key,
                          Value *to) {
+  Value index = value_integer(key);
   Value own = value_nil();
   uint16_t key_flag = SEEN_INTEGER_KEY;
   if (receiver->tag == TAG_TABLE) {
-    own = table_get_integer(receiver->as.table, key);
-    if ((uint64_t)key - 1 < receiver->as.table->array_length) key_flag = SEEN_ARRAY;
+    const Table *table = receiver->as.table;
+    if ((uint64_t)key - 1 < table->array_length) {
+      key_flag = SEEN_ARRAY;
+    } else if (key <= 0 || (table->flags & TABLE_IS_SPARSE)) {
+      own = value_in_slot(table, table_find_slot(table, index));
+    }
   }
-  Value index = value_integer(key);
   return own_or_inherited(isolate, site, receiver, &index, own, key_flag, to);
 }
 
@@ -78,8 +88,8 @@ bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, co
     const Table *table = receiver->as.table;
     int32_t slot = access_probe_shape(table->shape, key->as.string);
     if (LIKELY(slot != SLOT_UNKNOWN)) {
-      Value own = slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
-      return own_or_inherited(isolate, site, receiver, key, own, SEEN_STRING_KEY, to);
+      return own_or_inherited(isolate, site, receiver, key, value_in_slot(table, slot),
+                              SEEN_STRING_KEY, to);
     }
   }
   return read_any_slowly(isolate, site, receiver, key, to);
@@ -99,7 +109,8 @@ bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, S
   Tag old_tag = slot == SLOT_ABSENT ? TAG_NIL : *cell_tag(table->slots, (size_t)slot);
   bool is_stored = access_can_overwrite(site, table, old_tag, guarded_flag(table)) &&
                    table_set_field(isolate, table, name, value_load(value)) == STORE_DONE;
-  if (is_shared && slot == SLOT_ABSENT && !site_knows_other_shape(site, shape)) {
+  bool is_first = (uint16_t)LOAD_RELAXED(site->field.first) == shape->id;
+  if (is_shared && slot == SLOT_ABSENT && !is_first && !site_knows_other_shape(site, shape)) {
     bool has_moved = table->shape != shape && !shape_is_dictionary(table->shape);
     record_new_shape(site, shape, has_moved ? FIELD_TRANSITION | table->shape->id : FIELD_ABSENT);
   }
@@ -114,22 +125,31 @@ static uint16_t store_key_flag(const Table *table, Value key) {
   return index == table->array_length ? SEEN_APPEND : SEEN_INTEGER_KEY;
 }
 
+// Whether a key can be looked for as it is. A string may still lack its hash.
+static bool is_normal_key(Tag tag) { return tag == TAG_INTEGER || tag > TAG_FLOAT; }
+
+static NOINLINE bool write_through_heap(Isolate *isolate, Feedback *site, Table *table, Value key,
+                                        const Value *value) {
+  uint16_t flags = store_key_flag(table, key) | guarded_flag(table);
+  return access_can_overwrite(site, table, table_get(table, key).tag, flags) &&
+         table_set(isolate, table, key, value_load(value)) == STORE_DONE;
+}
+
 bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
                       const Value *value) {
-  uint16_t flags = store_key_flag(table, key) | guarded_flag(table);
+  uint16_t flag = store_key_flag(table, key);
+  if (UNLIKELY(guarded_flag(table) || flag == SEEN_ARRAY || !is_normal_key(key.tag))) {
+    return write_through_heap(isolate, site, table, key, value);
+  }
+  if (key.tag == TAG_STRING) string_hash(key.as.string);
+  int32_t slot = key.tag == TAG_STRING ? shape_find_string(table->shape, key.as.string)
+                                       : table_find_slot(table, key);
   Value stored = value_load(value);
-  if (flags != SEEN_STRING_KEY) {
-    return access_can_overwrite(site, table, table_get(table, key).tag, flags) &&
+  if (slot == SLOT_ABSENT) {
+    return access_can_fill(site, table, flag) &&
            table_set(isolate, table, key, stored) == STORE_DONE;
   }
-  string_hash(key.as.string);
-  int32_t slot = shape_find_string(table->shape, key.as.string);
-  if (slot == SLOT_ABSENT) {
-    return access_can_fill(site, table, flags) &&
-           table_set_string(isolate, table, key.as.string, stored) == STORE_DONE;
-  }
-  if (!access_can_overwrite(site, table, *cell_tag(table->slots, (size_t)slot), flags))
-    return false;
+  if (!access_can_overwrite(site, table, *cell_tag(table->slots, (size_t)slot), flag)) return false;
   cell_store(table->slots, (size_t)slot, stored);
   heap_barrier(isolate, &table->object, stored, &table->slots[slot]);
   return true;

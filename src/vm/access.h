@@ -31,10 +31,10 @@ static ALWAYS_INLINE int32_t access_probe_shape(const Shape *shape, const String
 static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Shape *shape,
                                                  const String *name, Habit habit) {
   if (habit == HABIT_GLOBAL ? LIKELY(shape_is_dictionary(shape)) : shape_is_dictionary(shape)) {
+    if (UNLIKELY(!(LOAD_RELAXED(site->flags) & SEEN_DICTIONARY))) return SLOT_UNKNOWN;
     uint16_t hint = LOAD_RELAXED(site->field.dictionary_slot);
-    bool is_known = LIKELY(LOAD_RELAXED(site->flags) & SEEN_DICTIONARY) &&
-                    LIKELY(shape_has_string_at(shape, name, hint));
-    return is_known ? hint : SLOT_UNKNOWN;
+    if (LIKELY(shape_has_string_at(shape, name, hint))) return hint;
+    return access_probe_shape(shape, name) == SLOT_ABSENT ? SLOT_ABSENT : SLOT_UNKNOWN;
   }
   return LIKELY(site_knows_other_shape(site, shape)) ? access_probe_shape(shape, name)
                                                      : SLOT_UNKNOWN;
@@ -47,6 +47,8 @@ bool access_read_field_slowly(Isolate *isolate, Feedback *site, const Value *rec
                               const Value *name, Value *to);
 bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key,
                      Value *to);
+
+// For a key that has no value in the array part.
 bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver, int64_t key,
                          Value *to);
 

@@ -58,18 +58,12 @@ static Step unwind(lua_State *L, int status) {
 
 static Step return_from_metamethod(lua_State *L, Link link) {
   Value *caller = L->base - link_distance(link);
-  if (UNLIKELY(!frame_is_lua(caller))) {
-    L->top = L->base - 1;
-    L->base = caller;
-    if (frame_is_placeholder(caller)) return unwind(L, (int)link_site(link));
-    L->transfer_count = (int)link_site(link);
-    return STEP_C_RETURNED;
-  }
-  OperationStatus status = operation_resume(L);
-  if (status == OPERATION_CALL) return STEP_CALL;
-  L->isolate->next_thread = L;
-  L->hook_pc = L->pc;
-  return interpret_after_operation(L, status);
+  if (LIKELY(frame_is_lua(caller))) return interpret(L, STEP_RETURN);
+  L->top = L->base - 1;
+  L->base = caller;
+  if (frame_is_placeholder(caller)) return unwind(L, (int)link_site(link));
+  L->transfer_count = (int)link_site(link);
+  return STEP_C_RETURNED;
 }
 
 static ALWAYS_INLINE Step follow_link(lua_State *L) {

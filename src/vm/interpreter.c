@@ -118,6 +118,11 @@ static ALWAYS_INLINE bool returns_to_interpreted_call(Link link) {
   return !(link & (LINK_KIND_MASK | LINK_MACHINE));
 }
 
+static ALWAYS_INLINE bool returns_to_interpreted_operation(const Value *base, Link link) {
+  return link_kind(link) == LINK_OPERATION && !(link & LINK_MACHINE) &&
+         frame_is_lua(base - link_distance(link));
+}
+
 // link_make() for a LINK_CALL, from offsets in bytes, which saves dividing them.
 static ALWAYS_INLINE Link interpreted_call_link(size_t distance_bytes, size_t site_bytes) {
   return distance_bytes * (link_make(0, LINK_CALL, 1, 0) / sizeof(Value)) +
@@ -141,12 +146,13 @@ Step interpret(lua_State *L, Step step) {
   Value *callee;
   Value *top;
   Link link;
+  OperationStatus status;
 
   RESTORE();
   if (step == STEP_RETURN) {
     top = L->top;
     link = frame_return_link(base);
-    goto returned;
+    goto return_through_link;
   }
   ENTER(frame_bytecode(base));
   pc = bytecode->code + L->pc;
@@ -322,14 +328,17 @@ op_TEST_SET:
 
 op_FOR_PREPARE: {
   Value *loop = A;
-  if (UNLIKELY(loop[0].tag != TAG_INTEGER || loop[1].tag != TAG_INTEGER ||
-               loop[2].tag != TAG_INTEGER || loop[2].as.integer == 0)) {
-    goto operation;
+  bool runs;
+  if (LIKELY(loop[0].tag == TAG_INTEGER && loop[1].tag == TAG_INTEGER &&
+             loop[2].tag == TAG_INTEGER && loop[2].as.integer != 0)) {
+    record_flags(SITE, SEEN_INTEGERS);
+    runs = numeric_for_count(loop, loop[0].as.integer, loop[1].as.integer, loop[2].as.integer);
+  } else {
+    SAVE();
+    L->top = base + bytecode->frame_size;
+    runs = numeric_for_prepare(L, SITE, loop);
   }
-  record_flags(SITE, SEEN_INTEGERS);
-  if (!numeric_for_count(loop, loop[0].as.integer, loop[1].as.integer, loop[2].as.integer)) {
-    pc += pc->wide;
-  }
+  if (!runs) pc += pc->wide;
   NEXT();
 }
 op_FOR_LOOP: {
@@ -542,6 +551,7 @@ return_through_link:
   if (UNLIKELY(!returns_to_interpreted_call(link))) {
     L->base = base;
     L->top = top;
+    if (returns_to_interpreted_operation(base, link)) goto metamethod_returned;
     LEAVE(STEP_RETURN);
   }
 returned:
@@ -565,10 +575,28 @@ take_results:
 
   // ---- Slow paths ----
 
+metamethod_returned:
+  callee = base - 1;
+  base -= link_distance(link);
+  ENTER(frame_bytecode(base));
+  pc = bytecode->code + link_site(link);
+  L->hook_pc = link_site(link);
+  if (operation_is_read(pc->opcode)) {
+    record_type(SITE, callee->tag);
+  } else if (pc->opcode >= OP_SET_GLOBAL && pc->opcode <= OP_SET_FIELD) {
+    NEXT();
+  } else if (pc->opcode >= OP_CONCAT) {
+    status = operation_resume(L);
+    goto operation_over;
+  }
+  value_copy(A, callee);
+  NEXT();
+
 op_MARK_TO_CLOSE:
-operation: {
+operation:
   SAVE();
-  OperationStatus status = operation_start(L, 0);
+  status = operation_start(L, 0);
+operation_over:
   if (status == OPERATION_CALL) {
     L->isolate->next_thread = L;
     step = STEP_CALL;
@@ -577,10 +605,11 @@ operation: {
   base = L->base;
   if (opcode_is_test(pc->opcode)) BRANCH(status == OPERATION_TRUE);
   if (pc->opcode == OP_ITERATE_PREPARE) goto iterate_first;
-  if (pc->opcode == OP_FOR_PREPARE && status == OPERATION_FALSE) pc += pc->wide;
-  if (pc->opcode == OP_RETURN) LEAVE(interpret_after_operation(L, status));
+  if (pc->opcode == OP_RETURN) {
+    if (pc->b) L->top = A + pc->b - 1;
+    LEAVE(call_finish_lua(L, A));
+  }
   NEXT();
-}
 
 allocation_edge:
   SAVE();
@@ -591,6 +620,7 @@ allocation_edge:
   NEXT();
 
 hooked:
+  if (hook_only_counts(L, pc->opcode)) goto *plain_labels[pc->opcode];
   SAVE();
   if (!hook_instruction(L)) return hook_yield(L);
   RESTORE();
@@ -601,19 +631,4 @@ hooked:
     case OP_RETURN_ONE: L->top = A + (pc->opcode == OP_RETURN_ONE); LEAVE(call_finish_lua(L, A));
     default: goto *plain_labels[pc->opcode];
   }
-}
-
-Step interpret_after_operation(lua_State *L, OperationStatus status) {
-  const Instruction *instruction = &frame_bytecode(L->base)->code[L->pc];
-  if (instruction->opcode == OP_RETURN) {
-    Value *first = L->base + operand_index(instruction->a);
-    if (instruction->b) L->top = first + instruction->b - 1;
-    return call_finish_lua(L, first);
-  }
-  L->pc++;
-  if (opcode_is_test(instruction->opcode)) {
-    bool jumps = (status == OPERATION_TRUE) == (instruction->flags & FLAG_EXPECTED);
-    L->pc += 1 + (jumps ? (uint32_t)instruction[1].wide : 0);
-  }
-  return STEP_INTERPRET;
 }

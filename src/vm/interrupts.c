@@ -56,7 +56,7 @@ static void review_hooks(lua_State *L) {
 
 void vm_handle_interrupts(lua_State *L) {
   Isolate *isolate = L->isolate;
-  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) review_hooks(L);
+  if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
   // The heap asks again when it next refills a list.
   if (isolate->is_finalizing) {
     AND_RELAXED(isolate->interrupts, ~(uint32_t)(INTERRUPT_COLLECT | INTERRUPT_FINALIZE));

@@ -4,8 +4,10 @@
 #include "vm/record.h"
 #include "vm/type_errors.h"
 
-static Value control_number(lua_State *L, Feedback *site, const Value *operand, const char *role) {
-  if (!tag_is_number(operand->tag)) record_flags(site, SEEN_GENERIC);
+static ALWAYS_INLINE Value control_number(lua_State *L, Feedback *site, const Value *operand,
+                                          const char *role) {
+  if (LIKELY(tag_is_number(operand->tag))) return value_load(operand);
+  record_flags(site, SEEN_GENERIC);
   Value number = vm_to_number(*operand);
   if (number.tag != TAG_NIL) return number;
   vm_error(L, "bad 'for' %s (number expected, got %s)", role, value_type_name(*operand));

@@ -7,6 +7,7 @@
 #include "vm/frames.h"
 #include "vm/numeric_for.h"
 #include "vm/operators.h"
+#include "vm/quick.h"
 #include "vm/tiering.h"
 #include "vm/type_errors.h"
 
@@ -47,7 +48,7 @@ static Value *registers_end(const Operation *operation) {
 }
 
 // Links the metamethod that has been pushed with `argument_count` arguments.
-static OperationStatus call_pushed(const Operation *operation, int argument_count) {
+static ALWAYS_INLINE OperationStatus call_pushed(const Operation *operation, int argument_count) {
   lua_State *L = operation->L;
   Value *base = L->top - argument_count;
   uint32_t site = operation->return_site ? operation->return_site : L->pc;
@@ -65,17 +66,17 @@ static OperationStatus store_or_call(const Operation *operation, Value result) {
 
 // ---- Tables ----
 
-static bool is_read(Opcode opcode) {
-  return (opcode >= OP_GET_GLOBAL && opcode <= OP_GET_FIELD) || opcode == OP_GET_METHOD;
-}
+// The interpreter comes here only after access.h has given up, and need not ask it again.
+static bool is_first_attempt(const Operation *operation) { return operation->return_site != 0; }
 
 static OperationStatus read_key(const Operation *operation, const Value *receiver, const Value *key,
                                 bool is_name) {
   lua_State *L = operation->L;
   Feedback *site = operation->site;
   Value *to = register_at(operation, operation->instruction.a);
-  if (is_name ? access_read_field(L, site, receiver, key, to, HABIT_RECORD)
-              : access_read(L, site, receiver, key, to)) {
+  if (is_first_attempt(operation) &&
+      (is_name ? access_read_field(L, site, receiver, key, to, HABIT_RECORD)
+               : access_read(L, site, receiver, key, to))) {
     return OPERATION_TRUE;
   }
   record_flags(site, SEEN_GENERIC);
@@ -99,8 +100,8 @@ static OperationStatus write_key(const Operation *operation, const Value *receiv
   lua_State *L = operation->L;
   Feedback *site = operation->site;
   const Value *value = operand_x(operation);
-  if (is_name ? access_write_field(L, site, receiver, key, value)
-              : access_write(L, site, receiver, key, value)) {
+  if (is_first_attempt(operation) && (is_name ? access_write_field(L, site, receiver, key, value)
+                                              : access_write(L, site, receiver, key, value))) {
     return OPERATION_TRUE;
   }
   record_flags(site, SEEN_GENERIC);
@@ -140,9 +141,13 @@ static OperationStatus length(const Operation *operation) {
 // `a` and `b` are in the order that the source wrote them.
 static OperationStatus compute(const Operation *operation, int code, const Value *a, const Value *b,
                                uint16_t flag) {
-  bool is_plain = flag != SEEN_GENERIC && number_operate(code, *a, *b).tag != TAG_UNRESOLVED;
-  record_flags(operation->site, is_plain ? flag : SEEN_GENERIC);
-  return store_or_call(operation, operator_arithmetic(operation->L, code, a, b));
+  Value result = flag == SEEN_GENERIC ? value_of_tag(TAG_UNRESOLVED) : number_operate(code, *a, *b);
+  if (result.tag == TAG_UNRESOLVED) {
+    record_flags(operation->site, SEEN_GENERIC);
+    return store_or_call(operation, operator_arithmetic(operation->L, code, a, b));
+  }
+  record_flags(operation->site, flag);
+  return store_or_call(operation, result);
 }
 
 static OperationStatus binary(const Operation *operation, int code, const Value *c, bool swapped) {
@@ -193,21 +198,13 @@ static OperationStatus outcome_or_call(const Operation *operation, Value outcome
   return tag_is_truthy(outcome.tag) ? OPERATION_TRUE : OPERATION_FALSE;
 }
 
-static bool may_define_equality(const lua_State *L, Value value) {
-  return metatable_may_have(vm_metatable(L->isolate, value), EVENT_EQUAL);
-}
-
 static OperationStatus equal(const Operation *operation, Value b) {
-  lua_State *L = operation->L;
-  Value a = value_load(register_at(operation, operation->instruction.a));
-  uint16_t other = SEEN_IDENTITY;
-  if (a.tag == b.tag && a.tag == TAG_STRING) other = SEEN_STRINGS;
-  if (a.tag == b.tag && (a.tag == TAG_TABLE || a.tag == TAG_USERDATA) && a.as.bits != b.as.bits &&
-      (may_define_equality(L, a) || may_define_equality(L, b))) {
-    other = SEEN_GENERIC;
-  }
-  record_flags(operation->site, number_pair_flag(a.tag, b.tag, other));
-  return outcome_or_call(operation, operator_equal(L, a, b));
+  const Value *a = register_at(operation, operation->instruction.a);
+  bool outcome;
+  if (quick_equal(operation->site, a, &b, &outcome))
+    return outcome ? OPERATION_TRUE : OPERATION_FALSE;
+  record_flags(operation->site, SEEN_GENERIC);
+  return outcome_or_call(operation, operator_equal(operation->L, value_load(a), b));
 }
 
 static OperationStatus order(const Operation *operation, Event event, Value b, bool swapped) {
@@ -366,7 +363,7 @@ OperationStatus operation_resume(lua_State *L) {
       L->top = slot - 1;
       return concatenate(&operation);
     default:
-      if (is_read(opcode)) record_type(operation.site, result.tag);
+      if (operation_is_read(opcode)) record_type(operation.site, result.tag);
       return store_or_call(&operation, result);
   }
 }

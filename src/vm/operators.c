@@ -42,7 +42,7 @@ int vm_compare_strings(const String *a, const String *b) {
 
 // ---- Up to the metamethod ----
 
-static Value metamethod_of(const lua_State *L, Value value, Event event) {
+static ALWAYS_INLINE Value metamethod_of(const lua_State *L, Value value, Event event) {
   return metatable_get(vm_metatable(L->isolate, value), event);
 }
 
@@ -51,10 +51,12 @@ static Value metamethod_of_either(const lua_State *L, Value a, Value b, Event ev
   return method.tag != TAG_NIL ? method : metamethod_of(L, b, event);
 }
 
-static Value push_call(lua_State *L, Value method, Value a, Value b) {
-  vm_push(L, method);
-  vm_push(L, a);
-  vm_push(L, b);
+static ALWAYS_INLINE Value push_call(lua_State *L, Value method, Value a, Value b) {
+  Value *function = L->top;
+  L->top += 3;
+  value_store(&function[0], method);
+  value_store(&function[1], a);
+  value_store(&function[2], b);
   return value_of_tag(TAG_UNRESOLVED);
 }
 

@@ -104,11 +104,21 @@ static ALWAYS_INLINE bool quick_order(bool equal_is_enough, Feedback *site, cons
   return true;
 }
 
+static ALWAYS_INLINE bool may_define_equality(const Value *value) {
+  if (value->tag == TAG_TABLE) return metatable_may_have(value->as.table->metatable, EVENT_EQUAL);
+  return value->tag == TAG_USERDATA &&
+         metatable_may_have(value->as.userdata->metatable, EVENT_EQUAL);
+}
+
 static ALWAYS_INLINE bool quick_equal(Feedback *site, const Value *a, const Value *b,
                                       bool *outcome) {
   Tag tag = a->tag;
   if (tag != b->tag) {
-    if (UNLIKELY(tag_is_number(tag) && tag_is_number(b->tag))) return false;
+    if (UNLIKELY(tag_is_number(tag) && tag_is_number(b->tag))) {
+      record_flags(site, tag == TAG_INTEGER ? SEEN_INTEGER_FLOAT : SEEN_FLOAT_INTEGER);
+      *outcome = number_compare(value_load(a), value_load(b)) == ORDER_EQUAL;
+      return true;
+    }
     record_flags(site, SEEN_IDENTITY);
     *outcome = false;
   } else if (tag == TAG_STRING) {
@@ -122,14 +132,7 @@ static ALWAYS_INLINE bool quick_equal(Feedback *site, const Value *a, const Valu
     *outcome = a->as.number == b->as.number;
   } else {
     *outcome = !tag_has_payload(tag) || a->as.bits == b->as.bits;
-    if (!*outcome && tag == TAG_TABLE) {
-      if (UNLIKELY(metatable_may_have(a->as.table->metatable, EVENT_EQUAL) ||
-                   metatable_may_have(b->as.table->metatable, EVENT_EQUAL))) {
-        return false;
-      }
-    } else if (!*outcome && UNLIKELY(tag == TAG_USERDATA)) {
-      return false;
-    }
+    if (!*outcome && UNLIKELY(may_define_equality(a) || may_define_equality(b))) return false;
     record_flags(site, SEEN_IDENTITY);
   }
   return true;
