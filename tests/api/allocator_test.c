@@ -117,18 +117,34 @@ static void *allocate_grudgingly(void *data, void *block, size_t old_bytes, size
   return NULL;
 }
 
-// Whatever a library function holds while it allocates must survive an emergency collection.
+// Whatever a library function or an instruction holds while it allocates must survive an emergency
+// collection.
 static void the_libraries_work_between_emergencies(void **state) {
-  static const char *const subjects[] = {"base_load", "coroutine", "debug",         "io",
-                                         "os",        "string",    "string_format", "string_pack",
-                                         "table",     "utf8"};
+  static const char *const subjects[] = {"lib/base_load",
+                                         "lib/coroutine",
+                                         "lib/debug",
+                                         "lib/io",
+                                         "lib/os",
+                                         "lib/string",
+                                         "lib/string_format",
+                                         "lib/string_pack",
+                                         "lib/table",
+                                         "lib/utf8",
+                                         "language/calls",
+                                         "language/closing",
+                                         "language/closures",
+                                         "language/coroutines",
+                                         "language/errors",
+                                         "language/field_sites",
+                                         "language/hooks",
+                                         "language/metamethods"};
   (void)state;
   uint64_t before = host_counter("gc.major");
   for (size_t i = 0; i < sizeof subjects / sizeof *subjects; i++) {
     Miser miser = {0};
     lua_State *L = lua_newstate(allocate_grudgingly, &miser);
     luaL_openlibs(L);
-    assert_runs(L, lua_pushfstring(L, "dofile 'lib/%s_test.lua'", subjects[i]));
+    assert_runs(L, lua_pushfstring(L, "dofile '%s_test.lua'", subjects[i]));
     lua_close(L);
   }
   assert_true(host_counter("gc.major") > before + 100);

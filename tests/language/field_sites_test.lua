@@ -39,3 +39,16 @@ for step = 1, 6000 do
     objects[index], fields[index], parents[index] = {}, {}, nil
   end
 end
+
+-- The same for computed keys, against a model that is searched in order.
+local KEYS = {0, -1, 1, 2, 3, 4, 5, 2.0, 1000, 1 << 40, 0.5, true, false, "a", ("long"):rep(20), {}, print}
+for _ = 1, 10 do
+  local object, model = {}, {}
+  for step = 1, 200 do
+    local key, position = pick(KEYS), 1
+    while KEYS[position] ~= key do position = position + 1 end
+    assert(object[key] == (model[position] or nil))
+    model[position] = math.random(3) > 1 and step
+    object[key] = model[position] or nil
+  end
+end
