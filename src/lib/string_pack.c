@@ -154,6 +154,7 @@ static ALWAYS_INLINE void append_bits(Builder *builder, const Layout *layout, si
 static uint64_t load_bits(const Layout *layout, Field field, const char *bytes) {
   size_t size = field.size_bytes;
   bool is_signed = field.kind == FIELD_SIGNED;
+  assert(size > 0);
   if (LIKELY(size <= sizeof(uint64_t))) {
     size_t spare = 8 * (sizeof(uint64_t) - size);
     uint64_t word = spare ? text_last_word(bytes, size) : text_word(bytes);

@@ -28,9 +28,9 @@ static void *allocate(void *data, void *block, size_t old_bytes, size_t new_byte
     free(header);
     return NULL;
   }
-  header = realloc(header, sizeof *header + new_bytes);
-  *header = new_bytes;
-  return header + 1;
+  size_t *moved = realloc(header, sizeof *header + new_bytes);
+  *moved = new_bytes;
+  return moved + 1;
 }
 
 static lua_State *open_with(Account *account) {

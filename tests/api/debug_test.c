@@ -61,6 +61,7 @@ static void stop(lua_State *L, lua_Debug *record) {
 
 static void ask_to_stop(int signal_number) {
   (void)signal_number;
+  // NOLINTNEXTLINE(bugprone-signal-handler): being safe here is what is tested.
   lua_sethook(looping, stop, LUA_MASKCOUNT, 1);
 }
 

@@ -1,15 +1,17 @@
 // Whole states: their defaults, collector, warnings and chunks.
 #include "support/host.h"
 
+static void **extra_space(lua_State *L) { return lua_getextraspace(L); }
+
 static void the_registry_and_extra_space_are_where_hosts_look(void **state) {
   lua_State *L = *state;
   assert_int_equal(lua_version(L), 504);
   luaL_checkversion(L);
-  *(void **)lua_getextraspace(L) = state;
+  *extra_space(L) = state;
   lua_State *thread = lua_newthread(L);
-  assert_ptr_equal(*(void **)lua_getextraspace(thread), state);
-  *(void **)lua_getextraspace(thread) = NULL;
-  assert_ptr_equal(*(void **)lua_getextraspace(lua_newthread(thread)), state);
+  assert_ptr_equal(*extra_space(thread), state);
+  *extra_space(thread) = NULL;
+  assert_ptr_equal(*extra_space(lua_newthread(thread)), state);
   lua_rawgeti(thread, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
   assert_ptr_equal(lua_tothread(thread, -1), L);
   assert_false(lua_pushthread(thread));

@@ -90,5 +90,5 @@ results(answer_in_finalizer)(nil)
 
 -- Output
 results(expect.output [[print(1, nil, "a\0b") print()]])("1\tnil\ta\0b\n\n")
-results(expect.output [[warn "unseen" warn "@on" warn("@", 1) warn "@other" pcall(warn, "x", {}) warn "@off" warn "y"]])(
-  "Lua warning: @1\n")
+results(expect.output [[warn "unseen" warn "@on" warn("@", 1) warn "@other"
+  pcall(warn, "x", {}) warn "@off" warn "y"]])("Lua warning: @1\n")

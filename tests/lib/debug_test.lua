@@ -9,8 +9,12 @@ local function keys(table_)
   return table.concat(list, " ")
 end
 
-local sample = load("local shared = 1\nreturn function(a, b, ...)\n local c = a\n coroutine.yield()\n return c, shared\nend",
-  "=sample")()
+local sample = load([[local shared = 1
+  return function(a, b, ...)
+    local c = a
+    coroutine.yield()
+    return c, shared
+  end]], "=sample")()
 local thread = coroutine.create(sample)
 coroutine.resume(thread, "first", "second", "extra")
 

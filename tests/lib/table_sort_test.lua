@@ -76,9 +76,8 @@ expect.error("function expected, got number", table.sort, { 1, 2 }, 3)
 expect.error("array too big", table.sort, setmetatable({}, { __len = function() return 1 << 40 end }))
 
 -- In the C locale, strings sorted by their bytes are in the order of `<`, zeros and all.
+local function random_byte() return string.char(({ 0, 0, 0, 97, 255 })[math.random(5)]) end
 local words = {}
-for i = 1, 400 do
-  words[i] = ("."):rep(math.random(0, 12)):gsub(".", function() return ("\0\0\0a\255"):sub(math.random(5)):sub(1, 1) end)
-end
+for i = 1, 400 do words[i] = ("."):rep(math.random(0, 12)):gsub(".", random_byte) end
 expect.results(expect.counted("sorts.by_bytes", function() table.sort(words) end))(1)
 for i = 2, #words do assert(words[i - 1] <= words[i]) end
