@@ -109,8 +109,9 @@ bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, S
   Tag old_tag = slot == SLOT_ABSENT ? TAG_NIL : *cell_tag(table->slots, (size_t)slot);
   bool is_stored = access_can_overwrite(site, table, old_tag, guarded_flag(table)) &&
                    table_set_field(isolate, table, name, value_load(value)) == STORE_DONE;
+  if (!is_shared) return is_stored;  // the store may have freed a dictionary
   bool is_first = (uint16_t)LOAD_RELAXED(site->field.first) == shape->id;
-  if (is_shared && slot == SLOT_ABSENT && !is_first && !site_knows_other_shape(site, shape)) {
+  if (slot == SLOT_ABSENT && !is_first && !site_knows_other_shape(site, shape)) {
     bool has_moved = table->shape != shape && !shape_is_dictionary(table->shape);
     record_new_shape(site, shape, has_moved ? FIELD_TRANSITION | table->shape->id : FIELD_ABSENT);
   }
