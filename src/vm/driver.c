@@ -163,16 +163,17 @@ static Step land(Catcher *catcher, uint32_t entry) {
   error_propagate(L, status);
 }
 
-// Carries out STEP_PROTECT or STEP_RESUME.
+// Carries out STEP_PROTECT or STEP_RESUME. A coroutine `L` may be collected before this returns.
 static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
+  Isolate *const isolate = L->isolate;
   Catcher catcher;
   catcher_push(&catcher, L);
   if (_setjmp(catcher.landing) == 0) {
-    run(L->isolate, step == STEP_RESUME ? coroutine_enter(L) : STEP_CALL, entry);
+    run(isolate, step == STEP_RESUME ? coroutine_enter(L) : STEP_CALL, entry);
   } else {
-    run(L->isolate, land(&catcher, entry), entry);
+    run(isolate, land(&catcher, entry), entry);
   }
-  catcher_pop(&catcher, L->isolate);
+  catcher_pop(&catcher, isolate);
 }
 
 // ---- Entry points ----

@@ -87,3 +87,19 @@ do -- A failed coroutine keeps its frames.
   results(pcall(load("local f = ...\nf()", "=caller"), wrap(load("error('why')", "=body"))))(
     false, "caller:2: body:1: why")
 end
+
+-- The first coroutine that a callback from C resumes can be collected before the callback is done.
+do
+  local caught
+  string.gsub("x", "x", function()
+    local all = {}
+    for i = 1, 50 do all[i] = coroutine.wrap(function() end) end
+    all[25]()
+    all = nil
+    collectgarbage()
+    local filler = {}
+    for i = 1, 400 do filler[i] = ("\255"):rep(100 + i % 100) end
+    caught = select(2, pcall(error, "caught"))
+  end)
+  assert(caught == "caught")
+end
