@@ -1,4 +1,5 @@
 // The C API: whole states, their collector and their callbacks.
+#include "vm/review.h"
 #include "vm/state.h"
 
 #include "heap/collector.h"
@@ -59,6 +60,7 @@ int lua_gc(lua_State *L, int option, ...) {
   va_end(list);
   if (option == LUA_GCCOLLECT) stack_shrink(L);
   int result = heap_control(L, option, arguments);
+  if (LOAD_RELAXED(L->isolate->interrupts) & INTERRUPT_REVIEW) review_scripts(L);
   if (LOAD_RELAXED(L->isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
   return result;
 }

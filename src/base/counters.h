@@ -14,6 +14,7 @@
   X(CACHE_MERGES,        "cache.merges",        "loads that gave bytecode to a script in the cache") \
   X(CACHE_LATE_MERGES,   "cache.late_merges",   "loads whose script appeared while they compiled it") \
   X(CACHE_BACKGROUND,    "cache.background",    "loads done on a background thread") \
+  X(CACHE_STREAMED,      "cache.streamed",      "those that began to parse before their text had all arrived") \
   X(CACHE_DATA_READ,     "cache.data_read",     "scripts read from code-cache data") \
   X(CACHE_DATA_REFUSED,  "cache.data_refused",  "loads whose code-cache data was refused") \
   X(CACHE_REVIVED,       "cache.revived",       "retired functions that were wanted again") \

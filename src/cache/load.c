@@ -45,6 +45,7 @@ void cached_load_read_data_early(CachedLoad *load) {
 }
 
 void cached_load_compile_stream(CachedLoad *load, SourceStream *stream) {
+  counter_increment(COUNTER_CACHE_STREAMED);
   load->made = compile_stream(&load->input, stream);
   load->has_compiled = true;
 }

@@ -6,7 +6,10 @@
 #include "base/memory.h"
 #include "model/runtime.h"
 
-enum { FIRST_BUCKET_COUNT = 64, KEPT_LIMIT_BYTES = 8 << 20, KEPT_COLLECTIONS = 8 };
+// Passing another script in a chain is a cache miss, so chains are kept rare.
+enum { FIRST_BUCKET_COUNT = 64, BUCKETS_PER_SCRIPT = 4 };
+
+enum { KEPT_LIMIT_BYTES = 8 << 20, KEPT_COLLECTIONS = 8 };
 
 static ScriptCache *const cache = &runtime.script_cache;
 
@@ -18,8 +21,9 @@ typedef struct ScriptKey {
   uint32_t hash;
 } ScriptKey;
 
+// The two are often equal, and then their sum must still have low bits.
 static uint32_t combine_hashes(uint32_t of_source, uint32_t of_name) {
-  return of_source * 31 + of_name;
+  return of_source + 2 * of_name;
 }
 
 static ScriptKey key_of_input(const LoadInput *input) {
@@ -105,7 +109,7 @@ Script *cache_add(Script *script) {
   ScriptKey key = key_of_script(script);
   runtime_lock(LOCK_SCRIPTS);
   Script *rival = find_and_retain(&key);
-  if (!rival && cache->script_count >= cache->bucket_count) {
+  if (!rival && cache->script_count >= cache->bucket_count / BUCKETS_PER_SCRIPT) {
     resize(MAXIMUM(2 * cache->bucket_count, FIRST_BUCKET_COUNT));
   }
   if (!rival && cache->buckets) {

@@ -19,7 +19,7 @@ static void read_header(ByteReader *reader) {
   int version = read_byte(reader);
   if (version != CHUNK_VERSION) {
     reader_refuse(reader, load_job_format(reader->job, "version mismatch: it is for Lua %d.%d",
-                                   version >> 4, version & 0xf));
+                                          version >> 4, version & 0xf));
   }
   expect(reader, &(uint8_t){CHUNK_FORMAT}, 1, "format mismatch");
   expect(reader, CHUNK_TRANSFER_CHECK, strlen(CHUNK_TRANSFER_CHECK), "corrupted chunk");
@@ -123,7 +123,8 @@ static FunctionInfo *read_function(ByteReader *reader, int depth) {
 
   draft.child_count = read_count(reader, 1);
   draft.children = ARENA_NEW(&job->arena, FunctionInfo *, draft.child_count);
-  for (uint32_t i = 0; i < draft.child_count; i++) draft.children[i] = read_function(reader, depth + 1);
+  for (uint32_t i = 0; i < draft.child_count; i++)
+    draft.children[i] = read_function(reader, depth + 1);
   info->descendant_count = script->function_count - info->index - 1;
 
   draft.lines = read_lines(reader, &code, info->first_line);

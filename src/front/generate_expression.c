@@ -91,8 +91,7 @@ static void finish_call(Generator *generator, Expression *call, int base, Opcode
     generate_pushed(generator, call->left);
   }
   int width = generate_list(generator, arguments, ALL_VALUES) ? 0 : generator->top - base;
-  int flags = opcode == OP_TAIL_CALL && generator->tree->closes ? FLAG_CLOSES : 0;
-  emit(generator, call->line, opcode, flags, base, width, count + 1);
+  emit(generator, call->line, opcode, 0, base, width, count + 1);
 }
 
 void generate_call(Generator *generator, Expression *call, Opcode opcode, int count) {

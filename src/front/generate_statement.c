@@ -3,8 +3,6 @@
 // ITERATE_CALL copies the iterator and its two arguments above the loop's state.
 enum { ITERATOR_CALL_REGISTERS = 3 };
 
-static void generate_statements(Generator *generator, Statement *statements);
-
 static int count_declared(const Declared *declared) {
   int count = 0;
   for (; declared; declared = declared->next) count++;
@@ -114,8 +112,9 @@ static void store(Generator *generator, int32_t line, Destination to, Expression
 static void generate_assignment(Generator *generator, const Statement *assignment) {
   int count = count_expressions(assignment->targets);
   // A target that is a variable has a place that loads by MOVE.
-  Place *places = arena_allocate(generator->arena, (size_t)count * sizeof *places);
-  Destination *destinations = arena_allocate(generator->arena, (size_t)count * sizeof(Destination));
+  Arena *arena = &generator->lexer->job->tree_arena;
+  Place *places = arena_allocate(arena, (size_t)count * sizeof *places);
+  Destination *destinations = arena_allocate(arena, (size_t)count * sizeof(Destination));
   Expression *target = assignment->targets;
   for (int i = 0; i < count; i++, target = target->next) {
     destinations[i] = (Destination){target, &places[i]};
@@ -144,9 +143,8 @@ static void generate_assignment(Generator *generator, const Statement *assignmen
 }
 
 static void emit_return(Generator *generator, int32_t line, int first, int count) {
-  const FunctionTree *tree = generator->tree;
-  if (tree->closes || tree->info->is_vararg || count == ALL_VALUES || count > 1) {
-    emit(generator, line, OP_RETURN, tree->closes ? FLAG_CLOSES : 0, first, count + 1, 0);
+  if (generator->tree->info->is_vararg || count == ALL_VALUES || count > 1) {
+    emit(generator, line, OP_RETURN, 0, first, count + 1, 0);
   } else {
     emit(generator, line, count ? OP_RETURN_ONE : OP_RETURN_NONE, 0, first, 0, 0);
   }
@@ -280,19 +278,23 @@ static void generate_statement(Generator *generator, const Statement *statement)
   }
 }
 
-static void generate_statements(Generator *generator, Statement *statements) {
+void generate_statements(Generator *generator, Statement *statements) {
   for (; statements; statements = statements->next) {
     generate_statement(generator, statements);
     generator->top = generator->level;
   }
 }
 
-void generate_body(Generator *generator) {
+void generate_start(Generator *generator) {
   const FunctionTree *tree = generator->tree;
   start_variables(generator, tree->parameters, tree->end);
   if (tree->info->is_vararg) {
     emit(generator, tree->parameters_line, OP_VARARG_PREPARE, 0, generator->level, 0, 0);
   }
+}
+
+void generate_end(Generator *generator) {
+  const FunctionTree *tree = generator->tree;
   generate_statements(generator, tree->body->statements);
   emit_return(generator, tree->end.line, generator->level, 0);
   end_variables(generator, 0);

@@ -28,45 +28,63 @@ static void check_length(Generator *generator) {
   }
 }
 
-static void run(Generator *generator, Lexer *lexer, FunctionTree *tree) {
-  *generator = (Generator){
-      .lexer = lexer, .arena = &lexer->job->tree_arena, .tree = tree, .frame_size = SMALLEST_FRAME};
-  generate_body(generator);
+// Whether the function has anything to close is known only at its end.
+static void make_returns_close(Generator *generator) {
+  for (int pc = 0; pc < generator->code.count; pc++) {
+    Instruction *instruction = &generator->code.items[pc];
+    if (instruction->opcode == OP_RETURN_NONE || instruction->opcode == OP_RETURN_ONE) {
+      instruction->b = instruction->opcode == OP_RETURN_NONE ? 1 : 2;
+      instruction->opcode = OP_RETURN;
+    }
+    if (instruction->opcode == OP_RETURN || instruction->opcode == OP_TAIL_CALL) {
+      instruction->flags = FLAG_CLOSES;
+    }
+  }
+}
+
+Generator *generator_create(Lexer *lexer, const FunctionTree *tree) {
+  Arena *arena = &lexer->job->arena;
+  Generator *generator = arena_allocate(arena, sizeof *generator);
+  *generator =
+      (Generator){.lexer = lexer, .arena = arena, .tree = tree, .frame_size = SMALLEST_FRAME};
+  generate_start(generator);
+  return generator;
+}
+
+void generate_trial(Generator *generator) {
+  generate_end(generator);
   shorten_jumps(generator);
   check_length(generator);
 }
 
-void generate_trial(Lexer *lexer, FunctionTree *tree) {
-  Generator generator;
-  run(&generator, lexer, tree);
-}
+Bytecode *generate_bytecode(Generator *generator) {
+  generate_trial(generator);
+  const FunctionTree *tree = generator->tree;
+  if (tree->closes) make_returns_close(generator);
 
-Bytecode *generate_bytecode(Lexer *lexer, FunctionTree *tree) {
-  Generator generator;
-  run(&generator, lexer, tree);
-
-  Value *constants = ARENA_NEW(generator.arena, Value, generator.constants.count);
-  for (int i = 0; i < generator.constants.count; i++) {
-    value_store(&constants[i], words_constant(&lexer->words, generator.constants.items[i]));
+  Lexer *lexer = generator->lexer;
+  Value *constants = ARENA_NEW(generator->arena, Value, generator->constants.count);
+  for (int i = 0; i < generator->constants.count; i++) {
+    value_store(&constants[i], words_constant(&lexer->words, generator->constants.items[i]));
   }
-  LocalVariable *locals = ARENA_NEW(generator.arena, LocalVariable, generator.locals.count);
-  for (int i = 0; i < generator.locals.count; i++) {
-    LocalRange range = generator.locals.items[i];
+  LocalVariable *locals = ARENA_NEW(generator->arena, LocalVariable, generator->locals.count);
+  for (int i = 0; i < generator->locals.count; i++) {
+    LocalRange range = generator->locals.items[i];
     locals[i] =
         (LocalVariable){words_name(&lexer->words, range.name), range.start_pc, range.end_pc};
   }
   const FunctionInfo *info = tree->info;
 
-  Bytecode draft = {.code = generator.code.items,
+  Bytecode draft = {.code = generator->code.items,
                     .constants = constants,
-                    .lines = generator.lines.items,
+                    .lines = generator->lines.items,
                     .locals = locals,
-                    .length = (uint32_t)generator.code.count,
-                    .constant_count = (uint32_t)generator.constants.count,
-                    .local_count = (uint32_t)generator.locals.count,
-                    .frame_size = (uint8_t)generator.frame_size,
+                    .length = (uint32_t)generator->code.count,
+                    .constant_count = (uint32_t)generator->constants.count,
+                    .local_count = (uint32_t)generator->locals.count,
+                    .frame_size = (uint8_t)generator->frame_size,
                     .parameter_count = info->parameter_count,
                     .is_vararg = info->is_vararg};
-  draft_children(generator.arena, info, &draft);
+  draft_children(generator->arena, info, &draft);
   return load_job_require(lexer->job, bytecode_create(&draft));
 }

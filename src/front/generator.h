@@ -7,9 +7,19 @@
 #include "front/lexer.h"
 #include "front/syntax.h"
 
-// Each uses the tree up. The first only reports the limits that the function is over.
-void generate_trial(Lexer *lexer, FunctionTree *tree);
-Bytecode *generate_bytecode(Lexer *lexer, FunctionTree *tree);
+typedef struct Generator Generator;
+
+// For a function whose parameters have been parsed.
+Generator *generator_create(Lexer *lexer, const FunctionTree *tree);
+
+// Appends statements of the function's outermost block, whose gotos all have their labels. It uses
+// their trees up, and keeps nothing in the tree arena.
+void generate_statements(Generator *generator, Statement *statements);
+
+// Each ends a function whose tree is complete, with the statements that are left in its body. The
+// first only reports the limits that it is over.
+void generate_trial(Generator *generator);
+Bytecode *generate_bytecode(Generator *generator);
 
 // The rest is for the generator's own parts.
 
@@ -19,7 +29,7 @@ typedef struct LocalRange {
   uint32_t end_pc;
 } LocalRange;
 
-typedef struct Generator {
+struct Generator {
   Lexer *lexer;
   Arena *arena;
   const FunctionTree *tree;
@@ -35,7 +45,7 @@ typedef struct Generator {
   int top;
   int frame_size;
   uint16_t local_in_register[ACTIVE_VARIABLE_LIMIT];  // indices in `locals`
-} Generator;
+};
 
 // Instructions, constants and registers: emit.c
 
@@ -123,4 +133,5 @@ void generate_condition_value(Generator *generator, Expression *condition, int t
 
 // Statements: generate_statement.c
 
-void generate_body(Generator *generator);
+void generate_start(Generator *generator);
+void generate_end(Generator *generator);

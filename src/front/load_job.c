@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-enum { JOB_REFUSED = ARENA_EXHAUSTED + 1 };
+enum { JOB_REFUSED = ARENA_EXHAUSTED + 1, FIRST_BLOCK_BYTES = 3 << 10 };
 
 // Apart from its caller, so that the jump can clobber none of that one's variables.
 static NOINLINE LoadStatus attempt(LoadJob *job, void (*work)(LoadJob *, void *), void *context) {
@@ -17,7 +17,12 @@ static NOINLINE LoadStatus attempt(LoadJob *job, void (*work)(LoadJob *, void *)
 
 LoadResult load_job_run(const LoadInput *input, void (*work)(LoadJob *job, void *context),
                         void *context) {
-  LoadJob job = {.input = input};
+  // A small job takes no scratch memory from malloc().
+  _Alignas(ARENA_ALIGNMENT) char first_blocks[2][FIRST_BLOCK_BYTES];
+  LoadJob job = {
+      .input = input,
+      .arena = {.cursor = first_blocks[0], .limit = first_blocks[0] + FIRST_BLOCK_BYTES},
+      .tree_arena = {.cursor = first_blocks[1], .limit = first_blocks[1] + FIRST_BLOCK_BYTES}};
   job.arena.on_exhausted = job.tree_arena.on_exhausted = &job.on_failure;
   job.result.status = attempt(&job, work, context);
   arena_release(&job.arena);

@@ -61,12 +61,36 @@ static void parse_parameters(Parser *parser) {
   }
 }
 
+static Generator *generator_for(Parser *parser, Function *function) {
+  if (!function->generator) function->generator = generator_create(&parser->lexer, &function->tree);
+  return function->generator;
+}
+
+// A long function is generated as it is parsed, so that its tree stays in the processor's cache.
+static void parse_outermost_statements(Parser *parser) {
+  Function *function = parser->function;
+  Scope *scope = function->scope;
+  for (;;) {
+    const Arena before = *parser->tree_arena;
+    const Variable *variables = function->variables;
+    const struct Label *labels = scope->labels;
+    if (!parse_next_statement(parser)) return;
+    if (function->node_count < SAFE_NODE_COUNT || scope_has_waiting_gotos(function)) continue;
+    generate_statements(generator_for(parser, function), scope->block.statements);
+    scope->block.statements = NULL;
+    scope->tail = &scope->block.statements;
+    if (function->variables == variables && scope->labels == labels) {
+      arena_reuse(parser->tree_arena, &before);
+    }
+  }
+}
+
 static void parse_body(Parser *parser) {
   FunctionInfo *info = parser->function->tree.info;
   parser_expect(parser, '(');
   parse_parameters(parser);
   parser_expect(parser, ')');
-  parse_statements(parser);
+  parse_outermost_statements(parser);
   if (parser->is_loading) {
     info->last_line = parser->lexer.line;
     info->source.end = parser->lexer.token.end;
@@ -77,7 +101,7 @@ static void parse_body(Parser *parser) {
 
 static void parse_main_body(Parser *parser) {
   parser->function->tree.parameters_line = 1;
-  parse_statements(parser);
+  parse_outermost_statements(parser);
   if (parser_token(parser) != TOKEN_END_OF_TEXT) parser_fail_expected(parser, TOKEN_END_OF_TEXT);
   close_function(parser);
 }
@@ -150,7 +174,7 @@ static NOINLINE void load_nested_function(Parser *parser, bool is_method, int32_
   record_captures(parser, &function);
   if (!is_far_from_limits(&function)) {
     counter_increment(COUNTER_BYTECODE_TRIALS);
-    generate_trial(&parser->lexer, &function.tree);
+    generate_trial(generator_for(parser, &function));
   }
   arena_reuse(parser->tree_arena, &before);
 }
@@ -195,7 +219,7 @@ Bytecode *parse_script(LoadJob *job, Script *script, SourceStream *stream) {
   parse_main_body(&parser);
   record_captures(&parser, &function);
   script->depth = parser.levels_left - parser.fewest_levels_left;
-  return generate_bytecode(&parser.lexer, &function.tree);
+  return generate_bytecode(generator_for(&parser, &function));
 }
 
 Bytecode *parse_again(LoadJob *job, FunctionInfo *info) {
@@ -212,5 +236,5 @@ Bytecode *parse_again(LoadJob *job, FunctionInfo *info) {
   } else {
     parse_body(&parser);
   }
-  return generate_bytecode(&parser.lexer, &function.tree);
+  return generate_bytecode(generator_for(&parser, &function));
 }

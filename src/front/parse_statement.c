@@ -338,13 +338,16 @@ static void note_statement_boundary(Function *function) {
   function->statement_first_node = function->node_count;
 }
 
+bool parse_next_statement(Parser *parser) {
+  TokenKind first = parser_token(parser);
+  if (parser_at_block_end(parser) || first == TOKEN_UNTIL) return false;
+  parser_descend(parser);
+  parse_statement(parser);
+  parser_ascend(parser);
+  note_statement_boundary(parser->function);
+  return first != TOKEN_RETURN;
+}
+
 void parse_statements(Parser *parser) {
-  for (bool has_returned = false;
-       !has_returned && !parser_at_block_end(parser) && parser_token(parser) != TOKEN_UNTIL;) {
-    has_returned = parser_token(parser) == TOKEN_RETURN;
-    parser_descend(parser);
-    parse_statement(parser);
-    parser_ascend(parser);
-    note_statement_boundary(parser->function);
-  }
+  while (parse_next_statement(parser)) continue;
 }

@@ -51,7 +51,8 @@ typedef struct Function {
   int child_count;
   VECTOR(Capture) upvalues;
   VECTOR(Capture) constants;
-  struct Goto *gotos;  // newest first
+  struct Goto *gotos;           // newest first
+  struct Generator *generator;  // once it has been started
   // Enough to tell that the function is far from the generator's limits.
   int most_registers;
   uint32_t node_count;
@@ -141,6 +142,8 @@ void scope_add_goto(Parser *parser, Statement *jump, Word *name, int32_t line);
 // A label at the end of its block is outside the scope of that block's variables.
 Landing *scope_add_label(Parser *parser, Word *name, int32_t line, bool ends_block);
 
+bool scope_has_waiting_gotos(Function *function);
+
 // Checks that every goto has a label, and forgets the function's captures.
 void scope_finish_function(Parser *parser);
 
@@ -186,6 +189,9 @@ Expression *fold_binary(Parser *parser, ExpressionKind kind, int operation, Expr
 
 // Appends statements to the current scope, up to the end of its block.
 void parse_statements(Parser *parser);
+
+// Appends one. False at the end of the block, or after a `return`.
+bool parse_next_statement(Parser *parser);
 
 // Functions: parse_function.c
 

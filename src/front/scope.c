@@ -236,6 +236,14 @@ Landing *scope_add_label(Parser *parser, Word *name, int32_t line, bool ends_blo
   return &label->target;
 }
 
+// Forgets the newest for as long as they have their labels.
+bool scope_has_waiting_gotos(Function *function) {
+  while (function->gotos && function->gotos->statement->target) {
+    function->gotos = function->gotos->previous;
+  }
+  return function->gotos != NULL;
+}
+
 static void check_gotos(Parser *parser) {
   const Goto *lost = NULL;
   for (const Goto *jump = parser->function->gotos; jump; jump = jump->previous) {

@@ -154,6 +154,10 @@ static const char *check_instruction(const Verifier *verifier, uint32_t pc) {
     case OP_CONCAT:
       if (instruction.b < 2) return "concatenation of too few values";
       break;
+    case OP_SET_LIST:
+      // More items than the code so far could have stored would make the table huge.
+      if ((uint32_t)instruction.wide / UINT8_MAX > pc) return "list position out of range";
+      break;
     case OP_CLOSURE:
       if ((uint32_t)instruction.wide >= bytecode->child_count) return "function out of range";
       break;
@@ -218,5 +222,5 @@ const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Byteco
     verifier.closes |= opcode == OP_MARK_TO_CLOSE || opcode == OP_ITERATE_PREPARE;
   }
   for (uint32_t pc = 0; !fault && pc < length; pc++) fault = check_instruction(&verifier, pc);
-  return fault;
+  return fault ? fault : bytecode_verify_regions(arena, bytecode);
 }

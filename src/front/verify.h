@@ -7,3 +7,6 @@
 
 // NULL if `bytecode` is sound for `info`; otherwise what is wrong with it.
 const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Bytecode *bytecode);
+
+// Its last stage, for bytecode that has passed the others.
+const char *bytecode_verify_regions(Arena *arena, const Bytecode *bytecode);

@@ -4,18 +4,20 @@
 #include "model/function_registry.h"
 #include "model/runtime.h"
 
-// Infos and strings die together with their script, so they are cut from a few growing blocks.
+// All of a script but its bytecode dies with it, so it is cut from a few growing blocks. The first
+// holds the Script itself, and is enough for a short chunk.
 typedef struct ScriptBlock {
   struct ScriptBlock *previous;
   size_t size_bytes;
   size_t used_bytes;
 } ScriptBlock;
 
-enum { FIRST_BLOCK_BYTES = 320, LARGEST_BLOCK_BYTES = 4 << 10, FIRST_STRING_CAPACITY = 8 };
-
-static size_t source_bytes(const Script *script) {
-  return script->source ? shared_string_size_bytes(script->source->length) : 0;
-}
+enum {
+  FIRST_ROOM_BYTES = 400,
+  LONGEST_FIRST_SOURCE_BYTES = 256,
+  LARGEST_BLOCK_BYTES = 4 << 10,
+  FIRST_STRING_CAPACITY = 8,
+};
 
 void script_destroy(Owner *owner) {
   Script *script = CONTAINER_OF(owner, Script, owner);
@@ -24,17 +26,10 @@ void script_destroy(Owner *owner) {
     function_registry_forget(info);
     if (info->bytecode) bytecode_destroy(info->bytecode);
   }
-  while (script->blocks) {
-    ScriptBlock *block = script->blocks;
-    script->blocks = block->previous;
+  for (ScriptBlock *block = script->blocks, *previous; block; block = previous) {
+    previous = block->previous;
     memory_free(MEMORY_SCRIPTS, block, block->size_bytes);
   }
-  memory_free(MEMORY_SCRIPTS, script->functions, script->function_capacity * sizeof(void *));
-  memory_free(MEMORY_SCRIPTS, script->strings, script->string_capacity * sizeof(String *));
-  if (script->source) {
-    memory_free(MEMORY_SCRIPTS, (void *)string_shared_prefix(script->source), source_bytes(script));
-  }
-  memory_free(MEMORY_SCRIPTS, script, sizeof *script);
 }
 
 static String *place_string(Script *script, void *memory, const char *bytes, size_t length) {
@@ -42,8 +37,14 @@ static String *place_string(Script *script, void *memory, const char *bytes, siz
 }
 
 Script *script_create(size_t expected_bytes) {
-  Script *script = memory_allocate(MEMORY_SCRIPTS, sizeof *script);
-  if (!script) return NULL;
+  size_t used_bytes = sizeof(ScriptBlock) + sizeof(Script);
+  size_t size_bytes =
+      used_bytes + FIRST_ROOM_BYTES + MINIMUM(expected_bytes, LONGEST_FIRST_SOURCE_BYTES);
+  ScriptBlock *block = memory_allocate(MEMORY_SCRIPTS, size_bytes);
+  if (!block) return NULL;
+  *block = (ScriptBlock){NULL, size_bytes, used_bytes};
+  Script *script = (Script *)(block + 1);
+  script->blocks = block;
   script->owner = (Owner){.count = 1, .is_script = true, .destroy = script_destroy};
   script->expected_bytes = (uint32_t)MINIMUM(expected_bytes, UINT32_MAX);
   script->ageing.flush_count = LOAD_RELAXED(runtime.flush_count);
@@ -51,7 +52,7 @@ Script *script_create(size_t expected_bytes) {
 }
 
 String *script_set_source(Script *script, const char *bytes, size_t length) {
-  void *memory = memory_allocate(MEMORY_SCRIPTS, shared_string_size_bytes(length));
+  void *memory = script_allocate(script, shared_string_size_bytes(length));
   return script->source = memory ? place_string(script, memory, bytes, length) : NULL;
 }
 
@@ -61,18 +62,18 @@ String *script_set_chunk_name(Script *script, const char *name) {
   String *source = script->source;
   bool is_source = source && length == source->length && !memcmp(name, source->bytes, length);
   return script->chunk_name =
-             is_source ? source : script_string(script, name, length, string_hash_bytes(name, length));
+             is_source ? source
+                       : script_string(script, name, length, string_hash_bytes(name, length));
 }
 
 static ScriptBlock *add_block(Script *script, size_t wanted_bytes) {
   ScriptBlock *current = script->blocks;
-  size_t usual_bytes =
-      current ? MINIMUM(current->size_bytes * 2, LARGEST_BLOCK_BYTES) : FIRST_BLOCK_BYTES;
+  size_t usual_bytes = MINIMUM(current->size_bytes * 2, LARGEST_BLOCK_BYTES);
   size_t size_bytes = MAXIMUM(usual_bytes, sizeof(ScriptBlock) + wanted_bytes);
   ScriptBlock *block = memory_allocate(MEMORY_SCRIPTS, size_bytes);
   if (!block) return NULL;
   // A block made for one large request goes behind the current one, which stays in use.
-  ScriptBlock **place = current && size_bytes > usual_bytes ? &current->previous : &script->blocks;
+  ScriptBlock **place = size_bytes > usual_bytes ? &current->previous : &script->blocks;
   *block = (ScriptBlock){*place, size_bytes, sizeof(ScriptBlock)};
   *place = block;
   return block;
@@ -81,7 +82,7 @@ static ScriptBlock *add_block(Script *script, size_t wanted_bytes) {
 void *script_allocate(Script *script, size_t size_bytes) {
   size_bytes = ROUND_UP(size_bytes, sizeof(void *));
   ScriptBlock *block = script->blocks;
-  if (!block || block->size_bytes - block->used_bytes < size_bytes) {
+  if (block->size_bytes - block->used_bytes < size_bytes) {
     block = add_block(script, size_bytes);
     if (!block) return NULL;
   }
@@ -92,10 +93,9 @@ void *script_allocate(Script *script, size_t size_bytes) {
 FunctionInfo *script_add_function(Script *script) {
   if (script->function_count == script->function_capacity) {
     uint32_t capacity = MAXIMUM(script->function_capacity * 2, 2);
-    FunctionInfo **grown =
-        memory_resize(MEMORY_SCRIPTS, script->functions, script->function_capacity * sizeof(void *),
-                      capacity * sizeof(void *));
+    FunctionInfo **grown = script_allocate(script, capacity * sizeof(void *));
     if (!grown) return NULL;
+    for (uint32_t i = 0; i < script->function_count; i++) grown[i] = script->functions[i];
     script->functions = grown;
     script->function_capacity = capacity;
   }
@@ -109,9 +109,7 @@ FunctionInfo *script_add_function(Script *script) {
 }
 
 void script_complete(Script *script) {
-  size_t size_bytes =
-      sizeof *script + source_bytes(script) +
-      ((size_t)script->function_capacity + script->string_capacity) * sizeof(void *);
+  size_t size_bytes = 0;
   for (const ScriptBlock *block = script->blocks; block; block = block->previous) {
     size_bytes += block->size_bytes;
   }
@@ -140,14 +138,13 @@ static bool grow_strings(Script *script) {
   String **old = script->strings;
   uint32_t old_capacity = script->string_capacity;
   uint32_t capacity = MAXIMUM(old_capacity * 2, FIRST_STRING_CAPACITY);
-  String **grown = memory_allocate(MEMORY_SCRIPTS, capacity * sizeof(String *));
+  String **grown = script_allocate(script, capacity * sizeof(String *));
   if (!grown) return false;
   script->strings = grown;
   script->string_capacity = capacity;
   for (uint32_t i = 0; i < old_capacity; i++) {
     if (old[i]) *find_slot(script, old[i]->bytes, old[i]->length, old[i]->hash) = old[i];
   }
-  memory_free(MEMORY_SCRIPTS, old, old_capacity * sizeof(String *));
   return true;
 }
 

@@ -159,7 +159,8 @@ void *script_allocate(Script *script, size_t size_bytes);
 // Appends an info, with its id and index set, to a script that is not yet complete.
 FunctionInfo *script_add_function(Script *script);
 
-// Fixes the script's size, and makes its functions with bytecode callable. After this any thread may use it.
+// Fixes the script's size, and makes its functions with bytecode callable. After this any thread
+// may use it.
 void script_complete(Script *script);
 
 // A string that lasts as long as the script, with one address for one text. `hash` is that of

@@ -2,14 +2,17 @@
 
 #include "model/code_space.h"
 
+// Samples are taken even with no compiler, since they also prove scripts: see model/constants.h.
+enum { SAMPLE_PERIOD = 1 << 14 };
+
 void tiering_open(Isolate *isolate) {
   isolate->code_space = code_space_start();
-  isolate->budget = INT32_MAX;
+  isolate->budget = SAMPLE_PERIOD;
 }
 
 void tiering_sample_call(Isolate *isolate, FunctionInfo *info) {
   (void)info;
-  isolate->budget = INT32_MAX;
+  isolate->budget = SAMPLE_PERIOD;
 }
 
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) {
