@@ -1,6 +1,7 @@
 // Threads that race on one script, and background loads that meet fork() and exit().
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include "support/scripts.h"
 
@@ -58,7 +59,8 @@ static void threads_load_run_and_flush_one_script(void **state) {
   assert_true(counted("cache.hits") > 0 && counted("cache.revived") > 0);
   assert_true(counted("cache.flushed") > 0 && counted("cache.background") > 0);
   // The thread of a cancelled load frees what it has made in its own time.
-  while (memory_in_use_bytes(MEMORY_SCRIPTS)) sched_yield();
+  for (int i = 0; i < 5000 && memory_in_use_bytes(MEMORY_SCRIPTS); i++) usleep(1000);
+  assert_int_equal(memory_in_use_bytes(MEMORY_SCRIPTS), 0);
 }
 
 typedef struct Pending {
@@ -83,9 +85,13 @@ static Pending start_pending(lua_State *L) {
   return pending;
 }
 
+// The child cannot free what the lost thread had made, so it leaves without a check for leaks.
+static int finish_and_leave(void *pending) { _exit(finish_pending(pending)); }
+
 static void both_sides_of_a_fork_finish_a_load(void **state) {
   Pending pending = start_pending(*state);
-  assert_int_equal(host_in_child(finish_pending, &pending), 42);
+  usleep(50000);  // a sanitizer's allocator must not be in use across fork()
+  assert_int_equal(host_in_child(finish_and_leave, &pending), 42);
   assert_int_equal(finish_pending(&pending), 42);
 }
 
