@@ -42,9 +42,15 @@
 // After anything that can move the stack or set a hook.
 #define RESTORE() (base = L->base, labels = hook_is_set(L) ? hooked_labels : plain_labels)
 
-#define ENTER(function_bytecode)                                    \
-  (bytecode = (function_bytecode), constants = bytecode->constants, \
-   feedback_bias = (uintptr_t)bytecode->feedback - 2 * (uintptr_t)bytecode->code)
+// Goes to instruction `index` of another function.
+#define ENTER(function_bytecode, index)                                          \
+  do {                                                                           \
+    const Bytecode *entered = (function_bytecode);                               \
+    bytecode = entered;                                                          \
+    constants = entered->constants;                                              \
+    feedback_bias = (uintptr_t)entered->feedback - 2 * (uintptr_t)entered->code; \
+    pc = entered->code + (index);                                                \
+  } while (0)
 
 #define LEAVE(step) return L->isolate->next_thread = L, (step)
 
@@ -136,8 +142,9 @@ Step interpret(lua_State *L, Step step) {
 #undef AS_LABEL
   static const void *const hooked_labels[] = {[0 ... OPCODE_COUNT - 1] = &&hooked};
 
+  // Kept in memory, because `L` and the next five variables need all the preserved registers.
+  const Bytecode *volatile bytecode;
   const void *const *labels;
-  const Bytecode *bytecode;
   const Instruction *pc;
   const Value *constants;
   uintptr_t feedback_bias;
@@ -154,8 +161,7 @@ Step interpret(lua_State *L, Step step) {
     link = frame_return_link(base);
     goto return_through_link;
   }
-  ENTER(frame_bytecode(base));
-  pc = bytecode->code + L->pc;
+  ENTER(frame_bytecode(base), L->pc);
   DISPATCH();
 
   // ---- Loads ----
@@ -425,8 +431,7 @@ call:
     }
     if (UNLIKELY(top < base + next->parameter_count))
       values_clear(top, base + next->parameter_count);
-    ENTER(next);
-    pc = bytecode->code;
+    ENTER(next, 0);
     DISPATCH();
   }
   }
@@ -493,9 +498,10 @@ op_TAIL_CALL:
   }
   if (pc->flags & FLAG_CLOSES) upvalues_close(L, base);
   base = frame_origin(base);
+  link = frame_link(base);
   values_copy(base - 1, callee, top - callee);
   top = base - 1 + (top - callee);
-  frame_set_link(base, frame_link(base) | LINK_TAIL_CALLED);
+  frame_set_link(base, link | LINK_TAIL_CALLED);
   goto enter_closure;
 
 op_VARARG_PREPARE:
@@ -557,8 +563,7 @@ return_through_link:
 returned:
   callee = base - 1;
   base -= link_distance(link);
-  ENTER(frame_bytecode(base));
-  pc = bytecode->code + link_site(link);
+  ENTER(frame_bytecode(base), link_site(link));
 take_results:
   if (LIKELY(pc->opcode == OP_CALL)) {
     if (pc->c == 1) NEXT();
@@ -578,8 +583,7 @@ take_results:
 metamethod_returned:
   callee = base - 1;
   base -= link_distance(link);
-  ENTER(frame_bytecode(base));
-  pc = bytecode->code + link_site(link);
+  ENTER(frame_bytecode(base), link_site(link));
   L->hook_pc = link_site(link);
   if (operation_is_read(pc->opcode)) {
     record_type(SITE, callee->tag);

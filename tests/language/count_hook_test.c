@@ -19,25 +19,26 @@ static const char WORK[] =
     "  end\n"
     "end";
 
+static int event_count;
+
 static void count_event(lua_State *L, lua_Debug *record) {
-  *(intptr_t *)lua_getextraspace(L) += record->event == LUA_HOOKCOUNT;
+  (void)L;
+  event_count += record->event == LUA_HOOKCOUNT;
 }
 
-static intptr_t count_events(int other_mask, int period) {
+static int count_events(int other_mask, int period) {
   lua_State *L = luaL_newstate();
   luaL_openlibs(L);
-  intptr_t *count = lua_getextraspace(L);
-  *count = 0;
+  event_count = 0;
   lua_sethook(L, count_event, LUA_MASKCOUNT | other_mask, period);
   assert_false(luaL_dostring(L, WORK));
-  intptr_t total = *count;
   lua_close(L);
-  return total;
+  return event_count;
 }
 
 static void every_period_and_mask_counts_alike(void **state) {
   (void)state;
-  intptr_t instruction_count = count_events(0, 1);
+  int instruction_count = count_events(0, 1);
   assert_true(instruction_count > 100);
   for (int period = 2; period < 8; period++) {
     assert_int_equal(count_events(0, period), instruction_count / period);
