@@ -23,7 +23,10 @@
   X(ATOMS_DEFERRED,      "atoms.deferred",      "short constants left with an unproven script") \
   X(ATOMS_PROMOTED,      "atoms.promoted",      "such constants made atoms after all") \
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
+  X(JIT_LOOPS,           "jit.loops",           "those of them that are entered in a running loop") \
+  X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all that") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
+  X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \

@@ -25,6 +25,8 @@ static const OptionInfo option_table[] = {
    "compile hot code, nothing, or all that has run once"},
   {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
    "print every counter to standard error at exit"},
+  {"--perf-map", FORM_FLAG, offsetof(Options, perf_map), "",
+   "name machine code for perf, in /tmp/perf-PID.map"},
   {"--dump",   FORM_SET,    offsetof(Options, dump),   "bytecode,ir,code,exits",
    "print these to standard error as they occur"},
   {"--stress", FORM_SET,    offsetof(Options, stress), "gc,flush,deopt",

@@ -17,6 +17,7 @@ typedef struct Options {
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error
   bool stats;
+  bool perf_map;
 } Options;
 
 typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE } OptionStatus;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "model/code_space.h"
+#include "model/function_registry.h"
 
 #define AS_ROW(name, consequence, description) {EXIT_##consequence, description},
 static const struct {
@@ -15,6 +16,7 @@ ExitConsequence exit_reason_consequence(ExitReason reason) { return reasons[reas
 const char *exit_reason_description(ExitReason reason) { return reasons[reason].description; }
 
 void code_free(Code *code) {
+  for (uint32_t i = 0; i < code->pinned_count; i++) function_registry_unpin(code->pinned[i]);
   if (code->offset) code_space_free(code->offset, code->size_bytes);
   memory_free(MEMORY_CODE, code, code->metadata_bytes);
 }

@@ -20,6 +20,7 @@
   X(BAD_OPERAND,   GIVES_UP, "an operand was out of the inlined range") \
   X(BUILTIN,       GIVES_UP, "a built-in got arguments that its inlined form does not take") \
   X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
+  X(TAIL_CALL,     INNOCENT, "a tail call went through __call") \
   X(INTERRUPT,     INNOCENT, "an interrupt was pending") \
   X(STRESS,        INNOCENT, "--stress=deopt")
 // clang-format on
@@ -47,9 +48,7 @@ enum {
 // The one C stack frame that all machine code runs in, from machine_run() until it leaves. Calls
 // between compiled functions add nothing to it, so nothing in it but `thread` survives a call.
 typedef struct MachineFrame {
-  uint64_t arguments[6];  // of a helper that is called with all registers preserved
   lua_State *thread;
-  uint64_t helper;
   uint64_t words[LOCATION_FIRST_CONSTANT];
 } MachineFrame;
 
@@ -75,6 +74,7 @@ typedef struct Exit {
   uint32_t guard_pc;
   uint16_t guard_function;  // the Location of its function's id
   uint8_t reason;
+  uint8_t guard_growth;  // its feedback_growth() when it was compiled
 } Exit;
 
 enum { CODE_WHOLE_FUNCTION = -1, EXIT_STUB_BYTES = 5 };
@@ -91,7 +91,14 @@ typedef struct Code {
   const uint64_t *constants;
   const Exit *exits;
   const ExitSlot *exit_slots;
+  const Target *pinned;  // the functions that it may have inlined; see retirement.h
+  uint32_t pinned_count;
+  bool is_stale;  // it fails too often, and a replacement has been asked for; relaxed
 } Code;
+
+static inline Target exit_guard_function(const Code *code, const Exit *exit) {
+  return (Target)code->constants[exit->guard_function - LOCATION_FIRST_CONSTANT];
+}
 
 // No isolate may have a frame in it.
 void code_free(Code *code);

@@ -6,7 +6,7 @@
 #include "model/code.h"
 #include "model/runtime.h"
 
-_Static_assert(MACHINE_FRAME_BYTES == sizeof(MachineFrame) + 8, "the unwind table must agree");
+_Static_assert(MACHINE_FRAME_BYTES == sizeof(MachineFrame), "the unwind table must agree");
 
 // A page's units fill one word of the map.
 enum { UNITS_PER_PAGE = 64, UNIT_BYTES = CODE_PAGE_BYTES / UNITS_PER_PAGE };
@@ -25,6 +25,11 @@ char *code_space_start(void) {
 #else
   return NULL;
 #endif
+}
+
+bool code_space_open(void) {
+  return mmap(code_space_start(), CODE_SPACE_BYTES, PROT_READ | PROT_EXEC,
+              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED;
 }
 
 static size_t unit_count(size_t size_bytes) { return (size_bytes + UNIT_BYTES - 1) / UNIT_BYTES; }

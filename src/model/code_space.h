@@ -10,8 +10,8 @@
 // These are also read by the assembly file that reserves the range.
 #define CODE_SPACE_BYTES (128 << 20)
 #define CODE_PAGE_BYTES 4096
-#define CODE_ROUTINES_BYTES CODE_PAGE_BYTES  // the routines come first
-#define MACHINE_FRAME_BYTES 1352             // a MachineFrame, and a word that aligns the stack
+#define CODE_ROUTINES_BYTES 8192  // the routines come first
+#define MACHINE_FRAME_BYTES 1288  // a MachineFrame; it leaves the stack aligned
 
 #ifndef __ASSEMBLER__
 
@@ -19,6 +19,10 @@
 
 // NULL where there is no compiler for the processor.
 char *code_space_start(void);
+
+// Makes the whole range executable, for the profilers that watch mappings. False if that is
+// refused.
+bool code_space_open(void) MUST_CHECK;
 
 // Returns the offset of `size_bytes` unused bytes past the routines, or 0.
 uint32_t code_space_allocate(size_t size_bytes);

@@ -13,6 +13,10 @@
 // no other flag describes.
 enum { SEEN_GENERIC = 1 << 15 };
 
+// Any instruction, set by deoptimisation: a count of the recompilations that its guards caused
+// though nothing new was recorded, and that machine code needs a way to go on where they fail.
+enum { SEEN_ONE_FAILURE = 1 << 12, SEEN_FAILURES = 3 << 12, SEEN_BAD_GUESS = 1 << 14 };
+
 // Arithmetic, bitwise operators and comparisons, by operands B and C (A and B in a test) as the
 // instruction has them. A unary operator and an immediate count as an integer on the right.
 // FOR_PREPARE: INTEGERS for three integers, INTEGER_FLOAT for an integer loop with a float limit,
@@ -77,3 +81,14 @@ typedef struct Feedback {
 } Feedback;
 
 _Static_assert(sizeof(Feedback) == 16, "the interpreter finds feedback at twice the offset of pc");
+
+// How much has been recorded. It rises whenever something new is.
+static inline uint8_t feedback_growth(const Feedback *feedback) {
+  int growth = __builtin_popcount(LOAD_RELAXED(feedback->flags) & ~SEEN_FAILURES) +
+               __builtin_popcount(LOAD_RELAXED(feedback->types)) +
+               (LOAD_RELAXED(feedback->field.first) != 0);
+  for (size_t i = 0; i < COUNT_OF(feedback->field.other_shapes); i++) {
+    growth += LOAD_RELAXED(feedback->field.other_shapes[i]) != 0;
+  }
+  return (uint8_t)growth;
+}

@@ -100,3 +100,14 @@ typedef enum {
   // The C code that started this invocation can go on.
   STEP_FINISHED = -8,
 } Step;
+
+// How far an instruction has got; see vm/operation.h.
+typedef enum {
+  // The instruction is complete, with its result in its register, and L->base is its frame. A test
+  // ends in one of these by its outcome, before FLAG_EXPECTED; FOR_PREPARE in FALSE if the loop
+  // does not run; every other instruction in TRUE.
+  OPERATION_FALSE,
+  OPERATION_TRUE,
+  // L is as for STEP_CALL. When that frame returns, operation_resume() goes on.
+  OPERATION_CALL,
+} OperationStatus;

@@ -6,6 +6,7 @@
 // below is the only place where a field is declared: hot ones first, one line each.
 #pragma once
 
+#include "model/lookup_cache.h"
 #include "model/table.h"
 #include "model/thread.h"
 
@@ -47,6 +48,7 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(MAIN_THREAD,         lua_State *,        main_thread)    /* a root */ \
   X(REGISTRY,            Value,              registry)       /* a root */ \
   X(CONSTRUCTOR_SAMPLES, ConstructorSamples, constructor_samples) \
+  X(LOOKUP_RESULT,       LookupEntry,        lookup_result)  /* for what no cache has */ \
   X(SAMPLE_SEED,         uint32_t,           sample_seed) \
   X(RANDOM_STATE,        RandomState,        random_state) \
   X(PATTERNS_SEEN,       PatternSightings,   patterns_seen)  /* computed ones, not yet shared */ \

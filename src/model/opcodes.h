@@ -109,5 +109,5 @@ enum {
   FLAG_FLOAT = 1 << 1,     // a test's immediate was written as a float
 };
 
-// In an integer `for`, A is the index, A+1 the unsigned number of iterations left after this one,
-// and A+2 the step. In a float `for`, A+1 is the limit.
+// In an integer `for`, A is the index, A+1 the last value that it will take, and A+2 the step.
+// In a float `for`, A+1 is the limit.

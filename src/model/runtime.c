@@ -23,10 +23,15 @@ static void unlock_all(void) {
   for (int lock = LOCK_COUNT; lock-- > 0;) runtime_unlock((RuntimeLock)lock);
 }
 
+static void continue_in_child(void) {
+  unlock_all();
+  if (runtime.forget_compile_thread) runtime.forget_compile_thread();
+}
+
 // The part of starting that cannot fail, and must not be repeated.
 static void prepare(void) {
   for (int lock = 0; lock < LOCK_COUNT; lock++) pthread_mutex_init(&runtime.locks[lock], NULL);
-  pthread_atfork(lock_all, unlock_all, unlock_all);
+  pthread_atfork(lock_all, unlock_all, continue_in_child);
   // The library may not print unasked, so it passes over a word that it does not know.
   if (!runtime.options_are_set) options_apply_environment(&runtime.options);
   if (runtime.options.stats) atexit(counters_print);

@@ -12,6 +12,7 @@
 typedef enum {
   LOCK_START,
   LOCK_COMPILE_QUEUE,
+  LOCK_MACHINE,
   LOCK_LOADS,
   LOCK_SCRIPTS,
   LOCK_FUNCTIONS,
@@ -61,7 +62,9 @@ typedef struct Runtime {
   uint64_t function_id_count;
   struct FunctionRegistry *functions;
   struct CodeSpace *code_space;
+  struct Machine *machine;
   struct CompileQueue *compile_queue;
+  void (*forget_compile_thread)(void);  // for the child of a fork(), once there is a queue
 
   const struct Characters *characters;
   size_t constant_pattern_bytes;

@@ -39,6 +39,18 @@ static inline bool string_equal(const String *a, const String *b) {
   return memcmp(a->bytes, b->bytes, a->length) == 0;
 }
 
+// The offset at which a slice from `position` starts. It may lie past the end.
+static inline size_t slice_start(int64_t position, size_t length) {
+  if (position < 0) position += (int64_t)length + 1;
+  return position > 0 ? (size_t)position - 1 : 0;
+}
+
+// The offset at which a slice up to `position` ends.
+static inline size_t slice_end(int64_t position, size_t length) {
+  if (position < 0) position += (int64_t)length + 1;
+  return position > 0 ? MINIMUM((size_t)position, length) : 0;
+}
+
 // What stands in memory just before a string that has MARK_SHARED.
 typedef struct SharedStringPrefix {
   struct Owner *owner;  // NULL for an atom, which is immortal

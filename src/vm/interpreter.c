@@ -350,9 +350,8 @@ op_FOR_PREPARE: {
 op_FOR_LOOP: {
   Value *loop = A;
   if (LIKELY(loop[2].tag == TAG_INTEGER)) {
-    if (UNLIKELY(loop[1].as.bits == 0)) NEXT();
+    if (UNLIKELY(loop[0].as.integer == loop[1].as.integer)) NEXT();
     Value index = value_integer(integer_add(loop[0].as.integer, loop[2].as.integer));
-    loop[1].as.bits--;
     loop[0].as = index.as;
     value_store(&loop[3], index);
   } else {

@@ -54,17 +54,24 @@ static void review_hooks(lua_State *L) {
   for (; L; L = L->resumer) hook_notice(L);
 }
 
-void vm_handle_interrupts(lua_State *L) {
+bool interrupts_collect(lua_State *L) {
   Isolate *isolate = L->isolate;
-  if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
+  bool has_changed_tables = false;
   // The heap asks again when it next refills a list.
   if (isolate->is_finalizing) {
     AND_RELAXED(isolate->interrupts, ~(uint32_t)(INTERRUPT_COLLECT | INTERRUPT_FINALIZE));
   }
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_COLLECT) {
-    heap_step(L);
+    has_changed_tables = heap_step(L);
     review_stress(isolate);
   }
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_REVIEW) review_scripts(L);
+  return has_changed_tables;
+}
+
+void vm_handle_interrupts(lua_State *L) {
+  Isolate *isolate = L->isolate;
+  if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
+  interrupts_collect(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
 }

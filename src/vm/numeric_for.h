@@ -4,14 +4,15 @@
 #include "model/feedback.h"
 #include "vm/vm.h"
 
-// Returns whether the loop runs. `step` is not zero. Counting the iterations beforehand means that
+// Returns whether the loop runs. `step` is not zero. Finding the last index beforehand means that
 // the index can never overflow.
 static ALWAYS_INLINE bool numeric_for_count(Value *loop, int64_t first, int64_t limit,
                                             int64_t step) {
   if (step > 0 ? first > limit : first < limit) return false;
   uint64_t span = step > 0 ? (uint64_t)limit - (uint64_t)first : (uint64_t)first - (uint64_t)limit;
   uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
-  value_store(&loop[1], value_integer((int64_t)(stride == 1 ? span : span / stride)));
+  if (stride != 1) limit = (int64_t)((uint64_t)first + span / stride * (uint64_t)step);
+  value_store(&loop[1], value_integer(limit));
   value_store(&loop[3], value_integer(first));
   return true;
 }

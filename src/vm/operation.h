@@ -8,16 +8,6 @@
 #include "model/opcodes.h"
 #include "model/thread.h"
 
-typedef enum {
-  // The instruction is complete, with its result in its register, and L->base is its frame. A test
-  // ends in one of these by its outcome, before FLAG_EXPECTED; FOR_PREPARE in FALSE if the loop
-  // does not run; every other instruction in TRUE.
-  OPERATION_FALSE,
-  OPERATION_TRUE,
-  // L is as for STEP_CALL. When that frame returns, operation_resume() goes on.
-  OPERATION_CALL,
-} OperationStatus;
-
 // Runs instruction L->pc of the frame at L->base, and records its feedback. It takes any GET_ or
 // SET_ of a table, operator or comparison, and NEW_TABLE, SET_LIST, CLOSURE, CONCAT, CLOSE,
 // MARK_TO_CLOSE, FOR_PREPARE, ITERATE_PREPARE (without its jump) and VARARG. For a RETURN it does

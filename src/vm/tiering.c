@@ -1,28 +1,108 @@
+// When to compile, and when to compile again.
 #include "vm/tiering.h"
 
+#include "base/counters.h"
 #include "model/code_space.h"
+#include "model/constants.h"
+#include "model/function_registry.h"
+#include "model/runtime.h"
+#include "vm/jit/compile_queue.h"
 
-// Samples are taken even with no compiler, since they also prove scripts: see model/constants.h.
-enum { SAMPLE_PERIOD = 1 << 14 };
+enum {
+  SAMPLE_PERIOD = 64,  // calls and loop iterations, on average
+  HOT_SAMPLES = 12,
+  FAILURES_TOLERATED = 48,  // by a function's first code; each replacement tolerates twice as many
+  EAGER_FAILURES_TOLERATED = 1,
+  DOUBLINGS_LIMIT = 12,
+};
+
+static bool is_eager(void) { return runtime.options.jit == JIT_EAGER; }
+
+// The period varies, so that it cannot fall in step with a program and miss one of its functions.
+static void refill_budget(Isolate *isolate) {
+  isolate->sample_seed = isolate->sample_seed * 1664525 + 1013904223;
+  int32_t period = SAMPLE_PERIOD / 2 + (int32_t)((isolate->sample_seed >> 16) % SAMPLE_PERIOD);
+  bool compiles = APOLUNE_HAS_JIT && runtime.options.jit != JIT_OFF;
+  isolate->budget = is_eager() && compiles ? 0 : compiles ? period : period * SAMPLE_PERIOD;
+}
 
 void tiering_open(Isolate *isolate) {
   isolate->code_space = code_space_start();
-  isolate->budget = SAMPLE_PERIOD;
+  refill_budget(isolate);
 }
 
-void tiering_sample_call(Isolate *isolate, FunctionInfo *info) {
-  (void)info;
-  isolate->budget = SAMPLE_PERIOD;
+// Whether the function has now been sampled often enough to ask for something.
+static bool take_sample(Isolate *isolate, FunctionInfo *info) {
+  refill_budget(isolate);
+  script_note_sample(info->script);
+  if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
+  if (LOAD_RELAXED(info->tiering.is_queued)) return false;
+  // Threads may lose each other's samples. It starts again from 1, as 0 means never sampled.
+  uint16_t hotness = LOAD_RELAXED(info->tiering.hotness);
+  bool is_hot = hotness >= (is_eager() ? 1 : HOT_SAMPLES);
+  STORE_RELAXED(info->tiering.hotness, is_hot ? 1 : hotness + 1);
+  return is_hot;
 }
 
-uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) {
-  (void)pc;
-  tiering_sample_call(isolate, info);
+static void request(FunctionInfo *info, int32_t loop_pc) {
+#if APOLUNE_HAS_JIT
+  compile_queue_add(info, loop_pc);
+#else
+  (void)info, (void)loop_pc;
+#endif
+}
+
+static uint32_t find_entry(const FunctionInfo *info, int32_t loop_pc) {
+  for (const Code *code = LOAD_ACQUIRE(info->tiering.code); code; code = code->older) {
+    if (code->loop_pc == loop_pc) return LOAD_RELAXED(code->is_stale) ? 0 : code->offset;
+  }
   return 0;
 }
 
-Step machine_run(lua_State *L, uint32_t entry) {
-  (void)L;
-  (void)entry;
-  UNREACHABLE();
+void tiering_sample_call(Isolate *isolate, FunctionInfo *info) {
+  if (take_sample(isolate, info)) request(info, CODE_WHOLE_FUNCTION);
+}
+
+uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) {
+  uint32_t entry = find_entry(info, (int32_t)pc);
+  if (entry) {
+    refill_budget(isolate);
+    return entry;
+  }
+  if (!take_sample(isolate, info)) return 0;
+  // Most loops are short, and the next call will do. A main chunk has no next call.
+  bool waits_for_call = !is_eager() && info->first_line && !LOAD_RELAXED(info->tiering.code);
+  request(info, waits_for_call ? CODE_WHOLE_FUNCTION : (int32_t)pc);
+  return find_entry(info, (int32_t)pc);
+}
+
+// Makes sure that the next compilation sees something new at the instruction that guessed wrong.
+static void blame(const Code *code, const Exit *exit) {
+  Target id = exit_guard_function(code, exit);
+  FunctionInfo *inlined = id == code->info->id ? NULL : function_registry_retain(id);
+  FunctionInfo *info = id == code->info->id ? code->info : inlined;
+  if (!info) return;
+  Feedback *site = &LOAD_ACQUIRE(info->bytecode)->feedback[exit->guard_pc];
+  uint16_t flags = LOAD_RELAXED(site->flags);
+  if (exit_reason_consequence(exit->reason) == EXIT_GIVES_UP) {
+    OR_RELAXED(site->flags, SEEN_BAD_GUESS);
+  } else if (feedback_growth(site) == exit->guard_growth && exit->reason != EXIT_NEVER_RAN) {
+    OR_RELAXED(site->flags, flags & SEEN_ONE_FAILURE ? SEEN_FAILURES : SEEN_ONE_FAILURE);
+  }
+  if (inlined) owner_release(&inlined->script->owner);
+}
+
+void tiering_note_failure(Code *code, const Exit *exit) {
+  FunctionInfo *info = code->info;
+  uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
+  uint32_t tolerated = (is_eager() ? EAGER_FAILURES_TOLERATED : FAILURES_TOLERATED)
+                       << MINIMUM(compiles, DOUBLINGS_LIMIT);
+  if (LOAD_RELAXED(code->is_stale) || ADD_RELAXED(code->failure_count, 1) <= tolerated) return;
+  if (LOAD_RELAXED(info->tiering.is_queued)) return;
+  STORE_RELAXED(code->is_stale, true);
+  STORE_RELAXED(info->tiering.compiles, MINIMUM(compiles + 1, UINT8_MAX));
+  counter_increment(COUNTER_JIT_REPLACED);
+  blame(code, exit);
+  // Calls go on using the old code meanwhile. A loop asks again if it is still hot.
+  if (code->loop_pc == CODE_WHOLE_FUNCTION) request(info, CODE_WHOLE_FUNCTION);
 }

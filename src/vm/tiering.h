@@ -1,6 +1,7 @@
 // Where the interpreter meets machine code. No thread with a hook enters machine code.
 #pragma once
 
+#include "jit/output.h"
 #include "model/isolate.h"
 #include "model/script.h"
 
@@ -16,13 +17,21 @@ void tiering_sample_call(Isolate *isolate, FunctionInfo *info);
 // the frame in that state, or 0.
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc);
 
+// For `code` that has failed a guard. Has it replaced if that happens too often.
+void tiering_note_failure(Code *code, const Exit *exit);
+
 // Runs machine code until it needs the interpreter, and says for what, on the isolate's
 // `next_thread`. `entry` is an offset in the code space, one of:
 //   - a function's `tiering.entry`: L->base is its frame, L->top ends its arguments. The code
 //     itself checks the stack, fills in missing arguments and does VARARG_PREPARE;
 //   - a loop's entry: L->base is the frame;
 //   - the site of a link with LINK_MACHINE: L is as for STEP_RETURN.
-Step machine_run(lua_State *L, uint32_t entry);
+static inline Step machine_run(lua_State *L, uint32_t entry) {
+  char *code_space = L->isolate->code_space;
+  Step (*enter)(lua_State *, char *) =
+      (Step(*)(lua_State *, char *))(code_space + routine_offset(ROUTINE_ENTER));
+  return enter(L, code_space + entry);
+}
 
 // The index of the instruction that a Lua caller is at.
 static inline uint32_t link_caller_pc(const Isolate *isolate, Link link) {

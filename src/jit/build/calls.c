@@ -1,0 +1,224 @@
+// Choosing among the targets of a call, and making the calls that are not inlined.
+#include "jit/build/instructions.h"
+#include "jit/build/walk.h"
+
+Node *count_to_top(Builder *b, int first) {
+  const State *state = b->state;
+  // Only a binary chunk can take values that nothing has made.
+  if (!state->open_count) return node_word(b, 0);
+  return node_with(b, IR_ADD, state->open_count, state->open_first - first);
+}
+
+static bool is_iteration(const Builder *b) { return b->instruction.opcode == OP_ITERATE_CALL; }
+
+// A generic `for` calls a copy of its first three registers, made once the target is settled.
+static Operand callee_of(Builder *b, const Call *call) {
+  return slot_get(b, is_iteration(b) ? slot_of(b, b->instruction.a) : call->slot);
+}
+
+// No exit is possible from here until the callee starts.
+static void commit(Builder *b, const Call *call) {
+  slots_drop_dead(b, b->state, b->frame->pc);
+  b->state->open_count = NULL;
+  for (int i = 0; i < 3 && is_iteration(b); i++) {
+    slot_set(b, call->slot + i, slot_get(b, slot_of(b, b->instruction.a) + i));
+  }
+}
+
+// `detail` is what the node takes besides the count.
+static void make_call(Builder *b, const Call *call, IrOp op, Tag tag, Node *detail) {
+  if (!is_reachable(b)) return;
+  Activation *frame = b->frame;
+  b->frame = call->caller;
+  forbid_while_replacing_root(b);
+  b->graph->calls_lua |= op == IR_CALL_CLOSURE;
+  // The link has the tag.
+  slot_at(b->state, call->slot)->tag_is_dirty = false;
+  slots_write(b, -1, SLOT_LIMIT);
+  Node *node = NODE(b, op, TYPE_WORD, call->argument_count, detail);
+  Link link = link_make(tag, LINK_CALL, (size_t)(call->slot + 1 - b->frame->base), 0);
+  node->integer = (int64_t)(link | LINK_MACHINE | (call->is_tail_call ? LINK_TAIL_CALLED : 0));
+  node->offset = (call->slot + 1) * (int)sizeof(Value);
+  slots_forget(b, call->slot, SLOT_LIMIT);
+  slots_after_running_lua(b);
+  take_results(b, call, node);
+  b->frame = frame;
+}
+
+// Makes the callee of a tail call stand where the current function does.
+static Call replace_frame(Builder *b, const Call *call) {
+  Call replaced = b->frame->call;
+  replaced.argument_count = call->argument_count;
+  replaced.is_tail_call = true;
+  Activation *frame = b->frame;
+  if (replaced.caller) b->frame = replaced.caller;
+  move_values(b, replaced.slot, call->slot, node_with(b, IR_ADD, call->argument_count, 1));
+  b->frame = frame;
+  return replaced;
+}
+
+// `context` is NULL unless it is inlined.
+static void call_closure(Builder *b, Call call, Context *context) {
+  if (!is_reachable(b)) return;
+  commit(b, &call);
+  Node *info = node_load(b, MEMBER(slot_payload(b, call.slot), Closure, info), 0);
+  if (b->instruction.opcode == OP_TAIL_CALL) {
+    close_upvalues(b, b->frame->base);
+    if (!context && !b->frame->call.caller) return leave_by_tail_call(b, &call, info);
+    call = replace_frame(b, &call);
+  }
+  if (context) {
+    inline_call(b, call, context);
+  } else {
+    make_call(b, &call, IR_CALL_CLOSURE, TAG_CLOSURE, info);
+  }
+}
+
+// A C function gets a frame of its own even in a tail call, so that its errors have a position.
+static void call_other(Builder *b, const Call *call) {
+  if (!is_reachable(b)) return;
+  Operand callee = callee_of(b, call);
+  Tag tag = operand_known_tag(b, callee);
+  commit(b, call);
+  if (tag == TAG_C_FUNCTION) {
+    make_call(b, call, IR_CALL_C, tag, callee.payload);
+  } else if (tag == TAG_C_CLOSURE) {
+    make_call(b, call, IR_CALL_C, tag, node_load(b, MEMBER(callee.payload, CClosure, function), 0));
+  } else {
+    make_call(b, call, IR_CALL_OTHER, TAG_NIL, callee.tag);
+  }
+}
+
+static Node *function_id_of(Builder *b, Node *closure) {
+  FactKey key = {FACT_FUNCTION_ID, 0, closure, NULL};
+  Node *id = fact_find(b, key);
+  return id ? id
+            : fact_add(b, key, node_read(b, MEMBER(closure, Closure, function_id), TYPE_WORD), 0);
+}
+
+// ---- Planning ----
+
+typedef struct Plan {
+  Context *contexts[FEEDBACK_TARGET_COUNT];
+  Builtin builtins[FEEDBACK_TARGET_COUNT];
+  int context_count;
+  int builtin_count;
+  TagSet called_tags;  // of the targets that are not inlined
+} Plan;
+
+static Plan plan_call(Builder *b, const Call *call) {
+  Plan plan = {0};
+  for (int i = 0; i < b->site.count; i++) {
+    Target target = b->site.targets[i];
+    Builtin builtin = (Builtin)(target - TARGET_FIRST_BUILTIN);
+    Context *context = NULL;
+    if (target >= TARGET_FIRST_FUNCTION) {
+      context = choose_to_inline(b, call, target - TARGET_FIRST_FUNCTION);
+    }
+    if (context) {
+      plan.contexts[plan.context_count++] = context;
+    } else if (builtin < BUILTIN_COUNT && !is_iteration(b) && builtin_fits(b, builtin, call)) {
+      plan.builtins[plan.builtin_count++] = builtin;
+    } else {
+      plan.called_tags |= TAG_BIT(target_tag(target));
+    }
+  }
+  if (has_seen(b, SEEN_MANY_TARGETS) || b->fallback) plan.called_tags = (TagSet)~0U;
+  return plan;
+}
+
+// Most calls that are the last argument of another give one result, and inlining needs a count.
+static void guess_one_result(Builder *b, Call *call) {
+  const JobFunction *function = b->frame->function;
+  if (ir_is_constant(call->argument_count) || b->fallback) return;
+  if (function->code[b->frame->pc - 1].opcode != OP_CALL) return;
+  Call guessed = *call;
+  guessed.argument_count = node_word(b, b->state->open_first - call->slot);
+  Plan plan = plan_call(b, &guessed);
+  if (plan.context_count + plan.builtin_count == 0) return;
+  require(b, test_word(b, b->state->open_count, IF_EQUAL, 1), EXIT_BAD_OPERAND);
+  if (is_reachable(b)) b->state->open_count = node_word(b, 1);
+  *call = guessed;
+}
+
+// ---- Dispatch ----
+
+static void dispatch_closures(Builder *b, const Call *call, const Plan *plan) {
+  for (int i = 0; i < plan->context_count && is_reachable(b); i++) {
+    Join others = {0};
+    Node *id = function_id_of(b, callee_of(b, call).payload);
+    Test is_other = {IF_NOT_EQUAL, id,
+                     node_symbol(b, SYMBOL_FUNCTION_ID, plan->contexts[i]->function)};
+    bool has_others = i + 1 < plan->context_count || plan->called_tags & TAG_BIT(TAG_CLOSURE);
+    path_branch_if_seen(b, has_others, is_other, &others, EXIT_WRONG_TARGET);
+    call_closure(b, *call, plan->contexts[i]);
+    path_resume(b, &others);
+  }
+  call_closure(b, *call, NULL);
+}
+
+static void dispatch_c_functions(Builder *b, const Call *call, const Plan *plan) {
+  Join *fallback = b->fallback;
+  Join called = {0};
+  if (fallback) b->fallback = &called;
+  for (int i = 0; i < plan->builtin_count && is_reachable(b); i++) {
+    Join others = {0};
+    Test is_other = {IF_NOT_EQUAL, callee_of(b, call).payload,
+                     node_symbol(b, SYMBOL_BUILTIN, plan->builtins[i])};
+    bool has_others = i + 1 < plan->builtin_count || plan->called_tags & TAG_BIT(TAG_C_FUNCTION);
+    path_branch_if_seen(b, has_others, is_other, &others, EXIT_WRONG_TARGET);
+    if (is_reachable(b)) inline_builtin(b, plan->builtins[i], call);
+    path_resume(b, &others);
+  }
+  b->fallback = fallback;
+  path_resume(b, &called);
+  call_other(b, call);
+}
+
+// Only the interpreter makes a proper tail call through __call.
+static void leave_unless_function(Builder *b, Operand callee) {
+  Join *fallback = b->fallback;
+  Join is_function = {0};
+  b->fallback = NULL;
+  path_branch(b, tag_is(b, callee, TAG_C_CLOSURE), &is_function);
+  require(b, tag_is(b, callee, TAG_C_FUNCTION), EXIT_TAIL_CALL);
+  path_resume(b, &is_function);
+  b->fallback = fallback;
+}
+
+void dispatch_call(Builder *b, Call call) {
+  Plan plan = plan_call(b, &call);
+  TagSet tags = plan.called_tags | (plan.context_count ? TAG_BIT(TAG_CLOSURE) : 0) |
+                (plan.builtin_count ? TAG_BIT(TAG_C_FUNCTION) : 0);
+  Join others = {0};
+  if (tags & TAG_BIT(TAG_CLOSURE)) {
+    tags &= ~TAG_BIT(TAG_CLOSURE);
+    path_branch_if_seen(b, tags, tag_is_not(b, callee_of(b, &call), TAG_CLOSURE), &others,
+                        EXIT_WRONG_TARGET);
+    dispatch_closures(b, &call, &plan);
+    if (!path_resume(b, &others)) return;
+  }
+  if (plan.builtin_count || tags == TAG_BIT(TAG_C_FUNCTION)) {
+    tags &= ~TAG_BIT(TAG_C_FUNCTION);
+    path_branch_if_seen(b, tags, tag_is_not(b, callee_of(b, &call), TAG_C_FUNCTION), &others,
+                        EXIT_WRONG_TARGET);
+    dispatch_c_functions(b, &call, &plan);
+    if (!path_resume(b, &others)) return;
+  }
+  if (tags == TAG_BIT(TAG_C_CLOSURE)) {
+    require(b, tag_is(b, callee_of(b, &call), TAG_C_CLOSURE), EXIT_WRONG_TARGET);
+  } else if (b->instruction.opcode == OP_TAIL_CALL) {
+    leave_unless_function(b, callee_of(b, &call));
+  }
+  call_other(b, &call);
+}
+
+void build_call(Builder *b) {
+  Instruction instruction = b->instruction;
+  int slot = slot_of(b, instruction.a);
+  Call call = {.caller = b->frame, .slot = slot, .wanted = LUA_MULTRET};
+  call.argument_count = instruction.b ? node_word(b, instruction.b - 1) : count_to_top(b, slot + 1);
+  if (instruction.opcode == OP_CALL) call.wanted = instruction.c - 1;
+  guess_one_result(b, &call);
+  if (is_reachable(b)) dispatch_call(b, call);
+}

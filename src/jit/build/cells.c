@@ -1,0 +1,114 @@
+#include "jit/build/cells.h"
+
+Address cells_tag_address(Builder *b, Node *cells, Node *index) {
+  return (Address){node_compute(b, IR_SUBTRACT, cells, index), NULL, 0, -1, sizeof(Tag)};
+}
+
+static Cell cell_in(Builder *b, CellKind kind, Node *table, Node *key, Node *cells, Node *index) {
+  return (Cell){kind, table, key, cells_tag_address(b, cells, index),
+                cells_payload_address(cells, index)};
+}
+
+Cell cell_of_field(Builder *b, Node *table, Node *name, Node *slot) {
+  return cell_in(b, CELL_FIELD, table, name, table_slots(b, table), slot);
+}
+
+Cell cell_of_item(Builder *b, Node *table, Node *index) {
+  return cell_in(b, CELL_ITEM, table, index, table_array(b, table), index);
+}
+
+Cell cell_of_upvalue(Builder *b, int index) {
+  Node *upvalue = node_load(b, upvalue_address(slot_payload(b, b->frame->base - 1), index), 0);
+  Node *location = node_load(b, MEMBER(upvalue, Upvalue, location), REGION_UPVALUE_LOCATION);
+  return (Cell){CELL_UPVALUE, upvalue, NULL, MEMBER(location, Value, tag),
+                MEMBER(location, Value, as)};
+}
+
+bool is_atom(const Builder *b, const Node *string) {
+  return ir_is_symbol(string, SYMBOL_STRING) && b->job->strings.items[string->symbol.index].is_atom;
+}
+
+Regions field_regions(const Builder *b, const Node *name) {
+  if (!is_atom(b, name)) return REGION_FIELDS;
+  return (Regions)3 << (REGION_FIRST_FIELD + 2 * (name->symbol.index % REGION_FIELD_GROUPS));
+}
+
+static Regions all_regions(const Builder *b, const Cell *cell) {
+  if (cell->kind == CELL_FIELD) return field_regions(b, cell->key);
+  return cell->kind == CELL_ITEM ? REGION_ITEMS : REGION_UPVALUES;
+}
+
+static Regions tag_regions(const Builder *b, const Cell *cell) {
+  Regions all = all_regions(b, cell), every_other = UINT64_MAX / 3;
+  _Static_assert(REGION_FIRST_FIELD % 2 == 0, "the tags of fields have the even bits");
+  return cell->kind == CELL_FIELD ? all & every_other : all & -all;
+}
+
+// A store that leaves a tag as it was cannot reach a cell that is known to have another.
+static Regions payload_regions(const Builder *b, const Cell *cell, Tag tag) {
+  Regions tags = tag_regions(b, cell);
+  if (cell->kind == CELL_FIELD || tag == TAG_UNRESOLVED) return all_regions(b, cell) & ~tags;
+  return tags << (tag == TAG_INTEGER ? 1 : tag == TAG_FLOAT ? 2 : 3);
+}
+
+static FactKey key_of(const Cell *cell, int part) {
+  return (FactKey){part, cell->kind, cell->holder, cell->key};
+}
+
+bool cell_recall(Builder *b, CellKind kind, Node *holder, Node *key, Operand *value) {
+  Cell cell = {.kind = kind, .holder = holder, .key = key};
+  value->tag = fact_find(b, key_of(&cell, FACT_TAG));
+  if (!value->tag || !ir_is_constant(value->tag) || value->tag->integer == TAG_NIL) return false;
+  value->payload = fact_find(b, key_of(&cell, FACT_PAYLOAD));
+  return value->payload != NULL;
+}
+
+Node *cell_read_tag(Builder *b, const Cell *cell) {
+  Node *known = fact_find(b, key_of(cell, FACT_TAG));
+  if (known) return known;
+  Node *tag = node_read(b, cell->tag, TYPE_WORD);
+  return fact_add(b, key_of(cell, FACT_TAG), tag, tag_regions(b, cell));
+}
+
+Operand cell_read(Builder *b, const Cell *cell) {
+  Operand value = {cell_read_tag(b, cell), fact_find(b, key_of(cell, FACT_PAYLOAD))};
+  if (!value.payload) {
+    Tag tag = operand_known_tag(b, value);
+    value.payload = node_read(b, cell->payload, tag == TAG_FLOAT ? TYPE_FLOAT : TYPE_WORD);
+    fact_add(b, key_of(cell, FACT_PAYLOAD), value.payload, payload_regions(b, cell, tag));
+  }
+  return operand_refine(b, value);
+}
+
+void note_effect_on(Builder *b, const Node *holder) {
+  const Checkpoint *checkpoint = b->state->checkpoint;
+  if (checkpoint && holder->op == IR_ALLOCATE && holder->id >= checkpoint->first_later_id) return;
+  note_effect(b);
+}
+
+void write_barrier(Builder *b, Node *holder, Operand stored, const Cell *cell) {
+  if (!tag_is_object(operand_known_tag(b, stored)) || is_atom(b, stored.payload)) return;
+  if (fact_find(b, (FactKey){FACT_IS_NEW, 0, holder, NULL})) return;
+  Node *node = NODE(b, IR_BARRIER, TYPE_NONE, NULL, NULL, holder, stored.tag, stored.payload);
+  if (cell && cell->kind != CELL_UPVALUE) node_set_address(b, node, cell->payload);
+}
+
+static void store(Builder *b, const Cell *cell, Operand value, const Node *old_tag) {
+  value = operand_refine(b, value);
+  Tag tag = operand_known_tag(b, value);
+  bool keeps_tag = old_tag == value.tag;
+  Regions payloads = payload_regions(b, cell, tag);
+  node_write(b, cell->payload, value.payload);
+  if (!keeps_tag) node_write(b, cell->tag, value.tag);
+  facts_forget(b, keeps_tag ? payloads : all_regions(b, cell), cell->holder);
+  if (!keeps_tag) fact_add(b, key_of(cell, FACT_TAG), value.tag, tag_regions(b, cell));
+  fact_add(b, key_of(cell, FACT_PAYLOAD), value.payload, payloads);
+  write_barrier(b, cell->holder, value, cell);
+  note_effect_on(b, cell->holder);
+}
+
+void cell_write(Builder *b, const Cell *cell, Operand value) {
+  store(b, cell, value, fact_find(b, key_of(cell, FACT_TAG)));
+}
+
+void cell_fill(Builder *b, const Cell *cell, Operand value) { store(b, cell, value, NULL); }

@@ -1,0 +1,93 @@
+#include "jit/build/facts.h"
+
+static uint32_t hash_of(FactKey key) {
+  uint32_t hash = (uint32_t)key.kind * 0x9e3779b1U + (uint32_t)key.detail;
+  hash = hash * 0x85ebca6bU + key.a->id;
+  return hash * 0xc2b2ae35U + (key.b ? key.b->id + 1 : 0);
+}
+
+static const Fact *find(const State *state, FactKey key, uint32_t hash) {
+  for (int i = state->fact_count; i-- > 0;) {
+    if (state->fact_hashes[i] != hash) continue;
+    const Fact *fact = state->facts[i];
+    if (memcmp(&fact->key, &key, sizeof key) == 0) return fact;
+  }
+  return NULL;
+}
+
+Node *fact_refine(Builder *b, Node *node) {
+  if (!node->is_refined) return node;
+  FactKey key = {FACT_VALUE, 0, node, NULL};
+  const Fact *fact = find(b->state, key, hash_of(key));
+  return fact ? fact->result : node;
+}
+
+Node *fact_find(Builder *b, FactKey key) {
+  const Fact *fact = find(b->state, key, hash_of(key));
+  return fact ? fact_refine(b, fact->result) : NULL;
+}
+
+static void move_fact(State *state, int from, int to) {
+  state->facts[to] = state->facts[from];
+  state->fact_hashes[to] = state->fact_hashes[from];
+}
+
+Node *fact_add(Builder *b, FactKey key, Node *result, Regions regions) {
+  State *state = b->state;
+  if (!is_reachable(b)) return result;
+  if (state->fact_count == FACT_LIMIT) {
+    enum { DROPPED = FACT_LIMIT / 4 };
+    state->fact_count -= DROPPED;
+    for (int i = 0; i < state->fact_count; i++) move_fact(state, i + DROPPED, i);
+  }
+  Fact fact = {key, result, regions};
+  state->facts[state->fact_count] = arena_copy(b->arena, &fact, sizeof fact);
+  state->fact_hashes[state->fact_count++] = hash_of(key);
+  return result;
+}
+
+// Nothing that existed before an allocation is its result.
+static bool is_newer_than(const Node *object, const Node *other) {
+  return object->op == IR_ALLOCATE && other->id < object->id;
+}
+
+static bool is_unaffected_by(const Fact *fact, const Node *object) {
+  // A lookup passes through tables that it does not name.
+  if (fact->regions & REGION_LOOKUP) return is_newer_than(object, fact->result);
+  return is_newer_than(object, fact->key.a) || is_newer_than(fact->key.a, object);
+}
+
+void facts_forget(Builder *b, Regions regions, const Node *object) {
+  State *state = b->state;
+  if (!is_reachable(b)) return;
+  // The loop's header knows nothing about an object that is made inside it.
+  bool is_local = object && object->op == IR_ALLOCATE && object->id >= b->loop_first_id;
+  if (!is_local) state->block->changed_regions |= regions;
+
+  int kept = 0;
+  for (int i = 0; i < state->fact_count && !(regions & REGION_RUNS_LUA); i++) {
+    const Fact *fact = state->facts[i];
+    if (!(fact->regions & regions) || (object && is_unaffected_by(fact, object))) {
+      move_fact(state, i, kept++);
+    }
+  }
+  state->fact_count = kept;
+}
+
+void facts_intersect(State *state, const State *other) {
+  int kept = 0;
+  for (int i = 0; i < state->fact_count; i++) {
+    const Fact *fact = state->facts[i];
+    const Fact *same = i < other->fact_count && other->facts[i] == fact
+                           ? fact
+                           : find(other, fact->key, state->fact_hashes[i]);
+    if (same && same->result == fact->result) move_fact(state, i, kept++);
+  }
+  state->fact_count = kept;
+}
+
+Regions facts_regions(const State *state) {
+  Regions regions = 0;
+  for (int i = 0; i < state->fact_count; i++) regions |= state->facts[i]->regions;
+  return regions;
+}

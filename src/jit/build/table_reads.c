@@ -1,0 +1,257 @@
+#include "jit/build/instructions.h"
+
+// Every path of a read either finds a value and goes on to the next instruction, or comes here.
+typedef struct Read {
+  Node *table;
+  Operand key;
+  Join absent;
+} Read;
+
+static void finish(Builder *b, Operand value) {
+  if (!is_reachable(b)) return;
+  if (b->instruction.opcode == OP_GET_METHOD) {
+    slot_set(b, slot_of(b, b->instruction.a) + 1, register_get(b, b->instruction.b));
+  }
+  result_set(b, operand_refine(b, value));
+  path_jump(b, next_instruction(b));
+}
+
+static void absent_if(Builder *b, Read *read, Test test) {
+  path_branch_if_seen(b, has_seen(b, SEEN_NO_VALUE | SEEN_METATABLE), test, &read->absent,
+                      EXIT_NO_VALUE);
+}
+
+// Goes on if a value with this tag is the result.
+static void check_own(Builder *b, Read *read, Node *tag) {
+  Operand value = {tag, NULL};
+  if (!has_seen(b, SEEN_OWN) && operand_known_tag(b, value) == TAG_UNRESOLVED) {
+    require(b, tag_is(b, value, TAG_NIL), EXIT_HAS_VALUE);
+  }
+  Tag expected = operand_known_tag(b, value) == TAG_UNRESOLVED ? expected_tag(b) : TAG_UNRESOLVED;
+  if (expected == TAG_UNRESOLVED || has_seen(b, SEEN_NO_VALUE | SEEN_METATABLE)) {
+    absent_if(b, read, tag_is(b, value, TAG_NIL));
+  }
+  if (expected != TAG_UNRESOLVED) require_tag(b, value, expected);
+}
+
+static void read_cell(Builder *b, Read *read, Cell cell) {
+  check_own(b, read, cell_read_tag(b, &cell));
+  finish(b, cell_read(b, &cell));
+}
+
+static void read_by_helper(Builder *b, Read *read, Node *helper) {
+  Operand value = operand_from_helper(b, helper);
+  check_own(b, read, value.tag);
+  finish(b, value);
+}
+
+// ---- The table's own value ----
+
+static void read_string_key(Builder *b, Read *read, bool is_name) {
+  Node *name = read->key.payload;
+  Operand known;
+  if (cell_recall(b, CELL_FIELD, read->table, name, &known)) return finish(b, known);
+  ShapeCases found = is_name ? split_by_shape(b, read->table, name) : (ShapeCases){0};
+  if (is_reachable(b)) {
+    Node *slot = find_slot(b, read->table, name);
+    absent_if(b, read, test_word(b, slot, IF_LESS, 0));
+    read_cell(b, read, cell_of_field(b, read->table, name, slot));
+  }
+  for (ShapeCase *each = found.cases; each < found.cases + found.count; each++) {
+    if (!path_resume(b, &each->paths)) continue;
+    if (each->slot == SLOT_ABSENT) {
+      path_jump(b, &read->absent);
+    } else {
+      read_cell(b, read, cell_of_field(b, read->table, name, node_word(b, each->slot)));
+    }
+  }
+}
+
+static void read_integer_key(Builder *b, Read *read) {
+  Node *table = read->table, *index = node_with(b, IR_ADD, read->key.payload, -1);
+  Operand known;
+  if (cell_recall(b, CELL_ITEM, table, index, &known)) return finish(b, known);
+  Join outside = {0};
+  path_branch_if_seen(b, has_seen(b, SEEN_INTEGER_KEY),
+                      (Test){IF_ABOVE_EQUAL, index, table_array_length(b, table)}, &outside,
+                      EXIT_NO_VALUE);
+  if (is_reachable(b)) read_cell(b, read, cell_of_item(b, table, index));
+  if (!path_resume(b, &outside)) return;
+  Join sparse = {0};
+  path_branch(b, table_has_flag(b, table, TABLE_IS_SPARSE), &sparse);
+  path_branch(b, test_word(b, read->key.payload, IF_LESS_EQUAL, 0), &sparse);
+  path_jump(b, &read->absent);
+  if (!path_resume(b, &sparse)) return;
+  read_by_helper(b, read, HELPER(b, TABLE_GET_SPARSE, table, read->key.payload));
+}
+
+static void read_own(Builder *b, Read *read) {
+  Opcode opcode = b->instruction.opcode;
+  if (opcode == OP_GET_INDEX) return read_integer_key(b, read);
+  if (opcode != OP_GET_TABLE) {
+    require_tag(b, read->key, TAG_STRING);
+    return read_string_key(b, read, true);
+  }
+  Join others = {0};
+  Tag tag = operand_known_tag(b, read->key);
+  if (has_seen(b, SEEN_ARRAY | SEEN_INTEGER_KEY) || tag == TAG_INTEGER) {
+    path_branch_if_seen(b, has_seen(b, SEEN_STRING_KEY | SEEN_OTHER_KEY),
+                        tag_is_not(b, read->key, TAG_INTEGER), &others, EXIT_WRONG_TYPE);
+    if (is_reachable(b)) read_integer_key(b, read);
+  }
+  if ((has_seen(b, SEEN_STRING_KEY) || tag == TAG_STRING) && path_resume(b, &others)) {
+    path_branch_if_seen(b, has_seen(b, SEEN_OTHER_KEY), tag_is_not(b, read->key, TAG_STRING),
+                        &others, EXIT_WRONG_TYPE);
+    if (is_reachable(b)) read_string_key(b, read, false);
+  }
+  if (!path_resume(b, &others)) return;
+  Node *bits = node_as_word(b, read->key.payload);
+  read_by_helper(b, read, HELPER(b, TABLE_GET, read->table, bits, read->key.tag));
+}
+
+// ---- Through __index ----
+
+// What a LookupEntry has, for an atom: its target in the place of a tag.
+static Operand look_up_atom(Builder *b, Node *metatable, Node *name) {
+  FactKey target_key = {IR_LOOKUP, FACT_TAG, metatable, name};
+  FactKey value_key = {IR_LOOKUP, FACT_PAYLOAD, metatable, name};
+  Operand found = {fact_find(b, target_key), fact_find(b, value_key)};
+  if (found.tag && found.payload) return found;
+  Node *index_name = node_symbol(b, SYMBOL_STRING, JOB_FIRST_EVENT + EVENT_INDEX);
+  Regions regions = REGION_LOOKUP | REGION_METATABLE | REGION_DICTIONARY | field_regions(b, name) |
+                    field_regions(b, index_name);
+  Node *entry = NODE(b, IR_LOOKUP, TYPE_WORD, metatable, name);
+  found.payload = node_read(b, MEMBER(entry, LookupEntry, value), TYPE_WORD);
+  found.tag = node_read(b, MEMBER(entry, LookupEntry, target), TYPE_WORD);
+  fact_add(b, target_key, found.tag, regions);
+  fact_add(b, value_key, found.payload, regions);
+  return found;
+}
+
+static void finish_with_target(Builder *b, Operand found, bool may_be_nil) {
+  Node *target = found.tag;
+  TagSet types = b->fallback ? (TagSet)~0U : b->site.types;
+  Test is_closure = test_word(b, target, IF_ABOVE_EQUAL, TARGET_FIRST_FUNCTION);
+  Test is_builtin = test_word(b, target, IF_ABOVE_EQUAL, TARGET_FIRST_BUILTIN);
+  Join others = {0};
+  if (types & TAG_BIT(TAG_CLOSURE)) {
+    path_branch_if_seen(b, types != TAG_BIT(TAG_CLOSURE), test_negated(is_closure), &others,
+                        EXIT_WRONG_TYPE);
+    fact_add(b, (FactKey){FACT_FUNCTION_ID, 0, found.payload, NULL}, target, 0);
+    finish(b, operand_tagged(b, TAG_CLOSURE, found.payload));
+    if (!path_resume(b, &others)) return;
+  }
+  if (types & TAG_BIT(TAG_C_FUNCTION)) {
+    Join is_c_function = {0};
+    require(b, test_negated(is_closure), EXIT_WRONG_TYPE);
+    path_branch(b, is_builtin, &is_c_function);
+    path_branch_if_seen(b, types & ~(TAG_BIT(TAG_CLOSURE) | TAG_BIT(TAG_C_FUNCTION)),
+                        tag_is_not(b, found, TAG_C_FUNCTION), &others, EXIT_WRONG_TYPE);
+    path_resume(b, &is_c_function);
+    finish(b, operand_tagged(b, TAG_C_FUNCTION, found.payload));
+    if (!path_resume(b, &others)) return;
+  }
+  require(b, test_word(b, target, IF_BELOW, TAG_UNRESOLVED), EXIT_METATABLE);
+  if (!may_be_nil) require(b, tag_is_not(b, found, TAG_NIL), EXIT_NO_VALUE);
+  finish(b, found);
+}
+
+// Indexing a string finds nil only if its metatable has an __index, which the cache does not tell.
+static void read_inherited(Builder *b, Node *metatable, Operand key, bool may_be_nil) {
+  if (!is_reachable(b)) return;
+  if (is_atom(b, key.payload)) {
+    return finish_with_target(b, look_up_atom(b, metatable, key.payload), may_be_nil);
+  }
+  Node *bits = node_as_word(b, key.payload);
+  Operand found =
+      operand_from_helper(b, HELPER(b, LOOKUP, node_isolate(b), metatable, bits, key.tag));
+  require(b, tag_is_not(b, found, TAG_UNRESOLVED), EXIT_METATABLE);
+  if (!may_be_nil) require(b, tag_is_not(b, found, TAG_NIL), EXIT_BAD_OPERAND);
+  finish(b, found);
+}
+
+static void read_absent(Builder *b, Read *read) {
+  if (!path_resume(b, &read->absent)) return;
+  Node *metatable = table_metatable(b, read->table);
+  Test has_none = test_word(b, metatable, IF_EQUAL, 0);
+  Join none = {0};
+  if (has_seen(b, SEEN_METATABLE)) {
+    path_branch_if_seen(b, has_seen(b, SEEN_NO_VALUE), has_none, &none, EXIT_NO_VALUE);
+    read_inherited(b, metatable, read->key, true);
+  }
+  if (!path_resume(b, &none)) return;
+  require(b, has_none, EXIT_METATABLE);
+  finish(b, operand_bare(b, TAG_NIL));
+}
+
+static void read_from_string(Builder *b, Operand key) {
+  Address address = {node_isolate_field(b, ISOLATE_METATABLES), NULL, 0,
+                     LUA_TSTRING * sizeof(Table *), sizeof(Table *)};
+  Node *metatable = node_load(b, address, 0);
+  require(b, test_word(b, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
+  read_inherited(b, metatable, key, false);
+}
+
+void build_read(Builder *b, Operand receiver, Operand key) {
+  Join others = {0};
+  if (has_seen(b, SEEN_OWN | SEEN_NO_VALUE | SEEN_METATABLE)) {
+    path_branch_if_seen(b, has_seen(b, SEEN_STRING), tag_is_not(b, receiver, TAG_TABLE), &others,
+                        EXIT_WRONG_TYPE);
+    Read read = {receiver.payload, key, {0}};
+    if (is_reachable(b)) read_own(b, &read);
+    read_absent(b, &read);
+  }
+  if (!path_resume(b, &others)) return;
+  if (!has_seen(b, SEEN_STRING)) return give_up(b, EXIT_WRONG_TYPE);
+  require_tag(b, receiver, TAG_STRING);
+  read_from_string(b, key);
+}
+
+// ---- Raw access ----
+
+Operand read_any_item(Builder *b, Node *table, Node *key) {
+  Join outside = {0}, done = {0};
+  Node *index = node_with(b, IR_ADD, key, -1);
+  path_branch_rarely(b, (Test){IF_ABOVE_EQUAL, index, table_array_length(b, table)}, &outside);
+  Cell cell = cell_of_item(b, table, index);
+  path_send(b, cell_read(b, &cell), &done);
+  if (path_resume(b, &outside)) {
+    path_send(b, operand_from_helper(b, HELPER(b, TABLE_GET_SPARSE, table, key)), &done);
+  }
+  return path_receive(b, &done);
+}
+
+Node *table_border(Builder *b, Node *table) {
+  FactKey key = {FACT_BORDER, 0, table, NULL};
+  Node *border = fact_find(b, key);
+  if (border) return border;
+  Join unclear = {0}, done = {0};
+  Node *length = table_array_length(b, table);
+  path_branch_rarely(b, table_has_flag(b, table, TABLE_IS_SPARSE), &unclear);
+  Join is_border = {0};
+  path_branch(b, test_word(b, length, IF_EQUAL, 0), &is_border);
+  Cell last = cell_of_item(b, table, node_with(b, IR_ADD, length, -1));
+  path_branch_rarely(b, test_word(b, cell_read_tag(b, &last), IF_EQUAL, TAG_NIL), &unclear);
+  path_resume(b, &is_border);
+  path_send_word(b, length, &done);
+  if (path_resume(b, &unclear)) {
+    Node *found = HELPER(b, TABLE_LENGTH, table);
+    facts_forget(b, REGION_LENGTH, NULL);
+    path_send_word(b, found, &done);
+  }
+  return fact_add(b, key, path_receive(b, &done).tag, REGION_LENGTH | REGION(REGION_FIRST_ITEM));
+}
+
+void build_length(Builder *b, Operand value) {
+  Join others = {0};
+  Tag tag = operand_known_tag(b, value);
+  if (b->site.types & TAG_BIT(TAG_STRING) || tag == TAG_STRING) {
+    path_branch_if_seen(b, b->site.types & TAG_BIT(TAG_TABLE), tag_is_not(b, value, TAG_STRING),
+                        &others, EXIT_WRONG_TYPE);
+    finish(b, operand_tagged(b, TAG_INTEGER, string_length(b, value.payload)));
+  }
+  if (!path_resume(b, &others)) return;
+  require_tag(b, value, TAG_TABLE);
+  require_no_metamethod(b, value.payload, EVENT_LENGTH);
+  finish(b, operand_tagged(b, TAG_INTEGER, table_border(b, value.payload)));
+}

@@ -1,0 +1,22 @@
+#include "jit/compiler.h"
+
+#include "jit/allocation.h"
+#include "jit/build/build.h"
+#include "jit/x64/backend.h"
+
+static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output, FILE *dump) {
+  Graph *graph = build_graph(arena, job, is_plain);
+  if (!graph) return false;
+  ir_verify(graph);
+  ir_simplify(graph);
+  if (dump) ir_print(graph, dump);
+  ir_verify(graph);
+  *output = (Output){0};
+  return allocate_registers(graph) && generate_machine_code(job, graph, output);
+}
+
+bool compile_job(Arena *arena, const Job *job, Output *output, FILE *dump) {
+  return compile(arena, job, false, output, dump) || compile(arena, job, true, output, dump);
+}
+
+void compile_routines(Arena *arena, Output *output) { generate_routines(arena, output); }

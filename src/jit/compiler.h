@@ -1,0 +1,13 @@
+// The optimising compiler: a job in, an Output out. It takes all memory from the arena that it is
+// handed, and reads nothing else, so it can run on any thread and in any process.
+#pragma once
+
+#include <stdio.h>
+
+#include "jit/job.h"
+#include "jit/output.h"
+
+// False if the function is too large. `output` starts as zeros. The IR goes to `dump` unless NULL.
+bool compile_job(Arena *arena, const Job *job, Output *output, FILE *dump);
+
+void compile_routines(Arena *arena, Output *output);

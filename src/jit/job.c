@@ -1,0 +1,214 @@
+#include "jit/job.h"
+
+#include "base/word_map.h"
+#include "model/function_registry.h"
+#include "model/retirement.h"
+#include "model/runtime.h"
+
+// Callees are described breadth first, so that the budget goes to the nearest.
+enum { CALLEE_LENGTH_LIMIT = 200, CALLEE_BUDGET = 1500, COLD_CALLEE_LENGTH_LIMIT = 16 };
+
+typedef struct Describer {
+  Arena *arena;
+  Job *job;
+  JobBindings *bindings;
+  WordMap indexes;  // from an address to its index plus one
+  VECTOR(uint32_t) undescribed;
+  uint32_t callee_length;
+} Describer;
+
+// Whether `object` is new, in which case it takes the index `next`.
+static bool claim_index(Describer *d, const void *object, int next, uint32_t *index) {
+  uintptr_t *place = word_map_place(d->arena, &d->indexes, (uintptr_t)object, 0);
+  bool is_new = !*place;
+  if (is_new) *place = (uintptr_t)next + 1;
+  *index = (uint32_t)*place - 1;
+  return is_new;
+}
+
+static uint32_t describe_string(Describer *d, String *string) {
+  uint32_t index;
+  if (claim_index(d, string, d->job->strings.count, &index)) {
+    VECTOR_PUSH(d->arena, d->job->strings, {string->length, string_atom_id(string) != 0});
+    VECTOR_PUSH(d->arena, d->bindings->strings, string);
+  }
+  return index;
+}
+
+static uint16_t describe_shape(Describer *d, Shape *shape) {
+  uint32_t index;
+  if (claim_index(d, shape, d->job->shapes.count, &index)) {
+    uint32_t *keys = ARENA_NEW(d->arena, uint32_t, shape->count);
+    for (uint32_t i = 0; i < shape->count; i++) {
+      keys[i] = describe_string(d, shape->keys[i].as.string);
+    }
+    VECTOR_PUSH(d->arena, d->job->shapes, {shape->count, keys});
+    VECTOR_PUSH(d->arena, d->bindings->shapes, shape);
+  }
+  return (uint16_t)index;
+}
+
+static uint32_t name_function(Describer *d, FunctionInfo *info) {
+  uint32_t index;
+  if (claim_index(d, info, d->job->functions.count, &index)) {
+    VECTOR_PUSH(d->arena, d->job->functions, ARENA_NEW(d->arena, JobFunction, 1));
+    VECTOR_PUSH(d->arena, d->bindings->functions, info);
+  }
+  return index;
+}
+
+static bool is_hot(const FunctionInfo *info) {
+  return LOAD_RELAXED(info->tiering.hotness) || LOAD_RELAXED(info->tiering.code);
+}
+
+static void queue_function(Describer *d, uint32_t index, const Bytecode *bytecode) {
+  d->job->functions.items[index]->length = bytecode->length;
+  VECTOR_PUSH(d->arena, d->undescribed, index);
+}
+
+static Target describe_target(Describer *d, Target target) {
+  if (target < TARGET_FIRST_FUNCTION) return target;
+  // The room comes first, so that running out of it cannot lose a count.
+  VECTOR_PUSH(d->arena, d->bindings->held_scripts, NULL);
+  FunctionInfo *info = function_registry_retain(target);
+  if (!info) return TAG_CLOSURE;
+  d->bindings->held_scripts.items[d->bindings->held_scripts.count - 1] = info->script;
+
+  const Bytecode *bytecode = function_revive(info);
+  uint32_t limit = is_hot(info) ? CALLEE_LENGTH_LIMIT : COLD_CALLEE_LENGTH_LIMIT;
+  if (!bytecode || bytecode->length > limit) return TAG_CLOSURE;
+  uint32_t index = name_function(d, info);
+  if (!d->job->functions.items[index]->length) {
+    if (d->callee_length + bytecode->length > CALLEE_BUDGET) return TAG_CLOSURE;
+    d->callee_length += bytecode->length;
+    queue_function(d, index, bytecode);
+  }
+  return TARGET_FIRST_FUNCTION + index;
+}
+
+// `stored_name` is NULL for a read.
+static void describe_field(Describer *d, JobSite *site, const Feedback *feedback,
+                           const String *stored_name) {
+  site->dictionary_slot = LOAD_RELAXED(feedback->field.dictionary_slot);
+  for (int i = 0; i < FEEDBACK_SHAPE_COUNT && !(site->flags & SEEN_MANY_SHAPES); i++) {
+    uint16_t id = i ? LOAD_RELAXED(feedback->field.other_shapes[i - 1])
+                    : (uint16_t)LOAD_RELAXED(feedback->field.first);
+    Shape *shape = id > SHAPE_ID_DICTIONARY ? LOAD_ACQUIRE(runtime.shapes[id]) : NULL;
+    if (!shape) continue;
+    bool can_grow = stored_name && string_atom_id(stored_name);
+    Shape *grown = can_grow ? shape_find_transition(shape, stored_name) : NULL;
+    site->transitions[site->count] = grown ? describe_shape(d, grown) : JOB_EMPTY_SHAPE;
+    site->shapes[site->count++] = describe_shape(d, shape);
+  }
+}
+
+static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc) {
+  const Feedback *feedback = &bytecode->feedback[pc];
+  Instruction instruction = bytecode->code[pc];
+  JobSite site;
+  memset(&site, 0, sizeof site);
+  site.growth = feedback_growth(feedback);
+  site.flags = LOAD_RELAXED(feedback->flags);
+  site.types = LOAD_RELAXED(feedback->types);
+  switch (instruction.opcode) {
+    case OP_GET_GLOBAL:
+    case OP_GET_FIELD:
+    case OP_GET_METHOD: describe_field(d, &site, feedback, NULL); break;
+    case OP_SET_GLOBAL:
+    case OP_SET_FIELD:
+      describe_field(d, &site, feedback,
+                     LOAD_ACQUIRE(bytecode->constants[operand_index(instruction.b)].as.string));
+      break;
+    case OP_NEW_TABLE:
+      site.slot_count = LOAD_RELAXED(feedback->constructor.slot_count);
+      site.array_count = LOAD_RELAXED(feedback->constructor.array_count);
+      break;
+    case OP_CALL:
+    case OP_TAIL_CALL:
+    case OP_ITERATE_CALL:
+      for (int i = 0; i < FEEDBACK_TARGET_COUNT; i++) {
+        Target target = LOAD_RELAXED(feedback->targets[i]);
+        if (!target) continue;
+        bool is_wasted = site.flags & SEEN_MANY_TARGETS && target >= TARGET_FIRST_FUNCTION;
+        site.targets[site.count++] = is_wasted ? TAG_CLOSURE : describe_target(d, target);
+      }
+      break;
+    default: break;
+  }
+  return site;
+}
+
+static Value describe_constant(Describer *d, const Value *constant) {
+  Value copy;
+  memset(&copy, 0, sizeof copy);
+  copy.tag = constant->tag;
+  if (copy.tag == TAG_STRING) {
+    copy.as.bits = describe_string(d, LOAD_ACQUIRE(constant->as.string));
+  } else if (tag_has_payload(copy.tag)) {
+    copy.as = constant->as;
+  }
+  return copy;
+}
+
+static JobChild describe_child(Describer *d, FunctionInfo *child) {
+  JobUpvalue *upvalues = ARENA_NEW(d->arena, JobUpvalue, child->upvalue_count);
+  for (int i = 0; i < child->upvalue_count; i++) {
+    upvalues[i] = (JobUpvalue){child->upvalues[i].is_register, child->upvalues[i].index};
+  }
+  return (JobChild){name_function(d, child), child->upvalue_count, upvalues};
+}
+
+static void describe_function(Describer *d, uint32_t index) {
+  const FunctionInfo *info = d->bindings->functions.items[index];
+  const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
+  JobSite *sites = ARENA_NEW(d->arena, JobSite, bytecode->length);
+  Value *constants = ARENA_NEW(d->arena, Value, bytecode->constant_count);
+  JobChild *children = ARENA_NEW(d->arena, JobChild, bytecode->child_count);
+  JobScope *scopes = ARENA_NEW(d->arena, JobScope, bytecode->local_count);
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) sites[pc] = describe_site(d, bytecode, pc);
+  for (uint32_t i = 0; i < bytecode->constant_count; i++) {
+    constants[i] = describe_constant(d, &bytecode->constants[i]);
+  }
+  for (uint32_t i = 0; i < bytecode->child_count; i++) {
+    children[i] = describe_child(d, bytecode->children[i]);
+  }
+  for (uint32_t i = 0; i < bytecode->local_count; i++) {
+    scopes[i] = (JobScope){bytecode->locals[i].start_pc, bytecode->locals[i].end_pc};
+  }
+  *d->job->functions.items[index] = (JobFunction){
+      .code = bytecode->code,
+      .sites = sites,
+      .constants = constants,
+      .children = children,
+      .scopes = scopes,
+      .length = bytecode->length,
+      .scope_count = bytecode->local_count,
+      .frame_size = bytecode->frame_size,
+      .parameter_count = bytecode->parameter_count,
+      .is_vararg = bytecode->is_vararg,
+      .is_stripped = !bytecode->lines,
+      .is_hot = is_hot(info),
+  };
+}
+
+void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings) {
+  Describer d = {.arena = arena, .job = job, .bindings = bindings};
+  for (int event = 0; event < EVENT_COUNT; event++) describe_string(&d, runtime.events[event]);
+  for (int type = 0; type < LUA_NUMTYPES; type++) {
+    // Both kinds of userdata have one name, but each type needs its own index.
+    String *name = runtime.type_names[type];
+    if (describe_string(&d, name) == (uint32_t)(JOB_FIRST_TYPE_NAME + type)) continue;
+    VECTOR_PUSH(arena, job->strings, {name->length, true});
+    VECTOR_PUSH(arena, bindings->strings, name);
+  }
+  describe_shape(&d, runtime.shapes[SHAPE_ID_EMPTY]);
+
+  queue_function(&d, name_function(&d, info), LOAD_ACQUIRE(info->bytecode));
+  for (int i = 0; i < d.undescribed.count; i++) describe_function(&d, d.undescribed.items[i]);
+}
+
+void job_release(JobBindings *bindings) {
+  for (int i = 0; i < bindings->held_scripts.count; i++) {
+    if (bindings->held_scripts.items[i]) owner_release(&bindings->held_scripts.items[i]->owner);
+  }
+}

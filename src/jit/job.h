@@ -1,0 +1,112 @@
+// A compile job is plain data: bytecode, a copy of its feedback, and descriptions of the strings,
+// shapes and callees that those mention. It names them by index and holds no address, hash or id
+// of this process, so the same job gives the same code anywhere. The bindings, which only the
+// linker reads, say what each index is here.
+#pragma once
+
+#include "base/arena.h"
+#include "model/code.h"
+#include "model/script.h"
+#include "model/shape.h"
+
+// The most instructions that a compiled function may have.
+enum { JOB_LENGTH_LIMIT = 1 << 16 };
+
+// Every job starts with these strings and this shape.
+enum {
+  JOB_FIRST_EVENT = 0,
+  JOB_FIRST_TYPE_NAME = JOB_FIRST_EVENT + EVENT_COUNT,
+  JOB_EMPTY_SHAPE = 0,
+};
+
+typedef struct JobString {
+  size_t length;
+  bool is_atom;
+} JobString;
+
+typedef struct JobShape {
+  uint32_t count;
+  const uint32_t *keys;  // strings
+} JobShape;
+
+// The feedback of one instruction.
+typedef struct JobSite {
+  uint16_t flags;
+  TagSet types;
+  uint8_t count;   // of shapes or targets
+  uint8_t growth;  // feedback_growth()
+  uint16_t dictionary_slot;
+  union {
+    struct {
+      uint16_t shapes[FEEDBACK_SHAPE_COUNT];
+      uint16_t transitions[FEEDBACK_SHAPE_COUNT];  // where a store leads; JOB_EMPTY_SHAPE: nowhere
+    };
+    // TARGET_FIRST_FUNCTION plus the index of a function that could be inlined, or else a
+    // built-in or a tag.
+    Target targets[FEEDBACK_TARGET_COUNT];
+    struct {
+      uint8_t slot_count;
+      uint8_t array_count;
+    };
+  };
+} JobSite;
+
+typedef struct JobScope {
+  uint32_t start_pc;
+  uint32_t end_pc;
+} JobScope;
+
+typedef struct JobUpvalue {
+  bool is_register;
+  uint8_t index;
+} JobUpvalue;
+
+typedef struct JobChild {
+  uint32_t function;
+  int upvalue_count;
+  const JobUpvalue *upvalues;
+} JobChild;
+
+typedef struct JobFunction {
+  const Instruction *code;  // NULL for a function that is only named, as a child
+  const JobSite *sites;
+  const Value *constants;  // the payload of a string is its index
+  const JobChild *children;
+  const JobScope *scopes;  // of the local variables
+  uint32_t length;
+  uint32_t scope_count;
+  uint8_t frame_size;
+  uint8_t parameter_count;
+  bool is_vararg;
+  bool is_stripped;
+  bool is_hot;
+} JobFunction;
+
+// How far the code may lean on feedback. Each recompilation moves a function toward the end.
+typedef enum {
+  TRUST_FULL,
+  TRUST_SEEN,  // an instruction that never ran is compiled, not made an exit
+  TRUST_NONE,  // no guard can fail but for lack of memory
+} Trust;
+
+typedef struct Job {
+  VECTOR(JobFunction *) functions;  // the first is the one to compile
+  VECTOR(JobString) strings;
+  VECTOR(JobShape) shapes;
+  int32_t loop_pc;  // or CODE_WHOLE_FUNCTION
+  Trust trust;
+  bool stresses_exits;
+} Job;
+
+typedef struct JobBindings {
+  VECTOR(FunctionInfo *) functions;
+  VECTOR(String *) strings;
+  VECTOR(Shape *) shapes;
+  VECTOR(Script *) held_scripts;
+} JobBindings;
+
+// Describes `info`, whose script the caller holds, and the callees worth inlining. `job` and
+// `bindings` start as zeros. Call job_release() afterwards, even if the arena ran out.
+void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings);
+
+void job_release(JobBindings *bindings);

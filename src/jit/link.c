@@ -1,0 +1,101 @@
+#include "jit/link.h"
+
+#include "base/memory.h"
+#include "model/code_space.h"
+#include "model/retirement.h"
+#include "model/runtime.h"
+
+typedef struct Linker {
+  const JobBindings *bindings;
+  const HelperTables *tables;
+  const Code *code;
+  uint32_t offset;
+} Linker;
+
+static uint64_t value_of(const Linker *linker, Symbol symbol) {
+  const JobBindings *bindings = linker->bindings;
+  uint32_t index = symbol.index;
+  switch (symbol.kind) {
+    case SYMBOL_STRING: return (uintptr_t)bindings->strings.items[index];
+    case SYMBOL_STRING_HASH: return bindings->strings.items[index]->hash;
+    case SYMBOL_ATOM_ID: return string_atom_id(bindings->strings.items[index]);
+    case SYMBOL_SHAPE: return (uintptr_t)bindings->shapes.items[index];
+    case SYMBOL_FUNCTION: return (uintptr_t)bindings->functions.items[index];
+    case SYMBOL_FUNCTION_ID: return bindings->functions.items[index]->id;
+    case SYMBOL_BUILTIN: return (uintptr_t)runtime.builtins[index];
+    case SYMBOL_TABLES: return (uintptr_t)linker->tables + index;
+    case SYMBOL_HELPER: return (uintptr_t)linker->tables->functions[index];
+    case SYMBOL_ROUTINE: return (uintptr_t)code_space_start() + routine_offset((Routine)index);
+    case SYMBOL_CODE: return (uintptr_t)linker->code;
+    case SYMBOL_CODE_OFFSET: return (uint64_t)linker->offset << index;
+    default: return 0;
+  }
+}
+
+static bool write_code(const Linker *linker, Output *output) {
+  for (int i = 0; i < output->relocations.count; i++) {
+    Relocation relocation = output->relocations.items[i];
+    Patch patch = symbol_patch(relocation.symbol.kind);
+    size_t size_bytes = patch == PATCH_WIDE ? 8 : 4;
+    uint64_t bits = 0;
+    memcpy(&bits, output->bytes.items + relocation.at, size_bytes);
+    bits += value_of(linker, relocation.symbol);
+    if (patch == PATCH_RELATIVE) {
+      bits -= (uintptr_t)code_space_start() + linker->offset + relocation.at + size_bytes;
+    }
+    memcpy(output->bytes.items + relocation.at, &bits, size_bytes);
+  }
+  return code_space_write(linker->offset, output->bytes.items, (size_t)output->bytes.count);
+}
+
+bool link_routines(Output *output, const HelperTables *tables) {
+  return code_space_open() && write_code(&(Linker){.tables = tables}, output);
+}
+
+static void *append(char **cursor, const void *items, size_t size_bytes) {
+  void *start = *cursor;
+  if (items) memcpy(start, items, size_bytes);
+  *cursor += size_bytes;
+  return start;
+}
+
+Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
+                const HelperTables *tables) {
+  size_t constant_bytes = (size_t)output->constants.count * sizeof(uint64_t);
+  size_t exit_bytes = (size_t)output->exits.count * sizeof(Exit);
+  size_t pinned_bytes = (size_t)job->functions.count * sizeof(Target);
+  size_t slot_bytes = (size_t)output->exit_slots.count * sizeof(ExitSlot);
+  size_t metadata_bytes = sizeof(Code) + constant_bytes + exit_bytes + pinned_bytes + slot_bytes;
+  Code *code = memory_allocate(MEMORY_CODE, metadata_bytes);
+  if (!code) return NULL;
+  char *cursor = (char *)(code + 1);
+  uint64_t *constants = append(&cursor, NULL, constant_bytes);
+  const Exit *exits = append(&cursor, output->exits.items, exit_bytes);
+  Target *pinned = append(&cursor, NULL, pinned_bytes);
+  *code = (Code){.info = bindings->functions.items[0],
+                 .loop_pc = job->loop_pc,
+                 .offset = code_space_allocate((size_t)output->bytes.count),
+                 .size_bytes = (uint32_t)output->bytes.count,
+                 .first_stub_offset = output->first_stub_offset,
+                 .metadata_bytes = metadata_bytes,
+                 .constants = constants,
+                 .exits = exits,
+                 .exit_slots = append(&cursor, output->exit_slots.items, slot_bytes),
+                 .pinned = pinned};
+
+  Linker linker = {bindings, tables, code, code->offset};
+  for (int i = 0; i < output->constants.count; i++) {
+    constants[i] =
+        output->constants.items[i].bits + value_of(&linker, output->constants.items[i].symbol);
+  }
+  if (!code->offset || !write_code(&linker, output)) {
+    code_free(code);
+    return NULL;
+  }
+  for (int i = 1; i < job->functions.count; i++) {
+    if (!job->functions.items[i]->code) continue;
+    function_pin(bindings->functions.items[i]);
+    pinned[code->pinned_count++] = bindings->functions.items[i]->id;
+  }
+  return code;
+}

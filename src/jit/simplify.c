@@ -1,0 +1,136 @@
+// The clean-up after building. The builder has already folded constants and removed redundant
+// loads and guards; what it could not know is which of its phis and nodes would be used.
+#include "jit/ir.h"
+
+static Node *resolve(Node *node) {
+  while (node && node->replacement) node = node->replacement;
+  return node;
+}
+
+// The one value other than itself that a phi takes, or NULL.
+static Node *only_input(Node *phi) {
+  Node *only = NULL;
+  for (uint32_t i = 0; i < phi->input_count; i++) {
+    Node *input = resolve(phi->inputs[i]);
+    if (input == phi || input == only) continue;
+    if (only) return NULL;
+    only = input;
+  }
+  return only;
+}
+
+static bool phis_agree(Node *a, Node *b) {
+  for (uint32_t i = 0; i < a->input_count; i++) {
+    if (resolve(a->inputs[i]) != resolve(b->inputs[i])) return false;
+  }
+  return a->type == b->type;
+}
+
+static bool replace_needless_phis(Block *block) {
+  int kept = 0;
+  for (int i = 0; i < block->phis.count; i++) {
+    Node *phi = block->phis.items[i];
+    phi->replacement = only_input(phi);
+    for (int k = 0; k < kept && !phi->replacement; k++) {
+      if (phis_agree(phi, block->phis.items[k])) phi->replacement = block->phis.items[k];
+    }
+    if (!phi->replacement) block->phis.items[kept++] = phi;
+  }
+  bool changed = kept != block->phis.count;
+  block->phis.count = kept;
+  return changed;
+}
+
+typedef struct Marker {
+  Arena *arena;
+  VECTOR(Node *) unvisited;
+} Marker;
+
+static void mark_uses(Marker *marker, Node **uses, uint32_t count) {
+  for (uint32_t i = 0; i < count; i++) {
+    Node *used = uses[i] = resolve(uses[i]);
+    if (!used || used->use_count++ || ir_properties(used) & (IR_HAS_EFFECT | IR_FLOATING)) continue;
+    VECTOR_PUSH(marker->arena, marker->unvisited, used);
+  }
+}
+
+// Leaves `use_count` zero in every node that no effect depends on.
+static void count_uses(Graph *graph) {
+  Marker marker = {.arena = graph->arena};
+  for (int i = 0; i < graph->blocks.count; i++) {
+    for (Node *node = graph->blocks.items[i]->first; node; node = node->next) {
+      if (!(ir_properties(node) & IR_HAS_EFFECT)) continue;
+      mark_uses(&marker, node->inputs, node->input_count);
+      Checkpoint *checkpoint = ir_checkpoint(node);
+      if (checkpoint && !checkpoint->is_marked) {
+        checkpoint->is_marked = true;
+        mark_uses(&marker, checkpoint->values, checkpoint_value_count(checkpoint));
+      }
+      while (marker.unvisited.count) {
+        Node *used = marker.unvisited.items[--marker.unvisited.count];
+        mark_uses(&marker, used->inputs, used->input_count);
+      }
+    }
+  }
+}
+
+static bool is_only_user_of_load(const Node *node, const Node *load) {
+  return load->op == IR_LOAD && load->use_count == 1 && node->input_count &&
+         node->inputs[0] == load;
+}
+
+// Whether the comparison can be made on the `width` bytes alone.
+static bool can_compare_memory(const Node *node, const Node *load) {
+  if ((node->op != IR_GUARD && node->op != IR_BRANCH) || load->type != TYPE_WORD) return false;
+  if (load->width == 8) return true;
+  const Node *other = node->inputs[1];
+  bool is_signed = node->condition >= IF_LESS && node->condition <= IF_LESS_EQUAL;
+  if (is_signed) return false;
+  if (other->op == IR_SYMBOL) return load->width == 4;
+  return ir_is_constant(other) && load->width != 2 &&
+         (uint64_t)other->integer >> load->width * 8 == 0;
+}
+
+// Makes a comparison do the work of the load just before it, if it can.
+static bool absorb_load(Graph *graph, Node *node, const Node *load) {
+  if (!is_only_user_of_load(node, load) || !can_compare_memory(node, load)) return false;
+  Node *inputs[] = {load->inputs[0], node->inputs[1], load->inputs[1]};
+  node->inputs = arena_copy(graph->arena, inputs, sizeof inputs);
+  node->input_count = COUNT_OF(inputs);
+  node->width = load->width;
+  node->scale = load->scale;
+  node->offset = load->offset;
+  return true;
+}
+
+static void sweep(Graph *graph, Block *block) {
+  int kept = 0;
+  for (int i = 0; i < block->phis.count; i++) {
+    if (block->phis.items[i]->use_count) block->phis.items[kept++] = block->phis.items[i];
+  }
+  block->phis.count = kept;
+
+  Node **link = &block->first, **previous_link = NULL;
+  for (Node *node = block->first; node; node = node->next) {
+    if (!node->use_count && !(ir_properties(node) & IR_HAS_EFFECT)) continue;
+    // A word that is only ever wanted as a float is loaded as one, and the conversion is a copy.
+    if (node->op == IR_FLOAT_FROM_BITS && is_only_user_of_load(node, node->inputs[0])) {
+      node->inputs[0]->type = TYPE_FLOAT;
+    }
+    if (previous_link && absorb_load(graph, node, *previous_link)) link = previous_link;
+    *link = node;
+    previous_link = link;
+    link = &node->next;
+  }
+}
+
+void ir_simplify(Graph *graph) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (int i = 0; i < graph->blocks.count; i++) {
+      changed |= replace_needless_phis(graph->blocks.items[i]);
+    }
+  }
+  count_uses(graph);
+  for (int i = 0; i < graph->blocks.count; i++) sweep(graph, graph->blocks.items[i]);
+}

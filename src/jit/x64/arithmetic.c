@@ -1,0 +1,197 @@
+// The nodes that compute, and comparisons.
+#include "jit/x64/emitter.h"
+
+// ---- Integers ----
+
+static bool is_in_register(Located value) { return value.place >= 0 || value.node->op == IR_BASE; }
+
+// An addition can go to a third register.
+static bool add_by_address(Emitter *e, Register result, Located left, Located right) {
+  if (!is_in_register(left) || left.place == (Place)result) return false;
+  Register base = register_of(e, left, SCRATCH);
+  if (is_immediate(right)) {
+    x64(e->a, X64_ADDRESS, result, at(base, (int32_t)right.node->integer));
+  } else if (right.place >= 0) {
+    x64(e->a, X64_ADDRESS, result, at_index(base, (Register)right.place, 0, 0));
+  }
+  return is_immediate(right) || right.place >= 0;
+}
+
+static void binary(Emitter *e, const Node *node, X64Instruction instruction) {
+  Located left = input_of(node, 0), right = input_of(node, 1);
+  Register result = result_of(node), scratch = result >= XMM0 ? FLOAT_SCRATCH : SCRATCH;
+  if (right.place == (Place)result && ir_properties(node) & IR_COMMUTES) {
+    right = left;
+    left = input_of(node, 1);
+  }
+  if (node->op == IR_ADD && add_by_address(e, result, left, right)) return;
+  if (node->op == IR_MULTIPLY && is_immediate(right)) {
+    return x64_multiply_immediate(e->a, result, operand_of(e, left, SCRATCH),
+                                  (int32_t)right.node->integer);
+  }
+  Register work = right.place == (Place)result && left.place != right.place ? scratch : result;
+  load_into(e, work, left);
+  if (instruction == X64_FLOAT_AND || instruction == X64_FLOAT_XOR) {
+    // From memory these would read 16 bytes.
+    x64(e->a, instruction, work, in_register(register_of(e, right, FLOAT_SCRATCH)));
+  } else if (result >= XMM0 || node->op == IR_MULTIPLY) {
+    x64(e->a, instruction, work,
+        operand_of(e, right, result >= XMM0 ? FLOAT_SCRATCH : OTHER_SCRATCH));
+  } else {
+    apply_to(e, instruction, work, right);
+  }
+  take_result(e, node, work);
+}
+
+static void shift(Emitter *e, const Node *node, X64Unary instruction) {
+  Located bits = input_of(node, 0), distance = input_of(node, 1);
+  Register result = result_of(node);
+  if (ir_is_constant(distance.node)) {
+    load_into(e, result, bits);
+    return x64_shift_immediate(e->a, instruction, result, (int)(distance.node->integer & 63));
+  }
+  load_into(e, SCRATCH, bits);
+  load_into(e, RCX, distance);
+  x64_unary(e->a, instruction, 8, in_register(SCRATCH));
+  take_result(e, node, SCRATCH);
+}
+
+// Leaves the right operand in OTHER_SCRATCH and the left one in RAX.
+static void load_wide_operands(Emitter *e, const Node *node) {
+  load_into(e, OTHER_SCRATCH, input_of(node, 1));
+  load_into(e, RAX, input_of(node, 0));
+}
+
+static void divide_long(Emitter *e, Detour *detour) {
+  Assembler *a = e->a;
+  X64Operand divisor = in_register(OTHER_SCRATCH);
+  x64_sized(a, X64_XOR, 4, RDX, in_register(RDX));
+  if (detour->node->op == IR_DIVIDE_UNSIGNED) return x64_unary(a, X64_DIVIDE, 8, divisor);
+
+  // The processor traps on INT64_MIN / -1.
+  x64_immediate(a, X64_COMPARE, 8, divisor, -1);
+  uint32_t is_ordinary = x64_skip(a, ON_NOT_EQUAL);
+  x64_unary(a, X64_NEGATE, 8, in_register(RAX));
+  x64_jump(a, ALWAYS_TAKEN, &detour->resume);
+  x64_land(a, is_ordinary);
+  x64_extend_sign(a);
+  x64_unary(a, X64_DIVIDE_SIGNED, 8, divisor);
+
+  // It rounds toward zero, which is up if there is a remainder whose sign is not the divisor's.
+  x64(a, X64_TEST, RDX, in_register(RDX));
+  x64_jump(a, ON_EQUAL, &detour->resume);
+  x64(a, X64_LOAD, SCRATCH, in_register(RDX));
+  x64(a, X64_XOR, SCRATCH, divisor);
+  x64_jump(a, ON_NO_SIGN, &detour->resume);
+  x64_immediate(a, X64_SUBTRACT, 8, in_register(RAX), 1);
+  x64(a, X64_ADD, RDX, divisor);
+}
+
+// Dividing 32 bits takes a third of the time.
+static void divide(Emitter *e, const Node *node) {
+  Detour *detour = add_detour(e, node, divide_long);
+  load_wide_operands(e, node);
+  x64(e->a, X64_LOAD, RDX, in_register(RAX));
+  x64(e->a, X64_OR, RDX, in_register(OTHER_SCRATCH));
+  x64_shift_immediate(e->a, X64_SHIFT_RIGHT, RDX, 32);
+  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
+  x64_unary(e->a, X64_DIVIDE, 4, in_register(OTHER_SCRATCH));
+  x64_bind(e->a, &detour->resume);
+  take_result(e, node, node->op == IR_MODULO ? RDX : RAX);
+}
+
+// ---- Comparisons ----
+
+static void compare_words(Emitter *e, X64Operand left, int width, Located right, bool tests_bits) {
+  const Node *node = right.node;
+  X64Instruction instruction = tests_bits ? X64_TEST : X64_COMPARE_MEMORY;
+  if (ir_is_integer(node, 0) && !left.is_memory && !tests_bits) {
+    x64(e->a, X64_TEST, left.base, left);
+  } else if (is_immediate(right) || (ir_is_constant(node) && width < 8)) {
+    x64_immediate(e->a, instruction, width, left, (int32_t)node->integer);
+  } else if (node->op == IR_SYMBOL && symbol_patch(node->symbol.kind) == PATCH_NARROW) {
+    x64_immediate_symbol(e->a, instruction, 4, left, node->symbol);
+  } else if (right.place == PLACE_SPILLED && !left.is_memory && !tests_bits) {
+    x64(e->a, X64_COMPARE, left.base, operand_of(e, right, OTHER_SCRATCH));
+  } else {
+    x64_sized(e->a, instruction, width, register_of(e, right, OTHER_SCRATCH), left);
+  }
+}
+
+// Returns the flags for the condition. Floats are compared right to left, so that a NaN makes
+// "less" false; for their equality the caller must also look at the parity.
+static Flags compare(Emitter *e, const Node *node) {
+  static const Flags flags[] = {[IF_EQUAL / 2] = ON_EQUAL,
+                                [IF_LESS / 2] = ON_LESS,
+                                [IF_GREATER / 2] = ON_GREATER,
+                                [IF_BELOW / 2] = ON_BELOW,
+                                [IF_ABOVE / 2] = ON_ABOVE,
+                                [IF_ANY_BIT / 2] = ON_NOT_EQUAL,
+                                [IF_FLOAT_EQUAL / 2] = ON_EQUAL,
+                                [IF_FLOAT_LESS / 2] = ON_ABOVE,
+                                [IF_FLOAT_LESS_EQUAL / 2] = ON_ABOVE_EQUAL};
+  Located left = input_of(node, 0), right = input_of(node, 1);
+  bool tests_bits = node->condition / 2 == IF_ANY_BIT / 2;
+  if (condition_is_float(node->condition)) {
+    Register first = register_of(e, right, FLOAT_SCRATCH);
+    x64(e->a, X64_FLOAT_COMPARE, first, operand_of(e, left, FLOAT_SCRATCH));
+  } else if (node->width) {
+    compare_words(e, address_of(e, node, left, input_of(node, 2)), node->width, right, tests_bits);
+  } else {
+    compare_words(e, operand_of(e, left, SCRATCH), 8, right, tests_bits);
+  }
+  return flags[node->condition / 2] ^ (node->condition & 1);
+}
+
+void emit_conditional_jump(Emitter *e, const Node *node, bool outcome, Label *label) {
+  Flags flags = compare(e, node) ^ !outcome;
+  if (node->condition / 2 != IF_FLOAT_EQUAL / 2) return x64_jump(e->a, flags, label);
+  if (flags == ON_NOT_EQUAL) {
+    x64_jump(e->a, ON_PARITY, label);
+    return x64_jump(e->a, flags, label);
+  }
+  uint32_t is_unordered = x64_skip(e->a, ON_PARITY);
+  x64_jump(e->a, flags, label);
+  x64_land(e->a, is_unordered);
+}
+
+void emit_arithmetic(Emitter *e, const Node *node) {
+  Assembler *a = e->a;
+  Register result = result_of(node);
+  switch (node->op) {
+    case IR_ADD: return binary(e, node, X64_ADD);
+    case IR_SUBTRACT: return binary(e, node, X64_SUBTRACT);
+    case IR_MULTIPLY: return binary(e, node, X64_MULTIPLY);
+    case IR_AND: return binary(e, node, X64_AND);
+    case IR_OR: return binary(e, node, X64_OR);
+    case IR_XOR: return binary(e, node, X64_XOR);
+    case IR_FLOAT_ADD: return binary(e, node, X64_FLOAT_ADD);
+    case IR_FLOAT_SUBTRACT: return binary(e, node, X64_FLOAT_SUBTRACT);
+    case IR_FLOAT_MULTIPLY: return binary(e, node, X64_FLOAT_MULTIPLY);
+    case IR_FLOAT_DIVIDE: return binary(e, node, X64_FLOAT_DIVIDE);
+    case IR_FLOAT_AND: return binary(e, node, X64_FLOAT_AND);
+    case IR_FLOAT_XOR: return binary(e, node, X64_FLOAT_XOR);
+    case IR_SHIFT_LEFT: return shift(e, node, X64_SHIFT_LEFT);
+    case IR_SHIFT_RIGHT: return shift(e, node, X64_SHIFT_RIGHT);
+    case IR_SHIFT_SIGNED: return shift(e, node, X64_SHIFT_SIGNED);
+    case IR_FLOOR_DIVIDE ... IR_DIVIDE_UNSIGNED: return divide(e, node);
+    case IR_MULTIPLY_HIGH:
+      load_wide_operands(e, node);
+      x64_unary(a, X64_MULTIPLY_WIDE, 8, in_register(OTHER_SCRATCH));
+      return take_result(e, node, RDX);
+    case IR_COMPARE:
+      assert(node->condition / 2 != IF_FLOAT_EQUAL / 2);
+      x64_set(a, compare(e, node), result);
+      return x64(a, X64_LOAD_BYTE, result, in_register(result));
+    // These two write half a register, and would wait for what it held before.
+    case IR_FLOAT_ROOT:
+      load_into(e, result, input_of(node, 0));
+      return x64(a, X64_FLOAT_ROOT, result, in_register(result));
+    case IR_TO_FLOAT:
+      x64(a, X64_FLOAT_XOR, result, in_register(result));
+      return x64(a, X64_TO_FLOAT, result, operand_of(e, input_of(node, 0), SCRATCH));
+    case IR_TRUNCATE:
+      return x64(a, X64_TRUNCATE, result, operand_of(e, input_of(node, 0), FLOAT_SCRATCH));
+    default: return x64_move(a, in_register(result), operand_of(e, input_of(node, 0), SCRATCH));
+  }
+}

@@ -1,0 +1,168 @@
+// Encodes x86-64 instructions into an Output.
+#pragma once
+
+#include "jit/x64/registers.h"
+
+// Each takes a register and a register or memory. SIZED ones have a form for each width.
+// clang-format off
+//  name  mnemonic  prefix  opcode  sizes
+#define X64_INSTRUCTIONS(X) \
+  X(LOAD,           "mov",       0,    0x8b,   SIZED) \
+  X(STORE,          "mov",       0,    0x89,   SIZED) \
+  X(ADD,            "add",       0,    0x03,   SIZED) \
+  X(OR,             "or",        0,    0x0b,   SIZED) \
+  X(AND,            "and",       0,    0x23,   SIZED) \
+  X(SUBTRACT,       "sub",       0,    0x2b,   SIZED) \
+  X(XOR,            "xor",       0,    0x33,   SIZED) \
+  X(COMPARE,        "cmp",       0,    0x3b,   SIZED) \
+  X(COMPARE_MEMORY, "cmp",       0,    0x39,   SIZED) \
+  X(TEST,           "test",      0,    0x85,   SIZED) \
+  X(MULTIPLY,       "imul",      0,    0x0faf, WIDE) \
+  X(ADDRESS,        "lea",       0,    0x8d,   WIDE) \
+  X(LOAD_BYTE,      "movzx",     0,    0x0fb6, FROM_BYTE) \
+  X(LOAD_HALF,      "movzx",     0,    0x0fb7, FIXED) \
+  X(LOAD_SIGNED,    "movsxd",    0,    0x63,   WIDE) \
+  X(FLOAT_LOAD,     "movsd",     0xf2, 0x0f10, FIXED) \
+  X(FLOAT_STORE,    "movsd",     0xf2, 0x0f11, FIXED) \
+  X(FLOAT_COPY,     "movaps",    0,    0x0f28, FIXED) \
+  X(FLOAT_ADD,      "addsd",     0xf2, 0x0f58, FIXED) \
+  X(FLOAT_SUBTRACT, "subsd",     0xf2, 0x0f5c, FIXED) \
+  X(FLOAT_MULTIPLY, "mulsd",     0xf2, 0x0f59, FIXED) \
+  X(FLOAT_DIVIDE,   "divsd",     0xf2, 0x0f5e, FIXED) \
+  X(FLOAT_AND,      "andps",     0,    0x0f54, FIXED) \
+  X(FLOAT_XOR,      "xorps",     0,    0x0f57, FIXED) \
+  X(FLOAT_ROOT,     "sqrtsd",    0xf2, 0x0f51, FIXED) \
+  X(FLOAT_COMPARE,  "ucomisd",   0x66, 0x0f2e, FIXED) \
+  X(TO_FLOAT,       "cvtsi2sd",  0xf2, 0x0f2a, WIDE) \
+  X(TRUNCATE,       "cvttsd2si", 0xf2, 0x0f2c, WIDE) \
+  X(BITS_TO_FLOAT,  "movq",      0x66, 0x0f6e, WIDE) \
+  X(FLOAT_TO_BITS,  "movq",      0x66, 0x0f7e, WIDE)
+
+// Each takes a register or memory alone; the shifts take their distance from CL.
+//  name  mnemonic  opcode  extension  sizes
+#define X64_UNARY_INSTRUCTIONS(X) \
+  X(NEGATE,          "neg",  0xf7, 3, SIZED) \
+  X(MULTIPLY_WIDE,   "mul",  0xf7, 4, SIZED) \
+  X(DIVIDE,          "div",  0xf7, 6, SIZED) \
+  X(DIVIDE_SIGNED,   "idiv", 0xf7, 7, SIZED) \
+  X(SHIFT_LEFT,      "shl",  0xd3, 4, SIZED) \
+  X(SHIFT_RIGHT,     "shr",  0xd3, 5, SIZED) \
+  X(SHIFT_SIGNED,    "sar",  0xd3, 7, SIZED) \
+  X(CALL,            "call", 0xff, 2, FIXED) \
+  X(JUMP,            "jmp",  0xff, 4, FIXED) \
+  X(PUSH,            "push", 0xff, 6, FIXED) \
+  X(POP,             "pop",  0x8f, 0, FIXED)
+// clang-format on
+
+#define AS_ENUM(name, ...) X64_##name,
+typedef enum { X64_INSTRUCTIONS(AS_ENUM) X64_INSTRUCTION_COUNT } X64Instruction;
+typedef enum { X64_UNARY_INSTRUCTIONS(AS_ENUM) X64_UNARY_COUNT } X64Unary;
+#undef AS_ENUM
+
+// By encoding. Each is next to its negation.
+typedef enum {
+  ON_BELOW = 2,
+  ON_ABOVE_EQUAL,
+  ON_EQUAL,
+  ON_NOT_EQUAL,
+  ON_BELOW_EQUAL,
+  ON_ABOVE,
+  ON_SIGN,
+  ON_NO_SIGN,
+  ON_PARITY,
+  ON_NO_PARITY,
+  ON_LESS,
+  ON_GREATER_EQUAL,
+  ON_LESS_EQUAL,
+  ON_GREATER,
+  ALWAYS_TAKEN,
+} Flags;
+
+// All zeros is a label that is not bound yet.
+typedef struct Label {
+  bool is_bound;
+  uint32_t position;  // until it is bound, that after the last field that refers to it
+} Label;
+
+// A register or memory.
+typedef struct X64Operand {
+  bool is_memory;
+  Register base;
+  Register index;  // RSP for none
+  int scale;
+  int32_t offset;
+  Label *label;  // if set, the memory is there, and the instruction has no immediate
+} X64Operand;
+
+static inline X64Operand in_register(Register which) { return (X64Operand){.base = which}; }
+static inline X64Operand at_index(Register base, Register index, int scale, int32_t offset) {
+  return (X64Operand){true, base, index, scale, offset, NULL};
+}
+static inline X64Operand at(Register base, int32_t offset) {
+  return at_index(base, RSP, 0, offset);
+}
+static inline X64Operand at_label(Label *label) {
+  return (X64Operand){.is_memory = true, .label = label};
+}
+
+static inline bool fits_in_32_bits(int64_t integer) { return integer == (int32_t)integer; }
+
+typedef struct Assembler {
+  Arena *arena;
+  Output *output;
+} Assembler;
+
+static inline uint32_t x64_position(const Assembler *a) { return (uint32_t)a->output->bytes.count; }
+
+// The low `size_bytes` of `bits`.
+void x64_data(Assembler *a, uint64_t bits, int size_bytes);
+
+// Marks the field that has just been written.
+void x64_relocate(Assembler *a, Symbol symbol);
+
+// Widths are in bytes.
+void x64_sized(Assembler *a, X64Instruction instruction, int width, Register which,
+               X64Operand other);
+static inline void x64(Assembler *a, X64Instruction instruction, Register which, X64Operand other) {
+  x64_sized(a, instruction, 8, which, other);
+}
+void x64_unary(Assembler *a, X64Unary instruction, int width, X64Operand operand);
+
+// For X64_STORE and X64_ADD to X64_TEST, with `operand` on the left.
+void x64_immediate(Assembler *a, X64Instruction instruction, int width, X64Operand operand,
+                   int32_t immediate);
+
+// The same with a 32-bit symbol.
+void x64_immediate_symbol(Assembler *a, X64Instruction instruction, int width, X64Operand operand,
+                          Symbol symbol);
+
+void x64_multiply_immediate(Assembler *a, Register result, X64Operand operand, int32_t immediate);
+void x64_shift_immediate(Assembler *a, X64Unary shift, Register which, int distance);
+
+// Leaves the flags alone.
+void x64_load_immediate(Assembler *a, Register which, int64_t immediate);
+
+// Always ends in the whole 64 bits.
+void x64_load_wide(Assembler *a, Register which, uint64_t bits);
+void x64_load_symbol(Assembler *a, Register which, Symbol symbol);
+
+// 64 bits between any two places but memory and memory.
+void x64_move(Assembler *a, X64Operand to, X64Operand from);
+
+void x64_set(Assembler *a, Flags flags, Register which);
+void x64_extend_sign(Assembler *a);  // of RAX, into RDX
+void x64_return(Assembler *a);
+
+// An instruction that does nothing and ends in `payload`.
+void x64_marker(Assembler *a, uint32_t payload);
+void x64_align(Assembler *a, uint32_t alignment);
+
+void x64_bind(Assembler *a, Label *label);
+void x64_jump(Assembler *a, Flags flags, Label *label);
+void x64_call(Assembler *a, Label *label);
+void x64_jump_symbol(Assembler *a, Flags flags, Symbol symbol);
+void x64_call_symbol(Assembler *a, Symbol symbol);
+
+// A forward jump of less than 128 bytes, to where x64_land() is given its result.
+uint32_t x64_skip(Assembler *a, Flags flags);
+void x64_land(Assembler *a, uint32_t skip);

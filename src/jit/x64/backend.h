@@ -1,0 +1,11 @@
+// Machine code for x86-64.
+#pragma once
+
+#include "jit/ir.h"
+#include "jit/job.h"
+
+// `graph` has its registers. False if its exits need more constants than a Location can name.
+bool generate_machine_code(const Job *job, const Graph *graph, Output *output);
+
+// All ROUTINES, each at its offset.
+void generate_routines(Arena *arena, Output *output);

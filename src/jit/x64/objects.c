@@ -1,0 +1,271 @@
+// The nodes that read, write, search and make objects and stack slots.
+#include "jit/x64/emitter.h"
+
+static void load(Emitter *e, const Node *node) {
+  X64Operand address = address_of(e, node, input_of(node, 0), input_of(node, 1));
+  if (node->type == TYPE_FLOAT) return x64(e->a, X64_FLOAT_LOAD, result_of(node), address);
+  X64Instruction instruction = node->width == 1   ? X64_LOAD_BYTE
+                               : node->width == 2 ? X64_LOAD_HALF
+                                                  : X64_LOAD;
+  x64_sized(e->a, instruction, node->width, result_of(node), address);
+}
+
+static void load_isolate(Emitter *e) { x64(e->a, X64_ADDRESS, RDI, isolate_field(ISOLATE_SELF)); }
+
+// ---- The heap ----
+
+enum { BARRIER_CELLS, BARRIER_INDEX, BARRIER_HOLDER, BARRIER_TAG, BARRIER_PAYLOAD };
+
+static void record_store(Emitter *e, Detour *detour) {
+  const Node *node = detour->node;
+  Located tag = input_of(node, BARRIER_TAG), index = input_of(node, BARRIER_INDEX);
+  if (!ir_is_constant(tag.node)) {
+    x64_immediate(e->a, X64_COMPARE, 1, operand_of(e, tag, SCRATCH), TAG_STRING);
+    x64_jump(e->a, ON_BELOW, &detour->resume);
+  }
+  save_registers(e, node);
+  if (node->inputs[BARRIER_CELLS]) {
+    x64(e->a, X64_ADDRESS, RCX, address_of(e, node, input_of(node, BARRIER_CELLS), index));
+  } else {
+    x64_load_immediate(e->a, RCX, 0);
+  }
+  load_isolate(e);
+  load_saved(e, RSI, input_of(node, BARRIER_HOLDER));
+  load_saved(e, RDX, input_of(node, BARRIER_PAYLOAD));
+  call_and_restore(e, node, HELPER_RECORD_STORE);
+}
+
+static void barrier(Emitter *e, const Node *node) {
+  Detour *detour = add_detour(e, node, record_store);
+  Register holder = register_of(e, input_of(node, BARRIER_HOLDER), SCRATCH);
+  x64_immediate(e->a, X64_TEST, 1, FIELD(holder, Object, marks), MARK_BARRIER);
+  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
+  x64_bind(e->a, &detour->resume);
+}
+
+static void allocate_slowly(Emitter *e, Detour *detour) {
+  const Node *node = detour->node;
+  save_registers(e, node);
+  load_isolate(e);
+  x64_load_immediate(e->a, RSI, node->integer);
+  x64_load_immediate(e->a, RDX, node->offset);
+  call_and_restore(e, node, HELPER_ALLOCATE);
+  take_result(e, node, SCRATCH);
+}
+
+static void allocate(Emitter *e, const Node *node) {
+  Detour *detour = add_detour(e, node, allocate_slowly);
+  Register cell = result_of(node);
+  X64Operand list = isolate_field(ISOLATE_FREE_CELLS);
+  list.offset += (int32_t)(small_size_class((size_t)node->offset) * sizeof(FreeCell *));
+  x64(e->a, X64_LOAD, cell, list);
+  x64(e->a, X64_TEST, cell, in_register(cell));
+  x64_jump(e->a, ON_EQUAL, &detour->start);
+  x64(e->a, X64_LOAD, SCRATCH, FIELD(cell, FreeCell, next));
+  x64(e->a, X64_STORE, SCRATCH, list);
+  _Static_assert(offsetof(Object, marks) == offsetof(Object, kind) + 1, "one store sets both");
+  x64_immediate(e->a, X64_STORE, 2, FIELD(cell, Object, kind), (int32_t)node->integer);
+  x64_bind(e->a, &detour->resume);
+}
+
+// ---- Shapes ----
+
+static int32_t key_offset(size_t slot, size_t member) {
+  return (int32_t)(offsetof(Shape, keys) + slot * sizeof(Key) + member);
+}
+
+static void find_by_content(Emitter *e, Detour *detour) {
+  const Node *node = detour->node;
+  save_registers(e, node);
+  load_saved(e, RDI, input_of(node, 0));
+  load_saved(e, RSI, input_of(node, 1));
+  call_and_restore(e, node, HELPER_FIND_STRING);
+  take_result(e, node, SCRATCH);
+}
+
+static void load_hash(Emitter *e, Register which, Located string) {
+  if (string.node->op == IR_SYMBOL) {
+    x64_load_symbol(e->a, which, (Symbol){SYMBOL_STRING_HASH, string.node->symbol.index});
+  } else {
+    x64_sized(e->a, X64_LOAD, 4, which, FIELD(register_of(e, string, which), String, hash));
+  }
+}
+
+// OTHER_SCRATCH only if the shape is a symbol, as that of a new table is.
+static Register shape_register(Emitter *e, const Node *node) {
+  return register_of(e, input_of(node, 0), OTHER_SCRATCH);
+}
+
+// shape_find_string(), as far as it goes by address.
+static void probe(Emitter *e, const Node *node, Detour *by_content) {
+  Assembler *a = e->a;
+  Located string = input_of(node, 1);
+  Register slot = result_of(node), shape = shape_register(e, node);
+  if (shape == OTHER_SCRATCH) return x64_jump(a, ALWAYS_TAKEN, &by_content->start);
+  load_hash(e, SCRATCH, string);
+  if (string.node->op != IR_SYMBOL) {
+    x64_sized(a, X64_TEST, 4, SCRATCH, in_register(SCRATCH));
+    x64_jump(a, ON_EQUAL, &by_content->start);
+  }
+  x64(a, X64_LOAD_SIGNED, slot, FIELD(shape, Shape, bucket_bits));
+  x64(a, X64_OR, slot, in_register(SCRATCH));
+  x64_sized(a, X64_LOAD, 4, slot, at_index(shape, slot, 2, 0));
+  x64_immediate(a, X64_STORE, 1, in_register(SCRATCH), TAG_STRING);
+  uint32_t first = x64_skip(a, ALWAYS_TAKEN);
+
+  Label next = {0};
+  x64_bind(a, &next);
+  x64_sized(a, X64_LOAD, 4, slot,
+            at_index(shape, OTHER_SCRATCH, 3, key_offset(0, offsetof(Key, next))));
+  x64_land(a, first);
+  x64_immediate(a, X64_SUBTRACT, 8, in_register(slot), 1);
+  uint32_t is_absent = x64_skip(a, ON_SIGN);
+  x64(a, X64_ADDRESS, OTHER_SCRATCH, at_index(slot, slot, 0, 0));
+  x64_sized(a, X64_COMPARE, 4, SCRATCH,
+            at_index(shape, OTHER_SCRATCH, 3, key_offset(0, offsetof(Key, check))));
+  x64_jump(a, ON_NOT_EQUAL, &next);
+  x64(a, X64_COMPARE, register_of(e, string, SCRATCH),
+      at_index(shape, OTHER_SCRATCH, 3, key_offset(0, offsetof(Key, as))));
+  x64_jump(a, ON_NOT_EQUAL, &by_content->start);
+  x64_land(a, is_absent);
+}
+
+static void probe_after_hint(Emitter *e, Detour *detour) {
+  Detour *by_content = add_detour(e, detour->node, find_by_content);
+  by_content->resume = detour->resume;
+  probe(e, detour->node, by_content);
+}
+
+static void find_slot(Emitter *e, const Node *node) {
+  Assembler *a = e->a;
+  Detour *detour = add_detour(e, node, node->offset < 0 ? find_by_content : probe_after_hint);
+  if (node->offset < 0) {
+    probe(e, node, detour);
+  } else {
+    size_t hint = (size_t)node->offset;
+    Register shape = shape_register(e, node), string = register_of(e, input_of(node, 1), SCRATCH);
+    x64_immediate(a, X64_COMPARE, 4, FIELD(shape, Shape, count), node->offset);
+    x64_jump(a, ON_BELOW_EQUAL, &detour->start);
+    x64(a, X64_COMPARE, string, at(shape, key_offset(hint, offsetof(Key, as))));
+    x64_jump(a, ON_NOT_EQUAL, &detour->start);
+    x64_immediate(a, X64_COMPARE, 1, at(shape, key_offset(hint, offsetof(Key, check))), TAG_STRING);
+    x64_jump(a, ON_NOT_EQUAL, &detour->start);
+    x64_load_immediate(a, result_of(node), node->offset);
+  }
+  x64_bind(a, &detour->resume);
+}
+
+// ---- Lookup caches ----
+
+static void compare_entry(Emitter *e, const Node *node) {
+  Symbol atom_id = {SYMBOL_ATOM_ID, node->inputs[1]->symbol.index};
+  x64_immediate_symbol(e->a, X64_COMPARE, 4, FIELD(result_of(node), LookupEntry, atom_id), atom_id);
+}
+
+static void look_further(Emitter *e, Detour *detour) {
+  const Node *node = detour->node;
+  Register entry = result_of(node);
+  x64_immediate(e->a, X64_COMPARE, 4, FIELD(entry, LookupEntry, atom_id), 0);
+  uint32_t is_free = x64_skip(e->a, ON_EQUAL);
+  x64_immediate(e->a, X64_ADD, 8, in_register(entry), sizeof(LookupEntry));
+  compare_entry(e, node);
+  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
+  x64_jump(e->a, ALWAYS_TAKEN, &detour->resume);
+  x64_land(e->a, is_free);
+  save_registers(e, node);
+  load_isolate(e);
+  load_saved(e, RSI, input_of(node, 0));
+  load_saved(e, RDX, input_of(node, 1));
+  call_and_restore(e, node, HELPER_LOOKUP_ENTRY);
+  take_result(e, node, SCRATCH);
+}
+
+static void look_up(Emitter *e, const Node *node) {
+  Detour *detour = add_detour(e, node, look_further);
+  Register entry = result_of(node);
+  x64(e->a, X64_LOAD, entry, FIELD(register_of(e, input_of(node, 0), SCRATCH), Table, shape));
+  x64(e->a, X64_LOAD, entry, FIELD(entry, Shape, lookup_cache));
+  load_hash(e, SCRATCH, input_of(node, 1));
+  x64_sized(e->a, X64_AND, 4, SCRATCH, FIELD(entry, LookupCache, offset_mask));
+  x64(e->a, X64_ADDRESS, entry, at_index(entry, SCRATCH, 0, offsetof(LookupCache, entries)));
+  compare_entry(e, node);
+  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
+  x64_bind(e->a, &detour->resume);
+}
+
+// ---- Runs of values ----
+
+static void skip_nils(Emitter *e, const Node *node) {
+  Register index = result_of(node);
+  Label again = {0};
+  load_into(e, index, input_of(node, 1));
+  uint32_t first = x64_skip(e->a, ALWAYS_TAKEN);
+  x64_bind(e->a, &again);
+  x64_immediate(e->a, X64_ADD, 8, in_register(index), 1);
+  x64_land(e->a, first);
+  apply_to(e, X64_COMPARE, index, input_of(node, 2));
+  uint32_t at_end = x64_skip(e->a, ON_ABOVE_EQUAL);
+  load_into(e, SCRATCH, input_of(node, 0));
+  x64(e->a, X64_SUBTRACT, SCRATCH, in_register(index));
+  x64_immediate(e->a, X64_COMPARE, 1, at(SCRATCH, -1), TAG_NIL);
+  x64_jump(e->a, ON_EQUAL, &again);
+  x64_land(e->a, at_end);
+}
+
+// SCRATCH counts words, two to a slot.
+static void move_values(Emitter *e, const Node *node) {
+  Assembler *a = e->a;
+  Register to = register_of(e, input_of(node, 0), SCRATCH),
+           from = register_of(e, input_of(node, 1), SCRATCH);
+  Label again = {0};
+  x64_load_immediate(a, SCRATCH, 0);
+  uint32_t first = x64_skip(a, ALWAYS_TAKEN);
+  x64_bind(a, &again);
+  x64(a, X64_LOAD, OTHER_SCRATCH, at_index(from, SCRATCH, 3, offsetof(Value, as)));
+  x64(a, X64_STORE, OTHER_SCRATCH, at_index(to, SCRATCH, 3, offsetof(Value, as)));
+  x64(a, X64_LOAD_BYTE, OTHER_SCRATCH, at_index(from, SCRATCH, 3, offsetof(Value, tag)));
+  x64_sized(a, X64_STORE, 1, OTHER_SCRATCH, at_index(to, SCRATCH, 3, offsetof(Value, tag)));
+  x64_immediate(a, X64_ADD, 8, in_register(SCRATCH), 2);
+  x64_land(a, first);
+  Register count = register_of(e, input_of(node, 2), OTHER_SCRATCH);
+  x64(a, X64_ADDRESS, OTHER_SCRATCH, at_index(count, count, 0, 0));
+  x64(a, X64_COMPARE, SCRATCH, in_register(OTHER_SCRATCH));
+  x64_jump(a, ON_LESS, &again);
+}
+
+static void fill_missing(Emitter *e, Detour *detour) {
+  const Node *node = detour->node;
+  Label again = {0};
+  x64_multiply_immediate(e->a, SCRATCH, operand_of(e, input_of(node, 0), SCRATCH), sizeof(Value));
+  x64_bind(e->a, &again);
+  x64_immediate(e->a, X64_STORE, 1,
+                at_index(FRAME_BASE, SCRATCH, 0, node->offset + (int)offsetof(Value, tag)),
+                TAG_NIL);
+  x64_immediate(e->a, X64_ADD, 8, in_register(SCRATCH), sizeof(Value));
+  x64_immediate(e->a, X64_COMPARE, 8, in_register(SCRATCH), (int32_t)node->integer << SLOT_SHIFT);
+  x64_jump(e->a, ON_LESS, &again);
+}
+
+static void fill_nil(Emitter *e, const Node *node) {
+  Detour *detour = add_detour(e, node, fill_missing);
+  x64_immediate(e->a, X64_COMPARE, 8, operand_of(e, input_of(node, 0), SCRATCH),
+                (int32_t)node->integer);
+  x64_jump(e->a, ON_LESS, &detour->start);
+  x64_bind(e->a, &detour->resume);
+}
+
+void emit_object_node(Emitter *e, const Node *node) {
+  switch (node->op) {
+    case IR_LOAD: return load(e, node);
+    case IR_STORE:
+      return store_value(e, address_of(e, node, input_of(node, 0), input_of(node, 1)), node->width,
+                         input_of(node, 2));
+    case IR_BARRIER: return barrier(e, node);
+    case IR_ALLOCATE: return allocate(e, node);
+    case IR_FIND_SLOT: return find_slot(e, node);
+    case IR_LOOKUP: return look_up(e, node);
+    case IR_NEXT: return skip_nils(e, node);
+    case IR_MOVE_VALUES: return move_values(e, node);
+    default: return fill_nil(e, node);
+  }
+}

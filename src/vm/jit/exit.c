@@ -1,0 +1,49 @@
+#include "vm/jit/exit.h"
+
+#include "base/counters.h"
+#include "vm/interrupts.h"
+#include "vm/jit/reports.h"
+#include "vm/tiering.h"
+
+static uint64_t word_at(const MachineFrame *frame, const Code *code, Location location) {
+  if (location < LOCATION_FIRST_CONSTANT) return frame->words[location];
+  return code->constants[location - LOCATION_FIRST_CONSTANT];
+}
+
+static void restore_stack(const MachineFrame *frame, const Code *code, const Exit *exit,
+                          Value *base) {
+  const ExitSlot *slots = code->exit_slots + exit->first_slot;
+  for (const ExitSlot *slot = slots; slot < slots + exit->slot_count; slot++) {
+    Value *value = base + slot->index;
+    if (slot->tag != LOCATION_NONE) frame_set_link(value + 1, word_at(frame, code, slot->tag));
+    if (slot->payload != LOCATION_NONE) value->as.bits = word_at(frame, code, slot->payload);
+  }
+  lua_State *L = frame->thread;
+  L->base = base + exit->base_index;
+  L->top = base + exit->top_index;
+  if (exit->top_count != LOCATION_NONE) L->top += word_at(frame, code, exit->top_count);
+  L->hook_pc = L->pc = exit->resume_pc;
+}
+
+// Whether the collector was all that was wanted, and has left what the code knows true.
+static bool collect_in_passing(lua_State *L) {
+  const uint32_t *interrupts = &L->isolate->interrupts;
+  if (LOAD_RELAXED(*interrupts) & ~(uint32_t)(INTERRUPT_COLLECT | INTERRUPT_REVIEW)) return false;
+  return !interrupts_collect(L) && !LOAD_RELAXED(*interrupts);
+}
+
+int exit_take(const MachineFrame *frame, Code *code, const char *return_address, Value *base) {
+  lua_State *L = frame->thread;
+  const char *first_stub = L->isolate->code_space + code->offset + code->first_stub_offset;
+  const Exit *exit = &code->exits[(return_address - first_stub) / EXIT_STUB_BYTES - 1];
+  restore_stack(frame, code, exit, base);
+  if (exit->reason == EXIT_INTERRUPT) {
+    if (collect_in_passing(L)) return 0;
+  } else {
+    counter_increment(COUNTER_JIT_DEOPTS);
+    report_exit(code, exit);
+    if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT) tiering_note_failure(code, exit);
+  }
+  L->isolate->next_thread = L;
+  return STEP_INTERPRET;
+}

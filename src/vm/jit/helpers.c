@@ -1,0 +1,99 @@
+#include "vm/jit/helpers.h"
+
+#include "heap/strings.h"
+#include "heap/types.h"
+#include "model/arithmetic.h"
+#include "vm/jit/exit.h"
+#include "vm/operation.h"
+#include "vm/vm.h"
+
+// ---- Tables ----
+
+static int64_t helper_find_string(const Shape *shape, String *string) {
+  string_hash(string);
+  return shape_find_string(shape, string);
+}
+
+// Machine code tells a built-in by its address, so a tag is target enough for one.
+static const LookupEntry *helper_lookup_entry(Isolate *isolate, Table *metatable, String *name) {
+  Value found = type_lookup_keeping_shapes(isolate, metatable, value_string(name));
+  Target target = found.tag == TAG_CLOSURE ? found.as.closure->function_id : found.tag;
+  isolate->lookup_result = (LookupEntry){.target = target, .value = found.as};
+  return &isolate->lookup_result;
+}
+
+static bool needs_metamethod(const Table *table, Value key) {
+  return UNLIKELY(metatable_may_have(table->metatable, EVENT_NEW_INDEX)) &&
+         table_get(table, key).tag == TAG_NIL;
+}
+
+static bool helper_table_set(Isolate *isolate, Table *table, Value key, Value value) {
+  return !needs_metamethod(table, key) && table_set(isolate, table, key, value) == STORE_DONE;
+}
+
+static bool helper_table_set_item(Isolate *isolate, Table *table, int64_t key, Value value) {
+  return !needs_metamethod(table, value_integer(key)) &&
+         table_set_integer(isolate, table, key, value) == STORE_DONE;
+}
+
+static bool helper_table_set_field(Isolate *isolate, Table *table, String *name, Value value) {
+  return !needs_metamethod(table, value_string(name)) &&
+         table_set_field(isolate, table, name, value) == STORE_DONE;
+}
+
+// ---- Strings and comparisons ----
+
+static String *helper_concat(Isolate *isolate, const Value *parts, int count) {
+  for (int i = 0; i < count; i++) {
+    if (parts[i].tag != TAG_STRING && !tag_is_number(parts[i].tag)) return NULL;
+  }
+  return string_concat(isolate, parts, count);
+}
+
+static String *helper_string_sub(Isolate *isolate, String *string, int64_t first, int64_t last) {
+  size_t start = slice_start(first, string->length), end = slice_end(last, string->length);
+  if (start >= end) return runtime.empty_string;
+  return end - start == string->length ? string
+                                       : string_new(isolate, string->bytes + start, end - start);
+}
+
+static bool helper_string_equal(const String *a, const String *b) { return string_equal(a, b); }
+
+static int64_t helper_string_compare(const String *a, const String *b) {
+  return vm_compare_strings(a, b);
+}
+
+static bool may_define_equality(Value value) {
+  if (value.tag == TAG_TABLE) return metatable_may_have(value.as.table->metatable, EVENT_EQUAL);
+  return value.tag == TAG_USERDATA && metatable_may_have(value.as.userdata->metatable, EVENT_EQUAL);
+}
+
+static uint8_t helper_equal(Value a, Value b) {
+  if (vm_raw_equal(a, b)) return true;
+  return a.tag == b.tag && (may_define_equality(a) || may_define_equality(b)) ? EQUAL_UNRESOLVED
+                                                                              : false;
+}
+
+// ---- Floats. The C library may be too far away for a 32-bit call. ----
+
+static double helper_floor(double x) { return floor(x); }
+static double helper_power(double x, double y) { return float_power(x, y); }
+static double helper_sine(double x) { return sin(x); }
+static double helper_cosine(double x) { return cos(x); }
+static double helper_exponent(double x) { return exp(x); }
+static double helper_logarithm(double x) { return log(x); }
+
+static bool helper_grow_stack(lua_State *L, size_t slot_count) {
+  return vm_try_grow_stack(L, slot_count);
+}
+
+void helper_tables_fill(HelperTables *tables) {
+#define AS_ASSIGNMENT(id, function, result) \
+  tables->functions[HELPER_##id] = (void (*)(void))(function);
+  HELPERS(AS_ASSIGNMENT)
+#undef AS_ASSIGNMENT
+  for (int tag = 0; tag < TAG_COUNT; tag++) {
+    tables->type_names[tag] = runtime.type_names[tag_public_type((Tag)tag)];
+  }
+  memcpy(tables->byte_strings, runtime.byte_strings, sizeof tables->byte_strings);
+}

@@ -1,0 +1,98 @@
+#include "vm/jit/install.h"
+
+#include "base/counters.h"
+#include "base/memory.h"
+#include "jit/compiler.h"
+#include "jit/link.h"
+#include "model/retirement.h"
+#include "model/runtime.h"
+#include "vm/jit/helpers.h"
+#include "vm/jit/reports.h"
+
+// How often a function's code has been replaced before the compiler trusts its feedback less.
+enum { COMPILES_BEFORE_TRUST_SEEN = 8, COMPILES_BEFORE_TRUST_NONE = 14 };
+
+// What all machine code needs. Made by the first compilation, under LOCK_MACHINE.
+typedef struct Machine {
+  HelperTables tables;
+  bool has_routines;
+} Machine;
+
+typedef struct Compilation {
+  Arena arena;
+  jmp_buf on_exhausted;
+  Job job;
+  JobBindings bindings;
+  Output routines;
+  Output output;
+} Compilation;
+
+// NULL if the system refuses memory, or executable memory.
+static const HelperTables *start_machine(Compilation *compilation) {
+  const Machine *ready = LOAD_ACQUIRE(runtime.machine);
+  if (ready) return ready->has_routines ? &ready->tables : NULL;
+  compile_routines(&compilation->arena, &compilation->routines);
+  runtime_lock(LOCK_MACHINE);
+  Machine *machine = runtime.machine ? NULL : memory_allocate(MEMORY_CODE, sizeof *machine);
+  if (machine) {
+    helper_tables_fill(&machine->tables);
+    machine->has_routines = link_routines(&compilation->routines, &machine->tables);
+    if (machine->has_routines) report_routines();
+    STORE_RELEASE(runtime.machine, machine);
+  }
+  ready = runtime.machine;
+  runtime_unlock(LOCK_MACHINE);
+  return ready && ready->has_routines ? &ready->tables : NULL;
+}
+
+static void publish(Code *code) {
+  FunctionInfo *info = code->info;
+  report_code(code);
+  counter_increment(COUNTER_JIT_COMPILED);
+  counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
+  counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
+  code->older = LOAD_RELAXED(info->tiering.code);
+  STORE_RELEASE(info->tiering.code, code);
+  if (code->loop_pc == CODE_WHOLE_FUNCTION) function_set_entry(info, code->offset);
+}
+
+static bool refuse(void) {
+  counter_increment(COUNTER_JIT_REFUSED);
+  return false;
+}
+
+static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
+  const Bytecode *bytecode = function_revive(info);
+  if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
+  const HelperTables *tables = start_machine(compilation);
+  if (!tables) return false;
+
+  Job *job = &compilation->job;
+  uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
+  job->loop_pc = loop_pc;
+  job->trust = (compiles >= COMPILES_BEFORE_TRUST_SEEN) + (compiles >= COMPILES_BEFORE_TRUST_NONE);
+  job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
+  job_describe(&compilation->arena, info, job, &compilation->bindings);
+  if (!compile_job(&compilation->arena, job, &compilation->output, report_ir(info, loop_pc))) {
+    return refuse();
+  }
+  Code *code = link_code(&compilation->output, job, &compilation->bindings, tables);
+  if (code) publish(code);
+  return true;
+}
+
+// Apart from its caller, whose locals must outlive the jump.
+static NOINLINE bool compile_in_arena(Compilation *compilation, FunctionInfo *info,
+                                      int32_t loop_pc) {
+  compilation->arena.on_exhausted = &compilation->on_exhausted;
+  if (_setjmp(compilation->on_exhausted)) return true;
+  return compile(compilation, info, loop_pc);
+}
+
+bool install_compiled(FunctionInfo *info, int32_t loop_pc) {
+  Compilation compilation = {0};
+  bool may_try_again = compile_in_arena(&compilation, info, loop_pc);
+  job_release(&compilation.bindings);
+  arena_release(&compilation.arena);
+  return may_try_again;
+}
