@@ -53,7 +53,8 @@ typedef struct apolune_Load apolune_Load;
 LUA_API apolune_Load *apolune_startload(lua_State *L, const char *chunk_name, const char *mode,
                                         const char *data, size_t data_size);
 
-/* Gives it the next piece of the chunk. Work starts with the first, and nothing follows the last. */
+/* Gives it the next piece of the chunk. Work starts with the first, and nothing follows the last.
+ */
 LUA_API void apolune_feedload(apolune_Load *load, const char *piece, size_t size, int is_last);
 
 /* Whether apolune_finishload() would return without waiting. */

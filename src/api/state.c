@@ -1,6 +1,6 @@
 // The C API: whole states, their collector and their callbacks.
-#include "vm/review.h"
 #include "vm/state.h"
+#include "vm/review.h"
 
 #include "heap/collector.h"
 #include "vm/interrupts.h"

@@ -5,7 +5,8 @@ local function value(text) return assert(load("return " .. text))() end
 
 expect.results(value("0x10, 0xA.8p1, .5e1, 3., 1E2, 0xffffffffffffffff"))(16, 21.0, 5.0, 3.0, 100.0, -1)
 expect.results(value("9223372036854775807, 9223372036854775808"))(math.maxinteger, 2.0 ^ 63)
-expect.results(value("65536, 65537, -65535, -65536, 65536.0"))(1 << 16, 1 << 16 | 1, 1 - (1 << 16), -(1 << 16), 2.0 ^ 16)
+expect.results(value("65536, 65537, -65535, -65536, 65536.0"))(
+  1 << 16, 1 << 16 | 1, 1 - (1 << 16), -(1 << 16), 2.0 ^ 16)
 
 expect.results(value([['\a\b\f\n\r\t\v\\\"\'']]))(string.char(7, 8, 12, 10, 13, 9, 11, 92, 34, 39))
 expect.results(value([['\0\65\0651\x41\xfF']]))(string.char(0, 65, 65, 49, 65, 255))

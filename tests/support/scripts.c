@@ -9,9 +9,10 @@
 static ByteBuffer read_file(const char *path) {
   ByteBuffer text = {0};
   FILE *file = fopen(path, "rb");
-  assert_non_null(file);
+  if (!file) abort();
   char piece[4096];
-  for (size_t count; (count = fread(piece, 1, sizeof piece, file));) {
+  for (size_t count = sizeof piece; count == sizeof piece;) {
+    count = fread(piece, 1, sizeof piece, file);
     assert_true(byte_buffer_append(&text, piece, count));
   }
   assert_int_equal(fclose(file), 0);
