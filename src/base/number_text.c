@@ -18,6 +18,13 @@ static const uint64_t powers_of_ten[] = {
 
 enum { LARGEST_POWER = COUNT_OF(powers_of_ten) - 1, TOSTRING_PRECISION = 14 };
 
+enum { LARGEST_POWER_OF_FIVE = 27 };
+
+static uint64_t power_of_five(int exponent) {
+  int first = MINIMUM(exponent, LARGEST_POWER), second = exponent - first;
+  return (powers_of_ten[first] >> first) * (powers_of_ten[second] >> second);
+}
+
 char locale_decimal_point(void) { return nl_langinfo(RADIXCHAR)[0]; }
 
 // ---- Reading ----
@@ -40,8 +47,25 @@ static Numeral parse_hexadecimal_integer(const char *at, const char *end, bool n
   return integer_numeral(magnitude, negative);
 }
 
-// Decimal integers, and floats whose digits and power of ten are both exact doubles, so that one
-// operation rounds correctly (Clinger, 1990). NUMERAL_INVALID means only that it is neither.
+// `digits * 10^exponent`, correctly rounded: each way of computing it rounds only once.
+static double decimal_to_float(uint64_t digits, int exponent) {
+  if (digits <= 1ULL << 53 && abs(exponent) <= LARGEST_POWER) {
+    // Both operands are exact doubles (Clinger, 1990).
+    double scale = (double)powers_of_ten[abs(exponent)];
+    return exponent < 0 ? (double)digits / scale : (double)digits * scale;
+  }
+  uint64_t fives = power_of_five(abs(exponent));
+  if (exponent >= 0 || digits == 0) return ldexp((double)((Wide)digits * fives), exponent);
+  // A quotient of 62 or 63 bits. Its lowest only has to say whether anything was left over.
+  int shift = 62 + __builtin_clzll(digits) - __builtin_clzll(fives);
+  Wide dividend = (Wide)digits << shift;
+  uint64_t quotient = (uint64_t)(dividend / fives);
+  return ldexp((double)(int64_t)(quotient | ((Wide)quotient * fives != dividend)),
+               exponent - shift);
+}
+
+// Decimal numerals of up to 19 digits and a modest exponent. NUMERAL_INVALID means only that this
+// is not one.
 static Numeral parse_short_decimal(const char *at, const char *end, bool negative) {
   const Numeral undecided = {NUMERAL_INVALID};
   while (at[0] == '0' && is_digit(at[1])) at++;
@@ -57,7 +81,7 @@ static Numeral parse_short_decimal(const char *at, const char *end, bool negativ
     for (at++; is_digit(*at); at++, exponent--) digits = digits * 10 + (uint64_t)(*at - '0');
     digit_count -= exponent;
   }
-  if (digit_count == 0 || digit_count > LARGEST_POWER || digits > 1ULL << 53) return undecided;
+  if (digit_count == 0 || digit_count > LARGEST_POWER) return undecided;
   if (*at == 'e' || *at == 'E') {
     int sign = at[1] == '-' ? -1 : 1, written = 0;
     at += at[1] == '-' || at[1] == '+' ? 2 : 1;
@@ -65,9 +89,8 @@ static Numeral parse_short_decimal(const char *at, const char *end, bool negativ
     for (; is_digit(*at) && written < 100; at++) written = written * 10 + (*at - '0');
     exponent += sign * written;
   }
-  if (at != end || labs(exponent) > LARGEST_POWER) return undecided;
-  double scale = (double)powers_of_ten[labs(exponent)];
-  double number = exponent < 0 ? (double)digits / scale : (double)digits * scale;
+  if (at != end || labs(exponent) > LARGEST_POWER_OF_FIVE) return undecided;
+  double number = decimal_to_float(digits, (int)exponent);
   return (Numeral){NUMERAL_FLOAT, .number = negative ? -number : number};
 }
 
@@ -148,13 +171,6 @@ static Binary decompose(double number) {
   uint64_t bits;
   memcpy(&bits, &number, sizeof bits);
   return (Binary){(bits & ((1ULL << 52) - 1)) | 1ULL << 52, (int)(bits >> 52 & 0x7ff) - 1075};
-}
-
-enum { LARGEST_POWER_OF_FIVE = 27 };
-
-static uint64_t power_of_five(int exponent) {
-  int first = MINIMUM(exponent, LARGEST_POWER), second = exponent - first;
-  return (powers_of_ten[first] >> first) * (powers_of_ten[second] >> second);
 }
 
 #define DECLINED UINT64_MAX

@@ -123,14 +123,14 @@ static bool read_format(lua_State *L, FILE *stream, int number) {
 // No finalizer runs until the stream has been left, since one might close it.
 int io_read_values(lua_State *L, FILE *stream, int first, int last) {
   reserve_results(L, (size_t)(last - first + 1 + LUA_MINSTACK), "too many arguments");
-  clearerr(stream);
+  if (feof_unlocked(stream) || ferror_unlocked(stream)) clearerr(stream);
   errno = 0;
   int count = 0;
   bool is_found;
   do {
     is_found = first > last ? read_line(L, stream, false) : read_format(L, stream, first + count);
   } while (first + ++count <= last && is_found);
-  if (ferror(stream)) return luaL_fileresult(L, false, NULL);
+  if (ferror_unlocked(stream)) return luaL_fileresult(L, false, NULL);
   if (!is_found) value_store(L->top - 1, value_nil());
   vm_poll(L);
   return count;

@@ -110,6 +110,21 @@ static void floats_are_read_as_strtod_reads_them(void **state) {
   }
 }
 
+// Halfway between two floats, or one digit to either side of that.
+static void near_ties_are_read_exactly(void **state) {
+  (void)state;
+  unsigned short seed[3] = {4};
+  for (int i = 0; i < ROUND_COUNT; i++) {
+    int decimals = i % 4;
+    uint64_t digits = random_bits(seed) >> 10 | 1ULL << 53 | 1;
+    for (int j = 0; j < decimals; j++) digits *= 5;
+    char text[64];
+    int length =
+        snprintf(text, sizeof text, "%" PRIu64 "e-%d", digits + (uint64_t)(i % 3) - 1, decimals);
+    assert_true(numeral_parse(text, (size_t)length).number == strtod(text, NULL));
+  }
+}
+
 static Numeral parse(const char *text) { return numeral_parse(text, strlen(text)); }
 
 static void numerals_have_the_syntax_of_the_manual(void **state) {
@@ -133,6 +148,7 @@ int main(void) {
       cmocka_unit_test(exact_paths_agree_with_printf),
       cmocka_unit_test(floats_never_look_like_integers),
       cmocka_unit_test(floats_are_read_as_strtod_reads_them),
+      cmocka_unit_test(near_ties_are_read_exactly),
       cmocka_unit_test(numerals_have_the_syntax_of_the_manual),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
