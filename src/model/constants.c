@@ -12,8 +12,9 @@ enum {
   CREDIT_PER_BYTE = 8,
   LARGEST_SIZE_CREDIT = 12 << 10,
   SCRIPT_DEBT_LIMIT = 4 << 10,  // so that one file of data does not take it all
-  // One sample can fall on a chunk that runs once, but hardly two.
-  PROVING_SAMPLE_COUNT = 2,
+  // In calls and loop iterations: a little less than makes the JIT compile. One sample can fall on
+  // a chunk that runs once, so none counts for more than half.
+  PROVING_WORK = 512,
 };
 
 static uint32_t debt_limit(const Script *script) {
@@ -75,11 +76,10 @@ void script_prove(Script *script) {
   runtime_unlock(LOCK_SCRIPTS);
 }
 
-void script_note_sample(Script *script) {
+void script_note_sample(Script *script, uint32_t weight) {
   AtomCredit *credit = &script->atom_credit;
-  if (LOAD_RELAXED(credit->sample_count) + 1 >= PROVING_SAMPLE_COUNT) {
+  if (LOAD_RELAXED(credit->work) >= PROVING_WORK ||
+      ADD_RELAXED(credit->work, MINIMUM(weight, PROVING_WORK / 2)) >= PROVING_WORK) {
     script_prove(script);
-  } else {
-    ADD_RELAXED(credit->sample_count, 1);
   }
 }

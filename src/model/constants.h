@@ -12,5 +12,6 @@ String *script_constant(Script *script, const char *bytes, size_t length, uint32
 // that were refused are made atoms, in the bytecode that has them.
 void script_prove(Script *script);
 
-// For an isolate that a sample of its running time found in the script.
-void script_note_sample(Script *script);
+// For an isolate that a sample found in the script. The sample stands for `weight` calls and loop
+// iterations.
+void script_note_sample(Script *script, uint32_t weight);

@@ -83,7 +83,7 @@ typedef struct FunctionInfo {
 // constants.c's. Each field is atomic.
 typedef struct AtomCredit {
   uint32_t debt;  // atoms made for it while it was unproven
-  uint32_t sample_count;
+  uint32_t work;  // that samples have found it doing
   bool is_proven;
   bool has_deferred;  // some bytecode has a short constant that is not an atom
 } AtomCredit;

@@ -1,7 +1,6 @@
 #include "vm/calls.h"
 
 #include "front/compile.h"
-#include "model/constants.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/errors.h"
@@ -120,7 +119,6 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
   }
   uint32_t entry = LOAD_ACQUIRE(info->tiering.entry);
   if (!entry && UNLIKELY(--isolate->budget < 0)) {
-    script_note_sample(info->script);
     tiering_sample_call(isolate, info);
     entry = LOAD_ACQUIRE(info->tiering.entry);
   }

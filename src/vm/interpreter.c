@@ -4,7 +4,6 @@
 #include "vm/interpreter.h"
 
 #include "heap/strings.h"
-#include "model/constants.h"
 #include "model/retirement.h"
 #include "vm/access.h"
 #include "vm/calls.h"
@@ -399,7 +398,6 @@ loop_edge: {
   if (isolate->budget < 0) {
     // A frame that left inlined code has never been revived, and its own code could be flushed.
     function_revive(frame_info(base));
-    script_note_sample(frame_info(base)->script);
     uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc);
     if (entry && labels == plain_labels) return machine_run(L, entry);
   }

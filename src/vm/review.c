@@ -5,6 +5,7 @@
 #include "heap/collector.h"
 #include "model/retirement.h"
 #include "vm/frames.h"
+#include "vm/jit/compile_queue.h"
 
 static void revive_frames(const lua_State *L) {
   if (!L->stack) return;
@@ -31,8 +32,11 @@ void review_scripts(lua_State *L) {
   cache_tick();
 }
 
-// The first time frees machine code, and the second the bytecode that it had pinned.
 void review_flush(lua_State *L) {
+#if APOLUNE_HAS_JIT
+  compile_queue_wait();
+#endif
+  // The first time frees machine code, and the second the bytecode that it had pinned.
   for (int i = 0; i < 2; i++) {
     ageing_request_flush();
     review(L);

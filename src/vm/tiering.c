@@ -34,13 +34,14 @@ void tiering_open(Isolate *isolate) {
 // Whether the function has now been sampled often enough to ask for something.
 static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   refill_budget(isolate);
-  script_note_sample(info->script);
+  script_note_sample(info->script, (uint32_t)isolate->budget);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
   if (LOAD_RELAXED(info->tiering.is_queued)) return false;
   // Threads may lose each other's samples. It starts again from 1, as 0 means never sampled.
   uint16_t hotness = LOAD_RELAXED(info->tiering.hotness);
   bool is_hot = hotness >= (is_eager() ? 1 : HOT_SAMPLES);
   STORE_RELAXED(info->tiering.hotness, is_hot ? 1 : hotness + 1);
+  if (is_hot) script_prove(info->script);
   return is_hot;
 }
 

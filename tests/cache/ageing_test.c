@@ -6,8 +6,7 @@
 static const char text[] =
     "function used() return 1 end\n"
     "function unused() return 2 end\n"
-    "function pause(n) local before = n * 2 coroutine.yield() return before + 1 end\n"
-    "used() unused()";
+    "function pause(n) local before = n * 2 coroutine.yield() return before + 1 end";
 
 static FunctionInfo *global_info(lua_State *L, const char *name) {
   lua_getglobal(L, name);
@@ -21,6 +20,13 @@ static void call(lua_State *L, const char *name) {
   lua_call(L, 0, 0);
 }
 
+// The calls come from C, so that nothing inlines them.
+static void define(lua_State *L) {
+  assert_runs(L, text);
+  call(L, "used");
+  call(L, "unused");
+}
+
 static int collections_until_flushed(lua_State *L, const FunctionInfo *info) {
   int count = 0;
   for (; info->bytecode && count < 100; count++) lua_gc(L, LUA_GCCOLLECT);
@@ -29,7 +35,7 @@ static int collections_until_flushed(lua_State *L, const FunctionInfo *info) {
 
 static void only_unused_functions_age_out(void **state) {
   lua_State *L = *state;
-  assert_runs(L, text);
+  define(L);
   const FunctionInfo *used = global_info(L, "used"), *unused = global_info(L, "unused");
   const Bytecode *bytecode = used->bytecode;
   counters_mark();
@@ -48,7 +54,7 @@ static void only_unused_functions_age_out(void **state) {
 
 static void a_function_that_came_back_is_kept_longer(void **state) {
   lua_State *L = *state;
-  assert_runs(L, text);
+  define(L);
   static const int expected[] = {8, 12, 20, 36};
   for (size_t i = 0; i < COUNT_OF(expected); i++) {
     call(L, "unused");
@@ -58,7 +64,7 @@ static void a_function_that_came_back_is_kept_longer(void **state) {
 
 static void a_suspended_coroutine_pins_its_frames(void **state) {
   lua_State *L = *state;
-  assert_runs(L, text);
+  define(L);
   assert_runs(L, "resume = coroutine.wrap(pause) resume(20)");
   const FunctionInfo *pause = global_info(L, "pause");
   apolune_flush(L);
@@ -71,9 +77,9 @@ static void a_suspended_coroutine_pins_its_frames(void **state) {
 
 static void an_idle_isolate_pins_its_scripts_alone(void **state) {
   lua_State *L = *state, *idle = host_open();
-  assert_runs(L, text);
+  define(L);
   assert_runs(L, "function own() end own()");
-  assert_runs(idle, text);
+  define(idle);
   assert_runs(idle, "resume = coroutine.wrap(pause) resume(20)");
   const FunctionInfo *pause = global_info(L, "pause"), *used = global_info(L, "used");
   const FunctionInfo *unused = global_info(L, "unused");
@@ -96,9 +102,9 @@ static void an_idle_isolate_pins_its_scripts_alone(void **state) {
 
 static void an_isolate_that_reviewed_and_closed_does_not_count(void **state) {
   lua_State *L = *state, *leaving = host_open(), *running = host_open();
-  assert_runs(L, text);
-  assert_runs(leaving, text);
-  assert_runs(running, text);
+  define(L);
+  define(leaving);
+  define(running);
   assert_runs(running, "resume = coroutine.wrap(pause) resume(20)");
   apolune_flush(leaving);
   lua_close(leaving);
@@ -112,7 +118,7 @@ static void an_isolate_that_reviewed_and_closed_does_not_count(void **state) {
 
 static void inlined_bytecode_stays_until_it_is_unpinned(void **state) {
   lua_State *L = *state;
-  assert_runs(L, text);
+  define(L);
   FunctionInfo *info = global_info(L, "used");
   function_registry_add(info);
   function_pin(info);

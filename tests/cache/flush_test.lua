@@ -1,12 +1,16 @@
 -- Programs do not notice a flush.
-local flush = require("apolune").flush
+local flush, stats = require("apolune").flush, require("apolune").stats
 local expect = require "support.expect"
 
--- Runs `observe` before and after a flush, and proves that the second time had to compile.
+-- Runs `observe` before and after a flush, and proves that the second time had to compile. It runs as
+-- a coroutine, which no running function can have inlined.
 local function survives(observe)
-  local before = observe()
+  local before = coroutine.wrap(observe)()
   flush()
-  assert(expect.counted("bytecode.lazy", function() expect.results(observe())(before) end) >= 2)
+  local compiled_count = stats()["bytecode.lazy"]
+  local after = coroutine.wrap(observe)()
+  assert(stats()["bytecode.lazy"] >= compiled_count + 2)
+  expect.results(after)(before)
 end
 
 local LIMIT <const> = 10
@@ -94,4 +98,36 @@ do -- a hot loop goes on through flushes of what it calls
     end
   end) > 0)
   expect.results(total)(855000)
+end
+
+do -- machine code is flushed, and comes back
+  local has_jit = os.getenv("APOLUNE_HAS_JIT") == "1" and not os.getenv("APOLUNE_OPTIONS"):find("=off")
+  local function cube(n) return n * n * n end
+  local function heat()
+    while has_jit and expect.counted("jit.compiled", function()
+      for _ = 1, 3000 do assert(coroutine.wrap(cube)(2) == 8) end
+    end) == 0 do end
+  end
+  for _ = 1, 2 do
+    flush()
+    heat()
+    assert(expect.counted("cache.flushed_code", flush) > 0 == has_jit)
+  end
+end
+
+do -- a tail call takes its caller's frame, and must not go on in code that is then freed
+  local function churn(n)
+    flush()
+    collectgarbage()
+    flush()
+    local other = load("local n = " .. n .. " return function(t) return t.a .. t.b .. n end")()
+    for _ = 1, 3 do other { a = "a", b = 1 } end
+    return n
+  end
+  local function callee(visit, n) return visit(n) + 1 end
+  for n = 1, 5 do
+    local box = { load("local callee = ... return function(visit, n) return callee(visit, n) end")(callee) }
+    for _ = 1, 5 do coroutine.wrap(box[1])(math.abs, n) coroutine.wrap(box[1])(tonumber, n) end
+    expect.results(coroutine.wrap(table.remove(box))(churn, n))(n + 1)
+  end
 end

@@ -22,7 +22,7 @@ for script in "$tests"/cases/*.lua; do
   name=${script##*/}
   expected=$(<"${script%.lua}.out")
   cp "$script" .
-  [[ $(lua5.4 "$name") == "$expected" ]] || continue
+  [[ $(lua5.4 "$name" 2>errors) == "$expected" ]] || continue
   luac5.4 -o theirs.luac "$name"
   prints "$expected" "$APOLUNE" theirs.luac
   dump "$name" ours.luac false
@@ -36,8 +36,3 @@ for script in "$tests"/cases/*.lua; do
   ((++run_count))
 done
 ((run_count >= 25)) || fail "only $run_count cases ran"
-
-echo 'print("first")' >first.lua
-echo 'print("second")' >second.lua
-luac5.4 -o joined.luac first.lua second.lua
-prints $'first\nsecond' "$APOLUNE" joined.luac

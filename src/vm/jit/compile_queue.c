@@ -22,6 +22,9 @@ typedef struct CompileQueue {
   Request *first;
   Request **end;
   pthread_cond_t has_work;
+  pthread_cond_t has_finished;
+  uint64_t added_count;
+  uint64_t finished_count;
   bool has_thread;
 } CompileQueue;
 
@@ -53,6 +56,8 @@ static void *serve(void *argument) {
     if (!queue->first) queue->end = &queue->first;
     owner_release(&request->info->script->owner);
     memory_free(MEMORY_SCRATCH, request, sizeof *request);
+    queue->finished_count++;
+    pthread_cond_broadcast(&queue->has_finished);
   }
   queue->has_thread = false;
   runtime_unlock(LOCK_COMPILE_QUEUE);
@@ -64,6 +69,8 @@ static void forget_thread(void) {
   CompileQueue *queue = runtime.compile_queue;
   queue->has_thread = false;
   pthread_cond_init(&queue->has_work, NULL);
+  pthread_cond_init(&queue->has_finished, NULL);
+  queue->finished_count = queue->added_count;
   for (Request *request = queue->first, *next; request; request = next) {
     next = request->next;
     STORE_RELAXED(request->info->tiering.is_queued, false);
@@ -81,6 +88,7 @@ static CompileQueue *queue_with_thread(void) {
     if (!queue) return NULL;
     queue->end = &queue->first;
     pthread_cond_init(&queue->has_work, NULL);
+    pthread_cond_init(&queue->has_finished, NULL);
     runtime.forget_compile_thread = forget_thread;
   }
   if (!queue->has_thread) queue->has_thread = detached_thread_start(serve, queue);
@@ -96,6 +104,7 @@ static bool enqueue(FunctionInfo *info, int32_t loop_pc) {
     *request = (Request){NULL, info, loop_pc};
     *queue->end = request;
     queue->end = &request->next;
+    queue->added_count++;
     pthread_cond_signal(&queue->has_work);
   }
   runtime_unlock(LOCK_COMPILE_QUEUE);
@@ -105,4 +114,13 @@ static bool enqueue(FunctionInfo *info, int32_t loop_pc) {
 void compile_queue_add(FunctionInfo *info, int32_t loop_pc) {
   if (!COMPARE_EXCHANGE(info->tiering.is_queued, false, true)) return;
   if (runtime.options.jit == JIT_EAGER || !enqueue(info, loop_pc)) finish(info, loop_pc);
+}
+
+void compile_queue_wait(void) {
+  runtime_lock(LOCK_COMPILE_QUEUE);
+  CompileQueue *queue = runtime.compile_queue;
+  for (uint64_t count = queue ? queue->added_count : 0; queue && queue->finished_count < count;) {
+    pthread_cond_wait(&queue->has_finished, &runtime.locks[LOCK_COMPILE_QUEUE]);
+  }
+  runtime_unlock(LOCK_COMPILE_QUEUE);
 }

@@ -7,3 +7,6 @@
 // Has `info` compiled, whole or from the loop at `loop_pc`, unless it is waiting already. The
 // caller has a frame of it. In eager mode, or if no thread can start, it is done on return.
 void compile_queue_add(FunctionInfo *info, int32_t loop_pc);
+
+// Returns when the requests made so far are done, and have given up their scripts.
+void compile_queue_wait(void);
