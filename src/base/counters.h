@@ -25,6 +25,7 @@
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
   X(JIT_LOOPS,           "jit.loops",           "those of them that are entered in a running loop") \
   X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all that") \
+  X(JIT_OBJECTS_REMOVED, "jit.objects_removed", "allocations that the compiler found needless") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \

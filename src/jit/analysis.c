@@ -230,6 +230,7 @@ static LoopExtent **find_loops(Arena *arena, const JobFunction *function, const 
       if (header > pc) continue;
       if (!loops[header]) loops[header] = ARENA_NEW(arena, LoopExtent, 1);
       loops[header]->last_pc = pc;
+      loops[header]->jump_count++;
     }
   }
   // Inner loops are complete by the time that an outer one reaches them.

@@ -30,6 +30,7 @@ static inline bool register_set_is_empty(const RegisterSet *set) { return !regis
 // The instructions from a backward jump's target to the last such jump, widened so that loops nest.
 typedef struct LoopExtent {
   uint32_t last_pc;
+  int jump_count;  // of those that go back to its start
   RegisterSet assigned;
 } LoopExtent;
 

@@ -2,6 +2,7 @@
 
 #include "jit/allocation.h"
 #include "jit/build/build.h"
+#include "jit/sinking.h"
 #include "jit/x64/backend.h"
 
 static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output, FILE *dump) {
@@ -9,9 +10,14 @@ static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output,
   if (!graph) return false;
   ir_verify(graph);
   ir_simplify(graph);
-  if (dump) ir_print(graph, dump);
   ir_verify(graph);
-  *output = (Output){0};
+  if (sink_allocations(graph)) {
+    ir_verify(graph);
+    ir_simplify(graph);
+    ir_verify(graph);
+  }
+  if (dump) ir_print(graph, dump);
+  *output = (Output){.sunk_count = (uint32_t)graph->sunk_count};
   return allocate_registers(graph) && generate_machine_code(job, graph, output);
 }
 

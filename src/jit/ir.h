@@ -61,6 +61,7 @@ enum {
   X(STORE,           IR_HAS_EFFECT, "(base, index, value)") \
   X(BARRIER,         IR_HAS_EFFECT, "(cells, index, holder, tag, payload): addresses the payload") \
   X(ALLOCATE,        IR_SEPARATE,   "a small object of kind `integer` and `offset` bytes, or 0") \
+  X(CHARGE,          IR_HAS_EFFECT, "moves the collector on a little, for objects not made") \
   X(FIND_SLOT,       IR_SEPARATE,   "(shape, string): its slot or -1; tries `offset` if not -1") \
   X(LOOKUP,          IR_SEPARATE,   "(metatable, atom): a LookupEntry, to be read at once") \
   X(NEXT,            IR_SEPARATE,   "(cells, index, end): the first index with a value, or end") \
@@ -112,6 +113,10 @@ static inline Condition condition_swapped(Condition condition) {
 }
 static inline bool condition_is_float(Condition condition) { return condition >= IF_FLOAT_EQUAL; }
 
+// Slots are numbered from the base of the outermost frame. No stack ever shrinks to less than this
+// above a frame's base.
+enum { SLOT_LIMIT = 256 + 16 };
+
 typedef struct Node Node;
 typedef struct Block Block;
 
@@ -122,14 +127,17 @@ typedef struct Checkpoint {
   uint16_t base_index;
   uint16_t top_index;
   uint16_t slot_count;
+  uint16_t step_count;
   const int16_t *indexes;
-  // For each slot its tag word and its payload, and last what to add to the top. Any may be NULL.
+  const RemakeStep *steps;
+  // For each slot its tag word and its payload; what to add to the top; and a value for each step.
+  // Any may be NULL.
   Node **values;
-  bool is_marked;  // for passes
+  uint8_t mark;  // for passes
 } Checkpoint;
 
 static inline int checkpoint_value_count(const Checkpoint *checkpoint) {
-  return checkpoint->slot_count * 2 + 1;
+  return checkpoint->slot_count * 2 + 1 + checkpoint->step_count;
 }
 
 struct Node {
@@ -149,6 +157,7 @@ struct Node {
     double number;
     Symbol symbol;
     Checkpoint *checkpoint;
+    Node *stored_tag;  // of a STORE of a payload that may be an object
   };
   uint32_t id;
   uint32_t use_count;
@@ -191,6 +200,9 @@ typedef struct Graph {
   int slot_extent;  // the slots above the base that it may write
   bool is_vararg;   // and entered by a call, so its frame lies above the arguments
   bool calls_lua;
+  uint8_t last_mark;
+  int sunk_count;
+  Node *zero;
 } Graph;
 
 static inline unsigned ir_op_properties(IrOp op) {

@@ -133,7 +133,11 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
         site.targets[site.count++] = is_wasted ? TAG_CLOSURE : describe_target(d, target);
       }
       break;
-    default: break;
+    default:
+      if (opcode_records_metamethod(instruction.opcode)) {
+        site.metamethod = describe_target(d, LOAD_RELAXED(feedback->metamethod));
+      }
+      break;
   }
   return site;
 }

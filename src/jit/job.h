@@ -36,6 +36,7 @@ typedef struct JobSite {
   uint8_t count;   // of shapes or targets
   uint8_t growth;  // feedback_growth()
   uint16_t dictionary_slot;
+  Target metamethod;  // of an operator; named as in `targets`
   union {
     struct {
       uint16_t shapes[FEEDBACK_SHAPE_COUNT];

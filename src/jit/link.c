@@ -65,13 +65,16 @@ Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
   size_t exit_bytes = (size_t)output->exits.count * sizeof(Exit);
   size_t pinned_bytes = (size_t)job->functions.count * sizeof(Target);
   size_t slot_bytes = (size_t)output->exit_slots.count * sizeof(ExitSlot);
-  size_t metadata_bytes = sizeof(Code) + constant_bytes + exit_bytes + pinned_bytes + slot_bytes;
+  size_t step_bytes = (size_t)output->remake_steps.count * sizeof(RemakeStep);
+  size_t metadata_bytes =
+      sizeof(Code) + constant_bytes + exit_bytes + pinned_bytes + slot_bytes + step_bytes;
   Code *code = memory_allocate(MEMORY_CODE, metadata_bytes);
   if (!code) return NULL;
   char *cursor = (char *)(code + 1);
   uint64_t *constants = append(&cursor, NULL, constant_bytes);
   const Exit *exits = append(&cursor, output->exits.items, exit_bytes);
   Target *pinned = append(&cursor, NULL, pinned_bytes);
+  const RemakeStep *steps = append(&cursor, output->remake_steps.items, step_bytes);
   *code = (Code){.info = bindings->functions.items[0],
                  .loop_pc = job->loop_pc,
                  .offset = code_space_allocate((size_t)output->bytes.count),
@@ -81,6 +84,7 @@ Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
                  .constants = constants,
                  .exits = exits,
                  .exit_slots = append(&cursor, output->exit_slots.items, slot_bytes),
+                 .remake_steps = steps,
                  .pinned = pinned};
 
   Linker linker = {bindings, tables, code, code->offset};

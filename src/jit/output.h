@@ -58,8 +58,10 @@ typedef struct Output {
   VECTOR(Relocation) relocations;
   VECTOR(Exit) exits;
   VECTOR(ExitSlot) exit_slots;
+  VECTOR(RemakeStep) remake_steps;
   VECTOR(ExitConstant) constants;
   uint32_t first_stub_offset;
+  uint32_t sunk_count;  // allocations that were removed
 } Output;
 
 // The shared pieces of machine code at the start of the code space. A function with no code has

@@ -57,13 +57,22 @@ static void mark_uses(Marker *marker, Node **uses, uint32_t count) {
 // Leaves `use_count` zero in every node that no effect depends on.
 static void count_uses(Graph *graph) {
   Marker marker = {.arena = graph->arena};
+  graph->last_mark++;
+  for (int i = 0; i < graph->blocks.count; i++) {
+    const Block *block = graph->blocks.items[i];
+    for (int k = 0; k < block->phis.count; k++) block->phis.items[k]->use_count = 0;
+    for (Node *node = block->first; node; node = node->next) {
+      node->use_count = 0;
+      if (node->op == IR_STORE) node->stored_tag = resolve(node->stored_tag);
+    }
+  }
   for (int i = 0; i < graph->blocks.count; i++) {
     for (Node *node = graph->blocks.items[i]->first; node; node = node->next) {
       if (!(ir_properties(node) & IR_HAS_EFFECT)) continue;
       mark_uses(&marker, node->inputs, node->input_count);
       Checkpoint *checkpoint = ir_checkpoint(node);
-      if (checkpoint && !checkpoint->is_marked) {
-        checkpoint->is_marked = true;
+      if (checkpoint && checkpoint->mark != graph->last_mark) {
+        checkpoint->mark = graph->last_mark;
         mark_uses(&marker, checkpoint->values, checkpoint_value_count(checkpoint));
       }
       while (marker.unvisited.count) {
@@ -81,7 +90,8 @@ static bool is_only_user_of_load(const Node *node, const Node *load) {
 
 // Whether the comparison can be made on the `width` bytes alone.
 static bool can_compare_memory(const Node *node, const Node *load) {
-  if ((node->op != IR_GUARD && node->op != IR_BRANCH) || load->type != TYPE_WORD) return false;
+  if ((node->op != IR_GUARD && node->op != IR_BRANCH) || node->width || load->type != TYPE_WORD)
+    return false;
   if (load->width == 8) return true;
   const Node *other = node->inputs[1];
   bool is_signed = node->condition >= IF_LESS && node->condition <= IF_LESS_EQUAL;
@@ -103,6 +113,26 @@ static bool absorb_load(Graph *graph, Node *node, const Node *load) {
   return true;
 }
 
+// A store to a new object is dead if the same place is written again, and nothing between them
+// could look.
+static bool is_overwritten(const Node *store) {
+  enum { LOOKAHEAD = 24 };
+  const Node *object = store->inputs[0], *node = store->next;
+  if (object->op != IR_ALLOCATE || store->inputs[1]) return false;
+  for (int i = 0; node && i < LOOKAHEAD; i++, node = node->next) {
+    if (node->op == IR_STORE && node->inputs[0] == object && !node->inputs[1] &&
+        node->offset == store->offset && node->width == store->width) {
+      return true;
+    }
+    bool is_harmless =
+        (node->op >= IR_ADD && node->op <= IR_FLOAT_TO_BITS) ||
+        (node->op == IR_STORE && node->inputs[0] == object && node->inputs[2] != object) ||
+        (node->op == IR_LOAD && node->inputs[0]->id < object->id);
+    if (!is_harmless) return false;
+  }
+  return false;
+}
+
 static void sweep(Graph *graph, Block *block) {
   int kept = 0;
   for (int i = 0; i < block->phis.count; i++) {
@@ -113,6 +143,7 @@ static void sweep(Graph *graph, Block *block) {
   Node **link = &block->first, **previous_link = NULL;
   for (Node *node = block->first; node; node = node->next) {
     if (!node->use_count && !(ir_properties(node) & IR_HAS_EFFECT)) continue;
+    if (node->op == IR_STORE && is_overwritten(node)) continue;
     // A word that is only ever wanted as a float is loaded as one, and the conversion is a copy.
     if (node->op == IR_FLOAT_FROM_BITS && is_only_user_of_load(node, node->inputs[0])) {
       node->inputs[0]->type = TYPE_FLOAT;

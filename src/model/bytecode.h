@@ -30,6 +30,10 @@ static inline bool opcode_is_test(Opcode opcode) {
   return opcode >= OP_EQUAL && opcode <= OP_TEST_SET;
 }
 
+static inline bool opcode_records_metamethod(Opcode opcode) {
+  return (opcode >= OP_ADD_IMMEDIATE && opcode <= OP_LENGTH) || opcode_is_test(opcode);
+}
+
 typedef enum {
   OPERAND__,
   OPERAND_R,

@@ -18,6 +18,7 @@
   X(HAS_VALUE,     WIDENS,   "a table had a value for the key") \
   X(METATABLE,     WIDENS,   "a metatable mattered") \
   X(BAD_OPERAND,   GIVES_UP, "an operand was out of the inlined range") \
+  X(BOUNDS,        GIVES_UP, "a loop's range went beyond an array that it indexes") \
   X(BUILTIN,       GIVES_UP, "a built-in got arguments that its inlined form does not take") \
   X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
   X(TAIL_CALL,     INNOCENT, "a tail call went through __call") \
@@ -60,6 +61,21 @@ typedef struct ExitSlot {
   Location payload;
 } ExitSlot;
 
+// How an exit makes an object that the code did without, and puts it on the stack.
+typedef enum {
+  REMAKE_OBJECT,       // of kind `width` and `offset` bytes; the steps that follow are about it
+  REMAKE_FIELD,        // `width` bytes at `offset`, from the Location `value`
+  REMAKE_OWN_ADDRESS,  // at `offset`, its address plus `value`
+  REMAKE_SLOT,         // the slot with index `offset`
+} RemakeKind;
+
+typedef struct RemakeStep {
+  uint8_t kind;
+  uint8_t width;
+  uint16_t offset;
+  Location value;
+} RemakeStep;
+
 typedef struct Exit {
   // The interpreter goes on here. That may be before the guard, if nothing since had an effect.
   uint32_t resume_pc;
@@ -69,6 +85,8 @@ typedef struct Exit {
   Location top_count;
   uint16_t slot_count;
   uint32_t first_slot;
+  uint32_t first_step;
+  uint16_t step_count;
 
   // The instruction that guessed wrong.
   uint32_t guard_pc;
@@ -91,6 +109,7 @@ typedef struct Code {
   const uint64_t *constants;
   const Exit *exits;
   const ExitSlot *exit_slots;
+  const RemakeStep *remake_steps;
   const Target *pinned;  // the functions that it may have inlined; see retirement.h
   uint32_t pinned_count;
   bool is_stale;  // it fails too often, and a replacement has been asked for; relaxed

@@ -72,6 +72,8 @@ typedef struct Feedback {
     } field;
     // Distinct callees in order of arrival; 0 is free. A function is registered before it is named.
     Target targets[FEEDBACK_TARGET_COUNT];
+    // An operator: the first metamethod that it called, if that was a Lua function.
+    Target metamethod;
     // NEW_TABLE: the room that tables from here went on to need, if they still fit in one piece.
     struct {
       uint8_t slot_count;

@@ -11,6 +11,7 @@
 //  id  C function  result
 #define HELPERS(X) \
   X(ALLOCATE,         heap_allocate_slow,         WORD) \
+  X(PAY_CHARGES,      helper_pay_charges,         NONE) \
   X(RECORD_STORE,     heap_record_store,          NONE) \
   X(FIND_STRING,      helper_find_string,         WORD) \
   X(LOOKUP_ENTRY,     helper_lookup_entry,        WORD) \

@@ -51,6 +51,9 @@ static Value *registers_end(const Operation *operation) {
 static ALWAYS_INLINE OperationStatus call_pushed(const Operation *operation, int argument_count) {
   lua_State *L = operation->L;
   Value *base = L->top - argument_count;
+  if (opcode_records_metamethod(operation->instruction.opcode)) {
+    record_metamethod(operation->site, base - 1);
+  }
   uint32_t site = operation->return_site ? operation->return_site : L->pc;
   Link link = link_make(base[-1].tag, LINK_OPERATION, base - L->base, site);
   frame_set_link(base, operation->return_site ? link | LINK_MACHINE : link);

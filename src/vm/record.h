@@ -2,8 +2,8 @@
 // written: code that has met nothing new writes no shared memory.
 #pragma once
 
+#include "model/function_registry.h"
 #include "model/runtime.h"
-#include "model/script.h"
 
 static ALWAYS_INLINE void record_flags(Feedback *site, uint16_t flags) {
   if (UNLIKELY(~LOAD_RELAXED(site->flags) & flags)) OR_RELAXED(site->flags, flags);
@@ -53,6 +53,12 @@ static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
     return;
   }
   if (UNLIKELY(!site_has_many_targets(site))) record_other_callee(site, callee);
+}
+
+static inline void record_metamethod(Feedback *site, const Value *method) {
+  if (LIKELY(LOAD_RELAXED(site->metamethod)) || method->tag != TAG_CLOSURE) return;
+  function_registry_add(method->as.closure->info);
+  COMPARE_EXCHANGE(site->metamethod, 0, method->as.closure->function_id);
 }
 
 // Adds a shared shape that is not the site's first. `action` is the high half of a FieldCache.

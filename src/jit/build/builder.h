@@ -22,9 +22,6 @@ typedef struct Slot {
   bool is_link;  // `tag` is the whole link of an inlined frame
 } Slot;
 
-// Slots are numbered from the base of the outermost frame. No stack ever shrinks to less than this
-// above a frame's base.
-enum { SLOT_LIMIT = 256 + 16 };
 enum { FACT_LIMIT = 96 };
 
 // A set of kinds of memory; see facts.h.
@@ -57,6 +54,7 @@ typedef struct LoopSummary {
   RegisterSet unstable;  // registers whose tag differs between iterations
   bool is_surveyed;
   bool is_peeled;
+  bool counts_irregularly;
 } LoopSummary;
 
 // A function at one place in the tree of inlined calls. Contexts outlive attempts, so each attempt
@@ -77,6 +75,8 @@ typedef struct Call {
   Node *argument_count;
   int wanted;  // or LUA_MULTRET
   bool is_tail_call;
+  LinkKind kind;
+  Join *returns;  // NULL for the caller's next instruction
 } Call;
 
 typedef struct Activation {
@@ -110,6 +110,7 @@ typedef struct Builder {
   Loop *loop;
   uint32_t loop_first_id;  // nodes from this id on were made inside `loop`
   int loop_count;
+  struct CountingLoop *counting;  // see bounds.h
 
   // The current instruction. Its feedback may be a guess, if it has none.
   Instruction instruction;

@@ -109,8 +109,12 @@ static void inline_setmetatable(Builder *b, const Call *call) {
   require_no_metamethod(b, table, EVENT_METATABLE);
   expect(b, test_negated(table_has_flag(b, table, TABLE_IS_GUARDED)));
   expect(b, test_word(b, metatable_events(b, metatable), IF_NO_BIT, EVENT_BIT(EVENT_GC)));
-  node_store(b, MEMBER(table, Table, metatable), metatable, REGION_METATABLE);
-  write_barrier(b, table, operand_tagged(b, TAG_TABLE, metatable), NULL);
+  Operand stored = operand_tagged(b, TAG_TABLE, metatable);
+  node_write_payload(b, MEMBER(table, Table, metatable), stored);
+  facts_forget(b, REGION_METATABLE, table);
+  node_assume(b, MEMBER(table, Table, metatable), metatable, REGION_METATABLE);
+  path_assume(b, test_word(b, metatable, IF_NOT_EQUAL, 0));
+  write_barrier(b, table, stored, NULL);
   note_effect_on(b, table);
   give_tagged(b, call, TAG_TABLE, table);
 }
@@ -119,7 +123,7 @@ static void inline_setmetatable(Builder *b, const Call *call) {
 
 static Node *float_argument(Builder *b, const Call *call, int index) {
   Operand value = argument(b, call, index);
-  expect(b, test_word(b, node_with(b, IR_ADD, value.tag, -TAG_INTEGER), IF_BELOW, 2));
+  expect(b, test_is_number(b, value));
   return number_as_float(b, value, TAG_BIT(TAG_INTEGER) | TAG_BIT(TAG_FLOAT), false);
 }
 
@@ -319,6 +323,7 @@ static const struct {
     [BUILTIN_RAWLEN] = {inline_rawlen, 1, 1},
     [BUILTIN_GETMETATABLE] = {inline_getmetatable, 1, 1},
     [BUILTIN_SETMETATABLE] = {inline_setmetatable, 2, 2},
+    [BUILTIN_PCALL] = {call_protected, 1, ANY_NUMBER},
     [BUILTIN_MATH_ABS] = {inline_math_abs, 1, 1},
     [BUILTIN_MATH_CEIL] = {inline_math_ceil, 1, 1},
     [BUILTIN_MATH_FLOOR] = {inline_math_floor, 1, 1},
@@ -337,18 +342,21 @@ static const struct {
     [BUILTIN_TABLE_REMOVE] = {inline_table_remove, 1, 1},
 };
 
+static bool has_first_argument(const Builder *b, const Call *call) {
+  if (ir_is_constant(call->argument_count)) return argument_count(call) > 0;
+  return b->state->open_first > call->slot + 1;
+}
+
 // `select` needs no count, but with a variable one gives one result at most.
 static bool select_fits(Builder *b, const Call *call) {
-  const State *state = b->state;
-  if (!ir_is_constant(call->argument_count) && state->open_first <= call->slot + 1) return false;
-  if (ir_is_integer(call->argument_count, 0)) return false;
   const Node *selector = slot_payload(b, call->slot + 1);
   return ir_is_symbol(selector, SYMBOL_STRING) || call->wanted == 1 ||
          (ir_is_constant(selector) && ir_is_constant(call->argument_count));
 }
 
 bool builtin_fits(Builder *b, Builtin builtin, const Call *call) {
-  if (builtin == BUILTIN_SELECT) return select_fits(b, call);
+  if (builtin == BUILTIN_PCALL) return has_first_argument(b, call);
+  if (builtin == BUILTIN_SELECT) return has_first_argument(b, call) && select_fits(b, call);
   return forms[builtin].build && ir_is_constant(call->argument_count) &&
          argument_count(call) >= forms[builtin].fewest_arguments &&
          argument_count(call) <= forms[builtin].most_arguments;

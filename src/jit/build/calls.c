@@ -25,6 +25,12 @@ static void commit(Builder *b, const Call *call) {
   }
 }
 
+Link link_for(const Call *call, Tag tag, uint32_t site) {
+  int distance = call->kind == LINK_PCALL ? 1 : call->slot + 1 - call->caller->base;
+  Link link = link_make(tag, call->kind, (size_t)distance, site);
+  return link | (call->is_tail_call ? LINK_TAIL_CALLED : 0);
+}
+
 // `detail` is what the node takes besides the count.
 static void make_call(Builder *b, const Call *call, IrOp op, Tag tag, Node *detail) {
   if (!is_reachable(b)) return;
@@ -36,8 +42,7 @@ static void make_call(Builder *b, const Call *call, IrOp op, Tag tag, Node *deta
   slot_at(b->state, call->slot)->tag_is_dirty = false;
   slots_write(b, -1, SLOT_LIMIT);
   Node *node = NODE(b, op, TYPE_WORD, call->argument_count, detail);
-  Link link = link_make(tag, LINK_CALL, (size_t)(call->slot + 1 - b->frame->base), 0);
-  node->integer = (int64_t)(link | LINK_MACHINE | (call->is_tail_call ? LINK_TAIL_CALLED : 0));
+  node->integer = (int64_t)(link_for(call, tag, 0) | LINK_MACHINE);
   node->offset = (call->slot + 1) * (int)sizeof(Value);
   slots_forget(b, call->slot, SLOT_LIMIT);
   slots_after_running_lua(b);
@@ -89,7 +94,50 @@ static void call_other(Builder *b, const Call *call) {
   }
 }
 
-static Node *function_id_of(Builder *b, Node *closure) {
+void call_function(Builder *b, const Call *call) {
+  Join others = {0};
+  path_branch(b, tag_is_not(b, slot_get(b, call->slot), TAG_CLOSURE), &others);
+  Node *info = node_load(b, MEMBER(slot_payload(b, call->slot), Closure, info), 0);
+  make_call(b, call, IR_CALL_CLOSURE, TAG_CLOSURE, info);
+  if (path_resume(b, &others)) make_call(b, call, IR_CALL_OTHER, TAG_NIL, slot_tag(b, call->slot));
+}
+
+static Node *isolate_word(Builder *b, IsolateFieldId field) {
+  return node_read(b, (Address){node_isolate_field(b, field), NULL, 0, 0, sizeof(uint32_t)},
+                   TYPE_WORD);
+}
+
+// `pcall` has a frame but never runs. An error finds that frame, and returns to the interpreter.
+void call_protected(Builder *b, const Call *call) {
+  Join ordinary = {0}, returned = {0};
+  path_branch(b, tag_is_not(b, slot_get(b, call->slot + 1), TAG_CLOSURE), &ordinary);
+  Node *catcher_depth = isolate_word(b, ISOLATE_CATCHER_DEPTH);
+  path_branch_rarely(b, (Test){IF_NOT_EQUAL, catcher_depth, isolate_word(b, ISOLATE_C_DEPTH)},
+                     &ordinary);
+  if (is_reachable(b)) {
+    commit(b, call);
+    slot_set_link(b, call->slot,
+                  node_word(b, (int64_t)link_for(call, TAG_C_FUNCTION, b->frame->pc)));
+    call_function(b, &(Call){.caller = b->frame,
+                             .slot = call->slot + 1,
+                             .argument_count = node_with(b, IR_ADD, call->argument_count, -1),
+                             .wanted = call->wanted > 0 ? call->wanted - 1 : call->wanted,
+                             .kind = LINK_PCALL,
+                             .returns = &returned});
+  }
+  if (path_resume(b, &returned)) {
+    slot_set(b, call->slot, operand_bare(b, TAG_TRUE));
+    if (b->state->open_count) {
+      slots_write(b, call->slot, call->slot + 1);
+      b->state->open_first = call->slot;
+      b->state->open_count = node_with(b, IR_ADD, b->state->open_count, 1);
+    }
+    path_jump(b, next_instruction(b));
+  }
+  if (path_resume(b, &ordinary)) call_other(b, call);
+}
+
+Node *function_id_of(Builder *b, Node *closure) {
   FactKey key = {FACT_FUNCTION_ID, 0, closure, NULL};
   Node *id = fact_find(b, key);
   return id ? id

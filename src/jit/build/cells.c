@@ -98,7 +98,7 @@ static void store(Builder *b, const Cell *cell, Operand value, const Node *old_t
   Tag tag = operand_known_tag(b, value);
   bool keeps_tag = old_tag == value.tag;
   Regions payloads = payload_regions(b, cell, tag);
-  node_write(b, cell->payload, value.payload);
+  node_write_payload(b, cell->payload, value);
   if (!keeps_tag) node_write(b, cell->tag, value.tag);
   facts_forget(b, keeps_tag ? payloads : all_regions(b, cell), cell->holder);
   if (!keeps_tag) fact_add(b, key_of(cell, FACT_TAG), value.tag, tag_regions(b, cell));

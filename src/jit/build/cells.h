@@ -63,6 +63,13 @@ static inline Node *string_length(Builder *b, Node *string) {
   return node_word(b, (int64_t)b->job->strings.items[string->symbol.index].length);
 }
 
+// The one that all values of a public type share.
+static inline Node *metatable_of_type(Builder *b, int type) {
+  Node *metatables = node_isolate_field(b, ISOLATE_METATABLES);
+  return node_load(b, (Address){metatables, NULL, 0, type * (int)sizeof(Table *), sizeof(Table *)},
+                   0);
+}
+
 // ---- A table's header ----
 
 static inline Node *table_shape(Builder *b, Node *table) {

@@ -120,6 +120,7 @@ static void compare_with_known(Builder *b, Operand left, Operand right, Outcomes
 }
 
 void build_equal(Builder *b, Operand left, Operand right, Outcomes outcomes) {
+  if (b->site.flags == SEEN_GENERIC && b->site.metamethod) return give_up(b, EXIT_METATABLE);
   if (operand_known_tag(b, right) != TAG_UNRESOLVED) {
     return compare_with_known(b, left, right, outcomes);
   }

@@ -69,9 +69,7 @@ static Node *link_of(Builder *b, const Call *call) {
     Node *link = node_read(b, slot_tag_address(b, -1, sizeof(Link)), TYPE_WORD);
     return node_with(b, IR_OR, link, LINK_TAIL_CALLED);
   }
-  size_t distance = (size_t)(call->slot + 1 - call->caller->base);
-  Link link = link_make(TAG_CLOSURE, LINK_CALL, distance, call->caller->pc);
-  return node_word(b, (int64_t)(link | (call->is_tail_call ? LINK_TAIL_CALLED : 0)));
+  return node_word(b, (int64_t)link_for(call, TAG_CLOSURE, call->caller->pc));
 }
 
 // VARARG_PREPARE.

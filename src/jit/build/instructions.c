@@ -19,7 +19,7 @@ static Join *jump_arrival(const Builder *b, uint32_t pc) {
   return arrival_at(b, jump_target(b->frame->function->code, pc));
 }
 
-static Outcomes test_outcomes(const Builder *b) {
+Outcomes test_outcomes(const Builder *b) {
   Join *taken = jump_arrival(b, b->frame->pc + 1), *skipped = arrival_at(b, b->frame->pc + 2);
   return b->instruction.flags & FLAG_EXPECTED ? (Outcomes){taken, skipped}
                                               : (Outcomes){skipped, taken};
@@ -229,9 +229,9 @@ static uint16_t guessed_flags(Opcode opcode) {
   }
 }
 
-static bool needs_fallback(const Builder *b) {
-  return has_seen(b, SEEN_GENERIC | SEEN_BAD_GUESS) || b->job->trust == TRUST_NONE ||
-         (b->site.flags & SEEN_FAILURES) == SEEN_FAILURES;
+bool is_trusted(const Builder *b, const JobSite *site) {
+  return !(site->flags & SEEN_BAD_GUESS) && (site->flags & SEEN_FAILURES) != SEEN_FAILURES &&
+         b->job->trust != TRUST_NONE;
 }
 
 // For --stress=deopt: leaves at every so many of these that the isolate passes.
@@ -255,17 +255,19 @@ void build_instruction(Builder *b, uint32_t pc) {
   }
   if (b->job->stresses_exits && pc % 3 == 1) exit_now_and_then(b);
 
+  bool has_been_generic = has_seen(b, SEEN_GENERIC);
   uint16_t guess = guessed_flags(b->instruction.opcode);
   if (guess && !b->site.flags && !b->site.types) {
     if (b->job->trust == TRUST_FULL) return give_up(b, EXIT_NEVER_RAN);
     b->site.flags = guess | SEEN_GENERIC;
   }
   Join fallback = {0};
-  if (needs_fallback(b)) b->fallback = &fallback;
+  if (has_seen(b, SEEN_GENERIC) || !is_trusted(b, &b->site)) b->fallback = &fallback;
   build_by_opcode(b);
   b->fallback = NULL;
   if (!fallback.paths) return;
   path_jump(b, next_instruction(b));
   path_resume(b, &fallback);
-  build_fallback(b);
+  if (has_been_generic && !b->is_plain) build_metamethod(b, is_trusted(b, &b->site));
+  if (is_reachable(b)) build_fallback(b);
 }

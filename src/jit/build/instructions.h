@@ -16,6 +16,11 @@ typedef struct Outcomes {
   Join *if_false;
 } Outcomes;
 
+// Whether an instruction may have guards.
+bool is_trusted(const Builder *b, const JobSite *site);
+
+Outcomes test_outcomes(const Builder *b);
+
 // Ends the current path in one outcome or the other.
 void decide(Builder *b, Test test, Outcomes outcomes);
 
@@ -81,6 +86,9 @@ void require_no_metamethod(Builder *b, Node *table, Event event);
 void build_read(Builder *b, Operand receiver, Operand key);
 void build_length(Builder *b, Operand value);
 
+// Ends the read with what `metatable` leads to.
+void read_inherited(Builder *b, Node *metatable, Operand key, bool may_be_nil);
+
 // A border of the table, with no metamethod.
 Node *table_border(Builder *b, Node *table);
 
@@ -103,6 +111,8 @@ void build_concatenation(Builder *b);
 
 // ---- iteration.c ----
 
+enum { FOR_INDEX, FOR_LAST, FOR_STEP, FOR_VARIABLE };
+
 void build_for_prepare(Builder *b);
 void build_for_loop(Builder *b);
 void build_iterate_prepare(Builder *b);
@@ -116,8 +126,23 @@ void build_call(Builder *b);
 // Calls what is in the call's slot, by the targets seen.
 void dispatch_call(Builder *b, Call call);
 
+// Calls the function in the call's slot, whose arguments are in place, with no guess.
+void call_function(Builder *b, const Call *call);
+
+// The inline form of `pcall`.
+void call_protected(Builder *b, const Call *call);
+
+Link link_for(const Call *call, Tag tag, uint32_t site);
+Node *function_id_of(Builder *b, Node *closure);
+
 // The number of slots from `first` to the top that the instruction before has left.
 Node *count_to_top(Builder *b, int first);
+
+// ---- metamethods.c ----
+
+// Takes from the current path the cases in which the instruction is one call of a metamethod. With
+// `may_exit`, it may take them all.
+void build_metamethod(Builder *b, bool may_exit);
 
 // ---- inlining.c ----
 

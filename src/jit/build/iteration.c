@@ -3,7 +3,6 @@
 
 #include "jit/build/instructions.h"
 
-enum { INDEX, LAST, STEP, VARIABLE };
 enum { ITERATOR, SUBJECT, CONTROL, CLOSING, FIRST_RESULT };
 
 static Join *jump_arrival(const Builder *b) {
@@ -16,8 +15,8 @@ static Operand floating(Builder *b, Node *number) { return operand_tagged(b, TAG
 static Operand integer(Builder *b, Node *word) { return operand_tagged(b, TAG_INTEGER, word); }
 
 static void count_in_one_direction(Builder *b, int loop, bool is_upward) {
-  Node *first = slot_payload(b, loop + INDEX), *step = slot_payload(b, loop + STEP);
-  Operand bound = slot_get(b, loop + LAST);
+  Node *first = slot_payload(b, loop + FOR_INDEX), *step = slot_payload(b, loop + FOR_STEP);
+  Operand bound = slot_get(b, loop + FOR_LAST);
   Join floats = {0}, done = {0};
   path_branch_if_seen(b, has_seen(b, SEEN_INTEGER_FLOAT), tag_is_not(b, bound, TAG_INTEGER),
                       &floats, EXIT_WRONG_TYPE);
@@ -43,13 +42,13 @@ static void count_in_one_direction(Builder *b, int loop, bool is_upward) {
     Node *count = node_compute(b, IR_DIVIDE_UNSIGNED, span, stride);
     last = node_compute(b, IR_ADD, first, node_compute(b, IR_MULTIPLY, count, step));
   }
-  slot_set(b, loop + LAST, integer(b, last));
-  slot_set(b, loop + VARIABLE, integer(b, first));
+  slot_set(b, loop + FOR_LAST, integer(b, last));
+  slot_set(b, loop + FOR_VARIABLE, integer(b, first));
   path_jump(b, next_instruction(b));
 }
 
 static void prepare_integers(Builder *b, int loop) {
-  Node *step = slot_payload(b, loop + STEP);
+  Node *step = slot_payload(b, loop + FOR_STEP);
   Join downward = {0};
   path_branch(b, test_word(b, step, IF_LESS_EQUAL, 0), &downward);
   if (is_reachable(b)) count_in_one_direction(b, loop, true);
@@ -74,20 +73,21 @@ static void prepare_floats(Builder *b, int loop) {
     TagSet subtypes = TAG_BIT(TAG_INTEGER) | TAG_BIT(TAG_FLOAT);
     numbers[i] = number_as_float(b, slot_get(b, loop + i), subtypes, false);
   }
-  require(b, (Test){IF_FLOAT_NOT_EQUAL, numbers[STEP], node_float(b, 0)}, EXIT_WRONG_TYPE);
-  branch_by_direction(b, numbers[STEP], (Test){IF_FLOAT_LESS, numbers[LAST], numbers[INDEX]},
-                      (Test){IF_FLOAT_LESS, numbers[INDEX], numbers[LAST]}, jump_arrival(b));
+  require(b, (Test){IF_FLOAT_NOT_EQUAL, numbers[FOR_STEP], node_float(b, 0)}, EXIT_WRONG_TYPE);
+  branch_by_direction(
+      b, numbers[FOR_STEP], (Test){IF_FLOAT_LESS, numbers[FOR_LAST], numbers[FOR_INDEX]},
+      (Test){IF_FLOAT_LESS, numbers[FOR_INDEX], numbers[FOR_LAST]}, jump_arrival(b));
   for (int i = 0; i < 3; i++) slot_set(b, loop + i, floating(b, numbers[i]));
-  slot_set(b, loop + VARIABLE, floating(b, numbers[INDEX]));
+  slot_set(b, loop + FOR_VARIABLE, floating(b, numbers[FOR_INDEX]));
 }
 
 void build_for_prepare(Builder *b) {
   int loop = slot_of(b, b->instruction.a);
   Join floats = {0};
   bool takes_floats = has_seen(b, SEEN_FLOATS);
-  path_branch_if_seen(b, takes_floats, tag_is_not(b, slot_get(b, loop + INDEX), TAG_INTEGER),
+  path_branch_if_seen(b, takes_floats, tag_is_not(b, slot_get(b, loop + FOR_INDEX), TAG_INTEGER),
                       &floats, EXIT_WRONG_TYPE);
-  path_branch_if_seen(b, takes_floats, tag_is_not(b, slot_get(b, loop + STEP), TAG_INTEGER),
+  path_branch_if_seen(b, takes_floats, tag_is_not(b, slot_get(b, loop + FOR_STEP), TAG_INTEGER),
                       &floats, EXIT_WRONG_TYPE);
   if (!has_seen(b, SEEN_INTEGERS | SEEN_INTEGER_FLOAT)) give_up(b, EXIT_WRONG_TYPE);
   if (is_reachable(b)) prepare_integers(b, loop);
@@ -95,17 +95,31 @@ void build_for_prepare(Builder *b) {
 }
 
 static void advance(Builder *b, int loop, Operand index) {
-  slot_set(b, loop + INDEX, index);
-  slot_set(b, loop + VARIABLE, index);
+  slot_set(b, loop + FOR_INDEX, index);
+  slot_set(b, loop + FOR_VARIABLE, index);
   path_jump(b, jump_arrival(b));
+}
+
+// Code that is entered on the way has not seen the step being loaded, but can check for it.
+static void recall_step(Builder *b, int loop, uint32_t prepare_pc) {
+  const JobFunction *function = b->frame->function;
+  if (b->fallback || prepare_pc - 1 >= function->length) return;
+  Instruction load = function->code[prepare_pc - 1];
+  Operand step = slot_get(b, loop + FOR_STEP);
+  if (load.opcode != OP_LOAD_INTEGER || slot_of(b, load.a) != loop + FOR_STEP) return;
+  if (ir_is_constant(step.payload) || function->sites[prepare_pc].flags & SEEN_FLOATS) return;
+  require(b, tag_is(b, step, TAG_INTEGER), EXIT_BAD_OPERAND);
+  require(b, test_word(b, node_as_word(b, step.payload), IF_EQUAL, load.wide), EXIT_BAD_OPERAND);
+  slot_at(b->state, loop + FOR_STEP)->payload = node_word(b, load.wide);
 }
 
 void build_for_loop(Builder *b) {
   int loop = slot_of(b, b->instruction.a);
-  Operand step = slot_get(b, loop + STEP);
-  Node *index = slot_payload(b, loop + INDEX), *last = slot_payload(b, loop + LAST);
-  // The tag is unknown only where the loop was entered on the way, or is of both kinds.
   uint32_t prepare_pc = jump_target(b->frame->function->code, b->frame->pc) - 1;
+  recall_step(b, loop, prepare_pc);
+  Operand step = slot_get(b, loop + FOR_STEP);
+  Node *index = slot_payload(b, loop + FOR_INDEX), *last = slot_payload(b, loop + FOR_LAST);
+  // The tag is unknown only where the loop was entered on the way, or is of both kinds.
   bool takes_floats = b->fallback || prepare_pc >= b->frame->function->length ||
                       b->frame->function->sites[prepare_pc].flags & SEEN_FLOATS ||
                       operand_known_tag(b, step) == TAG_FLOAT;
@@ -261,7 +275,10 @@ void build_iterate_call(Builder *b) {
   path_branch(b, tag_is_not(b, slot_get(b, loop + CLOSING), TAG_NIL), &closable);
   set_position(b, loop, node_word(b, 0));
   path_resume(b, &closable);
-  dispatch_call(b, (Call){b->frame, loop + FIRST_RESULT, node_word(b, 2), b->instruction.c, false});
+  dispatch_call(b, (Call){.caller = b->frame,
+                          .slot = loop + FIRST_RESULT,
+                          .argument_count = node_word(b, 2),
+                          .wanted = b->instruction.c});
 }
 
 void build_iterate_loop(Builder *b) {

@@ -1,7 +1,8 @@
 // Loops. The header is built before the body, so it assumes what the loop's summary allows, and the
 // back edge checks that. Hoisting is peeling: what a first iteration has loaded and checked is
 // known in the loop unless the summary says that it changes.
-#include "jit/build/paths.h"
+#include "jit/build/bounds.h"
+#include "jit/build/instructions.h"
 #include "jit/build/walk.h"
 
 enum { PEELED_NODE_LIMIT = 700 };
@@ -15,6 +16,8 @@ typedef struct OpenLoop {
   Regions assumed;  // what the header took to stay the same
   int register_count;
   Slot *registers;  // at the header
+  State *entry;     // its block gets its jump when the loop is closed
+  CountingLoop counting;
 } OpenLoop;
 
 static bool varies(const Builder *b, const OpenLoop *open, int index) {
@@ -59,6 +62,54 @@ static void poll(Builder *b) {
   facts_forget(b, REGION_MARKS, NULL);
 }
 
+// The first register of the integer `for` that the loop is, if it counts by one; or -1.
+static int counted_register(Builder *b, const OpenLoop *open) {
+  const JobFunction *function = b->frame->function;
+  uint32_t last_pc = open->extent->last_pc;
+  int first = operand_index(function->code[last_pc].a);
+  if (function->code[last_pc].opcode != OP_FOR_LOOP || open->extent->jump_count != 1 ||
+      jump_target(function->code, last_pc) != open->header_pc ||
+      open->summary->counts_irregularly || !is_trusted(b, &function->sites[last_pc])) {
+    return -1;
+  }
+  const Slot *step = slot_at(b->state, b->frame->base + first + FOR_STEP);
+  bool is_unit = ir_is_integer(step->payload, 1) || ir_is_integer(step->payload, -1);
+  bool is_steady = !varies(b, open, first + FOR_LAST) && !varies(b, open, first + FOR_STEP);
+  return ir_is_integer(step->tag, TAG_INTEGER) && is_unit && is_steady ? first : -1;
+}
+
+static void start_counting(Builder *b, OpenLoop *open) {
+  int first = counted_register(b, open), slot = b->frame->base + first;
+  if (first < 0) return;
+  Node *index = open->registers[first + FOR_INDEX].payload;
+  Node *variable = open->registers[first + FOR_VARIABLE].payload;
+  Node *last = slot_at(b->state, slot + FOR_LAST)->payload;
+  if (!index || !last || index->type != TYPE_WORD || last->type != TYPE_WORD) return;
+  bool is_upward = slot_payload(b, slot + FOR_STEP)->integer > 0;
+  open->counting = (CountingLoop){
+      .loop = open->loop,
+      .frame = b->frame,
+      .variables = {index, variable && variable->inputs[0] == index->inputs[0] ? variable : NULL},
+      .lowest = is_upward ? index->inputs[0] : last,
+      .highest = is_upward ? last : index->inputs[0],
+      .entry = open->entry,
+      .last_pc = open->extent->last_pc};
+  b->counting = &open->counting;
+}
+
+// Only a binary chunk can assign the index.
+static void check_counting(Builder *b, const OpenLoop *open) {
+  Node *const *variables = open->counting.variables;
+  if (!open->counting.is_relied_on) return;
+  const Node *next = variables[0]->inputs[1];
+  bool is_regular =
+      next->op == IR_ADD && next->inputs[0] == variables[0] &&
+      ir_is_integer(next->inputs[1], open->counting.lowest == variables[0]->inputs[0] ? 1 : -1) &&
+      (!variables[1] || variables[1]->inputs[1] == next);
+  open->summary->counts_irregularly = !is_regular;
+  b->must_retry |= !is_regular;
+}
+
 static void open_loop(Builder *b, OpenLoop *open) {
   Activation *frame = b->frame;
   Regions changed = open->summary->changed;
@@ -72,6 +123,7 @@ static void open_loop(Builder *b, OpenLoop *open) {
 
   open->loop = ARENA_NEW(b->arena, Loop, 1);
   *open->loop = (Loop){.parent = b->loop, .header = ir_new_block(b->graph)};
+  Checkpoint *before = runs_lua ? NULL : slots_checkpoint(b, false);
   const RegisterSet *captured = &frame->analysis->captured[open->header_pc];
   open->register_count = frame->function->frame_size;
   open->registers = ARENA_NEW(b->arena, Slot, open->register_count);
@@ -82,11 +134,15 @@ static void open_loop(Builder *b, OpenLoop *open) {
     *slot_at(b->state, frame->base + index) = open->registers[index];
   }
 
+  b->state->checkpoint = before;
+  open->entry = path_copy(b);
+  b->loop_first_id = b->graph->node_count;
+  start_counting(b, open);
   b->loop = open->loop;
   b->loop_count++;
-  path_continue_in(b, open->loop->header);
-  b->state->block->is_cold = false;
-  b->loop_first_id = b->graph->node_count;
+  ir_add_edge(b->graph, b->state->block, open->loop->header);
+  b->state->block = open->loop->header;
+  path_place_block(b, b->state->block);
   facts_forget(b, changed & ~REGION_RUNS_LUA, NULL);
   b->state->block->changed_regions = 0;
   note_effect(b);
@@ -134,6 +190,7 @@ static void close_loop(Builder *b, const OpenLoop *open) {
     for (int index = 0; index < open->register_count; index++) {
       if (varies(b, open, index)) close_register(b, open, index);
     }
+    check_counting(b, open);
     Regions changed = changes_on_the_way(b, open->loop, b->state->block);
     b->must_retry |= (changed & open->assumed) != 0 && (changed & ~open->summary->changed) != 0;
     open->summary->changed |= changed;
@@ -143,12 +200,16 @@ static void close_loop(Builder *b, const OpenLoop *open) {
   } else {
     for (int i = 0; i < header->phis.count; i++) header->phis.items[i]->input_count = 1;
   }
+  b->state = open->entry;
+  node_append(b, IR_JUMP, TYPE_NONE, 0, NULL);
+  path_end(b);
   open->loop->last = b->graph->blocks.items[b->graph->blocks.count - 1];
   b->loop = open->loop->parent;
 }
 
 static void build_repeating(Builder *b, OpenLoop *open) {
   uint32_t outer_first_id = b->loop_first_id;
+  CountingLoop *outer_counting = b->counting;
   open_loop(b, open);
   int loop_count = b->loop_count;
   walk_range(b, open->header_pc, open->extent->last_pc);
@@ -164,12 +225,14 @@ static void build_repeating(Builder *b, OpenLoop *open) {
   }
   summary->is_surveyed = true;
   b->loop_first_id = outer_first_id;
+  b->counting = outer_counting;
 }
 
 void build_loop(Builder *b, uint32_t header) {
   LoopSummary **summary = &b->frame->context->loops[header];
   if (!*summary) *summary = ARENA_NEW(b->arena, LoopSummary, 1);
-  OpenLoop open = {header, b->frame->analysis->loops[header], *summary, NULL, 0, 0, NULL};
+  OpenLoop open = {
+      .header_pc = header, .extent = b->frame->analysis->loops[header], .summary = *summary};
   uint32_t last = open.extent->last_pc;
   path_jump(b, arrival_at(b, header));
 

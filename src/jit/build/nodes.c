@@ -195,9 +195,15 @@ void node_assume(Builder *b, Address address, Node *value, Regions regions) {
   fact_add(b, key_of(address), value, regions);
 }
 
+void node_write_payload(Builder *b, Address address, Operand value) {
+  if (value.payload->op == IR_UNDEFINED) return;
+  Node *store = NODE(b, IR_STORE, TYPE_NONE, NULL, NULL, value.payload);
+  node_set_address(b, store, address);
+  if (value.tag && tag_is_object(operand_known_tag(b, value))) store->stored_tag = value.tag;
+}
+
 void node_write(Builder *b, Address address, Node *value) {
-  if (value->op == IR_UNDEFINED) return;
-  node_set_address(b, NODE(b, IR_STORE, TYPE_NONE, NULL, NULL, value), address);
+  node_write_payload(b, address, (Operand){NULL, value});
 }
 
 void node_store(Builder *b, Address address, Node *value, Regions regions) {

@@ -52,6 +52,9 @@ void node_assume(Builder *b, Address address, Node *value, Regions regions);
 // Writes memory, and leaves the facts to the caller.
 void node_write(Builder *b, Address address, Node *value);
 
+// The same for the payload of a Lua value.
+void node_write_payload(Builder *b, Address address, Operand value);
+
 // Writes what node_load() reads.
 void node_store(Builder *b, Address address, Node *value, Regions regions);
 

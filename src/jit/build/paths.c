@@ -96,7 +96,8 @@ void path_recycle(Builder *b, State *state) {
   b->spare_states = state;
 }
 
-static State *copy_state(Builder *b, const State *state) {
+State *path_copy(Builder *b) {
+  const State *state = b->state;
   State *copy = new_state(b);
   memcpy(copy, state, offsetof(State, fact_hashes) + (size_t)state->fact_count * sizeof(uint32_t));
   memcpy(copy->facts, state->facts, (size_t)state->fact_count * sizeof(Fact *));
@@ -162,7 +163,7 @@ static void branch(Builder *b, Test test, Join *join, bool is_rare) {
   append_test(b, IR_BRANCH, TYPE_NONE, test);
   State *staying = b->state;
   Block *from = staying->block;
-  b->state = copy_state(b, staying);
+  b->state = path_copy(b);
   follow_edge(b, from, test, is_rare);
   path_jump(b, join);
   b->state = staying;
@@ -206,6 +207,16 @@ static void make_exit(Builder *b, Node *node, ExitReason reason) {
   node->reason = reason;
 }
 
+static void append_guard(Builder *b, Test test, ExitReason reason) {
+  make_exit(b, append_test(b, IR_GUARD, TYPE_NONE, test), reason);
+  learn(b, test);
+}
+
+void path_guard(Builder *b, Test test, ExitReason reason) {
+  test = normalise(b, test);
+  if (judge(b, test) != ALWAYS) append_guard(b, test, reason);
+}
+
 void path_assume(Builder *b, Test test) { learn(b, normalise(b, test)); }
 
 void give_up(Builder *b, ExitReason reason) {
@@ -229,7 +240,5 @@ void require(Builder *b, Test test, ExitReason reason) {
   test = normalise(b, test);
   Verdict verdict = judge(b, test);
   if (verdict == NEVER) give_up(b, reason);
-  if (verdict != SOMETIMES) return;
-  make_exit(b, append_test(b, IR_GUARD, TYPE_NONE, test), reason);
-  learn(b, test);
+  if (verdict == SOMETIMES) append_guard(b, test, reason);
 }

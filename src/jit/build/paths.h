@@ -22,6 +22,9 @@ static inline Test tag_is_not(Builder *b, Operand value, Tag tag) {
 static inline Test test_truthy(Builder *b, Operand value) {
   return test_word(b, value.tag, IF_ABOVE, TAG_FALSE);
 }
+static inline Test test_is_number(Builder *b, Operand value) {
+  return test_word(b, node_with(b, IR_ADD, value.tag, -TAG_INTEGER), IF_BELOW, 2);
+}
 static inline Test test_negated(Test test) {
   return (Test){condition_negated(test.condition), test.left, test.right};
 }
@@ -67,6 +70,9 @@ Operand path_receive(Builder *b, Join *join);
 // the whole instruction.
 void require(Builder *b, Test test, ExitReason reason);
 
+// A guard, even where the test is known to fail.
+void path_guard(Builder *b, Test test, ExitReason reason);
+
 // For what holds though no code has tested it.
 void path_assume(Builder *b, Test test);
 
@@ -87,7 +93,9 @@ static inline void path_branch_if_seen(Builder *b, bool is_seen, Test test, Join
   }
 }
 
-// ---- For merge.c ----
+// ---- For merge.c and loops.c ----
+
+State *path_copy(Builder *b);
 
 // Merges a list of two or more paths into the current one.
 void paths_merge(Builder *b, State *paths);

@@ -48,7 +48,7 @@ void move_values(Builder *b, int to, int from, Node *count) {
 static void go_on_after(Builder *b, const Call *call, Node *result_count) {
   b->state->open_first = call->slot;
   b->state->open_count = call->wanted == LUA_MULTRET ? result_count : NULL;
-  path_jump(b, &call->caller->arrivals[call->caller->pc + 1]);
+  path_jump(b, call->returns ? call->returns : &call->caller->arrivals[call->caller->pc + 1]);
 }
 
 void take_results(Builder *b, const Call *call, Node *count) {

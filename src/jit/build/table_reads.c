@@ -1,3 +1,4 @@
+#include "jit/build/bounds.h"
 #include "jit/build/instructions.h"
 
 // Every path of a read either finds a value and goes on to the next instruction, or comes here.
@@ -72,9 +73,8 @@ static void read_integer_key(Builder *b, Read *read) {
   Operand known;
   if (cell_recall(b, CELL_ITEM, table, index, &known)) return finish(b, known);
   Join outside = {0};
-  path_branch_if_seen(b, has_seen(b, SEEN_INTEGER_KEY),
-                      (Test){IF_ABOVE_EQUAL, index, table_array_length(b, table)}, &outside,
-                      EXIT_NO_VALUE);
+  check_bounds(b, index, table_array_length(b, table),
+               has_seen(b, SEEN_INTEGER_KEY) ? &outside : NULL);
   if (is_reachable(b)) read_cell(b, read, cell_of_item(b, table, index));
   if (!path_resume(b, &outside)) return;
   Join sparse = {0};
@@ -157,7 +157,7 @@ static void finish_with_target(Builder *b, Operand found, bool may_be_nil) {
 }
 
 // Indexing a string finds nil only if its metatable has an __index, which the cache does not tell.
-static void read_inherited(Builder *b, Node *metatable, Operand key, bool may_be_nil) {
+void read_inherited(Builder *b, Node *metatable, Operand key, bool may_be_nil) {
   if (!is_reachable(b)) return;
   if (is_atom(b, key.payload)) {
     return finish_with_target(b, look_up_atom(b, metatable, key.payload), may_be_nil);
@@ -185,9 +185,7 @@ static void read_absent(Builder *b, Read *read) {
 }
 
 static void read_from_string(Builder *b, Operand key) {
-  Address address = {node_isolate_field(b, ISOLATE_METATABLES), NULL, 0,
-                     LUA_TSTRING * sizeof(Table *), sizeof(Table *)};
-  Node *metatable = node_load(b, address, 0);
+  Node *metatable = metatable_of_type(b, LUA_TSTRING);
   require(b, test_word(b, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
   read_inherited(b, metatable, key, false);
 }

@@ -1,3 +1,4 @@
+#include "jit/build/bounds.h"
 #include "jit/build/instructions.h"
 
 // Every path of a write either stores and goes on to the next instruction, or is left to a helper.
@@ -155,9 +156,8 @@ static void write_integer_key(Builder *b, Write *write) {
   Join outside = {0}, unusual = {0};
   require(b, test_negated(table_has_flag(b, table, TABLE_IS_READ_ONLY)), EXIT_HELPER_FAILED);
   if (has_seen(b, SEEN_ARRAY)) {
-    path_branch_if_seen(b, has_seen(b, SEEN_APPEND | SEEN_INTEGER_KEY),
-                        (Test){IF_ABOVE_EQUAL, index, table_array_length(b, table)}, &outside,
-                        EXIT_NO_VALUE);
+    check_bounds(b, index, table_array_length(b, table),
+                 has_seen(b, SEEN_APPEND | SEEN_INTEGER_KEY) ? &outside : NULL);
     if (is_reachable(b)) overwrite(b, write, cell_of_item(b, table, index));
   }
   if (has_seen(b, SEEN_APPEND) && path_resume(b, &outside)) {

@@ -39,6 +39,18 @@ static uint32_t describe_slots(Emitter *e, const Node *node) {
   return (uint32_t)(first - count);
 }
 
+static uint32_t describe_steps(Emitter *e, const Node *node) {
+  const Checkpoint *checkpoint = node->checkpoint;
+  Output *output = e->a->output;
+  for (int i = 0; i < checkpoint->step_count; i++) {
+    RemakeStep step = checkpoint->steps[i];
+    if (step.kind == REMAKE_FIELD)
+      step.value = location_of(e, node, 2 * checkpoint->slot_count + 1 + i);
+    VECTOR_PUSH(e->arena, output->remake_steps, step);
+  }
+  return (uint32_t)(output->remake_steps.count - checkpoint->step_count);
+}
+
 Detour *add_exit(Emitter *e, const Node *node) {
   const Checkpoint *checkpoint = node->checkpoint;
   Exit exit = {
@@ -48,6 +60,8 @@ Detour *add_exit(Emitter *e, const Node *node) {
       .top_count = location_of(e, node, 2 * checkpoint->slot_count),
       .slot_count = checkpoint->slot_count,
       .first_slot = describe_slots(e, node),
+      .first_step = describe_steps(e, node),
+      .step_count = checkpoint->step_count,
       .guard_pc = node->pc,
       .guard_function =
           constant_location(e, (ExitConstant){0, {SYMBOL_FUNCTION_ID, node->function}}),

@@ -68,6 +68,19 @@ static void allocate(Emitter *e, const Node *node) {
   x64_bind(e->a, &detour->resume);
 }
 
+static void pay_charges(Emitter *e, Detour *detour) {
+  save_registers(e, detour->node);
+  load_isolate(e);
+  call_and_restore(e, detour->node, HELPER_PAY_CHARGES);
+}
+
+static void charge(Emitter *e, const Node *node) {
+  Detour *detour = add_detour(e, node, pay_charges);
+  x64_immediate(e->a, X64_SUBTRACT, 4, isolate_field(ISOLATE_CHARGES_LEFT), 1);
+  x64_jump(e->a, ON_SIGN, &detour->start);
+  x64_bind(e->a, &detour->resume);
+}
+
 // ---- Shapes ----
 
 static int32_t key_offset(size_t slot, size_t member) {
@@ -262,6 +275,7 @@ void emit_object_node(Emitter *e, const Node *node) {
                          input_of(node, 2));
     case IR_BARRIER: return barrier(e, node);
     case IR_ALLOCATE: return allocate(e, node);
+    case IR_CHARGE: return charge(e, node);
     case IR_FIND_SLOT: return find_slot(e, node);
     case IR_LOOKUP: return look_up(e, node);
     case IR_NEXT: return skip_nils(e, node);

@@ -1,6 +1,7 @@
 #include "vm/jit/exit.h"
 
 #include "base/counters.h"
+#include "vm/allocation.h"
 #include "vm/interrupts.h"
 #include "vm/jit/reports.h"
 #include "vm/tiering.h"
@@ -25,6 +26,31 @@ static void restore_stack(const MachineFrame *frame, const Code *code, const Exi
   L->hook_pc = L->pc = exit->resume_pc;
 }
 
+// Meanwhile the stack reaches up to slots that hold what the objects will.
+static void remake_objects(const MachineFrame *frame, const Code *code, const Exit *exit,
+                           Value *base) {
+  lua_State *L = frame->thread;
+  Value *top = L->top;
+  for (uint32_t i = exit->first_slot; i < exit->first_slot + exit->slot_count; i++) {
+    L->top = MAXIMUM(L->top, base + code->exit_slots[i].index + 1);
+  }
+  const RemakeStep *step = code->remake_steps + exit->first_step, *end = step + exit->step_count;
+  while (step < end) {
+    char *object = ALLOCATE_OR_THROW(L, heap_allocate(L->isolate, step->width, step->offset));
+    Value made = value_pointer(step->width, object);
+    for (step++; step < end && step->kind != REMAKE_OBJECT; step++) {
+      if (step->kind == REMAKE_SLOT) {
+        value_store(base + step->offset, made);
+        continue;
+      }
+      uint64_t word = step->kind == REMAKE_FIELD ? word_at(frame, code, step->value)
+                                                 : (uintptr_t)object + step->value;
+      memcpy(object + step->offset, &word, step->width);
+    }
+  }
+  L->top = top;
+}
+
 // Whether the collector was all that was wanted, and has left what the code knows true.
 static bool collect_in_passing(lua_State *L) {
   const uint32_t *interrupts = &L->isolate->interrupts;
@@ -37,6 +63,7 @@ int exit_take(const MachineFrame *frame, Code *code, const char *return_address,
   const char *first_stub = L->isolate->code_space + code->offset + code->first_stub_offset;
   const Exit *exit = &code->exits[(return_address - first_stub) / EXIT_STUB_BYTES - 1];
   restore_stack(frame, code, exit, base);
+  if (exit->step_count) remake_objects(frame, code, exit, base);
   if (exit->reason == EXIT_INTERRUPT) {
     if (collect_in_passing(L)) return 0;
   } else {

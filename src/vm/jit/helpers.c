@@ -7,6 +7,13 @@
 #include "vm/operation.h"
 #include "vm/vm.h"
 
+// Programs loop until a finalizer runs, so code that makes no objects after all still makes some
+// garbage.
+static void helper_pay_charges(Isolate *isolate) {
+  enum { CHARGES_PER_PAYMENT = 256, PAYMENT_BYTES = 200 };
+  isolate->charges_left = string_new_long(isolate, PAYMENT_BYTES) ? CHARGES_PER_PAYMENT : 0;
+}
+
 // ---- Tables ----
 
 static int64_t helper_find_string(const Shape *shape, String *string) {

@@ -78,6 +78,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   }
   Code *code = link_code(&compilation->output, job, &compilation->bindings, tables);
   if (code) publish(code);
+  counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
   return true;
 }
 

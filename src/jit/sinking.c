@@ -1,0 +1,236 @@
+// Removes the objects that nothing outside the code can see. The builder has already answered
+// their loads, so what is left of one is its stores and the exits that need it; and an exit can
+// make it itself, from the stores that came before.
+#include "jit/sinking.h"
+
+typedef struct Store {
+  Node *node;
+  const Block *block;
+} Store;
+
+typedef struct Candidate {
+  Node *allocation;
+  const Block *block;
+  bool escapes;
+  VECTOR(Store) stores;  // those met so far
+} Candidate;
+
+typedef struct Sinker {
+  Graph *graph;
+  Candidate **candidates;    // by node id
+  const Block **dominators;  // the immediate one, by block index
+  int scratch_slot;          // the first that no frame uses
+} Sinker;
+
+// A table holds addresses inside itself.
+static Candidate *candidate_of(const Sinker *s, const Node *node) {
+  if (node && node->op == IR_ADD && ir_is_constant(node->inputs[1])) node = node->inputs[0];
+  return node && node->op == IR_ALLOCATE ? s->candidates[node->id] : NULL;
+}
+
+static Candidate *sunk(const Sinker *s, const Node *node) {
+  Candidate *candidate = candidate_of(s, node);
+  return candidate && !candidate->escapes ? candidate : NULL;
+}
+
+static void escape(const Sinker *s, const Node *node) {
+  Candidate *candidate = candidate_of(s, node);
+  if (candidate) candidate->escapes = true;
+}
+
+// ---- Dominators. Every edge that matters goes forward. ----
+
+static const Block *climb_to(const Sinker *s, const Block *block, int index) {
+  while (block->index > index) block = s->dominators[block->index];
+  return block;
+}
+
+static void find_dominator(Sinker *s, const Block *block) {
+  const Block *common = block->predecessors.items[0];
+  for (int i = 1; i < block->predecessors.count; i++) {
+    const Block *other = block->predecessors.items[i];
+    while (other->index < block->index && other != common) {
+      other = climb_to(s, other, common->index);
+      common = climb_to(s, common, other->index);
+    }
+  }
+  s->dominators[block->index] = common;
+}
+
+// ---- What escapes ----
+
+static bool is_null_check(const Node *node) {
+  return node->op == IR_GUARD && !node->width && node->condition == IF_NOT_EQUAL &&
+         ir_is_integer(node->inputs[1], 0);
+}
+
+static bool stores_have_run(const Sinker *s, const Candidate *candidate, const Block *block) {
+  for (int i = 0; i < candidate->stores.count; i++) {
+    const Block *stored = candidate->stores.items[i].block;
+    if (climb_to(s, block, stored->index) != stored) return false;
+  }
+  return true;
+}
+
+// A poll comes back, and the function of a frame must exist before anything can be made.
+static void examine_exit(const Sinker *s, const Node *node, const Block *block) {
+  const Checkpoint *checkpoint = node->checkpoint;
+  int root_count = 0;
+  for (size_t i = 0; i < checkpoint->slot_count; i++) {
+    const Node *tag = checkpoint->values[2 * i];
+    Candidate *candidate = candidate_of(s, checkpoint->values[2 * i + 1]);
+    if (!candidate) continue;
+    root_count += candidate->stores.count;
+    candidate->escapes |= node->op == IR_POLL || checkpoint->values[2 * checkpoint->slot_count] ||
+                          (tag && !ir_is_integer(tag, candidate->allocation->integer)) ||
+                          s->scratch_slot + root_count > SLOT_LIMIT ||
+                          !stores_have_run(s, candidate, block);
+  }
+}
+
+static void examine(Sinker *s, Node *node, const Block *block) {
+  if (node->op == IR_ALLOCATE) {
+    s->candidates[node->id] = ARENA_NEW(s->graph->arena, Candidate, 1);
+    *s->candidates[node->id] = (Candidate){.allocation = node, .block = block};
+  }
+  if (ir_checkpoint(node)) examine_exit(s, node, block);
+  if (candidate_of(s, node) || is_null_check(node)) return;
+  Candidate *holder =
+      node->op == IR_STORE && !node->inputs[1] ? candidate_of(s, node->inputs[0]) : NULL;
+  if (!holder) {
+    for (uint32_t i = 0; i < node->input_count; i++) escape(s, node->inputs[i]);
+    return;
+  }
+  const Node *value = node->inputs[2];
+  if (value->op != IR_ADD || candidate_of(s, value) != holder) escape(s, value);
+  holder->escapes |= block->loop != holder->block->loop;
+  VECTOR_PUSH(s->graph->arena, holder->stores, {node, block});
+}
+
+// ---- Rewriting ----
+
+typedef struct Rewrite {
+  VECTOR(int16_t) indexes;
+  VECTOR(Node *) slots;  // tags and payloads
+  VECTOR(RemakeStep) steps;
+  VECTOR(Node *) step_values;
+  int scratch_end;
+} Rewrite;
+
+static void add_slot(Arena *arena, Rewrite *r, int index, Node *tag, Node *payload) {
+  VECTOR_PUSH(arena, r->indexes, (int16_t)index);
+  VECTOR_PUSH(arena, r->slots, tag);
+  VECTOR_PUSH(arena, r->slots, payload);
+}
+
+static void add_step(Arena *arena, Rewrite *r, RemakeStep step, Node *value) {
+  VECTOR_PUSH(arena, r->steps, step);
+  VECTOR_PUSH(arena, r->step_values, value);
+}
+
+static bool is_overwritten(const Candidate *candidate, int index) {
+  const Node *store = candidate->stores.items[index].node;
+  for (int i = index + 1; i < candidate->stores.count; i++) {
+    const Node *later = candidate->stores.items[i].node;
+    if (later->offset == store->offset && later->width == store->width) return true;
+  }
+  return false;
+}
+
+static void describe_object(const Sinker *s, Rewrite *r, const Candidate *candidate) {
+  Arena *arena = s->graph->arena;
+  const Node *allocation = candidate->allocation;
+  add_step(
+      arena, r,
+      (RemakeStep){REMAKE_OBJECT, (uint8_t)allocation->integer, (uint16_t)allocation->offset, 0},
+      NULL);
+  for (int i = 0; i < candidate->stores.count; i++) {
+    if (is_overwritten(candidate, i)) continue;
+    const Node *store = candidate->stores.items[i].node;
+    Node *value = store->inputs[2];
+    RemakeStep step = {REMAKE_FIELD, store->width, (uint16_t)store->offset, 0};
+    if (sunk(s, value)) {
+      step.kind = REMAKE_OWN_ADDRESS;
+      step.value = (Location)value->inputs[1]->integer;
+    }
+    add_step(arena, r, step, sunk(s, value) ? NULL : value);
+    // Making the object may take a collection, which must find what it will hold.
+    if (store->stored_tag) add_slot(arena, r, r->scratch_end++, store->stored_tag, value);
+  }
+}
+
+static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
+  Arena *arena = s->graph->arena;
+  Rewrite r = {.scratch_end = s->scratch_slot};
+  Node **payloads = checkpoint->values + 1;
+  for (size_t i = 0; i < checkpoint->slot_count; i++) {
+    const Candidate *candidate = sunk(s, payloads[2 * i]);
+    if (!candidate) {
+      add_slot(arena, &r, checkpoint->indexes[i], checkpoint->values[2 * i], payloads[2 * i]);
+      continue;
+    }
+    add_slot(arena, &r, checkpoint->indexes[i], s->graph->zero, NULL);
+    size_t first = 0;
+    while (payloads[2 * first] != payloads[2 * i]) first++;
+    if (first < i) continue;
+    describe_object(s, &r, candidate);
+    for (size_t k = i; k < checkpoint->slot_count; k++) {
+      if (payloads[2 * k] != payloads[2 * i]) continue;
+      add_step(arena, &r, (RemakeStep){REMAKE_SLOT, 0, (uint16_t)checkpoint->indexes[k], 0}, NULL);
+    }
+  }
+  if (!r.steps.count) return;
+  VECTOR_PUSH(arena, r.slots, NULL);
+  for (int i = 0; i < r.steps.count; i++) VECTOR_PUSH(arena, r.slots, r.step_values.items[i]);
+  checkpoint->slot_count = (uint16_t)r.indexes.count;
+  checkpoint->indexes = r.indexes.items;
+  checkpoint->values = r.slots.items;
+  checkpoint->step_count = (uint16_t)r.steps.count;
+  checkpoint->steps = r.steps.items;
+  s->graph->slot_extent = MAXIMUM(s->graph->slot_extent, r.scratch_end);
+}
+
+// The first object that a block no longer makes stays as a charge to the collector.
+static void rewrite_block(const Sinker *s, Block *block) {
+  bool is_charged = false;
+  for (Node **link = &block->first, *node; (node = *link);) {
+    Candidate *holder =
+        node->op == IR_STORE || is_null_check(node) ? sunk(s, node->inputs[0]) : NULL;
+    if (holder && node->op == IR_STORE) VECTOR_PUSH(s->graph->arena, holder->stores, {node, block});
+    if (node->op == IR_ALLOCATE && sunk(s, node)) {
+      s->graph->sunk_count++;
+      sunk(s, node)->stores.count = 0;
+      if (!is_charged) {
+        Node *charge = ir_new_node(s->graph, IR_CHARGE, TYPE_NONE, 0);
+        charge->next = node->next;
+        node->next = charge;
+      }
+      is_charged = true;
+    }
+    if (holder || sunk(s, node)) {
+      *link = node->next;
+      continue;
+    }
+    if (ir_checkpoint(node)) rewrite_checkpoint(s, node->checkpoint);
+    link = &node->next;
+  }
+}
+
+bool sink_allocations(Graph *graph) {
+  Sinker s = {graph, ARENA_NEW(graph->arena, Candidate *, graph->node_count),
+              ARENA_NEW(graph->arena, const Block *, graph->blocks.count), graph->slot_extent};
+  for (int i = 0; i < graph->blocks.count; i++) {
+    const Block *block = graph->blocks.items[i];
+    if (i > 0) find_dominator(&s, block);
+    for (Node *node = block->first; node; node = node->next) examine(&s, node, block);
+  }
+  for (int i = 0; i < graph->blocks.count; i++) {
+    const Block *block = graph->blocks.items[i];
+    for (int k = 0; k < block->phis.count; k++) {
+      const Node *phi = block->phis.items[k];
+      for (uint32_t edge = 0; edge < phi->input_count; edge++) escape(&s, phi->inputs[edge]);
+    }
+  }
+  for (int i = 0; i < graph->blocks.count; i++) rewrite_block(&s, graph->blocks.items[i]);
+  return graph->sunk_count > 0;
+}

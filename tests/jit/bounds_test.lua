@@ -1,0 +1,37 @@
+-- A counting loop checks its range once. A range that goes beyond the array still works.
+local jit = require "support.jit"
+local expect = require "support.expect"
+
+local function sum(items, first, last, offset)
+  local total = 0
+  for i = first, last do
+    total = total + items[i + offset]
+    if total > 1000 then break end
+  end
+  return total
+end
+
+local function sum_down(items, first, last)
+  local total = 0
+  for i = first, last, -1 do total = total + items[i] end
+  return total
+end
+
+local items = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10}
+jit.stays(function() assert(sum(items, 1, 10, 0) == 55 and sum(items, 0, 7, 3) == 52) end)
+jit.stays(function() assert(sum_down(items, 10, 1) == 55) end)
+
+jit.leaves(function() expect.error("arithmetic on a nil value", sum, items, 1, 11, 0) end)
+jit.leaves(function() expect.error("arithmetic on a nil value", sum_down, items, 10, 0) end)
+expect.error("arithmetic on a nil value", sum, items, math.mininteger, math.maxinteger, math.mininteger + 1)
+
+-- A loop that ends early is compiled again with a check at each access.
+items[4] = 2000
+jit.stays(function() assert(sum(items, 1, math.maxinteger, 0) == 2006) end)
+
+if jit.is_eager then
+  local log = expect.output([[
+    local function first_above(t, limit) for i = 1, 100 do if t[i] > limit then return i end end end
+    for _ = 1, 5 do first_above({1, 2, 3, 4, 5, 6}, 5) end]], nil, "APOLUNE_OPTIONS='--jit=eager --dump=exits'")
+  assert(log:find("a loop's range went beyond an array", 1, true), log)
+end
