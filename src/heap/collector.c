@@ -115,12 +115,14 @@ static void collect_young(Heap *heap, lua_State *running) {
   mark_finish(heap, running);
   heap->is_minor = false;
   sweep_young(heap);
+  heap->isolate->harmless_marks = MARK_OLD | MARK_SHARED;
   resize_nursery(heap, heap->work_bytes - heap->stack_bytes);
   counter_increment(COUNTER_GC_MINOR);
 }
 
 static void begin_major(Heap *heap, lua_State *running) {
   heap->phase = PHASE_MARKING;
+  heap->isolate->harmless_marks = 0;
   heap->born_while_sweeping_bytes = 0;
   heap->remembered.count = 0;
   heap->remembered_overflowed = false;
@@ -150,6 +152,7 @@ static bool advance_major(Heap *heap, lua_State *running, size_t budget_bytes) {
     owners_drop_unmet(heap);
     sweep_begin(heap);
     heap->phase = PHASE_SWEEPING;
+    heap->isolate->harmless_marks = MARK_OLD | MARK_SHARED;
   }
   if (!sweep_some(heap, budget_bytes)) return false;
   end_major(heap);

@@ -63,6 +63,7 @@ enum {
   X(ALLOCATE,        IR_SEPARATE,   "a small object of kind `integer` and `offset` bytes, or 0") \
   X(CHARGE,          IR_HAS_EFFECT, "moves the collector on a little, for objects not made") \
   X(FIND_SLOT,       IR_SEPARATE,   "(shape, string): its slot or -1; tries `offset` if not -1") \
+  X(FIND_KEY,        IR_SEPARATE,   "(shape, payload, tag): the same for a key compared by its bits") \
   X(LOOKUP,          IR_SEPARATE,   "(metatable, atom): a LookupEntry, to be read at once") \
   X(NEXT,            IR_SEPARATE,   "(cells, index, end): the first index with a value, or end") \
   X(MOVE_VALUES,     IR_HAS_EFFECT, "(to, from, number of slots), lowest first") \
@@ -148,7 +149,6 @@ struct Node {
   uint8_t width;
   uint8_t scale;
   uint8_t reason;     // of an exit
-  bool is_refined;    // the builder has learned its value on some path
   uint16_t function;  // of the job, with `pc`: the instruction that an exit or a call belongs to
   uint32_t pc;
   int32_t offset;
@@ -161,6 +161,7 @@ struct Node {
   };
   uint32_t id;
   uint32_t use_count;
+  uint32_t fact_filter;  // the builder's: a bit for each fact that any path has had about it
   Node *next;
   Node *replacement;  // for passes
   Node **inputs;      // an optional one may be NULL

@@ -48,6 +48,7 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(MAIN_THREAD,         lua_State *,        main_thread)    /* a root */ \
   X(REGISTRY,            Value,              registry)       /* a root */ \
   X(CONSTRUCTOR_SAMPLES, ConstructorSamples, constructor_samples) \
+  X(HARMLESS_MARKS,      uint8_t,            harmless_marks) /* of objects that need no barrier */ \
   X(CHARGES_LEFT,        int32_t,            charges_left)   /* see IR_CHARGE */ \
   X(LOOKUP_RESULT,       LookupEntry,        lookup_result)  /* for what no cache has */ \
   X(SAMPLE_SEED,         uint32_t,           sample_seed) \

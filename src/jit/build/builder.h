@@ -22,7 +22,7 @@ typedef struct Slot {
   bool is_link;  // `tag` is the whole link of an inlined frame
 } Slot;
 
-enum { FACT_LIMIT = 96 };
+enum { FACT_LIMIT = 256 };
 
 // A set of kinds of memory; see facts.h.
 typedef uint64_t Regions;

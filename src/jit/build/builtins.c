@@ -81,12 +81,7 @@ static void inline_ipairs(Builder *b, const Call *call) {
 
 static void inline_rawget(Builder *b, const Call *call) {
   Node *table = typed_argument(b, call, 0, TAG_TABLE);
-  Operand key = argument(b, call, 1);
-  if (operand_known_tag(b, key) == TAG_INTEGER) {
-    return give(b, call, read_any_item(b, table, key.payload));
-  }
-  Node *bits = node_as_word(b, key.payload);
-  give(b, call, operand_from_helper(b, HELPER(b, TABLE_GET, table, bits, key.tag)));
+  give(b, call, read_raw(b, table, argument(b, call, 1)));
 }
 
 static void inline_rawlen(Builder *b, const Call *call) {
@@ -300,7 +295,7 @@ static void inline_table_remove(Builder *b, const Call *call) {
   if (!path_resume(b, &empty)) return;
   // Removing from an empty sequence takes what key 0 has.
   expect(b, test_word(b, table_metatable(b, table), IF_EQUAL, 0));
-  Operand at_zero = read_any_item(b, table, border);
+  Operand at_zero = read_raw(b, table, operand_integer(b, 0));
   expect(b, tag_is(b, at_zero, TAG_NIL));
   give(b, call, operand_bare(b, TAG_NIL));
 }

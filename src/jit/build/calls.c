@@ -63,9 +63,8 @@ static Call replace_frame(Builder *b, const Call *call) {
 }
 
 // `context` is NULL unless it is inlined.
-static void call_closure(Builder *b, Call call, Context *context) {
-  if (!is_reachable(b)) return;
-  commit(b, &call);
+static void enter_closure(Builder *b, Call call, Context *context) {
+  b->state->open_count = NULL;
   Node *info = node_load(b, MEMBER(slot_payload(b, call.slot), Closure, info), 0);
   if (b->instruction.opcode == OP_TAIL_CALL) {
     close_upvalues(b, b->frame->base);
@@ -77,6 +76,22 @@ static void call_closure(Builder *b, Call call, Context *context) {
   } else {
     make_call(b, &call, IR_CALL_CLOSURE, TAG_CLOSURE, info);
   }
+}
+
+static void call_closure(Builder *b, Call call, Context *context) {
+  if (!is_reachable(b)) return;
+  commit(b, &call);
+  enter_closure(b, call, context);
+}
+
+// Takes from the current path the calls of tables.
+static void call_callable(Builder *b, Call call) {
+  Join others = {0};
+  if (is_iteration(b) || !ir_is_constant(call.argument_count)) return;
+  if (call.slot + call.argument_count->integer + 1 >= SLOT_LIMIT) return;
+  resolve_callable(b, &call, &others);
+  if (is_reachable(b)) enter_closure(b, call, NULL);
+  path_resume(b, &others);
 }
 
 // A C function gets a frame of its own even in a tail call, so that its errors have a position.
@@ -235,6 +250,7 @@ static void leave_unless_function(Builder *b, Operand callee) {
 }
 
 void dispatch_call(Builder *b, Call call) {
+  if (b->frame->function->sites[b->frame->pc].flags & SEEN_GENERIC) call_callable(b, call);
   Plan plan = plan_call(b, &call);
   TagSet tags = plan.called_tags | (plan.context_count ? TAG_BIT(TAG_CLOSURE) : 0) |
                 (plan.builtin_count ? TAG_BIT(TAG_C_FUNCTION) : 0);

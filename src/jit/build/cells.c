@@ -17,6 +17,13 @@ Cell cell_of_item(Builder *b, Node *table, Node *index) {
   return cell_in(b, CELL_ITEM, table, index, table_array(b, table), index);
 }
 
+// An integer has the same facts whichever part it is in.
+Cell cell_of_key(Builder *b, Node *table, Operand key, Node *slot) {
+  bool is_integer = operand_known_tag(b, key) == TAG_INTEGER;
+  Node *identity = is_integer ? node_with(b, IR_ADD, key.payload, -1) : key.payload;
+  return cell_in(b, CELL_ITEM, table, identity, table_slots(b, table), slot);
+}
+
 Cell cell_of_upvalue(Builder *b, int index) {
   Node *upvalue = node_load(b, upvalue_address(slot_payload(b, b->frame->base - 1), index), 0);
   Node *location = node_load(b, MEMBER(upvalue, Upvalue, location), REGION_UPVALUE_LOCATION);

@@ -20,6 +20,9 @@ Cell cell_of_field(Builder *b, Node *table, Node *name, Node *slot);
 // `index` is below the table's array length.
 Cell cell_of_item(Builder *b, Node *table, Node *index);
 
+// `slot` is what find_key() gave.
+Cell cell_of_key(Builder *b, Node *table, Operand key, Node *slot);
+
 // Of the current function.
 Cell cell_of_upvalue(Builder *b, int index);
 

@@ -6,7 +6,13 @@ static uint32_t hash_of(FactKey key) {
   return hash * 0xc2b2ae35U + (key.b ? key.b->id + 1 : 0);
 }
 
+// Most searches are for something new, and end here.
+static uint32_t filter_bit(FactKey key, uint32_t hash) {
+  return key.kind == FACT_VALUE ? 1 : 2U << hash % 31;
+}
+
 static const Fact *find(const State *state, FactKey key, uint32_t hash) {
+  if (!(key.a->fact_filter & filter_bit(key, hash))) return NULL;
   for (int i = state->fact_count; i-- > 0;) {
     if (state->fact_hashes[i] != hash) continue;
     const Fact *fact = state->facts[i];
@@ -16,7 +22,6 @@ static const Fact *find(const State *state, FactKey key, uint32_t hash) {
 }
 
 Node *fact_refine(Builder *b, Node *node) {
-  if (!node->is_refined) return node;
   FactKey key = {FACT_VALUE, 0, node, NULL};
   const Fact *fact = find(b->state, key, hash_of(key));
   return fact ? fact->result : node;
@@ -43,6 +48,7 @@ Node *fact_add(Builder *b, FactKey key, Node *result, Regions regions) {
   Fact fact = {key, result, regions};
   state->facts[state->fact_count] = arena_copy(b->arena, &fact, sizeof fact);
   state->fact_hashes[state->fact_count++] = hash_of(key);
+  key.a->fact_filter |= filter_bit(key, hash_of(key));
   return result;
 }
 

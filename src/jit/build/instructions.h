@@ -76,6 +76,9 @@ ShapeCases split_by_shape(Builder *b, Node *table, Node *name);
 // The slot of a string in any shape, or -1.
 Node *find_slot(Builder *b, Node *table, Node *string);
 
+// The same for an integer, or an object that is not a string.
+Node *find_key(Builder *b, Node *table, Operand key);
+
 // The `events` of its shape.
 Node *metatable_events(Builder *b, Node *metatable);
 
@@ -92,8 +95,8 @@ void read_inherited(Builder *b, Node *metatable, Operand key, bool may_be_nil);
 // A border of the table, with no metamethod.
 Node *table_border(Builder *b, Node *table);
 
-// The table's own value for an integer, wherever it is.
-Operand read_any_item(Builder *b, Node *table, Node *key);
+// The table's own value, with no guess.
+Operand read_raw(Builder *b, Node *table, Operand key);
 
 // ---- table_writes.c ----
 
@@ -143,6 +146,10 @@ Node *count_to_top(Builder *b, int first);
 // Takes from the current path the cases in which the instruction is one call of a metamethod. With
 // `may_exit`, it may take them all.
 void build_metamethod(Builder *b, bool may_exit);
+
+// Goes on where the callee is a table with a Lua function as its __call, and makes that the callee.
+// No exit is possible afterwards.
+void resolve_callable(Builder *b, Call *call, Join *otherwise);
 
 // ---- inlining.c ----
 

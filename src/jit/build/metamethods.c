@@ -21,7 +21,7 @@ static Operand find_metamethod(Builder *b, Node *metatable, Event event) {
   return cell_read(b, &cell);
 }
 
-static bool is_index(Event event) { return event == EVENT_INDEX; }
+static bool is_index(Event event) { return event == EVENT_INDEX || event == EVENT_NEW_INDEX; }
 
 // The context in which to inline the one Lua function that the instruction has called, or NULL.
 static Context *context_for(Builder *b, const Call *call, Operand method) {
@@ -34,12 +34,14 @@ static Context *context_for(Builder *b, const Call *call, Operand method) {
   return context;
 }
 
-static void call_metamethod(Builder *b, Operand method, Operand left, Operand right) {
+// `stored` is NULL but for __newindex.
+static void call_metamethod(Builder *b, Operand method, Operand left, Operand right,
+                            const Operand *stored) {
   Join returned = {0};
   int slot = b->frame->base + b->frame->function->frame_size;
   Call call = {.caller = b->frame,
                .slot = slot,
-               .argument_count = node_word(b, 2),
+               .argument_count = node_word(b, stored ? 3 : 2),
                .wanted = 1,
                .kind = LINK_OPERATION,
                .returns = &returned};
@@ -50,6 +52,7 @@ static void call_metamethod(Builder *b, Operand method, Operand left, Operand ri
   if (b->instruction.opcode == OP_GET_METHOD) slot_set(b, slot_of(b, b->instruction.a) + 1, left);
   Operand frame[] = {method, left, right};
   for (int i = 0; i < 3; i++) slot_set(b, slot + i, operand_refine(b, frame[i]));
+  if (stored) slot_set(b, slot + 3, *stored);
   if (context) {
     inline_call(b, call, context);
   } else {
@@ -60,7 +63,7 @@ static void call_metamethod(Builder *b, Operand method, Operand left, Operand ri
   Operand result = slot_get(b, slot);
   if (opcode_is_test(b->instruction.opcode))
     return decide(b, test_truthy(b, result), test_outcomes(b));
-  result_set(b, result);
+  if (!stored) result_set(b, result);
   path_jump(b, next_instruction(b));
 }
 
@@ -81,30 +84,54 @@ static void call_for_operator(Builder *b, Event event, Operand left, Operand rig
     if (is_reachable(b)) path_send_word(b, metatable_of(b, right, TAG_TABLE), &found);
   }
   Node *metatable = path_receive(b, &found).tag;
-  if (is_reachable(b)) call_metamethod(b, find_metamethod(b, metatable, event), left, right);
+  if (is_reachable(b)) call_metamethod(b, find_metamethod(b, metatable, event), left, right, NULL);
 }
 
-// A userdata's __index, or a table's if that is a function.
-static void index_through_metatable(Builder *b, Operand receiver, Operand key) {
-  Join tables = {0}, found = {0}, chain = {0}, is_function = {0};
+// The metatable of a userdata, or of a table that has no value for the key.
+static Node *metatable_to_index(Builder *b, Operand receiver, Operand key) {
+  Join tables = {0}, found = {0};
   path_branch(b, tag_is(b, receiver, TAG_TABLE), &tables);
   expect(b, tag_is(b, receiver, TAG_USERDATA));
   if (is_reachable(b)) path_send_word(b, metatable_of(b, receiver, TAG_USERDATA), &found);
   if (path_resume(b, &tables)) {
-    Node *bits = node_as_word(b, key.payload);
-    Operand own = operand_from_helper(b, HELPER(b, TABLE_GET, receiver.payload, bits, key.tag));
-    expect(b, tag_is(b, own, TAG_NIL));
+    expect(b, tag_is(b, read_raw(b, receiver.payload, key), TAG_NIL));
     path_send_word(b, metatable_of(b, receiver, TAG_TABLE), &found);
   }
-  Node *metatable = path_receive(b, &found).tag;
+  return path_receive(b, &found).tag;
+}
+
+static void index_through_metatable(Builder *b, Event event, Operand receiver, Operand key) {
+  Join chain = {0}, is_function = {0};
+  Node *metatable = metatable_to_index(b, receiver, key);
   if (!is_reachable(b)) return;
-  Operand method = find_metamethod(b, metatable, EVENT_INDEX);
-  path_branch(b, tag_is(b, method, TAG_TABLE), &chain);
+  Operand method = find_metamethod(b, metatable, event);
+  Operand stored = event == EVENT_NEW_INDEX ? operand_x(b) : method;
+  if (event == EVENT_INDEX) path_branch(b, tag_is(b, method, TAG_TABLE), &chain);
   path_branch(b, tag_is(b, method, TAG_CLOSURE), &is_function);
   path_branch(b, tag_is(b, method, TAG_C_CLOSURE), &is_function);
   expect(b, tag_is(b, method, TAG_C_FUNCTION));
-  if (path_resume(b, &is_function)) call_metamethod(b, method, receiver, key);
+  if (path_resume(b, &is_function)) {
+    call_metamethod(b, method, receiver, key, event == EVENT_NEW_INDEX ? &stored : NULL);
+  }
   if (path_resume(b, &chain)) read_inherited(b, metatable, key, true);
+}
+
+void resolve_callable(Builder *b, Call *call, Join *otherwise) {
+  Join *fallback = b->fallback;
+  b->fallback = otherwise;
+  Operand callee = slot_get(b, call->slot);
+  expect(b, tag_is(b, callee, TAG_TABLE));
+  if (is_reachable(b)) {
+    Operand method = find_metamethod(b, metatable_of(b, callee, TAG_TABLE), EVENT_CALL);
+    expect(b, tag_is(b, method, TAG_CLOSURE));
+    slots_drop_dead(b, b->state, b->frame->pc);
+    call->argument_count = node_with(b, IR_ADD, call->argument_count, 1);
+    for (int i = (int)call->argument_count->integer; i > 0; i--) {
+      slot_set(b, call->slot + i, slot_get(b, call->slot + i - 1));
+    }
+    slot_set(b, call->slot, operand_tagged(b, TAG_CLOSURE, method.payload));
+  }
+  b->fallback = fallback;
 }
 
 // As the source wrote them. False for an instruction that is left to operation_start().
@@ -129,9 +156,11 @@ static bool find_operands(Builder *b, Operand *left, Operand *right) {
       break;
     case OP_NEGATE:
     case OP_LENGTH: *right = register_get(b, instruction.b); break;
+    case OP_SET_TABLE:
+    case OP_SET_FIELD:
     case OP_EQUAL ... OP_LESS_EQUAL:
       *left = register_get(b, instruction.a);
-      *right = register_get(b, instruction.b);
+      *right = (instruction.opcode == OP_SET_FIELD ? constant_get : register_get)(b, instruction.b);
       return true;
     default: return false;
   }
@@ -148,7 +177,7 @@ void build_metamethod(Builder *b, bool may_exit) {
   Join others = {0};
   b->fallback = may_exit && !is_index(event) ? NULL : &others;
   if (is_index(event)) {
-    index_through_metatable(b, left, right);
+    index_through_metatable(b, event, left, right);
   } else {
     call_for_operator(b, event, left, right);
   }

@@ -59,7 +59,6 @@ static void learn(Builder *b, Test test) {
     fact_add(b, key_of(test), node_word(b, test.condition), 0);
     return;
   }
-  test.left->is_refined = true;
   fact_add(b, (FactKey){FACT_VALUE, 0, test.left, NULL}, test.right, 0);
   // What a slot knows outlives the facts.
   for (int index = -1; index < b->state->slot_end; index++) {

@@ -59,6 +59,16 @@ Node *find_slot(Builder *b, Node *table, Node *string) {
   return fact_add(b, key, slot, REGION_DICTIONARY);
 }
 
+Node *find_key(Builder *b, Node *table, Operand key) {
+  Node *shape = table_shape(b, table);
+  if (shape->op == IR_SYMBOL) return node_word(b, SLOT_ABSENT);
+  FactKey known = {IR_FIND_KEY, 0, shape, key.payload};
+  Node *slot = fact_find(b, known);
+  if (slot) return slot;
+  slot = NODE(b, IR_FIND_KEY, TYPE_WORD, shape, key.payload, fact_refine(b, key.tag));
+  return fact_add(b, known, slot, REGION_DICTIONARY);
+}
+
 Node *metatable_events(Builder *b, Node *metatable) {
   return node_load(b, MEMBER(table_shape(b, metatable), Shape, events), REGION_DICTIONARY);
 }

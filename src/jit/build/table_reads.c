@@ -68,6 +68,13 @@ static void read_string_key(Builder *b, Read *read, bool is_name) {
   }
 }
 
+static void read_hashed_key(Builder *b, Read *read) {
+  if (!is_reachable(b)) return;
+  Node *slot = find_key(b, read->table, read->key);
+  absent_if(b, read, test_word(b, slot, IF_LESS, 0));
+  read_cell(b, read, cell_of_key(b, read->table, read->key, slot));
+}
+
 static void read_integer_key(Builder *b, Read *read) {
   Node *table = read->table, *index = node_with(b, IR_ADD, read->key.payload, -1);
   Operand known;
@@ -76,13 +83,7 @@ static void read_integer_key(Builder *b, Read *read) {
   check_bounds(b, index, table_array_length(b, table),
                has_seen(b, SEEN_INTEGER_KEY) ? &outside : NULL);
   if (is_reachable(b)) read_cell(b, read, cell_of_item(b, table, index));
-  if (!path_resume(b, &outside)) return;
-  Join sparse = {0};
-  path_branch(b, table_has_flag(b, table, TABLE_IS_SPARSE), &sparse);
-  path_branch(b, test_word(b, read->key.payload, IF_LESS_EQUAL, 0), &sparse);
-  path_jump(b, &read->absent);
-  if (!path_resume(b, &sparse)) return;
-  read_by_helper(b, read, HELPER(b, TABLE_GET_SPARSE, table, read->key.payload));
+  if (path_resume(b, &outside)) read_hashed_key(b, read);
 }
 
 static void read_own(Builder *b, Read *read) {
@@ -104,6 +105,9 @@ static void read_own(Builder *b, Read *read) {
                         &others, EXIT_WRONG_TYPE);
     if (is_reachable(b)) read_string_key(b, read, false);
   }
+  if (!path_resume(b, &others)) return;
+  path_branch(b, test_word(b, read->key.tag, IF_BELOW_EQUAL, TAG_STRING), &others);
+  read_hashed_key(b, read);
   if (!path_resume(b, &others)) return;
   Node *bits = node_as_word(b, read->key.payload);
   read_by_helper(b, read, HELPER(b, TABLE_GET, read->table, bits, read->key.tag));
@@ -207,14 +211,32 @@ void build_read(Builder *b, Operand receiver, Operand key) {
 
 // ---- Raw access ----
 
-Operand read_any_item(Builder *b, Node *table, Node *key) {
+// Sends the value of a slot that may be -1.
+static void send_slot(Builder *b, Node *slot, Cell cell, Join *done) {
+  Join absent = {0};
+  path_branch(b, test_word(b, slot, IF_LESS, 0), &absent);
+  path_send(b, cell_read(b, &cell), done);
+  if (path_resume(b, &absent)) path_send(b, operand_bare(b, TAG_NIL), done);
+}
+
+Operand read_raw(Builder *b, Node *table, Operand key) {
   Join outside = {0}, done = {0};
-  Node *index = node_with(b, IR_ADD, key, -1);
-  path_branch_rarely(b, (Test){IF_ABOVE_EQUAL, index, table_array_length(b, table)}, &outside);
-  Cell cell = cell_of_item(b, table, index);
-  path_send(b, cell_read(b, &cell), &done);
-  if (path_resume(b, &outside)) {
-    path_send(b, operand_from_helper(b, HELPER(b, TABLE_GET_SPARSE, table, key)), &done);
+  Tag tag = operand_known_tag(b, key);
+  if (tag == TAG_STRING) {
+    Node *slot = find_slot(b, table, key.payload);
+    send_slot(b, slot, cell_of_field(b, table, key.payload, slot), &done);
+  } else if (tag == TAG_INTEGER) {
+    Node *index = node_with(b, IR_ADD, key.payload, -1);
+    check_bounds(b, index, table_array_length(b, table), &outside);
+    Cell cell = cell_of_item(b, table, index);
+    path_send(b, cell_read(b, &cell), &done);
+    if (path_resume(b, &outside)) {
+      Node *slot = find_key(b, table, key);
+      send_slot(b, slot, cell_of_key(b, table, key, slot), &done);
+    }
+  } else {
+    Node *bits = node_as_word(b, key.payload);
+    return operand_from_helper(b, HELPER(b, TABLE_GET, table, bits, key.tag));
   }
   return path_receive(b, &done);
 }

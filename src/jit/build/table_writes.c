@@ -151,6 +151,35 @@ void append_item(Builder *b, Node *table, Node *border, Operand value) {
   path_resume(b, &done);
 }
 
+// Leaves to `otherwise` every case but that of a key with a value.
+static void overwrite_hashed_key(Builder *b, const Write *write, Join *otherwise) {
+  if (!has_seen(b, SEEN_OWN) || !is_reachable(b)) return path_jump(b, otherwise);
+  bool is_seen = has_seen_absence(b) || has_seen(b, SEEN_GUARDED);
+  path_branch_if_seen(b, is_seen, table_has_flag(b, write->table, TABLE_IS_READ_ONLY), otherwise,
+                      EXIT_HELPER_FAILED);
+  Node *slot = find_key(b, write->table, write->key);
+  path_branch_if_seen(b, is_seen, test_word(b, slot, IF_LESS, 0), otherwise, EXIT_NO_VALUE);
+  Cell cell = cell_of_key(b, write->table, write->key, slot);
+  path_branch_if_seen(b, is_seen, holds_nil(b, &cell), otherwise, EXIT_NO_VALUE);
+  store(b, write, &cell);
+}
+
+// Popping by assigning nil then leaves the length a border, with no call to trim it.
+static void write_in_array(Builder *b, const Write *write, Node *index) {
+  Join done = {0};
+  Node *border = fact_find(b, (FactKey){FACT_BORDER, 0, write->table, NULL});
+  Cell cell = cell_of_item(b, write->table, index);
+  if (border != write->key.payload || operand_known_tag(b, write->value) != TAG_NIL) {
+    return overwrite(b, write, cell);
+  }
+  require(b, test_negated(holds_nil(b, &cell)), EXIT_BAD_OPERAND);
+  cell_write(b, &cell, write->value);
+  path_branch_rarely(b, (Test){IF_NOT_EQUAL, border, table_array_length(b, write->table)}, &done);
+  node_store(b, MEMBER(write->table, Table, array_length), index, REGION_LENGTH);
+  path_resume(b, &done);
+  path_jump(b, next_instruction(b));
+}
+
 static void write_integer_key(Builder *b, Write *write) {
   Node *table = write->table, *index = node_with(b, IR_ADD, write->key.payload, -1);
   Join outside = {0}, unusual = {0};
@@ -158,15 +187,18 @@ static void write_integer_key(Builder *b, Write *write) {
   if (has_seen(b, SEEN_ARRAY)) {
     check_bounds(b, index, table_array_length(b, table),
                  has_seen(b, SEEN_APPEND | SEEN_INTEGER_KEY) ? &outside : NULL);
-    if (is_reachable(b)) overwrite(b, write, cell_of_item(b, table, index));
+    if (is_reachable(b)) write_in_array(b, write, index);
   }
   if (has_seen(b, SEEN_APPEND) && path_resume(b, &outside)) {
+    if (has_seen(b, SEEN_INTEGER_KEY)) {
+      path_branch(b, (Test){IF_NOT_EQUAL, index, table_array_length(b, table)}, &outside);
+    }
     check_room(b, table, index, &unusual);
     require_fillable(b, table);
     extend_array(b, table, index, write->value);
     path_jump(b, next_instruction(b));
   }
-  path_resume(b, &outside);
+  if (path_resume(b, &outside)) overwrite_hashed_key(b, write, &unusual);
   if (!path_resume(b, &unusual)) return;
   write_item_by_helper(b, table, write->key.payload, write->value);
   path_jump(b, next_instruction(b));
@@ -183,11 +215,14 @@ static void write_any_key(Builder *b, Write *write) {
     if (is_reachable(b)) write_integer_key(b, write);
   }
   if (has_seen(b, SEEN_STRING_KEY) && path_resume(b, &others)) {
-    unusual_if(b, write, has_seen(b, SEEN_OTHER_KEY), tag_is_not(b, key, TAG_STRING),
-               EXIT_WRONG_TYPE);
+    path_branch_if_seen(b, has_seen(b, SEEN_OTHER_KEY), tag_is_not(b, key, TAG_STRING), &others,
+                        EXIT_WRONG_TYPE);
     if (is_reachable(b)) write_in_any_shape(b, write);
   }
-  path_resume(b, &others);
+  if (path_resume(b, &others)) {
+    path_branch(b, test_word(b, key.tag, IF_BELOW_EQUAL, TAG_STRING), &write->unusual);
+    overwrite_hashed_key(b, write, &write->unusual);
+  }
   if (!path_resume(b, &write->unusual)) return;
   Node *key_bits = node_as_word(b, key.payload), *bits = node_as_word(b, write->value.payload);
   Node *is_stored = HELPER(b, TABLE_SET, node_isolate(b), write->table, key_bits, key.tag, bits,

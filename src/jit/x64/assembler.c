@@ -171,6 +171,12 @@ void x64_set(Assembler *a, Flags flags, Register which) {
          in_register(which));
 }
 
+void x64_swap_bytes(Assembler *a, Register which) {
+  byte(a, REX | REX_WIDE | which >> 3);
+  byte(a, TWO_BYTE_OPCODE);
+  byte(a, 0xc8 | (which & 7));
+}
+
 void x64_extend_sign(Assembler *a) { x64_data(a, 0x9948, 2); }
 void x64_return(Assembler *a) { byte(a, 0xc3); }
 

@@ -23,6 +23,10 @@ static void record_store(Emitter *e, Detour *detour) {
     x64_immediate(e->a, X64_COMPARE, 1, operand_of(e, tag, SCRATCH), TAG_STRING);
     x64_jump(e->a, ON_BELOW, &detour->resume);
   }
+  Register stored = register_of(e, input_of(node, BARRIER_PAYLOAD), SCRATCH);
+  x64(e->a, X64_LOAD_BYTE, OTHER_SCRATCH, isolate_field(ISOLATE_HARMLESS_MARKS));
+  x64_sized(e->a, X64_TEST, 1, OTHER_SCRATCH, FIELD(stored, Object, marks));
+  x64_jump(e->a, ON_NOT_EQUAL, &detour->resume);
   save_registers(e, node);
   if (node->inputs[BARRIER_CELLS]) {
     x64(e->a, X64_ADDRESS, RCX, address_of(e, node, input_of(node, BARRIER_CELLS), index));
@@ -87,6 +91,11 @@ static int32_t key_offset(size_t slot, size_t member) {
   return (int32_t)(offsetof(Shape, keys) + slot * sizeof(Key) + member);
 }
 
+// OTHER_SCRATCH holds twice the slot.
+static X64Operand key_member(Register shape, size_t member) {
+  return at_index(shape, OTHER_SCRATCH, 3, key_offset(0, member));
+}
+
 static void find_by_content(Emitter *e, Detour *detour) {
   const Node *node = detour->node;
   save_registers(e, node);
@@ -128,17 +137,14 @@ static void probe(Emitter *e, const Node *node, Detour *by_content) {
 
   Label next = {0};
   x64_bind(a, &next);
-  x64_sized(a, X64_LOAD, 4, slot,
-            at_index(shape, OTHER_SCRATCH, 3, key_offset(0, offsetof(Key, next))));
+  x64_sized(a, X64_LOAD, 4, slot, key_member(shape, offsetof(Key, next)));
   x64_land(a, first);
   x64_immediate(a, X64_SUBTRACT, 8, in_register(slot), 1);
   uint32_t is_absent = x64_skip(a, ON_SIGN);
   x64(a, X64_ADDRESS, OTHER_SCRATCH, at_index(slot, slot, 0, 0));
-  x64_sized(a, X64_COMPARE, 4, SCRATCH,
-            at_index(shape, OTHER_SCRATCH, 3, key_offset(0, offsetof(Key, check))));
+  x64_sized(a, X64_COMPARE, 4, SCRATCH, key_member(shape, offsetof(Key, check)));
   x64_jump(a, ON_NOT_EQUAL, &next);
-  x64(a, X64_COMPARE, register_of(e, string, SCRATCH),
-      at_index(shape, OTHER_SCRATCH, 3, key_offset(0, offsetof(Key, as))));
+  x64(a, X64_COMPARE, register_of(e, string, SCRATCH), key_member(shape, offsetof(Key, as)));
   x64_jump(a, ON_NOT_EQUAL, &by_content->start);
   x64_land(a, is_absent);
 }
@@ -166,6 +172,37 @@ static void find_slot(Emitter *e, const Node *node) {
     x64_load_immediate(a, result_of(node), node->offset);
   }
   x64_bind(a, &detour->resume);
+}
+
+// hash_in_shape(), and the chain of its bucket.
+static void find_key(Emitter *e, const Node *node) {
+  Assembler *a = e->a;
+  Located bits = input_of(node, 1), tag = input_of(node, 2);
+  Register slot = result_of(node), shape = (Register)input_of(node, 0).place;
+  x64(a, X64_LOAD_SIGNED, SCRATCH, FIELD(shape, Shape, bucket_bits));
+  load_into(e, slot, bits);
+  x64(a, X64_AND, slot, in_register(SCRATCH));
+  x64_load_immediate(a, OTHER_SCRATCH, (int64_t)KEY_HASH_MULTIPLIER);
+  x64(a, X64_MULTIPLY, slot, in_register(OTHER_SCRATCH));
+  x64_swap_bytes(a, slot);
+  apply_to(e, X64_ADD, slot, bits);
+  x64(a, X64_OR, slot, in_register(SCRATCH));
+  x64_sized(a, X64_LOAD, 4, slot, at_index(shape, slot, 2, 0));
+  uint32_t first = x64_skip(a, ALWAYS_TAKEN);
+
+  Label next = {0};
+  x64_bind(a, &next);
+  x64_sized(a, X64_LOAD, 4, slot, key_member(shape, offsetof(Key, next)));
+  x64_land(a, first);
+  x64_immediate(a, X64_SUBTRACT, 8, in_register(slot), 1);
+  uint32_t is_absent = x64_skip(a, ON_SIGN);
+  x64(a, X64_ADDRESS, OTHER_SCRATCH, at_index(slot, slot, 0, 0));
+  x64(a, X64_COMPARE, register_of(e, bits, SCRATCH), key_member(shape, offsetof(Key, as)));
+  x64_jump(a, ON_NOT_EQUAL, &next);
+  x64_sized(a, X64_COMPARE, 1, register_of(e, tag, SCRATCH),
+            key_member(shape, offsetof(Key, check)));
+  x64_jump(a, ON_NOT_EQUAL, &next);
+  x64_land(a, is_absent);
 }
 
 // ---- Lookup caches ----
@@ -277,6 +314,7 @@ void emit_object_node(Emitter *e, const Node *node) {
     case IR_ALLOCATE: return allocate(e, node);
     case IR_CHARGE: return charge(e, node);
     case IR_FIND_SLOT: return find_slot(e, node);
+    case IR_FIND_KEY: return find_key(e, node);
     case IR_LOOKUP: return look_up(e, node);
     case IR_NEXT: return skip_nils(e, node);
     case IR_MOVE_VALUES: return move_values(e, node);
