@@ -41,7 +41,7 @@ static Numeral parse_hexadecimal_integer(const char *at, const char *end, bool n
   uint64_t magnitude = 0;
   for (; at < end; at++) {
     char letter = (char)(*at | 0x20);
-    if (!is_digit(*at) && (letter < 'a' || letter > 'f')) return (Numeral){NUMERAL_INVALID};
+    if (!is_digit(*at) && (letter < 'a' || letter > 'f')) return (Numeral){.kind = NUMERAL_INVALID};
     magnitude = magnitude << 4 | (uint64_t)(is_digit(*at) ? *at - '0' : letter - 'a' + 10);
   }
   return integer_numeral(magnitude, negative);
@@ -67,7 +67,7 @@ static double decimal_to_float(uint64_t digits, int exponent) {
 // Decimal numerals of up to 19 digits and a modest exponent. NUMERAL_INVALID means only that this
 // is not one.
 static Numeral parse_short_decimal(const char *at, const char *end, bool negative) {
-  const Numeral undecided = {NUMERAL_INVALID};
+  const Numeral undecided = {.kind = NUMERAL_INVALID};
   while (at[0] == '0' && is_digit(at[1])) at++;
   const char *first = at;
   uint64_t digits = 0;
@@ -122,7 +122,7 @@ Numeral numeral_parse(const char *text, size_t length) {
   // This also refuses "inf" and "nan", which strtod would take.
   if (digits >= end ||
       (!is_digit(*digits) && *digits != '.' && *digits != locale_decimal_point())) {
-    return (Numeral){NUMERAL_INVALID};
+    return (Numeral){.kind = NUMERAL_INVALID};
   }
   bool is_hexadecimal = end - digits > 2 && digits[0] == '0' && (digits[1] | 0x20) == 'x';
   Numeral numeral = is_hexadecimal ? parse_hexadecimal_integer(digits + 2, end, negative)

@@ -1,7 +1,7 @@
 // The debug interface, and hooks that stop running code.
 #include <pthread.h>
 #include <signal.h>
-#include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "support/host.h"
@@ -77,11 +77,17 @@ static void a_signal_stops_an_endless_loop(void **state) {
                                       "local function f() return f() end f()",
                                       "for _ = 1, math.huge do end"};
   looping = *state;
-  signal(SIGVTALRM, ask_to_stop);
+  // ThreadSanitizer holds most other signals back until instrumented code runs.
+  signal(SIGPIPE, ask_to_stop);
+  timer_t timer;
+  timer_create(CLOCK_PROCESS_CPUTIME_ID,
+               &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGPIPE}, &timer);
   for (int i = 0; i < 4; i++) {
-    setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = LOOP_MICROSECONDS}, NULL);
+    timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = LOOP_MICROSECONDS * 1000L},
+                  NULL);
     assert_is_stopped(loops[i]);
   }
+  timer_delete(timer);
 }
 
 static void *ask_later(void *unused) {

@@ -7,8 +7,9 @@
 namespace {
 
 int throw_at_limit(lua_State *L) {
-  if (lua_tointeger(L, 1) == 500) throw std::runtime_error("from the callback");
-  return 0;
+  if (lua_tointeger(L, 1) < 500) return 0;
+  assert_int_equal(host_caller_is_compiled(L), host_is_eager());
+  throw std::runtime_error("from the callback");
 }
 
 void assert_throws(lua_State *L, const char *source) {

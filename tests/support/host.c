@@ -3,11 +3,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "model/thread.h"
+
+static uint64_t compiled_at_set_up;
+
 lua_State *host_open(void) {
   lua_State *L = luaL_newstate();
   luaL_openlibs(L);
   return L;
 }
+
+bool host_caller_is_compiled(lua_State *L) { return frame_link(L->base) & LINK_MACHINE; }
 
 bool host_is_eager(void) {
   const char *options = getenv("APOLUNE_OPTIONS");
@@ -22,11 +28,18 @@ uint64_t host_counter(const char *name) {
 
 int host_set_up(void **state) {
   *state = host_open();
+  compiled_at_set_up = host_counter("jit.compiled");
   return 0;
 }
 
 int host_tear_down(void **state) {
   lua_close(*state);
+  return 0;
+}
+
+int host_tear_down_hot(void **state) {
+  host_tear_down(state);
+  if (host_is_eager()) assert_true(host_counter("jit.compiled") > compiled_at_set_up);
   return 0;
 }
 

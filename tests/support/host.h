@@ -1,4 +1,4 @@
-// What tests need in order to act as a host. It all goes through the public API.
+// What tests need in order to act as a host.
 #pragma once
 
 #include <setjmp.h>
@@ -25,11 +25,15 @@ lua_State *host_open(void);
 // A test whose `*state` is such a state.
 #define HOST_TEST(name) cmocka_unit_test_setup_teardown(name, host_set_up, host_tear_down)
 
-// The same, for one that makes code hot.
-#define HOT_TEST HOST_TEST
+// The same, and with --jit=eager it fails unless the test had something compiled.
+#define HOT_TEST(name) cmocka_unit_test_setup_teardown(name, host_set_up, host_tear_down_hot)
 
 int host_set_up(void **state);
 int host_tear_down(void **state);
+int host_tear_down_hot(void **state);
+
+// For a C function: whether it returns to machine code.
+bool host_caller_is_compiled(lua_State *L);
 
 bool host_is_eager(void);
 uint64_t host_counter(const char *name);
