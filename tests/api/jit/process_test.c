@@ -190,6 +190,10 @@ typedef struct Scenario {
 
 static void passes_in_a_child(void **state) {
   const Scenario *scenario = *state;
+#ifdef __SANITIZE_THREAD__
+  // It cannot start a thread in the child of a process that has several.
+  if (scenario->body == both_sides_of_a_fork_go_on) skip();
+#endif
   assert_int_equal(host_in_child(scenario->body, scenario->data), 0);
 }
 
