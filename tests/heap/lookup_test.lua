@@ -9,10 +9,9 @@ local function class(base)
   return new
 end
 
+-- Each result goes to a C function, or machine code would look it up once or not at all.
 local function warm(object)
-  for _ = 2, WARM do
-    local _ = object.method
-  end
+  for _ = 2, WARM do table.pack(object.method) end
   return object.method
 end
 
