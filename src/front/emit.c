@@ -37,30 +37,43 @@ static uint32_t *find_constant_slot(const Generator *generator, Value value) {
   }
 }
 
+// A job keeps the bytecode of one function only, so for that one a Word can be its own slot.
+static bool is_own_slot(const Generator *generator, Value value) {
+  return value.tag == TAG_STRING && !generator->is_trial;
+}
+
 static void grow_constant_slots(Generator *generator) {
   uint32_t count = MAXIMUM(generator->constant_slot_count * 4, FIRST_CONSTANT_SLOT_COUNT);
   generator->constant_slots = ARENA_NEW(generator->arena, uint32_t, count);
   generator->constant_slot_count = count;
   for (int i = 0; i < generator->constants.count; i++) {
-    *find_constant_slot(generator, generator->constants.items[i]) = (uint32_t)i + 1;
+    Value value = generator->constants.items[i];
+    if (!is_own_slot(generator, value)) *find_constant_slot(generator, value) = (uint32_t)i + 1;
   }
 }
 
+static uint32_t *slot_for(Generator *generator, Value value) {
+  if (is_own_slot(generator, value)) return &word_of_value(value)->constant_slot;
+  if (generator->hashed_count >= generator->constant_slot_count / 2) grow_constant_slots(generator);
+  return find_constant_slot(generator, value);
+}
+
 static int constant_index(Generator *generator, Value value) {
-  int count = generator->constants.count;
-  if ((uint32_t)count >= generator->constant_slot_count / 2) grow_constant_slots(generator);
-  uint32_t *slot = find_constant_slot(generator, value);
+  uint32_t *slot = slot_for(generator, value);
   if (!*slot) {
-    if (count == CONSTANT_LIMIT) {
+    if (generator->constants.count == CONSTANT_LIMIT) {
       load_job_fail(generator->lexer->job, "too many constants (limit is %d)", CONSTANT_LIMIT);
     }
     VECTOR_PUSH(generator->arena, generator->constants, value);
-    *slot = (uint32_t)count + 1;
+    generator->hashed_count += !is_own_slot(generator, value);
+    *slot = (uint32_t)generator->constants.count;
   }
   return (int)*slot - 1;
 }
 
 int generator_constant_operand(Generator *generator, Value value) {
+  bool is_full = generator->constants.count > STANDARD_OPERAND_LIMIT;
+  if (is_full && !*slot_for(generator, value)) return NO_OPERAND;
   int index = constant_index(generator, value);
   return index <= STANDARD_OPERAND_LIMIT ? index : NO_OPERAND;
 }

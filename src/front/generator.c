@@ -42,11 +42,14 @@ static void make_returns_close(Generator *generator) {
   }
 }
 
-Generator *generator_create(Lexer *lexer, const FunctionTree *tree) {
+Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_trial) {
   Arena *arena = &lexer->job->arena;
   Generator *generator = arena_allocate(arena, sizeof *generator);
-  *generator =
-      (Generator){.lexer = lexer, .arena = arena, .tree = tree, .frame_size = SMALLEST_FRAME};
+  *generator = (Generator){.lexer = lexer,
+                           .arena = arena,
+                           .tree = tree,
+                           .is_trial = is_trial,
+                           .frame_size = SMALLEST_FRAME};
   generate_start(generator);
   return generator;
 }

@@ -10,7 +10,7 @@
 typedef struct Generator Generator;
 
 // For a function whose parameters have been parsed.
-Generator *generator_create(Lexer *lexer, const FunctionTree *tree);
+Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_trial);
 
 // Appends statements of the function's outermost block, whose gotos all have their labels. It uses
 // their trees up, and keeps nothing in the tree arena.
@@ -33,12 +33,14 @@ struct Generator {
   Lexer *lexer;
   Arena *arena;
   const FunctionTree *tree;
+  bool is_trial;
   VECTOR(Instruction) code;
   VECTOR(int32_t) lines;
   VECTOR(Value) constants;
   VECTOR(LocalRange) locals;
   uint32_t *constant_slots;  // a hash set of indices in `constants`, each plus one
   uint32_t constant_slot_count;
+  uint32_t hashed_count;
   int last_landing;  // the latest pc that a jump may lead to
   // Registers below `level` hold variables, and those from there to `top` temporaries.
   int level;

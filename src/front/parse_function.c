@@ -62,7 +62,9 @@ static void parse_parameters(Parser *parser) {
 }
 
 static Generator *generator_for(Parser *parser, Function *function) {
-  if (!function->generator) function->generator = generator_create(&parser->lexer, &function->tree);
+  if (!function->generator)
+    function->generator =
+        generator_create(&parser->lexer, &function->tree, function->outer != NULL);
   return function->generator;
 }
 

@@ -34,7 +34,8 @@ typedef struct Word {
   const char *bytes;  // not followed by a zero
   uint32_t length;
   uint32_t hash;
-  TokenKind kind;  // when written without quotes: a keyword, or TOKEN_NAME
+  TokenKind kind;          // when written without quotes: a keyword, or TOKEN_NAME
+  uint32_t constant_slot;  // see emit.c
   struct Variable *variable;
   struct Label *label;
   struct Goto *waiting_gotos;  // newest first
