@@ -190,9 +190,16 @@ static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
   s->graph->slot_extent = MAXIMUM(s->graph->slot_extent, r.scratch_end);
 }
 
-// The first object that a block no longer makes stays as a charge to the collector.
+static bool still_allocates(const Sinker *s, const Block *block) {
+  for (const Node *node = block->first; node; node = node->next) {
+    if (node->op == IR_ALLOCATE && !sunk(s, node)) return true;
+  }
+  return false;
+}
+
+// A block that made objects goes on driving the collector, if need be with a charge.
 static void rewrite_block(const Sinker *s, Block *block) {
-  bool is_charged = false;
+  bool is_charged = still_allocates(s, block);
   for (Node **link = &block->first, *node; (node = *link);) {
     Candidate *holder =
         node->op == IR_STORE || is_null_check(node) ? sunk(s, node->inputs[0]) : NULL;

@@ -136,6 +136,7 @@ static void finish_with_target(Builder *b, Operand found, bool may_be_nil) {
   Node *target = found.tag;
   TagSet types = b->fallback ? (TagSet)~0U : b->site.types;
   Test is_closure = test_word(b, target, IF_ABOVE_EQUAL, TARGET_FIRST_FUNCTION);
+  if (ir_is_symbol(target, SYMBOL_FUNCTION_ID)) path_assume(b, is_closure);
   Test is_builtin = test_word(b, target, IF_ABOVE_EQUAL, TARGET_FIRST_BUILTIN);
   Join others = {0};
   if (types & TAG_BIT(TAG_CLOSURE)) {
