@@ -16,7 +16,10 @@ static const Fact *find(const State *state, FactKey key, uint32_t hash) {
   for (int i = state->fact_count; i-- > 0;) {
     if (state->fact_hashes[i] != hash) continue;
     const Fact *fact = state->facts[i];
-    if (memcmp(&fact->key, &key, sizeof key) == 0) return fact;
+    if (fact->key.kind == key.kind && fact->key.detail == key.detail && fact->key.a == key.a &&
+        fact->key.b == key.b) {
+      return fact;
+    }
   }
   return NULL;
 }
