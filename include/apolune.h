@@ -66,6 +66,39 @@ LUA_API int apolune_finishload(lua_State *L, apolune_Load *load, const char **re
 /* Returns at once. */
 LUA_API void apolune_cancelload(apolune_Load *load);
 
+/* ---- Typed C functions ---- */
+
+/* One lua_newstate() with its coroutines, as a typed function sees it. */
+typedef struct apolune_Isolate apolune_Isolate;
+
+/* What a typed function is cast to. */
+typedef void (*apolune_Typed)(void);
+
+/* Pushes a Lua function that checks its arguments and calls a plain C function, which machine code
+ * does directly. `signature` is like "number(isolate, Point, integer)", and must match the
+ * function:
+ *
+ *   name       C type                 as a parameter            as the result
+ *   void                                                        no value
+ *   integer    lua_Integer            luaL_checkinteger()       an integer
+ *   number     lua_Number             luaL_checknumber()        a float
+ *   boolean    bool                   lua_toboolean()           a boolean
+ *   string     const char *           luaL_checkstring()        a copy, or nil for NULL
+ *   lstring    const char *, size_t   luaL_checklstring()
+ *   isolate    apolune_Isolate *      first; takes no argument
+ *   any other  void *                 luaL_checkudata(), with the metatable that has that name now
+ *
+ * There may be 7 parameters, which may make 6 C arguments that are not floats. A bad signature
+ * raises an error. The function must return, and may not use any lua_State of its isolate. */
+LUA_API void apolune_pushtyped(lua_State *L, apolune_Typed function, const char *signature);
+
+/* For a typed function that is running: once it returns, its result is ignored and a copy of
+ * `message` is raised, as by luaL_error(). */
+LUA_API void apolune_fail(apolune_Isolate *isolate, const char *message);
+
+/* What lua_getextraspace() gives for the main thread, where a host can keep its own pointer. */
+LUA_API void *apolune_extraspace(apolune_Isolate *isolate);
+
 #ifdef __cplusplus
 }
 #endif

@@ -5,6 +5,12 @@
 #include "vm/frames.h"
 #include "vm/tiering.h"
 
+// Machine code trusts those of a typed function.
+static int c_upvalues_shown(Value function) {
+  bool has_any = function.tag == TAG_C_CLOSURE && !function.as.c_closure->signature;
+  return has_any ? function.as.c_closure->upvalue_count : 0;
+}
+
 int lua_getstack(lua_State *L, int level, lua_Debug *record) {
   Frame frame;
   if (level < 0 || !frame_at_level(L, level, &frame)) return false;
@@ -31,7 +37,7 @@ static void describe_source(const FunctionInfo *info, lua_Debug *record) {
 }
 
 static void describe_signature(Value function, const FunctionInfo *info, lua_Debug *record) {
-  record->nups = function.tag == TAG_C_CLOSURE ? function.as.c_closure->upvalue_count : 0;
+  record->nups = c_upvalues_shown(function);
   if (info) record->nups = info->upvalue_count;
   record->nparams = info ? info->parameter_count : 0;
   record->isvararg = (char)(!info || info->is_vararg);
@@ -169,8 +175,7 @@ static Variable find_upvalue(Value function, int number) {
     const String *name = function.as.closure->info->upvalues[number - 1].name;
     return (Variable){name ? name->bytes : "(no name)", (*upvalue)->location};
   }
-  bool exists = function.tag == TAG_C_CLOSURE && number >= 1 &&
-                number <= function.as.c_closure->upvalue_count;
+  bool exists = number >= 1 && number <= c_upvalues_shown(function);
   return exists ? (Variable){"", &function.as.c_closure->upvalues[number - 1]}
                 : (Variable){NULL, NULL};
 }

@@ -70,6 +70,7 @@ enum {
   X(FILL_NIL,        IR_HAS_EFFECT, "(count): nil up to count `integer`, in the frame at `offset`") \
   X(HELPER,          IR_HAS_EFFECT, "(arguments): calls helper `integer`") \
   X(HELPER_TAG,      0,             "the tag of the Value from the helper just before") \
+  X(CALL_TYPED,      IR_HAS_EFFECT, "(arguments, address): calls a host's function, like a helper") \
   X(GUARD,           IR_HAS_EFFECT, "(a, b): exits unless the condition holds") \
   X(POLL,            IR_HAS_EFFECT, "exits for an interrupt, and may come back") \
   X(ENTER,           IR_HAS_EFFECT, "checks the stack and interrupts; the count of arguments") \

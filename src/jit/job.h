@@ -43,7 +43,7 @@ typedef struct JobSite {
       uint16_t transitions[FEEDBACK_SHAPE_COUNT];  // where a store leads; JOB_EMPTY_SHAPE: nowhere
     };
     // TARGET_FIRST_FUNCTION plus the index of a function that could be inlined, or else a
-    // built-in or a tag.
+    // built-in, a signature or a tag.
     Target targets[FEEDBACK_TARGET_COUNT];
     struct {
       uint8_t slot_count;

@@ -20,6 +20,8 @@
   X(BAD_OPERAND,   GIVES_UP, "an operand was out of the inlined range") \
   X(BOUNDS,        GIVES_UP, "a loop's range went beyond an array that it indexes") \
   X(BUILTIN,       GIVES_UP, "a built-in got arguments that its inlined form does not take") \
+  X(TYPED_ARGUMENT, GIVES_UP, "an argument of a typed C function was wrong, or needed converting") \
+  X(TYPED_CALL,    INNOCENT, "a typed C function reported an error, or its result needed memory") \
   X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
   X(TAIL_CALL,     INNOCENT, "a tail call went through __call") \
   X(INTERRUPT,     INNOCENT, "an interrupt was pending") \

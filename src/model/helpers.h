@@ -29,6 +29,7 @@
   X(STRING_CONCAT,    helper_concat,              WORD) \
   X(STRING_EQUAL,     helper_string_equal,        BYTE) \
   X(STRING_COMPARE,   helper_string_compare,      WORD) \
+  X(TYPED_STRING,     typed_call_string,          WORD) \
   X(EQUAL,            helper_equal,               BYTE) \
   X(OPEN_UPVALUE,     upvalue_open,               WORD) \
   X(CLOSE_UPVALUES,   upvalues_close,             NONE) \

@@ -3,7 +3,7 @@
 #include "model/runtime.h"
 
 _Static_assert((int)TAG_UNRESOLVED < (int)TARGET_FIRST_BUILTIN &&
-                   TARGET_FIRST_BUILTIN + BUILTIN_COUNT <= TARGET_FIRST_FUNCTION,
+                   TARGET_FIRST_BUILTIN + BUILTIN_COUNT <= TARGET_FIRST_TYPED,
                "tags, built-ins and functions share one range of numbers");
 
 Target target_of(Value value) {

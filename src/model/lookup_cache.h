@@ -5,18 +5,21 @@
 // by a shared shape can reach one.
 #pragma once
 
-#include "model/value.h"
+#include "model/signature.h"
 
 // What feedback and guards call a value, in 32 bits that mean the same in every isolate: a Lua
-// function's id, a built-in's id plus TARGET_FIRST_BUILTIN, and otherwise just the tag.
+// function's id, a built-in's id plus TARGET_FIRST_BUILTIN, and otherwise just the tag. Feedback
+// alone also has a typed C function's signature plus TARGET_FIRST_TYPED.
 typedef uint32_t Target;
 enum {
   TARGET_FIRST_BUILTIN = 16,
-  TARGET_FIRST_FUNCTION = 256,
+  TARGET_FIRST_TYPED = 256,
+  TARGET_FIRST_FUNCTION = 2 << SIGNATURE_BITS,
 };
 
 static inline Tag target_tag(Target target) {
   if (target >= TARGET_FIRST_FUNCTION) return TAG_CLOSURE;
+  if (target >= TARGET_FIRST_TYPED) return TAG_C_CLOSURE;
   return target >= TARGET_FIRST_BUILTIN ? TAG_C_FUNCTION : (Tag)target;
 }
 

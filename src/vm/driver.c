@@ -179,6 +179,7 @@ static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
 // ---- Entry points ----
 
 static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uint32_t site) {
+  assert(!L->isolate->is_in_typed_call);
   assert(!frame_is_lua(L->base));
   heap_touch_thread(L);
   hook_notice(L);
@@ -221,7 +222,10 @@ int driver_protected_call(lua_State *L, Value *function, int result_count, uint3
   return catcher.status;
 }
 
-void driver_resume(lua_State *coroutine) { run_catching(coroutine, STEP_RESUME, 0); }
+void driver_resume(lua_State *coroutine) {
+  assert(!coroutine->isolate->is_in_typed_call);
+  run_catching(coroutine, STEP_RESUME, 0);
+}
 
 int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *data) {
   Isolate *isolate = L->isolate;

@@ -5,7 +5,7 @@
 static bool target_covers(Target target, const Value *callee) {
   if (callee->tag == TAG_CLOSURE) return target == callee->as.closure->function_id;
   uint32_t builtin = target - TARGET_FIRST_BUILTIN;
-  if (builtin >= BUILTIN_COUNT) return target == callee->tag;
+  if (builtin >= BUILTIN_COUNT) return target == callee->tag || target == c_callee_target(callee);
   return runtime.builtins[builtin] == callee->as.c_function;
 }
 
@@ -14,7 +14,8 @@ void record_other_callee(Feedback *site, const Value *callee) {
   for (int i = 0; i < FEEDBACK_TARGET_COUNT; i++) {
     if (LOAD_RELAXED(site->targets[i]) == 0) {
       if (callee->tag == TAG_CLOSURE) function_registry_add(callee->as.closure->info);
-      COMPARE_EXCHANGE(site->targets[i], 0, target_of(*callee));
+      Target target = callee->tag == TAG_C_CLOSURE ? c_callee_target(callee) : target_of(*callee);
+      COMPARE_EXCHANGE(site->targets[i], 0, target);
     }
     if (target_covers(LOAD_RELAXED(site->targets[i]), callee)) return;
   }

@@ -44,12 +44,18 @@ static ALWAYS_INLINE void record_builtin_callee(Feedback *site, const Value *cal
   record_callee(site, callee, TARGET_FIRST_BUILTIN + builtin);
 }
 
+// For a C function that is not a built-in.
+static ALWAYS_INLINE Target c_callee_target(const Value *callee) {
+  Signature signature = callee->tag == TAG_C_CLOSURE ? callee->as.c_closure->signature : 0;
+  return signature ? TARGET_FIRST_TYPED + signature : callee->tag;
+}
+
 // A target that is only a tag covers every function with that tag, built-in or not.
 static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
   Target first = LOAD_RELAXED(site->targets[0]);
   uint32_t builtin = first - TARGET_FIRST_BUILTIN;
   if (builtin < BUILTIN_COUNT ? runtime.builtins[builtin] == callee->as.c_function
-                              : first == callee->tag) {
+                              : first == callee->tag || first == c_callee_target(callee)) {
     return;
   }
   if (UNLIKELY(!site_has_many_targets(site))) record_other_callee(site, callee);

@@ -12,7 +12,10 @@
 // ---- The stack ----
 
 // The caller has made room.
-static inline void vm_push(lua_State *L, Value value) { value_store(L->top++, value); }
+static inline void vm_push(lua_State *L, Value value) {
+  assert(!L->isolate->is_in_typed_call);
+  value_store(L->top++, value);
+}
 
 // Makes room for `count` slots above top. Never collects or throws; false past the limit or out of
 // memory.

@@ -164,8 +164,10 @@ Node *function_id_of(Builder *b, Node *closure) {
 typedef struct Plan {
   Context *contexts[FEEDBACK_TARGET_COUNT];
   Builtin builtins[FEEDBACK_TARGET_COUNT];
+  Signature signatures[FEEDBACK_TARGET_COUNT];
   int context_count;
   int builtin_count;
+  int signature_count;
   TagSet called_tags;  // of the targets that are not inlined
 } Plan;
 
@@ -174,6 +176,7 @@ static Plan plan_call(Builder *b, const Call *call) {
   for (int i = 0; i < b->site.count; i++) {
     Target target = b->site.targets[i];
     Builtin builtin = (Builtin)(target - TARGET_FIRST_BUILTIN);
+    Signature signature = target - TARGET_FIRST_TYPED;
     Context *context = NULL;
     if (target >= TARGET_FIRST_FUNCTION) {
       context = choose_to_inline(b, call, target - TARGET_FIRST_FUNCTION);
@@ -182,6 +185,8 @@ static Plan plan_call(Builder *b, const Call *call) {
       plan.contexts[plan.context_count++] = context;
     } else if (builtin < BUILTIN_COUNT && !is_iteration(b) && builtin_fits(b, builtin, call)) {
       plan.builtins[plan.builtin_count++] = builtin;
+    } else if (!is_iteration(b) && typed_call_fits(signature, call)) {
+      plan.signatures[plan.signature_count++] = signature;
     } else {
       plan.called_tags |= TAG_BIT(target_tag(target));
     }
@@ -198,7 +203,7 @@ static void guess_one_result(Builder *b, Call *call) {
   Call guessed = *call;
   guessed.argument_count = node_word(b, b->state->open_first - call->slot);
   Plan plan = plan_call(b, &guessed);
-  if (plan.context_count + plan.builtin_count == 0) return;
+  if (plan.context_count + plan.builtin_count + plan.signature_count == 0) return;
   require(b, test_word(b, b->state->open_count, IF_EQUAL, 1), EXIT_BAD_OPERAND);
   if (is_reachable(b)) b->state->open_count = node_word(b, 1);
   *call = guessed;
@@ -238,6 +243,24 @@ static void dispatch_c_functions(Builder *b, const Call *call, const Plan *plan)
   call_other(b, call);
 }
 
+static void dispatch_c_closures(Builder *b, const Call *call, const Plan *plan) {
+  Join *fallback = b->fallback;
+  Join called = {0};
+  if (fallback) b->fallback = &called;
+  for (int i = 0; i < plan->signature_count && is_reachable(b); i++) {
+    Join others = {0};
+    Node *signature = signature_of(b, node_as_word(b, callee_of(b, call).payload));
+    bool has_others = i + 1 < plan->signature_count || plan->called_tags & TAG_BIT(TAG_C_CLOSURE);
+    path_branch_if_seen(b, has_others, test_word(b, signature, IF_NOT_EQUAL, plan->signatures[i]),
+                        &others, EXIT_WRONG_TARGET);
+    if (is_reachable(b)) build_typed_call(b, plan->signatures[i], call);
+    path_resume(b, &others);
+  }
+  b->fallback = fallback;
+  path_resume(b, &called);
+  call_other(b, call);
+}
+
 // Only the interpreter makes a proper tail call through __call.
 static void leave_unless_function(Builder *b, Operand callee) {
   Join *fallback = b->fallback;
@@ -253,7 +276,8 @@ void dispatch_call(Builder *b, Call call) {
   if (b->frame->function->sites[b->frame->pc].flags & SEEN_GENERIC) call_callable(b, call);
   Plan plan = plan_call(b, &call);
   TagSet tags = plan.called_tags | (plan.context_count ? TAG_BIT(TAG_CLOSURE) : 0) |
-                (plan.builtin_count ? TAG_BIT(TAG_C_FUNCTION) : 0);
+                (plan.builtin_count ? TAG_BIT(TAG_C_FUNCTION) : 0) |
+                (plan.signature_count ? TAG_BIT(TAG_C_CLOSURE) : 0);
   Join others = {0};
   if (tags & TAG_BIT(TAG_CLOSURE)) {
     tags &= ~TAG_BIT(TAG_CLOSURE);
@@ -267,6 +291,13 @@ void dispatch_call(Builder *b, Call call) {
     path_branch_if_seen(b, tags, tag_is_not(b, callee_of(b, &call), TAG_C_FUNCTION), &others,
                         EXIT_WRONG_TARGET);
     dispatch_c_functions(b, &call, &plan);
+    if (!path_resume(b, &others)) return;
+  }
+  if (plan.signature_count) {
+    tags &= ~TAG_BIT(TAG_C_CLOSURE);
+    path_branch_if_seen(b, tags, tag_is_not(b, callee_of(b, &call), TAG_C_CLOSURE), &others,
+                        EXIT_WRONG_TARGET);
+    dispatch_c_closures(b, &call, &plan);
     if (!path_resume(b, &others)) return;
   }
   if (tags == TAG_BIT(TAG_C_CLOSURE)) {

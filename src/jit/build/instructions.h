@@ -193,3 +193,13 @@ Node *frame_origin_pointer(Builder *b);
 
 bool builtin_fits(Builder *b, Builtin builtin, const Call *call);
 void inline_builtin(Builder *b, Builtin builtin, const Call *call);
+
+// ---- typed_calls.c ----
+
+bool typed_call_fits(Signature signature, const Call *call);
+
+// Of a C closure; 0 unless it is a typed function.
+Node *signature_of(Builder *b, Node *closure);
+
+// The callee is known to have this signature.
+void build_typed_call(Builder *b, Signature signature, const Call *call);

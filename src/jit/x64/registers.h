@@ -58,6 +58,7 @@ static inline RegisterMask registers_lost_at(const Node *node, const Block *bloc
     case IR_MULTIPLY_HIGH ... IR_DIVIDE_UNSIGNED: return REGISTER_BIT(RAX) | REGISTER_BIT(RDX);
     case IR_SHIFT_LEFT ... IR_SHIFT_SIGNED:
       return ir_is_constant(node->inputs[1]) ? 0 : REGISTER_BIT(RCX);
+    case IR_CALL_TYPED: return VOLATILE_REGISTERS;
     case IR_HELPER: return block->is_cold ? 0 : VOLATILE_REGISTERS;
     default: return 0;
   }
@@ -66,8 +67,8 @@ static inline RegisterMask registers_lost_at(const Node *node, const Block *bloc
 // Where a node's result arises, if that is fixed; otherwise RSP.
 static inline Register natural_register(const Node *node) {
   if (node->op == IR_MULTIPLY_HIGH || node->op == IR_MODULO) return RDX;
-  bool is_returned =
-      node->op == IR_HELPER || node->op == IR_ENTER || ir_properties(node) & IR_RUNS_LUA;
+  bool is_returned = node->op == IR_HELPER || node->op == IR_CALL_TYPED || node->op == IR_ENTER ||
+                     ir_properties(node) & IR_RUNS_LUA;
   if (is_returned || node->op == IR_FLOOR_DIVIDE) return node->type == TYPE_FLOAT ? XMM0 : RAX;
   return RSP;
 }

@@ -35,14 +35,19 @@ void call_and_restore(Emitter *e, const Node *node, Helper helper) {
   x64_call_symbol(e->a, routine_symbol(has_floats ? ROUTINE_RESTORE_ALL : ROUTINE_RESTORE_WORDS));
 }
 
-static void helper(Emitter *e, const Node *node) {
-  Move moves[COUNT_OF(word_arguments)];
-  int words = 0, floats = 0, count = (int)node->input_count;
+static void place_arguments(const Node *node, int count, Move *moves) {
+  int words = 0, floats = 0;
   for (int i = 0; i < count; i++) {
     Register which =
         node->inputs[i]->type == TYPE_FLOAT ? (Register)(XMM0 + floats++) : word_arguments[words++];
     moves[i] = (Move){{NULL, (Place)which}, input_of(node, i)};
   }
+}
+
+static void helper(Emitter *e, const Node *node) {
+  Move moves[COUNT_OF(word_arguments)];
+  int count = (int)node->input_count;
+  place_arguments(node, count, moves);
   if (!e->block->is_cold) {
     emit_parallel_moves(e, moves, count);
     return take_result(e, node, call_helper(e, (Helper)node->integer));
@@ -51,6 +56,16 @@ static void helper(Emitter *e, const Node *node) {
   for (int i = 0; i < count; i++) load_saved(e, (Register)moves[i].to.place, moves[i].from);
   call_and_restore(e, node, (Helper)node->integer);
   take_result(e, node, node->type == TYPE_FLOAT ? FLOAT_SCRATCH : SCRATCH);
+}
+
+static void call_typed(Emitter *e, const Node *node) {
+  Move moves[SIGNATURE_WORD_LIMIT + SIGNATURE_PARAMETER_LIMIT + 1];
+  int count = (int)node->input_count - 1;
+  place_arguments(node, count, moves);
+  moves[count] = (Move){{NULL, RAX}, input_of(node, count)};
+  emit_parallel_moves(e, moves, count + 1);
+  x64_unary(e->a, X64_CALL, 8, in_register(RAX));
+  take_result(e, node, natural_register(node));
 }
 
 // ---- Entry ----
@@ -175,6 +190,7 @@ static void leave(Emitter *e, const Node *node) {
 void emit_transfer(Emitter *e, const Node *node) {
   switch (node->op) {
     case IR_HELPER: return helper(e, node);
+    case IR_CALL_TYPED: return call_typed(e, node);
     case IR_HELPER_TAG: return take_result(e, node, OTHER_SCRATCH);
     case IR_ENTER: return enter(e, node);
     case IR_SET_BASE: return load_into(e, FRAME_BASE, input_of(node, 0));

@@ -5,6 +5,7 @@
 #include "vm/interrupts.h"
 #include "vm/jit/reports.h"
 #include "vm/tiering.h"
+#include "vm/typed_calls.h"
 
 static uint64_t word_at(const MachineFrame *frame, const Code *code, Location location) {
   if (location < LOCATION_FIRST_CONSTANT) return frame->words[location];
@@ -70,6 +71,7 @@ int exit_take(const MachineFrame *frame, Code *code, const char *return_address,
     counter_increment(COUNTER_JIT_DEOPTS);
     report_exit(code, exit);
     if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT) tiering_note_failure(code, exit);
+    if (exit->reason == EXIT_TYPED_CALL) return typed_call_take_over(L);
   }
   L->isolate->next_thread = L;
   return STEP_INTERPRET;

@@ -5,6 +5,7 @@
 #include "model/arithmetic.h"
 #include "vm/jit/exit.h"
 #include "vm/operation.h"
+#include "vm/typed_calls.h"
 #include "vm/vm.h"
 
 // Programs loop until a finalizer runs, so code that makes no objects after all still makes some
