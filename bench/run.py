@@ -27,7 +27,7 @@ HERE = Path(__file__).resolve().parent
 STARTS_PER_ROUND = 100
 ALL_CORES = frozenset(os.sched_getaffinity(0))
 TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
-COSTS = ["start", "gc_pause", "embed"]
+COSTS = ["start", "gc_pause", "embed", "typed"]
 COLLECTOR_MODES = ["incremental", "generational"]
 EMBED_MODES = ["empty", "loaded", "requests", "calls"]
 
@@ -104,10 +104,21 @@ def measure_embedding(build: Path, mode: str, engine: Engine) -> Figures:
     return read_figures(engine.run([str(build / f"embed-{engine.package}"), mode]))
 
 
-def build_embed(build: Path, package: str) -> None:
-    flags = subprocess.check_output(["pkg-config", "--cflags", "--libs", package], text=True)
-    target = build / f"embed-{package}"
-    subprocess.check_call(["cc", "-O2", HERE / "embed.c", "-o", target, *flags.split()])
+def measure_typed(build: Path, engine: Engine) -> Figures:
+    is_ours = "APOLUNE_OPTIONS" in engine.environment
+    package = "apolune" if is_ours else engine.package
+    return read_figures(engine.run([str(build / f"typed-{package}")]))
+
+
+def build_host(build: Path, name: str, package: str) -> None:
+    if package == "apolune":
+        library = [f"-L{build}", f"-Wl,-rpath,{build}", "-lapolune"]
+        flags = ["-DTYPED", f"-I{HERE.parent / 'include'}", *library]
+    else:
+        command = ["pkg-config", "--cflags", "--libs", package]
+        flags = subprocess.check_output(command, text=True).split()
+    target = build / f"{name}-{package}"
+    subprocess.check_call(["cc", "-O2", HERE / f"{name}.c", "-o", target, *flags])
 
 
 def interleave(
@@ -153,10 +164,14 @@ def compare_costs(
             yield from compare_figures(mode, partial(measure_pause, mode), engines, rounds)
     if "embed" in wanted:
         for package in {engine.package for engine in engines}:
-            build_embed(build, package)
+            build_host(build, "embed", package)
         for mode in EMBED_MODES:
             measure = partial(measure_embedding, build, mode)
             yield from compare_figures(f"embed {mode}", measure, engines, rounds)
+    if "typed" in wanted:
+        for package in {"apolune", *(engine.package for engine in engines)}:
+            build_host(build, "typed", package)
+        yield from compare_figures("typed call", partial(measure_typed, build), engines, rounds)
 
 
 def tabulate(title: str, engines: list[Engine], rows: Iterable[Row]) -> Table:

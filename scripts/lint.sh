@@ -6,7 +6,7 @@ status=0
 # check REGEX COMMAND...: runs the command on the project's files whose paths match.
 check() {
   echo "-- ${*:2}"
-  find .ci bench include scripts src tests -type f -regextype posix-extended -regex "$1" -print0 |
+  find .ci bench examples include scripts src tests -type f -regextype posix-extended -regex "$1" -print0 |
     sort -z | xargs -0 "${@:2}" || status=1
 }
 
