@@ -25,6 +25,8 @@ static const OptionInfo option_table[] = {
    "compile hot code, nothing, or all that has run once"},
   {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
    "print every counter to standard error at exit"},
+  {"--profile", FORM_FLAG,  offsetof(Options, profile), "",
+   "sample Lua stacks; at exit, print the top list and write apolune-PID.folded"},
   {"--perf-map", FORM_FLAG, offsetof(Options, perf_map), "",
    "name machine code for perf, in /tmp/perf-PID.map"},
   {"--dump",   FORM_SET,    offsetof(Options, dump),   "bytecode,ir,code,exits",

@@ -18,6 +18,7 @@ typedef struct Options {
   unsigned dump;    // DUMP_ bits; dumps go to standard error
   bool stats;
   bool perf_map;
+  bool profile;
 } Options;
 
 typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE } OptionStatus;

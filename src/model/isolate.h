@@ -16,6 +16,7 @@ enum {
   INTERRUPT_FINALIZE = 1 << 1,  // finalizers are queued
   INTERRUPT_HOOK = 1 << 2,      // some thread's hook has changed
   INTERRUPT_REVIEW = 1 << 3,    // a full collection has ended; see vm/review.h
+  INTERRUPT_SAMPLE = 1 << 4,    // --profile wants to see the stack
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.
@@ -62,6 +63,7 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(TYPED_ERROR,         String *,           typed_error)    /* thrown before any collection */ \
   X(TYPED_TEXT,          const char *,       typed_text)     /* see vm/typed_calls.h */ \
   X(IS_IN_TYPED_CALL,    bool,               is_in_typed_call) /* for assertions */ \
+  X(SAMPLED,             struct Sampled *,   sampled)        /* the profiler's record of it */ \
   X(PANIC,               lua_CFunction,      panic) \
   X(WARN,                lua_WarnFunction,   warn) \
   X(WARN_DATA,           void *,             warn_data)

@@ -26,6 +26,7 @@ static void unlock_all(void) {
 static void continue_in_child(void) {
   unlock_all();
   if (runtime.forget_compile_thread) runtime.forget_compile_thread();
+  if (runtime.restart_sampler) runtime.restart_sampler();
 }
 
 // The part of starting that cannot fail, and must not be repeated.

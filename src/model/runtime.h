@@ -11,6 +11,7 @@
 // In the order in which they may nest. All are taken around fork(), so the child finds them free.
 typedef enum {
   LOCK_START,
+  LOCK_PROFILE,
   LOCK_COMPILE_QUEUE,
   LOCK_MACHINE,
   LOCK_LOADS,
@@ -65,6 +66,8 @@ typedef struct Runtime {
   struct Machine *machine;
   struct CompileQueue *compile_queue;
   void (*forget_compile_thread)(void);  // for the child of a fork(), once there is a queue
+  struct Sampler *sampler;
+  void (*restart_sampler)(void);  // likewise
 
   const struct Characters *characters;
   size_t constant_pattern_bytes;

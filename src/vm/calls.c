@@ -5,6 +5,7 @@
 #include "vm/closing.h"
 #include "vm/errors.h"
 #include "vm/hooks.h"
+#include "vm/profile/sampler.h"
 #include "vm/review.h"
 #include "vm/tiering.h"
 #include "vm/type_errors.h"
@@ -112,6 +113,7 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
   if (UNLIKELY(!bytecode)) bytecode = compile_for_call(L, info);
   L->pc = 0;
   if (UNLIKELY(LOAD_RELAXED(isolate->interrupts))) {
+    sampler_poll(L, SAMPLE_CALLER);
     vm_handle_interrupts(L);
     isolate->next_thread = L;
     // Machine code would come straight back for one that is still pending.

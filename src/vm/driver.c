@@ -6,6 +6,7 @@
 #include "vm/errors.h"
 #include "vm/hooks.h"
 #include "vm/interpreter.h"
+#include "vm/profile/sampler.h"
 #include "vm/tiering.h"
 
 // ---- Following a link back ----
@@ -181,6 +182,8 @@ static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
 static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uint32_t site) {
   assert(!L->isolate->is_in_typed_call);
   assert(!frame_is_lua(L->base));
+  // The time until now is not the callee's.
+  sampler_poll(L, SAMPLE_INNERMOST);
   heap_touch_thread(L);
   hook_notice(L);
   Value *base = function + 1;
@@ -224,6 +227,8 @@ int driver_protected_call(lua_State *L, Value *function, int result_count, uint3
 
 void driver_resume(lua_State *coroutine) {
   assert(!coroutine->isolate->is_in_typed_call);
+  lua_State *resumer = coroutine->resumer;
+  sampler_poll(resumer ? resumer : coroutine->isolate->main_thread, SAMPLE_INNERMOST);
   run_catching(coroutine, STEP_RESUME, 0);
 }
 

@@ -5,6 +5,7 @@
 #include "vm/errors.h"
 #include "vm/frames.h"
 #include "vm/hooks.h"
+#include "vm/profile/sampler.h"
 #include "vm/review.h"
 
 static void warn_of_failure(const Isolate *isolate, Value error) {
@@ -73,5 +74,6 @@ void vm_handle_interrupts(lua_State *L) {
   Isolate *isolate = L->isolate;
   if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
   interrupts_collect(L);
+  sampler_poll(L, SAMPLE_INNERMOST);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
 }

@@ -5,6 +5,7 @@
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/interrupts.h"
+#include "vm/profile/sampler.h"
 #include "vm/tiering.h"
 
 static lua_State *try_new_thread(Isolate *isolate) {
@@ -28,7 +29,7 @@ static bool populate(Isolate *isolate) {
 lua_State *state_open(lua_Alloc allocate, void *data) {
   Isolate *isolate = runtime_start() ? heap_open(allocate, data) : NULL;
   if (!isolate) return NULL;
-  if (!populate(isolate)) {
+  if (!populate(isolate) || !sampler_add_isolate(isolate)) {
     heap_close(isolate);
     return NULL;
   }
@@ -45,6 +46,7 @@ void state_close(Isolate *isolate) {
   // A finalizer may be what is closing the state.
   isolate->is_finalizing = false;
   finalizers_run(L);
+  sampler_remove_isolate(isolate);
   heap_close(isolate);
   cache_note_isolate_closed();
 }

@@ -4,6 +4,7 @@
 #include "vm/allocation.h"
 #include "vm/interrupts.h"
 #include "vm/jit/reports.h"
+#include "vm/profile/sampler.h"
 #include "vm/tiering.h"
 #include "vm/typed_calls.h"
 
@@ -52,11 +53,14 @@ static void remake_objects(const MachineFrame *frame, const Code *code, const Ex
   L->top = top;
 }
 
-// Whether the collector was all that was wanted, and has left what the code knows true.
-static bool collect_in_passing(lua_State *L) {
+// Whether the collector and the profiler were all that was wanted, and have left what the code
+// knows true. The profiler may ask again at any moment, and can wait for the next poll.
+static bool serve_in_passing(lua_State *L) {
   const uint32_t *interrupts = &L->isolate->interrupts;
-  if (LOAD_RELAXED(*interrupts) & ~(uint32_t)(INTERRUPT_COLLECT | INTERRUPT_REVIEW)) return false;
-  return !interrupts_collect(L) && !LOAD_RELAXED(*interrupts);
+  const uint32_t served = INTERRUPT_COLLECT | INTERRUPT_REVIEW | INTERRUPT_SAMPLE;
+  bool goes_on = !(LOAD_RELAXED(*interrupts) & ~served) && !interrupts_collect(L);
+  sampler_poll(L, SAMPLE_COMPILED);
+  return goes_on && !(LOAD_RELAXED(*interrupts) & ~(uint32_t)INTERRUPT_SAMPLE);
 }
 
 int exit_take(const MachineFrame *frame, Code *code, const char *return_address, Value *base) {
@@ -66,7 +70,7 @@ int exit_take(const MachineFrame *frame, Code *code, const char *return_address,
   restore_stack(frame, code, exit, base);
   if (exit->step_count) remake_objects(frame, code, exit, base);
   if (exit->reason == EXIT_INTERRUPT) {
-    if (collect_in_passing(L)) return 0;
+    if (serve_in_passing(L)) return 0;
   } else {
     counter_increment(COUNTER_JIT_DEOPTS);
     report_exit(code, exit);

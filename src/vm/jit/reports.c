@@ -4,34 +4,13 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "front/compile.h"
 #include "jit/output.h"
 #include "model/code_space.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
+#include "vm/labels.h"
 
-enum { NAME_BYTES = LUA_IDSIZE + 48, BYTES_PER_ROW = 32 };
-
-typedef struct Name {
-  char text[NAME_BYTES];
-} Name;
-
-// "file:line". The line is that of instruction `pc`, or where the function starts if it is
-// negative.
-static Name position_in(const FunctionInfo *info, int32_t pc) {
-  Name name;
-  char source[LUA_IDSIZE] = "?";
-  const String *chunk_name = info->script->chunk_name;
-  if (chunk_name) chunk_short_name(chunk_name->bytes, chunk_name->length, source);
-  const int32_t *lines = LOAD_ACQUIRE(info->bytecode)->lines;
-  snprintf(name.text, sizeof name.text, "%s:%d", source,
-           pc >= 0 && lines ? lines[pc] : info->first_line);
-  // A chunk's name is the program's text, and must not start a line of its own.
-  for (char *at = name.text; *at; at++) {
-    if ((unsigned char)*at < ' ') *at = '?';
-  }
-  return name;
-}
+enum { BYTES_PER_ROW = 32 };
 
 static const char *kind_of(int32_t loop_pc) {
   return loop_pc == CODE_WHOLE_FUNCTION ? "function" : "loop";
@@ -39,7 +18,7 @@ static const char *kind_of(int32_t loop_pc) {
 
 FILE *report_ir(const FunctionInfo *info, int32_t loop_pc) {
   if (!(runtime.options.dump & DUMP_IR)) return NULL;
-  fprintf(stderr, "IR of %s %s\n", kind_of(loop_pc), position_in(info, loop_pc).text);
+  fprintf(stderr, "IR of %s %s\n", kind_of(loop_pc), label_of_position(info, loop_pc).text);
   return stderr;
 }
 
@@ -66,7 +45,7 @@ void report_routines(void) {
 
 void report_code(const Code *code) {
   if (!runtime.options.perf_map && !(runtime.options.dump & DUMP_CODE)) return;
-  Name name = position_in(code->info, code->loop_pc);
+  Label name = label_of_position(code->info, code->loop_pc);
   add_to_perf_map(code->offset, code->size_bytes, kind_of(code->loop_pc), name.text);
   if (!(runtime.options.dump & DUMP_CODE)) return;
   const uint8_t *bytes = (const uint8_t *)code_space_start() + code->offset;
@@ -83,9 +62,9 @@ void report_code(const Code *code) {
 void report_exit(const Code *code, const Exit *exit) {
   if (!(runtime.options.dump & DUMP_EXITS)) return;
   FunctionInfo *inlined = function_registry_retain(exit_guard_function(code, exit));
-  Name guard = position_in(inlined ? inlined : code->info, (int32_t)exit->guard_pc);
+  Label guard = label_of_position(inlined ? inlined : code->info, (int32_t)exit->guard_pc);
   fprintf(stderr, "exit at %s, instruction %u: %s (in %s %s)\n", guard.text, exit->guard_pc,
           exit_reason_description(exit->reason), kind_of(code->loop_pc),
-          position_in(code->info, code->loop_pc).text);
+          label_of_position(code->info, code->loop_pc).text);
   if (inlined) owner_release(&inlined->script->owner);
 }

@@ -1,0 +1,16 @@
+// Names for reports that go line by line. A program chooses its own names, so a label keeps only
+// printable ASCII, less the semicolon that separates the frames of a folded stack.
+#pragma once
+
+#include "model/script.h"
+
+typedef struct Label {
+  char text[LUA_IDSIZE + 16];
+} Label;
+
+// It may be cut short.
+Label label_of_text(const char *text);
+
+// "file:line". The line is that of instruction `pc`, or where the function starts if it is
+// negative.
+Label label_of_position(const FunctionInfo *info, int32_t pc);

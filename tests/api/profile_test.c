@@ -1,0 +1,135 @@
+// --profile in a host. Each test is a process, since options are read once and the report comes at
+// exit.
+#include <ftw.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "model/runtime.h"
+#include "support/host.h"
+
+static const char define_spin[] =
+    "function spin() "
+    "  local stop = os.clock() + 0.1 "
+    "  repeat for _ = 1, 1e5 do end until os.clock() > stop "
+    "end "
+    "function first() spin() end function second() spin() end";
+
+static lua_State *open_spinning(void) {
+  lua_State *L = host_open();
+  if (!host_try(L, define_spin)) exit(1);
+  return L;
+}
+
+// The samples in the lines of a process's file that contain `text`.
+static long ticks_of(pid_t process, const char *text) {
+  char line[512];
+  snprintf(line, sizeof line, "apolune-%d.folded", (int)process);
+  FILE *file = fopen(line, "r");
+  long ticks = 0;
+  while (file && fgets(line, sizeof line, file)) {
+    if (strstr(line, text)) ticks += strtol(strrchr(line, ' '), NULL, 10);
+  }
+  if (file) fclose(file);
+  return ticks;
+}
+
+static pid_t wait_for(pid_t child) {
+  int status;
+  if (waitpid(child, &status, 0) != child || status != 0) abort();
+  return child;
+}
+
+static pid_t profile_of(void (*body)(void)) {
+  fflush(NULL);
+  pid_t child = fork();
+  if (child) return wait_for(child);
+  options_apply_environment(&runtime.options);
+  runtime.options.profile = runtime.options_are_set = true;
+  body();
+  exit(0);
+}
+
+static void *run_own_state(void *source) {
+  lua_State *L = open_spinning();
+  if (!host_try(L, source)) exit(1);
+  lua_close(L);
+  return NULL;
+}
+
+static void run_two_threads(void) {
+  pthread_t other;
+  pthread_create(&other, NULL, run_own_state, "first()");
+  run_own_state("second()");
+  pthread_join(other, NULL);
+}
+
+static void every_isolate_is_sampled(void **state) {
+  (void)state;
+  pid_t process = profile_of(run_two_threads);
+  assert_true(ticks_of(process, ";first ") > 0);
+  assert_true(ticks_of(process, ";second ") > 0);
+}
+
+enum { IDLE_TICKS = 400 };
+
+static void idle_between_entries(void) {
+  lua_State *L = open_spinning(), *coroutine = lua_newthread(L);
+  int count;
+  luaL_loadstring(coroutine, "repeat for _ = 1, 3 do end until coroutine.yield()");
+  lua_resume(coroutine, NULL, 0, &count);
+  usleep(IDLE_TICKS * 1000);
+  lua_resume(coroutine, NULL, 0, &count);
+  lua_getglobal(L, "os");
+  lua_getfield(L, -1, "time");
+  usleep(IDLE_TICKS * 1000);
+  lua_call(L, 0, 0);
+  if (!host_try(L, "first()")) exit(1);
+  lua_close(L);
+}
+
+static void the_time_of_an_idle_state_is_dropped(void **state) {
+  (void)state;
+  pid_t process = profile_of(idle_between_entries);
+  long spinning = ticks_of(process, ";first ");
+  assert_true(spinning > 0);
+  assert_in_range(ticks_of(process, "") - spinning, 0, IDLE_TICKS / 4);
+}
+
+static void fork_between_calls(void) {
+  lua_State *L = open_spinning();
+  if (!host_try(L, "first()")) exit(1);
+  pid_t child = fork();
+  if (child == 0) exit(!host_try(L, "second()"));
+  wait_for(child);
+  if (ticks_of(child, ";first ") != 0 || ticks_of(child, ";second ") == 0) exit(1);
+  lua_close(L);
+}
+
+static void a_forked_child_has_its_own_profile(void **state) {
+  (void)state;
+#ifdef __SANITIZE_THREAD__
+  skip();  // ThreadSanitizer cannot start a thread in the child of a process that has several
+#endif
+  pid_t process = profile_of(fork_between_calls);
+  assert_true(ticks_of(process, ";first ") > 0);
+  assert_int_equal(ticks_of(process, ";second "), 0);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+  (void)status, (void)kind, (void)walk;
+  return remove(path);
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(every_isolate_is_sampled),
+      cmocka_unit_test(the_time_of_an_idle_state_is_dropped),
+      cmocka_unit_test(a_forked_child_has_its_own_profile),
+  };
+  char folder[] = "/tmp/apolune-profile-XXXXXX";
+  if (!mkdtemp(folder) || chdir(folder) != 0) return 1;
+  int failure_count = cmocka_run_group_tests(tests, NULL, NULL);
+  nftw(folder, remove_entry, 1, FTW_DEPTH | FTW_PHYS);
+  return failure_count;
+}

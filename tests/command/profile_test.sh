@@ -1,0 +1,95 @@
+#!/bin/bash
+# --profile, --perf-map and --dump=exits.
+source ../support/shell.sh
+
+# profile ARGUMENT...: leaves the top list and the counters in `top`, and the stacks in `folded`.
+profile() {
+  "$APOLUNE" --profile --stats "$@" 2>top || fail "$(cat top)"
+  mv "$(sed -n 's/^profile: .* stacks in //p' top)" folded
+  if grep -vE '^[ -~]+ [0-9]+$' folded; then fail "not a folded stack"; fi
+  (($(ticks .) == $(awk '/^profile:/ { print $2 }' top))) || fail "the totals differ"
+}
+ticks() { awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { print sum + 0 }' folded; }
+dominates() { (($(ticks "$1") * 2 > $(ticks .))) || fail "'$1' is not most of: $(cat folded)"; }
+first_row() { grep -A1 'self  compiled' top | tail -1 | tr -d %; }
+
+cat >hot.lua <<'LUA'
+local function inner(n)
+  local sum = 0
+  for i = 1, n do sum = sum + i % 7 end
+  return sum
+end
+local function outer() return inner(200000) + 1 end
+local function run(stop)
+  repeat outer() until os.clock() > stop
+end
+run(os.clock() + 0.3)
+LUA
+
+modes=(off)
+((!APOLUNE_HAS_JIT)) || modes+=(on eager)
+for mode in "${modes[@]}"; do
+  profile --jit="$mode" hot.lua
+  dominates ';main chunk hot.lua:0;run hot.lua:7;outer hot.lua:6;inner hot.lua:1 [0-9]'
+  read -r self compiled total name < <(first_row)
+  [[ $name == "inner hot.lua:1" ]] || fail "$(cat top)"
+  ((${self%.*} >= 50 && ${total%.*} >= ${self%.*})) || fail "$(cat top)"
+  [[ $mode != off || $compiled == 0.0 ]] || fail "$(cat top)"
+  [[ $mode != eager ]] || ((${compiled%.*} >= 50)) || fail "$(cat top)"
+done
+
+if ((APOLUNE_HAS_JIT)); then
+  # Those frames were inlined, and a sample costs machine code nothing but its time.
+  sampled=$(counter jit.deopts top)
+  "$APOLUNE" --jit=eager --stats --dump=ir hot.lua 2>plain
+  prints "$sampled" counter jit.deopts plain
+  mentions "POLL  ; INTERRUPT at 2:" cat plain
+fi
+
+spin='function spin() local stop = os.clock() + 0.2 repeat for _ = 1, 1e5 do end until os.clock() > stop end'
+
+profile -e "$spin" -e 'local resume = coroutine.wrap(function() pcall(spin) end) resume()'
+dominates 'main chunk [^;]*;resume .C.;[^;]*;pcall .C.;[^;]*$'
+
+profile -e 'os.execute("sleep 0.2")'
+dominates ';execute .C. [0-9]'
+
+# A recursive function counts once in each sample, and a deep stack keeps its innermost frames.
+profile -e "$spin" -e 'local function down(n) if n > 0 then down(n - 1) else spin() end end down(999)'
+dominates '^down .*;spin '
+read -r _ _ total _ < <(grep ' down ' top | tr -d %)
+((${total%.*} >= 50 && ${total%.*} <= 100)) || fail "$(cat top)"
+
+profile -e "$spin" -e 'load([[local t = {["a;b\nc 1"] = spin} t["a;b\nc 1"]()]], "=x;y\r\n\u{2028}z")()'
+dominates ';main chunk x[?]y[?][?][?][?][?]z:0;a[?]b[?]c 1 '
+
+APOLUNE_OPTIONS=--profile mentions "stacks in" "$APOLUNE" -e "$spin spin() os.exit(true)"
+rm apolune-*.folded
+mkdir gone
+(cd gone && mentions "cannot write" "$APOLUNE" --profile -e "$spin os.remove('../gone') spin()")
+
+# Without the option there is no thread, no file and no word.
+threads='for line in io.lines("/proc/self/status") do io.write(line:match("^Threads:%s*(%d+)") or "") end'
+(($("$APOLUNE" --jit=off -e "$threads") < $("$APOLUNE" --jit=off --profile -e "$threads" 2>/dev/null))) ||
+  fail "the sampler's thread does not depend on the option"
+rm -f apolune-*.folded
+[[ -z $("$APOLUNE" hot.lua 2>&1) && -z $(find . -name '*.folded') ]] || fail "profiled unasked"
+
+((APOLUNE_HAS_JIT)) || exit 0
+
+cat >changes.lua <<'LUA'
+local function double(x)
+  return x * 2
+end
+for i = 1, 100 do double(i) end
+double(0.5)
+LUA
+mentions "exit at changes.lua:2, instruction 0: a value had an unseen type (in function changes.lua:1)" \
+  "$APOLUNE" --jit=eager --dump=exits changes.lua
+
+"$APOLUNE" --jit=eager --perf-map changes.lua &
+wait $!
+mv "/tmp/perf-$!.map" map
+if grep -vE '^[0-9a-f]+ [0-9a-f]+ (routine|function|loop) ' map; then fail "not a line for perf"; fi
+mentions " function changes.lua:1" cat map
+mentions " loop changes.lua:4" cat map
