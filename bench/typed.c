@@ -64,6 +64,9 @@ int main(void) {
   measure(L, "userdata_ns",
           "local f, c, last = bump, counter for _ = 1, N do last = f(c, 2) end "
           "assert(last == N * 2)");
+  measure(L, "method_ns",
+          "local c, last = counter getmetatable(c).__index = {bump = bump} "
+          "for _ = 1, N do last = c:bump(-2) end assert(last == 0)");
   lua_close(L);
   return 0;
 }

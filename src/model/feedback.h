@@ -43,7 +43,8 @@ enum {
   SEEN_STRING = 1 << 8,      // a read from a string, through tables alone
   SEEN_DICTIONARY = 1 << 9,  // a constant name, in a dictionary
   SEEN_MANY_SHAPES = 1 << 10,
-  SEEN_GUARDED = 1 << 11,  // a store to a table with TABLE_IS_GUARDED
+  SEEN_GUARDED = 1 << 11,   // a store to a table with TABLE_IS_GUARDED
+  SEEN_USERDATA = 1 << 11,  // a read from a full userdata that found a value, through tables alone
 };
 
 // CALL, TAIL_CALL and ITERATE_CALL. A callee reached through __call is SEEN_GENERIC.

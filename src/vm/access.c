@@ -37,6 +37,7 @@ bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiv
     if (tag_is_function(metatable_get(metatable, EVENT_INDEX).tag)) return false;
   }
   Value found = type_lookup(isolate, metatable, value_load(key));
+  if (receiver->tag == TAG_USERDATA && found.tag != TAG_NIL) flag = SEEN_USERDATA;
   return found.tag != TAG_UNRESOLVED && access_deliver(site, flag, found, to);
 }
 

@@ -119,6 +119,24 @@ static void a_steady_loop_never_leaves_machine_code(void **state) {
   assert_stack(*state, "25005000.0");
 }
 
+static void a_method_of_a_userdata_follows_its_metatable(void **state) {
+  assert_runs(*state,
+              "local methods = {bump = bump} getmetatable(counter).__index = methods "
+              "function loop(c, n) local r for i = 1, n do r = c:bump(1) end return r end "
+              "for _ = 1, 200 do loop(padded, 20) end");
+  uint64_t deopts = host_counter("jit.deopts");
+  run_directly(*state, "return loop(counter, 5000)", 5000);
+  assert_int_equal(host_counter("jit.deopts"), deopts);
+  assert_runs(*state,
+              "local meta = getmetatable(counter) "
+              "local function try(c) return select(2, pcall(loop, c, 3)) end "
+              "meta.__index.bump = function() return 'replaced' end local a = try(counter) "
+              "meta.__index = function() return type end local b = try(counter) "
+              "meta.__index = nil local c = try(counter):match('index') "
+              "return a, b, c, try(debug.setmetatable(padded, nil)):match('index')");
+  assert_stack(*state, "5000 replaced userdata index index");
+}
+
 static void one_site_calls_many_kinds_of_function(void **state) {
   run_directly(*state,
                "local all, s = {add, subtract, twice, coroutine.wrap(function() "
@@ -360,6 +378,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       TYPED_TEST(each_type_is_passed_and_returned),
       TYPED_TEST(a_steady_loop_never_leaves_machine_code),
+      TYPED_TEST(a_method_of_a_userdata_follows_its_metatable),
       TYPED_TEST(one_site_calls_many_kinds_of_function),
       TYPED_TEST(arguments_are_converted_as_the_auxiliary_library_does),
       TYPED_TEST(wrong_arguments_are_the_usual_errors),

@@ -48,6 +48,7 @@ static void flags_and_types_describe_what_ran(void **state) {
        INTEGER},
       {OP_GET_FIELD, "return a.x", "f(setmetatable({}, {__index = type}))", SEEN_GENERIC, STRING},
       {OP_GET_FIELD, "return a.x", "f({[true] = 0, x = 1})", SEEN_DICTIONARY | SEEN_OWN, INTEGER},
+      {OP_GET_METHOD, "a:flush()", "f(io.stdout)", SEEN_USERDATA, TAG_BIT(TAG_C_FUNCTION)},
       {OP_GET_METHOD, "a:len()", "f('')", SEEN_STRING, TAG_BIT(TAG_C_FUNCTION)},
       {OP_SET_TABLE, "a[b] = 1", "f({}, 1)", SEEN_APPEND | SEEN_NO_VALUE, 0},
       {OP_SET_TABLE, "a[b] = 1", "f({0}, 1)", SEEN_ARRAY | SEEN_OWN, 0},

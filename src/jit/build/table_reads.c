@@ -161,7 +161,8 @@ static void finish_with_target(Builder *b, Operand found, bool may_be_nil) {
   finish(b, found);
 }
 
-// Indexing a string finds nil only if its metatable has an __index, which the cache does not tell.
+// Indexing a string or a userdata finds nil only if its metatable has an __index, which the cache
+// does not tell.
 void read_inherited(Builder *b, Node *metatable, Operand key, bool may_be_nil) {
   if (!is_reachable(b)) return;
   if (is_atom(b, key.payload)) {
@@ -195,14 +196,26 @@ static void read_from_string(Builder *b, Operand key) {
   read_inherited(b, metatable, key, false);
 }
 
+static void read_from_userdata(Builder *b, Node *userdata, Operand key) {
+  if (!is_reachable(b)) return;
+  Node *metatable = node_load(b, MEMBER(userdata, Userdata, metatable), REGION_METATABLE);
+  require(b, test_word(b, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
+  read_inherited(b, metatable, key, false);
+}
+
 void build_read(Builder *b, Operand receiver, Operand key) {
   Join others = {0};
   if (has_seen(b, SEEN_OWN | SEEN_NO_VALUE | SEEN_METATABLE)) {
-    path_branch_if_seen(b, has_seen(b, SEEN_STRING), tag_is_not(b, receiver, TAG_TABLE), &others,
-                        EXIT_WRONG_TYPE);
+    path_branch_if_seen(b, has_seen(b, SEEN_STRING | SEEN_USERDATA),
+                        tag_is_not(b, receiver, TAG_TABLE), &others, EXIT_WRONG_TYPE);
     Read read = {receiver.payload, key, {0}};
     if (is_reachable(b)) read_own(b, &read);
     read_absent(b, &read);
+  }
+  if (has_seen(b, SEEN_USERDATA) && path_resume(b, &others)) {
+    path_branch_if_seen(b, has_seen(b, SEEN_STRING), tag_is_not(b, receiver, TAG_USERDATA), &others,
+                        EXIT_WRONG_TYPE);
+    read_from_userdata(b, node_as_word(b, receiver.payload), key);
   }
   if (!path_resume(b, &others)) return;
   if (!has_seen(b, SEEN_STRING)) return give_up(b, EXIT_WRONG_TYPE);
