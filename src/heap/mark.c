@@ -348,6 +348,7 @@ void mark_entries(Heap *heap, Table *table) {
 void mark_roots(Heap *heap, lua_State *running) {
   Isolate *isolate = heap->isolate;
   mark_value(heap, isolate->registry);
+  if (isolate->typed_error) mark_value(heap, value_string(isolate->typed_error));
   for (size_t type = 0; type < LUA_NUMTYPES; type++) {
     if (isolate->metatables[type]) mark_object(heap, &isolate->metatables[type]->object);
   }

@@ -60,7 +60,7 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(AVOIDS_CACHE,        bool,               avoids_cache)   /* its scripts are its own */ \
   X(FLUSH_COUNTDOWN,     int32_t,            flush_countdown) \
   X(STRESS_FLUSH_COUNT,  uint32_t,           stress_flush_count) \
-  X(TYPED_ERROR,         String *,           typed_error)    /* thrown before any collection */ \
+  X(TYPED_ERROR,         String *,           typed_error)    /* a root, until it is thrown */ \
   X(TYPED_TEXT,          const char *,       typed_text)     /* see vm/typed_calls.h */ \
   X(IS_IN_TYPED_CALL,    bool,               is_in_typed_call) /* for assertions */ \
   X(SAMPLED,             struct Sampled *,   sampled)        /* the profiler's record of it */ \

@@ -79,6 +79,8 @@ void vm_throw(lua_State *L) {
 }
 
 void vm_throw_out_of_memory(lua_State *L) {
+  // An exit can run out of memory on its way to throw a typed function's error.
+  L->isolate->typed_error = NULL;
   vm_push(L, value_string(runtime.out_of_memory));
   error_propagate(L, LUA_ERRMEM);
 }

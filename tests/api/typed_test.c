@@ -209,6 +209,16 @@ static void a_failure_is_raised_once_with_the_same_traceback(void **state) {
   run_directly(L, "for i = 1, 1000 do assert((i % 10 == 0) == (try(i) == i // 10 + 1)) end", 1000);
 }
 
+static void a_failure_keeps_the_objects_that_the_code_had_removed(void **state) {
+  run_directly(*state,
+               "local function f(n) local t = {x = n} local r = tenth(n) return t.x + r end "
+               "for i = 1, 200 do f(10 * i) end "
+               "return select(2, xpcall(f, function(e) "
+               "  return select(2, debug.getlocal(3, 2)).x .. e:match(': .*') end, 3))",
+               201);
+  assert_stack(*state, "3: 3 is not 100% round");
+}
+
 static void shared_code_calls_each_isolate_its_own_function(void **state) {
   static int numbers[] = {7, 9};
   const char *source = "local s = 0 for i = 1, 500 do s = add(s, tenant()) end return s";
@@ -383,6 +393,7 @@ int main(void) {
       TYPED_TEST(arguments_are_converted_as_the_auxiliary_library_does),
       TYPED_TEST(wrong_arguments_are_the_usual_errors),
       TYPED_TEST(a_failure_is_raised_once_with_the_same_traceback),
+      TYPED_TEST(a_failure_keeps_the_objects_that_the_code_had_removed),
       TYPED_TEST(shared_code_calls_each_isolate_its_own_function),
       TYPED_TEST(the_debug_library_sees_a_plain_c_function),
       cmocka_unit_test(a_string_result_survives_one_refusal_of_memory),
