@@ -43,6 +43,7 @@ static void heat_until_compiled(lua_State *L) {
 // How many threads there are, of those that block all of `signals`.
 static int count_threads_blocking(uint64_t signals) {
   DIR *tasks = opendir("/proc/self/task");
+  REQUIRE(tasks);
   int count = 0;
   for (const struct dirent *task; (task = readdir(tasks));) {
     char text[512];
@@ -107,6 +108,7 @@ static int no_page_is_writable_and_executable(void *unused) {
 static int without_executable_memory_code_is_interpreted(void *options) {
   setenv("APOLUNE_OPTIONS", options, true);
   FILE *output = tmpfile();
+  REQUIRE(output);
   dup2(fileno(output), STDOUT_FILENO);
   dup2(fileno(output), STDERR_FILENO);
   forbid_protection(PROT_EXEC, SECCOMP_RET_ERRNO | EACCES);
