@@ -62,6 +62,8 @@ Page *page_obtain(Heap *heap, size_t page_class) {
   size_t page_bytes = (size_t)FIRST_PAGE_BYTES << doublings;
   size_t cell_bytes = class_cell_bytes(page_class);
   size_t cell_count = (page_bytes - page_header_bytes(page_bytes / cell_bytes)) / cell_bytes;
+  // A small state has just one object in most of the larger classes.
+  if (cell_count == 2 && heap->pages_made[page_class] == 0) cell_count = 1;
   if (heap->pages_made[page_class] < PAGE_DOUBLINGS) heap->pages_made[page_class]++;
   if (cell_count > 1) page = page_new(heap, page_class, cell_bytes, cell_count);
   // A host that refuses a whole page may still have room for this one cell.
