@@ -20,6 +20,12 @@
   X(CACHE_REVIVED,       "cache.revived",       "retired functions that were wanted again") \
   X(CACHE_FLUSHED,       "cache.flushed",       "functions whose bytecode was freed for disuse") \
   X(CACHE_FLUSHED_CODE,  "cache.flushed_code",  "functions whose machine code was freed for disuse") \
+  X(ARCHIVE_LOADED,      "archive.loaded",      "modules taken from an archive, alone or in its heap") \
+  X(ARCHIVE_STALE,       "archive.stale",       "archived modules passed over because their file differs") \
+  X(ARCHIVE_HEAPS,       "archive.heaps",       "states given a copy of an archived heap") \
+  X(ARCHIVE_STALE_HEAPS, "archive.stale_heaps", "states that ran the init modules because the heap did not fit") \
+  X(ARCHIVE_HEAP_CHECKS, "archive.heap_checks", "times that the files of a heap were compared by content") \
+  X(ARCHIVE_REFUSED,     "archive.refused",     "archives found missing, foreign or damaged") \
   X(ATOMS_DEFERRED,      "atoms.deferred",      "short constants left with an unproven script") \
   X(ATOMS_PROMOTED,      "atoms.promoted",      "such constants made atoms after all") \
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \

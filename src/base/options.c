@@ -7,6 +7,7 @@ typedef enum {
   FORM_FLAG,    // takes no value and sets a bool
   FORM_CHOICE,  // takes one of its words and stores that word's position
   FORM_SET,     // takes any of its words, with commas between, and stores a bit for each position
+  FORM_TEXT,    // takes any text that fits in an OptionText
 } OptionForm;
 
 typedef struct OptionInfo {
@@ -33,6 +34,14 @@ static const OptionInfo option_table[] = {
    "print these to standard error as they occur"},
   {"--stress", FORM_SET,    offsetof(Options, stress), "gc,flush,deopt",
    "force these rare paths, often"},
+  {"--archive", FORM_TEXT,  offsetof(Options, archive), "FILE",
+   "take modules and the initial state from a startup archive"},
+  {"--archive-sealed", FORM_FLAG, offsetof(Options, archive_is_sealed), "",
+   "use the archive's modules without looking at their files"},
+  {"--archive-strict", FORM_FLAG, offsetof(Options, archive_is_strict), "",
+   "fail if the archive is missing or damaged"},
+  {"--archive-record", FORM_TEXT, offsetof(Options, archive_record), "FILE",
+   "append each module that is required to a list for apolune-archive"},
 };
 // clang-format on
 
@@ -73,6 +82,11 @@ static bool store_value(Options *options, const OptionInfo *info, Span value) {
     return true;
   }
   if (!value.start) return false;
+  if (info->form == FORM_TEXT) {
+    if (value.length == 0 || value.length >= sizeof(OptionText)) return false;
+    *(char *)mempcpy(field, value.start, value.length) = 0;
+    return true;
+  }
   if (info->form == FORM_CHOICE) {
     int position = word_position(info, value);
     if (position < 0) return false;

@@ -2,6 +2,7 @@
 // isolate exists and only read afterwards.
 #pragma once
 
+#include <limits.h>
 #include <stdio.h>
 
 #include "base/attributes.h"
@@ -11,6 +12,8 @@ typedef enum { JIT_ON, JIT_OFF, JIT_EAGER } JitMode;
 enum { STRESS_GC = 1 << 0, STRESS_FLUSH = 1 << 1, STRESS_DEOPT = 1 << 2 };
 enum { DUMP_BYTECODE = 1 << 0, DUMP_IR = 1 << 1, DUMP_CODE = 1 << 2, DUMP_EXITS = 1 << 3 };
 
+typedef char OptionText[PATH_MAX];
+
 // All zeros is the default.
 typedef struct Options {
   JitMode jit;
@@ -19,6 +22,10 @@ typedef struct Options {
   bool stats;
   bool perf_map;
   bool profile;
+  bool archive_is_sealed;
+  bool archive_is_strict;
+  OptionText archive;
+  OptionText archive_record;
 } Options;
 
 typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE } OptionStatus;

@@ -126,6 +126,7 @@ static bool run(Invocation *invocation) {
   }
   runtime.options = invocation->options;
   runtime.options_are_set = true;
+  runtime.command_name = invocation->program;
 
   lua_State *L = luaL_newstate();
   if (!L) {

@@ -12,6 +12,7 @@
 typedef enum {
   LOCK_START,
   LOCK_PROFILE,
+  LOCK_ARCHIVES,
   LOCK_COMPILE_QUEUE,
   LOCK_MACHINE,
   LOCK_LOADS,
@@ -36,9 +37,21 @@ typedef struct ScriptCache {
   uint32_t isolate_count;
 } ScriptCache;
 
+// What the package library and luaL_openlibs() ask of src/archive, which is above them.
+enum { MODULE_NOT_ARCHIVED = -1 };
+typedef struct ArchiveProvider {
+  // Leaves a state with new libraries as if it had required every archive's init modules.
+  void (*initialise_state)(lua_State *L);
+  // Pushes a file's name, then does as luaL_loadfile(); or returns MODULE_NOT_ARCHIVED.
+  int (*load_sealed)(lua_State *L, const char *module);
+  // Does as luaL_loadfile(), for the file that a search has found.
+  int (*load_file)(lua_State *L, const char *module, const char *path);
+} ArchiveProvider;
+
 typedef struct Runtime {
   Options options;
-  bool options_are_set;  // by the command, so APOLUNE_OPTIONS is not read again
+  bool options_are_set;      // by the command, so APOLUNE_OPTIONS is not read again
+  const char *command_name;  // set by the command, which wants faults of archives printed
   bool is_started;
   pthread_once_t prepared;
   uint64_t hash_seed;
@@ -59,6 +72,10 @@ typedef struct Runtime {
   uint32_t atom_debt;    // see constants.c
   uint32_t flush_count;  // requests to flush everything
   ScriptCache script_cache;
+
+  const ArchiveProvider *archive_provider;  // set when the library is loaded
+  struct Archive *archives;                 // add-only; written with release, under LOCK_ARCHIVES
+  bool has_opened_archive_option;           // likewise
 
   uint64_t function_id_count;
   struct FunctionRegistry *functions;
