@@ -26,6 +26,12 @@ apolune_embed_code(apolune)
 target_link_options(apolune PRIVATE ${export_lua} ${export_apolune})
 set_target_properties(apolune PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS "${export_maps}")
 
+file(GLOB archive_command_sources CONFIGURE_DEPENDS src/cmd/archive/*.c)
+add_executable(apolune-archive ${archive_command_sources})
+apolune_embed_code(apolune-archive)
+target_link_options(apolune-archive PRIVATE ${export_lua} ${export_apolune})
+set_target_properties(apolune-archive PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS "${export_maps}")
+
 include(cmake/install.cmake)
 
 if(APOLUNE_TESTS)

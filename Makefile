@@ -97,6 +97,7 @@ bench: all
 	$(NEED) $(BENCH_PACKAGES)
 	bench/run.py --build build $(if $(AWFY),--awfy "$(AWFY)") $(if $(ROUNDS),--rounds $(ROUNDS)) \
 	  $(if $(PAGE),--page "$(PAGE)") $(ONLY)
+	$(if $(ONLY),,bench/archive.py --build build)
 
 package: all
 	$(NEED) $(PACKAGE_PACKAGES)

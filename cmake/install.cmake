@@ -5,9 +5,10 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/Apolune)
 
 install(TARGETS apolune apolune_shared apolune_static EXPORT Apolune)
+install(TARGETS apolune-archive)
 install(TARGETS apolune_compat LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/apolune NAMELINK_SKIP)
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/apolune)
-install(FILES docs/man/apolune.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES docs/man/apolune.1 docs/man/apolune-archive.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES docs/man/libapolune.3 DESTINATION ${CMAKE_INSTALL_MANDIR}/man3)
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/apolune RENAME copyright)
 

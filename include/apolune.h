@@ -43,6 +43,16 @@ LUA_API int apolune_loadcached(lua_State *L, const char *chunk, size_t size, con
                                const char *mode, const char *data, size_t data_size,
                                const char **refusal);
 
+/* ---- Startup archives ---- */
+
+#define APOLUNE_ARCHIVE_SEALED 1 /* its modules are used without a look at their files */
+#define APOLUNE_ARCHIVE_STRICT 2 /* damage that is found later is a Lua error */
+
+/* Maps an archive that apolune-archive made, until the process ends. From then on `require` takes
+ * modules from it in every state, and luaL_openlibs() leaves a state as if it had required the
+ * archive's init modules. Returns NULL, or a static string that says why it cannot be used. */
+LUA_API const char *apolune_openarchive(const char *path, int flags);
+
 /* ---- Loading in the background ---- */
 
 /* A load belongs to no state. Any thread may use it, one at a time, until it is finished or

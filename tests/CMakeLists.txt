@@ -22,15 +22,21 @@ else()
   set(script_modes off gc flush)
 endif()
 
-set(apolune ${PROJECT_BINARY_DIR}/apolune)
-if(CMAKE_CROSSCOMPILING)
-  # Tests start the command too, by $APOLUNE or arg[-1], so both name a script that emulates it.
-  list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-  set(launcher ${CMAKE_CURRENT_BINARY_DIR}/apolune)
-  file(WRITE ${launcher} "#!/bin/sh\nexec ${emulator} -0 \"$0\" ${apolune} \"$@\"\n")
-  file(CHMOD ${launcher} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
-  set(apolune ${launcher})
-endif()
+# Tests start the commands too, by $APOLUNE, $APOLUNE_ARCHIVE or arg[-1]. In a cross build those name
+# scripts that emulate them.
+function(locate_command variable name)
+  set(command ${PROJECT_BINARY_DIR}/${name})
+  if(CMAKE_CROSSCOMPILING)
+    list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+    set(launcher ${CMAKE_CURRENT_BINARY_DIR}/${name})
+    file(WRITE ${launcher} "#!/bin/sh\nexec ${emulator} -0 \"$0\" ${command} \"$@\"\n")
+    file(CHMOD ${launcher} PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+    set(command ${launcher})
+  endif()
+  set(${variable} ${command} PARENT_SCOPE)
+endfunction()
+locate_command(apolune apolune)
+locate_command(apolune_archive apolune-archive)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 function(add_test_in_modes source kind)
@@ -38,7 +44,8 @@ function(add_test_in_modes source kind)
   string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${source})
   set(environment
     "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
-    APOLUNE=${apolune} APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
+    APOLUNE=${apolune} APOLUNE_ARCHIVE=${apolune_archive}
+    APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
@@ -109,6 +116,7 @@ function(add_shell_tests folder)
   endforeach()
 endfunction()
 
+add_shell_tests(archive on)
 add_shell_tests(command on)
 add_shell_tests(fuzz on)
 # These mix our binaries with the system's.

@@ -76,8 +76,12 @@ static int search_preloaded(lua_State *L) {
 }
 
 static int search_source(lua_State *L) {
-  const char *file = push_file_of(L, check_string(L, 1)->bytes, "path");
-  return file ? return_loader(L, luaL_loadfile(L, file) == LUA_OK) : 1;
+  const ArchiveProvider *archives = runtime.archive_provider;
+  const char *module = check_string(L, 1)->bytes;
+  int status = archives->load_sealed(L, module);
+  if (status != MODULE_NOT_ARCHIVED) return return_loader(L, status == LUA_OK);
+  const char *file = push_file_of(L, module, "path");
+  return file ? return_loader(L, archives->load_file(L, module, file) == LUA_OK) : 1;
 }
 
 static int search_native(lua_State *L) {

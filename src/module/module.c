@@ -1,5 +1,6 @@
-// What `require "apolune"` returns.
+// What `require "apolune"` returns, and the providers that the layers below find in the runtime.
 #include "apolune.h"
+#include "archive/use.h"
 #include "base/counters.h"
 #include "lib/library.h"
 #include "module/loading.h"
@@ -23,4 +24,11 @@ int luaopen_apolune(lua_State *L) {
   Table *module = LIBRARY_OPEN(L, LIBRARY_APOLUNE, entries);
   library_set(L, module, "version", library_name(L, APOLUNE_VERSION));
   return 1;
+}
+
+// It is here because the package library refers to this file, so even a static link includes it.
+__attribute__((constructor)) static void register_archive_provider(void) {
+  static const ArchiveProvider provider = {archives_initialise_state, archives_load_sealed,
+                                           archives_load_file};
+  runtime.archive_provider = &provider;
 }

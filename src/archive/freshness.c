@@ -1,0 +1,176 @@
+// Only a comparison of content shows that a file is the archived one. But a process that makes many
+// states need not repeat it while it has *witnesses* that nothing has happened since: each file is
+// the same inode with the same change time, which unlike the modification time cannot be set, and
+// each place that was searched before it is still empty.
+#include "archive/freshness.h"
+
+#include <errno.h>
+#include <time.h>
+
+#include "archive/module_file.h"
+#include "base/counters.h"
+#include "model/runtime.h"
+
+// File systems round times, by up to two seconds. A file that changed so lately could change again
+// and keep its time.
+enum { SETTLING_SECONDS = 2 };
+
+// All zeros where there is no file. The path follows it, with a zero byte.
+typedef struct Witness {
+  uint64_t device;
+  uint64_t inode;
+  struct timespec changed;
+} Witness;
+
+typedef struct Inquiry {
+  ByteBuffer witnesses;  // after the two search paths, each with a zero byte
+  size_t paths_bytes;
+  bool is_repeatable;  // the witnesses are enough
+} Inquiry;
+
+static Witness witness_of(const struct stat *status) {
+  return (Witness){status->st_dev, status->st_ino, status->st_ctim};
+}
+
+static bool is_missing(const char *path) {
+  struct stat status;
+  return stat(path, &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
+}
+
+static void append(Inquiry *inquiry, const void *bytes, size_t size_bytes) {
+  if (!byte_buffer_append(&inquiry->witnesses, bytes, size_bytes)) inquiry->is_repeatable = false;
+}
+
+static void add_witness(Inquiry *inquiry, Witness witness, const char *path) {
+  append(inquiry, &witness, sizeof witness);
+  append(inquiry, path, strlen(path) + 1);
+}
+
+static Bytes match_file(Archive *archive, const ModuleRecord *record, const char *path,
+                        struct stat *status) {
+  Bytes source = archive_read_part(archive, record, PART_SOURCE);
+  ByteBuffer content = {0};
+  bool matches = source.start && module_read_file(path, &content, status) == 0 &&
+                 bytes_equal(source, bytes_of_buffer(&content));
+  byte_buffer_free(&content);
+  return matches ? source : (Bytes){NULL, 0};
+}
+
+Bytes freshness_match_file(Archive *archive, const ModuleRecord *record, const char *path) {
+  struct stat status;
+  return match_file(archive, record, path, &status);
+}
+
+// ---- The full check ----
+
+// The witness is the outermost folder that is missing, which stands for many files. Those lately
+// added are the ones likely to be met again.
+static void add_absence(Inquiry *inquiry, char *path) {
+  enum { RECENT_BYTES = 8 << 10 };
+  for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
+    *slash = 0;
+    if (is_missing(path)) continue;
+    *slash = '/';
+    break;
+  }
+  struct {
+    Witness witness;
+    char path[PATH_MAX];
+  } entry;
+  entry.witness = (Witness){0};
+  size_t path_bytes = strlen(path) + 1;
+  memcpy(entry.path, path, path_bytes);
+  Bytes known = bytes_of_buffer(&inquiry->witnesses);
+  size_t recent_bytes = MINIMUM(known.size_bytes, RECENT_BYTES);
+  if (!memmem(known.start + known.size_bytes - recent_bytes, recent_bytes, &entry,
+              sizeof(Witness) + path_bytes)) {
+    add_witness(inquiry, entry.witness, path);
+  }
+}
+
+// A file that is there but cannot be read ends this search, though not that of `require`. The heap
+// then counts as stale, which is safe.
+static bool search(Inquiry *inquiry, const char *templates, const char *name, char *path) {
+  while (module_next_candidate(&templates, name, path)) {
+    struct stat status;
+    if (stat(path, &status) == 0) return true;
+    add_absence(inquiry, path);
+  }
+  return false;
+}
+
+static bool is_same_module(Inquiry *inquiry, Archive *archive, const char *name, const char *path) {
+  const ModuleRecord *record = archive_find(archive, name);
+  const char *archived_path = record ? archive_read_part(archive, record, PART_PATH).start : NULL;
+  struct stat status;
+  time_t now = time(NULL);
+  if (!archived_path || strcmp(path, archived_path) != 0) return false;
+  if (!match_file(archive, record, path, &status).start) return false;
+  if (status.st_ctim.tv_sec + SETTLING_SECONDS >= now) inquiry->is_repeatable = false;
+  add_witness(inquiry, witness_of(&status), path);
+  return true;
+}
+
+static bool compare_all(Inquiry *inquiry, Archive *archive, const HeapImage *image,
+                        const char *source_templates, const char *native_templates) {
+  counter_increment(COUNTER_ARCHIVE_HEAP_CHECKS);
+  char path[PATH_MAX];
+  FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
+    const Node *node = &image->nodes[index];
+    const char *name = heap_image_name(image, node);
+    bool is_found = search(inquiry, source_templates, name, path);
+    if (is_found != (node->kind == NODE_MODULE)) return false;
+    if (is_found && !is_same_module(inquiry, archive, name, path)) return false;
+    if (node->kind == NODE_ABSENT && search(inquiry, native_templates, name, path)) return false;
+  }
+  return true;
+}
+
+// ---- The repeated check ----
+
+static bool witnesses_agree(const char *at, const char *end) {
+  while (at < end) {
+    const char *path = at + sizeof(Witness);
+    struct stat status;
+    Witness now = stat(path, &status) == 0 ? witness_of(&status) : (Witness){0};
+    if (memcmp(at, &now, sizeof now) != 0) return false;
+    at = path + strlen(path) + 1;
+  }
+  return true;
+}
+
+// It works on a copy, so that threads do not wait for each other's system calls.
+static bool is_unchanged(Archive *archive, const Inquiry *inquiry) {
+  ByteBuffer known = {0};
+  runtime_lock(LOCK_ARCHIVES);
+  bool has_copy =
+      byte_buffer_append(&known, archive->witnesses.bytes, archive->witnesses.size_bytes);
+  runtime_unlock(LOCK_ARCHIVES);
+  size_t paths_bytes = inquiry->paths_bytes;
+  bool agrees = has_copy && known.bytes && known.size_bytes >= paths_bytes &&
+                memcmp(known.bytes, inquiry->witnesses.bytes, paths_bytes) == 0 &&
+                witnesses_agree(known.bytes + paths_bytes, known.bytes + known.size_bytes);
+  byte_buffer_free(&known);
+  return agrees;
+}
+
+bool freshness_of_heap(Archive *archive, const HeapImage *image, const char *source_templates,
+                       const char *native_templates) {
+  Inquiry inquiry = {.is_repeatable = true};
+  append(&inquiry, source_templates, strlen(source_templates) + 1);
+  append(&inquiry, native_templates, strlen(native_templates) + 1);
+  inquiry.paths_bytes = inquiry.witnesses.size_bytes;
+  bool is_fresh = inquiry.is_repeatable && is_unchanged(archive, &inquiry);
+  if (!is_fresh) {
+    is_fresh = compare_all(&inquiry, archive, image, source_templates, native_templates);
+    if (is_fresh && inquiry.is_repeatable) {
+      runtime_lock(LOCK_ARCHIVES);
+      ByteBuffer replaced = archive->witnesses;
+      archive->witnesses = inquiry.witnesses;
+      runtime_unlock(LOCK_ARCHIVES);
+      inquiry.witnesses = replaced;
+    }
+  }
+  byte_buffer_free(&inquiry.witnesses);
+  return is_fresh;
+}

@@ -1,0 +1,12 @@
+// Whether the files are still what an archive was built from.
+#pragma once
+
+#include "archive/heap_image.h"
+
+// The module's source, if the file at `path` has just that content. Otherwise `start` is NULL.
+Bytes freshness_match_file(Archive *archive, const ModuleRecord *record, const char *path);
+
+// Whether each search that the init modules made would, along these paths, end as it did then: in
+// the same file with the same content, or in no Lua file.
+bool freshness_of_heap(Archive *archive, const HeapImage *image, const char *source_templates,
+                       const char *native_templates);

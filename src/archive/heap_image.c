@@ -1,0 +1,154 @@
+#include "archive/heap_image.h"
+
+#include "archive/module_file.h"
+#include "cache/load.h"
+#include "model/constants.h"
+#include "model/runtime.h"
+#include "vm/errors.h"
+
+// ---- Grouping ----
+
+// A bit for each NodeGroup.
+static unsigned groups_of(NodeKind kind) {
+  switch (kind) {
+    case NODE_NUMBER:
+    case NODE_STRING: return 0;
+    case NODE_CHUNK: return 1 << GROUP_SCRIPTS;
+    case NODE_MODULE: return 1 << GROUP_SCRIPTS | 1 << GROUP_SEARCHES;
+    case NODE_NATIVE:
+    case NODE_ABSENT: return 1 << GROUP_SEARCHES;
+    case NODE_REGISTRY:
+    case NODE_STRING_METATABLE:
+    case NODE_FIELD:
+    case NODE_METATABLE: return 1 << GROUP_EXTERNALS;
+    case NODE_TABLE: return 1 << GROUP_TABLES;
+    case NODE_CLOSURE: return 1 << GROUP_CLOSURES;
+    case NODE_UPVALUE: return 1 << GROUP_UPVALUES;
+    default: return 1 << GROUP_CHANGES;
+  }
+}
+
+static HeapImage *create(Archive *archive) {
+  const HeapHeader *header = (const HeapHeader *)archive_read_heap(archive).start;
+  if (!header) return NULL;
+  // No node is in more than two groups.
+  size_t node_bytes = sizeof(Payload) + 2 * sizeof(uint32_t);
+  HeapImage *image =
+      memory_allocate(MEMORY_SCRIPTS, sizeof *image + header->node_count * node_bytes);
+  if (!image) return NULL;
+  image->node_count = header->node_count;
+  image->nodes = (const Node *)(header + 1);
+  image->words = (const uint32_t *)(image->nodes + header->node_count);
+  image->text = (const char *)(image->words + header->word_count);
+  image->payloads = (Payload *)(image + 1);
+  uint32_t *next = (uint32_t *)(image->payloads + header->node_count);
+  for (int group = 0; group < GROUP_COUNT; group++) {
+    uint32_t *first = next;
+    for (uint32_t index = 0; index < header->node_count; index++) {
+      if (groups_of(image->nodes[index].kind) >> group & 1) *next++ = index;
+    }
+    image->groups[group] = (NodeList){first, (uint32_t)(next - first)};
+  }
+  return image;
+}
+
+HeapImage *heap_image_of(Archive *archive) {
+  runtime_lock(LOCK_ARCHIVES);
+  if (!archive->image) archive->image = create(archive);
+  HeapImage *image = archive->image;
+  runtime_unlock(LOCK_ARCHIVES);
+  return image;
+}
+
+// ---- Resolving ----
+// After a failure this can run again, and keeps the strings and scripts that it has.
+
+static String *make_string(const char *bytes, size_t length, bool is_key) {
+  String *atom = is_key ? atom_intern(bytes, length)
+                        : atom_find(bytes, length, string_hash_bytes(bytes, length));
+  if (atom) return atom;
+  void *memory = memory_allocate(MEMORY_SCRIPTS, shared_string_size_bytes(length));
+  return memory ? shared_string_place(memory, (SharedStringPrefix){0}, bytes, length) : NULL;
+}
+
+static bool resolve_string(HeapImage *image, uint32_t index, bool is_key) {
+  const Node *node = &image->nodes[index];
+  String **string = &image->payloads[index].string;
+  if (!*string) *string = make_string(image->text + node->a, node->b, is_key);
+  return *string;
+}
+
+static Script *load_script(const char *chunk_name, Bytes chunk, Bytes code) {
+  CachedLoad load = {.input = {chunk.start, chunk.size_bytes, chunk_name, NULL, C_DEPTH_LIMIT},
+                     .data = {code.size_bytes ? code.start : NULL, code.size_bytes},
+                     .uses_cache = true};
+  LoadResult result = cached_load_run(&load);
+  load_result_free_message(&result);
+  if (result.script) script_prove(result.script);
+  return result.script;
+}
+
+static Script *load_node(Archive *archive, const HeapImage *image, const Node *node) {
+  const char *name = heap_image_name(image, node);
+  if (node->kind == NODE_CHUNK) {
+    const Node *source = &image->nodes[reference_node(node->b)];
+    return load_script(name, (Bytes){image->text + source->a, source->b}, (Bytes){0});
+  }
+  const ModuleRecord *record = archive_find(archive, name);
+  if (!record) return NULL;
+  Bytes path = archive_read_part(archive, record, PART_PATH);
+  Bytes source = archive_read_part(archive, record, PART_SOURCE);
+  Bytes code = archive_read_part(archive, record, PART_CODE);
+  if (!path.start || !source.start || !code.start) return NULL;
+  char chunk_name[PATH_MAX + 1];
+  snprintf(chunk_name, sizeof chunk_name, "@%s", path.start);
+  return load_script(chunk_name, module_chunk(source), code);
+}
+
+// Only the keys of small tables become atoms, so that archived data does not use up the cap.
+static Shape *resolve_shape(HeapImage *image, const Node *table) {
+  if (table->b > SHAPE_KEY_LIMIT) return NULL;
+  const Reference *pairs = image->words + table->c + 1 + table->a;
+  for (size_t i = 0; i < table->b; i++) {
+    if (reference_value(image->payloads, pairs[2 * i]).tag != TAG_STRING) return NULL;
+  }
+  Shape *shape = runtime.shapes[SHAPE_ID_EMPTY];
+  for (size_t i = 0; shape && i < table->b; i++) {
+    if (!resolve_string(image, reference_node(pairs[2 * i]), true)) return NULL;
+    String *key = reference_value(image->payloads, pairs[2 * i]).as.string;
+    shape = string_atom_id(key) ? shape_add_transition(shape, key) : NULL;
+  }
+  return shape;
+}
+
+// Scripts come first, since their constants are the atoms that the other strings should be.
+static bool resolve(Archive *archive, HeapImage *image) {
+  const Node *nodes = image->nodes;
+  Payload *payloads = image->payloads;
+  FOR_EACH_NODE(index, image, GROUP_SCRIPTS) {
+    if (!payloads[index].pointer)
+      payloads[index].pointer = load_node(archive, image, &nodes[index]);
+    if (!payloads[index].pointer) return false;
+  }
+  FOR_EACH_NODE(index, image, GROUP_CLOSURES) {
+    const Script *script = payloads[nodes[index].a].pointer;
+    payloads[index].pointer = script->functions[nodes[index].b];
+  }
+  FOR_EACH_NODE(index, image, GROUP_TABLES) {
+    payloads[index].pointer = resolve_shape(image, &nodes[index]);
+  }
+  for (uint32_t index = 0; index < image->node_count; index++) {
+    const Node *node = &nodes[index];
+    if (node->kind == NODE_NUMBER) payloads[index].bits = (uint64_t)node->b << 32 | node->a;
+    if (node->kind == NODE_STRING && !resolve_string(image, index, false)) return false;
+  }
+  return true;
+}
+
+bool heap_image_resolve(Archive *archive, HeapImage *image) {
+  runtime_lock(LOCK_ARCHIVES);
+  if (!image->is_resolved) image->is_resolved = resolve(archive, image);
+  bool is_resolved = image->is_resolved;
+  runtime_unlock(LOCK_ARCHIVES);
+  return is_resolved;
+}

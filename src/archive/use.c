@@ -1,0 +1,191 @@
+#include "archive/use.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "apolune.h"
+#include "archive/freshness.h"
+#include "archive/heap_clone.h"
+#include "archive/module_file.h"
+#include "base/counters.h"
+#include "lib/library.h"
+
+// ---- The list ----
+
+// The caller holds LOCK_ARCHIVES.
+static void append(Archive *archive, int flags) {
+  archive->flags = flags;
+  Archive **end = &runtime.archives;
+  while (*end) end = &(*end)->next;
+  STORE_RELEASE(*end, archive);
+}
+
+const char *apolune_openarchive(const char *path, int flags) {
+  Archive *archive = runtime_start() ? archive_open(path) : NULL;
+  if (!archive) return "not enough memory";
+  const char *fault = archive->fault;
+  if (fault) {
+    counter_increment(COUNTER_ARCHIVE_REFUSED);
+    archive_close(archive);
+    return fault;
+  }
+  runtime_lock(LOCK_ARCHIVES);
+  append(archive, flags);
+  runtime_unlock(LOCK_ARCHIVES);
+  return NULL;
+}
+
+// The archive of --archive joins the list even with a fault, for a state to report.
+static Archive *first_archive(lua_State *L) {
+  const Options *options = &runtime.options;
+  if (options->archive[0] && !LOAD_ACQUIRE(runtime.has_opened_archive_option)) {
+    runtime_lock(LOCK_ARCHIVES);
+    Archive *archive = runtime.has_opened_archive_option ? NULL : archive_open(options->archive);
+    if (archive) {
+      append(archive, (options->archive_is_sealed ? APOLUNE_ARCHIVE_SEALED : 0) |
+                          (options->archive_is_strict ? APOLUNE_ARCHIVE_STRICT : 0));
+      STORE_RELEASE(runtime.has_opened_archive_option, true);
+    }
+    runtime_unlock(LOCK_ARCHIVES);
+    if (!LOAD_ACQUIRE(runtime.has_opened_archive_option)) vm_throw_out_of_memory(L);
+  }
+  return LOAD_ACQUIRE(runtime.archives);
+}
+
+#define FOR_EACH_ARCHIVE(archive, L) \
+  for (Archive *archive = first_archive(L); archive; (archive) = LOAD_ACQUIRE((archive)->next))
+
+// ---- Faults ----
+
+static void complain(lua_State *L, const Archive *archive, const char *reason, const char *remedy) {
+  lua_pushfstring(L, "archive %s: %s", archive->path, reason);
+  if (archive->flags & APOLUNE_ARCHIVE_STRICT) lua_error(L);
+  const char *message = lua_pushfstring(L, "%s%s", lua_tostring(L, -1), remedy);
+  if (runtime.command_name) {
+    fprintf(stderr, "%s: %s\n", runtime.command_name, message);
+  } else {
+    lua_warning(L, message, false);
+  }
+  lua_pop(L, 2);
+}
+
+// A fault is reported once, or thrown every time if the archive is strict.
+static bool is_sound(lua_State *L, Archive *archive) {
+  const char *fault = archive_fault(archive);
+  if (!fault) return true;
+  bool is_news = !__atomic_exchange_n(&archive->was_reported, true, __ATOMIC_RELAXED);
+  if (is_news) counter_increment(COUNTER_ARCHIVE_REFUSED);
+  if (is_news || archive->flags & APOLUNE_ARCHIVE_STRICT) {
+    complain(L, archive, fault, "; loading from source");
+  }
+  return false;
+}
+
+// ---- Modules ----
+
+static int load_record(lua_State *L, Archive *archive, const ModuleRecord *record, Bytes source,
+                       const char *path) {
+  Bytes code = {0};
+  if (archive_is_of_this_build(archive)) code = archive_read_part(archive, record, PART_CODE);
+  if (!is_sound(L, archive)) return MODULE_NOT_ARCHIVED;
+  counter_increment(COUNTER_ARCHIVE_LOADED);
+  Bytes chunk = module_chunk(source);
+  const char *chunk_name = lua_pushfstring(L, "@%s", path);
+  int status = apolune_loadcached(L, chunk.start, chunk.size_bytes, chunk_name, NULL,
+                                  code.size_bytes ? code.start : NULL, code.size_bytes, NULL);
+  lua_replace(L, -2);
+  return status;
+}
+
+// Each line is one write to the end, so threads and child processes can share the list.
+static void record_module(lua_State *L, const char *module, const char *path) {
+  if (!runtime.options.archive_record[0] || strpbrk(module, "\t\n") || strchr(path, '\n')) return;
+  const char *line = lua_pushfstring(L, "%s\t%s\n", module, path);
+  int list = open(runtime.options.archive_record, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
+  bool is_written = list >= 0 && write(list, line, strlen(line)) == (ssize_t)strlen(line);
+  if (list >= 0) close(list);
+  if (!is_written) library_error(L, "cannot write to %s", runtime.options.archive_record);
+  lua_pop(L, 1);
+}
+
+int archives_load_sealed(lua_State *L, const char *module) {
+  FOR_EACH_ARCHIVE(archive, L) {
+    if (!(archive->flags & APOLUNE_ARCHIVE_SEALED)) continue;
+    const ModuleRecord *record = archive_find(archive, module);
+    Bytes path = record ? archive_read_part(archive, record, PART_PATH) : (Bytes){0};
+    Bytes source = path.start ? archive_read_part(archive, record, PART_SOURCE) : (Bytes){0};
+    if (!is_sound(L, archive) || !source.start) continue;
+    lua_pushstring(L, path.start);
+    int status = load_record(L, archive, record, source, path.start);
+    if (status != MODULE_NOT_ARCHIVED) return status;
+    lua_pop(L, 1);
+  }
+  return MODULE_NOT_ARCHIVED;
+}
+
+static int load_if_fresh(lua_State *L, const char *module, const char *path) {
+  FOR_EACH_ARCHIVE(archive, L) {
+    const ModuleRecord *record = archive_find(archive, module);
+    Bytes source = record ? freshness_match_file(archive, record, path) : (Bytes){0};
+    if (!is_sound(L, archive) || !record) continue;
+    if (!source.start) counter_increment(COUNTER_ARCHIVE_STALE);
+    int status = source.start ? load_record(L, archive, record, source, path) : MODULE_NOT_ARCHIVED;
+    if (status != MODULE_NOT_ARCHIVED) return status;
+  }
+  return MODULE_NOT_ARCHIVED;
+}
+
+int archives_load_file(lua_State *L, const char *module, const char *path) {
+  int status = load_if_fresh(L, module, path);
+  if (status == MODULE_NOT_ARCHIVED) status = luaL_loadfile(L, path);
+  if (status == LUA_OK) record_module(L, module, path);
+  return status;
+}
+
+// ---- New states ----
+
+static bool is_fresh(lua_State *L, Archive *archive, const HeapImage *image) {
+  if (archive->flags & APOLUNE_ARCHIVE_SEALED) return true;
+  Value path = package_field(L, "path"), native_path = package_field(L, "cpath");
+  return path.tag == TAG_STRING && native_path.tag == TAG_STRING &&
+         freshness_of_heap(archive, image, path.as.string->bytes, native_path.as.string->bytes);
+}
+
+static bool restore_heap(lua_State *L, Archive *archive) {
+  if (!archive_is_of_this_build(archive) || L->isolate->avoids_cache) return false;
+  HeapImage *image = heap_image_of(archive);
+  if (!image) return false;
+  if (is_fresh(L, archive, image) && heap_image_resolve(archive, image) && heap_clone(L, image)) {
+    return true;
+  }
+  counter_increment(COUNTER_ARCHIVE_STALE_HEAPS);
+  return false;
+}
+
+static void require_each(lua_State *L, const Archive *archive, Bytes names) {
+  const char *end = names.start + names.size_bytes;
+  for (const char *name = names.start; name < end; name += strlen(name) + 1) {
+    lua_getglobal(L, "require");
+    lua_pushstring(L, name);
+    if (lua_pcall(L, 1, 0, 0) == LUA_OK) continue;
+    complain(L, archive, luaL_tolstring(L, -1, NULL), "");
+    lua_pop(L, 2);
+  }
+}
+
+// A heap is a set of changes to the standard libraries as they are opened, so only the first that
+// a state meets can be copied.
+void archives_initialise_state(lua_State *L) {
+  bool is_pristine = true;
+  FOR_EACH_ARCHIVE(archive, L) {
+    vm_reserve(L, LUA_MINSTACK);
+    // An intact list is followed despite other damage, so that all states have the same modules.
+    Bytes names = archive->header ? archive_read_init_list(archive) : (Bytes){0};
+    bool is_restored =
+        is_sound(L, archive) && names.size_bytes && is_pristine && restore_heap(L, archive);
+    is_sound(L, archive);
+    if (!names.size_bytes) continue;
+    if (!is_restored) require_each(L, archive, names);
+    is_pristine = false;
+  }
+}

@@ -1,0 +1,48 @@
+// One run of `apolune-archive create`: what was asked for, and the modules on their way to the
+// file. The command lives briefly, so it ends at once when memory runs out.
+#pragma once
+
+#include "archive/archive.h"
+
+#define PROGRAM "apolune-archive"
+
+typedef struct Module {
+  // Each part's bytes. The name is set when it is listed, and so may the path be.
+  ByteBuffer parts[PART_COUNT];
+  uint64_t checksums[PART_COUNT];
+  size_t position;   // in the order of listing
+  const char *list;  // the file that named it, or NULL
+  size_t line;
+  bool is_init;
+  bool is_native;  // an init module written in C, which has no record
+  char *error;
+} Module;
+
+typedef struct Build {
+  const char *output;
+  size_t thread_count;
+  ByteBuffer modules;  // of Module
+  ByteBuffer init_list;
+  ByteBuffer heap;
+  char *source_templates;
+  char *native_templates;
+} Build;
+
+static inline Module *build_modules(const Build *build) { return (Module *)build->modules.bytes; }
+static inline size_t build_count(const Build *build) {
+  return build->modules.size_bytes / sizeof(Module);
+}
+static inline const char *module_name(const Module *module) {
+  return module->parts[PART_NAME].bytes;
+}
+
+// Writes a line to standard error, and returns false.
+bool complain(const char *format, ...) PRINTF_LIKE(1);
+
+NORETURN void out_of_memory(void);
+void buffer_add(ByteBuffer *buffer, const void *bytes, size_t size_bytes);
+void buffer_add_text(ByteBuffer *buffer, const char *text);  // with its zero byte
+char *text_format(const char *format, ...) PRINTF_LIKE(1);   // for free()
+
+void module_free(Module *module);
+void build_free(Build *build);
