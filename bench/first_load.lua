@@ -1,5 +1,5 @@
 -- first_load.lua FILE...: the CPU time that `load` takes for text that it has not seen, in
--- milliseconds, least of five rounds. It runs on any Lua 5.4.
+-- milliseconds, least of five rounds. It runs on any Lua.
 local round = 0
 
 local function report(name, texts)
@@ -23,8 +23,9 @@ end
 
 local files = {}
 for i, path in ipairs(arg) do
-  local file <close> = assert(io.open(path))
-  files[i] = file:read("a")
+  local file = assert(io.open(path))
+  files[i] = file:read("*a")
+  file:close()
 end
 report("files", files)
 report("snippets", numbered(100000, "local t = {field# = 1} return t.field#"))

@@ -24,10 +24,11 @@ import report
 from report import Row, Table
 
 HERE = Path(__file__).resolve().parent
+PENLIGHT = Path("/usr/share/lua/5.1/pl")
 STARTS_PER_ROUND = 100
 ALL_CORES = frozenset(os.sched_getaffinity(0))
 TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
-COSTS = ["start", "gc_pause", "embed", "typed"]
+COSTS = ["load", "start", "gc_pause", "embed", "typed"]
 COLLECTOR_MODES = ["incremental", "generational"]
 EMBED_MODES = ["empty", "loaded", "requests", "calls"]
 
@@ -110,6 +111,15 @@ def measure_typed(build: Path, engine: Engine) -> Figures:
     return read_figures(engine.run([str(build / f"typed-{package}")]))
 
 
+def measure_first_load(engine: Engine) -> Figures:
+    files = sorted(map(str, PENLIGHT.glob("*.lua")))
+    return read_figures(engine.run([engine.command, "first_load.lua", *files]))
+
+
+def measure_cached_load(build: Path, engine: Engine) -> Figures:
+    return read_figures(engine.run([str(build / "load-apolune"), str(PENLIGHT / "tablex.lua")]))
+
+
 def build_host(build: Path, name: str, package: str) -> None:
     if package == "apolune":
         library = [f"-L{build}", f"-Wl,-rpath,{build}", "-lapolune"]
@@ -159,6 +169,8 @@ def compare_costs(
 ) -> Iterator[Row]:
     if "start" in wanted:
         yield from compare_figures("start", measure_start, engines, rounds * STARTS_PER_ROUND)
+    if "load" in wanted:
+        yield from compare_figures("first load", measure_first_load, engines, rounds)
     if "gc_pause" in wanted:
         for mode in COLLECTOR_MODES:
             yield from compare_figures(mode, partial(measure_pause, mode), engines, rounds)
@@ -249,6 +261,11 @@ def main() -> None:
             tables.append(tabulate(TITLES[name], engines, rows))
     if wanted.intersection(COSTS):
         tables.append(tabulate("Costs", engines, compare_costs(wanted, build, engines, rounds)))
+    if "load" in wanted:
+        build_host(build, "load", "apolune")
+        ours = engines[1:2]
+        rows = compare_figures("cached", partial(measure_cached_load, build), ours, rounds)
+        tables.append(tabulate("Loading one file again", ours, rows))
     if arguments.page:
         report.publish(arguments.page, method, tables)
 
