@@ -33,6 +33,7 @@ static const String *key_holding(const Table *table, Value wanted) {
 }
 
 static const char *push_name_among(lua_State *L, const Table *modules, Value function) {
+  READING(L->isolate);
   Value module[2];
   for (TablePosition at = 0; (at = table_next(modules, at, module));) {
     if (module[0].tag != TAG_STRING) continue;

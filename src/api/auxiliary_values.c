@@ -22,6 +22,7 @@ void luaL_setmetatable(lua_State *L, const char *type_name) {
 }
 
 int luaL_getmetafield(lua_State *L, int index, const char *name) {
+  READING(L->isolate);
   const Table *metatable = vm_metatable(L->isolate, api_value(L, index));
   if (!metatable) return LUA_TNIL;
   Value field = table_get_string(metatable, ALLOCATE_OR_THROW(L, string_from_c(L->isolate, name)));
@@ -39,6 +40,7 @@ int luaL_callmeta(lua_State *L, int index, const char *name) {
 }
 
 lua_Integer luaL_len(lua_State *L, int index) {
+  READING(L->isolate);
   Value value = api_value(L, index);
   if (LIKELY(value.tag == TAG_TABLE &&
              !metatable_may_have(value.as.table->metatable, EVENT_LENGTH))) {
@@ -53,6 +55,7 @@ lua_Integer luaL_len(lua_State *L, int index) {
 
 // Replaces the value on top of the stack with a string or number that describes it.
 static void describe_top(lua_State *L) {
+  READING(L->isolate);
   Value value = value_load(L->top - 1);
   const Table *metatable = vm_metatable(L->isolate, value);
   Value method = metatable_get(metatable, EVENT_TO_STRING);

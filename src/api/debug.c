@@ -169,11 +169,11 @@ static Upvalue **closure_upvalue(Value function, int number) {
                                                                : NULL;
 }
 
-static Variable find_upvalue(Value function, int number) {
+static Variable find_upvalue(Isolate *isolate, Value function, int number) {
   Upvalue **upvalue = closure_upvalue(function, number);
   if (upvalue) {
     const String *name = function.as.closure->info->upvalues[number - 1].name;
-    return (Variable){name ? name->bytes : "(no name)", (*upvalue)->location};
+    return (Variable){name ? name->bytes : "(no name)", upvalue_location(isolate, *upvalue)};
   }
   bool exists = number >= 1 && number <= c_upvalues_shown(function);
   return exists ? (Variable){"", &function.as.c_closure->upvalues[number - 1]}
@@ -181,18 +181,23 @@ static Variable find_upvalue(Value function, int number) {
 }
 
 const char *lua_getupvalue(lua_State *L, int index, int number) {
-  Variable variable = find_upvalue(api_value(L, index), number);
+  Variable variable = find_upvalue(L->isolate, api_value(L, index), number);
   if (variable.name) api_push(L, value_load(variable.slot));
   return variable.name;
 }
 
+static void refuse_if_shared(lua_State *L, const Object *object) {
+  if (object->marks & MARK_SHARED) vm_error(L, "attempt to modify an upvalue of a shared function");
+}
+
 const char *lua_setupvalue(lua_State *L, int index, int number) {
   Value function = api_value(L, index);
-  Variable variable = find_upvalue(function, number);
+  Variable variable = find_upvalue(L->isolate, function, number);
   if (!variable.name) return NULL;
+  Upvalue **upvalue = closure_upvalue(function, number);
+  if (upvalue) refuse_if_shared(L, &(*upvalue)->object);
   Value value = api_pop(L);
   value_store(variable.slot, value);
-  Upvalue **upvalue = closure_upvalue(function, number);
   heap_barrier(L->isolate, upvalue ? &(*upvalue)->object : function.as.object, value, NULL);
   return variable.name;
 }
@@ -200,12 +205,14 @@ const char *lua_setupvalue(lua_State *L, int index, int number) {
 void *lua_upvalueid(lua_State *L, int index, int number) {
   Value function = api_value(L, index);
   Upvalue **upvalue = closure_upvalue(function, number);
-  return upvalue ? (void *)*upvalue : find_upvalue(function, number).slot;
+  return upvalue ? (void *)*upvalue : find_upvalue(L->isolate, function, number).slot;
 }
 
 void lua_upvaluejoin(lua_State *L, int index, int number, int other_index, int other_number) {
   Value function = api_value(L, index);
   Upvalue *shared = *closure_upvalue(api_value(L, other_index), other_number);
+  refuse_if_shared(L, function.as.object);
+  refuse_if_shared(L, &shared->object);
   *closure_upvalue(function, number) = shared;
   if (function.as.object->marks & MARK_BARRIER) {
     heap_record_store(L->isolate, function.as.object, &shared->object, NULL);

@@ -52,6 +52,7 @@ static int collector_argument_count(int option) {
 }
 
 int lua_gc(lua_State *L, int option, ...) {
+  READING(L->isolate);
   if (L->isolate->is_finalizing) return -1;
   int arguments[3] = {0};
   va_list list;

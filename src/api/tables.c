@@ -23,6 +23,7 @@ static Value pointer_key(const void *pointer) {
 // ---- Reading ----
 
 static ALWAYS_INLINE int get_field(lua_State *L, Value receiver, const char *name) {
+  READING(L->isolate);
   String *key = name_from_c(L, name);
   if (LIKELY(receiver.tag == TAG_TABLE)) {
     Value own = table_get_string(receiver.as.table, key);
@@ -38,6 +39,7 @@ int lua_getfield(lua_State *L, int index, const char *name) {
 }
 
 int lua_gettable(lua_State *L, int index) {
+  READING(L->isolate);
   Value receiver = api_value(L, index), key = value_load(L->top - 1);
   Value found = LIKELY(receiver.tag == TAG_TABLE) ? table_get(receiver.as.table, key) : value_nil();
   if (UNLIKELY(found.tag == TAG_NIL)) found = vm_index(L, receiver, key);
@@ -46,6 +48,7 @@ int lua_gettable(lua_State *L, int index) {
 }
 
 int lua_geti(lua_State *L, int index, lua_Integer key) {
+  READING(L->isolate);
   Value receiver = api_value(L, index);
   if (LIKELY(receiver.tag == TAG_TABLE)) {
     Value own = table_get_integer(receiver.as.table, key);
@@ -55,19 +58,23 @@ int lua_geti(lua_State *L, int index, lua_Integer key) {
 }
 
 int lua_rawget(lua_State *L, int index) {
+  READING(L->isolate);
   const Table *table = table_at(L, index);
   return api_push(L, table_get(table, api_pop(L)));
 }
 
 int lua_rawgeti(lua_State *L, int index, lua_Integer key) {
+  READING(L->isolate);
   return api_push(L, table_get_integer(table_at(L, index), key));
 }
 
 int lua_rawgetp(lua_State *L, int index, const void *pointer) {
+  READING(L->isolate);
   return api_push(L, table_get(table_at(L, index), pointer_key(pointer)));
 }
 
 int lua_next(lua_State *L, int index) {
+  READING(L->isolate);
   const Table *table = table_at(L, index);
   TablePosition position;
   if (!table_position_after(table, value_load(L->top - 1), &position)) {
@@ -87,6 +94,7 @@ static ALWAYS_INLINE bool stores_raw(Value receiver) {
 }
 
 static ALWAYS_INLINE void set_field(lua_State *L, Value receiver, const char *name) {
+  READING(L->isolate);
   Value key = value_string(name_from_c(L, name));
   Value value = value_load(L->top - 1);
   if (LIKELY(stores_raw(receiver))) {
@@ -105,6 +113,7 @@ void lua_setfield(lua_State *L, int index, const char *name) {
 }
 
 void lua_settable(lua_State *L, int index) {
+  READING(L->isolate);
   Value receiver = api_value(L, index), key = value_load(L->top - 2),
         value = value_load(L->top - 1);
   if (LIKELY(stores_raw(receiver))) {
@@ -125,6 +134,7 @@ static ALWAYS_INLINE void set_item(lua_State *L, Table *table, lua_Integer key) 
 }
 
 void lua_seti(lua_State *L, int index, lua_Integer key) {
+  READING(L->isolate);
   Value receiver = api_value(L, index);
   if (LIKELY(stores_raw(receiver))) {
     set_item(L, receiver.as.table, key);
@@ -139,7 +149,10 @@ void lua_rawset(lua_State *L, int index) {
   L->top -= 2;
 }
 
-void lua_rawseti(lua_State *L, int index, lua_Integer key) { set_item(L, table_at(L, index), key); }
+void lua_rawseti(lua_State *L, int index, lua_Integer key) {
+  READING(L->isolate);
+  set_item(L, table_at(L, index), key);
+}
 
 void lua_rawsetp(lua_State *L, int index, const void *pointer) {
   vm_raw_set(L, table_at(L, index), pointer_key(pointer), value_load(L->top - 1));

@@ -120,6 +120,7 @@ const void *lua_topointer(lua_State *L, int index) {
 }
 
 lua_Unsigned lua_rawlen(lua_State *L, int index) {
+  READING(L->isolate);
   Value value = api_value(L, index);
   switch (value.tag) {
     case TAG_STRING: return value.as.string->length;

@@ -38,6 +38,10 @@
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
+  X(SHARED_PATCHES,      "shared.patches",      "patches applied to shared tables") \
+  X(SHARED_INTERRUPTS,   "shared.interrupts",   "isolates interrupted by another's patch or reclamation") \
+  X(SHARED_RECLAIMED,    "shared.reclaimed",    "replaced lookup caches of shared types, freed") \
+  X(SHARED_FREED,        "shared.freed",        "published trees, patched values and messages freed") \
   X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \

@@ -10,6 +10,7 @@
   X(SHAPES, "shapes")     \
   X(CODE, "code")         \
   X(PATTERNS, "patterns") \
+  X(SHARED, "shared")     \
   X(SCRATCH, "scratch")
 
 #define AS_ENUM(name, text) MEMORY_##name,

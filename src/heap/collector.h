@@ -24,6 +24,9 @@ int heap_control(lua_State *running, int option, const int arguments[static 3]);
 // Queues `object` for finalization when it dies, once, as setting a metatable with __gc does.
 bool heap_watch_finalizer(Isolate *isolate, Object *object) MUST_CHECK;
 
+// Makes sure that the next `count` calls of heap_watch_finalizer() succeed.
+bool heap_reserve_finalizers(Isolate *isolate, size_t count) MUST_CHECK;
+
 // The next object to finalize, or NULL, which also clears INTERRUPT_FINALIZE.
 Object *heap_take_finalizable(Isolate *isolate);
 

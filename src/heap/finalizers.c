@@ -1,13 +1,19 @@
 // Objects with finalizers: watched while they live, then queued for the VM to finalize.
 #include "heap/private.h"
 
+// The queue gets its room now too, so that a collection needs no memory.
+bool heap_reserve_finalizers(Isolate *isolate, size_t count) {
+  Heap *heap = isolate->heap;
+  size_t most_watched = heap->watched.count + count;
+  return list_reserve(heap, &heap->finalizable, heap->finalizable.count + most_watched) &&
+         list_reserve(heap, &heap->watched, most_watched);
+}
+
 bool heap_watch_finalizer(Isolate *isolate, Object *object) {
   Heap *heap = isolate->heap;
   if (object->marks & MARK_WATCHED || heap->is_closing) return true;
-  // Reserved now, so that a collection needs no memory.
-  size_t most_queued = (size_t)heap->finalizable.count + heap->watched.count + 1;
-  if (!list_reserve(heap, &heap->finalizable, most_queued)) return false;
-  if (!list_push(heap, &heap->watched, object)) return false;
+  if (!heap_reserve_finalizers(isolate, 1)) return false;
+  heap->watched.items[heap->watched.count++] = object;
   object->marks |= MARK_WATCHED;
   return true;
 }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "heap/private.h"
+#include "heap/readers.h"
 
 typedef struct IsolateWithHeap {
   Isolate isolate;
@@ -74,6 +75,7 @@ Isolate *heap_open(lua_Alloc allocate, void *allocate_data) {
 
 void heap_close(Isolate *isolate) {
   Heap *heap = isolate->heap;
+  reader_close(isolate);
   pages_visit(heap, MARK_HAS_BLOCKS, object_release_blocks);
   types_close(heap);
   pages_release_empty(heap, SIZE_MAX);

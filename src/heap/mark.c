@@ -27,7 +27,7 @@ static ALWAYS_INLINE void push_gray(Heap *heap, Object *object) {
   }
 }
 
-static ALWAYS_INLINE void meet_owner(Heap *heap, const Owner *owner) {
+static ALWAYS_INLINE void meet_owner(Heap *heap, Owner *owner) {
   if (owner && owner != heap->last_owner_met) owners_meet(heap, owner);
 }
 
@@ -47,7 +47,7 @@ static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
     object->marks = marks | MARK_REACHED | MARK_OLD;
     if (object->kind != TAG_STRING) push_gray(heap, object);
   } else if (marks & MARK_SHARED) {
-    meet_owner(heap, string_shared_prefix((String *)object)->owner);
+    meet_owner(heap, shared_prefix(object)->owner);
   }
   return false;
 }
@@ -349,6 +349,7 @@ void mark_roots(Heap *heap, lua_State *running) {
   Isolate *isolate = heap->isolate;
   mark_value(heap, isolate->registry);
   if (isolate->typed_error) mark_value(heap, value_string(isolate->typed_error));
+  mark_value(heap, isolate->globals);
   for (size_t type = 0; type < LUA_NUMTYPES; type++) {
     if (isolate->metatables[type]) mark_object(heap, &isolate->metatables[type]->object);
   }

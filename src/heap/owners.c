@@ -1,6 +1,7 @@
 // The process-wide owners on which an isolate holds a count: a set, probed linearly.
 #include "cache/ageing.h"
 #include "heap/private.h"
+#include "heap/regions.h"
 
 typedef struct HeldOwner {
   Owner *owner;  // NULL in a free entry
@@ -32,9 +33,10 @@ static bool grow(Heap *heap) {
 
 bool heap_hold_owner(Isolate *isolate, Owner *owner) {
   Heap *heap = isolate->heap;
-  if (4 * (heap->owner_count + 1) > 3 * heap->owner_capacity && !grow(heap)) return false;
-  HeldOwner *held = find(heap, owner);
-  if (!held->owner) {
+  HeldOwner *held = heap->owner_count ? find(heap, owner) : NULL;
+  if (!held || !held->owner) {
+    if (4 * (heap->owner_count + 1) > 3 * heap->owner_capacity && !grow(heap)) return false;
+    held = find(heap, owner);
     owner_retain(owner);
     *held = (HeldOwner){.owner = owner, .size_bytes = LOAD_RELAXED(owner->size_bytes)};
     heap->owner_count++;
@@ -55,20 +57,31 @@ void heap_visit_owners(Isolate *isolate, void (*visit)(Owner *owner, OwnerReview
   }
 }
 
-void owners_meet(Heap *heap, const Owner *owner) {
+// An isolate comes by an owner unawares when it reads a shared table. Until now, one that it holds
+// has kept that alive.
+void owners_meet(Heap *heap, Owner *owner) {
   heap->last_owner_met = owner;
-  assert(heap->owner_count && find(heap, owner)->owner);
-  find(heap, owner)->is_met = true;
+  if (!heap_hold_owner(heap->isolate, owner)) heap->keeps_owners = true;
 }
 
 void owners_begin_major(Heap *heap) {
   heap->last_owner_met = NULL;
+  heap->keeps_owners = false;
   for (uint32_t at = 0; at < heap->owner_capacity; at++) heap->owners[at].is_met = false;
+}
+
+static void release(const HeldOwner *held) {
+  if (held->owner->is_region) {
+    region_release(CONTAINER_OF(held->owner, Region, owner));
+  } else {
+    ageing_withdraw(held->owner, &held->review);
+    owner_release(held->owner);
+  }
 }
 
 // Starting from a free entry, each survivor is put back no later in its run than it was.
 void owners_drop_unmet(Heap *heap) {
-  if (!heap->owner_count) return;
+  if (!heap->owner_count || heap->keeps_owners) return;
   uint32_t start = 0, mask = heap->owner_capacity - 1;
   while (heap->owners[start].owner) start++;
   for (uint32_t step = 1; step <= mask; step++) {
@@ -80,8 +93,7 @@ void owners_drop_unmet(Heap *heap) {
     } else {
       heap->owner_count--;
       heap->owner_bytes -= held.size_bytes;
-      ageing_withdraw(held.owner, &held.review);
-      owner_release(held.owner);
+      release(&held);
     }
   }
 }

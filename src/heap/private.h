@@ -172,6 +172,7 @@ typedef struct Heap {
   uint32_t owner_count;
   size_t owner_bytes;
   const Owner *last_owner_met;
+  bool keeps_owners;  // this major collection could not take a count, so it drops none
 
   struct Types *types;
   Table *pending_type;  // for the next step to make a type; any collection forgets it
@@ -261,7 +262,7 @@ bool finalizers_postpone(Heap *heap);    // true if that marked anything
 bool finalizers_queue_dead(Heap *heap);  // true if there were any
 
 // owners.c
-void owners_meet(Heap *heap, const Owner *owner);
+void owners_meet(Heap *heap, Owner *owner);
 void owners_begin_major(Heap *heap);
 void owners_drop_unmet(Heap *heap);
 void owners_close(Heap *heap);
@@ -278,5 +279,6 @@ void collector_open(Heap *heap);
 void type_name_changed(Heap *heap, Table *table, const String *name);
 void type_chain_changed(Heap *heap, Table *table);
 void type_release(Heap *heap, Table *table);
-bool types_make_pending(Heap *heap);  // true if any shape changed
+bool types_make_pending(Heap *heap);   // true if any shape changed
+void types_forget_shared(Heap *heap);  // a shared table in some chain has been patched
 void types_close(Heap *heap);

@@ -3,81 +3,27 @@
 #include "base/counters.h"
 #include "heap/type_record.h"
 
-enum {
-  L1_FIRST_POSITIONS = 8,
-  L1_POSITION_LIMIT = 512,
-  L1_ENTRY_LIMIT = 128,
-  L1_SPARSENESS = 16,  // L1 grows to avoid a collision until it has this many positions an entry
-  L1_TAIL = 4,         // entries past the last position, for probes to run into
-  L2_ENTRY_COUNT = 512,
-};
+enum { L2_ENTRY_COUNT = 512 };
 
 // ---- L1 ----
-
-static size_t l1_positions(const LookupCache *cache) {
-  return cache->offset_mask / sizeof(LookupEntry) + 1;
-}
-
-static size_t l1_size_bytes(size_t positions) {
-  return sizeof(LookupCache) + (positions + L1_TAIL) * sizeof(LookupEntry);
-}
-
-// Entries keep no hashes, so those are kept in the same order after them, for growing.
-static uint32_t *l1_hashes(const LookupCache *cache) {
-  return (uint32_t *)((char *)cache + l1_size_bytes(l1_positions(cache)));
-}
-
-static size_t l1_block_bytes(size_t positions) {
-  return l1_size_bytes(positions) + (positions + L1_TAIL) * sizeof(uint32_t);
-}
 
 static void l1_replace(Heap *heap, Shape *shape, const LookupCache *cache) {
   const LookupCache *old = shape->lookup_cache;
   shape->lookup_cache = cache;
   if (old == runtime.empty_lookup_cache) return;
-  heap_block_free(heap->isolate, (void *)old, l1_block_bytes(l1_positions(old)));
-}
-
-// False if the probe reaches the last entry, which must stay free.
-static bool l1_place(LookupCache *cache, uint32_t hash, LookupEntry entry) {
-  size_t index = (size_t)(l1_probe(cache, hash, entry.atom_id) - cache->entries);
-  if (index == l1_positions(cache) + L1_TAIL - 1) return false;
-  cache->entries[index] = entry;
-  l1_hashes(cache)[index] = hash;
-  cache->count++;
-  return true;
-}
-
-static bool l1_grow(Heap *heap, const Type *type) {
-  const LookupCache *old = type->table->shape->lookup_cache;
-  size_t positions = MAXIMUM(2 * l1_positions(old), L1_FIRST_POSITIONS);
-  LookupCache *cache = heap_block_allocate(heap->isolate, l1_block_bytes(positions));
-  if (!cache) return false;
-  memset(cache, 0, l1_size_bytes(positions));
-  cache->offset_mask = (uint32_t)((positions - 1) * sizeof(LookupEntry));
-  cache->version = type->version;
-  // An entry that finds no place is only looked up again.
-  for (size_t i = 0; old->count && i < l1_positions(old) + L1_TAIL; i++) {
-    if (old->entries[i].atom_id) l1_place(cache, l1_hashes(old)[i], old->entries[i]);
-  }
-  l1_replace(heap, type->table->shape, cache);
-  return true;
+  heap_block_free(heap->isolate, (void *)old, l1_size_bytes(l1_positions(old)));
 }
 
 static bool l1_insert(Heap *heap, const Type *type, const String *name, Value value) {
-  const Shape *shape = type->table->shape;
-  if (shape->lookup_cache->count >= L1_ENTRY_LIMIT) return false;
-  // Inline probes look at the first position alone, so a collision is worth some room.
-  for (;;) {
-    const LookupCache *cache = shape->lookup_cache;
-    size_t most_positions = MINIMUM(L1_SPARSENESS * (cache->count + 1UL), L1_POSITION_LIMIT);
-    bool is_blocked = l1_first(cache, name->hash)->atom_id && l1_positions(cache) < most_positions;
-    if (cache != runtime.empty_lookup_cache && !is_blocked) break;
-    if (!l1_grow(heap, type)) return false;
+  Shape *shape = type->table->shape;
+  for (size_t positions; (positions = l1_positions_wanted(shape->lookup_cache, name->hash));) {
+    LookupCache *cache = heap_block_allocate(heap->isolate, l1_size_bytes(positions));
+    if (!cache) return false;
+    l1_build(cache, positions, shape->lookup_cache, type->version);
+    l1_replace(heap, shape, cache);
   }
-  LookupEntry entry = {string_atom_id(name), target_of(value), value.as};
-  if (!l1_place((LookupCache *)shape->lookup_cache, name->hash, entry)) return false;
-  counter_increment(COUNTER_TYPES_L1_INSERTS);
+  if (!l1_has_room(shape->lookup_cache, name->hash)) return false;
+  l1_add(shape->lookup_cache, name, value);
   return true;
 }
 
@@ -129,9 +75,19 @@ void type_caches_forget(Heap *heap, Type *type, const String *name) {
   L2Entry *entry = l2_find(heap, type, name);
   if (entry) {
     entry->version = 0;
-  } else if (l1_probe(type->table->shape->lookup_cache, name->hash, string_atom_id(name))
-                 ->atom_id) {
+  } else if (l1_find(type->table->shape->lookup_cache, name->hash, string_atom_id(name))) {
     type_caches_empty(heap, type);
+  }
+}
+
+// The change is not the type's own, so it does not use up a version.
+void types_forget_shared(Heap *heap) {
+  for (uint32_t i = 0; heap->types && i < heap->types->count; i++) {
+    Type *type = heap->types->all[i];
+    if (!type->reaches_shared) continue;
+    uint8_t versions_used = type->versions_used;
+    type_caches_empty(heap, type);
+    type->versions_used = versions_used;
   }
 }
 

@@ -193,19 +193,19 @@ typedef struct Chain {
   Table *tables[2 * CHAIN_LIMIT];
   size_t length;
   bool has_new_types;
+  bool reaches_shared;  // the tables from there on are left out
 } Chain;
 
 // Every store to a type is slow, so the globals never become one.
 static bool can_be_type(const Heap *heap, const Table *table) {
   Value globals = table_get_integer(heap->isolate->registry.as.table, LUA_RIDX_GLOBALS);
-  return !(table->flags & TABLE_IS_READ_ONLY) &&
-         !(globals.tag == TAG_TABLE && globals.as.table == table);
+  return globals.tag != TAG_TABLE || globals.as.table != table;
 }
 
 // Appends the chain from `table` on. False if lookups through it are not to be cached.
 static bool read_chain(const Heap *heap, Table *table, Chain *chain) {
   chain->has_new_types = false;
-  while (table) {
+  while (table && !(table->flags & TABLE_IS_READ_ONLY)) {
     if (chain->length == COUNT_OF(chain->tables) || !can_be_type(heap, table)) return false;
     chain->has_new_types |= !has_own_record(heap, table);
     chain->tables[chain->length] = table;
@@ -216,6 +216,7 @@ static bool read_chain(const Heap *heap, Table *table, Chain *chain) {
       table = index.tag == TAG_TABLE ? index.as.table : NULL;
     }
   }
+  chain->reaches_shared = table != NULL;
   return true;
 }
 
@@ -241,6 +242,7 @@ static void link_types(const Heap *heap, const Chain *chain) {
       is_module_like |= type->table->shape->count > MODULE_KEY_COUNT;
     } else {
       type->is_linked = true;
+      type->reaches_shared = chain->reaches_shared;
       type->is_module_like = is_module_like;
     }
   }

@@ -6,11 +6,12 @@
 // change follows the links the other way, to every cache that it can affect.
 //
 // Invariant: if a type is linked as a metatable, so is the rest of its chain, which ends within
-// CHAIN_LIMIT holders. Only such a type has entries in L1 or L2.
+// CHAIN_LIMIT holders. Only such a type has entries in L1 or L2. A chain may go on into shared
+// tables, which have no records here; see shared_types.h.
 #pragma once
 
+#include "heap/l1.h"
 #include "heap/storage.h"
-#include "model/lookup_cache.h"
 
 enum {
   CHAIN_LIMIT = 64,
@@ -30,6 +31,7 @@ typedef struct Type {
   Table *stand_in;      // for the forwarders to this type, or NULL
   bool is_linked;       // as a metatable
   bool is_module_like;  // some holder in its chain is
+  bool reaches_shared;  // its chain does
   bool uses_l2;         // under this version
   uint8_t versions_used;
   uint8_t next_changed;
@@ -63,17 +65,6 @@ static inline Value index_of(const Table *metatable) {
 }
 
 // ---- type_caches.c. Every name is an atom. ----
-
-static ALWAYS_INLINE LookupEntry *l1_first(const LookupCache *cache, uint32_t hash) {
-  return (LookupEntry *)((char *)cache->entries + (hash & cache->offset_mask));
-}
-
-// The name's entry, or the free one where it would go.
-static ALWAYS_INLINE LookupEntry *l1_probe(const LookupCache *cache, uint32_t hash, uint32_t id) {
-  LookupEntry *entry = l1_first(cache, hash);
-  while (entry->atom_id && entry->atom_id != id) entry++;
-  return entry;
-}
 
 L2Entry *l2_find(const Heap *heap, const Type *type, const String *name);
 

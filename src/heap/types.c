@@ -1,5 +1,6 @@
 #include "heap/types.h"
 
+#include "heap/shared_types.h"
 #include "heap/type_record.h"
 
 // Counted in a table's `heap_state`. Making a type costs about as much as this many walks.
@@ -18,21 +19,50 @@ static NOINLINE Value walk(const Table *metatable, Value key) {
   return value_of_tag(TAG_UNRESOLVED);
 }
 
+// A walk whose result may be cached, in which every holder is shared.
+static Value walk_shared(Table *metatable, String *name) {
+  for (int depth = 0; metatable && depth < CHAIN_LIMIT; depth++) {
+    if (metatable->flags & TABLE_IS_READ_ONLY) shared_table_note_lookup(metatable);
+    Value index = index_of(metatable);
+    if (index.tag == TAG_NIL) return index;
+    if (index.tag != TAG_TABLE) break;
+    shared_table_note_lookup(index.as.table);
+    Value found = table_get_string(index.as.table, name);
+    if (found.tag != TAG_NIL) return found;
+    metatable = index.as.table->metatable;
+  }
+  return metatable ? value_of_tag(TAG_UNRESOLVED) : value_nil();
+}
+
 static Value walk_and_cache(Heap *heap, Type *type, String *name) {
-  Value found = index_of(type->table);
+  Value found;
   bool is_stable = true;
-  for (;;) {
-    if (found.tag != TAG_TABLE) {
+  for (Table *metatable = type->table;;) {
+    found = index_of(metatable);
+    const Table *holder = found.tag == TAG_TABLE ? found.as.table : NULL;
+    if (!holder ? metatable && metatable->flags & TABLE_IS_READ_ONLY
+                : holder->flags & TABLE_IS_READ_ONLY) {
+      found = walk_shared(metatable, name);
+      break;
+    }
+    if (!holder) {
       if (found.tag != TAG_NIL) found = value_of_tag(TAG_UNRESOLVED);
       break;
     }
-    const Table *holder = found.as.table;
     is_stable = is_stable && !type_has_variable(type_of(heap, holder), name);
     found = table_get_string(holder, name);
     if (found.tag != TAG_NIL) break;
-    found = index_of(holder->metatable);
+    metatable = holder->metatable;
   }
   if (is_stable) type_caches_add(heap, type, name, found);
+  return found;
+}
+
+// Every shared table with the key __index is a dictionary, and so has a cache of its own.
+static Value walk_and_share(Heap *heap, Table *metatable, String *name) {
+  if (!metatable_may_have(metatable, EVENT_INDEX)) return value_nil();
+  Value found = walk_shared(metatable, name);
+  if (found.tag != TAG_UNRESOLVED) shared_types_add(heap->isolate, metatable, name, found);
   return found;
 }
 
@@ -41,19 +71,17 @@ static ALWAYS_INLINE Table *forwarded_holder(const Table *metatable) {
   const Shape *shape = metatable->shape;
   bool is_plain = shape->events == EVENT_BIT(EVENT_INDEX) && shape->count == 1 &&
                   !shape_is_dictionary(shape) && !metatable->metatable &&
-                  !(metatable->flags & TABLE_IS_READ_ONLY) &&
                   !(metatable->object.marks & MARK_HAS_BLOCKS);
-  return is_plain && *cell_tag(metatable->slots, 0) == TAG_TABLE ? metatable->slots[0].table : NULL;
+  if (!is_plain || *cell_tag(metatable->slots, 0) != TAG_TABLE) return NULL;
+  Table *holder = metatable->slots[0].table;
+  return holder->flags & TABLE_IS_READ_ONLY ? NULL : holder;
 }
 
 static ALWAYS_INLINE Table *stand_in_of(const Heap *heap, const Table *holder) {
   return table_is_type(holder) ? type_of(heap, holder)->stand_in : NULL;
 }
 
-static bool is_due(Table *table) {
-  return !(table->flags & TABLE_IS_READ_ONLY) &&
-         (int16_t)++table->heap_state >= LOOKUPS_BEFORE_TYPE;
-}
+static bool is_due(Table *table) { return (int16_t)++table->heap_state >= LOOKUPS_BEFORE_TYPE; }
 
 // Counts the lookup toward making types. Returns the linked type that caches it, or NULL.
 static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
@@ -74,6 +102,7 @@ static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
 
 static NOINLINE Value lookup_past_l1(Heap *heap, Table *metatable, String *name,
                                      bool keeps_shapes) {
+  if (metatable->flags & TABLE_IS_READ_ONLY) return walk_and_share(heap, metatable, name);
   Type *type = caching_type(heap, metatable, keeps_shapes);
   if (!type) return walk(metatable, value_string(name));
   const L2Entry *entry = l2_find(heap, type, name);
@@ -90,8 +119,9 @@ static ALWAYS_INLINE Value lookup(Heap *heap, Table *metatable, Value key, bool 
     metatable->shape = stand_in->shape;
     metatable->flags |= TABLE_IS_TYPE;
   }
-  const LookupEntry *entry = l1_probe(metatable->shape->lookup_cache, key.as.string->hash, id);
-  if (entry->atom_id) return (Value){entry->value, target_tag(entry->target)};
+  const LookupEntry *entry =
+      l1_find(LOAD_ACQUIRE(metatable->shape->lookup_cache), key.as.string->hash, id);
+  if (entry) return (Value){entry->value, target_tag(entry->target)};
   return lookup_past_l1(heap, metatable, key.as.string, keeps_shapes);
 }
 

@@ -11,7 +11,7 @@ int builtin_type(lua_State *L) {
 
 int builtin_tostring(lua_State *L) {
   Value value = check_any(L, 1);
-  if (LIKELY(!metatable_may_have(vm_metatable(L->isolate, value), EVENT_TO_STRING))) {
+  if (LIKELY(vm_metamethod(L->isolate, value, EVENT_TO_STRING).tag == TAG_NIL)) {
     if (value.tag == TAG_STRING) return return_value(L, value);
     if (tag_is_number(value.tag)) return return_new(L, value_string(vm_number_to_string(L, value)));
   }
@@ -63,6 +63,7 @@ int builtin_select(lua_State *L) {
 // ---- Metatables and raw access ----
 
 int builtin_getmetatable(lua_State *L) {
+  READING(L->isolate);
   Table *metatable = vm_metatable(L->isolate, check_any(L, 1));
   if (!metatable) return return_nil(L);
   Value mask = metatable_get(metatable, EVENT_METATABLE);
@@ -70,6 +71,7 @@ int builtin_getmetatable(lua_State *L) {
 }
 
 int builtin_setmetatable(lua_State *L) {
+  READING(L->isolate);
   Table *table = check_table(L, 1);
   Table *metatable = check_table_or_nil(L, 2);
   if (UNLIKELY(metatable_get(table->metatable, EVENT_METATABLE).tag != TAG_NIL)) {
@@ -85,6 +87,7 @@ int builtin_rawequal(lua_State *L) {
 }
 
 int builtin_rawlen(lua_State *L) {
+  READING(L->isolate);
   Value value = argument(L, 1);
   if (value.tag == TAG_TABLE) return return_integer(L, table_length(value.as.table));
   if (value.tag != TAG_STRING) argument_type_error(L, 1, "table or string");
@@ -92,6 +95,7 @@ int builtin_rawlen(lua_State *L) {
 }
 
 int builtin_rawget(lua_State *L) {
+  READING(L->isolate);
   const Table *table = check_table(L, 1);
   return return_value(L, table_get(table, check_any(L, 2)));
 }
@@ -106,6 +110,7 @@ int builtin_rawset(lua_State *L) {
 // ---- Iteration ----
 
 int builtin_next(lua_State *L) {
+  READING(L->isolate);
   const Table *table = check_table(L, 1);
   TablePosition position;
   if (UNLIKELY(!table_position_after(table, argument(L, 2), &position))) {
@@ -128,7 +133,7 @@ static int return_iterator(lua_State *L, lua_CFunction step, Value state, Value 
 
 int builtin_pairs(lua_State *L) {
   Value subject = check_any(L, 1);
-  Value method = metatable_get(vm_metatable(L->isolate, subject), EVENT_PAIRS);
+  Value method = vm_metamethod(L->isolate, subject, EVENT_PAIRS);
   if (LIKELY(method.tag == TAG_NIL)) return return_iterator(L, builtin_next, subject, value_nil());
   vm_push(L, method);
   vm_push(L, subject);
@@ -136,6 +141,7 @@ int builtin_pairs(lua_State *L) {
 }
 
 int builtin_ipairs_step(lua_State *L) {
+  READING(L->isolate);
   int64_t index = integer_add(check_integer(L, 2), 1);
   Value subject = argument(L, 1);
   Value item = subject.tag == TAG_TABLE ? table_get_integer(subject.as.table, index) : value_nil();

@@ -1,5 +1,5 @@
 // Tables, and values that act like them, as the table library sees them. Each operation has Lua's
-// full meaning, and calls nothing when the array part settles it.
+// full meaning, and calls nothing when the array part settles it. The caller is reading.
 #pragma once
 
 #include "lib/library.h"

@@ -175,7 +175,7 @@ static void format_string(Builder *builder, const Directive *directive, int numb
   lua_State *L = builder->L;
   Value value = argument(L, number);
   if (directive->modifier_count == 0 &&
-      !metatable_may_have(vm_metatable(L->isolate, value), EVENT_TO_STRING) &&
+      vm_metamethod(L->isolate, value, EVENT_TO_STRING).tag == TAG_NIL &&
       builder_append_value(builder, value)) {
     return;
   }

@@ -175,6 +175,7 @@ static void append_template(Builder *builder, const Search *search, const String
 // What a table or a function gives for the match. It is left on top of the stack.
 static ALWAYS_INLINE Value push_replacement(lua_State *L, const Search *search, Value replacer) {
   if (replacer.tag == TAG_TABLE) {
+    READING(L->isolate);
     Value key = search->pattern->capture_count ? capture_value(L, search, 0)
                                                : span_value(L, search, search->match.whole);
     Value found = key.tag == TAG_STRING ? table_get_string(replacer.as.table, key.as.string)

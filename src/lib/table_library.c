@@ -53,6 +53,7 @@ static NOINLINE void insert_within(lua_State *L, Value sequence, int64_t after_l
 }
 
 int builtin_table_insert(lua_State *L) {
+  READING(L->isolate);
   Value sequence = check_sequence(L, 1, SEQUENCE_ALL);
   int64_t after_last = integer_add(sequence_length(L), 1);
   if (LIKELY(argument_count(L) == 2)) {
@@ -65,6 +66,7 @@ int builtin_table_insert(lua_State *L) {
 }
 
 int builtin_table_remove(lua_State *L) {
+  READING(L->isolate);
   Value sequence = check_sequence(L, 1, SEQUENCE_ALL);
   int64_t last = sequence_length(L);
   int64_t position = optional_integer(L, 2, last);
@@ -81,6 +83,7 @@ int builtin_table_remove(lua_State *L) {
 }
 
 static int table_move(lua_State *L) {
+  READING(L->isolate);
   int64_t first = check_integer(L, 2);
   int64_t last = check_integer(L, 3);
   int64_t to = check_integer(L, 4);
@@ -130,6 +133,7 @@ static void concat_item(Builder *builder, Value sequence, int64_t index) {
 }
 
 static int table_concat(lua_State *L) {
+  READING(L->isolate);
   Value sequence = check_sequence(L, 1, SEQUENCE_READ | SEQUENCE_MEASURE);
   int64_t length = sequence_length(L);
   const String *separator = optional_string(L, 2, runtime.empty_string);
@@ -170,6 +174,7 @@ static int table_pack(lua_State *L) {
 }
 
 int builtin_table_unpack(lua_State *L) {
+  READING(L->isolate);
   Value sequence = argument(L, 1);
   int64_t first = optional_integer(L, 2, 1);
   int64_t last = argument_is_absent_or_nil(L, 3) ? sequence_length(L) : check_integer(L, 3);

@@ -117,6 +117,8 @@ static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
   Builder builder;
   Payload *spare = borrow_keys(&builder, L, spare_count(count));
   Comparison comparison = {.L = L};
+  // This may take long, and looks at nothing that a patch can change.
+  reader_stop(L->isolate);
   if (tag == TAG_INTEGER) {
     merge_sort(cells, count, spare, &comparison, integer_less);
   } else if (tag == TAG_FLOAT) {
@@ -127,6 +129,7 @@ static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
   } else {
     merge_sort(cells, count, spare, &comparison, string_less);
   }
+  reader_start(L->isolate);
   if (tag == TAG_STRING) sequence_record_cells(L, sequence.as.table, 0, count);
   if (count >= COUNTED_LENGTH) counter_increment(COUNTER_SORTS_IN_PLACE);
   return true;
@@ -174,6 +177,7 @@ static void sort_copy(lua_State *L, Value sequence, size_t count) {
 }
 
 int table_library_sort(lua_State *L) {
+  READING(L->isolate);
   Value sequence = check_sequence(L, 1, SEQUENCE_ALL);
   int64_t count = sequence_length(L);
   if (count < 2) return 0;

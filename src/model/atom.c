@@ -91,7 +91,7 @@ static String *make_atom(const char *bytes, size_t length) {
   AtomTable *table = table_with_room();
   void *memory = table ? reserve(table, shared_string_size_bytes(length)) : NULL;
   if (!memory) return NULL;
-  SharedStringPrefix prefix = {.atom_id = table->count + 1};
+  SharedPrefix prefix = {.atom_id = table->count + 1};
   String *atom = shared_string_place(memory, prefix, bytes, length);
   insert(table, atom);
   return atom;

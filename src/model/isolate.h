@@ -17,6 +17,7 @@ enum {
   INTERRUPT_HOOK = 1 << 2,      // some thread's hook has changed
   INTERRUPT_REVIEW = 1 << 3,    // a full collection has ended; see vm/review.h
   INTERRUPT_SAMPLE = 1 << 4,    // --profile wants to see the stack
+  INTERRUPT_SHARED = 1 << 5,    // shared tables are changing; see heap/readers.h
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.
@@ -44,10 +45,13 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(METATABLES,          TypeMetatables,     metatables)     /* a root; by public type */ \
   X(C_DEPTH,             uint32_t,           c_depth)        /* nested C calls and resumes */ \
   X(CATCHER_DEPTH,       uint32_t,           catcher_depth)  /* c_depth where errors land */ \
+  X(IS_READING,          bool,               is_reading)     /* see heap/readers.h */ \
   X(CATCHER,             struct Catcher *,   catcher) \
   X(HEAP,                struct Heap *,      heap) \
   X(MAIN_THREAD,         lua_State *,        main_thread)    /* a root */ \
   X(REGISTRY,            Value,              registry)       /* a root */ \
+  X(GLOBALS,             Value,              globals)        /* a root; as shared functions see them */ \
+  X(READER,              struct Reader *,    reader) \
   X(CONSTRUCTOR_SAMPLES, ConstructorSamples, constructor_samples) \
   X(HARMLESS_MARKS,      uint8_t,            harmless_marks) /* of objects that need no barrier */ \
   X(CHARGES_LEFT,        int32_t,            charges_left)   /* see IR_CHARGE */ \
@@ -89,6 +93,11 @@ static inline int32_t isolate_root_offset(IsolateFieldId field) {
   static const int32_t offsets[] = {0, ISOLATE_FIELDS(AS_OFFSET)};
 #undef AS_OFFSET
   return offsets[field] - ISOLATE_ROOT_BIAS;
+}
+
+// Where to read an upvalue that may be the _ENV of a shared function.
+static ALWAYS_INLINE Value *upvalue_location(Isolate *isolate, const Upvalue *upvalue) {
+  return LIKELY(upvalue->location != NULL) ? upvalue->location : &isolate->globals;
 }
 
 static inline void isolate_interrupt(Isolate *isolate, uint32_t reason) {

@@ -19,6 +19,17 @@ struct Object {
   uint16_t page_offset;  // the allocator's; it survives in a free cell, so allocating leaves it
 };
 
+// What stands in memory just before an object that has MARK_SHARED.
+typedef struct SharedPrefix {
+  struct Owner *owner;  // NULL for an atom, which is immortal
+  uint32_t atom_id;     // 0 unless it is an atom
+  uint32_t index;       // among the objects of a message
+} SharedPrefix;
+
+static inline const SharedPrefix *shared_prefix(const Object *object) {
+  return (const SharedPrefix *)object - 1;
+}
+
 // Machine code allocates small objects by popping a cell from the isolate's list for their size
 // and setting `kind` and `marks`. Only refilling a list is accounted for.
 typedef struct FreeCell {
@@ -36,7 +47,8 @@ static inline size_t small_size_class(size_t size_bytes) {
   return (size_bytes - 1) / CELL_UNIT_BYTES;
 }
 
-// A captured variable. It is open while `location` is a stack slot.
+// A captured variable. It is open while `location` is a stack slot. The _ENV of a shared function
+// has no location, and stands for the globals of whichever isolate reads it.
 typedef struct Upvalue {
   Object object;
   Value *location;

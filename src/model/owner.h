@@ -7,6 +7,7 @@
 typedef struct Owner {
   uint32_t count;
   bool is_script;
+  bool is_region;     // so it is released by region_release(), and has no `destroy`
   size_t size_bytes;  // what holding it adds to the pace of an isolate's collector
   void (*destroy)(struct Owner *owner);
 } Owner;

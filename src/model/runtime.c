@@ -24,6 +24,10 @@ static void unlock_all(void) {
 }
 
 static void continue_in_child(void) {
+  // The thread that forked is in a C function. Any that was reading is gone, and will not answer.
+  for (Reader *reader = runtime.sharing.readers; reader; reader = reader->next) {
+    reader->isolate->is_reading = false;
+  }
   unlock_all();
   if (runtime.forget_compile_thread) runtime.forget_compile_thread();
   if (runtime.restart_sampler) runtime.restart_sampler();

@@ -6,10 +6,13 @@
 
 #include "base/options.h"
 #include "model/builtins.h"
-#include "model/shape.h"
+#include "model/sharing.h"
 
 // In the order in which they may nest. All are taken around fork(), so the child finds them free.
 typedef enum {
+  LOCK_READERS,  // first, since its holder waits for isolates that may want any other
+  LOCK_CHANNELS,
+  LOCK_REGIONS,
   LOCK_START,
   LOCK_PROFILE,
   LOCK_ARCHIVES,
@@ -90,6 +93,8 @@ typedef struct Runtime {
   size_t constant_pattern_bytes;
   size_t computed_pattern_bytes;
   const struct SharedPattern *patterns[2048];  // buckets, by the hash of the source
+
+  Sharing sharing;
 
   const struct LookupCache *empty_lookup_cache;
   uint32_t shape_count;

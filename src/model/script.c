@@ -33,7 +33,7 @@ void script_destroy(Owner *owner) {
 }
 
 static String *place_string(Script *script, void *memory, const char *bytes, size_t length) {
-  return shared_string_place(memory, (SharedStringPrefix){.owner = &script->owner}, bytes, length);
+  return shared_string_place(memory, (SharedPrefix){.owner = &script->owner}, bytes, length);
 }
 
 Script *script_create(size_t expected_bytes) {

@@ -22,6 +22,11 @@ typedef struct UpvalueInfo {
   uint8_t declaration;  // a Declaration
 } UpvalueInfo;
 
+// Only such an upvalue can be one with no location, so machine code tests no other.
+static inline bool upvalue_may_be_environment(const UpvalueInfo *upvalue) {
+  return !upvalue->name || strcmp(upvalue->name->bytes, "_ENV") == 0;
+}
+
 // A DECLARED_KNOWN variable of an enclosing function.
 typedef struct OuterConstant {
   String *name;

@@ -88,6 +88,7 @@ static Shape *make_transition(Shape *parent, String *atom) {
   if (memory_in_use_bytes(MEMORY_SHAPES) >= SHAPES_BYTE_LIMIT) return NULL;
   Shape *shape = reserve_transition(parent) ? allocate_shape(parent->count + 1) : NULL;
   if (!shape) return NULL;
+  shape->is_frozen = parent->is_frozen;
   for (uint32_t slot = 0; slot < parent->count; slot++) {
     append_atom(shape, parent->keys[slot].as.string);
   }
@@ -110,8 +111,12 @@ Shape *shape_add_transition(Shape *shape, String *atom) {
 }
 
 bool shapes_start(void) {
-  runtime.shape_count = SHAPE_ID_EMPTY;
-  Shape *empty = allocate_shape(0);
-  if (empty) publish(empty);
-  return empty != NULL;
+  runtime.shape_count = MAXIMUM(runtime.shape_count, SHAPE_ID_EMPTY);
+  while (runtime.shape_count <= SHAPE_ID_FROZEN_EMPTY) {
+    Shape *empty = allocate_shape(0);
+    if (!empty) return false;
+    empty->is_frozen = empty->id == SHAPE_ID_FROZEN_EMPTY;
+    publish(empty);
+  }
+  return true;
 }

@@ -30,17 +30,25 @@ static inline uint32_t key_hash_bits(uint64_t bits) {
 }
 
 // Feedback names shared shapes in 15 bits. No shape has id 0.
-enum { SHAPE_ID_DICTIONARY = 1, SHAPE_ID_EMPTY = 2, SHAPE_ID_LIMIT = 1 << 15 };
+enum {
+  SHAPE_ID_DICTIONARY = 1,
+  SHAPE_ID_EMPTY = 2,
+  SHAPE_ID_FROZEN_EMPTY = 3,
+  SHAPE_ID_LIMIT = 1 << 15
+};
 
 // A table with more keys than this is a dictionary.
 enum { SHAPE_KEY_LIMIT = 64 };
 
 typedef struct Shape {
   uint16_t id;
+  // Read-only tables have a family of shared shapes to themselves, which no store site records. So
+  // a store that is guarded by a shape need not test TABLE_IS_READ_ONLY.
+  bool is_frozen;
   int32_t bucket_bits;  // minus the number of buckets, which is a power of two
   uint32_t count;
   uint32_t events;  // an EVENT_BIT for each metatable key among the keys, whatever its value
-  // Never NULL. Only the dictionary of a type has entries in it.
+  // Never NULL. Only the dictionary of a type has entries in it. A shared type's is atomic.
   const struct LookupCache *lookup_cache;
   union {
     struct {
@@ -94,7 +102,7 @@ static inline uint32_t shape_events_of(const String *name) {
   return event < EVENT_COUNT ? EVENT_BIT(event) : 0;
 }
 
-// Makes the empty shape, for runtime_start().
+// Makes the empty shapes, for runtime_start().
 bool shapes_start(void) MUST_CHECK;
 
 // The shared shape with `atom` added to `shape`, if some table has taken that step. Takes no lock.

@@ -11,9 +11,8 @@ uint32_t string_hash_bytes(const char *bytes, size_t length) {
   return hash ? hash : 1;
 }
 
-String *shared_string_place(void *memory, SharedStringPrefix prefix, const char *bytes,
-                            size_t length) {
-  SharedStringPrefix *placed_prefix = memory;
+String *shared_string_place(void *memory, SharedPrefix prefix, const char *bytes, size_t length) {
+  SharedPrefix *placed_prefix = memory;
   *placed_prefix = prefix;
   String *string = (String *)(placed_prefix + 1);
   string->object = (Object){.kind = TAG_STRING, .marks = MARK_SHARED};

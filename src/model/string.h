@@ -51,14 +51,8 @@ static inline size_t slice_end(int64_t position, size_t length) {
   return position > 0 ? MINIMUM((size_t)position, length) : 0;
 }
 
-// What stands in memory just before a string that has MARK_SHARED.
-typedef struct SharedStringPrefix {
-  struct Owner *owner;  // NULL for an atom, which is immortal
-  uint32_t atom_id;     // 0 unless it is an atom
-} SharedStringPrefix;
-
-static inline const SharedStringPrefix *string_shared_prefix(const String *string) {
-  return (const SharedStringPrefix *)string - 1;
+static inline const SharedPrefix *string_shared_prefix(const String *string) {
+  return shared_prefix(&string->object);
 }
 
 static inline uint32_t string_atom_id(const String *string) {
@@ -66,9 +60,8 @@ static inline uint32_t string_atom_id(const String *string) {
 }
 
 static inline size_t shared_string_size_bytes(size_t length) {
-  return sizeof(SharedStringPrefix) + string_size_bytes(length);
+  return sizeof(SharedPrefix) + string_size_bytes(length);
 }
 
 // Builds a shared string in shared_string_size_bytes(length) zeroed bytes.
-String *shared_string_place(void *memory, SharedStringPrefix prefix, const char *bytes,
-                            size_t length);
+String *shared_string_place(void *memory, SharedPrefix prefix, const char *bytes, size_t length);

@@ -25,7 +25,7 @@ static inline size_t cells_size_bytes(size_t capacity) {
 // A new table has no flags. The bits not named here are the heap's.
 enum {
   TABLE_IS_TYPE = 1 << 0,       // stores to its slots must go through heap/table.h
-  TABLE_IS_READ_ONLY = 1 << 1,  // so must every store, to be refused
+  TABLE_IS_READ_ONLY = 1 << 1,  // so must every store, to be refused; it is shared
   TABLE_IS_SPARSE = 1 << 2,     // it may have positive integer keys outside the array part
   TABLE_IS_GUARDED = TABLE_IS_TYPE | TABLE_IS_READ_ONLY,
 };

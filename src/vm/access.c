@@ -104,6 +104,7 @@ static uint16_t guarded_flag(const Table *table) {
 
 bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, String *name,
                                const Value *value) {
+  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return false;
   const Shape *shape = table->shape;
   bool is_shared = !shape_is_dictionary(shape);
   int32_t slot = find_field(site, shape, name, true);

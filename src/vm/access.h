@@ -66,11 +66,11 @@ static ALWAYS_INLINE bool access_deliver(Feedback *site, uint16_t flags, Value f
 // The entry at a name's first position in the lookup cache of `metatable`, if it is that name's.
 static ALWAYS_INLINE const LookupEntry *access_probe_type(const Table *metatable,
                                                           const String *name) {
-  const LookupCache *cache = metatable->shape->lookup_cache;
+  const LookupCache *cache = LOAD_ACQUIRE(metatable->shape->lookup_cache);
   const LookupEntry *entry =
       (const LookupEntry *)((const char *)cache->entries + (name->hash & cache->offset_mask));
   uint32_t atom_id = string_shared_prefix(name)->atom_id;
-  return LIKELY(entry->atom_id == atom_id && atom_id != 0) ? entry : NULL;
+  return LIKELY(LOAD_ACQUIRE(entry->atom_id) == atom_id && atom_id != 0) ? entry : NULL;
 }
 
 static ALWAYS_INLINE bool access_deliver_entry(Feedback *site, uint16_t flags,

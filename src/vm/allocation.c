@@ -3,7 +3,10 @@
 #include "heap/collector.h"
 #include "heap/strings.h"
 
-void vm_collect_in_emergency(lua_State *L) { heap_collect(L); }
+void vm_collect_in_emergency(lua_State *L) {
+  READING(L->isolate);
+  heap_collect(L);
+}
 
 String *vm_new_string(lua_State *L, const char *bytes, size_t length) {
   return ALLOCATE_OR_THROW(L, string_new(L->isolate, bytes, length));
@@ -50,14 +53,17 @@ void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table 
 }
 
 void vm_raw_set(lua_State *L, Table *table, Value key, Value value) {
+  READING(L->isolate);
   STORE_OR_THROW(L, table_set(L->isolate, table, key, value), table, key, value);
 }
 
 void vm_raw_set_integer(lua_State *L, Table *table, int64_t key, Value value) {
+  READING(L->isolate);
   STORE_OR_THROW(L, table_set_integer(L->isolate, table, key, value), table, value_nil(), value);
 }
 
 void vm_set_metatable(lua_State *L, Value value, Table *metatable) {
+  READING(L->isolate);
   Isolate *isolate = L->isolate;
   Value held = metatable ? value_table(metatable) : value_nil();
   if (value.tag == TAG_TABLE) {

@@ -138,7 +138,7 @@ Step call_begin(lua_State *L, bool must_interpret) {
   if (frame_is_lua(L->base)) return begin_lua(L, must_interpret);
   if (UNLIKELY(L->stack_limit - L->top < LUA_MINSTACK)) grow_for_call(L, LUA_MINSTACK);
   if (UNLIKELY(hook_is_set(L))) hook_call(L, LUA_HOOKCALL, (int)(L->top - L->base));
-  return call_after_c(L, c_function_of(L->base - 1)(L));
+  return call_after_c(L, call_c_function(L, c_function_of(L->base - 1)));
 }
 
 Step call_finish_c(lua_State *L) {

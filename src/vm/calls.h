@@ -2,6 +2,7 @@
 // common cases, and comes here for hooks, interrupts, __call and growing the stack.
 #pragma once
 
+#include "heap/readers.h"
 #include "vm/frames.h"
 
 // Moves `count` results into place for the frame at `base`, ready for STEP_RETURN.
@@ -11,6 +12,14 @@ static ALWAYS_INLINE Step call_leave(lua_State *L, Value *base, const Value *res
   L->base = base;
   L->top = base - 1 + count;
   return STEP_RETURN;
+}
+
+// It may block, and must hold up no patch.
+static ALWAYS_INLINE int call_c_function(lua_State *L, lua_CFunction function) {
+  reader_stop(L->isolate);
+  int outcome = function(L);
+  reader_start(L->isolate);
+  return outcome;
 }
 
 // True if a C function that has returned can leave with call_leave() and nothing else.

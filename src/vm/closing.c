@@ -50,6 +50,7 @@ static void make_room_to_mark(lua_State *L) {
 }
 
 void closing_mark(lua_State *L, Value *slot) {
+  READING(L->isolate);
   if (!tag_is_truthy(slot->tag)) return;
   if (close_method(L, *slot).tag == TAG_NIL) {
     const char *name = "(C temporary)";
@@ -65,6 +66,7 @@ void closing_mark(lua_State *L, Value *slot) {
 }
 
 Value *closing_push_call(lua_State *L, Value error) {
+  READING(L->isolate);
   Value variable = value_load(&L->stack[L->to_close[--L->to_close_count]]);
   Value *function = L->top;
   vm_push(L, close_method(L, variable));

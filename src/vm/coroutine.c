@@ -29,7 +29,10 @@ Step coroutine_continue_call(lua_State *L, Value *results, int status) {
   Continuation continuation = L->continuations[--L->continuation_count];
   if (status == LUA_OK) results_adjust(L, results, continuation.result_count);
   int reported = status == LUA_OK ? LUA_YIELD : status;
-  return call_after_c(L, continuation.function(L, reported, continuation.context));
+  reader_stop(L->isolate);
+  int outcome = continuation.function(L, reported, continuation.context);
+  reader_start(L->isolate);
+  return call_after_c(L, outcome);
 }
 
 // ---- Going in ----

@@ -104,7 +104,7 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
     }
   } else if (base[-1].tag == TAG_C_FUNCTION && L->stack_limit - L->top >= LUA_MINSTACK &&
              !hook_is_set(L)) {
-    return call_after_c(L, base[-1].as.c_function(L));
+    return call_after_c(L, call_c_function(L, base[-1].as.c_function));
   }
   return call_begin(L, false);
 }
@@ -147,6 +147,7 @@ static Step land(Catcher *catcher, uint32_t entry) {
   int status = catcher->status;
   catcher->status = LUA_OK;
   isolate->next_thread = L;
+  reader_start(isolate);
   if (status == LUA_YIELD) return coroutine_leave(L);
 
   isolate->c_depth = isolate->catcher_depth;
@@ -194,6 +195,7 @@ static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uin
 }
 
 void vm_call(lua_State *L, Value *function, int result_count) {
+  READING(L->isolate);
   Isolate *isolate = L->isolate;
   uint32_t depth = ++isolate->c_depth;
   if (UNLIKELY(depth >= C_DEPTH_LIMIT)) error_check_c_depth(L);
@@ -210,6 +212,7 @@ static NOINLINE void run_protected(lua_State *L, uint32_t entry) {
 }
 
 int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
+  READING(L->isolate);
   L->isolate->c_depth++;
   const uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
   Catcher catcher;
@@ -229,6 +232,7 @@ void driver_resume(lua_State *coroutine) {
   assert(!coroutine->isolate->is_in_typed_call);
   lua_State *resumer = coroutine->resumer;
   sampler_poll(resumer ? resumer : coroutine->isolate->main_thread, SAMPLE_INNERMOST);
+  READING(coroutine->isolate);
   run_catching(coroutine, STEP_RESUME, 0);
 }
 
@@ -236,6 +240,7 @@ int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *d
   Isolate *isolate = L->isolate;
   uint32_t base_index = stack_index(L, L->base);
   uint32_t top_index = stack_index(L, L->top);
+  const bool was_reading = isolate->is_reading;
   Catcher catcher;
   isolate->c_depth++;
   catcher_push(&catcher, L);
@@ -246,6 +251,9 @@ int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *d
   catcher_pop(&catcher, isolate);
   isolate->c_depth = catcher.depth - 1;
   if (catcher.status == LUA_OK) return LUA_OK;
+  // The error may have skipped the end of a scope, or come from a C function.
+  reader_start(isolate);
+  if (!was_reading) reader_stop(isolate);
   L->base = L->stack + base_index;
   return closing_unwind(L, L->stack + MINIMUM(top_index, stack_index(L, L->top - 1)),
                         catcher.status);

@@ -38,6 +38,7 @@ static NORETURN COLD void panic(lua_State *L, int status) {
   // The panic function may jump out, and the host go on using the state.
   isolate->c_depth = 0;
   closing_reset_thread(L, status);
+  reader_stop(isolate);
   if (isolate->panic) isolate->panic(L);
   abort();
 }

@@ -30,7 +30,9 @@ static bool run_hook(lua_State *L, int event, int line) {
   enter_hook_frame(L);
   L->hooks_held_from = stack_index(L, L->base);
   vm_reserve(L, LUA_MINSTACK);
+  reader_stop(L->isolate);
   hook(L, &record);
+  reader_start(L->isolate);
   L->hooks_held_from = 0;
   leave_hook_frame(L);
   L->isolate->next_thread = L;

@@ -22,6 +22,7 @@
 #define C REGISTER(pc->c)
 #define X (pc->flags & FLAG_CONSTANT ? CONSTANT(pc->c) : C)
 #define UPVALUE(operand) (base[-1].as.closure->upvalues[operand])
+#define UPVALUE_LOCATION(operand) upvalue_location(L->isolate, UPVALUE(operand))
 #define IMMEDIATE(operand) (&(const Value){{.integer = operand_immediate(operand)}, TAG_INTEGER})
 #define SITE ((Feedback *)(feedback_bias + 2 * (uintptr_t)pc))
 #define PC_INDEX ((uint32_t)(pc - bytecode->code))
@@ -191,7 +192,7 @@ op_LOAD_NIL:
   values_clear(A, A + pc->b);
   NEXT();
 op_GET_UPVALUE:
-  value_copy(A, UPVALUE(pc->b)->location);
+  value_copy(A, UPVALUE_LOCATION(pc->b));
   NEXT();
 op_SET_UPVALUE: {
   Upvalue *upvalue = UPVALUE(pc->b);
@@ -204,7 +205,7 @@ op_SET_UPVALUE: {
   // ---- Tables ----
 
 op_GET_GLOBAL:
-  ATTEMPT(access_read_field(L, SITE, UPVALUE(pc->b)->location, CONSTANT(pc->c), A, HABIT_GLOBAL));
+  ATTEMPT(access_read_field(L, SITE, UPVALUE_LOCATION(pc->b), CONSTANT(pc->c), A, HABIT_GLOBAL));
 op_GET_TABLE:
   ATTEMPT(access_read(L, SITE, B, C, A));
 op_GET_INDEX:
@@ -216,7 +217,7 @@ op_GET_METHOD:
   value_copy(A + 1, B);
   ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, HABIT_METHOD));
 op_SET_GLOBAL:
-  ATTEMPT(access_write_field(L, SITE, UPVALUE(pc->a)->location, CONSTANT(pc->b), X));
+  ATTEMPT(access_write_field(L, SITE, UPVALUE_LOCATION(pc->a), CONSTANT(pc->b), X));
 op_SET_TABLE:
   ATTEMPT(access_write(L, SITE, A, B, X));
 op_SET_INDEX:
@@ -446,7 +447,7 @@ call:
     LEAVE(STEP_CALL);
   }
   {
-    int count = function(L);
+    int count = call_c_function(L, function);
     if (UNLIKELY(count < 0)) {
       step = (Step)count;
       goto follow;

@@ -29,6 +29,7 @@ static void finalize(lua_State *L, Value object) {
 // Nothing is collected while finalizers run, or one that makes another finalizable object could
 // keep the queue from ever emptying.
 void finalizers_run(lua_State *L) {
+  READING(L->isolate);
   Isolate *isolate = L->isolate;
   if (isolate->is_finalizing || L->status != LUA_OK) return;
   if (!vm_try_grow_stack(L, 3 + LUA_MINSTACK)) return;
@@ -71,7 +72,9 @@ bool interrupts_collect(lua_State *L) {
 }
 
 void vm_handle_interrupts(lua_State *L) {
+  READING(L->isolate);
   Isolate *isolate = L->isolate;
+  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED) reader_answer(isolate);
   if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
   interrupts_collect(L);
   sampler_poll(L, SAMPLE_INNERMOST);

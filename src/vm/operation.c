@@ -34,7 +34,8 @@ static const Value *constant_at(const Operation *operation, uint16_t operand) {
 }
 
 static const Value *upvalue_at(const Operation *operation, uint16_t operand) {
-  return operation->L->base[-1].as.closure->upvalues[operand]->location;
+  return upvalue_location(operation->L->isolate,
+                          operation->L->base[-1].as.closure->upvalues[operand]);
 }
 
 static const Value *operand_x(const Operation *operation) {

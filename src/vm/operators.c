@@ -186,32 +186,38 @@ static Value complete(lua_State *L, Value *top, Value result) {
 }
 
 Value vm_index(lua_State *L, Value receiver, Value key) {
+  READING(L->isolate);
   Value *top = L->top;
   return complete(L, top, operator_index(L, &receiver, key));
 }
 
 void vm_set_index(lua_State *L, Value receiver, Value key, Value value) {
+  READING(L->isolate);
   Value *top = L->top;
   complete(L, top, operator_set_index(L, &receiver, key, value, false));
 }
 
 Value vm_length(lua_State *L, Value value) {
+  READING(L->isolate);
   Value *top = L->top;
   return complete(L, top, operator_length(L, &value));
 }
 
 Value vm_arithmetic(lua_State *L, int operation, Value a, Value b) {
+  READING(L->isolate);
   Value *top = L->top;
   if (operation == LUA_OPUNM || operation == LUA_OPBNOT) b = a;
   return complete(L, top, operator_arithmetic(L, operation, &a, &b));
 }
 
 bool vm_equal(lua_State *L, Value a, Value b) {
+  READING(L->isolate);
   Value *top = L->top;
   return tag_is_truthy(complete(L, top, operator_equal(L, a, b)).tag);
 }
 
 static bool is_ordered(lua_State *L, Event event, Value a, Value b) {
+  READING(L->isolate);
   Value *top = L->top;
   Value result = operator_order(L, event, a, b);
   if (result.tag != TAG_UNRESOLVED) return tag_is_truthy(result.tag);
@@ -226,6 +232,7 @@ bool vm_less(lua_State *L, Value a, Value b) { return is_ordered(L, EVENT_LESS, 
 bool vm_less_equal(lua_State *L, Value a, Value b) { return is_ordered(L, EVENT_LESS_EQUAL, a, b); }
 
 void vm_concat(lua_State *L, int count) {
+  READING(L->isolate);
   uint32_t first = stack_index(L, L->top - count);
   while (operator_concat(L, L->stack + first).tag == TAG_UNRESOLVED) {
     Value result = operator_call(L, L->top - 3);

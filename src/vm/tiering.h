@@ -1,6 +1,7 @@
 // Where the interpreter meets machine code. No thread with a hook enters machine code.
 #pragma once
 
+#include "heap/readers.h"
 #include "jit/output.h"
 #include "model/isolate.h"
 #include "model/script.h"
@@ -27,10 +28,14 @@ void tiering_note_failure(Code *code, const Exit *exit);
 //   - a loop's entry: L->base is the frame;
 //   - the site of a link with LINK_MACHINE: L is as for STEP_RETURN.
 static inline Step machine_run(lua_State *L, uint32_t entry) {
-  char *code_space = L->isolate->code_space;
+  Isolate *isolate = L->isolate;
+  char *code_space = isolate->code_space;
   Step (*enter)(lua_State *, char *) =
       (Step(*)(lua_State *, char *))(code_space + routine_offset(ROUTINE_ENTER));
-  return enter(L, code_space + entry);
+  Step step = enter(L, code_space + entry);
+  // It may have come straight from a C function.
+  reader_start(isolate);
+  return step;
 }
 
 // The index of the instruction that a Lua caller is at.

@@ -18,7 +18,7 @@ static VariableName operand_name(const lua_State *L, const Value *operand) {
   const Closure *closure = L->base[-1].as.closure;
   const FunctionInfo *info = closure->info;
   for (int i = 0; i < info->upvalue_count; i++) {
-    if (closure->upvalues[i]->location != operand) continue;
+    if (upvalue_location(L->isolate, closure->upvalues[i]) != operand) continue;
     const String *name = info->upvalues[i].name;
     return (VariableName){"upvalue", name ? name->bytes : "?"};
   }

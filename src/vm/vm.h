@@ -3,10 +3,14 @@
 // Unless it says otherwise, a function here can run Lua code, throw, collect and move the stack of
 // `L`, so every object that its caller still needs must be reachable, as from below `L->top`.
 // Value arguments are kept alive for the call. None lets a yield pass.
+//
+// Each says for itself when it is reading (see heap/readers.h). A caller that looks inside a table
+// that may be shared, or inside any metatable, needs READING().
 #pragma once
 
 #include <stdarg.h>
 
+#include "heap/readers.h"
 #include "heap/table.h"
 
 // ---- The stack ----
@@ -72,6 +76,13 @@ static inline Table *vm_metatable(const Isolate *isolate, Value value) {
   if (value.tag == TAG_TABLE) return value.as.table->metatable;
   if (value.tag == TAG_USERDATA) return value.as.userdata->metatable;
   return isolate->metatables[tag_public_type(value.tag)];
+}
+
+static inline Value vm_metamethod(Isolate *isolate, Value value, Event event) {
+  const Table *metatable = vm_metatable(isolate, value);
+  if (!metatable) return value_nil();
+  READING(isolate);
+  return metatable_get(metatable, event);
 }
 
 bool vm_raw_equal(Value a, Value b);

@@ -43,7 +43,7 @@ static void assert_finds(Fixture *fixture, Table *metatable, Value key, Value ex
 
 static bool is_in_l1(const Table *metatable, Value key) {
   const String *name = key.as.string;
-  return l1_probe(metatable->shape->lookup_cache, name->hash, string_atom_id(name))->atom_id;
+  return l1_find(metatable->shape->lookup_cache, name->hash, string_atom_id(name));
 }
 
 static bool is_in_l2(const Fixture *fixture, const Table *metatable, Value key) {

@@ -1,0 +1,48 @@
+// Probing and filling a type's own lookup cache, whose layout is in model/lookup_cache.h. A shared
+// type's is probed while another thread adds to it, so an entry's name is stored last and loaded
+// first. Every name is an atom.
+#pragma once
+
+#include "model/lookup_cache.h"
+#include "model/runtime.h"
+
+enum {
+  L1_FIRST_POSITIONS = 8,
+  L1_POSITION_LIMIT = 512,
+  L1_ENTRY_LIMIT = 128,
+  L1_SPARSENESS = 16,  // L1 grows to avoid a collision until it has this many positions an entry
+  L1_TAIL = 4,         // entries past the last position, for probes to run into
+};
+
+static inline size_t l1_positions(const LookupCache *cache) {
+  return cache->offset_mask / sizeof(LookupEntry) + 1;
+}
+
+static ALWAYS_INLINE LookupEntry *l1_first(const LookupCache *cache, uint32_t hash) {
+  return (LookupEntry *)((char *)cache->entries + (hash & cache->offset_mask));
+}
+
+// NULL if the name has no entry.
+static ALWAYS_INLINE const LookupEntry *l1_find(const LookupCache *cache, uint32_t hash,
+                                                uint32_t id) {
+  for (const LookupEntry *entry = l1_first(cache, hash);; entry++) {
+    uint32_t found = LOAD_ACQUIRE(entry->atom_id);
+    if (found == id) return entry;
+    if (!found) return NULL;
+  }
+}
+
+// Of a cache with that many positions.
+size_t l1_size_bytes(size_t positions);
+
+// How many positions a cache must grow to before it takes a name with this hash, or 0.
+size_t l1_positions_wanted(const LookupCache *cache, uint32_t hash);
+
+// Makes a cache in l1_size_bytes(positions) bytes, with the entries of `old`.
+void l1_build(LookupCache *cache, size_t positions, const LookupCache *old, uint64_t version);
+
+// Whether a cache that wants no more positions can take a name with this hash.
+bool l1_has_room(const LookupCache *cache, uint32_t hash);
+
+// For a name that it lacks and has room for.
+void l1_add(const LookupCache *cache, const String *name, Value value);

@@ -1,0 +1,148 @@
+// A reader that a stop has interrupted stays so until it next reads. Later stops pass it by, so an
+// idle isolate costs writers nothing, and is lent nothing that was made after it last read.
+#include "heap/readers.h"
+
+#include <linux/membarrier.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/counters.h"
+#include "base/memory.h"
+#include "heap/private.h"
+#include "heap/regions.h"
+#include "heap/shared_types.h"
+
+// A running reader reaches a safepoint within this many looks. One that does not is in a long
+// operation, or needs the processor that the writer is on.
+enum { LOOKS_BEFORE_SLEEP = 2000, SLEEP_NANOSECONDS = 10000 };
+
+// ---- Stopping. The caller holds LOCK_READERS. ----
+
+static bool is_active(const Reader *reader) {
+  return reader && reader->epoch == runtime.sharing.epoch;
+}
+
+static bool fence_all_threads(void) {
+  Sharing *sharing = &runtime.sharing;
+  sharing->can_interrupt =
+      sharing->can_interrupt ||
+      !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+  return sharing->can_interrupt && !syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+}
+
+static void wait_for(const Isolate *isolate) {
+  for (size_t looks = 0; LOAD_ACQUIRE(isolate->is_reading); looks++) {
+    if (looks >= LOOKS_BEFORE_SLEEP) nanosleep(&(struct timespec){0, SLEEP_NANOSECONDS}, NULL);
+  }
+}
+
+static bool stop_all(const Isolate *writer) {
+  Sharing *sharing = &runtime.sharing;
+  size_t other_count = 0;
+  for (const Reader *reader = sharing->readers; is_active(reader); reader = reader->next) {
+    isolate_interrupt(reader->isolate, INTERRUPT_SHARED);
+    other_count += reader->isolate != writer;
+  }
+  if (other_count) {
+    if (!fence_all_threads()) return false;
+    counter_add(COUNTER_SHARED_INTERRUPTS, other_count);
+  }
+  for (const Reader *reader = sharing->readers; is_active(reader); reader = reader->next) {
+    wait_for(reader->isolate);
+  }
+  STORE_RELAXED(sharing->epoch, sharing->epoch + 1);
+  shared_types_reclaim();
+  return true;
+}
+
+// ---- Going on ----
+
+static void unlink_reader(const Reader *reader) {
+  if (!reader->link) return;
+  *reader->link = reader->next;
+  if (reader->next) reader->next->link = reader->link;
+}
+
+// Its collector decides from here on. What it has no room for stays on loan.
+static void adopt_loans(Isolate *isolate, PointerList *loans) {
+  for (; loans->count; loans->count--) {
+    Region *region = loans->items[loans->count - 1];
+    if (!heap_hold_owner(isolate, &region->owner)) return;
+    region_release(region);
+  }
+  pointer_list_free(loans);
+}
+
+// Gives up LOCK_READERS.
+static void go_on(Isolate *isolate) {
+  Sharing *sharing = &runtime.sharing;
+  Reader *reader = isolate->reader;
+  unlink_reader(reader);
+  reader->next = sharing->readers;
+  reader->link = &sharing->readers;
+  if (reader->next) reader->next->link = &reader->next;
+  sharing->readers = reader;
+  reader->epoch = sharing->epoch;
+  bool has_stale_lookups = reader->lookup_epoch != sharing->lookup_epoch;
+  reader->lookup_epoch = sharing->lookup_epoch;
+  AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_SHARED);
+  STORE_RELAXED(isolate->is_reading, true);
+  runtime_unlock(LOCK_READERS);
+
+  if (has_stale_lookups) types_forget_shared(isolate->heap);
+  adopt_loans(isolate, &reader->loans);
+}
+
+COLD void reader_answer(Isolate *isolate) {
+  reader_stop(isolate);
+  runtime_lock(LOCK_READERS);
+  // If this fails, the backlog stays, and shared types get no larger caches.
+  if (shared_types_need_reclaiming()) stop_all(isolate);
+  go_on(isolate);
+}
+
+bool reader_join(Isolate *isolate) {
+  assert(isolate->is_reading);
+  if (isolate->reader) return true;
+  isolate->reader = memory_allocate(MEMORY_SHARED, sizeof(Reader));
+  if (!isolate->reader) return false;
+  isolate->reader->isolate = isolate;
+  reader_answer(isolate);
+  return true;
+}
+
+void reader_close(Isolate *isolate) {
+  Reader *reader = isolate->reader;
+  if (!reader) return;
+  reader_stop(isolate);
+  runtime_lock(LOCK_READERS);
+  unlink_reader(reader);
+  runtime_unlock(LOCK_READERS);
+  for (size_t i = 0; i < reader->loans.count; i++) region_release(reader->loans.items[i]);
+  pointer_list_free(&reader->loans);
+  memory_free(MEMORY_SHARED, reader, sizeof *reader);
+}
+
+// ---- Writers ----
+
+bool readers_stop(Isolate *writer) {
+  reader_stop(writer);
+  runtime_lock(LOCK_READERS);
+  if (stop_all(writer)) return true;
+  go_on(writer);
+  return false;
+}
+
+void readers_resume(Isolate *writer) { go_on(writer); }
+
+bool readers_lend(Region *region) {
+  Reader *reader = runtime.sharing.readers;
+  for (; reader && reader->epoch >= region->first_unlent_epoch; reader = reader->next) {
+    if (!pointer_list_reserve(&reader->loans)) return false;
+    owner_retain(&region->owner);
+    reader->loans.items[reader->loans.count++] = region;
+  }
+  region->first_unlent_epoch = runtime.sharing.epoch;
+  return true;
+}

@@ -1,0 +1,66 @@
+// How shared tables change under readers that take no lock and use plain loads.
+//
+// An isolate says when it is *reading*: while it runs Lua code, and during the parts of the C API
+// and the libraries that look inside a table. It is not while it is idle or in a C function. A
+// writer interrupts the readers, waits until none is reading, and only then makes its change. A
+// reader answers the interrupt at a safepoint, or before it starts reading again, by waiting for
+// the writer. So each stop is a grace period of quiescent-state-based reclamation (McKenney and
+// Slingwine, "Read-copy update", 1998).
+//
+// Ordering: a reader stores its flag and then loads its interrupts, and the writer does the
+//           opposite. The writer's membarrier() stands in for the fence that each side would need.
+#pragma once
+
+#include "model/runtime.h"
+
+// Waits for any writer, catches up with what writers have done, and leaves the isolate reading.
+void reader_answer(Isolate *isolate);
+
+// Starts reading, at a point where the caller remembers nothing of any table.
+static ALWAYS_INLINE void reader_start(Isolate *isolate) {
+  STORE_RELAXED(isolate->is_reading, true);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  if (UNLIKELY(LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED)) reader_answer(isolate);
+}
+
+static ALWAYS_INLINE void reader_stop(Isolate *isolate) {
+  STORE_RELEASE(isolate->is_reading, false);
+}
+
+typedef struct ReadingScope {
+  Isolate *isolate;
+  bool was_reading;
+} ReadingScope;
+
+static ALWAYS_INLINE ReadingScope reading_begin(Isolate *isolate) {
+  bool was_reading = isolate->is_reading;
+  if (!was_reading) reader_start(isolate);
+  return (ReadingScope){isolate, was_reading};
+}
+
+static ALWAYS_INLINE void reading_end(const ReadingScope *scope) {
+  STORE_RELEASE(scope->isolate->is_reading, scope->was_reading);
+}
+
+// The isolate reads until the end of the block. An error may skip that end, since whatever catches
+// errors has a scope of its own.
+#define READING(isolate) \
+  __attribute__((cleanup(reading_end), unused)) ReadingScope reading_scope = reading_begin(isolate)
+
+// Makes a reading isolate known to writers, which it must be before it meets a shared table. This
+// is a safepoint. False out of memory.
+bool reader_join(Isolate *isolate) MUST_CHECK;
+
+// For heap_close().
+void reader_close(Isolate *isolate);
+
+// ---- Writers ----
+
+// Returns once no isolate is reading, and none will until readers_resume(). `writer` is reading,
+// and has joined. False if the system refuses membarrier(); then nothing is stopped.
+bool readers_stop(Isolate *writer) MUST_CHECK;
+void readers_resume(Isolate *writer);
+
+// While the readers are stopped, and before a reference to `region` is removed: gives a count on it
+// to each reader that may have followed the reference. False out of memory.
+bool readers_lend(Region *region) MUST_CHECK;
