@@ -42,7 +42,7 @@ static uint16_t describe_shape(Describer *d, Shape *shape) {
     for (uint32_t i = 0; i < shape->count; i++) {
       keys[i] = describe_string(d, shape->keys[i].as.string);
     }
-    VECTOR_PUSH(d->arena, d->job->shapes, {shape->count, keys});
+    VECTOR_PUSH(d->arena, d->job->shapes, {shape->count, keys, shape->is_frozen});
     VECTOR_PUSH(d->arena, d->bindings->shapes, shape);
   }
   return (uint16_t)index;
@@ -162,6 +162,13 @@ static JobChild describe_child(Describer *d, FunctionInfo *child) {
   return (JobChild){name_function(d, child), child->upvalue_count, upvalues};
 }
 
+static const bool *describe_environment(Describer *d, const FunctionInfo *info) {
+  bool *answers = ARENA_NEW(d->arena, bool, info->upvalue_count);
+  for (int i = 0; i < info->upvalue_count; i++)
+    answers[i] = upvalue_may_be_environment(&info->upvalues[i]);
+  return answers;
+}
+
 static void describe_function(Describer *d, uint32_t index) {
   const FunctionInfo *info = d->bindings->functions.items[index];
   const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
@@ -185,6 +192,7 @@ static void describe_function(Describer *d, uint32_t index) {
       .constants = constants,
       .children = children,
       .scopes = scopes,
+      .may_be_environment = describe_environment(d, info),
       .length = bytecode->length,
       .scope_count = bytecode->local_count,
       .frame_size = bytecode->frame_size,

@@ -27,6 +27,7 @@ typedef struct JobString {
 typedef struct JobShape {
   uint32_t count;
   const uint32_t *keys;  // strings
+  bool is_frozen;
 } JobShape;
 
 // The feedback of one instruction.
@@ -73,7 +74,8 @@ typedef struct JobFunction {
   const JobSite *sites;
   const Value *constants;  // the payload of a string is its index
   const JobChild *children;
-  const JobScope *scopes;  // of the local variables
+  const JobScope *scopes;          // of the local variables
+  const bool *may_be_environment;  // for each upvalue
   uint32_t length;
   uint32_t scope_count;
   uint8_t frame_size;

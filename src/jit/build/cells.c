@@ -24,9 +24,23 @@ Cell cell_of_key(Builder *b, Node *table, Operand key, Node *slot) {
   return cell_in(b, CELL_ITEM, table, identity, table_slots(b, table), slot);
 }
 
+// See upvalue_location().
+static Node *environment_location(Builder *b, Node *upvalue, Node *location) {
+  FactKey key = {FACT_LOCATION, 0, upvalue, NULL};
+  Node *known = fact_find(b, key);
+  if (known) return known;
+  Join is_shared = {0}, done = {0};
+  path_branch_rarely(b, test_word(b, location, IF_EQUAL, 0), &is_shared);
+  path_send_word(b, location, &done);
+  if (path_resume(b, &is_shared)) path_send_word(b, node_isolate_field(b, ISOLATE_GLOBALS), &done);
+  return fact_add(b, key, path_receive(b, &done).tag, REGION_UPVALUE_LOCATION);
+}
+
 Cell cell_of_upvalue(Builder *b, int index) {
   Node *upvalue = node_load(b, upvalue_address(slot_payload(b, b->frame->base - 1), index), 0);
   Node *location = node_load(b, MEMBER(upvalue, Upvalue, location), REGION_UPVALUE_LOCATION);
+  if (b->frame->function->may_be_environment[index])
+    location = environment_location(b, upvalue, location);
   return (Cell){CELL_UPVALUE, upvalue, NULL, MEMBER(location, Value, tag),
                 MEMBER(location, Value, as)};
 }

@@ -40,6 +40,7 @@ enum {
   FACT_LACKS_METAMETHOD,  // table a, event `detail`
   FACT_BORDER,            // of table a
   FACT_FUNCTION_ID,       // of closure a
+  FACT_LOCATION,          // of upvalue a, which may be the _ENV of a shared function
   FACT_IS_NEW,            // no collector has seen object a
 };
 

@@ -100,6 +100,11 @@ static void write_in_any_shape(Builder *b, Write *write) {
 static void write_name(Builder *b, Write *write) {
   Node *table = write->table, *name = write->key.payload;
   bool may_be_type = name->symbol.index == JOB_FIRST_EVENT + EVENT_INDEX && has_seen(b, SEEN_OWN);
+  // No store site records a frozen shape, but a load may have checked for one.
+  const Node *shape = table_shape(b, table);
+  if (shape->op == IR_SYMBOL && b->job->shapes.items[shape->symbol.index].is_frozen) {
+    return give_up(b, EXIT_HELPER_FAILED);
+  }
   ShapeCases found = may_be_type ? (ShapeCases){0} : split_by_shape(b, table, name);
   if (is_reachable(b)) write_in_any_shape(b, write);
   for (ShapeCase *each = found.cases; each < found.cases + found.count; each++) {

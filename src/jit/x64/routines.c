@@ -131,7 +131,9 @@ static void call_c(Assembler *a) {
   x64(a, X64_COMPARE, COUNT, FIELD(RDI, lua_State, stack_limit));
   x64_jump(a, ON_ABOVE, &needs_room);
   x64_unary(a, X64_PUSH, 8, frame_link_word(0));
+  x64_immediate(a, X64_STORE, 1, isolate_field(ISOLATE_IS_READING), false);
   x64_unary(a, X64_CALL, 8, in_register(SCRATCH));
+  x64_immediate(a, X64_STORE, 1, isolate_field(ISOLATE_IS_READING), true);
   x64_unary(a, X64_POP, 8, in_register(RCX));
   x64_sized(a, X64_TEST, 4, RAX, in_register(RAX));
   x64_jump(a, ON_SIGN, &is_step);
