@@ -108,6 +108,20 @@ LUA_API void apolune_fail(apolune_Isolate *isolate, const char *message);
 
 /* What lua_getextraspace() gives for the main thread, where a host can keep its own pointer. */
 LUA_API void *apolune_extraspace(apolune_Isolate *isolate);
+/* ---- Shared tables ---- */
+
+/* Replaces the table on top of the stack with a deep, read-only copy that every state in the process
+ * can read in place, and publishes that under `name`. If nil is on top, withdraws the name. Raises
+ * an error, and publishes nothing, if something in the table cannot be shared. */
+LUA_API void apolune_publish(lua_State *L, const char *name);
+
+/* Pushes the table last published under `name`, or nil. Returns its type. */
+LUA_API int apolune_shared(lua_State *L, const char *name);
+
+/* Changes the shared table at `index` for every state at once: removes the keys listed in the table
+ * at `removals`, unless that is 0, and then gives it copies of the entries of the table at
+ * `changes`. After an error it is unchanged. */
+LUA_API void apolune_patch(lua_State *L, int index, int changes, int removals);
 
 #ifdef __cplusplus
 }

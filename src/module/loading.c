@@ -3,7 +3,7 @@
 #include <stdbool.h>
 
 #include "apolune.h"
-#include "lauxlib.h"
+#include "module/handles.h"
 
 #define LOAD_TYPE "apolune.load"
 
@@ -104,33 +104,20 @@ static int load_cancel(lua_State *L) {
   return 0;
 }
 
-static void push_metatable(lua_State *L) {
-  static const luaL_Reg metamethods[] = {
-      {"__gc", load_cancel}, {"__close", load_cancel}, {NULL, NULL}};
-  static const luaL_Reg methods[] = {{"feed", load_feed},
-                                     {"poll", load_poll},
-                                     {"finish", load_finish},
-                                     {"cancel", load_cancel},
-                                     {NULL, NULL}};
-  // An earlier call may have run out of memory halfway.
-  luaL_newmetatable(L, LOAD_TYPE);
-  bool is_complete = lua_getfield(L, -1, "__index") != LUA_TNIL;
-  lua_pop(L, 1);
-  if (is_complete) return;
-  luaL_setfuncs(L, metamethods, 0);
-  luaL_newlib(L, methods);
-  lua_setfield(L, -2, "__index");
-}
+static const HandleType load_type = {
+    LOAD_TYPE, (const luaL_Reg[]){{"__gc", load_cancel}, {"__close", load_cancel}, {NULL, NULL}},
+    (const luaL_Reg[]){{"feed", load_feed},
+                       {"poll", load_poll},
+                       {"finish", load_finish},
+                       {"cancel", load_cancel},
+                       {NULL, NULL}}};
 
 int module_startload(lua_State *L) {
   const char *name = luaL_optstring(L, 1, "=(load)");
   const char *mode = luaL_optstring(L, 2, NULL);
   size_t data_bytes;
   const char *data = luaL_optlstring(L, 3, NULL, &data_bytes);
-  Handle *handle = lua_newuserdatauv(L, sizeof *handle, 0);
-  *handle = (Handle){0};
-  push_metatable(L);
-  lua_setmetatable(L, -2);
+  Handle *handle = handle_push(L, &load_type, sizeof *handle);
   handle->load = apolune_startload(L, name, mode, data, data_bytes);
   if (!handle->load) return luaL_error(L, "not enough memory");
   return 1;

@@ -4,6 +4,7 @@
 #include "base/counters.h"
 #include "lib/library.h"
 #include "module/loading.h"
+#include "module/sharing.h"
 
 static int module_stats(lua_State *L) {
   Table *stats = vm_new_table(L, COUNTER_COUNT, 0);
@@ -15,10 +16,17 @@ static int module_stats(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg entries[] = {
-    {"stats", module_stats},         {"flush", module_flush},
-    {"dumpcache", module_dumpcache}, {"loadcached", module_loadcached},
-    {"startload", module_startload}, {"version", NULL}};
+static const luaL_Reg entries[] = {{"stats", module_stats},
+                                   {"flush", module_flush},
+                                   {"dumpcache", module_dumpcache},
+                                   {"loadcached", module_loadcached},
+                                   {"startload", module_startload},
+                                   {"publish", module_publish},
+                                   {"shared", module_shared},
+                                   {"patch", module_patch},
+                                   {"spawn", module_spawn},
+                                   {"channel", module_channel},
+                                   {"version", NULL}};
 
 int luaopen_apolune(lua_State *L) {
   Table *module = LIBRARY_OPEN(L, LIBRARY_APOLUNE, entries);

@@ -1,0 +1,23 @@
+#include "module/handles.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+void handle_push_metatable(lua_State *L, const HandleType *type) {
+  // An earlier call may have run out of memory halfway.
+  luaL_newmetatable(L, type->name);
+  bool is_complete = lua_getfield(L, -1, "__index") != LUA_TNIL;
+  lua_pop(L, 1);
+  if (is_complete) return;
+  luaL_setfuncs(L, type->metamethods, 0);
+  lua_newtable(L);
+  luaL_setfuncs(L, type->methods, 0);
+  lua_setfield(L, -2, "__index");
+}
+
+void *handle_push(lua_State *L, const HandleType *type, size_t size_bytes) {
+  void *handle = memset(lua_newuserdatauv(L, size_bytes, 0), 0, size_bytes);
+  handle_push_metatable(L, type);
+  lua_setmetatable(L, -2);
+  return handle;
+}

@@ -1,0 +1,309 @@
+// An object's copy gets its address when it is first met, and its contents when its turn comes. So
+// depth costs no C stack, and a refusal gives one of the shortest paths.
+#include "share/freeze.h"
+
+#include "base/word_map.h"
+#include "share/frozen_table.h"
+#include "share/place.h"
+#include "share/upvalue_use.h"
+#include "vm/vm.h"
+
+typedef struct Found {
+  const Object *source;
+  Object *copy;
+  Place place;
+} Found;
+
+// The kinds of key in the freezer's map.
+enum { COPY_OF_OBJECT, FROZEN_SHAPE, USE_OF_FIRST_UPVALUE };
+
+// With one count, a holder takes itself to be the only isolate that runs the script.
+enum { COUNTS_ON_SCRIPT = 2 };
+
+typedef struct Freezer {
+  const FreezeRequest *request;
+  const Table *globals;
+  Arena arena;
+  jmp_buf on_failure;
+  WordMap map;
+  VECTOR(Found *) found;
+  VECTOR(Region *) regions;  // it has a count on each; the first is the result's
+  Frozen *result;
+  const char *refusal;  // NULL out of memory
+  char path[PLACE_TEXT_BYTES];
+} Freezer;
+
+static void require_memory(Freezer *f, bool has_memory) {
+  if (!has_memory) longjmp(f->on_failure, 1);
+}
+
+static NORETURN void refuse(Freezer *f, const Place *place, const char *reason) {
+  place_describe(place, f->request->root_name, f->path);
+  f->refusal = reason;
+  longjmp(f->on_failure, 1);
+}
+
+static bool is_sending(const Freezer *f) { return f->request->purpose == FREEZE_TO_SEND; }
+
+static uintptr_t *memo(Freezer *f, const void *key, uint32_t kind) {
+  return word_map_place(&f->arena, &f->map, (uintptr_t)key, kind);
+}
+
+// ---- Memory ----
+
+static Region *new_region(Freezer *f) {
+  VECTOR_PUSH(&f->arena, f->regions, NULL);
+  Region *region = f->regions.items[f->regions.count - 1] = region_create(f->request->tree);
+  require_memory(f, region);
+  return region;
+}
+
+static Region *region_for_new_value(Freezer *f) {
+  return f->request->purpose == FREEZE_TO_PATCH ? new_region(f) : f->regions.items[0];
+}
+
+static Region *region_holding(const Object *copy) {
+  return CONTAINER_OF(shared_prefix(copy)->owner, Region, owner);
+}
+
+static void *allocate(Freezer *f, Region *region, size_t size_bytes) {
+  void *memory = region_allocate(region, size_bytes);
+  require_memory(f, memory);
+  return memory;
+}
+
+static SharedPrefix next_prefix(const Freezer *f, Region *region) {
+  return (SharedPrefix){.owner = &region->owner, .index = (uint32_t)f->found.count};
+}
+
+static void add_found(Freezer *f, const Object *source, Object *copy, const Place *place) {
+  Found *found = arena_allocate(&f->arena, sizeof *found);
+  *found = (Found){source, copy, *place};
+  VECTOR_PUSH(&f->arena, f->found, found);
+}
+
+static void *new_object(Freezer *f, Region *region, const Object *source, size_t size_bytes,
+                        const Place *place) {
+  SharedPrefix *prefix = allocate(f, region, sizeof *prefix + size_bytes);
+  *prefix = next_prefix(f, region);
+  Object *copy = (Object *)(prefix + 1);
+  *copy = (Object){.kind = source->kind, .marks = MARK_SHARED};
+  add_found(f, source, copy, place);
+  return copy;
+}
+
+// ---- Meeting values ----
+
+// A string is copied into the region that refers to it, so that it keeps no other alive.
+static String *copy_string(Freezer *f, Region *holder, String *source, const Place *place) {
+  if (string_atom_id(source)) return source;
+  String *copy = atom_find(source->bytes, source->length, source->hash);
+  if (copy) return copy;
+  bool is_own_value = place->holder && !place->holder->holder;
+  Region *region = is_own_value ? region_for_new_value(f) : holder;
+  copy = (String *)*memo(f, source, COPY_OF_OBJECT);
+  if (copy && region_holding(&copy->object) == region) return copy;
+  void *memory = allocate(f, region, shared_string_size_bytes(source->length));
+  copy = shared_string_place(memory, next_prefix(f, region), source->bytes, source->length);
+  add_found(f, &source->object, &copy->object, place);
+  *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
+  return copy;
+}
+
+// NULL if the copy is to be a dictionary. A class is one, for the sake of its lookup cache.
+static Shape *shape_for_copy(Freezer *f, Shape *source) {
+  if (shape_is_dictionary(source)) return NULL;
+  if (is_sending(f)) return source;
+  if (source->events & EVENT_BIT(EVENT_INDEX)) return NULL;
+  Shape *shape = (Shape *)*memo(f, source, FROZEN_SHAPE);
+  if (shape) return shape;
+  shape = runtime.shapes[SHAPE_ID_FROZEN_EMPTY];
+  for (uint32_t slot = 0; shape && slot < source->count; slot++) {
+    shape = shape_add_transition(shape, source->keys[slot].as.string);
+  }
+  *memo(f, source, FROZEN_SHAPE) = (uintptr_t)shape;
+  return shape;
+}
+
+static Table *start_table(Freezer *f, const Table *source, const Place *place) {
+  if (source == f->globals) refuse(f, place, "is the table of globals");
+  size_t length = source->array_length, slot_count = 0;
+  while (length && *cell_tag(source->array, length - 1) == TAG_NIL) length--;
+  Shape *shape = shape_for_copy(f, source->shape);
+  for (uint32_t slot = 0; slot < source->shape->count; slot++) {
+    slot_count += shape || *cell_tag(source->slots, slot) != TAG_NIL;
+  }
+  size_t slot_bytes =
+      shape ? cells_size_bytes(slot_count) : frozen_dictionary_size_bytes(slot_count);
+  Table *copy = new_object(f, region_for_new_value(f), &source->object,
+                           sizeof *copy + slot_bytes + cells_size_bytes(length), place);
+  copy->flags = TABLE_IS_READ_ONLY;
+  if (shape) {
+    copy->shape = shape;
+    copy->slots = frozen_cells_place(copy + 1, slot_count);
+    copy->slot_capacity = (uint8_t)slot_count;
+  } else {
+    frozen_dictionary_place(copy, copy + 1, slot_count);
+  }
+  copy->array = frozen_cells_place((char *)(copy + 1) + slot_bytes, length);
+  copy->array_length = copy->array_capacity = (uint32_t)length;
+  return copy;
+}
+
+static Closure *start_closure(Freezer *f, const Closure *source, const Place *place) {
+  FunctionInfo *info = source->info;
+  Region *region = region_for_new_value(f);
+  Closure *copy = new_object(f, region, &source->object,
+                             sizeof *copy + info->upvalue_count * sizeof(Upvalue *), place);
+  copy->function_id = source->function_id;
+  copy->info = info;
+  require_memory(f, region_depend_on(region, &info->script->owner, COUNTS_ON_SCRIPT));
+  return copy;
+}
+
+static Userdata *copy_handle(Freezer *f, Userdata *source, const Place *place) {
+  const Table *metatable = f->request->handle_metatable;
+  bool is_handle = metatable && source->metatable == metatable &&
+                   source->size_bytes == sizeof(Owner *) && handle_owner(source);
+  if (!is_handle) refuse(f, place, "is a userdata");
+  Region *region = region_for_new_value(f);
+  Userdata *copy = new_object(f, region, &source->object, sizeof *copy + sizeof(Owner *), place);
+  *(Owner **)userdata_bytes(copy) = handle_owner(source);
+  require_memory(f, region_depend_on(region, handle_owner(source), 1));
+  return copy;
+}
+
+static void *start_object(Freezer *f, Value value, const Place *place) {
+  switch (value.tag) {
+    case TAG_TABLE: return start_table(f, value.as.table, place);
+    case TAG_CLOSURE: return start_closure(f, value.as.closure, place);
+    case TAG_USERDATA: return copy_handle(f, value.as.userdata, place);
+    case TAG_C_CLOSURE: refuse(f, place, "is a C function with upvalues");
+    default: refuse(f, place, "is a thread");
+  }
+}
+
+static bool keeps_identity(const Freezer *f, Value value) {
+  const Region *region = region_of(value);
+  return region && (f->request->purpose != FREEZE_TO_PUBLISH || region->tree != f->request->tree);
+}
+
+// The value to store in `holder`, which is linked to it.
+static Value meet(Freezer *f, Region *holder, Value value, Place place) {
+  if (value.tag == TAG_STRING) {
+    value.as.string = copy_string(f, holder, value.as.string, &place);
+  } else if (tag_is_object(value.tag) && !keeps_identity(f, value)) {
+    void *copy = (void *)*memo(f, value.as.object, COPY_OF_OBJECT);
+    if (!copy) copy = start_object(f, value, &place);
+    *memo(f, value.as.object, COPY_OF_OBJECT) = (uintptr_t)copy;
+    value.as.pointer = copy;
+  }
+  require_memory(f, region_link(holder, region_of(value)));
+  return value;
+}
+
+// ---- Filling copies ----
+
+static void fill_table(Freezer *f, const Table *source, Table *copy, const Place *place) {
+  Region *region = region_holding(&copy->object);
+  for (uint32_t i = 0; i < copy->array_length; i++) {
+    Place item = {place, AT_FIELD, value_integer(i + 1L)};
+    cell_store(copy->array, i, meet(f, region, cell_load(source->array, i), item));
+  }
+  for (uint32_t slot = 0; slot < source->shape->count; slot++) {
+    Value key = key_value(&source->shape->keys[slot]), value = cell_load(source->slots, slot);
+    if (value.tag == TAG_NIL) continue;
+    value = meet(f, region, value, (Place){place, AT_FIELD, key});
+    if (shape_is_dictionary(copy->shape)) {
+      frozen_dictionary_add(copy, meet(f, region, key, (Place){place, AT_KEY}), value);
+    } else {
+      cell_store(copy->slots, slot, value);
+    }
+  }
+  if (!source->metatable) return;
+  copy->metatable =
+      meet(f, region, value_table(source->metatable), (Place){place, AT_METATABLE}).as.table;
+}
+
+static unsigned use_of(Freezer *f, FunctionInfo *info, int index) {
+  enum { IS_KNOWN = 1 << 8 };
+  uintptr_t *use = memo(f, info, USE_OF_FIRST_UPVALUE + (uint32_t)index);
+  if (!*use) *use = upvalue_use(info, index) | IS_KNOWN;
+  require_memory(f, !(*use & UPVALUE_USE_UNKNOWN));
+  return (unsigned)*use;
+}
+
+// One that holds the globals gets no location.
+static Upvalue *copy_upvalue(Freezer *f, Region *region, const Upvalue *source, unsigned use,
+                             Place place) {
+  if (use & UPVALUE_IS_ASSIGNED && !is_sending(f)) refuse(f, &place, "is assigned to");
+  const Value *value = source->location;
+  bool is_globals = !value || (value->tag == TAG_TABLE && value->as.table == f->globals);
+  if (is_globals && use & UPVALUE_IS_NOT_ENVIRONMENT) refuse(f, &place, "is the table of globals");
+  Upvalue *copy = (Upvalue *)*memo(f, source, COPY_OF_OBJECT);
+  if (copy) return copy;
+  copy = new_object(f, region, &source->object, sizeof *copy, &place);
+  *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
+  if (is_globals) return copy;
+  copy->location = &copy->closed;
+  copy->closed = meet(f, region, value_load(value), place);
+  return copy;
+}
+
+static void fill_closure(Freezer *f, const Closure *source, Closure *copy, const Place *place) {
+  Region *region = region_holding(&copy->object);
+  for (int i = 0; i < source->info->upvalue_count; i++) {
+    String *name = source->info->upvalues[i].name;
+    Place inside = {place, AT_UPVALUE, name ? value_string(name) : value_integer(i + 1)};
+    copy->upvalues[i] =
+        copy_upvalue(f, region, source->upvalues[i], use_of(f, source->info, i), inside);
+    require_memory(f, region_link(region, region_holding(&copy->upvalues[i]->object)));
+  }
+}
+
+// ---- The whole job ----
+
+static void freeze_all(Freezer *f) {
+  const FreezeRequest *request = f->request;
+  Region *region = new_region(f);
+  Frozen *frozen = allocate(f, region, sizeof *frozen + request->value_count * sizeof(Value));
+  *frozen = (Frozen){region, NULL, (Value *)(frozen + 1), request->value_count};
+  for (int i = 0; i < request->value_count; i++) {
+    Place root = {NULL, AT_ROOT, is_sending(f) ? value_integer(i + 1) : value_nil()};
+    frozen->values[i] = meet(f, region, value_load(&request->values[i]), root);
+  }
+  for (int i = 0; i < f->found.count; i++) {
+    const Found *found = f->found.items[i];
+    if (found->copy->kind == TAG_TABLE) {
+      fill_table(f, (const Table *)found->source, (Table *)found->copy, &found->place);
+    } else if (found->copy->kind == TAG_CLOSURE) {
+      fill_closure(f, (const Closure *)found->source, (Closure *)found->copy, &found->place);
+    }
+  }
+  if (is_sending(f) && f->found.count) {
+    frozen->object_count = f->found.count;
+    frozen->objects = allocate(f, region, f->found.count * sizeof(Object *));
+    for (int i = 0; i < f->found.count; i++) frozen->objects[i] = f->found.items[i]->copy;
+  }
+  f->result = frozen;
+}
+
+static NOINLINE void try_freezing(Freezer *f) {
+  f->arena.on_exhausted = &f->on_failure;
+  if (setjmp(f->on_failure) == 0) freeze_all(f);
+}
+
+Frozen *freeze(lua_State *L, const FreezeRequest *request) {
+  Value globals = table_get_integer(L->isolate->registry.as.table, LUA_RIDX_GLOBALS);
+  Freezer f = {.request = request, .globals = globals.tag == TAG_TABLE ? globals.as.table : NULL};
+  try_freezing(&f);
+  // The newest goes first, so each finds at once that the one which led to it is still held.
+  for (int i = f.regions.count; i-- > (f.result ? 1 : 0);) {
+    if (f.regions.items[i]) region_release(f.regions.items[i]);
+  }
+  arena_release(&f.arena);
+  if (f.result) return f.result;
+  if (!f.refusal) vm_throw_out_of_memory(L);
+  vm_error(L, "cannot %s: %s %s", request->purpose == FREEZE_TO_SEND ? "send" : "share", f.path,
+           f.refusal);
+}

@@ -1,0 +1,172 @@
+// Thawing never collects, so the copies need no roots. If it fails, they are garbage.
+#include "share/message.h"
+
+#include "base/memory.h"
+#include "heap/collector.h"
+#include "heap/strings.h"
+#include "share/adopt.h"
+#include "share/frozen_table.h"
+#include "vm/allocation.h"
+#include "vm/stack.h"
+
+Message *message_pack(lua_State *L, int count, const char *noun, const Table *handle_metatable) {
+  READING(L->isolate);
+  return freeze(L,
+                &(FreezeRequest){FREEZE_TO_SEND, 0, noun, L->top - count, count, handle_metatable});
+}
+
+typedef struct Thaw {
+  Isolate *isolate;
+  const Message *message;
+  Table *handle_metatable;
+  Object **copies;  // by index
+  bool has_failed;
+} Thaw;
+
+static Value thawed(Thaw *thaw, Value value) {
+  Region *region = region_of(value);
+  if (region == thaw->message->region) {
+    value.as.object = thaw->copies[shared_prefix(value.as.object)->index];
+  } else if (region) {
+    thaw->has_failed |= !share_adopt(thaw->isolate, region);
+  }
+  return value;
+}
+
+// NULL out of memory.
+static void *make_empty(Isolate *isolate, const Object *source) {
+  switch (source->kind) {
+    case TAG_STRING: {
+      const String *string = (const String *)source;
+      return string_new(isolate, string->bytes, string->length);
+    }
+    case TAG_TABLE: {
+      const Table *table = (const Table *)source;
+      return table_new(isolate, table->shape->count, table->array_length);
+    }
+    case TAG_CLOSURE: {
+      FunctionInfo *info = ((const Closure *)source)->info;
+      return heap_hold_owner(isolate, &info->script->owner) ? closure_allocate(isolate, info)
+                                                            : NULL;
+    }
+    case TAG_USERDATA:
+      return heap_allocate(isolate, TAG_USERDATA, sizeof(Userdata) + sizeof(Owner *));
+    default: return heap_allocate(isolate, KIND_UPVALUE, sizeof(Upvalue));
+  }
+}
+
+static void fill_table(Thaw *thaw, const Table *source, Table *copy) {
+  for (uint32_t i = 0; i < source->array_length; i++) {
+    cell_store(copy->array, i, thawed(thaw, cell_load(source->array, i)));
+  }
+  copy->array_length = source->array_length;
+  bool keeps_shape = !shape_is_dictionary(source->shape);
+  if (keeps_shape) copy->shape = source->shape;
+  for (uint32_t slot = 0; slot < source->shape->count; slot++) {
+    Value value = thawed(thaw, cell_load(source->slots, slot));
+    if (keeps_shape) {
+      cell_store(copy->slots, slot, value);
+    } else {
+      Value key = thawed(thaw, key_value(&source->shape->keys[slot]));
+      thaw->has_failed |= table_set(thaw->isolate, copy, key, value) != STORE_DONE;
+    }
+  }
+  if (source->metatable) copy->metatable = thawed(thaw, value_table(source->metatable)).as.table;
+}
+
+static void fill(Thaw *thaw, const Object *source, Object *copy) {
+  if (source->kind == TAG_TABLE) {
+    fill_table(thaw, (const Table *)source, (Table *)copy);
+  } else if (source->kind == TAG_CLOSURE) {
+    const Closure *closure = (const Closure *)source;
+    for (int i = 0; i < closure->info->upvalue_count; i++) {
+      ((Closure *)copy)->upvalues[i] =
+          thawed(thaw, value_pointer(KIND_UPVALUE, closure->upvalues[i])).as.pointer;
+    }
+  } else if (source->kind == KIND_UPVALUE) {
+    const Value *value = ((const Upvalue *)source)->location;
+    Upvalue *upvalue = (Upvalue *)copy;
+    upvalue->location = &upvalue->closed;
+    upvalue->closed = value ? thawed(thaw, *value)
+                            : table_get_integer(thaw->isolate->registry.as.table, LUA_RIDX_GLOBALS);
+  } else if (source->kind == TAG_USERDATA) {
+    Userdata *handle = (Userdata *)copy;
+    handle->user_value_count = 0;
+    handle->metatable = thaw->handle_metatable;
+    handle->size_bytes = sizeof(Owner *);
+    *(Owner **)userdata_bytes(handle) = handle_owner((Userdata *)source);
+  }
+}
+
+static bool is_finalized_table(const Object *copy) {
+  return copy->kind == TAG_TABLE &&
+         metatable_get(((const Table *)copy)->metatable, EVENT_GC).tag != TAG_NIL;
+}
+
+static void watch(Isolate *isolate, Object *copy) {
+  if (!heap_watch_finalizer(isolate, copy)) UNREACHABLE();
+}
+
+// A state that is closing watches nothing more, and would never give the count back.
+static void activate_handle(Isolate *isolate, Userdata *handle) {
+  watch(isolate, &handle->object);
+  Owner **owner = userdata_bytes(handle);
+  if (handle->object.marks & MARK_WATCHED) {
+    owner_retain(*owner);
+  } else {
+    *owner = NULL;
+  }
+}
+
+// Being watched makes an object reachable, so that is left until nothing else can fail. Handles go
+// first, and so outlast the finalizers that may use them.
+static bool watch_finalizers(const Thaw *thaw) {
+  Object **first = thaw->copies, **end = first + thaw->message->object_count;
+  size_t count = 0;
+  for (Object **copy = first; copy < end; copy++) {
+    count += (*copy)->kind == TAG_USERDATA || is_finalized_table(*copy);
+  }
+  if (!count) return true;
+  if (!heap_reserve_finalizers(thaw->isolate, count)) return false;
+  for (Object **copy = first; copy < end; copy++) {
+    if ((*copy)->kind == TAG_USERDATA) activate_handle(thaw->isolate, (Userdata *)*copy);
+  }
+  for (Object **copy = first; copy < end; copy++) {
+    if (is_finalized_table(*copy)) watch(thaw->isolate, *copy);
+  }
+  return true;
+}
+
+static bool try_thawing(lua_State *L, Thaw thaw) {
+  const Message *message = thaw.message;
+  for (int i = 0; i < message->object_count; i++) {
+    if (!(thaw.copies[i] = make_empty(thaw.isolate, message->objects[i]))) return false;
+  }
+  for (int i = 0; i < message->object_count; i++) fill(&thaw, message->objects[i], thaw.copies[i]);
+  Value *results = L->top;
+  for (int i = 0; i < message->value_count; i++) vm_push(L, thawed(&thaw, message->values[i]));
+  heap_touch_thread(L);
+  if (!thaw.has_failed && watch_finalizers(&thaw)) return true;
+  values_clear(results, L->top);
+  L->top = results;
+  return false;
+}
+
+int message_unpack(lua_State *L, Message *message, Table *handle_metatable) {
+  READING(L->isolate);
+  int count = message->value_count;
+  size_t scratch_bytes = (message->object_count + 1UL) * sizeof(Object *);
+  Thaw thaw = {L->isolate, message, handle_metatable,
+               memory_allocate(MEMORY_SCRATCH, scratch_bytes)};
+  bool has_room = thaw.copies && vm_try_grow_stack(L, (size_t)count + LUA_MINSTACK);
+  bool is_thawed = has_room && try_thawing(L, thaw);
+  if (has_room && !is_thawed) {
+    vm_collect_in_emergency(L);
+    is_thawed = try_thawing(L, thaw);
+  }
+  memory_free(MEMORY_SCRATCH, thaw.copies, scratch_bytes);
+  message_free(message);
+  if (!is_thawed) vm_throw_out_of_memory(L);
+  vm_poll(L);
+  return count;
+}

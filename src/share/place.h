@@ -1,0 +1,17 @@
+// Where the freezer met a value, so that a refusal can give the path to it.
+#pragma once
+
+#include "model/string.h"
+
+typedef enum { AT_ROOT, AT_FIELD, AT_KEY, AT_METATABLE, AT_UPVALUE } PlaceKind;
+
+typedef struct Place {
+  const struct Place *holder;  // NULL at a root
+  PlaceKind kind;
+  Value key;  // of a field; an upvalue's name or number; a root's number or nil
+} Place;
+
+enum { PLACE_TEXT_BYTES = 1024 };
+
+// Writes a path such as `config.db[2].handle`. A long one loses its middle.
+void place_describe(const Place *place, const char *root_name, char text[static PLACE_TEXT_BYTES]);
