@@ -19,6 +19,7 @@ class Row:
     name: str
     costs: list[float]
     peak_megabytes: list[float] = field(default_factory=list)
+    has_baseline: bool = True
 
     @property
     def gains(self) -> list[float]:
@@ -55,6 +56,8 @@ def heading_lines(table: Table) -> str:
 
 def row_line(row: Row) -> str:
     """The baseline's cost, and how many times less each other engine's is."""
+    if not row.has_baseline:
+        return table_line(row.name, map("{:.2f}".format, row.costs))
     cells = [f"{row.costs[0]:.{2 if row.peak_megabytes else 1}f}"]
     cells += [f"{gain:.2f}x" for gain in row.gains[1:]]
     if not row.peak_megabytes:

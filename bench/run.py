@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -29,7 +29,9 @@ STARTS_PER_ROUND = 100
 ALL_CORES = frozenset(os.sched_getaffinity(0))
 TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
 COSTS = ["load", "start", "gc_pause", "embed", "typed"]
+GROUPS = [*COSTS, "sharing"]
 COLLECTOR_MODES = ["incremental", "generational"]
+SHARING_MODES = ["calls", "reads", "patches", "isolates none", "isolates shared", "isolates copied"]
 EMBED_MODES = ["empty", "loaded", "requests", "calls"]
 
 # Are We Fast Yet's programs, with their standard problem sizes.
@@ -131,6 +133,16 @@ def build_host(build: Path, name: str, package: str) -> None:
     subprocess.check_call(["cc", "-O2", HERE / f"{name}.c", "-o", target, *flags])
 
 
+def measure_sharing(mode: str, engine: Engine) -> Figures:
+    return read_figures(engine.run([engine.command, "sharing.lua", *mode.split()]))
+
+
+def measure_threads(engine: Engine) -> Figures:
+    programs = (Program("threads", HERE, ["sharing.lua", "threads", count]) for count in "12")
+    one, two = (time_program(program, engine).seconds for program in programs)
+    return {"work_of_2_over_1": 2 * one / two}
+
+
 def interleave(
     engines: list[Engine], rounds: int, measure: Callable[[Engine], Sample]
 ) -> list[list[Sample]]:
@@ -184,6 +196,14 @@ def compare_costs(
         for package in {"apolune", *(engine.package for engine in engines)}:
             build_host(build, "typed", package)
         yield from compare_figures("typed call", partial(measure_typed, build), engines, rounds)
+
+
+def compare_sharing(engines: list[Engine], rounds: int) -> Iterator[Row]:
+    measures: dict[str, Callable[[Engine], Figures]] = {"threads": measure_threads}
+    measures |= {mode: partial(measure_sharing, mode) for mode in SHARING_MODES}
+    for name, measure in measures.items():
+        for row in compare_figures(name, measure, engines, rounds):
+            yield replace(row, has_baseline=False)
 
 
 def tabulate(title: str, engines: list[Engine], rows: Iterable[Row]) -> Table:
@@ -243,12 +263,12 @@ def main() -> None:
     parser.add_argument("--awfy", type=Path, help="Are We Fast Yet's folder benchmarks/Lua")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--page", type=Path, help="a Markdown page to hold the tables and a chart")
-    parser.add_argument("only", nargs="*", help=f"programs, or {', '.join([*TITLES, *COSTS])}")
+    parser.add_argument("only", nargs="*", help=f"programs, or {', '.join([*TITLES, *GROUPS])}")
     arguments = parser.parse_args()
     build, rounds = arguments.build.resolve(), arguments.rounds
     engines, suites = make_engines(build), make_suites(arguments.awfy)
 
-    known = {*COSTS, *suites, *(program.name for suite in suites.values() for program in suite)}
+    known = {*GROUPS, *suites, *(program.name for suite in suites.values() for program in suite)}
     wanted = set(arguments.only) or known
     if rounds < 1 or not wanted <= known:
         parser.error(f"give at least one round, and names among: {' '.join(sorted(known))}")
@@ -266,6 +286,9 @@ def main() -> None:
         ours = engines[1:2]
         rows = compare_figures("cached", partial(measure_cached_load, build), ours, rounds)
         tables.append(tabulate("Loading one file again", ours, rows))
+    if "sharing" in wanted:
+        own = [engine for engine in engines if engine.name in ("Apolune", "Apolune, JIT off")]
+        tables.append(tabulate("Lookups and sharing", own, compare_sharing(own, rounds)))
     if arguments.page:
         report.publish(arguments.page, method, tables)
 
