@@ -108,6 +108,7 @@ LUA_API void apolune_fail(apolune_Isolate *isolate, const char *message);
 
 /* What lua_getextraspace() gives for the main thread, where a host can keep its own pointer. */
 LUA_API void *apolune_extraspace(apolune_Isolate *isolate);
+
 /* ---- Shared tables ---- */
 
 /* Replaces the table on top of the stack with a deep, read-only copy that every state in the process

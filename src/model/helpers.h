@@ -42,6 +42,7 @@
   X(FLOAT_LOGARITHM,  helper_logarithm,           FLOAT) \
   /* Called by the routines alone. */ \
   X(GROW_STACK,       helper_grow_stack,          BYTE) \
+  X(CALL_C,           call_c_function,            WORD) \
   X(OPERATION_START,  operation_start,            BYTE) \
   X(OPERATION_RESUME, operation_resume,           BYTE) \
   X(EXIT,             exit_take,                  BYTE)

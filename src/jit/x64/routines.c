@@ -122,6 +122,19 @@ static void move_results_down(Assembler *a) {
   x64_return(a);
 }
 
+// See heap/readers.h. The caller looks at the interrupts next.
+static void call_without_reading(Assembler *a) {
+#ifdef __SANITIZE_THREAD__
+  // It cannot see machine code's stores, so it would miss the release.
+  x64(a, X64_LOAD, RSI, in_register(SCRATCH));
+  x64_call_symbol(a, helper_symbol(HELPER_CALL_C));
+#else
+  x64_immediate(a, X64_STORE, 1, isolate_field(ISOLATE_IS_READING), false);
+  x64_unary(a, X64_CALL, 8, in_register(SCRATCH));
+  x64_immediate(a, X64_STORE, 1, isolate_field(ISOLATE_IS_READING), true);
+#endif
+}
+
 // Takes the function's address in SCRATCH. If the link changes meanwhile, the function has marked
 // a slot to close or the caller has been handed to the interpreter, and the driver goes on.
 static void call_c(Assembler *a) {
@@ -131,9 +144,7 @@ static void call_c(Assembler *a) {
   x64(a, X64_COMPARE, COUNT, FIELD(RDI, lua_State, stack_limit));
   x64_jump(a, ON_ABOVE, &needs_room);
   x64_unary(a, X64_PUSH, 8, frame_link_word(0));
-  x64_immediate(a, X64_STORE, 1, isolate_field(ISOLATE_IS_READING), false);
-  x64_unary(a, X64_CALL, 8, in_register(SCRATCH));
-  x64_immediate(a, X64_STORE, 1, isolate_field(ISOLATE_IS_READING), true);
+  call_without_reading(a);
   x64_unary(a, X64_POP, 8, in_register(RCX));
   x64_sized(a, X64_TEST, 4, RAX, in_register(RAX));
   x64_jump(a, ON_SIGN, &is_step);

@@ -3,6 +3,7 @@
 #include "heap/strings.h"
 #include "heap/types.h"
 #include "model/arithmetic.h"
+#include "vm/calls.h"
 #include "vm/jit/exit.h"
 #include "vm/operation.h"
 #include "vm/typed_calls.h"
