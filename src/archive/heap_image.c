@@ -68,7 +68,7 @@ static String *make_string(const char *bytes, size_t length, bool is_key) {
                         : atom_find(bytes, length, string_hash_bytes(bytes, length));
   if (atom) return atom;
   void *memory = memory_allocate(MEMORY_SCRIPTS, shared_string_size_bytes(length));
-  return memory ? shared_string_place(memory, (SharedStringPrefix){0}, bytes, length) : NULL;
+  return memory ? shared_string_place(memory, (SharedPrefix){0}, bytes, length) : NULL;
 }
 
 static bool resolve_string(HeapImage *image, uint32_t index, bool is_key) {
