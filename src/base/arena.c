@@ -39,7 +39,22 @@ void *arena_grow_vector(Arena *arena, const void *items, int *capacity, size_t i
   return grown;
 }
 
+static void release_inner(Arena *arena) {
+  if (arena->inner) arena_release(arena->inner);
+  arena->inner = NULL;
+}
+
+Arena *arena_renew_inner(Arena *arena) {
+  release_inner(arena);
+  Arena *inner = arena_copy(arena, arena, sizeof *arena);
+  // It keeps the settings, and owns none of the blocks.
+  inner->blocks = NULL;
+  arena_release(inner);
+  return arena->inner = inner;
+}
+
 void arena_release(Arena *arena) {
+  release_inner(arena);
   while (arena->blocks) {
     ArenaBlock *block = arena->blocks;
     arena->blocks = block->previous;

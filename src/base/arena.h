@@ -10,6 +10,7 @@
 typedef struct ArenaBlock ArenaBlock;
 
 typedef struct Arena {
+  struct Arena *inner;
   char *cursor;
   char *limit;
   ArenaBlock *blocks;
@@ -44,6 +45,9 @@ static inline void *arena_copy(Arena *arena, const void *bytes, size_t size_byte
 static inline void arena_reuse(Arena *arena, const Arena *before) {
   if (arena->limit == before->limit) arena->cursor = before->cursor;
 }
+
+// An empty arena that is released with `arena`, or earlier by the next call of this.
+Arena *arena_renew_inner(Arena *arena);
 
 // Frees every block. The arena can be used again.
 void arena_release(Arena *arena);

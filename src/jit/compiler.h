@@ -7,7 +7,8 @@
 #include "jit/job.h"
 #include "jit/output.h"
 
-// False if the function is too large. `output` starts as zeros. The IR goes to `dump` unless NULL.
+// False if the function is too large. `output` is in the arena's inner one. The IR goes to `dump`
+// unless NULL.
 bool compile_job(Arena *arena, const Job *job, Output *output, FILE *dump);
 
 void compile_routines(Arena *arena, Output *output);

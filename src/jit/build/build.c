@@ -4,7 +4,10 @@
 #include "jit/build/walk.h"
 
 // Summaries only grow, so attempts end by themselves. This bounds the time that it can take.
-enum { ATTEMPT_LIMIT = 12 };
+enum { ATTEMPT_LIMIT = 16 };
+
+// Inlining and peeling multiply each other, and compiling takes time and memory by the node.
+enum { AMPLE_NODE_COUNT = 6000, NODE_LIMIT = 1 << 20 };
 
 static void enter_by_call(Builder *b) {
   const JobFunction *function = b->frame->function;
@@ -18,6 +21,8 @@ static void enter_by_call(Builder *b) {
 }
 
 static void attempt(Builder *b, Context *root) {
+  b->arena = arena_renew_inner(b->lasting);
+  b->node_limit = b->thrift < FULL_THRIFT ? AMPLE_NODE_COUNT : NODE_LIMIT;
   b->graph = ARENA_NEW(b->arena, Graph, 1);
   *b->graph = (Graph){.arena = b->arena, .loop_pc = b->job->loop_pc};
   b->floating_nodes = (WordMap){0};
@@ -41,13 +46,19 @@ static void attempt(Builder *b, Context *root) {
 }
 
 Graph *build_graph(Arena *arena, const Job *job, bool is_plain) {
-  Builder b = {.arena = arena, .job = job, .is_plain = is_plain};
+  Builder b = {
+      .lasting = arena, .job = job, .is_plain = is_plain, .thrift = is_plain ? FULL_THRIFT : 0};
   b.analyses = ARENA_NEW(arena, Analysis *, job->functions.count);
   Context root = {0};
   for (int i = 0; i < ATTEMPT_LIMIT || is_plain; i++) {
     attempt(&b, &root);
-    if (b.graph->node_count >= NODE_LIMIT) break;
-    if (!b.must_retry) return b.graph;
+    if (b.graph->node_count < b.node_limit) {
+      if (!b.must_retry) return b.graph;
+      continue;
+    }
+    if (b.thrift++ == FULL_THRIFT) break;
+    root = (Context){0};
+    b.inlined_length = 0;
   }
   return NULL;
 }

@@ -93,15 +93,18 @@ typedef struct Activation {
 } Activation;
 
 typedef struct Builder {
-  Arena *arena;
+  Arena *lasting;  // for what outlives an attempt
   const Job *job;
   bool is_plain;
   Analysis **analyses;  // by function
   int inlined_length;
-  State *spare_states;
-  State *unreachable;
+  int thrift;  // how often the graph has been too large
 
   // The current attempt.
+  Arena *arena;
+  uint32_t node_limit;
+  State *spare_states;
+  State *unreachable;
   Graph *graph;
   bool must_retry;
   WordMap floating_nodes;
@@ -118,7 +121,8 @@ typedef struct Builder {
   Join *fallback;  // if set, a failed requirement goes here and not to the interpreter
 } Builder;
 
-enum { NODE_LIMIT = 1 << 20 };
+// At the last degree of thrift, loops are not peeled and only tiny functions are inlined.
+enum { FULL_THRIFT = 2 };
 
 static inline bool is_reachable(const Builder *b) { return b->state->block != NULL; }
 static inline bool has_seen(const Builder *b, uint16_t flags) { return b->site.flags & flags; }

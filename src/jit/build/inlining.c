@@ -33,7 +33,8 @@ static bool is_worth_inlining(const Builder *b, uint32_t function) {
   }
   if (b->frame->depth >= DEPTH_LIMIT || recursion > (length <= RECURSIVE_LENGTH)) return false;
   if (length > LOOPING_LENGTH && has_loop(callee)) return false;
-  return b->inlined_length + length <= (length <= TINY_LENGTH ? 2 : 1) * LENGTH_BUDGET;
+  if (length <= TINY_LENGTH) return b->inlined_length + length <= 2 * LENGTH_BUDGET;
+  return b->thrift < FULL_THRIFT && b->inlined_length + length <= LENGTH_BUDGET >> 2 * b->thrift;
 }
 
 static bool is_possible(const Builder *b, const Call *call, const JobFunction *callee) {
@@ -52,7 +53,7 @@ Context *choose_to_inline(Builder *b, const Call *call, uint32_t function) {
     context = context->sibling;
   }
   if (!context) {
-    context = ARENA_NEW(b->arena, Context, 1);
+    context = ARENA_NEW(b->lasting, Context, 1);
     *context = (Context){.sibling = parent->children,
                          .call_pc = b->frame->pc,
                          .function = (uint16_t)function,

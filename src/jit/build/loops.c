@@ -218,7 +218,7 @@ static void build_repeating(Builder *b, OpenLoop *open) {
   LoopSummary *summary = open->summary;
   bool is_worth_peeling = b->loop_count == loop_count && !(summary->changed & REGION_RUNS_LUA) &&
                           b->graph->node_count - b->loop_first_id < PEELED_NODE_LIMIT;
-  if (!summary->is_surveyed && is_worth_peeling && !b->is_plain) {
+  if (!summary->is_surveyed && is_worth_peeling && b->thrift < FULL_THRIFT) {
     // Tags that were unstable may settle in the first iteration.
     *summary = (LoopSummary){.changed = summary->changed, .is_peeled = true};
     b->must_retry = true;
@@ -230,7 +230,7 @@ static void build_repeating(Builder *b, OpenLoop *open) {
 
 void build_loop(Builder *b, uint32_t header) {
   LoopSummary **summary = &b->frame->context->loops[header];
-  if (!*summary) *summary = ARENA_NEW(b->arena, LoopSummary, 1);
+  if (!*summary) *summary = ARENA_NEW(b->lasting, LoopSummary, 1);
   OpenLoop open = {
       .header_pc = header, .extent = b->frame->analysis->loops[header], .summary = *summary};
   uint32_t last = open.extent->last_pc;

@@ -117,7 +117,8 @@ void path_place_block(Builder *b, Block *block) {
 }
 
 void path_start(Builder *b) {
-  if (!b->unreachable) b->unreachable = new_state(b);
+  b->spare_states = NULL;
+  b->unreachable = new_state(b);
   b->state = cleared(new_state(b));
   b->state->block = ir_new_block(b->graph);
   path_place_block(b, b->state->block);

@@ -6,8 +6,8 @@ void walk_enter(Builder *b, Activation *frame) {
   Context *context = frame->context;
   const JobFunction *function = frame->function = b->job->functions.items[context->function];
   Analysis **analysis = &b->analyses[context->function];
-  if (!*analysis) *analysis = analyse(b->arena, function);
-  if (!context->loops) context->loops = ARENA_NEW(b->arena, LoopSummary *, function->length);
+  if (!*analysis) *analysis = analyse(b->lasting, function);
+  if (!context->loops) context->loops = ARENA_NEW(b->lasting, LoopSummary *, function->length);
   frame->analysis = *analysis;
   frame->arrivals = ARENA_NEW(b->arena, Join, function->length + 1);
   b->graph->slot_extent = MAXIMUM(b->graph->slot_extent, frame->base + function->frame_size);
@@ -73,7 +73,7 @@ static void build_lone_paths(Builder *b, uint32_t pc) {
 
 void walk_range(Builder *b, uint32_t first, uint32_t last) {
   LoopExtent *const *loops = b->frame->analysis->loops;
-  for (uint32_t pc = first; pc <= last && b->graph->node_count < NODE_LIMIT; pc++) {
+  for (uint32_t pc = first; pc <= last && b->graph->node_count < b->node_limit; pc++) {
     if (loops[pc] && pc != first) {
       build_loop(b, pc);
       pc = loops[pc]->last_pc;
