@@ -9,7 +9,11 @@ total() { awk -v mode="$1  " -v back="$2" 'index($0, mode) == 1 { print $(NF - b
 count=1000
 [[ -z $APOLUNE_SANITIZE ]] || count=120
 
-if ((APOLUNE_HAS_JIT)); then
+if [[ $APOLUNE_SANITIZE == thread ]]; then
+  # The one mode with a second thread.
+  fuzz count=$count modes=--jit=on
+  (($(total --jit=on 2) >= APOLUNE_HAS_JIT)) || fail "nothing was compiled: $(cat report)"
+elif ((APOLUNE_HAS_JIT)); then
   fuzz count=$count
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"

@@ -64,6 +64,9 @@ static bool serve_in_passing(lua_State *L) {
 }
 
 int exit_take(const MachineFrame *frame, Code *code, const char *return_address, Value *base) {
+  // Machine code may have been the one to load this code's entry, and ThreadSanitizer does not see
+  // that as the acquire that it is.
+  (void)LOAD_ACQUIRE(code->failure_count);
   lua_State *L = frame->thread;
   const char *first_stub = L->isolate->code_space + code->offset + code->first_stub_offset;
   const Exit *exit = &code->exits[(return_address - first_stub) / EXIT_STUB_BYTES - 1];

@@ -52,6 +52,7 @@ static void publish(Code *code) {
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
   code->older = LOAD_RELAXED(info->tiering.code);
+  STORE_RELEASE(code->failure_count, 0);  // see exit_take()
   STORE_RELEASE(info->tiering.code, code);
   if (code->loop_pc == CODE_WHOLE_FUNCTION) function_set_entry(info, code->offset);
 }
