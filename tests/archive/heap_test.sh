@@ -52,6 +52,7 @@ refuses "module 'inner' not found" "$APOLUNE" --archive=a.apa --archive-strict -
 cat >second/unfit.lua <<'LUA'
 local words = ("a b"):gmatch "%a"
 LOG = io.tmpfile()
+GREET = require("apolune").publish("greetings", {function() print "hello" end})[1]
 return {
   jobs = {false, {coroutine.create(print)}},
   ["next word"] = function() return words() end,
@@ -60,6 +61,7 @@ return {
 LUA
 create --init unfit 2>errors && fail "archived what cannot be"
 prints 'apolune-archive: cannot archive a userdata at _G.LOG
+apolune-archive: cannot archive a shared function at _G.GREET
 apolune-archive: cannot archive a coroutine at package.loaded.unfit.jobs[2][1]
 apolune-archive: cannot archive a C function that no library holds at package.loaded.unfit["next word"]<upvalue words>
 apolune-archive: cannot archive a light userdata at package.loaded.unfit.set<metatable><key>' cat errors

@@ -133,11 +133,18 @@ static uint32_t add_external(Capture *capture, Value value, const Table *origin)
   return add_node(capture, node, (Visit){NULL, hop});
 }
 
+static bool has_shared_upvalue(const Closure *closure) {
+  for (int i = 0; i < closure->info->upvalue_count; i++) {
+    if (closure->upvalues[i]->object.marks & MARK_SHARED) return true;
+  }
+  return false;
+}
+
 static const char *why_unfit(Value value) {
   switch (value.tag) {
     case TAG_TABLE: return value.as.table->flags & TABLE_IS_READ_ONLY ? "a shared table" : NULL;
-    case TAG_STRING:
-    case TAG_CLOSURE: return NULL;
+    case TAG_CLOSURE: return has_shared_upvalue(value.as.closure) ? "a shared function" : NULL;
+    case TAG_STRING: return NULL;
     case TAG_THREAD: return "a coroutine";
     case TAG_LIGHT_USERDATA: return "a light userdata";
     case TAG_USERDATA: return "a userdata";
