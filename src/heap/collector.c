@@ -37,6 +37,12 @@ static size_t percent_of(size_t bytes, int percent) {
 
 static size_t paced_bytes(const Heap *heap) { return heap->bytes + heap->owner_bytes; }
 
+// Taking hold of a shared table counts as growth. But holding one costs a collection nothing, so it
+// must not let each holder keep that much more garbage of its own.
+static size_t without_regions(const Heap *heap, size_t bytes) {
+  return bytes - MINIMUM(bytes, heap->region_bytes);
+}
+
 static size_t allocated_since_step(const Heap *heap) {
   return heap->bytes - MINIMUM(heap->bytes, heap->bytes_after_step);
 }
@@ -70,14 +76,15 @@ static void schedule_major(Heap *heap) {
   size_t least_growth = MAXIMUM(heap->nursery_bytes, LEAST_MAJOR_GROWTH_BYTES);
   int growth =
       heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
-  heap->major_growth_bytes = MAXIMUM(percent_of(live_bytes, growth), least_growth);
+  heap->major_growth_bytes =
+      MAXIMUM(percent_of(without_regions(heap, live_bytes), growth), least_growth);
   heap->major_at_bytes = live_bytes + heap->major_growth_bytes;
   heap->allocated_bytes = heap->stepped_bytes = 0;
   heap->has_finalizers_due = false;
 }
 
 static bool major_is_due(const Heap *heap) {
-  size_t patience = MAJOR_WITHIN_HEAP_SIZES * heap->major_at_bytes;
+  size_t patience = MAJOR_WITHIN_HEAP_SIZES * without_regions(heap, heap->major_at_bytes);
   if (heap->has_finalizers_due) patience = heap->major_growth_bytes;
   if (heap->is_stressed) patience = paced_bytes(heap) / 2;
   return paced_bytes(heap) >= heap->major_at_bytes || heap->allocated_bytes >= patience;

@@ -41,6 +41,7 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
     *held = (HeldOwner){.owner = owner, .size_bytes = LOAD_RELAXED(owner->size_bytes)};
     heap->owner_count++;
     heap->owner_bytes += held->size_bytes;
+    if (owner->is_region) heap->region_bytes += held->size_bytes;
     // It counts as allocation toward the next step, though not as bytes in use.
     heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, (size_t)held->size_bytes);
     heap->bytes_after_step -= MINIMUM(heap->bytes_after_step, (size_t)held->size_bytes);
@@ -93,6 +94,7 @@ void owners_drop_unmet(Heap *heap) {
     } else {
       heap->owner_count--;
       heap->owner_bytes -= held.size_bytes;
+      if (held.owner->is_region) heap->region_bytes -= held.size_bytes;
       release(&held);
     }
   }

@@ -171,6 +171,7 @@ typedef struct Heap {
   uint32_t owner_capacity;
   uint32_t owner_count;
   size_t owner_bytes;
+  size_t region_bytes;  // the part of that which is shared tables
   const Owner *last_owner_met;
   bool keeps_owners;  // this major collection could not take a count, so it drops none
 

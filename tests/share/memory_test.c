@@ -50,6 +50,15 @@ static void a_thousand_isolates_hold_one_copy(void **state) {
   assert_runs(*state, PRELUDE "publish('rows', nil)");
 }
 
+static void a_large_tree_gives_its_holder_no_room_for_garbage(void **state) {
+  assert_runs(*state, PRELUDE
+              "t = publish('t', { ('x'):rep(64 << 20) }); publish('t', nil); collectgarbage();"
+              "local recent = {};"
+              "for i = 1, 4000 do"
+              "  recent[i % 400 + 1] = ('y'):rep(10000); assert(collectgarbage 'count' < 24 << 10)"
+              "end");
+}
+
 static void regions_that_only_hold_each_other_are_freed(void **state) {
   lua_State *L = *state;
   assert_runs(L, PRELUDE
@@ -173,6 +182,7 @@ static void an_isolate_out_of_memory_keeps_what_it_refers_to(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {MEMORY_TEST(a_tree_goes_with_its_last_holder),
                                      MEMORY_TEST(a_thousand_isolates_hold_one_copy),
+                                     MEMORY_TEST(a_large_tree_gives_its_holder_no_room_for_garbage),
                                      MEMORY_TEST(regions_that_only_hold_each_other_are_freed),
                                      MEMORY_TEST(patches_leave_memory_flat),
                                      MEMORY_TEST(an_idle_isolate_is_lent_each_region_once),
