@@ -33,7 +33,9 @@ static Cell find_cell(const Table *table, Value key) {
   TablePosition after;
   if (!table_position_after(table, key, &after)) return (Cell){NULL, 0};
   if (after < POSITION_IN_SLOTS) return (Cell){table->array, after - 1, true};
-  return (Cell){table->slots, after - POSITION_IN_SLOTS - 1};
+  size_t slot = after - POSITION_IN_SLOTS - 1;
+  // A traversal may go on from a dead key that only has the same hash.
+  return (Cell){key_tag(&table->shape->keys[slot]) == KEY_TAG_DEAD ? NULL : table->slots, slot};
 }
 
 static size_t count_values(const Payload *cells, size_t count) {
