@@ -19,11 +19,12 @@ struct Object {
   uint16_t page_offset;  // the allocator's; it survives in a free cell, so allocating leaves it
 };
 
-// What stands in memory just before an object that has MARK_SHARED.
+// What stands in memory just before an object that has MARK_SHARED. One that is neither a string
+// nor in a message has just the last field.
 typedef struct SharedPrefix {
-  struct Owner *owner;  // NULL for an atom, which is immortal
   uint32_t atom_id;     // 0 unless it is an atom
   uint32_t index;       // among the objects of a message
+  struct Owner *owner;  // NULL for an atom, which is immortal
 } SharedPrefix;
 
 static inline const SharedPrefix *shared_prefix(const Object *object) {

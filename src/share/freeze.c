@@ -84,9 +84,10 @@ static void add_found(Freezer *f, const Object *source, Object *copy, const Plac
 
 static void *new_object(Freezer *f, Region *region, const Object *source, size_t size_bytes,
                         const Place *place) {
-  SharedPrefix *prefix = allocate(f, region, sizeof *prefix + size_bytes);
-  *prefix = next_prefix(f, region);
-  Object *copy = (Object *)(prefix + 1);
+  SharedPrefix prefix = next_prefix(f, region);
+  size_t prefix_bytes = is_sending(f) ? sizeof prefix : sizeof(Owner *);
+  Object *copy = mempcpy(allocate(f, region, prefix_bytes + size_bytes),
+                         (char *)(&prefix + 1) - prefix_bytes, prefix_bytes);
   *copy = (Object){.kind = source->kind, .marks = MARK_SHARED};
   add_found(f, source, copy, place);
   return copy;

@@ -170,7 +170,7 @@ static void owners_are_held_while_they_are_met(void **state) {
     owners[i] = (Owner){.size_bytes = 1000, .destroy = forget};
     assert_true(heap_hold_owner(fixture->isolate, &owners[i]));
     assert_true(heap_hold_owner(fixture->isolate, &owners[i]));
-    String *string = shared_string_place(memory[i], (SharedPrefix){&owners[i], 0}, "s", 1);
+    String *string = shared_string_place(memory[i], (SharedPrefix){.owner = &owners[i]}, "s", 1);
     assert_stored(table_set_integer(fixture->isolate, table, i, value_string(string)));
   }
   assert_true(fixture->isolate->interrupts & INTERRUPT_COLLECT);
