@@ -5,7 +5,8 @@ local expect = require "support.expect"
 local spawn, channel = apolune.spawn, apolune.channel
 
 do -- Joining gives what pcall() would.
-  expect.results(spawn(function(...) return select("#", ...), ... end, 1, nil, "x", nil):join())(true, 4, 1, nil, "x", nil)
+  local function echo(...) return select("#", ...), ... end
+  expect.results(spawn(echo, 1, nil, "x", nil):join())(true, 4, 1, nil, "x", nil)
   expect.results(spawn(function() end):join())(true)
   expect.results(spawn(math.max, 1, 2):join())(true, 2)
   expect.results(spawn(error, "broken", 0):join())(false, "broken")

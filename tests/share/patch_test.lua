@@ -126,7 +126,11 @@ do -- Cached lookups through shared classes and local heirs of them, against a p
     for round = 1, 150 do
       local index, key, value = random(#classes), names[random(#names)], random(2) == 1 and round or nil
       if random(6) == 1 then key, value = "__index", classes[random(0, index)] end
-      if index <= shared_count then patch(classes[index], { [key] = value }, { key }) else classes[index][key] = value end
+      if index <= shared_count then
+        patch(classes[index], { [key] = value }, { key })
+      else
+        classes[index][key] = value
+      end
       for _, object in ipairs(objects) do
         assert(object.a == walk(object, "a") and object.b == walk(object, "b") and object.c == walk(object, "c"))
       end

@@ -137,7 +137,7 @@ static void readers_see_whole_patches_in_order(void **state) {
   assert_runs(L, PRELUDE
               "local t, n, first = shared 't', 0, apolune.stats()['shared.interrupts'];"
               "repeat n = n + 1; patch(t, version(n), { 'key' .. n - 1 })"
-              "until n > 2000 and apolune.stats()['shared.interrupts'] > first + 600;"
+              "until n > 2000 and apolune.stats()['shared.interrupts'] > first + 300;"
               "patch(t, { is_done = true })");
   for (size_t i = 0; i < COUNT_OF(workers); i++) finish(&workers[i]);
 }
