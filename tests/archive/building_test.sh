@@ -46,7 +46,9 @@ create --train "$APOLUNE" -e 'package.path = "else #where/?.lua;" .. package.pat
                               require "hidden" require "m5" os.exit(0)'
 prints "hidden m5" names
 refuses "required no Lua module" create --train true
-refuses "cannot run" create --train ./absent
+# Under qemu-user, posix_spawn cannot report a failed exec, and the child exits instead.
+refuses "" create --train ./absent
+create --train ./absent 2>errors || grep -qE "cannot run|exited with 127" errors || fail "$(cat errors)"
 
 # All errors come together, in the order of the list, and leave the old archive.
 cp a.apa old.apa
