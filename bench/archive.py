@@ -12,7 +12,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from run import HERE, Engine, build_embed, interleave, measure_embedding
+from run import HERE, Engine, build_host, interleave, measure_embedding
 
 MODULE_COUNTS = [7_000, 70_000]
 STARTS_PER_ROUND = 10
@@ -73,7 +73,7 @@ class Bench:
     def states(self) -> None:
         modules = re.findall(r"\bpl\.\w+", (HERE / "embed.c").read_text()) + ["dkjson"]
         engines = self.contenders(self.create("embed", [f"--init={name}" for name in modules]))
-        build_embed(self.build, "lua5.4")
+        build_host(self.build, "embed", "lua5.4")
         samples = interleave(
             engines, self.rounds, lambda engine: measure_embedding(self.build, "loaded", engine)
         )

@@ -284,8 +284,8 @@ def main() -> None:
     if "load" in wanted:
         build_host(build, "load", "apolune")
         ours = engines[1:2]
-        rows = compare_figures("cached", partial(measure_cached_load, build), ours, rounds)
-        tables.append(tabulate("Loading one file again", ours, rows))
+        loads = compare_figures("cached", partial(measure_cached_load, build), ours, rounds)
+        tables.append(tabulate("Loading one file again", ours, loads))
     if "sharing" in wanted:
         own = [engine for engine in engines if engine.name in ("Apolune", "Apolune, JIT off")]
         tables.append(tabulate("Lookups and sharing", own, compare_sharing(own, rounds)))

@@ -111,9 +111,9 @@ LUA_API void *apolune_extraspace(apolune_Isolate *isolate);
 
 /* ---- Shared tables ---- */
 
-/* Replaces the table on top of the stack with a deep, read-only copy that every state in the process
- * can read in place, and publishes that under `name`. If nil is on top, withdraws the name. Raises
- * an error, and publishes nothing, if something in the table cannot be shared. */
+/* Replaces the table on top of the stack with a deep, read-only copy that every state in the
+ * process can read in place, and publishes that under `name`. If nil is on top, withdraws the name.
+ * Raises an error, and publishes nothing, if something in the table cannot be shared. */
 LUA_API void apolune_publish(lua_State *L, const char *name);
 
 /* Pushes the table last published under `name`, or nil. Returns its type. */
