@@ -144,6 +144,8 @@ static void end_major(Heap *heap) {
     if (lists[i]->capacity > KEPT_LIST_CAPACITY) list_free(heap, lists[i]);
   }
   schedule_major(heap);
+  // Code whose objects were removed makes garbage at once, as the program may be counting on it.
+  heap->isolate->charges_left = 0;
   counter_increment(COUNTER_GC_MAJOR);
   isolate_interrupt(heap->isolate, INTERRUPT_REVIEW);
   assert(!heap->is_stressed || !heap_verify(heap->isolate));
@@ -268,6 +270,12 @@ static int set_mode(Heap *heap, bool is_generational, int *const *parameters,
   return old_mode;
 }
 
+// Programs expect the count to come back once their objects are gone, whatever the VM has cached.
+static size_t counted_bytes(Heap *heap) {
+  size_t used_bytes = heap->bytes - pages_free_cell_bytes(heap);
+  return used_bytes - MINIMUM(heap->type_bytes, used_bytes);
+}
+
 int heap_control(lua_State *running, int option, const int arguments[static 3]) {
   Heap *heap = running->isolate->heap;
   switch (option) {
@@ -275,8 +283,8 @@ int heap_control(lua_State *running, int option, const int arguments[static 3]) 
     case LUA_GCRESTART: heap->is_stopped = heap->is_closing; return 0;
     case LUA_GCISRUNNING: return !heap->is_stopped;
     case LUA_GCCOLLECT: heap_collect(running); return 0;
-    case LUA_GCCOUNT: return (int)((heap->bytes - pages_free_cell_bytes(heap)) >> 10);
-    case LUA_GCCOUNTB: return (int)((heap->bytes - pages_free_cell_bytes(heap)) & 1023);
+    case LUA_GCCOUNT: return (int)(counted_bytes(heap) >> 10);
+    case LUA_GCCOUNTB: return (int)(counted_bytes(heap) & 1023);
     case LUA_GCSTEP: return step_for_host(heap, running, (size_t)MAXIMUM(arguments[0], 0) << 10);
     case LUA_GCSETPAUSE: return exchange(&heap->pause_percent, arguments[0]);
     case LUA_GCSETSTEPMUL: return exchange(&heap->step_percent, arguments[0]);

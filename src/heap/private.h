@@ -103,6 +103,7 @@ enum { GRAY_RESERVE_COUNT = 16, FIRST_RECENT_STRING_COUNT = 16, C_STRING_COUNT =
 typedef struct Heap {
   Isolate *isolate;
   size_t bytes;          // in cells and blocks, with the cells on the allocator's lists
+  size_t type_bytes;     // those of them that exist only to speed up lookups
   size_t step_at_bytes;  // when `bytes` gets here, the heap asks for a step
   uint8_t phase;
   bool is_minor;  // a minor collection is under way

@@ -11,6 +11,7 @@ static void l1_replace(Heap *heap, Shape *shape, const LookupCache *cache) {
   const LookupCache *old = shape->lookup_cache;
   shape->lookup_cache = cache;
   if (old == runtime.empty_lookup_cache) return;
+  heap->type_bytes -= l1_size_bytes(l1_positions(old));
   heap_block_free(heap->isolate, (void *)old, l1_size_bytes(l1_positions(old)));
 }
 
@@ -19,6 +20,7 @@ static bool l1_insert(Heap *heap, const Type *type, const String *name, Value va
   for (size_t positions; (positions = l1_positions_wanted(shape->lookup_cache, name->hash));) {
     LookupCache *cache = heap_block_allocate(heap->isolate, l1_size_bytes(positions));
     if (!cache) return false;
+    heap->type_bytes += l1_size_bytes(positions);
     l1_build(cache, positions, shape->lookup_cache, type->version);
     l1_replace(heap, shape, cache);
   }

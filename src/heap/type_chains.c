@@ -118,11 +118,14 @@ static bool reserve_type(Heap *heap) {
   return true;
 }
 
-static bool add_record(Heap *heap, Table *table) {
+// `bytes_before` is the size of the heap before anything was done for it.
+static bool add_record(Heap *heap, Table *table, size_t bytes_before) {
   Type *type = reserve_type(heap) ? heap_block_allocate(heap->isolate, sizeof *type) : NULL;
   if (!type) return false;
   Types *types = heap->types;
   *type = (Type){.table = table, .version = ++types->last_version};
+  type->cost_bytes = heap->bytes - MINIMUM(bytes_before, heap->bytes);
+  heap->type_bytes += type->cost_bytes;
   table->shape->type_index = types->count;
   types->all[types->count++] = type;
   table->flags |= TABLE_IS_TYPE;
@@ -135,12 +138,14 @@ static bool has_own_record(const Heap *heap, const Table *table) {
 
 static bool make_type(Heap *heap, Table *table) {
   if (has_own_record(heap, table)) return true;
+  size_t bytes_before = heap->bytes;
   table_stop_forwarding(table);
   return (shape_is_dictionary(table->shape) || table_make_dictionary(heap, table, 0)) &&
-         add_record(heap, table);
+         add_record(heap, table, bytes_before);
 }
 
 static bool make_stand_in(Heap *heap, Type *holder) {
+  size_t bytes_before = heap->bytes;
   StandIn *stand_in = heap_block_allocate(heap->isolate, sizeof *stand_in);
   if (!stand_in) return false;
   *stand_in = (StandIn){.table = {.shape = &stand_in->shape, .slots = &stand_in->cells[1]},
@@ -152,7 +157,7 @@ static bool make_stand_in(Heap *heap, Type *holder) {
   String *key = runtime.events[EVENT_INDEX];
   shape_append(&stand_in->shape, (Payload){.string = key}, TAG_STRING, key->hash);
   cell_store(stand_in->table.slots, 0, value_table(holder->table));
-  if (add_record(heap, &stand_in->table)) {
+  if (add_record(heap, &stand_in->table, bytes_before)) {
     holder->stand_in = &stand_in->table;
     return true;
   }
@@ -177,6 +182,7 @@ void type_release(Heap *heap, Table *table) {
   Types *types = heap->types;
   Type *last = types->all[table->shape->type_index] = types->all[--types->count];
   last->table->shape->type_index = table->shape->type_index;
+  heap->type_bytes -= type->cost_bytes;
   heap_block_free(heap->isolate, type, sizeof *type);
 }
 

@@ -28,6 +28,7 @@ typedef struct Type {
     struct Type *first_child;  // of those whose parent it is in this role; they have the other
     struct Type *next_sibling, **link;
   } roles[ROLE_COUNT];
+  size_t cost_bytes;    // what becoming a type added to the heap
   Table *stand_in;      // for the forwarders to this type, or NULL
   bool is_linked;       // as a metatable
   bool is_module_like;  // some holder in its chain is

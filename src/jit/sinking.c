@@ -190,16 +190,9 @@ static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
   s->graph->slot_extent = MAXIMUM(s->graph->slot_extent, r.scratch_end);
 }
 
-static bool still_allocates(const Sinker *s, const Block *block) {
-  for (const Node *node = block->first; node; node = node->next) {
-    if (node->op == IR_ALLOCATE && !sunk(s, node)) return true;
-  }
-  return false;
-}
-
-// A block that made objects goes on driving the collector, if need be with a charge.
+// The first object that a block no longer makes stays as a charge to the collector.
 static void rewrite_block(const Sinker *s, Block *block) {
-  bool is_charged = still_allocates(s, block);
+  bool is_charged = false;
   for (Node **link = &block->first, *node; (node = *link);) {
     Candidate *holder =
         node->op == IR_STORE || is_null_check(node) ? sunk(s, node->inputs[0]) : NULL;

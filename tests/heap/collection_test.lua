@@ -131,3 +131,19 @@ check()
 assert(collectgarbage("setpause", 160) == 200 and collectgarbage("setpause", 200) == 160)
 assert(collectgarbage("incremental", 0, 300) == "generational")
 assert(collectgarbage("setstepmul", 100) == 300)
+
+do -- The count does not notice a table becoming a type.
+  local Class = {method = function() end}
+  Class.__index = Class
+  local object = setmetatable({}, Class)
+  local stats = require("apolune").stats
+  local inserts = stats()["types.l1_inserts"]
+  collectgarbage()
+  local before = collectgarbage "count"
+  for _ = 1, 200 do
+    object:method()
+    collectgarbage()
+  end
+  assert(collectgarbage "count" - before < 0.1)
+  assert(stats()["types.l1_inserts"] > inserts)
+end

@@ -61,3 +61,20 @@ do -- A loop whose objects are gone still drives the collector.
   local removed = jit.counted(wait)["jit.objects_removed"] + jit.counted(wait)["jit.objects_removed"]
   assert(removed > 0 or not jit.is_eager or os.getenv("APOLUNE_OPTIONS"):find "stress")
 end
+
+do -- It also leaves the next collection something to free.
+  local function litter(count)
+    local kept = {}
+    for i = 1, count do kept[i] = {i} local _ = {} end
+    return kept
+  end
+  removes(function()
+    collectgarbage()
+    collectgarbage "stop"
+    local kept = litter(4)
+    local before = collectgarbage "count"
+    collectgarbage()
+    assert(collectgarbage "count" < before and #kept == 4)
+    collectgarbage "restart"
+  end)
+end
