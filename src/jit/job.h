@@ -77,7 +77,10 @@ typedef struct JobFunction {
   const JobScope *scopes;          // of the local variables
   const bool *may_be_environment;  // for each upvalue
   uint32_t length;
+  uint32_t constant_count;
+  uint32_t child_count;
   uint32_t scope_count;
+  uint8_t upvalue_count;
   uint8_t frame_size;
   uint8_t parameter_count;
   bool is_vararg;

@@ -1,0 +1,100 @@
+// The fields of a Job and an Output. A new field of Job, JobFunction or Output needs a line here;
+// JobSite, Exit and the other records that go whole need none, but must have no padding.
+#include "jit/encoding/coder.h"
+
+static void code_child(Coder *coder, const JobChild *child) {
+  CODE_FIELD(coder, child->function);
+  CODE_LENGTH(coder, child->upvalues, child->upvalue_count);
+  for (int i = 0; i < child->upvalue_count; i++) {
+    CODE_FIELD(coder, child->upvalues[i].is_register);
+    CODE_FIELD(coder, child->upvalues[i].index);
+  }
+}
+
+static void code_function(Coder *coder, JobFunction *function) {
+  bool has_code = function->code != NULL;
+  CODE_FIELD(coder, has_code);
+  if (!has_code) return;
+
+  uint32_t part = coder_begin_part(coder);
+  CODE_ARRAY(coder, function->code, function->length);
+  CODE_ARRAY(coder, function->scopes, function->scope_count);
+  coder_end_part(coder, part);
+
+  CODE_FIELD(coder, function->frame_size);
+  CODE_FIELD(coder, function->parameter_count);
+  CODE_FIELD(coder, function->upvalue_count);
+  CODE_FIELD(coder, function->is_vararg);
+  CODE_FIELD(coder, function->is_stripped);
+  CODE_FIELD(coder, function->is_hot);
+
+  if (coder_reads(coder)) function->sites = ARENA_NEW(coder->arena, JobSite, function->length);
+  for (uint32_t pc = 0; pc < function->length; pc++) {
+    coder_trimmed(coder, (void *)&function->sites[pc], sizeof(JobSite));
+  }
+  CODE_LENGTH(coder, function->constants, function->constant_count);
+  for (uint32_t i = 0; i < function->constant_count; i++) {
+    CODE_FIELD(coder, function->constants[i].tag);
+    CODE_FIELD(coder, function->constants[i].as);
+  }
+  CODE_LENGTH(coder, function->children, function->child_count);
+  for (uint32_t i = 0; i < function->child_count; i++) code_child(coder, &function->children[i]);
+}
+
+static void code_job(Coder *coder, const Job *job) {
+  CODE_FIELD(coder, job->loop_pc);
+  CODE_FIELD(coder, job->trust);
+  CODE_FIELD(coder, job->stresses_exits);
+
+  CODE_LENGTH(coder, job->strings.items, job->strings.count);
+  for (int i = 0; i < job->strings.count; i++) {
+    CODE_FIELD(coder, job->strings.items[i].length);
+    CODE_FIELD(coder, job->strings.items[i].is_atom);
+  }
+  CODE_LENGTH(coder, job->shapes.items, job->shapes.count);
+  for (int i = 0; i < job->shapes.count; i++) {
+    uint32_t part = coder_begin_part(coder);
+    CODE_ARRAY(coder, job->shapes.items[i].keys, job->shapes.items[i].count);
+    coder_end_part(coder, part);
+  }
+  CODE_LENGTH(coder, job->functions.items, job->functions.count);
+  for (int i = 0; i < job->functions.count; i++) {
+    if (coder_reads(coder)) job->functions.items[i] = ARENA_NEW(coder->arena, JobFunction, 1);
+    code_function(coder, job->functions.items[i]);
+  }
+}
+
+static void code_output(Coder *coder, Output *output) {
+  CODE_VECTOR(coder, output->bytes);
+  CODE_VECTOR(coder, output->relocations);
+  CODE_VECTOR(coder, output->exits);
+  CODE_VECTOR(coder, output->exit_slots);
+  CODE_VECTOR(coder, output->constants);
+  CODE_FIELD(coder, output->first_stub_offset);
+}
+
+void job_encode(Arena *arena, const Job *job, Encoding *encoding) {
+  code_job(&(Coder){arena, encoding}, job);
+}
+
+void output_encode(Arena *arena, const Output *output, Encoding *encoding) {
+  code_output(&(Coder){arena, encoding}, (Output *)output);
+}
+
+const char *job_decode(Arena *arena, const void *bytes, size_t size_bytes, Job *job) {
+  Coder coder = {arena, NULL, bytes, size_bytes};
+  *job = (Job){0};
+  code_job(&coder, job);
+  job->strings.capacity = job->strings.count;
+  job->shapes.capacity = job->shapes.count;
+  job->functions.capacity = job->functions.count;
+  return coder_is_done(&coder) ? job_verify(arena, job) : "malformed job";
+}
+
+const char *output_decode(Arena *arena, const void *bytes, size_t size_bytes, const Job *job,
+                          Output *output) {
+  Coder coder = {arena, NULL, bytes, size_bytes};
+  *output = (Output){0};
+  code_output(&coder, output);
+  return coder_is_done(&coder) ? output_verify(output, job) : "malformed output";
+}

@@ -1,0 +1,125 @@
+// The compiler trusts its job: the bytecode is sound, and every index is in range.
+#include "front/verify.h"
+#include "jit/encoding/encoding.h"
+#include "model/builtins.h"
+
+// The bytecode verifier asks only whether a string constant is short.
+static const String short_string = {.length = 0};
+static const String long_string = {.length = SHORT_STRING_LENGTH + 1};
+
+static const char *check_constant(const Job *job, Value *constant) {
+  if (constant->tag != TAG_STRING) return constant->tag <= TAG_FLOAT ? NULL : "impossible constant";
+  if (constant->as.bits >= (uint64_t)job->strings.count) return "string out of range";
+  bool is_short = job->strings.items[constant->as.bits].length <= SHORT_STRING_LENGTH;
+  constant->as.string = (String *)(is_short ? &short_string : &long_string);
+  return NULL;
+}
+
+static FunctionInfo *info_of_child(Arena *arena, const JobChild *child) {
+  UpvalueInfo *upvalues = ARENA_NEW(arena, UpvalueInfo, child->upvalue_count);
+  for (int i = 0; i < child->upvalue_count; i++) {
+    upvalues[i] = (UpvalueInfo){NULL, child->upvalues[i].is_register, child->upvalues[i].index};
+  }
+  FunctionInfo *info = ARENA_NEW(arena, FunctionInfo, 1);
+  info->upvalues = upvalues;
+  info->upvalue_count = (uint8_t)child->upvalue_count;
+  return info;
+}
+
+static const char *check_bytecode(Arena *arena, const Job *job, const JobFunction *function) {
+  if (function->length > JOB_LENGTH_LIMIT) return "code of impossible length";
+  Value *constants =
+      arena_copy(arena, function->constants, function->constant_count * sizeof(Value));
+  for (uint32_t i = 0; i < function->constant_count; i++) {
+    const char *fault = check_constant(job, &constants[i]);
+    if (fault) return fault;
+  }
+  FunctionInfo **children = ARENA_NEW(arena, FunctionInfo *, function->child_count);
+  for (uint32_t i = 0; i < function->child_count; i++) {
+    const JobChild *child = &function->children[i];
+    if (child->function >= (uint32_t)job->functions.count) return "function out of range";
+    if (child->upvalue_count > UINT8_MAX) return "upvalue out of range";
+    children[i] = info_of_child(arena, child);
+  }
+  LocalVariable *locals = ARENA_NEW(arena, LocalVariable, function->scope_count);
+  for (uint32_t i = 0; i < function->scope_count; i++) {
+    locals[i] = (LocalVariable){NULL, function->scopes[i].start_pc, function->scopes[i].end_pc};
+  }
+  Bytecode bytecode = {.code = function->code,
+                       .constants = constants,
+                       .children = children,
+                       .locals = locals,
+                       .length = function->length,
+                       .constant_count = function->constant_count,
+                       .child_count = function->child_count,
+                       .local_count = function->scope_count,
+                       .frame_size = function->frame_size,
+                       .parameter_count = function->parameter_count,
+                       .is_vararg = function->is_vararg};
+  return bytecode_verify(arena, &(FunctionInfo){.upvalue_count = function->upvalue_count},
+                         &bytecode);
+}
+
+static bool is_target(const Job *job, Target target) {
+  if (target < TARGET_FIRST_BUILTIN) return target < TAG_COUNT;
+  if (target < TARGET_FIRST_FUNCTION) return target - TARGET_FIRST_BUILTIN < BUILTIN_COUNT;
+  uint32_t index = target - TARGET_FIRST_FUNCTION;
+  return index < (uint32_t)job->functions.count && job->functions.items[index]->code;
+}
+
+static const char *check_site(const Job *job, Opcode opcode, const JobSite *site) {
+  if (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_ITERATE_CALL) {
+    if (site->count > FEEDBACK_TARGET_COUNT) return "too many targets";
+    for (int i = 0; i < site->count; i++) {
+      if (!is_target(job, site->targets[i])) return "target out of range";
+    }
+    return NULL;
+  }
+  if (site->count > FEEDBACK_SHAPE_COUNT) return "too many shapes";
+  for (int i = 0; i < site->count; i++) {
+    if (MAXIMUM(site->shapes[i], site->transitions[i]) >= job->shapes.count) {
+      return "shape out of range";
+    }
+  }
+  return NULL;
+}
+
+static const char *check_shapes(const Job *job) {
+  if (job->shapes.count <= JOB_EMPTY_SHAPE || job->shapes.items[JOB_EMPTY_SHAPE].count) {
+    return "no empty shape";
+  }
+  for (int i = 0; i < job->shapes.count; i++) {
+    const JobShape *shape = &job->shapes.items[i];
+    if (shape->count > SHAPE_KEY_LIMIT) return "shape with too many keys";
+    for (uint32_t key = 0; key < shape->count; key++) {
+      if (shape->keys[key] >= (uint32_t)job->strings.count) return "string out of range";
+    }
+  }
+  return NULL;
+}
+
+// Whether a jump leads back to `header`.
+static bool is_loop_header(const JobFunction *function, int32_t header) {
+  for (int64_t pc = header; pc >= 0 && pc < function->length; pc++) {
+    Instruction instruction = function->code[pc];
+    bool jumps = opcode_info[instruction.opcode].operands[1] == OPERAND_WJ;
+    if (jumps && pc + 1 + instruction.wide == header) return true;
+  }
+  return false;
+}
+
+const char *job_verify(Arena *arena, const Job *job) {
+  if (!job->functions.count || !job->functions.items[0]->code) return "no function to compile";
+  if (job->strings.count < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES) return "too few strings";
+  if ((unsigned)job->trust > TRUST_NONE) return "unknown trust";
+  const char *fault = check_shapes(job);
+  for (int i = 0; !fault && i < job->functions.count; i++) {
+    const JobFunction *function = job->functions.items[i];
+    if (function->code) fault = check_bytecode(arena, job, function);
+    for (uint32_t pc = 0; !fault && function->code && pc < function->length; pc++) {
+      fault = check_site(job, function->code[pc].opcode, &function->sites[pc]);
+    }
+  }
+  if (fault || job->loop_pc == CODE_WHOLE_FUNCTION) return fault;
+  return is_loop_header(job->functions.items[0], job->loop_pc) ? NULL : "entry at no loop";
+}

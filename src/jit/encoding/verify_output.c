@@ -1,0 +1,64 @@
+// The linker trusts an output: every symbol names something, and every patch lies in the code.
+#include "jit/encoding/encoding.h"
+#include "model/builtins.h"
+#include "model/helpers.h"
+
+// One more than the highest index. There is no default, so that a new kind must be listed.
+static uint32_t index_limit(SymbolKind kind, const Job *job) {
+  switch (kind) {
+    case SYMBOL_NONE:
+    case SYMBOL_CODE: return UINT32_MAX;
+    case SYMBOL_STRING:
+    case SYMBOL_STRING_HASH:
+    case SYMBOL_ATOM_ID: return (uint32_t)job->strings.count;
+    case SYMBOL_SHAPE: return (uint32_t)job->shapes.count;
+    case SYMBOL_FUNCTION:
+    case SYMBOL_FUNCTION_ID: return (uint32_t)job->functions.count;
+    case SYMBOL_BUILTIN: return BUILTIN_COUNT;
+    case SYMBOL_TABLES: return sizeof(HelperTables);
+    case SYMBOL_HELPER: return HELPER_COUNT;
+    case SYMBOL_ROUTINE: return ROUTINE_COUNT;
+    case SYMBOL_CODE_OFFSET: return 64;
+    case SYMBOL_KIND_COUNT: break;
+  }
+  return 0;
+}
+
+static bool is_symbol(Symbol symbol, const Job *job) {
+  return symbol.index < index_limit(symbol.kind, job);
+}
+
+static bool is_location(Location location, const Output *output) {
+  return location == LOCATION_NONE || location < LOCATION_FIRST_CONSTANT + output->constants.count;
+}
+
+static bool is_exit(const Exit *exit, const Output *output) {
+  return exit->reason < EXIT_REASON_COUNT && is_location(exit->top_count, output) &&
+         is_location(exit->guard_function, output) &&
+         (int64_t)exit->first_slot + exit->slot_count <= output->exit_slots.count;
+}
+
+const char *output_verify(const Output *output, const Job *job) {
+  if (!output->bytes.count || output->first_stub_offset > (int64_t)output->bytes.count) {
+    return "code of impossible length";
+  }
+  for (int i = 0; i < output->relocations.count; i++) {
+    Relocation relocation = output->relocations.items[i];
+    if (!is_symbol(relocation.symbol, job)) return "symbol out of range";
+    int64_t size_bytes = symbol_patch(relocation.symbol.kind) == PATCH_WIDE ? 8 : 4;
+    if (relocation.at + size_bytes > output->bytes.count) return "patch outside the code";
+  }
+  for (int i = 0; i < output->constants.count; i++) {
+    if (!is_symbol(output->constants.items[i].symbol, job)) return "symbol out of range";
+  }
+  for (int i = 0; i < output->exits.count; i++) {
+    if (!is_exit(&output->exits.items[i], output)) return "exit out of range";
+  }
+  for (int i = 0; i < output->exit_slots.count; i++) {
+    ExitSlot slot = output->exit_slots.items[i];
+    if (!is_location(slot.tag, output) || !is_location(slot.payload, output)) {
+      return "exit out of range";
+    }
+  }
+  return NULL;
+}
