@@ -68,6 +68,7 @@ static bool is_target(const Job *job, Target target) {
 }
 
 static const char *check_site(const Job *job, Opcode opcode, const JobSite *site) {
+  if (!is_target(job, site->metamethod)) return "target out of range";
   if (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_ITERATE_CALL) {
     if (site->count > FEEDBACK_TARGET_COUNT) return "too many targets";
     for (int i = 0; i < site->count; i++) {
