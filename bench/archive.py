@@ -70,6 +70,16 @@ class Bench:
             rounds = self.rounds * STARTS_PER_ROUND
             self.compare_times(f"{program} --version", self.contenders(options), arguments, rounds)
 
+    def warm(self) -> None:
+        arguments = ["-e", "package.path = 'apps/?.lua;' .. package.path", "apps/luacheck_pl.lua"]
+        training = ["--train", str(self.build / "apolune"), *arguments]
+        engines = [
+            self.standard,
+            self.ours("archive", self.create("cold", training)),
+            self.ours("warm code", self.create("warm", ["--warm", *training])),
+        ]
+        self.compare_times("luacheck over Penlight", engines, arguments, self.rounds)
+
     def states(self) -> None:
         modules = re.findall(r"\bpl\.\w+", (HERE / "embed.c").read_text()) + ["dkjson"]
         engines = self.contenders(self.create("embed", [f"--init={name}" for name in modules]))
@@ -130,7 +140,7 @@ def show(title: str, engines: list[Engine], samples: list[list[float]]) -> None:
 
 
 def main() -> None:
-    parts = ["starts", "states", "building"]
+    parts = ["starts", "warm", "states", "building"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--rounds", type=int, default=3)

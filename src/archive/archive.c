@@ -11,6 +11,7 @@
 #define FAULT_FOREIGN "not an archive"
 #define FAULT_TRUNCATED "truncated"
 #define FAULT_HEADER "damaged header"
+#define FAULT_WARM_CODE "damaged warm code"
 
 static const char *check_header(const ArchiveHeader *header, size_t file_bytes) {
   if (memcmp(header->magic, ARCHIVE_MAGIC, MINIMUM(file_bytes, sizeof header->magic)) != 0) {
@@ -91,6 +92,15 @@ Bytes archive_read_init_list(Archive *archive) {
 
 Bytes archive_read_heap(Archive *archive) {
   return read_extent(archive, archive->header->heap, false, "damaged heap");
+}
+
+Bytes archive_read_warm_directory(Archive *archive) {
+  return read_extent(archive, archive->header->warm_directory, false, FAULT_WARM_CODE);
+}
+
+Bytes archive_read_warm_data(Archive *archive, Extent of_entry) {
+  of_entry.offset += archive->header->warm_directory.offset;
+  return read_extent(archive, of_entry, false, FAULT_WARM_CODE);
 }
 
 const ModuleRecord *archive_find(Archive *archive, const char *name) {

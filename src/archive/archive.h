@@ -25,9 +25,10 @@ typedef struct Archive {
   const char *fault;
 
   // The rest is for an archive that the process uses, which it does until it ends.
-  struct Archive *next;  // stored with release
-  int flags;             // of apolune_openarchive()
-  bool was_reported;     // atomic
+  struct Archive *next;        // stored with release
+  int flags;                   // of apolune_openarchive()
+  bool was_reported;           // atomic
+  struct WarmCode *warm_code;  // atomic
   // Guarded by LOCK_ARCHIVES.
   struct HeapImage *image;
   ByteBuffer witnesses;  // see freshness.c
@@ -53,6 +54,8 @@ static inline const ModuleRecord *archive_records(const Archive *archive) {
 Bytes archive_read_part(Archive *archive, const ModuleRecord *record, ModulePart part);
 Bytes archive_read_init_list(Archive *archive);
 Bytes archive_read_heap(Archive *archive);
+Bytes archive_read_warm_directory(Archive *archive);
+Bytes archive_read_warm_data(Archive *archive, Extent of_entry);
 
 // NULL if there is no such module, or the archive has a fault.
 const ModuleRecord *archive_find(Archive *archive, const char *name);

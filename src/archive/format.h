@@ -23,11 +23,12 @@ typedef struct ArchiveHeader {
   uint32_t header_bytes;
   uint32_t version;
   uint64_t file_bytes;
-  uint64_t build;  // the only one that may read the heap and the modules' code
+  uint64_t build;  // the only one that may read the heap, the code and the warm code
   uint64_t module_count;
   uint64_t index_offset;  // of the ModuleRecords, sorted by name
   Extent init_list;       // names, each ending in a zero byte
   Extent heap;            // see heap_format.h; empty if there is no init list
+  Extent warm_directory;  // see warm_format.h; may be empty
 } ArchiveHeader;
 
 // The name and the path end in a zero byte. The source is the whole file, and the code is
@@ -43,7 +44,7 @@ typedef struct ModuleRecord {
   Extent parts[PART_COUNT];
 } ModuleRecord;
 
-static_assert(sizeof(ArchiveHeader) == 104 && sizeof(ModuleRecord) == 96, "the format is fixed");
+static_assert(sizeof(ArchiveHeader) == 128 && sizeof(ModuleRecord) == 96, "the format is fixed");
 
 static inline uint64_t archive_checksum(const void *bytes, size_t size_bytes) {
   return hash_bytes(bytes, size_bytes, 0);

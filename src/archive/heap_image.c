@@ -1,10 +1,7 @@
 #include "archive/heap_image.h"
 
-#include "archive/module_file.h"
-#include "cache/load.h"
-#include "model/constants.h"
+#include "archive/module_script.h"
 #include "model/runtime.h"
-#include "vm/errors.h"
 
 // ---- Grouping ----
 
@@ -78,31 +75,11 @@ static bool resolve_string(HeapImage *image, uint32_t index, bool is_key) {
   return *string;
 }
 
-static Script *load_script(const char *chunk_name, Bytes chunk, Bytes code) {
-  CachedLoad load = {.input = {chunk.start, chunk.size_bytes, chunk_name, NULL, C_DEPTH_LIMIT},
-                     .data = {code.size_bytes ? code.start : NULL, code.size_bytes},
-                     .uses_cache = true};
-  LoadResult result = cached_load_run(&load);
-  load_result_free_message(&result);
-  if (result.script) script_prove(result.script);
-  return result.script;
-}
-
 static Script *load_node(Archive *archive, const HeapImage *image, const Node *node) {
   const char *name = heap_image_name(image, node);
-  if (node->kind == NODE_CHUNK) {
-    const Node *source = &image->nodes[reference_node(node->b)];
-    return load_script(name, (Bytes){image->text + source->a, source->b}, (Bytes){0});
-  }
-  const ModuleRecord *record = archive_find(archive, name);
-  if (!record) return NULL;
-  Bytes path = archive_read_part(archive, record, PART_PATH);
-  Bytes source = archive_read_part(archive, record, PART_SOURCE);
-  Bytes code = archive_read_part(archive, record, PART_CODE);
-  if (!path.start || !source.start || !code.start) return NULL;
-  char chunk_name[PATH_MAX + 1];
-  snprintf(chunk_name, sizeof chunk_name, "@%s", path.start);
-  return load_script(chunk_name, module_chunk(source), code);
+  if (node->kind == NODE_MODULE) return script_from_archive(archive, name);
+  const Node *source = &image->nodes[reference_node(node->b)];
+  return script_from_chunk(name, (Bytes){image->text + source->a, source->b}, (Bytes){0});
 }
 
 // Only the keys of small tables become atoms, so that archived data does not use up the cap.

@@ -7,6 +7,7 @@
 #include "archive/freshness.h"
 #include "archive/heap_clone.h"
 #include "archive/module_file.h"
+#include "archive/warm.h"
 #include "base/counters.h"
 #include "lib/library.h"
 
@@ -83,8 +84,10 @@ static bool is_sound(lua_State *L, Archive *archive) {
 
 // ---- Modules ----
 
-static int load_record(lua_State *L, Archive *archive, const ModuleRecord *record, Bytes source,
-                       const char *path) {
+static Script *script_on_top(const lua_State *L) { return L->top[-1].as.closure->info->script; }
+
+static int load_record(lua_State *L, Archive *archive, const char *module,
+                       const ModuleRecord *record, Bytes source, const char *path) {
   Bytes code = {0};
   if (archive_is_of_this_build(archive)) code = archive_read_part(archive, record, PART_CODE);
   if (!is_sound(L, archive)) return MODULE_NOT_ARCHIVED;
@@ -94,11 +97,14 @@ static int load_record(lua_State *L, Archive *archive, const ModuleRecord *recor
   int status = apolune_loadcached(L, chunk.start, chunk.size_bytes, chunk_name, NULL,
                                   code.size_bytes ? code.start : NULL, code.size_bytes, NULL);
   lua_replace(L, -2);
+  if (status == LUA_OK && !L->isolate->avoids_cache) warm_attach(archive, module, script_on_top(L));
+  is_sound(L, archive);
   return status;
 }
 
 // Each line is one write to the end, so threads and child processes can share the list.
 static void record_module(lua_State *L, const char *module, const char *path) {
+  if (runtime.options.archive_record_code[0]) warm_record_module(module, script_on_top(L));
   if (!runtime.options.archive_record[0] || strpbrk(module, "\t\n") || strchr(path, '\n')) return;
   const char *line = lua_pushfstring(L, "%s\t%s\n", module, path);
   int list = open(runtime.options.archive_record, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
@@ -110,13 +116,14 @@ static void record_module(lua_State *L, const char *module, const char *path) {
 
 int archives_load_sealed(lua_State *L, const char *module) {
   FOR_EACH_ARCHIVE(archive, L) {
-    if (!(archive->flags & APOLUNE_ARCHIVE_SEALED)) continue;
+    // Every search passes here, so this reports what the compile thread has met.
+    if (!is_sound(L, archive) || !(archive->flags & APOLUNE_ARCHIVE_SEALED)) continue;
     const ModuleRecord *record = archive_find(archive, module);
     Bytes path = record ? archive_read_part(archive, record, PART_PATH) : (Bytes){0};
     Bytes source = path.start ? archive_read_part(archive, record, PART_SOURCE) : (Bytes){0};
     if (!is_sound(L, archive) || !source.start) continue;
     lua_pushstring(L, path.start);
-    int status = load_record(L, archive, record, source, path.start);
+    int status = load_record(L, archive, module, record, source, path.start);
     if (status != MODULE_NOT_ARCHIVED) return status;
     lua_pop(L, 1);
   }
@@ -129,7 +136,8 @@ static int load_if_fresh(lua_State *L, const char *module, const char *path) {
     Bytes source = record ? freshness_match_file(archive, record, path) : (Bytes){0};
     if (!is_sound(L, archive) || !record) continue;
     if (!source.start) counter_increment(COUNTER_ARCHIVE_STALE);
-    int status = source.start ? load_record(L, archive, record, source, path) : MODULE_NOT_ARCHIVED;
+    int status =
+        source.start ? load_record(L, archive, module, record, source, path) : MODULE_NOT_ARCHIVED;
     if (status != MODULE_NOT_ARCHIVED) return status;
   }
   return MODULE_NOT_ARCHIVED;

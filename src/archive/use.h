@@ -1,5 +1,5 @@
 // The archives that a process uses, and what `require` and luaL_openlibs() take from them. These
-// three are the ArchiveProvider of model/runtime.h.
+// three belong to the ArchiveProvider of model/runtime.h.
 #pragma once
 
 #include "lua.h"

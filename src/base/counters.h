@@ -29,6 +29,7 @@
   X(ATOMS_DEFERRED,      "atoms.deferred",      "short constants left with an unproven script") \
   X(ATOMS_PROMOTED,      "atoms.promoted",      "such constants made atoms after all") \
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
+  X(JIT_ARCHIVED,        "jit.archived",        "functions and loops taken from an archive") \
   X(JIT_LOOPS,           "jit.loops",           "those of them that are entered in a running loop") \
   X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all that") \
   X(JIT_OBJECTS_REMOVED, "jit.objects_removed", "allocations that the compiler found needless") \

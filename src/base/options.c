@@ -42,6 +42,8 @@ static const OptionInfo option_table[] = {
    "fail if the archive is missing or damaged"},
   {"--archive-record", FORM_TEXT, offsetof(Options, archive_record), "FILE",
    "append each module that is required to a list for apolune-archive"},
+  {"--archive-record-code", FORM_TEXT, offsetof(Options, archive_record_code), "FILE",
+   "at exit, append those modules' machine code and feedback, likewise"},
 };
 // clang-format on
 

@@ -26,6 +26,7 @@ typedef struct Options {
   bool archive_is_strict;
   OptionText archive;
   OptionText archive_record;
+  OptionText archive_record_code;
 } Options;
 
 typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE } OptionStatus;

@@ -40,7 +40,13 @@ typedef struct ScriptCache {
   uint32_t isolate_count;
 } ScriptCache;
 
-// What the package library and luaL_openlibs() ask of src/archive, which is above them.
+struct Arena;
+struct FunctionInfo;
+struct Job;
+struct JobBindings;
+struct Output;
+
+// What the libraries and the VM ask of src/archive, which is above them.
 enum { MODULE_NOT_ARCHIVED = -1 };
 typedef struct ArchiveProvider {
   // Leaves a state with new libraries as if it had required every archive's init modules.
@@ -49,6 +55,9 @@ typedef struct ArchiveProvider {
   int (*load_sealed)(lua_State *L, const char *module);
   // Does as luaL_loadfile(), for the file that a search has found.
   int (*load_file)(lua_State *L, const char *module, const char *path);
+  // Fills in the three, which start as zeros, as describing and compiling the function would.
+  bool (*find_code)(struct Arena *arena, struct FunctionInfo *info, int32_t loop_pc,
+                    struct Job *job, struct JobBindings *bindings, struct Output *output);
 } ArchiveProvider;
 
 typedef struct Runtime {
@@ -79,6 +88,7 @@ typedef struct Runtime {
   const ArchiveProvider *archive_provider;  // set when the library is loaded
   struct Archive *archives;                 // add-only; written with release, under LOCK_ARCHIVES
   bool has_opened_archive_option;           // likewise
+  struct TrainedModule *trained_modules;    // see archive/jit/warm_record.c
 
   uint64_t function_id_count;
   struct FunctionRegistry *functions;

@@ -43,7 +43,10 @@ typedef struct FunctionSource {
   const OuterConstant *constants;
 } FunctionSource;
 
-// Written by vm/tiering.c and model/code.c alone.
+// What an archive sets the hotness of a function to when it has code for it.
+enum { HOTNESS_WARM = UINT16_MAX };
+
+// Written by vm/tiering.c and model/code.c alone, but for the hotness that an archive gives.
 typedef struct Tiering {
   uint32_t entry;     // where in the code space a call starts; 0 while it is interpreted
   uint16_t hotness;   // samples taken in the interpreter

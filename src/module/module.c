@@ -1,6 +1,7 @@
 // What `require "apolune"` returns, and the providers that the layers below find in the runtime.
 #include "apolune.h"
 #include "archive/use.h"
+#include "archive/warm.h"
 #include "base/counters.h"
 #include "lib/library.h"
 #include "module/loading.h"
@@ -36,7 +37,13 @@ int luaopen_apolune(lua_State *L) {
 
 // It is here because the package library refers to this file, so even a static link includes it.
 __attribute__((constructor)) static void register_archive_provider(void) {
-  static const ArchiveProvider provider = {archives_initialise_state, archives_load_sealed,
-                                           archives_load_file};
+  static const ArchiveProvider provider = {
+      .initialise_state = archives_initialise_state,
+      .load_sealed = archives_load_sealed,
+      .load_file = archives_load_file,
+#if APOLUNE_HAS_JIT
+      .find_code = warm_find_code,
+#endif
+  };
   runtime.archive_provider = &provider;
 }

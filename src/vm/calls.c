@@ -31,6 +31,8 @@ static COLD const Bytecode *compile_for_call(lua_State *L, FunctionInfo *info) {
   hide_callee(L);
   const Bytecode *bytecode = ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
   show_callee(L);
+  // This call is then sampled, and asks for the archived code.
+  if (LOAD_RELAXED(info->tiering.hotness) == HOTNESS_WARM) L->isolate->budget = 0;
   return bytecode;
 }
 

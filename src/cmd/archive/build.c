@@ -47,6 +47,7 @@ void build_free(Build *build) {
   byte_buffer_free(&build->modules);
   byte_buffer_free(&build->init_list);
   byte_buffer_free(&build->heap);
+  byte_buffer_free(&build->warm_code);
   free(build->source_templates);
   free(build->native_templates);
 }

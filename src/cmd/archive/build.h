@@ -24,6 +24,7 @@ typedef struct Build {
   ByteBuffer modules;  // of Module
   ByteBuffer init_list;
   ByteBuffer heap;
+  ByteBuffer warm_code;  // see archive/warm_format.h
   char *source_templates;
   char *native_templates;
 } Build;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "archive/freshness.h"
+#include "archive/warm_format.h"
 #include "cmd/archive/build.h"
 
 static bool explain(const char *path, void (*describe)(Archive *archive)) {
@@ -23,6 +24,14 @@ static void describe_build(const Archive *archive) {
              : "not this one, so only its sources and init list are used");
 }
 
+// NULL if there is none for this build.
+static const WarmHeader *read_warm_header(Archive *archive) {
+  Bytes directory = archive_read_warm_directory(archive);
+  return directory.size_bytes && archive_is_of_this_build(archive)
+             ? (const WarmHeader *)directory.start
+             : NULL;
+}
+
 static void describe_contents(Archive *archive) {
   const ArchiveHeader *header = archive->header;
   printf("version %" PRIu32 ", %" PRIu64 " bytes\n", header->version, header->file_bytes);
@@ -32,6 +41,10 @@ static void describe_contents(Archive *archive) {
     printf("init %s\n", names.start + at);
   }
   printf("heap %" PRIu64 " bytes\n", header->heap.size_bytes);
+  const WarmHeader *warm = read_warm_header(archive);
+  if (warm)
+    printf("warm code %" PRIu64 " bytes, %" PRIu32 " functions and loops\n", warm->size_bytes,
+           warm->entry_count);
   printf("modules %" PRIu64 "\n%10s %10s  %s\n", header->module_count, "source", "code",
          "name and file");
   for (size_t i = 0; i < header->module_count; i++) {
@@ -49,6 +62,9 @@ static void describe_soundness(Archive *archive) {
   size_t count = archive->header->module_count, stale_count = 0;
   archive_read_init_list(archive);
   archive_read_heap(archive);
+  const WarmHeader *warm = read_warm_header(archive);
+  for (uint32_t i = 0; warm && i < warm->entry_count; i++)
+    archive_read_warm_data(archive, warm_entries(warm)[i].data);
   for (size_t i = 0; i < count; i++) {
     for (int part = 0; part < PART_COUNT; part++) archive_read_part(archive, &records[i], part);
   }

@@ -3,11 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fts.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 Module *listing_add(Build *build, const char *name, const char *path) {
@@ -45,8 +42,7 @@ static void add_line(Build *build, char *line, const char *list, size_t number) 
   module->line = number;
 }
 
-// `list` is what errors call it.
-static bool add_lines(Build *build, const char *path, const char *list) {
+bool listing_add_list(Build *build, const char *path, const char *list) {
   FILE *file = fopen(path, "re");
   if (!file) return complain("cannot open %s: %s", path, strerror(errno));
   char *line = NULL;
@@ -60,8 +56,6 @@ static bool add_lines(Build *build, const char *path, const char *list) {
   fclose(file);
   return is_read;
 }
-
-bool listing_add_list(Build *build, const char *list) { return add_lines(build, list, list); }
 
 // ---- Folders ----
 
@@ -110,38 +104,6 @@ bool listing_add_folder(Build *build, const char *folder) {
   }
   fts_close(walk);
   return is_read;
-}
-
-// ---- Training ----
-
-static bool run_to_end(char *const *command) {
-  pid_t child;
-  int status, error = posix_spawnp(&child, command[0], NULL, NULL, command, environ);
-  if (error) return complain("cannot run %s: %s", command[0], strerror(error));
-  if (waitpid(child, &status, 0) < 0) return complain("cannot wait: %s", strerror(errno));
-  if (WIFSIGNALED(status)) return complain("the training run: %s", strsignal(WTERMSIG(status)));
-  // Linters and test runners do their work and then fail.
-  if (WEXITSTATUS(status)) complain("note: the training run exited with %d", WEXITSTATUS(status));
-  return true;
-}
-
-// The list is a file in memory, so nothing is left behind however this ends.
-bool listing_add_training(Build *build, char *const *command) {
-  int list = memfd_create("modules", MFD_CLOEXEC);
-  if (list < 0) return complain("cannot make a list: %s", strerror(errno));
-  const char *inherited = getenv("APOLUNE_OPTIONS");
-  char *path = text_format("/proc/%d/fd/%d", (int)getpid(), list);
-  char *options = text_format("%s --archive-record=%s", inherited ? inherited : "", path);
-  if (setenv("APOLUNE_OPTIONS", options, true) != 0) out_of_memory();
-  size_t count = build_count(build);
-  bool is_listed = run_to_end(command) && add_lines(build, path, NULL);
-  if (is_listed && build_count(build) == count) {
-    is_listed = complain("the training run required no Lua module on Apolune");
-  }
-  free(options);
-  free(path);
-  close(list);
-  return is_listed;
 }
 
 // ---- Order ----

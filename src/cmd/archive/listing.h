@@ -7,11 +7,11 @@
 Module *listing_add(Build *build, const char *name, const char *path);
 
 void listing_add_init(Build *build, const char *name);
-bool listing_add_list(Build *build, const char *list) MUST_CHECK;
-bool listing_add_folder(Build *build, const char *folder) MUST_CHECK;
 
-// Runs the command, and adds the modules that it requires.
-bool listing_add_training(Build *build, char *const *command) MUST_CHECK;
+// `list` is what the errors of its modules call it, or NULL.
+bool listing_add_list(Build *build, const char *path, const char *list) MUST_CHECK;
+
+bool listing_add_folder(Build *build, const char *folder) MUST_CHECK;
 
 // Sorts the modules by name. Of those with one name it keeps the first listed.
 void listing_sort(Build *build);

@@ -10,6 +10,7 @@
 #include "cmd/archive/explaining.h"
 #include "cmd/archive/initialising.h"
 #include "cmd/archive/listing.h"
+#include "cmd/archive/training.h"
 #include "cmd/archive/writing.h"
 #include "model/runtime.h"
 
@@ -30,11 +31,14 @@ static const char usage[] =
     "  --list FILE          take the modules named in FILE, one to a line\n"
     "  --folder FOLDER      take every module under FOLDER\n"
     "  --train COMMAND...   run the rest of the line, and take the modules that it requires\n"
+    "  --warm               also store that run's machine code and feedback\n"
+    "  --code FILE          store those that a run with --archive-record-code left in FILE\n"
     "  -q, --quiet          do not report the phases\n";
 
 typedef struct Request {
   Build build;
   char *const *training;
+  bool wants_code;
   bool is_quiet;
 } Request;
 
@@ -60,6 +64,8 @@ static bool read_request(Request *request, int word_count, char **words) {
                                           {"list", required_argument, NULL, 'l'},
                                           {"folder", required_argument, NULL, 'f'},
                                           {"train", no_argument, NULL, 't'},
+                                          {"warm", no_argument, NULL, 'w'},
+                                          {"code", required_argument, NULL, 'c'},
                                           {"quiet", no_argument, NULL, 'q'},
                                           {0}};
   Build *build = &request->build;
@@ -72,9 +78,11 @@ static bool read_request(Request *request, int word_count, char **words) {
       case 'o': build->output = optarg; break;
       case 'j': is_good &= read_thread_count(build, optarg); break;
       case 'i': listing_add_init(build, optarg); break;
-      case 'l': is_good &= listing_add_list(build, optarg); break;
+      case 'l': is_good &= listing_add_list(build, optarg, optarg); break;
       case 'f': is_good &= listing_add_folder(build, optarg); break;
       case 't': request->training = words + optind; break;
+      case 'w': request->wants_code = true; break;
+      case 'c': is_good &= training_add_code(build, optarg); break;
       case 'q': request->is_quiet = true; break;
       default: fputs(usage, stderr); return false;
     }
@@ -82,7 +90,9 @@ static bool read_request(Request *request, int word_count, char **words) {
   while (!request->training && optind < word_count) listing_add(build, words[optind++], NULL);
   if (!build->output) return complain("create needs -o FILE");
   if (request->training && !*request->training) return complain("--train needs a command");
-  if (is_good && request->training) is_good = listing_add_training(build, request->training);
+  if (request->wants_code && !request->training) return complain("--warm needs --train");
+  if (is_good && request->training)
+    is_good = training_run(build, request->training, request->wants_code);
   return is_good && (build_count(build) || complain("no modules were given"));
 }
 

@@ -6,10 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "archive/warm_format.h"
 #include "base/build_identity.h"
 
-// The file is: the header, the index, the heap, the init list, every name, and then each module's
-// other parts. Names lie together so that a search touches few pages.
+// The file is: the header, the index, the warm code, the heap, the init list, every name, and then
+// each module's other parts. Names lie together so that a search touches few pages.
 
 static Extent place(uint64_t *end, const ByteBuffer *bytes, uint64_t checksum) {
   *end += bytes->size_bytes;
@@ -31,6 +32,11 @@ static ArchiveHeader lay_out(const Build *build, ByteBuffer *index) {
                           .index_offset = sizeof header};
   memcpy(header.magic, ARCHIVE_MAGIC, sizeof header.magic);
   uint64_t end = header.index_offset + count * sizeof(ModuleRecord);
+  Bytes warm = bytes_of_buffer(&build->warm_code);
+  size_t directory_bytes = warm.size_bytes ? ((const WarmHeader *)warm.start)->directory_bytes : 0;
+  header.warm_directory =
+      (Extent){end, directory_bytes, archive_checksum(warm.start, directory_bytes)};
+  end += warm.size_bytes;
   assert(end % ARCHIVE_ALIGNMENT_BYTES == 0);
   header.heap = place_section(&end, &build->heap);
   header.init_list = place_section(&end, &build->init_list);
@@ -57,7 +63,8 @@ static bool put_all(FILE *file, const Build *build, const ArchiveHeader *header,
                     const ByteBuffer *index) {
   const Module *modules = build_modules(build);
   bool is_put = fwrite(header, sizeof *header, 1, file) == 1 && put(file, index) &&
-                put(file, &build->heap) && put(file, &build->init_list);
+                put(file, &build->warm_code) && put(file, &build->heap) &&
+                put(file, &build->init_list);
   for (size_t i = 0; i < build_count(build); i++) {
     is_put = is_put && put(file, &modules[i].parts[PART_NAME]);
   }

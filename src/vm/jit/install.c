@@ -45,10 +45,10 @@ static const HelperTables *start_machine(Compilation *compilation) {
   return ready && ready->has_routines ? &ready->tables : NULL;
 }
 
-static void publish(Code *code) {
+static void publish(Code *code, Counter origin) {
   FunctionInfo *info = code->info;
   report_code(code);
-  counter_increment(COUNTER_JIT_COMPILED);
+  counter_increment(origin);
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
   code->older = LOAD_RELAXED(info->tiering.code);
@@ -62,11 +62,29 @@ static bool refuse(void) {
   return false;
 }
 
+// Archived code serves only as a function's first. What replaces it must learn from this process.
+static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t loop_pc,
+                          const HelperTables *tables) {
+  if (!LOAD_ACQUIRE(runtime.archives) || LOAD_RELAXED(info->tiering.compiles) ||
+      runtime.options.stress & STRESS_DEOPT) {
+    return false;
+  }
+  Job job = {0};
+  JobBindings bindings = {0};
+  Output output = {0};
+  bool is_found = runtime.archive_provider->find_code(&compilation->arena, info, loop_pc, &job,
+                                                      &bindings, &output);
+  Code *code = is_found ? link_code(&output, &job, &bindings, tables) : NULL;
+  if (code) publish(code, COUNTER_JIT_ARCHIVED);
+  return code != NULL;
+}
+
 static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
   const Bytecode *bytecode = function_revive(info);
   if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
   const HelperTables *tables = start_machine(compilation);
   if (!tables) return false;
+  if (link_archived(compilation, info, loop_pc, tables)) return true;
 
   Job *job = &compilation->job;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
@@ -78,7 +96,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
     return refuse();
   }
   Code *code = link_code(&compilation->output, job, &compilation->bindings, tables);
-  if (code) publish(code);
+  if (code) publish(code, COUNTER_JIT_COMPILED);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
   return true;
 }

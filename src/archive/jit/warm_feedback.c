@@ -1,0 +1,82 @@
+#include "archive/jit/warm_feedback.h"
+
+#include "vm/record.h"
+
+static Target bind_target(const JobBindings *bindings, Target target) {
+  if (target < TARGET_FIRST_FUNCTION) return target;
+  FunctionInfo *callee = bindings->functions.items[target - TARGET_FIRST_FUNCTION];
+  function_registry_add(callee);
+  return callee->id;
+}
+
+static void restore_target(Feedback *feedback, Target target) {
+  for (int i = 0; i < FEEDBACK_TARGET_COUNT; i++) {
+    COMPARE_EXCHANGE(feedback->targets[i], 0, target);
+    if (LOAD_RELAXED(feedback->targets[i]) == target) return;
+  }
+  record_flags(feedback, SEEN_MANY_TARGETS);
+}
+
+static void restore_field(Feedback *feedback, const JobSite *site, const JobBindings *bindings,
+                          const Value *name) {
+  COMPARE_EXCHANGE(feedback->field.dictionary_slot, 0, site->dictionary_slot);
+  for (int i = 0; i < site->count; i++) {
+    const Shape *shape = bindings->shapes.items[site->shapes[i]];
+    int32_t slot = shape_find_string(shape, LOAD_ACQUIRE(name->as.string));
+    uint32_t action = slot == SLOT_ABSENT ? FIELD_ABSENT : (uint32_t)slot;
+    if (site->transitions[i] != JOB_EMPTY_SHAPE) {
+      action = FIELD_TRANSITION | bindings->shapes.items[site->transitions[i]]->id;
+    }
+    record_new_shape(feedback, shape, action);
+  }
+}
+
+static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *site,
+                         const JobBindings *bindings) {
+  Feedback *feedback = &bytecode->feedback[pc];
+  Instruction instruction = bytecode->code[pc];
+  switch (instruction.opcode) {
+    case OP_GET_GLOBAL:
+    case OP_GET_FIELD:
+    case OP_GET_METHOD:
+      if (instruction_operand(instruction, 2).kind != OPERAND_K) break;
+      restore_field(feedback, site, bindings, &bytecode->constants[operand_index(instruction.c)]);
+      break;
+    case OP_SET_GLOBAL:
+    case OP_SET_FIELD:
+      restore_field(feedback, site, bindings, &bytecode->constants[operand_index(instruction.b)]);
+      break;
+    case OP_NEW_TABLE:
+      if (feedback_growth(feedback)) break;
+      STORE_RELAXED(feedback->constructor.slot_count, site->slot_count);
+      STORE_RELAXED(feedback->constructor.array_count, site->array_count);
+      break;
+    case OP_CALL:
+    case OP_TAIL_CALL:
+    case OP_ITERATE_CALL:
+      for (int i = 0; i < site->count; i++) {
+        restore_target(feedback, bind_target(bindings, site->targets[i]));
+      }
+      break;
+    default:
+      if (site->metamethod >= TARGET_FIRST_FUNCTION) {
+        COMPARE_EXCHANGE(feedback->metamethod, 0, bind_target(bindings, site->metamethod));
+      }
+      break;
+  }
+  record_flags(feedback, site->flags);
+  if (site->types) OR_RELAXED(feedback->types, site->types);
+}
+
+void warm_restore_feedback(const Job *job, const JobBindings *bindings) {
+  for (int i = 0; i < job->functions.count; i++) {
+    const JobFunction *function = job->functions.items[i];
+    if (!function->code) continue;
+    FunctionInfo *info = bindings->functions.items[i];
+    const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
+    for (uint32_t pc = 0; pc < function->length; pc++) {
+      restore_site(bytecode, pc, &function->sites[pc], bindings);
+    }
+    if (function->is_hot) COMPARE_EXCHANGE(info->tiering.hotness, 0, 1);
+  }
+}

@@ -1,0 +1,86 @@
+#!/bin/bash
+# Machine code from a training run. Eager mode links it at a known moment.
+source ./common.sh
+
+cat >second/shapes.lua <<'LUA'
+local shapes = {}
+local Box = {__add = function(a, b) return a.width + b.width end}
+Box.__index = Box
+function Box:area() return self.width * self.height end
+function shapes.box(width, height)
+  local box = setmetatable({width = width}, Box)
+  box.height = height
+  return box
+end
+function shapes.label() return "a constant that is too long to be one of the atoms" end
+return shapes
+LUA
+cat >second/work.lua <<'LUA'
+return function(count, size)
+  local shapes, total = require "shapes", 0
+  for i = 1, count do
+    local box = shapes.box(size, i)
+    total = total + box:area() + (box + box) + #shapes.label()
+  end
+  return total
+end
+LUA
+use='local work = require "work" for _ = 1, 3 do work(100, 2) end print(work(100, 2))'
+export APOLUNE_OPTIONS=--jit=eager
+
+refuses "--warm needs --train" create --warm work
+if ((!APOLUNE_HAS_JIT)); then
+  mentions "made no machine code" create --warm --train "$APOLUNE" -e "$use"
+  prints 15500 run -e "$use"
+  exit
+fi
+
+prints 15500 create --warm --train "$APOLUNE" -e "$use"
+mentions "warm code" "$APOLUNE_ARCHIVE" inspect a.apa
+for options in "" --archive-sealed --stress=gc --stress=flush; do
+  prints 15500 run $options -e "$use"
+  (($(counter jit.archived stats) > 0)) || fail "no code was taken"
+done
+prints 15500 run -e 'print(require "work"(100, 2))'
+counted jit.deopts 0 jit.replaced 0
+prints 15500 run --jit=off -e "$use"
+counted jit.archived 0
+
+# The compile thread links it too, long before the function would be hot.
+run --jit=on -e 'require "work"(1, 2)
+  local stats, deadline = require("apolune").stats, os.time() + 60
+  repeat until stats()["jit.archived"] > 0 or os.time() > deadline'
+(($(counter jit.archived stats) > 0)) || fail "no code was taken"
+
+# Other operands fail its guards, and other text is not given it.
+prints 7725.0 run -e 'print(require "work"(100, 0.5) + 100)'
+(($(counter jit.deopts stats) > 0)) || fail "no guard failed"
+cp second/shapes.lua shapes.old
+sed -i 's/width \* self/width + self/' second/shapes.lua
+prints 10650 run -e "$use"
+counted archive.stale 1
+mv shapes.old second/shapes.lua
+
+# The same recording gives the same bytes, and serves the scripts of a heap.
+quietly "$APOLUNE" --archive-record=list --archive-record-code=code -e "$use"
+create -j 1 --list list --code code --init work --init shapes
+mv a.apa good.apa
+create -j 2 --list list --code code --init work --init shapes
+cmp a.apa good.apa
+prints 15500 run -e "$use"
+counted archive.heaps 1
+(($(counter jit.archived stats) > 0)) || fail "no code was taken"
+
+head -c 100 code >short
+refuses "short: truncated or damaged" create work --code short
+refuses "list: not recorded by this build" create work --code list
+
+# Damage in the directory, and in all of the data.
+start=$(od -An -tu8 -j 104 -N8 good.apa) directory=$(od -An -tu8 -j 112 -N8 good.apa)
+for range in "$((start + 50)) 9" "$((start + directory)) $(($(wc -c <code) - directory))"; do
+  cp good.apa a.apa
+  head -c "${range#* }" /dev/zero | dd of=a.apa seek="${range% *}" oflag=seek_bytes conv=notrunc status=none
+  prints 15500 run -e "$use" -e 'pcall(require, "absent")'
+  counted jit.archived 0 archive.refused 1
+  refuses "damaged warm code" "$APOLUNE_ARCHIVE" verify a.apa
+done
