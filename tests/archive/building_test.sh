@@ -30,6 +30,15 @@ mentions "init all" "$APOLUNE_ARCHIVE" inspect a.apa
 mentions "intact: 155 modules, 0 stale" "$APOLUNE_ARCHIVE" verify a.apa
 mentions "compiling 1 of" script -qec "'$APOLUNE_ARCHIVE' create -j 1 -o a.apa m1 m2" /dev/null
 
+# A folder's links are followed, but not round in circles.
+ln -s ../second/tree first/linked
+ln -s ../second/m1.lua first/file.lua
+ln -s . first/circle
+ln -s nowhere first/broken
+create --folder first/
+prints "file linked linked.leaf" names
+rm first/*
+
 # The parallel phase runs nothing, and the serial one takes in what the init modules load.
 echo 'error("ran")' >second/trap.lua
 prints "" create trap --init all

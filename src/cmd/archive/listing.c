@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,19 +88,24 @@ static void add_file(Build *build, const char *path, size_t folder_length) {
   free(stem);
 }
 
+// This runs on one thread, so it leaves it to the parallel phase to look at what is named *.lua.
+// Anything else may be a link to a folder.
 bool listing_add_folder(Build *build, const char *folder) {
   char *roots[] = {(char *)folder, NULL};
-  FTS *walk = fts_open(roots, FTS_LOGICAL | FTS_NOCHDIR, compare_entries);
+  FTS *walk =
+      fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOSTAT | FTS_NOCHDIR, compare_entries);
   if (!walk) return complain("cannot read %s: %s", folder, strerror(errno));
   bool is_read = true;
-  for (const FTSENT *entry; (entry = fts_read(walk));) {
+  for (FTSENT *entry; (entry = fts_read(walk));) {
     int kind = entry->fts_info;
     if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
       is_read = complain("cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
     } else if (kind == FTS_F && entry->fts_level == FTS_ROOTLEVEL) {
       is_read = complain("cannot read %s: %s", folder, strerror(ENOTDIR));
-    } else if (kind == FTS_F) {
+    } else if (kind == FTS_F || (kind == FTS_NSOK && fnmatch("*.lua", entry->fts_name, 0) == 0)) {
       add_file(build, entry->fts_path, strlen(folder));
+    } else if (kind == FTS_NSOK || kind == FTS_SL) {
+      fts_set(walk, entry, kind == FTS_SL ? FTS_FOLLOW : FTS_AGAIN);
     }
   }
   fts_close(walk);
