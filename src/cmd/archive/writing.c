@@ -76,7 +76,8 @@ static bool put_all(FILE *file, const Build *build, const ArchiveHeader *header,
   return is_put && fflush(file) == 0;
 }
 
-// Returns 0 or an errno. The data reaches the disk before the name does.
+// Returns 0 or an errno. Like a compiler it does not wait for the disk, which would take longer
+// than all other serial work. A file that a power failure tears fails its checksums.
 static int fill(int descriptor, const Build *build, const ArchiveHeader *header,
                 const ByteBuffer *index) {
   FILE *file = fdopen(descriptor, "w");
@@ -85,8 +86,7 @@ static int fill(int descriptor, const Build *build, const ArchiveHeader *header,
   setvbuf(file, block, _IOFBF, sizeof block);
   mode_t mask = umask(0);
   umask(mask);
-  bool is_filled = fchmod(descriptor, 0666 & ~mask) == 0 && put_all(file, build, header, index) &&
-                   fdatasync(descriptor) == 0;
+  bool is_filled = fchmod(descriptor, 0666 & ~mask) == 0 && put_all(file, build, header, index);
   int error = is_filled ? 0 : errno;
   return fclose(file) == 0 || error ? error : errno;
 }
