@@ -142,8 +142,9 @@ do -- The count does not notice a table becoming a type.
   local before = collectgarbage "count"
   for _ = 1, 200 do
     object:method()
-    collectgarbage()
+    os.clock() -- so that machine code looks it up each time
   end
+  collectgarbage()
   assert(collectgarbage "count" - before < 0.1)
   assert(stats()["types.l1_inserts"] > inserts)
 end
