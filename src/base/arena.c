@@ -15,10 +15,12 @@ void *arena_allocate_in_new_block(Arena *arena, size_t size_bytes) {
   size_t usual_bytes = arena->blocks ? MINIMUM(arena->blocks->size_bytes * 2, LARGEST_BLOCK_BYTES)
                                      : FIRST_BLOCK_BYTES;
   size_t block_bytes = MAXIMUM(usual_bytes, sizeof(ArenaBlock) + size_bytes);
-  ArenaBlock *block = memory_resize(MEMORY_SCRATCH, NULL, 0, block_bytes);
+  bool fits = !arena->limit_bytes || arena->size_bytes + block_bytes <= arena->limit_bytes;
+  ArenaBlock *block = fits ? memory_resize(MEMORY_SCRATCH, NULL, 0, block_bytes) : NULL;
   if (!block) longjmp(*arena->on_exhausted, ARENA_EXHAUSTED);
   *block = (ArenaBlock){arena->blocks, block_bytes};
   arena->blocks = block;
+  arena->size_bytes += block_bytes;
 
   // A block made for one large request leaves the current block in use.
   char *bytes = (char *)(block + 1);
@@ -61,4 +63,5 @@ void arena_release(Arena *arena) {
     memory_free(MEMORY_SCRATCH, block, block->size_bytes);
   }
   arena->cursor = arena->limit = NULL;
+  arena->size_bytes = 0;
 }

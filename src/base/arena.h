@@ -15,6 +15,8 @@ typedef struct Arena {
   char *limit;
   ArenaBlock *blocks;
   jmp_buf *on_exhausted;  // receives ARENA_EXHAUSTED, through longjmp
+  size_t size_bytes;      // of its blocks
+  size_t limit_bytes;     // of that; 0 for none
 } Arena;
 
 enum { ARENA_EXHAUSTED = 1, ARENA_ALIGNMENT = 8 };

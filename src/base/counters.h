@@ -30,12 +30,30 @@
   X(ATOMS_PROMOTED,      "atoms.promoted",      "such constants made atoms after all") \
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
   X(JIT_ARCHIVED,        "jit.archived",        "functions and loops taken from an archive") \
-  X(JIT_LOOPS,           "jit.loops",           "those of them that are entered in a running loop") \
-  X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all that") \
+  X(JIT_LOOPS,           "jit.loops",           "pieces of machine code that are entered in a running loop") \
+  X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all machine code installed") \
   X(JIT_OBJECTS_REMOVED, "jit.objects_removed", "allocations that the compiler found needless") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
+  X(JIT_REMOTE,          "jit.remote",          "functions and loops whose code came from a compile server") \
+  X(JIT_CPU,             "jit.cpu_microseconds", "CPU time spent getting machine code; counted only with --stats") \
+  X(REMOTE_SESSIONS,     "remote.sessions",     "sessions begun with a compile server") \
+  X(REMOTE_CACHE_HITS,   "remote.cache_hits",   "jobs that it answered from its cache") \
+  X(REMOTE_SENT_BYTES,   "remote.sent_bytes",   "the size of the messages sent to it") \
+  X(REMOTE_PARTS_REUSED, "remote.parts_reused", "bytecode and shapes that were named, not sent again") \
+  X(FALLBACK_ABSENT,     "remote.fallback.absent", "jobs compiled here: no server took the connection") \
+  X(FALLBACK_SLOW,       "remote.fallback.slow", "jobs compiled here: the server did not answer in time") \
+  X(FALLBACK_LOST,       "remote.fallback.lost", "jobs compiled here: the connection ended before the reply had") \
+  X(FALLBACK_BUSY,       "remote.fallback.busy", "jobs compiled here: the server had too many sessions") \
+  X(FALLBACK_OUT_OF_MEMORY, "remote.fallback.out_of_memory", "jobs compiled here: either side lacked memory for the job") \
+  X(FALLBACK_OTHER_BUILD, "remote.fallback.other_build", "jobs compiled here: the server was of another build") \
+  X(FALLBACK_UNTRUSTED,  "remote.fallback.untrusted", "jobs compiled here: one side did not trust the other") \
+  X(FALLBACK_REJECTED,   "remote.fallback.rejected", "jobs compiled here: the server found fault with the job") \
+  X(FALLBACK_MALFORMED,  "remote.fallback.malformed", "jobs compiled here: the reply made no sense") \
+  X(FALLBACK_OVERSIZED,  "remote.fallback.oversized", "jobs compiled here: the job was longer than the server takes") \
+  X(FALLBACK_MISCONFIGURED, "remote.fallback.misconfigured", "jobs compiled here: the address or a TLS file was unusable") \
+  X(FALLBACK_BACKING_OFF, "remote.fallback.backing_off", "jobs compiled here: an earlier fault was too recent") \
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \

@@ -4,10 +4,11 @@
 #include <string.h>
 
 typedef enum {
-  FORM_FLAG,    // takes no value and sets a bool
-  FORM_CHOICE,  // takes one of its words and stores that word's position
-  FORM_SET,     // takes any of its words, with commas between, and stores a bit for each position
-  FORM_TEXT,    // takes any text that fits in an OptionText
+  FORM_FLAG,     // takes no value and sets a bool
+  FORM_CHOICE,   // takes one of its words and stores that word's position
+  FORM_SET,      // takes any of its words, with commas between, and stores a bit for each position
+  FORM_TEXT,     // takes any text that fits in an OptionText
+  FORM_SECONDS,  // takes a positive decimal number and stores a double
 } OptionForm;
 
 typedef struct OptionInfo {
@@ -24,6 +25,20 @@ static_assert(sizeof(JitMode) == sizeof(unsigned), "choices and sets are stored 
 static const OptionInfo option_table[] = {
   {"--jit",    FORM_CHOICE, offsetof(Options, jit),    "on|off|eager",
    "compile hot code, nothing, or all that has run once"},
+  {"--jit-server", FORM_TEXT, offsetof(Options, jit_server.address), "ADDRESS",
+   "compile on the server at unix:PATH or HOST:PORT, and here when it is away"},
+  {"--jit-server-required", FORM_FLAG, offsetof(Options, jit_server.is_required), "",
+   "exit with an error rather than compile here"},
+  {"--jit-server-timeout", FORM_SECONDS, offsetof(Options, jit_server.timeout_seconds), "SECONDS",
+   "how long the server may take over a job"},
+  {"--jit-server-user", FORM_TEXT, offsetof(Options, jit_server.user), "USER",
+   "trust a Unix socket served by this user, not by our own and root"},
+  {"--jit-server-ca", FORM_TEXT, offsetof(Options, jit_server.ca), "FILE",
+   "for TLS: the authorities that sign servers"},
+  {"--jit-server-certificate", FORM_TEXT, offsetof(Options, jit_server.certificate), "FILE",
+   "for TLS: this client's chain"},
+  {"--jit-server-key", FORM_TEXT, offsetof(Options, jit_server.key), "FILE",
+   "for TLS: its private key"},
   {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
    "print every counter to standard error at exit"},
   {"--profile", FORM_FLAG,  offsetof(Options, profile), "",
@@ -75,6 +90,24 @@ static int word_position(const OptionInfo *info, Span word) {
   return -1;
 }
 
+// Not strtod(), whose decimal point is the host's locale's.
+static bool store_seconds(double *field, Span value) {
+  double digits = 0, divisor = 0;
+  for (const char *at = value.start; at < value.start + value.length; at++) {
+    if (*at == '.' && !divisor) {
+      divisor = 1;
+    } else if (*at >= '0' && *at <= '9') {
+      digits = digits * 10 + (*at - '0');
+      divisor *= 10;
+    } else {
+      return false;
+    }
+  }
+  double seconds = divisor ? digits / divisor : digits;
+  if (seconds > 0) *field = seconds;
+  return seconds > 0;
+}
+
 // Changes nothing unless the whole value is good.
 static bool store_value(Options *options, const OptionInfo *info, Span value) {
   void *field = (char *)options + info->offset;
@@ -89,6 +122,7 @@ static bool store_value(Options *options, const OptionInfo *info, Span value) {
     *(char *)mempcpy(field, value.start, value.length) = 0;
     return true;
   }
+  if (info->form == FORM_SECONDS) return store_seconds(field, value);
   if (info->form == FORM_CHOICE) {
     int position = word_position(info, value);
     if (position < 0) return false;

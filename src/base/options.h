@@ -14,9 +14,20 @@ enum { DUMP_BYTECODE = 1 << 0, DUMP_IR = 1 << 1, DUMP_CODE = 1 << 2, DUMP_EXITS 
 
 typedef char OptionText[PATH_MAX];
 
+typedef struct JitServerOptions {
+  OptionText address;
+  OptionText user;
+  OptionText ca;
+  OptionText certificate;
+  OptionText key;
+  double timeout_seconds;
+  bool is_required;
+} JitServerOptions;
+
 // All zeros is the default.
 typedef struct Options {
   JitMode jit;
+  JitServerOptions jit_server;
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error
   bool stats;

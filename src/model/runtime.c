@@ -31,6 +31,7 @@ static void continue_in_child(void) {
   unlock_all();
   if (runtime.forget_compile_thread) runtime.forget_compile_thread();
   if (runtime.restart_sampler) runtime.restart_sampler();
+  if (runtime.forget_remote_session) runtime.forget_remote_session();
 }
 
 // The part of starting that cannot fail, and must not be repeated.

@@ -17,6 +17,7 @@ typedef enum {
   LOCK_PROFILE,
   LOCK_ARCHIVES,
   LOCK_COMPILE_QUEUE,
+  LOCK_REMOTE,
   LOCK_MACHINE,
   LOCK_LOADS,
   LOCK_SCRIPTS,
@@ -59,6 +60,9 @@ typedef struct ArchiveProvider {
   bool (*find_code)(struct Arena *arena, struct FunctionInfo *info, int32_t loop_pc,
                     struct Job *job, struct JobBindings *bindings, struct Output *output);
 } ArchiveProvider;
+struct Arena;
+struct Job;
+struct Output;
 
 typedef struct Runtime {
   Options options;
@@ -98,6 +102,12 @@ typedef struct Runtime {
   void (*forget_compile_thread)(void);  // for the child of a fork(), once there is a queue
   struct Sampler *sampler;
   void (*restart_sampler)(void);  // likewise
+
+  // Set by src/remote when the library is loaded. False if the job must be compiled here; true,
+  // with an empty output, if it is too large.
+  bool (*compile_remotely)(struct Arena *arena, const struct Job *job, struct Output *output);
+  struct RemoteClient *remote_client;
+  void (*forget_remote_session)(void);  // for the child of a fork(), once there is a client
 
   const struct Characters *characters;
   size_t constant_pattern_bytes;
