@@ -32,6 +32,10 @@ apolune_embed_code(apolune-archive)
 target_link_options(apolune-archive PRIVATE ${export_lua} ${export_apolune})
 set_target_properties(apolune-archive PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS "${export_maps}")
 
+if(APOLUNE_HAS_JIT AND (PROJECT_IS_TOP_LEVEL OR APOLUNE_TESTS))
+  include(cmake/jitserver.cmake)
+endif()
+
 include(cmake/install.cmake)
 
 if(APOLUNE_TESTS)

@@ -78,6 +78,7 @@ typedef struct RemakeStep {
   Location value;
 } RemakeStep;
 
+// It is encoded whole, so it may have no padding.
 typedef struct Exit {
   // The interpreter goes on here. That may be before the guard, if nothing since had an effect.
   uint32_t resume_pc;
@@ -88,7 +89,7 @@ typedef struct Exit {
   uint16_t slot_count;
   uint32_t first_slot;
   uint32_t first_step;
-  uint16_t step_count;
+  uint32_t step_count;
 
   // The instruction that guessed wrong.
   uint32_t guard_pc;

@@ -28,9 +28,9 @@ typedef struct CompileQueue {
   bool has_thread;
 } CompileQueue;
 
-static void finish(FunctionInfo *info, int32_t loop_pc) {
+static void finish(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
   // A function that cannot be compiled stays marked, and is not sampled again.
-  if (install_compiled(info, loop_pc)) STORE_RELEASE(info->tiering.is_queued, false);
+  if (install_compiled(info, loop_pc, may_wait)) STORE_RELEASE(info->tiering.is_queued, false);
 }
 
 static bool wait_for_work(CompileQueue *queue) {
@@ -50,7 +50,7 @@ static void *serve(void *argument) {
   while (wait_for_work(queue)) {
     Request *request = queue->first;
     runtime_unlock(LOCK_COMPILE_QUEUE);
-    finish(request->info, request->loop_pc);
+    finish(request->info, request->loop_pc, true);
     runtime_lock(LOCK_COMPILE_QUEUE);
     queue->first = request->next;
     if (!queue->first) queue->end = &queue->first;
@@ -113,7 +113,8 @@ static bool enqueue(FunctionInfo *info, int32_t loop_pc) {
 
 void compile_queue_add(FunctionInfo *info, int32_t loop_pc) {
   if (!COMPARE_EXCHANGE(info->tiering.is_queued, false, true)) return;
-  if (runtime.options.jit == JIT_EAGER || !enqueue(info, loop_pc)) finish(info, loop_pc);
+  bool is_eager = runtime.options.jit == JIT_EAGER;
+  if (is_eager || !enqueue(info, loop_pc)) finish(info, loop_pc, is_eager);
 }
 
 void compile_queue_wait(void) {

@@ -1,5 +1,7 @@
 #include "vm/jit/install.h"
 
+#include <time.h>
+
 #include "base/counters.h"
 #include "base/memory.h"
 #include "jit/compiler.h"
@@ -25,6 +27,7 @@ typedef struct Compilation {
   JobBindings bindings;
   Output routines;
   Output output;
+  bool may_wait;
 } Compilation;
 
 // NULL if the system refuses memory, or executable memory.
@@ -79,6 +82,11 @@ static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t 
   return code != NULL;
 }
 
+static bool compile_remotely(Compilation *compilation) {
+  return *runtime.options.jit_server.address && compilation->may_wait && runtime.compile_remotely &&
+         runtime.compile_remotely(&compilation->arena, &compilation->job, &compilation->output);
+}
+
 static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
   const Bytecode *bytecode = function_revive(info);
   if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
@@ -92,12 +100,15 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   job->trust = (compiles >= COMPILES_BEFORE_TRUST_SEEN) + (compiles >= COMPILES_BEFORE_TRUST_NONE);
   job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
   job_describe(&compilation->arena, info, job, &compilation->bindings);
-  if (!compile_job(&compilation->arena, job, &compilation->output, report_ir(info, loop_pc))) {
+  bool is_remote = compile_remotely(compilation);
+  if (is_remote ? !compilation->output.bytes.count
+                : !compile_job(&compilation->arena, job, &compilation->output,
+                               report_ir(info, loop_pc))) {
     return refuse();
   }
   Code *code = link_code(&compilation->output, job, &compilation->bindings, tables);
-  if (code) publish(code, COUNTER_JIT_COMPILED);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
+  if (code) publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED);
   return true;
 }
 
@@ -109,10 +120,19 @@ static NOINLINE bool compile_in_arena(Compilation *compilation, FunctionInfo *in
   return compile(compilation, info, loop_pc);
 }
 
-bool install_compiled(FunctionInfo *info, int32_t loop_pc) {
-  Compilation compilation = {0};
+// It costs a system call, so it is read only when it will be printed.
+static uint64_t cpu_microseconds(void) {
+  struct timespec used = {0};
+  if (runtime.options.stats) clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000;
+}
+
+bool install_compiled(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
+  uint64_t start = cpu_microseconds();
+  Compilation compilation = {.may_wait = may_wait};
   bool may_try_again = compile_in_arena(&compilation, info, loop_pc);
   job_release(&compilation.bindings);
   arena_release(&compilation.arena);
+  counter_add(COUNTER_JIT_CPU, cpu_microseconds() - start);
   return may_try_again;
 }

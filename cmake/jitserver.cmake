@@ -1,0 +1,22 @@
+# The compile server. Only it links libevent and OpenSSL.
+
+find_package(OpenSSL 3 REQUIRED)
+foreach(part core extra openssl pthreads)
+  find_library(EVENT_${part}_LIBRARY event_${part} REQUIRED)
+  list(APPEND event_libraries ${EVENT_${part}_LIBRARY})
+endforeach()
+
+# All but main(), so that tests can link it.
+file(GLOB server_sources CONFIGURE_DEPENDS src/cmd/jitserver/*.c)
+list(FILTER server_sources EXCLUDE REGEX "/main.c$")
+add_library(jitserver_parts STATIC ${server_sources})
+target_link_libraries(jitserver_parts PUBLIC apolune_internals ${event_libraries} OpenSSL::SSL)
+
+add_executable(apolune-jitserver src/cmd/jitserver/main.c)
+apolune_embed_code(apolune-jitserver)
+target_link_libraries(apolune-jitserver PRIVATE jitserver_parts)
+
+install(TARGETS apolune-jitserver)
+install(FILES docs/man/apolune-jitserver.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+install(FILES deploy/apolune-jitserver.service DESTINATION lib/systemd/system)
+install(FILES deploy/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/apolune/examples)

@@ -1,0 +1,174 @@
+// This process's one session with the compile server. It starts with the first job. Whatever goes
+// wrong, the job falls back to the local compiler, and the server is left alone for a while.
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/build_identity.h"
+#include "base/memory.h"
+#include "model/runtime.h"
+#include "remote/messages.h"
+
+enum {
+  DEFAULT_TIMEOUT_MILLISECONDS = 1000,
+  FIRST_PAUSE_MILLISECONDS = 100,
+  LONGEST_PAUSE_MILLISECONDS = 30 * 1000,
+};
+
+// The lock is held while waiting for the server, so it is not one that fork() takes. The child
+// therefore cannot know the state of its parent's client, and makes its own.
+typedef struct RemoteClient {
+  pthread_mutex_t lock;
+  bool is_inherited;
+  struct RemoteClient *inherited;
+  Connection connection;
+  SentParts parts;
+  uint32_t request_limit_bytes;
+  int64_t pause_milliseconds;  // 0 while the server works
+  int64_t paused_until;
+  jmp_buf on_exhausted;
+} RemoteClient;
+
+static void leave_session_to_parent(void) {
+  RemoteClient *client = runtime.remote_client;
+  client->is_inherited = true;
+  connection_drop_socket(&client->connection);
+}
+
+static RemoteClient *find_client(void) {
+  runtime_lock(LOCK_REMOTE);
+  RemoteClient *client = runtime.remote_client;
+  if (!client || client->is_inherited) client = memory_allocate(MEMORY_CODE, sizeof *client);
+  if (client && client != runtime.remote_client) {
+    pthread_mutex_init(&client->lock, NULL);
+    client->inherited = runtime.remote_client;
+    runtime.remote_client = client;
+    runtime.forget_remote_session = leave_session_to_parent;
+  }
+  runtime_unlock(LOCK_REMOTE);
+  return client;
+}
+
+// A server that has ended the session takes no more, but may have said why.
+static Fallback exchange(RemoteClient *client, Arena *arena, const MessageHeader *request,
+                         MessageHeader *header, void **body) {
+  Connection *connection = &client->connection;
+  Fallback fallback = connection_send(connection, request, sizeof *request + request->size_bytes);
+  if (fallback != FALLBACK_NONE && fallback != COUNTER_FALLBACK_LOST) return fallback;
+  fallback = connection_receive(connection, header, sizeof *header);
+  if (fallback != FALLBACK_NONE) return fallback;
+  if (header->size_bytes > MESSAGE_LIMIT_BYTES) return COUNTER_FALLBACK_MALFORMED;
+  *body = arena_allocate(arena, header->size_bytes);
+  return connection_receive(connection, *body, header->size_bytes);
+}
+
+static void end_session(RemoteClient *client) {
+  connection_close(&client->connection);
+  arena_release(&client->parts.arena);
+  client->parts = (SentParts){.arena.on_exhausted = &client->on_exhausted};
+}
+
+static Fallback start_session(RemoteClient *client, Arena *arena) {
+  end_session(client);
+  Fallback fallback = connection_open(&client->connection, runtime.options.jit_server.address);
+  if (fallback != FALLBACK_NONE) return fallback;
+  struct {
+    MessageHeader header;
+    Hello body;
+  } hello = {{MESSAGE_HELLO, sizeof(Hello)}, {PROTOCOL_MAGIC, PROTOCOL_VERSION, build_identity}};
+  MessageHeader header;
+  void *body = NULL;
+  fallback = exchange(client, arena, &hello.header, &header, &body);
+  if (fallback != FALLBACK_NONE) return fallback;
+  if (header.kind != MESSAGE_WELCOME || header.size_bytes != sizeof(Welcome)) {
+    return ending_read(header, body);
+  }
+  const Welcome *welcome = body;
+  client->request_limit_bytes = MINIMUM(welcome->request_limit_bytes, MESSAGE_LIMIT_BYTES);
+  client->parts.room_bytes = welcome->parts_limit_bytes;
+  counter_increment(COUNTER_REMOTE_SESSIONS);
+  return FALLBACK_NONE;
+}
+
+static Fallback ask(RemoteClient *client, Arena *arena, const Job *job, const Encoding *encoding,
+                    Output *output) {
+  if (request_bound_bytes(encoding) > client->request_limit_bytes) {
+    return COUNTER_FALLBACK_OVERSIZED;
+  }
+  MessageHeader header;
+  void *body = NULL;
+  Fallback fallback =
+      exchange(client, arena, request_write(arena, encoding, &client->parts), &header, &body);
+  return fallback == FALLBACK_NONE ? reply_read(arena, header, body, job, output) : fallback;
+}
+
+static NOINLINE Fallback ask_in_session(RemoteClient *client, Arena *arena, const Job *job,
+                                        Output *output) {
+  double seconds = runtime.options.jit_server.timeout_seconds;
+  int64_t timeout =
+      seconds ? (int64_t)(MINIMUM(seconds, 1e6) * 1000) : DEFAULT_TIMEOUT_MILLISECONDS;
+  client->connection.deadline = connection_clock_milliseconds() + timeout;
+  Encoding encoding = {0};
+  job_encode(arena, job, &encoding);
+  Fallback fallback;
+  if (connection_is_open(&client->connection)) {
+    // Losing an old session is no fault: it was idle, or its replica has gone and another is there.
+    fallback = ask(client, arena, job, &encoding, output);
+    if (fallback != COUNTER_FALLBACK_LOST) return fallback;
+  }
+  fallback = start_session(client, arena);
+  return fallback == FALLBACK_NONE ? ask(client, arena, job, &encoding, output) : fallback;
+}
+
+static NOINLINE Fallback ask_in_arena(RemoteClient *client, Arena *arena, const Job *job,
+                                      Output *output) {
+  arena->on_exhausted = &client->on_exhausted;
+  if (_setjmp(client->on_exhausted)) return COUNTER_FALLBACK_OUT_OF_MEMORY;
+  return ask_in_session(client, arena, job, output);
+}
+
+// Each process waits up to half as long again, so that a fleet does not come back all at once.
+static void back_off(RemoteClient *client) {
+  int64_t pause = MAXIMUM(client->pause_milliseconds * 2, FIRST_PAUSE_MILLISECONDS);
+  client->pause_milliseconds = pause = MINIMUM(pause, LONGEST_PAUSE_MILLISECONDS);
+  int64_t jitter = (int64_t)((uint32_t)getpid() * 0x9e3779b9U >> 24) * pause / 512;
+  client->paused_until = connection_clock_milliseconds() + pause + jitter;
+}
+
+static Fallback ask_or_back_off(RemoteClient *client, Arena *arena, const Job *job,
+                                Output *output) {
+  if (connection_clock_milliseconds() < client->paused_until) return COUNTER_FALLBACK_BACKING_OFF;
+  jmp_buf *on_exhausted = arena->on_exhausted;
+  Fallback fallback = ask_in_arena(client, arena, job, output);
+  arena->on_exhausted = on_exhausted;
+  if (fallback == FALLBACK_NONE || fallback == COUNTER_FALLBACK_OVERSIZED) {
+    client->pause_milliseconds = 0;
+  } else {
+    end_session(client);
+    back_off(client);
+  }
+  return fallback;
+}
+
+static bool compile_remotely(Arena *arena, const Job *job, Output *output) {
+  int host_errno = errno;
+  Fallback fallback = COUNTER_FALLBACK_OUT_OF_MEMORY;
+  RemoteClient *client = find_client();
+  if (client) {
+    pthread_mutex_lock(&client->lock);
+    fallback = ask_or_back_off(client, arena, job, output);
+    pthread_mutex_unlock(&client->lock);
+  }
+  errno = host_errno;
+  if (fallback == FALLBACK_NONE) return true;
+  counter_increment(fallback);
+  if (runtime.options.jit_server.is_required) {
+    // Not a Lua error: a script could catch that, and the compile thread has no state to raise it.
+    fprintf(stderr, "apolune: the compile server is required: %s\n", counter_name(fallback));
+    _exit(1);
+  }
+  return false;
+}
+
+__attribute__((constructor)) static void provide(void) {
+  runtime.compile_remotely = compile_remotely;
+}
