@@ -90,6 +90,10 @@ foreach(source ${programs})
   string(REGEX REPLACE "\\.c(pp)?$" "" target ${source})
   string(REPLACE "/" "_" target ${target})
   add_executable(${target} ${source})
+  if(source MATCHES "^remote/")
+    target_link_libraries(${target} PRIVATE jitserver_parts)
+    add_dependencies(${target} apolune-jitserver)
+  endif()
   target_link_libraries(${target} PRIVATE test_base)
   add_test_in_modes(${source} program MODES ${program_modes} FOLDER ${here} COMMAND ${target})
 endforeach()
@@ -105,6 +109,12 @@ foreach(source ${cases})
   get_filename_component(name ${source} NAME_WE)
   add_test_in_modes(${source} case MODES ${script_modes} FOLDER ${here}/cases
                     COMMAND ${here}/support/run_case.sh ${name} ${apolune})
+endforeach()
+
+# These start compile servers of their own.
+apolune_glob(remote_tests remote/*_test.py)
+foreach(source ${remote_tests})
+  add_test_in_modes(${source} remote MODES on FOLDER ${here} COMMAND python3 -B ${here}/${source})
 endforeach()
 
 # Shell tests use what was built as a user would. Their kind is their folder.

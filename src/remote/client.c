@@ -1,5 +1,7 @@
 // This process's one session with the compile server. It starts with the first job. Whatever goes
 // wrong, the job falls back to the local compiler, and the server is left alone for a while.
+#include "remote/client.h"
+
 #include <errno.h>
 #include <unistd.h>
 
@@ -149,7 +151,7 @@ static Fallback ask_or_back_off(RemoteClient *client, Arena *arena, const Job *j
   return fallback;
 }
 
-static bool compile_remotely(Arena *arena, const Job *job, Output *output) {
+bool remote_compile(Arena *arena, const Job *job, Output *output) {
   int host_errno = errno;
   Fallback fallback = COUNTER_FALLBACK_OUT_OF_MEMORY;
   RemoteClient *client = find_client();
@@ -170,5 +172,5 @@ static bool compile_remotely(Arena *arena, const Job *job, Output *output) {
 }
 
 __attribute__((constructor)) static void provide(void) {
-  runtime.compile_remotely = compile_remotely;
+  runtime.compile_remotely = remote_compile;
 }

@@ -104,7 +104,7 @@ do -- machine code is flushed, and comes back
   local has_jit = os.getenv("APOLUNE_HAS_JIT") == "1" and not os.getenv("APOLUNE_OPTIONS"):find("=off")
   local function cube(n) return n * n * n end
   local function heat()
-    while has_jit and expect.counted("jit.compiled", function()
+    while has_jit and expect.counted("jit.code_bytes", function()
       for _ = 1, 3000 do assert(coroutine.wrap(cube)(2) == 8) end
     end) == 0 do end
   end

@@ -13,6 +13,8 @@ function jit.counted(action, ...)
   action(...)
   local growth = stats()
   for name, value in pairs(before) do growth[name] = growth[name] - value end
+  -- With a compile server, that is where the compiling is done.
+  growth["jit.compiled"] = growth["jit.compiled"] + growth["jit.remote"]
   return growth
 end
 

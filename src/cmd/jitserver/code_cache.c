@@ -42,7 +42,7 @@ bool code_cache_find(CodeCache *cache, const CodeKey *key, RegionBuffer *copy, s
 }
 
 static void append(CodeCache *cache, const CodeKey *key, const void *bytes, size_t size_bytes) {
-  CachedCode *entry = region_allocate(sizeof *entry + size_bytes);
+  CachedCode *entry = allocate_in_region(sizeof *entry + size_bytes);
   if (!entry) return;
   entry->key = *key;
   entry->size_bytes = (uint32_t)size_bytes;
@@ -65,7 +65,7 @@ static void retire_oldest(CodeCache *cache) {
   } else {
     ADD_RELAXED(cache->eviction_count, 1);
   }
-  region_free(entry);
+  free_in_region(entry);
 }
 
 void code_cache_add(CodeCache *cache, const CodeKey *key, const void *bytes, size_t size_bytes) {

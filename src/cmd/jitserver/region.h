@@ -6,8 +6,8 @@
 
 enum { REGION_WATCH_COUNT = 4 };
 
-typedef struct Region {
-  struct Region *outer;
+typedef struct AllocationRegion {
+  struct AllocationRegion *outer;
   PersistentAllocator *allocator;
   bool is_global;
   // A debug build checks each block of a global region for pointers into the clients' regions
@@ -17,21 +17,22 @@ typedef struct Region {
     const void *block;
     size_t size_bytes;
   } watched[REGION_WATCH_COUNT];
-} Region;
+} AllocationRegion;
 
-#define IN_REGION(name, of, global)                                                              \
-  Region name __attribute__((cleanup(region_leave))) = {.allocator = (of), .is_global = global}; \
+#define IN_REGION(name, of, global)                                                      \
+  AllocationRegion name                                                                  \
+      __attribute__((cleanup(region_leave))) = {.allocator = (of), .is_global = global}; \
   region_enter(&name)
 
 #define IN_CLIENT_REGION(allocator) IN_REGION(client_region, allocator, false)
 #define IN_GLOBAL_REGION(allocator) IN_REGION(global_region, allocator, true)
 
-void region_enter(Region *region);
-void region_leave(Region *region);
+void region_enter(AllocationRegion *region);
+void region_leave(AllocationRegion *region);
 
 // From and to the innermost region.
-void *region_allocate(size_t size_bytes) MUST_CHECK;
-void region_free(void *block);
+void *allocate_in_region(size_t size_bytes) MUST_CHECK;
+void free_in_region(void *block);
 
 // Room in a region that is used again and again. All zeros is empty.
 typedef struct RegionBuffer {

@@ -39,14 +39,14 @@ static bool keep_part(Request *request, Part part) {
   }
   if (client->part_count == client->part_capacity) {
     uint32_t capacity = MAXIMUM(2 * client->part_capacity, FIRST_PART_CAPACITY);
-    Part *parts = region_allocate(capacity * sizeof *parts);
+    Part *parts = allocate_in_region(capacity * sizeof *parts);
     if (!parts) return fail(request, ENDING_OUT_OF_MEMORY, NULL);
     if (client->parts) memcpy(parts, client->parts, client->part_count * sizeof *parts);
-    region_free(client->parts);
+    free_in_region(client->parts);
     client->parts = parts;
     client->part_capacity = capacity;
   }
-  uint8_t *copy = region_allocate(part.size_bytes);
+  uint8_t *copy = allocate_in_region(part.size_bytes);
   if (!copy) return fail(request, ENDING_OUT_OF_MEMORY, NULL);
   memcpy(copy, part.bytes, part.size_bytes);
   client->parts[client->part_count++] = (Part){copy, part.size_bytes};

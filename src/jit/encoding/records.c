@@ -28,7 +28,13 @@ static void code_function(Coder *coder, JobFunction *function) {
   CODE_FIELD(coder, function->is_stripped);
   CODE_FIELD(coder, function->is_hot);
 
-  if (coder_reads(coder)) function->sites = ARENA_NEW(coder->arena, JobSite, function->length);
+  if (coder_reads(coder)) {
+    function->may_be_environment = ARENA_NEW(coder->arena, bool, function->upvalue_count);
+    function->sites = ARENA_NEW(coder->arena, JobSite, function->length);
+  }
+  for (int i = 0; i < function->upvalue_count; i++) {
+    CODE_FIELD(coder, function->may_be_environment[i]);
+  }
   for (uint32_t pc = 0; pc < function->length; pc++) {
     coder_trimmed(coder, (void *)&function->sites[pc], sizeof(JobSite));
   }
@@ -56,6 +62,7 @@ static void code_job(Coder *coder, const Job *job) {
     uint32_t part = coder_begin_part(coder);
     CODE_ARRAY(coder, job->shapes.items[i].keys, job->shapes.items[i].count);
     coder_end_part(coder, part);
+    CODE_FIELD(coder, job->shapes.items[i].is_frozen);
   }
   CODE_LENGTH(coder, job->functions.items, job->functions.count);
   for (int i = 0; i < job->functions.count; i++) {

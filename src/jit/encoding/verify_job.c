@@ -62,7 +62,8 @@ static const char *check_bytecode(Arena *arena, const Job *job, const JobFunctio
 
 static bool is_target(const Job *job, Target target) {
   if (target < TARGET_FIRST_BUILTIN) return target < TAG_COUNT;
-  if (target < TARGET_FIRST_FUNCTION) return target - TARGET_FIRST_BUILTIN < BUILTIN_COUNT;
+  if (target < TARGET_FIRST_TYPED) return target - TARGET_FIRST_BUILTIN < BUILTIN_COUNT;
+  if (target < TARGET_FIRST_FUNCTION) return !signature_fault(target - TARGET_FIRST_TYPED);
   uint32_t index = target - TARGET_FIRST_FUNCTION;
   return index < (uint32_t)job->functions.count && job->functions.items[index]->code;
 }

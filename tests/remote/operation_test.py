@@ -1,0 +1,116 @@
+"""The server as its operator meets it: options, the cache, metrics and stopping."""
+
+import re
+import subprocess
+import unittest
+
+from harness import BUILD, SOURCE, WORK, Case
+
+
+class Operation(Case):
+    def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        return subprocess.run([BUILD / "apolune-jitserver", *arguments], capture_output=True,
+                              text=True, timeout=60)
+
+    def test_refuses_to_start(self) -> None:
+        taken = self.scene.server().address
+        file = self.scene.path()
+        file.write_text("kept")
+        missing = self.scene.tls_options("--tls-", str(file), str(file))
+        cases: list[tuple[str, list[str]]] = [
+            ("--listen is required", []),
+            ("needs --tls-ca", ["--listen=127.0.0.1:0"]),
+            ("cannot use the TLS files", ["--listen=127.0.0.1:0", *missing]),
+            ("bad value", ["--listen=127.0.0.1:70000"]),
+            ("bad value", ["--cache-limit=1T"]),
+            ("bad value", ["--cache-limit=99999999999G"]),
+            ("bad value", ["--threads=-1"]),
+            ("unrecognized", ["--fast"]),
+            ("in use", [f"--listen={taken}"]),
+            ("in use", [f"--listen=unix:{file}"]),
+        ]
+        for text, arguments in cases:
+            result = self.command(*arguments)
+            self.assertEqual(result.returncode, 1)
+            self.assertIn(text, result.stderr)
+        self.assertEqual(file.read_text(), "kept")
+        self.assert_remote(self.scene.run(taken))
+
+    def test_all_is_documented(self) -> None:
+        page = (SOURCE / "docs/man/apolune-jitserver.1").read_text().replace("\\-", "-")
+        for option in re.findall(r"--[a-z-]+", self.command("--help").stdout):
+            self.assertIn(option, page)
+        server = self.scene.server()
+        manual = (SOURCE / "docs/jitserver.md").read_text()
+        metrics = server.get("/metrics")[1]
+        names = re.findall(r"TYPE (?:apolune_jitserver_)?(\w+)", metrics)
+        names += re.findall(r'reason="(\w+)"', metrics)
+        names += [name.removeprefix("remote.fallback.") for name in self.scene.run(server.address)
+                  if "remote" in name]
+        for name in names:
+            self.assertIn(f"`{name}`", manual)
+
+    def test_health_and_metrics(self) -> None:
+        server = self.scene.server()
+        self.assertEqual(server.get("/health"), (200, "ok\n"))
+        self.assertEqual(server.get("/other")[0], 404)
+        counters = self.scene.run(server.address)
+        self.assertEqual(server.metric("requests_total"), counters["jit.remote"])
+        self.assertEqual(server.metric("received_bytes_total"), counters["remote.sent_bytes"])
+        for line in server.get("/metrics")[1].splitlines():
+            self.assertRegex(line, r"^(# (HELP|TYPE) \w+ .+|\w+({.*})? [0-9.e+-]+)$")
+
+    def test_clients_share_code(self) -> None:
+        server = self.scene.server()
+        first, second = self.scene.run(server.address), self.scene.run(server.address)
+        self.assert_remote(second)
+        self.assertEqual(second["remote.cache_hits"], second["jit.remote"])
+        self.assertEqual(server.metric("compiled_total"),
+                         first["jit.remote"] - first["remote.cache_hits"])
+
+    def test_the_cache_is_bounded(self) -> None:
+        server = self.scene.server("--cache-limit=64K")
+        self.assert_remote(self.scene.run(server.address, script=WORK + "for i = 1, 30 do work(i) end"))
+        self.assertGreater(server.metric("cache_evictions_total"), 0)
+        self.assertLessEqual(server.metric("cache_bytes"), 64 << 10)
+
+    def test_the_cache_outlives_a_restart(self) -> None:
+        file = self.scene.path()
+        server = self.scene.server(f"--cache-file={file}")
+        self.scene.run(server.address)
+        entries = server.metric("cache_entries")
+        server.stop()
+        saved = file.read_bytes()
+        for content, mode, loaded, complaint in [
+            (saved, 0o600, entries, ""),
+            (saved, 0o666, 0, "another user"),
+            (saved[:8] + bytes(8) + saved[16:], 0o600, 0, "another build"),
+            (saved[:-1], 0o600, entries - 1, "damaged"),
+            (saved[:60] + bytes([saved[60] ^ 1]) + saved[61:], 0o600, 0, "damaged"),
+        ]:
+            file.write_bytes(content)
+            file.chmod(mode)
+            server = self.scene.server(f"--cache-file={file}")
+            self.assertIn(complaint, server.log.read_text())
+            self.assert_remote(self.scene.run(server.address))
+            self.assertEqual(server.metric("compiled_total"), entries - loaded)
+            server.stop()
+
+    def test_stops_under_load(self) -> None:
+        server = self.scene.server()
+        clients = [self.scene.client(server.address) for _ in range(4)]
+        for salt, client in enumerate(clients):
+            client.work(salt)
+        for salt, client in enumerate(clients):
+            client.ask(10 + salt)
+        server.stop()
+        self.assertEqual(server.log.read_text().count("ended: stopping"), 4)
+        self.assertFalse(any(path.is_socket() for path in self.scene.folder.iterdir()))
+        for salt, client in enumerate(clients):
+            client.hear(10 + salt)
+            client.work(20)
+            self.assert_fell_back(client.finish(), "absent")
+
+
+if __name__ == "__main__":
+    unittest.main()
