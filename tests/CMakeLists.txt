@@ -117,6 +117,14 @@ foreach(source ${remote_tests})
   add_test_in_modes(${source} remote MODES on FOLDER ${here} COMMAND python3 -B ${here}/${source})
 endforeach()
 
+# Only clang can link these.
+apolune_glob(fuzzers remote/*_fuzzer.c)
+foreach(source ${fuzzers})
+  get_filename_component(target ${source} NAME_WE)
+  add_executable(${target} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${target} PRIVATE jitserver_parts core -fsanitize=fuzzer)
+endforeach()
+
 # Shell tests use what was built as a user would. Their kind is their folder.
 function(add_shell_tests folder)
   apolune_glob(shell_tests ${folder}/*_test.sh)

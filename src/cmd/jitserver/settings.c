@@ -75,8 +75,8 @@ static bool apply(Settings *settings, const SettingInfo *info, const char *value
   void *field = (char *)settings + info->offset;
   switch (info->form) {
     case LISTEN:
-      return settings->listen_count < LISTENER_LIMIT &&
-             address_parse(value, &settings->listen[settings->listen_count++]);
+      if (settings->listen_count == LISTENER_LIMIT) return false;
+      return address_parse(value, &settings->listen[settings->listen_count++]);
     case METRICS: return address_parse(value, &settings->metrics) && !settings->metrics.is_unix;
     case USER: {
       uid_t user = address_find_user(value);
