@@ -46,7 +46,7 @@ static void save_seed(const Encoding *job) {
   char path[PATH_MAX];
   snprintf(path, sizeof path, "%s/job%d", folder, scene.job_count);
   FILE *file = fopen(path, "w");
-  assert_non_null(file);
+  if (!file) abort();
   fwrite(&(uint32_t){(uint32_t)job->bytes.count << PIECE_KIND_BITS | PIECE_PLAIN}, 4, 1, file);
   fwrite(job->bytes.items, 1, (size_t)job->bytes.count, file);
   fclose(file);
