@@ -97,6 +97,7 @@ foreach(source ${programs})
   target_link_libraries(${target} PRIVATE test_base)
   add_test_in_modes(${source} program MODES ${program_modes} FOLDER ${here} COMMAND ${target})
 endforeach()
+target_link_options(share_faults_test PRIVATE LINKER:--wrap=calloc,--wrap=realloc)
 
 apolune_glob(scripts *_test.lua)
 foreach(source ${scripts})

@@ -118,6 +118,7 @@ void reader_close(Isolate *isolate) {
   reader_stop(isolate);
   runtime_lock(LOCK_READERS);
   unlink_reader(reader);
+  if (!runtime.sharing.readers) shared_types_reclaim();
   runtime_unlock(LOCK_READERS);
   for (size_t i = 0; i < reader->loans.count; i++) region_release(reader->loans.items[i]);
   pointer_list_free(&reader->loans);

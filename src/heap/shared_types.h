@@ -22,7 +22,7 @@ void shared_types_add(Isolate *isolate, Table *metatable, const String *name, Va
 
 bool shared_types_need_reclaiming(void);
 
-// ---- While the readers are stopped ----
+// ---- While the readers are stopped, or there are none ----
 
 void shared_types_reclaim(void);
 

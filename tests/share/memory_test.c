@@ -55,7 +55,7 @@ static void a_large_tree_gives_its_holder_no_room_for_garbage(void **state) {
               "t = publish('t', { ('x'):rep(64 << 20) }); publish('t', nil); collectgarbage();"
               "local recent = {};"
               "for i = 1, 4000 do"
-              "  recent[i % 400 + 1] = ('y'):rep(10000); assert(collectgarbage 'count' < 24 << 10)"
+              "  recent[i % 400 + 1] = ('y'):rep(10000); assert(collectgarbage 'count' < 14 << 10)"
               "end");
 }
 
