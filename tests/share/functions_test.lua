@@ -52,12 +52,7 @@ do -- One that the function, or any inside it, assigns to is refused.
 end
 
 do -- A function, and what it makes, outlive the chunk and the tree that they came from.
-<<<<<<< HEAD
-  local source =
-    'return { function() return function() return "a constant that is longer than any atom may be" end end }'
-=======
   local source = 'return { function() return function() return "a constant that is longer than any atom is" end end }'
->>>>>>> 838fbb2 (Test sharing under failed allocations and on a random graph)
   local made = publish("passing", load(source)())[1]()
   publish("passing", nil)
   for _ = 1, 2 do
