@@ -36,6 +36,15 @@ endif()
 if(APOLUNE_SANITIZE)
   add_compile_options(-fsanitize=${APOLUNE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${APOLUNE_SANITIZE})
+  if(APOLUNE_SANITIZE MATCHES address)
+    add_compile_definitions(APOLUNE_HAS_ASAN)
+  endif()
+  if(CMAKE_C_COMPILER_ID STREQUAL "Clang")
+    # Linked statically, its malloc() would be hidden from the C library by our export lists.
+    execute_process(COMMAND ${CMAKE_C_COMPILER} -print-resource-dir OUTPUT_VARIABLE resources
+                    OUTPUT_STRIP_TRAILING_WHITESPACE)
+    add_link_options(-shared-libsan LINKER:-rpath,${resources}/lib/linux)
+  endif()
 endif()
 
 # Finds the files that match, less those that need a JIT where there is none.

@@ -18,6 +18,7 @@ static ALWAYS_INLINE size_t block_class(size_t size_bytes) {
 static ALWAYS_INLINE void *block_take(Heap *heap, Page *page) {
   FreeCell *cell = page->free;
   page->free = cell->next;
+  unpoison(cell, page->cell_bytes);
   if (UNLIKELY(--page->free_count == 0)) page_make_unavailable(page);
   heap_charge(heap, page->cell_bytes);
   return (char *)cell + BLOCK_HEADER_BYTES;
@@ -31,6 +32,7 @@ static ALWAYS_INLINE void *block_allocate(Heap *heap, size_t size_bytes) {
 
 static ALWAYS_INLINE void block_give_back(Heap *heap, Page *page, FreeCell *cell) {
   cell->next = page->free;
+  poison(cell + 1, page->cell_bytes - sizeof *cell);
   page->free = cell;
   page->free_count++;
   heap->bytes -= page->cell_bytes;

@@ -47,6 +47,7 @@ void page_release(Heap *heap, Page *page) {
     *page->link = page->next;
     if (page->next) page->next->link = page->link;
   }
+  page_unpoison(page);
   system_free(heap, page, page->header_bytes + page->cell_count * page->cell_bytes);
 }
 
@@ -83,6 +84,7 @@ void pages_release_empty(Heap *heap, size_t most_bytes) {
 
 static FreeCell *take_free_cells(Heap *heap, Page *page) {
   FreeCell *cells = page->free;
+  page_unpoison(page);
   heap_charge(heap, page->free_count * page->cell_bytes);
   page->free = NULL;
   page->free_count = 0;

@@ -1,6 +1,7 @@
 // What the files of src/heap share. docs/heap.md explains how the parts fit together.
 #pragma once
 
+#include "base/poison.h"
 #include "heap/collector.h"
 #include "model/runtime.h"
 
@@ -59,6 +60,12 @@ typedef struct Page {
   // A bit for each cell that is free or young. A minor collection sweeps only these.
   uint64_t unsettled[];
 } Page;
+
+// A free cell is poisoned, past its header and link, only until the allocator takes its page,
+// because machine code pops cells without a word to the sanitizer.
+static inline void page_unpoison(const Page *page) {
+  unpoison(page, page->header_bytes + page->cell_count * page->cell_bytes);
+}
 
 static inline Object *page_cell(const Page *page, size_t index) {
   return (Object *)((char *)page + page->header_bytes + index * page->cell_bytes);

@@ -25,8 +25,10 @@ void object_release_blocks(Heap *heap, Object *object) {
 }
 
 static COLD void poison_free_cells(const Page *page) {
+  page_unpoison(page);
   for (FreeCell *cell = page->free; cell; cell = cell->next) {
     memset(cell + 1, POISON, page->cell_bytes - sizeof *cell);
+    poison(cell + 1, page->cell_bytes - sizeof *cell);
   }
 }
 
@@ -38,7 +40,7 @@ static void file_page(Heap *heap, Page *page, size_t free_count) {
     if (free_count) page_release(heap, page);
     return;
   }
-  if (UNLIKELY(heap->is_stressed)) poison_free_cells(page);
+  if (CAN_POISON || UNLIKELY(heap->is_stressed)) poison_free_cells(page);
   if (free_count == page->cell_count) {
     page_make_available(&heap->empty_pages[page->page_class], page);
   } else if (free_count * LEAST_FREE_SHARE >= page->cell_count) {
