@@ -10,6 +10,7 @@ TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-
   pkgconf python3 openssl haproxy
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev pkgconf python3 time
 LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck mypy
+LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
 PACKAGE_PACKAGES = dpkg-dev file git man-db
 HOST_PACKAGES = curl lighttpd lighttpd-modules-lua gringo prosody lua-busted luarocks \
@@ -19,6 +20,7 @@ COMMA = ,
 NEED = @scripts/need_packages.sh
 RELEASE = -DCMAKE_BUILD_TYPE=Release -DAPOLUNE_LTO=ON -DAPOLUNE_WERROR=$(WERROR)
 CHECKED = -DCMAKE_BUILD_TYPE=Debug -DAPOLUNE_WERROR=ON
+CLANG = -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 ORDINARY_TESTS = --label-exclude 'hosts|package'
 
@@ -27,7 +29,7 @@ build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --p
 
 .NOTPARALLEL:
 .PHONY: all run test test-programs test-hosts test-package test-clang test-asan test-tsan \
-  test-arm64 lint conformance fuzz bench package clean
+  test-arm64 lint conformance fuzz fuzz-readers bench package clean
 
 all:
 	$(NEED) $(BUILD_PACKAGES)
@@ -54,8 +56,7 @@ test-package: test-programs
 
 test-clang:
 	$(NEED) $(TEST_PACKAGES) clang-19
-	$(call build,build-clang,-DCMAKE_BUILD_TYPE=Release -DAPOLUNE_WERROR=ON \
-	  -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19)
+	$(call build,build-clang,-DCMAKE_BUILD_TYPE=Release -DAPOLUNE_WERROR=ON $(CLANG))
 	$(CTEST) build-clang $(ORDINARY_TESTS)
 
 # setarch -R: gcc 12's sanitizers cannot start under the wider address randomisation of new kernels.
@@ -92,6 +93,13 @@ fuzz: all
 	$(NEED) lua5.4
 	share=$$(($(COUNT) / $(JOBS))); seq $(SEED) $$share $$(($(SEED) + share * $(JOBS) - 1)) | \
 	  xargs -P $(JOBS) -I{} tests/fuzz/run.lua first={} count=$$share
+
+DURATION ?= 60
+fuzz-readers:
+	$(NEED) $(TEST_PACKAGES) $(LIBFUZZER_PACKAGES)
+	$(call build,build-readers,$(CHECKED) $(CLANG) \
+	  -DAPOLUNE_SANITIZE=address$(COMMA)undefined$(COMMA)fuzzer-no-link) --target fuzzers
+	tests/readers/fuzz.sh build-readers $(DURATION) $(JOBS) $(ONLY)
 
 bench: all
 	$(NEED) $(BENCH_PACKAGES)

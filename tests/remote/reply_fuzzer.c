@@ -1,12 +1,13 @@
 // A libFuzzer target: a reply's kind in one byte and then its body, through the client's reader.
 #include "remote/messages.h"
+#include "support/fuzzing.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes) {
   if (!size_bytes) return 0;
   Arena arena = {0};
   Job job = {.functions.count = 8, .strings.count = 64, .shapes.count = 8};
   MessageHeader header = {bytes[0], (uint32_t)size_bytes - 1};
-  reply_read(&arena, header, bytes + 1, &job, &(Output){0});
+  fuzz_accepted_count += reply_read(&arena, header, bytes + 1, &job, &(Output){0}) == FALLBACK_NONE;
   arena_release(&arena);
   return 0;
 }

@@ -39,23 +39,9 @@ static void read_damaged(Arena *arena, const Job *job, const Encoding *encoding,
   }
 }
 
-// Gives request_fuzzer whole jobs to start from.
-static void save_seed(const Encoding *job) {
-  const char *folder = getenv("APOLUNE_SEED_FOLDER");
-  if (!folder) return;
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/job%d", folder, scene.job_count);
-  FILE *file = fopen(path, "w");
-  if (!file) abort();
-  fwrite(&(uint32_t){(uint32_t)job->bytes.count << PIECE_KIND_BITS | PIECE_PLAIN}, 4, 1, file);
-  fwrite(job->bytes.items, 1, (size_t)job->bytes.count, file);
-  fclose(file);
-}
-
 static bool compare_with_local(Arena *arena, const Job *job, Output *output) {
   Encoding sent = {0}, local = {0}, remote = {0};
   job_encode(arena, job, &sent);
-  save_seed(&sent);
   scene.parts.arena.on_exhausted = arena->on_exhausted;
   const MessageHeader *request = request_write(arena, &sent, &scene.parts);
   Answer answer = request_answer(&scene.client, request + 1, request->size_bytes, &scene.cache, 0);

@@ -1,5 +1,7 @@
 #include "support/heap_fixture.h"
 
+#include "support/random.h"
+
 // Each allocation starts with its size.
 typedef struct Prefix {
   _Alignas(16) size_t size_bytes;
@@ -45,8 +47,7 @@ int fixture_tear_down(void **state) {
 }
 
 uint32_t fixture_random(Fixture *fixture, uint32_t bound) {
-  fixture->random = fixture->random * 6364136223846793005U + 1442695040888963407U;
-  return (uint32_t)((fixture->random >> 32) * bound >> 32);
+  return random_below(&fixture->random, bound);
 }
 
 Table *fixture_table(Fixture *fixture) {

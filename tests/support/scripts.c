@@ -6,7 +6,7 @@
 #include "cache/code_data.h"
 #include "model/runtime.h"
 
-static ByteBuffer read_file(const char *path) {
+ByteBuffer read_file(const char *path) {
   ByteBuffer text = {0};
   FILE *file = fopen(path, "rb");
   if (!file) abort();

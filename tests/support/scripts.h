@@ -10,6 +10,9 @@ static inline LoadInput input_of(const char *text, const char *name) {
   return (LoadInput){text, strlen(text), name, NULL, TEST_DEPTH_LIMIT};
 }
 
+// The caller frees it.
+ByteBuffer read_file(const char *path);
+
 // Calls `visit` with every Lua file under tests/ that compiles, and the script that it gives.
 void for_each_test_script(void (*visit)(const LoadInput *input, Script *script));
 

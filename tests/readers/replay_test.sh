@@ -1,0 +1,10 @@
+#!/bin/bash
+# Every libFuzzer target passes on its seeds, and on all that it has ever found.
+source ../support/shell.sh
+shopt -s nullglob
+
+quietly "$here/seeds.sh" "$APOLUNE_BUILD_DIR" seeds
+for program in "$APOLUNE_BUILD_DIR"/tests/*_fuzzer; do
+  target=$(basename "$program" _fuzzer)
+  "$program" seeds/"$target"/* "$here/findings/$target"/* >log 2>&1 || fail "$(tail -n 60 log)"
+done
