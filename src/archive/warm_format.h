@@ -24,8 +24,7 @@ typedef struct WarmModule {
   uint32_t padding;
 } WarmModule;
 
-// Its data is a WarmSizes, the job, the output, a WarmFunction for each function of the job, and
-// the bytes of each string of the job.
+// Its data is a WarmSizes, the job, the output, and a WarmFunction for each function of the job.
 typedef struct WarmEntry {
   uint32_t function_index;
   int32_t loop_pc;

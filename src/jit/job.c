@@ -41,6 +41,7 @@ static uint16_t describe_shape(Describer *d, Shape *shape) {
     uint32_t *keys = ARENA_NEW(d->arena, uint32_t, shape->count);
     for (uint32_t i = 0; i < shape->count; i++) {
       keys[i] = describe_string(d, shape->keys[i].as.string);
+      d->job->strings.items[keys[i]].key = shape->keys[i].as.string->bytes;
     }
     VECTOR_PUSH(d->arena, d->job->shapes, {shape->count, keys, shape->is_frozen});
     VECTOR_PUSH(d->arena, d->bindings->shapes, shape);

@@ -22,6 +22,7 @@ enum {
 typedef struct JobString {
   size_t length;
   bool is_atom;
+  const char *key;  // its text if a shape has it, which is all that another process cannot know
 } JobString;
 
 typedef struct JobShape {
@@ -69,6 +70,7 @@ typedef struct JobChild {
   const JobUpvalue *upvalues;
 } JobChild;
 
+// A new field needs a line in encoding/records.c, and one in job_fit.c unless it is feedback.
 typedef struct JobFunction {
   const Instruction *code;  // NULL for a function that is only named, as a child
   const JobSite *sites;

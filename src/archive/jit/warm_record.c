@@ -74,9 +74,6 @@ static void add_entry(Recorder *recorder, FunctionInfo *info, int32_t loop_pc) {
   put(recorder, data, &sizes, sizeof sizes);
   put(recorder, data, encoding.bytes.items, (size_t)encoding.bytes.count);
   put(recorder, data, functions, (size_t)job.functions.count * sizeof *functions);
-  for (int i = 0; i < bindings->strings.count; i++) {
-    put(recorder, data, bindings->strings.items[i]->bytes, bindings->strings.items[i]->length);
-  }
   size_t size_bytes = data->size_bytes - start;
   Extent extent = {start, size_bytes, archive_checksum(data->bytes + start, size_bytes)};
   VECTOR_PUSH(&recorder->arena, recorder->entries, {info->index, loop_pc, extent});

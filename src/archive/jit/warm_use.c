@@ -1,13 +1,11 @@
-// Finds a function's warm code, and binds what it names to this process. Every assumption in it is
-// a guard, so it is right whatever the program does; only the bytecode must be the same.
-#include "archive/jit/warm_feedback.h"
+// Finds a function's warm code, and the functions of this process that its job names.
 #include "archive/module_script.h"
 #include "archive/warm.h"
 #include "archive/warm_format.h"
-#include "front/compile.h"
 #include "jit/encoding/encoding.h"
 #include "model/constants.h"
 #include "model/runtime.h"
+#include "vm/jit/stored_job.h"
 
 // It and each script are set once, by whichever thread comes first, and last for ever.
 typedef struct WarmCode {
@@ -69,43 +67,14 @@ static FunctionInfo *find_function(Archive *archive, WarmFunction function) {
   return script ? script->functions[function.index] : NULL;
 }
 
-static bool bind_functions(Arena *arena, Archive *archive, const char **at, const Job *job,
+static bool bind_functions(Arena *arena, Archive *archive, const char *at, const Job *job,
                            JobBindings *bindings) {
-  for (int i = 0; i < job->functions.count; i++, *at += sizeof(WarmFunction)) {
+  for (int i = 0; i < job->functions.count; i++, at += sizeof(WarmFunction)) {
     WarmFunction function;
-    memcpy(&function, *at, sizeof function);
+    memcpy(&function, at, sizeof function);
     FunctionInfo *info = find_function(archive, function);
-    if (!info || (job->functions.items[i]->code && !function_ensure_bytecode(info))) return false;
+    if (!info) return false;
     VECTOR_PUSH(arena, bindings->functions, info);
-  }
-  return true;
-}
-
-// A string that is not an atom joins the compiled function's script, which any isolate that runs
-// the code holds.
-static bool bind_strings(Arena *arena, const char *at, const Job *job, JobBindings *bindings) {
-  Script *script = bindings->functions.items[0]->script;
-  for (int i = 0; i < job->strings.count; i++) {
-    size_t length = job->strings.items[i].length;
-    String *string = job->strings.items[i].is_atom
-                         ? atom_intern(at, length)
-                         : script_string(script, at, length, string_hash_bytes(at, length));
-    if (!string) return false;
-    VECTOR_PUSH(arena, bindings->strings, string);
-    at += length;
-  }
-  return true;
-}
-
-static bool bind_shapes(Arena *arena, const Job *job, JobBindings *bindings) {
-  for (int i = 0; i < job->shapes.count; i++) {
-    const JobShape *described = &job->shapes.items[i];
-    Shape *shape = runtime.shapes[SHAPE_ID_EMPTY];
-    for (uint32_t key = 0; shape && key < described->count; key++) {
-      shape = shape_add_transition(shape, bindings->strings.items[described->keys[key]]);
-    }
-    if (!shape) return false;
-    VECTOR_PUSH(arena, bindings->shapes, shape);
   }
   return true;
 }
@@ -135,12 +104,10 @@ bool warm_find_code(Arena *arena, FunctionInfo *info, int32_t loop_pc, Job *job,
     memcpy(&sizes, at, sizeof sizes);
     const char *job_bytes = at + sizeof sizes, *output_bytes = job_bytes + sizes.job_bytes;
     at = output_bytes + sizes.output_bytes;
-    bool is_bound = !job_decode(arena, job_bytes, sizes.job_bytes, job) &&
-                    !output_decode(arena, output_bytes, sizes.output_bytes, job, output) &&
-                    bind_functions(arena, archive, &at, job, bindings) &&
-                    bind_strings(arena, at, job, bindings) && bind_shapes(arena, job, bindings);
-    if (is_bound) warm_restore_feedback(job, bindings);
-    return is_bound;
+    return !job_decode(arena, job_bytes, sizes.job_bytes, job) &&
+           !output_decode(arena, output_bytes, sizes.output_bytes, job, output) &&
+           bind_functions(arena, archive, at, job, bindings) &&
+           stored_job_adopt(arena, job, bindings);
   }
   return false;
 }

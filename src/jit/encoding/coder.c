@@ -68,8 +68,8 @@ uint32_t coder_begin_part(const Coder *coder) {
   return coder_reads(coder) ? 0 : (uint32_t)coder->encoding->bytes.count;
 }
 
-void coder_end_part(Coder *coder, uint32_t offset) {
+void coder_end_part(Coder *coder, uint32_t offset, PartRole role) {
   if (coder_reads(coder)) return;
   uint32_t size_bytes = (uint32_t)coder->encoding->bytes.count - offset;
-  VECTOR_PUSH(coder->arena, coder->encoding->recurring, {offset, size_bytes});
+  VECTOR_PUSH(coder->arena, coder->encoding->recurring, {offset, size_bytes, role});
 }

@@ -31,7 +31,7 @@ void coder_count(Coder *coder, void *items, uint32_t *count, size_t item_bytes, 
 
 // What is written between these two is a recurring part.
 uint32_t coder_begin_part(const Coder *coder);
-void coder_end_part(Coder *coder, uint32_t offset);
+void coder_end_part(Coder *coder, uint32_t offset, PartRole role);
 
 // A scalar, or a record that has no padding, pointer or bool.
 #define CODE_FIELD(coder, field) \

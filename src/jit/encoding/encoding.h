@@ -6,15 +6,22 @@
 #include "jit/job.h"
 #include "jit/output.h"
 
+typedef enum {
+  PART_BYTES,   // a function's bytecode
+  PART_STRING,  // each string is one, in order
+  PART_SHAPE,   // 32-bit indexes of strings
+} PartRole;
+
 typedef struct EncodedPart {
   uint32_t offset;
   uint32_t size_bytes;
+  PartRole role;
 } EncodedPart;
 
 // It starts as zeros.
 typedef struct Encoding {
   VECTOR(uint8_t) bytes;
-  VECTOR(EncodedPart) recurring;  // bytecode and shapes, which other jobs may repeat; in order
+  VECTOR(EncodedPart) recurring;  // what other jobs may repeat; in order
 } Encoding;
 
 // Both append to `encoding`. An output is encoded before it is linked, as linking patches it.
@@ -26,6 +33,9 @@ void output_encode(Arena *arena, const Output *output, Encoding *encoding);
 const char *job_decode(Arena *arena, const void *bytes, size_t size_bytes, Job *job);
 const char *output_decode(Arena *arena, const void *bytes, size_t size_bytes, const Job *job,
                           Output *output);
+
+// Of bytes that have passed job_decode().
+int32_t job_peek_loop_pc(const void *bytes);
 
 // The checks that decoding ends with.
 const char *job_verify(Arena *arena, const Job *job);

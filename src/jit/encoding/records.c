@@ -19,7 +19,7 @@ static void code_function(Coder *coder, JobFunction *function) {
   uint32_t part = coder_begin_part(coder);
   CODE_ARRAY(coder, function->code, function->length);
   CODE_ARRAY(coder, function->scopes, function->scope_count);
-  coder_end_part(coder, part);
+  coder_end_part(coder, part, PART_BYTES);
 
   CODE_FIELD(coder, function->frame_size);
   CODE_FIELD(coder, function->parameter_count);
@@ -47,23 +47,34 @@ static void code_function(Coder *coder, JobFunction *function) {
   for (uint32_t i = 0; i < function->child_count; i++) code_child(coder, &function->children[i]);
 }
 
+static void code_string(Coder *coder, JobString *string) {
+  uint32_t part = coder_begin_part(coder);
+  uint32_t key_bytes = string->key ? (uint32_t)string->length + 1 : 0;
+  CODE_FIELD(coder, string->is_atom);
+  CODE_ARRAY(coder, string->key, key_bytes);
+  if (!key_bytes) CODE_FIELD(coder, string->length);
+  if (coder_reads(coder) && key_bytes) string->length = key_bytes - 1;
+  if (coder_reads(coder) && !key_bytes) string->key = NULL;
+  coder_end_part(coder, part, PART_STRING);
+}
+
+static void code_shape(Coder *coder, const JobShape *shape) {
+  CODE_FIELD(coder, shape->is_frozen);
+  CODE_LENGTH(coder, shape->keys, shape->count);
+  uint32_t part = coder_begin_part(coder);
+  coder_bytes(coder, (void *)shape->keys, shape->count * sizeof *shape->keys);
+  coder_end_part(coder, part, PART_SHAPE);
+}
+
 static void code_job(Coder *coder, const Job *job) {
-  CODE_FIELD(coder, job->loop_pc);
+  CODE_FIELD(coder, job->loop_pc);  // first, for job_peek_loop_pc()
   CODE_FIELD(coder, job->trust);
   CODE_FIELD(coder, job->stresses_exits);
 
   CODE_LENGTH(coder, job->strings.items, job->strings.count);
-  for (int i = 0; i < job->strings.count; i++) {
-    CODE_FIELD(coder, job->strings.items[i].length);
-    CODE_FIELD(coder, job->strings.items[i].is_atom);
-  }
+  for (int i = 0; i < job->strings.count; i++) code_string(coder, &job->strings.items[i]);
   CODE_LENGTH(coder, job->shapes.items, job->shapes.count);
-  for (int i = 0; i < job->shapes.count; i++) {
-    uint32_t part = coder_begin_part(coder);
-    CODE_ARRAY(coder, job->shapes.items[i].keys, job->shapes.items[i].count);
-    coder_end_part(coder, part);
-    CODE_FIELD(coder, job->shapes.items[i].is_frozen);
-  }
+  for (int i = 0; i < job->shapes.count; i++) code_shape(coder, &job->shapes.items[i]);
   CODE_LENGTH(coder, job->functions.items, job->functions.count);
   for (int i = 0; i < job->functions.count; i++) {
     if (coder_reads(coder)) job->functions.items[i] = ARENA_NEW(coder->arena, JobFunction, 1);
@@ -88,6 +99,12 @@ void job_encode(Arena *arena, const Job *job, Encoding *encoding) {
 
 void output_encode(Arena *arena, const Output *output, Encoding *encoding) {
   code_output(&(Coder){arena, encoding}, (Output *)output);
+}
+
+int32_t job_peek_loop_pc(const void *bytes) {
+  int32_t loop_pc;
+  memcpy(&loop_pc, bytes, sizeof loop_pc);
+  return loop_pc;
 }
 
 const char *job_decode(Arena *arena, const void *bytes, size_t size_bytes, Job *job) {

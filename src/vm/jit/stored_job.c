@@ -1,5 +1,7 @@
-#include "archive/jit/warm_feedback.h"
+#include "vm/jit/stored_job.h"
 
+#include "front/compile.h"
+#include "jit/job_fit.h"
 #include "vm/record.h"
 
 static Target bind_target(const JobBindings *bindings, Target target) {
@@ -59,7 +61,8 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
       }
       break;
     default:
-      if (site->metamethod >= TARGET_FIRST_FUNCTION) {
+      if (site->metamethod >= TARGET_FIRST_FUNCTION &&
+          opcode_records_metamethod(instruction.opcode)) {
         COMPARE_EXCHANGE(feedback->metamethod, 0, bind_target(bindings, site->metamethod));
       }
       break;
@@ -68,7 +71,8 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
   if (site->types) OR_RELAXED(feedback->types, site->types);
 }
 
-void warm_restore_feedback(const Job *job, const JobBindings *bindings) {
+// This only adds, as an interpreter does.
+static void restore_feedback(const Job *job, const JobBindings *bindings) {
   for (int i = 0; i < job->functions.count; i++) {
     const JobFunction *function = job->functions.items[i];
     if (!function->code) continue;
@@ -79,4 +83,15 @@ void warm_restore_feedback(const Job *job, const JobBindings *bindings) {
     }
     if (function->is_hot) COMPARE_EXCHANGE(info->tiering.hotness, 0, 1);
   }
+}
+
+bool stored_job_adopt(Arena *arena, const Job *job, JobBindings *bindings) {
+  for (int i = 0; i < MINIMUM(job->functions.count, bindings->functions.count); i++) {
+    if (job->functions.items[i]->code && !function_ensure_bytecode(bindings->functions.items[i])) {
+      return false;
+    }
+  }
+  if (!job_fit(arena, job, bindings)) return false;
+  restore_feedback(job, bindings);
+  return true;
 }

@@ -1,0 +1,140 @@
+#include "jit/job_fit.h"
+
+#include "base/word_map.h"
+#include "model/runtime.h"
+
+typedef struct Fitter {
+  Arena *arena;
+  const Job *job;
+  JobBindings *bindings;
+  WordMap bound;
+} Fitter;
+
+// The compiler takes two indexes for two different things.
+static bool is_new(Fitter *f, const void *object) {
+  return object && !(*word_map_place(f->arena, &f->bound, (uintptr_t)object, 0))++;
+}
+
+// A constant is an atom in one process and not in another. Strings are equal by content, so only
+// what the job takes for an atom must be one.
+static bool fit_string(Fitter *f, uint64_t index, String *own) {
+  const JobString *described = &f->job->strings.items[index];
+  String **bound = &f->bindings->strings.items[index];
+  if (*bound) return *bound == own || string_equal(*bound, own);
+  if (described->length != own->length) return false;
+  if (described->is_atom && !string_atom_id(own)) own = atom_intern(own->bytes, own->length);
+  *bound = own;
+  return !described->is_atom || is_new(f, own);
+}
+
+static bool fit_names(Fitter *f) {
+  for (int event = 0; event < EVENT_COUNT; event++) {
+    if (!fit_string(f, JOB_FIRST_EVENT + event, runtime.events[event])) return false;
+  }
+  for (int type = 0; type < LUA_NUMTYPES; type++) {
+    // Both kinds of userdata have one name.
+    bool fits = fit_string(f, JOB_FIRST_TYPE_NAME + type, runtime.type_names[type]);
+    if (!fits && !f->bindings->strings.items[JOB_FIRST_TYPE_NAME + type]) return false;
+  }
+  for (int i = 0; i < f->job->strings.count; i++) {
+    const JobString *string = &f->job->strings.items[i];
+    if (!string->key) continue;
+    String *atom = atom_intern(string->key, string->length);
+    if (!atom || !string->is_atom || !fit_string(f, (uint64_t)i, atom)) return false;
+  }
+  return true;
+}
+
+static bool fit_shape(Fitter *f, const JobShape *described) {
+  Shape *shape = runtime.shapes[described->is_frozen ? SHAPE_ID_FROZEN_EMPTY : SHAPE_ID_EMPTY];
+  for (uint32_t i = 0; shape && i < described->count; i++) {
+    if (!f->job->strings.items[described->keys[i]].key) return false;
+    String *key = f->bindings->strings.items[described->keys[i]];
+    Shape *grown = shape_find_transition(shape, key);
+    if (!grown && shape_find_string(shape, key) != SLOT_ABSENT) return false;
+    shape = grown ? grown : shape_add_transition(shape, key);
+  }
+  VECTOR_PUSH(f->arena, f->bindings->shapes, shape);
+  return is_new(f, shape);
+}
+
+static bool fit_constant(Fitter *f, const Value *described, const Value *own) {
+  if (described->tag != own->tag) return false;
+  if (own->tag == TAG_STRING) {
+    return fit_string(f, described->as.bits, LOAD_ACQUIRE(own->as.string));
+  }
+  return described->as.bits == (tag_has_payload(own->tag) ? own->as.bits : 0);
+}
+
+static bool child_fits(const Fitter *f, const JobChild *described, const FunctionInfo *own) {
+  bool fits = f->bindings->functions.items[described->function] == own &&
+              described->upvalue_count == own->upvalue_count;
+  for (int i = 0; fits && i < own->upvalue_count; i++) {
+    fits = described->upvalues[i].is_register == own->upvalues[i].is_register &&
+           described->upvalues[i].index == own->upvalues[i].index;
+  }
+  return fits;
+}
+
+// Of all feedback, only these are facts that no guard checks: where a store leads, and that a store
+// site has no frozen shape.
+static bool site_fits(const Fitter *f, const JobFunction *function, uint32_t pc) {
+  const JobSite *site = &function->sites[pc];
+  Instruction instruction = function->code[pc];
+  Opcode opcode = instruction.opcode;
+  if (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_ITERATE_CALL) return true;
+  bool is_store = opcode == OP_SET_FIELD || opcode == OP_SET_GLOBAL;
+  for (int i = 0; i < site->count; i++) {
+    const Shape *shape = f->bindings->shapes.items[site->shapes[i]];
+    if (is_store && shape->is_frozen) return false;
+    if (site->transitions[i] == JOB_EMPTY_SHAPE) continue;
+    if (!is_store) return false;
+    const String *name =
+        f->bindings->strings.items[function->constants[operand_index(instruction.b)].as.bits];
+    const Shape *grown = string_atom_id(name) ? shape_find_transition(shape, name) : NULL;
+    if (grown != f->bindings->shapes.items[site->transitions[i]]) return false;
+  }
+  return true;
+}
+
+static bool fit_function(Fitter *f, const JobFunction *described, const FunctionInfo *info) {
+  const Bytecode *own = LOAD_ACQUIRE(info->bytecode);
+  bool fits =
+      described->length == own->length && described->constant_count == own->constant_count &&
+      described->child_count == own->child_count && described->scope_count == own->local_count &&
+      described->upvalue_count == info->upvalue_count && described->frame_size == own->frame_size &&
+      described->parameter_count == own->parameter_count &&
+      described->is_vararg == own->is_vararg && described->is_stripped == !own->lines &&
+      memcmp(described->code, own->code, own->length * sizeof *own->code) == 0;
+  for (uint32_t i = 0; fits && i < own->constant_count; i++) {
+    fits = fit_constant(f, &described->constants[i], &own->constants[i]);
+  }
+  for (uint32_t i = 0; fits && i < own->child_count; i++) {
+    fits = child_fits(f, &described->children[i], own->children[i]);
+  }
+  for (uint32_t i = 0; fits && i < own->local_count; i++) {
+    fits = described->scopes[i].start_pc == own->locals[i].start_pc &&
+           described->scopes[i].end_pc == own->locals[i].end_pc;
+  }
+  for (int i = 0; fits && i < info->upvalue_count; i++) {
+    fits = described->may_be_environment[i] == upvalue_may_be_environment(&info->upvalues[i]);
+  }
+  for (uint32_t pc = 0; fits && pc < own->length; pc++) fits = site_fits(f, described, pc);
+  return fits;
+}
+
+bool job_fit(Arena *arena, const Job *job, JobBindings *bindings) {
+  Fitter f = {arena, job, bindings};
+  bindings->strings.items = ARENA_NEW(arena, String *, job->strings.count);
+  bindings->strings.count = bindings->strings.capacity = job->strings.count;
+  bool fits = bindings->functions.count == job->functions.count && fit_names(&f) &&
+              !job->shapes.items[JOB_EMPTY_SHAPE].is_frozen;
+  for (int i = 0; fits && i < job->shapes.count; i++) fits = fit_shape(&f, &job->shapes.items[i]);
+  for (int i = 0; fits && i < job->functions.count; i++) {
+    const FunctionInfo *info = bindings->functions.items[i];
+    fits = is_new(&f, info) && info->id >= TARGET_FIRST_FUNCTION &&
+           (!job->functions.items[i]->code || fit_function(&f, job->functions.items[i], info));
+  }
+  for (int i = 0; fits && i < job->strings.count; i++) fits = bindings->strings.items[i] != NULL;
+  return fits;
+}
