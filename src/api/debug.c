@@ -172,8 +172,8 @@ static Upvalue **closure_upvalue(Value function, int number) {
 static Variable find_upvalue(Isolate *isolate, Value function, int number) {
   Upvalue **upvalue = closure_upvalue(function, number);
   if (upvalue) {
-    const String *name = function.as.closure->info->upvalues[number - 1].name;
-    return (Variable){name ? name->bytes : "(no name)", upvalue_location(isolate, *upvalue)};
+    const char *name = function.as.closure->info->upvalues[number - 1].name;
+    return (Variable){name ? name : "(no name)", upvalue_location(isolate, *upvalue)};
   }
   bool exists = number >= 1 && number <= c_upvalues_shown(function);
   return exists ? (Variable){"", &function.as.c_closure->upvalues[number - 1]}

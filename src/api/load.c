@@ -1,4 +1,6 @@
 // The C API: loading and dumping chunks, and what apolune.h adds to that.
+#include "api/load.h"
+
 #include "api/index.h"
 #include "apolune.h"
 #include "cache/background.h"
@@ -97,6 +99,15 @@ int lua_load(lua_State *L, lua_Reader read, void *data, const char *chunk_name, 
   int status = driver_protect(L, read_chunk, &reading);
   byte_buffer_free(&reading.text);
   return end_load(L, &reading.result, status);
+}
+
+int api_load_with_data(lua_State *L, const char *chunk, size_t size_bytes, const char *chunk_name,
+                       CodeData data) {
+  CachedLoad load = describe_load(L, chunk_name, NULL, NULL, 0);
+  load.input.bytes = chunk;
+  load.input.size_bytes = size_bytes;
+  load.data = data;
+  return deliver(L, cached_load_run(&load));
 }
 
 int apolune_loadcached(lua_State *L, const char *chunk, size_t size, const char *chunk_name,

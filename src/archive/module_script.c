@@ -8,7 +8,7 @@
 
 Script *script_from_chunk(const char *chunk_name, Bytes chunk, Bytes code) {
   CachedLoad load = {.input = {chunk.start, chunk.size_bytes, chunk_name, NULL, C_DEPTH_LIMIT},
-                     .data = {code.size_bytes ? code.start : NULL, code.size_bytes},
+                     .data = archived_code(code),
                      .uses_cache = true};
   LoadResult result = cached_load_run(&load);
   load_result_free_message(&result);

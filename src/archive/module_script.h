@@ -3,7 +3,12 @@
 #pragma once
 
 #include "archive/archive.h"
-#include "model/script.h"
+#include "cache/code_data.h"
+
+// For a part that archive_read_part() has checked, or an empty one.
+static inline CodeData archived_code(Bytes code) {
+  return (CodeData){code.size_bytes ? code.start : NULL, code.size_bytes, .is_archived = true};
+}
 
 // `code` may be empty.
 Script *script_from_chunk(const char *chunk_name, Bytes chunk, Bytes code);

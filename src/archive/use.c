@@ -3,10 +3,12 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "api/load.h"
 #include "apolune.h"
 #include "archive/freshness.h"
 #include "archive/heap_clone.h"
 #include "archive/module_file.h"
+#include "archive/module_script.h"
 #include "archive/warm.h"
 #include "base/counters.h"
 #include "lib/library.h"
@@ -94,8 +96,7 @@ static int load_record(lua_State *L, Archive *archive, const char *module,
   counter_increment(COUNTER_ARCHIVE_LOADED);
   Bytes chunk = module_chunk(source);
   const char *chunk_name = lua_pushfstring(L, "@%s", path);
-  int status = apolune_loadcached(L, chunk.start, chunk.size_bytes, chunk_name, NULL,
-                                  code.size_bytes ? code.start : NULL, code.size_bytes, NULL);
+  int status = api_load_with_data(L, chunk.start, chunk.size_bytes, chunk_name, archived_code(code));
   lua_replace(L, -2);
   if (status == LUA_OK && !L->isolate->avoids_cache) warm_attach(archive, module, script_on_top(L));
   is_sound(L, archive);

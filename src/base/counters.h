@@ -21,6 +21,7 @@
   X(CACHE_FLUSHED,       "cache.flushed",       "functions whose bytecode was freed for disuse") \
   X(CACHE_FLUSHED_CODE,  "cache.flushed_code",  "functions whose machine code was freed for disuse") \
   X(ARCHIVE_LOADED,      "archive.loaded",      "modules taken from an archive, alone or in its heap") \
+  X(ARCHIVE_FUNCTIONS,   "archive.functions",   "functions whose bytecode is used in place, with no parsing") \
   X(ARCHIVE_STALE,       "archive.stale",       "archived modules passed over because their file differs") \
   X(ARCHIVE_HEAPS,       "archive.heaps",       "states given a copy of an archived heap") \
   X(ARCHIVE_STALE_HEAPS, "archive.stale_heaps", "states that ran the init modules because the heap did not fit") \

@@ -2,9 +2,7 @@
 
 #include "base/build_identity.h"
 #include "base/hash.h"
-#include "front/byte_reader.h"
-#include "front/byte_writer.h"
-#include "front/verify.h"
+#include "front/stored_bytecode.h"
 #include "model/retirement.h"
 
 #define MAGIC \
@@ -21,6 +19,9 @@ typedef struct Header {
   uint64_t source_bytes;
   XXH128_hash_t source_digest;
 } Header;
+
+// Where a function's bytecode starts in the data; 0 if it has none.
+typedef uint32_t StoredOffset;
 
 static uint64_t checksum_of(const char *bytes, size_t size_bytes) {
   size_t start = offsetof(Header, size_bytes);
@@ -69,28 +70,13 @@ static void write_info(ByteWriter *writer, const FunctionInfo *info) {
       4);
   for (int i = 0; i < info->upvalue_count; i++) {
     const UpvalueInfo *upvalue = &info->upvalues[i];
-    write_string(writer, upvalue->name);
+    stored_name_write(writer, upvalue->name);
     write_bytes(writer, (uint8_t[]){upvalue->is_register, upvalue->index, upvalue->declaration}, 3);
   }
   write_number(writer, source->constant_count);
   for (uint32_t i = 0; i < source->constant_count; i++) {
-    write_string(writer, source->constants[i].name);
+    stored_name_write(writer, source->constants[i].name);
     write_constant(writer, source->constants[i].value);
-  }
-}
-
-static void write_bytecode(ByteWriter *writer, const Bytecode *bytecode) {
-  write_number(writer, bytecode ? bytecode->length : 0);
-  if (!bytecode) return;
-  write_bytes(writer, bytecode->code, bytecode->length * sizeof *bytecode->code);
-  write_bytes(writer, bytecode->lines, bytecode->length * sizeof *bytecode->lines);
-  write_byte(writer, bytecode->frame_size);
-  write_constants(writer, bytecode);
-  write_number(writer, bytecode->local_count);
-  for (uint32_t i = 0; i < bytecode->local_count; i++) {
-    write_string(writer, bytecode->locals[i].name);
-    write_number(writer, bytecode->locals[i].start_pc);
-    write_number(writer, bytecode->locals[i].end_pc);
   }
 }
 
@@ -99,16 +85,25 @@ static void write_script(ByteWriter *writer, void *context) {
   load_job_require(writer->job, function_ensure_bytecode(script->functions[0]));
   Header header = {.magic = MAGIC,
                    .build = build_identity,
-                   .source_bytes = script->source->length,
-                   .source_digest = XXH3_128bits(script->source->bytes, script->source->length)};
+                   .source_bytes = script->source.length,
+                   .source_digest = XXH3_128bits(script->source.bytes, script->source.length)};
   write_bytes(writer, &header, sizeof header);
   write_number(writer, (size_t)script->depth);
   write_number(writer, script->function_count);
+  const ByteBuffer *output = &writer->output;
+  size_t offsets = output->size_bytes;
+  for (uint32_t i = 0; i < script->function_count; i++) {
+    write_bytes(writer, &(StoredOffset){0}, sizeof(StoredOffset));
+  }
   for (uint32_t i = 0; i < script->function_count; i++) write_info(writer, script->functions[i]);
   for (uint32_t i = 0; i < script->function_count; i++) {
-    write_bytecode(writer, function_revive(script->functions[i]));
+    const Bytecode *bytecode = function_revive(script->functions[i]);
+    if (!bytecode) continue;
+    StoredOffset offset = (StoredOffset)output->size_bytes;
+    memcpy(output->bytes + offsets + i * sizeof offset, &offset, sizeof offset);
+    stored_bytecode_write(writer, bytecode);
   }
-  const ByteBuffer *output = &writer->output;
+  if (output->size_bytes > UINT32_MAX) load_job_require(writer->job, NULL);
   Header *written = (Header *)output->bytes;
   written->size_bytes = output->size_bytes;
   written->checksum = checksum_of(output->bytes, output->size_bytes);
@@ -125,7 +120,7 @@ static void *allocate_in_script(const ByteReader *reader, size_t size_bytes) {
 static void read_captures(ByteReader *reader, FunctionInfo *info) {
   UpvalueInfo *upvalues = allocate_in_script(reader, info->upvalue_count * sizeof *upvalues);
   for (int i = 0; i < info->upvalue_count; i++) {
-    String *name = read_required_string(reader, STRING_IS_NAME);
+    const char *name = stored_name_read(reader);
     const uint8_t *fields = read_bytes(reader, 3);
     upvalues[i] = (UpvalueInfo){name, fields[0] != 0, fields[1], fields[2]};
   }
@@ -133,15 +128,16 @@ static void read_captures(ByteReader *reader, FunctionInfo *info) {
   uint32_t count = info->source.constant_count = read_count(reader, 2);
   OuterConstant *constants = allocate_in_script(reader, count * sizeof *constants);
   for (uint32_t i = 0; i < count; i++) {
-    constants[i].name = read_required_string(reader, STRING_IS_NAME);
+    constants[i].name = stored_name_read(reader);
     constants[i].value = read_constant(reader);
   }
   info->source.constants = constants;
 }
 
-static void read_info(ByteReader *reader, uint32_t function_count) {
+static void read_info(ByteReader *reader, uint32_t function_count, const char *offsets) {
   FunctionInfo *info = load_job_require(reader->job, script_add_function(reader->script));
   FunctionSource *source = &info->source;
+  memcpy(&source->stored_offset, offsets + info->index * sizeof(StoredOffset), sizeof(StoredOffset));
   info->first_line = (int32_t)read_number(reader);
   info->last_line = (int32_t)read_number(reader);
   info->descendant_count = read_number(reader);
@@ -159,35 +155,6 @@ static void read_info(ByteReader *reader, uint32_t function_count) {
   read_captures(reader, info);
 }
 
-static const void *read_array(ByteReader *reader, size_t size_bytes) {
-  return arena_copy(&reader->job->tree_arena, read_bytes(reader, size_bytes), size_bytes);
-}
-
-static void read_bytecode(ByteReader *reader, FunctionInfo *info) {
-  Bytecode draft = {.length = read_number(reader),
-                    .parameter_count = info->parameter_count,
-                    .is_vararg = info->is_vararg};
-  if (!draft.length) return;
-  Arena *arena = &reader->job->tree_arena;
-  const Arena before = *arena;
-  draft.code = read_array(reader, draft.length * sizeof *draft.code);
-  draft.lines = read_array(reader, draft.length * sizeof *draft.lines);
-  draft.frame_size = read_byte(reader);
-  read_constants(reader, &draft);
-  draft.local_count = read_count(reader, 3);
-  LocalVariable *locals = ARENA_NEW(arena, LocalVariable, draft.local_count);
-  for (uint32_t i = 0; i < draft.local_count; i++) {
-    locals[i].name = read_required_string(reader, STRING_IS_NAME);
-    locals[i].start_pc = read_number(reader);
-    locals[i].end_pc = read_number(reader);
-  }
-  draft.locals = locals;
-  draft_children(arena, info, &draft);
-  reader_check(reader, bytecode_verify(arena, info, &draft));
-  info->bytecode = load_job_require(reader->job, bytecode_create(&draft));
-  arena_reuse(arena, &before);
-}
-
 static void read_script(LoadJob *job, void *context) {
   const CodeData *data = context;
   ByteReader reader = reader_create(job, data->bytes, data->size_bytes);
@@ -196,10 +163,20 @@ static void read_script(LoadJob *job, void *context) {
       load_job_require(job, script_create(header_of(*data).source_bytes));
   load_job_require(job, script_set_chunk_name(script, job->input->chunk_name));
   script->depth = (int)read_number(&reader);
-  uint32_t count = read_count(&reader, 1);
-  for (uint32_t i = 0; i < count; i++) read_info(&reader, count);
-  for (uint32_t i = 0; i < count; i++) read_bytecode(&reader, script->functions[i]);
-  if (!count || !script->functions[0]->bytecode) reader_check(&reader, "no top level");
+  if (data->is_archived) {
+    assert((uintptr_t)data->bytes % STORED_ALIGNMENT_BYTES == 0);
+    script->stored_data = (const uint8_t *)data->bytes;
+    script->stored_bytes = (uint32_t)data->size_bytes;
+  }
+  uint32_t count = read_count(&reader, sizeof(StoredOffset));
+  const char *offsets = read_bytes(&reader, count * sizeof(StoredOffset));
+  load_job_require(job, script_reserve_functions(script, count));
+  for (uint32_t i = 0; i < count; i++) read_info(&reader, count, offsets);
+  if (!count || !script->functions[0]->source.stored_offset) reader_check(&reader, "no top level");
+  for (uint32_t i = 0; !data->is_archived && i < count; i++) {
+    FunctionInfo *info = script->functions[i];
+    if (info->source.stored_offset) info->bytecode = stored_bytecode_read(&reader, info);
+  }
 }
 
 LoadResult code_data_read(CodeData data, const LoadInput *input) {

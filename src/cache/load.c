@@ -67,7 +67,8 @@ void cached_load_look_up(CachedLoad *load) {
     return;
   }
   if (load->data.bytes) {
-    const char *reason = load->has_compiled ? NULL : code_data_check(load->data);
+    bool is_checked = load->has_compiled || load->data.is_archived;
+    const char *reason = is_checked ? NULL : code_data_check(load->data);
     if (!reason) reason = code_data_check_source(load->data, &load->input);
     if (reason) refuse_data(load, reason);
   }
@@ -84,6 +85,8 @@ static void complete_from_data(CachedLoad *load) {
 
 void cached_load_compile(CachedLoad *load) {
   if (load->found_top_level) return;
+  // A script made from archived data starts with no bytecode, so it has none to merge.
+  if (load->found && load->data.is_archived) load->data.bytes = NULL;
   if (load->data.bytes && !load->has_compiled) read_data(load);
   if (load->has_compiled) {
     if (load->data.bytes && load->made.script && !load->found) complete_from_data(load);

@@ -11,10 +11,9 @@ static bool reserve(Merge *merge, uint32_t capacity) {
   return merge->fillings != NULL;
 }
 
-static bool repoint_string(Script *old, String **string,
-                           String *(*obtain)(Script *, const char *, size_t, uint32_t)) {
+static bool repoint_constant(Script *old, String **string) {
   const String *held = *string;
-  if (!string_atom_id(held)) *string = obtain(old, held->bytes, held->length, held->hash);
+  if (!string_atom_id(held)) *string = script_constant(old, held->bytes, held->length, held->hash);
   return *string != NULL;
 }
 
@@ -26,11 +25,12 @@ static bool repoint(Script *old, Bytecode *bytecode) {
   Value *constants = (Value *)bytecode->constants;
   for (uint32_t i = 0; i < bytecode->constant_count; i++) {
     if (constants[i].tag != TAG_STRING) continue;
-    if (!repoint_string(old, &constants[i].as.string, script_constant)) return false;
+    if (!repoint_constant(old, &constants[i].as.string)) return false;
   }
   LocalVariable *locals = (LocalVariable *)bytecode->locals;
   for (uint32_t i = 0; i < bytecode->local_count; i++) {
-    if (!repoint_string(old, &locals[i].name, script_string)) return false;
+    locals[i].name = script_name(old, locals[i].name, strlen(locals[i].name));
+    if (!locals[i].name) return false;
   }
   return true;
 }
@@ -86,8 +86,9 @@ static bool refers_only_to(const Script *script, const Bytecode *bytecode) {
     const Value *constant = &bytecode->constants[i];
     holds &= constant->tag != TAG_STRING || owns(script, constant->as.string);
   }
-  for (uint32_t i = 0; i < bytecode->local_count; i++)
-    holds &= owns(script, bytecode->locals[i].name);
+  for (uint32_t i = 0; !bytecode->borrows_code && i < bytecode->local_count; i++) {
+    holds &= owns(script, string_of_bytes(bytecode->locals[i].name));
+  }
   return holds;
 }
 

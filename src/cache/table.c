@@ -35,8 +35,8 @@ static ScriptKey key_of_input(const LoadInput *input) {
 
 static ScriptKey key_of_script(const Script *script) {
   const String *name = script->is_binary ? NULL : script->chunk_name;
-  return (ScriptKey){script->source->bytes, script->source->length, name ? name->bytes : NULL,
-                     combine_hashes(script->source->hash, name ? name->hash : 0)};
+  return (ScriptKey){script->source.bytes, script->source.length, name ? name->bytes : NULL,
+                     combine_hashes(script->source.hash, name ? name->hash : 0)};
 }
 
 static Script **bucket_for(uint32_t hash) {
@@ -44,8 +44,8 @@ static Script **bucket_for(uint32_t hash) {
 }
 
 static bool matches(const Script *script, const ScriptKey *key) {
-  return script->cache_entry.hash == key->hash && script->source->length == key->size_bytes &&
-         !memcmp(script->source->bytes, key->bytes, key->size_bytes) &&
+  return script->cache_entry.hash == key->hash && script->source.length == key->size_bytes &&
+         !memcmp(script->source.bytes, key->bytes, key->size_bytes) &&
          (!key->name || !strcmp(script->chunk_name->bytes, key->name));
 }
 

@@ -20,6 +20,11 @@ void write_string(ByteWriter *writer, const String *string) {
   if (string) write_bytes(writer, string->bytes, string->length);
 }
 
+void write_name(ByteWriter *writer, const char *name) {
+  write_number(writer, name ? strlen(name) + 1 : 0);
+  if (name) write_bytes(writer, name, strlen(name));
+}
+
 void write_constant(ByteWriter *writer, Value value) {
   static const uint8_t kinds[] = {[TAG_NIL] = CHUNK_NIL,
                                   [TAG_FALSE] = CHUNK_FALSE,

@@ -95,7 +95,7 @@ static void read_locals(ByteReader *reader, const Code *code, Bytecode *draft) {
   draft->local_count = read_count(reader, 3);
   LocalVariable *locals = ARENA_NEW(&reader->job->arena, LocalVariable, draft->local_count);
   for (uint32_t i = 0; i < draft->local_count; i++) {
-    locals[i].name = read_required_string(reader, STRING_IS_NAME);
+    locals[i].name = read_required_string(reader, STRING_IS_NAME)->bytes;
     locals[i].start_pc = read_pc(reader, code);
     locals[i].end_pc = read_pc(reader, code);
   }
@@ -133,7 +133,10 @@ static FunctionInfo *read_function(ByteReader *reader, int depth) {
   if (name_count && name_count != info->upvalue_count) {
     reader_check(reader, "names do not match the upvalues");
   }
-  for (uint32_t i = 0; i < name_count; i++) upvalues[i].name = read_string(reader, STRING_IS_NAME);
+  for (uint32_t i = 0; i < name_count; i++) {
+ const String *name = read_string(reader, STRING_IS_NAME);
+ upvalues[i].name = name ? name->bytes : NULL;
+}
 
   reader_check(reader, bytecode_verify(&job->arena, info, &draft));
   info->bytecode = load_job_require(job, bytecode_create(&draft));

@@ -42,13 +42,13 @@ static void write_names(ByteWriter *writer, const Dump *dump, const FunctionInfo
   uint32_t local_count = dump->strip ? 0 : bytecode->local_count;
   write_number(writer, local_count);
   for (uint32_t i = 0; i < local_count; i++) {
-    write_string(writer, bytecode->locals[i].name);
+    write_name(writer, bytecode->locals[i].name);
     write_number(writer, positions[bytecode->locals[i].start_pc]);
     write_number(writer, positions[bytecode->locals[i].end_pc]);
   }
   size_t upvalue_count = dump->strip ? 0 : info->upvalue_count;
   write_number(writer, upvalue_count);
-  for (size_t i = 0; i < upvalue_count; i++) write_string(writer, info->upvalues[i].name);
+  for (size_t i = 0; i < upvalue_count; i++) write_name(writer, info->upvalues[i].name);
 }
 
 static void write_function(ByteWriter *writer, const Dump *dump, FunctionInfo *info) {

@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "front/parser.h"
+#include "front/stored_bytecode.h"
 #include "model/retirement.h"
 
 // Nobody streams a snippet.
@@ -43,7 +44,16 @@ typedef struct Request {
 
 static void compile_function(LoadJob *job, void *context) {
   Request *request = context;
-  request->bytecode = parse_again(job, request->info);
+  Script *script = request->info->script;
+  if (!script->stored_data) {
+    request->bytecode = parse_again(job, request->info);
+    return;
+  }
+  ByteReader reader = reader_create(job, script->stored_data, script->stored_bytes);
+  reader.script = script;
+  read_bytes(&reader, request->info->source.stored_offset);
+  request->bytecode = stored_bytecode_read(&reader, request->info);
+  counter_increment(COUNTER_ARCHIVE_FUNCTIONS);
 }
 
 Bytecode *function_compile(FunctionInfo *info) {

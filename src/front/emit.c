@@ -37,9 +37,9 @@ static uint32_t *find_constant_slot(const Generator *generator, Value value) {
   }
 }
 
-// A job keeps the bytecode of one function only, so for that one a Word can be its own slot.
+// A job has one outermost function, so for that one a Word can be its own slot.
 static bool is_own_slot(const Generator *generator, Value value) {
-  return value.tag == TAG_STRING && !generator->is_trial;
+  return value.tag == TAG_STRING && !generator->is_nested;
 }
 
 static void grow_constant_slots(Generator *generator) {

@@ -42,13 +42,13 @@ static void make_returns_close(Generator *generator) {
   }
 }
 
-Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_trial) {
+Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_nested) {
   Arena *arena = &lexer->job->arena;
   Generator *generator = arena_allocate(arena, sizeof *generator);
   *generator = (Generator){.lexer = lexer,
                            .arena = arena,
                            .tree = tree,
-                           .is_trial = is_trial,
+                           .is_nested = is_nested,
                            .frame_size = SMALLEST_FRAME};
   generate_start(generator);
   return generator;

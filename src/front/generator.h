@@ -10,7 +10,7 @@
 typedef struct Generator Generator;
 
 // For a function whose parameters have been parsed.
-Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_trial);
+Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_nested);
 
 // Appends statements of the function's outermost block, whose gotos all have their labels. It uses
 // their trees up, and keeps nothing in the tree arena.
@@ -33,7 +33,7 @@ struct Generator {
   Lexer *lexer;
   Arena *arena;
   const FunctionTree *tree;
-  bool is_trial;
+  bool is_nested;
   VECTOR(Instruction) code;
   VECTOR(int32_t) lines;
   VECTOR(Value) constants;

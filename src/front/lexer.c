@@ -4,9 +4,10 @@
 #include "model/runtime.h"
 
 Lexer lexer_create(LoadJob *job, Script *script) {
-  const String *source = script->source ? script->source : runtime.empty_string;
-  return (Lexer){.source = source->bytes,
-                 .end = source->bytes + source->length,
+  assert(!script->stored_data);
+  const char *source = script->source.bytes ? script->source.bytes : runtime.empty_string->bytes;
+  return (Lexer){.source = source,
+                 .end = source + script->source.length,
                  .words = words_create(job, script),
                  .job = job};
 }

@@ -54,10 +54,9 @@ static void show_more(Lexer *lexer, size_t token_start) {
   while (!(arrival->shown_bytes = last_line_start(arrival, floor))) {
     if (arrival->size_bytes > floor) floor = arrival->size_bytes - 1;
     if (receive(lexer->job, arrival)) continue;
-    const String *source = load_job_require(
+    lexer->source = load_job_require(
         lexer->job, script_set_source(lexer->words.script, arrival->bytes, arrival->size_bytes));
-    lexer->source = source->bytes;
-    lexer->end = source->bytes + source->length;
+    lexer->end = lexer->source + arrival->size_bytes;
     lexer->arrival = NULL;
     return;
   }

@@ -30,7 +30,7 @@ void draft_children(Arena *arena, const FunctionInfo *info, Bytecode *draft);
 const char *load_job_format(LoadJob *job, const char *format, ...) PRINTF_LIKE(2);
 
 // Passes on what an allocation returned, or ends the job with LOAD_OUT_OF_MEMORY if that was NULL.
-static inline void *load_job_require(LoadJob *job, void *allocated) {
+static inline void *load_job_require(LoadJob *job, const void *allocated) {
   if (UNLIKELY(!allocated)) longjmp(job->on_failure, ARENA_EXHAUSTED);
-  return allocated;
+  return (void *)allocated;
 }

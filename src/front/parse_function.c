@@ -141,16 +141,16 @@ static void record_captures(Parser *parser, const Function *function) {
 static void inherit_captures(Parser *parser, const FunctionInfo *info) {
   Words *words = &parser->lexer.words;
   for (int i = 0; i < info->upvalue_count; i++) {
-    const String *name = info->upvalues[i].name;
-    scope_inherit_upvalue(parser, words_intern(words, name->bytes, name->length));
+    const char *name = info->upvalues[i].name;
+    scope_inherit_upvalue(parser, words_intern(words, name, strlen(name)));
   }
   for (uint32_t i = 0; i < info->source.constant_count; i++) {
-    const String *name = info->source.constants[i].name;
+    const char *name = info->source.constants[i].name;
     Value value = info->source.constants[i].value;
     if (value.tag == TAG_STRING) {
       value = value_of_word(words_intern(words, value.as.string->bytes, value.as.string->length));
     }
-    scope_inherit_constant(parser, words_intern(words, name->bytes, name->length), value);
+    scope_inherit_constant(parser, words_intern(words, name, strlen(name)), value);
   }
 }
 
@@ -174,7 +174,9 @@ static NOINLINE void load_nested_function(Parser *parser, bool is_method, int32_
   open_function(parser, &function, info);
   parse_body(parser);
   record_captures(parser, &function);
-  if (!is_far_from_limits(&function)) {
+  if (parser->lexer.job->input->is_eager) {
+    info->bytecode = generate_bytecode(generator_for(parser, &function));
+  } else if (!is_far_from_limits(&function)) {
     counter_increment(COUNTER_BYTECODE_TRIALS);
     generate_trial(generator_for(parser, &function));
   }

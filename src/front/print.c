@@ -35,8 +35,8 @@ static void print_operand(const FunctionInfo *info, const Bytecode *bytecode, ui
     case OPERAND_K:
     case OPERAND_WK: print_constant(bytecode->constants[operand.number], out); break;
     case OPERAND_U: {
-      const String *name = info->upvalues[operand.number].name;
-      (void)fprintf(out, "u%d(%s)", operand.number, name ? name->bytes : "?");
+      const char *name = info->upvalues[operand.number].name;
+      (void)fprintf(out, "u%d(%s)", operand.number, name ? name : "?");
       break;
     }
     case OPERAND_WJ: (void)fprintf(out, "-> %u", pc + 1 + operand.number); break;

@@ -10,7 +10,7 @@ const char *local_variable_name(const Bytecode *bytecode, uint32_t pc, int regis
   const LocalVariable *end = bytecode->locals + bytecode->local_count;
   for (const LocalVariable *local = bytecode->locals; local < end && local->start_pc <= pc;
        local++) {
-    if (pc < local->end_pc && register_index-- == 0) return local->name->bytes;
+    if (pc < local->end_pc && register_index-- == 0) return local->name;
   }
   return NULL;
 }
@@ -52,8 +52,8 @@ static Source find_source(const Bytecode *bytecode, uint32_t pc, int register_in
 }
 
 static const char *upvalue_name(const FunctionInfo *info, int index) {
-  const String *name = info->upvalues[index].name;
-  return name ? name->bytes : "?";
+  const char *name = info->upvalues[index].name;
+  return name ? name : "?";
 }
 
 static const char *string_constant(const Bytecode *bytecode, int index) {

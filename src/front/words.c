@@ -52,12 +52,12 @@ Word *words_intern(Words *words, const char *bytes, size_t length) {
   return word;
 }
 
-String *words_name(Words *words, Word *word) {
+const char *words_name(Words *words, Word *word) {
   if (!word->name) {
     String *name = script_string(words->script, word->bytes, word->length, word->hash);
     word->name = load_job_require(words->job, name);
   }
-  return word->name;
+  return word->name->bytes;
 }
 
 Value words_constant(Words *words, Value value) {

@@ -20,7 +20,7 @@ Word *words_intern(Words *words, const char *bytes, size_t length);
 #define WORD_LITERAL(words, text) words_intern(words, text, sizeof(text) - 1)
 
 // The script's string for the name of a variable.
-String *words_name(Words *words, Word *word);
+const char *words_name(Words *words, Word *word);
 
 // `value` as the running program sees it: a Word becomes the script's string for a constant.
 Value words_constant(Words *words, Value value);

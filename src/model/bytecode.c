@@ -71,7 +71,8 @@ enum { HEADER_BYTES = ROUND_UP(sizeof(Bytecode), sizeof(Feedback)) };
 
 size_t bytecode_size_bytes(const Bytecode *bytecode) {
   size_t line_bytes = bytecode->lines ? sizeof *bytecode->lines : 0;
-  return HEADER_BYTES + bytecode->length * (sizeof(Feedback) + sizeof(Instruction) + line_bytes) +
+  size_t code_bytes = bytecode->borrows_code ? 0 : sizeof(Instruction) + line_bytes;
+  return HEADER_BYTES + bytecode->length * (sizeof(Feedback) + code_bytes) +
          bytecode->constant_count * sizeof(Value) + bytecode->child_count * sizeof(void *) +
          bytecode->local_count * sizeof(LocalVariable);
 }
@@ -90,10 +91,13 @@ Bytecode *bytecode_create(const Bytecode *draft) {
   made->feedback = (Feedback *)((char *)made + HEADER_BYTES);
   char *cursor = (char *)(made->feedback + made->length);
   made->constants = append(&cursor, draft->constants, draft->constant_count * sizeof(Value));
-  made->code = append(&cursor, draft->code, draft->length * sizeof(Instruction));
+  if (!draft->borrows_code) {
+    made->code = append(&cursor, draft->code, draft->length * sizeof(Instruction));
+  }
   made->children = append(&cursor, draft->children, draft->child_count * sizeof(void *));
   made->locals = append(&cursor, draft->locals, draft->local_count * sizeof(LocalVariable));
-  if (draft->lines) made->lines = append(&cursor, draft->lines, draft->length * sizeof(int32_t));
+  if (draft->lines && !draft->borrows_code) {
+ made->lines = append(&cursor, draft->lines, draft->length * sizeof(int32_t));}
   return made;
 }
 

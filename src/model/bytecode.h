@@ -100,7 +100,7 @@ RegisterRange instruction_writes(Instruction instruction);
 
 // Locals are listed in order of declaration; the n-th that is active at a pc is in register n.
 typedef struct LocalVariable {
-  String *name;
+  const char *name;
   uint32_t start_pc;  // the first instruction where it is active
   uint32_t end_pc;    // the first where it is not
 } LocalVariable;
@@ -122,9 +122,11 @@ typedef struct Bytecode {
   uint8_t frame_size;  // in registers
   uint8_t parameter_count;
   bool is_vararg;
+  bool borrows_code;  // `code` and `lines` lie in an archive, which outlasts it
 } Bytecode;
 
-// Copies `draft` and its arrays into one block, with zeroed feedback. NULL out of memory.
+// Copies `draft` and the arrays that it does not borrow into one block, with zeroed feedback. NULL
+// out of memory.
 Bytecode *bytecode_create(const Bytecode *draft);
 
 size_t bytecode_size_bytes(const Bytecode *bytecode);

@@ -51,18 +51,25 @@ Script *script_create(size_t expected_bytes) {
   return script;
 }
 
-String *script_set_source(Script *script, const char *bytes, size_t length) {
+const char *script_set_source(Script *script, const char *bytes, size_t length) {
+  if (script->stored_data) {
+    script->source = (ScriptSource){bytes, (uint32_t)length, string_hash_bytes(bytes, length)};
+    return bytes;
+  }
   void *memory = script_allocate(script, shared_string_size_bytes(length));
-  return script->source = memory ? place_string(script, memory, bytes, length) : NULL;
+  if (!memory) return NULL;
+  const String *copy = place_string(script, memory, bytes, length);
+  script->source = (ScriptSource){copy->bytes, (uint32_t)length, copy->hash};
+  return copy->bytes;
 }
 
 String *script_set_chunk_name(Script *script, const char *name) {
   size_t length = strlen(name);
   // `load` names a string after itself.
-  String *source = script->source;
-  bool is_source = source && length == source->length && !memcmp(name, source->bytes, length);
+  ScriptSource source = script->source;
+  bool is_source = source.bytes && !script->stored_data && length == source.length && !memcmp(name, source.bytes, length);
   return script->chunk_name =
-             is_source ? source
+             is_source ? string_of_bytes(source.bytes)
                        : script_string(script, name, length, string_hash_bytes(name, length));
 }
 
@@ -90,14 +97,18 @@ void *script_allocate(Script *script, size_t size_bytes) {
   return (char *)block + block->used_bytes - size_bytes;
 }
 
+FunctionInfo **script_reserve_functions(Script *script, uint32_t capacity) {
+  FunctionInfo **grown = script_allocate(script, capacity * sizeof(void *));
+  if (!grown) return NULL;
+  for (uint32_t i = 0; i < script->function_count; i++) grown[i] = script->functions[i];
+  script->function_capacity = capacity;
+  return script->functions = grown;
+}
+
 FunctionInfo *script_add_function(Script *script) {
-  if (script->function_count == script->function_capacity) {
-    uint32_t capacity = MAXIMUM(script->function_capacity * 2, 2);
-    FunctionInfo **grown = script_allocate(script, capacity * sizeof(void *));
-    if (!grown) return NULL;
-    for (uint32_t i = 0; i < script->function_count; i++) grown[i] = script->functions[i];
-    script->functions = grown;
-    script->function_capacity = capacity;
+  if (script->function_count == script->function_capacity &&
+      !script_reserve_functions(script, MAXIMUM(script->function_capacity * 2, 2))) {
+    return NULL;
   }
   FunctionInfo *info = script_allocate(script, sizeof *info);
   if (!info) return NULL;
@@ -167,4 +178,9 @@ String *script_string(Script *script, const char *bytes, size_t length, uint32_t
   String *string = find_or_make(script, bytes, length, hash);
   runtime_unlock(LOCK_SCRIPTS);
   return string;
+}
+
+const char *script_name(Script *script, const char *bytes, size_t length) {
+  const String *name = script_string(script, bytes, length, string_hash_bytes(bytes, length));
+  return name ? name->bytes : NULL;
 }

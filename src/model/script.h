@@ -16,7 +16,7 @@ typedef enum {
 } Declaration;
 
 typedef struct UpvalueInfo {
-  String *name;         // NULL if stripped
+  const char *name;     // NULL if stripped
   bool is_register;     // of the enclosing function; otherwise one of its upvalues
   uint8_t index;        // of that register or upvalue
   uint8_t declaration;  // a Declaration
@@ -24,12 +24,12 @@ typedef struct UpvalueInfo {
 
 // Only such an upvalue can be one with no location, so machine code tests no other.
 static inline bool upvalue_may_be_environment(const UpvalueInfo *upvalue) {
-  return !upvalue->name || strcmp(upvalue->name->bytes, "_ENV") == 0;
+  return !upvalue->name || strcmp(upvalue->name, "_ENV") == 0;
 }
 
 // A DECLARED_KNOWN variable of an enclosing function.
 typedef struct OuterConstant {
-  String *name;
+  const char *name;
   Value value;
 } OuterConstant;
 
@@ -39,6 +39,7 @@ typedef struct FunctionSource {
   uint32_t end;        // the offset just past its `end`
   int32_t start_line;  // of that parenthesis
   bool is_method;
+  uint32_t stored_offset;  // of its bytecode in the script's `stored_data`
   uint32_t constant_count;
   const OuterConstant *constants;
 } FunctionSource;
@@ -115,11 +116,22 @@ typedef struct Ageing {
   bool is_urgent;
 } Ageing;
 
+// The text of a chunk, or the bytes of a binary one.
+typedef struct ScriptSource {
+  const char *bytes;  // a String's, unless the script has `stored_data`
+  uint32_t length;
+  uint32_t hash;  // by string_hash_bytes()
+} ScriptSource;
+
 struct Script {
   // Its size is what loading took. Bytecode made later does not change it, so an isolate gives back
   // exactly what it was charged.
   Owner owner;
-  String *source;            // the text, or the bytes of a binary chunk
+  ScriptSource source;
+  // Code-cache data that outlasts the script and has the bytecode of every function, or NULL. With
+  // it the script borrows its source and its names, and is never parsed.
+  const uint8_t *stored_data;
+  uint32_t stored_bytes;
   String *chunk_name;        // NULL if stripped
   FunctionInfo **functions;  // in source order; the main chunk is first
   uint32_t function_count;
@@ -157,12 +169,16 @@ static inline uint32_t script_holder_count(const Script *script) {
   return __atomic_load_n(&script->owner.count, __ATOMIC_SEQ_CST) - script->cache_entry.is_kept;
 }
 
-// Each copies its argument. The source must be set before the script is complete.
-String *script_set_source(Script *script, const char *bytes, size_t length);
+// Each copies its argument, unless that is borrowed. The source must be set before the script is
+// complete.
+const char *script_set_source(Script *script, const char *bytes, size_t length);
 String *script_set_chunk_name(Script *script, const char *name);
 
 // Zeroed memory that lasts as long as the script, which is not yet complete.
 void *script_allocate(Script *script, size_t size_bytes);
+
+// Makes room for this many infos in all, and returns `functions`.
+FunctionInfo **script_reserve_functions(Script *script, uint32_t capacity);
 
 // Appends an info, with its id and index set, to a script that is not yet complete.
 FunctionInfo *script_add_function(Script *script);
@@ -172,5 +188,8 @@ FunctionInfo *script_add_function(Script *script);
 void script_complete(Script *script);
 
 // A string that lasts as long as the script, with one address for one text. `hash` is that of
-// string_hash_bytes(). This makes no atom, so it suits names that only the debug library wants.
+// string_hash_bytes(). This makes no atom.
 String *script_string(Script *script, const char *bytes, size_t length, uint32_t hash);
+
+// The bytes of such a string, for the name of a variable.
+const char *script_name(Script *script, const char *bytes, size_t length);

@@ -17,6 +17,10 @@ struct String {
   char bytes[];
 };
 
+static inline String *string_of_bytes(const char *bytes) {
+  return (String *)(bytes - offsetof(String, bytes));
+}
+
 static inline bool string_is_short(const String *string) {
   return string->length <= SHORT_STRING_LENGTH;
 }

@@ -254,8 +254,7 @@ static Upvalue *copy_upvalue(Freezer *f, Region *region, const Upvalue *source, 
 static void fill_closure(Freezer *f, const Closure *source, Closure *copy, const Place *place) {
   Region *region = region_holding(&copy->object);
   for (int i = 0; i < source->info->upvalue_count; i++) {
-    String *name = source->info->upvalues[i].name;
-    Place inside = {place, AT_UPVALUE, name ? value_string(name) : value_integer(i + 1)};
+    Place inside = {place, AT_UPVALUE, value_integer(i + 1), source->info->upvalues[i].name};
     copy->upvalues[i] =
         copy_upvalue(f, region, source->upvalues[i], use_of(f, source->info, i), inside);
     require_memory(f, region_link(region, region_holding(&copy->upvalues[i]->object)));

@@ -19,8 +19,8 @@ static VariableName operand_name(const lua_State *L, const Value *operand) {
   const FunctionInfo *info = closure->info;
   for (int i = 0; i < info->upvalue_count; i++) {
     if (upvalue_location(L->isolate, closure->upvalues[i]) != operand) continue;
-    const String *name = info->upvalues[i].name;
-    return (VariableName){"upvalue", name ? name->bytes : "?"};
+    const char *name = info->upvalues[i].name;
+    return (VariableName){"upvalue", name ? name : "?"};
   }
   size_t index = ((uintptr_t)operand - (uintptr_t)L->base) / sizeof(Value);
   if (index >= frame_bytecode(L->base)->frame_size) return (VariableName){NULL, NULL};

@@ -1,4 +1,5 @@
 // What must hold for any program, checked on all of our test scripts.
+#include "cache/code_data.h"
 #include "support/properties.h"
 
 #include "support/random.h"
@@ -34,6 +35,34 @@ static void code_data_gives_back_the_same_script(void **state) {
   for_each_test_script(check_code_data);
 }
 
+// Every function is generated in the first pass, and later read from where the data lies.
+static void check_archived(const LoadInput *input, Script *script) {
+  LoadInput eager_input = *input;
+  eager_input.is_eager = true;
+  Script *eager = compile_source(&eager_input).script;
+  ByteBuffer written = code_data_write(eager);
+  Script *read = code_data_read((CodeData){written.bytes, written.size_bytes, true}, input).script;
+  assert_ptr_equal(script_set_source(read, input->bytes, input->size_bytes), input->bytes);
+  script_complete(read);
+  for (uint32_t i = script->function_count; i-- > 0;) {
+    assert_null(read->functions[i]->bytecode);
+    const Bytecode *parsed = function_ensure_bytecode(script->functions[i]);
+    const Bytecode *stored = function_ensure_bytecode(read->functions[i]);
+    assert_in_range((const char *)stored->code - written.bytes, 0, written.size_bytes);
+    assert_int_equal(stored->length, parsed->length);
+    assert_memory_equal(stored->code, parsed->code, parsed->length * sizeof *parsed->code);
+  }
+  assert_same_dump(script, read);
+  owner_release(&read->owner);
+  owner_release(&eager->owner);
+  byte_buffer_free(&written);
+}
+
+static void archived_code_is_what_parsing_gives(void **state) {
+  (void)state;
+  for_each_test_script(check_archived);
+}
+
 static void check_streamed(const LoadInput *input, Script *script) {
   (void)script;
   assert_streams_alike(input, 1);
@@ -61,6 +90,7 @@ int main(void) {
       cmocka_unit_test(compiling_again_gives_the_same_bytes),
       cmocka_unit_test(a_binary_chunk_gives_back_the_same_instructions),
       cmocka_unit_test(code_data_gives_back_the_same_script),
+      cmocka_unit_test(archived_code_is_what_parsing_gives),
       cmocka_unit_test(text_in_pieces_compiles_as_it_does_whole),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

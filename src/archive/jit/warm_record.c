@@ -113,7 +113,7 @@ static void add_modules(Recorder *recorder) {
     trained = recorder->trained.items[i];
     const Script *script = trained->script;
     WarmModule module = {
-        .chunk_checksum = archive_checksum(script->source->bytes, script->source->length),
+        .chunk_checksum = archive_checksum(script->source.bytes, script->source.length),
         .name_offset = (uint32_t)recorder->names.size_bytes,
         .first_entry = (uint32_t)recorder->entries.count};
     put(recorder, &recorder->names, trained->name, strlen(trained->name) + 1);

@@ -27,7 +27,7 @@ static WarmCode *warm_code_of(Archive *archive) {
 
 static void attach(WarmCode *warm, uint32_t number, Script *script) {
   const WarmModule *module = &warm_modules(warm->header)[number];
-  const String *source = script->source;
+  const ScriptSource *source = &script->source;
   if (LOAD_ACQUIRE(warm->scripts[number]) ||
       module->chunk_checksum != archive_checksum(source->bytes, source->length)) {
     return;

@@ -203,12 +203,13 @@ static void expand_table(Capture *capture, uint32_t index, const Table *table) {
   *node_at(capture, index) = node;
 }
 
+// The build uses no archive, so a script's source and names are Strings.
 static uint32_t node_of_script(Capture *capture, Script *script) {
   Value known = table_get(capture->addresses, address_of(script));
   if (known.tag != TAG_NIL) return (uint32_t)known.as.integer;
   Node node = {.kind = NODE_CHUNK};
   node.a = refer_to_string(capture, script->chunk_name ? script->chunk_name : runtime.empty_string);
-  node.b = refer_to_string(capture, script->source);
+  node.b = refer_to_string(capture, string_of_bytes(script->source.bytes));
   return remember_address(capture, script, add_node(capture, node, (Visit){0}));
 }
 
@@ -224,8 +225,8 @@ static void expand_closure(Capture *capture, uint32_t index, const Closure *clos
   Node node = {NODE_CLOSURE, node_of_script(capture, info->script), info->index,
                word_count(capture)};
   for (int i = 0; i < info->upvalue_count; i++) {
-    String *name = info->upvalues[i].name;
-    Hop hop = {HOP_UPVALUE, index, name ? value_string(name) : value_nil()};
+    const char *name = info->upvalues[i].name;
+    Hop hop = {HOP_UPVALUE, index, name ? value_string(string_of_bytes(name)) : value_nil()};
     add_word(capture, node_of_upvalue(capture, closure->upvalues[i], hop));
   }
   *node_at(capture, index) = node;

@@ -53,18 +53,20 @@ static bool accept(Module *module, const LoadInput *input, LoadResult result) {
   return result.status == LOAD_OK;
 }
 
-// The code is verified by reading it back, just as a process that uses it will.
+// The code is verified by reading it back, so that a process that uses it need not.
 static void compile(Module *module) {
   Bytes chunk = module_chunk(bytes_of_buffer(&module->parts[PART_SOURCE]));
   char chunk_name[PATH_MAX + 1];
   snprintf(chunk_name, sizeof chunk_name, "@%s", module->parts[PART_PATH].bytes);
-  LoadInput input = {chunk.start, chunk.size_bytes, chunk_name, NULL, C_DEPTH_LIMIT};
+  LoadInput input = {chunk.start, chunk.size_bytes, chunk_name, NULL, C_DEPTH_LIMIT, .is_eager = true};
   bool is_binary = chunk_is_binary(chunk.start, chunk.size_bytes);
   LoadResult result = is_binary ? chunk_read(&input) : compile_source(&input);
   ByteBuffer *code = &module->parts[PART_CODE];
   if (result.script && !is_binary) *code = code_data_write(result.script);
   if (!accept(module, &input, result) || is_binary) return;
   if (!code->bytes) out_of_memory();
+  // It waits in memory for the serial phase.
+  byte_buffer_trim(code);
   accept(module, &input, code_data_read((CodeData){code->bytes, code->size_bytes}, &input));
 }
 

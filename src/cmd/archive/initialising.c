@@ -160,7 +160,7 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
     Module *module = find_or_compile(build, sorted_count, name, path);
     if (module->error) return complain("%s", module->error);
     Bytes chunk = module_chunk(bytes_of_buffer(&module->parts[PART_SOURCE]));
-    if (!bytes_equal(chunk, (Bytes){script->source->bytes, script->source->length})) {
+    if (!bytes_equal(chunk, (Bytes){script->source.bytes, script->source.length})) {
       return complain(
           "module '%s' was compiled from %s, but the init modules loaded other text "
           "from %s",

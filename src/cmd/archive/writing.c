@@ -10,7 +10,8 @@
 #include "base/build_identity.h"
 
 // The file is: the header, the index, the warm code, the heap, the init list, every name, and then
-// each module's other parts. Names lie together so that a search touches few pages.
+// each module's other parts. Names lie together so that a search touches few pages. Code is aligned,
+// since it runs where it lies.
 
 static Extent place(uint64_t *end, const ByteBuffer *bytes, uint64_t checksum) {
   *end += bytes->size_bytes;
@@ -45,6 +46,7 @@ static ArchiveHeader lay_out(const Build *build, ByteBuffer *index) {
   for (size_t i = 0; i < count; i++) {
     ModuleRecord record;
     for (int part = 0; part < PART_COUNT; part++) {
+      if (part == PART_CODE) end = ROUND_UP(end, ARCHIVE_ALIGNMENT_BYTES);
       record.parts[part] = place(part == PART_NAME ? &names_end : &end, &modules[i].parts[part],
                                  modules[i].checksums[part]);
     }
@@ -69,9 +71,13 @@ static bool put_all(FILE *file, const Build *build, const ArchiveHeader *header,
     is_put = is_put && put(file, &modules[i].parts[PART_NAME]);
   }
   for (size_t i = 0; i < build_count(build); i++) {
-    for (int part = PART_NAME + 1; part < PART_COUNT; part++) {
-      is_put = is_put && put(file, &modules[i].parts[part]);
-    }
+    const ByteBuffer *parts = modules[i].parts;
+    const Extent *extents = ((const ModuleRecord *)index->bytes)[i].parts;
+    const Extent *source = &extents[PART_SOURCE];
+    ByteBuffer gap = {.bytes = (char[ARCHIVE_ALIGNMENT_BYTES]){0},
+                      .size_bytes = extents[PART_CODE].offset - source->offset - source->size_bytes};
+    is_put = is_put && put(file, &parts[PART_PATH]) && put(file, &parts[PART_SOURCE]) &&
+             put(file, &gap) && put(file, &parts[PART_CODE]);
   }
   return is_put && fflush(file) == 0;
 }

@@ -1,0 +1,9 @@
+// What the layers above need of loading, beyond the public API.
+#pragma once
+
+#include "cache/code_data.h"
+#include "lua.h"
+
+// Like apolune_loadcached(), for any kind of data.
+int api_load_with_data(lua_State *L, const char *chunk, size_t size_bytes, const char *chunk_name,
+                       CodeData data);
