@@ -4,9 +4,10 @@
 // each place that was searched before it is still empty.
 #include "archive/freshness.h"
 
-#include <errno.h>
 #include <time.h>
+#include <unistd.h>
 
+#include "archive/absences.h"
 #include "archive/module_file.h"
 #include "base/counters.h"
 #include "model/runtime.h"
@@ -26,15 +27,11 @@ typedef struct Inquiry {
   ByteBuffer witnesses;  // after the two search paths, each with a zero byte
   size_t paths_bytes;
   bool is_repeatable;  // the witnesses are enough
+  Absences absences;
 } Inquiry;
 
 static Witness witness_of(const struct stat *status) {
   return (Witness){status->st_dev, status->st_ino, status->st_ctim};
-}
-
-static bool is_missing(const char *path) {
-  struct stat status;
-  return stat(path, &status) != 0 && (errno == ENOENT || errno == ENOTDIR);
 }
 
 static void append(Inquiry *inquiry, const void *bytes, size_t size_bytes) {
@@ -46,66 +43,65 @@ static void add_witness(Inquiry *inquiry, Witness witness, const char *path) {
   append(inquiry, path, strlen(path) + 1);
 }
 
-static Bytes match_file(Archive *archive, const ModuleRecord *record, const char *path,
-                        struct stat *status) {
-  Bytes source = archive_read_part(archive, record, PART_SOURCE);
-  ByteBuffer content = {0};
-  bool matches = source.start && module_read_file(path, &content, status) == 0 &&
-                 bytes_equal(source, bytes_of_buffer(&content));
-  byte_buffer_free(&content);
-  return matches ? source : (Bytes){NULL, 0};
+// Returns whether the file could be opened, as `require` asks. `*source` is set if it is the same.
+static bool compare_file(Archive *archive, const ModuleRecord *record, const char *path,
+                         Bytes *source, struct stat *status) {
+  int file = module_open_file(path);
+  if (file < 0) return false;
+  Bytes archived = archive_read_part(archive, record, PART_SOURCE);
+  if (archived.start && module_file_equals(file, archived, status)) *source = archived;
+  close(file);
+  return true;
 }
 
 Bytes freshness_match_file(Archive *archive, const ModuleRecord *record, const char *path) {
-  struct stat status;
-  return match_file(archive, record, path, &status);
+  Bytes source = {0};
+  compare_file(archive, record, path, &source, &(struct stat){0});
+  return source;
+}
+
+Bytes freshness_of_module(Archive *archive, const ModuleRecord *record, const char *templates,
+                          char path[static PATH_MAX]) {
+  const char *name = archive_read_part(archive, record, PART_NAME).start;
+  const char *archived_path = archive_read_part(archive, record, PART_PATH).start;
+  Bytes source = {0};
+  if (!name || !archived_path) return source;
+  Absences absences;
+  absences_start(&absences, false);
+  while (module_next_candidate(&templates, name, path)) {
+    if (absences_prove(&absences, path, archived_path) != NOT_ABSENT) continue;
+    if (compare_file(archive, record, path, &source, &(struct stat){0})) break;
+  }
+  return source;
 }
 
 // ---- The full check ----
 
-// The witness is the outermost folder that is missing, which stands for many files. Those lately
-// added are the ones likely to be met again.
-static void add_absence(Inquiry *inquiry, char *path) {
-  enum { RECENT_BYTES = 8 << 10 };
-  for (char *slash; (slash = strrchr(path, '/')) && slash > path;) {
-    *slash = 0;
-    if (is_missing(path)) continue;
-    *slash = '/';
-    break;
-  }
-  struct {
-    Witness witness;
-    char path[PATH_MAX];
-  } entry;
-  entry.witness = (Witness){0};
-  size_t path_bytes = strlen(path) + 1;
-  memcpy(entry.path, path, path_bytes);
-  Bytes known = bytes_of_buffer(&inquiry->witnesses);
-  size_t recent_bytes = MINIMUM(known.size_bytes, RECENT_BYTES);
-  if (!memmem(known.start + known.size_bytes - recent_bytes, recent_bytes, &entry,
-              sizeof(Witness) + path_bytes)) {
-    add_witness(inquiry, entry.witness, path);
-  }
-}
-
 // A file that is there but cannot be read ends this search, though not that of `require`. The heap
 // then counts as stale, which is safe.
-static bool search(Inquiry *inquiry, const char *templates, const char *name, char *path) {
+static bool search(Inquiry *inquiry, const char *templates, const char *name,
+                   const char *archived_path, char *path) {
   while (module_next_candidate(&templates, name, path)) {
-    struct stat status;
-    if (stat(path, &status) == 0) return true;
-    add_absence(inquiry, path);
+    Absence absence = absences_prove(&inquiry->absences, path, archived_path);
+    if (absence == NOT_ABSENT) return true;
+    if (absence == NEWLY_ABSENT) add_witness(inquiry, (Witness){0}, path);
   }
   return false;
 }
 
-static bool is_same_module(Inquiry *inquiry, Archive *archive, const char *name, const char *path) {
+static bool is_same_module(Inquiry *inquiry, Archive *archive, const char *templates,
+                           const char *name) {
   const ModuleRecord *record = archive_find(archive, name);
   const char *archived_path = record ? archive_read_part(archive, record, PART_PATH).start : NULL;
+  char path[PATH_MAX];
+  if (!archived_path || !search(inquiry, templates, name, archived_path, path) ||
+      strcmp(path, archived_path) != 0) {
+    return false;
+  }
+  Bytes source = {0};
   struct stat status;
   time_t now = time(NULL);
-  if (!archived_path || strcmp(path, archived_path) != 0) return false;
-  if (!match_file(archive, record, path, &status).start) return false;
+  if (!compare_file(archive, record, path, &source, &status) || !source.start) return false;
   if (status.st_ctim.tv_sec + SETTLING_SECONDS >= now) inquiry->is_repeatable = false;
   add_witness(inquiry, witness_of(&status), path);
   return true;
@@ -114,14 +110,17 @@ static bool is_same_module(Inquiry *inquiry, Archive *archive, const char *name,
 static bool compare_all(Inquiry *inquiry, Archive *archive, const HeapImage *image,
                         const char *source_templates, const char *native_templates) {
   counter_increment(COUNTER_ARCHIVE_HEAP_CHECKS);
+  absences_start(&inquiry->absences, true);
   char path[PATH_MAX];
   FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
     const Node *node = &image->nodes[index];
     const char *name = heap_image_name(image, node);
-    bool is_found = search(inquiry, source_templates, name, path);
-    if (is_found != (node->kind == NODE_MODULE)) return false;
-    if (is_found && !is_same_module(inquiry, archive, name, path)) return false;
-    if (node->kind == NODE_ABSENT && search(inquiry, native_templates, name, path)) return false;
+    if (node->kind == NODE_MODULE ? !is_same_module(inquiry, archive, source_templates, name)
+                                  : search(inquiry, source_templates, name, "", path)) {
+      return false;
+    }
+    if (node->kind == NODE_ABSENT && search(inquiry, native_templates, name, "", path))
+      return false;
   }
   return true;
 }

@@ -6,6 +6,8 @@
 
 #include "lua.h"
 
+enum { BLOCK_BYTES = 16 << 10 };
+
 // False if the name is too long for any file to have.
 static bool fill_template(const char *start, const char *end, const char *module, char *path) {
   size_t length = 0, module_length = strlen(module);
@@ -37,20 +39,40 @@ bool module_search(const char *templates, const char *module, char path[static P
   return false;
 }
 
-static int read_to_end(int file, ByteBuffer *content, struct stat *status) {
-  if (fstat(file, status) != 0) return errno;
-  if (!S_ISREG(status->st_mode)) return S_ISDIR(status->st_mode) ? EISDIR : EINVAL;
-  for (char block[16 << 10];;) {
+int module_open_file(const char *path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
+
+// Each read asks for more than should be left, so the last one shows that the file has not grown.
+bool module_file_equals(int file, Bytes expected, struct stat *status) {
+  if (fstat(file, status) != 0 || !S_ISREG(status->st_mode) ||
+      (size_t)status->st_size != expected.size_bytes) {
+    return false;
+  }
+  for (char block[BLOCK_BYTES];;) {
+    ssize_t result = TEMP_FAILURE_RETRY(read(file, block, sizeof block));
+    size_t size_bytes = (size_t)result;
+    if (result <= 0) return result == 0 && !expected.size_bytes;
+    if (size_bytes > expected.size_bytes || memcmp(block, expected.start, size_bytes) != 0)
+      return false;
+    expected = (Bytes){expected.start + size_bytes, expected.size_bytes - size_bytes};
+    if (!expected.size_bytes && size_bytes < sizeof block) return true;
+  }
+}
+
+static int read_to_end(int file, ByteBuffer *content) {
+  struct stat status;
+  if (fstat(file, &status) != 0) return errno;
+  if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+  for (char block[BLOCK_BYTES];;) {
     ssize_t size_bytes = TEMP_FAILURE_RETRY(read(file, block, sizeof block));
     if (size_bytes <= 0) return size_bytes ? errno : 0;
     if (!byte_buffer_append(content, block, (size_t)size_bytes)) return ENOMEM;
   }
 }
 
-int module_read_file(const char *path, ByteBuffer *content, struct stat *status) {
-  int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+int module_read_file(const char *path, ByteBuffer *content) {
+  int file = module_open_file(path);
   if (file < 0) return errno;
-  int error = read_to_end(file, content, status);
+  int error = read_to_end(file, content);
   close(file);
   return error;
 }

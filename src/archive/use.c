@@ -88,6 +88,7 @@ static bool is_sound(lua_State *L, Archive *archive) {
 
 static Script *script_on_top(const lua_State *L) { return L->top[-1].as.closure->info->script; }
 
+// Pushes the path, then does as luaL_loadfile().
 static int load_record(lua_State *L, Archive *archive, const char *module,
                        const ModuleRecord *record, Bytes source, const char *path) {
   Bytes code = {0};
@@ -95,8 +96,10 @@ static int load_record(lua_State *L, Archive *archive, const char *module,
   if (!is_sound(L, archive)) return MODULE_NOT_ARCHIVED;
   counter_increment(COUNTER_ARCHIVE_LOADED);
   Bytes chunk = module_chunk(source);
+  lua_pushstring(L, path);
   const char *chunk_name = lua_pushfstring(L, "@%s", path);
-  int status = api_load_with_data(L, chunk.start, chunk.size_bytes, chunk_name, archived_code(code));
+  int status =
+      api_load_with_data(L, chunk.start, chunk.size_bytes, chunk_name, archived_code(code));
   lua_replace(L, -2);
   if (status == LUA_OK && !L->isolate->avoids_cache) warm_attach(archive, module, script_on_top(L));
   is_sound(L, archive);
@@ -115,38 +118,47 @@ static void record_module(lua_State *L, const char *module, const char *path) {
   lua_pop(L, 1);
 }
 
-int archives_load_sealed(lua_State *L, const char *module) {
+static int load_sealed(lua_State *L, Archive *archive, const char *module) {
+  const ModuleRecord *record = archive_find(archive, module);
+  Bytes path = record ? archive_read_part(archive, record, PART_PATH) : (Bytes){0};
+  Bytes source = path.start ? archive_read_part(archive, record, PART_SOURCE) : (Bytes){0};
+  if (!is_sound(L, archive) || !source.start) return MODULE_NOT_ARCHIVED;
+  return load_record(L, archive, module, record, source, path.start);
+}
+
+static int load_if_fresh(lua_State *L, Archive *archive, const char *module,
+                         const char *templates) {
+  const ModuleRecord *record = archive_find(archive, module);
+  char path[PATH_MAX];
+  Bytes source = record ? freshness_of_module(archive, record, templates, path) : (Bytes){0};
+  if (!is_sound(L, archive) || !record) return MODULE_NOT_ARCHIVED;
+  if (!source.start) {
+    counter_increment(COUNTER_ARCHIVE_STALE);
+    return MODULE_NOT_ARCHIVED;
+  }
+  int status = load_record(L, archive, module, record, source, path);
+  if (status == LUA_OK) record_module(L, module, lua_tostring(L, -2));
+  return status;
+}
+
+int archives_load_module(lua_State *L, const char *module, const char *templates) {
   FOR_EACH_ARCHIVE(archive, L) {
     // Every search passes here, so this reports what the compile thread has met.
     if (!is_sound(L, archive) || !(archive->flags & APOLUNE_ARCHIVE_SEALED)) continue;
-    const ModuleRecord *record = archive_find(archive, module);
-    Bytes path = record ? archive_read_part(archive, record, PART_PATH) : (Bytes){0};
-    Bytes source = path.start ? archive_read_part(archive, record, PART_SOURCE) : (Bytes){0};
-    if (!is_sound(L, archive) || !source.start) continue;
-    lua_pushstring(L, path.start);
-    int status = load_record(L, archive, module, record, source, path.start);
+    int status = load_sealed(L, archive, module);
     if (status != MODULE_NOT_ARCHIVED) return status;
-    lua_pop(L, 1);
   }
-  return MODULE_NOT_ARCHIVED;
-}
-
-static int load_if_fresh(lua_State *L, const char *module, const char *path) {
+  // `require` would take a separator in the name for the end of a template.
+  if (!templates || strstr(module, LUA_PATH_SEP)) return MODULE_NOT_ARCHIVED;
   FOR_EACH_ARCHIVE(archive, L) {
-    const ModuleRecord *record = archive_find(archive, module);
-    Bytes source = record ? freshness_match_file(archive, record, path) : (Bytes){0};
-    if (!is_sound(L, archive) || !record) continue;
-    if (!source.start) counter_increment(COUNTER_ARCHIVE_STALE);
-    int status =
-        source.start ? load_record(L, archive, module, record, source, path) : MODULE_NOT_ARCHIVED;
+    int status = load_if_fresh(L, archive, module, templates);
     if (status != MODULE_NOT_ARCHIVED) return status;
   }
   return MODULE_NOT_ARCHIVED;
 }
 
 int archives_load_file(lua_State *L, const char *module, const char *path) {
-  int status = load_if_fresh(L, module, path);
-  if (status == MODULE_NOT_ARCHIVED) status = luaL_loadfile(L, path);
+  int status = luaL_loadfile(L, path);
   if (status == LUA_OK) record_module(L, module, path);
   return status;
 }

@@ -5,5 +5,5 @@
 #include "lua.h"
 
 void archives_initialise_state(lua_State *L);
-int archives_load_sealed(lua_State *L, const char *module);
+int archives_load_module(lua_State *L, const char *module, const char *templates);
 int archives_load_file(lua_State *L, const char *module, const char *path);

@@ -137,7 +137,8 @@ static void read_captures(ByteReader *reader, FunctionInfo *info) {
 static void read_info(ByteReader *reader, uint32_t function_count, const char *offsets) {
   FunctionInfo *info = load_job_require(reader->job, script_add_function(reader->script));
   FunctionSource *source = &info->source;
-  memcpy(&source->stored_offset, offsets + info->index * sizeof(StoredOffset), sizeof(StoredOffset));
+  memcpy(&source->stored_offset, offsets + info->index * sizeof(StoredOffset),
+         sizeof(StoredOffset));
   info->first_line = (int32_t)read_number(reader);
   info->last_line = (int32_t)read_number(reader);
   info->descendant_count = read_number(reader);

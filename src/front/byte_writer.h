@@ -15,6 +15,6 @@ void write_bytes(ByteWriter *writer, const void *bytes, size_t size_bytes);
 void write_byte(ByteWriter *writer, int byte);
 void write_number(ByteWriter *writer, size_t number);
 void write_string(ByteWriter *writer, const String *string);  // or NULL
-void write_name(ByteWriter *writer, const char *name);  // the same, for a variable
+void write_name(ByteWriter *writer, const char *name);        // the same, for a variable
 void write_constant(ByteWriter *writer, Value value);
 void write_constants(ByteWriter *writer, const Bytecode *bytecode);

@@ -134,9 +134,9 @@ static FunctionInfo *read_function(ByteReader *reader, int depth) {
     reader_check(reader, "names do not match the upvalues");
   }
   for (uint32_t i = 0; i < name_count; i++) {
- const String *name = read_string(reader, STRING_IS_NAME);
- upvalues[i].name = name ? name->bytes : NULL;
-}
+    const String *name = read_string(reader, STRING_IS_NAME);
+    upvalues[i].name = name ? name->bytes : NULL;
+  }
 
   reader_check(reader, bytecode_verify(&job->arena, info, &draft));
   info->bytecode = load_job_require(job, bytecode_create(&draft));

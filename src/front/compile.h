@@ -21,7 +21,7 @@ typedef struct LoadInput {
   const char *chunk_name;
   const char *mode;  // as for lua_load()
   int depth_limit;   // how many syntax levels the caller's C stack has room for
-  bool is_eager;  // every function gets its bytecode now, in the same pass
+  bool is_eager;     // every function gets its bytecode now, in the same pass
 } LoadInput;
 
 typedef struct LoadResult {

@@ -1,5 +1,5 @@
-// One function's bytecode as code-cache data holds it. Instructions and lines are aligned, and names
-// end in a zero byte, so that data which is never freed can be used where it lies.
+// One function's bytecode as code-cache data holds it. Instructions and lines are aligned, and
+// names end in a zero byte, so that data which is never freed can be used where it lies.
 #pragma once
 
 #include "front/byte_reader.h"

@@ -1,6 +1,8 @@
 // The package library and `require`. That function and the searchers have the library's table as
 // their upvalue, so they go on working when the global `package` is taken away.
+#include <fcntl.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "apolune.h"
 #include "lib/builder.h"
@@ -10,9 +12,9 @@
 // ---- Paths ----
 
 static bool is_readable(const char *path) {
-  FILE *file = fopen(path, "re");
-  if (file) fclose(file);
-  return file;
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file >= 0) close(file);
+  return file >= 0;
 }
 
 // Pushes the first file that `path` offers for `name` and returns true, or pushes the list of
@@ -47,10 +49,20 @@ static int package_loadlib(lua_State *L) {
 // ---- Searchers ----
 // Each returns a loader and the value to pass it, or what it has tried.
 
-static const char *push_file_of(lua_State *L, const char *module, const char *path_field) {
+// NULL if it is no string.
+static const char *push_templates(lua_State *L, const char *path_field) {
   lua_getfield(L, lua_upvalueindex(1), path_field);
-  if (!lua_isstring(L, -1)) library_error(L, "'package.%s' must be a string", path_field);
-  return search_path(L, module, lua_tostring(L, -1), ".", LUA_DIRSEP) ? lua_tostring(L, -1) : NULL;
+  return lua_tostring(L, -1);
+}
+
+static const char *push_file_of(lua_State *L, const char *module, const char *templates,
+                                const char *path_field) {
+  if (!templates) library_error(L, "'package.%s' must be a string", path_field);
+  return search_path(L, module, templates, ".", LUA_DIRSEP) ? lua_tostring(L, -1) : NULL;
+}
+
+static const char *push_library_of(lua_State *L, const char *module) {
+  return push_file_of(L, module, push_templates(L, "cpath"), "cpath");
 }
 
 // The file's name is under the loader, or under the reason why there is none.
@@ -77,15 +89,15 @@ static int search_preloaded(lua_State *L) {
 
 static int search_source(lua_State *L) {
   const ArchiveProvider *archives = runtime.archive_provider;
-  const char *module = check_string(L, 1)->bytes;
-  int status = archives->load_sealed(L, module);
+  const char *module = check_string(L, 1)->bytes, *templates = push_templates(L, "path");
+  int status = archives->load_module(L, module, templates);
   if (status != MODULE_NOT_ARCHIVED) return return_loader(L, status == LUA_OK);
-  const char *file = push_file_of(L, module, "path");
+  const char *file = push_file_of(L, module, templates, "path");
   return file ? return_loader(L, archives->load_file(L, module, file) == LUA_OK) : 1;
 }
 
 static int search_native(lua_State *L) {
-  const char *module = check_string(L, 1)->bytes, *file = push_file_of(L, module, "cpath");
+  const char *module = check_string(L, 1)->bytes, *file = push_library_of(L, module);
   return file ? return_loader(L, native_push_opener(L, file, module) == NATIVE_FOUND) : 1;
 }
 
@@ -94,7 +106,7 @@ static int search_native_bundle(lua_State *L) {
   const char *module = check_string(L, 1)->bytes;
   size_t root_length = strcspn(module, ".");
   if (!module[root_length]) return 0;
-  const char *file = push_file_of(L, lua_pushlstring(L, module, root_length), "cpath");
+  const char *file = push_library_of(L, lua_pushlstring(L, module, root_length));
   if (!file) return 1;
   NativeStatus status = native_push_opener(L, file, module);
   if (status != NATIVE_NO_FUNCTION) return return_loader(L, status == NATIVE_FOUND);

@@ -97,7 +97,8 @@ Bytecode *bytecode_create(const Bytecode *draft) {
   made->children = append(&cursor, draft->children, draft->child_count * sizeof(void *));
   made->locals = append(&cursor, draft->locals, draft->local_count * sizeof(LocalVariable));
   if (draft->lines && !draft->borrows_code) {
- made->lines = append(&cursor, draft->lines, draft->length * sizeof(int32_t));}
+    made->lines = append(&cursor, draft->lines, draft->length * sizeof(int32_t));
+  }
   return made;
 }
 

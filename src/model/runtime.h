@@ -52,9 +52,10 @@ enum { MODULE_NOT_ARCHIVED = -1 };
 typedef struct ArchiveProvider {
   // Leaves a state with new libraries as if it had required every archive's init modules.
   void (*initialise_state)(lua_State *L);
-  // Pushes a file's name, then does as luaL_loadfile(); or returns MODULE_NOT_ARCHIVED.
-  int (*load_sealed)(lua_State *L, const char *module);
-  // Does as luaL_loadfile(), for the file that a search has found.
+  // Pushes a file's name, then does as luaL_loadfile(); or returns MODULE_NOT_ARCHIVED. `templates`
+  // is `package.path`, or NULL if that is no string.
+  int (*load_module)(lua_State *L, const char *module, const char *templates);
+  // Does as luaL_loadfile(), for a module that is not archived.
   int (*load_file)(lua_State *L, const char *module, const char *path);
   // Fills in the three, which start as zeros, as describing and compiling the function would.
   bool (*find_code)(struct Arena *arena, struct FunctionInfo *info, int32_t loop_pc,

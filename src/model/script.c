@@ -67,7 +67,8 @@ String *script_set_chunk_name(Script *script, const char *name) {
   size_t length = strlen(name);
   // `load` names a string after itself.
   ScriptSource source = script->source;
-  bool is_source = source.bytes && !script->stored_data && length == source.length && !memcmp(name, source.bytes, length);
+  bool is_source = source.bytes && !script->stored_data && length == source.length &&
+                   !memcmp(name, source.bytes, length);
   return script->chunk_name =
              is_source ? string_of_bytes(source.bytes)
                        : script_string(script, name, length, string_hash_bytes(name, length));

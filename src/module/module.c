@@ -39,7 +39,7 @@ int luaopen_apolune(lua_State *L) {
 __attribute__((constructor)) static void register_archive_provider(void) {
   static const ArchiveProvider provider = {
       .initialise_state = archives_initialise_state,
-      .load_sealed = archives_load_sealed,
+      .load_module = archives_load_module,
       .load_file = archives_load_file,
 #if APOLUNE_HAS_JIT
       .find_code = warm_find_code,

@@ -39,9 +39,8 @@ static char *describe_step(const Place *place, char *at) {
     case AT_KEY: return WRITE(".<key>");
     case AT_METATABLE: return WRITE(".<metatable>");
     case AT_UPVALUE:
-      return place->name
-                 ? WRITE(".<upvalue %.*s>", SHOWN_NAME_LENGTH, place->name)
-                 : WRITE(".<upvalue %d>", (int)key.as.integer);
+      return place->name ? WRITE(".<upvalue %.*s>", SHOWN_NAME_LENGTH, place->name)
+                         : WRITE(".<upvalue %d>", (int)key.as.integer);
     default: return key.tag == TAG_NIL ? at : WRITE(" #%d", (int)key.as.integer);
   }
 }

@@ -8,7 +8,7 @@ typedef enum { AT_ROOT, AT_FIELD, AT_KEY, AT_METATABLE, AT_UPVALUE } PlaceKind;
 typedef struct Place {
   const struct Place *holder;  // NULL at a root
   PlaceKind kind;
-  Value key;  // of a field; an upvalue's number; a root's number or nil
+  Value key;         // of a field; an upvalue's number; a root's number or nil
   const char *name;  // of an upvalue, unless it was stripped
 } Place;
 

@@ -113,7 +113,8 @@ static void the_verifier_finds_a_reference_to_the_other_copy(void **state) {
   const Bytecode *theirs = function_ensure_bytecode(made->functions[1]);
   void **places[] = {(void **)&old->functions[0]->bytecode->children[0],
                      (void **)&ours->constants[0].as.pointer, (void **)&ours->locals[0].name};
-  void *strangers[] = {made->functions[1], theirs->constants[0].as.pointer, (void *)theirs->locals[0].name};
+  void *strangers[] = {made->functions[1], theirs->constants[0].as.pointer,
+                       (void *)theirs->locals[0].name};
   for (size_t i = 0; i < COUNT_OF(places); i++) {
     assert_true(merge_verify(old));
     void *own = *places[i];

@@ -58,7 +58,8 @@ static void compile(Module *module) {
   Bytes chunk = module_chunk(bytes_of_buffer(&module->parts[PART_SOURCE]));
   char chunk_name[PATH_MAX + 1];
   snprintf(chunk_name, sizeof chunk_name, "@%s", module->parts[PART_PATH].bytes);
-  LoadInput input = {chunk.start, chunk.size_bytes, chunk_name, NULL, C_DEPTH_LIMIT, .is_eager = true};
+  LoadInput input = {chunk.start, chunk.size_bytes, chunk_name,
+                     NULL,        C_DEPTH_LIMIT,    .is_eager = true};
   bool is_binary = chunk_is_binary(chunk.start, chunk.size_bytes);
   LoadResult result = is_binary ? chunk_read(&input) : compile_source(&input);
   ByteBuffer *code = &module->parts[PART_CODE];
@@ -73,8 +74,7 @@ static void compile(Module *module) {
 void compile_module(const Build *build, Module *module) {
   if (!find(build, module)) return;
   const char *path = module->parts[PART_PATH].bytes;
-  struct stat status;
-  int error = module_read_file(path, &module->parts[PART_SOURCE], &status);
+  int error = module_read_file(path, &module->parts[PART_SOURCE]);
   if (error) {
     fail(module, text_format("cannot read %s: %s", path, strerrordesc_np(error)));
     return;

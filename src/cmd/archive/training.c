@@ -37,8 +37,7 @@ static bool take_largest(Build *build, Bytes recordings, const char *path) {
 
 bool training_add_code(Build *build, const char *path) {
   ByteBuffer recordings = {0};
-  struct stat status;
-  int error = module_read_file(path, &recordings, &status);
+  int error = module_read_file(path, &recordings);
   bool is_added = error ? complain("cannot read %s: %s", path, strerror(error))
                         : take_largest(build, bytes_of_buffer(&recordings), path);
   byte_buffer_free(&recordings);

@@ -10,8 +10,8 @@
 #include "base/build_identity.h"
 
 // The file is: the header, the index, the warm code, the heap, the init list, every name, and then
-// each module's other parts. Names lie together so that a search touches few pages. Code is aligned,
-// since it runs where it lies.
+// each module's other parts. Names lie together so that a search touches few pages. Code is
+// aligned, since it runs where it lies.
 
 static Extent place(uint64_t *end, const ByteBuffer *bytes, uint64_t checksum) {
   *end += bytes->size_bytes;
@@ -74,8 +74,9 @@ static bool put_all(FILE *file, const Build *build, const ArchiveHeader *header,
     const ByteBuffer *parts = modules[i].parts;
     const Extent *extents = ((const ModuleRecord *)index->bytes)[i].parts;
     const Extent *source = &extents[PART_SOURCE];
-    ByteBuffer gap = {.bytes = (char[ARCHIVE_ALIGNMENT_BYTES]){0},
-                      .size_bytes = extents[PART_CODE].offset - source->offset - source->size_bytes};
+    ByteBuffer gap = {
+        .bytes = (char[ARCHIVE_ALIGNMENT_BYTES]){0},
+        .size_bytes = extents[PART_CODE].offset - source->offset - source->size_bytes};
     is_put = is_put && put(file, &parts[PART_PATH]) && put(file, &parts[PART_SOURCE]) &&
              put(file, &gap) && put(file, &parts[PART_CODE]);
   }
