@@ -10,6 +10,7 @@
 #include "cmd/execute.h"
 #include "cmd/invocation.h"
 #include "cmd/repl.h"
+#include "cmd/start_memory.h"
 #include "lauxlib.h"
 #include "lualib.h"
 #include "model/runtime.h"
@@ -128,6 +129,7 @@ static bool run(Invocation *invocation) {
   runtime.options_are_set = true;
   runtime.command_name = invocation->program;
 
+  if (runtime.options.archive[0]) start_memory_use_huge_pages();
   lua_State *L = luaL_newstate();
   if (!L) {
     fprintf(stderr, "%s: cannot create state: not enough memory\n", invocation->program);
