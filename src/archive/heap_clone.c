@@ -1,6 +1,7 @@
 #include "archive/heap_clone.h"
 
 #include "base/counters.h"
+#include "heap/collector.h"
 #include "heap/storage.h"
 #include "lib/library.h"
 #include "lualib.h"
@@ -212,6 +213,7 @@ bool heap_clone(lua_State *L, const HeapImage *image) {
       !has_any_module(L, image) && push_natives(L, image) && copy(L, image, L->base + top);
   lua_settop(L, top);
   if (!is_cloned) return false;
+  heap_expect_survival(L->isolate);
   uint64_t module_count = 0;
   FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
     module_count += image->nodes[index].kind == NODE_MODULE;

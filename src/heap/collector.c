@@ -114,6 +114,14 @@ void collector_open(Heap *heap) {
   schedule_step(heap);
 }
 
+void heap_expect_survival(Isolate *isolate) {
+  Heap *heap = isolate->heap;
+  if (heap->phase != PHASE_IDLE) return;
+  heap->nursery_bytes = MAXIMUM(heap->nursery_bytes, MINIMUM(heap->bytes, USUAL_NURSERY_BYTES));
+  schedule_major(heap);
+  schedule_step(heap);
+}
+
 // ---- Collections ----
 
 static void collect_young(Heap *heap, lua_State *running) {

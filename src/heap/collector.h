@@ -11,6 +11,10 @@
 // which makes values loaded before the step stale.
 bool heap_step(lua_State *running);
 
+// Says that all which was allocated since the last step is alive, so that it brings no collection
+// nearer.
+void heap_expect_survival(Isolate *isolate);
+
 // A whole cycle, even when the collector is stopped. It needs no memory to finish.
 void heap_collect(lua_State *running);
 
