@@ -18,7 +18,8 @@ static unsigned groups_of(NodeKind kind) {
     case NODE_STRING_METATABLE:
     case NODE_FIELD:
     case NODE_METATABLE: return 1 << GROUP_EXTERNALS;
-    case NODE_TABLE: return 1 << GROUP_TABLES;
+    case NODE_TABLE:
+    case NODE_DICTIONARY: return 1 << GROUP_TABLES;
     case NODE_CLOSURE: return 1 << GROUP_CLOSURES;
     case NODE_UPVALUE: return 1 << GROUP_UPVALUES;
     default: return 1 << GROUP_CHANGES;
@@ -28,23 +29,33 @@ static unsigned groups_of(NodeKind kind) {
 static HeapImage *create(Archive *archive) {
   const HeapHeader *header = (const HeapHeader *)archive_read_heap(archive).start;
   if (!header) return NULL;
-  // No node is in more than two groups.
-  size_t node_bytes = sizeof(Payload) + 2 * sizeof(uint32_t);
+  const Node *nodes = (const Node *)(header + 1);
+  size_t counts[GROUP_COUNT] = {0}, member_count = 0;
+  for (uint32_t index = 0; index < header->node_count; index++) {
+    for (unsigned groups = groups_of(nodes[index].kind); groups; groups &= groups - 1) {
+      counts[__builtin_ctz(groups)]++;
+      member_count++;
+    }
+  }
   HeapImage *image =
-      memory_allocate(MEMORY_SCRIPTS, sizeof *image + header->node_count * node_bytes);
+      memory_allocate(MEMORY_SCRIPTS, sizeof *image + header->node_count * sizeof(Payload) +
+                                          member_count * sizeof(uint32_t));
   if (!image) return NULL;
   image->node_count = header->node_count;
-  image->nodes = (const Node *)(header + 1);
+  image->nodes = nodes;
   image->words = (const uint32_t *)(image->nodes + header->node_count);
   image->text = (const char *)(image->words + header->word_count);
   image->payloads = (Payload *)(image + 1);
   uint32_t *next = (uint32_t *)(image->payloads + header->node_count);
   for (int group = 0; group < GROUP_COUNT; group++) {
-    uint32_t *first = next;
-    for (uint32_t index = 0; index < header->node_count; index++) {
-      if (groups_of(image->nodes[index].kind) >> group & 1) *next++ = index;
+    image->groups[group].indexes = next;
+    next += counts[group];
+  }
+  for (uint32_t index = 0; index < header->node_count; index++) {
+    for (unsigned groups = groups_of(nodes[index].kind); groups; groups &= groups - 1) {
+      NodeList *list = &image->groups[__builtin_ctz(groups)];
+      list->indexes[list->count++] = index;
     }
-    image->groups[group] = (NodeList){first, (uint32_t)(next - first)};
   }
   return image;
 }
@@ -82,13 +93,11 @@ static Script *load_node(Archive *archive, const HeapImage *image, const Node *n
   return script_from_chunk(name, (Bytes){image->text + source->a, source->b}, (Bytes){0});
 }
 
-// Only the keys of small tables become atoms, so that archived data does not use up the cap.
+// Keys become atoms and shapes only where they were in the build, so that archived data does not
+// use up the caps.
 static Shape *resolve_shape(HeapImage *image, const Node *table) {
-  if (table->b > SHAPE_KEY_LIMIT) return NULL;
+  if (table->kind == NODE_DICTIONARY) return NULL;
   const Reference *pairs = image->words + table->c + 1 + table->a;
-  for (size_t i = 0; i < table->b; i++) {
-    if (reference_value(image->payloads, pairs[2 * i]).tag != TAG_STRING) return NULL;
-  }
   Shape *shape = runtime.shapes[SHAPE_ID_EMPTY];
   for (size_t i = 0; shape && i < table->b; i++) {
     if (!resolve_string(image, reference_node(pairs[2 * i]), true)) return NULL;

@@ -49,7 +49,8 @@ const char *code_data_check_source(CodeData data, const LoadInput *input) {
   Header header = header_of(data);
   bool matches =
       header.source_bytes == input->size_bytes &&
-      XXH128_isEqual(header.source_digest, XXH3_128bits(input->bytes, input->size_bytes));
+      (data.is_archived ||
+       XXH128_isEqual(header.source_digest, XXH3_128bits(input->bytes, input->size_bytes)));
   return matches ? NULL : CODE_DATA_OTHER_SOURCE;
 }
 

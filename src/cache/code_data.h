@@ -8,8 +8,9 @@
 typedef struct CodeData {
   const char *bytes;
   size_t size_bytes;
-  // It and its text last for ever, it has passed a checksum, and it has verified bytecode for every
-  // function. So a script uses both in place, and reads a function's bytecode at its first call.
+  // It and its text last for ever, both have passed checksums, and it has verified bytecode for
+  // every function. So a script uses both in place, and reads a function's bytecode at its first
+  // call.
   bool is_archived;
 } CodeData;
 

@@ -187,7 +187,8 @@ static void add_word(Capture *capture, uint32_t word) {
 }
 
 static void expand_table(Capture *capture, uint32_t index, const Table *table) {
-  Node node = {NODE_TABLE, table->array_length, 0, word_count(capture)};
+  Node node = {shape_is_dictionary(table->shape) ? NODE_DICTIONARY : NODE_TABLE,
+               table->array_length, 0, word_count(capture)};
   Hop to_metatable = {.kind = HOP_METATABLE, .from = index};
   add_word(capture, refer_to_metatable(capture, table->metatable, to_metatable));
   while (node.a && *cell_tag(table->array, node.a - 1) == TAG_NIL) node.a--;
