@@ -33,15 +33,16 @@ def run_fleet(label: str, count: int, server: Server | None) -> None:
         return sum(counters_in(errors)[name] for _, errors in outputs)
 
     print(f"| {label} | {elapsed:.2f} | {total('jit.cpu_microseconds') / 1e6:.3f} | {served:.3f} "
-          f"| {total('jit.compiled') + total('jit.remote')} | {total('remote.cache_hits')} |")
+          f"| {total('jit.compiled') + total('jit.remote')} | {total('remote.cache_hits')} "
+          f"| {total('jit.offered')} |")
 
 
 if __name__ == "__main__":
     client_count = int(sys.argv[1]) if sys.argv[1:] else 20
-    print("| | elapsed, s | clients' compile CPU, s | server CPU, s | jobs | cached |")
-    print("|---|---|---|---|---|---|")
+    print("| | elapsed, s | clients' compile CPU, s | server CPU, s | jobs | cached | offered |")
+    print("|---|---|---|---|---|---|---|")
     run_fleet("alone", client_count, None)
     with Scene() as scene:
         shared = scene.server()
-        for round_label in "cold server", "second round", "third round":
+        for round_label in "cold server", "second round", "third round", "fourth round", "fifth round":
             run_fleet(round_label, client_count, shared)

@@ -38,9 +38,13 @@
   X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
   X(JIT_REMOTE,          "jit.remote",          "functions and loops whose code came from a compile server") \
+  X(JIT_OFFERED,         "jit.offered",         "functions and loops whose code it offered before they were hot") \
   X(JIT_CPU,             "jit.cpu_microseconds", "CPU time spent getting machine code; counted only with --stats") \
   X(REMOTE_SESSIONS,     "remote.sessions",     "sessions begun with a compile server") \
   X(REMOTE_CACHE_HITS,   "remote.cache_hits",   "jobs that it answered from its cache") \
+  X(REMOTE_INQUIRIES,    "remote.inquiries",    "requests for the code that it has for new scripts") \
+  X(REMOTE_OFFERS_DEFERRED, "remote.offers_deferred", "offers that had to wait for another script to be loaded") \
+  X(REMOTE_OFFERS_REFUSED, "remote.offers_refused", "offers that did not fit their function") \
   X(REMOTE_SENT_BYTES,   "remote.sent_bytes",   "the size of the messages sent to it") \
   X(REMOTE_PARTS_REUSED, "remote.parts_reused", "bytecode and shapes that were named, not sent again") \
   X(FALLBACK_ABSENT,     "remote.fallback.absent", "jobs compiled here: no server took the connection") \

@@ -117,9 +117,31 @@ Script *cache_add(Script *script) {
     script->owner.destroy = unlink_and_destroy;
     link_script(script);
     cache->script_count++;
+    if (*runtime.options.jit_server.address && script_is_notable(script)) {
+      STORE_RELAXED(runtime.offers_need, OFFERS_WITH_NEXT_SAMPLE);
+    }
   }
   runtime_unlock(LOCK_SCRIPTS);
   return rival;
+}
+
+uint32_t cache_count(void) {
+  runtime_lock(LOCK_SCRIPTS);
+  uint32_t count = cache->script_count;
+  runtime_unlock(LOCK_SCRIPTS);
+  return count;
+}
+
+uint32_t cache_list_notable(Script **scripts, uint32_t room) {
+  uint32_t count = 0;
+  runtime_lock(LOCK_SCRIPTS);
+  for (uint32_t i = 0; i < cache->bucket_count; i++) {
+    for (Script *at = cache->buckets[i]; at && count < room; at = at->cache_entry.next) {
+      if (script_is_notable(at) && owner_try_retain(&at->owner)) scripts[count++] = at;
+    }
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+  return count;
 }
 
 // ---- The scripts that are kept, oldest first ----

@@ -10,6 +10,11 @@ Script *cache_find(const LoadInput *input);
 // Adds a complete script and returns NULL; or, if one like it is there, does as cache_find().
 Script *cache_add(Script *script);
 
+uint32_t cache_count(void);
+
+// Lists the notable scripts, each with a count for the caller, and returns how many there are.
+uint32_t cache_list_notable(Script **scripts, uint32_t room);
+
 // Notes that a script of the cache was just loaded, so that the cache keeps it for a while.
 void cache_keep(Script *script);
 

@@ -61,9 +61,9 @@ typedef struct ArchiveProvider {
   bool (*find_code)(struct Arena *arena, struct FunctionInfo *info, int32_t loop_pc,
                     struct Job *job, struct JobBindings *bindings, struct Output *output);
 } ArchiveProvider;
-struct Arena;
-struct Job;
-struct Output;
+
+// Whether scripts have been loaded that the compile server has not been asked about.
+typedef enum { OFFERS_NONE, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB } OffersNeed;
 
 typedef struct Runtime {
   Options options;
@@ -104,9 +104,13 @@ typedef struct Runtime {
   struct Sampler *sampler;
   void (*restart_sampler)(void);  // likewise
 
-  // Set by src/remote when the library is loaded. False if the job must be compiled here; true,
+  // Set when the library is loaded. False if the job must be compiled here; true,
   // with an empty output, if it is too large.
-  bool (*compile_remotely)(struct Arena *arena, const struct Job *job, struct Output *output);
+  bool (*compile_remotely)(struct Arena *arena, const struct Job *job,
+                           const struct JobBindings *bindings, struct Output *output);
+  void (*take_offers)(void);            // likewise; see remote/offers.h
+  OffersNeed offers_need;               // atomic
+  struct WaitingOffer *waiting_offers;  // atomic
   struct RemoteClient *remote_client;
   void (*forget_remote_session)(void);  // for the child of a fork(), once there is a client
 

@@ -123,6 +123,12 @@ typedef struct ScriptSource {
   uint32_t hash;  // by string_hash_bytes()
 } ScriptSource;
 
+// src/remote's. Each field is atomic.
+typedef struct ScriptOffers {
+  uint64_t digest[2];
+  bool is_asked;
+} ScriptOffers;
+
 struct Script {
   // Its size is what loading took. Bytecode made later does not change it, so an isolate gives back
   // exactly what it was charged.
@@ -141,6 +147,7 @@ struct Script {
   AtomCredit atom_credit;
   CacheEntry cache_entry;
   Ageing ageing;
+  ScriptOffers offers;
 
   // The rest is private to script.c, and guarded by LOCK_SCRIPTS once the script is complete.
   uint32_t function_capacity;
@@ -167,6 +174,13 @@ static inline Script *script_of_owner(Owner *owner) {
 // The counts on it other than the cache's. The caller holds LOCK_SCRIPTS.
 static inline uint32_t script_holder_count(const Script *script) {
   return __atomic_load_n(&script->owner.count, __ATOMIC_SEQ_CST) - script->cache_entry.is_kept;
+}
+
+// Whether other processes are likely to load it too, so that a compile server should know it.
+static inline bool script_is_notable(const Script *script) {
+  enum { NOTABLE_BYTES = 1 << 10 };
+  return script->source.length >= NOTABLE_BYTES ||
+         (script->chunk_name && script->chunk_name->bytes[0] == '@');
 }
 
 // Each copies its argument, unless that is borrowed. The source must be set before the script is

@@ -6,6 +6,8 @@
 #include "lib/library.h"
 #include "module/loading.h"
 #include "module/sharing.h"
+#include "remote/client.h"
+#include "remote/offers.h"
 
 static int module_stats(lua_State *L) {
   Table *stats = vm_new_table(L, COUNTER_COUNT, 0);
@@ -36,7 +38,7 @@ int luaopen_apolune(lua_State *L) {
 }
 
 // It is here because the package library refers to this file, so even a static link includes it.
-__attribute__((constructor)) static void register_archive_provider(void) {
+__attribute__((constructor)) static void register_providers(void) {
   static const ArchiveProvider provider = {
       .initialise_state = archives_initialise_state,
       .load_module = archives_load_module,
@@ -46,4 +48,8 @@ __attribute__((constructor)) static void register_archive_provider(void) {
 #endif
   };
   runtime.archive_provider = &provider;
+#if APOLUNE_HAS_JIT
+  runtime.compile_remotely = remote_compile;
+  runtime.take_offers = offers_take;
+#endif
 }

@@ -1,5 +1,5 @@
-// This process's one session with the compile server. It starts with the first job. Whatever goes
-// wrong, the job falls back to the local compiler, and the server is left alone for a while.
+// This process's one session with the compile server. It starts with the first request. Whatever
+// goes wrong, the job falls back to the local compiler, and the server is left alone for a while.
 #include "remote/client.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include "base/build_identity.h"
 #include "base/memory.h"
 #include "model/runtime.h"
-#include "remote/messages.h"
+#include "remote/origins.h"
 
 enum {
   DEFAULT_TIMEOUT_MILLISECONDS = 1000,
@@ -26,9 +26,23 @@ typedef struct RemoteClient {
   SentParts parts;
   uint32_t request_limit_bytes;
   int64_t pause_milliseconds;  // 0 while the server works
-  int64_t paused_until;
+  int64_t paused_until;        // also read without the lock
   jmp_buf on_exhausted;
 } RemoteClient;
+
+// One request and its reply. It may be made twice, in two sessions.
+typedef Fallback (*Ask)(RemoteClient *client, Arena *arena, void *question);
+
+typedef struct JobQuestion {
+  const Job *job;
+  const JobBindings *bindings;
+  Output *output;
+} JobQuestion;
+
+typedef struct OffersQuestion {
+  const Inquiry *inquiry;
+  Offers *offers;
+} OffersQuestion;
 
 static void leave_session_to_parent(void) {
   RemoteClient *client = runtime.remote_client;
@@ -91,41 +105,58 @@ static Fallback start_session(RemoteClient *client, Arena *arena) {
   return FALLBACK_NONE;
 }
 
-static Fallback ask(RemoteClient *client, Arena *arena, const Job *job, const Encoding *encoding,
-                    Output *output) {
-  if (request_bound_bytes(encoding) > client->request_limit_bytes) {
+static Fallback ask_for_code(RemoteClient *client, Arena *arena, void *argument) {
+  const JobQuestion *question = argument;
+  const Job *job = question->job;
+  JobRequest request = {.origins = origins_of(arena, job, question->bindings)};
+  request.origin_count = request.origins ? (uint32_t)job->functions.count : 0;
+  job_encode(arena, job, &request.encoding);
+  if (request_bound_bytes(&request) > client->request_limit_bytes) {
     return COUNTER_FALLBACK_OVERSIZED;
   }
   MessageHeader header;
   void *body = NULL;
   Fallback fallback =
-      exchange(client, arena, request_write(arena, encoding, &client->parts), &header, &body);
-  return fallback == FALLBACK_NONE ? reply_read(arena, header, body, job, output) : fallback;
+      exchange(client, arena, request_write(arena, &request, &client->parts), &header, &body);
+  if (fallback != FALLBACK_NONE) return fallback;
+  return reply_read(arena, header, body, job, question->output);
 }
 
-static NOINLINE Fallback ask_in_session(RemoteClient *client, Arena *arena, const Job *job,
-                                        Output *output) {
+static Fallback ask_for_offers(RemoteClient *client, Arena *arena, void *argument) {
+  const OffersQuestion *question = argument;
+  const Inquiry *inquiry = question->inquiry;
+  struct {
+    MessageHeader header;
+    Inquiry body;
+  } request = {{MESSAGE_INQUIRE, (uint32_t)inquiry_size_bytes(inquiry->count)}, *inquiry};
+  MessageHeader header;
+  void *body = NULL;
+  counter_increment(COUNTER_REMOTE_INQUIRIES);
+  Fallback fallback = exchange(client, arena, &request.header, &header, &body);
+  if (fallback != FALLBACK_NONE) return fallback;
+  return offers_read(arena, header, body, inquiry, question->offers);
+}
+
+static NOINLINE Fallback ask_in_session(RemoteClient *client, Arena *arena, Ask ask,
+                                        void *question) {
   double seconds = runtime.options.jit_server.timeout_seconds;
   int64_t timeout =
       seconds ? (int64_t)(MINIMUM(seconds, 1e6) * 1000) : DEFAULT_TIMEOUT_MILLISECONDS;
   client->connection.deadline = connection_clock_milliseconds() + timeout;
-  Encoding encoding = {0};
-  job_encode(arena, job, &encoding);
   Fallback fallback;
   if (connection_is_open(&client->connection)) {
     // Losing an old session is no fault: it was idle, or its replica has gone and another is there.
-    fallback = ask(client, arena, job, &encoding, output);
+    fallback = ask(client, arena, question);
     if (fallback != COUNTER_FALLBACK_LOST) return fallback;
   }
   fallback = start_session(client, arena);
-  return fallback == FALLBACK_NONE ? ask(client, arena, job, &encoding, output) : fallback;
+  return fallback == FALLBACK_NONE ? ask(client, arena, question) : fallback;
 }
 
-static NOINLINE Fallback ask_in_arena(RemoteClient *client, Arena *arena, const Job *job,
-                                      Output *output) {
+static NOINLINE Fallback ask_in_arena(RemoteClient *client, Arena *arena, Ask ask, void *question) {
   arena->on_exhausted = &client->on_exhausted;
   if (_setjmp(client->on_exhausted)) return COUNTER_FALLBACK_OUT_OF_MEMORY;
-  return ask_in_session(client, arena, job, output);
+  return ask_in_session(client, arena, ask, question);
 }
 
 // Each process waits up to half as long again, so that a fleet does not come back all at once.
@@ -133,14 +164,13 @@ static void back_off(RemoteClient *client) {
   int64_t pause = MAXIMUM(client->pause_milliseconds * 2, FIRST_PAUSE_MILLISECONDS);
   client->pause_milliseconds = pause = MINIMUM(pause, LONGEST_PAUSE_MILLISECONDS);
   int64_t jitter = (int64_t)((uint32_t)getpid() * 0x9e3779b9U >> 24) * pause / 512;
-  client->paused_until = connection_clock_milliseconds() + pause + jitter;
+  STORE_RELAXED(client->paused_until, connection_clock_milliseconds() + pause + jitter);
 }
 
-static Fallback ask_or_back_off(RemoteClient *client, Arena *arena, const Job *job,
-                                Output *output) {
+static Fallback ask_or_back_off(RemoteClient *client, Arena *arena, Ask ask, void *question) {
   if (connection_clock_milliseconds() < client->paused_until) return COUNTER_FALLBACK_BACKING_OFF;
   jmp_buf *on_exhausted = arena->on_exhausted;
-  Fallback fallback = ask_in_arena(client, arena, job, output);
+  Fallback fallback = ask_in_arena(client, arena, ask, question);
   arena->on_exhausted = on_exhausted;
   if (fallback == FALLBACK_NONE || fallback == COUNTER_FALLBACK_OVERSIZED) {
     client->pause_milliseconds = 0;
@@ -151,13 +181,13 @@ static Fallback ask_or_back_off(RemoteClient *client, Arena *arena, const Job *j
   return fallback;
 }
 
-bool remote_compile(Arena *arena, const Job *job, Output *output) {
+static bool ask_server(Arena *arena, Ask ask, void *question) {
   int host_errno = errno;
   Fallback fallback = COUNTER_FALLBACK_OUT_OF_MEMORY;
   RemoteClient *client = find_client();
   if (client) {
     pthread_mutex_lock(&client->lock);
-    fallback = ask_or_back_off(client, arena, job, output);
+    fallback = ask_or_back_off(client, arena, ask, question);
     pthread_mutex_unlock(&client->lock);
   }
   errno = host_errno;
@@ -171,6 +201,15 @@ bool remote_compile(Arena *arena, const Job *job, Output *output) {
   return false;
 }
 
-__attribute__((constructor)) static void provide(void) {
-  runtime.compile_remotely = remote_compile;
+bool remote_compile(Arena *arena, const Job *job, const JobBindings *bindings, Output *output) {
+  return ask_server(arena, ask_for_code, &(JobQuestion){job, bindings, output});
+}
+
+bool remote_inquire(Arena *arena, const Inquiry *inquiry, Offers *offers) {
+  return ask_server(arena, ask_for_offers, &(OffersQuestion){inquiry, offers});
+}
+
+bool remote_is_paused(void) {
+  const RemoteClient *client = find_client();
+  return !client || connection_clock_milliseconds() < LOAD_RELAXED(client->paused_until);
 }

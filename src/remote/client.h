@@ -1,7 +1,13 @@
-// The provider of `runtime.compile_remotely`. It registers itself when the library is loaded.
+// This process's requests to the compile server. Each is false if the server has failed it.
 #pragma once
 
-#include "jit/job.h"
-#include "jit/output.h"
+#include "remote/messages.h"
 
-bool remote_compile(Arena *arena, const Job *job, Output *output);
+// The provider of `runtime.compile_remotely`.
+bool remote_compile(Arena *arena, const Job *job, const JobBindings *bindings, Output *output);
+
+// The offers point into the arena.
+bool remote_inquire(Arena *arena, const Inquiry *inquiry, Offers *offers);
+
+// Whether a fault is too recent for any request to be made.
+bool remote_is_paused(void);

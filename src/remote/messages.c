@@ -3,52 +3,88 @@
 #include "base/hash.h"
 #include "model/runtime.h"
 
-// Naming a smaller part would save nothing.
-enum { SMALLEST_PART_BYTES = 16 };
+enum { NO_PART = UINT32_MAX };
 
-static uint8_t *write_piece(uint8_t *to, PieceKind kind, uint32_t number, const uint8_t *bytes) {
-  if (kind == PIECE_PLAIN && !number) return to;
-  to = mempcpy(to, &(uint32_t){number << PIECE_KIND_BITS | kind}, sizeof(uint32_t));
-  return bytes ? mempcpy(to, bytes, number) : to;
+typedef struct Writer {
+  Arena *arena;
+  SentParts *parts;
+  uint8_t *to;
+  VECTOR(uint32_t) string_parts;  // for each string so far, its part or NO_PART
+} Writer;
+
+static void write_piece(Writer *w, PieceKind kind, PieceRole role, uint32_t number,
+                        const void *bytes) {
+  if (kind == PIECE_PLAIN && !number) return;
+  uint32_t head = number << PIECE_NUMBER_SHIFT | role << PIECE_ROLE_SHIFT | kind;
+  w->to = mempcpy(w->to, &head, sizeof head);
+  if (bytes) w->to = mempcpy(w->to, bytes, number);
 }
 
-// Parts are told apart by 96 bits of a hash whose seed a script cannot learn.
-static uint8_t *write_part(uint8_t *to, SentParts *parts, const uint8_t *bytes,
-                           uint32_t size_bytes) {
+// Returns its index, or NO_PART if the session has no room. Parts are told apart by 96 bits of a
+// hash whose seed a script cannot learn.
+static uint32_t write_part(Writer *w, PieceRole role, const void *bytes, uint32_t size_bytes) {
+  SentParts *parts = w->parts;
   XXH128_hash_t digest = XXH3_128bits_withSeed(bytes, size_bytes, runtime.hash_seed);
   uintptr_t *place =
       word_map_place(&parts->arena, &parts->indexes, digest.low64, (uint32_t)digest.high64);
   if (*place) {
-    counter_increment(COUNTER_REMOTE_PARTS_REUSED);
-    return write_piece(to, PIECE_OLD_PART, (uint32_t)*place - 1, NULL);
+    counter_add(COUNTER_REMOTE_PARTS_REUSED, role != ROLE_STRING);
+    write_piece(w, PIECE_OLD_PART, role, (uint32_t)*place - 1, NULL);
+    return (uint32_t)*place - 1;
   }
   if (part_cost_bytes(size_bytes) > parts->room_bytes) {
     parts->indexes.count--;  // the place stays free
-    return write_piece(to, PIECE_PLAIN, size_bytes, bytes);
+    write_piece(w, PIECE_PLAIN, role, size_bytes, bytes);
+    return NO_PART;
   }
   parts->room_bytes -= part_cost_bytes(size_bytes);
   *place = ++parts->count;
-  return write_piece(to, PIECE_NEW_PART, size_bytes, bytes);
+  write_piece(w, PIECE_NEW_PART, role, size_bytes, bytes);
+  return parts->count - 1;
 }
 
-size_t request_bound_bytes(const Encoding *job) {
-  return (size_t)job->bytes.count + (2 * (size_t)job->recurring.count + 1) * sizeof(uint32_t);
+// Each job numbers its strings in its own way. The session's numbers make a shape the same in all.
+static void write_shape(Writer *w, const uint8_t *bytes, uint32_t size_bytes) {
+  uint32_t *keys = arena_copy(w->arena, bytes, size_bytes);
+  for (size_t i = 0; i < size_bytes / sizeof *keys; i++) {
+    assert(keys[i] < (uint32_t)w->string_parts.count);
+    if ((keys[i] = w->string_parts.items[keys[i]]) != NO_PART) continue;
+    write_piece(w, PIECE_PLAIN, ROLE_JOB, size_bytes, bytes);
+    return;
+  }
+  write_part(w, ROLE_SHAPE, keys, size_bytes);
 }
 
-MessageHeader *request_write(Arena *arena, const Encoding *job, SentParts *parts) {
-  MessageHeader *header = arena_allocate(arena, sizeof *header + request_bound_bytes(job));
-  uint8_t *start = (uint8_t *)(header + 1), *to = start;
-  const uint8_t *bytes = job->bytes.items;
+size_t request_bound_bytes(const JobRequest *request) {
+  const Encoding *job = &request->encoding;
+  return (size_t)job->bytes.count + request->origin_count * sizeof(Origin) +
+         (2 * (size_t)job->recurring.count + 2) * sizeof(uint32_t);
+}
+
+MessageHeader *request_write(Arena *arena, const JobRequest *request, SentParts *parts) {
+  MessageHeader *header = arena_allocate(arena, sizeof *header + request_bound_bytes(request));
+  Writer w = {arena, parts, (uint8_t *)(header + 1)};
+  const Encoding *job = &request->encoding;
   uint32_t done = 0;
   for (int i = 0; i < job->recurring.count; i++) {
     EncodedPart part = job->recurring.items[i];
-    if (part.size_bytes < SMALLEST_PART_BYTES) continue;
-    to = write_piece(to, PIECE_PLAIN, part.offset - done, bytes + done);
-    to = write_part(to, parts, bytes + part.offset, part.size_bytes);
+    const uint8_t *bytes = job->bytes.items + part.offset;
+    if (!part.size_bytes) continue;
+    write_piece(&w, PIECE_PLAIN, ROLE_JOB, part.offset - done, job->bytes.items + done);
+    switch (part.role) {
+      case PART_BYTES: write_part(&w, ROLE_JOB, bytes, part.size_bytes); break;
+      case PART_SHAPE: write_shape(&w, bytes, part.size_bytes); break;
+      case PART_STRING:
+        VECTOR_PUSH(arena, w.string_parts, write_part(&w, ROLE_STRING, bytes, part.size_bytes));
+        break;
+    }
     done = part.offset + part.size_bytes;
   }
-  to = write_piece(to, PIECE_PLAIN, (uint32_t)job->bytes.count - done, bytes + done);
-  *header = (MessageHeader){MESSAGE_COMPILE, (uint32_t)(to - start)};
+  write_piece(&w, PIECE_PLAIN, ROLE_JOB, (uint32_t)job->bytes.count - done,
+              job->bytes.items + done);
+  write_piece(&w, PIECE_PLAIN, ROLE_ORIGINS, request->origin_count * sizeof(Origin),
+              request->origins);
+  *header = (MessageHeader){MESSAGE_COMPILE, (uint32_t)(w.to - (uint8_t *)(header + 1))};
   return header;
 }
 
@@ -80,4 +116,31 @@ Fallback reply_read(Arena *arena, MessageHeader header, const void *body, const 
   if (output_decode(arena, body, header.size_bytes, job, output)) return COUNTER_FALLBACK_MALFORMED;
   counter_add(COUNTER_REMOTE_CACHE_HITS, header.kind == MESSAGE_CACHED_CODE);
   return FALLBACK_NONE;
+}
+
+Fallback offers_read(Arena *arena, MessageHeader header, const void *body, const Inquiry *inquiry,
+                     Offers *offers) {
+  *offers = (Offers){0};
+  Progress *progress = &offers->progress;
+  if (header.kind != MESSAGE_OFFERS || header.size_bytes < sizeof *progress) {
+    return ending_read(header, body);
+  }
+  memcpy(progress, body, sizeof *progress);
+  if (progress->script_count > inquiry->count ||
+      (!progress->script_count && progress->next_offer <= inquiry->first_offer)) {
+    return COUNTER_FALLBACK_MALFORMED;
+  }
+  Offer offer;
+  for (size_t at = sizeof *progress; at < header.size_bytes; at += offer.size_bytes) {
+    if (!offer_read((const uint8_t *)body + at, header.size_bytes - at, &offer)) {
+      return COUNTER_FALLBACK_MALFORMED;
+    }
+    VECTOR_PUSH(arena, offers->list, offer);
+  }
+  return FALLBACK_NONE;
+}
+
+const char *offer_decode(Arena *arena, const Offer *offer, Job *job, Output *output) {
+  const char *fault = job_decode(arena, offer->job, offer->head.job_bytes, job);
+  return fault ? fault : output_decode(arena, offer->output, offer->head.output_bytes, job, output);
 }

@@ -36,6 +36,9 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   refill_budget(isolate);
   script_note_sample(info->script, (uint32_t)isolate->budget);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
+#if APOLUNE_HAS_JIT
+  if (LOAD_RELAXED(runtime.offers_need) == OFFERS_WITH_NEXT_SAMPLE) compile_queue_add_offers();
+#endif
   if (LOAD_RELAXED(info->tiering.is_queued)) return false;
   // Threads may lose each other's samples. It starts again from 1, as 0 means never sampled.
   uint16_t hotness = LOAD_RELAXED(info->tiering.hotness);

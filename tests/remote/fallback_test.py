@@ -1,7 +1,6 @@
 """Whatever the server does, the client's program runs, compiled."""
 
 import os
-import socket
 import struct
 import time
 import unittest
@@ -12,19 +11,7 @@ from harness import (CODE, COMPILE, HELLO, ONCE, PATIENCE, WELCOME, Case, messag
 
 class Fallback(Case):
     def tampering(self, change: Callable[[int, bytes], bytes]) -> str:
-        """A real server, behind a relay that changes messages. It hangs up after cutting one."""
-        server = self.scene.server()
-
-        def relay(client: socket.socket) -> None:
-            with self.scene.connect(server) as upstream:
-                while (request := receive(client))[0]:
-                    upstream.sendall(change(*request))
-                    sent = change(*receive(upstream))
-                    client.sendall(sent)
-                    if len(sent) < 8 + struct.unpack_from("<II", sent)[1]:
-                        return
-
-        return self.scene.stand_in(relay)
+        return self.scene.relay(self.scene.server(), change)
 
     def replying(self, change: Callable[[bytes], bytes]) -> str:
         return self.tampering(lambda kind, body: change(body) if kind >= CODE else message(kind, body))
@@ -92,6 +79,17 @@ class Fallback(Case):
         self.assert_fell_back(counters, "oversized")
         self.assertGreaterEqual(counters["jit.remote"], 12)
         self.assertEqual(counters["remote.sessions"], 1)
+
+    def test_a_job_that_takes_too_long(self) -> None:
+        server = self.scene.server("--compile-timeout=1")
+        bystander = self.scene.connect(server)
+        script = """local f = load("local t = ..." .. (" t.x = t.x + t[1]"):rep(8000))
+                    for _ = 1, 3 do f { 1, x = 1 } end"""
+        counters = self.scene.run(server.address, script=script)
+        self.assertEqual(counters["remote.fallback.rejected"], 1)
+        self.assertEqual(server.ended("compiler_slow"), 1)
+        self.assertEqual(server.metric("scratch_memory_bytes"), 0)
+        self.assertEqual(server.metric("sessions"), 1, bystander)
 
     def test_busy(self) -> None:
         server = self.scene.server("--session-limit=1")

@@ -10,14 +10,14 @@ import tempfile
 import threading
 import time
 import unittest
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("APOLUNE_BUILD_DIR", SOURCE / "build")).resolve()
 PATIENCE = 120
-HELLO, WELCOME, END, COMPILE, CODE, CACHED_CODE = range(1, 7)
+HELLO, WELCOME, END, COMPILE, CODE, CACHED_CODE, TOO_LARGE, INQUIRE, OFFERS = range(1, 10)
 
 # It has twelve functions that get hot, and checks its own answer.
 WORK = """
@@ -44,6 +44,19 @@ def wait_until(condition: Callable[[], object]) -> None:
 
 def message(kind: int, body: bytes = b"") -> bytes:
     return struct.pack("<II", kind, len(body)) + body
+
+
+def piece(kind: int, number: int, body: bytes = b"", role: int = 0) -> bytes:
+    return struct.pack("<I", number << 4 | role << 2 | kind) + body
+
+
+def pieces_in(body: bytes) -> Iterator[tuple[int, int, bytes, int]]:
+    """Those of a COMPILE message, as the arguments of piece()."""
+    while body:
+        head = struct.unpack_from("<I", body)[0]
+        size = 0 if head & 3 == 2 else head >> 4
+        yield head & 3, head >> 4, body[4:4 + size], head >> 2 & 3
+        body = body[4 + size:]
 
 
 def receive(peer: socket.socket) -> tuple[int, bytes]:
@@ -175,6 +188,20 @@ class Scene(ExitStack):
 
         threading.Thread(target=accept, daemon=True).start()
         return f"unix:{listener.getsockname()}"
+
+    def relay(self, server: Server, change: Callable[[int, bytes], bytes]) -> str:
+        """The address of a relay that changes messages, both ways. It hangs up after cutting one."""
+
+        def serve(client: socket.socket) -> None:
+            with self.connect(server) as upstream:
+                while (request := receive(client))[0]:
+                    upstream.sendall(change(*request))
+                    sent = change(*receive(upstream))
+                    client.sendall(sent)
+                    if len(sent) < 8 + struct.unpack_from("<II", sent)[1]:
+                        return
+
+        return self.stand_in(serve)
 
     def certify(self, signer: str = "", name: str = "127.0.0.1") -> str:
         """The path of a new certificate, whose key has `.key` added. With no signer, a CA's."""

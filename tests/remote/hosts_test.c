@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "model/runtime.h"
-#include "remote/client.h"
 #include "support/host.h"
 
 static bool compiles_remotely(lua_State *L) {
@@ -40,7 +39,6 @@ static void each_process_has_its_own_session(void **state) {
   assert_non_null(mkdtemp(folder));
   runtime.options = (Options){.jit = JIT_EAGER, .jit_server.timeout_seconds = 120};
   runtime.options_are_set = true;
-  runtime.compile_remotely = remote_compile;  // a test links only what it names
   char *address = runtime.options.jit_server.address;
   snprintf(address, sizeof(OptionText), "unix:%s/socket", folder);
   char *words[] = {APOLUNE_BUILD_DIR "/apolune-jitserver", "--listen", address, NULL};

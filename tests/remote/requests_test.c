@@ -39,22 +39,34 @@ static void read_damaged(Arena *arena, const Job *job, const Encoding *encoding,
   }
 }
 
-static bool compare_with_local(Arena *arena, const Job *job, Output *output) {
-  Encoding sent = {0}, local = {0}, remote = {0};
-  job_encode(arena, job, &sent);
+static bool compare_with_local(Arena *arena, const Job *job, const JobBindings *bindings,
+                               Output *output) {
+  (void)bindings;
+  JobRequest sent = {0};
+  Encoding local = {0}, remote = {0};
+  job_encode(arena, job, &sent.encoding);
   scene.parts.arena.on_exhausted = arena->on_exhausted;
   const MessageHeader *request = request_write(arena, &sent, &scene.parts);
   Answer answer = request_answer(&scene.client, request + 1, request->size_bytes, &scene.cache, 0);
   assert_int_equal(answer.ending, ENDING_NONE);
   assert_int_equal(reply_read(arena, answer.reply, scene.client.reply.bytes, job, output),
                    FALLBACK_NONE);
+  // Sent again, all its bytecode, strings and shapes are named, and it is the same job.
+  uint32_t part_count = scene.client.part_count;
+  request = request_write(arena, &sent, &scene.parts);
+  answer = request_answer(&scene.client, request + 1, request->size_bytes, &scene.cache, 0);
+  assert_int_equal(answer.reply.kind, MESSAGE_CACHED_CODE);
+  assert_int_equal(scene.client.part_count, part_count);
+  CodeKey key =
+      code_key_of_kind(KEY_OF_JOB, sent.encoding.bytes.items, (size_t)sent.encoding.bytes.count);
+  assert_int_equal(code_cache_read(&scene.cache, &key, NULL, 0), answer.reply.size_bytes);
   Output expected = {0};
   assert_true(compile_job(arena, job, &expected, NULL));
   output_encode(arena, &expected, &local);
   output_encode(arena, output, &remote);
   assert_int_equal(remote.bytes.count, local.bytes.count);
   assert_memory_equal(remote.bytes.items, local.bytes.items, local.bytes.count);
-  read_damaged(arena, job, &sent, true);
+  read_damaged(arena, job, &sent.encoding, true);
   read_damaged(arena, job, &local, false);
   scene.job_count++;
   return true;
@@ -118,11 +130,23 @@ static void the_guard_survives_faults(void **state) {
   }
 }
 
+static void spin(void *unused) {
+  for (uint64_t turns = 0;;) ADD_RELAXED(turns, (uintptr_t)unused + 1);
+}
+
+static void the_guard_ends_a_loop(void **state) {
+  (void)state;
+  guard_limit_time(5);
+  for (int i = 0; i < 3; i++) assert_int_equal(guard_run(spin, NULL), SIGXCPU);
+  assert_int_equal(guard_run(raise_signal, &(int){0}), 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(remote_code_equals_local_code),
       cmocka_unit_test(a_debug_build_catches_a_pointer_into_a_client),
       cmocka_unit_test(the_guard_survives_faults),
+      cmocka_unit_test(the_guard_ends_a_loop),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,43 +1,49 @@
 """What a session keeps, what ends it, and that its memory goes with it."""
 
 import os
-import socket
 import struct
 import unittest
 
-from harness import (CACHED_CODE, COMPILE, END, HELLO, WELCOME, Case, Server, message,
-                     receive, wait_until)
-
-
-def piece(kind: int, number: int, body: bytes = b"") -> bytes:
-    return struct.pack("<I", number << 2 | kind) + body
+from harness import (CACHED_CODE, COMPILE, END, HELLO, INQUIRE, ONCE, WELCOME, Case, Server, message,
+                     piece, pieces_in, receive, wait_until)
 
 
 class Sessions(Case):
-    def record(self, server: Server) -> list[bytes]:
+    def record(self, server: Server, script: str = ONCE) -> list[bytes]:
         """What a real client says: its greeting, then its requests."""
         said: list[bytes] = []
 
-        def relay(client: socket.socket) -> None:
-            with self.scene.connect(server) as upstream:
-                while (request := receive(client))[0]:
-                    said.append(message(*request))
-                    upstream.sendall(said[-1])
-                    client.sendall(message(*receive(upstream)))
+        def note(kind: int, body: bytes) -> bytes:
+            if kind in (HELLO, COMPILE):
+                said.append(message(kind, body))
+            return message(kind, body)
 
-        self.assert_remote(self.scene.run(self.scene.stand_in(relay)))
+        self.assert_remote(self.scene.run(self.scene.relay(server, note), script=script))
         return said
 
     def test_bytecode_and_shapes_travel_once(self) -> None:
-        server = self.scene.server()
-        script = """local function near(p) return p.a + p.b + p.c + p.d end
+        # Each job meets the shape after a different number of other strings.
+        script = """local function near(p) return p.alpha + p.beta + p.gamma end
                     for k = 1, 12 do
-                      local f = load("local near, p = ... return near(p) + " .. k)
-                      for _ = 1, 5 do f(near, { a = 1, b = 2, c = 3, d = 4 }) end
+                      local text = "local near, p = ... "
+                      for i = 1, k do text = text .. "p.alpha = #'" .. ("x"):rep(i) .. "' " end
+                      local f = load(text .. "return near(p) + 0")
+                      local g = load(text:gsub("p.alpha", "local _") .. "return near(p) + 0")
+                      for _ = 1, 5 do
+                        f(near, { alpha = 1, beta = 2, gamma = 3 })
+                        g(near, { alpha = 1, beta = 2, gamma = 3 })
+                      end
                     end"""
-        counters = self.scene.run(server.address, script=script)
-        self.assert_remote(counters)
-        self.assertGreaterEqual(counters["remote.parts_reused"], 22)
+        said = self.record(self.scene.server(), script)
+        pieces = [each for request in said[1:] for each in pieces_in(request[8:])]
+        kept = [body for kind, _, body, _ in pieces if kind == 1]
+        self.assertEqual(len(kept), len(set(kept)))
+        self.assertEqual(b"".join(said).count(b"gamma"), 1)
+        keys = struct.pack("<3I", *(next(at for at, body in enumerate(kept) if name in body)
+                                    for name in (b"alpha", b"beta", b"gamma")))
+        self.assertEqual(pieces.count((1, len(keys), keys, 2)), 1)
+        self.assertGreaterEqual(pieces.count((2, kept.index(keys), b"", 2)), 24)
+        self.assertGreaterEqual(sum(kind == 2 and role == 0 for kind, _, _, role in pieces), 23)
 
     def test_a_full_session_goes_on(self) -> None:
         server = self.scene.server("--session-memory-limit=512K")
@@ -65,6 +71,12 @@ class Sessions(Case):
             ("malformed", hello + message(COMPILE, piece(0, 9, b"short"))),
             ("malformed", hello + message(COMPILE, piece(2, 0))),
             ("malformed", hello + message(COMPILE, piece(3, 0))),
+            ("malformed", hello + message(COMPILE, piece(0, 3, bytes(3), role=2))),
+            ("malformed", hello + message(COMPILE, piece(0, 4, bytes(4), role=2))),
+            ("malformed", hello + message(COMPILE, piece(0, 23, bytes(23), role=3))),
+            ("malformed", hello + message(INQUIRE, b"")),
+            ("malformed", hello + message(INQUIRE, struct.pack("<II", 0, 2) + bytes(16))),
+            ("malformed", hello + message(INQUIRE, struct.pack("<II", 0, 129) + bytes(16 * 129))),
             ("oversized", hello + struct.pack("<II", COMPILE, 0xffffffff)),
             ("oversized", hello + message(COMPILE, large + piece(2, 0) * 9)),
             ("oversized", hello + message(COMPILE, piece(1, 0) * 5000)),

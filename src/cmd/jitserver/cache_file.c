@@ -29,7 +29,7 @@ static const char *read_entries(CodeCache *cache, const char *at, const char *en
     if ((size_t)(end - at) < size_bytes + sizeof(CodeKey)) return "it is damaged";
     CodeKey checksum = code_key_of(at, size_bytes);
     if (memcmp(at + size_bytes, &checksum, sizeof checksum) != 0) return "it is damaged";
-    code_cache_add(cache, &entry.key, at + ENTRY_HEAD_BYTES, entry.size_bytes);
+    code_cache_put(cache, &entry.key, at + ENTRY_HEAD_BYTES, entry.size_bytes);
     at += size_bytes + sizeof checksum;
   }
   return NULL;
@@ -67,6 +67,7 @@ const char *code_cache_save(const CodeCache *cache, const char *path) {
   Hello head = file_head();
   fwrite(&head, sizeof head, 1, file);
   for (const CachedCode *entry = cache->oldest; entry; entry = entry->newer) {
+    if (entry->is_replaced) continue;
     const char *bytes = (const char *)entry + offsetof(CachedCode, key);
     size_t size_bytes = ENTRY_HEAD_BYTES + (size_t)entry->size_bytes;
     CodeKey checksum = code_key_of(bytes, size_bytes);

@@ -61,6 +61,7 @@ int main(int count, char **arguments) {
   settings_read(&server.settings, count, arguments);
   signal(SIGPIPE, SIG_IGN);
   guard_install();
+  guard_limit_time(server.settings.compile_limit_milliseconds);
   open_memory(&server);
   TAILQ_INIT(&server.sessions);
   if (evthread_use_pthreads() || !(server.events = event_base_new()))

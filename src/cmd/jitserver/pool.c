@@ -26,8 +26,12 @@ static void *work(void *argument) {
   if (!signal_stack.ss_sp || sigaltstack(&signal_stack, &old)) err(1, "cannot start a thread");
   for (Session *session; (session = take(&server->pool));) {
     Client *client = &session->client;
-    session->answer = request_answer(client, client->request.bytes, session->header.size_bytes,
-                                     &server->cache, server->settings.scratch_limit_bytes);
+    const uint8_t *body = client->request.bytes;
+    size_t size_bytes = session->header.size_bytes;
+    session->answer = session->header.kind == MESSAGE_INQUIRE
+                          ? inquiry_answer(client, body, size_bytes, &server->cache)
+                          : request_answer(client, body, size_bytes, &server->cache,
+                                           server->settings.scratch_limit_bytes);
     event_active(session->answered, 0, 0);
   }
   sigaltstack(&old, NULL);

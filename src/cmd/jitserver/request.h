@@ -1,4 +1,4 @@
-// What a compile thread does with one COMPILE message. It knows nothing of sockets.
+// What a compile thread does with one COMPILE or INQUIRE message. It knows nothing of sockets.
 #pragma once
 
 #include "cmd/jitserver/code_cache.h"
@@ -6,7 +6,8 @@
 
 typedef struct Part {
   const uint8_t *bytes;
-  size_t size_bytes;
+  uint32_t size_bytes;
+  uint32_t string_index;  // in the last job that had it as a string
 } Part;
 
 // All that a session keeps for its client. One thread has it at a time: a compile thread while it
@@ -32,6 +33,7 @@ typedef struct Answer {
 void client_open(Client *client, size_t limit_bytes, Budget *shared);
 void client_destroy(Client *client);
 
-// Takes any bytes. All scratch memory is released before it returns.
+// Each takes any bytes. All scratch memory is released before it returns.
 Answer request_answer(Client *client, const void *body, size_t size_bytes, CodeCache *cache,
                       size_t scratch_limit_bytes);
+Answer inquiry_answer(Client *client, const void *body, size_t size_bytes, CodeCache *cache);

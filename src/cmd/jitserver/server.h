@@ -48,6 +48,7 @@ typedef struct Statistics {
   uint64_t requests_finished;
   uint64_t compiled;
   uint64_t cache_hits;
+  uint64_t inquiries;
   uint64_t received_bytes;
   uint64_t sent_bytes;
   uint64_t lock_waits;  // in the allocators of sessions that have ended

@@ -90,9 +90,8 @@ static Ending greet(Session *session) {
 static Ending take_header(Session *session) {
   MessageHeader *header = &session->header;
   bufferevent_read(session->stream, header, sizeof *header);
-  if (header->kind != (session->is_greeted ? MESSAGE_COMPILE : MESSAGE_HELLO)) {
-    return ENDING_MALFORMED;
-  }
+  bool is_request = header->kind == MESSAGE_COMPILE || header->kind == MESSAGE_INQUIRE;
+  if (session->is_greeted ? !is_request : header->kind != MESSAGE_HELLO) return ENDING_MALFORMED;
   if (!session->is_greeted && header->size_bytes != sizeof(Hello)) return ENDING_MALFORMED;
   if (header->size_bytes > session->client.limits.request_limit_bytes) return ENDING_OVERSIZED;
   session->has_header = true;
@@ -151,6 +150,7 @@ static void on_answered(evutil_socket_t unused, short what, void *argument) {
   statistics->requests_finished++;
   statistics->compiled += answer.reply.kind == MESSAGE_CODE;
   statistics->cache_hits += answer.reply.kind == MESSAGE_CACHED_CODE;
+  statistics->inquiries += answer.reply.kind == MESSAGE_OFFERS;
   session->server->has_freed |= answer.reply.kind != MESSAGE_CACHED_CODE;
   note_use(session);
   if (!answer.ending && !send_message(session, answer.reply, session->client.reply.bytes)) {

@@ -41,6 +41,8 @@ static const SettingInfo setting_table[] = {
   {"memory-limit", "SIZE", SIZE, AT(memory_limit_bytes), "1G", "of all sessions together"},
   {"session-memory-limit", "SIZE", SIZE, AT(session_memory_limit_bytes), "32M", "of each session"},
   {"scratch-limit", "SIZE", SIZE, AT(scratch_limit_bytes), "256M", "of each compilation"},
+  {"compile-timeout", "MILLISECONDS", COUNT, AT(compile_limit_milliseconds), "10000",
+   "end a session whose job takes this much processor time"},
   {"session-limit", "COUNT", COUNT, AT(session_limit), "1000", "sessions at once"},
   {"threads", "COUNT", COUNT, AT(thread_count), NULL, "compile threads (one for each processor)"},
   {"idle-timeout", "SECONDS", COUNT, AT(idle_seconds), "300", "end a session this long unused"},

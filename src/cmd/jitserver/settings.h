@@ -19,6 +19,7 @@ typedef struct Settings {
   size_t memory_limit_bytes;
   size_t session_memory_limit_bytes;
   size_t scratch_limit_bytes;
+  size_t compile_limit_milliseconds;
   size_t session_limit;
   size_t thread_count;
   size_t idle_seconds;

@@ -9,7 +9,7 @@
 
 enum { IDLE_SECONDS = 2 };
 
-// It has a count on the function's script.
+// It has a count on the function's script. With no function, it is for a compile server's offers.
 typedef struct Request {
   struct Request *next;
   FunctionInfo *info;
@@ -33,6 +33,11 @@ static void finish(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
   if (install_compiled(info, loop_pc, may_wait)) STORE_RELEASE(info->tiering.is_queued, false);
 }
 
+static void free_request(Request *request) {
+  if (request->info) owner_release(&request->info->script->owner);
+  memory_free(MEMORY_SCRATCH, request, sizeof *request);
+}
+
 static bool wait_for_work(CompileQueue *queue) {
   struct timespec deadline;
   clock_gettime(CLOCK_MONOTONIC, &deadline);
@@ -50,12 +55,15 @@ static void *serve(void *argument) {
   while (wait_for_work(queue)) {
     Request *request = queue->first;
     runtime_unlock(LOCK_COMPILE_QUEUE);
-    finish(request->info, request->loop_pc, true);
+    if (request->info) {
+      finish(request->info, request->loop_pc, true);
+    } else {
+      install_offers();
+    }
     runtime_lock(LOCK_COMPILE_QUEUE);
     queue->first = request->next;
     if (!queue->first) queue->end = &queue->first;
-    owner_release(&request->info->script->owner);
-    memory_free(MEMORY_SCRATCH, request, sizeof *request);
+    free_request(request);
     queue->finished_count++;
     pthread_cond_broadcast(&queue->has_finished);
   }
@@ -73,9 +81,8 @@ static void forget_thread(void) {
   queue->finished_count = queue->added_count;
   for (Request *request = queue->first, *next; request; request = next) {
     next = request->next;
-    STORE_RELAXED(request->info->tiering.is_queued, false);
-    owner_release(&request->info->script->owner);
-    memory_free(MEMORY_SCRATCH, request, sizeof *request);
+    if (request->info) STORE_RELAXED(request->info->tiering.is_queued, false);
+    free_request(request);
   }
   queue->first = NULL;
   queue->end = &queue->first;
@@ -100,7 +107,7 @@ static bool enqueue(FunctionInfo *info, int32_t loop_pc) {
   CompileQueue *queue = queue_with_thread();
   Request *request = queue ? memory_allocate(MEMORY_SCRATCH, sizeof *request) : NULL;
   if (request) {
-    owner_retain(&info->script->owner);
+    if (info) owner_retain(&info->script->owner);
     *request = (Request){NULL, info, loop_pc};
     *queue->end = request;
     queue->end = &request->next;
@@ -115,6 +122,13 @@ void compile_queue_add(FunctionInfo *info, int32_t loop_pc) {
   if (!COMPARE_EXCHANGE(info->tiering.is_queued, false, true)) return;
   bool is_eager = runtime.options.jit == JIT_EAGER;
   if (is_eager || !enqueue(info, loop_pc)) finish(info, loop_pc, is_eager);
+}
+
+void compile_queue_add_offers(void) {
+  if (COMPARE_EXCHANGE(runtime.offers_need, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB) &&
+      runtime.options.jit != JIT_EAGER) {
+    enqueue(NULL, 0);
+  }
 }
 
 void compile_queue_wait(void) {

@@ -25,21 +25,21 @@ typedef struct Compilation {
   jmp_buf on_exhausted;
   Job job;
   JobBindings bindings;
-  Output routines;
   Output output;
   bool may_wait;
 } Compilation;
 
 // NULL if the system refuses memory, or executable memory.
-static const HelperTables *start_machine(Compilation *compilation) {
+static const HelperTables *start_machine(Arena *arena) {
   const Machine *ready = LOAD_ACQUIRE(runtime.machine);
   if (ready) return ready->has_routines ? &ready->tables : NULL;
-  compile_routines(&compilation->arena, &compilation->routines);
+  Output routines = {0};
+  compile_routines(arena, &routines);
   runtime_lock(LOCK_MACHINE);
   Machine *machine = runtime.machine ? NULL : memory_allocate(MEMORY_CODE, sizeof *machine);
   if (machine) {
     helper_tables_fill(&machine->tables);
-    machine->has_routines = link_routines(&compilation->routines, &machine->tables);
+    machine->has_routines = link_routines(&routines, &machine->tables);
     if (machine->has_routines) report_routines();
     STORE_RELEASE(runtime.machine, machine);
   }
@@ -54,9 +54,11 @@ static void publish(Code *code, Counter origin) {
   counter_increment(origin);
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
-  code->older = LOAD_RELAXED(info->tiering.code);
-  STORE_RELEASE(code->failure_count, 0);  // see exit_take()
-  STORE_RELEASE(info->tiering.code, code);
+  // In eager mode one thread may take an offer for a function that another is compiling.
+  do {
+    code->older = LOAD_ACQUIRE(info->tiering.code);
+    STORE_RELEASE(code->failure_count, 0);  // see exit_take()
+  } while (!COMPARE_EXCHANGE(info->tiering.code, code->older, code));
   if (code->loop_pc == CODE_WHOLE_FUNCTION) function_set_entry(info, code->offset);
 }
 
@@ -82,17 +84,44 @@ static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t 
   return code != NULL;
 }
 
-static bool compile_remotely(Compilation *compilation) {
-  return *runtime.options.jit_server.address && compilation->may_wait && runtime.compile_remotely &&
-         runtime.compile_remotely(&compilation->arena, &compilation->job, &compilation->output);
+static const Code *find_code(const FunctionInfo *info, int32_t loop_pc) {
+  const Code *code = LOAD_ACQUIRE(info->tiering.code);
+  while (code && code->loop_pc != loop_pc) code = code->older;
+  return code;
+}
+
+bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc) {
+  return !LOAD_RELAXED(info->tiering.compiles) && !find_code(info, loop_pc);
+}
+
+void install_offered(Arena *arena, const Job *job, const JobBindings *bindings, Output *output) {
+  const HelperTables *tables = start_machine(arena);
+  Code *code = tables ? link_code(output, job, bindings, tables) : NULL;
+  counter_add(COUNTER_JIT_OBJECTS_REMOVED, output->sunk_count);
+  if (code) publish(code, COUNTER_JIT_OFFERED);
+}
+
+static void take_offers(void) {
+  if (LOAD_RELAXED(runtime.offers_need) && !(runtime.options.stress & STRESS_DEOPT)) {
+    runtime.take_offers();
+  }
+}
+
+// An offer may have come while the function was in the queue.
+static bool is_answered_by_offer(const FunctionInfo *info, int32_t loop_pc) {
+  take_offers();
+  const Code *code = find_code(info, loop_pc);
+  return code && !LOAD_RELAXED(code->is_stale);
 }
 
 static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
   const Bytecode *bytecode = function_revive(info);
   if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
-  const HelperTables *tables = start_machine(compilation);
+  const HelperTables *tables = start_machine(&compilation->arena);
   if (!tables) return false;
   if (link_archived(compilation, info, loop_pc, tables)) return true;
+  bool uses_server = *runtime.options.jit_server.address && compilation->may_wait;
+  if (uses_server && is_answered_by_offer(info, loop_pc)) return true;
 
   Job *job = &compilation->job;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
@@ -100,7 +129,9 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   job->trust = (compiles >= COMPILES_BEFORE_TRUST_SEEN) + (compiles >= COMPILES_BEFORE_TRUST_NONE);
   job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
   job_describe(&compilation->arena, info, job, &compilation->bindings);
-  bool is_remote = compile_remotely(compilation);
+  bool is_remote =
+      uses_server && runtime.compile_remotely(&compilation->arena, job, &compilation->bindings,
+                                              &compilation->output);
   if (is_remote ? !compilation->output.bytes.count
                 : !compile_job(&compilation->arena, job, &compilation->output,
                                report_ir(info, loop_pc))) {
@@ -135,4 +166,10 @@ bool install_compiled(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
   arena_release(&compilation.arena);
   counter_add(COUNTER_JIT_CPU, cpu_microseconds() - start);
   return may_try_again;
+}
+
+void install_offers(void) {
+  uint64_t start = cpu_microseconds();
+  take_offers();
+  counter_add(COUNTER_JIT_CPU, cpu_microseconds() - start);
 }
