@@ -1,13 +1,15 @@
 // An archive is opened as it is, and again with every checksum of its outer layer repaired. All
 // that the reader then hands out lies in the file, and each module loads or gives an error.
 //
-// The heap and the warm code are only fetched, and no module is run. They are code: nothing but
-// their checksums vouches for them, and those find accidents, not attacks.
+// The heap and the warm code are only fetched, bytecode is used in place only if it is intact, and
+// no module is run. They are code: nothing but their checksums vouches for them, and those find
+// accidents, not attacks.
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "archive/module_file.h"
 #include "cache/load.h"
+#include "front/stored_bytecode.h"
 #include "support/fuzzing.h"
 
 static void repair_extent(const ArchiveHeader *header, Extent *extent) {
@@ -58,9 +60,17 @@ static void load_module(Archive *archive, const ModuleRecord *record) {
   CachedLoad load = {
       .input = {chunk.start, chunk.size_bytes, parts[PART_PATH].start, NULL, TEST_DEPTH_LIMIT},
       .data = {code.size_bytes ? code.start : NULL, code.size_bytes}};
+  load.data.is_archived = code.size_bytes && (uintptr_t)code.start % STORED_ALIGNMENT_BYTES == 0 &&
+                          !code_data_check(load.data) &&
+                          !code_data_check_source(load.data, &load.input);
   LoadResult result = cached_load_run(&load);
   load_result_free_message(&result);
-  if (result.script) owner_release(&result.script->owner);
+  if (!result.script) return;
+  for (uint32_t i = 0; i < result.script->function_count; i++) {
+    assert_non_null(function_ensure_bytecode(result.script->functions[i]));
+  }
+  fuzz_walk_bytecode(result.script);
+  owner_release(&result.script->owner);
 }
 
 static void read_archive(const void *bytes, size_t size_bytes) {
