@@ -29,7 +29,7 @@ build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --p
 
 .NOTPARALLEL:
 .PHONY: all run test test-programs test-hosts test-package test-clang test-asan test-tsan \
-  test-arm64 lint conformance fuzz fuzz-readers bench package clean
+  test-arm64 lint conformance fuzz fuzz-readers soak soak-tsan coverage bench package clean
 
 all:
 	$(NEED) $(BUILD_PACKAGES)
@@ -100,6 +100,23 @@ fuzz-readers:
 	$(call build,build-readers,$(CHECKED) $(CLANG) \
 	  -DAPOLUNE_SANITIZE=address$(COMMA)undefined$(COMMA)fuzzer-no-link) --target fuzzers
 	tests/readers/fuzz.sh build-readers $(DURATION) $(JOBS) $(ONLY)
+
+soak: test-programs
+	build/tests/soak_threads_test $(DURATION) $(SEED)
+
+soak-tsan:
+	$(NEED) $(TEST_PACKAGES)
+	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread) --target soak_threads_test
+	TSAN_OPTIONS=halt_on_error=1 setarch -R build-tsan/tests/soak_threads_test $(DURATION) $(SEED)
+
+# The drop-in tests check that our libraries export and need nothing else, such as gcov's code.
+coverage:
+	$(NEED) $(TEST_PACKAGES) gcovr
+	$(call build,build-coverage,$(CHECKED) -DCMAKE_C_FLAGS='--coverage -fprofile-update=atomic' \
+	  -DCMAKE_EXE_LINKER_FLAGS=--coverage)
+	find build-coverage -name '*.gcda' -delete
+	$(CTEST) build-coverage --label-exclude 'hosts|package|drop_in'
+	gcovr -j $(JOBS) --filter src/ --txt --print-summary --fail-under-line 90 build-coverage
 
 bench: all
 	$(NEED) $(BENCH_PACKAGES)

@@ -1,0 +1,97 @@
+// Building and using an archive. The command's own code is linked into this program.
+#include <glob.h>
+#include <unistd.h>
+
+#include "faults/scenario.h"
+#include "support/scripts.h"
+
+int archive_command_main(int word_count, char **words);
+
+static char folder[] = "/tmp/apolune-faults-XXXXXX";
+static const char previous[] = "the previous archive";
+static ByteBuffer intact;
+
+static void put_file(const char *path, const char *text) {
+  FILE *file = fopen(path, "w");
+  assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static int set_up(void **state) {
+  (void)state;
+  assert_true(mkdtemp(folder) && chdir(folder) == 0);
+  assert_int_equal(setenv("LUA_PATH", APOLUNE_SOURCE_DIR "/tests/faults/modules/?.lua", true), 0);
+  return system(
+      "\"$APOLUNE_ARCHIVE\" create -q -o used.apa --init shapes --warm --train \"$APOLUNE\" -e "
+      "'for _ = 1, 4 do require \"work\"(100, 2) end'");
+}
+
+static int tear_down(void **state) {
+  (void)state;
+  byte_buffer_free(&intact);
+  return setenv("FOLDER", folder, true) || system("rm -r \"$FOLDER\"");
+}
+
+static int build(void *unused) {
+  (void)unused;
+  char *words[] = {"apolune-archive", "create", "-q",     "-j",     "2",    "-o",
+                   "built.apa",       "--init", "shapes", "shapes", "work", NULL};
+  // Sanitizers report on the descriptor, and the command on the stream.
+  stderr = fopen("errors", "w");
+  setvbuf(stderr, NULL, _IONBF, 0);
+  fault_arm();
+  int status = archive_command_main((int)COUNT_OF(words) - 1, words);
+  fault_disarm();
+  return status;
+}
+
+static bool holds(const ByteBuffer *content, const char *text) {
+  return content->bytes && memmem(content->bytes, content->size_bytes, text, strlen(text));
+}
+
+// A build writes the same bytes as ever, or says why not and leaves the previous archive.
+static void inspect_build(void *unused, int status) {
+  (void)unused;
+  ByteBuffer built = read_file("built.apa"), errors = read_file("errors");
+  if (!intact.bytes) intact = read_file("built.apa");
+  if (status == TRIAL_CARRIED_ON) {
+    assert_int_equal(built.size_bytes, intact.size_bytes);
+    assert_memory_equal(built.bytes, intact.bytes, intact.size_bytes);
+  } else {
+    assert_true(built.size_bytes == strlen(previous) && holds(&built, previous));
+    if (!holds(&errors, "memory")) fail_msg("%.*s", (int)errors.size_bytes, errors.bytes);
+  }
+  glob_t drafts;
+  assert_int_equal(glob("built.apa.*", 0, NULL, &drafts), GLOB_NOMATCH);
+  byte_buffer_free(&built);
+  byte_buffer_free(&errors);
+  put_file("built.apa", previous);
+}
+
+static void building(void **state) {
+  (void)state;
+  Trials trials = {build, inspect_build};
+  faults_try_none(&trials);
+  assert_true(faults_try_each(FAULT_ISOLATE_MEMORY, &trials).error_count > 0);
+  assert_true(faults_try_each(FAULT_PROCESS_MEMORY, &trials).error_count > 0);
+  Tally threads = faults_try_each(FAULT_THREAD, &trials);
+  assert_true(threads.strike_count > 0 && threads.error_count == 0);
+}
+
+#define ARCHIVE "--archive=used.apa"
+
+int main(void) {
+  const struct CMUnitTest interpreted[] = {
+      cmocka_unit_test(building),
+      SCENARIO_TEST(using_an_archive, ARCHIVE, OPENING, {CAN_FAIL, CAN_FAIL, CARRIES_ON},
+                    .counter = "archive.heaps"),
+      SCENARIO_TEST(using_an_archive, ARCHIVE " --stress=gc", OPENING, {CAN_FAIL}),
+      SCENARIO_TEST(using_an_archive, ARCHIVE, ACTION, {NOT_TRIED, CAN_FAIL},
+                    .counter = "archive.loaded"),
+  };
+  const struct CMUnitTest warm[] = {
+      SCENARIO_TEST(using_an_archive, ARCHIVE, ACTION, {NOT_TRIED, CAN_FAIL, CARRIES_ON},
+                    1 << MEMORY_CODE, "jit.archived"),
+  };
+  return host_is_eager() ? cmocka_run_group_tests(warm, set_up, tear_down)
+                         : cmocka_run_group_tests(interpreted, set_up, tear_down);
+}

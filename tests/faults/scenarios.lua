@@ -1,0 +1,199 @@
+-- See scenario.h.
+local apolune = require "apolune"
+local scenarios = {}
+
+local function long(text) return text:rep(50) end
+local function nothing() end
+
+-- A check that the counter has grown, if the action succeeded.
+local function counts(name)
+  local before = apolune.stats()[name]
+  return function(ok) assert(not ok or apolune.stats()[name] > before, name) end
+end
+
+-- ---- Loading and merging ----
+
+local text = [[
+local limit <const> = 3
+local function outer(prefix, ...)
+  local parts = { ..., first_name = 1, second_name = 2.5, "a constant that is too long to be an atom" }
+  return function() for i = 1, limit do prefix = prefix .. #parts + i end return prefix end
+end
+return outer
+]]
+local function runs(main) assert(main()("p", 0)() == "p345") end
+
+function scenarios.opening() return nothing, nothing end
+
+function scenarios.loading()
+  local large = ("do local x = { 1, 2, function() end } end "):rep(150)
+  return function()
+    runs(assert(load(text)))
+    runs(assert(load(string.dump(assert(load(text, "=again"))))))
+    assert(load(large))
+    local _, message = load "x = = 1"
+    assert(message:find "unexpected symbol", message)
+  end, counts "bytecode.lazy"
+end
+
+function scenarios.code_data()
+  local main = load(text, "=first")
+  runs(main)
+  return function() runs(assert(apolune.loadcached(text, apolune.dumpcache(main), "=second"))) end,
+    counts "cache.data_read"
+end
+
+-- Leaves the script alive with its top level flushed.
+local function flushed()
+  local main = load(text, "=merged")
+  runs(main)
+  local survivor, data = main(), apolune.dumpcache(main)
+  apolune.flush()
+  local check = counts "cache.merges"
+  return data, function(ok)
+    check(ok)
+    assert(survivor("q", 0)() == "q345")
+  end
+end
+
+function scenarios.merging()
+  local data, check = flushed()
+  return function()
+    runs(assert(load(text, "=merged")))
+    apolune.flush()
+    runs(assert(apolune.loadcached(text, data, "=merged")))
+  end, check
+end
+
+function scenarios.background_loading()
+  local data, check = flushed()
+  return function()
+    for _, offered in ipairs { false, data } do
+      local job <close> = apolune.startload("=merged", "t", offered or nil)
+      job:feed(text:sub(1, 40))
+      job:feed(text:sub(41), true)
+      runs(assert(job:finish()))
+    end
+  end, check
+end
+
+-- ---- Running and compiling ----
+
+function scenarios.running()
+  local Base = { kind = "base" }
+  local Class = setmetatable({}, { __index = Base })
+  Class.__index = Class
+  local closed = 0
+  return function()
+    local weak, words = setmetatable({}, { __mode = "k" }), {}
+    for i = 1, 40 do
+      local object = setmetatable({ new_field = i }, Class)
+      object.other_field, weak[object] = object.kind, i
+      words[i], words["key" .. i] = ("%s%d"):format(object.other_field, i):match "^%a+(%d+)$", i
+    end
+    table.sort(words)
+    assert(#table.concat(words, long "-"):gsub("%p+", string.len) == 149 and words.key40 == 40)
+    local resume = coroutine.wrap(function(...)
+      local _ <close> = setmetatable({}, { __close = function() closed = closed + 1 end, __gc = nothing })
+      local function deep(n) return n == 0 and coroutine.yield() or 1 + deep(n - 1) end
+      return select(2, assert(pcall(deep, ...)))
+    end)
+    resume(100)
+    assert(resume(1) == 101)
+  end, function(ok) assert(not ok or closed == 1) end
+end
+
+-- Dumping makes the bytecode, so the action allocates only for machine code. Flushing waits for that.
+local function hot(rounds)
+  local function area(box) return box.width * box.height end
+  local function total(box, count)
+    local sum = 0
+    for i = 1, count do sum = sum + area(box) + i % 2 end
+    return sum
+  end
+  local whole, half = { width = 2, height = 3 }, { height = 0.5, width = 2 }
+  local function action()
+    for _ = 1, rounds do assert(total(whole, 1000) == 6500) end
+    for _ = 1, rounds do assert(total(half, 1000) == 1500) end
+    apolune.flush()
+  end
+  for _, each in ipairs { area, total, action } do string.dump(each) end
+  return action
+end
+
+function scenarios.compiling() return hot(3), nothing end
+function scenarios.compiling_in_background() return hot(100), nothing end
+
+-- Each exit from the loop's machine code must make the table that the code did without.
+function scenarios.leaving_machine_code()
+  local function collect(list, count, odd_one)
+    for i = 1, count do
+      local pair = { i, i + 1 }
+      list[i] = i == odd_one and { pair[2], pair, long "x" } or { pair[2] }
+    end
+    return list
+  end
+  for _ = 1, 5 do collect({}, 100) end
+  return function()
+    for odd_one = 50, 250, 100 do assert(collect({}, 300, odd_one)[odd_one][2][1] == odd_one) end
+  end, counts "jit.deopts"
+end
+
+-- ---- Sharing ----
+
+function scenarios.publishing()
+  local old = apolune.publish("t", {})
+  local tree = { long "a", function() return old end }
+  return function() apolune.publish("t", tree) end,
+    function(ok) assert((apolune.shared "t" ~= old) == ok) end
+end
+
+function scenarios.patching()
+  local t = apolune.publish("t", { 1, [3] = 3 })
+  apolune.patch(t, { old = {}, gone = long "g", [long "x"] = 1, [long "y"] = 1, [long "z"] = 1 })
+  apolune.patch(t, {}, { long "x", long "y", long "z" })
+  local changes, removals = { [2] = long "b", old = { back = t } }, { "gone" }
+  for i = 1, 12 do changes[long "k" .. i] = { i } end
+  return function() apolune.patch(t, changes, removals) end, function(ok)
+    collectgarbage()
+    local count = 0
+    for _ in pairs(t) do count = count + 1 end
+    assert(count == (ok and 16 or 4) and t[1] == 1 and t[3] == 3 and (t.old.back == t) == ok)
+    assert(ok and t[long "k" .. 7][1] == 7 or t.gone == long "g")
+  end
+end
+
+function scenarios.caching_shared_lookups()
+  local base, names = {}, {}
+  for code = 65, 90 do names[code - 64], base[string.char(code)] = string.char(code), code end
+  local object = setmetatable({}, apolune.publish("t", { __index = base }))
+  local function look() for i = 1, #names do assert(object[names[i]] == 64 + i) end end
+  look()
+  apolune.patch(getmetatable(object), { __index = base })
+  return look, look
+end
+
+function scenarios.sending()
+  local t, queue = apolune.publish("t", {}), apolune.channel()
+  local got
+  return function()
+    queue:send { t, apolune.channel(), long "a", long, long("b"):rep(100) }
+    got = queue:receive()
+  end, function(ok) assert(ok == (got ~= nil) and not queue:receive(0)) end
+end
+
+function scenarios.spawning()
+  return function()
+    local _, result = assert(apolune.spawn(function(list) return { long(list[1]) } end, { "s" }):join())
+    assert(result[1] == long "s")
+  end, nothing
+end
+
+-- ---- Archives, which archive_test.c has built ----
+
+function scenarios.using_an_archive()
+  return function() assert(require "work"(100, 2) == 10500) end,
+    function() assert(require "shapes"(2, 3):area() == 6) end
+end
+
+return scenarios

@@ -1,0 +1,149 @@
+-- What an isolate of the soak test does. Each action checks its own results. All names and texts
+-- come from bounded sets, so memory has no reason to grow.
+local apolune = require "apolune"
+local random = math.random
+local actions = {}
+
+-- Keeps a value for a while, so that holds on shared memory and scripts end at odd times.
+local kept = {}
+local function keep(value)
+  kept[random(12)] = value
+  return value
+end
+
+-- ---- Loading and running ----
+
+-- Returns a chunk, whose function gives `count * (number + 1)`, and the number.
+local function some_text()
+  local number = random(200)
+  return ([[
+    local Point = {}
+    Point.__index = Point
+    function Point:size() return self.field%d + self.unit end
+    return function(count, unit)
+      local sum = 0
+      for _ = 1, count do sum = sum + setmetatable({ field%d = %d, unit = unit }, Point):size() end
+      return sum
+    end]]):format(number, number, number), number
+end
+
+local function check_sum(sum, number)
+  local count = random(10) == 1 and 3000 or 20
+  assert(sum(count, random(8) == 1 and 1.0 or 1) == count * (number + 1))
+end
+
+local loaders = {
+  function(text) return load(text, "=soak") end,
+  function(text) return load(string.dump(load(text, "=soak"), random(2) == 1)) end,
+  function(text) return apolune.loadcached(text, apolune.dumpcache(load(text, "=data")), "=soak") end,
+  function(text)
+    local job <close> = apolune.startload "=soak"
+    local split = random(#text)
+    job:feed(text:sub(1, split))
+    if random(4) == 1 then return load(text, "=soak") end
+    job:feed(text:sub(split + 1), true)
+    return job:finish()
+  end,
+}
+
+local sums = {}
+function actions.load()
+  local text, number = some_text()
+  local sum = assert(loaders[random(#loaders)](text))()
+  sums[random(6)] = { sum, number }
+  check_sum(sum, number)
+end
+
+function actions.run()
+  for _, each in pairs(sums) do check_sum(each[1], each[2]) end
+end
+
+-- Its frame stays suspended across flushes and patches.
+local counter, count
+function actions.resume()
+  if not counter or random(20) == 1 then
+    count, counter = 0, coroutine.wrap(load "for i = 1, math.huge do coroutine.yield(i) end")
+  end
+  for _ = 1, random(300) do
+    count = count + 1
+    assert(counter() == count)
+  end
+end
+
+function actions.allocate()
+  local weak, list = setmetatable({}, { __mode = "v" }), {}
+  for i = 1, random(400) do
+    list[i] = { ("item %d"):format(i):rep(random(8)) }
+    weak[list[i][1]] = list[i]
+  end
+  for i, item in ipairs(list) do assert(weak[item[1]] == item and item[1]:match "%d+" == tostring(i)) end
+  keep(setmetatable(list, { __gc = function() end }))
+end
+
+function actions.collect() collectgarbage(({ "collect", "step", "step", "incremental", "generational" })[random(5)]) end
+
+function actions.flush() if random(4) == 1 then apolune.flush() end end
+
+-- ---- Sharing ----
+
+-- The names are those that soak_test.c checks.
+local function some_name() return "tree" .. random(3) end
+
+-- In every version `low + high` is zero, `entry.sum` fits `entry.number`, and `class.get` gives `class.value`.
+local function some_version()
+  local text, number = some_text()
+  local sum = load(text, "=soak")()
+  return { low = -number, high = number, entry = { sum = sum, number = number, label = text } }
+end
+
+function actions.publish()
+  local tree = some_version()
+  local Base = { get = function(self) return self.value end }
+  tree.class = setmetatable({ value = tree.high }, { __index = Base })
+  tree.class.__index, tree.itself = tree.class, tree
+  keep(apolune.publish(some_name(), random(8) > 1 and tree or nil))
+end
+
+local function some_tree() return keep(apolune.shared(some_name())) end
+
+function actions.patch()
+  local tree = some_tree()
+  if not tree then return end
+  local changes = some_version()
+  changes["extra" .. random(20)], changes[random(4)] = { tree, changes.entry }, ("x"):rep(random(80))
+  apolune.patch(tree, changes, { "extra" .. random(20), random(4) })
+  apolune.patch(tree.class, { value = random(100) })
+end
+
+local function read(tree, rounds)
+  local object = setmetatable({}, tree.class)
+  for _ = 1, rounds do
+    local low, high, entry = tree.low, tree.high, tree.entry
+    assert(low + high == 0 and entry.number == high and tree.itself == tree and object:get() > 0)
+  end
+  local entry = tree.entry
+  return entry.sum(10, 1) == 10 * (entry.number + 1)
+end
+
+function actions.read()
+  local tree = some_tree()
+  assert(not tree or read(tree, random(2000)))
+end
+
+function actions.spawn()
+  local tree = some_tree()
+  if not tree or random(3) > 1 then return end
+  local queue = apolune.channel(1)
+  local isolate = apolune.spawn(function(reader, inbox) return reader(inbox:receive()) end, read, queue)
+  queue:send(tree, random(500))
+  if random(4) > 1 then assert(select(2, assert(isolate:join()))) end
+end
+
+local names = {}
+for name in pairs(actions) do names[#names + 1] = name end
+table.sort(names)
+
+function act(seed)
+  math.randomseed(seed)
+  for _ = 1, 4 do actions[names[random(#names)]]() end
+end
