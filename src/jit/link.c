@@ -32,7 +32,7 @@ static uint64_t value_of(const Linker *linker, Symbol symbol) {
   }
 }
 
-static bool write_code(const Linker *linker, Output *output) {
+static void patch_code(const Linker *linker, Output *output) {
   for (int i = 0; i < output->relocations.count; i++) {
     Relocation relocation = output->relocations.items[i];
     Patch patch = symbol_patch(relocation.symbol.kind);
@@ -45,11 +45,11 @@ static bool write_code(const Linker *linker, Output *output) {
     }
     memcpy(output->bytes.items + relocation.at, &bits, size_bytes);
   }
-  return code_space_write(linker->offset, output->bytes.items, (size_t)output->bytes.count);
 }
 
 bool link_routines(Output *output, const HelperTables *tables) {
-  return code_space_open() && write_code(&(Linker){.tables = tables}, output);
+  patch_code(&(Linker){.tables = tables}, output);
+  return code_space_open() && code_space_write(0, output->bytes.items, (size_t)output->bytes.count);
 }
 
 static void *append(char **cursor, const void *items, size_t size_bytes) {
@@ -59,8 +59,8 @@ static void *append(char **cursor, const void *items, size_t size_bytes) {
   return start;
 }
 
-Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
-                const HelperTables *tables) {
+Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings,
+                     const HelperTables *tables) {
   size_t constant_bytes = (size_t)output->constants.count * sizeof(uint64_t);
   size_t exit_bytes = (size_t)output->exits.count * sizeof(Exit);
   size_t pinned_bytes = (size_t)job->functions.count * sizeof(Target);
@@ -92,14 +92,23 @@ Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
     constants[i] =
         output->constants.items[i].bits + value_of(&linker, output->constants.items[i].symbol);
   }
-  if (!code->offset || !write_code(&linker, output)) {
+  if (!code->offset) {
     code_free(code);
     return NULL;
   }
+  patch_code(&linker, output);
   for (int i = 1; i < job->functions.count; i++) {
     if (!job->functions.items[i]->code) continue;
     function_pin(bindings->functions.items[i]);
     pinned[code->pinned_count++] = bindings->functions.items[i]->id;
   }
   return code;
+}
+
+Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
+                const HelperTables *tables) {
+  Code *code = link_unwritten(output, job, bindings, tables);
+  if (!code || code_space_write(code->offset, output->bytes.items, code->size_bytes)) return code;
+  code_free(code);
+  return NULL;
 }

@@ -9,7 +9,8 @@
 _Static_assert(MACHINE_FRAME_BYTES == sizeof(MachineFrame), "the unwind table must agree");
 
 // A page's units fill one word of the map.
-enum { UNITS_PER_PAGE = 64, UNIT_BYTES = CODE_PAGE_BYTES / UNITS_PER_PAGE };
+enum { UNIT_BYTES = CODE_UNIT_BYTES, UNITS_PER_PAGE = CODE_PAGE_BYTES / UNIT_BYTES };
+_Static_assert(UNITS_PER_PAGE == 64, "the map has words of 64 bits");
 enum { PAGE_COUNT = CODE_SPACE_BYTES / CODE_PAGE_BYTES };
 
 // Under LOCK_CODE.

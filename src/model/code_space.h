@@ -17,6 +17,9 @@
 
 #include "base/attributes.h"
 
+// Each piece of code owns a whole number of these.
+enum { CODE_UNIT_BYTES = 64 };
+
 // NULL where there is no compiler for the processor.
 char *code_space_start(void);
 

@@ -28,6 +28,7 @@ typedef struct Round {
   WordMap by_digest;
   WaitingOffer *untried;
   size_t waiting_bytes;
+  OfferBatch batch;
 } Round;
 
 static uintptr_t *place_of(Round *round, ScriptDigest digest) {
@@ -46,7 +47,7 @@ static void keep_waiting(WaitingOffer *waiting) {
   } while (!COMPARE_EXCHANGE(runtime.waiting_offers, waiting->next, waiting));
 }
 
-static bool adopt(Arena *arena, const Offer *offer, JobBindings *bindings) {
+static bool adopt(Round *round, Arena *arena, const Offer *offer, JobBindings *bindings) {
   Job job;
   Output output;
   if (offer_decode(arena, offer, &job, &output)) return false;
@@ -54,7 +55,7 @@ static bool adopt(Arena *arena, const Offer *offer, JobBindings *bindings) {
     script_prove(bindings->functions.items[i]->script);
   }
   if (!stored_job_adopt(arena, &job, bindings)) return false;
-  install_offered(arena, &job, bindings, &output);
+  install_add_offer(&round->batch, arena, &job, bindings, &output);
   return true;
 }
 
@@ -72,7 +73,7 @@ static bool try_offer(Round *round, const Offer *offer) {
     if (i == 0 && !install_wants_offer(info, job_peek_loop_pc(offer->job))) return true;
     VECTOR_PUSH(arena, bindings.functions, info);
   }
-  if (!adopt(arena, offer, &bindings)) counter_increment(COUNTER_REMOTE_OFFERS_REFUSED);
+  if (!adopt(round, arena, offer, &bindings)) counter_increment(COUNTER_REMOTE_OFFERS_REFUSED);
   return true;
 }
 
@@ -153,6 +154,7 @@ void offers_take(void) {
   STORE_RELAXED(runtime.offers_need, OFFERS_NONE);
   Round round = {0};
   if (!run_in_arenas(&round)) STORE_RELAXED(runtime.offers_need, OFFERS_WITH_NEXT_JOB);
+  install_end_batch(&round.batch);
   while (round.untried) drop_untried(&round);
   for (uint32_t i = 0; i < round.script_count; i++) owner_release(&round.scripts[i]->owner);
   arena_release(&round.reply_arena);

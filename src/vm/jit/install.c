@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "jit/compiler.h"
 #include "jit/link.h"
+#include "model/code_space.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
 #include "vm/jit/helpers.h"
@@ -13,6 +14,8 @@
 
 // How often a function's code has been replaced before the compiler trusts its feedback less.
 enum { COMPILES_BEFORE_TRUST_SEEN = 8, COMPILES_BEFORE_TRUST_NONE = 14 };
+
+enum { BATCH_BYTES = 64 << 10 };
 
 // What all machine code needs. Made by the first compilation, under LOCK_MACHINE.
 typedef struct Machine {
@@ -94,11 +97,46 @@ bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc) {
   return !LOAD_RELAXED(info->tiering.compiles) && !find_code(info, loop_pc);
 }
 
-void install_offered(Arena *arena, const Job *job, const JobBindings *bindings, Output *output) {
+static void write_batch(OfferBatch *batch) {
+  ByteBuffer *bytes = &batch->bytes;
+  bool is_written =
+      batch->newest && code_space_write(batch->offset, bytes->bytes, bytes->size_bytes);
+  for (Code *code; (code = batch->newest);) {
+    batch->newest = code->older;
+    if (is_written) {
+      publish(code, COUNTER_JIT_OFFERED);
+    } else {
+      code_free(code);
+    }
+  }
+  bytes->size_bytes = 0;
+}
+
+void install_add_offer(OfferBatch *batch, Arena *arena, const Job *job, const JobBindings *bindings,
+                       Output *output) {
   const HelperTables *tables = start_machine(arena);
-  Code *code = tables ? link_code(output, job, bindings, tables) : NULL;
-  counter_add(COUNTER_JIT_OBJECTS_REMOVED, output->sunk_count);
-  if (code) publish(code, COUNTER_JIT_OFFERED);
+  Code *code = tables ? link_unwritten(output, job, bindings, tables) : NULL;
+  if (!code) return;
+  ByteBuffer *bytes = &batch->bytes;
+  size_t next_bytes = ROUND_UP(bytes->size_bytes, CODE_UNIT_BYTES);
+  if (code->offset != batch->offset + next_bytes || next_bytes >= BATCH_BYTES) {
+    write_batch(batch);
+    batch->offset = code->offset;
+  }
+  static const char padding[CODE_UNIT_BYTES];
+  if (byte_buffer_append(bytes, padding, code->offset - batch->offset - bytes->size_bytes) &&
+      byte_buffer_append(bytes, output->bytes.items, code->size_bytes)) {
+    counter_add(COUNTER_JIT_OBJECTS_REMOVED, output->sunk_count);
+    code->older = batch->newest;
+    batch->newest = code;
+  } else {
+    code_free(code);
+  }
+}
+
+void install_end_batch(OfferBatch *batch) {
+  write_batch(batch);
+  byte_buffer_free(&batch->bytes);
 }
 
 static void take_offers(void) {

@@ -1,6 +1,7 @@
 // One compilation from end to end: describe the job, compile, link and publish.
 #pragma once
 
+#include "base/byte_buffer.h"
 #include "jit/job.h"
 #include "jit/output.h"
 
@@ -12,6 +13,17 @@ bool install_compiled(FunctionInfo *info, int32_t loop_pc, bool may_wait);
 // Waits for the code that a compile server offers for the scripts loaded lately, and installs it.
 void install_offers(void);
 
-// For src/remote, which holds the scripts. Only a job that fits may be installed.
+// Linked code that waits to be written. A write costs three system calls and a flush of every
+// processor's page translations, so neighbours share one. All zeros is empty.
+typedef struct OfferBatch {
+  Code *newest;  // chained by `older`
+  uint32_t offset;
+  ByteBuffer bytes;  // for the code space from there on
+} OfferBatch;
+
+// For src/remote, which holds the scripts until it has ended the batch. Only a job that fits may be
+// added.
 bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc);
-void install_offered(Arena *arena, const Job *job, const JobBindings *bindings, Output *output);
+void install_add_offer(OfferBatch *batch, Arena *arena, const Job *job, const JobBindings *bindings,
+                       Output *output);
+void install_end_batch(OfferBatch *batch);
