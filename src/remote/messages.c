@@ -141,6 +141,6 @@ Fallback offers_read(Arena *arena, MessageHeader header, const void *body, const
 }
 
 const char *offer_decode(Arena *arena, const Offer *offer, Job *job, Output *output) {
-  const char *fault = job_decode(arena, offer->job, offer->head.job_bytes, job);
+  const char *fault = job_decode_to_fit(arena, offer->job, offer->head.job_bytes, job);
   return fault ? fault : output_decode(arena, offer->output, offer->head.output_bytes, job, output);
 }

@@ -104,7 +104,7 @@ bool warm_find_code(Arena *arena, FunctionInfo *info, int32_t loop_pc, Job *job,
     memcpy(&sizes, at, sizeof sizes);
     const char *job_bytes = at + sizeof sizes, *output_bytes = job_bytes + sizes.job_bytes;
     at = output_bytes + sizes.output_bytes;
-    return !job_decode(arena, job_bytes, sizes.job_bytes, job) &&
+    return !job_decode_to_fit(arena, job_bytes, sizes.job_bytes, job) &&
            !output_decode(arena, output_bytes, sizes.output_bytes, job, output) &&
            bind_functions(arena, archive, at, job, bindings) &&
            stored_job_adopt(arena, job, bindings);

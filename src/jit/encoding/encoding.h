@@ -34,9 +34,13 @@ const char *job_decode(Arena *arena, const void *bytes, size_t size_bytes, Job *
 const char *output_decode(Arena *arena, const void *bytes, size_t size_bytes, const Job *job,
                           Output *output);
 
+// Leaves the bytecode unverified, for job_fit() to compare with bytecode that is sound.
+const char *job_decode_to_fit(Arena *arena, const void *bytes, size_t size_bytes, Job *job);
+
 // Of bytes that have passed job_decode().
 int32_t job_peek_loop_pc(const void *bytes);
 
 // The checks that decoding ends with.
-const char *job_verify(Arena *arena, const Job *job);
+const char *job_verify_indexes(const Job *job);
+const char *job_verify_bytecode(Arena *arena, const Job *job);
 const char *output_verify(const Output *output, const Job *job);

@@ -107,14 +107,19 @@ int32_t job_peek_loop_pc(const void *bytes) {
   return loop_pc;
 }
 
-const char *job_decode(Arena *arena, const void *bytes, size_t size_bytes, Job *job) {
+const char *job_decode_to_fit(Arena *arena, const void *bytes, size_t size_bytes, Job *job) {
   Coder coder = {arena, NULL, bytes, size_bytes};
   *job = (Job){0};
   code_job(&coder, job);
   job->strings.capacity = job->strings.count;
   job->shapes.capacity = job->shapes.count;
   job->functions.capacity = job->functions.count;
-  return coder_is_done(&coder) ? job_verify(arena, job) : "malformed job";
+  return coder_is_done(&coder) ? job_verify_indexes(job) : "malformed job";
+}
+
+const char *job_decode(Arena *arena, const void *bytes, size_t size_bytes, Job *job) {
+  const char *fault = job_decode_to_fit(arena, bytes, size_bytes, job);
+  return fault ? fault : job_verify_bytecode(arena, job);
 }
 
 const char *output_decode(Arena *arena, const void *bytes, size_t size_bytes, const Job *job,

@@ -7,11 +7,21 @@
 static const String short_string = {.length = 0};
 static const String long_string = {.length = SHORT_STRING_LENGTH + 1};
 
-static const char *check_constant(const Job *job, Value *constant) {
-  if (constant->tag != TAG_STRING) return constant->tag <= TAG_FLOAT ? NULL : "impossible constant";
-  if (constant->as.bits >= (uint64_t)job->strings.count) return "string out of range";
-  bool is_short = job->strings.items[constant->as.bits].length <= SHORT_STRING_LENGTH;
-  constant->as.string = (String *)(is_short ? &short_string : &long_string);
+static const char *check_references(const Job *job, const JobFunction *function) {
+  if (function->length > JOB_LENGTH_LIMIT) return "code of impossible length";
+  for (uint32_t i = 0; i < function->constant_count; i++) {
+    const Value *constant = &function->constants[i];
+    if (constant->tag != TAG_STRING) {
+      if (constant->tag > TAG_FLOAT) return "impossible constant";
+    } else if (constant->as.bits >= (uint64_t)job->strings.count) {
+      return "string out of range";
+    }
+  }
+  for (uint32_t i = 0; i < function->child_count; i++) {
+    const JobChild *child = &function->children[i];
+    if (child->function >= (uint32_t)job->functions.count) return "function out of range";
+    if (child->upvalue_count > UINT8_MAX) return "upvalue out of range";
+  }
   return NULL;
 }
 
@@ -27,19 +37,16 @@ static FunctionInfo *info_of_child(Arena *arena, const JobChild *child) {
 }
 
 static const char *check_bytecode(Arena *arena, const Job *job, const JobFunction *function) {
-  if (function->length > JOB_LENGTH_LIMIT) return "code of impossible length";
   Value *constants =
       arena_copy(arena, function->constants, function->constant_count * sizeof(Value));
   for (uint32_t i = 0; i < function->constant_count; i++) {
-    const char *fault = check_constant(job, &constants[i]);
-    if (fault) return fault;
+    if (constants[i].tag != TAG_STRING) continue;
+    bool is_short = job->strings.items[constants[i].as.bits].length <= SHORT_STRING_LENGTH;
+    constants[i].as.string = (String *)(is_short ? &short_string : &long_string);
   }
   FunctionInfo **children = ARENA_NEW(arena, FunctionInfo *, function->child_count);
   for (uint32_t i = 0; i < function->child_count; i++) {
-    const JobChild *child = &function->children[i];
-    if (child->function >= (uint32_t)job->functions.count) return "function out of range";
-    if (child->upvalue_count > UINT8_MAX) return "upvalue out of range";
-    children[i] = info_of_child(arena, child);
+    children[i] = info_of_child(arena, &function->children[i]);
   }
   LocalVariable *locals = ARENA_NEW(arena, LocalVariable, function->scope_count);
   for (uint32_t i = 0; i < function->scope_count; i++) {
@@ -110,17 +117,26 @@ static bool is_loop_header(const JobFunction *function, int32_t header) {
   return false;
 }
 
-const char *job_verify(Arena *arena, const Job *job) {
+const char *job_verify_indexes(const Job *job) {
   if (!job->functions.count || !job->functions.items[0]->code) return "no function to compile";
   if (job->strings.count < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES) return "too few strings";
   if ((unsigned)job->trust > TRUST_NONE) return "unknown trust";
   const char *fault = check_shapes(job);
   for (int i = 0; !fault && i < job->functions.count; i++) {
     const JobFunction *function = job->functions.items[i];
-    if (function->code) fault = check_bytecode(arena, job, function);
+    if (function->code) fault = check_references(job, function);
     for (uint32_t pc = 0; !fault && function->code && pc < function->length; pc++) {
       fault = check_site(job, function->code[pc].opcode, &function->sites[pc]);
     }
+  }
+  return fault;
+}
+
+const char *job_verify_bytecode(Arena *arena, const Job *job) {
+  const char *fault = NULL;
+  for (int i = 0; !fault && i < job->functions.count; i++) {
+    const JobFunction *function = job->functions.items[i];
+    if (function->code) fault = check_bytecode(arena, job, function);
   }
   if (fault || job->loop_pc == CODE_WHOLE_FUNCTION) return fault;
   return is_loop_header(job->functions.items[0], job->loop_pc) ? NULL : "entry at no loop";
