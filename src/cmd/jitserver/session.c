@@ -22,6 +22,16 @@ static double clock_seconds(void) {
   return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
+// The stream refers to a reply where it lies, in the session's memory. No request is read, so
+// nothing changes it, until it has left.
+static bool send_reply(Session *session, MessageHeader header) {
+  session->server->statistics.sent_bytes += sizeof header + header.size_bytes;
+  struct evbuffer *output = bufferevent_get_output(session->stream);
+  return evbuffer_add(output, &header, sizeof header) == 0 &&
+         (!header.size_bytes || evbuffer_add_reference(output, session->client.reply.bytes,
+                                                       header.size_bytes, NULL, NULL) == 0);
+}
+
 static bool send_message(Session *session, MessageHeader header, const void *body) {
   session->server->statistics.sent_bytes += sizeof header + header.size_bytes;
   return bufferevent_write(session->stream, &header, sizeof header) == 0 &&
@@ -39,11 +49,13 @@ static void on_farewell_event(struct bufferevent *stream, short what, void *serv
   if (!(what & BEV_EVENT_CONNECTED)) on_farewell_written(stream, server);
 }
 
-// The stream outlives the session by the time that it takes to say why.
+// The stream outlives the session by the time that it takes to say why. Joining what it has yet to
+// send copies that out of the session's memory.
 static void say_farewell(Session *session, Ending ending) {
   uint32_t number = ending;
   if (session->is_broken ||
-      !send_message(session, (MessageHeader){MESSAGE_END, sizeof number}, &number)) {
+      !send_message(session, (MessageHeader){MESSAGE_END, sizeof number}, &number) ||
+      !evbuffer_pullup(bufferevent_get_output(session->stream), -1)) {
     on_farewell_written(session->stream, session->server);
     return;
   }
@@ -153,7 +165,7 @@ static void on_answered(evutil_socket_t unused, short what, void *argument) {
   statistics->inquiries += answer.reply.kind == MESSAGE_OFFERS;
   session->server->has_freed |= answer.reply.kind != MESSAGE_CACHED_CODE;
   note_use(session);
-  if (!answer.ending && !send_message(session, answer.reply, session->client.reply.bytes)) {
+  if (!answer.ending && !send_reply(session, answer.reply)) {
     answer.ending = ENDING_OUT_OF_MEMORY;
   }
   Ending ending = answer.ending ? answer.ending : session->pending_ending;
