@@ -9,7 +9,7 @@ from html import escape
 from pathlib import Path
 
 START, END = "<!-- make bench: start -->", "<!-- make bench: end -->"
-COLOURS = ["#1f6fd0", "#7fb2ee", "#9aa3ad", "#e08a1e"]
+COLOURS = ["#1f6fd0", "#7fb2ee", "#9aa3ad", "#6dbf8b", "#e08a1e"]
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ def chart(tables: list[Table]) -> str:
         text(left - 12, 14, f"speed-up over {baseline}", "end", "bold"),
     ]
     for index, (name, colour) in enumerate(zip(others, COLOURS)):
-        x = left + 140 * index
+        x = left + 118 * index
         parts += [dot(x, 14, colour), text(x + 9, 14, name, "start")]
     for power in range(least, most + 1):
         position, shade = place(2.0**power), "#ddd" if power else "#444"

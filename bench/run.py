@@ -26,10 +26,11 @@ from report import Row, Table
 HERE = Path(__file__).resolve().parent
 PENLIGHT = Path("/usr/share/lua/5.1/pl")
 STARTS_PER_ROUND = 100
+SLOWEST_RUNAWAY_COUNT = 3
 ALL_CORES = frozenset(os.sched_getaffinity(0))
 TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
 COSTS = ["load", "start", "gc_pause", "embed", "typed"]
-GROUPS = [*COSTS, "sharing"]
+GROUPS = [*COSTS, "sharing", "limits"]
 COLLECTOR_MODES = ["incremental", "generational"]
 SHARING_MODES = ["calls", "reads", "patches", "isolates none", "isolates shared", "isolates copied"]
 EMBED_MODES = ["empty", "loaded", "requests", "calls"]
@@ -206,9 +207,20 @@ def compare_sharing(engines: list[Engine], rounds: int) -> Iterator[Row]:
             yield replace(row, has_baseline=False)
 
 
-def tabulate(title: str, engines: list[Engine], rows: Iterable[Row]) -> Table:
+def measure_overruns(build: Path, engine: Engine) -> Iterator[Row]:
+    build_host(build, "limits", "apolune")
+    lines = engine.run([str(build / "limits-apolune")]).splitlines()
+    runaways = sorted((line.split("\t") for line in lines), key=lambda cells: -float(cells[1]))
+    overruns = [[float(median), float(worst)] for _, median, worst in runaways]
+    for cells, overrun in zip(runaways[:SLOWEST_RUNAWAY_COUNT], overruns):
+        yield Row(cells[0], overrun, has_baseline=False)
+    others = [max(column) for column in zip(*overruns[SLOWEST_RUNAWAY_COUNT:])]
+    yield Row(f"the {len(overruns) - SLOWEST_RUNAWAY_COUNT} others, at most", others, has_baseline=False)
+
+
+def tabulate(title: str, columns: Sequence[Engine | str], rows: Iterable[Row]) -> Table:
     """Prints each row as it is measured."""
-    table = Table(title, [engine.name for engine in engines])
+    table = Table(title, [each if isinstance(each, str) else each.name for each in columns])
     print(report.heading_lines(table), flush=True)
     for row in rows:
         table.rows.append(row)
@@ -228,6 +240,7 @@ def make_engines(build: Path) -> list[Engine]:
         ours("Apolune", ""),
         ours("Apolune, one core", "", frozenset([max(ALL_CORES)])),
         ours("Apolune, JIT off", "--jit=off"),
+        ours("Apolune, limits", "--time-limit=1000 --memory-limit=16G"),
         Engine("LuaJIT", "luajit", "luajit"),
     ]
 
@@ -289,6 +302,9 @@ def main() -> None:
     if "sharing" in wanted:
         own = [engine for engine in engines if engine.name in ("Apolune", "Apolune, JIT off")]
         tables.append(tabulate("Lookups and sharing", own, compare_sharing(own, rounds)))
+    if "limits" in wanted:
+        overruns = measure_overruns(build, engines[1])
+        tables.append(tabulate("Milliseconds past a time limit", ["median", "worst of 7"], overruns))
     if arguments.page:
         report.publish(arguments.page, method, tables)
 

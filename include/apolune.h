@@ -23,6 +23,32 @@ LUA_API int apolune_counter(const char *name, uint64_t *value);
 #define APOLUNE_MODULE_NAME "apolune"
 LUAMOD_API int luaopen_apolune(lua_State *L);
 
+/* ---- Limits, and other people's scripts ---- */
+
+/* Opens what luaL_openlibs() would, less all that reaches files, processes, C modules, `debug`,
+ * binary chunks or other states. */
+LUA_API void apolune_opensandbox(lua_State *L);
+
+/* Stops any call into the state, with all that it calls in turn, that has run for `seconds`. It
+ * fails with LUA_ERRRUN and "time limit exceeded", which Lua code cannot catch; the next call
+ * starts afresh. So does the one under way when this is called. 0 means no limit. */
+LUA_API void apolune_settimelimit(lua_State *L, double seconds);
+
+/* Stops the call under way, or else the next, in the same way but with "interrupted". If
+ * `is_wanted` is 0, withdraws a request that has stopped nothing yet. Any thread or signal handler
+ * may call it while the state is open. */
+LUA_API void apolune_interrupt(lua_State *L, int is_wanted);
+
+/* The bytes that the state has from its allocator, and those of the scripts that it holds. */
+LUA_API size_t apolune_memory(lua_State *L);
+
+/* An allocation that would take apolune_memory() past `size`, even after a full collection, fails
+ * with LUA_ERRMEM. 0 means no limit. */
+LUA_API void apolune_setmemorylimit(lua_State *L, size_t size);
+
+/* The same for the sum of the "memory." counters: all that no one state owns. */
+LUA_API void apolune_setprocesslimit(size_t size);
+
 /* ---- The compilation cache ---- */
 
 /* Whether this state's later loads share scripts with the rest of the process. They do at first. */

@@ -4,6 +4,7 @@
 #include "api/index.h"
 #include "apolune.h"
 #include "cache/background.h"
+#include "cache/table.h"
 #include "vm/allocation.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
@@ -27,7 +28,7 @@ static void print_script(const Script *script) {
 
 // The closure of a main chunk. Its first upvalue holds the globals, and any others nil.
 static Closure *try_instantiate(Isolate *isolate, Script *script) {
-  if (!heap_hold_owner(isolate, &script->owner)) return NULL;
+  if (!heap_hold_owner(isolate, &script->owner) || !heap_has_room(isolate, 0)) return NULL;
   FunctionInfo *info = script->functions[0];
   Closure *closure = closure_allocate(isolate, info);
   for (int i = 0; closure && i < info->upvalue_count; i++) {
@@ -66,6 +67,23 @@ static int deliver(lua_State *L, LoadResult result) {
   return end_load(L, &result, driver_protect(L, push_result, &result));
 }
 
+// Text that is too large for the memory limit is not even parsed.
+static LoadResult try_load(lua_State *L, CachedLoad *load) {
+  if (heap_has_room(L->isolate, load->input.size_bytes)) return cached_load_run(load);
+  return (LoadResult){.status = LOAD_OUT_OF_MEMORY};
+}
+
+// The memory that it lacks may be this isolate's garbage, or scripts that only the cache wants.
+static LoadResult run_load(lua_State *L, CachedLoad *load) {
+  CachedLoad unstarted = *load;
+  LoadResult result = try_load(L, load);
+  if (result.status != LOAD_OUT_OF_MEMORY) return result;
+  vm_collect_in_emergency(L);
+  cache_let_go();
+  *load = unstarted;
+  return try_load(L, load);
+}
+
 // A load from a reader. What it owns is released whether or not an error cuts it short.
 typedef struct Reading {
   lua_Reader read;
@@ -85,12 +103,13 @@ static void read_chunk(lua_State *L, void *data) {
     const char *piece = reading->read(L, reading->reader_data, &piece_bytes);
     if (!piece || piece_bytes == 0) break;
     if (!byte_buffer_append(text, piece, piece_bytes)) vm_throw_out_of_memory(L);
+    ALLOCATE_OR_THROW(L, heap_has_room(L->isolate, text->size_bytes));
   } while (load_mode_allows(reading->mode, chunk_is_binary(text->bytes, text->size_bytes)));
 
   CachedLoad load = describe_load(L, reading->chunk_name, reading->mode, NULL, 0);
   load.input.bytes = text->bytes ? text->bytes : "";
   load.input.size_bytes = text->size_bytes;
-  reading->result = cached_load_run(&load);
+  reading->result = run_load(L, &load);
   push_result(L, &reading->result);
 }
 
@@ -115,7 +134,7 @@ int apolune_loadcached(lua_State *L, const char *chunk, size_t size, const char 
   CachedLoad load = describe_load(L, chunk_name, mode, data, data_size);
   load.input.bytes = size ? chunk : "";
   load.input.size_bytes = size;
-  LoadResult result = cached_load_run(&load);
+  LoadResult result = run_load(L, &load);
   if (refusal) *refusal = load.refusal;
   return deliver(L, result);
 }

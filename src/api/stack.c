@@ -67,7 +67,7 @@ void lua_rotate(lua_State *L, int index, int count) {
 int lua_checkstack(lua_State *L, int count) {
   ptrdiff_t needed = L->top - L->base + count;
   if (LIKELY(needed <= L->promised_slots && count <= L->stack_limit - L->top)) return true;
-  return count < 0 || vm_try_grow_stack(L, (size_t)count);
+  return count < 0 || vm_make_room(L, (size_t)count) == STACK_HAS_ROOM;
 }
 
 void lua_xmove(lua_State *from, lua_State *to, int count) {

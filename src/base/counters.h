@@ -70,8 +70,23 @@
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \
   X(SORTS_BY_BYTES,      "sorts.by_bytes",      "those of them that compared strings without the locale") \
+  X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
+  X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
+  X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \
+  X(LIMITS_PROCESS,      "limits.process",      "allocations refused by the limit on process-wide memory") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \
-  X(GC_MAJOR,            "gc.major",            "collections of a whole heap")
+  X(GC_MAJOR,            "gc.major",            "collections of a whole heap") \
+  MEMORY_GAUGES(X)
+
+// Not counts but levels: the bytes of process-wide memory that are in use, by kind.
+#define MEMORY_GAUGES(X) \
+  X(MEMORY_SCRIPTS,      "memory.scripts",      "source, bytecode and feedback") \
+  X(MEMORY_ATOMS,        "memory.atoms",        "short constants and field names") \
+  X(MEMORY_SHAPES,       "memory.shapes",       "the layouts of tables") \
+  X(MEMORY_CODE,         "memory.code",         "machine code and its metadata") \
+  X(MEMORY_PATTERNS,     "memory.patterns",     "compiled patterns") \
+  X(MEMORY_SHARED,       "memory.shared",       "shared tables and messages") \
+  X(MEMORY_SCRATCH,      "memory.scratch",      "loads and compilations that are under way")
 // clang-format on
 
 #define AS_ENUM(id, name, description) COUNTER_##id,

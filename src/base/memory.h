@@ -1,21 +1,16 @@
 // Process-wide memory. Everything that no isolate owns comes from here, so that it can be
-// reported by kind.
+// reported by kind, and limited.
 #pragma once
 
-#include "base/attributes.h"
+#include "base/counters.h"
 
-#define MEMORY_KINDS(X)   \
-  X(SCRIPTS, "scripts")   \
-  X(ATOMS, "atoms")       \
-  X(SHAPES, "shapes")     \
-  X(CODE, "code")         \
-  X(PATTERNS, "patterns") \
-  X(SHARED, "shared")     \
-  X(SCRATCH, "scratch")
-
-#define AS_ENUM(name, text) MEMORY_##name,
-typedef enum { MEMORY_KINDS(AS_ENUM) MEMORY_KIND_COUNT } MemoryKind;
+// Each kind is the gauge that measures it.
+#define AS_ENUM(id, name, description) id = COUNTER_##id,
+typedef enum { MEMORY_GAUGES(AS_ENUM) } MemoryKind;
 #undef AS_ENUM
+
+// For all kinds together. Zero for no limit.
+void memory_set_limit(size_t limit_bytes);
 
 // Returns zeroed memory, or NULL.
 void *memory_allocate(MemoryKind kind, size_t size_bytes) MUST_CHECK;
@@ -26,4 +21,8 @@ void *memory_resize(MemoryKind kind, void *block, size_t old_size_bytes,
 
 void memory_free(MemoryKind kind, void *block, size_t size_bytes);
 
-size_t memory_in_use_bytes(MemoryKind kind);
+// For memory that comes from elsewhere. False if it would pass the limit.
+bool memory_charge(MemoryKind kind, size_t size_bytes) MUST_CHECK;
+void memory_refund(MemoryKind kind, size_t size_bytes);
+
+static inline size_t memory_in_use_bytes(MemoryKind kind) { return counter_value((Counter)kind); }

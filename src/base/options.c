@@ -9,6 +9,7 @@ typedef enum {
   FORM_SET,      // takes any of its words, with commas between, and stores a bit for each position
   FORM_TEXT,     // takes any text that fits in an OptionText
   FORM_SECONDS,  // takes a positive decimal number and stores a double
+  FORM_SIZE,     // takes the same and then perhaps K, M or G, and stores a size_t
 } OptionForm;
 
 typedef struct OptionInfo {
@@ -39,6 +40,14 @@ static const OptionInfo option_table[] = {
    "for TLS: this client's chain"},
   {"--jit-server-key", FORM_TEXT, offsetof(Options, jit_server.key), "FILE",
    "for TLS: its private key"},
+  {"--time-limit", FORM_SECONDS, offsetof(Options, time_limit_seconds), "SECONDS",
+   "stop any call into a state that runs for longer"},
+  {"--memory-limit", FORM_SIZE, offsetof(Options, memory_limit_bytes), "SIZE",
+   "the bytes that each state may hold; K, M and G multiply by 1024"},
+  {"--process-memory-limit", FORM_SIZE, offsetof(Options, process_memory_limit_bytes), "SIZE",
+   "the same for what all states share: scripts, machine code, shared tables"},
+  {"--sandbox", FORM_FLAG, offsetof(Options, sandbox), "",
+   "no files, processes, C modules, debug library or binary chunks"},
   {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
    "print every counter to standard error at exit"},
   {"--profile", FORM_FLAG,  offsetof(Options, profile), "",
@@ -91,7 +100,7 @@ static int word_position(const OptionInfo *info, Span word) {
 }
 
 // Not strtod(), whose decimal point is the host's locale's.
-static bool store_seconds(double *field, Span value) {
+static bool store_positive(double *field, Span value) {
   double digits = 0, divisor = 0;
   for (const char *at = value.start; at < value.start + value.length; at++) {
     if (*at == '.' && !divisor) {
@@ -103,9 +112,21 @@ static bool store_seconds(double *field, Span value) {
       return false;
     }
   }
-  double seconds = divisor ? digits / divisor : digits;
-  if (seconds > 0) *field = seconds;
-  return seconds > 0;
+  double number = divisor ? digits / divisor : digits;
+  if (number > 0) *field = number;
+  return number > 0;
+}
+
+static bool store_size(size_t *field, Span value) {
+  static const char units[] = "kKmMgG";
+  const char *unit = value.length ? strchr(units, value.start[value.length - 1]) : NULL;
+  value.length -= unit != NULL;
+  double bytes;
+  if (!store_positive(&bytes, value)) return false;
+  if (unit) bytes *= 1 << (10 * ((unit - units) / 2 + 1));
+  bool is_size = bytes >= 1 && bytes < (double)PTRDIFF_MAX;
+  if (is_size) *field = (size_t)bytes;
+  return is_size;
 }
 
 // Changes nothing unless the whole value is good.
@@ -122,7 +143,8 @@ static bool store_value(Options *options, const OptionInfo *info, Span value) {
     *(char *)mempcpy(field, value.start, value.length) = 0;
     return true;
   }
-  if (info->form == FORM_SECONDS) return store_seconds(field, value);
+  if (info->form == FORM_SECONDS) return store_positive(field, value);
+  if (info->form == FORM_SIZE) return store_size(field, value);
   if (info->form == FORM_CHOICE) {
     int position = word_position(info, value);
     if (position < 0) return false;

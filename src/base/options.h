@@ -30,6 +30,10 @@ typedef struct Options {
   JitServerOptions jit_server;
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error
+  double time_limit_seconds;
+  size_t memory_limit_bytes;
+  size_t process_memory_limit_bytes;
+  bool sandbox;
   bool stats;
   bool perf_map;
   bool profile;

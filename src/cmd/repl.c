@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "apolune.h"
 #include "cmd/execute.h"
 #include "cmd/line_reader.h"
 #include "lauxlib.h"
+#include "model/runtime.h"
 
 // While an entry is read, the stack holds its text and then what that compiled to.
 enum { ENTRY_TEXT = 1, ENTRY_COMPILED };
@@ -72,13 +74,21 @@ static bool print_results(lua_State *L) {
   return false;
 }
 
+// Each entry has the whole time limit, and typing takes none of it.
+static bool run_entry(lua_State *L) {
+  apolune_settimelimit(L, runtime.options.time_limit_seconds);
+  bool succeeded = execute_call(L, 0, LUA_MULTRET) && print_results(L);
+  apolune_settimelimit(L, 0);
+  return succeeded;
+}
+
 void repl_run(lua_State *L) {
   LineReader reader = line_reader_open();
+  apolune_settimelimit(L, 0);
   for (lua_settop(L, 0); push_line(L, &reader, "_PROMPT", "> "); lua_settop(L, 0)) {
-    bool succeeded =
-        finish_entry(L, &reader) && execute_call(L, 0, LUA_MULTRET) && print_results(L);
-    if (!succeeded) execute_report(L, NULL);
+    if (!finish_entry(L, &reader) || !run_entry(L)) execute_report(L, NULL);
   }
   puts("");
   line_reader_close(&reader);
+  apolune_settimelimit(L, runtime.options.time_limit_seconds);
 }

@@ -58,12 +58,22 @@ static size_t work_for(const Heap *heap, size_t allocated_bytes) {
          (heap->is_stressed ? LEAST_WORK_PER_BYTE : MAXIMUM(rate, LEAST_WORK_PER_BYTE));
 }
 
+// An emergency collection is slow and runs no finalizer, so the ordinary ones come before the limit
+// does: each may let the heap take a third of the room that is left.
+static size_t within_limit(const Heap *heap, size_t growth_bytes) {
+  if (!heap->limit_bytes) return growth_bytes;
+  size_t used_bytes = MINIMUM(without_regions(heap, paced_bytes(heap)), heap->limit_bytes);
+  return MINIMUM(growth_bytes,
+                 MAXIMUM((heap->limit_bytes - used_bytes) / 3, heap->limit_bytes / 32));
+}
+
 static void schedule_step(Heap *heap) {
   size_t allowance = step_bytes(heap);
   if (heap->phase == PHASE_IDLE) {
     // Each minor collection scans the active stacks whole, so deep ones must make them rarer.
     allowance = heap->is_stressed ? allowance + heap->stack_bytes / 4
                                   : MAXIMUM(heap->nursery_bytes, heap->stack_bytes);
+    allowance = within_limit(heap, allowance);
     allowance -= MINIMUM(allowance, heap->born_while_sweeping_bytes);
     heap->born_while_sweeping_bytes = 0;
   }
@@ -76,8 +86,8 @@ static void schedule_major(Heap *heap) {
   size_t least_growth = MAXIMUM(heap->nursery_bytes, LEAST_MAJOR_GROWTH_BYTES);
   int growth =
       heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
-  heap->major_growth_bytes =
-      MAXIMUM(percent_of(without_regions(heap, live_bytes), growth), least_growth);
+  heap->major_growth_bytes = within_limit(
+      heap, MAXIMUM(percent_of(without_regions(heap, live_bytes), growth), least_growth));
   heap->major_at_bytes = live_bytes + heap->major_growth_bytes;
   heap->allocated_bytes = heap->stepped_bytes = 0;
   heap->has_finalizers_due = false;
@@ -110,6 +120,11 @@ void collector_open(Heap *heap) {
   heap->minor_percent = 20;
   heap->major_percent = 100;
   heap->nursery_bytes = FIRST_NURSERY_BYTES;
+  collector_heed_limit(heap);
+}
+
+void collector_heed_limit(Heap *heap) {
+  if (heap->phase != PHASE_IDLE) return;
   schedule_major(heap);
   schedule_step(heap);
 }

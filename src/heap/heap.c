@@ -16,7 +16,38 @@ static void *allocate_from_system(void *data, void *memory, size_t old_bytes, si
   return NULL;
 }
 
+// Every isolate reads the one copy of a shared table, so none is charged for it.
+size_t heap_charged_bytes(const Isolate *isolate) {
+  const Heap *heap = isolate->heap;
+  return heap->footprint_bytes + heap->owner_bytes - heap->region_bytes;
+}
+
+void heap_set_limit(Isolate *isolate, size_t limit_bytes) {
+  isolate->heap->limit_bytes = limit_bytes;
+  collector_heed_limit(isolate->heap);
+}
+
+size_t heap_limit_bytes(const Isolate *isolate) { return isolate->heap->limit_bytes; }
+
+bool heap_has_room(Isolate *isolate, size_t size_bytes) {
+  Heap *heap = isolate->heap;
+  if (!heap->limit_bytes) return true;
+  size_t charged_bytes = heap_charged_bytes(isolate);
+  if (charged_bytes <= heap->limit_bytes && size_bytes <= heap->limit_bytes - charged_bytes) {
+    return true;
+  }
+  heap->has_met_limit = true;
+  return false;
+}
+
+bool heap_take_refusal(Isolate *isolate) {
+  bool has_met_limit = isolate->heap->has_met_limit;
+  isolate->heap->has_met_limit = false;
+  return has_met_limit;
+}
+
 void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
+  if (new_bytes > old_bytes && !heap_has_room(heap->isolate, new_bytes - old_bytes)) return NULL;
   void *moved = heap->allocate(heap->allocate_data, memory, old_bytes, new_bytes);
   if (moved) heap->footprint_bytes += new_bytes - old_bytes;
   return moved;

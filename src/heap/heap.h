@@ -18,6 +18,23 @@ void heap_close(Isolate *isolate);
 lua_Alloc heap_allocator(const Isolate *isolate, void **allocate_data);
 void heap_set_allocator(Isolate *isolate, lua_Alloc allocate, void *allocate_data);
 
+// ---- The memory limit ----
+
+// What the isolate has taken from its allocator, and the scripts that it holds.
+size_t heap_charged_bytes(const Isolate *isolate);
+
+// Zero for no limit. One below the charge refuses all growth, and takes nothing away.
+void heap_set_limit(Isolate *isolate, size_t limit_bytes);
+size_t heap_limit_bytes(const Isolate *isolate);
+
+// Whether the limit leaves room for that much more.
+bool heap_has_room(Isolate *isolate, size_t size_bytes) MUST_CHECK;
+
+// Whether it has refused anything since this was last asked.
+bool heap_take_refusal(Isolate *isolate);
+
+// ---- Allocation ----
+
 // For any size. Only the object's header is initialised.
 void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) MUST_CHECK;
 
@@ -52,7 +69,7 @@ static inline void heap_touch_thread(lua_State *L) {
 }
 
 // Takes a count on `owner` unless the isolate has one. It is dropped after a full collection that
-// met nothing of the owner's.
+// met nothing of the owner's. The charge for it is brought up to date, and may pass the limit.
 bool heap_hold_owner(Isolate *isolate, Owner *owner) MUST_CHECK;
 
 // `visit` may not take or give up a count.

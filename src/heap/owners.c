@@ -31,6 +31,13 @@ static bool grow(Heap *heap) {
   return true;
 }
 
+static void set_charge(Heap *heap, HeldOwner *held, size_t size_bytes) {
+  size_t change_bytes = size_bytes - (size_t)held->size_bytes;
+  held->size_bytes = size_bytes;
+  heap->owner_bytes += change_bytes;
+  if (held->owner->is_region) heap->region_bytes += change_bytes;
+}
+
 bool heap_hold_owner(Isolate *isolate, Owner *owner) {
   Heap *heap = isolate->heap;
   HeldOwner *held = heap->owner_count ? find(heap, owner) : NULL;
@@ -38,14 +45,15 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
     if (4 * (heap->owner_count + 1) > 3 * heap->owner_capacity && !grow(heap)) return false;
     held = find(heap, owner);
     owner_retain(owner);
-    *held = (HeldOwner){.owner = owner, .size_bytes = LOAD_RELAXED(owner->size_bytes)};
+    *held = (HeldOwner){.owner = owner};
     heap->owner_count++;
-    heap->owner_bytes += held->size_bytes;
-    if (owner->is_region) heap->region_bytes += held->size_bytes;
+    set_charge(heap, held, owner_size_bytes(owner));
     // It counts as allocation toward the next step, though not as bytes in use.
     heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, (size_t)held->size_bytes);
     heap->bytes_after_step -= MINIMUM(heap->bytes_after_step, (size_t)held->size_bytes);
     heap_charge(heap, 0);
+  } else if (owner->is_script) {
+    set_charge(heap, held, owner_size_bytes(owner));
   }
   held->is_met = true;
   return true;
@@ -93,8 +101,7 @@ void owners_drop_unmet(Heap *heap) {
       *find(heap, held.owner) = held;
     } else {
       heap->owner_count--;
-      heap->owner_bytes -= held.size_bytes;
-      if (held.owner->is_region) heap->region_bytes -= held.size_bytes;
+      set_charge(heap, &held, 0);
       release(&held);
     }
   }

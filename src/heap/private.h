@@ -118,6 +118,7 @@ typedef struct Heap {
   bool is_closing;
   bool is_generational;
   bool is_stressed;
+  bool has_met_limit;
   bool has_changed_values;  // the result of the step under way
 
   // When a list cannot grow, its flag is set and the collector finds the rest by walking the heap.
@@ -152,6 +153,7 @@ typedef struct Heap {
   lua_Alloc allocate;
   void *allocate_data;
   size_t footprint_bytes;  // taken from `allocate`
+  size_t limit_bytes;      // on heap_charged_bytes()
 
   // The pace. See collector.c.
   size_t nursery_bytes;
@@ -283,6 +285,7 @@ void strings_close(Heap *heap);
 
 // collector.c
 void collector_open(Heap *heap);
+void collector_heed_limit(Heap *heap);
 
 // type_chains.c. The first two come before or after a change to a table with TABLE_IS_TYPE.
 void type_name_changed(Heap *heap, Table *table, const String *name);

@@ -12,7 +12,7 @@ static Subject subject_of(lua_State *L) {
   enum { SLOTS_USED = 3 };
   if (!argument_is(L, 1, TAG_THREAD)) return (Subject){L, 1};
   lua_State *thread = lua_tothread(L, 1);
-  if (!vm_try_grow_stack(thread, SLOTS_USED)) library_error(L, "stack overflow");
+  if (vm_make_room(thread, SLOTS_USED) != STACK_HAS_ROOM) library_error(L, "stack overflow");
   return (Subject){thread, 2};
 }
 

@@ -92,7 +92,7 @@ static bool read_bytes(lua_State *L, FILE *stream, size_t wanted_bytes) {
   Builder builder;
   builder_start(&builder, L);
   bool is_found = has_more(stream);
-  for (bool goes_on = is_found; goes_on; library_checkpoint(L)) {
+  for (bool goes_on = is_found; goes_on; limits_check(L)) {
     size_t room = MINIMUM((size_t)(builder.limit - builder.cursor), wanted_bytes);
     size_t got = fread(builder.cursor, 1, room, stream);
     builder.cursor += got;

@@ -7,6 +7,7 @@
 #include "heap/strings.h"
 #include "lauxlib.h"
 #include "model/arithmetic.h"
+#include "vm/limits.h"
 #include "vm/vm.h"
 
 #define AS_DECLARATION(id, name) int builtin_##name(lua_State *L);
@@ -156,16 +157,23 @@ int return_failure(lua_State *L);
 // Calls the function under the top `count` values and returns its results. A yield may pass.
 int return_call(lua_State *L, int count, int result_count);
 
-// Makes room for `count` more results, or throws "stack overflow (`what`)".
-static inline void reserve_results(lua_State *L, size_t count, const char *what) {
-  if (UNLIKELY(L->stack_limit - L->top < (ptrdiff_t)count) && !vm_try_grow_stack(L, count)) {
-    library_error(L, "stack overflow (%s)", what);
-  }
+// Makes room for `count` more results. False if no stack may be so large.
+static inline bool results_fit(lua_State *L, size_t count) {
+  if (LIKELY(L->stack_limit - L->top >= (ptrdiff_t)count)) return true;
+  StackRoom room = vm_make_room(L, count);
+  if (room == STACK_OUT_OF_MEMORY) vm_throw_out_of_memory(L);
+  return room == STACK_HAS_ROOM;
 }
 
-// Library loops whose time the size of their input does not bound, or that can run for long, call
-// this every so often. It is the one place where a time limit has to be checked.
-static ALWAYS_INLINE void library_checkpoint(lua_State *L) { (void)L; }
+// The same, but throws "stack overflow (`what`)".
+static inline void reserve_results(lua_State *L, size_t count, const char *what) {
+  if (!results_fit(L, count)) library_error(L, "stack overflow (%s)", what);
+}
+
+// For a loop whose steps are too small to each call limits_check().
+static ALWAYS_INLINE void limits_check_at_step(lua_State *L, size_t step) {
+  if (UNLIKELY(step % (1 << 16) == 0)) limits_check(L);
+}
 
 // ---- Standard names ----
 
@@ -201,6 +209,7 @@ typedef enum {
   LIBRARY_UTF8,
   LIBRARY_DEBUG,
   LIBRARY_APOLUNE,
+  LIBRARY_APOLUNE_SANDBOXED,
   LIBRARY_LOADED,
   LIBRARY_COUNT
 } LibraryId;

@@ -1,4 +1,5 @@
 // Opening all the standard libraries in an isolate.
+#include "apolune.h"
 #include "lib/library.h"
 #include "lualib.h"
 
@@ -14,6 +15,10 @@ static const luaL_Reg names[] = {{LUA_GNAME, NULL}, NAMED_LIBRARIES(AS_RESERVED)
 enum { REGISTRY_NAME_COUNT = 6 };
 
 void luaL_openlibs(lua_State *L) {
+  if (runtime.options.sandbox) {
+    apolune_opensandbox(L);
+    return;
+  }
   library_reserve(L, L->isolate->registry.as.table, REGISTRY_NAME_COUNT);
   library_fill(L, registry_table(L, LUA_LOADED_TABLE), LIBRARY_LOADED, names, COUNT_OF(names));
   for (size_t i = 0; i < COUNT_OF(names); i++, L->top--) {

@@ -178,7 +178,7 @@ static ALWAYS_INLINE const char *match_at(lua_State *L, const Pattern *pattern,
       default: UNREACHABLE();
     }
 
-    library_checkpoint(L);
+    limits_check(L);
     choice_count = choose_again(choices, choice_count, end);
     if (choice_count == 0) return NULL;
     item = choices[choice_count - 1].item;

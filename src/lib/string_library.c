@@ -46,13 +46,18 @@ int builtin_string_char(lua_State *L) {
   return builder_finish(&builder);
 }
 
+// Heeds a time limit between pieces, which keeps the inner loop plain.
+#define FOR_EACH_BYTE(L, index, length)                                                            \
+  for (size_t index = 0, end; (end = MINIMUM(index + (1 << 16), length)) > index; limits_check(L)) \
+    for (; index < end; index++)
+
 static int translate(lua_State *L, const char table[static 256]) {
   String *string = check_string(L, 1);
   size_t length = string->length;
   Builder builder;
   builder_start(&builder, L);
   char *bytes = builder_claim(&builder, length);
-  for (size_t i = 0; i < length; i++) bytes[i] = table[(uint8_t)string->bytes[i]];
+  FOR_EACH_BYTE(L, i, length) bytes[i] = table[(uint8_t)string->bytes[i]];
   return builder_finish(&builder);
 }
 
@@ -69,7 +74,7 @@ static int string_reverse(lua_State *L) {
   Builder builder;
   builder_start(&builder, L);
   char *bytes = builder_claim(&builder, length);
-  for (size_t i = 0; i < length; i++) bytes[length - 1 - i] = string->bytes[i];
+  FOR_EACH_BYTE(L, i, length) bytes[length - 1 - i] = string->bytes[i];
   return builder_finish(&builder);
 }
 
@@ -91,7 +96,7 @@ static int string_rep(lua_State *L) {
   if (count > 1) end = copy_bytes(end, separator->bytes, separator->length);
   // Each copy takes whole periods from the front, doubling until that outgrows the caches.
   enum { LARGEST_COPY_BYTES = 1 << 16 };
-  for (size_t piece_bytes = period; end < bytes + length; library_checkpoint(L)) {
+  for (size_t piece_bytes = period; end < bytes + length; limits_check(L)) {
     end = copy_bytes(end, bytes, MINIMUM(piece_bytes, (size_t)(bytes + length - end)));
     if (piece_bytes < LARGEST_COPY_BYTES) piece_bytes *= 2;
   }

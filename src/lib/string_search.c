@@ -228,7 +228,7 @@ int string_library_gsub(lua_State *L) {
     }
     L->top -= !is_template;
     if (search.pattern->is_anchored) break;
-    library_checkpoint(L);
+    limits_check(L);
   }
 
   if (is_changed) {

@@ -36,7 +36,7 @@ static void copy_items(lua_State *L, Value source, int64_t from, Value target, i
   for (int64_t done = 0; done < count; done++) {
     int64_t step = backward ? count - 1 - done : done;
     sequence_set(L, target, to + step, sequence_get(L, source, from + step));
-    library_checkpoint(L);
+    limits_check(L);
   }
 }
 
@@ -108,13 +108,14 @@ static bool concat_strings(Builder *builder, const Payload *cells, size_t first,
                            const String *separator) {
   size_t length = 0;
   for (size_t i = first; i < end; i++) {
+    limits_check_at_step(builder->L, i + 1);
     if (*cell_tag(cells, i) != TAG_STRING ||
         __builtin_add_overflow(length, cells[i].string->length + separator->length, &length)) {
       return false;
     }
   }
   char *at = builder_claim(builder, length - separator->length);
-  for (size_t i = first;; library_checkpoint(builder->L)) {
+  for (size_t i = first;; limits_check(builder->L)) {
     at = copy_bytes(at, cells[i].string->bytes, cells[i].string->length);
     if (++i == end) return true;
     if (separator->length) at = copy_bytes(at, separator->bytes, separator->length);
@@ -153,7 +154,7 @@ static int table_concat(lua_State *L) {
     concat_item(&builder, sequence, index);
     if (index == last) return builder_finish(&builder);
     builder_append(&builder, separator->bytes, separator->length);
-    library_checkpoint(L);
+    limits_check(L);
   }
 }
 
@@ -180,10 +181,8 @@ int builtin_table_unpack(lua_State *L) {
   int64_t last = argument_is_absent_or_nil(L, 3) ? sequence_length(L) : check_integer(L, 3);
   if (first > last) return 0;
   uint64_t span = (uint64_t)last - (uint64_t)first;
-  if (span >= INT32_MAX ||
-      (L->stack_limit - L->top <= (ptrdiff_t)span && !vm_try_grow_stack(L, span + 1))) {
+  if (span >= INT32_MAX || !results_fit(L, span + 1))
     library_error(L, "too many results to unpack");
-  }
   int count = (int)span + 1;
   if (sequence_has_cells(sequence, first, span + 1, SEQUENCE_READ)) {
     const Payload *cells = sequence.as.table->array;

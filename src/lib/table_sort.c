@@ -34,13 +34,15 @@ static ALWAYS_INLINE void insertion_sort(Payload *keys, Payload *end, const Comp
   }
 }
 
-// Merges two neighbouring runs, the first by way of `spare`. No branch depends on an answer.
+// Merges two neighbouring runs, the first by way of `spare`. No branch depends on an answer. If the
+// call is stopped, the keys are all still there.
 static ALWAYS_INLINE void merge(Payload *to, Payload *right, const Payload *end, Payload *spare,
                                 const Comparison *comparison, Less less) {
   if (!less(comparison, right[0], right[-1])) return;
   const Payload *left = memcpy(spare, to, (size_t)(right - to) * sizeof *to);
   const Payload *left_end = left + (right - to);
-  while (left < left_end && right < end) {
+  Isolate *isolate = comparison->L->isolate;
+  while (left < left_end && right < end && !limits_poll(isolate)) {
     uint64_t left_bits = left->bits, right_bits = right->bits;
     uint64_t takes_right = less(comparison, *right, *left);
     to++->bits = left_bits ^ ((left_bits ^ right_bits) & -takes_right);
@@ -52,18 +54,22 @@ static ALWAYS_INLINE void merge(Payload *to, Payload *right, const Payload *end,
 
 static size_t spare_count(size_t count) { return count / 2 + 1; }
 
-// At each level the keys are cut into 2^level runs whose lengths differ by one at most.
+// At each level the keys are cut into 2^level runs whose lengths differ by one at most. It gives
+// up if the call is stopped.
 static ALWAYS_INLINE void merge_sort(Payload *keys, size_t count, Payload *spare,
                                      const Comparison *comparison, Less less) {
   int level = 0;
   while (count > (size_t)LONGEST_FIRST_RUN << level) level++;
 #define RUN(index) (keys + ((index) * count >> level))
-  for (size_t i = 0; i < (size_t)1 << level; i++)
+  Isolate *isolate = comparison->L->isolate;
+  for (size_t i = 0; i < (size_t)1 << level; i++) {
     insertion_sort(RUN(i), RUN(i + 1), comparison, less);
+    if (limits_poll(isolate)) return;
+  }
   for (; level > 0; level--) {
     for (size_t i = 0; i < (size_t)1 << level; i += 2) {
       merge(RUN(i), RUN(i + 1), RUN(i + 2), spare, comparison, less);
-      library_checkpoint(comparison->L);
+      if (limits_poll(isolate)) return;
     }
   }
 #undef RUN
@@ -131,6 +137,7 @@ static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
   }
   reader_start(L->isolate);
   if (tag == TAG_STRING) sequence_record_cells(L, sequence.as.table, 0, count);
+  limits_check(L);
   if (count >= COUNTED_LENGTH) counter_increment(COUNTER_SORTS_IN_PLACE);
   return true;
 }
@@ -161,9 +168,11 @@ static void sort_copy(lua_State *L, Value sequence, size_t count) {
   for (int64_t index = 1; index <= (int64_t)count; index++) {
     sequence_set(L, copy, index, sequence_get(L, sequence, index));
     keys[index - 1].integer = index;
+    limits_check(L);
   }
 
   merge_sort(keys, count, keys + count, &comparison, item_less);
+  limits_check(L);
 
   // Programs get away with comparators such as `<=` on PUC Lua, so only the plainest nonsense is
   // refused: that the two ends each come before the other. It never looks with under four items.

@@ -73,6 +73,7 @@ static int utf8_len(lua_State *L) {
   check_argument(L, end <= length, 3, "final position out of bounds");
   int64_t count = 0;
   for (uint32_t code; at < end; count++) {
+    limits_check_at_step(L, (size_t)count);
     int size = decode(string->bytes + at, is_lax, &code);
     if (size == 0) {
       vm_push(L, value_nil());
@@ -114,11 +115,11 @@ static int utf8_offset(lua_State *L) {
   // The character at `at` is number 1 going forward, and number 0 going back.
   while (n == 0 && at > 0 && is_continuation(bytes[at])) at--;
   while (n > 1 && at < length) {
-    at++;
+    limits_check_at_step(L, (size_t)at++);
     n -= !is_continuation(bytes[at]);
   }
   while (n < 0 && at > 0) {
-    at--;
+    limits_check_at_step(L, (size_t)at--);
     n += at == 0 || !is_continuation(bytes[at]);
   }
   return n == 0 || n == 1 ? return_integer(L, at + 1) : return_nil(L);

@@ -54,6 +54,7 @@ static size_t find_units(const CodeSpace *space, size_t unit, size_t count) {
 
 uint32_t code_space_allocate(size_t size_bytes) {
   size_t count = unit_count(size_bytes), first = 0, lowest = unit_count(CODE_ROUTINES_BYTES);
+  if (!memory_charge(MEMORY_CODE, size_bytes)) return 0;
   runtime_lock(LOCK_CODE);
   if (!runtime.code_space) runtime.code_space = memory_allocate(MEMORY_CODE, sizeof(CodeSpace));
   CodeSpace *space = runtime.code_space;
@@ -66,10 +67,12 @@ uint32_t code_space_allocate(size_t size_bytes) {
     space->search_from_unit = first + count;
   }
   runtime_unlock(LOCK_CODE);
+  if (!first) memory_refund(MEMORY_CODE, size_bytes);
   return (uint32_t)(first * UNIT_BYTES);
 }
 
 void code_space_free(uint32_t offset, size_t size_bytes) {
+  memory_refund(MEMORY_CODE, size_bytes);
   runtime_lock(LOCK_CODE);
   CodeSpace *space = runtime.code_space;
   flip_units(space, offset / UNIT_BYTES, unit_count(size_bytes));

@@ -18,6 +18,8 @@ enum {
   INTERRUPT_REVIEW = 1 << 3,    // a full collection has ended; see vm/review.h
   INTERRUPT_SAMPLE = 1 << 4,    // --profile wants to see the stack
   INTERRUPT_SHARED = 1 << 5,    // shared tables are changing; see heap/readers.h
+  INTERRUPT_LIMITS = 1 << 6,    // it is time to look at the clock; see vm/limits.h
+  INTERRUPT_STOP = 1 << 7,      // the host wants the call stopped
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.
@@ -61,6 +63,8 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(PATTERNS_SEEN,       PatternSightings,   patterns_seen)  /* computed ones, not yet shared */ \
   X(PATTERN_MISSES,      uint32_t,           pattern_misses) \
   X(IS_FINALIZING,       bool,               is_finalizing) \
+  X(IS_REPORTING_STOP,   bool,               is_reporting_stop) \
+  X(IS_SANDBOXED,        bool,               is_sandboxed) \
   X(AVOIDS_CACHE,        bool,               avoids_cache)   /* its scripts are its own */ \
   X(FLUSH_COUNTDOWN,     int32_t,            flush_countdown) \
   X(STRESS_FLUSH_COUNT,  uint32_t,           stress_flush_count) \
@@ -68,6 +72,11 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(TYPED_TEXT,          const char *,       typed_text)     /* see vm/typed_calls.h */ \
   X(IS_IN_TYPED_CALL,    bool,               is_in_typed_call) /* for assertions */ \
   X(SAMPLED,             struct Sampled *,   sampled)        /* the profiler's record of it */ \
+  X(CALL_START,          int64_t,            call_start)     /* see vm/limits.h */ \
+  X(TIME_LIMIT,          int64_t,            time_limit)     /* in nanoseconds, or 0 */ \
+  X(STOP_MESSAGE,        String *,           stop_message)   /* an atom */ \
+  X(NEXT_TICKED,         struct Isolate *,   next_ticked)    /* vm/ticker.c's */ \
+  X(TICKER_LINK,         struct Isolate **,  ticker_link) \
   X(PANIC,               lua_CFunction,      panic) \
   X(WARN,                lua_WarnFunction,   warn) \
   X(WARN_DATA,           void *,             warn_data)

@@ -7,8 +7,9 @@
 typedef struct Owner {
   uint32_t count;
   bool is_script;
-  bool is_region;     // so it is released by region_release(), and has no `destroy`
-  size_t size_bytes;  // what holding it adds to the pace of an isolate's collector
+  bool is_region;  // so it is released by region_release(), and has no `destroy`
+  size_t size_bytes;
+  ptrdiff_t growth_bytes;  // a script's, as bytecode is made and flushed after its load
   void (*destroy)(struct Owner *owner);
 } Owner;
 
@@ -17,6 +18,11 @@ typedef struct OwnerReview {
   uint32_t round;
   bool is_counted;  // among the reviewers of that round
 } OwnerReview;
+
+// What holding it adds to the pace of an isolate's collector.
+static inline size_t owner_size_bytes(const Owner *owner) {
+  return LOAD_RELAXED(owner->size_bytes) + (size_t)LOAD_RELAXED(owner->growth_bytes);
+}
 
 static inline void owner_retain(Owner *owner) { ADD_RELAXED(owner->count, 1); }
 

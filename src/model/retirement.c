@@ -24,6 +24,7 @@ bool function_adopt(FunctionInfo *info, Bytecode *bytecode) {
   runtime_lock(LOCK_SCRIPTS);
   bool is_first = !info->bytecode;
   if (is_first) {
+    ADD_RELAXED(info->script->owner.growth_bytes, (ptrdiff_t)bytecode_size_bytes(bytecode));
     STORE_RELEASE(info->bytecode, bytecode);
     STORE_RELEASE(info->callable, bytecode);
   }
@@ -73,6 +74,7 @@ void function_flush(FunctionInfo *info) {
   if (info->retirement.was_inlined || info->script->is_binary) return;
   Bytecode *bytecode = info->bytecode;
   STORE_RELAXED(info->bytecode, NULL);
+  ADD_RELAXED(info->script->owner.growth_bytes, -(ptrdiff_t)bytecode_size_bytes(bytecode));
   bytecode_destroy(bytecode);
   counter_increment(COUNTER_CACHE_FLUSHED);
 }

@@ -5,6 +5,7 @@
 
 #include "base/counters.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "model/lookup_cache.h"
 
 Runtime runtime;
@@ -31,6 +32,7 @@ static void continue_in_child(void) {
   unlock_all();
   if (runtime.forget_compile_thread) runtime.forget_compile_thread();
   if (runtime.restart_sampler) runtime.restart_sampler();
+  if (runtime.ticker.forget_thread) runtime.ticker.forget_thread();
   if (runtime.forget_remote_session) runtime.forget_remote_session();
 }
 
@@ -40,6 +42,9 @@ static void prepare(void) {
   pthread_atfork(lock_all, unlock_all, continue_in_child);
   // The library may not print unasked, so it passes over a word that it does not know.
   if (!runtime.options_are_set) options_apply_environment(&runtime.options);
+  if (runtime.options.process_memory_limit_bytes) {
+    memory_set_limit(runtime.options.process_memory_limit_bytes);
+  }
   if (runtime.options.stats) atexit(counters_print);
   // The kernel gives each process 16 random bytes. They also make the stack protector's canary, so
   // only a digest of them is kept.
@@ -47,9 +52,13 @@ static void prepare(void) {
   runtime.empty_lookup_cache = &empty_lookup_cache.cache;
 }
 
+static bool intern(String **atom, const char *text) {
+  return (*atom = atom_intern(text, strlen(text)));
+}
+
 static bool intern_all(String **atoms, const char *const *texts, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (!(atoms[i] = atom_intern(texts[i], strlen(texts[i])))) return false;
+    if (!intern(&atoms[i], texts[i])) return false;
   }
   return true;
 }
@@ -67,10 +76,10 @@ static bool make_atoms(void) {
     char byte = (char)code;
     if (!(runtime.byte_strings[code] = atom_intern(&byte, 1))) return false;
   }
-  static const char out_of_memory[] = "not enough memory";
-  runtime.empty_string = atom_intern("", 0);
-  runtime.out_of_memory = atom_intern(out_of_memory, sizeof out_of_memory - 1);
-  return runtime.empty_string && runtime.out_of_memory;
+  return intern(&runtime.empty_string, "") && intern(&runtime.out_of_memory, "not enough memory") &&
+         intern(&runtime.over_memory_limit, "not enough memory: memory limit reached") &&
+         intern(&runtime.out_of_time, "time limit exceeded") &&
+         intern(&runtime.interrupted, "interrupted");
 }
 
 bool runtime_start(void) {

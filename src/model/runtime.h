@@ -15,6 +15,7 @@ typedef enum {
   LOCK_REGIONS,
   LOCK_START,
   LOCK_PROFILE,
+  LOCK_TICKER,
   LOCK_ARCHIVES,
   LOCK_COMPILE_QUEUE,
   LOCK_REMOTE,
@@ -40,6 +41,14 @@ typedef struct ScriptCache {
   uint32_t clock;  // full collections, in all isolates
   uint32_t isolate_count;
 } ScriptCache;
+
+// vm/ticker.c's.
+typedef struct Ticker {
+  struct Isolate *waiting;  // each is withdrawn before it is freed
+  bool has_thread;
+  pthread_cond_t is_wanted;
+  void (*forget_thread)(void);  // for the child of a fork()
+} Ticker;
 
 struct Arena;
 struct FunctionInfo;
@@ -79,7 +88,12 @@ typedef struct Runtime {
   String *empty_string;
   String *byte_strings[256];
   String *type_names[LUA_NUMTYPES];  // as `type` gives them
-  String *out_of_memory;             // the error message
+
+  // The errors that must be raised without allocating.
+  String *out_of_memory;
+  String *over_memory_limit;
+  String *out_of_time;
+  String *interrupted;
 
   // Set when the library is loaded, so before any isolate exists.
   lua_CFunction builtins[BUILTIN_COUNT];
@@ -120,6 +134,7 @@ typedef struct Runtime {
   const struct SharedPattern *patterns[2048];  // buckets, by the hash of the source
 
   Sharing sharing;
+  Ticker ticker;
 
   const struct LookupCache *empty_lookup_cache;
   uint32_t shape_count;

@@ -130,9 +130,7 @@ typedef struct ScriptOffers {
 } ScriptOffers;
 
 struct Script {
-  // Its size is what loading took. Bytecode made later does not change it, so an isolate gives back
-  // exactly what it was charged.
-  Owner owner;
+  Owner owner;  // its size is what loading took
   ScriptSource source;
   // Code-cache data that outlasts the script and has the bytecode of every function, or NULL. With
   // it the script borrows its source and its names, and is never parsed.

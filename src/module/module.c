@@ -31,8 +31,13 @@ static const luaL_Reg entries[] = {{"stats", module_stats},
                                    {"channel", module_channel},
                                    {"version", NULL}};
 
+// The others affect other isolates, or tell of them.
+static const luaL_Reg sandbox_entries[] = {{"shared", module_shared}, {"version", NULL}};
+
 int luaopen_apolune(lua_State *L) {
-  Table *module = LIBRARY_OPEN(L, LIBRARY_APOLUNE, entries);
+  Table *module = L->isolate->is_sandboxed
+                      ? LIBRARY_OPEN(L, LIBRARY_APOLUNE_SANDBOXED, sandbox_entries)
+                      : LIBRARY_OPEN(L, LIBRARY_APOLUNE, entries);
   library_set(L, module, "version", library_name(L, APOLUNE_VERSION));
   return 1;
 }

@@ -1,12 +1,9 @@
 // One lock guards every channel, so that fork() can take it. It is held only to move a pointer.
 #include "share/channel.h"
 
-#include <time.h>
-
+#include "base/clock.h"
 #include "base/memory.h"
 #include "model/runtime.h"
-
-#define FOREVER_SECONDS 1e9
 
 struct Channel {
   Owner owner;
@@ -39,41 +36,31 @@ Channel *channel_create(size_t capacity) {
   return channel;
 }
 
-ChannelStatus channel_send(Channel *channel, Message *message) {
+// False if the deadline has passed.
+static bool wait_for(pthread_cond_t *condition, int64_t deadline) {
+  struct timespec time = timespec_of(deadline);
+  return !pthread_cond_clockwait(condition, &runtime.locks[LOCK_CHANNELS], CLOCK_MONOTONIC, &time);
+}
+
+ChannelStatus channel_send(Channel *channel, int64_t deadline, Message *message) {
   runtime_lock(LOCK_CHANNELS);
-  while (!channel->room && !channel->is_closed) {
-    pthread_cond_wait(&channel->has_room, &runtime.locks[LOCK_CHANNELS]);
-  }
-  bool is_closed = channel->is_closed;
-  if (!is_closed) {
+  while (!channel->room && !channel->is_closed && wait_for(&channel->has_room, deadline)) continue;
+  ChannelStatus status = channel->is_closed ? CHANNEL_CLOSED : CHANNEL_TIMED_OUT;
+  if (channel->room && !channel->is_closed) {
     *channel->end = message;
     channel->end = &message->next;
     channel->room--;
+    status = CHANNEL_DONE;
   }
   runtime_unlock(LOCK_CHANNELS);
-  if (is_closed) {
-    message_free(message);
-    return CHANNEL_CLOSED;
-  }
-  pthread_cond_signal(&channel->has_message);
-  return CHANNEL_DONE;
+  if (status == CHANNEL_DONE) pthread_cond_signal(&channel->has_message);
+  return status;
 }
 
-static struct timespec time_after(double seconds) {
-  enum { NANOSECONDS = 1000000000 };
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  int64_t later = now.tv_nsec + (int64_t)(MINIMUM(seconds, FOREVER_SECONDS) * NANOSECONDS);
-  return (struct timespec){now.tv_sec + later / NANOSECONDS, later % NANOSECONDS};
-}
-
-ChannelStatus channel_receive(Channel *channel, double seconds, Message **message) {
-  struct timespec deadline = time_after(seconds);
+ChannelStatus channel_receive(Channel *channel, int64_t deadline, Message **message) {
   runtime_lock(LOCK_CHANNELS);
-  for (bool is_late = seconds <= 0; !channel->first && !channel->is_closed && !is_late;) {
-    is_late = pthread_cond_clockwait(&channel->has_message, &runtime.locks[LOCK_CHANNELS],
-                                     CLOCK_MONOTONIC, &deadline) != 0;
-  }
+  while (!channel->first && !channel->is_closed && wait_for(&channel->has_message, deadline))
+    continue;
   ChannelStatus status = channel->is_closed ? CHANNEL_CLOSED : CHANNEL_TIMED_OUT;
   if ((*message = channel->first)) {
     channel->first = channel->first->next;

@@ -13,10 +13,12 @@ Channel *channel_create(size_t capacity);
 // A Channel starts with its Owner, so a handle to one may be read as either.
 static inline Owner *channel_owner(Channel *channel) { return (Owner *)channel; }
 
-// Waits for room. Takes the message, and frees it if the channel is closed.
-ChannelStatus channel_send(Channel *channel, Message *message);
+// Each waits until `deadline`, a time of base/clock.h, at the latest.
 
-// Waits for at most `seconds`, which may be infinite. A closed channel first gives what it holds.
-ChannelStatus channel_receive(Channel *channel, double seconds, Message **message);
+// Takes the message if the result is CHANNEL_DONE.
+ChannelStatus channel_send(Channel *channel, int64_t deadline, Message *message);
+
+// A closed channel first gives what it holds.
+ChannelStatus channel_receive(Channel *channel, int64_t deadline, Message **message);
 
 void channel_close(Channel *channel);

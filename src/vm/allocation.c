@@ -6,6 +6,8 @@
 void vm_collect_in_emergency(lua_State *L) {
   READING(L->isolate);
   heap_collect(L);
+  // Only the next attempt shows whether the limit is to blame.
+  heap_take_refusal(L->isolate);
 }
 
 String *vm_new_string(lua_State *L, const char *bytes, size_t length) {

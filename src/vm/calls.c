@@ -5,6 +5,7 @@
 #include "vm/closing.h"
 #include "vm/errors.h"
 #include "vm/hooks.h"
+#include "vm/limits.h"
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
 #include "vm/tiering.h"
@@ -26,10 +27,21 @@ static COLD void grow_for_call(lua_State *L, ptrdiff_t count) {
   show_callee(L);
 }
 
+// The bytecode counts toward the memory limit.
+static const Bytecode *try_compile(Isolate *isolate, FunctionInfo *info) {
+  const Bytecode *bytecode = function_ensure_bytecode(info);
+  bool is_limited = heap_limit_bytes(isolate);
+  if (is_limited &&
+      !(heap_hold_owner(isolate, &info->script->owner) && heap_has_room(isolate, 0))) {
+    return NULL;
+  }
+  return bytecode;
+}
+
 static COLD const Bytecode *compile_for_call(lua_State *L, FunctionInfo *info) {
   review_stress(L->isolate);
   hide_callee(L);
-  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
+  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, try_compile(L->isolate, info));
   show_callee(L);
   // This call is then sampled, and asks for the archived code.
   if (LOAD_RELAXED(info->tiering.hotness) == HOTNESS_WARM) L->isolate->budget = 0;
@@ -117,6 +129,10 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
   if (UNLIKELY(LOAD_RELAXED(isolate->interrupts))) {
     sampler_poll(L, SAMPLE_CALLER);
     vm_handle_interrupts(L);
+    if (limits_poll(isolate)) {
+      hide_callee(L);
+      limits_throw(L);
+    }
     isolate->next_thread = L;
     // Machine code would come straight back for one that is still pending.
     must_interpret |= LOAD_RELAXED(isolate->interrupts) != 0;
@@ -153,6 +169,8 @@ Step call_finish_c(lua_State *L) {
     return STEP_CALL;
   }
   vm_poll(L);
+  // This is what keeps a C function that has caught the error of a stopped call from hiding it.
+  if (!L->isolate->is_reporting_stop) limits_check(L);
   if (hook_is_set(L)) hook_return(L, count);
   L->isolate->next_thread = L;
   return call_leave(L, L->base, L->top - count, count);

@@ -3,6 +3,7 @@
 #include "vm/allocation.h"
 #include "vm/driver.h"
 #include "vm/frames.h"
+#include "vm/limits.h"
 
 Upvalue *upvalue_open(lua_State *L, Value *slot) {
   Upvalue **place = &L->open_upvalues;
@@ -99,11 +100,13 @@ void closing_forget_from(lua_State *L, const Value *level) {
 int closing_unwind(lua_State *L, Value *level, int status) {
   uint32_t index = stack_index(L, level);
   closing_leave_frames(L, level);
+  uint32_t depth = limits_join_calls(L->isolate);
   while (closing_is_pending(L, L->stack + index)) {
     // A failed call leaves its error on top, and a good one uncovers the old error.
     int outcome = driver_protected_call(L, closing_push_unwinding_call(L), 0, 0);
     if (outcome != LUA_OK) status = outcome;
   }
+  L->isolate->c_depth = depth;
   value_copy(L->stack + index, L->top - 1);
   L->top = L->stack + index + 1;
   return status;

@@ -6,6 +6,7 @@
 #include "vm/driver.h"
 #include "vm/errors.h"
 #include "vm/hooks.h"
+#include "vm/limits.h"
 
 // ---- Continuations ----
 
@@ -97,7 +98,8 @@ static COLD int refuse(lua_State *L, bool wrapped, const char *reason) {
 }
 
 static ALWAYS_INLINE bool has_room(lua_State *L, int count) {
-  return LIKELY(L->top + count <= L->stack_limit) || vm_try_grow_stack(L, (size_t)count);
+  return LIKELY(L->top + count <= L->stack_limit) ||
+         vm_make_room(L, (size_t)count) == STACK_HAS_ROOM;
 }
 
 static ALWAYS_INLINE void move_values(lua_State *from, lua_State *to, int count) {
@@ -127,6 +129,7 @@ static COLD int deliver_error(lua_State *L, lua_State *coroutine, bool wrapped) 
   if (wrapped) status = closing_reset_thread(coroutine, status);
   heap_touch_thread(L);
   move_values(coroutine, L, 1);
+  if (limits_have_stopped(L->isolate)) limits_throw(L);
   return report_failure(L, wrapped, status);
 }
 

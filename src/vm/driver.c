@@ -6,6 +6,7 @@
 #include "vm/errors.h"
 #include "vm/hooks.h"
 #include "vm/interpreter.h"
+#include "vm/limits.h"
 #include "vm/profile/sampler.h"
 #include "vm/tiering.h"
 
@@ -25,7 +26,7 @@ static Step return_from_pcall(lua_State *L, size_t distance, bool succeeded) {
   Value *results = L->base - 1;
   Value *base = L->base - distance;
   int count = (int)(L->top - results);
-  if (UNLIKELY(hook_is_set(L))) {
+  if (UNLIKELY(hook_is_set(L) || (!succeeded && limits_have_stopped(L->isolate)))) {
     L->base = base;
     stack_insert(L, results, value_boolean(succeeded));
     L->transfer_count = count + 1;
@@ -197,6 +198,7 @@ static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uin
 void vm_call(lua_State *L, Value *function, int result_count) {
   READING(L->isolate);
   Isolate *isolate = L->isolate;
+  limits_note_entry(isolate);
   uint32_t depth = ++isolate->c_depth;
   if (UNLIKELY(depth >= C_DEPTH_LIMIT)) error_check_c_depth(L);
   uint32_t entry = push_host_frame(L, function, host_site_plain(depth));
@@ -213,6 +215,7 @@ static NOINLINE void run_protected(lua_State *L, uint32_t entry) {
 
 int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
   READING(L->isolate);
+  limits_note_entry(L->isolate);
   L->isolate->c_depth++;
   const uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
   Catcher catcher;
@@ -233,6 +236,7 @@ void driver_resume(lua_State *coroutine) {
   lua_State *resumer = coroutine->resumer;
   sampler_poll(resumer ? resumer : coroutine->isolate->main_thread, SAMPLE_INNERMOST);
   READING(coroutine->isolate);
+  limits_note_entry(coroutine->isolate);
   run_catching(coroutine, STEP_RESUME, 0);
 }
 
@@ -242,6 +246,7 @@ int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *d
   uint32_t top_index = stack_index(L, L->top);
   const bool was_reading = isolate->is_reading;
   Catcher catcher;
+  limits_note_entry(isolate);
   isolate->c_depth++;
   catcher_push(&catcher, L);
   if (_setjmp(catcher.landing) == 0) {

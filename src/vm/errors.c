@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/counters.h"
 #include "front/compile.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
@@ -65,7 +66,8 @@ static uint32_t find_handler(const lua_State *L) {
 void vm_throw(lua_State *L) {
   L = move_to_running_thread(L);
   const Value *error = L->top - 1;
-  if (error->tag == TAG_STRING && error->as.string == runtime.out_of_memory) {
+  if (error->tag == TAG_STRING && (error->as.string == runtime.out_of_memory ||
+                                   error->as.string == runtime.over_memory_limit)) {
     error_propagate(L, LUA_ERRMEM);
   }
   uint32_t handler = find_handler(L);
@@ -82,7 +84,9 @@ void vm_throw(lua_State *L) {
 void vm_throw_out_of_memory(lua_State *L) {
   // An exit can run out of memory on its way to throw a typed function's error.
   L->isolate->typed_error = NULL;
-  vm_push(L, value_string(runtime.out_of_memory));
+  bool is_over_limit = heap_take_refusal(L->isolate);
+  if (is_over_limit) counter_increment(COUNTER_LIMITS_MEMORY);
+  vm_push(L, value_string(is_over_limit ? runtime.over_memory_limit : runtime.out_of_memory));
   error_propagate(L, LUA_ERRMEM);
 }
 

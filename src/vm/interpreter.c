@@ -9,6 +9,7 @@
 #include "vm/calls.h"
 #include "vm/closing.h"
 #include "vm/hooks.h"
+#include "vm/limits.h"
 #include "vm/numeric_for.h"
 #include "vm/quick.h"
 #include "vm/tiering.h"
@@ -394,6 +395,7 @@ loop_edge: {
   L->top = base + bytecode->frame_size;
   bool had_no_hook = labels == plain_labels;
   vm_poll(L);
+  limits_check(L);
   RESTORE();
   if (had_no_hook) L->hook_pc = L->pc;
   if (isolate->budget < 0) {
@@ -617,6 +619,7 @@ allocation_edge:
   SAVE();
   L->top = A + 1;
   vm_handle_interrupts(L);
+  limits_check(L);
   RESTORE();
   L->hook_pc = L->pc;
   NEXT();

@@ -5,6 +5,7 @@
 #include "vm/errors.h"
 #include "vm/frames.h"
 #include "vm/hooks.h"
+#include "vm/limits.h"
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
 
@@ -27,20 +28,24 @@ static void finalize(lua_State *L, Value object) {
 }
 
 // Nothing is collected while finalizers run, or one that makes another finalizable object could
-// keep the queue from ever emptying.
+// keep the queue from ever emptying. A call that is already stopped leaves them for the next. If it
+// is stopped among them, the rest are still called, and those in Lua fail at once.
 void finalizers_run(lua_State *L) {
   READING(L->isolate);
   Isolate *isolate = L->isolate;
   if (isolate->is_finalizing || L->status != LUA_OK) return;
+  if (isolate->c_depth && limits_have_stopped(isolate)) return;
   if (!vm_try_grow_stack(L, 3 + LUA_MINSTACK)) return;
   uint32_t hooks_held_from = L->hooks_held_from;
   uint32_t hook_pc = L->hook_pc;
+  uint32_t depth = limits_join_calls(isolate);
   isolate->is_finalizing = true;
   L->hooks_held_from = stack_index(L, frame_push_placeholder(L, LINK_FINALIZER));
   for (Object *object; (object = heap_take_finalizable(isolate));) {
     finalize(L, value_pointer(object->kind, object));
   }
   frame_pop_placeholder(L);
+  isolate->c_depth = depth;
   isolate->is_finalizing = false;
   L->hooks_held_from = hooks_held_from;
   L->hook_pc = hook_pc;
@@ -76,6 +81,7 @@ void vm_handle_interrupts(lua_State *L) {
   Isolate *isolate = L->isolate;
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED) reader_answer(isolate);
   if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
+  limits_poll(isolate);
   interrupts_collect(L);
   sampler_poll(L, SAMPLE_INNERMOST);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);

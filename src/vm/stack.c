@@ -79,20 +79,21 @@ bool vm_try_grow_stack(lua_State *L, size_t count) {
   return true;
 }
 
+StackRoom vm_make_room(lua_State *L, size_t count) {
+  if (vm_try_grow_stack(L, count)) return STACK_HAS_ROOM;
+  if (exceeds_limit(L, count) || nests_too_many_pcalls(L)) return STACK_AT_LIMIT;
+  vm_collect_in_emergency(L);
+  return vm_try_grow_stack(L, count) ? STACK_HAS_ROOM : STACK_OUT_OF_MEMORY;
+}
+
 void vm_grow_stack(lua_State *L, size_t count) {
-  if (vm_try_grow_stack(L, count)) return;
+  StackRoom room = vm_make_room(L, count);
+  if (room == STACK_HAS_ROOM) return;
+  if (room == STACK_OUT_OF_MEMORY) vm_throw_out_of_memory(L);
   // An overflow leaves room for the message handler.
-  bool has_room;
-  if (exceeds_limit(L, count)) {
-    if (stack_has_overflowed(L)) error_in_error_handling(L);
-    has_room = resize(L, LUAI_MAXSTACK + OVERFLOW_SLOTS);
-  } else if (nests_too_many_pcalls(L)) {
-    has_room = enlarge(L, count);
-  } else {
-    vm_collect_in_emergency(L);
-    if (vm_try_grow_stack(L, count)) return;
-    has_room = false;
-  }
+  bool is_full = exceeds_limit(L, count);
+  if (is_full && stack_has_overflowed(L)) error_in_error_handling(L);
+  bool has_room = is_full ? resize(L, LUAI_MAXSTACK + OVERFLOW_SLOTS) : enlarge(L, count);
   if (!has_room) vm_throw_out_of_memory(L);
   vm_error(L, "stack overflow");
 }

@@ -5,7 +5,9 @@
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/interrupts.h"
+#include "vm/limits.h"
 #include "vm/profile/sampler.h"
+#include "vm/ticker.h"
 #include "vm/tiering.h"
 
 static lua_State *try_new_thread(Isolate *isolate) {
@@ -34,18 +36,27 @@ lua_State *state_open(lua_Alloc allocate, void *data) {
     return NULL;
   }
   tiering_open(isolate);
+  limits_set_time(isolate, runtime.options.time_limit_seconds);
+  heap_set_limit(isolate, runtime.options.memory_limit_bytes);
   cache_note_isolate_opened();
   return isolate->main_thread;
 }
 
-void state_close(Isolate *isolate) {
+void state_finalize(Isolate *isolate) {
   lua_State *L = isolate->main_thread;
   closing_reset_thread(L, LUA_OK);
   L->top = L->base;
   heap_queue_all_finalizers(isolate);
   // A finalizer may be what is closing the state.
   isolate->is_finalizing = false;
+  // So may a stopped call, and the finalizers that are C functions must still run.
+  if (limits_have_stopped(isolate)) isolate->call_start = CALL_IS_NEW;
   finalizers_run(L);
+}
+
+void state_close(Isolate *isolate) {
+  state_finalize(isolate);
+  ticker_forget(isolate);
   sampler_remove_isolate(isolate);
   heap_close(isolate);
   cache_note_isolate_closed();

@@ -10,5 +10,8 @@ lua_State *state_open(lua_Alloc allocate, void *data);
 // Closes the main thread's variables, runs every finalizer and frees the isolate.
 void state_close(Isolate *isolate);
 
+// The part of closing that runs Lua code, for a caller that wants it done first.
+void state_finalize(Isolate *isolate);
+
 // A new thread with the hook of `L`. It is reachable from nowhere yet. Throws out of memory.
 lua_State *state_new_thread(lua_State *L);

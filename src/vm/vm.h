@@ -25,10 +25,14 @@ static inline void vm_push(lua_State *L, Value value) {
 // memory.
 bool vm_try_grow_stack(lua_State *L, size_t count);
 
+// The same, but it collects if that may help.
+typedef enum { STACK_HAS_ROOM, STACK_AT_LIMIT, STACK_OUT_OF_MEMORY } StackRoom;
+StackRoom vm_make_room(lua_State *L, size_t count);
+
 // A stack that shrinks keeps this many slots above top, so only larger requests are remembered.
 enum { STACK_SLACK = 256 + LUA_MINSTACK };
 
-// The same, but throws.
+// Makes room, or throws.
 void vm_grow_stack(lua_State *L, size_t count);
 static inline void vm_reserve(lua_State *L, size_t count) {
   if (UNLIKELY(count > STACK_SLACK || L->stack_limit - L->top < (ptrdiff_t)count)) {

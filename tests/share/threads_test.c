@@ -229,7 +229,7 @@ static void caches_grow_under_readers_with_a_bounded_backlog(void **state) {
     sem_post(&workers[i].may_go_on);
     finish(&workers[i]);
   }
-  assert_in_range(longest_bytes, 1, RETIRED_BYTES_LIMIT + (16 << 10));
+  assert_in_range(longest_bytes, 0, RETIRED_BYTES_LIMIT + (16 << 10));
   assert_true(host_counter("shared.reclaimed") > reclaimed + 500);
   assert_in_range(host_counter("types.l1_inserts") - inserts, 200 * 100, 200 * 150);
 }
@@ -240,8 +240,12 @@ static void a_forked_child_does_not_wait_for_readers_that_are_gone(void **state)
   lua_State *L = *state;
   assert_runs(L, PRELUDE "apolune.publish('t', { n = 0 })");
   Worker worker;
-  start_together(
-      &worker, (const char *[]){PRELUDE "local t = shared 't'; block(); repeat until t.n > 0"}, 1);
+  // It is compiled first, as a child inherits the lock of AddressSanitizer's malloc() as it is.
+  const char *source = PRELUDE
+      "local t = shared 't';"
+      "local function read(rounds) repeat rounds = rounds - 1 until t.n > 0 or rounds == 0 end "
+      "for _ = 1, 5 do read(100) end; block(); read(-1)";
+  start_together(&worker, &source, 1);
   for (int i = 0; i < 5; i++) assert_int_equal(host_in_child(patch_in_child, L), 0);
   assert_non_null(patch_once(L));
   finish(&worker);

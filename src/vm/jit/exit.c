@@ -4,6 +4,7 @@
 #include "vm/allocation.h"
 #include "vm/interrupts.h"
 #include "vm/jit/reports.h"
+#include "vm/limits.h"
 #include "vm/profile/sampler.h"
 #include "vm/tiering.h"
 #include "vm/typed_calls.h"
@@ -53,11 +54,12 @@ static void remake_objects(const MachineFrame *frame, const Code *code, const Ex
   L->top = top;
 }
 
-// Whether the collector and the profiler were all that was wanted, and have left what the code
-// knows true. The profiler may ask again at any moment, and can wait for the next poll.
+// Whether the collector, the clock and the profiler were all that was wanted, and have left what
+// the code knows true. The profiler may ask again at any moment, and can wait for the next poll.
 static bool serve_in_passing(lua_State *L) {
   const uint32_t *interrupts = &L->isolate->interrupts;
   const uint32_t served = INTERRUPT_COLLECT | INTERRUPT_REVIEW | INTERRUPT_SAMPLE;
+  limits_poll(L->isolate);
   bool goes_on = !(LOAD_RELAXED(*interrupts) & ~served) && !interrupts_collect(L);
   sampler_poll(L, SAMPLE_COMPILED);
   return goes_on && !(LOAD_RELAXED(*interrupts) & ~(uint32_t)INTERRUPT_SAMPLE);

@@ -1,0 +1,22 @@
+// The C API: limits on time and memory.
+#include "vm/limits.h"
+
+#include "apolune.h"
+#include "base/memory.h"
+#include "heap/heap.h"
+#include "model/runtime.h"
+
+void apolune_settimelimit(lua_State *L, double seconds) { limits_set_time(L->isolate, seconds); }
+
+void apolune_interrupt(lua_State *L, int is_wanted) { limits_request_stop(L->isolate, is_wanted); }
+
+size_t apolune_memory(lua_State *L) { return heap_charged_bytes(L->isolate); }
+
+void apolune_setmemorylimit(lua_State *L, size_t size) { heap_set_limit(L->isolate, size); }
+
+void apolune_setprocesslimit(size_t size) {
+  // Starting applies the option, which must not undo this. If it fails, the first state will say
+  // so.
+  runtime_start();
+  memory_set_limit(size);
+}

@@ -1,0 +1,158 @@
+// The memory limits of a state and of the process.
+#include "support/host.h"
+
+enum { LIMIT_BYTES = 1 << 20 };
+
+static const char OVER_LIMIT[] = "not enough memory: memory limit reached";
+
+static void assert_fails(lua_State *L, const char *source, const char *message) {
+  assert_int_equal(luaL_loadstring(L, source), LUA_OK);
+  int status = lua_pcall(L, 0, 0, 0);
+  assert_string_equal(lua_tostring(L, -1), message);
+  assert_int_equal(status, LUA_ERRMEM);
+  lua_pop(L, 1);
+}
+
+typedef struct Usage {
+  size_t bytes;
+  size_t peak_bytes;
+} Usage;
+
+static void *allocate(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
+  Usage *usage = data;
+  usage->bytes += new_bytes - (memory ? old_bytes : 0);
+  if (usage->bytes > usage->peak_bytes) usage->peak_bytes = usage->bytes;
+  if (new_bytes) return realloc(memory, new_bytes);
+  free(memory);
+  return NULL;
+}
+
+static void every_kind_of_growth_meets_the_limit(void **state) {
+  static const char *const sources[] = {
+      "local t = {} for i = 1, 1e9 do t[i] = i end",
+      "local t = {} for i = 1, 1e9 do t['key' .. i] = true end",
+      "local list for _ = 1, 1e9 do list = { list } end",
+      "local f for _ = 1, 1e9 do local inner = f; f = function() return inner end end",
+      "local s = 'x' for _ = 1, 100 do s = s .. s end",
+      "return ('x'):rep(1 << 30)",
+      "return ('x'):rep(1000):gsub('.', ('y'):rep(100000))",
+      "return table.unpack({}, 1, 900000)",
+      "local function deep() return 1 + deep() end deep()",
+      "local t = {} for i = 1, 1e9 do t[i] = coroutine.create(print) end",
+      "local t = {} for i = 1, 1e9 do t[i] = assert(load('return ' .. i)) end",
+      "error(select(2, load(function() return (' '):rep(1000) end)), 0)",
+  };
+  Usage usage = {0};
+  lua_State *L = lua_newstate(allocate, &usage);
+  luaL_openlibs(L);
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {
+    print_message("%s\n", sources[i]);
+    uint64_t errors = host_counter("limits.memory");
+    assert_int_equal(luaL_loadstring(L, sources[i]), LUA_OK);
+    assert_int_not_equal(lua_pcall(L, 0, 0, 0), LUA_OK);
+    assert_non_null(strstr(lua_tostring(L, -1), OVER_LIMIT));
+    lua_pop(L, 1);
+    assert_true(host_counter("limits.memory") > errors);
+    assert_runs(L, "assert(#('x'):rep(500000) == 500000)");
+    assert_runs(*state, "assert(#('x'):rep(5000000) == 5000000)");
+  }
+  assert_in_range(usage.peak_bytes, LIMIT_BYTES * 9 / 10, LIMIT_BYTES);
+  lua_close(L);
+}
+
+static void garbage_does_not_count(void **state) {
+  lua_State *L = *state;
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  assert_runs(
+      L,
+      "local kept = {} for i = 1, 5000 do kept[i] = { i } end "
+      "local finalized = { __gc = function() end } "
+      "for i = 1, 50000 do kept[i % 100 + 1] = setmetatable({ ('x'):rep(100) }, finalized) end "
+      "collectgarbage 'stop' for i = 1, 100 do kept[1] = ('x'):rep(100000) end");
+}
+
+static void the_error_can_be_caught_and_rethrown(void **state) {
+  lua_State *L = *state;
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  assert_fails(
+      L, "local ok, message = pcall(string.rep, 'x', 1 << 21) assert(not ok) error(message, 0)",
+      OVER_LIMIT);
+}
+
+static void scripts_and_their_bytecode_count_while_they_are_held(void **state) {
+  lua_State *L = *state;
+  assert_runs(
+      L,
+      "text = 'return function() ' .. ('x = y.z; '):rep(5000) .. ' end'; y = {}; collectgarbage()");
+  size_t before = apolune_memory(L);
+  assert_runs(L, "big = load(text, '=big')() collectgarbage()");
+  size_t loaded = apolune_memory(L);
+  assert_in_range(loaded - before, 45000, 100000);
+  apolune_setmemorylimit(L, loaded + 100000);
+  assert_fails(L, "big()", OVER_LIMIT);
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  assert_runs(L, "big()");
+  assert_true(apolune_memory(L) > loaded + 100000);
+  assert_runs(L, "big = nil collectgarbage()");
+  assert_true(apolune_memory(L) < before + 20000);
+}
+
+static void a_shared_table_does_not_count(void **state) {
+  assert_runs(*state,
+              "local rows = {} for i = 1, 50000 do rows[i] = { i } end "
+              "require('apolune').publish('rows', rows)");
+  lua_State *L = host_open();
+  apolune_setmemorylimit(L, 200000);
+  assert_runs(L,
+              "local copy = {} for i, row in ipairs(require('apolune').shared 'rows') do copy[i % "
+              "50] = { row } end");
+  lua_close(L);
+  assert_runs(*state, "require('apolune').publish('rows', nil)");
+}
+
+static uint64_t process_bytes(lua_State *L) {
+  assert_runs(L,
+              "local sum = 0 for name, value in pairs(require('apolune').stats()) do"
+              "  if name:sub(1, 7) == 'memory.' then sum = sum + value end "
+              "end return sum");
+  return (uint64_t)lua_tointeger(L, -1);
+}
+
+static void process_wide_memory_is_reported_and_limited(void **state) {
+  lua_State *L = *state;
+  assert_runs(
+      L, "publish, rows = require('apolune').publish, {} for i = 1, 50000 do rows[i] = { i } end");
+  uint64_t limit = process_bytes(L) + LIMIT_BYTES, refusals = host_counter("limits.process");
+  apolune_setprocesslimit(limit);
+  assert_fails(L, "publish('rows', rows)", "not enough memory");
+  assert_true(host_counter("limits.process") > refusals);
+
+  // Scripts that nobody holds make way.
+  assert_runs(
+      L,
+      "for i = 1, 100 do assert(load(('return %d --%s'):format(i, ('x'):rep(100000)), '=')) end");
+  uint64_t script_bytes = host_counter("memory.scripts");
+  assert_runs(L,
+              "local kept, message = {} "
+              "for i = 1, 100 do kept[i], message = load(('return %d --%s'):format(i, "
+              "('y'):rep(100000)), '=') end "
+              "assert(message == 'not enough memory' and #kept > 5) held = kept");
+  assert_in_range(host_counter("memory.scripts"), 500000, script_bytes + LIMIT_BYTES);
+  apolune_setprocesslimit(0);
+  assert_runs(L, "publish('rows', rows)");
+  assert_true(host_counter("memory.shared") > LIMIT_BYTES);
+  assert_runs(L, "publish('rows', nil)");
+}
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      HOT_TEST(every_kind_of_growth_meets_the_limit),
+      HOST_TEST(garbage_does_not_count),
+      HOST_TEST(the_error_can_be_caught_and_rethrown),
+      HOST_TEST(scripts_and_their_bytecode_count_while_they_are_held),
+      HOST_TEST(a_shared_table_does_not_count),
+      HOST_TEST(process_wide_memory_is_reported_and_limited),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
