@@ -11,7 +11,7 @@
 static const char define_spin[] =
     "function spin() "
     "  local stop = os.clock() + 0.1 "
-    "  repeat for _ = 1, 1e5 do end until os.clock() > stop "
+    "  repeat for _ = 1, 3e7 do end until os.clock() > stop "
     "end "
     "function first() spin() end function second() spin() end";
 

@@ -13,13 +13,14 @@ ticks() { awk -v pattern="$1" '$0 ~ pattern { sum += $NF } END { print sum + 0 }
 dominates() { (($(ticks "$1") * 2 > $(ticks .))) || fail "'$1' is not most of: $(cat folded)"; }
 first_row() { grep -A1 'self  compiled' top | tail -1 | tr -d %; }
 
+# The clock is read seldom: on a busy machine, a process waits for its turn mostly in system calls.
 cat >hot.lua <<'LUA'
 local function inner(n)
   local sum = 0
   for i = 1, n do sum = sum + i % 7 end
   return sum
 end
-local function outer() return inner(200000) + 1 end
+local function outer() return inner(20000000) + 1 end
 local function run(stop)
   repeat outer() until os.clock() > stop
 end
@@ -46,7 +47,7 @@ if ((APOLUNE_HAS_JIT)); then
   mentions "POLL  ; INTERRUPT at 2:" cat plain
 fi
 
-spin='function spin() local stop = os.clock() + 0.2 repeat for _ = 1, 1e5 do end until os.clock() > stop end'
+spin='function spin() local stop = os.clock() + 0.2 repeat for _ = 1, 3e7 do end until os.clock() > stop end'
 
 profile -e "$spin" -e 'local resume = coroutine.wrap(function() pcall(spin) end) resume()'
 dominates 'main chunk [^;]*;resume .C.;[^;]*;pcall .C.;[^;]*$'

@@ -37,9 +37,10 @@ function jit.stays(action)
   error("it keeps leaving machine code", 2)
 end
 
--- The action must make a guard fail.
+-- The action must make a guard fail, unless forced collections may have aged the code out.
 function jit.leaves(action, ...)
-  if jit.counted(action, ...)["jit.deopts"] == 0 and jit.is_eager then error("no guard failed", 2) end
+  local must_leave = jit.is_eager and not options:find "gc"
+  if jit.counted(action, ...)["jit.deopts"] == 0 and must_leave then error("no guard failed", 2) end
 end
 
 return jit
