@@ -26,11 +26,11 @@ from report import Row, Table
 HERE = Path(__file__).resolve().parent
 PENLIGHT = Path("/usr/share/lua/5.1/pl")
 STARTS_PER_ROUND = 100
-SLOWEST_RUNAWAY_COUNT = 3
+SLOWEST_COUNT = 3
 ALL_CORES = frozenset(os.sched_getaffinity(0))
 TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
 COSTS = ["load", "start", "gc_pause", "embed", "typed"]
-GROUPS = [*COSTS, "sharing", "limits"]
+GROUPS = [*COSTS, "sharing", "limits", "scaling"]
 COLLECTOR_MODES = ["incremental", "generational"]
 SHARING_MODES = ["calls", "reads", "patches", "isolates none", "isolates shared", "isolates copied"]
 EMBED_MODES = ["empty", "loaded", "requests", "calls"]
@@ -212,10 +212,27 @@ def measure_overruns(build: Path, engine: Engine) -> Iterator[Row]:
     lines = engine.run([str(build / "limits-apolune")]).splitlines()
     runaways = sorted((line.split("\t") for line in lines), key=lambda cells: -float(cells[1]))
     overruns = [[float(median), float(worst)] for _, median, worst in runaways]
-    for cells, overrun in zip(runaways[:SLOWEST_RUNAWAY_COUNT], overruns):
+    for cells, overrun in zip(runaways[:SLOWEST_COUNT], overruns):
         yield Row(cells[0], overrun, has_baseline=False)
-    others = [max(column) for column in zip(*overruns[SLOWEST_RUNAWAY_COUNT:])]
-    yield Row(f"the {len(overruns) - SLOWEST_RUNAWAY_COUNT} others, at most", others, has_baseline=False)
+    others = [max(column) for column in zip(*overruns[SLOWEST_COUNT:])]
+    yield Row(f"the {len(overruns) - SLOWEST_COUNT} others, at most", others, has_baseline=False)
+
+
+def measure_refusals(engine: Engine, rounds: int) -> Iterator[Row]:
+    capped = ["prlimit", f"--as={1 << 30}", engine.command, "extremes.lua"]
+    runs = [read_figures(engine.run(capped)) for _ in range(rounds)]
+    medians = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+    for name in sorted(medians, key=medians.__getitem__, reverse=True)[:SLOWEST_COUNT]:
+        yield Row(name.replace("_", " "), [medians[name]], has_baseline=False)
+
+
+def measure_scaling(engine: Engine, rounds: int) -> Iterator[Row]:
+    for kind in engine.run([engine.command, "scaling.lua"]).split():
+        programs = [Program(kind, HERE, ["scaling.lua", kind, factor]) for factor in ("1", "10")]
+        pairs = [[time_program(program, engine) for program in programs] for _ in range(rounds)]
+        seconds = statistics.median(large.seconds / usual.seconds for usual, large in pairs)
+        peak = statistics.median(large.peak_megabytes / usual.peak_megabytes for usual, large in pairs)
+        yield Row(kind, [seconds, peak], has_baseline=False)
 
 
 def tabulate(title: str, columns: Sequence[Engine | str], rows: Iterable[Row]) -> Table:
@@ -305,6 +322,11 @@ def main() -> None:
     if "limits" in wanted:
         overruns = measure_overruns(build, engines[1])
         tables.append(tabulate("Milliseconds past a time limit", ["median", "worst of 7"], overruns))
+        refusals = measure_refusals(engines[1], rounds)
+        tables.append(tabulate("The slowest refusals, in 1 GB", ["milliseconds"], refusals))
+    if "scaling" in wanted:
+        growths = measure_scaling(engines[1], rounds)
+        tables.append(tabulate("Growth at ten times the size", ["time", "peak memory"], growths))
     if arguments.page:
         report.publish(arguments.page, method, tables)
 

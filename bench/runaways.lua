@@ -23,7 +23,8 @@ return function(size)
   body("handler of the stop", "return xpcall(spin, spin)")
   body("coroutine", "return coroutine.resume(coroutine.create(spin))")
   body("wrapped coroutine", "return pcall(coroutine.wrap(spin))")
-  body("yields", "local step = coroutine.wrap(function() while true do coroutine.yield() end end) for _ = 1, 1e18 do step() end")
+  body("yields", "while true do step() end",
+    "local step = coroutine.wrap(function() while true do coroutine.yield() end end)")
   body("__close", "local a <close> = closer local b <close> = closer spin()",
     "local closer = setmetatable({}, { __close = spin })")
   body("coroutine.close", "return coroutine.close(waiting)", [[
@@ -45,7 +46,8 @@ return function(size)
   body("sort with a comparator", "table.sort({ 3, 2, 1 }, spin)")
   body("table.move", "table.move({}, 1, math.maxinteger - 1, 2)")
   body("table.insert", "table.insert(setmetatable({}, { __len = function() return math.maxinteger - 1 end }), 1, 0)")
-  body("table.concat", "while true do table.concat(pieces) end", "local pieces = {} for i = 1, size do pieces[i] = '' end")
+  body("table.concat", "while true do table.concat(pieces) end",
+    "local pieces = {} for i = 1, size do pieces[i] = '' end")
   body("string.rep", "while true do local _ = ('ab'):rep(10 * size) end")
   body("string.upper", "while true do local _ = subject:upper() end", "local subject = ('a'):rep(10 * size)")
   body("utf8.len", "while true do utf8.len(subject) end", "local subject = ('é'):rep(10 * size)")

@@ -1,7 +1,9 @@
 // Loading chunks from memory and from files.
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "api/auxiliary.h"
+#include "front/compile.h"
 
 // Input that has not been handed to the loader yet.
 typedef struct Pending {
@@ -77,6 +79,11 @@ static const char *take_from_file(lua_State *L, void *data, size_t *length) {
   return take_pending(L, &file->pending, length);
 }
 
+static bool is_too_large(FILE *stream) {
+  struct stat status;
+  return fstat(fileno(stream), &status) == 0 && status.st_size > CHUNK_LIMIT_BYTES;
+}
+
 int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
   const char *chunk_name = path ? lua_pushfstring(L, "@%s", path) : lua_pushliteral(L, "=stdin");
   const char *shown_name = chunk_name + 1;
@@ -87,6 +94,7 @@ int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
   file.pending.length = 0;
   file.read_error = 0;
   if (file.stream) {
+    if (is_too_large(file.stream)) file.read_error = EFBIG;
     skip_preamble(&file);
     status = lua_load(L, take_from_file, &file, chunk_name, mode);
     if (path) fclose(file.stream);

@@ -104,7 +104,8 @@ static void read_chunk(lua_State *L, void *data) {
     if (!piece || piece_bytes == 0) break;
     if (!byte_buffer_append(text, piece, piece_bytes)) vm_throw_out_of_memory(L);
     ALLOCATE_OR_THROW(L, heap_has_room(L->isolate, text->size_bytes));
-  } while (load_mode_allows(reading->mode, chunk_is_binary(text->bytes, text->size_bytes)));
+  } while (text->size_bytes <= CHUNK_LIMIT_BYTES &&
+           load_mode_allows(reading->mode, chunk_is_binary(text->bytes, text->size_bytes)));
 
   CachedLoad load = describe_load(L, reading->chunk_name, reading->mode, NULL, 0);
   load.input.bytes = text->bytes ? text->bytes : "";

@@ -7,6 +7,9 @@
 #include "base/byte_buffer.h"
 #include "model/script.h"
 
+// Offsets and line numbers have 32 bits.
+enum { CHUNK_LIMIT_BYTES = INT32_MAX - 1 };
+
 typedef enum { LOAD_OK, LOAD_INVALID, LOAD_OUT_OF_MEMORY } LoadStatus;
 
 // Text that is still arriving.

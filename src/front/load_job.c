@@ -66,9 +66,9 @@ void load_job_fail(LoadJob *job, const char *format, ...) {
 }
 
 void load_job_check_size(LoadJob *job, size_t size_bytes) {
-  enum { LIMIT_BYTES = INT32_MAX - 1 };
-  if (size_bytes > LIMIT_BYTES)
-    load_job_fail(job, "chunk is too large (limit is %d bytes)", LIMIT_BYTES);
+  if (size_bytes > CHUNK_LIMIT_BYTES) {
+    load_job_fail(job, "chunk is too large (limit is %d bytes)", CHUNK_LIMIT_BYTES);
+  }
 }
 
 void draft_children(Arena *arena, const FunctionInfo *info, Bytecode *draft) {

@@ -20,7 +20,7 @@ LoadResult load_job_run(const LoadInput *input, void (*work)(LoadJob *job, void 
 // Ends the job with LOAD_INVALID and this message.
 NORETURN void load_job_fail(LoadJob *job, const char *format, ...) PRINTF_LIKE(2);
 
-// Fails the job if a chunk of this size is too large: offsets and line numbers have 32 bits.
+// Fails the job if a chunk of this size is too large.
 void load_job_check_size(LoadJob *job, size_t size_bytes);
 
 // Lists the functions directly inside `info`, whose descendants are all in its script.

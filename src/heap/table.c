@@ -167,8 +167,10 @@ StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
                            const Value *values, uint32_t count) {
   if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
   size_t end = (size_t)first_index + count;
-  if (UNLIKELY(end > table->array_capacity) && !table_reserve_array(isolate->heap, table, end)) {
-    return STORE_OUT_OF_MEMORY;
+  if (UNLIKELY(end > table->array_capacity)) {
+    // A constructor that is too long for its size hint comes here again and again.
+    size_t grown = MAXIMUM(end, (size_t)first_index + first_index / 2);
+    if (!table_reserve_array(isolate->heap, table, grown)) return STORE_OUT_OF_MEMORY;
   }
   Payload *cells = table->array;
   for (size_t i = table->array_length; i < first_index; i++) *cell_tag(cells, i) = TAG_NIL;

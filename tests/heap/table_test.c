@@ -198,6 +198,21 @@ static void a_traversal_goes_on_from_a_key_that_was_let_go(void **state) {
   assert_false(table_position_after(table, value_table(table), &position));
 }
 
+static void a_long_constructor_grows_its_array_seldom(void **state) {
+  Fixture *fixture = *state;
+  Table *table = fixture_table(fixture);
+  Value batch[50];
+  for (size_t i = 0; i < COUNT_OF(batch); i++) batch[i] = value_integer(1);
+  int growth_count = 0;
+  for (uint32_t first = 0; first < 500000; first += COUNT_OF(batch)) {
+    uint32_t capacity = table->array_capacity;
+    assert_int_equal(table_set_list(fixture->L->isolate, table, first, batch, COUNT_OF(batch)),
+                     STORE_DONE);
+    growth_count += table->array_capacity != capacity;
+  }
+  assert_in_range(growth_count, 1, 30);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       HEAP_TEST(random_stores_match_the_model),
@@ -206,6 +221,7 @@ int main(void) {
       HEAP_TEST(fields_make_shapes_and_data_only_follows_them),
       HEAP_TEST(filling_backward_ends_in_the_array_part),
       HEAP_TEST(a_queue_stays_small),
+      HEAP_TEST(a_long_constructor_grows_its_array_seldom),
       HEAP_TEST(a_border_is_found_at_the_largest_integer),
       HEAP_TEST(a_traversal_goes_on_from_a_key_that_was_let_go),
   };
