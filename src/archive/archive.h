@@ -15,10 +15,6 @@ static inline Bytes bytes_of_buffer(const ByteBuffer *buffer) {
   return (Bytes){buffer->bytes ? buffer->bytes : "", buffer->size_bytes};
 }
 
-static inline bool bytes_equal(Bytes a, Bytes b) {
-  return a.size_bytes == b.size_bytes && memcmp(a.start, b.start, a.size_bytes) == 0;
-}
-
 typedef struct Archive {
   const ArchiveHeader *header;  // the start of the mapping
   // A static string, set by the first read that meets damage. Nothing is used after that. Atomic.

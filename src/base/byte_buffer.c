@@ -17,15 +17,6 @@ bool byte_buffer_append(ByteBuffer *buffer, const void *bytes, size_t size_bytes
   return true;
 }
 
-void byte_buffer_trim(ByteBuffer *buffer) {
-  if (!buffer->size_bytes) return;
-  char *moved =
-      memory_resize(MEMORY_SCRATCH, buffer->bytes, buffer->capacity_bytes, buffer->size_bytes);
-  if (moved)
-    *buffer = (ByteBuffer){
-        .bytes = moved, .size_bytes = buffer->size_bytes, .capacity_bytes = buffer->size_bytes};
-}
-
 void byte_buffer_free(ByteBuffer *buffer) {
   memory_free(MEMORY_SCRATCH, buffer->bytes, buffer->capacity_bytes);
   *buffer = (ByteBuffer){0};

@@ -13,7 +13,4 @@ typedef struct ByteBuffer {
 bool byte_buffer_append(ByteBuffer *buffer, const void *bytes, size_t size_bytes) MUST_CHECK;
 
 // Leaves it empty.
-// Gives back the room that it does not use.
-void byte_buffer_trim(ByteBuffer *buffer);
-
 void byte_buffer_free(ByteBuffer *buffer);

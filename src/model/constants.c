@@ -26,6 +26,7 @@ static uint32_t debt_limit(const Script *script) {
 static bool may_make_atom(Script *script) {
   AtomCredit *credit = &script->atom_credit;
   if (LOAD_RELAXED(credit->is_proven)) return true;
+  if (runtime.refuses_atom_credit) return false;
   if (LOAD_RELAXED(credit->debt) >= SCRIPT_DEBT_LIMIT ||
       LOAD_RELAXED(runtime.atom_debt) >= debt_limit(script)) {
     STORE_RELAXED(credit->has_deferred, true);

@@ -78,6 +78,7 @@ typedef struct Runtime {
   Options options;
   bool options_are_set;      // by the command, so APOLUNE_OPTIONS is not read again
   const char *command_name;  // set by the command, which wants faults of archives printed
+  bool refuses_atom_credit;  // while an archive's modules compile; see constants.h
   bool is_started;
   pthread_once_t prepared;
   uint64_t hash_seed;

@@ -82,8 +82,11 @@ refuses "usage" "$APOLUNE_ARCHIVE" inspect
 refuses "cannot write absent/a.apa" "$APOLUNE_ARCHIVE" create -o absent/a.apa m1
 refuses "not a regular file" "$APOLUNE_ARCHIVE" create -o first m1
 (ulimit -f 4 && refuses "cannot write a.apa: File too large" create m{1..150})
-# shellcheck disable=SC2016  # for the shell that the module starts
-echo 'os.execute("kill -KILL $PPID")' >second/killer.lua
-(create --init killer) 2>/dev/null && fail "survived"
-cmp a.apa old.apa
-prints a.apa echo a.apa*
+echo 'os.exit(3)' >second/quitter.lua
+create --init quitter && fail "built without finishing"
+for signal in TERM KILL; do
+  prints a.apa echo a.apa*
+  echo "os.execute('kill -$signal \$PPID')" >second/killer.lua
+  (create --init killer) 2>/dev/null && fail "survived"
+  cmp a.apa old.apa
+done

@@ -3,7 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 bool complain(const char *format, ...) {
   va_list arguments;
@@ -17,7 +16,7 @@ bool complain(const char *format, ...) {
 
 void out_of_memory(void) {
   complain("not enough memory");
-  _exit(EXIT_FAILURE);
+  exit(EXIT_FAILURE);
 }
 
 void buffer_add(ByteBuffer *buffer, const void *bytes, size_t size_bytes) {

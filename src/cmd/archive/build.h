@@ -2,24 +2,36 @@
 // file. The command lives briefly, so it ends at once when memory runs out.
 #pragma once
 
+#include <stdio.h>
+
 #include "archive/archive.h"
 
 #define PROGRAM "apolune-archive"
 
 typedef struct Module {
-  // Each part's bytes. The name is set when it is listed, and so may the path be.
+  // Each part's bytes, until they are written. The name is set when it is listed, and so may the
+  // path be.
   ByteBuffer parts[PART_COUNT];
-  uint64_t checksums[PART_COUNT];
-  size_t position;   // in the order of listing
-  const char *list;  // the file that named it, or NULL
+  ModuleRecord record;
+  uint64_t chunk_checksum;  // of the part of its source that is loaded
+  size_t position;          // in the order of listing
+  const char *list;         // the file that named it, or NULL
   size_t line;
   bool is_init;
-  bool is_native;  // an init module written in C, which has no record
+  bool is_native;    // an init module written in C, which has no record
+  bool is_compiled;  // or has failed to be
   char *error;
 } Module;
 
+typedef struct Draft {
+  FILE *file;
+  uint64_t size_bytes;
+  int error;  // the first errno
+} Draft;
+
 typedef struct Build {
   const char *output;
+  Draft draft;
   size_t thread_count;
   ByteBuffer modules;  // of Module
   ByteBuffer init_list;

@@ -6,6 +6,9 @@
 #include "apolune.h"
 #include "archive/module_file.h"
 #include "cache/code_data.h"
+#include "cmd/archive/writing.h"
+#include "front/load_job.h"
+#include "front/verify.h"
 #include "model/runtime.h"
 #include "vm/errors.h"
 
@@ -53,22 +56,35 @@ static bool accept(Module *module, const LoadInput *input, LoadResult result) {
   return result.status == LOAD_OK;
 }
 
-// The code is verified by reading it back, so that a process that uses it need not.
+// A process that uses the code does not verify it again.
+static void verify(LoadJob *job, void *context) {
+  const Script *script = context;
+  for (uint32_t i = 0; i < script->function_count; i++) {
+    const FunctionInfo *info = script->functions[i];
+    const Arena before = job->arena;
+    const char *fault = bytecode_verify(&job->arena, info, info->bytecode);
+    if (fault)
+      load_job_fail(job, "%s:%d: bad bytecode: %s", job->input->chunk_name + 1, info->first_line,
+                    fault);
+    arena_reuse(&job->arena, &before);
+  }
+}
+
 static void compile(Module *module) {
   Bytes chunk = module_chunk(bytes_of_buffer(&module->parts[PART_SOURCE]));
+  module->chunk_checksum = archive_checksum(chunk.start, chunk.size_bytes);
   char chunk_name[PATH_MAX + 1];
   snprintf(chunk_name, sizeof chunk_name, "@%s", module->parts[PART_PATH].bytes);
   LoadInput input = {chunk.start, chunk.size_bytes, chunk_name,
                      NULL,        C_DEPTH_LIMIT,    .is_eager = true};
   bool is_binary = chunk_is_binary(chunk.start, chunk.size_bytes);
   LoadResult result = is_binary ? chunk_read(&input) : compile_source(&input);
-  ByteBuffer *code = &module->parts[PART_CODE];
-  if (result.script && !is_binary) *code = code_data_write(result.script);
-  if (!accept(module, &input, result) || is_binary) return;
-  if (!code->bytes) out_of_memory();
-  // It waits in memory for the serial phase.
-  byte_buffer_trim(code);
-  accept(module, &input, code_data_read((CodeData){code->bytes, code->size_bytes}, &input));
+  if (result.script && !is_binary &&
+      accept(module, &input, load_job_run(&input, verify, result.script))) {
+    module->parts[PART_CODE] = code_data_write(result.script);
+    if (!module->parts[PART_CODE].bytes) out_of_memory();
+  }
+  accept(module, &input, result);
 }
 
 void compile_module(const Build *build, Module *module) {
@@ -80,18 +96,40 @@ void compile_module(const Build *build, Module *module) {
     return;
   }
   compile(module);
-  for (int part = 0; part < PART_COUNT; part++) {
+  for (int part = PART_SOURCE; part <= PART_CODE; part++) {
     Bytes bytes = bytes_of_buffer(&module->parts[part]);
-    module->checksums[part] = archive_checksum(bytes.start, bytes.size_bytes);
+    module->record.parts[part].checksum = archive_checksum(bytes.start, bytes.size_bytes);
   }
 }
 
 // ---- All of them ----
 
 typedef struct Work {
-  const Build *build;
-  size_t next;  // the first module that no thread has taken; atomic
+  Build *build;
+  size_t next;           // the first module that no thread has taken; atomic
+  pthread_mutex_t lock;  // guards the rest, and each module's `is_compiled`
+  size_t written_count;
+  bool is_writing;
 } Work;
+
+// Modules are written in the order of the list, so the bytes do not depend on timing. No thread
+// waits for its turn: whichever is writing takes all that are ready.
+static void hand_in(Work *work, Module *module) {
+  Module *modules = build_modules(work->build);
+  size_t count = build_count(work->build);
+  pthread_mutex_lock(&work->lock);
+  module->is_compiled = true;
+  while (!work->is_writing && work->written_count < count &&
+         modules[work->written_count].is_compiled) {
+    Module *ready = &modules[work->written_count++];
+    work->is_writing = true;
+    pthread_mutex_unlock(&work->lock);
+    writing_add_module(work->build, ready);
+    pthread_mutex_lock(&work->lock);
+    work->is_writing = false;
+  }
+  pthread_mutex_unlock(&work->lock);
+}
 
 static void compile_until_done(Work *work, bool shows_progress) {
   size_t count = build_count(work->build), shown_percent = SIZE_MAX;
@@ -100,7 +138,9 @@ static void compile_until_done(Work *work, bool shows_progress) {
       shown_percent = index * 100 / count;
       fprintf(stderr, "\rcompiling %zu of %zu modules", index + 1, count);
     }
-    compile_module(work->build, &build_modules(work->build)[index]);
+    Module *module = &build_modules(work->build)[index];
+    compile_module(work->build, module);
+    hand_in(work, module);
   }
   if (shows_progress) fputs("\r\033[K", stderr);
 }
@@ -112,7 +152,7 @@ static void *help(void *work) {
 
 // The calling thread is one of the workers. Those that cannot start only make it take longer.
 static void share_work(Build *build) {
-  Work work = {build, 0};
+  Work work = {.build = build, .lock = PTHREAD_MUTEX_INITIALIZER};
   size_t wanted_count = MINIMUM(build->thread_count, build_count(build));
   ByteBuffer helpers = {0};
   build->thread_count = 1;
@@ -141,12 +181,12 @@ static void report_errors(const Build *build) {
 }
 
 bool compile_all(Build *build) {
-  // With no credit the threads make no atoms. Which they made would depend on their timing, and
-  // that would reach the order of keys in the heap.
-  enum { PROHIBITIVE_DEBT = 1 << 30 };
-  runtime.atom_debt += PROHIBITIVE_DEBT;
+  // Which atoms the threads made would depend on their timing, and that would reach the order of
+  // keys in the heap.
+  runtime.refuses_atom_credit = true;
   share_work(build);
-  runtime.atom_debt -= PROHIBITIVE_DEBT;
+  runtime.refuses_atom_credit = false;
+  writing_pause(build);
 
   Module *modules = build_modules(build);
   size_t kept_count = 0;

@@ -5,6 +5,7 @@
 #include "cmd/archive/capture.h"
 #include "cmd/archive/compiling.h"
 #include "cmd/archive/listing.h"
+#include "cmd/archive/writing.h"
 #include "lib/library.h"
 #include "lualib.h"
 #include "model/script.h"
@@ -145,6 +146,7 @@ static Module *find_or_compile(Build *build, size_t sorted_count, const char *na
   if (module) return module;
   module = listing_add(build, name, path);
   compile_module(build, module);
+  writing_add_module(build, module);
   return module;
 }
 
@@ -159,8 +161,7 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
     const char *path = table_get_integer(search, SEARCH_PATH).as.string->bytes;
     Module *module = find_or_compile(build, sorted_count, name, path);
     if (module->error) return complain("%s", module->error);
-    Bytes chunk = module_chunk(bytes_of_buffer(&module->parts[PART_SOURCE]));
-    if (!bytes_equal(chunk, (Bytes){script->source.bytes, script->source.length})) {
+    if (module->chunk_checksum != archive_checksum(script->source.bytes, script->source.length)) {
       return complain(
           "module '%s' was compiled from %s, but the init modules loaded other text "
           "from %s",
@@ -169,7 +170,6 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
     // A heap is used only if `require` finds its modules where it found them then.
     byte_buffer_free(&module->parts[PART_PATH]);
     buffer_add_text(&module->parts[PART_PATH], path);
-    module->checksums[PART_PATH] = archive_checksum(path, strlen(path) + 1);
   }
   if (build_count(build) > sorted_count) listing_sort(build);
   return true;

@@ -1,7 +1,6 @@
 // `apolune-archive`: builds startup archives, and explains them.
 #include <getopt.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -123,11 +122,12 @@ static bool run_phases(Request *request, Stopwatch *stopwatch) {
   initialisation_open(&state, build);
   listing_sort(build);
   uint64_t size_bytes = 0;
-  bool is_built = lap(stopwatch, "list", true) && lap(stopwatch, "compile", compile_all(build)) &&
+  bool is_built = lap(stopwatch, "list", writing_start(build)) &&
+                  lap(stopwatch, "compile", compile_all(build)) &&
                   lap(stopwatch, "initialise", initialisation_run(&state, build)) &&
                   lap(stopwatch, "take in", initialisation_take_modules(&state, build)) &&
                   lap(stopwatch, "copy heap", initialisation_capture(&state, build)) &&
-                  lap(stopwatch, "write", (size_bytes = write_archive(build)) != 0);
+                  lap(stopwatch, "write", (size_bytes = writing_finish(build)) != 0);
   if (is_built && !request->is_quiet) {
     fwrite(stopwatch->report.bytes, stopwatch->report.size_bytes, 1, stdout);
     printf("%s: %zu modules, %llu bytes, %zu thread%s\n", build->output, build_count(build),
@@ -145,8 +145,6 @@ static bool create(int word_count, char **words) {
   Stopwatch stopwatch = {.lap_start_ms = now_ms()};
   Request request = {.build.thread_count = core_count()};
   bool is_built = read_request(&request, word_count, words);
-  // A limit on file size is then an error like a full disk, and the draft is removed.
-  signal(SIGXFSZ, SIG_IGN);
   is_built = is_built && run_phases(&request, &stopwatch);
   byte_buffer_free(&stopwatch.report);
   build_free(&request.build);

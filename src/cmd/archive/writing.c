@@ -1,7 +1,8 @@
 #include "cmd/archive/writing.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,109 +10,147 @@
 #include "archive/warm_format.h"
 #include "base/build_identity.h"
 
-// The file is: the header, the index, the warm code, the heap, the init list, every name, and then
-// each module's other parts. Names lie together so that a search touches few pages. Code is
-// aligned, since it runs where it lies.
+// The file is: the header, each module's source and code, the warm code, the heap, the init list,
+// every name and path, and the index. Names lie together so that a search touches few pages.
 
-static Extent place(uint64_t *end, const ByteBuffer *bytes, uint64_t checksum) {
-  *end += bytes->size_bytes;
-  return (Extent){*end - bytes->size_bytes, bytes->size_bytes, checksum};
+// ---- The draft ----
+
+// Global for the signal handler. Empty while there is no draft.
+static char draft_path[PATH_MAX];
+
+static void remove_draft(void) {
+  if (draft_path[0]) unlink(draft_path);
 }
 
-static Extent place_section(uint64_t *end, const ByteBuffer *section) {
-  Bytes bytes = bytes_of_buffer(section);
-  return place(end, section, archive_checksum(bytes.start, bytes.size_bytes));
+static void remove_draft_and_end(int signal_number) {
+  remove_draft();
+  raise(signal_number);
 }
 
-static ArchiveHeader lay_out(const Build *build, ByteBuffer *index) {
-  const Module *modules = build_modules(build);
-  size_t count = build_count(build);
+static void remove_draft_at_end(void) {
+  atexit(remove_draft);
+  static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
+  for (size_t i = 0; i < COUNT_OF(signals); i++) {
+    struct sigaction action;
+    sigaction(signals[i], NULL, &action);
+    if (action.sa_handler == SIG_IGN) continue;
+    action = (struct sigaction){.sa_handler = remove_draft_and_end, .sa_flags = (int)SA_RESETHAND};
+    sigaction(signals[i], &action, NULL);
+  }
+  // A limit on file size is then an error like a full disk.
+  signal(SIGXFSZ, SIG_IGN);
+}
+
+static bool cannot_write(const Build *build, const char *reason) {
+  return complain("cannot write %s: %s", build->output, reason);
+}
+
+static void note(Draft *draft, bool has_succeeded) {
+  if (!has_succeeded && !draft->error) draft->error = errno;
+}
+
+static Extent put(Draft *draft, Bytes bytes, uint64_t checksum) {
+  if (!draft->error) {
+    note(draft, fwrite_unlocked(bytes.start, 1, bytes.size_bytes, draft->file) == bytes.size_bytes);
+  }
+  draft->size_bytes += bytes.size_bytes;
+  return (Extent){draft->size_bytes - bytes.size_bytes, bytes.size_bytes, checksum};
+}
+
+static Extent put_buffer(Draft *draft, const ByteBuffer *buffer) {
+  Bytes bytes = bytes_of_buffer(buffer);
+  return put(draft, bytes, archive_checksum(bytes.start, bytes.size_bytes));
+}
+
+static void align(Draft *draft) {
+  static const char zeros[ARCHIVE_ALIGNMENT_BYTES];
+  put(draft, (Bytes){zeros, -draft->size_bytes % sizeof zeros}, 0);
+}
+
+bool writing_start(Build *build) {
+  struct stat status;
+  if (stat(build->output, &status) == 0 && !S_ISREG(status.st_mode)) {
+    return cannot_write(build, "not a regular file");
+  }
+  char path[PATH_MAX];
+  if (snprintf(path, sizeof path, "%s.XXXXXX", build->output) >= PATH_MAX) {
+    return cannot_write(build, strerror(ENAMETOOLONG));
+  }
+  remove_draft_at_end();
+  int descriptor = mkostemp(path, O_CLOEXEC);
+  if (descriptor < 0) return cannot_write(build, strerror(errno));
+  memcpy(draft_path, path, sizeof path);
+  Draft *draft = &build->draft;
+  if (!(draft->file = fdopen(descriptor, "w"))) out_of_memory();
+  static char block[256 << 10];
+  setvbuf(draft->file, block, _IOFBF, sizeof block);
+  mode_t mask = umask(0);
+  umask(mask);
+  note(draft, fchmod(descriptor, 0666 & ~mask) == 0);
+  static const char room_for_header[sizeof(ArchiveHeader)];
+  put(draft, (Bytes){room_for_header, sizeof room_for_header}, 0);
+  return true;
+}
+
+// ---- Its contents ----
+
+// Code is aligned, since it runs where it lies.
+void writing_add_module(Build *build, Module *module) {
+  for (int part = PART_SOURCE; part <= PART_CODE; part++) {
+    if (part == PART_CODE) align(&build->draft);
+    Extent *extent = &module->record.parts[part];
+    *extent = put(&build->draft, bytes_of_buffer(&module->parts[part]), extent->checksum);
+    byte_buffer_free(&module->parts[part]);
+  }
+}
+
+void writing_pause(Build *build) { note(&build->draft, fflush(build->draft.file) == 0); }
+
+static Extent put_warm_code(Draft *draft, Bytes warm) {
+  size_t directory_bytes = warm.size_bytes ? ((const WarmHeader *)warm.start)->directory_bytes : 0;
+  Extent directory = put(draft, warm, archive_checksum(warm.start, directory_bytes));
+  directory.size_bytes = directory_bytes;
+  return directory;
+}
+
+static ArchiveHeader put_rest(Build *build) {
+  Draft *draft = &build->draft;
+  Module *modules = build_modules(build);
   ArchiveHeader header = {.header_bytes = sizeof header,
                           .version = ARCHIVE_VERSION,
                           .build = build_identity,
-                          .module_count = count,
-                          .index_offset = sizeof header};
+                          .module_count = build_count(build)};
   memcpy(header.magic, ARCHIVE_MAGIC, sizeof header.magic);
-  uint64_t end = header.index_offset + count * sizeof(ModuleRecord);
-  Bytes warm = bytes_of_buffer(&build->warm_code);
-  size_t directory_bytes = warm.size_bytes ? ((const WarmHeader *)warm.start)->directory_bytes : 0;
-  header.warm_directory =
-      (Extent){end, directory_bytes, archive_checksum(warm.start, directory_bytes)};
-  end += warm.size_bytes;
-  assert(end % ARCHIVE_ALIGNMENT_BYTES == 0);
-  header.heap = place_section(&end, &build->heap);
-  header.init_list = place_section(&end, &build->init_list);
-  uint64_t names_end = end;
-  for (size_t i = 0; i < count; i++) end += modules[i].parts[PART_NAME].size_bytes;
-  for (size_t i = 0; i < count; i++) {
-    ModuleRecord record;
-    for (int part = 0; part < PART_COUNT; part++) {
-      if (part == PART_CODE) end = ROUND_UP(end, ARCHIVE_ALIGNMENT_BYTES);
-      record.parts[part] = place(part == PART_NAME ? &names_end : &end, &modules[i].parts[part],
-                                 modules[i].checksums[part]);
+  align(draft);
+  header.warm_directory = put_warm_code(draft, bytes_of_buffer(&build->warm_code));
+  align(draft);
+  header.heap = put_buffer(draft, &build->heap);
+  header.init_list = put_buffer(draft, &build->init_list);
+  for (int part = PART_NAME; part <= PART_PATH; part++) {
+    for (size_t i = 0; i < header.module_count; i++) {
+      modules[i].record.parts[part] = put_buffer(draft, &modules[i].parts[part]);
     }
-    buffer_add(index, &record, sizeof record);
   }
-  header.file_bytes = end;
+  align(draft);
+  header.index_offset = draft->size_bytes;
+  for (size_t i = 0; i < header.module_count; i++) {
+    put(draft, (Bytes){(const char *)&modules[i].record, sizeof(ModuleRecord)}, 0);
+  }
+  header.file_bytes = draft->size_bytes;
   header.checksum = archive_header_checksum(&header);
   return header;
 }
 
-static bool put(FILE *file, const ByteBuffer *bytes) {
-  return !bytes->size_bytes || fwrite_unlocked(bytes->bytes, bytes->size_bytes, 1, file) == 1;
-}
-
-static bool put_all(FILE *file, const Build *build, const ArchiveHeader *header,
-                    const ByteBuffer *index) {
-  const Module *modules = build_modules(build);
-  bool is_put = fwrite(header, sizeof *header, 1, file) == 1 && put(file, index) &&
-                put(file, &build->warm_code) && put(file, &build->heap) &&
-                put(file, &build->init_list);
-  for (size_t i = 0; i < build_count(build); i++) {
-    is_put = is_put && put(file, &modules[i].parts[PART_NAME]);
-  }
-  for (size_t i = 0; i < build_count(build); i++) {
-    const ByteBuffer *parts = modules[i].parts;
-    const Extent *extents = ((const ModuleRecord *)index->bytes)[i].parts;
-    const Extent *source = &extents[PART_SOURCE];
-    ByteBuffer gap = {
-        .bytes = (char[ARCHIVE_ALIGNMENT_BYTES]){0},
-        .size_bytes = extents[PART_CODE].offset - source->offset - source->size_bytes};
-    is_put = is_put && put(file, &parts[PART_PATH]) && put(file, &parts[PART_SOURCE]) &&
-             put(file, &gap) && put(file, &parts[PART_CODE]);
-  }
-  return is_put && fflush(file) == 0;
-}
-
-// Returns 0 or an errno. Like a compiler it does not wait for the disk, which would take longer
-// than all other serial work. A file that a power failure tears fails its checksums.
-static int fill(int descriptor, const Build *build, const ArchiveHeader *header,
-                const ByteBuffer *index) {
-  FILE *file = fdopen(descriptor, "w");
-  if (!file) out_of_memory();
-  char block[256 << 10];
-  setvbuf(file, block, _IOFBF, sizeof block);
-  mode_t mask = umask(0);
-  umask(mask);
-  bool is_filled = fchmod(descriptor, 0666 & ~mask) == 0 && put_all(file, build, header, index);
-  int error = is_filled ? 0 : errno;
-  return fclose(file) == 0 || error ? error : errno;
-}
-
-uint64_t write_archive(const Build *build) {
-  struct stat status;
-  if (stat(build->output, &status) == 0 && !S_ISREG(status.st_mode)) {
-    return complain("cannot write %s: not a regular file", build->output);
-  }
-  ByteBuffer index = {0};
-  ArchiveHeader header = lay_out(build, &index);
-  char *draft = text_format("%s.XXXXXX", build->output);
-  int descriptor = mkstemp(draft);
-  int error = descriptor < 0 ? errno : fill(descriptor, build, &header, &index);
-  if (!error && rename(draft, build->output) != 0) error = errno;
-  if (error && descriptor >= 0) unlink(draft);
-  if (error) complain("cannot write %s: %s", build->output, strerror(error));
-  free(draft);
-  byte_buffer_free(&index);
-  return error ? 0 : header.file_bytes;
+// Like a compiler it does not wait for the disk, which would take longer than all other serial
+// work. A file that a power failure tears fails its checksums.
+uint64_t writing_finish(Build *build) {
+  Draft *draft = &build->draft;
+  ArchiveHeader header = put_rest(build);
+  note(draft, fseek(draft->file, 0, SEEK_SET) == 0);
+  put(draft, (Bytes){(const char *)&header, sizeof header}, 0);
+  note(draft, fclose(draft->file) == 0);
+  if (!draft->error) note(draft, rename(draft_path, build->output) == 0);
+  if (draft->error) return cannot_write(build, strerror(draft->error));
+  draft_path[0] = 0;
+  return header.file_bytes;
 }
