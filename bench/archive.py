@@ -4,6 +4,7 @@
 import argparse
 import os
 import re
+import shutil
 import statistics
 import subprocess
 import sys
@@ -15,7 +16,18 @@ from pathlib import Path
 from run import HERE, Engine, build_host, interleave, measure_embedding
 
 MODULE_COUNTS = [7_000, 70_000]
-STARTS_PER_ROUND = 10
+STARTS_PER_ROUND = 30
+# What each program loads, less the modules that run it or that keep `arg` or a terminal's state.
+INIT_MODULES = {
+    "luacheck": """luacheck luacheck.config luacheck.multithreading luacheck.profiler
+        luacheck.runner""",
+    "busted": """pl.path pl.pretty pl.tablex term system mediator say cliargs.core busted.block
+        busted.core busted.fixtures busted.init busted.options busted.utils busted.modules.cli
+        busted.modules.filter_loader busted.modules.helper_loader busted.modules.luacov
+        busted.modules.output_handler_loader luassert.assert luassert.assertions luassert.modifiers
+        luassert.array luassert.matchers luassert.languages.en luassert.spy luassert.stub
+        luassert.mock""",
+}
 FUNCTIONS_PER_MODULE = 12
 FUNCTION = """
 function M.step_{n}(items, limit)
@@ -54,21 +66,23 @@ class Bench:
         outputs = set()
 
         def time_ms(engine: Engine) -> float:
-            start = time.perf_counter()
-            output = engine.run([engine.command, *arguments])
+            milliseconds, output = time_command([engine.command, *arguments], engine)
             outputs.add(re.sub(r"(?m)^Lua: .*", "", output))
-            return (time.perf_counter() - start) * 1e3
+            return milliseconds
 
         show(f"{title}, ms", engines, interleave(engines, rounds, time_ms))
         if len(outputs) > 1:
             sys.exit(f"{title}: the outputs differ: {outputs}")
 
     def starts(self) -> None:
-        for program in "luacheck", "busted":
+        for program, modules in INIT_MODULES.items():
             arguments = [f"/usr/bin/{program}", "--version"]
-            options = self.create(program, ["--train", str(self.build / "apolune"), *arguments])
+            training = ["--train", str(self.build / "apolune"), *arguments]
+            init = [f"--init={name}" for name in modules.split()]
+            engines = self.contenders(self.create(program, init + training))
+            engines.insert(2, self.ours("no init", self.create("trained", training)))
             rounds = self.rounds * STARTS_PER_ROUND
-            self.compare_times(f"{program} --version", self.contenders(options), arguments, rounds)
+            self.compare_times(f"{program} --version", engines, arguments, rounds)
 
     def warm(self) -> None:
         arguments = ["-e", "package.path = 'apps/?.lua;' .. package.path", "apps/luacheck_pl.lua"]
@@ -79,6 +93,9 @@ class Bench:
             self.ours("warm code", self.create("warm", ["--warm", *training])),
         ]
         self.compare_times("luacheck over Penlight", engines, arguments, self.rounds)
+        count = "print('jit.archived', require('apolune').stats()['jit.archived'])"
+        both = f"{arguments[1]} dofile '{arguments[2]}' {count}"
+        print(engines[2].run([engines[2].command, "-e", both]).splitlines()[-1], flush=True)
 
     def states(self) -> None:
         modules = re.findall(r"\bpl\.\w+", (HERE / "embed.c").read_text()) + ["dkjson"]
@@ -122,6 +139,24 @@ class Bench:
             self.compare_times(f"{count} modules, empty script", engines, [os.devnull], rounds)
 
 
+def time_command(command: list[str], engine: Engine) -> tuple[float, str]:
+    """Returns milliseconds and the output. `subprocess` would add much of a start to each run."""
+    environment = os.environb | {
+        name.encode(): value.encode() for name, value in engine.environment.items()
+    }
+    program = shutil.which(command[0]) or sys.exit(f"{command[0]} is missing")
+    with tempfile.TemporaryFile("w+") as output:
+        actions = [(os.POSIX_SPAWN_DUP2, output.fileno(), 1)]
+        start = time.perf_counter()
+        child = os.posix_spawn(program, command, environment, file_actions=actions)
+        _, status = os.waitpid(child, 0)
+        milliseconds = (time.perf_counter() - start) * 1e3
+        if status:
+            sys.exit(f"{engine.name}: {' '.join(command)} failed")
+        output.seek(0)
+        return milliseconds, output.read()
+
+
 def generate_module(root: Path, number: int) -> None:
     path = root / f"package{number // 500}" / f"module{number}.lua"
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -150,8 +185,10 @@ def main() -> None:
         parser.error(f"give at least one round, and names among: {' '.join(parts)}")
     # Debian installs luacheck for Lua 5.1 alone.
     os.environ["LUA_PATH"] = ";;/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua"
+    build = arguments.build.resolve()
+    os.chdir(HERE)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(arguments.build.resolve(), Path(folder), arguments.rounds)
+        bench = Bench(build, Path(folder), arguments.rounds)
         for part in arguments.only or parts:
             getattr(bench, part)()
 

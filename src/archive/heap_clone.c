@@ -29,11 +29,9 @@ static bool has_any_module(lua_State *L, const HeapImage *image) {
   return false;
 }
 
-// Pushes what the opener returns, and records the module as `require` would. The libraries are new,
-// and the searchers of `package.preload` and of Lua files are known to find nothing.
+// Pushes what the opener returns, and records the module as `require` would.
 static bool open_native(lua_State *L, Value name) {
-  enum { FIRST_NATIVE_SEARCHER = 3 };
-  for (int64_t position = FIRST_NATIVE_SEARCHER;; position++) {
+  for (int64_t position = 1;; position++) {
     Value searcher = raw_field(package_field(L, "searchers"), value_integer(position));
     if (searcher.tag == TAG_NIL) return false;
     vm_push(L, searcher);

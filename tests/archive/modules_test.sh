@@ -19,6 +19,29 @@ counted archive.loaded 1
 run -e 'local kept = package.searchers[2] "one" loadfile "second/one.lua"'
 counted cache.data_read 1 cache.misses 2
 
+# No function is parsed, also after a flush, and names are there for messages and `debug`.
+echo 'local outer return {f = function(inner) return outer.x, inner end, g = function() end}' >second/lazy.lua
+create one marked binary empty lazy
+prints $'inner\touter\ttrue' run -e 'local f = require "lazy".f
+  pcall(f) require "apolune".flush()
+  local names = select(2, pcall(f)):find "upvalue .outer."
+  print(debug.getlocal(f, 1), debug.getupvalue(load(string.dump(f)), 1), names ~= nil)'
+(($(counter archive.functions stats) >= 3)) || fail "the flushed function was not taken again"
+
+# A folder that was missing at one `require` is looked for again at the next.
+LUA_PATH="late/?.lua;late/?/init.lua;$LUA_PATH" prints late run -e 'require "empty"
+  os.execute "mkdir -p late/one && echo return [[late]] >late/one/init.lua" print((require "one"))'
+counted archive.loaded 1 archive.stale 1
+
+# A file that has only grown, by a byte at the end of a block of reading.
+printf 'return 1%16376s' "" >second/block.lua
+create one marked binary empty block
+prints 1 run -e 'print((require "block"))'
+counted archive.loaded 1
+printf ';' >>second/block.lua
+run -l block -e ''
+counted archive.loaded 0 archive.stale 1
+
 # The same content in another place will do.
 cp second/one.lua first
 prints $'1\t@first/one.lua\tone\ttrue' run -e "$show"

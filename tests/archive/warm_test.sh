@@ -61,6 +61,16 @@ prints 10650 run -e "$use"
 counted archive.stale 1
 mv shapes.old second/shapes.lua
 
+# A call of a typed C function is stored by its signature, and guarded by that.
+echo 'return function(call) local sum = 0 for i = 1, 100 do sum = sum + call(i) end return sum end' \
+  >second/summing.lua
+sum='local sum, typed = require "summing", require "typed"'
+create --warm --train "$APOLUNE" -e "$sum for _ = 1, 3 do sum(typed.twice) end"
+prints $'10100\t15150' run -e "$sum print(sum(typed.twice), sum(typed.thrice))"
+counted jit.archived 1 jit.deopts 0
+prints 2525.0 run -e "$sum print(sum(typed.half))"
+(($(counter jit.archived stats) && $(counter jit.deopts stats))) || fail "no guard failed"
+
 # The same recording gives the same bytes, and serves the scripts of a heap.
 quietly "$APOLUNE" --archive-record=list --archive-record-code=code -e "$use"
 create -j 1 --list list --code code --init work --init shapes
