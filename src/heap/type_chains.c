@@ -255,9 +255,7 @@ static void link_types(const Heap *heap, const Chain *chain) {
 }
 
 static bool link_from(Heap *heap, Table *table, Role role, bool keeps_shapes) {
-  Chain chain;
-  chain.tables[0] = NULL;
-  chain.length = role;
+  Chain chain = {.length = role};
   bool is_cacheable = read_chain(heap, table, &chain);
   table->heap_state = 0;
   if (is_cacheable && keeps_shapes && chain.has_new_types) {

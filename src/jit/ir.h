@@ -204,7 +204,6 @@ typedef struct Graph {
   bool calls_lua;
   uint8_t last_mark;
   int sunk_count;
-  Node *zero;
 } Graph;
 
 static inline unsigned ir_op_properties(IrOp op) {

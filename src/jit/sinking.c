@@ -72,7 +72,7 @@ static bool stores_have_run(const Sinker *s, const Candidate *candidate, const B
   return true;
 }
 
-// A poll comes back, and the function of a frame must exist before anything can be made.
+// A poll comes back, so it can make nothing.
 static void examine_exit(const Sinker *s, const Node *node, const Block *block) {
   const Checkpoint *checkpoint = node->checkpoint;
   int root_count = 0;
@@ -82,7 +82,7 @@ static void examine_exit(const Sinker *s, const Node *node, const Block *block) 
     if (!candidate) continue;
     root_count += candidate->stores.count;
     candidate->escapes |= node->op == IR_POLL || checkpoint->values[2 * checkpoint->slot_count] ||
-                          (tag && !ir_is_integer(tag, candidate->allocation->integer)) ||
+                          (tag && !ir_is_constant(tag)) ||
                           s->scratch_slot + root_count > SLOT_LIMIT ||
                           !stores_have_run(s, candidate, block);
   }
@@ -159,6 +159,14 @@ static void describe_object(const Sinker *s, Rewrite *r, const Candidate *candid
   }
 }
 
+// What a slot holds until its object is made. The function of an inlined frame keeps its link, so
+// that frame is a placeholder if memory runs out.
+static Node *nil_with_link(const Sinker *s, const Node *tag) {
+  Node *nil = ir_new_node(s->graph, IR_CONSTANT, TYPE_WORD, 0);
+  nil->integer = tag ? tag->integer & ~(int64_t)UINT8_MAX : 0;
+  return nil;
+}
+
 static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
   Arena *arena = s->graph->arena;
   Rewrite r = {.scratch_end = s->scratch_slot};
@@ -169,7 +177,7 @@ static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
       add_slot(arena, &r, checkpoint->indexes[i], checkpoint->values[2 * i], payloads[2 * i]);
       continue;
     }
-    add_slot(arena, &r, checkpoint->indexes[i], s->graph->zero, NULL);
+    add_slot(arena, &r, checkpoint->indexes[i], nil_with_link(s, checkpoint->values[2 * i]), NULL);
     size_t first = 0;
     while (payloads[2 * first] != payloads[2 * i]) first++;
     if (first < i) continue;

@@ -42,7 +42,21 @@ do -- An exit makes the object with its fields, items, metatable and identity.
   assert(log.n == 41)
 end
 
-do -- A closure that is only called.
+do -- A closure that is only called, and an exit from inside it.
+  local offset = 1
+  local function apply(action, value) return (action(value)) end
+  local function shifted(value)
+    return (apply(function(x)
+      local sum = x + offset
+      if sum < 2 then return debug.getinfo(1, "f").func end
+      return sum
+    end, value))
+  end
+  removes(function() assert(shifted(4) == 5) end)
+  jit.leaves(function() assert(shifted(0.5)(6) == 7) end)
+end
+
+do -- One that is never called.
   local step = 2
   local function twice(x)
     local unused = function() return step end

@@ -33,7 +33,6 @@ static void attempt(Builder *b, Context *root) {
   Activation frame = {.context = root, .call = {.slot = -1}, .vararg_count = -1};
   walk_enter(b, &frame);
   b->graph->frame_size = frame.function->frame_size;
-  b->graph->zero = node_word(b, 0);
   path_start(b);
   if (b->job->loop_pc == CODE_WHOLE_FUNCTION) {
     enter_by_call(b);
