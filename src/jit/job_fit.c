@@ -24,17 +24,21 @@ static bool fit_string(Fitter *f, uint64_t index, String *own) {
   if (described->length != own->length) return false;
   if (described->is_atom && !string_atom_id(own)) own = atom_intern(own->bytes, own->length);
   *bound = own;
-  return !described->is_atom || is_new(f, own);
+  return is_new(f, own);
 }
 
+// Both kinds of userdata have one name. The first index stands for it everywhere else.
+enum { SECOND_USERDATA_NAME = JOB_FIRST_TYPE_NAME + LUA_TUSERDATA };
+
 static bool fit_names(Fitter *f) {
-  for (int event = 0; event < EVENT_COUNT; event++) {
-    if (!fit_string(f, JOB_FIRST_EVENT + event, runtime.events[event])) return false;
-  }
-  for (int type = 0; type < LUA_NUMTYPES; type++) {
-    // Both kinds of userdata have one name.
-    bool fits = fit_string(f, JOB_FIRST_TYPE_NAME + type, runtime.type_names[type]);
-    if (!fits && !f->bindings->strings.items[JOB_FIRST_TYPE_NAME + type]) return false;
+  for (int i = 0; i < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES; i++) {
+    String *name = i < JOB_FIRST_TYPE_NAME ? runtime.events[i - JOB_FIRST_EVENT]
+                                           : runtime.type_names[i - JOB_FIRST_TYPE_NAME];
+    const JobString *string = &f->job->strings.items[i];
+    if (i == SECOND_USERDATA_NAME && string->key) return false;
+    if (!string->is_atom || string->length != name->length) return false;
+    f->bindings->strings.items[i] = name;
+    is_new(f, name);
   }
   for (int i = 0; i < f->job->strings.count; i++) {
     const JobString *string = &f->job->strings.items[i];
@@ -61,7 +65,8 @@ static bool fit_shape(Fitter *f, const JobShape *described) {
 static bool fit_constant(Fitter *f, const Value *described, const Value *own) {
   if (described->tag != own->tag) return false;
   if (own->tag == TAG_STRING) {
-    return fit_string(f, described->as.bits, LOAD_ACQUIRE(own->as.string));
+    return described->as.bits != SECOND_USERDATA_NAME &&
+           fit_string(f, described->as.bits, LOAD_ACQUIRE(own->as.string));
   }
   return described->as.bits == (tag_has_payload(own->tag) ? own->as.bits : 0);
 }

@@ -51,6 +51,7 @@ int guard_run(void (*run)(void *argument), void *argument) {
   timer_t timer;
   struct sigevent event = {
       .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGXCPU, ._sigev_un._tid = gettid()};
+  // What cannot be timed is not run.
   if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer)) return SIGXCPU;
   timer_settime(timer, 0, &time_limit, NULL);
   if (sigsetjmp(here, 1) == 0) {
