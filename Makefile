@@ -28,8 +28,8 @@ ORDINARY_TESTS = --label-exclude 'hosts|package'
 build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --parallel $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: all run test test-programs test-hosts test-package test-clang test-asan test-tsan \
-  test-arm64 lint conformance fuzz fuzz-readers soak soak-tsan coverage bench package clean
+.PHONY: all run test test-programs test-remote test-hosts test-package test-clang test-asan \
+  test-tsan test-arm64 lint conformance fuzz fuzz-readers soak soak-tsan coverage bench package clean
 
 all:
 	$(NEED) $(BUILD_PACKAGES)
@@ -45,6 +45,9 @@ test-programs:
 
 test: test-programs
 	$(CTEST) build $(ORDINARY_TESTS)
+
+test-remote: test-programs
+	python3 -B tests/remote/suite.py --jobs $(JOBS)
 
 test-hosts: test-programs
 	$(NEED) $(HOST_PACKAGES)

@@ -228,9 +228,9 @@ static void shared_code_calls_each_isolate_its_own_function(void **state) {
   lua_setglobal(states[1], "add");
   for (int i = 0; i < 2; i++) *(int **)lua_getextraspace(states[i]) = &numbers[i];
   for (int i = 0; i < 3; i++) run_directly(states[0], source, 1000);
-  uint64_t compiled = host_counter("jit.compiled");
+  uint64_t compiled = host_compiled_count();
   run_directly(states[1], source, 1000);
-  assert_int_equal(host_counter("jit.compiled"), compiled);
+  assert_int_equal(host_compiled_count(), compiled);
   assert_stack(states[0], "3500.0 3500.0 3500.0");
   assert_stack(states[1], "-4500.0");
   lua_close(states[1]);

@@ -190,7 +190,7 @@ class Scene(ExitStack):
         return f"unix:{listener.getsockname()}"
 
     def relay(self, server: Server, change: Callable[[int, bytes], bytes]) -> str:
-        """The address of a relay that changes messages, both ways. It hangs up after cutting one."""
+        """The address of a relay that changes messages. It hangs up after cutting one."""
 
         def serve(client: socket.socket) -> None:
             with self.connect(server) as upstream:

@@ -22,6 +22,7 @@ static struct {
   SentParts parts;
   int job_count;
   int refusal_count;
+  bool damages;
   unsigned seed;
 } scene;
 
@@ -66,11 +67,15 @@ static bool compare_with_local(Arena *arena, const Job *job, const JobBindings *
   output_encode(arena, output, &remote);
   assert_int_equal(remote.bytes.count, local.bytes.count);
   assert_memory_equal(remote.bytes.items, local.bytes.items, local.bytes.count);
-  read_damaged(arena, job, &sent.encoding, true);
-  read_damaged(arena, job, &local, false);
+  if (scene.damages) {
+    read_damaged(arena, job, &sent.encoding, true);
+    read_damaged(arena, job, &local, false);
+  }
   scene.job_count++;
   return true;
 }
+
+static void take_no_offers(void) {}
 
 static void remote_code_equals_local_code(void **state) {
   (void)state;
@@ -81,10 +86,17 @@ static void remote_code_equals_local_code(void **state) {
   runtime.options = (Options){.jit = JIT_EAGER, .jit_server.address = "unused"};
   runtime.options_are_set = true;
   runtime.compile_remotely = compare_with_local;
+  runtime.take_offers = take_no_offers;
   lua_State *L = host_open();
+  scene.damages = true;
   assert_runs(L, program);
+  scene.damages = false;
+  assert_runs(L,
+              "for name in ('calls closures control_flow metamethods'):gmatch '%S+' do "
+              "  dofile('language/' .. name .. '_test.lua') end");
+  print_message("%d jobs compared\n", scene.job_count);
   lua_close(L);
-  assert_true(scene.job_count >= 3 && scene.refusal_count > 100);
+  assert_true(scene.job_count >= 50 && scene.refusal_count > 100);
   assert_int_equal(host_counter("jit.remote"), scene.job_count);
   arena_release(&scene.parts.arena);
   client_destroy(&scene.client);

@@ -4,8 +4,8 @@ import os
 import struct
 import unittest
 
-from harness import (CACHED_CODE, COMPILE, END, HELLO, INQUIRE, ONCE, WELCOME, Case, Server, message,
-                     piece, pieces_in, receive, wait_until)
+from harness import (CACHED_CODE, COMPILE, END, HELLO, INQUIRE, ONCE, WELCOME, Case, Server,
+                     message, piece, pieces_in, receive, wait_until)
 
 
 class Sessions(Case):

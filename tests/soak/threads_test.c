@@ -47,6 +47,8 @@ static void assert_all_is_freed(void) {
   assert_runs(L, "for i = 1, 3 do require('apolune').publish('tree' .. i, nil) end");
   lua_close(L);
   for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+    // A session with a compile server keeps an arena until it ends.
+    if (kinds[i] == MEMORY_SCRATCH && host_counter("remote.sessions")) continue;
     for (int wait = 0; wait < 3000 && memory_in_use_bytes(kinds[i]); wait++) usleep(10000);
     if (memory_in_use_bytes(kinds[i])) {
       fail_msg("%zu bytes of kind %d are left", memory_in_use_bytes(kinds[i]), kinds[i]);
@@ -76,7 +78,7 @@ static void threads_do_everything_at_once(void **state) {
                                          "cache.flushed", "shared.patches",   "shared.freed",
                                          "gc.minor"};
   for (size_t i = 0; i < COUNT_OF(counters); i++) assert_true(host_counter(counters[i]) > 0);
-  if (host_is_eager()) assert_true(host_counter("jit.compiled") && host_counter("jit.deopts"));
+  if (host_is_eager()) assert_true(host_compiled_count() && host_counter("jit.deopts"));
   assert_all_is_freed();
   // A sanitizer's own memory grows with the threads that it has seen.
 #ifdef NDEBUG

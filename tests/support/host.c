@@ -26,9 +26,13 @@ uint64_t host_counter(const char *name) {
   return value;
 }
 
+uint64_t host_compiled_count(void) {
+  return host_counter("jit.compiled") + host_counter("jit.remote") + host_counter("jit.offered");
+}
+
 int host_set_up(void **state) {
   *state = host_open();
-  compiled_at_set_up = host_counter("jit.compiled");
+  compiled_at_set_up = host_compiled_count();
   return 0;
 }
 
@@ -39,7 +43,7 @@ int host_tear_down(void **state) {
 
 int host_tear_down_hot(void **state) {
   host_tear_down(state);
-  if (host_is_eager()) assert_true(host_counter("jit.compiled") > compiled_at_set_up);
+  if (host_is_eager()) assert_true(host_compiled_count() > compiled_at_set_up);
   return 0;
 }
 

@@ -37,6 +37,7 @@ bool host_caller_is_compiled(lua_State *L);
 
 bool host_is_eager(void);
 uint64_t host_counter(const char *name);
+uint64_t host_compiled_count(void);  // here or by a compile server
 
 // Runs `source` and leaves its results. It may be used on any thread, and prints any error.
 bool host_try(lua_State *L, const char *source);

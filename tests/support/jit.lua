@@ -14,7 +14,7 @@ function jit.counted(action, ...)
   local growth = stats()
   for name, value in pairs(before) do growth[name] = growth[name] - value end
   -- With a compile server, that is where the compiling is done.
-  growth["jit.compiled"] = growth["jit.compiled"] + growth["jit.remote"]
+  growth["jit.compiled"] = growth["jit.compiled"] + growth["jit.remote"] + growth["jit.offered"]
   return growth
 end
 

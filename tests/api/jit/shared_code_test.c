@@ -66,7 +66,7 @@ static void code_outlives_its_first_isolate(void **state) {
   assert_int_not_equal(entry, 0);
   lua_close(first.L);
 
-  uint64_t compiled = host_counter("jit.compiled"), deopts = host_counter("jit.deopts");
+  uint64_t compiled = host_compiled_count(), deopts = host_counter("jit.deopts");
   pthread_t threads[GUEST_COUNT];
   for (int i = 0; i < GUEST_COUNT; i++)
     pthread_create(&threads[i], NULL, call_many_times, &guests[i]);
@@ -77,7 +77,7 @@ static void code_outlives_its_first_isolate(void **state) {
     assert_int_equal(entry_of(&guests[i]), entry);
     lua_close(guests[i].L);
   }
-  assert_int_equal(host_counter("jit.compiled"), compiled);
+  assert_int_equal(host_compiled_count(), compiled);
   assert_int_equal(host_counter("jit.deopts"), deopts);
 }
 
