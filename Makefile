@@ -113,12 +113,13 @@ soak-tsan:
 	TSAN_OPTIONS=halt_on_error=1 setarch -R build-tsan/tests/soak_threads_test $(DURATION) $(SEED)
 
 # The drop-in tests check that our libraries export and need nothing else, such as gcov's code.
+# Generated programs do not count, since they change.
 coverage:
 	$(NEED) $(TEST_PACKAGES) gcovr
 	$(call build,build-coverage,$(CHECKED) -DCMAKE_C_FLAGS='--coverage -fprofile-update=atomic' \
 	  -DCMAKE_EXE_LINKER_FLAGS=--coverage)
 	find build-coverage -name '*.gcda' -delete
-	$(CTEST) build-coverage --label-exclude 'hosts|package|drop_in'
+	$(CTEST) build-coverage --label-exclude 'hosts|package|drop_in|fuzz'
 	gcovr -j $(JOBS) --filter src/ --txt --print-summary --fail-under-line 90 build-coverage
 
 bench: all

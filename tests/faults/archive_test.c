@@ -48,14 +48,20 @@ static bool holds(const ByteBuffer *content, const char *text) {
   return content->bytes && memmem(content->bytes, content->size_bytes, text, strlen(text));
 }
 
-// A build writes the same bytes as ever, or says why not and leaves the previous archive.
+// A build writes the usual archive, or says why not and leaves the previous one. A table that was
+// refused a shape is stored as a dictionary, so an archive that differs must be seen to work.
 static void inspect_build(void *unused, int status) {
   (void)unused;
   ByteBuffer built = read_file("built.apa"), errors = read_file("errors");
   if (!intact.bytes) intact = read_file("built.apa");
   if (status == TRIAL_CARRIED_ON) {
     assert_int_equal(built.size_bytes, intact.size_bytes);
-    assert_memory_equal(built.bytes, intact.bytes, intact.size_bytes);
+    if (memcmp(built.bytes, intact.bytes, intact.size_bytes) != 0) {
+      assert_int_equal(system("\"$APOLUNE\" --archive=built.apa --archive-strict -e '"
+                              "assert(require(\"apolune\").stats()[\"archive.heaps\"] == 1 and "
+                              "require \"work\"(100, 2) == 10500)'"),
+                       0);
+    }
   } else {
     assert_true(built.size_bytes == strlen(previous) && holds(&built, previous));
     if (!holds(&errors, "memory")) fail_msg("%.*s", (int)errors.size_bytes, errors.bytes);
@@ -82,15 +88,16 @@ static void building(void **state) {
 int main(void) {
   const struct CMUnitTest interpreted[] = {
       cmocka_unit_test(building),
+      // A heap's scripts stay, with any of its strings that was refused an atom.
       SCENARIO_TEST(using_an_archive, ARCHIVE, OPENING, {CAN_FAIL, CAN_FAIL, CARRIES_ON},
-                    .counter = "archive.heaps"),
+                    MEMORY_SCRIPTS, "archive.heaps"),
       SCENARIO_TEST(using_an_archive, ARCHIVE " --stress=gc", OPENING, {CAN_FAIL}),
       SCENARIO_TEST(using_an_archive, ARCHIVE, ACTION, {NOT_TRIED, CAN_FAIL},
                     .counter = "archive.loaded"),
   };
   const struct CMUnitTest warm[] = {
       SCENARIO_TEST(using_an_archive, ARCHIVE, ACTION, {NOT_TRIED, CAN_FAIL, CARRIES_ON},
-                    1 << MEMORY_CODE, "jit.archived"),
+                    MEMORY_CODE, "jit.archived"),
   };
   return host_is_eager() ? cmocka_run_group_tests(warm, set_up, tear_down)
                          : cmocka_run_group_tests(interpreted, set_up, tear_down);

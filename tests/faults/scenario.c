@@ -12,7 +12,7 @@ static const MemoryKind freed_kinds[] = {MEMORY_SCRIPTS, MEMORY_CODE, MEMORY_SHA
 typedef struct Play {
   const Scenario *scenario;
   bool is_reference;
-  size_t left_bytes[MEMORY_KIND_COUNT];  // by the trial with no fault
+  size_t left_bytes[COUNT_OF(freed_kinds)];  // by the trial with no fault
 } Play;
 
 static int open_libraries(lua_State *L) {
@@ -69,7 +69,8 @@ static bool play(const Scenario *scenario, bool is_armed) {
 static void require_at_most(MemoryKind kind, size_t size_bytes) {
   for (int i = 0; i < 20000 && memory_in_use_bytes(kind) > size_bytes; i++) usleep(500);
   if (memory_in_use_bytes(kind) <= size_bytes) return;
-  fprintf(stderr, "%zu bytes of kind %d, not %zu\n", memory_in_use_bytes(kind), kind, size_bytes);
+  fprintf(stderr, "%s is %zu, not %zu\n", counter_name((Counter)kind), memory_in_use_bytes(kind),
+          size_bytes);
   REQUIRE(!"free of leaks");
 }
 
@@ -101,9 +102,9 @@ static int run_trial(void *data) {
   require_at_most(MEMORY_SHARED, 0);
   for (size_t i = 0; i < COUNT_OF(freed_kinds); i++) {
     MemoryKind kind = freed_kinds[i];
-    if (scenario->kept_kinds >> kind & 1) continue;
-    if (shared->is_reference) shared->left_bytes[kind] = memory_in_use_bytes(kind);
-    require_at_most(kind, shared->left_bytes[kind]);
+    if (kind == scenario->kept_kind) continue;
+    if (shared->is_reference) shared->left_bytes[i] = memory_in_use_bytes(kind);
+    require_at_most(kind, shared->left_bytes[i]);
   }
   return has_succeeded ? TRIAL_CARRIED_ON : TRIAL_GAVE_ERROR;
 }

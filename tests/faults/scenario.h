@@ -18,8 +18,8 @@ typedef struct Scenario {
   // By kind: whether the fault must strike, and whether it must then give an error at least once or
   // never.
   enum { NOT_TRIED, CARRIES_ON, CAN_FAIL } expected[FAULT_KIND_COUNT];
-  unsigned kept_kinds;  // a bit for each MemoryKind that it leaves until the process ends
-  const char *counter;  // that the trial with no fault must raise, or NULL
+  MemoryKind kept_kind;  // that it rightly leaves until the process ends, if any
+  const char *counter;   // that the trial with no fault must raise, or NULL
 } Scenario;
 
 void scenario_test(void **state);

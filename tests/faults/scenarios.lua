@@ -189,6 +189,14 @@ function scenarios.spawning()
   end, nothing
 end
 
+-- The limit must hold without the thread that keeps the time.
+function scenarios.limiting_time()
+  return function()
+    local _, message = apolune.spawn({ time_limit = 0.01 }, function() while true do end end):join()
+    assert(message == "time limit exceeded", message)
+  end, nothing
+end
+
 -- ---- Archives, which archive_test.c has built ----
 
 function scenarios.using_an_archive()

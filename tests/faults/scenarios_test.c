@@ -18,9 +18,11 @@ int main(void) {
       SCENARIO_TEST(caching_shared_lookups, .expected = {NOT_TRIED, CARRIES_ON}),
       SCENARIO_TEST(sending, FINE_GRAINED, .expected = {CAN_FAIL, CAN_FAIL}),
       SCENARIO_TEST(spawning, .expected = {CAN_FAIL, CAN_FAIL, NOT_TRIED, CAN_FAIL}),
-      SCENARIO_TEST(opening, "--profile", OPENING, {NOT_TRIED, CAN_FAIL}, 1 << MEMORY_SCRATCH),
+      SCENARIO_TEST(limiting_time, .expected = {[FAULT_THREAD] = CAN_FAIL},
+                    .counter = "limits.time"),
+      SCENARIO_TEST(opening, "--profile", OPENING, {NOT_TRIED, CAN_FAIL}, MEMORY_SCRATCH),
       SCENARIO_TEST(opening, "--profile", FIRST_OPENING, {[FAULT_THREAD] = CARRIES_ON},
-                    1 << MEMORY_SCRATCH),
+                    MEMORY_SCRATCH),
   };
   const struct CMUnitTest compiled[] = {
       SCENARIO_TEST(compiling, .expected = {NOT_TRIED, CARRIES_ON, CARRIES_ON},

@@ -139,6 +139,20 @@ function actions.spawn()
   if random(4) > 1 then assert(select(2, assert(isolate:join()))) end
 end
 
+-- A reader is stopped at any point, while others patch what it reads.
+function actions.stop()
+  local tree = some_tree()
+  if not tree or random(6) > 1 then return end
+  local is_timed = random(2) == 1
+  local isolate = apolune.spawn({ time_limit = is_timed and 0.002 or nil }, read, tree, math.maxinteger)
+  if not is_timed then
+    isolate:join(random() / 1000)
+    isolate:interrupt()
+  end
+  local _, message = isolate:join()
+  assert(message == (is_timed and "time limit exceeded" or "interrupted"), message)
+end
+
 local names = {}
 for name in pairs(actions) do names[#names + 1] = name end
 table.sort(names)

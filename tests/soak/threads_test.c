@@ -51,7 +51,7 @@ static void assert_all_is_freed(void) {
     if (kinds[i] == MEMORY_SCRATCH && host_counter("remote.sessions")) continue;
     for (int wait = 0; wait < 3000 && memory_in_use_bytes(kinds[i]); wait++) usleep(10000);
     if (memory_in_use_bytes(kinds[i])) {
-      fail_msg("%zu bytes of kind %d are left", memory_in_use_bytes(kinds[i]), kinds[i]);
+      fail_msg("%s is %zu", counter_name((Counter)kinds[i]), memory_in_use_bytes(kinds[i]));
     }
   }
 }
@@ -76,7 +76,7 @@ static void threads_do_everything_at_once(void **state) {
   assert_true(total.isolate_count > 10 && total.fork_count > 0 && total.check_count > 10);
   static const char *const counters[] = {"cache.hits",    "cache.background", "cache.data_read",
                                          "cache.flushed", "shared.patches",   "shared.freed",
-                                         "gc.minor"};
+                                         "gc.minor",      "limits.time",      "limits.interrupts"};
   for (size_t i = 0; i < COUNT_OF(counters); i++) assert_true(host_counter(counters[i]) > 0);
   if (host_is_eager()) assert_true(host_compiled_count() && host_counter("jit.deopts"));
   assert_all_is_freed();
