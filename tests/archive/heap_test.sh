@@ -11,6 +11,14 @@ for sealed in "" --archive-sealed; do
   counted archive.heaps 1 archive.stale_heaps 0 archive.loaded 2
 done
 
+# A Lua file that shadows a C module makes the heap stale.
+echo 'NATIVE = require "native"' >second/wrapper.lua
+create --init wrapper
+echo 'return "Lua"' >first/native.lua
+prints Lua run -e 'print(NATIVE)'
+counted archive.stale_heaps 1
+rm first/native.lua
+
 # Graphs made at random come back the same, and with their keys in the same order.
 for seed in 1 2 3; do
   echo "GRAPH = require('graph').make($seed)" >second/seeded.lua
