@@ -8,6 +8,12 @@ typedef struct RegisterFile {
   const Node *values[MACHINE_REGISTER_COUNT];
 } RegisterFile;
 
+// The same for the edge of a block, with only the registers that are used, in order.
+typedef struct SavedFile {
+  RegisterMask used;
+  const Node *values[];
+} SavedFile;
+
 typedef struct Allocator {
   Arena *arena;
   RegisterFile file;
@@ -20,6 +26,29 @@ static Place place_in(const RegisterFile *file, const Node *node) {
   if (!node || ir_is_floating(node)) return PLACE_NONE;
   FOR_EACH_REGISTER(each, file->used) {
     if (file->values[each] == node) return (Place)each;
+  }
+  return PLACE_SPILLED;
+}
+
+static const SavedFile *save(const Allocator *a) {
+  size_t count = 0, value_bytes = (size_t)__builtin_popcount(a->file.used) * sizeof(Node *);
+  SavedFile *saved = arena_allocate(a->arena, sizeof *saved + value_bytes);
+  saved->used = a->file.used;
+  FOR_EACH_REGISTER(each, saved->used) saved->values[count++] = a->file.values[each];
+  return saved;
+}
+
+static void restore(Allocator *a, const SavedFile *saved) {
+  const Node *const *value = saved->values;
+  a->file.used = saved->used;
+  FOR_EACH_REGISTER(each, saved->used) a->file.values[each] = *value++;
+}
+
+static Place saved_place(const SavedFile *saved, const Node *node) {
+  if (ir_is_floating(node)) return PLACE_NONE;
+  const Node *const *value = saved->values;
+  FOR_EACH_REGISTER(each, saved->used) {
+    if (*value++ == node) return (Place)each;
   }
   return PLACE_SPILLED;
 }
@@ -190,19 +219,20 @@ static void allocate_node(Allocator *a, const Node *node, const Block *block) {
 // ---- Edges ----
 
 static void resolve_edge(Allocator *a, const Block *from, const Block *to) {
-  const RegisterFile *leaving = from->allocation->at_exit, *entering = to->allocation->at_entry;
+  const SavedFile *leaving = from->allocation->at_exit, *entering = to->allocation->at_entry;
+  const Node *const *values = entering->values;
   FOR_EACH_REGISTER(each, entering->used) {
-    const Node *value = entering->values[each];
+    const Node *value = *values++;
     if (value->allocation->start == to->allocation->start) continue;
     add_move(a, from->last, (Located){value, (Place)each},
-             (Located){value, place_in(leaving, value)});
+             (Located){value, saved_place(leaving, value)});
   }
   int edge = to->phis.count ? ir_predecessor_index(to, from) : 0;
   for (int i = 0; i < to->phis.count; i++) {
     const Node *phi = to->phis.items[i], *input = phi->inputs[edge];
     if (input->op == IR_UNDEFINED) continue;
     add_move(a, from->last, (Located){phi, phi->allocation->result},
-             (Located){input, place_in(leaving, input)});
+             (Located){input, saved_place(leaving, input)});
   }
 }
 
@@ -241,7 +271,7 @@ static void keep_what_all_have(Allocator *a, const Block *block) {
     if (other->index >= block->index) continue;
     FOR_EACH_REGISTER(each, a->file.used) {
       const Node *value = a->file.values[each];
-      if (place_in(other->allocation->at_exit, value) != PLACE_SPILLED) continue;
+      if (saved_place(other->allocation->at_exit, value) != PLACE_SPILLED) continue;
       if (!value->allocation->is_spilled || !other->is_cold) release(a, each);
     }
   }
@@ -254,7 +284,7 @@ static void place_phis(Allocator *a, const Block *block, const Block *primary) {
     for (int i = 0; i < block->phis.count; i++) {
       const Node *phi = block->phis.items[i];
       Allocation *allocation = phi->allocation;
-      RegisterMask hint = bit_of(place_in(primary->allocation->at_exit, phi->inputs[edge]));
+      RegisterMask hint = bit_of(saved_place(primary->allocation->at_exit, phi->inputs[edge]));
       if (allocation->result != PLACE_NONE || (round == 0 && !(hint & ~a->file.used))) continue;
       RegisterMask phis = 0;
       for (int k = 0; k < block->phis.count; k++)
@@ -280,7 +310,7 @@ static const Block *primary_predecessor(const Block *block) {
 static void enter_block(Allocator *a, const Block *block) {
   const Block *primary = primary_predecessor(block);
   a->position = block->allocation->start;
-  a->file = *primary->allocation->at_exit;
+  restore(a, primary->allocation->at_exit);
   release_dead(a, a->position);
   if (primary->last->op != IR_JUMP) return;
 
@@ -288,7 +318,7 @@ static void enter_block(Allocator *a, const Block *block) {
   if (block_is_loop_header(block)) spill_unused_in_loop(a, block->loop);
   place_phis(a, block, primary);
   if (block_is_loop_header(block)) load_invariants(a, block->loop);
-  block->allocation->at_entry = arena_copy(a->arena, &a->file, sizeof a->file);
+  block->allocation->at_entry = save(a);
   for (int i = 0; i < block->predecessors.count; i++) {
     const Block *predecessor = block->predecessors.items[i];
     if (predecessor->index < block->index) resolve_edge(a, predecessor, block);
@@ -329,7 +359,7 @@ bool allocate_registers(Graph *graph) {
     const Block *block = graph->blocks.items[i];
     if (i > 0) enter_block(&a, block);
     for (const Node *node = block->first; node; node = node->next) allocate_node(&a, node, block);
-    block->allocation->at_exit = arena_copy(a.arena, &a.file, sizeof a.file);
+    block->allocation->at_exit = save(&a);
     const Block *successor = block->successors[0];
     if (successor && successor->index <= block->index) resolve_edge(&a, block, successor);
   }

@@ -43,8 +43,8 @@ typedef struct Allocation {
 typedef struct BlockAllocation {
   int start;
   int end;
-  struct RegisterFile *at_entry;
-  struct RegisterFile *at_exit;
+  const struct SavedFile *at_entry;
+  const struct SavedFile *at_exit;
 } BlockAllocation;
 
 // Gives every node and block its Allocation, with lives and no places.

@@ -163,10 +163,10 @@ struct Node {
   uint32_t id;
   uint32_t use_count;
   uint32_t fact_filter;  // the builder's: a bit for each fact that any path has had about it
+  uint32_t input_count;
   Node *next;
   Node *replacement;  // for passes
   Node **inputs;      // an optional one may be NULL
-  uint32_t input_count;
   struct Allocation *allocation;
 };
 

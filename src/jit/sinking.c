@@ -167,7 +167,15 @@ static Node *nil_with_link(const Sinker *s, const Node *tag) {
   return nil;
 }
 
+static bool needs_sunk_object(const Sinker *s, const Checkpoint *checkpoint) {
+  for (size_t i = 0; i < checkpoint->slot_count; i++) {
+    if (sunk(s, checkpoint->values[2 * i + 1])) return true;
+  }
+  return false;
+}
+
 static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
+  if (!needs_sunk_object(s, checkpoint)) return;
   Arena *arena = s->graph->arena;
   Rewrite r = {.scratch_end = s->scratch_slot};
   Node **payloads = checkpoint->values + 1;
@@ -187,7 +195,6 @@ static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
       add_step(arena, &r, (RemakeStep){REMAKE_SLOT, 0, (uint16_t)checkpoint->indexes[k], 0}, NULL);
     }
   }
-  if (!r.steps.count) return;
   VECTOR_PUSH(arena, r.slots, NULL);
   for (int i = 0; i < r.steps.count; i++) VECTOR_PUSH(arena, r.slots, r.step_values.items[i]);
   checkpoint->slot_count = (uint16_t)r.indexes.count;
