@@ -10,9 +10,9 @@
 enum {
   // The nursery doubles from the first size, so that an isolate that does little stays small.
   FIRST_NURSERY_BYTES = 64 << 10,
+  SMALL_NURSERY_BYTES = 512 << 10,  // for a small heap, and for one where much survives
   USUAL_NURSERY_BYTES = 1 << 20,
   LARGEST_NURSERY_BYTES = 4 << 20,
-  CROWDED_NURSERY_BYTES = 512 << 10,
   MINOR_WORK_BYTES = 3 << 20,
   LEAST_MAJOR_GROWTH_BYTES = 256 << 10,
   // Old garbage is found in the end, even in a heap that has stopped growing: after this many times
@@ -103,12 +103,13 @@ static bool major_is_due(const Heap *heap) {
 // A larger nursery lets more die young, until the survivors make the pause too long.
 static void resize_nursery(Heap *heap, size_t traced_bytes) {
   size_t size = heap->nursery_bytes;
-  if (traced_bytes > MINOR_WORK_BYTES && size > CROWDED_NURSERY_BYTES) {
+  if (traced_bytes > MINOR_WORK_BYTES && size > SMALL_NURSERY_BYTES) {
     size /= 2;
-  } else if (traced_bytes < MINOR_WORK_BYTES / 2 || size < CROWDED_NURSERY_BYTES) {
+  } else if (traced_bytes < MINOR_WORK_BYTES / 2 || size < SMALL_NURSERY_BYTES) {
     size *= 2;
   }
-  size_t wanted = MAXIMUM(percent_of(heap->bytes, heap->minor_percent), USUAL_NURSERY_BYTES);
+  size_t usual = MINIMUM(MAXIMUM(heap->bytes / 2, SMALL_NURSERY_BYTES), USUAL_NURSERY_BYTES);
+  size_t wanted = MAXIMUM(percent_of(heap->bytes, heap->minor_percent), usual);
   heap->nursery_bytes = MINIMUM(size, MINIMUM(wanted, LARGEST_NURSERY_BYTES));
 }
 

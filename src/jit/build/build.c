@@ -7,7 +7,7 @@
 enum { ATTEMPT_LIMIT = 16 };
 
 // Inlining and peeling multiply each other, and compiling takes time and memory by the node.
-enum { AMPLE_NODE_COUNT = 6000, NODE_LIMIT = 1 << 20 };
+enum { AMPLE_NODE_COUNT = 3000, NODE_LIMIT = 1 << 20 };
 
 static void enter_by_call(Builder *b) {
   const JobFunction *function = b->frame->function;
