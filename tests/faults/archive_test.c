@@ -1,13 +1,11 @@
 // Building and using an archive. The command's own code is linked into this program.
 #include <glob.h>
-#include <unistd.h>
 
 #include "faults/scenario.h"
 #include "support/scripts.h"
 
 int archive_command_main(int word_count, char **words);
 
-static char folder[] = "/tmp/apolune-faults-XXXXXX";
 static const char previous[] = "the previous archive";
 static ByteBuffer intact;
 
@@ -17,8 +15,7 @@ static void put_file(const char *path, const char *text) {
 }
 
 static int set_up(void **state) {
-  (void)state;
-  assert_true(mkdtemp(folder) && chdir(folder) == 0);
+  assert_int_equal(trial_folder_enter(state), 0);
   assert_int_equal(setenv("LUA_PATH", APOLUNE_SOURCE_DIR "/tests/faults/modules/?.lua", true), 0);
   return system(
       "\"$APOLUNE_ARCHIVE\" create -q -o used.apa --init shapes --warm --train \"$APOLUNE\" -e "
@@ -26,9 +23,8 @@ static int set_up(void **state) {
 }
 
 static int tear_down(void **state) {
-  (void)state;
   byte_buffer_free(&intact);
-  return setenv("FOLDER", folder, true) || system("rm -r \"$FOLDER\"");
+  return trial_folder_remove(state);
 }
 
 static int build(void *unused) {

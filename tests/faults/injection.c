@@ -87,6 +87,17 @@ void trial_fail(const char *condition, const char *file, int line) {
   _exit(2);
 }
 
+int trial_folder_enter(void **state) {
+  (void)state;
+  char folder[] = "/tmp/apolune-faults-XXXXXX";
+  return !mkdtemp(folder) || chdir(folder) || setenv("FOLDER", folder, true);
+}
+
+int trial_folder_remove(void **state) {
+  (void)state;
+  return system("rm -r \"$FOLDER\"");
+}
+
 void *trial_shared_memory(size_t size_bytes) {
   void *memory = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   assert_true(memory != MAP_FAILED);

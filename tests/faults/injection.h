@@ -46,5 +46,9 @@ void faults_try_none(const Trials *trials);
 // Two trials for each request of that kind: one refuses only it, and one all from it on.
 Tally faults_try_each(FaultKind kind, const Trials *trials);
 
+// The set-up and tear-down of a group whose trials write files.
+int trial_folder_enter(void **state);
+int trial_folder_remove(void **state);
+
 // Zeroed memory that a trial shares with the parent.
 void *trial_shared_memory(size_t size_bytes);

@@ -32,6 +32,7 @@ int main(void) {
       SCENARIO_TEST(leaving_machine_code, .expected = {CAN_FAIL}, .counter = "jit.objects_removed"),
       SCENARIO_TEST(running, .expected = {CAN_FAIL}, .counter = "jit.compiled"),
   };
-  return host_is_eager() ? cmocka_run_group_tests(compiled, NULL, NULL)
-                         : cmocka_run_group_tests(interpreted, NULL, NULL);
+  return host_is_eager()
+             ? cmocka_run_group_tests(compiled, NULL, NULL)
+             : cmocka_run_group_tests(interpreted, trial_folder_enter, trial_folder_remove);
 }
