@@ -77,6 +77,30 @@ static void named_metatables_identify_userdata(void **state) {
   assert_memory_equal(luaL_tolstring(L, -3, NULL), "Thing: 0x", 9);
 }
 
+static void light_userdata_is_identified_by_its_one_metatable(void **state) {
+  lua_State *L = *state;
+  luaL_newmetatable(L, "Thing");
+  lua_pushlightuserdata(L, state);
+  assert_null(luaL_testudata(L, -1, "Thing"));
+  luaL_setmetatable(L, "Thing");
+  assert_ptr_equal(luaL_testudata(L, -1, "Thing"), state);
+  assert_null(luaL_testudata(L, -1, LUA_FILEHANDLE));
+  assert_stack(L, "table userdata");
+}
+
+static int check_version(lua_State *L) {
+  luaL_checkversion_(L, lua_tonumber(L, 1), LUAL_NUMSIZES + (size_t)lua_tointeger(L, 2));
+  return 0;
+}
+
+static void a_module_for_another_lua_is_refused(void **state) {
+  assert_string_equal(host_error_of(*state, check_version, "504, 0"), "no error");
+  assert_string_equal(host_error_of(*state, check_version, "503, 0"),
+                      "version mismatch: app. needs Lua 503.0, library provides 504.0");
+  assert_string_equal(host_error_of(*state, check_version, "504, -4"),
+                      "core and library have incompatible numeric types");
+}
+
 static void references_are_unique_and_reused(void **state) {
   enum { HOLDER_COUNT = 50 };
   lua_State *L = *state;
@@ -203,6 +227,8 @@ int main(void) {
       HOST_TEST(arguments_are_converted_or_refused),
       HOST_TEST(a_method_does_not_count_its_receiver),
       HOST_TEST(named_metatables_identify_userdata),
+      HOST_TEST(light_userdata_is_identified_by_its_one_metatable),
+      HOST_TEST(a_module_for_another_lua_is_refused),
       HOST_TEST(references_are_unique_and_reused),
       HOST_TEST(a_module_is_opened_once),
       HOST_TEST(system_results_are_reported),

@@ -1,4 +1,8 @@
 // Calls, errors, coroutines and continuations.
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "support/host.h"
 
 static void results_are_adjusted(void **state) {
@@ -140,6 +144,63 @@ static void an_unprotected_error_calls_the_panic_function(void **state) {
   assert_runs(L, "assert(not pcall(error))");
 }
 
+static int raise_unprotected(void *errors) {
+  dup2(fileno(errors), STDERR_FILENO);
+  return luaL_error(luaL_newstate(), "nobody listens");
+}
+
+static void the_default_panic_function_reports_and_aborts(void **state) {
+  (void)state;
+  FILE *errors = tmpfile();
+  if (!errors) abort();
+  assert_int_equal(host_in_child(raise_unprotected, errors), 128 + SIGABRT);
+  char line[100];
+  assert_true(fseek(errors, 0, SEEK_SET) == 0 && fgets(line, sizeof line, errors));
+  assert_string_equal(line, "PANIC: unprotected error in call to Lua API (nobody listens)\n");
+  fclose(errors);
+}
+
+static int call_on_other_thread(lua_State *L) {
+  lua_State *other = lua_tothread(L, 1);
+  lua_xmove(L, other, 1);
+  lua_call(other, 0, 0);
+  return 0;
+}
+
+static void an_error_on_another_thread_reaches_the_running_one(void **state) {
+  lua_State *L = *state;
+  lua_register(L, "call_on", call_on_other_thread);
+  lua_State *other = lua_newthread(L);
+  lua_setglobal(L, "other");
+  assert_runs(L,
+              "local get; local _, message = pcall(call_on, other, function()"
+              "  local kept = 'kept'; get = function() return kept end; error('lost', 0) end);"
+              "call_on(other, function(a, b, c) done = true end);"
+              "return message, get(), done");
+  assert_stack(L, "lost kept true");
+  assert_int_equal(lua_gettop(other), 0);
+}
+
+static int never_continued(lua_State *L, int status, lua_KContext context) {
+  (void)status, (void)context;
+  return luaL_error(L, "continued");
+}
+
+static int protect_then_yield(lua_State *L) {
+  lua_pushinteger(L, lua_pcallk(L, 0, 1, 0, 0, never_continued));
+  return lua_yield(L, 2);
+}
+
+static void a_call_that_does_not_yield_needs_no_continuation(void **state) {
+  lua_State *L = *state;
+  lua_register(L, "protect", protect_then_yield);
+  assert_runs(L,
+              "local resume = coroutine.wrap(protect);"
+              "local result, status = resume(function() return 'plain' end);"
+              "return result, status, resume 'end'");
+  assert_stack(L, "plain 0 end");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       HOT_TEST(results_are_adjusted),
@@ -148,6 +209,9 @@ int main(void) {
       HOT_TEST(continuations_take_over_after_a_yield),
       HOT_TEST(the_host_drives_a_coroutine),
       HOT_TEST(an_unprotected_error_calls_the_panic_function),
+      cmocka_unit_test(the_default_panic_function_reports_and_aborts),
+      HOST_TEST(an_error_on_another_thread_reaches_the_running_one),
+      HOST_TEST(a_call_that_does_not_yield_needs_no_continuation),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

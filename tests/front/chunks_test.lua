@@ -82,3 +82,10 @@ for bit = 32 * 8, #sample * 8 - 1, 3 do
   end
 end
 assert(refusal_count > 100)
+
+do -- A constant whose index needs a word of its own.
+  local numbers = {}
+  for i = 1, (1 << 17) + 2 do numbers[i] = i + 0.5 end
+  local read = load(string.dump(load("return {" .. table.concat(numbers, ",") .. "}"), true))()
+  assert(#read == #numbers and read[#read] == numbers[#numbers])
+end

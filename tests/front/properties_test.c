@@ -1,6 +1,6 @@
 // What must hold for any program, checked on all of our test scripts.
-#include "cache/code_data.h"
 #include "support/properties.h"
+#include "cache/code_data.h"
 
 #include "support/random.h"
 
@@ -75,6 +75,12 @@ static void check_streamed(const LoadInput *input, Script *script) {
 static void text_in_pieces_compiles_as_it_does_whole(void **state) {
   (void)state;
   for_each_test_script(check_streamed);
+  // The buffer for what has arrived must grow twice.
+  static char long_text[40000] = "return '";
+  memset(long_text + 8, 'x', sizeof long_text - 10);
+  long_text[sizeof long_text - 2] = '\'';
+  LoadInput long_input = input_of(long_text, "=long");
+  assert_streams_alike(&long_input, 3000);
   static const char text[] =
       "local s = [==[\r\n\n\ra]]\n]==] --[[\r\r\n]] s = 'a\\\r\nb\\z \n\n c'\n"
       "-- end\r\n\r\nreturn {s\n=\n1, s\n}";

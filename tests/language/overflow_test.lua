@@ -37,3 +37,10 @@ local function through_pcall() return assert(pcall(through_pcall)) end
 collectgarbage()
 expect.error("stack overflow", through_pcall)
 assert(not xpcall(through_pcall, through_pcall))
+
+do -- Results that fit their coroutine's stack, but not that of its resumer.
+  local function resume_above(...)
+    return select(2, coroutine.resume(coroutine.create(table.unpack), {}, 1, 700000)), select("#", ...)
+  end
+  expect.results(resume_above(table.unpack({}, 1, 400000)))("too many results to resume", 400000)
+end

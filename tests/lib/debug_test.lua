@@ -87,3 +87,6 @@ results(getmetatable(debug.getregistry()._HOOKKEY).__mode)("k")
 -- The prompt
 results(expect.output("debug.debug() print 'on'", "print(1 + 1)\nerror('bad', 0)\ncont\nprint 'unread'\n"))(
   "lua_debug> 2\nlua_debug> bad\nlua_debug> on\n")
+
+-- The limit is fixed.
+results(debug.setcstacklimit(1000), debug.setcstacklimit(0))(200, 200)
