@@ -108,7 +108,9 @@ end ::?middle:: ?i = ?i + 1 if ?i < 4 then goto ?top end end]] },
   { 1, "for ?k in pairs(@sparse) do if weigh(?k) % 2 == 0 then @sparse[?k] = nil end end" },
   { 1, "local ?k = next(@map) while ?k do !int = !int + #?k ?k = next(@map, ?k) end" },
   { 1, "for ?i, ?v in step_to, $int % 5, 0 do\n  >loop 3 i:index v:num\nend" },
-  { 1, "for ?i in range($int % 5), nil, nil, closer($int) do\n  >loop 3 i:index\nend" },
+  -- Lua 5.4.4 fails to close the loop's value at a `break` that closes something else too.
+  { 1, "for ?i in range($int % 5), nil, nil, closer($int) do\n  >unbroken 3 i:index\nend" },
+  { 1, "for ?i in range($int % 5), nil, nil, closer($int) do if ?i > $int % 4 then break end end" },
   { 1, "for ?word in ($short):gmatch('%a+') do\n  >loop 3 word:str\nend" },
 
   -- Calls and closures.

@@ -8,7 +8,7 @@
 -- scope (`name:kind`, or `!name:kind` if they may be assigned) and how often it repeats:
 --
 --   >declare    no code
---   >block      statements; >loop if they may `break`; >closure if they are in a new function
+--   >block      statements; >loop or >unbroken if they may or may not `break`; >closure if they are in a new function
 --   >function   a function's statements and its `return`, by a name in SIGNATURES
 --   >observe    reports the program's scalar state
 --
@@ -167,11 +167,13 @@ function directives:block(line, bound)
   self:body(line, bound, self.frame, function() self:statements(random(3)) end)
 end
 
-function directives:loop(line, bound)
-  local frame, was_in_loop = self.frame, self.frame.in_loop
-  frame.in_loop = true
-  directives.block(self, line, bound)
-  frame.in_loop = was_in_loop
+for name, may_break in pairs { loop = true, unbroken = false } do
+  directives[name] = function(self, line, bound)
+    local frame, was_in_loop = self.frame, self.frame.in_loop
+    frame.in_loop = may_break
+    directives.block(self, line, bound)
+    frame.in_loop = was_in_loop
+  end
 end
 
 function directives:closure(line, bound)

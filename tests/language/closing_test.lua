@@ -111,3 +111,13 @@ do -- A coroutine that fails keeps its variables until it is closed. A wrapped o
   end)))(false, 42)
   assert(logged() == "a:42")
 end
+
+do -- A `break` closes the body's variables, and then the loop's value.
+  local order = {}
+  local function closer(name) return setmetatable({}, { __close = function() order[#order + 1] = name end }) end
+  for index in next, { 1, 2 }, nil, closer "loop" do
+    local _ <close> = closer "body"
+    if index == 1 then break end
+  end
+  assert(table.concat(order, " ") == "body loop")
+end
