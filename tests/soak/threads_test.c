@@ -1,6 +1,7 @@
 // soak_threads_test [SECONDS [SEED]]: threads create, load, run, share, patch, flush, fork and
 // close isolates at random. A seed fixes what each thread tries, but not how the threads
 // interleave.
+#include <malloc.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -25,14 +26,17 @@ static double resident_megabytes(void) {
 static bool watch_memory(Worker *workers) {
   double means[PERIOD_COUNT] = {0};
   for (int period = 0; period < PERIOD_COUNT; period++) {
+    double allocated_megabytes = 0;  // tells a leak from fragmentation
     for (int sample = 0; sample < seconds; sample++) {
       usleep(1000000 / PERIOD_COUNT);
       means[period] += resident_megabytes() / seconds;
+      allocated_megabytes += (double)mallinfo2().uordblks / (1 << 20) / seconds;
     }
     long step_count = 0;
     for (int i = 0; i < WORKER_COUNT; i++) step_count += LOAD_RELAXED(workers[i].step_count);
-    print_message("%3d%%: %9ld steps, %6.1f MB resident\n", 100 * (period + 1) / PERIOD_COUNT,
-                  step_count, means[period]);
+    print_message("%3d%%: %9ld steps, %6.1f MB resident, %6.1f MB allocated\n",
+                  100 * (period + 1) / PERIOD_COUNT, step_count, means[period],
+                  allocated_megabytes);
   }
   for (int i = 0; i < WORKER_COUNT; i++) STORE_RELAXED(workers[i].must_stop, true);
   bool is_flat = means[PERIOD_COUNT - 1] <= 1.1 * means[PERIOD_COUNT / 2 - 1];
