@@ -34,10 +34,9 @@ static int build(void *unused) {
   // Sanitizers report on the descriptor, and the command on the stream.
   stderr = fopen("errors", "w");
   setvbuf(stderr, NULL, _IONBF, 0);
+  atexit(fault_disarm);  // gcov allocates at exit
   fault_arm();
-  int status = archive_command_main((int)COUNT_OF(words) - 1, words);
-  fault_disarm();
-  return status;
+  return archive_command_main((int)COUNT_OF(words) - 1, words);
 }
 
 static bool holds(const ByteBuffer *content, const char *text) {

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -104,13 +105,20 @@ void *trial_shared_memory(size_t size_bytes) {
   return memory;
 }
 
+// cmocka's handlers would carry on with the other tests in a child that has crashed.
+static int run_in_child(void *trials) {
+  static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGSYS};
+  for (size_t i = 0; i < COUNT_OF(signals); i++) (void)signal(signals[i], SIG_DFL);
+  return ((Trials *)trials)->run(((Trials *)trials)->data);
+}
+
 static int try_fault(Fault fault, const Trials *trials) {
   static const char *const names[] = {"isolate memory", "process memory", "mapping", "thread",
                                       "no"};
   if (!has_struck) has_struck = trial_shared_memory(sizeof *has_struck);
   *has_struck = false;
   planned = fault;
-  int status = host_in_child(trials->run, trials->data);
+  int status = host_in_child(run_in_child, (void *)trials);
   if (status != TRIAL_CARRIED_ON && (status != TRIAL_GAVE_ERROR || !*has_struck)) {
     fail_msg("status %d after refusing %s request %ld%s", status, names[fault.kind], fault.position,
              fault.is_lasting ? " and all later" : "");
