@@ -86,6 +86,9 @@ static int run_task(lua_State *L) {
 static int pack_error(lua_State *L) {
   Task *task = take_task(L);
   lua_pushboolean(L, false);
+  // A stop can come after an outcome has been packed, as that step returns.
+  message_free(task->outcome);
+  task->outcome = NULL;
   task->outcome = channels_pack(L, 2, "error");
   return 0;
 }
@@ -114,9 +117,11 @@ static void run_in_state(lua_State *L, Task *task) {
   if (has_succeeded) return;
   // The limits must not keep it from saying which of them it met.
   apolune_interrupt(L, false);
+  apolune_settimelimit(L, 0);
   apolune_setmemorylimit(L, 0);
   // An error that cannot be sent is replaced by the one that says so.
   if (!try_step(L, pack_error, task)) try_step(L, pack_error, task);
+  apolune_settimelimit(L, task->time_limit_seconds);
   apolune_setmemorylimit(L, task->memory_limit_bytes);
 }
 
