@@ -121,7 +121,7 @@ static bool store_size(size_t *field, Span value) {
   static const char units[] = "kKmMgG";
   const char *unit = value.length ? strchr(units, value.start[value.length - 1]) : NULL;
   value.length -= unit != NULL;
-  double bytes;
+  double bytes = 0;
   if (!store_positive(&bytes, value)) return false;
   if (unit) bytes *= 1 << (10 * ((unit - units) / 2 + 1));
   bool is_size = bytes >= 1 && bytes < (double)PTRDIFF_MAX;
