@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "model/runtime.h"
+#include "support/forking.h"
 #include "support/host.h"
 
 static const char define_spin[] =
@@ -108,11 +109,7 @@ static void fork_between_calls(void) {
 
 static void a_forked_child_has_its_own_profile(void **state) {
   (void)state;
-  // Neither ThreadSanitizer nor qemu-user, which runs the arm64 tests, can start a thread in the
-  // child of a process that has several.
-#if defined(__SANITIZE_THREAD__) || defined(__aarch64__)
-  skip();
-#endif
+  if (!CHILD_CAN_START_THREADS) skip();
   pid_t process = profile_of(fork_between_calls);
   assert_true(ticks_of(process, ";first ") > 0);
   assert_int_equal(ticks_of(process, ";second "), 0);

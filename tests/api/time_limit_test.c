@@ -5,6 +5,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
+#include "support/forking.h"
 #include "support/host.h"
 
 static const double SHORT_SECONDS = 0.005;
@@ -195,9 +196,7 @@ static int spin_in_child(void *L) {
 }
 
 static void the_limit_holds_in_a_forked_child(void **state) {
-#if defined(__SANITIZE_THREAD__) || defined(__aarch64__)
-  skip();  // neither ThreadSanitizer nor qemu-user can start a thread after such a fork()
-#endif
+  if (!CHILD_CAN_START_THREADS) skip();
   assert_int_equal(spin_in_child(*state), 0);
   assert_int_equal(host_in_child(spin_in_child, *state), 0);
 }

@@ -69,9 +69,10 @@ void *fault_allocate(void *used_bytes, void *block, size_t old_bytes, size_t new
 
 // ---- Trials ----
 
-// Otherwise ThreadSanitizer sleeps for a second in each trial that leaves an idle thread.
+// A command that runs out of memory exits without joining its threads. ThreadSanitizer would report
+// that, and would sleep for a second in each trial that leaves an idle thread.
 __attribute__((visibility("default"))) const char *__tsan_default_options(void) {
-  return "atexit_sleep_ms=0";
+  return "report_thread_leaks=0:atexit_sleep_ms=0";
 }
 
 // A sanitizer's report would end a process with 1, which is a status that trials use. They count

@@ -7,6 +7,7 @@
 #include "heap/verify.h"
 #include "model/thread.h"
 #include "soak/shared_check.h"
+#include "support/forking.h"
 #include "support/random.h"
 
 enum { ISOLATES_PER_WORKER = 4, TREE_COUNT = 3 };
@@ -102,12 +103,8 @@ static void check(Worker *worker, lua_State *L) {
   lua_pop(L, 2);
 }
 
-// The sanitizers cannot go on in the child of a process with several threads.
-#ifdef __SANITIZE_THREAD__
-enum { CHILD_CAN_RUN = false };
-#else
-enum { CHILD_CAN_RUN = !CAN_POISON };
-#endif
+// AddressSanitizer's own locks may be held by a thread that the child does not have.
+enum { CHILD_CAN_RUN = CHILD_CAN_START_THREADS && !CAN_POISON };
 
 // The other threads are in the middle of anything.
 static void fork_and_go_on(Worker *worker, lua_State *L) {

@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "support/forking.h"
 #include "support/host.h"
 
 #define REQUIRE(condition) ((condition) ? (void)0 : _exit(__LINE__))
@@ -192,10 +193,7 @@ typedef struct Scenario {
 
 static void passes_in_a_child(void **state) {
   const Scenario *scenario = *state;
-#ifdef __SANITIZE_THREAD__
-  // It cannot start a thread in the child of a process that has several.
-  if (scenario->body == both_sides_of_a_fork_go_on) skip();
-#endif
+  if (scenario->body == both_sides_of_a_fork_go_on && !CHILD_CAN_START_THREADS) skip();
   assert_int_equal(host_in_child(scenario->body, scenario->data), 0);
 }
 
