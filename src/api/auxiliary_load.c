@@ -94,6 +94,8 @@ int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
   file.pending.length = 0;
   file.read_error = 0;
   if (file.stream) {
+    // The block is buffer enough, and another costs a system call.
+    if (path) (void)setvbuf(file.stream, NULL, _IONBF, 0);
     if (is_too_large(file.stream)) file.read_error = EFBIG;
     skip_preamble(&file);
     status = lua_load(L, take_from_file, &file, chunk_name, mode);

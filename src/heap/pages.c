@@ -1,7 +1,8 @@
 // Pages of equal cells, and the slow path of allocating an object.
 #include "heap/private.h"
 
-enum { FIRST_PAGE_BYTES = 512, PAGE_DOUBLINGS = 5 };
+// Sizes grow slowly, so that the unused end of a class's newest page is a small part of the class.
+enum { FIRST_PAGE_BYTES = 512, PAGE_DOUBLINGS = 5, PAGES_PER_DOUBLING = 4 };
 
 static size_t class_cell_bytes(size_t page_class) {
   size_t size_class = page_class % SIZE_CLASS_COUNT;
@@ -59,13 +60,14 @@ Page *page_obtain(Heap *heap, size_t page_class) {
     return page;
   }
   // A step is asked for only between pages, so stress keeps them small.
-  size_t doublings = heap->is_stressed ? 0 : MINIMUM(heap->pages_made[page_class], PAGE_DOUBLINGS);
+  size_t doublings = heap->is_stressed ? 0 : heap->pages_made[page_class] / PAGES_PER_DOUBLING;
   size_t page_bytes = (size_t)FIRST_PAGE_BYTES << doublings;
   size_t cell_bytes = class_cell_bytes(page_class);
   size_t cell_count = (page_bytes - page_header_bytes(page_bytes / cell_bytes)) / cell_bytes;
   // A small state has just one object in most of the larger classes.
   if (cell_count == 2 && heap->pages_made[page_class] == 0) cell_count = 1;
-  if (heap->pages_made[page_class] < PAGE_DOUBLINGS) heap->pages_made[page_class]++;
+  if (heap->pages_made[page_class] < PAGE_DOUBLINGS * PAGES_PER_DOUBLING)
+    heap->pages_made[page_class]++;
   if (cell_count > 1) page = page_new(heap, page_class, cell_bytes, cell_count);
   // A host that refuses a whole page may still have room for this one cell.
   return page ? page : page_new(heap, page_class, cell_bytes, 1);

@@ -12,9 +12,7 @@
 // ---- Paths ----
 
 static bool is_readable(const char *path) {
-  int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file >= 0) close(file);
-  return file >= 0;
+  return faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0;
 }
 
 // Pushes the first file that `path` offers for `name` and returns true, or pushes the list of
