@@ -213,20 +213,26 @@ static NOINLINE void run_protected(lua_State *L, uint32_t entry) {
   run_inline(L->isolate, start_call(L), entry);
 }
 
-int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
-  READING(L->isolate);
-  limits_note_entry(L->isolate);
-  L->isolate->c_depth++;
-  const uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
-  Catcher catcher;
-  catcher_push(&catcher, L);
-  if (_setjmp(catcher.landing) == 0) {
+// It does nothing else, for the same reason that run() is apart.
+static NOINLINE void call_catching(lua_State *L, Catcher *catcher, uint32_t entry) {
+  if (_setjmp(catcher->landing) == 0) {
     run_protected(L, entry);
   } else {
-    run(L->isolate, land(&catcher, entry), entry);
+    run(L->isolate, land(catcher, entry), entry);
   }
-  catcher_pop(&catcher, L->isolate);
-  L->isolate->c_depth = catcher.depth - 1;
+}
+
+int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
+  Isolate *isolate = L->isolate;
+  READING(isolate);
+  limits_note_entry(isolate);
+  uint32_t depth = isolate->c_depth++;
+  Catcher catcher;
+  catcher_push(&catcher, L);
+  uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
+  call_catching(L, &catcher, entry);
+  catcher_pop(&catcher, isolate);
+  isolate->c_depth = depth;
   if (catcher.status == LUA_OK) results_adjust(L, L->stack + entry - 1, result_count);
   return catcher.status;
 }

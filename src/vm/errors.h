@@ -15,8 +15,10 @@ typedef struct Catcher {
   struct Catcher *outer;
   lua_State *thread;     // the one that its invocation is running now
   uint32_t depth;        // the isolate's c_depth when it was made
-  uint32_t outer_depth;  // the catcher_depth to go back to
   int status;            // of what has landed
+  // The catcher_depth to go back to. Next to `depth`, both would be copied by one load, which would
+  // stall on the store that has just changed half of it.
+  uint32_t outer_depth;
   jmp_buf landing;
 } Catcher;
 
