@@ -207,19 +207,17 @@ void vm_call(lua_State *L, Value *function, int result_count) {
   results_adjust(L, L->stack + entry - 1, result_count);
 }
 
-static NOINLINE void run_protected(lua_State *L, uint32_t entry) {
-  // The depth could not be checked before there was a catcher.
-  if (UNLIKELY(L->isolate->c_depth >= C_DEPTH_LIMIT)) call_check_c_depth(L);
-  run_inline(L->isolate, start_call(L), entry);
-}
-
-// It does nothing else, for the same reason that run() is apart.
-static NOINLINE void call_catching(lua_State *L, Catcher *catcher, uint32_t entry) {
-  if (_setjmp(catcher->landing) == 0) {
-    run_protected(L, entry);
-  } else {
-    run(L->isolate, land(catcher, entry), entry);
+// Whatever lives across _setjmp() is kept in memory, so the caller does all that it can.
+static NOINLINE void call_catching(Catcher *catcher, uint32_t entry) {
+  if (UNLIKELY(_setjmp(catcher->landing))) {
+    Isolate *isolate = catcher->thread->isolate;
+    run(isolate, land(catcher, entry), entry);
+    return;
   }
+  lua_State *L = catcher->thread;
+  // The depth could not be checked before there was a catcher.
+  if (UNLIKELY(catcher->depth >= C_DEPTH_LIMIT)) call_check_c_depth(L);
+  run_inline(L->isolate, start_call(L), entry);
 }
 
 int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
@@ -230,7 +228,7 @@ int driver_protected_call(lua_State *L, Value *function, int result_count, uint3
   Catcher catcher;
   catcher_push(&catcher, L);
   uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
-  call_catching(L, &catcher, entry);
+  call_catching(&catcher, entry);
   catcher_pop(&catcher, isolate);
   isolate->c_depth = depth;
   if (catcher.status == LUA_OK) results_adjust(L, L->stack + entry - 1, result_count);
