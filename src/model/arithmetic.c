@@ -35,51 +35,17 @@ Order number_compare(Value a, Value b) {
   return reversed == ORDER_NONE ? ORDER_NONE : (Order)-reversed;
 }
 
-static Value operate_on_integers(int operation, int64_t a, int64_t b) {
-  if (b == 0 && (operation == LUA_OPMOD || operation == LUA_OPIDIV)) {
-    return value_of_tag(TAG_UNRESOLVED);
-  }
-  switch (operation) {
-    case LUA_OPADD: return value_integer(integer_add(a, b));
-    case LUA_OPSUB: return value_integer(integer_subtract(a, b));
-    case LUA_OPMUL: return value_integer(integer_multiply(a, b));
-    case LUA_OPMOD: return value_integer(integer_modulo(a, b));
-    case LUA_OPIDIV: return value_integer(integer_floor_divide(a, b));
-    case LUA_OPBAND: return value_integer(a & b);
-    case LUA_OPBOR: return value_integer(a | b);
-    case LUA_OPBXOR: return value_integer(a ^ b);
-    case LUA_OPSHL: return value_integer(integer_shift_left(a, b));
-    case LUA_OPSHR: return value_integer(integer_shift_right(a, b));
-    case LUA_OPUNM: return value_integer(integer_subtract(0, a));
-    case LUA_OPBNOT: return value_integer(~a);
-    default: UNREACHABLE();
-  }
-}
-
-static double operate_on_floats(int operation, double a, double b) {
-  switch (operation) {
-    case LUA_OPADD: return a + b;
-    case LUA_OPSUB: return a - b;
-    case LUA_OPMUL: return a * b;
-    case LUA_OPMOD: return float_modulo(a, b);
-    case LUA_OPPOW: return float_power(a, b);
-    case LUA_OPDIV: return a / b;
-    case LUA_OPIDIV: return float_floor_divide(a, b);
-    case LUA_OPUNM: return -a;
-    default: UNREACHABLE();
-  }
-}
-
 Value number_operate(int operation, Value a, Value b) {
   if (operation == LUA_OPUNM || operation == LUA_OPBNOT) b = a;
   bool is_bitwise = operation >= LUA_OPBAND && operation != LUA_OPUNM;
-  bool keeps_integers = operation != LUA_OPPOW && operation != LUA_OPDIV;
-  if (is_bitwise || (keeps_integers && a.tag == TAG_INTEGER && b.tag == TAG_INTEGER)) {
-    int64_t left, right;
-    if (!number_to_integer(a, &left) || !number_to_integer(b, &right)) {
-      return value_of_tag(TAG_UNRESOLVED);
-    }
-    return operate_on_integers(operation, left, right);
+  bool has_integers = a.tag == TAG_INTEGER && b.tag == TAG_INTEGER;
+  if (!is_bitwise && !(has_integers && operation_keeps_integers(operation))) {
+    return value_float(float_operate(operation, number_to_float(a), number_to_float(b)));
   }
-  return value_float(operate_on_floats(operation, number_to_float(a), number_to_float(b)));
+  int64_t left, right;
+  if (!number_to_integer(a, &left) || !number_to_integer(b, &right) ||
+      (right == 0 && (operation == LUA_OPMOD || operation == LUA_OPIDIV))) {
+    return value_of_tag(TAG_UNRESOLVED);
+  }
+  return value_integer(integer_operate(operation, left, right));
 }

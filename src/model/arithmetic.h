@@ -37,6 +37,43 @@ double float_modulo(double a, double b);
 static inline double float_floor_divide(double a, double b) { return floor(a / b); }
 static inline double float_power(double a, double b) { return b == 2 ? a * a : pow(a, b); }
 
+// These take a LUA_OP operator, and the interpreter gives them a constant one. A unary one ignores
+// `b`, and an integer divisor is not zero.
+
+static ALWAYS_INLINE bool operation_keeps_integers(int operation) {
+  return operation != LUA_OPDIV && operation != LUA_OPPOW;
+}
+
+static ALWAYS_INLINE double float_operate(int operation, double a, double b) {
+  switch (operation) {
+    case LUA_OPADD: return a + b;
+    case LUA_OPSUB: return a - b;
+    case LUA_OPMUL: return a * b;
+    case LUA_OPMOD: return float_modulo(a, b);
+    case LUA_OPPOW: return float_power(a, b);
+    case LUA_OPDIV: return a / b;
+    case LUA_OPUNM: return -a;
+    default: return float_floor_divide(a, b);
+  }
+}
+
+static ALWAYS_INLINE int64_t integer_operate(int operation, int64_t a, int64_t b) {
+  switch (operation) {
+    case LUA_OPADD: return integer_add(a, b);
+    case LUA_OPSUB: return integer_subtract(a, b);
+    case LUA_OPMUL: return integer_multiply(a, b);
+    case LUA_OPMOD: return integer_modulo(a, b);
+    case LUA_OPIDIV: return integer_floor_divide(a, b);
+    case LUA_OPBAND: return a & b;
+    case LUA_OPBOR: return a | b;
+    case LUA_OPBXOR: return a ^ b;
+    case LUA_OPUNM: return integer_subtract(0, a);
+    case LUA_OPBNOT: return ~a;
+    case LUA_OPSHL: return integer_shift_left(a, b);
+    default: return integer_shift_right(a, b);
+  }
+}
+
 // Succeeds if `number` is exactly some integer.
 static inline bool float_to_integer(double number, int64_t *out) {
   if (!(number >= -0x1p63 && number < 0x1p63) || (double)(int64_t)number != number) return false;

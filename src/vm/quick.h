@@ -8,37 +8,6 @@
 #include "vm/record.h"
 #include "vm/vm.h"
 
-static ALWAYS_INLINE bool operation_keeps_integers(int operation) {
-  return operation != LUA_OPDIV && operation != LUA_OPPOW;
-}
-
-static ALWAYS_INLINE double quick_float(int operation, double a, double b) {
-  switch (operation) {
-    case LUA_OPADD: return a + b;
-    case LUA_OPSUB: return a - b;
-    case LUA_OPMUL: return a * b;
-    case LUA_OPMOD: return float_modulo(a, b);
-    case LUA_OPPOW: return float_power(a, b);
-    case LUA_OPDIV: return a / b;
-    default: return float_floor_divide(a, b);
-  }
-}
-
-static ALWAYS_INLINE int64_t quick_integer(int operation, int64_t a, int64_t b) {
-  switch (operation) {
-    case LUA_OPADD: return integer_add(a, b);
-    case LUA_OPSUB: return integer_subtract(a, b);
-    case LUA_OPMUL: return integer_multiply(a, b);
-    case LUA_OPMOD: return integer_modulo(a, b);
-    case LUA_OPIDIV: return integer_floor_divide(a, b);
-    case LUA_OPBAND: return a & b;
-    case LUA_OPBOR: return a | b;
-    case LUA_OPBXOR: return a ^ b;
-    case LUA_OPSHL: return integer_shift_left(a, b);
-    default: return integer_shift_right(a, b);
-  }
-}
-
 // Reads two numbers, of which at least one is a float, as floats.
 static ALWAYS_INLINE bool quick_floats(Feedback *site, const Value *a, const Value *b, double *left,
                                        double *right) {
@@ -72,13 +41,13 @@ static ALWAYS_INLINE bool quick_arithmetic(int operation, Feedback *site, const 
     if ((operation == LUA_OPMOD || operation == LUA_OPIDIV) && UNLIKELY(right == 0)) return false;
     record_flags(site, SEEN_INTEGERS);
     value_store(result, operation_keeps_integers(operation)
-                            ? value_integer(quick_integer(operation, left, right))
-                            : value_float(quick_float(operation, (double)left, (double)right)));
+                            ? value_integer(integer_operate(operation, left, right))
+                            : value_float(float_operate(operation, (double)left, (double)right)));
     return true;
   }
   double left, right;
   if (operation >= LUA_OPBAND || !quick_floats(site, a, b, &left, &right)) return false;
-  value_store(result, value_float(quick_float(operation, left, right)));
+  value_store(result, value_float(float_operate(operation, left, right)));
   return true;
 }
 

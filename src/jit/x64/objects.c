@@ -118,6 +118,19 @@ static Register shape_register(Emitter *e, const Node *node) {
   return register_of(e, input_of(node, 0), OTHER_SCRATCH);
 }
 
+// Starts a loop over the keys of the bucket whose head is in `slot`. A jump to `next` takes another
+// key, and the skip that this returns is taken when there is none.
+static uint32_t walk_bucket(Assembler *a, Register shape, Register slot, Label *next) {
+  uint32_t first = x64_skip(a, ALWAYS_TAKEN);
+  x64_bind(a, next);
+  x64_sized(a, X64_LOAD, 4, slot, key_member(shape, offsetof(Key, next)));
+  x64_land(a, first);
+  x64_immediate(a, X64_SUBTRACT, 8, in_register(slot), 1);
+  uint32_t is_absent = x64_skip(a, ON_SIGN);
+  x64(a, X64_ADDRESS, OTHER_SCRATCH, at_index(slot, slot, 0, 0));
+  return is_absent;
+}
+
 // shape_find_string(), as far as it goes by address.
 static void probe(Emitter *e, const Node *node, Detour *by_content) {
   Assembler *a = e->a;
@@ -133,15 +146,8 @@ static void probe(Emitter *e, const Node *node, Detour *by_content) {
   x64(a, X64_OR, slot, in_register(SCRATCH));
   x64_sized(a, X64_LOAD, 4, slot, at_index(shape, slot, 2, 0));
   x64_immediate(a, X64_STORE, 1, in_register(SCRATCH), TAG_STRING);
-  uint32_t first = x64_skip(a, ALWAYS_TAKEN);
-
   Label next = {0};
-  x64_bind(a, &next);
-  x64_sized(a, X64_LOAD, 4, slot, key_member(shape, offsetof(Key, next)));
-  x64_land(a, first);
-  x64_immediate(a, X64_SUBTRACT, 8, in_register(slot), 1);
-  uint32_t is_absent = x64_skip(a, ON_SIGN);
-  x64(a, X64_ADDRESS, OTHER_SCRATCH, at_index(slot, slot, 0, 0));
+  uint32_t is_absent = walk_bucket(a, shape, slot, &next);
   x64_sized(a, X64_COMPARE, 4, SCRATCH, key_member(shape, offsetof(Key, check)));
   x64_jump(a, ON_NOT_EQUAL, &next);
   x64(a, X64_COMPARE, register_of(e, string, SCRATCH), key_member(shape, offsetof(Key, as)));
@@ -188,15 +194,8 @@ static void find_key(Emitter *e, const Node *node) {
   apply_to(e, X64_ADD, slot, bits);
   x64(a, X64_OR, slot, in_register(SCRATCH));
   x64_sized(a, X64_LOAD, 4, slot, at_index(shape, slot, 2, 0));
-  uint32_t first = x64_skip(a, ALWAYS_TAKEN);
-
   Label next = {0};
-  x64_bind(a, &next);
-  x64_sized(a, X64_LOAD, 4, slot, key_member(shape, offsetof(Key, next)));
-  x64_land(a, first);
-  x64_immediate(a, X64_SUBTRACT, 8, in_register(slot), 1);
-  uint32_t is_absent = x64_skip(a, ON_SIGN);
-  x64(a, X64_ADDRESS, OTHER_SCRATCH, at_index(slot, slot, 0, 0));
+  uint32_t is_absent = walk_bucket(a, shape, slot, &next);
   x64(a, X64_COMPARE, register_of(e, bits, SCRATCH), key_member(shape, offsetof(Key, as)));
   x64_jump(a, ON_NOT_EQUAL, &next);
   x64_sized(a, X64_COMPARE, 1, register_of(e, tag, SCRATCH),
