@@ -79,9 +79,11 @@ static const char *take_from_file(lua_State *L, void *data, size_t *length) {
   return take_pending(L, &file->pending, length);
 }
 
-static bool is_too_large(FILE *stream) {
+// Most files end within their first block, and need no system call for this.
+static bool is_too_large(ChunkFile *file) {
   struct stat status;
-  return fstat(fileno(stream), &status) == 0 && status.st_size > CHUNK_LIMIT_BYTES;
+  return have_input(file) && !feof(file->stream) && fstat(fileno(file->stream), &status) == 0 &&
+         status.st_size > CHUNK_LIMIT_BYTES;
 }
 
 int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
@@ -96,7 +98,7 @@ int luaL_loadfilex(lua_State *L, const char *path, const char *mode) {
   if (file.stream) {
     // The block is buffer enough, and another costs a system call.
     if (path) (void)setvbuf(file.stream, NULL, _IONBF, 0);
-    if (is_too_large(file.stream)) file.read_error = EFBIG;
+    if (is_too_large(&file)) file.read_error = EFBIG;
     skip_preamble(&file);
     status = lua_load(L, take_from_file, &file, chunk_name, mode);
     if (path) fclose(file.stream);

@@ -20,11 +20,21 @@ static bool is_readable(const char *path) {
 static bool search_path(lua_State *L, const char *name, const char *path, const char *separator,
                         const char *replacement) {
   if (*separator) name = luaL_gsub(L, name, separator, replacement);
-  const char *files = luaL_gsub(L, path, LUA_PATH_MARK, name);
-  for (const char *file = files, *end; *file; file = end + (*end != 0)) {
+  // Not strings, which would be most of the garbage that a new state makes.
+  luaL_Buffer buffer;
+  luaL_buffinit(L, &buffer);
+  luaL_addgsub(&buffer, path, LUA_PATH_MARK, name);
+  luaL_addchar(&buffer, '\0');
+  char *files = luaL_buffaddr(&buffer);
+  for (char *file = files, *end; *file; file = end + (*end != 0)) {
     end = strchrnul(file, LUA_PATH_SEP[0]);
-    if (is_readable(lua_pushlstring(L, file, (size_t)(end - file)))) return true;
-    L->top--;
+    char ending = *end;
+    *end = '\0';
+    bool is_found = is_readable(file);
+    *end = ending;
+    if (!is_found) continue;
+    lua_pushlstring(L, file, (size_t)(end - file));
+    return true;
   }
   lua_pushfstring(L, "no file '%s'", luaL_gsub(L, files, LUA_PATH_SEP, "'\n\tno file '"));
   return false;
