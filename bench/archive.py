@@ -16,7 +16,6 @@ from pathlib import Path
 from run import HERE, Engine, build_host, interleave, measure_embedding
 
 MODULE_COUNTS = [7_000, 70_000]
-STARTS_PER_ROUND = 30
 # What each program loads, less the modules that run it or that keep `arg` or a terminal's state.
 INIT_MODULES = {
     "luacheck": """luacheck luacheck.config luacheck.multithreading luacheck.profiler
@@ -60,9 +59,7 @@ class Bench:
         sealed = self.ours("sealed", f"{options} --archive-sealed")
         return [self.standard, self.ours("no archive"), self.ours("archive", options), sealed]
 
-    def compare_times(
-        self, title: str, engines: list[Engine], arguments: list[str], rounds: int
-    ) -> None:
+    def compare_times(self, title: str, engines: list[Engine], arguments: list[str]) -> None:
         outputs = set()
 
         def time_ms(engine: Engine) -> float:
@@ -70,7 +67,7 @@ class Bench:
             outputs.add(re.sub(r"(?m)^Lua: .*", "", output))
             return milliseconds
 
-        show(f"{title}, ms", engines, interleave(engines, rounds, time_ms))
+        show(f"{title}, ms", engines, interleave(engines, self.rounds, time_ms))
         if len(outputs) > 1:
             sys.exit(f"{title}: the outputs differ: {outputs}")
 
@@ -81,8 +78,7 @@ class Bench:
             init = [f"--init={name}" for name in modules.split()]
             engines = self.contenders(self.create(program, init + training))
             engines.insert(2, self.ours("no init", self.create("trained", training)))
-            rounds = self.rounds * STARTS_PER_ROUND
-            self.compare_times(f"{program} --version", engines, arguments, rounds)
+            self.compare_times(f"{program} --version", engines, arguments)
 
     def warm(self) -> None:
         arguments = ["-e", "package.path = 'apps/?.lua;' .. package.path", "apps/luacheck_pl.lua"]
@@ -92,7 +88,7 @@ class Bench:
             self.ours("archive", self.create("cold", training)),
             self.ours("warm code", self.create("warm", ["--warm", *training])),
         ]
-        self.compare_times("luacheck over Penlight", engines, arguments, self.rounds)
+        self.compare_times("luacheck over Penlight", engines, arguments)
         count = "print('jit.archived', require('apolune').stats()['jit.archived'])"
         both = f"{arguments[1]} dofile '{arguments[2]}' {count}"
         print(engines[2].run([engines[2].command, "-e", both]).splitlines()[-1], flush=True)
@@ -135,8 +131,7 @@ class Bench:
                 self.ours("no archive"),
                 self.ours("archive", f"--archive={self.folder}/generated.apa --archive-strict"),
             ]
-            rounds = self.rounds * STARTS_PER_ROUND
-            self.compare_times(f"{count} modules, empty script", engines, [os.devnull], rounds)
+            self.compare_times(f"{count} modules, empty script", engines, [os.devnull])
 
 
 def time_command(command: list[str], engine: Engine) -> tuple[float, str]:

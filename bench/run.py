@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times Apolune beside its peers.
 
-Each round runs every engine once, so that a machine's changing load falls on all of them alike.
-Figures are medians over the rounds. A wrong answer or a failure stops the run.
+The engines take turns, so that a machine's changing load falls on all of them alike. Figures are
+medians. A wrong answer or a failure stops the run.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from report import Row, Table
 
 HERE = Path(__file__).resolve().parent
 PENLIGHT = Path("/usr/share/lua/5.1/pl")
-STARTS_PER_ROUND = 100
+ROUND_SECONDS = 0.7
 SLOWEST_COUNT = 3
 ALL_CORES = frozenset(os.sched_getaffinity(0))
 TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
@@ -147,12 +147,16 @@ def measure_threads(engine: Engine) -> Figures:
 def interleave(
     engines: list[Engine], rounds: int, measure: Callable[[Engine], Sample]
 ) -> list[list[Sample]]:
-    """Returns each engine's samples."""
+    """Returns each engine's samples. Short runs are the noisiest, so a round has more of them."""
     samples: list[list[Sample]] = [[] for _ in engines]
     for _ in range(rounds):
-        for engine, own in zip(engines, samples):
-            os.sched_setaffinity(0, engine.cores)  # children inherit it
-            own.append(measure(engine))
+        spent = [0.0] * len(engines)
+        while waiting := [i for i, seconds in enumerate(spent) if seconds < ROUND_SECONDS]:
+            for i in waiting:
+                os.sched_setaffinity(0, engines[i].cores)  # children inherit it
+                start = time.perf_counter()
+                samples[i].append(measure(engines[i]))
+                spent[i] += time.perf_counter() - start
     return samples
 
 
@@ -181,7 +185,7 @@ def compare_costs(
     wanted: set[str], build: Path, engines: list[Engine], rounds: int
 ) -> Iterator[Row]:
     if "start" in wanted:
-        yield from compare_figures("start", measure_start, engines, rounds * STARTS_PER_ROUND)
+        yield from compare_figures("start", measure_start, engines, rounds)
     if "load" in wanted:
         yield from compare_figures("first load", measure_first_load, engines, rounds)
     if "gc_pause" in wanted:
@@ -280,8 +284,9 @@ def describe_method(engines: list[Engine], rounds: int) -> str:
     peers = [engines[0], engines[-1]]
     versions = [" ".join(peer.run([peer.command, "-v"]).split()[:2]) for peer in peers]
     return (
-        f"Medians of {rounds} interleaved rounds on {len(ALL_CORES)} cores of "
+        f"Medians of {rounds} rounds on {len(ALL_CORES)} cores of "
         f"{processor[0] if processor else platform.machine()}, beside {' and '.join(versions)}.\n"
+        f"In a round the engines take turns until each has run for {ROUND_SECONDS} s.\n"
         "A program's cells give its speed-up in wall time over lua5.4, and its peak memory.\n"
         "A cost's cells give its value, and how many times less that is than lua5.4's."
     )
