@@ -1,5 +1,6 @@
 #include "front/lexer.h"
 
+#include "base/utf16.h"
 #include "front/literals.h"
 #include "model/runtime.h"
 
@@ -186,7 +187,9 @@ void lexer_fail_near(Lexer *lexer, const char *message) {
     }
     default: {
       const char *kind = lexer_describe(lexer, token->kind);
-      lexer_fail(lexer, load_job_format(lexer->job, "%s near %s", message, kind));
+      bool is_file = lexer->words.script->chunk_name->bytes[0] == '@';
+      const char *advice = is_file && starts_like_utf16(lexer->source) ? " (" UTF16_ADVICE ")" : "";
+      lexer_fail(lexer, load_job_format(lexer->job, "%s near %s%s", message, kind, advice));
     }
   }
 }

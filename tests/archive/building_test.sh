@@ -47,6 +47,8 @@ prints "" create trap --init all
 printf '\xEF\xBB\xBFm2\r\n# comment\r\n\r\n  m1  # why\r\nm2\nother\tsecond/m3.lua\ntree' >list
 create --list list m1
 prints "m1 m2 other tree" names
+echo m1 | iconv -t UTF-16 >wide
+refuses "cannot read wide: the file seems to be in UTF-16" create --list wide
 
 # A training run finds modules wherever the program does.
 mkdir "else #where"

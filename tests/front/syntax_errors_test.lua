@@ -72,6 +72,10 @@ for _, case in ipairs(cases) do
   expect.results(load(case[1], "=chunk"))(nil, "chunk:" .. case[2])
 end
 
+expect.results(load("\255\254x\0", "@wide.lua"))(nil,
+  "wide.lua:1: unexpected symbol near '<\\255>' (the file seems to be in UTF-16; save it as UTF-8)")
+expect.results(load("\255\254x\0", "=text"))(nil, "text:1: unexpected symbol near '<\\255>'")
+
 local function place(name) return select(2, load("=", name)):match("^(.*):1:") end
 expect.results(place("@" .. ("d/"):rep(40) .. "end.lua"))("..." .. (("d/"):rep(40) .. "end.lua"):sub(-56))
 expect.results(place("=" .. ("n"):rep(80)))(("n"):rep(59))

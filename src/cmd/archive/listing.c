@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/utf16.h"
+
 Module *listing_add(Build *build, const char *name, const char *path) {
   size_t count = build_count(build);
   Module module = {.position = count};
@@ -48,11 +50,16 @@ bool listing_add_list(Build *build, const char *path, const char *list) {
   if (!file) return complain("cannot open %s: %s", path, strerror(errno));
   char *line = NULL;
   size_t capacity = 0;
+  bool is_read = true;
   for (size_t number = 1; getline(&line, &capacity, file) >= 0; number++) {
+    if (number == 1 && starts_like_utf16(line)) {
+      is_read = complain("cannot read %s: " UTF16_ADVICE, path);
+      break;
+    }
     bool has_mark = number == 1 && strncmp(line, "\xEF\xBB\xBF", 3) == 0;
     add_line(build, has_mark ? line + 3 : line, list, number);
   }
-  bool is_read = !ferror(file) || complain("cannot read %s: %s", path, strerror(errno));
+  if (ferror(file)) is_read = complain("cannot read %s: %s", path, strerror(errno));
   free(line);
   fclose(file);
   return is_read;
