@@ -71,6 +71,21 @@ static void changes_between_states_are_noticed(void) {
   CHECK(host_counter("archive.heaps") == 4 && host_counter("archive.stale_heaps") == 2);
 }
 
+static void changes_in_a_package_are_noticed(void) {
+  CHECK(system("mkdir p && for m in a b c d e; do echo 'return 1' >p/$m.lua; done") == 0);
+  create("-o a.apa --init p.a --init p.b --init p.c --init p.d --init p.e");
+  CHECK(!apolune_openarchive("a.apa", 0));
+  sleep(3);
+  for (int i = 0; i < 3; i++) in_new_state("assert(package.loaded['p.e'] == 1)");
+  CHECK(host_counter("archive.heaps") == 3 && host_counter("archive.heap_checks") == 1);
+
+  CHECK(system("mv p old && cp -a old p && echo 'return 2' >p/e.lua") == 0);
+  in_new_state("assert(package.loaded['p.e'] == 2)");
+  CHECK(system("rm -r p && mv old p") == 0);
+  in_new_state("assert(package.loaded['p.e'] == 1)");
+  CHECK(host_counter("archive.heaps") == 4 && host_counter("archive.heap_checks") == 2);
+}
+
 static void the_names_of_two_archives_meet_those_of_the_process(void) {
   put_file("one.lua", "return {known = 1, built = 2, common = 3, only_one = 4, 'built', 'common'}");
   put_file("two.lua", "return {only_two = 5, common = 6, built = 7, known = 8}");
@@ -181,6 +196,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       SCENARIO(states_on_threads_get_their_own_copies),
       SCENARIO(changes_between_states_are_noticed),
+      SCENARIO(changes_in_a_package_are_noticed),
       SCENARIO(the_names_of_two_archives_meet_those_of_the_process),
       SCENARIO(a_module_of_the_host_wins),
       SCENARIO(another_build_uses_the_sources),
