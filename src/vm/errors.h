@@ -13,9 +13,9 @@ enum { C_DEPTH_LIMIT = 200, C_DEPTH_HANDLER_LIMIT = 220 };
 // invocation of the driver meets, so those cost no setjmp of their own.
 typedef struct Catcher {
   struct Catcher *outer;
-  lua_State *thread;     // the one that its invocation is running now
-  uint32_t depth;        // the isolate's c_depth when it was made
-  int status;            // of what has landed
+  lua_State *thread;  // the one that its invocation is running now
+  uint32_t depth;     // the isolate's c_depth when it was made
+  int status;         // of what has landed
   // The catcher_depth to go back to. Next to `depth`, both would be copied by one load, which would
   // stall on the store that has just changed half of it.
   uint32_t outer_depth;
