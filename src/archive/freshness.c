@@ -4,7 +4,6 @@
 // each place that was searched before it is still empty.
 #include "archive/freshness.h"
 
-#include <fcntl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,8 +15,6 @@
 // File systems round times, by up to two seconds. A file that changed so lately could change again
 // and keep its time.
 enum { SETTLING_SECONDS = 2 };
-
-enum { NEIGHBOURS_WORTH_AN_OPEN = 4 };
 
 // All zeros where there is no file. The path follows it, with a zero byte.
 typedef struct Witness {
@@ -130,49 +127,13 @@ static bool compare_all(Inquiry *inquiry, Archive *archive, const HeapImage *ima
 
 // ---- The repeated check ----
 
-static const char *path_of(const char *witness) { return witness + sizeof(Witness); }
-
-static const char *next_witness(const char *witness) { return strchr(path_of(witness), 0) + 1; }
-
-static size_t folder_length_of(const char *witness) {
-  const char *slash = strrchr(path_of(witness), '/');
-  return slash ? (size_t)(slash + 1 - path_of(witness)) : 0;
-}
-
-// The first `skipped_length` bytes of each path lead to `folder`.
-static bool agree_in(int folder, size_t skipped_length, const char *at, const char *end) {
-  for (; at < end; at = next_witness(at)) {
-    struct stat status;
-    bool is_there = fstatat(folder, path_of(at) + skipped_length, &status, 0) == 0;
-    Witness now = is_there ? witness_of(&status) : (Witness){0};
-    if (memcmp(at, &now, sizeof now) != 0) return false;
-  }
-  return true;
-}
-
-static bool neighbours_agree(const char *at, const char *end, size_t folder_length) {
-  char path[PATH_MAX];
-  *(char *)mempcpy(path, path_of(at), folder_length) = 0;
-  int folder = open(path, O_PATH | O_CLOEXEC);
-  if (folder < 0) return agree_in(AT_FDCWD, 0, at, end);
-  bool agree = agree_in(folder, folder_length, at, end);
-  close(folder);
-  return agree;
-}
-
-// Most of the time goes on walking paths, so the way to the files of a package is walked once.
 static bool witnesses_agree(const char *at, const char *end) {
-  for (const char *stop = at; at < end; at = stop) {
-    size_t length = folder_length_of(at), count = 0;
-    while (stop < end && folder_length_of(stop) == length &&
-           memcmp(path_of(stop), path_of(at), length) == 0) {
-      stop = next_witness(stop);
-      count++;
-    }
-    bool opens_folder = length && count >= NEIGHBOURS_WORTH_AN_OPEN;
-    if (!(opens_folder ? neighbours_agree(at, stop, length) : agree_in(AT_FDCWD, 0, at, stop))) {
-      return false;
-    }
+  while (at < end) {
+    const char *path = at + sizeof(Witness);
+    struct stat status;
+    Witness now = stat(path, &status) == 0 ? witness_of(&status) : (Witness){0};
+    if (memcmp(at, &now, sizeof now) != 0) return false;
+    at = path + strlen(path) + 1;
   }
   return true;
 }
