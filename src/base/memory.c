@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/huge_pages.h"
+
 static size_t limit_for_all_bytes;
 
 void memory_set_limit(size_t limit_bytes) { STORE_RELAXED(limit_for_all_bytes, limit_bytes); }
@@ -29,7 +31,7 @@ void memory_refund(MemoryKind kind, size_t size_bytes) { counter_add((Counter)ki
 
 void *memory_allocate(MemoryKind kind, size_t size_bytes) {
   if (!memory_charge(kind, size_bytes)) return NULL;
-  void *block = calloc(1, size_bytes);
+  void *block = huge_pages_advise(calloc(1, size_bytes), size_bytes);
   if (!block) memory_refund(kind, size_bytes);
   return block;
 }
@@ -37,7 +39,7 @@ void *memory_allocate(MemoryKind kind, size_t size_bytes) {
 void *memory_resize(MemoryKind kind, void *block, size_t old_size_bytes, size_t new_size_bytes) {
   size_t larger_bytes = MAXIMUM(old_size_bytes, new_size_bytes);
   if (!memory_charge(kind, larger_bytes - old_size_bytes)) return NULL;
-  void *moved = realloc(block, new_size_bytes);
+  void *moved = huge_pages_advise(realloc(block, new_size_bytes), new_size_bytes);
   memory_refund(kind, larger_bytes - (moved ? new_size_bytes : old_size_bytes));
   return moved;
 }

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 
 #include "base/attributes.h"
+#include "base/huge_pages.h"
 
 enum {
-  HUGE_PAGE_BYTES = 2 << 20,
   START_BYTES = 3 * HUGE_PAGE_BYTES,
   USUAL_TOP_PAD_BYTES = 128 << 10,
   // Setting any parameter stops malloc() from raising its thresholds. This is where it would stop.

@@ -1,6 +1,7 @@
 // Opening and closing a heap, and the memory that it takes from its host.
 #include <stdlib.h>
 
+#include "base/huge_pages.h"
 #include "heap/private.h"
 #include "heap/readers.h"
 
@@ -11,7 +12,9 @@ typedef struct IsolateWithHeap {
 
 static void *allocate_from_system(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
   (void)data, (void)old_bytes;
-  if (new_bytes) return memory ? realloc(memory, new_bytes) : malloc(new_bytes);
+  if (new_bytes) {
+    return huge_pages_advise(memory ? realloc(memory, new_bytes) : malloc(new_bytes), new_bytes);
+  }
   free(memory);
   return NULL;
 }
