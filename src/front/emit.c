@@ -3,7 +3,9 @@
 #include "model/arithmetic.h"
 #include "model/runtime.h"
 
-enum { FIRST_CONSTANT_SLOT_COUNT = 16 };
+// A function with more constants than the set may hold is data. Each search of a larger set would
+// wait for memory, to save at most one repeat.
+enum { FIRST_CONSTANT_SLOT_COUNT = 16, HASHED_CONSTANT_LIMIT = (1 << 15) - 1 };
 
 void emit(Generator *generator, int32_t line, Opcode opcode, int flags, int a, int b, int c) {
   VECTOR_PUSH(generator->arena, generator->code, instruction_make(opcode, flags, a, b, c));
@@ -60,15 +62,17 @@ static uint32_t *slot_for(Generator *generator, Value value) {
 
 static int constant_index(Generator *generator, Value value) {
   uint32_t *slot = slot_for(generator, value);
-  if (!*slot) {
-    if (generator->constants.count == CONSTANT_LIMIT) {
-      load_job_fail(generator->lexer->job, "too many constants (limit is %d)", CONSTANT_LIMIT);
-    }
-    VECTOR_PUSH(generator->arena, generator->constants, value);
-    generator->hashed_count += !is_own_slot(generator, value);
+  if (*slot) return (int)*slot - 1;
+  if (generator->constants.count == CONSTANT_LIMIT) {
+    load_job_fail(generator->lexer->job, "too many constants (limit is %d)", CONSTANT_LIMIT);
+  }
+  VECTOR_PUSH(generator->arena, generator->constants, value);
+  bool is_hashed = !is_own_slot(generator, value);
+  if (!is_hashed || generator->hashed_count < HASHED_CONSTANT_LIMIT) {
+    generator->hashed_count += is_hashed;
     *slot = (uint32_t)generator->constants.count;
   }
-  return (int)*slot - 1;
+  return generator->constants.count - 1;
 }
 
 int generator_constant_operand(Generator *generator, Value value) {

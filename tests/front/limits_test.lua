@@ -57,6 +57,20 @@ do -- constants past those that an operand can name
   expect.results(load(string.dump(chunk))())(300.75, true, 300)
 end
 
+do -- the search for a repeated constant covers a function's first 32,767
+  local count = 40000
+  local function data_ending_in(last)
+    return assert(load("return {" .. list(count, "#.5") .. ", " .. last .. ".5}"))
+  end
+  local early, late = data_ending_in(32767), data_ending_in(32768)
+  for last, chunk in pairs { [32767] = early, [32768] = late } do
+    local items = load(string.dump(chunk))()
+    for i = 1, count do assert(items[i] == i + 0.5) end
+    assert(items[count + 1] == last + 0.5)
+  end
+  assert(#string.dump(early, true) < #string.dump(late, true))
+end
+
 do -- a long function is generated piece by piece, before its later gotos and closures are known
   local filler = ("n = n + 1 "):rep(3000)
   local chunk = assert(load("local n, get = 0 " .. filler .. [[
