@@ -19,6 +19,9 @@
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define UNREACHABLE() (assert(!"unreachable"), __builtin_unreachable())
 
+// How many items ahead a loop over pointers asks for what they point to.
+enum { PREFETCH_DISTANCE = 16 };
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, Type, member) ((Type *)((char *)(pointer) - offsetof(Type, member)))
 #define MINIMUM(a, b) ((a) < (b) ? (a) : (b))

@@ -68,6 +68,9 @@ Bytecode *generate_bytecode(Generator *generator) {
   Lexer *lexer = generator->lexer;
   Value *constants = ARENA_NEW(generator->arena, Value, generator->constants.count);
   for (int i = 0; i < generator->constants.count; i++) {
+    if (i + PREFETCH_DISTANCE < generator->constants.count) {
+      words_prefetch_constant(&lexer->words, generator->constants.items[i + PREFETCH_DISTANCE]);
+    }
     value_store(&constants[i], words_constant(&lexer->words, generator->constants.items[i]));
   }
   LocalVariable *locals = ARENA_NEW(generator->arena, LocalVariable, generator->locals.count);

@@ -26,6 +26,7 @@ static void grow(Words *words) {
   uint32_t capacity = words->capacity * 4;
   Word **slots = ARENA_NEW(&words->job->arena, Word *, capacity);
   for (uint32_t i = 0; i < words->capacity; i++) {
+    __builtin_prefetch(words->slots[(i + PREFETCH_DISTANCE) & (words->capacity - 1)]);
     Word *word = words->slots[i];
     if (!word) continue;
     uint32_t position = word->hash;
@@ -65,4 +66,8 @@ Value words_constant(Words *words, Value value) {
   const Word *word = word_of_value(value);
   String *string = script_constant(words->script, word->bytes, word->length, word->hash);
   return value_string(load_job_require(words->job, string));
+}
+
+void words_prefetch_constant(const Words *words, Value value) {
+  if (value.tag == TAG_STRING) script_prefetch_string(words->script, word_of_value(value)->hash);
 }

@@ -25,5 +25,8 @@ const char *words_name(Words *words, Word *word);
 // `value` as the running program sees it: a Word becomes the script's string for a constant.
 Value words_constant(Words *words, Value value);
 
+// A hint that words_constant() will soon be asked for `value`.
+void words_prefetch_constant(const Words *words, Value value);
+
 // How a keyword, a symbol of several characters or a class of tokens is written.
 const char *token_spelling(TokenKind kind);

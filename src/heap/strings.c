@@ -120,9 +120,11 @@ static ALWAYS_INLINE String *new_short(Isolate *isolate, const char *bytes, size
   uint32_t hash = short_text_load(&text, bytes, length, runtime.hash_seed);
   Heap *heap = isolate->heap;
   size_t at = hash & heap->recent_string_mask;
-  String *recent = heap->recent_strings[at];
-  if (heap->recent_checks[at] == hash >> 16 && short_text_equal(&text, length, recent))
-    return recent;
+  // The checks are a quarter of the size, so a new text is likelier to be decided in the cache.
+  if (heap->recent_checks[at] == hash >> 16) {
+    String *recent = heap->recent_strings[at];
+    if (short_text_equal(&text, length, recent)) return recent;
+  }
   return make_short(isolate, &text, length, hash);
 }
 

@@ -155,7 +155,11 @@ static bool grow_strings(Script *script) {
   script->strings = grown;
   script->string_capacity = capacity;
   for (uint32_t i = 0; i < old_capacity; i++) {
-    if (old[i]) *find_slot(script, old[i]->bytes, old[i]->length, old[i]->hash) = old[i];
+    __builtin_prefetch(old[(i + PREFETCH_DISTANCE) & (old_capacity - 1)]);
+    if (!old[i]) continue;
+    uint32_t position = old[i]->hash;
+    while (grown[position & (capacity - 1)]) position++;
+    grown[position & (capacity - 1)] = old[i];
   }
   return true;
 }
@@ -179,6 +183,12 @@ String *script_string(Script *script, const char *bytes, size_t length, uint32_t
   String *string = find_or_make(script, bytes, length, hash);
   runtime_unlock(LOCK_SCRIPTS);
   return string;
+}
+
+// Once the script is complete, another thread may be growing the set.
+void script_prefetch_string(const Script *script, uint32_t hash) {
+  if (script->is_complete || !script->strings) return;
+  __builtin_prefetch(&script->strings[hash & (script->string_capacity - 1)]);
 }
 
 const char *script_name(Script *script, const char *bytes, size_t length) {

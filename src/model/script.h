@@ -203,5 +203,8 @@ void script_complete(Script *script);
 // string_hash_bytes(). This makes no atom.
 String *script_string(Script *script, const char *bytes, size_t length, uint32_t hash);
 
+// A hint that script_string() will soon be asked for a text with this hash.
+void script_prefetch_string(const Script *script, uint32_t hash);
+
 // The bytes of such a string, for the name of a variable.
 const char *script_name(Script *script, const char *bytes, size_t length);
