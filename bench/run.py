@@ -330,8 +330,9 @@ def main() -> None:
         refusals = measure_refusals(engines[1], rounds)
         tables.append(tabulate("The slowest refusals, in 1 GB", ["milliseconds"], refusals))
     if "scaling" in wanted:
-        growths = measure_scaling(engines[1], rounds)
-        tables.append(tabulate("Growth at ten times the size", ["time", "peak memory"], growths))
+        for engine in engines[1], engines[0]:
+            title = f"Growth at ten times the size, {engine.name}"
+            tables.append(tabulate(title, ["time", "peak memory"], measure_scaling(engine, rounds)))
     if arguments.page:
         report.publish(arguments.page, method, tables)
 

@@ -58,6 +58,7 @@ function jobs.isolates(factor)
 end
 
 if arg[1] then return jobs[arg[1]](math.tointeger(arg[2])) end
+if not pcall(require, "apolune") then jobs.isolates = nil end
 local kinds = {}
 for kind in pairs(jobs) do kinds[#kinds + 1] = kind end
 table.sort(kinds)
