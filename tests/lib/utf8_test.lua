@@ -34,3 +34,7 @@ for bits = 1, 31 do
     results(utf8.len(bytes, 1, -1, true), utf8.codepoint(bytes, 1, 1, true))(1, code)
   end
 end
+
+local lax = {}
+for position, code in utf8.codes(utf8.char(0xd800, 0x7fffffff), true) do lax[position] = code end
+assert(lax[1] == 0xd800 and lax[4] == 0x7fffffff)
