@@ -66,6 +66,7 @@
   X(SHARED_INTERRUPTS,   "shared.interrupts",   "isolates interrupted by another's patch or reclamation") \
   X(SHARED_RECLAIMED,    "shared.reclaimed",    "replaced lookup caches of shared types, freed") \
   X(SHARED_FREED,        "shared.freed",        "published trees, patched values and messages freed") \
+  X(CHANNELS_SLEEPS,     "channels.sleeps",     "times that a thread slept, waiting on a channel or for an isolate") \
   X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \

@@ -20,6 +20,7 @@ enum {
   INTERRUPT_SHARED = 1 << 5,    // shared tables are changing; see heap/readers.h
   INTERRUPT_LIMITS = 1 << 6,    // it is time to look at the clock; see vm/limits.h
   INTERRUPT_STOP = 1 << 7,      // the host wants the call stopped
+  INTERRUPT_WAKE = 1 << 8,      // its wait on a channel is over; running code never sees this
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.

@@ -29,6 +29,7 @@ static void continue_in_child(void) {
   for (Reader *reader = runtime.sharing.readers; reader; reader = reader->next) {
     reader->isolate->is_reading = false;
   }
+  runtime.fork_depth++;
   unlock_all();
   if (runtime.forget_compile_thread) runtime.forget_compile_thread();
   if (runtime.restart_sampler) runtime.restart_sampler();

@@ -81,6 +81,7 @@ typedef struct Runtime {
   bool refuses_atom_credit;  // while an archive's modules compile; see constants.h
   bool is_started;
   pthread_once_t prepared;
+  uint32_t fork_depth;  // one more in the child of a fork()
   uint64_t hash_seed;
   pthread_mutex_t locks[LOCK_COUNT];
 

@@ -6,7 +6,6 @@
 #include "lib/library.h"
 #include "module/handles.h"
 #include "module/sharing.h"
-#include "vm/ticker.h"
 
 static const HandleType channel_type;
 
@@ -33,24 +32,20 @@ static int return_status(lua_State *L, ChannelStatus status) {
   return return_failure(L);
 }
 
-// An interrupt may come from a signal handler, which can wake nobody. So a long wait is made of
-// short ones, and this is when the next of them ends.
-static int64_t next_look(const lua_State *L, int64_t now) {
-  enum { LOOK_NANOSECONDS = 50 * 1000 * 1000 };
-  return now + (L->isolate->time_limit ? TICKER_NANOSECONDS : LOOK_NANOSECONDS);
-}
-
 int channels_return_received(lua_State *L, Channel *channel) {
   double seconds = luaL_optnumber(L, 2, INFINITY);
   check_argument(L, seconds >= 0, 2, "timeout must be zero or more");
   Table *metatable = handle_metatable(L);
   Message *message;
   ChannelStatus status;
-  int64_t now = clock_nanoseconds(), deadline = now + nanoseconds_of(seconds);
+  Isolate *isolate = L->isolate;
+  int64_t deadline = clock_nanoseconds() + nanoseconds_of(seconds);
+  limits_check(L);
   do {
-    limits_check(L);
-    status = channel_receive(channel, MINIMUM(deadline, next_look(L, now)), &message);
-  } while (status == CHANNEL_TIMED_OUT && (now = clock_nanoseconds()) < deadline);
+    int64_t limit = limits_deadline(isolate);
+    status = channel_receive(channel, isolate, MINIMUM(deadline, limit), &message);
+  } while (status == CHANNEL_GAVE_UP && clock_nanoseconds() < deadline && !limits_look(isolate));
+  if (status == CHANNEL_GAVE_UP) limits_check(L);
   return status == CHANNEL_DONE ? message_unpack(L, message, metatable) : return_status(L, status);
 }
 
@@ -71,10 +66,10 @@ static int method_send(lua_State *L) {
   Message *message = channels_pack(L, argument_count(L) - 1, "value");
   ChannelStatus status;
   do {
-    status = channel_send(channel, next_look(L, clock_nanoseconds()), message);
-  } while (status == CHANNEL_TIMED_OUT && !limits_poll(L->isolate));
+    status = channel_send(channel, L->isolate, limits_deadline(L->isolate), message);
+  } while (status == CHANNEL_GAVE_UP && !limits_look(L->isolate));
   if (status != CHANNEL_DONE) message_free(message);
-  if (status == CHANNEL_TIMED_OUT) limits_throw(L);
+  if (status == CHANNEL_GAVE_UP) limits_throw(L);
   return return_status(L, status);
 }
 

@@ -136,7 +136,7 @@ static void *run_thread(void *argument) {
     lua_close(L);
   }
   // The channel has room for this one message, and only this thread closes it.
-  if (task->outcome) channel_send(task->channel, 0, task->outcome);
+  if (task->outcome) channel_send(task->channel, NULL, 0, task->outcome);
   channel_close(task->channel);
   owner_release(&task->owner);
   return NULL;

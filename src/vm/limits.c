@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/counters.h"
+#include "base/futex.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
 #include "vm/frames.h"
@@ -16,6 +17,7 @@ void limits_set_time(Isolate *isolate, double seconds) {
 void limits_request_stop(Isolate *isolate, bool is_wanted) {
   if (is_wanted) {
     isolate_interrupt(isolate, INTERRUPT_STOP);
+    futex_wake(&isolate->interrupts);
   } else {
     AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_STOP);
   }
@@ -46,6 +48,13 @@ bool limits_look(Isolate *isolate) {
   }
   ticker_remind(isolate);
   return false;
+}
+
+int64_t limits_deadline(Isolate *isolate) {
+  if (limits_have_stopped(isolate)) return 0;
+  if (!isolate->time_limit) return INT64_MAX;
+  if (isolate->call_start == CALL_IS_NEW) isolate->call_start = clock_nanoseconds();
+  return isolate->call_start + isolate->time_limit;
 }
 
 // The call is still stopped meanwhile, so the handler can run no Lua code. If it tries, the error

@@ -38,6 +38,10 @@ static inline bool limits_have_stopped(const Isolate *isolate) {
 
 COLD bool limits_look(Isolate *isolate);
 
+// When a call that is about to sleep must wake for limits_look(). A request to stop wakes a
+// futex_wait() on `interrupts`.
+int64_t limits_deadline(Isolate *isolate);
+
 // Whether it must stop now. This runs no Lua code and touches no object.
 static ALWAYS_INLINE bool limits_poll(Isolate *isolate) {
   return UNLIKELY(LOAD_RELAXED(isolate->interrupts) & (INTERRUPT_LIMITS | INTERRUPT_STOP)) &&
