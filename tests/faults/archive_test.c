@@ -1,5 +1,6 @@
 // Building and using an archive. The command's own code is linked into this program.
 #include <glob.h>
+#include <unistd.h>
 
 #include "faults/scenario.h"
 #include "support/scripts.h"
@@ -27,6 +28,9 @@ static int tear_down(void **state) {
   return trial_folder_remove(state);
 }
 
+// Gives a second thread the time to run out of memory too.
+static void linger(void) { usleep(2000); }
+
 static int build(void *unused) {
   (void)unused;
   char *words[] = {"apolune-archive", "create", "-q",     "-j",     "2",    "-o",
@@ -35,6 +39,7 @@ static int build(void *unused) {
   stderr = fopen("errors", "w");
   setvbuf(stderr, NULL, _IONBF, 0);
   atexit(fault_disarm);  // gcov allocates at exit
+  atexit(linger);
   fault_arm();
   return archive_command_main((int)COUNT_OF(words) - 1, words);
 }
@@ -60,6 +65,8 @@ static void inspect_build(void *unused, int status) {
   } else {
     assert_true(built.size_bytes == strlen(previous) && holds(&built, previous));
     if (!holds(&errors, "memory")) fail_msg("%.*s", (int)errors.size_bytes, errors.bytes);
+    // However many threads run out, one of them says so and ends the process.
+    assert_false(holds(&errors, "not enough memory\napolune-archive: not enough memory"));
   }
   glob_t drafts;
   assert_int_equal(glob("built.apa.*", 0, NULL, &drafts), GLOB_NOMATCH);

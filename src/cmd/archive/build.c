@@ -1,5 +1,6 @@
 #include "cmd/archive/build.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,10 @@ bool complain(const char *format, ...) {
   return false;
 }
 
+// A second thread in exit() would end the process before the first had removed the draft.
 void out_of_memory(void) {
+  static pthread_mutex_t ending = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&ending);
   complain("not enough memory");
   exit(EXIT_FAILURE);
 }

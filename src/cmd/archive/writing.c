@@ -22,8 +22,10 @@ static void remove_draft(void) {
   if (draft_path[0]) unlink(draft_path);
 }
 
+// The handler stays until the draft is gone, since the signal may come again to another thread.
 static void remove_draft_and_end(int signal_number) {
   remove_draft();
+  signal(signal_number, SIG_DFL);
   raise(signal_number);
 }
 
@@ -34,7 +36,7 @@ static void remove_draft_at_end(void) {
     struct sigaction action;
     sigaction(signals[i], NULL, &action);
     if (action.sa_handler == SIG_IGN) continue;
-    action = (struct sigaction){.sa_handler = remove_draft_and_end, .sa_flags = (int)SA_RESETHAND};
+    action = (struct sigaction){.sa_handler = remove_draft_and_end};
     sigaction(signals[i], &action, NULL);
   }
   // A limit on file size is then an error like a full disk.
