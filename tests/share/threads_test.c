@@ -1,6 +1,7 @@
 // Readers on several threads, while shared tables are patched and their caches grow.
 #include <pthread.h>
 #include <semaphore.h>
+#include <unistd.h>
 
 #include "heap/shared_types.h"
 #include "model/runtime.h"
@@ -236,16 +237,26 @@ static void caches_grow_under_readers_with_a_bounded_backlog(void **state) {
 
 static int patch_in_child(void *L) { return patch_once(L) ? 0 : 1; }
 
+// A child inherits the lock of AddressSanitizer's malloc() as it is, so the worker must have done
+// its compiling. Its own clock stands still while a busy machine keeps it waiting.
+static void wait_until_it_only_spins(const Worker *worker) {
+  clockid_t clock;
+  struct timespec start, now;
+  assert_int_equal(pthread_getcpuclockid(worker->thread, &clock), 0);
+  clock_gettime(clock, &start);
+  do {
+    usleep(1000);
+    clock_gettime(clock, &now);
+  } while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1000000 < 200);
+}
+
 static void a_forked_child_does_not_wait_for_readers_that_are_gone(void **state) {
   lua_State *L = *state;
   assert_runs(L, PRELUDE "apolune.publish('t', { n = 0 })");
   Worker worker;
-  // It is compiled first, as a child inherits the lock of AddressSanitizer's malloc() as it is.
-  const char *source = PRELUDE
-      "local t = shared 't';"
-      "local function read(rounds) repeat rounds = rounds - 1 until t.n > 0 or rounds == 0 end "
-      "for _ = 1, 5 do read(100) end; block(); read(-1)";
+  const char *source = PRELUDE "local t = shared 't'; block(); repeat until t.n > 0";
   start_together(&worker, &source, 1);
+  wait_until_it_only_spins(&worker);
   for (int i = 0; i < 5; i++) assert_int_equal(host_in_child(patch_in_child, L), 0);
   assert_non_null(patch_once(L));
   finish(&worker);

@@ -97,10 +97,11 @@ static void a_forked_child_wakes_only_its_own_threads(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {HOST_TEST(a_waiter_sleeps_until_it_is_wanted),
+  // The fork comes first, when no thread can be ending inside AddressSanitizer's allocator.
+  const struct CMUnitTest tests[] = {HOST_TEST(a_forked_child_wakes_only_its_own_threads),
+                                     HOST_TEST(a_waiter_sleeps_until_it_is_wanted),
                                      HOST_TEST(a_waiter_that_gives_up_leaves_the_others_waiting),
                                      HOST_TEST(no_waking_is_lost_among_timeouts),
-                                     HOST_TEST(a_signal_handler_ends_a_wait),
-                                     HOST_TEST(a_forked_child_wakes_only_its_own_threads)};
+                                     HOST_TEST(a_signal_handler_ends_a_wait)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
