@@ -88,8 +88,12 @@ static void on_alarm(int number) {
 static void a_signal_handler_interrupts(void **state) {
   lua_State *L = signalled = *state;
   sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
-  setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 5000}, NULL);
-  assert_stopped(L, run(L, "while true do os.clock() end"), "interrupted");
+  static const char *const sources[] = {"while true do os.clock() end",
+                                        "require('apolune').channel():receive()"};
+  for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
+    assert_stopped(L, run(L, sources[i]), "interrupted");
+  }
 }
 
 static void an_interrupt_waits_for_a_call_unless_it_is_withdrawn(void **state) {

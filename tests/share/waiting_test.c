@@ -1,6 +1,4 @@
 // How waits on channels begin and end. A waking that is lost is a test that hangs.
-#include <signal.h>
-#include <sys/time.h>
 #include <unistd.h>
 
 #include "support/forking.h"
@@ -65,23 +63,6 @@ static void no_waking_is_lost_among_timeouts(void **state) {
   assert_int_equal(lua_tointeger(*state, -1), 4 * 500 * 501 / 2);
 }
 
-static lua_State *signalled;
-
-static void on_alarm(int number) {
-  (void)number;
-  apolune_interrupt(signalled, true);
-}
-
-static void a_signal_handler_ends_a_wait(void **state) {
-  lua_State *L = signalled = *state;
-  assert_runs(L, PRELUDE);
-  assert_int_equal(luaL_loadstring(L, "channel:receive()"), LUA_OK);
-  sigaction(SIGALRM, &(struct sigaction){.sa_handler = on_alarm}, NULL);
-  setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_usec = 20000}, NULL);
-  assert_int_equal(lua_pcall(L, 0, 0, 0), LUA_ERRRUN);
-  assert_stack(L, "interrupted");
-}
-
 static int wake_a_new_waiter(void *L) {
   return !host_try(L, "local own = start_waiter {} channel:send(1) assert(own:join())");
 }
@@ -101,7 +82,6 @@ int main(void) {
   const struct CMUnitTest tests[] = {HOST_TEST(a_forked_child_wakes_only_its_own_threads),
                                      HOST_TEST(a_waiter_sleeps_until_it_is_wanted),
                                      HOST_TEST(a_waiter_that_gives_up_leaves_the_others_waiting),
-                                     HOST_TEST(no_waking_is_lost_among_timeouts),
-                                     HOST_TEST(a_signal_handler_ends_a_wait)};
+                                     HOST_TEST(no_waking_is_lost_among_timeouts)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
