@@ -35,6 +35,7 @@
   X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all machine code installed") \
   X(JIT_OBJECTS_REMOVED, "jit.objects_removed", "allocations that the compiler found needless") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
+  X(JIT_POSTPONED,       "jit.postponed",       "compilations put off for want of memory or code space") \
   X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
   X(JIT_REMOTE,          "jit.remote",          "functions and loops whose code came from a compile server") \

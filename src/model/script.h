@@ -44,13 +44,15 @@ typedef struct FunctionSource {
   const OuterConstant *constants;
 } FunctionSource;
 
-// What an archive sets the hotness of a function to when it has code for it.
-enum { HOTNESS_WARM = UINT16_MAX };
+enum {
+  HOTNESS_WARM = INT16_MAX,       // an archive has code for the function
+  HOTNESS_POSTPONED = INT16_MIN,  // there was no room for its code; it must count up from here
+};
 
-// Written by vm/tiering.c and model/code.c alone, but for the hotness that an archive gives.
+// See vm/tiering.c.
 typedef struct Tiering {
   uint32_t entry;     // where in the code space a call starts; 0 while it is interpreted
-  uint16_t hotness;   // samples taken in the interpreter
+  int16_t hotness;    // samples taken in the interpreter
   uint8_t compiles;   // how often its code has been replaced
   uint8_t is_queued;  // a job for it is under way
   struct Code *code;  // everything compiled for it, newest first

@@ -41,9 +41,9 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
 #endif
   if (LOAD_RELAXED(info->tiering.is_queued)) return false;
   // Threads may lose each other's samples. It starts again from 1, as 0 means never sampled.
-  uint16_t hotness = LOAD_RELAXED(info->tiering.hotness);
+  int hotness = LOAD_RELAXED(info->tiering.hotness);
   bool is_hot = hotness >= (is_eager() ? 1 : HOT_SAMPLES);
-  STORE_RELAXED(info->tiering.hotness, is_hot ? 1 : hotness + 1);
+  STORE_RELAXED(info->tiering.hotness, (int16_t)(is_hot ? 1 : hotness + 1));
   if (is_hot) script_prove(info->script);
   return is_hot;
 }

@@ -145,6 +145,32 @@ static void process_wide_memory_is_reported_and_limited(void **state) {
   assert_runs(L, "publish('rows', nil)");
 }
 
+static void call_often(lua_State *L, const char *argument, int count) {
+  for (int i = 0; i < count; i++) {
+    lua_getglobal(L, "twice");
+    lua_stringtonumber(L, argument);
+    assert_int_equal(lua_pcall(L, 1, 0, 0), LUA_OK);
+  }
+}
+
+// The first argument asks for the function's first code, and the second for a replacement.
+static void compiling_waits_while_the_process_has_no_room(void **state) {
+  if (!host_is_eager()) skip();
+  lua_State *L = *state;
+  assert_runs(L, "function twice(n) return n + n end string.dump(twice)");
+  static const char *const arguments[] = {"1", "0.5"};
+  for (int i = 0; i < 2; i++) {
+    uint64_t postponed = host_counter("jit.postponed"), compiled = host_compiled_count();
+    apolune_setprocesslimit(1);
+    call_often(L, arguments[i], 40000);
+    apolune_setprocesslimit(0);
+    assert_int_equal(host_counter("jit.postponed") - postponed, 2);
+    assert_int_equal(host_compiled_count(), compiled);
+    call_often(L, arguments[i], 40000);
+    assert_int_equal(host_compiled_count(), compiled + 1);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       HOT_TEST(every_kind_of_growth_meets_the_limit),
@@ -153,6 +179,7 @@ int main(void) {
       HOST_TEST(scripts_and_their_bytecode_count_while_they_are_held),
       HOST_TEST(a_shared_table_does_not_count),
       HOST_TEST(process_wide_memory_is_reported_and_limited),
+      HOST_TEST(compiling_waits_while_the_process_has_no_room),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

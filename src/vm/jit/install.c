@@ -51,6 +51,11 @@ static const HelperTables *start_machine(Arena *arena) {
   return ready && ready->has_routines ? &ready->tables : NULL;
 }
 
+static bool is_machine_denied(void) {
+  const Machine *machine = LOAD_ACQUIRE(runtime.machine);
+  return machine && !machine->has_routines;
+}
+
 static void publish(Code *code, Counter origin) {
   FunctionInfo *info = code->info;
   report_code(code);
@@ -68,6 +73,15 @@ static void publish(Code *code, Counter origin) {
 static bool refuse(void) {
   counter_increment(COUNTER_JIT_REFUSED);
   return false;
+}
+
+// A shortage tends to last, and each attempt costs up to a whole compilation.
+static bool postpone(FunctionInfo *info, int32_t loop_pc) {
+  counter_increment(COUNTER_JIT_POSTPONED);
+  STORE_RELAXED(info->tiering.hotness, HOTNESS_POSTPONED);
+  // Only interpreted calls are sampled, so the code that this was to replace must go now.
+  if (loop_pc == CODE_WHOLE_FUNCTION) function_set_entry(info, 0);
+  return true;
 }
 
 // Archived code serves only as a function's first. What replaces it must learn from this process.
@@ -156,7 +170,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   const Bytecode *bytecode = function_revive(info);
   if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
   const HelperTables *tables = start_machine(&compilation->arena);
-  if (!tables) return false;
+  if (!tables) return is_machine_denied() ? false : postpone(info, loop_pc);
   if (link_archived(compilation, info, loop_pc, tables)) return true;
   bool uses_server = *runtime.options.jit_server.address && compilation->may_wait;
   if (uses_server && is_answered_by_offer(info, loop_pc)) return true;
@@ -176,8 +190,9 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
     return refuse();
   }
   Code *code = link_code(&compilation->output, job, &compilation->bindings, tables);
+  if (!code) return postpone(info, loop_pc);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
-  if (code) publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED);
+  publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED);
   return true;
 }
 
@@ -185,7 +200,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
 static NOINLINE bool compile_in_arena(Compilation *compilation, FunctionInfo *info,
                                       int32_t loop_pc) {
   compilation->arena.on_exhausted = &compilation->on_exhausted;
-  if (_setjmp(compilation->on_exhausted)) return true;
+  if (_setjmp(compilation->on_exhausted)) return postpone(info, loop_pc);
   return compile(compilation, info, loop_pc);
 }
 
