@@ -39,6 +39,13 @@ locate_command(apolune apolune)
 locate_command(apolune_archive apolune-archive)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
+# Only a test that hangs should reach this. Sanitizers and emulation slow some tests fortyfold.
+if(APOLUNE_SANITIZE OR CMAKE_CROSSCOMPILING)
+  set(timeout_seconds 900)
+else()
+  set(timeout_seconds 300)
+endif()
+
 function(add_test_in_modes source kind)
   cmake_parse_arguments(PARSE_ARGV 2 test "" "FOLDER" "MODES;COMMAND")
   string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${source})
@@ -49,7 +56,8 @@ function(add_test_in_modes source kind)
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
-    set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode}" TIMEOUT 300
+    set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode}"
+                         TIMEOUT ${timeout_seconds}
                          ENVIRONMENT "APOLUNE_OPTIONS=${options_${mode}};${environment}")
   endforeach()
 endfunction()
