@@ -77,9 +77,14 @@ static ALWAYS_INLINE void frame_set_link(Value *base, Link link) {
 }
 
 // What a thread does next. Machine code, the interpreter and the built-ins that change the flow of
-// control hand over with one of these, and keep nothing on the C stack. A built-in returns it in
-// the place of a result count, and names the thread in the isolate's `next_thread`.
+// control hand over with one of these, and keep nothing on the C stack. The thread that it is for
+// is in the isolate's `next_thread`.
+//
+// A built-in leaves its Step in the isolate's `requested_step` and returns a negative count. The
+// count alone means nothing, because hosts' functions return negative counts too, by mistake. PUC
+// Lua lets them, and here they are taken to have returned no results.
 typedef enum {
+  STEP_NONE = 0,  // in `requested_step`, at all other times
   // Call the value at base[-1], whose link is set, with the arguments from base to top.
   STEP_CALL = -1,
   // The same, but interpret it even if it has machine code.

@@ -49,6 +49,7 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(C_DEPTH,             uint32_t,           c_depth)        /* nested C calls and resumes */ \
   X(CATCHER_DEPTH,       uint32_t,           catcher_depth)  /* c_depth where errors land */ \
   X(IS_READING,          bool,               is_reading)     /* see heap/readers.h */ \
+  X(REQUESTED_STEP,      int32_t,            requested_step) /* see Step */ \
   X(CATCHER,             struct Catcher *,   catcher) \
   X(HEAP,                struct Heap *,      heap) \
   X(MAIN_THREAD,         lua_State *,        main_thread)    /* a root */ \

@@ -27,9 +27,26 @@ static ALWAYS_INLINE bool call_can_leave_c_plainly(const lua_State *L) {
   return !(LOAD_RELAXED(L->isolate->interrupts) | (frame_link(L->base) & LINK_HAS_TO_CLOSE));
 }
 
+// What a built-in returns to have `step` carried out in the place of a return.
+static ALWAYS_INLINE int call_request_step(Isolate *isolate, Step step) {
+  isolate->requested_step = step;
+  return -1;
+}
+
+// For a C function that has returned a negative count. STEP_NONE unless it was such a built-in.
+static ALWAYS_INLINE Step call_take_requested_step(Isolate *isolate) {
+  Step step = (Step)isolate->requested_step;
+  isolate->requested_step = STEP_NONE;
+  return step;
+}
+
 // What follows when the C function at L->base, or its continuation, has returned `outcome`.
 static ALWAYS_INLINE Step call_after_c(lua_State *L, int outcome) {
-  if (outcome < 0) return (Step)outcome;
+  if (outcome < 0) {
+    Step step = call_take_requested_step(L->isolate);
+    if (LIKELY(step != STEP_NONE)) return step;
+    outcome = 0;
+  }
   L->isolate->next_thread = L;
   if (LIKELY(call_can_leave_c_plainly(L))) return call_leave(L, L->base, L->top - outcome, outcome);
   L->transfer_count = outcome;

@@ -117,9 +117,11 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
   coroutine->resumer = L;
   coroutine->resume_kind = wrapped ? RESUME_BY_WRAP : RESUME_BY_RESUME;
   Isolate *isolate = L->isolate;
-  if (LIKELY(isolate->catcher_depth == isolate->c_depth)) return enter(coroutine);
+  if (LIKELY(isolate->catcher_depth == isolate->c_depth)) {
+    return call_request_step(isolate, enter(coroutine));
+  }
   isolate->next_thread = coroutine;
-  return STEP_RESUME;
+  return call_request_step(isolate, STEP_RESUME);
 }
 
 // ---- Coming out ----
@@ -197,5 +199,5 @@ void coroutine_jump_out(lua_State *L) {
 int vm_begin_yield(lua_State *L) {
   coroutine_prepare_yield(L, (int)(L->top - L->base));
   if (UNLIKELY(L->isolate->c_depth != L->resume_depth)) coroutine_jump_out(L);
-  return coroutine_leave(L);
+  return call_request_step(L->isolate, coroutine_leave(L));
 }

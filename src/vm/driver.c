@@ -274,7 +274,8 @@ static int begin_protected(lua_State *L, LinkKind kind, size_t distance) {
   L->base += distance;
   frame_set_link(L->base, link_make(L->base[-1].tag, kind, distance, 0));
   isolate->next_thread = L;
-  return isolate->catcher_depth == isolate->c_depth ? STEP_CALL : STEP_PROTECT;
+  bool has_catcher = isolate->catcher_depth == isolate->c_depth;
+  return call_request_step(isolate, has_catcher ? STEP_CALL : STEP_PROTECT);
 }
 
 int vm_begin_pcall(lua_State *L) { return begin_protected(L, LINK_PCALL, 1); }

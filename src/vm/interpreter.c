@@ -451,8 +451,9 @@ call:
   {
     int count = call_c_function(L, function);
     if (UNLIKELY(count < 0)) {
-      step = (Step)count;
-      goto follow;
+      step = call_take_requested_step(L->isolate);
+      if (LIKELY(step != STEP_NONE)) goto follow;
+      count = 0;
     }
     if (UNLIKELY(!call_can_leave_c_plainly(L))) return call_after_c(L, count);
     // The link may have moved with the stack, but it leads here.

@@ -113,7 +113,7 @@ void vm_set_metatable(lua_State *L, Value value, Table *metatable);
 void vm_call(lua_State *L, Value *function, int result_count);
 
 // ---- Built-ins that change the flow of control ----
-// A built-in checks its arguments and returns what one of these returns, a result count or a Step.
+// A built-in checks its arguments and returns what one of these returns; see Step.
 
 int vm_begin_pcall(lua_State *L);   // function, arguments...
 int vm_begin_xpcall(lua_State *L);  // function, handler, arguments...

@@ -138,7 +138,7 @@ static void call_without_reading(Assembler *a) {
 // Takes the function's address in SCRATCH. If the link changes meanwhile, the function has marked
 // a slot to close or the caller has been handed to the interpreter, and the driver goes on.
 static void call_c(Assembler *a) {
-  Label needs_room = {0}, needs_driver = {0}, is_step = {0};
+  Label needs_room = {0}, needs_driver = {0}, is_negative = {0}, has_count = {0};
   store_frame(a, CALLED);
   x64_immediate(a, X64_ADD, 8, in_register(COUNT), LUA_MINSTACK * sizeof(Value));
   x64(a, X64_COMPARE, COUNT, FIELD(RDI, lua_State, stack_limit));
@@ -147,7 +147,8 @@ static void call_c(Assembler *a) {
   call_without_reading(a);
   x64_unary(a, X64_POP, 8, in_register(RCX));
   x64_sized(a, X64_TEST, 4, RAX, in_register(RAX));
-  x64_jump(a, ON_SIGN, &is_step);
+  x64_jump(a, ON_SIGN, &is_negative);
+  x64_bind(a, &has_count);
   x64(a, X64_LOAD, RDI, running_thread(CALLED));
   x64(a, X64_LOAD, FRAME_BASE, FIELD(RDI, lua_State, base));
   x64(a, X64_XOR, RCX, frame_link_word(0));
@@ -161,7 +162,12 @@ static void call_c(Assembler *a) {
   x64_bind(a, &needs_driver);
   x64_sized(a, X64_STORE, 4, RAX, FIELD(RDI, lua_State, transfer_count));
   return_step(a, STEP_C_RETURNED);
-  x64_bind(a, &is_step);
+  x64_bind(a, &is_negative);
+  _Static_assert(STEP_NONE == 0, "with no Step, the same word is a count of no results");
+  x64_sized(a, X64_LOAD, 4, RAX, isolate_field(ISOLATE_REQUESTED_STEP));
+  x64_immediate(a, X64_STORE, 4, isolate_field(ISOLATE_REQUESTED_STEP), STEP_NONE);
+  x64_sized(a, X64_TEST, 4, RAX, in_register(RAX));
+  x64_jump(a, ON_EQUAL, &has_count);
   x64_return(a);
 }
 
