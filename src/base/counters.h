@@ -33,6 +33,7 @@
   X(JIT_ARCHIVED,        "jit.archived",        "functions and loops taken from an archive") \
   X(JIT_LOOPS,           "jit.loops",           "pieces of machine code that are entered in a running loop") \
   X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all machine code installed") \
+  X(JIT_CODE_PIECES,     "jit.code_pieces",     "pieces of address space mapped for machine code") \
   X(JIT_OBJECTS_REMOVED, "jit.objects_removed", "allocations that the compiler found needless") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_POSTPONED,       "jit.postponed",       "compilations put off for want of memory or code space") \
@@ -78,6 +79,10 @@
   X(LIMITS_PROCESS,      "limits.process",      "allocations refused by the limit on process-wide memory") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \
   X(GC_MAJOR,            "gc.major",            "collections of a whole heap") \
+  X(GC_EMERGENCY,        "gc.emergency",        "those of them that a failed allocation brought") \
+  X(GC_EMERGENCY_IN_EXIT, "gc.emergency_in_exit", "those of them that came while machine code was being left") \
+  X(THREADS_STARTED,     "threads.started",     "threads started to compile, load, keep time or sample") \
+  X(THREADS_ENDED,       "threads.ended",       "those of them that have ended") \
   MEMORY_GAUGES(X)
 
 // Not counts but levels: the bytes of process-wide memory that are in use, by kind.

@@ -9,7 +9,12 @@
 
 typedef enum { JIT_ON, JIT_OFF, JIT_EAGER } JitMode;
 
-enum { STRESS_GC = 1 << 0, STRESS_FLUSH = 1 << 1, STRESS_DEOPT = 1 << 2 };
+enum {
+  STRESS_GC = 1 << 0,
+  STRESS_FLUSH = 1 << 1,
+  STRESS_DEOPT = 1 << 2,
+  STRESS_ALLOCATION = 1 << 3
+};
 enum { DUMP_BYTECODE = 1 << 0, DUMP_IR = 1 << 1, DUMP_CODE = 1 << 2, DUMP_EXITS = 1 << 3 };
 
 typedef char OptionText[PATH_MAX];

@@ -5,13 +5,15 @@
 enum { PAGELESS_FOOTPRINT_BYTES = 32 << 10 };
 
 void *block_allocate_slow(Heap *heap, size_t size_bytes) {
+  if (refusal_stress_is_on(heap) && refusal_stress_refuses(heap)) return NULL;
   if (size_bytes > LARGEST_BLOCK_BYTES) {
     void *block = system_allocate(heap, size_bytes);
     if (block) heap_charge(heap, size_bytes);
     return block;
   }
   // Under stress too, where a sanitizer can then watch each block.
-  if (heap->footprint_bytes < PAGELESS_FOOTPRINT_BYTES || heap->is_stressed) {
+  if (heap->footprint_bytes < PAGELESS_FOOTPRINT_BYTES || heap->is_stressed ||
+      refusal_stress_is_on(heap)) {
     Object *header = system_allocate(heap, BLOCK_HEADER_BYTES + size_bytes);
     if (!header) return NULL;
     header->page_offset = 0;

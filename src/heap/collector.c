@@ -115,6 +115,7 @@ static void resize_nursery(Heap *heap, size_t traced_bytes) {
 
 void collector_open(Heap *heap) {
   heap->is_stressed = runtime.options.stress & STRESS_GC;
+  if (runtime.options.stress & STRESS_ALLOCATION) refusal_stress_rest(heap);
   heap->pause_percent = 200;
   heap->step_percent = 100;
   heap->step_size_log = 13;
@@ -212,6 +213,7 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
 bool heap_step(lua_State *running) {
   Heap *heap = running->isolate->heap;
   AND_RELAXED(running->isolate->interrupts, ~(uint32_t)INTERRUPT_COLLECT);
+  if (refusal_stress_is_on(heap)) refusal_stress_count_again(heap);
   heap->has_changed_values = types_make_pending(heap);
   if (heap->bytes >= heap->step_at_bytes && !heap->is_stopped) {
     step(heap, running, allocated_since_step(heap));
@@ -241,6 +243,7 @@ void heap_collect(lua_State *running) {
   advance_major(heap, running, SIZE_MAX);
   pages_release_empty(heap, SIZE_MAX);
   schedule_step(heap);
+  if (refusal_stress_is_on(heap)) refusal_stress_rest(heap);
 }
 
 lua_State *heap_threads(lua_State *running) {

@@ -58,6 +58,9 @@ void *heap_block_resize(Isolate *isolate, void *block, size_t old_size_bytes,
                         size_t new_size_bytes) MUST_CHECK;
 void heap_block_free(Isolate *isolate, void *block, size_t size_bytes);
 
+// Under --stress=allocation, makes allocations fail from now until the next full collection.
+void heap_stress_refuse(Isolate *isolate);
+
 // A thread whose state is zero but for `isolate`. The collector accepts one with no stack yet.
 lua_State *heap_new_thread(Isolate *isolate) MUST_CHECK;
 

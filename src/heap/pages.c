@@ -68,7 +68,9 @@ Page *page_obtain(Heap *heap, size_t page_class) {
   if (cell_count == 2 && heap->pages_made[page_class] == 0) cell_count = 1;
   if (heap->pages_made[page_class] < PAGE_DOUBLINGS * PAGES_PER_DOUBLING)
     heap->pages_made[page_class]++;
-  if (cell_count > 1) page = page_new(heap, page_class, cell_bytes, cell_count);
+  // Where allocations are refused at random, each takes a page, and so comes by the slow path.
+  if (cell_count > 1 && !refusal_stress_is_on(heap))
+    page = page_new(heap, page_class, cell_bytes, cell_count);
   // A host that refuses a whole page may still have room for this one cell.
   return page ? page : page_new(heap, page_class, cell_bytes, 1);
 }
@@ -101,6 +103,7 @@ static FreeCell *take_free_cells(Heap *heap, Page *page) {
 void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
   Heap *heap = isolate->heap;
   FreeCell *cell;
+  if (refusal_stress_is_on(heap) && refusal_stress_refuses(heap)) return NULL;
   if (size_bytes > LARGEST_CELL_BYTES) {
     Page *page = size_bytes < PTRDIFF_MAX / 2 ? page_new(heap, CLASS_LARGE, size_bytes, 1) : NULL;
     if (!page) return NULL;

@@ -107,6 +107,13 @@ enum { GRAY_RESERVE_COUNT = 16, FIRST_RECENT_STRING_COUNT = 16, C_STRING_COUNT =
 // The three arrays of the cache of recent strings share one allocation.
 #define RECENT_STRING_WORDS(count) ((count) + (count) / 4 + ROUND_UP(count, 64) / 64)
 
+// See refusal_stress.c.
+typedef struct RefusalStress {
+  enum { REFUSALS_OFF, REFUSALS_RESTING, REFUSALS_COUNTING, REFUSALS_REFUSING } state;
+  uint32_t countdown;  // allocations until they are refused
+  uint32_t seed;
+} RefusalStress;
+
 typedef struct Heap {
   Isolate *isolate;
   size_t bytes;          // in cells and blocks, with the cells on the allocator's lists
@@ -154,6 +161,8 @@ typedef struct Heap {
   void *allocate_data;
   size_t footprint_bytes;  // taken from `allocate`
   size_t limit_bytes;      // on heap_charged_bytes()
+
+  RefusalStress refusal_stress;
 
   // The pace. See collector.c.
   size_t nursery_bytes;
@@ -227,6 +236,15 @@ void pages_drop_free_cells(Heap *heap);
 size_t pages_free_cell_bytes(const Heap *heap);
 // Visits every object with any of `marks`. The visitor may not allocate or free objects.
 void pages_visit(Heap *heap, uint8_t marks, void (*visit)(Heap *heap, Object *object));
+
+// refusal_stress.c. Each is called only if the mode is on.
+bool refusal_stress_refuses(Heap *heap);
+void refusal_stress_rest(Heap *heap);
+void refusal_stress_count_again(Heap *heap);
+
+static inline bool refusal_stress_is_on(const Heap *heap) {
+  return UNLIKELY(heap->refusal_stress.state != REFUSALS_OFF);
+}
 
 // sweep.c
 void object_release_blocks(Heap *heap, Object *object);

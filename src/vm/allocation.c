@@ -1,11 +1,13 @@
 #include "vm/allocation.h"
 
+#include "base/counters.h"
 #include "heap/collector.h"
 #include "heap/strings.h"
 
 void vm_collect_in_emergency(lua_State *L) {
   READING(L->isolate);
   heap_collect(L);
+  counter_increment(COUNTER_GC_EMERGENCY);
   // Only the next attempt shows whether the limit is to blame.
   heap_take_refusal(L->isolate);
 }
