@@ -61,6 +61,7 @@
   X(FALLBACK_OVERSIZED,  "remote.fallback.oversized", "jobs compiled here: the job was longer than the server takes") \
   X(FALLBACK_MISCONFIGURED, "remote.fallback.misconfigured", "jobs compiled here: the address or a TLS file was unusable") \
   X(FALLBACK_BACKING_OFF, "remote.fallback.backing_off", "jobs compiled here: an earlier fault was too recent") \
+  X(FALLBACK_CLOSING,    "remote.fallback.closing", "jobs compiled here: the last state was closing, or the process was exiting") \
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
