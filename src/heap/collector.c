@@ -22,6 +22,10 @@ enum {
   // during a major one, so the heap grows by the inverse of this.
   WORK_PER_BYTE = 32,
   LEAST_WORK_PER_BYTE = 4,
+  // An object with a finalizer stands for something scarcer than its own memory, such as a file, so
+  // it counts as this much more.
+  FINALIZER_BYTES = 64,
+  LEAST_FINALIZER_ALLOWANCE_BYTES = 4 << 10,
   STRESS_STEP_BYTES = 1 << 10,
   // Longer lists are given back after a major collection.
   KEPT_LIST_CAPACITY = 4096,
@@ -44,7 +48,17 @@ static size_t without_regions(const Heap *heap, size_t bytes) {
 }
 
 static size_t allocated_since_step(const Heap *heap) {
-  return heap->bytes - MINIMUM(heap->bytes, heap->bytes_after_step);
+  return heap->bytes - MINIMUM(heap->bytes, heap->bytes_after_step) + heap->virtual_bytes;
+}
+
+void collector_charge_virtually(Heap *heap, size_t size_bytes) {
+  heap->virtual_bytes += size_bytes;
+  heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, size_bytes);
+  heap_charge(heap, 0);
+}
+
+void heap_charge_removed(Isolate *isolate, size_t size_bytes) {
+  collector_charge_virtually(isolate->heap, size_bytes);
 }
 
 static size_t step_bytes(const Heap *heap) {
@@ -67,37 +81,97 @@ static size_t within_limit(const Heap *heap, size_t growth_bytes) {
                  MAXIMUM((heap->limit_bytes - used_bytes) / 3, heap->limit_bytes / 32));
 }
 
+static int major_growth_percent(const Heap *heap) {
+  return heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
+}
+
+// The least sizes of the nursery and of the growth before a major collection make a small heap
+// fast, and cost it only memory. They would also let thousands of dead files stay open. So while a
+// program makes objects with finalizers, the pace is the one that Lua's parameters state.
+static size_t share_for_finalizers(const Heap *heap, int percent) {
+  return MAXIMUM(percent_of(without_regions(heap, heap->live_bytes), percent),
+                 LEAST_FINALIZER_ALLOWANCE_BYTES);
+}
+
+// How much may be allocated before the collection that finalizes young objects.
+static size_t finalizer_allowance(const Heap *heap) {
+  return share_for_finalizers(
+      heap, heap->is_generational ? heap->minor_percent : major_growth_percent(heap));
+}
+
+// Cells are counted a page at a time, as the allocator takes them, and one page may be more than
+// that whole allowance. So this counts the cells that are still free, and if the step is not truly
+// due, puts it off.
+static bool step_is_premature(Heap *heap) {
+  size_t allowance = finalizer_allowance(heap);
+  if (heap->phase != PHASE_IDLE || heap->is_stressed || !heap->has_finalizer_pace ||
+      allocated_since_step(heap) >= FIRST_NURSERY_BYTES * 2 || heap->limit_bytes) {
+    return false;
+  }
+  size_t used_bytes = allocated_since_step(heap);
+  used_bytes -= MINIMUM(used_bytes, pages_free_cell_bytes(heap));
+  if (used_bytes >= allowance) return false;
+  heap->step_at_bytes = heap->bytes + (allowance - used_bytes) / 2 + 1;
+  return true;
+}
+
+void collector_note_finalizer(Heap *heap) {
+  if (heap->phase == PHASE_IDLE && !heap->has_finalizer_pace) {
+    heap->has_finalizer_pace = true;
+    size_t allowance = finalizer_allowance(heap);
+    heap->step_at_bytes = MINIMUM(heap->step_at_bytes, heap->bytes_after_step + allowance -
+                                                           MINIMUM(allowance, heap->virtual_bytes));
+  }
+  collector_charge_virtually(heap, FINALIZER_BYTES);
+}
+
 static void schedule_step(Heap *heap) {
   size_t allowance = step_bytes(heap);
   if (heap->phase == PHASE_IDLE) {
+    size_t nursery_bytes = heap->nursery_bytes;
+    heap->has_finalizer_pace =
+        heap->has_finalizers_due || heap->first_young_watched < heap->watched.count;
+    if (heap->has_finalizer_pace) nursery_bytes = MINIMUM(nursery_bytes, finalizer_allowance(heap));
     // Each minor collection scans the active stacks whole, so deep ones must make them rarer.
     allowance = heap->is_stressed ? allowance + heap->stack_bytes / 4
-                                  : MAXIMUM(heap->nursery_bytes, heap->stack_bytes);
+                                  : MAXIMUM(nursery_bytes, heap->stack_bytes);
     allowance = within_limit(heap, allowance);
     allowance -= MINIMUM(allowance, heap->born_while_sweeping_bytes);
     heap->born_while_sweeping_bytes = 0;
   }
   heap->bytes_after_step = heap->bytes;
+  heap->virtual_bytes = 0;
   heap->step_at_bytes = heap->bytes + allowance;
 }
 
 static void schedule_major(Heap *heap) {
-  size_t live_bytes = paced_bytes(heap);
+  heap->live_bytes = paced_bytes(heap);
+  size_t growth = percent_of(without_regions(heap, heap->live_bytes), major_growth_percent(heap));
   size_t least_growth = MAXIMUM(heap->nursery_bytes, LEAST_MAJOR_GROWTH_BYTES);
-  int growth =
-      heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
-  heap->major_growth_bytes = within_limit(
-      heap, MAXIMUM(percent_of(without_regions(heap, live_bytes), growth), least_growth));
-  heap->major_at_bytes = live_bytes + heap->major_growth_bytes;
+  heap->major_at_bytes = heap->live_bytes + within_limit(heap, MAXIMUM(growth, least_growth));
+  heap->live_watched_count = heap->watched.count;
   heap->allocated_bytes = heap->stepped_bytes = 0;
   heap->has_finalizers_due = false;
 }
 
-static bool major_is_due(const Heap *heap) {
-  size_t patience = MAJOR_WITHIN_HEAP_SIZES * without_regions(heap, heap->major_at_bytes);
-  if (heap->has_finalizers_due) patience = heap->major_growth_bytes;
-  if (heap->is_stressed) patience = paced_bytes(heap) / 2;
-  return paced_bytes(heap) >= heap->major_at_bytes || heap->allocated_bytes >= patience;
+// Only a major collection finalizes the old, and in incremental mode the young too.
+static bool finalizers_need_major(const Heap *heap) {
+  size_t allowance = within_limit(heap, share_for_finalizers(heap, major_growth_percent(heap)));
+  size_t gained = heap->watched.count - MINIMUM(heap->watched.count, heap->live_watched_count);
+  if (!gained && !heap->has_finalizers_due) return false;
+  // This is asked only once for each allowance, so one that falls just short must do.
+  if (!heap->is_generational) return heap->allocated_bytes >= allowance / 2;
+  return paced_bytes(heap) + gained * FINALIZER_BYTES >= heap->live_bytes + allowance;
+}
+
+static size_t major_patience_bytes(const Heap *heap) {
+  if (heap->is_stressed) return paced_bytes(heap) / 2;
+  return MAJOR_WITHIN_HEAP_SIZES * without_regions(heap, heap->major_at_bytes);
+}
+
+static bool memory_needs_major(const Heap *heap) {
+  return paced_bytes(heap) >= heap->major_at_bytes ||
+         heap->allocated_bytes >= major_patience_bytes(heap);
 }
 
 // A larger nursery lets more die young, until the survivors make the pause too long.
@@ -154,6 +228,7 @@ static void collect_young(Heap *heap, lua_State *running) {
 
 static void begin_major(Heap *heap, lua_State *running) {
   heap->phase = PHASE_MARKING;
+  heap->ages_code = true;
   heap->isolate->harmless_marks = 0;
   heap->born_while_sweeping_bytes = 0;
   heap->remembered.count = 0;
@@ -169,10 +244,11 @@ static void end_major(Heap *heap) {
     if (lists[i]->capacity > KEPT_LIST_CAPACITY) list_free(heap, lists[i]);
   }
   schedule_major(heap);
-  // Code whose objects were removed makes garbage at once, as the program may be counting on it.
-  heap->isolate->charges_left = 0;
   counter_increment(COUNTER_GC_MAJOR);
-  isolate_interrupt(heap->isolate, INTERRUPT_REVIEW);
+  if (heap->ages_code) {
+    heap->unreviewed_bytes = 0;
+    isolate_interrupt(heap->isolate, INTERRUPT_REVIEW);
+  }
   assert(!heap->is_stressed || !heap_verify(heap->isolate));
 }
 
@@ -193,7 +269,7 @@ static bool advance_major(Heap *heap, lua_State *running, size_t budget_bytes) {
   return true;
 }
 
-// Does the work for that much allocation. Returns true if a collection ended.
+// Does the work for that much allocation. Returns true if a major collection ended.
 static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
   if (heap->phase == PHASE_SWEEPING) heap->born_while_sweeping_bytes += allocated_since_step(heap);
   if (heap->phase != PHASE_IDLE) {
@@ -206,8 +282,15 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
   }
   collect_young(heap, running);
   heap->allocated_bytes += allocated_bytes;
-  if (major_is_due(heap)) begin_major(heap, running);
-  return true;
+  heap->unreviewed_bytes += allocated_bytes;
+  if (memory_needs_major(heap)) {
+    begin_major(heap, running);
+  } else if (finalizers_need_major(heap)) {
+    begin_major(heap, running);
+    // Code ages by major collections, and these can come thousands of times a second.
+    heap->ages_code = heap->unreviewed_bytes >= major_patience_bytes(heap);
+  }
+  return false;
 }
 
 bool heap_step(lua_State *running) {
@@ -215,7 +298,7 @@ bool heap_step(lua_State *running) {
   AND_RELAXED(running->isolate->interrupts, ~(uint32_t)INTERRUPT_COLLECT);
   if (refusal_stress_is_on(heap)) refusal_stress_count_again(heap);
   heap->has_changed_values = types_make_pending(heap);
-  if (heap->bytes >= heap->step_at_bytes && !heap->is_stopped) {
+  if (heap->bytes >= heap->step_at_bytes && !heap->is_stopped && !step_is_premature(heap)) {
     step(heap, running, allocated_since_step(heap));
     schedule_step(heap);
   }
@@ -257,7 +340,8 @@ lua_State *heap_threads(lua_State *running) {
 
 // ---- lua_gc() ----
 
-// Steps as if that much had been allocated; zero asks for one basic step, due or not.
+// Steps as if that much had been allocated; zero asks for one basic step, due or not. Returns true
+// if a major collection has ended; as in PUC Lua, a minor one does not count as a cycle.
 static bool step_for_host(Heap *heap, lua_State *running, size_t claimed_bytes) {
   if (heap->is_closing) return false;
   if (heap->phase == PHASE_IDLE && heap->is_generational) {
@@ -266,7 +350,7 @@ static bool step_for_host(Heap *heap, lua_State *running, size_t claimed_bytes) 
     step(heap, running, claimed_bytes + MAXIMUM(allocated_since_step(heap), heap->nursery_bytes));
     if (heap->phase == PHASE_IDLE) {
       schedule_step(heap);
-      return true;
+      return false;
     }
   } else if (heap->phase == PHASE_IDLE) {
     heap->stepped_bytes += claimed_bytes;

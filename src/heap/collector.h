@@ -25,10 +25,11 @@ lua_State *heap_threads(lua_State *running);
 // lua_gc() for every option; `arguments` are its integers. Finalizers are left queued.
 int heap_control(lua_State *running, int option, const int arguments[static 3]);
 
-// Queues `object` for finalization when it dies, once, as setting a metatable with __gc does.
-bool heap_watch_finalizer(Isolate *isolate, Object *object) MUST_CHECK;
+// Queues `object` for finalization when it dies, once, as setting a metatable with __gc does. It
+// works even out of memory, because lua_setmetatable() may not fail, and always returns true.
+bool heap_watch_finalizer(Isolate *isolate, Object *object);
 
-// Makes sure that the next `count` calls of heap_watch_finalizer() succeed.
+// Makes sure that the next `count` objects to be watched keep their place in the order.
 bool heap_reserve_finalizers(Isolate *isolate, size_t count) MUST_CHECK;
 
 // The next object to finalize, or NULL, which also clears INTERRUPT_FINALIZE.

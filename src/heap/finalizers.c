@@ -1,4 +1,9 @@
 // Objects with finalizers: watched while they live, then queued for the VM to finalize.
+//
+// An object has MARK_WATCHED from when it gets a finalizer until that is called. If the list of
+// watched objects cannot grow, the object is *unlisted*: it has the mark alone. Collections keep it
+// alive until there is room to list it, and find it by walking the heap. All that it loses is its
+// place in the order of finalizers among those that were unlisted with it.
 #include "heap/private.h"
 
 // The queue gets its room now too, so that a collection needs no memory.
@@ -9,12 +14,58 @@ bool heap_reserve_finalizers(Isolate *isolate, size_t count) {
          list_reserve(heap, &heap->watched, most_watched);
 }
 
+// ---- Unlisted objects ----
+
+static void flip_marks_of_listed(const Heap *heap) {
+  for (uint32_t i = 0; i < heap->watched.count; i++) heap->watched.items[i]->marks ^= MARK_WATCHED;
+  for (uint32_t i = heap->next_finalizable; i < heap->finalizable.count; i++) {
+    heap->finalizable.items[i]->marks ^= MARK_WATCHED;
+  }
+}
+
+static bool try_to_list(Heap *heap, Object *object) {
+  ObjectList *watched = &heap->watched;
+  if (watched->count == watched->capacity ||
+      watched->count + heap->finalizable.count == heap->finalizable.capacity) {
+    return false;
+  }
+  watched->items[watched->count++] = object;
+  heap->unlisted_count--;
+  // visit_unlisted() gives the mark back to all that are listed.
+  object->marks &= ~MARK_WATCHED;
+  return true;
+}
+
+static void visit_unlisted(Heap *heap, void (*visit)(Heap *heap, Object *object)) {
+  flip_marks_of_listed(heap);
+  pages_visit(heap, MARK_WATCHED, visit);
+  flip_marks_of_listed(heap);
+}
+
+static void list_if_room(Heap *heap, Object *object) { try_to_list(heap, object); }
+
+static void list_or_keep(Heap *heap, Object *object) {
+  if (!try_to_list(heap, object)) mark_object(heap, object);
+}
+
+void finalizers_keep_unlisted(Heap *heap) {
+  bool has_room = heap_reserve_finalizers(heap->isolate, heap->unlisted_count);
+  visit_unlisted(heap, has_room ? list_if_room : list_or_keep);
+}
+
+// ---- Watching and queueing ----
+
 bool heap_watch_finalizer(Isolate *isolate, Object *object) {
   Heap *heap = isolate->heap;
   if (object->marks & MARK_WATCHED || heap->is_closing) return true;
-  if (!heap_reserve_finalizers(isolate, 1)) return false;
-  heap->watched.items[heap->watched.count++] = object;
+  if (heap_reserve_finalizers(isolate, heap->unlisted_count + 1)) {
+    if (UNLIKELY(heap->unlisted_count)) visit_unlisted(heap, list_if_room);
+    heap->watched.items[heap->watched.count++] = object;
+  } else {
+    heap->unlisted_count++;
+  }
   object->marks |= MARK_WATCHED;
+  collector_note_finalizer(heap);
   return true;
 }
 
@@ -59,22 +110,44 @@ bool finalizers_queue_dead(Heap *heap) {
   return queue->count != queued_before;
 }
 
+// The queue is empty, so every object that still has the mark is unlisted. Nothing is freed or
+// watched while a heap closes, so each search can start at the page where the last one ended.
+static COLD Object *take_unlisted(Heap *heap) {
+  for (;; heap->next_unlisted_page = heap->next_unlisted_page->next) {
+    const Page *page = heap->next_unlisted_page;
+    for (size_t i = 0; i < page->cell_count; i++) {
+      Object *object = page_cell(page, i);
+      if (!(object->marks & MARK_WATCHED)) continue;
+      heap->unlisted_count--;
+      return object;
+    }
+  }
+}
+
 Object *heap_take_finalizable(Isolate *isolate) {
   Heap *heap = isolate->heap;
-  if (heap->next_finalizable == heap->finalizable.count) {
+  Object *object;
+  if (heap->next_finalizable < heap->finalizable.count) {
+    object = heap->finalizable.items[heap->next_finalizable++];
+  } else if (heap->is_closing && heap->unlisted_count) {
+    object = take_unlisted(heap);
+  } else {
     heap->next_finalizable = heap->finalizable.count = 0;
     AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_FINALIZE);
     return NULL;
   }
-  Object *object = heap->finalizable.items[heap->next_finalizable++];
   object->marks &= ~MARK_WATCHED;
   return object;
 }
 
 void heap_queue_all_finalizers(Isolate *isolate) {
   Heap *heap = isolate->heap;
+  if (heap->unlisted_count && heap_reserve_finalizers(isolate, heap->unlisted_count)) {
+    visit_unlisted(heap, list_if_room);
+  }
   heap->is_closing = heap->is_stopped = true;
   ObjectList *watched = &heap->watched, *queue = &heap->finalizable;
   while (watched->count) queue->items[queue->count++] = watched->items[--watched->count];
   heap->first_young_watched = 0;
+  heap->next_unlisted_page = heap->pages;
 }

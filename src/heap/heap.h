@@ -52,6 +52,10 @@ static ALWAYS_INLINE void *heap_allocate(Isolate *isolate, uint8_t kind, size_t 
   return heap_allocate_slow(isolate, kind, size_bytes);
 }
 
+// Brings the next collection as much nearer as allocating that much would have. It is for objects
+// that the compiler has removed, so that a loop which waits for a collection still gets one.
+void heap_charge_removed(Isolate *isolate, size_t size_bytes);
+
 // Blocks are counted but not traced; whoever holds one frees it.
 void *heap_block_allocate(Isolate *isolate, size_t size_bytes) MUST_CHECK;
 void *heap_block_resize(Isolate *isolate, void *block, size_t old_size_bytes,

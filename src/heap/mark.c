@@ -384,6 +384,7 @@ void mark_finish(Heap *heap, lua_State *running) {
     mark_remembered(heap);
   }
   mark_roots(heap, running);
+  if (UNLIKELY(heap->unlisted_count)) finalizers_keep_unlisted(heap);
   mark_orphaned_upvalues(heap);
   weak_tables_converge(heap);
   if (finalizers_postpone(heap)) weak_tables_converge(heap);

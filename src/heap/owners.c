@@ -48,10 +48,7 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
     *held = (HeldOwner){.owner = owner};
     heap->owner_count++;
     set_charge(heap, held, owner_size_bytes(owner));
-    // It counts as allocation toward the next step, though not as bytes in use.
-    heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, (size_t)held->size_bytes);
-    heap->bytes_after_step -= MINIMUM(heap->bytes_after_step, (size_t)held->size_bytes);
-    heap_charge(heap, 0);
+    collector_charge_virtually(heap, held->size_bytes);
   } else if (owner->is_script) {
     set_charge(heap, held, owner_size_bytes(owner));
   }

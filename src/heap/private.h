@@ -167,12 +167,17 @@ typedef struct Heap {
   // The pace. See collector.c.
   size_t nursery_bytes;
   size_t bytes_after_step;
+  size_t virtual_bytes;  // count as allocated since that step, though they are not in `bytes`
   size_t born_while_sweeping_bytes;  // they are young, so they fill part of the next nursery
   size_t major_at_bytes;
-  size_t major_growth_bytes;  // how far that was from what the last major collection left
-  size_t allocated_bytes;     // since then, garbage included
-  size_t stepped_bytes;       // what the host's steps have claimed since then
-  bool has_finalizers_due;    // which wait for the next
+  size_t live_bytes;            // what the last major collection left
+  size_t allocated_bytes;       // since then, garbage included
+  size_t unreviewed_bytes;      // the same, since the last one that aged code
+  bool ages_code;               // the one under way is to end in INTERRUPT_REVIEW
+  size_t stepped_bytes;         // what the host's steps have claimed since then
+  bool has_finalizers_due;      // which wait for the next
+  uint32_t live_watched_count;  // objects with finalizers that the last one left
+  bool has_finalizer_pace;      // the next minor collection comes early for the sake of some
   int pause_percent;
   int step_percent;
   int step_size_log;
@@ -182,7 +187,9 @@ typedef struct Heap {
   ObjectList watched;  // in the order in which they got finalizers
   uint32_t first_young_watched;
   uint32_t next_finalizable;
-  ObjectList finalizable;  // always has room for all that are watched
+  size_t unlisted_count;           // objects with finalizers that `watched` had no room for
+  const Page *next_unlisted_page;  // where a closing heap looks for them
+  ObjectList finalizable;          // always has room for all that are watched
 
   lua_State *threads;
 
@@ -287,6 +294,7 @@ void weak_tables_finish(Heap *heap);
 
 // finalizers.c
 void finalizers_mark_queue(Heap *heap);
+void finalizers_keep_unlisted(Heap *heap);
 bool finalizers_postpone(Heap *heap);    // true if that marked anything
 bool finalizers_queue_dead(Heap *heap);  // true if there were any
 
@@ -304,6 +312,9 @@ void strings_close(Heap *heap);
 // collector.c
 void collector_open(Heap *heap);
 void collector_heed_limit(Heap *heap);
+void collector_note_finalizer(Heap *heap);
+// Counts toward the next step as allocation does, though no memory of the heap's is used.
+void collector_charge_virtually(Heap *heap, size_t size_bytes);
 
 // type_chains.c. The first two come before or after a change to a table with TABLE_IS_TYPE.
 void type_name_changed(Heap *heap, Table *table, const String *name);

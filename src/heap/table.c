@@ -187,10 +187,8 @@ StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable
     if (table->flags & TABLE_IS_READ_ONLY) return STORE_READ_ONLY;
     if (metatable != table->metatable) type_chain_changed(isolate->heap, table);
   }
-  if (metatable_get(metatable, EVENT_GC).tag != TAG_NIL &&
-      !heap_watch_finalizer(isolate, &table->object)) {
-    return STORE_OUT_OF_MEMORY;
-  }
+  if (metatable_get(metatable, EVENT_GC).tag != TAG_NIL)
+    heap_watch_finalizer(isolate, &table->object);
   table->metatable = metatable;
   if (metatable) heap_barrier(isolate, &table->object, value_table(metatable), NULL);
   return STORE_DONE;
