@@ -2,6 +2,7 @@
 #include "base/number_text.h"
 
 #include <langinfo.h>
+#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +67,7 @@ static double decimal_to_float(uint64_t digits, int exponent) {
 
 // Decimal numerals of up to 19 digits and a modest exponent. NUMERAL_INVALID means only that this
 // is not one.
-static Numeral parse_short_decimal(const char *at, const char *end, bool negative) {
+static ALWAYS_INLINE Numeral parse_short_decimal(const char *at, const char *end, bool negative) {
   const Numeral undecided = {.kind = NUMERAL_INVALID};
   while (at[0] == '0' && is_digit(at[1])) at++;
   const char *first = at;
@@ -113,6 +114,24 @@ static Numeral parse_any_float(const char *text, size_t length) {
   return parse_with_libc(localized, length);
 }
 
+// Integers and short decimals, from after the sign. NUMERAL_INVALID leaves the question to libc.
+static ALWAYS_INLINE Numeral parse_common(const char *digits, const char *end, bool negative) {
+  bool is_hexadecimal = end - digits > 2 && digits[0] == '0' && (digits[1] | 0x20) == 'x';
+  return is_hexadecimal ? parse_hexadecimal_integer(digits + 2, end, negative)
+                        : parse_short_decimal(digits, end, negative);
+}
+
+Numeral numeral_parse_literal(const char *text, size_t length) {
+  Numeral numeral = parse_common(text, text + length, false);
+  if (numeral.kind != NUMERAL_INVALID) return numeral;
+  // The C library keeps the "C" locale as a constant, so asking for it cannot fail.
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  char *stop;
+  double number = strtod_l(text, &stop, plain);
+  freelocale(plain);
+  return (Numeral){stop == text + length ? NUMERAL_FLOAT : NUMERAL_INVALID, .number = number};
+}
+
 Numeral numeral_parse(const char *text, size_t length) {
   const char *end = text + length;
   while (is_space(*text)) text++;
@@ -124,9 +143,7 @@ Numeral numeral_parse(const char *text, size_t length) {
       (!is_digit(*digits) && *digits != '.' && *digits != locale_decimal_point())) {
     return (Numeral){.kind = NUMERAL_INVALID};
   }
-  bool is_hexadecimal = end - digits > 2 && digits[0] == '0' && (digits[1] | 0x20) == 'x';
-  Numeral numeral = is_hexadecimal ? parse_hexadecimal_integer(digits + 2, end, negative)
-                                   : parse_short_decimal(digits, end, negative);
+  Numeral numeral = parse_common(digits, end, negative);
   return numeral.kind != NUMERAL_INVALID ? numeral : parse_any_float(text, (size_t)(end - text));
 }
 

@@ -16,6 +16,10 @@ typedef struct Numeral {
 // Reads all of `text`, which may have spaces around it and must have a zero byte after it.
 Numeral numeral_parse(const char *text, size_t length);
 
+// The same for a numeral in source text, which no locale affects. A function may be compiled long
+// after it was loaded, and more than once, and must get the same constants each time.
+Numeral numeral_parse_literal(const char *text, size_t length);
+
 enum { NUMBER_TEXT_BYTES = 48 };
 
 // Each writes what `tostring` gives, with a zero byte after it, and returns the length.

@@ -39,7 +39,7 @@ Value literal_scan_number(Lexer *lexer) {
   size_t length = (size_t)(lexer->cursor - start);
   char *text = arena_copy(&lexer->job->tree_arena, start, length + 1);
   text[length] = '\0';
-  Numeral numeral = numeral_parse(text, length);
+  Numeral numeral = numeral_parse_literal(text, length);
   if (numeral.kind == NUMERAL_INVALID) lexer_fail_quoting(lexer, "malformed number", text, length);
   if (numeral.kind == NUMERAL_INTEGER) return value_integer(numeral.integer);
   return value_float(numeral.number);

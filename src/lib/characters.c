@@ -25,14 +25,24 @@ static const Characters *find_characters(const void *locale) {
   return known;
 }
 
+static Characters *describe_current_locale(void) {
+  Characters *characters = memory_allocate(MEMORY_PATTERNS, sizeof *characters);
+  if (!characters) return NULL;
+  characters->handle = duplocale(uselocale((locale_t)0));
+  if (!characters->handle) {
+    memory_free(MEMORY_PATTERNS, characters, sizeof *characters);
+    return NULL;
+  }
+  characters->locale = current_locale();
+  for (int byte = 0; byte < 256; byte++) describe_byte(characters, byte);
+  return characters;
+}
+
 static COLD const Characters *add_characters(lua_State *L, const void *locale) {
   runtime_lock(LOCK_PATTERNS);
-  Characters *added =
-      find_characters(locale) ? NULL : memory_allocate(MEMORY_PATTERNS, sizeof *added);
+  Characters *added = find_characters(locale) ? NULL : describe_current_locale();
   if (added) {
     added->next = runtime.characters;
-    added->locale = locale;
-    for (int byte = 0; byte < 256; byte++) describe_byte(added, byte);
     STORE_RELEASE(runtime.characters, added);
   }
   runtime_unlock(LOCK_PATTERNS);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <ctype.h>
+#include <locale.h>
 
 #include "lib/library.h"
 
@@ -45,7 +46,10 @@ static inline bool byte_set_is_empty(ByteSet set) {
 // Immortal. Added to the front of a list in the runtime, with release, under LOCK_PATTERNS.
 typedef struct Characters {
   const struct Characters *next;
-  const void *locale;
+  const void *locale;  // as current_locale() gave it
+  // The C library unloads a locale when its last handle is freed, and may then load another at the
+  // same address. This handle prevents that, so `locale` never comes to mean anything else.
+  locale_t handle;
   ByteSet classes[26];  // by pattern letter; empty for a letter that names no class
   char upper[256];
   char lower[256];
