@@ -8,7 +8,7 @@ typedef struct LineReader {
   // NULL where lines are read plainly.
   char *(*edit)(const char *prompt);
   int (*remember)(const char *entry);
-  locale_t locale;  // the user's, in force only while editing; scripts start in the C locale
+  locale_t locale;  // for UTF-8, in force only while editing; scripts start in the C locale
 } LineReader;
 
 LineReader line_reader_open(void);

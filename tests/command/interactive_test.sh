@@ -13,4 +13,5 @@ mentions "'end' expected near <eof>" session 'do'
 mentions $'stdin:1: boom\nstack traceback:' session 'error "boom"'
 mentions "error calling 'print'" session 'print = nil' 1
 
-python3 "$here/terminal.py" "$APOLUNE"
+localedef -i de_DE -f ISO-8859-1 ./de_DE.ISO-8859-1
+LOCPATH=$work:/usr/lib/locale python3 "$here/terminal.py" "$APOLUNE"

@@ -5,6 +5,7 @@ import pty
 import select
 import signal
 import sys
+from collections.abc import Callable
 
 UP, LEFT, CTRL_C = "\x1b[A", "\x1b[D", "\x03"
 PATIENCE_SECONDS = 60
@@ -12,7 +13,7 @@ PATIENCE_SECONDS = 60
 
 def expect(terminal: int, keys: str, *answers: str) -> None:
     """Types the keys, and reads until the answers have come in order."""
-    os.write(terminal, keys.encode())
+    os.write(terminal, keys.encode(errors="surrogateescape"))
     seen = b""
     for answer in answers:
         while answer.encode() not in seen:
@@ -33,16 +34,25 @@ def check_interrupts(terminal: int) -> None:
     expect(terminal, "8 * 11\n", "88", "> ")
 
 
-def main() -> None:
+def check_utf8(terminal: int) -> None:
+    """The last bytes of some of these characters are control keys in 8-bit encodings."""
+    text = "caféÉ€😀"
+    expect(terminal, f"('{text}'):byte(1, -1)\n", "\t".join(map(str, text.encode())), "> ")
+    expect(terminal, "os.setlocale(), ('\\xe9'):find '%a', 11 * 5\n", "C\tnil\t55", "> ")
+
+
+def check_legacy_bytes(terminal: int) -> None:
+    expect(terminal, "('\udce9'):byte()\n", "233", "> ")
+
+
+def converse(locale: str, *checks: Callable[[int], None]) -> None:
     child, terminal = pty.fork()
     if child == 0:
-        os.execve(sys.argv[1], sys.argv[1:], os.environ | {"TERM": "xterm", "LC_ALL": "C.UTF-8"})
+        os.execve(sys.argv[1], sys.argv[1:], os.environ | {"TERM": "xterm", "LC_ALL": locale})
     try:
         expect(terminal, "", "Lua 5.4", "> ")
-        # Without a JIT this is the emulated build, which has no libedit of its architecture.
-        if os.environ["APOLUNE_HAS_JIT"] == "1":
-            check_editing(terminal)
-        check_interrupts(terminal)
+        for check in checks:
+            check(terminal)
         expect(terminal, "os.exit(3)\n")
     except BaseException:
         os.kill(child, signal.SIGKILL)
@@ -50,4 +60,9 @@ def main() -> None:
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
 
 
-main()
+converse("C.UTF-8", check_interrupts)
+# Without a JIT this is the emulated build, which has no libedit of its architecture.
+editing = [check_editing] if os.environ["APOLUNE_HAS_JIT"] == "1" else []
+for name in "C.UTF-8", "C", "POSIX", "xx_XX.UTF-8":
+    converse(name, check_utf8, *editing)
+converse("de_DE.ISO-8859-1", check_utf8, check_legacy_bytes)
