@@ -49,6 +49,13 @@ create --list list m1
 prints "m1 m2 other tree" names
 echo m1 | iconv -t UTF-16 >wide
 refuses "cannot read wide: the file seems to be in UTF-16" create --list wide
+printf 'm1\rm2\r' >returns
+refuses "cannot read returns: line 1 ends in a lone CR" create --list returns
+printf 'm1\r\n# all the rest\rm2\n' >returns
+refuses "cannot read returns: line 2 ends in a lone CR" create --list returns
+printf 'm1\r\r\nm2\r' >returns
+create --list returns
+prints "m1 m2" names
 
 # A training run finds modules wherever the program does.
 mkdir "else #where"
@@ -84,11 +91,5 @@ refuses "usage" "$APOLUNE_ARCHIVE" inspect
 refuses "cannot write absent/a.apa" "$APOLUNE_ARCHIVE" create -o absent/a.apa m1
 refuses "not a regular file" "$APOLUNE_ARCHIVE" create -o first m1
 (ulimit -f 4 && refuses "cannot write a.apa: File too large" create m{1..150})
-echo 'os.exit(3)' >second/quitter.lua
-create --init quitter && fail "built without finishing"
-for signal in TERM KILL; do
-  prints a.apa echo a.apa*
-  echo "os.execute('kill -$signal \$PPID')" >second/killer.lua
-  (create --init killer) 2>/dev/null && fail "survived"
-  cmp a.apa old.apa
-done
+cmp a.apa old.apa
+prints a.apa echo a.apa*

@@ -45,6 +45,12 @@ static void add_line(Build *build, char *line, const char *list, size_t number) 
   module->line = number;
 }
 
+// Whether text follows a carriage return. Such a file would be read as one name or one comment.
+static bool has_lone_return(const char *line) {
+  const char *rest = line + strcspn(line, "\r");
+  return rest[strspn(rest, "\r\n")] != 0;
+}
+
 bool listing_add_list(Build *build, const char *path, const char *list) {
   FILE *file = fopen(path, "re");
   if (!file) return complain("cannot open %s: %s", path, strerror(errno));
@@ -54,6 +60,11 @@ bool listing_add_list(Build *build, const char *path, const char *list) {
   for (size_t number = 1; getline(&line, &capacity, file) >= 0; number++) {
     if (number == 1 && starts_like_utf16(line)) {
       is_read = complain("cannot read %s: " UTF16_ADVICE, path);
+      break;
+    }
+    if (has_lone_return(line)) {
+      is_read = complain("cannot read %s: line %zu ends in a lone CR; save it with LF or CRLF",
+                         path, number);
       break;
     }
     bool has_mark = number == 1 && strncmp(line, "\xEF\xBB\xBF", 3) == 0;

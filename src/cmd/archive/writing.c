@@ -1,47 +1,14 @@
 #include "cmd/archive/writing.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "archive/warm_format.h"
 #include "base/build_identity.h"
+#include "cmd/archive/draft_file.h"
 
 // The file is: the header, each module's source and code, the warm code, the heap, the init list,
 // every name and path, and the index. Names lie together so that a search touches few pages.
-
-// ---- The draft ----
-
-// Global for the signal handler. Empty while there is no draft.
-static char draft_path[PATH_MAX];
-
-static void remove_draft(void) {
-  if (draft_path[0]) unlink(draft_path);
-}
-
-// The handler stays until the draft is gone, since the signal may come again to another thread.
-static void remove_draft_and_end(int signal_number) {
-  remove_draft();
-  signal(signal_number, SIG_DFL);
-  raise(signal_number);
-}
-
-static void remove_draft_at_end(void) {
-  atexit(remove_draft);
-  static const int signals[] = {SIGHUP, SIGINT, SIGTERM};
-  for (size_t i = 0; i < COUNT_OF(signals); i++) {
-    struct sigaction action;
-    sigaction(signals[i], NULL, &action);
-    if (action.sa_handler == SIG_IGN) continue;
-    action = (struct sigaction){.sa_handler = remove_draft_and_end};
-    sigaction(signals[i], &action, NULL);
-  }
-  // A limit on file size is then an error like a full disk.
-  signal(SIGXFSZ, SIG_IGN);
-}
 
 static bool cannot_write(const Build *build, const char *reason) {
   return complain("cannot write %s: %s", build->output, reason);
@@ -74,14 +41,8 @@ bool writing_start(Build *build) {
   if (stat(build->output, &status) == 0 && !S_ISREG(status.st_mode)) {
     return cannot_write(build, "not a regular file");
   }
-  char path[PATH_MAX];
-  if (snprintf(path, sizeof path, "%s.XXXXXX", build->output) >= PATH_MAX) {
-    return cannot_write(build, strerror(ENAMETOOLONG));
-  }
-  remove_draft_at_end();
-  int descriptor = mkostemp(path, O_CLOEXEC);
+  int descriptor = draft_file_create(build->output);
   if (descriptor < 0) return cannot_write(build, strerror(errno));
-  memcpy(draft_path, path, sizeof path);
   Draft *draft = &build->draft;
   if (!(draft->file = fdopen(descriptor, "w"))) out_of_memory();
   static char block[256 << 10];
@@ -93,8 +54,6 @@ bool writing_start(Build *build) {
   put(draft, (Bytes){room_for_header, sizeof room_for_header}, 0);
   return true;
 }
-
-// ---- Its contents ----
 
 // Code is aligned, since it runs where it lies.
 void writing_add_module(Build *build, Module *module) {
@@ -151,8 +110,7 @@ uint64_t writing_finish(Build *build) {
   note(draft, fseek(draft->file, 0, SEEK_SET) == 0);
   put(draft, (Bytes){(const char *)&header, sizeof header}, 0);
   note(draft, fclose(draft->file) == 0);
-  if (!draft->error) note(draft, rename(draft_path, build->output) == 0);
+  if (!draft->error) note(draft, draft_file_rename(build->output));
   if (draft->error) return cannot_write(build, strerror(draft->error));
-  draft_path[0] = 0;
   return header.file_bytes;
 }
