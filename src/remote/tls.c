@@ -11,7 +11,7 @@
 #define OPENSSL_FUNCTIONS(X) \
   X(OPENSSL_init_ssl) X(TLS_client_method) X(SSL_CTX_new) X(SSL_CTX_free) X(SSL_CTX_ctrl) \
   X(SSL_CTX_load_verify_file) X(SSL_CTX_use_certificate_chain_file) X(SSL_CTX_use_PrivateKey_file) \
-  X(SSL_CTX_set_default_passwd_cb_userdata) X(SSL_CTX_set_verify) X(SSL_new) X(SSL_free) \
+  X(SSL_CTX_set_default_passwd_cb_userdata) X(SSL_CTX_set_verify) X(SSL_CTX_get0_param) X(X509_VERIFY_PARAM_set_flags) X(SSL_new) X(SSL_free) \
   X(SSL_set1_host) X(SSL_set_bio) X(SSL_connect) X(SSL_read) X(SSL_write) X(SSL_get_error) \
   X(BIO_new) X(BIO_s_mem) X(BIO_read) X(BIO_write) X(ERR_clear_error)
 // clang-format on
@@ -41,6 +41,8 @@ static bool load_library(Tls *tls) {
 static bool configure(const Tls *tls, SSL_CTX *context) {
   const JitServerOptions *options = &runtime.options.jit_server;
   tls->SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+  // Trust ends at the configured authority, even if that is an intermediate one.
+  tls->X509_VERIFY_PARAM_set_flags(tls->SSL_CTX_get0_param(context), X509_V_FLAG_PARTIAL_CHAIN);
   // With no passphrase at all, OpenSSL would ask for one at the host's terminal.
   tls->SSL_CTX_set_default_passwd_cb_userdata(context, "");
   return tls->SSL_CTX_ctrl(context, SSL_CTRL_SET_MIN_PROTO_VERSION, TLS1_3_VERSION, NULL) &&

@@ -3,6 +3,7 @@
 import http.client
 import os
 import re
+import signal
 import socket
 import struct
 import subprocess
@@ -100,6 +101,13 @@ class Server:
 
     def ended(self, reason: str) -> float:
         return self.metric(f'sessions_ended_total{{reason="{reason}"}}')
+
+    def reload(self) -> str:
+        """Sends SIGHUP, and gives what the server logs for it."""
+        start = len(self.log.read_text())
+        self.process.send_signal(signal.SIGHUP)
+        wait_until(lambda: re.search("reload|kept the old", self.log.read_text()[start:]))
+        return self.log.read_text()[start:]
 
     def stop(self) -> None:
         """Unless it was killed, it must stop cleanly."""

@@ -1,10 +1,13 @@
 """The server as its operator meets it: options, the cache, metrics and stopping."""
 
 import re
+import resource
+import socket
 import subprocess
 import unittest
+from pathlib import Path
 
-from harness import BUILD, SOURCE, WORK, Case
+from harness import BUILD, PATIENCE, SOURCE, WORK, Case, wait_until
 
 
 class Operation(Case):
@@ -59,6 +62,49 @@ class Operation(Case):
         self.assertEqual(server.metric("received_bytes_total"), counters["remote.sent_bytes"])
         for line in server.get("/metrics")[1].splitlines():
             self.assertRegex(line, r"^(# (HELP|TYPE) \w+ .+|\w+({.*})? [0-9.e+-]+)$")
+
+    def test_head_has_the_headers_of_get_and_no_body(self) -> None:
+        server = self.scene.server()
+        for path, status in ("/health", 200), ("/metrics", 200), ("/other", 404):
+            with socket.create_connection(("127.0.0.1", server.metrics_port), PATIENCE) as peer:
+                peer.sendall(f"HEAD {path} HTTP/1.1\r\nHost: here\r\n\r\n"
+                             f"GET {path} HTTP/1.1\r\nConnection: close\r\n\r\n".encode())
+                head, get, body = peer.makefile("rb").read().decode().split("\r\n\r\n")
+            for headers in head, get:
+                self.assertTrue(headers.startswith(f"HTTP/1.1 {status} "), headers)
+            length = int(re.findall(r"Content-Length: (\d+)", head)[0])
+            # The figures in the metrics change between the two requests.
+            self.assertAlmostEqual(length, len(body), delta=20 if path == "/metrics" else 0)
+
+    def test_every_listener_rests_while_descriptors_are_lacking(self) -> None:
+        own = self.scene.certify(authority := self.scene.certify())
+        server = self.scene.server("--listen=127.0.0.1:0",
+                                   *self.scene.tls_options("--tls-", authority, own))
+        tls_port = int(re.findall(r"listening on 127\S+:(\d+)", server.log.read_text())[0])
+        pid = server.process.pid
+        limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+        self.scene.connect(server)
+        for port in tls_port, server.metrics_port:
+            self.scene.enter_context(socket.create_connection(("127.0.0.1", port)))
+
+        # A loop that spins on a listener is never asleep for long, and logs at each turn.
+        states: list[str] = []
+
+        def stays_asleep() -> bool:
+            states.append(Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0])
+            return states[-10:] == ["S"] * 10
+
+        wait_until(lambda: "cannot accept" in server.log.read_text())
+        wait_until(stays_asleep)
+        self.assertEqual(server.log.read_text().partition("ready\n")[2].count("\n"), 1)
+        resource.prlimit(pid, resource.RLIMIT_NOFILE, limits)
+        wait_until(lambda: server.metric("sessions_started_total") == 2)
+
+    def test_a_reload_with_no_tls_does_nothing(self) -> None:
+        server = self.scene.server()
+        self.assertIn("nothing to reload", server.reload())
+        self.assert_remote(self.scene.run(server.address))
 
     def test_clients_share_code(self) -> None:
         server = self.scene.server()

@@ -4,11 +4,15 @@
 #include <event2/bufferevent_ssl.h>
 #include <netinet/tcp.h>
 #include <openssl/err.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cmd/jitserver/server.h"
+
+enum { WARNING_INTERVAL_SECONDS = 60 };
 
 static void accept_unix(struct evconnlistener *listener, evutil_socket_t descriptor,
                         struct sockaddr *from, int from_bytes, void *argument) {
@@ -60,10 +64,17 @@ const char *listeners_tls_refusal(struct bufferevent *stream) {
   return refusal;
 }
 
-// Out of descriptors, most likely. Trying again at once would spin.
-static void on_accept_error(struct evconnlistener *listener, void *server) {
-  (void)server;
-  warn("cannot accept a client");
+// The server is out of descriptors, most likely. The connection stays in the backlog, so trying
+// again at once would spin: the listener rests until the next tick. The time of the last warning is
+// static because the HTTP server gives its listener's callbacks an argument of its own.
+static void on_accept_error(struct evconnlistener *listener, void *unused) {
+  (void)unused;
+  static time_t warned_at;
+  time_t now = time(NULL);
+  if (labs(now - warned_at) >= WARNING_INTERVAL_SECONDS) {
+    warn("cannot accept a connection");
+    warned_at = now;
+  }
   evconnlistener_disable(listener);
 }
 
@@ -71,23 +82,7 @@ void listeners_resume(Server *server) {
   for (size_t i = 0; i < server->settings.listen_count; i++) {
     if (server->listeners[i]) evconnlistener_enable(server->listeners[i]);
   }
-}
-
-static SSL_CTX *open_tls(const Settings *settings) {
-  SSL_CTX *tls = SSL_CTX_new(TLS_server_method());
-  if (!tls || !SSL_CTX_set_min_proto_version(tls, TLS1_3_VERSION) ||
-      !SSL_CTX_load_verify_file(tls, settings->tls_ca) ||
-      SSL_CTX_use_certificate_chain_file(tls, settings->tls_certificate) != 1 ||
-      SSL_CTX_use_PrivateKey_file(tls, settings->tls_key, SSL_FILETYPE_PEM) != 1 ||
-      !SSL_CTX_check_private_key(tls)) {
-    ERR_print_errors_fp(stderr);
-    errx(1, "cannot use the TLS files");
-  }
-  SSL_CTX_set_verify(tls, SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT, NULL);
-  // Nothing is resumed, and messages carry their own sizes, so a bare close is an ordinary end.
-  SSL_CTX_set_num_tickets(tls, 0);
-  SSL_CTX_set_options(tls, SSL_OP_IGNORE_UNEXPECTED_EOF);
-  return tls;
+  if (server->metrics_listener) evconnlistener_enable(server->metrics_listener);
 }
 
 // A server that was killed leaves its socket behind. Any other file stays, and binding then fails.
@@ -102,8 +97,8 @@ static void remove_dead_socket(const struct sockaddr_un *address) {
   close(probe);
 }
 
-struct evconnlistener *listeners_bind(Server *server, const Address *address, const char *purpose,
-                                      evconnlistener_cb on_accept) {
+static struct evconnlistener *bind_address(Server *server, const Address *address,
+                                           const char *purpose, evconnlistener_cb on_accept) {
   unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
   struct evconnlistener *listener;
   if (address->is_unix) {
@@ -132,13 +127,19 @@ struct evconnlistener *listeners_bind(Server *server, const Address *address, co
   return listener;
 }
 
+struct evconnlistener *listeners_bind(Server *server, const Address *address, const char *purpose,
+                                      evconnlistener_cb on_accept) {
+  struct evconnlistener *listener = bind_address(server, address, purpose, on_accept);
+  evconnlistener_set_error_cb(listener, on_accept_error);
+  return listener;
+}
+
 void listeners_open(Server *server) {
   for (size_t i = 0; i < server->settings.listen_count; i++) {
     const Address *address = &server->settings.listen[i];
-    if (!address->is_unix && !server->tls) server->tls = open_tls(&server->settings);
+    if (!address->is_unix && !server->tls) certificates_open(server);
     server->listeners[i] =
         listeners_bind(server, address, "listening", address->is_unix ? accept_unix : accept_tcp);
-    evconnlistener_set_error_cb(server->listeners[i], on_accept_error);
   }
 }
 

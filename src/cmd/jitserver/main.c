@@ -31,6 +31,11 @@ static void on_stop(evutil_socket_t number, short what, void *argument) {
   if (!server->stream_count) event_base_loopbreak(server->events);
 }
 
+static void on_reload(evutil_socket_t number, short what, void *server) {
+  (void)number, (void)what;
+  certificates_reload(server);
+}
+
 static struct event *watch(Server *server, int number, event_callback_fn callback) {
   struct event *event = number ? evsignal_new(server->events, number, callback, server)
                                : event_new(server->events, -1, EV_PERSIST, callback, server);
@@ -60,6 +65,8 @@ int main(int count, char **arguments) {
   setvbuf(stderr, NULL, _IOLBF, 0);
   settings_read(&server.settings, count, arguments);
   signal(SIGPIPE, SIG_IGN);
+  // A reload that comes while the cache is loaded has nothing to do: the TLS files are read later.
+  signal(SIGHUP, SIG_IGN);
   guard_install();
   guard_limit_time(server.settings.compile_limit_milliseconds);
   open_memory(&server);
@@ -67,7 +74,7 @@ int main(int count, char **arguments) {
   if (evthread_use_pthreads() || !(server.events = event_base_new()))
     errx(1, "cannot start libevent");
   struct event *watches[] = {watch(&server, SIGTERM, on_stop), watch(&server, SIGINT, on_stop),
-                             watch(&server, 0, on_tick)};
+                             watch(&server, SIGHUP, on_reload), watch(&server, 0, on_tick)};
   listeners_open(&server);
   metrics_open(&server);
   pool_open(&server);

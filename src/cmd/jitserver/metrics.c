@@ -50,6 +50,8 @@ static void write_metrics(Server *server, struct evbuffer *out) {
     {PREFIX "cache_bytes", "gauge", "Their size.", LOAD_RELAXED(server->cache.size_bytes)},
     {PREFIX "received_bytes_total", "counter", "Bytes of messages from clients.", counts->received_bytes},
     {PREFIX "sent_bytes_total", "counter", "Bytes of messages to clients.", counts->sent_bytes},
+    {PREFIX "tls_reloads_total", "counter", "Times that SIGHUP brought new TLS files into use.", counts->reloads},
+    {PREFIX "tls_reloads_failed_total", "counter", "Times that the old ones were kept.", counts->failed_reloads},
     {PREFIX "session_memory_bytes", "gauge", "Memory mapped by the allocators of sessions.",
      LOAD_RELAXED(server->session_budget.used_bytes)},
     {PREFIX "global_memory_bytes", "gauge", "Memory mapped by the global allocator.",
@@ -77,10 +79,24 @@ static void write_metrics(Server *server, struct evbuffer *out) {
                       APOLUNE_VERSION, build_identity);
 }
 
+// libevent sends whatever the output buffer holds, even in answer to HEAD.
 static void send_text(struct evhttp_request *request, int status) {
-  evhttp_add_header(evhttp_request_get_output_headers(request), "Content-Type",
-                    "text/plain; version=0.0.4");
+  struct evkeyvalq *headers = evhttp_request_get_output_headers(request);
+  evhttp_add_header(headers, "Content-Type", "text/plain; version=0.0.4");
+  if (evhttp_request_get_command(request) == EVHTTP_REQ_HEAD) {
+    struct evbuffer *body = evhttp_request_get_output_buffer(request);
+    char length[24];
+    snprintf(length, sizeof length, "%zu", evbuffer_get_length(body));
+    evhttp_add_header(headers, "Content-Length", length);
+    evbuffer_drain(body, evbuffer_get_length(body));
+  }
   evhttp_send_reply(request, status, NULL, NULL);
+}
+
+static void on_other_path(struct evhttp_request *request, void *unused) {
+  (void)unused;
+  evbuffer_add_printf(evhttp_request_get_output_buffer(request), "not found\n");
+  send_text(request, HTTP_NOTFOUND);
 }
 
 static void on_metrics(struct evhttp_request *request, void *server) {
@@ -97,14 +113,14 @@ static void on_health(struct evhttp_request *request, void *server) {
 
 void metrics_open(Server *server) {
   if (!*server->settings.metrics.host) return;
-  struct evconnlistener *listener =
-      listeners_bind(server, &server->settings.metrics, "metrics", NULL);
+  server->metrics_listener = listeners_bind(server, &server->settings.metrics, "metrics", NULL);
   struct evhttp *http = server->http = evhttp_new(server->events);
-  if (!http || !evhttp_bind_listener(http, listener) ||
+  if (!http || !evhttp_bind_listener(http, server->metrics_listener) ||
       evhttp_set_cb(http, "/metrics", on_metrics, server) ||
       evhttp_set_cb(http, "/health", on_health, server)) {
     errx(1, "cannot serve metrics");
   }
+  evhttp_set_gencb(http, on_other_path, NULL);
   evhttp_set_allowed_methods(http, EVHTTP_REQ_GET | EVHTTP_REQ_HEAD);
   evhttp_set_timeout(http, HTTP_TIMEOUT_SECONDS);
   evhttp_set_max_headers_size(http, HTTP_REQUEST_LIMIT_BYTES);

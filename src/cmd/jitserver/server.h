@@ -51,6 +51,8 @@ typedef struct Statistics {
   uint64_t inquiries;
   uint64_t received_bytes;
   uint64_t sent_bytes;
+  uint64_t reloads;
+  uint64_t failed_reloads;
   uint64_t lock_waits;  // in the allocators of sessions that have ended
 } Statistics;
 
@@ -58,8 +60,9 @@ struct Server {
   Settings settings;  // read by every thread
   struct event_base *events;
   struct evconnlistener *listeners[LISTENER_LIMIT];
-  SSL_CTX *tls;
+  SSL_CTX *tls;  // for new connections; each older one keeps alive the context that it began with
   struct evhttp *http;
+  struct evconnlistener *metrics_listener;  // belongs to `http`
   TAILQ_HEAD(, Session) sessions;
   size_t session_count;
   size_t stream_count;  // those of sessions, and those that are saying why theirs ended
@@ -74,6 +77,10 @@ struct Server {
 };
 
 // The functions that open something exit with a message if they cannot. The log is warnx().
+
+// certificates.c. A reload that fails logs why, and changes nothing.
+void certificates_open(Server *server);
+void certificates_reload(Server *server);
 
 // listeners.c
 struct evconnlistener *listeners_bind(Server *server, const Address *address, const char *purpose,
