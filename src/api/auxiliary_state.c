@@ -47,7 +47,7 @@ void luaL_checkversion_(lua_State *L, lua_Number version, size_t number_sizes) {
     luaL_error(L, "core and library have incompatible numeric types");
   }
   if (version != LUA_VERSION_NUM) {
-    luaL_error(L, "version mismatch: app. needs Lua %f, library provides %f", version,
+    luaL_error(L, "version mismatch: app. needs %f, Lua core provides %f", version,
                (lua_Number)LUA_VERSION_NUM);
   }
 }

@@ -96,7 +96,7 @@ static int check_version(lua_State *L) {
 static void a_module_for_another_lua_is_refused(void **state) {
   assert_string_equal(host_error_of(*state, check_version, "504, 0"), "no error");
   assert_string_equal(host_error_of(*state, check_version, "503, 0"),
-                      "version mismatch: app. needs Lua 503.0, library provides 504.0");
+                      "version mismatch: app. needs 503.0, Lua core provides 504.0");
   assert_string_equal(host_error_of(*state, check_version, "504, -4"),
                       "core and library have incompatible numeric types");
 }
