@@ -74,11 +74,8 @@ void vm_set_metatable(lua_State *L, Value value, Table *metatable) {
     Table *table = value.as.table;
     STORE_OR_THROW(L, table_set_metatable(isolate, table, metatable), table, value_nil(), held);
   } else if (value.tag == TAG_USERDATA) {
-    if (metatable_get(metatable, EVENT_GC).tag != TAG_NIL) {
-      STORE_OR_THROW(
-          L, heap_watch_finalizer(isolate, value.as.object) ? STORE_DONE : STORE_OUT_OF_MEMORY,
-          metatable, value_nil(), value);
-    }
+    bool has_finalizer = metatable_get(metatable, EVENT_GC).tag != TAG_NIL;
+    if (has_finalizer) heap_watch_finalizer(isolate, value.as.object);
     value.as.userdata->metatable = metatable;
     heap_barrier(isolate, value.as.object, held, NULL);
   } else {
