@@ -178,6 +178,7 @@ Step call_finish_c(lua_State *L) {
 
 Step call_finish_lua(lua_State *L, Value *first) {
   int count = (int)(L->top - first);
+  limits_check(L);
   if (hook_is_set(L)) hook_return(L, count);
   return call_leave(L, frame_origin(L->base), L->top - count, count);
 }

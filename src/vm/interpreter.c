@@ -71,6 +71,13 @@
     DISPATCH();                          \
   } while (0)
 
+// A deep recursion can do any amount of work as it returns, with no call or loop to poll in. The
+// poll comes first, while the frame is still whole.
+#define POLL_BEFORE_RETURN()                                              \
+  do {                                                                    \
+    if (UNLIKELY(LOAD_RELAXED(L->isolate->interrupts))) goto return_edge; \
+  } while (0)
+
 // Takes or skips the JUMP that follows a test.
 #define BRANCH(outcome)                             \
   do {                                              \
@@ -531,7 +538,9 @@ op_CLOSE:
 
   // ---- Returns ----
 
-op_RETURN: {
+op_RETURN:
+  POLL_BEFORE_RETURN();
+return_values: {
   if (pc->flags & FLAG_CLOSES) {
     if (UNLIKELY(closing_is_pending(L, base))) goto operation;
     if (upvalues_are_open_from(L, base)) upvalues_close(L, base);
@@ -546,11 +555,15 @@ op_RETURN: {
   goto return_through_link;
 }
 op_RETURN_NONE:
+  POLL_BEFORE_RETURN();
+return_none:
   link = frame_link(base);
   base[-1].tag = TAG_NIL;
   top = base - 1;
   goto return_through_link;
 op_RETURN_ONE:
+  POLL_BEFORE_RETURN();
+return_one:
   link = frame_link(base);
   value_copy(base - 1, A);
   top = base;
@@ -624,6 +637,17 @@ allocation_edge:
   RESTORE();
   L->hook_pc = L->pc;
   NEXT();
+
+return_edge:
+  SAVE();
+  // An open list of results already ends at the top.
+  if (pc->opcode != OP_RETURN || pc->b) L->top = base + bytecode->frame_size;
+  vm_handle_interrupts(L);
+  limits_check(L);
+  RESTORE();
+  if (pc->opcode == OP_RETURN) goto return_values;
+  if (pc->opcode == OP_RETURN_ONE) goto return_one;
+  goto return_none;
 
 hooked:
   if (hook_only_counts(L, pc->opcode)) goto *plain_labels[pc->opcode];
