@@ -25,6 +25,7 @@ add_compile_options(
   -fno-semantic-interposition  # the standard library may inline the API
   -fno-plt
   -fno-tree-slp-vectorize  # pairing stores such as `top` and `base` delays the loads that follow
+  -ftrapping-math  # a host may unmask floating-point exceptions, so no conversion is speculated
   -fno-strict-aliasing  # objects are reached through their common header
   -fasynchronous-unwind-tables)  # a host's C++ exceptions pass through the VM
 add_link_options(LINKER:-z,noexecstack LINKER:--as-needed)
