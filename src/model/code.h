@@ -25,6 +25,7 @@
   X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
   X(TAIL_CALL,     INNOCENT, "a tail call went through __call") \
   X(INTERRUPT,     INNOCENT, "an interrupt was pending") \
+  X(RETURN_POLL,   INNOCENT, "an interrupt was pending at a return") \
   X(STRESS,        INNOCENT, "--stress=deopt")
 // clang-format on
 
