@@ -14,8 +14,25 @@ for package; do
 done
 ((${#missing[@]})) || exit 0
 
-echo "Installing ${missing[*]}"
-as_root=(env DEBIAN_FRONTEND=noninteractive)
+as_root=(env DEBIAN_FRONTEND=noninteractive LC_ALL=C)
 ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-"${as_root[@]}" apt-get -qq update
-"${as_root[@]}" apt-get -qq install --no-install-recommends "${missing[@]}" >/dev/null
+
+# Runs apt-get again for as long as another process holds a lock that it needs. apt's own
+# DPkg::Lock::Timeout covers dpkg's lock, but not those of the package lists and the downloads.
+patiently() {
+  local errors has_waited=
+  until errors=$("${as_root[@]}" apt-get -qq "$@" 2>&1 >/dev/null); do
+    if [[ $errors != *"Could not get lock"* ]]; then
+      echo "$errors" >&2
+      return 1
+    fi
+    [[ $has_waited ]] || echo "Waiting for the lock $(grep -oPm1 'Could not get lock \K.*' <<<"$errors")"
+    has_waited=yes
+    sleep 1
+  done
+  [[ -z $errors ]] || echo "$errors" >&2
+}
+
+echo "Installing ${missing[*]}"
+patiently update
+patiently install --no-install-recommends "${missing[@]}"
