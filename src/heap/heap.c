@@ -118,6 +118,7 @@ void heap_close(Isolate *isolate) {
                          &heap->open_upvalues, &heap->watched,    &heap->finalizable};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_free(heap, lists[i]);
   strings_close(heap);
+  exposed_strings_close(heap);
   owners_close(heap);
   assert(heap->footprint_bytes == sizeof(IsolateWithHeap));
   heap->allocate(heap->allocate_data, isolate, sizeof(IsolateWithHeap), 0);

@@ -28,7 +28,12 @@ static ALWAYS_INLINE void push_gray(Heap *heap, Object *object) {
 }
 
 static ALWAYS_INLINE void meet_owner(Heap *heap, Owner *owner) {
-  if (owner && owner != heap->last_owner_met) owners_meet(heap, owner);
+  if (owner != heap->last_owner_met) owners_meet(heap, owner);
+}
+
+static ALWAYS_INLINE void reach_exposed_copy(Heap *heap, const String *string) {
+  if (heap->exposed_strings.count && string_is_short(string))
+    exposed_strings_mark_copy(heap, string);
 }
 
 static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
@@ -45,9 +50,14 @@ static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
   if (!(marks & (MARK_REACHED | MARK_SHARED))) {
     assert(object->kind != KIND_FREE);
     object->marks = marks | MARK_REACHED | MARK_OLD;
-    if (object->kind != TAG_STRING) push_gray(heap, object);
-  } else if (marks & MARK_SHARED) {
+    if (object->kind == TAG_STRING) {
+      reach_exposed_copy(heap, (String *)object);
+    } else {
+      push_gray(heap, object);
+    }
+  } else if (marks & MARK_SHARED && shared_prefix(object)->owner) {
     meet_owner(heap, shared_prefix(object)->owner);
+    if (object->kind == TAG_STRING) reach_exposed_copy(heap, (String *)object);
   }
   return false;
 }
@@ -396,6 +406,7 @@ void mark_finish(Heap *heap, lua_State *running) {
   }
   weak_tables_finish(heap);
   close_orphaned_upvalues(heap);
+  if (!heap->is_minor) exposed_strings_purge(heap);
   strings_purge(heap);
   // The caller may go on storing into its stack.
   heap_touch_thread(running);

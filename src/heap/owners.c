@@ -2,6 +2,7 @@
 #include "cache/ageing.h"
 #include "heap/private.h"
 #include "heap/regions.h"
+#include "model/script.h"
 
 typedef struct HeldOwner {
   Owner *owner;  // NULL in a free entry
@@ -68,6 +69,18 @@ void heap_visit_owners(Isolate *isolate, void (*visit)(Owner *owner, OwnerReview
 void owners_meet(Heap *heap, Owner *owner) {
   heap->last_owner_met = owner;
   if (!heap_hold_owner(heap->isolate, owner)) heap->keeps_owners = true;
+}
+
+bool owners_have_constant(const Heap *heap, const String *string) {
+  for (uint32_t at = 0; at < heap->owner_capacity; at++) {
+    const HeldOwner *held = &heap->owners[at];
+    bool stays = held->owner && (held->is_met || heap->keeps_owners);
+    if (stays && held->owner->is_script &&
+        script_has_string(script_of_owner(held->owner), string)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 void owners_begin_major(Heap *heap) {

@@ -107,6 +107,13 @@ enum { GRAY_RESERVE_COUNT = 16, FIRST_RECENT_STRING_COUNT = 16, C_STRING_COUNT =
 // The three arrays of the cache of recent strings share one allocation.
 #define RECENT_STRING_WORDS(count) ((count) + (count) / 4 + ROUND_UP(count, 64) / 64)
 
+// See exposed_strings.c.
+typedef struct ExposedStrings {
+  struct ExposedString *entries;
+  uint32_t capacity;  // zero, or a power of two
+  uint32_t count;
+} ExposedStrings;
+
 // See refusal_stress.c.
 typedef struct RefusalStress {
   enum { REFUSALS_OFF, REFUSALS_RESTING, REFUSALS_COUNTING, REFUSALS_REFUSING } state;
@@ -148,6 +155,8 @@ typedef struct Heap {
   uint32_t recent_string_mask;
   uint32_t recent_string_misses;
   String *c_strings[C_STRING_COUNT];
+
+  ExposedStrings exposed_strings;
 
   Page *pages;
   Page *young_pages;
@@ -255,6 +264,8 @@ static inline bool refusal_stress_is_on(const Heap *heap) {
 
 // sweep.c
 void object_release_blocks(Heap *heap, Object *object);
+// For an object that refers to nothing: only a major collection that has not begun can free it.
+void object_make_old(Heap *heap, Object *object);
 void sweep_young(Heap *heap);
 void sweep_begin(Heap *heap);
 bool sweep_some(Heap *heap, size_t budget_bytes);  // true when it has finished
@@ -300,6 +311,7 @@ bool finalizers_queue_dead(Heap *heap);  // true if there were any
 
 // owners.c
 void owners_meet(Heap *heap, Owner *owner);
+bool owners_have_constant(const Heap *heap, const String *string);  // those that have been met
 void owners_begin_major(Heap *heap);
 void owners_drop_unmet(Heap *heap);
 void owners_close(Heap *heap);
@@ -308,6 +320,11 @@ void owners_close(Heap *heap);
 void strings_open(Heap *heap);
 void strings_purge(Heap *heap);
 void strings_close(Heap *heap);
+
+// exposed_strings.c. The first two are for a major collection.
+void exposed_strings_mark_copy(Heap *heap, const String *string);  // the set is not empty
+void exposed_strings_purge(Heap *heap);
+void exposed_strings_close(Heap *heap);
 
 // collector.c
 void collector_open(Heap *heap);

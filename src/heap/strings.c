@@ -1,5 +1,6 @@
-// There is no intern table. A short string is looked for among those made lately and among the
-// atoms, which finds most repeats, and otherwise made anew.
+// Strings are not interned; see exposed_strings.h for those that C sees. A short string is looked
+// for among those made lately and among the atoms, which finds most repeats, and otherwise made
+// anew.
 #include "heap/strings.h"
 
 #include "base/hash.h"

@@ -24,6 +24,17 @@ void object_release_blocks(Heap *heap, Object *object) {
   heap_block_free(heap->isolate, L->continuations, L->continuation_capacity * sizeof(Continuation));
 }
 
+void object_make_old(Heap *heap, Object *object) {
+  if (!(object->marks & MARK_OLD)) {
+    Page *page = page_of(object);
+    uint32_t index =
+        (uint32_t)(object->page_offset - page->header_bytes) / (uint32_t)page->cell_bytes;
+    page->unsettled[index / 64] &= ~((uint64_t)1 << index % 64);
+    object->marks = (object->marks & ~MARK_AGED) | MARK_OLD;
+  }
+  if (heap->phase == PHASE_MARKING) object->marks |= MARK_REACHED;
+}
+
 static COLD void poison_free_cells(const Page *page) {
   page_unpoison(page);
   for (FreeCell *cell = page->free; cell; cell = cell->next) {

@@ -185,6 +185,13 @@ String *script_string(Script *script, const char *bytes, size_t length, uint32_t
   return string;
 }
 
+bool script_has_string(const Script *script, const String *string) {
+  runtime_lock(LOCK_SCRIPTS);
+  bool has_it = script->strings && *find_slot(script, string->bytes, string->length, string->hash);
+  runtime_unlock(LOCK_SCRIPTS);
+  return has_it;
+}
+
 // Once the script is complete, another thread may be growing the set.
 void script_prefetch_string(const Script *script, uint32_t hash) {
   if (script->is_complete || !script->strings) return;

@@ -205,6 +205,9 @@ void script_complete(Script *script);
 // string_hash_bytes(). This makes no atom.
 String *script_string(Script *script, const char *bytes, size_t length, uint32_t hash);
 
+// Whether the script, which is complete, owns a string with this text.
+bool script_has_string(const Script *script, const String *string);
+
 // A hint that script_string() will soon be asked for a text with this hash.
 void script_prefetch_string(const Script *script, uint32_t hash);
 
