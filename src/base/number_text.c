@@ -267,7 +267,9 @@ size_t float_try_scientific(double number, int precision, char text[static NUMBE
 size_t float_try_general(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
   double magnitude = fabs(number);
   if (precision < 1 || precision >= LARGEST_POWER) return 0;
-  if (magnitude < (double)powers_of_ten[precision] && (double)(int64_t)magnitude == magnitude) {
+  // Unlike `<`, isless() raises no exception for a NaN, and a host may have unmasked them.
+  if (isless(magnitude, (double)powers_of_ten[precision]) &&
+      (double)(int64_t)magnitude == magnitude) {
     return write_decimal(text, signbit(number), (uint64_t)magnitude, 0);
   }
   Decimal decimal = round_to_digits(number, precision);

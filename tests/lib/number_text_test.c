@@ -1,6 +1,7 @@
 // Number text agrees with libc on seeded random input.
 #include "base/number_text.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <math.h>
 #include <setjmp.h>
@@ -142,12 +143,27 @@ static void numerals_have_the_syntax_of_the_manual(void **state) {
   assert_true(parse(".5").number == 0.5 && parse("5.").number == 5 && parse("0x.8").number == 0.5);
 }
 
+// A host may have unmasked these exceptions, and printf raises none of them.
+static void writing_an_extreme_float_raises_no_exception(void **state) {
+  (void)state;
+  static const double numbers[] = {NAN, -NAN, INFINITY, -INFINITY, 0x1p1023, 0x1p63, 0x1p-1074};
+  for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+    char text[NUMBER_TEXT_BYTES];
+    feclearexcept(FE_ALL_EXCEPT);
+    float_to_text(numbers[i], text);
+    float_try_fixed(numbers[i], 3, text);
+    float_try_scientific(numbers[i], 3, text);
+    assert_int_equal(fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT), 0);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(integers_are_written_and_read_back),
       cmocka_unit_test(exact_paths_agree_with_printf),
       cmocka_unit_test(floats_never_look_like_integers),
       cmocka_unit_test(floats_are_read_as_strtod_reads_them),
+      cmocka_unit_test(writing_an_extreme_float_raises_no_exception),
       cmocka_unit_test(near_ties_are_read_exactly),
       cmocka_unit_test(numerals_have_the_syntax_of_the_manual),
   };
