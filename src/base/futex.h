@@ -15,5 +15,8 @@ static inline void futex_wait(uint32_t *word, uint32_t expected, int64_t deadlin
           FUTEX_BITSET_MATCH_ANY);
 }
 
-// Only the address is used, so the word may have been freed since it was changed.
-static inline void futex_wake(uint32_t *word) { syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }
+// Wakes all that sleep on the word. Only the address is used, so the word may have been freed
+// since it was changed.
+static inline void futex_wake(uint32_t *word) {
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX);
+}

@@ -1,10 +1,22 @@
 #include "base/memory.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/huge_pages.h"
+#include "base/mapped_pool.h"
+#include "base/system_thread.h"
+
+// A block from malloc() that a background thread has finished with.
+typedef struct Deferred {
+  struct Deferred *next;
+} Deferred;
 
 static size_t limit_for_all_bytes;
+static bool uses_only_pool;
+static Deferred *deferred;  // atomic
+
+void memory_use_only_pool(void) { uses_only_pool = true; }
 
 void memory_set_limit(size_t limit_bytes) { STORE_RELAXED(limit_for_all_bytes, limit_bytes); }
 
@@ -29,22 +41,74 @@ bool memory_charge(MemoryKind kind, size_t size_bytes) {
 
 void memory_refund(MemoryKind kind, size_t size_bytes) { counter_add((Counter)kind, -size_bytes); }
 
+void memory_free_deferred(void) {
+  if (!LOAD_RELAXED(deferred)) return;
+  Deferred *block = __atomic_exchange_n(&deferred, NULL, __ATOMIC_ACQUIRE);
+  for (Deferred *next; block; block = next) {
+    next = block->next;
+    free(block);
+  }
+}
+
+static void release(void *block) {
+  if (mapped_pool_owns(block)) {
+    mapped_pool_free(block);
+  } else if (system_thread_in_background()) {
+    Deferred *added = block;
+    do {
+      added->next = LOAD_RELAXED(deferred);
+    } while (!COMPARE_EXCHANGE(deferred, added->next, added));
+  } else {
+    free(block);
+    memory_free_deferred();
+  }
+}
+
+// Machine code and names are never refused so, since that could be taken for a lasting refusal.
+static void *take_from_pool(MemoryKind kind, size_t size_bytes, bool is_zeroed) {
+  bool is_for_work = kind == MEMORY_SCRATCH || kind == MEMORY_SCRIPTS;
+  if (is_for_work && system_thread_must_give_up(system_thread_in_background())) return NULL;
+  return mapped_pool_allocate(size_bytes, is_zeroed);
+}
+
+static bool uses_pool(void) { return uses_only_pool || system_thread_in_background(); }
+
+// A smaller block from malloc() might be aligned as the pool's are.
+static size_t at_least_one_grain(size_t size_bytes) {
+  return MAXIMUM(size_bytes, MAPPED_POOL_GRAIN_BYTES);
+}
+
 void *memory_allocate(MemoryKind kind, size_t size_bytes) {
   if (!memory_charge(kind, size_bytes)) return NULL;
-  void *block = huge_pages_advise(calloc(1, size_bytes), size_bytes);
+  void *block = uses_pool()
+                    ? take_from_pool(kind, size_bytes, true)
+                    : huge_pages_advise(calloc(1, at_least_one_grain(size_bytes)), size_bytes);
   if (!block) memory_refund(kind, size_bytes);
   return block;
+}
+
+static void *move(MemoryKind kind, void *block, size_t old_size_bytes, size_t new_size_bytes) {
+  if (!uses_pool() && !mapped_pool_owns(block)) {
+    return huge_pages_advise(realloc(block, at_least_one_grain(new_size_bytes)), new_size_bytes);
+  }
+  void *moved = take_from_pool(kind, new_size_bytes, false);
+  if (moved && block) {
+    memcpy(moved, block, MINIMUM(old_size_bytes, new_size_bytes));
+    release(block);
+  }
+  return moved;
 }
 
 void *memory_resize(MemoryKind kind, void *block, size_t old_size_bytes, size_t new_size_bytes) {
   size_t larger_bytes = MAXIMUM(old_size_bytes, new_size_bytes);
   if (!memory_charge(kind, larger_bytes - old_size_bytes)) return NULL;
-  void *moved = huge_pages_advise(realloc(block, new_size_bytes), new_size_bytes);
+  void *moved = move(kind, block, old_size_bytes, new_size_bytes);
   memory_refund(kind, larger_bytes - (moved ? new_size_bytes : old_size_bytes));
   return moved;
 }
 
 void memory_free(MemoryKind kind, void *block, size_t size_bytes) {
-  if (block) memory_refund(kind, size_bytes);
-  free(block);
+  if (!block) return;
+  memory_refund(kind, size_bytes);
+  release(block);
 }

@@ -1,5 +1,13 @@
 // Process-wide memory. Everything that no isolate owns comes from here, so that it can be
-// reported by kind, and limited.
+// reported by kind, and limited. Blocks are aligned to 8 bytes, and any thread may free any.
+//
+// It comes from malloc(), or from mapped_pool.h in two cases:
+//   - on a background thread. glibc reserves an arena of 64 MB for each thread that calls malloc()
+//     or free(), and keeps it for good. So such a thread also leaves free() to the next other one;
+//   - in a library that can be unloaded, so that all of it can be given back at once.
+//
+// A background thread that must give up (see system_thread.h) is refused memory for scratch and for
+// scripts. That ends a long parse or compilation by the path that it has for running out.
 #pragma once
 
 #include "base/counters.h"
@@ -12,6 +20,9 @@ typedef enum { MEMORY_GAUGES(AS_ENUM) } MemoryKind;
 // For all kinds together. Zero for no limit.
 void memory_set_limit(size_t limit_bytes);
 
+// For a library that can be unloaded, before its first allocation.
+void memory_use_only_pool(void);
+
 // Returns zeroed memory, or NULL.
 void *memory_allocate(MemoryKind kind, size_t size_bytes) MUST_CHECK;
 
@@ -20,6 +31,9 @@ void *memory_resize(MemoryKind kind, void *block, size_t old_size_bytes,
                     size_t new_size_bytes) MUST_CHECK;
 
 void memory_free(MemoryKind kind, void *block, size_t size_bytes);
+
+// Frees what background threads have left. It is not for them to call.
+void memory_free_deferred(void);
 
 // For memory that comes from elsewhere. False if it would pass the limit.
 bool memory_charge(MemoryKind kind, size_t size_bytes) MUST_CHECK;

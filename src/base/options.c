@@ -26,6 +26,8 @@ static_assert(sizeof(JitMode) == sizeof(unsigned), "choices and sets are stored 
 static const OptionInfo option_table[] = {
   {"--jit",    FORM_CHOICE, offsetof(Options, jit),    "on|off|eager",
    "compile hot code, nothing, or all that has run once"},
+  {"--no-threads", FORM_FLAG, offsetof(Options, no_threads), "",
+   "start no thread: compile, keep time and load on the calling one"},
   {"--jit-server", FORM_TEXT, offsetof(Options, jit_server.address), "ADDRESS",
    "compile on the server at unix:PATH or HOST:PORT, and here when it is away"},
   {"--jit-server-required", FORM_FLAG, offsetof(Options, jit_server.is_required), "",

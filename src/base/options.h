@@ -32,6 +32,7 @@ typedef struct JitServerOptions {
 // All zeros is the default.
 typedef struct Options {
   JitMode jit;
+  bool no_threads;
   JitServerOptions jit_server;
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error

@@ -1,15 +1,14 @@
 // A load has its own thread because it may wait for input for any length of time.
 //
 // The caller writes the input and the thread reads it under LOCK_LOADS, until it has ended; after
-// that it does not change. `steps` is the thread's until `is_done`, and then the caller's.
-// Whichever side is the last to leave frees the load.
+// that it does not change. `steps` is the thread's while there is one, and otherwise the caller's.
+// All the input is kept, so a thread that leaves early loses nothing: the next piece starts another
+// from the beginning, or the caller takes the steps itself. Whichever side is the last to leave
+// frees the load.
 #include "cache/background.h"
-
-#include <unistd.h>
 
 #include "base/byte_buffer.h"
 #include "base/counters.h"
-#include "base/detached_thread.h"
 #include "model/runtime.h"
 
 struct apolune_Load {
@@ -19,15 +18,14 @@ struct apolune_Load {
   size_t size_bytes;  // of this struct, with the name and the mode that follow it
   ByteBuffer data;
 
-  pthread_cond_t has_changed;
+  Service service;
   ByteBuffer input;
   size_t read_bytes;
-  pid_t process;  // that the thread is in; 0 until there is one
-  bool was_fed;
+  bool was_cut_short;  // the thread gave up waiting for input
   bool has_ended;
   bool has_lost_input;  // for lack of memory
   bool is_cancelled;
-  bool is_done;
+  bool is_done;  // all steps but the commit have been taken
   char copies[];
 };
 
@@ -37,21 +35,27 @@ static const char *append_copy(char **cursor, const char *bytes, size_t size_byt
   return bytes ? memcpy(copy, bytes, size_bytes) : NULL;
 }
 
-static void wait_for_change(BackgroundLoad *load) {
-  pthread_cond_wait(&load->has_changed, &runtime.locks[LOCK_LOADS]);
+// The caller holds the lock. False if the thread must leave instead.
+static bool wait_for_input(BackgroundLoad *load) {
+  load->was_cut_short = load->was_cut_short || !service_wait_for_call(&load->service);
+  return !load->was_cut_short;
 }
 
 static size_t read_input(SourceStream *stream, char *bytes, size_t capacity_bytes) {
   BackgroundLoad *load = CONTAINER_OF(stream, BackgroundLoad, stream);
   runtime_lock(LOCK_LOADS);
-  while (load->read_bytes == load->input.size_bytes && !load->has_ended) wait_for_change(load);
-  size_t count =
-      load->is_cancelled ? 0 : MINIMUM(capacity_bytes, load->input.size_bytes - load->read_bytes);
+  while (load->read_bytes == load->input.size_bytes && !load->has_ended && wait_for_input(load)) {
+  }
+  size_t count = load->is_cancelled || load->was_cut_short
+                     ? 0
+                     : MINIMUM(capacity_bytes, load->input.size_bytes - load->read_bytes);
   if (count) memcpy(bytes, load->input.bytes + load->read_bytes, count);
   load->read_bytes += count;
   runtime_unlock(LOCK_LOADS);
   return count;
 }
+
+static const ServiceKind load_kind;
 
 BackgroundLoad *background_create(const CachedLoad *request) {
   const LoadInput *input = &request->input;
@@ -73,12 +77,10 @@ BackgroundLoad *background_create(const CachedLoad *request) {
         (CodeData){load->data.bytes ? load->data.bytes : "", load->data.size_bytes};
   }
   load->steps = load->request;
-  pthread_cond_init(&load->has_changed, NULL);
+  load->service.kind = &load_kind;
   return load;
 }
 
-// glibc's condition variables own nothing, and destroying one that had a waiter before a fork()
-// would block for ever.
 static void destroy(BackgroundLoad *load) {
   cached_load_abandon(&load->steps);
   byte_buffer_free(&load->input);
@@ -104,14 +106,16 @@ static bool work_while_input_arrives(BackgroundLoad *load) {
     if (steps->made.status != LOAD_OK) return false;
   }
   runtime_lock(LOCK_LOADS);
-  while (!load->has_ended) wait_for_change(load);
-  bool is_wanted = !load->is_cancelled && !load->has_lost_input;
+  while (!load->has_ended && wait_for_input(load)) {
+  }
+  bool is_wanted = !load->is_cancelled && !load->has_lost_input && !load->was_cut_short;
   runtime_unlock(LOCK_LOADS);
   return is_wanted;
 }
 
-static void *work(void *argument) {
-  BackgroundLoad *load = argument;
+static void work(Service *service) {
+  BackgroundLoad *load = CONTAINER_OF(service, BackgroundLoad, service);
+  runtime_unlock(LOCK_LOADS);
   counter_increment(COUNTER_CACHE_BACKGROUND);
   if (work_while_input_arrives(load)) {
     give_input(load);
@@ -119,27 +123,31 @@ static void *work(void *argument) {
     cached_load_compile(&load->steps);
     cached_load_prepare(&load->steps);
   }
+  // The caller's memory has another source than this thread's, and may not have run out.
+  bool is_done = !load->was_cut_short && !service_must_give_up() &&
+                 load->steps.made.status != LOAD_OUT_OF_MEMORY;
+  if (!is_done) cached_load_abandon(&load->steps);
   runtime_lock(LOCK_LOADS);
-  // Freeing these can take longer than the commit, so the caller is spared it.
-  ByteBuffer spent[] = {load->input, load->data};
-  load->input = load->data = (ByteBuffer){0};
-  load->is_done = true;
-  bool is_last = load->is_cancelled;
-  pthread_cond_signal(&load->has_changed);
-  runtime_unlock(LOCK_LOADS);
-  for (size_t i = 0; i < COUNT_OF(spent); i++) byte_buffer_free(&spent[i]);
-  if (is_last) destroy(load);
-  return NULL;
+  load->is_done = is_done;
 }
 
-// Whether a thread of this process is yet to finish with the load. The caller holds the lock.
-static bool is_working(const BackgroundLoad *load) {
-  return !load->is_done && load->process == getpid();
+// In the child of a fork(), what the thread had made is lost in an unknown state.
+static void withdraw(Service *service) {
+  BackgroundLoad *load = CONTAINER_OF(service, BackgroundLoad, service);
+  if (!load->is_done) load->steps = load->request;
+  load->read_bytes = 0;
+  load->was_cut_short = false;
+  if (load->is_cancelled) destroy(load);
 }
+
+static const ServiceKind load_kind = {&runtime.locks[LOCK_LOADS], 0, work, withdraw};
+
+// The caller holds the lock, here and in the next.
+static bool is_working(const BackgroundLoad *load) { return load->service.thread != NULL; }
 
 static void end_input(BackgroundLoad *load) {
   load->has_ended = true;
-  if (is_working(load)) pthread_cond_signal(&load->has_changed);
+  if (is_working(load)) service_call(&load->service);
 }
 
 void background_feed(BackgroundLoad *load, const char *bytes, size_t size_bytes, bool is_last) {
@@ -148,11 +156,9 @@ void background_feed(BackgroundLoad *load, const char *bytes, size_t size_bytes,
   if (!load->is_done && !load->has_ended) {
     load->has_lost_input |= !byte_buffer_append(&load->input, bytes, size_bytes);
     load->has_ended = is_last || load->has_lost_input;
-    if (is_working(load)) pthread_cond_signal(&load->has_changed);
+    service_call(&load->service);
   }
   runtime_unlock(LOCK_LOADS);
-  if (!load->was_fed && detached_thread_start(work, load)) load->process = getpid();
-  load->was_fed = true;
 }
 
 bool background_is_ready(BackgroundLoad *load) {
@@ -162,17 +168,11 @@ bool background_is_ready(BackgroundLoad *load) {
   return is_ready;
 }
 
-// In the child of a fork() the thread is gone, and what it had made is lost in an unknown state.
-static void forget_unfinished_steps(BackgroundLoad *load) {
-  if (!load->is_done) load->steps = load->request;
-}
-
 LoadResult background_finish(BackgroundLoad *load, const char **refusal) {
   runtime_lock(LOCK_LOADS);
   end_input(load);
-  while (is_working(load)) wait_for_change(load);
+  while (is_working(load)) service_wait_for_progress(&load->service);
   runtime_unlock(LOCK_LOADS);
-  forget_unfinished_steps(load);
   LoadResult result = {.status = LOAD_OUT_OF_MEMORY};
   if (!load->has_lost_input) {
     give_input(load);
@@ -189,7 +189,5 @@ void background_cancel(BackgroundLoad *load) {
   end_input(load);
   bool is_last = !is_working(load);
   runtime_unlock(LOCK_LOADS);
-  if (!is_last) return;
-  forget_unfinished_steps(load);
-  destroy(load);
+  if (is_last) destroy(load);
 }

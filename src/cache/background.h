@@ -9,7 +9,7 @@ typedef struct apolune_Load BackgroundLoad;
 // Copies `request`, which has no bytes yet, and what it points to. NULL out of memory.
 BackgroundLoad *background_create(const CachedLoad *request);
 
-// Copies a piece of the input. The first one starts the thread.
+// Copies a piece of the input. It starts the thread if there is none, and one may start.
 void background_feed(BackgroundLoad *load, const char *bytes, size_t size_bytes, bool is_last);
 
 // Whether background_finish() would not wait for the thread. After a syntax error that can be so

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "lib/library.h"
+#include "model/held_libraries.h"
 
 // The registry has a set of handles under this name, which is its own metatable. The dynamic
 // linker counts references, and the set holds one for each.
@@ -12,7 +13,9 @@ static int unload_all(lua_State *L) {
   const Table *handles = check_table(L, 1);
   Value pair[2];
   for (TablePosition at = 0; (at = table_next(handles, at, pair));) {
-    if (pair[0].tag == TAG_LIGHT_USERDATA) dlclose(pair[0].as.pointer);
+    if (pair[0].tag != TAG_LIGHT_USERDATA) continue;
+    held_libraries_note_module(pair[0].as.pointer);
+    dlclose(pair[0].as.pointer);
   }
   return 0;
 }

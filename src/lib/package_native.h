@@ -1,4 +1,5 @@
-// Shared objects that an isolate has loaded. They stay until it closes.
+// Shared objects that an isolate has loaded. They stay until it closes, or longer if one of their
+// functions has left it; see model/held_libraries.h.
 #pragma once
 
 #include "lua.h"

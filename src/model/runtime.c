@@ -5,8 +5,10 @@
 
 #include "base/counters.h"
 #include "base/hash.h"
+#include "base/mapped_pool.h"
 #include "base/memory.h"
 #include "model/lookup_cache.h"
+#include "model/unloading.h"
 
 Runtime runtime;
 
@@ -16,11 +18,14 @@ static const union {
   char bytes[sizeof(LookupCache) + sizeof(LookupEntry)];
 } empty_lookup_cache = {.bytes = {0}};
 
-static void lock_all(void) {
+static void prepare_for_fork(void) {
   for (int lock = 0; lock < LOCK_COUNT; lock++) runtime_lock((RuntimeLock)lock);
+  threads_prepare_for_fork();
+  mapped_pool_lock();
 }
 
 static void unlock_all(void) {
+  mapped_pool_unlock();
   for (int lock = LOCK_COUNT; lock-- > 0;) runtime_unlock((RuntimeLock)lock);
 }
 
@@ -29,20 +34,23 @@ static void continue_in_child(void) {
   for (Reader *reader = runtime.sharing.readers; reader; reader = reader->next) {
     reader->isolate->is_reading = false;
   }
+  // Nothing promises that a child inherits the registration for membarrier().
+  runtime.sharing.can_interrupt = false;
   runtime.fork_depth++;
   unlock_all();
-  if (runtime.forget_compile_thread) runtime.forget_compile_thread();
-  if (runtime.restart_sampler) runtime.restart_sampler();
-  if (runtime.ticker.forget_thread) runtime.ticker.forget_thread();
+  threads_continue_in_child();
   if (runtime.forget_remote_session) runtime.forget_remote_session();
+  if (runtime.restart_perf_map) runtime.restart_perf_map();
 }
 
 // The part of starting that cannot fail, and must not be repeated.
 static void prepare(void) {
   for (int lock = 0; lock < LOCK_COUNT; lock++) pthread_mutex_init(&runtime.locks[lock], NULL);
-  pthread_atfork(lock_all, unlock_all, continue_in_child);
+  pthread_atfork(prepare_for_fork, unlock_all, continue_in_child);
   // The library may not print unasked, so it passes over a word that it does not know.
   if (!runtime.options_are_set) options_apply_environment(&runtime.options);
+  unloading_prepare();
+  runtime.threads.thread_local_bytes = loaded_images_thread_local_bytes();
   if (runtime.options.process_memory_limit_bytes) {
     memory_set_limit(runtime.options.process_memory_limit_bytes);
   }
@@ -85,6 +93,7 @@ static bool make_atoms(void) {
 
 bool runtime_start(void) {
   if (LIKELY(LOAD_ACQUIRE(runtime.is_started))) return true;
+  if (runtime.has_ended) return false;
   pthread_once(&runtime.prepared, prepare);
   runtime_lock(LOCK_START);
   bool is_started = runtime.is_started || (make_atoms() && shapes_start());

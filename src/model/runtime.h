@@ -4,9 +4,11 @@
 
 #include <pthread.h>
 
+#include "base/loaded_image.h"
 #include "base/options.h"
 #include "model/builtins.h"
 #include "model/sharing.h"
+#include "model/threads.h"
 
 // In the order in which they may nest. All are taken around fork(), so the child finds them free.
 typedef enum {
@@ -21,12 +23,14 @@ typedef enum {
   LOCK_REMOTE,
   LOCK_MACHINE,
   LOCK_LOADS,
+  LOCK_THREADS,
   LOCK_SCRIPTS,
   LOCK_FUNCTIONS,
   LOCK_CODE,
   LOCK_PATTERNS,
   LOCK_SHAPES,
   LOCK_ATOMS,
+  LOCK_PERF_MAP,
   LOCK_COUNT
 } RuntimeLock;
 
@@ -45,9 +49,7 @@ typedef struct ScriptCache {
 // vm/ticker.c's.
 typedef struct Ticker {
   struct Isolate *waiting;  // each is withdrawn before it is freed
-  bool has_thread;
-  pthread_cond_t is_wanted;
-  void (*forget_thread)(void);  // for the child of a fork()
+  Service service;
 } Ticker;
 
 struct Arena;
@@ -84,6 +86,13 @@ typedef struct Runtime {
   uint32_t fork_depth;  // one more in the child of a fork()
   uint64_t hash_seed;
   pthread_mutex_t locks[LOCK_COUNT];
+  Threads threads;
+
+  // model/unloading.c's.
+  LoadedImage image;    // the one that this code is in
+  bool is_kept_loaded;  // it is held for good, or the process is exiting; atomic
+  bool is_unloading;
+  bool has_ended;
 
   struct AtomTable *atoms;
   String *events[EVENT_COUNT];
@@ -116,18 +125,20 @@ typedef struct Runtime {
   struct CodeSpace *code_space;
   struct Machine *machine;
   struct CompileQueue *compile_queue;
-  void (*forget_compile_thread)(void);  // for the child of a fork(), once there is a queue
   struct Sampler *sampler;
-  void (*restart_sampler)(void);  // likewise
+  struct PerfMap *perf_map;        // under LOCK_PERF_MAP
+  void (*restart_perf_map)(void);  // for the child of a fork(), once there is a map
 
   // Set when the library is loaded. False if the job must be compiled here; true,
   // with an empty output, if it is too large.
   bool (*compile_remotely)(struct Arena *arena, const struct Job *job,
                            const struct JobBindings *bindings, struct Output *output);
   void (*take_offers)(void);            // likewise; see remote/offers.h
+  void (*prepare_remote)(void);         // likewise; see remote/client.h
   OffersNeed offers_need;               // atomic
   struct WaitingOffer *waiting_offers;  // atomic
   struct RemoteClient *remote_client;
+  struct OpenSsl *openssl;              // see remote/openssl.h; written once, with release
   void (*forget_remote_session)(void);  // for the child of a fork(), once there is a client
 
   const struct Characters *characters;
@@ -136,6 +147,7 @@ typedef struct Runtime {
   const struct SharedPattern *patterns[2048];  // buckets, by the hash of the source
 
   Sharing sharing;
+  struct HeldLibrary *held_libraries;
   Ticker ticker;
 
   const struct LookupCache *empty_lookup_cache;

@@ -1,10 +1,9 @@
-// Isolates started from Lua. Each has a thread that nobody joins: it sends its outcome, once its
+// Isolates started from Lua. Each has a thread, which sends its outcome, once its
 // state is closed, on a channel that the starter's handle holds.
 #include <math.h>
 
 #include "apolune.h"
 #include "base/clock.h"
-#include "base/detached_thread.h"
 #include "base/memory.h"
 #include "lib/library.h"
 #include "lualib.h"
@@ -125,7 +124,7 @@ static void run_in_state(lua_State *L, Task *task) {
   apolune_setmemorylimit(L, task->memory_limit_bytes);
 }
 
-static void *run_thread(void *argument) {
+static void run_thread(void *argument) {
   Task *task = argument;
   lua_State *L = luaL_newstate();
   if (L) {
@@ -135,11 +134,12 @@ static void *run_thread(void *argument) {
     show_isolate(task, NULL);
     lua_close(L);
   }
+  // The starter may close the last state as soon as it has the outcome.
+  threads_release();
   // The channel has room for this one message, and only this thread closes it.
   if (task->outcome) channel_send(task->channel, NULL, 0, task->outcome);
   channel_close(task->channel);
   owner_release(&task->owner);
-  return NULL;
 }
 
 // ---- In the isolate that starts it ----
@@ -226,6 +226,7 @@ static void read_settings(lua_State *L, Task *task) {
 }
 
 int module_spawn(lua_State *L) {
+  if (runtime.options.no_threads) library_error(L, "cannot start a thread under --no-threads");
   Task described = {.owner = {.count = 1, .destroy = task_destroy},
                     .time_limit_seconds = (double)L->isolate->time_limit / NANOSECONDS_PER_SECOND,
                     .memory_limit_bytes = heap_limit_bytes(L->isolate)};
@@ -243,7 +244,7 @@ int module_spawn(lua_State *L) {
   task->arguments = channels_pack(L, count, "argument");
   task->paths = pack_paths(L);
   owner_retain(&task->owner);
-  if (!detached_thread_start(run_thread, task)) {
+  if (!threads_spawn(run_thread, task)) {
     owner_release(&task->owner);
     library_error(L, "cannot start a thread");
   }

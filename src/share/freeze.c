@@ -3,6 +3,8 @@
 #include "share/freeze.h"
 
 #include "base/word_map.h"
+#include "heap/readers.h"
+#include "model/held_libraries.h"
 #include "share/frozen_table.h"
 #include "share/place.h"
 #include "share/upvalue_use.h"
@@ -21,13 +23,15 @@ enum { COPY_OF_OBJECT, FROZEN_SHAPE, USE_OF_FIRST_UPVALUE };
 enum { COUNTS_ON_SCRIPT = 2 };
 
 typedef struct Freezer {
+  Isolate *isolate;
   const FreezeRequest *request;
   const Table *globals;
   Arena arena;
   jmp_buf on_failure;
   WordMap map;
   VECTOR(Found *) found;
-  VECTOR(Region *) regions;  // it has a count on each; the first is the result's
+  VECTOR(Region *) regions;                 // it has a count on each; the first is the result's
+  VECTOR(lua_CFunction) foreign_functions;  // whose libraries are yet to be held
   Frozen *result;
   const char *refusal;  // NULL out of memory
   char path[PLACE_TEXT_BYTES];
@@ -193,6 +197,8 @@ static bool keeps_identity(const Freezer *f, Value value) {
 static Value meet(Freezer *f, Region *holder, Value value, Place place) {
   if (value.tag == TAG_STRING) {
     value.as.string = copy_string(f, holder, value.as.string, &place);
+  } else if (value.tag == TAG_C_FUNCTION && !held_libraries_cover(value.as.c_function)) {
+    VECTOR_PUSH(&f->arena, f->foreign_functions, value.as.c_function);
   } else if (tag_is_object(value.tag) && !keeps_identity(f, value)) {
     void *copy = (void *)*memo(f, value.as.object, COPY_OF_OBJECT);
     if (!copy) copy = start_object(f, value, &place);
@@ -263,6 +269,17 @@ static void fill_closure(Freezer *f, const Closure *source, Closure *copy, const
 
 // ---- The whole job ----
 
+// The dynamic linker may make this wait, so it comes when the sources are no longer being read.
+static void hold_libraries(Freezer *f) {
+  bool are_held = true;
+  reader_stop(f->isolate);
+  for (int i = 0; are_held && i < f->foreign_functions.count; i++) {
+    are_held = held_libraries_add(f->foreign_functions.items[i]);
+  }
+  reader_start(f->isolate);
+  require_memory(f, are_held);
+}
+
 static void freeze_all(Freezer *f) {
   const FreezeRequest *request = f->request;
   Region *region = new_region(f);
@@ -285,6 +302,7 @@ static void freeze_all(Freezer *f) {
     frozen->objects = allocate(f, region, f->found.count * sizeof(Object *));
     for (int i = 0; i < f->found.count; i++) frozen->objects[i] = f->found.items[i]->copy;
   }
+  if (f->foreign_functions.count) hold_libraries(f);
   f->result = frozen;
 }
 
@@ -295,7 +313,9 @@ static NOINLINE void try_freezing(Freezer *f) {
 
 Frozen *freeze(lua_State *L, const FreezeRequest *request) {
   Value globals = table_get_integer(L->isolate->registry.as.table, LUA_RIDX_GLOBALS);
-  Freezer f = {.request = request, .globals = globals.tag == TAG_TABLE ? globals.as.table : NULL};
+  Freezer f = {.isolate = L->isolate,
+               .request = request,
+               .globals = globals.tag == TAG_TABLE ? globals.as.table : NULL};
   try_freezing(&f);
   // The newest goes first, so each finds at once that the one which led to it is still held.
   for (int i = f.regions.count; i-- > (f.result ? 1 : 0);) {

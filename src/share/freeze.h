@@ -39,7 +39,8 @@ typedef struct Frozen {
 } Frozen;
 
 // The caller is reading, and gets a count on the result's region. Throws, having made nothing, if
-// a value cannot be frozen. It neither collects nor runs Lua code otherwise.
+// a value cannot be frozen. It neither collects nor runs Lua code otherwise, but a patch may take
+// effect before it returns.
 Frozen *freeze(lua_State *L, const FreezeRequest *request);
 
 static inline Owner *handle_owner(Userdata *handle) { return *(Owner **)userdata_bytes(handle); }

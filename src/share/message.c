@@ -103,13 +103,9 @@ static bool is_finalized_table(const Object *copy) {
          metatable_get(((const Table *)copy)->metatable, EVENT_GC).tag != TAG_NIL;
 }
 
-static void watch(Isolate *isolate, Object *copy) {
-  if (!heap_watch_finalizer(isolate, copy)) UNREACHABLE();
-}
-
 // A state that is closing watches nothing more, and would never give the count back.
 static void activate_handle(Isolate *isolate, Userdata *handle) {
-  watch(isolate, &handle->object);
+  heap_watch_finalizer(isolate, &handle->object);
   Owner **owner = userdata_bytes(handle);
   if (handle->object.marks & MARK_WATCHED) {
     owner_retain(*owner);
@@ -132,7 +128,7 @@ static bool watch_finalizers(const Thaw *thaw) {
     if ((*copy)->kind == TAG_USERDATA) activate_handle(thaw->isolate, (Userdata *)*copy);
   }
   for (Object **copy = first; copy < end; copy++) {
-    if (is_finalized_table(*copy)) watch(thaw->isolate, *copy);
+    if (is_finalized_table(*copy)) heap_watch_finalizer(thaw->isolate, *copy);
   }
   return true;
 }

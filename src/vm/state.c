@@ -2,6 +2,7 @@
 
 #include "cache/table.h"
 #include "heap/collector.h"
+#include "model/held_libraries.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/interrupts.h"
@@ -35,6 +36,7 @@ lua_State *state_open(lua_Alloc allocate, void *data) {
     heap_close(isolate);
     return NULL;
   }
+  threads_hold();
   tiering_open(isolate);
   limits_set_time(isolate, runtime.options.time_limit_seconds);
   heap_set_limit(isolate, runtime.options.memory_limit_bytes);
@@ -59,6 +61,7 @@ void state_close(Isolate *isolate) {
   ticker_forget(isolate);
   sampler_remove_isolate(isolate);
   heap_close(isolate);
+  if (threads_release()) held_libraries_release_modules();
   cache_note_isolate_closed();
 }
 

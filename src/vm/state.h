@@ -7,7 +7,8 @@
 // heap takes its memory straight from the system.
 lua_State *state_open(lua_Alloc allocate, void *data);
 
-// Closes the main thread's variables, runs every finalizer and frees the isolate.
+// Closes the main thread's variables, runs every finalizer and frees the isolate. If it was the
+// last, the library has no thread left on return; see model/threads.h.
 void state_close(Isolate *isolate);
 
 // The part of closing that runs Lua code, for a caller that wants it done first.

@@ -1,10 +1,10 @@
 // Everything here is under LOCK_TICKER, the links in the isolates included.
 #include "vm/ticker.h"
 
-#include <time.h>
-
-#include "base/detached_thread.h"
 #include "model/runtime.h"
+
+// Without the thread every poll reads the clock, which soon costs more than starting it would.
+enum { RESTART_DELAY_NANOSECONDS = 100 * 1000 };
 
 static Ticker *const ticker = &runtime.ticker;
 
@@ -15,47 +15,38 @@ static void unlink_isolate(Isolate *isolate) {
   isolate->ticker_link = NULL;
 }
 
-static void remind_all(void) {
+static void remind_all(Service *service) {
+  (void)service;
   for (Isolate *isolate; (isolate = ticker->waiting); unlink_isolate(isolate)) {
     isolate_interrupt(isolate, INTERRUPT_LIMITS);
   }
 }
 
-static void *tick(void *unused) {
-  (void)unused;
-  for (;;) {
-    nanosleep(&(struct timespec){.tv_nsec = TICKER_NANOSECONDS}, NULL);
-    runtime_lock(LOCK_TICKER);
-    bool was_wanted = ticker->waiting;
-    remind_all();
+static void tick(Service *service) {
+  while (service_sleep(service, TICKER_NANOSECONDS)) {
     // A running isolate asks again at once, and should not have to wake this thread to do it.
-    while (!was_wanted && !ticker->waiting) {
-      pthread_cond_wait(&ticker->is_wanted, &runtime.locks[LOCK_TICKER]);
+    if (ticker->waiting) {
+      remind_all(service);
+    } else if (!service_wait_for_call(service)) {
+      return;
     }
-    runtime_unlock(LOCK_TICKER);
   }
-  return NULL;
 }
 
-static void forget_thread(void) {
-  ticker->has_thread = false;
-  remind_all();
-}
+static const ServiceKind ticker_kind = {&runtime.locks[LOCK_TICKER], RESTART_DELAY_NANOSECONDS,
+                                        tick, remind_all};
 
 void ticker_remind(Isolate *isolate) {
+  // This comes at every poll then, so it must not make isolates queue for the lock.
+  if (runtime.options.no_threads) return isolate_interrupt(isolate, INTERRUPT_LIMITS);
   runtime_lock(LOCK_TICKER);
   unlink_isolate(isolate);
   isolate->next_ticked = ticker->waiting;
   isolate->ticker_link = &ticker->waiting;
   if (ticker->waiting) ticker->waiting->ticker_link = &isolate->next_ticked;
   ticker->waiting = isolate;
-  if (!ticker->has_thread) {
-    ticker->is_wanted = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
-    ticker->forget_thread = forget_thread;
-    ticker->has_thread = detached_thread_start(tick, NULL);
-    if (!ticker->has_thread) remind_all();
-  }
-  pthread_cond_signal(&ticker->is_wanted);
+  ticker->service.kind = &ticker_kind;
+  if (service_call(&ticker->service) != SERVICE_HAS_THREAD) remind_all(&ticker->service);
   runtime_unlock(LOCK_TICKER);
 }
 

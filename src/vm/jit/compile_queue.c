@@ -1,13 +1,13 @@
 #include "vm/jit/compile_queue.h"
 
-#include <time.h>
-
-#include "base/detached_thread.h"
 #include "base/memory.h"
+#include "base/system_thread.h"
 #include "model/runtime.h"
 #include "vm/jit/install.h"
 
-enum { IDLE_SECONDS = 2 };
+// About as long as a small function takes to compile, so a state that is closed sooner would not
+// have seen its code anyway.
+enum { RESTART_DELAY_NANOSECONDS = 250 * 1000 };
 
 // It has a count on the function's script. With no function, it is for a compile server's offers.
 typedef struct Request {
@@ -19,41 +19,36 @@ typedef struct Request {
 // Under LOCK_COMPILE_QUEUE. A request stays first until it is done, so that the child of a fork(),
 // which has no thread, can withdraw it.
 typedef struct CompileQueue {
+  Service service;
   Request *first;
   Request **end;
-  pthread_cond_t has_work;
-  pthread_cond_t has_finished;
   uint64_t added_count;
-  uint64_t finished_count;
-  bool has_thread;
+  uint64_t removed_count;
 } CompileQueue;
+
+static CompileQueue *queue_of(Service *service) {
+  return CONTAINER_OF(service, CompileQueue, service);
+}
 
 static void finish(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
   // A function that cannot be compiled stays marked, and is not sampled again.
   if (install_compiled(info, loop_pc, may_wait)) STORE_RELEASE(info->tiering.is_queued, false);
 }
 
-static void free_request(Request *request) {
+static void remove_first(CompileQueue *queue) {
+  Request *request = queue->first;
+  queue->first = request->next;
+  if (!queue->first) queue->end = &queue->first;
   if (request->info) owner_release(&request->info->script->owner);
   memory_free(MEMORY_SCRATCH, request, sizeof *request);
+  queue->removed_count++;
 }
 
-static bool wait_for_work(CompileQueue *queue) {
-  struct timespec deadline;
-  clock_gettime(CLOCK_MONOTONIC, &deadline);
-  deadline.tv_sec += IDLE_SECONDS;
-  pthread_mutex_t *lock = &runtime.locks[LOCK_COMPILE_QUEUE];
-  while (!queue->first &&
-         pthread_cond_clockwait(&queue->has_work, lock, CLOCK_MONOTONIC, &deadline) == 0) {
-  }
-  return queue->first != NULL;
-}
-
-static void *serve(void *argument) {
-  CompileQueue *queue = argument;
-  runtime_lock(LOCK_COMPILE_QUEUE);
-  while (wait_for_work(queue)) {
-    Request *request = queue->first;
+static void serve(Service *service) {
+  CompileQueue *queue = queue_of(service);
+  while (!service_must_give_up() && (queue->first || service_wait_for_call(service))) {
+    const Request *request = queue->first;
+    if (!request) continue;
     runtime_unlock(LOCK_COMPILE_QUEUE);
     if (request->info) {
       finish(request->info, request->loop_pc, true);
@@ -61,72 +56,68 @@ static void *serve(void *argument) {
       install_offers();
     }
     runtime_lock(LOCK_COMPILE_QUEUE);
-    queue->first = request->next;
-    if (!queue->first) queue->end = &queue->first;
-    free_request(request);
-    queue->finished_count++;
-    pthread_cond_broadcast(&queue->has_finished);
+    remove_first(queue);
+    service_report_progress(service);
   }
-  queue->has_thread = false;
-  runtime_unlock(LOCK_COMPILE_QUEUE);
-  return NULL;
 }
 
-// In the child of a fork(). What is still hot there will be asked for again.
-static void forget_thread(void) {
-  CompileQueue *queue = runtime.compile_queue;
-  queue->has_thread = false;
-  pthread_cond_init(&queue->has_work, NULL);
-  pthread_cond_init(&queue->has_finished, NULL);
-  queue->finished_count = queue->added_count;
-  for (Request *request = queue->first, *next; request; request = next) {
-    next = request->next;
-    if (request->info) STORE_RELAXED(request->info->tiering.is_queued, false);
-    free_request(request);
+// What is still hot will be asked for again.
+static void withdraw(Service *service) {
+  for (CompileQueue *queue = queue_of(service); queue->first; remove_first(queue)) {
+    if (queue->first->info) STORE_RELEASE(queue->first->info->tiering.is_queued, false);
   }
-  queue->first = NULL;
-  queue->end = &queue->first;
 }
 
-static CompileQueue *queue_with_thread(void) {
-  CompileQueue *queue = runtime.compile_queue;
-  if (!queue) {
-    queue = runtime.compile_queue = memory_allocate(MEMORY_CODE, sizeof *queue);
-    if (!queue) return NULL;
-    queue->end = &queue->first;
-    pthread_cond_init(&queue->has_work, NULL);
-    pthread_cond_init(&queue->has_finished, NULL);
-    runtime.forget_compile_thread = forget_thread;
-  }
-  if (!queue->has_thread) queue->has_thread = detached_thread_start(serve, queue);
-  return queue->has_thread ? queue : NULL;
+static const ServiceKind compiler_kind = {&runtime.locks[LOCK_COMPILE_QUEUE],
+                                          RESTART_DELAY_NANOSECONDS, serve, withdraw};
+
+static CompileQueue *open_queue(void) {
+  if (runtime.compile_queue) return runtime.compile_queue;
+  CompileQueue *queue = memory_allocate(MEMORY_CODE, sizeof *queue);
+  if (queue) *queue = (CompileQueue){.service.kind = &compiler_kind, .end = &queue->first};
+  return runtime.compile_queue = queue;
 }
 
-static bool enqueue(FunctionInfo *info, int32_t loop_pc) {
+static bool append(CompileQueue *queue, FunctionInfo *info, int32_t loop_pc) {
+  Request *request = memory_allocate(MEMORY_SCRATCH, sizeof *request);
+  if (!request) return false;
+  if (info) owner_retain(&info->script->owner);
+  *request = (Request){NULL, info, loop_pc};
+  *queue->end = request;
+  queue->end = &request->next;
+  queue->added_count++;
+  return true;
+}
+
+// The request is queued only if the answer is SERVICE_HAS_THREAD.
+static ServiceAnswer enqueue(FunctionInfo *info, int32_t loop_pc) {
+  if (runtime.prepare_remote) runtime.prepare_remote();
   runtime_lock(LOCK_COMPILE_QUEUE);
-  CompileQueue *queue = queue_with_thread();
-  Request *request = queue ? memory_allocate(MEMORY_SCRATCH, sizeof *request) : NULL;
-  if (request) {
-    if (info) owner_retain(&info->script->owner);
-    *request = (Request){NULL, info, loop_pc};
-    *queue->end = request;
-    queue->end = &request->next;
-    queue->added_count++;
-    pthread_cond_signal(&queue->has_work);
-  }
+  CompileQueue *queue = open_queue();
+  ServiceAnswer answer = queue ? service_call(&queue->service) : SERVICE_IS_REFUSED;
+  if (answer == SERVICE_HAS_THREAD && !append(queue, info, loop_pc)) answer = SERVICE_IS_REFUSED;
   runtime_unlock(LOCK_COMPILE_QUEUE);
-  return request != NULL;
+  return answer;
+}
+
+// Whether the user has chosen that, and so accepts a wait for the compile server too.
+static bool compiles_on_calling_thread(void) {
+  return runtime.options.jit == JIT_EAGER || runtime.options.no_threads;
 }
 
 void compile_queue_add(FunctionInfo *info, int32_t loop_pc) {
   if (!COMPARE_EXCHANGE(info->tiering.is_queued, false, true)) return;
-  bool is_eager = runtime.options.jit == JIT_EAGER;
-  if (is_eager || !enqueue(info, loop_pc)) finish(info, loop_pc, is_eager);
+  if (compiles_on_calling_thread()) return finish(info, loop_pc, true);
+  switch (enqueue(info, loop_pc)) {
+    case SERVICE_HAS_THREAD: break;
+    case SERVICE_IS_DELAYED: STORE_RELEASE(info->tiering.is_queued, false); break;
+    case SERVICE_IS_REFUSED: finish(info, loop_pc, false); break;
+  }
 }
 
 void compile_queue_add_offers(void) {
   if (COMPARE_EXCHANGE(runtime.offers_need, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB) &&
-      runtime.options.jit != JIT_EAGER) {
+      !compiles_on_calling_thread()) {
     enqueue(NULL, 0);
   }
 }
@@ -134,8 +125,13 @@ void compile_queue_add_offers(void) {
 void compile_queue_wait(void) {
   runtime_lock(LOCK_COMPILE_QUEUE);
   CompileQueue *queue = runtime.compile_queue;
-  for (uint64_t count = queue ? queue->added_count : 0; queue && queue->finished_count < count;) {
-    pthread_cond_wait(&queue->has_finished, &runtime.locks[LOCK_COMPILE_QUEUE]);
+  for (uint64_t count = queue ? queue->added_count : 0; queue && queue->removed_count < count;) {
+    service_wait_for_progress(&queue->service);
   }
   runtime_unlock(LOCK_COMPILE_QUEUE);
 }
+
+// No other background thread goes near the compiler.
+bool compile_queue_is_own_thread(void) { return system_thread_in_background() != NULL; }
+
+bool compile_queue_is_ending(void) { return service_must_give_up(); }

@@ -1,64 +1,68 @@
 #include "vm/profile/sampler.h"
 
 #include <stdlib.h>
-#include <time.h>
 
-#include "base/detached_thread.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "model/runtime.h"
 #include "vm/profile/report.h"
 
-enum { TICK_NANOSECONDS = 1000 * 1000 };
+// Without the thread every poll reads the clock, which soon costs more than starting it would.
+enum { TICK_NANOSECONDS = 1000 * 1000, RESTART_DELAY_NANOSECONDS = 100 * 1000 };
 
-// The one process-wide pointer to an isolate. It is withdrawn before the isolate is freed.
+// A process-wide pointer to an isolate. It is withdrawn before the isolate is freed.
 typedef struct Sampled {
   struct Sampled *next;
   struct Sampled **link;
   Isolate *isolate;
-  uint64_t ticks;  // since its last sample
+  int64_t last_tick;  // of the clock, up to which its time has been charged; the isolate's own
 } Sampled;
 
 // All under LOCK_PROFILE.
 typedef struct Sampler {
+  Service service;
   Sampled *isolates;
-  bool has_thread;
+  bool was_wanted;      // some isolate has answered since the last tick
+  uint32_t fork_depth;  // of the process that the profile is of
   Profile profile;
 } Sampler;
 
-// The thread ends with the last isolate.
-static void *tick(void *argument) {
-  Sampler *sampler = argument;
-  for (bool goes_on = true; goes_on;) {
-    nanosleep(&(struct timespec){.tv_nsec = TICK_NANOSECONDS}, NULL);
-    runtime_lock(LOCK_PROFILE);
-    for (Sampled *each = sampler->isolates; each; each = each->next) {
-      each->ticks++;
-      isolate_interrupt(each->isolate, INTERRUPT_SAMPLE);
-    }
-    goes_on = sampler->has_thread = sampler->isolates != NULL;
-    runtime_unlock(LOCK_PROFILE);
-  }
-  return NULL;
-}
+static int64_t current_tick(void) { return clock_nanoseconds() / TICK_NANOSECONDS; }
 
-static void ensure_thread(Sampler *sampler) {
-  if (!sampler->has_thread) sampler->has_thread = detached_thread_start(tick, sampler);
-}
-
-// The child of a fork() has its own profile, and starts its own thread if it runs Lua.
-static void start_again_in_child(void) {
-  Sampler *sampler = runtime.sampler;
-  sampler->has_thread = false;
-  profile_clear(&sampler->profile);
+// Each one that runs answers by calling for the thread again.
+static void interrupt_all(Service *service) {
+  Sampler *sampler = CONTAINER_OF(service, Sampler, service);
   for (Sampled *each = sampler->isolates; each; each = each->next) {
-    each->ticks = 0;
     isolate_interrupt(each->isolate, INTERRUPT_SAMPLE);
   }
+  sampler->was_wanted = false;
+}
+
+static void tick(Service *service) {
+  const Sampler *sampler = CONTAINER_OF(service, Sampler, service);
+  while (service_sleep(service, TICK_NANOSECONDS)) {
+    if (sampler->was_wanted) {
+      interrupt_all(service);
+    } else if (!service_wait_for_call(service)) {
+      return;
+    }
+  }
+}
+
+static const ServiceKind sampler_kind = {&runtime.locks[LOCK_PROFILE], RESTART_DELAY_NANOSECONDS,
+                                         tick, interrupt_all};
+
+// The child of a fork() has a profile of its own.
+static Profile *profile_of_this_process(void) {
+  Sampler *sampler = runtime.sampler;
+  if (sampler->fork_depth != runtime.fork_depth) profile_clear(&sampler->profile);
+  sampler->fork_depth = runtime.fork_depth;
+  return &sampler->profile;
 }
 
 static void report_at_exit(void) {
   runtime_lock(LOCK_PROFILE);
-  profile_report(&runtime.sampler->profile);
+  profile_report(profile_of_this_process());
   runtime_unlock(LOCK_PROFILE);
 }
 
@@ -66,7 +70,7 @@ static Sampler *open_sampler(void) {
   if (runtime.sampler) return runtime.sampler;
   runtime.sampler = memory_allocate(MEMORY_SCRATCH, sizeof(Sampler));
   if (!runtime.sampler) return NULL;
-  runtime.restart_sampler = start_again_in_child;
+  runtime.sampler->service.kind = &sampler_kind;
   atexit(report_at_exit);
   return runtime.sampler;
 }
@@ -77,10 +81,10 @@ bool sampler_add_isolate(Isolate *isolate) {
   Sampler *sampler = open_sampler();
   Sampled *added = sampler ? memory_allocate(MEMORY_SCRATCH, sizeof *added) : NULL;
   if (added) {
-    *added = (Sampled){sampler->isolates, &sampler->isolates, isolate, 0};
+    *added = (Sampled){sampler->isolates, &sampler->isolates, isolate, current_tick()};
     if (added->next) added->next->link = &added->next;
     isolate->sampled = sampler->isolates = added;
-    ensure_thread(sampler);
+    isolate_interrupt(isolate, INTERRUPT_SAMPLE);
   }
   runtime_unlock(LOCK_PROFILE);
   return added != NULL;
@@ -96,7 +100,7 @@ void sampler_remove_isolate(Isolate *isolate) {
   memory_free(MEMORY_SCRATCH, removed, sizeof *removed);
 }
 
-void sampler_take(lua_State *L, SamplePoint point) {
+static void charge(lua_State *L, SamplePoint point, uint64_t ticks) {
   Frame frame = frame_innermost(L);
   bool is_compiled = point == SAMPLE_COMPILED;
   // The frame that made a tail call has gone, and its callee is the nearest thing to it.
@@ -104,11 +108,20 @@ void sampler_take(lua_State *L, SamplePoint point) {
     is_compiled = frame_link(frame.base) & LINK_MACHINE;
     frame_step_out(L, &frame);
   }
+  profile_add(profile_of_this_process(), L, frame, ticks, is_compiled);
+}
+
+// With no thread to raise it again the interrupt stays raised, and every poll comes here.
+void sampler_take(lua_State *L, SamplePoint point) {
   Sampled *sampled = L->isolate->sampled;
+  int64_t ticks = current_tick() - sampled->last_tick;
+  if (!ticks && runtime.options.no_threads) return;
+  sampled->last_tick += ticks;
   runtime_lock(LOCK_PROFILE);
-  AND_RELAXED(L->isolate->interrupts, ~(uint32_t)INTERRUPT_SAMPLE);
-  ensure_thread(runtime.sampler);
-  if (sampled->ticks) profile_add(&runtime.sampler->profile, L, frame, sampled->ticks, is_compiled);
-  sampled->ticks = 0;
+  runtime.sampler->was_wanted = true;
+  if (service_call(&runtime.sampler->service) == SERVICE_HAS_THREAD) {
+    AND_RELAXED(L->isolate->interrupts, ~(uint32_t)INTERRUPT_SAMPLE);
+  }
+  if (ticks) charge(L, point, (uint64_t)ticks);
   runtime_unlock(LOCK_PROFILE);
 }

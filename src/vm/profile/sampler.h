@@ -1,6 +1,7 @@
 // --profile. A thread raises INTERRUPT_SAMPLE in every isolate once a tick, and each isolate walks
 // its own stack at its next poll, where the frames of both tiers are complete. There is no signal
-// handler, and without the option none of this runs.
+// handler, and without the option none of this runs. Ticks are counted by the clock, so a late or
+// missing thread changes only the cost.
 #pragma once
 
 #include "model/isolate.h"

@@ -1,0 +1,64 @@
+#include "base/loaded_image.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#define FOR_EACH_SEGMENT(segment, info)               \
+  for (const ElfW(Phdr) *segment = (info)->dlpi_phdr; \
+       (segment) < (info)->dlpi_phdr + (info)->dlpi_phnum; (segment)++)
+
+typedef struct Search {
+  uintptr_t address;
+  LoadedImage found;
+} Search;
+
+static bool is_permanent(const struct dl_phdr_info *info) {
+  if (!*info->dlpi_name) return true;
+  FOR_EACH_SEGMENT(segment, info) {
+    if (segment->p_type != PT_DYNAMIC) continue;
+    const ElfW(Dyn) *entry = (const void *)(info->dlpi_addr + segment->p_vaddr);
+    while (entry->d_tag != DT_NULL && entry->d_tag != DT_FLAGS_1) entry++;
+    return entry->d_tag == DT_FLAGS_1 && entry->d_un.d_val & DF_1_NODELETE;
+  }
+  return false;
+}
+
+static int search_image(struct dl_phdr_info *info, size_t info_bytes, void *argument) {
+  (void)info_bytes;
+  Search *search = argument;
+  uintptr_t start = UINTPTR_MAX, end = 0;
+  FOR_EACH_SEGMENT(segment, info) {
+    if (segment->p_type != PT_LOAD) continue;
+    start = MINIMUM(start, info->dlpi_addr + segment->p_vaddr);
+    end = MAXIMUM(end, info->dlpi_addr + segment->p_vaddr + segment->p_memsz);
+  }
+  if (search->address < start || search->address >= end) return false;
+  search->found = (LoadedImage){start, end - start, info->dlpi_name, is_permanent(info)};
+  return true;
+}
+
+LoadedImage loaded_image_at(uintptr_t address) {
+  Search search = {address, {.is_permanent = true}};
+  dl_iterate_phdr(search_image, &search);
+  return search.found;
+}
+
+void *loaded_image_hold(const LoadedImage *image) {
+  return dlopen(image->name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+static int add_thread_local_bytes(struct dl_phdr_info *info, size_t info_bytes, void *total_bytes) {
+  (void)info_bytes;
+  FOR_EACH_SEGMENT(segment, info) {
+    // Alignment can cost a gap on either side.
+    if (segment->p_type == PT_TLS)
+      *(size_t *)total_bytes += segment->p_memsz + 2 * segment->p_align;
+  }
+  return false;
+}
+
+size_t loaded_images_thread_local_bytes(void) {
+  size_t total_bytes = 0;
+  dl_iterate_phdr(add_thread_local_bytes, &total_bytes);
+  return total_bytes;
+}

@@ -1,0 +1,27 @@
+// What the dynamic linker knows of an *image*: the program, or one of its shared libraries.
+#pragma once
+
+#include "base/attributes.h"
+
+typedef struct LoadedImage {
+  uintptr_t start;
+  size_t size_bytes;
+  const char *name;   // it lasts as long as the image
+  bool is_permanent;  // it is the program or was linked with `-z nodelete`, so dlclose() spares it
+} LoadedImage;
+
+static inline bool loaded_image_has(const LoadedImage *image, uintptr_t address) {
+  return address - image->start < image->size_bytes;
+}
+
+// An address that lies in no image, such as that of generated code, gives a permanent one of no
+// size.
+LoadedImage loaded_image_at(uintptr_t address);
+
+// Keeps an image that is not permanent loaded, until the result is given to dlclose(). NULL if
+// that is refused. It takes the dynamic linker's lock, which is held while the host's constructors
+// and destructors run, so the caller may hold no lock of ours.
+void *loaded_image_hold(const LoadedImage *image);
+
+// The size of one thread's thread-local variables, in all images together.
+size_t loaded_images_thread_local_bytes(void);

@@ -1,0 +1,51 @@
+// One thread of the operating system, from its start until the kernel has forgotten it.
+// model/threads.h decides when they start and end.
+#pragma once
+
+#include <pthread.h>
+#include <time.h>
+
+#include "base/attributes.h"
+
+// The caller sets the first two fields, and the rest to zero.
+typedef struct SystemThread {
+  void (*run)(struct SystemThread *thread);
+  // A *background* thread does the library's own work. Every signal is blocked in it, and it keeps
+  // out of malloc(); see memory.h. Any other starts as a thread of the host's would.
+  bool is_background;
+
+  // The time from which a background thread's work is not worth waiting for, or 0. Atomic.
+  int64_t give_up_time;
+
+  // The rest is private to system_thread.c.
+  pthread_t id;
+  bool needs_join;
+  clockid_t clock;      // of its processor time
+  int64_t return_time;  // when `run` returned, or 0; written with release, after `clock`
+} SystemThread;
+
+// The caller holds one lock for all of the following but the last two.
+
+// `stack_bytes` is 0 for the system's default. False if the system refuses. No floating-point
+// exception traps in the new thread.
+bool system_thread_start(SystemThread *thread, size_t stack_bytes) MUST_CHECK;
+
+// For a thread that has nothing left to do but return from `run`. Returns whether it has been
+// joined and has left the kernel's list of the process's threads, so that `thread` may be freed.
+bool system_thread_reap(SystemThread *thread, bool may_wait);
+
+// Lets the C library reclaim the thread whenever it ends.
+void system_thread_detach(SystemThread *thread);
+
+// Gives back the one key of thread-specific data, when no background thread is left.
+void system_threads_close(void);
+
+static inline bool system_thread_is_caller(const SystemThread *thread) {
+  return pthread_equal(thread->id, pthread_self());
+}
+
+// The calling thread, if it is a background thread. Otherwise NULL.
+SystemThread *system_thread_in_background(void);
+
+// Whether its `give_up_time` has come. `thread` may be NULL.
+bool system_thread_must_give_up(const SystemThread *thread);

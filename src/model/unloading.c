@@ -1,0 +1,65 @@
+// Destructors run at exit too, when other threads may still be running Lua and nothing may be
+// freed. The order tells the two apart: exit() calls its handlers before any destructor, while
+// dlclose() calls a library's exit handlers after its plain destructors, and before those that have
+// a priority. At that point the C library also forgets the library's handlers for fork().
+#include "model/unloading.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+#include "base/mapped_pool.h"
+#include "base/memory.h"
+#include "base/system_thread.h"
+#include "model/held_libraries.h"
+#include "model/runtime.h"
+
+// Lower numbers run later, and this is the lowest that is not reserved.
+#define AFTER_OTHER_DESTRUCTORS 101
+
+static bool can_be_unloaded(void) {
+  return !runtime.image.is_permanent && !LOAD_RELAXED(runtime.is_kept_loaded);
+}
+
+void unloading_forbid(void) {
+  if (can_be_unloaded() && loaded_image_hold(&runtime.image)) {
+    STORE_RELAXED(runtime.is_kept_loaded, true);
+  }
+}
+
+static void note_exit(void) { STORE_RELAXED(runtime.is_kept_loaded, true); }
+
+void unloading_prepare(void) {
+  runtime.image = loaded_image_at((uintptr_t)&runtime);
+  // The client of a compile server calls the resolver, where it cannot be stopped.
+  if (*runtime.options.jit_server.address) unloading_forbid();
+  if (!can_be_unloaded()) return;
+  memory_use_only_pool();
+  atexit(note_exit);
+}
+
+__attribute__((destructor)) static void note_unloading(void) {
+  runtime.is_unloading = can_be_unloaded();
+}
+
+static void leave_in_pool(void *block) { (void)block; }
+
+static void give_everything_back(void) {
+  held_libraries_close();
+  tdestroy(runtime.sharing.names, leave_in_pool);
+  system_threads_close();
+  mapped_pool_close();
+}
+
+// The plug-in's own destructors and exit handlers come first, and may close its states.
+__attribute__((destructor(AFTER_OTHER_DESTRUCTORS))) static void end_runtime(void) {
+  if (!runtime.image.start) return;  // it has never been used
+  if (!runtime.is_unloading) return threads_detach_at_exit();
+  threads_end_before_unloading();
+  // An exit handler that a constructor has registered before main() runs as it would in dlclose(),
+  // so this may be an exit after all. Hence nothing is freed under an open state, and no state
+  // opens afterwards.
+  if (threads_are_held(&runtime.threads)) return;
+  runtime.has_ended = true;
+  STORE_RELEASE(runtime.is_started, false);
+  give_everything_back();
+}
