@@ -13,8 +13,7 @@ Value type_lookup(Isolate *isolate, Table *metatable, Value key);
 // due to become a type, it raises INTERRUPT_COLLECT, and that heap_step() makes it one and returns
 // true. Either function may replace the lookup cache of `metatable`.
 //
-// One shape does change, and no value moves: a metatable whose only key is __index may become a
-// forwarder, which has TABLE_IS_TYPE and looks like a dictionary. So after this call, a store that
-// could hit an existing __index must test TABLE_IS_GUARDED anew. Loads, and stores of other keys,
-// may rely on what was checked before.
+// One shape does change, and no value moves: if the only key of `metatable` is __index, it may
+// become a forwarder, which has TABLE_IS_TYPE and looks like a dictionary. The helpers that call
+// this declare that as CHANGES_FORWARDING.
 Value type_lookup_keeping_shapes(Isolate *isolate, Table *metatable, Value key);

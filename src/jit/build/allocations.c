@@ -88,7 +88,6 @@ void build_set_list(Builder *b) {
     Node *status =
         HELPER(b, TABLE_SET_LIST, node_isolate(b), table, node_word(b, first_index), values, count);
     require(b, test_word(b, status, IF_EQUAL, 0), EXIT_BAD_OPERAND);
-    facts_forget(b, REGION_LAYOUT | REGION_ITEMS, NULL);
     note_effect(b);
   }
   b->state->open_count = NULL;

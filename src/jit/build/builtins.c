@@ -288,9 +288,7 @@ static void inline_table_remove(Builder *b, const Call *call) {
   Node *index = node_with(b, IR_ADD, border, -1);
   Cell cell = cell_of_item(b, table, index);
   Operand removed = cell_read(b, &cell);
-  node_store(b, MEMBER(table, Table, array_length), index, REGION_LENGTH);
-  facts_forget(b, REGION_ITEMS, table);
-  note_effect(b);
+  cell_write(b, &cell, operand_bare(b, TAG_NIL));
   give(b, call, removed);
   if (!path_resume(b, &empty)) return;
   // Removing from an empty sequence takes what key 0 has.

@@ -76,7 +76,11 @@ static inline Node *metatable_of_type(Builder *b, int type) {
 // ---- A table's header ----
 
 static inline Node *table_shape(Builder *b, Node *table) {
-  return node_load(b, MEMBER(table, Table, shape), REGION_SHAPE);
+  return node_load(b, MEMBER(table, Table, shape), REGION_SHAPE | REGION_FORWARDING);
+}
+static inline void table_set_shape(Builder *b, Node *table, uint32_t shape_index) {
+  node_store(b, MEMBER(table, Table, shape), node_symbol(b, SYMBOL_SHAPE, shape_index),
+             REGION_SHAPE | REGION_FORWARDING);
 }
 static inline Node *table_slots(Builder *b, Node *table) {
   return node_load(b, MEMBER(table, Table, slots), REGION_SLOTS);
@@ -90,6 +94,12 @@ static inline Node *table_array_length(Builder *b, Node *table) {
 static inline Node *table_metatable(Builder *b, Node *table) {
   return node_load(b, MEMBER(table, Table, metatable), REGION_METATABLE);
 }
+
+// A lookup can set TABLE_IS_TYPE, so that flag is read anew unless a shared shape rules it out.
 static inline Test table_has_flag(Builder *b, Node *table, int flags) {
-  return test_word(b, node_load(b, MEMBER(table, Table, flags), REGION_FLAGS), IF_ANY_BIT, flags);
+  Address address = MEMBER(table, Table, flags);
+  if (flags & TABLE_IS_TYPE && !ir_is_symbol(table_shape(b, table), SYMBOL_SHAPE)) {
+    return test_word(b, node_read(b, address, TYPE_WORD), IF_ANY_BIT, flags);
+  }
+  return test_word(b, node_load(b, address, REGION_FLAGS), IF_ANY_BIT, flags & ~TABLE_IS_TYPE);
 }

@@ -66,6 +66,20 @@ static bool is_unaffected_by(const Fact *fact, const Node *object) {
   return is_newer_than(object, fact->key.a) || is_newer_than(fact->key.a, object);
 }
 
+// Whether the fact gives a table a shape that rules out its becoming a forwarder.
+static bool excludes_forwarding(Builder *b, const Fact *fact) {
+  const Node *known = fact_refine(b, fact->result);
+  if (!ir_is_symbol(known, SYMBOL_SHAPE)) return false;
+  const JobShape *shape = &b->job->shapes.items[known->symbol.index];
+  return shape->count != 1 || shape->keys[0] != JOB_FIRST_EVENT + EVENT_INDEX;
+}
+
+static bool survives(Builder *b, const Fact *fact, Regions regions, const Node *object) {
+  Regions shared = fact->regions & regions;
+  if (!shared || (object && is_unaffected_by(fact, object))) return true;
+  return shared == REGION_FORWARDING && excludes_forwarding(b, fact);
+}
+
 void facts_forget(Builder *b, Regions regions, const Node *object) {
   State *state = b->state;
   if (!is_reachable(b)) return;
@@ -75,10 +89,7 @@ void facts_forget(Builder *b, Regions regions, const Node *object) {
 
   int kept = 0;
   for (int i = 0; i < state->fact_count && !(regions & REGION_RUNS_LUA); i++) {
-    const Fact *fact = state->facts[i];
-    if (!(fact->regions & regions) || (object && is_unaffected_by(fact, object))) {
-      move_fact(state, i, kept++);
-    }
+    if (survives(b, state->facts[i], regions, object)) move_fact(state, i, kept++);
   }
   state->fact_count = kept;
 }

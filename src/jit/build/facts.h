@@ -11,7 +11,7 @@
 #define REGION_ARRAY REGION(3)       // the same for its array
 #define REGION_LENGTH REGION(4)
 #define REGION_METATABLE REGION(5)
-#define REGION_FLAGS REGION(6)
+#define REGION_FLAGS REGION(6)  // all but TABLE_IS_TYPE, which no fact is about
 #define REGION_LOOKUP REGION(7)
 #define REGION_MARKS REGION(8)
 #define REGION_UPVALUE_LOCATION REGION(9)
@@ -25,6 +25,9 @@
 #define REGION_FIELD_GROUPS 22
 #define REGION_FIELDS \
   (REGION(REGION_FIRST_FIELD + 2 * REGION_FIELD_GROUPS) - REGION(REGION_FIRST_FIELD))
+// Which shape a table has, unless that is known to be one which no forwarder comes from. It is
+// apart from REGION_SHAPE so that a lookup leaves the guards of ordinary records in force.
+#define REGION_FORWARDING REGION(62)
 #define REGION_RUNS_LUA REGION(63)
 
 // What adding a key can change, besides values.

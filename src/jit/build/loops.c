@@ -59,7 +59,6 @@ static void poll(Builder *b) {
   node->reason = EXIT_INTERRUPT;
   node->checkpoint = slots_checkpoint(b, true);
   slots_drop_dead(b, b->state, b->frame->pc);
-  facts_forget(b, REGION_MARKS, NULL);
 }
 
 // The first register of the integer `for` that the loop is, if it counts by one; or -1.

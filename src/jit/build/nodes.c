@@ -1,5 +1,6 @@
 #include "jit/build/nodes.h"
 
+#include "jit/build/effects.h"
 #include "model/arithmetic.h"
 
 // Equal floating nodes are one node, so they compare by address.
@@ -42,6 +43,7 @@ Node *node_append(Builder *b, IrOp op, IrType type, uint32_t input_count, Node *
   node->function = b->frame->context->function;
   node->pc = b->frame->pc;
   if (is_reachable(b)) ir_append(b->state->block, node);
+  effects_of_slow_path(b, node);
   return node;
 }
 
@@ -217,6 +219,7 @@ Node *node_helper(Builder *b, Helper helper, uint32_t argument_count, Node *cons
   IrType type = result == RESULT_NONE ? TYPE_NONE : result == RESULT_FLOAT ? TYPE_FLOAT : TYPE_WORD;
   Node *node = node_append(b, IR_HELPER, type, argument_count, arguments);
   node->integer = helper;
+  effects_of_helper(b, helper, arguments);
   return node;
 }
 

@@ -61,6 +61,7 @@ void node_store(Builder *b, Address address, Node *value, Regions regions);
 // Gives `node` the address as its first two inputs.
 void node_set_address(Builder *b, Node *node, Address address);
 
+// Calls a helper, and forgets the facts that its effects may make false.
 Node *node_helper(Builder *b, Helper helper, uint32_t argument_count, Node *const *arguments);
 #define HELPER(b, name, ...) node_helper(b, HELPER_##name, NODE_LIST(__VA_ARGS__))
 

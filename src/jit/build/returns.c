@@ -8,7 +8,6 @@ void close_upvalues(Builder *b, int first) {
   if (frame->base + register_set_end(&frame->analysis->captured[frame->pc]) <= first) return;
   Node *thread = node_thread(b), *level = slot_pointer(b, first);
   HELPER(b, CLOSE_UPVALUES, thread, level);
-  facts_forget(b, REGION_UPVALUE_LOCATION, NULL);
   note_effect(b);
 }
 

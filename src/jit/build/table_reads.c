@@ -255,22 +255,51 @@ Operand read_raw(Builder *b, Node *table, Operand key) {
   return path_receive(b, &done);
 }
 
+// Goes on if the first `length` cells of the array end in a nil, and otherwise sends that length.
+static void send_if_border(Builder *b, Node *table, Node *length, Join *is_border) {
+  Join has_no_gap = {0}, has_gap = {0};
+  path_branch(b, test_word(b, length, IF_EQUAL, 0), &has_no_gap);
+  Cell last = cell_of_item(b, table, node_with(b, IR_ADD, length, -1));
+  path_branch_rarely(b, test_word(b, cell_read_tag(b, &last), IF_EQUAL, TAG_NIL), &has_gap);
+  path_resume(b, &has_no_gap);
+  path_send_word(b, length, is_border);
+  path_resume(b, &has_gap);
+}
+
+static Node *border_by_helper(Builder *b, Node *table) {
+  Join rearranged = {0}, done = {0};
+  Node *border = HELPER(b, TABLE_LENGTH, table);
+  path_branch_rarely(b, test_word(b, border, IF_EQUAL, LENGTH_UNRESOLVED), &rearranged);
+  path_jump(b, &done);
+  path_resume(b, &rearranged);
+  facts_forget(b, REGION_LAYOUT, NULL);
+  note_effect(b);
+  give_up(b, EXIT_HELPER_FAILED);
+  path_resume(b, &done);
+  return border;
+}
+
+// This is table_length(), with the trimming of the one nil that a pop leaves done inline. Trimming
+// twice is the same as trimming once, so an exit may still go back to before it.
 Node *table_border(Builder *b, Node *table) {
   FactKey key = {FACT_BORDER, 0, table, NULL};
   Node *border = fact_find(b, key);
   if (border) return border;
-  Join unclear = {0}, done = {0};
+  Join unclear = {0}, popped = {0}, done = {0};
   Node *length = table_array_length(b, table);
   path_branch_rarely(b, table_has_flag(b, table, TABLE_IS_SPARSE), &unclear);
-  Join is_border = {0};
-  path_branch(b, test_word(b, length, IF_EQUAL, 0), &is_border);
-  Cell last = cell_of_item(b, table, node_with(b, IR_ADD, length, -1));
-  path_branch_rarely(b, test_word(b, cell_read_tag(b, &last), IF_EQUAL, TAG_NIL), &unclear);
-  path_resume(b, &is_border);
-  path_send_word(b, length, &done);
+  send_if_border(b, table, length, &done);
+  if (is_reachable(b)) {
+    send_if_border(b, table, node_with(b, IR_ADD, length, -1), &popped);
+    path_jump(b, &unclear);
+  }
+  if (popped.paths) {
+    Node *trimmed = path_receive(b, &popped).tag;
+    node_store(b, MEMBER(table, Table, array_length), trimmed, REGION_LENGTH);
+    path_send_word(b, trimmed, &done);
+  }
   if (path_resume(b, &unclear)) {
-    Node *found = HELPER(b, TABLE_LENGTH, table);
-    facts_forget(b, REGION_LENGTH, NULL);
+    Node *found = border_by_helper(b, table);
     path_send_word(b, found, &done);
   }
   return fact_add(b, key, path_receive(b, &done).tag, REGION_LENGTH | REGION(REGION_FIRST_ITEM));

@@ -49,10 +49,9 @@ static void unusual_if(Builder *b, Write *write, bool is_seen, Test test, ExitRe
   path_branch_if_seen(b, is_seen, test, &write->unusual, reason);
 }
 
-// `is_stored` is the result of a helper that changes nothing unless it succeeds.
-static void after_helper(Builder *b, Node *is_stored, Regions changed) {
+// `is_stored` is the result of a helper that changes no value unless it succeeds.
+static void after_helper(Builder *b, Node *is_stored) {
   require(b, test_word(b, is_stored, IF_NOT_EQUAL, 0), EXIT_HELPER_FAILED);
-  facts_forget(b, REGION_LAYOUT | changed, NULL);
   note_effect(b);
 }
 
@@ -71,11 +70,9 @@ static void add_field(Builder *b, const Write *write, uint32_t grown_shape) {
     path_resume(b, &full);
     Node *has_grown = HELPER(b, TABLE_GROW_SLOTS, node_isolate(b), table);
     require(b, test_word(b, has_grown, IF_NOT_EQUAL, 0), EXIT_HELPER_FAILED);
-    facts_forget(b, REGION_SLOTS | REGION_FLAGS, table);
     path_resume(b, &roomy);
   }
-  node_store(b, MEMBER(table, Table, shape), node_symbol(b, SYMBOL_SHAPE, grown_shape),
-             REGION_SHAPE);
+  table_set_shape(b, table, grown_shape);
   if (name->symbol.index - JOB_FIRST_EVENT < EVENT_COUNT) facts_forget(b, REGION_DICTIONARY, NULL);
   Cell cell = cell_of_field(b, table, name, slot);
   cell_fill(b, &cell, write->value);
@@ -86,9 +83,7 @@ static void add_field(Builder *b, const Write *write, uint32_t grown_shape) {
 static void write_in_any_shape(Builder *b, Write *write) {
   Node *table = write->table, *name = write->key.payload;
   if (!has_seen(b, SEEN_OWN)) return path_jump(b, &write->unusual);
-  // A lookup may just have made it a type, so what is known of its flags will not do.
-  Node *flags = node_read(b, MEMBER(table, Table, flags), TYPE_WORD);
-  unusual_if(b, write, has_seen(b, SEEN_GUARDED), test_word(b, flags, IF_ANY_BIT, TABLE_IS_GUARDED),
+  unusual_if(b, write, has_seen(b, SEEN_GUARDED), table_has_flag(b, table, TABLE_IS_GUARDED),
              EXIT_WRONG_SHAPE);
   Node *slot = find_slot(b, table, name);
   unusual_if(b, write, has_seen_absence(b), test_word(b, slot, IF_LESS, 0), EXIT_NO_VALUE);
@@ -99,13 +94,12 @@ static void write_in_any_shape(Builder *b, Write *write) {
 
 static void write_name(Builder *b, Write *write) {
   Node *table = write->table, *name = write->key.payload;
-  bool may_be_type = name->symbol.index == JOB_FIRST_EVENT + EVENT_INDEX && has_seen(b, SEEN_OWN);
   // No store site records a frozen shape, but a load may have checked for one.
   const Node *shape = table_shape(b, table);
   if (shape->op == IR_SYMBOL && b->job->shapes.items[shape->symbol.index].is_frozen) {
     return give_up(b, EXIT_HELPER_FAILED);
   }
-  ShapeCases found = may_be_type ? (ShapeCases){0} : split_by_shape(b, table, name);
+  ShapeCases found = split_by_shape(b, table, name);
   if (is_reachable(b)) write_in_any_shape(b, write);
   for (ShapeCase *each = found.cases; each < found.cases + found.count; each++) {
     if (!path_resume(b, &each->paths)) continue;
@@ -119,20 +113,20 @@ static void write_name(Builder *b, Write *write) {
   }
   if (!path_resume(b, &write->unusual)) return;
   Node *bits = node_as_word(b, write->value.payload);
-  after_helper(b, HELPER(b, TABLE_SET_FIELD, node_isolate(b), table, name, bits, write->value.tag),
-               field_regions(b, name));
+  after_helper(b, HELPER(b, TABLE_SET_FIELD, node_isolate(b), table, name, bits, write->value.tag));
 }
 
 // ---- Integer keys ----
 
 static void write_item_by_helper(Builder *b, Node *table, Node *key, Operand value) {
   Node *bits = node_as_word(b, value.payload);
-  after_helper(b, HELPER(b, TABLE_SET_ITEM, node_isolate(b), table, key, bits, value.tag),
-               REGION_ITEMS);
+  after_helper(b, HELPER(b, TABLE_SET_ITEM, node_isolate(b), table, key, bits, value.tag));
 }
 
-// Goes on if the array has room just past its length, at `index`.
-static void check_room(Builder *b, Node *table, Node *index, Join *otherwise) {
+// Goes on if storing `value` at `index` makes the array one longer, and it has room for that. A nil
+// does not, and the length must be the same in both tiers because it decides where later keys go.
+static void check_append(Builder *b, Node *table, Node *index, Operand value, Join *otherwise) {
+  path_branch_rarely(b, tag_is(b, value, TAG_NIL), otherwise);
   Node *capacity = node_load(b, MEMBER(table, Table, array_capacity), REGION_ARRAY);
   path_branch_rarely(b, (Test){IF_NOT_EQUAL, index, table_array_length(b, table)}, otherwise);
   path_branch_rarely(b, (Test){IF_ABOVE_EQUAL, index, capacity}, otherwise);
@@ -147,7 +141,7 @@ static void extend_array(Builder *b, Node *table, Node *index, Operand value) {
 void append_item(Builder *b, Node *table, Node *border, Operand value) {
   Join unusual = {0}, done = {0};
   path_branch_rarely(b, table_has_flag(b, table, TABLE_IS_READ_ONLY), &unusual);
-  check_room(b, table, border, &unusual);
+  check_append(b, table, border, value, &unusual);
   extend_array(b, table, border, value);
   path_jump(b, &done);
   if (path_resume(b, &unusual)) {
@@ -169,22 +163,6 @@ static void overwrite_hashed_key(Builder *b, const Write *write, Join *otherwise
   store(b, write, &cell);
 }
 
-// Popping by assigning nil then leaves the length a border, with no call to trim it.
-static void write_in_array(Builder *b, const Write *write, Node *index) {
-  Join done = {0};
-  Node *border = fact_find(b, (FactKey){FACT_BORDER, 0, write->table, NULL});
-  Cell cell = cell_of_item(b, write->table, index);
-  if (border != write->key.payload || operand_known_tag(b, write->value) != TAG_NIL) {
-    return overwrite(b, write, cell);
-  }
-  require(b, test_negated(holds_nil(b, &cell)), EXIT_BAD_OPERAND);
-  cell_write(b, &cell, write->value);
-  path_branch_rarely(b, (Test){IF_NOT_EQUAL, border, table_array_length(b, write->table)}, &done);
-  node_store(b, MEMBER(write->table, Table, array_length), index, REGION_LENGTH);
-  path_resume(b, &done);
-  path_jump(b, next_instruction(b));
-}
-
 static void write_integer_key(Builder *b, Write *write) {
   Node *table = write->table, *index = node_with(b, IR_ADD, write->key.payload, -1);
   Join outside = {0}, unusual = {0};
@@ -192,13 +170,13 @@ static void write_integer_key(Builder *b, Write *write) {
   if (has_seen(b, SEEN_ARRAY)) {
     check_bounds(b, index, table_array_length(b, table),
                  has_seen(b, SEEN_APPEND | SEEN_INTEGER_KEY) ? &outside : NULL);
-    if (is_reachable(b)) write_in_array(b, write, index);
+    if (is_reachable(b)) overwrite(b, write, cell_of_item(b, table, index));
   }
   if (has_seen(b, SEEN_APPEND) && path_resume(b, &outside)) {
     if (has_seen(b, SEEN_INTEGER_KEY)) {
       path_branch(b, (Test){IF_NOT_EQUAL, index, table_array_length(b, table)}, &outside);
     }
-    check_room(b, table, index, &unusual);
+    check_append(b, table, index, write->value, &unusual);
     require_fillable(b, table);
     extend_array(b, table, index, write->value);
     path_jump(b, next_instruction(b));
@@ -232,7 +210,7 @@ static void write_any_key(Builder *b, Write *write) {
   Node *key_bits = node_as_word(b, key.payload), *bits = node_as_word(b, write->value.payload);
   Node *is_stored = HELPER(b, TABLE_SET, node_isolate(b), write->table, key_bits, key.tag, bits,
                            write->value.tag);
-  after_helper(b, is_stored, REGION_ITEMS | REGION_FIELDS);
+  after_helper(b, is_stored);
 }
 
 void build_write(Builder *b, Operand receiver, Operand key, Operand value) {

@@ -50,6 +50,19 @@ static bool helper_table_set_field(Isolate *isolate, Table *table, String *name,
          table_set_field(isolate, table, name, value) == STORE_DONE;
 }
 
+// Finding a border now and then rearranges the table. Reporting that as a failure lets every loop
+// with a `#t` in it keep what it knows about layouts.
+static int64_t helper_table_length(Table *table) {
+  Table before = *table;
+  uint32_t key_count = table->shape->count;
+  int64_t border = table_length(table);
+  bool keeps_layout = table->shape == before.shape && table->shape->count == key_count &&
+                      table->slots == before.slots && table->array == before.array &&
+                      table->array_capacity == before.array_capacity &&
+                      table->flags == before.flags;
+  return keeps_layout ? border : LENGTH_UNRESOLVED;
+}
+
 // ---- Strings and comparisons ----
 
 static String *helper_concat(Isolate *isolate, const Value *parts, int count) {
@@ -97,7 +110,7 @@ static bool helper_grow_stack(lua_State *L, size_t slot_count) {
 }
 
 void helper_tables_fill(HelperTables *tables) {
-#define AS_ASSIGNMENT(id, function, result) \
+#define AS_ASSIGNMENT(id, function, result, effects) \
   tables->functions[HELPER_##id] = (void (*)(void))(function);
   HELPERS(AS_ASSIGNMENT)
 #undef AS_ASSIGNMENT
