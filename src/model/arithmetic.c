@@ -2,18 +2,18 @@
 
 double float_modulo(double a, double b) {
   // Programs written for Lua 5.1 keep integers in floats, and fmod is slow.
-  if (a > 0 && a < 0x1p53 && b >= 1 && b < 0x1p53 && a == (double)(int64_t)a &&
-      b == (double)(int64_t)b) {
+  if (isgreater(a, 0) && isless(a, 0x1p53) && isgreaterequal(b, 1) && isless(b, 0x1p53) &&
+      a == (double)(int64_t)a && b == (double)(int64_t)b) {
     return (double)((int64_t)a % (int64_t)b);
   }
   double remainder = fmod(a, b);
-  return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
+  return remainder != 0 && isless(remainder, 0) != isless(b, 0) ? remainder + b : remainder;
 }
 
 static Order compare_floats(double a, double b) {
   if (a == b) return ORDER_EQUAL;
-  if (a < b) return ORDER_LESS;
-  return a > b ? ORDER_GREATER : ORDER_NONE;
+  if (isless(a, b)) return ORDER_LESS;
+  return isgreater(a, b) ? ORDER_GREATER : ORDER_NONE;
 }
 
 static Order compare_integers(int64_t a, int64_t b) { return (Order)((a > b) - (a < b)); }

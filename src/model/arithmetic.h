@@ -1,5 +1,8 @@
 // Lua's operators on numbers. The constant folders, the interpreter and the helpers of machine
 // code all compute with these, so they cannot disagree.
+//
+// A host may have unmasked floating-point exceptions, so nothing here raises one but the operation
+// that the program asked for. C's `<` raises one for a NaN, and isless() and its kin do not.
 #pragma once
 
 #include <math.h>
@@ -76,7 +79,8 @@ static ALWAYS_INLINE int64_t integer_operate(int operation, int64_t a, int64_t b
 
 // Succeeds if `number` is exactly some integer.
 static inline bool float_to_integer(double number, int64_t *out) {
-  if (!(number >= -0x1p63 && number < 0x1p63) || (double)(int64_t)number != number) return false;
+  bool is_in_range = isgreaterequal(number, -0x1p63) && isless(number, 0x1p63);
+  if (!is_in_range || (double)(int64_t)number != number) return false;
   *out = (int64_t)number;
   return true;
 }

@@ -44,9 +44,18 @@ Node *number_as_float(Builder *b, Operand value, TagSet seen, bool is_exact) {
   return node_as_float(b, path_receive(b, &done).payload);
 }
 
+// Converting a float that no integer is near raises the invalid-operation exception, which a host
+// may have unmasked. So the exponent is required to be below 63 first, which also rules out NaN.
+static Node *float_truncated(Builder *b, Node *number, ExitReason reason) {
+  enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
+  Node *unsigned_bits = node_with(b, IR_SHIFT_LEFT, node_as_word(b, number), 1);
+  Node *exponent = node_with(b, IR_SHIFT_RIGHT, unsigned_bits, FRACTION_BITS + 1);
+  require(b, test_word(b, exponent, IF_BELOW, EXPONENT_BIAS + 63), reason);
+  return node_compute(b, IR_TRUNCATE, number, NULL);
+}
+
 Node *float_rounded(Builder *b, Node *number, bool is_ceiling) {
-  Node *truncated = node_compute(b, IR_TRUNCATE, number, NULL);
-  require(b, test_word(b, truncated, IF_NOT_EQUAL, INT64_MIN), EXIT_BAD_OPERAND);
+  Node *truncated = float_truncated(b, number, EXIT_BAD_OPERAND);
   Node *back = node_compute(b, IR_TO_FLOAT, truncated, NULL);
   Test is_off = {IF_FLOAT_LESS, is_ceiling ? back : number, is_ceiling ? number : back};
   return node_compute(b, is_ceiling ? IR_ADD : IR_SUBTRACT, truncated, test_value(b, is_off));
@@ -62,7 +71,7 @@ static Node *number_as_integer(Builder *b, Operand value) {
   if (path_resume(b, &floats)) {
     require_tag(b, value, TAG_FLOAT);
     Node *number = node_as_float(b, value.payload);
-    Node *integer = node_compute(b, IR_TRUNCATE, number, NULL);
+    Node *integer = float_truncated(b, number, EXIT_WRONG_TYPE);
     Node *back = node_compute(b, IR_TO_FLOAT, integer, NULL);
     require(b, (Test){IF_FLOAT_EQUAL, back, number}, EXIT_WRONG_TYPE);
     path_send_word(b, integer, &done);

@@ -1,5 +1,7 @@
 #include "jit/build/nodes.h"
 
+#include <fenv.h>
+
 #include "jit/build/effects.h"
 #include "model/arithmetic.h"
 
@@ -49,9 +51,21 @@ Node *node_append(Builder *b, IrOp op, IrType type, uint32_t input_count, Node *
 
 // ---- Folding ----
 
+// The compiler may run with a host's floating-point traps enabled, on code that will never run. So
+// it computes with them off, and leaves an operation that raises an exception for the code to do.
+static Node *fold_floats(Builder *b, int operation, const Node *left, const Node *right) {
+  fenv_t environment;
+  feholdexcept(&environment);
+  // Volatile, or the C compiler may move the operation out from between the calls.
+  volatile double x = left->number, y = right->number;
+  volatile double result = float_operate(operation, x, y);
+  bool raises = fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
+  fesetenv(&environment);
+  return raises ? NULL : node_float(b, result);
+}
+
 static Node *fold_constants(Builder *b, IrOp op, const Node *left, const Node *right) {
   int64_t x = left->integer, y = right ? right->integer : 0;
-  double f = left->number, g = right ? right->number : 0;
   switch (op) {
     case IR_ADD: return node_word(b, integer_add(x, y));
     case IR_SUBTRACT: return node_word(b, integer_subtract(x, y));
@@ -65,13 +79,13 @@ static Node *fold_constants(Builder *b, IrOp op, const Node *left, const Node *r
     case IR_SHIFT_LEFT: return node_word(b, integer_shift_left(x, y & 63));
     case IR_SHIFT_RIGHT: return node_word(b, integer_shift_right(x, y & 63));
     case IR_SHIFT_SIGNED: return node_word(b, x >> (y & 63));
-    case IR_FLOAT_ADD: return node_float(b, f + g);
-    case IR_FLOAT_SUBTRACT: return node_float(b, f - g);
-    case IR_FLOAT_MULTIPLY: return node_float(b, f * g);
-    case IR_FLOAT_DIVIDE: return node_float(b, f / g);
+    case IR_FLOAT_ADD: return fold_floats(b, LUA_OPADD, left, right);
+    case IR_FLOAT_SUBTRACT: return fold_floats(b, LUA_OPSUB, left, right);
+    case IR_FLOAT_MULTIPLY: return fold_floats(b, LUA_OPMUL, left, right);
+    case IR_FLOAT_DIVIDE: return fold_floats(b, LUA_OPDIV, left, right);
     case IR_FLOAT_XOR: return node_float(b, (Payload){.integer = x ^ y}.number);
     case IR_TO_FLOAT: return node_float(b, (double)x);
-    case IR_FLOAT_FROM_BITS: return node_float(b, f);
+    case IR_FLOAT_FROM_BITS: return node_float(b, left->number);
     case IR_FLOAT_TO_BITS: return node_word(b, x);
     default: return NULL;
   }
@@ -102,7 +116,8 @@ static Node *fold_right_constant(Builder *b, IrOp op, Node *left, const Node *ri
     case IR_FLOAT_DIVIDE: {
       // Only the reciprocal of a power of two is exact.
       int exponent;
-      bool is_exact = frexp(right->number, &exponent) == 0.5 && exponent > -1000 && exponent < 1000;
+      bool is_exact = isnormal(right->number) && frexp(right->number, &exponent) == 0.5 &&
+                      exponent > -1000 && exponent < 1000;
       if (!is_exact) return NULL;
       return node_compute(b, IR_FLOAT_MULTIPLY, left, node_float(b, 1 / right->number));
     }

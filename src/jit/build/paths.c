@@ -1,5 +1,7 @@
 #include "jit/build/paths.h"
 
+#include <math.h>
+
 // ---- What a test tells ----
 
 typedef enum { NEVER, ALWAYS, SOMETIMES } Verdict;
@@ -14,8 +16,9 @@ static bool holds_for_constants(Condition condition, const Node *left, const Nod
     case IF_ABOVE: return (uint64_t)x > (uint64_t)y;
     case IF_ANY_BIT: return (x & y) != 0;
     case IF_FLOAT_EQUAL: return left->number == right->number;
-    case IF_FLOAT_LESS: return left->number < right->number;
-    case IF_FLOAT_LESS_EQUAL: return left->number <= right->number;
+    // Unlike C's operators, these raise no exception for a NaN.
+    case IF_FLOAT_LESS: return isless(left->number, right->number);
+    case IF_FLOAT_LESS_EQUAL: return islessequal(left->number, right->number);
     default: return !holds_for_constants(condition_negated(condition), left, right);
   }
 }

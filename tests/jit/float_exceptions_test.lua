@@ -1,0 +1,49 @@
+-- A host may unmask floating-point exceptions, so we raise none but those of the program's own
+-- arithmetic. None of the cases here raises one on PUC Lua.
+local jit = require "support.jit"
+local flags = require "float_flags"
+
+local nan = string.unpack("<d", "\0\0\0\0\0\0\xf8\x7f")
+
+do -- This is first so that the compile thread inherits the traps. No call takes the branch meanwhile.
+  local stats = require("apolune").stats
+  local function folded(is_taken)
+    local zero, huge, infinity, tiny = 0.0, 1e308, 1e999, 5e-324
+    if is_taken then return zero / zero, huge / zero, huge * huge, huge + huge, infinity - infinity, 1 / tiny end
+    return 0
+  end
+  folded(true)
+  flags.trap(true)
+  local before = stats()["jit.compiled"]
+  for _ = 1, 20000 do pcall(folded, false) end
+  require("apolune").flush()  -- which waits for the compile thread
+  flags.trap(false)
+  assert(stats()["jit.compiled"] > before or not jit.is_eager, "nothing was compiled")
+  for _ = 1, 3 do folded(true) end
+  flags.take()
+  folded(true)
+  assert(flags.take() == "izo", "the program's own exceptions are not folded away")
+end
+
+local large = {0x1p63, -0x1p63, -0x1.0000000000001p63, 0x1p64, 1e300, -1e300, math.huge, -math.huge}
+local large_or_nan = {nan, table.unpack(large)}
+
+for _, case in ipairs {
+  {"return (math.floor(x))", large}, {"return (math.ceil(x))", large}, {"return (math.tointeger(x))", large_or_nan},
+  {"for _ = 1, x do break end", large}, {"for _ = 1, x, -1 do break end", large},
+  {"return x | 1", large_or_nan}, {"return 1 << x", large_or_nan}, {"return ~x", large_or_nan},
+  {"return x == integer", large_or_nan}, {"return x ~= 0.5", large_or_nan}, {"return x < integer", large},
+  {"return (math.max(x, integer))", large}, {"return (math.abs(x))", large_or_nan},
+  {"return ({1, 2})[x]", large}, {"local t = {} t[x] = 1", large}, {"return x // 1", large_or_nan},
+  {"return x % 3", {0x1p63, 1e300, -1e300}}, {"return 3 % x", large}, {"return x / 4", large_or_nan},
+} do
+  for i, value in ipairs(case[2]) do
+    -- Each value gets code of its own, which has met only ordinary ones.
+    local action = load(("local x, integer = ... %s -- %d"):format(case[1], i))
+    local function warm() for _ = 1, 3 do assert(pcall(action, 2.0, 3)) end end
+    assert(jit.counted(warm)["jit.compiled"] > 0 or not jit.is_eager, "nothing was compiled")
+    flags.take()
+    pcall(action, value, 3)
+    assert(flags.take() == "", ("%s raises for %a"):format(case[1], value))
+  end
+end
