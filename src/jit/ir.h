@@ -54,18 +54,18 @@ enum {
   X(FLOAT_XOR,       IR_COMMUTES,   "(a, b), bit by bit") \
   X(FLOAT_ROOT,      0,             "(a)") \
   X(TO_FLOAT,        0,             "(integer)") \
-  X(TRUNCATE,        0,             "(float): INT64_MIN if out of range") \
+  X(TRUNCATE,        0,             "(float), which must be in the range of integers") \
   X(FLOAT_FROM_BITS, 0,             "(word)") \
   X(FLOAT_TO_BITS,   0,             "(float)") \
   X(LOAD,            0,             "(base, index): `width` bytes, extended with zeros") \
   X(STORE,           IR_HAS_EFFECT, "(base, index, value)") \
   X(BARRIER,         IR_HAS_EFFECT, "(cells, index, holder, tag, payload): addresses the payload") \
   X(ALLOCATE,        IR_SEPARATE,   "a small object of kind `integer` and `offset` bytes, or 0") \
-  X(CHARGE,          IR_HAS_EFFECT, "moves the collector on a little, for objects not made") \
+  X(CHARGE,          IR_HAS_EFFECT, "counts `integer` bytes of removed objects toward a collection") \
   X(FIND_SLOT,       IR_SEPARATE,   "(shape, string): its slot or -1; tries `offset` if not -1") \
   X(FIND_KEY,        IR_SEPARATE,   "(shape, payload, tag): the same for a key compared by its bits") \
   X(LOOKUP,          IR_SEPARATE,   "(metatable, atom): a LookupEntry, to be read at once") \
-  X(NEXT,            IR_SEPARATE,   "(cells, index, end): the first index with a value, or end") \
+  X(NEXT,            IR_SEPARATE,   "(cells, index, end): the first index with a value, or end; see table_traverse() if `integer`") \
   X(MOVE_VALUES,     IR_HAS_EFFECT, "(to, from, number of slots), lowest first") \
   X(FILL_NIL,        IR_HAS_EFFECT, "(count): nil up to count `integer`, in the frame at `offset`") \
   X(HELPER,          IR_HAS_EFFECT, "(arguments): calls helper `integer`") \
@@ -158,7 +158,7 @@ struct Node {
     double number;
     Symbol symbol;
     Checkpoint *checkpoint;
-    Node *stored_tag;  // of a STORE of a payload that may be an object
+    Node *stored_tag;  // of a STORE of a word that may refer to an object
   };
   uint32_t id;
   uint32_t use_count;

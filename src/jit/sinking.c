@@ -154,7 +154,8 @@ static void describe_object(const Sinker *s, Rewrite *r, const Candidate *candid
       step.value = (Location)value->inputs[1]->integer;
     }
     add_step(arena, r, step, sunk(s, value) ? NULL : value);
-    // Making the object may take a collection, which must find what it will hold.
+    // Making the object may take a collection, which must find what it will hold. So each such
+    // value waits in a scratch slot above the top of the stack.
     if (store->stored_tag) add_slot(arena, r, r->scratch_end++, store->stored_tag, value);
   }
 }
@@ -205,9 +206,10 @@ static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
   s->graph->slot_extent = MAXIMUM(s->graph->slot_extent, r.scratch_end);
 }
 
-// The first object that a block no longer makes stays as a charge to the collector.
+// The objects that a block no longer makes stay as one charge to the collector, for all their
+// bytes.
 static void rewrite_block(const Sinker *s, Block *block) {
-  bool is_charged = false;
+  Node *charge = NULL;
   for (Node **link = &block->first, *node; (node = *link);) {
     Candidate *holder =
         node->op == IR_STORE || is_null_check(node) ? sunk(s, node->inputs[0]) : NULL;
@@ -215,12 +217,12 @@ static void rewrite_block(const Sinker *s, Block *block) {
     if (node->op == IR_ALLOCATE && sunk(s, node)) {
       s->graph->sunk_count++;
       sunk(s, node)->stores.count = 0;
-      if (!is_charged) {
-        Node *charge = ir_new_node(s->graph, IR_CHARGE, TYPE_NONE, 0);
+      if (!charge) {
+        charge = ir_new_node(s->graph, IR_CHARGE, TYPE_NONE, 0);
         charge->next = node->next;
         node->next = charge;
       }
-      is_charged = true;
+      charge->integer += node->offset;
     }
     if (holder || sunk(s, node)) {
       *link = node->next;

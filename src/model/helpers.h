@@ -13,7 +13,7 @@
 // cards.
 enum {
   CHANGES_NOTHING = 0,
-  CHANGES_LENGTH = 1 << 0,  // the `array_length` of a table
+  CHANGES_LENGTH = 1 << 0,  // the `array_length` of a table, and TABLE_IS_SPARSE
   CHANGES_SLOTS = 1 << 1,   // where the slots of its second argument are, and how many
   // How a table is stored: its shape, its flags, the place, size and order of either part.
   CHANGES_LAYOUT = 1 << 2,
@@ -28,8 +28,7 @@ enum {
   CHANGES_ANYTHING = 1 << 9,
 };
 
-// A helper that fails may have changed a table's layout even if its row does not say so. EXIT has
-// the effects of a poll that comes back.
+// EXIT has the effects of a poll that comes back.
 // clang-format off
 //  id  C function  result  effects
 #define HELPERS(X) \
@@ -93,9 +92,6 @@ static inline HelperResult helper_result(Helper helper) {
 
 // What HELPER_EQUAL answers, besides false and true, when a metamethod decides.
 enum { EQUAL_UNRESOLVED = 2 };
-
-// What HELPER_TABLE_LENGTH answers when it fails.
-enum { LENGTH_UNRESOLVED = -1 };
 
 // The process-wide tables that machine code indexes.
 typedef struct HelperTables {

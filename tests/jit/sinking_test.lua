@@ -76,19 +76,14 @@ do -- A loop whose objects are gone still drives the collector.
   assert(removed > 0 or not jit.is_eager or os.getenv("APOLUNE_OPTIONS"):find "stress")
 end
 
-do -- It also leaves the next collection something to free.
-  local function litter(count)
-    local kept = {}
-    for i = 1, count do kept[i] = {i} local _ = {} end
-    return kept
+do -- They make no garbage of their own, and bring collections by their size.
+  local function small(count) for _ = 1, count do local _ = {} end end
+  local function large(count) for i = 1, count do local _ = {i, i, i, i, i, i, i, i, i, i, i, i, i, i, i, i} end end
+  local function collections(litter) return jit.counted(litter, 200000)["gc.minor"] end
+  if jit.is_eager and not os.getenv("APOLUNE_OPTIONS"):find "stress" then
+    removes(function() small(4) large(4) end)
+    collections(large)
+    local few, many = collections(small), collections(large)
+    assert(few > 0 and many > 2 * few and many < 8 * few, "the charge does not follow the size")
   end
-  removes(function()
-    collectgarbage()
-    collectgarbage "stop"
-    local kept = litter(4)
-    local before = collectgarbage "count"
-    collectgarbage()
-    assert(collectgarbage "count" < before and #kept == 4)
-    collectgarbage "restart"
-  end)
 end

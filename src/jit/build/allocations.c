@@ -33,6 +33,7 @@ static Node *new_table_in_one_piece(Builder *b, uint32_t slot_count, uint32_t it
   node_write(b, (Address){table, NULL, 0, offsetof(Table, flags), 4},
              node_word(b, (int64_t)slot_count << 8));
   node_assume(b, MEMBER(table, Table, flags), zero, REGION_FLAGS);
+  fact_add(b, (FactKey){FACT_SPARSENESS, 0, table, NULL}, zero, REGION_FLAGS | REGION_SPARSENESS);
   node_assume(b, MEMBER(table, Table, slot_capacity), node_word(b, slot_count), REGION_SLOTS);
   initialise(b, MEMBER(table, Table, shape), node_symbol(b, SYMBOL_SHAPE, JOB_EMPTY_SHAPE),
              REGION_SHAPE);
@@ -128,7 +129,9 @@ void build_closure(Builder *b) {
       Node *enclosing = slot_payload(b, b->frame->base - 1);
       upvalues[i] = node_load(b, upvalue_address(enclosing, source.index), 0);
     }
-    initialise(b, upvalue_address(closure, i), upvalues[i], 0);
+    Address address = upvalue_address(closure, i);
+    node_write_payload(b, address, operand_tagged(b, KIND_UPVALUE, upvalues[i]));
+    node_assume(b, address, upvalues[i], 0);
   }
   slot_set(b, result, operand_tagged(b, TAG_CLOSURE, closure));
   if (captures_itself) slots_write(b, result, result + 1);

@@ -31,6 +31,7 @@ typedef struct State {
   struct State *next;      // in a Join
   Block *block;            // NULL if this point cannot be reached
   Checkpoint *checkpoint;  // the last one, if nothing has had an effect since
+  bool owes_poll;          // Lua code has returned to it since the last poll; see returns.c
   Operand carried;         // what the arms of one instruction hand to their join
   // The values "up to the top", between the instruction that makes them and the one that takes
   // them. Unless their count is a constant, only the stack has them.

@@ -133,3 +133,19 @@ void cell_write(Builder *b, const Cell *cell, Operand value) {
 }
 
 void cell_fill(Builder *b, const Cell *cell, Operand value) { store(b, cell, value, NULL); }
+
+// Two flags change more often than the others, and a fact about the others must outlast that. A
+// lookup can set TABLE_IS_TYPE, so that is read anew unless a shared shape rules it out. Finding a
+// border can clear TABLE_IS_SPARSE, so that has a fact of its own.
+Test table_has_flag(Builder *b, Node *table, int flags) {
+  Address address = MEMBER(table, Table, flags);
+  if (flags & TABLE_IS_TYPE && !ir_is_symbol(table_shape(b, table), SYMBOL_SHAPE)) {
+    return test_word(b, node_read(b, address, TYPE_WORD), IF_ANY_BIT, flags);
+  }
+  FactKey key = {FACT_SPARSENESS, 0, table, NULL};
+  Node *all = flags & TABLE_IS_SPARSE ? fact_find(b, key) : node_load(b, address, REGION_FLAGS);
+  if (!all) {
+    all = fact_add(b, key, node_read(b, address, TYPE_WORD), REGION_FLAGS | REGION_SPARSENESS);
+  }
+  return test_word(b, all, IF_ANY_BIT, flags & ~TABLE_IS_TYPE);
+}

@@ -95,11 +95,5 @@ static inline Node *table_metatable(Builder *b, Node *table) {
   return node_load(b, MEMBER(table, Table, metatable), REGION_METATABLE);
 }
 
-// A lookup can set TABLE_IS_TYPE, so that flag is read anew unless a shared shape rules it out.
-static inline Test table_has_flag(Builder *b, Node *table, int flags) {
-  Address address = MEMBER(table, Table, flags);
-  if (flags & TABLE_IS_TYPE && !ir_is_symbol(table_shape(b, table), SYMBOL_SHAPE)) {
-    return test_word(b, node_read(b, address, TYPE_WORD), IF_ANY_BIT, flags);
-  }
-  return test_word(b, node_load(b, address, REGION_FLAGS), IF_ANY_BIT, flags & ~TABLE_IS_TYPE);
-}
+// Whether it has any of the flags.
+Test table_has_flag(Builder *b, Node *table, int flags);

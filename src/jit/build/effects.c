@@ -9,7 +9,7 @@ void effects_of_helper(Builder *b, Helper helper, Node *const *arguments) {
   unsigned effects = helper_effects(helper);
   assert(!(effects & CHANGES_ANYTHING));
   Regions anywhere = 0, in_table = 0;
-  if (effects & CHANGES_LENGTH) anywhere |= REGION_LENGTH;
+  if (effects & CHANGES_LENGTH) anywhere |= REGION_LENGTH | REGION_SPARSENESS;
   if (effects & CHANGES_SLOTS) in_table |= REGION_SLOTS | REGION_FLAGS;
   if (effects & CHANGES_LAYOUT) anywhere |= REGION_LAYOUT;
   if (effects & CHANGES_FORWARDING) in_table |= REGION_FORWARDING;

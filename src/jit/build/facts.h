@@ -11,7 +11,7 @@
 #define REGION_ARRAY REGION(3)       // the same for its array
 #define REGION_LENGTH REGION(4)
 #define REGION_METATABLE REGION(5)
-#define REGION_FLAGS REGION(6)  // all but TABLE_IS_TYPE, which no fact is about
+#define REGION_FLAGS REGION(6)  // all but TABLE_IS_SPARSE and TABLE_IS_TYPE
 #define REGION_LOOKUP REGION(7)
 #define REGION_MARKS REGION(8)
 #define REGION_UPVALUE_LOCATION REGION(9)
@@ -22,17 +22,19 @@
 #define REGION_UPVALUES ((Regions)15 << REGION_FIRST_UPVALUE)
 // Two for each group of names: the tags and the payloads.
 #define REGION_FIRST_FIELD 18
-#define REGION_FIELD_GROUPS 22
+#define REGION_FIELD_GROUPS 21
 #define REGION_FIELDS \
   (REGION(REGION_FIRST_FIELD + 2 * REGION_FIELD_GROUPS) - REGION(REGION_FIRST_FIELD))
+#define REGION_SPARSENESS REGION(61)  // TABLE_IS_SPARSE
 // Which shape a table has, unless that is known to be one which no forwarder comes from. It is
 // apart from REGION_SHAPE so that a lookup leaves the guards of ordinary records in force.
 #define REGION_FORWARDING REGION(62)
 #define REGION_RUNS_LUA REGION(63)
 
 // What adding a key can change, besides values.
-#define REGION_LAYOUT \
-  (REGION_SHAPE | REGION_DICTIONARY | REGION_SLOTS | REGION_ARRAY | REGION_LENGTH | REGION_FLAGS)
+#define REGION_LAYOUT                                                                              \
+  (REGION_SHAPE | REGION_DICTIONARY | REGION_SLOTS | REGION_ARRAY | REGION_LENGTH | REGION_FLAGS | \
+   REGION_SPARSENESS)
 
 // An IrOp is also a kind: the fact that it has been computed.
 enum {
@@ -41,6 +43,7 @@ enum {
   FACT_TAG,                  // of the cell with key b in a
   FACT_PAYLOAD,
   FACT_LACKS_METAMETHOD,  // table a, event `detail`
+  FACT_SPARSENESS,        // the flags of table a, in which TABLE_IS_SPARSE is up to date
   FACT_BORDER,            // of table a
   FACT_FUNCTION_ID,       // of closure a
   FACT_LOCATION,          // of upvalue a, which may be the _ENV of a shared function

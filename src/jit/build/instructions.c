@@ -181,9 +181,9 @@ static void build_by_opcode(Builder *b) {
     case OP_TEST: return decide(b, test_truthy(b, A), test_outcomes(b));
     case OP_TEST_SET: return build_test_set(b);
 
-    case OP_CALL:
-    case OP_TAIL_CALL: return build_call(b);
-    case OP_RETURN ... OP_RETURN_ONE: return build_return(b);
+    case OP_CALL: return build_call(b);
+    case OP_TAIL_CALL: poll_before_leaving(b); return build_call(b);
+    case OP_RETURN ... OP_RETURN_ONE: poll_before_leaving(b); return build_return(b);
     case OP_CLOSE: return close_scope(b, slot_of(b, instruction.a));
     case OP_MARK_TO_CLOSE: return (void)build_operation(b);
     case OP_FOR_PREPARE: return build_for_prepare(b);

@@ -161,6 +161,9 @@ void inline_call(Builder *b, Call call, Context *context);
 
 // ---- returns.c ----
 
+// For a RETURN or a TAIL_CALL, before it has changed anything.
+void poll_before_leaving(Builder *b);
+
 void build_return(Builder *b);
 
 // Each closes what the frame has open from a slot up.

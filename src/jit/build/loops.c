@@ -58,6 +58,7 @@ static void poll(Builder *b) {
   Node *node = node_append(b, IR_POLL, TYPE_NONE, 0, NULL);
   node->reason = EXIT_INTERRUPT;
   node->checkpoint = slots_checkpoint(b, true);
+  b->state->owes_poll = false;
   slots_drop_dead(b, b->state, b->frame->pc);
 }
 

@@ -133,6 +133,7 @@ void paths_merge(Builder *b, State *paths) {
     ir_add_edge(b->graph, path->block, m.block);
     if (path == merged) continue;
     facts_intersect(merged, path);
+    merged->owes_poll |= path->owes_poll;
     if (path->checkpoint != merged->checkpoint) merged->checkpoint = NULL;
     path_recycle(b, path);
   }

@@ -49,10 +49,11 @@ Node *node_load(Builder *b, Address address, Regions regions);
 // Lets node_load() answer with `value`.
 void node_assume(Builder *b, Address address, Node *value, Regions regions);
 
-// Writes memory, and leaves the facts to the caller.
+// Writes a word that refers to no collected object, and leaves the facts to the caller.
 void node_write(Builder *b, Address address, Node *value);
 
-// The same for the payload of a Lua value.
+// The same for a word that may: the payload of a Lua value, or an upvalue with KIND_UPVALUE as its
+// tag. If the holder is removed, the tag is how an exit keeps the object alive; see jit/sinking.c.
 void node_write_payload(Builder *b, Address address, Operand value);
 
 // Writes what node_load() reads.

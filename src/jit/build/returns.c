@@ -78,6 +78,16 @@ void deliver_results(Builder *b, const Call *call, int first, Node *count) {
 
 // ---- From the outermost frame ----
 
+// A deep recursion can do any amount of work as it returns, with no entry or loop to poll in. So a
+// frame that a call has returned to polls once before it goes, and one that called nothing need
+// not. The interpreter then runs just this instruction, and serves the interrupt before it.
+void poll_before_leaving(Builder *b) {
+  if (b->frame->call.caller || !b->state->owes_poll) return;
+  Address interrupts = {node_isolate_field(b, ISOLATE_INTERRUPTS), NULL, 0, 0, sizeof(uint32_t)};
+  path_guard(b, test_word(b, node_read(b, interrupts, TYPE_WORD), IF_EQUAL, 0), EXIT_RETURN_POLL);
+  b->state->owes_poll = false;
+}
+
 static Address member_of_slot(Node *base, int index, size_t offset, int width) {
   return (Address){base, NULL, 0, index * (int)sizeof(Value) + (int)offset, width};
 }

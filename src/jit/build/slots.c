@@ -135,6 +135,7 @@ void slots_forget_registers(Builder *b) {
 
 void slots_after_running_lua(Builder *b) {
   facts_forget(b, REGION_RUNS_LUA, NULL);
+  b->state->owes_poll = true;
   slots_release_captured(b);
   slots_forget_registers(b);
 }

@@ -266,19 +266,6 @@ static void send_if_border(Builder *b, Node *table, Node *length, Join *is_borde
   path_resume(b, &has_gap);
 }
 
-static Node *border_by_helper(Builder *b, Node *table) {
-  Join rearranged = {0}, done = {0};
-  Node *border = HELPER(b, TABLE_LENGTH, table);
-  path_branch_rarely(b, test_word(b, border, IF_EQUAL, LENGTH_UNRESOLVED), &rearranged);
-  path_jump(b, &done);
-  path_resume(b, &rearranged);
-  facts_forget(b, REGION_LAYOUT, NULL);
-  note_effect(b);
-  give_up(b, EXIT_HELPER_FAILED);
-  path_resume(b, &done);
-  return border;
-}
-
 // This is table_length(), with the trimming of the one nil that a pop leaves done inline. Trimming
 // twice is the same as trimming once, so an exit may still go back to before it.
 Node *table_border(Builder *b, Node *table) {
@@ -299,7 +286,7 @@ Node *table_border(Builder *b, Node *table) {
     path_send_word(b, trimmed, &done);
   }
   if (path_resume(b, &unclear)) {
-    Node *found = border_by_helper(b, table);
+    Node *found = HELPER(b, TABLE_LENGTH, table);
     path_send_word(b, found, &done);
   }
   return fact_add(b, key, path_receive(b, &done).tag, REGION_LENGTH | REGION(REGION_FIRST_ITEM));

@@ -140,7 +140,7 @@ static void extend_array(Builder *b, Node *table, Node *index, Operand value) {
 
 void append_item(Builder *b, Node *table, Node *border, Operand value) {
   Join unusual = {0}, done = {0};
-  path_branch_rarely(b, table_has_flag(b, table, TABLE_IS_READ_ONLY), &unusual);
+  path_branch_rarely(b, table_has_flag(b, table, TABLE_IS_READ_ONLY | TABLE_IS_SPARSE), &unusual);
   check_append(b, table, border, value, &unusual);
   extend_array(b, table, border, value);
   path_jump(b, &done);

@@ -80,7 +80,7 @@ static void pay_charges(Emitter *e, Detour *detour) {
 
 static void charge(Emitter *e, const Node *node) {
   Detour *detour = add_detour(e, node, pay_charges);
-  x64_immediate(e->a, X64_SUBTRACT, 4, isolate_field(ISOLATE_CHARGES_LEFT), 1);
+  x64_immediate(e->a, X64_SUBTRACT, 4, isolate_field(ISOLATE_CHARGES_LEFT), (int32_t)node->integer);
   x64_jump(e->a, ON_SIGN, &detour->start);
   x64_bind(e->a, &detour->resume);
 }

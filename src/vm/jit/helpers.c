@@ -9,11 +9,13 @@
 #include "vm/typed_calls.h"
 #include "vm/vm.h"
 
-// Programs loop until a finalizer runs, so code that makes no objects after all still makes some
-// garbage.
+// Machine code takes the size of each removed object from `charges_left`, and comes here when that
+// falls below zero. Programs loop until a finalizer runs, so such code must still bring
+// collections.
 static void helper_pay_charges(Isolate *isolate) {
-  enum { CHARGES_PER_PAYMENT = 256, PAYMENT_BYTES = 200 };
-  isolate->charges_left = string_new_long(isolate, PAYMENT_BYTES) ? CHARGES_PER_PAYMENT : 0;
+  enum { CREDIT_BYTES = 16 << 10 };
+  heap_charge_removed(isolate, (size_t)(CREDIT_BYTES - isolate->charges_left));
+  isolate->charges_left = CREDIT_BYTES;
 }
 
 // ---- Tables ----
@@ -50,17 +52,16 @@ static bool helper_table_set_field(Isolate *isolate, Table *table, String *name,
          table_set_field(isolate, table, name, value) == STORE_DONE;
 }
 
-// Finding a border now and then rearranges the table. Reporting that as a failure lets every loop
-// with a `#t` in it keep what it knows about layouts.
+// Declaring CHANGES_LAYOUT would cost every loop with a `#t` in it all that it knows about layouts,
+// so the narrower effect is checked instead.
 static int64_t helper_table_length(Table *table) {
-  Table before = *table;
-  uint32_t key_count = table->shape->count;
+  const Table before = *table;
   int64_t border = table_length(table);
-  bool keeps_layout = table->shape == before.shape && table->shape->count == key_count &&
-                      table->slots == before.slots && table->array == before.array &&
-                      table->array_capacity == before.array_capacity &&
-                      table->flags == before.flags;
-  return keeps_layout ? border : LENGTH_UNRESOLVED;
+  (void)before;
+  assert(table->shape == before.shape && table->slots == before.slots &&
+         table->array == before.array && table->array_capacity == before.array_capacity &&
+         !((table->flags ^ before.flags) & ~TABLE_IS_SPARSE));
+  return border;
 }
 
 // ---- Strings and comparisons ----
