@@ -5,7 +5,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
-set(CMAKE_C_FLAGS_RELEASE "-O2 -DNDEBUG")
+# The debug package is made of what -g adds.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g -DNDEBUG -ffile-prefix-map=\"${PROJECT_SOURCE_DIR}\"=.")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g -foptimize-sibling-calls")
 if(NOT CMAKE_BUILD_TYPE)
   # A host that chose no build type still wants a fast VM.
@@ -29,6 +30,15 @@ add_compile_options(
   -fno-strict-aliasing  # objects are reached through their common header
   -fasynchronous-unwind-tables)  # a host's C++ exceptions pass through the VM
 add_link_options(LINKER:-z,noexecstack LINKER:--as-needed)
+
+# What Debian 12's dpkg-buildflags gives with hardening=+all; position independence is set above.
+# Debug builds have it too, so that its warnings and checks are met early. Sanitizers do not see
+# into fortified calls.
+add_compile_options(-fstack-protector-strong -Wformat -Werror=format-security -Wdate-time)
+add_link_options(LINKER:-z,relro LINKER:-z,now)
+if(NOT APOLUNE_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES _FORTIFY_SOURCE)
+  add_compile_options(-U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+endif()
 
 if(APOLUNE_WERROR)
   add_compile_options(-Werror)

@@ -25,7 +25,7 @@ set(code $<TARGET_OBJECTS:apolune_objects>)
 set(lto_options "")
 if(APOLUNE_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
   target_compile_options(apolune_objects PRIVATE -flto)
-  set(lto_options -flto=auto -flinker-output=nolto-rel)
+  set(lto_options -flto=auto -flinker-output=nolto-rel -ffile-prefix-map=${PROJECT_SOURCE_DIR}=.)
   set(code ${whole_object})
 endif()
 add_custom_command(
