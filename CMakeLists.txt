@@ -8,6 +8,7 @@ project(Apolune VERSION ${version} LANGUAGES C ASM
 option(APOLUNE_LTO "Optimise across files (gcc only)" OFF)
 option(APOLUNE_WERROR "Make warnings errors" OFF)
 option(APOLUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(APOLUNE_INSTALL "Add our files to what is installed" ${PROJECT_IS_TOP_LEVEL})
 set(APOLUNE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -36,7 +37,12 @@ if(APOLUNE_HAS_JIT AND (PROJECT_IS_TOP_LEVEL OR APOLUNE_TESTS))
   include(cmake/jitserver.cmake)
 endif()
 
-include(cmake/install.cmake)
+if(APOLUNE_INSTALL)
+  include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/package.cmake)
+  endif()
+endif()
 
 if(APOLUNE_TESTS)
   enable_testing()

@@ -12,7 +12,8 @@ BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev pkgconf 
 LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
-PACKAGE_PACKAGES = dpkg-dev file git man-db
+PACKAGE_PACKAGES = dpkg-dev file
+PACKAGE_TEST_PACKAGES = $(PACKAGE_PACKAGES) git lintian man-db
 HOST_PACKAGES = curl lighttpd lighttpd-modules-lua gringo prosody lua-busted luarocks \
   lua-filesystem lua-socket lua-luv lua-cqueues lua-sql-sqlite3
 
@@ -54,7 +55,7 @@ test-hosts: test-programs
 	$(CTEST) build --label-regex hosts
 
 test-package: test-programs
-	$(NEED) $(PACKAGE_PACKAGES)
+	$(NEED) $(PACKAGE_TEST_PACKAGES)
 	$(CTEST) build --label-regex package
 
 test-clang:

@@ -18,8 +18,3 @@ target_link_libraries(apolune-jitserver PRIVATE jitserver_parts)
 
 add_executable(session_allocators EXCLUDE_FROM_ALL bench/session_allocators.c)
 target_link_libraries(session_allocators PRIVATE jitserver_parts)
-
-install(TARGETS apolune-jitserver)
-install(FILES docs/man/apolune-jitserver.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES deploy/apolune-jitserver.service DESTINATION lib/systemd/system)
-install(FILES deploy/haproxy.cfg DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/apolune/examples)

@@ -41,6 +41,10 @@ check_installation() {
   # No file has a name, or lies in a place, that could be the system Lua's.
   prints "" find "$1" ! -type d ! -ipath "$1/*apolune*"
 
+  diff -r --exclude=man "$APOLUNE_SOURCE_DIR/docs" "$1/share/doc/apolune/docs"
+  cmp "$APOLUNE_SOURCE_DIR/README.md" "$1/share/doc/apolune/README.md"
+  for command in "$1"/bin/*; do quietly man -M "$1/share/man" --where 1 "${command##*/}"; done
+
   man -M "$1/share/man" 1 apolune >page
   for option in $("$1/bin/apolune" --help | grep -oE '^  --?[a-zA-Z]+'); do
     grep -q -e "$option" page || fail "the manual page lacks $option"
