@@ -1,5 +1,8 @@
 #include "jit/build/bounds.h"
 
+// A longer sum is checked in the loop. This bounds the recursion over its terms.
+enum { TERM_LIMIT = 8 };
+
 static bool is_header_phi(const Builder *b, const Node *node) {
   const Block *header = b->loop->header;
   return node->op == IR_PHI && header->phis.count && node->id >= header->phis.items[0]->id;
@@ -13,12 +16,12 @@ static bool is_variable(const CountingLoop *counting, const Node *node) {
   return node == counting->variables[0] || node == counting->variables[1];
 }
 
-// Whether `node` is the loop's variable plus things that do not change.
-static bool follows_variable(const Builder *b, const Node *node) {
+// Whether `node` is the loop's variable plus at most `room` things that do not change.
+static bool follows_variable(const Builder *b, const Node *node, int room) {
   if (is_variable(b->counting, node)) return true;
-  if (node->op != IR_ADD) return false;
-  return (is_invariant(b, node->inputs[1]) && follows_variable(b, node->inputs[0])) ||
-         (is_invariant(b, node->inputs[0]) && follows_variable(b, node->inputs[1]));
+  if (node->op != IR_ADD || room == 0) return false;
+  return (is_invariant(b, node->inputs[1]) && follows_variable(b, node->inputs[0], room - 1)) ||
+         (is_invariant(b, node->inputs[0]) && follows_variable(b, node->inputs[1], room - 1));
 }
 
 // What `node` is when the variable is `value`.
@@ -53,7 +56,7 @@ void check_bounds(Builder *b, Node *index, Node *length, Join *outside) {
   Test is_inside = {IF_BELOW, index, length};
   if (outside) return path_branch(b, test_negated(is_inside), outside);
   bool can_hoist = counting && counting->loop == b->loop && !b->fallback && is_reachable(b) &&
-                   is_invariant(b, length) && follows_variable(b, index);
+                   is_invariant(b, length) && follows_variable(b, index, TERM_LIMIT);
   if (!can_hoist) return require(b, is_inside, EXIT_NO_VALUE);
   check_before_loop(b, index, length);
   path_assume(b, is_inside);

@@ -114,6 +114,7 @@ typedef struct Builder {
   Loop *loop;
   uint32_t loop_first_id;  // nodes from this id on were made inside `loop`
   int loop_count;
+  int loop_depth;                 // of build_loop(), in all frames
   struct CountingLoop *counting;  // see bounds.h
 
   // The current instruction. Its feedback may be a guess, if it has none.

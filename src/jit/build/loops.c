@@ -7,6 +7,9 @@
 
 enum { PEELED_NODE_LIMIT = 700 };
 
+// Each level takes C stack. Only `goto` can nest loops more deeply than the parser allows.
+enum { LOOP_DEPTH_LIMIT = 200 };
+
 // A loop whose body is being built.
 typedef struct OpenLoop {
   uint32_t header_pc;
@@ -229,6 +232,11 @@ static void build_repeating(Builder *b, OpenLoop *open) {
 }
 
 void build_loop(Builder *b, uint32_t header) {
+  if (b->loop_depth == LOOP_DEPTH_LIMIT) {
+    b->node_limit = 0;  // which ends the attempt, as for any function that is too large
+    return;
+  }
+  b->loop_depth++;
   LoopSummary **summary = &b->frame->context->loops[header];
   if (!*summary) *summary = ARENA_NEW(b->lasting, LoopSummary, 1);
   OpenLoop open = {
@@ -244,4 +252,5 @@ void build_loop(Builder *b, uint32_t header) {
     forbid_while_replacing_root(b);
     build_repeating(b, &open);
   }
+  b->loop_depth--;
 }
