@@ -80,7 +80,7 @@ int lua_next(lua_State *L, int index) {
   if (!table_position_after(table, value_load(L->top - 1), &position)) {
     vm_error(L, "invalid key to 'next'");
   }
-  bool has_more = table_next(table, position, L->top - 1) != 0;
+  bool has_more = table_traverse(table, position, L->top - 1) != 0;
   L->top += has_more ? 1 : -1;
   heap_touch_thread(L);
   return has_more;

@@ -4,6 +4,7 @@
 // major one, in steps. The mode chooses which parameters apply and what a step asked for by the
 // host does.
 #include "base/counters.h"
+#include "heap/dead_keys.h"
 #include "heap/private.h"
 #include "heap/verify.h"
 
@@ -58,6 +59,7 @@ void collector_charge_virtually(Heap *heap, size_t size_bytes) {
 }
 
 void heap_charge_removed(Isolate *isolate, size_t size_bytes) {
+  isolate->heap->removed_bytes += size_bytes;
   collector_charge_virtually(isolate->heap, size_bytes);
 }
 
@@ -215,6 +217,16 @@ void heap_expect_survival(Isolate *isolate) {
 
 // ---- Collections ----
 
+// Machine code pays for removed objects in advance, and `charges_left` is what it has not used.
+static size_t removed_object_bytes(const Heap *heap) {
+  return heap->removed_bytes - (size_t)heap->isolate->charges_left;
+}
+
+// Had they been made, this collection would have freed them.
+static void forget_removed_objects(Heap *heap) {
+  heap->removed_bytes -= removed_object_bytes(heap);
+}
+
 static void collect_young(Heap *heap, lua_State *running) {
   heap->is_minor = true;
   heap->work_bytes = heap->stack_bytes = 0;
@@ -223,6 +235,7 @@ static void collect_young(Heap *heap, lua_State *running) {
   sweep_young(heap);
   heap->isolate->harmless_marks = MARK_OLD | MARK_SHARED;
   resize_nursery(heap, heap->work_bytes - heap->stack_bytes);
+  forget_removed_objects(heap);
   counter_increment(COUNTER_GC_MINOR);
 }
 
@@ -239,11 +252,12 @@ static void begin_major(Heap *heap, lua_State *running) {
 
 static void end_major(Heap *heap) {
   heap->phase = PHASE_IDLE;
-  ObjectList *lists[] = {&heap->gray, &heap->weak, &heap->open_upvalues};
+  ObjectList *lists[] = {&heap->gray, &heap->weak, &heap->open_upvalues, &heap->doubtful_tables};
   for (size_t i = 0; i < COUNT_OF(lists); i++) {
     if (lists[i]->capacity > KEPT_LIST_CAPACITY) list_free(heap, lists[i]);
   }
   schedule_major(heap);
+  forget_removed_objects(heap);
   counter_increment(COUNTER_GC_MAJOR);
   if (heap->ages_code) {
     heap->unreviewed_bytes = 0;
@@ -316,6 +330,7 @@ void heap_collect(lua_State *running) {
   if (heap->is_closing) return;
   if (heap->phase == PHASE_MARKING) {
     // What it has marked may have died since.
+    dead_keys_forget(heap);
     pages_visit(heap, MARK_REACHED, unmark);
     heap->gray.count = heap->weak.count = heap->open_upvalues.count = 0;
     heap->gray_overflowed = heap->weak_overflowed = false;
@@ -383,7 +398,7 @@ static int set_mode(Heap *heap, bool is_generational, int *const *parameters,
 
 // Programs expect the count to come back once their objects are gone, whatever the VM has cached.
 static size_t counted_bytes(Heap *heap) {
-  size_t used_bytes = heap->bytes - pages_free_cell_bytes(heap);
+  size_t used_bytes = heap->bytes - pages_free_cell_bytes(heap) + removed_object_bytes(heap);
   return used_bytes - MINIMUM(heap->type_bytes, used_bytes);
 }
 

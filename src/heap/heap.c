@@ -114,8 +114,9 @@ void heap_close(Isolate *isolate) {
   types_close(heap);
   pages_release_empty(heap, SIZE_MAX);
   while (heap->pages) page_release(heap, heap->pages);
-  ObjectList *lists[] = {&heap->gray,          &heap->remembered, &heap->weak,
-                         &heap->open_upvalues, &heap->watched,    &heap->finalizable};
+  ObjectList *lists[] = {&heap->gray,           &heap->remembered, &heap->weak,
+                         &heap->open_upvalues,  &heap->watched,    &heap->finalizable,
+                         &heap->doubtful_tables};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_free(heap, lists[i]);
   strings_close(heap);
   exposed_strings_close(heap);

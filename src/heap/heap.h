@@ -52,8 +52,8 @@ static ALWAYS_INLINE void *heap_allocate(Isolate *isolate, uint8_t kind, size_t 
   return heap_allocate_slow(isolate, kind, size_bytes);
 }
 
-// Brings the next collection as much nearer as allocating that much would have. It is for objects
-// that the compiler has removed, so that a loop which waits for a collection still gets one.
+// Objects that the compiler has removed count as if they had been made, toward the next collection
+// and in `collectgarbage "count"` until then. So a loop that waits for either still ends.
 void heap_charge_removed(Isolate *isolate, size_t size_bytes);
 
 // Blocks are counted but not traced; whoever holds one frees it.

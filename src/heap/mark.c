@@ -73,31 +73,34 @@ static ALWAYS_INLINE bool reach_values(Heap *heap, const Value *values, size_t c
 
 // ---- Tables ----
 
-// `keys` is NULL where they are integers or atoms.
-static ALWAYS_INLINE bool reach_entry(Heap *heap, const Payload *cells, Key *keys, size_t index,
-                                      bool is_minor) {
+// `dictionary` is the table that the cells are the slots of, or NULL if their keys are integers or
+// atoms.
+static ALWAYS_INLINE bool reach_entry(Heap *heap, const Payload *cells, Table *dictionary,
+                                      size_t index, bool is_minor) {
   Tag tag = *cell_tag(cells, index);
   bool has_young = tag_is_object(tag) && reach(heap, cells[index].object, is_minor);
-  if (!keys || !key_is_object(&keys[index])) return has_young;
-  Object *key = keys[index].as.object;
-  if (tag == TAG_NIL && !object_is_live(heap, key)) {
-    key_kill(&keys[index]);
-    return false;
+  Key *key = dictionary ? &dictionary->shape->keys[index] : NULL;
+  if (!key || !key_is_object(key)) return has_young;
+  if (tag == TAG_NIL && !object_is_live(heap, key->as.object)) {
+    dead_keys_let_go(heap, dictionary, key);
+    // A doubtful key may turn out to live, and be young.
+    return is_minor && key_is_object(key);
   }
-  return reach(heap, key, is_minor) | has_young;
+  return reach(heap, key->as.object, is_minor) | has_young;
 }
 
-static ALWAYS_INLINE bool reach_entries(Heap *heap, const Payload *cells, Key *keys, size_t first,
-                                        size_t end, bool is_minor) {
+static ALWAYS_INLINE bool reach_entries(Heap *heap, const Payload *cells, Table *dictionary,
+                                        size_t first, size_t end, bool is_minor) {
   bool has_young = false;
-  for (size_t i = first; i < end; i++) has_young |= reach_entry(heap, cells, keys, i, is_minor);
+  for (size_t i = first; i < end; i++)
+    has_young |= reach_entry(heap, cells, dictionary, i, is_minor);
   return has_young;
 }
 
 // Leaves set just the cards of the entries that stay young.
-static bool reach_by_cards(Heap *heap, const Payload *cells, Key *keys, size_t count,
+static bool reach_by_cards(Heap *heap, const Payload *cells, Table *dictionary, size_t count,
                            uint64_t *cards, bool trusts_cards) {
-  if (!cards) return reach_entries(heap, cells, keys, 0, count, true);
+  if (!cards) return reach_entries(heap, cells, dictionary, 0, count, true);
   uint64_t any = 0;
   for (size_t first = 0; first < count; first += 64) {
     uint64_t left = trusts_cards ? cards[first / 64] : ~(uint64_t)0;
@@ -107,15 +110,15 @@ static bool reach_by_cards(Heap *heap, const Payload *cells, Key *keys, size_t c
     uint64_t young = 0;
     for (; left; left &= left - 1) {
       size_t index = first + (size_t)__builtin_ctzll(left);
-      if (reach_entry(heap, cells, keys, index, true)) young |= left & -left;
+      if (reach_entry(heap, cells, dictionary, index, true)) young |= left & -left;
     }
     any |= cards[first / 64] = young;
   }
   return any != 0;
 }
 
-static ALWAYS_INLINE Key *traced_keys(const Table *table) {
-  return shape_is_dictionary(table->shape) ? table->shape->keys : NULL;
+static ALWAYS_INLINE Table *if_dictionary(Table *table) {
+  return shape_is_dictionary(table->shape) ? table : NULL;
 }
 
 static NOINLINE void scan_long_table_minor(Heap *heap, Table *table, bool has_young) {
@@ -123,7 +126,7 @@ static NOINLINE void scan_long_table_minor(Heap *heap, Table *table, bool has_yo
   bool trusts_cards = object->marks & MARK_BARRIER;
   has_young |= reach_by_cards(heap, table->array, NULL, table->array_length,
                               table_array_cards(table), trusts_cards);
-  has_young |= reach_by_cards(heap, table->slots, traced_keys(table), table->shape->count,
+  has_young |= reach_by_cards(heap, table->slots, if_dictionary(table), table->shape->count,
                               table_slot_cards(table), trusts_cards);
   if (!(object->marks & (MARK_OLD | MARK_AGED))) return;
   object->marks |= MARK_BARRIER;
@@ -148,7 +151,7 @@ static NOINLINE void scan_piece(Heap *heap, Table *table, bool in_slots, size_t 
     gray->items[gray->count++] = (Object *)rest;
   }
   if (in_slots) {
-    reach_entries(heap, table->slots, traced_keys(table), first, end, false);
+    reach_entries(heap, table->slots, if_dictionary(table), first, end, false);
   } else {
     reach_entries(heap, table->array, NULL, first, end, false);
   }
@@ -182,7 +185,7 @@ static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_mi
   size_t item_count = table->array_length, slot_count = table->shape->count;
   has_young |= reach_entries(heap, table->array, NULL, 0, item_count, is_minor);
   if (shape_is_dictionary(table->shape)) {
-    has_young |= reach_entries(heap, table->slots, table->shape->keys, 0, slot_count, is_minor);
+    has_young |= reach_entries(heap, table->slots, table, 0, slot_count, is_minor);
   } else {
     has_young |= reach_entries(heap, table->slots, NULL, 0, slot_count, is_minor);
   }
@@ -350,7 +353,7 @@ void mark_object(Heap *heap, Object *object) {
 void mark_entries(Heap *heap, Table *table) {
   assert(!heap->is_minor);
   reach_entries(heap, table->array, NULL, 0, table->array_length, false);
-  reach_entries(heap, table->slots, traced_keys(table), 0, table->shape->count, false);
+  reach_entries(heap, table->slots, if_dictionary(table), 0, table->shape->count, false);
 }
 
 // ---- Roots ----
@@ -405,6 +408,7 @@ void mark_finish(Heap *heap, lua_State *running) {
     weak_tables_converge(heap);
   }
   weak_tables_finish(heap);
+  dead_keys_settle(heap);
   close_orphaned_upvalues(heap);
   if (!heap->is_minor) exposed_strings_purge(heap);
   strings_purge(heap);

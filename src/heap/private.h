@@ -139,14 +139,16 @@ typedef struct Heap {
   bool gray_overflowed;
   bool remembered_overflowed;
   bool weak_overflowed;
+  bool doubtful_overflowed;
   bool weak_has_marked;  // in this round of weak_tables_converge()
   ObjectList gray;
   // Old objects that may refer to young ones. While marking: threads to scan again.
   ObjectList remembered;
   ObjectList weak;
-  ObjectList open_upvalues;  // reached before their threads were
-  size_t work_bytes;         // scanned or swept in this step
-  size_t stack_bytes;        // the part of that which was stacks
+  ObjectList doubtful_tables;  // see dead_keys.h
+  ObjectList open_upvalues;    // reached before their threads were
+  size_t work_bytes;           // scanned or swept in this step
+  size_t stack_bytes;          // the part of that which was stacks
 
   // Lossy caches, which each collection purges. See strings.c.
   String **recent_strings;
@@ -177,6 +179,7 @@ typedef struct Heap {
   size_t nursery_bytes;
   size_t bytes_after_step;
   size_t virtual_bytes;  // count as allocated since that step, though they are not in `bytes`
+  size_t removed_bytes;  // what heap_charge_removed() has been paid since the last collection
   size_t born_while_sweeping_bytes;  // they are young, so they fill part of the next nursery
   size_t major_at_bytes;
   size_t live_bytes;            // what the last major collection left

@@ -1,14 +1,6 @@
 #include "heap/storage.h"
 
-enum {
-  CAPACITY_LOG_LIMIT = 30,
-  CAPACITY_LIMIT = 1 << CAPACITY_LOG_LIMIT,
-  FIRST_CAPACITY = 4,
-  // A cell takes under a third of what a dictionary entry does, so an array may be this sparse.
-  ARRAY_SPARSENESS = 3,
-  // Rebuilding a dictionary counts the array part only if that is at most this many times as long.
-  RECOUNT_RATIO = 16,
-};
+enum { LEAST_SLOT_GROWTH = 4 };
 
 // ---- Blocks of cells ----
 
@@ -44,7 +36,7 @@ static ALWAYS_INLINE void cells_copy(Payload *to, const Payload *from, size_t co
   }
 }
 
-static size_t count_values(const Payload *cells, size_t first, size_t end) {
+size_t cells_count_values(const Payload *cells, size_t first, size_t end) {
   size_t count = 0;
   const Tag *tags = (const Tag *)cells - end;
   for (size_t i = 0; i < end - first; i++) count += tags[i] != TAG_NIL;
@@ -63,8 +55,7 @@ static Payload *dictionary_cells(Shape *shape) {
 
 static Shape *dictionary_new(Heap *heap, size_t least_capacity) {
   if (least_capacity > CAPACITY_LIMIT) return NULL;
-  size_t capacity =
-      least_capacity <= 2 ? 2 : (size_t)2 << (63 - __builtin_clzll(least_capacity - 1));
+  size_t capacity = power_of_two_from(MAXIMUM(least_capacity, 2));
   uint32_t *buckets = block_allocate(heap, dictionary_block_bytes(capacity));
   if (!buckets) return NULL;
   memset(buckets, 0, capacity * sizeof *buckets);
@@ -88,6 +79,7 @@ static ALWAYS_INLINE void release_slots(Heap *heap, Table *table) {
 
 static void install_dictionary(Heap *heap, Table *table, Shape *shape) {
   shape->events = table->shape->events;
+  shape->has_doubtful_keys = table->shape->has_doubtful_keys;
   if (table->flags & TABLE_IS_TYPE) {
     shape->lookup_cache = table->shape->lookup_cache;
     shape->type_index = table->shape->type_index;
@@ -102,16 +94,27 @@ static void install_dictionary(Heap *heap, Table *table, Shape *shape) {
 
 bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) {
   const Shape *old = table->shape;
-  assert(!shape_is_dictionary(old));
   Shape *shape = dictionary_new(heap, MAXIMUM(least_capacity, old->count));
   if (!shape) return false;
-  for (uint32_t slot = 0; slot < old->count; slot++) {
-    shape_append(shape, old->keys[slot].as, TAG_STRING, old->keys[slot].as.string->hash);
+  for (const Key *key = old->keys; key < old->keys + old->count; key++) {
+    bool is_dead = key_tag(key) == KEY_TAG_DEAD;
+    if (UNLIKELY(is_dead && !dead_key_hash(key))) {
+      shape->keys[shape->count++] = (Key){.check = KEY_TAG_DEAD};
+    } else {
+      shape_append(shape, key->as, key_tag(key),
+                   is_dead ? dead_key_hash(key) : key_hash(shape, key_value(key)));
+    }
   }
+  shape->has_indexes = old->has_indexes;
   cells_copy(dictionary_cells(shape), table->slots, old->count);
   install_dictionary(heap, table, shape);
   heap_record_new_slots(heap, table, false);
   return true;
+}
+
+bool table_grow_dictionary(Heap *heap, Table *table) {
+  table_stop_forwarding(table);
+  return table_make_dictionary(heap, table, MAXIMUM(table->shape->count + 1, table->slot_capacity));
 }
 
 // ---- The array part ----
@@ -138,19 +141,16 @@ static void array_put(Table *table, size_t index, Value value) {
 
 static NOINLINE void adopt_sparse_keys(Heap *heap, Table *table) {
   Shape *shape = table->shape;
-  table->flags &= ~TABLE_IS_SPARSE;
   for (uint32_t slot = 0; slot < shape->count; slot++) {
     Key *key = &shape->keys[slot];
-    if (key_is_within(key, table->array_capacity)) {
-      Value value = cell_load(table->slots, slot);
-      key_kill(key);
-      if (value.tag == TAG_NIL) continue;
-      *cell_tag(table->slots, slot) = TAG_NIL;
-      array_put(table, key->as.bits - 1, value);
-      heap_barrier(heap->isolate, &table->object, value, &table->array[key->as.bits - 1]);
-    } else if (key_is_within(key, INT64_MAX)) {
-      table->flags |= TABLE_IS_SPARSE;
-    }
+    if (!key_is_within(key, table->array_capacity)) continue;
+    size_t index = key->as.bits - 1;
+    Value value = cell_load(table->slots, slot);
+    key_kill(key);
+    if (value.tag == TAG_NIL) continue;
+    *cell_tag(table->slots, slot) = TAG_NIL;
+    array_put(table, index, value);
+    heap_barrier(heap->isolate, &table->object, value, &table->array[index]);
   }
 }
 
@@ -167,52 +167,27 @@ bool table_reserve_array(Heap *heap, Table *table, size_t capacity) {
     cards[0] = ~(uint64_t)0;
   }
   install_array(heap, table, cells, capacity);
-  if (UNLIKELY(table->flags & TABLE_IS_SPARSE)) adopt_sparse_keys(heap, table);
+  if (UNLIKELY(table->shape->has_indexes)) adopt_sparse_keys(heap, table);
+  return true;
+}
+
+// It is for small arrays, which have no cards.
+bool table_shrink_array(Heap *heap, Table *table, size_t capacity) {
+  assert(table->array_length <= capacity && table->array_capacity <= CARDLESS_CAPACITY);
+  if (capacity >= table->array_capacity) return true;
+  if (!(table->flags & TABLE_OWNS_ARRAY)) {
+    table->array_capacity = (uint32_t)capacity;
+    return true;
+  }
+  Payload *cells = capacity ? cells_new(heap, capacity) : (Payload *)(table + 1);
+  if (!cells) return false;
+  cells_copy(cells, table->array, table->array_length);
+  install_array(heap, table, cells, capacity);
+  if (!capacity) table->flags &= ~TABLE_OWNS_ARRAY;
   return true;
 }
 
 // ---- Rebuilding ----
-
-// Positive integer keys with values, by the least power of two that they do not exceed.
-typedef struct Census {
-  uint32_t counts[CAPACITY_LOG_LIMIT + 1];
-  size_t total;
-} Census;
-
-static size_t census_range(uint64_t key) {
-  return key == 1 ? 0 : 64 - (size_t)__builtin_clzll(key - 1);
-}
-
-static void census_add(Census *census, Value key) {
-  if (key.tag != TAG_INTEGER || key.as.bits - 1 >= CAPACITY_LIMIT) return;
-  census->counts[census_range(key.as.bits)]++;
-  census->total++;
-}
-
-static void census_add_array(Census *census, const Table *table) {
-  for (size_t range = 0, first = 0; first < table->array_length; first = (size_t)1 << range++) {
-    size_t count = count_values(table->array, first, MINIMUM(1U << range, table->array_length));
-    census->counts[range] += (uint32_t)count;
-    census->total += count;
-  }
-}
-
-// The longest array that would be dense enough. Sets `held` to how many keys it would take.
-static size_t census_best_capacity(const Census *census, size_t *held) {
-  size_t best = 0, count = 0;
-  *held = 0;
-  for (size_t range = 0; count < census->total; range++) {
-    count += census->counts[range];
-    size_t capacity = (size_t)1 << range;
-    // Small arrays must be over half full, so that {[2] = x} has no length.
-    size_t sparseness = capacity <= FIRST_CAPACITY ? 2 : ARRAY_SPARSENESS;
-    if (census->counts[range] && count * sparseness > capacity) {
-      best = capacity;
-      *held = count;
-    }
-  }
-  return best;
-}
 
 // Moves every entry with a value to where it belongs, given the table's new array part.
 static void redistribute(Table *table, const Table *old, Shape *shape) {
@@ -222,7 +197,7 @@ static void redistribute(Table *table, const Table *old, Shape *shape) {
     if (value.tag == TAG_NIL) continue;
     Value key = value_integer((int64_t)i + 1);
     cell_store(cells, shape_append(shape, key.as, key.tag, key_hash(shape, key)), value);
-    table->flags |= TABLE_IS_SPARSE;
+    shape->has_indexes = true;
   }
   for (uint32_t slot = 0, count = old->shape->count; slot < count; slot++) {
     Value value = cell_load(old->slots, slot);
@@ -233,35 +208,18 @@ static void redistribute(Table *table, const Table *old, Shape *shape) {
         array_put(table, key->as.bits - 1, value);
         continue;
       }
-      table->flags |= TABLE_IS_SPARSE;
+      shape->has_indexes = true;
     }
     cell_store(cells, shape_append(shape, key->as, key_tag(key), key_hash(shape, key_value(key))),
                value);
   }
 }
 
-// Drops the keys without values, and divides the others and `key` anew between the two parts.
-static bool rebuild(Heap *heap, Table *table, Value key, bool may_resize_array) {
+bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_count) {
+  table_stop_forwarding(table);
   Table old = *table;
-  size_t key_count = 1 + count_values(old.slots, 0, old.shape->count);
-  size_t array_capacity = old.array_capacity;
-  if (may_resize_array) {
-    Census census = {0};
-    census_add_array(&census, table);
-    key_count += census.total;
-    census_add(&census, key);
-    for (uint32_t slot = 0; slot < old.shape->count; slot++) {
-      if (*cell_tag(old.slots, slot) == TAG_NIL) continue;
-      census_add(&census, key_value(&old.shape->keys[slot]));
-    }
-    size_t held;
-    array_capacity = census_best_capacity(&census, &held);
-    key_count -= held;
-  }
-
-  // A quarter is left free, or a table that loses a key for each it gains would rebuild each time.
   bool needs_shape = key_count || old.flags & TABLE_IS_TYPE;
-  Shape *shape = needs_shape ? dictionary_new(heap, key_count + key_count / 4) : NULL;
+  Shape *shape = needs_shape ? dictionary_new(heap, key_count) : NULL;
   if (needs_shape && !shape) return false;
   if (array_capacity != old.array_capacity) {
     Payload *array = array_capacity ? cells_new(heap, array_capacity) : (Payload *)(table + 1);
@@ -276,7 +234,6 @@ static bool rebuild(Heap *heap, Table *table, Value key, bool may_resize_array) 
     table->flags = (old.flags & ~TABLE_OWNS_ARRAY) | (array_capacity ? TABLE_OWNS_ARRAY : 0);
     table->object.marks |= MARK_HAS_BLOCKS;
   }
-  table->flags &= ~TABLE_IS_SPARSE;
   redistribute(table, &old, shape);
   if (array_capacity != old.array_capacity && old.flags & TABLE_OWNS_ARRAY) {
     cells_free(heap, old.array, old.array_capacity);
@@ -292,26 +249,6 @@ static bool rebuild(Heap *heap, Table *table, Value key, bool may_resize_array) 
   }
   heap_record_new_slots(heap, table, array_capacity != old.array_capacity);
   return true;
-}
-
-bool table_make_room(Heap *heap, Table *table, Value key) {
-  table_stop_forwarding(table);
-  size_t capacity = table->array_capacity;
-  bool is_index = key.tag == TAG_INTEGER && key.as.integer > 0;
-  if (is_index && key.as.bits == capacity + 1) {
-    // A queue leaves its array behind, empty, and must not go on doubling it.
-    if (capacity <= 16 || 2 * count_values(table->array, 0, table->array_length) >= capacity) {
-      return table_reserve_array(heap, table, MAXIMUM(2 * capacity, FIRST_CAPACITY));
-    }
-    return rebuild(heap, table, key, true);
-  }
-  const Shape *shape = table->shape;
-  if (!shape_is_dictionary(shape)) {
-    return table_make_dictionary(heap, table, MAXIMUM(shape->count + 1, table->slot_capacity));
-  }
-  if (shape->count < shape->capacity) return true;
-  bool has_indexes = is_index || table->flags & TABLE_IS_SPARSE;
-  return rebuild(heap, table, key, has_indexes && capacity / RECOUNT_RATIO <= shape->capacity);
 }
 
 // ---- Whole tables ----
@@ -338,7 +275,7 @@ bool table_grow_slots(Isolate *isolate, Table *table) {
   table_stop_forwarding(table);
   assert(!shape_is_dictionary(table->shape));
   size_t capacity = table->slot_capacity;
-  capacity += MAXIMUM(capacity / 2, FIRST_CAPACITY);
+  capacity += MAXIMUM(capacity / 2, LEAST_SLOT_GROWTH);
   return table->slot_capacity < SHAPE_KEY_LIMIT &&
          reserve_slots(isolate->heap, table, MINIMUM(capacity, SHAPE_KEY_LIMIT));
 }

@@ -6,9 +6,10 @@
 #pragma once
 
 #include "heap/blocks.h"
+#include "heap/dead_keys.h"
 #include "heap/table.h"
 
-enum { CARDLESS_CAPACITY = 64 };
+enum { CARDLESS_CAPACITY = 64, CAPACITY_LOG_LIMIT = 30, CAPACITY_LIMIT = 1 << CAPACITY_LOG_LIMIT };
 
 static inline size_t cards_size_bytes(size_t capacity) {
   return capacity > CARDLESS_CAPACITY ? ROUND_UP(capacity, 64) / 8 : 0;
@@ -40,13 +41,18 @@ static inline bool card_is_set(const uint64_t *cards, size_t index) {
   return cards[index / 64] >> index % 64 & 1;
 }
 
+// How many of the cells from `first` to before `end` are not nil.
+size_t cells_count_values(const Payload *cells, size_t first, size_t end);
+
+// An *index* is a positive integer key, which may belong in the array part.
+static inline bool value_is_index(Value key) {
+  return key.tag == TAG_INTEGER && key.as.integer > 0;
+}
+
 static inline Value key_value(const Key *key) { return (Value){key->as, key_tag(key)}; }
 static inline bool key_is_object(const Key *key) {
   return tag_is_object(key_tag(key)) && key_tag(key) != KEY_TAG_DEAD;
 }
-
-// It stays in its chain, with its hash and address, so that a traversal can go on from it.
-static inline void key_kill(Key *key) { key->check = key_check(key->check, KEY_TAG_DEAD); }
 
 // Only the bits above those that choose a bucket are mixed. So a run of integers does not collide
 // with itself and has its buckets side by side, and no stride is worse than chance.
@@ -65,18 +71,11 @@ static inline uint32_t key_hash(const Shape *shape, Value key) {
 // its shape.
 enum { FORWARDER_CAPACITY = 1 };  // no other dictionary is so small
 
-// Machine code that adds a key to a table that has just become a forwarder leaves the flag behind.
-static inline bool table_is_type(const Table *table) {
-  return table->flags & TABLE_IS_TYPE && shape_is_dictionary(table->shape);
-}
+static inline bool table_is_type(const Table *table) { return table->flags & TABLE_IS_TYPE; }
 
 static inline void table_stop_forwarding(Table *table) {
-  if (LIKELY(!(table->flags & TABLE_IS_TYPE))) return;
-  if (shape_is_dictionary(table->shape)) {
-    if (table->shape->capacity != FORWARDER_CAPACITY) return;
-    table->shape =
-        shape_find_transition(runtime.shapes[SHAPE_ID_EMPTY], runtime.events[EVENT_INDEX]);
-  }
+  if (LIKELY(!table_is_type(table)) || table->shape->capacity != FORWARDER_CAPACITY) return;
+  table->shape = shape_find_transition(runtime.shapes[SHAPE_ID_EMPTY], runtime.events[EVENT_INDEX]);
   table->flags &= ~TABLE_IS_TYPE;
 }
 
@@ -85,8 +84,19 @@ void table_release_storage(Heap *heap, Table *table);
 // Makes the array part at least this long, and moves into it the keys that then belong there.
 bool table_reserve_array(Heap *heap, Table *table, size_t capacity) MUST_CHECK;
 
-// Gives a table with a shared shape a dictionary with the same keys in the same slots.
+// Gives the table a new dictionary with the same keys in the same slots.
 bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) MUST_CHECK;
 
-// Makes room for `key`, which is new: in the array part if it belongs there, else in a dictionary.
-bool table_make_room(Heap *heap, Table *table, Value key) MUST_CHECK;
+// Gives up the room in the array part past `capacity`, which is at least its length.
+bool table_shrink_array(Heap *heap, Table *table, size_t capacity) MUST_CHECK;
+
+// Makes the table a dictionary with room for another key. Every key keeps its slot.
+bool table_grow_dictionary(Heap *heap, Table *table) MUST_CHECK;
+
+// Drops the keys without values, and divides the others anew between an array part of that capacity
+// and a dictionary with room for `key_count`.
+bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_count) MUST_CHECK;
+
+static inline size_t power_of_two_from(size_t least) {
+  return least <= 1 ? least : (size_t)2 << (63 - __builtin_clzll(least - 1));
+}

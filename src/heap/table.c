@@ -1,5 +1,6 @@
-// Finding, storing and traversing a table's entries. storage.c makes the room for them.
-#include "heap/storage.h"
+// Finding, storing and traversing a table's entries. division.c decides which part a key goes to,
+// and storage.c makes the room.
+#include "heap/division.h"
 
 // ---- Keys ----
 
@@ -84,28 +85,40 @@ static ALWAYS_INLINE StoreStatus append_entry(Isolate *isolate, Table *table, Va
   return STORE_DONE;
 }
 
-static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value value) {
-  int32_t slot = shape_is_dictionary(table->shape) ? find_by_bits(table->shape, key) : SLOT_ABSENT;
-  if (slot != SLOT_ABSENT) return store(isolate, table, table->slots, (size_t)slot, value);
-  if (value.tag == TAG_NIL) return STORE_DONE;
-  bool is_index = key.tag == TAG_INTEGER && key.as.integer > 0;
-  bool follows_array = is_index && key.as.bits == table->array_capacity + 1UL;
-  if (follows_array || !dictionary_has_room(table->shape)) {
-    if (!table_make_room(isolate->heap, table, key)) return STORE_OUT_OF_MEMORY;
+// For a key that is not in the table, and is not to be in the array part.
+static ALWAYS_INLINE StoreStatus add_by_bits(Isolate *isolate, Table *table, Value key,
+                                             Value value) {
+  if (!dictionary_has_room(table->shape) && !table_grow_dictionary(isolate->heap, table)) {
+    return STORE_OUT_OF_MEMORY;
   }
-  if (is_index) {
+  if (value_is_index(key)) table->shape->has_indexes = true;
+  return append_entry(isolate, table, key, hash_in_shape(table->shape, key.as.bits), value);
+}
+
+static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value value) {
+  int32_t slot = table_find_slot(table, key);
+  if (slot != SLOT_ABSENT) {
+    // A collection under way may have passed the key by, if it had no value.
+    heap_barrier(isolate, &table->object, key, &table->slots[slot]);
+    return store(isolate, table, table->slots, (size_t)slot, value);
+  }
+  if (value.tag == TAG_NIL) return STORE_DONE;
+  if (value_is_index(key)) {
+    if (!division_place_index(isolate->heap, table, key.as.integer)) return STORE_OUT_OF_MEMORY;
     if (key.as.bits <= table->array_capacity) {
       return store_item(isolate, table, key.as.bits - 1, value);
     }
-    table->flags |= TABLE_IS_SPARSE;
+  } else if (division_is_due(table, false) && !division_review(isolate->heap, table, key)) {
+    return STORE_OUT_OF_MEMORY;
   }
-  return append_entry(isolate, table, key, hash_in_shape(table->shape, key.as.bits), value);
+  return add_by_bits(isolate, table, key, value);
 }
 
 StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value value) {
   if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
   uint64_t index = (uint64_t)key - 1;
-  if (index < table->array_capacity) return store_item(isolate, table, index, value);
+  bool opens_gap = index > table->array_length && !(table->flags & TABLE_IS_SPARSE);
+  if (index < table->array_capacity && !opens_gap) return store_item(isolate, table, index, value);
   return set_by_bits(isolate, table, value_integer(key), value);
 }
 
@@ -115,6 +128,15 @@ static ALWAYS_INLINE Shape *next_shape(Shape *shape, String *name, bool is_field
   if (!string_atom_id(name)) return NULL;
   return is_field || shape_events_of(name) ? shape_add_transition(shape, name)
                                            : shape_find_transition(shape, name);
+}
+
+static COLD StoreStatus revive_key(Isolate *isolate, Table *table, size_t slot, String *name,
+                                   Value value) {
+  Key *key = &table->shape->keys[slot];
+  key->as.string = name;
+  key->check = key_check(name->hash, TAG_STRING);
+  heap_barrier(isolate, &table->object, value_string(name), &table->slots[slot]);
+  return store(isolate, table, table->slots, slot, value);
 }
 
 static ALWAYS_INLINE StoreStatus set_string(Isolate *isolate, Table *table, String *name,
@@ -127,18 +149,23 @@ static ALWAYS_INLINE StoreStatus set_string(Isolate *isolate, Table *table, Stri
   Shape *shape = table->shape;
   int32_t slot = shape_find_string(shape, name);
   if (slot != SLOT_ABSENT) return store(isolate, table, table->slots, (size_t)slot, value);
-  if (!shape_is_dictionary(shape) && (is_field || value.tag != TAG_NIL)) {
-    Shape *next = next_shape(shape, name, is_field);
-    if (next) {
-      if (shape->count == table->slot_capacity && !table_grow_slots(isolate, table)) {
-        return STORE_OUT_OF_MEMORY;
-      }
-      table->shape = next;
-      return store(isolate, table, table->slots, shape->count, value);
-    }
+  if (value.tag == TAG_NIL && (!is_field || shape->count >= SHAPE_KEY_LIMIT)) return STORE_DONE;
+  if (shape_is_dictionary(shape) && UNLIKELY((slot = dead_key_find(shape, name)) != SLOT_ABSENT)) {
+    return revive_key(isolate, table, (size_t)slot, name, value);
   }
-  if (value.tag == TAG_NIL) return STORE_DONE;
-  if (!dictionary_has_room(shape) && !table_make_room(isolate->heap, table, value_string(name))) {
+  if (UNLIKELY(division_is_due(table, is_field))) {
+    if (!division_review(isolate->heap, table, value_string(name))) return STORE_OUT_OF_MEMORY;
+    shape = table->shape;
+  }
+  Shape *next = shape_is_dictionary(shape) ? NULL : next_shape(shape, name, is_field);
+  if (next) {
+    if (shape->count == table->slot_capacity && !table_grow_slots(isolate, table)) {
+      return STORE_OUT_OF_MEMORY;
+    }
+    table->shape = next;
+    return store(isolate, table, table->slots, shape->count, value);
+  }
+  if (!dictionary_has_room(shape) && !table_grow_dictionary(isolate->heap, table)) {
     return STORE_OUT_OF_MEMORY;
   }
   table->shape->events |= shape_events_of(name);
@@ -196,35 +223,31 @@ StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable
 
 // ---- Length ----
 
-// `present` is zero or a key with a value.
-static NOINLINE int64_t find_sparse_border(const Table *table, uint64_t present) {
-  uint64_t absent = present + 1;
-  for (uint64_t stride = 1; table_get_sparse(table, (int64_t)absent).tag != TAG_NIL; stride *= 2) {
-    if (absent == INT64_MAX) return INT64_MAX;
-    present = absent;
-    absent += MINIMUM(stride, INT64_MAX - absent);
-  }
-  while (present + 1 < absent) {
-    uint64_t middle = present + (absent - present) / 2;
-    *(table_get_sparse(table, (int64_t)middle).tag == TAG_NIL ? &absent : &present) = middle;
-  }
-  return (int64_t)present;
-}
-
 int64_t table_length(Table *table) {
   size_t length = table->array_length;
   if (UNLIKELY(length && *cell_tag(table->array, length - 1) == TAG_NIL)) {
     while (length && *cell_tag(table->array, length - 1) == TAG_NIL) length--;
     table->array_length = (uint32_t)length;
-  } else if (UNLIKELY(table->flags & TABLE_IS_SPARSE) && length == table->array_capacity) {
-    return find_sparse_border(table, length);
   }
-  return (int64_t)length;
+  return UNLIKELY(table->flags & TABLE_IS_SPARSE) ? division_find_border(table) : (int64_t)length;
 }
 
 // ---- Traversal ----
 
-TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]) {
+static ALWAYS_INLINE TablePosition take_slot(const Table *table, size_t slot,
+                                             Value pair[static 2]) {
+  value_store(&pair[0], key_value(&table->shape->keys[slot]));
+  value_store(&pair[1], cell_load(table->slots, slot));
+  return POSITION_IN_SLOTS + slot + 1;
+}
+
+static ALWAYS_INLINE size_t slot_after(TablePosition position) {
+  return position < POSITION_IN_SLOTS ? 0 : position - POSITION_IN_SLOTS;
+}
+
+// Looks no further than before `end_slot`.
+static ALWAYS_INLINE TablePosition next_upward(const Table *table, TablePosition position,
+                                               size_t end_slot, Value pair[static 2]) {
   for (; position < table->array_length; position++) {
     Value value = cell_load(table->array, position);
     if (value.tag == TAG_NIL) continue;
@@ -232,30 +255,28 @@ TablePosition table_next(const Table *table, TablePosition position, Value pair[
     value_store(&pair[1], value);
     return position + 1;
   }
-  const Shape *shape = table->shape;
-  size_t slot = position < POSITION_IN_SLOTS ? 0 : position - POSITION_IN_SLOTS;
-  for (; slot < shape->count; slot++) {
-    Value value = cell_load(table->slots, slot);
-    if (value.tag == TAG_NIL) continue;
-    value_store(&pair[0], key_value(&shape->keys[slot]));
-    value_store(&pair[1], value);
-    return POSITION_IN_SLOTS + slot + 1;
+  for (size_t slot = slot_after(position); slot < end_slot; slot++) {
+    if (*cell_tag(table->slots, slot) != TAG_NIL) return take_slot(table, slot, pair);
   }
   return 0;
 }
 
-// A key that was cleared during a traversal, and that a collection has let go of since. Its bytes
-// are gone, so a string at another address is known by its hash alone.
-static COLD int32_t find_dead_key(const Shape *shape, Value key) {
-  uint32_t hash = key_hash(shape, key);
-  int32_t alike = SLOT_ABSENT;
-  for (uint32_t at = *shape_bucket(shape, hash); at; at = shape->keys[at - 1].next) {
-    const Key *found = &shape->keys[at - 1];
-    if (found->check != key_check(hash, KEY_TAG_DEAD)) continue;
-    if (found->as.bits == key.as.bits) return (int32_t)at - 1;
-    if (key.tag == TAG_STRING && alike == SLOT_ABSENT) alike = (int32_t)at - 1;
+TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]) {
+  return next_upward(table, position, table->shape->count, pair);
+}
+
+TablePosition table_traverse(const Table *table, TablePosition position, Value pair[static 2]) {
+  size_t slot = table->shape->count;
+  if (slot_after(position) <= SLOTS_IN_ORDER) {
+    position = next_upward(table, position, MINIMUM(slot, SLOTS_IN_ORDER), pair);
+    if (position) return position;
+  } else {
+    slot = MINIMUM(slot, slot_after(position) - 1);
   }
-  return alike;
+  while (slot-- > SLOTS_IN_ORDER) {
+    if (*cell_tag(table->slots, slot) != TAG_NIL) return take_slot(table, slot, pair);
+  }
+  return 0;
 }
 
 static NOINLINE bool find_position_after(const Table *table, Value key, TablePosition *position) {
@@ -263,6 +284,8 @@ static NOINLINE bool find_position_after(const Table *table, Value key, TablePos
   if (key.tag == TAG_STRING) {
     string_hash(key.as.string);
     slot = shape_find_string(table->shape, key.as.string);
+    // It may have been cleared during the traversal, and a collection have let go of it since.
+    if (slot == SLOT_ABSENT) slot = dead_key_find(table->shape, key.as.string);
   } else {
     key = key_normalise(key);
     if (key.tag == TAG_NIL || (key.tag == TAG_INTEGER && key.as.bits - 1 < table->array_capacity)) {
@@ -270,9 +293,6 @@ static NOINLINE bool find_position_after(const Table *table, Value key, TablePos
       return true;
     }
     slot = find_by_bits(table->shape, key);
-  }
-  if (UNLIKELY(slot == SLOT_ABSENT) && tag_is_object(key.tag)) {
-    slot = find_dead_key(table->shape, key);
   }
   *position = POSITION_IN_SLOTS + (uint32_t)(slot + 1);
   return slot != SLOT_ABSENT;

@@ -15,6 +15,17 @@ typedef enum {
 // A table with room for that many fields and items. NULL out of memory.
 Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) MUST_CHECK;
 
+// The capacity of an array part up to this size has no effect on what a program sees.
+enum { SMALL_ARRAY_CAPACITY = 32 };
+
+// For a new table whose room for items was asked for, and not guessed: they may come in any order.
+static inline void table_expect_items(Table *table) {
+  if (table->array_capacity > SMALL_ARRAY_CAPACITY) return;
+  table->array_length = table->array_capacity;
+  for (size_t i = 0; i < table->array_length; i += 8)
+    memset(cell_tag(table->array, i + 7), TAG_NIL, 8);
+}
+
 Value table_get(const Table *table, Value key);
 Value table_get_sparse(const Table *table, int64_t key);
 
@@ -50,13 +61,13 @@ static ALWAYS_INLINE bool table_try_set_item(Isolate *isolate, Table *table, int
   if (UNLIKELY(cell > table->array_length || cell >= table->array_capacity ||
                table->flags & TABLE_IS_READ_ONLY))
     return false;
-  table->array_length += cell == table->array_length;
+  table->array_length += cell == table->array_length && value.tag != TAG_NIL;
   cell_store(table->array, cell, value);
   heap_barrier(isolate, &table->object, value, &table->array[cell]);
   return true;
 }
 
-// For a name written in a program. A shared shape gains it even when the value is nil, so that
+// For a name written in a program. A small table gains it even when the value is nil, so that
 // records from one constructor have one shape.
 StoreStatus table_set_field(Isolate *isolate, Table *table, String *name, Value value) MUST_CHECK;
 
@@ -73,13 +84,16 @@ bool table_grow_slots(Isolate *isolate, Table *table) MUST_CHECK;
 // `metatable` may be NULL. Watches the table for finalization if it has __gc.
 StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable) MUST_CHECK;
 
-// A border: the last value in the array part, unless the sequence goes on past it. It trims nils
-// from `array_length` and changes nothing else.
+// A border: the last value in the array part, unless the table is sparse. It trims nils from
+// `array_length`, may clear TABLE_IS_SPARSE, and changes nothing else.
 int64_t table_length(Table *table);
 
-// Stores the first key at or after `position` in pair[0] and its value in pair[1], and returns the
-// position after it. Returns 0 at the end.
+// Stores the key that follows `position` in pair[0] and its value in pair[1], and returns its
+// position. Returns 0 at the end. The array part comes first, and then the slots in their order.
 TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]);
+
+// The same in the order that programs see; see SLOTS_IN_ORDER.
+TablePosition table_traverse(const Table *table, TablePosition position, Value pair[static 2]);
 
 // The position after `key`, or 0 for nil. False if the table never had the key.
 bool table_position_after(const Table *table, Value key, TablePosition *position);

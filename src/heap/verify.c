@@ -45,7 +45,8 @@ static void check_key(Verifier *verifier, const Table *table, uint32_t slot) {
   require(verifier, at != 0, "a key that is not in its chain");
   if (key.tag == TAG_INTEGER && key.as.integer > 0) {
     require(verifier, key.as.bits > table->array_capacity, "a key that belongs in the array part");
-    require(verifier, table->flags & TABLE_IS_SPARSE, "an index in a table that is not sparse");
+    require(verifier, table->flags & TABLE_IS_SPARSE && shape->has_indexes,
+            "an index in a table that is not sparse");
   }
 }
 

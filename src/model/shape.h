@@ -16,7 +16,8 @@ typedef struct Key {
   uint32_t next;   // the next slot in the chain plus one, or 0
 } Key;
 
-// The tag of a key whose value is nil and whose object may have been freed. No lookup finds it.
+// The tag of a key whose value is nil and whose object has been freed. No lookup finds it. Its
+// payload is the heap's; see heap/dead_keys.h.
 enum { KEY_TAG_DEAD = TAG_UNRESOLVED };
 
 // Buckets are chosen by the low bits of a hash, so the check keeps the high ones.
@@ -45,7 +46,9 @@ typedef struct Shape {
   // Read-only tables have a family of shared shapes to themselves, which no store site records. So
   // a store that is guarded by a shape need not test TABLE_IS_READ_ONLY.
   bool is_frozen;
-  int32_t bucket_bits;  // minus the number of buckets, which is a power of two
+  bool has_indexes : 1;        // a dictionary's: some positive integer may be among the keys
+  bool has_doubtful_keys : 1;  // a dictionary's; see heap/dead_keys.h
+  int32_t bucket_bits;         // minus the number of buckets, which is a power of two
   uint32_t count;
   uint32_t events;  // an EVENT_BIT for each metatable key among the keys, whatever its value
   // Never NULL. Only the dictionary of a type has entries in it. A shared type's is atomic.

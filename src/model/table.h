@@ -26,7 +26,7 @@ static inline size_t cells_size_bytes(size_t capacity) {
 enum {
   TABLE_IS_TYPE = 1 << 0,       // stores to its slots must go through heap/table.h
   TABLE_IS_READ_ONLY = 1 << 1,  // so must every store, to be refused; it is shared
-  TABLE_IS_SPARSE = 1 << 2,     // it may have positive integer keys outside the array part
+  TABLE_IS_SPARSE = 1 << 2,     // an index has been set past a gap; see heap/division.h
   TABLE_IS_GUARDED = TABLE_IS_TYPE | TABLE_IS_READ_ONLY,
 };
 
@@ -62,8 +62,14 @@ static ALWAYS_INLINE bool metatable_may_have(const Table *metatable, Event event
   return metatable && (metatable->shape->events & EVENT_BIT(event));
 }
 
-// Where a traversal goes on: an index into the array part, or POSITION_IN_SLOTS plus a slot. Any
-// number is safe to use. A generic `for` over `next` keeps it in the payload of its closing value
+// A program sees the first slots in the order of their arrival, and any others newest first. So a
+// loop that adds keys as it goes soon stops meeting them, and ends. Copying a record key by key
+// still gives a table of the same shape.
+enum { SLOTS_IN_ORDER = SHAPE_KEY_LIMIT };
+
+// Where a traversal is: 0 at the start, and then one more than the last index that it has taken
+// from the array part, or POSITION_IN_SLOTS plus one more than the last slot. Any number is safe to
+// use. A generic `for` over `next` keeps it in the payload of its closing value
 // when that is nil.
 typedef uint64_t TablePosition;
 #define POSITION_IN_SLOTS ((TablePosition)1 << 32)

@@ -152,7 +152,10 @@ bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
     return access_can_fill(site, table, flag) &&
            table_set(isolate, table, key, stored) == STORE_DONE;
   }
-  if (!access_can_overwrite(site, table, *cell_tag(table->slots, (size_t)slot), flag)) return false;
+  Tag old_tag = *cell_tag(table->slots, (size_t)slot);
+  if (!access_can_overwrite(site, table, old_tag, flag)) return false;
+  // A collection under way may have passed the key by, if it had no value.
+  if (old_tag == TAG_NIL) heap_barrier(isolate, &table->object, key, &table->slots[slot]);
   cell_store(table->slots, (size_t)slot, stored);
   heap_barrier(isolate, &table->object, stored, &table->slots[slot]);
   return true;

@@ -218,7 +218,7 @@ static ALWAYS_INLINE bool access_write_item(const lua_State *L, Feedback *site,
       }
     } else if (index == table->array_length && index < table->array_capacity &&
                access_can_fill(site, table, SEEN_APPEND)) {
-      table->array_length++;
+      table->array_length += value->tag != TAG_NIL;
       access_store_cell(L, table, table->array, index, value);
       return true;
     }

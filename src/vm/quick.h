@@ -146,7 +146,7 @@ static ALWAYS_INLINE bool quick_iterate(Feedback *site, Value *loop) {
       if (!table_position_after(table, value_load(&loop[2]), &after)) return false;
       position = after;
     }
-    loop[3].as.bits = table_next(table, position, &loop[4]);
+    loop[3].as.bits = table_traverse(table, position, &loop[4]);
     if (loop[3].as.bits == 0) loop[4].tag = TAG_NIL;
     return true;
   }

@@ -167,10 +167,12 @@ static void yield_nothing(Builder *b, int loop) {
   yield_pair(b, loop, operand_bare(b, TAG_NIL), operand_bare(b, TAG_NIL));
 }
 
-// The first index from `start` whose cell has a value. Goes to `exhausted` if there is none.
-static Node *find_value(Builder *b, Node *cells, Node *start, Node *end, Operand *value,
-                        Join *exhausted) {
+// The next index whose cell has a value, where `start` is one more than the last. Goes to
+// `exhausted` if there is none.
+static Node *find_value(Builder *b, Node *cells, bool are_slots, Node *start, Node *end,
+                        Operand *value, Join *exhausted) {
   Node *index = NODE(b, IR_NEXT, TYPE_WORD, cells, start, end);
+  index->integer = are_slots;
   path_branch(b, (Test){IF_ABOVE_EQUAL, index, end}, exhausted);
   value->tag = node_read(b, cells_tag_address(b, cells, index), TYPE_WORD);
   value->payload = node_read(b, cells_payload_address(cells, index), TYPE_WORD);
@@ -190,8 +192,8 @@ static void traverse(Builder *b, int loop, Node *table) {
   path_branch(b, test_word(b, slot_start, IF_GREATER_EQUAL, 0), &in_slots);
   b->state->carried.tag = NULL;
   Operand value;
-  Node *index = find_value(b, table_array(b, table), position, table_array_length(b, table), &value,
-                           &past_array);
+  Node *index = find_value(b, table_array(b, table), false, position, table_array_length(b, table),
+                           &value, &past_array);
   Node *key = node_with(b, IR_ADD, index, 1);
   set_position(b, loop, key);
   yield_pair(b, loop, integer(b, key), value);
@@ -200,7 +202,7 @@ static void traverse(Builder *b, int loop, Node *table) {
   slot_start = path_receive(b, &in_slots).tag;
   Node *shape = table_shape(b, table);
   Node *count = node_load(b, MEMBER(shape, Shape, count), REGION_DICTIONARY);
-  index = find_value(b, table_slots(b, table), slot_start, count, &value, &exhausted);
+  index = find_value(b, table_slots(b, table), true, slot_start, count, &value, &exhausted);
   _Static_assert(sizeof(Key) == 16, "a key's address is made with a scale of 8");
   Node *twice = node_compute(b, IR_ADD, index, index);
   Address payload = {shape, twice, 3, offsetof(Shape, keys) + offsetof(Key, as), sizeof(Payload)};

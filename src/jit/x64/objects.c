@@ -244,21 +244,56 @@ static void look_up(Emitter *e, const Node *node) {
 
 // ---- Runs of values ----
 
+static void compare_tag_with_nil(Emitter *e, const Node *node) {
+  load_into(e, SCRATCH, input_of(node, 0));
+  x64(e->a, X64_SUBTRACT, SCRATCH, in_register(result_of(node)));
+  x64_immediate(e->a, X64_COMPARE, 1, at(SCRATCH, -1), TAG_NIL);
+}
+
+// The slots past SLOTS_IN_ORDER, as table_traverse() takes them. The result's register holds that
+// number to start from the last slot, and otherwise one more than the slot that was taken before.
+static void skip_nils_downward(Emitter *e, Detour *detour) {
+  const Node *node = detour->node;
+  Register index = result_of(node);
+  Label again = {0};
+  x64_immediate(e->a, X64_SUBTRACT, 8, in_register(index), 1);
+  x64_immediate(e->a, X64_COMPARE, 8, in_register(index), SLOTS_IN_ORDER);
+  uint32_t is_first = x64_skip(e->a, ON_BELOW);
+  apply_to(e, X64_COMPARE, index, input_of(node, 2));
+  uint32_t is_within = x64_skip(e->a, ON_BELOW_EQUAL);
+  x64_land(e->a, is_first);
+  load_into(e, index, input_of(node, 2));
+  x64_land(e->a, is_within);
+  x64_bind(e->a, &again);
+  x64_immediate(e->a, X64_COMPARE, 8, in_register(index), SLOTS_IN_ORDER);
+  uint32_t at_end = x64_skip(e->a, ON_BELOW_EQUAL);
+  x64_immediate(e->a, X64_SUBTRACT, 8, in_register(index), 1);
+  compare_tag_with_nil(e, node);
+  x64_jump(e->a, ON_EQUAL, &again);
+  x64_jump(e->a, ALWAYS_TAKEN, &detour->resume);
+  x64_land(e->a, at_end);
+  load_into(e, index, input_of(node, 2));
+}
+
 static void skip_nils(Emitter *e, const Node *node) {
   Register index = result_of(node);
   Label again = {0};
+  Detour *downward = node->integer ? add_detour(e, node, skip_nils_downward) : NULL;
   load_into(e, index, input_of(node, 1));
   uint32_t first = x64_skip(e->a, ALWAYS_TAKEN);
   x64_bind(e->a, &again);
   x64_immediate(e->a, X64_ADD, 8, in_register(index), 1);
   x64_land(e->a, first);
+  if (downward) {
+    x64_immediate(e->a, X64_COMPARE, 8, in_register(index), SLOTS_IN_ORDER);
+    x64_jump(e->a, ON_ABOVE_EQUAL, &downward->start);
+  }
   apply_to(e, X64_COMPARE, index, input_of(node, 2));
   uint32_t at_end = x64_skip(e->a, ON_ABOVE_EQUAL);
-  load_into(e, SCRATCH, input_of(node, 0));
-  x64(e->a, X64_SUBTRACT, SCRATCH, in_register(index));
-  x64_immediate(e->a, X64_COMPARE, 1, at(SCRATCH, -1), TAG_NIL);
+  compare_tag_with_nil(e, node);
   x64_jump(e->a, ON_EQUAL, &again);
   x64_land(e->a, at_end);
+  if (downward) x64_bind(e->a, &downward->resume);
 }
 
 // SCRATCH counts words, two to a slot.

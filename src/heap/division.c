@@ -1,0 +1,165 @@
+#include "heap/division.h"
+
+enum {
+  FIRST_ARRAY_CAPACITY = 4,
+  // A review counts the array part only if that is small, or at most this many times as long as
+  // the slots. Otherwise a few keys that come and go would have a long array counted all the time.
+  RECOUNT_RATIO = 16,
+};
+
+// Arrays grow to powers of two, so all tables pass this capacity at the same length.
+static_assert((SMALL_OBJECT_BYTES - sizeof(Table)) / (sizeof(Payload) + sizeof(Tag)) <
+                  SMALL_ARRAY_CAPACITY,
+              "a learned capacity is small");
+
+// ---- Counting indexes ----
+
+// The indexes that have values, by the least power of two that they do not exceed.
+typedef struct Census {
+  uint32_t counts[CAPACITY_LOG_LIMIT + 1];
+  size_t total;
+} Census;
+
+static void census_add(Census *census, Value key) {
+  if (key.tag != TAG_INTEGER || key.as.bits - 1 >= CAPACITY_LIMIT) return;
+  census->counts[__builtin_ctzll(power_of_two_from(key.as.bits))]++;
+  census->total++;
+}
+
+static void census_add_array(Census *census, const Table *table) {
+  for (size_t range = 0, first = 0; first < table->array_length; first = (size_t)1 << range++) {
+    size_t count =
+        cells_count_values(table->array, first, MINIMUM(1U << range, table->array_length));
+    census->counts[range] += (uint32_t)count;
+    census->total += count;
+  }
+}
+
+// The longest array that would be over half full. Sets `held` to how many keys it would take.
+static size_t census_best_capacity(const Census *census, size_t *held) {
+  size_t best = 0, count = 0;
+  *held = 0;
+  for (size_t range = 0; count < census->total; range++) {
+    count += census->counts[range];
+    if (2 * count > (size_t)1 << range) {
+      best = (size_t)1 << range;
+      *held = count;
+    }
+  }
+  return best;
+}
+
+// ---- Reviews ----
+
+static bool review(Heap *heap, Table *table, Value key, bool counts_indexes) {
+  const Shape *shape = table->shape;
+  size_t value_count = cells_count_values(table->slots, 0, shape->count);
+  size_t key_count = value_count + 1, array_capacity = table->array_capacity;
+  if (counts_indexes) {
+    Census census = {0};
+    census_add_array(&census, table);
+    key_count += census.total;
+    census_add(&census, key);
+    for (uint32_t slot = 0; shape->has_indexes && slot < shape->count; slot++) {
+      if (*cell_tag(table->slots, slot) != TAG_NIL)
+        census_add(&census, key_value(&shape->keys[slot]));
+    }
+    size_t held;
+    array_capacity = census_best_capacity(&census, &held);
+    key_count -= held;
+  }
+  // Dropping a quarter pays for the rebuilding, however keys come and go.
+  bool compacts = shape->count >= LEAST_COUNT_TO_COMPACT && 4 * value_count <= 3UL * shape->count;
+  return (!compacts && array_capacity == table->array_capacity) ||
+         table_rebuild(heap, table, array_capacity, key_count);
+}
+
+static bool is_cheap_to_count(const Table *table) {
+  return table->array_capacity <= 2 * SMALL_ARRAY_CAPACITY ||
+         table->array_capacity / RECOUNT_RATIO <= table->shape->count;
+}
+
+bool division_review(Heap *heap, Table *table, Value key) {
+  return review(heap, table, key, table->shape->has_indexes && is_cheap_to_count(table));
+}
+
+// ---- Placing an index ----
+
+// A queue leaves its array behind, empty, and must not go on doubling it.
+static bool extend_sequence(Heap *heap, Table *table, int64_t index) {
+  size_t capacity = table->array_capacity;
+  if (!(table->flags & TABLE_IS_SPARSE) &&
+      (capacity < SMALL_ARRAY_CAPACITY ||
+       2 * cells_count_values(table->array, 0, capacity) >= capacity)) {
+    return table_reserve_array(heap, table,
+                               power_of_two_from(MAXIMUM(capacity + 1, FIRST_ARRAY_CAPACITY)));
+  }
+  if (!review(heap, table, value_integer(index), true)) return false;
+  if (table->shape->has_indexes || (uint64_t)index > table->array_capacity)
+    table->flags |= TABLE_IS_SPARSE;
+  return true;
+}
+
+static bool settle_capacity(Heap *heap, Table *table) {
+  if (table->array_capacity > SMALL_ARRAY_CAPACITY) return true;
+  size_t capacity = power_of_two_from(table->array_length);
+  return table_reserve_array(heap, table, capacity) && table_shrink_array(heap, table, capacity);
+}
+
+bool division_place_index(Heap *heap, Table *table, int64_t index) {
+  uint32_t count = table->shape->count;
+  bool is_reviewed = !(count & (count - 1));
+  // Among a few other indexes, the next of the sequence waits for the review as they do.
+  bool waits = table->shape->has_indexes && !is_reviewed && count < SMALL_ARRAY_CAPACITY;
+  if (index == (int64_t)table->array_length + 1 && !waits)
+    return extend_sequence(heap, table, index);
+  bool is_first_gap = !(table->flags & TABLE_IS_SPARSE);
+  if (is_first_gap && !settle_capacity(heap, table)) return false;
+  if ((uint64_t)index > table->array_capacity && is_reviewed) {
+    bool is_near = is_first_gap && (uint64_t)index <= 2UL * table->array_capacity;
+    if (!review(heap, table, value_integer(index), is_near || is_cheap_to_count(table)))
+      return false;
+  }
+  table->flags |= TABLE_IS_SPARSE;
+  return true;
+}
+
+// ---- Borders ----
+
+static bool has_value(const Table *table, uint64_t index) {
+  return table_get_integer(table, (int64_t)index).tag != TAG_NIL;
+}
+
+// `present` is zero or an index with a value, and `absent` a higher one with none.
+static uint64_t bisect(const Table *table, uint64_t present, uint64_t absent) {
+  while (present + 1 < absent) {
+    uint64_t middle = present + (absent - present) / 2;
+    *(has_value(table, middle) ? &present : &absent) = middle;
+  }
+  return present;
+}
+
+// Any border would do for the manual. These are the probes that find the one that PUC Lua gives.
+static uint64_t search_border(const Table *table) {
+  uint64_t capacity = table->array_capacity;
+  if (table->array_length < capacity) {
+    return table->array_length == capacity - 1 ? capacity - 1 : bisect(table, 0, capacity);
+  }
+  if (!has_value(table, capacity + 1)) return capacity;
+  for (uint64_t present = MAXIMUM(capacity, 1);;) {
+    uint64_t probe = MINIMUM(2 * present, INT64_MAX);
+    if (!has_value(table, probe)) return bisect(table, present, probe);
+    if (probe == INT64_MAX) return probe;
+    present = probe;
+  }
+}
+
+int64_t division_find_border(Table *table) {
+  uint64_t border = search_border(table);
+  // Its gaps may have been filled, and until it gets another its length is as good an answer.
+  if (border == table->array_length && !table->shape->has_indexes &&
+      !(table->flags & TABLE_IS_READ_ONLY)) {
+    table->flags &= ~TABLE_IS_SPARSE;
+  }
+  return (int64_t)border;
+}
