@@ -5,6 +5,7 @@
 #include "apolune.h"
 #include "cache/background.h"
 #include "cache/table.h"
+#include "front/chunk_extent.h"
 #include "vm/allocation.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
@@ -86,6 +87,8 @@ static LoadResult run_load(lua_State *L, CachedLoad *load) {
 
 // A load from a reader. What it owns is released whether or not an error cuts it short.
 typedef struct Reading {
+  ChunkArrival arrival;
+  lua_State *L;
   lua_Reader read;
   void *reader_data;
   const char *chunk_name;
@@ -94,20 +97,30 @@ typedef struct Reading {
   LoadResult result;
 } Reading;
 
+static bool receive_piece(ChunkArrival *arrival) {
+  Reading *reading = CONTAINER_OF(arrival, Reading, arrival);
+  lua_State *L = reading->L;
+  ByteBuffer *text = &reading->text;
+  if (text->size_bytes > CHUNK_LIMIT_BYTES) return false;
+  size_t piece_bytes = 0;
+  const char *piece = reading->read(L, reading->reader_data, &piece_bytes);
+  if (!piece || piece_bytes == 0) return false;
+  if (!byte_buffer_append(text, piece, piece_bytes)) vm_throw_out_of_memory(L);
+  ALLOCATE_OR_THROW(L, heap_has_room(L->isolate, text->size_bytes));
+  return true;
+}
+
 // A chunk of the wrong kind is refused after its first piece.
 static void read_chunk(lua_State *L, void *data) {
   Reading *reading = data;
-  ByteBuffer *text = &reading->text;
-  do {
-    size_t piece_bytes = 0;
-    const char *piece = reading->read(L, reading->reader_data, &piece_bytes);
-    if (!piece || piece_bytes == 0) break;
-    if (!byte_buffer_append(text, piece, piece_bytes)) vm_throw_out_of_memory(L);
-    ALLOCATE_OR_THROW(L, heap_has_room(L->isolate, text->size_bytes));
-  } while (text->size_bytes <= CHUNK_LIMIT_BYTES &&
-           load_mode_allows(reading->mode, chunk_is_binary(text->bytes, text->size_bytes)));
-
+  const ByteBuffer *text = &reading->text;
   CachedLoad load = describe_load(L, reading->chunk_name, reading->mode, NULL, 0);
+  bool has_more = receive_piece(&reading->arrival);
+  bool is_binary = chunk_is_binary(text->bytes, text->size_bytes);
+  has_more = has_more && load_mode_allows(reading->mode, is_binary);
+  if (has_more && is_binary) chunk_receive(&reading->arrival, load.input.depth_limit);
+  while (has_more && !is_binary) has_more = receive_piece(&reading->arrival);
+
   load.input.bytes = text->bytes ? text->bytes : "";
   load.input.size_bytes = text->size_bytes;
   reading->result = run_load(L, &load);
@@ -115,7 +128,7 @@ static void read_chunk(lua_State *L, void *data) {
 }
 
 int lua_load(lua_State *L, lua_Reader read, void *data, const char *chunk_name, const char *mode) {
-  Reading reading = {read, data, chunk_name, mode, .result.script = NULL};
+  Reading reading = {{&reading.text, receive_piece}, L, read, data, chunk_name, mode};
   int status = driver_protect(L, read_chunk, &reading);
   byte_buffer_free(&reading.text);
   return end_load(L, &reading.result, status);

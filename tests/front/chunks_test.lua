@@ -89,3 +89,21 @@ do -- A constant whose index needs a word of its own.
   local read = load(string.dump(load("return {" .. table.concat(numbers, ",") .. "}"), true))()
   assert(#read == #numbers and read[#read] == numbers[#numbers])
 end
+
+do -- Loading a binary chunk reads to its end and no further, so chunks can follow one another.
+  local function sample(...)
+    local long, float = "a constant that is longer than forty bytes, so a long string", 0.5
+    return function() return long, float, 1 << 40, true, nil end, ...
+  end
+  local dumps = { string.dump(sample), string.dump(sample, true), string.dump(load "return 7") }
+  local stream, position = table.concat(dumps), 0
+  local function next_byte()
+    position = position + 1
+    return stream:sub(position, position)
+  end
+  for _, dump in ipairs(dumps) do
+    local start = position
+    assert(load(next_byte))
+    assert(position - start == #dump)
+  end
+end
