@@ -7,7 +7,7 @@ enum { PAGELESS_FOOTPRINT_BYTES = 32 << 10 };
 void *block_allocate_slow(Heap *heap, size_t size_bytes) {
   if (refusal_stress_is_on(heap) && refusal_stress_refuses(heap)) return NULL;
   if (size_bytes > LARGEST_BLOCK_BYTES) {
-    void *block = system_allocate(heap, size_bytes);
+    void *block = system_advise_huge_pages(heap, system_allocate(heap, size_bytes), size_bytes);
     if (block) heap_charge(heap, size_bytes);
     return block;
   }
@@ -59,6 +59,7 @@ void *heap_block_resize(Isolate *isolate, void *block, size_t old_size_bytes,
   if (MINIMUM(old_size_bytes, new_size_bytes) > LARGEST_BLOCK_BYTES) {
     void *moved = system_resize(heap, block, old_size_bytes, new_size_bytes);
     if (!moved) return NULL;
+    system_advise_huge_pages(heap, moved, new_size_bytes);
     heap->bytes -= old_size_bytes;
     heap_charge(heap, new_size_bytes);
     return moved;

@@ -274,6 +274,7 @@ static bool advance_major(Heap *heap, lua_State *running, size_t budget_bytes) {
     heap->stack_bytes = 0;
     mark_finish(heap, running);
     owners_drop_unmet(heap);
+    deposit_trim(heap);
     sweep_begin(heap);
     heap->phase = PHASE_SWEEPING;
     heap->isolate->harmless_marks = MARK_OLD | MARK_SHARED;

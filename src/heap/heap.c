@@ -12,9 +12,7 @@ typedef struct IsolateWithHeap {
 
 static void *allocate_from_system(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
   (void)data, (void)old_bytes;
-  if (new_bytes) {
-    return huge_pages_advise(memory ? realloc(memory, new_bytes) : malloc(new_bytes), new_bytes);
-  }
+  if (new_bytes) return memory ? realloc(memory, new_bytes) : malloc(new_bytes);
   free(memory);
   return NULL;
 }
@@ -32,15 +30,26 @@ void heap_set_limit(Isolate *isolate, size_t limit_bytes) {
 
 size_t heap_limit_bytes(const Isolate *isolate) { return isolate->heap->limit_bytes; }
 
-bool heap_has_room(Isolate *isolate, size_t size_bytes) {
-  Heap *heap = isolate->heap;
+static bool has_own_allocator(const Heap *heap) { return heap->allocate != allocate_from_system; }
+
+bool heap_may_be_capped(const Isolate *isolate) {
+  return isolate->heap->limit_bytes || has_own_allocator(isolate->heap);
+}
+
+static bool is_within_limit(Heap *heap, size_t size_bytes) {
   if (!heap->limit_bytes) return true;
-  size_t charged_bytes = heap_charged_bytes(isolate);
+  size_t charged_bytes = heap_charged_bytes(heap->isolate);
   if (charged_bytes <= heap->limit_bytes && size_bytes <= heap->limit_bytes - charged_bytes) {
     return true;
   }
   heap->has_met_limit = true;
   return false;
+}
+
+bool heap_has_room(Isolate *isolate, size_t size_bytes) {
+  Heap *heap = isolate->heap;
+  return is_within_limit(heap, size_bytes) &&
+         (!has_own_allocator(heap) || deposit_cover(heap, size_bytes));
 }
 
 bool heap_take_refusal(Isolate *isolate) {
@@ -50,10 +59,18 @@ bool heap_take_refusal(Isolate *isolate) {
 }
 
 void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
-  if (new_bytes > old_bytes && !heap_has_room(heap->isolate, new_bytes - old_bytes)) return NULL;
+  if (new_bytes > old_bytes &&
+      !(is_within_limit(heap, new_bytes - old_bytes) && heap_has_room(heap->isolate, 0))) {
+    return NULL;
+  }
   void *moved = heap->allocate(heap->allocate_data, memory, old_bytes, new_bytes);
   if (moved) heap->footprint_bytes += new_bytes - old_bytes;
   return moved;
+}
+
+// How a host's own allocator maps its memory is the host's affair.
+void *system_advise_huge_pages(const Heap *heap, void *memory, size_t size_bytes) {
+  return has_own_allocator(heap) ? memory : huge_pages_advise(memory, size_bytes);
 }
 
 void *system_allocate(Heap *heap, size_t size_bytes) {

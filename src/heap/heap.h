@@ -27,7 +27,11 @@ size_t heap_charged_bytes(const Isolate *isolate);
 void heap_set_limit(Isolate *isolate, size_t limit_bytes);
 size_t heap_limit_bytes(const Isolate *isolate);
 
-// Whether the limit leaves room for that much more.
+// False proves that heap_has_room() is always true.
+bool heap_may_be_capped(const Isolate *isolate);
+
+// Whether the limit, and the host's allocator, leave room for the scripts that the isolate holds
+// and for that much more process-wide memory, such as the text of one that it is about to load.
 bool heap_has_room(Isolate *isolate, size_t size_bytes) MUST_CHECK;
 
 // Whether it has refused anything since this was last asked.

@@ -6,8 +6,9 @@
 
 typedef struct HeldOwner {
   Owner *owner;  // NULL in a free entry
-  size_t size_bytes : 63;
-  bool is_met : 1;  // by the major collection under way
+  size_t size_bytes : 62;
+  bool is_sponsored : 1;  // by this isolate
+  bool is_met : 1;        // by the major collection under way
   OwnerReview review;
 } HeldOwner;
 
@@ -37,6 +38,17 @@ static void set_charge(Heap *heap, HeldOwner *held, size_t size_bytes) {
   held->size_bytes = size_bytes;
   heap->owner_bytes += change_bytes;
   if (held->owner->is_region) heap->region_bytes += change_bytes;
+  if (held->is_sponsored) heap->sponsored_bytes += change_bytes;
+}
+
+static void sponsor_if_orphaned(Heap *heap, HeldOwner *held) {
+  Owner *owner = held->owner;
+  if (!owner->is_script || LOAD_RELAXED(owner->has_sponsor) ||
+      !COMPARE_EXCHANGE(owner->has_sponsor, false, true)) {
+    return;
+  }
+  held->is_sponsored = true;
+  heap->sponsored_bytes += held->size_bytes;
 }
 
 bool heap_hold_owner(Isolate *isolate, Owner *owner) {
@@ -53,6 +65,7 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
   } else if (owner->is_script) {
     set_charge(heap, held, owner_size_bytes(owner));
   }
+  sponsor_if_orphaned(heap, held);
   held->is_met = true;
   return true;
 }
@@ -93,6 +106,7 @@ static void release(const HeldOwner *held) {
   if (held->owner->is_region) {
     region_release(CONTAINER_OF(held->owner, Region, owner));
   } else {
+    if (held->is_sponsored) STORE_RELAXED(held->owner->has_sponsor, false);
     ageing_withdraw(held->owner, &held->review);
     owner_release(held->owner);
   }
@@ -118,6 +132,7 @@ void owners_drop_unmet(Heap *heap) {
 }
 
 void owners_close(Heap *heap) {
+  deposit_withdraw(heap);
   owners_begin_major(heap);
   owners_drop_unmet(heap);
   system_free(heap, heap->owners, heap->owner_capacity * sizeof(HeldOwner));

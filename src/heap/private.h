@@ -209,7 +209,10 @@ typedef struct Heap {
   uint32_t owner_capacity;
   uint32_t owner_count;
   size_t owner_bytes;
-  size_t region_bytes;  // the part of that which is shared tables
+  size_t region_bytes;     // the part of that which is shared tables
+  size_t sponsored_bytes;  // and the part which is scripts that it sponsors; see deposit.c
+  void *deposit;
+  size_t deposit_bytes;
   const Owner *last_owner_met;
   bool keeps_owners;  // this major collection could not take a count, so it drops none
 
@@ -225,6 +228,9 @@ typedef struct Heap {
 void *system_allocate(Heap *heap, size_t size_bytes) MUST_CHECK;
 void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) MUST_CHECK;
 void system_free(Heap *heap, void *memory, size_t size_bytes);
+// For memory that the VM fills or probes all over. A userdata gets none, because its owner may
+// touch little of it. Returns `memory`, which may be NULL.
+void *system_advise_huge_pages(const Heap *heap, void *memory, size_t size_bytes);
 bool list_reserve(Heap *heap, ObjectList *list, size_t count) MUST_CHECK;
 void list_free(Heap *heap, ObjectList *list);
 
@@ -318,6 +324,12 @@ bool owners_have_constant(const Heap *heap, const String *string);  // those tha
 void owners_begin_major(Heap *heap);
 void owners_drop_unmet(Heap *heap);
 void owners_close(Heap *heap);
+
+// deposit.c
+// Makes the deposit cover the sponsored scripts and that much more. False if the host refuses.
+bool deposit_cover(Heap *heap, size_t passing_bytes) MUST_CHECK;
+void deposit_trim(Heap *heap);
+void deposit_withdraw(Heap *heap);
 
 // strings.c
 void strings_open(Heap *heap);
