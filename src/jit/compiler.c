@@ -24,5 +24,3 @@ static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output,
 bool compile_job(Arena *arena, const Job *job, Output *output, FILE *dump) {
   return compile(arena, job, false, output, dump) || compile(arena, job, true, output, dump);
 }
-
-void compile_routines(Arena *arena, Output *output) { generate_routines(arena, output); }

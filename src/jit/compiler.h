@@ -10,5 +10,3 @@
 // False if the function is too large. `output` is in the arena's inner one. The IR goes to `dump`
 // unless NULL.
 bool compile_job(Arena *arena, const Job *job, Output *output, FILE *dump);
-
-void compile_routines(Arena *arena, Output *output);

@@ -7,14 +7,16 @@
 
 typedef struct Linker {
   const JobBindings *bindings;
-  const HelperTables *tables;
+  const Machine *machine;
   const Code *code;
-  uint32_t offset;
+  CodePlace place;
 } Linker;
 
+// What is patched in as a distance is an offset in the code space. Everything else is an address
+// or a number.
 static uint64_t value_of(const Linker *linker, Symbol symbol) {
   const JobBindings *bindings = linker->bindings;
-  uint32_t index = symbol.index;
+  uint32_t index = symbol.index, head = linker->place.head_offset;
   switch (symbol.kind) {
     case SYMBOL_STRING: return (uintptr_t)bindings->strings.items[index];
     case SYMBOL_STRING_HASH: return bindings->strings.items[index]->hash;
@@ -23,11 +25,12 @@ static uint64_t value_of(const Linker *linker, Symbol symbol) {
     case SYMBOL_FUNCTION: return (uintptr_t)bindings->functions.items[index];
     case SYMBOL_FUNCTION_ID: return bindings->functions.items[index]->id;
     case SYMBOL_BUILTIN: return (uintptr_t)runtime.builtins[index];
-    case SYMBOL_TABLES: return (uintptr_t)linker->tables + index;
-    case SYMBOL_HELPER: return (uintptr_t)linker->tables->functions[index];
-    case SYMBOL_ROUTINE: return (uintptr_t)code_space_start() + routine_offset((Routine)index);
+    case SYMBOL_TABLES: return (uintptr_t)&linker->machine->tables + index;
+    case SYMBOL_HELPER: return head + offsetof(Veneers, helpers) + index * sizeof(Veneer);
+    case SYMBOL_ROUTINE: return head + offsetof(Veneers, routines) + index * sizeof(Veneer);
+    case SYMBOL_ROUTINE_ADDRESS: return linker->machine->veneers.routines[index].address;
     case SYMBOL_CODE: return (uintptr_t)linker->code;
-    case SYMBOL_CODE_OFFSET: return (uint64_t)linker->offset << index;
+    case SYMBOL_CODE_OFFSET: return (uint64_t)linker->place.offset << index;
     default: return 0;
   }
 }
@@ -40,16 +43,9 @@ static void patch_code(const Linker *linker, Output *output) {
     uint64_t bits = 0;
     memcpy(&bits, output->bytes.items + relocation.at, size_bytes);
     bits += value_of(linker, relocation.symbol);
-    if (patch == PATCH_RELATIVE) {
-      bits -= (uintptr_t)code_space_start() + linker->offset + relocation.at + size_bytes;
-    }
+    if (patch == PATCH_RELATIVE) bits -= linker->place.offset + relocation.at + size_bytes;
     memcpy(output->bytes.items + relocation.at, &bits, size_bytes);
   }
-}
-
-bool link_routines(Output *output, const HelperTables *tables) {
-  patch_code(&(Linker){.tables = tables}, output);
-  return code_space_open() && code_space_write(0, output->bytes.items, (size_t)output->bytes.count);
 }
 
 static void *append(char **cursor, const void *items, size_t size_bytes) {
@@ -60,7 +56,7 @@ static void *append(char **cursor, const void *items, size_t size_bytes) {
 }
 
 Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings,
-                     const HelperTables *tables) {
+                     const Machine *machine) {
   size_t constant_bytes = (size_t)output->constants.count * sizeof(uint64_t);
   size_t exit_bytes = (size_t)output->exits.count * sizeof(Exit);
   size_t pinned_bytes = (size_t)job->functions.count * sizeof(Target);
@@ -75,9 +71,11 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
   const Exit *exits = append(&cursor, output->exits.items, exit_bytes);
   Target *pinned = append(&cursor, NULL, pinned_bytes);
   const RemakeStep *steps = append(&cursor, output->remake_steps.items, step_bytes);
+  CodePlace place =
+      code_space_allocate((size_t)output->bytes.count, &machine->veneers, sizeof machine->veneers);
   *code = (Code){.info = bindings->functions.items[0],
                  .loop_pc = job->loop_pc,
-                 .offset = code_space_allocate((size_t)output->bytes.count),
+                 .offset = place.offset,
                  .size_bytes = (uint32_t)output->bytes.count,
                  .first_stub_offset = output->first_stub_offset,
                  .metadata_bytes = metadata_bytes,
@@ -87,7 +85,7 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
                  .remake_steps = steps,
                  .pinned = pinned};
 
-  Linker linker = {bindings, tables, code, code->offset};
+  Linker linker = {bindings, machine, code, place};
   for (int i = 0; i < output->constants.count; i++) {
     constants[i] =
         output->constants.items[i].bits + value_of(&linker, output->constants.items[i].symbol);
@@ -106,8 +104,8 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
 }
 
 Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
-                const HelperTables *tables) {
-  Code *code = link_unwritten(output, job, bindings, tables);
+                const Machine *machine) {
+  Code *code = link_unwritten(output, job, bindings, machine);
   if (!code || code_space_write(code->offset, output->bytes.items, code->size_bytes)) return code;
   code_free(code);
   return NULL;

@@ -3,15 +3,26 @@
 
 #include "jit/job.h"
 #include "jit/output.h"
+#include "jit/x64/veneers.h"
 #include "model/helpers.h"
 
-// False if the system refuses executable memory.
-bool link_routines(Output *output, const HelperTables *tables) MUST_CHECK;
+// The head of every piece of the code space.
+typedef struct Veneers {
+  Veneer routines[ROUTINE_COUNT];
+  Veneer helpers[HELPER_COUNT];
+} Veneers;
 
-// Code that no function refers to yet, or NULL out of memory. `output` is used up.
+// What all machine code is linked with. It must outlive that code.
+typedef struct Machine {
+  HelperTables tables;
+  Veneers veneers;
+} Machine;
+
+// Code that no function refers to yet, or NULL out of memory. `output` is used up. The code space
+// must be open.
 Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
-                const HelperTables *tables);
+                const Machine *machine);
 
 // The same, but the caller writes the output's bytes at the code's offset.
 Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings,
-                     const HelperTables *tables);
+                     const Machine *machine);

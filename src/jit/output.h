@@ -20,10 +20,11 @@ typedef enum { PATCH_WIDE, PATCH_NARROW, PATCH_RELATIVE } Patch;
   X(FUNCTION_ID, NARROW,   "its id") \
   X(BUILTIN,     WIDE,     "the address of a built-in") \
   X(TABLES,      WIDE,     "the address that many bytes into the HelperTables") \
-  X(HELPER,      RELATIVE, "a helper") \
-  X(ROUTINE,     RELATIVE, "a routine") \
+  X(HELPER,      RELATIVE, "the veneer of a helper") \
+  X(ROUTINE,     RELATIVE, "the veneer of a routine") \
   X(CODE,        WIDE,     "this code's Code") \
-  X(CODE_OFFSET, NARROW,   "this code's offset in the code space, shifted left that far")
+  X(CODE_OFFSET, NARROW,   "this code's offset in the code space, shifted left that far") \
+  X(ROUTINE_ADDRESS, WIDE, "the address of a routine")
 // clang-format on
 
 #define AS_ENUM(name, patch, description) SYMBOL_##name,
@@ -64,32 +65,26 @@ typedef struct Output {
   uint32_t sunk_count;  // allocations that were removed
 } Output;
 
-// The shared pieces of machine code at the start of the code space. A function with no code has
-// entry 0, so calling it lands in the first.
+// The machine code that all compiled code shares; see vm/jit/routines.h. A function with no code
+// has entry 0, where the first one's veneer is, so calling it lands there.
 // clang-format off
 #define ROUTINES(X) \
-  X(LEAVE_TO_CALL,    "leaves with STEP_CALL") \
-  X(LEAVE_TO_RETURN,  "leaves with STEP_RETURN") \
-  X(LEAVE,            "leaves with the step that it is given") \
-  X(ENTER,            "makes the MachineFrame; the only one that C calls") \
-  X(GROW_STACK,       "makes room for a frame") \
-  X(CALL_C,           "calls a C function and moves its results down") \
-  X(CALL_OTHER,       "calls any value but a Lua function") \
-  X(CALL_METAMETHOD,  "calls what an operation has pushed") \
-  X(OPERATE,          "runs operation_start()") \
-  X(RESUME_OPERATION, "runs operation_resume()") \
-  X(SAVE_WORDS,       "copies the general registers that C may change to the MachineFrame") \
-  X(SAVE_ALL,         "copies every register") \
-  X(RESTORE_WORDS,    "undoes SAVE_WORDS") \
-  X(RESTORE_ALL,      "undoes SAVE_ALL") \
-  X(EXIT,             "runs exit_take(), and leaves or comes back")
+  X(LEAVE_TO_CALL,    leave_to_call,    "leaves with STEP_CALL") \
+  X(LEAVE_TO_RETURN,  leave_to_return,  "leaves with STEP_RETURN") \
+  X(LEAVE,            leave,            "leaves with the step that it is given") \
+  X(GROW_STACK,       grow_stack,       "makes room for a frame") \
+  X(CALL_C,           call_c,           "calls a C function and moves its results down") \
+  X(CALL_OTHER,       call_other,       "calls any value but a Lua function") \
+  X(CALL_METAMETHOD,  call_metamethod,  "calls what an operation has pushed") \
+  X(OPERATE,          operate,          "runs operation_start()") \
+  X(RESUME_OPERATION, resume_operation, "runs operation_resume()") \
+  X(SAVE_WORDS,       save_words,       "copies the general registers that C may change to the MachineFrame") \
+  X(SAVE_ALL,         save_all,         "copies every register") \
+  X(RESTORE_WORDS,    restore_words,    "undoes SAVE_WORDS") \
+  X(RESTORE_ALL,      restore_all,      "undoes SAVE_ALL") \
+  X(EXIT,             exit,             "runs exit_take(), and leaves or comes back")
 // clang-format on
 
-#define AS_ENUM(name, description) ROUTINE_##name,
+#define AS_ENUM(id, name, description) ROUTINE_##id,
 typedef enum { ROUTINES(AS_ENUM) ROUTINE_COUNT } Routine;
 #undef AS_ENUM
-
-// An odd number of cache lines, so that the routines spread over the cache's sets.
-enum { ROUTINE_STRIDE_BYTES = 7 * 64 };
-
-static inline uint32_t routine_offset(Routine routine) { return routine * ROUTINE_STRIDE_BYTES; }

@@ -1,4 +1,4 @@
-// A piece of installed machine code: a whole function, or a function from one of its loops on.
+// Installed machine code: a whole function, or a function from one of its loops on.
 // It belongs to that function's script and to no isolate.
 #pragma once
 
@@ -51,9 +51,10 @@ enum {
 
 // The one C stack frame that all machine code runs in, from machine_run() until it leaves. Calls
 // between compiled functions add nothing to it, so nothing in it but `thread` survives a call.
+// The words come first, so that they can be taken off the stack while C runs that may run Lua.
 typedef struct MachineFrame {
-  lua_State *thread;
   uint64_t words[LOCATION_FIRST_CONSTANT];
+  lua_State *thread;
 } MachineFrame;
 
 // A stack slot that an exit must write. The tag word is written whole, so for the function of an
@@ -99,7 +100,7 @@ typedef struct Exit {
   uint8_t guard_growth;  // its feedback_growth() when it was compiled
 } Exit;
 
-enum { CODE_WHOLE_FUNCTION = -1, EXIT_STUB_BYTES = 5 };
+enum { CODE_WHOLE_FUNCTION = -1, EXIT_STUB_BYTES = 6 };
 
 typedef struct Code {
   struct Code *older;  // of the same function

@@ -1,106 +1,197 @@
 #include "model/code_space.h"
 
+#include <errno.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
-#include "model/code.h"
-#include "model/runtime.h"
+#include "model/code_space_description.h"
+#include "model/code_space_piece.h"
+#include "model/frame.h"
 
-_Static_assert(MACHINE_FRAME_BYTES == sizeof(MachineFrame), "the unwind table must agree");
+_Static_assert(CODE_SPACE_BYTES == 1 << (64 - LINK_SITE_SHIFT), "a link holds any offset");
 
-// A page's units fill one word of the map.
-enum { UNIT_BYTES = CODE_UNIT_BYTES, UNITS_PER_PAGE = CODE_PAGE_BYTES / UNIT_BYTES };
-_Static_assert(UNITS_PER_PAGE == 64, "the map has words of 64 bits");
-enum { PAGE_COUNT = CODE_SPACE_BYTES / CODE_PAGE_BYTES };
+// A piece is merged by copying it whole, and is given back only when all its code has gone.
+enum { LARGEST_USUAL_PIECE_BYTES = 4 << 20 };
 
-// Under LOCK_CODE.
-typedef struct CodeSpace {
-  size_t search_from_unit;
-  uint64_t used_units[PAGE_COUNT];
-} CodeSpace;
+// ---- The window ----
 
-char *code_space_start(void) {
-#if APOLUNE_HAS_JIT
-  extern __attribute__((visibility("hidden"))) char code_space_bytes[];
-  return code_space_bytes;
-#else
+// The kernel fills the address space from near its ends, so the first guess is in the middle.
+// Sanitizers and emulators keep parts for themselves, so each later one is twice as near to the
+// top, where the first stack is. The random part keeps the address as secret as any other.
+static char *guess_window(int attempt) {
+  uintptr_t top = getauxval(AT_RANDOM), distance = top >> (attempt + 1);
+  uint64_t random = hash_bytes(&attempt, sizeof attempt, runtime.hash_seed);
+  uintptr_t address = top - distance - random % (distance / 4);
+  return (char *)(address / CODE_BLOCK_BYTES * CODE_BLOCK_BYTES);
+}
+
+// The block before the window is for the first description; see code_space_description.h.
+static char *find_window(void) {
+  enum { ATTEMPT_LIMIT = 16, PROBE_BYTES = 2 * CODE_BLOCK_BYTES };
+  for (int attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
+    char *window = guess_window(attempt);
+    if (code_map_at(window - CODE_BLOCK_BYTES, PROBE_BYTES, PROT_NONE)) {
+      munmap(window - CODE_BLOCK_BYTES, PROBE_BYTES);
+      return window;
+    }
+    if (errno != EEXIST) break;
+  }
   return NULL;
-#endif
 }
 
 bool code_space_open(void) {
-  return mmap(code_space_start(), CODE_SPACE_BYTES, PROT_READ | PROT_EXEC,
-              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED;
-}
-
-static size_t unit_count(size_t size_bytes) { return (size_bytes + UNIT_BYTES - 1) / UNIT_BYTES; }
-
-static void flip_units(CodeSpace *space, size_t first, size_t count) {
-  for (size_t unit = first; unit < first + count; unit++) {
-    space->used_units[unit / UNITS_PER_PAGE] ^= (uint64_t)1 << unit % UNITS_PER_PAGE;
-  }
-}
-
-// The first of `count` free units from `unit` on, or 0.
-static size_t find_units(const CodeSpace *space, size_t unit, size_t count) {
-  for (size_t run = 0; unit < (size_t)PAGE_COUNT * UNITS_PER_PAGE; unit++) {
-    uint64_t page = space->used_units[unit / UNITS_PER_PAGE];
-    run = page >> unit % UNITS_PER_PAGE & 1 ? 0 : run + 1;
-    if (run == count) return unit + 1 - count;
-    if (page == UINT64_MAX) unit |= UNITS_PER_PAGE - 1;
-  }
-  return 0;
-}
-
-uint32_t code_space_allocate(size_t size_bytes) {
-  size_t count = unit_count(size_bytes), first = 0, lowest = unit_count(CODE_ROUTINES_BYTES);
-  if (!memory_charge(MEMORY_CODE, size_bytes)) return 0;
+  if (LOAD_ACQUIRE(runtime.code_space)) return true;
   runtime_lock(LOCK_CODE);
-  if (!runtime.code_space) runtime.code_space = memory_allocate(MEMORY_CODE, sizeof(CodeSpace));
-  CodeSpace *space = runtime.code_space;
+  char *window = runtime.code_space ? NULL : find_window();
+  CodeSpace *space = window ? memory_allocate(MEMORY_CODE, sizeof *space) : NULL;
   if (space) {
-    first = find_units(space, MAXIMUM(space->search_from_unit, lowest), count);
-    if (!first) first = find_units(space, lowest, count);
+    space->window = window;
+    STORE_RELEASE(runtime.code_space, space);
   }
-  if (first) {
-    flip_units(space, first, count);
-    space->search_from_unit = first + count;
+  bool is_open = runtime.code_space != NULL;
+  runtime_unlock(LOCK_CODE);
+  return is_open;
+}
+
+bool code_space_contains(const void *address) {
+  const CodeSpace *space = LOAD_ACQUIRE(runtime.code_space);
+  return space && (uintptr_t)address - (uintptr_t)space->window < CODE_SPACE_BYTES;
+}
+
+bool code_space_is_denied(void) {
+  const CodeSpace *space = LOAD_ACQUIRE(runtime.code_space);
+  return space && LOAD_RELAXED(space->is_denied);
+}
+
+// These are what security policies answer. Any other failure may pass.
+static void note_failure(CodeSpace *space) {
+  if (errno == EACCES || errno == EPERM) STORE_RELAXED(space->is_denied, true);
+}
+
+// ---- Pieces ----
+
+static char *end_of(const CodePiece *piece) { return piece->start + piece->size_bytes; }
+
+// Maps a piece of exactly that size in the lowest gap that nobody else has taken.
+static CodePiece *add_piece_of_size(CodeSpace *space, size_t size_bytes, const void *head,
+                                    size_t head_bytes) {
+  CodePiece **next = &space->pieces;
+  for (char *start = space->window; start + size_bytes <= space->window + CODE_SPACE_BYTES;) {
+    if (*next && start + size_bytes > (*next)->start) {
+      start = end_of(*next);
+      next = &(*next)->next;
+      continue;
+    }
+    CodePiece *piece = code_piece_map(start, size_bytes, head, head_bytes);
+    if (piece) {
+      piece->next = *next;
+      return *next = piece;
+    }
+    // The first piece can be nowhere else.
+    if (errno != EEXIST || !space->pieces) return NULL;
+    start += ROUND_UP(size_bytes / 8, CODE_BLOCK_BYTES);
+  }
+  errno = ENOMEM;
+  return NULL;
+}
+
+// The new piece is as large as all others together, or else as large as can be had.
+static CodePiece *add_piece(CodeSpace *space, size_t code_bytes, const void *head,
+                            size_t head_bytes) {
+  size_t least_bytes =
+      ROUND_UP(ROUND_UP(head_bytes, CODE_UNIT_BYTES) + code_bytes, CODE_BLOCK_BYTES);
+  size_t size_bytes = MINIMUM(space->mapped_bytes, LARGEST_USUAL_PIECE_BYTES);
+  for (;; size_bytes /= 2) {
+    size_bytes = MAXIMUM(ROUND_UP(size_bytes, CODE_BLOCK_BYTES), least_bytes);
+    CodePiece *piece = add_piece_of_size(space, size_bytes, head, head_bytes);
+    if (piece) {
+      space->mapped_bytes += size_bytes;
+      counter_increment(COUNTER_JIT_CODE_PIECES);
+      return piece;
+    }
+    note_failure(space);
+    if (size_bytes == least_bytes) return NULL;
+  }
+}
+
+static void remove_piece(CodeSpace *space, CodePiece **link) {
+  CodePiece *piece = *link;
+  *link = piece->next;
+  space->mapped_bytes -= piece->size_bytes;
+  code_piece_unmap(piece);
+}
+
+static CodePiece **link_to_piece(CodeSpace *space, uint32_t offset) {
+  CodePiece **link = &space->pieces;
+  while (end_of(*link) <= space->window + offset) link = &(*link)->next;
+  return link;
+}
+
+size_t code_space_extent(void) {
+  runtime_lock(LOCK_CODE);
+  const CodeSpace *space = runtime.code_space;
+  size_t extent = 0;
+  for (const CodePiece *piece = space->pieces; piece; piece = piece->next) {
+    extent = (size_t)(end_of(piece) - space->window);
   }
   runtime_unlock(LOCK_CODE);
-  if (!first) memory_refund(MEMORY_CODE, size_bytes);
-  return (uint32_t)(first * UNIT_BYTES);
+  return extent;
+}
+
+// ---- Code ----
+
+static CodePlace allocate(CodeSpace *space, size_t size_bytes, const void *head,
+                          size_t head_bytes) {
+  char *code = NULL;
+  CodePiece *piece = space->pieces;
+  while (piece && !(code = code_piece_allocate(piece, size_bytes))) piece = piece->next;
+  if (!piece) {
+    if (!(piece = add_piece(space, size_bytes, head, head_bytes))) return (CodePlace){0};
+    code = code_piece_allocate(piece, size_bytes);
+    // The others are full, so they may get no more writes to bring on a merge.
+    for (CodePiece *other = space->pieces; other; other = other->next) code_piece_merge(other);
+  }
+  return (CodePlace){(uint32_t)(code - space->window), (uint32_t)(piece->start - space->window)};
+}
+
+CodePlace code_space_allocate(size_t size_bytes, const void *head, size_t head_bytes) {
+  if (!memory_charge(MEMORY_CODE, size_bytes)) return (CodePlace){0};
+  runtime_lock(LOCK_CODE);
+  CodePlace place = allocate(runtime.code_space, size_bytes, head, head_bytes);
+  runtime_unlock(LOCK_CODE);
+  if (!place.offset) memory_refund(MEMORY_CODE, size_bytes);
+  return place;
 }
 
 void code_space_free(uint32_t offset, size_t size_bytes) {
   memory_refund(MEMORY_CODE, size_bytes);
   runtime_lock(LOCK_CODE);
   CodeSpace *space = runtime.code_space;
-  flip_units(space, offset / UNIT_BYTES, unit_count(size_bytes));
-  space->search_from_unit = MINIMUM(space->search_from_unit, offset / UNIT_BYTES);
-  for (size_t page = offset / CODE_PAGE_BYTES; page * CODE_PAGE_BYTES < offset + size_bytes;
-       page++) {
-    if (space->used_units[page]) continue;
-    madvise(code_space_start() + page * CODE_PAGE_BYTES, CODE_PAGE_BYTES, MADV_DONTNEED);
-  }
+  CodePiece **link = link_to_piece(space, offset);
+  code_piece_free(*link, space->window + offset, size_bytes);
+  // The first piece goes last, because the code in all others jumps to its head.
+  if (link != &space->pieces && !(*link)->code_count) remove_piece(space, link);
+  if (!space->pieces->next && !space->pieces->code_count) remove_piece(space, &space->pieces);
   runtime_unlock(LOCK_CODE);
 }
 
 bool code_space_write(uint32_t offset, const void *bytes, size_t size_bytes) {
-  size_t before_bytes = offset % CODE_PAGE_BYTES, end = before_bytes + size_bytes;
-  size_t span_bytes = ROUND_UP(end, CODE_PAGE_BYTES);
-  char *pages = code_space_start() + offset - before_bytes;
-  char *copy = mmap(NULL, span_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (copy == MAP_FAILED) return false;
-  memcpy(copy + before_bytes, bytes, size_bytes);
-
   runtime_lock(LOCK_CODE);
-  memcpy(copy, pages, before_bytes);
-  memcpy(copy + end, pages + end, span_bytes - end);
+  CodeSpace *space = runtime.code_space;
   bool is_written =
-      mprotect(copy, span_bytes, PROT_READ | PROT_EXEC) == 0 &&
-      mremap(copy, span_bytes, span_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages) != MAP_FAILED;
+      code_piece_write(*link_to_piece(space, offset), space->window + offset, bytes, size_bytes);
+  if (!is_written) note_failure(space);
   runtime_unlock(LOCK_CODE);
-
-  if (!is_written) munmap(copy, span_bytes);
   return is_written;
+}
+
+void code_space_close(void) {
+  CodeSpace *space = runtime.code_space;
+  if (!space) return;
+  while (space->pieces) remove_piece(space, &space->pieces);
+  code_descriptions_unload(&space->descriptions);
+  memory_free(MEMORY_CODE, space, sizeof *space);
+  runtime.code_space = NULL;
 }

@@ -2,11 +2,11 @@
 #include "vm/tiering.h"
 
 #include "base/counters.h"
-#include "model/code_space.h"
 #include "model/constants.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
 #include "vm/jit/compile_queue.h"
+#include "vm/jit/install.h"
 
 enum {
   SAMPLE_PERIOD = 64,  // calls and loop iterations, on average
@@ -26,10 +26,7 @@ static void refill_budget(Isolate *isolate) {
   isolate->budget = is_eager() && compiles ? 0 : compiles ? period : period * SAMPLE_PERIOD;
 }
 
-void tiering_open(Isolate *isolate) {
-  isolate->code_space = code_space_start();
-  refill_budget(isolate);
-}
+void tiering_open(Isolate *isolate) { refill_budget(isolate); }
 
 // Whether the function has now been sampled often enough to ask for something.
 static bool take_sample(Isolate *isolate, FunctionInfo *info) {
@@ -37,7 +34,9 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   script_note_sample(info->script, (uint32_t)isolate->budget);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
 #if APOLUNE_HAS_JIT
-  if (LOAD_RELAXED(runtime.offers_need) == OFFERS_WITH_NEXT_SAMPLE) compile_queue_add_offers();
+  if (LOAD_RELAXED(runtime.offers_need) == OFFERS_WITH_NEXT_SAMPLE && install_prepare()) {
+    compile_queue_add_offers();
+  }
 #endif
   if (LOAD_RELAXED(info->tiering.is_queued)) return false;
   // Threads may lose each other's samples. It starts again from 1, as 0 means never sampled.
@@ -50,7 +49,7 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
 
 static void request(FunctionInfo *info, int32_t loop_pc) {
 #if APOLUNE_HAS_JIT
-  compile_queue_add(info, loop_pc);
+  if (install_prepare()) compile_queue_add(info, loop_pc);
 #else
   (void)info, (void)loop_pc;
 #endif

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "heap/readers.h"
-#include "jit/output.h"
+#include "model/code_space.h"
 #include "model/isolate.h"
 #include "model/script.h"
+#include "vm/jit/routines.h"
 
 // Sets up the isolate's sampling budget.
 void tiering_open(Isolate *isolate);
@@ -28,14 +29,18 @@ void tiering_note_failure(Code *code, const Exit *exit);
 //   - a loop's entry: L->base is the frame;
 //   - the site of a link with LINK_MACHINE: L is as for STEP_RETURN.
 static inline Step machine_run(lua_State *L, uint32_t entry) {
+#if APOLUNE_HAS_JIT
   Isolate *isolate = L->isolate;
-  char *code_space = isolate->code_space;
-  Step (*enter)(lua_State *, char *) =
-      (Step(*)(lua_State *, char *))(code_space + routine_offset(ROUTINE_ENTER));
-  Step step = enter(L, code_space + entry);
+  // The isolate may be older than the window.
+  isolate->code_space = code_space_start();
+  Step step = routine_enter(L, isolate->code_space + entry);
   // It may have come straight from a C function.
   reader_start(isolate);
   return step;
+#else
+  (void)L, (void)entry;
+  UNREACHABLE();
+#endif
 }
 
 // The index of the instruction that a Lua caller is at.

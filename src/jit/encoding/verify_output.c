@@ -17,7 +17,8 @@ static uint32_t index_limit(SymbolKind kind, const Job *job) {
     case SYMBOL_BUILTIN: return BUILTIN_COUNT;
     case SYMBOL_TABLES: return sizeof(HelperTables);
     case SYMBOL_HELPER: return HELPER_COUNT;
-    case SYMBOL_ROUTINE: return ROUTINE_COUNT;
+    case SYMBOL_ROUTINE:
+    case SYMBOL_ROUTINE_ADDRESS: return ROUTINE_COUNT;
     case SYMBOL_CODE_OFFSET: return 64;
     case SYMBOL_KIND_COUNT: break;
   }

@@ -1,5 +1,7 @@
 #include "jit/x64/assembler.h"
 
+#include "jit/x64/veneers.h"
+
 typedef enum { SIZED, WIDE, FIXED, FROM_BYTE } Sizes;
 
 typedef struct Encoding {
@@ -178,7 +180,6 @@ void x64_swap_bytes(Assembler *a, Register which) {
 }
 
 void x64_extend_sign(Assembler *a) { x64_data(a, 0x9948, 2); }
-void x64_return(Assembler *a) { byte(a, 0xc3); }
 
 void x64_marker(Assembler *a, uint32_t payload) {
   x64_data(a, 0x801f0f, 3);
@@ -213,11 +214,6 @@ void x64_jump(Assembler *a, Flags flags, Label *label) {
   refer_to(a, label);
 }
 
-void x64_call(Assembler *a, Label *label) {
-  byte(a, 0xe8);
-  refer_to(a, label);
-}
-
 void x64_jump_symbol(Assembler *a, Flags flags, Symbol symbol) {
   long_jump_opcode(a, flags);
   x64_data(a, 0, 4);
@@ -225,7 +221,8 @@ void x64_jump_symbol(Assembler *a, Flags flags, Symbol symbol) {
 }
 
 void x64_call_symbol(Assembler *a, Symbol symbol) {
-  x64_data(a, 0xe8, 5);
+  x64_data(a, 0x15ff, 2);
+  x64_data(a, offsetof(Veneer, address), 4);
   x64_relocate(a, symbol);
 }
 

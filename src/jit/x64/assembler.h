@@ -49,9 +49,7 @@
   X(SHIFT_RIGHT,     "shr",  0xd3, 5, SIZED) \
   X(SHIFT_SIGNED,    "sar",  0xd3, 7, SIZED) \
   X(CALL,            "call", 0xff, 2, FIXED) \
-  X(JUMP,            "jmp",  0xff, 4, FIXED) \
-  X(PUSH,            "push", 0xff, 6, FIXED) \
-  X(POP,             "pop",  0x8f, 0, FIXED)
+  X(JUMP,            "jmp",  0xff, 4, FIXED)
 // clang-format on
 
 #define AS_ENUM(name, ...) X64_##name,
@@ -152,7 +150,6 @@ void x64_move(Assembler *a, X64Operand to, X64Operand from);
 void x64_set(Assembler *a, Flags flags, Register which);
 void x64_swap_bytes(Assembler *a, Register which);
 void x64_extend_sign(Assembler *a);  // of RAX, into RDX
-void x64_return(Assembler *a);
 
 // An instruction that does nothing and ends in `payload`.
 void x64_marker(Assembler *a, uint32_t payload);
@@ -160,7 +157,8 @@ void x64_align(Assembler *a, uint32_t alignment);
 
 void x64_bind(Assembler *a, Label *label);
 void x64_jump(Assembler *a, Flags flags, Label *label);
-void x64_call(Assembler *a, Label *label);
+
+// To a routine or a helper, by way of its veneer.
 void x64_jump_symbol(Assembler *a, Flags flags, Symbol symbol);
 void x64_call_symbol(Assembler *a, Symbol symbol);
 

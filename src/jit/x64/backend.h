@@ -6,6 +6,3 @@
 
 // `graph` has its registers. False if its exits need more constants than a Location can name.
 bool generate_machine_code(const Job *job, const Graph *graph, Output *output);
-
-// All ROUTINES, each at its offset.
-void generate_routines(Arena *arena, Output *output);

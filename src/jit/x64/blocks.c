@@ -70,7 +70,7 @@ static void poll(Layout *layout, const Block *block, const Node *node) {
 static void emit_node(Layout *layout, const Block *block, const Node *node) {
   Emitter *e = layout->e;
   switch (node->op) {
-    case IR_THREAD: return x64(e->a, X64_LOAD, result_of(node), running_thread(0));
+    case IR_THREAD: return x64(e->a, X64_LOAD, result_of(node), running_thread());
     case IR_ADD ... IR_FLOAT_TO_BITS: return emit_arithmetic(e, node);
     case IR_LOAD ... IR_FILL_NIL: return emit_object_node(e, node);
     case IR_GUARD: return emit_conditional_jump(e, node, false, &add_exit(e, node)->start);

@@ -1,4 +1,4 @@
-// Where compiled code and the routines find things.
+// Where compiled code finds things.
 #pragma once
 
 #include "jit/x64/assembler.h"
@@ -10,22 +10,16 @@ static inline X64Operand isolate_field(IsolateFieldId field) {
   return at(ROOT, isolate_root_offset(field));
 }
 
-// `depth_bytes` is how much has been pushed below the MachineFrame.
-static inline X64Operand running_thread(int depth_bytes) {
-  return at(RSP, depth_bytes + (int)offsetof(MachineFrame, thread));
+// Compiled code never moves the stack pointer from the MachineFrame, so that one rule unwinds it.
+static inline X64Operand running_thread(void) { return FIELD(RSP, MachineFrame, thread); }
+static inline X64Operand frame_word(int location) {
+  return at(RSP, (int)offsetof(MachineFrame, words) + location * (int)sizeof(uint64_t));
 }
-static inline X64Operand frame_word(int depth_bytes, int location) {
-  return at(RSP,
-            depth_bytes + (int)offsetof(MachineFrame, words) + location * (int)sizeof(uint64_t));
-}
-static inline X64Operand saved_register(int depth_bytes, Register which) {
-  return frame_word(depth_bytes, LOCATION_FIRST_REGISTER + (int)which);
+static inline X64Operand saved_register(Register which) {
+  return frame_word(LOCATION_FIRST_REGISTER + (int)which);
 }
 
 // Of the Lua frame that is `offset` bytes above FRAME_BASE.
-static inline X64Operand frame_function(int32_t offset) {
-  return at(FRAME_BASE, offset - (int)sizeof(Value));
-}
 static inline X64Operand frame_link_word(int32_t offset) {
   return at(FRAME_BASE, offset - (int)sizeof(Value) + (int)offsetof(Value, tag));
 }

@@ -1,4 +1,4 @@
-// An exit costs the code five bytes: a stub whose return address says which it is. The rest is
+// An exit costs the code six bytes: a stub whose return address says which it is. The rest is
 // data, for exit_take().
 #include "jit/x64/emitter.h"
 
@@ -77,17 +77,24 @@ Detour *add_exit(Emitter *e, const Node *node) {
   return stub;
 }
 
+static void emit_address(Assembler *a, Symbol symbol) {
+  x64_data(a, 0, sizeof(uint64_t));
+  x64_relocate(a, symbol);
+}
+
+// Each stub calls the exit routine through one word, and the routine finds the Code in the next.
 void emit_exit_stubs(Emitter *e) {
   Assembler *a = e->a;
-  Label common = {0};
-  x64_bind(a, &common);
-  x64_load_symbol(a, SCRATCH, (Symbol){SYMBOL_CODE, 0});
-  x64_jump_symbol(a, ALWAYS_TAKEN, routine_symbol(ROUTINE_EXIT));
+  Label routine = {0};
+  x64_align(a, sizeof(uint64_t));
+  x64_bind(a, &routine);
+  emit_address(a, (Symbol){SYMBOL_ROUTINE_ADDRESS, ROUTINE_EXIT});
+  emit_address(a, (Symbol){SYMBOL_CODE, 0});
   a->output->first_stub_offset = x64_position(a);
   for (int i = 0; i < e->stubs.count; i++) {
     Detour *stub = e->stubs.items[i];
     x64_bind(a, &stub->start);
-    x64_call(a, &common);
+    x64_unary(a, X64_CALL, 8, at_label(&routine));
     if (stub->node->op != IR_POLL) continue;
     uint32_t end = x64_position(a) + EXIT_STUB_BYTES;
     x64_jump(a, ALWAYS_TAKEN, &stub->resume);

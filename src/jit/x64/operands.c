@@ -4,7 +4,7 @@
 static X64Operand place_of(Located value) {
   if (value.place >= 0) return in_register((Register)value.place);
   assert(value.node->allocation->is_spilled);
-  return frame_word(0, value.node->allocation->spill_slot);
+  return frame_word(value.node->allocation->spill_slot);
 }
 
 static X64Operand float_constant(Emitter *e, uint64_t bits) {

@@ -14,7 +14,7 @@ void save_registers(Emitter *e, const Node *node) {
 void load_saved(Emitter *e, Register which, Located value) {
   if (value.place < 0 || !(VOLATILE_REGISTERS & REGISTER_BIT(value.place)))
     return load_into(e, which, value);
-  x64_move(e->a, in_register(which), saved_register(0, (Register)value.place));
+  x64_move(e->a, in_register(which), saved_register((Register)value.place));
 }
 
 // Returns the register of the result. The tag of a Value is left for HELPER_TAG.
@@ -91,7 +91,7 @@ static void enter(Emitter *e, const Node *node) {
     end = at_index(FRAME_BASE, SCRATCH, 3,
                    (graph->slot_extent + graph->frame_size + 1) << SLOT_SHIFT);
   }
-  x64(e->a, X64_LOAD, OTHER_SCRATCH, running_thread(0));
+  x64(e->a, X64_LOAD, OTHER_SCRATCH, running_thread());
   x64(e->a, X64_ADDRESS, SCRATCH, end);
   x64(e->a, X64_COMPARE, SCRATCH, FIELD(OTHER_SCRATCH, lua_State, stack_limit));
   x64_jump(e->a, ON_ABOVE, &detour->start);

@@ -11,17 +11,12 @@
 #include "model/runtime.h"
 #include "vm/jit/helpers.h"
 #include "vm/jit/reports.h"
+#include "vm/jit/routines.h"
 
 // How often a function's code has been replaced before the compiler trusts its feedback less.
 enum { COMPILES_BEFORE_TRUST_SEEN = 8, COMPILES_BEFORE_TRUST_NONE = 14 };
 
 enum { BATCH_BYTES = 64 << 10 };
-
-// What all machine code needs. Made by the first compilation, under LOCK_MACHINE.
-typedef struct Machine {
-  HelperTables tables;
-  bool has_routines;
-} Machine;
 
 typedef struct Compilation {
   Arena arena;
@@ -32,28 +27,35 @@ typedef struct Compilation {
   bool may_wait;
 } Compilation;
 
-// NULL if the system refuses memory, or executable memory.
-static const HelperTables *start_machine(Arena *arena) {
+static void fill_machine(Machine *machine) {
+  helper_tables_fill(&machine->tables);
+  for (Helper helper = 0; helper < HELPER_COUNT; helper++) {
+    machine->veneers.helpers[helper] = veneer_to(machine->tables.functions[helper]);
+  }
+#define AS_VENEER(id, name, description) \
+  machine->veneers.routines[ROUTINE_##id] = veneer_to(routine_##name);
+  ROUTINES(AS_VENEER)
+#undef AS_VENEER
+}
+
+// It is made by the first compilation. NULL if the system refuses memory.
+static const Machine *start_machine(void) {
   const Machine *ready = LOAD_ACQUIRE(runtime.machine);
-  if (ready) return ready->has_routines ? &ready->tables : NULL;
-  Output routines = {0};
-  compile_routines(arena, &routines);
+  if (ready || !code_space_open()) return ready;
   runtime_lock(LOCK_MACHINE);
   Machine *machine = runtime.machine ? NULL : memory_allocate(MEMORY_CODE, sizeof *machine);
   if (machine) {
-    helper_tables_fill(&machine->tables);
-    machine->has_routines = link_routines(&routines, &machine->tables);
-    if (machine->has_routines) report_routines();
+    fill_machine(machine);
     STORE_RELEASE(runtime.machine, machine);
   }
   ready = runtime.machine;
   runtime_unlock(LOCK_MACHINE);
-  return ready && ready->has_routines ? &ready->tables : NULL;
+  return ready;
 }
 
-static bool is_machine_denied(void) {
-  const Machine *machine = LOAD_ACQUIRE(runtime.machine);
-  return machine && !machine->has_routines;
+bool install_prepare(void) {
+  // If the space cannot be opened, the compilation finds that too, and is postponed.
+  return !code_space_open() || code_descriptions_extend(&compiled_code_unwind_rule);
 }
 
 static void publish(Code *code, Counter origin) {
@@ -86,7 +88,7 @@ static bool postpone(FunctionInfo *info, int32_t loop_pc) {
 
 // Archived code serves only as a function's first. What replaces it must learn from this process.
 static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t loop_pc,
-                          const HelperTables *tables) {
+                          const Machine *machine) {
   if (!LOAD_ACQUIRE(runtime.archives) || LOAD_RELAXED(info->tiering.compiles) ||
       runtime.options.stress & STRESS_DEOPT) {
     return false;
@@ -96,7 +98,7 @@ static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t 
   Output output = {0};
   bool is_found = runtime.archive_provider->find_code(&compilation->arena, info, loop_pc, &job,
                                                       &bindings, &output);
-  Code *code = is_found ? link_code(&output, &job, &bindings, tables) : NULL;
+  Code *code = is_found ? link_code(&output, &job, &bindings, machine) : NULL;
   if (code) publish(code, COUNTER_JIT_ARCHIVED);
   return code != NULL;
 }
@@ -128,8 +130,9 @@ static void write_batch(OfferBatch *batch) {
 
 void install_add_offer(OfferBatch *batch, Arena *arena, const Job *job, const JobBindings *bindings,
                        Output *output) {
-  const HelperTables *tables = start_machine(arena);
-  Code *code = tables ? link_unwritten(output, job, bindings, tables) : NULL;
+  (void)arena;
+  const Machine *machine = start_machine();
+  Code *code = machine ? link_unwritten(output, job, bindings, machine) : NULL;
   if (!code) return;
   ByteBuffer *bytes = &batch->bytes;
   size_t next_bytes = ROUND_UP(bytes->size_bytes, CODE_UNIT_BYTES);
@@ -169,9 +172,10 @@ static bool is_answered_by_offer(const FunctionInfo *info, int32_t loop_pc) {
 static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
   const Bytecode *bytecode = function_revive(info);
   if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
-  const HelperTables *tables = start_machine(&compilation->arena);
-  if (!tables) return is_machine_denied() ? false : postpone(info, loop_pc);
-  if (link_archived(compilation, info, loop_pc, tables)) return true;
+  if (code_space_is_denied()) return false;
+  const Machine *machine = start_machine();
+  if (!machine) return postpone(info, loop_pc);
+  if (link_archived(compilation, info, loop_pc, machine)) return true;
   bool uses_server = *runtime.options.jit_server.address && compilation->may_wait;
   if (uses_server && is_answered_by_offer(info, loop_pc)) return true;
 
@@ -189,8 +193,8 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
                                report_ir(info, loop_pc))) {
     return refuse();
   }
-  Code *code = link_code(&compilation->output, job, &compilation->bindings, tables);
-  if (!code) return postpone(info, loop_pc);
+  Code *code = link_code(&compilation->output, job, &compilation->bindings, machine);
+  if (!code) return !code_space_is_denied() && postpone(info, loop_pc);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
   publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED);
   return true;

@@ -5,6 +5,10 @@
 #include "jit/job.h"
 #include "jit/output.h"
 
+// For a thread that runs Lua and holds no lock, before it asks for any machine code. False if it
+// should not ask just now, which can be only while the process has none.
+bool install_prepare(void);
+
 // The caller holds the script, and is the only one compiling this function. False if trying again
 // is useless: the function is too large, or this process may have no machine code. A compile
 // server is asked only if the thread `may_wait` for it.

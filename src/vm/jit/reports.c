@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "jit/output.h"
 #include "model/code_space.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
@@ -32,15 +31,6 @@ static void add_to_perf_map(uint32_t offset, uint32_t size_bytes, const char *ki
   dprintf(file, "%" PRIxPTR " %x %s %s\n", (uintptr_t)code_space_start() + offset, size_bytes, kind,
           name);
   close(file);
-}
-
-void report_routines(void) {
-#define AS_NAME(name, description) #name,
-  static const char *const names[] = {ROUTINES(AS_NAME)};
-#undef AS_NAME
-  for (Routine routine = 0; routine < ROUTINE_COUNT; routine++) {
-    add_to_perf_map(routine_offset(routine), ROUTINE_STRIDE_BYTES, "routine", names[routine]);
-  }
 }
 
 void report_code(const Code *code) {

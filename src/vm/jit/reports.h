@@ -9,6 +9,5 @@
 // Prints a heading, and returns where the IR is to go; or NULL.
 FILE *report_ir(const FunctionInfo *info, int32_t loop_pc);
 
-void report_routines(void);
 void report_code(const Code *code);
 void report_exit(const Code *code, const Exit *exit);
