@@ -7,7 +7,7 @@ int luaL_argerror(lua_State *L, int position, const char *problem) {
   if (!lua_getstack(L, 0, &frame)) return luaL_error(L, "bad argument #%d (%s)", position, problem);
 
   lua_getinfo(L, "n", &frame);
-  const char *name = frame.name ? frame.name : auxiliary_push_exported_name(L, L, &frame);
+  const char *name = frame.name ? frame.name : auxiliary_push_exported_name(L, &frame);
   // The programmer of `object:method(x)` counts x as the first argument.
   int hidden_count = strcmp(frame.namewhat, "method") == 0;
   if (hidden_count && position == 1)

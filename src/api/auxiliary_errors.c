@@ -49,10 +49,10 @@ static const char *push_name_among(lua_State *L, const Table *modules, Value fun
   return NULL;
 }
 
-const char *auxiliary_push_exported_name(lua_State *L, lua_State *thread, lua_Debug *frame) {
-  if (!lua_checkstack(L, 3) || !lua_checkstack(thread, 1)) return NULL;
-  lua_getinfo(thread, "f", frame);
-  Value function = value_load(--thread->top);  // its frame keeps it alive
+const char *auxiliary_push_exported_name(lua_State *L, lua_Debug *frame) {
+  if (!lua_checkstack(L, 3)) return NULL;
+  lua_getinfo(L, "f", frame);
+  Value function = value_load(--L->top);  // its frame keeps it alive
 
   bool has_modules = lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) == LUA_TTABLE;
   const char *name = has_modules ? push_name_among(L, L->top[-1].as.table, function) : NULL;
@@ -83,8 +83,8 @@ static void add_formatted(luaL_Buffer *text, const char *format, ...) {
   luaL_addvalue(text);
 }
 
-static void add_function(luaL_Buffer *text, lua_State *thread, lua_Debug *frame) {
-  if (auxiliary_push_exported_name(text->L, thread, frame)) {
+static void add_function(luaL_Buffer *text, lua_Debug *frame) {
+  if (auxiliary_push_exported_name(text->L, frame)) {
     lua_pushfstring(text->L, "function '%s'", lua_tostring(text->L, -1));
     lua_replace(text->L, -2);
     luaL_addvalue(text);
@@ -100,10 +100,10 @@ static void add_function(luaL_Buffer *text, lua_State *thread, lua_Debug *frame)
 static void add_levels(luaL_Buffer *text, lua_State *thread, int first, int last) {
   lua_Debug frame;
   for (int level = first; level <= last && lua_getstack(thread, level, &frame); level++) {
-    lua_getinfo(thread, "Slnt", &frame);
+    lua_getinfo(text->L, "Slnt", &frame);
     add_formatted(text, frame.currentline > 0 ? "\n\t%s:%d: in " : "\n\t%s: in ", frame.short_src,
                   frame.currentline);
-    add_function(text, thread, &frame);
+    add_function(text, &frame);
     if (frame.istailcall) luaL_addstring(text, "\n\t(...tail calls...)");
   }
 }

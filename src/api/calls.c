@@ -1,18 +1,21 @@
 // The C API: calls, errors and coroutines.
 #include "api/index.h"
+#include "heap/strings.h"
 #include "vm/allocation.h"
-#include "vm/closing.h"
 #include "vm/coroutine.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
 #include "vm/frames.h"
-#include "vm/hooks.h"
 
-// Lets a yield pass the call that is about to be made, if the thread can yield at all.
-static bool let_yields_pass(lua_State *L, int result_count, lua_KContext context,
-                            lua_KFunction continuation) {
-  if (!coroutine_can_yield(L) || frame_is_placeholder(L->base)) return false;
-  coroutine_push_continuation(L, continuation, context, result_count);
+// Whether a yield can pass a call that the C function at L->base makes with a continuation.
+static bool can_continue(const lua_State *L) {
+  return coroutine_can_yield(L) && frame_is_c(L->base) && !frame_is_hooked(L, L->base);
+}
+
+// Lets a yield pass the call that is about to be made. False out of memory.
+static bool keep_continuation(lua_State *L, int result_count, lua_KContext context,
+                              lua_KFunction continuation) {
+  if (!coroutine_push_continuation(L, continuation, context, result_count)) return false;
   L->yield_depth++;
   return true;
 }
@@ -25,15 +28,15 @@ static void drop_continuation(lua_State *L) {
 
 static NOINLINE void call_with_continuation(lua_State *L, Value *function, int result_count,
                                             lua_KContext context, lua_KFunction continuation) {
-  bool can_yield = let_yields_pass(L, result_count, context, continuation);
+  if (!keep_continuation(L, result_count, context, continuation)) vm_throw_out_of_memory(L);
   vm_call(L, function, result_count);
-  if (can_yield) drop_continuation(L);
+  drop_continuation(L);
 }
 
 void lua_callk(lua_State *L, int argument_count, int result_count, lua_KContext context,
                lua_KFunction continuation) {
   Value *function = L->top - argument_count - 1;
-  if (continuation) {
+  if (continuation && can_continue(L)) {
     call_with_continuation(L, function, result_count, context, continuation);
   } else {
     vm_call(L, function, result_count);
@@ -43,9 +46,13 @@ void lua_callk(lua_State *L, int argument_count, int result_count, lua_KContext 
 static NOINLINE int protect_with_continuation(lua_State *L, Value *function, int result_count,
                                               uint32_t handler_index, lua_KContext context,
                                               lua_KFunction continuation) {
-  bool can_yield = let_yields_pass(L, result_count, context, continuation);
+  if (!keep_continuation(L, result_count, context, continuation)) {
+    L->top = function;
+    vm_push(L, vm_take_memory_error(L));
+    return LUA_ERRMEM;
+  }
   int status = driver_protected_call(L, function, result_count, handler_index);
-  if (can_yield) drop_continuation(L);
+  drop_continuation(L);
   return status;
 }
 
@@ -53,7 +60,9 @@ int lua_pcallk(lua_State *L, int argument_count, int result_count, int handler,
                lua_KContext context, lua_KFunction continuation) {
   Value *function = L->top - argument_count - 1;
   uint32_t handler_index = handler ? stack_index(L, api_stack_slot(L, handler)) : 0;
-  if (!continuation) return driver_protected_call(L, function, result_count, handler_index);
+  if (!continuation || !can_continue(L)) {
+    return driver_protected_call(L, function, result_count, handler_index);
+  }
   return protect_with_continuation(L, function, result_count, handler_index, context, continuation);
 }
 
@@ -63,53 +72,42 @@ int lua_error(lua_State *L) { vm_throw(L); }
 
 int lua_status(lua_State *L) { return L->status; }
 
+static COLD int refuse_resume(lua_State *L, int argument_count, const char *reason) {
+  L->top -= argument_count;
+  String *message = ALLOCATE_OR_FAIL(L, string_from_c(L->isolate, reason));
+  api_push(L, message ? value_string(message) : vm_take_memory_error(L));
+  return message ? LUA_ERRRUN : LUA_ERRMEM;
+}
+
 int lua_resume(lua_State *L, lua_State *from, int argument_count, int *result_count) {
-  const char *refusal = coroutine_refusal(L, argument_count);
-  if (refusal) {
-    L->top -= argument_count;
-    vm_push_format(L, "%s", refusal);
-    return LUA_ERRRUN;
-  }
+  uint32_t depth = from ? from->c_depth : 0;
+  const char *refusal = coroutine_refusal(L, argument_count, depth);
+  if (refusal) return refuse_resume(L, argument_count, refusal);
   L->transfer_count = argument_count;
-  L->resumer = from == L ? NULL : from;
+  L->resumer = depth ? from : NULL;
   L->resume_kind = RESUME_BY_HOST;
   driver_resume(L);
-  if (from) {
-    heap_touch_thread(from);
-    hook_notice(from);
-  }
   *result_count = L->transfer_count;
   return L->status;
 }
 
 int lua_yieldk(lua_State *L, int result_count, lua_KContext context, lua_KFunction continuation) {
-  // A hook returns first, and the interpreter yields for it.
-  bool is_hook = frame_link(L->base) & LINK_FROM_HOOK;
-  if (continuation && !is_hook && coroutine_can_yield(L)) {
-    coroutine_push_continuation(L, continuation, context, LUA_MULTRET);
+  if (continuation && can_continue(L) &&
+      !coroutine_push_continuation(L, continuation, context, LUA_MULTRET)) {
+    vm_throw_out_of_memory(L);
   }
   coroutine_prepare_yield(L, result_count);
-  if (!is_hook) coroutine_jump_out(L);
+  // A hook returns first, and the interpreter yields for it.
+  if (!frame_is_hooked(L, L->base)) coroutine_jump_out(L);
   return 0;
 }
 
+// An idle coroutine counts as one that could yield.
 int lua_isyieldable(lua_State *L) {
-  if (coroutine_can_yield(L)) return true;
-  if (L == L->isolate->main_thread) return false;
-  if (L->isolate->catcher && L->isolate->catcher->thread == L) return false;
-  // A thread that is not running could yield if each call from C in it has a continuation.
-  uint32_t host_calls = 0;
-  for (Frame frame = frame_innermost(L); frame.base != stack_bottom(L); frame_step_out(L, &frame)) {
-    host_calls += link_kind(frame_link(frame_origin(frame.base))) == LINK_HOST;
-  }
-  return host_calls <= L->continuation_count;
+  return L != L->isolate->main_thread && L->yield_depth == L->c_depth;
 }
 
-int lua_closethread(lua_State *L, lua_State *from) {
-  int status = closing_reset_thread(L, L->status);
-  if (from) heap_touch_thread(from);
-  return status;
-}
+int lua_closethread(lua_State *L, lua_State *from) { return coroutine_reset(L, from); }
 
 int lua_resetthread(lua_State *L) { return lua_closethread(L, NULL); }
 

@@ -1,7 +1,9 @@
-// The C API: the debug interface. A lua_Debug names a frame by the stack index of its base.
+// The C API: the debug interface. The frame that a lua_Debug names may be another thread's
+// than the one whose stack takes and gives the values.
 #include "api/index.h"
 #include "front/compile.h"
 #include "vm/allocation.h"
+#include "vm/frame_handle.h"
 #include "vm/frames.h"
 #include "vm/tiering.h"
 
@@ -14,13 +16,17 @@ static int c_upvalues_shown(Value function) {
 int lua_getstack(lua_State *L, int level, lua_Debug *record) {
   Frame frame;
   if (level < 0 || !frame_at_level(L, level, &frame)) return false;
-  record->frame = stack_index(L, frame.base);
+  record->frame = frame_handle(L, frame.base);
   return true;
 }
 
-static Frame frame_of(const lua_State *L, const lua_Debug *record) {
-  Frame frame = frame_innermost(L);
-  while (frame.base > L->stack + record->frame) frame_step_out(L, &frame);
+static lua_State *owner_of(lua_State *L, const lua_Debug *record) {
+  return frame_handle_thread(L, record->frame);
+}
+
+static Frame frame_of(const lua_State *owner, const lua_Debug *record) {
+  Frame frame = frame_innermost(owner);
+  while (frame.base > frame_handle_base(owner, record->frame)) frame_step_out(owner, &frame);
   return frame;
 }
 
@@ -44,13 +50,9 @@ static void describe_signature(Value function, const FunctionInfo *info, lua_Deb
 }
 
 static void describe_transfer(const lua_State *L, const Frame *frame, lua_Debug *record) {
-  bool is_hooked = frame && stack_index(L, frame->end + 1) == L->hooks_held_from;
+  bool is_hooked = frame && frame_is_hooked(L, frame->base);
   record->ftransfer = is_hooked ? L->hook_first_transfer : 0;
   record->ntransfer = is_hooked ? L->hook_transfer_count : 0;
-}
-
-static const Bytecode *bytecode_of(lua_State *L, FunctionInfo *info) {
-  return ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
 }
 
 static void push_active_lines(lua_State *L, FunctionInfo *info) {
@@ -58,7 +60,7 @@ static void push_active_lines(lua_State *L, FunctionInfo *info) {
     lua_pushnil(L);
     return;
   }
-  const Bytecode *bytecode = bytecode_of(L, info);
+  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
   Table *lines = vm_new_table(L, 0, 0);
   api_push(L, value_table(lines));
   for (uint32_t pc = 0; bytecode->lines && pc < bytecode->length; pc++) {
@@ -93,11 +95,12 @@ static bool describe(const lua_State *L, char option, Value function, const Fram
 int lua_getinfo(lua_State *L, const char *what, lua_Debug *record) {
   bool is_on_top = *what == '>';
   what += is_on_top;
-  Frame frame = is_on_top ? frame_innermost(L) : frame_of(L, record);
+  const lua_State *owner = is_on_top ? L : owner_of(L, record);
+  Frame frame = is_on_top ? frame_innermost(L) : frame_of(owner, record);
   Value function = value_load(is_on_top ? L->top - 1 : frame.base - 1);
   bool is_valid = true;
   for (const char *option = what; *option; option++) {
-    is_valid &= describe(L, *option, function, is_on_top ? NULL : &frame, record);
+    is_valid &= describe(owner, *option, function, is_on_top ? NULL : &frame, record);
   }
   // The function stays on the stack for as long as something may collect.
   if (!is_on_top) api_push(L, function);
@@ -136,25 +139,29 @@ const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
   if (!record) {
     const Value *function = L->top - 1;
     if (function->tag != TAG_CLOSURE || number < 1) return NULL;
-    return local_variable_name(bytecode_of(L, function->as.closure->info), 0, number - 1);
+    // This may not throw, so with no memory to compile the function it has no names.
+    const Bytecode *bytecode =
+        ALLOCATE_OR_FAIL(L, function_ensure_bytecode(function->as.closure->info));
+    return bytecode ? local_variable_name(bytecode, 0, number - 1) : NULL;
   }
-  Variable variable = find_local(frame_of(L, record), number);
+  Variable variable = find_local(frame_of(owner_of(L, record), record), number);
   if (variable.name) api_push(L, value_load(variable.slot));
   return variable.name;
 }
 
 const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
-  Frame frame = frame_of(L, record);
+  lua_State *owner = owner_of(L, record);
+  Frame frame = frame_of(owner, record);
   Variable variable = find_local(frame, number);
   if (!variable.name) return NULL;
   value_store(variable.slot, api_pop(L));
-  heap_touch_thread(L);
+  heap_touch_thread(owner);
   // It may be the state of a generic `for`, whose closing value remembers a position in the old
   // one.
-  for (Value *slot = frame.base; slot < MINIMUM(frame.end, L->top); slot++) {
+  for (Value *slot = frame.base; slot < MINIMUM(frame.end, owner->top); slot++) {
     if (slot->tag == TAG_NIL) slot->as.bits = 0;
   }
-  for (Value *base = L->base; base > frame.base; base -= link_distance(frame_link(base))) {
+  for (Value *base = owner->base; base > frame.base; base -= link_distance(frame_link(base))) {
     frame_set_link(base, link_to_interpreter(L->isolate, frame_link(base)));
   }
   return variable.name;

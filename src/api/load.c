@@ -15,7 +15,7 @@ static CachedLoad describe_load(const lua_State *L, const char *chunk_name, cons
                                 const char *data, size_t data_bytes) {
   return (CachedLoad){.input = {.chunk_name = chunk_name ? chunk_name : "?",
                                 .mode = mode,
-                                .depth_limit = C_DEPTH_LIMIT - (int)L->isolate->c_depth},
+                                .depth_limit = C_DEPTH_LIMIT - (int)L->c_depth},
                       .data = {data, data_bytes},
                       .uses_cache = !L->isolate->avoids_cache};
 }

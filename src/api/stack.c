@@ -25,7 +25,7 @@ void lua_settop(lua_State *L, int index) {
 }
 
 void lua_toclose(lua_State *L, int index) {
-  frame_set_link(L->base, frame_link(L->base) | LINK_HAS_TO_CLOSE);
+  frame_set_link(L->base, frame_link(L->base) | LINK_RETURNS_SLOWLY);
   closing_mark(L, api_stack_slot(L, index));
 }
 

@@ -1,6 +1,6 @@
 // The collector: generational by sticky marks, with incremental full collections.
 //
-// Its roots are the isolate's fields that say so, the `running` thread and its chain of resumers.
+// Its roots are the isolate's fields that say so, and the `running` thread.
 // It never moves a stack, never resizes or reshapes a table, and only queues finalizers, so
 // machine code can go on after a step with the pointers that it has in registers.
 #pragma once

@@ -206,7 +206,7 @@ void mark_strongly(Heap *heap, Table *table) {
 // Its stack can change without heap_touch_thread() when a call that it has made returns.
 static bool thread_is_active(const lua_State *L) {
   return L == L->isolate->main_thread ||
-         (L->status == LUA_OK && link_kind(frame_link(L->base)) != LINK_NONE) || L->resumer;
+         (L->status == LUA_OK && link_kind(frame_link(L->base)) != LINK_NONE) || L->c_depth;
 }
 
 static NOINLINE void scan_thread(Heap *heap, lua_State *L) {
@@ -218,6 +218,7 @@ static NOINLINE void scan_thread(Heap *heap, lua_State *L) {
     for (Upvalue *upvalue = L->open_upvalues; upvalue; upvalue = upvalue->open.next) {
       has_young |= reach(heap, &upvalue->object, is_minor);
     }
+    if (L->resumer) has_young |= reach(heap, &thread_of(L->resumer)->object, is_minor);
     has_young |= thread_is_active(L);
     size_t stack_bytes = (size_t)(end - L->stack) * sizeof(Value);
     heap->work_bytes += stack_bytes;
@@ -367,7 +368,7 @@ void mark_roots(Heap *heap, lua_State *running) {
     if (isolate->metatables[type]) mark_object(heap, &isolate->metatables[type]->object);
   }
   if (isolate->main_thread) mark_object(heap, &thread_of(isolate->main_thread)->object);
-  for (lua_State *L = running; L; L = L->resumer) mark_object(heap, &thread_of(L)->object);
+  mark_object(heap, &thread_of(running)->object);
   finalizers_mark_queue(heap);
 }
 

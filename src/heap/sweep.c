@@ -15,6 +15,7 @@ void object_release_blocks(Heap *heap, Object *object) {
     return;
   }
   lua_State *L = &((Thread *)object)->state;
+  if (L->isolate->current_thread == L) L->isolate->current_thread = NULL;
   *L->thread_link = L->next_thread;
   if (L->next_thread) L->next_thread->thread_link = L->thread_link;
   if (L->stack) {

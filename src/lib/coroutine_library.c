@@ -36,8 +36,8 @@ static int coroutine_wrap(lua_State *L) {
 // "running" or "normal" if it has a call in progress that is not waiting to be resumed, or NULL.
 static const char *activity_of(const lua_State *coroutine, const lua_State *running) {
   if (coroutine == running) return "running";
-  bool is_active = coroutine->status == LUA_OK && coroutine->base != stack_bottom(coroutine);
-  return is_active ? "normal" : NULL;
+  bool has_frames = coroutine->status == LUA_OK && coroutine->base != stack_bottom(coroutine);
+  return has_frames || coroutine->c_depth ? "normal" : NULL;
 }
 
 static int coroutine_status(lua_State *L) {

@@ -2,18 +2,15 @@
 #include "lib/builder.h"
 #include "lualib.h"
 
-// Many of these functions take a thread as an optional first argument.
+// Many of these functions take a thread as an optional first argument. They only look into it, and
+// use the stack of `L`, so that any error is the caller's.
 typedef struct Subject {
   lua_State *thread;
   int first;  // the number of the first argument after it
 } Subject;
 
 static Subject subject_of(lua_State *L) {
-  enum { SLOTS_USED = 3 };
-  if (!argument_is(L, 1, TAG_THREAD)) return (Subject){L, 1};
-  lua_State *thread = lua_tothread(L, 1);
-  if (vm_make_room(thread, SLOTS_USED) != STACK_HAS_ROOM) library_error(L, "stack overflow");
-  return (Subject){thread, 2};
+  return argument_is(L, 1, TAG_THREAD) ? (Subject){lua_tothread(L, 1), 2} : (Subject){L, 1};
 }
 
 static int check_int(lua_State *L, int number) { return (int)check_integer(L, number); }
@@ -72,21 +69,14 @@ static int debug_getinfo(lua_State *L) {
   }
   check_argument(L, !options[strspn(options, "SlnrutfL")], subject.first + 1, "invalid option");
 
-  // Only `L` may allocate or throw, so the lines are asked of the function afterwards.
-  char request[sizeof ">fSlnrut"] = ">f", *end = request + 2;
-  for (const char *option = "Slnrut"; *option; option++) {
+  char request[sizeof ">fSlnrutL"] = ">f", *end = request + 2;
+  for (const char *option = "SlnrutL"; *option; option++) {
     if (strchr(options, *option)) *end++ = *option;
   }
-  lua_State *asked = is_frame ? subject.thread : L;
   if (!is_frame) vm_push(L, function);
-  lua_getinfo(asked, request + is_frame, &record);
-  function = value_load(--asked->top);
-  vm_push(L, function);
+  lua_getinfo(L, request + is_frame, &record);
   bool wants_lines = strchr(options, 'L');
-  if (wants_lines) {
-    vm_push(L, function);
-    lua_getinfo(L, ">L", &record);
-  }
+  function = value_load(L->top - 1 - wants_lines);
 
   Table *table = vm_new_table(L, strchr(options, 'S') ? 16 : 4, 0);
   vm_push(L, value_table(table));
@@ -122,10 +112,8 @@ static int debug_getlocal(lua_State *L) {
   }
   lua_Debug record;
   check_level(L, subject, &record);
-  const char *name = lua_getlocal(subject.thread, &record, number);
-  if (!name) return return_nil(L);
-  lua_xmove(subject.thread, L, 1);
-  return return_name_and_value(L, name);
+  const char *name = lua_getlocal(L, &record, number);
+  return name ? return_name_and_value(L, name) : return_nil(L);
 }
 
 static int debug_setlocal(lua_State *L) {
@@ -136,10 +124,7 @@ static int debug_setlocal(lua_State *L) {
   check_level(L, subject, &record);
   check_any(L, subject.first + 2);
   keep_arguments(L, subject.first + 2);
-  lua_xmove(L, subject.thread, 1);
-  const char *name = lua_setlocal(subject.thread, &record, number);
-  if (!name) subject.thread->top--;
-  return return_name(L, name);
+  return return_name(L, lua_setlocal(L, &record, number));
 }
 
 // ---- Upvalues ----

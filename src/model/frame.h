@@ -35,9 +35,10 @@ enum {
   LINK_KIND_MASK = 7 << LINK_KIND_SHIFT,
   LINK_MACHINE = 1 << 11,
   LINK_TAIL_CALLED = 1 << 12,
-  LINK_HAS_TO_CLOSE = 1 << 13,  // a C function has marked a slot with lua_toclose
-  LINK_FROM_HOOK = 1 << 14,
-  LINK_FINALIZER = 1 << 15,
+  // A C function must return through the driver: it has marked a slot with lua_toclose, or another
+  // thread has run meanwhile.
+  LINK_RETURNS_SLOWLY = 1 << 13,
+  LINK_FINALIZER = 1 << 14,
   LINK_DISTANCE_SHIFT = 16,
   LINK_DISTANCE_LIMIT = 1 << 20,
   LINK_SITE_SHIFT = 36,

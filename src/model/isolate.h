@@ -46,11 +46,9 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(NEXT_THREAD,         lua_State *,        next_thread)    /* see Step */ \
   X(FREE_CELLS,          FreeCellLists,      free_cells) \
   X(METATABLES,          TypeMetatables,     metatables)     /* a root; by public type */ \
-  X(C_DEPTH,             uint32_t,           c_depth)        /* nested C calls and resumes */ \
-  X(CATCHER_DEPTH,       uint32_t,           catcher_depth)  /* c_depth where errors land */ \
   X(IS_READING,          bool,               is_reading)     /* see heap/readers.h */ \
   X(REQUESTED_STEP,      int32_t,            requested_step) /* see Step */ \
-  X(CATCHER,             struct Catcher *,   catcher) \
+  X(CURRENT_THREAD,      lua_State *,        current_thread) /* or NULL; see vm/current_thread.h */ \
   X(HEAP,                struct Heap *,      heap) \
   X(MAIN_THREAD,         lua_State *,        main_thread)    /* a root */ \
   X(REGISTRY,            Value,              registry)       /* a root */ \
@@ -65,7 +63,6 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(PATTERNS_SEEN,       PatternSightings,   patterns_seen)  /* computed ones, not yet shared */ \
   X(PATTERN_MISSES,      uint32_t,           pattern_misses) \
   X(IS_FINALIZING,       bool,               is_finalizing) \
-  X(IS_REPORTING_STOP,   bool,               is_reporting_stop) \
   X(IS_SANDBOXED,        bool,               is_sandboxed) \
   X(AVOIDS_CACHE,        bool,               avoids_cache)   /* its scripts are its own */ \
   X(FLUSH_COUNTDOWN,     int32_t,            flush_countdown) \
@@ -74,9 +71,10 @@ typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
   X(TYPED_TEXT,          const char *,       typed_text)     /* see vm/typed_calls.h */ \
   X(IS_IN_TYPED_CALL,    bool,               is_in_typed_call) /* for assertions */ \
   X(SAMPLED,             struct Sampled *,   sampled)        /* the profiler's record of it */ \
-  X(CALL_START,          int64_t,            call_start)     /* see vm/limits.h */ \
   X(TIME_LIMIT,          int64_t,            time_limit)     /* in nanoseconds, or 0 */ \
-  X(STOP_MESSAGE,        String *,           stop_message)   /* an atom */ \
+  X(LIMIT_SET_AT,        int64_t,            limit_set_at)   /* these three are times; */ \
+  X(LOOKED_AT,           int64_t,            looked_at)      /* see vm/limits.c */ \
+  X(INTERRUPTED_AT,      int64_t,            interrupted_at) \
   X(NEXT_TICKED,         struct Isolate *,   next_ticked)    /* vm/ticker.c's */ \
   X(TICKER_LINK,         struct Isolate **,  ticker_link) \
   X(PANIC,               lua_CFunction,      panic) \

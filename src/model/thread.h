@@ -36,13 +36,25 @@ struct lua_State {
   uint32_t continuation_count;
   uint32_t continuation_capacity;
   struct Continuation *continuations;
-  lua_State *resumer;
-  uint8_t resume_kind;       // a ResumeKind
-  uint8_t resume_depth;      // the isolate's c_depth when it was resumed; 0 unless it is active
-  uint8_t yield_depth;       // the c_depth from which it may yield
+
+  // The calls that are under way on this thread; see vm/current_thread.h. A catcher is in a C frame
+  // that an exception may have removed, so nothing reads one except to throw or yield to it.
+  struct Catcher *catcher;         // where its errors land, or NULL
+  struct Catcher *resume_catcher;  // where its yields land, while it is resumed
+  lua_State *resumer;              // or NULL; the collector keeps it alive
+  int64_t call_start;              // see vm/limits.h
+  uint16_t c_depth;        // nested C calls and resumes, its resumers' included; 0 if it is idle
+  uint16_t catcher_depth;  // the c_depth at which `catcher` was made
+  uint16_t resume_depth;   // the c_depth at which it was resumed, or 0
+  uint16_t yield_depth;    // the c_depth from which it may yield
+  uint8_t resume_kind;     // a ResumeKind
+  bool is_reporting_stop;  // a host's message handler is being shown that the call has stopped
+
   bool hook_has_yielded;     // so the next instruction has already been announced
   uint32_t promised_slots;   // the most room above its base that any frame has asked for
-  uint32_t hooks_held_from;  // the stack index of a running hook or finalizer, or 0
+  uint32_t finalizer_frame;  // the stack index of the placeholder that finalizers run in, or 0
+  uint32_t hooked_frame;     // the stack index of the frame that a hook is running in, or 0
+  uint32_t hooked_frame_pc;  // if that is a Lua function's
   uint32_t hook_pc;          // the last instruction that the line hook considered
   int hook_count;
   int hook_countdown;

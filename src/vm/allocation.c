@@ -32,15 +32,24 @@ Table *vm_new_table(lua_State *L, uint32_t slot_count, uint32_t array_count) {
   return ALLOCATE_OR_THROW(L, table_new(L->isolate, slot_count, array_count));
 }
 
-void *vm_grow_array(lua_State *L, void *array, uint32_t *capacity, size_t item_bytes) {
+static void *resize_array(Isolate *isolate, void *array, size_t old_bytes, size_t new_bytes) {
+  return array ? heap_block_resize(isolate, array, old_bytes, new_bytes)
+               : heap_block_allocate(isolate, new_bytes);
+}
+
+void *vm_try_grow_array(lua_State *L, void *array, uint32_t *capacity, size_t item_bytes) {
   uint32_t grown = array ? 2 * *capacity : 4;
   size_t old_bytes = *capacity * item_bytes;
   size_t new_bytes = grown * item_bytes;
-  void *block =
-      ALLOCATE_OR_THROW(L, array ? heap_block_resize(L->isolate, array, old_bytes, new_bytes)
-                                 : heap_block_allocate(L->isolate, new_bytes));
-  *capacity = grown;
+  void *block = ALLOCATE_OR_FAIL(L, resize_array(L->isolate, array, old_bytes, new_bytes));
+  if (block) *capacity = grown;
   return block;
+}
+
+Value vm_take_memory_error(lua_State *L) {
+  bool is_over_limit = heap_take_refusal(L->isolate);
+  if (is_over_limit) counter_increment(COUNTER_LIMITS_MEMORY);
+  return value_string(is_over_limit ? runtime.over_memory_limit : runtime.out_of_memory);
 }
 
 void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table *table, Value key,

@@ -16,6 +16,17 @@
     outcome;                                   \
   })
 
+// The same, for a caller that must not throw: it yields what the second attempt does.
+#define ALLOCATE_OR_FAIL(L, attempt) \
+  __extension__({                    \
+    __auto_type outcome = (attempt); \
+    if (UNLIKELY(!outcome)) {        \
+      vm_collect_in_emergency(L);    \
+      outcome = (attempt);           \
+    }                                \
+    outcome;                         \
+  })
+
 // For a raw store that did not succeed. Throws, unless it lacked memory and this `is_first_try`;
 // then it collects, keeping the three values alive, and the caller tries again.
 void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table *table, Value key,
@@ -26,14 +37,18 @@ void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table 
   for (int failures = 0, status; (status = (attempt)) != STORE_DONE;) \
   vm_store_failed(L, status, failures++ == 0, table, key, value)
 
+// The error value for an allocation that has failed for good.
+Value vm_take_memory_error(lua_State *L);
+
 // Joins strings and numbers, which must be reachable.
 String *vm_join(lua_State *L, const Value *parts, int count);
 
 // Pushes a string in lua_pushfstring()'s format.
 void vm_push_format(lua_State *L, const char *format, ...);
 
-// Doubles an array of the thread's, of which `*capacity` is the length. Returns its new address.
-void *vm_grow_array(lua_State *L, void *array, uint32_t *capacity, size_t item_bytes);
+// Doubles an array of the thread's, of which `*capacity` is the length. Returns its new address,
+// or NULL if even a collection finds no memory for it.
+void *vm_try_grow_array(lua_State *L, void *array, uint32_t *capacity, size_t item_bytes);
 
 // A closure whose upvalues the caller fills in before anything can collect. NULL out of memory.
 static ALWAYS_INLINE Closure *closure_allocate(Isolate *isolate, FunctionInfo *info) {

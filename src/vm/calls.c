@@ -161,6 +161,7 @@ Step call_begin(lua_State *L, bool must_interpret) {
 
 Step call_finish_c(lua_State *L) {
   int count = L->transfer_count;
+  current_thread_set(L);
   if (closing_is_pending(L, L->base)) {
     // The count waits in the link, and the driver comes back here.
     Value *base = closing_push_call(L, value_nil()) + 1;
@@ -170,7 +171,7 @@ Step call_finish_c(lua_State *L) {
   }
   vm_poll(L);
   // This is what keeps a C function that has caught the error of a stopped call from hiding it.
-  if (!L->isolate->is_reporting_stop) limits_check(L);
+  if (!L->is_reporting_stop) limits_check(L);
   if (hook_is_set(L)) hook_return(L, count);
   L->isolate->next_thread = L;
   return call_leave(L, L->base, L->top - count, count);

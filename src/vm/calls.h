@@ -24,7 +24,7 @@ static ALWAYS_INLINE int call_c_function(lua_State *L, lua_CFunction function) {
 
 // True if a C function that has returned can leave with call_leave() and nothing else.
 static ALWAYS_INLINE bool call_can_leave_c_plainly(const lua_State *L) {
-  return !(LOAD_RELAXED(L->isolate->interrupts) | (frame_link(L->base) & LINK_HAS_TO_CLOSE));
+  return !(LOAD_RELAXED(L->isolate->interrupts) | (frame_link(L->base) & LINK_RETURNS_SLOWLY));
 }
 
 // What a built-in returns to have `step` carried out in the place of a return.

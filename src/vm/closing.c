@@ -3,6 +3,7 @@
 #include "vm/allocation.h"
 #include "vm/driver.h"
 #include "vm/frames.h"
+#include "vm/interrupts.h"
 #include "vm/limits.h"
 
 Upvalue *upvalue_open(lua_State *L, Value *slot) {
@@ -47,7 +48,9 @@ static Value close_method(const lua_State *L, Value variable) {
 
 static void make_room_to_mark(lua_State *L) {
   if (L->to_close_count < L->to_close_capacity) return;
-  L->to_close = vm_grow_array(L, L->to_close, &L->to_close_capacity, sizeof *L->to_close);
+  uint32_t *grown = vm_try_grow_array(L, L->to_close, &L->to_close_capacity, sizeof *grown);
+  if (!grown) vm_throw_out_of_memory(L);
+  L->to_close = grown;
 }
 
 void closing_mark(lua_State *L, Value *slot) {
@@ -83,30 +86,32 @@ Value *closing_push_unwinding_call(lua_State *L) {
   return closing_push_call(L, error);
 }
 
-void closing_leave_frames(lua_State *L, const Value *level) {
-  upvalues_close(L, level);
-  uint32_t index = stack_index(L, level);
+// Forgets what the thread keeps about the frames whose bases are at `index` or above.
+static void forget_frames(lua_State *L, uint32_t index) {
   while (L->continuation_count && L->continuations[L->continuation_count - 1].base_index >= index) {
     L->continuation_count--;
   }
-  if (L->hooks_held_from >= index) L->hooks_held_from = 0;
+  if (L->hooked_frame >= index) L->hooked_frame = 0;
+  if (L->finalizer_frame >= index) finalizers_end(L);
 }
 
-void closing_forget_from(lua_State *L, const Value *level) {
-  closing_leave_frames(L, level);
-  while (closing_is_pending(L, level)) L->to_close_count--;
+void closing_leave_frames(lua_State *L, const Value *level) {
+  upvalues_close(L, level);
+  forget_frames(L, stack_index(L, level));
 }
 
 int closing_unwind(lua_State *L, Value *level, int status) {
   uint32_t index = stack_index(L, level);
-  closing_leave_frames(L, level);
-  uint32_t depth = limits_join_calls(L->isolate);
+  upvalues_close(L, level);
+  // The frame at L->base stays, even if `level` is its base.
+  forget_frames(L, index + 1);
+  uint16_t depth = limits_join_calls(L);
   while (closing_is_pending(L, L->stack + index)) {
     // A failed call leaves its error on top, and a good one uncovers the old error.
     int outcome = driver_protected_call(L, closing_push_unwinding_call(L), 0, 0);
     if (outcome != LUA_OK) status = outcome;
   }
-  L->isolate->c_depth = depth;
+  L->c_depth = depth;
   value_copy(L->stack + index, L->top - 1);
   L->top = L->stack + index + 1;
   return status;

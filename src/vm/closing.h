@@ -28,11 +28,8 @@ Value *closing_push_call(lua_State *L, Value error);
 Value *closing_push_unwinding_call(lua_State *L);
 
 // Gives up the frames from `level` up: closes their upvalues and forgets their continuations and
-// any hook among them. Their variables stay pending.
+// any hook or finalizer among them. Their variables stay pending.
 void closing_leave_frames(lua_State *L, const Value *level);
-
-// The same, but their variables are never closed.
-void closing_forget_from(lua_State *L, const Value *level);
 
 // Unwinds to `level` in the frame at L->base, letting no yield or error pass. The top value is the
 // error that `status` describes, or nil. Leaves the last error at `level`, on top, and returns its

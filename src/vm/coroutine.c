@@ -10,14 +10,17 @@
 
 // ---- Continuations ----
 
-void coroutine_push_continuation(lua_State *L, lua_KFunction function, lua_KContext context,
+bool coroutine_push_continuation(lua_State *L, lua_KFunction function, lua_KContext context,
                                  int result_count) {
   if (L->continuation_count == L->continuation_capacity) {
-    L->continuations =
-        vm_grow_array(L, L->continuations, &L->continuation_capacity, sizeof(Continuation));
+    Continuation *grown =
+        vm_try_grow_array(L, L->continuations, &L->continuation_capacity, sizeof *grown);
+    if (!grown) return false;
+    L->continuations = grown;
   }
   L->continuations[L->continuation_count++] =
       (Continuation){function, context, stack_index(L, L->base), result_count};
+  return true;
 }
 
 static bool has_continuation(const lua_State *L) {
@@ -38,28 +41,30 @@ Step coroutine_continue_call(lua_State *L, Value *results, int status) {
 
 // ---- Going in ----
 
-const char *coroutine_refusal(const lua_State *coroutine, int pushed_count) {
+const char *coroutine_refusal(const lua_State *coroutine, int pushed_count, uint32_t c_depth) {
+  if (coroutine->c_depth) return "cannot resume non-suspended coroutine";
   if (coroutine->status == LUA_OK) {
     if (coroutine->base != stack_bottom(coroutine)) return "cannot resume non-suspended coroutine";
     if (coroutine->top - coroutine->base == pushed_count) return "cannot resume dead coroutine";
   } else if (coroutine->status != LUA_YIELD) {
     return "cannot resume dead coroutine";
   }
-  return coroutine->isolate->c_depth + 1 >= C_DEPTH_LIMIT ? "C stack overflow" : NULL;
+  return c_depth + 1 >= C_DEPTH_LIMIT ? "C stack overflow" : NULL;
 }
 
 static ALWAYS_INLINE void switch_to(lua_State *L) {
-  L->isolate->next_thread = L;
+  L->isolate->next_thread = L->isolate->current_thread = L;
   heap_touch_thread(L);
   hook_notice(L);
 }
 
-static ALWAYS_INLINE Step enter(lua_State *coroutine) {
-  Isolate *isolate = coroutine->isolate;
-  uint32_t depth = ++isolate->c_depth;
-  isolate->catcher_depth = depth;
-  isolate->catcher->thread = coroutine;
-  coroutine->resume_depth = coroutine->yield_depth = (uint8_t)depth;
+// `resumer` is NULL if the host has started a call of its own with this resume.
+static ALWAYS_INLINE Step enter(lua_State *coroutine, const lua_State *resumer, Catcher *catcher) {
+  uint16_t depth = resumer ? resumer->c_depth + 1 : 1;
+  coroutine->c_depth = coroutine->catcher_depth = depth;
+  coroutine->resume_depth = coroutine->yield_depth = depth;
+  coroutine->catcher = coroutine->resume_catcher = catcher;
+  coroutine->call_start = resumer ? resumer->call_start : CALL_IS_NEW;
   switch_to(coroutine);
   int count = coroutine->transfer_count;
   Value *arguments = coroutine->top - count;
@@ -77,7 +82,9 @@ static ALWAYS_INLINE Step enter(lua_State *coroutine) {
   return call_after_c(coroutine, count);
 }
 
-Step coroutine_enter(lua_State *coroutine) { return enter(coroutine); }
+Step coroutine_enter(lua_State *coroutine, Catcher *catcher) {
+  return enter(coroutine, coroutine->resumer, catcher);
+}
 
 // Ends `coroutine.resume`, or a wrapped coroutine's function, with the error on top of `L`.
 static int report_failure(lua_State *L, bool wrapped, int status) {
@@ -109,7 +116,7 @@ static ALWAYS_INLINE void move_values(lua_State *from, lua_State *to, int count)
 }
 
 int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool wrapped) {
-  const char *refusal = coroutine_refusal(coroutine, 0);
+  const char *refusal = coroutine_refusal(coroutine, 0, L->c_depth);
   if (!refusal && !has_room(coroutine, argument_count)) refusal = "too many arguments to resume";
   if (UNLIKELY(refusal)) return refuse(L, wrapped, refusal);
   move_values(L, coroutine, argument_count);
@@ -117,8 +124,8 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
   coroutine->resumer = L;
   coroutine->resume_kind = wrapped ? RESUME_BY_WRAP : RESUME_BY_RESUME;
   Isolate *isolate = L->isolate;
-  if (LIKELY(isolate->catcher_depth == isolate->c_depth)) {
-    return call_request_step(isolate, enter(coroutine));
+  if (LIKELY(L->catcher_depth == L->c_depth)) {
+    return call_request_step(isolate, enter(coroutine, L, L->catcher));
   }
   isolate->next_thread = coroutine;
   return call_request_step(isolate, STEP_RESUME);
@@ -126,24 +133,35 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
 
 // ---- Coming out ----
 
+int coroutine_reset(lua_State *coroutine, lua_State *from) {
+  coroutine_forget_calls(coroutine);
+  // This also starts the clock of the call on `from`, so that the two share one start.
+  current_thread_set(coroutine);
+  if (from && from->c_depth) {
+    coroutine->resumer = from;
+    coroutine->c_depth = from->c_depth;
+    coroutine->call_start = from->call_start;
+    limits_take_up(coroutine);
+  }
+  int status = closing_reset_thread(coroutine, coroutine->status);
+  coroutine_forget_calls(coroutine);
+  if (from) heap_touch_thread(from);
+  return status;
+}
+
 static COLD int deliver_error(lua_State *L, lua_State *coroutine, bool wrapped) {
   int status = coroutine->status;
-  if (wrapped) status = closing_reset_thread(coroutine, status);
-  heap_touch_thread(L);
+  if (wrapped) status = coroutine_reset(coroutine, L);
   move_values(coroutine, L, 1);
-  if (limits_have_stopped(L->isolate)) limits_throw(L);
+  if (limits_have_stopped(L)) limits_throw(L);
   return report_failure(L, wrapped, status);
 }
 
 Step coroutine_leave(lua_State *coroutine) {
-  Isolate *isolate = coroutine->isolate;
   lua_State *L = coroutine->resumer;
-  isolate->c_depth = isolate->catcher_depth = coroutine->resume_depth - 1U;
-  coroutine->resume_depth = coroutine->yield_depth = 0;
-  coroutine->resumer = NULL;
+  coroutine_forget_calls(coroutine);
   if (coroutine->resume_kind == RESUME_BY_HOST) return STEP_FINISHED;
 
-  isolate->catcher->thread = L;
   switch_to(L);
   bool wrapped = coroutine->resume_kind == RESUME_BY_WRAP;
   int count = coroutine->transfer_count;
@@ -188,16 +206,10 @@ void coroutine_prepare_yield(lua_State *L, int count) {
   L->transfer_count = count;
 }
 
-void coroutine_jump_out(lua_State *L) {
-  Catcher *catcher = L->isolate->catcher;
-  while (catcher->depth >= L->resume_depth) catcher = catcher->outer;
-  L->isolate->catcher = catcher;
-  catcher->status = LUA_YIELD;
-  longjmp(catcher->landing, 1);
-}
+void coroutine_jump_out(lua_State *L) { catcher_jump(L->resume_catcher, L, LUA_YIELD); }
 
 int vm_begin_yield(lua_State *L) {
   coroutine_prepare_yield(L, (int)(L->top - L->base));
-  if (UNLIKELY(L->isolate->c_depth != L->resume_depth)) coroutine_jump_out(L);
+  if (UNLIKELY(L->c_depth != L->resume_depth)) coroutine_jump_out(L);
   return call_request_step(L->isolate, coroutine_leave(L));
 }

@@ -6,11 +6,23 @@
 // Who resumed a coroutine, and so where its values go when it stops.
 typedef enum { RESUME_BY_HOST, RESUME_BY_RESUME, RESUME_BY_WRAP } ResumeKind;
 
-// Why a coroutine cannot be resumed now, or NULL. `pushed_count` arguments are on its stack.
-const char *coroutine_refusal(const lua_State *coroutine, int pushed_count);
+// Why a coroutine cannot be resumed now, or NULL. `pushed_count` arguments are on its stack, and
+// `c_depth` is its resumer's.
+const char *coroutine_refusal(const lua_State *coroutine, int pushed_count, uint32_t c_depth);
 
-// Carries out STEP_RESUME, in an invocation that has a catcher.
-Step coroutine_enter(lua_State *coroutine);
+// Carries out STEP_RESUME. `catcher` is that of the invocation.
+Step coroutine_enter(lua_State *coroutine, struct Catcher *catcher);
+
+// Makes a thread idle, whether its calls have ended or been abandoned. Its frames stay.
+static ALWAYS_INLINE void coroutine_forget_calls(lua_State *L) {
+  L->catcher = L->resume_catcher = NULL;
+  L->resumer = NULL;
+  L->c_depth = L->catcher_depth = L->resume_depth = L->yield_depth = 0;
+  L->is_reporting_stop = false;
+}
+
+// closing_reset_thread(), as a part of the call that is under way on `from`, which may be NULL.
+int coroutine_reset(lua_State *coroutine, lua_State *from);
 
 // These go back to the resumer: after the body has returned; after an error that nothing in the
 // coroutine caught; and with the top `transfer_count` values, once the status is set.
@@ -20,7 +32,7 @@ Step coroutine_leave(lua_State *coroutine);
 
 // Every C call between here and the resume has left a continuation.
 static inline bool coroutine_can_yield(const lua_State *L) {
-  return L->resume_depth && L->yield_depth == L->isolate->c_depth;
+  return L->resume_depth && L->yield_depth == L->c_depth;
 }
 
 // Throws unless `L` can yield, and otherwise marks it as yielding its top `count` values.
@@ -29,9 +41,9 @@ void coroutine_prepare_yield(lua_State *L, int count);
 // Completes that yield from any depth of C calls.
 NORETURN void coroutine_jump_out(lua_State *L);
 
-// Leaves a continuation for the C function at L->base.
-void coroutine_push_continuation(lua_State *L, lua_KFunction function, lua_KContext context,
-                                 int result_count);
+// Leaves a continuation for the C function at L->base. False out of memory, after a collection.
+bool coroutine_push_continuation(lua_State *L, lua_KFunction function, lua_KContext context,
+                                 int result_count) MUST_CHECK;
 
 // Goes on with the C function at L->base, whose call has left `results` or an error.
 Step coroutine_continue_call(lua_State *L, Value *results, int status);

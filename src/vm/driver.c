@@ -3,6 +3,7 @@
 #include "vm/calls.h"
 #include "vm/closing.h"
 #include "vm/coroutine.h"
+#include "vm/current_thread.h"
 #include "vm/errors.h"
 #include "vm/hooks.h"
 #include "vm/interpreter.h"
@@ -16,8 +17,9 @@
 static ALWAYS_INLINE Step return_to_host(lua_State *L, Link link, int status) {
   Value *results = L->base - 1;
   L->base -= link_distance(link);
+  L->pc = L->hooked_frame_pc;  // It means nothing unless that code is a hook.
   // If the thread was resumed by this very invocation, a yield has thrown that C code's stack away.
-  if (LIKELY(L->isolate->c_depth != L->resume_depth)) return STEP_FINISHED;
+  if (LIKELY(L->c_depth != L->resume_depth)) return STEP_FINISHED;
   return coroutine_continue_call(L, results, status);
 }
 
@@ -26,7 +28,7 @@ static Step return_from_pcall(lua_State *L, size_t distance, bool succeeded) {
   Value *results = L->base - 1;
   Value *base = L->base - distance;
   int count = (int)(L->top - results);
-  if (UNLIKELY(hook_is_set(L) || (!succeeded && limits_have_stopped(L->isolate)))) {
+  if (UNLIKELY(hook_is_set(L) || (!succeeded && limits_have_stopped(L)))) {
     L->base = base;
     stack_insert(L, results, value_boolean(succeeded));
     L->transfer_count = count + 1;
@@ -54,7 +56,7 @@ static Step unwind(lua_State *L, int status) {
   value_store(L->base - 1, error);
   Link link = frame_link(L->base);
   if (link_kind(link) != LINK_HOST) return return_from_pcall(L, link_distance(link), false);
-  if (L->isolate->c_depth != L->resume_depth) L->isolate->catcher->status = status;
+  if (L->c_depth != L->resume_depth) L->catcher->status = status;
   return return_to_host(L, link, status);
 }
 
@@ -142,18 +144,18 @@ static NOINLINE void run(Isolate *isolate, Step step, uint32_t entry) {
 }
 
 // What an invocation does about the error or yield that has landed in its catcher.
-static Step land(Catcher *catcher, uint32_t entry) {
-  lua_State *L = catcher->thread;
-  Isolate *isolate = L->isolate;
+static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
+  lua_State *L = isolate->next_thread;
   int status = catcher->status;
   catcher->status = LUA_OK;
-  isolate->next_thread = L;
   reader_start(isolate);
+  current_thread_set(L);
   if (status == LUA_YIELD) return coroutine_leave(L);
 
-  isolate->c_depth = isolate->catcher_depth;
-  if (L->yield_depth > isolate->c_depth) L->yield_depth = (uint8_t)isolate->c_depth;
-  bool owns_thread = L->resume_depth > catcher->depth;
+  L->c_depth = L->catcher_depth;
+  L->yield_depth = MINIMUM(L->yield_depth, L->c_depth);
+  // All the frames of a coroutine that this invocation has resumed are its to unwind.
+  bool owns_thread = L != catcher->home;
   Value *base = frame_find_protected(L);
   if (base && (owns_thread || stack_index(L, base) >= entry)) {
     closing_leave_frames(L, base);
@@ -162,7 +164,7 @@ static Step land(Catcher *catcher, uint32_t entry) {
     return unwind(L, status);
   }
   if (owns_thread) return coroutine_fail(L, status);
-  catcher_pop(catcher, isolate);
+  catcher_pop(catcher, L);
   error_propagate(L, status);
 }
 
@@ -170,24 +172,35 @@ static Step land(Catcher *catcher, uint32_t entry) {
 static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
   Isolate *const isolate = L->isolate;
   Catcher catcher;
-  catcher_push(&catcher, L);
-  if (_setjmp(catcher.landing) == 0) {
-    run(isolate, step == STEP_RESUME ? coroutine_enter(L) : STEP_CALL, entry);
-  } else {
-    run(isolate, land(&catcher, entry), entry);
+  catcher.home = NULL;
+  if (step == STEP_PROTECT) {
+    catcher_push(&catcher, L);
+  } else if (L->resume_kind != RESUME_BY_HOST) {
+    catcher_push(&catcher, L->resumer);
   }
-  catcher_pop(&catcher, isolate);
+  if (_setjmp(catcher.landing) == 0) {
+    run(isolate, step == STEP_RESUME ? coroutine_enter(L, &catcher) : STEP_CALL, entry);
+  } else {
+    run(isolate, land(&catcher, isolate, entry), entry);
+  }
+  if (catcher.home) catcher_pop(&catcher, catcher.home);
 }
 
 // ---- Entry points ----
 
-static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uint32_t site) {
+// Counts one more call from C on `L`, and returns the c_depth that there was.
+static ALWAYS_INLINE uint16_t enter_from_c(lua_State *L) {
   assert(!L->isolate->is_in_typed_call);
-  assert(!frame_is_lua(L->base));
+  current_thread_set(L);
+  limits_note_entry(L);
+  return L->c_depth++;
+}
+
+static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uint32_t site) {
+  assert(!frame_is_lua(L->base) || frame_is_hooked(L, L->base));
   // The time until now is not the callee's.
   sampler_poll(L, SAMPLE_INNERMOST);
   heap_touch_thread(L);
-  hook_notice(L);
   Value *base = function + 1;
   frame_set_link(base, link_make(function->tag, LINK_HOST, base - L->base, site));
   L->base = base;
@@ -197,40 +210,36 @@ static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uin
 
 void vm_call(lua_State *L, Value *function, int result_count) {
   READING(L->isolate);
-  Isolate *isolate = L->isolate;
-  limits_note_entry(isolate);
-  uint32_t depth = ++isolate->c_depth;
-  if (UNLIKELY(depth >= C_DEPTH_LIMIT)) error_check_c_depth(L);
-  uint32_t entry = push_host_frame(L, function, host_site_plain(depth));
-  run_inline(isolate, start_call(L), entry);
-  isolate->c_depth = depth - 1;
+  uint16_t depth = enter_from_c(L);
+  if (UNLIKELY(depth + 1 >= C_DEPTH_LIMIT)) error_check_c_depth(L);
+  uint32_t entry = push_host_frame(L, function, HOST_SITE_PLAIN);
+  run_inline(L->isolate, start_call(L), entry);
+  L->c_depth = depth;
   results_adjust(L, L->stack + entry - 1, result_count);
 }
 
 // Whatever lives across _setjmp() is kept in memory, so the caller does all that it can.
 static NOINLINE void call_catching(Catcher *catcher, uint32_t entry) {
   if (UNLIKELY(_setjmp(catcher->landing))) {
-    Isolate *isolate = catcher->thread->isolate;
-    run(isolate, land(catcher, entry), entry);
+    Isolate *isolate = catcher->home->isolate;
+    run(isolate, land(catcher, isolate, entry), entry);
     return;
   }
-  lua_State *L = catcher->thread;
+  lua_State *L = catcher->home;
   // The depth could not be checked before there was a catcher.
-  if (UNLIKELY(catcher->depth >= C_DEPTH_LIMIT)) call_check_c_depth(L);
+  if (UNLIKELY(L->c_depth >= C_DEPTH_LIMIT)) call_check_c_depth(L);
   run_inline(L->isolate, start_call(L), entry);
 }
 
 int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
-  Isolate *isolate = L->isolate;
-  READING(isolate);
-  limits_note_entry(isolate);
-  uint32_t depth = isolate->c_depth++;
+  READING(L->isolate);
+  uint16_t depth = enter_from_c(L);
   Catcher catcher;
   catcher_push(&catcher, L);
   uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
   call_catching(&catcher, entry);
-  catcher_pop(&catcher, isolate);
-  isolate->c_depth = depth;
+  catcher_pop(&catcher, L);
+  L->c_depth = depth;
   if (catcher.status == LUA_OK) results_adjust(L, L->stack + entry - 1, result_count);
   return catcher.status;
 }
@@ -240,30 +249,33 @@ void driver_resume(lua_State *coroutine) {
   lua_State *resumer = coroutine->resumer;
   sampler_poll(resumer ? resumer : coroutine->isolate->main_thread, SAMPLE_INNERMOST);
   READING(coroutine->isolate);
-  limits_note_entry(coroutine->isolate);
+  current_thread_set(coroutine);
+  if (resumer) limits_take_up(resumer);
   run_catching(coroutine, STEP_RESUME, 0);
 }
 
 int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *data) {
   Isolate *isolate = L->isolate;
-  uint32_t base_index = stack_index(L, L->base);
-  uint32_t top_index = stack_index(L, L->top);
+  const uint32_t base_index = stack_index(L, L->base);
+  const uint32_t top_index = stack_index(L, L->top);
   const bool was_reading = isolate->is_reading;
+  const uint16_t depth = enter_from_c(L);
   Catcher catcher;
-  limits_note_entry(isolate);
-  isolate->c_depth++;
   catcher_push(&catcher, L);
   if (_setjmp(catcher.landing) == 0) {
-    if (isolate->c_depth >= C_DEPTH_LIMIT) error_check_c_depth(L);
+    if (L->c_depth >= C_DEPTH_LIMIT) error_check_c_depth(L);
     body(L, data);
   }
-  catcher_pop(&catcher, isolate);
-  isolate->c_depth = catcher.depth - 1;
+  catcher_pop(&catcher, L);
+  L->c_depth = depth;
   if (catcher.status == LUA_OK) return LUA_OK;
   // The error may have skipped the end of a scope, or come from a C function.
   reader_start(isolate);
   if (!was_reading) reader_stop(isolate);
   L->base = L->stack + base_index;
+  L->pc = L->hooked_frame_pc;
+  // The frames that would have taken the isolate back are gone.
+  current_thread_set(L);
   return closing_unwind(L, L->stack + MINIMUM(top_index, stack_index(L, L->top - 1)),
                         catcher.status);
 }
@@ -274,7 +286,7 @@ static int begin_protected(lua_State *L, LinkKind kind, size_t distance) {
   L->base += distance;
   frame_set_link(L->base, link_make(L->base[-1].tag, kind, distance, 0));
   isolate->next_thread = L;
-  bool has_catcher = isolate->catcher_depth == isolate->c_depth;
+  bool has_catcher = L->catcher_depth == L->c_depth;
   return call_request_step(isolate, has_catcher ? STEP_CALL : STEP_PROTECT);
 }
 

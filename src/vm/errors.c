@@ -2,54 +2,53 @@
 
 #include <stdlib.h>
 
-#include "base/counters.h"
 #include "front/compile.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
+#include "vm/coroutine.h"
 #include "vm/frames.h"
+#include "vm/interrupts.h"
 
-// Drops the calls that C code has made on `L` since the innermost catcher was made.
-static void abandon_host_calls(lua_State *L) {
-  Value *outermost = NULL;
-  for (Value *base = L->base; base != stack_bottom(L); base -= link_distance(frame_link(base))) {
-    Link link = frame_link(base);
-    if (link_kind(link) != LINK_HOST) continue;
-    if (host_link_is_protected(link) || host_link_number(link) <= L->isolate->catcher_depth) break;
-    outermost = base;
+// C code can throw on a thread while a coroutine that this has resumed is running. Such coroutines
+// never go on, and must not keep a catcher that is about to end.
+static COLD void abandon_coroutines_above(const lua_State *L, const Catcher *catcher) {
+  lua_State *coroutine = L->isolate->current_thread;
+  while (coroutine && coroutine->resume_catcher == catcher &&
+         coroutine->resume_depth > L->resume_depth) {
+    lua_State *resumer = coroutine->resumer;
+    coroutine_forget_calls(coroutine);
+    finalizers_end(coroutine);
+    coroutine = resumer;
   }
-  if (!outermost) return;
-  closing_forget_from(L, outermost);
-  L->base = outermost - link_distance(frame_link(outermost));
-  L->top = outermost - 1;
 }
 
-// C code can use the API on a thread other than the one that runs it. An error there belongs to
-// the thread that does.
-static lua_State *move_to_running_thread(lua_State *L) {
-  const Catcher *catcher = L->isolate->catcher;
-  if (LIKELY(!catcher || catcher->thread == L)) return L;
-  heap_touch_thread(catcher->thread);
-  vm_push(catcher->thread, value_load(--L->top));
-  abandon_host_calls(L);
-  return catcher->thread;
+void catcher_jump(Catcher *catcher, lua_State *L, int status) {
+  if (UNLIKELY(L->isolate->current_thread != L)) abandon_coroutines_above(L, catcher);
+  L->isolate->next_thread = L;
+  catcher->status = status;
+  longjmp(catcher->landing, 1);
 }
 
-static NORETURN COLD void panic(lua_State *L, int status) {
+static NORETURN COLD void throw_unprotected(lua_State *L, int status) {
   Isolate *isolate = L->isolate;
-  // The panic function may jump out, and the host go on using the state.
-  isolate->c_depth = 0;
-  closing_reset_thread(L, status);
+  lua_State *main_thread = isolate->main_thread;
+  status = closing_reset_thread(L, status);
+  // Its calls are over, even if the panic function jumps out and the host goes on.
+  coroutine_forget_calls(L);
+  L->status = (uint8_t)status;
+  if (main_thread->catcher) {
+    heap_touch_thread(main_thread);
+    vm_push(main_thread, value_load(L->top - 1));
+    catcher_jump(main_thread->catcher, main_thread, status);
+  }
   reader_stop(isolate);
   if (isolate->panic) isolate->panic(L);
   abort();
 }
 
 void error_propagate(lua_State *L, int status) {
-  L = move_to_running_thread(L);
-  Catcher *catcher = L->isolate->catcher;
-  if (!catcher) panic(L, status);
-  catcher->status = status;
-  longjmp(catcher->landing, 1);
+  if (UNLIKELY(!L->catcher)) throw_unprotected(L, status);
+  catcher_jump(L->catcher, L, status);
 }
 
 // The stack index of the message handler that is in force, or 0.
@@ -58,13 +57,12 @@ static uint32_t find_handler(const lua_State *L) {
   if (!base) return 0;
   switch (link_kind(frame_link(base))) {
     case LINK_XPCALL: return stack_index(L, base - 2);
-    case LINK_HOST: return host_link_number(frame_link(base));
+    case LINK_HOST: return host_link_handler(frame_link(base));
     default: return 0;
   }
 }
 
 void vm_throw(lua_State *L) {
-  L = move_to_running_thread(L);
   const Value *error = L->top - 1;
   if (error->tag == TAG_STRING && (error->as.string == runtime.out_of_memory ||
                                    error->as.string == runtime.over_memory_limit)) {
@@ -84,9 +82,7 @@ void vm_throw(lua_State *L) {
 void vm_throw_out_of_memory(lua_State *L) {
   // An exit can run out of memory on its way to throw a typed function's error.
   L->isolate->typed_error = NULL;
-  bool is_over_limit = heap_take_refusal(L->isolate);
-  if (is_over_limit) counter_increment(COUNTER_LIMITS_MEMORY);
-  vm_push(L, value_string(is_over_limit ? runtime.over_memory_limit : runtime.out_of_memory));
+  vm_push(L, vm_take_memory_error(L));
   error_propagate(L, LUA_ERRMEM);
 }
 
@@ -96,7 +92,7 @@ void error_in_error_handling(lua_State *L) {
 }
 
 void error_check_c_depth(lua_State *L) {
-  uint32_t depth = L->isolate->c_depth;
+  uint32_t depth = L->c_depth;
   if (depth == C_DEPTH_LIMIT) vm_error(L, "C stack overflow");
   if (depth >= C_DEPTH_HANDLER_LIMIT) error_in_error_handling(L);
 }

@@ -1,5 +1,6 @@
 // Throwing errors. The message handler runs at the throw, while the stack is whole; then a
-// longjmp goes to the innermost Catcher, and the driver unwinds from there.
+// longjmp goes to the thread's innermost Catcher, and the driver unwinds from there. A thread that
+// has none is reset, and its error goes to the main thread's, or else to the panic function.
 #pragma once
 
 #include <setjmp.h>
@@ -10,33 +11,32 @@
 enum { C_DEPTH_LIMIT = 200, C_DEPTH_HANDLER_LIMIT = 220 };
 
 // A place on the C stack where errors land. One serves every `pcall` and every resume that its
-// invocation of the driver meets, so those cost no setjmp of their own.
+// invocation of the driver meets, so those cost no setjmp of their own: a coroutine that is resumed
+// from Lua borrows its resumer's. The thread that has thrown is in the isolate's `next_thread`.
 typedef struct Catcher {
-  struct Catcher *outer;
-  lua_State *thread;  // the one that its invocation is running now
-  uint32_t depth;     // the isolate's c_depth when it was made
-  int status;         // of what has landed
-  // The catcher_depth to go back to. Next to `depth`, both would be copied by one load, which would
-  // stall on the store that has just changed half of it.
-  uint32_t outer_depth;
+  lua_State *home;        // the thread that it was made for; NULL if that was for lua_resume()
+  struct Catcher *outer;  // the home's `catcher` before this one
+  uint16_t outer_depth;   // and its `catcher_depth`
+  int status;             // of what has landed
   jmp_buf landing;
 } Catcher;
 
 static inline void catcher_push(Catcher *catcher, lua_State *L) {
-  Isolate *isolate = L->isolate;
-  catcher->outer = isolate->catcher;
-  catcher->thread = L;
-  catcher->depth = isolate->c_depth;
-  catcher->outer_depth = isolate->catcher_depth;
+  catcher->home = L;
+  catcher->outer = L->catcher;
+  catcher->outer_depth = L->catcher_depth;
   catcher->status = LUA_OK;
-  isolate->catcher = catcher;
-  isolate->catcher_depth = isolate->c_depth;
+  L->catcher = catcher;
+  L->catcher_depth = L->c_depth;
 }
 
-static inline void catcher_pop(const Catcher *catcher, Isolate *isolate) {
-  isolate->catcher = catcher->outer;
-  isolate->catcher_depth = catcher->outer_depth;
+static inline void catcher_pop(const Catcher *catcher, lua_State *L) {
+  L->catcher = catcher->outer;
+  L->catcher_depth = catcher->outer_depth;
 }
+
+// Goes to `catcher`, which is one of those of `L`, with an error or a yield.
+NORETURN void catcher_jump(Catcher *catcher, lua_State *L, int status);
 
 // Throws the value on top of the stack without showing it to a message handler.
 NORETURN void error_propagate(lua_State *L, int status);

@@ -7,7 +7,11 @@ bool frame_step_out(const lua_State *L, Frame *frame) {
   Link link = frame_link(origin);
   if (link_kind(link) == LINK_NONE) return false;
   Value *caller = origin - link_distance(link);
-  *frame = (Frame){caller, origin - 1, frame_is_lua(caller) ? link_caller_pc(L->isolate, link) : 0};
+  *frame = (Frame){caller, origin - 1, 0};
+  if (frame_is_lua(caller)) {
+    frame->pc =
+        link_kind(link) == LINK_HOST ? L->hooked_frame_pc : link_caller_pc(L->isolate, link);
+  }
   return true;
 }
 
@@ -37,10 +41,9 @@ VariableName frame_name(const lua_State *L, Frame frame) {
   const VariableName unknown = {NULL, NULL};
   if (frame_link(frame_origin(frame.base)) & LINK_TAIL_CALLED) return unknown;
   while (frame_step_out(L, &frame) && frame_is_placeholder(frame.base)) {
-    Link link = frame_link(frame.base);
-    if (link & LINK_FROM_HOOK) return (VariableName){"hook", "?"};
-    if (link & LINK_FINALIZER) return (VariableName){"metamethod", "__gc"};
+    if (frame_link(frame.base) & LINK_FINALIZER) return (VariableName){"metamethod", "__gc"};
   }
+  if (frame_is_hooked(L, frame.base)) return (VariableName){"hook", "?"};
   return frame_is_lua(frame.base) ? callee_origin(frame_info(frame.base), frame.pc) : unknown;
 }
 

@@ -2,8 +2,11 @@
 //
 // A frame whose function is nil is a placeholder, which programs never see. One stands for a call
 // that could not start, or for a protected call that is being unwound. Another is pushed whenever
-// the VM calls C or Lua unasked (a hook, a finalizer, a message handler), so that the C API never
-// works in a Lua function's frame and that function's pc is safe in a link.
+// the VM calls a finalizer or a message handler, so that the pc of a Lua function under it is safe
+// in a link.
+//
+// Only a hook uses the C API in a Lua function's frame, as it does in PUC Lua. The links of its
+// calls have no room for that function's pc, which waits in the thread's `hooked_frame_pc`.
 #pragma once
 
 #include "front/variable_names.h"
@@ -11,6 +14,12 @@
 
 static inline bool frame_is_lua(const Value *base) { return base[-1].tag == TAG_CLOSURE; }
 static inline bool frame_is_placeholder(const Value *base) { return base[-1].tag == TAG_NIL; }
+static inline bool frame_is_c(const Value *base) {
+  return base[-1].tag == TAG_C_FUNCTION || base[-1].tag == TAG_C_CLOSURE;
+}
+static inline bool frame_is_hooked(const lua_State *L, const Value *base) {
+  return stack_index(L, base) == L->hooked_frame;
+}
 static inline FunctionInfo *frame_info(const Value *base) { return base[-1].as.closure->info; }
 
 static inline const Bytecode *frame_bytecode(const Value *base) {
@@ -44,11 +53,11 @@ static inline void frame_pop_placeholder(lua_State *L) {
 }
 
 // The site of a LINK_HOST link. A protected call keeps the stack index of its message handler
-// there, or 0 for none. Any other keeps the c_depth that it runs at.
+// there, or 0 for none. Any other has HOST_SITE_PLAIN.
+enum { HOST_SITE_PLAIN = 0 };
 static inline uint32_t host_site_protected(uint32_t handler_index) { return handler_index * 2 + 1; }
-static inline uint32_t host_site_plain(uint32_t c_depth) { return c_depth * 2; }
 static inline bool host_link_is_protected(Link link) { return link_site(link) % 2; }
-static inline uint32_t host_link_number(Link link) { return link_site(link) / 2; }
+static inline uint32_t host_link_handler(Link link) { return link_site(link) / 2; }
 
 typedef struct Frame {
   Value *base;

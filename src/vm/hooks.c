@@ -1,48 +1,51 @@
 #include "vm/hooks.h"
 
 #include "vm/coroutine.h"
+#include "vm/current_thread.h"
+#include "vm/frame_handle.h"
 #include "vm/frames.h"
 
 // A `hook_pc` after every instruction, so that the next one looks like a jump back: a new line.
 static const uint32_t FUNCTION_START = UINT32_MAX;
 
-// A hook runs in a placeholder above every register, whose payload keeps the top.
-static void enter_hook_frame(lua_State *L) {
+// Moves the top above every register of the innermost frame, and returns where it was.
+static uint32_t cover_registers(lua_State *L) {
   uint32_t top_index = stack_index(L, L->top);
   if (frame_is_lua(L->base)) {
     Value *registers_end = L->base + frame_bytecode(L->base)->frame_size;
     L->top = MAXIMUM(L->top, registers_end);
   }
-  frame_push_placeholder(L, LINK_FROM_HOOK)[-1].as.integer = top_index;
+  return top_index;
 }
 
-static void leave_hook_frame(lua_State *L) {
-  int64_t top_index = L->base[-1].as.integer;
-  frame_pop_placeholder(L);
-  L->top = L->stack + top_index;
-}
+static bool hooks_are_held(const lua_State *L) { return L->hooked_frame || L->finalizer_frame; }
 
-// Returns true if the hook asked to yield.
+// A hook has no frame of its own, so stack indexes name the arguments and registers of the function
+// that it is told about. Returns true if the hook asked to yield.
 static bool run_hook(lua_State *L, int event, int line) {
   lua_Hook hook = LOAD_RELAXED(L->hook);
-  if (!hook || L->hooks_held_from) return false;
-  lua_Debug record = {.event = event, .currentline = line, .frame = stack_index(L, L->base)};
-  enter_hook_frame(L);
-  L->hooks_held_from = stack_index(L, L->base);
+  if (!hook || hooks_are_held(L)) return false;
+  lua_Debug record = {.event = event, .currentline = line, .frame = frame_handle(L, L->base)};
+  uint32_t top_index = cover_registers(L);
+  // A host can call functions on a thread that is suspended.
+  uint8_t status = L->status;
   vm_reserve(L, LUA_MINSTACK);
+  L->hooked_frame = stack_index(L, L->base);
+  L->hooked_frame_pc = L->pc;
   reader_stop(L->isolate);
   hook(L, &record);
   reader_start(L->isolate);
-  L->hooks_held_from = 0;
-  leave_hook_frame(L);
+  current_thread_set(L);
+  L->hooked_frame = 0;
+  L->top = L->stack + top_index;
   L->isolate->next_thread = L;
-  bool yields = L->status == LUA_YIELD;
-  L->status = LUA_OK;
+  bool yields = L->status != status;
+  L->status = status;
   return yields;
 }
 
 static void run_transfer_hook(lua_State *L, int event, const Value *first, int count) {
-  if (L->hooks_held_from) return;
+  if (hooks_are_held(L)) return;
   L->hook_first_transfer = (uint16_t)(first - L->base + 1);
   L->hook_transfer_count = (uint16_t)count;
   run_hook(L, event, -1);
@@ -112,15 +115,19 @@ bool hook_instruction(lua_State *L) {
   return !yields;
 }
 
+// The thread waits in a placeholder, whose payload keeps the top.
 Step hook_yield(lua_State *L) {
-  enter_hook_frame(L);
+  uint32_t top_index = cover_registers(L);
+  frame_push_placeholder(L, 0)[-1].as.integer = top_index;
   coroutine_prepare_yield(L, 0);
-  if (L->isolate->c_depth != L->resume_depth) coroutine_jump_out(L);
+  if (L->c_depth != L->resume_depth) coroutine_jump_out(L);
   return coroutine_leave(L);
 }
 
 Step hook_resume(lua_State *L) {
-  leave_hook_frame(L);
+  int64_t top_index = L->base[-1].as.integer;
+  frame_pop_placeholder(L);
+  L->top = L->stack + top_index;
   L->hook_has_yielded = hook_is_set(L);
   return STEP_INTERPRET;
 }

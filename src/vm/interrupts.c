@@ -1,6 +1,7 @@
 #include "vm/interrupts.h"
 
 #include "heap/collector.h"
+#include "vm/current_thread.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
 #include "vm/frames.h"
@@ -9,13 +10,17 @@
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
 
-static void warn_of_failure(const Isolate *isolate, Value error) {
+static void warn_of_failure(lua_State *L, Value error) {
+  Isolate *isolate = L->isolate;
   const char *text =
       error.tag == TAG_STRING ? error.as.string->bytes : "error object is not a string";
   const char *pieces[] = {"error in ", "__gc", " (", text, ")"};
+  reader_stop(isolate);
   for (size_t i = 0; i < COUNT_OF(pieces) && isolate->warn; i++) {
     isolate->warn(isolate->warn_data, pieces[i], i + 1 < COUNT_OF(pieces));
   }
+  reader_start(isolate);
+  current_thread_set(L);
 }
 
 static void finalize(lua_State *L, Value object) {
@@ -23,7 +28,7 @@ static void finalize(lua_State *L, Value object) {
   if (finalizer.tag == TAG_NIL) return;
   vm_push(L, finalizer);
   vm_push(L, object);
-  if (driver_protected_call(L, L->top - 2, 0, 0) != LUA_OK) warn_of_failure(L->isolate, L->top[-1]);
+  if (driver_protected_call(L, L->top - 2, 0, 0) != LUA_OK) warn_of_failure(L, L->top[-1]);
   L->top = L->base;
 }
 
@@ -33,32 +38,29 @@ static void finalize(lua_State *L, Value object) {
 void finalizers_run(lua_State *L) {
   READING(L->isolate);
   Isolate *isolate = L->isolate;
-  if (isolate->is_finalizing || L->status != LUA_OK) return;
-  if (isolate->c_depth && limits_have_stopped(isolate)) return;
+  if (isolate->is_finalizing || (L->c_depth && limits_have_stopped(L))) return;
   if (!vm_try_grow_stack(L, 3 + LUA_MINSTACK)) return;
-  uint32_t hooks_held_from = L->hooks_held_from;
   uint32_t hook_pc = L->hook_pc;
-  uint32_t depth = limits_join_calls(isolate);
+  bool hook_has_yielded = L->hook_has_yielded;
+  uint16_t depth = limits_join_calls(L);
   isolate->is_finalizing = true;
-  L->hooks_held_from = stack_index(L, frame_push_placeholder(L, LINK_FINALIZER));
+  L->finalizer_frame = stack_index(L, frame_push_placeholder(L, LINK_FINALIZER));
   for (Object *object; (object = heap_take_finalizable(isolate));) {
     finalize(L, value_pointer(object->kind, object));
   }
   frame_pop_placeholder(L);
-  isolate->c_depth = depth;
-  isolate->is_finalizing = false;
-  L->hooks_held_from = hooks_held_from;
+  finalizers_end(L);
+  L->c_depth = depth;
   L->hook_pc = hook_pc;
+  L->hook_has_yielded = hook_has_yielded;
 }
 
-// The interrupt stays raised for as long as code that is under way has a hook to notice.
+// The interrupt stays raised while the current thread has a hook. Any other thread raises it again
+// when its turn comes.
 static void review_hooks(lua_State *L) {
-  Isolate *isolate = L->isolate;
   // Cleared first, so that a hook set meanwhile by a signal raises it again.
-  __atomic_and_fetch(&isolate->interrupts, ~(uint32_t)INTERRUPT_HOOK, __ATOMIC_ACQ_REL);
-  hook_notice(isolate->main_thread);
-  if (isolate->catcher) hook_notice(isolate->catcher->thread);
-  for (; L; L = L->resumer) hook_notice(L);
+  __atomic_and_fetch(&L->isolate->interrupts, ~(uint32_t)INTERRUPT_HOOK, __ATOMIC_ACQ_REL);
+  hook_notice(L);
 }
 
 bool interrupts_collect(lua_State *L) {
@@ -79,6 +81,7 @@ bool interrupts_collect(lua_State *L) {
 void vm_handle_interrupts(lua_State *L) {
   READING(L->isolate);
   Isolate *isolate = L->isolate;
+  current_thread_set(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED) reader_answer(isolate);
   if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
   limits_poll(isolate);

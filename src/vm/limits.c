@@ -8,10 +8,20 @@
 #include "vm/frames.h"
 #include "vm/ticker.h"
 
+// Each thread of a call has a copy of its start. A host may have resumed `L` from a thread that has
+// since gone on to another call, or even been resumed from `L`, so the walk trusts no link.
+static void set_call_start(lua_State *L, int64_t start) {
+  int64_t old_start = L->call_start;
+  if (start == old_start) return;
+  for (; L && L->call_start == old_start; L = L->resumer) L->call_start = start;
+}
+
 void limits_set_time(Isolate *isolate, double seconds) {
   isolate->time_limit = seconds > 0 ? MAXIMUM(nanoseconds_of(seconds), 1) : 0;
-  isolate->call_start = CALL_IS_NEW;
-  if (isolate->time_limit) isolate_interrupt(isolate, INTERRUPT_LIMITS);
+  if (isolate->current_thread) set_call_start(isolate->current_thread, CALL_IS_NEW);
+  if (!isolate->time_limit) return;
+  isolate->limit_set_at = clock_nanoseconds();
+  isolate_interrupt(isolate, INTERRUPT_LIMITS);
 }
 
 void limits_request_stop(Isolate *isolate, bool is_wanted) {
@@ -23,59 +33,98 @@ void limits_request_stop(Isolate *isolate, bool is_wanted) {
   }
 }
 
-static bool stop(Isolate *isolate, String *message, Counter counter) {
-  isolate->call_start = CALL_IS_STOPPED;
-  isolate->stop_message = message;
-  isolate_interrupt(isolate, INTERRUPT_LIMITS);
+// Of a call whose clock is running, under a limit.
+static int64_t deadline_of(const lua_State *L) {
+  return MAXIMUM(L->call_start, L->isolate->limit_set_at) + L->isolate->time_limit;
+}
+
+// These two judge a call whose clock is running by what the last look found, which may have been on
+// behalf of another call.
+static bool was_interrupted(const lua_State *L) {
+  return L->call_start <= L->isolate->interrupted_at;
+}
+
+static bool is_overdue(const lua_State *L) {
+  return L->isolate->time_limit && L->isolate->looked_at >= deadline_of(L);
+}
+
+static void start_clock(lua_State *L, int64_t now) {
+  // However coarse the clock, a call that starts after a request to stop is not taken for older.
+  if (L->call_start == CALL_IS_NEW) set_call_start(L, MAXIMUM(now, L->isolate->interrupted_at + 1));
+}
+
+void limits_set_aside(lua_State *L) {
+  if (L->call_start == CALL_IS_NEW) start_clock(L, clock_nanoseconds());
+}
+
+void limits_take_up(lua_State *L) {
+  if (L->call_start == CALL_IS_NEW) return;
+  if (limits_have_stopped(L) || was_interrupted(L) || is_overdue(L)) {
+    isolate_interrupt(L->isolate, INTERRUPT_LIMITS);
+  }
+}
+
+static bool stop(lua_State *L, int64_t reason, Counter counter) {
+  set_call_start(L, reason);
+  isolate_interrupt(L->isolate, INTERRUPT_LIMITS);
   counter_increment(counter);
   return true;
 }
 
 bool limits_look(Isolate *isolate) {
+  lua_State *L = isolate->current_thread;
   // The host's own use of the API is no call, and leaves the interrupts for the next.
-  if (isolate->c_depth == 0) return false;
+  if (L->c_depth == 0) return false;
   bool is_requested = LOAD_RELAXED(isolate->interrupts) & INTERRUPT_STOP;
-  if (is_requested) limits_request_stop(isolate, false);
-  if (limits_have_stopped(isolate)) return true;
-  if (is_requested) return stop(isolate, runtime.interrupted, COUNTER_LIMITS_INTERRUPTS);
+  if (limits_have_stopped(L) && !is_requested) return true;
 
-  AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_LIMITS);
-  if (!isolate->time_limit) return false;
-  int64_t now = clock_nanoseconds();
-  if (isolate->call_start == CALL_IS_NEW) isolate->call_start = now;
-  if (now - isolate->call_start >= isolate->time_limit) {
-    return stop(isolate, runtime.out_of_time, COUNTER_LIMITS_TIME);
+  int64_t now = isolate->looked_at = clock_nanoseconds();
+  start_clock(L, now);
+  if (is_requested) {
+    limits_request_stop(isolate, false);
+    isolate->interrupted_at = MAXIMUM(now, L->call_start);
   }
-  ticker_remind(isolate);
+  if (limits_have_stopped(L)) return true;
+  if (was_interrupted(L)) return stop(L, CALL_IS_INTERRUPTED, COUNTER_LIMITS_INTERRUPTS);
+  if (is_overdue(L)) return stop(L, CALL_IS_OUT_OF_TIME, COUNTER_LIMITS_TIME);
+  AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_LIMITS);
+  if (isolate->time_limit) ticker_remind(isolate);
   return false;
 }
 
 int64_t limits_deadline(Isolate *isolate) {
-  if (limits_have_stopped(isolate)) return 0;
+  lua_State *L = isolate->current_thread;
+  if (limits_have_stopped(L)) return 0;
   if (!isolate->time_limit) return INT64_MAX;
-  if (isolate->call_start == CALL_IS_NEW) isolate->call_start = clock_nanoseconds();
-  return isolate->call_start + isolate->time_limit;
+  start_clock(L, clock_nanoseconds());
+  return deadline_of(L);
 }
 
 // The call is still stopped meanwhile, so the handler can run no Lua code. If it tries, the error
 // stays as it was.
-static void show_to_host_handler(lua_State *L) {
-  Isolate *isolate = L->isolate;
+static void show_to_host_handler(lua_State *L, Value message) {
   const Value *protected = frame_find_protected(L);
   if (!protected || link_kind(frame_link(protected)) != LINK_HOST) return;
-  uint32_t handler = host_link_number(frame_link(protected));
-  if (!handler || isolate->is_reporting_stop || !vm_try_grow_stack(L, 3)) return;
+  uint32_t handler = host_link_handler(frame_link(protected));
+  if (!handler || L->is_reporting_stop || !vm_try_grow_stack(L, 3)) return;
   Value *base = frame_push_placeholder(L, 0);
   vm_push(L, value_load(&L->stack[handler]));
-  vm_push(L, value_string(isolate->stop_message));
-  isolate->is_reporting_stop = true;
+  vm_push(L, message);
+  L->is_reporting_stop = true;
   bool has_answer = driver_protected_call(L, base, 1, 0) == LUA_OK;
-  isolate->is_reporting_stop = false;
-  if (!has_answer) value_store(L->top - 1, value_string(isolate->stop_message));
+  L->is_reporting_stop = false;
+  if (!has_answer) value_store(L->top - 1, message);
 }
 
 void limits_throw(lua_State *L) {
-  vm_push(L, value_string(L->isolate->stop_message));
-  show_to_host_handler(L);
+  bool is_interrupted = L->call_start == CALL_IS_INTERRUPTED;
+  Value message = value_string(is_interrupted ? runtime.interrupted : runtime.out_of_time);
+  vm_push(L, message);
+  show_to_host_handler(L, message);
   error_propagate(L, LUA_ERRRUN);
+}
+
+void limits_check_slowly(lua_State *L) {
+  current_thread_set(L);
+  if (limits_look(L->isolate)) limits_throw(L);
 }

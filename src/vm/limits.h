@@ -1,40 +1,48 @@
 // Stopping a call that has run too long, or that its host has interrupted.
 //
-// A *call* here is an outermost one: it starts when the host enters an isolate that is doing
-// nothing. Once stopped it stays so. Its interrupt stays raised, every poll throws again, and
-// `pcall` and `coroutine.resume` pass the error on. The next call starts afresh.
+// A *call* here is an outermost one: it starts when the host enters a thread that is doing nothing,
+// and takes in the coroutines that it resumes. Calls on different threads have a clock each. Once
+// stopped a call stays so. Its interrupt stays raised, every poll throws again, and `pcall` and
+// `coroutine.resume` pass the error on. The next call starts afresh.
+//
+// A function that takes an isolate is about the call on its current thread.
 #pragma once
 
-#include "model/isolate.h"
+#include "vm/current_thread.h"
 
-// What `call_start` holds in place of a time. The first look at the clock replaces CALL_IS_NEW.
-enum { CALL_IS_NEW = 0, CALL_IS_STOPPED = -1 };
+// What a thread's `call_start` holds in place of a time. The first look at the clock replaces
+// CALL_IS_NEW.
+enum { CALL_IS_NEW = 0, CALL_IS_OUT_OF_TIME = -1, CALL_IS_INTERRUPTED = -2 };
 
-// Zero for no limit. The call under way, if any, starts afresh.
+// Zero for no limit. Calls that are under way start afresh.
 void limits_set_time(Isolate *isolate, double seconds);
 
-// Asks for the call under way, or else the next, to stop; or withdraws that. Any thread or signal
+// Asks for the calls under way, or else the next, to stop; or withdraws that. Any thread or signal
 // handler may call it.
 void limits_request_stop(Isolate *isolate, bool is_wanted);
 
+static ALWAYS_INLINE void limits_restart(lua_State *L) { L->call_start = CALL_IS_NEW; }
+
 // For each way in from C, before it raises c_depth.
-static ALWAYS_INLINE void limits_note_entry(Isolate *isolate) {
-  if (isolate->c_depth == 0) isolate->call_start = CALL_IS_NEW;
+static ALWAYS_INLINE void limits_note_entry(lua_State *L) {
+  if (L->c_depth == 0) limits_restart(L);
 }
 
 // Makes one call of all those that the VM is about to make, such as a queue of finalizers, so that
 // their number does not multiply the limit. The caller restores c_depth to the result.
-static inline uint32_t limits_join_calls(Isolate *isolate) {
-  uint32_t depth = isolate->c_depth;
-  limits_note_entry(isolate);
-  isolate->c_depth = MAXIMUM(depth, 1);
+static inline uint16_t limits_join_calls(lua_State *L) {
+  uint16_t depth = L->c_depth;
+  limits_note_entry(L);
+  L->c_depth = MAXIMUM(depth, 1);
   return depth;
 }
 
 // Whether the call has been found to be stopped.
-static inline bool limits_have_stopped(const Isolate *isolate) {
-  return isolate->call_start == CALL_IS_STOPPED;
-}
+static inline bool limits_have_stopped(const lua_State *L) { return L->call_start < CALL_IS_NEW; }
+
+// For a thread with a call under way, when it stops being the current one and when it is again.
+void limits_set_aside(lua_State *L);
+void limits_take_up(lua_State *L);
 
 COLD bool limits_look(Isolate *isolate);
 
@@ -42,16 +50,21 @@ COLD bool limits_look(Isolate *isolate);
 // futex_wait() on `interrupts`.
 int64_t limits_deadline(Isolate *isolate);
 
+static ALWAYS_INLINE bool limits_are_due(const Isolate *isolate) {
+  return UNLIKELY(LOAD_RELAXED(isolate->interrupts) & (INTERRUPT_LIMITS | INTERRUPT_STOP));
+}
+
 // Whether it must stop now. This runs no Lua code and touches no object.
 static ALWAYS_INLINE bool limits_poll(Isolate *isolate) {
-  return UNLIKELY(LOAD_RELAXED(isolate->interrupts) & (INTERRUPT_LIMITS | INTERRUPT_STOP)) &&
-         limits_look(isolate);
+  return limits_are_due(isolate) && limits_look(isolate);
 }
 
 // Throws the error of a stopped call. Of message handlers, only a C function of the host's sees it.
 NORETURN COLD void limits_throw(lua_State *L);
 
+COLD void limits_check_slowly(lua_State *L);
+
 // For every loop whose time nothing else bounds.
 static ALWAYS_INLINE void limits_check(lua_State *L) {
-  if (limits_poll(L->isolate)) limits_throw(L);
+  if (limits_are_due(L->isolate)) limits_check_slowly(L);
 }

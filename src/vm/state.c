@@ -52,7 +52,7 @@ void state_finalize(Isolate *isolate) {
   // A finalizer may be what is closing the state.
   isolate->is_finalizing = false;
   // So may a stopped call, and the finalizers that are C functions must still run.
-  if (limits_have_stopped(isolate)) isolate->call_start = CALL_IS_NEW;
+  if (limits_have_stopped(L)) limits_restart(L);
   finalizers_run(L);
 }
 

@@ -167,7 +167,7 @@ static int call_on_other_thread(lua_State *L) {
   return 0;
 }
 
-static void an_error_on_another_thread_reaches_the_running_one(void **state) {
+static void an_error_on_an_idle_thread_reaches_the_main_one(void **state) {
   lua_State *L = *state;
   lua_register(L, "call_on", call_on_other_thread);
   lua_State *other = lua_newthread(L);
@@ -178,7 +178,8 @@ static void an_error_on_another_thread_reaches_the_running_one(void **state) {
               "call_on(other, function(a, b, c) done = true end);"
               "return message, get(), done");
   assert_stack(L, "lost kept true");
-  assert_int_equal(lua_gettop(other), 0);
+  assert_stack(other, "lost");
+  assert_int_equal(lua_status(other), LUA_ERRRUN);
 }
 
 static int never_continued(lua_State *L, int status, lua_KContext context) {
@@ -210,7 +211,7 @@ int main(void) {
       HOT_TEST(the_host_drives_a_coroutine),
       HOT_TEST(an_unprotected_error_calls_the_panic_function),
       cmocka_unit_test(the_default_panic_function_reports_and_aborts),
-      HOST_TEST(an_error_on_another_thread_reaches_the_running_one),
+      HOST_TEST(an_error_on_an_idle_thread_reaches_the_main_one),
       HOST_TEST(a_call_that_does_not_yield_needs_no_continuation),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

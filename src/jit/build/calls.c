@@ -117,18 +117,14 @@ void call_function(Builder *b, const Call *call) {
   if (path_resume(b, &others)) make_call(b, call, IR_CALL_OTHER, TAG_NIL, slot_tag(b, call->slot));
 }
 
-static Node *isolate_word(Builder *b, IsolateFieldId field) {
-  return node_read(b, (Address){node_isolate_field(b, field), NULL, 0, 0, sizeof(uint32_t)},
-                   TYPE_WORD);
-}
-
 // `pcall` has a frame but never runs. An error finds that frame, and returns to the interpreter.
 void call_protected(Builder *b, const Call *call) {
   Join ordinary = {0}, returned = {0};
   path_branch(b, tag_is_not(b, slot_get(b, call->slot + 1), TAG_CLOSURE), &ordinary);
-  Node *catcher_depth = isolate_word(b, ISOLATE_CATCHER_DEPTH);
-  path_branch_rarely(b, (Test){IF_NOT_EQUAL, catcher_depth, isolate_word(b, ISOLATE_C_DEPTH)},
-                     &ordinary);
+  Node *thread = node_thread(b);
+  Node *catcher_depth = node_read(b, MEMBER(thread, lua_State, catcher_depth), TYPE_WORD);
+  Node *c_depth = node_read(b, MEMBER(thread, lua_State, c_depth), TYPE_WORD);
+  path_branch_rarely(b, (Test){IF_NOT_EQUAL, catcher_depth, c_depth}, &ordinary);
   if (is_reachable(b)) {
     commit(b, call);
     slot_set_link(b, call->slot,
