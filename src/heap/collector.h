@@ -26,8 +26,8 @@ lua_State *heap_threads(lua_State *running);
 int heap_control(lua_State *running, int option, const int arguments[static 3]);
 
 // Queues `object` for finalization when it dies, once, as setting a metatable with __gc does. It
-// works even out of memory, because lua_setmetatable() may not fail, and always returns true.
-bool heap_watch_finalizer(Isolate *isolate, Object *object);
+// works even out of memory, because lua_setmetatable() may not fail.
+void heap_watch_finalizer(Isolate *isolate, Object *object);
 
 // Makes sure that the next `count` objects to be watched keep their place in the order.
 bool heap_reserve_finalizers(Isolate *isolate, size_t count) MUST_CHECK;

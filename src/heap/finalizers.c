@@ -55,9 +55,9 @@ void finalizers_keep_unlisted(Heap *heap) {
 
 // ---- Watching and queueing ----
 
-bool heap_watch_finalizer(Isolate *isolate, Object *object) {
+void heap_watch_finalizer(Isolate *isolate, Object *object) {
   Heap *heap = isolate->heap;
-  if (object->marks & MARK_WATCHED || heap->is_closing) return true;
+  if (object->marks & MARK_WATCHED || heap->is_closing) return;
   if (heap_reserve_finalizers(isolate, heap->unlisted_count + 1)) {
     if (UNLIKELY(heap->unlisted_count)) visit_unlisted(heap, list_if_room);
     heap->watched.items[heap->watched.count++] = object;
@@ -66,7 +66,6 @@ bool heap_watch_finalizer(Isolate *isolate, Object *object) {
   }
   object->marks |= MARK_WATCHED;
   collector_note_finalizer(heap);
-  return true;
 }
 
 void finalizers_mark_queue(Heap *heap) {

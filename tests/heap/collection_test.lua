@@ -148,3 +148,15 @@ do -- The count does not notice a table becoming a type.
   assert(collectgarbage "count" - before < 0.1)
   assert(stats()["types.l1_inserts"] > inserts)
 end
+
+do -- A generational step says true only when it has ended a major collection, which it does in time.
+  local mode = collectgarbage "generational"
+  local stats = require("apolune").stats
+  collectgarbage()
+  repeat
+    local before = stats()["gc.major"]
+    local has_ended = collectgarbage "step"
+    assert(not has_ended or stats()["gc.major"] > before)
+  until has_ended
+  collectgarbage(mode)
+end
