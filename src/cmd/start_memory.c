@@ -4,6 +4,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/attributes.h"
 #include "base/huge_pages.h"
@@ -20,7 +21,14 @@ enum {
 // Never touched or freed. It ends just before the first huge page.
 static void *volatile filler;
 
+static bool is_limited(int resource) {
+  struct rlimit limit;
+  return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
 void start_memory_use_huge_pages(void) {
+  // All of this trades address space for time, and under a limit the program may need the space.
+  if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return;
   mallopt(M_MMAP_THRESHOLD, MAPPING_THRESHOLD_BYTES);
   mallopt(M_TRIM_THRESHOLD, 2 * MAPPING_THRESHOLD_BYTES);
   // Advice holds only for addresses that the heap has already, so it is made to grow now.

@@ -138,11 +138,11 @@ ROUTINE(Step routine_enter(lua_State *L __attribute__((unused)),
   LOAD_FRAME
   "jmp rsi\n")
 
-#define LEAVE                                              \
+#define DROP_FRAME                                         \
   RELEASE("%c[words] + 8")                                 \
   POP_PRESERVED(r15) POP_PRESERVED(r14) POP_PRESERVED(r13) \
-  POP_PRESERVED(r12) POP_PRESERVED(rbp) POP_PRESERVED(rbx) \
-  "ret\n"
+  POP_PRESERVED(r12) POP_PRESERVED(rbp) POP_PRESERVED(rbx)
+#define LEAVE DROP_FRAME "ret\n"
 
 ROUTINE(void routine_leave(void), JUMPED_TO LEAVE)
 ROUTINE(void routine_leave_to_call(void), JUMPED_TO STORE_FRAME(0) SET_STEP(step_call) LEAVE)
@@ -299,7 +299,8 @@ ROUTINE(void routine_restore_all(void), CALLED
   VOLATILE_WORDS(RESTORE_WORD) FLOATS(RESTORE_FLOAT) "ret\n")
 
 // A stub calls this through a word that has the Code after it; see jit/x64/exits.c. The stub's last
-// four bytes are the distance to that word.
+// four bytes are the distance to that word. exit_take() gives zero to go on, a Step to leave with,
+// or EXIT_TO_TYPED_CALL.
 ROUTINE(void routine_exit(void), CALLED
   VOLATILE_WORDS(SAVE_WORD) PRESERVED_WORDS(SAVE_WORD) FLOATS(SAVE_FLOAT)
   "lea rdi, [rsp + 8]\n"
@@ -312,7 +313,10 @@ ROUTINE(void routine_exit(void), CALLED
   RELEASE("8")
   "test eax, eax\n"
   "jz routine_restore_all\n"
-  RELEASE("8")
-  LEAVE)
+  POP(rdx)
+  "js routine_leave\n"
+  "mov rdi, [rsp + %c[words]]\n"
+  DROP_FRAME
+  "jmp typed_call_take_over\n")
 
 // clang-format on
