@@ -55,7 +55,7 @@ static bool adopt(Round *round, Arena *arena, const Offer *offer, JobBindings *b
     script_prove(bindings->functions.items[i]->script);
   }
   if (!stored_job_adopt(arena, &job, bindings)) return false;
-  install_add_offer(&round->batch, arena, &job, bindings, &output);
+  install_add_offer(&round->batch, &job, bindings, &output);
   return true;
 }
 

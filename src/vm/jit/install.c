@@ -128,9 +128,8 @@ static void write_batch(OfferBatch *batch) {
   bytes->size_bytes = 0;
 }
 
-void install_add_offer(OfferBatch *batch, Arena *arena, const Job *job, const JobBindings *bindings,
+void install_add_offer(OfferBatch *batch, const Job *job, const JobBindings *bindings,
                        Output *output) {
-  (void)arena;
   const Machine *machine = start_machine();
   Code *code = machine ? link_unwritten(output, job, bindings, machine) : NULL;
   if (!code) return;

@@ -28,6 +28,6 @@ typedef struct OfferBatch {
 // For src/remote, which holds the scripts until it has ended the batch. Only a job that fits may be
 // added.
 bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc);
-void install_add_offer(OfferBatch *batch, Arena *arena, const Job *job, const JobBindings *bindings,
+void install_add_offer(OfferBatch *batch, const Job *job, const JobBindings *bindings,
                        Output *output);
 void install_end_batch(OfferBatch *batch);
