@@ -91,6 +91,6 @@ mentions "exit at changes.lua:2, instruction 0: a value had an unseen type (in f
 "$APOLUNE" --jit=eager --perf-map changes.lua &
 wait $!
 mv "/tmp/perf-$!.map" map
-if grep -vE '^[0-9a-f]+ [0-9a-f]+ (routine|function|loop) ' map; then fail "not a line for perf"; fi
+if grep -vE '^[0-9a-f]+ [0-9a-f]+ (function|loop) ' map; then fail "not a line for perf"; fi
 mentions " function changes.lua:1" cat map
 mentions " loop changes.lua:4" cat map

@@ -1,12 +1,9 @@
 #include "vm/jit/reports.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <unistd.h>
-
 #include "model/code_space.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
+#include "vm/jit/perf_map.h"
 #include "vm/labels.h"
 
 enum { BYTES_PER_ROW = 32 };
@@ -21,24 +18,14 @@ FILE *report_ir(const FunctionInfo *info, int32_t loop_pc) {
   return stderr;
 }
 
-static void add_to_perf_map(uint32_t offset, uint32_t size_bytes, const char *kind,
-                            const char *name) {
-  if (!runtime.options.perf_map) return;
-  char path[32];
-  snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)getpid());
-  int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0600);
-  if (file < 0) return;
-  dprintf(file, "%" PRIxPTR " %x %s %s\n", (uintptr_t)code_space_start() + offset, size_bytes, kind,
-          name);
-  close(file);
-}
-
 void report_code(const Code *code) {
   if (!runtime.options.perf_map && !(runtime.options.dump & DUMP_CODE)) return;
   Label name = label_of_position(code->info, code->loop_pc);
-  add_to_perf_map(code->offset, code->size_bytes, kind_of(code->loop_pc), name.text);
-  if (!(runtime.options.dump & DUMP_CODE)) return;
   const uint8_t *bytes = (const uint8_t *)code_space_start() + code->offset;
+  if (runtime.options.perf_map) {
+    perf_map_add((uintptr_t)bytes, code->size_bytes, kind_of(code->loop_pc), name.text);
+  }
+  if (!(runtime.options.dump & DUMP_CODE)) return;
   flockfile(stderr);
   fprintf(stderr, "code of %s %s, %u bytes", kind_of(code->loop_pc), name.text, code->size_bytes);
   for (uint32_t i = 0; i < code->size_bytes; i++) {
