@@ -53,8 +53,8 @@ function(apolune_shared_library target name)
   add_library(${target} SHARED)
   apolune_embed_code(${target})
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION 0)
-  # nodelete: dlclose() must not unmap the code under a compile thread. -Bsymbolic: our calls stay
-  # ours in a process that has another Lua too.
+  # nodelete: states and C modules come and go, and the runtime is kept for them. -Bsymbolic: our
+  # calls stay ours in a process that has another Lua too.
   target_link_options(${target} PRIVATE ${export_lua} LINKER:-z,nodelete LINKER:-Bsymbolic)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${export_maps}")
 endfunction()

@@ -38,6 +38,12 @@ const char *apolune_openarchive(const char *path, int flags) {
   return NULL;
 }
 
+void archives_close_all(void) {
+  for (Archive *archive; (archive = runtime.archives); archive_close(archive)) {
+    runtime.archives = archive->next;
+  }
+}
+
 // The archive of --archive joins the list even with a fault, for a state to report.
 static Archive *first_archive(lua_State *L) {
   const Options *options = &runtime.options;

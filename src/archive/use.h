@@ -1,5 +1,5 @@
-// The archives that a process uses, and what `require` and luaL_openlibs() take from them. These
-// three belong to the ArchiveProvider of model/runtime.h.
+// The archives that a process uses, and what `require` and luaL_openlibs() take from them. The
+// first three belong to the ArchiveProvider of model/runtime.h.
 #pragma once
 
 #include "lua.h"
@@ -7,3 +7,6 @@
 void archives_initialise_state(lua_State *L);
 int archives_load_module(lua_State *L, const char *module, const char *templates);
 int archives_load_file(lua_State *L, const char *module, const char *path);
+
+// When the library is unloaded, and no state or thread is left.
+void archives_close_all(void);

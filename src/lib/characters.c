@@ -56,3 +56,9 @@ const Characters *characters_of_current_locale(lua_State *L) {
   const Characters *characters = find_characters(locale);
   return LIKELY(characters != NULL) ? characters : add_characters(L, locale);
 }
+
+void characters_close_all(void) {
+  for (; runtime.characters; runtime.characters = runtime.characters->next) {
+    freelocale(runtime.characters->handle);
+  }
+}

@@ -59,3 +59,6 @@ typedef struct Characters {
 static inline const void *current_locale(void) { return *__ctype_b_loc(); }
 
 const Characters *characters_of_current_locale(lua_State *L);
+
+// When the library is unloaded, and no state or thread is left.
+void characters_close_all(void);
