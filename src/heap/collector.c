@@ -27,6 +27,8 @@ enum {
   // it counts as this much more.
   FINALIZER_BYTES = 64,
   LEAST_FINALIZER_ALLOWANCE_BYTES = 4 << 10,
+  // The standard libraries make a few, which must not slow the start of every state.
+  FEW_FINALIZERS = 8,
   STRESS_STEP_BYTES = 1 << 10,
   // Longer lists are given back after a major collection.
   KEPT_LIST_CAPACITY = 4096,
@@ -95,6 +97,8 @@ static size_t share_for_finalizers(const Heap *heap, int percent) {
                  LEAST_FINALIZER_ALLOWANCE_BYTES);
 }
 
+static bool has_many_finalizers(const Heap *heap) { return heap->watched.count > FEW_FINALIZERS; }
+
 // How much may be allocated before the collection that finalizes young objects.
 static size_t finalizer_allowance(const Heap *heap) {
   return share_for_finalizers(
@@ -118,7 +122,7 @@ static bool step_is_premature(Heap *heap) {
 }
 
 void collector_note_finalizer(Heap *heap) {
-  if (heap->phase == PHASE_IDLE && !heap->has_finalizer_pace) {
+  if (heap->phase == PHASE_IDLE && !heap->has_finalizer_pace && has_many_finalizers(heap)) {
     heap->has_finalizer_pace = true;
     size_t allowance = finalizer_allowance(heap);
     heap->step_at_bytes = MINIMUM(heap->step_at_bytes, heap->bytes_after_step + allowance -
@@ -132,7 +136,8 @@ static void schedule_step(Heap *heap) {
   if (heap->phase == PHASE_IDLE) {
     size_t nursery_bytes = heap->nursery_bytes;
     heap->has_finalizer_pace =
-        heap->has_finalizers_due || heap->first_young_watched < heap->watched.count;
+        heap->has_finalizers_due ||
+        (has_many_finalizers(heap) && heap->first_young_watched < heap->watched.count);
     if (heap->has_finalizer_pace) nursery_bytes = MINIMUM(nursery_bytes, finalizer_allowance(heap));
     // Each minor collection scans the active stacks whole, so deep ones must make them rarer.
     allowance = heap->is_stressed ? allowance + heap->stack_bytes / 4
@@ -160,7 +165,7 @@ static void schedule_major(Heap *heap) {
 static bool finalizers_need_major(const Heap *heap) {
   size_t allowance = within_limit(heap, share_for_finalizers(heap, major_growth_percent(heap)));
   size_t gained = heap->watched.count - MINIMUM(heap->watched.count, heap->live_watched_count);
-  if (!gained && !heap->has_finalizers_due) return false;
+  if (!(gained && has_many_finalizers(heap)) && !heap->has_finalizers_due) return false;
   // This is asked only once for each allowance, so one that falls just short must do.
   if (!heap->is_generational) return heap->allocated_bytes >= allowance / 2;
   return paced_bytes(heap) + gained * FINALIZER_BYTES >= heap->live_bytes + allowance;
