@@ -11,14 +11,16 @@ count=1000
 
 if [[ $APOLUNE_SANITIZE == thread ]]; then
   # The one mode with a second thread.
-  fuzz count=$count modes=--jit=on
+  fuzz count=$count large=1 modes=--jit=on
   (($(total --jit=on 2) >= APOLUNE_HAS_JIT)) || fail "nothing was compiled: $(cat report)"
 elif ((APOLUNE_HAS_JIT)); then
-  fuzz count=$count
+  fuzz count=$((count * 4))
+  (($(total "--jit=eager --stress=allocation" 4) > count / 20)) || fail "too few exits collected: $(cat report)"
+  fuzz count=$((count / 3)) large=1
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"
-  fuzz first=1001 count=40 "modes=--jit=eager --stress=gc"
+  fuzz first=1001 count=40 large=1 "modes=--jit=eager --stress=gc"
 else
-  fuzz count=200 modes=--jit=off
+  fuzz count=200 large=1 modes=--jit=off
 fi
 mentions " 0 failed" cat report

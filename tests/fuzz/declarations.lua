@@ -13,6 +13,7 @@ declarations.state = {
   { 2, "local ?v = $sparse\n>declare !v:sparse" },
   { 2, "local ?v = $map\n>declare !v:map" },
   { 2, "local ?v = $record\n>declare !v:record" },
+  { 2, "local ?v = well_known({ x = $number, y = $number, n = $small, s = $text })\n>declare v:parent" },
 }
 
 declarations.classes = {
@@ -90,6 +91,15 @@ while tick < $rounds do note(pcall(function()
     >observe
   end
 end)) end]] },
+}
+
+-- A small program leaves its loop to a utility, which is compiled once for many programs.
+declarations.driven = {
+  leaves = { { 1, [[
+local function kernel(?round, ?a, ?b) tick = ?round
+  >function brief a:index !b:num
+end
+drive(kernel, $rounds, $number)]] } },
 }
 
 return declarations

@@ -2,7 +2,7 @@
 local engines = {}
 
 local EXECUTE = package.searchpath("fuzz.execute", package.path)
-local PATIENCE_SECONDS = 60
+local PATIENCE_SECONDS = 300
 
 local function quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
@@ -15,27 +15,24 @@ function engines.list(reference, apolune, modes)
   return list
 end
 
-function engines.command(engine, paths)
-  local words = { engine.command, quote(EXECUTE) }
-  for _, path in ipairs(paths) do table.insert(words, quote(path)) end
-  return table.concat(words, " ")
-end
+function engines.command(engine, path) return ("%s %s %s"):format(engine.command, quote(EXECUTE), quote(path)) end
 
--- Returns the output of each program that finished. After a failure, one more says what happened.
-function engines.run(engine, paths, seconds)
-  local command = ("timeout %d %s 2>&1"):format(seconds or PATIENCE_SECONDS, engines.command(engine, paths))
+-- Returns the output of each program that finished, of the `count` in the file. After a failure, one
+-- more says what happened.
+function engines.run(engine, path, count, seconds)
+  local command = ("timeout %d %s 2>&1"):format(seconds or PATIENCE_SECONDS, engines.command(engine, path))
   local pipe = assert(io.popen(command))
   local text = pipe:read("a")
   local succeeded, how, status = pipe:close()
   local outputs, position = {}, 1
-  for i = 1, #paths do
+  for i = 1, count do
     local start, stop = text:find("-- end\n", position, true)
     if not start then break end
     outputs[i], position = text:sub(position, start - 1), stop + 1
   end
   local rest = text:sub(position)
-  if not succeeded or #outputs < #paths then
-    outputs[math.min(#outputs + 1, #paths)] = ("%s\n[%s %d]\n"):format(rest, how, status)
+  if not succeeded or #outputs < count then
+    outputs[math.min(#outputs + 1, count)] = ("%s\n[%s %d]\n"):format(rest, how, status)
     return outputs, false
   end
   for name, value in rest:gmatch("(%S+) (%d+)\n") do
@@ -55,8 +52,8 @@ end
 
 -- Returns nothing if `engine` prints `expected`, or else the index of the first program that it gets
 -- wrong and a description.
-function engines.disagreement(engine, paths, expected, seconds)
-  local outputs, succeeded = engines.run(engine, paths, seconds)
+function engines.disagreement(engine, path, expected, seconds)
+  local outputs, succeeded = engines.run(engine, path, #expected, seconds)
   for i, output in ipairs(outputs) do
     if not succeeded and i == #outputs then return i, "a failure that ends in\n" .. output:sub(-400) end
     if output ~= expected[i] then return i, first_difference(expected[i], output) end

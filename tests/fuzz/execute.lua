@@ -1,56 +1,73 @@
--- execute.lua FILE...: runs generated programs in this state and prints what each reports, with no
--- addresses and no sign on a NaN. Every engine must print the same.
-local format, match, concat, sort = string.format, string.match, table.concat, table.sort
-local next, select, type, rawget, rawset, setmetatable = next, select, type, rawget, rawset, setmetatable
-local output = io.stdout
+-- execute.lua FILE: runs the generated programs in the file, which form feeds separate, and prints
+-- what each reports, with no addresses and no sign on a NaN. Every engine must print the same.
+--
+-- Each program meets the standard libraries as they were at first. On Apolune every few programs
+-- also get a new state, so that only what is process-wide carries over: shapes, and the feedback and
+-- machine code of the utilities.
+local PROGRAMS_PER_STATE = 20
 
-local function describe(value)
-  local kind = type(value)
-  if kind == "string" then
-    -- Lua 5.4.4 gives these two errors the line of an earlier instruction.
-    value = match(value, "attempt to divide by zero$") or match(value, "attempt to perform 'n%%0'$") or value
-  end
-  if kind == "number" or kind == "string" then return format("%q", value) end
-  return value == true and "true" or value == false and "false" or kind
-end
+-- It is sent to another state, so it uses nothing from outside itself.
+local function run(programs)
+  local format, find, match, concat, sort = string.format, string.find, string.match, table.concat, table.sort
+  local next, select, type, rawget, rawset, setmetatable = next, select, type, rawget, rawset, setmetatable
+  local output = io.stdout
 
-local function describe_table(value)
-  local fields = {}
-  for key, field in next, value do fields[#fields + 1] = describe(key) .. "=" .. describe(field) end
-  sort(fields)
-  return "{" .. concat(fields, " ") .. "}"
-end
-
-local function note(...)
-  local texts = { ... }
-  for i = 1, select("#", ...) do
-    local value = texts[i]
-    texts[i] = type(value) == "table" and describe_table(value) or describe(value)
-  end
-  output:write(concat(texts, " "), "\n")
-end
-
-local originals = {}
-for _, library in next, { _G, math, string, table, getmetatable("") } do
-  originals[library] = {}
-  for name, value in next, library do originals[library][name] = value end
-end
-
--- Writes only what has changed, since even writing the same built-in back may be noticed.
-local function restore()
-  for library, original in next, originals do
-    setmetatable(library, nil)
-    for name, value in next, library do
-      if value ~= rawget(original, name) then rawset(library, name, original[name]) end
+  local function describe(value)
+    local kind = type(value)
+    if kind == "string" and find(value, "attempt to", 1, true) then
+      -- Lua 5.4.4 gives these two errors the line of an earlier instruction.
+      value = match(value, "attempt to divide by zero$") or match(value, "attempt to perform 'n%%0'$") or value
     end
+    if kind == "number" or kind == "string" then return format("%q", value) end
+    return value == true and "true" or value == false and "false" or kind
   end
-  debug.sethook()
+
+  local function describe_table(value)
+    local fields = {}
+    for key, field in next, value do fields[#fields + 1] = describe(key) .. "=" .. describe(field) end
+    sort(fields)
+    return "{" .. concat(fields, " ") .. "}"
+  end
+
+  local function note(...)
+    local texts = { ... }
+    for i = 1, select("#", ...) do
+      local value = texts[i]
+      texts[i] = type(value) == "table" and describe_table(value) or describe(value)
+    end
+    output:write(concat(texts, " "), "\n")
+  end
+
+  local originals = {}
+  for _, library in next, { _G, math, string, table, getmetatable("") } do
+    originals[library] = {}
+    for name, value in next, library do originals[library][name] = value end
+  end
+
+  -- Writes only what has changed, since even writing the same built-in back may be noticed.
+  local function restore()
+    for library, original in next, originals do
+      setmetatable(library, nil)
+      for name, value in next, library do
+        if value ~= rawget(original, name) then rawset(library, name, original[name]) end
+      end
+    end
+    debug.sethook()
+  end
+
+  for i = 1, #programs do
+    note(pcall(assert(load(programs[i], "=program")), note))
+    restore()
+    output:write("-- end\n"):flush()
+  end
 end
 
-for _, path in ipairs(arg) do
-  local file <close> = assert(io.open(path))
-  local program = assert(load(file:read("a"), "=program"))
-  note(pcall(program, note))
-  restore()
-  output:write("-- end\n"):flush()
+local programs = {}
+for text in assert(io.open(arg[1])):read("a"):gmatch("[^\f]+") do programs[#programs + 1] = text end
+
+local is_apolune, apolune = pcall(require, "apolune")
+if not is_apolune then return run(programs) end
+for first = 1, #programs, PROGRAMS_PER_STATE do
+  local group = table.move(programs, first, first + PROGRAMS_PER_STATE - 1, 1, {})
+  assert(apolune.spawn(run, group):join())
 end

@@ -10,6 +10,10 @@
 --   record  fields x and y (nums), n (int), s (str), and perhaps a, b and c (nums)
 --   object  the same, own or inherited from a class, and the methods `first` and `second`
 --   holder  a record or an object
+--   parent  a table with the fields of a record that many lookups have passed through
+--   heir    a table with a metatable of its own, which is of the kind `metatable`
+--   getter  a function that takes nothing and returns a num
+--   late    nil while code warms up, and then a num
 --
 -- Each entry is { weight, template }. `leaves` end an expression; the first needs no variable.
 local kinds = {}
@@ -62,6 +66,7 @@ kinds.num = {
   { 1, "(box($num) $operator $num)", level = 1 }, { 1, "($num $operator box($int))", level = 1 },
   { 1, "(($moment and box(@num) or @num) $operator $number)", level = 1 }, { 1, "(box($num)($num))", level = 1 },
   { 1, "(- box($num))", level = 1 }, { 1, "pause($num)" },
+  { 4, "(@heir.$inherited or 0)" }, { 4, "@getter()" }, { 1, "($late or $number)" },
 }
 binary(kinds.num, 7, "($num OP $num)", "+ - *")
 
@@ -136,6 +141,27 @@ kinds.func = {
   { 1, "function(a) return a + $small * tick end" },
 }
 
+kinds.late = { leaves = { { 3, "($moment and $number or nil)" }, { 1, "($moment and @num or nil)" } } }
+
+-- What an `__index` may be. None is an heir, so no chain is a cycle.
+kinds.ancestor = {
+  leaves = {
+    { 1, "{ x = $number, n = $small }" }, { 8, "@parent" }, { 2, "@class" }, { 1, "@record" },
+    { 1, "function(_, k) return k == 'x' and tick or nil end" },
+  },
+}
+kinds.inheritance = {
+  leaves = { { 3, "$ancestor" }, { 3, "($moment and $ancestor or nil)" }, { 1, "nil" } },
+  { 1, "($moment and $ancestor or $ancestor)" }, { 1, "(not $moment and $ancestor or nil)" },
+}
+
+kinds.getter = {
+  leaves = { { 3, "constant($number)" }, { 1, "function() return tick end" }, { 2, "constant(@num)" } },
+  { 2, "constant($num)" }, { 1, "(function(a, b) return function() return a $operator b end end)($num, $number)" },
+  { 1, "(function(a) return function() return function() return a end end end)($num)()" },
+  { 1, "(function(t) return function() return t.x end end)({ x = $num })" },
+}
+
 kinds.arguments = {
   leaves = { { 1, "$number" }, { 1, "" } },
   { 2, "$num" }, { 3, "$num, $num" }, { 1, "$num, $num, $num, $num" }, { 3, "..." }, { 2, "$num, ..." },
@@ -193,6 +219,7 @@ kinds.key = choices(
   "1", "2", "3.0", "@index", "@index", "(@int % 24)", "(tick % 70)", "(@int % 16 / 2)", "(@int % 8 - 4)")
 kinds.extra = choices("a", "b", "c")
 kinds.field = choices("'x'", "'a'", "(tick % 2 == 0 and 'y' or 'b')", "string.char(97 + @int % 3)")
+kinds.inherited = choices("x", "x", "y", "n", "a")
 kinds.method = choices("first", "second")
 kinds.operator = choices("+", "-", "*", "/")
 kinds.comparison = choices("<", "<=", ">", ">=", "==", "~=")

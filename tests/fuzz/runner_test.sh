@@ -11,7 +11,7 @@ make_engine wrong 'local max = math.max math.max = function(...) return max(...)
 make_engine crashing 'math.max = function() os.exit(9) end'
 
 for engine in wrong crashing; do
-  if "$here/run.lua" "apolune=./$engine" modes=any "keep=$engine.kept" >report; then fail "$engine passed"; fi
+  if "$here/run.lua" "apolune=./$engine" modes=any large=1 count=40 "keep=$engine.kept" >report; then fail "$engine passed"; fi
   mentions "FAILED seed" cat report
   small=$(echo "$engine".kept/*-small.lua)
   mentions math.max cat "$small"

@@ -1,5 +1,5 @@
--- shrink(text, still_fails, deadline) returns a smaller program for which `still_fails` holds. It
--- relies on the generator's layout: a statement to a line, with nested ones indented.
+-- shrink(programs, still_fails, deadline) returns a smaller list of programs for which `still_fails`
+-- holds. It relies on the generator's layout: a statement to a line, with nested ones indented.
 local function indentation(line) return #line:match("^ *") end
 
 local function continues_statement(line)
@@ -51,7 +51,7 @@ local function simplify_expression(lines, index, accept)
   end
 end
 
-return function(text, still_fails, deadline)
+local function shrink_text(text, still_fails, deadline)
   local lines = {}
   for line in text:gmatch("(.-)\n") do table.insert(lines, line) end
 
@@ -73,4 +73,26 @@ return function(text, still_fails, deadline)
     end
   until text == before
   return text
+end
+
+-- Drops runs of the programs before the last, in ever shorter runs.
+local function drop_programs(programs, still_fails, deadline)
+  local length = #programs - 1
+  while length > 0 do
+    for last = #programs - 1, 1, -length do
+      local fewer = splice(programs, math.max(last - length + 1, 1), last, {})
+      if os.time() <= deadline and still_fails(fewer) then programs = fewer end
+    end
+    length = length // 2
+  end
+  return programs
+end
+
+return function(programs, still_fails, deadline)
+  programs = drop_programs(programs, still_fails, deadline)
+  for index = #programs, 1, -1 do
+    local function fails_with(text) return still_fails(splice(programs, index, index, { text })) end
+    programs = splice(programs, index, index, { shrink_text(programs[index], fails_with, deadline) })
+  end
+  return programs
 end

@@ -43,6 +43,20 @@ local function range(limit)
   return function() i = i + 1 if i <= limit then return i end end
 end]] },
 
+  { "drive", [[
+local function drive(kernel, rounds, factor)
+  for round = 1, rounds do note(pcall(kernel, round, round % 5, factor * round)) end
+end]] },
+
+  -- So many lookups make the parent a type, and each later `{ __index = parent }` a forwarder to it.
+  { "well_known", [[
+local function well_known(parent)
+  for _ = 1, 40 do local _ = setmetatable({}, { __index = parent }).x end
+  return parent
+end]] },
+
+  { "constant", "local function constant(value) return function() return value end end" },
+
   { "caller_line", "local function caller_line() return debug.getinfo(2, 'l').currentline end" },
 
   { "get_local", [[

@@ -23,7 +23,8 @@ Writer.__index = Writer
 
 local CALLABLE = { "func", "compute", "counter", "triple", "spread", "recursive" }
 local HIDDEN_AT_LEVEL = {
-  [0] = { "num", "any", "list", "sparse", "record", "object", "holder", "class", "subclass", table.unpack(CALLABLE) },
+  [0] = { "num", "any", "list", "sparse", "record", "object", "holder", "class", "subclass",
+    "metatable", "heir", "getter", table.unpack(CALLABLE) },
   [1] = CALLABLE,
 }
 
@@ -38,18 +39,20 @@ local SIGNATURES = {
   triple = { statements = 2, budget = 12, results = "three" },
   spread = { statements = 2, budget = 16, results = "arguments", has_varargs = true },
   kernel = { statements = 10, least = 4, budget = 150, results = "locals" },
+  brief = { statements = 3, least = 2, budget = 8, results = "locals" },
   body = { statements = 10, least = 4, budget = 150 },
 }
-local MOST_NESTING, ATTEMPTS = 3, 12
+local ATTEMPTS = 12
 -- Each program leaves out some forms and favours others, which makes for more varied programs than
 -- drawing from all alike (Groce and others, "Swarm Testing", 2012).
 local LIKINGS = { 0, 0.25, 0.25, 1 }
 
--- `settings` has `rounds`, `surprises` (the rounds that bring one) and `is_intrusive`.
+-- `settings` has `rounds`, `surprises` (the rounds that bring one), `is_intrusive` and `is_large`.
 function Writer.new(settings)
   return setmetatable({
     settings = settings, lines = {}, scope = Scope.new(), likings = {}, name_count = 0,
-    indent = "", depth = 0, nesting = 0, repeats = 1, expression_depth = random(2, 3),
+    indent = "", depth = 0, nesting = 0, repeats = 1, expression_depth = random(2, 3) - (settings.is_large and 0 or 1),
+    most_nesting = settings.is_large and 3 or 2,
     frame = { level = 2, spent = 0, budget = math.huge },
   }, Writer)
 end
@@ -60,7 +63,7 @@ function Writer:permits(form)
   if form.uses_varargs and not frame.has_varargs then return false end
   if form.inside == "loop" and not frame.in_loop then return false end
   if form.inside == "function" and not frame.results then return false end
-  if form.nests and (self.nesting >= MOST_NESTING or frame.spent > frame.budget) then return false end
+  if form.nests and (self.nesting >= self.most_nesting or frame.spent > frame.budget) then return false end
   for _, key in ipairs(form.needs) do
     if not self.scope:has(key) or key == "@compute" and frame.spent > frame.budget then return false end
   end
@@ -139,7 +142,8 @@ function Writer:emit(text) self.lines[#self.lines + 1] = self.indent .. text end
 function Writer:statements(count)
   for _ = 1, count do
     self.frame.spent = self.frame.spent + self.repeats
-    self:write(random(7) == 1 and "disturbance" or "statement")
+    local draw = random(14)
+    self:write(draw <= 2 and "disturbance" or draw == 3 and "scenario" or "statement")
   end
 end
 
@@ -164,7 +168,7 @@ function Writer:body(line, bound, frame, write)
 end
 
 function directives:block(line, bound)
-  self:body(line, bound, self.frame, function() self:statements(random(3)) end)
+  self:body(line, bound, self.frame, function() self:statements(random(self.most_nesting)) end)
 end
 
 for name, may_break in pairs { loop = true, unbroken = false } do
