@@ -16,6 +16,7 @@ if [[ $APOLUNE_SANITIZE == thread ]]; then
 elif ((APOLUNE_HAS_JIT)); then
   fuzz count=$((count * 4))
   (($(total "--jit=eager --stress=allocation" 4) > count / 20)) || fail "too few exits collected: $(cat report)"
+  APOLUNE_OPTIONS=--jit=off fuzz count=$count unspecified=yes "reference=$APOLUNE" modes=--jit=eager
   fuzz count=$((count / 3)) large=1
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"

@@ -1,5 +1,6 @@
--- generate(seed, is_large) returns the text of a program. The program reports what it computes to the
--- function that it is given, or to `print`.
+-- generate(seed, is_large, shows_unspecified) returns the text of a program. The program reports what
+-- it computes to the function that it is given, or to `print`. What Lua leaves unspecified may differ
+-- from PUC Lua's, but not between Apolune's modes.
 --
 -- Compiling is most of what a program costs to check. A large one has about twenty functions and
 -- loops to compile, and a small one about three.
@@ -40,19 +41,25 @@ local function write_small(writer)
   writer:write("driven")
 end
 
-return function(seed, is_large)
+return function(seed, is_large, shows_unspecified)
   math.randomseed(seed)
   -- A few programs run long enough for the background compiler to finish before their surprises.
   local is_long = random(is_large and 32 or 256) == 1
   local rounds = is_long and random(600, 1200) or is_large and random(16, 40) or random(7, 12)
-  local settings = { rounds = rounds, surprises = {}, is_intrusive = random(6) == 1, is_large = is_large }
+  local settings = {
+    rounds = rounds, surprises = {}, is_intrusive = random(6) == 1, is_large = is_large,
+    shows_unspecified = shows_unspecified,
+  }
   for i = 1, is_large and 3 or 1 do settings.surprises[i] = random(rounds // 2 + 1, rounds - 2) end
 
   local writer = Writer.new(settings)
   writer:write("basics")
   if is_large then write_large(writer) else write_small(writer) end
   for _, key in ipairs({ "@list", "@sparse", "@map", "@holder" }) do
-    for _, variable in ipairs(writer.scope:all(key)) do writer:emit("note(" .. variable.name .. ")") end
+    for _, variable in ipairs(writer.scope:all(key)) do
+      writer:emit("note(" .. variable.name .. ")")
+      if shows_unspecified then writer:emit(("note(keys_of(%s), rawlen(%s))"):format(variable.name, variable.name)) end
+    end
   end
 
   local header = ("local note, tick = ... or print, 0 -- seed %d\n"):format(seed)

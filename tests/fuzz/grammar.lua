@@ -3,6 +3,7 @@ local kinds = require "fuzz.expressions"
 for name, forms in pairs(require "fuzz.declarations") do kinds[name] = forms end
 kinds.statement = require "fuzz.statements"
 kinds.scenario = require "fuzz.scenarios"
+kinds.hole = require "fuzz.holes"
 kinds.disturbance = require "fuzz.disturbances"
 
 -- A line is a directive, or text alternating with the placeholders in it.

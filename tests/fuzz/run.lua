@@ -6,6 +6,7 @@ Compares generated programs on a reference Lua and on Apolune, and shrinks those
   apolune=build/apolune  reference=lua5.4
   first=1 count=1000     the seeds
   large=40               one seed in this many makes a large program; 1 for all
+  unspecified=no         "yes" also reports borders and the order of keys, for a reference that is Apolune
   modes=...              Apolune's options, with ";" between modes
   failures=1             stop after this many
   keep=build/fuzz        the folder for failing programs
@@ -22,7 +23,7 @@ local BATCH_SIZE, SHRINK_SECONDS, TRIAL_SECONDS = 400, 90, 3
 local settings = {
   apolune = "build/apolune", reference = "lua5.4", first = "1", count = "1000", failures = "1", keep = "build/fuzz",
   modes = "--jit=off;--jit=eager;--jit=on;--jit=eager --stress=deopt;--jit=eager --stress=allocation",
-  large = "40", show = false, shrink = false,
+  large = "40", unspecified = "no", show = false, shrink = false,
 }
 for _, word in ipairs(arg) do
   local name, value = word:match("^(%a+)=(.+)")
@@ -33,7 +34,9 @@ for _, word in ipairs(arg) do
   settings[name] = value
 end
 
-local function program_of(seed) return generate(seed, seed % tonumber(settings.large) == 0) end
+local function program_of(seed)
+  return generate(seed, seed % tonumber(settings.large) == 0, settings.unspecified == "yes")
+end
 if settings.show then return io.write(program_of(math.tointeger(settings.show))) end
 
 local modes = {}

@@ -55,6 +55,13 @@ local function well_known(parent)
   return parent
 end]] },
 
+  { "keys_of", [[
+local function keys_of(t)
+  local text = ''
+  for key in next, t do text = text .. ('%q '):format(key) end
+  return text
+end]] },
+
   { "constant", "local function constant(value) return function() return value end end" },
 
   { "caller_line", "local function caller_line() return debug.getinfo(2, 'l').currentline end" },

@@ -47,7 +47,8 @@ local ATTEMPTS = 12
 -- drawing from all alike (Groce and others, "Swarm Testing", 2012).
 local LIKINGS = { 0, 0.25, 0.25, 1 }
 
--- `settings` has `rounds`, `surprises` (the rounds that bring one), `is_intrusive` and `is_large`.
+-- `settings` has `rounds`, `surprises` (the rounds that bring one), `is_intrusive`, `is_large` and
+-- `shows_unspecified`.
 function Writer.new(settings)
   return setmetatable({
     settings = settings, lines = {}, scope = Scope.new(), likings = {}, name_count = 0,
@@ -143,7 +144,8 @@ function Writer:statements(count)
   for _ = 1, count do
     self.frame.spent = self.frame.spent + self.repeats
     local draw = random(14)
-    self:write(draw <= 2 and "disturbance" or draw == 3 and "scenario" or "statement")
+    local kind = draw <= 2 and "disturbance" or draw == 3 and "scenario" or "statement"
+    self:write(draw > 8 and self.settings.shows_unspecified and "hole" or kind)
   end
 end
 
