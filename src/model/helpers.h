@@ -1,8 +1,8 @@
 // What machine code calls and reads outside itself. The compiler names these by id and the linker
 // supplies the addresses, so compiled code is plain data until it is installed.
 //
-// Apart from the last group, a helper never throws, collects, runs Lua or moves the stack. It
-// returns a failure, and the interpreter repeats the instruction.
+// A helper never throws, collects, runs Lua or moves the stack. It returns a failure, and the
+// interpreter repeats the instruction.
 #pragma once
 
 #include "model/value.h"
@@ -24,11 +24,8 @@ enum {
   CHANGES_FIELDS = 1 << 5,       // the values of keys that are
   CHANGES_NAMED_FIELD = 1 << 6,  // the values of the key that is its third argument
   CHANGES_UPVALUE_LOCATIONS = 1 << 7,
-  CHANGES_MARKS = 1 << 8,  // the collector may have seen objects that were new
-  CHANGES_ANYTHING = 1 << 9,
 };
 
-// EXIT has the effects of a poll that comes back.
 // clang-format off
 //  id  C function  result  effects
 #define HELPERS(X) \
@@ -56,18 +53,12 @@ enum {
   X(OPEN_UPVALUE,     upvalue_open,               WORD,  CHANGES_NOTHING) \
   X(CLOSE_UPVALUES,   upvalues_close,             NONE,  CHANGES_UPVALUE_LOCATIONS) \
   X(FLOAT_MODULO,     float_modulo,               FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_FLOOR,      helper_floor,               FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_POWER,      helper_power,               FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_SINE,       helper_sine,                FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_COSINE,     helper_cosine,              FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_EXPONENT,   helper_exponent,            FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_LOGARITHM,  helper_logarithm,           FLOAT, CHANGES_NOTHING) \
-  /* Called by the routines alone. */ \
-  X(GROW_STACK,       helper_grow_stack,          BYTE,  CHANGES_ANYTHING) \
-  X(CALL_C,           call_c_function,            WORD,  CHANGES_ANYTHING) \
-  X(OPERATION_START,  operation_start,            BYTE,  CHANGES_ANYTHING) \
-  X(OPERATION_RESUME, operation_resume,           BYTE,  CHANGES_ANYTHING) \
-  X(EXIT,             exit_take,                  BYTE,  CHANGES_MARKS)
+  X(FLOAT_FLOOR,      floor,                      FLOAT, CHANGES_NOTHING) \
+  X(FLOAT_POWER,      float_power,                FLOAT, CHANGES_NOTHING) \
+  X(FLOAT_SINE,       sin,                        FLOAT, CHANGES_NOTHING) \
+  X(FLOAT_COSINE,     cos,                        FLOAT, CHANGES_NOTHING) \
+  X(FLOAT_EXPONENT,   exp,                        FLOAT, CHANGES_NOTHING) \
+  X(FLOAT_LOGARITHM,  log,                        FLOAT, CHANGES_NOTHING)
 // clang-format on
 
 #define AS_ENUM(id, function, result, effects) HELPER_##id,

@@ -6,5 +6,5 @@
 // Forgets what the helper may change when it is called with these arguments.
 void effects_of_helper(Builder *b, Helper helper, Node *const *arguments);
 
-// The same for the helper that the back end calls in the slow path of this node, if it has one.
+// The same for what the back end calls in the slow path of this node, if it has one.
 void effects_of_slow_path(Builder *b, const Node *node);

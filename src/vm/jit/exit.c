@@ -7,7 +7,6 @@
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
 #include "vm/tiering.h"
-#include "vm/typed_calls.h"
 
 static void restore_stack(const MachineFrame *frame, const Code *code, const Exit *exit,
                           Value *base) {
@@ -52,7 +51,7 @@ int exit_take(const MachineFrame *frame, Code *code, const char *return_address,
     counter_increment(COUNTER_JIT_DEOPTS);
     report_exit(code, exit);
     if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT) tiering_note_failure(code, exit);
-    if (exit->reason == EXIT_TYPED_CALL) return typed_call_take_over(L);
+    if (exit->reason == EXIT_TYPED_CALL) return EXIT_TO_TYPED_CALL;
   }
   L->isolate->next_thread = L;
   return STEP_INTERPRET;

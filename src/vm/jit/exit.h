@@ -5,6 +5,11 @@
 #include "model/code.h"
 #include "model/thread.h"
 
+// The routine is to drop its frame and call typed_call_take_over(), which may run a message
+// handler.
+enum { EXIT_TO_TYPED_CALL = 1 };
+
 // For the exit routine. `return_address` follows the exit's stub, and `base` is that of the code's
-// outermost frame. Returns 0 if the code can go on, and otherwise STEP_INTERPRET.
+// outermost frame. Returns 0 if the code can go on, and otherwise STEP_INTERPRET or
+// EXIT_TO_TYPED_CALL.
 int exit_take(const MachineFrame *frame, Code *code, const char *return_address, Value *base);

@@ -3,9 +3,7 @@
 #include "heap/strings.h"
 #include "heap/types.h"
 #include "model/arithmetic.h"
-#include "vm/calls.h"
-#include "vm/jit/exit.h"
-#include "vm/operation.h"
+#include "vm/closing.h"
 #include "vm/typed_calls.h"
 #include "vm/vm.h"
 
@@ -95,19 +93,6 @@ static uint8_t helper_equal(Value a, Value b) {
   if (vm_raw_equal(a, b)) return true;
   return a.tag == b.tag && (may_define_equality(a) || may_define_equality(b)) ? EQUAL_UNRESOLVED
                                                                               : false;
-}
-
-// ---- Floats. The C library may be too far away for a 32-bit call. ----
-
-static double helper_floor(double x) { return floor(x); }
-static double helper_power(double x, double y) { return float_power(x, y); }
-static double helper_sine(double x) { return sin(x); }
-static double helper_cosine(double x) { return cos(x); }
-static double helper_exponent(double x) { return exp(x); }
-static double helper_logarithm(double x) { return log(x); }
-
-static bool helper_grow_stack(lua_State *L, size_t slot_count) {
-  return vm_try_grow_stack(L, slot_count);
 }
 
 void helper_tables_fill(HelperTables *tables) {
