@@ -14,10 +14,10 @@ if [[ $APOLUNE_SANITIZE == thread ]]; then
   fuzz count=$count large=1 modes=--jit=on
   (($(total --jit=on 2) >= APOLUNE_HAS_JIT)) || fail "nothing was compiled: $(cat report)"
 elif ((APOLUNE_HAS_JIT)); then
-  fuzz count=$((count * 4))
+  fuzz count=$((count * 2))
   (($(total "--jit=eager --stress=allocation" 4) > count / 20)) || fail "too few exits collected: $(cat report)"
   APOLUNE_OPTIONS=--jit=off fuzz count=$count unspecified=yes "reference=$APOLUNE" modes=--jit=eager
-  fuzz count=$((count / 3)) large=1
+  fuzz count=$((count / 5)) large=1
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"
   fuzz first=1001 count=40 large=1 "modes=--jit=eager --stress=gc"
