@@ -1,5 +1,6 @@
 // Checking the arguments of a C function.
 #include "api/auxiliary.h"
+#include "heap/exposed_strings.h"
 #include "heap/strings.h"
 
 int luaL_argerror(lua_State *L, int position, const char *problem) {
@@ -92,7 +93,7 @@ const char *luaL_checklstring(lua_State *L, int position, size_t *length) {
   const Value *slot = api_slot(L, position);
   if (UNLIKELY(!slot || slot->tag != TAG_STRING)) return coerce_to_string(L, position, length);
   if (length) *length = slot->as.string->length;
-  return slot->as.string->bytes;
+  return string_expose(L->isolate, slot->as.string)->bytes;
 }
 
 const char *luaL_optlstring(lua_State *L, int position, const char *fallback, size_t *length) {

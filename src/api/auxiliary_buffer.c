@@ -61,10 +61,13 @@ void luaL_addstring(luaL_Buffer *buffer, const char *text) {
 }
 
 void luaL_addvalue(luaL_Buffer *buffer) {
-  size_t length;
-  const char *bytes = lua_tolstring(buffer->L, -1, &length);
-  buffer_append(buffer, bytes, length, SLOT_UNDER_VALUE);
-  buffer->L->top--;
+  lua_State *L = buffer->L;
+  // The bytes are only copied, so the string need not be exposed.
+  if (LIKELY(L->top[-1].tag == TAG_STRING) || lua_tostring(L, -1)) {
+    const String *text = L->top[-1].as.string;
+    buffer_append(buffer, text->bytes, text->length, SLOT_UNDER_VALUE);
+  }
+  L->top--;
 }
 
 void luaL_pushresult(luaL_Buffer *buffer) {
@@ -97,5 +100,5 @@ const char *luaL_gsub(lua_State *L, const char *text, const char *old, const cha
   luaL_buffinit(L, &buffer);
   luaL_addgsub(&buffer, text, old, new);
   luaL_pushresult(&buffer);
-  return L->top[-1].as.string->bytes;
+  return lua_tostring(L, -1);
 }

@@ -53,36 +53,22 @@ lua_Integer luaL_len(lua_State *L, int index) {
   return converted ? length : luaL_error(L, "object length is not an integer");
 }
 
-// Replaces the value on top of the stack with a string or number that describes it.
-static void describe_top(lua_State *L) {
-  READING(L->isolate);
-  Value value = value_load(L->top - 1);
-  const Table *metatable = vm_metatable(L->isolate, value);
-  Value method = metatable_get(metatable, EVENT_TO_STRING);
-  if (method.tag != TAG_NIL) {
-    value_store(L->top - 1, method);
-    vm_push(L, value);
-    vm_call(L, L->top - 2, 1);
-    if (!lua_isstring(L, -1)) luaL_error(L, "'__tostring' must return a string");
-    return;
-  }
-  if (value.tag == TAG_STRING || tag_is_number(value.tag)) return;
-
+// For a value that has no text of its own.
+static void push_description(lua_State *L, int index) {
+  Value value = api_value(L, index);
   if (tag_has_payload(value.tag)) {
-    Value name = metatable_get(metatable, EVENT_NAME);
+    Value name = vm_metamethod(L->isolate, value, EVENT_NAME);
     lua_pushfstring(L, "%s: %p",
-                    name.tag == TAG_STRING ? name.as.string->bytes : luaL_typename(L, -1),
-                    lua_topointer(L, -1));
+                    name.tag == TAG_STRING ? name.as.string->bytes : luaL_typename(L, index),
+                    lua_topointer(L, index));
   } else {
     static const char *const words[] = {
         [TAG_NIL] = "nil", [TAG_FALSE] = "false", [TAG_TRUE] = "true"};
     lua_pushstring(L, words[value.tag]);
   }
-  lua_replace(L, -2);
 }
 
 const char *luaL_tolstring(lua_State *L, int index, size_t *length) {
-  lua_pushvalue(L, index);
-  describe_top(L);
+  if (!vm_push_text(L, api_value(L, index))) push_description(L, index);
   return lua_tolstring(L, -1, length);
 }

@@ -1,5 +1,6 @@
 // The C API: moving values about the stack, and pushing new ones.
 #include "api/index.h"
+#include "heap/exposed_strings.h"
 #include "heap/strings.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
@@ -90,8 +91,10 @@ void lua_pushlightuserdata(lua_State *L, void *pointer) {
 }
 
 static const char *push_string(lua_State *L, String *string) {
-  api_push_new(L, value_string(string));
-  return string->bytes;
+  String *exposed = string_expose(L->isolate, string);
+  // An atom is the faster key, and keeps its exposed copy alive.
+  api_push_new(L, value_string(string->object.marks & MARK_SHARED ? string : exposed));
+  return exposed->bytes;
 }
 
 const char *lua_pushlstring(lua_State *L, const char *bytes, size_t length) {
@@ -148,6 +151,7 @@ void *lua_newuserdatauv(lua_State *L, size_t size_bytes, int user_value_count) {
 void lua_createtable(lua_State *L, int item_count, int field_count) {
   Table *table =
       vm_new_table(L, (uint32_t)MAXIMUM(field_count, 0), (uint32_t)MAXIMUM(item_count, 0));
+  table_expect_items(table);
   api_push_new(L, value_table(table));
 }
 

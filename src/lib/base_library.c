@@ -15,7 +15,7 @@ int builtin_tostring(lua_State *L) {
     if (value.tag == TAG_STRING) return return_value(L, value);
     if (tag_is_number(value.tag)) return return_new(L, value_string(vm_number_to_string(L, value)));
   }
-  luaL_tolstring(L, 1, NULL);
+  push_argument_text(L, 1);
   return 1;
 }
 
@@ -117,7 +117,7 @@ int builtin_next(lua_State *L) {
     vm_error(L, "invalid key to 'next'");
   }
   Value pair[2];
-  if (!table_next(table, position, pair)) return return_nil(L);
+  if (!table_traverse(table, position, pair)) return return_nil(L);
   vm_push(L, value_load(&pair[0]));
   return 1 + return_value(L, value_load(&pair[1]));
 }
@@ -189,10 +189,9 @@ int builtin_xpcall(lua_State *L) {
 
 static int base_print(lua_State *L) {
   for (int number = 1, count = argument_count(L); number <= count; number++, L->top--) {
-    size_t length;
-    const char *text = luaL_tolstring(L, number, &length);
+    const String *text = push_argument_text(L, number);
     if (number > 1) putc('\t', stdout);
-    fwrite(text, 1, length, stdout);
+    fwrite(text->bytes, 1, text->length, stdout);
   }
   putc('\n', stdout);
   fflush(stdout);

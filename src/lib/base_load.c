@@ -27,7 +27,10 @@ static const char *call_reader(lua_State *L, void *data, size_t *length) {
     library_error(L, "reader function must return a string");
   }
   lua_replace(L, LOAD_PIECE);
-  return lua_tolstring(L, LOAD_PIECE, length);
+  if (lua_isnil(L, LOAD_PIECE)) return NULL;
+  const String *piece = check_string(L, LOAD_PIECE);
+  *length = piece->length;
+  return piece->bytes;
 }
 
 int base_load(lua_State *L) {

@@ -39,6 +39,13 @@ static inline void keep_arguments(lua_State *L, int count) {
   L->top = L->base + count;
 }
 
+// Pushes what `tostring` gives for an argument. The C API would also expose the string, which keeps
+// it alive for longer.
+static inline String *push_argument_text(lua_State *L, int number) {
+  if (!vm_push_text(L, argument(L, number))) luaL_tolstring(L, number, NULL);
+  return L->top[-1].as.string;
+}
+
 NORETURN COLD void argument_error(lua_State *L, int number, const char *reason);
 NORETURN COLD void argument_type_error(lua_State *L, int number, const char *expected);
 

@@ -179,8 +179,9 @@ static void format_string(Builder *builder, const Directive *directive, int numb
       builder_append_value(builder, value)) {
     return;
   }
-  size_t length;
-  const char *text = luaL_tolstring(L, number, &length);
+  const String *string = push_argument_text(L, number);
+  const char *text = string->bytes;
+  size_t length = string->length;
   if (directive->modifier_count > 0) {
     check_argument(L, strlen(text) == length, number, "string contains zeros");
     allow_flags(L, directive, FLAG_LEFT | FLAG_PRECISION);

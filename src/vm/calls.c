@@ -30,8 +30,7 @@ static COLD void grow_for_call(lua_State *L, ptrdiff_t count) {
 // The bytecode counts toward the memory limit.
 static const Bytecode *try_compile(Isolate *isolate, FunctionInfo *info) {
   const Bytecode *bytecode = function_ensure_bytecode(info);
-  bool is_limited = heap_limit_bytes(isolate);
-  if (is_limited &&
+  if (heap_may_be_capped(isolate) &&
       !(heap_hold_owner(isolate, &info->script->owner) && heap_has_room(isolate, 0))) {
     return NULL;
   }

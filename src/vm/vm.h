@@ -108,6 +108,10 @@ bool vm_less(lua_State *L, Value a, Value b);
 bool vm_less_equal(lua_State *L, Value a, Value b);
 void vm_set_metatable(lua_State *L, Value value, Table *metatable);
 
+// Pushes and returns the text of a string, a number or a value with __tostring. For any other value
+// it pushes nothing and returns NULL.
+String *vm_push_text(lua_State *L, Value value);
+
 // Calls `function` with the values above it, and leaves `result_count` results, or all for
 // LUA_MULTRET, in their place.
 void vm_call(lua_State *L, Value *function, int result_count);

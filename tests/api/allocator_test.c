@@ -58,7 +58,7 @@ static const char workload[] =
     "file:write(text):seek 'set' "
     "setmetatable({}, { __gc = function() end }) "
     "assert(debug.traceback() and debug.getinfo(1, 'SL') and os.date '*t' and require 'apolune') "
-    "return #file:read 'a' + resume(0) + load(string.dump(function() return 1 end))()";
+    "return #file:read 'a' + resume(0) + assert(load(string.dump(function() return 1 end)))()";
 
 static int open_and_work(lua_State *L) {
   luaL_openlibs(L);

@@ -9,8 +9,7 @@ static long call_count, direct_count;
 
 static void note_call(const char *return_address) {
   call_count++;
-  direct_count += APOLUNE_HAS_JIT &&
-                  (uintptr_t)return_address - (uintptr_t)code_space_start() < CODE_SPACE_BYTES;
+  direct_count += code_space_contains(return_address);
 }
 #define NOTE_CALL() note_call(__builtin_return_address(0))
 

@@ -1,0 +1,26 @@
+// Converting a value to text, as `tostring` does.
+#include "vm/allocation.h"
+#include "vm/errors.h"
+
+static bool is_text(Value value) { return value.tag == TAG_STRING || tag_is_number(value.tag); }
+
+String *vm_push_text(lua_State *L, Value value) {
+  Value method = vm_metamethod(L->isolate, value, EVENT_TO_STRING);
+  if (method.tag != TAG_NIL) {
+    vm_push(L, method);
+    vm_push(L, value);
+    vm_call(L, L->top - 2, 1);
+    value = value_load(--L->top);
+    if (!is_text(value)) {
+      vm_push_format(L, "'__tostring' must return a string");
+      error_add_position(L, 1);
+      vm_throw(L);
+    }
+  }
+  if (!is_text(value)) return NULL;
+  String *text = value.tag == TAG_STRING ? value.as.string : vm_number_to_string(L, value);
+  heap_touch_thread(L);
+  vm_push(L, value_string(text));
+  vm_poll(L);
+  return text;
+}
