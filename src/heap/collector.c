@@ -111,7 +111,8 @@ static size_t finalizer_allowance(const Heap *heap) {
 static bool step_is_premature(Heap *heap) {
   size_t allowance = finalizer_allowance(heap);
   if (heap->phase != PHASE_IDLE || heap->is_stressed || !heap->has_finalizer_pace ||
-      allocated_since_step(heap) >= FIRST_NURSERY_BYTES * 2 || heap->limit_bytes) {
+      MAXIMUM(allowance, allocated_since_step(heap)) >= FIRST_NURSERY_BYTES * 2 ||
+      heap->limit_bytes) {
     return false;
   }
   size_t used_bytes = allocated_since_step(heap);

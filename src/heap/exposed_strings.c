@@ -8,13 +8,13 @@
 
 #include "heap/private.h"
 #include "heap/regions.h"
+#include "model/script.h"
 
 enum { FIRST_CAPACITY = 8 };
 
 typedef struct ExposedString {
   String *string;  // NULL in a free entry
   uint32_t hash;
-  bool stands_for_constant;  // it has been given out for a string that some script owns
 } ExposedString;
 
 // The entry with an equal string, or the free one where that belongs.
@@ -57,12 +57,6 @@ static bool make_room(Heap *heap) {
 
 // ---- Exposing ----
 
-static bool is_constant_of_script(const String *string) {
-  const Owner *owner =
-      string->object.marks & MARK_SHARED ? string_shared_prefix(string)->owner : NULL;
-  return owner && owner->is_script;
-}
-
 // A constant would keep its whole script alive, so it is exposed through a copy.
 static String *copy_into_heap(Isolate *isolate, const String *string) {
   String *copy = heap_allocate(isolate, TAG_STRING, string_size_bytes(string->length));
@@ -76,10 +70,10 @@ static String *copy_into_heap(Isolate *isolate, const String *string) {
 static NOINLINE String *expose_first(Heap *heap, String *string) {
   String *atom = atom_find(string->bytes, string->length, string->hash);
   if (atom) return atom;
-  bool is_constant = is_constant_of_script(string);
-  String *exposed = is_constant ? copy_into_heap(heap->isolate, string) : string;
+  String *exposed =
+      string->object.marks & MARK_SHARED ? copy_into_heap(heap->isolate, string) : string;
   if (!exposed || !make_room(heap)) return string;
-  insert(&heap->exposed_strings, (ExposedString){exposed, string->hash, is_constant});
+  insert(&heap->exposed_strings, (ExposedString){exposed, string->hash});
   heap->exposed_strings.count++;
   object_make_old(heap, &exposed->object);
   return exposed;
@@ -91,7 +85,6 @@ String *string_expose_short(Isolate *isolate, String *string) {
   if (UNLIKELY(region_of(value_string(string)))) return string;
   ExposedString *entry = heap->exposed_strings.count ? find(&heap->exposed_strings, string) : NULL;
   if (!entry || !entry->string) return string_atom_id(string) ? string : expose_first(heap, string);
-  if (UNLIKELY(is_constant_of_script(string))) entry->stands_for_constant = true;
   return entry->string;
 }
 
@@ -102,16 +95,31 @@ void exposed_strings_mark_copy(Heap *heap, const String *string) {
   if (exposed) exposed->object.marks |= MARK_REACHED;
 }
 
-static bool has_untraced_copy(const Heap *heap, const ExposedString *entry) {
-  const String *string = entry->string;
-  return atom_find(string->bytes, string->length, string->hash) ||
-         (entry->stands_for_constant && owners_have_constant(heap, string));
+static void mark_copy_of_constant(void *heap, const String *constant) {
+  if (string_is_short(constant)) exposed_strings_mark_copy(heap, constant);
+}
+
+static void mark_copies_of_constants(Heap *heap, Script *script) {
+  script_visit_strings(script, mark_copy_of_constant, heap);
+}
+
+static bool stays(const String *string) {
+  return string->object.marks & MARK_REACHED ||
+         atom_find(string->bytes, string->length, string->hash);
+}
+
+static bool would_lose_any(const ExposedStrings *set) {
+  for (uint32_t at = 0; at < set->capacity; at++) {
+    if (set->entries[at].string && !stays(set->entries[at].string)) return true;
+  }
+  return false;
 }
 
 // Starting from a free entry, each survivor is put back no later in its run than it was.
 void exposed_strings_purge(Heap *heap) {
   ExposedStrings *set = &heap->exposed_strings;
   if (!set->capacity) return;
+  if (would_lose_any(set)) owners_visit_kept_scripts(heap, mark_copies_of_constants);
   uint32_t start = 0, mask = set->capacity - 1, count_before = set->count;
   while (set->entries[start].string) start++;
   for (uint32_t step = 1; step <= mask; step++) {
@@ -119,7 +127,7 @@ void exposed_strings_purge(Heap *heap) {
     ExposedString *place = &set->entries[(start + step) & mask], entry = *place;
     if (!entry.string) continue;
     place->string = NULL;
-    if (entry.string->object.marks & MARK_REACHED || has_untraced_copy(heap, &entry)) {
+    if (stays(entry.string)) {
       entry.string->object.marks |= MARK_REACHED;
       insert(set, entry);
     } else {

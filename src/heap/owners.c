@@ -84,16 +84,12 @@ void owners_meet(Heap *heap, Owner *owner) {
   if (!heap_hold_owner(heap->isolate, owner)) heap->keeps_owners = true;
 }
 
-bool owners_have_constant(const Heap *heap, const String *string) {
+void owners_visit_kept_scripts(Heap *heap, void (*visit)(Heap *heap, Script *script)) {
   for (uint32_t at = 0; at < heap->owner_capacity; at++) {
     const HeldOwner *held = &heap->owners[at];
-    bool stays = held->owner && (held->is_met || heap->keeps_owners);
-    if (stays && held->owner->is_script &&
-        script_has_string(script_of_owner(held->owner), string)) {
-      return true;
-    }
+    bool is_kept = held->owner && (held->is_met || heap->keeps_owners);
+    if (is_kept && held->owner->is_script) visit(heap, script_of_owner(held->owner));
   }
-  return false;
 }
 
 void owners_begin_major(Heap *heap) {

@@ -320,7 +320,9 @@ bool finalizers_queue_dead(Heap *heap);  // true if there were any
 
 // owners.c
 void owners_meet(Heap *heap, Owner *owner);
-bool owners_have_constant(const Heap *heap, const String *string);  // those that have been met
+// Those that owners_drop_unmet() is not going to drop.
+struct Script;
+void owners_visit_kept_scripts(Heap *heap, void (*visit)(Heap *heap, struct Script *script));
 void owners_begin_major(Heap *heap);
 void owners_drop_unmet(Heap *heap);
 void owners_close(Heap *heap);

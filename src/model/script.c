@@ -185,11 +185,13 @@ String *script_string(Script *script, const char *bytes, size_t length, uint32_t
   return string;
 }
 
-bool script_has_string(const Script *script, const String *string) {
+void script_visit_strings(const Script *script, void (*visit)(void *data, const String *string),
+                          void *data) {
   runtime_lock(LOCK_SCRIPTS);
-  bool has_it = script->strings && *find_slot(script, string->bytes, string->length, string->hash);
+  for (uint32_t at = 0; at < script->string_capacity; at++) {
+    if (script->strings[at]) visit(data, script->strings[at]);
+  }
   runtime_unlock(LOCK_SCRIPTS);
-  return has_it;
 }
 
 // Once the script is complete, another thread may be growing the set.

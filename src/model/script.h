@@ -205,8 +205,9 @@ void script_complete(Script *script);
 // string_hash_bytes(). This makes no atom.
 String *script_string(Script *script, const char *bytes, size_t length, uint32_t hash);
 
-// Whether the script, which is complete, owns a string with this text.
-bool script_has_string(const Script *script, const String *string);
+// Visits the strings that a complete script owns. `visit` is called under LOCK_SCRIPTS.
+void script_visit_strings(const Script *script, void (*visit)(void *data, const String *string),
+                          void *data);
 
 // A hint that script_string() will soon be asked for a text with this hash.
 void script_prefetch_string(const Script *script, uint32_t hash);

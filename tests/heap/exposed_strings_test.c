@@ -48,10 +48,10 @@ static void stays_while_a_script_has_the_constant(void **state) {
   uint64_t deferred = host_counter("atoms.deferred");
   assert_runs(L, "get = load(('return \"own-%d\"'):format(7))");
   assert_true(host_counter("atoms.deferred") > deferred);
-  const char *address = exposed(L, "get()");
+  const char *address = exposed(L, "'own-' .. 7");
   churn(L);
   assert_string_equal(address, "own-7");
-  assert_ptr_equal(exposed(L, "'own-' .. 7"), address);
+  assert_ptr_equal(exposed(L, "get()"), address);
 }
 
 static void goes_with_the_last_copy(void **state) {
