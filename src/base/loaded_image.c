@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/auxv.h>
 
 #define FOR_EACH_SEGMENT(segment, info)               \
   for (const ElfW(Phdr) *segment = (info)->dlpi_phdr; \
@@ -10,10 +11,10 @@
 typedef struct Search {
   uintptr_t address;
   LoadedImage found;
+  bool has_passed_linker;  // the list has the images of start-up first, and the linker among them
 } Search;
 
-static bool is_permanent(const struct dl_phdr_info *info) {
-  if (!*info->dlpi_name) return true;
+static bool is_marked_permanent(const struct dl_phdr_info *info) {
   FOR_EACH_SEGMENT(segment, info) {
     if (segment->p_type != PT_DYNAMIC) continue;
     const ElfW(Dyn) *entry = (const void *)(info->dlpi_addr + segment->p_vaddr);
@@ -26,6 +27,7 @@ static bool is_permanent(const struct dl_phdr_info *info) {
 static int search_image(struct dl_phdr_info *info, size_t info_bytes, void *argument) {
   (void)info_bytes;
   Search *search = argument;
+  search->has_passed_linker |= *info->dlpi_name && info->dlpi_addr == getauxval(AT_BASE);
   uintptr_t start = UINTPTR_MAX, end = 0;
   FOR_EACH_SEGMENT(segment, info) {
     if (segment->p_type != PT_LOAD) continue;
@@ -33,7 +35,9 @@ static int search_image(struct dl_phdr_info *info, size_t info_bytes, void *argu
     end = MAXIMUM(end, info->dlpi_addr + segment->p_vaddr + segment->p_memsz);
   }
   if (search->address < start || search->address >= end) return false;
-  search->found = (LoadedImage){start, end - start, info->dlpi_name, is_permanent(info)};
+  bool came_with_program = !search->has_passed_linker;
+  search->found = (LoadedImage){start, end - start, info->dlpi_name, came_with_program,
+                                came_with_program || is_marked_permanent(info)};
   return true;
 }
 

@@ -6,8 +6,9 @@
 typedef struct LoadedImage {
   uintptr_t start;
   size_t size_bytes;
-  const char *name;   // it lasts as long as the image
-  bool is_permanent;  // it is the program or was linked with `-z nodelete`, so dlclose() spares it
+  const char *name;        // it lasts as long as the image
+  bool came_with_program;  // it is certain that dlopen() did not bring it
+  bool is_permanent;       // that, or it was linked with `-z nodelete`, so dlclose() spares it
 } LoadedImage;
 
 static inline bool loaded_image_has(const LoadedImage *image, uintptr_t address) {

@@ -1,13 +1,18 @@
 #include "base/system_thread.h"
 
 #include <fenv.h>
+#include <sched.h>
 #include <signal.h>
 
 #include "base/clock.h"
 
 // A debugger can keep an ended thread for any length of time, and the id of one that has gone can
 // pass to a new thread. So one that is still seen this long after it returned counts as gone.
-enum { LINGER_LIMIT_NANOSECONDS = NANOSECONDS_PER_SECOND, LOOK_INTERVAL_NANOSECONDS = 10 * 1000 };
+enum { LINGER_LIMIT_NANOSECONDS = NANOSECONDS_PER_SECOND };
+
+// It mostly goes within microseconds, and the shortest sleep takes far longer. But yielding gives
+// no turn to a thread of lower priority.
+enum { LOOKS_BEFORE_SLEEP = 100, SLEEP_NANOSECONDS = 10 * 1000 };
 
 // Each background thread has itself under this key. A thread-local variable would not do: in a
 // library that dlopen() has loaded, each thread's first use of one calls malloc().
@@ -65,8 +70,12 @@ static void wait_until_gone(SystemThread *thread) {
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
   sigset_t before = block_all_signals();
   if (thread->needs_join) pthread_join(thread->id, NULL);
-  while (!is_gone(thread)) {
-    nanosleep(&(struct timespec){.tv_nsec = LOOK_INTERVAL_NANOSECONDS}, NULL);
+  for (int looks = 0; !is_gone(thread); looks++) {
+    if (looks < LOOKS_BEFORE_SLEEP) {
+      sched_yield();
+    } else {
+      nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
+    }
   }
   // The kernel drops the thread's id and unlinks it in one hold of the lock that this call takes.
   pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -19,6 +19,7 @@ struct apolune_Load {
   ByteBuffer data;
 
   Service service;
+  uint32_t fork_depth;  // of the process that made it; a child of that gives it no thread
   ByteBuffer input;
   size_t read_bytes;
   bool was_cut_short;  // the thread gave up waiting for input
@@ -78,6 +79,7 @@ BackgroundLoad *background_create(const CachedLoad *request) {
   }
   load->steps = load->request;
   load->service.kind = &load_kind;
+  load->fork_depth = runtime.fork_depth;
   return load;
 }
 
@@ -156,7 +158,7 @@ void background_feed(BackgroundLoad *load, const char *bytes, size_t size_bytes,
   if (!load->is_done && !load->has_ended) {
     load->has_lost_input |= !byte_buffer_append(&load->input, bytes, size_bytes);
     load->has_ended = is_last || load->has_lost_input;
-    service_call(&load->service);
+    if (load->fork_depth == runtime.fork_depth) service_call(&load->service);
   }
   runtime_unlock(LOCK_LOADS);
 }

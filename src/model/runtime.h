@@ -50,6 +50,7 @@ typedef struct ScriptCache {
 typedef struct Ticker {
   struct Isolate *waiting;  // each is withdrawn before it is freed
   Service service;
+  uint32_t polls_until_call;  // atomic
 } Ticker;
 
 struct Arena;
@@ -93,6 +94,7 @@ typedef struct Runtime {
   bool is_kept_loaded;  // it is held for good, or the process is exiting; atomic
   bool is_unloading;
   bool has_ended;
+  void (*close_upper_layers)(void);  // set when the library is loaded
 
   struct AtomTable *atoms;
   String *events[EVENT_COUNT];

@@ -11,10 +11,12 @@ enum {
   MILLISECOND = 1000 * 1000,
   IDLE_NANOSECONDS = 1000 * MILLISECOND,
   REFUSAL_PAUSE_NANOSECONDS = 100 * MILLISECOND,
-  // This often, a service's thread starts with no delay, and may work on for a moment when it is
-  // dismissed. So code that outlives states is compiled in the end, however briefly each one lives.
-  PROMPT_START_PERIOD_NANOSECONDS = 100 * MILLISECOND,
+  // Now and then a service's thread starts with no delay, and has a *grace*: it may work on for
+  // that long when it is dismissed. So code that outlives states is compiled in the end, however
+  // briefly each one lives. A compile server needs time for a handshake and a round trip.
   GRACE_NANOSECONDS = MILLISECOND,
+  SERVER_GRACE_NANOSECONDS = 20 * MILLISECOND,
+  GRACES_BETWEEN_PROMPT_STARTS = 100,
   // Nothing can interrupt the lookup of a compile server's name, so nobody waits longer for it.
   // Such a thread is reaped later, and model/unloading.c keeps its code loaded.
   SERVER_PATIENCE_NANOSECONDS = 500 * MILLISECOND,
@@ -42,6 +44,8 @@ static Threads *const threads = &runtime.threads;
 static ListedThread *listed(SystemThread *system) {
   return CONTAINER_OF(system, ListedThread, system);
 }
+
+static bool uses_server(void) { return *runtime.options.jit_server.address; }
 
 static bool is_dismissed(const ListedThread *thread) {
   return LOAD_RELAXED(thread->system.give_up_time) != 0;
@@ -127,11 +131,12 @@ static ServiceAnswer start_service(Service *service) {
   bool is_prompt = now >= service->next_prompt_start;
   if (!is_prompt && !has_waited_enough(service, now)) return SERVICE_IS_DELAYED;
 
+  int64_t grace = uses_server() ? SERVER_GRACE_NANOSECONDS : GRACE_NANOSECONDS;
   runtime_lock(LOCK_THREADS);
   // Most processes close their last state once, just before they exit, and have no use for grace.
   ListedThread described = {
       .system = {.run = run_service, .is_background = true},
-      .grace_nanoseconds = is_prompt && LOAD_RELAXED(threads->generation) ? GRACE_NANOSECONDS : 0,
+      .grace_nanoseconds = is_prompt && LOAD_RELAXED(threads->generation) ? grace : 0,
       .service = service};
   if (threads_are_held(threads)) {
     service->thread = start_thread(&described, SERVICE_STACK_BYTES + threads->thread_local_bytes);
@@ -139,7 +144,7 @@ static ServiceAnswer start_service(Service *service) {
   }
   runtime_unlock(LOCK_THREADS);
   if (!service->thread) return SERVICE_IS_REFUSED;
-  if (is_prompt) service->next_prompt_start = now + PROMPT_START_PERIOD_NANOSECONDS;
+  if (is_prompt) service->next_prompt_start = now + GRACES_BETWEEN_PROMPT_STARTS * grace;
   counter_increment(COUNTER_THREADS_STARTED);
   return SERVICE_HAS_THREAD;
 }
@@ -215,7 +220,7 @@ static int64_t end_of_patience(bool is_spawned) {
     if (!thread->is_awaited || LOAD_ACQUIRE(thread->has_finished)) continue;
     if (!thread->system.is_background) {
       if (!is_spawned) return INT64_MAX;
-    } else if (*runtime.options.jit_server.address) {
+    } else if (uses_server()) {
       int64_t give_up_time = LOAD_RELAXED(thread->system.give_up_time);
       latest = MAXIMUM(latest, give_up_time + SERVER_PATIENCE_NANOSECONDS);
     } else {

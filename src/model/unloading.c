@@ -10,6 +10,7 @@
 #include "base/mapped_pool.h"
 #include "base/memory.h"
 #include "base/system_thread.h"
+#include "model/code_space.h"
 #include "model/held_libraries.h"
 #include "model/runtime.h"
 
@@ -45,6 +46,8 @@ static void leave_in_pool(void *block) { (void)block; }
 
 static void give_everything_back(void) {
   held_libraries_close();
+  runtime.close_upper_layers();
+  code_space_close();
   tdestroy(runtime.sharing.names, leave_in_pool);
   system_threads_close();
   mapped_pool_close();

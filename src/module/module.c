@@ -3,11 +3,13 @@
 #include "archive/use.h"
 #include "archive/warm.h"
 #include "base/counters.h"
+#include "lib/characters.h"
 #include "lib/library.h"
 #include "module/loading.h"
 #include "module/sharing.h"
 #include "remote/client.h"
 #include "remote/offers.h"
+#include "vm/jit/perf_map.h"
 
 static int module_stats(lua_State *L) {
   Table *stats = vm_new_table(L, COUNTER_COUNT, 0);
@@ -42,6 +44,15 @@ int luaopen_apolune(lua_State *L) {
   return 1;
 }
 
+// For model/unloading.c: what the layers above it hold, other than memory.
+static void close_upper_layers(void) {
+  archives_close_all();
+  characters_close_all();
+#if APOLUNE_HAS_JIT
+  perf_map_close();
+#endif
+}
+
 // It is here because the package library refers to this file, so even a static link includes it.
 __attribute__((constructor)) static void register_providers(void) {
   static const ArchiveProvider provider = {
@@ -53,6 +64,7 @@ __attribute__((constructor)) static void register_providers(void) {
 #endif
   };
   runtime.archive_provider = &provider;
+  runtime.close_upper_layers = close_upper_layers;
 #if APOLUNE_HAS_JIT
   runtime.compile_remotely = remote_compile;
   runtime.take_offers = offers_take;

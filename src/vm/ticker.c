@@ -1,10 +1,11 @@
-// Everything here is under LOCK_TICKER, the links in the isolates included.
+// The list and the service are under LOCK_TICKER, the links in the isolates included.
 #include "vm/ticker.h"
 
 #include "model/runtime.h"
 
 // Without the thread every poll reads the clock, which soon costs more than starting it would.
-enum { RESTART_DELAY_NANOSECONDS = 100 * 1000 };
+// Meanwhile only some of those polls take the lock to call for it.
+enum { RESTART_DELAY_NANOSECONDS = 50 * 1000, POLLS_BETWEEN_CALLS = 32 };
 
 static Ticker *const ticker = &runtime.ticker;
 
@@ -36,17 +37,26 @@ static void tick(Service *service) {
 static const ServiceKind ticker_kind = {&runtime.locks[LOCK_TICKER], RESTART_DELAY_NANOSECONDS,
                                         tick, remind_all};
 
+// Isolates may lose each other's counts.
+static bool goes_without_thread(void) {
+  uint32_t count = LOAD_RELAXED(ticker->polls_until_call);
+  if (count) STORE_RELAXED(ticker->polls_until_call, count - 1);
+  return count || runtime.options.no_threads;
+}
+
 void ticker_remind(Isolate *isolate) {
-  // This comes at every poll then, so it must not make isolates queue for the lock.
-  if (runtime.options.no_threads) return isolate_interrupt(isolate, INTERRUPT_LIMITS);
+  if (goes_without_thread()) return isolate_interrupt(isolate, INTERRUPT_LIMITS);
   runtime_lock(LOCK_TICKER);
   unlink_isolate(isolate);
   isolate->next_ticked = ticker->waiting;
   isolate->ticker_link = &ticker->waiting;
   if (ticker->waiting) ticker->waiting->ticker_link = &isolate->next_ticked;
   ticker->waiting = isolate;
-  ticker->service.kind = &ticker_kind;
-  if (service_call(&ticker->service) != SERVICE_HAS_THREAD) remind_all(&ticker->service);
+  if (!ticker->service.kind) ticker->service.kind = &ticker_kind;
+  if (service_call(&ticker->service) != SERVICE_HAS_THREAD) {
+    remind_all(&ticker->service);
+    STORE_RELAXED(ticker->polls_until_call, POLLS_BETWEEN_CALLS);
+  }
   runtime_unlock(LOCK_TICKER);
 }
 

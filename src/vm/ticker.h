@@ -7,7 +7,7 @@
 enum { TICKER_NANOSECONDS = 2 * 1000 * 1000 };
 
 // Raises INTERRUPT_LIMITS once, within a tick. So an isolate that has gone idle costs nothing more.
-// If no thread can start, it is raised now.
+// While there is no thread it is raised now, and so every poll reads the clock.
 void ticker_remind(Isolate *isolate);
 
 // Before the isolate is freed.
