@@ -235,7 +235,10 @@ static void caches_grow_under_readers_with_a_bounded_backlog(void **state) {
   assert_in_range(host_counter("types.l1_inserts") - inserts, 200 * 100, 200 * 150);
 }
 
-static int patch_in_child(void *L) { return patch_once(L) ? 0 : 1; }
+// It must also register for membarrier() again when it first needs that.
+static int patch_in_child(void *L) {
+  return !runtime.sharing.can_interrupt && patch_once(L) ? 0 : 1;
+}
 
 // A child inherits the lock of AddressSanitizer's malloc() as it is, so the worker must have done
 // its compiling. Its own clock stands still while a busy machine keeps it waiting.
@@ -257,6 +260,8 @@ static void a_forked_child_does_not_wait_for_readers_that_are_gone(void **state)
   const char *source = PRELUDE "local t = shared 't'; block(); repeat until t.n > 0";
   start_together(&worker, &source, 1);
   wait_until_it_only_spins(&worker);
+  assert_runs(L, PRELUDE "patch(shared 't', { n = 0 })");
+  assert_true(runtime.sharing.can_interrupt);
   for (int i = 0; i < 5; i++) assert_int_equal(host_in_child(patch_in_child, L), 0);
   assert_non_null(patch_once(L));
   finish(&worker);
