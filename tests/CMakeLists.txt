@@ -134,6 +134,11 @@ foreach(source ${cases})
                     COMMAND ${here}/support/run_case.sh ${name} ${apolune})
 endforeach()
 
+if(APOLUNE_HAS_JIT)
+  add_executable(openssl_host remote/openssl_host.c)
+  target_link_libraries(openssl_host PRIVATE test_base OpenSSL::SSL)
+endif()
+
 # These start compile servers of their own.
 apolune_glob(remote_tests remote/*_test.py)
 foreach(source ${remote_tests})

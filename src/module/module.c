@@ -68,5 +68,6 @@ __attribute__((constructor)) static void register_providers(void) {
 #if APOLUNE_HAS_JIT
   runtime.compile_remotely = remote_compile;
   runtime.take_offers = offers_take;
+  runtime.prepare_remote = remote_prepare;
 #endif
 }

@@ -8,7 +8,10 @@
 #include "base/build_identity.h"
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "remote/address.h"
+#include "remote/openssl.h"
 #include "remote/origins.h"
+#include "vm/jit/compile_queue.h"
 
 enum {
   DEFAULT_TIMEOUT_MILLISECONDS = 1000,
@@ -167,17 +170,22 @@ static void back_off(RemoteClient *client) {
   STORE_RELAXED(client->paused_until, connection_clock_milliseconds() + pause + jitter);
 }
 
+// From then on a request can fail in any way, and the server is not to blame.
+static bool is_closing(void) { return compile_queue_is_ending() || openssl_has_ended(); }
+
 static Fallback ask_or_back_off(RemoteClient *client, Arena *arena, Ask ask, void *question) {
+  if (is_closing()) return COUNTER_FALLBACK_CLOSING;
   if (connection_clock_milliseconds() < client->paused_until) return COUNTER_FALLBACK_BACKING_OFF;
   jmp_buf *on_exhausted = arena->on_exhausted;
   Fallback fallback = ask_in_arena(client, arena, ask, question);
   arena->on_exhausted = on_exhausted;
   if (fallback == FALLBACK_NONE || fallback == COUNTER_FALLBACK_OVERSIZED) {
     client->pause_milliseconds = 0;
-  } else {
-    end_session(client);
-    back_off(client);
+    return fallback;
   }
+  end_session(client);
+  if (is_closing()) return COUNTER_FALLBACK_CLOSING;
+  back_off(client);
   return fallback;
 }
 
@@ -193,12 +201,20 @@ static bool ask_server(Arena *arena, Ask ask, void *question) {
   errno = host_errno;
   if (fallback == FALLBACK_NONE) return true;
   counter_increment(fallback);
-  if (runtime.options.jit_server.is_required) {
+  if (runtime.options.jit_server.is_required && fallback != COUNTER_FALLBACK_CLOSING) {
     // Not a Lua error: a script could catch that, and the compile thread has no state to raise it.
     fprintf(stderr, "apolune: the compile server is required: %s\n", counter_name(fallback));
     _exit(1);
   }
   return false;
+}
+
+void remote_prepare(void) {
+  Address address;
+  if (!address_parse(runtime.options.jit_server.address, &address) || address.is_unix) return;
+  int host_errno = errno;
+  openssl_load();
+  errno = host_errno;
 }
 
 bool remote_compile(Arena *arena, const Job *job, const JobBindings *bindings, Output *output) {

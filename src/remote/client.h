@@ -3,6 +3,10 @@
 
 #include "remote/messages.h"
 
+// The provider of `runtime.prepare_remote`, which a thread calls before it gives work to the
+// compile thread. It loads OpenSSL, if the server's address needs that.
+void remote_prepare(void);
+
 // The provider of `runtime.compile_remotely`.
 bool remote_compile(Arena *arena, const Job *job, const JobBindings *bindings, Output *output);
 

@@ -9,9 +9,11 @@
 
 #include "model/runtime.h"
 #include "remote/address.h"
+#include "remote/openssl.h"
 #include "remote/tls.h"
+#include "vm/jit/compile_queue.h"
 
-enum { TRANSFER_BYTES = 8 << 10 };
+enum { TRANSFER_BYTES = 8 << 10, LOOK_INTERVAL_MILLISECONDS = 10 };
 
 int64_t connection_clock_milliseconds(void) {
   struct timespec now;
@@ -19,10 +21,12 @@ int64_t connection_clock_milliseconds(void) {
   return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+// The closing of the last state waits for the compile thread, so that must notice it soon.
 static bool wait_for(const Connection *connection, short events) {
   for (int64_t left; (left = connection->deadline - connection_clock_milliseconds()) > 0;) {
     struct pollfd wanted = {connection->descriptor, events};
-    if (poll(&wanted, 1, (int)MINIMUM(left, INT32_MAX)) > 0) return true;
+    if (poll(&wanted, 1, (int)MINIMUM(left, LOOK_INTERVAL_MILLISECONDS)) > 0) return true;
+    if (compile_queue_is_ending()) break;
   }
   return false;
 }
@@ -132,6 +136,7 @@ static Fallback open_tcp(Connection *connection, const Address *address) {
   if (found) freeaddrinfo(found);
   if (fallback != FALLBACK_NONE) return fallback;
   setsockopt(connection->descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+  if (!compile_queue_is_own_thread()) openssl_load();
   connection->tls = tls_open(address->host);
   if (!connection->tls) return COUNTER_FALLBACK_MISCONFIGURED;
   for (int result = TLS_WANTS_INPUT; result == TLS_WANTS_INPUT && fallback == FALLBACK_NONE;) {
@@ -162,6 +167,5 @@ void connection_drop_socket(Connection *connection) {
 
 void connection_close(Connection *connection) {
   connection_drop_socket(connection);
-  if (connection->tls) tls_close(connection->tls);
-  connection->tls = NULL;
+  if (connection->tls && tls_close(connection->tls)) connection->tls = NULL;
 }

@@ -1,5 +1,5 @@
-// A client's stream to a server that it has verified. Nothing waits past `deadline`, but for the
-// lookup of a host name.
+// A client's stream to a server that it has verified. Nothing waits past `deadline`, or long after
+// the compile thread has been told to end, but for the lookup of a host name.
 #pragma once
 
 #include <sys/types.h>

@@ -1,6 +1,6 @@
-// The client's side of TLS. OpenSSL is loaded by the first tls_open(). It works on bytes in memory
-// and never on the socket, so it cannot block or raise SIGPIPE. Each call holds LOCK_REMOTE, so
-// that fork() never copies one of OpenSSL's own locks while it is taken.
+// The client's side of TLS. It works on bytes in memory and never on the socket, so it cannot block
+// or raise SIGPIPE. Every call fails unless OpenSSL has been loaded and has not ended; see
+// openssl.h.
 #pragma once
 
 #include "base/attributes.h"
@@ -11,7 +11,9 @@ enum { TLS_FAILED = -1, TLS_WANTS_INPUT = 0 };
 
 // Accepts only a server whose certificate names `host`. NULL if OpenSSL or a file is unusable.
 Tls *tls_open(const char *host);
-void tls_close(Tls *tls);
+
+// False, with nothing freed, if OpenSSL cannot be called.
+bool tls_close(Tls *tls);
 
 // Each gives a positive count, or one of the two constants. The handshake gives 1.
 int tls_handshake(Tls *tls);
