@@ -22,7 +22,8 @@ enum { LARGEST_USUAL_PIECE_BYTES = 4 << 20 };
 // top, where the first stack is. The random part keeps the address as secret as any other.
 static char *guess_window(int attempt) {
   uintptr_t top = getauxval(AT_RANDOM), distance = top >> (attempt + 1);
-  uint64_t random = hash_bytes(&attempt, sizeof attempt, runtime.hash_seed);
+  // Each copy of this library in a process has the same seed, and must guess differently.
+  uint64_t random = hash_bytes(&attempt, sizeof attempt, runtime.hash_seed + (uintptr_t)&runtime);
   uintptr_t address = top - distance - random % (distance / 4);
   return (char *)(address / CODE_BLOCK_BYTES * CODE_BLOCK_BYTES);
 }

@@ -33,9 +33,7 @@ typedef struct CodeSpace {
 bool code_space_open(void) MUST_CHECK;
 
 // The address of offset 0. The space must be open, as it is for whoever has seen an offset.
-static inline char *code_space_start(void) {
-  return runtime.code_space ? runtime.code_space->window : NULL;
-}
+static inline char *code_space_start(void) { return runtime.code_space->window; }
 
 // Whether `address` is in the window. The space need not be open.
 bool code_space_contains(const void *address);

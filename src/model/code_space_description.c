@@ -10,7 +10,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "model/code_space.h"
+#include "model/code_space_piece.h"
 
 // The loader maps the whole of a range for a moment, so ranges start small too.
 enum { FIRST_RANGE_BYTES = 4 << 20, RANGE_GROWTH = 4, LEAST_RANGE_BYTES = 4 * CODE_BLOCK_BYTES };
@@ -127,17 +127,23 @@ static void fill_unwind_tables(DescriptionFile *file, size_t range_bytes, const 
 
 // The loader takes only a path. This one names our thread by number, so it means the same to a
 // debugger as it does here. The folder must be the kernel's, or anyone might have put a file there.
-static bool name_descriptor(char *path, size_t path_bytes, int descriptor, int serial) {
+static bool name_descriptor(char *path, size_t path_bytes, int descriptor) {
   struct statfs folder;
   char thread[48] = "";
   if (statfs("/proc", &folder) != 0 || folder.f_type != PROC_SUPER_MAGIC ||
       readlink("/proc/thread-self", thread, sizeof thread - 1) < 0) {
     return false;
   }
-  // The loader gives back an earlier object whose path was spelt the same.
-  snprintf(path, path_bytes, "/proc/%s/fd/%.*s%d", thread, serial + 1, "////////////////",
-           descriptor);
-  return true;
+  // The loader would give back any earlier object whose path was spelt the same, such as another
+  // description, of ours or of another copy of this library.
+  static const char slashes[] = "////////////////////////////////";
+  for (const char *extra = strchr(slashes, 0); extra > slashes; extra--) {
+    snprintf(path, path_bytes, "/proc/%s/fd/%s%d", thread, extra, descriptor);
+    void *earlier = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
+    if (!earlier) return true;
+    dlclose(earlier);
+  }
+  return false;
 }
 
 // NULL unless it has landed where its addresses say.
@@ -157,6 +163,10 @@ static void *load_at(const char *path, const char *range) {
   return handle;
 }
 
+static char *after_first_page(char *range) {
+  return range - CODE_BLOCK_BYTES + sysconf(_SC_PAGESIZE);
+}
+
 static bool describe(CodeDescriptions *descriptions, char *range, size_t range_bytes,
                      const UnwindRule *rule) {
   DescriptionFile file;
@@ -165,15 +175,14 @@ static bool describe(CodeDescriptions *descriptions, char *range, size_t range_b
   fill_unwind_tables(&file, range_bytes, rule);
   int descriptor = memfd_create("apolune", MFD_CLOEXEC);
   if (descriptor < 0) return false;
-  char path[96];
+  char path[128];
   bool is_ready = write(descriptor, &file, sizeof file) == sizeof file &&
-                  name_descriptor(path, sizeof path, descriptor, descriptions->count);
+                  name_descriptor(path, sizeof path, descriptor);
   void *handle = is_ready ? load_at(path, range) : NULL;
   close(descriptor);
   if (!handle) return false;
-  descriptions->handles[descriptions->count++] = handle;
-  char *first_page_end = range - CODE_BLOCK_BYTES + sysconf(_SC_PAGESIZE);
-  munmap(first_page_end, (size_t)(range + range_bytes - first_page_end));
+  descriptions->loaded[descriptions->count++] = (CodeDescription){handle, range, range_bytes};
+  munmap(after_first_page(range), (size_t)(range + range_bytes - after_first_page(range)));
   return true;
 }
 
@@ -197,15 +206,22 @@ static bool is_far_enough_ahead(const CodeDescriptions *descriptions, size_t ext
   return end_bytes == CODE_SPACE_BYTES || extent < end_bytes / 2;
 }
 
+// The loader's lock is held while a plug-in's constructors and destructors run, and those often
+// wait for its threads.
+static bool may_wait_for_loader(void) {
+  return runtime.image.came_with_program || gettid() == getpid();
+}
+
 bool code_descriptions_extend(const UnwindRule *rule) {
   CodeSpace *space = runtime.code_space;
   CodeDescriptions *descriptions = &space->descriptions;
   size_t extent = code_space_extent();
-  if (is_far_enough_ahead(descriptions, extent)) return true;
-  // A claim from before a fork() is that of a thread that this process does not have.
-  uint32_t claim = LOAD_RELAXED(descriptions->claim), own_claim = runtime.fork_depth + 1;
-  if (claim == own_claim || !COMPARE_EXCHANGE(descriptions->claim, claim, own_claim)) {
-    return LOAD_ACQUIRE(descriptions->end_bytes) > 0;
+  if (is_far_enough_ahead(descriptions, extent) || !may_wait_for_loader()) return true;
+  uint32_t own_claim = runtime.fork_depth + 1;
+  if (!COMPARE_EXCHANGE(descriptions->claim, 0, own_claim)) {
+    // A claim from before a fork() is never given up, and the loader may have been left half way.
+    uint32_t claim = LOAD_ACQUIRE(descriptions->claim);
+    return (claim && claim != own_claim) || LOAD_ACQUIRE(descriptions->end_bytes) > 0;
   }
   if (!is_far_enough_ahead(descriptions, extent)) {
     int host_errno = errno;
@@ -216,6 +232,13 @@ bool code_descriptions_extend(const UnwindRule *rule) {
   return true;
 }
 
+// The loader unmaps an object's whole range, so one stays loaded if others have moved in there.
 void code_descriptions_unload(CodeDescriptions *descriptions) {
-  while (descriptions->count) dlclose(descriptions->handles[--descriptions->count]);
+  while (descriptions->count) {
+    CodeDescription last = descriptions->loaded[--descriptions->count];
+    char *start = after_first_page(last.range);
+    if (code_map_at(start, (size_t)(last.range + last.range_bytes - start), PROT_NONE)) {
+      dlclose(last.handle);
+    }
+  }
 }

@@ -20,12 +20,18 @@ typedef struct UnwindRule {
 
 enum { CODE_DESCRIPTION_LIMIT = 8 };
 
+typedef struct CodeDescription {
+  void *handle;
+  char *range;
+  size_t range_bytes;
+} CodeDescription;
+
 // Written only by the thread that has set `claim`.
 typedef struct CodeDescriptions {
   uint32_t claim;    // atomic; while a thread is loading one, the fork depth plus one
   size_t end_bytes;  // atomic; the offset up to which the window has been dealt with
   int count;
-  void *handles[CODE_DESCRIPTION_LIMIT];
+  CodeDescription loaded[CODE_DESCRIPTION_LIMIT];
 } CodeDescriptions;
 
 // Keeps the descriptions well ahead of the pieces of the open code space. False if another thread
