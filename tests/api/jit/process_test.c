@@ -2,15 +2,11 @@
 // where the runtime starts afresh, and exits with the number of the line that failed.
 #include <dirent.h>
 #include <dlfcn.h>
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "api/jit/refusing.h"
 #include "support/forking.h"
 #include "support/host.h"
 
@@ -78,26 +74,9 @@ static int threads_come_late_and_take_no_signals(void *unused) {
 
 // ---- Executable memory ----
 
-// From now on, this process gets `verdict` when it asks for memory with all of `protection`.
-static void forbid_protection(unsigned protection, unsigned verdict) {
-  struct sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mmap, 1, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 4),
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
-      BPF_STMT(BPF_ALU | BPF_AND | BPF_K, protection),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, protection, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, verdict),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-  REQUIRE(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-  REQUIRE(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
-}
-
 static int no_page_is_writable_and_executable(void *unused) {
   (void)unused;
-  forbid_protection(PROT_WRITE | PROT_EXEC, SECCOMP_RET_KILL_PROCESS);
+  REQUIRE(refuse_protection(PROT_WRITE | PROT_EXEC, SECCOMP_RET_KILL_PROCESS));
   lua_State *L = open_heater();
   heat_until_compiled(L);
   REQUIRE(host_try(L, "assert(not io.open '/proc/self/maps':read 'a':find ' .wx. ')"));
@@ -112,7 +91,7 @@ static int without_executable_memory_code_is_interpreted(void *options) {
   REQUIRE(output);
   dup2(fileno(output), STDOUT_FILENO);
   dup2(fileno(output), STDERR_FILENO);
-  forbid_protection(PROT_EXEC, SECCOMP_RET_ERRNO | EACCES);
+  REQUIRE(refuse_protection(PROT_EXEC, SECCOMP_RET_ERRNO | EACCES));
   lua_State *L = open_heater();
   REQUIRE(host_try(L, "heat(20)"));
   lua_close(L);
