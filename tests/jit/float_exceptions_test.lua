@@ -6,7 +6,6 @@ local flags = require "float_flags"
 local nan = string.unpack("<d", "\0\0\0\0\0\0\xf8\x7f")
 
 do -- This is first so that the compile thread inherits the traps. No call takes the branch meanwhile.
-  local stats = require("apolune").stats
   local function folded(is_taken)
     local zero, huge, infinity, tiny = 0.0, 1e308, 1e999, 5e-324
     if is_taken then return zero / zero, huge / zero, huge * huge, huge + huge, infinity - infinity, 1 / tiny end
@@ -14,11 +13,12 @@ do -- This is first so that the compile thread inherits the traps. No call takes
   end
   folded(true)
   flags.trap(true)
-  local before = stats()["jit.compiled"]
-  for _ = 1, 20000 do pcall(folded, false) end
-  require("apolune").flush()  -- which waits for the compile thread
+  local growth = jit.counted(function()
+    for _ = 1, 20000 do pcall(folded, false) end
+    require("apolune").flush()  -- which waits for the compile thread
+  end)
   flags.trap(false)
-  assert(stats()["jit.compiled"] > before or not jit.is_eager, "nothing was compiled")
+  assert(growth["jit.compiled"] > 0 or not jit.is_eager, "nothing was compiled")
   for _ = 1, 3 do folded(true) end
   flags.take()
   folded(true)
