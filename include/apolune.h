@@ -82,7 +82,8 @@ LUA_API const char *apolune_openarchive(const char *path, int flags);
 /* ---- Loading in the background ---- */
 
 /* A load belongs to no state. Any thread may use it, one at a time, until it is finished or
- * cancelled, which frees it. Every argument is copied. */
+ * cancelled, which frees it. Every argument is copied. It has a thread only while some state is
+ * open, and without one its work is done when it is finished. */
 typedef struct apolune_Load apolune_Load;
 
 /* The arguments are those of apolune_loadcached(). Returns NULL out of memory. */

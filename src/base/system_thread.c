@@ -1,5 +1,6 @@
 #include "base/system_thread.h"
 
+#include <errno.h>
 #include <fenv.h>
 #include <sched.h>
 #include <signal.h>
@@ -61,8 +62,11 @@ bool system_thread_start(SystemThread *thread, size_t stack_bytes) {
 // moment longer, and refuses unshare(CLONE_NEWUSER) meanwhile. Its clock lasts as long.
 static bool is_gone(const SystemThread *thread) {
   int64_t return_time = LOAD_ACQUIRE(thread->return_time);
-  return return_time && (clock_gettime(thread->clock, &(struct timespec){0}) != 0 ||
-                         clock_nanoseconds() - return_time > LINGER_LIMIT_NANOSECONDS);
+  if (!return_time) return false;
+  int host_errno = errno;
+  bool has_clock = clock_gettime(thread->clock, &(struct timespec){0}) == 0;
+  errno = host_errno;
+  return !has_clock || clock_nanoseconds() - return_time > LINGER_LIMIT_NANOSECONDS;
 }
 
 static void wait_until_gone(SystemThread *thread) {
