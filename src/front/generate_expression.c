@@ -54,7 +54,7 @@ Operand generate_constant_or_operand(Generator *generator, Expression *expressio
   return (Operand){generate_operand(generator, expression), 0};
 }
 
-static void generate_open(Generator *generator, Expression *expression, int count) {
+static ALWAYS_INLINE void generate_open(Generator *generator, Expression *expression, int count) {
   int base = generator->top;
   if (expression_is_call(expression)) {
     generate_call(generator, expression, OP_CALL, count);
@@ -65,7 +65,8 @@ static void generate_open(Generator *generator, Expression *expression, int coun
   generator->top = base;
 }
 
-bool generate_list(Generator *generator, Expression *list, int open_count) {
+// Inline where it can be, to spare a frame for each level of nested calls.
+static ALWAYS_INLINE bool push_list(Generator *generator, Expression *list, int open_count) {
   for (; list; list = list->next) {
     if (!list->next && expression_is_open(list)) {
       generate_open(generator, list, open_count);
@@ -74,6 +75,10 @@ bool generate_list(Generator *generator, Expression *list, int open_count) {
     generate_pushed(generator, list);
   }
   return false;
+}
+
+bool generate_list(Generator *generator, Expression *list, int open_count) {
+  return push_list(generator, list, open_count);
 }
 
 static void finish_call(Generator *generator, Expression *call, int base, Opcode opcode,
@@ -90,7 +95,7 @@ static void finish_call(Generator *generator, Expression *call, int base, Opcode
   } else {
     generate_pushed(generator, call->left);
   }
-  int width = generate_list(generator, arguments, ALL_VALUES) ? 0 : generator->top - base;
+  int width = push_list(generator, arguments, ALL_VALUES) ? 0 : generator->top - base;
   emit(generator, call->line, opcode, 0, base, width, count + 1);
 }
 

@@ -1,3 +1,5 @@
+// Statements. The larger kinds are kept out of line, so that a level of nesting takes only the C
+// stack that its own kind needs.
 #include "front/generator.h"
 
 // ITERATE_CALL copies the iterator and its two arguments above the loop's state.
@@ -16,7 +18,8 @@ static int count_expressions(const Expression *list) {
 }
 
 // The variables' values are in the registers from `level` up.
-static void start_variables(Generator *generator, const Declared *declared, Position position) {
+static NOINLINE void start_variables(Generator *generator, const Declared *declared,
+                                     Position position) {
   for (; declared; declared = declared->next) {
     generator->local_in_register[generator->level++] = (uint16_t)generator->locals.count;
     VECTOR_PUSH(generator->arena, generator->locals,
@@ -43,7 +46,7 @@ static void place(Generator *generator, Landing *target) {
   generator_aim(generator, target->jumps, target->pc);
 }
 
-static void end_block(Generator *generator, const Block *block) {
+static NOINLINE void end_block(Generator *generator, const Block *block) {
   end_variables(generator, block->level);
   if (block->exit) place(generator, block->exit);
   if (block->closes || (block->exit && block->exit->closes)) {
@@ -51,7 +54,7 @@ static void end_block(Generator *generator, const Block *block) {
   }
 }
 
-static void generate_block(Generator *generator, const Block *block) {
+static ALWAYS_INLINE void generate_block(Generator *generator, const Block *block) {
   generate_statements(generator, block->statements);
   end_block(generator, block);
 }
@@ -66,7 +69,7 @@ static void generate_values(Generator *generator, Expression *values, int count,
   generator_set_top(generator, top, end);
 }
 
-static void generate_local(Generator *generator, const Statement *local) {
+static NOINLINE void generate_local(Generator *generator, const Statement *local) {
   generate_values(generator, local->values, count_declared(local->declared), local->end);
   start_variables(generator, local->declared, local->end);
 }
@@ -109,7 +112,7 @@ static void store(Generator *generator, int32_t line, Destination to, Expression
   }
 }
 
-static void generate_assignment(Generator *generator, const Statement *assignment) {
+static NOINLINE void generate_assignment(Generator *generator, const Statement *assignment) {
   int count = count_expressions(assignment->targets);
   // A target that is a variable has a place that loads by MOVE.
   Arena *arena = &generator->lexer->job->tree_arena;
@@ -150,7 +153,7 @@ static void emit_return(Generator *generator, int32_t line, int first, int count
   }
 }
 
-static void generate_return(Generator *generator, const Statement *statement) {
+static NOINLINE void generate_return(Generator *generator, const Statement *statement) {
   Expression *values = statement->values;
   int base = generator->top;
   if (values && !values->next && !expression_is_open(values)) {
@@ -181,7 +184,7 @@ static JumpList generate_clause(Generator *generator, const Statement *clause, J
   return skip;
 }
 
-static void generate_if(Generator *generator, const Statement *clause) {
+static NOINLINE void generate_if(Generator *generator, const Statement *clause) {
   JumpList done = 0;
   for (; clause && clause->kind == STATEMENT_IF; clause = clause->otherwise) {
     generator_land(generator, generate_clause(generator, clause, &done));
@@ -190,7 +193,7 @@ static void generate_if(Generator *generator, const Statement *clause) {
   generator_land(generator, done);
 }
 
-static void generate_while(Generator *generator, const Statement *loop) {
+static NOINLINE void generate_while(Generator *generator, const Statement *loop) {
   int start = generator_label(generator);
   JumpList done = 0;
   generate_branch(generator, loop->values, false, &done);
@@ -199,7 +202,7 @@ static void generate_while(Generator *generator, const Statement *loop) {
   generator_land(generator, done);
 }
 
-static void generate_repeat(Generator *generator, const Statement *loop) {
+static NOINLINE void generate_repeat(Generator *generator, const Statement *loop) {
   const Block *body = loop->body;
   int start = generator_label(generator);
   JumpList again = 0;
@@ -219,7 +222,7 @@ static void generate_repeat(Generator *generator, const Statement *loop) {
   generator_land(generator, done);
 }
 
-static void generate_for(Generator *generator, const Statement *loop) {
+static NOINLINE void generate_for(Generator *generator, const Statement *loop) {
   bool is_generic = loop->kind == STATEMENT_GENERIC_FOR;
   int level = generator->level;
   int state = level - (is_generic ? GENERIC_FOR_STATE_COUNT : NUMERIC_FOR_STATE_COUNT);
@@ -240,7 +243,7 @@ static void generate_for(Generator *generator, const Statement *loop) {
 
 // A jump back closes whatever it leaves, since a closure further down may yet capture it. A jump
 // forward leaves the closing to its label.
-static void generate_goto(Generator *generator, const Statement *jump) {
+static NOINLINE void generate_goto(Generator *generator, const Statement *jump) {
   Landing *target = jump->target;
   if (!target->is_placed) {
     emit_jump(generator, jump->line, &target->jumps);
@@ -250,7 +253,7 @@ static void generate_goto(Generator *generator, const Statement *jump) {
   emit_jump_to(generator, jump->line, target->pc);
 }
 
-static void generate_statement(Generator *generator, const Statement *statement) {
+static ALWAYS_INLINE void generate_statement(Generator *generator, const Statement *statement) {
   switch (statement->kind) {
     case STATEMENT_BLOCK: generate_block(generator, statement->body); break;
     case STATEMENT_LOCAL: generate_local(generator, statement); break;

@@ -1,4 +1,5 @@
-// Expressions, by precedence climbing.
+// Expressions, by precedence climbing. What is marked NOINLINE would enlarge a frame that every
+// level of nesting keeps on the C stack.
 #include "front/parser.h"
 
 // Section 3.4.8 of the manual, from the loosest.
@@ -61,15 +62,15 @@ Expression *expression_constant(Parser *parser, Value value) {
   return constant;
 }
 
-static Expression *create_pair(Parser *parser, ExpressionKind kind, Expression *left,
-                               Expression *right) {
+static NOINLINE Expression *create_pair(Parser *parser, ExpressionKind kind, Expression *left,
+                                        Expression *right) {
   Expression *pair = expression_create(parser, kind);
   pair->left = left;
   pair->right = right;
   return pair;
 }
 
-static Expression *create_key(Parser *parser, Word *name) {
+static NOINLINE Expression *create_key(Parser *parser, Word *name) {
   return expression_use(parser, expression_constant(parser, value_of_word(name)));
 }
 
@@ -81,7 +82,7 @@ static Expression *create_variable(Parser *parser, const Variable *variable) {
   return expression;
 }
 
-Expression *expression_for_name(Parser *parser, Word *name, const Variable **variable) {
+NOINLINE Expression *expression_for_name(Parser *parser, Word *name, const Variable **variable) {
   *variable = scope_resolve(parser, name);
   if (*variable) return create_variable(parser, *variable);
   Expression *globals = create_variable(parser, scope_resolve(parser, parser->environment));
@@ -99,7 +100,7 @@ static Expression *create_index(Parser *parser, Expression *table, Expression *k
   return create_pair(parser, EXPRESSION_INDEX, table, key);
 }
 
-Expression *parse_field(Parser *parser, Expression *table) {
+NOINLINE Expression *parse_field(Parser *parser, Expression *table) {
   use_table_before_key(parser, table);
   parser_advance(parser);
   return create_index(parser, table, create_key(parser, parser_expect_name(parser)));
@@ -112,7 +113,7 @@ static Expression *parse_bracketed_key(Parser *parser) {
   return key;
 }
 
-static Expression *parse_table_field(Parser *parser) {
+static NOINLINE Expression *parse_table_field(Parser *parser) {
   Expression *key = parser_token(parser) == '[' ? parse_bracketed_key(parser)
                                                 : create_key(parser, parser_expect_name(parser));
   parser_expect(parser, '=');
@@ -122,7 +123,7 @@ static Expression *parse_table_field(Parser *parser) {
 }
 
 // The node's `right` is the last entry, whose use is at the closing brace.
-static Expression *parse_table(Parser *parser) {
+static NOINLINE Expression *parse_table(Parser *parser) {
   int32_t line = parser->lexer.line;
   Expression *table = expression_create(parser, EXPRESSION_TABLE);
   table->line = parser->lexer.previous_line;
@@ -141,12 +142,12 @@ static Expression *parse_table(Parser *parser) {
   return table;
 }
 
-static Expression *parse_literal(Parser *parser, Value value) {
+static NOINLINE Expression *parse_literal(Parser *parser, Value value) {
   parser_advance(parser);
   return expression_constant(parser, value);
 }
 
-ExpressionList parse_expression_list(Parser *parser) {
+static ALWAYS_INLINE ExpressionList parse_list(Parser *parser) {
   ExpressionList list = {.count = 1};
   list.first = list.last = parse_expression(parser);
   for (; parser_accept(parser, ','); list.count++) {
@@ -156,13 +157,15 @@ ExpressionList parse_expression_list(Parser *parser) {
   return list;
 }
 
+ExpressionList parse_expression_list(Parser *parser) { return parse_list(parser); }
+
 // `method` is NULL for a plain call.
-static Expression *parse_call(Parser *parser, Expression *callee, Expression *method) {
+static NOINLINE Expression *parse_call(Parser *parser, Expression *callee, Expression *method) {
   expression_use(parser, callee);
   int32_t line = parser->lexer.line;
   ExpressionList arguments = {0};
   if (parser_accept(parser, '(')) {
-    if (parser_token(parser) != ')') arguments = parse_expression_list(parser);
+    if (parser_token(parser) != ')') arguments = parse_list(parser);
     parser_expect_closing(parser, ')', '(', line);
   } else if (parser_token(parser) == '{') {
     arguments.first = arguments.last = parse_table(parser);
@@ -215,7 +218,7 @@ Expression *parse_suffixed(Parser *parser, const Variable **variable) {
   }
 }
 
-static Expression *parse_vararg(Parser *parser) {
+static NOINLINE Expression *parse_vararg(Parser *parser) {
   if (!parser->function->tree.info->is_vararg) {
     lexer_fail_near(&parser->lexer, "cannot use '...' outside a vararg function");
   }
@@ -226,14 +229,13 @@ static Expression *parse_vararg(Parser *parser) {
 
 static Expression *parse_above(Parser *parser, Precedence floor);
 
-static Expression *parse_unary(Parser *parser, Opcode opcode) {
+static NOINLINE Expression *parse_unary(Parser *parser, Opcode opcode) {
   int32_t line = parser->lexer.line;
   parser_advance(parser);
   return fold_unary(parser, opcode, parse_above(parser, PRECEDENCE_UNARY), line);
 }
 
-static Expression *parse_operand(Parser *parser) {
-  const Variable *variable;
+static NOINLINE Expression *parse_operand(Parser *parser) {
   switch (parser_token(parser)) {
     case TOKEN_NUMBER:
     case TOKEN_STRING: return parse_literal(parser, parser->lexer.token.value);
@@ -249,7 +251,7 @@ static Expression *parse_operand(Parser *parser) {
     case '~': return parse_unary(parser, OP_COMPLEMENT);
     case '#': return parse_unary(parser, OP_LENGTH);
     case TOKEN_NOT: return parse_unary(parser, OP_NOT);
-    default: return parse_suffixed(parser, &variable);
+    default: return parse_suffixed(parser, &parser->unwanted_variable);
   }
 }
 

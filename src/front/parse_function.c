@@ -12,6 +12,9 @@ enum {
   SPARE_REGISTERS = 3,
   // No node makes 16 instructions, so a function with fewer nodes has no jump that is too long.
   SAFE_NODE_COUNT = 1 << 13,
+  // A function that nests deeper is compiled as it is loaded. Its first call may come at the bottom
+  // of a recursion, where the C stack has no room for the parser's.
+  LAZY_LEVEL_LIMIT = 32,
 };
 
 static Parser create_parser(LoadJob *job, Script *script) {
@@ -27,7 +30,7 @@ static void open_function(Parser *parser, Function *function, FunctionInfo *info
   scope_open(parser);
 }
 
-static void close_function(Parser *parser) {
+static NOINLINE void close_function(Parser *parser) {
   Function *function = parser->function;
   function->tree.end = parser_position(parser);
   function->tree.body = scope_close(parser);
@@ -35,7 +38,7 @@ static void close_function(Parser *parser) {
   parser->function = function->outer;
 }
 
-static void parse_parameters(Parser *parser) {
+static NOINLINE void parse_parameters(Parser *parser) {
   Function *function = parser->function;
   FunctionInfo *info = function->tree.info;
   Declared **tail = &function->tree.parameters;
@@ -73,7 +76,7 @@ static void parse_outermost_statements(Parser *parser) {
   Function *function = parser->function;
   Scope *scope = function->scope;
   for (;;) {
-    const Arena before = *parser->tree_arena;
+    function->arena_before_statement = *parser->tree_arena;
     const Variable *variables = function->variables;
     const struct Label *labels = scope->labels;
     if (!parse_next_statement(parser)) return;
@@ -82,12 +85,12 @@ static void parse_outermost_statements(Parser *parser) {
     scope->block.statements = NULL;
     scope->tail = &scope->block.statements;
     if (function->variables == variables && scope->labels == labels) {
-      arena_reuse(parser->tree_arena, &before);
+      arena_reuse(parser->tree_arena, &function->arena_before_statement);
     }
   }
 }
 
-static void parse_body(Parser *parser) {
+static ALWAYS_INLINE void parse_body(Parser *parser) {
   FunctionInfo *info = parser->function->tree.info;
   parser_expect(parser, '(');
   parse_parameters(parser);
@@ -164,26 +167,36 @@ static FunctionInfo *add_function(Parser *parser) {
   return load_job_require(parser->lexer.job, script_add_function(parser->lexer.words.script));
 }
 
-static NOINLINE void load_nested_function(Parser *parser, bool is_method, int32_t line) {
+// Loading a nested function is in two parts, so that neither has a frame on the C stack while the
+// functions inside it are loaded.
+static NOINLINE void begin_nested_function(Parser *parser, bool is_method, int32_t line) {
   FunctionInfo *info = add_function(parser);
   info->first_line = line;
   info->source = (FunctionSource){
       .start = parser->lexer.token.start, .start_line = parser->lexer.line, .is_method = is_method};
   const Arena before = *parser->tree_arena;
-  Function function;
-  open_function(parser, &function, info);
-  parse_body(parser);
-  record_captures(parser, &function);
-  if (parser->lexer.job->input->is_eager) {
-    info->bytecode = generate_bytecode(generator_for(parser, &function));
-  } else if (!is_far_from_limits(&function)) {
-    counter_increment(COUNTER_BYTECODE_TRIALS);
-    generate_trial(generator_for(parser, &function));
-  }
-  arena_reuse(parser->tree_arena, &before);
+  Function *function = arena_allocate(parser->tree_arena, sizeof *function);
+  open_function(parser, function, info);
+  function->arena_before = before;
+  function->outer_fewest_levels_left = parser->fewest_levels_left;
+  parser->fewest_levels_left = parser->levels_left;
 }
 
-static void skip_nested_function(Parser *parser) {
+static NOINLINE void end_nested_function(Parser *parser, Function *function) {
+  record_captures(parser, function);
+  bool nests_deeply = parser->levels_left - parser->fewest_levels_left > LAZY_LEVEL_LIMIT;
+  parser->fewest_levels_left =
+      MINIMUM(parser->fewest_levels_left, function->outer_fewest_levels_left);
+  if (parser->lexer.job->input->is_eager || nests_deeply) {
+    function->tree.info->bytecode = generate_bytecode(generator_for(parser, function));
+  } else if (!is_far_from_limits(function)) {
+    counter_increment(COUNTER_BYTECODE_TRIALS);
+    generate_trial(generator_for(parser, function));
+  }
+  arena_reuse(parser->tree_arena, &function->arena_before);
+}
+
+static NOINLINE void skip_nested_function(Parser *parser) {
   const FunctionInfo *info = parser->lexer.words.script->functions[parser->next_function];
   assert(info->source.start == parser->lexer.token.start);
   parser->next_function += 1 + info->descendant_count;
@@ -198,7 +211,10 @@ Expression *parse_function(Parser *parser, bool is_method, int32_t line) {
     load_job_fail(parser->lexer.job, "too many functions (limit is %d)", CHILD_LIMIT);
   }
   if (parser->is_loading) {
-    load_nested_function(parser, is_method, line);
+    begin_nested_function(parser, is_method, line);
+    Function *function = parser->function;
+    parse_body(parser);
+    end_nested_function(parser, function);
   } else {
     skip_nested_function(parser);
   }

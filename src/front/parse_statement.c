@@ -1,6 +1,8 @@
+// Statements. Each kind is kept out of line, so that a level of nesting takes only the C stack that
+// its own kind needs.
 #include "front/parser.h"
 
-static Statement *create_statement(Parser *parser, StatementKind kind) {
+static NOINLINE Statement *create_statement(Parser *parser, StatementKind kind) {
   Statement *statement = arena_allocate(parser->tree_arena, sizeof *statement);
   Position end = parser_position(parser);
   *statement = (Statement){.kind = kind, .line = end.line, .end = end};
@@ -9,7 +11,7 @@ static Statement *create_statement(Parser *parser, StatementKind kind) {
 }
 
 // Adds a statement that ends here to the current scope.
-static Statement *append(Parser *parser, StatementKind kind) {
+static NOINLINE Statement *append(Parser *parser, StatementKind kind) {
   Statement *statement = create_statement(parser, kind);
   Scope *scope = parser->function->scope;
   *scope->tail = statement;
@@ -18,12 +20,12 @@ static Statement *append(Parser *parser, StatementKind kind) {
 }
 
 // Closes the current scope, which becomes a statement of the one around it.
-static void close_as_statement(Parser *parser) {
+static NOINLINE void close_as_statement(Parser *parser) {
   Block *block = scope_close(parser);
   append(parser, STATEMENT_BLOCK)->body = block;
 }
 
-static Block *parse_block(Parser *parser) {
+static ALWAYS_INLINE Block *parse_block(Parser *parser) {
   scope_open(parser);
   parse_statements(parser);
   return scope_close(parser);
@@ -44,7 +46,7 @@ static Expression *parse_loop_condition(Parser *parser) {
   return condition;
 }
 
-static void parse_if(Parser *parser, int32_t line) {
+static NOINLINE void parse_if(Parser *parser, int32_t line) {
   Statement *clause = append(parser, STATEMENT_IF);
   for (;;) {
     Expression *condition = parse_expression(parser);
@@ -61,13 +63,13 @@ static void parse_if(Parser *parser, int32_t line) {
   parser_expect_closing(parser, TOKEN_END, TOKEN_IF, line);
 }
 
-static void parse_do(Parser *parser, int32_t line) {
+static NOINLINE void parse_do(Parser *parser, int32_t line) {
   Statement *block = append(parser, STATEMENT_BLOCK);
   block->body = parse_block(parser);
   parser_expect_closing(parser, TOKEN_END, TOKEN_DO, line);
 }
 
-static void parse_while(Parser *parser, int32_t line) {
+static NOINLINE void parse_while(Parser *parser, int32_t line) {
   scope_open_loop(parser);
   Statement *loop = append(parser, STATEMENT_WHILE);
   loop->values = parse_loop_condition(parser);
@@ -77,7 +79,7 @@ static void parse_while(Parser *parser, int32_t line) {
   close_as_statement(parser);
 }
 
-static void parse_repeat(Parser *parser, int32_t line) {
+static NOINLINE void parse_repeat(Parser *parser, int32_t line) {
   scope_open_loop(parser);
   Statement *loop = append(parser, STATEMENT_REPEAT);
   scope_open(parser);
@@ -95,13 +97,14 @@ typedef struct Pending {
   int count;
 } Pending;
 
-static Variable *add_pending(Parser *parser, Pending *pending, Word *name, int hidden_count) {
+static NOINLINE Variable *add_pending(Parser *parser, Pending *pending, Word *name,
+                                      int hidden_count) {
   Variable *variable = scope_declare(parser, name, hidden_count + pending->count++);
   *(pending->last ? &pending->last->previous : &pending->first) = variable;
   return pending->last = variable;
 }
 
-static Declared *activate(Parser *parser, const Pending *pending) {
+static NOINLINE Declared *activate(Parser *parser, const Pending *pending) {
   Declared *declared = NULL;
   Declared **tail = &declared;
   for (Variable *variable = pending->first, *next; variable; variable = next) {
@@ -127,7 +130,7 @@ static Expression *parse_for_range(Parser *parser) {
   return start;
 }
 
-static void parse_for(Parser *parser, int32_t line) {
+static NOINLINE void parse_for(Parser *parser, int32_t line) {
   scope_open_loop(parser);
   Word *first_name = parser_expect_name(parser);
   bool is_numeric = parser_token(parser) == '=';
@@ -169,7 +172,7 @@ static void check_writable(Parser *parser, const Variable *variable) {
                              WORD_TEXT(variable->name)));
 }
 
-static void parse_function_statement(Parser *parser, int32_t line) {
+static NOINLINE void parse_function_statement(Parser *parser, int32_t line) {
   const Variable *variable;
   Expression *target = expression_for_name(parser, parser_expect_name(parser), &variable);
   bool is_method = false;
@@ -188,7 +191,7 @@ static void parse_function_statement(Parser *parser, int32_t line) {
   if (target->kind == EXPRESSION_LOCAL) function->use.line = line;
 }
 
-static void parse_local_function(Parser *parser) {
+static NOINLINE void parse_local_function(Parser *parser) {
   Pending pending = {0};
   add_pending(parser, &pending, parser_expect_name(parser), 0);
   Statement *local = append(parser, STATEMENT_LOCAL);
@@ -206,7 +209,7 @@ static Declaration parse_attribute(Parser *parser) {
              load_job_format(parser->lexer.job, "unknown attribute '%.*s'", WORD_TEXT(attribute)));
 }
 
-static void parse_local(Parser *parser) {
+static NOINLINE void parse_local(Parser *parser) {
   Pending pending = {0};
   const Variable *to_close = NULL;
   do {
@@ -242,7 +245,7 @@ static void check_target(Parser *parser, Expression *target, const Variable *var
   expression_use(parser, target);
 }
 
-static void parse_call_or_assignment(Parser *parser) {
+static NOINLINE void parse_call_or_assignment(Parser *parser) {
   const Variable *variable;
   Expression *first = parse_suffixed(parser, &variable);
   if (parser_token(parser) != '=' && parser_token(parser) != ',') {
@@ -268,7 +271,7 @@ static void parse_call_or_assignment(Parser *parser) {
   assignment->values = values;
 }
 
-static void parse_return(Parser *parser) {
+static NOINLINE void parse_return(Parser *parser) {
   ExpressionList values = {0};
   TokenKind token = parser_token(parser);
   if (!parser_at_block_end(parser) && token != TOKEN_UNTIL && token != ';') {
@@ -281,7 +284,7 @@ static void parse_return(Parser *parser) {
 }
 
 // Whether a label ends its block depends on what follows the labels and semicolons after it.
-static void parse_label(Parser *parser, int32_t line) {
+static NOINLINE void parse_label(Parser *parser, int32_t line) {
   Word *name = parser_expect_name(parser);
   parser_expect(parser, TOKEN_LABEL_MARK);
   while (parser_accept(parser, ';')) continue;
@@ -295,7 +298,7 @@ static void parse_label(Parser *parser, int32_t line) {
   label->target = scope_add_label(parser, name, line, parser_at_block_end(parser));
 }
 
-static void parse_goto(Parser *parser) {
+static NOINLINE void parse_goto(Parser *parser) {
   int32_t line = parser->lexer.line;
   Word *name = parser_expect_name(parser);
   scope_add_goto(parser, append(parser, STATEMENT_GOTO), name, line);

@@ -58,6 +58,10 @@ typedef struct Function {
   uint32_t node_count;
   uint32_t statement_first_node;
   uint32_t largest_statement;
+  // The tree arena as it was, to take back what is no longer needed.
+  Arena arena_before;
+  Arena arena_before_statement;
+  int outer_fewest_levels_left;  // the parser's, while that counts for this function alone
 } Function;
 
 typedef struct Parser {
@@ -70,6 +74,8 @@ typedef struct Parser {
   uint32_t next_function;  // when not loading: the index of the next info to jump over
   Word *environment;       // "_ENV"
   Word *break_label;       // the name of every loop's exit
+  // Where an operand lets parse_suffixed() put its answer, so that the call can be a jump.
+  const Variable *unwanted_variable;
 } Parser;
 
 // Tokens: parse_tokens.c

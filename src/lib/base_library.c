@@ -2,6 +2,7 @@
 #include "lib/base_load.h"
 #include "lib/library.h"
 #include "lualib.h"
+#include "vm/stack.h"
 
 // ---- Types and conversions ----
 
@@ -11,9 +12,8 @@ int builtin_type(lua_State *L) {
 
 int builtin_tostring(lua_State *L) {
   Value value = check_any(L, 1);
-  if (LIKELY(vm_metamethod(L->isolate, value, EVENT_TO_STRING).tag == TAG_NIL)) {
-    if (value.tag == TAG_STRING) return return_value(L, value);
-    if (tag_is_number(value.tag)) return return_new(L, value_string(vm_number_to_string(L, value)));
+  if (tag_is_number(value.tag) && LIKELY(!L->isolate->metatables[LUA_TNUMBER])) {
+    return return_new(L, value_string(vm_number_to_string(L, value)));
   }
   push_argument_text(L, 1);
   return 1;
@@ -175,14 +175,31 @@ int builtin_assert(lua_State *L) {
   throw_at_level(L, argument(L, 2), 1);
 }
 
+// The call's results or its error lie above `slots_below` slots, the last of which is spare.
+static int return_outcome(lua_State *L, int status, lua_KContext slots_below) {
+  value_store(&L->base[slots_below - 1], value_boolean(status <= LUA_YIELD));
+  return argument_count(L) - (int)slots_below + 1;
+}
+
+// `handler` is the number of the argument that is the message handler and comes first, or 0.
+static COLD int protect_in_c(lua_State *L, int handler) {
+  stack_insert(L, L->base + handler, value_nil());
+  int slots_below = handler + 1, count = argument_count(L) - slots_below - 1;
+  int status = lua_pcallk(L, count, LUA_MULTRET, handler, slots_below, return_outcome);
+  return return_outcome(L, status, slots_below);
+}
+
 int builtin_pcall(lua_State *L) {
   check_any(L, 1);
-  return vm_begin_pcall(L);
+  return vm_can_begin_pcall(L) ? vm_begin_pcall(L) : protect_in_c(L, 0);
 }
 
 int builtin_xpcall(lua_State *L) {
   check_function(L, 2);
-  return vm_begin_xpcall(L);
+  Value function = argument(L, 1);
+  value_copy(&L->base[0], &L->base[1]);
+  value_store(&L->base[1], function);
+  return vm_can_begin_pcall(L) ? vm_begin_xpcall(L) : protect_in_c(L, 1);
 }
 
 // ---- Output ----

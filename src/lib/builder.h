@@ -14,7 +14,8 @@ typedef struct Builder {
   lua_State *L;
   ptrdiff_t anchor;       // the slot, from the frame's base
   size_t expected_bytes;  // a guess at the final length, which spares steps of growth
-  _Alignas(8) char local[2048];
+  // With more, a recursion through `gsub`, `format` or `concat` would outgrow PUC Lua's.
+  _Alignas(8) char local[768];
 } Builder;
 
 // Pushes the builder's slot. From then on, the top of the stack does not count the arguments.

@@ -8,7 +8,6 @@ typedef struct Search {
   String *subject;
   const Pattern *pattern;
   Match match;
-  PatternScratch scratch;
 } Search;
 
 // ---- Captures ----
@@ -53,8 +52,9 @@ static bool has_magic(const String *source) {
   return false;
 }
 
-static ALWAYS_INLINE bool search_once(lua_State *L, Search *search, String *source, size_t start) {
-  search->pattern = pattern_find(L, source, &search->scratch);
+static ALWAYS_INLINE bool search_once(lua_State *L, Search *search, String *source, size_t start,
+                                      PatternScratch *scratch) {
+  search->pattern = pattern_find(L, source, scratch);
   return pattern_search(L, search->pattern, search->subject, search->subject->bytes + start, NULL,
                         &search->match);
 }
@@ -67,6 +67,7 @@ static ALWAYS_INLINE int push_bounds(lua_State *L, const String *subject, Span s
 
 int string_library_find(lua_State *L) {
   Search search;
+  PatternScratch scratch;
   String *subject = search.subject = check_string(L, 1);
   String *source = check_string(L, 2);
   size_t start = slice_start(optional_integer(L, 3, 1), subject->length);
@@ -77,7 +78,7 @@ int string_library_find(lua_State *L) {
                                     source->bytes, source->length);
     return found ? push_bounds(L, subject, (Span){found, found + source->length}) : return_nil(L);
   }
-  if (!search_once(L, &search, source, start)) return return_new(L, value_nil());
+  if (!search_once(L, &search, source, start, &scratch)) return return_new(L, value_nil());
   int count = push_bounds(L, subject, search.match.whole);
   count += push_captures(L, &search);
   vm_poll(L);
@@ -86,10 +87,11 @@ int string_library_find(lua_State *L) {
 
 int string_library_match(lua_State *L) {
   Search search;
+  PatternScratch scratch;
   String *subject = search.subject = check_string(L, 1);
   String *source = check_string(L, 2);
   size_t start = slice_start(optional_integer(L, 3, 1), subject->length);
-  if (start > subject->length || !search_once(L, &search, source, start)) {
+  if (start > subject->length || !search_once(L, &search, source, start, &scratch)) {
     return return_new(L, value_nil());
   }
   int count = push_captures_or_whole(L, &search);
@@ -104,14 +106,14 @@ enum { GMATCH_SUBJECT, GMATCH_SOURCE, GMATCH_OFFSET, GMATCH_HAS_MATCHED, GMATCH_
 static int gmatch_step(lua_State *L) {
   Value *state = running_upvalues(L);
   Search search;
+  PatternScratch scratch;
   String *subject = search.subject = state[GMATCH_SUBJECT].as.string;
   String *source = state[GMATCH_SOURCE].as.string;
   if (state[GMATCH_OFFSET].as.bits > subject->length) return 0;
 
   // Here a caret is no anchor, so the shared form of such a pattern would be wrong.
-  search.pattern = source->bytes[0] == '^'
-                       ? pattern_compile_unshared(L, source, false, &search.scratch)
-                       : pattern_find(L, source, &search.scratch);
+  search.pattern = source->bytes[0] == '^' ? pattern_compile_unshared(L, source, false, &scratch)
+                                           : pattern_find(L, source, &scratch);
   const char *from = subject->bytes + state[GMATCH_OFFSET].as.bits;
   const char *last_end = state[GMATCH_HAS_MATCHED].tag == TAG_TRUE ? from : NULL;
   if (!pattern_search(L, search.pattern, subject, from, last_end, &search.match)) return 0;
@@ -191,6 +193,20 @@ static ALWAYS_INLINE Value push_replacement(lua_State *L, const Search *search, 
   return value_load(L->top - 1);
 }
 
+// pattern_find(), for a function that calls Lua and so cannot keep the scratch on the C stack. A
+// pattern that is not shared moves to a string, which is pushed.
+static NOINLINE const Pattern *find_lasting_pattern(lua_State *L, String *source) {
+  PatternScratch scratch;
+  const Pattern *found = pattern_find(L, source, &scratch);
+  if (LIKELY(found != &scratch.pattern)) return found;
+  size_t item_bytes = found->items == scratch.items ? found->item_count * sizeof(Item) : 0;
+  String *storage = vm_new_long_string(L, sizeof(Pattern) + item_bytes);
+  vm_push(L, value_string(storage));
+  Pattern *lasting = memcpy(storage->bytes, found, sizeof *found);
+  if (item_bytes) lasting->items = memcpy(lasting + 1, found->items, item_bytes);
+  return lasting;
+}
+
 int string_library_gsub(lua_State *L) {
   Search search;
   String *subject = search.subject = check_string(L, 1);
@@ -201,7 +217,7 @@ int string_library_gsub(lua_State *L) {
   if (replacer.tag != TAG_STRING && replacer.tag != TAG_TABLE && !tag_is_function(replacer.tag)) {
     argument_type_error(L, 3, "string/function/table");
   }
-  search.pattern = pattern_find(L, source, &search.scratch);
+  search.pattern = find_lasting_pattern(L, source);
   Builder builder;
   builder_start(&builder, L);
   builder.expected_bytes = subject->length + subject->length / 8;

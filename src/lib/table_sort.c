@@ -6,7 +6,6 @@
 #include <langinfo.h>
 
 #include "base/counters.h"
-#include "lib/builder.h"
 #include "lib/sequence.h"
 #include "model/short_text.h"
 
@@ -76,9 +75,11 @@ static ALWAYS_INLINE void merge_sort(Payload *keys, size_t count, Payload *spare
 }
 
 // Memory that lasts until the function returns. It pushes a value.
-static Payload *borrow_keys(Builder *builder, lua_State *L, size_t count) {
-  builder_start(builder, L);
-  return (Payload *)builder_reserve(builder, count * sizeof(Payload));
+static Payload *borrow_keys(lua_State *L, size_t count) {
+  String *storage =
+      vm_new_long_string(L, MAXIMUM(count * sizeof(Payload), SHORT_STRING_LENGTH + 1));
+  vm_push(L, value_string(storage));
+  return (Payload *)storage->bytes;
 }
 
 // ---- In place ----
@@ -113,15 +114,16 @@ static ALWAYS_INLINE bool bytes_less(const Comparison *comparison, Payload a, Pa
   return order ? order < 0 : left->length < right->length;
 }
 
-static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
+static NOINLINE bool sort_in_place(lua_State *L, Value sequence, size_t count) {
   if (!sequence_has_cells(sequence, 1, count, SEQUENCE_WRITE)) return false;
   Payload *cells = sequence.as.table->array;
   Tag tag = *cell_tag(cells, 0);
   bool is_uniform = memcmp(cell_tag(cells, count - 1), cell_tag(cells, count - 2), count - 1) == 0;
   if (!is_uniform || (!tag_is_number(tag) && tag != TAG_STRING)) return false;
 
-  Builder builder;
-  Payload *spare = borrow_keys(&builder, L, spare_count(count));
+  // This sort calls no Lua code, so it can afford room on the C stack.
+  Payload few[256];
+  Payload *spare = spare_count(count) <= COUNT_OF(few) ? few : borrow_keys(L, spare_count(count));
   Comparison comparison = {.L = L};
   // This may take long, and looks at nothing that a patch can change.
   reader_stop(L->isolate);
@@ -144,27 +146,34 @@ static bool sort_in_place(lua_State *L, Value sequence, size_t count) {
 
 // ---- By a copy ----
 
-static bool item_less(const Comparison *comparison, Payload a, Payload b) {
-  lua_State *L = comparison->L;
-  Value left = table_get_integer(comparison->items, a.integer);
-  Value right = table_get_integer(comparison->items, b.integer);
-  if (comparison->comparator.tag == TAG_NIL) return vm_less(L, left, right);
-  Value *call = L->top;
+// Pushes the comparator and its arguments. The lookups need a frame that is better gone before the
+// call, since a comparator may sort.
+static NOINLINE void push_comparison(const Comparison *comparison, Payload a, Payload b) {
+  Value *call = comparison->L->top;
   value_store(&call[0], comparison->comparator);
-  value_store(&call[1], left);
-  value_store(&call[2], right);
-  L->top = call + 3;
+  value_store(&call[1], table_get_integer(comparison->items, a.integer));
+  value_store(&call[2], table_get_integer(comparison->items, b.integer));
+  comparison->L->top = call + 3;
+}
+
+static NOINLINE bool item_less(const Comparison *comparison, Payload a, Payload b) {
+  lua_State *L = comparison->L;
+  push_comparison(comparison, a, b);
+  Value *call = L->top - 3;
+  if (call->tag == TAG_NIL) {
+    L->top = call;
+    return vm_less(L, value_load(&call[1]), value_load(&call[2]));
+  }
   vm_call(L, call, 1);
   return tag_is_truthy((--L->top)->tag);
 }
 
-static void sort_copy(lua_State *L, Value sequence, size_t count) {
+static ALWAYS_INLINE void sort_copy(lua_State *L, Value sequence, size_t count) {
   Comparison comparison = {.L = L, .comparator = argument(L, 2)};
   Value copy = value_table(vm_new_table(L, 0, (uint32_t)count));
   comparison.items = copy.as.table;
   vm_push(L, copy);
-  Builder builder;
-  Payload *keys = borrow_keys(&builder, L, count + spare_count(count));
+  Payload *keys = borrow_keys(L, count + spare_count(count));
   for (int64_t index = 1; index <= (int64_t)count; index++) {
     sequence_set(L, copy, index, sequence_get(L, sequence, index));
     keys[index - 1].integer = index;

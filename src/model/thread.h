@@ -53,6 +53,7 @@ struct lua_State {
   bool hook_has_yielded;     // so the next instruction has already been announced
   uint32_t promised_slots;   // the most room above its base that any frame has asked for
   uint32_t finalizer_frame;  // the stack index of the placeholder that finalizers run in, or 0
+  uint32_t handler_frame;    // that of the one under the outermost running message handler, or 0
   uint32_t hooked_frame;     // the stack index of the frame that a hook is running in, or 0
   uint32_t hooked_frame_pc;  // if that is a Lua function's
   uint32_t hook_pc;          // the last instruction that the line hook considered

@@ -92,6 +92,7 @@ static void forget_frames(lua_State *L, uint32_t index) {
     L->continuation_count--;
   }
   if (L->hooked_frame >= index) L->hooked_frame = 0;
+  if (L->handler_frame >= index) L->handler_frame = 0;
   if (L->finalizer_frame >= index) finalizers_end(L);
 }
 

@@ -115,6 +115,8 @@ static ALWAYS_INLINE void move_values(lua_State *from, lua_State *to, int count)
   to->top += count;
 }
 
+static int resume_and_wait(lua_State *L, lua_State *coroutine, bool wrapped);
+
 int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool wrapped) {
   const char *refusal = coroutine_refusal(coroutine, 0, L->c_depth);
   if (!refusal && !has_room(coroutine, argument_count)) refusal = "too many arguments to resume";
@@ -124,9 +126,8 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
   coroutine->resumer = L;
   coroutine->resume_kind = wrapped ? RESUME_BY_WRAP : RESUME_BY_RESUME;
   Isolate *isolate = L->isolate;
-  if (LIKELY(L->catcher_depth == L->c_depth)) {
-    return call_request_step(isolate, enter(coroutine, L, L->catcher));
-  }
+  if (LIKELY(vm_has_catcher(L))) return call_request_step(isolate, enter(coroutine, L, L->catcher));
+  if (vm_is_deep_in_c(L)) return resume_and_wait(L, coroutine, wrapped);
   isolate->next_thread = coroutine;
   return call_request_step(isolate, STEP_RESUME);
 }
@@ -157,24 +158,32 @@ static COLD int deliver_error(lua_State *L, lua_State *coroutine, bool wrapped) 
   return report_failure(L, wrapped, status);
 }
 
+// Goes back to `L`, and gives it the results of `coroutine.resume` or of a wrapped coroutine.
+static ALWAYS_INLINE int deliver(lua_State *L, lua_State *coroutine, bool wrapped) {
+  switch_to(L);
+  int count = coroutine->transfer_count;
+  if (UNLIKELY(coroutine->status > LUA_YIELD)) return deliver_error(L, coroutine, wrapped);
+  if (UNLIKELY(!has_room(L, count + 1))) {
+    coroutine->top -= count;
+    return refuse(L, wrapped, "too many results to resume");
+  }
+  if (!wrapped) vm_push(L, value_boolean(true));
+  move_values(coroutine, L, count);
+  return count + !wrapped;
+}
+
+// Resumes as a host does, so that the catcher ends when the coroutine stops.
+static COLD int resume_and_wait(lua_State *L, lua_State *coroutine, bool wrapped) {
+  coroutine->resume_kind = RESUME_BY_HOST;
+  driver_resume(coroutine);
+  return deliver(L, coroutine, wrapped);
+}
+
 Step coroutine_leave(lua_State *coroutine) {
   lua_State *L = coroutine->resumer;
   coroutine_forget_calls(coroutine);
   if (coroutine->resume_kind == RESUME_BY_HOST) return STEP_FINISHED;
-
-  switch_to(L);
-  bool wrapped = coroutine->resume_kind == RESUME_BY_WRAP;
-  int count = coroutine->transfer_count;
-  if (UNLIKELY(coroutine->status > LUA_YIELD)) {
-    return call_after_c(L, deliver_error(L, coroutine, wrapped));
-  }
-  if (UNLIKELY(!has_room(L, count + 1))) {
-    coroutine->top -= count;
-    return call_after_c(L, refuse(L, wrapped, "too many results to resume"));
-  }
-  if (!wrapped) vm_push(L, value_boolean(true));
-  move_values(coroutine, L, count);
-  return call_after_c(L, count + !wrapped);
+  return call_after_c(L, deliver(L, coroutine, coroutine->resume_kind == RESUME_BY_WRAP));
 }
 
 Step coroutine_return(lua_State *coroutine) {

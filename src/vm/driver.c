@@ -151,6 +151,7 @@ static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
   reader_start(isolate);
   current_thread_set(L);
   if (status == LUA_YIELD) return coroutine_leave(L);
+  if (status == STATUS_AWAITS_HANDLER) error_call_handler(L);
 
   L->c_depth = L->catcher_depth;
   L->yield_depth = MINIMUM(L->yield_depth, L->c_depth);
@@ -265,6 +266,8 @@ int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *d
   if (_setjmp(catcher.landing) == 0) {
     if (L->c_depth >= C_DEPTH_LIMIT) error_check_c_depth(L);
     body(L, data);
+  } else if (catcher.status == STATUS_AWAITS_HANDLER) {
+    error_call_handler(L);
   }
   catcher_pop(&catcher, L);
   L->c_depth = depth;
@@ -286,15 +289,9 @@ static int begin_protected(lua_State *L, LinkKind kind, size_t distance) {
   L->base += distance;
   frame_set_link(L->base, link_make(L->base[-1].tag, kind, distance, 0));
   isolate->next_thread = L;
-  bool has_catcher = L->catcher_depth == L->c_depth;
-  return call_request_step(isolate, has_catcher ? STEP_CALL : STEP_PROTECT);
+  return call_request_step(isolate, vm_has_catcher(L) ? STEP_CALL : STEP_PROTECT);
 }
 
 int vm_begin_pcall(lua_State *L) { return begin_protected(L, LINK_PCALL, 1); }
 
-int vm_begin_xpcall(lua_State *L) {
-  Value function = value_load(&L->base[0]);
-  value_copy(&L->base[0], &L->base[1]);
-  value_store(&L->base[1], function);
-  return begin_protected(L, LINK_XPCALL, 2);
-}
+int vm_begin_xpcall(lua_State *L) { return begin_protected(L, LINK_XPCALL, 2); }

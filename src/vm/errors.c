@@ -62,21 +62,30 @@ static uint32_t find_handler(const lua_State *L) {
   }
 }
 
+void error_call_handler(lua_State *L) {
+  uint32_t handler = find_handler(L);
+  vm_reserve(L, 3);
+  Value *base = frame_push_placeholder(L, 0);
+  if (!L->handler_frame) L->handler_frame = stack_index(L, base);
+  vm_push(L, value_load(&L->stack[handler]));
+  vm_push(L, value_load(base - 2));
+  vm_call(L, base, 1);
+  error_propagate(L, LUA_ERRRUN);
+}
+
 void vm_throw(lua_State *L) {
   const Value *error = L->top - 1;
   if (error->tag == TAG_STRING && (error->as.string == runtime.out_of_memory ||
                                    error->as.string == runtime.over_memory_limit)) {
     error_propagate(L, LUA_ERRMEM);
   }
-  uint32_t handler = find_handler(L);
-  if (handler) {
-    vm_reserve(L, 3);
-    Value *base = frame_push_placeholder(L, 0);
-    vm_push(L, value_load(&L->stack[handler]));
-    vm_push(L, value_load(base - 2));
-    vm_call(L, base, 1);
+  if (!find_handler(L)) error_propagate(L, LUA_ERRRUN);
+  // A handler that fails is called again, and may do so to the limit. The C frames in which it has
+  // failed can be large, and the Lua stack keeps all that the next call can see of them.
+  if (UNLIKELY(L->handler_frame) && vm_is_deep_in_c(L) && L->catcher) {
+    catcher_jump(L->catcher, L, STATUS_AWAITS_HANDLER);
   }
-  error_propagate(L, LUA_ERRRUN);
+  error_call_handler(L);
 }
 
 void vm_throw_out_of_memory(lua_State *L) {

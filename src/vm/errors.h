@@ -41,6 +41,13 @@ NORETURN void catcher_jump(Catcher *catcher, lua_State *L, int status);
 // Throws the value on top of the stack without showing it to a message handler.
 NORETURN void error_propagate(lua_State *L, int status);
 
+// What lands in a catcher when an error has not been shown to its message handler yet. The catcher
+// passes it to error_call_handler(), and so gets it again.
+enum { STATUS_AWAITS_HANDLER = -1 };
+
+// Shows the value on top of the stack to the message handler in force, and throws its answer.
+NORETURN void error_call_handler(lua_State *L);
+
 NORETURN void error_in_error_handling(lua_State *L);
 
 // For a c_depth that has reached C_DEPTH_LIMIT. Returns if it is a handler's to use.

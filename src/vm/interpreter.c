@@ -452,7 +452,8 @@ call:
   frame_set_link(callee + 1, link | callee->tag);
   L->base = callee + 1;
   L->top = top;
-  if (UNLIKELY(!is_c_function || labels != plain_labels || top + LUA_MINSTACK > L->stack_limit)) {
+  if (UNLIKELY(!is_c_function || labels != plain_labels || top + LUA_MINSTACK > L->stack_limit ||
+               vm_is_deep_in_c(L))) {
     LEAVE(STEP_CALL);
   }
   {

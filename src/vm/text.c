@@ -4,8 +4,13 @@
 
 static bool is_text(Value value) { return value.tag == TAG_STRING || tag_is_number(value.tag); }
 
+// The lookup has a large frame, which must not stay on the C stack during the call.
+static NOINLINE Value text_method(lua_State *L, Value value) {
+  return vm_metamethod(L->isolate, value, EVENT_TO_STRING);
+}
+
 String *vm_push_text(lua_State *L, Value value) {
-  Value method = vm_metamethod(L->isolate, value, EVENT_TO_STRING);
+  Value method = text_method(L, value);
   if (method.tag != TAG_NIL) {
     vm_push(L, method);
     vm_push(L, value);

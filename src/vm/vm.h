@@ -40,6 +40,22 @@ static inline void vm_reserve(lua_State *L, size_t count) {
   }
 }
 
+// ---- The C stack ----
+
+// Only C code that calls Lua uses the C stack, and a level of that may take no more of it than in
+// PUC Lua. The first few levels spend some to save time. Deeper ones go the other way: the
+// interpreter leaves before it calls a C function, no catcher outlasts the `pcall` or resume that
+// it was made for, and the failed C frames of one message handler are dropped before the next.
+enum { SHALLOW_C_DEPTH = 8 };
+static ALWAYS_INLINE bool vm_is_deep_in_c(const lua_State *L) {
+  return L->c_depth > SHALLOW_C_DEPTH;
+}
+
+// Whether the running invocation of the driver has a catcher; see vm/errors.h.
+static ALWAYS_INLINE bool vm_has_catcher(const lua_State *L) {
+  return L->catcher_depth == L->c_depth;
+}
+
 // ---- Errors ----
 
 // Throws the value on top of the stack.
@@ -119,8 +135,13 @@ void vm_call(lua_State *L, Value *function, int result_count);
 // ---- Built-ins that change the flow of control ----
 // A built-in checks its arguments and returns what one of these returns; see Step.
 
+// False if `pcall` and `xpcall` should use lua_pcallk() instead, whose catcher ends with them.
+static ALWAYS_INLINE bool vm_can_begin_pcall(const lua_State *L) {
+  return LIKELY(vm_has_catcher(L)) || !vm_is_deep_in_c(L);
+}
+
 int vm_begin_pcall(lua_State *L);   // function, arguments...
-int vm_begin_xpcall(lua_State *L);  // function, handler, arguments...
+int vm_begin_xpcall(lua_State *L);  // handler, function, arguments...
 int vm_begin_yield(lua_State *L);   // values...
 
 // Resumes `coroutine` with the top `argument_count` values. `coroutine.resume` gets its results
