@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cmd/jitserver/persistent.h"
+#include "server/persistent.h"
 
 enum { THREAD_COUNT = 4, CLIENT_COUNT = 100, BLOCK_COUNT = 400, STEP_COUNT = 400000 };
 

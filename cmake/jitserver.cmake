@@ -6,15 +6,13 @@ foreach(part core extra openssl pthreads)
   list(APPEND event_libraries ${EVENT_${part}_LIBRARY})
 endforeach()
 
-# All but main(), so that tests can link it.
-file(GLOB server_sources CONFIGURE_DEPENDS src/cmd/jitserver/*.c)
-list(FILTER server_sources EXCLUDE REGEX "/main.c$")
-add_library(jitserver_parts STATIC ${server_sources})
-target_link_libraries(jitserver_parts PUBLIC apolune_internals ${event_libraries} OpenSSL::SSL)
+file(GLOB server_sources CONFIGURE_DEPENDS src/server/*.c)
+add_library(server STATIC ${server_sources})
+target_link_libraries(server PUBLIC apolune_internals ${event_libraries} OpenSSL::SSL)
 
-add_executable(apolune-jitserver src/cmd/jitserver/main.c)
+add_executable(apolune-jitserver src/cmd/apolune_jitserver.c)
 apolune_embed_code(apolune-jitserver)
-target_link_libraries(apolune-jitserver PRIVATE jitserver_parts)
+target_link_libraries(apolune-jitserver PRIVATE server)
 
 add_executable(session_allocators EXCLUDE_FROM_ALL bench/session_allocators.c)
-target_link_libraries(session_allocators PRIVATE jitserver_parts)
+target_link_libraries(session_allocators PRIVATE server)

@@ -8,7 +8,7 @@ target_include_directories(apolune_internals SYSTEM INTERFACE ${XXHASH_INCLUDE_D
 target_link_libraries(apolune_internals INTERFACE m)
 
 apolune_glob(sources src/*.c src/*.S)
-list(FILTER sources EXCLUDE REGEX "^src/cmd/")
+list(FILTER sources EXCLUDE REGEX "^src/(archiver|server|cmd)/")
 file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS src/*.c src/*.h src/*.S)
 add_custom_command(
   OUTPUT build_identity.c

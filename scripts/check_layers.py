@@ -20,6 +20,7 @@ LAYERS = [
     ["lib"],
     ["archive"],
     ["module"],
+    ["archiver", "server"],
     ["cmd"],
 ]
 DEPTH = {folder: depth for depth, group in enumerate(LAYERS) for folder in group}

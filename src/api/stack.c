@@ -98,7 +98,7 @@ static const char *push_string(lua_State *L, String *string) {
 }
 
 const char *lua_pushlstring(lua_State *L, const char *bytes, size_t length) {
-  return push_string(L, length ? vm_new_string(L, bytes, length) : runtime.empty_string);
+  return push_string(L, length ? vm_new_string(L, bytes, length) : runtime.strings.empty);
 }
 
 const char *lua_pushstring(lua_State *L, const char *text) {

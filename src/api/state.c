@@ -17,8 +17,8 @@ lua_Number lua_version(lua_State *L) {
 }
 
 lua_CFunction lua_atpanic(lua_State *L, lua_CFunction panic) {
-  lua_CFunction old = L->isolate->panic;
-  L->isolate->panic = panic;
+  lua_CFunction old = L->isolate->host.panic;
+  L->isolate->host.panic = panic;
   return old;
 }
 
@@ -32,12 +32,12 @@ void lua_setallocf(lua_State *L, lua_Alloc allocate, void *data) {
 }
 
 void lua_setwarnf(lua_State *L, lua_WarnFunction warn, void *data) {
-  L->isolate->warn = warn;
-  L->isolate->warn_data = data;
+  L->isolate->host.warn = warn;
+  L->isolate->host.warn_data = data;
 }
 
 void lua_warning(lua_State *L, const char *message, int continues) {
-  if (L->isolate->warn) L->isolate->warn(L->isolate->warn_data, message, continues);
+  if (L->isolate->host.warn) L->isolate->host.warn(L->isolate->host.warn_data, message, continues);
 }
 
 static int collector_argument_count(int option) {

@@ -87,7 +87,7 @@ void apolune_fail(apolune_Isolate *handle, const char *message) {
   Isolate *isolate = (Isolate *)handle;
   assert(isolate->is_in_typed_call);
   String *copy = string_new(isolate, message, strlen(message));
-  isolate->typed_error = copy ? copy : runtime.out_of_memory;
+  isolate->typed_error = copy ? copy : runtime.strings.out_of_memory;
 }
 
 void *apolune_extraspace(apolune_Isolate *handle) {

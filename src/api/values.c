@@ -14,7 +14,7 @@ int lua_type(lua_State *L, int index) {
 
 const char *lua_typename(lua_State *L, int type) {
   (void)L;
-  return type == LUA_TNONE ? "no value" : runtime.type_names[type]->bytes;
+  return type == LUA_TNONE ? "no value" : runtime.strings.type_names[type]->bytes;
 }
 
 int lua_isinteger(lua_State *L, int index) { return api_value(L, index).tag == TAG_INTEGER; }
@@ -156,7 +156,7 @@ void lua_arith(lua_State *L, int operation) {
 
 void lua_concat(lua_State *L, int count) {
   if (count == 0) {
-    vm_push(L, value_string(runtime.empty_string));
+    vm_push(L, value_string(runtime.strings.empty));
   } else {
     vm_concat(L, count);
   }

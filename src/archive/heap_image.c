@@ -98,7 +98,7 @@ static Script *load_node(Archive *archive, const HeapImage *image, const Node *n
 static Shape *resolve_shape(HeapImage *image, const Node *table) {
   if (table->kind == NODE_DICTIONARY) return NULL;
   const Reference *pairs = image->words + table->c + 1 + table->a;
-  Shape *shape = runtime.shapes[SHAPE_ID_EMPTY];
+  Shape *shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
   for (size_t i = 0; shape && i < table->b; i++) {
     if (!resolve_string(image, reference_node(pairs[2 * i]), true)) return NULL;
     String *key = reference_value(image->payloads, pairs[2 * i]).as.string;

@@ -18,7 +18,7 @@
 // The caller holds LOCK_ARCHIVES.
 static void append(Archive *archive, int flags) {
   archive->flags = flags;
-  Archive **end = &runtime.archives;
+  Archive **end = &runtime.archives.list;
   while (*end) end = &(*end)->next;
   STORE_RELEASE(*end, archive);
 }
@@ -39,26 +39,26 @@ const char *apolune_openarchive(const char *path, int flags) {
 }
 
 void archives_close_all(void) {
-  for (Archive *archive; (archive = runtime.archives); archive_close(archive)) {
-    runtime.archives = archive->next;
+  for (Archive *archive; (archive = runtime.archives.list); archive_close(archive)) {
+    runtime.archives.list = archive->next;
   }
 }
 
 // The archive of --archive joins the list even with a fault, for a state to report.
 static Archive *first_archive(lua_State *L) {
   const Options *options = &runtime.options;
-  if (options->archive[0] && !LOAD_ACQUIRE(runtime.has_opened_archive_option)) {
+  if (options->archive[0] && !LOAD_ACQUIRE(runtime.archives.has_opened_option)) {
     runtime_lock(LOCK_ARCHIVES);
-    Archive *archive = runtime.has_opened_archive_option ? NULL : archive_open(options->archive);
+    Archive *archive = runtime.archives.has_opened_option ? NULL : archive_open(options->archive);
     if (archive) {
       append(archive, (options->archive_is_sealed ? APOLUNE_ARCHIVE_SEALED : 0) |
                           (options->archive_is_strict ? APOLUNE_ARCHIVE_STRICT : 0));
-      STORE_RELEASE(runtime.has_opened_archive_option, true);
+      STORE_RELEASE(runtime.archives.has_opened_option, true);
     }
     runtime_unlock(LOCK_ARCHIVES);
-    if (!LOAD_ACQUIRE(runtime.has_opened_archive_option)) vm_throw_out_of_memory(L);
+    if (!LOAD_ACQUIRE(runtime.archives.has_opened_option)) vm_throw_out_of_memory(L);
   }
-  return LOAD_ACQUIRE(runtime.archives);
+  return LOAD_ACQUIRE(runtime.archives.list);
 }
 
 #define FOR_EACH_ARCHIVE(archive, L) \
@@ -70,8 +70,8 @@ static void complain(lua_State *L, const Archive *archive, const char *reason, c
   lua_pushfstring(L, "archive %s: %s", archive->path, reason);
   if (archive->flags & APOLUNE_ARCHIVE_STRICT) lua_error(L);
   const char *message = lua_pushfstring(L, "%s%s", lua_tostring(L, -1), remedy);
-  if (runtime.command_name) {
-    fprintf(stderr, "%s: %s\n", runtime.command_name, message);
+  if (runtime.command.name) {
+    fprintf(stderr, "%s: %s\n", runtime.command.name, message);
   } else {
     lua_warning(L, message, false);
   }

@@ -43,7 +43,7 @@ void ageing_begin_review(Owner *owner, OwnerReview *review) {
   if (!script) return;
   Ageing *ageing = &script->ageing;
   runtime_lock(LOCK_SCRIPTS);
-  uint32_t flush_count = LOAD_RELAXED(runtime.flush_count);
+  uint32_t flush_count = LOAD_RELAXED(runtime.cache.flush_count);
   if (ageing->flush_count != flush_count) {
     ageing->flush_count = flush_count;
     ageing->is_urgent = true;
@@ -77,6 +77,6 @@ void ageing_withdraw(Owner *owner, const OwnerReview *review) {
 }
 
 void ageing_request_flush(void) {
-  ADD_RELAXED(runtime.flush_count, 1);
+  ADD_RELAXED(runtime.cache.flush_count, 1);
   cache_let_go();
 }

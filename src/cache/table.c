@@ -11,7 +11,7 @@ enum { FIRST_BUCKET_COUNT = 64, BUCKETS_PER_SCRIPT = 4 };
 
 enum { KEPT_LIMIT_BYTES = 8 << 20, KEPT_COLLECTIONS = 8 };
 
-static ScriptCache *const cache = &runtime.script_cache;
+static ScriptCache *const cache = &runtime.cache.scripts;
 
 // A binary chunk has its own name, so `name` is NULL.
 typedef struct ScriptKey {
@@ -118,7 +118,7 @@ Script *cache_add(Script *script) {
     link_script(script);
     cache->script_count++;
     if (*runtime.options.jit_server.address && script_is_notable(script)) {
-      STORE_RELAXED(runtime.offers_need, OFFERS_WITH_NEXT_SAMPLE);
+      STORE_RELAXED(runtime.remote.offers_need, OFFERS_WITH_NEXT_SAMPLE);
     }
   }
   runtime_unlock(LOCK_SCRIPTS);

@@ -1,4 +1,5 @@
-// What the reader and the writer of Lua 5.4's binary chunks share. docs/bytecode.md has the format.
+// What the reader and the writer of Lua 5.4's binary chunks share. docs/internals/bytecode.md has
+// the format.
 #pragma once
 
 #include "model/value.h"

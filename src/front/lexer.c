@@ -6,7 +6,7 @@
 
 Lexer lexer_create(LoadJob *job, Script *script) {
   assert(!script->stored_data);
-  const char *source = script->source.bytes ? script->source.bytes : runtime.empty_string->bytes;
+  const char *source = script->source.bytes ? script->source.bytes : runtime.strings.empty->bytes;
   return (Lexer){.source = source,
                  .end = source + script->source.length,
                  .words = words_create(job, script),

@@ -117,5 +117,5 @@ VariableName callee_origin(const FunctionInfo *info, uint32_t pc) {
   if (instruction.opcode == OP_ITERATE_CALL) return (VariableName){"for iterator", "for iterator"};
   Event event = instruction_event(instruction);
   if (event == EVENT_COUNT) return unknown;
-  return (VariableName){"metamethod", runtime.events[event]->bytes + strlen("__")};
+  return (VariableName){"metamethod", runtime.strings.events[event]->bytes + strlen("__")};
 }

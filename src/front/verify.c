@@ -222,5 +222,5 @@ const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Byteco
     verifier.closes |= opcode == OP_MARK_TO_CLOSE || opcode == OP_ITERATE_PREPARE;
   }
   for (uint32_t pc = 0; !fault && pc < length; pc++) fault = check_instruction(&verifier, pc);
-  return fault ? fault : bytecode_verify_regions(arena, bytecode);
+  return fault ? fault : bytecode_verify_stretches(arena, bytecode);
 }

@@ -9,4 +9,4 @@
 const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Bytecode *bytecode);
 
 // Its last stage, for bytecode that has passed the others.
-const char *bytecode_verify_regions(Arena *arena, const Bytecode *bytecode);
+const char *bytecode_verify_stretches(Arena *arena, const Bytecode *bytecode);

@@ -46,8 +46,8 @@ static size_t paced_bytes(const Heap *heap) { return heap->bytes + heap->owner_b
 
 // Taking hold of a shared table counts as growth. But holding one costs a collection nothing, so it
 // must not let each holder keep that much more garbage of its own.
-static size_t without_regions(const Heap *heap, size_t bytes) {
-  return bytes - MINIMUM(bytes, heap->region_bytes);
+static size_t without_zones(const Heap *heap, size_t bytes) {
+  return bytes - MINIMUM(bytes, heap->zone_bytes);
 }
 
 static size_t allocated_since_step(const Heap *heap) {
@@ -80,7 +80,7 @@ static size_t work_for(const Heap *heap, size_t allocated_bytes) {
 // does: each may let the heap take a third of the room that is left.
 static size_t within_limit(const Heap *heap, size_t growth_bytes) {
   if (!heap->limit_bytes) return growth_bytes;
-  size_t used_bytes = MINIMUM(without_regions(heap, paced_bytes(heap)), heap->limit_bytes);
+  size_t used_bytes = MINIMUM(without_zones(heap, paced_bytes(heap)), heap->limit_bytes);
   return MINIMUM(growth_bytes,
                  MAXIMUM((heap->limit_bytes - used_bytes) / 3, heap->limit_bytes / 32));
 }
@@ -93,7 +93,7 @@ static int major_growth_percent(const Heap *heap) {
 // fast, and cost it only memory. They would also let thousands of dead files stay open. So while a
 // program makes objects with finalizers, the pace is the one that Lua's parameters state.
 static size_t share_for_finalizers(const Heap *heap, int percent) {
-  return MAXIMUM(percent_of(without_regions(heap, heap->live_bytes), percent),
+  return MAXIMUM(percent_of(without_zones(heap, heap->live_bytes), percent),
                  LEAST_FINALIZER_ALLOWANCE_BYTES);
 }
 
@@ -154,7 +154,7 @@ static void schedule_step(Heap *heap) {
 
 static void schedule_major(Heap *heap) {
   heap->live_bytes = paced_bytes(heap);
-  size_t growth = percent_of(without_regions(heap, heap->live_bytes), major_growth_percent(heap));
+  size_t growth = percent_of(without_zones(heap, heap->live_bytes), major_growth_percent(heap));
   size_t least_growth = MAXIMUM(heap->nursery_bytes, LEAST_MAJOR_GROWTH_BYTES);
   heap->major_at_bytes = heap->live_bytes + within_limit(heap, MAXIMUM(growth, least_growth));
   heap->live_watched_count = heap->watched.count;
@@ -174,7 +174,7 @@ static bool finalizers_need_major(const Heap *heap) {
 
 static size_t major_patience_bytes(const Heap *heap) {
   if (heap->is_stressed) return paced_bytes(heap) / 2;
-  return MAJOR_WITHIN_HEAP_SIZES * without_regions(heap, heap->major_at_bytes);
+  return MAJOR_WITHIN_HEAP_SIZES * without_zones(heap, heap->major_at_bytes);
 }
 
 static bool memory_needs_major(const Heap *heap) {

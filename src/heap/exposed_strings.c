@@ -7,7 +7,7 @@
 #include "heap/exposed_strings.h"
 
 #include "heap/private.h"
-#include "heap/regions.h"
+#include "heap/zones.h"
 #include "model/script.h"
 
 enum { FIRST_CAPACITY = 8 };
@@ -82,7 +82,7 @@ static NOINLINE String *expose_first(Heap *heap, String *string) {
 String *string_expose_short(Isolate *isolate, String *string) {
   Heap *heap = isolate->heap;
   // An isolate cannot tell how long a shared table lives, so no copy can stand for its strings.
-  if (UNLIKELY(region_of(value_string(string)))) return string;
+  if (UNLIKELY(zone_of(value_string(string)))) return string;
   ExposedString *entry = heap->exposed_strings.count ? find(&heap->exposed_strings, string) : NULL;
   if (!entry || !entry->string) return string_atom_id(string) ? string : expose_first(heap, string);
   return entry->string;

@@ -25,7 +25,7 @@ static void place(LookupCache *cache, uint32_t hash, LookupEntry added) {
   LookupEntry *entry = find_free(cache, hash);
   if (!entry) return;
   hashes_of(cache)[entry - cache->entries] = hash;
-  entry->target = added.target;
+  entry->callee_id = added.callee_id;
   entry->value = added.value;
   STORE_RELEASE(entry->atom_id, added.atom_id);
   STORE_RELAXED(cache->count, cache->count + 1);
@@ -56,6 +56,6 @@ bool l1_has_room(const LookupCache *cache, uint32_t hash) {
 
 void l1_add(const LookupCache *cache, const String *name, Value value) {
   place((LookupCache *)cache, name->hash,
-        (LookupEntry){string_atom_id(name), target_of(value), value.as});
+        (LookupEntry){string_atom_id(name), callee_id_of(value), value.as});
   counter_increment(COUNTER_TYPES_L1_INSERTS);
 }

@@ -1,7 +1,7 @@
 // The process-wide owners on which an isolate holds a count: a set, probed linearly.
 #include "cache/ageing.h"
 #include "heap/private.h"
-#include "heap/regions.h"
+#include "heap/zones.h"
 #include "model/script.h"
 
 typedef struct HeldOwner {
@@ -37,7 +37,7 @@ static void set_charge(Heap *heap, HeldOwner *held, size_t size_bytes) {
   size_t change_bytes = size_bytes - (size_t)held->size_bytes;
   held->size_bytes = size_bytes;
   heap->owner_bytes += change_bytes;
-  if (held->owner->is_region) heap->region_bytes += change_bytes;
+  if (held->owner->is_zone) heap->zone_bytes += change_bytes;
   if (held->is_sponsored) heap->sponsored_bytes += change_bytes;
 }
 
@@ -99,8 +99,8 @@ void owners_begin_major(Heap *heap) {
 }
 
 static void release(const HeldOwner *held) {
-  if (held->owner->is_region) {
-    region_release(CONTAINER_OF(held->owner, Region, owner));
+  if (held->owner->is_zone) {
+    zone_release(CONTAINER_OF(held->owner, Zone, owner));
   } else {
     if (held->is_sponsored) STORE_RELAXED(held->owner->has_sponsor, false);
     ageing_withdraw(held->owner, &held->review);

@@ -1,4 +1,4 @@
-// What the files of src/heap share. docs/heap.md explains how the parts fit together.
+// What the files of src/heap share. docs/internals/heap.md explains how the parts fit together.
 #pragma once
 
 #include "base/poison.h"
@@ -209,7 +209,7 @@ typedef struct Heap {
   uint32_t owner_capacity;
   uint32_t owner_count;
   size_t owner_bytes;
-  size_t region_bytes;     // the part of that which is shared tables
+  size_t zone_bytes;       // the part of that which is shared tables
   size_t sponsored_bytes;  // and the part which is scripts that it sponsors; see deposit.c
   void *deposit;
   size_t deposit_bytes;

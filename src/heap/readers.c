@@ -10,8 +10,8 @@
 #include "base/counters.h"
 #include "base/memory.h"
 #include "heap/private.h"
-#include "heap/regions.h"
 #include "heap/shared_types.h"
+#include "heap/zones.h"
 
 // A running reader reaches a safepoint within this many looks. One that does not is in a long
 // operation, or needs the processor that the writer is on.
@@ -67,9 +67,9 @@ static void unlink_reader(const Reader *reader) {
 // Its collector decides from here on. What it has no room for stays on loan.
 static void adopt_loans(Isolate *isolate, PointerList *loans) {
   for (; loans->count; loans->count--) {
-    Region *region = loans->items[loans->count - 1];
-    if (!heap_hold_owner(isolate, &region->owner)) return;
-    region_release(region);
+    Zone *zone = loans->items[loans->count - 1];
+    if (!heap_hold_owner(isolate, &zone->owner)) return;
+    zone_release(zone);
   }
   pointer_list_free(loans);
 }
@@ -120,7 +120,7 @@ void reader_close(Isolate *isolate) {
   unlink_reader(reader);
   if (!runtime.sharing.readers) shared_types_reclaim();
   runtime_unlock(LOCK_READERS);
-  for (size_t i = 0; i < reader->loans.count; i++) region_release(reader->loans.items[i]);
+  for (size_t i = 0; i < reader->loans.count; i++) zone_release(reader->loans.items[i]);
   pointer_list_free(&reader->loans);
   memory_free(MEMORY_SHARED, reader, sizeof *reader);
 }
@@ -137,13 +137,13 @@ bool readers_stop(Isolate *writer) {
 
 void readers_resume(Isolate *writer) { go_on(writer); }
 
-bool readers_lend(Region *region) {
+bool readers_lend(Zone *zone) {
   Reader *reader = runtime.sharing.readers;
-  for (; reader && reader->epoch >= region->first_unlent_epoch; reader = reader->next) {
+  for (; reader && reader->epoch >= zone->first_unlent_epoch; reader = reader->next) {
     if (!pointer_list_reserve(&reader->loans)) return false;
-    owner_retain(&region->owner);
-    reader->loans.items[reader->loans.count++] = region;
+    owner_retain(&zone->owner);
+    reader->loans.items[reader->loans.count++] = zone;
   }
-  region->first_unlent_epoch = runtime.sharing.epoch;
+  zone->first_unlent_epoch = runtime.sharing.epoch;
   return true;
 }

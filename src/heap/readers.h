@@ -61,6 +61,6 @@ void reader_close(Isolate *isolate);
 bool readers_stop(Isolate *writer) MUST_CHECK;
 void readers_resume(Isolate *writer);
 
-// While the readers are stopped, and before a reference to `region` is removed: gives a count on it
+// While the readers are stopped, and before a reference to `zone` is removed: gives a count on it
 // to each reader that may have followed the reference. False out of memory.
-bool readers_lend(Region *region) MUST_CHECK;
+bool readers_lend(Zone *zone) MUST_CHECK;

@@ -3,7 +3,7 @@
 #include "base/counters.h"
 #include "base/memory.h"
 #include "heap/l1.h"
-#include "heap/regions.h"
+#include "heap/zones.h"
 
 static size_t cache_bytes(const LookupCache *cache) { return l1_size_bytes(l1_positions(cache)); }
 
@@ -29,7 +29,7 @@ static bool grow(Table *metatable, size_t positions) {
   STORE_RELEASE(metatable->shape->lookup_cache, cache);
   list->items[list->count++] = is_first ? (void *)metatable : (void *)old;
   if (!is_first) ADD_RELAXED(sharing->retired_bytes, cache_bytes(old));
-  region_of(value_table(metatable))->has_types = true;
+  zone_of(value_table(metatable))->has_types = true;
   return true;
 }
 
@@ -48,9 +48,9 @@ void shared_types_add(Isolate *isolate, Table *metatable, const String *name, Va
   const LookupCache *cache = LOAD_ACQUIRE(metatable->shape->lookup_cache);
   if (l1_positions_wanted(cache, name->hash) ? !can_grow() : !l1_has_room(cache, name->hash))
     return;
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   add(metatable, name, value);
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
   if (shared_types_need_reclaiming()) isolate_interrupt(isolate, INTERRUPT_SHARED);
 }
 
@@ -63,13 +63,13 @@ bool shared_types_need_reclaiming(void) {
 void shared_types_reclaim(void) {
   Sharing *sharing = &runtime.sharing;
   if (!LOAD_RELAXED(sharing->retired_bytes)) return;
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   PointerList *retired = &sharing->retired_caches;
   for (size_t i = 0; i < retired->count; i++) free_cache(retired->items[i]);
   counter_add(COUNTER_SHARED_RECLAIMED, retired->count);
   pointer_list_free(retired);
   STORE_RELAXED(sharing->retired_bytes, 0);
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
 }
 
 // The last type takes its place in the list.
@@ -88,20 +88,21 @@ void shared_types_key_changed(const Table *table, Value key) {
   if (!name) return;
   Sharing *sharing = &runtime.sharing;
   sharing->lookup_epoch++;
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   for (size_t i = sharing->types.count; i-- > 0;) {
     const LookupCache *cache = ((Table *)sharing->types.items[i])->shape->lookup_cache;
-    if (name == runtime.events[EVENT_INDEX] || l1_find(cache, name->hash, string_atom_id(name))) {
+    if (name == runtime.strings.events[EVENT_INDEX] ||
+        l1_find(cache, name->hash, string_atom_id(name))) {
       empty_type(i);
       counter_increment(COUNTER_TYPES_INVALIDATIONS);
     }
   }
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
 }
 
-void shared_types_release(const Region *region) {
+void shared_types_release(const Zone *zone) {
   const PointerList *types = &runtime.sharing.types;
   for (size_t i = types->count; i-- > 0;) {
-    if (region_of(value_table(types->items[i])) == region) empty_type(i);
+    if (zone_of(value_table(types->items[i])) == zone) empty_type(i);
   }
 }

@@ -1,6 +1,6 @@
 // The lookup caches of shared metatables, which every isolate probes and any may fill.
 //
-// Writers:  a reading isolate that holds LOCK_REGIONS adds entries; a patch empties caches.
+// Writers:  a reading isolate that holds LOCK_ZONES adds entries; a patch empties caches.
 // Readers:  any reading isolate, without a lock.
 // Lifetime: no probe spans a safepoint, so a cache that a larger one has replaced is freed at the
 //           next stop of the readers. The isolate that makes that backlog too long brings one
@@ -29,6 +29,6 @@ void shared_types_reclaim(void);
 // Empties the caches that a change to this key of a shared table can make wrong.
 void shared_types_key_changed(const Table *table, Value key);
 
-// ---- For regions.c, which holds LOCK_REGIONS ----
+// ---- For zones.c, which holds LOCK_ZONES ----
 
-void shared_types_release(const Region *region);
+void shared_types_release(const Zone *zone);

@@ -20,12 +20,12 @@ enum {
 
 // Entries are never NULL. The empty string stands in, and nothing that is looked up equals it.
 static void fill_cache(String **cache, size_t count) {
-  for (size_t i = 0; i < count; i++) cache[i] = runtime.empty_string;
+  for (size_t i = 0; i < count; i++) cache[i] = runtime.strings.empty;
 }
 
 static void purge_cache(const Heap *heap, String **cache, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (!object_is_live(heap, &cache[i]->object)) cache[i] = runtime.empty_string;
+    if (!object_is_live(heap, &cache[i]->object)) cache[i] = runtime.strings.empty;
   }
 }
 
@@ -51,7 +51,7 @@ static ALWAYS_INLINE void add_recent(Heap *heap, String *string, uint32_t hash) 
 }
 
 static void purge_young(Heap *heap) {
-  String *empty = runtime.empty_string;
+  String *empty = runtime.strings.empty;
   for (size_t first = 0; first <= heap->recent_string_mask; first += 64) {
     uint64_t young = 0;
     for (uint64_t left = heap->recent_young[first / 64]; left; left &= left - 1) {
@@ -116,7 +116,8 @@ static NOINLINE String *make_short(Isolate *isolate, const ShortText *text, size
 }
 
 static ALWAYS_INLINE String *new_short(Isolate *isolate, const char *bytes, size_t length) {
-  if (length <= 1) return length ? runtime.byte_strings[(uint8_t)*bytes] : runtime.empty_string;
+  if (length <= 1)
+    return length ? runtime.strings.single_bytes[(uint8_t)*bytes] : runtime.strings.empty;
   ShortText text;
   uint32_t hash = short_text_load(&text, bytes, length, runtime.hash_seed);
   Heap *heap = isolate->heap;

@@ -46,7 +46,7 @@ static inline Value table_get_string(const Table *table, String *key) {
 // `metatable` may be NULL.
 static inline Value metatable_get(const Table *metatable, Event event) {
   if (LIKELY(!metatable_may_have(metatable, event))) return value_nil();
-  return table_get_string(metatable, runtime.events[event]);
+  return table_get_string(metatable, runtime.strings.events[event]);
 }
 
 // For keys that come from data. These make no atoms and few shapes.

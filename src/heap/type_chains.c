@@ -64,7 +64,7 @@ void type_name_changed(Heap *heap, Table *table, const String *name) {
   table_stop_forwarding(table);
   if (!table_is_type(table)) return;
   Type *type = type_of(heap, table);
-  if (name == runtime.events[EVENT_INDEX]) detach(heap, type, AS_METATABLE);
+  if (name == runtime.strings.events[EVENT_INDEX]) detach(heap, type, AS_METATABLE);
   if (!type->roles[AS_HOLDER].first_child) return;
   // Only atoms are cached, but an equal string names the same entry.
   if (!string_atom_id(name)) name = atom_find(name->bytes, name->length, name->hash);
@@ -154,7 +154,7 @@ static bool make_stand_in(Heap *heap, Type *holder) {
                                   .events = EVENT_BIT(EVENT_INDEX),
                                   .lookup_cache = runtime.empty_lookup_cache,
                                   .capacity = FORWARDER_CAPACITY}};
-  String *key = runtime.events[EVENT_INDEX];
+  String *key = runtime.strings.events[EVENT_INDEX];
   shape_append(&stand_in->shape, (Payload){.string = key}, TAG_STRING, key->hash);
   cell_store(stand_in->table.slots, 0, value_table(holder->table));
   if (add_record(heap, &stand_in->table, bytes_before)) {

@@ -121,7 +121,7 @@ static ALWAYS_INLINE Value lookup(Heap *heap, Table *metatable, Value key, bool 
   }
   const LookupEntry *entry =
       l1_find(LOAD_ACQUIRE(metatable->shape->lookup_cache), key.as.string->hash, id);
-  if (entry) return (Value){entry->value, target_tag(entry->target)};
+  if (entry) return (Value){entry->value, callee_id_tag(entry->callee_id)};
   return lookup_past_l1(heap, metatable, key.as.string, keeps_shapes);
 }
 

@@ -1,7 +1,7 @@
 #include "jit/compiler.h"
 
-#include "jit/allocation.h"
-#include "jit/build/build.h"
+#include "jit/builder/build.h"
+#include "jit/register_allocation.h"
 #include "jit/sinking.h"
 #include "jit/x64/backend.h"
 

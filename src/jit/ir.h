@@ -11,12 +11,12 @@
 #include "model/helpers.h"
 
 enum {
-  IR_FLOATING = 1 << 0,    // in no block and no allocated register; built where it is used
-  IR_COMMUTES = 1 << 1,    //
-  IR_HAS_EFFECT = 1 << 2,  // kept even if its result is not used
-  IR_SEPARATE = 1 << 3,    // its result may not share a register with an input
-  IR_RUNS_LUA = 1 << 4,    // every register and spill slot is lost
-  IR_ENDS_BLOCK = 1 << 5,  //
+  IR_REMATERIALISED = 1 << 0,  // in no block and no allocated register; built where it is used
+  IR_COMMUTES = 1 << 1,        //
+  IR_HAS_EFFECT = 1 << 2,      // kept even if its result is not used
+  IR_SEPARATE = 1 << 3,        // its result may not share a register with an input
+  IR_RUNS_LUA = 1 << 4,        // every register and spill slot is lost
+  IR_ENDS_BLOCK = 1 << 5,      //
   IR_IS_CALL = IR_HAS_EFFECT | IR_RUNS_LUA,
   IR_IS_LAST = IR_HAS_EFFECT | IR_ENDS_BLOCK,
 };
@@ -25,11 +25,11 @@ enum {
 // less than that of the results. An address is base + (index << scale) + offset.
 // clang-format off
 #define IR_OPS(X) \
-  X(CONSTANT,        IR_FLOATING,   "integer, or number") \
-  X(SYMBOL,          IR_FLOATING,   "symbol") \
-  X(UNDEFINED,       IR_FLOATING,   "the payload of nil or a boolean") \
-  X(BASE,            IR_FLOATING,   "the base of the outermost frame") \
-  X(ISOLATE_FIELD,   IR_FLOATING,   "the address of the isolate's field `integer`") \
+  X(CONSTANT,        IR_REMATERIALISED,   "integer, or number") \
+  X(SYMBOL,          IR_REMATERIALISED,   "symbol") \
+  X(UNDEFINED,       IR_REMATERIALISED,   "the payload of nil or a boolean") \
+  X(BASE,            IR_REMATERIALISED,   "the base of the outermost frame") \
+  X(ISOLATE_FIELD,   IR_REMATERIALISED,   "the address of the isolate's field `integer`") \
   X(THREAD,          0,             "the running lua_State") \
   X(PHI,             0,             "(one for each predecessor)") \
   X(ADD,             IR_COMMUTES,   "(a, b)") \
@@ -123,7 +123,7 @@ typedef struct Node Node;
 typedef struct Block Block;
 
 // What the stack lacks for the interpreter to go on from some instruction.
-typedef struct Checkpoint {
+typedef struct FrameState {
   uint32_t pc;
   uint32_t first_later_id;  // nodes from this id on were made after it
   uint16_t base_index;
@@ -131,15 +131,15 @@ typedef struct Checkpoint {
   uint16_t slot_count;
   uint16_t step_count;
   const int16_t *indexes;
-  const RemakeStep *steps;
+  const RecipeStep *steps;
   // For each slot its tag word and its payload; what to add to the top; and a value for each step.
   // Any may be NULL.
   Node **values;
   uint8_t mark;  // for passes
-} Checkpoint;
+} FrameState;
 
-static inline int checkpoint_value_count(const Checkpoint *checkpoint) {
-  return checkpoint->slot_count * 2 + 1 + checkpoint->step_count;
+static inline int frame_state_value_count(const FrameState *frame_state) {
+  return frame_state->slot_count * 2 + 1 + frame_state->step_count;
 }
 
 struct Node {
@@ -157,7 +157,7 @@ struct Node {
     int64_t integer;
     double number;
     Symbol symbol;
-    Checkpoint *checkpoint;
+    FrameState *frame_state;
     Node *stored_tag;  // of a STORE of a word that may refer to an object
   };
   uint32_t id;
@@ -188,7 +188,7 @@ struct Block {
   Node *last;
   VECTOR(Block *) predecessors;  // a loop header's first is its entry
   Block *successors[2];
-  uint64_t changed_regions;  // the builder's
+  uint64_t changed_aliases;  // the builder's
   const Loop *visitor;       // the builder's
   struct BlockAllocation *allocation;
 };
@@ -214,7 +214,9 @@ static inline unsigned ir_op_properties(IrOp op) {
 }
 
 static inline unsigned ir_properties(const Node *node) { return ir_op_properties(node->op); }
-static inline bool ir_is_floating(const Node *node) { return ir_properties(node) & IR_FLOATING; }
+static inline bool ir_is_rematerialised(const Node *node) {
+  return ir_properties(node) & IR_REMATERIALISED;
+}
 static inline bool ir_is_constant(const Node *node) { return node->op == IR_CONSTANT; }
 static inline bool ir_is_integer(const Node *node, int64_t integer) {
   return node && ir_is_constant(node) && node->type == TYPE_WORD && node->integer == integer;
@@ -222,9 +224,9 @@ static inline bool ir_is_integer(const Node *node, int64_t integer) {
 static inline bool ir_is_symbol(const Node *node, SymbolKind kind) {
   return node->op == IR_SYMBOL && node->symbol.kind == kind;
 }
-static inline Checkpoint *ir_checkpoint(const Node *node) {
+static inline FrameState *ir_frame_state(const Node *node) {
   bool exits = node->op == IR_GUARD || node->op == IR_POLL || node->op == IR_EXIT;
-  return exits ? node->checkpoint : NULL;
+  return exits ? node->frame_state : NULL;
 }
 static inline bool block_is_loop_header(const Block *block) {
   return block->loop && block->loop->header == block;

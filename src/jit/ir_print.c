@@ -23,7 +23,7 @@ static void print_operand(const Node *node, FILE *out) {
     fprintf(out, " %s.%u", symbol_names[node->symbol.kind], node->symbol.index);
   } else if (node->op == IR_ISOLATE_FIELD) {
     fprintf(out, " ISOLATE_FIELD.%" PRId64, node->integer);
-  } else if (ir_is_floating(node)) {
+  } else if (ir_is_rematerialised(node)) {
     fprintf(out, " %s", op_names[node->op]);
   } else {
     fprintf(out, " %c%u", node->type == TYPE_FLOAT ? 'f' : 'w', node->id);
@@ -31,13 +31,13 @@ static void print_operand(const Node *node, FILE *out) {
 }
 
 static void print_exit(const Node *node, FILE *out) {
-  const Checkpoint *checkpoint = node->checkpoint;
+  const FrameState *frame_state = node->frame_state;
   fprintf(out, "  ; %s at %u:%u, resumes %u:%u", reason_names[node->reason], node->function,
-          node->pc, checkpoint->base_index, checkpoint->pc);
-  for (size_t i = 0; i < checkpoint->slot_count; i++) {
-    fprintf(out, " [%d]", checkpoint->indexes[i]);
-    print_operand(checkpoint->values[2 * i], out);
-    print_operand(checkpoint->values[2 * i + 1], out);
+          node->pc, frame_state->base_index, frame_state->pc);
+  for (size_t i = 0; i < frame_state->slot_count; i++) {
+    fprintf(out, " [%d]", frame_state->indexes[i]);
+    print_operand(frame_state->values[2 * i], out);
+    print_operand(frame_state->values[2 * i + 1], out);
   }
 }
 
@@ -56,7 +56,7 @@ static void print_node(const Node *node, FILE *out) {
   if (node->width) fprintf(out, " width=%u", node->width);
   if (node->scale) fprintf(out, " scale=%u", node->scale);
   if (node->offset) fprintf(out, " offset=%d", node->offset);
-  if (ir_checkpoint(node)) print_exit(node, out);
+  if (ir_frame_state(node)) print_exit(node, out);
   if (ir_properties(node) & IR_RUNS_LUA) fprintf(out, "  ; at %u:%u", node->function, node->pc);
   fputc('\n', out);
 }

@@ -16,7 +16,7 @@ typedef struct Verifier {
 } Verifier;
 
 static bool contains(const uint8_t *set, const Node *node) {
-  return !node || ir_is_floating(node) || (set[node->id / 8] >> node->id % 8 & 1);
+  return !node || ir_is_rematerialised(node) || (set[node->id / 8] >> node->id % 8 & 1);
 }
 
 static void add(uint8_t *set, const Node *node) { set[node->id / 8] |= 1U << node->id % 8; }
@@ -51,9 +51,9 @@ static void verify_block(Verifier *v, const Block *block) {
   for (const Node *node = block->first; node; node = node->next) {
     assert((node == block->last) == ((ir_properties(node) & IR_ENDS_BLOCK) != 0));
     for (uint32_t i = 0; i < node->input_count; i++) assert(contains(set, node->inputs[i]));
-    const Checkpoint *checkpoint = ir_checkpoint(node);
-    for (int i = 0; checkpoint && i < checkpoint_value_count(checkpoint); i++) {
-      assert(contains(set, checkpoint->values[i]));
+    const FrameState *frame_state = ir_frame_state(node);
+    for (int i = 0; frame_state && i < frame_state_value_count(frame_state); i++) {
+      assert(contains(set, frame_state->values[i]));
     }
     if (ir_properties(node) & IR_RUNS_LUA) memset(set, 0, v->set_bytes);
     add(set, node);

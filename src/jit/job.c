@@ -67,11 +67,11 @@ static void queue_function(Describer *d, uint32_t index, const Bytecode *bytecod
   VECTOR_PUSH(d->arena, d->undescribed, index);
 }
 
-static Target describe_target(Describer *d, Target target) {
-  if (target < TARGET_FIRST_FUNCTION) return target;
+static CalleeId describe_callee_id(Describer *d, CalleeId callee_id) {
+  if (callee_id < CALLEE_FIRST_FUNCTION) return callee_id;
   // The room comes first, so that running out of it cannot lose a count.
   VECTOR_PUSH(d->arena, d->bindings->held_scripts, NULL);
-  FunctionInfo *info = function_registry_retain(target);
+  FunctionInfo *info = function_registry_retain(callee_id);
   if (!info) return TAG_CLOSURE;
   d->bindings->held_scripts.items[d->bindings->held_scripts.count - 1] = info->script;
 
@@ -84,7 +84,7 @@ static Target describe_target(Describer *d, Target target) {
     d->callee_length += bytecode->length;
     queue_function(d, index, bytecode);
   }
-  return TARGET_FIRST_FUNCTION + index;
+  return CALLEE_FIRST_FUNCTION + index;
 }
 
 // `stored_name` is NULL for a read.
@@ -94,7 +94,7 @@ static void describe_field(Describer *d, JobSite *site, const Feedback *feedback
   for (int i = 0; i < FEEDBACK_SHAPE_COUNT && !(site->flags & SEEN_MANY_SHAPES); i++) {
     uint16_t id = i ? LOAD_RELAXED(feedback->field.other_shapes[i - 1])
                     : (uint16_t)LOAD_RELAXED(feedback->field.first);
-    Shape *shape = id > SHAPE_ID_DICTIONARY ? LOAD_ACQUIRE(runtime.shapes[id]) : NULL;
+    Shape *shape = id > SHAPE_ID_DICTIONARY ? LOAD_ACQUIRE(runtime.shapes.by_id[id]) : NULL;
     if (!shape) continue;
     bool can_grow = stored_name && string_atom_id(stored_name);
     Shape *grown = can_grow ? shape_find_transition(shape, stored_name) : NULL;
@@ -127,16 +127,16 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
     case OP_CALL:
     case OP_TAIL_CALL:
     case OP_ITERATE_CALL:
-      for (int i = 0; i < FEEDBACK_TARGET_COUNT; i++) {
-        Target target = LOAD_RELAXED(feedback->targets[i]);
-        if (!target) continue;
-        bool is_wasted = site.flags & SEEN_MANY_TARGETS && target >= TARGET_FIRST_FUNCTION;
-        site.targets[site.count++] = is_wasted ? TAG_CLOSURE : describe_target(d, target);
+      for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
+        CalleeId callee_id = LOAD_RELAXED(feedback->callees[i]);
+        if (!callee_id) continue;
+        bool is_wasted = site.flags & SEEN_MANY_CALLEES && callee_id >= CALLEE_FIRST_FUNCTION;
+        site.callees[site.count++] = is_wasted ? TAG_CLOSURE : describe_callee_id(d, callee_id);
       }
       break;
     default:
       if (opcode_records_metamethod(instruction.opcode)) {
-        site.metamethod = describe_target(d, LOAD_RELAXED(feedback->metamethod));
+        site.metamethod = describe_callee_id(d, LOAD_RELAXED(feedback->metamethod));
       }
       break;
   }
@@ -209,15 +209,16 @@ static void describe_function(Describer *d, uint32_t index) {
 
 void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings) {
   Describer d = {.arena = arena, .job = job, .bindings = bindings};
-  for (int event = 0; event < EVENT_COUNT; event++) describe_string(&d, runtime.events[event]);
+  for (int event = 0; event < EVENT_COUNT; event++)
+    describe_string(&d, runtime.strings.events[event]);
   for (int type = 0; type < LUA_NUMTYPES; type++) {
     // Both kinds of userdata have one name, but each type needs its own index.
-    String *name = runtime.type_names[type];
+    String *name = runtime.strings.type_names[type];
     if (describe_string(&d, name) == (uint32_t)(JOB_FIRST_TYPE_NAME + type)) continue;
     VECTOR_PUSH(arena, job->strings, {name->length, true});
     VECTOR_PUSH(arena, bindings->strings, name);
   }
-  describe_shape(&d, runtime.shapes[SHAPE_ID_EMPTY]);
+  describe_shape(&d, runtime.shapes.by_id[SHAPE_ID_EMPTY]);
 
   queue_function(&d, name_function(&d, info), LOAD_ACQUIRE(info->bytecode));
   for (int i = 0; i < d.undescribed.count; i++) describe_function(&d, d.undescribed.items[i]);

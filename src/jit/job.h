@@ -35,18 +35,18 @@ typedef struct JobShape {
 typedef struct JobSite {
   uint16_t flags;
   TagSet types;
-  uint8_t count;   // of shapes or targets
+  uint8_t count;   // of shapes or callees
   uint8_t growth;  // feedback_growth()
   uint16_t dictionary_slot;
-  Target metamethod;  // of an operator; named as in `targets`
+  CalleeId metamethod;  // of an operator; named as in `callees`
   union {
     struct {
       uint16_t shapes[FEEDBACK_SHAPE_COUNT];
       uint16_t transitions[FEEDBACK_SHAPE_COUNT];  // where a store leads; JOB_EMPTY_SHAPE: nowhere
     };
-    // TARGET_FIRST_FUNCTION plus the index of a function that could be inlined, or else a
+    // CALLEE_FIRST_FUNCTION plus the index of a function that could be inlined, or else a
     // built-in, a signature or a tag.
-    Target targets[FEEDBACK_TARGET_COUNT];
+    CalleeId callees[FEEDBACK_CALLEE_COUNT];
     struct {
       uint8_t slot_count;
       uint8_t array_count;

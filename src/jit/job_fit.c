@@ -32,8 +32,8 @@ enum { SECOND_USERDATA_NAME = JOB_FIRST_TYPE_NAME + LUA_TUSERDATA };
 
 static bool fit_names(Fitter *f) {
   for (int i = 0; i < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES; i++) {
-    String *name = i < JOB_FIRST_TYPE_NAME ? runtime.events[i - JOB_FIRST_EVENT]
-                                           : runtime.type_names[i - JOB_FIRST_TYPE_NAME];
+    String *name = i < JOB_FIRST_TYPE_NAME ? runtime.strings.events[i - JOB_FIRST_EVENT]
+                                           : runtime.strings.type_names[i - JOB_FIRST_TYPE_NAME];
     const JobString *string = &f->job->strings.items[i];
     if (i == SECOND_USERDATA_NAME && string->key) return false;
     if (!string->is_atom || string->length != name->length) return false;
@@ -50,7 +50,8 @@ static bool fit_names(Fitter *f) {
 }
 
 static bool fit_shape(Fitter *f, const JobShape *described) {
-  Shape *shape = runtime.shapes[described->is_frozen ? SHAPE_ID_FROZEN_EMPTY : SHAPE_ID_EMPTY];
+  Shape *shape =
+      runtime.shapes.by_id[described->is_frozen ? SHAPE_ID_FROZEN_EMPTY : SHAPE_ID_EMPTY];
   for (uint32_t i = 0; shape && i < described->count; i++) {
     if (!f->job->strings.items[described->keys[i]].key) return false;
     String *key = f->bindings->strings.items[described->keys[i]];
@@ -137,7 +138,7 @@ bool job_fit(Arena *arena, const Job *job, JobBindings *bindings) {
   for (int i = 0; fits && i < job->shapes.count; i++) fits = fit_shape(&f, &job->shapes.items[i]);
   for (int i = 0; fits && i < job->functions.count; i++) {
     const FunctionInfo *info = bindings->functions.items[i];
-    fits = is_new(&f, info) && info->id >= TARGET_FIRST_FUNCTION &&
+    fits = is_new(&f, info) && info->id >= CALLEE_FIRST_FUNCTION &&
            (!job->functions.items[i]->code || fit_function(&f, job->functions.items[i], info));
   }
   for (int i = 0; fits && i < job->strings.count; i++) fits = bindings->strings.items[i] != NULL;

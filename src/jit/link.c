@@ -24,7 +24,7 @@ static uint64_t value_of(const Linker *linker, Symbol symbol) {
     case SYMBOL_SHAPE: return (uintptr_t)bindings->shapes.items[index];
     case SYMBOL_FUNCTION: return (uintptr_t)bindings->functions.items[index];
     case SYMBOL_FUNCTION_ID: return bindings->functions.items[index]->id;
-    case SYMBOL_BUILTIN: return (uintptr_t)runtime.builtins[index];
+    case SYMBOL_BUILTIN: return (uintptr_t)runtime.libraries.builtins[index];
     case SYMBOL_TABLES: return (uintptr_t)&linker->machine->tables + index;
     case SYMBOL_HELPER: return head + offsetof(Veneers, helpers) + index * sizeof(Veneer);
     case SYMBOL_ROUTINE: return head + offsetof(Veneers, routines) + index * sizeof(Veneer);
@@ -59,9 +59,9 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
                      const Machine *machine) {
   size_t constant_bytes = (size_t)output->constants.count * sizeof(uint64_t);
   size_t exit_bytes = (size_t)output->exits.count * sizeof(Exit);
-  size_t pinned_bytes = (size_t)job->functions.count * sizeof(Target);
+  size_t pinned_bytes = (size_t)job->functions.count * sizeof(CalleeId);
   size_t slot_bytes = (size_t)output->exit_slots.count * sizeof(ExitSlot);
-  size_t step_bytes = (size_t)output->remake_steps.count * sizeof(RemakeStep);
+  size_t step_bytes = (size_t)output->recipe_steps.count * sizeof(RecipeStep);
   size_t metadata_bytes =
       sizeof(Code) + constant_bytes + exit_bytes + pinned_bytes + slot_bytes + step_bytes;
   Code *code = memory_allocate(MEMORY_CODE, metadata_bytes);
@@ -69,8 +69,8 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
   char *cursor = (char *)(code + 1);
   uint64_t *constants = append(&cursor, NULL, constant_bytes);
   const Exit *exits = append(&cursor, output->exits.items, exit_bytes);
-  Target *pinned = append(&cursor, NULL, pinned_bytes);
-  const RemakeStep *steps = append(&cursor, output->remake_steps.items, step_bytes);
+  CalleeId *pinned = append(&cursor, NULL, pinned_bytes);
+  const RecipeStep *steps = append(&cursor, output->recipe_steps.items, step_bytes);
   CodePlace place =
       code_space_allocate((size_t)output->bytes.count, &machine->veneers, sizeof machine->veneers);
   *code = (Code){.info = bindings->functions.items[0],
@@ -82,7 +82,7 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
                  .constants = constants,
                  .exits = exits,
                  .exit_slots = append(&cursor, output->exit_slots.items, slot_bytes),
-                 .remake_steps = steps,
+                 .recipe_steps = steps,
                  .pinned = pinned};
 
   Linker linker = {bindings, machine, code, place};

@@ -59,7 +59,7 @@ typedef struct Output {
   VECTOR(Relocation) relocations;
   VECTOR(Exit) exits;
   VECTOR(ExitSlot) exit_slots;
-  VECTOR(RemakeStep) remake_steps;
+  VECTOR(RecipeStep) recipe_steps;
   VECTOR(ExitConstant) constants;
   uint32_t first_stub_offset;
   uint32_t sunk_count;  // allocations that were removed

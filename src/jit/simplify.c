@@ -49,7 +49,8 @@ typedef struct Marker {
 static void mark_uses(Marker *marker, Node **uses, uint32_t count) {
   for (uint32_t i = 0; i < count; i++) {
     Node *used = uses[i] = resolve(uses[i]);
-    if (!used || used->use_count++ || ir_properties(used) & (IR_HAS_EFFECT | IR_FLOATING)) continue;
+    if (!used || used->use_count++ || ir_properties(used) & (IR_HAS_EFFECT | IR_REMATERIALISED))
+      continue;
     VECTOR_PUSH(marker->arena, marker->unvisited, used);
   }
 }
@@ -70,10 +71,10 @@ static void count_uses(Graph *graph) {
     for (Node *node = graph->blocks.items[i]->first; node; node = node->next) {
       if (!(ir_properties(node) & IR_HAS_EFFECT)) continue;
       mark_uses(&marker, node->inputs, node->input_count);
-      Checkpoint *checkpoint = ir_checkpoint(node);
-      if (checkpoint && checkpoint->mark != graph->last_mark) {
-        checkpoint->mark = graph->last_mark;
-        mark_uses(&marker, checkpoint->values, checkpoint_value_count(checkpoint));
+      FrameState *frame_state = ir_frame_state(node);
+      if (frame_state && frame_state->mark != graph->last_mark) {
+        frame_state->mark = graph->last_mark;
+        mark_uses(&marker, frame_state->values, frame_state_value_count(frame_state));
       }
       while (marker.unvisited.count) {
         Node *used = marker.unvisited.items[--marker.unvisited.count];

@@ -74,14 +74,14 @@ static bool stores_have_run(const Sinker *s, const Candidate *candidate, const B
 
 // A poll comes back, so it can make nothing.
 static void examine_exit(const Sinker *s, const Node *node, const Block *block) {
-  const Checkpoint *checkpoint = node->checkpoint;
+  const FrameState *frame_state = node->frame_state;
   int root_count = 0;
-  for (size_t i = 0; i < checkpoint->slot_count; i++) {
-    const Node *tag = checkpoint->values[2 * i];
-    Candidate *candidate = candidate_of(s, checkpoint->values[2 * i + 1]);
+  for (size_t i = 0; i < frame_state->slot_count; i++) {
+    const Node *tag = frame_state->values[2 * i];
+    Candidate *candidate = candidate_of(s, frame_state->values[2 * i + 1]);
     if (!candidate) continue;
     root_count += candidate->stores.count;
-    candidate->escapes |= node->op == IR_POLL || checkpoint->values[2 * checkpoint->slot_count] ||
+    candidate->escapes |= node->op == IR_POLL || frame_state->values[2 * frame_state->slot_count] ||
                           (tag && !ir_is_constant(tag)) ||
                           s->scratch_slot + root_count > SLOT_LIMIT ||
                           !stores_have_run(s, candidate, block);
@@ -93,7 +93,7 @@ static void examine(Sinker *s, Node *node, const Block *block) {
     s->candidates[node->id] = ARENA_NEW(s->graph->arena, Candidate, 1);
     *s->candidates[node->id] = (Candidate){.allocation = node, .block = block};
   }
-  if (ir_checkpoint(node)) examine_exit(s, node, block);
+  if (ir_frame_state(node)) examine_exit(s, node, block);
   if (candidate_of(s, node) || is_null_check(node)) return;
   Candidate *holder =
       node->op == IR_STORE && !node->inputs[1] ? candidate_of(s, node->inputs[0]) : NULL;
@@ -112,7 +112,7 @@ static void examine(Sinker *s, Node *node, const Block *block) {
 typedef struct Rewrite {
   VECTOR(int16_t) indexes;
   VECTOR(Node *) slots;  // tags and payloads
-  VECTOR(RemakeStep) steps;
+  VECTOR(RecipeStep) steps;
   VECTOR(Node *) step_values;
   int scratch_end;
 } Rewrite;
@@ -123,7 +123,7 @@ static void add_slot(Arena *arena, Rewrite *r, int index, Node *tag, Node *paylo
   VECTOR_PUSH(arena, r->slots, payload);
 }
 
-static void add_step(Arena *arena, Rewrite *r, RemakeStep step, Node *value) {
+static void add_step(Arena *arena, Rewrite *r, RecipeStep step, Node *value) {
   VECTOR_PUSH(arena, r->steps, step);
   VECTOR_PUSH(arena, r->step_values, value);
 }
@@ -142,15 +142,15 @@ static void describe_object(const Sinker *s, Rewrite *r, const Candidate *candid
   const Node *allocation = candidate->allocation;
   add_step(
       arena, r,
-      (RemakeStep){REMAKE_OBJECT, (uint8_t)allocation->integer, (uint16_t)allocation->offset, 0},
+      (RecipeStep){RECIPE_OBJECT, (uint8_t)allocation->integer, (uint16_t)allocation->offset, 0},
       NULL);
   for (int i = 0; i < candidate->stores.count; i++) {
     if (is_overwritten(candidate, i)) continue;
     const Node *store = candidate->stores.items[i].node;
     Node *value = store->inputs[2];
-    RemakeStep step = {REMAKE_FIELD, store->width, (uint16_t)store->offset, 0};
+    RecipeStep step = {RECIPE_FIELD, store->width, (uint16_t)store->offset, 0};
     if (sunk(s, value)) {
-      step.kind = REMAKE_OWN_ADDRESS;
+      step.kind = RECIPE_OWN_ADDRESS;
       step.value = (Location)value->inputs[1]->integer;
     }
     add_step(arena, r, step, sunk(s, value) ? NULL : value);
@@ -168,41 +168,42 @@ static Node *nil_with_link(const Sinker *s, const Node *tag) {
   return nil;
 }
 
-static bool needs_sunk_object(const Sinker *s, const Checkpoint *checkpoint) {
-  for (size_t i = 0; i < checkpoint->slot_count; i++) {
-    if (sunk(s, checkpoint->values[2 * i + 1])) return true;
+static bool needs_sunk_object(const Sinker *s, const FrameState *frame_state) {
+  for (size_t i = 0; i < frame_state->slot_count; i++) {
+    if (sunk(s, frame_state->values[2 * i + 1])) return true;
   }
   return false;
 }
 
-static void rewrite_checkpoint(const Sinker *s, Checkpoint *checkpoint) {
-  if (!needs_sunk_object(s, checkpoint)) return;
+static void rewrite_frame_state(const Sinker *s, FrameState *frame_state) {
+  if (!needs_sunk_object(s, frame_state)) return;
   Arena *arena = s->graph->arena;
   Rewrite r = {.scratch_end = s->scratch_slot};
-  Node **payloads = checkpoint->values + 1;
-  for (size_t i = 0; i < checkpoint->slot_count; i++) {
+  Node **payloads = frame_state->values + 1;
+  for (size_t i = 0; i < frame_state->slot_count; i++) {
     const Candidate *candidate = sunk(s, payloads[2 * i]);
     if (!candidate) {
-      add_slot(arena, &r, checkpoint->indexes[i], checkpoint->values[2 * i], payloads[2 * i]);
+      add_slot(arena, &r, frame_state->indexes[i], frame_state->values[2 * i], payloads[2 * i]);
       continue;
     }
-    add_slot(arena, &r, checkpoint->indexes[i], nil_with_link(s, checkpoint->values[2 * i]), NULL);
+    add_slot(arena, &r, frame_state->indexes[i], nil_with_link(s, frame_state->values[2 * i]),
+             NULL);
     size_t first = 0;
     while (payloads[2 * first] != payloads[2 * i]) first++;
     if (first < i) continue;
     describe_object(s, &r, candidate);
-    for (size_t k = i; k < checkpoint->slot_count; k++) {
+    for (size_t k = i; k < frame_state->slot_count; k++) {
       if (payloads[2 * k] != payloads[2 * i]) continue;
-      add_step(arena, &r, (RemakeStep){REMAKE_SLOT, 0, (uint16_t)checkpoint->indexes[k], 0}, NULL);
+      add_step(arena, &r, (RecipeStep){RECIPE_SLOT, 0, (uint16_t)frame_state->indexes[k], 0}, NULL);
     }
   }
   VECTOR_PUSH(arena, r.slots, NULL);
   for (int i = 0; i < r.steps.count; i++) VECTOR_PUSH(arena, r.slots, r.step_values.items[i]);
-  checkpoint->slot_count = (uint16_t)r.indexes.count;
-  checkpoint->indexes = r.indexes.items;
-  checkpoint->values = r.slots.items;
-  checkpoint->step_count = (uint16_t)r.steps.count;
-  checkpoint->steps = r.steps.items;
+  frame_state->slot_count = (uint16_t)r.indexes.count;
+  frame_state->indexes = r.indexes.items;
+  frame_state->values = r.slots.items;
+  frame_state->step_count = (uint16_t)r.steps.count;
+  frame_state->steps = r.steps.items;
   s->graph->slot_extent = MAXIMUM(s->graph->slot_extent, r.scratch_end);
 }
 
@@ -228,7 +229,7 @@ static void rewrite_block(const Sinker *s, Block *block) {
       *link = node->next;
       continue;
     }
-    if (ir_checkpoint(node)) rewrite_checkpoint(s, node->checkpoint);
+    if (ir_frame_state(node)) rewrite_frame_state(s, node->frame_state);
     link = &node->next;
   }
 }

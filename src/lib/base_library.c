@@ -7,7 +7,8 @@
 // ---- Types and conversions ----
 
 int builtin_type(lua_State *L) {
-  return return_value(L, value_string(runtime.type_names[tag_public_type(check_any(L, 1).tag)]));
+  return return_value(
+      L, value_string(runtime.strings.type_names[tag_public_type(check_any(L, 1).tag)]));
 }
 
 int builtin_tostring(lua_State *L) {

@@ -20,7 +20,7 @@ static void describe_byte(Characters *characters, int byte) {
 }
 
 static const Characters *find_characters(const void *locale) {
-  const Characters *known = LOAD_ACQUIRE(runtime.characters);
+  const Characters *known = LOAD_ACQUIRE(runtime.libraries.characters);
   while (known && known->locale != locale) known = known->next;
   return known;
 }
@@ -42,8 +42,8 @@ static COLD const Characters *add_characters(lua_State *L, const void *locale) {
   runtime_lock(LOCK_PATTERNS);
   Characters *added = find_characters(locale) ? NULL : describe_current_locale();
   if (added) {
-    added->next = runtime.characters;
-    STORE_RELEASE(runtime.characters, added);
+    added->next = runtime.libraries.characters;
+    STORE_RELEASE(runtime.libraries.characters, added);
   }
   runtime_unlock(LOCK_PATTERNS);
   const Characters *characters = find_characters(locale);
@@ -58,7 +58,8 @@ const Characters *characters_of_current_locale(lua_State *L) {
 }
 
 void characters_close_all(void) {
-  for (; runtime.characters; runtime.characters = runtime.characters->next) {
-    freelocale(runtime.characters->handle);
+  for (; runtime.libraries.characters;
+       runtime.libraries.characters = runtime.libraries.characters->next) {
+    freelocale(runtime.libraries.characters->handle);
   }
 }

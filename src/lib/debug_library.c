@@ -1,5 +1,5 @@
 // The debug library: the debug interface of the C API, for Lua.
-#include "lib/builder.h"
+#include "lib/string_builder.h"
 #include "lualib.h"
 
 // Many of these functions take a thread as an optional first argument. They only look into it, and
@@ -271,7 +271,7 @@ static int debug_gethook(lua_State *L) {
 static int debug_debug(lua_State *L) {
   for (;; L->top = L->base) {
     lua_writestringerror("%s", "lua_debug> ");
-    Builder builder;
+    StringBuilder builder;
     builder_start(&builder, L);
     if (!builder_append_line(&builder, stdin) && builder_length(&builder) == 0) return 0;
     builder_finish(&builder);

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "base/number_text.h"
-#include "lib/builder.h"
+#include "lib/string_builder.h"
 
 // ---- Numerals ----
 
@@ -68,7 +68,7 @@ static bool read_number(lua_State *L, FILE *stream) {
 // ---- Text ----
 
 static bool read_line(lua_State *L, FILE *stream, bool keeps_newline) {
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   bool has_newline = builder_append_line(&builder, stream);
   bool is_found = builder_length(&builder) > 0;
@@ -89,7 +89,7 @@ static size_t bytes_left_in(FILE *stream) {
 
 // When the guess at the length is right, the bytes are read straight into the result.
 static bool read_bytes(lua_State *L, FILE *stream, size_t wanted_bytes) {
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   bool is_found = has_more(stream);
   for (bool goes_on = is_found; goes_on; limits_check(L)) {

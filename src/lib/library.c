@@ -4,10 +4,10 @@
 #include "vm/allocation.h"
 #include "vm/stack.h"
 
-_Static_assert(LIBRARY_COUNT <= COUNT_OF(runtime.library_shapes), "a shape for each library");
+_Static_assert(LIBRARY_COUNT <= COUNT_OF(runtime.libraries.shapes), "a shape for each library");
 
 __attribute__((constructor)) static void register_builtins(void) {
-#define AS_STORE(id, name) runtime.builtins[BUILTIN_##id] = builtin_##name;
+#define AS_STORE(id, name) runtime.libraries.builtins[BUILTIN_##id] = builtin_##name;
   BUILTINS(AS_STORE)
 #undef AS_STORE
 }
@@ -122,7 +122,7 @@ void library_reserve(lua_State *L, Table *table, size_t count) {
 void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entries, size_t count) {
   library_reserve(L, table, count);
   bool was_empty = table->shape->id == SHAPE_ID_EMPTY;
-  Shape *shape = LOAD_ACQUIRE(runtime.library_shapes[id]);
+  Shape *shape = LOAD_ACQUIRE(runtime.libraries.shapes[id]);
   if (was_empty && shape) {
     for (size_t i = 0; i < count; i++) cell_store(table->slots, i, entry_value(&entries[i]));
     table->shape = shape;
@@ -134,7 +134,7 @@ void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entr
       library_set(L, table, entries[i].name, entry_value(&entries[i]));
   }
   if (was_empty && !shape_is_dictionary(table->shape) && table->shape->count == count) {
-    STORE_RELEASE(runtime.library_shapes[id], table->shape);
+    STORE_RELEASE(runtime.libraries.shapes[id], table->shape);
   }
   counter_increment(COUNTER_LIBRARIES_BUILT);
 }

@@ -147,7 +147,8 @@ static ALWAYS_INLINE int return_new(lua_State *L, Value value) {
 // vm_new_string(), without a call for the strings that always exist.
 static ALWAYS_INLINE Value string_value(lua_State *L, const char *bytes, size_t length) {
   if (length > 1) return value_string(vm_new_string(L, bytes, length));
-  return value_string(length ? runtime.byte_strings[(uint8_t)bytes[0]] : runtime.empty_string);
+  return value_string(length ? runtime.strings.single_bytes[(uint8_t)bytes[0]]
+                             : runtime.strings.empty);
 }
 
 static ALWAYS_INLINE int return_bytes(lua_State *L, const char *bytes, size_t length) {

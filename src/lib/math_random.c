@@ -10,7 +10,7 @@ static uint64_t rotate_left(uint64_t bits, int distance) {
 }
 
 static ALWAYS_INLINE uint64_t next_bits(Isolate *isolate) {
-  uint64_t *state = isolate->random_state;
+  uint64_t *state = isolate->libraries.random_state;
   uint64_t a = state[0], b = state[1], c = state[2], d = state[3];
   state[0] = a ^ b ^ d;
   state[1] = a ^ b ^ c;
@@ -21,8 +21,8 @@ static ALWAYS_INLINE uint64_t next_bits(Isolate *isolate) {
 
 static void set_seed(Isolate *isolate, const int64_t seed[static 2]) {
   enum { NEVER_ALL_ZERO = 0xff, WARM_UP_ROUNDS = 16 };
-  RandomState state = {(uint64_t)seed[0], NEVER_ALL_ZERO, (uint64_t)seed[1], 0};
-  memcpy(isolate->random_state, state, sizeof state);
+  uint64_t state[] = {(uint64_t)seed[0], NEVER_ALL_ZERO, (uint64_t)seed[1], 0};
+  memcpy(isolate->libraries.random_state, state, sizeof state);
   for (int i = 0; i < WARM_UP_ROUNDS; i++) next_bits(isolate);
 }
 

@@ -24,5 +24,5 @@ void luaL_openlibs(lua_State *L) {
   for (size_t i = 0; i < COUNT_OF(names); i++, L->top--) {
     luaL_requiref(L, names[i].name, openers[i], true);
   }
-  runtime.archive_provider->initialise_state(L);
+  upper_layers.archives.initialise_state(L);
 }

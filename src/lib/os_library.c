@@ -5,7 +5,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "lib/builder.h"
+#include "lib/string_builder.h"
 #include "lualib.h"
 
 // ---- Dates ----
@@ -92,7 +92,7 @@ static size_t conversion_length(const char *conversion) {
 
 static int format_date(lua_State *L, const char *at, const char *end, const struct tm *date) {
   enum { CONVERSION_BYTES = 256 };
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   for (const char *mark; (mark = memchr(at, '%', (size_t)(end - at)));) {
     builder_append(&builder, at, (size_t)(mark - at));

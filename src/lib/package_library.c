@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "apolune.h"
-#include "lib/builder.h"
 #include "lib/package_native.h"
+#include "lib/string_builder.h"
 #include "lualib.h"
 
 // ---- Paths ----
@@ -96,7 +96,7 @@ static int search_preloaded(lua_State *L) {
 }
 
 static int search_source(lua_State *L) {
-  const ArchiveProvider *archives = runtime.archive_provider;
+  const ArchiveProvider *archives = &upper_layers.archives;
   const char *module = check_string(L, 1)->bytes, *templates = push_templates(L, "path");
   int status = archives->load_module(L, module, templates);
   if (status != MODULE_NOT_ARCHIVED) return return_loader(L, status == LUA_OK);
@@ -138,7 +138,7 @@ static void push_loader_and_data(lua_State *L) {
   if (lua_getfield(L, lua_upvalueindex(1), "searchers") != LUA_TTABLE) {
     library_error(L, "'package.searchers' must be a table");
   }
-  vm_push(L, value_string(runtime.empty_string));
+  vm_push(L, value_string(runtime.strings.empty));
   for (int index = 1; lua_rawgeti(L, REQUIRE_SEARCHERS, index) != LUA_TNIL; index++) {
     vm_push(L, argument(L, REQUIRE_NAME));
     vm_call(L, L->top - 2, 2);
@@ -188,7 +188,7 @@ static Value path_setting(lua_State *L, const char *versioned_variable, const ch
   const char *gap = strstr(setting, LUA_PATH_SEP LUA_PATH_SEP);
   if (!gap) return string_value(L, setting, strlen(setting));
 
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   if (gap > setting) builder_append(&builder, setting, (size_t)(gap + 1 - setting));
   builder_append(&builder, standard, strlen(standard));

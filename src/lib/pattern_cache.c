@@ -34,11 +34,13 @@ static const Pattern *find_shared(const String *source) {
 // word over at only one miss in sixteen, so that many patterns that take turns get in one by one.
 static bool keeps_coming_back(Isolate *isolate, uint32_t hash) {
   enum { COUNT_MASK = 3 };
-  uint32_t *seen = &isolate->patterns_seen[hash % COUNT_OF(isolate->patterns_seen)];
+  uint32_t *seen =
+      &isolate->libraries.patterns_seen[hash % COUNT_OF(isolate->libraries.patterns_seen)];
   if ((*seen ^ hash) <= COUNT_MASK) {
     if ((*seen & COUNT_MASK) == COUNT_MASK) return true;
     *seen += 1;
-  } else if (isolate->pattern_misses++ * (uint32_t)KEY_HASH_MULTIPLIER >> 28 == 0 || !*seen) {
+  } else if (isolate->libraries.pattern_misses++ * (uint32_t)KEY_HASH_MULTIPLIER >> 28 == 0 ||
+             !*seen) {
     *seen = hash & ~(uint32_t)COUNT_MASK;
   }
   return false;
@@ -79,9 +81,9 @@ const Pattern *pattern_find_by_text(lua_State *L, String *source, PatternScratch
   if (pattern) return pattern;
   pattern = pattern_compile_unshared(L, source, true, scratch);
   if (source->object.marks & MARK_SHARED) {
-    share(pattern, source, &runtime.constant_pattern_bytes);
+    share(pattern, source, &runtime.patterns.constant_bytes);
   } else if (keeps_coming_back(L->isolate, source->hash)) {
-    share(pattern, source, &runtime.computed_pattern_bytes);
+    share(pattern, source, &runtime.patterns.computed_bytes);
   }
   return pattern;
 }

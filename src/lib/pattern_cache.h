@@ -34,7 +34,7 @@ const Pattern *pattern_compile_unshared(lua_State *L, const String *source, bool
 const Pattern *pattern_find_by_text(lua_State *L, String *source, PatternScratch *scratch);
 
 static inline const SharedPattern **pattern_bucket(uint32_t hash) {
-  return &runtime.patterns[hash % COUNT_OF(runtime.patterns)];
+  return &runtime.patterns.buckets[hash % COUNT_OF(runtime.patterns.buckets)];
 }
 
 static inline bool pattern_suits_locale(const Pattern *pattern) {

@@ -43,7 +43,7 @@ static int load_text(lua_State *L) {
 }
 
 void apolune_opensandbox(lua_State *L) {
-  L->isolate->is_sandboxed = true;
+  L->isolate->libraries.is_sandboxed = true;
   for (const Library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
     luaL_requiref(L, library->name, library->open, true);
     for (const char *const *name = library->removed; *name; name++) {

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/number_text.h"
-#include "lib/builder.h"
 #include "lib/characters.h"
+#include "lib/string_builder.h"
 #include "lib/string_library.h"
 
 enum {
@@ -97,7 +97,7 @@ static ALWAYS_INLINE void allow_flags(lua_State *L, const Directive *directive, 
 
 // ---- Writing ----
 
-static void append_printed(Builder *builder, const char *format, ...) {
+static void append_printed(StringBuilder *builder, const char *format, ...) {
   char *at = builder_reserve(builder, ITEM_BYTES);
   va_list arguments;
   va_start(arguments, format);
@@ -105,7 +105,7 @@ static void append_printed(Builder *builder, const char *format, ...) {
   va_end(arguments);
 }
 
-static void append_padded(Builder *builder, const Directive *directive, const char *text,
+static void append_padded(StringBuilder *builder, const Directive *directive, const char *text,
                           size_t length) {
   size_t padding = directive->width > length ? directive->width - length : 0;
   if (padding == 0 || directive->flags & FLAG_LEFT) {
@@ -127,7 +127,7 @@ static size_t hexadecimal_to_text(uint64_t bits, bool is_upper, char *text) {
   return length;
 }
 
-static void format_integer(Builder *builder, const Directive *directive, int number,
+static void format_integer(StringBuilder *builder, const Directive *directive, int number,
                            unsigned flags) {
   int64_t integer = check_integer(builder->L, number);
   allow_flags(builder->L, directive, FLAGS_OF_UNSIGNED | flags);
@@ -144,7 +144,7 @@ static void format_integer(Builder *builder, const Directive *directive, int num
   }
 }
 
-static void format_float(Builder *builder, const Directive *directive, int number) {
+static void format_float(StringBuilder *builder, const Directive *directive, int number) {
   double value = check_float(builder->L, number);
   allow_flags(builder->L, directive, ~(unsigned)FLAG_MALFORMED);
   char text[NUMBER_TEXT_BYTES];
@@ -163,7 +163,7 @@ static void format_float(Builder *builder, const Directive *directive, int numbe
   }
 }
 
-static void format_pointer(Builder *builder, const Directive *directive, int number) {
+static void format_pointer(StringBuilder *builder, const Directive *directive, int number) {
   allow_flags(builder->L, directive, FLAG_LEFT);
   const void *pointer = lua_topointer(builder->L, number);
   char text[NUMBER_TEXT_BYTES] = "(null)";
@@ -171,7 +171,7 @@ static void format_pointer(Builder *builder, const Directive *directive, int num
   append_padded(builder, directive, text, strlen(text));
 }
 
-static void format_string(Builder *builder, const Directive *directive, int number) {
+static void format_string(StringBuilder *builder, const Directive *directive, int number) {
   lua_State *L = builder->L;
   Value value = argument(L, number);
   if (directive->modifier_count == 0 &&
@@ -193,7 +193,7 @@ static void format_string(Builder *builder, const Directive *directive, int numb
 
 // ---- %q ----
 
-static void quote_string(Builder *builder, const String *string) {
+static void quote_string(StringBuilder *builder, const String *string) {
   const ByteSet *controls = &characters_of_current_locale(builder->L)->classes['c' - 'a'];
   builder->expected_bytes = builder_length(builder) + string->length + string->length / 8;
   builder_append_byte(builder, '"');
@@ -209,7 +209,7 @@ static void quote_string(Builder *builder, const String *string) {
   builder_append_byte(builder, '"');
 }
 
-static void quote_float(Builder *builder, double number) {
+static void quote_float(StringBuilder *builder, double number) {
   if (isnan(number)) {
     append_printed(builder, "(0/0)");
   } else if (isinf(number)) {
@@ -223,7 +223,7 @@ static void quote_float(Builder *builder, double number) {
   }
 }
 
-static void format_literal(Builder *builder, const Directive *directive, int number) {
+static void format_literal(StringBuilder *builder, const Directive *directive, int number) {
   if (directive->modifier_count > 0)
     library_error(builder->L, "specifier '%%q' cannot have modifiers");
   Value value = argument(builder->L, number);
@@ -247,7 +247,7 @@ static void format_literal(Builder *builder, const Directive *directive, int num
 
 // ---- The format ----
 
-static ALWAYS_INLINE void format_argument(Builder *builder, const Directive *directive,
+static ALWAYS_INLINE void format_argument(StringBuilder *builder, const Directive *directive,
                                           int number) {
   lua_State *L = builder->L;
   switch (directive->conversion) {
@@ -281,7 +281,7 @@ static ALWAYS_INLINE void format_argument(Builder *builder, const Directive *dir
 int string_library_format(lua_State *L) {
   const String *format = check_string(L, 1);
   int count = argument_count(L), number = 1;
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   for (const char *at = format->bytes, *end = at + format->length; at < end;) {
     if (*at != '%') {

@@ -1,8 +1,8 @@
 // The string library's simple functions, and the metatable of strings.
 #include "lib/string_library.h"
 
-#include "lib/builder.h"
 #include "lib/characters.h"
+#include "lib/string_builder.h"
 #include "lualib.h"
 
 int builtin_string_len(lua_State *L) {
@@ -13,7 +13,7 @@ int builtin_string_sub(lua_State *L) {
   String *string = check_string(L, 1);
   size_t start = slice_start(check_integer(L, 2), string->length);
   size_t end = slice_end(optional_integer(L, 3, -1), string->length);
-  if (start >= end) return return_value(L, value_string(runtime.empty_string));
+  if (start >= end) return return_value(L, value_string(runtime.strings.empty));
   if (end - start == string->length) return return_new(L, value_string(string));
   return return_bytes(L, string->bytes + start, end - start);
 }
@@ -38,8 +38,9 @@ static ALWAYS_INLINE uint8_t check_byte(lua_State *L, int number) {
 
 int builtin_string_char(lua_State *L) {
   int count = argument_count(L);
-  if (count == 1) return return_value(L, value_string(runtime.byte_strings[check_byte(L, 1)]));
-  Builder builder;
+  if (count == 1)
+    return return_value(L, value_string(runtime.strings.single_bytes[check_byte(L, 1)]));
+  StringBuilder builder;
   builder_start(&builder, L);
   char *bytes = builder_claim(&builder, (size_t)count);
   for (int i = 0; i < count; i++) bytes[i] = (char)check_byte(L, i + 1);
@@ -54,7 +55,7 @@ int builtin_string_char(lua_State *L) {
 static int translate(lua_State *L, const char table[static 256]) {
   String *string = check_string(L, 1);
   size_t length = string->length;
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   char *bytes = builder_claim(&builder, length);
   FOR_EACH_BYTE(L, i, length) bytes[i] = table[(uint8_t)string->bytes[i]];
@@ -71,7 +72,7 @@ static int string_upper(lua_State *L) {
 static int string_reverse(lua_State *L) {
   const String *string = check_string(L, 1);
   size_t length = string->length;
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   char *bytes = builder_claim(&builder, length);
   FOR_EACH_BYTE(L, i, length) bytes[length - 1 - i] = string->bytes[i];
@@ -81,15 +82,15 @@ static int string_reverse(lua_State *L) {
 static int string_rep(lua_State *L) {
   const String *string = check_string(L, 1);
   int64_t count = check_integer(L, 2);
-  const String *separator = optional_string(L, 3, runtime.empty_string);
+  const String *separator = optional_string(L, 3, runtime.strings.empty);
   size_t period = string->length + separator->length, length;
-  if (count <= 0 || period == 0) return return_value(L, value_string(runtime.empty_string));
+  if (count <= 0 || period == 0) return return_value(L, value_string(runtime.strings.empty));
   if (__builtin_mul_overflow(period, count, &length) || length > STRING_SIZE_LIMIT) {
     library_error(L, "resulting string too large");
   }
   length -= separator->length;
 
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   char *bytes = builder_claim(&builder, length);
   char *end = copy_bytes(bytes, string->bytes, string->length);
@@ -112,7 +113,7 @@ static int append_dumped(lua_State *L, const void *bytes, size_t size_bytes, voi
 static int string_dump(lua_State *L) {
   Value function = check_function(L, 1);
   bool strips = tag_is_truthy(argument(L, 2).tag);
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   vm_push(L, function);
   if (lua_dump(L, append_dumped, &builder, strips) != 0) {
@@ -130,7 +131,7 @@ static int defer_arithmetic(lua_State *L, Event event) {
   Value method = b.tag == TAG_STRING ? value_nil() : vm_metamethod(L->isolate, b, event);
   if (method.tag == TAG_NIL) {
     library_error(L, "attempt to %s a '%s' with a '%s'",
-                  runtime.events[event]->bytes + strlen("__"), luaL_typename(L, 1),
+                  runtime.strings.events[event]->bytes + strlen("__"), luaL_typename(L, 1),
                   luaL_typename(L, 2));
   }
   vm_push(L, method);
@@ -188,7 +189,7 @@ int luaopen_string(lua_State *L) {
   Table *library = LIBRARY_OPEN(L, LIBRARY_STRING, functions);
   Table *metatable = LIBRARY_OPEN(L, LIBRARY_STRING_METATABLE, metamethods);
   library_set(L, metatable, "__index", value_table(library));
-  vm_set_metatable(L, value_string(runtime.empty_string), metatable);
+  vm_set_metatable(L, value_string(runtime.strings.empty), metatable);
   L->top--;
   return 1;
 }

@@ -1,5 +1,5 @@
 // string.pack, packsize and unpack (manual, section 6.4.2).
-#include "lib/builder.h"
+#include "lib/string_builder.h"
 #include "lib/string_library.h"
 #include "model/short_text.h"
 
@@ -137,7 +137,7 @@ typedef union FloatBits {
   uint64_t bits;
 } FloatBits;
 
-static ALWAYS_INLINE void append_bits(Builder *builder, const Layout *layout, size_t size,
+static ALWAYS_INLINE void append_bits(StringBuilder *builder, const Layout *layout, size_t size,
                                       Wide bits) {
   uint64_t words[2] = {(uint64_t)bits, (uint64_t)(bits >> 64)};
   if (layout->is_big_endian) {
@@ -195,7 +195,7 @@ static Wide check_bits(lua_State *L, Field field, int number) {
 
 // ---- pack ----
 
-static void pack_string(Builder *builder, const Layout *layout, Field field, int number) {
+static void pack_string(StringBuilder *builder, const Layout *layout, Field field, int number) {
   lua_State *L = layout->L;
   const String *string = check_string(L, number);
   size_t zero_count = 0;
@@ -217,7 +217,7 @@ static void pack_string(Builder *builder, const Layout *layout, Field field, int
 int string_library_pack(lua_State *L) {
   Layout layout = start_layout(L);
   vm_push(L, value_nil());  // so that the builder's slot is never taken for a missing argument
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   for (int number = 2; *layout.at;) {
     Field field = read_field(&layout, builder_length(&builder));

@@ -1,6 +1,6 @@
 // string.find, match, gmatch and gsub.
-#include "lib/builder.h"
 #include "lib/pattern_cache.h"
+#include "lib/string_builder.h"
 #include "lib/string_library.h"
 
 // A pattern at work on a subject. Both strings are on the stack or in upvalues.
@@ -137,11 +137,11 @@ int string_library_gmatch(lua_State *L) {
 
 // ---- gsub ----
 
-static ALWAYS_INLINE void append_span(Builder *builder, Span span) {
+static ALWAYS_INLINE void append_span(StringBuilder *builder, Span span) {
   builder_append(builder, span.start, (size_t)(span.end - span.start));
 }
 
-static void append_numbered_capture(Builder *builder, const Search *search, int number) {
+static void append_numbered_capture(StringBuilder *builder, const Search *search, int number) {
   lua_State *L = builder->L;
   int count = search->pattern->capture_count;
   if (number == 0 || (number == 1 && count == 0)) {
@@ -155,7 +155,7 @@ static void append_numbered_capture(Builder *builder, const Search *search, int 
   }
 }
 
-static void append_template(Builder *builder, const Search *search, const String *template) {
+static void append_template(StringBuilder *builder, const Search *search, const String *template) {
   const char *at = template->bytes, *end = at + template->length;
   while (at < end) {
     const char *plain = at;
@@ -218,7 +218,7 @@ int string_library_gsub(lua_State *L) {
     argument_type_error(L, 3, "string/function/table");
   }
   search.pattern = find_lasting_pattern(L, source);
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   builder.expected_bytes = subject->length + subject->length / 8;
 

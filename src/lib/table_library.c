@@ -1,6 +1,6 @@
 // The table library, but for sorting.
-#include "lib/builder.h"
 #include "lib/sequence.h"
+#include "lib/string_builder.h"
 #include "lualib.h"
 
 void check_imitates_table(lua_State *L, int number, unsigned uses) {
@@ -104,7 +104,7 @@ static int table_move(lua_State *L) {
 // ---- concat ----
 
 // Joins cells that all hold strings, straight into a result of the right length.
-static bool concat_strings(Builder *builder, const Payload *cells, size_t first, size_t end,
+static bool concat_strings(StringBuilder *builder, const Payload *cells, size_t first, size_t end,
                            const String *separator) {
   size_t length = 0;
   for (size_t i = first; i < end; i++) {
@@ -122,7 +122,7 @@ static bool concat_strings(Builder *builder, const Payload *cells, size_t first,
   }
 }
 
-static void concat_item(Builder *builder, Value sequence, int64_t index) {
+static void concat_item(StringBuilder *builder, Value sequence, int64_t index) {
   lua_State *L = builder->L;
   Value item = sequence_get(L, sequence, index);
   vm_push(L, item);
@@ -137,12 +137,12 @@ static int table_concat(lua_State *L) {
   READING(L->isolate);
   Value sequence = check_sequence(L, 1, SEQUENCE_READ | SEQUENCE_MEASURE);
   int64_t length = sequence_length(L);
-  const String *separator = optional_string(L, 2, runtime.empty_string);
+  const String *separator = optional_string(L, 2, runtime.strings.empty);
   int64_t first = optional_integer(L, 3, 1);
   int64_t last = optional_integer(L, 4, length);
-  if (first > last) return return_value(L, value_string(runtime.empty_string));
+  if (first > last) return return_value(L, value_string(runtime.strings.empty));
 
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   bool is_in_array =
       sequence.tag == TAG_TABLE && first >= 1 && last <= sequence.as.table->array_length;
@@ -166,7 +166,7 @@ static int table_pack(lua_State *L) {
   vm_push(L, value_table(table));
   // The room is there already.
   if (table_set_list(L->isolate, table, 0, L->base, (uint32_t)count) != STORE_DONE) UNREACHABLE();
-  String *name = runtime.byte_strings['n'];
+  String *name = runtime.strings.single_bytes['n'];
   if (table_set_field(L->isolate, table, name, value_integer(count)) != STORE_DONE) {
     vm_raw_set(L, table, value_string(name), value_integer(count));
   }

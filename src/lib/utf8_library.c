@@ -1,6 +1,6 @@
 // The utf8 library. It reads and writes the original encoding, of up to 31 bits in six bytes, and
 // unless it is told to be lax it reads only the characters of Unicode.
-#include "lib/builder.h"
+#include "lib/string_builder.h"
 #include "lualib.h"
 
 enum { LONGEST_SEQUENCE = 6, LARGEST_CODE = INT32_MAX };
@@ -52,7 +52,7 @@ static int64_t optional_position(lua_State *L, int number, int64_t otherwise,
 
 static int utf8_char(lua_State *L) {
   int count = argument_count(L);
-  Builder builder;
+  StringBuilder builder;
   builder_start(&builder, L);
   for (int number = 1; number <= count; number++) {
     int64_t code = check_integer(L, number);

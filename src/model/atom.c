@@ -29,7 +29,7 @@ typedef struct AtomTable {
 } AtomTable;
 
 String *atom_find_short(const ShortText *text, size_t length, uint32_t hash) {
-  const AtomTable *table = LOAD_ACQUIRE(runtime.atoms);
+  const AtomTable *table = LOAD_ACQUIRE(runtime.atoms.table);
   if (UNLIKELY(!table)) return NULL;
   for (uint32_t at = hash & table->mask;; at = (at + 1) & table->mask) {
     uint32_t found = LOAD_ACQUIRE(table->hashes[at]);
@@ -56,7 +56,7 @@ static void insert(AtomTable *table, String *atom) {
 }
 
 static AtomTable *table_with_room(void) {
-  AtomTable *old = runtime.atoms;
+  AtomTable *old = runtime.atoms.table;
   if (old && old->count <= old->mask / 2) return old;
   if (old && old->count >= ATOM_LIMIT) return NULL;
   size_t capacity = old ? ((size_t)old->mask + 1) * 2 : FIRST_CAPACITY;
@@ -72,7 +72,7 @@ static AtomTable *table_with_room(void) {
       if (old->hashes[at]) insert(table, old->atoms[at]);
     }
   }
-  STORE_RELEASE(runtime.atoms, table);
+  STORE_RELEASE(runtime.atoms.table, table);
   return table;
 }
 

@@ -13,7 +13,7 @@
   X(NEVER_RAN,     WIDENS,   "the instruction had never run") \
   X(WRONG_TYPE,    WIDENS,   "a value had an unseen type") \
   X(WRONG_SHAPE,   WIDENS,   "a table had an unseen shape") \
-  X(WRONG_TARGET,  WIDENS,   "another function was called") \
+  X(WRONG_CALLEE,  WIDENS,   "another function was called") \
   X(NO_VALUE,      WIDENS,   "a table had no value for the key") \
   X(HAS_VALUE,     WIDENS,   "a table had a value for the key") \
   X(METATABLE,     WIDENS,   "a metatable mattered") \
@@ -67,18 +67,18 @@ typedef struct ExitSlot {
 
 // How an exit makes an object that the code did without, and puts it on the stack.
 typedef enum {
-  REMAKE_OBJECT,       // of kind `width` and `offset` bytes; the steps that follow are about it
-  REMAKE_FIELD,        // `width` bytes at `offset`, from the Location `value`
-  REMAKE_OWN_ADDRESS,  // at `offset`, its address plus `value`
-  REMAKE_SLOT,         // the slot with index `offset`
-} RemakeKind;
+  RECIPE_OBJECT,       // of kind `width` and `offset` bytes; the steps that follow are about it
+  RECIPE_FIELD,        // `width` bytes at `offset`, from the Location `value`
+  RECIPE_OWN_ADDRESS,  // at `offset`, its address plus `value`
+  RECIPE_SLOT,         // the slot with index `offset`
+} RecipeStepKind;
 
-typedef struct RemakeStep {
+typedef struct RecipeStep {
   uint8_t kind;
   uint8_t width;
   uint16_t offset;
   Location value;
-} RemakeStep;
+} RecipeStep;
 
 // It is encoded whole, so it may have no padding.
 typedef struct Exit {
@@ -114,14 +114,14 @@ typedef struct Code {
   const uint64_t *constants;
   const Exit *exits;
   const ExitSlot *exit_slots;
-  const RemakeStep *remake_steps;
-  const Target *pinned;  // the functions that it may have inlined; see retirement.h
+  const RecipeStep *recipe_steps;
+  const CalleeId *pinned;  // the functions that it may have inlined; see retirement.h
   uint32_t pinned_count;
   bool is_stale;  // it fails too often, and a replacement has been asked for; relaxed
 } Code;
 
-static inline Target exit_guard_function(const Code *code, const Exit *exit) {
-  return (Target)code->constants[exit->guard_function - LOCATION_FIRST_CONSTANT];
+static inline CalleeId exit_guard_function(const Code *code, const Exit *exit) {
+  return (CalleeId)code->constants[exit->guard_function - LOCATION_FIRST_CONSTANT];
 }
 
 // No isolate may have a frame in it.

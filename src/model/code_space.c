@@ -43,26 +43,26 @@ static char *find_window(void) {
 }
 
 bool code_space_open(void) {
-  if (LOAD_ACQUIRE(runtime.code_space)) return true;
+  if (LOAD_ACQUIRE(runtime.jit.code_space)) return true;
   runtime_lock(LOCK_CODE);
-  char *window = runtime.code_space ? NULL : find_window();
+  char *window = runtime.jit.code_space ? NULL : find_window();
   CodeSpace *space = window ? memory_allocate(MEMORY_CODE, sizeof *space) : NULL;
   if (space) {
     space->window = window;
-    STORE_RELEASE(runtime.code_space, space);
+    STORE_RELEASE(runtime.jit.code_space, space);
   }
-  bool is_open = runtime.code_space != NULL;
+  bool is_open = runtime.jit.code_space != NULL;
   runtime_unlock(LOCK_CODE);
   return is_open;
 }
 
 bool code_space_contains(const void *address) {
-  const CodeSpace *space = LOAD_ACQUIRE(runtime.code_space);
+  const CodeSpace *space = LOAD_ACQUIRE(runtime.jit.code_space);
   return space && (uintptr_t)address - (uintptr_t)space->window < CODE_SPACE_BYTES;
 }
 
 bool code_space_is_denied(void) {
-  const CodeSpace *space = LOAD_ACQUIRE(runtime.code_space);
+  const CodeSpace *space = LOAD_ACQUIRE(runtime.jit.code_space);
   return space && LOAD_RELAXED(space->is_denied);
 }
 
@@ -132,7 +132,7 @@ static CodePiece **link_to_piece(CodeSpace *space, uint32_t offset) {
 
 size_t code_space_extent(void) {
   runtime_lock(LOCK_CODE);
-  const CodeSpace *space = runtime.code_space;
+  const CodeSpace *space = runtime.jit.code_space;
   size_t extent = 0;
   for (const CodePiece *piece = space->pieces; piece; piece = piece->next) {
     extent = (size_t)(end_of(piece) - space->window);
@@ -160,7 +160,7 @@ static CodePlace allocate(CodeSpace *space, size_t size_bytes, const void *head,
 CodePlace code_space_allocate(size_t size_bytes, const void *head, size_t head_bytes) {
   if (!memory_charge(MEMORY_CODE, size_bytes)) return (CodePlace){0};
   runtime_lock(LOCK_CODE);
-  CodePlace place = allocate(runtime.code_space, size_bytes, head, head_bytes);
+  CodePlace place = allocate(runtime.jit.code_space, size_bytes, head, head_bytes);
   runtime_unlock(LOCK_CODE);
   if (!place.offset) memory_refund(MEMORY_CODE, size_bytes);
   return place;
@@ -169,7 +169,7 @@ CodePlace code_space_allocate(size_t size_bytes, const void *head, size_t head_b
 void code_space_free(uint32_t offset, size_t size_bytes) {
   memory_refund(MEMORY_CODE, size_bytes);
   runtime_lock(LOCK_CODE);
-  CodeSpace *space = runtime.code_space;
+  CodeSpace *space = runtime.jit.code_space;
   CodePiece **link = link_to_piece(space, offset);
   code_piece_free(*link, space->window + offset, size_bytes);
   // The first piece goes last, because the code in all others jumps to its head.
@@ -180,7 +180,7 @@ void code_space_free(uint32_t offset, size_t size_bytes) {
 
 bool code_space_write(uint32_t offset, const void *bytes, size_t size_bytes) {
   runtime_lock(LOCK_CODE);
-  CodeSpace *space = runtime.code_space;
+  CodeSpace *space = runtime.jit.code_space;
   bool is_written =
       code_piece_write(*link_to_piece(space, offset), space->window + offset, bytes, size_bytes);
   if (!is_written) note_failure(space);
@@ -189,10 +189,10 @@ bool code_space_write(uint32_t offset, const void *bytes, size_t size_bytes) {
 }
 
 void code_space_close(void) {
-  CodeSpace *space = runtime.code_space;
+  CodeSpace *space = runtime.jit.code_space;
   if (!space) return;
   while (space->pieces) remove_piece(space, &space->pieces);
   code_descriptions_unload(&space->descriptions);
   memory_free(MEMORY_CODE, space, sizeof *space);
-  runtime.code_space = NULL;
+  runtime.jit.code_space = NULL;
 }

@@ -1,4 +1,4 @@
-// The address space that holds all machine code. docs/code-space.md gives the reasons.
+// The address space that holds all machine code. docs/internals/code-space.md gives the reasons.
 //
 // A link names a return address in 28 bits, so code is addressed by its offset in one *window* of
 // 256 MB. The window is only chosen, far from where the kernel puts things, and is not reserved.
@@ -33,7 +33,7 @@ typedef struct CodeSpace {
 bool code_space_open(void) MUST_CHECK;
 
 // The address of offset 0. The space must be open, as it is for whoever has seen an offset.
-static inline char *code_space_start(void) { return runtime.code_space->window; }
+static inline char *code_space_start(void) { return runtime.jit.code_space->window; }
 
 // Whether `address` is in the window. The space need not be open.
 bool code_space_contains(const void *address);

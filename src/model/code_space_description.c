@@ -209,11 +209,11 @@ static bool is_far_enough_ahead(const CodeDescriptions *descriptions, size_t ext
 // The loader's lock is held while a plug-in's constructors and destructors run, and those often
 // wait for its threads.
 static bool may_wait_for_loader(void) {
-  return runtime.image.came_with_program || gettid() == getpid();
+  return runtime.unloading.image.came_with_program || gettid() == getpid();
 }
 
 bool code_descriptions_extend(const UnwindRule *rule) {
-  CodeSpace *space = runtime.code_space;
+  CodeSpace *space = runtime.jit.code_space;
   CodeDescriptions *descriptions = &space->descriptions;
   size_t extent = code_space_extent();
   if (is_far_enough_ahead(descriptions, extent) || !may_wait_for_loader()) return true;

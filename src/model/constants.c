@@ -26,14 +26,14 @@ static uint32_t debt_limit(const Script *script) {
 static bool may_make_atom(Script *script) {
   AtomCredit *credit = &script->atom_credit;
   if (LOAD_RELAXED(credit->is_proven)) return true;
-  if (runtime.refuses_atom_credit) return false;
+  if (runtime.atoms.refuses_credit) return false;
   if (LOAD_RELAXED(credit->debt) >= SCRIPT_DEBT_LIMIT ||
-      LOAD_RELAXED(runtime.atom_debt) >= debt_limit(script)) {
+      LOAD_RELAXED(runtime.atoms.debt) >= debt_limit(script)) {
     STORE_RELAXED(credit->has_deferred, true);
     counter_increment(COUNTER_ATOMS_DEFERRED);
     return false;
   }
-  ADD_RELAXED(runtime.atom_debt, 1);
+  ADD_RELAXED(runtime.atoms.debt, 1);
   ADD_RELAXED(credit->debt, 1);
   return true;
 }
@@ -64,7 +64,7 @@ void script_prove(Script *script) {
   AtomCredit *credit = &script->atom_credit;
   if (!LOAD_RELAXED(credit->is_proven)) {
     STORE_RELAXED(credit->is_proven, true);
-    ADD_RELAXED(runtime.atom_debt, -__atomic_exchange_n(&credit->debt, 0, __ATOMIC_RELAXED));
+    ADD_RELAXED(runtime.atoms.debt, -__atomic_exchange_n(&credit->debt, 0, __ATOMIC_RELAXED));
   }
   if (!LOAD_RELAXED(credit->has_deferred)) return;
   runtime_lock(LOCK_SCRIPTS);

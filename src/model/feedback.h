@@ -48,9 +48,9 @@ enum {
 };
 
 // CALL, TAIL_CALL and ITERATE_CALL. A callee reached through __call is SEEN_GENERIC.
-enum { SEEN_CALL = 1 << 0, SEEN_MANY_TARGETS = 1 << 1 };
+enum { SEEN_CALL = 1 << 0, SEEN_MANY_CALLEES = 1 << 1 };
 
-enum { FEEDBACK_SHAPE_COUNT = 4, FEEDBACK_TARGET_COUNT = 3 };
+enum { FEEDBACK_SHAPE_COUNT = 4, FEEDBACK_CALLEE_COUNT = 3 };
 
 // The first shared shape that a site with a constant name met, in the low half, and in the high
 // half what to do for it. It is set once, as a whole.
@@ -72,9 +72,9 @@ typedef struct Feedback {
       uint16_t dictionary_slot;  // where the name last was; checked against the key
     } field;
     // Distinct callees in order of arrival; 0 is free. A function is registered before it is named.
-    Target targets[FEEDBACK_TARGET_COUNT];
+    CalleeId callees[FEEDBACK_CALLEE_COUNT];
     // An operator: the first metamethod that it called, if that was a Lua function.
-    Target metamethod;
+    CalleeId metamethod;
     // NEW_TABLE: the room that tables from here went on to need, if they still fit in one piece.
     struct {
       uint8_t slot_count;

@@ -13,9 +13,9 @@ typedef struct FunctionRegistry {
 
 enum { FIRST_BUCKET_COUNT = 128 };
 
-Target function_registry_new_id(void) {
-  uint64_t id = TARGET_FIRST_FUNCTION + ADD_RELAXED(runtime.function_id_count, 1);
-  return id <= UINT32_MAX ? (Target)id : TAG_CLOSURE;
+CalleeId function_registry_new_id(void) {
+  uint64_t id = CALLEE_FIRST_FUNCTION + ADD_RELAXED(runtime.functions.id_count, 1);
+  return id <= UINT32_MAX ? (CalleeId)id : TAG_CLOSURE;
 }
 
 static size_t registry_size_bytes(uint32_t bucket_count) {
@@ -23,7 +23,7 @@ static size_t registry_size_bytes(uint32_t bucket_count) {
 }
 
 // The pointer to the function with this id, or the NULL at the end of its chain.
-static FunctionInfo **find(FunctionRegistry *registry, Target id) {
+static FunctionInfo **find(FunctionRegistry *registry, CalleeId id) {
   FunctionInfo **link = &registry->buckets[id & (registry->bucket_count - 1)];
   while (*link && (*link)->id != id) link = &(*link)->next_registered;
   return link;
@@ -36,7 +36,7 @@ static void insert(FunctionRegistry *registry, FunctionInfo *info) {
 }
 
 static void grow(void) {
-  FunctionRegistry *old = runtime.functions;
+  FunctionRegistry *old = runtime.functions.registry;
   uint32_t old_count = old ? old->bucket_count : 0;
   uint32_t bucket_count = MAXIMUM(old_count * 2, FIRST_BUCKET_COUNT);
   FunctionRegistry *grown = memory_allocate(MEMORY_CODE, registry_size_bytes(bucket_count));
@@ -49,31 +49,33 @@ static void grow(void) {
     }
   }
   memory_free(MEMORY_CODE, old, registry_size_bytes(old_count));
-  runtime.functions = grown;
+  runtime.functions.registry = grown;
 }
 
 void function_registry_add(FunctionInfo *info) {
-  if (LOAD_RELAXED(info->is_registered) || info->id < TARGET_FIRST_FUNCTION) return;
+  if (LOAD_RELAXED(info->is_registered) || info->id < CALLEE_FIRST_FUNCTION) return;
   runtime_lock(LOCK_FUNCTIONS);
-  if (!runtime.functions || runtime.functions->count >= runtime.functions->bucket_count) grow();
-  if (runtime.functions && !info->is_registered) {
-    insert(runtime.functions, info);
+  if (!runtime.functions.registry ||
+      runtime.functions.registry->count >= runtime.functions.registry->bucket_count)
+    grow();
+  if (runtime.functions.registry && !info->is_registered) {
+    insert(runtime.functions.registry, info);
     STORE_RELAXED(info->is_registered, true);
   }
   runtime_unlock(LOCK_FUNCTIONS);
 }
 
-FunctionInfo *function_registry_retain(Target id) {
+FunctionInfo *function_registry_retain(CalleeId id) {
   runtime_lock(LOCK_FUNCTIONS);
-  FunctionInfo *info = runtime.functions ? *find(runtime.functions, id) : NULL;
+  FunctionInfo *info = runtime.functions.registry ? *find(runtime.functions.registry, id) : NULL;
   if (info && !owner_try_retain(&info->script->owner)) info = NULL;
   runtime_unlock(LOCK_FUNCTIONS);
   return info;
 }
 
-void function_registry_unpin(Target id) {
+void function_registry_unpin(CalleeId id) {
   runtime_lock(LOCK_FUNCTIONS);
-  FunctionInfo *info = *find(runtime.functions, id);
+  FunctionInfo *info = *find(runtime.functions.registry, id);
   if (info) ADD_RELAXED(info->retirement.inliner_count, -1U);
   runtime_unlock(LOCK_FUNCTIONS);
 }
@@ -81,8 +83,8 @@ void function_registry_unpin(Target id) {
 void function_registry_forget(FunctionInfo *info) {
   if (info->is_registered) {
     runtime_lock(LOCK_FUNCTIONS);
-    *find(runtime.functions, info->id) = info->next_registered;
-    runtime.functions->count--;
+    *find(runtime.functions.registry, info->id) = info->next_registered;
+    runtime.functions.registry->count--;
     runtime_unlock(LOCK_FUNCTIONS);
   }
   for (Code *code = info->tiering.code, *older; code; code = older) {

@@ -4,17 +4,17 @@
 #include "model/script.h"
 
 // An id for a new function info.
-Target function_registry_new_id(void);
+CalleeId function_registry_new_id(void);
 
 // Lets function_registry_retain() find `info`. Out of memory it does nothing, and the function is
 // only never inlined.
 void function_registry_add(FunctionInfo *info);
 
 // The function with this id, with a count on its script for the caller; NULL if it is gone.
-FunctionInfo *function_registry_retain(Target id);
+FunctionInfo *function_registry_retain(CalleeId id);
 
 // Undoes one function_pin() of the function with this id, if it is still there.
-void function_registry_unpin(Target id);
+void function_registry_unpin(CalleeId id);
 
 // For a script that is being destroyed: forgets `info` and frees its machine code.
 void function_registry_forget(FunctionInfo *info);

@@ -1,4 +1,4 @@
-// The list is under LOCK_REGIONS, which also guards the names of published tables.
+// The list is under LOCK_ZONES, which also guards the names of published tables.
 #include "model/held_libraries.h"
 
 #include <dlfcn.h>
@@ -15,11 +15,11 @@ typedef struct HeldLibrary {
 
 // Our own image needs no hold, and with one a plug-in could not be unloaded.
 bool held_libraries_cover(lua_CFunction function) {
-  if (loaded_image_has(&runtime.image, (uintptr_t)function)) return true;
-  runtime_lock(LOCK_REGIONS);
+  if (loaded_image_has(&runtime.unloading.image, (uintptr_t)function)) return true;
+  runtime_lock(LOCK_ZONES);
   const HeldLibrary *held = runtime.held_libraries;
   while (held && !loaded_image_has(&held->image, (uintptr_t)function)) held = held->next;
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
   return held != NULL;
 }
 
@@ -44,25 +44,25 @@ bool held_libraries_add(lua_CFunction function) {
     release_all(held);
     return false;
   }
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   held->next = runtime.held_libraries;
   runtime.held_libraries = held;
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
   return true;
 }
 
 void held_libraries_note_module(const void *handle) {
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   for (HeldLibrary *held = runtime.held_libraries; held; held = held->next) {
     held->is_module |= held->hold == handle;
   }
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
 }
 
 // A state that opens after this has looked must load a module itself before it can pass it on.
 void held_libraries_release_modules(void) {
   HeldLibrary *unwanted = NULL;
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   bool is_out_of_reach = !threads_are_held(&runtime.threads) && !runtime.sharing.names;
   for (HeldLibrary **link = &runtime.held_libraries, *held; is_out_of_reach && (held = *link);) {
     if (held->is_module) {
@@ -73,7 +73,7 @@ void held_libraries_release_modules(void) {
       link = &held->next;
     }
   }
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
   release_all(unwanted);
 }
 

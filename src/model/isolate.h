@@ -1,9 +1,12 @@
 // An isolate is one lua_newstate with its coroutines. One thread runs it at a time, not always the
-// same one, and nothing process-wide points into it.
+// same one. A few process-wide records point to an isolate, so as to raise its interrupts, and it
+// withdraws them when it closes; nothing process-wide points to its objects.
 //
-// Machine code is shared by all isolates. It finds the running one through a root register, which
-// points ISOLATE_ROOT_BIAS bytes in, so that the first 256 bytes have one-byte offsets. The list
-// below is the only place where a field is declared: hot ones first, one line each.
+// Machine code is shared by all isolates, so it cannot hold the address of any. It finds the
+// running one through a root register, which points ISOLATE_ROOT_BIAS bytes in, so that the first
+// 256 bytes have one-byte offsets. ISOLATE_FIELDS lists the fields that machine code may reach, and
+// yields their members, their ids and their offsets. The rest of the struct is for C alone, and is
+// grouped by the module that owns it.
 #pragma once
 
 #include "model/lookup_cache.h"
@@ -34,57 +37,91 @@ enum { CONSTRUCTOR_SAMPLE_COUNT = 16 };
 
 typedef FreeCell *FreeCellLists[SMALL_CLASS_COUNT];
 typedef Table *TypeMetatables[LUA_NUMTYPES];
-typedef uint64_t RandomState[4];
-typedef uint32_t PatternSightings[16];
-typedef ConstructorSample ConstructorSamples[CONSTRUCTOR_SAMPLE_COUNT];
 
+// The hottest come first. A "root" is a field from which the collector starts to mark.
 // clang-format off
 #define ISOLATE_FIELDS(X) \
-  X(INTERRUPTS,          uint32_t,           interrupts)     /* set atomically, from anywhere */ \
-  X(BUDGET,              int32_t,            budget)         /* calls and loops until a sample */ \
-  X(CODE_SPACE,          char *,             code_space) \
-  X(NEXT_THREAD,         lua_State *,        next_thread)    /* see Step */ \
-  X(FREE_CELLS,          FreeCellLists,      free_cells) \
-  X(METATABLES,          TypeMetatables,     metatables)     /* a root; by public type */ \
-  X(IS_READING,          bool,               is_reading)     /* see heap/readers.h */ \
-  X(REQUESTED_STEP,      int32_t,            requested_step) /* see Step */ \
-  X(CURRENT_THREAD,      lua_State *,        current_thread) /* or NULL; see vm/current_thread.h */ \
-  X(HEAP,                struct Heap *,      heap) \
-  X(MAIN_THREAD,         lua_State *,        main_thread)    /* a root */ \
-  X(REGISTRY,            Value,              registry)       /* a root */ \
-  X(GLOBALS,             Value,              globals)        /* a root; as shared functions see them */ \
-  X(READER,              struct Reader *,    reader) \
-  X(CONSTRUCTOR_SAMPLES, ConstructorSamples, constructor_samples) \
-  X(HARMLESS_MARKS,      uint8_t,            harmless_marks) /* of objects that need no barrier */ \
-  X(CHARGES_LEFT,        int32_t,            charges_left)   /* see IR_CHARGE */ \
-  X(LOOKUP_RESULT,       LookupEntry,        lookup_result)  /* for what no cache has */ \
-  X(SAMPLE_SEED,         uint32_t,           sample_seed) \
-  X(RANDOM_STATE,        RandomState,        random_state) \
-  X(PATTERNS_SEEN,       PatternSightings,   patterns_seen)  /* computed ones, not yet shared */ \
-  X(PATTERN_MISSES,      uint32_t,           pattern_misses) \
-  X(IS_FINALIZING,       bool,               is_finalizing) \
-  X(IS_SANDBOXED,        bool,               is_sandboxed) \
-  X(AVOIDS_CACHE,        bool,               avoids_cache)   /* its scripts are its own */ \
-  X(FLUSH_COUNTDOWN,     int32_t,            flush_countdown) \
-  X(STRESS_FLUSH_COUNT,  uint32_t,           stress_flush_count) \
-  X(TYPED_ERROR,         String *,           typed_error)    /* a root, until it is thrown */ \
-  X(TYPED_TEXT,          const char *,       typed_text)     /* see vm/typed_calls.h */ \
-  X(IS_IN_TYPED_CALL,    bool,               is_in_typed_call) /* for assertions */ \
-  X(SAMPLED,             struct Sampled *,   sampled)        /* the profiler's record of it */ \
-  X(TIME_LIMIT,          int64_t,            time_limit)     /* in nanoseconds, or 0 */ \
-  X(LIMIT_SET_AT,        int64_t,            limit_set_at)   /* these three are times; */ \
-  X(LOOKED_AT,           int64_t,            looked_at)      /* see vm/limits.c */ \
-  X(INTERRUPTED_AT,      int64_t,            interrupted_at) \
-  X(NEXT_TICKED,         struct Isolate *,   next_ticked)    /* vm/ticker.c's */ \
-  X(TICKER_LINK,         struct Isolate **,  ticker_link) \
-  X(PANIC,               lua_CFunction,      panic) \
-  X(WARN,                lua_WarnFunction,   warn) \
-  X(WARN_DATA,           void *,             warn_data)
+  X(INTERRUPTS,       uint32_t,       interrupts)       /* set atomically, from any thread */ \
+  X(REQUESTED_STEP,   int32_t,        requested_step)   /* see Step */ \
+  X(CODE_SPACE,       char *,         code_space)       /* what offsets of code count from */ \
+  X(NEXT_THREAD,      lua_State *,    next_thread)      /* see Step */ \
+  X(FREE_CELLS,       FreeCellLists,  free_cells)       /* see FreeCell */ \
+  X(METATABLES,       TypeMetatables, metatables)       /* a root; by public type */ \
+  X(IS_READING,       bool,           is_reading)       /* see heap/readers.h */ \
+  X(HARMLESS_MARKS,   uint8_t,        harmless_marks)   /* of objects that need no barrier */ \
+  X(IS_IN_TYPED_CALL, bool,           is_in_typed_call) /* for assertions */ \
+  X(CHARGES_LEFT,     int32_t,        charges_left)     /* see IR_CHARGE */ \
+  X(GLOBALS,          Value,          globals)          /* a root; the _ENV of shared functions */ \
+  X(TYPED_ERROR,      String *,       typed_error)      /* a root, until it is thrown */ \
+  X(STRESS_POINTS,    uint32_t,       stress_points)    /* passed so far, under --stress=deopt */
 // clang-format on
+
+// vm/tiering.c decides from these when the interpreter takes its next sample.
+typedef struct IsolateTiering {
+  int32_t budget;  // calls and loop iterations until then
+  uint32_t seed;   // of the generator that varies the budget
+} IsolateTiering;
+
+// What the standard libraries keep for each isolate.
+typedef struct IsolateLibraries {
+  uint64_t random_state[4];
+  uint32_t patterns_seen[16];  // hashes of computed patterns that are not yet shared
+  uint32_t pattern_misses;
+  bool is_sandboxed;
+} IsolateLibraries;
+
+// vm/limits.c times calls with these. All are in nanoseconds.
+typedef struct IsolateClock {
+  int64_t limit;  // how long a call may run, or 0
+  int64_t limit_set_at;
+  int64_t looked_at;       // when the clock was last read
+  int64_t interrupted_at;  // when the host's last request to stop was noticed
+} IsolateClock;
+
+// The isolate's place in the list of vm/ticker.c, which is guarded by LOCK_TICKER.
+typedef struct TickerLinks {
+  struct Isolate *next;
+  struct Isolate **link;  // NULL while it is not in the list
+} TickerLinks;
+
+// vm/review.c spaces the flushes of --stress=flush with these.
+typedef struct FlushStress {
+  int32_t countdown;
+  uint32_t count;
+} FlushStress;
+
+// What the host has set with lua_atpanic() and lua_setwarnf().
+typedef struct HostCallbacks {
+  lua_CFunction panic;
+  lua_WarnFunction warn;
+  void *warn_data;
+} HostCallbacks;
 
 #define AS_MEMBER(id, Type, name) Type name;
 struct Isolate {
   ISOLATE_FIELDS(AS_MEMBER)
+  IsolateTiering tiering;
+
+  // The heap's.
+  struct Heap *heap;
+  struct Reader *reader;  // NULL until it meets a shared table; see heap/readers.h
+
+  // The VM's.
+  lua_State *main_thread;     // a root
+  lua_State *current_thread;  // or NULL; see vm/current_thread.h
+  Value registry;             // a root
+  ConstructorSample constructor_samples[CONSTRUCTOR_SAMPLE_COUNT];
+  LookupEntry lookup_result;  // where a helper leaves an entry that no lookup cache has
+  const char *typed_text;     // see vm/typed_calls.h
+  bool is_finalizing;
+  bool avoids_cache;  // its scripts are its own, and no other isolate finds them
+
+  IsolateLibraries libraries;
+  IsolateClock clock;
+  TickerLinks ticker;
+  struct Sampled *sampled;  // the profiler's record of it
+  FlushStress flush_stress;
+  HostCallbacks host;
 };
 #undef AS_MEMBER
 

@@ -8,26 +8,26 @@
 #include "model/signature.h"
 
 // What feedback and guards call a value, in 32 bits that mean the same in every isolate: a Lua
-// function's id, a built-in's id plus TARGET_FIRST_BUILTIN, and otherwise just the tag. Feedback
-// alone also has a typed C function's signature plus TARGET_FIRST_TYPED.
-typedef uint32_t Target;
+// function's id, a built-in's id plus CALLEE_FIRST_BUILTIN, and otherwise just the tag. Feedback
+// alone also has a typed C function's signature plus CALLEE_FIRST_TYPED.
+typedef uint32_t CalleeId;
 enum {
-  TARGET_FIRST_BUILTIN = 16,
-  TARGET_FIRST_TYPED = 256,
-  TARGET_FIRST_FUNCTION = 2 << SIGNATURE_BITS,
+  CALLEE_FIRST_BUILTIN = 16,
+  CALLEE_FIRST_TYPED = 256,
+  CALLEE_FIRST_FUNCTION = 2 << SIGNATURE_BITS,
 };
 
-static inline Tag target_tag(Target target) {
-  if (target >= TARGET_FIRST_FUNCTION) return TAG_CLOSURE;
-  if (target >= TARGET_FIRST_TYPED) return TAG_C_CLOSURE;
-  return target >= TARGET_FIRST_BUILTIN ? TAG_C_FUNCTION : (Tag)target;
+static inline Tag callee_id_tag(CalleeId callee_id) {
+  if (callee_id >= CALLEE_FIRST_FUNCTION) return TAG_CLOSURE;
+  if (callee_id >= CALLEE_FIRST_TYPED) return TAG_C_CLOSURE;
+  return callee_id >= CALLEE_FIRST_BUILTIN ? TAG_C_FUNCTION : (Tag)callee_id;
 }
 
-Target target_of(Value value);
+CalleeId callee_id_of(Value value);
 
 typedef struct LookupEntry {
   uint32_t atom_id;  // 0 in a free entry
-  Target target;
+  CalleeId callee_id;
   Payload value;
 } LookupEntry;
 

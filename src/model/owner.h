@@ -7,7 +7,7 @@
 typedef struct Owner {
   uint32_t count;
   bool is_script;
-  bool is_region;    // so it is released by region_release(), and has no `destroy`
+  bool is_zone;      // so it is released by zone_release(), and has no `destroy`
   bool has_sponsor;  // atomic; see heap/deposit.c
   size_t size_bytes;
   ptrdiff_t growth_bytes;  // a script's, as bytecode is made and flushed after its load

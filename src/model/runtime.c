@@ -39,8 +39,7 @@ static void continue_in_child(void) {
   runtime.fork_depth++;
   unlock_all();
   threads_continue_in_child();
-  if (runtime.forget_remote_session) runtime.forget_remote_session();
-  if (runtime.restart_perf_map) runtime.restart_perf_map();
+  upper_layers.continue_in_child();
 }
 
 // The part of starting that cannot fail, and must not be repeated.
@@ -48,7 +47,7 @@ static void prepare(void) {
   for (int lock = 0; lock < LOCK_COUNT; lock++) pthread_mutex_init(&runtime.locks[lock], NULL);
   pthread_atfork(prepare_for_fork, unlock_all, continue_in_child);
   // The library may not print unasked, so it passes over a word that it does not know.
-  if (!runtime.options_are_set) options_apply_environment(&runtime.options);
+  if (!runtime.command.has_set_options) options_apply_environment(&runtime.options);
   unloading_prepare();
   runtime.threads.thread_local_bytes = loaded_images_thread_local_bytes();
   if (runtime.options.process_memory_limit_bytes) {
@@ -79,21 +78,22 @@ static bool make_atoms(void) {
 #undef AS_NAME
   static const char *const types[LUA_NUMTYPES] = {
       "nil", "boolean", "userdata", "number", "string", "table", "function", "userdata", "thread"};
-  if (!intern_all(runtime.events, events, EVENT_COUNT)) return false;
-  if (!intern_all(runtime.type_names, types, LUA_NUMTYPES)) return false;
-  for (size_t code = 0; code < COUNT_OF(runtime.byte_strings); code++) {
+  if (!intern_all(runtime.strings.events, events, EVENT_COUNT)) return false;
+  if (!intern_all(runtime.strings.type_names, types, LUA_NUMTYPES)) return false;
+  for (size_t code = 0; code < COUNT_OF(runtime.strings.single_bytes); code++) {
     char byte = (char)code;
-    if (!(runtime.byte_strings[code] = atom_intern(&byte, 1))) return false;
+    if (!(runtime.strings.single_bytes[code] = atom_intern(&byte, 1))) return false;
   }
-  return intern(&runtime.empty_string, "") && intern(&runtime.out_of_memory, "not enough memory") &&
-         intern(&runtime.over_memory_limit, "not enough memory: memory limit reached") &&
-         intern(&runtime.out_of_time, "time limit exceeded") &&
-         intern(&runtime.interrupted, "interrupted");
+  return intern(&runtime.strings.empty, "") &&
+         intern(&runtime.strings.out_of_memory, "not enough memory") &&
+         intern(&runtime.strings.over_memory_limit, "not enough memory: memory limit reached") &&
+         intern(&runtime.strings.out_of_time, "time limit exceeded") &&
+         intern(&runtime.strings.interrupted, "interrupted");
 }
 
 bool runtime_start(void) {
   if (LIKELY(LOAD_ACQUIRE(runtime.is_started))) return true;
-  if (runtime.has_ended) return false;
+  if (runtime.unloading.has_ended) return false;
   pthread_once(&runtime.prepared, prepare);
   runtime_lock(LOCK_START);
   bool is_started = runtime.is_started || (make_atoms() && shapes_start());

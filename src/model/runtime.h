@@ -1,5 +1,10 @@
-// Everything process-wide hangs from the one Runtime. It is immutable or add-only, and never
-// points into an isolate.
+// The Runtime is the state of the process: all that isolates share. It is a global, so that hot
+// paths reach it without a load, and it starts as zeros.
+//
+// Each member belongs to the module that its comment names, and only that module writes it. A
+// module above this layer keeps a pointer here to a type that it defines for itself. Nothing here
+// points to an isolate's objects. The ticker, the profiler, the readers of shared tables and the
+// waiters on a channel point to isolates themselves, only to raise their interrupts.
 #pragma once
 
 #include <pthread.h>
@@ -9,12 +14,13 @@
 #include "model/builtins.h"
 #include "model/sharing.h"
 #include "model/threads.h"
+#include "model/upper_layers.h"
 
 // In the order in which they may nest. All are taken around fork(), so the child finds them free.
 typedef enum {
   LOCK_READERS,  // first, since its holder waits for isolates that may want any other
   LOCK_CHANNELS,
-  LOCK_REGIONS,
+  LOCK_ZONES,
   LOCK_START,
   LOCK_PROFILE,
   LOCK_TICKER,
@@ -53,53 +59,31 @@ typedef struct Ticker {
   uint32_t polls_until_call;  // atomic
 } Ticker;
 
-struct Arena;
-struct FunctionInfo;
-struct Job;
-struct JobBindings;
-struct Output;
+// Our own commands set these before the first state opens. A host leaves them zero.
+typedef struct CommandSettings {
+  bool has_set_options;  // so APOLUNE_OPTIONS is not read again
+  const char *name;      // if set, faults of archives are printed under this name
+} CommandSettings;
 
-// What the libraries and the VM ask of src/archive, which is above them.
-enum { MODULE_NOT_ARCHIVED = -1 };
-typedef struct ArchiveProvider {
-  // Leaves a state with new libraries as if it had required every archive's init modules.
-  void (*initialise_state)(lua_State *L);
-  // Pushes a file's name, then does as luaL_loadfile(); or returns MODULE_NOT_ARCHIVED. `templates`
-  // is `package.path`, or NULL if that is no string.
-  int (*load_module)(lua_State *L, const char *module, const char *templates);
-  // Does as luaL_loadfile(), for a module that is not archived.
-  int (*load_file)(lua_State *L, const char *module, const char *path);
-  // Fills in the three, which start as zeros, as describing and compiling the function would.
-  bool (*find_code)(struct Arena *arena, struct FunctionInfo *info, int32_t loop_pc,
-                    struct Job *job, struct JobBindings *bindings, struct Output *output);
-} ArchiveProvider;
+// model/unloading.c tells dlclose() from exit() with these.
+typedef struct Unloading {
+  LoadedImage image;  // the library or program that this code is in
+  bool is_forbidden;  // the image is held for good, or the process is exiting; atomic
+  bool has_begun;
+  bool has_ended;  // everything has been given back, and no state may open
+} Unloading;
 
-// Whether scripts have been loaded that the compile server has not been asked about.
-typedef enum { OFFERS_NONE, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB } OffersNeed;
+typedef struct Atoms {
+  struct AtomTable *table;  // model/atom.c's
+  uint32_t debt;            // model/constants.c's, like the next
+  bool refuses_credit;      // while an archive's modules compile; see constants.h
+} Atoms;
 
-typedef struct Runtime {
-  Options options;
-  bool options_are_set;      // by the command, so APOLUNE_OPTIONS is not read again
-  const char *command_name;  // set by the command, which wants faults of archives printed
-  bool refuses_atom_credit;  // while an archive's modules compile; see constants.h
-  bool is_started;
-  pthread_once_t prepared;
-  uint32_t fork_depth;  // one more in the child of a fork()
-  uint64_t hash_seed;
-  pthread_mutex_t locks[LOCK_COUNT];
-  Threads threads;
-
-  // model/unloading.c's.
-  LoadedImage image;    // the one that this code is in
-  bool is_kept_loaded;  // it is held for good, or the process is exiting; atomic
-  bool is_unloading;
-  bool has_ended;
-  void (*close_upper_layers)(void);  // set when the library is loaded
-
-  struct AtomTable *atoms;
+// The atoms that the VM itself uses. They are made when the runtime starts.
+typedef struct KnownStrings {
   String *events[EVENT_COUNT];
-  String *empty_string;
-  String *byte_strings[256];
+  String *empty;
+  String *single_bytes[256];
   String *type_names[LUA_NUMTYPES];  // as `type` gives them
 
   // The errors that must be raised without allocating.
@@ -107,54 +91,95 @@ typedef struct Runtime {
   String *over_memory_limit;
   String *out_of_time;
   String *interrupted;
+} KnownStrings;
 
-  // Set when the library is loaded, so before any isolate exists.
-  lua_CFunction builtins[BUILTIN_COUNT];
+// model/shape.c's.
+typedef struct Shapes {
+  uint32_t count;
+  Shape *by_id[SHAPE_ID_LIMIT];  // each is stored with release before its id is published
+} Shapes;
 
-  Shape *library_shapes[16];  // by LibraryId; left with release by the first isolate to open each
+// model/function_registry.c's.
+typedef struct Functions {
+  uint64_t id_count;  // atomic
+  struct FunctionRegistry *registry;
+} Functions;
 
-  uint32_t atom_debt;    // see constants.c
-  uint32_t flush_count;  // requests to flush everything
-  ScriptCache script_cache;
+// The compilation cache's.
+typedef struct CacheState {
+  uint32_t flush_count;  // how often a flush of everything has been asked for; atomic
+  ScriptCache scripts;
+} CacheState;
 
-  const ArchiveProvider *archive_provider;  // set when the library is loaded
-  struct Archive *archives;                 // add-only; written with release, under LOCK_ARCHIVES
-  bool has_opened_archive_option;           // likewise
-  struct TrainedModule *trained_modules;    // see archive/jit/warm_record.c
+// Each of these is made when it is first wanted.
+typedef struct JitState {
+  struct CodeSpace *code_space;        // model/code_space.c's
+  struct Machine *machine;             // vm/jit/install.c's
+  struct CompileQueue *compile_queue;  // vm/jit/compile_queue.c's
+  struct PerfMap *perf_map;            // vm/jit/perf_map.c's, under LOCK_PERF_MAP
+} JitState;
 
-  uint64_t function_id_count;
-  struct FunctionRegistry *functions;
-  struct CodeSpace *code_space;
-  struct Machine *machine;
-  struct CompileQueue *compile_queue;
-  struct Sampler *sampler;
-  struct PerfMap *perf_map;        // under LOCK_PERF_MAP
-  void (*restart_perf_map)(void);  // for the child of a fork(), once there is a map
+// Whether scripts have been loaded that the compile server has not been asked about.
+typedef enum { OFFERS_NONE, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB } OffersNeed;
 
-  // Set when the library is loaded. False if the job must be compiled here; true,
-  // with an empty output, if it is too large.
-  bool (*compile_remotely)(struct Arena *arena, const struct Job *job,
-                           const struct JobBindings *bindings, struct Output *output);
-  void (*take_offers)(void);            // likewise; see remote/offers.h
-  void (*prepare_remote)(void);         // likewise; see remote/client.h
+// The client of a compile server, in src/remote.
+typedef struct RemoteState {
   OffersNeed offers_need;               // atomic
   struct WaitingOffer *waiting_offers;  // atomic
-  struct RemoteClient *remote_client;
-  struct OpenSsl *openssl;              // see remote/openssl.h; written once, with release
-  void (*forget_remote_session)(void);  // for the child of a fork(), once there is a client
+  struct RemoteClient *client;
+  struct OpenSsl *openssl;  // written once, with release; see remote/openssl.h
+} RemoteState;
 
+// The standard libraries', in src/lib.
+typedef struct LibraryState {
+  lua_CFunction builtins[BUILTIN_COUNT];  // set when the library is loaded, so before any isolate
+  Shape *shapes[16];  // by LibraryId; left with release by the first isolate to open each
   const struct Characters *characters;
-  size_t constant_pattern_bytes;
-  size_t computed_pattern_bytes;
-  const struct SharedPattern *patterns[2048];  // buckets, by the hash of the source
+} LibraryState;
 
-  Sharing sharing;
-  struct HeldLibrary *held_libraries;
-  Ticker ticker;
+// lib/pattern_cache.c's.
+typedef struct PatternCache {
+  size_t constant_bytes;
+  size_t computed_bytes;
+  const struct SharedPattern *buckets[2048];  // by the hash of the source
+} PatternCache;
 
+// The startup archives', in src/archive.
+typedef struct ArchiveState {
+  struct Archive *list;                   // add-only; written with release, under LOCK_ARCHIVES
+  bool has_opened_option;                 // likewise
+  struct TrainedModule *trained_modules;  // see archive/jit/warm_record.c
+} ArchiveState;
+
+typedef struct Runtime {
+  // These are runtime.c's own.
+  Options options;
+  bool is_started;
+  pthread_once_t prepared;
+  uint32_t fork_depth;  // one more in the child of a fork()
+  uint64_t hash_seed;
   const struct LookupCache *empty_lookup_cache;
-  uint32_t shape_count;
-  Shape *shapes[SHAPE_ID_LIMIT];  // by id; stored with release before the id is published
+  pthread_mutex_t locks[LOCK_COUNT];
+  KnownStrings strings;
+
+  CommandSettings command;
+  Threads threads;
+  Unloading unloading;
+  struct HeldLibrary *held_libraries;  // model/held_libraries.c's
+  Atoms atoms;
+  Functions functions;
+  CacheState cache;
+  JitState jit;
+  Ticker ticker;
+  struct Sampler *sampler;  // vm/profile/sampler.c's
+  Sharing sharing;
+  RemoteState remote;
+  LibraryState libraries;
+  ArchiveState archives;
+
+  // These two are large and mostly untouched, so they lie after everything else.
+  PatternCache patterns;
+  Shapes shapes;
 } Runtime;
 
 extern __attribute__((visibility("hidden"))) Runtime runtime;

@@ -47,7 +47,7 @@ Script *script_create(size_t expected_bytes) {
   script->blocks = block;
   script->owner = (Owner){.count = 1, .is_script = true, .destroy = script_destroy};
   script->expected_bytes = (uint32_t)MINIMUM(expected_bytes, UINT32_MAX);
-  script->ageing.flush_count = LOAD_RELAXED(runtime.flush_count);
+  script->ageing.flush_count = LOAD_RELAXED(runtime.cache.flush_count);
   return script;
 }
 

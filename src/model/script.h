@@ -77,7 +77,7 @@ typedef struct FunctionInfo {
   Script *script;
   struct FunctionInfo *next_registered;  // see function_registry.h
   // Never reused. TAG_CLOSURE once ids have run out, which no guard names.
-  Target id;
+  CalleeId id;
   bool is_registered;
   bool is_vararg;
   uint8_t parameter_count;

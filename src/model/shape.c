@@ -67,15 +67,15 @@ static Shape *allocate_shape(uint32_t key_count) {
       memory_allocate(MEMORY_SHAPES, bucket_bytes + sizeof(Shape) + key_count * sizeof(Key));
   if (!memory) return NULL;
   Shape *shape = (Shape *)(memory + bucket_bytes);
-  shape->id = (uint16_t)runtime.shape_count;
+  shape->id = (uint16_t)runtime.shapes.count;
   shape->bucket_bits = -bucket_count;
   shape->lookup_cache = runtime.empty_lookup_cache;
   return shape;
 }
 
 static void publish(Shape *shape) {
-  STORE_RELEASE(runtime.shapes[shape->id], shape);
-  STORE_RELAXED(runtime.shape_count, shape->id + 1U);
+  STORE_RELEASE(runtime.shapes.by_id[shape->id], shape);
+  STORE_RELAXED(runtime.shapes.count, shape->id + 1U);
 }
 
 static void append_atom(Shape *shape, String *atom) {
@@ -84,7 +84,7 @@ static void append_atom(Shape *shape, String *atom) {
 }
 
 static Shape *make_transition(Shape *parent, String *atom) {
-  if (runtime.shape_count >= SHAPE_ID_LIMIT) return NULL;
+  if (runtime.shapes.count >= SHAPE_ID_LIMIT) return NULL;
   if (memory_in_use_bytes(MEMORY_SHAPES) >= SHAPES_BYTE_LIMIT) return NULL;
   Shape *shape = reserve_transition(parent) ? allocate_shape(parent->count + 1) : NULL;
   if (!shape) return NULL;
@@ -102,7 +102,7 @@ Shape *shape_add_transition(Shape *shape, String *atom) {
   assert(!shape_is_dictionary(shape) && string_atom_id(atom));
   Shape *next = shape_find_transition(shape, atom);
   if (next || shape->count >= SHAPE_KEY_LIMIT) return next;
-  if (LOAD_RELAXED(runtime.shape_count) >= SHAPE_ID_LIMIT) return NULL;
+  if (LOAD_RELAXED(runtime.shapes.count) >= SHAPE_ID_LIMIT) return NULL;
   runtime_lock(LOCK_SHAPES);
   next = shape_find_transition(shape, atom);
   if (!next) next = make_transition(shape, atom);
@@ -111,8 +111,8 @@ Shape *shape_add_transition(Shape *shape, String *atom) {
 }
 
 bool shapes_start(void) {
-  runtime.shape_count = MAXIMUM(runtime.shape_count, SHAPE_ID_EMPTY);
-  while (runtime.shape_count <= SHAPE_ID_FROZEN_EMPTY) {
+  runtime.shapes.count = MAXIMUM(runtime.shapes.count, SHAPE_ID_EMPTY);
+  while (runtime.shapes.count <= SHAPE_ID_FROZEN_EMPTY) {
     Shape *empty = allocate_shape(0);
     if (!empty) return false;
     empty->is_frozen = empty->id == SHAPE_ID_FROZEN_EMPTY;

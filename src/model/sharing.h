@@ -3,7 +3,7 @@
 
 #include "model/isolate.h"
 
-typedef struct Region Region;
+typedef struct Zone Zone;
 
 // A growing array in process-wide memory. All zeros is empty.
 typedef struct PointerList {
@@ -12,14 +12,14 @@ typedef struct PointerList {
   size_t capacity;
 } PointerList;
 
-// An isolate that has met a shared table; see heap/readers.h. This is the one process-wide record
-// that points to an isolate, and only `interrupts` and `is_reading` are reached through it.
+// An isolate that has met a shared table; see heap/readers.h. Only the isolate's `interrupts` and
+// `is_reading` are reached through this record.
 typedef struct Reader {
   Isolate *isolate;
   struct Reader *next, **link;
   uint64_t epoch;         // the last in which it may have read anything
   uint64_t lookup_epoch;  // the runtime's, when it last checked its own lookup caches
-  PointerList loans;      // a count on each region that a patch has unlinked since `epoch`
+  PointerList loans;      // a count on each zone that a patch has unlinked since `epoch`
 } Reader;
 
 typedef struct Sharing {
@@ -29,7 +29,7 @@ typedef struct Sharing {
   uint64_t lookup_epoch;  // how many patches have changed a table that some cached lookup passed
   bool can_interrupt;     // the process is registered for membarrier()
 
-  // Guarded by LOCK_REGIONS.
+  // Guarded by LOCK_ZONES.
   void *names;                 // a tree for tsearch()
   PointerList types;           // the shared metatables whose lookup caches have entries
   PointerList retired_caches;  // replaced, but some reader may still be probing them

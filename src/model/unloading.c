@@ -18,19 +18,19 @@
 #define AFTER_OTHER_DESTRUCTORS 101
 
 static bool can_be_unloaded(void) {
-  return !runtime.image.is_permanent && !LOAD_RELAXED(runtime.is_kept_loaded);
+  return !runtime.unloading.image.is_permanent && !LOAD_RELAXED(runtime.unloading.is_forbidden);
 }
 
 void unloading_forbid(void) {
-  if (can_be_unloaded() && loaded_image_hold(&runtime.image)) {
-    STORE_RELAXED(runtime.is_kept_loaded, true);
+  if (can_be_unloaded() && loaded_image_hold(&runtime.unloading.image)) {
+    STORE_RELAXED(runtime.unloading.is_forbidden, true);
   }
 }
 
-static void note_exit(void) { STORE_RELAXED(runtime.is_kept_loaded, true); }
+static void note_exit(void) { STORE_RELAXED(runtime.unloading.is_forbidden, true); }
 
 void unloading_prepare(void) {
-  runtime.image = loaded_image_at((uintptr_t)&runtime);
+  runtime.unloading.image = loaded_image_at((uintptr_t)&runtime);
   // The client of a compile server calls the resolver, where it cannot be stopped.
   if (*runtime.options.jit_server.address) unloading_forbid();
   if (!can_be_unloaded()) return;
@@ -39,14 +39,14 @@ void unloading_prepare(void) {
 }
 
 __attribute__((destructor)) static void note_unloading(void) {
-  runtime.is_unloading = can_be_unloaded();
+  runtime.unloading.has_begun = can_be_unloaded();
 }
 
 static void leave_in_pool(void *block) { (void)block; }
 
 static void give_everything_back(void) {
   held_libraries_close();
-  runtime.close_upper_layers();
+  upper_layers.close();
   code_space_close();
   tdestroy(runtime.sharing.names, leave_in_pool);
   system_threads_close();
@@ -55,14 +55,14 @@ static void give_everything_back(void) {
 
 // The plug-in's own destructors and exit handlers come first, and may close its states.
 __attribute__((destructor(AFTER_OTHER_DESTRUCTORS))) static void end_runtime(void) {
-  if (!runtime.image.start) return;  // it has never been used
-  if (!runtime.is_unloading) return threads_detach_at_exit();
+  if (!runtime.unloading.image.start) return;  // it has never been used
+  if (!runtime.unloading.has_begun) return threads_detach_at_exit();
   threads_end_before_unloading();
   // An exit handler that a constructor has registered before main() runs as it would in dlclose(),
   // so this may be an exit after all. Hence nothing is freed under an open state, and no state
   // opens afterwards.
   if (threads_are_held(&runtime.threads)) return;
-  runtime.has_ended = true;
+  runtime.unloading.has_ended = true;
   STORE_RELEASE(runtime.is_started, false);
   give_everything_back();
 }

@@ -170,7 +170,7 @@ static int method_join(lua_State *L) {
   } else if (strcmp(lua_tostring(L, -1), "closed") == 0) {
     let_go(handle);
     lua_pushboolean(L, false);
-    vm_push(L, value_string(runtime.out_of_memory));
+    vm_push(L, value_string(runtime.strings.out_of_memory));
   }
   return count;
 }
@@ -228,7 +228,7 @@ static void read_settings(lua_State *L, Task *task) {
 int module_spawn(lua_State *L) {
   if (runtime.options.no_threads) library_error(L, "cannot start a thread under --no-threads");
   Task described = {.owner = {.count = 1, .destroy = task_destroy},
-                    .time_limit_seconds = (double)L->isolate->time_limit / NANOSECONDS_PER_SECOND,
+                    .time_limit_seconds = (double)L->isolate->clock.limit / NANOSECONDS_PER_SECOND,
                     .memory_limit_bytes = heap_limit_bytes(L->isolate)};
   int first = 1 + argument_is(L, 1, TAG_TABLE);
   if (first > 1) read_settings(L, &described);

@@ -47,21 +47,21 @@ typedef struct OffersQuestion {
   Offers *offers;
 } OffersQuestion;
 
-static void leave_session_to_parent(void) {
-  RemoteClient *client = runtime.remote_client;
+void remote_continue_in_child(void) {
+  RemoteClient *client = runtime.remote.client;
+  if (!client) return;
   client->is_inherited = true;
   connection_drop_socket(&client->connection);
 }
 
 static RemoteClient *find_client(void) {
   runtime_lock(LOCK_REMOTE);
-  RemoteClient *client = runtime.remote_client;
+  RemoteClient *client = runtime.remote.client;
   if (!client || client->is_inherited) client = memory_allocate(MEMORY_CODE, sizeof *client);
-  if (client && client != runtime.remote_client) {
+  if (client && client != runtime.remote.client) {
     pthread_mutex_init(&client->lock, NULL);
-    client->inherited = runtime.remote_client;
-    runtime.remote_client = client;
-    runtime.forget_remote_session = leave_session_to_parent;
+    client->inherited = runtime.remote.client;
+    runtime.remote.client = client;
   }
   runtime_unlock(LOCK_REMOTE);
   return client;

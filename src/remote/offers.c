@@ -43,8 +43,8 @@ static Script *find_script(Round *round, ScriptDigest digest) {
 
 static void keep_waiting(WaitingOffer *waiting) {
   do {
-    waiting->next = LOAD_ACQUIRE(runtime.waiting_offers);
-  } while (!COMPARE_EXCHANGE(runtime.waiting_offers, waiting->next, waiting));
+    waiting->next = LOAD_ACQUIRE(runtime.remote.waiting_offers);
+  } while (!COMPARE_EXCHANGE(runtime.remote.waiting_offers, waiting->next, waiting));
 }
 
 static bool adopt(Round *round, Arena *arena, const Offer *offer, JobBindings *bindings) {
@@ -94,7 +94,7 @@ static void drop_untried(Round *round) {
 }
 
 static void try_waiting_offers(Round *round) {
-  round->untried = __atomic_exchange_n(&runtime.waiting_offers, NULL, __ATOMIC_ACQUIRE);
+  round->untried = __atomic_exchange_n(&runtime.remote.waiting_offers, NULL, __ATOMIC_ACQUIRE);
   while (round->untried) {
     WaitingOffer *waiting = round->untried;
     Offer offer;
@@ -151,9 +151,9 @@ static NOINLINE bool run_in_arenas(Round *round) {
 
 void offers_take(void) {
   if (remote_is_paused()) return;
-  STORE_RELAXED(runtime.offers_need, OFFERS_NONE);
+  STORE_RELAXED(runtime.remote.offers_need, OFFERS_NONE);
   Round round = {0};
-  if (!run_in_arenas(&round)) STORE_RELAXED(runtime.offers_need, OFFERS_WITH_NEXT_JOB);
+  if (!run_in_arenas(&round)) STORE_RELAXED(runtime.remote.offers_need, OFFERS_WITH_NEXT_JOB);
   install_end_batch(&round.batch);
   while (round.untried) drop_untried(&round);
   for (uint32_t i = 0; i < round.script_count; i++) owner_release(&round.scripts[i]->owner);

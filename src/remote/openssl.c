@@ -46,7 +46,7 @@ static void bring_errors_back(OpenSsl *openssl) {
 // Returns when no other thread of ours is in OpenSSL, or can enter it. It takes no lock, because
 // exit() may have been called by a signal handler that interrupted the holder.
 static void stop_using(void) {
-  OpenSsl *openssl = LOAD_ACQUIRE(runtime.openssl);
+  OpenSsl *openssl = LOAD_ACQUIRE(runtime.remote.openssl);
   if (!openssl) return;
   __atomic_store_n(&openssl->has_ended, true, __ATOMIC_SEQ_CST);
   for (pthread_t user; (user = __atomic_load_n(&openssl->user, __ATOMIC_SEQ_CST)) &&
@@ -82,13 +82,13 @@ static bool initialise(OpenSsl *openssl) {
 
 void openssl_load(void) {
   OpenSslFunctions functions;
-  if (LOAD_ACQUIRE(runtime.openssl) || !find_functions(&functions)) return;
+  if (LOAD_ACQUIRE(runtime.remote.openssl) || !find_functions(&functions)) return;
   runtime_lock(LOCK_REMOTE);
-  OpenSsl *openssl = runtime.openssl ? NULL : memory_allocate(MEMORY_CODE, sizeof *openssl);
+  OpenSsl *openssl = runtime.remote.openssl ? NULL : memory_allocate(MEMORY_CODE, sizeof *openssl);
   if (openssl) {
     openssl->functions = functions;
     if (initialise(openssl)) {
-      STORE_RELEASE(runtime.openssl, openssl);
+      STORE_RELEASE(runtime.remote.openssl, openssl);
     } else {
       memory_free(MEMORY_CODE, openssl, sizeof *openssl);
     }
@@ -102,7 +102,7 @@ static void release(OpenSsl *openssl) {
 }
 
 const OpenSslFunctions *openssl_enter(void) {
-  OpenSsl *openssl = LOAD_ACQUIRE(runtime.openssl);
+  OpenSsl *openssl = LOAD_ACQUIRE(runtime.remote.openssl);
   if (!openssl) return NULL;
   runtime_lock(LOCK_REMOTE);
   __atomic_store_n(&openssl->user, pthread_self(), __ATOMIC_SEQ_CST);
@@ -112,7 +112,7 @@ const OpenSslFunctions *openssl_enter(void) {
 }
 
 void openssl_leave(void) {
-  OpenSsl *openssl = runtime.openssl;
+  OpenSsl *openssl = runtime.remote.openssl;
   bring_errors_back(openssl);
   // OpenSSL frees what it keeps for a thread when that ends, which ours may do during the clean-up.
   if (compile_queue_is_own_thread()) openssl->functions.OPENSSL_thread_stop();
@@ -120,6 +120,6 @@ void openssl_leave(void) {
 }
 
 bool openssl_has_ended(void) {
-  const OpenSsl *openssl = LOAD_ACQUIRE(runtime.openssl);
+  const OpenSsl *openssl = LOAD_ACQUIRE(runtime.remote.openssl);
   return openssl && __atomic_load_n(&openssl->has_ended, __ATOMIC_SEQ_CST);
 }

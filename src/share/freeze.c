@@ -30,7 +30,7 @@ typedef struct Freezer {
   jmp_buf on_failure;
   WordMap map;
   VECTOR(Found *) found;
-  VECTOR(Region *) regions;                 // it has a count on each; the first is the result's
+  VECTOR(Zone *) zones;                     // it has a count on each; the first is the result's
   VECTOR(lua_CFunction) foreign_functions;  // whose libraries are yet to be held
   Frozen *result;
   const char *refusal;  // NULL out of memory
@@ -55,29 +55,29 @@ static uintptr_t *memo(Freezer *f, const void *key, uint32_t kind) {
 
 // ---- Memory ----
 
-static Region *new_region(Freezer *f) {
-  VECTOR_PUSH(&f->arena, f->regions, NULL);
-  Region *region = f->regions.items[f->regions.count - 1] = region_create(f->request->tree);
-  require_memory(f, region);
-  return region;
+static Zone *new_zone(Freezer *f) {
+  VECTOR_PUSH(&f->arena, f->zones, NULL);
+  Zone *zone = f->zones.items[f->zones.count - 1] = zone_create(f->request->tree);
+  require_memory(f, zone);
+  return zone;
 }
 
-static Region *region_for_new_value(Freezer *f) {
-  return f->request->purpose == FREEZE_TO_PATCH ? new_region(f) : f->regions.items[0];
+static Zone *zone_for_new_value(Freezer *f) {
+  return f->request->purpose == FREEZE_TO_PATCH ? new_zone(f) : f->zones.items[0];
 }
 
-static Region *region_holding(const Object *copy) {
-  return CONTAINER_OF(shared_prefix(copy)->owner, Region, owner);
+static Zone *zone_holding(const Object *copy) {
+  return CONTAINER_OF(shared_prefix(copy)->owner, Zone, owner);
 }
 
-static void *allocate(Freezer *f, Region *region, size_t size_bytes) {
-  void *memory = region_allocate(region, size_bytes);
+static void *allocate(Freezer *f, Zone *zone, size_t size_bytes) {
+  void *memory = zone_allocate(zone, size_bytes);
   require_memory(f, memory);
   return memory;
 }
 
-static SharedPrefix next_prefix(const Freezer *f, Region *region) {
-  return (SharedPrefix){.owner = &region->owner, .index = (uint32_t)f->found.count};
+static SharedPrefix next_prefix(const Freezer *f, Zone *zone) {
+  return (SharedPrefix){.owner = &zone->owner, .index = (uint32_t)f->found.count};
 }
 
 static void add_found(Freezer *f, const Object *source, Object *copy, const Place *place) {
@@ -86,11 +86,11 @@ static void add_found(Freezer *f, const Object *source, Object *copy, const Plac
   VECTOR_PUSH(&f->arena, f->found, found);
 }
 
-static void *new_object(Freezer *f, Region *region, const Object *source, size_t size_bytes,
+static void *new_object(Freezer *f, Zone *zone, const Object *source, size_t size_bytes,
                         const Place *place) {
-  SharedPrefix prefix = next_prefix(f, region);
+  SharedPrefix prefix = next_prefix(f, zone);
   size_t prefix_bytes = is_sending(f) ? sizeof prefix : sizeof(Owner *);
-  Object *copy = mempcpy(allocate(f, region, prefix_bytes + size_bytes),
+  Object *copy = mempcpy(allocate(f, zone, prefix_bytes + size_bytes),
                          (char *)(&prefix + 1) - prefix_bytes, prefix_bytes);
   *copy = (Object){.kind = source->kind, .marks = MARK_SHARED};
   add_found(f, source, copy, place);
@@ -99,17 +99,17 @@ static void *new_object(Freezer *f, Region *region, const Object *source, size_t
 
 // ---- Meeting values ----
 
-// A string is copied into the region that refers to it, so that it keeps no other alive.
-static String *copy_string(Freezer *f, Region *holder, String *source, const Place *place) {
+// A string is copied into the zone that refers to it, so that it keeps no other alive.
+static String *copy_string(Freezer *f, Zone *holder, String *source, const Place *place) {
   if (string_atom_id(source)) return source;
   String *copy = atom_find(source->bytes, source->length, source->hash);
   if (copy) return copy;
   bool is_own_value = place->holder && !place->holder->holder;
-  Region *region = is_own_value ? region_for_new_value(f) : holder;
+  Zone *zone = is_own_value ? zone_for_new_value(f) : holder;
   copy = (String *)*memo(f, source, COPY_OF_OBJECT);
-  if (copy && region_holding(&copy->object) == region) return copy;
-  void *memory = allocate(f, region, shared_string_size_bytes(source->length));
-  copy = shared_string_place(memory, next_prefix(f, region), source->bytes, source->length);
+  if (copy && zone_holding(&copy->object) == zone) return copy;
+  void *memory = allocate(f, zone, shared_string_size_bytes(source->length));
+  copy = shared_string_place(memory, next_prefix(f, zone), source->bytes, source->length);
   add_found(f, &source->object, &copy->object, place);
   *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
   return copy;
@@ -122,7 +122,7 @@ static Shape *shape_for_copy(Freezer *f, Shape *source) {
   if (source->events & EVENT_BIT(EVENT_INDEX)) return NULL;
   Shape *shape = (Shape *)*memo(f, source, FROZEN_SHAPE);
   if (shape) return shape;
-  shape = runtime.shapes[SHAPE_ID_FROZEN_EMPTY];
+  shape = runtime.shapes.by_id[SHAPE_ID_FROZEN_EMPTY];
   for (uint32_t slot = 0; shape && slot < source->count; slot++) {
     shape = shape_add_transition(shape, source->keys[slot].as.string);
   }
@@ -140,7 +140,7 @@ static Table *start_table(Freezer *f, const Table *source, const Place *place) {
   }
   size_t slot_bytes =
       shape ? cells_size_bytes(slot_count) : frozen_dictionary_size_bytes(slot_count);
-  Table *copy = new_object(f, region_for_new_value(f), &source->object,
+  Table *copy = new_object(f, zone_for_new_value(f), &source->object,
                            sizeof *copy + slot_bytes + cells_size_bytes(length), place);
   copy->flags = TABLE_IS_READ_ONLY;
   if (shape) {
@@ -157,12 +157,12 @@ static Table *start_table(Freezer *f, const Table *source, const Place *place) {
 
 static Closure *start_closure(Freezer *f, const Closure *source, const Place *place) {
   FunctionInfo *info = source->info;
-  Region *region = region_for_new_value(f);
-  Closure *copy = new_object(f, region, &source->object,
+  Zone *zone = zone_for_new_value(f);
+  Closure *copy = new_object(f, zone, &source->object,
                              sizeof *copy + info->upvalue_count * sizeof(Upvalue *), place);
   copy->function_id = source->function_id;
   copy->info = info;
-  require_memory(f, region_depend_on(region, &info->script->owner, COUNTS_ON_SCRIPT));
+  require_memory(f, zone_depend_on(zone, &info->script->owner, COUNTS_ON_SCRIPT));
   return copy;
 }
 
@@ -171,10 +171,10 @@ static Userdata *copy_handle(Freezer *f, Userdata *source, const Place *place) {
   bool is_handle = metatable && source->metatable == metatable &&
                    source->size_bytes == sizeof(Owner *) && handle_owner(source);
   if (!is_handle) refuse(f, place, "is a userdata");
-  Region *region = region_for_new_value(f);
-  Userdata *copy = new_object(f, region, &source->object, sizeof *copy + sizeof(Owner *), place);
+  Zone *zone = zone_for_new_value(f);
+  Userdata *copy = new_object(f, zone, &source->object, sizeof *copy + sizeof(Owner *), place);
   *(Owner **)userdata_bytes(copy) = handle_owner(source);
-  require_memory(f, region_depend_on(region, handle_owner(source), 1));
+  require_memory(f, zone_depend_on(zone, handle_owner(source), 1));
   return copy;
 }
 
@@ -189,12 +189,12 @@ static void *start_object(Freezer *f, Value value, const Place *place) {
 }
 
 static bool keeps_identity(const Freezer *f, Value value) {
-  const Region *region = region_of(value);
-  return region && (f->request->purpose != FREEZE_TO_PUBLISH || region->tree != f->request->tree);
+  const Zone *zone = zone_of(value);
+  return zone && (f->request->purpose != FREEZE_TO_PUBLISH || zone->tree != f->request->tree);
 }
 
 // The value to store in `holder`, which is linked to it.
-static Value meet(Freezer *f, Region *holder, Value value, Place place) {
+static Value meet(Freezer *f, Zone *holder, Value value, Place place) {
   if (value.tag == TAG_STRING) {
     value.as.string = copy_string(f, holder, value.as.string, &place);
   } else if (value.tag == TAG_C_FUNCTION && !held_libraries_cover(value.as.c_function)) {
@@ -205,31 +205,31 @@ static Value meet(Freezer *f, Region *holder, Value value, Place place) {
     *memo(f, value.as.object, COPY_OF_OBJECT) = (uintptr_t)copy;
     value.as.pointer = copy;
   }
-  require_memory(f, region_link(holder, region_of(value)));
+  require_memory(f, zone_link(holder, zone_of(value)));
   return value;
 }
 
 // ---- Filling copies ----
 
 static void fill_table(Freezer *f, const Table *source, Table *copy, const Place *place) {
-  Region *region = region_holding(&copy->object);
+  Zone *zone = zone_holding(&copy->object);
   for (uint32_t i = 0; i < copy->array_length; i++) {
     Place item = {place, AT_FIELD, value_integer(i + 1L)};
-    cell_store(copy->array, i, meet(f, region, cell_load(source->array, i), item));
+    cell_store(copy->array, i, meet(f, zone, cell_load(source->array, i), item));
   }
   for (uint32_t slot = 0; slot < source->shape->count; slot++) {
     Value key = key_value(&source->shape->keys[slot]), value = cell_load(source->slots, slot);
     if (value.tag == TAG_NIL) continue;
-    value = meet(f, region, value, (Place){place, AT_FIELD, key});
+    value = meet(f, zone, value, (Place){place, AT_FIELD, key});
     if (shape_is_dictionary(copy->shape)) {
-      frozen_dictionary_add(copy, meet(f, region, key, (Place){place, AT_KEY}), value);
+      frozen_dictionary_add(copy, meet(f, zone, key, (Place){place, AT_KEY}), value);
     } else {
       cell_store(copy->slots, slot, value);
     }
   }
   if (!source->metatable) return;
   copy->metatable =
-      meet(f, region, value_table(source->metatable), (Place){place, AT_METATABLE}).as.table;
+      meet(f, zone, value_table(source->metatable), (Place){place, AT_METATABLE}).as.table;
 }
 
 static unsigned use_of(Freezer *f, FunctionInfo *info, int index) {
@@ -241,7 +241,7 @@ static unsigned use_of(Freezer *f, FunctionInfo *info, int index) {
 }
 
 // One that holds the globals gets no location.
-static Upvalue *copy_upvalue(Freezer *f, Region *region, const Upvalue *source, unsigned use,
+static Upvalue *copy_upvalue(Freezer *f, Zone *zone, const Upvalue *source, unsigned use,
                              Place place) {
   if (use & UPVALUE_IS_ASSIGNED && !is_sending(f)) refuse(f, &place, "is assigned to");
   const Value *value = source->location;
@@ -249,21 +249,21 @@ static Upvalue *copy_upvalue(Freezer *f, Region *region, const Upvalue *source, 
   if (is_globals && use & UPVALUE_IS_NOT_ENVIRONMENT) refuse(f, &place, "is the table of globals");
   Upvalue *copy = (Upvalue *)*memo(f, source, COPY_OF_OBJECT);
   if (copy) return copy;
-  copy = new_object(f, region, &source->object, sizeof *copy, &place);
+  copy = new_object(f, zone, &source->object, sizeof *copy, &place);
   *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
   if (is_globals) return copy;
   copy->location = &copy->closed;
-  copy->closed = meet(f, region, value_load(value), place);
+  copy->closed = meet(f, zone, value_load(value), place);
   return copy;
 }
 
 static void fill_closure(Freezer *f, const Closure *source, Closure *copy, const Place *place) {
-  Region *region = region_holding(&copy->object);
+  Zone *zone = zone_holding(&copy->object);
   for (int i = 0; i < source->info->upvalue_count; i++) {
     Place inside = {place, AT_UPVALUE, value_integer(i + 1), source->info->upvalues[i].name};
     copy->upvalues[i] =
-        copy_upvalue(f, region, source->upvalues[i], use_of(f, source->info, i), inside);
-    require_memory(f, region_link(region, region_holding(&copy->upvalues[i]->object)));
+        copy_upvalue(f, zone, source->upvalues[i], use_of(f, source->info, i), inside);
+    require_memory(f, zone_link(zone, zone_holding(&copy->upvalues[i]->object)));
   }
 }
 
@@ -282,12 +282,12 @@ static void hold_libraries(Freezer *f) {
 
 static void freeze_all(Freezer *f) {
   const FreezeRequest *request = f->request;
-  Region *region = new_region(f);
-  Frozen *frozen = allocate(f, region, sizeof *frozen + request->value_count * sizeof(Value));
-  *frozen = (Frozen){region, NULL, (Value *)(frozen + 1), request->value_count};
+  Zone *zone = new_zone(f);
+  Frozen *frozen = allocate(f, zone, sizeof *frozen + request->value_count * sizeof(Value));
+  *frozen = (Frozen){zone, NULL, (Value *)(frozen + 1), request->value_count};
   for (int i = 0; i < request->value_count; i++) {
     Place root = {NULL, AT_ROOT, is_sending(f) ? value_integer(i + 1) : value_nil()};
-    frozen->values[i] = meet(f, region, value_load(&request->values[i]), root);
+    frozen->values[i] = meet(f, zone, value_load(&request->values[i]), root);
   }
   for (int i = 0; i < f->found.count; i++) {
     const Found *found = f->found.items[i];
@@ -299,7 +299,7 @@ static void freeze_all(Freezer *f) {
   }
   if (is_sending(f) && f->found.count) {
     frozen->object_count = f->found.count;
-    frozen->objects = allocate(f, region, f->found.count * sizeof(Object *));
+    frozen->objects = allocate(f, zone, f->found.count * sizeof(Object *));
     for (int i = 0; i < f->found.count; i++) frozen->objects[i] = f->found.items[i]->copy;
   }
   if (f->foreign_functions.count) hold_libraries(f);
@@ -318,8 +318,8 @@ Frozen *freeze(lua_State *L, const FreezeRequest *request) {
                .globals = globals.tag == TAG_TABLE ? globals.as.table : NULL};
   try_freezing(&f);
   // The newest goes first, so each finds at once that the one which led to it is still held.
-  for (int i = f.regions.count; i-- > (f.result ? 1 : 0);) {
-    if (f.regions.items[i]) region_release(f.regions.items[i]);
+  for (int i = f.zones.count; i-- > (f.result ? 1 : 0);) {
+    if (f.zones.items[i]) zone_release(f.zones.items[i]);
   }
   arena_release(&f.arena);
   if (f.result) return f.result;

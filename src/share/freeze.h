@@ -1,18 +1,18 @@
-// Freezing copies values out of an isolate, deeply, into regions. Identities, cycles, metatables
+// Freezing copies values out of an isolate, deeply, into zones. Identities, cycles, metatables
 // and shared upvalues are kept. A table or function that is shared already is referred to, not
 // copied.
 #pragma once
 
-#include "heap/regions.h"
+#include "heap/zones.h"
 
 typedef enum {
-  // Into one region. What is shared under the same `tree` is copied after all, so that the new tree
+  // Into one zone. What is shared under the same `tree` is copied after all, so that the new tree
   // neither keeps the old one alive nor changes with it.
   FREEZE_TO_PUBLISH,
-  // Each table and function, and each string in the first table, into a region of its own, since
+  // Each table and function, and each string in the first table, into a zone of its own, since
   // later patches replace them one by one.
   FREEZE_TO_PATCH,
-  // Into one region that is never read in place, but thawed; see message.h.
+  // Into one zone that is never read in place, but thawed; see message.h.
   FREEZE_TO_SEND,
 } FreezePurpose;
 
@@ -27,9 +27,9 @@ typedef struct FreezeRequest {
   const Table *handle_metatable;
 } FreezeRequest;
 
-// It lies in its own region.
+// It lies in its own zone.
 typedef struct Frozen {
-  Region *region;
+  Zone *zone;
   struct Frozen *next;  // in a channel
   Value *values;
   int value_count;
@@ -38,7 +38,7 @@ typedef struct Frozen {
   Object **objects;
 } Frozen;
 
-// The caller is reading, and gets a count on the result's region. Throws, having made nothing, if
+// The caller is reading, and gets a count on the result's zone. Throws, having made nothing, if
 // a value cannot be frozen. It neither collects nor runs Lua code otherwise, but a patch may take
 // effect before it returns.
 Frozen *freeze(lua_State *L, const FreezeRequest *request);

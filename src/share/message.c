@@ -24,11 +24,11 @@ typedef struct Thaw {
 } Thaw;
 
 static Value thawed(Thaw *thaw, Value value) {
-  Region *region = region_of(value);
-  if (region == thaw->message->region) {
+  Zone *zone = zone_of(value);
+  if (zone == thaw->message->zone) {
     value.as.object = thaw->copies[shared_prefix(value.as.object)->index];
-  } else if (region) {
-    thaw->has_failed |= !share_adopt(thaw->isolate, region);
+  } else if (zone) {
+    thaw->has_failed |= !share_adopt(thaw->isolate, zone);
   }
   return value;
 }

@@ -16,5 +16,5 @@ int message_unpack(lua_State *L, Message *message, Table *handle_metatable);
 
 // `message` may be NULL.
 static inline void message_free(Message *message) {
-  if (message) region_release(message->region);
+  if (message) zone_release(message->zone);
 }

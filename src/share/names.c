@@ -8,10 +8,10 @@
 #include "share/freeze.h"
 #include "vm/vm.h"
 
-// Guarded by LOCK_REGIONS. Its text follows it.
+// Guarded by LOCK_ZONES. Its text follows it.
 typedef struct Name {
   const char *text;
-  const Frozen *tree;  // it has a count on the region
+  const Frozen *tree;  // it has a count on the zone
 } Name;
 
 static int compare(const void *a, const void *b) {
@@ -35,10 +35,10 @@ static Name *add(const char *text) {
 }
 
 static bool try_push(lua_State *L, const Frozen *tree) {
-  Region *region = region_of(tree->values[0]);
-  if (!share_adopt(L->isolate, region)) {
+  Zone *zone = zone_of(tree->values[0]);
+  if (!share_adopt(L->isolate, zone)) {
     vm_collect_in_emergency(L);
-    if (!share_adopt(L->isolate, region)) return false;
+    if (!share_adopt(L->isolate, zone)) return false;
   }
   vm_push(L, tree->values[0]);
   heap_touch_thread(L);
@@ -51,37 +51,37 @@ void names_publish(lua_State *L, const char *text, Table *table) {
   const Frozen *tree = freeze(L, &(FreezeRequest){FREEZE_TO_PUBLISH, hash, text, &root, 1});
   const Frozen *unwanted = tree;
   if (try_push(L, tree)) {
-    runtime_lock(LOCK_REGIONS);
+    runtime_lock(LOCK_ZONES);
     Name *name = find(text);
     if (!name) name = add(text);
     if (name) {
       unwanted = name->tree;
       name->tree = tree;
     }
-    runtime_unlock(LOCK_REGIONS);
+    runtime_unlock(LOCK_ZONES);
   }
-  if (unwanted) region_release(unwanted->region);
+  if (unwanted) zone_release(unwanted->zone);
   if (unwanted == tree) vm_throw_out_of_memory(L);
 }
 
 void names_withdraw(const char *text) {
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   Name *name = find(text);
   if (name) tdelete(name, &runtime.sharing.names, compare);
-  runtime_unlock(LOCK_REGIONS);
+  runtime_unlock(LOCK_ZONES);
   if (!name) return;
-  region_release(name->tree->region);
+  zone_release(name->tree->zone);
   memory_free(MEMORY_SHARED, name, name_size_bytes(text));
 }
 
 void names_find(lua_State *L, const char *text) {
-  runtime_lock(LOCK_REGIONS);
+  runtime_lock(LOCK_ZONES);
   const Name *name = find(text);
   const Frozen *tree = name ? name->tree : NULL;
-  if (tree) owner_retain(&tree->region->owner);
-  runtime_unlock(LOCK_REGIONS);
+  if (tree) owner_retain(&tree->zone->owner);
+  runtime_unlock(LOCK_ZONES);
   if (!tree) return vm_push(L, value_nil());
   bool is_pushed = try_push(L, tree);
-  region_release(tree->region);
+  zone_release(tree->zone);
   if (!is_pushed) vm_throw_out_of_memory(L);
 }

@@ -14,11 +14,11 @@ enum { PART_LIMIT = 1 << 30 };
 #define FOR_EACH_ENTRY(pair, at, table) \
   for (TablePosition at = 0; (table) && (at = table_next(table, at, pair));)
 
-static Region *home_of(Table *table) { return region_of(value_table(table)); }
+static Zone *home_of(Table *table) { return zone_of(value_table(table)); }
 
 static bool lend(Table *table, Value leaving) {
-  Region *region = region_of(leaving);
-  return !region || region == home_of(table) || readers_lend(region);
+  Zone *zone = zone_of(leaving);
+  return !zone || zone == home_of(table) || readers_lend(zone);
 }
 
 // ---- Cells ----
@@ -57,12 +57,12 @@ static void store_item(Table *table, size_t index, Value value) {
 
 static bool grow_array(Table *table, size_t capacity) {
   if (capacity > PART_LIMIT) return false;
-  void *block = region_allocate_block(home_of(table), cells_size_bytes(capacity));
+  void *block = zone_allocate_block(home_of(table), cells_size_bytes(capacity));
   if (!block) return false;
   Payload *cells = frozen_cells_place(block, capacity);
   for (size_t i = 0; i < table->array_length; i++) cell_store(cells, i, cell_load(table->array, i));
   if (table->flags & TABLE_OWNS_ARRAY) {
-    region_free_block(frozen_cells_memory(table->array, table->array_capacity));
+    zone_free_block(frozen_cells_memory(table->array, table->array_capacity));
   }
   table->flags |= TABLE_OWNS_ARRAY;
   table->array = cells;
@@ -104,7 +104,7 @@ static bool grow_dictionary(Table *table, size_t change_count) {
     if (is_leaving && !lend(table, key_value(key))) return false;
   }
   if (capacity > PART_LIMIT) return false;
-  void *block = region_allocate_block(home_of(table), frozen_dictionary_size_bytes(capacity));
+  void *block = zone_allocate_block(home_of(table), frozen_dictionary_size_bytes(capacity));
   if (!block) return false;
   frozen_dictionary_place(table, block, capacity);
   table->shape->lookup_cache = old.shape->lookup_cache;
@@ -112,12 +112,12 @@ static bool grow_dictionary(Table *table, size_t change_count) {
     Value key = key_value(&old.shape->keys[slot]), value = cell_load(old.slots, slot);
     if (key.tag == KEY_TAG_DEAD) continue;
     if (value.tag == TAG_NIL && drops_keys) {
-      region_unlink(home_of(table), region_of(key));
+      zone_unlink(home_of(table), zone_of(key));
     } else {
       frozen_dictionary_add(table, key, value);
     }
   }
-  if (old.flags & TABLE_OWNS_SLOTS) region_free_block(frozen_dictionary_memory(old.shape));
+  if (old.flags & TABLE_OWNS_SLOTS) zone_free_block(frozen_dictionary_memory(old.shape));
   table->flags |= TABLE_OWNS_SLOTS;
   return true;
 }
@@ -135,14 +135,14 @@ static bool make_room(Table *table, const Table *changes) {
 
 // ---- Links and loans ----
 
-static Region *region_of_new_key(const Table *table, Value key) {
-  return find_cell(table, key).cells ? NULL : region_of(key);
+static Zone *zone_of_new_key(const Table *table, Value key) {
+  return find_cell(table, key).cells ? NULL : zone_of(key);
 }
 
 static bool link_entry(Table *table, const Value pair[static 2]) {
-  if (!region_link(home_of(table), region_of(pair[1]))) return false;
-  if (region_link(home_of(table), region_of_new_key(table, pair[0]))) return true;
-  region_unlink(home_of(table), region_of(pair[1]));
+  if (!zone_link(home_of(table), zone_of(pair[1]))) return false;
+  if (zone_link(home_of(table), zone_of_new_key(table, pair[0]))) return true;
+  zone_unlink(home_of(table), zone_of(pair[1]));
   return false;
 }
 
@@ -152,8 +152,8 @@ static bool link_changes(Table *table, const Table *changes) {
     if (link_entry(table, pair)) continue;
     FOR_EACH_ENTRY(pair, at, changes) {
       if (at == failed_at) return false;
-      region_unlink(home_of(table), region_of_new_key(table, pair[0]));
-      region_unlink(home_of(table), region_of(pair[1]));
+      zone_unlink(home_of(table), zone_of_new_key(table, pair[0]));
+      zone_unlink(home_of(table), zone_of(pair[1]));
     }
   }
   return true;
@@ -177,13 +177,13 @@ static void store(Table *table, Value key, Value value) {
   if (!cell.cells) {
     if (value.tag != TAG_NIL) frozen_dictionary_add(table, key, value);
   } else {
-    Region *old = region_of(cell_load(cell.cells, cell.index));
+    Zone *old = zone_of(cell_load(cell.cells, cell.index));
     if (cell.is_item) {
       store_item(table, cell.index, value);
     } else {
       cell_store(cell.cells, cell.index, value);
     }
-    region_unlink(home_of(table), old);
+    zone_unlink(home_of(table), old);
   }
   shared_types_key_changed(table, key);
 }
@@ -208,7 +208,7 @@ void patch_apply(lua_State *L, Table *table, Table *changes, const Table *remova
   bool is_stopped = readers_stop(L->isolate);
   bool is_patched = is_stopped && try_patching(table, frozen->values[0].as.table, removals);
   if (is_stopped) readers_resume(L->isolate);
-  region_release(frozen->region);
+  zone_release(frozen->zone);
   if (!is_stopped) vm_error(L, "cannot patch: the system refuses membarrier");
   if (!is_patched) vm_throw_out_of_memory(L);
 }

@@ -29,7 +29,7 @@ static char *describe_field(Value key, char *at) {
     return WRITE("[%.*s]", (int)float_to_text(key.as.number, number), number);
   }
   if (!tag_has_payload(key.tag)) return WRITE("[%s]", key.tag == TAG_TRUE ? "true" : "false");
-  return WRITE("[<%s>]", runtime.type_names[tag_public_type(key.tag)]->bytes);
+  return WRITE("[<%s>]", runtime.strings.type_names[tag_public_type(key.tag)]->bytes);
 }
 
 static char *describe_step(const Place *place, char *at) {

@@ -75,10 +75,10 @@ static ALWAYS_INLINE const LookupEntry *access_probe_type(const Table *metatable
 
 static ALWAYS_INLINE bool access_deliver_entry(Feedback *site, uint16_t flags,
                                                const LookupEntry *entry, Value *to) {
-  if (USUALLY(entry->target >= TARGET_FIRST_FUNCTION)) {
+  if (USUALLY(entry->callee_id >= CALLEE_FIRST_FUNCTION)) {
     return access_deliver(site, flags, (Value){entry->value, TAG_CLOSURE}, to);
   }
-  return access_deliver(site, flags, (Value){entry->value, target_tag(entry->target)}, to);
+  return access_deliver(site, flags, (Value){entry->value, callee_id_tag(entry->callee_id)}, to);
 }
 
 // `name` is a constant of the function.
@@ -90,7 +90,7 @@ static ALWAYS_INLINE bool access_read_field(const lua_State *L, Feedback *site,
     if (habit == HABIT_METHOD && receiver->tag == TAG_STRING && strings) {
       const LookupEntry *entry = access_probe_type(strings, name->as.string);
       // Absence may also mean that there is no __index, which is an error.
-      if (entry && entry->target != TAG_NIL) {
+      if (entry && entry->callee_id != TAG_NIL) {
         return access_deliver_entry(site, SEEN_STRING, entry, to);
       }
     }
@@ -191,7 +191,7 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
     } else if (!USUALLY(slot < FIELD_ABSENT)) {
       if (UNLIKELY(slot == FIELD_ABSENT || shape->count >= table->slot_capacity)) goto slowly;
       if (UNLIKELY(!access_can_fill(site, table, 0))) goto slowly;
-      table->shape = LOAD_ACQUIRE(runtime.shapes[slot - FIELD_TRANSITION]);
+      table->shape = LOAD_ACQUIRE(runtime.shapes.by_id[slot - FIELD_TRANSITION]);
       access_store_cell(L, table, table->slots, shape->count, value);
       return true;
     }

@@ -49,7 +49,8 @@ void *vm_try_grow_array(lua_State *L, void *array, uint32_t *capacity, size_t it
 Value vm_take_memory_error(lua_State *L) {
   bool is_over_limit = heap_take_refusal(L->isolate);
   if (is_over_limit) counter_increment(COUNTER_LIMITS_MEMORY);
-  return value_string(is_over_limit ? runtime.over_memory_limit : runtime.out_of_memory);
+  return value_string(is_over_limit ? runtime.strings.over_memory_limit
+                                    : runtime.strings.out_of_memory);
 }
 
 void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table *table, Value key,

@@ -43,7 +43,7 @@ static COLD const Bytecode *compile_for_call(lua_State *L, FunctionInfo *info) {
   const Bytecode *bytecode = ALLOCATE_OR_THROW(L, try_compile(L->isolate, info));
   show_callee(L);
   // This call is then sampled, and asks for the archived code.
-  if (LOAD_RELAXED(info->tiering.hotness) == HOTNESS_WARM) L->isolate->budget = 0;
+  if (LOAD_RELAXED(info->tiering.hotness) == HOTNESS_WARM) L->isolate->tiering.budget = 0;
   return bytecode;
 }
 
@@ -137,7 +137,7 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
     must_interpret |= LOAD_RELAXED(isolate->interrupts) != 0;
   }
   uint32_t entry = LOAD_ACQUIRE(info->tiering.entry);
-  if (!entry && UNLIKELY(--isolate->budget < 0)) {
+  if (!entry && UNLIKELY(--isolate->tiering.budget < 0)) {
     tiering_sample_call(isolate, info);
     entry = LOAD_ACQUIRE(info->tiering.entry);
   }

@@ -101,7 +101,7 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
     L->pc = 0;
     if (entry && bytecode) return machine_run(L, entry);
     if (LIKELY(bytecode && base + bytecode->frame_size <= L->stack_limit &&
-               --isolate->budget >= 0)) {
+               --isolate->tiering.budget >= 0)) {
       values_clear(L->top, base + bytecode->parameter_count);
       return interpret(L, STEP_INTERPRET);
     }

@@ -42,7 +42,7 @@ static NORETURN COLD void throw_unprotected(lua_State *L, int status) {
     catcher_jump(main_thread->catcher, main_thread, status);
   }
   reader_stop(isolate);
-  if (isolate->panic) isolate->panic(L);
+  if (isolate->host.panic) isolate->host.panic(L);
   abort();
 }
 
@@ -75,8 +75,8 @@ void error_call_handler(lua_State *L) {
 
 void vm_throw(lua_State *L) {
   const Value *error = L->top - 1;
-  if (error->tag == TAG_STRING && (error->as.string == runtime.out_of_memory ||
-                                   error->as.string == runtime.over_memory_limit)) {
+  if (error->tag == TAG_STRING && (error->as.string == runtime.strings.out_of_memory ||
+                                   error->as.string == runtime.strings.over_memory_limit)) {
     error_propagate(L, LUA_ERRMEM);
   }
   if (!find_handler(L)) error_propagate(L, LUA_ERRRUN);

@@ -56,11 +56,12 @@
 #define LEAVE(step) return L->isolate->next_thread = L, (step)
 
 // `pc` is the target of a backward jump.
-#define LOOP()                                                                                \
-  do {                                                                                        \
-    Isolate *isolate = L->isolate;                                                            \
-    if (UNLIKELY(--isolate->budget < 0 || LOAD_RELAXED(isolate->interrupts))) goto loop_edge; \
-    DISPATCH();                                                                               \
+#define LOOP()                                                                        \
+  do {                                                                                \
+    Isolate *isolate = L->isolate;                                                    \
+    if (UNLIKELY(--isolate->tiering.budget < 0 || LOAD_RELAXED(isolate->interrupts))) \
+      goto loop_edge;                                                                 \
+    DISPATCH();                                                                       \
   } while (0)
 
 #define JUMP()                           \
@@ -405,7 +406,7 @@ loop_edge: {
   limits_check(L);
   RESTORE();
   if (had_no_hook) L->hook_pc = L->pc;
-  if (isolate->budget < 0) {
+  if (isolate->tiering.budget < 0) {
     // A frame that left inlined code has never been revived, and its own code could be flushed.
     function_revive(frame_info(base));
     uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc);
@@ -432,7 +433,7 @@ call:
     const Bytecode *next = LOAD_ACQUIRE(info->callable);
     L->top = top;
     if (UNLIKELY((LOAD_RELAXED(info->tiering.entry) | LOAD_RELAXED(isolate->interrupts)) || !next ||
-                 base + next->frame_size > L->stack_limit || --isolate->budget < 0)) {
+                 base + next->frame_size > L->stack_limit || --isolate->tiering.budget < 0)) {
       L->base = base;
       LEAVE(STEP_CALL);
     }

@@ -16,8 +16,8 @@ static void warn_of_failure(lua_State *L, Value error) {
       error.tag == TAG_STRING ? error.as.string->bytes : "error object is not a string";
   const char *pieces[] = {"error in ", "__gc", " (", text, ")"};
   reader_stop(isolate);
-  for (size_t i = 0; i < COUNT_OF(pieces) && isolate->warn; i++) {
-    isolate->warn(isolate->warn_data, pieces[i], i + 1 < COUNT_OF(pieces));
+  for (size_t i = 0; i < COUNT_OF(pieces) && isolate->host.warn; i++) {
+    isolate->host.warn(isolate->host.warn_data, pieces[i], i + 1 < COUNT_OF(pieces));
   }
   reader_start(isolate);
   current_thread_set(L);

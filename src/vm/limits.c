@@ -17,10 +17,10 @@ static void set_call_start(lua_State *L, int64_t start) {
 }
 
 void limits_set_time(Isolate *isolate, double seconds) {
-  isolate->time_limit = seconds > 0 ? MAXIMUM(nanoseconds_of(seconds), 1) : 0;
+  isolate->clock.limit = seconds > 0 ? MAXIMUM(nanoseconds_of(seconds), 1) : 0;
   if (isolate->current_thread) set_call_start(isolate->current_thread, CALL_IS_NEW);
-  if (!isolate->time_limit) return;
-  isolate->limit_set_at = clock_nanoseconds();
+  if (!isolate->clock.limit) return;
+  isolate->clock.limit_set_at = clock_nanoseconds();
   isolate_interrupt(isolate, INTERRUPT_LIMITS);
 }
 
@@ -35,22 +35,23 @@ void limits_request_stop(Isolate *isolate, bool is_wanted) {
 
 // Of a call whose clock is running, under a limit.
 static int64_t deadline_of(const lua_State *L) {
-  return MAXIMUM(L->call_start, L->isolate->limit_set_at) + L->isolate->time_limit;
+  return MAXIMUM(L->call_start, L->isolate->clock.limit_set_at) + L->isolate->clock.limit;
 }
 
 // These two judge a call whose clock is running by what the last look found, which may have been on
 // behalf of another call.
 static bool was_interrupted(const lua_State *L) {
-  return L->call_start <= L->isolate->interrupted_at;
+  return L->call_start <= L->isolate->clock.interrupted_at;
 }
 
 static bool is_overdue(const lua_State *L) {
-  return L->isolate->time_limit && L->isolate->looked_at >= deadline_of(L);
+  return L->isolate->clock.limit && L->isolate->clock.looked_at >= deadline_of(L);
 }
 
 static void start_clock(lua_State *L, int64_t now) {
   // However coarse the clock, a call that starts after a request to stop is not taken for older.
-  if (L->call_start == CALL_IS_NEW) set_call_start(L, MAXIMUM(now, L->isolate->interrupted_at + 1));
+  if (L->call_start == CALL_IS_NEW)
+    set_call_start(L, MAXIMUM(now, L->isolate->clock.interrupted_at + 1));
 }
 
 void limits_set_aside(lua_State *L) {
@@ -78,24 +79,24 @@ bool limits_look(Isolate *isolate) {
   bool is_requested = LOAD_RELAXED(isolate->interrupts) & INTERRUPT_STOP;
   if (limits_have_stopped(L) && !is_requested) return true;
 
-  int64_t now = isolate->looked_at = clock_nanoseconds();
+  int64_t now = isolate->clock.looked_at = clock_nanoseconds();
   start_clock(L, now);
   if (is_requested) {
     limits_request_stop(isolate, false);
-    isolate->interrupted_at = MAXIMUM(now, L->call_start);
+    isolate->clock.interrupted_at = MAXIMUM(now, L->call_start);
   }
   if (limits_have_stopped(L)) return true;
   if (was_interrupted(L)) return stop(L, CALL_IS_INTERRUPTED, COUNTER_LIMITS_INTERRUPTS);
   if (is_overdue(L)) return stop(L, CALL_IS_OUT_OF_TIME, COUNTER_LIMITS_TIME);
   AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_LIMITS);
-  if (isolate->time_limit) ticker_remind(isolate);
+  if (isolate->clock.limit) ticker_remind(isolate);
   return false;
 }
 
 int64_t limits_deadline(Isolate *isolate) {
   lua_State *L = isolate->current_thread;
   if (limits_have_stopped(L)) return 0;
-  if (!isolate->time_limit) return INT64_MAX;
+  if (!isolate->clock.limit) return INT64_MAX;
   start_clock(L, clock_nanoseconds());
   return deadline_of(L);
 }
@@ -118,7 +119,8 @@ static void show_to_host_handler(lua_State *L, Value message) {
 
 void limits_throw(lua_State *L) {
   bool is_interrupted = L->call_start == CALL_IS_INTERRUPTED;
-  Value message = value_string(is_interrupted ? runtime.interrupted : runtime.out_of_time);
+  Value message =
+      value_string(is_interrupted ? runtime.strings.interrupted : runtime.strings.out_of_time);
   vm_push(L, message);
   show_to_host_handler(L, message);
   error_propagate(L, LUA_ERRRUN);

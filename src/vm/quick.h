@@ -137,7 +137,7 @@ static ALWAYS_INLINE bool quick_can_join(Feedback *site, const Value *parts, int
 static ALWAYS_INLINE bool quick_iterate(Feedback *site, Value *loop) {
   if (UNLIKELY(loop[0].tag != TAG_C_FUNCTION || loop[1].tag != TAG_TABLE)) return false;
   const Table *table = loop[1].as.table;
-  if (loop[0].as.c_function == runtime.builtins[BUILTIN_NEXT]) {
+  if (loop[0].as.c_function == runtime.libraries.builtins[BUILTIN_NEXT]) {
     if (UNLIKELY(loop[3].tag != TAG_NIL)) return false;
     record_builtin_callee(site, loop, BUILTIN_NEXT);
     TablePosition position = loop[3].as.bits;
@@ -150,7 +150,7 @@ static ALWAYS_INLINE bool quick_iterate(Feedback *site, Value *loop) {
     if (loop[3].as.bits == 0) loop[4].tag = TAG_NIL;
     return true;
   }
-  if (loop[0].as.c_function != runtime.builtins[BUILTIN_IPAIRS_STEP]) return false;
+  if (loop[0].as.c_function != runtime.libraries.builtins[BUILTIN_IPAIRS_STEP]) return false;
   if (UNLIKELY(loop[2].tag != TAG_INTEGER)) return false;
   record_builtin_callee(site, loop, BUILTIN_IPAIRS_STEP);
   int64_t index = integer_add(loop[2].as.integer, 1);

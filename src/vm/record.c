@@ -2,24 +2,25 @@
 
 #include "model/function_registry.h"
 
-static bool target_covers(Target target, const Value *callee) {
-  if (callee->tag == TAG_CLOSURE) return target == callee->as.closure->function_id;
-  uint32_t builtin = target - TARGET_FIRST_BUILTIN;
-  if (builtin >= BUILTIN_COUNT) return target == callee->tag || target == c_callee_target(callee);
-  return runtime.builtins[builtin] == callee->as.c_function;
+static bool callee_id_covers(CalleeId callee_id, const Value *callee) {
+  if (callee->tag == TAG_CLOSURE) return callee_id == callee->as.closure->function_id;
+  uint32_t builtin = callee_id - CALLEE_FIRST_BUILTIN;
+  if (builtin >= BUILTIN_COUNT) return callee_id == callee->tag || callee_id == c_callee_id(callee);
+  return runtime.libraries.builtins[builtin] == callee->as.c_function;
 }
 
 void record_other_callee(Feedback *site, const Value *callee) {
   record_flags(site, SEEN_CALL);
-  for (int i = 0; i < FEEDBACK_TARGET_COUNT; i++) {
-    if (LOAD_RELAXED(site->targets[i]) == 0) {
+  for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
+    if (LOAD_RELAXED(site->callees[i]) == 0) {
       if (callee->tag == TAG_CLOSURE) function_registry_add(callee->as.closure->info);
-      Target target = callee->tag == TAG_C_CLOSURE ? c_callee_target(callee) : target_of(*callee);
-      COMPARE_EXCHANGE(site->targets[i], 0, target);
+      CalleeId callee_id =
+          callee->tag == TAG_C_CLOSURE ? c_callee_id(callee) : callee_id_of(*callee);
+      COMPARE_EXCHANGE(site->callees[i], 0, callee_id);
     }
-    if (target_covers(LOAD_RELAXED(site->targets[i]), callee)) return;
+    if (callee_id_covers(LOAD_RELAXED(site->callees[i]), callee)) return;
   }
-  record_flags(site, SEEN_MANY_TARGETS);
+  record_flags(site, SEEN_MANY_CALLEES);
 }
 
 void record_new_shape(Feedback *site, const Shape *shape, uint32_t action) {

@@ -25,14 +25,15 @@ static inline uint16_t number_pair_flag(Tag a, Tag b, uint16_t other) {
 // Adds a callee that is not the site's first.
 void record_other_callee(Feedback *site, const Value *callee);
 
-static ALWAYS_INLINE bool site_has_many_targets(const Feedback *site) {
-  return LOAD_RELAXED(site->flags) & SEEN_MANY_TARGETS;
+static ALWAYS_INLINE bool site_has_many_callees(const Feedback *site) {
+  return LOAD_RELAXED(site->flags) & SEEN_MANY_CALLEES;
 }
 
-static ALWAYS_INLINE void record_callee(Feedback *site, const Value *callee, Target target) {
-  if (LIKELY(LOAD_RELAXED(site->targets[0]) == target)) return;
-  if (LOAD_RELAXED(site->targets[1]) == target || LOAD_RELAXED(site->targets[2]) == target) return;
-  if (UNLIKELY(!site_has_many_targets(site))) record_other_callee(site, callee);
+static ALWAYS_INLINE void record_callee(Feedback *site, const Value *callee, CalleeId callee_id) {
+  if (LIKELY(LOAD_RELAXED(site->callees[0]) == callee_id)) return;
+  if (LOAD_RELAXED(site->callees[1]) == callee_id || LOAD_RELAXED(site->callees[2]) == callee_id)
+    return;
+  if (UNLIKELY(!site_has_many_callees(site))) record_other_callee(site, callee);
 }
 
 static ALWAYS_INLINE void record_closure_callee(Feedback *site, const Value *callee) {
@@ -41,24 +42,24 @@ static ALWAYS_INLINE void record_closure_callee(Feedback *site, const Value *cal
 
 static ALWAYS_INLINE void record_builtin_callee(Feedback *site, const Value *callee,
                                                 Builtin builtin) {
-  record_callee(site, callee, TARGET_FIRST_BUILTIN + builtin);
+  record_callee(site, callee, CALLEE_FIRST_BUILTIN + builtin);
 }
 
 // For a C function that is not a built-in.
-static ALWAYS_INLINE Target c_callee_target(const Value *callee) {
+static ALWAYS_INLINE CalleeId c_callee_id(const Value *callee) {
   Signature signature = callee->tag == TAG_C_CLOSURE ? callee->as.c_closure->signature : 0;
-  return signature ? TARGET_FIRST_TYPED + signature : callee->tag;
+  return signature ? CALLEE_FIRST_TYPED + signature : callee->tag;
 }
 
-// A target that is only a tag covers every function with that tag, built-in or not.
+// A callee id that is only a tag covers every function with that tag, built-in or not.
 static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
-  Target first = LOAD_RELAXED(site->targets[0]);
-  uint32_t builtin = first - TARGET_FIRST_BUILTIN;
-  if (builtin < BUILTIN_COUNT ? runtime.builtins[builtin] == callee->as.c_function
-                              : first == callee->tag || first == c_callee_target(callee)) {
+  CalleeId first = LOAD_RELAXED(site->callees[0]);
+  uint32_t builtin = first - CALLEE_FIRST_BUILTIN;
+  if (builtin < BUILTIN_COUNT ? runtime.libraries.builtins[builtin] == callee->as.c_function
+                              : first == callee->tag || first == c_callee_id(callee)) {
     return;
   }
-  if (UNLIKELY(!site_has_many_targets(site))) record_other_callee(site, callee);
+  if (UNLIKELY(!site_has_many_callees(site))) record_other_callee(site, callee);
 }
 
 static inline void record_metamethod(Feedback *site, const Value *method) {

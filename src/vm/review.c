@@ -45,8 +45,8 @@ void review_flush(lua_State *L) {
 
 // Each gap is longer than the last, so a program soon gets further than it is set back.
 void review_stress_slow(Isolate *isolate) {
-  if (isolate->flush_countdown-- > 0) return;
-  isolate->flush_countdown = (int32_t)isolate->stress_flush_count++;
+  if (isolate->flush_stress.countdown-- > 0) return;
+  isolate->flush_stress.countdown = (int32_t)isolate->flush_stress.count++;
   ageing_request_flush();
   isolate_interrupt(isolate, INTERRUPT_REVIEW);
 }

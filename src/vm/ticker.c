@@ -10,10 +10,10 @@ enum { RESTART_DELAY_NANOSECONDS = 50 * 1000, POLLS_BETWEEN_CALLS = 32 };
 static Ticker *const ticker = &runtime.ticker;
 
 static void unlink_isolate(Isolate *isolate) {
-  if (!isolate->ticker_link) return;
-  *isolate->ticker_link = isolate->next_ticked;
-  if (isolate->next_ticked) isolate->next_ticked->ticker_link = isolate->ticker_link;
-  isolate->ticker_link = NULL;
+  if (!isolate->ticker.link) return;
+  *isolate->ticker.link = isolate->ticker.next;
+  if (isolate->ticker.next) isolate->ticker.next->ticker.link = isolate->ticker.link;
+  isolate->ticker.link = NULL;
 }
 
 static void remind_all(Service *service) {
@@ -48,9 +48,9 @@ void ticker_remind(Isolate *isolate) {
   if (goes_without_thread()) return isolate_interrupt(isolate, INTERRUPT_LIMITS);
   runtime_lock(LOCK_TICKER);
   unlink_isolate(isolate);
-  isolate->next_ticked = ticker->waiting;
-  isolate->ticker_link = &ticker->waiting;
-  if (ticker->waiting) ticker->waiting->ticker_link = &isolate->next_ticked;
+  isolate->ticker.next = ticker->waiting;
+  isolate->ticker.link = &ticker->waiting;
+  if (ticker->waiting) ticker->waiting->ticker.link = &isolate->ticker.next;
   ticker->waiting = isolate;
   if (!ticker->service.kind) ticker->service.kind = &ticker_kind;
   if (service_call(&ticker->service) != SERVICE_HAS_THREAD) {

@@ -20,10 +20,10 @@ static bool is_eager(void) { return runtime.options.jit == JIT_EAGER; }
 
 // The period varies, so that it cannot fall in step with a program and miss one of its functions.
 static void refill_budget(Isolate *isolate) {
-  isolate->sample_seed = isolate->sample_seed * 1664525 + 1013904223;
-  int32_t period = SAMPLE_PERIOD / 2 + (int32_t)((isolate->sample_seed >> 16) % SAMPLE_PERIOD);
+  isolate->tiering.seed = isolate->tiering.seed * 1664525 + 1013904223;
+  int32_t period = SAMPLE_PERIOD / 2 + (int32_t)((isolate->tiering.seed >> 16) % SAMPLE_PERIOD);
   bool compiles = APOLUNE_HAS_JIT && runtime.options.jit != JIT_OFF;
-  isolate->budget = is_eager() && compiles ? 0 : compiles ? period : period * SAMPLE_PERIOD;
+  isolate->tiering.budget = is_eager() && compiles ? 0 : compiles ? period : period * SAMPLE_PERIOD;
 }
 
 void tiering_open(Isolate *isolate) { refill_budget(isolate); }
@@ -31,10 +31,10 @@ void tiering_open(Isolate *isolate) { refill_budget(isolate); }
 // Whether the function has now been sampled often enough to ask for something.
 static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   refill_budget(isolate);
-  script_note_sample(info->script, (uint32_t)isolate->budget);
+  script_note_sample(info->script, (uint32_t)isolate->tiering.budget);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
 #if APOLUNE_HAS_JIT
-  if (LOAD_RELAXED(runtime.offers_need) == OFFERS_WITH_NEXT_SAMPLE && install_prepare()) {
+  if (LOAD_RELAXED(runtime.remote.offers_need) == OFFERS_WITH_NEXT_SAMPLE && install_prepare()) {
     compile_queue_add_offers();
   }
 #endif
@@ -81,7 +81,7 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) 
 
 // Makes sure that the next compilation sees something new at the instruction that guessed wrong.
 static void blame(const Code *code, const Exit *exit) {
-  Target id = exit_guard_function(code, exit);
+  CalleeId id = exit_guard_function(code, exit);
   FunctionInfo *inlined = id == code->info->id ? NULL : function_registry_retain(id);
   FunctionInfo *info = id == code->info->id ? code->info : inlined;
   if (!info) return;

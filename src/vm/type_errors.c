@@ -10,7 +10,7 @@ const char *value_type_name(Value value) {
     Value name = metatable_get(metatable, EVENT_NAME);
     if (name.tag == TAG_STRING) return name.as.string->bytes;
   }
-  return runtime.type_names[tag_public_type(value.tag)]->bytes;
+  return runtime.strings.type_names[tag_public_type(value.tag)]->bytes;
 }
 
 static VariableName operand_name(const lua_State *L, const Value *operand) {

@@ -9,7 +9,7 @@ void typed_call_check(lua_State *L) {
   String *message = L->isolate->typed_error;
   if (LIKELY(!message)) return;
   L->isolate->typed_error = NULL;
-  if (message == runtime.out_of_memory) vm_throw_out_of_memory(L);
+  if (message == runtime.strings.out_of_memory) vm_throw_out_of_memory(L);
   heap_touch_thread(L);
   vm_push(L, value_string(message));
   error_add_position(L, 1);

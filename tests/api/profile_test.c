@@ -46,7 +46,7 @@ static pid_t profile_of(void (*body)(void)) {
   pid_t child = fork();
   if (child) return wait_for(child);
   options_apply_environment(&runtime.options);
-  runtime.options.profile = runtime.options_are_set = true;
+  runtime.options.profile = runtime.command.has_set_options = true;
   body();
   exit(0);
 }

@@ -2,10 +2,9 @@
 #include <glob.h>
 #include <unistd.h>
 
+#include "archiver/command.h"
 #include "faults/scenario.h"
 #include "support/scripts.h"
-
-int archive_command_main(int word_count, char **words);
 
 static const char previous[] = "the previous archive";
 static ByteBuffer intact;
@@ -41,7 +40,7 @@ static int build(void *unused) {
   atexit(fault_disarm);  // gcov allocates at exit
   atexit(linger);
   fault_arm();
-  return archive_command_main((int)COUNT_OF(words) - 1, words);
+  return archiver_main((int)COUNT_OF(words) - 1, words);
 }
 
 static bool holds(const ByteBuffer *content, const char *text) {

@@ -124,7 +124,7 @@ static Graph *graph_new(Fixture *fixture) {
     graph->modes[weakness] = fixture_table(fixture);
     Value mode = value_string(fixture_atom(weakness == WEAK_KEYS ? "k" : "v"));
     assert_stored(table_set_field(fixture->isolate, graph->modes[weakness],
-                                  runtime.events[EVENT_MODE], mode));
+                                  runtime.strings.events[EVENT_MODE], mode));
   }
   graph->registry = fixture_table(fixture);
   assert_stored(table_set_metatable(fixture->isolate, graph->registry, graph->modes[WEAK_VALUES]));

@@ -63,7 +63,7 @@ static void repeats_and_atoms_allocate_nothing(void **state) {
   size_t before = fixture_count(fixture);
   assert_ptr_equal(string_new(fixture->isolate, "made once", 9), first);
   assert_ptr_equal(string_new(fixture->isolate, "an atom", 7), atom);
-  assert_ptr_equal(string_new(fixture->isolate, "__index", 7), runtime.events[EVENT_INDEX]);
+  assert_ptr_equal(string_new(fixture->isolate, "__index", 7), runtime.strings.events[EVENT_INDEX]);
   assert_int_equal(fixture_count(fixture), before);
 }
 

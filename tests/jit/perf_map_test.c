@@ -65,7 +65,7 @@ static int compile_after_reusing_descriptors(void *L) {
 static void children_inherit_names(void **state) {
   (void)state;
   runtime.options = (Options){.jit = JIT_EAGER, .perf_map = true};
-  runtime.options_are_set = true;
+  runtime.command.has_set_options = true;
   unlink(own_map());
   lua_State *L = host_open();
   assert_true(compile(L, "a"));

@@ -55,7 +55,7 @@ static void flags_and_types_describe_what_ran(void **state) {
       {OP_CALL, "return (a(b))", "f(type, 1) f(function() end)", SEEN_CALL, STRING | NIL},
       {OP_CALL, "a(b)", "f(setmetatable({}, {__call = type}))", SEEN_GENERIC, 0},
       {OP_CALL, "a(b)", "for _, g in ipairs{type, next, rawlen, pairs} do f(g, {}) end",
-       SEEN_CALL | SEEN_MANY_TARGETS, 0},
+       SEEN_CALL | SEEN_MANY_CALLEES, 0},
   };
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     Feedback site = observe(cases[i].opcode, cases[i].body, cases[i].calls);
@@ -69,8 +69,8 @@ static void fields_remember_shapes_slots_and_transitions(void **state) {
   (void)state;
   Feedback site = observe(OP_GET_FIELD, "return a.y", "f({x = 1, y = 2}) f({y = 2}) f({y = 3})");
   assert_int_equal(site.field.first >> 16, 1);
-  assert_int_equal(runtime.shapes[(uint16_t)site.field.first]->count, 2);
-  assert_int_equal(runtime.shapes[site.field.other_shapes[0]]->count, 1);
+  assert_int_equal(runtime.shapes.by_id[(uint16_t)site.field.first]->count, 2);
+  assert_int_equal(runtime.shapes.by_id[site.field.other_shapes[0]]->count, 1);
   assert_int_equal(site.field.other_shapes[1], 0);
 
   site = observe(OP_GET_FIELD, "return a.y", "f({}) f({a = 1}) f({b = 1}) f({c = 1}) f({d = 1})");
@@ -79,21 +79,21 @@ static void fields_remember_shapes_slots_and_transitions(void **state) {
 
   site = observe(OP_SET_FIELD, "a.x = 1", "f({})");
   assert_int_equal((uint16_t)site.field.first, SHAPE_ID_EMPTY);
-  assert_int_equal(runtime.shapes[(site.field.first >> 16) - FIELD_TRANSITION]->count, 1);
+  assert_int_equal(runtime.shapes.by_id[(site.field.first >> 16) - FIELD_TRANSITION]->count, 1);
 
   site = observe(OP_GET_FIELD, "return a.y", "f({[true] = 0, x = 1, y = 2})");
   assert_int_equal(site.field.dictionary_slot, 2);
 }
 
-static void calls_name_their_targets(void **state) {
+static void calls_name_their_callees(void **state) {
   (void)state;
   Feedback site = observe(OP_TAIL_CALL, "return a(1)", "f(math.abs) f(function() end) f(math.abs)");
-  assert_int_equal(site.targets[0], TARGET_FIRST_BUILTIN + BUILTIN_MATH_ABS);
-  assert_true(site.targets[1] >= TARGET_FIRST_FUNCTION);
-  assert_int_equal(site.targets[2], 0);
+  assert_int_equal(site.callees[0], CALLEE_FIRST_BUILTIN + BUILTIN_MATH_ABS);
+  assert_true(site.callees[1] >= CALLEE_FIRST_FUNCTION);
+  assert_int_equal(site.callees[2], 0);
 
   site = observe(OP_ITERATE_CALL, "for _ in pairs(a) do end", "f({})");
-  assert_int_equal(site.targets[0], TARGET_FIRST_BUILTIN + BUILTIN_NEXT);
+  assert_int_equal(site.callees[0], CALLEE_FIRST_BUILTIN + BUILTIN_NEXT);
 }
 
 static void constructors_learn_the_room_that_their_tables_need(void **state) {
@@ -110,7 +110,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(flags_and_types_describe_what_ran),
       cmocka_unit_test(fields_remember_shapes_slots_and_transitions),
-      cmocka_unit_test(calls_name_their_targets),
+      cmocka_unit_test(calls_name_their_callees),
       cmocka_unit_test(constructors_learn_the_room_that_their_tables_need),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

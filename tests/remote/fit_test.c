@@ -118,8 +118,8 @@ static bool check_job(Arena *arena, const Job *job, const JobBindings *bindings,
 static void only_the_same_functions_fit(void **state) {
   (void)state;
   runtime.options = (Options){.jit = JIT_EAGER, .jit_server.address = "unused"};
-  runtime.options_are_set = true;
-  runtime.compile_remotely = check_job;
+  runtime.command.has_set_options = true;
+  upper_layers.remote.compile = check_job;
   lua_State *L = host_open();
   assert_runs(L, program);
   lua_close(L);

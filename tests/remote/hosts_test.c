@@ -38,7 +38,7 @@ static void each_process_has_its_own_session(void **state) {
   char folder[] = "/tmp/apolune-XXXXXX";
   assert_non_null(mkdtemp(folder));
   runtime.options = (Options){.jit = JIT_EAGER, .jit_server.timeout_seconds = 120};
-  runtime.options_are_set = true;
+  runtime.command.has_set_options = true;
   char *address = runtime.options.jit_server.address;
   snprintf(address, sizeof(OptionText), "unix:%s/socket", folder);
   char *words[] = {APOLUNE_BUILD_DIR "/apolune-jitserver", "--listen", address, NULL};

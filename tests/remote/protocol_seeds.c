@@ -50,9 +50,9 @@ static void take_no_offers(void) {}
 int main(int word_count, char **words) {
   folder = words[1];
   runtime.options = (Options){.jit = JIT_EAGER, .jit_server.address = "unused"};
-  runtime.options_are_set = true;
-  runtime.compile_remotely = save_job;
-  runtime.take_offers = take_no_offers;
+  runtime.command.has_set_options = true;
+  upper_layers.remote.compile = save_job;
+  upper_layers.remote.take_offers = take_no_offers;
   save("request", MESSAGE_INQUIRE, &(Inquiry){.count = 2}, inquiry_size_bytes(2));
   for (int i = 2; i < word_count; i++) {
     lua_State *L = host_open();

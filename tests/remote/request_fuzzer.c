@@ -1,7 +1,7 @@
 // A libFuzzer target: a request's kind in one byte and then its body, through the server's reader
 // and the compiler.
 // No guard is installed, so a job that passes verification and breaks the compiler is a finding.
-#include "cmd/jitserver/request.h"
+#include "server/request.h"
 #include "support/fuzzing.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size_bytes) {

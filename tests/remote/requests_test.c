@@ -1,11 +1,11 @@
 // Both halves of the protocol, joined with no socket, on the jobs that a program gives.
 #include <signal.h>
 
-#include "cmd/jitserver/guard.h"
-#include "cmd/jitserver/request.h"
 #include "jit/compiler.h"
 #include "model/runtime.h"
 #include "remote/messages.h"
+#include "server/guard.h"
+#include "server/request.h"
 #include "support/host.h"
 
 static const char program[] =
@@ -84,9 +84,9 @@ static void remote_code_equals_local_code(void **state) {
   client_open(&scene.client, 8 << 20, NULL);
   scene.parts.room_bytes = scene.client.limits.parts_limit_bytes;
   runtime.options = (Options){.jit = JIT_EAGER, .jit_server.address = "unused"};
-  runtime.options_are_set = true;
-  runtime.compile_remotely = compare_with_local;
-  runtime.take_offers = take_no_offers;
+  runtime.command.has_set_options = true;
+  upper_layers.remote.compile = compare_with_local;
+  upper_layers.remote.take_offers = take_no_offers;
   lua_State *L = host_open();
   scene.damages = true;
   assert_runs(L, program);

@@ -59,7 +59,7 @@ static void a_large_tree_gives_its_holder_no_room_for_garbage(void **state) {
               "end");
 }
 
-static void regions_that_only_hold_each_other_are_freed(void **state) {
+static void zones_that_only_hold_each_other_are_freed(void **state) {
   lua_State *L = *state;
   assert_runs(L, PRELUDE
               "local a, b = publish('a', {}), publish('b', {});"
@@ -107,7 +107,7 @@ static void patches_leave_memory_flat(void **state) {
   assert_runs(L, PRELUDE "publish('t', nil)");
 }
 
-static void an_idle_isolate_is_lent_each_region_once(void **state) {
+static void an_idle_isolate_is_lent_each_zone_once(void **state) {
   lua_State *L = *state, *idle = host_open();
   assert_runs(L, PRELUDE
               "local t = publish('t', {}); patch(t, { a = {}, b = {} });"
@@ -183,9 +183,9 @@ int main(void) {
   const struct CMUnitTest tests[] = {MEMORY_TEST(a_tree_goes_with_its_last_holder),
                                      MEMORY_TEST(a_thousand_isolates_hold_one_copy),
                                      MEMORY_TEST(a_large_tree_gives_its_holder_no_room_for_garbage),
-                                     MEMORY_TEST(regions_that_only_hold_each_other_are_freed),
+                                     MEMORY_TEST(zones_that_only_hold_each_other_are_freed),
                                      MEMORY_TEST(patches_leave_memory_flat),
-                                     MEMORY_TEST(an_idle_isolate_is_lent_each_region_once),
+                                     MEMORY_TEST(an_idle_isolate_is_lent_each_zone_once),
                                      MEMORY_TEST(refusals_and_unread_messages_leave_nothing),
                                      MEMORY_TEST(an_isolate_out_of_memory_keeps_what_it_refers_to)};
   return cmocka_run_group_tests(tests, NULL, NULL);

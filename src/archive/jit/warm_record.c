@@ -103,7 +103,7 @@ static void add_function(Recorder *recorder, FunctionInfo *info) {
 }
 
 static void add_modules(Recorder *recorder) {
-  const TrainedModule *trained = LOAD_ACQUIRE(runtime.trained_modules);
+  const TrainedModule *trained = LOAD_ACQUIRE(runtime.archives.trained_modules);
   for (; trained; trained = trained->next) {
     if (*number_of(recorder, trained->script)) continue;
     VECTOR_PUSH(&recorder->arena, recorder->trained, trained);
@@ -178,7 +178,7 @@ void warm_record_module(const char *name, Script *script) {
   module->script = script;
   memcpy(module->name, name, name_bytes);
   do {
-    module->next = LOAD_ACQUIRE(runtime.trained_modules);
-  } while (!COMPARE_EXCHANGE(runtime.trained_modules, module->next, module));
+    module->next = LOAD_ACQUIRE(runtime.archives.trained_modules);
+  } while (!COMPARE_EXCHANGE(runtime.archives.trained_modules, module->next, module));
   if (!module->next) atexit(record_at_exit);
 }

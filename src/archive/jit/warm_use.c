@@ -94,7 +94,7 @@ static const WarmEntry *find_entry(const WarmCode *warm, const FunctionInfo *inf
 
 bool warm_find_code(Arena *arena, FunctionInfo *info, int32_t loop_pc, Job *job,
                     JobBindings *bindings, Output *output) {
-  Archive *archive = LOAD_ACQUIRE(runtime.archives);
+  Archive *archive = LOAD_ACQUIRE(runtime.archives.list);
   for (; archive; archive = LOAD_ACQUIRE(archive->next)) {
     const WarmCode *warm = archive_fault(archive) ? NULL : LOAD_ACQUIRE(archive->warm_code);
     const WarmEntry *entry = warm ? find_entry(warm, info, loop_pc) : NULL;

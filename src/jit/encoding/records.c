@@ -87,7 +87,7 @@ static void code_output(Coder *coder, Output *output) {
   CODE_VECTOR(coder, output->relocations);
   CODE_VECTOR(coder, output->exits);
   CODE_VECTOR(coder, output->exit_slots);
-  CODE_VECTOR(coder, output->remake_steps);
+  CODE_VECTOR(coder, output->recipe_steps);
   CODE_VECTOR(coder, output->constants);
   CODE_FIELD(coder, output->first_stub_offset);
   CODE_FIELD(coder, output->sunk_count);

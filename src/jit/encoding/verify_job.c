@@ -67,20 +67,20 @@ static const char *check_bytecode(Arena *arena, const Job *job, const JobFunctio
                          &bytecode);
 }
 
-static bool is_target(const Job *job, Target target) {
-  if (target < TARGET_FIRST_BUILTIN) return target < TAG_COUNT;
-  if (target < TARGET_FIRST_TYPED) return target - TARGET_FIRST_BUILTIN < BUILTIN_COUNT;
-  if (target < TARGET_FIRST_FUNCTION) return !signature_fault(target - TARGET_FIRST_TYPED);
-  uint32_t index = target - TARGET_FIRST_FUNCTION;
+static bool is_callee_id(const Job *job, CalleeId callee_id) {
+  if (callee_id < CALLEE_FIRST_BUILTIN) return callee_id < TAG_COUNT;
+  if (callee_id < CALLEE_FIRST_TYPED) return callee_id - CALLEE_FIRST_BUILTIN < BUILTIN_COUNT;
+  if (callee_id < CALLEE_FIRST_FUNCTION) return !signature_fault(callee_id - CALLEE_FIRST_TYPED);
+  uint32_t index = callee_id - CALLEE_FIRST_FUNCTION;
   return index < (uint32_t)job->functions.count && job->functions.items[index]->code;
 }
 
 static const char *check_site(const Job *job, Opcode opcode, const JobSite *site) {
-  if (!is_target(job, site->metamethod)) return "target out of range";
+  if (!is_callee_id(job, site->metamethod)) return "callee_id out of range";
   if (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_ITERATE_CALL) {
-    if (site->count > FEEDBACK_TARGET_COUNT) return "too many targets";
+    if (site->count > FEEDBACK_CALLEE_COUNT) return "too many callees";
     for (int i = 0; i < site->count; i++) {
-      if (!is_target(job, site->targets[i])) return "target out of range";
+      if (!is_callee_id(job, site->callees[i])) return "callee_id out of range";
     }
     return NULL;
   }

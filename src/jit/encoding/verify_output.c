@@ -37,7 +37,7 @@ static bool is_exit(const Exit *exit, const Output *output) {
   return exit->reason < EXIT_REASON_COUNT && is_location(exit->top_count, output) &&
          is_location(exit->guard_function, output) &&
          (int64_t)exit->first_slot + exit->slot_count <= output->exit_slots.count &&
-         (int64_t)exit->first_step + exit->step_count <= output->remake_steps.count;
+         (int64_t)exit->first_step + exit->step_count <= output->recipe_steps.count;
 }
 
 const char *output_verify(const Output *output, const Job *job) {
@@ -62,10 +62,10 @@ const char *output_verify(const Output *output, const Job *job) {
       return "exit out of range";
     }
   }
-  for (int i = 0; i < output->remake_steps.count; i++) {
-    RemakeStep step = output->remake_steps.items[i];
-    if (step.kind > REMAKE_SLOT ||
-        (step.kind == REMAKE_FIELD && !is_location(step.value, output))) {
+  for (int i = 0; i < output->recipe_steps.count; i++) {
+    RecipeStep step = output->recipe_steps.items[i];
+    if (step.kind > RECIPE_SLOT ||
+        (step.kind == RECIPE_FIELD && !is_location(step.value, output))) {
       return "exit out of range";
     }
   }

@@ -62,41 +62,41 @@ static void load_wide_operands(Emitter *e, const Node *node) {
   load_into(e, RAX, input_of(node, 0));
 }
 
-static void divide_long(Emitter *e, Detour *detour) {
+static void divide_long(Emitter *e, SlowPath *slow_path) {
   Assembler *a = e->a;
   X64Operand divisor = in_register(OTHER_SCRATCH);
   x64_sized(a, X64_XOR, 4, RDX, in_register(RDX));
-  if (detour->node->op == IR_DIVIDE_UNSIGNED) return x64_unary(a, X64_DIVIDE, 8, divisor);
+  if (slow_path->node->op == IR_DIVIDE_UNSIGNED) return x64_unary(a, X64_DIVIDE, 8, divisor);
 
   // The processor traps on INT64_MIN / -1.
   x64_immediate(a, X64_COMPARE, 8, divisor, -1);
   uint32_t is_ordinary = x64_skip(a, ON_NOT_EQUAL);
   x64_unary(a, X64_NEGATE, 8, in_register(RAX));
-  x64_jump(a, ALWAYS_TAKEN, &detour->resume);
+  x64_jump(a, ALWAYS_TAKEN, &slow_path->resume);
   x64_land(a, is_ordinary);
   x64_extend_sign(a);
   x64_unary(a, X64_DIVIDE_SIGNED, 8, divisor);
 
   // It rounds toward zero, which is up if there is a remainder whose sign is not the divisor's.
   x64(a, X64_TEST, RDX, in_register(RDX));
-  x64_jump(a, ON_EQUAL, &detour->resume);
+  x64_jump(a, ON_EQUAL, &slow_path->resume);
   x64(a, X64_LOAD, SCRATCH, in_register(RDX));
   x64(a, X64_XOR, SCRATCH, divisor);
-  x64_jump(a, ON_NO_SIGN, &detour->resume);
+  x64_jump(a, ON_NO_SIGN, &slow_path->resume);
   x64_immediate(a, X64_SUBTRACT, 8, in_register(RAX), 1);
   x64(a, X64_ADD, RDX, divisor);
 }
 
 // Dividing 32 bits takes a third of the time.
 static void divide(Emitter *e, const Node *node) {
-  Detour *detour = add_detour(e, node, divide_long);
+  SlowPath *slow_path = add_slow_path(e, node, divide_long);
   load_wide_operands(e, node);
   x64(e->a, X64_LOAD, RDX, in_register(RAX));
   x64(e->a, X64_OR, RDX, in_register(OTHER_SCRATCH));
   x64_shift_immediate(e->a, X64_SHIFT_RIGHT, RDX, 32);
-  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
+  x64_jump(e->a, ON_NOT_EQUAL, &slow_path->start);
   x64_unary(e->a, X64_DIVIDE, 4, in_register(OTHER_SCRATCH));
-  x64_bind(e->a, &detour->resume);
+  x64_bind(e->a, &slow_path->resume);
   take_result(e, node, node->op == IR_MODULO ? RDX : RAX);
 }
 

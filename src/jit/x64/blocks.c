@@ -6,8 +6,8 @@ enum { LOOP_ALIGNMENT = 16 };
 
 typedef struct Layout {
   Emitter *e;
-  Label *labels;   // by block
-  Detour **polls;  // by block, for a loop header that a jump back can enter after its poll
+  Label *labels;     // by block
+  SlowPath **polls;  // by block, for a loop header that a jump back can enter after its poll
   const Block *following;
 } Layout;
 
@@ -41,7 +41,7 @@ static void go_to(Layout *layout, const Block *block) {
 static void jump(Layout *layout, const Block *block) {
   Emitter *e = layout->e;
   const Block *target = destination(block->successors[0]);
-  Detour *poll = layout->polls[target->index];
+  SlowPath *poll = layout->polls[target->index];
   if (!poll || target->index > block->index) return go_to(layout, target);
   test_for_interrupt(e->a);
   x64_jump(e->a, ON_EQUAL, &poll->resume);
@@ -59,7 +59,7 @@ static void branch(Layout *layout, const Block *block) {
 
 static void poll(Layout *layout, const Block *block, const Node *node) {
   Emitter *e = layout->e;
-  Detour *stub = add_exit(e, node);
+  SlowPath *stub = add_exit(e, node);
   test_for_interrupt(e->a);
   x64_jump(e->a, ON_NOT_EQUAL, &stub->start);
   x64_align(e->a, LOOP_ALIGNMENT);
@@ -107,7 +107,7 @@ static void emit_block(Layout *layout, const Block *block) {
 static void emit_blocks(Emitter *e) {
   const Graph *graph = e->graph;
   Layout layout = {e, ARENA_NEW(e->arena, Label, graph->blocks.count),
-                   ARENA_NEW(e->arena, Detour *, graph->blocks.count), NULL};
+                   ARENA_NEW(e->arena, SlowPath *, graph->blocks.count), NULL};
   const Block **order = ARENA_NEW(e->arena, const Block *, graph->blocks.count + 1);
   int count = 0;
   for (int is_cold = 0; is_cold < 2; is_cold++) {
@@ -126,11 +126,11 @@ bool generate_machine_code(const Job *job, const Graph *graph, Output *output) {
   Assembler a = {graph->arena, output};
   Emitter e = {.a = &a, .arena = graph->arena, .job = job, .graph = graph};
   emit_blocks(&e);
-  for (int i = 0; i < e.detours.count; i++) {
-    Detour *detour = e.detours.items[i];
-    x64_bind(&a, &detour->start);
-    detour->emit(&e, detour);
-    x64_jump(&a, ALWAYS_TAKEN, &detour->resume);
+  for (int i = 0; i < e.slow_paths.count; i++) {
+    SlowPath *slow_path = e.slow_paths.items[i];
+    x64_bind(&a, &slow_path->start);
+    slow_path->emit(&e, slow_path);
+    x64_jump(&a, ALWAYS_TAKEN, &slow_path->resume);
   }
   emit_exit_stubs(&e);
   x64_align(&a, sizeof(double));

@@ -2,20 +2,20 @@
 #pragma once
 
 #include "base/word_map.h"
-#include "jit/allocation.h"
 #include "jit/job.h"
+#include "jit/register_allocation.h"
 #include "jit/x64/conventions.h"
 
 typedef struct Emitter Emitter;
 
 // The rare part of a node, which is put after all blocks.
-typedef struct Detour {
+typedef struct SlowPath {
   const Node *node;
-  void (*emit)(Emitter *e, struct Detour *detour);
+  void (*emit)(Emitter *e, struct SlowPath *slow_path);
   Label start;
   Label resume;
   uint32_t field;  // a position that `emit` needs
-} Detour;
+} SlowPath;
 
 typedef struct FloatConstant {
   uint64_t bits;
@@ -28,8 +28,8 @@ struct Emitter {
   const Job *job;
   const Graph *graph;
   const Block *block;
-  VECTOR(Detour *) detours;
-  VECTOR(Detour *) stubs;  // one for each Exit
+  VECTOR(SlowPath *) slow_paths;
+  VECTOR(SlowPath *) stubs;  // one for each Exit
   VECTOR(FloatConstant *) floats;
   WordMap float_indexes;
   WordMap exit_constants;
@@ -70,7 +70,7 @@ void emit_move(Emitter *e, Move move);
 // As if all were read before any is written.
 void emit_parallel_moves(Emitter *e, const Move *moves, int count);
 
-Detour *add_detour(Emitter *e, const Node *node, void (*emit)(Emitter *, Detour *));
+SlowPath *add_slow_path(Emitter *e, const Node *node, void (*emit)(Emitter *, SlowPath *));
 
 // ---- arithmetic.c ----
 
@@ -96,6 +96,6 @@ void call_and_restore(Emitter *e, const Node *node, Helper helper);
 // ---- exits.c ----
 
 // Describes the node's exit, and returns its stub.
-Detour *add_exit(Emitter *e, const Node *node);
+SlowPath *add_exit(Emitter *e, const Node *node);
 
 void emit_exit_stubs(Emitter *e);

@@ -14,8 +14,8 @@ static Location constant_location(Emitter *e, ExitConstant constant) {
 }
 
 static Location location_of(Emitter *e, const Node *exit, int index) {
-  const Node *value = exit->checkpoint->values[index];
-  Place place = exit->allocation->checkpoint_values[index];
+  const Node *value = exit->frame_state->values[index];
+  Place place = exit->allocation->frame_state_values[index];
   if (!value || value->op == IR_UNDEFINED) return LOCATION_NONE;
   if (place >= 0) return (Location)(LOCATION_FIRST_REGISTER + place);
   if (place == PLACE_SPILLED) return value->allocation->spill_slot;
@@ -26,9 +26,9 @@ static Location location_of(Emitter *e, const Node *exit, int index) {
 // Returns the index of the first. Guards in a row often have the same ones.
 static uint32_t describe_slots(Emitter *e, const Node *node) {
   Output *output = e->a->output;
-  int count = node->checkpoint->slot_count, first = output->exit_slots.count;
+  int count = node->frame_state->slot_count, first = output->exit_slots.count;
   for (int i = 0; i < count; i++) {
-    ExitSlot slot = {node->checkpoint->indexes[i], location_of(e, node, 2 * i),
+    ExitSlot slot = {node->frame_state->indexes[i], location_of(e, node, 2 * i),
                      location_of(e, node, 2 * i + 1)};
     VECTOR_PUSH(e->arena, output->exit_slots, slot);
   }
@@ -40,35 +40,35 @@ static uint32_t describe_slots(Emitter *e, const Node *node) {
 }
 
 static uint32_t describe_steps(Emitter *e, const Node *node) {
-  const Checkpoint *checkpoint = node->checkpoint;
+  const FrameState *frame_state = node->frame_state;
   Output *output = e->a->output;
-  for (int i = 0; i < checkpoint->step_count; i++) {
-    RemakeStep step = checkpoint->steps[i];
-    if (step.kind == REMAKE_FIELD)
-      step.value = location_of(e, node, 2 * checkpoint->slot_count + 1 + i);
-    VECTOR_PUSH(e->arena, output->remake_steps, step);
+  for (int i = 0; i < frame_state->step_count; i++) {
+    RecipeStep step = frame_state->steps[i];
+    if (step.kind == RECIPE_FIELD)
+      step.value = location_of(e, node, 2 * frame_state->slot_count + 1 + i);
+    VECTOR_PUSH(e->arena, output->recipe_steps, step);
   }
-  return (uint32_t)(output->remake_steps.count - checkpoint->step_count);
+  return (uint32_t)(output->recipe_steps.count - frame_state->step_count);
 }
 
-Detour *add_exit(Emitter *e, const Node *node) {
-  const Checkpoint *checkpoint = node->checkpoint;
+SlowPath *add_exit(Emitter *e, const Node *node) {
+  const FrameState *frame_state = node->frame_state;
   Exit exit = {
-      .resume_pc = checkpoint->pc,
-      .base_index = checkpoint->base_index,
-      .top_index = checkpoint->top_index,
-      .top_count = location_of(e, node, 2 * checkpoint->slot_count),
-      .slot_count = checkpoint->slot_count,
+      .resume_pc = frame_state->pc,
+      .base_index = frame_state->base_index,
+      .top_index = frame_state->top_index,
+      .top_count = location_of(e, node, 2 * frame_state->slot_count),
+      .slot_count = frame_state->slot_count,
       .first_slot = describe_slots(e, node),
       .first_step = describe_steps(e, node),
-      .step_count = checkpoint->step_count,
+      .step_count = frame_state->step_count,
       .guard_pc = node->pc,
       .guard_function =
           constant_location(e, (ExitConstant){0, {SYMBOL_FUNCTION_ID, node->function}}),
       .reason = node->reason,
       .guard_growth = e->job->functions.items[node->function]->sites[node->pc].growth,
   };
-  Detour *stub = ARENA_NEW(e->arena, Detour, 1);
+  SlowPath *stub = ARENA_NEW(e->arena, SlowPath, 1);
   stub->node = node;
   VECTOR_PUSH(e->arena, e->stubs, stub);
   // A poll can come back, and its jump takes the room of a stub.
@@ -92,7 +92,7 @@ void emit_exit_stubs(Emitter *e) {
   emit_address(a, (Symbol){SYMBOL_CODE, 0});
   a->output->first_stub_offset = x64_position(a);
   for (int i = 0; i < e->stubs.count; i++) {
-    Detour *stub = e->stubs.items[i];
+    SlowPath *stub = e->stubs.items[i];
     x64_bind(a, &stub->start);
     x64_unary(a, X64_CALL, 8, at_label(&routine));
     if (stub->node->op != IR_POLL) continue;

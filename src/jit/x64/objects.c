@@ -16,17 +16,17 @@ static void load_isolate(Emitter *e) { x64(e->a, X64_ADDRESS, RDI, isolate_field
 
 enum { BARRIER_CELLS, BARRIER_INDEX, BARRIER_HOLDER, BARRIER_TAG, BARRIER_PAYLOAD };
 
-static void record_store(Emitter *e, Detour *detour) {
-  const Node *node = detour->node;
+static void record_store(Emitter *e, SlowPath *slow_path) {
+  const Node *node = slow_path->node;
   Located tag = input_of(node, BARRIER_TAG), index = input_of(node, BARRIER_INDEX);
   if (!ir_is_constant(tag.node)) {
     x64_immediate(e->a, X64_COMPARE, 1, operand_of(e, tag, SCRATCH), TAG_STRING);
-    x64_jump(e->a, ON_BELOW, &detour->resume);
+    x64_jump(e->a, ON_BELOW, &slow_path->resume);
   }
   Register stored = register_of(e, input_of(node, BARRIER_PAYLOAD), SCRATCH);
   x64(e->a, X64_LOAD_BYTE, OTHER_SCRATCH, isolate_field(ISOLATE_HARMLESS_MARKS));
   x64_sized(e->a, X64_TEST, 1, OTHER_SCRATCH, FIELD(stored, Object, marks));
-  x64_jump(e->a, ON_NOT_EQUAL, &detour->resume);
+  x64_jump(e->a, ON_NOT_EQUAL, &slow_path->resume);
   save_registers(e, node);
   if (node->inputs[BARRIER_CELLS]) {
     x64(e->a, X64_ADDRESS, RCX, address_of(e, node, input_of(node, BARRIER_CELLS), index));
@@ -40,15 +40,15 @@ static void record_store(Emitter *e, Detour *detour) {
 }
 
 static void barrier(Emitter *e, const Node *node) {
-  Detour *detour = add_detour(e, node, record_store);
+  SlowPath *slow_path = add_slow_path(e, node, record_store);
   Register holder = register_of(e, input_of(node, BARRIER_HOLDER), SCRATCH);
   x64_immediate(e->a, X64_TEST, 1, FIELD(holder, Object, marks), MARK_BARRIER);
-  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
-  x64_bind(e->a, &detour->resume);
+  x64_jump(e->a, ON_NOT_EQUAL, &slow_path->start);
+  x64_bind(e->a, &slow_path->resume);
 }
 
-static void allocate_slowly(Emitter *e, Detour *detour) {
-  const Node *node = detour->node;
+static void allocate_slowly(Emitter *e, SlowPath *slow_path) {
+  const Node *node = slow_path->node;
   save_registers(e, node);
   load_isolate(e);
   x64_load_immediate(e->a, RSI, node->integer);
@@ -58,31 +58,31 @@ static void allocate_slowly(Emitter *e, Detour *detour) {
 }
 
 static void allocate(Emitter *e, const Node *node) {
-  Detour *detour = add_detour(e, node, allocate_slowly);
+  SlowPath *slow_path = add_slow_path(e, node, allocate_slowly);
   Register cell = result_of(node);
   X64Operand list = isolate_field(ISOLATE_FREE_CELLS);
   list.offset += (int32_t)(small_size_class((size_t)node->offset) * sizeof(FreeCell *));
   x64(e->a, X64_LOAD, cell, list);
   x64(e->a, X64_TEST, cell, in_register(cell));
-  x64_jump(e->a, ON_EQUAL, &detour->start);
+  x64_jump(e->a, ON_EQUAL, &slow_path->start);
   x64(e->a, X64_LOAD, SCRATCH, FIELD(cell, FreeCell, next));
   x64(e->a, X64_STORE, SCRATCH, list);
   _Static_assert(offsetof(Object, marks) == offsetof(Object, kind) + 1, "one store sets both");
   x64_immediate(e->a, X64_STORE, 2, FIELD(cell, Object, kind), (int32_t)node->integer);
-  x64_bind(e->a, &detour->resume);
+  x64_bind(e->a, &slow_path->resume);
 }
 
-static void pay_charges(Emitter *e, Detour *detour) {
-  save_registers(e, detour->node);
+static void pay_charges(Emitter *e, SlowPath *slow_path) {
+  save_registers(e, slow_path->node);
   load_isolate(e);
-  call_and_restore(e, detour->node, HELPER_PAY_CHARGES);
+  call_and_restore(e, slow_path->node, HELPER_PAY_CHARGES);
 }
 
 static void charge(Emitter *e, const Node *node) {
-  Detour *detour = add_detour(e, node, pay_charges);
+  SlowPath *slow_path = add_slow_path(e, node, pay_charges);
   x64_immediate(e->a, X64_SUBTRACT, 4, isolate_field(ISOLATE_CHARGES_LEFT), (int32_t)node->integer);
-  x64_jump(e->a, ON_SIGN, &detour->start);
-  x64_bind(e->a, &detour->resume);
+  x64_jump(e->a, ON_SIGN, &slow_path->start);
+  x64_bind(e->a, &slow_path->resume);
 }
 
 // ---- Shapes ----
@@ -96,8 +96,8 @@ static X64Operand key_member(Register shape, size_t member) {
   return at_index(shape, OTHER_SCRATCH, 3, key_offset(0, member));
 }
 
-static void find_by_content(Emitter *e, Detour *detour) {
-  const Node *node = detour->node;
+static void find_by_content(Emitter *e, SlowPath *slow_path) {
+  const Node *node = slow_path->node;
   save_registers(e, node);
   load_saved(e, RDI, input_of(node, 0));
   load_saved(e, RSI, input_of(node, 1));
@@ -132,7 +132,7 @@ static uint32_t walk_bucket(Assembler *a, Register shape, Register slot, Label *
 }
 
 // shape_find_string(), as far as it goes by address.
-static void probe(Emitter *e, const Node *node, Detour *by_content) {
+static void probe(Emitter *e, const Node *node, SlowPath *by_content) {
   Assembler *a = e->a;
   Located string = input_of(node, 1);
   Register slot = result_of(node), shape = shape_register(e, node);
@@ -155,29 +155,30 @@ static void probe(Emitter *e, const Node *node, Detour *by_content) {
   x64_land(a, is_absent);
 }
 
-static void probe_after_hint(Emitter *e, Detour *detour) {
-  Detour *by_content = add_detour(e, detour->node, find_by_content);
-  by_content->resume = detour->resume;
-  probe(e, detour->node, by_content);
+static void probe_after_hint(Emitter *e, SlowPath *slow_path) {
+  SlowPath *by_content = add_slow_path(e, slow_path->node, find_by_content);
+  by_content->resume = slow_path->resume;
+  probe(e, slow_path->node, by_content);
 }
 
 static void find_slot(Emitter *e, const Node *node) {
   Assembler *a = e->a;
-  Detour *detour = add_detour(e, node, node->offset < 0 ? find_by_content : probe_after_hint);
+  SlowPath *slow_path =
+      add_slow_path(e, node, node->offset < 0 ? find_by_content : probe_after_hint);
   if (node->offset < 0) {
-    probe(e, node, detour);
+    probe(e, node, slow_path);
   } else {
     size_t hint = (size_t)node->offset;
     Register shape = shape_register(e, node), string = register_of(e, input_of(node, 1), SCRATCH);
     x64_immediate(a, X64_COMPARE, 4, FIELD(shape, Shape, count), node->offset);
-    x64_jump(a, ON_BELOW_EQUAL, &detour->start);
+    x64_jump(a, ON_BELOW_EQUAL, &slow_path->start);
     x64(a, X64_COMPARE, string, at(shape, key_offset(hint, offsetof(Key, as))));
-    x64_jump(a, ON_NOT_EQUAL, &detour->start);
+    x64_jump(a, ON_NOT_EQUAL, &slow_path->start);
     x64_immediate(a, X64_COMPARE, 1, at(shape, key_offset(hint, offsetof(Key, check))), TAG_STRING);
-    x64_jump(a, ON_NOT_EQUAL, &detour->start);
+    x64_jump(a, ON_NOT_EQUAL, &slow_path->start);
     x64_load_immediate(a, result_of(node), node->offset);
   }
-  x64_bind(a, &detour->resume);
+  x64_bind(a, &slow_path->resume);
 }
 
 // hash_in_shape(), and the chain of its bucket.
@@ -211,15 +212,15 @@ static void compare_entry(Emitter *e, const Node *node) {
   x64_immediate_symbol(e->a, X64_COMPARE, 4, FIELD(result_of(node), LookupEntry, atom_id), atom_id);
 }
 
-static void look_further(Emitter *e, Detour *detour) {
-  const Node *node = detour->node;
+static void look_further(Emitter *e, SlowPath *slow_path) {
+  const Node *node = slow_path->node;
   Register entry = result_of(node);
   x64_immediate(e->a, X64_COMPARE, 4, FIELD(entry, LookupEntry, atom_id), 0);
   uint32_t is_free = x64_skip(e->a, ON_EQUAL);
   x64_immediate(e->a, X64_ADD, 8, in_register(entry), sizeof(LookupEntry));
   compare_entry(e, node);
-  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
-  x64_jump(e->a, ALWAYS_TAKEN, &detour->resume);
+  x64_jump(e->a, ON_NOT_EQUAL, &slow_path->start);
+  x64_jump(e->a, ALWAYS_TAKEN, &slow_path->resume);
   x64_land(e->a, is_free);
   save_registers(e, node);
   load_isolate(e);
@@ -230,7 +231,7 @@ static void look_further(Emitter *e, Detour *detour) {
 }
 
 static void look_up(Emitter *e, const Node *node) {
-  Detour *detour = add_detour(e, node, look_further);
+  SlowPath *slow_path = add_slow_path(e, node, look_further);
   Register entry = result_of(node);
   x64(e->a, X64_LOAD, entry, FIELD(register_of(e, input_of(node, 0), SCRATCH), Table, shape));
   x64(e->a, X64_LOAD, entry, FIELD(entry, Shape, lookup_cache));
@@ -238,8 +239,8 @@ static void look_up(Emitter *e, const Node *node) {
   x64_sized(e->a, X64_AND, 4, SCRATCH, FIELD(entry, LookupCache, offset_mask));
   x64(e->a, X64_ADDRESS, entry, at_index(entry, SCRATCH, 0, offsetof(LookupCache, entries)));
   compare_entry(e, node);
-  x64_jump(e->a, ON_NOT_EQUAL, &detour->start);
-  x64_bind(e->a, &detour->resume);
+  x64_jump(e->a, ON_NOT_EQUAL, &slow_path->start);
+  x64_bind(e->a, &slow_path->resume);
 }
 
 // ---- Runs of values ----
@@ -252,8 +253,8 @@ static void compare_tag_with_nil(Emitter *e, const Node *node) {
 
 // The slots past SLOTS_IN_ORDER, as table_traverse() takes them. The result's register holds that
 // number to start from the last slot, and otherwise one more than the slot that was taken before.
-static void skip_nils_downward(Emitter *e, Detour *detour) {
-  const Node *node = detour->node;
+static void skip_nils_downward(Emitter *e, SlowPath *slow_path) {
+  const Node *node = slow_path->node;
   Register index = result_of(node);
   Label again = {0};
   x64_immediate(e->a, X64_SUBTRACT, 8, in_register(index), 1);
@@ -270,7 +271,7 @@ static void skip_nils_downward(Emitter *e, Detour *detour) {
   x64_immediate(e->a, X64_SUBTRACT, 8, in_register(index), 1);
   compare_tag_with_nil(e, node);
   x64_jump(e->a, ON_EQUAL, &again);
-  x64_jump(e->a, ALWAYS_TAKEN, &detour->resume);
+  x64_jump(e->a, ALWAYS_TAKEN, &slow_path->resume);
   x64_land(e->a, at_end);
   load_into(e, index, input_of(node, 2));
 }
@@ -278,7 +279,7 @@ static void skip_nils_downward(Emitter *e, Detour *detour) {
 static void skip_nils(Emitter *e, const Node *node) {
   Register index = result_of(node);
   Label again = {0};
-  Detour *downward = node->integer ? add_detour(e, node, skip_nils_downward) : NULL;
+  SlowPath *downward = node->integer ? add_slow_path(e, node, skip_nils_downward) : NULL;
   load_into(e, index, input_of(node, 1));
   uint32_t first = x64_skip(e->a, ALWAYS_TAKEN);
   x64_bind(e->a, &again);
@@ -317,8 +318,8 @@ static void move_values(Emitter *e, const Node *node) {
   x64_jump(a, ON_LESS, &again);
 }
 
-static void fill_missing(Emitter *e, Detour *detour) {
-  const Node *node = detour->node;
+static void fill_missing(Emitter *e, SlowPath *slow_path) {
+  const Node *node = slow_path->node;
   Label again = {0};
   x64_multiply_immediate(e->a, SCRATCH, operand_of(e, input_of(node, 0), SCRATCH), sizeof(Value));
   x64_bind(e->a, &again);
@@ -331,11 +332,11 @@ static void fill_missing(Emitter *e, Detour *detour) {
 }
 
 static void fill_nil(Emitter *e, const Node *node) {
-  Detour *detour = add_detour(e, node, fill_missing);
+  SlowPath *slow_path = add_slow_path(e, node, fill_missing);
   x64_immediate(e->a, X64_COMPARE, 8, operand_of(e, input_of(node, 0), SCRATCH),
                 (int32_t)node->integer);
-  x64_jump(e->a, ON_LESS, &detour->start);
-  x64_bind(e->a, &detour->resume);
+  x64_jump(e->a, ON_LESS, &slow_path->start);
+  x64_bind(e->a, &slow_path->resume);
 }
 
 void emit_object_node(Emitter *e, const Node *node) {

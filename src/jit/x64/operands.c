@@ -120,10 +120,10 @@ void emit_parallel_moves(Emitter *e, const Move *given, int count) {
   }
 }
 
-Detour *add_detour(Emitter *e, const Node *node, void (*emit)(Emitter *, Detour *)) {
-  Detour *detour = ARENA_NEW(e->arena, Detour, 1);
-  detour->node = node;
-  detour->emit = emit;
-  VECTOR_PUSH(e->arena, e->detours, detour);
-  return detour;
+SlowPath *add_slow_path(Emitter *e, const Node *node, void (*emit)(Emitter *, SlowPath *)) {
+  SlowPath *slow_path = ARENA_NEW(e->arena, SlowPath, 1);
+  slow_path->node = node;
+  slow_path->emit = emit;
+  VECTOR_PUSH(e->arena, e->slow_paths, slow_path);
+  return slow_path;
 }

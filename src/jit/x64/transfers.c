@@ -70,13 +70,13 @@ static void call_typed(Emitter *e, const Node *node) {
 
 // ---- Entry ----
 
-static void grow_stack(Emitter *e, Detour *detour) {
+static void grow_stack(Emitter *e, SlowPath *slow_path) {
   const Graph *graph = e->graph;
   bool is_loop = graph->loop_pc != CODE_WHOLE_FUNCTION;
   x64_load_immediate(e->a, RSI,
                      graph->slot_extent + (graph->is_vararg ? graph->frame_size + 1 : 0));
   x64_call_symbol(e->a, routine_symbol(ROUTINE_GROW_STACK));
-  x64_jump(e->a, ON_NOT_EQUAL, &detour->resume);
+  x64_jump(e->a, ON_NOT_EQUAL, &slow_path->resume);
   // The interpreter needs less, and reports the overflow if there is one.
   x64_load_immediate(e->a, RAX, (uint32_t)(is_loop ? STEP_INTERPRET : STEP_CALL_INTERPRETED));
   x64_jump_symbol(e->a, ALWAYS_TAKEN, routine_symbol(ROUTINE_LEAVE));
@@ -84,7 +84,7 @@ static void grow_stack(Emitter *e, Detour *detour) {
 
 static void enter(Emitter *e, const Node *node) {
   const Graph *graph = e->graph;
-  Detour *detour = add_detour(e, node, grow_stack);
+  SlowPath *slow_path = add_slow_path(e, node, grow_stack);
   X64Operand end = at(FRAME_BASE, graph->slot_extent << SLOT_SHIFT);
   if (graph->is_vararg) {
     x64(e->a, X64_ADDRESS, SCRATCH, at_index(COUNT, COUNT, 0, 0));
@@ -94,8 +94,8 @@ static void enter(Emitter *e, const Node *node) {
   x64(e->a, X64_LOAD, OTHER_SCRATCH, running_thread());
   x64(e->a, X64_ADDRESS, SCRATCH, end);
   x64(e->a, X64_COMPARE, SCRATCH, FIELD(OTHER_SCRATCH, lua_State, stack_limit));
-  x64_jump(e->a, ON_ABOVE, &detour->start);
-  x64_bind(e->a, &detour->resume);
+  x64_jump(e->a, ON_ABOVE, &slow_path->start);
+  x64_bind(e->a, &slow_path->resume);
   // A function that calls none ends soon, or polls in its loops.
   if (graph->calls_lua && graph->loop_pc == CODE_WHOLE_FUNCTION) {
     test_for_interrupt(e->a);
@@ -152,19 +152,19 @@ static void call(Emitter *e, const Node *node) {
   take_result(e, node, COUNT);
 }
 
-static void resume_operation(Emitter *e, Detour *detour) {
-  place_site(e, detour->node, detour->field, 0);
+static void resume_operation(Emitter *e, SlowPath *slow_path) {
+  place_site(e, slow_path->node, slow_path->field, 0);
   x64_call_symbol(e->a, routine_symbol(ROUTINE_RESUME_OPERATION));
 }
 
 static void operate(Emitter *e, const Node *node) {
-  Detour *detour = add_detour(e, node, resume_operation);
+  SlowPath *slow_path = add_slow_path(e, node, resume_operation);
   move_base(e, node->offset);
   x64_load_immediate(e->a, RDX, node->pc);
   x64_load_immediate(e->a, RSI, 0);
-  detour->field = mark_site_field(e, 0);
+  slow_path->field = mark_site_field(e, 0);
   x64_call_symbol(e->a, routine_symbol(ROUTINE_OPERATE));
-  x64_bind(e->a, &detour->resume);
+  x64_bind(e->a, &slow_path->resume);
   x64_immediate(e->a, X64_COMPARE, 4, in_register(RAX), OPERATION_CALL);
   x64_jump_symbol(e->a, ON_EQUAL, routine_symbol(ROUTINE_CALL_METAMETHOD));
   move_base(e, -node->offset);

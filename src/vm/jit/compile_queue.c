@@ -72,10 +72,10 @@ static const ServiceKind compiler_kind = {&runtime.locks[LOCK_COMPILE_QUEUE],
                                           RESTART_DELAY_NANOSECONDS, serve, withdraw};
 
 static CompileQueue *open_queue(void) {
-  if (runtime.compile_queue) return runtime.compile_queue;
+  if (runtime.jit.compile_queue) return runtime.jit.compile_queue;
   CompileQueue *queue = memory_allocate(MEMORY_CODE, sizeof *queue);
   if (queue) *queue = (CompileQueue){.service.kind = &compiler_kind, .end = &queue->first};
-  return runtime.compile_queue = queue;
+  return runtime.jit.compile_queue = queue;
 }
 
 static bool append(CompileQueue *queue, FunctionInfo *info, int32_t loop_pc) {
@@ -91,7 +91,7 @@ static bool append(CompileQueue *queue, FunctionInfo *info, int32_t loop_pc) {
 
 // The request is queued only if the answer is SERVICE_HAS_THREAD.
 static ServiceAnswer enqueue(FunctionInfo *info, int32_t loop_pc) {
-  if (runtime.prepare_remote) runtime.prepare_remote();
+  upper_layers.remote.prepare();
   runtime_lock(LOCK_COMPILE_QUEUE);
   CompileQueue *queue = open_queue();
   ServiceAnswer answer = queue ? service_call(&queue->service) : SERVICE_IS_REFUSED;
@@ -116,7 +116,7 @@ void compile_queue_add(FunctionInfo *info, int32_t loop_pc) {
 }
 
 void compile_queue_add_offers(void) {
-  if (COMPARE_EXCHANGE(runtime.offers_need, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB) &&
+  if (COMPARE_EXCHANGE(runtime.remote.offers_need, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB) &&
       !compiles_on_calling_thread()) {
     enqueue(NULL, 0);
   }
@@ -124,7 +124,7 @@ void compile_queue_add_offers(void) {
 
 void compile_queue_wait(void) {
   runtime_lock(LOCK_COMPILE_QUEUE);
-  CompileQueue *queue = runtime.compile_queue;
+  CompileQueue *queue = runtime.jit.compile_queue;
   for (uint64_t count = queue ? queue->added_count : 0; queue && queue->removed_count < count;) {
     service_wait_for_progress(&queue->service);
   }

@@ -2,7 +2,7 @@
 
 #include "base/counters.h"
 #include "vm/interrupts.h"
-#include "vm/jit/remake.h"
+#include "vm/jit/materialise.h"
 #include "vm/jit/reports.h"
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
@@ -44,7 +44,7 @@ int exit_take(const MachineFrame *frame, Code *code, const char *return_address,
   // The closure that keeps `code` alive, which an inlined tail call is about to replace.
   Closure *outermost = base[-1].as.closure;
   restore_stack(frame, code, exit, base);
-  if (exit->step_count) remake_objects(frame, code, exit, base, outermost);
+  if (exit->step_count) materialise_objects(frame, code, exit, base, outermost);
   if (exit->reason == EXIT_INTERRUPT) {
     if (serve_in_passing(L)) return 0;
   } else if (exit->reason != EXIT_RETURN_POLL) {

@@ -23,11 +23,11 @@ static int64_t helper_find_string(const Shape *shape, String *string) {
   return shape_find_string(shape, string);
 }
 
-// Machine code tells a built-in by its address, so a tag is target enough for one.
+// Machine code tells a built-in by its address, so a tag is callee id enough for one.
 static const LookupEntry *helper_lookup_entry(Isolate *isolate, Table *metatable, String *name) {
   Value found = type_lookup_keeping_shapes(isolate, metatable, value_string(name));
-  Target target = found.tag == TAG_CLOSURE ? found.as.closure->function_id : found.tag;
-  isolate->lookup_result = (LookupEntry){.target = target, .value = found.as};
+  CalleeId callee_id = found.tag == TAG_CLOSURE ? found.as.closure->function_id : found.tag;
+  isolate->lookup_result = (LookupEntry){.callee_id = callee_id, .value = found.as};
   return &isolate->lookup_result;
 }
 
@@ -73,7 +73,7 @@ static String *helper_concat(Isolate *isolate, const Value *parts, int count) {
 
 static String *helper_string_sub(Isolate *isolate, String *string, int64_t first, int64_t last) {
   size_t start = slice_start(first, string->length), end = slice_end(last, string->length);
-  if (start >= end) return runtime.empty_string;
+  if (start >= end) return runtime.strings.empty;
   return end - start == string->length ? string
                                        : string_new(isolate, string->bytes + start, end - start);
 }
@@ -101,7 +101,7 @@ void helper_tables_fill(HelperTables *tables) {
   HELPERS(AS_ASSIGNMENT)
 #undef AS_ASSIGNMENT
   for (int tag = 0; tag < TAG_COUNT; tag++) {
-    tables->type_names[tag] = runtime.type_names[tag_public_type((Tag)tag)];
+    tables->type_names[tag] = runtime.strings.type_names[tag_public_type((Tag)tag)];
   }
-  memcpy(tables->byte_strings, runtime.byte_strings, sizeof tables->byte_strings);
+  memcpy(tables->byte_strings, runtime.strings.single_bytes, sizeof tables->byte_strings);
 }

@@ -40,15 +40,15 @@ static void fill_machine(Machine *machine) {
 
 // It is made by the first compilation. NULL if the system refuses memory.
 static const Machine *start_machine(void) {
-  const Machine *ready = LOAD_ACQUIRE(runtime.machine);
+  const Machine *ready = LOAD_ACQUIRE(runtime.jit.machine);
   if (ready || !code_space_open()) return ready;
   runtime_lock(LOCK_MACHINE);
-  Machine *machine = runtime.machine ? NULL : memory_allocate(MEMORY_CODE, sizeof *machine);
+  Machine *machine = runtime.jit.machine ? NULL : memory_allocate(MEMORY_CODE, sizeof *machine);
   if (machine) {
     fill_machine(machine);
-    STORE_RELEASE(runtime.machine, machine);
+    STORE_RELEASE(runtime.jit.machine, machine);
   }
-  ready = runtime.machine;
+  ready = runtime.jit.machine;
   runtime_unlock(LOCK_MACHINE);
   return ready;
 }
@@ -89,15 +89,15 @@ static bool postpone(FunctionInfo *info, int32_t loop_pc) {
 // Archived code serves only as a function's first. What replaces it must learn from this process.
 static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t loop_pc,
                           const Machine *machine) {
-  if (!LOAD_ACQUIRE(runtime.archives) || LOAD_RELAXED(info->tiering.compiles) ||
+  if (!LOAD_ACQUIRE(runtime.archives.list) || LOAD_RELAXED(info->tiering.compiles) ||
       runtime.options.stress & STRESS_DEOPT) {
     return false;
   }
   Job job = {0};
   JobBindings bindings = {0};
   Output output = {0};
-  bool is_found = runtime.archive_provider->find_code(&compilation->arena, info, loop_pc, &job,
-                                                      &bindings, &output);
+  bool is_found =
+      upper_layers.archives.find_code(&compilation->arena, info, loop_pc, &job, &bindings, &output);
   Code *code = is_found ? link_code(&output, &job, &bindings, machine) : NULL;
   if (code) publish(code, COUNTER_JIT_ARCHIVED);
   return code != NULL;
@@ -156,8 +156,8 @@ void install_end_batch(OfferBatch *batch) {
 }
 
 static void take_offers(void) {
-  if (LOAD_RELAXED(runtime.offers_need) && !(runtime.options.stress & STRESS_DEOPT)) {
-    runtime.take_offers();
+  if (LOAD_RELAXED(runtime.remote.offers_need) && !(runtime.options.stress & STRESS_DEOPT)) {
+    upper_layers.remote.take_offers();
   }
 }
 
@@ -185,8 +185,8 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
   job_describe(&compilation->arena, info, job, &compilation->bindings);
   bool is_remote =
-      uses_server && runtime.compile_remotely(&compilation->arena, job, &compilation->bindings,
-                                              &compilation->output);
+      uses_server && upper_layers.remote.compile(&compilation->arena, job, &compilation->bindings,
+                                                 &compilation->output);
   if (is_remote ? !compilation->output.bytes.count
                 : !compile_job(&compilation->arena, job, &compilation->output,
                                report_ir(info, loop_pc))) {

@@ -54,20 +54,20 @@ static void write_new_lines(PerfMap *map) {
 }
 
 // The child has only one thread, so it needs no lock.
-static void restart_in_child(void) {
-  PerfMap *map = runtime.perf_map;
+void perf_map_continue_in_child(void) {
+  PerfMap *map = runtime.jit.perf_map;
+  if (!map) return;
   close_file(map);
   map->written_bytes = 0;
   write_new_lines(map);
 }
 
 static PerfMap *find_map(void) {
-  if (runtime.perf_map) return runtime.perf_map;
+  if (runtime.jit.perf_map) return runtime.jit.perf_map;
   PerfMap *map = memory_allocate(MEMORY_CODE, sizeof *map);
   if (!map) return NULL;
   map->descriptor = -1;
-  runtime.restart_perf_map = restart_in_child;
-  return runtime.perf_map = map;
+  return runtime.jit.perf_map = map;
 }
 
 static bool make_room_for_line(PerfMap *map) {
@@ -93,5 +93,5 @@ void perf_map_add(uintptr_t address, uint32_t size_bytes, const char *kind, cons
 }
 
 void perf_map_close(void) {
-  if (runtime.perf_map) close_file(runtime.perf_map);
+  if (runtime.jit.perf_map) close_file(runtime.jit.perf_map);
 }

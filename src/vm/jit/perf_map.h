@@ -11,3 +11,6 @@ void perf_map_add(uintptr_t address, uint32_t size_bytes, const char *kind, cons
 
 // When the library is unloaded.
 void perf_map_close(void);
+
+// In the child of a fork(): starts a map of its own, which names the code that it has inherited.
+void perf_map_continue_in_child(void);

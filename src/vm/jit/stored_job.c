@@ -4,19 +4,19 @@
 #include "jit/job_fit.h"
 #include "vm/record.h"
 
-static Target bind_target(const JobBindings *bindings, Target target) {
-  if (target < TARGET_FIRST_FUNCTION) return target;
-  FunctionInfo *callee = bindings->functions.items[target - TARGET_FIRST_FUNCTION];
+static CalleeId bind_callee_id(const JobBindings *bindings, CalleeId callee_id) {
+  if (callee_id < CALLEE_FIRST_FUNCTION) return callee_id;
+  FunctionInfo *callee = bindings->functions.items[callee_id - CALLEE_FIRST_FUNCTION];
   function_registry_add(callee);
   return callee->id;
 }
 
-static void restore_target(Feedback *feedback, Target target) {
-  for (int i = 0; i < FEEDBACK_TARGET_COUNT; i++) {
-    COMPARE_EXCHANGE(feedback->targets[i], 0, target);
-    if (LOAD_RELAXED(feedback->targets[i]) == target) return;
+static void restore_callee_id(Feedback *feedback, CalleeId callee_id) {
+  for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
+    COMPARE_EXCHANGE(feedback->callees[i], 0, callee_id);
+    if (LOAD_RELAXED(feedback->callees[i]) == callee_id) return;
   }
-  record_flags(feedback, SEEN_MANY_TARGETS);
+  record_flags(feedback, SEEN_MANY_CALLEES);
 }
 
 static void restore_field(Feedback *feedback, const JobSite *site, const JobBindings *bindings,
@@ -57,13 +57,13 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
     case OP_TAIL_CALL:
     case OP_ITERATE_CALL:
       for (int i = 0; i < site->count; i++) {
-        restore_target(feedback, bind_target(bindings, site->targets[i]));
+        restore_callee_id(feedback, bind_callee_id(bindings, site->callees[i]));
       }
       break;
     default:
-      if (site->metamethod >= TARGET_FIRST_FUNCTION &&
+      if (site->metamethod >= CALLEE_FIRST_FUNCTION &&
           opcode_records_metamethod(instruction.opcode)) {
-        COMPARE_EXCHANGE(feedback->metamethod, 0, bind_target(bindings, site->metamethod));
+        COMPARE_EXCHANGE(feedback->metamethod, 0, bind_callee_id(bindings, site->metamethod));
       }
       break;
   }

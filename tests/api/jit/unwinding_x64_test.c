@@ -286,7 +286,7 @@ static void every_instruction_of_every_routine(void **state) {
 
 // Takes all the room below `offset`, in place of the code that would fill it.
 static void fill_up_to(uint32_t offset) {
-  const Veneers *head = &runtime.machine->veneers;
+  const Veneers *head = &runtime.jit.machine->veneers;
   for (size_t size_bytes = CODE_BLOCK_BYTES; size_bytes >= CODE_UNIT_BYTES; size_bytes /= 2) {
     CodePlace place;
     do {
@@ -306,7 +306,7 @@ static void code_anywhere_in_the_window(void **state) {
     step_through(L, lua_pushfstring(L, "return hot(function() identity(%d) end)", (int)offset));
     assert_true(steps.highest_compiled >= (const uint8_t *)code_space_start() + offset);
   }
-  assert_true(runtime.code_space->descriptions.count > 1);
+  assert_true(runtime.jit.code_space->descriptions.count > 1);
   lua_close(L);
 }
 
@@ -331,7 +331,7 @@ static int unwind_from_callbacks(void *unused) {
                   "for _ = 1, 20 do unwind() call_back(inner) end");
   marked_call(L, 0);
   lua_close(L);
-  if (runtime.code_space->descriptions.count) return 2;
+  if (runtime.jit.code_space->descriptions.count) return 2;
   return intact_count == CALL_COUNT && compiled_call_count > CALL_COUNT / 2 ? 0 : 3;
 }
 

@@ -1,0 +1,164 @@
+#include "archiver/listing.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fnmatch.h>
+#include <fts.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/utf16.h"
+
+Module *listing_add(Build *build, const char *name, const char *path) {
+  size_t count = build_count(build);
+  Module module = {.position = count};
+  buffer_add_text(&module.parts[PART_NAME], name);
+  if (path) buffer_add_text(&module.parts[PART_PATH], path);
+  buffer_add(&build->modules, &module, sizeof module);
+  return &build_modules(build)[count];
+}
+
+void listing_add_init(Build *build, const char *name) {
+  listing_add(build, name, NULL)->is_init = true;
+  buffer_add_text(&build->init_list, name);
+}
+
+// ---- Lists ----
+
+static char *trim(char *text) {
+  while (isspace((unsigned char)*text)) text++;
+  for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);) *--end = 0;
+  return text;
+}
+
+// A comment starts a line or follows a space, so that a recorded path may have '#' in it.
+static void add_line(Build *build, char *line, const char *list, size_t number) {
+  char *name = trim(line), *path = strchr(name, '\t');
+  if (path) *path++ = 0;
+  char *comment = *name == '#' ? name : strstr(name, " #");
+  if (comment) *comment = 0;
+  path = path && !comment ? trim(path) : NULL;
+  if (!*trim(name)) return;
+  Module *module = listing_add(build, name, path && *path != '#' ? path : NULL);
+  module->list = list;
+  module->line = number;
+}
+
+// Whether text follows a carriage return. Such a file would be read as one name or one comment.
+static bool has_lone_return(const char *line) {
+  const char *rest = line + strcspn(line, "\r");
+  return rest[strspn(rest, "\r\n")] != 0;
+}
+
+bool listing_add_list(Build *build, const char *path, const char *list) {
+  FILE *file = fopen(path, "re");
+  if (!file) return complain("cannot open %s: %s", path, strerror(errno));
+  char *line = NULL;
+  size_t capacity = 0;
+  bool is_read = true;
+  for (size_t number = 1; getline(&line, &capacity, file) >= 0; number++) {
+    if (number == 1 && starts_like_utf16(line)) {
+      is_read = complain("cannot read %s: " UTF16_ADVICE, path);
+      break;
+    }
+    if (has_lone_return(line)) {
+      is_read = complain("cannot read %s: line %zu ends in a lone CR; save it with LF or CRLF",
+                         path, number);
+      break;
+    }
+    bool has_mark = number == 1 && strncmp(line, "\xEF\xBB\xBF", 3) == 0;
+    add_line(build, has_mark ? line + 3 : line, list, number);
+  }
+  if (ferror(file)) is_read = complain("cannot read %s: %s", path, strerror(errno));
+  free(line);
+  fclose(file);
+  return is_read;
+}
+
+// ---- Folders ----
+
+static int compare_entries(const FTSENT **a, const FTSENT **b) {
+  return strcmp((*a)->fts_name, (*b)->fts_name);
+}
+
+static bool remove_suffix(char *text, const char *suffix) {
+  size_t length = strlen(text), suffix_length = strlen(suffix);
+  if (length <= suffix_length || strcmp(text + length - suffix_length, suffix) != 0) return false;
+  text[length - suffix_length] = 0;
+  return true;
+}
+
+// The name is the one that the templates ?.lua and ?/init.lua would find the file by. No name leads
+// to a file with another dot in its path.
+static void add_file(Build *build, const char *path, size_t folder_length) {
+  char *stem = text_format("%s", path), *name = stem + folder_length;
+  name += strspn(name, "/");
+  if (remove_suffix(name, ".lua") && !strchr(name, '.')) {
+    if (remove_suffix(name, "/init")) {
+      char *rival = text_format("%s.lua", stem);
+      if (access(rival, F_OK) == 0) name[strlen(name)] = '/';
+      free(rival);
+    }
+    for (char *slash; (slash = strchr(name, '/'));) *slash = '.';
+    listing_add(build, name, path);
+  }
+  free(stem);
+}
+
+// This runs on one thread, so it leaves it to the parallel phase to look at what is named *.lua.
+// Anything else may be a link to a folder.
+bool listing_add_folder(Build *build, const char *folder) {
+  char *roots[] = {(char *)folder, NULL};
+  FTS *walk =
+      fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOSTAT | FTS_NOCHDIR, compare_entries);
+  if (!walk) return complain("cannot read %s: %s", folder, strerror(errno));
+  bool is_read = true;
+  for (FTSENT *entry; (entry = fts_read(walk));) {
+    int kind = entry->fts_info;
+    if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
+      is_read = complain("cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
+    } else if (kind == FTS_F && entry->fts_level == FTS_ROOTLEVEL) {
+      is_read = complain("cannot read %s: %s", folder, strerror(ENOTDIR));
+    } else if (kind == FTS_F || (kind == FTS_NSOK && fnmatch("*.lua", entry->fts_name, 0) == 0)) {
+      add_file(build, entry->fts_path, strlen(folder));
+    } else if (kind == FTS_NSOK || kind == FTS_SL) {
+      fts_set(walk, entry, kind == FTS_SL ? FTS_FOLLOW : FTS_AGAIN);
+    }
+  }
+  fts_close(walk);
+  return is_read;
+}
+
+// ---- Order ----
+
+static int compare_modules(const void *first, const void *second) {
+  const Module *a = first, *b = second;
+  int order = strcmp(module_name(a), module_name(b));
+  return order ? order : (a->position > b->position) - (a->position < b->position);
+}
+
+void listing_sort(Build *build) {
+  Module *modules = build_modules(build);
+  size_t count = build_count(build), kept_count = 0;
+  if (count) qsort(modules, count, sizeof *modules, compare_modules);
+  for (size_t i = 0; i < count; i++) {
+    if (kept_count &&
+        strcmp(module_name(&modules[kept_count - 1]), module_name(&modules[i])) == 0) {
+      modules[kept_count - 1].is_init |= modules[i].is_init;
+      module_free(&modules[i]);
+    } else {
+      modules[kept_count++] = modules[i];
+    }
+  }
+  build->modules.size_bytes = kept_count * sizeof *modules;
+}
+
+static int compare_with_name(const void *name, const void *module) {
+  return strcmp(name, module_name(module));
+}
+
+Module *listing_find(const Build *build, size_t sorted_count, const char *name) {
+  if (!sorted_count) return NULL;
+  return bsearch(name, build_modules(build), sorted_count, sizeof(Module), compare_with_name);
+}

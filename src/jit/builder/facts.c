@@ -1,0 +1,113 @@
+#include "jit/builder/facts.h"
+
+static uint32_t hash_of(FactKey key) {
+  uint32_t hash = (uint32_t)key.kind * 0x9e3779b1U + (uint32_t)key.detail;
+  hash = hash * 0x85ebca6bU + key.a->id;
+  return hash * 0xc2b2ae35U + (key.b ? key.b->id + 1 : 0);
+}
+
+// Most searches are for something new, and end here.
+static uint32_t filter_bit(FactKey key, uint32_t hash) {
+  return key.kind == FACT_VALUE ? 1 : 2U << hash % 31;
+}
+
+static const Fact *find(const State *state, FactKey key, uint32_t hash) {
+  if (!(key.a->fact_filter & filter_bit(key, hash))) return NULL;
+  for (int i = state->fact_count; i-- > 0;) {
+    if (state->fact_hashes[i] != hash) continue;
+    const Fact *fact = state->facts[i];
+    if (fact->key.kind == key.kind && fact->key.detail == key.detail && fact->key.a == key.a &&
+        fact->key.b == key.b) {
+      return fact;
+    }
+  }
+  return NULL;
+}
+
+Node *fact_refine(Builder *b, Node *node) {
+  FactKey key = {FACT_VALUE, 0, node, NULL};
+  const Fact *fact = find(b->state, key, hash_of(key));
+  return fact ? fact->result : node;
+}
+
+Node *fact_find(Builder *b, FactKey key) {
+  const Fact *fact = find(b->state, key, hash_of(key));
+  return fact ? fact_refine(b, fact->result) : NULL;
+}
+
+static void move_fact(State *state, int from, int to) {
+  state->facts[to] = state->facts[from];
+  state->fact_hashes[to] = state->fact_hashes[from];
+}
+
+Node *fact_add(Builder *b, FactKey key, Node *result, AliasSet aliases) {
+  State *state = b->state;
+  if (!is_reachable(b)) return result;
+  if (state->fact_count == FACT_LIMIT) {
+    enum { DROPPED = FACT_LIMIT / 4 };
+    state->fact_count -= DROPPED;
+    for (int i = 0; i < state->fact_count; i++) move_fact(state, i + DROPPED, i);
+  }
+  Fact fact = {key, result, aliases};
+  state->facts[state->fact_count] = arena_copy(b->arena, &fact, sizeof fact);
+  state->fact_hashes[state->fact_count++] = hash_of(key);
+  key.a->fact_filter |= filter_bit(key, hash_of(key));
+  return result;
+}
+
+// Nothing that existed before an allocation is its result.
+static bool is_newer_than(const Node *object, const Node *other) {
+  return object->op == IR_ALLOCATE && other->id < object->id;
+}
+
+static bool is_unaffected_by(const Fact *fact, const Node *object) {
+  // A lookup passes through tables that it does not name.
+  if (fact->aliases & ALIAS_LOOKUP) return is_newer_than(object, fact->result);
+  return is_newer_than(object, fact->key.a) || is_newer_than(fact->key.a, object);
+}
+
+// Whether the fact gives a table a shape that rules out its becoming a forwarder.
+static bool excludes_forwarding(Builder *b, const Fact *fact) {
+  const Node *known = fact_refine(b, fact->result);
+  if (!ir_is_symbol(known, SYMBOL_SHAPE)) return false;
+  const JobShape *shape = &b->job->shapes.items[known->symbol.index];
+  return shape->count != 1 || shape->keys[0] != JOB_FIRST_EVENT + EVENT_INDEX;
+}
+
+static bool survives(Builder *b, const Fact *fact, AliasSet aliases, const Node *object) {
+  AliasSet shared = fact->aliases & aliases;
+  if (!shared || (object && is_unaffected_by(fact, object))) return true;
+  return shared == ALIAS_FORWARDING && excludes_forwarding(b, fact);
+}
+
+void facts_forget(Builder *b, AliasSet aliases, const Node *object) {
+  State *state = b->state;
+  if (!is_reachable(b)) return;
+  // The loop's header knows nothing about an object that is made inside it.
+  bool is_local = object && object->op == IR_ALLOCATE && object->id >= b->loop_first_id;
+  if (!is_local) state->block->changed_aliases |= aliases;
+
+  int kept = 0;
+  for (int i = 0; i < state->fact_count && !(aliases & ALIAS_RUNS_LUA); i++) {
+    if (survives(b, state->facts[i], aliases, object)) move_fact(state, i, kept++);
+  }
+  state->fact_count = kept;
+}
+
+void facts_intersect(State *state, const State *other) {
+  int kept = 0;
+  for (int i = 0; i < state->fact_count; i++) {
+    const Fact *fact = state->facts[i];
+    const Fact *same = i < other->fact_count && other->facts[i] == fact
+                           ? fact
+                           : find(other, fact->key, state->fact_hashes[i]);
+    if (same && same->result == fact->result) move_fact(state, i, kept++);
+  }
+  state->fact_count = kept;
+}
+
+AliasSet facts_aliases(const State *state) {
+  AliasSet aliases = 0;
+  for (int i = 0; i < state->fact_count; i++) aliases |= state->facts[i]->aliases;
+  return aliases;
+}

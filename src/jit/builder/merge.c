@@ -1,0 +1,143 @@
+// Making one state from several. Their blocks are still open, so each can be given the stores and
+// conversions that it needs to agree with the others.
+#include "jit/builder/paths.h"
+
+typedef struct Merge {
+  Builder *b;
+  State *paths;
+  uint32_t path_count;
+  Block *block;
+} Merge;
+
+// One value for each path. The first path's own is overwritten with the result.
+typedef Node **Selector(State *state, int index);
+
+static Node **select_tag(State *state, int index) { return &slot_at(state, index)->tag; }
+static Node **select_payload(State *state, int index) { return &slot_at(state, index)->payload; }
+
+enum { CARRIED_TAG, CARRIED_PAYLOAD, OPEN_COUNT };
+
+static Node **select_other(State *state, int which) {
+  if (which == OPEN_COUNT) return &state->open_count;
+  return which == CARRIED_TAG ? &state->carried.tag : &state->carried.payload;
+}
+
+static bool all_agree(const Merge *m, Selector *select, int index) {
+  for (State *path = m->paths->next; path; path = path->next) {
+    if (*select(path, index) != *select(m->paths, index)) return false;
+  }
+  return true;
+}
+
+static bool all_have(const Merge *m, Selector *select, int index) {
+  for (State *path = m->paths; path; path = path->next) {
+    if (!*select(path, index)) return false;
+  }
+  return true;
+}
+
+static void merge_value(const Merge *m, Selector *select, int index, IrType type) {
+  Builder *b = m->b;
+  if (all_agree(m, select, index)) return;
+  Node *phi = NULL;
+  if (all_have(m, select, index)) {
+    phi = ir_new_node(b->graph, IR_PHI, type, m->path_count);
+    Node **input = phi->inputs;
+    for (State *path = m->paths; path; path = path->next) {
+      b->state = path;
+      *input++ = (type == TYPE_FLOAT ? node_as_float : node_as_word)(b, *select(path, index));
+    }
+    VECTOR_PUSH(b->arena, m->block->phis, phi);
+  }
+  *select(m->paths, index) = phi;
+}
+
+static IrType payload_type(const Node *tag) {
+  return ir_is_integer(tag, TAG_FLOAT) ? TYPE_FLOAT : TYPE_WORD;
+}
+
+static void write_everywhere(const Merge *m, int index) {
+  for (State *path = m->paths; path; path = path->next) {
+    m->b->state = path;
+    slots_write(m->b, index, index + 1);
+  }
+}
+
+static void merge_slot(const Merge *m, int index) {
+  Slot *slot = slot_at(m->paths, index);
+  bool tag_is_dirty = false, payload_is_dirty = false, is_same = true;
+  for (State *path = m->paths; path; path = path->next) {
+    const Slot *other = slot_at(path, index);
+    tag_is_dirty |= other->tag_is_dirty;
+    payload_is_dirty |= other->payload_is_dirty;
+    is_same &= other->tag == slot->tag && other->payload == slot->payload;
+  }
+  if ((tag_is_dirty && !all_have(m, select_tag, index)) ||
+      (payload_is_dirty && !all_have(m, select_payload, index))) {
+    write_everywhere(m, index);
+    tag_is_dirty = payload_is_dirty = false;
+  }
+  slot->tag_is_dirty = tag_is_dirty;
+  slot->payload_is_dirty = payload_is_dirty;
+  if (is_same) return;
+
+  // What the stack has on every path is read again from there, which costs no register meanwhile.
+  if (!tag_is_dirty && !all_agree(m, select_tag, index)) slot->tag = NULL;
+  if (!payload_is_dirty && !all_agree(m, select_payload, index)) slot->payload = NULL;
+  merge_value(m, select_tag, index, TYPE_WORD);
+  merge_value(m, select_payload, index, payload_type(slot->tag));
+}
+
+static void merge_open_values(const Merge *m) {
+  if (all_agree(m, select_other, OPEN_COUNT)) return;
+  for (State *path = m->paths; path; path = path->next) {
+    m->b->state = path;
+    slots_write(m->b, path->open_first, SLOT_LIMIT);
+    slots_forget(m->b, path->open_first, SLOT_LIMIT);
+  }
+  merge_value(m, select_other, OPEN_COUNT, TYPE_WORD);
+}
+
+// Oldest first, so that predecessors are in the order of their blocks more often than not.
+static State *reversed(State *paths) {
+  State *result = NULL;
+  for (State *path = paths, *next; path; path = next) {
+    next = path->next;
+    path->next = result;
+    result = path;
+  }
+  return result;
+}
+
+void paths_merge(Builder *b, State *paths) {
+  Merge m = {b, reversed(paths), 0, ir_new_block(b->graph)};
+  State *merged = m.paths;
+  int slot_end = -1;
+  m.block->is_cold = true;
+  for (State *path = merged; path; path = path->next) {
+    if (path->block->index < 0) path_place_block(b, path->block);
+    m.block->is_cold &= path->block->is_cold;
+    m.path_count++;
+    slot_end = MAXIMUM(slot_end, path->slot_end);
+  }
+
+  merge_open_values(&m);
+  for (int index = -1; index < slot_end; index++) merge_slot(&m, index);
+  merge_value(&m, select_other, CARRIED_TAG, TYPE_WORD);
+  merge_value(&m, select_other, CARRIED_PAYLOAD, payload_type(merged->carried.tag));
+
+  for (State *path = merged, *next; path; path = next) {
+    next = path->next;
+    b->state = path;
+    node_append(b, IR_JUMP, TYPE_NONE, 0, NULL);
+    ir_add_edge(b->graph, path->block, m.block);
+    if (path == merged) continue;
+    facts_intersect(merged, path);
+    merged->owes_poll |= path->owes_poll;
+    if (path->frame_state != merged->frame_state) merged->frame_state = NULL;
+    path_recycle(b, path);
+  }
+  path_place_block(b, m.block);
+  merged->block = m.block;
+  b->state = merged;
+}

@@ -1,0 +1,265 @@
+#include "jit/builder/nodes.h"
+
+#include <fenv.h>
+
+#include "jit/builder/effects.h"
+#include "model/arithmetic.h"
+
+// Equal rematerialised nodes are one node, so they compare by address.
+static Node *rematerialised(Builder *b, IrOp op, IrType type, uint64_t bits) {
+  uintptr_t *place = word_map_place(b->arena, &b->rematerialised_nodes, bits, op << 8 | type);
+  if (!*place) {
+    Node *node = ir_new_node(b->graph, op, type, 0);
+    node->integer = (int64_t)bits;
+    *place = (uintptr_t)node;
+  }
+  return (Node *)*place;
+}
+
+Node *node_word(Builder *b, int64_t integer) {
+  return rematerialised(b, IR_CONSTANT, TYPE_WORD, (uint64_t)integer);
+}
+
+Node *node_float(Builder *b, double number) {
+  return rematerialised(b, IR_CONSTANT, TYPE_FLOAT, (Payload){.number = number}.bits);
+}
+
+Node *node_symbol(Builder *b, SymbolKind kind, uint32_t index) {
+  Node *node = rematerialised(b, IR_SYMBOL, TYPE_WORD, (uint64_t)index << 32 | kind);
+  node->symbol = (Symbol){kind, index};
+  return node;
+}
+
+Node *node_undefined(Builder *b) { return rematerialised(b, IR_UNDEFINED, TYPE_WORD, 0); }
+Node *node_base(Builder *b) { return rematerialised(b, IR_BASE, TYPE_WORD, 0); }
+
+Node *node_isolate_field(Builder *b, IsolateFieldId field) {
+  return rematerialised(b, IR_ISOLATE_FIELD, TYPE_WORD, field);
+}
+
+Node *node_thread(Builder *b) { return node_append(b, IR_THREAD, TYPE_WORD, 0, NULL); }
+
+Node *node_append(Builder *b, IrOp op, IrType type, uint32_t input_count, Node *const *inputs) {
+  Node *node = ir_new_node(b->graph, op, type, input_count);
+  for (uint32_t i = 0; i < input_count; i++) node->inputs[i] = inputs[i];
+  node->function = b->frame->context->function;
+  node->pc = b->frame->pc;
+  if (is_reachable(b)) ir_append(b->state->block, node);
+  effects_of_slow_path(b, node);
+  return node;
+}
+
+// ---- Folding ----
+
+// The compiler may run with a host's floating-point traps enabled, on code that will never run. So
+// it computes with them off, and leaves an operation that raises an exception for the code to do.
+static Node *fold_floats(Builder *b, int operation, const Node *left, const Node *right) {
+  fenv_t environment;
+  feholdexcept(&environment);
+  // Volatile, or the C compiler may move the operation out from between the calls.
+  volatile double x = left->number, y = right->number;
+  volatile double result = float_operate(operation, x, y);
+  bool raises = fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
+  fesetenv(&environment);
+  return raises ? NULL : node_float(b, result);
+}
+
+static Node *fold_constants(Builder *b, IrOp op, const Node *left, const Node *right) {
+  int64_t x = left->integer, y = right ? right->integer : 0;
+  switch (op) {
+    case IR_ADD: return node_word(b, integer_add(x, y));
+    case IR_SUBTRACT: return node_word(b, integer_subtract(x, y));
+    case IR_MULTIPLY: return node_word(b, integer_multiply(x, y));
+    case IR_FLOOR_DIVIDE: return y ? node_word(b, integer_floor_divide(x, y)) : NULL;
+    case IR_MODULO: return y ? node_word(b, integer_modulo(x, y)) : NULL;
+    case IR_DIVIDE_UNSIGNED: return y ? node_word(b, (int64_t)((uint64_t)x / (uint64_t)y)) : NULL;
+    case IR_AND: return node_word(b, x & y);
+    case IR_OR: return node_word(b, x | y);
+    case IR_XOR: return node_word(b, x ^ y);
+    case IR_SHIFT_LEFT: return node_word(b, integer_shift_left(x, y & 63));
+    case IR_SHIFT_RIGHT: return node_word(b, integer_shift_right(x, y & 63));
+    case IR_SHIFT_SIGNED: return node_word(b, x >> (y & 63));
+    case IR_FLOAT_ADD: return fold_floats(b, LUA_OPADD, left, right);
+    case IR_FLOAT_SUBTRACT: return fold_floats(b, LUA_OPSUB, left, right);
+    case IR_FLOAT_MULTIPLY: return fold_floats(b, LUA_OPMUL, left, right);
+    case IR_FLOAT_DIVIDE: return fold_floats(b, LUA_OPDIV, left, right);
+    case IR_FLOAT_XOR: return node_float(b, (Payload){.integer = x ^ y}.number);
+    case IR_TO_FLOAT: return node_float(b, (double)x);
+    case IR_FLOAT_FROM_BITS: return node_float(b, left->number);
+    case IR_FLOAT_TO_BITS: return node_word(b, x);
+    default: return NULL;
+  }
+}
+
+static bool is_power_of_two(uint64_t bits) { return bits && !(bits & (bits - 1)); }
+
+static Node *fold_right_constant(Builder *b, IrOp op, Node *left, const Node *right) {
+  int64_t y = right->integer;
+  switch (op) {
+    case IR_SUBTRACT: return node_with(b, IR_ADD, left, integer_subtract(0, y));
+    case IR_ADD:
+      if (left->op == IR_ADD && ir_is_constant(left->inputs[1])) {
+        return node_with(b, IR_ADD, left->inputs[0], integer_add(left->inputs[1]->integer, y));
+      }
+      FALLTHROUGH;
+    case IR_OR:
+    case IR_XOR:
+    case IR_SHIFT_LEFT:
+    case IR_SHIFT_RIGHT:
+    case IR_SHIFT_SIGNED: return y == 0 ? left : NULL;
+    case IR_AND: return y == -1 ? left : NULL;
+    case IR_MULTIPLY:
+    case IR_DIVIDE_UNSIGNED:
+      if (!is_power_of_two((uint64_t)y)) return NULL;
+      return node_with(b, op == IR_MULTIPLY ? IR_SHIFT_LEFT : IR_SHIFT_RIGHT, left,
+                       __builtin_ctzll((uint64_t)y));
+    case IR_FLOAT_DIVIDE: {
+      // Only the reciprocal of a power of two is exact.
+      int exponent;
+      bool is_exact = isnormal(right->number) && frexp(right->number, &exponent) == 0.5 &&
+                      exponent > -1000 && exponent < 1000;
+      if (!is_exact) return NULL;
+      return node_compute(b, IR_FLOAT_MULTIPLY, left, node_float(b, 1 / right->number));
+    }
+    default: return NULL;
+  }
+}
+
+static IrType result_type(IrOp op) {
+  bool is_float = (op >= IR_FLOAT_ADD && op <= IR_TO_FLOAT) || op == IR_FLOAT_FROM_BITS;
+  return is_float ? TYPE_FLOAT : TYPE_WORD;
+}
+
+Node *node_compute(Builder *b, IrOp op, Node *left, Node *right) {
+  left = fact_refine(b, left);
+  right = right ? fact_refine(b, right) : NULL;
+  Node *result = NULL;
+  if (ir_is_constant(left) && (!right || ir_is_constant(right))) {
+    result = fold_constants(b, op, left, right);
+  } else if (right && ir_is_constant(right)) {
+    result = fold_right_constant(b, op, left, right);
+  } else if (right && ir_is_constant(left) && ir_op_properties(op) & IR_COMMUTES) {
+    return node_compute(b, op, right, left);
+  }
+  FactKey key = {op, 0, left, right};
+  if (!result) result = fact_find(b, key);
+  if (result) return result;
+  Node *inputs[] = {left, right};
+  return fact_add(b, key, node_append(b, op, result_type(op), right ? 2 : 1, inputs), 0);
+}
+
+Node *node_as_float(Builder *b, Node *payload) {
+  if (payload->type == TYPE_FLOAT) return payload;
+  if (payload->op == IR_UNDEFINED) return node_float(b, 0);
+  if (payload->op == IR_FLOAT_TO_BITS) return payload->inputs[0];
+  return node_compute(b, IR_FLOAT_FROM_BITS, payload, NULL);
+}
+
+Node *node_as_word(Builder *b, Node *payload) {
+  return payload->type == TYPE_WORD ? payload : node_compute(b, IR_FLOAT_TO_BITS, payload, NULL);
+}
+
+// ---- Memory ----
+
+static bool is_small_constant(const Node *node) {
+  return ir_is_constant(node) && node->integer > -(1 << 24) && node->integer < 1 << 24;
+}
+
+static bool adds_small_constant(const Node *node) {
+  return node->op == IR_ADD && is_small_constant(node->inputs[1]);
+}
+
+// Moves constants into the offset.
+static Address normalise(Builder *b, Address address) {
+  if (adds_small_constant(address.base)) {
+    address.offset += (int32_t)address.base->inputs[1]->integer;
+    address.base = address.base->inputs[0];
+  }
+  if (address.index) address.index = fact_refine(b, address.index);
+  if (address.index && is_small_constant(address.index)) {
+    address.offset += (int32_t)address.index->integer * (1 << address.scale);
+    address.index = NULL;
+  }
+  if (!address.index) address.scale = 0;
+  return address;
+}
+
+void node_set_address(Builder *b, Node *node, Address address) {
+  address = normalise(b, address);
+  node->inputs[0] = address.base;
+  node->inputs[1] = address.index;
+  node->scale = (uint8_t)address.scale;
+  node->offset = address.offset;
+  node->width = (uint8_t)address.width;
+}
+
+Node *node_read(Builder *b, Address address, IrType type) {
+  Node *node = NODE(b, IR_LOAD, type, NULL, NULL);
+  node_set_address(b, node, address);
+  return node;
+}
+
+static FactKey key_of(Address address) {
+  return (FactKey){IR_LOAD, address.offset * 16 + address.width, address.base, address.index};
+}
+
+Node *node_load(Builder *b, Address address, AliasSet aliases) {
+  Node *known = fact_find(b, key_of(address));
+  return known ? known : fact_add(b, key_of(address), node_read(b, address, TYPE_WORD), aliases);
+}
+
+void node_assume(Builder *b, Address address, Node *value, AliasSet aliases) {
+  fact_add(b, key_of(address), value, aliases);
+}
+
+void node_write_payload(Builder *b, Address address, Operand value) {
+  if (value.payload->op == IR_UNDEFINED) return;
+  Node *store = NODE(b, IR_STORE, TYPE_NONE, NULL, NULL, value.payload);
+  node_set_address(b, store, address);
+  if (value.tag && tag_is_object(operand_known_tag(b, value))) store->stored_tag = value.tag;
+}
+
+void node_write(Builder *b, Address address, Node *value) {
+  node_write_payload(b, address, (Operand){NULL, value});
+}
+
+void node_store(Builder *b, Address address, Node *value, AliasSet aliases) {
+  node_write(b, address, value);
+  facts_forget(b, aliases, address.base);
+  node_assume(b, address, value, aliases);
+}
+
+Node *node_helper(Builder *b, Helper helper, uint32_t argument_count, Node *const *arguments) {
+  HelperResult result = helper_result(helper);
+  IrType type = result == RESULT_NONE ? TYPE_NONE : result == RESULT_FLOAT ? TYPE_FLOAT : TYPE_WORD;
+  Node *node = node_append(b, IR_HELPER, type, argument_count, arguments);
+  node->integer = helper;
+  effects_of_helper(b, helper, arguments);
+  return node;
+}
+
+// ---- Lua values ----
+
+Operand operand_constant(Builder *b, int index) {
+  Value value = b->frame->function->constants[index];
+  Node *payload = value.tag == TAG_INTEGER  ? node_word(b, value.as.integer)
+                  : value.tag == TAG_FLOAT  ? node_float(b, value.as.number)
+                  : value.tag == TAG_STRING ? node_symbol(b, SYMBOL_STRING, (uint32_t)value.as.bits)
+                                            : node_undefined(b);
+  return operand_tagged(b, value.tag, payload);
+}
+
+Operand operand_from_helper(Builder *b, Node *helper) {
+  return (Operand){node_append(b, IR_HELPER_TAG, TYPE_WORD, 0, NULL), helper};
+}
+
+Tag operand_known_tag(Builder *b, Operand value) {
+  const Node *tag = fact_refine(b, value.tag);
+  return ir_is_constant(tag) ? (Tag)tag->integer : TAG_UNRESOLVED;
+}
+
+Operand operand_refine(Builder *b, Operand value) {
+  Tag tag = operand_known_tag(b, value);
+  if (!tag_has_payload(tag)) return operand_bare(b, tag);
+  return (Operand){fact_refine(b, value.tag), fact_refine(b, value.payload)};
+}

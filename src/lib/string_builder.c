@@ -1,0 +1,63 @@
+#include "lib/string_builder.h"
+
+#include "base/number_text.h"
+
+static void move_to_string(StringBuilder *builder, size_t capacity) {
+  size_t length = builder_length(builder);
+  String *storage = vm_new_long_string(builder->L, capacity);
+  memcpy(storage->bytes, builder->start, length);
+  value_store(builder->L->base + builder->anchor, value_string(storage));
+  builder->start = storage->bytes;
+  builder->cursor = storage->bytes + length;
+  builder->limit = storage->bytes + capacity;
+}
+
+void builder_grow(StringBuilder *builder, size_t extra_bytes) {
+  size_t length = builder_length(builder);
+  if (extra_bytes > PTRDIFF_MAX - length) library_error(builder->L, "buffer too large");
+  size_t capacity = MAXIMUM(2 * (size_t)(builder->limit - builder->start), builder->expected_bytes);
+  move_to_string(builder, MAXIMUM(capacity, length + extra_bytes));
+}
+
+void builder_append_number(StringBuilder *builder, Value number) {
+  char *at = builder_reserve(builder, NUMBER_TEXT_BYTES);
+  builder->cursor += number.tag == TAG_INTEGER ? integer_to_text(number.as.integer, at)
+                                               : float_to_text(number.as.number, at);
+}
+
+char *builder_claim(StringBuilder *builder, size_t length) {
+  assert(builder_length(builder) == 0);
+  if (length > SHORT_STRING_LENGTH) move_to_string(builder, length);
+  builder->cursor += length;
+  return builder->start;
+}
+
+// fgets() finds the newline quickly but does not say how much it wrote, and a line may hold zero
+// bytes. So the room is filled with newlines first: the stream's own has the terminator after it,
+// and any other has it before.
+bool builder_append_line(StringBuilder *builder, FILE *stream) {
+  enum { PIECE_BYTES = 256 };
+  for (;;) {
+    char *piece = memset(builder_reserve(builder, PIECE_BYTES + 1), '\n', PIECE_BYTES + 1);
+    if (!fgets(piece, PIECE_BYTES, stream)) return false;
+    char *newline = rawmemchr(piece, '\n');
+    bool is_full = newline == piece + PIECE_BYTES, is_own = !is_full && newline[1] == 0;
+    builder->cursor = is_own ? newline + 1 : newline - 1;
+    if (!is_full) return is_own;
+  }
+}
+
+void builder_store(StringBuilder *builder) {
+  lua_State *L = builder->L;
+  Value *slot = L->base + builder->anchor;
+  bool storage_is_result = builder->start != builder->local && builder->cursor == builder->limit;
+  if (!storage_is_result)
+    value_store(slot, string_value(L, builder->start, builder_length(builder)));
+  L->top = slot + 1;
+}
+
+int builder_finish(StringBuilder *builder) {
+  builder_store(builder);
+  vm_poll(builder->L);
+  return 1;
+}

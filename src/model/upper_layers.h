@@ -1,0 +1,50 @@
+// A layer includes only those below it, yet a few things must go the other way: `require` asks the
+// archives for a module, the compile thread asks the compile server for code, and fork() and
+// dlclose() concern everyone. This table is the whole list of such calls. module/upper_layers.c
+// fills it in at compile time.
+#pragma once
+
+#include "model/value.h"
+
+struct Arena;
+struct FunctionInfo;
+struct Job;
+struct JobBindings;
+struct Output;
+
+enum { MODULE_NOT_ARCHIVED = -1 };
+
+// What the libraries and the VM ask of src/archive.
+typedef struct ArchiveProvider {
+  // Leaves a state with new libraries as if it had required every archive's init modules.
+  void (*initialise_state)(lua_State *L);
+  // Pushes a file's name, then does as luaL_loadfile(); or returns MODULE_NOT_ARCHIVED. `templates`
+  // is `package.path`, or NULL if that is no string.
+  int (*load_module)(lua_State *L, const char *module, const char *templates);
+  // Does as luaL_loadfile(), for a module that is not archived.
+  int (*load_file)(lua_State *L, const char *module, const char *path);
+  // Fills in the last three, which start as zeros, as describing and compiling the function would.
+  bool (*find_code)(struct Arena *arena, struct FunctionInfo *info, int32_t loop_pc,
+                    struct Job *job, struct JobBindings *bindings, struct Output *output);
+} ArchiveProvider;
+
+// What the VM asks of src/remote. A build with no JIT has none of it.
+typedef struct RemoteProvider {
+  void (*prepare)(void);  // see remote/client.h
+  // False if the job must be compiled here; true, with an empty output, if it is too large.
+  bool (*compile)(struct Arena *arena, const struct Job *job, const struct JobBindings *bindings,
+                  struct Output *output);
+  void (*take_offers)(void);  // see remote/offers.h
+} RemoteProvider;
+
+typedef struct UpperLayers {
+  ArchiveProvider archives;
+  RemoteProvider remote;
+  // Runs in the child of a fork(), which has one thread and finds every lock free.
+  void (*continue_in_child)(void);
+  // Gives back what those layers hold, other than memory, when the library is unloaded.
+  void (*close)(void);
+} UpperLayers;
+
+// The product never writes to it. Tests of the compile protocol put their own server in `remote`.
+extern __attribute__((visibility("hidden"))) UpperLayers upper_layers;

@@ -1,0 +1,36 @@
+// Joins the layers together: only the topmost may name the functions that the lower ones call.
+#include "model/upper_layers.h"
+
+#include "archive/use.h"
+#include "archive/warm.h"
+#include "lib/characters.h"
+#include "remote/client.h"
+#include "remote/offers.h"
+#include "vm/jit/perf_map.h"
+
+static void continue_in_child(void) {
+#if APOLUNE_HAS_JIT
+  remote_continue_in_child();
+  perf_map_continue_in_child();
+#endif
+}
+
+static void close_all(void) {
+  archives_close_all();
+  characters_close_all();
+#if APOLUNE_HAS_JIT
+  perf_map_close();
+#endif
+}
+
+UpperLayers upper_layers = {
+    .archives.initialise_state = archives_initialise_state,
+    .archives.load_module = archives_load_module,
+    .archives.load_file = archives_load_file,
+#if APOLUNE_HAS_JIT
+    .archives.find_code = warm_find_code,
+    .remote = {.prepare = remote_prepare, .compile = remote_compile, .take_offers = offers_take},
+#endif
+    .continue_in_child = continue_in_child,
+    .close = close_all,
+};

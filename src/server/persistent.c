@@ -1,0 +1,99 @@
+#include "server/persistent.h"
+
+#include <sys/mman.h>
+
+typedef struct Chunk {
+  struct Chunk *next;
+  struct Chunk **link;  // what points to it
+  size_t size_bytes;
+  size_t used_bytes;
+  size_t live_count;
+} Chunk;
+
+// A larger block has a chunk to itself. Each block follows the address of its chunk.
+enum { PAGE_BYTES = 4 << 10, CHUNK_BYTES = 64 << 10, LARGE_BYTES = CHUNK_BYTES / 4 };
+
+static void lock(PersistentAllocator *allocator) {
+  if (pthread_mutex_trylock(&allocator->lock) == 0) return;
+  ADD_RELAXED(allocator->lock_waits, 1);
+  pthread_mutex_lock(&allocator->lock);
+}
+
+// Whether both budgets hold afterwards. A negative amount gives back.
+static bool charge(PersistentAllocator *allocator, size_t size_bytes) {
+  Budget *shared = allocator->shared;
+  bool fits = ADD_RELAXED(allocator->own.used_bytes, size_bytes) <= allocator->own.limit_bytes;
+  return (!shared || ADD_RELAXED(shared->used_bytes, size_bytes) <= shared->limit_bytes) && fits;
+}
+
+static Chunk *map_chunk(PersistentAllocator *allocator, size_t size_bytes) {
+  Chunk *chunk = MAP_FAILED;
+  if (charge(allocator, size_bytes)) {
+    chunk = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+  if (chunk == MAP_FAILED) {
+    charge(allocator, -size_bytes);
+    return NULL;
+  }
+  *chunk = (Chunk){allocator->chunks, &allocator->chunks, size_bytes, sizeof *chunk};
+  if (chunk->next) chunk->next->link = &chunk->next;
+  return allocator->chunks = chunk;
+}
+
+static void unmap_chunk(PersistentAllocator *allocator, Chunk *chunk) {
+  *chunk->link = chunk->next;
+  if (chunk->next) chunk->next->link = chunk->link;
+  if (allocator->current == chunk) allocator->current = NULL;
+  charge(allocator, -chunk->size_bytes);
+  munmap(chunk, chunk->size_bytes);
+}
+
+void persistent_open(PersistentAllocator *allocator, size_t limit_bytes, Budget *shared) {
+  *allocator = (PersistentAllocator){.own.limit_bytes = limit_bytes, .shared = shared};
+  pthread_mutex_init(&allocator->lock, NULL);
+}
+
+void persistent_destroy(PersistentAllocator *allocator) {
+  while (allocator->chunks) unmap_chunk(allocator, allocator->chunks);
+  pthread_mutex_destroy(&allocator->lock);
+}
+
+void *persistent_allocate(PersistentAllocator *allocator, size_t size_bytes) {
+  size_bytes = sizeof(Chunk *) + ROUND_UP(size_bytes, sizeof(Chunk *));
+  lock(allocator);
+  Chunk *chunk = allocator->current, **block = NULL;
+  if (size_bytes > LARGE_BYTES) {
+    chunk = map_chunk(allocator, ROUND_UP(sizeof *chunk + size_bytes, PAGE_BYTES));
+  } else if (!chunk || chunk->used_bytes + size_bytes > chunk->size_bytes) {
+    chunk = allocator->current = map_chunk(allocator, CHUNK_BYTES);
+  }
+  if (chunk) {
+    block = (Chunk **)((char *)chunk + chunk->used_bytes);
+    *block++ = chunk;
+    chunk->used_bytes += size_bytes;
+    chunk->live_count++;
+  }
+  pthread_mutex_unlock(&allocator->lock);
+  return block;
+}
+
+void persistent_free(PersistentAllocator *allocator, void *block) {
+  if (!block) return;
+  Chunk *chunk = ((Chunk **)block)[-1];
+  lock(allocator);
+  if (--chunk->live_count == 0) unmap_chunk(allocator, chunk);
+  pthread_mutex_unlock(&allocator->lock);
+}
+
+bool persistent_is_named_by(PersistentAllocator *allocator, const void *block, size_t size_bytes) {
+  const uintptr_t *words = block;
+  bool is_named = false;
+  lock(allocator);
+  for (const Chunk *chunk = allocator->chunks; chunk; chunk = chunk->next) {
+    for (size_t i = 0; i < size_bytes / sizeof *words; i++) {
+      is_named |= words[i] - (uintptr_t)chunk < chunk->size_bytes;
+    }
+  }
+  pthread_mutex_unlock(&allocator->lock);
+  return is_named;
+}

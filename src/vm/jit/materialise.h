@@ -1,0 +1,16 @@
+// Makes, at an exit, the objects that the compiler removed from the code (see jit/sinking.c).
+#pragma once
+
+#include "model/code.h"
+
+// The word that an exit finds at `location`.
+static inline uint64_t exit_word(const MachineFrame *frame, const Code *code, Location location) {
+  if (location < LOCATION_FIRST_CONSTANT) return frame->words[location];
+  return code->constants[location - LOCATION_FIRST_CONSTANT];
+}
+
+// The exit's slots have been written, with nil in the place of each object, and the thread's `base`
+// and `top` are set. `base` is that of the code's outermost frame, and `outermost` the closure that
+// the code was entered for. Throws if there is no memory even after a collection.
+void materialise_objects(const MachineFrame *frame, const Code *code, const Exit *exit, Value *base,
+                         Closure *outermost);
