@@ -28,7 +28,9 @@ static Step return_from_pcall(lua_State *L, size_t distance, bool succeeded) {
   Value *results = L->base - 1;
   Value *base = L->base - distance;
   int count = (int)(L->top - results);
-  if (UNLIKELY(hook_is_set(L) || (!succeeded && limits_have_stopped(L)))) {
+  // A caught error polls, because a recursion may unwind by errors alone and meet no return.
+  bool must_poll = !succeeded && (LOAD_RELAXED(L->isolate->interrupts) || limits_have_stopped(L));
+  if (UNLIKELY(hook_is_set(L) || must_poll)) {
     L->base = base;
     stack_insert(L, results, value_boolean(succeeded));
     L->transfer_count = count + 1;

@@ -49,3 +49,19 @@ for _, ending in ipairs {"return found + (a == b and 1 or 0)", "return compare(f
     'APOLUNE_OPTIONS="$APOLUNE_OPTIONS --time-limit=0.15"')
   assert(output:find "time limit exceeded", output)
 end
+
+-- A recursion that unwinds by errors meets no return. The comparisons in all its levels would take
+-- seconds, so the limit must come before the last of them.
+for _, protect in ipairs {"pcall(down, n - 1)", "xpcall(down, tostring, n - 1)"} do
+  local output = expect.output(([[
+    local a, b = ("a"):rep(2e7), ("a"):rep(2e7)
+    local function down(n)
+      if n > 0 then %s end
+      local _ = %s
+      if n == 150 then os.exit(io.write "finished" and 0) end
+      error(0)
+    end
+    down(150)]]):format(protect, ("a == b and "):rep(20) .. "n"), nil,
+    'APOLUNE_OPTIONS="$APOLUNE_OPTIONS --time-limit=0.15"')
+  assert(output:find "time limit exceeded" and not output:find "finished", output)
+end
