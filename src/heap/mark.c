@@ -213,7 +213,7 @@ static NOINLINE void scan_thread(Heap *heap, lua_State *L) {
   bool is_minor = heap->is_minor, has_young = true;
   if (L->stack) {
     has_young = reach_values(heap, L->stack, (size_t)(L->top - L->stack), is_minor);
-    Value *end = L->stack_limit + STACK_RESERVE;
+    Value *end = L->stack + stack_allocated_slots((size_t)(L->stack_limit - L->stack));
     for (Value *slot = L->top; slot < end; slot++) slot->tag = TAG_NIL;
     for (Upvalue *upvalue = L->open_upvalues; upvalue; upvalue = upvalue->open.next) {
       has_young |= reach(heap, &upvalue->object, is_minor);

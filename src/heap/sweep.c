@@ -19,7 +19,8 @@ void object_release_blocks(Heap *heap, Object *object) {
   *L->thread_link = L->next_thread;
   if (L->next_thread) L->next_thread->thread_link = L->thread_link;
   if (L->stack) {
-    block_free(heap, L->stack, (size_t)(L->stack_limit - L->stack + STACK_RESERVE) * sizeof(Value));
+    block_free(heap, L->stack,
+               stack_allocated_slots((size_t)(L->stack_limit - L->stack)) * sizeof(Value));
   }
   heap_block_free(heap->isolate, L->to_close, L->to_close_capacity * sizeof *L->to_close);
   heap_block_free(heap->isolate, L->continuations, L->continuation_capacity * sizeof(Continuation));

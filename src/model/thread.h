@@ -9,6 +9,17 @@ typedef struct Isolate Isolate;
 // Slots that exist past `stack_limit`, so that a metamethod or an error can be pushed unchecked.
 enum { STACK_RESERVE = 8 };
 
+// An overflow raises the limit by this much, so that a message handler has room to report it.
+enum { STACK_OVERFLOW_SLOTS = 400 };
+
+// How many slots are allocated for a stack whose limit is `limit_slots` above its start. A full
+// stack always has the room for an overflow: the limit comes down again when an error is caught,
+// and a frame that was started meanwhile, such as the handler's, may still reach past it.
+static inline size_t stack_allocated_slots(size_t limit_slots) {
+  return STACK_RESERVE +
+         (limit_slots < LUAI_MAXSTACK ? limit_slots : LUAI_MAXSTACK + STACK_OVERFLOW_SLOTS);
+}
+
 // While a Lua function runs, its tier keeps `top`, `base` and `pc` to itself, and stores them
 // before anything that can allocate, call or throw.
 struct lua_State {
@@ -18,7 +29,7 @@ struct lua_State {
   Value *base;  // of the innermost frame
   Isolate *isolate;
   Value *stack_limit;
-  Value *stack;  // (stack_limit - stack + STACK_RESERVE) slots, from heap_block_allocate()
+  Value *stack;  // stack_allocated_slots() long, from heap_block_allocate()
   Upvalue *open_upvalues;
   uint32_t pc;  // of the innermost frame, if that is a Lua function
   int transfer_count;

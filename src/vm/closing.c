@@ -115,6 +115,7 @@ int closing_unwind(lua_State *L, Value *level, int status) {
   L->c_depth = depth;
   value_copy(L->stack + index, L->top - 1);
   L->top = L->stack + index + 1;
+  stack_shrink(L);
   return status;
 }
 
@@ -127,6 +128,5 @@ int closing_reset_thread(lua_State *L, int status) {
   L->base = stack_bottom(L);
   status = closing_unwind(L, L->base, status);
   if (status == LUA_OK) L->top--;
-  stack_shrink(L);
   return status;
 }

@@ -4,14 +4,16 @@
 
 // The host's frame must have LUA_MINSTACK slots. The rest lets a coroutine with a small body yield
 // without growing.
-enum { INITIAL_SLOTS = LUA_MINSTACK + 12, OVERFLOW_SLOTS = 400 };
+enum { INITIAL_SLOTS = LUA_MINSTACK + 12 };
 
 enum { PCALL_DEPTH_LIMIT = 200 };
 
-_Static_assert(LUAI_MAXSTACK + OVERFLOW_SLOTS + STACK_RESERVE < LINK_DISTANCE_LIMIT,
+_Static_assert(LUAI_MAXSTACK + STACK_OVERFLOW_SLOTS + STACK_RESERVE < LINK_DISTANCE_LIMIT,
                "a link can span the whole stack");
 
-static size_t stack_size_bytes(size_t slots) { return (slots + STACK_RESERVE) * sizeof(Value); }
+static size_t stack_size_bytes(size_t slots) {
+  return stack_allocated_slots(slots) * sizeof(Value);
+}
 static size_t stack_slots(const lua_State *L) { return stack_index(L, L->stack_limit); }
 
 bool stack_open(lua_State *L) {
@@ -93,7 +95,7 @@ void vm_grow_stack(lua_State *L, size_t count) {
   // An overflow leaves room for the message handler.
   bool is_full = exceeds_limit(L, count);
   if (is_full && stack_has_overflowed(L)) error_in_error_handling(L);
-  bool has_room = is_full ? resize(L, LUAI_MAXSTACK + OVERFLOW_SLOTS) : enlarge(L, count);
+  bool has_room = is_full ? resize(L, LUAI_MAXSTACK + STACK_OVERFLOW_SLOTS) : enlarge(L, count);
   if (!has_room) vm_throw_out_of_memory(L);
   vm_error(L, "stack overflow");
 }

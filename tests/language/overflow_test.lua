@@ -15,6 +15,26 @@ results(xpcall(recurse, function() return ("room"):upper() end))(false, "ROOM")
 assert(select(2, xpcall(recurse, recurse)):find("error in error handling"))
 assert(not xpcall(error, error))
 
+-- An overflow that `load` catches is over too.
+assert(select(2, load(recurse)):find("stack overflow"))
+expect.error("stack overflow", recurse)
+
+do -- A handler's frame may reach past the limit, and keeps that room when the overflow is ended.
+  local names = {}
+  for i = 1, 190 do names[i] = "v" .. i end
+  local list = table.concat(names, ", ")
+  local make_handler = load(([[local end_overflow = ... return function()
+    end_overflow()
+    local %s = %s
+    collectgarbage()
+    return #(%s) end]]):format(list, ("{}, "):rep(189) .. "'last'", "v190"))
+  local recurse_widely = load(("local function f() f() local %s = 1 end return f")
+    :format(table.concat(names, ", ", 1, 20)))()
+  for _, end_overflow in ipairs {collectgarbage, function() pcall(error) end} do
+    results(xpcall(recurse_widely, make_handler(end_overflow)))(false, 4)
+  end
+end
+
 local function through_c() return (("x"):gsub(".", through_c)) end
 expect.error("C stack overflow", through_c)
 local function through_coroutines() return coroutine.wrap(through_coroutines)() end
