@@ -73,6 +73,33 @@ do -- A young object that is a key keeps its place through a collection, if it l
   end
 end
 
+do -- A loop that adds keys meets the same ones in each tier, whatever iterators it has run before.
+  local jit = require "support.jit"
+  local text = [[local iterator, subject, t = ...
+    local keys = {}
+    for key in iterator, subject do
+      keys[#keys + 1] = key
+      if t then t["added" .. 1] = true end
+    end
+    return table.concat(keys, " ")]]
+  local function run(walk)
+    local t = {}
+    for i = 1, 8 do t["key" .. i] = true end
+    t.key1, t.key2, t.key3 = nil
+    return walk(next, t, t)
+  end
+  local expected = run(load(text))
+  local closures = {}
+  for i = 1, 8 do closures[i] = load("--" .. i) end
+  for _, iterators in ipairs { closures, { (utf8.codes "") } } do
+    local walk = load(text .. " -- " .. #iterators)
+    jit.settle(function()
+      for _, iterator in ipairs(iterators) do walk(iterator, "") end
+    end)
+    assert(run(walk) == expected)
+  end
+end
+
 do -- A loop that adds keys ends, and meets every key that was there, however it is written.
   local function closure_over_next(t)
     return function(_, key) return next(t, key) end

@@ -254,11 +254,26 @@ static void iterate_inline(Builder *b, int loop, Builtin builtin, Join *others, 
     (builtin == BUILTIN_NEXT ? traverse : step_through_items)(b, loop, subject.payload);
 }
 
+// Whether `next` is not among the site's callees, but could be called along with them.
+static bool may_call_unseen_next(const Builder *b) {
+  bool calls_c = b->fallback || has_seen(b, SEEN_MANY_CALLEES);
+  for (int i = 0; i < b->site.count; i++) {
+    CalleeId callee = b->site.callees[i];
+    if (callee == CALLEE_FIRST_BUILTIN + BUILTIN_NEXT) return false;
+    calls_c |= callee != CALLEE_FIRST_BUILTIN + BUILTIN_IPAIRS_STEP &&
+               callee_id_tag(callee) == TAG_C_FUNCTION;
+  }
+  return calls_c;
+}
+
 void build_iterate_call(Builder *b) {
   int loop = slot_of(b, b->instruction.a), other_count = 0;
   Join others = {0}, called = {0};
   Join *fallback = b->fallback;
   if (fallback) b->fallback = &called;
+  // A call of `next` goes on from the last key, and the interpreter from its position. Those differ
+  // if the loop adds keys, so machine code must not call it either.
+  if (may_call_unseen_next(b)) iterate_inline(b, loop, BUILTIN_NEXT, &others, true);
   // What is not built here is left in the list, for dispatch_call().
   for (int i = 0; i < b->site.count; i++) {
     Builtin builtin = (Builtin)(b->site.callees[i] - CALLEE_FIRST_BUILTIN);
