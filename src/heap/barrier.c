@@ -19,7 +19,7 @@ void heap_remember(Heap *heap, Object *object) {
 
 static void remember_whole(Heap *heap, Object *object) {
   object->marks &= ~MARK_BARRIER;
-  if (object->kind == TAG_TABLE && ((Table *)object)->flags & TABLE_IS_REMEMBERED) return;
+  if (object->kind == KIND_TABLE && ((Table *)object)->heap_flags & TABLE_IS_REMEMBERED) return;
   heap_remember(heap, object);
   if (UNLIKELY(heap->remembered.count % REMEMBERED_LIMIT == 0) && heap->phase == PHASE_IDLE) {
     heap->step_at_bytes = 0;
@@ -35,10 +35,10 @@ static ALWAYS_INLINE void set_card(const Payload *cells, size_t capacity, const 
 
 void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const Payload *cell) {
   Heap *heap = isolate->heap;
-  Table *table = holder->kind == TAG_TABLE ? (Table *)holder : NULL;
+  Table *table = holder->kind == KIND_TABLE ? (Table *)holder : NULL;
   if (UNLIKELY(heap->phase == PHASE_MARKING)) {
     // Scanning an object gives it the barrier back, and weak tables are scanned again at the end.
-    if (!(holder->marks & MARK_REACHED) || (table && table->flags & TABLE_IS_WEAK)) {
+    if (!(holder->marks & MARK_REACHED) || (table && table->heap_flags & TABLE_IS_WEAK)) {
       holder->marks &= ~MARK_BARRIER;
     } else {
       mark_object(heap, stored);
@@ -59,8 +59,8 @@ void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const P
   }
   set_card(table->array, table->array_capacity, cell);
   if (shape_is_dictionary(table->shape)) set_card(table->slots, table->shape->capacity, cell);
-  if (!(table->flags & TABLE_IS_REMEMBERED)) {
-    table->flags |= TABLE_IS_REMEMBERED;
+  if (!(table->heap_flags & TABLE_IS_REMEMBERED)) {
+    table->heap_flags |= TABLE_IS_REMEMBERED;
     heap_remember(heap, holder);
   }
 }
@@ -72,7 +72,7 @@ static void set_all_cards(uint64_t *cards, size_t capacity) {
 void heap_record_new_slots(Heap *heap, Table *table, bool has_new_array) {
   if (LIKELY(!(table->object.marks & MARK_BARRIER))) return;
   if (heap->phase != PHASE_MARKING) {
-    if (!(table->flags & TABLE_IS_REMEMBERED)) return;
+    if (!(table->heap_flags & TABLE_IS_REMEMBERED)) return;
     set_all_cards(table_slot_cards(table), table->shape->capacity);
     if (has_new_array) set_all_cards(table_array_cards(table), table->array_capacity);
   } else if (has_new_array && table->object.marks & MARK_REACHED) {

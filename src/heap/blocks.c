@@ -16,7 +16,7 @@ void *block_allocate_slow(Heap *heap, size_t size_bytes) {
       refusal_stress_is_on(heap)) {
     Object *header = system_allocate(heap, BLOCK_HEADER_BYTES + size_bytes);
     if (!header) return NULL;
-    header->page_offset = 0;
+    *header = (Object){.page_offset = 0};
     heap_charge(heap, BLOCK_HEADER_BYTES + size_bytes);
     return (char *)header + BLOCK_HEADER_BYTES;
   }

@@ -328,8 +328,9 @@ bool heap_step(lua_State *running) {
 
 static void unmark(Heap *heap, Object *object) {
   (void)heap;
-  object->marks &= ~(MARK_REACHED | MARK_PENDING);
-  if (object->kind == TAG_TABLE) ((Table *)object)->flags &= ~TABLE_IS_WEAK;
+  object->marks &= ~MARK_REACHED;
+  object->rare_marks &= ~RARE_MARK_PENDING;
+  if (object->kind == KIND_TABLE) ((Table *)object)->heap_flags &= ~TABLE_IS_WEAK;
 }
 
 void heap_collect(lua_State *running) {

@@ -8,11 +8,11 @@ static uint64_t fingerprint(const String *string) {
   return hash_bytes(string->bytes, string->length, ~runtime.hash_seed) << 32 | string->hash;
 }
 
-int32_t dead_key_find_in_chain(const Shape *shape, const String *string, uint32_t first) {
+int32_t dead_key_find_in_chain(const Shape *shape, const String *string) {
   uint64_t wanted = fingerprint(string);
-  for (uint32_t at = first; at; at = shape->keys[at - 1].next) {
-    const Key *key = &shape->keys[at - 1];
-    if (key_tag(key) == KEY_TAG_DEAD && key->as.bits == wanted) return (int32_t)at - 1;
+  FOR_EACH_IN_CHAIN(link, shape, string->hash) {
+    const Key *key = &shape->keys[link - 1];
+    if (key_tag(key) == KEY_TAG_DEAD && key->as.bits == wanted) return (int32_t)link - 1;
   }
   return SLOT_ABSENT;
 }
@@ -30,13 +30,13 @@ void dead_keys_let_go(Heap *heap, Table *table, Key *key) {
 
 // A table may have lost its dictionary while a major collection was marking.
 static bool take_doubt(const Object *object) {
-  Shape *shape = object->kind == TAG_TABLE ? ((const Table *)object)->shape : NULL;
+  Shape *shape = object->kind == KIND_TABLE ? ((const Table *)object)->shape : NULL;
   if (!shape || !shape->has_doubtful_keys) return false;
   shape->has_doubtful_keys = false;
   return true;
 }
 
-static void visit_tables(Heap *heap, void (*visit)(Heap *heap, Object *object)) {
+static void visit_tables(Heap *heap, Visit *visit) {
   if (UNLIKELY(heap->doubtful_overflowed)) {
     pages_visit(heap, MARK_REACHED | (heap->is_minor ? MARK_OLD : 0), visit);
   } else {

@@ -17,14 +17,14 @@ static inline void key_kill(Key *key) {
 // The hash of the string that a dead key was, or 0 if it was no string.
 static inline uint32_t dead_key_hash(const Key *key) { return (uint32_t)key->as.bits; }
 
-int32_t dead_key_find_in_chain(const Shape *shape, const String *string, uint32_t first);
+int32_t dead_key_find_in_chain(const Shape *shape, const String *string);
 
 // The slot of the dead key that was equal to `string`, which has its hash; or SLOT_ABSENT.
 static ALWAYS_INLINE int32_t dead_key_find(const Shape *shape, const String *string) {
   uint32_t check = key_check(string->hash, KEY_TAG_DEAD);
-  for (uint32_t at = *shape_bucket(shape, string->hash); at; at = shape->keys[at - 1].next) {
-    if (UNLIKELY(shape->keys[at - 1].check == check))
-      return dead_key_find_in_chain(shape, string, at);
+  FOR_EACH_IN_CHAIN(link, shape, string->hash) {
+    if (UNLIKELY(shape->keys[link - 1].check == check))
+      return dead_key_find_in_chain(shape, string);
   }
   return SLOT_ABSENT;
 }

@@ -1,9 +1,9 @@
 // Objects with finalizers: watched while they live, then queued for the VM to finalize.
 //
-// An object has MARK_WATCHED from when it gets a finalizer until that is called. If the list of
-// watched objects cannot grow, the object is *unlisted*: it has the mark alone. Collections keep it
-// alive until there is room to list it, and find it by walking the heap. All that it loses is its
-// place in the order of finalizers among those that were unlisted with it.
+// An object has RARE_MARK_WATCHED from when it gets a finalizer until that is called. If the list
+// of watched objects cannot grow, the object is *unlisted*: it has the mark alone. Collections keep
+// it alive until there is room to list it, and find it by walking the heap. All that it loses is
+// its place in the order of finalizers among those that were unlisted with it.
 #include "heap/private.h"
 
 // The queue gets its room now too, so that a collection needs no memory.
@@ -17,9 +17,10 @@ bool heap_reserve_finalizers(Isolate *isolate, size_t count) {
 // ---- Unlisted objects ----
 
 static void flip_marks_of_listed(const Heap *heap) {
-  for (uint32_t i = 0; i < heap->watched.count; i++) heap->watched.items[i]->marks ^= MARK_WATCHED;
+  for (uint32_t i = 0; i < heap->watched.count; i++)
+    heap->watched.items[i]->rare_marks ^= RARE_MARK_WATCHED;
   for (uint32_t i = heap->next_finalizable; i < heap->finalizable.count; i++) {
-    heap->finalizable.items[i]->marks ^= MARK_WATCHED;
+    heap->finalizable.items[i]->rare_marks ^= RARE_MARK_WATCHED;
   }
 }
 
@@ -32,13 +33,13 @@ static bool try_to_list(Heap *heap, Object *object) {
   watched->items[watched->count++] = object;
   heap->unlisted_count--;
   // visit_unlisted() gives the mark back to all that are listed.
-  object->marks &= ~MARK_WATCHED;
+  object->rare_marks &= ~RARE_MARK_WATCHED;
   return true;
 }
 
-static void visit_unlisted(Heap *heap, void (*visit)(Heap *heap, Object *object)) {
+static void visit_unlisted(Heap *heap, Visit *visit) {
   flip_marks_of_listed(heap);
-  pages_visit(heap, MARK_WATCHED, visit);
+  pages_visit_rare(heap, RARE_MARK_WATCHED, visit);
   flip_marks_of_listed(heap);
 }
 
@@ -57,14 +58,14 @@ void finalizers_keep_unlisted(Heap *heap) {
 
 void heap_watch_finalizer(Isolate *isolate, Object *object) {
   Heap *heap = isolate->heap;
-  if (object->marks & MARK_WATCHED || heap->is_closing) return;
+  if (object->rare_marks & RARE_MARK_WATCHED || heap->is_closing) return;
   if (heap_reserve_finalizers(isolate, heap->unlisted_count + 1)) {
     if (UNLIKELY(heap->unlisted_count)) visit_unlisted(heap, list_if_room);
     heap->watched.items[heap->watched.count++] = object;
   } else {
     heap->unlisted_count++;
   }
-  object->marks |= MARK_WATCHED;
+  object->rare_marks |= RARE_MARK_WATCHED;
   collector_note_finalizer(heap);
 }
 
@@ -116,7 +117,7 @@ static COLD Object *take_unlisted(Heap *heap) {
     const Page *page = heap->next_unlisted_page;
     for (size_t i = 0; i < page->cell_count; i++) {
       Object *object = page_cell(page, i);
-      if (!(object->marks & MARK_WATCHED)) continue;
+      if (!(object->rare_marks & RARE_MARK_WATCHED)) continue;
       heap->unlisted_count--;
       return object;
     }
@@ -135,7 +136,7 @@ Object *heap_take_finalizable(Isolate *isolate) {
     AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_FINALIZE);
     return NULL;
   }
-  object->marks &= ~MARK_WATCHED;
+  object->rare_marks &= ~RARE_MARK_WATCHED;
   return object;
 }
 

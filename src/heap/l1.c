@@ -15,7 +15,7 @@ static uint32_t *hashes_of(const LookupCache *cache) {
 
 // NULL if the probe reaches the last entry, which must stay free.
 static LookupEntry *find_free(const LookupCache *cache, uint32_t hash) {
-  LookupEntry *entry = l1_first(cache, hash);
+  LookupEntry *entry = lookup_cache_first(cache, hash);
   while (LOAD_RELAXED(entry->atom_id)) entry++;
   return entry == &cache->entries[entry_count(l1_positions(cache)) - 1] ? NULL : entry;
 }
@@ -36,15 +36,14 @@ size_t l1_positions_wanted(const LookupCache *cache, uint32_t hash) {
   if (cache == runtime.empty_lookup_cache) return L1_FIRST_POSITIONS;
   size_t count = LOAD_RELAXED(cache->count);
   bool is_worth_growing =
-      count < L1_ENTRY_LIMIT && LOAD_RELAXED(l1_first(cache, hash)->atom_id) &&
+      count < L1_ENTRY_LIMIT && LOAD_RELAXED(lookup_cache_first(cache, hash)->atom_id) &&
       l1_positions(cache) < MINIMUM(L1_SPARSENESS * (count + 1), L1_POSITION_LIMIT);
   return is_worth_growing ? 2 * l1_positions(cache) : 0;
 }
 
-void l1_build(LookupCache *cache, size_t positions, const LookupCache *old, uint64_t version) {
+void l1_build(LookupCache *cache, size_t positions, const LookupCache *old) {
   memset(cache, 0, sizeof *cache + entry_count(positions) * sizeof(LookupEntry));
   cache->offset_mask = (uint32_t)((positions - 1) * sizeof(LookupEntry));
-  cache->version = version;
   for (size_t i = 0; old->count && i < entry_count(l1_positions(old)); i++) {
     if (old->entries[i].atom_id) place(cache, hashes_of(old)[i], old->entries[i]);
   }

@@ -18,20 +18,6 @@ static inline size_t l1_positions(const LookupCache *cache) {
   return cache->offset_mask / sizeof(LookupEntry) + 1;
 }
 
-static ALWAYS_INLINE LookupEntry *l1_first(const LookupCache *cache, uint32_t hash) {
-  return (LookupEntry *)((char *)cache->entries + (hash & cache->offset_mask));
-}
-
-// NULL if the name has no entry.
-static ALWAYS_INLINE const LookupEntry *l1_find(const LookupCache *cache, uint32_t hash,
-                                                uint32_t id) {
-  for (const LookupEntry *entry = l1_first(cache, hash);; entry++) {
-    uint32_t found = LOAD_ACQUIRE(entry->atom_id);
-    if (found == id) return entry;
-    if (!found) return NULL;
-  }
-}
-
 // Of a cache with that many positions.
 size_t l1_size_bytes(size_t positions);
 
@@ -39,7 +25,7 @@ size_t l1_size_bytes(size_t positions);
 size_t l1_positions_wanted(const LookupCache *cache, uint32_t hash);
 
 // Makes a cache in l1_size_bytes(positions) bytes, with the entries of `old`.
-void l1_build(LookupCache *cache, size_t positions, const LookupCache *old, uint64_t version);
+void l1_build(LookupCache *cache, size_t positions, const LookupCache *old);
 
 // Whether a cache that wants no more positions can take a name with this hash.
 bool l1_has_room(const LookupCache *cache, uint32_t hash);

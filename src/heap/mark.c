@@ -14,7 +14,7 @@ enum { OBJECT_WORK_BYTES = 64, CELL_WORK_BYTES = 16, CARD_WORK_BYTES = 256 };
 static COLD void push_gray_slowly(Heap *heap, Object *object) {
   // After one refusal, the host is not asked again for every object.
   if (!heap->gray_overflowed && list_push(heap, &heap->gray, object)) return;
-  object->marks |= MARK_PENDING;
+  object->rare_marks |= RARE_MARK_PENDING;
   heap->gray_overflowed = true;
 }
 
@@ -43,21 +43,21 @@ static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
     if (!(marks & MARK_REACHED)) {
       assert(object->kind != KIND_FREE);
       object->marks = marks | MARK_REACHED;
-      if (object->kind != TAG_STRING) push_gray(heap, object);
+      if (object->kind != KIND_STRING) push_gray(heap, object);
     }
     return !(marks & MARK_AGED);
   }
   if (!(marks & (MARK_REACHED | MARK_SHARED))) {
     assert(object->kind != KIND_FREE);
     object->marks = marks | MARK_REACHED | MARK_OLD;
-    if (object->kind == TAG_STRING) {
+    if (object->kind == KIND_STRING) {
       reach_exposed_copy(heap, (String *)object);
     } else {
       push_gray(heap, object);
     }
   } else if (marks & MARK_SHARED && shared_prefix(object)->owner) {
     meet_owner(heap, shared_prefix(object)->owner);
-    if (object->kind == TAG_STRING) reach_exposed_copy(heap, (String *)object);
+    if (object->kind == KIND_STRING) reach_exposed_copy(heap, (String *)object);
   }
   return false;
 }
@@ -131,7 +131,7 @@ static NOINLINE void scan_long_table_minor(Heap *heap, Table *table, bool has_yo
   if (!(object->marks & (MARK_OLD | MARK_AGED))) return;
   object->marks |= MARK_BARRIER;
   if (has_young) {
-    table->flags |= TABLE_IS_REMEMBERED;
+    table->heap_flags |= TABLE_IS_REMEMBERED;
     heap_remember(heap, object);
   }
 }
@@ -170,7 +170,7 @@ static ALWAYS_INLINE void settle(Heap *heap, Object *object, bool has_young, boo
 }
 
 static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_minor) {
-  table->flags &= ~TABLE_IS_REMEMBERED;
+  table->heap_flags &= ~TABLE_IS_REMEMBERED;
   bool has_young = table->metatable && reach(heap, &table->metatable->object, is_minor);
   if (UNLIKELY(table_has_cards(table))) {
     if (is_minor) {
@@ -259,39 +259,46 @@ static void close_orphaned_upvalues(Heap *heap) {
 
 // ---- Any object ----
 
+static ALWAYS_INLINE void scan_table(Heap *heap, Table *table, bool is_minor) {
+  bool may_be_weak =
+      metatable_may_have(table->metatable, EVENT_MODE) || table->heap_flags & TABLE_IS_WEAK;
+  if (UNLIKELY(may_be_weak) && weak_table_defer(heap, table)) return;
+  scan_strong_table(heap, table, is_minor);
+}
+
+// Reaches all that a gray object refers to, and so makes it black.
 static ALWAYS_INLINE void scan(Heap *heap, Object *object, bool is_minor) {
   bool has_young = false;
-  if (LIKELY(object->kind == TAG_TABLE)) {
-    Table *table = (Table *)object;
-    if (UNLIKELY(metatable_may_have(table->metatable, EVENT_MODE) ||
-                 table->flags & TABLE_IS_WEAK) &&
-        weak_table_defer(heap, table)) {
-      return;
+  switch ((ObjectKind)__builtin_expect(object->kind, KIND_TABLE)) {
+    case KIND_TABLE: return scan_table(heap, (Table *)object, is_minor);
+    case KIND_THREAD: return scan_thread(heap, &((Thread *)object)->state);
+    case KIND_CLOSURE: {
+      Closure *closure = (Closure *)object;
+      if (!is_minor) meet_owner(heap, &closure->info->script->owner);
+      for (size_t i = 0, count = closure->info->upvalue_count; i < count; i++) {
+        has_young |= reach(heap, &closure->upvalues[i]->object, is_minor);
+      }
+      break;
     }
-    scan_strong_table(heap, table, is_minor);
-    return;
-  }
-  if (object->kind == TAG_CLOSURE) {
-    Closure *closure = (Closure *)object;
-    if (!is_minor) meet_owner(heap, &closure->info->script->owner);
-    for (size_t i = 0, count = closure->info->upvalue_count; i < count; i++) {
-      has_young |= reach(heap, &closure->upvalues[i]->object, is_minor);
+    case KIND_UPVALUE: {
+      Upvalue *upvalue = (Upvalue *)object;
+      has_young = reach_values(heap, upvalue->location, 1, is_minor);
+      if (UNLIKELY(upvalue->location != &upvalue->closed)) note_open_upvalue(heap, upvalue);
+      break;
     }
-  } else if (object->kind == KIND_UPVALUE) {
-    Upvalue *upvalue = (Upvalue *)object;
-    has_young = reach_values(heap, upvalue->location, 1, is_minor);
-    if (UNLIKELY(upvalue->location != &upvalue->closed)) note_open_upvalue(heap, upvalue);
-  } else if (object->kind == TAG_C_CLOSURE) {
-    CClosure *closure = (CClosure *)object;
-    has_young = reach_values(heap, closure->upvalues, closure->upvalue_count, is_minor);
-  } else if (object->kind == TAG_USERDATA) {
-    Userdata *userdata = (Userdata *)object;
-    has_young = reach_values(heap, userdata->user_values, userdata->user_value_count, is_minor);
-    if (userdata->metatable) has_young |= reach(heap, &userdata->metatable->object, is_minor);
-  } else {
-    assert(object->kind == TAG_THREAD);
-    scan_thread(heap, &((Thread *)object)->state);
-    return;
+    case KIND_C_CLOSURE: {
+      CClosure *closure = (CClosure *)object;
+      has_young = reach_values(heap, closure->upvalues, closure->upvalue_count, is_minor);
+      break;
+    }
+    case KIND_USERDATA: {
+      Userdata *userdata = (Userdata *)object;
+      has_young = reach_values(heap, userdata->user_values, userdata->user_value_count, is_minor);
+      if (userdata->metatable) has_young |= reach(heap, &userdata->metatable->object, is_minor);
+      break;
+    }
+    case KIND_STRING:
+    case KIND_FREE: assert(false); return;  // these refer to nothing, so they are never gray
   }
   settle(heap, object, has_young, is_minor);
 }
@@ -328,7 +335,7 @@ static void drain(Heap *heap, size_t budget_bytes) {
 
 // The gray list is empty, so it has room.
 static void scan_now(Heap *heap, Object *object) {
-  object->marks &= ~MARK_PENDING;
+  object->rare_marks &= ~RARE_MARK_PENDING;
   push_gray(heap, object);
   drain(heap, SIZE_MAX);
 }
@@ -338,7 +345,7 @@ bool mark_some(Heap *heap, size_t budget_bytes) {
   if (heap->gray.count) return false;
   while (UNLIKELY(heap->gray_overflowed)) {
     heap->gray_overflowed = false;
-    pages_visit(heap, MARK_PENDING, scan_now);
+    pages_visit_rare(heap, RARE_MARK_PENDING, scan_now);
   }
   return true;
 }
@@ -382,7 +389,7 @@ void mark_remembered(Heap *heap) {
 }
 
 static void scan_if_thread(Heap *heap, Object *object) {
-  if (object->kind == TAG_THREAD) scan_now(heap, object);
+  if (object->kind == KIND_THREAD) scan_now(heap, object);
 }
 
 // Everything from the last look at the stacks to the point where the dead can be swept.

@@ -3,6 +3,8 @@
 
 // Sizes grow slowly, so that the unused end of a class's newest page is a small part of the class.
 enum { FIRST_PAGE_BYTES = 512, PAGE_DOUBLINGS = 5, PAGES_PER_DOUBLING = 4 };
+static_assert(FIRST_PAGE_BYTES << PAGE_DOUBLINGS <= CELL_UNIT_BYTES << PAGE_OFFSET_BITS,
+              "an object can say where in its page it is");
 
 static size_t class_cell_bytes(size_t page_class) {
   size_t size_class = page_class % SIZE_CLASS_COUNT;
@@ -30,7 +32,7 @@ static Page *page_new(Heap *heap, size_t page_class, size_t cell_bytes, size_t c
   FreeCell **tail = &page->free;
   for (size_t i = 0, offset = header_bytes; i < cell_count; i++, offset += cell_bytes) {
     FreeCell *cell = *tail = (FreeCell *)((char *)page + offset);
-    cell->object = (Object){.kind = KIND_FREE, .page_offset = (uint16_t)offset};
+    cell->object = (Object){.kind = KIND_FREE, .page_offset = offset / CELL_UNIT_BYTES};
     tail = &cell->next;
   }
   *tail = NULL;
@@ -107,7 +109,7 @@ void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
   if (size_bytes > LARGEST_CELL_BYTES) {
     Page *page = size_bytes < PTRDIFF_MAX / 2 ? page_new(heap, CLASS_LARGE, size_bytes, 1) : NULL;
     if (!page) return NULL;
-    if (kind == TAG_STRING) system_advise_huge_pages(heap, page, size_bytes);
+    if (kind == KIND_STRING) system_advise_huge_pages(heap, page, size_bytes);
     cell = take_free_cells(heap, page);
   } else {
     size_t size_class = size_class_of(size_bytes);
@@ -146,11 +148,18 @@ size_t pages_free_cell_bytes(const Heap *heap) {
   return bytes;
 }
 
-void pages_visit(Heap *heap, uint8_t marks, void (*visit)(Heap *heap, Object *object)) {
+static ALWAYS_INLINE void visit_marked(Heap *heap, uint8_t marks, uint8_t rare_marks,
+                                       Visit *visit) {
   for (Page *page = heap->pages; page; page = page->next) {
     for (size_t i = 0; i < page->cell_count; i++) {
       Object *object = page_cell(page, i);
-      if (object->marks & marks) visit(heap, object);
+      if (object->marks & marks || object->rare_marks & rare_marks) visit(heap, object);
     }
   }
+}
+
+void pages_visit(Heap *heap, uint8_t marks, Visit *visit) { visit_marked(heap, marks, 0, visit); }
+
+void pages_visit_rare(Heap *heap, uint8_t rare_marks, Visit *visit) {
+  visit_marked(heap, 0, rare_marks, visit);
 }

@@ -5,29 +5,6 @@
 #include "heap/collector.h"
 #include "model/runtime.h"
 
-// The collector's bits in an object's `marks`. A free cell has none.
-enum {
-  MARK_REACHED = 1 << 1,     // by the collection under way; sweeping clears it
-  MARK_AGED = 1 << 2,        // young, and has survived once
-  MARK_OLD = 1 << 3,         // only a major collection can free it
-  MARK_HAS_BLOCKS = 1 << 4,  // freeing it takes more than its cell
-  MARK_WATCHED = 1 << 5,     // it has a finalizer that has not been called
-  MARK_PENDING = 1 << 6,     // reached, but the gray list had no room for it
-};
-
-enum { KIND_FREE = KIND_FIRST_PRIVATE };
-
-// The heap's bits in a table's `flags`.
-enum {
-  TABLE_OWNS_ARRAY = 1 << 3,     // the array part is a block
-  TABLE_OWNS_SLOTS = 1 << 4,     // the slots under a shared shape are a block
-  TABLE_IS_REMEMBERED = 1 << 5,  // it is on the remembered list and still has MARK_BARRIER
-  // Set from when a collection meets a weak table until it has cleared it.
-  TABLE_WEAK_KEYS = 1 << 6,
-  TABLE_WEAK_VALUES = 1 << 7,
-  TABLE_IS_WEAK = TABLE_WEAK_KEYS | TABLE_WEAK_VALUES,
-};
-
 // ---- Pages ----
 
 // Small classes are CELL_UNIT_BYTES apart; above them, four classes share each doubling. Objects
@@ -72,7 +49,7 @@ static inline Object *page_cell(const Page *page, size_t index) {
 }
 
 static inline Page *page_of(const Object *object) {
-  return (Page *)((char *)object - object->page_offset);
+  return (Page *)((char *)object - (size_t)object->page_offset * CELL_UNIT_BYTES);
 }
 
 static inline void page_make_available(Page **list, Page *page) {
@@ -259,8 +236,10 @@ void page_release(Heap *heap, Page *page);
 void pages_release_empty(Heap *heap, size_t most_bytes);
 void pages_drop_free_cells(Heap *heap);
 size_t pages_free_cell_bytes(const Heap *heap);
-// Visits every object with any of `marks`. The visitor may not allocate or free objects.
-void pages_visit(Heap *heap, uint8_t marks, void (*visit)(Heap *heap, Object *object));
+// These visit every object with any of the marks. The visitor may not allocate or free objects.
+typedef void Visit(Heap *heap, Object *object);
+void pages_visit(Heap *heap, uint8_t marks, Visit *visit);
+void pages_visit_rare(Heap *heap, uint8_t rare_marks, Visit *visit);
 
 // refusal_stress.c. Each is called only if the mode is on.
 bool refusal_stress_refuses(Heap *heap);

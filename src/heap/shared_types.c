@@ -25,7 +25,7 @@ static bool grow(Table *metatable, size_t positions) {
   if (!can_grow() || !pointer_list_reserve(list)) return false;
   LookupCache *cache = memory_allocate(MEMORY_SHARED, l1_size_bytes(positions));
   if (!cache) return false;
-  l1_build(cache, positions, old, LOAD_RELAXED(sharing->epoch));
+  l1_build(cache, positions, old);
   STORE_RELEASE(metatable->shape->lookup_cache, cache);
   list->items[list->count++] = is_first ? (void *)metatable : (void *)old;
   if (!is_first) ADD_RELAXED(sharing->retired_bytes, cache_bytes(old));
@@ -35,7 +35,7 @@ static bool grow(Table *metatable, size_t positions) {
 
 static void add(Table *metatable, const String *name, Value value) {
   const Shape *shape = metatable->shape;
-  if (l1_find(shape->lookup_cache, name->hash, string_atom_id(name))) return;
+  if (lookup_cache_find(shape->lookup_cache, name->hash, string_atom_id(name))) return;
   for (size_t positions; (positions = l1_positions_wanted(shape->lookup_cache, name->hash));) {
     if (!grow(metatable, positions)) return;
   }
@@ -83,7 +83,7 @@ static void empty_type(size_t index) {
 }
 
 void shared_types_key_changed(const Table *table, Value key) {
-  if (!table->heap_state || key.tag != TAG_STRING) return;
+  if (!(table->heap_flags & TABLE_IS_IN_CACHED_CHAIN) || key.tag != TAG_STRING) return;
   const String *name = atom_find(key.as.string->bytes, key.as.string->length, key.as.string->hash);
   if (!name) return;
   Sharing *sharing = &runtime.sharing;
@@ -92,7 +92,7 @@ void shared_types_key_changed(const Table *table, Value key) {
   for (size_t i = sharing->types.count; i-- > 0;) {
     const LookupCache *cache = ((Table *)sharing->types.items[i])->shape->lookup_cache;
     if (name == runtime.strings.events[EVENT_INDEX] ||
-        l1_find(cache, name->hash, string_atom_id(name))) {
+        lookup_cache_find(cache, name->hash, string_atom_id(name))) {
       empty_type(i);
       counter_increment(COUNTER_TYPES_INVALIDATIONS);
     }

@@ -14,7 +14,8 @@ enum { RETIRED_BYTES_LIMIT = 128 << 10 };
 
 // Notes that some cache, shared or not, depends on what this shared table holds.
 static inline void shared_table_note_lookup(Table *table) {
-  if (!LOAD_RELAXED(table->heap_state)) STORE_RELAXED(table->heap_state, 1);
+  if (LOAD_RELAXED(table->heap_flags) & TABLE_IS_IN_CACHED_CHAIN) return;
+  OR_RELAXED(table->heap_flags, TABLE_IS_IN_CACHED_CHAIN);
 }
 
 // Adds a result to the cache of `metatable`, if there is room.

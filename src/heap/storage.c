@@ -70,7 +70,7 @@ static Shape *dictionary_new(Heap *heap, size_t least_capacity) {
 
 static ALWAYS_INLINE void release_slots(Heap *heap, Table *table) {
   Shape *shape = table->shape;
-  if (table->flags & TABLE_OWNS_SLOTS) {
+  if (table->heap_flags & TABLE_OWNS_SLOTS) {
     cells_free(heap, table->slots, table->slot_capacity);
   } else if (shape_is_dictionary(shape)) {
     block_free(heap, (uint32_t *)shape - shape->capacity, dictionary_block_bytes(shape->capacity));
@@ -88,7 +88,7 @@ static void install_dictionary(Heap *heap, Table *table, Shape *shape) {
   table->shape = shape;
   table->slots = dictionary_cells(shape);
   table->slot_capacity = 0;
-  table->flags &= ~TABLE_OWNS_SLOTS;
+  table->heap_flags &= ~TABLE_OWNS_SLOTS;
   table->object.marks |= MARK_HAS_BLOCKS;
 }
 
@@ -120,10 +120,10 @@ bool table_grow_dictionary(Heap *heap, Table *table) {
 // ---- The array part ----
 
 static void install_array(Heap *heap, Table *table, Payload *cells, size_t capacity) {
-  if (table->flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
+  if (table->heap_flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
   table->array = cells;
   table->array_capacity = (uint32_t)capacity;
-  table->flags |= TABLE_OWNS_ARRAY;
+  table->heap_flags |= TABLE_OWNS_ARRAY;
   table->object.marks |= MARK_HAS_BLOCKS;
 }
 
@@ -175,7 +175,7 @@ bool table_reserve_array(Heap *heap, Table *table, size_t capacity) {
 bool table_shrink_array(Heap *heap, Table *table, size_t capacity) {
   assert(table->array_length <= capacity && table->array_capacity <= CARDLESS_CAPACITY);
   if (capacity >= table->array_capacity) return true;
-  if (!(table->flags & TABLE_OWNS_ARRAY)) {
+  if (!(table->heap_flags & TABLE_OWNS_ARRAY)) {
     table->array_capacity = (uint32_t)capacity;
     return true;
   }
@@ -183,7 +183,7 @@ bool table_shrink_array(Heap *heap, Table *table, size_t capacity) {
   if (!cells) return false;
   cells_copy(cells, table->array, table->array_length);
   install_array(heap, table, cells, capacity);
-  if (!capacity) table->flags &= ~TABLE_OWNS_ARRAY;
+  if (!capacity) table->heap_flags &= ~TABLE_OWNS_ARRAY;
   return true;
 }
 
@@ -231,11 +231,12 @@ bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_c
     table->array_capacity = (uint32_t)array_capacity;
     table->array_length = (uint32_t)MINIMUM(array_capacity, old.array_length);
     cells_copy(array, old.array, table->array_length);
-    table->flags = (old.flags & ~TABLE_OWNS_ARRAY) | (array_capacity ? TABLE_OWNS_ARRAY : 0);
+    table->heap_flags =
+        (old.heap_flags & ~TABLE_OWNS_ARRAY) | (array_capacity ? TABLE_OWNS_ARRAY : 0);
     table->object.marks |= MARK_HAS_BLOCKS;
   }
   redistribute(table, &old, shape);
-  if (array_capacity != old.array_capacity && old.flags & TABLE_OWNS_ARRAY) {
+  if (array_capacity != old.array_capacity && old.heap_flags & TABLE_OWNS_ARRAY) {
     cells_free(heap, old.array, old.array_capacity);
   }
   if (shape) {
@@ -245,7 +246,7 @@ bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_c
     table->shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
     table->slots = (Payload *)(table + 1);
     table->slot_capacity = 0;
-    table->flags &= ~TABLE_OWNS_SLOTS;
+    table->heap_flags &= ~TABLE_OWNS_SLOTS;
   }
   heap_record_new_slots(heap, table, array_capacity != old.array_capacity);
   return true;
@@ -257,10 +258,10 @@ static bool reserve_slots(Heap *heap, Table *table, size_t capacity) {
   Payload *cells = cells_new(heap, capacity);
   if (!cells) return false;
   cells_copy(cells, table->slots, table->shape->count);
-  if (table->flags & TABLE_OWNS_SLOTS) cells_free(heap, table->slots, table->slot_capacity);
+  if (table->heap_flags & TABLE_OWNS_SLOTS) cells_free(heap, table->slots, table->slot_capacity);
   table->slots = cells;
   table->slot_capacity = (uint8_t)capacity;
-  table->flags |= TABLE_OWNS_SLOTS;
+  table->heap_flags |= TABLE_OWNS_SLOTS;
   table->object.marks |= MARK_HAS_BLOCKS;
   return true;
 }
@@ -285,7 +286,8 @@ static ALWAYS_INLINE Table *new_in_one_piece(Isolate *isolate, size_t slots, siz
   if (UNLIKELY(!table)) return NULL;
   table->flags = 0;
   table->slot_capacity = (uint8_t)slots;
-  table->heap_state = 0;
+  table->heap_flags = 0;
+  table->lookup_count = 0;
   table->shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
   table->slots = (Payload *)((char *)table + table_inline_slots_offset(slots));
   table->array = (Payload *)((char *)table + table_inline_array_offset(slots, items));
@@ -315,6 +317,6 @@ Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) {
 
 void table_release_storage(Heap *heap, Table *table) {
   if (UNLIKELY(table_is_type(table))) type_release(heap, table);
-  if (table->flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
+  if (table->heap_flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
   release_slots(heap, table);
 }

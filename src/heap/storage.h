@@ -54,27 +54,14 @@ static inline bool key_is_object(const Key *key) {
   return tag_is_object(key_tag(key)) && key_tag(key) != KEY_TAG_DEAD;
 }
 
-// Only the bits above those that choose a bucket are mixed. So a run of integers does not collide
-// with itself and has its buckets side by side, and no stride is worse than chance.
-static ALWAYS_INLINE uint32_t hash_in_shape(const Shape *shape, uint64_t bits) {
-  return (uint32_t)bits + key_hash_bits(bits & (uint64_t)(int64_t)shape->bucket_bits);
-}
-
-// `key` is normalised: no nil, no float with an integer's value, a zero payload in a boolean.
-static inline uint32_t key_hash(const Shape *shape, Value key) {
-  return key.tag == TAG_STRING ? string_hash(key.as.string) : hash_in_shape(shape, key.as.bits);
-}
-
 // Many programs give each object a metatable of its own, {__index = Class}. Such a *forwarder*
 // keeps its slots but borrows a dictionary that belongs to the class, and with it the class's
 // lookup cache. It stops at its first change, and never has blocks, so sweeping does not look at
 // its shape.
-enum { FORWARDER_CAPACITY = 1 };  // no other dictionary is so small
-
 static inline bool table_is_type(const Table *table) { return table->flags & TABLE_IS_TYPE; }
 
 static inline void table_stop_forwarding(Table *table) {
-  if (LIKELY(!table_is_type(table)) || table->shape->capacity != FORWARDER_CAPACITY) return;
+  if (LIKELY(!table_is_type(table)) || !table->shape->is_forwarding) return;
   table->shape = shape_find_transition(runtime.shapes.by_id[SHAPE_ID_EMPTY],
                                        runtime.strings.events[EVENT_INDEX]);
   table->flags &= ~TABLE_IS_TYPE;

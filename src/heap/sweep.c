@@ -10,7 +10,7 @@ enum { SWEEP_DISCOUNT = 8 };
 enum { POISON = 0xdb };
 
 void object_release_blocks(Heap *heap, Object *object) {
-  if (LIKELY(object->kind == TAG_TABLE)) {
+  if (LIKELY(object->kind == KIND_TABLE)) {
     table_release_storage(heap, (Table *)object);
     return;
   }
@@ -30,7 +30,7 @@ void object_make_old(Heap *heap, Object *object) {
   if (!(object->marks & MARK_OLD)) {
     Page *page = page_of(object);
     uint32_t index =
-        (uint32_t)(object->page_offset - page->header_bytes) / (uint32_t)page->cell_bytes;
+        (uint32_t)((char *)object - (char *)page_cell(page, 0)) / (uint32_t)page->cell_bytes;
     page->unsettled[index / 64] &= ~((uint64_t)1 << index % 64);
     object->marks = (object->marks & ~MARK_AGED) | MARK_OLD;
   }

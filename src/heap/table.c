@@ -16,25 +16,16 @@ static ALWAYS_INLINE Value key_normalise(Value key) {
   return key;
 }
 
-// For any key but a string.
-static ALWAYS_INLINE int32_t find_by_bits(const Shape *shape, Value key) {
-  uint32_t at = *shape_bucket(shape, hash_in_shape(shape, key.as.bits));
-  for (; at; at = shape->keys[at - 1].next) {
-    const Key *found = &shape->keys[at - 1];
-    if (found->as.bits == key.as.bits && key_tag(found) == key.tag) return (int32_t)at - 1;
-  }
-  return SLOT_ABSENT;
-}
-
 // ---- Reading ----
 
 static ALWAYS_INLINE Value get_by_bits(const Table *table, Value key) {
-  int32_t slot = shape_is_dictionary(table->shape) ? find_by_bits(table->shape, key) : SLOT_ABSENT;
+  int32_t slot =
+      shape_is_dictionary(table->shape) ? shape_find_by_bits(table->shape, key) : SLOT_ABSENT;
   return slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
 }
 
 int32_t table_find_slot(const Table *table, Value key) {
-  return shape_is_dictionary(table->shape) ? find_by_bits(table->shape, key) : SLOT_ABSENT;
+  return shape_is_dictionary(table->shape) ? shape_find_by_bits(table->shape, key) : SLOT_ABSENT;
 }
 
 Value table_get_sparse(const Table *table, int64_t key) {
@@ -92,7 +83,7 @@ static ALWAYS_INLINE StoreStatus add_by_bits(Isolate *isolate, Table *table, Val
     return STORE_OUT_OF_MEMORY;
   }
   if (value_is_index(key)) table->shape->has_indexes = true;
-  return append_entry(isolate, table, key, hash_in_shape(table->shape, key.as.bits), value);
+  return append_entry(isolate, table, key, shape_hash_bits(table->shape, key.as.bits), value);
 }
 
 static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value value) {
@@ -292,7 +283,7 @@ static NOINLINE bool find_position_after(const Table *table, Value key, TablePos
       *position = key.as.bits;
       return true;
     }
-    slot = find_by_bits(table->shape, key);
+    slot = shape_find_by_bits(table->shape, key);
   }
   *position = POSITION_IN_SLOTS + (uint32_t)(slot + 1);
   return slot != SLOT_ABSENT;
@@ -301,11 +292,12 @@ static NOINLINE bool find_position_after(const Table *table, Value key, TablePos
 // A traversal hands back the very string that it was given, so its address is enough to find it.
 bool table_position_after(const Table *table, Value key, TablePosition *position) {
   const Shape *shape = table->shape;
-  uint32_t at = key.tag == TAG_STRING ? *shape_bucket(shape, key.as.string->hash) : 0;
-  for (; at; at = shape->keys[at - 1].next) {
-    if (!shape_has_string_at(shape, key.as.string, at - 1)) continue;
-    *position = POSITION_IN_SLOTS + at;
-    return true;
+  if (key.tag == TAG_STRING) {
+    FOR_EACH_IN_CHAIN(link, shape, key.as.string->hash) {
+      if (!shape_has_string_at(shape, key.as.string, link - 1)) continue;
+      *position = POSITION_IN_SLOTS + link;
+      return true;
+    }
   }
   return find_position_after(table, key, position);
 }

@@ -21,7 +21,7 @@ static bool l1_insert(Heap *heap, const Type *type, const String *name, Value va
     LookupCache *cache = heap_block_allocate(heap->isolate, l1_size_bytes(positions));
     if (!cache) return false;
     heap->type_bytes += l1_size_bytes(positions);
-    l1_build(cache, positions, shape->lookup_cache, type->version);
+    l1_build(cache, positions, shape->lookup_cache);
     l1_replace(heap, shape, cache);
   }
   if (!l1_has_room(shape->lookup_cache, name->hash)) return false;
@@ -77,7 +77,8 @@ void type_caches_forget(Heap *heap, Type *type, const String *name) {
   L2Entry *entry = l2_find(heap, type, name);
   if (entry) {
     entry->version = 0;
-  } else if (l1_find(type->table->shape->lookup_cache, name->hash, string_atom_id(name))) {
+  } else if (lookup_cache_find(type->table->shape->lookup_cache, name->hash,
+                               string_atom_id(name))) {
     type_caches_empty(heap, type);
   }
 }

@@ -2,8 +2,8 @@
 #include "heap/type_record.h"
 
 enum {
-  LOOKUPS_AFTER_REFUSAL = 1024,
-  MODULE_KEY_COUNT = 256,   // a holder with more keys is module-like
+  LOOKUPS_AFTER_REFUSAL = 128,  // more, before a chain that could not be linked is tried again
+  MODULE_KEY_COUNT = 256,       // a holder with more keys is module-like
   CHANGES_OF_VARIABLE = 3,  // after this many, a name is not cached through the type that has it
 };
 
@@ -91,7 +91,7 @@ void type_chain_changed(Heap *heap, Table *table) {
 // ---- Birth and death ----
 
 // A metatable {__index = holder} that is no object. It lends its shape to the holder's forwarders.
-typedef struct StandIn {
+typedef struct CanonicalForwarder {
   Table table;
   Payload cells[2];  // the tag, then the payload
   uint32_t buckets[2];
@@ -99,7 +99,7 @@ typedef struct StandIn {
     Shape shape;
     char shape_and_key[sizeof(Shape) + sizeof(Key)];
   };
-} StandIn;
+} CanonicalForwarder;
 
 static size_t types_size_bytes(size_t capacity) {
   return sizeof(Types) + capacity * sizeof(Type *);
@@ -144,33 +144,36 @@ static bool make_type(Heap *heap, Table *table) {
          add_record(heap, table, bytes_before);
 }
 
-static bool make_stand_in(Heap *heap, Type *holder) {
+static bool make_canonical_forwarder(Heap *heap, Type *holder) {
   size_t bytes_before = heap->bytes;
-  StandIn *stand_in = heap_block_allocate(heap->isolate, sizeof *stand_in);
-  if (!stand_in) return false;
-  *stand_in = (StandIn){.table = {.shape = &stand_in->shape, .slots = &stand_in->cells[1]},
-                        .shape = {.id = SHAPE_ID_DICTIONARY,
-                                  .bucket_bits = -(int32_t)COUNT_OF(stand_in->buckets),
-                                  .events = EVENT_BIT(EVENT_INDEX),
-                                  .lookup_cache = runtime.empty_lookup_cache,
-                                  .capacity = FORWARDER_CAPACITY}};
+  CanonicalForwarder *canonical_forwarder =
+      heap_block_allocate(heap->isolate, sizeof *canonical_forwarder);
+  if (!canonical_forwarder) return false;
+  *canonical_forwarder = (CanonicalForwarder){
+      .table = {.shape = &canonical_forwarder->shape, .slots = &canonical_forwarder->cells[1]},
+      .shape = {.id = SHAPE_ID_DICTIONARY,
+                .bucket_bits = -(int32_t)COUNT_OF(canonical_forwarder->buckets),
+                .events = EVENT_BIT(EVENT_INDEX),
+                .lookup_cache = runtime.empty_lookup_cache,
+                .is_forwarding = true,
+                .capacity = 1}};
   String *key = runtime.strings.events[EVENT_INDEX];
-  shape_append(&stand_in->shape, (Payload){.string = key}, TAG_STRING, key->hash);
-  cell_store(stand_in->table.slots, 0, value_table(holder->table));
-  if (add_record(heap, &stand_in->table, bytes_before)) {
-    holder->stand_in = &stand_in->table;
+  shape_append(&canonical_forwarder->shape, (Payload){.string = key}, TAG_STRING, key->hash);
+  cell_store(canonical_forwarder->table.slots, 0, value_table(holder->table));
+  if (add_record(heap, &canonical_forwarder->table, bytes_before)) {
+    holder->canonical_forwarder = &canonical_forwarder->table;
     return true;
   }
-  heap_block_free(heap->isolate, stand_in, sizeof *stand_in);
+  heap_block_free(heap->isolate, canonical_forwarder, sizeof *canonical_forwarder);
   return false;
 }
 
 // Whatever is below it is dead too, though perhaps not yet swept.
 void type_release(Heap *heap, Table *table) {
   Type *type = type_of(heap, table);
-  if (type->stand_in) {
-    type_release(heap, type->stand_in);
-    heap_block_free(heap->isolate, type->stand_in, sizeof(StandIn));
+  if (type->canonical_forwarder) {
+    type_release(heap, type->canonical_forwarder);
+    heap_block_free(heap->isolate, type->canonical_forwarder, sizeof(CanonicalForwarder));
   }
   type_caches_release(heap, type);
   for (Role role = 0; role < ROLE_COUNT; role++) {
@@ -226,15 +229,15 @@ static bool read_chain(const Heap *heap, Table *table, Chain *chain) {
   return true;
 }
 
-// The first table is NULL if it is to be the stand-in of the second.
+// The first table is NULL if it is to be the canonical forwarder of the second.
 static bool make_types(Heap *heap, Chain *chain) {
   for (size_t i = !chain->tables[0]; i < chain->length; i++) {
     if (!make_type(heap, chain->tables[i])) return false;
   }
   if (chain->tables[0]) return true;
   Type *holder = type_of(heap, chain->tables[1]);
-  if (!holder->stand_in && !make_stand_in(heap, holder)) return false;
-  chain->tables[0] = holder->stand_in;
+  if (!holder->canonical_forwarder && !make_canonical_forwarder(heap, holder)) return false;
+  chain->tables[0] = holder->canonical_forwarder;
   return true;
 }
 
@@ -257,7 +260,7 @@ static void link_types(const Heap *heap, const Chain *chain) {
 static bool link_from(Heap *heap, Table *table, Role role, bool keeps_shapes) {
   Chain chain = {.length = role};
   bool is_cacheable = read_chain(heap, table, &chain);
-  table->heap_state = 0;
+  table->lookup_count = 0;
   if (is_cacheable && keeps_shapes && chain.has_new_types) {
     heap->pending_type = table;
     heap->pending_role = role;
@@ -265,7 +268,7 @@ static bool link_from(Heap *heap, Table *table, Role role, bool keeps_shapes) {
     return false;
   }
   if (!is_cacheable || !make_types(heap, &chain)) {
-    table->heap_state = (uint16_t)-LOOKUPS_AFTER_REFUSAL;
+    table->lookup_count = -LOOKUPS_AFTER_REFUSAL;
     return false;
   }
   link_types(heap, &chain);
@@ -276,7 +279,7 @@ bool type_link_chain(Heap *heap, Table *metatable, bool keeps_shapes) {
   return link_from(heap, metatable, AS_METATABLE, keeps_shapes);
 }
 
-bool type_link_stand_in(Heap *heap, Table *holder, bool keeps_shapes) {
+bool type_link_forwarders(Heap *heap, Table *holder, bool keeps_shapes) {
   return link_from(heap, holder, AS_HOLDER, keeps_shapes);
 }
 

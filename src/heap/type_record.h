@@ -28,12 +28,12 @@ typedef struct Type {
     struct Type *first_child;  // of those whose parent it is in this role; they have the other
     struct Type *next_sibling, **link;
   } roles[ROLE_COUNT];
-  size_t cost_bytes;    // what becoming a type added to the heap
-  Table *stand_in;      // for the forwarders to this type, or NULL
-  bool is_linked;       // as a metatable
-  bool is_module_like;  // some holder in its chain is
-  bool reaches_shared;  // its chain does
-  bool uses_l2;         // under this version
+  size_t cost_bytes;           // what becoming a type added to the heap
+  Table *canonical_forwarder;  // for the forwarders to this type, or NULL
+  bool is_linked;              // as a metatable
+  bool is_module_like;         // some holder in its chain is
+  bool reaches_shared;         // its chain does
+  bool uses_l2;                // under this version
   uint8_t versions_used;
   uint8_t next_changed;
   uint8_t change_counts[CHANGED_NAME_COUNT];
@@ -55,7 +55,7 @@ typedef struct Types {
   Type *all[];  // by `type_index`
 } Types;
 
-// For a forwarder, that of its stand-in.
+// For a forwarder, that of its canonical forwarder.
 static inline Type *type_of(const Heap *heap, const Table *table) {
   assert(table_is_type(table));
   return heap->types->all[table->shape->type_index];
@@ -81,8 +81,8 @@ void type_caches_close(Heap *heap);
 // Makes every table of the chain a type and links them. Returns false if it did not.
 bool type_link_chain(Heap *heap, Table *metatable, bool keeps_shapes);
 
-// Gives `holder` a stand-in and links that.
-bool type_link_stand_in(Heap *heap, Table *holder, bool keeps_shapes);
+// Gives `holder` a canonical forwarder and links that.
+bool type_link_forwarders(Heap *heap, Table *holder, bool keeps_shapes);
 
 // Whether the type changes this name too often for it to be worth caching.
 bool type_has_variable(const Type *type, const String *name);

@@ -3,7 +3,7 @@
 #include "heap/shared_types.h"
 #include "heap/type_record.h"
 
-// Counted in a table's `heap_state`. Making a type costs about as much as this many walks.
+// Counted in a table's `lookup_count`. Making a type costs about as much as this many walks.
 enum { LOOKUPS_BEFORE_TYPE = 32 };
 
 static NOINLINE Value walk(const Table *metatable, Value key) {
@@ -77,11 +77,11 @@ static ALWAYS_INLINE Table *forwarded_holder(const Table *metatable) {
   return holder->flags & TABLE_IS_READ_ONLY ? NULL : holder;
 }
 
-static ALWAYS_INLINE Table *stand_in_of(const Heap *heap, const Table *holder) {
-  return table_is_type(holder) ? type_of(heap, holder)->stand_in : NULL;
+static ALWAYS_INLINE Table *canonical_forwarder_of(const Heap *heap, const Table *holder) {
+  return table_is_type(holder) ? type_of(heap, holder)->canonical_forwarder : NULL;
 }
 
-static bool is_due(Table *table) { return (int16_t)++table->heap_state >= LOOKUPS_BEFORE_TYPE; }
+static bool is_due(Table *table) { return ++table->lookup_count >= LOOKUPS_BEFORE_TYPE; }
 
 // Counts the lookup toward making types. Returns the linked type that caches it, or NULL.
 static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
@@ -92,7 +92,7 @@ static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
   }
   Table *holder = forwarded_holder(metatable);
   if (holder) {
-    if (is_due(holder)) type_link_stand_in(heap, holder, keeps_shapes);
+    if (is_due(holder)) type_link_forwarders(heap, holder, keeps_shapes);
     return NULL;
   }
   bool is_linked = metatable_may_have(metatable, EVENT_INDEX) && is_due(metatable) &&
@@ -114,14 +114,14 @@ static ALWAYS_INLINE Value lookup(Heap *heap, Table *metatable, Value key, bool 
   uint32_t id = key.tag == TAG_STRING ? string_atom_id(key.as.string) : 0;
   if (!id) return walk(metatable, key);
   const Table *holder = forwarded_holder(metatable);
-  const Table *stand_in = holder ? stand_in_of(heap, holder) : NULL;
-  if (stand_in) {
-    metatable->shape = stand_in->shape;
+  const Table *canonical_forwarder = holder ? canonical_forwarder_of(heap, holder) : NULL;
+  if (canonical_forwarder) {
+    metatable->shape = canonical_forwarder->shape;
     metatable->flags |= TABLE_IS_TYPE;
   }
   const LookupEntry *entry =
-      l1_find(LOAD_ACQUIRE(metatable->shape->lookup_cache), key.as.string->hash, id);
-  if (entry) return (Value){entry->value, callee_id_tag(entry->callee_id)};
+      lookup_cache_find(LOAD_ACQUIRE(metatable->shape->lookup_cache), key.as.string->hash, id);
+  if (entry) return lookup_entry_value(entry);
   return lookup_past_l1(heap, metatable, key.as.string, keeps_shapes);
 }
 

@@ -3,17 +3,18 @@
 #include "heap/type_record.h"
 #include "model/script.h"
 
-typedef struct Verifier {
+typedef struct HeapVerifier {
   const Heap *heap;
   const char *fault;
-} Verifier;
+} HeapVerifier;
 
-static void require(Verifier *verifier, bool holds, const char *fault) {
+static void require(HeapVerifier *verifier, bool holds, const char *fault) {
   if (!holds && !verifier->fault) verifier->fault = fault;
 }
 
 // `is_carded` says that a minor collection would look at this reference despite the barrier.
-static void check_reference(Verifier *verifier, const Object *holder, Value value, bool is_carded) {
+static void check_reference(HeapVerifier *verifier, const Object *holder, Value value,
+                            bool is_carded) {
   if (!tag_is_object(value.tag)) return;
   const Object *object = value.as.object;
   require(verifier, object->kind == value.tag, "a reference to a freed or reused cell");
@@ -22,16 +23,16 @@ static void check_reference(Verifier *verifier, const Object *holder, Value valu
   }
 }
 
-static void check_values(Verifier *verifier, const Object *holder, const Value *values,
+static void check_values(HeapVerifier *verifier, const Object *holder, const Value *values,
                          size_t count) {
   for (size_t i = 0; i < count; i++) check_reference(verifier, holder, values[i], false);
 }
 
 static bool is_carded(const Table *table, const uint64_t *cards, size_t index) {
-  return table->flags & TABLE_IS_REMEMBERED && (!cards || card_is_set(cards, index));
+  return table->heap_flags & TABLE_IS_REMEMBERED && (!cards || card_is_set(cards, index));
 }
 
-static void check_key(Verifier *verifier, const Table *table, uint32_t slot) {
+static void check_key(HeapVerifier *verifier, const Table *table, uint32_t slot) {
   const Shape *shape = table->shape;
   Value key = key_value(&shape->keys[slot]);
   if (key.tag == KEY_TAG_DEAD) {
@@ -40,9 +41,9 @@ static void check_key(Verifier *verifier, const Table *table, uint32_t slot) {
   }
   check_reference(verifier, &table->object, key, is_carded(table, table_slot_cards(table), slot));
   if (verifier->fault) return;
-  uint32_t at = *shape_bucket(shape, key_hash(shape, key));
-  while (at && at != slot + 1) at = shape->keys[at - 1].next;
-  require(verifier, at != 0, "a key that is not in its chain");
+  bool is_chained = false;
+  FOR_EACH_IN_CHAIN(link, shape, key_hash(shape, key)) is_chained |= link == slot + 1;
+  require(verifier, is_chained, "a key that is not in its chain");
   if (key.tag == TAG_INTEGER && key.as.integer > 0) {
     require(verifier, key.as.bits > table->array_capacity, "a key that belongs in the array part");
     require(verifier, table->flags & TABLE_IS_SPARSE && shape->has_indexes,
@@ -50,14 +51,14 @@ static void check_key(Verifier *verifier, const Table *table, uint32_t slot) {
   }
 }
 
-static void check_table(Verifier *verifier, const Table *table) {
+static void check_table(HeapVerifier *verifier, const Table *table) {
   const Object *holder = &table->object;
   const Shape *shape = table->shape;
   bool is_dictionary = shape_is_dictionary(shape);
   require(verifier, table->array_length <= table->array_capacity, "an array past its capacity");
   require(verifier, shape->count <= (is_dictionary ? shape->capacity : table->slot_capacity),
           "slots past their capacity");
-  if (is_dictionary && shape->capacity == FORWARDER_CAPACITY) {
+  if (shape->is_forwarding) {
     Value holder_of_cache = index_of(type_of(verifier->heap, table)->table);
     require(verifier, holder_of_cache.as.bits == table->slots[0].bits,
             "a forwarder whose __index changed unnoticed");
@@ -76,43 +77,52 @@ static void check_table(Verifier *verifier, const Table *table) {
   }
 }
 
-static void check_object(Verifier *verifier, const Object *object) {
-  if (object->kind == TAG_TABLE) {
-    check_table(verifier, (const Table *)object);
-  } else if (object->kind == TAG_CLOSURE) {
-    const Closure *closure = (const Closure *)object;
-    for (size_t i = 0; i < closure->info->upvalue_count; i++) {
-      check_reference(verifier, object, value_pointer(KIND_UPVALUE, closure->upvalues[i]), false);
+static void check_object(HeapVerifier *verifier, const Object *object) {
+  switch (object_kind(object)) {
+    case KIND_TABLE: return check_table(verifier, (const Table *)object);
+    case KIND_CLOSURE: {
+      const Closure *closure = (const Closure *)object;
+      for (size_t i = 0; i < closure->info->upvalue_count; i++) {
+        check_reference(verifier, object, value_pointer(KIND_UPVALUE, closure->upvalues[i]), false);
+      }
+      return;
     }
-  } else if (object->kind == KIND_UPVALUE) {
-    // The slot of an open one is its thread's to account for.
-    const Upvalue *upvalue = (const Upvalue *)object;
-    check_reference(verifier, object, *upvalue->location, upvalue->location != &upvalue->closed);
-  } else if (object->kind == TAG_C_CLOSURE) {
-    const CClosure *closure = (const CClosure *)object;
-    check_values(verifier, object, closure->upvalues, closure->upvalue_count);
-  } else if (object->kind == TAG_USERDATA) {
-    const Userdata *userdata = (const Userdata *)object;
-    check_values(verifier, object, userdata->user_values, userdata->user_value_count);
-    if (userdata->metatable) {
-      check_reference(verifier, object, value_table(userdata->metatable), false);
+    case KIND_UPVALUE: {
+      // An open upvalue's slot is on a stack, and scanning that thread finds what it holds.
+      const Upvalue *upvalue = (const Upvalue *)object;
+      bool is_open = upvalue->location != &upvalue->closed;
+      return check_reference(verifier, object, *upvalue->location, is_open);
     }
-  } else if (object->kind == TAG_THREAD) {
-    // A slot that is an open upvalue can be written through that, with that one's barrier.
-    const lua_State *L = &((const Thread *)object)->state;
-    for (const Value *slot = L->stack; slot < L->top; slot++) {
-      check_reference(verifier, object, *slot, L->open_upvalues != NULL);
+    case KIND_C_CLOSURE: {
+      const CClosure *closure = (const CClosure *)object;
+      return check_values(verifier, object, closure->upvalues, closure->upvalue_count);
     }
-  } else {
-    const String *string = (const String *)object;
-    require(verifier, object->kind == TAG_STRING && !string->bytes[string->length],
-            "an unknown kind, or an unterminated string");
+    case KIND_USERDATA: {
+      const Userdata *userdata = (const Userdata *)object;
+      check_values(verifier, object, userdata->user_values, userdata->user_value_count);
+      if (!userdata->metatable) return;
+      return check_reference(verifier, object, value_table(userdata->metatable), false);
+    }
+    case KIND_THREAD: {
+      // A slot can be written through an open upvalue, which then takes the barrier in its place.
+      const lua_State *L = &((const Thread *)object)->state;
+      for (const Value *slot = L->stack; slot < L->top; slot++) {
+        check_reference(verifier, object, *slot, L->open_upvalues != NULL);
+      }
+      return;
+    }
+    case KIND_STRING: {
+      const String *string = (const String *)object;
+      return require(verifier, !string->bytes[string->length], "an unterminated string");
+    }
+    case KIND_FREE: break;
   }
+  require(verifier, false, "a marked cell of no known kind");
 }
 
 // Only objects that have survived a collection are checked inside: a new one may be garbage that a
 // failed allocation left half made. Until a sweep ends, the dead may refer to freed cells.
-static void check_page(Verifier *verifier, const Page *page, bool is_swept) {
+static void check_page(HeapVerifier *verifier, const Page *page, bool is_swept) {
   size_t free_count = 0;
   for (const FreeCell *cell = page->free; cell; cell = cell->next, free_count++) {
     require(verifier, cell->object.kind == KIND_FREE, "an object on a free list");
@@ -121,10 +131,13 @@ static void check_page(Verifier *verifier, const Page *page, bool is_swept) {
   for (size_t i = 0; i < page->cell_count; i++) {
     const Object *object = page_cell(page, i);
     require(verifier, page_of(object) == page, "a wrong page offset");
+    require(verifier, object->kind != KIND_FREE || !object->rare_marks, "a free cell with a mark");
     if (is_swept && verifier->heap->phase != PHASE_MARKING) {
       require(verifier, card_is_set(page->unsettled, i) == !(object->marks & MARK_OLD),
               "an age that its page does not know");
-      require(verifier, !(object->marks & (MARK_REACHED | MARK_PENDING)), "a stale mark");
+      require(verifier,
+              !(object->marks & MARK_REACHED) && !(object->rare_marks & RARE_MARK_PENDING),
+              "a stale mark");
     }
     if (object->marks & (is_swept ? MARK_OLD | MARK_AGED : MARK_REACHED)) {
       check_object(verifier, object);
@@ -133,7 +146,7 @@ static void check_page(Verifier *verifier, const Page *page, bool is_swept) {
 }
 
 const char *heap_verify(Isolate *isolate) {
-  Verifier verifier = {isolate->heap, NULL};
+  HeapVerifier verifier = {isolate->heap, NULL};
   bool is_swept = true;
   for (const Page *page = isolate->heap->pages; page && !verifier.fault; page = page->next) {
     if (page == isolate->heap->next_to_sweep) is_swept = false;

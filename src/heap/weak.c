@@ -54,22 +54,22 @@ static bool key_is_unreached(const Heap *heap, const Part *part, size_t index) {
 static bool mark_entry(Heap *heap, Table *table, const Part *part, size_t index) {
   Value value = cell_load(part->cells, index);
   if (key_is_unreached(heap, part, index)) {
-    if (table->flags & TABLE_WEAK_KEYS) return false;
+    if (table->heap_flags & TABLE_WEAK_KEYS) return false;
     mark_object(heap, part->keys[index].as.object);
     return true;
   }
-  if (table->flags & TABLE_WEAK_VALUES || !is_unreached(heap, value)) return false;
+  if (table->heap_flags & TABLE_WEAK_VALUES || !is_unreached(heap, value)) return false;
   mark_object(heap, value.as.object);
   return true;
 }
 
 bool weak_table_defer(Heap *heap, Table *table) {
-  if (table->flags & TABLE_IS_WEAK) return true;
+  if (table->heap_flags & TABLE_IS_WEAK) return true;
   Value mode = metatable_get(table->metatable, EVENT_MODE);
   if (mode.tag != TAG_STRING) return false;
-  if (strchr(mode.as.string->bytes, 'k')) table->flags |= TABLE_WEAK_KEYS;
-  if (strchr(mode.as.string->bytes, 'v')) table->flags |= TABLE_WEAK_VALUES;
-  if (!(table->flags & TABLE_IS_WEAK)) return false;
+  if (strchr(mode.as.string->bytes, 'k')) table->heap_flags |= TABLE_WEAK_KEYS;
+  if (strchr(mode.as.string->bytes, 'v')) table->heap_flags |= TABLE_WEAK_VALUES;
+  if (!(table->heap_flags & TABLE_IS_WEAK)) return false;
   if (!list_push(heap, &heap->weak, &table->object)) heap->weak_overflowed = true;
   // Converging would find all this too, but not a step at a time.
   mark_object(heap, &table->metatable->object);
@@ -78,11 +78,11 @@ bool weak_table_defer(Heap *heap, Table *table) {
 }
 
 static bool is_deferred(const Object *object) {
-  return object->kind == TAG_TABLE && ((const Table *)object)->flags & TABLE_IS_WEAK;
+  return object->kind == KIND_TABLE && ((const Table *)object)->heap_flags & TABLE_IS_WEAK;
 }
 
 // The list can grow meanwhile. Each visitor checks is_deferred(), for the sake of the walk.
-static void visit_tables(Heap *heap, void (*visit)(Heap *heap, Object *object)) {
+static void visit_tables(Heap *heap, Visit *visit) {
   if (UNLIKELY(heap->weak_overflowed)) {
     pages_visit(heap, MARK_REACHED | MARK_OLD, visit);
   } else {
@@ -105,7 +105,7 @@ static void converge_table(Heap *heap, Object *object) {
     mark_all_gray(heap);
     heap->weak_has_marked = true;
   }
-  if ((table->flags & TABLE_IS_WEAK) == TABLE_IS_WEAK) return;
+  if ((table->heap_flags & TABLE_IS_WEAK) == TABLE_IS_WEAK) return;
   for (bool is_backward = false; visit_entries(heap, table, is_backward, mark_entry_deeply);) {
     heap->weak_has_marked = true;
     is_backward = !is_backward;
@@ -123,7 +123,8 @@ void weak_tables_converge(Heap *heap) {
 // ---- Clearing ----
 
 static bool clear_dead_value(Heap *heap, Table *table, const Part *part, size_t index) {
-  if (!(table->flags & TABLE_WEAK_VALUES) || !is_unreached(heap, cell_load(part->cells, index))) {
+  if (!(table->heap_flags & TABLE_WEAK_VALUES) ||
+      !is_unreached(heap, cell_load(part->cells, index))) {
     return false;
   }
   *cell_tag(part->cells, index) = TAG_NIL;
@@ -143,7 +144,7 @@ static void note_clearing(Heap *heap, Table *table) {
 
 static void clear_values(Heap *heap, Object *object) {
   Table *table = (Table *)object;
-  if (!is_deferred(object) || !(table->flags & TABLE_WEAK_VALUES)) return;
+  if (!is_deferred(object) || !(table->heap_flags & TABLE_WEAK_VALUES)) return;
   if (visit_entries(heap, table, false, clear_dead_value)) note_clearing(heap, table);
 }
 
@@ -154,7 +155,7 @@ static void finish_table(Heap *heap, Object *object) {
   if (!is_deferred(object)) return;
   Table *table = (Table *)object;
   if (visit_entries(heap, table, false, clear_dead_entry)) note_clearing(heap, table);
-  table->flags &= ~TABLE_IS_WEAK;
+  table->heap_flags &= ~TABLE_IS_WEAK;
   mark_strongly(heap, table);
   mark_all_gray(heap);
 }

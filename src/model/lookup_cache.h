@@ -1,33 +1,24 @@
-// A type is a table that lookups keep passing through: a metatable, or a link in an __index chain.
-// Its lookup cache says what indexing a value with that metatable finds for a name that the value
-// itself lacks, at any depth, absence included. Entries are added and never replaced; a change to
-// the chain swaps in the empty cache. A type is always a dictionary, so no store that was guarded
-// by a shared shape can reach one.
+// A lookup cache makes an inherited method as cheap as a field.
+//
+// A *type* is a table that lookups keep passing through: a metatable, or a link in an __index
+// chain. Its lookup cache says what indexing a value with that metatable finds for a name that the
+// value itself lacks, at any depth, absence included. Entries are added and never replaced; a
+// change to the chain swaps in the empty cache. A type is always a dictionary, so no store that was
+// guarded by a shared shape can reach one unnoticed.
+//
+// The cache is a hash table with linear probing, keyed by atom. This file has its layout and its
+// only probes in C; the compiler's lowering emits the same, and heap/l1.h fills it.
+//
+// Ordering: a shared type's cache is probed while another thread adds to it. So an entry's
+//           `atom_id` is stored last, with release, and loaded first, with acquire.
 #pragma once
 
-#include "model/signature.h"
-
-// What feedback and guards call a value, in 32 bits that mean the same in every isolate: a Lua
-// function's id, a built-in's id plus CALLEE_FIRST_BUILTIN, and otherwise just the tag. Feedback
-// alone also has a typed C function's signature plus CALLEE_FIRST_TYPED.
-typedef uint32_t CalleeId;
-enum {
-  CALLEE_FIRST_BUILTIN = 16,
-  CALLEE_FIRST_TYPED = 256,
-  CALLEE_FIRST_FUNCTION = 2 << SIGNATURE_BITS,
-};
-
-static inline Tag callee_id_tag(CalleeId callee_id) {
-  if (callee_id >= CALLEE_FIRST_FUNCTION) return TAG_CLOSURE;
-  if (callee_id >= CALLEE_FIRST_TYPED) return TAG_C_CLOSURE;
-  return callee_id >= CALLEE_FIRST_BUILTIN ? TAG_C_FUNCTION : (Tag)callee_id;
-}
-
-CalleeId callee_id_of(Value value);
+#include "model/callee_id.h"
+#include "model/string.h"
 
 typedef struct LookupEntry {
-  uint32_t atom_id;  // 0 in a free entry
-  CalleeId callee_id;
+  uint32_t atom_id;    // 0 in a free entry
+  CalleeId callee_id;  // of the value; it stands for the tag, and spares a call's guard a load
   Payload value;
 } LookupEntry;
 
@@ -36,6 +27,33 @@ typedef struct LookupEntry {
 typedef struct LookupCache {
   uint32_t offset_mask;
   uint32_t count;
-  uint64_t version;
+  uint64_t padding;  // so that no entry straddles two cache lines
   LookupEntry entries[];
 } LookupCache;
+
+static ALWAYS_INLINE LookupEntry *lookup_cache_first(const LookupCache *cache, uint32_t hash) {
+  return (LookupEntry *)((char *)cache->entries + (hash & cache->offset_mask));
+}
+
+// The entry of the atom with this hash and id, or NULL.
+static ALWAYS_INLINE const LookupEntry *lookup_cache_find(const LookupCache *cache, uint32_t hash,
+                                                          uint32_t atom_id) {
+  for (const LookupEntry *entry = lookup_cache_first(cache, hash);; entry++) {
+    uint32_t found = LOAD_ACQUIRE(entry->atom_id);
+    if (found == atom_id) return entry;
+    if (!found) return NULL;
+  }
+}
+
+// The quick probe, which looks at one entry; so NULL proves nothing. `name` is a constant of some
+// function, and therefore shared, but it need not be an atom.
+static ALWAYS_INLINE const LookupEntry *lookup_cache_find_at_first(const LookupCache *cache,
+                                                                   const String *name) {
+  const LookupEntry *entry = lookup_cache_first(cache, name->hash);
+  uint32_t atom_id = string_shared_prefix(name)->atom_id;
+  return LIKELY(LOAD_ACQUIRE(entry->atom_id) == atom_id && atom_id != 0) ? entry : NULL;
+}
+
+static inline Value lookup_entry_value(const LookupEntry *entry) {
+  return (Value){entry->value, callee_id_tag(entry->callee_id)};
+}

@@ -1,23 +1,57 @@
-// The header of every collected object, and the objects too small to need a file.
+// An object is a value that lives in memory of its own: a string, table, function, userdata or
+// thread, or an upvalue, which no value refers to. This file has the four bytes that all of them
+// start with, and the objects too small to need a file.
+//
+// Most objects are *local*: they belong to one isolate, whose collector frees them. A *shared*
+// object belongs to the process. It is an atom, a script's constant or part of a published table,
+// and any isolate may refer to it, but it never refers to a local one.
 #pragma once
 
 #include "model/value.h"
 
-// An object that a value can refer to has that value's tag as its kind. The heap numbers its own
-// kinds from KIND_FIRST_PRIVATE.
-enum { KIND_UPVALUE = TAG_UNRESOLVED + 1, KIND_FIRST_PRIVATE };
+// An object that a value can refer to has that value's tag as its kind. Code that walks objects
+// switches on this type with no default, so the C compiler lists every walk that a new kind needs.
+typedef enum {
+  KIND_STRING = TAG_STRING,
+  KIND_TABLE = TAG_TABLE,
+  KIND_CLOSURE = TAG_CLOSURE,
+  KIND_C_CLOSURE = TAG_C_CLOSURE,
+  KIND_USERDATA = TAG_USERDATA,
+  KIND_THREAD = TAG_THREAD,
+  KIND_UPVALUE = TAG_UNRESOLVED + 1,
+  KIND_FREE,  // a cell that holds no object
+} ObjectKind;
 
-// A new object has no marks. The bits not named here are the collector's.
+// The bits of `marks`, which barriers, marking and sweeping test for every object. A new object has
+// none, and nor has a free cell. Outside the heap, only the first two are of any concern.
 enum {
-  MARK_BARRIER = 1 << 0,  // storing a reference in this object must call the write barrier
-  MARK_SHARED = 1 << 7,   // process-wide: no collector writes to it
+  MARK_BARRIER = 1 << 0,     // storing a reference in this object must call the write barrier
+  MARK_SHARED = 1 << 1,      // it is process-wide, and no collector writes to it
+  MARK_REACHED = 1 << 2,     // by the collection under way; sweeping clears it
+  MARK_AGED = 1 << 3,        // it is young, and has survived one collection
+  MARK_OLD = 1 << 4,         // only a major collection can free it
+  MARK_HAS_BLOCKS = 1 << 5,  // freeing it takes more than its cell
 };
+
+// The bits of `rare_marks`, which few objects have. Allocating and sweeping never write them, so
+// whoever sets one also clears it, before the object can die.
+enum {
+  RARE_MARK_WATCHED = 1 << 0,  // it has a finalizer that has not been called
+  RARE_MARK_PENDING = 1 << 1,  // it has been reached, but the gray list had no room for it
+};
+
+enum { PAGE_OFFSET_BITS = 12 };
 
 struct Object {
-  uint8_t kind;
+  uint8_t kind;  // an ObjectKind
   uint8_t marks;
-  uint16_t page_offset;  // the allocator's; it survives in a free cell, so allocating leaves it
+  uint16_t rare_marks : 16 - PAGE_OFFSET_BITS;
+  // How many CELL_UNIT_BYTES it is from the start of its page. That belongs to the cell and not to
+  // the object, so allocating leaves it as it is.
+  uint16_t page_offset : PAGE_OFFSET_BITS;
 };
+
+static inline ObjectKind object_kind(const Object *object) { return (ObjectKind)object->kind; }
 
 // What stands in memory just before an object that has MARK_SHARED. One that is neither a string
 // nor in a message has just the last field.

@@ -1,11 +1,19 @@
-// A shape maps a table's keys to its slots, in the order that the keys arrived.
+// A shape maps a table's keys to the slots that hold their values. Slots are numbered in the order
+// in which the keys arrived. Other engines call this a hidden class, or a map.
 //
-// A shared shape is process-wide, immortal and immutable, and has only atoms as keys; tables that
-// gained the same fields in the same order have the same one. A dictionary is a shape that one
+// There are two kinds. A *shared shape* is process-wide, immortal and immutable, and has only atoms
+// as keys; tables that gained the same fields in the same order have the same one, so comparing a
+// table's shape with a known one proves where its fields are. A *dictionary* is a shape that one
 // table owns and changes, with keys of any type. Both have one layout, so one probe, one
 // key-at-slot guard and one traversal serve both, and becoming a dictionary moves no value.
 //
-// Keys are chained from buckets that lie just below the Shape, at negative indexes.
+// A shape is a hash table with chaining. The buckets lie just below the Shape, at negative indexes,
+// and the keys just above it:
+//
+//   buckets[-n] ... buckets[-1] | Shape | keys[0] ... keys[count - 1]
+//
+// A bucket, and each key's `next`, is a *link*: a slot plus one, or 0 at the end of the chain. This
+// file has the only C code that follows links. The compiler's lowering emits the same probes.
 #pragma once
 
 #include "model/atom.h"
@@ -13,18 +21,19 @@
 typedef struct Key {
   Payload as;
   uint32_t check;  // key_check() of its hash and tag
-  uint32_t next;   // the next slot in the chain plus one, or 0
+  uint32_t next;   // the link to the next key in the chain
 } Key;
 
 // The tag of a key whose value is nil and whose object has been freed. No lookup finds it. Its
 // payload is the heap's; see heap/dead_keys.h.
-enum { KEY_TAG_DEAD = TAG_UNRESOLVED };
+enum { KEY_TAG_DEAD = 0x7f };
+static_assert((int)KEY_TAG_DEAD > (int)TAG_UNRESOLVED, "no value has the tag of a dead key");
 
 // Buckets are chosen by the low bits of a hash, so the check keeps the high ones.
 static inline uint32_t key_check(uint32_t hash, Tag tag) { return (hash & ~0xffU) | tag; }
 static inline Tag key_tag(const Key *key) { return (Tag)key->check; }
 
-// The hash of an integer, float or pointer key.
+// Mixes the bits of a number or an address, by Fibonacci hashing (Knuth, volume 3, section 6.4).
 #define KEY_HASH_MULTIPLIER 0x9e3779b97f4a7c15U
 static inline uint32_t key_hash_bits(uint64_t bits) {
   return __builtin_bswap32((uint32_t)(bits * KEY_HASH_MULTIPLIER >> 32));
@@ -48,6 +57,7 @@ typedef struct Shape {
   bool is_frozen;
   bool has_indexes : 1;        // a dictionary's: some positive integer may be among the keys
   bool has_doubtful_keys : 1;  // a dictionary's; see heap/dead_keys.h
+  bool is_forwarding : 1;      // a dictionary that forwarders borrow; see heap/storage.h
   int32_t bucket_bits;         // minus the number of buckets, which is a power of two
   uint32_t count;
   uint32_t events;  // an EVENT_BIT for each metatable key among the keys, whatever its value
@@ -67,19 +77,64 @@ static inline bool shape_is_dictionary(const Shape *shape) {
   return shape->id == SHAPE_ID_DICTIONARY;
 }
 
-// The first slot of the chain for `hash` plus one, or 0.
+// The bucket for `hash`. Setting the high bits of the hash makes it a negative index in range.
 static inline uint32_t *shape_bucket(const Shape *shape, uint32_t hash) {
   return (uint32_t *)shape + ((int32_t)hash | shape->bucket_bits);
 }
 
-enum { SLOT_ABSENT = -1 };
+// The hash of any key but a string. Only the bits above those that choose a bucket are mixed. So a
+// run of integers does not collide with itself and has its buckets side by side, and no stride is
+// worse than chance.
+static ALWAYS_INLINE uint32_t shape_hash_bits(const Shape *shape, uint64_t bits) {
+  return (uint32_t)bits + key_hash_bits(bits & (uint64_t)(int64_t)shape->bucket_bits);
+}
+
+// `key` is *normalised*: it is not nil, nor a float with an integer's value, and a boolean has a
+// payload of zero. So equal keys, strings apart, have equal bits.
+static inline uint32_t key_hash(const Shape *shape, Value key) {
+  return key.tag == TAG_STRING ? string_hash(key.as.string) : shape_hash_bits(shape, key.as.bits);
+}
+
+// ---- Probes. Each returns a slot, or one of these. ----
+
+enum {
+  SLOT_ABSENT = -1,
+  SLOT_UNKNOWN = -2,  // a quick probe cannot tell, and its caller must take a slower way
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `link` is the name of a new variable.
+#define FOR_EACH_IN_CHAIN(link, shape, hash) \
+  for (uint32_t link = *shape_bucket(shape, hash); link; link = (shape)->keys[link - 1].next)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // `name` already has its hash.
 static inline int32_t shape_find_string(const Shape *shape, const String *name) {
   uint32_t check = key_check(name->hash, TAG_STRING);
-  for (uint32_t at = *shape_bucket(shape, name->hash); at; at = shape->keys[at - 1].next) {
-    const Key *key = &shape->keys[at - 1];
-    if (key->check == check && LIKELY(string_equal(key->as.string, name))) return (int32_t)at - 1;
+  FOR_EACH_IN_CHAIN(link, shape, name->hash) {
+    const Key *key = &shape->keys[link - 1];
+    if (key->check == check && LIKELY(string_equal(key->as.string, name))) return (int32_t)link - 1;
+  }
+  return SLOT_ABSENT;
+}
+
+// The same for fast paths, which must make no call. It compares no bytes, so it answers
+// SLOT_UNKNOWN for a key that may be an equal string at another address.
+static ALWAYS_INLINE int32_t shape_find_string_by_address(const Shape *shape, const String *name) {
+  uint32_t check = key_check(name->hash, TAG_STRING);
+  FOR_EACH_IN_CHAIN(link, shape, name->hash) {
+    const Key *key = &shape->keys[link - 1];
+    if (USUALLY(key->check == check)) {
+      return LIKELY(key->as.string == name) ? (int32_t)link - 1 : SLOT_UNKNOWN;
+    }
+  }
+  return SLOT_ABSENT;
+}
+
+// For a normalised key that is not a string.
+static ALWAYS_INLINE int32_t shape_find_by_bits(const Shape *shape, Value key) {
+  FOR_EACH_IN_CHAIN(link, shape, shape_hash_bits(shape, key.as.bits)) {
+    const Key *found = &shape->keys[link - 1];
+    if (found->as.bits == key.as.bits && key_tag(found) == key.tag) return (int32_t)link - 1;
   }
   return SLOT_ABSENT;
 }
@@ -89,6 +144,8 @@ static inline bool shape_has_string_at(const Shape *shape, const String *name, u
   return slot < shape->count && shape->keys[slot].as.string == name &&
          key_tag(&shape->keys[slot]) == TAG_STRING;
 }
+
+// ---- Adding keys ----
 
 // Appends a key that `shape` lacks and has room for, and returns its slot.
 static inline uint32_t shape_append(Shape *shape, Payload key, Tag tag, uint32_t hash) {

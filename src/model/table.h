@@ -22,7 +22,7 @@ static inline size_t cells_size_bytes(size_t capacity) {
   return cells_tag_bytes(capacity) + capacity * sizeof(Payload);
 }
 
-// A new table has no flags. The bits not named here are the heap's.
+// The bits of `flags`, which stores and machine code test. A new table has none.
 enum {
   TABLE_IS_TYPE = 1 << 0,       // stores to its slots must go through heap/table.h
   TABLE_IS_READ_ONLY = 1 << 1,  // so must every store, to be refused; it is shared
@@ -30,11 +30,25 @@ enum {
   TABLE_IS_GUARDED = TABLE_IS_TYPE | TABLE_IS_READ_ONLY,
 };
 
+// The bits of `heap_flags`, which machine code only sets to zero in a new table.
+enum {
+  TABLE_OWNS_ARRAY = 1 << 0,     // the array part is a block of its own
+  TABLE_OWNS_SLOTS = 1 << 1,     // so are the slots, under a shared shape
+  TABLE_IS_REMEMBERED = 1 << 2,  // it is on the remembered list and still has MARK_BARRIER
+  // These two are set from when a collection meets a weak table until it has cleared it.
+  TABLE_WEAK_KEYS = 1 << 3,
+  TABLE_WEAK_VALUES = 1 << 4,
+  TABLE_IS_WEAK = TABLE_WEAK_KEYS | TABLE_WEAK_VALUES,
+  // Some lookup cache depends on this shared table. Any reader may set it, atomically.
+  TABLE_IS_IN_CACHED_CHAIN = 1 << 5,
+};
+
 struct Table {
   Object object;
   uint8_t flags;
   uint8_t slot_capacity;  // while the shape is shared
-  uint16_t heap_state;    // the heap's; zero in a new table
+  uint8_t heap_flags;
+  int8_t lookup_count;  // toward making it a type; see heap/types.c
   Shape *shape;
   Payload *slots;  // the first shape->count are initialised
   Payload *array;  // cell i holds key i + 1

@@ -179,13 +179,17 @@ static Userdata *copy_handle(Freezer *f, Userdata *source, const Place *place) {
 }
 
 static void *start_object(Freezer *f, Value value, const Place *place) {
-  switch (value.tag) {
-    case TAG_TABLE: return start_table(f, value.as.table, place);
-    case TAG_CLOSURE: return start_closure(f, value.as.closure, place);
-    case TAG_USERDATA: return copy_handle(f, value.as.userdata, place);
-    case TAG_C_CLOSURE: refuse(f, place, "is a C function with upvalues");
-    default: refuse(f, place, "is a thread");
+  switch (object_kind(value.as.object)) {
+    case KIND_TABLE: return start_table(f, value.as.table, place);
+    case KIND_CLOSURE: return start_closure(f, value.as.closure, place);
+    case KIND_USERDATA: return copy_handle(f, value.as.userdata, place);
+    case KIND_C_CLOSURE: refuse(f, place, "is a C function with upvalues");
+    case KIND_THREAD: refuse(f, place, "is a thread");
+    case KIND_STRING:   // see copy_string()
+    case KIND_UPVALUE:  // see copy_upvalue()
+    case KIND_FREE: break;
   }
+  __builtin_unreachable();
 }
 
 static bool keeps_identity(const Freezer *f, Value value) {
@@ -291,9 +295,9 @@ static void freeze_all(Freezer *f) {
   }
   for (int i = 0; i < f->found.count; i++) {
     const Found *found = f->found.items[i];
-    if (found->copy->kind == TAG_TABLE) {
+    if (found->copy->kind == KIND_TABLE) {
       fill_table(f, (const Table *)found->source, (Table *)found->copy, &found->place);
-    } else if (found->copy->kind == TAG_CLOSURE) {
+    } else if (found->copy->kind == KIND_CLOSURE) {
       fill_closure(f, (const Closure *)found->source, (Closure *)found->copy, &found->place);
     }
   }

@@ -35,24 +35,28 @@ static Value thawed(Thaw *thaw, Value value) {
 
 // NULL out of memory.
 static void *make_empty(Isolate *isolate, const Object *source) {
-  switch (source->kind) {
-    case TAG_STRING: {
+  switch (object_kind(source)) {
+    case KIND_STRING: {
       const String *string = (const String *)source;
       return string_new(isolate, string->bytes, string->length);
     }
-    case TAG_TABLE: {
+    case KIND_TABLE: {
       const Table *table = (const Table *)source;
       return table_new(isolate, table->shape->count, table->array_length);
     }
-    case TAG_CLOSURE: {
+    case KIND_CLOSURE: {
       FunctionInfo *info = ((const Closure *)source)->info;
       return heap_hold_owner(isolate, &info->script->owner) ? closure_allocate(isolate, info)
                                                             : NULL;
     }
-    case TAG_USERDATA:
+    case KIND_USERDATA:
       return heap_allocate(isolate, TAG_USERDATA, sizeof(Userdata) + sizeof(Owner *));
-    default: return heap_allocate(isolate, KIND_UPVALUE, sizeof(Upvalue));
+    case KIND_UPVALUE: return heap_allocate(isolate, KIND_UPVALUE, sizeof(Upvalue));
+    case KIND_C_CLOSURE:  // freezing refuses these
+    case KIND_THREAD:
+    case KIND_FREE: break;
   }
+  __builtin_unreachable();
 }
 
 static void fill_table(Thaw *thaw, const Table *source, Table *copy) {
@@ -75,9 +79,9 @@ static void fill_table(Thaw *thaw, const Table *source, Table *copy) {
 }
 
 static void fill(Thaw *thaw, const Object *source, Object *copy) {
-  if (source->kind == TAG_TABLE) {
+  if (source->kind == KIND_TABLE) {
     fill_table(thaw, (const Table *)source, (Table *)copy);
-  } else if (source->kind == TAG_CLOSURE) {
+  } else if (source->kind == KIND_CLOSURE) {
     const Closure *closure = (const Closure *)source;
     for (int i = 0; i < closure->info->upvalue_count; i++) {
       ((Closure *)copy)->upvalues[i] =
@@ -89,7 +93,7 @@ static void fill(Thaw *thaw, const Object *source, Object *copy) {
     upvalue->location = &upvalue->closed;
     upvalue->closed = value ? thawed(thaw, *value)
                             : table_get_integer(thaw->isolate->registry.as.table, LUA_RIDX_GLOBALS);
-  } else if (source->kind == TAG_USERDATA) {
+  } else if (source->kind == KIND_USERDATA) {
     Userdata *handle = (Userdata *)copy;
     handle->user_value_count = 0;
     handle->metatable = thaw->handle_metatable;
@@ -99,7 +103,7 @@ static void fill(Thaw *thaw, const Object *source, Object *copy) {
 }
 
 static bool is_finalized_table(const Object *copy) {
-  return copy->kind == TAG_TABLE &&
+  return copy->kind == KIND_TABLE &&
          metatable_get(((const Table *)copy)->metatable, EVENT_GC).tag != TAG_NIL;
 }
 
@@ -107,7 +111,7 @@ static bool is_finalized_table(const Object *copy) {
 static void activate_handle(Isolate *isolate, Userdata *handle) {
   heap_watch_finalizer(isolate, &handle->object);
   Owner **owner = userdata_bytes(handle);
-  if (handle->object.marks & MARK_WATCHED) {
+  if (handle->object.rare_marks & RARE_MARK_WATCHED) {
     owner_retain(*owner);
   } else {
     *owner = NULL;
@@ -120,12 +124,12 @@ static bool watch_finalizers(const Thaw *thaw) {
   Object **first = thaw->copies, **end = first + thaw->message->object_count;
   size_t count = 0;
   for (Object **copy = first; copy < end; copy++) {
-    count += (*copy)->kind == TAG_USERDATA || is_finalized_table(*copy);
+    count += (*copy)->kind == KIND_USERDATA || is_finalized_table(*copy);
   }
   if (!count) return true;
   if (!heap_reserve_finalizers(thaw->isolate, count)) return false;
   for (Object **copy = first; copy < end; copy++) {
-    if ((*copy)->kind == TAG_USERDATA) activate_handle(thaw->isolate, (Userdata *)*copy);
+    if ((*copy)->kind == KIND_USERDATA) activate_handle(thaw->isolate, (Userdata *)*copy);
   }
   for (Object **copy = first; copy < end; copy++) {
     if (is_finalized_table(*copy)) heap_watch_finalizer(thaw->isolate, *copy);

@@ -61,10 +61,10 @@ static bool grow_array(Table *table, size_t capacity) {
   if (!block) return false;
   Payload *cells = frozen_cells_place(block, capacity);
   for (size_t i = 0; i < table->array_length; i++) cell_store(cells, i, cell_load(table->array, i));
-  if (table->flags & TABLE_OWNS_ARRAY) {
+  if (table->heap_flags & TABLE_OWNS_ARRAY) {
     zone_free_block(frozen_cells_memory(table->array, table->array_capacity));
   }
-  table->flags |= TABLE_OWNS_ARRAY;
+  table->heap_flags |= TABLE_OWNS_ARRAY;
   table->array = cells;
   table->array_capacity = (uint32_t)capacity;
   for (uint32_t slot = 0; table->flags & TABLE_IS_SPARSE && slot < table->shape->count; slot++) {
@@ -117,8 +117,8 @@ static bool grow_dictionary(Table *table, size_t change_count) {
       frozen_dictionary_add(table, key, value);
     }
   }
-  if (old.flags & TABLE_OWNS_SLOTS) zone_free_block(frozen_dictionary_memory(old.shape));
-  table->flags |= TABLE_OWNS_SLOTS;
+  if (old.heap_flags & TABLE_OWNS_SLOTS) zone_free_block(frozen_dictionary_memory(old.shape));
+  table->heap_flags |= TABLE_OWNS_SLOTS;
   return true;
 }
 

@@ -87,7 +87,7 @@ bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, co
                      Value *to) {
   if (LIKELY(receiver->tag == TAG_TABLE && key->tag == TAG_STRING && key->as.string->hash)) {
     const Table *table = receiver->as.table;
-    int32_t slot = access_probe_shape(table->shape, key->as.string);
+    int32_t slot = shape_find_string_by_address(table->shape, key->as.string);
     if (LIKELY(slot != SLOT_UNKNOWN)) {
       return own_or_inherited(isolate, site, receiver, key, value_in_slot(table, slot),
                               SEEN_STRING_KEY, to);

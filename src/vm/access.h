@@ -13,20 +13,6 @@
 // What an instruction mostly meets. It only decides how the code is laid out.
 typedef enum { HABIT_RECORD, HABIT_METHOD, HABIT_GLOBAL } Habit;
 
-// Beside SLOT_ABSENT: the site has something to record, or the search needs to compare bytes.
-enum { SLOT_UNKNOWN = -2 };
-
-static ALWAYS_INLINE int32_t access_probe_shape(const Shape *shape, const String *name) {
-  uint32_t check = key_check(name->hash, TAG_STRING);
-  for (uint32_t at = *shape_bucket(shape, name->hash); at; at = shape->keys[at - 1].next) {
-    const Key *key = &shape->keys[at - 1];
-    if (USUALLY(key->check == check)) {
-      return LIKELY(key->as.string == name) ? (int32_t)at - 1 : SLOT_UNKNOWN;
-    }
-  }
-  return SLOT_ABSENT;
-}
-
 // For a shape that is not the site's first.
 static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Shape *shape,
                                                  const String *name, Habit habit) {
@@ -34,9 +20,9 @@ static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Sha
     if (UNLIKELY(!(LOAD_RELAXED(site->flags) & SEEN_DICTIONARY))) return SLOT_UNKNOWN;
     uint16_t hint = LOAD_RELAXED(site->field.dictionary_slot);
     if (LIKELY(shape_has_string_at(shape, name, hint))) return hint;
-    return access_probe_shape(shape, name) == SLOT_ABSENT ? SLOT_ABSENT : SLOT_UNKNOWN;
+    return shape_find_string_by_address(shape, name) == SLOT_ABSENT ? SLOT_ABSENT : SLOT_UNKNOWN;
   }
-  return LIKELY(site_knows_other_shape(site, shape)) ? access_probe_shape(shape, name)
+  return LIKELY(site_knows_other_shape(site, shape)) ? shape_find_string_by_address(shape, name)
                                                      : SLOT_UNKNOWN;
 }
 
@@ -66,11 +52,7 @@ static ALWAYS_INLINE bool access_deliver(Feedback *site, uint16_t flags, Value f
 // The entry at a name's first position in the lookup cache of `metatable`, if it is that name's.
 static ALWAYS_INLINE const LookupEntry *access_probe_type(const Table *metatable,
                                                           const String *name) {
-  const LookupCache *cache = LOAD_ACQUIRE(metatable->shape->lookup_cache);
-  const LookupEntry *entry =
-      (const LookupEntry *)((const char *)cache->entries + (name->hash & cache->offset_mask));
-  uint32_t atom_id = string_shared_prefix(name)->atom_id;
-  return LIKELY(LOAD_ACQUIRE(entry->atom_id) == atom_id && atom_id != 0) ? entry : NULL;
+  return lookup_cache_find_at_first(LOAD_ACQUIRE(metatable->shape->lookup_cache), name);
 }
 
 static ALWAYS_INLINE bool access_deliver_entry(Feedback *site, uint16_t flags,
@@ -78,7 +60,7 @@ static ALWAYS_INLINE bool access_deliver_entry(Feedback *site, uint16_t flags,
   if (USUALLY(entry->callee_id >= CALLEE_FIRST_FUNCTION)) {
     return access_deliver(site, flags, (Value){entry->value, TAG_CLOSURE}, to);
   }
-  return access_deliver(site, flags, (Value){entry->value, callee_id_tag(entry->callee_id)}, to);
+  return access_deliver(site, flags, lookup_entry_value(entry), to);
 }
 
 // `name` is a constant of the function.

@@ -64,7 +64,7 @@ static void a_minor_collection_visits_only_the_written_cells(void **state) {
   fixture_step(fixture);
   assert_true(young->object.marks & MARK_OLD);
   assert_false(card_is_set(table_array_cards(array), 12344));
-  assert_false(array->flags & TABLE_IS_REMEMBERED);
+  assert_false(array->heap_flags & TABLE_IS_REMEMBERED);
 }
 
 static void a_long_table_is_marked_over_many_steps(void **state) {

@@ -43,7 +43,7 @@ static void assert_finds(Fixture *fixture, Table *metatable, Value key, Value ex
 
 static bool is_in_l1(const Table *metatable, Value key) {
   const String *name = key.as.string;
-  return l1_find(metatable->shape->lookup_cache, name->hash, string_atom_id(name));
+  return lookup_cache_find(metatable->shape->lookup_cache, name->hash, string_atom_id(name));
 }
 
 static bool is_in_l2(const Fixture *fixture, const Table *metatable, Value key) {
@@ -110,7 +110,7 @@ static void run_against_walk(Fixture *fixture, bool refuses_sometimes) {
       assert_false(has_l1 && has_l2);
       in_l1 += has_l1;
       in_l2 += has_l2;
-      forwarded += has_l1 && metatable->shape->capacity == FORWARDER_CAPACITY;
+      forwarded += has_l1 && metatable->shape->is_forwarding;
       fixture->refuses = refuses_sometimes && fixture_random(fixture, 8) == 0;
       Value found =
           (i % 2 ? type_lookup : type_lookup_keeping_shapes)(fixture->isolate, metatable, key);
@@ -171,8 +171,8 @@ static void a_type_that_keeps_changing_moves_to_l2(void **state) {
   for (uint32_t i = 0; i < VERSION_LIMIT; i++) {
     assert_finds(fixture, class, numbered_name(i), value_nil());
     assert_true(is_in_l1(class, numbered_name(i)));
-    assert_true(class->shape->lookup_cache->version > version);
-    version = class->shape->lookup_cache->version;
+    assert_true(type_of(fixture->isolate->heap, class)->version > version);
+    version = type_of(fixture->isolate->heap, class)->version;
     set(fixture, class, numbered_name(i), value_integer(i));
   }
   uint64_t inserts = counter_value(COUNTER_TYPES_L2_INSERTS);

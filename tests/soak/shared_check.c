@@ -60,8 +60,7 @@ static void check_cache(const LookupCache *cache) {
   if (!meet(cache, "a lookup cache in an isolate")) return;
   for (size_t i = 0; i <= cache->offset_mask / sizeof(LookupEntry); i++) {
     const LookupEntry *entry = &cache->entries[i];
-    if (LOAD_ACQUIRE(entry->atom_id))
-      check_value((Value){entry->value, callee_id_tag(entry->callee_id)});
+    if (LOAD_ACQUIRE(entry->atom_id)) check_value(lookup_entry_value(entry));
   }
 }
 

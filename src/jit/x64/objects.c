@@ -181,7 +181,7 @@ static void find_slot(Emitter *e, const Node *node) {
   x64_bind(a, &slow_path->resume);
 }
 
-// hash_in_shape(), and the chain of its bucket.
+// shape_hash_bits(), and the chain of its bucket.
 static void find_key(Emitter *e, const Node *node) {
   Assembler *a = e->a;
   Located bits = input_of(node, 1), tag = input_of(node, 2);

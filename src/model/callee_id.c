@@ -1,10 +1,8 @@
-#include "model/lookup_cache.h"
+#include "model/callee_id.h"
 
 #include "model/runtime.h"
 
-_Static_assert((int)TAG_UNRESOLVED < (int)CALLEE_FIRST_BUILTIN &&
-                   CALLEE_FIRST_BUILTIN + BUILTIN_COUNT <= CALLEE_FIRST_TYPED,
-               "tags, built-ins and functions share one range of numbers");
+static_assert(CALLEE_FIRST_BUILTIN + BUILTIN_COUNT <= CALLEE_FIRST_TYPED, "built-ins have room");
 
 CalleeId callee_id_of(Value value) {
   if (value.tag == TAG_CLOSURE) return value.as.closure->function_id;
