@@ -17,6 +17,7 @@ static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output,
     ir_verify(graph);
   }
   if (dump) ir_print(graph, dump);
+  select_instructions(graph);
   *output = (Output){.sunk_count = (uint32_t)graph->sunk_count};
   return allocate_registers(graph) && generate_machine_code(job, graph, output);
 }

@@ -8,7 +8,7 @@ static const char *const symbol_names[] = {SYMBOL_KINDS(AS_NAME)};
 static const char *const helper_names[] = {HELPERS(AS_NAME)};
 static const char *const reason_names[] = {EXIT_REASONS(AS_NAME)};
 #undef AS_NAME
-#define AS_NAME(name) #name,
+#define AS_NAME(name, ...) #name,
 static const char *const condition_names[] = {CONDITIONS(AS_NAME)};
 #undef AS_NAME
 

@@ -84,36 +84,6 @@ static void count_uses(Graph *graph) {
   }
 }
 
-static bool is_only_user_of_load(const Node *node, const Node *load) {
-  return load->op == IR_LOAD && load->use_count == 1 && node->input_count &&
-         node->inputs[0] == load;
-}
-
-// Whether the comparison can be made on the `width` bytes alone.
-static bool can_compare_memory(const Node *node, const Node *load) {
-  if ((node->op != IR_GUARD && node->op != IR_BRANCH) || node->width || load->type != TYPE_WORD)
-    return false;
-  if (load->width == 8) return true;
-  const Node *other = node->inputs[1];
-  bool is_signed = node->condition >= IF_LESS && node->condition <= IF_LESS_EQUAL;
-  if (is_signed) return false;
-  if (other->op == IR_SYMBOL) return load->width == 4;
-  return ir_is_constant(other) && load->width != 2 &&
-         (uint64_t)other->integer >> load->width * 8 == 0;
-}
-
-// Makes a comparison do the work of the load just before it, if it can.
-static bool absorb_load(Graph *graph, Node *node, const Node *load) {
-  if (!is_only_user_of_load(node, load) || !can_compare_memory(node, load)) return false;
-  Node *inputs[] = {load->inputs[0], node->inputs[1], load->inputs[1]};
-  node->inputs = arena_copy(graph->arena, inputs, sizeof inputs);
-  node->input_count = COUNT_OF(inputs);
-  node->width = load->width;
-  node->scale = load->scale;
-  node->offset = load->offset;
-  return true;
-}
-
 // A store to a new object is dead if the same place is written again, and nothing between them
 // could look.
 static bool is_overwritten(const Node *store) {
@@ -126,7 +96,7 @@ static bool is_overwritten(const Node *store) {
       return true;
     }
     bool is_harmless =
-        (node->op >= IR_ADD && node->op <= IR_FLOAT_TO_BITS) ||
+        ir_properties(node) & IR_PURE ||
         (node->op == IR_STORE && node->inputs[0] == object && node->inputs[2] != object) ||
         (node->op == IR_LOAD && node->inputs[0]->id < object->id);
     if (!is_harmless) return false;
@@ -134,24 +104,23 @@ static bool is_overwritten(const Node *store) {
   return false;
 }
 
-static void sweep(Graph *graph, Block *block) {
+static void sweep(Block *block) {
   int kept = 0;
   for (int i = 0; i < block->phis.count; i++) {
     if (block->phis.items[i]->use_count) block->phis.items[kept++] = block->phis.items[i];
   }
   block->phis.count = kept;
 
-  Node **link = &block->first, **previous_link = NULL;
+  Node **link = &block->first;
   for (Node *node = block->first; node; node = node->next) {
     if (!node->use_count && !(ir_properties(node) & IR_HAS_EFFECT)) continue;
     if (node->op == IR_STORE && is_overwritten(node)) continue;
     // A word that is only ever wanted as a float is loaded as one, and the conversion is a copy.
-    if (node->op == IR_FLOAT_FROM_BITS && is_only_user_of_load(node, node->inputs[0])) {
+    if (node->op == IR_FLOAT_FROM_BITS && node->inputs[0]->op == IR_LOAD &&
+        node->inputs[0]->use_count == 1) {
       node->inputs[0]->type = TYPE_FLOAT;
     }
-    if (previous_link && absorb_load(graph, node, *previous_link)) link = previous_link;
     *link = node;
-    previous_link = link;
     link = &node->next;
   }
 }
@@ -164,5 +133,5 @@ void ir_simplify(Graph *graph) {
     }
   }
   count_uses(graph);
-  for (int i = 0; i < graph->blocks.count; i++) sweep(graph, graph->blocks.items[i]);
+  for (int i = 0; i < graph->blocks.count; i++) sweep(graph->blocks.items[i]);
 }

@@ -60,7 +60,7 @@ static void find_dominator(Sinker *s, const Block *block) {
 // ---- What escapes ----
 
 static bool is_null_check(const Node *node) {
-  return node->op == IR_GUARD && !node->width && node->condition == IF_NOT_EQUAL &&
+  return node->op == IR_GUARD && node->condition == IF_NOT_EQUAL &&
          ir_is_integer(node->inputs[1], 0);
 }
 

@@ -125,11 +125,6 @@ static Node *fold_right_constant(Builder *b, IrOp op, Node *left, const Node *ri
   }
 }
 
-static IrType result_type(IrOp op) {
-  bool is_float = (op >= IR_FLOAT_ADD && op <= IR_TO_FLOAT) || op == IR_FLOAT_FROM_BITS;
-  return is_float ? TYPE_FLOAT : TYPE_WORD;
-}
-
 Node *node_compute(Builder *b, IrOp op, Node *left, Node *right) {
   left = fact_refine(b, left);
   right = right ? fact_refine(b, right) : NULL;
@@ -145,7 +140,7 @@ Node *node_compute(Builder *b, IrOp op, Node *left, Node *right) {
   if (!result) result = fact_find(b, key);
   if (result) return result;
   Node *inputs[] = {left, right};
-  return fact_add(b, key, node_append(b, op, result_type(op), right ? 2 : 1, inputs), 0);
+  return fact_add(b, key, node_append(b, op, ir_result_type(op), right ? 2 : 1, inputs), 0);
 }
 
 Node *node_as_float(Builder *b, Node *payload) {
@@ -250,7 +245,7 @@ Operand operand_constant(Builder *b, int index) {
 }
 
 Operand operand_from_helper(Builder *b, Node *helper) {
-  return (Operand){node_append(b, IR_HELPER_TAG, TYPE_WORD, 0, NULL), helper};
+  return (Operand){NODE(b, IR_HELPER_TAG, TYPE_WORD, helper), helper};
 }
 
 Tag operand_known_tag(Builder *b, Operand value) {

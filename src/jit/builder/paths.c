@@ -40,14 +40,14 @@ static bool surely_differ(const Node *left, const Node *right) {
 }
 
 static FactKey key_of(Test test) {
-  return (FactKey){FACT_CONDITION, test.condition / 2, test.left, test.right};
+  return (FactKey){FACT_CONDITION, condition_pair(test.condition), test.left, test.right};
 }
 
 static Verdict judge(Builder *b, Test test) {
   if (ir_is_constant(test.left) && ir_is_constant(test.right)) {
     return holds_for_constants(test.condition, test.left, test.right) ? ALWAYS : NEVER;
   }
-  if (test.condition <= IF_NOT_EQUAL &&
+  if ((test.condition == IF_EQUAL || test.condition == IF_NOT_EQUAL) &&
       (test.left == test.right || surely_differ(test.left, test.right))) {
     return (test.left == test.right) == (test.condition == IF_EQUAL) ? ALWAYS : NEVER;
   }
