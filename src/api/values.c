@@ -148,7 +148,7 @@ int lua_compare(lua_State *L, int first, int second, int comparison) {
 }
 
 void lua_arith(lua_State *L, int operation) {
-  int count = operation == LUA_OPUNM || operation == LUA_OPBNOT ? 1 : 2;
+  int count = arithmetic_has(operation, ARITHMETIC_IS_UNARY) ? 1 : 2;
   Value result = vm_arithmetic(L, operation, value_load(L->top - count), value_load(L->top - 1));
   L->top -= count;
   api_push(L, result);

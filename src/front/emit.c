@@ -122,7 +122,7 @@ void generator_aim(Generator *generator, JumpList list, int pc) {
 void generator_set_top(Generator *generator, int top, Position position) {
   generator->top = top;
   if (top <= generator->frame_size) return;
-  if (top > REGISTER_LIMIT) {
+  if (top > GENERATED_REGISTER_LIMIT) {
     lexer_fail_at(generator->lexer, position.offset,
                   "function or expression needs too many registers");
   }

@@ -5,12 +5,13 @@
 
 // Leaves the result in `left`. Errors are left to run time; so are NaN and float zeros, which
 // keeps every constant equal to itself and to no other.
-static bool fold_numbers(int operation, Expression *left, const Expression *right) {
+static bool fold_numbers(Arithmetic operation, Expression *left, const Expression *right) {
   if (!expression_is_number(left) || !expression_is_number(right)) return false;
-  bool divides = operation == LUA_OPDIV || operation == LUA_OPIDIV || operation == LUA_OPMOD;
+  bool divides =
+      operation == ARITHMETIC_DIVIDE || arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO);
   if (divides && number_to_float(right->value) == 0) return false;
   Value result = number_operate(operation, left->value, right->value);
-  if (result.tag == TAG_UNRESOLVED) return false;
+  if (result.tag == TAG_NIL) return false;
   if (result.tag == TAG_FLOAT && (result.as.number == 0 || isnan(result.as.number))) return false;
   left->value = result;
   return true;
@@ -42,8 +43,8 @@ Expression *fold_unary(Parser *parser, Opcode opcode, Expression *operand, int32
     negate(parser, operand);
     return operand;
   }
-  int operation = opcode == OP_NEGATE ? LUA_OPUNM : LUA_OPBNOT;
-  if (opcode != OP_LENGTH && fold_numbers(operation, operand, operand)) return operand;
+  Arithmetic operation = opcode_arithmetic(opcode);
+  if (operation != ARITHMETIC_NONE && fold_numbers(operation, operand, operand)) return operand;
   Expression *unary = expression_create(parser, EXPRESSION_UNARY);
   unary->operation = opcode;
   unary->line = line;

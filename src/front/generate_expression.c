@@ -145,9 +145,18 @@ Place generate_place(Generator *generator, Expression *table, Expression *key) {
   return (Place){OP_GET_TABLE, holder, generate_operand(generator, key)};
 }
 
+static Opcode store_for(Opcode load) {
+  switch (load) {
+    case OP_GET_GLOBAL: return OP_SET_GLOBAL;
+    case OP_GET_TABLE: return OP_SET_TABLE;
+    case OP_GET_INDEX: return OP_SET_INDEX;
+    case OP_GET_FIELD: return OP_SET_FIELD;
+    default: UNREACHABLE();
+  }
+}
+
 void generate_store(Generator *generator, int32_t line, Place place, Operand value) {
-  Opcode store = place.load - OP_GET_GLOBAL + OP_SET_GLOBAL;
-  emit(generator, line, store, value.flags, place.table, place.key, value.index);
+  emit(generator, line, store_for(place.load), value.flags, place.table, place.key, value.index);
 }
 
 static void generate_field(Generator *generator, int table, Expression *field) {

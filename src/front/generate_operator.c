@@ -27,6 +27,24 @@ static int immediate_of(const Expression *expression) {
   return (int)number_to_float(expression->value);
 }
 
+#define AS_OPCODE(name, ...) [ARITHMETIC_##name] = OP_##name,
+static const uint8_t opcode_with_registers[] = {ARITHMETIC_OPERATORS(AS_OPCODE)};
+#undef AS_OPCODE
+
+// The shifts have no such form.
+static const uint8_t opcode_with_constant[] = {
+    [ARITHMETIC_ADD] = OP_ADD_CONSTANT,
+    [ARITHMETIC_SUBTRACT] = OP_SUBTRACT_CONSTANT,
+    [ARITHMETIC_MULTIPLY] = OP_MULTIPLY_CONSTANT,
+    [ARITHMETIC_MODULO] = OP_MODULO_CONSTANT,
+    [ARITHMETIC_POWER] = OP_POWER_CONSTANT,
+    [ARITHMETIC_DIVIDE] = OP_DIVIDE_CONSTANT,
+    [ARITHMETIC_FLOOR_DIVIDE] = OP_FLOOR_DIVIDE_CONSTANT,
+    [ARITHMETIC_AND] = OP_AND_CONSTANT,
+    [ARITHMETIC_OR] = OP_OR_CONSTANT,
+    [ARITHMETIC_XOR] = OP_XOR_CONSTANT,
+};
+
 // An instruction that takes one operand from a register and has the other in itself.
 typedef struct ShortForm {
   Opcode opcode;
@@ -35,8 +53,8 @@ typedef struct ShortForm {
   int number;
 } ShortForm;
 
-static ShortForm choose_shift(int operation, Expression *left, Expression *right) {
-  if (operation == LUA_OPSHR) {
+static ShortForm choose_shift(Arithmetic operation, Expression *left, Expression *right) {
+  if (operation == ARITHMETIC_SHIFT_RIGHT) {
     if (!is_small_integer(right)) return (ShortForm){0};
     return (ShortForm){OP_SHIFT_RIGHT_IMMEDIATE, 0, left, immediate_of(right)};
   }
@@ -48,26 +66,27 @@ static ShortForm choose_shift(int operation, Expression *left, Expression *right
 }
 
 static ShortForm choose_short_form(Generator *generator, const Expression *arithmetic) {
-  int operation = arithmetic->operation;
-  if (operation >= LUA_OPSHL) return choose_shift(operation, arithmetic->left, arithmetic->right);
+  Arithmetic operation = arithmetic->operation;
+  if (operation == ARITHMETIC_SHIFT_LEFT || operation == ARITHMETIC_SHIFT_RIGHT) {
+    return choose_shift(operation, arithmetic->left, arithmetic->right);
+  }
 
-  bool is_bitwise = operation >= LUA_OPBAND;
+  bool is_bitwise = arithmetic_has(operation, ARITHMETIC_IS_BITWISE);
   bool (*can_embed)(const Expression *) = is_bitwise ? is_integer : expression_is_number;
-  bool commutes = is_bitwise || operation == LUA_OPADD || operation == LUA_OPMUL;
-  bool is_swapped = commutes && can_embed(arithmetic->left);
+  bool is_swapped = arithmetic_has(operation, ARITHMETIC_COMMUTES) && can_embed(arithmetic->left);
   Expression *variable = is_swapped ? arithmetic->right : arithmetic->left;
   Expression *constant = is_swapped ? arithmetic->left : arithmetic->right;
   int flags = is_swapped ? FLAG_SWAPPED : 0;
   if (!can_embed(constant)) return (ShortForm){0};
-  if (operation == LUA_OPADD && is_small_integer(constant)) {
+  if (operation == ARITHMETIC_ADD && is_small_integer(constant)) {
     return (ShortForm){OP_ADD_IMMEDIATE, flags, variable, immediate_of(constant)};
   }
-  if (operation == LUA_OPSUB && is_negatable(constant)) {
+  if (operation == ARITHMETIC_SUBTRACT && is_negatable(constant)) {
     return (ShortForm){OP_ADD_IMMEDIATE, FLAG_NEGATED, variable, -immediate_of(constant)};
   }
   int index = generator_constant_operand(generator, constant->value);
   if (index == NO_OPERAND) return (ShortForm){0};
-  return (ShortForm){OP_ADD_CONSTANT + operation, flags, variable, index};
+  return (ShortForm){opcode_with_constant[operation], flags, variable, index};
 }
 
 // A number on the left waits for the right operand, in case it can go in the instruction.
@@ -89,7 +108,8 @@ void generate_arithmetic(Generator *generator, Expression *arithmetic, int targe
   }
   int right = generate_operand(generator, arithmetic->right);
   int left = generate_operand(generator, arithmetic->left);
-  emit(generator, arithmetic->line, OP_ADD + arithmetic->operation, 0, target, left, right);
+  emit(generator, arithmetic->line, opcode_with_registers[arithmetic->operation], 0, target, left,
+       right);
 }
 
 static void emit_immediate_test(Generator *generator, int32_t line, Opcode opcode, int flags,
@@ -131,13 +151,15 @@ static void generate_order(Generator *generator, Expression *comparison, int fla
   Expression *upper = is_reversed ? comparison->left : comparison->right;
   int32_t line = comparison->line;
   if (is_small_number(upper)) {
-    emit_immediate_test(generator, line, OP_LESS_IMMEDIATE + or_equal, flags, lower, upper);
+    Opcode opcode = or_equal ? OP_LESS_EQUAL_IMMEDIATE : OP_LESS_IMMEDIATE;
+    emit_immediate_test(generator, line, opcode, flags, lower, upper);
   } else if (is_small_number(lower)) {
-    emit_immediate_test(generator, line, OP_GREATER_IMMEDIATE + or_equal, flags, upper, lower);
+    Opcode opcode = or_equal ? OP_GREATER_EQUAL_IMMEDIATE : OP_GREATER_IMMEDIATE;
+    emit_immediate_test(generator, line, opcode, flags, upper, lower);
   } else {
     int a = generate_operand(generator, lower);
     int b = generate_operand(generator, upper);
-    emit(generator, line, OP_LESS + or_equal, flags, a, b, 0);
+    emit(generator, line, or_equal ? OP_LESS_EQUAL : OP_LESS, flags, a, b, 0);
   }
 }
 

@@ -160,7 +160,7 @@ static void inherit_captures(Parser *parser, const FunctionInfo *info) {
 static bool is_far_from_limits(const Function *function) {
   return function->node_count < SAFE_NODE_COUNT &&
          function->most_registers + function->largest_statement * REGISTERS_PER_NODE <=
-             REGISTER_LIMIT - SPARE_REGISTERS;
+             GENERATED_REGISTER_LIMIT - SPARE_REGISTERS;
 }
 
 static FunctionInfo *add_function(Parser *parser) {

@@ -53,7 +53,7 @@ static void print_instruction(const FunctionInfo *info, const Bytecode *bytecode
     if (row->operands[i] == OPERAND__) continue;
     print_operand(info, bytecode, pc, instruction_operand(instruction, i), out);
   }
-  if (instruction.flags && row->operands[2] != OPERAND_X) {
+  if (instruction.flags && !operand_kind_is_either(row->operands[2])) {
     (void)fprintf(out, " flags=%d", instruction.flags);
   }
   (void)fputc('\n', out);

@@ -1,34 +1,61 @@
+// Translates between our instructions and those of Lua 5.4, which are 32-bit *words*. Most
+// instructions are one word with the same operands, so the rows of model/opcodes.h drive the
+// translation. The switches here hold what is peculiar to the format.
+//
+// Some instructions take a second word. After an arithmetic one comes a *fallback*, which names the
+// metamethod and its operands as the source wrote them; we keep that in flags. An operand that is
+// too large for its field goes on in an *extra operand*. Jumps count words, so they are aimed anew
+// in each direction.
 #include "front/standard_code.h"
 
-// Lua 5.4 numbers its opcodes in the order of ours, with five more among them.
+// The words that have no row of their own.
 enum {
-  LOAD_FAR_CONSTANT = OP_LOAD_CONSTANT + 1,
-  // Each follows an arithmetic instruction, and names the metamethod and the operands for it.
-  FALLBACK_REGISTER = OP_SHIFT_RIGHT + 2,
-  FALLBACK_IMMEDIATE,
-  FALLBACK_CONSTANT,
-  EXTRA_OPERAND = OPCODE_COUNT + 4,
+  LOAD_FAR_CONSTANT = 4,  // a LOAD_CONSTANT whose index is in an extra operand
+  FALLBACK_REGISTER = 46,
+  FALLBACK_IMMEDIATE = 47,
+  FALLBACK_CONSTANT = 48,
+  EXTRA_OPERAND = 82,
 };
-
-// Its number for the metamethod "__add". The other operators follow in our order.
-enum { FIRST_OPERATOR_EVENT = 6 };
 
 // From the low end, a word has seven bits of opcode, then A, one flag, B and C. A wide operand
 // takes the place of the last three, and a jump's distance or an extra operand of all four.
 enum { A_SHIFT = 7, FLAG_SHIFT = 15, B_SHIFT = 16, C_SHIFT = 24, OPCODE_MASK = (1 << A_SHIFT) - 1 };
 
 static unsigned standard_opcode(Opcode opcode) {
-  return opcode + (opcode > OP_LOAD_CONSTANT) + (opcode > OP_SHIFT_RIGHT ? 3 : 0);
+#define AS_NUMBER(name, a, b, c, reads, writes, flow, feedback, event, number) \
+  [OP_##name] = (number),
+  static const uint8_t numbers[] = {OPCODES(AS_NUMBER)};
+#undef AS_NUMBER
+  return numbers[opcode];
 }
 
 // OPCODE_COUNT for a word that cannot start an instruction.
 static Opcode our_opcode(unsigned standard) {
-  if (standard < FALLBACK_REGISTER) return standard - (standard >= LOAD_FAR_CONSTANT);
-  return standard > FALLBACK_CONSTANT && standard < EXTRA_OPERAND ? standard - 4 : OPCODE_COUNT;
+#define AS_CASE(name, a, b, c, reads, writes, flow, feedback, event, number) \
+  case (number): return OP_##name;
+  switch (standard) {
+    OPCODES(AS_CASE)
+    case LOAD_FAR_CONSTANT: return OP_LOAD_CONSTANT;
+    default: return OPCODE_COUNT;
+  }
+#undef AS_CASE
 }
 
-static bool is_arithmetic(Opcode opcode) {
-  return opcode >= OP_ADD_IMMEDIATE && opcode <= OP_SHIFT_RIGHT;
+static int standard_event(Event event) {
+#define AS_NUMBER(name, public_number, properties, number) [EVENT_##name] = (number),
+  static const uint8_t numbers[EVENT_COUNT] = {ARITHMETIC_OPERATORS(AS_NUMBER)};
+#undef AS_NUMBER
+  return numbers[event];
+}
+
+static bool has_fallback(Opcode opcode) {
+  Arithmetic operation = opcode_arithmetic(opcode);
+  return operation != ARITHMETIC_NONE && !arithmetic_has(operation, ARITHMETIC_IS_UNARY);
+}
+
+// Such a test keeps FLAG_FLOAT in field C.
+static bool tests_immediate(Opcode opcode) {
+  return opcode_is_test(opcode) && opcode_info[opcode].operands[1] == OPERAND_I;
 }
 
 static uint32_t word_count(Instruction instruction) {
@@ -36,7 +63,7 @@ static uint32_t word_count(Instruction instruction) {
     case OP_LOAD_CONSTANT: return 1 + (instruction.wide > STANDARD_WIDE_LIMIT);
     case OP_SET_LIST: return 1 + (instruction.wide > STANDARD_OPERAND_LIMIT);
     case OP_NEW_TABLE: return 2;
-    default: return 1 + is_arithmetic(instruction.opcode);
+    default: return 1 + has_fallback(instruction.opcode);
   }
 }
 
@@ -47,9 +74,8 @@ uint32_t *standard_positions(Arena *arena, const Instruction *code, uint32_t len
   return positions;
 }
 
-static bool is_jump(Opcode opcode) { return opcode_info[opcode].operands[1] == OPERAND_WJ; }
-
-// Loops store distances without a sign, and FOR_PREPARE that to its FOR_LOOP.
+// A JUMP stores its distance with a bias. The instructions of a loop store theirs without a sign,
+// and FOR_PREPARE measures to its FOR_LOOP, where ours measures past it.
 static int64_t stored_from_distance(Opcode opcode, int64_t distance) {
   switch (opcode) {
     case OP_JUMP: return distance + STANDARD_JUMP_BIAS;
@@ -77,7 +103,7 @@ bool standard_jumps_fit(Arena *arena, const Instruction *code, uint32_t length) 
   if (length <= STANDARD_WIDE_LIMIT / 2) return true;
   const uint32_t *positions = standard_positions(arena, code, length);
   for (uint32_t pc = 0; pc < length; pc++) {
-    if (!is_jump(code[pc].opcode)) continue;
+    if (!opcode_jumps(code[pc].opcode)) continue;
     uint64_t limit = code[pc].opcode == OP_JUMP ? STANDARD_JUMP_LIMIT : STANDARD_WIDE_LIMIT;
     if ((uint64_t)stored_jump(code, positions, pc) > limit) return false;
   }
@@ -118,7 +144,7 @@ static int stored_operand(Instruction instruction, int position) {
 static StandardWord fallback_word(Instruction instruction) {
   DecodedOperand right = instruction_operand(instruction, 2);
   Fields fields = {FALLBACK_REGISTER, operand_index(instruction.b), right.number,
-                   FIRST_OPERATOR_EVENT + (int)instruction_event(instruction),
+                   standard_event(instruction_event(instruction)),
                    instruction.flags & FLAG_SWAPPED};
   if (right.kind == OPERAND_K) fields.opcode = FALLBACK_CONSTANT;
   if (right.kind == OPERAND_I) {
@@ -129,7 +155,7 @@ static StandardWord fallback_word(Instruction instruction) {
   return pack(fields);
 }
 
-// A return says how far a vararg function was moved.
+// A return repeats how far VARARG_PREPARE moved the function. Our frames record that themselves.
 static int moved_slots(const Bytecode *function) {
   return function->is_vararg ? function->parameter_count + 1 : 0;
 }
@@ -158,13 +184,18 @@ static void encode(const Bytecode *bytecode, const uint32_t *positions, uint32_t
     return;
   }
   if (operand_kind_is_wide(opcode_info[opcode].operands[1]) && opcode != OP_SET_LIST) {
-    out[0] =
-        pack_wide(fields, is_jump(opcode) ? stored_jump(bytecode->code, positions, pc) : fields.b);
+    out[0] = pack_wide(
+        fields, opcode_jumps(opcode) ? stored_jump(bytecode->code, positions, pc) : fields.b);
     return;
   }
 
   fields.c = stored_operand(instruction, 2);
   StandardWord second = 0;
+  if (has_fallback(opcode)) {
+    fields.flag = false;
+    second = fallback_word(instruction);
+  }
+  if (tests_immediate(opcode)) fields.c = (instruction.flags & FLAG_FLOAT) != 0;
   switch (opcode) {
     case OP_LOAD_NIL: fields.b--; break;
     case OP_NEW_TABLE:
@@ -175,13 +206,6 @@ static void encode(const Bytecode *bytecode, const uint32_t *positions, uint32_t
     case OP_SET_LIST:
       fields.b = instruction.flags;
       second = split_count(&fields, instruction.wide);
-      break;
-    case OP_ADD_IMMEDIATE ... OP_SHIFT_RIGHT:
-      fields.flag = false;
-      second = fallback_word(instruction);
-      break;
-    case OP_EQUAL_IMMEDIATE ... OP_GREATER_EQUAL_IMMEDIATE:
-      fields.c = (instruction.flags & FLAG_FLOAT) != 0;
       break;
     case OP_TAIL_CALL:
     case OP_RETURN: fields.c = moved_slots(bytecode); break;
@@ -201,19 +225,22 @@ void standard_encode(const Bytecode *bytecode, const uint32_t *positions, Standa
 
 static bool takes_second_word(Fields fields) {
   Opcode opcode = our_opcode(fields.opcode);
-  return fields.opcode == LOAD_FAR_CONSTANT || opcode == OP_NEW_TABLE || is_arithmetic(opcode) ||
+  if (opcode == OPCODE_COUNT) return false;
+  return fields.opcode == LOAD_FAR_CONSTANT || opcode == OP_NEW_TABLE || has_fallback(opcode) ||
          (opcode == OP_SET_LIST && fields.flag);
 }
 
-// The flags are those that give this fallback; if none do, the two words disagree.
+// Finds the flags with which `instruction` would be written with this fallback. If there are none,
+// the two words disagree.
 static const char *decode_fallback(Instruction *instruction, StandardWord fallback) {
   Opcode opcode = instruction->opcode;
-  bool can_swap = opcode <= OP_XOR_CONSTANT;
+  OperandKind right = instruction_operand(*instruction, 2).kind;
+  bool can_swap = right == OPERAND_K || opcode == OP_ADD_IMMEDIATE;
   bool can_negate = opcode == OP_ADD_IMMEDIATE || opcode == OP_SHIFT_RIGHT_IMMEDIATE;
   // Lua 5.4 may write the operands of a commutative operator in either order.
   instruction->flags = can_swap && unpack(fallback).flag ? FLAG_SWAPPED : 0;
   if (fallback_word(*instruction) == fallback) return NULL;
-  if (opcode >= OP_ADD && unpack(fallback).flag) {
+  if (right == OPERAND_R && unpack(fallback).flag) {
     *instruction = (Instruction){
         .opcode = opcode, .a = instruction->a, .b = instruction->c, .c = instruction->b};
     Fields written = unpack(fallback);
@@ -230,7 +257,7 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
   Opcode opcode = our_opcode(fields.opcode);
   if (opcode == OPCODE_COUNT) return "unknown instruction";
   int64_t extra = 0;
-  if (takes_second_word(fields) && !is_arithmetic(opcode)) {
+  if (takes_second_word(fields) && !has_fallback(opcode)) {
     if ((words[1] & OPCODE_MASK) != EXTRA_OPERAND) return "missing operand";
     extra = words[1] >> A_SHIFT;
   }
@@ -242,7 +269,8 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
   if (kinds[1] == OPERAND_WI) fields.b -= STANDARD_WIDE_BIAS;
   if (kinds[1] == OPERAND_I) fields.b -= STANDARD_OPERAND_BIAS;
   if (kinds[2] == OPERAND_I) fields.c -= STANDARD_OPERAND_BIAS;
-  int flags = (kinds[2] == OPERAND_X || opcode_is_test(opcode)) && fields.flag;
+  int flags = (operand_kind_is_either(kinds[2]) || opcode_is_test(opcode)) && fields.flag;
+  if (tests_immediate(opcode) && fields.c) flags |= FLAG_FLOAT;
   switch (opcode) {
     case OP_LOAD_CONSTANT:
       if (fields.opcode == LOAD_FAR_CONSTANT) fields.b = (int)extra;
@@ -258,9 +286,6 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
       fields.b = (int)count;
       break;
     case OP_JUMP: fields.b = (int)(words[0] >> A_SHIFT); break;
-    case OP_EQUAL_IMMEDIATE ... OP_GREATER_EQUAL_IMMEDIATE:
-      flags |= fields.c ? FLAG_FLOAT : 0;
-      break;
     case OP_TAIL_CALL:
     case OP_RETURN:
       if (fields.c != moved_slots(function)) return "return disagrees with the parameters";
@@ -268,16 +293,16 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
       break;
     default: break;
   }
-  if (is_jump(opcode)) fields.b = distance_from_stored(opcode, fields.b);
+  if (opcode_jumps(opcode)) fields.b = distance_from_stored(opcode, fields.b);
   *out = instruction_make(opcode, flags, fields.a, fields.b, fields.c);
-  return is_arithmetic(opcode) ? decode_fallback(out, words[1]) : NULL;
+  return has_fallback(opcode) ? decode_fallback(out, words[1]) : NULL;
 }
 
-// Jumps still count words.
+// Makes each jump count instructions. As decoded, it counts words.
 static const char *aim_jumps(const DecodedCode *decoded, uint32_t count) {
   for (uint32_t at = 0; at < count; at++) {
     uint32_t pc = decoded->pcs[at];
-    if (pc == STANDARD_NO_PC || !is_jump(decoded->code[pc].opcode)) continue;
+    if (pc == STANDARD_NO_PC || !opcode_jumps(decoded->code[pc].opcode)) continue;
     int64_t target = (int64_t)at + 1 + decoded->code[pc].wide;
     if (target < 0 || target >= count || decoded->pcs[target] == STANDARD_NO_PC) {
       return "jump to no instruction";

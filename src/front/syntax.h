@@ -12,7 +12,7 @@
 
 // The limits of Lua 5.4, which its instruction format sets.
 enum {
-  REGISTER_LIMIT = 254,
+  GENERATED_REGISTER_LIMIT = 254,
   UPVALUE_LIMIT = 255,
   ACTIVE_VARIABLE_LIMIT = 200,
   LOCAL_LIMIT = INT16_MAX,  // in all the scopes of a function
@@ -37,7 +37,7 @@ typedef enum {
   EXPRESSION_INDEX,        // left[right]
   EXPRESSION_CALL,         // left(the list from right)
   EXPRESSION_METHOD_CALL,  // left:right(the list after right)
-  EXPRESSION_ARITHMETIC,   // operation is a LUA_OP constant
+  EXPRESSION_ARITHMETIC,   // operation is an Arithmetic
   EXPRESSION_COMPARISON,   // operation is a Comparison
 } ExpressionKind;
 
@@ -122,8 +122,6 @@ typedef struct Declared {
   Word *name;
   struct Declared *next;
 } Declared;
-
-enum { NUMERIC_FOR_STATE_COUNT = 3, GENERIC_FOR_STATE_COUNT = 4 };
 
 // A loop is a BLOCK with an exit, which holds the statement named below. Before a `for` it also
 // holds the LOCAL that declares the hidden state.

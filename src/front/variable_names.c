@@ -61,9 +61,9 @@ static const char *string_constant(const Bytecode *bytecode, int index) {
   return constant->tag == TAG_STRING ? constant->as.string->bytes : NULL;
 }
 
-// Operand C of an instruction that reads from a table.
+// What a message calls the key of an instruction that reads from a table.
 static const char *key_name(const Bytecode *bytecode, const Instruction *read) {
-  DecodedOperand key = instruction_operand(*read, 2);
+  DecodedOperand key = instruction_key(*read);
   if (key.kind == OPERAND_N) return "integer index";
   if (key.kind == OPERAND_R) {
     const Instruction *load =
@@ -75,7 +75,7 @@ static const char *key_name(const Bytecode *bytecode, const Instruction *read) {
   return name ? name : "?";
 }
 
-// Whether operand B of such an instruction is a variable called _ENV.
+// Whether the table of such an instruction is a variable called _ENV.
 static bool reads_environment(const FunctionInfo *info, const Bytecode *bytecode,
                               const Instruction *read) {
   const char *name = NULL;
@@ -101,7 +101,10 @@ VariableName register_origin(const FunctionInfo *info, uint32_t pc, int register
       const char *text = string_constant(bytecode, writer->wide);
       return text ? (VariableName){"constant", text} : unknown;
     }
-    case OP_GET_GLOBAL ... OP_GET_FIELD:
+    case OP_GET_GLOBAL:
+    case OP_GET_TABLE:
+    case OP_GET_INDEX:
+    case OP_GET_FIELD:
       return (VariableName){reads_environment(info, bytecode, writer) ? "global" : "field",
                             key_name(bytecode, writer)};
     case OP_GET_METHOD: return (VariableName){"method", key_name(bytecode, writer)};
@@ -116,6 +119,6 @@ VariableName callee_origin(const FunctionInfo *info, uint32_t pc) {
   }
   if (instruction.opcode == OP_ITERATE_CALL) return (VariableName){"for iterator", "for iterator"};
   Event event = instruction_event(instruction);
-  if (event == EVENT_COUNT) return unknown;
+  if (event == EVENT_NONE) return unknown;
   return (VariableName){"metamethod", runtime.strings.events[event]->bytes + strlen("__")};
 }

@@ -1,15 +1,17 @@
+// The interpreter checks nothing about the instructions that it runs, so bytecode from outside is
+// checked here once. The first pass takes each operand by itself, and notes where jumps land. The
+// second looks at each instruction with its neighbours. The third is verify_stretches.c. Each
+// returns NULL, or a few words that say what is wrong.
 #include "front/verify.h"
 
-#include "front/syntax.h"
-
-typedef struct Verifier {
+typedef struct BytecodeVerifier {
   const FunctionInfo *info;
   const Bytecode *bytecode;
   bool *is_landing;  // by pc: reached other than from the instruction before
   bool closes;       // it captures a register or has a variable to close
-} Verifier;
+} BytecodeVerifier;
 
-static const char *check_operands(Verifier *verifier, uint32_t pc) {
+static const char *check_operands(BytecodeVerifier *verifier, uint32_t pc) {
   const Bytecode *bytecode = verifier->bytecode;
   Instruction instruction = bytecode->code[pc];
   if (instruction.opcode >= OPCODE_COUNT) return "unknown instruction";
@@ -37,64 +39,52 @@ static const char *check_operands(Verifier *verifier, uint32_t pc) {
       default: break;
     }
   }
-  if (opcode_is_test(instruction.opcode) || instruction.opcode == OP_LOAD_FALSE_SKIP) {
+  if (opcode_is_test(instruction.opcode) || opcode_flow(instruction.opcode) == FLOW_SKIP) {
     if (pc + 2 >= bytecode->length) return "code runs past its end";
     verifier->is_landing[pc + 2] = true;
   }
   return NULL;
 }
 
-// How many registers from A on an instruction is known to use.
-static int span(Instruction instruction) {
-  switch (instruction.opcode) {
-    case OP_LOAD_NIL:
-    case OP_CONCAT:
-    case OP_TAIL_CALL: return instruction.b;
-    case OP_GET_METHOD: return 2;
-    case OP_CALL: return MAXIMUM(instruction.b, instruction.c - 1);
-    case OP_RETURN: return instruction.b - 1;
-    case OP_FOR_PREPARE:
-    case OP_FOR_LOOP: return NUMERIC_FOR_STATE_COUNT + 1;
-    case OP_ITERATE_CALL: return GENERIC_FOR_STATE_COUNT + MAXIMUM(instruction.c, 3);
-    case OP_SET_LIST: return instruction.flags + 1;
-    case OP_VARARG: return instruction.c - 1;
-    default: return 0;
-  }
+// An open range is checked when it runs, as the stack grows to hold it.
+static bool is_in_frame(const Bytecode *bytecode, RegisterRange range) {
+  return range.is_open || range.end <= bytecode->frame_size;
 }
 
-static bool has_fitting_constant(const Bytecode *bytecode, Instruction instruction) {
-  int position = instruction.opcode == OP_SET_GLOBAL || instruction.opcode == OP_SET_FIELD ? 1 : 2;
-  DecodedOperand operand = instruction_operand(instruction, position);
-  if (operand.kind != OPERAND_K) return true;
-  Value constant = bytecode->constants[operand.number];
-  switch (instruction.opcode) {
-    case OP_GET_GLOBAL:
-    case OP_GET_FIELD:
-    case OP_SET_GLOBAL:
-    case OP_SET_FIELD: return constant.tag == TAG_STRING && string_is_short(constant.as.string);
-    case OP_GET_METHOD: return constant.tag == TAG_STRING;
-    case OP_ADD_CONSTANT ... OP_FLOOR_DIVIDE_CONSTANT: return tag_is_number(constant.tag);
-    case OP_AND_CONSTANT ... OP_XOR_CONSTANT: return constant.tag == TAG_INTEGER;
+static bool has_fitting_registers(const Bytecode *bytecode, Instruction instruction) {
+  RegisterRange results = instruction_results(instruction);
+  if (instruction.opcode == OP_ITERATE_CALL) {
+    results.end = MAXIMUM(results.end, results.first + GENERIC_FOR_CALL_COUNT);
+  }
+  return is_in_frame(bytecode, instruction_reads(instruction)) && is_in_frame(bytecode, results);
+}
+
+static bool constant_fits(OperandKind kind, const Value *constant) {
+  switch (kind) {
+    case OPERAND_KS: return constant->tag == TAG_STRING && string_is_short(constant->as.string);
+    case OPERAND_XS: return constant->tag == TAG_STRING;
+    case OPERAND_KN: return tag_is_number(constant->tag);
+    case OPERAND_KI: return constant->tag == TAG_INTEGER;
     default: return true;
   }
 }
 
-// Whether it leaves values up to the top of the stack, and whether it takes them.
-static bool gives_open_values(Instruction instruction) {
-  if (instruction.opcode == OP_TAIL_CALL) return true;
-  return (instruction.opcode == OP_CALL || instruction.opcode == OP_VARARG) && instruction.c == 0;
+static bool has_fitting_constants(const Bytecode *bytecode, Instruction instruction) {
+  for (int position = 1; position < 3; position++) {
+    DecodedOperand operand = instruction_operand(instruction, position);
+    OperandKind wanted = opcode_info[instruction.opcode].operands[position];
+    if (operand.kind == OPERAND_K && !constant_fits(wanted, &bytecode->constants[operand.number])) {
+      return false;
+    }
+  }
+  return true;
 }
 
-static bool takes_open_values(Instruction instruction) {
-  Opcode opcode = instruction.opcode;
-  if (opcode == OP_SET_LIST) return instruction.flags == 0;
-  return (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_RETURN) && instruction.b == 0;
-}
-
-static const char *check_open_values(const Verifier *verifier, uint32_t pc) {
+// An open list must be taken by the very next instruction, since any other may move the top.
+static const char *check_open_values(const BytecodeVerifier *verifier, uint32_t pc) {
   const Instruction *at = &verifier->bytecode->code[pc];
-  bool is_given = pc > 0 && gives_open_values(at[-1]);
-  if (is_given != takes_open_values(*at)) return "unmatched list of values";
+  bool is_given = pc > 0 && instruction_results(at[-1]).is_open;
+  if (is_given != instruction_reads(*at).is_open) return "unmatched list of values";
   if (!is_given) return NULL;
   bool is_below = at->opcode == OP_RETURN ? at->a <= at[-1].a : at->a < at[-1].a;
   bool ends_tail_call = at->opcode == OP_RETURN && at->a == at[-1].a;
@@ -131,14 +121,11 @@ static bool is_whole_loop(const Bytecode *bytecode, int64_t pc) {
   }
 }
 
-static const char *check_instruction(const Verifier *verifier, uint32_t pc) {
+static const char *check_instruction(const BytecodeVerifier *verifier, uint32_t pc) {
   const Bytecode *bytecode = verifier->bytecode;
   Instruction instruction = bytecode->code[pc];
-  if (span(instruction) > 0 &&
-      operand_index(instruction.a) + span(instruction) > bytecode->frame_size) {
-    return "register out of range";
-  }
-  if (!has_fitting_constant(bytecode, instruction)) return "constant of the wrong type";
+  if (!has_fitting_registers(bytecode, instruction)) return "register out of range";
+  if (!has_fitting_constants(bytecode, instruction)) return "constant of the wrong type";
   if (!is_whole_loop(bytecode, pc)) return "broken loop";
   if (opcode_is_test(instruction.opcode) &&
       (bytecode->code[pc + 1].opcode != OP_JUMP || verifier->is_landing[pc + 1])) {
@@ -177,7 +164,7 @@ static const char *check_instruction(const Verifier *verifier, uint32_t pc) {
   return check_open_values(verifier, pc);
 }
 
-static const char *check_captures(Verifier *verifier, const FunctionInfo *child) {
+static const char *check_captures(BytecodeVerifier *verifier, const FunctionInfo *child) {
   for (int i = 0; i < child->upvalue_count; i++) {
     const UpvalueInfo *upvalue = &child->upvalues[i];
     int limit =
@@ -207,11 +194,10 @@ static const char *check_locals(const Bytecode *bytecode) {
 const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Bytecode *bytecode) {
   uint32_t length = bytecode->length;
   if (length == 0 || length >= BYTECODE_LENGTH_LIMIT) return "code of impossible length";
-  Opcode last = bytecode->code[length - 1].opcode;
-  if (last < OP_RETURN || last > OP_RETURN_ONE) return "code runs past its end";
+  if (!opcode_is_return(bytecode->code[length - 1].opcode)) return "code runs past its end";
   if (bytecode->parameter_count > bytecode->frame_size) return "more parameters than registers";
 
-  Verifier verifier = {info, bytecode, ARENA_NEW(arena, bool, length), false};
+  BytecodeVerifier verifier = {info, bytecode, ARENA_NEW(arena, bool, length), false};
   const char *fault = check_locals(bytecode);
   for (uint32_t i = 0; !fault && i < bytecode->child_count; i++) {
     fault = check_captures(&verifier, bytecode->children[i]);

@@ -1,6 +1,7 @@
-// A `for` trusts its hidden state, and SET_LIST its table. Each is set up by one instruction and
-// guarded from there to its last use: nothing in that stretch may write it, and no jump may enter.
-#include "front/syntax.h"
+// A `for` trusts its hidden state, and SET_LIST its table: the interpreter does not look at their
+// tags again. One instruction sets those registers up, and the instructions from there to their
+// last use are a *stretch*. This pass checks that nothing in a stretch writes its registers, and
+// that no jump enters it from outside. Stretches nest, as loops and constructors do.
 #include "front/verify.h"
 
 typedef struct Stretch {
@@ -65,9 +66,10 @@ const char *bytecode_verify_stretches(Arena *arena, const Bytecode *bytecode) {
   const char *fault = find_stretches(arena, bytecode, innermost);
   for (uint32_t pc = 0; !fault && pc < bytecode->length; pc++) {
     Instruction instruction = bytecode->code[pc];
-    bool skips = instruction.opcode == OP_LOAD_FALSE_SKIP;
+    bool skips = opcode_flow(instruction.opcode) == FLOW_SKIP;
+    // The jumps of a loop have been checked against each other already.
     if (!skips && instruction.opcode != OP_JUMP) continue;
-    const Stretch *entered = innermost[pc + 1 + (skips ? 1 : instruction.wide)];
+    const Stretch *entered = innermost[skips ? pc + 2 : jump_target(bytecode->code, pc)];
     if (entered && (pc <= entered->start || pc > entered->last)) fault = fault_of(entered);
   }
   return fault;

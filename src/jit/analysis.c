@@ -1,3 +1,6 @@
+// Classic data-flow analysis over sets of registers. Each instruction is described once, from its
+// row in model/opcodes.h. Then each question is answered by sweeping over the instructions until no
+// set grows: backward for liveness, and forward for the rest.
 #include "jit/analysis.h"
 
 enum { WORD_COUNT = REGISTER_LIMIT / 64 };
@@ -30,37 +33,12 @@ static void subtract(RegisterSet *set, const RegisterSet *other) {
 }
 
 // What one instruction does to the registers and where it goes.
-typedef struct Flow {
+typedef struct InstructionFlow {
   RegisterSet reads;
   RegisterSet writes;
   bool may_not_write;
-  int successor_count;
-  uint32_t successors[2];
-} Flow;
-
-static void read_plain_operands(Instruction instruction, Flow *flow) {
-  for (int position = 1; position < 3; position++) {
-    DecodedOperand operand = instruction_operand(instruction, position);
-    if (operand.kind == OPERAND_R) add_range(&flow->reads, operand.number, 1);
-  }
-}
-
-static void find_successors(const Instruction *code, uint32_t pc, Flow *flow) {
-  Opcode opcode = code[pc].opcode;
-  flow->successor_count = 1;
-  flow->successors[0] = pc + 1;
-  if (opcode_is_test(opcode)) {
-    flow->successors[flow->successor_count++] = pc + 2;
-  } else if (opcode == OP_FOR_PREPARE || opcode == OP_FOR_LOOP || opcode == OP_ITERATE_LOOP) {
-    flow->successors[flow->successor_count++] = jump_target(code, pc);
-  } else if (opcode == OP_JUMP || opcode == OP_ITERATE_PREPARE) {
-    flow->successors[0] = jump_target(code, pc);
-  } else if (opcode == OP_LOAD_FALSE_SKIP) {
-    flow->successors[0] = pc + 2;
-  } else if (opcode >= OP_RETURN && opcode <= OP_RETURN_ONE) {
-    flow->successor_count = 0;
-  }
-}
+  Successors successors;
+} InstructionFlow;
 
 static void add_captured(RegisterSet *set, const JobChild *child) {
   for (int i = 0; i < child->upvalue_count; i++) {
@@ -68,67 +46,52 @@ static void add_captured(RegisterSet *set, const JobChild *child) {
   }
 }
 
-static void describe_flow(const JobFunction *function, uint32_t pc, Flow *flow) {
+static void describe_reads(const JobFunction *function, uint32_t pc, RegisterSet *reads) {
   Instruction instruction = function->code[pc];
-  int a = operand_index(instruction.a), reads = 0, writes = 0;
-  // Values up to the top start where the instruction before put them, and are tracked apart.
-  int below_open = pc ? operand_index(function->code[pc - 1].a) - a : 0;
-  read_plain_operands(instruction, flow);
-  find_successors(function->code, pc, flow);
-  switch (instruction.opcode) {
-    case OP_SET_GLOBAL:
-    case OP_JUMP:
-    case OP_CLOSE:
-    case OP_RETURN_NONE:
-    case OP_VARARG_PREPARE: break;
-    case OP_SET_UPVALUE:
-    case OP_SET_TABLE ... OP_SET_FIELD:
-    case OP_MARK_TO_CLOSE:
-    case OP_EQUAL ... OP_TEST:
-    case OP_RETURN_ONE: reads = 1; break;
-    case OP_TEST_SET: writes = 1, flow->may_not_write = true; break;
-    case OP_LOAD_NIL: writes = instruction.b; break;
-    case OP_GET_METHOD: writes = 2; break;
-    case OP_CONCAT: reads = writes = instruction.b; break;
-    case OP_CALL:
-    case OP_TAIL_CALL:
-      reads = instruction.b ? instruction.b : below_open, writes = function->frame_size - a;
-      break;
-    case OP_RETURN: reads = instruction.b ? instruction.b - 1 : below_open; break;
-    case OP_SET_LIST: reads = instruction.flags ? instruction.flags + 1 : below_open; break;
-    case OP_VARARG: writes = instruction.c ? instruction.c - 1 : function->frame_size - a; break;
-    case OP_FOR_PREPARE: reads = 3, writes = 4; break;
-    case OP_FOR_LOOP:
-      reads = 3, writes = 1;
-      add_range(&flow->writes, a + 3, 1);
-      break;
-    case OP_ITERATE_PREPARE: reads = 4; break;
-    case OP_ITERATE_CALL:
-      reads = 4;
-      add_range(&flow->writes, a + 3, function->frame_size - a - 3);
-      break;
-    case OP_ITERATE_LOOP:
-      add_range(&flow->reads, a + 4, 1);
-      add_range(&flow->writes, a + 2, 1);
-      flow->may_not_write = true;
-      break;
-    case OP_CLOSURE:
-      add_captured(&flow->reads, &function->children[instruction.wide]);
-      writes = 1;
-      break;
-    default: writes = 1; break;
+  RegisterRange range = instruction_reads(instruction);
+  // The builder tracks an open list apart from the registers. It starts at the A of the instruction
+  // that gave it, so only what lies below that is read here.
+  if (range.is_open) range.end = operand_index(function->code[pc - 1].a);
+  add_range(reads, range.first, range.end - range.first);
+  for (int position = 1; position < 3; position++) {
+    DecodedOperand operand = instruction_operand(instruction, position);
+    if (operand.kind == OPERAND_R) register_set_add(reads, operand.number);
   }
-  add_range(&flow->reads, a, reads);
-  add_range(&flow->writes, a, writes);
+  if (instruction.opcode == OP_CLOSURE) add_captured(reads, &function->children[instruction.wide]);
 }
 
-static void find_read_registers(const JobFunction *function, const Flow *flows, RegisterSet *live) {
+static void describe_writes(const JobFunction *function, uint32_t pc, RegisterSet *writes) {
+  Instruction instruction = function->code[pc];
+  int a = operand_index(instruction.a);
+  if (instruction.opcode == OP_FOR_LOOP) {
+    // It leaves the limit and the step alone, which saves the loop a phi for each.
+    register_set_add(writes, a + NUMERIC_FOR_INDEX);
+    register_set_add(writes, a + NUMERIC_FOR_VARIABLE);
+    return;
+  }
+  // No program sees the closing value change, but the loop's cursor is kept in it.
+  if (instruction.opcode == OP_ITERATE_CALL) register_set_add(writes, a + GENERIC_FOR_CLOSING);
+  RegisterRange range = instruction_writes(instruction);
+  add_range(writes, range.first, MINIMUM(range.end, function->frame_size) - range.first);
+}
+
+static void describe_flow(const JobFunction *function, uint32_t pc, InstructionFlow *flow) {
+  describe_reads(function, pc, &flow->reads);
+  describe_writes(function, pc, &flow->writes);
+  flow->may_not_write = opcode_may_not_write(function->code[pc].opcode);
+  flow->successors = instruction_successors(function->code, pc);
+}
+
+// A register is live if some path from here reads it before writing it.
+static void find_live_registers(const JobFunction *function, const InstructionFlow *flows,
+                                RegisterSet *live) {
   for (bool changed = true; changed;) {
     changed = false;
     for (uint32_t pc = function->length; pc-- > 0;) {
-      const Flow *flow = &flows[pc];
+      const InstructionFlow *flow = &flows[pc];
       RegisterSet needed = {{0}};
-      for (int i = 0; i < flow->successor_count; i++) unite(&needed, &live[flow->successors[i]]);
+      for (int i = 0; i < flow->successors.count; i++)
+        unite(&needed, &live[flow->successors.pcs[i]]);
       if (!flow->may_not_write) subtract(&needed, &flow->writes);
       unite(&needed, &flow->reads);
       changed |= unite(&live[pc], &needed);
@@ -136,25 +99,27 @@ static void find_read_registers(const JobFunction *function, const Flow *flows, 
   }
 }
 
-typedef void Transfer(const JobFunction *function, uint32_t pc, const Flow *flow, RegisterSet *set);
+// Changes a set that describes the moment before an instruction into one for the moment after it.
+typedef void Transfer(const JobFunction *function, uint32_t pc, const InstructionFlow *flow,
+                      RegisterSet *set);
 
-// What holds on some path from the start.
-static void solve_forward(const JobFunction *function, const Flow *flows, Transfer *transfer,
-                          RegisterSet *sets) {
+// Finds, for each instruction, the registers that are in the set on at least one path to it.
+static void solve_forward(const JobFunction *function, const InstructionFlow *flows,
+                          Transfer *transfer, RegisterSet *sets) {
   for (bool changed = true; changed;) {
     changed = false;
     for (uint32_t pc = 0; pc < function->length; pc++) {
       RegisterSet after = sets[pc];
       transfer(function, pc, &flows[pc], &after);
-      for (int i = 0; i < flows[pc].successor_count; i++) {
-        uint32_t successor = flows[pc].successors[i];
+      for (int i = 0; i < flows[pc].successors.count; i++) {
+        uint32_t successor = flows[pc].successors.pcs[i];
         changed |= unite(&sets[successor], &after) && successor <= pc;
       }
     }
   }
 }
 
-static void transfer_captured(const JobFunction *function, uint32_t pc, const Flow *flow,
+static void transfer_captured(const JobFunction *function, uint32_t pc, const InstructionFlow *flow,
                               RegisterSet *set) {
   (void)flow;
   Instruction instruction = function->code[pc];
@@ -162,27 +127,32 @@ static void transfer_captured(const JobFunction *function, uint32_t pc, const Fl
   if (instruction.opcode == OP_CLOSE) remove_from(set, operand_index(instruction.a));
 }
 
-static void transfer_to_close(const JobFunction *function, uint32_t pc, const Flow *flow,
+static void transfer_to_close(const JobFunction *function, uint32_t pc, const InstructionFlow *flow,
                               RegisterSet *set) {
   (void)flow;
   Instruction instruction = function->code[pc];
   int a = operand_index(instruction.a);
   if (instruction.opcode == OP_MARK_TO_CLOSE) add_range(set, a, 1);
-  if (instruction.opcode == OP_ITERATE_PREPARE) add_range(set, a + 3, 1);
+  if (instruction.opcode == OP_ITERATE_PREPARE) add_range(set, a + GENERIC_FOR_CLOSING, 1);
   if (instruction.opcode == OP_CLOSE) remove_from(set, a);
 }
 
-// Stripped code lists no variables. A register is surely not one if it was never written, or lay
-// above a call or a new object, which are always made at the top.
-static void transfer_out_of_scope(const JobFunction *function, uint32_t pc, const Flow *flow,
-                                  RegisterSet *set) {
+// Stripped code lists no variables, so every register must be taken for one unless it surely is
+// not. That is so if it was never written, or if it lay above the result of a call or a new object,
+// since the generator makes those above all variables.
+static void transfer_out_of_scope(const JobFunction *function, uint32_t pc,
+                                  const InstructionFlow *flow, RegisterSet *set) {
   Instruction instruction = function->code[pc];
   int a = operand_index(instruction.a);
   subtract(set, &flow->writes);
   switch (instruction.opcode) {
-    case OP_CALL: a += instruction.c ? instruction.c - 1 : 0; break;
-    case OP_ITERATE_CALL: a += 4 + instruction.c; break;
-    case OP_VARARG: a += instruction.c ? instruction.c - 1 : 0; break;
+    case OP_CALL:
+    case OP_ITERATE_CALL:
+    case OP_VARARG: {
+      RegisterRange results = instruction_results(instruction);
+      a = results.is_open ? results.first : results.end;
+      break;
+    }
     case OP_NEW_TABLE:
     case OP_CONCAT:
     case OP_CLOSURE: a++; break;
@@ -191,8 +161,8 @@ static void transfer_out_of_scope(const JobFunction *function, uint32_t pc, cons
   add_range(set, a, function->frame_size - a);
 }
 
-static void add_guessed_variables(Arena *arena, const JobFunction *function, const Flow *flows,
-                                  RegisterSet *live) {
+static void add_guessed_variables(Arena *arena, const JobFunction *function,
+                                  const InstructionFlow *flows, RegisterSet *live) {
   RegisterSet *out_of_scope = ARENA_NEW(arena, RegisterSet, function->length), all = {{0}};
   add_range(&all, 0, function->frame_size);
   add_range(out_of_scope, function->parameter_count, function->frame_size);
@@ -205,7 +175,8 @@ static void add_guessed_variables(Arena *arena, const JobFunction *function, con
 }
 
 // Treats the variables in scope as read by every instruction.
-static void add_declared_variables(Arena *arena, const JobFunction *function, Flow *flows) {
+static void add_declared_variables(Arena *arena, const JobFunction *function,
+                                   InstructionFlow *flows) {
   int *changes = ARENA_NEW(arena, int, function->length + 1), count = 0;
   for (uint32_t i = 0; i < function->scope_count; i++) {
     JobScope scope = function->scopes[i];
@@ -222,11 +193,12 @@ static void add_declared_variables(Arena *arena, const JobFunction *function, Fl
   }
 }
 
-static LoopExtent **find_loops(Arena *arena, const JobFunction *function, const Flow *flows) {
+static LoopExtent **find_loops(Arena *arena, const JobFunction *function,
+                               const InstructionFlow *flows) {
   LoopExtent **loops = ARENA_NEW(arena, LoopExtent *, function->length);
   for (uint32_t pc = 0; pc < function->length; pc++) {
-    for (int i = 0; i < flows[pc].successor_count; i++) {
-      uint32_t header = flows[pc].successors[i];
+    for (int i = 0; i < flows[pc].successors.count; i++) {
+      uint32_t header = flows[pc].successors.pcs[i];
       if (header > pc) continue;
       if (!loops[header]) loops[header] = ARENA_NEW(arena, LoopExtent, 1);
       loops[header]->last_pc = pc;
@@ -247,7 +219,7 @@ static LoopExtent **find_loops(Arena *arena, const JobFunction *function, const 
 }
 
 Analysis *analyse(Arena *arena, const JobFunction *function) {
-  Flow *flows = ARENA_NEW(arena, Flow, function->length);
+  InstructionFlow *flows = ARENA_NEW(arena, InstructionFlow, function->length);
   for (uint32_t pc = 0; pc < function->length; pc++) describe_flow(function, pc, &flows[pc]);
 
   Analysis *analysis = ARENA_NEW(arena, Analysis, 1);
@@ -262,7 +234,7 @@ Analysis *analyse(Arena *arena, const JobFunction *function) {
     unite(&flows[pc].reads, &analysis->to_close[pc]);
   }
   add_declared_variables(arena, function, flows);
-  find_read_registers(function, flows, analysis->live);
+  find_live_registers(function, flows, analysis->live);
   if (function->is_stripped) add_guessed_variables(arena, function, flows, analysis->live);
   return analysis;
 }

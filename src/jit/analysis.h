@@ -1,9 +1,9 @@
-// What the builder must know about a function's bytecode before it walks it.
+// What the builder must know about a function's bytecode before it walks it: which registers are
+// live, which may be captured or have to be closed, and where the loops are. The builder makes one
+// pass from the first instruction to the last, so it cannot find these out as it goes.
 #pragma once
 
 #include "jit/job.h"
-
-enum { REGISTER_LIMIT = 256 };
 
 typedef struct RegisterSet {
   uint64_t words[REGISTER_LIMIT / 64];
@@ -45,7 +45,3 @@ typedef struct Analysis {
 } Analysis;
 
 Analysis *analyse(Arena *arena, const JobFunction *function);
-
-static inline uint32_t jump_target(const Instruction *code, uint32_t pc) {
-  return pc + 1 + (uint32_t)code[pc].wide;
-}

@@ -1,3 +1,6 @@
+// Makes a job from a function that has become hot. Everything that the compiler will need is copied
+// now, since other threads go on recording feedback. Each string, shape and function gets an index
+// the first time that it is met, and the bindings remember what that index stands for.
 #include "jit/job.h"
 
 #include "base/word_map.h"
@@ -67,9 +70,12 @@ static void queue_function(Describer *d, uint32_t index, const Bytecode *bytecod
   VECTOR_PUSH(d->arena, d->undescribed, index);
 }
 
+// Translates a callee id of this process into one of the job. A Lua function that is too long to
+// inline, or is gone, becomes TAG_CLOSURE: some closure or other.
 static CalleeId describe_callee_id(Describer *d, CalleeId callee_id) {
   if (callee_id < CALLEE_FIRST_FUNCTION) return callee_id;
-  // The room comes first, so that running out of it cannot lose a count.
+  // The vector grows first. If the arena ran out after the script was retained, nobody would
+  // release it.
   VECTOR_PUSH(d->arena, d->bindings->held_scripts, NULL);
   FunctionInfo *info = function_registry_retain(callee_id);
   if (!info) return TAG_CLOSURE;
@@ -87,17 +93,22 @@ static CalleeId describe_callee_id(Describer *d, CalleeId callee_id) {
   return CALLEE_FIRST_FUNCTION + index;
 }
 
-// `stored_name` is NULL for a read.
+// The name that an instruction with FEEDBACK_FIELD stores to, or NULL if it reads.
+static const String *stored_name(const Bytecode *bytecode, Instruction instruction) {
+  if (!opcode_writes_table(instruction.opcode)) return NULL;
+  return LOAD_ACQUIRE(bytecode->constants[instruction_key(instruction).number].as.string);
+}
+
 static void describe_field(Describer *d, JobSite *site, const Feedback *feedback,
-                           const String *stored_name) {
+                           const String *stored) {
   site->dictionary_slot = LOAD_RELAXED(feedback->field.dictionary_slot);
   for (int i = 0; i < FEEDBACK_SHAPE_COUNT && !(site->flags & SEEN_MANY_SHAPES); i++) {
     uint16_t id = i ? LOAD_RELAXED(feedback->field.other_shapes[i - 1])
                     : (uint16_t)LOAD_RELAXED(feedback->field.first);
     Shape *shape = id > SHAPE_ID_DICTIONARY ? LOAD_ACQUIRE(runtime.shapes.by_id[id]) : NULL;
     if (!shape) continue;
-    bool can_grow = stored_name && string_atom_id(stored_name);
-    Shape *grown = can_grow ? shape_find_transition(shape, stored_name) : NULL;
+    bool can_grow = stored && string_atom_id(stored);
+    Shape *grown = can_grow ? shape_find_transition(shape, stored) : NULL;
     site->transitions[site->count] = grown ? describe_shape(d, grown) : JOB_EMPTY_SHAPE;
     site->shapes[site->count++] = describe_shape(d, shape);
   }
@@ -111,22 +122,15 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
   site.growth = feedback_growth(feedback);
   site.flags = LOAD_RELAXED(feedback->flags);
   site.types = LOAD_RELAXED(feedback->types);
-  switch (instruction.opcode) {
-    case OP_GET_GLOBAL:
-    case OP_GET_FIELD:
-    case OP_GET_METHOD: describe_field(d, &site, feedback, NULL); break;
-    case OP_SET_GLOBAL:
-    case OP_SET_FIELD:
-      describe_field(d, &site, feedback,
-                     LOAD_ACQUIRE(bytecode->constants[operand_index(instruction.b)].as.string));
+  switch (opcode_feedback(instruction.opcode)) {
+    case FEEDBACK_FIELD:
+      describe_field(d, &site, feedback, stored_name(bytecode, instruction));
       break;
-    case OP_NEW_TABLE:
+    case FEEDBACK_TABLE:
       site.slot_count = LOAD_RELAXED(feedback->constructor.slot_count);
       site.array_count = LOAD_RELAXED(feedback->constructor.array_count);
       break;
-    case OP_CALL:
-    case OP_TAIL_CALL:
-    case OP_ITERATE_CALL:
+    case FEEDBACK_CALL:
       for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
         CalleeId callee_id = LOAD_RELAXED(feedback->callees[i]);
         if (!callee_id) continue;
@@ -134,11 +138,14 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
         site.callees[site.count++] = is_wasted ? TAG_CLOSURE : describe_callee_id(d, callee_id);
       }
       break;
-    default:
-      if (opcode_records_metamethod(instruction.opcode)) {
-        site.metamethod = describe_callee_id(d, LOAD_RELAXED(feedback->metamethod));
-      }
+    case FEEDBACK_OPERATOR:
+    case FEEDBACK_LENGTH:
+      site.metamethod = describe_callee_id(d, LOAD_RELAXED(feedback->metamethod));
       break;
+    case FEEDBACK_NONE:
+    case FEEDBACK_KEY:
+    case FEEDBACK_CONCAT:
+    case FEEDBACK_FOR: break;
   }
   return site;
 }

@@ -1,3 +1,6 @@
+// Walks a job beside the real functions, strings and shapes, as job.c would have to describe them,
+// and compares instead of copying. Feedback may differ, because guards check it when the code runs.
+// Whatever the compiler takes as a fact must be the same.
 #include "jit/job_fit.h"
 
 #include "base/word_map.h"
@@ -10,13 +13,14 @@ typedef struct Fitter {
   WordMap bound;
 } Fitter;
 
-// The compiler takes two indexes for two different things.
+// Whether `object` exists and has not been bound yet. The compiler assumes that different indexes
+// name different things, so nothing may be bound twice.
 static bool is_new(Fitter *f, const void *object) {
   return object && !(*word_map_place(f->arena, &f->bound, (uintptr_t)object, 0))++;
 }
 
-// A constant is an atom in one process and not in another. Strings are equal by content, so only
-// what the job takes for an atom must be one.
+// A constant may be an atom in one process and not in another. Strings are equal by content, so
+// only one that the job takes for an atom has to be made one here.
 static bool fit_string(Fitter *f, uint64_t index, String *own) {
   const JobString *described = &f->job->strings.items[index];
   String **bound = &f->bindings->strings.items[index];
@@ -88,15 +92,16 @@ static bool site_fits(const Fitter *f, const JobFunction *function, uint32_t pc)
   const JobSite *site = &function->sites[pc];
   Instruction instruction = function->code[pc];
   Opcode opcode = instruction.opcode;
-  if (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_ITERATE_CALL) return true;
-  bool is_store = opcode == OP_SET_FIELD || opcode == OP_SET_GLOBAL;
+  if (opcode_feedback(opcode) == FEEDBACK_CALL) return true;
+  bool is_store = opcode_feedback(opcode) == FEEDBACK_FIELD && opcode_writes_table(opcode);
   for (int i = 0; i < site->count; i++) {
     const Shape *shape = f->bindings->shapes.items[site->shapes[i]];
     if (is_store && shape->is_frozen) return false;
     if (site->transitions[i] == JOB_EMPTY_SHAPE) continue;
     if (!is_store) return false;
     const String *name =
-        f->bindings->strings.items[function->constants[operand_index(instruction.b)].as.bits];
+        f->bindings->strings
+            .items[function->constants[instruction_key(instruction).number].as.bits];
     const Shape *grown = string_atom_id(name) ? shape_find_transition(shape, name) : NULL;
     if (grown != f->bindings->shapes.items[site->transitions[i]]) return false;
   }

@@ -1,5 +1,6 @@
-// The inverse of describing a job: whether this process could have described it, given the
-// feedback.
+// An archive stores machine code with the job that it was compiled from, in another process. The
+// code is right here too if this process could have described the same job. *Fitting* a job checks
+// that, and finds what each of its indexes stands for here.
 #pragma once
 
 #include "jit/job.h"

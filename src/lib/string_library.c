@@ -145,7 +145,8 @@ static int arithmetic(lua_State *L, Event event) {
   Value a = vm_to_number(argument(L, 1));
   Value b = argument_count(L) == 1 ? a : vm_to_number(argument(L, 2));
   if (a.tag == TAG_NIL || b.tag == TAG_NIL) return defer_arithmetic(L, event);
-  return return_value(L, vm_arithmetic(L, (int)event, event == EVENT_NEGATE ? b : a, b));
+  return return_value(L,
+                      vm_arithmetic(L, event_arithmetic(event), event == EVENT_NEGATE ? b : a, b));
 }
 
 // clang-format off

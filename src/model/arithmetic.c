@@ -1,3 +1,4 @@
+// The operators on numbers that are too long to inline.
 #include "model/arithmetic.h"
 
 double float_modulo(double a, double b) {
@@ -35,17 +36,17 @@ Order number_compare(Value a, Value b) {
   return reversed == ORDER_NONE ? ORDER_NONE : (Order)-reversed;
 }
 
-Value number_operate(int operation, Value a, Value b) {
-  if (operation == LUA_OPUNM || operation == LUA_OPBNOT) b = a;
-  bool is_bitwise = operation >= LUA_OPBAND && operation != LUA_OPUNM;
-  bool has_integers = a.tag == TAG_INTEGER && b.tag == TAG_INTEGER;
-  if (!is_bitwise && !(has_integers && operation_keeps_integers(operation))) {
+Value number_operate(Arithmetic operation, Value a, Value b) {
+  if (arithmetic_has(operation, ARITHMETIC_IS_UNARY)) b = a;
+  bool keeps_integers = a.tag == TAG_INTEGER && b.tag == TAG_INTEGER &&
+                        !arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS);
+  if (!keeps_integers && !arithmetic_has(operation, ARITHMETIC_IS_BITWISE)) {
     return value_float(float_operate(operation, number_to_float(a), number_to_float(b)));
   }
   int64_t left, right;
   if (!number_to_integer(a, &left) || !number_to_integer(b, &right) ||
-      (right == 0 && (operation == LUA_OPMOD || operation == LUA_OPIDIV))) {
-    return value_of_tag(TAG_UNRESOLVED);
+      (right == 0 && arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO))) {
+    return value_nil();
   }
   return value_integer(integer_operate(operation, left, right));
 }

@@ -5,7 +5,7 @@
 
 #include "model/short_text.h"
 
-// The metatable keys. The operators are in the order of the LUA_OP constants.
+// The metatable keys.
 // clang-format off
 #define EVENTS(X) \
   X(ADD, "__add") X(SUBTRACT, "__sub") X(MULTIPLY, "__mul") X(MODULO, "__mod") X(POWER, "__pow") \
@@ -18,7 +18,7 @@
 // clang-format on
 
 #define AS_ENUM(id, name) EVENT_##id,
-typedef enum { EVENTS(AS_ENUM) EVENT_COUNT } Event;
+typedef enum { EVENTS(AS_ENUM) EVENT_COUNT, EVENT_NONE = EVENT_COUNT } Event;
 #undef AS_ENUM
 
 #define EVENT_BIT(event) (1U << (event))

@@ -9,6 +9,19 @@
 
 #include "model/lookup_cache.h"
 
+// What an opcode records: which flags it sets, and which arm of the union in Feedback it uses.
+typedef enum {
+  FEEDBACK_NONE,
+  FEEDBACK_FIELD,     // indexing by a constant name: the flags for indexing, and `field`
+  FEEDBACK_KEY,       // indexing by any other key: the flags for indexing
+  FEEDBACK_OPERATOR,  // the flags for operators, and `metamethod`
+  FEEDBACK_LENGTH,    // the operand's tag, and `metamethod`
+  FEEDBACK_CONCAT,    // the operands' tags
+  FEEDBACK_FOR,       // the flags for operators, which say what kind of loop it is
+  FEEDBACK_CALL,      // the flags for calls, and `callees`
+  FEEDBACK_TABLE,     // a table constructor: `constructor`
+} FeedbackKind;
+
 // Any instruction: it called a metamethod, coerced a string, raised an error, or met operands that
 // no other flag describes.
 enum { SEEN_GENERIC = 1 << 15 };

@@ -76,16 +76,6 @@ static bool is_announced(const Instruction *instruction, uint32_t pc) {
   return pc == 0 || instruction[-1].opcode != OP_TAIL_CALL;
 }
 
-static bool takes_values_to_top(const Instruction *instruction) {
-  switch (instruction->opcode) {
-    case OP_CALL:
-    case OP_TAIL_CALL:
-    case OP_RETURN: return instruction->b == 0;
-    case OP_SET_LIST: return instruction->flags == 0;
-    default: return false;
-  }
-}
-
 static bool count_is_due(lua_State *L) {
   int countdown = LOAD_RELAXED(L->hook_countdown) - 1;
   STORE_RELAXED(L->hook_countdown, countdown > 0 ? countdown : LOAD_RELAXED(L->hook_count));
@@ -101,7 +91,7 @@ bool hook_instruction(lua_State *L) {
     L->hook_has_yielded = false;
     return true;
   }
-  if (!takes_values_to_top(instruction)) L->top = L->base + bytecode->frame_size;
+  if (!instruction_reads(*instruction).is_open) L->top = L->base + bytecode->frame_size;
 
   int mask = LOAD_RELAXED(L->hook_mask);
   uint32_t previous = L->hook_pc;

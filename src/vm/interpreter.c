@@ -146,7 +146,7 @@ static ALWAYS_INLINE Link interpreted_call_link(size_t distance_bytes, size_t si
 
 // NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity)
 Step interpret(lua_State *L, Step step) {
-#define AS_LABEL(name, a, b, c, meaning) &&op_##name,
+#define AS_LABEL(name, ...) [OP_##name] = &&op_##name,
   static const void *const plain_labels[] = {OPCODES(AS_LABEL)};
 #undef AS_LABEL
   static const void *const hooked_labels[] = {[0 ... OPCODE_COUNT - 1] = &&hooked};
@@ -250,30 +250,30 @@ op_LENGTH: {
   // ---- Operators ----
 
   // clang-format off
-op_ADD_IMMEDIATE:         ARITHMETIC(LUA_OPADD, IMMEDIATE(pc->c));
-op_ADD_CONSTANT:          ARITHMETIC(LUA_OPADD, CONSTANT(pc->c));
-op_SUBTRACT_CONSTANT:     ARITHMETIC(LUA_OPSUB, CONSTANT(pc->c));
-op_MULTIPLY_CONSTANT:     ARITHMETIC(LUA_OPMUL, CONSTANT(pc->c));
-op_MODULO_CONSTANT:       ARITHMETIC(LUA_OPMOD, CONSTANT(pc->c));
-op_POWER_CONSTANT:        ARITHMETIC(LUA_OPPOW, CONSTANT(pc->c));
-op_DIVIDE_CONSTANT:       ARITHMETIC(LUA_OPDIV, CONSTANT(pc->c));
-op_FLOOR_DIVIDE_CONSTANT: ARITHMETIC(LUA_OPIDIV, CONSTANT(pc->c));
-op_AND_CONSTANT:          ARITHMETIC(LUA_OPBAND, CONSTANT(pc->c));
-op_OR_CONSTANT:           ARITHMETIC(LUA_OPBOR, CONSTANT(pc->c));
-op_XOR_CONSTANT:          ARITHMETIC(LUA_OPBXOR, CONSTANT(pc->c));
-op_SHIFT_RIGHT_IMMEDIATE: ARITHMETIC(LUA_OPSHR, IMMEDIATE(pc->c));
-op_ADD:                   ARITHMETIC(LUA_OPADD, C);
-op_SUBTRACT:              ARITHMETIC(LUA_OPSUB, C);
-op_MULTIPLY:              ARITHMETIC(LUA_OPMUL, C);
-op_MODULO:                ARITHMETIC(LUA_OPMOD, C);
-op_POWER:                 ARITHMETIC(LUA_OPPOW, C);
-op_DIVIDE:                ARITHMETIC(LUA_OPDIV, C);
-op_FLOOR_DIVIDE:          ARITHMETIC(LUA_OPIDIV, C);
-op_AND:                   ARITHMETIC(LUA_OPBAND, C);
-op_OR:                    ARITHMETIC(LUA_OPBOR, C);
-op_XOR:                   ARITHMETIC(LUA_OPBXOR, C);
-op_SHIFT_LEFT:            ARITHMETIC(LUA_OPSHL, C);
-op_SHIFT_RIGHT:           ARITHMETIC(LUA_OPSHR, C);
+op_ADD_IMMEDIATE:         ARITHMETIC(ARITHMETIC_ADD, IMMEDIATE(pc->c));
+op_ADD_CONSTANT:          ARITHMETIC(ARITHMETIC_ADD, CONSTANT(pc->c));
+op_SUBTRACT_CONSTANT:     ARITHMETIC(ARITHMETIC_SUBTRACT, CONSTANT(pc->c));
+op_MULTIPLY_CONSTANT:     ARITHMETIC(ARITHMETIC_MULTIPLY, CONSTANT(pc->c));
+op_MODULO_CONSTANT:       ARITHMETIC(ARITHMETIC_MODULO, CONSTANT(pc->c));
+op_POWER_CONSTANT:        ARITHMETIC(ARITHMETIC_POWER, CONSTANT(pc->c));
+op_DIVIDE_CONSTANT:       ARITHMETIC(ARITHMETIC_DIVIDE, CONSTANT(pc->c));
+op_FLOOR_DIVIDE_CONSTANT: ARITHMETIC(ARITHMETIC_FLOOR_DIVIDE, CONSTANT(pc->c));
+op_AND_CONSTANT:          ARITHMETIC(ARITHMETIC_AND, CONSTANT(pc->c));
+op_OR_CONSTANT:           ARITHMETIC(ARITHMETIC_OR, CONSTANT(pc->c));
+op_XOR_CONSTANT:          ARITHMETIC(ARITHMETIC_XOR, CONSTANT(pc->c));
+op_SHIFT_RIGHT_IMMEDIATE: ARITHMETIC(ARITHMETIC_SHIFT_RIGHT, IMMEDIATE(pc->c));
+op_ADD:                   ARITHMETIC(ARITHMETIC_ADD, C);
+op_SUBTRACT:              ARITHMETIC(ARITHMETIC_SUBTRACT, C);
+op_MULTIPLY:              ARITHMETIC(ARITHMETIC_MULTIPLY, C);
+op_MODULO:                ARITHMETIC(ARITHMETIC_MODULO, C);
+op_POWER:                 ARITHMETIC(ARITHMETIC_POWER, C);
+op_DIVIDE:                ARITHMETIC(ARITHMETIC_DIVIDE, C);
+op_FLOOR_DIVIDE:          ARITHMETIC(ARITHMETIC_FLOOR_DIVIDE, C);
+op_AND:                   ARITHMETIC(ARITHMETIC_AND, C);
+op_OR:                    ARITHMETIC(ARITHMETIC_OR, C);
+op_XOR:                   ARITHMETIC(ARITHMETIC_XOR, C);
+op_SHIFT_LEFT:            ARITHMETIC(ARITHMETIC_SHIFT_LEFT, C);
+op_SHIFT_RIGHT:           ARITHMETIC(ARITHMETIC_SHIFT_RIGHT, C);
   // clang-format on
 
 op_SHIFT_LEFT_OF_IMMEDIATE:
@@ -601,11 +601,12 @@ metamethod_returned:
   base -= link_distance(link);
   ENTER(frame_bytecode(base), link_site(link));
   L->hook_pc = link_site(link);
-  if (operation_is_read(pc->opcode)) {
+  // The common metamethods are finished here, as operation_resume() would finish them.
+  if (opcode_reads_table(pc->opcode)) {
     record_type(SITE, callee->tag);
-  } else if (pc->opcode >= OP_SET_GLOBAL && pc->opcode <= OP_SET_FIELD) {
+  } else if (opcode_writes_table(pc->opcode)) {
     NEXT();
-  } else if (pc->opcode >= OP_CONCAT) {
+  } else if (opcode_info[pc->opcode].writes != SPAN_A) {
     status = operation_resume(L);
     goto operation_over;
   }

@@ -143,10 +143,10 @@ static OperationStatus length(const Operation *operation) {
 // ---- Operators ----
 
 // `a` and `b` are in the order that the source wrote them.
-static OperationStatus compute(const Operation *operation, int code, const Value *a, const Value *b,
-                               uint16_t flag) {
-  Value result = flag == SEEN_GENERIC ? value_of_tag(TAG_UNRESOLVED) : number_operate(code, *a, *b);
-  if (result.tag == TAG_UNRESOLVED) {
+static OperationStatus compute(const Operation *operation, Arithmetic code, const Value *a,
+                               const Value *b, uint16_t flag) {
+  Value result = flag == SEEN_GENERIC ? value_nil() : number_operate(code, *a, *b);
+  if (result.tag == TAG_NIL) {
     record_flags(operation->site, SEEN_GENERIC);
     return store_or_call(operation, operator_arithmetic(operation->L, code, a, b));
   }
@@ -154,27 +154,46 @@ static OperationStatus compute(const Operation *operation, int code, const Value
   return store_or_call(operation, result);
 }
 
-static OperationStatus binary(const Operation *operation, int code, const Value *c, bool swapped) {
+static OperationStatus binary(const Operation *operation, Arithmetic code, const Value *c,
+                              bool swapped) {
   const Value *b = register_at(operation, operation->instruction.b);
   uint16_t flag = number_pair_flag(b->tag, c->tag, SEEN_GENERIC);
   return compute(operation, code, swapped ? c : b, swapped ? b : c, flag);
 }
 
-static OperationStatus unary(const Operation *operation, int code) {
+static OperationStatus unary(const Operation *operation, Arithmetic code) {
   const Value *b = register_at(operation, operation->instruction.b);
   return compute(operation, code, b, b, number_pair_flag(b->tag, TAG_INTEGER, SEEN_GENERIC));
 }
 
-static OperationStatus with_immediate(const Operation *operation, int code, int negated_code) {
+static OperationStatus with_immediate(const Operation *operation, Arithmetic code) {
   Instruction instruction = operation->instruction;
   int immediate = operand_immediate(instruction.c);
-  bool is_negated = instruction.flags & FLAG_NEGATED;
-  Value c = value_integer(is_negated ? -immediate : immediate);
-  if (code == LUA_OPADD && register_at(operation, instruction.b)->tag == TAG_FLOAT) {
-    // The other tiers add, which differs from subtracting in the sign of -0.0 - 0.
-    return binary(operation, code, &(Value){{.integer = immediate}, TAG_INTEGER}, false);
+  Value c = value_integer(immediate);
+  if (instruction.opcode == OP_SHIFT_LEFT_OF_IMMEDIATE) return binary(operation, code, &c, true);
+  if (code == ARITHMETIC_ADD && register_at(operation, instruction.b)->tag == TAG_FLOAT) {
+    // The fast paths add even where the source subtracts. The two differ in the sign of -0.0 - 0,
+    // and the result must not depend on the path.
+    return binary(operation, code, &c, false);
   }
-  return binary(operation, is_negated ? negated_code : code, &c, instruction.flags & FLAG_SWAPPED);
+  if (instruction.flags & FLAG_NEGATED) c = value_integer(-immediate);
+  return binary(operation, event_arithmetic(instruction_event(instruction)), &c,
+                instruction.flags & FLAG_SWAPPED);
+}
+
+// Any instruction whose row names an arithmetic or bitwise operator.
+static OperationStatus arithmetic(const Operation *operation) {
+  Instruction instruction = operation->instruction;
+  Arithmetic code = opcode_arithmetic(instruction.opcode);
+  assert(code != ARITHMETIC_NONE);
+  switch (opcode_info[instruction.opcode].operands[2]) {
+    case OPERAND__: return unary(operation, code);
+    case OPERAND_R: return binary(operation, code, register_at(operation, instruction.c), false);
+    case OPERAND_I: return with_immediate(operation, code);
+    default:
+      return binary(operation, code, constant_at(operation, instruction.c),
+                    instruction.flags & FLAG_SWAPPED);
+  }
 }
 
 static OperationStatus concatenate(const Operation *operation) {
@@ -214,7 +233,7 @@ static OperationStatus equal(const Operation *operation, Value b) {
 static OperationStatus order(const Operation *operation, Event event, Value b, bool swapped) {
   Value a = value_load(register_at(operation, operation->instruction.a));
   uint16_t other = a.tag == TAG_STRING && b.tag == TAG_STRING ? SEEN_STRINGS : SEEN_GENERIC;
-  bool has_immediate = operation->instruction.opcode >= OP_LESS_IMMEDIATE;
+  bool has_immediate = opcode_info[operation->instruction.opcode].operands[1] == OPERAND_I;
   record_flags(operation->site, number_pair_flag(a.tag, b.tag, other));
   if (has_immediate && (operation->instruction.flags & FLAG_FLOAT)) {
     b = value_float((double)b.as.integer);
@@ -295,19 +314,6 @@ OperationStatus operation_start(lua_State *L, uint32_t return_site) {
       return store_or_call(operation, value_table(table));
     }
 
-    case OP_ADD_IMMEDIATE: return with_immediate(operation, LUA_OPADD, LUA_OPSUB);
-    case OP_SHIFT_RIGHT_IMMEDIATE: return with_immediate(operation, LUA_OPSHR, LUA_OPSHL);
-    case OP_SHIFT_LEFT_OF_IMMEDIATE: {
-      Value shifted = IMMEDIATE(c);
-      return binary(operation, LUA_OPSHL, &shifted, true);
-    }
-    // Both runs of opcodes are in the order of the LUA_OP constants.
-    case OP_ADD_CONSTANT ... OP_XOR_CONSTANT:
-      return binary(operation, (int)opcode - OP_ADD_CONSTANT, CONSTANT(c),
-                    instruction.flags & FLAG_SWAPPED);
-    case OP_ADD ... OP_SHIFT_RIGHT: return binary(operation, (int)opcode - OP_ADD, C, false);
-    case OP_NEGATE: return unary(operation, LUA_OPUNM);
-    case OP_COMPLEMENT: return unary(operation, LUA_OPBNOT);
     case OP_CONCAT: return start_concatenation(operation);
 
     case OP_EQUAL: return equal(operation, value_load(B));
@@ -334,7 +340,7 @@ OperationStatus operation_start(lua_State *L, uint32_t return_site) {
       Closure *closure = ALLOCATE_OR_THROW(L, closure_capture(L, child, L->base));
       return store_or_call(operation, value_pointer(TAG_CLOSURE, closure));
     }
-    default: UNREACHABLE();
+    default: return arithmetic(operation);
   }
 #undef A
 #undef B
@@ -358,8 +364,8 @@ OperationStatus operation_resume(lua_State *L) {
     bool is_negated = slot != registers_end(&operation);
     return tag_is_truthy(result.tag) != is_negated ? OPERATION_TRUE : OPERATION_FALSE;
   }
+  if (opcode_writes_table(opcode)) return OPERATION_TRUE;
   switch (opcode) {
-    case OP_SET_GLOBAL ... OP_SET_FIELD: return OPERATION_TRUE;
     case OP_RETURN:
     case OP_CLOSE: return close_scope(&operation);
     case OP_CONCAT:
@@ -367,7 +373,7 @@ OperationStatus operation_resume(lua_State *L) {
       L->top = slot - 1;
       return concatenate(&operation);
     default:
-      if (operation_is_read(opcode)) record_type(operation.site, result.tag);
+      if (opcode_reads_table(opcode)) record_type(operation.site, result.tag);
       return store_or_call(&operation, result);
   }
 }

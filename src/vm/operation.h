@@ -5,7 +5,7 @@
 // caller runs it like any other call, so it can yield and uses no C stack.
 #pragma once
 
-#include "model/opcodes.h"
+#include "model/instruction.h"
 #include "model/thread.h"
 
 // Runs instruction L->pc of the frame at L->base, and records its feedback. It takes any GET_ or
@@ -20,10 +20,6 @@ OperationStatus operation_start(lua_State *L, uint32_t return_site);
 // L is as for STEP_RETURN, from a frame linked by LINK_OPERATION. A further metamethod returns to
 // the same tier as that one.
 OperationStatus operation_resume(lua_State *L);
-
-static inline bool operation_is_read(Opcode opcode) {
-  return (opcode >= OP_GET_GLOBAL && opcode <= OP_GET_FIELD) || opcode == OP_GET_METHOD;
-}
 
 // The open upvalue for a slot of `L`, made if need be. NULL out of memory.
 Upvalue *upvalue_open(lua_State *L, Value *slot);

@@ -118,14 +118,14 @@ Value operator_length(lua_State *L, const Value *operand) {
   return value_integer(table_length(operand->as.table));
 }
 
-Value operator_arithmetic(lua_State *L, int operation, const Value *a, const Value *b) {
+Value operator_arithmetic(lua_State *L, Arithmetic operation, const Value *a, const Value *b) {
   if (tag_is_number(a->tag) && tag_is_number(b->tag)) {
     Value result = number_operate(operation, *a, *b);
-    if (result.tag != TAG_UNRESOLVED) return result;
-    bool divides_by_zero = operation == LUA_OPMOD || operation == LUA_OPIDIV;
-    if (divides_by_zero) type_error_arithmetic(L, operation, a, b);
+    if (result.tag != TAG_NIL) return result;
+    if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO))
+      type_error_arithmetic(L, operation, a, b);
   }
-  Value method = metamethod_of_either(L, *a, *b, (Event)(EVENT_ADD + operation));
+  Value method = metamethod_of_either(L, *a, *b, arithmetic_event(operation));
   if (method.tag == TAG_NIL) type_error_arithmetic(L, operation, a, b);
   return push_call(L, method, *a, *b);
 }
@@ -203,10 +203,10 @@ Value vm_length(lua_State *L, Value value) {
   return complete(L, top, operator_length(L, &value));
 }
 
-Value vm_arithmetic(lua_State *L, int operation, Value a, Value b) {
+Value vm_arithmetic(lua_State *L, Arithmetic operation, Value a, Value b) {
   READING(L->isolate);
   Value *top = L->top;
-  if (operation == LUA_OPUNM || operation == LUA_OPBNOT) b = a;
+  if (arithmetic_has(operation, ARITHMETIC_IS_UNARY)) b = a;
   return complete(L, top, operator_arithmetic(L, operation, &a, &b));
 }
 

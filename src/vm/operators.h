@@ -14,8 +14,8 @@ Value operator_set_index(lua_State *L, const Value *receiver, Value key, Value v
 
 Value operator_length(lua_State *L, const Value *operand);
 
-// `operation` is a LUA_OP constant. A unary one takes its operand twice.
-Value operator_arithmetic(lua_State *L, int operation, const Value *a, const Value *b);
+// A unary operator takes its operand twice.
+Value operator_arithmetic(lua_State *L, Arithmetic operation, const Value *a, const Value *b);
 
 // A metamethod's result is for the caller to turn into a boolean.
 Value operator_equal(lua_State *L, Value a, Value b);

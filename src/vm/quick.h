@@ -1,5 +1,5 @@
 // The interpreter's fast paths for operators. Each records its feedback, and returns false if the
-// operands need operation_start(). `operation` is a LUA_OP constant known at compile time, so
+// operands need operation_start(). `operation` is known at compile time, so
 // each use folds to the code for one operator.
 #pragma once
 
@@ -31,22 +31,23 @@ static ALWAYS_INLINE bool quick_floats(Feedback *site, const Value *a, const Val
   return true;
 }
 
-static ALWAYS_INLINE bool quick_arithmetic(int operation, Feedback *site, const Value *a,
+static ALWAYS_INLINE bool quick_arithmetic(Arithmetic operation, Feedback *site, const Value *a,
                                            const Value *b, Value *result) {
   bool is_integer = a->tag == TAG_INTEGER;
-  if ((operation_keeps_integers(operation) ? USUALLY(is_integer) : is_integer) &&
-      LIKELY(b->tag == TAG_INTEGER)) {
+  bool keeps_integers = !arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS);
+  if ((keeps_integers ? USUALLY(is_integer) : is_integer) && LIKELY(b->tag == TAG_INTEGER)) {
     int64_t left = a->as.integer;
     int64_t right = b->as.integer;
-    if ((operation == LUA_OPMOD || operation == LUA_OPIDIV) && UNLIKELY(right == 0)) return false;
+    if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO) && UNLIKELY(right == 0)) return false;
     record_flags(site, SEEN_INTEGERS);
-    value_store(result, operation_keeps_integers(operation)
+    value_store(result, keeps_integers
                             ? value_integer(integer_operate(operation, left, right))
                             : value_float(float_operate(operation, (double)left, (double)right)));
     return true;
   }
   double left, right;
-  if (operation >= LUA_OPBAND || !quick_floats(site, a, b, &left, &right)) return false;
+  if (arithmetic_has(operation, ARITHMETIC_IS_BITWISE)) return false;
+  if (!quick_floats(site, a, b, &left, &right)) return false;
   value_store(result, value_float(float_operate(operation, left, right)));
   return true;
 }

@@ -37,14 +37,14 @@ void type_error(lua_State *L, const Value *operand, const char *action) {
   type_error_named(L, *operand, action, operand_name(L, operand));
 }
 
-void type_error_arithmetic(lua_State *L, int operation, const Value *a, const Value *b) {
-  bool is_bitwise = operation >= LUA_OPBAND && operation != LUA_OPUNM;
+void type_error_arithmetic(lua_State *L, Arithmetic operation, const Value *a, const Value *b) {
+  bool is_bitwise = arithmetic_has(operation, ARITHMETIC_IS_BITWISE);
   if (!tag_is_number(a->tag) || !tag_is_number(b->tag)) {
     type_error(L, tag_is_number(a->tag) ? b : a,
                is_bitwise ? "perform bitwise operation on" : "perform arithmetic on");
   }
-  if (operation == LUA_OPIDIV) vm_error(L, "attempt to divide by zero");
-  if (operation == LUA_OPMOD) vm_error(L, "attempt to perform 'n%%0'");
+  if (operation == ARITHMETIC_FLOOR_DIVIDE) vm_error(L, "attempt to divide by zero");
+  if (operation == ARITHMETIC_MODULO) vm_error(L, "attempt to perform 'n%%0'");
   int64_t integer;
   VariableName name = operand_name(L, number_to_integer(*a, &integer) ? b : a);
   if (!name.kind) vm_error(L, "number has no integer representation");

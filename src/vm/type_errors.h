@@ -12,7 +12,8 @@ const char *value_type_name(Value value);
 NORETURN void type_error(lua_State *L, const Value *operand, const char *action);
 NORETURN void type_error_named(lua_State *L, Value operand, const char *action, VariableName name);
 
-// `operation` is a LUA_OP constant that neither numbers nor metamethods could carry out.
-NORETURN void type_error_arithmetic(lua_State *L, int operation, const Value *a, const Value *b);
+// For an operation that neither numbers nor metamethods could carry out.
+NORETURN void type_error_arithmetic(lua_State *L, Arithmetic operation, const Value *a,
+                                    const Value *b);
 
 NORETURN void type_error_order(lua_State *L, Value a, Value b);

@@ -12,6 +12,7 @@
 
 #include "heap/readers.h"
 #include "heap/table.h"
+#include "model/arithmetic.h"
 
 // ---- The stack ----
 
@@ -118,7 +119,7 @@ int vm_compare_strings(const String *a, const String *b);
 Value vm_index(lua_State *L, Value receiver, Value key);
 void vm_set_index(lua_State *L, Value receiver, Value key, Value value);
 Value vm_length(lua_State *L, Value value);
-Value vm_arithmetic(lua_State *L, int operation, Value a, Value b);
+Value vm_arithmetic(lua_State *L, Arithmetic operation, Value a, Value b);
 bool vm_equal(lua_State *L, Value a, Value b);
 bool vm_less(lua_State *L, Value a, Value b);
 bool vm_less_equal(lua_State *L, Value a, Value b);

@@ -1,9 +1,11 @@
-// The compiler trusts its job: the bytecode is sound, and every index is in range.
+// The compiler trusts its job: that the bytecode is sound, and that every index is in range. A job
+// that was decoded from bytes is checked here before the compiler, or job_fit.c, sees it.
 #include "front/verify.h"
 #include "jit/encoding/encoding.h"
 #include "model/builtins.h"
 
-// The bytecode verifier asks only whether a string constant is short.
+// A job has only the lengths of its strings. The bytecode verifier asks no more than whether a
+// string constant is short, so one of these stands for each.
 static const String short_string = {.length = 0};
 static const String long_string = {.length = SHORT_STRING_LENGTH + 1};
 
@@ -76,8 +78,9 @@ static bool is_callee_id(const Job *job, CalleeId callee_id) {
 }
 
 static const char *check_site(const Job *job, Opcode opcode, const JobSite *site) {
+  if (opcode >= OPCODE_COUNT) return "unknown instruction";
   if (!is_callee_id(job, site->metamethod)) return "callee_id out of range";
-  if (opcode == OP_CALL || opcode == OP_TAIL_CALL || opcode == OP_ITERATE_CALL) {
+  if (opcode_feedback(opcode) == FEEDBACK_CALL) {
     if (site->count > FEEDBACK_CALLEE_COUNT) return "too many callees";
     for (int i = 0; i < site->count; i++) {
       if (!is_callee_id(job, site->callees[i])) return "callee_id out of range";
@@ -111,8 +114,7 @@ static const char *check_shapes(const Job *job) {
 static bool is_loop_header(const JobFunction *function, int32_t header) {
   for (int64_t pc = header; pc >= 0 && pc < function->length; pc++) {
     Instruction instruction = function->code[pc];
-    bool jumps = opcode_info[instruction.opcode].operands[1] == OPERAND_WJ;
-    if (jumps && pc + 1 + instruction.wide == header) return true;
+    if (opcode_jumps(instruction.opcode) && pc + 1 + instruction.wide == header) return true;
   }
   return false;
 }

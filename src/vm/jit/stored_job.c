@@ -1,3 +1,6 @@
+// Takes over a job from an archive. Once it fits, its feedback is written back into the bytecode,
+// as though this process had seen all that the training run saw. So if a guard of the stored code
+// fails, the next compilation starts from the same knowledge.
 #include "vm/jit/stored_job.h"
 
 #include "front/compile.h"
@@ -37,41 +40,38 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
                          const JobBindings *bindings) {
   Feedback *feedback = &bytecode->feedback[pc];
   Instruction instruction = bytecode->code[pc];
-  switch (instruction.opcode) {
-    case OP_GET_GLOBAL:
-    case OP_GET_FIELD:
-    case OP_GET_METHOD:
-      if (instruction_operand(instruction, 2).kind != OPERAND_K) break;
-      restore_field(feedback, site, bindings, &bytecode->constants[operand_index(instruction.c)]);
+  switch (opcode_feedback(instruction.opcode)) {
+    case FEEDBACK_FIELD: {
+      DecodedOperand name = instruction_key(instruction);
+      if (name.kind != OPERAND_K) break;
+      restore_field(feedback, site, bindings, &bytecode->constants[name.number]);
       break;
-    case OP_SET_GLOBAL:
-    case OP_SET_FIELD:
-      restore_field(feedback, site, bindings, &bytecode->constants[operand_index(instruction.b)]);
-      break;
-    case OP_NEW_TABLE:
+    }
+    case FEEDBACK_TABLE:
       if (feedback_growth(feedback)) break;
       STORE_RELAXED(feedback->constructor.slot_count, site->slot_count);
       STORE_RELAXED(feedback->constructor.array_count, site->array_count);
       break;
-    case OP_CALL:
-    case OP_TAIL_CALL:
-    case OP_ITERATE_CALL:
+    case FEEDBACK_CALL:
       for (int i = 0; i < site->count; i++) {
         restore_callee_id(feedback, bind_callee_id(bindings, site->callees[i]));
       }
       break;
-    default:
-      if (site->metamethod >= CALLEE_FIRST_FUNCTION &&
-          opcode_records_metamethod(instruction.opcode)) {
-        COMPARE_EXCHANGE(feedback->metamethod, 0, bind_callee_id(bindings, site->metamethod));
-      }
+    case FEEDBACK_OPERATOR:
+    case FEEDBACK_LENGTH:
+      if (site->metamethod < CALLEE_FIRST_FUNCTION) break;
+      COMPARE_EXCHANGE(feedback->metamethod, 0, bind_callee_id(bindings, site->metamethod));
       break;
+    case FEEDBACK_NONE:
+    case FEEDBACK_KEY:
+    case FEEDBACK_CONCAT:
+    case FEEDBACK_FOR: break;
   }
   record_flags(feedback, site->flags);
   if (site->types) OR_RELAXED(feedback->types, site->types);
 }
 
-// This only adds, as an interpreter does.
+// Other threads may be recording at the same time, so this only adds, as an interpreter does.
 static void restore_feedback(const Job *job, const JobBindings *bindings) {
   for (int i = 0; i < job->functions.count; i++) {
     const JobFunction *function = job->functions.items[i];
