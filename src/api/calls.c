@@ -84,7 +84,8 @@ int lua_resume(lua_State *L, lua_State *from, int argument_count, int *result_co
   const char *refusal = coroutine_refusal(L, argument_count, depth);
   if (refusal) return refuse_resume(L, argument_count, refusal);
   L->transfer_count = argument_count;
-  L->resumer = depth ? from : NULL;
+  L->resumer = coroutine_joins_call(L, from) ? from : NULL;
+  L->resume_depth = (uint16_t)(depth + 1);
   L->resume_kind = RESUME_BY_HOST;
   driver_resume(L);
   *result_count = L->transfer_count;
@@ -102,9 +103,9 @@ int lua_yieldk(lua_State *L, int result_count, lua_KContext context, lua_KFuncti
   return 0;
 }
 
-// An idle coroutine counts as one that could yield.
+// An idle coroutine counts as one that could yield. The main thread can only if a host resumed it.
 int lua_isyieldable(lua_State *L) {
-  return L != L->isolate->main_thread && L->yield_depth == L->c_depth;
+  return coroutine_can_yield(L) || (L->c_depth == 0 && L != L->isolate->main_thread);
 }
 
 int lua_closethread(lua_State *L, lua_State *from) { return coroutine_reset(L, from); }

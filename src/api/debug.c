@@ -162,7 +162,7 @@ const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
     if (slot->tag == TAG_NIL) slot->as.bits = 0;
   }
   for (Value *base = owner->base; base > frame.base; base -= link_distance(frame_link(base))) {
-    frame_set_link(base, link_to_interpreter(L->isolate, frame_link(base)));
+    frame_set_link(base, link_to_interpreter(owner->isolate, frame_link(base)));
   }
   return variable.name;
 }

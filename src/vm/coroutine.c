@@ -60,9 +60,7 @@ static ALWAYS_INLINE void switch_to(lua_State *L) {
 
 // `resumer` is NULL if the host has started a call of its own with this resume.
 static ALWAYS_INLINE Step enter(lua_State *coroutine, const lua_State *resumer, Catcher *catcher) {
-  uint16_t depth = resumer ? resumer->c_depth + 1 : 1;
-  coroutine->c_depth = coroutine->catcher_depth = depth;
-  coroutine->resume_depth = coroutine->yield_depth = depth;
+  coroutine->c_depth = coroutine->catcher_depth = coroutine->yield_depth = coroutine->resume_depth;
   coroutine->catcher = coroutine->resume_catcher = catcher;
   coroutine->call_start = resumer ? resumer->call_start : CALL_IS_NEW;
   switch_to(coroutine);
@@ -124,6 +122,7 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
   move_values(L, coroutine, argument_count);
   coroutine->transfer_count = argument_count;
   coroutine->resumer = L;
+  coroutine->resume_depth = L->c_depth + 1;
   coroutine->resume_kind = wrapped ? RESUME_BY_WRAP : RESUME_BY_RESUME;
   Isolate *isolate = L->isolate;
   if (LIKELY(vm_has_catcher(L))) return call_request_step(isolate, enter(coroutine, L, L->catcher));
@@ -138,9 +137,10 @@ int coroutine_reset(lua_State *coroutine, lua_State *from) {
   coroutine_forget_calls(coroutine);
   // This also starts the clock of the call on `from`, so that the two share one start.
   current_thread_set(coroutine);
-  if (from && from->c_depth) {
+  coroutine->c_depth = from ? from->c_depth : 0;
+  limits_restart(coroutine);
+  if (coroutine_joins_call(coroutine, from)) {
     coroutine->resumer = from;
-    coroutine->c_depth = from->c_depth;
     coroutine->call_start = from->call_start;
     limits_take_up(coroutine);
   }

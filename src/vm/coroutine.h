@@ -10,7 +10,14 @@ typedef enum { RESUME_BY_HOST, RESUME_BY_RESUME, RESUME_BY_WRAP } ResumeKind;
 // `c_depth` is its resumer's.
 const char *coroutine_refusal(const lua_State *coroutine, int pushed_count, uint32_t c_depth);
 
-// Carries out STEP_RESUME. `catcher` is that of the invocation.
+// Whether what a host does to `coroutine` is a part of a call that is under way on `from`. That may
+// be NULL or idle, or a thread of another isolate, which lends only its depth on the C stack.
+static inline bool coroutine_joins_call(const lua_State *coroutine, const lua_State *from) {
+  return from && from->c_depth && from->isolate == coroutine->isolate;
+}
+
+// Carries out STEP_RESUME, once `resumer` and `resume_depth` are set. `catcher` is that of the
+// invocation.
 Step coroutine_enter(lua_State *coroutine, struct Catcher *catcher);
 
 // Makes a thread idle, whether its calls have ended or been abandoned. Its frames stay.
