@@ -112,6 +112,7 @@ static bool receive_piece(ChunkArrival *arrival) {
 
 // A chunk of the wrong kind is refused after its first piece.
 static void read_chunk(lua_State *L, void *data) {
+  if (L->c_depth >= C_DEPTH_LIMIT) error_check_c_depth(L);
   Reading *reading = data;
   const ByteBuffer *text = &reading->text;
   CachedLoad load = describe_load(L, reading->chunk_name, reading->mode, NULL, 0);
@@ -202,7 +203,9 @@ static int hand_to_writer(lua_State *L, ByteBuffer output, lua_Writer write, voi
 int lua_dump(lua_State *L, lua_Writer write, void *data, int strip) {
   const Value *function = L->top - 1;
   if (function->tag != TAG_CLOSURE) return 1;
-  return hand_to_writer(L, chunk_write(function->as.closure->info, strip), write, data);
+  ByteBuffer output = chunk_write(function->as.closure->info, strip);
+  // The manual lets only the writer throw.
+  return output.bytes ? hand_to_writer(L, output, write, data) : LUA_ERRMEM;
 }
 
 int apolune_dumpcache(lua_State *L, lua_Writer write, void *data) {

@@ -12,8 +12,24 @@ static ALWAYS_INLINE Table *table_at(lua_State *L, int index) {
   return api_slot(L, index)->as.table;
 }
 
-static String *name_from_c(lua_State *L, const char *name) {
-  return ALLOCATE_OR_THROW(L, string_from_c(L->isolate, name));
+// PUC Lua needs no memory for a name that is already a key, and so the manual can promise that
+// luaL_setmetatable() never throws. Here such a key has to be searched for.
+static COLD String *name_without_memory(lua_State *L, Value receiver, const char *name) {
+  Value pair[2];
+  for (TablePosition at = 0;
+       receiver.tag == TAG_TABLE && (at = table_next(receiver.as.table, at, pair));) {
+    String *key = pair[0].tag == TAG_STRING ? pair[0].as.string : NULL;
+    if (key && key->length == strlen(name) && strcmp(key->bytes, name) == 0) return key;
+  }
+  vm_collect_in_emergency(L);
+  String *string = string_from_c(L->isolate, name);
+  if (!string) vm_throw_out_of_memory(L);
+  return string;
+}
+
+static ALWAYS_INLINE String *name_from_c(lua_State *L, Value receiver, const char *name) {
+  String *string = string_from_c(L->isolate, name);
+  return LIKELY(string != NULL) ? string : name_without_memory(L, receiver, name);
 }
 
 static Value pointer_key(const void *pointer) {
@@ -24,7 +40,7 @@ static Value pointer_key(const void *pointer) {
 
 static ALWAYS_INLINE int get_field(lua_State *L, Value receiver, const char *name) {
   READING(L->isolate);
-  String *key = name_from_c(L, name);
+  String *key = name_from_c(L, receiver, name);
   if (LIKELY(receiver.tag == TAG_TABLE)) {
     Value own = table_get_string(receiver.as.table, key);
     if (LIKELY(own.tag != TAG_NIL || !receiver.as.table->metatable)) return api_push(L, own);
@@ -95,7 +111,7 @@ static ALWAYS_INLINE bool stores_raw(Value receiver) {
 
 static ALWAYS_INLINE void set_field(lua_State *L, Value receiver, const char *name) {
   READING(L->isolate);
-  Value key = value_string(name_from_c(L, name));
+  Value key = value_string(name_from_c(L, receiver, name));
   Value value = value_load(L->top - 1);
   if (LIKELY(stores_raw(receiver))) {
     Table *table = receiver.as.table;

@@ -116,9 +116,9 @@ static int string_dump(lua_State *L) {
   StringBuilder builder;
   builder_start(&builder, L);
   vm_push(L, function);
-  if (lua_dump(L, append_dumped, &builder, strips) != 0) {
-    library_error(L, "unable to dump given function");
-  }
+  int outcome = lua_dump(L, append_dumped, &builder, strips);
+  if (outcome == LUA_ERRMEM) vm_throw_out_of_memory(L);
+  if (outcome != 0) library_error(L, "unable to dump given function");
   return builder_finish(&builder);
 }
 

@@ -266,7 +266,6 @@ int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *d
   Catcher catcher;
   catcher_push(&catcher, L);
   if (_setjmp(catcher.landing) == 0) {
-    if (L->c_depth >= C_DEPTH_LIMIT) error_check_c_depth(L);
     body(L, data);
   } else if (catcher.status == STATUS_AWAITS_HANDLER) {
     error_call_handler(L);

@@ -12,7 +12,8 @@
 int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index);
 
 // Runs `body` in the current frame. After an error, the stack is as it was but for the error value
-// on top. A message handler that was already in force has seen it.
+// on top. A message handler that was already in force has seen it. This counts as a level of C
+// calls, but it is for `body` to check the depth, if it may fail for that.
 int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *data);
 
 // Carries out STEP_RESUME for the host, until the coroutine stops.
