@@ -1,3 +1,5 @@
+// Expressions. The larger kinds are kept out of line, so that a level of nesting takes only the C
+// stack that its own kind needs.
 #include "front/generator.h"
 #include "front/standard_code.h"
 
@@ -7,7 +9,7 @@ enum { ITEM_BATCH_COUNT = 50 };
 static void finish(Generator *generator, Expression *expression, int base, int target);
 
 static bool leans_left(const Expression *expression) {
-  return expression->kind >= EXPRESSION_INDEX;
+  return expression->kind >= EXPRESSION_INDEX || expression->kind == EXPRESSION_UNARY;
 }
 
 static int become_temporary(Generator *generator, Expression *expression, int index) {
@@ -132,17 +134,24 @@ static int field_name_operand(Generator *generator, const Expression *key) {
   return word_of_value(key->value)->length <= SHORT_STRING_LENGTH ? index : NO_OPERAND;
 }
 
-Place generate_place(Generator *generator, Expression *table, Expression *key) {
-  bool in_upvalue = table->kind == EXPRESSION_UPVALUE && !table->is_enclosed;
-  int holder = in_upvalue ? table->index : generate_operand(generator, table);
+// For a table that is in the register `holder`.
+static Place generate_key(Generator *generator, int holder, Expression *key) {
   int name = field_name_operand(generator, key);
-  if (name != NO_OPERAND) return (Place){in_upvalue ? OP_GET_GLOBAL : OP_GET_FIELD, holder, name};
-  if (in_upvalue) holder = generate_upvalue_after_key(generator, table, key);
+  if (name != NO_OPERAND) return (Place){OP_GET_FIELD, holder, name};
   if (key->kind == EXPRESSION_CONSTANT && key->value.tag == TAG_INTEGER &&
       key->value.as.bits <= STANDARD_OPERAND_LIMIT) {
     return (Place){OP_GET_INDEX, holder, (int)key->value.as.integer};
   }
   return (Place){OP_GET_TABLE, holder, generate_operand(generator, key)};
+}
+
+Place generate_place(Generator *generator, Expression *table, Expression *key) {
+  if (table->kind != EXPRESSION_UPVALUE || table->is_enclosed) {
+    return generate_key(generator, generate_operand(generator, table), key);
+  }
+  int name = field_name_operand(generator, key);
+  if (name != NO_OPERAND) return (Place){OP_GET_GLOBAL, table->index, name};
+  return generate_key(generator, generate_upvalue_after_key(generator, table, key), key);
 }
 
 static Opcode store_for(Opcode load) {
@@ -161,14 +170,13 @@ void generate_store(Generator *generator, int32_t line, Place place, Operand val
 
 static void generate_field(Generator *generator, int table, Expression *field) {
   int top = generator->top;
-  Expression holder = {.kind = EXPRESSION_TEMPORARY, .index = table};
-  Place place = generate_place(generator, &holder, field->left);
+  Place place = generate_key(generator, table, field->left);
   Operand value = generate_constant_or_operand(generator, field->right);
   generate_store(generator, field->right->use.line, place, value);
   generator->top = top;
 }
 
-static void generate_table(Generator *generator, Expression *table) {
+static NOINLINE void generate_table(Generator *generator, Expression *table) {
   int base = generator->top;
   int field_count = 0;
   int item_count = 0;
@@ -202,7 +210,7 @@ static void generate_table(Generator *generator, Expression *table) {
 }
 
 // A whole run of `..` is one instruction, on the line of the last operator.
-static void generate_concat(Generator *generator, Expression *concat) {
+static NOINLINE void generate_concat(Generator *generator, Expression *concat) {
   int base = generator->top;
   generate_pushed(generator, concat->left);
   while (concat->right->kind == EXPRESSION_CONCAT) {
@@ -211,6 +219,16 @@ static void generate_concat(Generator *generator, Expression *concat) {
   }
   generate_pushed(generator, concat->right);
   emit(generator, concat->line, OP_CONCAT, 0, base, generator->top - base, 0);
+}
+
+static NOINLINE void generate_index(Generator *generator, Expression *index, int target) {
+  Place place = generate_place(generator, index->left, index->right);
+  emit(generator, index->line, place.load, 0, target, place.table, place.key);
+}
+
+static NOINLINE void generate_unary(Generator *generator, Expression *unary, int target) {
+  int operand = generate_operand(generator, unary->left);
+  emit(generator, unary->line, unary->operation, 0, target, operand, 0);
 }
 
 // Evaluates an expression whose left chain is done. `base` was the top before that.
@@ -226,16 +244,8 @@ static void finish(Generator *generator, Expression *expression, int base, int t
       emit(generator, line, OP_GET_UPVALUE, 0, target, expression->index, 0);
       return;
     case EXPRESSION_VARARG: emit(generator, line, OP_VARARG, 0, target, 0, 2); return;
-    case EXPRESSION_INDEX: {
-      Place place = generate_place(generator, expression->left, expression->right);
-      emit(generator, line, place.load, 0, target, place.table, place.key);
-      return;
-    }
-    case EXPRESSION_UNARY: {
-      int operand = generate_operand(generator, expression->left);
-      emit(generator, line, expression->operation, 0, target, operand, 0);
-      return;
-    }
+    case EXPRESSION_INDEX: generate_index(generator, expression, target); return;
+    case EXPRESSION_UNARY: generate_unary(generator, expression, target); return;
     case EXPRESSION_ARITHMETIC: generate_arithmetic(generator, expression, target); return;
     case EXPRESSION_AND:
     case EXPRESSION_OR:

@@ -96,10 +96,8 @@ static void evaluate_unless_number(Generator *generator, Expression *operand) {
   if (!expression_is_number(operand)) generate_operand(generator, operand);
 }
 
-void generate_arithmetic(Generator *generator, Expression *arithmetic, int target) {
-  if (expression_is_number(arithmetic->left)) delay_left(arithmetic);
-  evaluate_unless_number(generator, arithmetic->left);
-  evaluate_unless_number(generator, arithmetic->right);
+// Out of line, so that its frame is not on the C stack while nested operands are evaluated.
+static NOINLINE void emit_arithmetic(Generator *generator, Expression *arithmetic, int target) {
   ShortForm form = choose_short_form(generator, arithmetic);
   if (form.variable) {
     int operand = generate_operand(generator, form.variable);
@@ -110,6 +108,13 @@ void generate_arithmetic(Generator *generator, Expression *arithmetic, int targe
   int left = generate_operand(generator, arithmetic->left);
   emit(generator, arithmetic->line, opcode_with_registers[arithmetic->operation], 0, target, left,
        right);
+}
+
+void generate_arithmetic(Generator *generator, Expression *arithmetic, int target) {
+  if (expression_is_number(arithmetic->left)) delay_left(arithmetic);
+  evaluate_unless_number(generator, arithmetic->left);
+  evaluate_unless_number(generator, arithmetic->right);
+  emit_arithmetic(generator, arithmetic, target);
 }
 
 static void emit_immediate_test(Generator *generator, int32_t line, Opcode opcode, int flags,

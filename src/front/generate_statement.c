@@ -202,11 +202,10 @@ static NOINLINE void generate_while(Generator *generator, const Statement *loop)
   generator_land(generator, done);
 }
 
-static NOINLINE void generate_repeat(Generator *generator, const Statement *loop) {
+// What follows the body of a `repeat`, which began at `start`.
+static NOINLINE void generate_until(Generator *generator, const Statement *loop, int start) {
   const Block *body = loop->body;
-  int start = generator_label(generator);
   JumpList again = 0;
-  generate_statements(generator, body->statements);
   generate_branch(generator, loop->values, false, &again);
   end_block(generator, body);
   if (!body->closes) {
@@ -220,6 +219,12 @@ static NOINLINE void generate_repeat(Generator *generator, const Statement *loop
   emit_close(generator, body->end_line, body->level);
   emit_jump_to(generator, body->end_line, start);
   generator_land(generator, done);
+}
+
+static NOINLINE void generate_repeat(Generator *generator, const Statement *loop) {
+  int start = generator_label(generator);
+  generate_statements(generator, loop->body->statements);
+  generate_until(generator, loop, start);
 }
 
 static NOINLINE void generate_for(Generator *generator, const Statement *loop) {

@@ -255,23 +255,33 @@ static NOINLINE Expression *parse_operand(Parser *parser) {
   }
 }
 
-// An expression whose operators all bind tighter than `floor`.
-static Expression *parse_above(Parser *parser, Precedence floor) {
-  parser_descend(parser);
-  Expression *left = parse_operand(parser);
+static NOINLINE Expression *create_binary(Parser *parser, TokenKind token, Expression *left,
+                                          Expression *right, int32_t line) {
+  BinaryOperator binary = binary_operators[token];
+  expression_use(parser, right);
+  Expression *result = fold_binary(parser, binary.kind, binary.operation, left, right, line);
+  if (token == TOKEN_NOT_EQUAL) result->is_negated = true;
+  return result;
+}
+
+// The rest of parse_above(), after the first operand.
+static NOINLINE Expression *parse_operators(Parser *parser, Expression *left, Precedence floor) {
   for (TokenKind token; token = parser_token(parser), binary_operators[token].precedence > floor;) {
-    BinaryOperator binary = binary_operators[token];
     int32_t line = parser->lexer.line;
     parser_advance(parser);
     expression_use(parser, left);
     bool leans_right = token == '^' || token == TOKEN_CONCAT;
-    Expression *right =
-        expression_use(parser, parse_above(parser, binary.precedence - leans_right));
-    left = fold_binary(parser, binary.kind, binary.operation, left, right, line);
-    if (token == TOKEN_NOT_EQUAL) left->is_negated = true;
+    Expression *right = parse_above(parser, binary_operators[token].precedence - leans_right);
+    left = create_binary(parser, token, left, right, line);
   }
   parser_ascend(parser);
   return left;
+}
+
+// An expression whose operators all bind tighter than `floor`.
+static NOINLINE Expression *parse_above(Parser *parser, Precedence floor) {
+  parser_descend(parser);
+  return parse_operators(parser, parse_operand(parser), floor);
 }
 
 Expression *parse_expression(Parser *parser) { return parse_above(parser, PRECEDENCE_NONE); }

@@ -20,17 +20,23 @@ void sequence_record_cells(lua_State *L, Table *table, size_t first_cell, size_t
 
 // ---- Moving items ----
 
-// Copies `count` items, and goes `backward` where that spares some before they are read.
-static void copy_items(lua_State *L, Value source, int64_t from, Value target, int64_t to,
-                       int64_t count, bool backward) {
+static NOINLINE void copy_cells(lua_State *L, const Table *source, int64_t from, Table *target,
+                                int64_t to, int64_t count) {
+  Payload *to_cells = target->array, *from_cells = source->array;
+  memmove(to_cells + to - 1, from_cells + from - 1, (size_t)count * sizeof(Payload));
+  memmove(cell_tag(to_cells, (size_t)(to + count - 2)),
+          cell_tag(from_cells, (size_t)(from + count - 2)), (size_t)count);
+  sequence_record_cells(L, target, (size_t)to - 1, (size_t)count);
+}
+
+// Copies `count` items, and goes `backward` where that spares some before they are read. It is
+// inline to spare a frame on the C stack while a metamethod runs.
+static ALWAYS_INLINE void copy_items(lua_State *L, Value source, int64_t from, Value target,
+                                     int64_t to, int64_t count, bool backward) {
   if (count == 0) return;
   if (sequence_has_cells(source, from, (uint64_t)count, SEQUENCE_READ) &&
       sequence_has_cells(target, to, (uint64_t)count, SEQUENCE_WRITE)) {
-    Payload *to_cells = target.as.table->array, *from_cells = source.as.table->array;
-    memmove(to_cells + to - 1, from_cells + from - 1, (size_t)count * sizeof(Payload));
-    memmove(cell_tag(to_cells, (size_t)(to + count - 2)),
-            cell_tag(from_cells, (size_t)(from + count - 2)), (size_t)count);
-    sequence_record_cells(L, target.as.table, (size_t)to - 1, (size_t)count);
+    copy_cells(L, source.as.table, from, target.as.table, to, count);
     return;
   }
   for (int64_t done = 0; done < count; done++) {

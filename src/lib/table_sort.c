@@ -168,10 +168,11 @@ static NOINLINE bool item_less(const Comparison *comparison, Payload a, Payload 
   return tag_is_truthy((--L->top)->tag);
 }
 
-static ALWAYS_INLINE void sort_copy(lua_State *L, Value sequence, size_t count) {
-  Comparison comparison = {.L = L, .comparator = argument(L, 2)};
-  Value copy = value_table(vm_new_table(L, 0, (uint32_t)count));
-  comparison.items = copy.as.table;
+// Returns the indexes to sort. Like store_items(), it is out of line to keep the sort's frame small.
+static NOINLINE Payload *copy_items(Comparison *comparison, size_t count) {
+  lua_State *L = comparison->L;
+  Value sequence = argument(L, 1), copy = value_table(vm_new_table(L, 0, (uint32_t)count));
+  comparison->items = copy.as.table;
   vm_push(L, copy);
   Payload *keys = borrow_keys(L, count + spare_count(count));
   for (int64_t index = 1; index <= (int64_t)count; index++) {
@@ -179,7 +180,20 @@ static ALWAYS_INLINE void sort_copy(lua_State *L, Value sequence, size_t count) 
     keys[index - 1].integer = index;
     limits_check(L);
   }
+  return keys;
+}
 
+static NOINLINE void store_items(const Comparison *comparison, const Payload *keys, size_t count) {
+  lua_State *L = comparison->L;
+  Value sequence = argument(L, 1);
+  for (size_t i = 0; i < count; i++) {
+    sequence_set(L, sequence, (int64_t)i + 1, table_get_integer(comparison->items, keys[i].integer));
+  }
+}
+
+static ALWAYS_INLINE void sort_copy(lua_State *L, size_t count) {
+  Comparison comparison = {.L = L, .comparator = argument(L, 2)};
+  Payload *keys = copy_items(&comparison, count);
   merge_sort(keys, count, keys + count, &comparison, item_less);
   limits_check(L);
 
@@ -189,9 +203,7 @@ static ALWAYS_INLINE void sort_copy(lua_State *L, Value sequence, size_t count) 
   if (count >= 4 && item_less(&comparison, last, first) && item_less(&comparison, first, last)) {
     library_error(L, "invalid order function for sorting");
   }
-  for (size_t i = 0; i < count; i++) {
-    sequence_set(L, sequence, (int64_t)i + 1, table_get_integer(copy.as.table, keys[i].integer));
-  }
+  store_items(&comparison, keys, count);
 }
 
 int table_library_sort(lua_State *L) {
@@ -202,8 +214,7 @@ int table_library_sort(lua_State *L) {
   check_argument(L, count < INT32_MAX, 1, "array too big");
   bool has_comparator = !argument_is_absent_or_nil(L, 2);
   if (has_comparator) check_function(L, 2);
-  if (has_comparator || !sort_in_place(L, sequence, (size_t)count))
-    sort_copy(L, sequence, (size_t)count);
+  if (has_comparator || !sort_in_place(L, sequence, (size_t)count)) sort_copy(L, (size_t)count);
   vm_poll(L);
   return 0;
 }
