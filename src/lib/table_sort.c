@@ -168,7 +168,8 @@ static NOINLINE bool item_less(const Comparison *comparison, Payload a, Payload 
   return tag_is_truthy((--L->top)->tag);
 }
 
-// Returns the indexes to sort. Like store_items(), it is out of line to keep the sort's frame small.
+// Returns the indexes to sort. Like store_items(), it is out of line to keep the sort's frame
+// small.
 static NOINLINE Payload *copy_items(Comparison *comparison, size_t count) {
   lua_State *L = comparison->L;
   Value sequence = argument(L, 1), copy = value_table(vm_new_table(L, 0, (uint32_t)count));
@@ -187,7 +188,8 @@ static NOINLINE void store_items(const Comparison *comparison, const Payload *ke
   lua_State *L = comparison->L;
   Value sequence = argument(L, 1);
   for (size_t i = 0; i < count; i++) {
-    sequence_set(L, sequence, (int64_t)i + 1, table_get_integer(comparison->items, keys[i].integer));
+    sequence_set(L, sequence, (int64_t)i + 1,
+                 table_get_integer(comparison->items, keys[i].integer));
   }
 }
 

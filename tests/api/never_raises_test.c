@@ -260,7 +260,8 @@ static void assert_nothing_raises(lua_CFunction run, bool in_coroutine) {
   }
   lua_pushcfunction(thread, run);
   lua_insert(thread, 1);
-  int status = in_coroutine ? lua_resume(thread, L, C_CLOSURE, COUNT) : lua_pcall(L, C_CLOSURE, 0, 0);
+  int status =
+      in_coroutine ? lua_resume(thread, L, C_CLOSURE, COUNT) : lua_pcall(L, C_CLOSURE, 0, 0);
   assert_int_equal(status, LUA_OK);
   // With no panic function, an error from this would abort.
   lua_close(L);
