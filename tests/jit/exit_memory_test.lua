@@ -154,6 +154,8 @@ local parts = {
 }
 if arg[1] then return parts[arg[1]][1]() end
 if not jit.is_eager or os.getenv("APOLUNE_OPTIONS"):find "stress" then return end
+-- The parts compile for themselves. A compile server could offer one of them the code that another
+-- has asked for after its exits, and that code has no reason to leave.
 for name, part in pairs(parts) do
-  assert(os.execute(("'%s' %s '%s' %s"):format(os.getenv "APOLUNE", part[2], arg[0], name)), name)
+  assert(os.execute(("APOLUNE_OPTIONS=--jit=eager '%s' %s '%s' %s"):format(os.getenv "APOLUNE", part[2], arg[0], name)), name)
 end

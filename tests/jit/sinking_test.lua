@@ -67,9 +67,13 @@ end
 
 do -- A loop whose objects are gone still drives the collector.
   local is_finalized
+  -- It has a frame of its own, as an emergency collection keeps even the dead registers of `wait`.
+  local function drop_object()
+    setmetatable({}, {__gc = function() is_finalized = true end})
+  end
   local function wait()
     is_finalized = false
-    setmetatable({}, {__gc = function() is_finalized = true end})
+    drop_object()
     repeat local _ = {} until is_finalized
   end
   local removed = jit.counted(wait)["jit.objects_removed"] + jit.counted(wait)["jit.objects_removed"]
