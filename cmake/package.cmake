@@ -18,6 +18,7 @@ This package has the commands, the libraries, their headers and the manual.")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SECTION interpreters)
 set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "libedit2, procps")  # procps has the unit's `kill`
+set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "libcapstone4")  # for --dump=code
 file(CONFIGURE OUTPUT debian/shlibs CONTENT "libapolune 0 apolune (>= ${PROJECT_VERSION})\n")
 file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_MAIN_PACKAGE_CONTROL_EXTRA

@@ -70,3 +70,8 @@ ByteBuffer chunk_write(FunctionInfo *info, bool strip);
 void chunk_short_name(const char *name, size_t length, char out[static LUA_IDSIZE]);
 
 void bytecode_print(const FunctionInfo *info, const Bytecode *bytecode, FILE *out);
+
+// Parts of that listing, for --dump=ir. An instruction ends its line.
+void bytecode_print_instruction(const FunctionInfo *info, const Bytecode *bytecode, uint32_t pc,
+                                FILE *out);
+void bytecode_print_constant(Value value, FILE *out);

@@ -14,7 +14,7 @@ static void print_string(const String *string, FILE *out) {
   (void)fputs(string->length > SHOWN_STRING_BYTES ? "\"..." : "\"", out);
 }
 
-static void print_constant(Value value, FILE *out) {
+void bytecode_print_constant(Value value, FILE *out) {
   char text[NUMBER_TEXT_BYTES];
   switch (value.tag) {
     case TAG_STRING: print_string(value.as.string, out); return;
@@ -33,7 +33,7 @@ static void print_operand(const FunctionInfo *info, const Bytecode *bytecode, ui
   switch (operand.kind) {
     case OPERAND_R: (void)fprintf(out, "r%d", operand.number); break;
     case OPERAND_K:
-    case OPERAND_WK: print_constant(bytecode->constants[operand.number], out); break;
+    case OPERAND_WK: bytecode_print_constant(bytecode->constants[operand.number], out); break;
     case OPERAND_U: {
       const char *name = info->upvalues[operand.number].name;
       (void)fprintf(out, "u%d(%s)", operand.number, name ? name : "?");
@@ -44,11 +44,11 @@ static void print_operand(const FunctionInfo *info, const Bytecode *bytecode, ui
   }
 }
 
-static void print_instruction(const FunctionInfo *info, const Bytecode *bytecode, uint32_t pc,
-                              FILE *out) {
+void bytecode_print_instruction(const FunctionInfo *info, const Bytecode *bytecode, uint32_t pc,
+                                FILE *out) {
   Instruction instruction = bytecode->code[pc];
   const OpcodeInfo *row = &opcode_info[instruction.opcode];
-  (void)fprintf(out, "%4u  [%d] %s", pc, bytecode->lines ? bytecode->lines[pc] : -1, row->name);
+  (void)fputs(row->name, out);
   for (int i = 0; i < 3; i++) {
     if (row->operands[i] == OPERAND__) continue;
     print_operand(info, bytecode, pc, instruction_operand(instruction, i), out);
@@ -67,6 +67,9 @@ void bytecode_print(const FunctionInfo *info, const Bytecode *bytecode, FILE *ou
   (void)fprintf(out, "function %s:%d: %d%s parameters, %d registers, %d upvalues\n", name,
                 info->first_line, info->parameter_count, info->is_vararg ? "+" : "",
                 bytecode->frame_size, info->upvalue_count);
-  for (uint32_t pc = 0; pc < bytecode->length; pc++) print_instruction(info, bytecode, pc, out);
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    (void)fprintf(out, "%4u  [%d] ", pc, bytecode->lines ? bytecode->lines[pc] : -1);
+    bytecode_print_instruction(info, bytecode, pc, out);
+  }
   funlockfile(out);
 }

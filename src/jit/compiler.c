@@ -5,7 +5,8 @@
 #include "jit/sinking.h"
 #include "jit/x64/backend.h"
 
-static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output, FILE *dump) {
+static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output,
+                    const IrDump *dump) {
   Graph *graph = build_graph(arena, job, is_plain);
   if (!graph) return false;
   ir_verify(graph);
@@ -22,6 +23,6 @@ static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output,
   return allocate_registers(graph) && generate_machine_code(job, graph, output);
 }
 
-bool compile_job(Arena *arena, const Job *job, Output *output, FILE *dump) {
+bool compile_job(Arena *arena, const Job *job, Output *output, const IrDump *dump) {
   return compile(arena, job, false, output, dump) || compile(arena, job, true, output, dump);
 }

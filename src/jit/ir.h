@@ -8,8 +8,6 @@
 // A graph and all that it refers to are in one arena, and nothing is freed on its own.
 #pragma once
 
-#include <stdio.h>
-
 #include "jit/ir_ops.h"
 #include "jit/output.h"
 #include "model/helpers.h"
@@ -85,6 +83,7 @@ struct Node {
   uint32_t use_count;    // set by ir_simplify(); never too low, but it may be too high
   uint32_t fact_filter;  // the builder's: a bit for each fact that any path has had about it
   uint32_t input_count;
+  const char *member;  // for --dump=ir: what the address names, such as "Table.shape"; or NULL
   Node *next;         // in its block
   Node *replacement;  // what ir_simplify() has found it to equal
   Node **inputs;      // the operands
@@ -159,8 +158,6 @@ int ir_predecessor_index(const Block *block, const Block *predecessor);
 
 // Removes needless phis, dead nodes and dead stores, and counts the uses of each node.
 void ir_simplify(Graph *graph);
-
-void ir_print(const Graph *graph, FILE *out);
 
 // Asserts that the graph is well formed: each node agrees with its row, and each use is reached by
 // its definition on all paths, with no Lua code run between. It does nothing in a release build.

@@ -1,7 +1,8 @@
 #include "jit/builder/cells.h"
 
 Address cells_tag_address(Builder *b, Node *cells, Node *index) {
-  return (Address){node_compute(b, IR_SUBTRACT, cells, index), NULL, 0, -1, sizeof(Tag)};
+  return (Address){
+      node_compute(b, IR_SUBTRACT, cells, index), NULL, 0, -1, sizeof(Tag), "cell.tag"};
 }
 
 static Cell cell_in(Builder *b, CellKind kind, Node *table, Node *key, Node *cells, Node *index) {

@@ -28,13 +28,13 @@ Cell cell_of_upvalue(Builder *b, int index);
 
 static inline Address upvalue_address(Node *closure, int index) {
   size_t offset = offsetof(Closure, upvalues) + (size_t)index * sizeof(Upvalue *);
-  return (Address){closure, NULL, 0, (int32_t)offset, sizeof(Upvalue *)};
+  return (Address){closure, NULL, 0, (int32_t)offset, sizeof(Upvalue *), "Closure.upvalues"};
 }
 
 // For an index in the layout of model/table.h.
 Address cells_tag_address(Builder *b, Node *cells, Node *index);
 static inline Address cells_payload_address(Node *cells, Node *index) {
-  return (Address){cells, index, 3, 0, sizeof(Payload)};
+  return (Address){cells, index, 3, 0, sizeof(Payload), "cell.payload"};
 }
 
 // Whether the holder is known to have a value other than nil for the key, with no code at all.

@@ -185,6 +185,7 @@ void node_set_address(Builder *b, Node *node, Address address) {
   node->inputs[1] = address.index;
   node->scale = (uint8_t)address.scale;
   node->offset = address.offset;
+  node->member = address.member;
   node->width = (uint8_t)address.width;
 }
 

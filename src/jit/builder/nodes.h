@@ -35,10 +35,12 @@ typedef struct Address {
   int scale;
   int32_t offset;
   int width;
+  const char *member;  // its name in --dump=ir, or NULL
 } Address;
 
-#define MEMBER(object, Type, member) \
-  ((Address){object, NULL, 0, offsetof(Type, member), sizeof(__typeof__(((Type *)0)->member))})
+#define MEMBER(object, Type, member)                                                           \
+  ((Address){object, NULL, 0, offsetof(Type, member), sizeof(__typeof__(((Type *)0)->member)), \
+             #Type "." #member})
 
 // Reads memory now, whatever is known.
 Node *node_read(Builder *b, Address address, IrType type);

@@ -60,7 +60,7 @@ bool install_prepare(void) {
 
 static void publish(Code *code, Counter origin) {
   FunctionInfo *info = code->info;
-  report_code(code);
+  report_published(code);
   counter_increment(origin);
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
@@ -99,8 +99,10 @@ static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t 
   bool is_found =
       upper_layers.archives.find_code(&compilation->arena, info, loop_pc, &job, &bindings, &output);
   Code *code = is_found ? link_code(&output, &job, &bindings, machine) : NULL;
-  if (code) publish(code, COUNTER_JIT_ARCHIVED);
-  return code != NULL;
+  if (!code) return false;
+  report_linked(code, &output, &bindings);
+  publish(code, COUNTER_JIT_ARCHIVED);
+  return true;
 }
 
 static const Code *find_code(const FunctionInfo *info, int32_t loop_pc) {
@@ -133,6 +135,7 @@ void install_add_offer(OfferBatch *batch, const Job *job, const JobBindings *bin
   const Machine *machine = start_machine();
   Code *code = machine ? link_unwritten(output, job, bindings, machine) : NULL;
   if (!code) return;
+  report_linked(code, output, bindings);
   ByteBuffer *bytes = &batch->bytes;
   size_t next_bytes = ROUND_UP(bytes->size_bytes, CODE_UNIT_BYTES);
   if (code->offset != batch->offset + next_bytes || next_bytes >= BATCH_BYTES) {
@@ -187,13 +190,15 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   bool is_remote =
       uses_server && upper_layers.remote.compile(&compilation->arena, job, &compilation->bindings,
                                                  &compilation->output);
+  IrDump dump;
   if (is_remote ? !compilation->output.bytes.count
                 : !compile_job(&compilation->arena, job, &compilation->output,
-                               report_ir(info, loop_pc))) {
+                               report_ir(job, &compilation->bindings, &dump))) {
     return refuse();
   }
   Code *code = link_code(&compilation->output, job, &compilation->bindings, machine);
   if (!code) return !code_space_is_denied() && postpone(info, loop_pc);
+  report_linked(code, &compilation->output, &compilation->bindings);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
   publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED);
   return true;

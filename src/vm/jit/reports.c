@@ -3,37 +3,39 @@
 #include "model/code_space.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
+#include "vm/jit/disassembler.h"
 #include "vm/jit/perf_map.h"
 #include "vm/labels.h"
-
-enum { BYTES_PER_ROW = 32 };
 
 static const char *kind_of(int32_t loop_pc) {
   return loop_pc == CODE_WHOLE_FUNCTION ? "function" : "loop";
 }
 
-FILE *report_ir(const FunctionInfo *info, int32_t loop_pc) {
+const IrDump *report_ir(const Job *job, const JobBindings *bindings, IrDump *dump) {
   if (!(runtime.options.dump & DUMP_IR)) return NULL;
-  fprintf(stderr, "IR of %s %s\n", kind_of(loop_pc), label_of_position(info, loop_pc).text);
-  return stderr;
+  fprintf(stderr, "IR of %s %s\n", kind_of(job->loop_pc),
+          label_of_position(bindings->functions.items[0], job->loop_pc).text);
+  *dump = (IrDump){stderr, bindings};
+  return dump;
 }
 
-void report_code(const Code *code) {
-  if (!runtime.options.perf_map && !(runtime.options.dump & DUMP_CODE)) return;
-  Label name = label_of_position(code->info, code->loop_pc);
-  const uint8_t *bytes = (const uint8_t *)code_space_start() + code->offset;
-  if (runtime.options.perf_map) {
-    perf_map_add((uintptr_t)bytes, code->size_bytes, kind_of(code->loop_pc), name.text);
-  }
+static uintptr_t address_of(const Code *code) {
+  return (uintptr_t)code_space_start() + code->offset;
+}
+
+void report_linked(const Code *code, const Output *output, const JobBindings *bindings) {
   if (!(runtime.options.dump & DUMP_CODE)) return;
-  flockfile(stderr);
-  fprintf(stderr, "code of %s %s, %u bytes", kind_of(code->loop_pc), name.text, code->size_bytes);
-  for (uint32_t i = 0; i < code->size_bytes; i++) {
-    if (i % BYTES_PER_ROW == 0) fprintf(stderr, "\n  %p ", (const void *)(bytes + i));
-    fprintf(stderr, "%02x", bytes[i]);
-  }
-  fputc('\n', stderr);
-  funlockfile(stderr);
+  char heading[2 * sizeof(Label)];
+  snprintf(heading, sizeof heading, "code of %s %s, %u bytes at %p", kind_of(code->loop_pc),
+           label_of_position(code->info, code->loop_pc).text, code->size_bytes,
+           (void *)address_of(code));
+  disassemble(heading, output, bindings, stderr);
+}
+
+void report_published(const Code *code) {
+  if (!runtime.options.perf_map) return;
+  perf_map_add(address_of(code), code->size_bytes, kind_of(code->loop_pc),
+               label_of_position(code->info, code->loop_pc).text);
 }
 
 void report_exit(const Code *code, const Exit *exit) {

@@ -1,13 +1,18 @@
-// What --dump and --perf-map say about machine code. Each does nothing unless it was asked for.
+// What --dump and --perf-map say about machine code. Each function does nothing unless its option
+// was given. Dumps go to standard error.
 #pragma once
 
-#include <stdio.h>
+#include "jit/ir_print.h"
+#include "jit/output.h"
 
-#include "model/code.h"
-#include "model/script.h"
+// Prints the heading of --dump=ir. Returns `dump`, filled in for the compiler, or else NULL.
+const IrDump *report_ir(const Job *job, const JobBindings *bindings, IrDump *dump);
 
-// Prints a heading, and returns where the IR is to go; or NULL.
-FILE *report_ir(const FunctionInfo *info, int32_t loop_pc);
+// For --dump=code. `code` has just been linked from `output`.
+void report_linked(const Code *code, const Output *output, const JobBindings *bindings);
 
-void report_code(const Code *code);
+// For --perf-map. `code` is in the code space and is about to be used.
+void report_published(const Code *code);
+
+// For --dump=exits.
 void report_exit(const Code *code, const Exit *exit);
