@@ -122,8 +122,11 @@ endif()
 
 apolune_glob(scripts *_test.lua)
 foreach(source ${scripts})
-  add_test_in_modes(${source} script MODES ${script_modes} FOLDER ${here}
-                    COMMAND ${apolune} ${source})
+  set(modes ${script_modes})
+  if(source MATCHES "^jit/ir/")
+    set(modes on)  # they choose their own options
+  endif()
+  add_test_in_modes(${source} script MODES ${modes} FOLDER ${here} COMMAND ${apolune} ${source})
 endforeach()
 
 apolune_glob(cases cases/*.lua)

@@ -84,9 +84,9 @@ struct Node {
   uint32_t fact_filter;  // the builder's: a bit for each fact that any path has had about it
   uint32_t input_count;
   const char *member;  // for --dump=ir: what the address names, such as "Table.shape"; or NULL
-  Node *next;         // in its block
-  Node *replacement;  // what ir_simplify() has found it to equal
-  Node **inputs;      // the operands
+  Node *next;          // in its block
+  Node *replacement;   // what ir_simplify() has found it to equal
+  Node **inputs;       // the operands
   struct Allocation *allocation;
 };
 

@@ -141,7 +141,9 @@ static void print_details(const Node *node, FILE *out) {
     case IR_GUARD:
     case IR_BRANCH:
     case IR_COMPARE: fprintf(out, " %s", condition_names[node->condition]); break;
-    case IR_ALLOCATE: fprintf(out, " %s, %d bytes", tag_names[node->object_kind], node->size_bytes); break;
+    case IR_ALLOCATE:
+      fprintf(out, " %s, %d bytes", tag_names[node->object_kind], node->size_bytes);
+      break;
     case IR_CHARGE: fprintf(out, " %" PRId64 " bytes", node->charged_bytes); break;
     default: break;
   }

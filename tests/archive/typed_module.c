@@ -1,4 +1,4 @@
-// Typed C functions for warm_test.sh.
+// Typed C functions for warm_test.sh and tests/jit/ir.
 #include "apolune.h"
 #include "lauxlib.h"
 

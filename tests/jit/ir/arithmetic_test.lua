@@ -1,0 +1,41 @@
+-- Folding, cheaper forms of operations, and arithmetic on the types that were seen.
+local ir = require "support.ir"
+
+-- Each operand's tag is checked once, and only the type that was seen is compiled.
+ir.of(function(a, b) return (a + b) * a end, 1, 2)
+  :count("exit WRONG_TYPE", 2):has("ADD", "MULTIPLY").all:lacks("FLOAT_ADD", "BRANCH"):calls_nothing()
+ir.of(function(a, b) return (a + b) * a end, 1.5, 2.5)
+  :has("FLOAT_ADD", "FLOAT_MULTIPLY").all:lacks("TO_FLOAT", "BRANCH"):calls_nothing()
+
+-- Constants fold through variables, which the front end leaves alone.
+ir.of(function() local a, b = 6, 7 return a * b - a // 2 % b end):has "STORE *, 39":lacks("MULTIPLY", "GUARD")
+ir.of(function() local a, b = 1.5, 2 return a * b + a end):has "STORE *, 4.5":lacks("FLOAT_ADD", "TO_FLOAT")
+
+-- But not if the operation raises a floating-point exception.
+ir.of(function() local a, b = 1.0, 0.0 return a / b end):has "FLOAT_DIVIDE"
+
+-- Identities, and constants that are added one after another.
+ir.of(function(x) return ((x + 0) * 1 | 0) & -1 end, 5):lacks("ADD", "MULTIPLY", "SHIFT_LEFT", "OR", "AND")
+ir.of(function(x) return x + 1 + 2 - 10 end, 5):count("ADD", 1):has "ADD *, -7":lacks "SUBTRACT"
+
+-- A value is computed once, whichever side its constant is on.
+ir.of(function(a, b) return a * b + a * b end, 3, 4):count("MULTIPLY", 1)
+ir.of(function(x) local k = 3 return k * x + x * k end, 5):count("MULTIPLY", 1)
+
+-- Powers of two.
+ir.of(function(x) return x * 8 end, 5):has "SHIFT_LEFT *, 3":lacks "MULTIPLY"
+ir.of(function(x) return x // 8 end, 5):has "SHIFT_SIGNED *, 3":lacks("FLOOR_DIVIDE", "MULTIPLY_HIGH")
+ir.of(function(x) return x % 8 end, 5):has "AND *, 7":lacks("MODULO", "MULTIPLY_HIGH")
+ir.of(function(x) return x / 4 end, 1.5):has "FLOAT_MULTIPLY *, 0.25":lacks "FLOAT_DIVIDE"
+ir.of(function(x) return x / 3 end, 1.5):has "FLOAT_DIVIDE"
+
+-- Division by any other constant is a multiplication, and a square is one too.
+ir.of(function(x) return x // 7, x % 7 end, 50):count("MULTIPLY_HIGH", 1):lacks("FLOOR_DIVIDE", "MODULO")
+ir.of(function(x) return x ^ 2 end, 1.5):has "FLOAT_MULTIPLY":lacks "HELPER"
+
+-- A shift by a constant needs no test of its distance, and an odd distance is out of the way.
+ir.of(function(x) return x << 3 end, 5).all:lacks "BRANCH"
+ir.of(function(x, n) return x << n end, 5, 3):has "SHIFT_LEFT":lacks "SHIFT_RIGHT"
+
+-- A float is loaded straight into a float register.
+ir.of(function(t) return t.x * t.x end, {x = 1.5}):has "f* = LOAD":lacks "FLOAT_FROM_BITS"

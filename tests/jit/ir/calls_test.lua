@@ -1,0 +1,87 @@
+-- Inlining of functions, closures, iterators and metamethods, and the calls that remain.
+local ir = require "support.ir"
+
+local function square(x) return x * x end
+local function cube(x) return x * square(x) end
+
+-- A callee is inlined behind a guard of its id, and so are its own callees. No frame is written.
+ir.of(function(x) return square(x) + 1 end, 3)
+  :has("MULTIPLY", "function_id(*"):calls_nothing():lacks("STORE [slot1.*", "STORE [slot2.*")
+ir.of(function(x) return cube(x) + 1 end, 3):count("MULTIPLY", 2):calls_nothing()
+
+-- The same callee is checked once, and constants fold into it.
+ir.of(function(x) return square(x) + square(x + 1) end, 3):count("function_id(*", 1)
+ir.of(function() return square(7) + 1 end):has "STORE *, 50":lacks "MULTIPLY"
+
+-- A tail call, a call in the last argument, and a call with several results.
+local function divide(a, b) return a // b, a % b end
+ir.of(function(x) return square(x) end, 3):has "MULTIPLY":calls_nothing()
+ir.of(function(x) return square(square(x)) + 1 end, 3):count("MULTIPLY", 2):calls_nothing()
+ir.of(function(x) local q, r = divide(x, 8) return q + r end, 30):calls_nothing():lacks "MOVE_VALUES"
+
+-- Several callees at one site.
+local callees, turn = {square, cube}, 0
+ir.of(function(x) turn = turn % 2 + 1 return callees[turn](x) + 1 end, 3):count("MULTIPLY", 3):calls_nothing()
+
+-- A method, found through its class.
+local Point = {}
+Point.__index = Point
+function Point:norm() return self.x * self.x end
+local point = setmetatable({x = 3}, Point)
+ir.of(function(p) return p:norm() + 1 end, point):has("LOOKUP", "MULTIPLY"):lacks "Closure.function_id":calls_nothing()
+
+-- Closures of one function share its id, so any of them will do.
+local function scaler(k)
+  return function(x) return k * x end
+end
+local scalers = {scaler(1), scaler(2), scaler(3), scaler(4), scaler(5)}
+ir.of(function(x) turn = turn % 5 + 1 return scalers[turn](x) + 1 end, 3):count("function_id(*", 1):calls_nothing()
+
+-- An iterator that is written in Lua.
+local function step(last, i) if i < last then return i + 1 end end
+ir.of(function(n) local sum = 0 for i in step, n, 0 do sum = sum + i end return sum end, 8)
+  :calls_nothing().loop:lacks("GUARD", "LOAD")
+
+-- A short recursive function is inlined in itself once, and the calls that remain are direct.
+local function depth(n) if n == 0 then return 0 end return depth(n - 1) + 3 end
+ir.of(depth, 4):count("ADD *, 3", 2):count("CALL_CLOSURE", 1):lacks "CALL_OTHER"
+
+-- A C function is called with no dispatch on its kind.
+ir.of(function(name) return (os.getenv(name)) end, "HOME"):has "CALL_C":lacks "CALL_OTHER"
+
+-- Metamethods of operators.
+local Box = {}
+Box.__add = function(a, b) return a.n * b.n end
+Box.__lt = function(a, b) return a.n < b.n end
+Box.__eq = function(a, b) return a.n == b.n end
+Box.__unm = function(a) return -a.n end
+Box.__len = function(a) return a.n end
+local five, seven = setmetatable({n = 5}, Box), setmetatable({n = 7}, Box)
+ir.of(function(a, b) return a + b end, five, seven):has "MULTIPLY":calls_nothing()
+ir.of(function(a, b) return a < b, a == b end, five, seven):calls_nothing()
+ir.of(function(a) return -a, #a end, five):calls_nothing()
+
+-- Those of indexing and calling are called directly.
+local Proxy = {}
+Proxy.__index = function(_, key) return key end
+Proxy.__newindex = function() end
+Proxy.__call = function() return 1 end
+local proxy = setmetatable({}, Proxy)
+ir.of(function(p) return p.name end, proxy):has "CALL_CLOSURE"
+ir.of(function(p) p.name = 1 end, proxy):has "CALL_CLOSURE"
+ir.of(function(p) return p() + 1 end, proxy):has "CALL_CLOSURE"
+
+-- The varargs of an inlined function are ordinary values.
+local function second(...) local _, b = ... return b + select("#", ...) end
+local function forward(...) return second(...) + 0 end
+ir.of(function(x) return forward(x, 10, x) + 1 end, 3):has "STORE *, 14":lacks "MOVE_VALUES":calls_nothing()
+
+-- In a function that is not inlined, a few are read in place.
+ir.of(function(...) local a, b = ... return a + b end, 1, 2):lacks "MOVE_VALUES":calls_nothing()
+
+-- A typed C function is called with no frame, and only its signature is checked.
+local typed = require "typed"
+local twice, half = typed.twice, typed.half
+ir.of(function(x) return twice(x) + 1 end, 3):has "CALL_TYPED":calls_nothing()
+ir.of(function(n) local sum = 0.0 for _ = 1, n do sum = half(sum) end return sum end, 8)
+  .loop:has("f* = CALL_TYPED", "f* = PHI"):lacks("GUARD", "LOAD")

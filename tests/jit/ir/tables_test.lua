@@ -1,0 +1,65 @@
+-- Reading and writing tables and upvalues, and what stays known in between.
+local ir = require "support.ir"
+
+-- A field of a record costs one guard of the shape, however many fields are read.
+ir.of(function(t) return t.x + t.y + t.x end, {x = 1, y = 2})
+  :count("exit WRONG_SHAPE", 1):count("Table.slots", 1):count("cell.payload", 2):lacks("FIND_SLOT", "HELPER")
+
+-- A few shapes at one site are told apart in line, and many are probed.
+local records, turn = {{x = 1}, {a = 1, x = 1}, {b = 1, x = 1}, {c = 1, x = 1}, {d = 1, x = 1}, {e = 1, x = 1}}, 0
+ir.of(function() turn = turn % 2 + 1 return records[turn].x end):has('shape{"x"}', 'shape{"a","x"}'):lacks "FIND_SLOT"
+ir.of(function() turn = turn % 6 + 1 return records[turn].x end):has "FIND_SLOT":lacks("exit WRONG_SHAPE", "HELPER")
+
+-- A global is probed in line, and once.
+Setting = 1
+ir.of(function() return Setting + Setting end):count('FIND_SLOT *"Setting"', 1):lacks "HELPER"
+
+-- So are keys that are computed.
+ir.of(function(t, key) return t[key] end, {name = 1}, "name"):has "FIND_SLOT":lacks "HELPER"
+ir.of(function(t, key) return t[key] end, {[1000] = 1}, 1000):has "FIND_KEY":lacks "HELPER"
+
+-- An item is checked and loaded once.
+ir.of(function(t, i) return t[i] + t[i] end, {1, 2}, 2):count("cell.payload", 1):count("exit NO_VALUE", 1)
+
+-- What was stored is not loaded again.
+ir.of(function(t, v) t.x = v + 1 return t.x end, {x = 1}, 2):lacks "LOAD *cell.payload"
+ir.of(function(t, i) t[i] = i + 1 return t[i] end, {1, 2}, 2):lacks "LOAD *cell.payload"
+local counter = 0
+ir.of(function() counter = counter + 1 return counter end):count("LOAD *Value.as", 1)
+
+-- A store that leaves the tag as it was writes only the payload.
+ir.of(function(t) t.x = t.x + 1 end, {x = 1}):has "STORE *cell.payload":lacks "STORE *cell.tag"
+
+-- A store forgets the fields of its own name, and no others.
+ir.of(function(a, b) local x = a.x b.x = 0 return x + a.x end, {x = 1}, {x = 1}):count("LOAD *cell.payload", 2)
+ir.of(function(a, b) local x = a.x b.y = 0 return x + a.x end, {x = 1}, {y = 1}):count("LOAD *cell.payload", 1)
+ir.of(function(a, b) local x = a.x b[1] = 0 return x + a.x end, {x = 1}, {1}):count("LOAD *cell.payload", 1)
+
+-- A store of a float over a float cannot change an item that is an integer.
+ir.of(function(a, b) local n = a[1] b[1] = b[1] + 0.5 return n + a[1] end, {1}, {0.5})
+  :count("w* = LOAD *cell.payload", 1)
+
+-- Adding a field is a store of the next shape, and the fields that were known stay known.
+ir.of(function(t) local made = {} made.x = t.x made.y = 2 return made, made.x end, {x = 1})
+  :has 'STORE *shape{"x","y"}':count("LOAD *cell.payload", 1):lacks "HELPER"
+
+-- A length and an append need no helper.
+ir.of(function(t) return #t + #t end, {1, 2}):count("Table.array_length", 1):lacks "HELPER"
+ir.of(function(t) t[#t + 1] = 1 end, {}):has "STORE *Table.array_length":lacks "HELPER"
+ir.of(function(s) return #s end, "text"):has "String.length":calls_nothing()
+
+-- A constructor is one allocation, with its fields and items inside.
+ir.of(function(x) return {x, x, name = x} end, 1):count("ALLOCATE", 1):lacks("HELPER", "exit WRONG_SHAPE")
+
+-- Of the shapes that a new table goes through, only the last is stored.
+ir.of(function() return {x = 1, y = 2, z = 3} end):count("STORE *Table.shape", 1)
+
+-- An inherited field comes from the lookup cache, once.
+local object = setmetatable({}, {__index = setmetatable({}, {__index = {size = 1}})})
+ir.of(function(o) return o.size + o.size end, object):count('LOOKUP *"size"', 1):lacks "HELPER":calls_nothing()
+
+-- The write barrier is only for an object that the collector may not have seen, in one that it has.
+ir.of(function(t, v) t.x = v end, {x = {}}, {}):count("BARRIER", 1)
+ir.of(function(t, v) t.x = v + 1 end, {x = 1}, 1):lacks "BARRIER"
+ir.of(function(t) t.x = "constant" end, {x = ""}):lacks "BARRIER"
+ir.of(function(v) return {x = v} end, {}):has "ALLOCATE":lacks "BARRIER"
