@@ -157,5 +157,6 @@ if not jit.is_eager or os.getenv("APOLUNE_OPTIONS"):find "stress" then return en
 -- The parts compile for themselves. A compile server could offer one of them the code that another
 -- has asked for after its exits, and that code has no reason to leave.
 for name, part in pairs(parts) do
-  assert(os.execute(("APOLUNE_OPTIONS=--jit=eager '%s' %s '%s' %s"):format(os.getenv "APOLUNE", part[2], arg[0], name)), name)
+  local command = ("'%s' %s '%s' %s"):format(os.getenv "APOLUNE", part[2], arg[0], name)
+  assert(os.execute("APOLUNE_OPTIONS=--jit=eager " .. command), name)
 end

@@ -46,6 +46,9 @@ if jit.is_eager then -- Only a function past the documented length is refused, a
     local add = adder(length)
     local growth = jit.counted(function() for i = 1, 4 do assert(add(i) == length + i) end end)
     assert(growth["jit.refused"] == refusals)
+    if refusals > 0 and not jit.forces_exits then
+      expect.error("part of it is interpreted", jit.stays, function() add(1) end)
+    end
   end
 end
 

@@ -25,16 +25,20 @@ function jit.settle(action, ...)
   assert(compiled > 0 or not jit.is_eager, "nothing was compiled")
 end
 
--- After a while, no guard fails in the action. This file's own code is compiled too, hence rounds.
+-- After a while the action, with every Lua function that it calls, runs as machine code alone: no
+-- guard fails and nothing is interpreted. This file's own code is compiled too, hence the rounds.
 function jit.stays(action)
   jit.settle(action)
   if not jit.is_eager or jit.forces_exits then return end
+  local interprets, complaint = require("tiers").interprets, nil
   for _ = 1, 20 do
-    local before = stats()["jit.deopts"]
-    for _ = 1, 10 do action() end
-    if stats()["jit.deopts"] == before then return end
+    local before, is_interpreted = stats()["jit.deopts"], false
+    for _ = 1, 10 do is_interpreted = interprets(action) or is_interpreted end
+    complaint = stats()["jit.deopts"] ~= before and "it keeps leaving machine code"
+             or is_interpreted and "part of it is interpreted"
+    if not complaint then return end
   end
-  error("it keeps leaving machine code", 2)
+  error(complaint, 2)
 end
 
 -- The action must make a guard fail, unless forced collections may have aged the code out.
