@@ -37,7 +37,7 @@ local function run_with_dumps()
   io.write(failures)
   if not has_finished then io.write(io.open(path):read "a":sub(-1500)) end
   os.remove(path)
-  os.exit(has_finished and failures == "")
+  os.exit(has_finished == true and failures == "")
 end
 
 if not DUMP_PATH then run_with_dumps() end
