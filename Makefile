@@ -8,7 +8,8 @@ BUILD_PACKAGES = cmake ninja-build gcc libc6-dev libxxhash-dev libedit2 libssl-d
 APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson lua-lpeg
 TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-dev liblua5.4-dev \
   pkgconf python3 openssl haproxy locales valgrind
-BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev pkgconf python3 time
+BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-busted pkgconf python3 \
+  time
 LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
@@ -37,8 +38,8 @@ all:
 	$(call build,build,$(RELEASE) -DAPOLUNE_TESTS=OFF)
 
 run: all
-	$(NEED) lua-check
-	@scripts/demonstrate.sh build/apolune
+	$(NEED) lua5.4 lua-check lua-penlight
+	@scripts/demonstrate.sh build
 
 test-programs:
 	$(NEED) $(TEST_PACKAGES)
@@ -127,7 +128,7 @@ bench: all
 	$(NEED) $(BENCH_PACKAGES)
 	bench/run.py --build build $(if $(AWFY),--awfy "$(AWFY)") $(if $(ROUNDS),--rounds $(ROUNDS)) \
 	  $(if $(PAGE),--page "$(PAGE)") $(ONLY)
-	$(if $(ONLY),,bench/archive.py --build build)
+	$(if $(ONLY),,bench/archive.py --build build $(if $(PAGE),--page "$(PAGE)"))
 
 package: all
 	$(NEED) $(PACKAGE_PACKAGES)
