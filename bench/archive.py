@@ -10,10 +10,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
-from run import HERE, Engine, build_host, interleave, measure_embedding
+import report
+from costs import compare_figures, measure_embedding
+from engines import HERE, PUC_LUA, Engine, Rounds, apolune, build_host, names_of
+from report import Row, Table
 
 MODULE_COUNTS = [7_000, 70_000]
 # What each program loads, less the modules that run it or that keep `arg` or a terminal's state.
@@ -40,13 +44,9 @@ end
 
 
 class Bench:
-    def __init__(self, build: Path, folder: Path, rounds: int) -> None:
+    def __init__(self, build: Path, folder: Path, rounds: Rounds) -> None:
         self.build, self.folder, self.rounds = build, folder, rounds
-        self.standard = Engine("lua5.4", "lua5.4", "lua5.4")
-
-    def ours(self, name: str, options: str = "") -> Engine:
-        environment = {"LD_LIBRARY_PATH": str(self.build / "compat"), "APOLUNE_OPTIONS": options}
-        return Engine(name, str(self.build / "apolune"), "lua5.4", environment)
+        self.ours = partial(apolune, build)
 
     def create(self, name: str, arguments: Sequence[str]) -> str:
         """Returns the options that use the archive."""
@@ -57,9 +57,9 @@ class Bench:
 
     def contenders(self, options: str) -> list[Engine]:
         sealed = self.ours("sealed", f"{options} --archive-sealed")
-        return [self.standard, self.ours("no archive"), self.ours("archive", options), sealed]
+        return [PUC_LUA, self.ours("no archive"), self.ours("archive", options), sealed]
 
-    def compare_times(self, title: str, engines: list[Engine], arguments: list[str]) -> None:
+    def compare_times(self, title: str, engines: list[Engine], arguments: list[str]) -> Row:
         outputs = set()
 
         def time_ms(engine: Engine) -> float:
@@ -67,42 +67,38 @@ class Bench:
             outputs.add(re.sub(r"(?m)^Lua: .*", "", output))
             return milliseconds
 
-        show(f"{title}, ms", engines, interleave(engines, self.rounds, time_ms))
+        samples = self.rounds.interleave(engines, time_ms)
         if len(outputs) > 1:
             sys.exit(f"{title}: the outputs differ: {outputs}")
+        return Row(f"{title}, ms", [statistics.median(values) for values in samples])
 
-    def starts(self) -> None:
+    def starts(self) -> Table:
+        rows = []
         for program, modules in INIT_MODULES.items():
             arguments = [f"/usr/bin/{program}", "--version"]
             training = ["--train", str(self.build / "apolune"), *arguments]
             init = [f"--init={name}" for name in modules.split()]
             engines = self.contenders(self.create(program, init + training))
-            engines.insert(2, self.ours("no init", self.create("trained", training)))
-            self.compare_times(f"{program} --version", engines, arguments)
+            engines.insert(2, self.ours("archive with no heap", self.create("trained", training)))
+            rows.append(self.compare_times(f"{program} --version", engines, arguments))
+        return report.tabulate("Starting a program", names_of(engines), rows)
 
-    def warm(self) -> None:
+    def warm(self) -> Table:
         arguments = ["-e", "package.path = 'apps/?.lua;' .. package.path", "apps/luacheck_pl.lua"]
         training = ["--train", str(self.build / "apolune"), *arguments]
-        engines = [
-            self.standard,
-            self.ours("archive", self.create("cold", training)),
-            self.ours("warm code", self.create("warm", ["--warm", *training])),
-        ]
-        self.compare_times("luacheck over Penlight", engines, arguments)
-        count = "print('jit.archived', require('apolune').stats()['jit.archived'])"
-        both = f"{arguments[1]} dofile '{arguments[2]}' {count}"
-        print(engines[2].run([engines[2].command, "-e", both]).splitlines()[-1], flush=True)
+        warm = self.ours("archive with warm code", self.create("warm", ["--warm", *training]))
+        check = "assert(require('apolune').stats()['jit.archived'] > 0, 'no warm code was used')"
+        warm.run([warm.command, "-e", f"{arguments[1]} dofile '{arguments[2]}' {check}"])
+        engines = [PUC_LUA, self.ours("archive", self.create("cold", training)), warm]
+        row = self.compare_times("Luacheck checks Penlight", engines, arguments)
+        return report.tabulate("Warm code", names_of(engines), [row])
 
-    def states(self) -> None:
+    def states(self) -> Table:
         modules = re.findall(r"\bpl\.\w+", (HERE / "embed.c").read_text()) + ["dkjson"]
         engines = self.contenders(self.create("embed", [f"--init={name}" for name in modules]))
         build_host(self.build, "embed", "lua5.4")
-        samples = interleave(
-            engines, self.rounds, lambda engine: measure_embedding(self.build, "loaded", engine)
-        )
-        for figure in samples[0][0]:
-            values = [[run[figure] for run in runs] for runs in samples]
-            show(f"embed loaded, {figure}", engines, values)
+        measure = partial(measure_embedding, self.build, "loaded")
+        return compare_figures("The archived heap", {"embed loaded": measure}, engines, self.rounds)
 
     def time_build(self, modules: Path, threads: int) -> tuple[float, float]:
         """Returns seconds and peak megabytes."""
@@ -115,23 +111,25 @@ class Bench:
         )
         return time.perf_counter() - start, int(peak.read_text()) / 1024
 
-    def building(self) -> None:
+    def building(self) -> Table:
+        columns = ["one thread, s", "two threads, s", "peak memory, MB", "start, with / without"]
+        return report.tabulate("Building an archive", columns, self.builds())
+
+    def builds(self) -> Iterator[Row]:
         modules = self.folder / "modules"
+        engines = [
+            self.ours("no archive"),
+            self.ours("archive", f"--archive={self.folder}/generated.apa --archive-strict"),
+        ]
         for first, count in zip([0, *MODULE_COUNTS], MODULE_COUNTS):
             for number in range(first, count):
                 generate_module(modules, number)
             os.sync()
-            runs = [[self.time_build(modules, j) for j in (1, 2)] for _ in range(self.rounds)]
+            runs = [[self.time_build(modules, j) for j in (1, 2)] for _ in range(self.rounds.count)]
             one, two = (statistics.median(run[j][0] for run in runs) for j in (0, 1))
-            print(
-                f"{count} modules: -j 1 {one:.2f} s, -j 2 {two:.2f} s ({one / two:.2f}x), "
-                f"{runs[0][1][1]:.0f} MB"
-            )
-            engines = [
-                self.ours("no archive"),
-                self.ours("archive", f"--archive={self.folder}/generated.apa --archive-strict"),
-            ]
-            self.compare_times(f"{count} modules, empty script", engines, [os.devnull])
+            without, with_it = self.compare_times("an empty script", engines, [os.devnull]).costs
+            costs = [one, two, runs[0][1][1], with_it / without]
+            yield Row(f"{count:,} modules", costs, has_baseline=False)
 
 
 def time_command(command: list[str], engine: Engine) -> tuple[float, str]:
@@ -160,32 +158,28 @@ def generate_module(root: Path, number: int) -> None:
     path.write_text(f"local M = {{}}\n{functions}return M\n")
 
 
-def show(title: str, engines: list[Engine], samples: list[list[float]]) -> None:
-    medians = [statistics.median(values) for values in samples]
-    cells = (
-        f"{engine.name} {median:.1f} ({medians[0] / median:.2f}x)"
-        for engine, median in zip(engines, medians)
-    )
-    print(f"{title}: {', '.join(cells)}", flush=True)
-
-
 def main() -> None:
     parts = ["starts", "warm", "states", "building"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--page", type=Path, help="a page whose marked sections take the tables")
     parser.add_argument("only", nargs="*", help=", ".join(parts))
     arguments = parser.parse_args()
     if arguments.rounds < 1 or not set(arguments.only) <= set(parts):
         parser.error(f"give at least one round, and names among: {' '.join(parts)}")
     # Debian installs luacheck for Lua 5.1 alone.
     os.environ["LUA_PATH"] = ";;/usr/share/lua/5.1/?.lua;/usr/share/lua/5.1/?/init.lua"
-    build = arguments.build.resolve()
+    build, page = arguments.build.resolve(), arguments.page and arguments.page.resolve()
     os.chdir(HERE)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(build, Path(folder), arguments.rounds)
+        bench = Bench(build, Path(folder), Rounds(arguments.rounds))
+        method = bench.rounds.describe([PUC_LUA])
+        print(method)
         for part in arguments.only or parts:
-            getattr(bench, part)()
+            table = getattr(bench, part)()
+            if page:
+                report.publish(page, part, method, [table])
 
 
 if __name__ == "__main__":

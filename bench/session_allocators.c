@@ -1,5 +1,8 @@
-// The compile server's allocator, one for each client against one for all. Threads serve clients
-// that come and go at random, and the mapped memory is read while one in ten is left.
+// The compile server's allocator under a synthetic load, with one for each client against one for
+// all. Threads serve clients that come and go at random, and the mapped memory is read while one in
+// ten is left. Each client stays on one thread, so its own allocator's lock is never contended.
+//
+// Each line of output has the arrangement, the KiB that are mapped, and the waits for locks.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,7 +50,6 @@ static void *serve(void *argument) {
 }
 
 int main(void) {
-  puts("| allocators | mapped, KiB | lock waits |\n|---|---|---|");
   persistent_open(&common, SIZE_MAX, &budget);
   for (int round = 0; round < 2; round++) {
     is_common = round == 1;
@@ -56,7 +58,7 @@ int main(void) {
       if (pthread_create(&threads[i], NULL, serve, clients[i])) abort();
     }
     for (int i = 0; i < THREAD_COUNT; i++) pthread_join(threads[i], NULL);
-    printf("| %s | %zu | %zu |\n", is_common ? "one for all" : "one for each client",
+    printf("%s\t%zu\t%zu\n", is_common ? "one for all" : "one for each client",
            budget.used_bytes >> 10, (size_t)(lock_waits + common.lock_waits));
     for (int i = 0; i < THREAD_COUNT * CLIENT_COUNT; i++) {
       end_client(&clients[i / CLIENT_COUNT][i % CLIENT_COUNT]);
