@@ -183,6 +183,7 @@ endfunction()
 
 add_shell_tests(archive on)
 add_shell_tests(command on)
+add_shell_tests(docs on)
 add_shell_tests(fuzz on)
 add_shell_tests(released ${program_modes})
 if(APOLUNE_HAS_JIT)

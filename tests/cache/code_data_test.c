@@ -4,7 +4,7 @@
 
 static const char text[] = "local function six() return 6 end return six() * 7";
 
-// From docs/cache.md.
+// From docs/formats/code-cache-data.md.
 enum {
   MAGIC_BYTES = 8,
   CHECKSUM_OFFSET = 8,

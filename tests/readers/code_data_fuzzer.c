@@ -9,7 +9,7 @@
 #include "cache/load.h"
 #include "support/fuzzing.h"
 
-// As docs/cache.md gives it.
+// As docs/formats/code-cache-data.md gives it.
 typedef struct Header {
   char magic[8];
   uint64_t checksum;

@@ -44,12 +44,11 @@ class Operation(Case):
         for option in re.findall(r"--[a-z-]+", self.command("--help").stdout):
             self.assertIn(option, page)
         server = self.scene.server()
-        manual = (SOURCE / "docs/jitserver.md").read_text()
+        pages = ["docs/jitserver.md", "docs/formats/compile-protocol.md"]
+        manual = "".join((SOURCE / page).read_text() for page in pages)
         metrics = server.get("/metrics")[1]
         names = re.findall(r"TYPE (?:apolune_jitserver_)?(\w+)", metrics)
         names += re.findall(r'reason="(\w+)"', metrics)
-        names += [name.removeprefix("remote.fallback.") for name in self.scene.run(server.address)
-                  if "remote" in name]
         for name in names:
             self.assertIn(f"`{name}`", manual)
 

@@ -1,0 +1,40 @@
+#!/bin/bash
+# The manual's lists of counters, functions, options and exits are complete.
+source ../support/shell.sh
+docs=$APOLUNE_SOURCE_DIR/docs
+
+# has_each PAGE FORMAT: the page has each line of the input, in that printf format.
+has_each() {
+  local count=0 item wanted
+  while read -r item; do
+    # shellcheck disable=SC2059
+    printf -v wanted -- "$2" "$item"
+    grep -qF -- "$wanted" "$1" || fail "$1 lacks $wanted"
+    count=$((count + 1))
+  done
+  ((count > 0)) || fail "nothing was looked for in $1"
+}
+
+python3 -B "$APOLUNE_SOURCE_DIR/scripts/list_counters.py" | diff "$docs/counters.md" - ||
+  fail "run scripts/list_counters.py >docs/counters.md"
+"$APOLUNE" -e 'for name in pairs(require("apolune").stats()) do print(name) end' |
+  has_each "$docs/counters.md" "| \`%s\` |"
+
+"$APOLUNE" -e 'for name in pairs(require "apolune") do print(name) end' >functions
+has_each "$docs/module.md" "| \`%s" <functions
+has_each "$docs/man/apolune.1" '.B %s' <functions
+"$APOLUNE" - <<'END' | has_each "$docs/module.md" "| \`%s("
+local apolune = require "apolune"
+local handles = { job = apolune.startload(), channel = apolune.channel(), isolate = apolune.spawn "math" }
+for kind, handle in pairs(handles) do
+  for method in pairs(debug.getmetatable(handle).__index) do print(kind .. ":" .. method) end
+end
+handles.isolate:join()
+END
+
+sed 's/\\-/-/g' "$docs/man/apolune.1" >apolune.1
+"$APOLUNE" --help | grep -oE '^  --[a-z-]+' | has_each apolune.1 %s
+
+# The poll at a return is never printed.
+grep -rhA 40 'define EXIT_REASONS' "$APOLUNE_SOURCE_DIR/src" | sed '/[^\\]$/q' | grep -v RETURN_POLL |
+  grep -oP '"\K[^"]+(?="\))' | has_each "$docs/fast-code.md" "| \`%s\` |"
