@@ -1,33 +1,36 @@
-// Removes the objects that nothing outside the code can see. The builder has already answered
-// their loads, so what is left of one is its stores and the exits that need it; and an exit can
-// make it itself, from the stores that came before.
+// There are two walks over the graph. The first finds which allocations escape, and the second
+// removes the others. Each collects an object's stores as it goes, so at an exit the list holds
+// just those that came before it.
 #include "jit/sinking.h"
 
-typedef struct Store {
+typedef struct FieldStore {
   Node *node;
   const Block *block;
-} Store;
+} FieldStore;
 
+// An allocation, which is removed unless it turns out to escape.
 typedef struct Candidate {
   Node *allocation;
   const Block *block;
   bool escapes;
-  VECTOR(Store) stores;  // those met so far
+  VECTOR(FieldStore) stores;  // into the object, as far as the current walk has come
 } Candidate;
 
 typedef struct Sinker {
   Graph *graph;
   Candidate **candidates;    // by node id
   const Block **dominators;  // the immediate one, by block index
-  int scratch_slot;          // the first that no frame uses
+  int scratch_slot;          // the first stack slot that no frame uses
 } Sinker;
 
-// A table holds addresses inside itself.
+// The allocation that `node` is or points into, or NULL. A small table's slots and array are inside
+// it, and their addresses are the table's plus a constant.
 static Candidate *candidate_of(const Sinker *s, const Node *node) {
   if (node && node->op == IR_ADD && ir_is_constant(node->inputs[1])) node = node->inputs[0];
   return node && node->op == IR_ALLOCATE ? s->candidates[node->id] : NULL;
 }
 
+// The same, if that allocation is to be removed.
 static Candidate *sunk(const Sinker *s, const Node *node) {
   Candidate *candidate = candidate_of(s, node);
   return candidate && !candidate->escapes ? candidate : NULL;
@@ -38,8 +41,13 @@ static void escape(const Sinker *s, const Node *node) {
   if (candidate) candidate->escapes = true;
 }
 
-// ---- Dominators. Every edge that matters goes forward. ----
+// ---- Dominators ----
+//
+// A block dominates another if every path to that one goes through it. The method is that of
+// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm" (2001). One pass is enough,
+// because a loop has one entry and so its backward edge changes nothing.
 
+// The nearest dominator of `block`, which may be itself, whose index is at most `index`.
 static const Block *climb_to(const Sinker *s, const Block *block, int index) {
   while (block->index > index) block = s->dominators[block->index];
   return block;
@@ -59,11 +67,13 @@ static void find_dominator(Sinker *s, const Block *block) {
 
 // ---- What escapes ----
 
+// The guard that an allocation succeeded, which goes when the allocation does.
 static bool is_null_check(const Node *node) {
   return node->op == IR_GUARD && node->condition == IF_NOT_EQUAL &&
          ir_is_integer(node->inputs[1], 0);
 }
 
+// A recipe has no conditions, so each earlier store must have run on every path to `block`.
 static bool stores_have_run(const Sinker *s, const Candidate *candidate, const Block *block) {
   for (int i = 0; i < candidate->stores.count; i++) {
     const Block *stored = candidate->stores.items[i].block;
@@ -72,18 +82,22 @@ static bool stores_have_run(const Sinker *s, const Candidate *candidate, const B
   return true;
 }
 
-// A poll comes back, so it can make nothing.
+// An object escapes through an exit that could not materialise it, which is so if:
+//   - the exit is a poll, since the code may go on afterwards and would not know of the object;
+//   - the top of the stack is variable, or too few slots are left, so there are no scratch slots;
+//   - the slot's tag word is not a constant, from which nil_with_link() could make a nil;
+//   - what the object holds depends on the path that was taken.
 static void examine_exit(const Sinker *s, const Node *node, const Block *block) {
   const FrameState *frame_state = node->frame_state;
-  int root_count = 0;
+  int scratch_count = 0;
   for (size_t i = 0; i < frame_state->slot_count; i++) {
     const Node *tag = frame_state->values[2 * i];
     Candidate *candidate = candidate_of(s, frame_state->values[2 * i + 1]);
     if (!candidate) continue;
-    root_count += candidate->stores.count;
+    scratch_count += candidate->stores.count;
     candidate->escapes |= node->op == IR_POLL || frame_state->values[2 * frame_state->slot_count] ||
                           (tag && !ir_is_constant(tag)) ||
-                          s->scratch_slot + root_count > SLOT_LIMIT ||
+                          s->scratch_slot + scratch_count > SLOT_LIMIT ||
                           !stores_have_run(s, candidate, block);
   }
 }
@@ -101,20 +115,23 @@ static void examine(Sinker *s, Node *node, const Block *block) {
     for (uint32_t i = 0; i < node->input_count; i++) escape(s, node->inputs[i]);
     return;
   }
+  // An object may hold addresses inside itself, but any other that it holds escapes.
   const Node *value = node->inputs[2];
   if (value->op != IR_ADD || candidate_of(s, value) != holder) escape(s, value);
+  // A store in a loop would reach, through the next iteration, the exits that come before it.
   holder->escapes |= block->loop != holder->block->loop;
   VECTOR_PUSH(s->graph->arena, holder->stores, {node, block});
 }
 
 // ---- Rewriting ----
 
+// The parts of a frame state, as they are being rebuilt.
 typedef struct Rewrite {
   VECTOR(int16_t) indexes;
   VECTOR(Node *) slots;  // tags and payloads
   VECTOR(RecipeStep) steps;
   VECTOR(Node *) step_values;
-  int scratch_end;
+  int scratch_end;  // the next scratch slot
 } Rewrite;
 
 static void add_slot(Arena *arena, Rewrite *r, int index, Node *tag, Node *payload) {
@@ -137,13 +154,14 @@ static bool is_overwritten(const Candidate *candidate, int index) {
   return false;
 }
 
+// Adds the steps that allocate the object and repeat the last store to each of its fields.
 static void describe_object(const Sinker *s, Rewrite *r, const Candidate *candidate) {
   Arena *arena = s->graph->arena;
   const Node *allocation = candidate->allocation;
-  add_step(
-      arena, r,
-      (RecipeStep){RECIPE_OBJECT, (uint8_t)allocation->integer, (uint16_t)allocation->offset, 0},
-      NULL);
+  add_step(arena, r,
+           (RecipeStep){RECIPE_OBJECT, (uint8_t)allocation->object_kind,
+                        (uint16_t)allocation->size_bytes, 0},
+           NULL);
   for (int i = 0; i < candidate->stores.count; i++) {
     if (is_overwritten(candidate, i)) continue;
     const Node *store = candidate->stores.items[i].node;
@@ -160,8 +178,9 @@ static void describe_object(const Sinker *s, Rewrite *r, const Candidate *candid
   }
 }
 
-// What a slot holds until its object is made. The function of an inlined frame keeps its link, so
-// that frame is a placeholder if memory runs out.
+// The tag word that a slot has until its object is made: a nil. If the object is the closure of an
+// inlined frame, the rest of the word is that frame's link. It is kept, so that the stack can still
+// be walked if memory runs out.
 static Node *nil_with_link(const Sinker *s, const Node *tag) {
   Node *nil = ir_new_node(s->graph, IR_CONSTANT, TYPE_WORD, 0);
   nil->integer = tag ? tag->integer & ~(int64_t)UINT8_MAX : 0;
@@ -188,6 +207,7 @@ static void rewrite_frame_state(const Sinker *s, FrameState *frame_state) {
     }
     add_slot(arena, &r, frame_state->indexes[i], nil_with_link(s, frame_state->values[2 * i]),
              NULL);
+    // An object that is in several slots is made once, for the first, and put in them all.
     size_t first = 0;
     while (payloads[2 * first] != payloads[2 * i]) first++;
     if (first < i) continue;
@@ -197,7 +217,7 @@ static void rewrite_frame_state(const Sinker *s, FrameState *frame_state) {
       add_step(arena, &r, (RecipeStep){RECIPE_SLOT, 0, (uint16_t)frame_state->indexes[k], 0}, NULL);
     }
   }
-  VECTOR_PUSH(arena, r.slots, NULL);
+  VECTOR_PUSH(arena, r.slots, NULL);  // nothing is added to the top
   for (int i = 0; i < r.steps.count; i++) VECTOR_PUSH(arena, r.slots, r.step_values.items[i]);
   frame_state->slot_count = (uint16_t)r.indexes.count;
   frame_state->indexes = r.indexes.items;
@@ -207,8 +227,8 @@ static void rewrite_frame_state(const Sinker *s, FrameState *frame_state) {
   s->graph->slot_extent = MAXIMUM(s->graph->slot_extent, r.scratch_end);
 }
 
-// The objects that a block no longer makes stay as one charge to the collector, for all their
-// bytes.
+// Programs loop until a finalizer runs, so removed objects must still bring collections nearer. One
+// CHARGE in the block tells the collector of all their bytes.
 static void rewrite_block(const Sinker *s, Block *block) {
   Node *charge = NULL;
   for (Node **link = &block->first, *node; (node = *link);) {
@@ -223,7 +243,7 @@ static void rewrite_block(const Sinker *s, Block *block) {
         charge->next = node->next;
         node->next = charge;
       }
-      charge->integer += node->offset;
+      charge->charged_bytes += node->size_bytes;
     }
     if (holder || sunk(s, node)) {
       *link = node->next;

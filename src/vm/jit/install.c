@@ -16,6 +16,7 @@
 // How often a function's code has been replaced before the compiler trusts its feedback less.
 enum { COMPILES_BEFORE_TRUST_SEEN = 8, COMPILES_BEFORE_TRUST_NONE = 14 };
 
+// A batch of offers is written once it is this large.
 enum { BATCH_BYTES = 64 << 10 };
 
 typedef struct Compilation {
@@ -24,7 +25,7 @@ typedef struct Compilation {
   Job job;
   JobBindings bindings;
   Output output;
-  bool may_wait;
+  bool may_wait;  // for a compile server
 } Compilation;
 
 static void fill_machine(Machine *machine) {
@@ -38,7 +39,8 @@ static void fill_machine(Machine *machine) {
 #undef AS_VENEER
 }
 
-// It is made by the first compilation. NULL if the system refuses memory.
+// What all machine code is linked with. The first compilation makes it. NULL if the system refuses
+// memory.
 static const Machine *start_machine(void) {
   const Machine *ready = LOAD_ACQUIRE(runtime.jit.machine);
   if (ready || !code_space_open()) return ready;
@@ -58,6 +60,7 @@ bool install_prepare(void) {
   return !code_space_open() || code_descriptions_extend(&compiled_code_unwind_rule);
 }
 
+// From here on any isolate may run the code.
 static void publish(Code *code, Counter origin) {
   FunctionInfo *info = code->info;
   report_published(code);
@@ -72,12 +75,14 @@ static void publish(Code *code, Counter origin) {
   if (code->loop_pc == CODE_WHOLE_FUNCTION) function_set_entry(info, code->offset);
 }
 
+// This and postpone() return what install_compiled() does: whether to try again.
 static bool refuse(void) {
   counter_increment(COUNTER_JIT_REFUSED);
   return false;
 }
 
-// A shortage tends to last, and each attempt costs up to a whole compilation.
+// For a lack of memory or of code space. That tends to last, and each attempt costs up to a whole
+// compilation, so the function must be sampled many more times before the next.
 static bool postpone(FunctionInfo *info, int32_t loop_pc) {
   counter_increment(COUNTER_JIT_POSTPONED);
   STORE_RELAXED(info->tiering.hotness, HOTNESS_POSTPONED);
@@ -86,7 +91,8 @@ static bool postpone(FunctionInfo *info, int32_t loop_pc) {
   return true;
 }
 
-// Archived code serves only as a function's first. What replaces it must learn from this process.
+// Returns whether an archive had code for the function. That is used only as its first code: a
+// replacement is asked for because guards failed, so it needs the feedback of this process.
 static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t loop_pc,
                           const Machine *machine) {
   if (!LOAD_ACQUIRE(runtime.archives.list) || LOAD_RELAXED(info->tiering.compiles) ||
@@ -204,7 +210,8 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   return true;
 }
 
-// Apart from its caller, whose locals must outlive the jump.
+// An arena that runs out of memory jumps back here. This is a function of its own because a jump
+// may undo changes to the locals of the function that set it, and `compilation` must keep them.
 static NOINLINE bool compile_in_arena(Compilation *compilation, FunctionInfo *info,
                                       int32_t loop_pc) {
   compilation->arena.on_exhausted = &compilation->on_exhausted;

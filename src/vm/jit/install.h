@@ -1,12 +1,19 @@
-// One compilation from end to end: describe the job, compile, link and publish.
+// Gets machine code for a hot function and installs it, which has four steps: describe the function
+// in a job, compile the job, link the output into the code space, and publish the code so that
+// every isolate starts to use it.
+//
+// The output may instead come from a startup archive or from a compile server. A server also sends
+// *offers*: code that it compiled for other processes, for scripts that this one has just loaded.
 #pragma once
 
 #include "base/byte_buffer.h"
 #include "jit/job.h"
 #include "jit/output.h"
 
-// For a thread that runs Lua and holds no lock, before it asks for any machine code. False if it
-// should not ask just now, which can be only while the process has none.
+// Tells the system's unwinders about the code space, which the compile thread must not do; see
+// docs/internals/code-space.md. A thread that runs Lua calls this, holding no lock, before it asks
+// for any machine code. False means that it should not ask yet, and is possible only while the
+// process has no machine code.
 bool install_prepare(void);
 
 // The caller holds the script, and is the only one compiling this function. False if trying again
@@ -17,16 +24,16 @@ bool install_compiled(FunctionInfo *info, int32_t loop_pc, bool may_wait);
 // Waits for the code that a compile server offers for the scripts loaded lately, and installs it.
 void install_offers(void);
 
-// Linked code that waits to be written. A write costs three system calls and a flush of every
-// processor's page translations, so neighbours share one. All zeros is empty.
+// Offers that are linked but not yet in the code space. A write there costs three system calls and
+// a flush of every processor's page translations, so adjacent offers share one. All zeros is empty.
 typedef struct OfferBatch {
   Code *newest;  // chained by `older`
   uint32_t offset;
   ByteBuffer bytes;  // for the code space from there on
 } OfferBatch;
 
-// For src/remote, which holds the scripts until it has ended the batch. Only a job that fits may be
-// added.
+// For src/remote, which holds the scripts until it has ended the batch. An offer is wanted only as
+// a function's first code, and may be added only if its job fits the function; see jit/job_fit.h.
 bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc);
 void install_add_offer(OfferBatch *batch, const Job *job, const JobBindings *bindings,
                        Output *output);

@@ -7,8 +7,9 @@
 //   the Code that is being read            the outermost closure, pushed above the scratch slots
 //   the script of a closure to come        a count, taken here
 //
-// The code's entry checked that the stack has room for the scratch slots, and STACK_RESERVE has the
-// one more. No removed object holds another, and shapes are immortal.
+// Scratch slots are stack slots beyond every frame, and the code checked at its entry that there is
+// room for them. STACK_RESERVE has room for the closure. Nothing else needs to be kept: no removed
+// object holds another, and shapes are immortal.
 #include "vm/jit/materialise.h"
 
 #include "base/counters.h"
@@ -37,7 +38,8 @@ static Owner *next_script(const Materialiser *materialiser, const RecipeStep **s
 }
 
 // The inlined function that made a closure may be garbage by now, and the collector then lets go of
-// their script. Returns false if the isolate could not take hold of one again.
+// their script. So the scripts are counted across the collection, and the isolate takes hold of
+// each again afterwards. Returns false if it has no memory for that.
 static COLD bool collect(const Materialiser *materialiser) {
   lua_State *L = materialiser->frame->thread;
   const RecipeStep *step = materialiser->step;
@@ -58,6 +60,7 @@ static COLD bool collect(const Materialiser *materialiser) {
 static bool materialise_one(Materialiser *materialiser, Value *base) {
   Isolate *isolate = materialiser->frame->thread->isolate;
   const RecipeStep *step = materialiser->step;
+  // An exit is rare, so --stress=allocation makes sure that each one has to collect.
   heap_stress_refuse(isolate);
   char *object = heap_allocate_slow(isolate, step->width, step->offset);
   if (!object && collect(materialiser))
@@ -82,6 +85,7 @@ static bool materialise_one(Materialiser *materialiser, Value *base) {
 void materialise_objects(const MachineFrame *frame, const Code *code, const Exit *exit, Value *base,
                          Closure *outermost) {
   lua_State *L = frame->thread;
+  // The collector keeps only what is below the top, so that is raised over the scratch slots.
   Value *top = L->top;
   for (uint32_t i = exit->first_slot; i < exit->first_slot + exit->slot_count; i++) {
     L->top = MAXIMUM(L->top, base + code->exit_slots[i].index + 1);
@@ -94,7 +98,8 @@ void materialise_objects(const MachineFrame *frame, const Code *code, const Exit
   while (has_memory && materialiser.step < materialiser.end)
     has_memory = materialise_one(&materialiser, base);
 
-  // An upvalue is no Lua value, so it must not stay where the debug library could find it.
+  // A scratch slot may hold an upvalue, which is no Lua value, so the debug library must not find
+  // it.
   while (L->top > top) (--L->top)->tag = TAG_NIL;
   if (!has_memory) vm_throw_out_of_memory(L);
 }

@@ -1,4 +1,6 @@
-// Makes, at an exit, the objects that the compiler removed from the code (see jit/sinking.c).
+// Compiled code does without some objects (see jit/sinking.h), but the interpreter needs them. So
+// an exit *materialises* them: it follows a recipe that allocates each one, fills it in from the
+// saved registers and spill slots, and puts it in the stack slots where the program has it.
 #pragma once
 
 #include "model/code.h"
