@@ -5,9 +5,9 @@
 #include "jit/sinking.h"
 #include "jit/x64/backend.h"
 
-static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output,
+static bool compile(Arena *arena, const Job *job, Caution caution, Output *output,
                     const IrDump *dump) {
-  Graph *graph = build_graph(arena, job, is_plain);
+  Graph *graph = build_graph(arena, job, caution);
   if (!graph) return false;
   ir_verify(graph);
   ir_simplify(graph);
@@ -24,5 +24,6 @@ static bool compile(Arena *arena, const Job *job, bool is_plain, Output *output,
 }
 
 bool compile_job(Arena *arena, const Job *job, Output *output, const IrDump *dump) {
-  return compile(arena, job, false, output, dump) || compile(arena, job, true, output, dump);
+  return compile(arena, job, CAUTION_NONE, output, dump) ||
+         compile(arena, job, CAUTION_STAY_IN_MEMORY, output, dump);
 }

@@ -109,8 +109,6 @@ struct Block {
   Node *last;
   VECTOR(Block *) predecessors;  // a loop header's first is its entry
   Block *successors[2];
-  uint64_t changed_aliases;  // the builder's
-  const Loop *visitor;       // the builder's
   struct BlockAllocation *allocation;
 };
 

@@ -7,15 +7,14 @@
 
 // An integer `for` with a step of 1 or -1, while its body is being built.
 typedef struct CountingLoop {
-  const Loop *loop;
-  Activation *frame;
+  Context end;         // of its FOR_LOOP
   Node *variables[2];  // the phis of its index and of the variable that copies it
   Node *lowest;
   Node *highest;
   State *entry;  // still open, at the end of the block before the loop
-  uint32_t last_pc;
+
   bool is_relied_on;
 } CountingLoop;
 
 // Goes on if `index` is below `length`, and otherwise to `outside`. If that is NULL, requires it.
-void check_bounds(Builder *b, Node *index, Node *length, Join *outside);
+bool check_bounds(const Context *c, Node *index, Node *length, Join *outside);

@@ -1,63 +1,77 @@
+// Makes attempts at a function's graph until one is neither outdated by what it has learnt (see
+// retries.h) nor too large (see jit/caution.h).
 #include "jit/builder/build.h"
 
-#include "jit/builder/instructions.h"
+#include "jit/builder/operands.h"
+#include "jit/builder/varargs.h"
 #include "jit/builder/walk.h"
 
-// Summaries only grow, so attempts end by themselves. This bounds the time that it can take.
+// The attempts end by themselves. This bounds the time that they can take, except at the last step
+// of caution, where nothing else is left to try.
 enum { ATTEMPT_LIMIT = 16 };
 
-// Inlining and peeling multiply each other, and compiling takes time and memory by the node.
-enum { AMPLE_NODE_COUNT = 3000, NODE_LIMIT = 1 << 20 };
+static Caution caution_of_job(const Job *job) {
+  return job->trust == TRUST_FULL   ? CAUTION_NONE
+         : job->trust == TRUST_SEEN ? CAUTION_BUILD_UNRUN
+                                    : CAUTION_NEVER_GUARD;
+}
 
-static void enter_by_call(Builder *b) {
-  const JobFunction *function = b->frame->function;
-  Node *count = node_append(b, IR_ENTER, TYPE_WORD, 0, NULL);
+static void start_afresh(Builder *builder) {
+  const CautionInfo *step = caution_info(builder->caution);
+  *builder = (Builder){
+      .job = builder->job,
+      .lasting = builder->lasting,
+      .analyses = builder->analyses,
+      .caution = builder->caution,
+      .inlined_length = builder->inlined_length,
+      .arena = arena_renew_inner(builder->lasting),
+      .liberties = step->liberties & caution_info(caution_of_job(builder->job))->liberties,
+      .node_limit = step->node_limit};
+  builder->graph = ARENA_NEW(builder->arena, Graph, 1);
+  *builder->graph = (Graph){.arena = builder->arena, .loop_pc = builder->job->loop_pc};
+}
+
+static void enter_by_call(const Context *c, Node *argument_count) {
+  const JobFunction *function = c->frame->function;
   if (function->parameter_count) {
-    NODE(b, IR_FILL_NIL, TYPE_NONE, count)->integer = function->parameter_count;
+    NODE(c, IR_FILL_NIL, TYPE_NONE, argument_count)->integer = function->parameter_count;
   }
-  b->graph->is_vararg = function->is_vararg;
-  if (function->is_vararg) prepare_varargs(b, count);
-  path_jump(b, arrival_at(b, function->is_vararg));
+  c->builder->graph->is_vararg = function->is_vararg;
+  if (function->is_vararg) prepare_varargs(c, argument_count);
+  path_jump(c, function_start(c));
 }
 
-static void attempt(Builder *b, Context *root) {
-  b->arena = arena_renew_inner(b->lasting);
-  b->node_limit = b->thrift < FULL_THRIFT ? AMPLE_NODE_COUNT : NODE_LIMIT;
-  b->graph = ARENA_NEW(b->arena, Graph, 1);
-  *b->graph = (Graph){.arena = b->arena, .loop_pc = b->job->loop_pc};
-  b->rematerialised_nodes = (WordMap){0};
-  b->must_retry = false;
-  b->loop = NULL;
-  b->loop_first_id = 0;
-
-  Activation frame = {.context = root, .call = {.slot = -1}, .vararg_count = -1};
-  walk_enter(b, &frame);
-  b->graph->frame_size = frame.function->frame_size;
-  path_start(b);
-  if (b->job->loop_pc == CODE_WHOLE_FUNCTION) {
-    enter_by_call(b);
+static void attempt(Builder *builder, InlineTree *root) {
+  start_afresh(builder);
+  Activation frame = {.tree = root, .call = {.slot = -1}, .vararg_count = -1};
+  const Context start = walk_enter(builder, &frame), *c = &start;
+  builder->graph->frame_size = frame.function->frame_size;
+  path_start(c);
+  Node *argument_count = node_append(c, IR_ENTER, TYPE_WORD, 0, NULL);
+  if (builder->job->loop_pc == CODE_WHOLE_FUNCTION) {
+    enter_by_call(c, argument_count);
   } else {
-    node_append(b, IR_ENTER, TYPE_WORD, 0, NULL);
-    path_jump(b, arrival_at(b, (uint32_t)b->job->loop_pc));
+    path_jump(c, arrival_at(c, (uint32_t)builder->job->loop_pc));
   }
-  walk_function(b);
-  b->frame = NULL;
+  walk_function(c);
 }
 
-Graph *build_graph(Arena *arena, const Job *job, bool is_plain) {
-  Builder b = {
-      .lasting = arena, .job = job, .is_plain = is_plain, .thrift = is_plain ? FULL_THRIFT : 0};
-  b.analyses = ARENA_NEW(arena, Analysis *, job->functions.count);
-  Context root = {0};
-  for (int i = 0; i < ATTEMPT_LIMIT || is_plain; i++) {
-    attempt(&b, &root);
-    if (b.graph->node_count < b.node_limit) {
-      if (!b.must_retry) return b.graph;
+Graph *build_graph(Arena *arena, const Job *job, Caution caution) {
+  Builder builder = {.job = job, .lasting = arena, .caution = caution};
+  builder.analyses = ARENA_NEW(arena, Analysis *, job->functions.count);
+  InlineTree root = {0};
+  for (int i = 0; i < ATTEMPT_LIMIT || caution == CAUTION_STAY_IN_MEMORY; i++) {
+    attempt(&builder, &root);
+    if (builder.graph->node_count < builder.node_limit) {
+      if (!builder.must_retry) return builder.graph;
       continue;
     }
-    if (b.thrift++ == FULL_THRIFT) break;
-    root = (Context){0};
-    b.inlined_length = 0;
+    Caution next = caution_info(builder.caution)->if_too_large;
+    if (next == builder.caution) break;
+    // Other calls will be inlined, so nothing that was learnt applies.
+    builder.caution = next;
+    builder.inlined_length = 0;
+    root = (InlineTree){0};
   }
   return NULL;
 }

@@ -1,11 +1,12 @@
-// Turns a job's bytecode into IR, in one walk that also speculates, inlines, folds constants and
-// leaves out the loads and guards whose outcome it knows. docs/internals/jit.md explains the
-// method.
+// The builder turns a job's bytecode into IR. It does so in one walk, which also speculates,
+// inlines, folds constants, and leaves out the loads and guards whose outcome it knows.
+// docs/internals/builder.md explains the method, and builder.h is the file to read first.
 #pragma once
 
+#include "jit/caution.h"
 #include "jit/ir.h"
 #include "jit/job.h"
 
-// With `is_plain`, nothing is inlined and no value outlives its instruction in a register, so the
-// graph is small and needs few spill slots. NULL if it would be too large.
-Graph *build_graph(Arena *arena, const Job *job, bool is_plain);
+// Builds with at least the given caution, and with more if the graph is otherwise too large.
+// Returns NULL if that does not help. With CAUTION_STAY_IN_MEMORY the graph needs few spill slots.
+Graph *build_graph(Arena *arena, const Job *job, Caution caution);

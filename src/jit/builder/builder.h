@@ -1,137 +1,191 @@
-// The builder runs the bytecode on abstract values. This is what it carries along: a State for
-// each path through the code, and an Activation for each function that it is inside.
+// The builder runs the bytecode on abstract values. Where the interpreter would compute a number,
+// the builder makes the IR node that will compute it, and puts that node in the slot.
+//
+// What it carries along has three lifetimes:
+//
+//   State     What is known on one path through the code. It changes as nodes are added, is copied
+//             at a branch, and is merged with others where paths meet.
+//   Context   Which instruction is being built, and under what rules. It never changes. Nearly
+//             every function takes one as `c`, and one that wants other rules derives another.
+//   Builder   The graph so far, and which State is current. There is one for each compilation.
 #pragma once
 
 #include "base/word_map.h"
 #include "jit/analysis.h"
+#include "jit/builder/aliases.h"
+#include "jit/caution.h"
 #include "jit/ir.h"
 #include "model/isolate.h"
 
-// A Lua value. The payload is a float node only if the tag is TAG_FLOAT, but need not be one then.
+typedef struct Context Context;
+
+// ---- Paths ----
+
+// A Lua value. The payload is a float node only if the tag is TAG_FLOAT, but need not be one then:
+// a float that has only been copied is still a word.
 typedef struct Operand {
   Node *tag;
   Node *payload;
 } Operand;
 
-// A slot of the Lua stack. All zeros means that only the stack has its value, or that it is dead.
+// What the builder knows about a slot of the Lua stack. A part that is NULL has not been loaded, so
+// all zeros means that only the stack has the value, or that the slot is dead. A part is dirty if
+// the stack does not have it yet.
 typedef struct Slot {
   Node *tag;
   Node *payload;
-  bool tag_is_dirty;  // the stack lacks it
+  bool tag_is_dirty;
   bool payload_is_dirty;
-  bool is_link;  // `tag` is the whole link of an inlined frame
+  // The slot starts an inlined frame. As on the real stack, its tag word is then the frame's whole
+  // link, and slot_tag() gives the tag alone.
+  bool is_link;
 } Slot;
 
 enum { FACT_LIMIT = 256 };
 
-// A set of kinds of memory; see facts.h.
-typedef uint64_t AliasSet;
-
 typedef struct State {
-  struct State *next;       // in a Join
-  Block *block;             // NULL if this point cannot be reached
-  FrameState *frame_state;  // the last one, if nothing has had an effect since
-  bool owes_poll;           // Lua code has returned to it since the last poll; see returns.c
-  Operand carried;          // what the arms of one instruction hand to their join
-  // The values "up to the top", between the instruction that makes them and the one that takes
-  // them. Unless their count is a constant, only the stack has them.
+  struct State *next;  // the next path in the same Join
+  Block *block;        // where nodes are added; NULL in the state that stands for "no path"
+
+  // Where an exit would resume. Guards share it until something has an effect, since repeating
+  // instructions that had none is harmless. NULL if a new one must be made.
+  FrameState *frame_state;
+  // The current instruction has set a slot or had an effect, so it can no longer be handed to the
+  // interpreter. Only assertions read this; see paths.h.
+  bool is_committed;
+  // Lua code has returned to this path since the last poll; see poll_before_leaving().
+  bool owes_poll;
+
+  // What the arms of one instruction hand to their join; see path_send().
+  Operand sent_value;
+  Node *sent_word;
+
+  // The open values: all those "up to the top", which a call or `...` leaves for the next
+  // instruction. `open_count` is NULL if there are none. Unless it is a constant, only the stack
+  // has them.
   int open_first;
   Node *open_count;
+
   int fact_count;
-  int slot_end;  // slots from here up are all zeros, whatever the array holds
+  int slot_end;  // slots from here up count as all zeros, whatever the array holds
+  // A copy of a State takes only the used part of each of these.
   uint32_t fact_hashes[FACT_LIMIT];
   const struct Fact *facts[FACT_LIMIT];  // oldest first
-  Slot slots[1 + SLOT_LIMIT];            // from slot -1
+  Slot slots[1 + SLOT_LIMIT];            // from slot -1, which holds the outermost function
 } State;
 
-// Paths that wait to go on from the same place.
+// The paths that wait to go on from the same place. It is the builder's label, and starts as zeros.
 typedef struct Join {
   State *paths;
 } Join;
 
-// What earlier attempts found out about a loop. An attempt that assumed less starts again.
-typedef struct LoopSummary {
-  AliasSet changed;
-  RegisterSet unstable;  // registers whose tag differs between iterations
-  bool is_surveyed;
-  bool is_peeled;
-  bool counts_irregularly;
-} LoopSummary;
+// ---- Functions ----
 
-// A function at one place in the tree of inlined calls. Contexts outlive attempts, so each attempt
-// inlines the same calls.
-typedef struct Context {
-  struct Context *children;
-  struct Context *sibling;
-  uint32_t call_pc;
-  uint16_t function;
+// A function at one place among the inlined calls, with the calls that were considered inside it.
+// The tree outlives an attempt, so that the next one inlines the same calls and finds again what
+// was learnt about their loops; see retries.h.
+typedef struct InlineTree {
+  struct InlineTree *children;
+  struct InlineTree *sibling;
+  uint32_t call_pc;   // in the parent
+  uint16_t function;  // its index in the job
   bool is_inlined;
-  LoopSummary **loops;  // by pc
-} Context;
+  struct LoopSummary **loops;  // by the pc of the header
+} InlineTree;
 
 // A call, and where its results go.
 typedef struct Call {
-  struct Activation *caller;  // NULL if they are the results of the outermost frame
-  int slot;                   // of the function, and then of the first result
+  // The instruction that waits for the results. NULL if they leave the machine code, as those of
+  // the outermost function do, and those of whatever replaces it by a tail call.
+  const Context *caller;
+  int slot;  // of the function, and afterwards of the first result
   Node *argument_count;
-  int wanted;  // or LUA_MULTRET
+  int wanted;  // how many results, or LUA_MULTRET
   bool is_tail_call;
   LinkKind kind;
-  Join *returns;  // NULL for the caller's next instruction
+  Join *returns;  // where the paths go afterwards; NULL for the instruction after the caller
 } Call;
 
+// A function that the builder is inside: the outermost one, or one that is being inlined.
 typedef struct Activation {
-  Context *context;
-  struct Activation *outer;  // the one whose instruction is inlining it
+  InlineTree *tree;
   const JobFunction *function;
   const Analysis *analysis;
+  // The activation that is inlining this one, or NULL. After a tail call that is not the one that
+  // gets the results.
+  const struct Activation *outer;
   Call call;
-  int base;
-  int vararg_count;  // negative if only the stack knows
-  int depth;
-  uint32_t pc;
-  Join *arrivals;  // by pc
+  int base;          // the slot of its register 0
+  int vararg_count;  // negative if it is known only at run time
+  int depth;         // of inlining
+  Join *arrivals;    // by pc: the paths that wait for the walk to reach that instruction
 } Activation;
 
-typedef struct Builder {
-  Arena *lasting;  // for what outlives an attempt
-  const Job *job;
-  bool is_plain;
-  Analysis **analyses;  // by function
-  int inlined_length;
-  int thrift;  // how often the graph has been too large
+// ---- The whole compilation ----
 
-  // The current attempt.
-  Arena *arena;
-  uint32_t node_limit;
-  State *spare_states;
-  State *unreachable;
-  Graph *graph;
-  bool must_retry;
-  WordMap rematerialised_nodes;
-  State *state;
-  Activation *frame;
+// The innermost loop whose body is being built, in any activation. All zeros outside loops.
+typedef struct LoopScope {
   Loop *loop;
-  uint32_t loop_first_id;  // nodes from this id on were made inside `loop`
-  int loop_count;
-  int loop_depth;                 // of build_loop(), in all frames
-  struct CountingLoop *counting;  // see bounds.h
+  uint32_t first_id;              // nodes from this id on were made inside it
+  struct CountingLoop *counting;  // NULL unless it counts by one; see bounds.h
+} LoopScope;
 
-  // The current instruction. Its feedback may be a guess, if it has none.
-  Instruction instruction;
-  JobSite site;
-  Join *fallback;  // if set, a failed requirement goes here and not to the interpreter
+// What the builder notes about each block, for loops.c.
+typedef struct BlockNotes {
+  AliasSet changed;     // the memory that the block may change
+  const Loop *visitor;  // the last loop that has added that to its own
+} BlockNotes;
+
+// Tags, counts and offsets are most of the constants, and are found without hashing.
+enum { SMALL_WORD_COUNT = 64 };
+
+typedef struct Builder {
+  const Job *job;
+  Arena *lasting;       // for what outlives an attempt
+  Analysis **analyses;  // by function, made when first wanted
+  Caution caution;      // the step that the graph's size has called for
+  int inlined_length;   // the instructions of all the inlined functions in the InlineTree
+
+  // The rest starts afresh with each attempt.
+  Arena *arena;
+  Graph *graph;
+  Liberties liberties;  // what the job and `caution` leave
+  uint32_t node_limit;
+  bool must_retry;  // only retries.c sets it
+  State *state;     // of the current path
+  State *no_path;   // what `state` is while there is none
+  State *spare_states;
+  Node *small_words[SMALL_WORD_COUNT];
+  WordMap rematerialised_nodes;
+  VECTOR(BlockNotes) block_notes;  // by the block's index
+  LoopScope innermost;
+  int loop_count;  // of the loops opened so far
+  int loop_depth;  // of build_loop()'s recursion
 } Builder;
 
-// At the last degree of thrift, loops are not peeled and only tiny functions are inlined.
-enum { FULL_THRIFT = 2 };
+// ---- One instruction ----
 
-static inline bool is_reachable(const Builder *b) { return b->state->block != NULL; }
-static inline bool has_seen(const Builder *b, uint16_t flags) { return b->site.flags & flags; }
-static inline Join *arrival_at(const Builder *b, uint32_t pc) { return &b->frame->arrivals[pc]; }
-static inline Join *next_instruction(const Builder *b) { return arrival_at(b, b->frame->pc + 1); }
+struct Context {
+  Builder *builder;
+  const Activation *frame;
+  uint32_t pc;
+  Liberties liberties;
+  Instruction instruction;
+  const JobSite *site;  // its feedback, or a guess at it if the instruction has never run
+  Join *fallback;       // where a failed requirement goes; NULL for an exit to the interpreter
+};
 
-// The slot of a register operand.
-static inline int slot_of(const Builder *b, uint16_t operand) {
-  return b->frame->base + operand_index(operand);
+// The same instruction, with failed requirements going elsewhere.
+static inline Context context_with_fallback(const Context *c, Join *fallback) {
+  Context derived = *c;
+  derived.fallback = fallback;
+  return derived;
 }
+
+static inline bool allows(const Context *c, Liberties liberty) { return c->liberties & liberty; }
+
+// Whether the feedback has any of these SEEN_ flags.
+static inline bool has_seen(const Context *c, uint16_t flags) { return c->site->flags & flags; }
+
+// Whether there is a current path. See paths.h for when it is worth asking.
+static inline bool is_reachable(const Context *c) { return c->builder->state->block != NULL; }

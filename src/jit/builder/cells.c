@@ -1,152 +1,156 @@
 #include "jit/builder/cells.h"
 
-Address cells_tag_address(Builder *b, Node *cells, Node *index) {
+Address cells_tag_address(const Context *c, Node *cells, Node *index) {
   return (Address){
-      node_compute(b, IR_SUBTRACT, cells, index), NULL, 0, -1, sizeof(Tag), "cell.tag"};
+      node_compute(c, IR_SUBTRACT, cells, index), NULL, 0, -1, sizeof(Tag), "cell.tag"};
 }
 
-static Cell cell_in(Builder *b, CellKind kind, Node *table, Node *key, Node *cells, Node *index) {
-  return (Cell){kind, table, key, cells_tag_address(b, cells, index),
+static Cell cell_in(const Context *c, CellKind kind, Node *table, Node *key, Node *cells,
+                    Node *index) {
+  return (Cell){kind, table, key, cells_tag_address(c, cells, index),
                 cells_payload_address(cells, index)};
 }
 
-Cell cell_of_field(Builder *b, Node *table, Node *name, Node *slot) {
-  return cell_in(b, CELL_FIELD, table, name, table_slots(b, table), slot);
+Cell cell_of_field(const Context *c, Node *table, Node *name, Node *slot) {
+  return cell_in(c, CELL_FIELD, table, name, table_slots(c, table), slot);
 }
 
-Cell cell_of_item(Builder *b, Node *table, Node *index) {
-  return cell_in(b, CELL_ITEM, table, index, table_array(b, table), index);
+Cell cell_of_item(const Context *c, Node *table, Node *index) {
+  return cell_in(c, CELL_ITEM, table, index, table_array(c, table), index);
 }
 
 // An integer has the same facts whichever part it is in.
-Cell cell_of_key(Builder *b, Node *table, Operand key, Node *slot) {
-  bool is_integer = operand_known_tag(b, key) == TAG_INTEGER;
-  Node *identity = is_integer ? node_with(b, IR_ADD, key.payload, -1) : key.payload;
-  return cell_in(b, CELL_ITEM, table, identity, table_slots(b, table), slot);
+Cell cell_of_key(const Context *c, Node *table, Operand key, Node *slot) {
+  bool is_integer = known_tag(c, key.tag) == TAG_INTEGER;
+  Node *identity = is_integer ? node_with(c, IR_ADD, key.payload, -1) : key.payload;
+  return cell_in(c, CELL_ITEM, table, identity, table_slots(c, table), slot);
 }
 
 // See upvalue_location().
-static Node *environment_location(Builder *b, Node *upvalue, Node *location) {
+static Node *environment_location(const Context *c, Node *upvalue, Node *location) {
   FactKey key = {FACT_LOCATION, 0, upvalue, NULL};
-  Node *known = fact_find(b, key);
+  Node *known = fact_find(c, key);
   if (known) return known;
   Join is_shared = {0}, done = {0};
-  path_branch_rarely(b, test_word(b, location, IF_EQUAL, 0), &is_shared);
-  path_send_word(b, location, &done);
-  if (path_resume(b, &is_shared)) path_send_word(b, node_isolate_field(b, ISOLATE_GLOBALS), &done);
-  return fact_add(b, key, path_receive(b, &done).tag, ALIAS_UPVALUE_LOCATION);
+  path_branch_rarely(c, test_word(c, location, IF_EQUAL, 0), &is_shared);
+  path_send_word(c, location, &done);
+  if (path_resume(c, &is_shared)) path_send_word(c, node_isolate_field(c, ISOLATE_GLOBALS), &done);
+  return fact_add(c, key, path_receive_word(c, &done), ALIAS_UPVALUE_LOCATION);
 }
 
-Cell cell_of_upvalue(Builder *b, int index) {
-  Node *upvalue = node_load(b, upvalue_address(slot_payload(b, b->frame->base - 1), index), 0);
-  Node *location = node_load(b, MEMBER(upvalue, Upvalue, location), ALIAS_UPVALUE_LOCATION);
-  if (b->frame->function->may_be_environment[index])
-    location = environment_location(b, upvalue, location);
+Cell cell_of_upvalue(const Context *c, int index) {
+  Node *upvalue = node_load(c, upvalue_address(slot_payload(c, c->frame->base - 1), index), 0);
+  Node *location = node_load(c, MEMBER(upvalue, Upvalue, location), ALIAS_UPVALUE_LOCATION);
+  if (c->frame->function->may_be_environment[index])
+    location = environment_location(c, upvalue, location);
   return (Cell){CELL_UPVALUE, upvalue, NULL, MEMBER(location, Value, tag),
                 MEMBER(location, Value, as)};
 }
 
-bool is_atom(const Builder *b, const Node *string) {
-  return ir_is_symbol(string, SYMBOL_STRING) && b->job->strings.items[string->symbol.index].is_atom;
+bool is_atom(const Context *c, const Node *string) {
+  return ir_is_symbol(string, SYMBOL_STRING) &&
+         c->builder->job->strings.items[string->symbol.index].is_atom;
 }
 
-AliasSet field_aliases(const Builder *b, const Node *name) {
-  if (!is_atom(b, name)) return ALIAS_FIELDS;
-  return (AliasSet)3 << (ALIAS_FIRST_FIELD + 2 * (name->symbol.index % ALIAS_FIELD_GROUPS));
+AliasSet field_aliases(const Context *c, const Node *name) {
+  if (!is_atom(c, name)) return ALIAS_FIELDS;
+  return aliases_of_name(name->symbol.index);
 }
 
-static AliasSet all_aliases(const Builder *b, const Cell *cell) {
-  if (cell->kind == CELL_FIELD) return field_aliases(b, cell->key);
+static AliasSet all_aliases(const Context *c, const Cell *cell) {
+  if (cell->kind == CELL_FIELD) return field_aliases(c, cell->key);
   return cell->kind == CELL_ITEM ? ALIAS_ITEMS : ALIAS_UPVALUES;
 }
 
-static AliasSet tag_aliases(const Builder *b, const Cell *cell) {
-  AliasSet all = all_aliases(b, cell), every_other = UINT64_MAX / 3;
-  _Static_assert(ALIAS_FIRST_FIELD % 2 == 0, "the tags of fields have the even bits");
-  return cell->kind == CELL_FIELD ? all & every_other : all & -all;
+static AliasSet tag_aliases(const Context *c, const Cell *cell) {
+  return all_aliases(c, cell) & (ALIAS_FIELD_TAGS | ALIAS_ITEM_TAG | ALIAS_UPVALUE_TAG);
 }
 
-// A store that leaves a tag as it was cannot reach a cell that is known to have another.
-static AliasSet payload_aliases(const Builder *b, const Cell *cell, Tag tag) {
-  AliasSet tags = tag_aliases(b, cell);
-  if (cell->kind == CELL_FIELD || tag == TAG_UNRESOLVED) return all_aliases(b, cell) & ~tags;
-  return tags << (tag == TAG_INTEGER ? 1 : tag == TAG_FLOAT ? 2 : 3);
+// The payloads of items and upvalues are classed by their tags, so that storing a float in one
+// array leaves what is known about the integers of another. That is sound because a store that
+// changes a tag changes all the classes, and one that does not cannot reach a cell with another.
+static AliasSet payload_aliases(const Context *c, const Cell *cell, Tag tag) {
+  AliasSet all = all_aliases(c, cell);
+  if (cell->kind == CELL_FIELD || tag == TAG_UNKNOWN) return all & ~tag_aliases(c, cell);
+  if (tag == TAG_INTEGER) return all & (ALIAS_ITEM_INTEGER | ALIAS_UPVALUE_INTEGER);
+  if (tag == TAG_FLOAT) return all & (ALIAS_ITEM_FLOAT | ALIAS_UPVALUE_FLOAT);
+  return all & (ALIAS_ITEM_OTHER | ALIAS_UPVALUE_OTHER);
 }
 
 static FactKey key_of(const Cell *cell, int part) {
   return (FactKey){part, cell->kind, cell->holder, cell->key};
 }
 
-bool cell_recall(Builder *b, CellKind kind, Node *holder, Node *key, Operand *value) {
+bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Operand *value) {
   Cell cell = {.kind = kind, .holder = holder, .key = key};
-  value->tag = fact_find(b, key_of(&cell, FACT_TAG));
+  value->tag = fact_find(c, key_of(&cell, FACT_TAG));
   if (!value->tag || !ir_is_constant(value->tag) || value->tag->integer == TAG_NIL) return false;
-  value->payload = fact_find(b, key_of(&cell, FACT_PAYLOAD));
+  value->payload = fact_find(c, key_of(&cell, FACT_PAYLOAD));
   return value->payload != NULL;
 }
 
-Node *cell_read_tag(Builder *b, const Cell *cell) {
-  Node *known = fact_find(b, key_of(cell, FACT_TAG));
+Node *cell_read_tag(const Context *c, const Cell *cell) {
+  Node *known = fact_find(c, key_of(cell, FACT_TAG));
   if (known) return known;
-  Node *tag = node_read(b, cell->tag, TYPE_WORD);
-  return fact_add(b, key_of(cell, FACT_TAG), tag, tag_aliases(b, cell));
+  Node *tag = node_read(c, cell->tag, TYPE_WORD);
+  return fact_add(c, key_of(cell, FACT_TAG), tag, tag_aliases(c, cell));
 }
 
-Operand cell_read(Builder *b, const Cell *cell) {
-  Operand value = {cell_read_tag(b, cell), fact_find(b, key_of(cell, FACT_PAYLOAD))};
+Operand cell_read(const Context *c, const Cell *cell) {
+  Operand value = {cell_read_tag(c, cell), fact_find(c, key_of(cell, FACT_PAYLOAD))};
   if (!value.payload) {
-    Tag tag = operand_known_tag(b, value);
-    value.payload = node_read(b, cell->payload, tag == TAG_FLOAT ? TYPE_FLOAT : TYPE_WORD);
-    fact_add(b, key_of(cell, FACT_PAYLOAD), value.payload, payload_aliases(b, cell, tag));
+    Tag tag = known_tag(c, value.tag);
+    value.payload = node_read(c, cell->payload, tag == TAG_FLOAT ? TYPE_FLOAT : TYPE_WORD);
+    fact_add(c, key_of(cell, FACT_PAYLOAD), value.payload, payload_aliases(c, cell, tag));
   }
-  return operand_refine(b, value);
+  return operand_refine(c, value);
 }
 
-void note_effect_on(Builder *b, const Node *holder) {
-  const FrameState *frame_state = b->state->frame_state;
+void note_effect_on(const Context *c, const Node *holder) {
+  const FrameState *frame_state = c->builder->state->frame_state;
   if (frame_state && holder->op == IR_ALLOCATE && holder->id >= frame_state->first_later_id) return;
-  note_effect(b);
+  note_effect(c);
 }
 
-void write_barrier(Builder *b, Node *holder, Operand stored, const Cell *cell) {
-  if (!tag_is_object(operand_known_tag(b, stored)) || is_atom(b, stored.payload)) return;
-  if (fact_find(b, (FactKey){FACT_IS_NEW, 0, holder, NULL})) return;
-  Node *node = NODE(b, IR_BARRIER, TYPE_NONE, NULL, NULL, holder, stored.tag, stored.payload);
-  if (cell && cell->kind != CELL_UPVALUE) node_set_address(b, node, cell->payload);
+void write_barrier(const Context *c, Node *holder, Operand stored, const Cell *cell) {
+  if (!may_be_object(c, stored.tag) || is_atom(c, stored.payload)) return;
+  if (fact_find(c, (FactKey){FACT_IS_NEW, 0, holder, NULL})) return;
+  Node *node = NODE(c, IR_BARRIER, TYPE_NONE, NULL, NULL, holder, stored.tag, stored.payload);
+  if (cell && cell->kind != CELL_UPVALUE) node_set_address(c, node, cell->payload);
 }
 
-static void store(Builder *b, const Cell *cell, Operand value, const Node *old_tag) {
-  value = operand_refine(b, value);
-  Tag tag = operand_known_tag(b, value);
+static void store(const Context *c, const Cell *cell, Operand value, const Node *old_tag) {
+  value = operand_refine(c, value);
+  Tag tag = known_tag(c, value.tag);
   bool keeps_tag = old_tag == value.tag;
-  AliasSet payloads = payload_aliases(b, cell, tag);
-  node_write_payload(b, cell->payload, value);
-  if (!keeps_tag) node_write(b, cell->tag, value.tag);
-  facts_forget(b, keeps_tag ? payloads : all_aliases(b, cell), cell->holder);
-  if (!keeps_tag) fact_add(b, key_of(cell, FACT_TAG), value.tag, tag_aliases(b, cell));
-  fact_add(b, key_of(cell, FACT_PAYLOAD), value.payload, payloads);
-  write_barrier(b, cell->holder, value, cell);
-  note_effect_on(b, cell->holder);
+  AliasSet payloads = payload_aliases(c, cell, tag);
+  node_write_payload(c, cell->payload, value);
+  if (!keeps_tag) node_write(c, cell->tag, value.tag);
+  facts_forget(c, keeps_tag ? payloads : all_aliases(c, cell), cell->holder);
+  if (!keeps_tag) fact_add(c, key_of(cell, FACT_TAG), value.tag, tag_aliases(c, cell));
+  fact_add(c, key_of(cell, FACT_PAYLOAD), value.payload, payloads);
+  write_barrier(c, cell->holder, value, cell);
+  note_effect_on(c, cell->holder);
 }
 
-void cell_write(Builder *b, const Cell *cell, Operand value) {
-  store(b, cell, value, fact_find(b, key_of(cell, FACT_TAG)));
+void cell_write(const Context *c, const Cell *cell, Operand value) {
+  store(c, cell, value, fact_find(c, key_of(cell, FACT_TAG)));
 }
 
-void cell_fill(Builder *b, const Cell *cell, Operand value) { store(b, cell, value, NULL); }
+void cell_fill(const Context *c, const Cell *cell, Operand value) { store(c, cell, value, NULL); }
 
 // Two flags change more often than the others, and a fact about the others must outlast that. A
 // lookup can set TABLE_IS_TYPE, so that is read anew unless a shared shape rules it out. Finding a
 // border can clear TABLE_IS_SPARSE, so that has a fact of its own.
-Test table_has_flag(Builder *b, Node *table, int flags) {
+Test table_has_flag(const Context *c, Node *table, int flags) {
   Address address = MEMBER(table, Table, flags);
-  if (flags & TABLE_IS_TYPE && !ir_is_symbol(table_shape(b, table), SYMBOL_SHAPE)) {
-    return test_word(b, node_read(b, address, TYPE_WORD), IF_ANY_BIT, flags);
+  if (flags & TABLE_IS_TYPE && !ir_is_symbol(table_shape(c, table), SYMBOL_SHAPE)) {
+    return test_word(c, node_read(c, address, TYPE_WORD), IF_ANY_BIT, flags);
   }
   FactKey key = {FACT_SPARSENESS, 0, table, NULL};
-  Node *all = flags & TABLE_IS_SPARSE ? fact_find(b, key) : node_load(b, address, ALIAS_FLAGS);
+  Node *all = flags & TABLE_IS_SPARSE ? fact_find(c, key) : node_load(c, address, ALIAS_FLAGS);
   if (!all) {
-    all = fact_add(b, key, node_read(b, address, TYPE_WORD), ALIAS_FLAGS | ALIAS_SPARSENESS);
+    all = fact_add(c, key, node_read(c, address, TYPE_WORD), ALIAS_FLAGS | ALIAS_SPARSENESS);
   }
-  return test_word(b, all, IF_ANY_BIT, flags & ~TABLE_IS_TYPE);
+  return test_word(c, all, IF_ANY_BIT, flags & ~TABLE_IS_TYPE);
 }

@@ -15,16 +15,16 @@ typedef struct Cell {
 } Cell;
 
 // `slot` is that of `name` in the table's shape.
-Cell cell_of_field(Builder *b, Node *table, Node *name, Node *slot);
+Cell cell_of_field(const Context *c, Node *table, Node *name, Node *slot);
 
 // `index` is below the table's array length.
-Cell cell_of_item(Builder *b, Node *table, Node *index);
+Cell cell_of_item(const Context *c, Node *table, Node *index);
 
 // `slot` is what find_key() gave.
-Cell cell_of_key(Builder *b, Node *table, Operand key, Node *slot);
+Cell cell_of_key(const Context *c, Node *table, Operand key, Node *slot);
 
 // Of the current function.
-Cell cell_of_upvalue(Builder *b, int index);
+Cell cell_of_upvalue(const Context *c, int index);
 
 static inline Address upvalue_address(Node *closure, int index) {
   size_t offset = offsetof(Closure, upvalues) + (size_t)index * sizeof(Upvalue *);
@@ -32,68 +32,68 @@ static inline Address upvalue_address(Node *closure, int index) {
 }
 
 // For an index in the layout of model/table.h.
-Address cells_tag_address(Builder *b, Node *cells, Node *index);
+Address cells_tag_address(const Context *c, Node *cells, Node *index);
 static inline Address cells_payload_address(Node *cells, Node *index) {
   return (Address){cells, index, 3, 0, sizeof(Payload), "cell.payload"};
 }
 
 // Whether the holder is known to have a value other than nil for the key, with no code at all.
-bool cell_recall(Builder *b, CellKind kind, Node *holder, Node *key, Operand *value);
+bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Operand *value);
 
 // Each reads memory only if it must. Check the tag first, so that a float is loaded as one.
-Node *cell_read_tag(Builder *b, const Cell *cell);
-Operand cell_read(Builder *b, const Cell *cell);
+Node *cell_read_tag(const Context *c, const Cell *cell);
+Operand cell_read(const Context *c, const Cell *cell);
 
 // Stores, with the write barrier.
-void cell_write(Builder *b, const Cell *cell, Operand value);
+void cell_write(const Context *c, const Cell *cell, Operand value);
 
 // The same for a cell that the table has only just gained, whose memory may hold anything.
-void cell_fill(Builder *b, const Cell *cell, Operand value);
+void cell_fill(const Context *c, const Cell *cell, Operand value);
 
 // The alias classes of the fields that `name` could be.
-AliasSet field_aliases(const Builder *b, const Node *name);
+AliasSet field_aliases(const Context *c, const Node *name);
 
-bool is_atom(const Builder *b, const Node *string);
+bool is_atom(const Context *c, const Node *string);
 
 // After a store into `holder`, unless the last frame state would make it anew.
-void note_effect_on(Builder *b, const Node *holder);
+void note_effect_on(const Context *c, const Node *holder);
 
 // `cell` may be NULL.
-void write_barrier(Builder *b, Node *holder, Operand stored, const Cell *cell);
+void write_barrier(const Context *c, Node *holder, Operand stored, const Cell *cell);
 
-static inline Node *string_length(Builder *b, Node *string) {
-  if (!ir_is_symbol(string, SYMBOL_STRING)) return node_load(b, MEMBER(string, String, length), 0);
-  return node_word(b, (int64_t)b->job->strings.items[string->symbol.index].length);
+static inline Node *string_length(const Context *c, Node *string) {
+  if (!ir_is_symbol(string, SYMBOL_STRING)) return node_load(c, MEMBER(string, String, length), 0);
+  return node_word(c, (int64_t)c->builder->job->strings.items[string->symbol.index].length);
 }
 
 // The one that all values of a public type share.
-static inline Node *metatable_of_type(Builder *b, int type) {
-  Node *metatables = node_isolate_field(b, ISOLATE_METATABLES);
-  return node_load(b, (Address){metatables, NULL, 0, type * (int)sizeof(Table *), sizeof(Table *)},
+static inline Node *metatable_of_type(const Context *c, int type) {
+  Node *metatables = node_isolate_field(c, ISOLATE_METATABLES);
+  return node_load(c, (Address){metatables, NULL, 0, type * (int)sizeof(Table *), sizeof(Table *)},
                    0);
 }
 
 // ---- A table's header ----
 
-static inline Node *table_shape(Builder *b, Node *table) {
-  return node_load(b, MEMBER(table, Table, shape), ALIAS_SHAPE | ALIAS_FORWARDING);
+static inline Node *table_shape(const Context *c, Node *table) {
+  return node_load(c, MEMBER(table, Table, shape), ALIAS_SHAPE | ALIAS_FORWARDING);
 }
-static inline void table_set_shape(Builder *b, Node *table, uint32_t shape_index) {
-  node_store(b, MEMBER(table, Table, shape), node_symbol(b, SYMBOL_SHAPE, shape_index),
+static inline void table_set_shape(const Context *c, Node *table, uint32_t shape_index) {
+  node_store(c, MEMBER(table, Table, shape), node_symbol(c, SYMBOL_SHAPE, shape_index),
              ALIAS_SHAPE | ALIAS_FORWARDING);
 }
-static inline Node *table_slots(Builder *b, Node *table) {
-  return node_load(b, MEMBER(table, Table, slots), ALIAS_SLOTS);
+static inline Node *table_slots(const Context *c, Node *table) {
+  return node_load(c, MEMBER(table, Table, slots), ALIAS_SLOTS);
 }
-static inline Node *table_array(Builder *b, Node *table) {
-  return node_load(b, MEMBER(table, Table, array), ALIAS_ARRAY);
+static inline Node *table_array(const Context *c, Node *table) {
+  return node_load(c, MEMBER(table, Table, array), ALIAS_ARRAY);
 }
-static inline Node *table_array_length(Builder *b, Node *table) {
-  return node_load(b, MEMBER(table, Table, array_length), ALIAS_LENGTH);
+static inline Node *table_array_length(const Context *c, Node *table) {
+  return node_load(c, MEMBER(table, Table, array_length), ALIAS_LENGTH);
 }
-static inline Node *table_metatable(Builder *b, Node *table) {
-  return node_load(b, MEMBER(table, Table, metatable), ALIAS_METATABLE);
+static inline Node *table_metatable(const Context *c, Node *table) {
+  return node_load(c, MEMBER(table, Table, metatable), ALIAS_METATABLE);
 }
 
 // Whether it has any of the flags.
-Test table_has_flag(Builder *b, Node *table, int flags);
+Test table_has_flag(const Context *c, Node *table, int flags);

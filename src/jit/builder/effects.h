@@ -4,7 +4,7 @@
 #include "jit/builder/facts.h"
 
 // Forgets what the helper may change when it is called with these arguments.
-void effects_of_helper(Builder *b, Helper helper, Node *const *arguments);
+void effects_of_helper(const Context *c, Helper helper, Node *const *arguments);
 
 // The same for what the back end calls in the slow path of this node, if it has one.
-void effects_of_slow_path(Builder *b, const Node *node);
+void effects_of_slow_path(const Context *c, const Node *node);

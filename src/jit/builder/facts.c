@@ -24,15 +24,15 @@ static const Fact *find(const State *state, FactKey key, uint32_t hash) {
   return NULL;
 }
 
-Node *fact_refine(Builder *b, Node *node) {
+Node *fact_refine(const Context *c, Node *node) {
   FactKey key = {FACT_VALUE, 0, node, NULL};
-  const Fact *fact = find(b->state, key, hash_of(key));
+  const Fact *fact = find(c->builder->state, key, hash_of(key));
   return fact ? fact->result : node;
 }
 
-Node *fact_find(Builder *b, FactKey key) {
-  const Fact *fact = find(b->state, key, hash_of(key));
-  return fact ? fact_refine(b, fact->result) : NULL;
+Node *fact_find(const Context *c, FactKey key) {
+  const Fact *fact = find(c->builder->state, key, hash_of(key));
+  return fact ? fact_refine(c, fact->result) : NULL;
 }
 
 static void move_fact(State *state, int from, int to) {
@@ -40,16 +40,16 @@ static void move_fact(State *state, int from, int to) {
   state->fact_hashes[to] = state->fact_hashes[from];
 }
 
-Node *fact_add(Builder *b, FactKey key, Node *result, AliasSet aliases) {
-  State *state = b->state;
-  if (!is_reachable(b)) return result;
+Node *fact_add(const Context *c, FactKey key, Node *result, AliasSet aliases) {
+  State *state = c->builder->state;
+  if (!is_reachable(c)) return result;
   if (state->fact_count == FACT_LIMIT) {
     enum { DROPPED = FACT_LIMIT / 4 };
     state->fact_count -= DROPPED;
     for (int i = 0; i < state->fact_count; i++) move_fact(state, i + DROPPED, i);
   }
   Fact fact = {key, result, aliases};
-  state->facts[state->fact_count] = arena_copy(b->arena, &fact, sizeof fact);
+  state->facts[state->fact_count] = arena_copy(c->builder->arena, &fact, sizeof fact);
   state->fact_hashes[state->fact_count++] = hash_of(key);
   key.a->fact_filter |= filter_bit(key, hash_of(key));
   return result;
@@ -67,29 +67,30 @@ static bool is_unaffected_by(const Fact *fact, const Node *object) {
 }
 
 // Whether the fact gives a table a shape that rules out its becoming a forwarder.
-static bool excludes_forwarding(Builder *b, const Fact *fact) {
-  const Node *known = fact_refine(b, fact->result);
+static bool excludes_forwarding(const Context *c, const Fact *fact) {
+  const Node *known = fact_refine(c, fact->result);
   if (!ir_is_symbol(known, SYMBOL_SHAPE)) return false;
-  const JobShape *shape = &b->job->shapes.items[known->symbol.index];
+  const JobShape *shape = &c->builder->job->shapes.items[known->symbol.index];
   return shape->count != 1 || shape->keys[0] != JOB_FIRST_EVENT + EVENT_INDEX;
 }
 
-static bool survives(Builder *b, const Fact *fact, AliasSet aliases, const Node *object) {
+static bool survives(const Context *c, const Fact *fact, AliasSet aliases, const Node *object) {
   AliasSet shared = fact->aliases & aliases;
   if (!shared || (object && is_unaffected_by(fact, object))) return true;
-  return shared == ALIAS_FORWARDING && excludes_forwarding(b, fact);
+  return shared == ALIAS_FORWARDING && excludes_forwarding(c, fact);
 }
 
-void facts_forget(Builder *b, AliasSet aliases, const Node *object) {
-  State *state = b->state;
-  if (!is_reachable(b)) return;
+void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
+  State *state = c->builder->state;
+  if (!is_reachable(c)) return;
   // The loop's header knows nothing about an object that is made inside it.
-  bool is_local = object && object->op == IR_ALLOCATE && object->id >= b->loop_first_id;
-  if (!is_local) state->block->changed_aliases |= aliases;
+  bool is_local =
+      object && object->op == IR_ALLOCATE && object->id >= c->builder->innermost.first_id;
+  if (!is_local) c->builder->block_notes.items[state->block->index].changed |= aliases;
 
   int kept = 0;
   for (int i = 0; i < state->fact_count && !(aliases & ALIAS_RUNS_LUA); i++) {
-    if (survives(b, state->facts[i], aliases, object)) move_fact(state, i, kept++);
+    if (survives(c, state->facts[i], aliases, object)) move_fact(state, i, kept++);
   }
   state->fact_count = kept;
 }

@@ -3,7 +3,7 @@
 #include "jit/builder/paths.h"
 
 typedef struct Merge {
-  Builder *b;
+  const Context *c;
   State *paths;
   uint32_t path_count;
   Block *block;
@@ -15,11 +15,15 @@ typedef Node **Selector(State *state, int index);
 static Node **select_tag(State *state, int index) { return &slot_at(state, index)->tag; }
 static Node **select_payload(State *state, int index) { return &slot_at(state, index)->payload; }
 
-enum { CARRIED_TAG, CARRIED_PAYLOAD, OPEN_COUNT };
+enum { SENT_TAG, SENT_PAYLOAD, SENT_WORD, OPEN_COUNT };
 
 static Node **select_other(State *state, int which) {
-  if (which == OPEN_COUNT) return &state->open_count;
-  return which == CARRIED_TAG ? &state->carried.tag : &state->carried.payload;
+  switch (which) {
+    case SENT_TAG: return &state->sent_value.tag;
+    case SENT_PAYLOAD: return &state->sent_value.payload;
+    case SENT_WORD: return &state->sent_word;
+    default: return &state->open_count;
+  }
 }
 
 static bool all_agree(const Merge *m, Selector *select, int index) {
@@ -37,17 +41,17 @@ static bool all_have(const Merge *m, Selector *select, int index) {
 }
 
 static void merge_value(const Merge *m, Selector *select, int index, IrType type) {
-  Builder *b = m->b;
+  const Context *c = m->c;
   if (all_agree(m, select, index)) return;
   Node *phi = NULL;
   if (all_have(m, select, index)) {
-    phi = ir_new_node(b->graph, IR_PHI, type, m->path_count);
+    phi = ir_new_node(c->builder->graph, IR_PHI, type, m->path_count);
     Node **input = phi->inputs;
     for (State *path = m->paths; path; path = path->next) {
-      b->state = path;
-      *input++ = (type == TYPE_FLOAT ? node_as_float : node_as_word)(b, *select(path, index));
+      path_switch(c, path);
+      *input++ = (type == TYPE_FLOAT ? node_as_float : node_as_word)(c, *select(path, index));
     }
-    VECTOR_PUSH(b->arena, m->block->phis, phi);
+    VECTOR_PUSH(c->builder->arena, m->block->phis, phi);
   }
   *select(m->paths, index) = phi;
 }
@@ -58,8 +62,8 @@ static IrType payload_type(const Node *tag) {
 
 static void write_everywhere(const Merge *m, int index) {
   for (State *path = m->paths; path; path = path->next) {
-    m->b->state = path;
-    slots_write(m->b, index, index + 1);
+    path_switch(m->c, path);
+    slots_write(m->c, index, index + 1);
   }
 }
 
@@ -91,9 +95,9 @@ static void merge_slot(const Merge *m, int index) {
 static void merge_open_values(const Merge *m) {
   if (all_agree(m, select_other, OPEN_COUNT)) return;
   for (State *path = m->paths; path; path = path->next) {
-    m->b->state = path;
-    slots_write(m->b, path->open_first, SLOT_LIMIT);
-    slots_forget(m->b, path->open_first, SLOT_LIMIT);
+    path_switch(m->c, path);
+    slots_write(m->c, path->open_first, SLOT_LIMIT);
+    slots_forget(m->c, path->open_first, SLOT_LIMIT);
   }
   merge_value(m, select_other, OPEN_COUNT, TYPE_WORD);
 }
@@ -109,13 +113,13 @@ static State *reversed(State *paths) {
   return result;
 }
 
-void paths_merge(Builder *b, State *paths) {
-  Merge m = {b, reversed(paths), 0, ir_new_block(b->graph)};
+void paths_merge(const Context *c, State *paths) {
+  Merge m = {c, reversed(paths), 0, ir_new_block(c->builder->graph)};
   State *merged = m.paths;
   int slot_end = -1;
   m.block->is_cold = true;
   for (State *path = merged; path; path = path->next) {
-    if (path->block->index < 0) path_place_block(b, path->block);
+    if (path->block->index < 0) path_place_block(c, path->block);
     m.block->is_cold &= path->block->is_cold;
     m.path_count++;
     slot_end = MAXIMUM(slot_end, path->slot_end);
@@ -123,21 +127,23 @@ void paths_merge(Builder *b, State *paths) {
 
   merge_open_values(&m);
   for (int index = -1; index < slot_end; index++) merge_slot(&m, index);
-  merge_value(&m, select_other, CARRIED_TAG, TYPE_WORD);
-  merge_value(&m, select_other, CARRIED_PAYLOAD, payload_type(merged->carried.tag));
+  merge_value(&m, select_other, SENT_WORD, TYPE_WORD);
+  merge_value(&m, select_other, SENT_TAG, TYPE_WORD);
+  merge_value(&m, select_other, SENT_PAYLOAD, payload_type(merged->sent_value.tag));
 
   for (State *path = merged, *next; path; path = next) {
     next = path->next;
-    b->state = path;
-    node_append(b, IR_JUMP, TYPE_NONE, 0, NULL);
-    ir_add_edge(b->graph, path->block, m.block);
+    path_switch(c, path);
+    node_append(c, IR_JUMP, TYPE_NONE, 0, NULL);
+    ir_add_edge(c->builder->graph, path->block, m.block);
     if (path == merged) continue;
     facts_intersect(merged, path);
     merged->owes_poll |= path->owes_poll;
+    merged->is_committed |= path->is_committed;
     if (path->frame_state != merged->frame_state) merged->frame_state = NULL;
-    path_recycle(b, path);
+    path_recycle(c, path);
   }
-  path_place_block(b, m.block);
+  path_place_block(c, m.block);
   merged->block = m.block;
-  b->state = merged;
+  path_switch(c, merged);
 }

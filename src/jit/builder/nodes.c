@@ -6,46 +6,55 @@
 #include "model/arithmetic.h"
 
 // Equal rematerialised nodes are one node, so they compare by address.
-static Node *rematerialised(Builder *b, IrOp op, IrType type, uint64_t bits) {
-  uintptr_t *place = word_map_place(b->arena, &b->rematerialised_nodes, bits, op << 8 | type);
+static Node *rematerialised(const Context *c, IrOp op, IrType type, uint64_t bits) {
+  uintptr_t *place =
+      word_map_place(c->builder->arena, &c->builder->rematerialised_nodes, bits, op << 8 | type);
   if (!*place) {
-    Node *node = ir_new_node(b->graph, op, type, 0);
+    Node *node = ir_new_node(c->builder->graph, op, type, 0);
     node->integer = (int64_t)bits;
     *place = (uintptr_t)node;
   }
   return (Node *)*place;
 }
 
-Node *node_word(Builder *b, int64_t integer) {
-  return rematerialised(b, IR_CONSTANT, TYPE_WORD, (uint64_t)integer);
+Node *node_word(const Context *c, int64_t integer) {
+  uint64_t bits = (uint64_t)integer;
+  if (bits >= SMALL_WORD_COUNT) return rematerialised(c, IR_CONSTANT, TYPE_WORD, bits);
+  Node **place = &c->builder->small_words[bits];
+  if (!*place) {
+    *place = ir_new_node(c->builder->graph, IR_CONSTANT, TYPE_WORD, 0);
+    (*place)->integer = integer;
+  }
+  return *place;
 }
 
-Node *node_float(Builder *b, double number) {
-  return rematerialised(b, IR_CONSTANT, TYPE_FLOAT, (Payload){.number = number}.bits);
+Node *node_float(const Context *c, double number) {
+  return rematerialised(c, IR_CONSTANT, TYPE_FLOAT, (Payload){.number = number}.bits);
 }
 
-Node *node_symbol(Builder *b, SymbolKind kind, uint32_t index) {
-  Node *node = rematerialised(b, IR_SYMBOL, TYPE_WORD, (uint64_t)index << 32 | kind);
+Node *node_symbol(const Context *c, SymbolKind kind, uint32_t index) {
+  Node *node = rematerialised(c, IR_SYMBOL, TYPE_WORD, (uint64_t)index << 32 | kind);
   node->symbol = (Symbol){kind, index};
   return node;
 }
 
-Node *node_undefined(Builder *b) { return rematerialised(b, IR_UNDEFINED, TYPE_WORD, 0); }
-Node *node_base(Builder *b) { return rematerialised(b, IR_BASE, TYPE_WORD, 0); }
+Node *node_undefined(const Context *c) { return rematerialised(c, IR_UNDEFINED, TYPE_WORD, 0); }
+Node *node_base(const Context *c) { return rematerialised(c, IR_BASE, TYPE_WORD, 0); }
 
-Node *node_isolate_field(Builder *b, IsolateFieldId field) {
-  return rematerialised(b, IR_ISOLATE_FIELD, TYPE_WORD, field);
+Node *node_isolate_field(const Context *c, IsolateFieldId field) {
+  return rematerialised(c, IR_ISOLATE_FIELD, TYPE_WORD, field);
 }
 
-Node *node_thread(Builder *b) { return node_append(b, IR_THREAD, TYPE_WORD, 0, NULL); }
+Node *node_thread(const Context *c) { return node_append(c, IR_THREAD, TYPE_WORD, 0, NULL); }
 
-Node *node_append(Builder *b, IrOp op, IrType type, uint32_t input_count, Node *const *inputs) {
-  Node *node = ir_new_node(b->graph, op, type, input_count);
+Node *node_append(const Context *c, IrOp op, IrType type, uint32_t input_count,
+                  Node *const *inputs) {
+  Node *node = ir_new_node(c->builder->graph, op, type, input_count);
   for (uint32_t i = 0; i < input_count; i++) node->inputs[i] = inputs[i];
-  node->function = b->frame->context->function;
-  node->pc = b->frame->pc;
-  if (is_reachable(b)) ir_append(b->state->block, node);
-  effects_of_slow_path(b, node);
+  node->function = c->frame->tree->function;
+  node->pc = c->pc;
+  if (is_reachable(c)) ir_append(c->builder->state->block, node);
+  effects_of_slow_path(c, node);
   return node;
 }
 
@@ -53,7 +62,7 @@ Node *node_append(Builder *b, IrOp op, IrType type, uint32_t input_count, Node *
 
 // The compiler may run with a host's floating-point traps enabled, on code that will never run. So
 // it computes with them off, and leaves an operation that raises an exception for the code to do.
-static Node *fold_floats(Builder *b, int operation, const Node *left, const Node *right) {
+static Node *fold_floats(const Context *c, int operation, const Node *left, const Node *right) {
   fenv_t environment;
   feholdexcept(&environment);
   // Volatile, or the C compiler may move the operation out from between the calls.
@@ -61,45 +70,45 @@ static Node *fold_floats(Builder *b, int operation, const Node *left, const Node
   volatile double result = float_operate(operation, x, y);
   bool raises = fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT);
   fesetenv(&environment);
-  return raises ? NULL : node_float(b, result);
+  return raises ? NULL : node_float(c, result);
 }
 
-static Node *fold_constants(Builder *b, IrOp op, const Node *left, const Node *right) {
+static Node *fold_constants(const Context *c, IrOp op, const Node *left, const Node *right) {
   int64_t x = left->integer, y = right ? right->integer : 0;
   switch (op) {
-    case IR_ADD: return node_word(b, integer_add(x, y));
-    case IR_SUBTRACT: return node_word(b, integer_subtract(x, y));
-    case IR_MULTIPLY: return node_word(b, integer_multiply(x, y));
-    case IR_FLOOR_DIVIDE: return y ? node_word(b, integer_floor_divide(x, y)) : NULL;
-    case IR_MODULO: return y ? node_word(b, integer_modulo(x, y)) : NULL;
-    case IR_DIVIDE_UNSIGNED: return y ? node_word(b, (int64_t)((uint64_t)x / (uint64_t)y)) : NULL;
-    case IR_AND: return node_word(b, x & y);
-    case IR_OR: return node_word(b, x | y);
-    case IR_XOR: return node_word(b, x ^ y);
-    case IR_SHIFT_LEFT: return node_word(b, integer_shift_left(x, y & 63));
-    case IR_SHIFT_RIGHT: return node_word(b, integer_shift_right(x, y & 63));
-    case IR_SHIFT_SIGNED: return node_word(b, x >> (y & 63));
-    case IR_FLOAT_ADD: return fold_floats(b, LUA_OPADD, left, right);
-    case IR_FLOAT_SUBTRACT: return fold_floats(b, LUA_OPSUB, left, right);
-    case IR_FLOAT_MULTIPLY: return fold_floats(b, LUA_OPMUL, left, right);
-    case IR_FLOAT_DIVIDE: return fold_floats(b, LUA_OPDIV, left, right);
-    case IR_FLOAT_XOR: return node_float(b, (Payload){.integer = x ^ y}.number);
-    case IR_TO_FLOAT: return node_float(b, (double)x);
-    case IR_FLOAT_FROM_BITS: return node_float(b, left->number);
-    case IR_FLOAT_TO_BITS: return node_word(b, x);
+    case IR_ADD: return node_word(c, integer_add(x, y));
+    case IR_SUBTRACT: return node_word(c, integer_subtract(x, y));
+    case IR_MULTIPLY: return node_word(c, integer_multiply(x, y));
+    case IR_FLOOR_DIVIDE: return y ? node_word(c, integer_floor_divide(x, y)) : NULL;
+    case IR_MODULO: return y ? node_word(c, integer_modulo(x, y)) : NULL;
+    case IR_DIVIDE_UNSIGNED: return y ? node_word(c, (int64_t)((uint64_t)x / (uint64_t)y)) : NULL;
+    case IR_AND: return node_word(c, x & y);
+    case IR_OR: return node_word(c, x | y);
+    case IR_XOR: return node_word(c, x ^ y);
+    case IR_SHIFT_LEFT: return node_word(c, integer_shift_left(x, y & 63));
+    case IR_SHIFT_RIGHT: return node_word(c, integer_shift_right(x, y & 63));
+    case IR_SHIFT_SIGNED: return node_word(c, x >> (y & 63));
+    case IR_FLOAT_ADD: return fold_floats(c, LUA_OPADD, left, right);
+    case IR_FLOAT_SUBTRACT: return fold_floats(c, LUA_OPSUB, left, right);
+    case IR_FLOAT_MULTIPLY: return fold_floats(c, LUA_OPMUL, left, right);
+    case IR_FLOAT_DIVIDE: return fold_floats(c, LUA_OPDIV, left, right);
+    case IR_FLOAT_XOR: return node_float(c, (Payload){.integer = x ^ y}.number);
+    case IR_TO_FLOAT: return node_float(c, (double)x);
+    case IR_FLOAT_FROM_BITS: return node_float(c, left->number);
+    case IR_FLOAT_TO_BITS: return node_word(c, x);
     default: return NULL;
   }
 }
 
 static bool is_power_of_two(uint64_t bits) { return bits && !(bits & (bits - 1)); }
 
-static Node *fold_right_constant(Builder *b, IrOp op, Node *left, const Node *right) {
+static Node *fold_right_constant(const Context *c, IrOp op, Node *left, const Node *right) {
   int64_t y = right->integer;
   switch (op) {
-    case IR_SUBTRACT: return node_with(b, IR_ADD, left, integer_subtract(0, y));
+    case IR_SUBTRACT: return node_with(c, IR_ADD, left, integer_subtract(0, y));
     case IR_ADD:
       if (left->op == IR_ADD && ir_is_constant(left->inputs[1])) {
-        return node_with(b, IR_ADD, left->inputs[0], integer_add(left->inputs[1]->integer, y));
+        return node_with(c, IR_ADD, left->inputs[0], integer_add(left->inputs[1]->integer, y));
       }
       FALLTHROUGH;
     case IR_OR:
@@ -111,7 +120,7 @@ static Node *fold_right_constant(Builder *b, IrOp op, Node *left, const Node *ri
     case IR_MULTIPLY:
     case IR_DIVIDE_UNSIGNED:
       if (!is_power_of_two((uint64_t)y)) return NULL;
-      return node_with(b, op == IR_MULTIPLY ? IR_SHIFT_LEFT : IR_SHIFT_RIGHT, left,
+      return node_with(c, op == IR_MULTIPLY ? IR_SHIFT_LEFT : IR_SHIFT_RIGHT, left,
                        __builtin_ctzll((uint64_t)y));
     case IR_FLOAT_DIVIDE: {
       // Only the reciprocal of a power of two is exact.
@@ -119,39 +128,39 @@ static Node *fold_right_constant(Builder *b, IrOp op, Node *left, const Node *ri
       bool is_exact = isnormal(right->number) && frexp(right->number, &exponent) == 0.5 &&
                       exponent > -1000 && exponent < 1000;
       if (!is_exact) return NULL;
-      return node_compute(b, IR_FLOAT_MULTIPLY, left, node_float(b, 1 / right->number));
+      return node_compute(c, IR_FLOAT_MULTIPLY, left, node_float(c, 1 / right->number));
     }
     default: return NULL;
   }
 }
 
-Node *node_compute(Builder *b, IrOp op, Node *left, Node *right) {
-  left = fact_refine(b, left);
-  right = right ? fact_refine(b, right) : NULL;
+Node *node_compute(const Context *c, IrOp op, Node *left, Node *right) {
+  left = fact_refine(c, left);
+  right = right ? fact_refine(c, right) : NULL;
   Node *result = NULL;
   if (ir_is_constant(left) && (!right || ir_is_constant(right))) {
-    result = fold_constants(b, op, left, right);
+    result = fold_constants(c, op, left, right);
   } else if (right && ir_is_constant(right)) {
-    result = fold_right_constant(b, op, left, right);
+    result = fold_right_constant(c, op, left, right);
   } else if (right && ir_is_constant(left) && ir_op_properties(op) & IR_COMMUTES) {
-    return node_compute(b, op, right, left);
+    return node_compute(c, op, right, left);
   }
   FactKey key = {op, 0, left, right};
-  if (!result) result = fact_find(b, key);
+  if (!result) result = fact_find(c, key);
   if (result) return result;
   Node *inputs[] = {left, right};
-  return fact_add(b, key, node_append(b, op, ir_result_type(op), right ? 2 : 1, inputs), 0);
+  return fact_add(c, key, node_append(c, op, ir_result_type(op), right ? 2 : 1, inputs), 0);
 }
 
-Node *node_as_float(Builder *b, Node *payload) {
+Node *node_as_float(const Context *c, Node *payload) {
   if (payload->type == TYPE_FLOAT) return payload;
-  if (payload->op == IR_UNDEFINED) return node_float(b, 0);
+  if (payload->op == IR_UNDEFINED) return node_float(c, 0);
   if (payload->op == IR_FLOAT_TO_BITS) return payload->inputs[0];
-  return node_compute(b, IR_FLOAT_FROM_BITS, payload, NULL);
+  return node_compute(c, IR_FLOAT_FROM_BITS, payload, NULL);
 }
 
-Node *node_as_word(Builder *b, Node *payload) {
-  return payload->type == TYPE_WORD ? payload : node_compute(b, IR_FLOAT_TO_BITS, payload, NULL);
+Node *node_as_word(const Context *c, Node *payload) {
+  return payload->type == TYPE_WORD ? payload : node_compute(c, IR_FLOAT_TO_BITS, payload, NULL);
 }
 
 // ---- Memory ----
@@ -165,12 +174,12 @@ static bool adds_small_constant(const Node *node) {
 }
 
 // Moves constants into the offset.
-static Address normalise(Builder *b, Address address) {
+static Address normalise(const Context *c, Address address) {
   if (adds_small_constant(address.base)) {
     address.offset += (int32_t)address.base->inputs[1]->integer;
     address.base = address.base->inputs[0];
   }
-  if (address.index) address.index = fact_refine(b, address.index);
+  if (address.index) address.index = fact_refine(c, address.index);
   if (address.index && is_small_constant(address.index)) {
     address.offset += (int32_t)address.index->integer * (1 << address.scale);
     address.index = NULL;
@@ -179,8 +188,8 @@ static Address normalise(Builder *b, Address address) {
   return address;
 }
 
-void node_set_address(Builder *b, Node *node, Address address) {
-  address = normalise(b, address);
+void node_set_address(const Context *c, Node *node, Address address) {
+  address = normalise(c, address);
   node->inputs[0] = address.base;
   node->inputs[1] = address.index;
   node->scale = (uint8_t)address.scale;
@@ -189,9 +198,9 @@ void node_set_address(Builder *b, Node *node, Address address) {
   node->width = (uint8_t)address.width;
 }
 
-Node *node_read(Builder *b, Address address, IrType type) {
-  Node *node = NODE(b, IR_LOAD, type, NULL, NULL);
-  node_set_address(b, node, address);
+Node *node_read(const Context *c, Address address, IrType type) {
+  Node *node = NODE(c, IR_LOAD, type, NULL, NULL);
+  node_set_address(c, node, address);
   return node;
 }
 
@@ -199,63 +208,73 @@ static FactKey key_of(Address address) {
   return (FactKey){IR_LOAD, address.offset * 16 + address.width, address.base, address.index};
 }
 
-Node *node_load(Builder *b, Address address, AliasSet aliases) {
-  Node *known = fact_find(b, key_of(address));
-  return known ? known : fact_add(b, key_of(address), node_read(b, address, TYPE_WORD), aliases);
+Node *node_load(const Context *c, Address address, AliasSet aliases) {
+  Node *known = fact_find(c, key_of(address));
+  return known ? known : fact_add(c, key_of(address), node_read(c, address, TYPE_WORD), aliases);
 }
 
-void node_assume(Builder *b, Address address, Node *value, AliasSet aliases) {
-  fact_add(b, key_of(address), value, aliases);
+void node_assume(const Context *c, Address address, Node *value, AliasSet aliases) {
+  fact_add(c, key_of(address), value, aliases);
 }
 
-void node_write_payload(Builder *b, Address address, Operand value) {
-  if (value.payload->op == IR_UNDEFINED) return;
-  Node *store = NODE(b, IR_STORE, TYPE_NONE, NULL, NULL, value.payload);
-  node_set_address(b, store, address);
-  if (value.tag && tag_is_object(operand_known_tag(b, value))) store->stored_tag = value.tag;
+// `tag` is that of the object that `word` may refer to, or NULL.
+static void append_store(const Context *c, Address address, Node *word, Node *tag) {
+  if (word->op == IR_UNDEFINED) return;
+  Node *store = NODE(c, IR_STORE, TYPE_NONE, NULL, NULL, word);
+  node_set_address(c, store, address);
+  store->stored_tag = tag;
 }
 
-void node_write(Builder *b, Address address, Node *value) {
-  node_write_payload(b, address, (Operand){NULL, value});
+void node_write(const Context *c, Address address, Node *value) {
+  append_store(c, address, value, NULL);
 }
 
-void node_store(Builder *b, Address address, Node *value, AliasSet aliases) {
-  node_write(b, address, value);
-  facts_forget(b, aliases, address.base);
-  node_assume(b, address, value, aliases);
+void node_write_payload(const Context *c, Address address, Operand value) {
+  append_store(c, address, value.payload, may_be_object(c, value.tag) ? value.tag : NULL);
 }
 
-Node *node_helper(Builder *b, Helper helper, uint32_t argument_count, Node *const *arguments) {
+void node_write_upvalue(const Context *c, Address address, Node *upvalue) {
+  append_store(c, address, upvalue, node_word(c, KIND_UPVALUE));
+}
+
+void node_store(const Context *c, Address address, Node *value, AliasSet aliases) {
+  node_write(c, address, value);
+  facts_forget(c, aliases, address.base);
+  node_assume(c, address, value, aliases);
+}
+
+Node *node_helper(const Context *c, Helper helper, uint32_t argument_count,
+                  Node *const *arguments) {
   HelperResult result = helper_result(helper);
   IrType type = result == RESULT_NONE ? TYPE_NONE : result == RESULT_FLOAT ? TYPE_FLOAT : TYPE_WORD;
-  Node *node = node_append(b, IR_HELPER, type, argument_count, arguments);
+  Node *node = node_append(c, IR_HELPER, type, argument_count, arguments);
   node->integer = helper;
-  effects_of_helper(b, helper, arguments);
+  effects_of_helper(c, helper, arguments);
   return node;
 }
 
 // ---- Lua values ----
 
-Operand operand_constant(Builder *b, int index) {
-  Value value = b->frame->function->constants[index];
-  Node *payload = value.tag == TAG_INTEGER  ? node_word(b, value.as.integer)
-                  : value.tag == TAG_FLOAT  ? node_float(b, value.as.number)
-                  : value.tag == TAG_STRING ? node_symbol(b, SYMBOL_STRING, (uint32_t)value.as.bits)
-                                            : node_undefined(b);
-  return operand_tagged(b, value.tag, payload);
+Operand operand_constant(const Context *c, int index) {
+  Value value = c->frame->function->constants[index];
+  Node *payload = value.tag == TAG_INTEGER  ? node_word(c, value.as.integer)
+                  : value.tag == TAG_FLOAT  ? node_float(c, value.as.number)
+                  : value.tag == TAG_STRING ? node_symbol(c, SYMBOL_STRING, (uint32_t)value.as.bits)
+                                            : node_undefined(c);
+  return operand_tagged(c, value.tag, payload);
 }
 
-Operand operand_from_helper(Builder *b, Node *helper) {
-  return (Operand){NODE(b, IR_HELPER_TAG, TYPE_WORD, helper), helper};
+Operand operand_from_helper(const Context *c, Node *helper) {
+  return (Operand){NODE(c, IR_HELPER_TAG, TYPE_WORD, helper), helper};
 }
 
-Tag operand_known_tag(Builder *b, Operand value) {
-  const Node *tag = fact_refine(b, value.tag);
-  return ir_is_constant(tag) ? (Tag)tag->integer : TAG_UNRESOLVED;
+Tag known_tag(const Context *c, Node *tag) {
+  tag = fact_refine(c, tag);
+  return ir_is_constant(tag) ? (Tag)tag->integer : TAG_UNKNOWN;
 }
 
-Operand operand_refine(Builder *b, Operand value) {
-  Tag tag = operand_known_tag(b, value);
-  if (!tag_has_payload(tag)) return operand_bare(b, tag);
-  return (Operand){fact_refine(b, value.tag), fact_refine(b, value.payload)};
+Operand operand_refine(const Context *c, Operand value) {
+  Tag tag = known_tag(c, value.tag);
+  if (tag != TAG_UNKNOWN && !tag_has_payload(tag)) return operand_bare(c, tag);
+  return (Operand){fact_refine(c, value.tag), fact_refine(c, value.payload)};
 }

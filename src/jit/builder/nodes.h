@@ -3,31 +3,32 @@
 
 #include "jit/builder/facts.h"
 
-Node *node_word(Builder *b, int64_t integer);
-Node *node_float(Builder *b, double number);
-Node *node_symbol(Builder *b, SymbolKind kind, uint32_t index);
-Node *node_undefined(Builder *b);
-Node *node_base(Builder *b);
-Node *node_isolate_field(Builder *b, IsolateFieldId field);
-static inline Node *node_isolate(Builder *b) { return node_isolate_field(b, ISOLATE_SELF); }
-Node *node_thread(Builder *b);
+Node *node_word(const Context *c, int64_t integer);
+Node *node_float(const Context *c, double number);
+Node *node_symbol(const Context *c, SymbolKind kind, uint32_t index);
+Node *node_undefined(const Context *c);
+Node *node_base(const Context *c);
+Node *node_isolate_field(const Context *c, IsolateFieldId field);
+static inline Node *node_isolate(const Context *c) { return node_isolate_field(c, ISOLATE_SELF); }
+Node *node_thread(const Context *c);
 
 // Appends a node as it is.
-Node *node_append(Builder *b, IrOp op, IrType type, uint32_t input_count, Node *const *inputs);
+Node *node_append(const Context *c, IrOp op, IrType type, uint32_t input_count,
+                  Node *const *inputs);
 
 #define NODE_LIST(...) COUNT_OF(((Node *[]){__VA_ARGS__})), ((Node *[]){__VA_ARGS__})
-#define NODE(b, op, type, ...) node_append(b, op, type, NODE_LIST(__VA_ARGS__))
+#define NODE(c, op, type, ...) node_append(c, op, type, NODE_LIST(__VA_ARGS__))
 
 // An operation with no effect. `right` is NULL if it takes one operand.
-Node *node_compute(Builder *b, IrOp op, Node *left, Node *right);
+Node *node_compute(const Context *c, IrOp op, Node *left, Node *right);
 
-static inline Node *node_with(Builder *b, IrOp op, Node *left, int64_t right) {
-  return node_compute(b, op, left, node_word(b, right));
+static inline Node *node_with(const Context *c, IrOp op, Node *left, int64_t right) {
+  return node_compute(c, op, left, node_word(c, right));
 }
 
 // The same 64 bits, in the other kind of register if need be.
-Node *node_as_float(Builder *b, Node *payload);
-Node *node_as_word(Builder *b, Node *payload);
+Node *node_as_float(const Context *c, Node *payload);
+Node *node_as_word(const Context *c, Node *payload);
 
 typedef struct Address {
   Node *base;
@@ -43,51 +44,63 @@ typedef struct Address {
              #Type "." #member})
 
 // Reads memory now, whatever is known.
-Node *node_read(Builder *b, Address address, IrType type);
+Node *node_read(const Context *c, Address address, IrType type);
 
 // Reads a word that stays the same until one of `aliases` changes.
-Node *node_load(Builder *b, Address address, AliasSet aliases);
+Node *node_load(const Context *c, Address address, AliasSet aliases);
 
 // Lets node_load() answer with `value`.
-void node_assume(Builder *b, Address address, Node *value, AliasSet aliases);
+void node_assume(const Context *c, Address address, Node *value, AliasSet aliases);
 
 // Writes a word that refers to no collected object, and leaves the facts to the caller.
-void node_write(Builder *b, Address address, Node *value);
+void node_write(const Context *c, Address address, Node *value);
 
-// The same for a word that may: the payload of a Lua value, or an upvalue with KIND_UPVALUE as its
-// tag. If the holder is removed, the tag is how an exit keeps the object alive; see jit/sinking.c.
-void node_write_payload(Builder *b, Address address, Operand value);
+// The same for the payload of a Lua value, which may refer to one. If the object that is written to
+// is removed, an exit needs the tag to keep the value alive; see jit/sinking.c.
+void node_write_payload(const Context *c, Address address, Operand value);
+
+// The same for a closure's pointer to an upvalue.
+void node_write_upvalue(const Context *c, Address address, Node *upvalue);
 
 // Writes what node_load() reads.
-void node_store(Builder *b, Address address, Node *value, AliasSet aliases);
+void node_store(const Context *c, Address address, Node *value, AliasSet aliases);
 
 // Gives `node` the address as its first two inputs.
-void node_set_address(Builder *b, Node *node, Address address);
+void node_set_address(const Context *c, Node *node, Address address);
 
 // Calls a helper, and forgets the facts that its effects may make false.
-Node *node_helper(Builder *b, Helper helper, uint32_t argument_count, Node *const *arguments);
-#define HELPER(b, name, ...) node_helper(b, HELPER_##name, NODE_LIST(__VA_ARGS__))
+Node *node_helper(const Context *c, Helper helper, uint32_t argument_count, Node *const *arguments);
+#define HELPER(c, name, ...) node_helper(c, HELPER_##name, NODE_LIST(__VA_ARGS__))
 
 // ---- Lua values ----
 
-static inline Operand operand_tagged(Builder *b, Tag tag, Node *payload) {
-  return (Operand){node_word(b, tag), payload};
+static inline Operand operand_tagged(const Context *c, Tag tag, Node *payload) {
+  return (Operand){node_word(c, tag), payload};
 }
-static inline Operand operand_bare(Builder *b, Tag tag) {
-  return operand_tagged(b, tag, node_undefined(b));
+static inline Operand operand_bare(const Context *c, Tag tag) {
+  return operand_tagged(c, tag, node_undefined(c));
 }
-static inline Operand operand_integer(Builder *b, int64_t integer) {
-  return operand_tagged(b, TAG_INTEGER, node_word(b, integer));
+static inline Operand operand_integer(const Context *c, int64_t integer) {
+  return operand_tagged(c, TAG_INTEGER, node_word(c, integer));
 }
 
 // A constant of the current function.
-Operand operand_constant(Builder *b, int index);
+Operand operand_constant(const Context *c, int index);
 
 // The Value that a helper has just returned.
-Operand operand_from_helper(Builder *b, Node *helper);
+Operand operand_from_helper(const Context *c, Node *helper);
 
-// TAG_UNRESOLVED if it is not known.
-Tag operand_known_tag(Builder *b, Operand value);
+// What the compiler answers where a tag is known only at run time. No value has it.
+enum { TAG_UNKNOWN = UINT8_MAX };
+
+// The tag that this node is known to be, or TAG_UNKNOWN.
+Tag known_tag(const Context *c, Node *tag);
+
+// Whether a value with this tag may refer to a collected object.
+static inline bool may_be_object(const Context *c, Node *tag) {
+  Tag known = known_tag(c, tag);
+  return known == TAG_UNKNOWN || tag_is_object(known);
+}
 
 // The same value, as a constant where it is known to be one.
-Operand operand_refine(Builder *b, Operand value);
+Operand operand_refine(const Context *c, Operand value);

@@ -24,9 +24,9 @@ static bool holds_for_constants(Condition condition, const Node *left, const Nod
 }
 
 // Puts a rematerialised operand on the right, where an instruction can hold it.
-static Test normalise(Builder *b, Test test) {
-  test.left = fact_refine(b, test.left);
-  test.right = fact_refine(b, test.right);
+static Test normalise(const Context *c, Test test) {
+  test.left = fact_refine(c, test.left);
+  test.right = fact_refine(c, test.right);
   if (!ir_is_rematerialised(test.left) || ir_is_rematerialised(test.right)) return test;
   if (condition_is_float(test.condition)) return test;
   return (Test){condition_swapped(test.condition), test.right, test.left};
@@ -43,7 +43,7 @@ static FactKey key_of(Test test) {
   return (FactKey){FACT_CONDITION, condition_pair(test.condition), test.left, test.right};
 }
 
-static Verdict judge(Builder *b, Test test) {
+static Verdict judge(const Context *c, Test test) {
   if (ir_is_constant(test.left) && ir_is_constant(test.right)) {
     return holds_for_constants(test.condition, test.left, test.right) ? ALWAYS : NEVER;
   }
@@ -51,56 +51,56 @@ static Verdict judge(Builder *b, Test test) {
       (test.left == test.right || surely_differ(test.left, test.right))) {
     return (test.left == test.right) == (test.condition == IF_EQUAL) ? ALWAYS : NEVER;
   }
-  const Node *holding = fact_find(b, key_of(test));
+  const Node *holding = fact_find(c, key_of(test));
   if (!holding) return SOMETIMES;
   return holding->integer == test.condition ? ALWAYS : NEVER;
 }
 
-static void learn(Builder *b, Test test) {
+static void learn(const Context *c, Test test) {
   if (test.condition != IF_EQUAL || !ir_is_rematerialised(test.right) ||
       ir_is_rematerialised(test.left) || test.right->op == IR_UNDEFINED) {
-    fact_add(b, key_of(test), node_word(b, test.condition), 0);
+    fact_add(c, key_of(test), node_word(c, test.condition), 0);
     return;
   }
-  fact_add(b, (FactKey){FACT_VALUE, 0, test.left, NULL}, test.right, 0);
+  fact_add(c, (FactKey){FACT_VALUE, 0, test.left, NULL}, test.right, 0);
   // What a slot knows outlives the facts.
-  for (int index = -1; index < b->state->slot_end; index++) {
-    Slot *slot = slot_at(b->state, index);
+  for (int index = -1; index < c->builder->state->slot_end; index++) {
+    Slot *slot = slot_at(c->builder->state, index);
     if (slot->tag == test.left) slot->tag = test.right;
     if (slot->payload == test.left && test.right->op == IR_SYMBOL) slot->payload = test.right;
   }
 }
 
-static Node *append_test(Builder *b, IrOp op, IrType type, Test test) {
-  Node *node = NODE(b, op, type, test.left, test.right);
+static Node *append_test(const Context *c, IrOp op, IrType type, Test test) {
+  Node *node = NODE(c, op, type, test.left, test.right);
   node->condition = test.condition;
   return node;
 }
 
-Node *test_value(Builder *b, Test test) {
-  test = normalise(b, test);
-  Verdict verdict = judge(b, test);
-  if (verdict != SOMETIMES) return node_word(b, verdict == ALWAYS);
-  return append_test(b, IR_COMPARE, TYPE_WORD, test);
+Node *test_value(const Context *c, Test test) {
+  test = normalise(c, test);
+  Verdict verdict = judge(c, test);
+  if (verdict != SOMETIMES) return node_word(c, verdict == ALWAYS);
+  return append_test(c, IR_COMPARE, TYPE_WORD, test);
 }
 
 // ---- States and blocks ----
 
-static State *new_state(Builder *b) {
-  State *state = b->spare_states;
-  if (!state) return arena_allocate(b->arena, sizeof *state);
-  b->spare_states = state->next;
+static State *new_state(const Context *c) {
+  State *state = c->builder->spare_states;
+  if (!state) return arena_allocate(c->builder->arena, sizeof *state);
+  c->builder->spare_states = state->next;
   return state;
 }
 
-void path_recycle(Builder *b, State *state) {
-  state->next = b->spare_states;
-  b->spare_states = state;
+void path_recycle(const Context *c, State *state) {
+  state->next = c->builder->spare_states;
+  c->builder->spare_states = state;
 }
 
-State *path_copy(Builder *b) {
-  const State *state = b->state;
-  State *copy = new_state(b);
+State *path_copy(const Context *c) {
+  const State *state = c->builder->state;
+  State *copy = new_state(c);
   memcpy(copy, state, offsetof(State, fact_hashes) + (size_t)state->fact_count * sizeof(uint32_t));
   memcpy(copy->facts, state->facts, (size_t)state->fact_count * sizeof(Fact *));
   memcpy(copy->slots, state->slots, (size_t)(state->slot_end + 1) * sizeof(Slot));
@@ -113,135 +113,158 @@ static State *cleared(State *state) {
   return state;
 }
 
-void path_place_block(Builder *b, Block *block) {
-  block->index = b->graph->blocks.count;
-  block->loop = b->loop;
-  VECTOR_PUSH(b->arena, b->graph->blocks, block);
+void path_place_block(const Context *c, Block *block) {
+  block->index = c->builder->graph->blocks.count;
+  block->loop = c->builder->innermost.loop;
+  VECTOR_PUSH(c->builder->arena, c->builder->graph->blocks, block);
+  VECTOR_PUSH(c->builder->arena, c->builder->block_notes, (BlockNotes){0});
 }
 
-void path_start(Builder *b) {
-  b->spare_states = NULL;
-  b->unreachable = new_state(b);
-  b->state = cleared(new_state(b));
-  b->state->block = ir_new_block(b->graph);
-  path_place_block(b, b->state->block);
+void path_start(const Context *c) {
+  c->builder->no_path = new_state(c);
+  c->builder->state = cleared(new_state(c));
+  c->builder->state->block = ir_new_block(c->builder->graph);
+  path_place_block(c, c->builder->state->block);
 }
 
-void path_continue_in(Builder *b, Block *block) {
-  Block *from = b->state->block;
-  node_append(b, IR_JUMP, TYPE_NONE, 0, NULL);
-  ir_add_edge(b->graph, from, block);
+static void continue_in_new_block(const Context *c) {
+  Block *from = c->builder->state->block, *block = ir_new_block(c->builder->graph);
+  node_append(c, IR_JUMP, TYPE_NONE, 0, NULL);
+  ir_add_edge(c->builder->graph, from, block);
   block->is_cold = from->is_cold;
-  path_place_block(b, block);
-  b->state->block = block;
+  path_place_block(c, block);
+  c->builder->state->block = block;
 }
 
-void path_end(Builder *b) {
-  if (is_reachable(b)) path_recycle(b, b->state);
-  b->state = cleared(b->unreachable);
+void path_end(const Context *c) {
+  if (is_reachable(c)) path_recycle(c, c->builder->state);
+  c->builder->state = cleared(c->builder->no_path);
 }
 
-void path_jump(Builder *b, Join *join) {
-  if (is_reachable(b)) {
-    b->state->next = join->paths;
-    join->paths = b->state;
+void path_jump(const Context *c, Join *join) {
+  if (is_reachable(c)) {
+    c->builder->state->next = join->paths;
+    join->paths = c->builder->state;
   }
-  b->state = cleared(b->unreachable);
+  c->builder->state = cleared(c->builder->no_path);
 }
 
-static void follow_edge(Builder *b, Block *from, Test test, bool is_cold) {
-  Block *block = b->state->block = ir_new_block(b->graph);
-  ir_add_edge(b->graph, from, block);
+static void follow_edge(const Context *c, Block *from, Test test, bool is_cold) {
+  Block *block = c->builder->state->block = ir_new_block(c->builder->graph);
+  ir_add_edge(c->builder->graph, from, block);
   block->is_cold = is_cold || from->is_cold;
-  learn(b, test);
+  learn(c, test);
 }
 
-static void branch(Builder *b, Test test, Join *join, bool is_rare) {
-  if (!is_reachable(b)) return;
-  test = normalise(b, test);
-  Verdict verdict = judge(b, test);
-  if (verdict == ALWAYS) path_jump(b, join);
-  if (verdict != SOMETIMES) return;
+static bool branch(const Context *c, Test test, Join *join, bool is_rare) {
+  if (!is_reachable(c)) return false;
+  test = normalise(c, test);
+  Verdict verdict = judge(c, test);
+  if (verdict == ALWAYS) path_jump(c, join);
+  if (verdict != SOMETIMES) return verdict == NEVER;
 
-  append_test(b, IR_BRANCH, TYPE_NONE, test);
-  State *staying = b->state;
-  Block *from = staying->block;
-  b->state = path_copy(b);
-  follow_edge(b, from, test, is_rare);
-  path_jump(b, join);
-  b->state = staying;
-  follow_edge(b, from, test_negated(test), false);
-  path_place_block(b, staying->block);
+  append_test(c, IR_BRANCH, TYPE_NONE, test);
+  Block *from = c->builder->state->block;
+  State *staying = path_switch(c, path_copy(c));
+  follow_edge(c, from, test, is_rare);
+  path_jump(c, join);
+  path_switch(c, staying);
+  follow_edge(c, from, test_negated(test), false);
+  path_place_block(c, staying->block);
+  return true;
 }
 
-void path_branch(Builder *b, Test test, Join *join) { branch(b, test, join, false); }
-void path_branch_rarely(Builder *b, Test test, Join *join) { branch(b, test, join, true); }
+bool path_branch(const Context *c, Test test, Join *join) { return branch(c, test, join, false); }
 
-bool path_resume(Builder *b, Join *join) {
-  if (!join->paths) return is_reachable(b);
-  path_jump(b, join);
+bool path_branch_rarely(const Context *c, Test test, Join *join) {
+  return branch(c, test, join, true);
+}
+
+bool path_resume(const Context *c, Join *join) {
+  if (!join->paths) return is_reachable(c);
+  path_jump(c, join);
   State *paths = join->paths;
   join->paths = NULL;
   if (paths->next) {
-    paths_merge(b, paths);
+    paths_merge(c, paths);
     return true;
   }
-  b->state = paths;
+  c->builder->state = paths;
   Block *block = paths->block;
   if (block->index < 0) {
-    path_place_block(b, block);
-  } else if (block->index != b->graph->blocks.count - 1 || block->loop != b->loop) {
-    path_continue_in(b, ir_new_block(b->graph));
+    path_place_block(c, block);
+  } else if (block->index != c->builder->graph->blocks.count - 1 ||
+             block->loop != c->builder->innermost.loop) {
+    // Other blocks have been placed since, or a loop has been opened or closed.
+    continue_in_new_block(c);
   }
   return true;
 }
 
-Operand path_receive(Builder *b, Join *join) {
-  if (!path_resume(b, join)) return operand_tagged(b, TAG_NIL, node_word(b, 0));
-  Operand value = b->state->carried;
-  b->state->carried = (Operand){0};
+void path_send_word_if(const Context *c, Test test, Node *word, Join *join) {
+  c->builder->state->sent_word = word;
+  path_branch(c, test, join);
+  c->builder->state->sent_word = NULL;
+}
+
+// If nothing was sent there is no path, and any node will do as the answer.
+Operand path_receive(const Context *c, Join *join) {
+  if (!path_resume(c, join)) return operand_tagged(c, TAG_NIL, node_word(c, 0));
+  Operand value = c->builder->state->sent_value;
+  c->builder->state->sent_value = (Operand){0};
   return value;
 }
 
-// ---- Speculation ----
+Node *path_receive_word(const Context *c, Join *join) {
+  if (!path_resume(c, join)) return node_word(c, 0);
+  Node *word = c->builder->state->sent_word;
+  c->builder->state->sent_word = NULL;
+  return word;
+}
 
-static void make_exit(Builder *b, Node *node, ExitReason reason) {
-  node->frame_state = slots_frame_state(b, false);
+// ---- Requirements ----
+
+static void assert_safety_rule(const Context *c) {
+  (void)c;
+  assert(!c->builder->state->is_committed && "a requirement follows a store or an effect");
+}
+
+static void make_exit(const Context *c, Node *node, ExitReason reason) {
+  node->frame_state = slots_frame_state(c, false);
   node->reason = reason;
 }
 
-static void append_guard(Builder *b, Test test, ExitReason reason) {
-  make_exit(b, append_test(b, IR_GUARD, TYPE_NONE, test), reason);
-  learn(b, test);
+static void append_guard(const Context *c, Test test, ExitReason reason) {
+  make_exit(c, append_test(c, IR_GUARD, TYPE_NONE, test), reason);
+  learn(c, test);
 }
 
-void path_guard(Builder *b, Test test, ExitReason reason) {
-  test = normalise(b, test);
-  if (judge(b, test) != ALWAYS) append_guard(b, test, reason);
+void path_guard(const Context *c, Test test, ExitReason reason) {
+  if (!is_reachable(c)) return;
+  assert_safety_rule(c);
+  test = normalise(c, test);
+  if (judge(c, test) != ALWAYS) append_guard(c, test, reason);
 }
 
-void path_assume(Builder *b, Test test) { learn(b, normalise(b, test)); }
+void path_assume(const Context *c, Test test) { learn(c, normalise(c, test)); }
 
-void give_up(Builder *b, ExitReason reason) {
-  if (!is_reachable(b)) return;
-  if (b->fallback) {
-    path_jump(b, b->fallback);
-    return;
-  }
-  Block *block = b->state->block;
+void give_up(const Context *c, ExitReason reason) {
+  if (!is_reachable(c)) return;
+  assert_safety_rule(c);
+  if (c->fallback) return path_jump(c, c->fallback);
+  Block *block = c->builder->state->block;
   if (!block->first && block->predecessors.count) block->is_cold = true;
-  make_exit(b, node_append(b, IR_EXIT, TYPE_NONE, 0, NULL), reason);
-  path_end(b);
+  make_exit(c, node_append(c, IR_EXIT, TYPE_NONE, 0, NULL), reason);
+  path_end(c);
 }
 
-void require(Builder *b, Test test, ExitReason reason) {
-  if (!is_reachable(b)) return;
-  if (b->fallback) {
-    path_branch_rarely(b, test_negated(test), b->fallback);
-    return;
-  }
-  test = normalise(b, test);
-  Verdict verdict = judge(b, test);
-  if (verdict == NEVER) give_up(b, reason);
-  if (verdict == SOMETIMES) append_guard(b, test, reason);
+bool require(const Context *c, Test test, ExitReason reason) {
+  if (!is_reachable(c)) return false;
+  assert_safety_rule(c);
+  if (c->fallback) return path_branch_rarely(c, test_negated(test), c->fallback);
+  test = normalise(c, test);
+  Verdict verdict = judge(c, test);
+  if (verdict == NEVER) give_up(c, reason);
+  if (verdict == SOMETIMES) append_guard(c, test, reason);
+  return verdict != NEVER;
 }

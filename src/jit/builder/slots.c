@@ -1,106 +1,111 @@
 #include "jit/builder/slots.h"
 
-Slot *slot_at(State *state, int index) {
-  assert(index >= -1 && index < SLOT_LIMIT);
-  for (; state->slot_end <= index; state->slot_end++) state->slots[1 + state->slot_end] = (Slot){0};
-  return &state->slots[1 + index];
+Address slot_payload_address(const Context *c, int index) {
+  return (Address){node_base(c), NULL, 0, index * (int)sizeof(Value), sizeof(Payload)};
 }
 
-Address slot_payload_address(Builder *b, int index) {
-  return (Address){node_base(b), NULL, 0, index * (int)sizeof(Value), sizeof(Payload)};
-}
-
-Address slot_tag_address(Builder *b, int index, int width) {
+Address slot_tag_address(const Context *c, int index, int width) {
   int offset = index * (int)sizeof(Value) + (int)offsetof(Value, tag);
-  return (Address){node_base(b), NULL, 0, offset, width};
+  return (Address){node_base(c), NULL, 0, offset, width};
 }
 
 // Not a fact: it is cheaper to compute again than to keep.
-Node *slot_pointer(Builder *b, int index) {
-  if (index == 0) return node_base(b);
-  return NODE(b, IR_ADD, TYPE_WORD, node_base(b), node_word(b, index * (int64_t)sizeof(Value)));
+Node *slot_pointer(const Context *c, int index) {
+  if (index == 0) return node_base(c);
+  return NODE(c, IR_ADD, TYPE_WORD, node_base(c), node_word(c, index * (int64_t)sizeof(Value)));
 }
 
-Node *slot_tag(Builder *b, int index) {
-  Slot *slot = slot_at(b->state, index);
-  if (slot->is_link) return node_word(b, TAG_CLOSURE);
-  if (!slot->tag) slot->tag = node_read(b, slot_tag_address(b, index, sizeof(Tag)), TYPE_WORD);
+Node *slot_tag(const Context *c, int index) {
+  Slot *slot = slot_at(c->builder->state, index);
+  if (slot->is_link) return node_word(c, TAG_CLOSURE);
+  if (!slot->tag) slot->tag = node_read(c, slot_tag_address(c, index, sizeof(Tag)), TYPE_WORD);
   return slot->tag;
 }
 
-Node *slot_payload(Builder *b, int index) {
-  Slot *slot = slot_at(b->state, index);
+Node *slot_payload(const Context *c, int index) {
+  Slot *slot = slot_at(c->builder->state, index);
   IrType type = ir_is_integer(slot->tag, TAG_FLOAT) ? TYPE_FLOAT : TYPE_WORD;
-  if (!slot->payload) slot->payload = node_read(b, slot_payload_address(b, index), type);
+  if (!slot->payload) slot->payload = node_read(c, slot_payload_address(c, index), type);
   return slot->payload;
 }
 
-Operand slot_get(Builder *b, int index) {
-  Node *payload = slot_payload(b, index);
-  return operand_refine(b, (Operand){slot_tag(b, index), payload});
+Operand slot_get(const Context *c, int index) {
+  Node *payload = slot_payload(c, index);
+  return operand_refine(c, (Operand){slot_tag(c, index), payload});
 }
 
-static bool is_captured(const Activation *frame, int index) {
+// Whether an open upvalue may point to the slot, if it is one of this activation's.
+static bool is_captured(const Context *c, int index) {
+  const Activation *frame = c->frame;
   return index >= frame->base &&
-         register_set_has(&frame->analysis->captured[frame->pc], index - frame->base);
+         register_set_has(&frame->analysis->captured[c->pc], index - frame->base);
 }
 
-void slot_set(Builder *b, int index, Operand value) {
-  Slot *slot = slot_at(b->state, index);
-  Node *tag = fact_refine(b, value.tag);
+void slot_set_repeatably(const Context *c, int index, Operand value) {
+  Slot *slot = slot_at(c->builder->state, index);
+  Node *tag = fact_refine(c, value.tag);
   *slot = (Slot){.tag = tag,
                  .payload = value.payload,
                  .tag_is_dirty = slot->tag_is_dirty || slot->tag != tag,
                  .payload_is_dirty = slot->payload_is_dirty || slot->payload != value.payload};
-  b->graph->slot_extent = MAXIMUM(b->graph->slot_extent, index + 1);
-  if (is_captured(b->frame, index)) {
-    slots_write(b, index, index + 1);
-    facts_forget(b, ALIAS_UPVALUES, NULL);
+  c->builder->graph->slot_extent = MAXIMUM(c->builder->graph->slot_extent, index + 1);
+  // An upvalue reads the stack, so such a slot is never left dirty.
+  if (is_captured(c, index)) {
+    slots_write(c, index, index + 1);
+    facts_forget(c, ALIAS_UPVALUES, NULL);
   }
 }
 
-void slot_set_link(Builder *b, int index, Node *link) {
-  Slot *slot = slot_at(b->state, index);
+void slot_set(const Context *c, int index, Operand value) {
+  slot_set_repeatably(c, index, value);
+  c->builder->state->is_committed = true;
+}
+
+void slot_set_link(const Context *c, int index, Node *link) {
+  Slot *slot = slot_at(c->builder->state, index);
   slot->tag = link;
   slot->tag_is_dirty = slot->is_link = true;
 }
 
-void slots_write(Builder *b, int first, int end) {
-  for (int index = first; index < MINIMUM(end, b->state->slot_end); index++) {
-    Slot *slot = slot_at(b->state, index);
+void slots_write(const Context *c, int first, int end) {
+  for (int index = first; index < MINIMUM(end, c->builder->state->slot_end); index++) {
+    Slot *slot = slot_at(c->builder->state, index);
     if (!slot->tag_is_dirty && !slot->payload_is_dirty) continue;
-    if (slot->payload_is_dirty) node_write(b, slot_payload_address(b, index), slot->payload);
+    if (slot->payload_is_dirty) node_write(c, slot_payload_address(c, index), slot->payload);
     int width = slot->is_link ? sizeof(Link) : sizeof(Tag);
-    if (slot->tag_is_dirty) node_write(b, slot_tag_address(b, index, width), slot->tag);
+    if (slot->tag_is_dirty) node_write(c, slot_tag_address(c, index, width), slot->tag);
     slot->tag_is_dirty = slot->payload_is_dirty = false;
-    // An earlier frame state may count on what the slot held.
-    note_effect(b);
+    // An earlier frame state leaves out the slots that were clean, so it may count on what the
+    // stack
+    // held here.
+    c->builder->state->frame_state = NULL;
   }
 }
 
-void slots_forget(Builder *b, int first, int end) {
-  State *state = b->state;
+void slots_forget(const Context *c, int first, int end) {
+  State *state = c->builder->state;
   if (end >= state->slot_end) state->slot_end = MINIMUM(state->slot_end, first);
   for (int index = first; index < MINIMUM(end, state->slot_end); index++) {
     *slot_at(state, index) = (Slot){0};
   }
 }
 
-// What lies under the current frame was pruned when it was entered.
-static bool is_live(const Builder *b, const State *state, uint32_t pc, int index) {
-  const Activation *frame = b->frame;
+// Only this frame's slots need a look. Its callers' dead slots were dropped when the call was
+// inlined, and nothing in the callee can make them live again.
+static bool is_live(const Context *c, const State *state, int index) {
+  const Activation *frame = c->frame;
   if (index < frame->base) return true;
   if (state->open_count && index >= state->open_first) {
     return ir_is_constant(state->open_count) &&
            index < state->open_first + state->open_count->integer;
   }
-  return register_set_has(&frame->analysis->live[pc], index - frame->base);
+  return register_set_has(&frame->analysis->live[c->pc], index - frame->base);
 }
 
-void slots_drop_dead(Builder *b, State *state, uint32_t pc) {
-  int end = MINIMUM(b->frame->base, state->slot_end);
+void slots_drop_dead(const Context *c, State *state) {
+  int end = MINIMUM(c->frame->base, state->slot_end);
   for (int index = end; index < state->slot_end; index++) {
-    if (is_live(b, state, pc, index)) {
+    if (is_live(c, state, index)) {
       end = index + 1;
     } else {
       *slot_at(state, index) = (Slot){0};
@@ -109,41 +114,42 @@ void slots_drop_dead(Builder *b, State *state, uint32_t pc) {
   state->slot_end = end;
 }
 
-void slots_release_captured(Builder *b) {
-  for (const Activation *frame = b->frame; frame; frame = frame->call.caller) {
-    if (register_set_is_empty(&frame->analysis->captured[frame->pc])) continue;
+void slots_release_captured(const Context *c) {
+  for (const Context *each = c; each; each = each->frame->call.caller) {
+    const Activation *frame = each->frame;
+    if (register_set_is_empty(&frame->analysis->captured[each->pc])) continue;
     for (int index = frame->base; index < frame->base + frame->function->frame_size; index++) {
-      if (!is_captured(frame, index)) continue;
-      slots_write(b, index, index + 1);
-      slots_forget(b, index, index + 1);
+      if (!is_captured(each, index)) continue;
+      slots_write(c, index, index + 1);
+      slots_forget(c, index, index + 1);
     }
   }
 }
 
-void slots_forget_registers(Builder *b) {
-  State *state = b->state;
+void slots_forget_registers(const Context *c) {
+  State *state = c->builder->state;
   for (int index = -1; index < state->slot_end; index++) {
     Slot *slot = slot_at(state, index);
-    assert(!is_reachable(b) || (!slot->tag_is_dirty && !slot->payload_is_dirty));
+    assert(!is_reachable(c) || (!slot->tag_is_dirty && !slot->payload_is_dirty));
     if (slot->tag && !ir_is_rematerialised(slot->tag)) slot->tag = NULL;
     if (slot->payload && !ir_is_rematerialised(slot->payload)) slot->payload = NULL;
   }
   state->fact_count = 0;
-  state->carried = (Operand){0};
-  note_effect(b);
+  state->frame_state = NULL;
 }
 
-void slots_after_running_lua(Builder *b) {
-  facts_forget(b, ALIAS_RUNS_LUA, NULL);
-  b->state->owes_poll = true;
-  slots_release_captured(b);
-  slots_forget_registers(b);
+void slots_after_running_lua(const Context *c) {
+  facts_forget(c, ALIAS_RUNS_LUA, NULL);
+  note_effect(c);
+  c->builder->state->owes_poll = true;
+  slots_release_captured(c);
+  slots_forget_registers(c);
 }
 
-FrameState *slots_frame_state(Builder *b, bool keeps_dead) {
-  State *state = b->state;
+FrameState *slots_frame_state(const Context *c, bool keeps_dead) {
+  State *state = c->builder->state;
   if (state->frame_state) return state->frame_state;
-  const Activation *frame = b->frame;
+  const Activation *frame = c->frame;
   int16_t indexes[1 + SLOT_LIMIT];
   Node *values[2 * COUNT_OF(indexes) + 1];
   size_t count = 0;
@@ -151,24 +157,24 @@ FrameState *slots_frame_state(Builder *b, bool keeps_dead) {
   for (int index = -1; index < state->slot_end; index++) {
     const Slot *slot = slot_at(state, index);
     if (!(slot->tag_is_dirty || slot->payload_is_dirty)) continue;
-    if (!keeps_dead && !is_live(b, state, frame->pc, index)) continue;
+    if (!keeps_dead && !is_live(c, state, index)) continue;
     bool needs_payload = slot->payload_is_dirty && slot->payload->op != IR_UNDEFINED;
     values[2 * count] = slot->tag_is_dirty ? slot->tag : NULL;
     values[2 * count + 1] = needs_payload ? slot->payload : NULL;
     indexes[count++] = (int16_t)index;
   }
   values[2 * count] = state->open_count;
-  top += register_set_end(&frame->analysis->live[frame->pc]);
+  top += register_set_end(&frame->analysis->live[c->pc]);
 
-  FrameState *frame_state = arena_allocate(b->arena, sizeof *frame_state);
+  FrameState *frame_state = arena_allocate(c->builder->arena, sizeof *frame_state);
   *frame_state = (FrameState){
-      .pc = frame->pc,
-      .first_later_id = b->graph->node_count,
+      .pc = c->pc,
+      .first_later_id = c->builder->graph->node_count,
       .base_index = (uint16_t)frame->base,
       .top_index = (uint16_t)(state->open_count ? state->open_first : top),
       .slot_count = (uint16_t)count,
-      .indexes = arena_copy(b->arena, indexes, count * sizeof *indexes),
-      .values = arena_copy(b->arena, values, (2 * count + 1) * sizeof(Node *)),
+      .indexes = arena_copy(c->builder->arena, indexes, count * sizeof *indexes),
+      .values = arena_copy(c->builder->arena, values, (2 * count + 1) * sizeof(Node *)),
   };
   return state->frame_state = frame_state;
 }

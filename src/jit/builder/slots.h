@@ -1,64 +1,65 @@
-// The Lua stack as the builder sees it. A slot is read when its value is first wanted, and written
-// only when something outside the code may look: a call, a helper, an upvalue. For an exit, what is
-// missing is listed in a frame state instead.
+// The Lua stack as the builder sees it. Slots are numbered from the base of the outermost frame,
+// and inlined frames lie above that, where called ones would.
+//
+// A slot is loaded when its value is first wanted. Setting it makes no code: it is only *dirty*
+// until something outside the machine code may look, such as a call, a helper or an upvalue. An
+// exit needs no stores either, since its frame state lists the dirty slots.
 #pragma once
 
 #include "jit/builder/nodes.h"
 
-Slot *slot_at(State *state, int index);
-
-Node *slot_tag(Builder *b, int index);
-
-// Also for a slot whose tag has none.
-Node *slot_payload(Builder *b, int index);
-
-Operand slot_get(Builder *b, int index);
-void slot_set(Builder *b, int index, Operand value);
-
-// Makes a slot that holds a Lua function the start of a frame.
-void slot_set_link(Builder *b, int index, Node *link);
-
-Address slot_payload_address(Builder *b, int index);
-Address slot_tag_address(Builder *b, int index, int width);
-Node *slot_pointer(Builder *b, int index);
-
-// Brings the stack up to date from `first` to before `end`.
-void slots_write(Builder *b, int first, int end);
-
-// From now on only the stack has these.
-void slots_forget(Builder *b, int first, int end);
-
-// Forgets what the instruction at `pc` of the current frame does not need.
-void slots_drop_dead(Builder *b, State *state, uint32_t pc);
-
-// Writes and forgets every slot that an open upvalue may point to.
-void slots_release_captured(Builder *b);
-
-// Keeps only what needs no register, and no facts. All slots have been written.
-void slots_forget_registers(Builder *b);
-
-// The same, after a node that runs Lua code, which can also assign through upvalues.
-void slots_after_running_lua(Builder *b);
-
-// For an exit before the current instruction, which must not have changed anything yet.
-// It lists only live slots, unless it `keeps_dead`.
-FrameState *slots_frame_state(Builder *b, bool keeps_dead);
-
-// ---- The operands of the current instruction ----
-
-static inline Operand register_get(Builder *b, uint16_t operand) {
-  return slot_get(b, slot_of(b, operand));
+static inline Slot *slot_at(State *state, int index) {
+  assert(index >= -1 && index < SLOT_LIMIT);
+  for (; state->slot_end <= index; state->slot_end++) state->slots[1 + state->slot_end] = (Slot){0};
+  return &state->slots[1 + index];
 }
 
-static inline Operand constant_get(Builder *b, uint16_t operand) {
-  return operand_constant(b, operand_index(operand));
-}
+// ---- Reading and setting ----
 
-static inline Operand operand_x(Builder *b) {
-  uint16_t operand = b->instruction.c;
-  return b->instruction.flags & FLAG_CONSTANT ? constant_get(b, operand) : register_get(b, operand);
-}
+Operand slot_get(const Context *c, int index);
+Node *slot_tag(const Context *c, int index);
 
-static inline void result_set(Builder *b, Operand value) {
-  slot_set(b, slot_of(b, b->instruction.a), value);
-}
+// Unlike slot_get(), this gives the payload even of a nil, where a generic `for` keeps a position.
+Node *slot_payload(const Context *c, int index);
+
+void slot_set(const Context *c, int index, Operand value);
+
+// slot_set() for a change that the instruction would make anyway if it were started again, and that
+// does not alter what it then does. Requirements may therefore follow.
+void slot_set_repeatably(const Context *c, int index, Operand value);
+
+// Makes a slot that holds a function the start of a frame, with this link.
+void slot_set_link(const Context *c, int index, Node *link);
+
+// ---- The real stack ----
+
+Address slot_payload_address(const Context *c, int index);
+
+// `width` is that of a Tag, or of a Link for the whole tag word.
+Address slot_tag_address(const Context *c, int index, int width);
+
+// The address of the slot's Value, for a helper.
+Node *slot_pointer(const Context *c, int index);
+
+// Stores the dirty slots from `first` to before `end`.
+void slots_write(const Context *c, int first, int end);
+
+// Drops what the builder knows about these slots, so that they are next read from the stack.
+void slots_forget(const Context *c, int first, int end);
+
+// Forgets the slots of `state` that are dead before the context's instruction.
+void slots_drop_dead(const Context *c, State *state);
+
+// Writes and forgets every slot that an open upvalue may point to, before one is assigned.
+void slots_release_captured(const Context *c);
+
+// Forgets everything that would need a register: all facts, and all of the slots but their
+// constants. No slot may be dirty.
+void slots_forget_registers(const Context *c);
+
+// The same, after a node that runs Lua code, which can also assign slots through upvalues.
+void slots_after_running_lua(const Context *c);
+
+// What an exit here must restore. It resumes at the current instruction, or at an earlier one if
+// nothing since has had an effect. Dead slots are left out unless it `keeps_dead`.
+FrameState *slots_frame_state(const Context *c, bool keeps_dead);

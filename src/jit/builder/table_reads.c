@@ -1,5 +1,10 @@
+// Builds reads of a table's own values, then those through __index, then raw reads and lengths.
+#include "jit/builder/table_reads.h"
+
 #include "jit/builder/bounds.h"
-#include "jit/builder/instructions.h"
+#include "jit/builder/cells.h"
+#include "jit/builder/operands.h"
+#include "jit/builder/shapes.h"
 
 // Every path of a read either finds a value and goes on to the next instruction, or comes here.
 typedef struct Read {
@@ -8,300 +13,306 @@ typedef struct Read {
   Join absent;
 } Read;
 
-static void finish(Builder *b, Operand value) {
-  if (!is_reachable(b)) return;
-  if (b->instruction.opcode == OP_GET_METHOD) {
-    slot_set(b, slot_of(b, b->instruction.a) + 1, register_get(b, b->instruction.b));
+static void finish(const Context *c, Operand value) {
+  if (!is_reachable(c)) return;
+  if (c->instruction.opcode == OP_GET_METHOD) {
+    slot_set(c, slot_of(c, c->instruction.a) + 1, register_get(c, c->instruction.b));
   }
-  result_set(b, operand_refine(b, value));
-  path_jump(b, next_instruction(b));
+  result_set(c, operand_refine(c, value));
+  path_jump(c, next_instruction(c));
 }
 
-static void absent_if(Builder *b, Read *read, Test test) {
-  path_branch_if_seen(b, has_seen(b, SEEN_NO_VALUE | SEEN_METATABLE), test, &read->absent,
+static void absent_if(const Context *c, Read *read, Test test) {
+  path_branch_if_seen(c, has_seen(c, SEEN_NO_VALUE | SEEN_METATABLE), test, &read->absent,
                       EXIT_NO_VALUE);
 }
 
 // Goes on if a value with this tag is the result.
-static void check_own(Builder *b, Read *read, Node *tag) {
-  Operand value = {tag, NULL};
-  if (!has_seen(b, SEEN_OWN) && operand_known_tag(b, value) == TAG_UNRESOLVED) {
-    require(b, tag_is(b, value, TAG_NIL), EXIT_HAS_VALUE);
-  }
-  Tag expected = operand_known_tag(b, value) == TAG_UNRESOLVED ? expected_tag(b) : TAG_UNRESOLVED;
-  if (expected == TAG_UNRESOLVED || has_seen(b, SEEN_NO_VALUE | SEEN_METATABLE)) {
-    absent_if(b, read, tag_is(b, value, TAG_NIL));
-  }
-  if (expected != TAG_UNRESOLVED) require_tag(b, value, expected);
+static void check_own(const Context *c, Read *read, Node *tag) {
+  Test is_nil = test_word(c, tag, IF_EQUAL, TAG_NIL);
+  if (!has_seen(c, SEEN_OWN) && known_tag(c, tag) == TAG_UNKNOWN)
+    require(c, is_nil, EXIT_HAS_VALUE);
+  Tag expected = known_tag(c, tag) == TAG_UNKNOWN ? expected_tag(c) : TAG_UNKNOWN;
+  // A guard for the expected tag rules out nil too.
+  if (expected == TAG_UNKNOWN || has_seen(c, SEEN_NO_VALUE | SEEN_METATABLE))
+    absent_if(c, read, is_nil);
+  if (expected != TAG_UNKNOWN) require(c, test_word(c, tag, IF_EQUAL, expected), EXIT_WRONG_TYPE);
 }
 
-static void read_cell(Builder *b, Read *read, Cell cell) {
-  check_own(b, read, cell_read_tag(b, &cell));
-  finish(b, cell_read(b, &cell));
+static void read_cell(const Context *c, Read *read, Cell cell) {
+  check_own(c, read, cell_read_tag(c, &cell));
+  finish(c, cell_read(c, &cell));
 }
 
-static void read_by_helper(Builder *b, Read *read, Node *helper) {
-  Operand value = operand_from_helper(b, helper);
-  check_own(b, read, value.tag);
-  finish(b, value);
+static void read_by_helper(const Context *c, Read *read, Node *helper) {
+  Operand value = operand_from_helper(c, helper);
+  check_own(c, read, value.tag);
+  finish(c, value);
 }
 
 // ---- The table's own value ----
 
-static void read_string_key(Builder *b, Read *read, bool is_name) {
+static void read_string_key(const Context *c, Read *read, bool is_name) {
   Node *name = read->key.payload;
   Operand known;
-  if (cell_recall(b, CELL_FIELD, read->table, name, &known)) return finish(b, known);
-  ShapeCases found = is_name ? split_by_shape(b, read->table, name) : (ShapeCases){0};
-  if (is_reachable(b)) {
-    Node *slot = find_slot(b, read->table, name);
-    absent_if(b, read, test_word(b, slot, IF_LESS, 0));
-    read_cell(b, read, cell_of_field(b, read->table, name, slot));
+  if (cell_recall(c, CELL_FIELD, read->table, name, &known)) return finish(c, known);
+  ShapeCases found = is_name ? split_by_shape(c, read->table, name) : (ShapeCases){0};
+  if (is_reachable(c)) {
+    Node *slot = find_slot(c, read->table, name);
+    absent_if(c, read, test_word(c, slot, IF_LESS, 0));
+    read_cell(c, read, cell_of_field(c, read->table, name, slot));
   }
   for (ShapeCase *each = found.cases; each < found.cases + found.count; each++) {
-    if (!path_resume(b, &each->paths)) continue;
+    if (!path_resume(c, &each->paths)) continue;
     if (each->slot == SLOT_ABSENT) {
-      path_jump(b, &read->absent);
+      path_jump(c, &read->absent);
     } else {
-      read_cell(b, read, cell_of_field(b, read->table, name, node_word(b, each->slot)));
+      read_cell(c, read, cell_of_field(c, read->table, name, node_word(c, each->slot)));
     }
   }
 }
 
-static void read_hashed_key(Builder *b, Read *read) {
-  if (!is_reachable(b)) return;
-  Node *slot = find_key(b, read->table, read->key);
-  absent_if(b, read, test_word(b, slot, IF_LESS, 0));
-  read_cell(b, read, cell_of_key(b, read->table, read->key, slot));
+static void read_hashed_key(const Context *c, Read *read) {
+  if (!is_reachable(c)) return;
+  Node *slot = find_key(c, read->table, read->key);
+  absent_if(c, read, test_word(c, slot, IF_LESS, 0));
+  read_cell(c, read, cell_of_key(c, read->table, read->key, slot));
 }
 
-static void read_integer_key(Builder *b, Read *read) {
-  Node *table = read->table, *index = node_with(b, IR_ADD, read->key.payload, -1);
+static void read_integer_key(const Context *c, Read *read) {
+  Node *table = read->table, *index = node_with(c, IR_ADD, read->key.payload, -1);
   Operand known;
-  if (cell_recall(b, CELL_ITEM, table, index, &known)) return finish(b, known);
+  if (cell_recall(c, CELL_ITEM, table, index, &known)) return finish(c, known);
   Join outside = {0};
-  check_bounds(b, index, table_array_length(b, table),
-               has_seen(b, SEEN_INTEGER_KEY) ? &outside : NULL);
-  if (is_reachable(b)) read_cell(b, read, cell_of_item(b, table, index));
-  if (path_resume(b, &outside)) read_hashed_key(b, read);
+  if (check_bounds(c, index, table_array_length(c, table),
+                   has_seen(c, SEEN_INTEGER_KEY) ? &outside : NULL))
+    read_cell(c, read, cell_of_item(c, table, index));
+  if (path_resume(c, &outside)) read_hashed_key(c, read);
 }
 
-static void read_own(Builder *b, Read *read) {
-  Opcode opcode = b->instruction.opcode;
-  if (opcode == OP_GET_INDEX) return read_integer_key(b, read);
+static void read_own(const Context *c, Read *read) {
+  Opcode opcode = c->instruction.opcode;
+  if (opcode == OP_GET_INDEX) return read_integer_key(c, read);
   if (opcode != OP_GET_TABLE) {
-    require_tag(b, read->key, TAG_STRING);
-    return read_string_key(b, read, true);
+    require_tag(c, read->key, TAG_STRING);
+    return read_string_key(c, read, true);
   }
   Join others = {0};
-  Tag tag = operand_known_tag(b, read->key);
-  if (has_seen(b, SEEN_ARRAY | SEEN_INTEGER_KEY) || tag == TAG_INTEGER) {
-    path_branch_if_seen(b, has_seen(b, SEEN_STRING_KEY | SEEN_OTHER_KEY),
-                        tag_is_not(b, read->key, TAG_INTEGER), &others, EXIT_WRONG_TYPE);
-    if (is_reachable(b)) read_integer_key(b, read);
+  Tag tag = known_tag(c, read->key.tag);
+  if (has_seen(c, SEEN_ARRAY | SEEN_INTEGER_KEY) || tag == TAG_INTEGER) {
+    if (path_branch_if_seen(c, has_seen(c, SEEN_STRING_KEY | SEEN_OTHER_KEY),
+                            tag_is_not(c, read->key, TAG_INTEGER), &others, EXIT_WRONG_TYPE))
+      read_integer_key(c, read);
   }
-  if ((has_seen(b, SEEN_STRING_KEY) || tag == TAG_STRING) && path_resume(b, &others)) {
-    path_branch_if_seen(b, has_seen(b, SEEN_OTHER_KEY), tag_is_not(b, read->key, TAG_STRING),
-                        &others, EXIT_WRONG_TYPE);
-    if (is_reachable(b)) read_string_key(b, read, false);
+  if ((has_seen(c, SEEN_STRING_KEY) || tag == TAG_STRING) && path_resume(c, &others)) {
+    if (path_branch_if_seen(c, has_seen(c, SEEN_OTHER_KEY), tag_is_not(c, read->key, TAG_STRING),
+                            &others, EXIT_WRONG_TYPE))
+      read_string_key(c, read, false);
   }
-  if (!path_resume(b, &others)) return;
-  path_branch(b, test_word(b, read->key.tag, IF_BELOW_EQUAL, TAG_STRING), &others);
-  read_hashed_key(b, read);
-  if (!path_resume(b, &others)) return;
-  Node *bits = node_as_word(b, read->key.payload);
-  read_by_helper(b, read, HELPER(b, TABLE_GET, read->table, bits, read->key.tag));
+  if (!path_resume(c, &others)) return;
+  path_branch(c, test_word(c, read->key.tag, IF_BELOW_EQUAL, TAG_STRING), &others);
+  read_hashed_key(c, read);
+  if (!path_resume(c, &others)) return;
+  Node *bits = node_as_word(c, read->key.payload);
+  read_by_helper(c, read, HELPER(c, TABLE_GET, read->table, bits, read->key.tag));
 }
 
 // ---- Through __index ----
 
-// What a LookupEntry has, for an atom: its callee id in the place of a tag.
-static Operand look_up_atom(Builder *b, Node *metatable, Node *name) {
-  FactKey callee_id_key = {IR_LOOKUP, FACT_TAG, metatable, name};
-  FactKey value_key = {IR_LOOKUP, FACT_PAYLOAD, metatable, name};
-  Operand found = {fact_find(b, callee_id_key), fact_find(b, value_key)};
-  if (found.tag && found.payload) return found;
-  Node *index_name = node_symbol(b, SYMBOL_STRING, JOB_FIRST_EVENT + EVENT_INDEX);
-  AliasSet aliases = ALIAS_LOOKUP | ALIAS_METATABLE | ALIAS_DICTIONARY | field_aliases(b, name) |
-                     field_aliases(b, index_name);
-  Node *entry = NODE(b, IR_LOOKUP, TYPE_WORD, metatable, name);
-  found.payload = node_read(b, MEMBER(entry, LookupEntry, value), TYPE_WORD);
-  found.tag = node_read(b, MEMBER(entry, LookupEntry, callee_id), TYPE_WORD);
-  fact_add(b, callee_id_key, found.tag, aliases);
-  fact_add(b, value_key, found.payload, aliases);
+// What a lookup cache has for a name. It keeps a callee id where a value has its tag, so that a
+// method call needs no load to tell which function it has. For anything but a function that it
+// names, the id is the tag.
+typedef struct Inherited {
+  Node *callee_id;
+  Node *payload;
+} Inherited;
+
+static Inherited look_up_atom(const Context *c, Node *metatable, Node *name) {
+  FactKey callee_id_key = {FACT_INHERITED_ID, 0, metatable, name};
+  FactKey value_key = {FACT_INHERITED_PAYLOAD, 0, metatable, name};
+  Inherited found = {fact_find(c, callee_id_key), fact_find(c, value_key)};
+  if (found.callee_id && found.payload) return found;
+  Node *index_name = node_symbol(c, SYMBOL_STRING, JOB_FIRST_EVENT + EVENT_INDEX);
+  AliasSet aliases = ALIAS_LOOKUP | ALIAS_METATABLE | ALIAS_DICTIONARY | field_aliases(c, name) |
+                     field_aliases(c, index_name);
+  Node *entry = NODE(c, IR_LOOKUP, TYPE_WORD, metatable, name);
+  found.payload = node_read(c, MEMBER(entry, LookupEntry, value), TYPE_WORD);
+  found.callee_id = node_read(c, MEMBER(entry, LookupEntry, callee_id), TYPE_WORD);
+  fact_add(c, callee_id_key, found.callee_id, aliases);
+  fact_add(c, value_key, found.payload, aliases);
   return found;
 }
 
-static void finish_with_callee_id(Builder *b, Operand found, bool may_be_nil) {
-  Node *callee_id = found.tag;
-  TagSet types = b->fallback ? (TagSet)~0U : b->site.types;
-  Test is_closure = test_word(b, callee_id, IF_ABOVE_EQUAL, CALLEE_FIRST_FUNCTION);
-  if (ir_is_symbol(callee_id, SYMBOL_FUNCTION_ID)) path_assume(b, is_closure);
-  Test is_builtin = test_word(b, callee_id, IF_ABOVE_EQUAL, CALLEE_FIRST_BUILTIN);
+static void finish_with_callee_id(const Context *c, Inherited found, bool may_be_nil) {
+  Node *callee_id = found.callee_id;
+  TagSet types = allows(c, MAY_TRUST_FEEDBACK) ? c->site->types : (TagSet)~0U;
+  Test is_closure = test_word(c, callee_id, IF_ABOVE_EQUAL, CALLEE_FIRST_FUNCTION);
+  if (ir_is_symbol(callee_id, SYMBOL_FUNCTION_ID)) path_assume(c, is_closure);
+  Test is_builtin = test_word(c, callee_id, IF_ABOVE_EQUAL, CALLEE_FIRST_BUILTIN);
   Join others = {0};
   if (types & TAG_BIT(TAG_CLOSURE)) {
-    path_branch_if_seen(b, types != TAG_BIT(TAG_CLOSURE), test_negated(is_closure), &others,
+    path_branch_if_seen(c, types != TAG_BIT(TAG_CLOSURE), test_negated(is_closure), &others,
                         EXIT_WRONG_TYPE);
-    fact_add(b, (FactKey){FACT_FUNCTION_ID, 0, found.payload, NULL}, callee_id, 0);
-    finish(b, operand_tagged(b, TAG_CLOSURE, found.payload));
-    if (!path_resume(b, &others)) return;
+    fact_add(c, (FactKey){FACT_FUNCTION_ID, 0, found.payload, NULL}, callee_id, 0);
+    finish(c, operand_tagged(c, TAG_CLOSURE, found.payload));
+    if (!path_resume(c, &others)) return;
   }
   if (types & TAG_BIT(TAG_C_FUNCTION)) {
     Join is_c_function = {0};
-    require(b, test_negated(is_closure), EXIT_WRONG_TYPE);
-    path_branch(b, is_builtin, &is_c_function);
-    path_branch_if_seen(b, types & ~(TAG_BIT(TAG_CLOSURE) | TAG_BIT(TAG_C_FUNCTION)),
-                        tag_is_not(b, found, TAG_C_FUNCTION), &others, EXIT_WRONG_TYPE);
-    path_resume(b, &is_c_function);
-    finish(b, operand_tagged(b, TAG_C_FUNCTION, found.payload));
-    if (!path_resume(b, &others)) return;
-  }
-  require(b, test_word(b, callee_id, IF_BELOW, TAG_UNRESOLVED), EXIT_METATABLE);
-  if (!may_be_nil) require(b, tag_is_not(b, found, TAG_NIL), EXIT_NO_VALUE);
-  finish(b, found);
-}
-
-// Indexing a string or a userdata finds nil only if its metatable has an __index, which the cache
-// does not tell.
-void read_inherited(Builder *b, Node *metatable, Operand key, bool may_be_nil) {
-  if (!is_reachable(b)) return;
-  if (is_atom(b, key.payload)) {
-    return finish_with_callee_id(b, look_up_atom(b, metatable, key.payload), may_be_nil);
-  }
-  Node *bits = node_as_word(b, key.payload);
-  Operand found =
-      operand_from_helper(b, HELPER(b, LOOKUP, node_isolate(b), metatable, bits, key.tag));
-  require(b, tag_is_not(b, found, TAG_UNRESOLVED), EXIT_METATABLE);
-  if (!may_be_nil) require(b, tag_is_not(b, found, TAG_NIL), EXIT_BAD_OPERAND);
-  finish(b, found);
-}
-
-static void read_absent(Builder *b, Read *read) {
-  if (!path_resume(b, &read->absent)) return;
-  Node *metatable = table_metatable(b, read->table);
-  Test has_none = test_word(b, metatable, IF_EQUAL, 0);
-  Join none = {0};
-  if (has_seen(b, SEEN_METATABLE)) {
-    path_branch_if_seen(b, has_seen(b, SEEN_NO_VALUE), has_none, &none, EXIT_NO_VALUE);
-    read_inherited(b, metatable, read->key, true);
-  }
-  if (!path_resume(b, &none)) return;
-  require(b, has_none, EXIT_METATABLE);
-  finish(b, operand_bare(b, TAG_NIL));
-}
-
-static void read_from_string(Builder *b, Operand key) {
-  Node *metatable = metatable_of_type(b, LUA_TSTRING);
-  require(b, test_word(b, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
-  read_inherited(b, metatable, key, false);
-}
-
-static void read_from_userdata(Builder *b, Node *userdata, Operand key) {
-  if (!is_reachable(b)) return;
-  Node *metatable = node_load(b, MEMBER(userdata, Userdata, metatable), ALIAS_METATABLE);
-  require(b, test_word(b, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
-  read_inherited(b, metatable, key, false);
-}
-
-void build_read(Builder *b, Operand receiver, Operand key) {
-  Join others = {0};
-  if (has_seen(b, SEEN_OWN | SEEN_NO_VALUE | SEEN_METATABLE)) {
-    path_branch_if_seen(b, has_seen(b, SEEN_STRING | SEEN_USERDATA),
-                        tag_is_not(b, receiver, TAG_TABLE), &others, EXIT_WRONG_TYPE);
-    Read read = {receiver.payload, key, {0}};
-    if (is_reachable(b)) read_own(b, &read);
-    read_absent(b, &read);
-  }
-  if (has_seen(b, SEEN_USERDATA) && path_resume(b, &others)) {
-    path_branch_if_seen(b, has_seen(b, SEEN_STRING), tag_is_not(b, receiver, TAG_USERDATA), &others,
+    require(c, test_negated(is_closure), EXIT_WRONG_TYPE);
+    path_branch(c, is_builtin, &is_c_function);
+    path_branch_if_seen(c, types & ~(TAG_BIT(TAG_CLOSURE) | TAG_BIT(TAG_C_FUNCTION)),
+                        test_word(c, callee_id, IF_NOT_EQUAL, TAG_C_FUNCTION), &others,
                         EXIT_WRONG_TYPE);
-    read_from_userdata(b, node_as_word(b, receiver.payload), key);
+    path_resume(c, &is_c_function);
+    finish(c, operand_tagged(c, TAG_C_FUNCTION, found.payload));
+    if (!path_resume(c, &others)) return;
   }
-  if (!path_resume(b, &others)) return;
-  if (!has_seen(b, SEEN_STRING)) return give_up(b, EXIT_WRONG_TYPE);
-  require_tag(b, receiver, TAG_STRING);
-  read_from_string(b, key);
+  require(c, test_word(c, callee_id, IF_BELOW, TAG_UNRESOLVED), EXIT_METATABLE);
+  Operand value = {callee_id, found.payload};
+  if (!may_be_nil) require(c, tag_is_not(c, value, TAG_NIL), EXIT_NO_VALUE);
+  finish(c, value);
+}
+
+void read_inherited(const Context *c, Node *metatable, Operand key, bool may_be_nil) {
+  if (!is_reachable(c)) return;
+  if (is_atom(c, key.payload)) {
+    return finish_with_callee_id(c, look_up_atom(c, metatable, key.payload), may_be_nil);
+  }
+  Node *bits = node_as_word(c, key.payload);
+  Operand found =
+      operand_from_helper(c, HELPER(c, LOOKUP, node_isolate(c), metatable, bits, key.tag));
+  require(c, tag_is_not(c, found, TAG_UNRESOLVED), EXIT_METATABLE);
+  if (!may_be_nil) require(c, tag_is_not(c, found, TAG_NIL), EXIT_BAD_OPERAND);
+  finish(c, found);
+}
+
+static void read_absent(const Context *c, Read *read) {
+  if (!path_resume(c, &read->absent)) return;
+  Node *metatable = table_metatable(c, read->table);
+  Test has_none = test_word(c, metatable, IF_EQUAL, 0);
+  Join none = {0};
+  if (has_seen(c, SEEN_METATABLE)) {
+    path_branch_if_seen(c, has_seen(c, SEEN_NO_VALUE), has_none, &none, EXIT_NO_VALUE);
+    read_inherited(c, metatable, read->key, true);
+  }
+  if (!path_resume(c, &none)) return;
+  require(c, has_none, EXIT_METATABLE);
+  finish(c, operand_bare(c, TAG_NIL));
+}
+
+static void read_from_string(const Context *c, Operand key) {
+  Node *metatable = metatable_of_type(c, LUA_TSTRING);
+  require(c, test_word(c, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
+  read_inherited(c, metatable, key, false);
+}
+
+static void read_from_userdata(const Context *c, Node *userdata, Operand key) {
+  if (!is_reachable(c)) return;
+  Node *metatable = node_load(c, MEMBER(userdata, Userdata, metatable), ALIAS_METATABLE);
+  require(c, test_word(c, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
+  read_inherited(c, metatable, key, false);
+}
+
+void build_read(const Context *c, Operand receiver, Operand key) {
+  Join others = {0};
+  if (has_seen(c, SEEN_OWN | SEEN_NO_VALUE | SEEN_METATABLE)) {
+    path_branch_if_seen(c, has_seen(c, SEEN_STRING | SEEN_USERDATA),
+                        tag_is_not(c, receiver, TAG_TABLE), &others, EXIT_WRONG_TYPE);
+    Read read = {receiver.payload, key, {0}};
+    if (is_reachable(c)) read_own(c, &read);
+    read_absent(c, &read);
+  }
+  if (has_seen(c, SEEN_USERDATA) && path_resume(c, &others)) {
+    path_branch_if_seen(c, has_seen(c, SEEN_STRING), tag_is_not(c, receiver, TAG_USERDATA), &others,
+                        EXIT_WRONG_TYPE);
+    read_from_userdata(c, node_as_word(c, receiver.payload), key);
+  }
+  if (!path_resume(c, &others)) return;
+  if (!has_seen(c, SEEN_STRING)) return give_up(c, EXIT_WRONG_TYPE);
+  require_tag(c, receiver, TAG_STRING);
+  read_from_string(c, key);
 }
 
 // ---- Raw access ----
 
 // Sends the value of a slot that may be -1.
-static void send_slot(Builder *b, Node *slot, Cell cell, Join *done) {
+static void send_slot(const Context *c, Node *slot, Cell cell, Join *done) {
   Join absent = {0};
-  path_branch(b, test_word(b, slot, IF_LESS, 0), &absent);
-  path_send(b, cell_read(b, &cell), done);
-  if (path_resume(b, &absent)) path_send(b, operand_bare(b, TAG_NIL), done);
+  path_branch(c, test_word(c, slot, IF_LESS, 0), &absent);
+  path_send(c, cell_read(c, &cell), done);
+  if (path_resume(c, &absent)) path_send(c, operand_bare(c, TAG_NIL), done);
 }
 
-Operand read_raw(Builder *b, Node *table, Operand key) {
+Operand read_raw(const Context *c, Node *table, Operand key) {
   Join outside = {0}, done = {0};
-  Tag tag = operand_known_tag(b, key);
+  Tag tag = known_tag(c, key.tag);
   if (tag == TAG_STRING) {
-    Node *slot = find_slot(b, table, key.payload);
-    send_slot(b, slot, cell_of_field(b, table, key.payload, slot), &done);
+    Node *slot = find_slot(c, table, key.payload);
+    send_slot(c, slot, cell_of_field(c, table, key.payload, slot), &done);
   } else if (tag == TAG_INTEGER) {
-    Node *index = node_with(b, IR_ADD, key.payload, -1);
-    check_bounds(b, index, table_array_length(b, table), &outside);
-    Cell cell = cell_of_item(b, table, index);
-    path_send(b, cell_read(b, &cell), &done);
-    if (path_resume(b, &outside)) {
-      Node *slot = find_key(b, table, key);
-      send_slot(b, slot, cell_of_key(b, table, key, slot), &done);
+    Node *index = node_with(c, IR_ADD, key.payload, -1);
+    check_bounds(c, index, table_array_length(c, table), &outside);
+    Cell cell = cell_of_item(c, table, index);
+    path_send(c, cell_read(c, &cell), &done);
+    if (path_resume(c, &outside)) {
+      Node *slot = find_key(c, table, key);
+      send_slot(c, slot, cell_of_key(c, table, key, slot), &done);
     }
   } else {
-    Node *bits = node_as_word(b, key.payload);
-    return operand_from_helper(b, HELPER(b, TABLE_GET, table, bits, key.tag));
+    Node *bits = node_as_word(c, key.payload);
+    return operand_from_helper(c, HELPER(c, TABLE_GET, table, bits, key.tag));
   }
-  return path_receive(b, &done);
+  return path_receive(c, &done);
 }
 
 // Goes on if the first `length` cells of the array end in a nil, and otherwise sends that length.
-static void send_if_border(Builder *b, Node *table, Node *length, Join *is_border) {
+static void send_if_border(const Context *c, Node *table, Node *length, Join *is_border) {
   Join has_no_gap = {0}, has_gap = {0};
-  path_branch(b, test_word(b, length, IF_EQUAL, 0), &has_no_gap);
-  Cell last = cell_of_item(b, table, node_with(b, IR_ADD, length, -1));
-  path_branch_rarely(b, test_word(b, cell_read_tag(b, &last), IF_EQUAL, TAG_NIL), &has_gap);
-  path_resume(b, &has_no_gap);
-  path_send_word(b, length, is_border);
-  path_resume(b, &has_gap);
+  path_branch(c, test_word(c, length, IF_EQUAL, 0), &has_no_gap);
+  Cell last = cell_of_item(c, table, node_with(c, IR_ADD, length, -1));
+  path_branch_rarely(c, test_word(c, cell_read_tag(c, &last), IF_EQUAL, TAG_NIL), &has_gap);
+  path_resume(c, &has_no_gap);
+  path_send_word(c, length, is_border);
+  path_resume(c, &has_gap);
 }
 
 // This is table_length(), with the trimming of the one nil that a pop leaves done inline. Trimming
 // twice is the same as trimming once, so an exit may still go back to before it.
-Node *table_border(Builder *b, Node *table) {
+Node *table_border(const Context *c, Node *table) {
   FactKey key = {FACT_BORDER, 0, table, NULL};
-  Node *border = fact_find(b, key);
+  Node *border = fact_find(c, key);
   if (border) return border;
   Join unclear = {0}, popped = {0}, done = {0};
-  Node *length = table_array_length(b, table);
-  path_branch_rarely(b, table_has_flag(b, table, TABLE_IS_SPARSE), &unclear);
-  send_if_border(b, table, length, &done);
-  if (is_reachable(b)) {
-    send_if_border(b, table, node_with(b, IR_ADD, length, -1), &popped);
-    path_jump(b, &unclear);
+  Node *length = table_array_length(c, table);
+  path_branch_rarely(c, table_has_flag(c, table, TABLE_IS_SPARSE), &unclear);
+  send_if_border(c, table, length, &done);
+  if (is_reachable(c)) {
+    send_if_border(c, table, node_with(c, IR_ADD, length, -1), &popped);
+    path_jump(c, &unclear);
   }
   if (popped.paths) {
-    Node *trimmed = path_receive(b, &popped).tag;
-    node_store(b, MEMBER(table, Table, array_length), trimmed, ALIAS_LENGTH);
-    path_send_word(b, trimmed, &done);
+    Node *trimmed = path_receive_word(c, &popped);
+    node_store(c, MEMBER(table, Table, array_length), trimmed, ALIAS_LENGTH);
+    path_send_word(c, trimmed, &done);
   }
-  if (path_resume(b, &unclear)) {
-    Node *found = HELPER(b, TABLE_LENGTH, table);
-    path_send_word(b, found, &done);
+  if (path_resume(c, &unclear)) {
+    Node *found = HELPER(c, TABLE_LENGTH, table);
+    path_send_word(c, found, &done);
   }
-  return fact_add(b, key, path_receive(b, &done).tag, ALIAS_LENGTH | ALIAS_CLASS(ALIAS_FIRST_ITEM));
+  return fact_add(c, key, path_receive_word(c, &done), ALIAS_LENGTH | ALIAS_ITEM_TAG);
 }
 
-void build_length(Builder *b, Operand value) {
+void build_length(const Context *c, Operand value) {
   Join others = {0};
-  Tag tag = operand_known_tag(b, value);
-  if (b->site.types & TAG_BIT(TAG_STRING) || tag == TAG_STRING) {
-    path_branch_if_seen(b, b->site.types & TAG_BIT(TAG_TABLE), tag_is_not(b, value, TAG_STRING),
+  Tag tag = known_tag(c, value.tag);
+  if (c->site->types & TAG_BIT(TAG_STRING) || tag == TAG_STRING) {
+    path_branch_if_seen(c, c->site->types & TAG_BIT(TAG_TABLE), tag_is_not(c, value, TAG_STRING),
                         &others, EXIT_WRONG_TYPE);
-    finish(b, operand_tagged(b, TAG_INTEGER, string_length(b, value.payload)));
+    finish(c, operand_tagged(c, TAG_INTEGER, string_length(c, value.payload)));
   }
-  if (!path_resume(b, &others)) return;
-  require_tag(b, value, TAG_TABLE);
-  require_no_metamethod(b, value.payload, EVENT_LENGTH);
-  finish(b, operand_tagged(b, TAG_INTEGER, table_border(b, value.payload)));
+  if (!path_resume(c, &others)) return;
+  require_tag(c, value, TAG_TABLE);
+  require_no_metamethod(c, value.payload, EVENT_LENGTH);
+  finish(c, operand_tagged(c, TAG_INTEGER, table_border(c, value.payload)));
 }

@@ -1,51 +1,73 @@
+// Visits instructions in order, gives each its context, and merges the paths that lead to it.
 #include "jit/builder/walk.h"
 
-#include "jit/builder/paths.h"
+#include "jit/builder/instructions.h"
+#include "jit/builder/loops.h"
+#include "jit/builder/operands.h"
 
-void walk_enter(Builder *b, Activation *frame) {
-  Context *context = frame->context;
-  const JobFunction *function = frame->function = b->job->functions.items[context->function];
-  Analysis **analysis = &b->analyses[context->function];
-  if (!*analysis) *analysis = analyse(b->lasting, function);
-  if (!context->loops) context->loops = ARENA_NEW(b->lasting, LoopSummary *, function->length);
+// ---- Contexts ----
+
+// The step of caution that an instruction's own feedback asks for.
+static Caution caution_of_site(const JobSite *site) {
+  bool has_failed = site->flags & SEEN_BAD_GUESS || (site->flags & SEEN_FAILURES) == SEEN_FAILURES;
+  if (has_failed) return CAUTION_NEVER_GUARD;
+  return site->flags & SEEN_GENERIC ? CAUTION_DOUBT_FEEDBACK : CAUTION_NONE;
+}
+
+static Context context_in(Builder *builder, const Activation *frame, uint32_t pc) {
+  const JobSite *site = &frame->function->sites[pc];
+  return (Context){.builder = builder,
+                   .frame = frame,
+                   .pc = pc,
+                   .liberties = builder->liberties & caution_info(caution_of_site(site))->liberties,
+                   .instruction = frame->function->code[pc],
+                   .site = site};
+}
+
+Context context_at(const Context *c, uint32_t pc) { return context_in(c->builder, c->frame, pc); }
+
+Context walk_enter(Builder *builder, Activation *frame) {
+  InlineTree *tree = frame->tree;
+  const JobFunction *function = frame->function = builder->job->functions.items[tree->function];
+  Analysis **analysis = &builder->analyses[tree->function];
+  if (!*analysis) *analysis = analyse(builder->lasting, function);
+  if (!tree->loops) {
+    tree->loops = ARENA_NEW(builder->lasting, struct LoopSummary *, function->length);
+  }
   frame->analysis = *analysis;
-  frame->arrivals = ARENA_NEW(b->arena, Join, function->length + 1);
-  b->graph->slot_extent = MAXIMUM(b->graph->slot_extent, frame->base + function->frame_size);
-  b->frame = frame;
+  frame->arrivals = ARENA_NEW(builder->arena, Join, function->length + 1);
+  Graph *graph = builder->graph;
+  graph->slot_extent = MAXIMUM(graph->slot_extent, frame->base + function->frame_size);
+  return context_in(builder, frame, 0);
 }
 
-void forbid_while_replacing_root(Builder *b) {
-  Activation *frame = b->frame;
-  while (frame->call.caller) frame = frame->call.caller;
-  if (!frame->outer || !is_reachable(b)) return;
-  frame->context->is_inlined = false;
-  b->must_retry = true;
+// ---- Arriving ----
+
+bool walk_arrive(const Context *c) {
+  Join *join = arrival_at(c, c->pc);
+  if (!join->paths) return is_reachable(c);
+  path_jump(c, join);
+  for (State *path = join->paths; path; path = path->next) slots_drop_dead(c, path);
+  return path_resume(c, join);
 }
 
-bool walk_arrive(Builder *b, uint32_t pc) {
-  Join *join = arrival_at(b, pc);
-  b->frame->pc = pc;
-  if (!join->paths) return is_reachable(b);
-  path_jump(b, join);
-  for (State *path = join->paths; path; path = path->next) slots_drop_dead(b, path, pc);
-  return path_resume(b, join);
-}
-
-// Whether a path is better off building the instruction alone than merging first: it knows which
-// way the instruction goes, or has something to lose in a merge and little code to repeat.
-static bool goes_alone(Builder *b, State *path, Instruction instruction) {
-  int tested = slot_of(b, instruction.a);
+// Whether a path is better off building the instruction alone than merging first. It is if it knows
+// which way the instruction goes, which a merge would forget, or if there is little code to repeat.
+// This is what compilers call jump threading and tail duplication.
+static bool goes_alone(const Context *c, State *path) {
+  Instruction instruction = c->instruction;
+  int tested = slot_of(c, instruction.a);
   switch (instruction.opcode) {
     case OP_JUMP:
+    case OP_ITERATE_LOOP:
     case OP_RETURN_NONE:
     case OP_RETURN_ONE: return true;
     case OP_RETURN: return !(instruction.flags & FLAG_CLOSES);
     case OP_TEST: break;
-    case OP_ITERATE_LOOP: return true;
     case OP_NOT:
-    case OP_TEST_SET: tested = slot_of(b, instruction.b); break;
+    case OP_TEST_SET: tested = slot_of(c, instruction.b); break;
     case OP_EQUAL_CONSTANT:
-      if (!tag_has_payload(b->frame->function->constants[operand_index(instruction.b)].tag)) break;
+      if (!tag_has_payload(c->frame->function->constants[operand_index(instruction.b)].tag)) break;
       return false;
     default: return false;
   }
@@ -53,41 +75,49 @@ static bool goes_alone(Builder *b, State *path, Instruction instruction) {
   return tag && ir_is_constant(tag);
 }
 
-static void build_lone_paths(Builder *b, uint32_t pc) {
-  Join *join = arrival_at(b, pc);
-  path_jump(b, join);
+static void build_lone_paths(const Context *c) {
+  Join *join = arrival_at(c, c->pc);
+  path_jump(c, join);
   if (!join->paths->next) return;
   for (State **link = &join->paths; *link;) {
     State *path = *link;
-    if (!goes_alone(b, path, b->frame->function->code[pc])) {
+    if (!goes_alone(c, path)) {
       link = &path->next;
       continue;
     }
     *link = path->next;
     path->next = NULL;
-    path_resume(b, &(Join){path});
-    build_instruction(b, pc);
-    path_jump(b, arrival_at(b, pc + 1));
+    path_resume(c, &(Join){path});
+    build_instruction(c);
+    path_jump(c, next_instruction(c));
   }
 }
 
-void walk_range(Builder *b, uint32_t first, uint32_t last) {
-  LoopExtent *const *loops = b->frame->analysis->loops;
-  for (uint32_t pc = first; pc <= last && b->graph->node_count < b->node_limit; pc++) {
-    if (loops[pc] && pc != first) {
-      build_loop(b, pc);
+// ---- Walking ----
+
+void walk_range(const Context *first, uint32_t last_pc) {
+  const Builder *builder = first->builder;
+  LoopExtent *const *loops = first->frame->analysis->loops;
+  for (uint32_t pc = first->pc; pc <= last_pc; pc++) {
+    if (builder->graph->node_count >= builder->node_limit) break;
+    bool has_arrivals = arrival_at(first, pc)->paths != NULL;
+    if (!has_arrivals && !loops[pc] && !is_reachable(first)) continue;
+    const Context here = context_at(first, pc), *c = &here;
+    if (loops[pc] && pc != first->pc) {
+      build_loop(c);
       pc = loops[pc]->last_pc;
-    } else if (loops[pc]) {
-      if (is_reachable(b)) build_instruction(b, pc);
-    } else {
-      if (arrival_at(b, pc)->paths && !b->is_plain) build_lone_paths(b, pc);
-      if (walk_arrive(b, pc)) build_instruction(b, pc);
+      continue;
     }
+    if (has_arrivals && !loops[pc]) {
+      if (allows(c, MAY_KEEP_VALUES)) build_lone_paths(c);
+      walk_arrive(c);
+    }
+    if (is_reachable(c)) build_instruction(c);
   }
-  path_jump(b, arrival_at(b, last + 1));
+  path_jump(first, arrival_at(first, last_pc + 1));
 }
 
-void walk_function(Builder *b) {
-  if (b->frame->analysis->loops[0]) build_loop(b, 0);
-  walk_range(b, 0, b->frame->function->length - 1);
+void walk_function(const Context *start) {
+  if (start->frame->analysis->loops[0]) build_loop(start);
+  walk_range(start, start->frame->function->length - 1);
 }

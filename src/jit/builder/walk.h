@@ -1,27 +1,24 @@
-// The walk over one function's bytecode, in order, and over its loops.
+// The walk visits a function's instructions once, in the order of the bytecode. A forward jump
+// leaves its path in the join of its target, its *arrival*, so by the time the walk reaches an
+// instruction every path to it is there. Backward jumps are the business of loops.h.
 #pragma once
 
 #include "jit/builder/builder.h"
 
-// Prepares `frame`, whose context, call and base are set, and makes it current.
-void walk_enter(Builder *b, Activation *frame);
+// Completes `frame`, whose tree, call and base are set. Returns the context of its instruction 0.
+Context walk_enter(Builder *builder, Activation *frame);
 
-// Builds the current frame from the paths that have arrived in it. They all leave it.
-void walk_function(Builder *b);
+// The context of another instruction of the same activation, with no fallback.
+Context context_at(const Context *c, uint32_t pc);
 
-// Builds the instruction at `pc` on the current path, which goes on to the next if it is left.
-void build_instruction(Builder *b, uint32_t pc);
+// Builds the function whose first instruction is `start`, from the paths that have arrived in it.
+// They all leave it, so there is no current path afterwards.
+void walk_function(const Context *start);
 
-// The outermost function's closure is what keeps its code alive. Once a tail call has replaced
-// that, nothing may collect, so the call is not inlined after all.
-void forbid_while_replacing_root(Builder *b);
+// Builds the instructions from `first` to `last_pc`. If a loop starts at `first`, it is the
+// caller's to build, and the paths that arrive there are left waiting.
+void walk_range(const Context *first, uint32_t last_pc);
 
-// ---- For the walk itself ----
-
-// Builds the instructions from `first` to `last`; a loop that starts at `first` is the caller's.
-void walk_range(Builder *b, uint32_t first, uint32_t last);
-
-// Merges the paths that have arrived at `pc`, if there are any.
-bool walk_arrive(Builder *b, uint32_t pc);
-
-void build_loop(Builder *b, uint32_t header);
+// Goes on with the current path and those that have arrived at this instruction. Returns whether
+// there are any.
+bool walk_arrive(const Context *c);

@@ -1,0 +1,12 @@
+// The instructions that make objects: table constructors, closures and concatenation.
+//
+// A small table or closure is an ALLOCATE node followed by ordinary stores. So the builder knows
+// what a new object holds, and jit/sinking.c can remove one that never escapes.
+#pragma once
+
+#include "jit/builder/builder.h"
+
+void build_new_table(const Context *c);
+void build_set_list(const Context *c);
+void build_closure(const Context *c);
+void build_concatenation(const Context *c);

@@ -1,0 +1,24 @@
+// Calls. The feedback names up to three callees, and the code tests for each that it can do better
+// than call: a Lua function is inlined, and a built-in or a typed C function is called directly.
+// Any other callee gets an ordinary call, before which every live slot is written to the stack, and
+// after which the builder knows only constants.
+#pragma once
+
+#include "jit/builder/builder.h"
+
+// For CALL and TAIL_CALL.
+void build_call(const Context *c);
+
+// Calls what is in the call's slot, with a case for each callee in the context's feedback.
+void dispatch_call(const Context *c, Call call);
+
+// Calls the function in the call's slot, with no guess about it. Its arguments are in place.
+void call_function(const Context *c, const Call *call);
+
+// The inline form of `pcall`.
+void call_protected(const Context *c, const Call *call);
+
+// The link of the frame that the call makes, for a function with this tag; see model/frame.h.
+Link link_for(const Call *call, Tag tag, uint32_t site);
+
+Node *function_id_of(const Context *c, Node *closure);

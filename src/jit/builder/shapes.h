@@ -1,0 +1,35 @@
+// Finding out what keys a table has. Its shape maps keys to slots. Where the shape is one that the
+// feedback has seen, a comparison settles the slot at compile time. Otherwise the code probes the
+// shape at run time.
+#pragma once
+
+#include "jit/builder/builder.h"
+
+enum { NO_SHAPE = -1 };
+
+// The paths on which a table has one of the shapes that treat a name alike.
+typedef struct ShapeCase {
+  Join paths;
+  int slot;        // of the name, or SLOT_ABSENT
+  int transition;  // the shape that storing an absent name leads to, or NO_SHAPE
+} ShapeCase;
+
+typedef struct ShapeCases {
+  int count;
+  ShapeCase cases[FEEDBACK_SHAPE_COUNT];
+} ShapeCases;
+
+// Splits the current path by the shapes that the instruction has seen. The path goes on only if the
+// table may have some other shape.
+ShapeCases split_by_shape(const Context *c, Node *table, Node *name);
+
+// The slot of a string in whatever shape the table has, or -1.
+Node *find_slot(const Context *c, Node *table, Node *string);
+
+// The same for an integer, or for an object that is not a string.
+Node *find_key(const Context *c, Node *table, Operand key);
+
+// A word with an EVENT_BIT for each metamethod that the metatable may have.
+Node *metatable_events(const Context *c, Node *metatable);
+
+void require_no_metamethod(const Context *c, Node *table, Event event);
