@@ -84,7 +84,7 @@ def main() -> None:
         parser.error(f"give at least one client and one round, and names among: {' '.join(parts)}")
     for part in arguments.only or parts:
         if part == "fleet":
-            runs = f"Medians of {arguments.rounds} rounds"
+            runs = f"Medians of {arguments.rounds} rounds" if arguments.rounds > 1 else "One round"
             table = measure_fleet(arguments.clients, arguments.rounds)
         else:
             runs, table = "One run", measure_allocators()
