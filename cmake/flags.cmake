@@ -13,13 +13,10 @@ if(NOT CMAKE_BUILD_TYPE)
   string(APPEND CMAKE_C_FLAGS " ${CMAKE_C_FLAGS_RELEASE}")
 endif()
 
-if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
-  set(APOLUNE_HAS_JIT 1)
-else()
-  set(APOLUNE_HAS_JIT 0)
-endif()
-
-add_compile_definitions(_GNU_SOURCE APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT})
+# Only src/platform and the tests add _GNU_SOURCE, so elsewhere the C library declares no more than
+# POSIX, and a call of one of its extensions does not compile.
+add_compile_options(-Werror=implicit-function-declaration)
+add_compile_definitions(_XOPEN_SOURCE=700 APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT})
 add_compile_options(
   -Wall -Wextra
   -Wno-missing-field-initializers  # fields that are left out are meant to be zero
@@ -57,12 +54,3 @@ if(APOLUNE_SANITIZE)
     add_link_options(-shared-libsan LINKER:-rpath,${resources}/lib/linux)
   endif()
 endif()
-
-# Finds the files that match, less those that need a JIT where there is none.
-function(apolune_glob result)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
-  if(NOT APOLUNE_HAS_JIT)
-    list(FILTER files EXCLUDE REGEX "(^|/)(jit|remote)/|x64")
-  endif()
-  set(${result} ${files} PARENT_SCOPE)
-endfunction()

@@ -8,7 +8,7 @@ endforeach()
 
 file(GLOB server_sources CONFIGURE_DEPENDS src/server/*.c)
 add_library(server STATIC ${server_sources})
-target_link_libraries(server PUBLIC apolune_internals ${event_libraries} OpenSSL::SSL)
+target_link_libraries(server PUBLIC platform_commands ${event_libraries} OpenSSL::SSL)
 
 add_executable(apolune-jitserver src/cmd/apolune_jitserver.c)
 apolune_embed_code(apolune-jitserver)

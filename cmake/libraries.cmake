@@ -7,8 +7,16 @@ target_include_directories(apolune_internals INTERFACE include src)
 target_include_directories(apolune_internals SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(apolune_internals INTERFACE m)
 
+apolune_glob(platform_sources src/platform/*.c)
+set_source_files_properties(${platform_sources} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+
+# What only the commands need of the system stays out of the libraries.
+apolune_glob(platform_command_sources src/platform/commands/*.c)
+add_library(platform_commands STATIC ${platform_command_sources})
+target_link_libraries(platform_commands PUBLIC apolune_internals)
+
 apolune_glob(sources src/*.c src/*.S)
-list(FILTER sources EXCLUDE REGEX "^src/(archiver|server|cmd)/")
+list(FILTER sources EXCLUDE REGEX "^src/(archiver|server|cmd|platform/commands)/")
 file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS src/*.c src/*.h src/*.S)
 add_custom_command(
   OUTPUT build_identity.c

@@ -8,6 +8,7 @@ from pathlib import Path
 
 # Folders in one group may not include each other.
 LAYERS = [
+    ["platform"],
     ["base"],
     ["model"],
     ["front"],

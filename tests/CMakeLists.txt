@@ -2,6 +2,7 @@
 # as FOLDER/NAME.MODE, labelled with its kind and its mode.
 
 enable_language(CXX)
+add_compile_definitions(_GNU_SOURCE)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 if(APOLUNE_HAS_JIT)
   find_library(CAPSTONE_LIBRARY capstone REQUIRED)

@@ -235,7 +235,7 @@ void lua_sethook(lua_State *L, lua_Hook hook, int mask, int count) {
   STORE_RELAXED(L->hook_count, count);
   STORE_RELAXED(L->hook_countdown, count);
   STORE_RELEASE(L->hook_mask, is_on ? (uint8_t)mask : 0);
-  if (is_on) __atomic_or_fetch(&L->isolate->interrupts, INTERRUPT_HOOK, __ATOMIC_RELEASE);
+  if (is_on) OR_RELEASE(L->isolate->interrupts, INTERRUPT_HOOK);
 }
 
 lua_Hook lua_gethook(lua_State *L) { return LOAD_RELAXED(L->hook); }

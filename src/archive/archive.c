@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/build_identity.h"
+#include "platform/text.h"
 
 #define FAULT_FOREIGN "not an archive"
 #define FAULT_TRUNCATED "truncated"
@@ -32,11 +33,11 @@ static const char *check_header(const ArchiveHeader *header, size_t file_bytes) 
 
 static const char *map_file(Archive *archive, int file) {
   struct stat status;
-  if (file < 0 || fstat(file, &status) != 0) return strerrordesc_np(errno);
+  if (file < 0 || fstat(file, &status) != 0) return text_of_error(errno);
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return FAULT_FOREIGN;
   size_t file_bytes = (size_t)status.st_size;
   void *mapping = mmap(NULL, file_bytes, PROT_READ, MAP_SHARED, file, 0);
-  if (mapping == MAP_FAILED) return strerrordesc_np(errno);
+  if (mapping == MAP_FAILED) return text_of_error(errno);
   const char *fault = check_header(mapping, file_bytes);
   if (fault) {
     munmap(mapping, file_bytes);

@@ -25,7 +25,7 @@ static bool fill_template(const char *start, const char *end, const char *module
 
 bool module_next_candidate(const char **templates, const char *module, char path[static PATH_MAX]) {
   while (**templates) {
-    const char *start = *templates, *end = strchrnul(start, LUA_PATH_SEP[0]);
+    const char *start = *templates, *end = start + strcspn(start, LUA_PATH_SEP);
     *templates = end + (*end != 0);
     if (fill_template(start, end, module, path)) return true;
   }
@@ -41,6 +41,14 @@ bool module_search(const char *templates, const char *module, char path[static P
 
 int module_open_file(const char *path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
 
+static ssize_t read_block(int file, char block[static BLOCK_BYTES]) {
+  ssize_t result;
+  do {
+    result = read(file, block, BLOCK_BYTES);
+  } while (result < 0 && errno == EINTR);
+  return result;
+}
+
 // Each read asks for more than should be left, so the last one shows that the file has not grown.
 bool module_file_equals(int file, Bytes expected, struct stat *status) {
   if (fstat(file, status) != 0 || !S_ISREG(status->st_mode) ||
@@ -48,7 +56,7 @@ bool module_file_equals(int file, Bytes expected, struct stat *status) {
     return false;
   }
   for (char block[BLOCK_BYTES];;) {
-    ssize_t result = TEMP_FAILURE_RETRY(read(file, block, sizeof block));
+    ssize_t result = read_block(file, block);
     size_t size_bytes = (size_t)result;
     if (result <= 0) return result == 0 && !expected.size_bytes;
     if (size_bytes > expected.size_bytes || memcmp(block, expected.start, size_bytes) != 0)
@@ -63,7 +71,7 @@ static int read_to_end(int file, ByteBuffer *content) {
   if (fstat(file, &status) != 0) return errno;
   if (!S_ISREG(status.st_mode)) return S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
   for (char block[BLOCK_BYTES];;) {
-    ssize_t size_bytes = TEMP_FAILURE_RETRY(read(file, block, sizeof block));
+    ssize_t size_bytes = read_block(file, block);
     if (size_bytes <= 0) return size_bytes ? errno : 0;
     if (!byte_buffer_append(content, block, (size_t)size_bytes)) return ENOMEM;
   }

@@ -82,7 +82,7 @@ static void complain(lua_State *L, const Archive *archive, const char *reason, c
 static bool is_sound(lua_State *L, Archive *archive) {
   const char *fault = archive_fault(archive);
   if (!fault) return true;
-  bool is_news = !__atomic_exchange_n(&archive->was_reported, true, __ATOMIC_RELAXED);
+  bool is_news = !EXCHANGE_RELAXED(archive->was_reported, true);
   if (is_news) counter_increment(COUNTER_ARCHIVE_REFUSED);
   if (is_news || archive->flags & APOLUNE_ARCHIVE_STRICT) {
     complain(L, archive, fault, "; loading from source");

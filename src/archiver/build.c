@@ -34,8 +34,12 @@ void buffer_add_text(ByteBuffer *buffer, const char *text) {
 char *text_format(const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  char *text;
-  if (vasprintf(&text, format, arguments) < 0) out_of_memory();
+  size_t size_bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+  va_end(arguments);
+  char *text = malloc(size_bytes);
+  if (!text) out_of_memory();
+  va_start(arguments, format);
+  vsnprintf(text, size_bytes, format, arguments);
   va_end(arguments);
   return text;
 }

@@ -1,8 +1,6 @@
 // Reads the words of `apolune-archive`, and runs the phases of a build in order.
 #include "archiver/command.h"
 
-#include <getopt.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -14,6 +12,8 @@
 #include "archiver/training.h"
 #include "archiver/writing.h"
 #include "model/runtime.h"
+#include "platform/commands/command_line.h"
+#include "platform/commands/resources.h"
 
 enum { THREAD_LIMIT = 1024 };
 
@@ -49,11 +49,6 @@ static bool read_thread_count(Build *build, const char *text) {
   build->thread_count = (size_t)count;
   return (!*end && count >= 1 && count <= THREAD_LIMIT) ||
          complain("the number of threads must be from 1 to %d, not '%s'", THREAD_LIMIT, text);
-}
-
-static size_t core_count(void) {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores) : 1;
 }
 
 // Modules are listed in the order of the words. A list that cannot be read does not hide the next.
@@ -145,7 +140,7 @@ static bool create(int word_count, char **words) {
   runtime.options = (Options){.jit = JIT_OFF};
   runtime.command.has_set_options = true;
   Stopwatch stopwatch = {.lap_start_ms = now_ms()};
-  Request request = {.build.thread_count = core_count()};
+  Request request = {.build.thread_count = resources_core_count()};
   bool is_built = read_request(&request, word_count, words);
   is_built = is_built && run_phases(&request, &stopwatch);
   byte_buffer_free(&stopwatch.report);

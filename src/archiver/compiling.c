@@ -10,6 +10,7 @@
 #include "front/load_job.h"
 #include "front/verify.h"
 #include "model/runtime.h"
+#include "platform/text.h"
 #include "vm/errors.h"
 
 // ---- One module ----
@@ -92,7 +93,7 @@ void compile_module(const Build *build, Module *module) {
   const char *path = module->parts[PART_PATH].bytes;
   int error = module_read_file(path, &module->parts[PART_SOURCE]);
   if (error) {
-    fail(module, text_format("cannot read %s: %s", path, strerrordesc_np(error)));
+    fail(module, text_format("cannot read %s: %s", path, text_of_error(error)));
     return;
   }
   compile(module);

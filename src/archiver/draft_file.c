@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include "platform/commands/files.h"
 
 // Global for the signal handler. Init modules run while the draft exists, and they may change the
 // working folder, or fork a child that exits.
@@ -60,14 +61,14 @@ int draft_file_create(const char *output) {
     errno = ENAMETOOLONG;
     return -1;
   }
-  draft.working_folder = *output == '/' ? AT_FDCWD : open(".", O_PATH | O_CLOEXEC);
+  draft.working_folder = *output == '/' ? AT_FDCWD : folder_open_working();
   if (draft.working_folder == -1) return -1;
   remove_draft_at_end();
   // No signal may come between making the file and noting that it exists.
   sigset_t all, before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  int descriptor = mkostemp(draft.path, O_CLOEXEC);
+  int descriptor = file_create_unique(draft.path);
   if (descriptor >= 0) draft.owner = getpid();
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   return descriptor;

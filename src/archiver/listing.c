@@ -2,13 +2,12 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/utf16.h"
+#include "platform/commands/files.h"
 
 Module *listing_add(Build *build, const char *name, const char *path) {
   size_t count = build_count(build);
@@ -78,9 +77,11 @@ bool listing_add_list(Build *build, const char *path, const char *list) {
 
 // ---- Folders ----
 
-static int compare_entries(const FTSENT **a, const FTSENT **b) {
-  return strcmp((*a)->fts_name, (*b)->fts_name);
-}
+typedef struct FolderListing {
+  Build *build;
+  size_t folder_length;
+  bool is_read;
+} FolderListing;
 
 static bool remove_suffix(char *text, const char *suffix) {
   size_t length = strlen(text), suffix_length = strlen(suffix);
@@ -91,8 +92,9 @@ static bool remove_suffix(char *text, const char *suffix) {
 
 // The name is the one that the templates ?.lua and ?/init.lua would find the file by. No name leads
 // to a file with another dot in its path.
-static void add_file(Build *build, const char *path, size_t folder_length) {
-  char *stem = text_format("%s", path), *name = stem + folder_length;
+static void add_file(void *context, const char *path) {
+  const FolderListing *listing = context;
+  char *stem = text_format("%s", path), *name = stem + listing->folder_length;
   name += strspn(name, "/");
   if (remove_suffix(name, ".lua") && !strchr(name, '.')) {
     if (remove_suffix(name, "/init")) {
@@ -101,33 +103,21 @@ static void add_file(Build *build, const char *path, size_t folder_length) {
       free(rival);
     }
     for (char *slash; (slash = strchr(name, '/'));) *slash = '.';
-    listing_add(build, name, path);
+    listing_add(listing->build, name, path);
   }
   free(stem);
 }
 
+static void note_unreadable(void *context, const char *path, int error) {
+  FolderListing *listing = context;
+  listing->is_read = complain("cannot read %s: %s", path, strerror(error));
+}
+
 // This runs on one thread, so it leaves it to the parallel phase to look at what is named *.lua.
-// Anything else may be a link to a folder.
 bool listing_add_folder(Build *build, const char *folder) {
-  char *roots[] = {(char *)folder, NULL};
-  FTS *walk =
-      fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOSTAT | FTS_NOCHDIR, compare_entries);
-  if (!walk) return complain("cannot read %s: %s", folder, strerror(errno));
-  bool is_read = true;
-  for (FTSENT *entry; (entry = fts_read(walk));) {
-    int kind = entry->fts_info;
-    if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
-      is_read = complain("cannot read %s: %s", entry->fts_path, strerror(entry->fts_errno));
-    } else if (kind == FTS_F && entry->fts_level == FTS_ROOTLEVEL) {
-      is_read = complain("cannot read %s: %s", folder, strerror(ENOTDIR));
-    } else if (kind == FTS_F || (kind == FTS_NSOK && fnmatch("*.lua", entry->fts_name, 0) == 0)) {
-      add_file(build, entry->fts_path, strlen(folder));
-    } else if (kind == FTS_NSOK || kind == FTS_SL) {
-      fts_set(walk, entry, kind == FTS_SL ? FTS_FOLLOW : FTS_AGAIN);
-    }
-  }
-  fts_close(walk);
-  return is_read;
+  FolderListing listing = {build, strlen(folder), .is_read = true};
+  folder_walk(folder, &(FolderVisitor){"*.lua", add_file, note_unreadable, &listing});
+  return listing.is_read;
 }
 
 // ---- Order ----

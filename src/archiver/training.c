@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <spawn.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "archive/module_file.h"
 #include "archive/warm_format.h"
 #include "archiver/listing.h"
 #include "base/build_identity.h"
+#include "platform/commands/files.h"
 
 static bool take_largest(Build *build, Bytes recordings, const char *path) {
   for (size_t at = 0; at < recordings.size_bytes;) {
@@ -44,6 +43,8 @@ bool training_add_code(Build *build, const char *path) {
   return is_added;
 }
 
+extern char **environ;
+
 static bool run_to_end(char *const *command) {
   pid_t child;
   int status, error = posix_spawnp(&child, command[0], NULL, NULL, command, environ);
@@ -55,28 +56,23 @@ static bool run_to_end(char *const *command) {
   return true;
 }
 
-// A file in memory, so that nothing is left behind however this ends. Returns its path, which it
-// adds to APOLUNE_OPTIONS as the value of `option`.
-static char *offer_file(const char *option) {
-  int file = memfd_create(option, MFD_CLOEXEC);
-  if (file < 0) out_of_memory();
+// Makes a file in memory for the training run to record into, so that nothing is left behind
+// however this ends. Its path is added to APOLUNE_OPTIONS as the value of `option`.
+static void prepare_recording(const char *option, char path[static MEMORY_FILE_PATH_BYTES]) {
+  if (!file_create_in_memory(option, path)) out_of_memory();
   const char *inherited = getenv("APOLUNE_OPTIONS");
-  char *path = text_format("/proc/%d/fd/%d", (int)getpid(), file);
   char *options = text_format("%s %s=%s", inherited ? inherited : "", option, path);
   if (setenv("APOLUNE_OPTIONS", options, true) != 0) out_of_memory();
   free(options);
-  return path;
 }
 
 bool training_run(Build *build, char *const *command, bool wants_code) {
-  char *list = offer_file("--archive-record");
-  char *code = wants_code ? offer_file("--archive-record-code") : NULL;
+  char list[MEMORY_FILE_PATH_BYTES], code[MEMORY_FILE_PATH_BYTES];
+  prepare_recording("--archive-record", list);
+  if (wants_code) prepare_recording("--archive-record-code", code);
   size_t count = build_count(build);
-  bool is_trained = run_to_end(command) && listing_add_list(build, list, NULL) &&
-                    (build_count(build) > count ||
-                     complain("the training run required no Lua module on Apolune")) &&
-                    (!code || training_add_code(build, code));
-  free(list);
-  free(code);
-  return is_trained;
+  return run_to_end(command) && listing_add_list(build, list, NULL) &&
+         (build_count(build) > count ||
+          complain("the training run required no Lua module on Apolune")) &&
+         (!wants_code || training_add_code(build, code));
 }

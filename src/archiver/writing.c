@@ -6,6 +6,7 @@
 #include "archive/warm_format.h"
 #include "archiver/draft_file.h"
 #include "base/build_identity.h"
+#include "platform/streams.h"
 
 // The file is: the header, each module's source and code, the warm code, the heap, the init list,
 // every name and path, and the index. Names lie together so that a search touches few pages.
@@ -20,7 +21,7 @@ static void note(Draft *draft, bool has_succeeded) {
 
 static Extent put(Draft *draft, Bytes bytes, uint64_t checksum) {
   if (!draft->error) {
-    note(draft, fwrite_unlocked(bytes.start, 1, bytes.size_bytes, draft->file) == bytes.size_bytes);
+    note(draft, stream_write(draft->file, bytes.start, bytes.size_bytes));
   }
   draft->size_bytes += bytes.size_bytes;
   return (Extent){draft->size_bytes - bytes.size_bytes, bytes.size_bytes, checksum};

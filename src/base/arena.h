@@ -1,5 +1,6 @@
-// Scratch memory for one job, released all at once. Running out abandons the job by a jump to
-// the place that its owner named, so code that works in an arena checks no allocation.
+// An *arena* is scratch memory for one job, such as a parse or a compilation. Allocating moves a
+// cursor, nothing is freed alone, and everything is released at once. Running out abandons the job
+// by a jump to the place that its owner named, so code that works in an arena checks no allocation.
 #pragma once
 
 #include <setjmp.h>

@@ -1,10 +1,16 @@
+// Copying bytes into a result that is built piece by piece. Each function returns the end of its
+// copy, which is where the next piece goes.
 #pragma once
 
 #include <string.h>
 
 #include "base/attributes.h"
 
-// memcpy, without a call for the short pieces that most strings are made of.
+static inline void *append_bytes(void *to, const void *from, size_t length) {
+  return (char *)memcpy(to, from, length) + length;
+}
+
+// The same, without a call for the short pieces that most strings are made of.
 static ALWAYS_INLINE char *copy_bytes(char *to, const char *from, size_t length) {
   if (length > 16) {
     memcpy(to, from, length);

@@ -5,9 +5,9 @@
 
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #include "base/poison.h"
+#include "platform/mappings.h"
 
 #ifdef APOLUNE_HAS_ASAN
 #include <sanitizer/lsan_interface.h>
@@ -29,30 +29,30 @@ enum {
 };
 
 // Its blocks follow it, and then a header of size zero that is never free.
-typedef struct Chunk {
-  _Alignas(MAPPED_POOL_GRAIN_BYTES) struct Chunk *next;
-  struct Chunk **link;
+typedef struct PoolChunk {
+  _Alignas(MAPPED_POOL_GRAIN_BYTES) struct PoolChunk *next;
+  struct PoolChunk **link;
   size_t size_bytes;
-} Chunk;
+} PoolChunk;
 
-typedef struct Block {
+typedef struct PoolBlock {
   size_t header;
-  struct Block *next, **link;  // while it is free
-} Block;
+  struct PoolBlock *next, **link;  // while it is free
+} PoolBlock;
 
 enum {
   HEADER_BYTES = sizeof(size_t),
-  SMALLEST_BYTES = sizeof(Block) + sizeof(size_t),
-  CHUNK_OVERHEAD_BYTES = sizeof(Chunk) + MAPPED_POOL_GRAIN_BYTES,
+  SMALLEST_BYTES = sizeof(PoolBlock) + sizeof(size_t),
+  CHUNK_OVERHEAD_BYTES = sizeof(PoolChunk) + MAPPED_POOL_GRAIN_BYTES,
   WHOLE_CHUNK_BYTES = CHUNK_BYTES - CHUNK_OVERHEAD_BYTES,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 // All under that lock, and so is every header.
-static struct Pool {
-  Chunk *chunks;
-  Block *lists[LIST_COUNT];
+static struct MappedPool {
+  PoolChunk *chunks;
+  PoolBlock *lists[LIST_COUNT];
   int spare_count;
   size_t mapped_bytes;
 } pool;
@@ -63,21 +63,21 @@ void mapped_pool_unlock(void) { pthread_mutex_unlock(&lock); }
 // ---- Chunks ----
 
 // Returns its first block, which has no header yet.
-static Block *map_chunk(size_t size_bytes) {
-  Chunk *chunk = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (chunk == MAP_FAILED) return NULL;
+static PoolBlock *map_chunk(size_t size_bytes) {
+  PoolChunk *chunk = mapping_create(size_bytes);
+  if (!chunk) return NULL;
 #ifdef APOLUNE_HAS_ASAN
   // A block here may hold the only pointer to one from malloc().
   __lsan_register_root_region(chunk, size_bytes);
 #endif
-  *chunk = (Chunk){pool.chunks, &pool.chunks, size_bytes};
+  *chunk = (PoolChunk){pool.chunks, &pool.chunks, size_bytes};
   if (chunk->next) chunk->next->link = &chunk->next;
   pool.chunks = chunk;
   pool.mapped_bytes += size_bytes;
-  return (Block *)(chunk + 1);
+  return (PoolBlock *)(chunk + 1);
 }
 
-static void unmap_chunk(Chunk *chunk) {
+static void unmap_chunk(PoolChunk *chunk) {
   *chunk->link = chunk->next;
   if (chunk->next) chunk->next->link = chunk->link;
   pool.mapped_bytes -= chunk->size_bytes;
@@ -85,52 +85,54 @@ static void unmap_chunk(Chunk *chunk) {
   __lsan_unregister_root_region(chunk, chunk->size_bytes);
 #endif
   unpoison(chunk, chunk->size_bytes);
-  munmap(chunk, chunk->size_bytes);
+  mapping_destroy(chunk, chunk->size_bytes);
 }
 
 // ---- Free blocks ----
 
-static size_t size_of(const Block *block) {
+static size_t size_of(const PoolBlock *block) {
   return block->header & -(size_t)MAPPED_POOL_GRAIN_BYTES;
 }
-static Block *block_after(Block *block) { return (Block *)((char *)block + size_of(block)); }
-static size_t *size_before(Block *block) { return (size_t *)block - 1; }
+static PoolBlock *block_after(PoolBlock *block) {
+  return (PoolBlock *)((char *)block + size_of(block));
+}
+static size_t *size_before(PoolBlock *block) { return (size_t *)block - 1; }
 static int list_for(size_t size_bytes) { return 63 - __builtin_clzll(size_bytes); }
 
 // Neither of its neighbours is free.
-static void add_free(Block *block, size_t size_bytes) {
-  Block **list = &pool.lists[list_for(size_bytes)];
+static void add_free(PoolBlock *block, size_t size_bytes) {
+  PoolBlock **list = &pool.lists[list_for(size_bytes)];
   unpoison(block, sizeof *block);
-  *block = (Block){size_bytes | IS_FREE, *list, list};
+  *block = (PoolBlock){size_bytes | IS_FREE, *list, list};
   if (block->next) block->next->link = &block->next;
   *list = block;
-  Block *after = block_after(block);
+  PoolBlock *after = block_after(block);
   unpoison(size_before(after), sizeof(size_t));
   *size_before(after) = size_bytes;
   after->header |= FOLLOWS_FREE;
   pool.spare_count += size_bytes == WHOLE_CHUNK_BYTES;
 }
 
-static void remove_free(const Block *block) {
+static void remove_free(const PoolBlock *block) {
   *block->link = block->next;
   if (block->next) block->next->link = block->link;
   pool.spare_count -= size_of(block) == WHOLE_CHUNK_BYTES;
 }
 
 // Only the first of each list is tried. In every list but the lowest, that one is large enough.
-static Block *find_free(size_t size_bytes) {
+static PoolBlock *find_free(size_t size_bytes) {
   for (int list = list_for(size_bytes); list < LIST_COUNT; list++) {
     if (pool.lists[list] && size_of(pool.lists[list]) >= size_bytes) return pool.lists[list];
   }
-  Block *whole = map_chunk(CHUNK_BYTES);
+  PoolBlock *whole = map_chunk(CHUNK_BYTES);
   if (whole) add_free(whole, WHOLE_CHUNK_BYTES);
   return whole;
 }
 
 // ---- Blocks in use ----
 
-static Block *take_small(size_t size_bytes) {
-  Block *block = find_free(size_bytes);
+static PoolBlock *take_small(size_t size_bytes) {
+  PoolBlock *block = find_free(size_bytes);
   if (!block) return NULL;
   remove_free(block);
   size_t rest_bytes = size_of(block) - size_bytes;
@@ -144,27 +146,27 @@ static Block *take_small(size_t size_bytes) {
   return block;
 }
 
-static Block *take_large(size_t size_bytes) {
-  Block *block = map_chunk(CHUNK_OVERHEAD_BYTES + size_bytes);
+static PoolBlock *take_large(size_t size_bytes) {
+  PoolBlock *block = map_chunk(CHUNK_OVERHEAD_BYTES + size_bytes);
   if (block) block->header = IS_LARGE;
   return block;
 }
 
-static void give_back_small(Block *block) {
+static void give_back_small(PoolBlock *block) {
   size_t size_bytes = size_of(block);
   poison((char *)block + HEADER_BYTES, size_bytes - HEADER_BYTES);
-  const Block *after = block_after(block);
+  const PoolBlock *after = block_after(block);
   if (after->header & IS_FREE) {
     remove_free(after);
     size_bytes += size_of(after);
   }
   if (block->header & FOLLOWS_FREE) {
-    block = (Block *)((char *)block - *size_before(block));
+    block = (PoolBlock *)((char *)block - *size_before(block));
     remove_free(block);
     size_bytes += size_of(block);
   }
   if (size_bytes == WHOLE_CHUNK_BYTES && pool.spare_count == SPARE_CHUNK_LIMIT) {
-    unmap_chunk((Chunk *)block - 1);
+    unmap_chunk((PoolChunk *)block - 1);
   } else {
     add_free(block, size_bytes);
   }
@@ -176,7 +178,7 @@ void *mapped_pool_allocate(size_t size_bytes, bool is_zeroed) {
       MAXIMUM(ROUND_UP(HEADER_BYTES + size_bytes, MAPPED_POOL_GRAIN_BYTES), SMALLEST_BYTES);
   bool is_large = block_bytes >= LARGE_BYTES;
   mapped_pool_lock();
-  Block *block = is_large ? take_large(block_bytes) : take_small(block_bytes);
+  PoolBlock *block = is_large ? take_large(block_bytes) : take_small(block_bytes);
   mapped_pool_unlock();
   if (!block) return NULL;
   char *bytes = (char *)block + HEADER_BYTES;
@@ -186,10 +188,10 @@ void *mapped_pool_allocate(size_t size_bytes, bool is_zeroed) {
 }
 
 void mapped_pool_free(void *bytes) {
-  Block *block = (Block *)((char *)bytes - HEADER_BYTES);
+  PoolBlock *block = (PoolBlock *)((char *)bytes - HEADER_BYTES);
   mapped_pool_lock();
   if (block->header & IS_LARGE) {
-    unmap_chunk((Chunk *)block - 1);
+    unmap_chunk((PoolChunk *)block - 1);
   } else {
     give_back_small(block);
   }
@@ -206,6 +208,6 @@ size_t mapped_pool_size_bytes(void) {
 void mapped_pool_close(void) {
   mapped_pool_lock();
   while (pool.chunks) unmap_chunk(pool.chunks);
-  pool = (struct Pool){0};
+  pool = (struct MappedPool){0};
   mapped_pool_unlock();
 }

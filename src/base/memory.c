@@ -3,18 +3,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/huge_pages.h"
 #include "base/mapped_pool.h"
-#include "base/system_thread.h"
+#include "platform/huge_pages.h"
+#include "platform/system_thread.h"
 
 // A block from malloc() that a background thread has finished with.
-typedef struct Deferred {
-  struct Deferred *next;
-} Deferred;
+typedef struct DeferredBlock {
+  struct DeferredBlock *next;
+} DeferredBlock;
 
 static size_t limit_for_all_bytes;
 static bool uses_only_pool;
-static Deferred *deferred;  // atomic
+static DeferredBlock *deferred;  // atomic
 
 void memory_use_only_pool(void) { uses_only_pool = true; }
 
@@ -28,7 +28,7 @@ static size_t all_in_use_bytes(void) {
   return bytes;
 }
 
-// Threads that ask at the same moment may each take the last of the room.
+// The limit is not exact: threads that ask at the same moment may each take the last of the room.
 bool memory_charge(MemoryKind kind, size_t size_bytes) {
   size_t limit_bytes = LOAD_RELAXED(limit_for_all_bytes);
   if (limit_bytes && size_bytes && all_in_use_bytes() + size_bytes > limit_bytes) {
@@ -43,8 +43,8 @@ void memory_refund(MemoryKind kind, size_t size_bytes) { counter_add((Counter)ki
 
 void memory_free_deferred(void) {
   if (!LOAD_RELAXED(deferred)) return;
-  Deferred *block = __atomic_exchange_n(&deferred, NULL, __ATOMIC_ACQUIRE);
-  for (Deferred *next; block; block = next) {
+  DeferredBlock *block = EXCHANGE_ACQUIRE(deferred, NULL);
+  for (DeferredBlock *next; block; block = next) {
     next = block->next;
     free(block);
   }
@@ -54,7 +54,7 @@ static void release(void *block) {
   if (mapped_pool_owns(block)) {
     mapped_pool_free(block);
   } else if (system_thread_in_background()) {
-    Deferred *added = block;
+    DeferredBlock *added = block;
     do {
       added->next = LOAD_RELAXED(deferred);
     } while (!COMPARE_EXCHANGE(deferred, added->next, added));
@@ -64,7 +64,8 @@ static void release(void *block) {
   }
 }
 
-// Machine code and names are never refused so, since that could be taken for a lasting refusal.
+// A thread that must give up is refused only the memory that it works in. A refusal of machine code
+// or of an atom could be taken for a lasting one, and be remembered.
 static void *take_from_pool(MemoryKind kind, size_t size_bytes, bool is_zeroed) {
   bool is_for_work = kind == MEMORY_SCRATCH || kind == MEMORY_SCRIPTS;
   if (is_for_work && system_thread_must_give_up(system_thread_in_background())) return NULL;
@@ -73,7 +74,8 @@ static void *take_from_pool(MemoryKind kind, size_t size_bytes, bool is_zeroed) 
 
 static bool uses_pool(void) { return uses_only_pool || system_thread_in_background(); }
 
-// A smaller block from malloc() might be aligned as the pool's are.
+// malloc() may put a smaller block at an odd multiple of 8, where mapped_pool_owns() would claim
+// it.
 static size_t at_least_one_grain(size_t size_bytes) {
   return MAXIMUM(size_bytes, MAPPED_POOL_GRAIN_BYTES);
 }

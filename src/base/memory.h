@@ -1,13 +1,15 @@
-// Process-wide memory. Everything that no isolate owns comes from here, so that it can be
-// reported by kind, and limited. Blocks are aligned to 8 bytes, and any thread may free any.
+// Process-wide memory. Everything that no isolate owns comes from here, so that it can be reported
+// by kind, and limited. Blocks are aligned to 8 bytes, and any thread may free any.
 //
 // It comes from malloc(), or from mapped_pool.h in two cases:
-//   - on a background thread. glibc reserves an arena of 64 MB for each thread that calls malloc()
-//     or free(), and keeps it for good. So such a thread also leaves free() to the next other one;
-//   - in a library that can be unloaded, so that all of it can be given back at once.
 //
-// A background thread that must give up (see system_thread.h) is refused memory for scratch and for
-// scripts. That ends a long parse or compilation by the path that it has for running out.
+//   - On a background thread (see platform/system_thread.h). glibc reserves 64 MB for each thread
+//     that calls malloc() or free(), and keeps it for good. So when such a thread is done with a
+//     block from malloc(), it leaves the block on a list for the next ordinary thread to free.
+//   - In a library that can be unloaded, so that all of it can be given back at once.
+//
+// A background thread that must give up is refused memory for scratch and for scripts. That ends a
+// long parse or compilation by the path that it has for running out.
 #pragma once
 
 #include "base/counters.h"
@@ -35,7 +37,8 @@ void memory_free(MemoryKind kind, void *block, size_t size_bytes);
 // Frees what background threads have left. It is not for them to call.
 void memory_free_deferred(void);
 
-// For memory that comes from elsewhere. False if it would pass the limit.
+// These count memory that comes from elsewhere, such as pages of machine code. A charge returns
+// false, and counts nothing, if it would pass the limit.
 bool memory_charge(MemoryKind kind, size_t size_bytes) MUST_CHECK;
 void memory_refund(MemoryKind kind, size_t size_bytes);
 

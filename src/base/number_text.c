@@ -2,11 +2,11 @@
 #include "base/number_text.h"
 
 #include <langinfo.h>
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include "platform/locales.h"
 
 typedef unsigned __int128 Wide;
 
@@ -124,11 +124,8 @@ static ALWAYS_INLINE Numeral parse_common(const char *digits, const char *end, b
 Numeral numeral_parse_literal(const char *text, size_t length) {
   Numeral numeral = parse_common(text, text + length, false);
   if (numeral.kind != NUMERAL_INVALID) return numeral;
-  // The C library keeps the "C" locale as a constant, so asking for it cannot fail.
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
   char *stop;
-  double number = strtod_l(text, &stop, plain);
-  freelocale(plain);
+  double number = locale_independent_strtod(text, &stop);
   return (Numeral){stop == text + length ? NUMERAL_FLOAT : NUMERAL_INVALID, .number = number};
 }
 
@@ -178,23 +175,23 @@ size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]) {
 }
 
 // A normal float's magnitude is `significand * 2^exponent`.
-typedef struct Binary {
+typedef struct BinaryFloat {
   uint64_t significand;
   int exponent;
-} Binary;
+} BinaryFloat;
 
 // Other floats get exponents so extreme that scale_and_round() declines them.
-static Binary decompose(double number) {
+static BinaryFloat decompose(double number) {
   uint64_t bits;
   memcpy(&bits, &number, sizeof bits);
-  return (Binary){(bits & ((1ULL << 52) - 1)) | 1ULL << 52, (int)(bits >> 52 & 0x7ff) - 1075};
+  return (BinaryFloat){(bits & ((1ULL << 52) - 1)) | 1ULL << 52, (int)(bits >> 52 & 0x7ff) - 1075};
 }
 
 #define DECLINED UINT64_MAX
 
 // The magnitude times 10^power, rounded to the nearest integer and to an even one on a tie.
 // DECLINED if that needs more than 64 bits, or computing it more than 128.
-static ALWAYS_INLINE uint64_t scale_and_round(Binary binary, int power) {
+static ALWAYS_INLINE uint64_t scale_and_round(BinaryFloat binary, int power) {
   int twos = binary.exponent + power;
   if (abs(power) > LARGEST_POWER_OF_FIVE) return DECLINED;
   Wide fives = power_of_five(abs(power)), scaled = binary.significand;
@@ -216,18 +213,19 @@ static ALWAYS_INLINE uint64_t scale_and_round(Binary binary, int power) {
 }
 
 // A magnitude rounded to some number of `digits`, the first of which stands for 10^exponent.
-typedef struct Decimal {
+typedef struct DecimalFloat {
   uint64_t digits;
   int exponent;
-} Decimal;
+} DecimalFloat;
 
 // 78913 / 2^18 is just under log10(2), so the first guess at the exponent is at most one short.
-static Decimal round_to_digits(double number, int count) {
-  Binary binary = decompose(number);
-  if (count < 1 || count >= LARGEST_POWER) return (Decimal){DECLINED, 0};
+static DecimalFloat round_to_digits(double number, int count) {
+  BinaryFloat binary = decompose(number);
+  if (count < 1 || count >= LARGEST_POWER) return (DecimalFloat){DECLINED, 0};
   for (int exponent = (binary.exponent + 52) * 78913 >> 18;; exponent++) {
     uint64_t digits = scale_and_round(binary, count - 1 - exponent);
-    if (digits == DECLINED || digits < powers_of_ten[count]) return (Decimal){digits, exponent};
+    if (digits == DECLINED || digits < powers_of_ten[count])
+      return (DecimalFloat){digits, exponent};
   }
 }
 
@@ -245,7 +243,7 @@ static size_t write_decimal(char *text, bool negative, uint64_t scaled, int deci
   return (size_t)(end - text);
 }
 
-static size_t write_scientific(char *text, bool negative, Decimal decimal, int decimals) {
+static size_t write_scientific(char *text, bool negative, DecimalFloat decimal, int decimals) {
   size_t length = write_decimal(text, negative, decimal.digits, decimals);
   if (length == 0) return 0;
   text[length++] = 'e';
@@ -260,7 +258,7 @@ size_t float_try_fixed(double number, int precision, char text[static NUMBER_TEX
 }
 
 size_t float_try_scientific(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
-  Decimal decimal = round_to_digits(number, precision + 1);
+  DecimalFloat decimal = round_to_digits(number, precision + 1);
   return decimal.digits == DECLINED ? 0 : write_scientific(text, number < 0, decimal, precision);
 }
 
@@ -272,7 +270,7 @@ size_t float_try_general(double number, int precision, char text[static NUMBER_T
       (double)(int64_t)magnitude == magnitude) {
     return write_decimal(text, signbit(number), (uint64_t)magnitude, 0);
   }
-  Decimal decimal = round_to_digits(number, precision);
+  DecimalFloat decimal = round_to_digits(number, precision);
   if (decimal.digits == DECLINED) return 0;
   bool is_scientific = decimal.exponent < -4 || decimal.exponent >= precision;
   int decimals = precision - 1 - (is_scientific ? 0 : decimal.exponent);

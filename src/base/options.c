@@ -1,7 +1,8 @@
 #include "base/options.h"
 
-#include <stdlib.h>
 #include <string.h>
+#include "base/bytes.h"
+#include "platform/process.h"
 
 typedef enum {
   FORM_FLAG,     // takes no value and sets a bool
@@ -73,28 +74,28 @@ static const OptionInfo option_table[] = {
 };
 // clang-format on
 
-typedef struct Span {
+typedef struct TextSpan {
   const char *start;
   size_t length;
-} Span;
+} TextSpan;
 
 // Removes and returns what comes before `separator`. After the last piece, `rest->start` is NULL.
-static Span span_split(Span *rest, char separator) {
+static TextSpan span_split(TextSpan *rest, char separator) {
   const char *end = memchr(rest->start, separator, rest->length);
-  Span piece = {rest->start, end ? (size_t)(end - rest->start) : rest->length};
-  *rest = end ? (Span){end + 1, rest->length - piece.length - 1} : (Span){NULL, 0};
+  TextSpan piece = {rest->start, end ? (size_t)(end - rest->start) : rest->length};
+  *rest = end ? (TextSpan){end + 1, rest->length - piece.length - 1} : (TextSpan){NULL, 0};
   return piece;
 }
 
-static Span span_of(const char *text) { return (Span){text, strlen(text)}; }
+static TextSpan span_of(const char *text) { return (TextSpan){text, strlen(text)}; }
 
-static bool span_equal(Span a, Span b) {
+static bool span_equal(TextSpan a, TextSpan b) {
   return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
 }
 
 // -1 if the option has no such word.
-static int word_position(const OptionInfo *info, Span word) {
-  Span words = span_of(info->words);
+static int word_position(const OptionInfo *info, TextSpan word) {
+  TextSpan words = span_of(info->words);
   for (int position = 0; words.start; position++) {
     if (span_equal(span_split(&words, info->form == FORM_SET ? ',' : '|'), word)) return position;
   }
@@ -102,7 +103,7 @@ static int word_position(const OptionInfo *info, Span word) {
 }
 
 // Not strtod(), whose decimal point is the host's locale's.
-static bool store_positive(double *field, Span value) {
+static bool store_positive(double *field, TextSpan value) {
   double digits = 0, divisor = 0;
   for (const char *at = value.start; at < value.start + value.length; at++) {
     if (*at == '.' && !divisor) {
@@ -119,7 +120,7 @@ static bool store_positive(double *field, Span value) {
   return number > 0;
 }
 
-static bool store_size(size_t *field, Span value) {
+static bool store_size(size_t *field, TextSpan value) {
   static const char units[] = "kKmMgG";
   const char *unit = value.length ? strchr(units, value.start[value.length - 1]) : NULL;
   value.length -= unit != NULL;
@@ -132,7 +133,7 @@ static bool store_size(size_t *field, Span value) {
 }
 
 // Changes nothing unless the whole value is good.
-static bool store_value(Options *options, const OptionInfo *info, Span value) {
+static bool store_value(Options *options, const OptionInfo *info, TextSpan value) {
   void *field = (char *)options + info->offset;
   if (info->form == FORM_FLAG) {
     if (value.start) return false;
@@ -142,7 +143,7 @@ static bool store_value(Options *options, const OptionInfo *info, Span value) {
   if (!value.start) return false;
   if (info->form == FORM_TEXT) {
     if (value.length == 0 || value.length >= sizeof(OptionText)) return false;
-    *(char *)mempcpy(field, value.start, value.length) = 0;
+    *(char *)append_bytes(field, value.start, value.length) = 0;
     return true;
   }
   if (info->form == FORM_SECONDS) return store_positive(field, value);
@@ -164,8 +165,8 @@ static bool store_value(Options *options, const OptionInfo *info, Span value) {
 }
 
 OptionStatus options_apply(Options *options, const char *word, size_t length) {
-  Span value = {word, length};
-  Span name = span_split(&value, '=');
+  TextSpan value = {word, length};
+  TextSpan name = span_split(&value, '=');
   for (const OptionInfo *info = option_table; info < option_table + COUNT_OF(option_table);
        info++) {
     if (!span_equal(name, span_of(info->name))) continue;
@@ -177,7 +178,7 @@ OptionStatus options_apply(Options *options, const char *word, size_t length) {
 OptionFault options_apply_environment(Options *options) {
   static const char spaces[] = " \t\n";
   OptionFault fault = {.status = OPTION_ACCEPTED};
-  const char *word = secure_getenv("APOLUNE_OPTIONS");
+  const char *word = process_trusted_variable("APOLUNE_OPTIONS");
   while (word && *(word += strspn(word, spaces))) {
     size_t length = strcspn(word, spaces);
     OptionStatus status = options_apply(options, word, length);

@@ -1,4 +1,5 @@
-// Tells AddressSanitizer which bytes of our own allocators' memory are not in use.
+// Tells AddressSanitizer which bytes of our own allocators' memory are not in use, so that it
+// reports an access to them as it would for malloc(). In other builds these do nothing.
 #pragma once
 
 #include <stddef.h>

@@ -1,9 +1,9 @@
 // Opening and closing a heap, and the memory that it takes from its host.
 #include <stdlib.h>
 
-#include "base/huge_pages.h"
 #include "heap/private.h"
 #include "heap/readers.h"
+#include "platform/huge_pages.h"
 
 typedef struct IsolateWithHeap {
   Isolate isolate;

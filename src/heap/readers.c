@@ -2,16 +2,14 @@
 // idle isolate costs writers nothing, and is lent nothing that was made after it last read.
 #include "heap/readers.h"
 
-#include <linux/membarrier.h>
-#include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "base/counters.h"
 #include "base/memory.h"
 #include "heap/private.h"
 #include "heap/shared_types.h"
 #include "heap/zones.h"
+#include "platform/process.h"
 
 // A running reader reaches a safepoint within this many looks. One that does not is in a long
 // operation, or needs the processor that the writer is on.
@@ -25,10 +23,8 @@ static bool is_active(const Reader *reader) {
 
 static bool fence_all_threads(void) {
   Sharing *sharing = &runtime.sharing;
-  sharing->can_interrupt =
-      sharing->can_interrupt ||
-      !syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
-  return sharing->can_interrupt && !syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
+  sharing->can_interrupt = sharing->can_interrupt || process_prepare_fence();
+  return sharing->can_interrupt && process_fence();
 }
 
 static void wait_for(const Isolate *isolate) {

@@ -19,7 +19,7 @@ void reader_answer(Isolate *isolate);
 // Starts reading, at a point where the caller remembers nothing of any table.
 static ALWAYS_INLINE void reader_start(Isolate *isolate) {
   STORE_RELAXED(isolate->is_reading, true);
-  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  COMPILER_FENCE();
   if (UNLIKELY(LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED)) reader_answer(isolate);
 }
 

@@ -3,6 +3,7 @@
 // anew.
 #include "heap/strings.h"
 
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "base/number_text.h"
 #include "heap/private.h"
@@ -188,11 +189,11 @@ static NOINLINE String *concat_long(Isolate *isolate, const char *joined, size_t
   }
   String *string = string_new_long(isolate, length);
   if (!string) return NULL;
-  char *end = mempcpy(string->bytes, joined, joined_length);
+  char *end = append_bytes(string->bytes, joined, joined_length);
   for (int i = 0; i < count; i++) {
     end = parts[i].tag == TAG_STRING
-              ? mempcpy(end, parts[i].as.string->bytes, parts[i].as.string->length)
-              : mempcpy(end, text, write_number(parts[i], text));
+              ? append_bytes(end, parts[i].as.string->bytes, parts[i].as.string->length)
+              : append_bytes(end, text, write_number(parts[i], text));
   }
   return string;
 }

@@ -33,7 +33,7 @@ static Characters *describe_current_locale(void) {
     memory_free(MEMORY_PATTERNS, characters, sizeof *characters);
     return NULL;
   }
-  characters->locale = current_locale();
+  characters->locale = locale_identity();
   for (int byte = 0; byte < 256; byte++) describe_byte(characters, byte);
   return characters;
 }
@@ -52,7 +52,7 @@ static COLD const Characters *add_characters(lua_State *L, const void *locale) {
 }
 
 const Characters *characters_of_current_locale(lua_State *L) {
-  const void *locale = current_locale();
+  const void *locale = locale_identity();
   const Characters *characters = find_characters(locale);
   return LIKELY(characters != NULL) ? characters : add_characters(L, locale);
 }

@@ -5,6 +5,7 @@
 #include <locale.h>
 
 #include "lib/library.h"
+#include "platform/locales.h"
 
 typedef struct ByteSet {
   uint64_t words[4];
@@ -46,7 +47,7 @@ static inline bool byte_set_is_empty(ByteSet set) {
 // Immortal. Added to the front of a list in the runtime, with release, under LOCK_PATTERNS.
 typedef struct Characters {
   const struct Characters *next;
-  const void *locale;  // as current_locale() gave it
+  const void *locale;  // as locale_identity() gave it
   // The C library unloads a locale when its last handle is freed, and may then load another at the
   // same address. This handle prevents that, so `locale` never comes to mean anything else.
   locale_t handle;
@@ -54,9 +55,6 @@ typedef struct Characters {
   char upper[256];
   char lower[256];
 } Characters;
-
-// The table that isalpha() reads on this thread, whose address tells locales apart.
-static inline const void *current_locale(void) { return *__ctype_b_loc(); }
 
 const Characters *characters_of_current_locale(lua_State *L);
 

@@ -6,6 +6,7 @@
 
 #include "base/number_text.h"
 #include "lib/string_builder.h"
+#include "platform/streams.h"
 
 // ---- Numerals ----
 
@@ -123,14 +124,14 @@ static bool read_format(lua_State *L, FILE *stream, int number) {
 // No finalizer runs until the stream has been left, since one might close it.
 int io_read_values(lua_State *L, FILE *stream, int first, int last) {
   reserve_results(L, (size_t)(last - first + 1 + LUA_MINSTACK), "too many arguments");
-  if (feof_unlocked(stream) || ferror_unlocked(stream)) clearerr(stream);
+  if (stream_has_ended(stream) || stream_has_failed(stream)) clearerr(stream);
   errno = 0;
   int count = 0;
   bool is_found;
   do {
     is_found = first > last ? read_line(L, stream, false) : read_format(L, stream, first + count);
   } while (first + ++count <= last && is_found);
-  if (ferror_unlocked(stream)) return luaL_fileresult(L, false, NULL);
+  if (stream_has_failed(stream)) return luaL_fileresult(L, false, NULL);
   if (!is_found) value_store(L->top - 1, value_nil());
   vm_poll(L);
   return count;
@@ -159,8 +160,7 @@ int io_write_values(lua_State *L, FILE *stream, int first, int last) {
     const String *string = value.tag == TAG_STRING ? value.as.string : NULL;
     if (!string && !tag_is_number(value.tag)) break;
     size_t length = string ? string->length : number_to_output(value, numeral);
-    is_written = is_written &&
-                 fwrite_unlocked(string ? string->bytes : numeral, 1, length, stream) == length;
+    is_written = is_written && stream_write(stream, string ? string->bytes : numeral, length);
   }
   funlockfile(stream);
   if (number <= last) argument_type_error(L, number, "string");

@@ -27,7 +27,7 @@ static bool search_path(lua_State *L, const char *name, const char *path, const 
   luaL_addchar(&buffer, '\0');
   char *files = luaL_buffaddr(&buffer);
   for (char *file = files, *end; *file; file = end + (*end != 0)) {
-    end = strchrnul(file, LUA_PATH_SEP[0]);
+    end = file + strcspn(file, LUA_PATH_SEP);
     char ending = *end;
     *end = '\0';
     bool is_found = is_readable(file);

@@ -38,7 +38,7 @@ static inline const SharedPattern **pattern_bucket(uint32_t hash) {
 }
 
 static inline bool pattern_suits_locale(const Pattern *pattern) {
-  return !pattern->locale || pattern->locale == current_locale();
+  return !pattern->locale || pattern->locale == locale_identity();
 }
 
 // It may push a value, as above.

@@ -1,6 +1,7 @@
 // Runs a pattern without recursion. The repetitions that could still end elsewhere are on a stack
 // of choices.
 #include "lib/pattern.h"
+#include "platform/text.h"
 
 typedef struct Choice {
   const Item *item;
@@ -79,12 +80,12 @@ static ALWAYS_INLINE const char *text_end(const char *at, const char *end, const
 
 const char *text_search(const char *from, const char *end, const char *text, size_t length) {
   if (length == 0) return from;
-  // memmem is linear but slow to start, so it takes over only when the first byte proves common.
+  // text_find() is slow to start, so it takes over only when the first byte proves common.
   for (int misses = 0; misses < 8; misses++, from++) {
     from = memchr(from, text[0], (size_t)(end - from));
     if (!from || text_end(from, end, text, length)) return from;
   }
-  return memmem(from, (size_t)(end - from), text, length);
+  return text_find(from, (size_t)(end - from), text, length);
 }
 
 // ---- Matching ----

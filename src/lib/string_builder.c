@@ -40,7 +40,7 @@ bool builder_append_line(StringBuilder *builder, FILE *stream) {
   for (;;) {
     char *piece = memset(builder_reserve(builder, PIECE_BYTES + 1), '\n', PIECE_BYTES + 1);
     if (!fgets(piece, PIECE_BYTES, stream)) return false;
-    char *newline = rawmemchr(piece, '\n');
+    char *newline = memchr(piece, '\n', PIECE_BYTES + 1);
     bool is_full = newline == piece + PIECE_BYTES, is_own = !is_full && newline[1] == 0;
     builder->cursor = is_own ? newline + 1 : newline - 1;
     if (!is_full) return is_own;

@@ -2,6 +2,7 @@
 #include <float.h>
 #include <stdio.h>
 
+#include "base/bytes.h"
 #include "base/number_text.h"
 #include "lib/characters.h"
 #include "lib/string_builder.h"
@@ -78,7 +79,7 @@ typedef struct DirectiveText {
 
 static DirectiveText directive_text(const Directive *directive, const char *size_modifier) {
   DirectiveText text = {"%"};
-  char *end = mempcpy(text.bytes + 1, directive->modifiers, directive->modifier_count);
+  char *end = append_bytes(text.bytes + 1, directive->modifiers, directive->modifier_count);
   *stpcpy(end, size_modifier) = directive->conversion;
   return text;
 }

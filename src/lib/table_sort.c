@@ -3,11 +3,10 @@
 //
 // An array of integers, of floats or of strings in natural order is sorted in place. Anything else
 // is copied to a table that no comparator can reach, and written back once its order is known.
-#include <langinfo.h>
-
 #include "base/counters.h"
 #include "lib/sequence.h"
 #include "model/short_text.h"
+#include "platform/locales.h"
 
 enum {
   LONGEST_FIRST_RUN = 6,
@@ -99,11 +98,6 @@ static bool string_less(const Comparison *comparison, Payload a, Payload b) {
   return vm_compare_strings(a.string, b.string) < 0;
 }
 
-// A locale with no rules of collation orders strings by their bytes.
-static bool collates_by_bytes(void) {
-  return (uint32_t)(uintptr_t)nl_langinfo(_NL_COLLATE_NRULES) == 0;
-}
-
 // Every string has eight bytes to read, padded with zeros, and they settle most comparisons.
 static ALWAYS_INLINE bool bytes_less(const Comparison *comparison, Payload a, Payload b) {
   (void)comparison;
@@ -131,7 +125,7 @@ static NOINLINE bool sort_in_place(lua_State *L, Value sequence, size_t count) {
     merge_sort(cells, count, spare, &comparison, integer_less);
   } else if (tag == TAG_FLOAT) {
     merge_sort(cells, count, spare, &comparison, float_less);
-  } else if (collates_by_bytes()) {
+  } else if (locale_collates_by_bytes()) {
     merge_sort(cells, count, spare, &comparison, bytes_less);
     if (count >= COUNTED_LENGTH) counter_increment(COUNTER_SORTS_BY_BYTES);
   } else {

@@ -1,14 +1,13 @@
 #include "model/code_space.h"
 
 #include <errno.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
 #include "model/code_space_description.h"
 #include "model/code_space_piece.h"
 #include "model/frame.h"
+#include "platform/mappings.h"
 
 _Static_assert(CODE_SPACE_BYTES == 1 << (64 - LINK_SITE_SHIFT), "a link holds any offset");
 
@@ -21,7 +20,7 @@ enum { LARGEST_USUAL_PIECE_BYTES = 4 << 20 };
 // Sanitizers and emulators keep parts for themselves, so each later one is twice as near to the
 // top, where the first stack is. The random part keeps the address as secret as any other.
 static char *guess_window(int attempt) {
-  uintptr_t top = getauxval(AT_RANDOM), distance = top >> (attempt + 1);
+  uintptr_t top = mapping_top_address(), distance = top >> (attempt + 1);
   // Each copy of this library in a process has the same seed, and must guess differently.
   uint64_t random = hash_bytes(&attempt, sizeof attempt, runtime.hash_seed + (uintptr_t)&runtime);
   uintptr_t address = top - distance - random % (distance / 4);
@@ -33,8 +32,8 @@ static char *find_window(void) {
   enum { ATTEMPT_LIMIT = 16, PROBE_BYTES = 2 * CODE_BLOCK_BYTES };
   for (int attempt = 0; attempt < ATTEMPT_LIMIT; attempt++) {
     char *window = guess_window(attempt);
-    if (code_map_at(window - CODE_BLOCK_BYTES, PROBE_BYTES, PROT_NONE)) {
-      munmap(window - CODE_BLOCK_BYTES, PROBE_BYTES);
+    if (mapping_create_at(window - CODE_BLOCK_BYTES, PROBE_BYTES, MAPPING_INACCESSIBLE)) {
+      mapping_destroy(window - CODE_BLOCK_BYTES, PROBE_BYTES);
       return window;
     }
     if (errno != EEXIST) break;

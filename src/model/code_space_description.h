@@ -1,30 +1,15 @@
-// Tells unwinders about the code space, so that a signal handler's backtrace can start in it.
+// Tells unwinders about the code space, so that a signal handler's backtrace can start in it. Each
+// *description* (see platform/code_description.h) covers one range of the window, in which pieces
+// then come and go. This file decides which ranges are described, when, and by which thread.
 //
-// The one place where every unwinder looks without taking a lock is the dynamic loader's list of
-// objects. So a *description* is a tiny shared object, made in memory, that claims a range of the
-// window and holds one unwind rule for all of it. Once it is loaded only its first page stays
-// mapped, and pieces come and go in the rest of its range.
-//
-// Nothing but such backtraces depends on this. Where an object cannot be loaded, they end at the
-// compiled code.
+// Nothing but such backtraces depends on this. Where a description cannot be loaded, they end at
+// the compiled code.
 #pragma once
 
 #include "base/attributes.h"
-
-// How to find the caller from any instruction of compiled code, in DWARF's terms.
-typedef struct UnwindRule {
-  uint16_t elf_machine;
-  uint8_t return_address_column;
-  uint8_t instructions[21];  // for a code factor of 1 and a data factor of -8; zeros do nothing
-} UnwindRule;
+#include "platform/code_description.h"
 
 enum { CODE_DESCRIPTION_LIMIT = 8 };
-
-typedef struct CodeDescription {
-  void *handle;
-  char *range;
-  size_t range_bytes;
-} CodeDescription;
 
 // Written only by the thread that has set `claim`.
 typedef struct CodeDescriptions {

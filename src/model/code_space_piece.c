@@ -1,10 +1,9 @@
 #include "model/code_space_piece.h"
 
 #include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/memory.h"
+#include "platform/mappings.h"
 
 enum { UNITS_PER_WORD = 64 };
 
@@ -13,8 +12,6 @@ enum { PATCHES_BEFORE_MERGE = 32 };
 
 // Every page size is a multiple of the bytes that one word of `used_units` stands for.
 enum { WORD_COVERS_BYTES = UNITS_PER_WORD * CODE_UNIT_BYTES };
-
-static size_t page_bytes(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
 // ---- Units ----
 
@@ -63,7 +60,7 @@ char *code_piece_allocate(CodePiece *piece, size_t size_bytes) {
 }
 
 void code_piece_free(CodePiece *piece, const char *code, size_t size_bytes) {
-  size_t at = (size_t)(code - piece->start), page = page_bytes();
+  size_t at = (size_t)(code - piece->start), page = mapping_page_bytes();
   flip_units(piece, at / CODE_UNIT_BYTES, unit_count(size_bytes));
   piece->search_from_unit = MINIMUM(piece->search_from_unit, at / CODE_UNIT_BYTES);
   piece->refused_unit_count = SIZE_MAX;
@@ -73,7 +70,7 @@ void code_piece_free(CodePiece *piece, const char *code, size_t size_bytes) {
   size_t from = at / page * page, to = ROUND_UP(at + size_bytes, page);
   if (is_in_use(piece, from, from + page)) from += page;
   if (is_in_use(piece, to - page, to)) to -= page;
-  if (from < to) madvise(piece->start + from, to - from, MADV_DONTNEED);
+  if (from < to) mapping_discard(piece->start + from, to - from);
 }
 
 // ---- Pages ----
@@ -81,43 +78,27 @@ void code_piece_free(CodePiece *piece, const char *code, size_t size_bytes) {
 // A writable copy of those pages from `from` to `to` that are in use, or NULL. The others stay
 // untouched, and so take no memory.
 static char *copy_pages(const CodePiece *piece, size_t from, size_t to) {
-  char *copy = mmap(NULL, to - from, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (copy == MAP_FAILED) return NULL;
-  for (size_t at = from, page = page_bytes(); at < to; at += page) {
+  char *copy = mapping_create(to - from);
+  if (!copy) return NULL;
+  for (size_t at = from, page = mapping_page_bytes(); at < to; at += page) {
     if (is_in_use(piece, at, at + page)) memcpy(copy + at - from, piece->start + at, page);
   }
   return copy;
 }
 
-// Uses up the copy, whether or not it succeeds.
-static bool replace_pages(CodePiece *piece, size_t from, size_t to, char *copy) {
-  size_t size_bytes = to - from;
-  // A running thread may fetch from the copy as soon as it is in place.
-  __builtin___clear_cache(copy, copy + size_bytes);
-  if (mprotect(copy, size_bytes, PROT_READ | PROT_EXEC) != 0 ||
-      mremap(copy, size_bytes, size_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, piece->start + from) ==
-          MAP_FAILED) {
-    munmap(copy, size_bytes);
-    return false;
-  }
-  // An instruction cache that goes by address may still hold code that was here before.
-  __builtin___clear_cache(piece->start + from, piece->start + to);
-  return true;
-}
-
 void code_piece_merge(CodePiece *piece) {
   if (piece->patch_count <= 1) return;
   char *copy = copy_pages(piece, 0, piece->size_bytes);
-  if (copy && replace_pages(piece, 0, piece->size_bytes, copy)) piece->patch_count = 0;
+  if (copy && mapping_replace_code(piece->start, copy, piece->size_bytes)) piece->patch_count = 0;
 }
 
 bool code_piece_write(CodePiece *piece, const char *code, const void *bytes, size_t size_bytes) {
-  size_t at = (size_t)(code - piece->start), page = page_bytes();
+  size_t at = (size_t)(code - piece->start), page = mapping_page_bytes();
   size_t from = at / page * page, to = ROUND_UP(at + size_bytes, page);
   char *copy = copy_pages(piece, from, to);
   if (!copy) return false;
   memcpy(copy + at - from, bytes, size_bytes);
-  if (!replace_pages(piece, from, to, copy)) return false;
+  if (!mapping_replace_code(piece->start + from, copy, to - from)) return false;
 
   // Code mostly follows other code in the same page, which is at the end of a patch already.
   size_t last_page = to / page - 1;
@@ -129,27 +110,16 @@ bool code_piece_write(CodePiece *piece, const char *code, const void *bytes, siz
 
 // ---- Mapping ----
 
-// The address is only a hint, which every kernel, emulator and sanitizer follows if it can.
-// MAP_FIXED_NOREPLACE would add nothing, as some of them ignore it.
-bool code_map_at(char *start, size_t size_bytes, int protection) {
-  void *mapped = mmap(start, size_bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == start) return true;
-  if (mapped == MAP_FAILED) return false;
-  munmap(mapped, size_bytes);
-  errno = EEXIST;
-  return false;
-}
-
 static size_t record_bytes(size_t size_bytes) {
   return sizeof(CodePiece) + size_bytes / WORD_COVERS_BYTES * sizeof(uint64_t);
 }
 
 // It is executable from the start, because profilers see new mappings but not moved ones.
 CodePiece *code_piece_map(char *start, size_t size_bytes, const void *head, size_t head_bytes) {
-  if (!code_map_at(start, size_bytes, PROT_READ | PROT_EXEC)) return NULL;
+  if (!mapping_create_at(start, size_bytes, MAPPING_EXECUTABLE)) return NULL;
   CodePiece *piece = memory_allocate(MEMORY_CODE, record_bytes(size_bytes));
   if (!piece) {
-    munmap(start, size_bytes);
+    mapping_destroy(start, size_bytes);
     errno = ENOMEM;
     return NULL;
   }
@@ -163,6 +133,6 @@ CodePiece *code_piece_map(char *start, size_t size_bytes, const void *head, size
 }
 
 void code_piece_unmap(CodePiece *piece) {
-  munmap(piece->start, piece->size_bytes);
+  mapping_destroy(piece->start, piece->size_bytes);
   memory_free(MEMORY_CODE, piece, record_bytes(piece->size_bytes));
 }

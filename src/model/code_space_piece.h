@@ -21,10 +21,8 @@ typedef struct CodePiece {
   uint64_t used_units[];  // a bit for each
 } CodePiece;
 
-// Maps memory exactly at `start`. If any of that range is in use it fails with EEXIST.
-bool code_map_at(char *start, size_t size_bytes, int protection) MUST_CHECK;
-
-// The size is a multiple of CODE_BLOCK_BYTES. NULL on failure, with EEXIST as above.
+// The size is a multiple of CODE_BLOCK_BYTES. NULL on failure, which is EEXIST if any of the
+// range is in use.
 CodePiece *code_piece_map(char *start, size_t size_bytes, const void *head, size_t head_bytes);
 
 void code_piece_unmap(CodePiece *piece);

@@ -64,7 +64,7 @@ void script_prove(Script *script) {
   AtomCredit *credit = &script->atom_credit;
   if (!LOAD_RELAXED(credit->is_proven)) {
     STORE_RELAXED(credit->is_proven, true);
-    ADD_RELAXED(runtime.atoms.debt, -__atomic_exchange_n(&credit->debt, 0, __ATOMIC_RELAXED));
+    ADD_RELAXED(runtime.atoms.debt, -EXCHANGE_RELAXED(credit->debt, 0));
   }
   if (!LOAD_RELAXED(credit->has_deferred)) return;
   runtime_lock(LOCK_SCRIPTS);

@@ -36,5 +36,5 @@ static inline bool owner_try_retain(Owner *owner) {
 }
 
 static inline void owner_release(Owner *owner) {
-  if (__atomic_sub_fetch(&owner->count, 1, __ATOMIC_ACQ_REL) == 0) owner->destroy(owner);
+  if (SUBTRACT_ACQ_REL(owner->count, 1) == 0) owner->destroy(owner);
 }

@@ -56,7 +56,7 @@ void function_retire(FunctionInfo *info) {
   retirement->entry = info->tiering.entry;
   retirement->sweep_count = 0;
   STORE_RELAXED(info->tiering.entry, 0);
-  __atomic_store_n(&info->callable, NULL, __ATOMIC_SEQ_CST);
+  STORE_SEQ_CST(info->callable, NULL);
 }
 
 void function_flush(FunctionInfo *info) {

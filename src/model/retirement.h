@@ -15,7 +15,7 @@ Bytecode *function_revive_slow(FunctionInfo *info);
 
 // The function's bytecode, now callable; NULL if it has none.
 static inline Bytecode *function_revive(FunctionInfo *info) {
-  Bytecode *callable = __atomic_load_n(&info->callable, __ATOMIC_SEQ_CST);
+  Bytecode *callable = LOAD_SEQ_CST(info->callable);
   return LIKELY(callable != NULL) ? callable : function_revive_slow(info);
 }
 

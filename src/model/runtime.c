@@ -1,7 +1,6 @@
 #include "model/runtime.h"
 
 #include <stdlib.h>
-#include <sys/auxv.h>
 
 #include "base/counters.h"
 #include "base/hash.h"
@@ -9,6 +8,7 @@
 #include "base/memory.h"
 #include "model/lookup_cache.h"
 #include "model/unloading.h"
+#include "platform/process.h"
 
 Runtime runtime;
 
@@ -34,7 +34,7 @@ static void continue_in_child(void) {
   for (Reader *reader = runtime.sharing.readers; reader; reader = reader->next) {
     reader->isolate->is_reading = false;
   }
-  // Nothing promises that a child inherits the registration for membarrier().
+  // Nothing promises that a child inherits what process_prepare_fence() did.
   runtime.sharing.can_interrupt = false;
   runtime.fork_depth++;
   unlock_all();
@@ -54,9 +54,7 @@ static void prepare(void) {
     memory_set_limit(runtime.options.process_memory_limit_bytes);
   }
   if (runtime.options.stats) atexit(counters_print);
-  // The kernel gives each process 16 random bytes. They also make the stack protector's canary, so
-  // only a digest of them is kept.
-  runtime.hash_seed = hash_bytes((const void *)getauxval(AT_RANDOM), 16, 0);
+  runtime.hash_seed = hash_bytes(process_random_bytes(), PROCESS_RANDOM_BYTES, 0);
   runtime.empty_lookup_cache = &empty_lookup_cache.cache;
 }
 

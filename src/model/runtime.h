@@ -9,12 +9,12 @@
 
 #include <pthread.h>
 
-#include "base/loaded_image.h"
 #include "base/options.h"
 #include "model/builtins.h"
 #include "model/sharing.h"
 #include "model/threads.h"
 #include "model/upper_layers.h"
+#include "platform/loaded_image.h"
 
 // In the order in which they may nest. All are taken around fork(), so the child finds them free.
 typedef enum {

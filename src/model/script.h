@@ -173,7 +173,7 @@ static inline Script *script_of_owner(Owner *owner) {
 
 // The counts on it other than the cache's. The caller holds LOCK_SCRIPTS.
 static inline uint32_t script_holder_count(const Script *script) {
-  return __atomic_load_n(&script->owner.count, __ATOMIC_SEQ_CST) - script->cache_entry.is_kept;
+  return LOAD_SEQ_CST(script->owner.count) - script->cache_entry.is_kept;
 }
 
 // Whether other processes are likely to load it too, so that a compile server should know it.

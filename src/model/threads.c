@@ -1,11 +1,11 @@
 #include "model/threads.h"
 
 #include "base/counters.h"
-#include "base/futex.h"
 #include "base/memory.h"
-#include "base/system_thread.h"
 #include "model/runtime.h"
 #include "model/unloading.h"
+#include "platform/futex.h"
+#include "platform/system_thread.h"
 
 enum {
   MILLISECOND = 1000 * 1000,
@@ -52,7 +52,7 @@ static bool is_dismissed(const ListedThread *thread) {
 }
 
 static void advance(uint32_t *word) {
-  __atomic_add_fetch(word, 1, __ATOMIC_RELEASE);
+  ADD_RELEASE(*word, 1);
   futex_wake(word);
 }
 
@@ -252,7 +252,7 @@ static void end_all(void) {
 void threads_hold(void) { ADD_RELAXED(threads->hold_count, 1); }
 
 bool threads_release(void) {
-  if (__atomic_sub_fetch(&threads->hold_count, 1, __ATOMIC_ACQ_REL) != 0) return false;
+  if (SUBTRACT_ACQ_REL(threads->hold_count, 1) != 0) return false;
   runtime_lock(LOCK_THREADS);
   ADD_RELAXED(threads->generation, 1);
   if (threads->list && !threads_are_held(threads)) end_all();

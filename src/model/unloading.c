@@ -9,10 +9,10 @@
 
 #include "base/mapped_pool.h"
 #include "base/memory.h"
-#include "base/system_thread.h"
 #include "model/code_space.h"
 #include "model/held_libraries.h"
 #include "model/runtime.h"
+#include "platform/system_thread.h"
 
 // Lower numbers run later, and this is the lowest that is not reserved.
 #define AFTER_OTHER_DESTRUCTORS 101
@@ -42,13 +42,21 @@ __attribute__((destructor)) static void note_unloading(void) {
   runtime.unloading.has_begun = can_be_unloaded();
 }
 
-static void leave_in_pool(void *block) { (void)block; }
+static int match_any(const void *a, const void *b) {
+  (void)a, (void)b;
+  return 0;
+}
+
+// The tree's nodes are from malloc(). What they point to goes with the pool.
+static void free_tree(void **root) {
+  while (*root) tdelete(*(void **)*root, root, match_any);
+}
 
 static void give_everything_back(void) {
   held_libraries_close();
   upper_layers.close();
   code_space_close();
-  tdestroy(runtime.sharing.names, leave_in_pool);
+  free_tree(&runtime.sharing.names);
   system_threads_close();
   mapped_pool_close();
 }

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "base/clock.h"
 #include "lib/library.h"
 #include "module/handles.h"
 #include "module/sharing.h"
+#include "platform/clock.h"
 
 static const HandleType channel_type;
 

@@ -3,13 +3,13 @@
 #include <math.h>
 
 #include "apolune.h"
-#include "base/clock.h"
 #include "base/memory.h"
 #include "lib/library.h"
 #include "lualib.h"
 #include "module/channels.h"
 #include "module/handles.h"
 #include "module/sharing.h"
+#include "platform/clock.h"
 #include "vm/state.h"
 
 static const char *const inherited_fields[] = {"path", "cpath"};

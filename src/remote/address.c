@@ -33,12 +33,6 @@ struct addrinfo *address_resolve(const Address *address) {
   return getaddrinfo(address->host, address->port, &hints, &found) == 0 ? found : NULL;
 }
 
-uid_t address_peer_user(int descriptor) {
-  struct ucred peer;
-  socklen_t size_bytes = sizeof peer;
-  return getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size_bytes) ? (uid_t)-1 : peer.uid;
-}
-
 uid_t address_find_user(const char *name) {
   if (is_number(name)) return (uid_t)MINIMUM(strtoul(name, NULL, 10), (uid_t)-1);
   struct passwd entry, *found;

@@ -18,8 +18,5 @@ bool address_parse(const char *text, Address *address) MUST_CHECK;
 // For a TCP address. NULL if the host is unknown; otherwise free it with freeaddrinfo().
 struct addrinfo *address_resolve(const Address *address);
 
-// The user at the other end of a Unix socket, as the kernel knows it; or (uid_t)-1.
-uid_t address_peer_user(int descriptor);
-
 // The user of that name or number; or (uid_t)-1.
 uid_t address_find_user(const char *name);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "model/runtime.h"
+#include "platform/sockets.h"
 #include "remote/address.h"
 #include "remote/openssl.h"
 #include "remote/tls.h"
@@ -122,7 +123,7 @@ static Fallback open_unix(Connection *connection, const Address *address) {
   Fallback fallback = dial(connection, (const void *)&address->socket, sizeof address->socket);
   if (fallback != FALLBACK_NONE) return fallback;
   const char *named = runtime.options.jit_server.user;
-  uid_t peer = address_peer_user(connection->descriptor);
+  uid_t peer = socket_peer_user(connection->descriptor);
   bool is_trusted = *named ? peer == address_find_user(named) : peer == geteuid() || peer == 0;
   return is_trusted && peer != (uid_t)-1 ? FALLBACK_NONE : COUNTER_FALLBACK_UNTRUSTED;
 }

@@ -1,5 +1,6 @@
 #include "remote/messages.h"
 
+#include "base/bytes.h"
 #include "base/hash.h"
 #include "model/runtime.h"
 
@@ -16,8 +17,8 @@ static void write_piece(Writer *w, PieceKind kind, PieceRole role, uint32_t numb
                         const void *bytes) {
   if (kind == PIECE_PLAIN && !number) return;
   uint32_t head = number << PIECE_NUMBER_SHIFT | role << PIECE_ROLE_SHIFT | kind;
-  w->to = mempcpy(w->to, &head, sizeof head);
-  if (bytes) w->to = mempcpy(w->to, bytes, number);
+  w->to = append_bytes(w->to, &head, sizeof head);
+  if (bytes) w->to = append_bytes(w->to, bytes, number);
 }
 
 // Returns its index, or NO_PART if the session has no room. Parts are told apart by 96 bits of a

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "remote/protocol.h"
 
 typedef struct OfferHead {
@@ -27,9 +28,9 @@ static inline size_t offer_size_bytes(OfferHead head) {
 
 static inline void offer_write(uint8_t *to, OfferHead head, const void *origins, const void *job,
                                const void *output) {
-  to = mempcpy(to, &head, sizeof head);
-  to = mempcpy(to, origins, head.origin_count * sizeof(Origin));
-  memcpy(mempcpy(to, job, head.job_bytes), output, head.output_bytes);
+  to = append_bytes(to, &head, sizeof head);
+  to = append_bytes(to, origins, head.origin_count * sizeof(Origin));
+  memcpy(append_bytes(to, job, head.job_bytes), output, head.output_bytes);
 }
 
 // Finds the offer that any bytes start with. It has an origin, and enough job to peek at.

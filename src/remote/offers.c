@@ -94,7 +94,7 @@ static void drop_untried(Round *round) {
 }
 
 static void try_waiting_offers(Round *round) {
-  round->untried = __atomic_exchange_n(&runtime.remote.waiting_offers, NULL, __ATOMIC_ACQUIRE);
+  round->untried = EXCHANGE_ACQUIRE(runtime.remote.waiting_offers, NULL);
   while (round->untried) {
     WaitingOffer *waiting = round->untried;
     Offer offer;

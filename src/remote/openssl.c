@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "platform/loaded_image.h"
 #include "vm/jit/compile_queue.h"
 
 enum { LOOK_INTERVAL_NANOSECONDS = 100 * 1000 };
@@ -48,15 +49,15 @@ static void bring_errors_back(OpenSsl *openssl) {
 static void stop_using(void) {
   OpenSsl *openssl = LOAD_ACQUIRE(runtime.remote.openssl);
   if (!openssl) return;
-  __atomic_store_n(&openssl->has_ended, true, __ATOMIC_SEQ_CST);
-  for (pthread_t user; (user = __atomic_load_n(&openssl->user, __ATOMIC_SEQ_CST)) &&
-                       !pthread_equal(user, pthread_self());) {
+  STORE_SEQ_CST(openssl->has_ended, true);
+  for (pthread_t user;
+       (user = LOAD_SEQ_CST(openssl->user)) && !pthread_equal(user, pthread_self());) {
     nanosleep(&(struct timespec){.tv_nsec = LOOK_INTERVAL_NANOSECONDS}, NULL);
   }
 }
 
 static bool find_functions(OpenSslFunctions *functions) {
-  void *library = dlopen("libssl.so.3", RTLD_NOW | RTLD_NODELETE);
+  void *library = loaded_image_open_permanently("libssl.so.3");
   if (!library) return false;
   bool is_whole = true;
 #define AS_LOOKUP(name) is_whole &= (functions->name = dlsym(library, #name)) != NULL;
@@ -97,7 +98,7 @@ void openssl_load(void) {
 }
 
 static void release(OpenSsl *openssl) {
-  __atomic_store_n(&openssl->user, 0, __ATOMIC_SEQ_CST);
+  STORE_SEQ_CST(openssl->user, 0);
   runtime_unlock(LOCK_REMOTE);
 }
 
@@ -105,7 +106,7 @@ const OpenSslFunctions *openssl_enter(void) {
   OpenSsl *openssl = LOAD_ACQUIRE(runtime.remote.openssl);
   if (!openssl) return NULL;
   runtime_lock(LOCK_REMOTE);
-  __atomic_store_n(&openssl->user, pthread_self(), __ATOMIC_SEQ_CST);
+  STORE_SEQ_CST(openssl->user, pthread_self());
   if (!openssl_has_ended() && set_errors_aside(openssl)) return &openssl->functions;
   release(openssl);
   return NULL;
@@ -121,5 +122,5 @@ void openssl_leave(void) {
 
 bool openssl_has_ended(void) {
   const OpenSsl *openssl = LOAD_ACQUIRE(runtime.remote.openssl);
-  return openssl && __atomic_load_n(&openssl->has_ended, __ATOMIC_SEQ_CST);
+  return openssl && LOAD_SEQ_CST(openssl->has_ended);
 }

@@ -1,10 +1,10 @@
 // The server's side of TLS: its certificate and key, and the authorities whose clients it admits.
 // The three files become one OpenSSL context, which a reload replaces whole or not at all.
-#include <err.h>
 #include <openssl/err.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "platform/commands/command_line.h"
 #include "server/server.h"
 
 // The first error in OpenSSL's queue is the cause, and those after it only pass it on.

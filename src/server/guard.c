@@ -3,8 +3,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <time.h>
-#include <ucontext.h>
-#include <unistd.h>
+#include "platform/commands/signals.h"
 
 enum { RETRY_NANOSECONDS = 1000 * 1000 };
 
@@ -26,9 +25,7 @@ static void on_signal(int number) {
 // run goes on, and the timer soon comes again.
 static void on_time_spent(int number, siginfo_t *information, void *context) {
   (void)information;
-  extern const char program_start[] __asm__("__executable_start"), etext[];
-  uintptr_t at = (uintptr_t)((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
-  if (rescue && at >= (uintptr_t)program_start && at < (uintptr_t)etext) on_signal(number);
+  if (rescue && signal_interrupted_program(context)) on_signal(number);
 }
 
 void guard_limit_time(size_t milliseconds) {
@@ -49,10 +46,8 @@ int guard_run(void (*run)(void *argument), void *argument) {
   sigjmp_buf here;
   caught = 0;
   timer_t timer;
-  struct sigevent event = {
-      .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGXCPU, ._sigev_un._tid = gettid()};
   // What cannot be timed is not run.
-  if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer)) return SIGXCPU;
+  if (!signal_timer_create(SIGXCPU, &timer)) return SIGXCPU;
   timer_settime(timer, 0, &time_limit, NULL);
   if (sigsetjmp(here, 1) == 0) {
     rescue = &here;

@@ -1,5 +1,4 @@
 // The sockets that clients reach, and who may come in by them.
-#include <err.h>
 #include <errno.h>
 #include <event2/bufferevent_ssl.h>
 #include <netinet/tcp.h>
@@ -10,15 +9,17 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "platform/commands/command_line.h"
+#include "platform/sockets.h"
 #include "server/server.h"
 
-enum { WARNING_INTERVAL_SECONDS = 60 };
+enum { WARNING_INTERVAL_SECONDS = 60, HOST_TEXT_BYTES = 128, PORT_TEXT_BYTES = 8 };
 
 static void accept_unix(struct evconnlistener *listener, evutil_socket_t descriptor,
                         struct sockaddr *from, int from_bytes, void *argument) {
   (void)listener, (void)from, (void)from_bytes;
   Server *server = argument;
-  uid_t user = address_peer_user(descriptor);
+  uid_t user = socket_peer_user(descriptor);
   Ending refusal = ENDING_UNTRUSTED;
   for (size_t i = 0; i < server->settings.allowed_user_count; i++) {
     if (server->settings.allowed_users[i] == user) refusal = ENDING_NONE;
@@ -39,7 +40,7 @@ static void accept_tcp(struct evconnlistener *listener, evutil_socket_t descript
                        struct sockaddr *from, int from_bytes, void *argument) {
   (void)listener;
   Server *server = argument;
-  char peer[NI_MAXHOST] = "";
+  char peer[HOST_TEXT_BYTES] = "";
   getnameinfo(from, (socklen_t)from_bytes, peer, sizeof peer, NULL, 0, NI_NUMERICHOST);
   setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
   SSL *ssl = SSL_new(server->tls);
@@ -119,7 +120,7 @@ static struct evconnlistener *bind_address(Server *server, const Address *addres
                                      found->ai_addr, (int)found->ai_addrlen);
   if (!listener) err(1, "cannot listen on %s:%s", address->host, address->port);
   // For port 0, the system has chosen one.
-  char port[NI_MAXSERV] = "";
+  char port[PORT_TEXT_BYTES] = "";
   getsockname(evconnlistener_get_fd(listener), found->ai_addr, &found->ai_addrlen);
   getnameinfo(found->ai_addr, found->ai_addrlen, NULL, 0, port, sizeof port, NI_NUMERICSERV);
   freeaddrinfo(found);

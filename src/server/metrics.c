@@ -1,14 +1,14 @@
 // /metrics in Prometheus's text format, and /health.
-#include <err.h>
 #include <event2/buffer.h>
 #include <event2/http.h>
 #include <inttypes.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "apolune.h"
 #include "base/build_identity.h"
 #include "base/memory.h"
+#include "platform/commands/command_line.h"
+#include "platform/commands/resources.h"
 #include "server/server.h"
 
 #define PREFIX "apolune_jitserver_"
@@ -17,15 +17,6 @@ enum { HTTP_TIMEOUT_SECONDS = 10, HTTP_REQUEST_LIMIT_BYTES = 8 << 10 };
 
 static void describe(struct evbuffer *out, const char *name, const char *type, const char *help) {
   evbuffer_add_printf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
-}
-
-static double resident_bytes(void) {
-  size_t pages = 0;
-  FILE *file = fopen("/proc/self/statm", "re");
-  if (!file) return 0;
-  bool is_read = fscanf(file, "%*u %zu", &pages) == 1;
-  fclose(file);
-  return is_read ? (double)pages * (double)sysconf(_SC_PAGESIZE) : 0;
 }
 
 static void write_metrics(Server *server, struct evbuffer *out) {
@@ -61,7 +52,7 @@ static void write_metrics(Server *server, struct evbuffer *out) {
     {PREFIX "allocator_lock_waits_total", "counter",
      "Waits for the lock of the global allocator, or that of a session that has ended.",
      counts->lock_waits + LOAD_RELAXED(server->global.lock_waits)},
-    {"process_resident_memory_bytes", "gauge", "Resident memory.", resident_bytes()},
+    {"process_resident_memory_bytes", "gauge", "Resident memory.", resources_resident_bytes()},
     {"process_cpu_seconds_total", "counter", "User and system time.", (double)clock() / CLOCKS_PER_SEC},
   };
   // clang-format on

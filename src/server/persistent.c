@@ -1,6 +1,6 @@
 #include "server/persistent.h"
 
-#include <sys/mman.h>
+#include "platform/mappings.h"
 
 typedef struct Chunk {
   struct Chunk *next;
@@ -11,7 +11,7 @@ typedef struct Chunk {
 } Chunk;
 
 // A larger block has a chunk to itself. Each block follows the address of its chunk.
-enum { PAGE_BYTES = 4 << 10, CHUNK_BYTES = 64 << 10, LARGE_BYTES = CHUNK_BYTES / 4 };
+enum { CHUNK_BYTES = 64 << 10, LARGE_BYTES = CHUNK_BYTES / 4 };
 
 static void lock(PersistentAllocator *allocator) {
   if (pthread_mutex_trylock(&allocator->lock) == 0) return;
@@ -27,11 +27,8 @@ static bool charge(PersistentAllocator *allocator, size_t size_bytes) {
 }
 
 static Chunk *map_chunk(PersistentAllocator *allocator, size_t size_bytes) {
-  Chunk *chunk = MAP_FAILED;
-  if (charge(allocator, size_bytes)) {
-    chunk = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  }
-  if (chunk == MAP_FAILED) {
+  Chunk *chunk = charge(allocator, size_bytes) ? mapping_create(size_bytes) : NULL;
+  if (!chunk) {
     charge(allocator, -size_bytes);
     return NULL;
   }
@@ -45,7 +42,7 @@ static void unmap_chunk(PersistentAllocator *allocator, Chunk *chunk) {
   if (chunk->next) chunk->next->link = chunk->link;
   if (allocator->current == chunk) allocator->current = NULL;
   charge(allocator, -chunk->size_bytes);
-  munmap(chunk, chunk->size_bytes);
+  mapping_destroy(chunk, chunk->size_bytes);
 }
 
 void persistent_open(PersistentAllocator *allocator, size_t limit_bytes, Budget *shared) {
@@ -63,7 +60,8 @@ void *persistent_allocate(PersistentAllocator *allocator, size_t size_bytes) {
   lock(allocator);
   Chunk *chunk = allocator->current, **block = NULL;
   if (size_bytes > LARGE_BYTES) {
-    chunk = map_chunk(allocator, ROUND_UP(sizeof *chunk + size_bytes, PAGE_BYTES));
+    size_t page_bytes = mapping_page_bytes();
+    chunk = map_chunk(allocator, ROUND_UP(sizeof *chunk + size_bytes, page_bytes));
   } else if (!chunk || chunk->used_bytes + size_bytes > chunk->size_bytes) {
     chunk = allocator->current = map_chunk(allocator, CHUNK_BYTES);
   }

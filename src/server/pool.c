@@ -1,8 +1,8 @@
 // The compile threads. A session has at most one request here, so clients take turns.
-#include <err.h>
 #include <signal.h>
 #include <stdlib.h>
 
+#include "platform/commands/command_line.h"
 #include "server/server.h"
 
 enum { SIGNAL_STACK_BYTES = 256 << 10 };

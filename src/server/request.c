@@ -159,7 +159,7 @@ static bool answer(Request *request, CodeCache *cache) {
   }
   int signal = guard_run(compile_in_scratch, request);
   if (signal == SIGXCPU) return fail(request, ENDING_COMPILER_SLOW, NULL);
-  if (signal) return fail(request, ENDING_COMPILER_FAULT, sigdescr_np(signal));
+  if (signal) return fail(request, ENDING_COMPILER_FAULT, strsignal(signal));
   if (request->answer.ending) return false;
   size_bytes = (size_t)request->output.bytes.count;
   code_cache_put(cache, &key, request->output.bytes.items, size_bytes);

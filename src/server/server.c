@@ -1,9 +1,9 @@
 // The life of the compile server: it starts its parts, answers signals, and stops them in order.
-#include <err.h>
 #include <event2/thread.h>
-#include <malloc.h>
 #include <signal.h>
 
+#include "platform/commands/command_line.h"
+#include "platform/commands/malloc_tuning.h"
 #include "server/guard.h"
 #include "server/server.h"
 
@@ -15,7 +15,7 @@ static void on_tick(evutil_socket_t unused, short what, void *argument) {
   sessions_end_idle(server);
   listeners_resume(server);
   // Scratch memory and the streams' buffers come from malloc, which keeps what is freed.
-  if (server->has_freed) malloc_trim(0);
+  if (server->has_freed) malloc_tuning_trim();
   server->has_freed = false;
 }
 
@@ -47,8 +47,7 @@ static struct event *watch(Server *server, int number, event_callback_fn callbac
 
 static void open_memory(Server *server) {
   const Settings *settings = &server->settings;
-  // Left alone, malloc raises this without bound, and malloc_trim() does not shrink threads' heaps.
-  mallopt(M_TRIM_THRESHOLD, KEPT_SCRATCH_BYTES);
+  malloc_tuning_limit_spare(KEPT_SCRATCH_BYTES);
   server->session_budget.limit_bytes = settings->memory_limit_bytes;
   persistent_open(&server->global, SIZE_MAX, NULL);
   if (!code_cache_open(&server->cache, &server->global, settings->cache_limit_bytes)) {

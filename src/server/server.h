@@ -7,8 +7,8 @@
 #include <event2/event.h>
 #include <event2/listener.h>
 #include <openssl/ssl.h>
-#include <sys/queue.h>
 
+#include "platform/lists.h"
 #include "server/request.h"
 #include "server/settings.h"
 

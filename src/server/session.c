@@ -1,5 +1,4 @@
 // A session from its connection to its end, on the event loop.
-#include <err.h>
 #include <event2/buffer.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 #include <time.h>
 
 #include "base/build_identity.h"
+#include "platform/commands/command_line.h"
 #include "server/server.h"
 
 enum {

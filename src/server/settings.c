@@ -1,8 +1,6 @@
 #include "server/settings.h"
 
 #include <ctype.h>
-#include <err.h>
-#include <getopt.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +9,7 @@
 
 #include "apolune.h"
 #include "base/build_identity.h"
+#include "platform/commands/command_line.h"
 #include "remote/protocol.h"
 
 typedef enum { LISTEN, METRICS, USER, FILE_NAME, SIZE, COUNT, HELP, VERSION } Form;

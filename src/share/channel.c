@@ -4,12 +4,11 @@
 // can wake it, and it costs nothing until one does.
 #include "share/channel.h"
 
-#include <sys/queue.h>
-
 #include "base/counters.h"
-#include "base/futex.h"
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "platform/futex.h"
+#include "platform/lists.h"
 
 // On the stack of the thread that waits. It is in a queue until it has INTERRUPT_WAKE.
 typedef struct Waiter {

@@ -13,8 +13,8 @@ Channel *channel_create(size_t capacity);
 // A Channel starts with its Owner, so a handle to one may be read as either.
 static inline Owner *channel_owner(Channel *channel) { return (Owner *)channel; }
 
-// Each gives up at `deadline`, a time of base/clock.h, or when the caller's `isolate` is asked to
-// stop. With a deadline of 0 it needs no isolate.
+// Each gives up at `deadline`, a time of platform/clock.h, or when the caller's `isolate` is asked
+// to stop. With a deadline of 0 it needs no isolate.
 
 // Takes the message if the result is CHANNEL_DONE.
 ChannelStatus channel_send(Channel *channel, Isolate *isolate, int64_t deadline, Message *message);

@@ -2,6 +2,7 @@
 // depth costs no C stack, and a refusal gives one of the shortest paths.
 #include "share/freeze.h"
 
+#include "base/bytes.h"
 #include "base/word_map.h"
 #include "heap/readers.h"
 #include "model/held_libraries.h"
@@ -90,8 +91,8 @@ static void *new_object(Freezer *f, Zone *zone, const Object *source, size_t siz
                         const Place *place) {
   SharedPrefix prefix = next_prefix(f, zone);
   size_t prefix_bytes = is_sending(f) ? sizeof prefix : sizeof(Owner *);
-  Object *copy = mempcpy(allocate(f, zone, prefix_bytes + size_bytes),
-                         (char *)(&prefix + 1) - prefix_bytes, prefix_bytes);
+  Object *copy = append_bytes(allocate(f, zone, prefix_bytes + size_bytes),
+                              (char *)(&prefix + 1) - prefix_bytes, prefix_bytes);
   *copy = (Object){.kind = source->kind, .marks = MARK_SHARED};
   add_found(f, source, copy, place);
   return copy;

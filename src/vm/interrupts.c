@@ -59,7 +59,7 @@ void finalizers_run(lua_State *L) {
 // when its turn comes.
 static void review_hooks(lua_State *L) {
   // Cleared first, so that a hook set meanwhile by a signal raises it again.
-  __atomic_and_fetch(&L->isolate->interrupts, ~(uint32_t)INTERRUPT_HOOK, __ATOMIC_ACQ_REL);
+  AND_ACQ_REL(L->isolate->interrupts, ~(uint32_t)INTERRUPT_HOOK);
   hook_notice(L);
 }
 

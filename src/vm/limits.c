@@ -1,8 +1,8 @@
 #include "vm/limits.h"
 
-#include "base/clock.h"
 #include "base/counters.h"
-#include "base/futex.h"
+#include "platform/clock.h"
+#include "platform/futex.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
 #include "vm/frames.h"

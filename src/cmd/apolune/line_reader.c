@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include "platform/locales.h"
 
 static bool has_encoding(locale_t locale, const char *encoding) {
   return locale && strcmp(nl_langinfo_l(CODESET, locale), encoding) == 0;
@@ -19,7 +20,7 @@ static bool has_encoding(locale_t locale, const char *encoding) {
 static locale_t open_editing_locale(void) {
   locale_t locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
   if (has_encoding(locale, "UTF-8")) return locale;
-  bool says_nothing = !locale || has_encoding(locale, "ANSI_X3.4-1968");
+  bool says_nothing = !locale || has_encoding(locale, LOCALE_ASCII_NAME);
   if (locale) freelocale(locale);
   return says_nothing ? newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0) : (locale_t)0;
 }

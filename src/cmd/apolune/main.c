@@ -10,15 +10,16 @@
 #include "cmd/apolune/execute.h"
 #include "cmd/apolune/invocation.h"
 #include "cmd/apolune/repl.h"
-#include "cmd/apolune/start_memory.h"
 #include "lauxlib.h"
 #include "lualib.h"
 #include "model/runtime.h"
+#include "platform/commands/malloc_tuning.h"
 
 // Tools that probe `lua -v` look for the language's version at the start of this line.
 static void print_version(void) {
   printf("%s  Apolune %s (%s), for the language designed at PUC-Rio\n", LUA_RELEASE,
-         APOLUNE_VERSION, APOLUNE_HAS_JIT ? "x86-64 JIT" : "no JIT on this processor");
+         APOLUNE_VERSION,
+         APOLUNE_HAS_JIT ? APOLUNE_PROCESSOR_NAME " JIT" : "no JIT on this processor");
   fflush(stdout);
 }
 
@@ -129,7 +130,7 @@ static bool run(Invocation *invocation) {
   runtime.command.has_set_options = true;
   runtime.command.name = invocation->program;
 
-  if (runtime.options.archive[0]) start_memory_use_huge_pages();
+  if (runtime.options.archive[0]) malloc_tuning_start_in_huge_pages();
   lua_State *L = luaL_newstate();
   if (!L) {
     fprintf(stderr, "%s: cannot create state: not enough memory\n", invocation->program);

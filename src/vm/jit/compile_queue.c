@@ -1,8 +1,8 @@
 #include "vm/jit/compile_queue.h"
 
 #include "base/memory.h"
-#include "base/system_thread.h"
 #include "model/runtime.h"
+#include "platform/system_thread.h"
 #include "vm/jit/install.h"
 
 // About as long as a small function takes to compile, so a state that is closed sooner would not

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "platform/clock.h"
 #include "vm/profile/report.h"
 
 // Without the thread every poll reads the clock, which soon costs more than starting it would.

@@ -1,7 +1,9 @@
-// What the dynamic linker knows of an *image*: the program, or one of its shared libraries.
+// What the dynamic linker knows of an *image*: the program, or one of its shared libraries. The VM
+// asks in order to learn whether code can be unloaded, be it a C module or the VM itself, and to
+// prevent that.
 #pragma once
 
-#include "base/attributes.h"
+#include "platform/hints.h"
 
 typedef struct LoadedImage {
   uintptr_t start;
@@ -23,6 +25,9 @@ LoadedImage loaded_image_at(uintptr_t address);
 // that is refused. It takes the dynamic linker's lock, which is held while the host's constructors
 // and destructors run, so the caller may hold no lock of ours.
 void *loaded_image_hold(const LoadedImage *image);
+
+// Like dlopen(), but the library stays loaded whatever dlclose() is called, by us or by the host.
+void *loaded_image_open_permanently(const char *name);
 
 // The size of one thread's thread-local variables, in all images together.
 size_t loaded_images_thread_local_bytes(void);

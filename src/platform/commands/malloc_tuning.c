@@ -1,4 +1,4 @@
-#include "cmd/apolune/start_memory.h"
+#include "platform/commands/malloc_tuning.h"
 
 #include <malloc.h>
 #include <stdint.h>
@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "base/attributes.h"
-#include "base/huge_pages.h"
+#include "platform/hints.h"
+#include "platform/huge_pages.h"
 
 enum {
   START_BYTES = 3 * HUGE_PAGE_BYTES,
@@ -18,7 +18,8 @@ enum {
   MARGIN_BYTES = 64,
 };
 
-// Never touched or freed. It ends just before the first huge page.
+// A block that uses up the heap as far as the first huge page, so that later blocks come from
+// there. It is never touched or freed.
 static void *volatile filler;
 
 static bool is_limited(int resource) {
@@ -26,7 +27,7 @@ static bool is_limited(int resource) {
   return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-void start_memory_use_huge_pages(void) {
+void malloc_tuning_start_in_huge_pages(void) {
   // All of this trades address space for time, and under a limit the program may need the space.
   if (is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA)) return;
   mallopt(M_MMAP_THRESHOLD, MAPPING_THRESHOLD_BYTES);
@@ -37,7 +38,13 @@ void start_memory_use_huge_pages(void) {
   mallopt(M_TOP_PAD, USUAL_TOP_PAD_BYTES);
   if (!filler) return;
   uintptr_t start = (uintptr_t)filler;
-  uintptr_t first_page = ROUND_UP(start + 4 * USUAL_TOP_PAD_BYTES, HUGE_PAGE_BYTES);
+  uintptr_t first_page =
+      (start + 4 * USUAL_TOP_PAD_BYTES + HUGE_PAGE_BYTES - 1) & -(uintptr_t)HUGE_PAGE_BYTES;
   filler = realloc(filler, first_page - start - MARGIN_BYTES);
   madvise((void *)first_page, START_BYTES, MADV_HUGEPAGE);
 }
+
+// Left alone, malloc() raises this without bound, and malloc_trim() does not shrink threads' heaps.
+void malloc_tuning_limit_spare(size_t size_bytes) { mallopt(M_TRIM_THRESHOLD, (int)size_bytes); }
+
+void malloc_tuning_trim(void) { malloc_trim(0); }

@@ -1,9 +1,10 @@
-// Time that only goes forward.
+// The monotonic clock, in nanoseconds. It only goes forward, whatever happens to the time of day.
+// Every deadline in the library is a time of this clock.
 #pragma once
 
 #include <time.h>
 
-#include "base/attributes.h"
+#include "platform/hints.h"
 
 enum { NANOSECONDS_PER_SECOND = 1000 * 1000 * 1000 };
 
@@ -13,9 +14,10 @@ static inline int64_t clock_nanoseconds(void) {
   return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
 }
 
-// Any span of over thirty years is that long, so that adding one to the time cannot overflow.
+// A span of more than about thirty years is cut to that, so that adding it to the time cannot
+// overflow.
 static inline int64_t nanoseconds_of(double seconds) {
-  return (int64_t)(MINIMUM(seconds, 1e9) * NANOSECONDS_PER_SECOND);
+  return (int64_t)((seconds < 1e9 ? seconds : 1e9) * NANOSECONDS_PER_SECOND);
 }
 
 static inline struct timespec timespec_of(int64_t nanoseconds) {

@@ -1,17 +1,20 @@
-// One thread of the operating system, from its start until the kernel has forgotten it.
-// model/threads.h decides when they start and end.
+// One thread of the operating system, from its start until the kernel has forgotten it. That is
+// later than pthread_join() returns, and it matters to a host that closes its last state and then
+// does something that only a process with one thread may do.
+//
+// model/threads.h decides when threads start and end.
 #pragma once
 
 #include <pthread.h>
 #include <time.h>
 
-#include "base/attributes.h"
+#include "platform/hints.h"
 
 // The caller sets the first two fields, and the rest to zero.
 typedef struct SystemThread {
   void (*run)(struct SystemThread *thread);
   // A *background* thread does the library's own work. Every signal is blocked in it, and it keeps
-  // out of malloc(); see memory.h. Any other starts as a thread of the host's would.
+  // out of malloc(); see base/memory.h. Any other starts as a thread of the host's would.
   bool is_background;
 
   // The time from which a background thread's work is not worth waiting for, or 0. Atomic.
@@ -24,7 +27,7 @@ typedef struct SystemThread {
   int64_t return_time;  // when `run` returned, or 0; written with release, after `clock`
 } SystemThread;
 
-// The caller holds one lock for all of the following but the last two.
+// ---- Starting and ending. The caller holds one lock, the same for all threads. ----
 
 // `stack_bytes` is 0 for the system's default. False if the system refuses. No floating-point
 // exception traps in the new thread.
@@ -40,9 +43,14 @@ void system_thread_detach(SystemThread *thread);
 // Gives back the one key of thread-specific data, when no background thread is left.
 void system_threads_close(void);
 
+// ---- Questions, which need no lock ----
+
 static inline bool system_thread_is_caller(const SystemThread *thread) {
   return pthread_equal(thread->id, pthread_self());
 }
+
+// Whether the calling thread is the one on which the process started.
+bool system_thread_is_first(void);
 
 // The calling thread, if it is a background thread. Otherwise NULL.
 SystemThread *system_thread_in_background(void);

@@ -1,18 +1,21 @@
-#include "base/system_thread.h"
+#include "platform/system_thread.h"
 
 #include <errno.h>
 #include <fenv.h>
 #include <sched.h>
 #include <signal.h>
+#include <unistd.h>
 
-#include "base/clock.h"
+#include "platform/atomics.h"
+#include "platform/clock.h"
 
 // A debugger can keep an ended thread for any length of time, and the id of one that has gone can
 // pass to a new thread. So one that is still seen this long after it returned counts as gone.
 enum { LINGER_LIMIT_NANOSECONDS = NANOSECONDS_PER_SECOND };
 
-// It mostly goes within microseconds, and the shortest sleep takes far longer. But yielding gives
-// no turn to a thread of lower priority.
+// A thread mostly goes within microseconds of being joined, and the shortest sleep takes far
+// longer, so the waiter yields at first. It sleeps in the end because yielding gives no turn to a
+// thread of lower priority.
 enum { LOOKS_BEFORE_SLEEP = 100, SLEEP_NANOSECONDS = 10 * 1000 };
 
 // Each background thread has itself under this key. A thread-local variable would not do: in a
@@ -59,7 +62,8 @@ bool system_thread_start(SystemThread *thread, size_t stack_bytes) {
 }
 
 // pthread_join() returns when the thread has stopped using its stack. The kernel counts it for a
-// moment longer, and refuses unshare(CLONE_NEWUSER) meanwhile. Its clock lasts as long.
+// moment longer, and refuses unshare(CLONE_NEWUSER) meanwhile. The thread's processor-time clock
+// can be read for just as long, so that is how we tell.
 static bool is_gone(const SystemThread *thread) {
   int64_t return_time = LOAD_ACQUIRE(thread->return_time);
   if (!return_time) return false;
@@ -81,7 +85,8 @@ static void wait_until_gone(SystemThread *thread) {
       nanosleep(&(struct timespec){.tv_nsec = SLEEP_NANOSECONDS}, NULL);
     }
   }
-  // The kernel drops the thread's id and unlinks it in one hold of the lock that this call takes.
+  // The kernel drops the thread's id, which stops its clock, and then takes it off the list of
+  // threads, all under one lock. This call takes the same lock, so on its return both are done.
   pthread_sigmask(SIG_SETMASK, &before, NULL);
   pthread_setcancelstate(cancel_state, &cancel_state);
 }
@@ -103,6 +108,8 @@ void system_threads_close(void) {
   if (has_background_key) pthread_key_delete(background_key);
   STORE_RELEASE(has_background_key, false);
 }
+
+bool system_thread_is_first(void) { return gettid() == getpid(); }
 
 SystemThread *system_thread_in_background(void) {
   return LOAD_ACQUIRE(has_background_key) ? pthread_getspecific(background_key) : NULL;

@@ -1,4 +1,4 @@
-#include "base/loaded_image.h"
+#include "platform/loaded_image.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -8,11 +8,13 @@
   for (const ElfW(Phdr) *segment = (info)->dlpi_phdr; \
        (segment) < (info)->dlpi_phdr + (info)->dlpi_phnum; (segment)++)
 
-typedef struct Search {
+typedef struct ImageSearch {
   uintptr_t address;
   LoadedImage found;
-  bool has_passed_linker;  // the list has the images of start-up first, and the linker among them
-} Search;
+  // The linker lists images in the order of their loading, and is itself among those that were
+  // loaded at start-up. So every image before it came with the program.
+  bool has_passed_linker;
+} ImageSearch;
 
 static bool is_marked_permanent(const struct dl_phdr_info *info) {
   FOR_EACH_SEGMENT(segment, info) {
@@ -26,13 +28,14 @@ static bool is_marked_permanent(const struct dl_phdr_info *info) {
 
 static int search_image(struct dl_phdr_info *info, size_t info_bytes, void *argument) {
   (void)info_bytes;
-  Search *search = argument;
+  ImageSearch *search = argument;
   search->has_passed_linker |= *info->dlpi_name && info->dlpi_addr == getauxval(AT_BASE);
   uintptr_t start = UINTPTR_MAX, end = 0;
   FOR_EACH_SEGMENT(segment, info) {
     if (segment->p_type != PT_LOAD) continue;
-    start = MINIMUM(start, info->dlpi_addr + segment->p_vaddr);
-    end = MAXIMUM(end, info->dlpi_addr + segment->p_vaddr + segment->p_memsz);
+    uintptr_t address = info->dlpi_addr + segment->p_vaddr;
+    if (address < start) start = address;
+    if (address + segment->p_memsz > end) end = address + segment->p_memsz;
   }
   if (search->address < start || search->address >= end) return false;
   bool came_with_program = !search->has_passed_linker;
@@ -42,13 +45,17 @@ static int search_image(struct dl_phdr_info *info, size_t info_bytes, void *argu
 }
 
 LoadedImage loaded_image_at(uintptr_t address) {
-  Search search = {address, {.is_permanent = true}};
+  ImageSearch search = {address, {.is_permanent = true}};
   dl_iterate_phdr(search_image, &search);
   return search.found;
 }
 
 void *loaded_image_hold(const LoadedImage *image) {
   return dlopen(image->name, RTLD_LAZY | RTLD_NOLOAD);
+}
+
+void *loaded_image_open_permanently(const char *name) {
+  return dlopen(name, RTLD_NOW | RTLD_NODELETE);
 }
 
 static int add_thread_local_bytes(struct dl_phdr_info *info, size_t info_bytes, void *total_bytes) {

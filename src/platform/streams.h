@@ -1,0 +1,14 @@
+// Operations on a FILE that skip its lock, which would cost more than they do. POSIX has such forms
+// only for single characters. With link-time optimisation these are inlined.
+#pragma once
+
+#include <stdio.h>
+
+#include "platform/hints.h"
+
+// Like feof() and ferror().
+bool stream_has_ended(FILE *stream);
+bool stream_has_failed(FILE *stream);
+
+// Returns whether all was written. The caller has locked the stream, or is its only user.
+bool stream_write(FILE *stream, const void *bytes, size_t size_bytes);
