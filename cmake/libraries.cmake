@@ -15,15 +15,31 @@ apolune_glob(platform_command_sources src/platform/commands/*.c)
 add_library(platform_commands STATIC ${platform_command_sources})
 target_link_libraries(platform_commands PUBLIC apolune_internals)
 
-apolune_glob(sources src/*.c src/*.S)
-list(FILTER sources EXCLUDE REGEX "^src/(archiver|server|cmd|platform/commands)/")
-file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS src/*.c src/*.h src/*.S)
+# The build's identity; see src/base/build_identity.h. The processor and the flags go to the
+# script in a file, which is rewritten only when they change.
+get_directory_property(options COMPILE_OPTIONS)
+get_directory_property(definitions COMPILE_DEFINITIONS)
+list(TRANSFORM definitions PREPEND -D)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}")
+set(settings ${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR} ${CMAKE_LIBRARY_ARCHITECTURE}
+             ${flags} ${options} ${definitions})
+# Warnings, debugging information and search paths change no code, and may name the folder.
+list(FILTER settings EXCLUDE REGEX "^(-W[^p]|-Wp[^,]|-g|-I|-isystem|/|-f[a-z]+-prefix-map=)")
+list(JOIN settings "\n" settings)
+file(CONFIGURE OUTPUT build_settings.txt CONTENT "@settings@\n" @ONLY)
+file(GLOB_RECURSE identity_inputs CONFIGURE_DEPENDS src/*.c src/*.h src/*.S include/*.h)
 add_custom_command(
   OUTPUT build_identity.c
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${PROJECT_BINARY_DIR}/build_identity.c
+  COMMAND ${CMAKE_COMMAND} -DSETTINGS=${PROJECT_BINARY_DIR}/build_settings.txt
+          -DOUTPUT=${PROJECT_BINARY_DIR}/build_identity.c
           -P ${CMAKE_CURRENT_LIST_DIR}/build_identity.cmake
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS ${identity_inputs})
+  DEPENDS ${identity_inputs} ${PROJECT_BINARY_DIR}/build_settings.txt
+          ${CMAKE_CURRENT_LIST_DIR}/build_identity.cmake)
+
+apolune_glob(sources src/*.c src/*.S)
+list(FILTER sources EXCLUDE REGEX "^src/(archiver|server|cmd|platform/commands)/")
 add_library(apolune_objects OBJECT ${sources} build_identity.c)
 target_link_libraries(apolune_objects PRIVATE apolune_internals)
 
