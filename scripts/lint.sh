@@ -12,6 +12,7 @@ check() {
 
 check '.*\.[ch](pp)?' clang-format-19 --dry-run --Werror
 check 'src/.*' scripts/check_layers.py
+check 'src/.*' scripts/check_boundaries.py
 check '.*\.lua' luacheck --quiet
 check '.*\.sh|\.ci/run' shellcheck --external-sources --source-path=SCRIPTDIR
 check '.*\.py' mypy --strict --cache-dir=/dev/null
