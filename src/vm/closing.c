@@ -2,6 +2,7 @@
 
 #include "vm/allocation.h"
 #include "vm/driver.h"
+#include "vm/errors.h"
 #include "vm/frames.h"
 #include "vm/interrupts.h"
 #include "vm/limits.h"
@@ -109,7 +110,8 @@ int closing_unwind(lua_State *L, Value *level, int status) {
   uint16_t depth = limits_join_calls(L);
   while (closing_is_pending(L, L->stack + index)) {
     // A failed call leaves its error on top, and a good one uncovers the old error.
-    int outcome = driver_protected_call(L, closing_push_unwinding_call(L), 0, 0);
+    int outcome =
+        driver_protected_call(L, closing_push_unwinding_call(L), 0, error_find_handler(L));
     if (outcome != LUA_OK) status = outcome;
   }
   L->c_depth = depth;

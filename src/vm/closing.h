@@ -32,8 +32,8 @@ Value *closing_push_unwinding_call(lua_State *L);
 void closing_leave_frames(lua_State *L, const Value *level);
 
 // Unwinds to `level` in the frame at L->base, letting no yield or error pass. The top value is the
-// error that `status` describes, or nil. Leaves the last error at `level`, on top, and returns its
-// status.
+// error that `status` describes, or nil. A message handler that is in force sees each new error.
+// Leaves the last error at `level`, on top, and returns its status.
 int closing_unwind(lua_State *L, Value *level, int status);
 
 // Unwinds a whole thread for reuse. Leaves only the error on its stack, if the result is one.

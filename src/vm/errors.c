@@ -51,8 +51,7 @@ void error_propagate(lua_State *L, int status) {
   catcher_jump(L->catcher, L, status);
 }
 
-// The stack index of the message handler that is in force, or 0.
-static uint32_t find_handler(const lua_State *L) {
+uint32_t error_find_handler(const lua_State *L) {
   const Value *base = frame_find_protected(L);
   if (!base) return 0;
   switch (link_kind(frame_link(base))) {
@@ -63,7 +62,7 @@ static uint32_t find_handler(const lua_State *L) {
 }
 
 void error_call_handler(lua_State *L) {
-  uint32_t handler = find_handler(L);
+  uint32_t handler = error_find_handler(L);
   vm_reserve(L, 3);
   Value *base = frame_push_placeholder(L, 0);
   if (!L->handler_frame) L->handler_frame = stack_index(L, base);
@@ -79,7 +78,7 @@ void vm_throw(lua_State *L) {
                                    error->as.string == runtime.strings.over_memory_limit)) {
     error_propagate(L, LUA_ERRMEM);
   }
-  if (!find_handler(L)) error_propagate(L, LUA_ERRRUN);
+  if (!error_find_handler(L)) error_propagate(L, LUA_ERRRUN);
   // A handler that fails is called again, and may do so to the limit. The C frames in which it has
   // failed can be large, and the Lua stack keeps all that the next call can see of them.
   if (UNLIKELY(L->handler_frame) && vm_is_deep_in_c(L) && L->catcher) {

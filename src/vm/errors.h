@@ -45,6 +45,9 @@ NORETURN void error_propagate(lua_State *L, int status);
 // passes it to error_call_handler(), and so gets it again.
 enum { STATUS_AWAITS_HANDLER = -1 };
 
+// The stack index of the message handler that is in force, or 0.
+uint32_t error_find_handler(const lua_State *L);
+
 // Shows the value on top of the stack to the message handler in force, and throws its answer.
 NORETURN void error_call_handler(lua_State *L);
 

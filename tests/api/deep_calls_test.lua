@@ -38,6 +38,12 @@ local expectations = {
   ["false false handled inner"] = function()
     return xpcall(error, function() return text_of(xpcall(error, prefix, "inner")) end)
   end,
+  ["true nil handled second"] = function()
+    return xpcall(load, prefix, function()
+      local _ <close> = with("__close", function() error("second", 0) end)
+      error("first", 0)
+    end)
+  end,
   ["false wrapped"] = function() return pcall(coroutine.wrap(function() error("wrapped", 0) end)) end,
   ["false cannot resume non-suspended coroutine"] = function()
     return coroutine.resume((coroutine.running()))
