@@ -5,6 +5,7 @@ enum {
   // A review counts the array part only if that is small, or at most this many times as long as
   // the slots. Otherwise a few keys that come and go would have a long array counted all the time.
   RECOUNT_RATIO = 16,
+  PATIENT_SLOT_LIMIT = 1024,  // see is_worth_compacting()
 };
 
 // Arrays grow to powers of two, so all tables pass this capacity at the same length.
@@ -51,6 +52,16 @@ static size_t census_best_capacity(const Census *census, size_t *held) {
 
 // ---- Reviews ----
 
+// Dropping a quarter of the slots pays for the rebuilding, however keys come and go. But it moves
+// the others, so a traversal under way may miss some. The manual allows that, yet programs do rename
+// keys in a `pairs` loop, which clears no more keys than it keeps. So a table that is not large
+// waits until most of its slots are empty.
+static bool is_worth_compacting(size_t slot_count, size_t value_count) {
+  if (slot_count < LEAST_COUNT_TO_COMPACT) return false;
+  return slot_count > PATIENT_SLOT_LIMIT ? 4 * value_count <= 3 * slot_count
+                                         : 2 * value_count < slot_count;
+}
+
 static bool review(Heap *heap, Table *table, Value key, bool counts_indexes) {
   const Shape *shape = table->shape;
   size_t value_count = cells_count_values(table->slots, 0, shape->count);
@@ -68,9 +79,7 @@ static bool review(Heap *heap, Table *table, Value key, bool counts_indexes) {
     array_capacity = census_best_capacity(&census, &held);
     key_count -= held;
   }
-  // Dropping a quarter pays for the rebuilding, however keys come and go.
-  bool compacts = shape->count >= LEAST_COUNT_TO_COMPACT && 4 * value_count <= 3UL * shape->count;
-  return (!compacts && array_capacity == table->array_capacity) ||
+  return (!is_worth_compacting(shape->count, value_count) && array_capacity == table->array_capacity) ||
          table_rebuild(heap, table, array_capacity, key_count);
 }
 

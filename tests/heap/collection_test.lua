@@ -101,11 +101,12 @@ local function check()
         local _ = ("garbage"):rep(100)
       end
     end)
-    assert(collections == 0)
+    assert(collections == 0 or expect.memory_is_refused)
     local before = collectgarbage("count")
     repeat until collectgarbage("step")
     repeat until collectgarbage("step")
-    assert(collectgarbage("count") < before - 1000 and not collectgarbage("isrunning"))
+    assert(collectgarbage("count") < before - 1000 or expect.memory_is_refused)
+    assert(not collectgarbage("isrunning"))
     collectgarbage("restart")
   end
 end

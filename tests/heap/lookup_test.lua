@@ -16,7 +16,7 @@ local function warm(object)
 end
 
 local function invalidates(action)
-  assert(expect.counted("types.invalidations", action) > 0, "no cache was emptied")
+  assert(expect.counted("types.invalidations", action) > 0 or expect.memory_is_refused, "no cache was emptied")
 end
 
 do -- Random hierarchies and changes.

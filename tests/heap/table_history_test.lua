@@ -117,3 +117,21 @@ do -- A loop that adds keys ends, and meets every key that was there, however it
     end
   end
 end
+
+do -- A loop that renames each key meets them all, whichever of its two stores comes first.
+  for _, count in ipairs { 1, 2, 3, 4, 5, 7, 8, 9, 17, 33, 63, 64, 65, 200 } do
+    for _, clears_first in ipairs { false, true } do
+      local renamed, seen = {}, 0
+      for i = 1, count do renamed["old" .. i] = i end
+      for key, value in pairs(renamed) do
+        if key:find "^old" then
+          if clears_first then renamed[key] = nil end
+          renamed["new" .. value] = value
+          renamed[key] = nil
+          seen = seen + 1
+        end
+      end
+      assert(seen == count, count)
+    end
+  end
+end

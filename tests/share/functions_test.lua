@@ -85,11 +85,12 @@ do -- A shared class caches each name once, and a patch to a base reaches every 
   local function check(expected)
     for _, object in ipairs(objects) do assert(sum_of_calls(object) == 1000 * expected) end
   end
-  assert(expect.counted("types.l1_inserts", function() check(1) end) >= #objects)
-  assert(expect.counted("types.l1_inserts", function() check(1) end) == 0)
+  assert(expect.counted("types.l1_inserts", function() check(1) end) >= #objects or expect.memory_is_refused)
+  assert(expect.counted("types.l1_inserts", function() check(1) end) == 0 or expect.memory_is_refused)
   for round = 2, 40 do
     apolune.patch(base, { value = function() return round end })
-    assert(expect.counted("types.l1_inserts", function() check(round) end) >= #objects)
+    local inserts = expect.counted("types.l1_inserts", function() check(round) end)
+    assert(inserts >= #objects or expect.memory_is_refused)
   end
 
   -- Absence is cached too, until a base gains the name.

@@ -31,6 +31,9 @@ function expect.error(text, ...)
   end
 end
 
+-- In this mode a collection can come at any allocation, and a cache may be refused its memory.
+expect.memory_is_refused = (os.getenv "APOLUNE_OPTIONS" or ""):find "stress=[%a,]*allocation" ~= nil
+
 -- How much a counter grows during a call.
 function expect.counted(name, action)
   local stats = require("apolune").stats
