@@ -26,6 +26,9 @@ static Page *page_new(Heap *heap, size_t page_class, size_t cell_bytes, size_t c
                  .free_count = (uint16_t)cell_count,
                  .page_class = (uint8_t)page_class,
                  .header_bytes = (uint8_t)header_bytes};
+#ifndef NDEBUG
+  page->isolate = heap->isolate;
+#endif
   for (size_t left = cell_count, word = 0; left; left -= MINIMUM(left, 64)) {
     page->unsettled[word++] = ~(uint64_t)0 >> (64 - MINIMUM(left, 64));
   }

@@ -34,6 +34,9 @@ typedef struct Page {
   uint8_t page_class;
   uint8_t header_bytes;
   bool is_young;
+#ifndef NDEBUG
+  const Isolate *isolate;  // for table_assert_reading()
+#endif
   // A bit for each cell that is free or young. A minor collection sweeps only these.
   uint64_t unsettled[];
 } Page;

@@ -18,6 +18,16 @@ static ALWAYS_INLINE Value key_normalise(Value key) {
 
 // ---- Reading ----
 
+#ifndef NDEBUG
+void table_assert_reading(const Table *table) {
+  // A canonical forwarder has the layout of a table but is no object, and has no kind.
+  if (table->object.kind != KIND_TABLE || table->object.marks & MARK_SHARED) return;
+  const Isolate *isolate = page_of(&table->object)->isolate;
+  // The registry is always local, so it may be read at any time.
+  assert(isolate->is_reading || table == isolate->registry.as.table);
+}
+#endif
+
 static ALWAYS_INLINE Value get_by_bits(const Table *table, Value key) {
   int32_t slot =
       shape_is_dictionary(table->shape) ? shape_find_by_bits(table->shape, key) : SLOT_ABSENT;
@@ -25,15 +35,18 @@ static ALWAYS_INLINE Value get_by_bits(const Table *table, Value key) {
 }
 
 int32_t table_find_slot(const Table *table, Value key) {
+  table_assert_reading(table);
   return shape_is_dictionary(table->shape) ? shape_find_by_bits(table->shape, key) : SLOT_ABSENT;
 }
 
 Value table_get_sparse(const Table *table, int64_t key) {
+  table_assert_reading(table);
   if (key > 0 && !(table->flags & TABLE_IS_SPARSE)) return value_nil();
   return get_by_bits(table, value_integer(key));
 }
 
 Value table_get(const Table *table, Value key) {
+  table_assert_reading(table);
   if (key.tag == TAG_STRING) return table_get_string(table, key.as.string);
   key = key_normalise(key);
   if (key.tag == TAG_INTEGER) return table_get_integer(table, key.as.integer);
@@ -215,6 +228,7 @@ StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable
 // ---- Length ----
 
 int64_t table_length(Table *table) {
+  table_assert_reading(table);
   size_t length = table->array_length;
   if (UNLIKELY(length && *cell_tag(table->array, length - 1) == TAG_NIL)) {
     while (length && *cell_tag(table->array, length - 1) == TAG_NIL) length--;
@@ -253,10 +267,12 @@ static ALWAYS_INLINE TablePosition next_upward(const Table *table, TablePosition
 }
 
 TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]) {
+  table_assert_reading(table);
   return next_upward(table, position, table->shape->count, pair);
 }
 
 TablePosition table_traverse(const Table *table, TablePosition position, Value pair[static 2]) {
+  table_assert_reading(table);
   size_t slot = table->shape->count;
   if (slot_after(position) <= SLOTS_IN_ORDER) {
     position = next_upward(table, position, MINIMUM(slot, SLOTS_IN_ORDER), pair);
@@ -291,6 +307,7 @@ static NOINLINE bool find_position_after(const Table *table, Value key, TablePos
 
 // A traversal hands back the very string that it was given, so its address is enough to find it.
 bool table_position_after(const Table *table, Value key, TablePosition *position) {
+  table_assert_reading(table);
   const Shape *shape = table->shape;
   if (key.tag == TAG_STRING) {
     FOR_EACH_IN_CHAIN(link, shape, key.as.string->hash) {

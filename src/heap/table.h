@@ -12,6 +12,16 @@ typedef enum {
   STORE_READ_ONLY,
 } StoreStatus;
 
+// Any table may be a shared one, which another thread patches unless this isolate says that it is
+// reading (see readers.h). Every function here that looks inside a table asserts that. It can tell
+// only for a local table, whose page names the isolate; so a missing READING shows in any test that
+// reaches it, and not just in one that races with a patch.
+#ifdef NDEBUG
+static inline void table_assert_reading(const Table *table) { (void)table; }
+#else
+void table_assert_reading(const Table *table);
+#endif
+
 // A table with room for that many fields and items. NULL out of memory.
 Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) MUST_CHECK;
 
@@ -33,11 +43,13 @@ Value table_get_sparse(const Table *table, int64_t key);
 int32_t table_find_slot(const Table *table, Value key);
 
 static inline Value table_get_integer(const Table *table, int64_t key) {
+  table_assert_reading(table);
   if (LIKELY((uint64_t)key - 1 < table->array_length)) return cell_load(table->array, key - 1);
   return table_get_sparse(table, key);
 }
 
 static inline Value table_get_string(const Table *table, String *key) {
+  table_assert_reading(table);
   string_hash(key);
   int32_t slot = shape_find_string(table->shape, key);
   return slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, slot);

@@ -1,5 +1,6 @@
 #include "support/heap_fixture.h"
 
+#include "heap/readers.h"
 #include "support/random.h"
 
 // Each allocation starts with its size.
@@ -32,6 +33,7 @@ int fixture_set_up(void **state) {
   fixture->L = lua_newstate(allocate, fixture);
   fixture->isolate = fixture->L->isolate;
   fixture->heap = fixture->isolate->heap;
+  reader_start(fixture->isolate);  // the tests use the heap as the VM would
   fixture->random = 0x2545f4914f6cdd1d;
   return !lua_checkstack(fixture->L, 200);
 }
