@@ -12,6 +12,7 @@ static Value raw_field(Value table, Value key) {
 }
 
 Value package_field(lua_State *L, const char *name) {
+  READING(L->isolate);
   Value library = raw_field(registry_get(L, LUA_LOADED_TABLE), library_name(L, LUA_LOADLIBNAME));
   return raw_field(library, library_name(L, name));
 }
@@ -19,6 +20,7 @@ Value package_field(lua_State *L, const char *name) {
 // ---- C modules ----
 
 static bool has_any_module(lua_State *L, const HeapImage *image) {
+  READING(L->isolate);
   Value loaded = registry_get(L, LUA_LOADED_TABLE), preload = registry_get(L, LUA_PRELOAD_TABLE);
   FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
     Value name = reference_value(image->payloads, image->nodes[index].a);
@@ -198,6 +200,7 @@ static bool link_objects(const Clone *clone) {
 }
 
 static bool copy(lua_State *L, const HeapImage *image, const Value *natives) {
+  READING(L->isolate);
   ByteBuffer payloads = {0};
   if (!byte_buffer_append(&payloads, image->payloads, image->node_count * sizeof(Payload))) {
     vm_throw_out_of_memory(L);

@@ -303,6 +303,7 @@ static void add_type_metatables(Capture *capture) {
 
 bool capture_heap(lua_State *L, const Externals *externals, const Table *searches,
                   ByteBuffer *heap) {
+  READING(L->isolate);
   Capture capture = {.L = L, .externals = externals};
   capture.indexes = push_new_table(L);
   capture.addresses = push_new_table(L);

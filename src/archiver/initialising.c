@@ -26,6 +26,7 @@ static Initialisation *owner_of_wrapper(lua_State *L) {
 
 // `name` and `result` are reachable.
 static Table *note_search(lua_State *L, NodeKind kind, Value name, Value result) {
+  READING(L->isolate);
   Table *searches = owner_of_wrapper(L)->searches;
   Table *search = push_new_table(L);
   vm_raw_set_integer(L, search, SEARCH_KIND, value_integer(kind));
@@ -38,6 +39,7 @@ static Table *note_search(lua_State *L, NodeKind kind, Value name, Value result)
 
 // The detail is the module's name.
 static int watch_opener(lua_State *L) {
+  READING(L->isolate);
   const Initialisation *initialisation = owner_of_wrapper(L);
   Table *search = note_search(L, NODE_NATIVE, running_upvalues(L)[WRAPPER_DETAIL - 1], value_nil());
   lua_pushvalue(L, lua_upvalueindex(WRAPPED));
@@ -99,6 +101,7 @@ void initialisation_open(Initialisation *initialisation, Build *build) {
   if (!L) out_of_memory();
   lua_atpanic(L, panic);
   luaL_openlibs(L);
+  READING(L->isolate);
   build->source_templates = text_format("%s", package_field(L, "path").as.string->bytes);
   build->native_templates = text_format("%s", package_field(L, "cpath").as.string->bytes);
   wrap_searchers(L, initialisation);
@@ -151,6 +154,7 @@ static Module *find_or_compile(Build *build, size_t sorted_count, const char *na
 }
 
 bool initialisation_take_modules(const Initialisation *initialisation, Build *build) {
+  READING(initialisation->L->isolate);
   size_t sorted_count = build_count(build);
   Value pair[2];
   for (TablePosition at = 0; (at = table_next(initialisation->searches, at, pair));) {

@@ -126,9 +126,13 @@ void reader_close(Isolate *isolate) {
 bool readers_stop(Isolate *writer) {
   reader_stop(writer);
   runtime_lock(LOCK_READERS);
-  if (stop_all(writer)) return true;
-  go_on(writer);
-  return false;
+  if (!stop_all(writer)) {
+    go_on(writer);
+    return false;
+  }
+  // The writer itself may read, since no other can start while it holds the lock.
+  STORE_RELAXED(writer->is_reading, true);
+  return true;
 }
 
 void readers_resume(Isolate *writer) { go_on(writer); }

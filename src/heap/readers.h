@@ -56,7 +56,7 @@ void reader_close(Isolate *isolate);
 
 // ---- Writers ----
 
-// Returns once no isolate is reading, and none will until readers_resume(). `writer` is reading,
+// Returns once no other isolate is reading, and none will until readers_resume(). `writer` is reading,
 // and has joined. False if the system refuses membarrier(); then nothing is stopped.
 bool readers_stop(Isolate *writer) MUST_CHECK;
 void readers_resume(Isolate *writer);

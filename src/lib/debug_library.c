@@ -206,6 +206,7 @@ static int debug_setcstacklimit(lua_State *L) {
 static const char event_letters[] = "crl";
 
 static Value hook_of(lua_State *L, lua_State *thread) {
+  READING(L->isolate);
   Value hooks = registry_get(L, HOOK_TABLE);
   if (hooks.tag != TAG_TABLE) return value_nil();
   return table_get(hooks.as.table, value_pointer(TAG_THREAD, thread_of(thread)));

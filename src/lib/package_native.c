@@ -9,10 +9,22 @@
 // linker counts references, and the set holds one for each.
 #define HANDLE_SET "_CLIBS"
 
+// The dynamic linker may block, so the isolate reads only for the length of each look at the set.
+static TablePosition next_handle(lua_State *L, const Table *handles, TablePosition at,
+                                 Value pair[static 2]) {
+  READING(L->isolate);
+  return table_next(handles, at, pair);
+}
+
+static bool has_handle(lua_State *L, const Table *handles, Value handle) {
+  READING(L->isolate);
+  return table_get(handles, handle).tag != TAG_NIL;
+}
+
 static int unload_all(lua_State *L) {
   const Table *handles = check_table(L, 1);
   Value pair[2];
-  for (TablePosition at = 0; (at = table_next(handles, at, pair));) {
+  for (TablePosition at = 0; (at = next_handle(L, handles, at, pair));) {
     if (pair[0].tag != TAG_LIGHT_USERDATA) continue;
     held_libraries_note_module(pair[0].as.pointer);
     dlclose(pair[0].as.pointer);
@@ -37,7 +49,7 @@ NativeStatus native_push_function(lua_State *L, const char *path, const char *sy
   void *handle = dlopen(path, RTLD_NOW | (links_only ? RTLD_GLOBAL : RTLD_LOCAL));
   if (!handle) return fail(L, NATIVE_NO_LIBRARY);
   Value key = value_pointer(TAG_LIGHT_USERDATA, handle);
-  if (table_get(handles, key).tag != TAG_NIL) dlclose(handle);
+  if (has_handle(L, handles, key)) dlclose(handle);
   vm_raw_set(L, handles, key, value_boolean(true));
 
   void *address = links_only ? NULL : dlsym(handle, symbol);
