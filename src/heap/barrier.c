@@ -1,8 +1,10 @@
-// The write barrier.
+// The write barrier is how the collector hears of stores that the program makes between its steps.
+// A store calls it only if the object that is stored into, the *holder*, has MARK_BARRIER.
 //
 // While a major collection marks, it keeps the invariant that no scanned object refers to an
 // unreached one (Dijkstra and others, "On-the-fly garbage collection", 1978). At all other times it
-// keeps every old object that refers to a young one on the remembered list.
+// keeps every old object that refers to a young one on the remembered list. For a long table it
+// also notes which cells were written; see storage.h.
 #include "heap/storage.h"
 
 enum {
@@ -76,8 +78,9 @@ void heap_record_new_slots(Heap *heap, Table *table, bool has_new_array) {
     set_all_cards(table_slot_cards(table), table->shape->capacity);
     if (has_new_array) set_all_cards(table_array_cards(table), table->array_capacity);
   } else if (has_new_array && table->object.marks & MARK_REACHED) {
-    // A long table is scanned in pieces, downward. Entries that only close ranks cannot slip past
-    // that, but those that change parts can.
+    // A long table is scanned in pieces, from its last cell down. Dropping keys only moves entries
+    // downward, into what is yet to be scanned. An entry that moves to the other part could land in
+    // what has been scanned already, so then the whole table is marked now.
     mark_entries(heap, table);
   }
 }

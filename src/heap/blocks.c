@@ -1,3 +1,5 @@
+// The slow paths of blocks: those that need a new page or empty an old one, and those that go
+// straight to the host. blocks.h says what a block is.
 #include "heap/blocks.h"
 
 // A heap this small would waste most of a page for each size of block, so its blocks come from the

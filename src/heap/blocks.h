@@ -1,4 +1,6 @@
-// The fast paths of allocating and freeing a block.
+// A *block* is memory that an object owns apart from its cell: an array part, a dictionary, a
+// stack. The collector does not trace blocks. Their owner frees them, and knows their size. This
+// file has the fast paths.
 //
 // A block of up to LARGEST_BLOCK_BYTES follows a header, which leads to its page. Each page keeps
 // its own free cells, so an empty one can be given back. Larger blocks come straight from the host.

@@ -1,7 +1,8 @@
-// When to collect, and how much.
+// When to collect, and how much. This is the *pace*: allocation is counted, and at a threshold the
+// heap asks for a step, which does work in proportion to what was allocated.
 //
 // Both of Lua's modes run this one collector: minor collections while idle, and now and then a
-// major one, in steps. The mode chooses which parameters apply and what a step asked for by the
+// major one, in steps. The mode chooses which parameters apply, and what a step asked for by the
 // host does.
 #include "base/counters.h"
 #include "heap/dead_keys.h"
@@ -167,7 +168,8 @@ static bool finalizers_need_major(const Heap *heap) {
   size_t allowance = within_limit(heap, share_for_finalizers(heap, major_growth_percent(heap)));
   size_t gained = heap->watched.count - MINIMUM(heap->watched.count, heap->live_watched_count);
   if (!(gained && has_many_finalizers(heap)) && !heap->has_finalizers_due) return false;
-  // This is asked only once for each allowance, so one that falls just short must do.
+  // This runs once for each minor collection, which comes after about one allowance. Waiting for
+  // the whole of it would often mean waiting for a second.
   if (!heap->is_generational) return heap->allocated_bytes >= allowance / 2;
   return paced_bytes(heap) + gained * FINALIZER_BYTES >= heap->live_bytes + allowance;
 }
@@ -228,7 +230,7 @@ static size_t removed_object_bytes(const Heap *heap) {
   return heap->removed_bytes - (size_t)heap->isolate->charges_left;
 }
 
-// Had they been made, this collection would have freed them.
+// Removed objects never escape, so had they been made, this collection would have freed them.
 static void forget_removed_objects(Heap *heap) {
   heap->removed_bytes -= removed_object_bytes(heap);
 }
@@ -337,7 +339,7 @@ void heap_collect(lua_State *running) {
   Heap *heap = running->isolate->heap;
   if (heap->is_closing) return;
   if (heap->phase == PHASE_MARKING) {
-    // What it has marked may have died since.
+    // The marking under way is thrown out, because what it has reached may have died since.
     dead_keys_forget(heap);
     pages_visit(heap, MARK_REACHED, unmark);
     heap->gray.count = heap->weak.count = heap->open_upvalues.count = 0;

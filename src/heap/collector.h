@@ -1,8 +1,18 @@
-// The collector: generational by sticky marks, with incremental full collections.
+// The collector finds the objects that an isolate can no longer reach, and frees them. It *marks*
+// what is reachable from the *roots* (the isolate's fields that say so, and the running thread),
+// and then *sweeps* away the rest. While marking, an object is *gray* if it has been reached but
+// what it refers to has not yet been looked at; looking is called *scanning* it.
 //
-// Its roots are the isolate's fields that say so, and the `running` thread.
-// It never moves a stack, never resizes or reshapes a table, and only queues finalizers, so
-// machine code can go on after a step with the pointers that it has in registers.
+// Most objects die young. So a *minor* collection, which runs each time a *nursery's* worth has
+// been allocated, traces only the *young*. An object that survives twice becomes *old*, where it
+// is: the generations are only marks, which stick from one collection to the next (Demers and
+// others, "Combining generational and conservative garbage collection", 1990). Old objects that may
+// refer to young ones are *remembered* by the write barrier. A *major* collection traces
+// everything, in small *steps* between which the program runs.
+//
+// The collector never moves an object or a stack, never resizes or reshapes a table, and only
+// queues finalizers. So machine code can go on after a step with the pointers that it has in
+// registers.
 #pragma once
 
 #include "heap/heap.h"

@@ -1,3 +1,4 @@
+// Deciding when a key without a value dies, and finding a dead string key again; see dead_keys.h.
 #include "heap/dead_keys.h"
 
 #include "base/hash.h"

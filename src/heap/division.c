@@ -1,3 +1,5 @@
+// The rules of division.h. A *review* counts a table's keys, and rebuilds the table if they would
+// be better divided, or if enough of them have no values.
 #include "heap/division.h"
 
 enum {
@@ -53,9 +55,9 @@ static size_t census_best_capacity(const Census *census, size_t *held) {
 // ---- Reviews ----
 
 // Dropping a quarter of the slots pays for the rebuilding, however keys come and go. But it moves
-// the others, so a traversal under way may miss some. The manual allows that, yet programs do rename
-// keys in a `pairs` loop, which clears no more keys than it keeps. So a table that is not large
-// waits until most of its slots are empty.
+// the others, so a traversal under way may miss some. The manual allows that, yet programs do
+// rename keys in a `pairs` loop, which clears no more keys than it keeps. So a table that is not
+// large waits until most of its slots are empty.
 static bool is_worth_compacting(size_t slot_count, size_t value_count) {
   if (slot_count < LEAST_COUNT_TO_COMPACT) return false;
   return slot_count > PATIENT_SLOT_LIMIT ? 4 * value_count <= 3 * slot_count
@@ -79,7 +81,8 @@ static bool review(Heap *heap, Table *table, Value key, bool counts_indexes) {
     array_capacity = census_best_capacity(&census, &held);
     key_count -= held;
   }
-  return (!is_worth_compacting(shape->count, value_count) && array_capacity == table->array_capacity) ||
+  return (!is_worth_compacting(shape->count, value_count) &&
+          array_capacity == table->array_capacity) ||
          table_rebuild(heap, table, array_capacity, key_count);
 }
 
@@ -94,7 +97,8 @@ bool division_review(Heap *heap, Table *table, Value key) {
 
 // ---- Placing an index ----
 
-// A queue leaves its array behind, empty, and must not go on doubling it.
+// For the index just past the array part's length. Usually the array doubles. But a queue pops from
+// the front, so its array is mostly nils and would double for ever; that gets a review instead.
 static bool extend_sequence(Heap *heap, Table *table, int64_t index) {
   size_t capacity = table->array_capacity;
   if (!(table->flags & TABLE_IS_SPARSE) &&
@@ -109,6 +113,8 @@ static bool extend_sequence(Heap *heap, Table *table, int64_t index) {
   return true;
 }
 
+// A small array's capacity may have been learned from other tables. Before it can affect a border,
+// it is made what the length alone implies.
 static bool settle_capacity(Heap *heap, Table *table) {
   if (table->array_capacity > SMALL_ARRAY_CAPACITY) return true;
   size_t capacity = power_of_two_from(table->array_length);
@@ -165,7 +171,8 @@ static uint64_t search_border(const Table *table) {
 
 int64_t division_find_border(Table *table) {
   uint64_t border = search_border(table);
-  // Its gaps may have been filled, and until it gets another its length is as good an answer.
+  // If the search gives the plain length, the gaps may have been filled. The table is then treated
+  // as a sequence again, until another index is set past a gap.
   if (border == table->array_length && !table->shape->has_indexes &&
       !(table->flags & TABLE_IS_READ_ONLY)) {
     table->flags &= ~TABLE_IS_SPARSE;

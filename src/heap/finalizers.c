@@ -16,6 +16,7 @@ bool heap_reserve_finalizers(Isolate *isolate, size_t count) {
 
 // ---- Unlisted objects ----
 
+// Hides the listed objects from a walk of the heap, and when called again, gives their marks back.
 static void flip_marks_of_listed(const Heap *heap) {
   for (uint32_t i = 0; i < heap->watched.count; i++)
     heap->watched.items[i]->rare_marks ^= RARE_MARK_WATCHED;

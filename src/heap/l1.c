@@ -1,3 +1,5 @@
+// When an L1 grows, and how an entry is placed so that a probe on another thread never sees half of
+// it.
 #include "heap/l1.h"
 
 #include "base/counters.h"

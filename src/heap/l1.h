@@ -1,6 +1,6 @@
-// Probing and filling a type's own lookup cache, whose layout is in model/lookup_cache.h. A shared
-// type's is probed while another thread adds to it, so an entry's name is stored last and loaded
-// first. Every name is an atom.
+// Filling a type's own lookup cache, which is called L1 to tell it from the isolate's L2
+// (type_caches.c). The layout and the probes are in model/lookup_cache.h. Local and shared types
+// both use these functions, and differ only in where the memory comes from. Every name is an atom.
 #pragma once
 
 #include "model/lookup_cache.h"

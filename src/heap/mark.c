@@ -1,7 +1,12 @@
-// Tracing. One body of code serves both kinds of collection, and is compiled once for each.
+// Marking: finding all that is reachable. To *reach* an object is to mark it and put it on the gray
+// list, and to *scan* it is to reach all that it refers to. One body of code serves both kinds of
+// collection, and is compiled once for each value of `is_minor`.
 //
-// A minor collection stops at old objects. Each function that follows references tells it whether
+// A minor collection stops at old objects. Each function that follows references returns whether
 // any of them will still be young afterwards, because then an old holder must stay remembered.
+//
+// Marking needs no memory. If the gray list cannot grow, an object gets RARE_MARK_PENDING in place
+// of an entry, and is found later by walking the heap.
 #include "heap/storage.h"
 #include "model/script.h"
 
@@ -158,7 +163,9 @@ static NOINLINE void scan_piece(Heap *heap, Table *table, bool in_slots, size_t 
   heap->work_bytes += (end - first) * CELL_WORK_BYTES;
 }
 
-// Gives an object that is or becomes old its barrier, or keeps it remembered.
+// Decides how the next minor collection will learn of young objects in this one, if it is or
+// becomes old. If it has some already, it stays on the remembered list. Otherwise the barrier will
+// tell.
 static ALWAYS_INLINE void settle(Heap *heap, Object *object, bool has_young, bool is_minor) {
   if (is_minor && !(object->marks & (MARK_OLD | MARK_AGED))) return;
   if (has_young) {
@@ -203,7 +210,8 @@ void mark_strongly(Heap *heap, Table *table) {
 
 // ---- Threads and upvalues ----
 
-// Its stack can change without heap_touch_thread() when a call that it has made returns.
+// Whether the thread is running, or waiting for a call to return. Such a thread's stack can change
+// with no call of heap_touch_thread(), so every collection must scan it.
 static bool thread_is_active(const lua_State *L) {
   return L == L->isolate->main_thread ||
          (L->status == LUA_OK && link_kind(frame_link(L->base)) != LINK_NONE) || L->c_depth;
@@ -240,7 +248,9 @@ static NOINLINE void note_open_upvalue(Heap *heap, Upvalue *upvalue) {
   }
 }
 
-// Their threads may have run since the upvalues were scanned, and will not be scanned themselves.
+// An upvalue is an orphan if it is reachable and the thread that it is open on is not. That thread
+// may have stored into the slot since the upvalue was scanned, and nothing else will scan its
+// stack.
 static void mark_orphaned_upvalues(Heap *heap) {
   for (uint32_t i = 0; i < heap->open_upvalues.count; i++) {
     mark_value(heap, *((Upvalue *)heap->open_upvalues.items[i])->location);
@@ -333,7 +343,7 @@ static void drain(Heap *heap, size_t budget_bytes) {
   }
 }
 
-// The gray list is empty, so it has room.
+// Scans one object and all that it leads to. The gray list is empty, so the push cannot fail.
 static void scan_now(Heap *heap, Object *object) {
   object->rare_marks &= ~RARE_MARK_PENDING;
   push_gray(heap, object);

@@ -1,4 +1,7 @@
-// The process-wide owners on which an isolate holds a count: a set, probed linearly.
+// The process-wide owners (model/owner.h) on which this isolate holds a count, as a set that is
+// probed linearly. A major collection notes each owner whose objects it *meets*, and afterwards
+// drops the counts on the others. Their sizes count toward the collector's pace and the memory
+// limit, or an isolate that allocated little could hold scripts without bound.
 #include "cache/ageing.h"
 #include "heap/private.h"
 #include "heap/zones.h"
@@ -77,8 +80,9 @@ void heap_visit_owners(Isolate *isolate, void (*visit)(Owner *owner, OwnerReview
   }
 }
 
-// An isolate comes by an owner unawares when it reads a shared table. Until now, one that it holds
-// has kept that alive.
+// The isolate may have no count on this owner yet: reading a field of a shared table can give it a
+// reference into another zone, and reads count nothing. The zone that it was read from has kept
+// this one alive so far, but may be about to be dropped, so the count is taken now.
 void owners_meet(Heap *heap, Owner *owner) {
   heap->last_owner_met = owner;
   if (!heap_hold_owner(heap->isolate, owner)) heap->keeps_owners = true;
@@ -108,7 +112,9 @@ static void release(const HeldOwner *held) {
   }
 }
 
-// Starting from a free entry, each survivor is put back no later in its run than it was.
+// Removing an entry would break the probe sequences that pass it, so each survivor is inserted
+// again. The walk starts at a free entry, so a survivor only ever moves to a place that has been
+// visited.
 void owners_drop_unmet(Heap *heap) {
   if (!heap->owner_count || heap->keeps_owners) return;
   uint32_t start = 0, mask = heap->owner_capacity - 1;

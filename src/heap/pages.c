@@ -1,4 +1,9 @@
-// Pages of equal cells, and the slow path of allocating an object.
+// Pages, and the slow path of allocating an object.
+//
+// The heap takes memory from its host a *page* at a time. A page is not the system's: it is a
+// header and a run of equal *cells*, of one *size class*, and it may be as small as one cell. To
+// allocate, the isolate takes all the free cells of a page as a list, and pops them with no further
+// help. That page is then *young*, and the next minor collection sweeps it.
 #include "heap/private.h"
 
 // Sizes grow slowly, so that the unused end of a class's newest page is a small part of the class.

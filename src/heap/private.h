@@ -1,4 +1,6 @@
-// What the files of src/heap share. docs/internals/heap.md explains how the parts fit together.
+// The Heap itself, and what the files of src/heap offer one another. Nothing above this layer
+// should need it. docs/internals/heap.md explains how the parts fit together, and collector.h
+// defines the collector's words.
 #pragma once
 
 #include "base/poison.h"

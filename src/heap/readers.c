@@ -1,5 +1,6 @@
-// A reader that a stop has interrupted stays so until it next reads. Later stops pass it by, so an
-// idle isolate costs writers nothing, and is lent nothing that was made after it last read.
+// The protocol of readers.h. Each stop of the readers ends an *epoch*. A reader that a stop has
+// interrupted stays interrupted until it next reads, so later stops pass it by. Hence an idle
+// isolate costs writers nothing, and needs no count on a zone that was made after it last read.
 #include "heap/readers.h"
 
 #include <time.h>
@@ -60,7 +61,9 @@ static void unlink_reader(const Reader *reader) {
   if (reader->next) reader->next->link = reader->link;
 }
 
-// Its collector decides from here on. What it has no room for stays on loan.
+// Turns the counts that patches have lent to the isolate into ordinary ones, which its collector
+// will drop if it meets nothing of those zones. Out of memory, the rest stay lent until the next
+// time.
 static void adopt_loans(Isolate *isolate, PointerList *loans) {
   for (; loans->count; loans->count--) {
     Zone *zone = loans->items[loans->count - 1];

@@ -56,11 +56,12 @@ void reader_close(Isolate *isolate);
 
 // ---- Writers ----
 
-// Returns once no other isolate is reading, and none will until readers_resume(). `writer` is reading,
-// and has joined. False if the system refuses membarrier(); then nothing is stopped.
+// Returns once no other isolate is reading, and none will until readers_resume(). `writer` is
+// reading, and has joined. False if the system refuses membarrier(); then nothing is stopped.
 bool readers_stop(Isolate *writer) MUST_CHECK;
 void readers_resume(Isolate *writer);
 
-// While the readers are stopped, and before a reference to `zone` is removed: gives a count on it
-// to each reader that may have followed the reference. False out of memory.
+// A reader may have followed a reference into `zone` without taking a count. So before a patch
+// removes that reference, and while the readers are stopped, it *lends* a count to each that may
+// have. False out of memory.
 bool readers_lend(Zone *zone) MUST_CHECK;

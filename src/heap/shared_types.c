@@ -1,3 +1,5 @@
+// Filling, growing and emptying the lookup caches of shared metatables; shared_types.h has the
+// protocol.
 #include "heap/shared_types.h"
 
 #include "base/counters.h"

@@ -1,3 +1,5 @@
+// Making and replacing the storage of tables: blocks of cells, dictionaries, and new tables. It
+// does as it is told; division.c decides how large each part should be.
 #include "heap/storage.h"
 
 enum { LEAST_SLOT_GROWTH = 4 };

@@ -54,10 +54,11 @@ static inline bool key_is_object(const Key *key) {
   return tag_is_object(key_tag(key)) && key_tag(key) != KEY_TAG_DEAD;
 }
 
-// Many programs give each object a metatable of its own, {__index = Class}. Such a *forwarder*
-// keeps its slots but borrows a dictionary that belongs to the class, and with it the class's
-// lookup cache. It stops at its first change, and never has blocks, so sweeping does not look at
-// its shape.
+// Many programs give each object a metatable of its own, {__index = Class}. Making each of those a
+// type would cost more than the object. So it becomes a *forwarder*: it keeps its one slot, but
+// borrows a dictionary that belongs to the class, and with it a lookup cache that all of the
+// class's forwarders share. It stops being one at its first change. It never has blocks, so
+// sweeping does not look at its shape, which may have been freed with the class.
 static inline bool table_is_type(const Table *table) { return table->flags & TABLE_IS_TYPE; }
 
 static inline void table_stop_forwarding(Table *table) {

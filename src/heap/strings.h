@@ -1,4 +1,5 @@
-// Making an isolate's strings. Each function returns NULL out of memory.
+// Making an isolate's strings. Each function returns NULL out of memory. model/string.h has the
+// layout.
 #pragma once
 
 #include "heap/heap.h"

@@ -1,4 +1,6 @@
-// Freeing what marking did not reach, and ageing what it did.
+// Sweeping frees the objects that marking did not reach, and ages those that it did. It goes page
+// by page, and threads each page's free cells into a list, in the order of their addresses. After a
+// minor collection it visits only young pages, and in them only the cells that are free or young.
 #include "heap/storage.h"
 
 // A page with a smaller share of its cells free is not worth a trip to the slow path.

@@ -126,8 +126,9 @@ StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value
   return set_by_bits(isolate, table, value_integer(key), value);
 }
 
-// Data takes only the transitions that some program's text has made, or maps would use up the
-// shapes. Events are few, and keep metatables small.
+// The shared shape that follows from adding `name`, or NULL if the table is to be a dictionary. A
+// key that comes from data only follows a transition that exists, or maps would use up the shapes.
+// A name that a program wrote may make one, and so may a metatable key, of which there are few.
 static ALWAYS_INLINE Shape *next_shape(Shape *shape, String *name, bool is_field) {
   if (!string_atom_id(name)) return NULL;
   return is_field || shape_events_of(name) ? shape_add_transition(shape, name)

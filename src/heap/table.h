@@ -1,4 +1,6 @@
-// Raw access to tables. Stores apply the write barrier and keep lookup caches true.
+// Raw access to tables: what `rawget`, `rawset`, `#` and `next` do, with no metamethods.
+// model/table.h has the layout. Stores apply the write barrier and keep lookup caches true, so C
+// code that writes a cell itself must first check that the table is not TABLE_IS_GUARDED.
 #pragma once
 
 #include "heap/heap.h"
@@ -28,7 +30,9 @@ Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) MU
 // The capacity of an array part up to this size has no effect on what a program sees.
 enum { SMALL_ARRAY_CAPACITY = 32 };
 
-// For a new table whose room for items was asked for, and not guessed: they may come in any order.
+// For a new table whose room for items the program asked for, as by lua_createtable(). It counts
+// all that room as in use, so that the items may be set in any order without making the table
+// sparse.
 static inline void table_expect_items(Table *table) {
   if (table->array_capacity > SMALL_ARRAY_CAPACITY) return;
   table->array_length = table->array_capacity;

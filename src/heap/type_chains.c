@@ -1,4 +1,5 @@
-// How tables become types, and how a change to one reaches those that inherit from it.
+// How tables become types, and how a change to one reaches those that inherit from it, its *heirs*.
+// type_record.h describes the links that it follows.
 #include "heap/type_record.h"
 
 enum {
@@ -90,7 +91,8 @@ void type_chain_changed(Heap *heap, Table *table) {
 
 // ---- Birth and death ----
 
-// A metatable {__index = holder} that is no object. It lends its shape to the holder's forwarders.
+// The metatable {__index = holder} that all of the holder's forwarders borrow their shape from. It
+// has the layout of a table but is no object, so no program or collector ever sees it.
 typedef struct CanonicalForwarder {
   Table table;
   Payload cells[2];  // the tag, then the payload
@@ -168,7 +170,8 @@ static bool make_canonical_forwarder(Heap *heap, Type *holder) {
   return false;
 }
 
-// Whatever is below it is dead too, though perhaps not yet swept.
+// A type's heirs refer to it, so when it is freed they are dead too, though perhaps not yet swept.
+// They are only unlinked, and their caches are left for their own release.
 void type_release(Heap *heap, Table *table) {
   Type *type = type_of(heap, table);
   if (type->canonical_forwarder) {

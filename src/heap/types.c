@@ -1,3 +1,6 @@
+// The slow path of an inherited lookup: walking the __index chain, counting the walks until a
+// metatable is worth making a type, and from then on caching what they find. A *holder* is a table
+// in the chain that may have the name: the __index of the metatable before it.
 #include "heap/types.h"
 
 #include "heap/shared_types.h"

@@ -1,3 +1,5 @@
+// Walks every page, and checks each object and each reference. It is slow, and only tests and
+// stress modes run it.
 #include "heap/verify.h"
 
 #include "heap/type_record.h"

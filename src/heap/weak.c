@@ -5,18 +5,18 @@
 #include "heap/storage.h"
 
 // The array part or the slots, as far as the collection under way must look at them.
-typedef struct Part {
+typedef struct TablePart {
   Payload *cells;
   Key *keys;  // NULL where they cannot die
   size_t count;
   const uint64_t *cards;  // NULL to look at every entry
-} Part;
+} TablePart;
 
-static Part table_part(const Heap *heap, const Table *table, bool in_slots) {
-  Part part = {table->array, NULL, table->array_length, table_array_cards(table)};
+static TablePart table_part(const Heap *heap, const Table *table, bool in_slots) {
+  TablePart part = {table->array, NULL, table->array_length, table_array_cards(table)};
   if (in_slots) {
     Key *keys = shape_is_dictionary(table->shape) ? table->shape->keys : NULL;
-    part = (Part){table->slots, keys, table->shape->count, table_slot_cards(table)};
+    part = (TablePart){table->slots, keys, table->shape->count, table_slot_cards(table)};
   }
   if (!heap->is_minor || !(table->object.marks & MARK_BARRIER)) part.cards = NULL;
   return part;
@@ -24,10 +24,10 @@ static Part table_part(const Heap *heap, const Table *table, bool in_slots) {
 
 // Calls `visit` for the entries that have values, and returns whether it was ever true.
 static ALWAYS_INLINE bool visit_entries(Heap *heap, Table *table, bool is_backward,
-                                        bool (*visit)(Heap *, Table *, const Part *, size_t)) {
+                                        bool (*visit)(Heap *, Table *, const TablePart *, size_t)) {
   bool result = false;
   for (int in_slots = 0; in_slots < 2; in_slots++) {
-    Part part = table_part(heap, table, in_slots);
+    TablePart part = table_part(heap, table, in_slots);
     for (size_t step = 0; step < part.count; step++) {
       size_t index = is_backward ? part.count - 1 - step : step;
       if (part.cards && !card_is_set(part.cards, index)) {
@@ -45,13 +45,13 @@ static bool is_unreached(const Heap *heap, Value value) {
   return value.tag > TAG_STRING && !object_is_live(heap, value.as.object);
 }
 
-static bool key_is_unreached(const Heap *heap, const Part *part, size_t index) {
+static bool key_is_unreached(const Heap *heap, const TablePart *part, size_t index) {
   return part->keys && is_unreached(heap, key_value(&part->keys[index]));
 }
 
 // ---- Marking ----
 
-static bool mark_entry(Heap *heap, Table *table, const Part *part, size_t index) {
+static bool mark_entry(Heap *heap, Table *table, const TablePart *part, size_t index) {
   Value value = cell_load(part->cells, index);
   if (key_is_unreached(heap, part, index)) {
     if (table->heap_flags & TABLE_WEAK_KEYS) return false;
@@ -91,7 +91,7 @@ static void visit_tables(Heap *heap, Visit *visit) {
 }
 
 // Following each value at once settles a chain of entries in one pass, if it runs the same way.
-static bool mark_entry_deeply(Heap *heap, Table *table, const Part *part, size_t index) {
+static bool mark_entry_deeply(Heap *heap, Table *table, const TablePart *part, size_t index) {
   if (!mark_entry(heap, table, part, index)) return false;
   mark_all_gray(heap);
   return true;
@@ -122,7 +122,7 @@ void weak_tables_converge(Heap *heap) {
 
 // ---- Clearing ----
 
-static bool clear_dead_value(Heap *heap, Table *table, const Part *part, size_t index) {
+static bool clear_dead_value(Heap *heap, Table *table, const TablePart *part, size_t index) {
   if (!(table->heap_flags & TABLE_WEAK_VALUES) ||
       !is_unreached(heap, cell_load(part->cells, index))) {
     return false;
@@ -131,7 +131,7 @@ static bool clear_dead_value(Heap *heap, Table *table, const Part *part, size_t 
   return true;
 }
 
-static bool clear_dead_entry(Heap *heap, Table *table, const Part *part, size_t index) {
+static bool clear_dead_entry(Heap *heap, Table *table, const TablePart *part, size_t index) {
   if (!key_is_unreached(heap, part, index)) return clear_dead_value(heap, table, part, index);
   *cell_tag(part->cells, index) = TAG_NIL;
   return true;

@@ -9,10 +9,10 @@
 
 enum { FIRST_CHUNK_BYTES = 128, LARGEST_CHUNK_BYTES = 64 << 10 };
 
-typedef struct Chunk {
-  struct Chunk *next, **link;
+typedef struct ZoneChunk {
+  struct ZoneChunk *next, **link;
   size_t size_bytes;
-} Chunk;
+} ZoneChunk;
 
 typedef struct Dependency {
   struct Dependency *next;
@@ -43,16 +43,16 @@ Zone *zone_create(uint64_t tree) {
 }
 
 void *zone_allocate_block(Zone *zone, size_t size_bytes) {
-  Chunk *chunk = memory_allocate(MEMORY_SHARED, sizeof *chunk + size_bytes);
+  ZoneChunk *chunk = memory_allocate(MEMORY_SHARED, sizeof *chunk + size_bytes);
   if (!chunk) return NULL;
-  *chunk = (Chunk){zone->chunks, &zone->chunks, sizeof *chunk + size_bytes};
+  *chunk = (ZoneChunk){zone->chunks, &zone->chunks, sizeof *chunk + size_bytes};
   if (chunk->next) chunk->next->link = &chunk->next;
   zone->chunks = chunk;
   return chunk + 1;
 }
 
 void zone_free_block(void *block) {
-  Chunk *chunk = (Chunk *)block - 1;
+  ZoneChunk *chunk = (ZoneChunk *)block - 1;
   *chunk->link = chunk->next;
   if (chunk->next) chunk->next->link = chunk->link;
   memory_free(MEMORY_SHARED, chunk, chunk->size_bytes);

@@ -12,10 +12,10 @@
 struct Zone {
   Owner owner;    // its count falls only in zone_release(); its size is fixed once it is shared
   uint64_t tree;  // a hash of the name that it, or the table that it was patched into, came under
-  uint64_t first_unlent_epoch;  // a reader that has not read since then needs no loan of it
+  uint64_t first_unlent_epoch;  // see readers_lend(); one that has not read since needs no count
 
   // The rest is private to zones.c.
-  struct Chunk *chunks;
+  struct ZoneChunk *chunks;
   char *cursor;
   uint32_t room_bytes;
   struct Dependency *dependencies;

@@ -1,6 +1,10 @@
-// Atoms are the process-wide short strings: constants and field names. They are immortal, so
-// machine code can embed them, and capped, so everything must also work with a name that is not
-// one. Two atoms with different addresses are different strings.
+// An atom is a short string that the whole process shares: a constant or a field name of some
+// script. There is only one atom for each text, so two with different addresses are different
+// strings.
+//
+// Atoms are immortal, so shapes and machine code can hold their addresses. They are also capped, so
+// everything must work, if more slowly, with a name that is not one. Each has a small id, by which
+// lookup caches know it.
 #pragma once
 
 #include "model/short_text.h"

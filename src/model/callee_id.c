@@ -1,3 +1,4 @@
+// Finds the callee id of a value. A built-in is recognised by its address.
 #include "model/callee_id.h"
 
 #include "model/runtime.h"

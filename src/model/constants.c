@@ -47,8 +47,9 @@ String *script_constant(Script *script, const char *bytes, size_t length, uint32
   return script_string(script, bytes, length, hash);
 }
 
-// The one change that bytecode ever sees. Strings are equal by content, so its meaning stays, and
-// whatever has the old string keeps the script alive.
+// Replaces string constants with atoms. This is the only change that is ever made to bytecode. It
+// alters no meaning, since strings are equal by content. The old strings belong to the script, so
+// any value that still refers to one keeps it valid.
 static void promote(Bytecode *bytecode) {
   for (uint32_t i = 0; i < bytecode->constant_count; i++) {
     Value *constant = (Value *)&bytecode->constants[i];

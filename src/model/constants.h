@@ -1,6 +1,9 @@
-// Decides which constants become atoms. Atoms are immortal and capped, and so are the shapes made
-// of them, so a stream of chunks that each run once must not use them up. A script is *proven* once
-// it has been loaded a second time or has grown hot; until then it gets new atoms only on credit.
+// Decides which constants of a program become atoms.
+//
+// Atoms are immortal and capped, and so are the shapes made of them. A stream of chunks that each
+// run once, such as data files or generated code, must not use them up. So a script gets new atoms
+// freely only once it is *proven* to be a program: it has been loaded a second time, or has grown
+// hot. Until then it gets them on *credit*, from a small allowance that all unproven scripts share.
 #pragma once
 
 #include "model/script.h"

@@ -1,3 +1,5 @@
+// The registry is a hash table from ids to function infos. Only functions that some feedback has
+// named are in it.
 #include "model/function_registry.h"
 
 #include "base/memory.h"

@@ -1,4 +1,7 @@
-// Function ids, and the weak map from an id in feedback back to its function.
+// Feedback names the functions that a site has called by their callee ids, and holds no count on
+// their scripts, which may since have been freed. When the compiler wants to inline one, it must
+// get from the id to the function. The registry is that map. It is weak: it keeps nothing alive,
+// and a function leaves it when its script is destroyed.
 #pragma once
 
 #include "model/script.h"

@@ -53,8 +53,8 @@ struct Object {
 
 static inline ObjectKind object_kind(const Object *object) { return (ObjectKind)object->kind; }
 
-// What stands in memory just before an object that has MARK_SHARED. One that is neither a string
-// nor in a message has just the last field.
+// What stands in memory just before an object that has MARK_SHARED. Strings and the objects of a
+// message have all of it. To save room, any other has only `owner`, and the rest may not be read.
 typedef struct SharedPrefix {
   uint32_t atom_id;     // 0 unless it is an atom
   uint32_t index;       // among the objects of a message
@@ -65,8 +65,9 @@ static inline const SharedPrefix *shared_prefix(const Object *object) {
   return (const SharedPrefix *)object - 1;
 }
 
-// Machine code allocates small objects by popping a cell from the isolate's list for their size
-// and setting `kind` and `marks`. Only refilling a list is accounted for.
+// Both tiers allocate a small object by popping a cell from the isolate's list for its size, and
+// setting `kind` and `marks`. They count nothing: the heap charges for a whole list when it hands
+// that over.
 typedef struct FreeCell {
   Object object;
   struct FreeCell *next;
@@ -82,8 +83,10 @@ static inline size_t small_size_class(size_t size_bytes) {
   return (size_bytes - 1) / CELL_UNIT_BYTES;
 }
 
-// A captured variable. It is open while `location` is a stack slot. The _ENV of a shared function
-// has no location, and stands for the globals of whichever isolate reads it.
+// A variable that closures have captured. It is *open* while the variable's frame lives, and then
+// `location` is its stack slot. When the frame ends it is *closed*: the value moves into `closed`,
+// and `location` points there. The _ENV of a shared function has no location, and stands for the
+// globals of whichever isolate reads it.
 typedef struct Upvalue {
   Object object;
   Value *location;

@@ -1,5 +1,10 @@
-// Process-wide objects that can be freed belong to a counted owner, such as a script. An isolate
-// holds one count for each owner that it refers to, so no hot path touches the counter.
+// No collector traces process-wide memory, so what can be freed there is counted. Objects are not
+// counted one by one. Each belongs to an *owner*, such as a script or a zone of shared tables, and
+// they all go together when its count reaches zero.
+//
+// An isolate holds one count for each owner that it refers to, however many references it has. Its
+// collector drops that count after a major collection that met none of the owner's objects
+// (heap/owners.c). So copying a reference never touches a shared counter.
 #pragma once
 
 #include "base/attributes.h"

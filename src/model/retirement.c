@@ -1,3 +1,4 @@
+// The steps between a function being callable, retired and flushed; retirement.h explains them.
 #include "model/retirement.h"
 
 #include "base/counters.h"
@@ -70,7 +71,9 @@ void function_flush(FunctionInfo *info) {
   STORE_RELAXED(info->tiering.code, NULL);
   STORE_RELAXED(info->tiering.hotness, 0);
   STORE_RELAXED(info->tiering.compiles, 0);
-  // Code that was freed during this round may have left a frame that no review has seen.
+  // Machine code that had this function inlined may have made a frame of it at an exit, and been
+  // freed since. No isolate has looked for such a frame yet, so the bytecode stays for another
+  // round.
   if (info->retirement.was_inlined || info->script->is_binary) return;
   Bytecode *bytecode = info->bytecode;
   STORE_RELAXED(info->bytecode, NULL);

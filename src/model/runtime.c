@@ -1,3 +1,4 @@
+// Starts the runtime on first use, and carries it safely across fork().
 #include "model/runtime.h"
 
 #include <stdlib.h>

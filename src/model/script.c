@@ -1,3 +1,4 @@
+// Making a script and freeing it, and the memory and strings that it owns.
 #include "model/script.h"
 
 #include "base/memory.h"

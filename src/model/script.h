@@ -1,5 +1,13 @@
-// A script is one loaded chunk: its text, its constants and an info for each function in it. It is
-// process-wide, and an isolate keeps nothing per function: a closure is an info plus upvalues.
+// A script is one loaded chunk: its text, its string constants, and a *function info* for each
+// function in it. It belongs to the process. Every isolate that loads the same text gets the same
+// script, and so the same bytecode, feedback and machine code.
+//
+// An isolate keeps nothing for each function. A closure is just a pointer to an info, and its
+// upvalues. An info is small and lasts as long as its script, while its bytecode is made at the
+// first call and may be flushed when unused (retirement.h). The script keeps its text so as to make
+// that again.
+//
+// Several modules keep state here. Each has a struct of its own, whose comment names it.
 #pragma once
 
 #include "model/bytecode.h"

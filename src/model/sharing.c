@@ -1,3 +1,4 @@
+// The growing list that the records in sharing.h use.
 #include "model/sharing.h"
 
 #include "base/memory.h"

@@ -1,4 +1,7 @@
-// The process-wide state behind shared tables. docs/sharing.md explains how the parts fit together.
+// The process-wide state behind shared tables: who is reading them, their names, and the lookup
+// caches that wait to be freed. It is here, and not with the code in src/heap and src/share that
+// uses it, only because the Runtime holds it. heap/readers.h and heap/zones.h explain the
+// protocols.
 #pragma once
 
 #include "model/isolate.h"
@@ -19,7 +22,7 @@ typedef struct Reader {
   struct Reader *next, **link;
   uint64_t epoch;         // the last in which it may have read anything
   uint64_t lookup_epoch;  // the runtime's, when it last checked its own lookup caches
-  PointerList loans;      // a count on each zone that a patch has unlinked since `epoch`
+  PointerList loans;      // zones that a patch has unlinked since `epoch`, each with a count
 } Reader;
 
 typedef struct Sharing {

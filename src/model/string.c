@@ -1,3 +1,4 @@
+// The hash of a string, and how a string is built outside any heap.
 #include "model/string.h"
 
 #include "base/hash.h"

@@ -1,5 +1,10 @@
-// Strings are equal by content; one address is only the fast way to know it. An isolate can build
-// "foo" before any script makes it an atom, so there is no intern table to keep or to sweep.
+// A string is a length, a hash and its bytes, in one piece. It never changes.
+//
+// Strings are not interned. Two are equal if their bytes are, and having one address is only the
+// fast way to know it. Interning would need a table that all isolates share, or one for each that
+// every new isolate must fill; and an isolate can build "foo" before any script makes that an atom
+// (atom.h). In practice equal short strings mostly do have one address, because making one looks
+// among the atoms and the strings made lately (heap/strings.c).
 #pragma once
 
 #include <string.h>

@@ -1,5 +1,16 @@
-// A table is an array part and a shape with its slots. Assigning nil keeps the slot and the key,
-// and a nil slot falls through to metamethods, so only a new key changes the representation.
+// A table has two parts. The *array part* holds the values of the keys 1, 2, 3 and so on, with no
+// keys stored. Every other key is in the table's *shape* (shape.h), which maps it to one of the
+// table's *slots*. The storage of either part is a run of *cells*, each a tag and a payload.
+//
+//    Table.shape ---> keys:   "x"  "y"                     shared by all tables like this one
+//    Table.slots ------------------------v
+//                    [tag 1] [tag 0]     [payload 0] [payload 1]
+//    Table.array ---> likewise
+//
+// Assigning nil keeps the slot and the key, and a nil slot falls through to metamethods as an
+// absent key does. So only a new key changes the representation, and machine code that has checked
+// a table's shape may go on trusting it across other stores. This file is only the layout;
+// heap/table.h has the operations, and docs/internals/layouts.md draws it to scale.
 #pragma once
 
 #include "model/shape.h"

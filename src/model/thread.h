@@ -1,4 +1,9 @@
-// A Lua thread: a stack and no C stack.
+// A Lua thread, which is the main thread of an isolate or a coroutine. The C API's lua_State is
+// one.
+//
+// All that a thread needs in order to go on is on its Lua stack (frame.h) and in this struct. It
+// owns no C stack, so a coroutine costs a few hundred bytes, and switching to it is a matter of
+// changing which thread the driver runs.
 #pragma once
 
 #include "model/frame.h"

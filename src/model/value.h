@@ -1,38 +1,65 @@
-// A Lua value: 64 bits of payload and a tag. Integers need all 64, so there is no NaN boxing.
+// A Lua value is a *tag*, which says what kind of thing it is, and 64 bits of *payload*: an
+// integer, a float, or the address of an object or a C function.
+//
+// Many VMs pack both into one word, by hiding pointers and small integers among the bit patterns of
+// NaN. Lua 5.4 rules that out: its integers need all 64 bits, and lua_pushinteger() may not fail,
+// so a large one cannot be boxed. The two parts therefore stay apart everywhere. C passes a Value
+// in two registers, a stack slot is 16 bytes, a table keeps its tags in an array of their own
+// (table.h), and the compiler's IR has a node for each part.
+//
+// Tags are finer than the types that `type` reports. Integers and floats have one each, as do true
+// and false, and the three kinds of function. So one comparison of a byte settles most questions.
 #pragma once
 
 #include "base/attributes.h"
 #include "lua.h"
 
-// The order matters: false values come first, and tags with an object come last.
-//  name  public type
-#define TAGS(X)                         \
-  X(NIL, LUA_TNIL)                      \
-  X(FALSE, LUA_TBOOLEAN)                \
-  X(TRUE, LUA_TBOOLEAN)                 \
-  X(INTEGER, LUA_TNUMBER)               \
-  X(FLOAT, LUA_TNUMBER)                 \
-  X(LIGHT_USERDATA, LUA_TLIGHTUSERDATA) \
-  X(C_FUNCTION, LUA_TFUNCTION)          \
-  X(STRING, LUA_TSTRING)                \
-  X(TABLE, LUA_TTABLE)                  \
-  X(CLOSURE, LUA_TFUNCTION)             \
-  X(C_CLOSURE, LUA_TFUNCTION)           \
-  X(USERDATA, LUA_TUSERDATA)            \
-  X(THREAD, LUA_TTHREAD)
+// What a tag's payload is.
+enum { PAYLOAD_NONE, PAYLOAD_BITS, PAYLOAD_OBJECT };
 
-#define AS_ENUM(name, type) TAG_##name,
+// The predicates below are single comparisons, in C and in machine code, so the rows must be sorted
+// by their last two columns. Assertions after the list check that.
+// clang-format off
+//  name            public type         is true  payload
+#define TAGS(X) \
+  X(NIL,            LUA_TNIL,           false,   NONE) \
+  X(FALSE,          LUA_TBOOLEAN,       false,   NONE) \
+  X(TRUE,           LUA_TBOOLEAN,       true,    NONE) \
+  X(INTEGER,        LUA_TNUMBER,        true,    BITS) \
+  X(FLOAT,          LUA_TNUMBER,        true,    BITS) \
+  X(LIGHT_USERDATA, LUA_TLIGHTUSERDATA, true,    BITS) \
+  X(C_FUNCTION,     LUA_TFUNCTION,      true,    BITS) \
+  X(STRING,         LUA_TSTRING,        true,    OBJECT) \
+  X(TABLE,          LUA_TTABLE,         true,    OBJECT) \
+  X(CLOSURE,        LUA_TFUNCTION,      true,    OBJECT) \
+  X(C_CLOSURE,      LUA_TFUNCTION,      true,    OBJECT) \
+  X(USERDATA,       LUA_TUSERDATA,      true,    OBJECT) \
+  X(THREAD,         LUA_TTHREAD,        true,    OBJECT)
+// clang-format on
+
+#define AS_ENUM(name, type, is_true, payload) TAG_##name,
 enum {
   TAGS(AS_ENUM) TAG_COUNT,
-  // Not a value: the answer of a lookup or helper that cannot finish without the VM.
+  // No value has this. It is the answer of a lookup that cannot finish without the VM.
   TAG_UNRESOLVED = TAG_COUNT,
 };
 #undef AS_ENUM
 
+#define AS_ASSERTION(name, type, is_true, payload)                                             \
+  static_assert((TAG_##name > TAG_FALSE) == (is_true) &&                                       \
+                    (TAG_##name > TAG_TRUE) + (TAG_##name >= TAG_STRING) == PAYLOAD_##payload, \
+                "the tag " #name " is out of order");
+TAGS(AS_ASSERTION)
+#undef AS_ASSERTION
+static_assert(TAG_NIL == 0, "zeroed memory is full of nils");
+static_assert(TAG_TRUE == TAG_FALSE + 1, "a boolean's tag is TAG_FALSE plus its truth");
+
 typedef uint8_t Tag;
 
+// A set of tags, as feedback records them.
 typedef uint16_t TagSet;
 #define TAG_BIT(tag) ((TagSet)(1U << (tag)))
+static_assert(TAG_UNRESOLVED < 8 * sizeof(TagSet), "every tag has a bit");
 
 typedef struct Object Object;
 typedef struct String String;
@@ -96,7 +123,7 @@ static inline bool tag_is_object(Tag tag) { return tag >= TAG_STRING; }
 
 // The LUA_T constant for a tag.
 static inline int tag_public_type(Tag tag) {
-#define AS_TYPE(name, type) type,
+#define AS_TYPE(name, type, is_true, payload) type,
   static const uint8_t types[] = {TAGS(AS_TYPE)};
 #undef AS_TYPE
   return types[tag];

@@ -1,3 +1,4 @@
+// The methods of a channel, which check their arguments and leave the work to share/channel.c.
 #include "module/channels.h"
 
 #include <math.h>

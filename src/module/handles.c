@@ -1,3 +1,4 @@
+// Makes the metatable of each type of handle when it is first wanted.
 #include "module/handles.h"
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+// The Lua side of flushing, code-cache data and background loads; src/cache does the work.
 #include "module/loading.h"
 
 #include <stdbool.h>

@@ -1,3 +1,4 @@
+// The Lua side of publishing and patching; src/share does the work.
 #include "module/sharing.h"
 
 #include "apolune.h"

@@ -1,5 +1,6 @@
-// An object's copy gets its address when it is first met, and its contents when its turn comes. So
-// depth costs no C stack, and a refusal gives one of the shortest paths.
+// The copy is made breadth first. An object's copy gets its address when it is first met, and its
+// contents when its turn comes. So depth costs no C stack, and a refusal gives one of the shortest
+// paths.
 #include "share/freeze.h"
 
 #include "base/bytes.h"
@@ -14,13 +15,14 @@
 typedef struct Found {
   const Object *source;
   Object *copy;
-  Place place;
+  PathStep place;
 } Found;
 
 // The kinds of key in the freezer's map.
 enum { COPY_OF_OBJECT, FROZEN_SHAPE, USE_OF_FIRST_UPVALUE };
 
-// With one count, a holder takes itself to be the only isolate that runs the script.
+// An isolate that finds a script's count at one assumes that no other runs it, and may then change
+// its constants. Any isolate can run a shared function without a count, so a zone holds two.
 enum { COUNTS_ON_SCRIPT = 2 };
 
 typedef struct Freezer {
@@ -42,7 +44,7 @@ static void require_memory(Freezer *f, bool has_memory) {
   if (!has_memory) longjmp(f->on_failure, 1);
 }
 
-static NORETURN void refuse(Freezer *f, const Place *place, const char *reason) {
+static NORETURN void refuse(Freezer *f, const PathStep *place, const char *reason) {
   place_describe(place, f->request->root_name, f->path);
   f->refusal = reason;
   longjmp(f->on_failure, 1);
@@ -81,14 +83,14 @@ static SharedPrefix next_prefix(const Freezer *f, Zone *zone) {
   return (SharedPrefix){.owner = &zone->owner, .index = (uint32_t)f->found.count};
 }
 
-static void add_found(Freezer *f, const Object *source, Object *copy, const Place *place) {
+static void add_found(Freezer *f, const Object *source, Object *copy, const PathStep *place) {
   Found *found = arena_allocate(&f->arena, sizeof *found);
   *found = (Found){source, copy, *place};
   VECTOR_PUSH(&f->arena, f->found, found);
 }
 
 static void *new_object(Freezer *f, Zone *zone, const Object *source, size_t size_bytes,
-                        const Place *place) {
+                        const PathStep *place) {
   SharedPrefix prefix = next_prefix(f, zone);
   size_t prefix_bytes = is_sending(f) ? sizeof prefix : sizeof(Owner *);
   Object *copy = append_bytes(allocate(f, zone, prefix_bytes + size_bytes),
@@ -101,7 +103,7 @@ static void *new_object(Freezer *f, Zone *zone, const Object *source, size_t siz
 // ---- Meeting values ----
 
 // A string is copied into the zone that refers to it, so that it keeps no other alive.
-static String *copy_string(Freezer *f, Zone *holder, String *source, const Place *place) {
+static String *copy_string(Freezer *f, Zone *holder, String *source, const PathStep *place) {
   if (string_atom_id(source)) return source;
   String *copy = atom_find(source->bytes, source->length, source->hash);
   if (copy) return copy;
@@ -131,7 +133,7 @@ static Shape *shape_for_copy(Freezer *f, Shape *source) {
   return shape;
 }
 
-static Table *start_table(Freezer *f, const Table *source, const Place *place) {
+static Table *start_table(Freezer *f, const Table *source, const PathStep *place) {
   if (source == f->globals) refuse(f, place, "is the table of globals");
   size_t length = source->array_length, slot_count = 0;
   while (length && *cell_tag(source->array, length - 1) == TAG_NIL) length--;
@@ -156,7 +158,7 @@ static Table *start_table(Freezer *f, const Table *source, const Place *place) {
   return copy;
 }
 
-static Closure *start_closure(Freezer *f, const Closure *source, const Place *place) {
+static Closure *start_closure(Freezer *f, const Closure *source, const PathStep *place) {
   FunctionInfo *info = source->info;
   Zone *zone = zone_for_new_value(f);
   Closure *copy = new_object(f, zone, &source->object,
@@ -167,7 +169,7 @@ static Closure *start_closure(Freezer *f, const Closure *source, const Place *pl
   return copy;
 }
 
-static Userdata *copy_handle(Freezer *f, Userdata *source, const Place *place) {
+static Userdata *copy_handle(Freezer *f, Userdata *source, const PathStep *place) {
   const Table *metatable = f->request->handle_metatable;
   bool is_handle = metatable && source->metatable == metatable &&
                    source->size_bytes == sizeof(Owner *) && handle_owner(source);
@@ -179,7 +181,7 @@ static Userdata *copy_handle(Freezer *f, Userdata *source, const Place *place) {
   return copy;
 }
 
-static void *start_object(Freezer *f, Value value, const Place *place) {
+static void *start_object(Freezer *f, Value value, const PathStep *place) {
   switch (object_kind(value.as.object)) {
     case KIND_TABLE: return start_table(f, value.as.table, place);
     case KIND_CLOSURE: return start_closure(f, value.as.closure, place);
@@ -199,7 +201,7 @@ static bool keeps_identity(const Freezer *f, Value value) {
 }
 
 // The value to store in `holder`, which is linked to it.
-static Value meet(Freezer *f, Zone *holder, Value value, Place place) {
+static Value meet(Freezer *f, Zone *holder, Value value, PathStep place) {
   if (value.tag == TAG_STRING) {
     value.as.string = copy_string(f, holder, value.as.string, &place);
   } else if (value.tag == TAG_C_FUNCTION && !held_libraries_cover(value.as.c_function)) {
@@ -216,25 +218,25 @@ static Value meet(Freezer *f, Zone *holder, Value value, Place place) {
 
 // ---- Filling copies ----
 
-static void fill_table(Freezer *f, const Table *source, Table *copy, const Place *place) {
+static void fill_table(Freezer *f, const Table *source, Table *copy, const PathStep *place) {
   Zone *zone = zone_holding(&copy->object);
   for (uint32_t i = 0; i < copy->array_length; i++) {
-    Place item = {place, AT_FIELD, value_integer(i + 1L)};
+    PathStep item = {place, AT_FIELD, value_integer(i + 1L)};
     cell_store(copy->array, i, meet(f, zone, cell_load(source->array, i), item));
   }
   for (uint32_t slot = 0; slot < source->shape->count; slot++) {
     Value key = key_value(&source->shape->keys[slot]), value = cell_load(source->slots, slot);
     if (value.tag == TAG_NIL) continue;
-    value = meet(f, zone, value, (Place){place, AT_FIELD, key});
+    value = meet(f, zone, value, (PathStep){place, AT_FIELD, key});
     if (shape_is_dictionary(copy->shape)) {
-      frozen_dictionary_add(copy, meet(f, zone, key, (Place){place, AT_KEY}), value);
+      frozen_dictionary_add(copy, meet(f, zone, key, (PathStep){place, AT_KEY}), value);
     } else {
       cell_store(copy->slots, slot, value);
     }
   }
   if (!source->metatable) return;
   copy->metatable =
-      meet(f, zone, value_table(source->metatable), (Place){place, AT_METATABLE}).as.table;
+      meet(f, zone, value_table(source->metatable), (PathStep){place, AT_METATABLE}).as.table;
 }
 
 static unsigned use_of(Freezer *f, FunctionInfo *info, int index) {
@@ -247,7 +249,7 @@ static unsigned use_of(Freezer *f, FunctionInfo *info, int index) {
 
 // One that holds the globals gets no location.
 static Upvalue *copy_upvalue(Freezer *f, Zone *zone, const Upvalue *source, unsigned use,
-                             Place place) {
+                             PathStep place) {
   if (use & UPVALUE_IS_ASSIGNED && !is_sending(f)) refuse(f, &place, "is assigned to");
   const Value *value = source->location;
   bool is_globals = !value || (value->tag == TAG_TABLE && value->as.table == f->globals);
@@ -262,10 +264,10 @@ static Upvalue *copy_upvalue(Freezer *f, Zone *zone, const Upvalue *source, unsi
   return copy;
 }
 
-static void fill_closure(Freezer *f, const Closure *source, Closure *copy, const Place *place) {
+static void fill_closure(Freezer *f, const Closure *source, Closure *copy, const PathStep *place) {
   Zone *zone = zone_holding(&copy->object);
   for (int i = 0; i < source->info->upvalue_count; i++) {
-    Place inside = {place, AT_UPVALUE, value_integer(i + 1), source->info->upvalues[i].name};
+    PathStep inside = {place, AT_UPVALUE, value_integer(i + 1), source->info->upvalues[i].name};
     copy->upvalues[i] =
         copy_upvalue(f, zone, source->upvalues[i], use_of(f, source->info, i), inside);
     require_memory(f, zone_link(zone, zone_holding(&copy->upvalues[i]->object)));
@@ -291,7 +293,7 @@ static void freeze_all(Freezer *f) {
   Frozen *frozen = allocate(f, zone, sizeof *frozen + request->value_count * sizeof(Value));
   *frozen = (Frozen){zone, NULL, (Value *)(frozen + 1), request->value_count};
   for (int i = 0; i < request->value_count; i++) {
-    Place root = {NULL, AT_ROOT, is_sending(f) ? value_integer(i + 1) : value_nil()};
+    PathStep root = {NULL, AT_ROOT, is_sending(f) ? value_integer(i + 1) : value_nil()};
     frozen->values[i] = meet(f, zone, value_load(&request->values[i]), root);
   }
   for (int i = 0; i < f->found.count; i++) {

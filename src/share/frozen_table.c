@@ -1,3 +1,5 @@
+// Lays out the dictionary of a shared table in memory that the caller supplies, and adds entries to
+// it.
 #include "share/frozen_table.h"
 
 static size_t bucket_count(size_t capacity) {

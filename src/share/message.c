@@ -1,4 +1,5 @@
-// Thawing never collects, so the copies need no roots. If it fails, they are garbage.
+// Unpacking a message *thaws* it: each frozen object gets an empty local copy, and then the copies
+// are filled. Thawing never collects, so the copies need no roots. If it fails, they are garbage.
 #include "share/message.h"
 
 #include "base/memory.h"

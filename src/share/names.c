@@ -1,3 +1,5 @@
+// The names of published tables, in a binary tree that LOCK_ZONES guards. A name holds a count on
+// its zone.
 #include "share/names.h"
 
 #include <search.h>

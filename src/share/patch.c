@@ -1,5 +1,5 @@
-// Everything that can fail comes before the first store: making room, linking what comes, and
-// lending what goes.
+// A patch is all or nothing. So everything that can fail comes before the first store: making room,
+// linking the zones of the new values, and lending counts on those of the old ones to the readers.
 #include "share/patch.h"
 
 #include "base/counters.h"
@@ -23,19 +23,20 @@ static bool lend(Table *table, Value leaving) {
 
 // ---- Cells ----
 
-typedef struct Cell {
+typedef struct PatchCell {
   Payload *cells;  // NULL if the table has no place for the key
   size_t index;
   bool is_item;
-} Cell;
+} PatchCell;
 
-static Cell find_cell(const Table *table, Value key) {
+static PatchCell find_cell(const Table *table, Value key) {
   TablePosition after;
-  if (!table_position_after(table, key, &after)) return (Cell){NULL, 0};
-  if (after < POSITION_IN_SLOTS) return (Cell){table->array, after - 1, true};
+  if (!table_position_after(table, key, &after)) return (PatchCell){NULL, 0};
+  if (after < POSITION_IN_SLOTS) return (PatchCell){table->array, after - 1, true};
   size_t slot = after - POSITION_IN_SLOTS - 1;
   // A traversal may go on from a dead key that only has the same hash.
-  return (Cell){key_tag(&table->shape->keys[slot]) == KEY_TAG_DEAD ? NULL : table->slots, slot};
+  return (PatchCell){key_tag(&table->shape->keys[slot]) == KEY_TAG_DEAD ? NULL : table->slots,
+                     slot};
 }
 
 static size_t count_values(const Payload *cells, size_t count) {
@@ -173,7 +174,7 @@ static bool lend_old_values(Table *table, const Table *changes, const Table *rem
 // ---- Storing ----
 
 static void store(Table *table, Value key, Value value) {
-  Cell cell = find_cell(table, key);
+  PatchCell cell = find_cell(table, key);
   if (!cell.cells) {
     if (value.tag != TAG_NIL) frozen_dictionary_add(table, key, value);
   } else {

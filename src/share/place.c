@@ -1,3 +1,4 @@
+// Writes the path to a value, such as `config.routes[3]`, for an error message.
 #include "share/place.h"
 
 #include <inttypes.h>
@@ -32,7 +33,7 @@ static char *describe_field(Value key, char *at) {
   return WRITE("[<%s>]", runtime.strings.type_names[tag_public_type(key.tag)]->bytes);
 }
 
-static char *describe_step(const Place *place, char *at) {
+static char *describe_step(const PathStep *place, char *at) {
   Value key = place->key;
   switch (place->kind) {
     case AT_FIELD: return describe_field(key, at);
@@ -45,8 +46,9 @@ static char *describe_step(const Place *place, char *at) {
   }
 }
 
-void place_describe(const Place *place, const char *root_name, char text[static PLACE_TEXT_BYTES]) {
-  const Place *steps[SHOWN_STEP_COUNT];
+void place_describe(const PathStep *place, const char *root_name,
+                    char text[static PLACE_TEXT_BYTES]) {
+  const PathStep *steps[SHOWN_STEP_COUNT];
   size_t depth = 0;
   for (; place->holder; place = place->holder, depth++) {
     if (depth < SHOWN_STEP_COUNT) steps[depth] = place;

@@ -5,14 +5,15 @@
 
 typedef enum { AT_ROOT, AT_FIELD, AT_KEY, AT_METATABLE, AT_UPVALUE } PlaceKind;
 
-typedef struct Place {
-  const struct Place *holder;  // NULL at a root
+typedef struct PathStep {
+  const struct PathStep *holder;  // NULL at a root
   PlaceKind kind;
   Value key;         // of a field; an upvalue's number; a root's number or nil
   const char *name;  // of an upvalue, unless it was stripped
-} Place;
+} PathStep;
 
 enum { PLACE_TEXT_BYTES = 1024 };
 
 // Writes a path such as `config.db[2].handle`. A long one loses its middle.
-void place_describe(const Place *place, const char *root_name, char text[static PLACE_TEXT_BYTES]);
+void place_describe(const PathStep *place, const char *root_name,
+                    char text[static PLACE_TEXT_BYTES]);

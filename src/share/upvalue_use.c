@@ -1,3 +1,4 @@
+// Reads the bytecode of a function, and of those inside it, to see how they use an upvalue.
 #include "share/upvalue_use.h"
 
 #include "front/compile.h"
