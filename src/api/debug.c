@@ -5,6 +5,7 @@
 #include "vm/allocation.h"
 #include "vm/frame_handle.h"
 #include "vm/frames.h"
+#include "vm/generic_for.h"
 #include "vm/tiering.h"
 
 // Machine code trusts those of a typed function.
@@ -156,11 +157,8 @@ const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
   if (!variable.name) return NULL;
   value_store(variable.slot, api_pop(L));
   heap_touch_thread(owner);
-  // It may be the state of a generic `for`, whose closing value remembers a position in the old
-  // one.
-  for (Value *slot = frame.base; slot < MINIMUM(frame.end, owner->top); slot++) {
-    if (slot->tag == TAG_NIL) slot->as.bits = 0;
-  }
+  generic_for_note_write(variable.slot, MINIMUM(frame.end, owner->top));
+  // Machine code would not notice the change, so the frame goes on in the interpreter.
   for (Value *base = owner->base; base > frame.base; base -= link_distance(frame_link(base))) {
     frame_set_link(base, link_to_interpreter(owner->isolate, frame_link(base)));
   }

@@ -4,7 +4,7 @@
 #include "heap/exposed_strings.h"
 #include "heap/strings.h"
 #include "model/arithmetic.h"
-#include "vm/calls.h"
+#include "vm/c_call.h"
 #include "vm/operators.h"
 
 int lua_type(lua_State *L, int index) {

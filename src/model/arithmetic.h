@@ -159,6 +159,10 @@ static inline bool number_to_integer(Value n, int64_t *out) {
 
 typedef enum { ORDER_LESS = -1, ORDER_EQUAL, ORDER_GREATER, ORDER_NONE } Order;
 
+static inline bool order_is_below(Order order, bool or_equal) {
+  return order == ORDER_LESS || (or_equal && order == ORDER_EQUAL);
+}
+
 // Exact even for an integer that no float represents. ORDER_NONE if either is NaN.
 Order number_compare(Value a, Value b);
 

@@ -6,6 +6,7 @@
 // is that a string constant may be replaced by an equal atom (constants.h).
 #pragma once
 
+#include "model/frame.h"
 #include "model/instruction.h"
 
 // Locals are listed in order of declaration; the n-th that is active at a pc is in register n.
@@ -16,7 +17,7 @@ typedef struct LocalVariable {
 } LocalVariable;
 
 // A frame link has room for this many instructions.
-enum { BYTECODE_LENGTH_LIMIT = 1 << 28 };
+enum { BYTECODE_LENGTH_LIMIT = LINK_SITE_LIMIT };
 
 typedef struct Bytecode {
   const Instruction *code;

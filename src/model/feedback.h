@@ -1,10 +1,13 @@
-// What each instruction has met, in any isolate. The interpreter records it, uses the field
-// records as inline caches, and the compiler speculates on it.
+// Feedback is what each instruction has met so far, in any isolate: the types of its operands, the
+// shapes of its tables, the functions that it called. The interpreter records it, and uses the
+// field records as inline caches. The compiler speculates that the future will look the same. An
+// instruction together with its feedback is a *site*.
 //
 // Writers:  any interpreter, with relaxed atomics, and only when something is new.
 // Readers:  any interpreter; a compile job takes a copy.
-// It only grows, so recompiling ends. An instruction that records anything always sets a flag or a
-// type when it runs, so all zeros means that it has never run.
+//
+// Feedback only grows, so a function is recompiled only so many times. An instruction that records
+// anything sets a flag or a type whenever it runs, so all zeros means that it has never run.
 #pragma once
 
 #include "model/lookup_cache.h"
@@ -12,8 +15,8 @@
 // What an opcode records: which flags it sets, and which arm of the union in Feedback it uses.
 typedef enum {
   FEEDBACK_NONE,
-  FEEDBACK_FIELD,     // indexing by a constant name: the flags for indexing, and `field`
-  FEEDBACK_KEY,       // indexing by any other key: the flags for indexing
+  FEEDBACK_FIELD,     // indexing by a constant name: the flags for indexing and names, and `field`
+  FEEDBACK_KEY,       // indexing by any other key: the flags for indexing and keys
   FEEDBACK_OPERATOR,  // the flags for operators, and `metamethod`
   FEEDBACK_LENGTH,    // the operand's tag, and `metamethod`
   FEEDBACK_CONCAT,    // the operands' tags
@@ -22,13 +25,22 @@ typedef enum {
   FEEDBACK_TABLE,     // a table constructor: `constructor`
 } FeedbackKind;
 
-// Any instruction: it called a metamethod, coerced a string, raised an error, or met operands that
-// no other flag describes.
-enum { SEEN_GENERIC = 1 << 15 };
+// ---- Flags ----
+// The top bits mean the same at every site. Those below SEEN_FIRST_COMMON_BIT are numbered anew for
+// each FeedbackKind, so a flag means nothing at a site of another kind.
 
-// Any instruction, set by deoptimisation: a count of the recompilations that its guards caused
-// though nothing new was recorded, and that machine code needs a way to go on where they fail.
-enum { SEEN_ONE_FAILURE = 1 << 12, SEEN_FAILURES = 3 << 12, SEEN_BAD_GUESS = 1 << 14 };
+enum {
+  SEEN_FIRST_COMMON_BIT = 13,
+  // Set by tiering.c when machine code is replaced: a guard here failed too often, though the
+  // interpreter then found nothing new to record.
+  SEEN_FAILURE = 1 << 13,
+  // The same has happened twice, or for a reason that feedback cannot describe. From now on machine
+  // code must have a way to go on where a guess fails.
+  SEEN_BAD_GUESS = 1 << 14,
+  // It called a metamethod, coerced a string, raised an error, or met operands that no other flag
+  // describes.
+  SEEN_GENERIC = 1 << 15,
+};
 
 // Arithmetic, bitwise operators and comparisons, by operands B and C (A and B in a test) as the
 // instruction has them. A unary operator and an immediate count as an integer on the right.
@@ -43,30 +55,43 @@ enum {
   SEEN_IDENTITY = 1 << 5,  // EQUAL: any other pair, settled with no metamethod
 };
 
-// Indexing, to read or to write.
+// Indexing, by a name or by a key: what was indexed, and where the value was.
 enum {
-  SEEN_ARRAY = 1 << 0,        // an integer key within the array's length
-  SEEN_APPEND = 1 << 1,       // a store to the key just past that length
-  SEEN_INTEGER_KEY = 1 << 2,  // any other integer key
-  SEEN_STRING_KEY = 1 << 3,   // GET_TABLE and SET_TABLE only
+  SEEN_OWN = 1 << 5,        // the table itself had a value for the key
+  SEEN_NO_VALUE = 1 << 6,   // it had none, and no metatable
+  SEEN_METATABLE = 1 << 7,  // it had none, and a metatable that led to no function call
+  SEEN_STRING = 1 << 8,     // a read from a string, through tables alone
+  SEEN_USERDATA = 1 << 9,   // a read from a full userdata that found a value, through tables alone
+  SEEN_GUARDED = 1 << 10,   // a store to a table with TABLE_IS_GUARDED
+  SEEN_INDEXING_END = 1 << 11,
+};
+_Static_assert(SEEN_INDEXING_END <= 1 << SEEN_FIRST_COMMON_BIT, "the flags for indexing have room");
+
+// FEEDBACK_KEY: what the key was.
+enum {
+  SEEN_ARRAY = 1 << 0,        // an integer within the array's length
+  SEEN_APPEND = 1 << 1,       // in a store, the integer just past that length
+  SEEN_INTEGER_KEY = 1 << 2,  // any other integer
+  SEEN_STRING_KEY = 1 << 3,
   SEEN_OTHER_KEY = 1 << 4,
-  SEEN_OWN = 1 << 5,         // the table itself had a value for the key
-  SEEN_NO_VALUE = 1 << 6,    // it had none, and no metatable
-  SEEN_METATABLE = 1 << 7,   // it had none, and a metatable that led to no function call
-  SEEN_STRING = 1 << 8,      // a read from a string, through tables alone
-  SEEN_DICTIONARY = 1 << 9,  // a constant name, in a dictionary
-  SEEN_MANY_SHAPES = 1 << 10,
-  SEEN_GUARDED = 1 << 11,   // a store to a table with TABLE_IS_GUARDED
-  SEEN_USERDATA = 1 << 11,  // a read from a full userdata that found a value, through tables alone
+};
+
+// FEEDBACK_FIELD: the tables that `field` does not list.
+enum {
+  SEEN_DICTIONARY = 1 << 0,   // one with a shape of its own
+  SEEN_MANY_SHAPES = 1 << 1,  // one with a shared shape, when the list was full
 };
 
 // CALL, TAIL_CALL and ITERATE_CALL. A callee reached through __call is SEEN_GENERIC.
 enum { SEEN_CALL = 1 << 0, SEEN_MANY_CALLEES = 1 << 1 };
 
+// ---- Records ----
+
 enum { FEEDBACK_SHAPE_COUNT = 4, FEEDBACK_CALLEE_COUNT = 3 };
 
-// The first shared shape that a site with a constant name met, in the low half, and in the high
-// half what to do for it. It is set once, as a whole.
+// The inline cache of a site with a constant name. The low half is the id of the first shared shape
+// that the site met, and the high half says what to do for that shape. It is set once and as a
+// whole, so no thread sees the halves disagree.
 typedef uint32_t FieldCache;
 enum {
   FIELD_ABSENT = 0x7fff,      // the shape lacks the name; smaller numbers are its slot
@@ -98,9 +123,10 @@ typedef struct Feedback {
 
 _Static_assert(sizeof(Feedback) == 16, "the interpreter finds feedback at twice the offset of pc");
 
-// How much has been recorded. It rises whenever something new is.
+// A number that rises whenever something new is recorded. If it is the same when a guard fails as
+// when the guard was compiled, compiling again would give the same guard.
 static inline uint8_t feedback_growth(const Feedback *feedback) {
-  int growth = __builtin_popcount(LOAD_RELAXED(feedback->flags) & ~SEEN_FAILURES) +
+  int growth = __builtin_popcount(LOAD_RELAXED(feedback->flags) & ~SEEN_FAILURE) +
                __builtin_popcount(LOAD_RELAXED(feedback->types)) +
                (LOAD_RELAXED(feedback->field.first) != 0);
   for (size_t i = 0; i < COUNT_OF(feedback->field.other_shapes); i++) {

@@ -94,7 +94,6 @@ enum { SLOTS_IN_ORDER = SHAPE_KEY_LIMIT };
 
 // Where a traversal is: 0 at the start, and then one more than the last index that it has taken
 // from the array part, or POSITION_IN_SLOTS plus one more than the last slot. Any number is safe to
-// use. A generic `for` over `next` keeps it in the payload of its closing value
-// when that is nil.
+// use. A generic `for` over `next` keeps one as its cursor (vm/generic_for.h).
 typedef uint64_t TablePosition;
 #define POSITION_IN_SLOTS ((TablePosition)1 << 32)

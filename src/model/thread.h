@@ -47,6 +47,7 @@ struct lua_State {
   lua_State **thread_link;
 
   // The rest belongs to src/vm. The heap only frees these blocks with the thread.
+  uint32_t promised_slots;  // the most room above its base that any frame has asked for
   uint32_t to_close_capacity;
   uint32_t *to_close;  // stack indexes, ascending
   uint32_t continuation_count;
@@ -67,12 +68,12 @@ struct lua_State {
   bool is_reporting_stop;  // a host's message handler is being shown that the call has stopped
 
   bool hook_has_yielded;     // so the next instruction has already been announced
-  uint32_t promised_slots;   // the most room above its base that any frame has asked for
   uint32_t finalizer_frame;  // the stack index of the placeholder that finalizers run in, or 0
   uint32_t handler_frame;    // that of the one under the outermost running message handler, or 0
   uint32_t hooked_frame;     // the stack index of the frame that a hook is running in, or 0
   uint32_t hooked_frame_pc;  // if that is a Lua function's
   uint32_t hook_pc;          // the last instruction that the line hook considered
+  uint32_t hook_yield_top;   // the stack index that was the top when a hook yielded
   int hook_count;
   int hook_countdown;
   uint16_t hook_first_transfer;

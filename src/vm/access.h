@@ -10,13 +10,14 @@
 
 // ---- Finding a constant name ----
 
-// What an instruction mostly meets. It only decides how the code is laid out.
-typedef enum { HABIT_RECORD, HABIT_METHOD, HABIT_GLOBAL } Habit;
+// What an instruction is mostly used for: a field that the table has, a method that it inherits, or
+// a global in a dictionary. This only decides which case the C compiler lays out first.
+typedef enum { FIELD_USE_RECORD, FIELD_USE_METHOD, FIELD_USE_GLOBAL } FieldUse;
 
 // For a shape that is not the site's first.
 static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Shape *shape,
-                                                 const String *name, Habit habit) {
-  if (habit == HABIT_GLOBAL ? LIKELY(shape_is_dictionary(shape)) : shape_is_dictionary(shape)) {
+                                                 const String *name, FieldUse use) {
+  if (use == FIELD_USE_GLOBAL ? LIKELY(shape_is_dictionary(shape)) : shape_is_dictionary(shape)) {
     if (UNLIKELY(!(LOAD_RELAXED(site->flags) & SEEN_DICTIONARY))) return SLOT_UNKNOWN;
     uint16_t hint = LOAD_RELAXED(site->field.dictionary_slot);
     if (LIKELY(shape_has_string_at(shape, name, hint))) return hint;
@@ -66,10 +67,10 @@ static ALWAYS_INLINE bool access_deliver_entry(Feedback *site, uint16_t flags,
 // `name` is a constant of the function.
 static ALWAYS_INLINE bool access_read_field(const lua_State *L, Feedback *site,
                                             const Value *receiver, const Value *name, Value *to,
-                                            Habit habit) {
+                                            FieldUse use) {
   if (UNLIKELY(receiver->tag != TAG_TABLE)) {
     const Table *strings = L->isolate->metatables[LUA_TSTRING];
-    if (habit == HABIT_METHOD && receiver->tag == TAG_STRING && strings) {
+    if (use == FIELD_USE_METHOD && receiver->tag == TAG_STRING && strings) {
       const LookupEntry *entry = access_probe_type(strings, name->as.string);
       // Absence may also mean that there is no __index, which is an error.
       if (entry && entry->callee_id != TAG_NIL) {
@@ -82,12 +83,12 @@ static ALWAYS_INLINE bool access_read_field(const lua_State *L, Feedback *site,
   FieldCache cache = LOAD_RELAXED(site->field.first);
   size_t slot = cache >> 16;
   bool is_first = (uint16_t)cache == table->shape->id;
-  if (habit == HABIT_GLOBAL ? UNLIKELY(is_first) : USUALLY(is_first)) {
-    if (habit == HABIT_METHOD ? USUALLY(slot == FIELD_ABSENT) : UNLIKELY(slot == FIELD_ABSENT)) {
+  if (use == FIELD_USE_GLOBAL ? UNLIKELY(is_first) : USUALLY(is_first)) {
+    if (use == FIELD_USE_METHOD ? USUALLY(slot == FIELD_ABSENT) : UNLIKELY(slot == FIELD_ABSENT)) {
       goto inherited;
     }
   } else {
-    int32_t found = access_recall_field(site, table->shape, name->as.string, habit);
+    int32_t found = access_recall_field(site, table->shape, name->as.string, use);
     if (UNLIKELY(found == SLOT_UNKNOWN)) {
       return access_read_field_slowly(L->isolate, site, receiver, name, to);
     }
@@ -167,7 +168,7 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
     FieldCache cache = LOAD_RELAXED(site->field.first);
     size_t slot = cache >> 16;
     if (!USUALLY((uint16_t)cache == shape->id)) {
-      int32_t found = access_recall_field(site, shape, name->as.string, HABIT_RECORD);
+      int32_t found = access_recall_field(site, shape, name->as.string, FIELD_USE_RECORD);
       if (found < 0) goto slowly;
       slot = (uint32_t)found;
     } else if (!USUALLY(slot < FIELD_ABSENT)) {

@@ -1,8 +1,11 @@
+// Everything that can happen between linking a frame and running its first instruction: finding a
+// __call metamethod, compiling the function lazily, serving interrupts, growing the stack, choosing
+// the tier and calling the hook.
 #include "vm/calls.h"
 
 #include "front/compile.h"
 #include "vm/allocation.h"
-#include "vm/closing.h"
+#include "vm/c_call.h"
 #include "vm/errors.h"
 #include "vm/hooks.h"
 #include "vm/limits.h"
@@ -11,8 +14,10 @@
 #include "vm/tiering.h"
 #include "vm/type_errors.h"
 
-// A call that fails to start is its caller's error, yet its link may be the one that catches it.
-// So while it can fail, it is a placeholder with the function kept alive above its arguments.
+// If a call fails to start, the error is its caller's, and a traceback must not show the callee.
+// Yet the frame cannot be dropped, because its link may be the protected one that catches the
+// error. So while it can fail, the frame is made a placeholder, and the function is kept alive
+// above its arguments.
 static void hide_callee(lua_State *L) {
   vm_push(L, value_load(L->base - 1));
   L->base[-1].tag = TAG_NIL;
@@ -27,7 +32,7 @@ static COLD void grow_for_call(lua_State *L, ptrdiff_t count) {
   show_callee(L);
 }
 
-// The bytecode counts toward the memory limit.
+// NULL out of memory. New bytecode counts toward the isolate's memory limit.
 static const Bytecode *try_compile(Isolate *isolate, FunctionInfo *info) {
   const Bytecode *bytecode = function_ensure_bytecode(info);
   if (heap_may_be_capped(isolate) &&
@@ -42,7 +47,7 @@ static COLD const Bytecode *compile_for_call(lua_State *L, FunctionInfo *info) {
   hide_callee(L);
   const Bytecode *bytecode = ALLOCATE_OR_THROW(L, try_compile(L->isolate, info));
   show_callee(L);
-  // This call is then sampled, and asks for the archived code.
+  // An archive has machine code for it. With no budget left this very call is sampled, and asks.
   if (LOAD_RELAXED(info->tiering.hotness) == HOTNESS_WARM) L->isolate->tiering.budget = 0;
   return bytecode;
 }
@@ -80,7 +85,7 @@ static size_t call_chain_length(const lua_State *L, Value value) {
 void call_resolve(lua_State *L, Value *callee) {
   ptrdiff_t position = callee - L->base;
   size_t length = call_chain_length(L, value_load(callee));
-  // One more is for hide_callee().
+  // The stack needs a slot for each metamethod, and one more for hide_callee().
   if (position >= 0) {
     vm_reserve(L, length + 1);
   } else if (L->top + length >= L->stack_limit) {
@@ -153,27 +158,9 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
 Step call_begin(lua_State *L, bool must_interpret) {
   if (UNLIKELY(!tag_is_function(L->base[-1].tag))) call_resolve(L, L->base - 1);
   if (frame_is_lua(L->base)) return begin_lua(L, must_interpret);
-  if (UNLIKELY(L->stack_limit - L->top < LUA_MINSTACK)) grow_for_call(L, LUA_MINSTACK);
+  if (UNLIKELY(!c_call_has_room(L, L->top))) grow_for_call(L, LUA_MINSTACK);
   if (UNLIKELY(hook_is_set(L))) hook_call(L, LUA_HOOKCALL, (int)(L->top - L->base));
-  return call_after_c(L, call_c_function(L, c_function_of(L->base - 1)));
-}
-
-Step call_finish_c(lua_State *L) {
-  int count = L->transfer_count;
-  current_thread_set(L);
-  if (closing_is_pending(L, L->base)) {
-    // The count waits in the link, and the driver comes back here.
-    Value *base = closing_push_call(L, value_nil()) + 1;
-    frame_set_link(base, link_make(base[-1].tag, LINK_OPERATION, base - L->base, (uint32_t)count));
-    L->base = base;
-    return STEP_CALL;
-  }
-  vm_poll(L);
-  // This is what keeps a C function that has caught the error of a stopped call from hiding it.
-  if (!L->is_reporting_stop) limits_check(L);
-  if (hook_is_set(L)) hook_return(L, count);
-  L->isolate->next_thread = L;
-  return call_leave(L, L->base, L->top - count, count);
+  return c_call(L, c_function_of(L->base - 1));
 }
 
 Step call_finish_lua(lua_State *L, Value *first) {

@@ -1,8 +1,18 @@
 // What ends with a scope: open upvalues and to-be-closed variables.
+//
+// An upvalue is *open* while its variable is still on the stack, and closing it moves the value
+// into the upvalue. A to-be-closed variable is *pending* until its __close has been called. A
+// thread keeps each kind in a list that is ordered by slot, so leaving a scope looks only at the
+// newest.
 #pragma once
 
-#include "vm/operation.h"
 #include "vm/stack.h"
+
+// The open upvalue for a slot of `L`, made if need be. NULL out of memory.
+Upvalue *upvalue_open(lua_State *L, Value *slot);
+
+// Closes the open upvalues from `level` up.
+void upvalues_close(lua_State *L, const Value *level);
 
 static inline bool upvalues_are_open_from(const lua_State *L, const Value *level) {
   return L->open_upvalues && L->open_upvalues->location >= level;

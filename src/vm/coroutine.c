@@ -1,7 +1,7 @@
 #include "vm/coroutine.h"
 
 #include "vm/allocation.h"
-#include "vm/calls.h"
+#include "vm/c_call.h"
 #include "vm/closing.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
@@ -33,10 +33,7 @@ Step coroutine_continue_call(lua_State *L, Value *results, int status) {
   Continuation continuation = L->continuations[--L->continuation_count];
   if (status == LUA_OK) results_adjust(L, results, continuation.result_count);
   int reported = status == LUA_OK ? LUA_YIELD : status;
-  reader_stop(L->isolate);
-  int outcome = continuation.function(L, reported, continuation.context);
-  reader_start(L->isolate);
-  return call_after_c(L, outcome);
+  return c_call_continue(L, continuation.function, continuation.context, reported);
 }
 
 // ---- Going in ----
@@ -67,9 +64,7 @@ static ALWAYS_INLINE Step enter(lua_State *coroutine, const lua_State *resumer, 
   int count = coroutine->transfer_count;
   Value *arguments = coroutine->top - count;
   if (!USUALLY(coroutine->status != LUA_OK)) {
-    ptrdiff_t distance = arguments - coroutine->base;
-    frame_set_link(arguments, link_make(arguments[-1].tag, LINK_BOTTOM, distance, 0));
-    coroutine->base = arguments;
+    frame_push(coroutine, arguments - 1, LINK_BOTTOM, 0);
     return STEP_CALL;
   }
   coroutine->status = LUA_OK;
@@ -77,7 +72,7 @@ static ALWAYS_INLINE Step enter(lua_State *coroutine, const lua_State *resumer, 
   if (UNLIKELY(has_continuation(coroutine))) {
     return coroutine_continue_call(coroutine, arguments, LUA_OK);
   }
-  return call_after_c(coroutine, count);
+  return c_call_return(coroutine, count);
 }
 
 Step coroutine_enter(lua_State *coroutine, Catcher *catcher) {
@@ -125,10 +120,10 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
   coroutine->resume_depth = L->c_depth + 1;
   coroutine->resume_kind = wrapped ? RESUME_BY_WRAP : RESUME_BY_RESUME;
   Isolate *isolate = L->isolate;
-  if (LIKELY(vm_has_catcher(L))) return call_request_step(isolate, enter(coroutine, L, L->catcher));
+  if (LIKELY(vm_has_catcher(L))) return c_call_request(isolate, enter(coroutine, L, L->catcher));
   if (vm_is_deep_in_c(L)) return resume_and_wait(L, coroutine, wrapped);
   isolate->next_thread = coroutine;
-  return call_request_step(isolate, STEP_RESUME);
+  return c_call_request(isolate, STEP_RESUME);
 }
 
 // ---- Coming out ----
@@ -183,7 +178,7 @@ Step coroutine_leave(lua_State *coroutine) {
   lua_State *L = coroutine->resumer;
   coroutine_forget_calls(coroutine);
   if (coroutine->resume_kind == RESUME_BY_HOST) return STEP_FINISHED;
-  return call_after_c(L, deliver(L, coroutine, coroutine->resume_kind == RESUME_BY_WRAP));
+  return c_call_return(L, deliver(L, coroutine, coroutine->resume_kind == RESUME_BY_WRAP));
 }
 
 Step coroutine_return(lua_State *coroutine) {
@@ -197,7 +192,7 @@ Step coroutine_fail(lua_State *coroutine, int status) {
   // whoever closes the coroutine.
   if (frame_is_lua(coroutine->base)) {
     Value error = value_load(coroutine->top - 1);
-    frame_push_placeholder(coroutine, 0);
+    frame_push_placeholder(coroutine, LINK_CALL);
     vm_push(coroutine, error);
   }
   vm_push(coroutine, value_load(coroutine->top - 1));
@@ -220,5 +215,5 @@ void coroutine_jump_out(lua_State *L) { catcher_jump(L->resume_catcher, L, LUA_Y
 int vm_begin_yield(lua_State *L) {
   coroutine_prepare_yield(L, (int)(L->top - L->base));
   if (UNLIKELY(L->c_depth != L->resume_depth)) coroutine_jump_out(L);
-  return call_request_step(L->isolate, coroutine_leave(L));
+  return c_call_request(L->isolate, coroutine_leave(L));
 }

@@ -1,6 +1,8 @@
+// The driver's loop, and the ways into it from C. A frame's link (model/frame.h) says what is to
+// happen when it returns, so much of this file is one function for each kind of link.
 #include "vm/driver.h"
 
-#include "vm/calls.h"
+#include "vm/c_call.h"
 #include "vm/closing.h"
 #include "vm/coroutine.h"
 #include "vm/current_thread.h"
@@ -17,13 +19,16 @@
 static ALWAYS_INLINE Step return_to_host(lua_State *L, Link link, int status) {
   Value *results = L->base - 1;
   L->base -= link_distance(link);
-  L->pc = L->hooked_frame_pc;  // It means nothing unless that code is a hook.
-  // If the thread was resumed by this very invocation, a yield has thrown that C code's stack away.
+  // If that C code is a hook, it runs in a Lua function's frame, which needs its pc back.
+  L->pc = L->hooked_frame_pc;
+  // Normally the C code is waiting for this invocation to finish. But if this very invocation
+  // resumed the thread, a yield has thrown that code's C stack away, and its continuation runs.
   if (LIKELY(L->c_depth != L->resume_depth)) return STEP_FINISHED;
   return coroutine_continue_call(L, results, status);
 }
 
-// The built-in's frame is `distance` slots down, and the results start in the slot above it.
+// Gives the results of `pcall` or `xpcall` to its caller. The built-in's own frame is `distance`
+// slots down, and the values that follow the boolean start at L->base - 1.
 static Step return_from_pcall(lua_State *L, size_t distance, bool succeeded) {
   Value *results = L->base - 1;
   Value *base = L->base - distance;
@@ -47,9 +52,7 @@ static Step return_from_pcall(lua_State *L, size_t distance, bool succeeded) {
 // by an ordinary call, which can yield; its link keeps the status and leads back here.
 static Step unwind(lua_State *L, int status) {
   if (closing_is_pending(L, L->base)) {
-    Value *base = closing_push_unwinding_call(L) + 1;
-    frame_set_link(base, link_make(base[-1].tag, LINK_OPERATION, base - L->base, (uint32_t)status));
-    L->base = base;
+    frame_push(L, closing_push_unwinding_call(L), LINK_UNWINDING, (uint32_t)status);
     return STEP_CALL;
   }
   Value error = value_load(L->top - 1);
@@ -57,32 +60,34 @@ static Step unwind(lua_State *L, int status) {
   stack_shrink(L);
   value_store(L->base - 1, error);
   Link link = frame_link(L->base);
-  if (link_kind(link) != LINK_HOST) return return_from_pcall(L, link_distance(link), false);
+  if (!link_is_from_host(link)) return return_from_pcall(L, link_distance(link), false);
   if (L->c_depth != L->resume_depth) L->catcher->status = status;
   return return_to_host(L, link, status);
 }
 
-static Step return_from_metamethod(lua_State *L, Link link) {
-  Value *caller = L->base - link_distance(link);
-  if (LIKELY(frame_is_lua(caller))) return interpret(L, STEP_RETURN);
+// Drops the frame of a __close metamethod, and its results.
+static void leave_close_call(lua_State *L, Link link) {
   L->top = L->base - 1;
-  L->base = caller;
-  if (frame_is_placeholder(caller)) return unwind(L, (int)link_site(link));
-  L->transfer_count = (int)link_site(link);
-  return STEP_C_RETURNED;
+  L->base -= link_distance(link);
 }
 
 static ALWAYS_INLINE Step follow_link(lua_State *L) {
   Link link = frame_return_link(L->base);
   if (link & LINK_MACHINE) {
-    if (LIKELY(!hook_is_set(L))) return machine_run(L, link_site(link));
+    if (LIKELY(!hook_is_set(L))) return machine_run(L, link_code_offset(link));
     link = link_to_interpreter(L->isolate, link);
     frame_set_link(L->base, link | L->base[-1].tag);
   }
   if (link_kind(link) == LINK_CALL) return interpret(L, STEP_RETURN);
-  if (link_kind(link) == LINK_HOST) return return_to_host(L, link, LUA_OK);
+  if (link_is_from_host(link)) return return_to_host(L, link, LUA_OK);
   switch (link_kind(link)) {
-    case LINK_OPERATION: return return_from_metamethod(L, link);
+    case LINK_OPERATION:
+    case LINK_NEGATED_OPERATION: return interpret(L, STEP_RETURN);
+    case LINK_UNWINDING: leave_close_call(L, link); return unwind(L, link_error_status(link));
+    case LINK_C_RETURN:
+      leave_close_call(L, link);
+      L->transfer_count = link_result_count(link);
+      return STEP_C_RETURNED;
     case LINK_PCALL:
     case LINK_XPCALL: return return_from_pcall(L, link_distance(link), true);
     case LINK_BOTTOM: return coroutine_return(L);
@@ -92,7 +97,8 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
 
 // ---- Starting a call ----
 
-// STEP_CALL, with the commonest cases of call_begin() inline. A hook would have left an interrupt.
+// Carries out STEP_CALL, with the commonest cases of call_begin() inline. A Lua function needs no
+// test for a hook, because a thread with one keeps an interrupt raised.
 static ALWAYS_INLINE Step start_call(lua_State *L) {
   Isolate *isolate = L->isolate;
   Value *base = L->base;
@@ -107,9 +113,8 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
       values_clear(L->top, base + bytecode->parameter_count);
       return interpret(L, STEP_INTERPRET);
     }
-  } else if (base[-1].tag == TAG_C_FUNCTION && L->stack_limit - L->top >= LUA_MINSTACK &&
-             !hook_is_set(L)) {
-    return call_after_c(L, call_c_function(L, base[-1].as.c_function));
+  } else if (base[-1].tag == TAG_C_FUNCTION && c_call_has_room(L, L->top) && !hook_is_set(L)) {
+    return c_call(L, base[-1].as.c_function);
   }
   return call_begin(L, false);
 }
@@ -131,7 +136,7 @@ static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry
     } else if (step == STEP_CALL_INTERPRETED) {
       step = call_begin(L, true);
     } else if (step == STEP_C_RETURNED) {
-      step = call_finish_c(L);
+      step = c_call_return_slowly(L);
     } else if (step != STEP_FINISHED) {
       run_catching(L, step, entry);
       return;
@@ -140,7 +145,7 @@ static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry
   }
 }
 
-// Apart from its callers, in which _setjmp() would keep every variable in memory.
+// A function that calls _setjmp() keeps its variables in memory, so the loop is not inlined there.
 static NOINLINE void run(Isolate *isolate, Step step, uint32_t entry) {
   run_inline(isolate, step, entry);
 }
@@ -199,29 +204,29 @@ static ALWAYS_INLINE uint16_t enter_from_c(lua_State *L) {
   return L->c_depth++;
 }
 
-static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, uint32_t site) {
+static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, LinkKind kind,
+                                              uint32_t handler_index) {
   assert(!frame_is_lua(L->base) || frame_is_hooked(L, L->base));
-  // The time until now is not the callee's.
+  // A sample that is due belongs to the caller, so it is taken before the callee has a frame.
   sampler_poll(L, SAMPLE_INNERMOST);
   heap_touch_thread(L);
-  Value *base = function + 1;
-  frame_set_link(base, link_make(function->tag, LINK_HOST, base - L->base, site));
-  L->base = base;
+  frame_push(L, function, kind, handler_index);
   L->isolate->next_thread = L;
-  return stack_index(L, base);
+  return stack_index(L, function + 1);
 }
 
 void vm_call(lua_State *L, Value *function, int result_count) {
   READING(L->isolate);
   uint16_t depth = enter_from_c(L);
   if (UNLIKELY(depth + 1 >= C_DEPTH_LIMIT)) error_check_c_depth(L);
-  uint32_t entry = push_host_frame(L, function, HOST_SITE_PLAIN);
+  uint32_t entry = push_host_frame(L, function, LINK_HOST, 0);
   run_inline(L->isolate, start_call(L), entry);
   L->c_depth = depth;
   results_adjust(L, L->stack + entry - 1, result_count);
 }
 
-// Whatever lives across _setjmp() is kept in memory, so the caller does all that it can.
+// A function that calls _setjmp() keeps its variables in memory, so this one does as little as it
+// can and leaves the rest to its caller.
 static NOINLINE void call_catching(Catcher *catcher, uint32_t entry) {
   if (UNLIKELY(_setjmp(catcher->landing))) {
     Isolate *isolate = catcher->home->isolate;
@@ -239,7 +244,7 @@ int driver_protected_call(lua_State *L, Value *function, int result_count, uint3
   uint16_t depth = enter_from_c(L);
   Catcher catcher;
   catcher_push(&catcher, L);
-  uint32_t entry = push_host_frame(L, function, host_site_protected(handler_index));
+  uint32_t entry = push_host_frame(L, function, LINK_HOST_PROTECTED, handler_index);
   call_catching(&catcher, entry);
   catcher_pop(&catcher, L);
   L->c_depth = depth;
@@ -287,10 +292,9 @@ int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *d
 // The function to call is `distance` slots above the built-in's own.
 static int begin_protected(lua_State *L, LinkKind kind, size_t distance) {
   Isolate *isolate = L->isolate;
-  L->base += distance;
-  frame_set_link(L->base, link_make(L->base[-1].tag, kind, distance, 0));
+  frame_push(L, L->base + distance - 1, kind, 0);
   isolate->next_thread = L;
-  return call_request_step(isolate, vm_has_catcher(L) ? STEP_CALL : STEP_PROTECT);
+  return c_call_request(isolate, vm_has_catcher(L) ? STEP_CALL : STEP_PROTECT);
 }
 
 int vm_begin_pcall(lua_State *L) { return begin_protected(L, LINK_PCALL, 1); }

@@ -1,8 +1,10 @@
-// The driver consumes Steps: it starts calls, follows links back, switches threads and unwinds
-// errors, handing each stretch of Lua code to the interpreter or to machine code.
+// The driver is the loop that carries out Steps (model/step.h). It starts calls, follows links
+// back, switches threads and unwinds errors, and in between it hands control to the interpreter or
+// to machine code.
 //
-// Only C code that calls Lua starts a new invocation of it. Lua calls, metamethods, `pcall` and
-// coroutines all run inside the invocation that met them, and use no C stack.
+// An *invocation* is one run of that loop on the C stack. Only C code that calls Lua starts a new
+// one. Lua calls, metamethods, `pcall` and coroutines all run inside the invocation that met them,
+// and use no C stack.
 #pragma once
 
 #include "vm/vm.h"

@@ -56,7 +56,7 @@ uint32_t error_find_handler(const lua_State *L) {
   if (!base) return 0;
   switch (link_kind(frame_link(base))) {
     case LINK_XPCALL: return stack_index(L, base - 2);
-    case LINK_HOST: return host_link_handler(frame_link(base));
+    case LINK_HOST_PROTECTED: return link_handler_index(frame_link(base));
     default: return 0;
   }
 }
@@ -64,7 +64,7 @@ uint32_t error_find_handler(const lua_State *L) {
 void error_call_handler(lua_State *L) {
   uint32_t handler = error_find_handler(L);
   vm_reserve(L, 3);
-  Value *base = frame_push_placeholder(L, 0);
+  Value *base = frame_push_placeholder(L, LINK_CALL);
   if (!L->handler_frame) L->handler_frame = stack_index(L, base);
   vm_push(L, value_load(&L->stack[handler]));
   vm_push(L, value_load(base - 2));

@@ -1,3 +1,5 @@
+// Follows links outward, for the debug library, for error messages and to find who catches an
+// error.
 #include "vm/frames.h"
 
 #include "vm/tiering.h"
@@ -9,8 +11,7 @@ bool frame_step_out(const lua_State *L, Frame *frame) {
   Value *caller = origin - link_distance(link);
   *frame = (Frame){caller, origin - 1, 0};
   if (frame_is_lua(caller)) {
-    frame->pc =
-        link_kind(link) == LINK_HOST ? L->hooked_frame_pc : link_caller_pc(L->isolate, link);
+    frame->pc = link_is_from_host(link) ? L->hooked_frame_pc : link_caller_pc(L->isolate, link);
   }
   return true;
 }
@@ -41,7 +42,8 @@ VariableName frame_name(const lua_State *L, Frame frame) {
   const VariableName unknown = {NULL, NULL};
   if (frame_link(frame_origin(frame.base)) & LINK_TAIL_CALLED) return unknown;
   while (frame_step_out(L, &frame) && frame_is_placeholder(frame.base)) {
-    if (frame_link(frame.base) & LINK_FINALIZER) return (VariableName){"metamethod", "__gc"};
+    if (link_kind(frame_link(frame.base)) == LINK_FINALIZERS)
+      return (VariableName){"metamethod", "__gc"};
   }
   if (frame_is_hooked(L, frame.base)) return (VariableName){"hook", "?"};
   return frame_is_lua(frame.base) ? callee_origin(frame_info(frame.base), frame.pc) : unknown;
@@ -52,10 +54,8 @@ Value *frame_find_protected(const lua_State *L) {
     Link link = frame_link(base);
     switch (link_kind(link)) {
       case LINK_PCALL:
-      case LINK_XPCALL: return base;
-      case LINK_HOST:
-        if (host_link_is_protected(link)) return base;
-        break;
+      case LINK_XPCALL:
+      case LINK_HOST_PROTECTED: return base;
       case LINK_BOTTOM:
       case LINK_NONE: return NULL;
       default: break;

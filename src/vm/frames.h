@@ -1,12 +1,13 @@
-// Walking a thread's frames, from the innermost outward.
+// Pushing a thread's frames, and walking them from the innermost outward. model/frame.h has their
+// layout.
 //
-// A frame whose function is nil is a placeholder, which programs never see. One stands for a call
+// A frame whose function is nil is a *placeholder*, which programs never see. One stands for a call
 // that could not start, or for a protected call that is being unwound. Another is pushed whenever
-// the VM calls a finalizer or a message handler, so that the pc of a Lua function under it is safe
-// in a link.
+// the VM calls a finalizer or a message handler. Those are calls from C, whose links hold no pc, so
+// the placeholder's link keeps that of a Lua function under it.
 //
-// Only a hook uses the C API in a Lua function's frame, as it does in PUC Lua. The links of its
-// calls have no room for that function's pc, which waits in the thread's `hooked_frame_pc`.
+// Only a hook uses the C API directly in a Lua function's frame, as it does in PUC Lua. While the
+// hook calls other functions, that function's pc waits in the thread's `hooked_frame_pc`.
 #pragma once
 
 #include "front/variable_names.h"
@@ -37,11 +38,19 @@ static inline int frame_vararg_count(Value *base) {
   return origin == base ? 0 : (int)(base - 1 - origin) - frame_info(base)->parameter_count;
 }
 
-// Needs one slot. `flags` are link flags. Returns the placeholder's base.
-static inline Value *frame_push_placeholder(lua_State *L, Link flags) {
+// Makes the function in that slot, with the values above it, the innermost frame: ready for
+// STEP_CALL. What `site` means depends on `kind`.
+static ALWAYS_INLINE void frame_push(lua_State *L, Value *function, LinkKind kind, uint32_t site) {
+  Value *base = function + 1;
+  frame_set_link(base, link_make(function->tag, kind, base - L->base, site));
+  L->base = base;
+}
+
+// Needs one slot. `kind` is LINK_CALL or LINK_FINALIZERS. Returns the placeholder's base.
+static inline Value *frame_push_placeholder(lua_State *L, LinkKind kind) {
   Value *base = ++L->top;
-  uint32_t site = frame_is_lua(L->base) ? L->pc : 0;
-  frame_set_link(base, link_make(TAG_NIL, LINK_CALL, base - L->base, site) | flags);
+  uint32_t pc = frame_is_lua(L->base) ? L->pc : 0;
+  frame_set_link(base, link_make(TAG_NIL, kind, base - L->base, pc));
   return L->base = base;
 }
 
@@ -49,15 +58,8 @@ static inline void frame_pop_placeholder(lua_State *L) {
   Link link = frame_link(L->base);
   L->top = L->base - 1;
   L->base -= link_distance(link);
-  L->pc = link_site(link);
+  L->pc = link_pc(link);
 }
-
-// The site of a LINK_HOST link. A protected call keeps the stack index of its message handler
-// there, or 0 for none. Any other has HOST_SITE_PLAIN.
-enum { HOST_SITE_PLAIN = 0 };
-static inline uint32_t host_site_protected(uint32_t handler_index) { return handler_index * 2 + 1; }
-static inline bool host_link_is_protected(Link link) { return link_site(link) % 2; }
-static inline uint32_t host_link_handler(Link link) { return link_site(link) / 2; }
 
 typedef struct Frame {
   Value *base;

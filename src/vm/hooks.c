@@ -1,3 +1,4 @@
+// Decides which events a hook is told about, and calls it.
 #include "vm/hooks.h"
 
 #include "vm/coroutine.h"
@@ -5,7 +6,8 @@
 #include "vm/frame_handle.h"
 #include "vm/frames.h"
 
-// A `hook_pc` after every instruction, so that the next one looks like a jump back: a new line.
+// A `hook_pc` that is higher than any instruction's. The next instruction then looks like the
+// target of a jump back, which always starts a new line.
 static const uint32_t FUNCTION_START = UINT32_MAX;
 
 // Moves the top above every register of the innermost frame, and returns where it was.
@@ -27,7 +29,8 @@ static bool run_hook(lua_State *L, int event, int line) {
   if (!hook || hooks_are_held(L)) return false;
   lua_Debug record = {.event = event, .currentline = line, .frame = frame_handle(L, L->base)};
   uint32_t top_index = cover_registers(L);
-  // A host can call functions on a thread that is suspended.
+  // A hook yields by changing the status. That need not have been LUA_OK, because a host can call
+  // functions on a thread that is suspended.
   uint8_t status = L->status;
   vm_reserve(L, LUA_MINSTACK);
   L->hooked_frame = stack_index(L, L->base);
@@ -68,7 +71,8 @@ void hook_return(lua_State *L, int count) {
   L->hook_pc = caller.pc;
 }
 
-// Some instructions only finish the one before, which programs see as a single instruction.
+// Whether hooks are told of an instruction. Some only finish the call or the instruction before
+// them, and programs see the two as one.
 static bool is_announced(const Instruction *instruction, uint32_t pc) {
   if (instruction->opcode == OP_VARARG_PREPARE || instruction->opcode == OP_ITERATE_LOOP) {
     return false;
@@ -105,19 +109,18 @@ bool hook_instruction(lua_State *L) {
   return !yields;
 }
 
-// The thread waits in a placeholder, whose payload keeps the top.
+// The thread waits in a placeholder, since the host may use the C API on it meanwhile.
 Step hook_yield(lua_State *L) {
-  uint32_t top_index = cover_registers(L);
-  frame_push_placeholder(L, 0)[-1].as.integer = top_index;
+  L->hook_yield_top = cover_registers(L);
+  frame_push_placeholder(L, LINK_CALL);
   coroutine_prepare_yield(L, 0);
   if (L->c_depth != L->resume_depth) coroutine_jump_out(L);
   return coroutine_leave(L);
 }
 
 Step hook_resume(lua_State *L) {
-  int64_t top_index = L->base[-1].as.integer;
   frame_pop_placeholder(L);
-  L->top = L->stack + top_index;
+  L->top = L->stack + L->hook_yield_top;
   L->hook_has_yielded = hook_is_set(L);
   return STEP_INTERPRET;
 }

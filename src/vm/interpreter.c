@@ -1,16 +1,21 @@
-// One function, in which each instruction ends by jumping to the next one's label. It holds only
-// the common cases. The rest of an instruction's meaning is in operation.c, and the rest of a call
-// or a return in the driver.
+// The interpreter is one function, in which each instruction ends by jumping to the next one's
+// label. It holds only the common cases. The rest of an instruction's meaning is in operation.c,
+// and the rest of a call or a return is in the driver.
+//
+// It keeps `pc` and `base` in registers, and the thread's copies are stale until SAVE(). A label
+// that ends in `_edge` is a safepoint: the slow side of a poll for interrupts.
 #include "vm/interpreter.h"
 
 #include "heap/strings.h"
 #include "model/retirement.h"
 #include "vm/access.h"
-#include "vm/calls.h"
+#include "vm/c_call.h"
 #include "vm/closing.h"
+#include "vm/generic_for.h"
 #include "vm/hooks.h"
 #include "vm/limits.h"
 #include "vm/numeric_for.h"
+#include "vm/operation.h"
 #include "vm/quick.h"
 #include "vm/tiering.h"
 
@@ -25,6 +30,7 @@
 #define UPVALUE(operand) (base[-1].as.closure->upvalues[operand])
 #define UPVALUE_LOCATION(operand) upvalue_location(L->isolate, UPVALUE(operand))
 #define IMMEDIATE(operand) (&(const Value){{.integer = operand_immediate(operand)}, TAG_INTEGER})
+// A Feedback is twice the size of an Instruction, so ENTER() can fold both arrays into one bias.
 #define SITE ((Feedback *)(feedback_bias + 2 * (uintptr_t)pc))
 #define PC_INDEX ((uint32_t)(pc - bytecode->code))
 
@@ -41,7 +47,7 @@
 #define SAVE() (L->base = base, L->pc = PC_INDEX)
 
 // After anything that can move the stack or set a hook.
-#define RESTORE() (base = L->base, labels = hook_is_set(L) ? hooked_labels : plain_labels)
+#define RESTORE() (base = L->base, labels = hook_is_set(L) ? hooked_labels : direct_labels)
 
 // Goes to instruction `index` of another function.
 #define ENTER(function_bytecode, index)                                          \
@@ -118,7 +124,7 @@
     BRANCH(A->as.number operator operand_immediate(pc->b));    \
   } while (0)
 
-// Everything above a new object's register is dead, and must not keep anything alive.
+// Stores a new object, and lets the collector run if it asks to.
 #define ALLOCATED(tag, attempt)                                               \
   do {                                                                        \
     void *object = (attempt);                                                 \
@@ -133,9 +139,8 @@ static ALWAYS_INLINE bool returns_to_interpreted_call(Link link) {
   return !(link & (LINK_KIND_MASK | LINK_MACHINE));
 }
 
-static ALWAYS_INLINE bool returns_to_interpreted_operation(const Value *base, Link link) {
-  return link_kind(link) == LINK_OPERATION && !(link & LINK_MACHINE) &&
-         frame_is_lua(base - link_distance(link));
+static ALWAYS_INLINE bool returns_to_interpreted_operation(Link link) {
+  return link_is_from_operation(link) && !(link & LINK_MACHINE);
 }
 
 // link_make() for a LINK_CALL, from offsets in bytes, which saves dividing them.
@@ -147,7 +152,7 @@ static ALWAYS_INLINE Link interpreted_call_link(size_t distance_bytes, size_t si
 // NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity)
 Step interpret(lua_State *L, Step step) {
 #define AS_LABEL(name, ...) [OP_##name] = &&op_##name,
-  static const void *const plain_labels[] = {OPCODES(AS_LABEL)};
+  static const void *const direct_labels[] = {OPCODES(AS_LABEL)};
 #undef AS_LABEL
   static const void *const hooked_labels[] = {[0 ... OPCODE_COUNT - 1] = &&hooked};
 
@@ -214,17 +219,18 @@ op_SET_UPVALUE: {
   // ---- Tables ----
 
 op_GET_GLOBAL:
-  ATTEMPT(access_read_field(L, SITE, UPVALUE_LOCATION(pc->b), CONSTANT(pc->c), A, HABIT_GLOBAL));
+  ATTEMPT(
+      access_read_field(L, SITE, UPVALUE_LOCATION(pc->b), CONSTANT(pc->c), A, FIELD_USE_GLOBAL));
 op_GET_TABLE:
   ATTEMPT(access_read(L, SITE, B, C, A));
 op_GET_INDEX:
   ATTEMPT(access_read_item(L, SITE, B, pc->c, A));
 op_GET_FIELD:
-  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, HABIT_RECORD));
+  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, FIELD_USE_RECORD));
 op_GET_METHOD:
   if (UNLIKELY(!(pc->flags & FLAG_CONSTANT))) goto operation;
   value_copy(A + 1, B);
-  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, HABIT_METHOD));
+  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, FIELD_USE_METHOD));
 op_SET_GLOBAL:
   ATTEMPT(access_write_field(L, SITE, UPVALUE_LOCATION(pc->a), CONSTANT(pc->b), X));
 op_SET_TABLE:
@@ -343,11 +349,13 @@ op_TEST_SET:
 
 op_FOR_PREPARE: {
   Value *loop = A;
+  const Value *first = &loop[NUMERIC_FOR_INDEX], *limit = &loop[NUMERIC_FOR_LIMIT];
+  const Value *stride = &loop[NUMERIC_FOR_STEP];
   bool runs;
-  if (LIKELY(loop[0].tag == TAG_INTEGER && loop[1].tag == TAG_INTEGER &&
-             loop[2].tag == TAG_INTEGER && loop[2].as.integer != 0)) {
+  if (LIKELY(first->tag == TAG_INTEGER && limit->tag == TAG_INTEGER && stride->tag == TAG_INTEGER &&
+             stride->as.integer != 0)) {
     record_flags(SITE, SEEN_INTEGERS);
-    runs = numeric_for_count(loop, loop[0].as.integer, loop[1].as.integer, loop[2].as.integer);
+    runs = numeric_for_count(loop, first->as.integer, limit->as.integer, stride->as.integer);
   } else {
     SAVE();
     L->top = base + bytecode->frame_size;
@@ -358,59 +366,61 @@ op_FOR_PREPARE: {
 }
 op_FOR_LOOP: {
   Value *loop = A;
-  if (LIKELY(loop[2].tag == TAG_INTEGER)) {
-    if (UNLIKELY(loop[0].as.integer == loop[1].as.integer)) NEXT();
-    Value index = value_integer(integer_add(loop[0].as.integer, loop[2].as.integer));
-    loop[0].as = index.as;
-    value_store(&loop[3], index);
+  Payload *index = &loop[NUMERIC_FOR_INDEX].as;
+  const Payload *limit = &loop[NUMERIC_FOR_LIMIT].as, *stride = &loop[NUMERIC_FOR_STEP].as;
+  if (LIKELY(loop[NUMERIC_FOR_STEP].tag == TAG_INTEGER)) {
+    if (UNLIKELY(index->integer == limit->integer)) NEXT();
+    index->integer = integer_add(index->integer, stride->integer);
+    value_store(&loop[NUMERIC_FOR_VARIABLE], value_integer(index->integer));
   } else {
-    double stride = loop[2].as.number;
-    Value index = value_float(loop[0].as.number + stride);
-    double limit = loop[1].as.number;
-    if (!(stride > 0 ? index.as.number <= limit : limit <= index.as.number)) NEXT();
-    loop[0].as = index.as;
-    value_store(&loop[3], index);
+    double next = index->number + stride->number;
+    if (!(stride->number > 0 ? next <= limit->number : limit->number <= next)) NEXT();
+    index->number = next;
+    value_store(&loop[NUMERIC_FOR_VARIABLE], value_float(next));
   }
   pc += pc->wide + 1;
   LOOP();
 }
+
+  // Each of the three instructions of a generic `for` falls through into the one that runs next.
 op_ITERATE_PREPARE:
-  if (UNLIKELY(A[3].tag != TAG_NIL)) goto operation;
-  A[3].as.bits = 0;
+  if (UNLIKELY(!generic_for_has_cursor(A))) goto operation;
+  generic_for_reset_cursor(A);
 iterate_first:
   pc += pc->wide + 1;
-  if (UNLIKELY(labels != plain_labels)) goto call_iterator;
+  if (UNLIKELY(labels != direct_labels)) goto call_iterator;
 op_ITERATE_CALL:
-  if (UNLIKELY(!quick_iterate(SITE, A))) goto call_iterator;
-  if (UNLIKELY(pc->c > 2)) values_clear(A + 6, A + 4 + pc->c);
+  if (UNLIKELY(!generic_for_step(SITE, A))) goto call_iterator;
+  if (UNLIKELY(pc->c > 2))
+    values_clear(A + GENERIC_FOR_VARIABLES + 2, A + GENERIC_FOR_VARIABLES + pc->c);
   pc++;
 op_ITERATE_LOOP:
-  if (!USUALLY(A[4].tag != TAG_NIL)) NEXT();
-  value_copy(A + 2, A + 4);
+  if (!USUALLY(A[GENERIC_FOR_VARIABLES].tag != TAG_NIL)) NEXT();
+  value_copy(A + GENERIC_FOR_CONTROL, A + GENERIC_FOR_VARIABLES);
   pc += pc->wide + 1;
   LOOP();
 call_iterator:
-  // The position that a traversal keeps there would fall behind.
-  if (A[3].tag == TAG_NIL) A[3].as.bits = 0;
-  callee = A + 4;
-  values_copy(callee, A, 3);
-  top = callee + 3;
+  generic_for_reset_cursor(A);
+  callee = A + GENERIC_FOR_VARIABLES;
+  values_copy(callee, A, GENERIC_FOR_CALL_COUNT);
+  top = callee + GENERIC_FOR_CALL_COUNT;
   goto call;
 
 loop_edge: {
   Isolate *isolate = L->isolate;
   SAVE();
   L->top = base + bytecode->frame_size;
-  bool had_no_hook = labels == plain_labels;
+  bool had_no_hook = labels == direct_labels;
   vm_poll(L);
   limits_check(L);
   RESTORE();
   if (had_no_hook) L->hook_pc = L->pc;
   if (isolate->tiering.budget < 0) {
-    // A frame that left inlined code has never been revived, and its own code could be flushed.
+    // A frame that an exit made for an inlined function was never called. So nothing has marked the
+    // function as in use, and its own machine code could be flushed under it.
     function_revive(frame_info(base));
     uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc);
-    if (entry && labels == plain_labels) return machine_run(L, entry);
+    if (entry && labels == direct_labels) return machine_run(L, entry);
   }
   DISPATCH();
 }
@@ -453,19 +463,16 @@ call:
   frame_set_link(callee + 1, link | callee->tag);
   L->base = callee + 1;
   L->top = top;
-  if (UNLIKELY(!is_c_function || labels != plain_labels || top + LUA_MINSTACK > L->stack_limit ||
+  if (UNLIKELY(!is_c_function || labels != direct_labels || !c_call_has_room(L, top) ||
                vm_is_deep_in_c(L))) {
     LEAVE(STEP_CALL);
   }
   {
-    int count = call_c_function(L, function);
-    if (UNLIKELY(count < 0)) {
-      step = call_take_requested_step(L->isolate);
-      if (LIKELY(step != STEP_NONE)) goto follow;
-      count = 0;
-    }
-    if (UNLIKELY(!call_can_leave_c_plainly(L))) return call_after_c(L, count);
-    // The link may have moved with the stack, but it leads here.
+    int count = c_call_run(L, function);
+    step = c_call_settle(L, &count);
+    if (UNLIKELY(step == STEP_C_RETURNED)) return step;
+    if (UNLIKELY(step != STEP_NONE)) goto follow;
+    // The stack may have moved, so this frame's base is found again through the callee's link.
     callee = L->base - 1;
     base = L->base - link_distance(frame_link(L->base));
     const Value *results = L->top - count;
@@ -484,7 +491,7 @@ follow:
   L = L->isolate->next_thread;
   RESTORE();
   top = L->top;
-  if (step == STEP_CALL && frame_is_lua(base) && labels == plain_labels) goto enter_closure;
+  if (step == STEP_CALL && frame_is_lua(base) && labels == direct_labels) goto enter_closure;
   link = frame_return_link(base);
   if (step == STEP_RETURN && returns_to_interpreted_call(link)) goto returned;
   return step;
@@ -573,13 +580,13 @@ return_through_link:
   if (UNLIKELY(!returns_to_interpreted_call(link))) {
     L->base = base;
     L->top = top;
-    if (returns_to_interpreted_operation(base, link)) goto metamethod_returned;
+    if (returns_to_interpreted_operation(link)) goto metamethod_returned;
     LEAVE(STEP_RETURN);
   }
 returned:
   callee = base - 1;
   base -= link_distance(link);
-  ENTER(frame_bytecode(base), link_site(link));
+  ENTER(frame_bytecode(base), link_pc(link));
 take_results:
   if (LIKELY(pc->opcode == OP_CALL)) {
     if (pc->c == 1) NEXT();
@@ -599,8 +606,8 @@ take_results:
 metamethod_returned:
   callee = base - 1;
   base -= link_distance(link);
-  ENTER(frame_bytecode(base), link_site(link));
-  L->hook_pc = link_site(link);
+  ENTER(frame_bytecode(base), link_pc(link));
+  L->hook_pc = link_pc(link);
   // The common metamethods are finished here, as operation_resume() would finish them.
   if (opcode_reads_table(pc->opcode)) {
     record_type(SITE, callee->tag);
@@ -634,6 +641,7 @@ operation_over:
 
 allocation_edge:
   SAVE();
+  // Everything above a new object's register is dead, and must not keep anything alive.
   L->top = A + 1;
   vm_handle_interrupts(L);
   limits_check(L);
@@ -652,8 +660,10 @@ return_edge:
   if (pc->opcode == OP_RETURN_ONE) goto return_one;
   goto return_none;
 
+// With a hook set, every opcode leads here first. A return or an iteration then takes the general
+// path, on which its hooks are called.
 hooked:
-  if (hook_only_counts(L, pc->opcode)) goto *plain_labels[pc->opcode];
+  if (hook_only_counts(L, pc->opcode)) goto *direct_labels[pc->opcode];
   SAVE();
   if (!hook_instruction(L)) return hook_yield(L);
   RESTORE();
@@ -662,6 +672,6 @@ hooked:
     case OP_RETURN: goto operation;
     case OP_RETURN_NONE:
     case OP_RETURN_ONE: L->top = A + (pc->opcode == OP_RETURN_ONE); LEAVE(call_finish_lua(L, A));
-    default: goto *plain_labels[pc->opcode];
+    default: goto *direct_labels[pc->opcode];
   }
 }

@@ -44,7 +44,7 @@ void finalizers_run(lua_State *L) {
   bool hook_has_yielded = L->hook_has_yielded;
   uint16_t depth = limits_join_calls(L);
   isolate->is_finalizing = true;
-  L->finalizer_frame = stack_index(L, frame_push_placeholder(L, LINK_FINALIZER));
+  L->finalizer_frame = stack_index(L, frame_push_placeholder(L, LINK_FINALIZERS));
   for (Object *object; (object = heap_take_finalizable(isolate));) {
     finalize(L, value_pointer(object->kind, object));
   }

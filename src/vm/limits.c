@@ -105,10 +105,10 @@ int64_t limits_deadline(Isolate *isolate) {
 // stays as it was.
 static void show_to_host_handler(lua_State *L, Value message) {
   const Value *protected = frame_find_protected(L);
-  if (!protected || link_kind(frame_link(protected)) != LINK_HOST) return;
-  uint32_t handler = host_link_handler(frame_link(protected));
+  if (!protected || link_kind(frame_link(protected)) != LINK_HOST_PROTECTED) return;
+  uint32_t handler = link_handler_index(frame_link(protected));
   if (!handler || L->is_reporting_stop || !vm_try_grow_stack(L, 3)) return;
-  Value *base = frame_push_placeholder(L, 0);
+  Value *base = frame_push_placeholder(L, LINK_CALL);
   vm_push(L, value_load(&L->stack[handler]));
   vm_push(L, message);
   L->is_reporting_stop = true;

@@ -1,3 +1,6 @@
+// A loop counts in integers if its start and its step are integers, whatever its limit is, and
+// otherwise in floats. The operands are checked in the order of Lua 5.4, since that decides which
+// error is raised.
 #include "vm/numeric_for.h"
 
 #include "model/arithmetic.h"
@@ -19,9 +22,9 @@ static NORETURN void refuse_zero_step(lua_State *L, Feedback *site) {
 }
 
 static bool prepare_integers(lua_State *L, Feedback *site, Value *loop) {
-  int64_t step = loop[2].as.integer;
+  int64_t step = loop[NUMERIC_FOR_STEP].as.integer;
   if (step == 0) refuse_zero_step(L, site);
-  Value bound = control_number(L, site, &loop[1], "limit");
+  Value bound = control_number(L, site, &loop[NUMERIC_FOR_LIMIT], "limit");
   record_flags(site, bound.tag == TAG_INTEGER ? SEEN_INTEGERS : SEEN_INTEGER_FLOAT);
   int64_t limit = bound.as.integer;
   if (bound.tag == TAG_FLOAT) {
@@ -33,22 +36,23 @@ static bool prepare_integers(lua_State *L, Feedback *site, Value *loop) {
       limit = is_above ? INT64_MAX : INT64_MIN;
     }
   }
-  return numeric_for_count(loop, loop[0].as.integer, limit, step);
+  return numeric_for_count(loop, loop[NUMERIC_FOR_INDEX].as.integer, limit, step);
 }
 
 bool numeric_for_prepare(lua_State *L, Feedback *site, Value *loop) {
-  if (loop[0].tag == TAG_INTEGER && loop[2].tag == TAG_INTEGER) {
+  if (loop[NUMERIC_FOR_INDEX].tag == TAG_INTEGER && loop[NUMERIC_FOR_STEP].tag == TAG_INTEGER) {
     return prepare_integers(L, site, loop);
   }
-  double limit = number_to_float(control_number(L, site, &loop[1], "limit"));
-  double step = number_to_float(control_number(L, site, &loop[2], "step"));
-  double first = number_to_float(control_number(L, site, &loop[0], "initial value"));
+  double limit = number_to_float(control_number(L, site, &loop[NUMERIC_FOR_LIMIT], "limit"));
+  double step = number_to_float(control_number(L, site, &loop[NUMERIC_FOR_STEP], "step"));
+  double first =
+      number_to_float(control_number(L, site, &loop[NUMERIC_FOR_INDEX], "initial value"));
   if (step == 0) refuse_zero_step(L, site);
   record_flags(site, SEEN_FLOATS);
   if (step > 0 ? limit < first : first < limit) return false;
-  value_store(&loop[0], value_float(first));
-  value_store(&loop[1], value_float(limit));
-  value_store(&loop[2], value_float(step));
-  value_store(&loop[3], value_float(first));
+  value_store(&loop[NUMERIC_FOR_INDEX], value_float(first));
+  value_store(&loop[NUMERIC_FOR_LIMIT], value_float(limit));
+  value_store(&loop[NUMERIC_FOR_STEP], value_float(step));
+  value_store(&loop[NUMERIC_FOR_VARIABLE], value_float(first));
   return true;
 }

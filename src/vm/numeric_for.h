@@ -1,7 +1,7 @@
 // Starting a numeric `for`. Its registers are described in model/opcodes.h.
 #pragma once
 
-#include "model/feedback.h"
+#include "model/instruction.h"
 #include "vm/vm.h"
 
 // Returns whether the loop runs. `step` is not zero. Finding the last index beforehand means that
@@ -12,8 +12,8 @@ static ALWAYS_INLINE bool numeric_for_count(Value *loop, int64_t first, int64_t 
   uint64_t span = step > 0 ? (uint64_t)limit - (uint64_t)first : (uint64_t)first - (uint64_t)limit;
   uint64_t stride = step > 0 ? (uint64_t)step : -(uint64_t)step;
   if (stride != 1) limit = (int64_t)((uint64_t)first + span / stride * (uint64_t)step);
-  value_store(&loop[1], value_integer(limit));
-  value_store(&loop[3], value_integer(first));
+  value_store(&loop[NUMERIC_FOR_LIMIT], value_integer(limit));
+  value_store(&loop[NUMERIC_FOR_VARIABLE], value_integer(first));
   return true;
 }
 

@@ -1,3 +1,6 @@
+// Each function here is the slow path of one kind of instruction. It fetches the operands, records
+// feedback, and leaves the meaning to operators.c. If that pushes a metamethod, the frame is linked
+// so that its return leads to operation_resume(), at the end of the file.
 #include "vm/operation.h"
 
 #include "model/arithmetic.h"
@@ -5,6 +8,7 @@
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/frames.h"
+#include "vm/generic_for.h"
 #include "vm/numeric_for.h"
 #include "vm/operators.h"
 #include "vm/quick.h"
@@ -17,12 +21,12 @@ typedef struct Operation {
   const Bytecode *bytecode;
   Instruction instruction;
   Feedback *site;
-  uint32_t return_site;
+  uint32_t return_offset;  // see operation_start()
 } Operation;
 
-static ALWAYS_INLINE Operation operation_at(lua_State *L, uint32_t return_site) {
+static ALWAYS_INLINE Operation operation_at(lua_State *L, uint32_t return_offset) {
   const Bytecode *bytecode = frame_bytecode(L->base);
-  return (Operation){L, bytecode, bytecode->code[L->pc], &bytecode->feedback[L->pc], return_site};
+  return (Operation){L, bytecode, bytecode->code[L->pc], &bytecode->feedback[L->pc], return_offset};
 }
 
 static Value *register_at(const Operation *operation, uint16_t operand) {
@@ -49,44 +53,54 @@ static Value *registers_end(const Operation *operation) {
 }
 
 // Links the metamethod that has been pushed with `argument_count` arguments.
-static ALWAYS_INLINE OperationStatus call_pushed(const Operation *operation, int argument_count) {
+static ALWAYS_INLINE OperationStatus link_pushed(const Operation *operation, LinkKind kind,
+                                                 int argument_count) {
   lua_State *L = operation->L;
   Value *base = L->top - argument_count;
   if (opcode_records_metamethod(operation->instruction.opcode)) {
     record_metamethod(operation->site, base - 1);
   }
-  uint32_t site = operation->return_site ? operation->return_site : L->pc;
-  Link link = link_make(base[-1].tag, LINK_OPERATION, base - L->base, site);
-  frame_set_link(base, operation->return_site ? link | LINK_MACHINE : link);
+  uint32_t position = operation->return_offset ? operation->return_offset : L->pc;
+  Link link = link_make(base[-1].tag, kind, base - L->base, position);
+  frame_set_link(base, operation->return_offset ? link | LINK_MACHINE : link);
   L->base = base;
   return OPERATION_CALL;
 }
 
-static OperationStatus store_or_call(const Operation *operation, Value result) {
-  if (result.tag == TAG_UNRESOLVED) return call_pushed(operation, 2);
-  value_store(register_at(operation, operation->instruction.a), result);
+// For an operator of operators.h that has either finished or pushed a call with two arguments.
+static OperationStatus finish_or_call(const Operation *operation, bool has_finished) {
+  return has_finished ? OPERATION_TRUE : link_pushed(operation, LINK_OPERATION, 2);
+}
+
+static Value *result_register(const Operation *operation) {
+  return register_at(operation, operation->instruction.a);
+}
+
+static OperationStatus finish_with(const Operation *operation, Value result) {
+  value_store(result_register(operation), result);
   return OPERATION_TRUE;
 }
 
 // ---- Tables ----
 
-// The interpreter comes here only after access.h has given up, and need not ask it again.
-static bool is_first_attempt(const Operation *operation) { return operation->return_site != 0; }
+// Machine code comes here directly. The interpreter comes only after the fast path in access.h has
+// given up, so that is not tried again for it.
+static bool is_first_attempt(const Operation *operation) { return operation->return_offset != 0; }
 
 static OperationStatus read_key(const Operation *operation, const Value *receiver, const Value *key,
                                 bool is_name) {
   lua_State *L = operation->L;
   Feedback *site = operation->site;
-  Value *to = register_at(operation, operation->instruction.a);
+  Value *to = result_register(operation);
   if (is_first_attempt(operation) &&
-      (is_name ? access_read_field(L, site, receiver, key, to, HABIT_RECORD)
+      (is_name ? access_read_field(L, site, receiver, key, to, FIELD_USE_RECORD)
                : access_read(L, site, receiver, key, to))) {
     return OPERATION_TRUE;
   }
   record_flags(site, SEEN_GENERIC);
-  Value result = operator_index(L, receiver, value_load(key));
-  if (result.tag != TAG_UNRESOLVED) record_type(site, result.tag);
-  return store_or_call(operation, result);
+  bool has_finished = operator_index(L, receiver, value_load(key), to);
+  if (has_finished) record_type(site, to->tag);
+  return finish_or_call(operation, has_finished);
 }
 
 static OperationStatus read_method(const Operation *operation) {
@@ -109,8 +123,8 @@ static OperationStatus write_key(const Operation *operation, const Value *receiv
     return OPERATION_TRUE;
   }
   record_flags(site, SEEN_GENERIC);
-  Value pending = operator_set_index(L, receiver, value_load(key), value_load(value), is_name);
-  return pending.tag == TAG_UNRESOLVED ? call_pushed(operation, 3) : OPERATION_TRUE;
+  bool has_finished = operator_set_index(L, receiver, value_load(key), value_load(value), is_name);
+  return has_finished ? OPERATION_TRUE : link_pushed(operation, LINK_OPERATION, 3);
 }
 
 static OperationStatus set_list(const Operation *operation, Value *given_top) {
@@ -133,11 +147,12 @@ static OperationStatus set_list(const Operation *operation, Value *given_top) {
 static OperationStatus length(const Operation *operation) {
   const Value *operand = register_at(operation, operation->instruction.b);
   record_type(operation->site, operand->tag);
-  bool is_plain = operand->tag == TAG_STRING ||
-                  (operand->tag == TAG_TABLE &&
-                   !metatable_may_have(operand->as.table->metatable, EVENT_LENGTH));
-  if (!is_plain) record_flags(operation->site, SEEN_GENERIC);
-  return store_or_call(operation, operator_length(operation->L, operand));
+  bool is_raw = operand->tag == TAG_STRING ||
+                (operand->tag == TAG_TABLE &&
+                 !metatable_may_have(operand->as.table->metatable, EVENT_LENGTH));
+  if (!is_raw) record_flags(operation->site, SEEN_GENERIC);
+  return finish_or_call(operation,
+                        operator_length(operation->L, operand, result_register(operation)));
 }
 
 // ---- Operators ----
@@ -148,10 +163,11 @@ static OperationStatus compute(const Operation *operation, Arithmetic code, cons
   Value result = flag == SEEN_GENERIC ? value_nil() : number_operate(code, *a, *b);
   if (result.tag == TAG_NIL) {
     record_flags(operation->site, SEEN_GENERIC);
-    return store_or_call(operation, operator_arithmetic(operation->L, code, a, b));
+    Value *to = result_register(operation);
+    return finish_or_call(operation, operator_arithmetic(operation->L, code, a, b, to));
   }
   record_flags(operation->site, flag);
-  return store_or_call(operation, result);
+  return finish_with(operation, result);
 }
 
 static OperationStatus binary(const Operation *operation, Arithmetic code, const Value *c,
@@ -198,8 +214,7 @@ static OperationStatus arithmetic(const Operation *operation) {
 
 static OperationStatus concatenate(const Operation *operation) {
   Value *first = register_at(operation, operation->instruction.a);
-  bool is_joined = operator_concat(operation->L, first).tag != TAG_UNRESOLVED;
-  return is_joined ? OPERATION_TRUE : call_pushed(operation, 2);
+  return finish_or_call(operation, operator_concat(operation->L, first));
 }
 
 static OperationStatus start_concatenation(const Operation *operation) {
@@ -216,9 +231,11 @@ static OperationStatus start_concatenation(const Operation *operation) {
 
 // ---- Tests ----
 
-static OperationStatus outcome_or_call(const Operation *operation, Value outcome) {
-  if (outcome.tag == TAG_UNRESOLVED) return call_pushed(operation, 2);
-  return tag_is_truthy(outcome.tag) ? OPERATION_TRUE : OPERATION_FALSE;
+static OperationStatus finish_comparison(const Operation *operation, ComparisonResult result) {
+  if (result == COMPARISON_TRUE) return OPERATION_TRUE;
+  if (result == COMPARISON_FALSE) return OPERATION_FALSE;
+  return link_pushed(operation,
+                     result == COMPARISON_BY_CALL ? LINK_OPERATION : LINK_NEGATED_OPERATION, 2);
 }
 
 static OperationStatus equal(const Operation *operation, Value b) {
@@ -227,7 +244,7 @@ static OperationStatus equal(const Operation *operation, Value b) {
   if (quick_equal(operation->site, a, &b, &outcome))
     return outcome ? OPERATION_TRUE : OPERATION_FALSE;
   record_flags(operation->site, SEEN_GENERIC);
-  return outcome_or_call(operation, operator_equal(operation->L, value_load(a), b));
+  return finish_comparison(operation, operator_equal(operation->L, value_load(a), b));
 }
 
 static OperationStatus order(const Operation *operation, Event event, Value b, bool swapped) {
@@ -238,8 +255,8 @@ static OperationStatus order(const Operation *operation, Event event, Value b, b
   if (has_immediate && (operation->instruction.flags & FLAG_FLOAT)) {
     b = value_float((double)b.as.integer);
   }
-  return outcome_or_call(operation,
-                         operator_order(operation->L, event, swapped ? b : a, swapped ? a : b));
+  return finish_comparison(operation,
+                           operator_order(operation->L, event, swapped ? b : a, swapped ? a : b));
 }
 
 // ---- Scopes and varargs ----
@@ -252,13 +269,13 @@ static OperationStatus close_scope(const Operation *operation) {
   upvalues_close(L, level);
   if (!closing_is_pending(L, level)) return OPERATION_TRUE;
   closing_push_call(L, value_nil());
-  return call_pushed(operation, 2);
+  return link_pushed(operation, LINK_OPERATION, 2);
 }
 
 static OperationStatus prepare_iteration(const Operation *operation) {
-  Value *closing_value = register_at(operation, operation->instruction.a) + 3;
-  if (closing_value->tag == TAG_NIL) closing_value->as.bits = 0;
-  closing_mark(operation->L, closing_value);
+  Value *loop = register_at(operation, operation->instruction.a);
+  generic_for_reset_cursor(loop);
+  closing_mark(operation->L, &loop[GENERIC_FOR_CLOSING]);
   return OPERATION_TRUE;
 }
 
@@ -280,8 +297,8 @@ static OperationStatus expand_varargs(const Operation *operation) {
 
 // ---- Entry points ----
 
-OperationStatus operation_start(lua_State *L, uint32_t return_site) {
-  const Operation here = operation_at(L, return_site);
+OperationStatus operation_start(lua_State *L, uint32_t return_offset) {
+  const Operation here = operation_at(L, return_offset);
   const Operation *operation = &here;
   Instruction instruction = here.instruction;
   Opcode opcode = instruction.opcode;
@@ -311,7 +328,7 @@ OperationStatus operation_start(lua_State *L, uint32_t return_site) {
     case OP_NEW_TABLE: {
       Table *table = ALLOCATE_OR_THROW(
           L, access_new_table(L->isolate, here.site, instruction.b, instruction.c));
-      return store_or_call(operation, value_table(table));
+      return finish_with(operation, value_table(table));
     }
 
     case OP_CONCAT: return start_concatenation(operation);
@@ -338,7 +355,7 @@ OperationStatus operation_start(lua_State *L, uint32_t return_site) {
     case OP_CLOSURE: {
       FunctionInfo *child = here.bytecode->children[instruction.wide];
       Closure *closure = ALLOCATE_OR_THROW(L, closure_capture(L, child, L->base));
-      return store_or_call(operation, value_pointer(TAG_CLOSURE, closure));
+      return finish_with(operation, value_pointer(TAG_CLOSURE, closure));
     }
     default: return arithmetic(operation);
   }
@@ -357,11 +374,11 @@ OperationStatus operation_resume(lua_State *L) {
   L->top = slot;
   L->base -= link_distance(link);
   L->pc = link_caller_pc(L->isolate, link);
-  const Operation operation = operation_at(L, link & LINK_MACHINE ? link_site(link) : 0);
+  const Operation operation = operation_at(L, link & LINK_MACHINE ? link_code_offset(link) : 0);
   Opcode opcode = operation.instruction.opcode;
 
   if (opcode_is_test(opcode)) {
-    bool is_negated = slot != registers_end(&operation);
+    bool is_negated = link_kind(link) == LINK_NEGATED_OPERATION;
     return tag_is_truthy(result.tag) != is_negated ? OPERATION_TRUE : OPERATION_FALSE;
   }
   if (opcode_writes_table(opcode)) return OPERATION_TRUE;
@@ -369,11 +386,12 @@ OperationStatus operation_resume(lua_State *L) {
     case OP_RETURN:
     case OP_CLOSE: return close_scope(&operation);
     case OP_CONCAT:
+      // The result replaces the two values that the metamethod has joined.
       value_store(slot - 2, result);
       L->top = slot - 1;
       return concatenate(&operation);
     default:
       if (opcode_reads_table(opcode)) record_type(operation.site, result.tag);
-      return store_or_call(&operation, result);
+      return finish_with(&operation, result);
   }
 }

@@ -1,3 +1,5 @@
+// The operators in three layers: what needs no metamethod, then everything up to the call of one
+// (operators.h), then the forms for C code, which make that call (vm.h).
 #include "vm/operators.h"
 
 #include "base/number_text.h"
@@ -51,29 +53,36 @@ static Value metamethod_of_either(const lua_State *L, Value a, Value b, Event ev
   return method.tag != TAG_NIL ? method : metamethod_of(L, b, event);
 }
 
-static ALWAYS_INLINE Value push_call(lua_State *L, Value method, Value a, Value b) {
+static ALWAYS_INLINE void push_call(lua_State *L, Value method, Value a, Value b) {
   Value *function = L->top;
   L->top += 3;
   value_store(&function[0], method);
   value_store(&function[1], a);
   value_store(&function[2], b);
-  return value_of_tag(TAG_UNRESOLVED);
 }
 
-Value operator_index(lua_State *L, const Value *receiver, Value key) {
+static ALWAYS_INLINE bool finish(Value *to, Value result) {
+  value_store(to, result);
+  return true;
+}
+
+bool operator_index(lua_State *L, const Value *receiver, Value key, Value *to) {
   Value holder = value_load(receiver);
   for (int links = 0; links < CHAIN_LIMIT; links++) {
     Value method = metamethod_of(L, holder, EVENT_INDEX);
     if (holder.tag == TAG_TABLE) {
       Value own = table_get(holder.as.table, key);
-      if (own.tag != TAG_NIL || method.tag == TAG_NIL) return own;
+      if (own.tag != TAG_NIL || method.tag == TAG_NIL) return finish(to, own);
     } else if (method.tag == TAG_NIL) {
       type_error(L, links == 0 ? receiver : &holder, "index");
     }
-    if (tag_is_function(method.tag)) return push_call(L, method, holder, key);
+    if (tag_is_function(method.tag)) {
+      push_call(L, method, holder, key);
+      return false;
+    }
     if (links == 0 && method.tag == TAG_TABLE) {
       Value inherited = type_lookup(L->isolate, vm_metatable(L->isolate, holder), key);
-      if (inherited.tag != TAG_UNRESOLVED) return inherited;
+      if (inherited.tag != TAG_UNRESOLVED) return finish(to, inherited);
     }
     holder = method;
   }
@@ -87,78 +96,89 @@ static void store(lua_State *L, Table *table, Value key, Value value, bool is_na
                  table, key, value);
 }
 
-Value operator_set_index(lua_State *L, const Value *receiver, Value key, Value value,
-                         bool is_name) {
+bool operator_set_index(lua_State *L, const Value *receiver, Value key, Value value, bool is_name) {
   Value holder = value_load(receiver);
   for (int links = 0; links < CHAIN_LIMIT; links++) {
     Value method = metamethod_of(L, holder, EVENT_NEW_INDEX);
     if (holder.tag == TAG_TABLE) {
       if (method.tag == TAG_NIL || table_get(holder.as.table, key).tag != TAG_NIL) {
         store(L, holder.as.table, key, value, is_name);
-        return value_nil();
+        return true;
       }
     } else if (method.tag == TAG_NIL) {
       type_error(L, links == 0 ? receiver : &holder, "index");
     }
     if (tag_is_function(method.tag)) {
-      Value pending = push_call(L, method, holder, key);
+      push_call(L, method, holder, key);
       vm_push(L, value);
-      return pending;
+      return false;
     }
     holder = method;
   }
   vm_error(L, "'__newindex' chain too long; possible loop");
 }
 
-Value operator_length(lua_State *L, const Value *operand) {
-  if (operand->tag == TAG_STRING) return value_integer((int64_t)operand->as.string->length);
+bool operator_length(lua_State *L, const Value *operand, Value *to) {
+  if (operand->tag == TAG_STRING) {
+    return finish(to, value_integer((int64_t)operand->as.string->length));
+  }
   Value method = metamethod_of(L, *operand, EVENT_LENGTH);
-  if (method.tag != TAG_NIL) return push_call(L, method, *operand, *operand);
+  if (method.tag != TAG_NIL) {
+    push_call(L, method, *operand, *operand);
+    return false;
+  }
   if (operand->tag != TAG_TABLE) type_error(L, operand, "get length of");
-  return value_integer(table_length(operand->as.table));
+  return finish(to, value_integer(table_length(operand->as.table)));
 }
 
-Value operator_arithmetic(lua_State *L, Arithmetic operation, const Value *a, const Value *b) {
+bool operator_arithmetic(lua_State *L, Arithmetic operation, const Value *a, const Value *b,
+                         Value *to) {
   if (tag_is_number(a->tag) && tag_is_number(b->tag)) {
     Value result = number_operate(operation, *a, *b);
-    if (result.tag != TAG_NIL) return result;
+    if (result.tag != TAG_NIL) return finish(to, result);
     if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO))
       type_error_arithmetic(L, operation, a, b);
   }
   Value method = metamethod_of_either(L, *a, *b, arithmetic_event(operation));
   if (method.tag == TAG_NIL) type_error_arithmetic(L, operation, a, b);
-  return push_call(L, method, *a, *b);
+  push_call(L, method, *a, *b);
+  return false;
 }
 
-Value operator_equal(lua_State *L, Value a, Value b) {
-  if (vm_raw_equal(a, b)) return value_boolean(true);
-  if (a.tag != b.tag || (a.tag != TAG_TABLE && a.tag != TAG_USERDATA)) return value_boolean(false);
+ComparisonResult operator_equal(lua_State *L, Value a, Value b) {
+  if (vm_raw_equal(a, b)) return COMPARISON_TRUE;
+  if (a.tag != b.tag || (a.tag != TAG_TABLE && a.tag != TAG_USERDATA)) return COMPARISON_FALSE;
   Value method = metamethod_of_either(L, a, b, EVENT_EQUAL);
-  return method.tag == TAG_NIL ? value_boolean(false) : push_call(L, method, a, b);
+  if (method.tag == TAG_NIL) return COMPARISON_FALSE;
+  push_call(L, method, a, b);
+  return COMPARISON_BY_CALL;
 }
 
-Value operator_order(lua_State *L, Event event, Value a, Value b) {
+ComparisonResult operator_order(lua_State *L, Event event, Value a, Value b) {
   bool allows_equal = event == EVENT_LESS_EQUAL;
   if (tag_is_number(a.tag) && tag_is_number(b.tag)) {
-    Order order = number_compare(a, b);
-    return value_boolean(order == ORDER_LESS || (allows_equal && order == ORDER_EQUAL));
+    return comparison_result(order_is_below(number_compare(a, b), allows_equal));
   }
   if (a.tag == TAG_STRING && b.tag == TAG_STRING) {
-    return value_boolean(vm_compare_strings(a.as.string, b.as.string) < allows_equal);
+    int order = vm_compare_strings(a.as.string, b.as.string);
+    return comparison_result(allows_equal ? order <= 0 : order < 0);
   }
   Value method = metamethod_of_either(L, a, b, event);
-  if (method.tag != TAG_NIL) return push_call(L, method, a, b);
+  if (method.tag != TAG_NIL) {
+    push_call(L, method, a, b);
+    return COMPARISON_BY_CALL;
+  }
   if (allows_equal) method = metamethod_of_either(L, b, a, EVENT_LESS);
   if (method.tag == TAG_NIL) type_error_order(L, a, b);
-  vm_push(L, value_nil());
-  return push_call(L, method, b, a);
+  push_call(L, method, b, a);
+  return COMPARISON_BY_NEGATED_CALL;
 }
 
 static bool is_text(const Value *value) {
   return value->tag == TAG_STRING || tag_is_number(value->tag);
 }
 
-Value operator_concat(lua_State *L, Value *first) {
+bool operator_concat(lua_State *L, Value *first) {
   // The operator groups to the right, so the longest run of text at the top goes first.
   Value *run = L->top;
   while (run > first && is_text(run - 1)) run--;
@@ -166,76 +186,69 @@ Value operator_concat(lua_State *L, Value *first) {
     value_store(run, value_string(vm_join(L, run, (int)(L->top - run))));
     L->top = run + 1;
   }
-  if (L->top == first + 1) return value_load(first);
+  if (L->top == first + 1) return true;
   const Value *left = L->top - 2;
   const Value *right = L->top - 1;
   Value method = metamethod_of_either(L, *left, *right, EVENT_CONCAT);
   if (method.tag == TAG_NIL) type_error(L, is_text(left) ? right : left, "concatenate");
-  return push_call(L, method, *left, *right);
+  push_call(L, method, *left, *right);
+  return false;
 }
 
 // ---- With the metamethod called ----
 
-Value operator_call(lua_State *L, Value *function) {
-  vm_call(L, function, 1);
+// Calls the metamethod that has been pushed with `argument_count` arguments, and pops its result.
+static Value call_pushed(lua_State *L, int argument_count) {
+  vm_call(L, L->top - argument_count - 1, 1);
   return value_load(--L->top);
-}
-
-static Value complete(lua_State *L, Value *top, Value result) {
-  return result.tag == TAG_UNRESOLVED ? operator_call(L, top) : result;
 }
 
 Value vm_index(lua_State *L, Value receiver, Value key) {
   READING(L->isolate);
-  Value *top = L->top;
-  return complete(L, top, operator_index(L, &receiver, key));
+  return operator_index(L, &receiver, key, &receiver) ? value_load(&receiver) : call_pushed(L, 2);
 }
 
 void vm_set_index(lua_State *L, Value receiver, Value key, Value value) {
   READING(L->isolate);
-  Value *top = L->top;
-  complete(L, top, operator_set_index(L, &receiver, key, value, false));
+  if (!operator_set_index(L, &receiver, key, value, false)) call_pushed(L, 3);
 }
 
 Value vm_length(lua_State *L, Value value) {
   READING(L->isolate);
-  Value *top = L->top;
-  return complete(L, top, operator_length(L, &value));
+  return operator_length(L, &value, &value) ? value_load(&value) : call_pushed(L, 2);
 }
 
 Value vm_arithmetic(lua_State *L, Arithmetic operation, Value a, Value b) {
   READING(L->isolate);
-  Value *top = L->top;
   if (arithmetic_has(operation, ARITHMETIC_IS_UNARY)) b = a;
-  return complete(L, top, operator_arithmetic(L, operation, &a, &b));
+  return operator_arithmetic(L, operation, &a, &b, &a) ? value_load(&a) : call_pushed(L, 2);
+}
+
+static bool finish_comparison(lua_State *L, ComparisonResult result) {
+  if (result == COMPARISON_TRUE || result == COMPARISON_FALSE) return result == COMPARISON_TRUE;
+  return tag_is_truthy(call_pushed(L, 2).tag) != (result == COMPARISON_BY_NEGATED_CALL);
 }
 
 bool vm_equal(lua_State *L, Value a, Value b) {
   READING(L->isolate);
-  Value *top = L->top;
-  return tag_is_truthy(complete(L, top, operator_equal(L, a, b)).tag);
+  return finish_comparison(L, operator_equal(L, a, b));
 }
 
-static bool is_ordered(lua_State *L, Event event, Value a, Value b) {
+bool vm_less(lua_State *L, Value a, Value b) {
   READING(L->isolate);
-  Value *top = L->top;
-  Value result = operator_order(L, event, a, b);
-  if (result.tag != TAG_UNRESOLVED) return tag_is_truthy(result.tag);
-  Value *function = L->top - 3;
-  bool is_negated = function != top;
-  result = operator_call(L, function);
-  L->top -= is_negated;
-  return tag_is_truthy(result.tag) != is_negated;
+  return finish_comparison(L, operator_order(L, EVENT_LESS, a, b));
 }
 
-bool vm_less(lua_State *L, Value a, Value b) { return is_ordered(L, EVENT_LESS, a, b); }
-bool vm_less_equal(lua_State *L, Value a, Value b) { return is_ordered(L, EVENT_LESS_EQUAL, a, b); }
+bool vm_less_equal(lua_State *L, Value a, Value b) {
+  READING(L->isolate);
+  return finish_comparison(L, operator_order(L, EVENT_LESS_EQUAL, a, b));
+}
 
 void vm_concat(lua_State *L, int count) {
   READING(L->isolate);
   uint32_t first = stack_index(L, L->top - count);
-  while (operator_concat(L, L->stack + first).tag == TAG_UNRESOLVED) {
-    Value result = operator_call(L, L->top - 3);
+  while (!operator_concat(L, L->stack + first)) {
+    Value result = call_pushed(L, 2);
     L->top--;
     value_store(L->top - 1, result);
   }

@@ -52,8 +52,8 @@ static ALWAYS_INLINE bool quick_arithmetic(Arithmetic operation, Feedback *site,
   return true;
 }
 
-// Whether `a` is less than `b`, or also equal if that `is_enough`. In a mixed pair the integer may
-// have no exact float.
+// Whether `a` is less than `b`, or equal to it if `equal_is_enough`. An integer is not converted to
+// be compared with a float, since that could round it.
 static ALWAYS_INLINE bool quick_order(bool equal_is_enough, Feedback *site, const Value *a,
                                       const Value *b, bool *outcome) {
   if (USUALLY(a->tag == TAG_INTEGER) && LIKELY(b->tag == TAG_INTEGER)) {
@@ -64,7 +64,7 @@ static ALWAYS_INLINE bool quick_order(bool equal_is_enough, Feedback *site, cons
     *outcome = equal_is_enough ? a->as.number <= b->as.number : a->as.number < b->as.number;
   } else if (tag_is_number(a->tag) && tag_is_number(b->tag)) {
     record_flags(site, a->tag == TAG_INTEGER ? SEEN_INTEGER_FLOAT : SEEN_FLOAT_INTEGER);
-    *outcome = number_compare(value_load(a), value_load(b)) < (Order)equal_is_enough;
+    *outcome = order_is_below(number_compare(value_load(a), value_load(b)), equal_is_enough);
   } else if (a->tag == TAG_STRING && b->tag == TAG_STRING) {
     record_flags(site, SEEN_STRINGS);
     *outcome = vm_compare_strings(a->as.string, b->as.string) < equal_is_enough;
@@ -72,12 +72,6 @@ static ALWAYS_INLINE bool quick_order(bool equal_is_enough, Feedback *site, cons
     return false;
   }
   return true;
-}
-
-static ALWAYS_INLINE bool may_define_equality(const Value *value) {
-  if (value->tag == TAG_TABLE) return metatable_may_have(value->as.table->metatable, EVENT_EQUAL);
-  return value->tag == TAG_USERDATA &&
-         metatable_may_have(value->as.userdata->metatable, EVENT_EQUAL);
 }
 
 static ALWAYS_INLINE bool quick_equal(Feedback *site, const Value *a, const Value *b,
@@ -102,7 +96,7 @@ static ALWAYS_INLINE bool quick_equal(Feedback *site, const Value *a, const Valu
     *outcome = a->as.number == b->as.number;
   } else {
     *outcome = !tag_has_payload(tag) || a->as.bits == b->as.bits;
-    if (!*outcome && UNLIKELY(may_define_equality(a) || may_define_equality(b))) return false;
+    if (!*outcome && UNLIKELY(vm_may_define_equality(a) || vm_may_define_equality(b))) return false;
     record_flags(site, SEEN_IDENTITY);
   }
   return true;
@@ -131,36 +125,4 @@ static ALWAYS_INLINE bool quick_can_join(Feedback *site, const Value *parts, int
   for (int i = 0; i < count; i++) types |= 1U << parts[i].tag;
   if (UNLIKELY(~LOAD_RELAXED(site->types) & types)) OR_RELAXED(site->types, (TagSet)types);
   return !(types & ~(TAG_BIT(TAG_STRING) | TAG_BIT(TAG_INTEGER) | TAG_BIT(TAG_FLOAT)));
-}
-
-// One call of a generic `for`'s iterator, if that is `next` or the one that `ipairs` returns. It
-// leaves two results from loop[4].
-static ALWAYS_INLINE bool quick_iterate(Feedback *site, Value *loop) {
-  if (UNLIKELY(loop[0].tag != TAG_C_FUNCTION || loop[1].tag != TAG_TABLE)) return false;
-  const Table *table = loop[1].as.table;
-  if (loop[0].as.c_function == runtime.libraries.builtins[BUILTIN_NEXT]) {
-    if (UNLIKELY(loop[3].tag != TAG_NIL)) return false;
-    record_builtin_callee(site, loop, BUILTIN_NEXT);
-    TablePosition position = loop[3].as.bits;
-    if (position == 0 && UNLIKELY(loop[2].tag != TAG_NIL)) {
-      TablePosition after;
-      if (!table_position_after(table, value_load(&loop[2]), &after)) return false;
-      position = after;
-    }
-    loop[3].as.bits = table_traverse(table, position, &loop[4]);
-    if (loop[3].as.bits == 0) loop[4].tag = TAG_NIL;
-    return true;
-  }
-  if (loop[0].as.c_function != runtime.libraries.builtins[BUILTIN_IPAIRS_STEP]) return false;
-  if (UNLIKELY(loop[2].tag != TAG_INTEGER)) return false;
-  record_builtin_callee(site, loop, BUILTIN_IPAIRS_STEP);
-  int64_t index = integer_add(loop[2].as.integer, 1);
-  Value item = table_get_integer(table, index);
-  if (!USUALLY(item.tag != TAG_NIL)) {
-    loop[4].tag = TAG_NIL;
-    return !metatable_may_have(table->metatable, EVENT_INDEX);
-  }
-  value_store(&loop[4], value_integer(index));
-  value_store(&loop[5], item);
-  return true;
 }

@@ -90,7 +90,7 @@ static void blame(const Code *code, const Exit *exit) {
   if (exit_reason_consequence(exit->reason) == EXIT_GIVES_UP) {
     OR_RELAXED(site->flags, SEEN_BAD_GUESS);
   } else if (feedback_growth(site) == exit->guard_growth && exit->reason != EXIT_NEVER_RAN) {
-    OR_RELAXED(site->flags, flags & SEEN_ONE_FAILURE ? SEEN_FAILURES : SEEN_ONE_FAILURE);
+    OR_RELAXED(site->flags, flags & SEEN_FAILURE ? SEEN_BAD_GUESS : SEEN_FAILURE);
   }
   if (inlined) owner_release(&inlined->script->owner);
 }

@@ -108,6 +108,13 @@ static inline Value vm_metamethod(Isolate *isolate, Value value, Event event) {
 
 bool vm_raw_equal(Value a, Value b);
 
+// False proves that `value` has no __eq that `==` would call.
+static ALWAYS_INLINE bool vm_may_define_equality(const Value *value) {
+  if (value->tag == TAG_TABLE) return metatable_may_have(value->as.table->metatable, EVENT_EQUAL);
+  return value->tag == TAG_USERDATA &&
+         metatable_may_have(value->as.userdata->metatable, EVENT_EQUAL);
+}
+
 // A number as it is, a string that spells one as that number, and anything else as nil.
 Value vm_to_number(Value value);
 
@@ -134,7 +141,7 @@ String *vm_push_text(lua_State *L, Value value);
 void vm_call(lua_State *L, Value *function, int result_count);
 
 // ---- Built-ins that change the flow of control ----
-// A built-in checks its arguments and returns what one of these returns; see Step.
+// A built-in checks its arguments and returns what one of these returns; see vm/c_call.h.
 
 // False if `pcall` and `xpcall` should use lua_pcallk() instead, whose catcher ends with them.
 static ALWAYS_INLINE bool vm_can_begin_pcall(const lua_State *L) {

@@ -56,7 +56,8 @@ Node *find_slot(const Context *c, Node *table, Node *string) {
   Node *slot = fact_find(c, key);
   if (slot) return slot;
   slot = NODE(c, IR_FIND_SLOT, TYPE_WORD, shape, string);
-  bool has_hint = string->op == IR_SYMBOL && has_seen(c, SEEN_DICTIONARY) &&
+  bool is_field_site = opcode_feedback(c->instruction.opcode) == FEEDBACK_FIELD;
+  bool has_hint = is_field_site && string->op == IR_SYMBOL && has_seen(c, SEEN_DICTIONARY) &&
                   has_seen(c, SEEN_OWN) && !has_seen(c, SEEN_MANY_SHAPES);
   slot->offset = has_hint ? c->site->dictionary_slot : -1;
   return fact_add(c, key, slot, ALIAS_DICTIONARY);

@@ -9,7 +9,7 @@
 
 // The step of caution that an instruction's own feedback asks for.
 static Caution caution_of_site(const JobSite *site) {
-  bool has_failed = site->flags & SEEN_BAD_GUESS || (site->flags & SEEN_FAILURES) == SEEN_FAILURES;
+  bool has_failed = site->flags & SEEN_BAD_GUESS;
   if (has_failed) return CAUTION_NEVER_GUARD;
   return site->flags & SEEN_GENERIC ? CAUTION_DOUBT_FEEDBACK : CAUTION_NONE;
 }

@@ -84,15 +84,11 @@ static int64_t helper_string_compare(const String *a, const String *b) {
   return vm_compare_strings(a, b);
 }
 
-static bool may_define_equality(Value value) {
-  if (value.tag == TAG_TABLE) return metatable_may_have(value.as.table->metatable, EVENT_EQUAL);
-  return value.tag == TAG_USERDATA && metatable_may_have(value.as.userdata->metatable, EVENT_EQUAL);
-}
-
 static uint8_t helper_equal(Value a, Value b) {
   if (vm_raw_equal(a, b)) return true;
-  return a.tag == b.tag && (may_define_equality(a) || may_define_equality(b)) ? EQUAL_UNRESOLVED
-                                                                              : false;
+  return a.tag == b.tag && (vm_may_define_equality(&a) || vm_may_define_equality(&b))
+             ? EQUAL_UNRESOLVED
+             : false;
 }
 
 void helper_tables_fill(HelperTables *tables) {

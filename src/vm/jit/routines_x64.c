@@ -19,7 +19,7 @@
 
 #include "jit/x64/conventions.h"
 #include "model/script.h"
-#include "vm/calls.h"
+#include "vm/c_call.h"
 #include "vm/jit/routines.h"
 
 _Static_assert(FRAME_BASE == RBX && ROOT == R14 && COUNT == RAX && SCRATCH == R10 &&
@@ -164,7 +164,7 @@ ROUTINE(void routine_grow_stack(void), CALLED
 #ifdef __SANITIZE_THREAD__
 // It cannot see the stores of assembly, so it would miss the release.
 __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction function) {
-  return call_c_function(L, function);
+  return c_call_run(L, function);
 }
 #define CALL_WITHOUT_READING "mov rsi, r10\n" "call routine_call_c_visibly\n"
 #else
@@ -181,6 +181,7 @@ __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction fun
   "mov [" #to " - 16], rcx\n"               \
   "mov [" #to " - 8], dl\n"
 
+// The protocol of vm/c_call.h.
 // Takes the function's address in r10. If the link changes meanwhile, the function has marked a
 // slot to close or the caller has been handed to the interpreter, and the driver goes on.
 ROUTINE(void routine_call_c(void), CALLED
