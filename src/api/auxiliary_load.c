@@ -6,14 +6,14 @@
 #include "front/compile.h"
 
 // Input that has not been handed to the loader yet.
-typedef struct Pending {
+typedef struct UnreadInput {
   const char *bytes;
   size_t length;
-} Pending;
+} UnreadInput;
 
 static const char *take_pending(lua_State *L, void *data, size_t *length) {
   (void)L;
-  Pending *pending = data;
+  UnreadInput *pending = data;
   *length = pending->length;
   pending->length = 0;
   return *length ? pending->bytes : NULL;
@@ -21,7 +21,7 @@ static const char *take_pending(lua_State *L, void *data, size_t *length) {
 
 int luaL_loadbufferx(lua_State *L, const char *bytes, size_t length, const char *chunk_name,
                      const char *mode) {
-  return lua_load(L, take_pending, &(Pending){bytes, length}, chunk_name, mode);
+  return lua_load(L, take_pending, &(UnreadInput){bytes, length}, chunk_name, mode);
 }
 
 int luaL_loadstring(lua_State *L, const char *text) {
@@ -34,7 +34,7 @@ enum { FILE_BLOCK_BYTES = 16 * 1024 };
 
 typedef struct ChunkFile {
   FILE *stream;
-  Pending pending;
+  UnreadInput pending;
   int read_error;  // errno
   char block[FILE_BLOCK_BYTES];
 } ChunkFile;
@@ -43,7 +43,8 @@ typedef struct ChunkFile {
 static bool have_input(ChunkFile *file) {
   // Reading a terminal again after its end would wait for more.
   if (file->pending.length == 0 && !feof(file->stream) && !file->read_error) {
-    file->pending = (Pending){file->block, fread(file->block, 1, FILE_BLOCK_BYTES, file->stream)};
+    file->pending =
+        (UnreadInput){file->block, fread(file->block, 1, FILE_BLOCK_BYTES, file->stream)};
     if (ferror(file->stream)) file->read_error = errno;
   }
   return file->pending.length > 0;
@@ -63,9 +64,9 @@ static void skip_preamble(ChunkFile *file) {
   skip_prefix(file, "\xEF\xBB\xBF");
   if (!skip_prefix(file, "#")) return;
 
-  Pending *rest = &file->pending;
+  UnreadInput *rest = &file->pending;
   while (have_input(file) && *rest->bytes != '\n')
-    *rest = (Pending){rest->bytes + 1, rest->length - 1};
+    *rest = (UnreadInput){rest->bytes + 1, rest->length - 1};
   if (rest->length == 0) return;
 
   // Source keeps the newline, so that its lines keep their numbers; a binary chunk cannot.

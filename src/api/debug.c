@@ -117,23 +117,23 @@ int lua_getinfo(lua_State *L, const char *what, lua_Debug *record) {
 
 // ---- Locals ----
 
-typedef struct Variable {
+typedef struct FoundLocal {
   const char *name;  // NULL if there is no such variable
   Value *slot;
-} Variable;
+} FoundLocal;
 
-static Variable find_local(Frame frame, int number) {
+static FoundLocal find_local(Frame frame, int number) {
   bool is_lua = frame_is_lua(frame.base);
   if (number < 0) {
     int count = is_lua ? frame_vararg_count(frame.base) : 0;
-    if (number < -count) return (Variable){NULL, NULL};
-    return (Variable){"(vararg)", frame.base - 1 - count + (-number - 1)};
+    if (number < -count) return (FoundLocal){NULL, NULL};
+    return (FoundLocal){"(vararg)", frame.base - 1 - count + (-number - 1)};
   }
-  if (number == 0 || number > frame.end - frame.base) return (Variable){NULL, NULL};
+  if (number == 0 || number > frame.end - frame.base) return (FoundLocal){NULL, NULL};
   const char *name =
       is_lua ? local_variable_name(frame_bytecode(frame.base), frame.pc, number - 1) : NULL;
   if (!name) name = is_lua ? "(temporary)" : "(C temporary)";
-  return (Variable){name, frame.base + number - 1};
+  return (FoundLocal){name, frame.base + number - 1};
 }
 
 const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
@@ -145,7 +145,7 @@ const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
         ALLOCATE_OR_FAIL(L, function_ensure_bytecode(function->as.closure->info));
     return bytecode ? local_variable_name(bytecode, 0, number - 1) : NULL;
   }
-  Variable variable = find_local(frame_of(owner_of(L, record), record), number);
+  FoundLocal variable = find_local(frame_of(owner_of(L, record), record), number);
   if (variable.name) api_push(L, value_load(variable.slot));
   return variable.name;
 }
@@ -153,7 +153,7 @@ const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
 const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
   lua_State *owner = owner_of(L, record);
   Frame frame = frame_of(owner, record);
-  Variable variable = find_local(frame, number);
+  FoundLocal variable = find_local(frame, number);
   if (!variable.name) return NULL;
   value_store(variable.slot, api_pop(L));
   heap_touch_thread(owner);
@@ -174,19 +174,19 @@ static Upvalue **closure_upvalue(Value function, int number) {
                                                                : NULL;
 }
 
-static Variable find_upvalue(Isolate *isolate, Value function, int number) {
+static FoundLocal find_upvalue(Isolate *isolate, Value function, int number) {
   Upvalue **upvalue = closure_upvalue(function, number);
   if (upvalue) {
     const char *name = function.as.closure->info->upvalues[number - 1].name;
-    return (Variable){name ? name : "(no name)", upvalue_location(isolate, *upvalue)};
+    return (FoundLocal){name ? name : "(no name)", upvalue_location(isolate, *upvalue)};
   }
   bool exists = number >= 1 && number <= c_upvalues_shown(function);
-  return exists ? (Variable){"", &function.as.c_closure->upvalues[number - 1]}
-                : (Variable){NULL, NULL};
+  return exists ? (FoundLocal){"", &function.as.c_closure->upvalues[number - 1]}
+                : (FoundLocal){NULL, NULL};
 }
 
 const char *lua_getupvalue(lua_State *L, int index, int number) {
-  Variable variable = find_upvalue(L->isolate, api_value(L, index), number);
+  FoundLocal variable = find_upvalue(L->isolate, api_value(L, index), number);
   if (variable.name) api_push(L, value_load(variable.slot));
   return variable.name;
 }
@@ -197,7 +197,7 @@ static void refuse_if_shared(lua_State *L, const Object *object) {
 
 const char *lua_setupvalue(lua_State *L, int index, int number) {
   Value function = api_value(L, index);
-  Variable variable = find_upvalue(L->isolate, function, number);
+  FoundLocal variable = find_upvalue(L->isolate, function, number);
   if (!variable.name) return NULL;
   Upvalue **upvalue = closure_upvalue(function, number);
   if (upvalue) refuse_if_shared(L, &(*upvalue)->object);

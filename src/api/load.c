@@ -179,21 +179,21 @@ void apolune_cancelload(apolune_Load *load) { background_cancel(load); }
 
 // ---- Dumping ----
 
-typedef struct Dump {
+typedef struct Delivery {
   lua_Writer write;
   void *writer_data;
   ByteBuffer output;
   int outcome;
-} Dump;
+} Delivery;
 
 static void call_writer(lua_State *L, void *data) {
-  Dump *dump = data;
+  Delivery *dump = data;
   dump->outcome = dump->write(L, dump->output.bytes, dump->output.size_bytes, dump->writer_data);
 }
 
 static int hand_to_writer(lua_State *L, ByteBuffer output, lua_Writer write, void *data) {
   if (!output.bytes) vm_throw_out_of_memory(L);
-  Dump dump = {write, data, output, 0};
+  Delivery dump = {write, data, output, 0};
   int status = driver_protect(L, call_writer, &dump);
   byte_buffer_free(&dump.output);
   if (status != LUA_OK) error_propagate(L, status);

@@ -27,7 +27,7 @@ typedef struct Archive {
   struct WarmCode *warm_code;  // atomic
   // Guarded by LOCK_ARCHIVES.
   struct HeapImage *image;
-  ByteBuffer witnesses;  // see freshness.c
+  ByteBuffer stamps;  // see freshness.c
 
   char path[];
 } Archive;

@@ -1,5 +1,5 @@
 // Only a comparison of content shows that a file is the archived one. But a process that makes many
-// states need not repeat it while it has *witnesses* that nothing has happened since: each file is
+// states need not repeat it while it has *stamps* that nothing has happened since: each file is
 // the same inode with the same change time, which unlike the modification time cannot be set, and
 // each place that was searched before it is still empty.
 #include "archive/freshness.h"
@@ -17,30 +17,30 @@
 enum { SETTLING_SECONDS = 2 };
 
 // All zeros where there is no file. The path follows it, with a zero byte.
-typedef struct Witness {
+typedef struct FileStamp {
   uint64_t device;
   uint64_t inode;
   struct timespec changed;
-} Witness;
+} FileStamp;
 
-typedef struct Inquiry {
-  ByteBuffer witnesses;  // after the two search paths, each with a zero byte
+typedef struct FreshnessCheck {
+  ByteBuffer stamps;  // after the two search paths, each with a zero byte
   size_t paths_bytes;
-  bool is_repeatable;  // the witnesses are enough
+  bool is_repeatable;  // the stamps are enough
   Absences absences;
-} Inquiry;
+} FreshnessCheck;
 
-static Witness witness_of(const struct stat *status) {
-  return (Witness){status->st_dev, status->st_ino, status->st_ctim};
+static FileStamp stamp_of(const struct stat *status) {
+  return (FileStamp){status->st_dev, status->st_ino, status->st_ctim};
 }
 
-static void append(Inquiry *inquiry, const void *bytes, size_t size_bytes) {
-  if (!byte_buffer_append(&inquiry->witnesses, bytes, size_bytes)) inquiry->is_repeatable = false;
+static void append(FreshnessCheck *check, const void *bytes, size_t size_bytes) {
+  if (!byte_buffer_append(&check->stamps, bytes, size_bytes)) check->is_repeatable = false;
 }
 
-static void add_witness(Inquiry *inquiry, Witness witness, const char *path) {
-  append(inquiry, &witness, sizeof witness);
-  append(inquiry, path, strlen(path) + 1);
+static void add_stamp(FreshnessCheck *check, FileStamp stamp, const char *path) {
+  append(check, &stamp, sizeof stamp);
+  append(check, path, strlen(path) + 1);
 }
 
 // Returns whether the file could be opened, as `require` asks. `*source` is set if it is the same.
@@ -79,22 +79,22 @@ Bytes freshness_of_module(Archive *archive, const ModuleRecord *record, const ch
 
 // A file that is there but cannot be read ends this search, though not that of `require`. The heap
 // then counts as stale, which is safe.
-static bool search(Inquiry *inquiry, const char *templates, const char *name,
+static bool search(FreshnessCheck *check, const char *templates, const char *name,
                    const char *archived_path, char *path) {
   while (module_next_candidate(&templates, name, path)) {
-    Absence absence = absences_prove(&inquiry->absences, path, archived_path);
+    Absence absence = absences_prove(&check->absences, path, archived_path);
     if (absence == NOT_ABSENT) return true;
-    if (absence == NEWLY_ABSENT) add_witness(inquiry, (Witness){0}, path);
+    if (absence == NEWLY_ABSENT) add_stamp(check, (FileStamp){0}, path);
   }
   return false;
 }
 
-static bool is_same_module(Inquiry *inquiry, Archive *archive, const char *templates,
+static bool is_same_module(FreshnessCheck *check, Archive *archive, const char *templates,
                            const char *name) {
   const ModuleRecord *record = archive_find(archive, name);
   const char *archived_path = record ? archive_read_part(archive, record, PART_PATH).start : NULL;
   char path[PATH_MAX];
-  if (!archived_path || !search(inquiry, templates, name, archived_path, path) ||
+  if (!archived_path || !search(check, templates, name, archived_path, path) ||
       strcmp(path, archived_path) != 0) {
     return false;
   }
@@ -102,36 +102,35 @@ static bool is_same_module(Inquiry *inquiry, Archive *archive, const char *templ
   struct stat status;
   time_t now = time(NULL);
   if (!compare_file(archive, record, path, &source, &status) || !source.start) return false;
-  if (status.st_ctim.tv_sec + SETTLING_SECONDS >= now) inquiry->is_repeatable = false;
-  add_witness(inquiry, witness_of(&status), path);
+  if (status.st_ctim.tv_sec + SETTLING_SECONDS >= now) check->is_repeatable = false;
+  add_stamp(check, stamp_of(&status), path);
   return true;
 }
 
-static bool compare_all(Inquiry *inquiry, Archive *archive, const HeapImage *image,
+static bool compare_all(FreshnessCheck *check, Archive *archive, const HeapImage *image,
                         const char *source_templates, const char *native_templates) {
   counter_increment(COUNTER_ARCHIVE_HEAP_CHECKS);
-  absences_start(&inquiry->absences, true);
+  absences_start(&check->absences, true);
   char path[PATH_MAX];
   FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
-    const Node *node = &image->nodes[index];
+    const HeapNode *node = &image->nodes[index];
     const char *name = heap_image_name(image, node);
-    if (node->kind == NODE_MODULE ? !is_same_module(inquiry, archive, source_templates, name)
-                                  : search(inquiry, source_templates, name, "", path)) {
+    if (node->kind == NODE_MODULE ? !is_same_module(check, archive, source_templates, name)
+                                  : search(check, source_templates, name, "", path)) {
       return false;
     }
-    if (node->kind == NODE_ABSENT && search(inquiry, native_templates, name, "", path))
-      return false;
+    if (node->kind == NODE_ABSENT && search(check, native_templates, name, "", path)) return false;
   }
   return true;
 }
 
 // ---- The repeated check ----
 
-static bool witnesses_agree(const char *at, const char *end) {
+static bool stamps_agree(const char *at, const char *end) {
   while (at < end) {
-    const char *path = at + sizeof(Witness);
+    const char *path = at + sizeof(FileStamp);
     struct stat status;
-    Witness now = stat(path, &status) == 0 ? witness_of(&status) : (Witness){0};
+    FileStamp now = stat(path, &status) == 0 ? stamp_of(&status) : (FileStamp){0};
     if (memcmp(at, &now, sizeof now) != 0) return false;
     at = path + strlen(path) + 1;
   }
@@ -139,37 +138,36 @@ static bool witnesses_agree(const char *at, const char *end) {
 }
 
 // It works on a copy, so that threads do not wait for each other's system calls.
-static bool is_unchanged(Archive *archive, const Inquiry *inquiry) {
+static bool is_unchanged(Archive *archive, const FreshnessCheck *check) {
   ByteBuffer known = {0};
   runtime_lock(LOCK_ARCHIVES);
-  bool has_copy =
-      byte_buffer_append(&known, archive->witnesses.bytes, archive->witnesses.size_bytes);
+  bool has_copy = byte_buffer_append(&known, archive->stamps.bytes, archive->stamps.size_bytes);
   runtime_unlock(LOCK_ARCHIVES);
-  size_t paths_bytes = inquiry->paths_bytes;
+  size_t paths_bytes = check->paths_bytes;
   bool agrees = has_copy && known.bytes && known.size_bytes >= paths_bytes &&
-                memcmp(known.bytes, inquiry->witnesses.bytes, paths_bytes) == 0 &&
-                witnesses_agree(known.bytes + paths_bytes, known.bytes + known.size_bytes);
+                memcmp(known.bytes, check->stamps.bytes, paths_bytes) == 0 &&
+                stamps_agree(known.bytes + paths_bytes, known.bytes + known.size_bytes);
   byte_buffer_free(&known);
   return agrees;
 }
 
 bool freshness_of_heap(Archive *archive, const HeapImage *image, const char *source_templates,
                        const char *native_templates) {
-  Inquiry inquiry = {.is_repeatable = true};
-  append(&inquiry, source_templates, strlen(source_templates) + 1);
-  append(&inquiry, native_templates, strlen(native_templates) + 1);
-  inquiry.paths_bytes = inquiry.witnesses.size_bytes;
-  bool is_fresh = inquiry.is_repeatable && is_unchanged(archive, &inquiry);
+  FreshnessCheck check = {.is_repeatable = true};
+  append(&check, source_templates, strlen(source_templates) + 1);
+  append(&check, native_templates, strlen(native_templates) + 1);
+  check.paths_bytes = check.stamps.size_bytes;
+  bool is_fresh = check.is_repeatable && is_unchanged(archive, &check);
   if (!is_fresh) {
-    is_fresh = compare_all(&inquiry, archive, image, source_templates, native_templates);
-    if (is_fresh && inquiry.is_repeatable) {
+    is_fresh = compare_all(&check, archive, image, source_templates, native_templates);
+    if (is_fresh && check.is_repeatable) {
       runtime_lock(LOCK_ARCHIVES);
-      ByteBuffer replaced = archive->witnesses;
-      archive->witnesses = inquiry.witnesses;
+      ByteBuffer replaced = archive->stamps;
+      archive->stamps = check.stamps;
       runtime_unlock(LOCK_ARCHIVES);
-      inquiry.witnesses = replaced;
+      check.stamps = replaced;
     }
   }
-  byte_buffer_free(&inquiry.witnesses);
+  byte_buffer_free(&check.stamps);
   return is_fresh;
 }

@@ -56,7 +56,7 @@ static bool open_native(lua_State *L, Value name) {
 
 static bool push_natives(lua_State *L, const HeapImage *image) {
   FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
-    const Node *node = &image->nodes[index];
+    const HeapNode *node = &image->nodes[index];
     if (node->kind != NODE_NATIVE) continue;
     vm_reserve(L, LUA_MINSTACK);
     if (!open_native(L, reference_value(image->payloads, node->a))) return false;
@@ -82,7 +82,7 @@ static Value value_of(const Clone *clone, Reference reference) {
 static Table *table_or_null(Value value) { return value.tag == TAG_TABLE ? value.as.table : NULL; }
 static Value table_or_nil(Table *table) { return table ? value_table(table) : value_nil(); }
 
-static Value find_external(const Clone *clone, const Node *node) {
+static Value find_external(const Clone *clone, const HeapNode *node) {
   switch (node->kind) {
     case NODE_REGISTRY: return clone->isolate->registry;
     case NODE_STRING_METATABLE: return table_or_nil(clone->isolate->metatables[LUA_TSTRING]);
@@ -104,7 +104,7 @@ static bool find_externals(const Clone *clone, const Value *natives) {
   return true;
 }
 
-static Table *allocate_table(Isolate *isolate, const Node *node, const Shape *shape) {
+static Table *allocate_table(Isolate *isolate, const HeapNode *node, const Shape *shape) {
   Table *table = table_new(isolate, shape ? node->b : 0, node->a);
   return table && (shape || table_make_dictionary(isolate->heap, table, node->b)) ? table : NULL;
 }
@@ -140,7 +140,7 @@ static bool allocate_objects(const Clone *clone) {
 }
 
 static bool fill_table(const Clone *clone, uint32_t index) {
-  const Node *node = &clone->image->nodes[index];
+  const HeapNode *node = &clone->image->nodes[index];
   const Reference *items = clone->image->words + node->c + 1, *pairs = items + node->a;
   Table *table = clone->payloads[index].table;
   Shape *shape = clone->image->payloads[index].pointer;
@@ -160,7 +160,7 @@ static bool fill_table(const Clone *clone, uint32_t index) {
 }
 
 // A name that a program wrote keeps a library's table under a shared shape, as it did then.
-static StoreStatus apply_change(const Clone *clone, const Node *node) {
+static StoreStatus apply_change(const Clone *clone, const HeapNode *node) {
   Isolate *isolate = clone->isolate;
   Value second = value_of(clone, node->b);
   if (node->kind == NODE_SET_TYPE_METATABLE) {

@@ -53,12 +53,12 @@ typedef enum {
   NODE_SET_TYPE_METATABLE,  // a LUA_T constant, value
 } NodeKind;
 
-typedef struct Node {
+typedef struct HeapNode {
   uint32_t kind;
   uint32_t a;
   uint32_t b;
   uint32_t c;
-} Node;
+} HeapNode;
 
 typedef struct HeapHeader {
   uint32_t node_count;

@@ -29,7 +29,7 @@ static unsigned groups_of(NodeKind kind) {
 static HeapImage *create(Archive *archive) {
   const HeapHeader *header = (const HeapHeader *)archive_read_heap(archive).start;
   if (!header) return NULL;
-  const Node *nodes = (const Node *)(header + 1);
+  const HeapNode *nodes = (const HeapNode *)(header + 1);
   size_t counts[GROUP_COUNT] = {0}, member_count = 0;
   for (uint32_t index = 0; index < header->node_count; index++) {
     for (unsigned groups = groups_of(nodes[index].kind); groups; groups &= groups - 1) {
@@ -80,22 +80,22 @@ static String *make_string(const char *bytes, size_t length, bool is_key) {
 }
 
 static bool resolve_string(HeapImage *image, uint32_t index, bool is_key) {
-  const Node *node = &image->nodes[index];
+  const HeapNode *node = &image->nodes[index];
   String **string = &image->payloads[index].string;
   if (!*string) *string = make_string(image->text + node->a, node->b, is_key);
   return *string;
 }
 
-static Script *load_node(Archive *archive, const HeapImage *image, const Node *node) {
+static Script *load_node(Archive *archive, const HeapImage *image, const HeapNode *node) {
   const char *name = heap_image_name(image, node);
   if (node->kind == NODE_MODULE) return script_from_archive(archive, name);
-  const Node *source = &image->nodes[reference_node(node->b)];
+  const HeapNode *source = &image->nodes[reference_node(node->b)];
   return script_from_chunk(name, (Bytes){image->text + source->a, source->b}, (Bytes){0});
 }
 
 // Keys become atoms and shapes only where they were in the build, so that archived data does not
 // use up the caps.
-static Shape *resolve_shape(HeapImage *image, const Node *table) {
+static Shape *resolve_shape(HeapImage *image, const HeapNode *table) {
   if (table->kind == NODE_DICTIONARY) return NULL;
   const Reference *pairs = image->words + table->c + 1 + table->a;
   Shape *shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
@@ -109,7 +109,7 @@ static Shape *resolve_shape(HeapImage *image, const Node *table) {
 
 // Scripts come first, since their constants are the atoms that the other strings should be.
 static bool resolve(Archive *archive, HeapImage *image) {
-  const Node *nodes = image->nodes;
+  const HeapNode *nodes = image->nodes;
   Payload *payloads = image->payloads;
   FOR_EACH_NODE(index, image, GROUP_SCRIPTS) {
     if (!payloads[index].pointer)
@@ -124,7 +124,7 @@ static bool resolve(Archive *archive, HeapImage *image) {
     payloads[index].pointer = resolve_shape(image, &nodes[index]);
   }
   for (uint32_t index = 0; index < image->node_count; index++) {
-    const Node *node = &nodes[index];
+    const HeapNode *node = &nodes[index];
     if (node->kind == NODE_NUMBER) payloads[index].bits = (uint64_t)node->b << 32 | node->a;
     if (node->kind == NODE_STRING && !resolve_string(image, index, false)) return false;
   }

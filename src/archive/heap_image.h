@@ -23,7 +23,7 @@ typedef enum {
 } NodeGroup;
 
 typedef struct HeapImage {
-  const Node *nodes;
+  const HeapNode *nodes;
   const uint32_t *words;
   const char *text;
   uint32_t node_count;
@@ -42,7 +42,7 @@ HeapImage *heap_image_of(Archive *archive);
 bool heap_image_resolve(Archive *archive, HeapImage *image) MUST_CHECK;
 
 // The name in a node of GROUP_SEARCHES.
-static inline const char *heap_image_name(const HeapImage *image, const Node *search) {
+static inline const char *heap_image_name(const HeapImage *image, const HeapNode *search) {
   return image->text + image->nodes[reference_node(search->a)].a;
 }
 

@@ -24,7 +24,7 @@ typedef struct Visit {
   Hop hop;
 } Visit;
 
-typedef struct Capture {
+typedef struct HeapCapture {
   lua_State *L;
   const Externals *externals;
   Table *indexes;    // from a value to its node
@@ -35,22 +35,22 @@ typedef struct Capture {
   ByteBuffer words;
   ByteBuffer text;
   size_t refusal_count;
-} Capture;
+} HeapCapture;
 
-static uint32_t node_count(const Capture *capture) {
-  return (uint32_t)(capture->nodes.size_bytes / sizeof(Node));
+static uint32_t node_count(const HeapCapture *capture) {
+  return (uint32_t)(capture->nodes.size_bytes / sizeof(HeapNode));
 }
-static uint32_t word_count(const Capture *capture) {
+static uint32_t word_count(const HeapCapture *capture) {
   return (uint32_t)(capture->words.size_bytes / sizeof(uint32_t));
 }
-static Node *node_at(const Capture *capture, uint32_t index) {
-  return (Node *)capture->nodes.bytes + index;
+static HeapNode *node_at(const HeapCapture *capture, uint32_t index) {
+  return (HeapNode *)capture->nodes.bytes + index;
 }
-static Visit visit_at(const Capture *capture, uint32_t index) {
+static Visit visit_at(const HeapCapture *capture, uint32_t index) {
   return ((const Visit *)capture->visits.bytes)[index];
 }
 
-static uint32_t add_node(Capture *capture, Node node, Visit visit) {
+static uint32_t add_node(HeapCapture *capture, HeapNode node, Visit visit) {
   buffer_add(&capture->nodes, &node, sizeof node);
   buffer_add(&capture->visits, &visit, sizeof visit);
   return node_count(capture) - 1;
@@ -58,12 +58,12 @@ static uint32_t add_node(Capture *capture, Node node, Visit visit) {
 
 static Value address_of(void *object) { return value_pointer(TAG_LIGHT_USERDATA, object); }
 
-static uint32_t remember_address(const Capture *capture, void *object, uint32_t index) {
+static uint32_t remember_address(const HeapCapture *capture, void *object, uint32_t index) {
   vm_raw_set(capture->L, capture->addresses, address_of(object), value_integer(index));
   return index;
 }
 
-static Hop root(const Capture *capture, const char *name) {
+static Hop root(const HeapCapture *capture, const char *name) {
   return (Hop){HOP_ROOT, 0, string_value(capture->L, name, strlen(name))};
 }
 
@@ -87,7 +87,7 @@ static char *describe_hop(Hop hop, const char *rest) {
                               : text_format(".%s%s", name, rest);
 }
 
-static Reference refuse(Capture *capture, const char *what, Hop hop) {
+static Reference refuse(HeapCapture *capture, const char *what, Hop hop) {
   enum { REPORT_LIMIT = 20, HOP_LIMIT = 100 };
   if (capture->refusal_count++ >= REPORT_LIMIT) return TAG_NIL;
   char *way = describe_hop(hop, "");
@@ -104,24 +104,24 @@ static Reference refuse(Capture *capture, const char *what, Hop hop) {
 
 // ---- Values ----
 
-static Reference refer(Capture *capture, Value value, Hop hop);
+static Reference refer(HeapCapture *capture, Value value, Hop hop);
 
-static uint32_t add_string(Capture *capture, String *string) {
-  Node node = {NODE_STRING, (uint32_t)capture->text.size_bytes, (uint32_t)string->length, 0};
+static uint32_t add_string(HeapCapture *capture, String *string) {
+  HeapNode node = {NODE_STRING, (uint32_t)capture->text.size_bytes, (uint32_t)string->length, 0};
   buffer_add(&capture->text, string->bytes, string->length + 1);
   return add_node(capture, node, (Visit){0});
 }
 
-static Reference refer_to_string(Capture *capture, String *string) {
+static Reference refer_to_string(HeapCapture *capture, String *string) {
   return refer(capture, value_string(string), (Hop){0});
 }
 
-static uint32_t add_external(Capture *capture, Value value, const Table *origin) {
+static uint32_t add_external(HeapCapture *capture, Value value, const Table *origin) {
   NodeKind kind = (NodeKind)table_get_integer(origin, ORIGIN_KIND).as.integer;
   Value key = table_get_integer(origin, ORIGIN_KEY);
   if (kind == NODE_NATIVE) return (uint32_t)table_get(capture->natives, key).as.integer;
   Reference owner = refer(capture, table_get_integer(origin, ORIGIN_OWNER), (Hop){0});
-  Node node = {kind, owner, refer(capture, key, (Hop){0}), value.tag};
+  HeapNode node = {kind, owner, refer(capture, key, (Hop){0}), value.tag};
   Hop hop = {kind == NODE_FIELD ? HOP_FIELD : HOP_METATABLE, reference_node(owner), key};
   Value globals = table_get_integer(capture->L->isolate->registry.as.table, LUA_RIDX_GLOBALS);
   if (kind == NODE_REGISTRY) hop = root(capture, "registry");
@@ -152,10 +152,10 @@ static const char *why_unfit(Value value) {
   }
 }
 
-static Reference refer(Capture *capture, Value value, Hop hop) {
+static Reference refer(HeapCapture *capture, Value value, Hop hop) {
   if (!tag_has_payload(value.tag)) return value.tag;
   if (tag_is_number(value.tag)) {
-    Node node = {NODE_NUMBER, (uint32_t)value.as.bits, (uint32_t)(value.as.bits >> 32), 0};
+    HeapNode node = {NODE_NUMBER, (uint32_t)value.as.bits, (uint32_t)(value.as.bits >> 32), 0};
     return reference_make(add_node(capture, node, (Visit){0}), value.tag);
   }
   Value known = table_get(capture->indexes, value);
@@ -169,26 +169,26 @@ static Reference refer(Capture *capture, Value value, Hop hop) {
   } else if (value.tag == TAG_STRING) {
     index = add_string(capture, value.as.string);
   } else {
-    Node node = {.kind = value.tag == TAG_TABLE ? NODE_TABLE : NODE_CLOSURE};
+    HeapNode node = {.kind = value.tag == TAG_TABLE ? NODE_TABLE : NODE_CLOSURE};
     index = add_node(capture, node, (Visit){value.as.pointer, hop});
   }
   vm_raw_set(capture->L, capture->indexes, value, value_integer(index));
   return reference_make(index, value.tag);
 }
 
-static Reference refer_to_metatable(Capture *capture, Table *metatable, Hop hop) {
+static Reference refer_to_metatable(HeapCapture *capture, Table *metatable, Hop hop) {
   return metatable ? refer(capture, value_table(metatable), hop) : TAG_NIL;
 }
 
 // ---- The insides of objects ----
 
-static void add_word(Capture *capture, uint32_t word) {
+static void add_word(HeapCapture *capture, uint32_t word) {
   buffer_add(&capture->words, &word, sizeof word);
 }
 
-static void expand_table(Capture *capture, uint32_t index, const Table *table) {
-  Node node = {shape_is_dictionary(table->shape) ? NODE_DICTIONARY : NODE_TABLE,
-               table->array_length, 0, word_count(capture)};
+static void expand_table(HeapCapture *capture, uint32_t index, const Table *table) {
+  HeapNode node = {shape_is_dictionary(table->shape) ? NODE_DICTIONARY : NODE_TABLE,
+                   table->array_length, 0, word_count(capture)};
   Hop to_metatable = {.kind = HOP_METATABLE, .from = index};
   add_word(capture, refer_to_metatable(capture, table->metatable, to_metatable));
   while (node.a && *cell_tag(table->array, node.a - 1) == TAG_NIL) node.a--;
@@ -205,27 +205,27 @@ static void expand_table(Capture *capture, uint32_t index, const Table *table) {
 }
 
 // The build uses no archive, so a script's source and names are Strings.
-static uint32_t node_of_script(Capture *capture, Script *script) {
+static uint32_t node_of_script(HeapCapture *capture, Script *script) {
   Value known = table_get(capture->addresses, address_of(script));
   if (known.tag != TAG_NIL) return (uint32_t)known.as.integer;
-  Node node = {.kind = NODE_CHUNK};
+  HeapNode node = {.kind = NODE_CHUNK};
   node.a =
       refer_to_string(capture, script->chunk_name ? script->chunk_name : runtime.strings.empty);
   node.b = refer_to_string(capture, string_of_bytes(script->source.bytes));
   return remember_address(capture, script, add_node(capture, node, (Visit){0}));
 }
 
-static uint32_t node_of_upvalue(Capture *capture, Upvalue *upvalue, Hop hop) {
+static uint32_t node_of_upvalue(HeapCapture *capture, Upvalue *upvalue, Hop hop) {
   Value known = table_get(capture->addresses, address_of(upvalue));
   if (known.tag != TAG_NIL) return (uint32_t)known.as.integer;
-  uint32_t index = add_node(capture, (Node){.kind = NODE_UPVALUE}, (Visit){upvalue, hop});
+  uint32_t index = add_node(capture, (HeapNode){.kind = NODE_UPVALUE}, (Visit){upvalue, hop});
   return remember_address(capture, upvalue, index);
 }
 
-static void expand_closure(Capture *capture, uint32_t index, const Closure *closure) {
+static void expand_closure(HeapCapture *capture, uint32_t index, const Closure *closure) {
   const FunctionInfo *info = closure->info;
-  Node node = {NODE_CLOSURE, node_of_script(capture, info->script), info->index,
-               word_count(capture)};
+  HeapNode node = {NODE_CLOSURE, node_of_script(capture, info->script), info->index,
+                   word_count(capture)};
   for (int i = 0; i < info->upvalue_count; i++) {
     const char *name = info->upvalues[i].name;
     Hop hop = {HOP_UPVALUE, index, name ? value_string(string_of_bytes(name)) : value_nil()};
@@ -234,7 +234,7 @@ static void expand_closure(Capture *capture, uint32_t index, const Closure *clos
   *node_at(capture, index) = node;
 }
 
-static void expand_all(Capture *capture) {
+static void expand_all(HeapCapture *capture) {
   for (uint32_t index = 0; index < node_count(capture); index++) {
     Visit visit = visit_at(capture, index);
     NodeKind kind = node_at(capture, index)->kind;
@@ -248,14 +248,14 @@ static void expand_all(Capture *capture) {
 
 // ---- Roots ----
 
-static void add_searches(Capture *capture, const Table *searches) {
+static void add_searches(HeapCapture *capture, const Table *searches) {
   Value pair[2];
   for (TablePosition at = 0; (at = table_next(searches, at, pair));) {
     const Table *search = pair[1].as.table;
     Value name = table_get_integer(search, SEARCH_NAME);
     Value result = table_get_integer(search, SEARCH_RESULT);
-    Node node = {(uint32_t)table_get_integer(search, SEARCH_KIND).as.integer,
-                 refer_to_string(capture, name.as.string), 0, result.tag};
+    HeapNode node = {(uint32_t)table_get_integer(search, SEARCH_KIND).as.integer,
+                     refer_to_string(capture, name.as.string), 0, result.tag};
     uint32_t index = add_node(capture, node, (Visit){NULL, {HOP_ROOT, 0, name}});
     if (node.kind == NODE_NATIVE) {
       vm_raw_set(capture->L, capture->natives, pair[0], value_integer(index));
@@ -273,11 +273,11 @@ static bool is_of_process(lua_State *L, Value table, Value key) {
                                           vm_raw_equal(key, library_name(L, "cpath")));
 }
 
-static void add_changes(Capture *capture, Value table, const Table *snapshot) {
+static void add_changes(HeapCapture *capture, Value table, const Table *baseline) {
   Value pair[2];
-  for (Difference cursor = {0}; difference_next(&cursor, table.as.table, snapshot, pair);) {
+  for (Difference cursor = {0}; difference_next(&cursor, table.as.table, baseline, pair);) {
     if (is_of_process(capture->L, table, pair[0])) continue;
-    Node node = {.kind = NODE_SET_FIELD, .a = refer(capture, table, (Hop){0})};
+    HeapNode node = {.kind = NODE_SET_FIELD, .a = refer(capture, table, (Hop){0})};
     node.b = refer(capture, pair[0], (Hop){.kind = HOP_KEY, .from = reference_node(node.a)});
     node.c = refer(capture, pair[1], (Hop){HOP_FIELD, reference_node(node.a), pair[0]});
     add_node(capture, node, (Visit){0});
@@ -285,18 +285,18 @@ static void add_changes(Capture *capture, Value table, const Table *snapshot) {
   Value old = table_get(capture->externals->metatables, table);
   Table *metatable = table.as.table->metatable;
   if (metatable == (old.tag == TAG_TABLE ? old.as.table : NULL)) return;
-  Node node = {.kind = NODE_SET_METATABLE, .a = refer(capture, table, (Hop){0})};
+  HeapNode node = {.kind = NODE_SET_METATABLE, .a = refer(capture, table, (Hop){0})};
   Hop hop = {.kind = HOP_METATABLE, .from = reference_node(node.a)};
   node.b = refer_to_metatable(capture, metatable, hop);
   add_node(capture, node, (Visit){0});
 }
 
-static void add_type_metatables(Capture *capture) {
+static void add_type_metatables(HeapCapture *capture) {
   for (uint32_t type = 0; type < LUA_NUMTYPES; type++) {
     Table *metatable = capture->L->isolate->metatables[type];
     if (!metatable && type != LUA_TSTRING) continue;
     Hop hop = root(capture, "the metatable of a type");
-    Node node = {NODE_SET_TYPE_METATABLE, type, refer_to_metatable(capture, metatable, hop), 0};
+    HeapNode node = {NODE_SET_TYPE_METATABLE, type, refer_to_metatable(capture, metatable, hop), 0};
     add_node(capture, node, (Visit){0});
   }
 }
@@ -304,13 +304,13 @@ static void add_type_metatables(Capture *capture) {
 bool capture_heap(lua_State *L, const Externals *externals, const Table *searches,
                   ByteBuffer *heap) {
   READING(L->isolate);
-  Capture capture = {.L = L, .externals = externals};
+  HeapCapture capture = {.L = L, .externals = externals};
   capture.indexes = push_new_table(L);
   capture.addresses = push_new_table(L);
   capture.natives = push_new_table(L);
   add_searches(&capture, searches);
   Value pair[2];
-  for (TablePosition at = 0; (at = table_next(externals->snapshots, at, pair));) {
+  for (TablePosition at = 0; (at = table_next(externals->baselines, at, pair));) {
     add_changes(&capture, pair[0], pair[1].as.table);
   }
   add_type_metatables(&capture);
@@ -325,7 +325,7 @@ bool capture_heap(lua_State *L, const Externals *externals, const Table *searche
     byte_buffer_free(parts[i]);
   }
   byte_buffer_free(&capture.visits);
-  static_assert(UINT32_MAX / sizeof(Node) < NODE_LIMIT, "this limit implies the other");
+  static_assert(UINT32_MAX / sizeof(HeapNode) < NODE_LIMIT, "this limit implies the other");
   if (heap->size_bytes > UINT32_MAX) return complain("the heap is larger than 4 GiB");
   return capture.refusal_count == 0;
 }

@@ -36,12 +36,12 @@ static const char usage[] =
     "  --code FILE          store those that a run with --archive-record-code left in FILE\n"
     "  -q, --quiet          do not report the phases\n";
 
-typedef struct Request {
+typedef struct BuildRequest {
   Build build;
   char *const *training;
   bool wants_code;
   bool is_quiet;
-} Request;
+} BuildRequest;
 
 static bool read_thread_count(Build *build, const char *text) {
   char *end;
@@ -52,7 +52,7 @@ static bool read_thread_count(Build *build, const char *text) {
 }
 
 // Modules are listed in the order of the words. A list that cannot be read does not hide the next.
-static bool read_request(Request *request, int word_count, char **words) {
+static bool read_request(BuildRequest *request, int word_count, char **words) {
   enum { OPERAND = 1 };
   static const struct option options[] = {{"output", required_argument, NULL, 'o'},
                                           {"dump-with-parallelism", required_argument, NULL, 'j'},
@@ -113,7 +113,7 @@ static bool lap(Stopwatch *stopwatch, const char *phase, bool has_succeeded) {
   return has_succeeded;
 }
 
-static bool run_phases(Request *request, Stopwatch *stopwatch) {
+static bool run_phases(BuildRequest *request, Stopwatch *stopwatch) {
   Build *build = &request->build;
   Initialisation state;
   initialisation_open(&state, build);
@@ -140,7 +140,7 @@ static bool create(int word_count, char **words) {
   runtime.options = (Options){.jit = JIT_OFF};
   runtime.command.has_set_options = true;
   Stopwatch stopwatch = {.lap_start_ms = now_ms()};
-  Request request = {.build.thread_count = resources_core_count()};
+  BuildRequest request = {.build.thread_count = resources_core_count()};
   bool is_built = read_request(&request, word_count, words);
   is_built = is_built && run_phases(&request, &stopwatch);
   byte_buffer_free(&stopwatch.report);

@@ -62,7 +62,7 @@ static void explore(lua_State *L, const Externals *externals, TablePosition posi
     Table *metatable = vm_metatable(L->isolate, owner);
     if (metatable) add(L, externals, value_table(metatable), NODE_METATABLE, owner, value_nil());
     if (owner.tag != TAG_TABLE) continue;
-    store_copy(L, externals->snapshots, owner.as.table);
+    store_copy(L, externals->baselines, owner.as.table);
     if (metatable) vm_raw_set(L, externals->metatables, owner, value_table(metatable));
     for (TablePosition at = 0; (at = table_next(owner.as.table, at, pair));) {
       add(L, externals, pair[1], NODE_FIELD, owner, pair[0]);
@@ -73,7 +73,7 @@ static void explore(lua_State *L, const Externals *externals, TablePosition posi
 Externals externals_open(lua_State *L) {
   Externals externals;
   externals.origins = push_new_table(L);
-  externals.snapshots = push_new_table(L);
+  externals.baselines = push_new_table(L);
   externals.metatables = push_new_table(L);
   Value nil = value_nil(), strings = value_table(L->isolate->metatables[LUA_TSTRING]);
   add(L, &externals, L->isolate->registry, NODE_REGISTRY, nil, nil);
@@ -82,12 +82,12 @@ Externals externals_open(lua_State *L) {
   return externals;
 }
 
-// Makes what the opener did to `table` part of its snapshot.
+// Makes what the opener did to `table` part of its baseline.
 static void absorb(lua_State *L, const Externals *externals, Value table, const Table *before) {
-  Table *snapshot = table_get(externals->snapshots, table).as.table;
+  Table *baseline = table_get(externals->baselines, table).as.table;
   Value pair[2];
   for (Difference cursor = {0}; difference_next(&cursor, table.as.table, before, pair);) {
-    vm_raw_set(L, snapshot, pair[0], pair[1]);
+    vm_raw_set(L, baseline, pair[0], pair[1]);
     add(L, externals, pair[1], NODE_FIELD, table, pair[0]);
   }
 }
@@ -97,7 +97,7 @@ void externals_call_opener(lua_State *L, const Externals *externals, int argumen
   Table *copies = push_new_table(L);
   lua_insert(L, -argument_count - 2);
   Value pair[2];
-  for (TablePosition at = 0; (at = table_next(externals->snapshots, at, pair));) {
+  for (TablePosition at = 0; (at = table_next(externals->baselines, at, pair));) {
     store_copy(L, copies, pair[0].as.table);
   }
   lua_call(L, argument_count, 1);

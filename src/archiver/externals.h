@@ -8,7 +8,7 @@
 // Tables, which whoever has this keeps on the stack. They are traversed in the order of insertion.
 typedef struct Externals {
   Table *origins;    // each external, to a list of the ORIGIN_ items
-  Table *snapshots;  // each external table, to a copy of it with the same metatable in `metatables`
+  Table *baselines;  // each external table, to a copy of it with the same metatable in `metatables`
   Table *metatables;
 } Externals;
 

@@ -16,7 +16,7 @@ typedef struct CachedLoad {
   LoadResult made;
   Script *found;
   bool found_top_level;
-  Merge merge;
+  ScriptMerge merge;
 } CachedLoad;
 
 // Optional steps for a load whose text has not all arrived, of which one may come first.

@@ -5,7 +5,7 @@
 #include "model/constants.h"
 #include "model/retirement.h"
 
-static bool reserve(Merge *merge, uint32_t capacity) {
+static bool reserve(ScriptMerge *merge, uint32_t capacity) {
   merge->fillings = memory_allocate(MEMORY_SCRATCH, capacity * sizeof(Filling));
   merge->capacity = capacity;
   return merge->fillings != NULL;
@@ -35,7 +35,7 @@ static bool repoint(Script *old, Bytecode *bytecode) {
   return true;
 }
 
-bool merge_prepare(Merge *merge, Script *old, Script *made) {
+bool merge_prepare(ScriptMerge *merge, Script *old, Script *made) {
   assert(old->function_count == made->function_count);
   for (uint32_t i = 0; i < made->function_count; i++) {
     FunctionInfo *donor = made->functions[i];
@@ -49,13 +49,13 @@ bool merge_prepare(Merge *merge, Script *old, Script *made) {
   return true;
 }
 
-bool merge_prepare_top_level(Merge *merge, Script *old) {
+bool merge_prepare_top_level(ScriptMerge *merge, Script *old) {
   Bytecode *bytecode = reserve(merge, 1) ? function_compile(old->functions[0]) : NULL;
   if (bytecode) merge->fillings[merge->count++] = (Filling){old->functions[0], bytecode};
   return bytecode != NULL;
 }
 
-bool merge_commit(Merge *merge) {
+bool merge_commit(ScriptMerge *merge) {
   bool has_filled = false;
   for (uint32_t i = 0; i < merge->count; i++) {
     has_filled |= function_adopt(merge->fillings[i].info, merge->fillings[i].bytecode);
@@ -65,10 +65,10 @@ bool merge_commit(Merge *merge) {
   return has_filled;
 }
 
-void merge_abandon(Merge *merge) {
+void merge_abandon(ScriptMerge *merge) {
   for (uint32_t i = 0; i < merge->count; i++) bytecode_destroy(merge->fillings[i].bytecode);
   memory_free(MEMORY_SCRATCH, merge->fillings, merge->capacity * sizeof(Filling));
-  *merge = (Merge){0};
+  *merge = (ScriptMerge){0};
 }
 
 static bool owns(const Script *script, const String *string) {

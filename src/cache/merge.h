@@ -14,22 +14,22 @@ typedef struct Filling {
 } Filling;
 
 // All zeros is a merge with nothing to do.
-typedef struct Merge {
+typedef struct ScriptMerge {
   Filling *fillings;
   uint32_t count;
   uint32_t capacity;
-} Merge;
+} ScriptMerge;
 
 // Takes from `made` the bytecode that `old` lacks and repoints it, after which `made` can be freed.
 // Both are of the same source. False out of memory.
-bool merge_prepare(Merge *merge, Script *old, Script *made) MUST_CHECK;
+bool merge_prepare(ScriptMerge *merge, Script *old, Script *made) MUST_CHECK;
 
 // The same for a top level alone, compiled against the old infos with no second script.
-bool merge_prepare_top_level(Merge *merge, Script *old) MUST_CHECK;
+bool merge_prepare_top_level(ScriptMerge *merge, Script *old) MUST_CHECK;
 
 // Each leaves the merge empty. The first returns whether any gap was filled.
-bool merge_commit(Merge *merge);
-void merge_abandon(Merge *merge);
+bool merge_commit(ScriptMerge *merge);
+void merge_abandon(ScriptMerge *merge);
 
 // Whether every info and string that the script's bytecode refers to is its own or an atom.
 bool merge_verify(const Script *script);

@@ -47,20 +47,20 @@ void write_constants(ByteWriter *writer, const Bytecode *bytecode) {
   }
 }
 
-typedef struct Task {
+typedef struct WriterTask {
   ByteWriter writer;
   void (*write)(ByteWriter *writer, void *context);
   void *context;
-} Task;
+} WriterTask;
 
 static void perform(LoadJob *job, void *context) {
-  Task *task = context;
+  WriterTask *task = context;
   task->writer.job = job;
   task->write(&task->writer, task->context);
 }
 
 ByteBuffer writer_run(void (*write)(ByteWriter *writer, void *context), void *context) {
-  Task task = {.write = write, .context = context};
+  WriterTask task = {.write = write, .context = context};
   if (load_job_run(NULL, perform, &task).status != LOAD_OK) byte_buffer_free(&task.writer.output);
   return task.writer.output;
 }

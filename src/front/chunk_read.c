@@ -45,12 +45,12 @@ static UpvalueInfo *read_upvalues(ByteReader *reader, FunctionInfo *info) {
 }
 
 // A function's code, as words and as instructions.
-typedef struct Code {
+typedef struct ChunkCode {
   uint32_t word_count;
   DecodedCode decoded;
-} Code;
+} ChunkCode;
 
-static Code read_code(ByteReader *reader, Bytecode *draft) {
+static ChunkCode read_code(ByteReader *reader, Bytecode *draft) {
   Arena *arena = &reader->job->arena;
   uint32_t count = read_count(reader, sizeof(StandardWord));
   size_t size_bytes = count * sizeof(StandardWord);
@@ -59,10 +59,10 @@ static Code read_code(ByteReader *reader, Bytecode *draft) {
   reader_check(reader, decoded.fault);
   draft->code = decoded.code;
   draft->length = decoded.length;
-  return (Code){count, decoded};
+  return (ChunkCode){count, decoded};
 }
 
-static const int32_t *read_lines(ByteReader *reader, const Code *code, int32_t first_line) {
+static const int32_t *read_lines(ByteReader *reader, const ChunkCode *code, int32_t first_line) {
   uint32_t count = read_count(reader, 1);
   const int8_t *steps = read_bytes(reader, count);
   uint32_t listed_count = read_count(reader, 2);
@@ -83,7 +83,7 @@ static const int32_t *read_lines(ByteReader *reader, const Code *code, int32_t f
   return lines;
 }
 
-static uint32_t read_pc(ByteReader *reader, const Code *code) {
+static uint32_t read_pc(ByteReader *reader, const ChunkCode *code) {
   uint32_t at = read_number(reader);
   if (at > code->word_count || code->decoded.pcs[at] == STANDARD_NO_PC) {
     reader_check(reader, "local variable outside the code");
@@ -91,7 +91,7 @@ static uint32_t read_pc(ByteReader *reader, const Code *code) {
   return code->decoded.pcs[at];
 }
 
-static void read_locals(ByteReader *reader, const Code *code, Bytecode *draft) {
+static void read_locals(ByteReader *reader, const ChunkCode *code, Bytecode *draft) {
   draft->local_count = read_count(reader, 3);
   LocalVariable *locals = ARENA_NEW(&reader->job->arena, LocalVariable, draft->local_count);
   for (uint32_t i = 0; i < draft->local_count; i++) {
@@ -117,7 +117,7 @@ static FunctionInfo *read_function(ByteReader *reader, int depth) {
   draft.parameter_count = info->parameter_count = read_byte(reader);
   draft.is_vararg = info->is_vararg = read_byte(reader) != 0;
   draft.frame_size = read_byte(reader);
-  Code code = read_code(reader, &draft);
+  ChunkCode code = read_code(reader, &draft);
   read_constants(reader, &draft);
   UpvalueInfo *upvalues = read_upvalues(reader, info);
 

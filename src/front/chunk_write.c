@@ -2,12 +2,12 @@
 #include "front/chunk_format.h"
 #include "front/standard_code.h"
 
-typedef struct Dump {
+typedef struct ChunkRequest {
   FunctionInfo *root;
   bool strip;
-} Dump;
+} ChunkRequest;
 
-static void write_lines(ByteWriter *writer, const Dump *dump, const FunctionInfo *info,
+static void write_lines(ByteWriter *writer, const ChunkRequest *dump, const FunctionInfo *info,
                         const Bytecode *bytecode, const uint32_t *positions) {
   uint32_t length = bytecode->lines && !dump->strip ? bytecode->length : 0;
   typedef struct {
@@ -37,7 +37,7 @@ static void write_lines(ByteWriter *writer, const Dump *dump, const FunctionInfo
   }
 }
 
-static void write_names(ByteWriter *writer, const Dump *dump, const FunctionInfo *info,
+static void write_names(ByteWriter *writer, const ChunkRequest *dump, const FunctionInfo *info,
                         const Bytecode *bytecode, const uint32_t *positions) {
   uint32_t local_count = dump->strip ? 0 : bytecode->local_count;
   write_number(writer, local_count);
@@ -51,7 +51,7 @@ static void write_names(ByteWriter *writer, const Dump *dump, const FunctionInfo
   for (size_t i = 0; i < upvalue_count; i++) write_name(writer, info->upvalues[i].name);
 }
 
-static void write_function(ByteWriter *writer, const Dump *dump, FunctionInfo *info) {
+static void write_function(ByteWriter *writer, const ChunkRequest *dump, FunctionInfo *info) {
   Arena *arena = &writer->job->arena;
   const Bytecode *bytecode = load_job_require(writer->job, function_ensure_bytecode(info));
   write_string(writer, info == dump->root && !dump->strip ? info->script->chunk_name : NULL);
@@ -82,7 +82,7 @@ static void write_function(ByteWriter *writer, const Dump *dump, FunctionInfo *i
 }
 
 static void write_chunk(ByteWriter *writer, void *context) {
-  const Dump *dump = context;
+  const ChunkRequest *dump = context;
   write_bytes(writer, LUA_SIGNATURE, strlen(LUA_SIGNATURE));
   write_bytes(writer, (uint8_t[]){CHUNK_VERSION, CHUNK_FORMAT}, 2);
   write_bytes(writer, CHUNK_TRANSFER_CHECK, strlen(CHUNK_TRANSFER_CHECK));
@@ -94,5 +94,5 @@ static void write_chunk(ByteWriter *writer, void *context) {
 }
 
 ByteBuffer chunk_write(FunctionInfo *info, bool strip) {
-  return writer_run(write_chunk, &(Dump){info, strip});
+  return writer_run(write_chunk, &(ChunkRequest){info, strip});
 }

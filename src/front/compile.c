@@ -37,13 +37,13 @@ LoadResult load_refuse_mode(const LoadInput *input) {
   return load_job_run(input, refuse_mode, NULL);
 }
 
-typedef struct Request {
+typedef struct LazyCompilation {
   FunctionInfo *info;
   Bytecode *bytecode;
-} Request;
+} LazyCompilation;
 
 static void compile_function(LoadJob *job, void *context) {
-  Request *request = context;
+  LazyCompilation *request = context;
   Script *script = request->info->script;
   if (!script->stored_data) {
     request->bytecode = parse_again(job, request->info);
@@ -58,7 +58,7 @@ static void compile_function(LoadJob *job, void *context) {
 
 Bytecode *function_compile(FunctionInfo *info) {
   assert(!info->script->is_binary);
-  Request request = {info, NULL};
+  LazyCompilation request = {info, NULL};
   LoadResult result = load_job_run(NULL, compile_function, &request);
   assert(result.status != LOAD_INVALID);
   load_result_free_message(&result);

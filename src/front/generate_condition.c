@@ -2,64 +2,69 @@
 #include "front/generator.h"
 
 // Where control goes once a condition is known to be true, or to be false.
-typedef struct Exit {
+typedef struct BranchDestination {
   JumpList *plain;
   // If the value is wanted: the jumps that have put it in `target`. The others then lead to an
   // instruction that loads a boolean.
   JumpList *with_value;
   int target;
-} Exit;
+} BranchDestination;
 
-static void branch(Generator *generator, Expression *condition, bool when, Exit exit);
+static void branch(Generator *generator, Expression *condition, bool when,
+                   BranchDestination destination);
 
 // Emits every operand of nested `and` and `or` that can leave early, and returns the last one,
-// which is reached if none does. `exits` is indexed by truth.
-static Expression *generate_leading(Generator *generator, Expression *condition, Exit exits[2]) {
+// which is reached if none does. `destinations` is indexed by truth.
+static Expression *generate_leading(Generator *generator, Expression *condition,
+                                    BranchDestination destinations[2]) {
   for (; expression_is_logical(condition); condition = condition->right) {
-    if (condition->yields_booleans) exits[false].with_value = exits[true].with_value = NULL;
+    if (condition->yields_booleans)
+      destinations[false].with_value = destinations[true].with_value = NULL;
     bool leaves_when = condition->kind == EXPRESSION_OR;
     for (Expression *operand = condition->left; operand->next; operand = operand->next) {
-      branch(generator, operand, leaves_when, exits[leaves_when != condition->is_negated]);
+      branch(generator, operand, leaves_when, destinations[leaves_when != condition->is_negated]);
     }
     condition->right->use = condition->use;
   }
   return condition;
 }
 
-static void test(Generator *generator, Expression *tested, bool when, Exit exit) {
+static void test(Generator *generator, Expression *tested, bool when,
+                 BranchDestination destination) {
   int32_t line = tested->use.line;
   if (tested->kind == EXPRESSION_CONSTANT && tag_is_truthy(tested->value.tag) != when) return;
   if (tested->kind == EXPRESSION_COMPARISON) {
     generate_comparison(generator, tested, when);
-    emit_jump(generator, tested->line, exit.plain);
+    emit_jump(generator, tested->line, destination.plain);
     return;
   }
   bool is_negation = tested->kind == EXPRESSION_UNARY && tested->operation == OP_NOT;
   int operand = generate_operand(generator, is_negation ? tested->left : tested);
-  bool keeps_value = exit.with_value && !is_negation;
+  bool keeps_value = destination.with_value && !is_negation;
   int flags = when != is_negation ? FLAG_EXPECTED : 0;
-  if (keeps_value && operand != exit.target) {
-    emit(generator, line, OP_TEST_SET, flags, exit.target, operand, 0);
+  if (keeps_value && operand != destination.target) {
+    emit(generator, line, OP_TEST_SET, flags, destination.target, operand, 0);
   } else {
     emit(generator, line, OP_TEST, flags, operand, 0, 0);
   }
-  emit_jump(generator, line, keeps_value ? exit.with_value : exit.plain);
+  emit_jump(generator, line, keeps_value ? destination.with_value : destination.plain);
 }
 
-static void branch(Generator *generator, Expression *condition, bool when, Exit exit) {
+static void branch(Generator *generator, Expression *condition, bool when,
+                   BranchDestination destination) {
   int base = generator->top;
   JumpList onward = 0;
-  Exit exits[2];
-  exits[when] = exit;
-  exits[!when] = (Exit){.plain = &onward};
-  Expression *last = generate_leading(generator, condition, exits);
-  test(generator, last, when, exits[when]);
+  BranchDestination destinations[2];
+  destinations[when] = destination;
+  destinations[!when] = (BranchDestination){.plain = &onward};
+  Expression *last = generate_leading(generator, condition, destinations);
+  test(generator, last, when, destinations[when]);
   generator_land(generator, onward);
   generator->top = base;
 }
 
 void generate_branch(Generator *generator, Expression *condition, bool when, JumpList *list) {
-  branch(generator, condition, when, (Exit){.plain = list});
+  branch(generator, condition, when, (BranchDestination){.plain = list});
 }
 
 void generate_condition_value(Generator *generator, Expression *condition, int target) {
@@ -67,10 +72,10 @@ void generate_condition_value(Generator *generator, Expression *condition, int t
   JumpList if_false = 0;
   JumpList if_true = 0;
   JumpList done = 0;
-  Exit exits[2] = {{&if_false, &done, target}, {&if_true, &done, target}};
-  Expression *last = generate_leading(generator, condition, exits);
+  BranchDestination destinations[2] = {{&if_false, &done, target}, {&if_true, &done, target}};
+  Expression *last = generate_leading(generator, condition, destinations);
   if (last->kind == EXPRESSION_COMPARISON) {
-    test(generator, last, true, exits[true]);
+    test(generator, last, true, destinations[true]);
   } else {
     generate_into(generator, last, target);
     if (if_false || if_true) emit_jump(generator, line, &done);

@@ -48,12 +48,12 @@ int generate_operand(Generator *generator, Expression *expression) {
   return generate_pushed(generator, expression);
 }
 
-Operand generate_constant_or_operand(Generator *generator, Expression *expression) {
+EitherOperand generate_constant_or_operand(Generator *generator, Expression *expression) {
   if (expression->kind == EXPRESSION_CONSTANT) {
     int index = generator_constant_operand(generator, expression->value);
-    if (index != NO_OPERAND) return (Operand){index, FLAG_CONSTANT};
+    if (index != NO_OPERAND) return (EitherOperand){index, FLAG_CONSTANT};
   }
-  return (Operand){generate_operand(generator, expression), 0};
+  return (EitherOperand){generate_operand(generator, expression), 0};
 }
 
 static ALWAYS_INLINE void generate_open(Generator *generator, Expression *expression, int count) {
@@ -91,7 +91,7 @@ static void finish_call(Generator *generator, Expression *call, int base, Opcode
     arguments = name->next;
     int object = generate_operand(generator, call->left);
     generator_set_top(generator, base + 2, name->use);
-    Operand key = generate_constant_or_operand(generator, name);
+    EitherOperand key = generate_constant_or_operand(generator, name);
     emit(generator, name->line, OP_GET_METHOD, key.flags, base, object, key.index);
     generator->top = base + 2;
   } else {
@@ -135,22 +135,22 @@ static int field_name_operand(Generator *generator, const Expression *key) {
 }
 
 // For a table that is in the register `holder`.
-static Place generate_key(Generator *generator, int holder, Expression *key) {
+static TableEntry generate_key(Generator *generator, int holder, Expression *key) {
   int name = field_name_operand(generator, key);
-  if (name != NO_OPERAND) return (Place){OP_GET_FIELD, holder, name};
+  if (name != NO_OPERAND) return (TableEntry){OP_GET_FIELD, holder, name};
   if (key->kind == EXPRESSION_CONSTANT && key->value.tag == TAG_INTEGER &&
       key->value.as.bits <= STANDARD_OPERAND_LIMIT) {
-    return (Place){OP_GET_INDEX, holder, (int)key->value.as.integer};
+    return (TableEntry){OP_GET_INDEX, holder, (int)key->value.as.integer};
   }
-  return (Place){OP_GET_TABLE, holder, generate_operand(generator, key)};
+  return (TableEntry){OP_GET_TABLE, holder, generate_operand(generator, key)};
 }
 
-Place generate_place(Generator *generator, Expression *table, Expression *key) {
+TableEntry generate_place(Generator *generator, Expression *table, Expression *key) {
   if (table->kind != EXPRESSION_UPVALUE || table->is_enclosed) {
     return generate_key(generator, generate_operand(generator, table), key);
   }
   int name = field_name_operand(generator, key);
-  if (name != NO_OPERAND) return (Place){OP_GET_GLOBAL, table->index, name};
+  if (name != NO_OPERAND) return (TableEntry){OP_GET_GLOBAL, table->index, name};
   return generate_key(generator, generate_upvalue_after_key(generator, table, key), key);
 }
 
@@ -164,14 +164,14 @@ static Opcode store_for(Opcode load) {
   }
 }
 
-void generate_store(Generator *generator, int32_t line, Place place, Operand value) {
+void generate_store(Generator *generator, int32_t line, TableEntry place, EitherOperand value) {
   emit(generator, line, store_for(place.load), value.flags, place.table, place.key, value.index);
 }
 
 static void generate_field(Generator *generator, int table, Expression *field) {
   int top = generator->top;
-  Place place = generate_key(generator, table, field->left);
-  Operand value = generate_constant_or_operand(generator, field->right);
+  TableEntry place = generate_key(generator, table, field->left);
+  EitherOperand value = generate_constant_or_operand(generator, field->right);
   generate_store(generator, field->right->use.line, place, value);
   generator->top = top;
 }
@@ -222,7 +222,7 @@ static NOINLINE void generate_concat(Generator *generator, Expression *concat) {
 }
 
 static NOINLINE void generate_index(Generator *generator, Expression *index, int target) {
-  Place place = generate_place(generator, index->left, index->right);
+  TableEntry place = generate_place(generator, index->left, index->right);
   emit(generator, index->line, place.load, 0, target, place.table, place.key);
 }
 

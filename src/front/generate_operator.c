@@ -138,7 +138,7 @@ static void generate_equality(Generator *generator, Expression *comparison, int 
     emit_immediate_test(generator, comparison->line, OP_EQUAL_IMMEDIATE, flags, first, second);
     return;
   }
-  Operand other = generate_constant_or_operand(generator, second);
+  EitherOperand other = generate_constant_or_operand(generator, second);
   Opcode opcode = other.flags == FLAG_CONSTANT ? OP_EQUAL_CONSTANT : OP_EQUAL;
   emit(generator, comparison->line, opcode, flags, tested, other.index, 0);
 }

@@ -46,7 +46,7 @@ static void place(Generator *generator, Landing *target) {
   generator_aim(generator, target->jumps, target->pc);
 }
 
-static NOINLINE void end_block(Generator *generator, const Block *block) {
+static NOINLINE void end_block(Generator *generator, const SyntaxBlock *block) {
   end_variables(generator, block->level);
   if (block->exit) place(generator, block->exit);
   if (block->closes || (block->exit && block->exit->closes)) {
@@ -54,7 +54,7 @@ static NOINLINE void end_block(Generator *generator, const Block *block) {
   }
 }
 
-static ALWAYS_INLINE void generate_block(Generator *generator, const Block *block) {
+static ALWAYS_INLINE void generate_block(Generator *generator, const SyntaxBlock *block) {
   generate_statements(generator, block->statements);
   end_block(generator, block);
 }
@@ -76,15 +76,15 @@ static NOINLINE void generate_local(Generator *generator, const Statement *local
 
 // Values are stored from the last target to the first. So in `t[i], i = a, b` the first store would
 // see the new `i`, and is given a copy of the old one.
-static void protect_places(Generator *generator, Place *places, int count,
+static void protect_places(Generator *generator, TableEntry *places, int count,
                            const Expression *variable) {
   int copy = generator->top;
   bool is_local = variable->kind == EXPRESSION_LOCAL;
   bool is_needed = false;
-  for (Place *entry = places; entry < places + count; entry++) {
+  for (TableEntry *entry = places; entry < places + count; entry++) {
     bool in_upvalue = entry->load == OP_GET_GLOBAL;
     if (entry->load != OP_MOVE && in_upvalue != is_local && entry->table == variable->index) {
-      *entry = (Place){in_upvalue ? OP_GET_FIELD : entry->load, copy, entry->key};
+      *entry = (TableEntry){in_upvalue ? OP_GET_FIELD : entry->load, copy, entry->key};
       is_needed = true;
     }
     if (entry->load == OP_GET_TABLE && is_local && entry->key == variable->index) {
@@ -98,7 +98,7 @@ static void protect_places(Generator *generator, Place *places, int count,
 
 typedef struct Destination {
   const Expression *target;
-  const Place *place;
+  const TableEntry *place;
 } Destination;
 
 static void store(Generator *generator, int32_t line, Destination to, Expression *value) {
@@ -116,7 +116,7 @@ static NOINLINE void generate_assignment(Generator *generator, const Statement *
   int count = count_expressions(assignment->targets);
   // A target that is a variable has a place that loads by MOVE.
   Arena *arena = &generator->lexer->job->tree_arena;
-  Place *places = arena_allocate(arena, (size_t)count * sizeof *places);
+  TableEntry *places = arena_allocate(arena, (size_t)count * sizeof *places);
   Destination *destinations = arena_allocate(arena, (size_t)count * sizeof(Destination));
   Expression *target = assignment->targets;
   for (int i = 0; i < count; i++, target = target->next) {
@@ -125,7 +125,7 @@ static NOINLINE void generate_assignment(Generator *generator, const Statement *
       generate_left_chain(generator, target);
       places[i] = generate_place(generator, target->left, target->right);
     } else {
-      places[i] = (Place){.load = OP_MOVE};
+      places[i] = (TableEntry){.load = OP_MOVE};
       protect_places(generator, places, i, target);
     }
   }
@@ -204,7 +204,7 @@ static NOINLINE void generate_while(Generator *generator, const Statement *loop)
 
 // What follows the body of a `repeat`, which began at `start`.
 static NOINLINE void generate_until(Generator *generator, const Statement *loop, int start) {
-  const Block *body = loop->body;
+  const SyntaxBlock *body = loop->body;
   JumpList again = 0;
   generate_branch(generator, loop->values, false, &again);
   end_block(generator, body);

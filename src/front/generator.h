@@ -90,12 +90,12 @@ int generate_pushed(Generator *generator, Expression *expression);
 int generate_operand(Generator *generator, Expression *expression);
 
 // An operand of kind X, and its flag.
-typedef struct Operand {
+typedef struct EitherOperand {
   int index;
   int flags;
-} Operand;
+} EitherOperand;
 
-Operand generate_constant_or_operand(Generator *generator, Expression *expression);
+EitherOperand generate_constant_or_operand(Generator *generator, Expression *expression);
 
 // Pushes a list, whose last expression gives `open_count` values if it is open. Returns whether it
 // was; then the top is where those values start.
@@ -109,14 +109,14 @@ void generate_call(Generator *generator, Expression *call, Opcode opcode, int co
 void generate_left_chain(Generator *generator, Expression *expression);
 
 // An entry of a table, whose table and key have been evaluated.
-typedef struct Place {
+typedef struct TableEntry {
   Opcode load;  // one of the four GET_ instructions
   int table;
   int key;
-} Place;
+} TableEntry;
 
-Place generate_place(Generator *generator, Expression *table, Expression *key);
-void generate_store(Generator *generator, int32_t line, Place place, Operand value);
+TableEntry generate_place(Generator *generator, Expression *table, Expression *key);
+void generate_store(Generator *generator, int32_t line, TableEntry place, EitherOperand value);
 
 // Operators: generate_operator.c
 

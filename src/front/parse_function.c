@@ -78,7 +78,7 @@ static void parse_outermost_statements(Parser *parser) {
   for (;;) {
     function->arena_before_statement = *parser->tree_arena;
     const Variable *variables = function->variables;
-    const struct Label *labels = scope->labels;
+    const struct GotoLabel *labels = scope->labels;
     if (!parse_next_statement(parser)) return;
     if (function->node_count < SAFE_NODE_COUNT || scope_has_waiting_gotos(function)) continue;
     generate_statements(generator_for(parser, function), scope->block.statements);

@@ -21,11 +21,11 @@ static NOINLINE Statement *append(Parser *parser, StatementKind kind) {
 
 // Closes the current scope, which becomes a statement of the one around it.
 static NOINLINE void close_as_statement(Parser *parser) {
-  Block *block = scope_close(parser);
+  SyntaxBlock *block = scope_close(parser);
   append(parser, STATEMENT_BLOCK)->body = block;
 }
 
-static ALWAYS_INLINE Block *parse_block(Parser *parser) {
+static ALWAYS_INLINE SyntaxBlock *parse_block(Parser *parser) {
   scope_open(parser);
   parse_statements(parser);
   return scope_close(parser);
@@ -91,20 +91,20 @@ static NOINLINE void parse_repeat(Parser *parser, int32_t line) {
 }
 
 // Variables that one statement declares, linked through `previous` in order until they are active.
-typedef struct Pending {
+typedef struct PendingVariables {
   Variable *first;
   Variable *last;
   int count;
-} Pending;
+} PendingVariables;
 
-static NOINLINE Variable *add_pending(Parser *parser, Pending *pending, Word *name,
+static NOINLINE Variable *add_pending(Parser *parser, PendingVariables *pending, Word *name,
                                       int hidden_count) {
   Variable *variable = scope_declare(parser, name, hidden_count + pending->count++);
   *(pending->last ? &pending->last->previous : &pending->first) = variable;
   return pending->last = variable;
 }
 
-static NOINLINE Declared *activate(Parser *parser, const Pending *pending) {
+static NOINLINE Declared *activate(Parser *parser, const PendingVariables *pending) {
   Declared *declared = NULL;
   Declared **tail = &declared;
   for (Variable *variable = pending->first, *next; variable; variable = next) {
@@ -114,7 +114,7 @@ static NOINLINE Declared *activate(Parser *parser, const Pending *pending) {
   return declared;
 }
 
-static void append_local(Parser *parser, const Pending *pending, Expression *values) {
+static void append_local(Parser *parser, const PendingVariables *pending, Expression *values) {
   Statement *local = append(parser, STATEMENT_LOCAL);
   local->values = values;
   local->declared = activate(parser, pending);
@@ -137,12 +137,12 @@ static NOINLINE void parse_for(Parser *parser, int32_t line) {
   if (!is_numeric && parser_token(parser) != ',' && parser_token(parser) != TOKEN_IN) {
     lexer_fail_near(&parser->lexer, "'=' or 'in' expected");
   }
-  Pending state = {0};
+  PendingVariables state = {0};
   Word *state_name = WORD_LITERAL(&parser->lexer.words, "(for state)");
   while (state.count < (is_numeric ? NUMERIC_FOR_STATE_COUNT : GENERIC_FOR_STATE_COUNT)) {
     add_pending(parser, &state, state_name, 0);
   }
-  Pending variables = {0};
+  PendingVariables variables = {0};
   add_pending(parser, &variables, first_name, state.count);
   while (parser_accept(parser, ',')) {
     add_pending(parser, &variables, parser_expect_name(parser), state.count);
@@ -192,7 +192,7 @@ static NOINLINE void parse_function_statement(Parser *parser, int32_t line) {
 }
 
 static NOINLINE void parse_local_function(Parser *parser) {
-  Pending pending = {0};
+  PendingVariables pending = {0};
   add_pending(parser, &pending, parser_expect_name(parser), 0);
   Statement *local = append(parser, STATEMENT_LOCAL);
   local->declared = activate(parser, &pending);
@@ -210,7 +210,7 @@ static Declaration parse_attribute(Parser *parser) {
 }
 
 static NOINLINE void parse_local(Parser *parser) {
-  Pending pending = {0};
+  PendingVariables pending = {0};
   const Variable *to_close = NULL;
   do {
     Variable *variable = add_pending(parser, &pending, parser_expect_name(parser), 0);

@@ -31,13 +31,13 @@ typedef struct Capture {
 } Capture;
 
 typedef struct Scope {
-  Block block;
+  SyntaxBlock block;
   struct Scope *outer;      // NULL for a function's body
   Statement **tail;         // where its next statement goes
   uint32_t start;           // the offset of its first token
   int variable_count;       // of its function, outside it
   bool is_inside_to_close;  // so a call in a `return` is not a tail call
-  struct Label *labels;
+  struct GotoLabel *labels;
 } Scope;
 
 typedef struct Function {
@@ -123,7 +123,7 @@ static inline void parser_ascend(Parser *parser) { parser->levels_left++; }
 
 Scope *scope_open(Parser *parser);
 Scope *scope_open_loop(Parser *parser);
-Block *scope_close(Parser *parser);
+SyntaxBlock *scope_close(Parser *parser);
 
 // A variable that is not in scope until scope_activate(). `earlier_count` others are waiting too.
 Variable *scope_declare(Parser *parser, Word *name, int earlier_count);

@@ -2,14 +2,14 @@
 // point to what they hide, so declaring pushes and leaving a scope pops.
 #include "front/parser.h"
 
-typedef struct Label {
+typedef struct GotoLabel {
   Landing target;
   Word *name;
   int32_t line;
   const Function *function;
-  struct Label *shadowed;  // of an enclosing function
-  struct Label *previous;  // in its scope
-} Label;
+  struct GotoLabel *shadowed;  // of an enclosing function
+  struct GotoLabel *previous;  // in its scope
+} GotoLabel;
 
 // A goto that was met before its label.
 typedef struct Goto {
@@ -79,7 +79,7 @@ static void resolve_gotos(Parser *parser, Word *name, Landing *target, int varia
   if (first_illegal) fail_entering_scope(parser, first_illegal, first_entered);
 }
 
-Block *scope_close(Parser *parser) {
+SyntaxBlock *scope_close(Parser *parser) {
   Function *function = parser->function;
   Scope *scope = function->scope;
   for (; function->variable_count > scope->variable_count; function->variable_count--) {
@@ -87,7 +87,7 @@ Block *scope_close(Parser *parser) {
     variable->name->variable = variable->shadowed;
     function->variables = variable->previous;
   }
-  for (const Label *label = scope->labels; label; label = label->previous) {
+  for (const GotoLabel *label = scope->labels; label; label = label->previous) {
     label->name->label = label->shadowed;
   }
   if (scope->block.exit) resolve_gotos(parser, parser->break_label, scope->block.exit, 0);
@@ -190,12 +190,12 @@ void scope_mark_to_close(Parser *parser) {
   scope->is_inside_to_close = true;
 }
 
-static Label *visible_label(const Parser *parser, const Word *name) {
+static GotoLabel *visible_label(const Parser *parser, const Word *name) {
   return name->label && name->label->function == parser->function ? name->label : NULL;
 }
 
 void scope_add_goto(Parser *parser, Statement *jump, Word *name, int32_t line) {
-  Label *label = visible_label(parser, name);
+  GotoLabel *label = visible_label(parser, name);
   if (label) {
     jump->target = &label->target;
     return;
@@ -215,7 +215,7 @@ void scope_add_goto(Parser *parser, Statement *jump, Word *name, int32_t line) {
 }
 
 Landing *scope_add_label(Parser *parser, Word *name, int32_t line, bool ends_block) {
-  const Label *rival = visible_label(parser, name);
+  const GotoLabel *rival = visible_label(parser, name);
   if (rival) {
     lexer_fail(&parser->lexer,
                load_job_format(parser->lexer.job, "label '%.*s' already defined on line %d",
@@ -223,13 +223,13 @@ Landing *scope_add_label(Parser *parser, Word *name, int32_t line, bool ends_blo
   }
   const Function *function = parser->function;
   Scope *scope = function->scope;
-  Label *label = arena_allocate(parser->tree_arena, sizeof *label);
-  *label = (Label){.target.level = ends_block ? scope->block.level : function->register_count,
-                   .name = name,
-                   .line = line,
-                   .function = function,
-                   .shadowed = name->label,
-                   .previous = scope->labels};
+  GotoLabel *label = arena_allocate(parser->tree_arena, sizeof *label);
+  *label = (GotoLabel){.target.level = ends_block ? scope->block.level : function->register_count,
+                       .name = name,
+                       .line = line,
+                       .function = function,
+                       .shadowed = name->label,
+                       .previous = scope->labels};
   scope->labels = name->label = label;
   resolve_gotos(parser, name, &label->target,
                 ends_block ? scope->variable_count : function->variable_count);

@@ -2,18 +2,18 @@
 // instructions are one word with the same operands, so the rows of model/opcodes.h drive the
 // translation. The switches here hold what is peculiar to the format.
 //
-// Some instructions take a second word. After an arithmetic one comes a *fallback*, which names the
-// metamethod and its operands as the source wrote them; we keep that in flags. An operand that is
-// too large for its field goes on in an *extra operand*. Jumps count words, so they are aimed anew
-// in each direction.
+// Some instructions take a second word. After an arithmetic one comes a *metamethod word*, which
+// names the metamethod and its operands as the source wrote them; we keep that in flags. An operand
+// that is too large for its field goes on in an *extra operand*. Jumps count words, so they are
+// aimed anew in each direction.
 #include "front/standard_code.h"
 
 // The words that have no row of their own.
 enum {
   LOAD_FAR_CONSTANT = 4,  // a LOAD_CONSTANT whose index is in an extra operand
-  FALLBACK_REGISTER = 46,
-  FALLBACK_IMMEDIATE = 47,
-  FALLBACK_CONSTANT = 48,
+  METAMETHOD_REGISTER = 46,
+  METAMETHOD_IMMEDIATE = 47,
+  METAMETHOD_CONSTANT = 48,
   EXTRA_OPERAND = 82,
 };
 
@@ -48,7 +48,7 @@ static int standard_event(Event event) {
   return numbers[event];
 }
 
-static bool has_fallback(Opcode opcode) {
+static bool has_metamethod_word(Opcode opcode) {
   Arithmetic operation = opcode_arithmetic(opcode);
   return operation != ARITHMETIC_NONE && !arithmetic_has(operation, ARITHMETIC_IS_UNARY);
 }
@@ -63,7 +63,7 @@ static uint32_t word_count(Instruction instruction) {
     case OP_LOAD_CONSTANT: return 1 + (instruction.wide > STANDARD_WIDE_LIMIT);
     case OP_SET_LIST: return 1 + (instruction.wide > STANDARD_OPERAND_LIMIT);
     case OP_NEW_TABLE: return 2;
-    default: return 1 + has_fallback(instruction.opcode);
+    default: return 1 + has_metamethod_word(instruction.opcode);
   }
 }
 
@@ -141,14 +141,14 @@ static int stored_operand(Instruction instruction, int position) {
   return operand.number + (operand.kind == OPERAND_I ? STANDARD_OPERAND_BIAS : 0);
 }
 
-static StandardWord fallback_word(Instruction instruction) {
+static StandardWord metamethod_word(Instruction instruction) {
   DecodedOperand right = instruction_operand(instruction, 2);
-  Fields fields = {FALLBACK_REGISTER, operand_index(instruction.b), right.number,
+  Fields fields = {METAMETHOD_REGISTER, operand_index(instruction.b), right.number,
                    standard_event(instruction_event(instruction)),
                    instruction.flags & FLAG_SWAPPED};
-  if (right.kind == OPERAND_K) fields.opcode = FALLBACK_CONSTANT;
+  if (right.kind == OPERAND_K) fields.opcode = METAMETHOD_CONSTANT;
   if (right.kind == OPERAND_I) {
-    fields.opcode = FALLBACK_IMMEDIATE;
+    fields.opcode = METAMETHOD_IMMEDIATE;
     fields.b = (instruction.flags & FLAG_NEGATED ? -fields.b : fields.b) + STANDARD_OPERAND_BIAS;
     fields.flag |= instruction.opcode == OP_SHIFT_LEFT_OF_IMMEDIATE;
   }
@@ -191,9 +191,9 @@ static void encode(const Bytecode *bytecode, const uint32_t *positions, uint32_t
 
   fields.c = stored_operand(instruction, 2);
   StandardWord second = 0;
-  if (has_fallback(opcode)) {
+  if (has_metamethod_word(opcode)) {
     fields.flag = false;
-    second = fallback_word(instruction);
+    second = metamethod_word(instruction);
   }
   if (tests_immediate(opcode)) fields.c = (instruction.flags & FLAG_FLOAT) != 0;
   switch (opcode) {
@@ -226,29 +226,29 @@ void standard_encode(const Bytecode *bytecode, const uint32_t *positions, Standa
 static bool takes_second_word(Fields fields) {
   Opcode opcode = our_opcode(fields.opcode);
   if (opcode == OPCODE_COUNT) return false;
-  return fields.opcode == LOAD_FAR_CONSTANT || opcode == OP_NEW_TABLE || has_fallback(opcode) ||
-         (opcode == OP_SET_LIST && fields.flag);
+  return fields.opcode == LOAD_FAR_CONSTANT || opcode == OP_NEW_TABLE ||
+         has_metamethod_word(opcode) || (opcode == OP_SET_LIST && fields.flag);
 }
 
-// Finds the flags with which `instruction` would be written with this fallback. If there are none,
-// the two words disagree.
-static const char *decode_fallback(Instruction *instruction, StandardWord fallback) {
+// Finds the flags with which `instruction` would be written with this second word. If there are
+// none, the two words disagree.
+static const char *decode_metamethod_word(Instruction *instruction, StandardWord second) {
   Opcode opcode = instruction->opcode;
   OperandKind right = instruction_operand(*instruction, 2).kind;
   bool can_swap = right == OPERAND_K || opcode == OP_ADD_IMMEDIATE;
   bool can_negate = opcode == OP_ADD_IMMEDIATE || opcode == OP_SHIFT_RIGHT_IMMEDIATE;
   // Lua 5.4 may write the operands of a commutative operator in either order.
-  instruction->flags = can_swap && unpack(fallback).flag ? FLAG_SWAPPED : 0;
-  if (fallback_word(*instruction) == fallback) return NULL;
-  if (right == OPERAND_R && unpack(fallback).flag) {
+  instruction->flags = can_swap && unpack(second).flag ? FLAG_SWAPPED : 0;
+  if (metamethod_word(*instruction) == second) return NULL;
+  if (right == OPERAND_R && unpack(second).flag) {
     *instruction = (Instruction){
         .opcode = opcode, .a = instruction->a, .b = instruction->c, .c = instruction->b};
-    Fields written = unpack(fallback);
+    Fields written = unpack(second);
     Fields restored = {written.opcode, written.b, written.a, written.c, false};
-    if (fallback_word(*instruction) == pack(restored)) return NULL;
+    if (metamethod_word(*instruction) == pack(restored)) return NULL;
   }
   instruction->flags = FLAG_NEGATED;
-  if (can_negate && fallback_word(*instruction) == fallback) return NULL;
+  if (can_negate && metamethod_word(*instruction) == second) return NULL;
   return "arithmetic without its metamethod";
 }
 
@@ -257,7 +257,7 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
   Opcode opcode = our_opcode(fields.opcode);
   if (opcode == OPCODE_COUNT) return "unknown instruction";
   int64_t extra = 0;
-  if (takes_second_word(fields) && !has_fallback(opcode)) {
+  if (takes_second_word(fields) && !has_metamethod_word(opcode)) {
     if ((words[1] & OPCODE_MASK) != EXTRA_OPERAND) return "missing operand";
     extra = words[1] >> A_SHIFT;
   }
@@ -295,7 +295,7 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
   }
   if (opcode_jumps(opcode)) fields.b = distance_from_stored(opcode, fields.b);
   *out = instruction_make(opcode, flags, fields.a, fields.b, fields.c);
-  return has_fallback(opcode) ? decode_fallback(out, words[1]) : NULL;
+  return has_metamethod_word(opcode) ? decode_metamethod_word(out, words[1]) : NULL;
 }
 
 // Makes each jump count instructions. As decoded, it counts words.

@@ -109,13 +109,13 @@ typedef struct Landing {
   JumpList jumps;
 } Landing;
 
-typedef struct Block {
+typedef struct SyntaxBlock {
   struct Statement *statements;
   uint8_t level;  // how many registers are in scope outside it
   bool closes;    // one of its variables is captured or to be closed
   int32_t end_line;
   Landing *exit;  // of a loop
-} Block;
+} SyntaxBlock;
 
 // The variables that a statement brings into scope, one register each.
 typedef struct Declared {
@@ -149,7 +149,7 @@ typedef struct Statement {
   Position end;  // in a `for`, of its `do`
   struct Statement *next;
   Expression *values;
-  Block *body;
+  SyntaxBlock *body;
   union {
     int index;
     Declared *declared;
@@ -163,7 +163,7 @@ typedef struct FunctionTree {
   FunctionInfo *info;
   Declared *parameters;
   int32_t parameters_line;
-  Block *body;
+  SyntaxBlock *body;
   Position end;
   bool closes;  // some block does
 } FunctionTree;

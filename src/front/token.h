@@ -37,7 +37,7 @@ typedef struct Word {
   TokenKind kind;          // when written without quotes: a keyword, or TOKEN_NAME
   uint32_t constant_slot;  // see emit.c
   struct Variable *variable;
-  struct Label *label;
+  struct GotoLabel *label;
   struct Goto *waiting_gotos;  // newest first
   String *name;                // from script_string(), once asked for
 } Word;

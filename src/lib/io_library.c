@@ -118,15 +118,16 @@ static void open_argument(lua_State *L, const char *mode) {
 
 // ---- The default files ----
 
-typedef struct Direction {
+typedef struct DefaultFile {
   const char *name;
   const char *registry_key;
   const char *mode;
-} Direction;
+} DefaultFile;
 
-static const Direction input = {"input", "_IO_input", "r"}, output = {"output", "_IO_output", "w"};
+static const DefaultFile input = {"input", "_IO_input", "r"},
+                         output = {"output", "_IO_output", "w"};
 
-static int select_default(lua_State *L, const Direction *direction) {
+static int select_default(lua_State *L, const DefaultFile *direction) {
   if (argument_is_absent_or_nil(L, 1)) {
     return return_value(L, registry_get(L, direction->registry_key));
   }
@@ -139,7 +140,7 @@ static int select_default(lua_State *L, const Direction *direction) {
 static int io_input(lua_State *L) { return select_default(L, &input); }
 static int io_output(lua_State *L) { return select_default(L, &output); }
 
-static FILE *push_default(lua_State *L, const Direction *direction) {
+static FILE *push_default(lua_State *L, const DefaultFile *direction) {
   Value file = registry_get(L, direction->registry_key);
   const luaL_Stream *handle = file.tag == TAG_USERDATA ? userdata_bytes(file.as.userdata) : NULL;
   if (!handle || !handle->closef) library_error(L, "default %s file is closed", direction->name);
@@ -283,7 +284,7 @@ static void open_metatable(lua_State *L) {
 }
 
 static void add_standard(lua_State *L, Table *library, const char *name, FILE *stream,
-                         const Direction *default_for) {
+                         const DefaultFile *default_for) {
   *push_handle(L) = (luaL_Stream){stream, close_standard};
   Value file = value_load(--L->top);
   library_set(L, library, name, file);

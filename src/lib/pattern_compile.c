@@ -4,7 +4,7 @@
 static const ByteSet NO_BYTES = {{0}};
 static const ByteSet ALL_BYTES = {{~0ULL, ~0ULL, ~0ULL, ~0ULL}};
 
-typedef struct Parser {
+typedef struct PatternParser {
   lua_State *L;
   Pattern *pattern;
   const char *at;
@@ -12,9 +12,9 @@ typedef struct Parser {
   const Characters *characters;
   int mark_count;
   size_t repetition_count;
-} Parser;
+} PatternParser;
 
-static ItemKind malformed(Parser *parser, const char *message) {
+static ItemKind malformed(PatternParser *parser, const char *message) {
   parser->pattern->error = message;
   return ITEM_ERROR;
 }
@@ -22,7 +22,7 @@ static ItemKind malformed(Parser *parser, const char *message) {
 // ---- Sets ----
 
 // What a percent sign makes of `letter`. False if it only escapes it.
-static bool find_class(Parser *parser, uint8_t letter, ByteSet *set) {
+static bool find_class(PatternParser *parser, uint8_t letter, ByteSet *set) {
   unsigned index = (letter | 0x20U) - 'a';
   if (index >= COUNT_OF(parser->characters->classes)) return false;
   if (!parser->characters) parser->characters = characters_of_current_locale(parser->L);
@@ -46,7 +46,7 @@ static ByteSet byte_range(uint8_t low, uint8_t high) {
 }
 
 // Reads from a `[` past its `]`. False if there is none.
-static bool parse_bracketed_set(Parser *parser, ByteSet *set) {
+static bool parse_bracketed_set(PatternParser *parser, ByteSet *set) {
   bool is_negated = parser->at[1] == '^';
   const char *first = parser->at + 1 + is_negated;
   const char *close = first;
@@ -81,7 +81,7 @@ static const char MISSING_BRACKET[] = "malformed pattern (missing ']')";
 static bool is_quantifier(char c) { return c == '*' || c == '+' || c == '-' || c == '?'; }
 
 // Follows any single-byte class, which is in `item->set`.
-static ItemKind parse_quantifier(Parser *parser, Item *item) {
+static ItemKind parse_quantifier(PatternParser *parser, Item *item) {
   char quantifier = *parser->at;
   if (!is_quantifier(quantifier)) return ITEM_SET;
   parser->at++;
@@ -91,14 +91,14 @@ static ItemKind parse_quantifier(Parser *parser, Item *item) {
   return quantifier == '-' ? ITEM_LAZY : ITEM_GREEDY;
 }
 
-static bool stands_for_itself(const Parser *parser, const char *at) {
+static bool stands_for_itself(const PatternParser *parser, const char *at) {
   static const bool is_magic[256] = {
       ['('] = 1, [')'] = 1, ['%'] = 1, ['.'] = 1, ['['] = 1, ['$'] = 1};
   return at < parser->end && !is_magic[(uint8_t)*at] && !is_quantifier(at[1]);
 }
 
 // The byte at hand is known to be literal. It takes the plain bytes after it along.
-static ItemKind parse_literal(Parser *parser, Item *item) {
+static ItemKind parse_literal(PatternParser *parser, Item *item) {
   const char *first = parser->at++;
   item->set = byte_set_of(*first);
   if (is_quantifier(*parser->at)) return parse_quantifier(parser, item);
@@ -108,7 +108,7 @@ static ItemKind parse_literal(Parser *parser, Item *item) {
   return ITEM_TEXT;
 }
 
-static ItemKind parse_open(Parser *parser, Item *item) {
+static ItemKind parse_open(PatternParser *parser, Item *item) {
   Pattern *pattern = parser->pattern;
   if (pattern->capture_count == PATTERN_CAPTURE_LIMIT)
     return malformed(parser, "too many captures");
@@ -120,7 +120,7 @@ static ItemKind parse_open(Parser *parser, Item *item) {
   return is_position ? ITEM_POSITION : ITEM_OPEN;
 }
 
-static ItemKind parse_close(Parser *parser, Item *item) {
+static ItemKind parse_close(PatternParser *parser, Item *item) {
   Pattern *pattern = parser->pattern;
   if (!pattern->open_captures) return malformed(parser, "invalid pattern capture");
   item->capture = (uint8_t)(31 - __builtin_clz(pattern->open_captures));
@@ -130,7 +130,7 @@ static ItemKind parse_close(Parser *parser, Item *item) {
   return ITEM_CLOSE;
 }
 
-static ItemKind parse_back_reference(Parser *parser, Item *item) {
+static ItemKind parse_back_reference(PatternParser *parser, Item *item) {
   Pattern *pattern = parser->pattern;
   int number = *parser->at++ - '0';
   if (number == 0 || number > pattern->capture_count ||
@@ -143,7 +143,7 @@ static ItemKind parse_back_reference(Parser *parser, Item *item) {
   return pattern->position_captures >> item->capture & 1 ? ITEM_SET : ITEM_BACK_REFERENCE;
 }
 
-static ItemKind parse_escape(Parser *parser, Item *item) {
+static ItemKind parse_escape(PatternParser *parser, Item *item) {
   if (++parser->at == parser->end) return malformed(parser, "malformed pattern (ends with '%%')");
   char letter = *parser->at;
   if (letter >= '0' && letter <= '9') return parse_back_reference(parser, item);
@@ -166,7 +166,7 @@ static ItemKind parse_escape(Parser *parser, Item *item) {
   return parse_quantifier(parser, item);
 }
 
-static ItemKind parse_item(Parser *parser, Item *item) {
+static ItemKind parse_item(PatternParser *parser, Item *item) {
   item->set = NO_BYTES;
   if (parser->at == parser->end) return ITEM_ACCEPT;
   switch (*parser->at) {
@@ -281,10 +281,10 @@ bool pattern_compile(lua_State *L, Pattern *pattern, size_t item_capacity, const
   *pattern = (Pattern){.source = source->bytes,
                        .is_anchored = may_anchor && source->bytes[0] == '^',
                        .items = pattern->items};
-  Parser parser = {.L = L,
-                   .pattern = pattern,
-                   .at = source->bytes + pattern->is_anchored,
-                   .end = source->bytes + source->length};
+  PatternParser parser = {.L = L,
+                          .pattern = pattern,
+                          .at = source->bytes + pattern->is_anchored,
+                          .end = source->bytes + source->length};
   for (ItemKind kind = ITEM_TEXT; kind != ITEM_ACCEPT && kind != ITEM_ERROR;) {
     if (pattern->item_count == item_capacity) return false;
     Item *item = &pattern->items[pattern->item_count++];

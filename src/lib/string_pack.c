@@ -28,23 +28,23 @@ typedef struct Field {
 } Field;
 
 // A format being read.
-typedef struct Layout {
+typedef struct PackFormat {
   lua_State *L;
   const char *at;
   bool is_big_endian;
   size_t alignment_limit;
-} Layout;
+} PackFormat;
 
 // ---- Formats ----
 
-static Layout start_layout(lua_State *L) {
-  return (Layout){L, check_string(L, 1)->bytes, false, 1};
+static PackFormat start_layout(lua_State *L) {
+  return (PackFormat){L, check_string(L, 1)->bytes, false, 1};
 }
 
-static bool at_digit(const Layout *layout) { return *layout->at >= '0' && *layout->at <= '9'; }
+static bool at_digit(const PackFormat *layout) { return *layout->at >= '0' && *layout->at <= '9'; }
 
 // Stops before a digit that might pass the size limit, which is then an invalid option.
-static ALWAYS_INLINE size_t read_count(Layout *layout) {
+static ALWAYS_INLINE size_t read_count(PackFormat *layout) {
   size_t count = 0;
   while (at_digit(layout) && count * 10 + 9 <= STRING_SIZE_LIMIT) {
     count = count * 10 + (size_t)(*layout->at++ - '0');
@@ -52,14 +52,14 @@ static ALWAYS_INLINE size_t read_count(Layout *layout) {
   return count;
 }
 
-static ALWAYS_INLINE size_t read_integer_size(Layout *layout, size_t otherwise) {
+static ALWAYS_INLINE size_t read_integer_size(PackFormat *layout, size_t otherwise) {
   size_t size = at_digit(layout) ? read_count(layout) : otherwise;
   if (size >= 1 && size <= INTEGER_SIZE_LIMIT) return size;
   library_error(layout->L, "integral size (%d) out of limits [1,%d]", (int)size,
                 INTEGER_SIZE_LIMIT);
 }
 
-static ALWAYS_INLINE Field read_option(Layout *layout) {
+static ALWAYS_INLINE Field read_option(PackFormat *layout) {
   // clang-format off
   static const struct { uint8_t kind, size_bytes; } options[256] = {
       ['b'] = {FIELD_SIGNED, 1},                   ['B'] = {FIELD_UNSIGNED, 1},
@@ -92,7 +92,7 @@ static ALWAYS_INLINE Field read_option(Layout *layout) {
 }
 
 // The padding that `field` needs when the data has reached `offset`.
-static NOINLINE size_t read_padding(Layout *layout, Field field, size_t offset) {
+static NOINLINE size_t read_padding(PackFormat *layout, Field field, size_t offset) {
   Field model = field.kind == FIELD_ALIGNMENT && *layout->at ? read_option(layout) : field;
   size_t alignment = model.kind == FIELD_FIXED_STRING ? 0 : model.size_bytes;
   check_argument(layout->L, alignment > 0 || field.kind != FIELD_ALIGNMENT, 1,
@@ -104,7 +104,7 @@ static NOINLINE size_t read_padding(Layout *layout, Field field, size_t offset) 
   return -offset & (alignment - 1);
 }
 
-static ALWAYS_INLINE Field read_field(Layout *layout, size_t offset) {
+static ALWAYS_INLINE Field read_field(PackFormat *layout, size_t offset) {
   Field field = read_option(layout);
   if (UNLIKELY(layout->alignment_limit > 1 || field.kind == FIELD_ALIGNMENT)) {
     field.padding_bytes = read_padding(layout, field, offset);
@@ -116,7 +116,7 @@ static bool has_value(Field field) { return field.kind >= FIELD_SIGNED; }
 
 int string_library_packsize(lua_State *L) {
   size_t total = 0;
-  for (Layout layout = start_layout(L); *layout.at;) {
+  for (PackFormat layout = start_layout(L); *layout.at;) {
     Field field = read_field(&layout, total);
     check_argument(L, field.kind < FIELD_COUNTED_STRING, 1, "variable-length format");
     total += field.padding_bytes + field.size_bytes;
@@ -128,7 +128,7 @@ int string_library_packsize(lua_State *L) {
 // ---- Numbers ----
 // Every number travels as an integer as wide as the widest field.
 
-typedef __int128 Wide;
+typedef __int128 PackedNumber;
 
 typedef union FloatBits {
   float single;
@@ -137,8 +137,8 @@ typedef union FloatBits {
   uint64_t bits;
 } FloatBits;
 
-static ALWAYS_INLINE void append_bits(StringBuilder *builder, const Layout *layout, size_t size,
-                                      Wide bits) {
+static ALWAYS_INLINE void append_bits(StringBuilder *builder, const PackFormat *layout, size_t size,
+                                      PackedNumber bits) {
   uint64_t words[2] = {(uint64_t)bits, (uint64_t)(bits >> 64)};
   if (layout->is_big_endian) {
     unsigned __int128 leading = (unsigned __int128)bits << 8 * (sizeof words - size);
@@ -151,7 +151,7 @@ static ALWAYS_INLINE void append_bits(StringBuilder *builder, const Layout *layo
   builder->cursor += size;
 }
 
-static uint64_t load_bits(const Layout *layout, Field field, const char *bytes) {
+static uint64_t load_bits(const PackFormat *layout, Field field, const char *bytes) {
   size_t size = field.size_bytes;
   bool is_signed = field.kind == FIELD_SIGNED;
   assert(size > 0);
@@ -166,7 +166,7 @@ static uint64_t load_bits(const Layout *layout, Field field, const char *bytes) 
   for (size_t i = 0; i < size; i++) {
     bits = bits << 8 | (uint8_t)bytes[layout->is_big_endian ? i : size - 1 - i];
   }
-  if (is_signed ? (Wide)bits != (int64_t)bits : bits != (uint64_t)bits) {
+  if (is_signed ? (PackedNumber)bits != (int64_t)bits : bits != (uint64_t)bits) {
     library_error(layout->L, "%d-byte integer does not fit into Lua Integer", (int)size);
   }
   return (uint64_t)bits;
@@ -176,7 +176,7 @@ static bool fits_unsigned(uint64_t bits, size_t size) {
   return size >= 8 || bits >> (8 * size) == 0;
 }
 
-static Wide check_bits(lua_State *L, Field field, int number) {
+static PackedNumber check_bits(lua_State *L, Field field, int number) {
   size_t size = field.size_bytes;
   if (field.kind == FIELD_FLOAT) {
     double value = check_float(L, number);
@@ -188,14 +188,14 @@ static Wide check_bits(lua_State *L, Field field, int number) {
     check_argument(L, fits_unsigned((uint64_t)integer, size), number, "unsigned overflow");
     return (uint64_t)integer;
   }
-  Wide sign_bits = (Wide)integer >> (8 * size - 1);
+  PackedNumber sign_bits = (PackedNumber)integer >> (8 * size - 1);
   check_argument(L, sign_bits == 0 || sign_bits == -1, number, "integer overflow");
   return integer;
 }
 
 // ---- pack ----
 
-static void pack_string(StringBuilder *builder, const Layout *layout, Field field, int number) {
+static void pack_string(StringBuilder *builder, const PackFormat *layout, Field field, int number) {
   lua_State *L = layout->L;
   const String *string = check_string(L, number);
   size_t zero_count = 0;
@@ -215,7 +215,7 @@ static void pack_string(StringBuilder *builder, const Layout *layout, Field fiel
 }
 
 int string_library_pack(lua_State *L) {
-  Layout layout = start_layout(L);
+  PackFormat layout = start_layout(L);
   vm_push(L, value_nil());  // so that the builder's slot is never taken for a missing argument
   StringBuilder builder;
   builder_start(&builder, L);
@@ -234,7 +234,7 @@ int string_library_pack(lua_State *L) {
 // ---- unpack ----
 
 // The field's own bytes are known to be there. Moves `*at` past all that it takes.
-static Value unpack_field(const Layout *layout, Field field, const char **at, const char *end) {
+static Value unpack_field(const PackFormat *layout, Field field, const char **at, const char *end) {
   lua_State *L = layout->L;
   const char *bytes = *at, *after = *at += field.size_bytes;
   if (field.kind == FIELD_FIXED_STRING) return string_value(L, bytes, field.size_bytes);
@@ -257,7 +257,7 @@ static Value unpack_field(const Layout *layout, Field field, const char **at, co
 }
 
 int string_library_unpack(lua_State *L) {
-  Layout layout = start_layout(L);
+  PackFormat layout = start_layout(L);
   const String *data = check_string(L, 2);
   size_t start = slice_start(optional_integer(L, 3, 1), data->length);
   check_argument(L, start <= data->length, 3, "initial position out of string");

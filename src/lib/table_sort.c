@@ -13,17 +13,17 @@ enum {
   COUNTED_LENGTH = 256,  // shorter sorts are too frequent to count
 };
 
-typedef struct Comparison {
+typedef struct SortContext {
   lua_State *L;
   const Table *items;  // the copy; what is sorted is the list of its indexes
   Value comparator;
-} Comparison;
+} SortContext;
 
-typedef bool Less(const Comparison *comparison, Payload a, Payload b);
+typedef bool Less(const SortContext *comparison, Payload a, Payload b);
 
 // ---- The algorithm, inlined once for each order ----
 
-static ALWAYS_INLINE void insertion_sort(Payload *keys, Payload *end, const Comparison *comparison,
+static ALWAYS_INLINE void insertion_sort(Payload *keys, Payload *end, const SortContext *comparison,
                                          Less less) {
   for (Payload *next = keys + 1; next < end; next++) {
     Payload key = *next, *hole = next;
@@ -35,7 +35,7 @@ static ALWAYS_INLINE void insertion_sort(Payload *keys, Payload *end, const Comp
 // Merges two neighbouring runs, the first by way of `spare`. No branch depends on an answer. If the
 // call is stopped, the keys are all still there.
 static ALWAYS_INLINE void merge(Payload *to, Payload *right, const Payload *end, Payload *spare,
-                                const Comparison *comparison, Less less) {
+                                const SortContext *comparison, Less less) {
   if (!less(comparison, right[0], right[-1])) return;
   const Payload *left = memcpy(spare, to, (size_t)(right - to) * sizeof *to);
   const Payload *left_end = left + (right - to);
@@ -55,7 +55,7 @@ static size_t spare_count(size_t count) { return count / 2 + 1; }
 // At each level the keys are cut into 2^level runs whose lengths differ by one at most. It gives
 // up if the call is stopped.
 static ALWAYS_INLINE void merge_sort(Payload *keys, size_t count, Payload *spare,
-                                     const Comparison *comparison, Less less) {
+                                     const SortContext *comparison, Less less) {
   int level = 0;
   while (count > (size_t)LONGEST_FIRST_RUN << level) level++;
 #define RUN(index) (keys + ((index) * count >> level))
@@ -83,23 +83,23 @@ static Payload *borrow_keys(lua_State *L, size_t count) {
 
 // ---- In place ----
 
-static bool integer_less(const Comparison *comparison, Payload a, Payload b) {
+static bool integer_less(const SortContext *comparison, Payload a, Payload b) {
   (void)comparison;
   return a.integer < b.integer;
 }
 
-static bool float_less(const Comparison *comparison, Payload a, Payload b) {
+static bool float_less(const SortContext *comparison, Payload a, Payload b) {
   (void)comparison;
   return a.number < b.number;
 }
 
-static bool string_less(const Comparison *comparison, Payload a, Payload b) {
+static bool string_less(const SortContext *comparison, Payload a, Payload b) {
   (void)comparison;
   return vm_compare_strings(a.string, b.string) < 0;
 }
 
 // Every string has eight bytes to read, padded with zeros, and they settle most comparisons.
-static ALWAYS_INLINE bool bytes_less(const Comparison *comparison, Payload a, Payload b) {
+static ALWAYS_INLINE bool bytes_less(const SortContext *comparison, Payload a, Payload b) {
   (void)comparison;
   const String *left = a.string, *right = b.string;
   uint64_t left_word = text_word(left->bytes), right_word = text_word(right->bytes);
@@ -118,7 +118,7 @@ static NOINLINE bool sort_in_place(lua_State *L, Value sequence, size_t count) {
   // This sort calls no Lua code, so it can afford room on the C stack.
   Payload few[256];
   Payload *spare = spare_count(count) <= COUNT_OF(few) ? few : borrow_keys(L, spare_count(count));
-  Comparison comparison = {.L = L};
+  SortContext comparison = {.L = L};
   // This may take long, and looks at nothing that a patch can change.
   reader_stop(L->isolate);
   if (tag == TAG_INTEGER) {
@@ -142,7 +142,7 @@ static NOINLINE bool sort_in_place(lua_State *L, Value sequence, size_t count) {
 
 // Pushes the comparator and its arguments. The lookups need a frame that is better gone before the
 // call, since a comparator may sort.
-static NOINLINE void push_comparison(const Comparison *comparison, Payload a, Payload b) {
+static NOINLINE void push_comparison(const SortContext *comparison, Payload a, Payload b) {
   Value *call = comparison->L->top;
   value_store(&call[0], comparison->comparator);
   value_store(&call[1], table_get_integer(comparison->items, a.integer));
@@ -150,7 +150,7 @@ static NOINLINE void push_comparison(const Comparison *comparison, Payload a, Pa
   comparison->L->top = call + 3;
 }
 
-static NOINLINE bool item_less(const Comparison *comparison, Payload a, Payload b) {
+static NOINLINE bool item_less(const SortContext *comparison, Payload a, Payload b) {
   lua_State *L = comparison->L;
   push_comparison(comparison, a, b);
   Value *call = L->top - 3;
@@ -164,7 +164,7 @@ static NOINLINE bool item_less(const Comparison *comparison, Payload a, Payload 
 
 // Returns the indexes to sort. Like store_items(), it is out of line to keep the sort's frame
 // small.
-static NOINLINE Payload *copy_items(Comparison *comparison, size_t count) {
+static NOINLINE Payload *copy_items(SortContext *comparison, size_t count) {
   lua_State *L = comparison->L;
   Value sequence = argument(L, 1), copy = value_table(vm_new_table(L, 0, (uint32_t)count));
   comparison->items = copy.as.table;
@@ -178,7 +178,7 @@ static NOINLINE Payload *copy_items(Comparison *comparison, size_t count) {
   return keys;
 }
 
-static NOINLINE void store_items(const Comparison *comparison, const Payload *keys, size_t count) {
+static NOINLINE void store_items(const SortContext *comparison, const Payload *keys, size_t count) {
   lua_State *L = comparison->L;
   Value sequence = argument(L, 1);
   for (size_t i = 0; i < count; i++) {
@@ -188,7 +188,7 @@ static NOINLINE void store_items(const Comparison *comparison, const Payload *ke
 }
 
 static ALWAYS_INLINE void sort_copy(lua_State *L, size_t count) {
-  Comparison comparison = {.L = L, .comparator = argument(L, 2)};
+  SortContext comparison = {.L = L, .comparator = argument(L, 2)};
   Payload *keys = copy_items(&comparison, count);
   merge_sort(keys, count, keys + count, &comparison, item_less);
   limits_check(L);

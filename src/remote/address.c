@@ -12,10 +12,10 @@ static bool copy_text(char *to, size_t room_bytes, const char *from, size_t leng
 
 static bool is_number(const char *text) { return *text && !text[strspn(text, "0123456789")]; }
 
-bool address_parse(const char *text, Address *address) {
+bool address_parse(const char *text, SocketAddress *address) {
   static const char prefix[] = "unix:";
-  *address = (Address){.is_unix = strncmp(text, prefix, strlen(prefix)) == 0,
-                       .socket.sun_family = AF_UNIX};
+  *address = (SocketAddress){.is_unix = strncmp(text, prefix, strlen(prefix)) == 0,
+                             .socket.sun_family = AF_UNIX};
   if (address->is_unix) {
     const char *path = text + strlen(prefix);
     return copy_text(address->socket.sun_path, sizeof address->socket.sun_path, path, strlen(path));
@@ -28,7 +28,7 @@ bool address_parse(const char *text, Address *address) {
          copy_text(address->port, sizeof address->port, colon + 1, strlen(colon + 1));
 }
 
-struct addrinfo *address_resolve(const Address *address) {
+struct addrinfo *address_resolve(const SocketAddress *address) {
   struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM}, *found;
   return getaddrinfo(address->host, address->port, &hints, &found) == 0 ? found : NULL;
 }

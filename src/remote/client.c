@@ -210,7 +210,7 @@ static bool ask_server(Arena *arena, Ask ask, void *question) {
 }
 
 void remote_prepare(void) {
-  Address address;
+  SocketAddress address;
   if (!address_parse(runtime.options.jit_server.address, &address) || address.is_unix) return;
   int host_errno = errno;
   openssl_load();

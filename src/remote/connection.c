@@ -119,7 +119,7 @@ static Fallback dial(Connection *connection, const struct sockaddr *to, socklen_
   return error ? COUNTER_FALLBACK_ABSENT : FALLBACK_NONE;
 }
 
-static Fallback open_unix(Connection *connection, const Address *address) {
+static Fallback open_unix(Connection *connection, const SocketAddress *address) {
   Fallback fallback = dial(connection, (const void *)&address->socket, sizeof address->socket);
   if (fallback != FALLBACK_NONE) return fallback;
   const char *named = runtime.options.jit_server.user;
@@ -128,7 +128,7 @@ static Fallback open_unix(Connection *connection, const Address *address) {
   return is_trusted && peer != (uid_t)-1 ? FALLBACK_NONE : COUNTER_FALLBACK_UNTRUSTED;
 }
 
-static Fallback open_tcp(Connection *connection, const Address *address) {
+static Fallback open_tcp(Connection *connection, const SocketAddress *address) {
   Fallback fallback = COUNTER_FALLBACK_ABSENT;
   struct addrinfo *found = address_resolve(address);
   for (struct addrinfo *at = found; at && fallback == COUNTER_FALLBACK_ABSENT; at = at->ai_next) {
@@ -148,7 +148,7 @@ static Fallback open_tcp(Connection *connection, const Address *address) {
 }
 
 Fallback connection_open(Connection *connection, const char *address) {
-  Address parsed;
+  SocketAddress parsed;
   if (!address_parse(address, &parsed)) return COUNTER_FALLBACK_MISCONFIGURED;
   return parsed.is_unix ? open_unix(connection, &parsed) : open_tcp(connection, &parsed);
 }

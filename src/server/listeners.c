@@ -98,7 +98,7 @@ static void remove_dead_socket(const struct sockaddr_un *address) {
   close(probe);
 }
 
-static struct evconnlistener *bind_address(Server *server, const Address *address,
+static struct evconnlistener *bind_address(Server *server, const SocketAddress *address,
                                            const char *purpose, evconnlistener_cb on_accept) {
   unsigned flags = LEV_OPT_CLOSE_ON_FREE | LEV_OPT_CLOSE_ON_EXEC | LEV_OPT_REUSEABLE;
   struct evconnlistener *listener;
@@ -128,8 +128,8 @@ static struct evconnlistener *bind_address(Server *server, const Address *addres
   return listener;
 }
 
-struct evconnlistener *listeners_bind(Server *server, const Address *address, const char *purpose,
-                                      evconnlistener_cb on_accept) {
+struct evconnlistener *listeners_bind(Server *server, const SocketAddress *address,
+                                      const char *purpose, evconnlistener_cb on_accept) {
   struct evconnlistener *listener = bind_address(server, address, purpose, on_accept);
   evconnlistener_set_error_cb(listener, on_accept_error);
   return listener;
@@ -137,7 +137,7 @@ struct evconnlistener *listeners_bind(Server *server, const Address *address, co
 
 void listeners_open(Server *server) {
   for (size_t i = 0; i < server->settings.listen_count; i++) {
-    const Address *address = &server->settings.listen[i];
+    const SocketAddress *address = &server->settings.listen[i];
     if (!address->is_unix && !server->tls) certificates_open(server);
     server->listeners[i] =
         listeners_bind(server, address, "listening", address->is_unix ? accept_unix : accept_tcp);
@@ -146,7 +146,7 @@ void listeners_open(Server *server) {
 
 void listeners_close(Server *server) {
   for (size_t i = 0; i < server->settings.listen_count; i++) {
-    const Address *address = &server->settings.listen[i];
+    const SocketAddress *address = &server->settings.listen[i];
     if (address->is_unix) unlink(address->socket.sun_path);
     evconnlistener_free(server->listeners[i]);
     server->listeners[i] = NULL;

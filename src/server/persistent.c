@@ -2,13 +2,13 @@
 
 #include "platform/mappings.h"
 
-typedef struct Chunk {
-  struct Chunk *next;
-  struct Chunk **link;  // what points to it
+typedef struct PersistentChunk {
+  struct PersistentChunk *next;
+  struct PersistentChunk **link;  // what points to it
   size_t size_bytes;
   size_t used_bytes;
   size_t live_count;
-} Chunk;
+} PersistentChunk;
 
 // A larger block has a chunk to itself. Each block follows the address of its chunk.
 enum { CHUNK_BYTES = 64 << 10, LARGE_BYTES = CHUNK_BYTES / 4 };
@@ -26,18 +26,18 @@ static bool charge(PersistentAllocator *allocator, size_t size_bytes) {
   return (!shared || ADD_RELAXED(shared->used_bytes, size_bytes) <= shared->limit_bytes) && fits;
 }
 
-static Chunk *map_chunk(PersistentAllocator *allocator, size_t size_bytes) {
-  Chunk *chunk = charge(allocator, size_bytes) ? mapping_create(size_bytes) : NULL;
+static PersistentChunk *map_chunk(PersistentAllocator *allocator, size_t size_bytes) {
+  PersistentChunk *chunk = charge(allocator, size_bytes) ? mapping_create(size_bytes) : NULL;
   if (!chunk) {
     charge(allocator, -size_bytes);
     return NULL;
   }
-  *chunk = (Chunk){allocator->chunks, &allocator->chunks, size_bytes, sizeof *chunk};
+  *chunk = (PersistentChunk){allocator->chunks, &allocator->chunks, size_bytes, sizeof *chunk};
   if (chunk->next) chunk->next->link = &chunk->next;
   return allocator->chunks = chunk;
 }
 
-static void unmap_chunk(PersistentAllocator *allocator, Chunk *chunk) {
+static void unmap_chunk(PersistentAllocator *allocator, PersistentChunk *chunk) {
   *chunk->link = chunk->next;
   if (chunk->next) chunk->next->link = chunk->link;
   if (allocator->current == chunk) allocator->current = NULL;
@@ -56,9 +56,9 @@ void persistent_destroy(PersistentAllocator *allocator) {
 }
 
 void *persistent_allocate(PersistentAllocator *allocator, size_t size_bytes) {
-  size_bytes = sizeof(Chunk *) + ROUND_UP(size_bytes, sizeof(Chunk *));
+  size_bytes = sizeof(PersistentChunk *) + ROUND_UP(size_bytes, sizeof(PersistentChunk *));
   lock(allocator);
-  Chunk *chunk = allocator->current, **block = NULL;
+  PersistentChunk *chunk = allocator->current, **block = NULL;
   if (size_bytes > LARGE_BYTES) {
     size_t page_bytes = mapping_page_bytes();
     chunk = map_chunk(allocator, ROUND_UP(sizeof *chunk + size_bytes, page_bytes));
@@ -66,7 +66,7 @@ void *persistent_allocate(PersistentAllocator *allocator, size_t size_bytes) {
     chunk = allocator->current = map_chunk(allocator, CHUNK_BYTES);
   }
   if (chunk) {
-    block = (Chunk **)((char *)chunk + chunk->used_bytes);
+    block = (PersistentChunk **)((char *)chunk + chunk->used_bytes);
     *block++ = chunk;
     chunk->used_bytes += size_bytes;
     chunk->live_count++;
@@ -77,7 +77,7 @@ void *persistent_allocate(PersistentAllocator *allocator, size_t size_bytes) {
 
 void persistent_free(PersistentAllocator *allocator, void *block) {
   if (!block) return;
-  Chunk *chunk = ((Chunk **)block)[-1];
+  PersistentChunk *chunk = ((PersistentChunk **)block)[-1];
   lock(allocator);
   if (--chunk->live_count == 0) unmap_chunk(allocator, chunk);
   pthread_mutex_unlock(&allocator->lock);
@@ -87,7 +87,7 @@ bool persistent_is_named_by(PersistentAllocator *allocator, const void *block, s
   const uintptr_t *words = block;
   bool is_named = false;
   lock(allocator);
-  for (const Chunk *chunk = allocator->chunks; chunk; chunk = chunk->next) {
+  for (const PersistentChunk *chunk = allocator->chunks; chunk; chunk = chunk->next) {
     for (size_t i = 0; i < size_bytes / sizeof *words; i++) {
       is_named |= words[i] - (uintptr_t)chunk < chunk->size_bytes;
     }

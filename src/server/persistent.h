@@ -15,8 +15,8 @@ typedef struct Budget {
 
 typedef struct PersistentAllocator {
   pthread_mutex_t lock;
-  struct Chunk *chunks;
-  struct Chunk *current;
+  struct PersistentChunk *chunks;
+  struct PersistentChunk *current;
   Budget own;
   Budget *shared;       // or NULL
   uint64_t lock_waits;  // times that the lock was found taken; atomic

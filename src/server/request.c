@@ -9,7 +9,7 @@
 
 enum { FIRST_PART_CAPACITY = 64 };
 
-typedef struct Request {
+typedef struct ServedRequest {
   Client *client;
   Arena scratch;
   jmp_buf on_exhausted;
@@ -18,10 +18,10 @@ typedef struct Request {
   uint8_t *job;  // encoded
   size_t job_bytes;
   uint32_t string_count;
-  Part origins;
+  SessionPart origins;
   Encoding output;
   Answer answer;
-} Request;
+} ServedRequest;
 
 void client_open(Client *client, size_t limit_bytes, Budget *shared) {
   *client = (Client){.limits = {(uint32_t)MINIMUM(limit_bytes / 8, MESSAGE_LIMIT_BYTES),
@@ -31,12 +31,12 @@ void client_open(Client *client, size_t limit_bytes, Budget *shared) {
 
 void client_destroy(Client *client) { persistent_destroy(&client->allocator); }
 
-static bool fail(Request *request, Ending ending, const char *detail) {
+static bool fail(ServedRequest *request, Ending ending, const char *detail) {
   request->answer = (Answer){ending, detail};
   return false;
 }
 
-static bool keep_part(Request *request, Part part) {
+static bool keep_part(ServedRequest *request, SessionPart part) {
   Client *client = request->client;
   client->parts_cost_bytes += part_cost_bytes(part.size_bytes);
   if (client->parts_cost_bytes > client->limits.parts_limit_bytes) {
@@ -44,7 +44,7 @@ static bool keep_part(Request *request, Part part) {
   }
   if (client->part_count == client->part_capacity) {
     uint32_t capacity = MAXIMUM(2 * client->part_capacity, FIRST_PART_CAPACITY);
-    Part *parts = allocate_in_region(capacity * sizeof *parts);
+    SessionPart *parts = allocate_in_region(capacity * sizeof *parts);
     if (!parts) return fail(request, ENDING_OUT_OF_MEMORY, NULL);
     if (client->parts) memcpy(parts, client->parts, client->part_count * sizeof *parts);
     free_in_region(client->parts);
@@ -54,11 +54,11 @@ static bool keep_part(Request *request, Part part) {
   uint8_t *copy = allocate_in_region(part.size_bytes);
   if (!copy) return fail(request, ENDING_OUT_OF_MEMORY, NULL);
   memcpy(copy, part.bytes, part.size_bytes);
-  client->parts[client->part_count++] = (Part){copy, part.size_bytes};
+  client->parts[client->part_count++] = (SessionPart){copy, part.size_bytes};
   return true;
 }
 
-static bool copy_shape(Request *request, Part piece) {
+static bool copy_shape(ServedRequest *request, SessionPart piece) {
   const Client *client = request->client;
   uint32_t key;
   if (piece.size_bytes % sizeof key) return fail(request, ENDING_MALFORMED, "cut shape");
@@ -72,7 +72,7 @@ static bool copy_shape(Request *request, Part piece) {
 
 // The first pass, with no `job` yet, checks the pieces, keeps new parts and adds up the size. The
 // second copies. `next_part` is the index of the first new one.
-static bool read_pieces(Request *request, uint32_t next_part) {
+static bool read_pieces(ServedRequest *request, uint32_t next_part) {
   Client *client = request->client;
   request->job_bytes = request->string_count = 0;
   for (size_t at = 0; at < request->body_bytes;) {
@@ -82,7 +82,7 @@ static bool read_pieces(Request *request, uint32_t next_part) {
     at += sizeof head;
     uint32_t kind = head % (1U << PIECE_ROLE_SHIFT), number = head >> PIECE_NUMBER_SHIFT;
     PieceRole role = head % (1U << PIECE_NUMBER_SHIFT) >> PIECE_ROLE_SHIFT;
-    Part piece = {request->body + at, number};
+    SessionPart piece = {request->body + at, number};
     if (kind == PIECE_OLD_PART && number < next_part) {
       piece = client->parts[number];
     } else if (kind < PIECE_OLD_PART && number <= request->body_bytes - at) {
@@ -116,7 +116,7 @@ static bool read_pieces(Request *request, uint32_t next_part) {
   return true;
 }
 
-static NOINLINE bool assemble_job(Request *request) {
+static NOINLINE bool assemble_job(ServedRequest *request) {
   if (_setjmp(request->on_exhausted)) return fail(request, ENDING_OUT_OF_MEMORY, "scratch");
   uint32_t first_new_part = request->client->part_count;
   if (!read_pieces(request, first_new_part)) return false;
@@ -124,7 +124,7 @@ static NOINLINE bool assemble_job(Request *request) {
   return read_pieces(request, first_new_part);
 }
 
-static NOINLINE void compile(Request *request) {
+static NOINLINE void compile(ServedRequest *request) {
   Job job;
   Output output = {0};
   const char *fault = job_decode(&request->scratch, request->job, request->job_bytes, &job);
@@ -136,20 +136,20 @@ static NOINLINE void compile(Request *request) {
 }
 
 static void compile_in_scratch(void *request) {
-  if (_setjmp(((Request *)request)->on_exhausted)) {
+  if (_setjmp(((ServedRequest *)request)->on_exhausted)) {
     fail(request, ENDING_OUT_OF_MEMORY, "scratch");
   } else {
     compile(request);
   }
 }
 
-static bool reply(Request *request, MessageKind kind, size_t size_bytes) {
+static bool reply(ServedRequest *request, MessageKind kind, size_t size_bytes) {
   request->answer.reply =
       (MessageHeader){size_bytes ? kind : MESSAGE_TOO_LARGE, (uint32_t)size_bytes};
   return true;
 }
 
-static bool answer(Request *request, CodeCache *cache) {
+static bool answer(ServedRequest *request, CodeCache *cache) {
   if (!assemble_job(request)) return false;
   RegionBuffer *body = &request->client->reply;
   CodeKey key = code_key_of_kind(KEY_OF_JOB, request->job, request->job_bytes);
@@ -169,7 +169,7 @@ static bool answer(Request *request, CodeCache *cache) {
 }
 
 // The client has its answer whether or not there is memory for this.
-static NOINLINE void offer(Request *request, CodeCache *cache) {
+static NOINLINE void offer(ServedRequest *request, CodeCache *cache) {
   if (_setjmp(request->on_exhausted)) return;
   OfferHead head = {request->origins.size_bytes / sizeof(Origin), (uint32_t)request->job_bytes,
                     request->answer.reply.size_bytes};
@@ -182,7 +182,7 @@ static NOINLINE void offer(Request *request, CodeCache *cache) {
 Answer request_answer(Client *client, const void *body, size_t size_bytes, CodeCache *cache,
                       size_t scratch_limit_bytes) {
   IN_CLIENT_REGION(&client->allocator);
-  Request request = {.client = client, .body = body, .body_bytes = size_bytes};
+  ServedRequest request = {.client = client, .body = body, .body_bytes = size_bytes};
   request.scratch =
       (Arena){.on_exhausted = &request.on_exhausted, .limit_bytes = scratch_limit_bytes};
   if (answer(&request, cache)) offer(&request, cache);

@@ -4,18 +4,18 @@
 #include "remote/protocol.h"
 #include "server/code_cache.h"
 
-typedef struct Part {
+typedef struct SessionPart {
   const uint8_t *bytes;
   uint32_t size_bytes;
   uint32_t string_index;  // in the last job that had it as a string
-} Part;
+} SessionPart;
 
 // All that a session keeps for its client. One thread has it at a time: a compile thread while it
 // answers, and otherwise the event loop.
 typedef struct Client {
   PersistentAllocator allocator;
   Welcome limits;
-  Part *parts;
+  SessionPart *parts;
   uint32_t part_count;
   uint32_t part_capacity;
   size_t parts_cost_bytes;

@@ -83,8 +83,8 @@ void certificates_open(Server *server);
 void certificates_reload(Server *server);
 
 // listeners.c
-struct evconnlistener *listeners_bind(Server *server, const Address *address, const char *purpose,
-                                      evconnlistener_cb on_accept);
+struct evconnlistener *listeners_bind(Server *server, const SocketAddress *address,
+                                      const char *purpose, evconnlistener_cb on_accept);
 void listeners_open(Server *server);
 void listeners_resume(Server *server);
 void listeners_close(Server *server);

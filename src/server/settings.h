@@ -6,9 +6,9 @@
 enum { LISTENER_LIMIT = 8, ALLOWED_USER_LIMIT = 64 };
 
 typedef struct Settings {
-  Address listen[LISTENER_LIMIT];
+  SocketAddress listen[LISTENER_LIMIT];
   size_t listen_count;
-  Address metrics;  // with an empty host if there is none
+  SocketAddress metrics;  // with an empty host if there is none
   uid_t allowed_users[ALLOWED_USER_LIMIT];
   size_t allowed_user_count;
   const char *tls_ca;  // the three are all set if any address is TCP

@@ -5,13 +5,13 @@
 #include "base/number_text.h"
 #include "vm/allocation.h"
 
-typedef struct Output {
+typedef struct FormatBuffer {
   char *bytes;
   size_t capacity;
   size_t length;  // counts what did not fit, too
-} Output;
+} FormatBuffer;
 
-static void emit(Output *output, const char *bytes, size_t length) {
+static void emit(FormatBuffer *output, const char *bytes, size_t length) {
   if (output->length + length <= output->capacity) {
     memcpy(output->bytes + output->length, bytes, length);
   }
@@ -27,7 +27,7 @@ static size_t encode_utf8(uint32_t code, char *text) {
 }
 
 // Returns the address of a conversion that is not known, or NULL.
-static const char *expand(Output *output, const char *format, va_list original) {
+static const char *expand(FormatBuffer *output, const char *format, va_list original) {
   va_list arguments;
   va_copy(arguments, original);
   const char *unknown = NULL;
@@ -62,12 +62,12 @@ static const char *expand(Output *output, const char *format, va_list original) 
 
 String *vm_format(lua_State *L, const char *format, va_list arguments) {
   char buffer[256];
-  Output output = {buffer, sizeof buffer, 0};
+  FormatBuffer output = {buffer, sizeof buffer, 0};
   const char *unknown = expand(&output, format, arguments);
   if (unknown) vm_error(L, "invalid conversion '%%%c' to 'lua_pushfstring'", *unknown);
   if (output.length <= sizeof buffer) return vm_new_string(L, buffer, output.length);
   String *string = vm_new_long_string(L, output.length);
-  expand(&(Output){string->bytes, string->length, 0}, format, arguments);
+  expand(&(FormatBuffer){string->bytes, string->length, 0}, format, arguments);
   return string;
 }
 

@@ -4,13 +4,13 @@
 
 #include "model/script.h"
 
-typedef struct Label {
+typedef struct ReportLabel {
   char text[LUA_IDSIZE + 16];
-} Label;
+} ReportLabel;
 
 // It may be cut short.
-Label label_of_text(const char *text);
+ReportLabel label_of_text(const char *text);
 
 // "file:line". The line is that of instruction `pc`, or where the function starts if it is
 // negative.
-Label label_of_position(const FunctionInfo *info, int32_t pc);
+ReportLabel label_of_position(const FunctionInfo *info, int32_t pc);

@@ -10,18 +10,18 @@
 enum { RESTART_DELAY_NANOSECONDS = 250 * 1000 };
 
 // It has a count on the function's script. With no function, it is for a compile server's offers.
-typedef struct Request {
-  struct Request *next;
+typedef struct QueuedRequest {
+  struct QueuedRequest *next;
   FunctionInfo *info;
   int32_t loop_pc;
-} Request;
+} QueuedRequest;
 
 // Under LOCK_COMPILE_QUEUE. A request stays first until it is done, so that the child of a fork(),
 // which has no thread, can withdraw it.
 typedef struct CompileQueue {
   Service service;
-  Request *first;
-  Request **end;
+  QueuedRequest *first;
+  QueuedRequest **end;
   uint64_t added_count;
   uint64_t removed_count;
 } CompileQueue;
@@ -36,7 +36,7 @@ static void finish(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
 }
 
 static void remove_first(CompileQueue *queue) {
-  Request *request = queue->first;
+  QueuedRequest *request = queue->first;
   queue->first = request->next;
   if (!queue->first) queue->end = &queue->first;
   if (request->info) owner_release(&request->info->script->owner);
@@ -47,7 +47,7 @@ static void remove_first(CompileQueue *queue) {
 static void serve(Service *service) {
   CompileQueue *queue = queue_of(service);
   while (!service_must_give_up() && (queue->first || service_wait_for_call(service))) {
-    const Request *request = queue->first;
+    const QueuedRequest *request = queue->first;
     if (!request) continue;
     runtime_unlock(LOCK_COMPILE_QUEUE);
     if (request->info) {
@@ -79,10 +79,10 @@ static CompileQueue *open_queue(void) {
 }
 
 static bool append(CompileQueue *queue, FunctionInfo *info, int32_t loop_pc) {
-  Request *request = memory_allocate(MEMORY_SCRATCH, sizeof *request);
+  QueuedRequest *request = memory_allocate(MEMORY_SCRATCH, sizeof *request);
   if (!request) return false;
   if (info) owner_retain(&info->script->owner);
-  *request = (Request){NULL, info, loop_pc};
+  *request = (QueuedRequest){NULL, info, loop_pc};
   *queue->end = request;
   queue->end = &request->next;
   queue->added_count++;

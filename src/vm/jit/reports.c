@@ -25,7 +25,7 @@ static uintptr_t address_of(const Code *code) {
 
 void report_linked(const Code *code, const Output *output, const JobBindings *bindings) {
   if (!(runtime.options.dump & DUMP_CODE)) return;
-  char heading[2 * sizeof(Label)];
+  char heading[2 * sizeof(ReportLabel)];
   snprintf(heading, sizeof heading, "code of %s %s, %u bytes at %p", kind_of(code->loop_pc),
            label_of_position(code->info, code->loop_pc).text, code->size_bytes,
            (void *)address_of(code));
@@ -41,7 +41,7 @@ void report_published(const Code *code) {
 void report_exit(const Code *code, const Exit *exit) {
   if (!(runtime.options.dump & DUMP_EXITS)) return;
   FunctionInfo *inlined = function_registry_retain(exit_guard_function(code, exit));
-  Label guard = label_of_position(inlined ? inlined : code->info, (int32_t)exit->guard_pc);
+  ReportLabel guard = label_of_position(inlined ? inlined : code->info, (int32_t)exit->guard_pc);
   fprintf(stderr, "exit at %s, instruction %u: %s (in %s %s)\n", guard.text, exit->guard_pc,
           exit_reason_description(exit->reason), kind_of(code->loop_pc),
           label_of_position(code->info, code->loop_pc).text);

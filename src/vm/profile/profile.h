@@ -10,8 +10,8 @@
 enum { PROFILE_DEPTH_LIMIT = 256 };
 
 typedef struct ProfileFunction {
-  Label name;      // the first that a caller had for it, or empty
-  Label position;  // "[C]" for a C function
+  ReportLabel name;      // the first that a caller had for it, or empty
+  ReportLabel position;  // "[C]" for a C function
   uint64_t self_ticks;
   uint64_t compiled_ticks;  // those of them in machine code
   uint64_t total_ticks;
