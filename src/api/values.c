@@ -116,7 +116,7 @@ const void *lua_topointer(lua_State *L, int index) {
                                               : value.as.string;
     case TAG_USERDATA: return userdata_bytes(value.as.userdata);
     case TAG_THREAD: return &value.as.thread->state;
-    default: return value.tag >= TAG_LIGHT_USERDATA ? value.as.pointer : NULL;
+    default: return tag_is_pointer(value.tag) ? value.as.pointer : NULL;
   }
 }
 

@@ -40,6 +40,11 @@ typedef struct ArchiveHeader {
 typedef enum { MODULE_PARTS(AS_ENUM) PART_COUNT } ModulePart;
 #undef AS_ENUM
 
+// Whether a part goes with its module's other bulky data, or with the names at the end of the file.
+static inline bool module_part_is_content(ModulePart part) {
+  return part == PART_SOURCE || part == PART_CODE;
+}
+
 typedef struct ModuleRecord {
   Extent parts[PART_COUNT];
 } ModuleRecord;

@@ -97,7 +97,8 @@ void compile_module(const Build *build, Module *module) {
     return;
   }
   compile(module);
-  for (int part = PART_SOURCE; part <= PART_CODE; part++) {
+  for (int part = 0; part < PART_COUNT; part++) {
+    if (!module_part_is_content(part)) continue;
     Bytes bytes = bytes_of_buffer(&module->parts[part]);
     module->record.parts[part].checksum = archive_checksum(bytes.start, bytes.size_bytes);
   }

@@ -38,7 +38,7 @@ static void store_copy(lua_State *L, Table *copies, Table *table) {
   L->top--;
 }
 
-static bool has_identity(Tag tag) { return tag >= TAG_LIGHT_USERDATA && tag != TAG_STRING; }
+static bool has_identity(Tag tag) { return tag_is_pointer(tag) && tag != TAG_STRING; }
 
 static void add(lua_State *L, const Externals *externals, Value value, NodeKind kind, Value owner,
                 Value key) {

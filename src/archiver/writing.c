@@ -58,7 +58,8 @@ bool writing_start(Build *build) {
 
 // Code is aligned, since it runs where it lies.
 void writing_add_module(Build *build, Module *module) {
-  for (int part = PART_SOURCE; part <= PART_CODE; part++) {
+  for (int part = 0; part < PART_COUNT; part++) {
+    if (!module_part_is_content(part)) continue;
     if (part == PART_CODE) align(&build->draft);
     Extent *extent = &module->record.parts[part];
     *extent = put(&build->draft, bytes_of_buffer(&module->parts[part]), extent->checksum);
@@ -88,7 +89,8 @@ static ArchiveHeader put_rest(Build *build) {
   align(draft);
   header.heap = put_buffer(draft, &build->heap);
   header.init_list = put_buffer(draft, &build->init_list);
-  for (int part = PART_NAME; part <= PART_PATH; part++) {
+  for (int part = 0; part < PART_COUNT; part++) {
+    if (module_part_is_content(part)) continue;
     for (size_t i = 0; i < header.module_count; i++) {
       modules[i].record.parts[part] = put_buffer(draft, &modules[i].parts[part]);
     }

@@ -8,8 +8,18 @@ enum { ITEM_BATCH_COUNT = 50 };
 
 static void finish(Generator *generator, Expression *expression, int base, int target);
 
+// Whether its `left` is an operand that is evaluated first. Such nodes chain without limit, as in
+// `a.b.c.d` or `a + b + c`, and the parser builds them in a loop. So nothing may recurse on `left`.
 static bool leans_left(const Expression *expression) {
-  return expression->kind >= EXPRESSION_INDEX || expression->kind == EXPRESSION_UNARY;
+  switch (expression->kind) {
+    case EXPRESSION_UNARY:
+    case EXPRESSION_INDEX:
+    case EXPRESSION_CALL:
+    case EXPRESSION_METHOD_CALL:
+    case EXPRESSION_ARITHMETIC:
+    case EXPRESSION_COMPARISON: return true;
+    default: return false;
+  }
 }
 
 static int become_temporary(Generator *generator, Expression *expression, int index) {
@@ -18,12 +28,13 @@ static int become_temporary(Generator *generator, Expression *expression, int in
   return expression->index = index;
 }
 
-// A left operand is in no list, so on the way down its `next` is made to point back up.
+// Goes down the chain, noting the way back, and then evaluates it upward. Each result is left in
+// the same register, where the next operation finds it.
 void generate_left_chain(Generator *generator, Expression *expression) {
   int base = generator->top;
   Expression *link = expression;
-  for (; leans_left(link) && leans_left(link->left); link = link->left) link->left->next = link;
-  for (; link != expression; link = link->next) {
+  for (; leans_left(link) && leans_left(link->left); link = link->left) link->left->parent = link;
+  for (; link != expression; link = link->parent) {
     finish(generator, link, base, base);
     become_temporary(generator, link, base);
   }

@@ -2,9 +2,6 @@
 // stack that its own kind needs.
 #include "front/generator.h"
 
-// ITERATE_CALL copies the iterator and its two arguments above the loop's state.
-enum { ITERATOR_CALL_REGISTERS = 3 };
-
 static int count_declared(const Declared *declared) {
   int count = 0;
   for (; declared; declared = declared->next) count++;
@@ -231,7 +228,8 @@ static NOINLINE void generate_for(Generator *generator, const Statement *loop) {
   bool is_generic = loop->kind == STATEMENT_GENERIC_FOR;
   int level = generator->level;
   int state = level - (is_generic ? GENERIC_FOR_STATE_COUNT : NUMERIC_FOR_STATE_COUNT);
-  if (is_generic) generator_set_top(generator, level + ITERATOR_CALL_REGISTERS, loop->end);
+  // ITERATE_CALL copies the iterator and its arguments above the loop's state.
+  if (is_generic) generator_set_top(generator, level + GENERIC_FOR_CALL_COUNT, loop->end);
   emit(generator, loop->end.line, is_generic ? OP_ITERATE_PREPARE : OP_FOR_PREPARE, 0, state, 0, 0);
   int start = generator_label(generator);
   start_variables(generator, loop->declared, loop->end);

@@ -147,7 +147,10 @@ void lexer_seek(Lexer *lexer, uint32_t offset, int32_t line) {
 }
 
 const char *lexer_describe(Lexer *lexer, TokenKind kind) {
-  if (kind >= TOKEN_END_OF_TEXT) return token_spelling(kind);
+#define AS_TEST(id, text) \
+  if (kind == TOKEN_##id) return text;
+  TOKEN_CLASSES(AS_TEST)
+#undef AS_TEST
   if (kind > TOKEN_LAST_CHARACTER) return load_job_format(lexer->job, "'%s'", token_spelling(kind));
   if (kind >= ' ' && kind <= '~') return load_job_format(lexer->job, "'%c'", kind);
   return load_job_format(lexer->job, "'<\\%d>'", kind);

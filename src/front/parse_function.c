@@ -9,7 +9,7 @@ enum {
   // A node holds at most two registers, counting those of the values that pad an assignment, and
   // a generic `for` needs three beyond its variables.
   REGISTERS_PER_NODE = 2,
-  SPARE_REGISTERS = 3,
+  SPARE_REGISTERS = GENERIC_FOR_CALL_COUNT,
   // No node makes 16 instructions, so a function with fewer nodes has no jump that is too long.
   SAFE_NODE_COUNT = 1 << 13,
   // A function that nests deeper is compiled as it is loaded. Its first call may come at the bottom

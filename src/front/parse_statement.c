@@ -90,7 +90,8 @@ static NOINLINE void parse_repeat(Parser *parser, int32_t line) {
   close_as_statement(parser);
 }
 
-// Variables that one statement declares, linked through `previous` in order until they are active.
+// The variables that one statement declares. They come into scope together, after their values have
+// been parsed, so that `local x = x` reads the outer one.
 typedef struct PendingVariables {
   Variable *first;
   Variable *last;
@@ -100,15 +101,14 @@ typedef struct PendingVariables {
 static NOINLINE Variable *add_pending(Parser *parser, PendingVariables *pending, Word *name,
                                       int hidden_count) {
   Variable *variable = scope_declare(parser, name, hidden_count + pending->count++);
-  *(pending->last ? &pending->last->previous : &pending->first) = variable;
+  *(pending->last ? &pending->last->next_pending : &pending->first) = variable;
   return pending->last = variable;
 }
 
 static NOINLINE Declared *activate(Parser *parser, const PendingVariables *pending) {
   Declared *declared = NULL;
   Declared **tail = &declared;
-  for (Variable *variable = pending->first, *next; variable; variable = next) {
-    next = variable->previous;
+  for (Variable *variable = pending->first; variable; variable = variable->next_pending) {
     tail = scope_activate(parser, variable, tail);
   }
   return declared;

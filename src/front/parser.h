@@ -10,8 +10,9 @@
 
 typedef struct Variable {
   Word *name;
-  struct Variable *shadowed;  // what the name meant before
-  struct Variable *previous;  // the one declared before it
+  struct Variable *shadowed;      // what the name meant before
+  struct Variable *previous;      // the one that came into scope before it
+  struct Variable *next_pending;  // of the same statement, while they wait to come into scope
   struct Scope *scope;
   Declaration declaration;
   Value value;  // if DECLARED_KNOWN

@@ -204,7 +204,7 @@ static void encode(const Bytecode *bytecode, const uint32_t *positions, uint32_t
       second = split_count(&fields, fields.c);
       break;
     case OP_SET_LIST:
-      fields.b = instruction.flags;
+      fields.b = instruction.item_count;
       second = split_count(&fields, instruction.wide);
       break;
     case OP_TAIL_CALL:

@@ -33,7 +33,6 @@ typedef enum {
   EXPRESSION_CONCAT,  // left .. right
   EXPRESSION_AND,     // the list from left to right
   EXPRESSION_OR,
-  // These lean to the left without limit, as in a.b.c.d, so nothing may recurse on `left`.
   EXPRESSION_INDEX,        // left[right]
   EXPRESSION_CALL,         // left(the list from right)
   EXPRESSION_METHOD_CALL,  // left:right(the list after right)
@@ -66,7 +65,10 @@ typedef struct Expression {
   bool yields_booleans : 1;
   int32_t line;  // of the instruction that computes it
   Position use;  // where its value is wanted
-  struct Expression *next;
+  union {
+    struct Expression *next;    // of a member of a list
+    struct Expression *parent;  // of a left operand, which is in no list; see generate_left_chain()
+  };
   union {
     Value value;
     int index;

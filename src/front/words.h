@@ -28,5 +28,5 @@ Value words_constant(Words *words, Value value);
 // A hint that words_constant() will soon be asked for `value`.
 void words_prefetch_constant(const Words *words, Value value);
 
-// How a keyword, a symbol of several characters or a class of tokens is written.
+// How a token that is not a single character is written.
 const char *token_spelling(TokenKind kind);

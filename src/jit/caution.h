@@ -44,7 +44,7 @@ enum {
 // clang-format on
 
 #define AS_ENUM(step, ...) CAUTION_##step,
-typedef enum { CAUTION_STEPS(AS_ENUM) CAUTION_STEP_COUNT } Caution;
+typedef enum { CAUTION_STEPS(AS_ENUM) } Caution;
 #undef AS_ENUM
 
 typedef struct CautionInfo {

@@ -95,6 +95,7 @@ typedef enum {
   TRUST_FULL,
   TRUST_SEEN,  // an instruction that never ran is compiled, not made an exit
   TRUST_NONE,  // no guard can fail but for lack of memory
+  TRUST_COUNT,
 } Trust;
 
 typedef struct Job {

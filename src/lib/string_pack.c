@@ -112,13 +112,24 @@ static ALWAYS_INLINE Field read_field(PackFormat *layout, size_t offset) {
   return field;
 }
 
-static bool has_value(Field field) { return field.kind >= FIELD_SIGNED; }
+static bool has_variable_size(Field field) {
+  return field.kind == FIELD_COUNTED_STRING || field.kind == FIELD_TERMINATED_STRING;
+}
+
+static bool has_string(Field field) {
+  return field.kind == FIELD_FIXED_STRING || has_variable_size(field);
+}
+
+static bool has_value(Field field) {
+  return field.kind == FIELD_SIGNED || field.kind == FIELD_UNSIGNED || field.kind == FIELD_FLOAT ||
+         has_string(field);
+}
 
 int string_library_packsize(lua_State *L) {
   size_t total = 0;
   for (PackFormat layout = start_layout(L); *layout.at;) {
     Field field = read_field(&layout, total);
-    check_argument(L, field.kind < FIELD_COUNTED_STRING, 1, "variable-length format");
+    check_argument(L, !has_variable_size(field), 1, "variable-length format");
     total += field.padding_bytes + field.size_bytes;
     check_argument(L, total <= STRING_SIZE_LIMIT, 1, "format result too large");
   }
@@ -222,7 +233,7 @@ int string_library_pack(lua_State *L) {
   for (int number = 2; *layout.at;) {
     Field field = read_field(&layout, builder_length(&builder));
     builder_append_repeated(&builder, '\0', field.padding_bytes + (field.kind == FIELD_PADDING));
-    if (field.kind >= FIELD_FIXED_STRING) {
+    if (has_string(field)) {
       pack_string(&builder, &layout, field, number++);
     } else if (has_value(field)) {
       append_bits(&builder, &layout, field.size_bytes, check_bits(L, field, number++));

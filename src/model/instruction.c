@@ -62,7 +62,8 @@ static RegisterRange span_registers(RegisterSpan span, Instruction instruction) 
     case SPAN_RETURNED: return b ? counted(a, b - 1) : open_from(a);
     case SPAN_RESULTS: return c ? counted(a, c - 1) : open_from(a);
     case SPAN_OPEN: return open_from(a);
-    case SPAN_LIST: return instruction.flags ? counted(a, 1 + instruction.flags) : open_from(a);
+    case SPAN_LIST:
+      return instruction.item_count ? counted(a, 1 + instruction.item_count) : open_from(a);
     case SPAN_FOR_STATE: return counted(a, NUMERIC_FOR_STATE_COUNT);
     case SPAN_FOR_ALL: return counted(a, NUMERIC_FOR_VARIABLE + 1);
     case SPAN_ITERATION: return counted(a, GENERIC_FOR_STATE_COUNT);

@@ -11,7 +11,10 @@
 // only has to add it to a base.
 typedef struct Instruction {
   uint8_t opcode;
-  uint8_t flags;
+  union {
+    uint8_t flags;
+    uint8_t item_count;  // of SET_LIST, which has no flags; 0 if its list is open
+  };
   uint16_t a;
   union {
     struct {
@@ -95,7 +98,8 @@ static ALWAYS_INLINE uint16_t operand_encode(OperandKind kind, int number) {
   return is_number ? (uint16_t)number : operand_from_index(number);
 }
 
-// Takes operands as indexes, counts and distances, with a wide one in `b`.
+// Takes operands as indexes, counts and distances, with a wide one in `b`. For SET_LIST, `flags`
+// is the `item_count`.
 static inline Instruction instruction_make(Opcode opcode, int flags, int a, int b, int c) {
   const uint8_t *kinds = opcode_info[opcode].operands;
   Instruction made = {.opcode = opcode, .flags = (uint8_t)flags, .a = operand_encode(kinds[0], a)};

@@ -161,7 +161,7 @@ typedef enum {
   SPAN_RETURNED,   // B - 1 registers, or open
   SPAN_RESULTS,    // C - 1 registers, or open
   SPAN_OPEN,       // always open
-  SPAN_LIST,       // a table, then as many items as the flags say, or open
+  SPAN_LIST,       // a table, then `item_count` items, or open
   SPAN_FOR_STATE,  // the hidden state of a numeric `for`
   SPAN_FOR_ALL,    // that state and the loop's variable
   SPAN_ITERATION,  // the hidden state of a generic `for`
@@ -184,7 +184,6 @@ typedef enum {
 
 // What Instruction.flags holds. No opcode has a use for more than two of these, so they share bits.
 // The last three matter only to metamethods, which must see the operands that the source wrote.
-// SET_LIST has no flags, and keeps its number of items there.
 enum {
   FLAG_CONSTANT = 1 << 0,  // operand X is a constant
   FLAG_EXPECTED = 1 << 0,  // a test: the outcome for which it jumps

@@ -69,7 +69,8 @@ typedef struct CClosure CClosure;
 typedef struct Userdata Userdata;
 typedef struct Thread Thread;
 
-// The payload of nil, false and true is arbitrary.
+// The payload of nil, false and true is arbitrary, and is no part of the value. Only a generic
+// `for` makes use of that room (vm/generic_for.h).
 typedef union Payload {
   uint64_t bits;
   int64_t integer;
@@ -120,6 +121,10 @@ static inline bool tag_is_truthy(Tag tag) { return tag > TAG_FALSE; }
 static inline bool tag_has_payload(Tag tag) { return tag > TAG_TRUE; }
 static inline bool tag_is_number(Tag tag) { return tag == TAG_INTEGER || tag == TAG_FLOAT; }
 static inline bool tag_is_object(Tag tag) { return tag >= TAG_STRING; }
+static inline bool tag_is_pointer(Tag tag) { return tag_has_payload(tag) && !tag_is_number(tag); }
+
+// Whether `..` takes it without a metamethod.
+static inline bool tag_is_text(Tag tag) { return tag == TAG_STRING || tag_is_number(tag); }
 
 // The LUA_T constant for a tag.
 static inline int tag_public_type(Tag tag) {

@@ -129,7 +129,7 @@ static uint16_t store_key_flag(const Table *table, Value key) {
 }
 
 // Whether a key can be looked for as it is. A string may still lack its hash.
-static bool is_normal_key(Tag tag) { return tag == TAG_INTEGER || tag > TAG_FLOAT; }
+static bool is_normal_key(Tag tag) { return tag_has_payload(tag) && tag != TAG_FLOAT; }
 
 static NOINLINE bool write_through_heap(Isolate *isolate, Feedback *site, Table *table, Value key,
                                         const Value *value) {

@@ -242,7 +242,7 @@ op_SET_FIELD:
 op_NEW_TABLE:
   ALLOCATED(TAG_TABLE, access_new_table(L->isolate, SITE, pc->b, pc->c));
 op_SET_LIST: {
-  uint32_t count = pc->flags ? pc->flags : (uint32_t)(L->top - A - 1);
+  uint32_t count = pc->item_count ? pc->item_count : (uint32_t)(L->top - A - 1);
   ATTEMPT(A->tag == TAG_TABLE &&
           table_set_list(L->isolate, A->as.table, (uint32_t)pc->wide, A + 1, count) == STORE_DONE);
 }

@@ -131,7 +131,7 @@ static OperationStatus set_list(const Operation *operation, Value *given_top) {
   lua_State *L = operation->L;
   Instruction instruction = operation->instruction;
   const Value *list = register_at(operation, instruction.a);
-  uint32_t count = instruction.flags;
+  uint32_t count = instruction.item_count;
   if (count == 0) {
     count = (uint32_t)(given_top - list - 1);
     L->top = MAXIMUM(L->top, given_top);
@@ -222,9 +222,7 @@ static OperationStatus start_concatenation(const Operation *operation) {
   operation->L->top = first + operation->instruction.b;
   for (const Value *part = first; part < operation->L->top; part++) {
     record_type(operation->site, part->tag);
-    if (part->tag != TAG_STRING && !tag_is_number(part->tag)) {
-      record_flags(operation->site, SEEN_GENERIC);
-    }
+    if (!tag_is_text(part->tag)) record_flags(operation->site, SEEN_GENERIC);
   }
   return concatenate(operation);
 }

@@ -174,14 +174,10 @@ ComparisonResult operator_order(lua_State *L, Event event, Value a, Value b) {
   return COMPARISON_BY_NEGATED_CALL;
 }
 
-static bool is_text(const Value *value) {
-  return value->tag == TAG_STRING || tag_is_number(value->tag);
-}
-
 bool operator_concat(lua_State *L, Value *first) {
   // The operator groups to the right, so the longest run of text at the top goes first.
   Value *run = L->top;
-  while (run > first && is_text(run - 1)) run--;
+  while (run > first && tag_is_text(run[-1].tag)) run--;
   if (L->top - run >= 2) {
     value_store(run, value_string(vm_join(L, run, (int)(L->top - run))));
     L->top = run + 1;
@@ -190,7 +186,7 @@ bool operator_concat(lua_State *L, Value *first) {
   const Value *left = L->top - 2;
   const Value *right = L->top - 1;
   Value method = metamethod_of_either(L, *left, *right, EVENT_CONCAT);
-  if (method.tag == TAG_NIL) type_error(L, is_text(left) ? right : left, "concatenate");
+  if (method.tag == TAG_NIL) type_error(L, tag_is_text(left->tag) ? right : left, "concatenate");
   push_call(L, method, *left, *right);
   return false;
 }

@@ -2,8 +2,6 @@
 #include "vm/allocation.h"
 #include "vm/errors.h"
 
-static bool is_text(Value value) { return value.tag == TAG_STRING || tag_is_number(value.tag); }
-
 // The lookup has a large frame, which must not stay on the C stack during the call.
 static NOINLINE Value text_method(lua_State *L, Value value) {
   return vm_metamethod(L->isolate, value, EVENT_TO_STRING);
@@ -16,13 +14,13 @@ String *vm_push_text(lua_State *L, Value value) {
     vm_push(L, value);
     vm_call(L, L->top - 2, 1);
     value = value_load(--L->top);
-    if (!is_text(value)) {
+    if (!tag_is_text(value.tag)) {
       vm_push_format(L, "'__tostring' must return a string");
       error_add_position(L, 1);
       vm_throw(L);
     }
   }
-  if (!is_text(value)) return NULL;
+  if (!tag_is_text(value.tag)) return NULL;
   String *text = value.tag == TAG_STRING ? value.as.string : vm_number_to_string(L, value);
   heap_touch_thread(L);
   vm_push(L, value_string(text));

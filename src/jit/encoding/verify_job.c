@@ -14,7 +14,7 @@ static const char *check_references(const Job *job, const JobFunction *function)
   for (uint32_t i = 0; i < function->constant_count; i++) {
     const Value *constant = &function->constants[i];
     if (constant->tag != TAG_STRING) {
-      if (constant->tag > TAG_FLOAT) return "impossible constant";
+      if (tag_is_pointer(constant->tag)) return "impossible constant";
     } else if (constant->as.bits >= (uint64_t)job->strings.count) {
       return "string out of range";
     }
@@ -122,7 +122,7 @@ static bool is_loop_header(const JobFunction *function, int32_t header) {
 const char *job_verify_indexes(const Job *job) {
   if (!job->functions.count || !job->functions.items[0]->code) return "no function to compile";
   if (job->strings.count < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES) return "too few strings";
-  if ((unsigned)job->trust > TRUST_NONE) return "unknown trust";
+  if ((unsigned)job->trust >= TRUST_COUNT) return "unknown trust";
   const char *fault = check_shapes(job);
   for (int i = 0; !fault && i < job->functions.count; i++) {
     const JobFunction *function = job->functions.items[i];

@@ -66,7 +66,7 @@ static int64_t helper_table_length(Table *table) {
 
 static String *helper_concat(Isolate *isolate, const Value *parts, int count) {
   for (int i = 0; i < count; i++) {
-    if (parts[i].tag != TAG_STRING && !tag_is_number(parts[i].tag)) return NULL;
+    if (!tag_is_text(parts[i].tag)) return NULL;
   }
   return string_concat(isolate, parts, count);
 }

@@ -177,6 +177,11 @@ static bool is_answered_by_offer(const FunctionInfo *info, int32_t loop_pc) {
   return code && !LOAD_RELAXED(code->is_stale);
 }
 
+static Trust trust_after(int replacement_count) {
+  if (replacement_count >= COMPILES_BEFORE_TRUST_NONE) return TRUST_NONE;
+  return replacement_count >= COMPILES_BEFORE_TRUST_SEEN ? TRUST_SEEN : TRUST_FULL;
+}
+
 static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
   const Bytecode *bytecode = function_revive(info);
   if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
@@ -190,7 +195,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   Job *job = &compilation->job;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
   job->loop_pc = loop_pc;
-  job->trust = (compiles >= COMPILES_BEFORE_TRUST_SEEN) + (compiles >= COMPILES_BEFORE_TRUST_NONE);
+  job->trust = trust_after(compiles);
   job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
   job_describe(&compilation->arena, info, job, &compilation->bindings);
   bool is_remote =
