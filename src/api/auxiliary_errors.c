@@ -115,7 +115,8 @@ void luaL_traceback(lua_State *L, lua_State *thread, const char *message, int le
   if (message) add_formatted(&text, "%s\n", message);
   luaL_addstring(&text, "stack traceback:");
 
-  // The line that stands for the skipped levels takes the place of one more.
+  // Levels are skipped only if there are at least two, since the line that says so takes the place
+  // of one. As in PUC Lua, its count leaves that one out.
   int skipped = level < 0 ? 0 : last - level - INNERMOST_SHOWN - OUTERMOST_SHOWN;
   if (skipped > 0) {
     add_levels(&text, thread, level, level + INNERMOST_SHOWN - 1);

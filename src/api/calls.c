@@ -20,7 +20,7 @@ static bool keep_continuation(lua_State *L, int result_count, lua_KContext conte
   return true;
 }
 
-// For when that call has returned without one.
+// Undoes that, when the call has returned without a yield.
 static void drop_continuation(lua_State *L) {
   L->continuation_count--;
   L->yield_depth--;

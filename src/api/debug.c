@@ -8,7 +8,8 @@
 #include "vm/generic_for.h"
 #include "vm/tiering.h"
 
-// Machine code trusts those of a typed function.
+// How many upvalues of a C function the debug interface shows. A typed function shows none, because
+// machine code relies on their staying as they are.
 static int c_upvalues_shown(Value function) {
   bool has_any = function.tag == TAG_C_CLOSURE && !function.as.c_closure->signature;
   return has_any ? function.as.c_closure->upvalue_count : 0;

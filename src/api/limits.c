@@ -15,8 +15,8 @@ size_t apolune_memory(lua_State *L) { return heap_charged_bytes(L->isolate); }
 void apolune_setmemorylimit(lua_State *L, size_t size) { heap_set_limit(L->isolate, size); }
 
 void apolune_setprocesslimit(size_t size) {
-  // Starting applies the option, which must not undo this. If it fails, the first state will say
-  // so.
+  // Starting the runtime applies the limit from the options, so it must come first or it would undo
+  // this one. If it fails, opening the first state will say so.
   runtime_start();
   memory_set_limit(size);
 }

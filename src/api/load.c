@@ -74,7 +74,8 @@ static LoadResult try_load(lua_State *L, CachedLoad *load) {
   return (LoadResult){.status = LOAD_OUT_OF_MEMORY};
 }
 
-// The memory that it lacks may be this isolate's garbage, or scripts that only the cache wants.
+// A load that lacks memory is tried once more, after freeing this isolate's garbage and the scripts
+// that only the cache holds.
 static LoadResult run_load(lua_State *L, CachedLoad *load) {
   CachedLoad unstarted = *load;
   LoadResult result = try_load(L, load);

@@ -92,7 +92,8 @@ void lua_pushlightuserdata(lua_State *L, void *pointer) {
 
 static const char *push_string(lua_State *L, String *string) {
   String *exposed = string_expose(L->isolate, string);
-  // An atom is the faster key, and keeps its exposed copy alive.
+  // C gets the bytes of the exposed copy (heap/exposed_strings.h). An atom is still what is pushed,
+  // because it is the faster key, and it keeps that copy alive.
   api_push_new(L, value_string(string->object.marks & MARK_SHARED ? string : exposed));
   return exposed->bytes;
 }

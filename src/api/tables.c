@@ -12,8 +12,9 @@ static ALWAYS_INLINE Table *table_at(lua_State *L, int index) {
   return api_slot(L, index)->as.table;
 }
 
-// PUC Lua needs no memory for a name that is already a key, and so the manual can promise that
-// luaL_setmetatable() never throws. Here such a key has to be searched for.
+// Finds the string for `name` when there is no memory to make one. PUC Lua needs none for a name
+// that is already a key, and so the manual can promise that luaL_setmetatable() never throws. To
+// keep that promise, this searches the table's keys.
 static COLD String *name_without_memory(lua_State *L, Value receiver, const char *name) {
   Value pair[2];
   for (TablePosition at = 0;

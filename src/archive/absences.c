@@ -23,7 +23,8 @@ static void remember(Absences *absences, const char *folder) {
   absences->size_bytes += size_bytes;
 }
 
-// Whatever hides a file from stat() hides it from open() too, unless it is a passing shortage.
+// Only these errors would stop open() too. Any other may be a passing shortage, which proves
+// nothing.
 static bool is_missing(const char *path) {
   struct stat status;
   return stat(path, &status) != 0 && (errno == ENOENT || errno == ENOTDIR || errno == EACCES);

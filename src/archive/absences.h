@@ -20,6 +20,7 @@ static inline void absences_start(Absences *absences, bool serves_many_modules) 
   absences->size_bytes = 0;
 }
 
-// If the answer is NEWLY_ABSENT, `path` is cut down to what was found missing. `expected` is a file
-// that probably exists, or "". It is NOT_ABSENT without a look, as is what cannot be looked at.
+// Whether there is no file at `path`. If the answer is NEWLY_ABSENT, `path` is cut down to what was
+// found missing, which may be a folder. `expected` is a file that probably exists, or "", and is
+// taken to be there without a look. So is a file that cannot be looked at.
 Absence absences_prove(Absences *absences, char *path, const char *expected);

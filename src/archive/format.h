@@ -1,4 +1,4 @@
-// The outer layer of an archive file, which every release can read. docs/archives.md describes it.
+// The outer layer of an archive file, which every release can read. docs/formats/archive.md has it.
 // Nothing here may move or change its meaning: a later version only appends to the header.
 #pragma once
 

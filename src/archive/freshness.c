@@ -1,7 +1,7 @@
 // Only a comparison of content shows that a file is the archived one. But a process that makes many
-// states need not repeat it while it has *stamps* that nothing has happened since: each file is
-// the same inode with the same change time, which unlike the modification time cannot be set, and
-// each place that was searched before it is still empty.
+// states need not repeat it. The first check leaves a *stamp* of each file: its inode, and its
+// change time, which unlike the modification time cannot be set. Later checks only compare the
+// stamps, and see that each place that was searched before the file is still empty.
 #include "archive/freshness.h"
 
 #include <time.h>

@@ -159,7 +159,8 @@ static bool fill_table(const Clone *clone, uint32_t index) {
   return true;
 }
 
-// A name that a program wrote keeps a library's table under a shared shape, as it did then.
+// Repeats one change that the init modules made to an external. A string key is stored as a field
+// name, so that a library's table keeps a shared shape, as it did when the archive was built.
 static StoreStatus apply_change(const Clone *clone, const HeapNode *node) {
   Isolate *isolate = clone->isolate;
   Value second = value_of(clone, node->b);

@@ -112,7 +112,7 @@ static int load_record(lua_State *L, Archive *archive, const char *module,
   return status;
 }
 
-// Each line is one write to the end, so threads and child processes can share the list.
+// Each line is appended by a single write, so threads and child processes can share the list.
 static void record_module(lua_State *L, const char *module, const char *path) {
   if (runtime.options.archive_record_code[0]) warm_record_module(module, script_on_top(L));
   if (!runtime.options.archive_record[0] || strpbrk(module, "\t\n") || strchr(path, '\n')) return;
@@ -149,7 +149,8 @@ static int load_if_fresh(lua_State *L, Archive *archive, const char *module,
 
 int archives_load_module(lua_State *L, const char *module, const char *templates) {
   FOR_EACH_ARCHIVE(archive, L) {
-    // Every search passes here, so this reports what the compile thread has met.
+    // Every `require` passes here, so this is also where a fault that the compile thread has found
+    // is reported.
     if (!is_sound(L, archive) || !(archive->flags & APOLUNE_ARCHIVE_SEALED)) continue;
     int status = load_sealed(L, archive, module);
     if (status != MODULE_NOT_ARCHIVED) return status;

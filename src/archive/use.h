@@ -1,5 +1,5 @@
 // The archives that a process uses, and what `require` and luaL_openlibs() take from them. The
-// first three belong to the ArchiveProvider of model/runtime.h.
+// first three belong to the ArchiveProvider of model/upper_layers.h.
 #pragma once
 
 #include "lua.h"

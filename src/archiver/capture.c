@@ -1,5 +1,6 @@
-// The walk is breadth first, with the list of nodes as its queue, so a long chain needs no stack
-// and the way that an error gives is a shortest one. Nothing here polls, so nothing is collected.
+// The walk is breadth first, with the list of nodes as its queue. So a long chain needs no stack,
+// and the path that an error gives to a value is a shortest one. Nothing here polls, so nothing is
+// collected.
 #include "archiver/capture.h"
 
 #include <stdlib.h>

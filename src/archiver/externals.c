@@ -52,8 +52,8 @@ static void add(lua_State *L, const Externals *externals, Value value, NodeKind 
   L->top--;
 }
 
-// Adds all that is reachable from the externals after `position`, breadth first so that ways are
-// short. Nothing leaves `origins`, so a position in it stays good while it grows.
+// Adds all that is reachable from the externals after `position`, breadth first so that their paths
+// are short. Nothing leaves `origins`, so a position in it stays good while it grows.
 static void explore(lua_State *L, const Externals *externals, TablePosition position) {
   Value external[2], pair[2];
   while ((position = table_next(externals->origins, position, external))) {

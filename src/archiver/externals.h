@@ -1,5 +1,7 @@
-// The values that a new state has without the archive: the standard libraries, and what the openers
-// of C modules make. A heap names these by the way to them, and stores only how they have changed.
+// *Externals* are the values that a new state has without the archive: the standard libraries, and
+// what the openers of C modules make. An archived heap names each by the path of keys that leads to
+// it. It stores only how the external differs from its *baseline*, a copy taken before any init
+// module could change it.
 #pragma once
 
 #include "archive/heap_format.h"

@@ -11,8 +11,9 @@
 #include "model/script.h"
 
 // ---- Watching `require` ----
-// Each searcher is wrapped before the externals are listed. So a module that keeps one keeps "the
-// nth searcher", which in a new state is the real one.
+// Each searcher is wrapped before the externals are listed, so the wrappers are externals. If a
+// module keeps one, the archive records only its place in `package.searchers`, and in a new state
+// that leads to the real searcher.
 
 // The positions of the standard searchers.
 enum { SEARCHER_SOURCE = 2, SEARCHER_LAST = 4 };
@@ -134,7 +135,7 @@ bool initialisation_run(Initialisation *initialisation, const Build *build) {
     lua_pop(L, 1);
     name += strlen(name) + 1;
   }
-  // The first finalizes what is dead, and the second clears its weak keys.
+  // The first collection finalizes what is dead, and the second removes that from weak keys.
   lua_gc(L, LUA_GCCOLLECT);
   lua_gc(L, LUA_GCCOLLECT);
   return true;

@@ -105,8 +105,8 @@ static ArchiveHeader put_rest(Build *build) {
   return header;
 }
 
-// Like a compiler it does not wait for the disk, which would take longer than all other serial
-// work. A file that a power failure tears fails its checksums.
+// There is no fsync(), which would take longer than all the other serial work. A file that a power
+// failure has torn fails its checksums.
 uint64_t writing_finish(Build *build) {
   Draft *draft = &build->draft;
   ArchiveHeader header = put_rest(build);

@@ -1,11 +1,13 @@
+// Counts the reviews of each script, and sweeps its functions when enough rounds are over. ageing.h
+// defines those words. All of this state is under LOCK_SCRIPTS.
 #include "cache/ageing.h"
 
 #include "cache/table.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
 
-// A function that was flushed and came back is used now and then, so each time it may stay retired
-// for twice as many sweeps.
+// A function that was flushed and then called again is evidently used now and then. So each flush
+// doubles the number of sweeps for which it may stay retired, up to LARGEST_FLUSH_COUNT times.
 enum { ROUNDS_PER_SWEEP = 4, LARGEST_FLUSH_COUNT = 6 };
 
 static void begin_round(Ageing *ageing) {
@@ -54,7 +56,8 @@ void ageing_begin_review(Owner *owner, OwnerReview *review) {
   runtime_unlock(LOCK_SCRIPTS);
 }
 
-// If another round has begun meanwhile, the frames were walked too early for what it retired.
+// The review counts only if its round is still the current one. A new round may have retired
+// functions after this isolate had walked its frames.
 void ageing_end_review(Owner *owner, OwnerReview *review) {
   Script *script = script_of_owner(owner);
   if (!script) return;

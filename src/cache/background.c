@@ -125,7 +125,8 @@ static void work(Service *service) {
     cached_load_compile(&load->steps);
     cached_load_prepare(&load->steps);
   }
-  // The caller's memory has another source than this thread's, and may not have run out.
+  // If this thread ran out of memory, the caller takes the steps again itself. It allocates from
+  // another source, which may not have run out.
   bool is_done = !load->was_cut_short && !service_must_give_up() &&
                  load->steps.made.status != LOAD_OUT_OF_MEMORY;
   if (!is_done) cached_load_abandon(&load->steps);
@@ -144,7 +145,7 @@ static void withdraw(Service *service) {
 
 static const ServiceKind load_kind = {&runtime.locks[LOCK_LOADS], 0, work, withdraw};
 
-// The caller holds the lock, here and in the next.
+// The caller of either of these two holds the lock.
 static bool is_working(const BackgroundLoad *load) { return load->service.thread != NULL; }
 
 static void end_input(BackgroundLoad *load) {

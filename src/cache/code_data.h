@@ -1,6 +1,7 @@
 // Code-cache data: a script without its text, for a host to store and to offer with that text
 // later. It has every function's info and whatever bytecode there was, so it saves all the parsing.
-// Unlike a binary chunk it is only for the build that wrote it. docs/cache.md has the format.
+// Unlike a binary chunk it is only for the build that wrote it. docs/formats/code-cache-data.md has
+// the format.
 #pragma once
 
 #include "front/compile.h"

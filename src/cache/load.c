@@ -29,7 +29,7 @@ static void read_data(CachedLoad *load) {
   if (load->made.status == LOAD_INVALID) {
     refuse_data(load, CODE_DATA_DAMAGED);
   } else if (load->made.script && load->made.script->depth > load->input.depth_limit) {
-    refuse_data(load, NULL);  // the text gives the error
+    refuse_data(load, NULL);  // it nests too deeply, and compiling the text will say so
   } else {
     counter_increment(COUNTER_CACHE_DATA_READ);
   }

@@ -17,7 +17,8 @@ static bool repoint_constant(Script *old, String **string) {
   return *string != NULL;
 }
 
-// Nobody else has seen the bytecode yet.
+// Makes new bytecode refer to the old script's infos and strings. No other thread has seen it yet,
+// so it can be changed in place.
 static bool repoint(Script *old, Bytecode *bytecode) {
   for (uint32_t i = 0; i < bytecode->child_count; i++) {
     bytecode->children[i] = old->functions[bytecode->children[i]->index];

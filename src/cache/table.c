@@ -21,7 +21,8 @@ typedef struct ScriptKey {
   uint32_t hash;
 } ScriptKey;
 
-// The two are often equal, and then their sum must still have low bits.
+// A chunk loaded from a string is often its own name, so the two hashes are equal. Their plain sum
+// would then always be even, and use only half of the buckets.
 static uint32_t combine_hashes(uint32_t of_source, uint32_t of_name) {
   return of_source + 2 * of_name;
 }
@@ -62,7 +63,8 @@ Script *cache_find(const LoadInput *input) {
   runtime_lock(LOCK_SCRIPTS);
   Script *script = find_and_retain(&key);
   runtime_unlock(LOCK_SCRIPTS);
-  // Where the script would be too deep to compile, it must be too deep to find.
+  // A script that nests too deeply to be compiled at this depth of the C stack must not be found
+  // either, or the error would depend on what the cache holds.
   if (script && script->depth > input->depth_limit) {
     owner_release(&script->owner);
     return NULL;
@@ -76,7 +78,7 @@ static void link_script(Script *script) {
   *bucket = script;
 }
 
-// Out of memory, chains only get longer.
+// Out of memory it keeps the old buckets, and the chains only get longer.
 static void resize(uint32_t bucket_count) {
   Script **old = cache->buckets;
   uint32_t old_count = cache->bucket_count;
@@ -157,7 +159,7 @@ static void enqueue(Script *script) {
   cache->kept_bytes += script->owner.size_bytes;
 }
 
-// Its count passes to the caller.
+// The cache's count on the script passes to the caller.
 static Script *dequeue(void) {
   Script *script = cache->oldest_kept;
   cache->oldest_kept = script->cache_entry.next_kept;

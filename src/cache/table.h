@@ -12,7 +12,8 @@ Script *cache_add(Script *script);
 
 uint32_t cache_count(void);
 
-// Lists the notable scripts, each with a count for the caller, and returns how many there are.
+// Lists the scripts for which script_is_notable(), each with a count for the caller, and returns
+// how many there are.
 uint32_t cache_list_notable(Script **scripts, uint32_t room);
 
 // Notes that a script of the cache was just loaded, so that the cache keeps it for a while.

@@ -1,3 +1,6 @@
+// Decodes counts, strings and constants, in the forms that chunk_format.h describes. Every read
+// checks that its bytes are there, and a failure jumps out of the load job, so callers test
+// nothing.
 #include "front/byte_reader.h"
 
 #include "front/chunk_format.h"

@@ -1,4 +1,6 @@
-// Reads what byte_writer.h writes, for a script that is being made. Bad input fails the job.
+// A cursor over serialised code: a binary chunk, or code-cache data. It reads the pieces that
+// byte_writer.h writes, and puts the strings that it meets into the script that is being made. Bad
+// input fails the load job (load_job.h) with "bad binary format".
 #pragma once
 
 #include "front/load_job.h"
@@ -31,7 +33,8 @@ uint32_t read_count(ByteReader *reader, size_t item_bytes);
 
 typedef enum { STRING_IS_NAME, STRING_IS_CONSTANT } StringRole;
 
-// The first returns NULL where the input has no string.
+// Stripped chunks leave names out. For such a gap read_string() returns NULL, and
+// read_required_string() refuses the input.
 String *read_string(ByteReader *reader, StringRole role);
 String *read_required_string(ByteReader *reader, StringRole role);
 

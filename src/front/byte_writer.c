@@ -1,3 +1,5 @@
+// Encodes counts, strings and constants, in the forms that chunk_format.h describes. The writing
+// runs as a load job, so that running out of memory jumps out of it and no caller tests a result.
 #include "front/byte_writer.h"
 
 #include "front/chunk_format.h"

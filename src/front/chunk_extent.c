@@ -1,3 +1,5 @@
+// Skims a binary chunk: it follows the same layout as chunk_read.c, but only adds up sizes and
+// builds nothing. Whenever it passes the end of what has arrived, it asks for more.
 #include "front/chunk_extent.h"
 
 #include <string.h>

@@ -1,3 +1,6 @@
+// Makes a script from a binary chunk of Lua 5.4. Each function's instructions are translated into
+// ours (standard_code.h), and its lines and local variables are renumbered to match.
+//
 // Nothing in a chunk is trusted: a count is believed only if the bytes for it are there, and each
 // function goes through the verifier.
 #include "front/byte_reader.h"

@@ -1,3 +1,6 @@
+// Writes a function, and those inside it, as a binary chunk of Lua 5.4: this is `string.dump`. Any
+// that has no bytecode yet is compiled first. One of our instructions may take two of the format's
+// words, so `positions` translates each pc that the debug information mentions.
 #include "front/byte_writer.h"
 #include "front/chunk_format.h"
 #include "front/standard_code.h"

@@ -1,3 +1,5 @@
+// The ways into the front end for text: loading a whole script, and getting bytecode for one of its
+// functions later. Each wraps its work in a load job (load_job.h).
 #include "front/compile.h"
 
 #include "base/counters.h"
@@ -5,7 +7,8 @@
 #include "front/stored_bytecode.h"
 #include "model/retirement.h"
 
-// Nobody streams a snippet.
+// A stream's size is not known beforehand, so its script is given the memory for a text of this
+// size. Hosts stream only long texts.
 enum { EXPECTED_STREAM_BYTES = 64 << 10 };
 
 static void load_source(LoadJob *job, void *stream) {

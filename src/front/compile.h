@@ -1,5 +1,11 @@
-// Source text or a binary chunk in, script out. Nothing here sees an isolate, so it can run on any
-// thread.
+// The front end, as the rest of the VM sees it. It turns source text or a binary chunk into a
+// *script*: one FunctionInfo for each function in the text, and bytecode for the main chunk. The
+// other functions get their bytecode *lazily*, at their first call.
+//
+//   text -> lexer -> parser -> tree -> generator -> bytecode
+//   binary chunk -> reader -> verifier -> bytecode
+//
+// Nothing here sees an isolate, so it can run on any thread. docs/internals/bytecode.md has more.
 #pragma once
 
 #include <stdio.h>
@@ -71,7 +77,7 @@ void chunk_short_name(const char *name, size_t length, char out[static LUA_IDSIZ
 
 void bytecode_print(const FunctionInfo *info, const Bytecode *bytecode, FILE *out);
 
-// Parts of that listing, for --dump=ir. An instruction ends its line.
+// Parts of the listing above, for --dump=ir. An instruction is printed with a newline after it.
 void bytecode_print_instruction(const FunctionInfo *info, const Bytecode *bytecode, uint32_t pc,
                                 FILE *out);
 void bytecode_print_constant(Value value, FILE *out);

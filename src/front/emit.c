@@ -1,10 +1,14 @@
+// The lowest level of the generator. It appends instructions, keeps the function's list of
+// constants free of repeats, fills in the targets of jumps, and counts the registers that the
+// function needs.
 #include "front/generator.h"
 #include "front/standard_code.h"
 #include "model/arithmetic.h"
 #include "model/runtime.h"
 
-// A function with more constants than the set may hold is data. Each search of a larger set would
-// wait for memory, to save at most one repeat.
+// Constants are found again through a hash set. A function with more than the limit is a data file,
+// in which they seldom repeat, and each search of so large a set would miss the processor's cache.
+// So later constants are listed without being entered in the set.
 enum { FIRST_CONSTANT_SLOT_COUNT = 16, HASHED_CONSTANT_LIMIT = (1 << 15) - 1 };
 
 void emit(Generator *generator, int32_t line, Opcode opcode, int flags, int a, int b, int c) {
@@ -12,6 +16,7 @@ void emit(Generator *generator, int32_t line, Opcode opcode, int flags, int a, i
   VECTOR_PUSH(generator->arena, generator->lines, line);
 }
 
+// Widens the LOAD_NIL just before it if their registers touch and no jump leads between the two.
 void emit_nil(Generator *generator, int32_t line, int first, int count) {
   int pc = generator->code.count;
   Instruction *before = pc > generator->last_landing ? &generator->code.items[pc - 1] : NULL;
@@ -39,7 +44,8 @@ static uint32_t *find_constant_slot(const Generator *generator, Value value) {
   }
 }
 
-// A job has one outermost function, so for that one a Word can be its own slot.
+// A string needs no hashing if its Word can hold its index among the constants. A Word has room for
+// only one function's, and that is given to the outermost function of the job.
 static bool is_own_slot(const Generator *generator, Value value) {
   return value.tag == TAG_STRING && !generator->is_nested;
 }

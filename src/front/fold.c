@@ -17,7 +17,8 @@ static bool fold_numbers(Arithmetic operation, Expression *left, const Expressio
   return true;
 }
 
-// Changes the node in place, because it may be the end of a list.
+// Applies `not`. The node is changed in place, because it may be the last of a list that points to
+// it.
 static void negate(Parser *parser, Expression *expression) {
   for (; expression_is_logical(expression); expression = expression->right) {
     expression->is_negated ^= true;

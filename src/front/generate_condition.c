@@ -1,4 +1,9 @@
-// Comparisons, `and`, `or` and `not`, as jumps.
+// Generates comparisons, `and`, `or` and `not`. These become tests and jumps, and make a value only
+// where one is wanted: `if a and b then` jumps straight from each operand to the right branch.
+//
+// Where the value is wanted, as in `x = a or b`, the jump out of each operand carries that operand
+// with it, by TEST_SET. A comparison has no value to carry, so it jumps to a pair of instructions
+// that load false or true.
 #include "front/generator.h"
 
 // Where control goes once a condition is known to be true, or to be false.

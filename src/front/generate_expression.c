@@ -1,5 +1,9 @@
-// Expressions. The larger kinds are kept out of line, so that a level of nesting takes only the C
-// stack that its own kind needs.
+// Generates the code that computes an expression into a register. Registers are used as a stack:
+// operands are pushed at the generator's `top`, and popped when their operator has been emitted. A
+// local variable is used in the register where it lives, with no copy.
+//
+// The larger kinds of expression are NOINLINE, so that a level of nesting takes only the C stack
+// that its own kind needs.
 #include "front/generator.h"
 #include "front/standard_code.h"
 
@@ -119,14 +123,16 @@ void generate_call(Generator *generator, Expression *call, Opcode opcode, int co
   generator->top = base;
 }
 
-// Whether its last instruction can put the value in any register.
+// Whether the last instruction of an expression can put its value in any register. A call, for
+// example, cannot.
 static bool goes_anywhere(const Expression *expression) {
   ExpressionKind kind = expression->kind;
   return kind == EXPRESSION_UPVALUE || kind == EXPRESSION_VARARG || kind == EXPRESSION_UNARY ||
          kind == EXPRESSION_INDEX || kind == EXPRESSION_ARITHMETIC;
 }
 
-// An upvalue that cannot be indexed in place is read after the key, which could assign to it.
+// GET_GLOBAL takes only a constant name. With any other key the upvalue must be loaded into a
+// register, and Lua 5.4 does that after it has evaluated the key, which could assign to it.
 static int generate_upvalue_after_key(Generator *generator, Expression *table, Expression *key) {
   if (!goes_anywhere(key)) {
     if (key->kind != EXPRESSION_CONSTANT) generate_operand(generator, key);

@@ -1,5 +1,7 @@
-// Chooses among the forms of a binary operator: with an immediate, with a constant, or with two
-// registers.
+// Generates arithmetic and comparisons. Most operators have several instructions: one for two
+// registers, and *short forms* that hold an operand as a small immediate or as the index of a
+// constant. This file chooses the form that Lua 5.4 would, and sets the flags by which a metamethod
+// still gets the operands as the source wrote them.
 #include "front/generator.h"
 #include "front/standard_code.h"
 #include "model/arithmetic.h"
@@ -89,7 +91,8 @@ static ShortForm choose_short_form(Generator *generator, const Expression *arith
   return (ShortForm){opcode_with_constant[operation], flags, variable, index};
 }
 
-// A number on the left waits for the right operand, in case it can go in the instruction.
+// A number on the left is not loaded until the right operand has been evaluated, in case it can go
+// in the instruction. If it is loaded after all, that belongs to the right operand's line.
 static void delay_left(Expression *binary) { binary->left->use = binary->right->use; }
 
 static void evaluate_unless_number(Generator *generator, Expression *operand) {

@@ -1,5 +1,10 @@
-// Statements. The larger kinds are kept out of line, so that a level of nesting takes only the C
-// stack that its own kind needs.
+// Generates statements and blocks. Between two statements the registers hold nothing but the
+// variables in scope, which are numbered from 0 in the order of their declaration. This file also
+// records where each variable is live, for the debug library, and emits a CLOSE wherever control
+// leaves the scope of a captured or to-be-closed one.
+//
+// The larger kinds of statement are NOINLINE, so that a level of nesting takes only the C stack
+// that its own kind needs.
 #include "front/generator.h"
 
 static int count_declared(const Declared *declared) {
@@ -14,7 +19,8 @@ static int count_expressions(const Expression *list) {
   return count;
 }
 
-// The variables' values are in the registers from `level` up.
+// Brings variables into scope. Their values are already in the registers from the generator's
+// `level` up.
 static NOINLINE void start_variables(Generator *generator, const Declared *declared,
                                      Position position) {
   for (; declared; declared = declared->next) {
@@ -111,7 +117,8 @@ static void store(Generator *generator, int32_t line, Destination to, Expression
 
 static NOINLINE void generate_assignment(Generator *generator, const Statement *assignment) {
   int count = count_expressions(assignment->targets);
-  // A target that is a variable has a place that loads by MOVE.
+  // Only a target in a table has a TableEntry. Any other gets one whose `load` is OP_MOVE, which
+  // protect_places() passes over.
   Arena *arena = &generator->lexer->job->tree_arena;
   TableEntry *places = arena_allocate(arena, (size_t)count * sizeof *places);
   Destination *destinations = arena_allocate(arena, (size_t)count * sizeof(Destination));
@@ -244,8 +251,8 @@ static NOINLINE void generate_for(Generator *generator, const Statement *loop) {
   emit(generator, loop->line, is_generic ? OP_ITERATE_LOOP : OP_FOR_LOOP, 0, state, distance, 0);
 }
 
-// A jump back closes whatever it leaves, since a closure further down may yet capture it. A jump
-// forward leaves the closing to its label.
+// A jump back closes every variable whose scope it leaves, since a closure further down, which has
+// not been parsed yet, may capture one. For a jump forward the label does the closing.
 static NOINLINE void generate_goto(Generator *generator, const Statement *jump) {
   Landing *target = jump->target;
   if (!target->is_placed) {

@@ -1,3 +1,5 @@
+// Starts and finishes the generation of a function. Once all its statements have been emitted, a
+// few passes tidy the code, and the generator's vectors are copied into one Bytecode.
 #include "front/generator.h"
 
 #include "front/standard_code.h"
@@ -17,7 +19,8 @@ static void shorten_jumps(Generator *generator) {
   }
 }
 
-// Our jumps could go further, but every function must fit a binary chunk.
+// Our own jumps could go further than these limits, but `string.dump` must be able to write any
+// function.
 static void check_length(Generator *generator) {
   uint32_t length = (uint32_t)generator->code.count;
   if (length >= BYTECODE_LENGTH_LIMIT) {

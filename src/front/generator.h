@@ -16,8 +16,9 @@ Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_nest
 // their trees up, and keeps nothing in the tree arena.
 void generate_statements(Generator *generator, Statement *statements);
 
-// Each ends a function whose tree is complete, with the statements that are left in its body. The
-// first only reports the limits that it is over.
+// Both of these finish a function whose tree is complete, and generate the statements that are left
+// in its body. A *trial* makes no bytecode: it is run only for the errors about limits, such as
+// "too many registers", that loading must report.
 void generate_trial(Generator *generator);
 Bytecode *generate_bytecode(Generator *generator);
 
@@ -63,8 +64,10 @@ void emit_jump_to(Generator *generator, int32_t line, int pc);
 // The pc of the next instruction, which jumps may now lead to.
 int generator_label(Generator *generator);
 
+// Makes every jump of `list` lead to `pc`.
 void generator_aim(Generator *generator, JumpList list, int pc);
 
+// Makes them lead to the next instruction.
 static inline void generator_land(Generator *generator, JumpList list) {
   generator_aim(generator, list, generator_label(generator));
 }
@@ -84,8 +87,9 @@ enum { ALL_VALUES = -1 };
 // Leaves the value in `target`, which is a variable or the register at the top, and keeps the top.
 void generate_into(Generator *generator, Expression *expression, int target);
 
-// Each returns the register with the value. The first always takes a new one, unless the
-// expression has already been given one; the second leaves a local where it is.
+// Both of these evaluate an expression and return the register that has its value.
+// generate_pushed() takes a new register at the top, unless the expression has been given one
+// already. generate_operand() does the same, except that it leaves a local variable where it is.
 int generate_pushed(Generator *generator, Expression *expression);
 int generate_operand(Generator *generator, Expression *expression);
 

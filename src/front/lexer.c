@@ -1,3 +1,5 @@
+// Scans names, symbols, white space and comments, and words the errors that quote a token. Numerals
+// and strings are in literals.c, and text that is still arriving is handled by lexer_stream.c.
 #include "front/lexer.h"
 
 #include "base/utf16.h"

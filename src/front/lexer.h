@@ -35,8 +35,9 @@ TokenKind lexer_peek(Lexer *lexer);
 // A kind of token as messages give it.
 const char *lexer_describe(Lexer *lexer, TokenKind kind);
 
-// Each ends the job with "chunk:line: message". The second adds the current token, and the third
-// speaks as if the current token were the one that starts at `offset`.
+// These end the job with "chunk:line: message". lexer_fail_near() adds the current token to the
+// message. lexer_fail_at() is for the generator, which runs after the lexer has moved on: it speaks
+// as if the current token were the one that starts at `offset`.
 NORETURN void lexer_fail(Lexer *lexer, const char *message);
 NORETURN void lexer_fail_near(Lexer *lexer, const char *message);
 NORETURN void lexer_fail_at(Lexer *lexer, uint32_t offset, const char *message);
@@ -45,7 +46,8 @@ NORETURN void lexer_fail_at(Lexer *lexer, uint32_t offset, const char *message);
 
 void lexer_scan(Lexer *lexer, Token *token);
 
-// Scans a token of a stream, and gives up an attempt that met `end` in the middle of one.
+// lexer_scan_arriving() scans a token of a stream. If that meets `end` in the middle of the token,
+// lexer_scan_again() jumps back to it, and it waits for more text and starts over.
 void lexer_scan_arriving(Lexer *lexer, Token *token);
 NORETURN void lexer_scan_again(Lexer *lexer);
 

@@ -7,12 +7,12 @@ enum { FIRST_CAPACITY_BYTES = 16 << 10 };
 
 typedef struct Arrival {
   SourceStream *stream;
-  // Words point into the buffers that this one replaced, so those stay in the arena.
+  // The text so far. When it grows, the old buffer stays in the arena, because Words point into it.
   char *bytes;
   size_t capacity_bytes;
   size_t size_bytes;
-  size_t shown_bytes;
-  char hidden_byte;  // where the lexer's zero is
+  size_t shown_bytes;  // how much of it the lexer may see
+  char hidden_byte;    // the byte after that, whose place the lexer's final zero has taken
   jmp_buf on_cut;
 } Arrival;
 

@@ -1,3 +1,6 @@
+// Scans numerals, quoted strings and long brackets (manual, section 3.1). A short decimal integer
+// and a string with no escapes take a fast path, which copies nothing. The rest are decoded into
+// the job's arena.
 #include "front/literals.h"
 
 #include "base/number_text.h"

@@ -1,3 +1,5 @@
+// Runs a load job and reports how it ended. It also has two small things that the parser and the
+// readers of serialised code share: listing a function's children, and shortening a chunk's name.
 #include "front/load_job.h"
 
 #include <stdarg.h>
@@ -6,7 +8,8 @@
 
 enum { JOB_REFUSED = ARENA_EXHAUSTED + 1, FIRST_BLOCK_BYTES = 3 << 10 };
 
-// Apart from its caller, so that the jump can clobber none of that one's variables.
+// This is a function of its own because a longjmp may undo changes to the locals of the function
+// that called _setjmp(), and the job must keep them.
 static NOINLINE LoadStatus attempt(LoadJob *job, void (*work)(LoadJob *, void *), void *context) {
   switch (_setjmp(job->on_failure)) {
     case 0: work(job, context); return LOAD_OK;

@@ -1,5 +1,7 @@
-// One load or lazy compilation: its scratch memory, and the way out when it fails. Failing jumps
-// out of the work, so the lexer, the parser and the chunk reader check no results.
+// A *load job* is one run of the front end: a load, a lazy compilation or a dump. It has nothing to
+// do with the jobs of the JIT. It owns the scratch memory of that run, and the place to jump to
+// when it fails. Because failing jumps out of the work and frees everything, the lexer, the parser
+// and the readers check no results and clean nothing up.
 #pragma once
 
 #include "base/arena.h"

@@ -1,4 +1,8 @@
-// Expressions, by precedence climbing. What is marked NOINLINE would enlarge a frame that every
+// Parses expressions into tree nodes, by precedence climbing: parse_above() reads an operand, and
+// then takes operators for as long as they bind tighter than its caller's. Names are resolved as
+// they are met (scope.c), and constants are folded (fold.c).
+//
+// Many functions are NOINLINE, because their locals would otherwise enlarge a frame that every
 // level of nesting keeps on the C stack.
 #include "front/parser.h"
 
@@ -90,7 +94,8 @@ NOINLINE Expression *expression_for_name(Parser *parser, Word *name, const Varia
                      create_key(parser, name));
 }
 
-// An upvalue can be indexed where it is, so whether to load it is known only after the key.
+// Notes where a table is wanted, unless it is an upvalue. That can be indexed without being loaded,
+// but only by a constant name, so create_index() notes it after the key.
 static void use_table_before_key(const Parser *parser, Expression *table) {
   if (table->kind != EXPRESSION_UPVALUE) expression_use(parser, table);
 }

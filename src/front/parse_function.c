@@ -1,4 +1,9 @@
-// Whole functions: what loading records about each, and how that is used to compile one later.
+// Parses whole functions, and is what makes compilation lazy.
+//
+// When a script is loaded, every function is parsed, so that all errors are reported. The tree of a
+// nested function is then dropped, and only its FunctionInfo is kept: where its text is, and which
+// outer variables and constants it uses. That is enough for parse_again() to compile it alone at
+// its first call, as though the text around it were still in scope.
 #include <limits.h>
 
 #include "base/counters.h"
@@ -6,8 +11,10 @@
 #include "front/parser.h"
 
 enum {
-  // A node holds at most two registers, counting those of the values that pad an assignment, and
-  // a generic `for` needs three beyond its variables.
+  // Only the generator finds "too many registers" and "control structure too long". These bounds
+  // let loading skip it for a function that cannot have either fault. A node takes at most two
+  // registers, counting those of the nils that pad an assignment, and a generic `for` needs a few
+  // beyond its variables.
   REGISTERS_PER_NODE = 2,
   SPARE_REGISTERS = GENERIC_FOR_CALL_COUNT,
   // No node makes 16 instructions, so a function with fewer nodes has no jump that is too long.

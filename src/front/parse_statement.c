@@ -1,5 +1,9 @@
-// Statements. Each kind is kept out of line, so that a level of nesting takes only the C stack that
-// its own kind needs.
+// Parses statements by recursive descent (manual, section 3.3), and appends each to the block of
+// the current scope. Some forms are simplified on the way: a function statement becomes an
+// assignment, and a `for` becomes a block that declares its hidden state and then has the loop.
+//
+// Each kind of statement is NOINLINE, so that a level of nesting takes only the C stack that its
+// own kind needs.
 #include "front/parser.h"
 
 static NOINLINE Statement *create_statement(Parser *parser, StatementKind kind) {
@@ -37,7 +41,8 @@ static ExpressionList parse_values(Parser *parser) {
   return values;
 }
 
-// Nil is tested as false, which takes a different instruction to load.
+// Lua 5.4 compiles `while nil` as `while false`. The two load their condition with different
+// instructions, so we do the same.
 static Expression *parse_loop_condition(Parser *parser) {
   Expression *condition = expression_use(parser, parse_expression(parser));
   if (condition->kind == EXPRESSION_CONSTANT && condition->value.tag == TAG_NIL) {
@@ -187,7 +192,7 @@ static NOINLINE void parse_function_statement(Parser *parser, int32_t line) {
   assignment->line = line;
   assignment->targets = target;
   assignment->values = function;
-  // A local is assigned by the move that uses the value.
+  // A local gets the closure by a MOVE, which takes its line from where the value is used.
   if (target->kind == EXPRESSION_LOCAL) function->use.line = line;
 }
 
@@ -221,7 +226,8 @@ static NOINLINE void parse_local(Parser *parser) {
   } while (parser_accept(parser, ','));
 
   ExpressionList values = parser_accept(parser, '=') ? parse_values(parser) : (ExpressionList){0};
-  // Only the last of a list can do without a register.
+  // A <const> variable with a constant value needs no register. As in Lua 5.4, that is so only for
+  // the last variable of the statement.
   if (values.count == pending.count && pending.last->declaration == DECLARED_CONST &&
       values.last->kind == EXPRESSION_CONSTANT) {
     pending.last->declaration = DECLARED_KNOWN;
@@ -255,7 +261,8 @@ static NOINLINE void parse_call_or_assignment(Parser *parser) {
     append(parser, STATEMENT_CALL)->values = expression_use(parser, first);
     return;
   }
-  // The generator compares each target with those before it, so each counts as a level.
+  // The generator compares each target with those before it, which takes quadratic time. So each
+  // counts as a level of nesting, and that bounds their number.
   int levels_left = parser->levels_left;
   check_target(parser, first, variable);
   for (Expression *last = first; parser_accept(parser, ','); last = last->next) {
@@ -334,7 +341,8 @@ static void parse_statement(Parser *parser) {
   }
 }
 
-// No temporary outlives the stretch between two of these.
+// No temporary outlives its statement, so the largest number of nodes between two boundaries bounds
+// the registers that the function needs; see is_far_from_limits().
 static void note_statement_boundary(Function *function) {
   uint32_t node_count = function->node_count - function->statement_first_node;
   function->largest_statement = MAXIMUM(function->largest_statement, node_count);

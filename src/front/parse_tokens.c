@@ -1,3 +1,5 @@
+// How the parser demands a token, and the errors that it raises when it finds another. They are
+// worded as PUC Lua words them.
 #include "front/parser.h"
 
 void parser_fail_expected(Parser *parser, TokenKind kind) {

@@ -1,5 +1,5 @@
 // The parser's state, and what its parts call in each other. It builds the tree of one function at
-// a time, and the same code serves two passes:
+// a time (syntax.h), and the same code serves two passes:
 //
 //   loading   reads the whole script, reports every error and makes an info for each function;
 //   again     reads one function of a loaded script, and jumps over those inside it.
@@ -54,7 +54,7 @@ typedef struct Function {
   VECTOR(Capture) constants;
   struct Goto *gotos;           // newest first
   struct Generator *generator;  // once it has been started
-  // Enough to tell that the function is far from the generator's limits.
+  // Measures from which is_far_from_limits() can tell that the generator would find no error.
   int most_registers;
   uint32_t node_count;
   uint32_t statement_first_node;
@@ -62,20 +62,23 @@ typedef struct Function {
   // The tree arena as it was, to take back what is no longer needed.
   Arena arena_before;
   Arena arena_before_statement;
-  int outer_fewest_levels_left;  // the parser's, while that counts for this function alone
+  // The parser's `fewest_levels_left`, set aside while that measures this function alone.
+  int outer_fewest_levels_left;
 } Function;
 
 typedef struct Parser {
   Lexer lexer;
   Arena *tree_arena;
   Function *function;
-  int levels_left;
-  int fewest_levels_left;
+  int levels_left;         // of nesting, before the error "C stack overflow"
+  int fewest_levels_left;  // so far, which tells how deep the text nests
   bool is_loading;
   uint32_t next_function;  // when not loading: the index of the next info to jump over
   Word *environment;       // "_ENV"
   Word *break_label;       // the name of every loop's exit
-  // Where an operand lets parse_suffixed() put its answer, so that the call can be a jump.
+  // Where parse_operand() has parse_suffixed() put an answer that it does not need. A local
+  // variable would do, but would keep the C compiler from making that call a jump, which saves
+  // stack.
   const Variable *unwanted_variable;
 } Parser;
 
@@ -205,7 +208,7 @@ bool parse_next_statement(Parser *parser);
 // The parameters and body of a function that is said to be defined on `line`.
 Expression *parse_function(Parser *parser, bool is_method, int32_t line);
 
-// Each returns the bytecode for the caller to own: of a new script's main chunk, and of any
-// function of a loaded one.
+// These return bytecode for the caller to own. parse_script() loads a new script and gives that of
+// its main chunk. parse_again() gives that of any function of a loaded script.
 Bytecode *parse_script(LoadJob *job, Script *script, SourceStream *stream);
 Bytecode *parse_again(LoadJob *job, FunctionInfo *info);

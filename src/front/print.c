@@ -1,4 +1,5 @@
-// The listing that --dump=bytecode shows.
+// Prints the listing that --dump=bytecode shows. It knows no opcode by name: the row of each
+// (model/opcodes.h) says how to print its operands.
 #include "base/number_text.h"
 #include "front/compile.h"
 

@@ -1,5 +1,9 @@
-// What names mean. Each Word points to the variable and the label that it stands for now, and those
-// point to what they hide, so declaring pushes and leaving a scope pops.
+// Resolves names: of variables to registers and upvalues, and of gotos to labels.
+//
+// There is no table of symbols. Each Word points to the variable and the label that it stands for
+// now, and those point to the ones that they shadow. So declaring a name pushes onto a list,
+// leaving a scope pops, and a lookup is one load. A goto that comes before its label waits on the
+// label's Word until that is declared.
 #include "front/parser.h"
 
 typedef struct GotoLabel {
@@ -141,7 +145,8 @@ Declared **scope_activate(Parser *parser, Variable *variable, Declared **tail) {
 static void capture(Parser *parser, Function *function, Variable *variable) {
   Arena *arena = &parser->lexer.job->arena;
   bool is_known = variable->declaration == DECLARED_KNOWN;
-  // An upvalue is handed down through every function on the way; a known value needs no help.
+  // Every function between the variable's and this one needs an upvalue for it too. A known
+  // constant is simply copied, so it needs none.
   if (!is_known && variable->user != function->outer) capture(parser, function->outer, variable);
   Capture before = {variable, variable->user, variable->is_register, variable->index};
   variable->user = function;
@@ -236,7 +241,7 @@ Landing *scope_add_label(Parser *parser, Word *name, int32_t line, bool ends_blo
   return &label->target;
 }
 
-// Forgets the newest for as long as they have their labels.
+// On the way, this drops the newest gotos from the list for as long as they have their labels.
 bool scope_has_waiting_gotos(Function *function) {
   while (function->gotos && function->gotos->statement->target) {
     function->gotos = function->gotos->previous;

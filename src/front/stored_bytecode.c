@@ -1,3 +1,5 @@
+// Writes and reads one function of code-cache data. Unlike a binary chunk, this holds our own
+// instructions as they lie in memory, so there is nothing to translate.
 #include "front/stored_bytecode.h"
 
 #include "front/verify.h"
@@ -46,7 +48,7 @@ Bytecode *stored_bytecode_read(ByteReader *reader, const FunctionInfo *info) {
                     .is_vararg = info->is_vararg,
                     .borrows_code = reader->script->stored_data != NULL};
   draft.frame_size = read_byte(reader);
-  read_bytes(reader, read_byte(reader));
+  read_bytes(reader, read_byte(reader));  // the gap that aligns the instructions
   draft.code = read_array(reader, draft.length * sizeof *draft.code);
   draft.lines = read_array(reader, draft.length * sizeof *draft.lines);
   read_constants(reader, &draft);

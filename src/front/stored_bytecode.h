@@ -5,7 +5,7 @@
 #include "front/byte_reader.h"
 #include "front/byte_writer.h"
 
-// Of the data's address, if it is to be used in place.
+// Data that is used in place must start at a multiple of this.
 enum { STORED_ALIGNMENT_BYTES = sizeof(Instruction) };
 
 void stored_name_write(ByteWriter *writer, const char *name);

@@ -58,9 +58,10 @@ typedef struct Expression {
   uint8_t operation;
   // In parentheses: one value, and not a place to assign to.
   bool is_enclosed : 1;
-  // A comparison has the opposite outcome. A `not` around AND or OR is moved into the last operand,
-  // and these two say what it does to the others: which way they leave, and with true or false in
-  // the place of their own value.
+  // On a comparison, `is_negated` means the opposite outcome. `not (a and b)` has no node for its
+  // `not`: the last operand is negated, and these two flags on the AND or OR say what happens to
+  // the others. `is_negated` swaps the ways in which they leave, and `yields_booleans` makes them
+  // give true or false in the place of their own value.
   bool is_negated : 1;
   bool yields_booleans : 1;
   int32_t line;  // of the instruction that computes it

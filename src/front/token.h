@@ -1,4 +1,5 @@
-// The tokens of Lua, and the one record that a job keeps for each distinct word or string.
+// The tokens of Lua, and the *Word*: the one record that a load job keeps for each distinct name or
+// string in the text.
 #pragma once
 
 #include "model/string.h"
@@ -35,7 +36,7 @@ typedef struct Word {
   uint32_t length;
   uint32_t hash;
   TokenKind kind;          // when written without quotes: a keyword, or TOKEN_NAME
-  uint32_t constant_slot;  // see emit.c
+  uint32_t constant_slot;  // its index among the outermost function's constants, plus one
   struct Variable *variable;
   struct GotoLabel *label;
   struct Goto *waiting_gotos;  // newest first

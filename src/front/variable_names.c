@@ -31,7 +31,8 @@ static int64_t find_writer(const Bytecode *bytecode, uint32_t pc, int register_i
   return writer;
 }
 
-// A value is either a local variable's, or the result of an instruction other than a move.
+// Where a value came from: a local variable, or an instruction other than a move. Both are NULL if
+// that is not known.
 typedef struct Source {
   const char *local;
   const Instruction *writer;

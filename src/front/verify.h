@@ -8,5 +8,5 @@
 // NULL if `bytecode` is sound for `info`; otherwise what is wrong with it.
 const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Bytecode *bytecode);
 
-// Its last stage, for bytecode that has passed the others.
+// The last stage of bytecode_verify(), for bytecode that has passed the others.
 const char *bytecode_verify_stretches(Arena *arena, const Bytecode *bytecode);

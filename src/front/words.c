@@ -1,3 +1,6 @@
+// Interns the names and strings of a text, in a hash table with linear probing that lives in the
+// job's arena. A Word points into the source. A real String is made for it only if bytecode or
+// debug information turns out to need one.
 #include "front/words.h"
 
 #include "model/constants.h"

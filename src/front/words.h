@@ -1,4 +1,5 @@
-// The set of a job's Words.
+// The set of a load job's Words (token.h). Equal texts give the same Word, so the parser compares
+// names by address.
 #pragma once
 
 #include "front/load_job.h"

@@ -1,3 +1,5 @@
+// The passes of the compiler, in their order. If a function proves too large for one of them, it is
+// compiled once more with all its values kept on the Lua stack (caution.h).
 #include "jit/compiler.h"
 
 #include "jit/builder/build.h"

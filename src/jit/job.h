@@ -1,7 +1,10 @@
-// A compile job is plain data: bytecode, a copy of its feedback, and descriptions of the strings,
-// shapes and callees that those mention. It names them by index and holds no address, hash or id
-// of this process, so the same job gives the same code anywhere. The bindings, which only the
-// linker reads, say what each index is here.
+// A compile *job* is all that the compiler is told: bytecode, a copy of its feedback, and
+// descriptions of the strings, shapes and callees that those mention. It is plain data. It names
+// things by index, and holds no address, hash or id of this process, so the same job gives the same
+// code anywhere. That is what lets one compiler serve the compile thread, archives and the server.
+//
+// The *bindings* say what each index stands for in this process. Only the linker and the dumps read
+// them.
 #pragma once
 
 #include "base/arena.h"
@@ -22,7 +25,9 @@ enum {
 typedef struct JobString {
   size_t length;
   bool is_atom;
-  const char *key;  // its text if a shape has it, which is all that another process cannot know
+  // Its text if it is a key of a shape, and otherwise NULL. Another process has the constants
+  // already, but needs this to make the shapes.
+  const char *key;
 } JobString;
 
 typedef struct JobShape {

@@ -31,7 +31,8 @@ static bool fit_string(Fitter *f, uint64_t index, String *own) {
   return is_new(f, own);
 }
 
-// Both kinds of userdata have one name. The first index stands for it everywhere else.
+// Light and full userdata are both called "userdata", so that string has two indexes. Constants and
+// shapes always use the first, and a job that uses the second for them does not fit.
 enum { SECOND_USERDATA_NAME = JOB_FIRST_TYPE_NAME + LUA_TUSERDATA };
 
 static bool fit_names(Fitter *f) {

@@ -176,7 +176,8 @@ int builtin_assert(lua_State *L) {
   throw_at_level(L, argument(L, 2), 1);
 }
 
-// The call's results or its error lie above `slots_below` slots, the last of which is spare.
+// Finishes `pcall` or `xpcall`. The call's results or its error lie above the first `slots_below`
+// slots of the frame, and the last of those has been kept free for the boolean.
 static int return_outcome(lua_State *L, int status, lua_KContext slots_below) {
   value_store(&L->base[slots_below - 1], value_boolean(status <= LUA_YIELD));
   return argument_count(L) - (int)slots_below + 1;
@@ -260,7 +261,8 @@ static int base_collectgarbage(lua_State *L) {
 
 // ---- Opening ----
 
-// The other libraries have their slots already, so opening them leaves the shape as it is.
+// The names of the other libraries are given slots here, so that opening them does not change the
+// shape of the globals.
 #define AS_RESERVED(name) {#name, NULL},
 static const luaL_Reg entries[] = {{"assert", builtin_assert},
                                    {"collectgarbage", base_collectgarbage},

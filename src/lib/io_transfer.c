@@ -80,7 +80,8 @@ static bool read_line(lua_State *L, FILE *stream, bool keeps_newline) {
 
 static bool has_more(FILE *stream) { return ungetc(getc(stream), stream) != EOF; }
 
-// A guess, or 0.
+// How much is left to read in a regular file, and 0 for any other stream. It is only a guess, since
+// the file may change.
 static size_t bytes_left_in(FILE *stream) {
   struct stat status;
   if (fstat(fileno(stream), &status) != 0 || !S_ISREG(status.st_mode)) return 0;
@@ -121,7 +122,7 @@ static bool read_format(lua_State *L, FILE *stream, int number) {
   return true;
 }
 
-// No finalizer runs until the stream has been left, since one might close it.
+// Nothing polls until the reading is over, because a finalizer might close the stream.
 int io_read_values(lua_State *L, FILE *stream, int first, int last) {
   reserve_results(L, (size_t)(last - first + 1 + LUA_MINSTACK), "too many arguments");
   if (stream_has_ended(stream) || stream_has_failed(stream)) clearerr(stream);

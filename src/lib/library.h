@@ -39,8 +39,8 @@ static inline void keep_arguments(lua_State *L, int count) {
   L->top = L->base + count;
 }
 
-// Pushes what `tostring` gives for an argument. The C API would also expose the string, which keeps
-// it alive for longer.
+// Pushes what `tostring` gives for an argument. luaL_tolstring() is only the last resort, because
+// it exposes the string to C (heap/exposed_strings.h), which keeps it alive for longer.
 static inline String *push_argument_text(lua_State *L, int number) {
   if (!vm_push_text(L, argument(L, number))) luaL_tolstring(L, number, NULL);
   return L->top[-1].as.string;
@@ -87,7 +87,7 @@ static ALWAYS_INLINE Table *check_table(lua_State *L, int number) {
   return L->base[number - 1].as.table;
 }
 
-// NULL for nil, which must be given.
+// Returns NULL for nil. An absent argument is an error.
 static ALWAYS_INLINE Table *check_table_or_nil(lua_State *L, int number) {
   if (LIKELY(argument_is(L, number, TAG_TABLE))) return L->base[number - 1].as.table;
   if (!argument_is(L, number, TAG_NIL)) argument_type_error(L, number, "nil or table");
@@ -222,8 +222,9 @@ typedef enum {
   LIBRARY_COUNT
 } LibraryId;
 
-// Gives a reachable table room for `count` names. The standard tables are born bare and get their
-// slots this way: born in one piece, each would open a page of its own size class.
+// Gives a reachable table room for `count` names. The standard tables are made empty and get their
+// slots this way. If each were made in one piece with its slots, each would be of a different size
+// class, and so take a page of its own.
 void library_reserve(lua_State *L, Table *table, size_t count);
 
 // Stores a light C function under each name. An entry whose function is NULL only reserves its

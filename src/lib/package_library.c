@@ -20,7 +20,8 @@ static bool is_readable(const char *path) {
 static bool search_path(lua_State *L, const char *name, const char *path, const char *separator,
                         const char *replacement) {
   if (*separator) name = luaL_gsub(L, name, separator, replacement);
-  // Not strings, which would be most of the garbage that a new state makes.
+  // The candidates are built in a buffer. As strings they would be most of the garbage that a new
+  // state makes.
   luaL_Buffer buffer;
   luaL_buffinit(L, &buffer);
   luaL_addgsub(&buffer, path, LUA_PATH_MARK, name);
@@ -124,7 +125,7 @@ static int search_native_bundle(lua_State *L) {
 
 // ---- require ----
 
-// The stack of `require`. The last slot is first the complaints of the searchers.
+// The stack of `require`. REQUIRE_TRIED collects what the searchers say that they have tried.
 enum {
   REQUIRE_NAME = 1,
   REQUIRE_LOADED,

@@ -30,8 +30,10 @@ static const Pattern *find_shared(const String *source) {
   return NULL;
 }
 
-// Counts sightings in the low bits of a word that holds the rest of the hash. A newcomer takes the
-// word over at only one miss in sixteen, so that many patterns that take turns get in one by one.
+// Whether the isolate has met a computed pattern often enough to share it. Each word of
+// `patterns_seen` follows one pattern: it holds the hash, with a count in place of the low bits.
+// Another pattern takes the word over at only one miss in sixteen. Otherwise patterns that take
+// turns would keep evicting each other, and none would ever be shared.
 static bool keeps_coming_back(Isolate *isolate, uint32_t hash) {
   enum { COUNT_MASK = 3 };
   uint32_t *seen =

@@ -139,7 +139,7 @@ static ItemKind parse_back_reference(PatternParser *parser, Item *item) {
     return malformed(parser, "invalid capture index %%%d");
   }
   item->capture = (uint8_t)(number - 1);
-  // A position has no text, so nothing repeats it: this becomes the empty set.
+  // A position capture has no text, so a reference to it never matches. It becomes the empty set.
   return pattern->position_captures >> item->capture & 1 ? ITEM_SET : ITEM_BACK_REFERENCE;
 }
 
@@ -190,7 +190,8 @@ static ItemKind parse_item(PatternParser *parser, Item *item) {
 
 // ---- What can follow ----
 
-// Where the items from some point on might do anything but fail, raising an error included.
+// What the rest of a pattern needs in order not to fail at once. Raising an error counts as not
+// failing, so that no shortcut hides one.
 typedef struct Rest {
   ByteSet before;  // before these bytes
   bool at_end;
@@ -246,7 +247,8 @@ static Rest plan_item(Item *item, Rest rest) {
 
 static int find_leading_run(const Pattern *pattern) {
   for (size_t i = 0; i < pattern->item_count; i++) {
-    // What it repeats would depend on where the match started.
+    // A back reference repeats text that depends on where the match started, so a later start in
+    // the same run could succeed.
     if (pattern->items[i].kind == ITEM_BACK_REFERENCE) return -1;
   }
   int index = 0;

@@ -215,7 +215,8 @@ static NOINLINE bool search_items(lua_State *L, const Pattern *pattern, const St
   }
 }
 
-// Such a match is never empty, so it cannot end where the one before it did.
+// Searches for a pattern that `is_one_class`. Its match is never empty, so it cannot end where the
+// one before it did, and `refused_end` need not be tested.
 static ALWAYS_INLINE bool search_class(const Item *item, const String *subject, const char *from,
                                        Match *match) {
   const char *end = subject->bytes + subject->length;

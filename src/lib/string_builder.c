@@ -33,8 +33,9 @@ char *builder_claim(StringBuilder *builder, size_t length) {
 }
 
 // fgets() finds the newline quickly but does not say how much it wrote, and a line may hold zero
-// bytes. So the room is filled with newlines first: the stream's own has the terminator after it,
-// and any other has it before.
+// bytes, so strlen() cannot tell. The room is therefore filled with newlines first. The first
+// newline in it afterwards is the stream's own if a zero follows it; otherwise it is padding, and
+// the zero is just before it.
 bool builder_append_line(StringBuilder *builder, FILE *stream) {
   enum { PIECE_BYTES = 256 };
   for (;;) {

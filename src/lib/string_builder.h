@@ -14,7 +14,8 @@ typedef struct StringBuilder {
   lua_State *L;
   ptrdiff_t anchor;       // the slot, from the frame's base
   size_t expected_bytes;  // a guess at the final length, which spares steps of growth
-  // With more, a recursion through `gsub`, `format` or `concat` would outgrow PUC Lua's.
+  // If this were larger, a recursion through `gsub`, `format` or `concat` would need more C stack
+  // than in PUC Lua.
   _Alignas(8) char local[768];
 } StringBuilder;
 

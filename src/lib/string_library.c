@@ -47,7 +47,8 @@ int builtin_string_char(lua_State *L) {
   return builder_finish(&builder);
 }
 
-// Heeds a time limit between pieces, which keeps the inner loop plain.
+// Loops over `length` bytes in pieces, and checks the time limit between those, so that the inner
+// loop has no test.
 #define FOR_EACH_BYTE(L, index, length)                                                            \
   for (size_t index = 0, end; (end = MINIMUM(index + (1 << 16), length)) > index; limits_check(L)) \
     for (; index < end; index++)
@@ -95,7 +96,8 @@ static int string_rep(lua_State *L) {
   char *bytes = builder_claim(&builder, length);
   char *end = copy_bytes(bytes, string->bytes, string->length);
   if (count > 1) end = copy_bytes(end, separator->bytes, separator->length);
-  // Each copy takes whole periods from the front, doubling until that outgrows the caches.
+  // The rest is copied from what has been written, in whole repetitions. Each copy is twice as long
+  // as the last, until more would not fit the processor's caches.
   enum { LARGEST_COPY_BYTES = 1 << 16 };
   for (size_t piece_bytes = period; end < bytes + length; limits_check(L)) {
     end = copy_bytes(end, bytes, MINIMUM(piece_bytes, (size_t)(bytes + length - end)));

@@ -43,7 +43,8 @@ static PackFormat start_layout(lua_State *L) {
 
 static bool at_digit(const PackFormat *layout) { return *layout->at >= '0' && *layout->at <= '9'; }
 
-// Stops before a digit that might pass the size limit, which is then an invalid option.
+// Stops before a digit that might take the count past the size limit. That digit is then read as an
+// option, and refused.
 static ALWAYS_INLINE size_t read_count(PackFormat *layout) {
   size_t count = 0;
   while (at_digit(layout) && count * 10 + 9 <= STRING_SIZE_LIMIT) {

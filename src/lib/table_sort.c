@@ -10,7 +10,7 @@
 
 enum {
   LONGEST_FIRST_RUN = 6,
-  COUNTED_LENGTH = 256,  // shorter sorts are too frequent to count
+  COUNTED_LENGTH = 256,  // shorter sorts are too frequent to touch a shared counter
 };
 
 typedef struct SortContext {
@@ -140,8 +140,8 @@ static NOINLINE bool sort_in_place(lua_State *L, Value sequence, size_t count) {
 
 // ---- By a copy ----
 
-// Pushes the comparator and its arguments. The lookups need a frame that is better gone before the
-// call, since a comparator may sort.
+// Pushes the comparator and its arguments. This is out of line so that the C frame which the
+// lookups need is gone before the call, since a comparator may itself sort.
 static NOINLINE void push_comparison(const SortContext *comparison, Payload a, Payload b) {
   Value *call = comparison->L->top;
   value_store(&call[0], comparison->comparator);
@@ -194,7 +194,8 @@ static ALWAYS_INLINE void sort_copy(lua_State *L, size_t count) {
   limits_check(L);
 
   // Programs get away with comparators such as `<=` on PUC Lua, so only the plainest nonsense is
-  // refused: that the two ends each come before the other. It never looks with under four items.
+  // refused: that the two ends each come before the other. PUC Lua never refuses a list of fewer
+  // than four items, so neither do we.
   Payload first = keys[0], last = keys[count - 1];
   if (count >= 4 && item_less(&comparison, last, first) && item_less(&comparison, first, last)) {
     library_error(L, "invalid order function for sorting");

@@ -125,7 +125,8 @@ static int utf8_offset(lua_State *L) {
   return n == 0 || n == 1 ? return_integer(L, at + 1) : return_nil(L);
 }
 
-// The control value is the position of the last character, which is the offset of its second byte.
+// The control value is the position of the previous character, counted from 1. As an offset from 0
+// that is just past its first byte, so the search for the next one starts there.
 static ALWAYS_INLINE int step_codes(lua_State *L, bool is_lax) {
   const String *string = check_string(L, 1);
   uint64_t at =

@@ -67,7 +67,8 @@ static RemoteClient *find_client(void) {
   return client;
 }
 
-// A server that has ended the session takes no more, but may have said why.
+// Sends a request and receives the reply. If the server has ended the session the sending fails,
+// but its END may be waiting to say why, so this still reads.
 static Fallback exchange(RemoteClient *client, Arena *arena, const MessageHeader *request,
                          MessageHeader *header, void **body) {
   Connection *connection = &client->connection;
@@ -170,7 +171,7 @@ static void back_off(RemoteClient *client) {
   STORE_RELAXED(client->paused_until, connection_clock_milliseconds() + pause + jitter);
 }
 
-// From then on a request can fail in any way, and the server is not to blame.
+// Once the process is closing, a request can fail in any way, and the server is not to blame.
 static bool is_closing(void) { return compile_queue_is_ending() || openssl_has_ended(); }
 
 static Fallback ask_or_back_off(RemoteClient *client, Arena *arena, Ask ask, void *question) {

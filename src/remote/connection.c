@@ -22,7 +22,8 @@ int64_t connection_clock_milliseconds(void) {
   return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-// The closing of the last state waits for the compile thread, so that must notice it soon.
+// Closing the last state waits for the compile thread. So this waits in short spells, and looks
+// between them whether it has been told to end.
 static bool wait_for(const Connection *connection, short events) {
   for (int64_t left; (left = connection->deadline - connection_clock_milliseconds()) > 0;) {
     struct pollfd wanted = {connection->descriptor, events};

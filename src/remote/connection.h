@@ -27,7 +27,8 @@ Fallback connection_open(Connection *connection, const char *address);
 Fallback connection_send(Connection *connection, const void *bytes, size_t size_bytes);
 Fallback connection_receive(Connection *connection, void *bytes, size_t size_bytes);
 
-// False too if the host has closed the descriptor, as daemons do. Its number may be in other use.
+// A host may close every descriptor, as daemons do, and the number may then name another file. The
+// connection then counts as closed.
 bool connection_is_open(const Connection *connection);
 
 // Says nothing to the server, so the child of a fork() can drop its copy.

@@ -1,5 +1,6 @@
-// An offer, as the server keeps it and sends it: an OfferHead, an Origin for each function of a
-// job, that job, and its output.
+// An *offer* is code that the server compiled for one client, and sends unasked to others that load
+// the same script. The server keeps it as it sends it: an OfferHead, an Origin for each function of
+// the job, that job, and its output.
 #pragma once
 
 #include <string.h>

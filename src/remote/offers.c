@@ -11,8 +11,8 @@
 
 enum { WAITING_LIMIT_BYTES = 8 << 20 };
 
-// An offer that has inlined from a script that is not loaded yet. The list belongs to the runtime,
-// but for while a round has taken it.
+// An offer whose code has inlined a function of a script that is not loaded yet. The list of these
+// belongs to the runtime, except while offers_take() is trying them again.
 typedef struct WaitingOffer {
   struct WaitingOffer *next;
   size_t size_bytes;
@@ -142,7 +142,8 @@ static bool run_round(Round *round) {
   return ask_about(round, unasked.items, (uint32_t)unasked.count);
 }
 
-// Apart from its caller, whose locals must outlive the jump.
+// This is a function of its own because a longjmp may undo changes to the locals of the function
+// that called _setjmp(), and the round must keep them.
 static NOINLINE bool run_in_arenas(Round *round) {
   round->arena.on_exhausted = round->reply_arena.on_exhausted = &round->on_exhausted;
   if (_setjmp(round->on_exhausted)) return false;

@@ -1,6 +1,6 @@
-// What a client and the compile server say to each other; docs/jitserver.md describes it in full.
-// Numbers are little-endian. The header, HELLO and END never change, so that any two versions can
-// tell that they differ.
+// What a client and the compile server say to each other; docs/formats/compile-protocol.md
+// describes it in full. Numbers are little-endian. The header, HELLO and END never change, so that
+// any two versions can tell that they differ.
 #pragma once
 
 #include "base/attributes.h"
@@ -44,7 +44,7 @@ typedef struct ScriptDigest {
   uint64_t high;
 } ScriptDigest;
 
-// Which function one of a job's is.
+// Names a function of a job in a way that means the same in every process.
 typedef struct Origin {
   ScriptDigest script;
   uint64_t function_index;

@@ -19,7 +19,8 @@ static void lock(PersistentAllocator *allocator) {
   pthread_mutex_lock(&allocator->lock);
 }
 
-// Whether both budgets hold afterwards. A negative amount gives back.
+// Adds to both budgets, and returns whether they still hold. To give memory back, pass its size
+// negated.
 static bool charge(PersistentAllocator *allocator, size_t size_bytes) {
   Budget *shared = allocator->shared;
   bool fits = ADD_RELAXED(allocator->own.used_bytes, size_bytes) <= allocator->own.limit_bytes;

@@ -49,8 +49,9 @@ static void on_farewell_event(struct bufferevent *stream, short what, void *serv
   if (!(what & BEV_EVENT_CONNECTED)) on_farewell_written(stream, server);
 }
 
-// The stream outlives the session by the time that it takes to say why. Joining what it has yet to
-// send copies that out of the session's memory.
+// Tells the client why its session has ended. The stream outlives the session until that has been
+// sent, so whatever it still has to send is first copied out of the session's memory, by
+// evbuffer_pullup().
 static void say_farewell(Session *session, Ending ending) {
   uint32_t number = ending;
   if (session->is_broken ||

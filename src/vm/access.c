@@ -1,3 +1,9 @@
+// The cases of table access that the inline caches in access.h do not settle: a shape that is new
+// to the site, a dictionary, an inherited field, a key outside the array, and a store that adds a
+// key. Each records what it met, so that the next access can be faster and the compiler knows of
+// it.
+//
+// It also makes the tables of constructors, and learns how large those of each site grow.
 #include "vm/access.h"
 
 #include "heap/types.h"
@@ -33,7 +39,8 @@ bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiv
     if (metatable_get(metatable, EVENT_INDEX).tag != TAG_TABLE) return false;
     flag = receiver->tag == TAG_STRING ? SEEN_STRING : SEEN_GENERIC;
   } else if (LOAD_RELAXED(site->flags) & SEEN_GENERIC) {
-    // Where a function was called before, looking for one first saves a lookup that must fail.
+    // This site has called an __index function before, and probably will again. Looking for one
+    // first saves a lookup that must fail.
     if (tag_is_function(metatable_get(metatable, EVENT_INDEX).tag)) return false;
   }
   Value found = type_lookup(isolate, metatable, value_load(key));
@@ -128,7 +135,8 @@ static uint16_t store_key_flag(const Table *table, Value key) {
   return index == table->array_length ? SEEN_APPEND : SEEN_INTEGER_KEY;
 }
 
-// Whether a key can be looked for as it is. A string may still lack its hash.
+// Whether a key can be looked for by its payload. A float may stand for an integer, and nil and the
+// booleans have no payload.
 static bool is_normal_key(Tag tag) { return tag_has_payload(tag) && tag != TAG_FLOAT; }
 
 static NOINLINE bool write_through_heap(Isolate *isolate, Feedback *site, Table *table, Value key,
@@ -154,7 +162,8 @@ bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
   }
   Tag old_tag = *cell_tag(table->slots, (size_t)slot);
   if (!access_can_overwrite(site, table, old_tag, flag)) return false;
-  // A collection under way may have passed the key by, if it had no value.
+  // A collection that is under way does not mark a key that has no value, and may have passed this
+  // one already. So the key needs the barrier too.
   if (old_tag == TAG_NIL) heap_barrier(isolate, &table->object, key, &table->slots[slot]);
   cell_store(table->slots, (size_t)slot, stored);
   heap_barrier(isolate, &table->object, stored, &table->slots[slot]);
@@ -163,7 +172,8 @@ bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
 
 // ---- Constructing ----
 
-// Raises the sizes of a site to what `earlier`, one of its tables, has grown to.
+// Raises the sizes that a site gives its new tables to those that `earlier`, one of its tables, has
+// grown to. A table that would no longer fit in one small object teaches nothing.
 static void learn_sizes(Feedback *site, const Table *earlier, uint32_t *slot_count,
                         uint32_t *array_count) {
   uint32_t grown_slots = shape_is_dictionary(earlier->shape) ? 0 : earlier->shape->count;

@@ -1,8 +1,10 @@
-// The table instructions, as far as they go without a metamethod or an error, with their inline
-// caches and their feedback. Nothing here throws or collects. An access that cannot finish returns
-// false, having changed nothing but feedback.
+// The fast paths of the instructions that read and write tables, as far as they go without a
+// metamethod or an error. They use a site's feedback as its inline cache, and add to it
+// (model/feedback.h). Nothing here throws or collects. An access that cannot finish returns false,
+// having changed nothing but feedback, and operation.c then starts the instruction again.
 //
-// The inline parts make no call that they must come back from, so they spill no register.
+// The inline functions call others only as their last act, so they make the interpreter save no
+// register.
 #pragma once
 
 #include "heap/table.h"
@@ -14,7 +16,9 @@
 // a global in a dictionary. This only decides which case the C compiler lays out first.
 typedef enum { FIELD_USE_RECORD, FIELD_USE_METHOD, FIELD_USE_GLOBAL } FieldUse;
 
-// For a shape that is not the site's first.
+// Finds the slot of `name` in a shape that is not the site's first, if that needs nothing to be
+// recorded. Returns SLOT_ABSENT if the shape lacks the name, and SLOT_UNKNOWN if the slow path must
+// look.
 static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Shape *shape,
                                                  const String *name, FieldUse use) {
   if (use == FIELD_USE_GLOBAL ? LIKELY(shape_is_dictionary(shape)) : shape_is_dictionary(shape)) {
@@ -72,7 +76,7 @@ static ALWAYS_INLINE bool access_read_field(const lua_State *L, Feedback *site,
     const Table *strings = L->isolate->metatables[LUA_TSTRING];
     if (use == FIELD_USE_METHOD && receiver->tag == TAG_STRING && strings) {
       const LookupEntry *entry = access_probe_type(strings, name->as.string);
-      // Absence may also mean that there is no __index, which is an error.
+      // An entry with no value may also mean that strings have no __index, and that is an error.
       if (entry && entry->callee_id != TAG_NIL) {
         return access_deliver_entry(site, SEEN_STRING, entry, to);
       }
@@ -140,7 +144,8 @@ static ALWAYS_INLINE void access_store_cell(const lua_State *L, Table *table, Pa
   }
 }
 
-// Whether a key with no value can be given one directly. Records `flags` and why.
+// Whether a key that has no value can be given one without asking __newindex. If so, this records
+// `flags` and whether there was a metatable.
 static ALWAYS_INLINE bool access_can_fill(Feedback *site, const Table *table, uint16_t flags) {
   if (LIKELY(!table->metatable)) {
     record_flags(site, flags | SEEN_NO_VALUE);

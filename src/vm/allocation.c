@@ -1,3 +1,5 @@
+// The allocations and raw stores that the VM and the libraries make most, each wrapped as
+// allocation.h describes, and the errors that they end in.
 #include "vm/allocation.h"
 
 #include "base/counters.h"

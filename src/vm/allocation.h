@@ -1,4 +1,8 @@
-// The heap reports failure; the VM collects, tries once more, and then throws.
+// Turns a lack of memory into a Lua error. The heap never collects or throws when it cannot
+// allocate: it only reports that. The VM then runs an *emergency collection*, which is a full one
+// that calls no finalizer and moves no stack, and tries once more. If that fails too, it throws.
+//
+// So whatever the caller of one of these still needs must be reachable, as from below L->top.
 #pragma once
 
 #include "model/script.h"

@@ -1,4 +1,5 @@
-// The rare ways in which a C function goes on or ends.
+// The rare ways in which a C function goes on or ends: in its continuation after a yield, and
+// through the driver when there is more to do than to move its results.
 #include "vm/c_call.h"
 
 #include "vm/closing.h"

@@ -1,3 +1,6 @@
+// Keeps each thread's lists of open upvalues and to-be-closed variables, and closes them when a
+// scope ends, an error unwinds or the thread is reset. Where a __close may yield, this only pushes
+// the call, and the driver runs it.
 #include "vm/closing.h"
 
 #include "vm/allocation.h"
@@ -66,7 +69,8 @@ void closing_mark(lua_State *L, Value *slot) {
   }
   make_room_to_mark(L);
   L->to_close[L->to_close_count++] = stack_index(L, slot);
-  // Growing ahead of need means that a lack of memory finds this variable marked, and closes it.
+  // Room for the next variable is made now. If that fails, this one is already on the list, and the
+  // error closes it.
   make_room_to_mark(L);
 }
 
@@ -109,7 +113,8 @@ int closing_unwind(lua_State *L, Value *level, int status) {
   forget_frames(L, index + 1);
   uint16_t depth = limits_join_calls(L);
   while (closing_is_pending(L, L->stack + index)) {
-    // A failed call leaves its error on top, and a good one uncovers the old error.
+    // If the call fails, its error is left on top and replaces the old one. If not, the old one is
+    // on top again.
     int outcome =
         driver_protected_call(L, closing_push_unwinding_call(L), 0, error_find_handler(L));
     if (outcome != LUA_OK) status = outcome;

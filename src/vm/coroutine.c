@@ -1,3 +1,10 @@
+// Resuming and yielding. Going in, the arguments move to the coroutine's stack, and it borrows its
+// resumer's catcher. Coming out, its values move back, and the resumer's call of `coroutine.resume`
+// returns like that of any C function. Both directions are Steps for the driver.
+//
+// A C function cannot be suspended, because its C stack is not the coroutine's own. So one that
+// lets a yield pass leaves a *continuation* in the thread (manual, section 4.5), which is called in
+// its place when the coroutine goes on.
 #include "vm/coroutine.h"
 
 #include "vm/allocation.h"
@@ -130,7 +137,8 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
 
 int coroutine_reset(lua_State *coroutine, lua_State *from) {
   coroutine_forget_calls(coroutine);
-  // This also starts the clock of the call on `from`, so that the two share one start.
+  // Setting `from` aside starts the clock of its call, if that was not running, so there is a start
+  // for the coroutine to share.
   current_thread_set(coroutine);
   coroutine->c_depth = from ? from->c_depth : 0;
   limits_restart(coroutine);

@@ -1,4 +1,5 @@
-// Switching threads. A coroutine owns no C stack, so a switch is a change of the driver's `L`.
+// Coroutines. Each is a thread with a Lua stack of its own, and no C stack: all its frames are on
+// the Lua stack. So a switch only changes which thread the driver runs next.
 #pragma once
 
 #include "vm/vm.h"
@@ -37,7 +38,7 @@ Step coroutine_return(lua_State *coroutine);
 Step coroutine_fail(lua_State *coroutine, int status);
 Step coroutine_leave(lua_State *coroutine);
 
-// Every C call between here and the resume has left a continuation.
+// A thread can yield if it was resumed, and every C call since then has left a continuation.
 static inline bool coroutine_can_yield(const lua_State *L) {
   return L->resume_depth && L->yield_depth == L->c_depth;
 }

@@ -1,11 +1,13 @@
+// Hands the isolate from one Lua thread to another, when C code has switched between them.
+// current_thread.h says why that needs care.
 #include "vm/current_thread.h"
 
 #include "vm/frames.h"
 #include "vm/hooks.h"
 #include "vm/limits.h"
 
-// If its innermost frame is not a C function's, the thread waits in a hook or the like, and
-// whatever called that takes the isolate back.
+// Makes sure that `L` takes the isolate back when it goes on. If it does not wait in a C function,
+// it waits in a hook or a warning function, and the code that called that does so anyway.
 static void set_aside(lua_State *L) {
   if (frame_is_c(L->base)) frame_set_link(L->base, frame_link(L->base) | LINK_RETURNS_SLOWLY);
   limits_set_aside(L);

@@ -1,3 +1,6 @@
+// Throws errors, in the three steps that errors.h describes: find the message handler in force,
+// call it, and jump to a catcher. This file also guards the depth of the C stack, and puts a
+// position before a message.
 #include "vm/errors.h"
 
 #include <stdlib.h>
@@ -9,8 +12,9 @@
 #include "vm/frames.h"
 #include "vm/interrupts.h"
 
-// C code can throw on a thread while a coroutine that this has resumed is running. Such coroutines
-// never go on, and must not keep a catcher that is about to end.
+// C code can throw on `L` while a coroutine that `L` has resumed is running. The jump passes over
+// that coroutine, which will never go on. It is made idle, so that it does not keep a catcher that
+// is about to end.
 static COLD void abandon_coroutines_above(const lua_State *L, const Catcher *catcher) {
   lua_State *coroutine = L->isolate->current_thread;
   while (coroutine && coroutine->resume_catcher == catcher &&
@@ -79,8 +83,9 @@ void vm_throw(lua_State *L) {
     error_propagate(L, LUA_ERRMEM);
   }
   if (!error_find_handler(L)) error_propagate(L, LUA_ERRRUN);
-  // A handler that fails is called again, and may do so to the limit. The C frames in which it has
-  // failed can be large, and the Lua stack keeps all that the next call can see of them.
+  // A message handler that fails is called again with its own error, and that can repeat up to the
+  // limit of C calls. The C frames of each failure may be large, and the next call needs only the
+  // Lua stack. So once the C stack is deep, they are dropped first, by a jump to the catcher.
   if (UNLIKELY(L->handler_frame) && vm_is_deep_in_c(L) && L->catcher) {
     catcher_jump(L->catcher, L, STATUS_AWAITS_HANDLER);
   }

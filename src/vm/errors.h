@@ -53,7 +53,8 @@ NORETURN void error_call_handler(lua_State *L);
 
 NORETURN void error_in_error_handling(lua_State *L);
 
-// For a c_depth that has reached C_DEPTH_LIMIT. Returns if it is a handler's to use.
+// For a c_depth that has reached C_DEPTH_LIMIT. It throws at that limit, and again at
+// C_DEPTH_HANDLER_LIMIT. Between the two it returns, so that a message handler can make calls.
 void error_check_c_depth(lua_State *L);
 
 // If the function at `level` is a Lua function, puts its position before the string on top.

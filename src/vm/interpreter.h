@@ -1,4 +1,6 @@
-// The bytecode interpreter.
+// The bytecode interpreter, which is the tier that every function starts in. It has one entry
+// point, which only the driver calls. docs/internals/interpreter.md describes how the two share the
+// work.
 #pragma once
 
 #include "vm/operation.h"

@@ -1,3 +1,5 @@
+// Serves the isolate's interrupts, and runs finalizers, which is the one thing at a safepoint that
+// runs Lua code.
 #include "vm/interrupts.h"
 
 #include "heap/collector.h"
@@ -32,9 +34,11 @@ static void finalize(lua_State *L, Value object) {
   L->top = L->base;
 }
 
-// Nothing is collected while finalizers run, or one that makes another finalizable object could
-// keep the queue from ever emptying. A call that is already stopped leaves them for the next. If it
-// is stopped among them, the rest are still called, and those in Lua fail at once.
+// Nothing is collected while finalizers run. Otherwise a finalizer that makes another finalizable
+// object could keep the queue from ever emptying.
+//
+// A call that has been stopped (limits.h) leaves the queue for the next call. If it is stopped
+// while the queue is being run, the rest are still called, and those written in Lua fail at once.
 void finalizers_run(lua_State *L) {
   READING(L->isolate);
   Isolate *isolate = L->isolate;
@@ -55,8 +59,8 @@ void finalizers_run(lua_State *L) {
   L->hook_has_yielded = hook_has_yielded;
 }
 
-// The interrupt stays raised while the current thread has a hook. Any other thread raises it again
-// when its turn comes.
+// INTERRUPT_HOOK stays raised while the current thread has a hook. This clears it if not. Any other
+// thread with a hook raises it again when its turn comes.
 static void review_hooks(lua_State *L) {
   // Cleared first, so that a hook set meanwhile by a signal raises it again.
   AND_ACQ_REL(L->isolate->interrupts, ~(uint32_t)INTERRUPT_HOOK);
@@ -66,7 +70,8 @@ static void review_hooks(lua_State *L) {
 bool interrupts_collect(lua_State *L) {
   Isolate *isolate = L->isolate;
   bool has_changed_tables = false;
-  // The heap asks again when it next refills a list.
+  // Nothing is lost by clearing these: the heap raises them again the next time that it refills a
+  // list of free cells.
   if (isolate->is_finalizing) {
     AND_RELAXED(isolate->interrupts, ~(uint32_t)(INTERRUPT_COLLECT | INTERRUPT_FINALIZE));
   }

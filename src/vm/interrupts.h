@@ -1,4 +1,7 @@
-// What the VM does at a safepoint; see vm_handle_interrupts().
+// Safepoints. Whoever wants something of a running isolate, such as a collection, a new hook or a
+// sample of the stack, sets a bit in its interrupt word (model/isolate.h). Both tiers *poll* that
+// word at calls, returns and backward jumps. Those places are *safepoints*: every value is on the
+// stack there, so vm_handle_interrupts() may collect and run Lua code.
 #pragma once
 
 #include "vm/vm.h"

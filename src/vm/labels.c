@@ -1,3 +1,4 @@
+// Makes the labels that dumps, profiles and perf maps give to functions and lines.
 #include "vm/labels.h"
 
 #include <stdio.h>

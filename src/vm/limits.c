@@ -1,3 +1,6 @@
+// Keeps the clock of each call, and decides when the call must stop. The clock is read only when
+// INTERRUPT_LIMITS or INTERRUPT_STOP is found raised; such a reading is a *look*. A call's start is
+// not known until its first look, so starting a call costs one store.
 #include "vm/limits.h"
 
 #include "base/counters.h"
@@ -8,8 +11,10 @@
 #include "vm/frames.h"
 #include "vm/ticker.h"
 
-// Each thread of a call has a copy of its start. A host may have resumed `L` from a thread that has
-// since gone on to another call, or even been resumed from `L`, so the walk trusts no link.
+// Each thread of a call has a copy of its start, so this goes up the chain of resumers. That chain
+// may be stale: a host may have resumed `L` from a thread that has since gone on to another call,
+// or that has even been resumed from `L`. So the walk stops at the first thread whose start
+// differs.
 static void set_call_start(lua_State *L, int64_t start) {
   int64_t old_start = L->call_start;
   if (start == old_start) return;
@@ -33,13 +38,13 @@ void limits_request_stop(Isolate *isolate, bool is_wanted) {
   }
 }
 
-// Of a call whose clock is running, under a limit.
+// The call's clock must be running, and the isolate must have a limit.
 static int64_t deadline_of(const lua_State *L) {
   return MAXIMUM(L->call_start, L->isolate->clock.limit_set_at) + L->isolate->clock.limit;
 }
 
-// These two judge a call whose clock is running by what the last look found, which may have been on
-// behalf of another call.
+// These two read no clock. They judge a call whose clock is running by what the last look found,
+// which may have been on behalf of another call.
 static bool was_interrupted(const lua_State *L) {
   return L->call_start <= L->isolate->clock.interrupted_at;
 }
@@ -74,7 +79,8 @@ static bool stop(lua_State *L, int64_t reason, Counter counter) {
 
 bool limits_look(Isolate *isolate) {
   lua_State *L = isolate->current_thread;
-  // The host's own use of the API is no call, and leaves the interrupts for the next.
+  // When the host uses the API outside any call, there is nothing to stop. The interrupts stay
+  // raised for the next call.
   if (L->c_depth == 0) return false;
   bool is_requested = LOAD_RELAXED(isolate->interrupts) & INTERRUPT_STOP;
   if (limits_have_stopped(L) && !is_requested) return true;
@@ -101,8 +107,9 @@ int64_t limits_deadline(Isolate *isolate) {
   return deadline_of(L);
 }
 
-// The call is still stopped meanwhile, so the handler can run no Lua code. If it tries, the error
-// stays as it was.
+// Lets the message handler of a lua_pcall() see the error, so that a host can add a traceback. The
+// call is still stopped meanwhile, so the handler can run no Lua code. If it tries, the error stays
+// as it was.
 static void show_to_host_handler(lua_State *L, Value message) {
   const Value *protected = frame_find_protected(L);
   if (!protected || link_kind(frame_link(protected)) != LINK_HOST_PROTECTED) return;

@@ -23,13 +23,14 @@ void limits_request_stop(Isolate *isolate, bool is_wanted);
 
 static ALWAYS_INLINE void limits_restart(lua_State *L) { L->call_start = CALL_IS_NEW; }
 
-// For each way in from C, before it raises c_depth.
+// Every entry from C calls this before it raises c_depth. On an idle thread that starts a new call.
 static ALWAYS_INLINE void limits_note_entry(lua_State *L) {
   if (L->c_depth == 0) limits_restart(L);
 }
 
-// Makes one call of all those that the VM is about to make, such as a queue of finalizers, so that
-// their number does not multiply the limit. The caller restores c_depth to the result.
+// The VM is about to make several calls, such as those of a queue of finalizers. This makes them
+// count as one, so that each does not get the whole time limit afresh. The caller restores c_depth
+// to the result afterwards.
 static inline uint16_t limits_join_calls(lua_State *L) {
   uint16_t depth = L->c_depth;
   limits_note_entry(L);
@@ -40,10 +41,13 @@ static inline uint16_t limits_join_calls(lua_State *L) {
 // Whether the call has been found to be stopped.
 static inline bool limits_have_stopped(const lua_State *L) { return L->call_start < CALL_IS_NEW; }
 
-// For a thread with a call under way, when it stops being the current one and when it is again.
+// For a thread that has a call under way. The first is for when it stops being the current thread,
+// and starts its clock. The second is for when it is current again, and raises the interrupt if its
+// time ran out meanwhile.
 void limits_set_aside(lua_State *L);
 void limits_take_up(lua_State *L);
 
+// Reads the clock, and returns whether the call must stop.
 COLD bool limits_look(Isolate *isolate);
 
 // When a call that is about to sleep must wake for limits_look(). A request to stop wakes a

@@ -1,4 +1,5 @@
-// Starting a numeric `for`. Its registers are described in model/opcodes.h.
+// Starts a numeric `for`: checks its three operands, decides whether the body runs at all, and puts
+// the loop's registers (model/opcodes.h) in the form that FOR_LOOP steps with no further checks.
 #pragma once
 
 #include "model/instruction.h"

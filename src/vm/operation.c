@@ -157,7 +157,8 @@ static OperationStatus length(const Operation *operation) {
 
 // ---- Operators ----
 
-// `a` and `b` are in the order that the source wrote them.
+// `a` and `b` are in the order that the source wrote them. `flag` is the feedback to record if both
+// are numbers, and otherwise SEEN_GENERIC.
 static OperationStatus compute(const Operation *operation, Arithmetic code, const Value *a,
                                const Value *b, uint16_t flag) {
   Value result = flag == SEEN_GENERIC ? value_nil() : number_operate(code, *a, *b);

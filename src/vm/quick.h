@@ -1,6 +1,6 @@
-// The interpreter's fast paths for operators. Each records its feedback, and returns false if the
-// operands need operation_start(). `operation` is known at compile time, so
-// each use folds to the code for one operator.
+// The interpreter's fast paths for operators: numbers, strings, and tables with no metamethod. Each
+// records its feedback, and returns false if the operands need operation_start(). They are always
+// inlined, with a constant for the operator, so each use folds to the code for just that one.
 #pragma once
 
 #include "heap/table.h"

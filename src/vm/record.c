@@ -1,3 +1,6 @@
+// The slow side of recording feedback: adding a callee or a shape that the site has not met. Two
+// threads may add at once, so each free place is claimed by compare-and-exchange, and the loser
+// goes on to the next.
 #include "vm/record.h"
 
 #include "model/function_registry.h"

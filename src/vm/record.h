@@ -1,5 +1,6 @@
-// Recording feedback. Other threads read and write the same words, so each is tested before it is
-// written: code that has met nothing new writes no shared memory.
+// Records feedback (model/feedback.h). Every isolate that runs a function writes the same words, so
+// each word is tested before it is written. Code that has met nothing new then writes no shared
+// memory, and its cache lines can stay in every processor at once.
 #pragma once
 
 #include "model/function_registry.h"
@@ -45,7 +46,8 @@ static ALWAYS_INLINE void record_builtin_callee(Feedback *site, const Value *cal
   record_callee(site, callee, CALLEE_FIRST_BUILTIN + builtin);
 }
 
-// For a C function that is not a built-in.
+// The callee id of a C function that is not a built-in: its signature if it is typed, and otherwise
+// its tag.
 static ALWAYS_INLINE CalleeId c_callee_id(const Value *callee) {
   Signature signature = callee->tag == TAG_C_CLOSURE ? callee->as.c_closure->signature : 0;
   return signature ? CALLEE_FIRST_TYPED + signature : callee->tag;

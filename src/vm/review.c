@@ -1,3 +1,5 @@
+// Walks the frames of all an isolate's threads, and revives each function that has one, so that its
+// code is not flushed while it runs.
 #include "vm/review.h"
 
 #include "cache/ageing.h"
@@ -18,7 +20,7 @@ static void revive_frames(const lua_State *L) {
 static void review(lua_State *L) {
   Isolate *isolate = L->isolate;
   const lua_State *threads = heap_threads(L);
-  // They point into feedback.
+  // The samples point into feedback, which may be freed with its bytecode after this review.
   memset(isolate->constructor_samples, 0, sizeof isolate->constructor_samples);
   heap_visit_owners(isolate, ageing_begin_review);
   for (const lua_State *thread = threads; thread; thread = thread->next_thread)
@@ -36,14 +38,16 @@ void review_flush(lua_State *L) {
 #if APOLUNE_HAS_JIT
   compile_queue_wait();
 #endif
-  // The first time frees machine code, and the second the bytecode that it had pinned.
+  // Machine code pins the bytecode of the functions that it has inlined. So the first review frees
+  // the machine code, and the second that bytecode.
   for (int i = 0; i < 2; i++) {
     ageing_request_flush();
     review(L);
   }
 }
 
-// Each gap is longer than the last, so a program soon gets further than it is set back.
+// Each gap between flushes is one longer than the last. A flush sets a program back to cold code,
+// and this way it still gets to be hot in the end.
 void review_stress_slow(Isolate *isolate) {
   if (isolate->flush_stress.countdown-- > 0) return;
   isolate->flush_stress.countdown = (int32_t)isolate->flush_stress.count++;

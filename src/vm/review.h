@@ -1,5 +1,8 @@
-// An isolate's part in ageing code: telling the cache which functions it has frames of. See
-// cache/ageing.h. Both run at safepoints only, and neither throws nor moves a stack.
+// An isolate's part in ageing code. Bytecode and machine code belong to the process, which cannot
+// see into an isolate's stacks. So after a full collection each isolate *reviews* its scripts: it
+// tells the cache which functions it has frames of. cache/ageing.h says what follows from that.
+//
+// Reviews run only at safepoints, and neither throw nor move a stack.
 #pragma once
 
 #include "model/isolate.h"
@@ -13,7 +16,8 @@ void review_flush(lua_State *L);
 
 void review_stress_slow(Isolate *isolate);
 
-// A load, a lazy compilation or a step of the collector: --stress=flush flushes after some of them.
+// Called at each load, lazy compilation and step of the collector. Under --stress=flush, some of
+// these ask for a flush.
 static inline void review_stress(Isolate *isolate) {
   if (UNLIKELY(runtime.options.stress & STRESS_FLUSH)) review_stress_slow(isolate);
 }

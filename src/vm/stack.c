@@ -1,3 +1,6 @@
+// Grows and shrinks stacks, and raises "stack overflow". A stack is one block, which doubles when
+// it is full. The only pointers into it are the thread's own and those of its open upvalues, so
+// moving it is cheap: links hold distances, not addresses.
 #include "vm/stack.h"
 
 #include "vm/errors.h"
@@ -34,7 +37,8 @@ static Value *rebase(const Value *slot, uintptr_t old_address, Value *stack) {
 static bool resize(lua_State *L, size_t slots) {
   size_t old_bytes = stack_size_bytes(stack_slots(L));
   size_t new_bytes = stack_size_bytes(slots);
-  // Volatile, or the compiler computes it again from the pointer after that has been freed.
+  // The old address is needed after the block has been freed. Without `volatile` the C compiler
+  // takes it from the freed pointer then, which is undefined.
   volatile uintptr_t old_address = (uintptr_t)L->stack;
   Value *stack = heap_block_resize(L->isolate, L->stack, old_bytes, new_bytes);
   if (!stack) return false;
@@ -101,7 +105,8 @@ void vm_grow_stack(lua_State *L, size_t count) {
 }
 
 void stack_shrink(lua_State *L) {
-  // Every live frame starts at or below the innermost, so this keeps all of their promises.
+  // A frame may use the room that it was promised at any later time. Every live frame starts at or
+  // below the innermost, so the largest promise, counted from there, covers them all.
   size_t promised = (size_t)stack_index(L, L->base) + L->promised_slots;
   size_t used = stack_index(L, L->top);
   size_t needed = MAXIMUM(promised, used + STACK_SLACK);

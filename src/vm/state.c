@@ -1,3 +1,5 @@
+// Opens and closes isolates, and makes threads. It is the one place that knows every part of the
+// process that an isolate must join, and must leave before it is freed.
 #include "vm/state.h"
 
 #include "cache/table.h"
@@ -51,7 +53,7 @@ void state_finalize(Isolate *isolate) {
   heap_queue_all_finalizers(isolate);
   // A finalizer may be what is closing the state.
   isolate->is_finalizing = false;
-  // So may a stopped call, and the finalizers that are C functions must still run.
+  // A stopped call may be closing it too, and the finalizers that are C functions must still run.
   if (limits_have_stopped(L)) limits_restart(L);
   finalizers_run(L);
 }

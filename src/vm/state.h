@@ -1,4 +1,4 @@
-// The life of an isolate and its threads.
+// The life of an isolate and its threads: what lua_newstate(), lua_close() and lua_newthread() do.
 #pragma once
 
 #include "model/isolate.h"

@@ -1,8 +1,10 @@
-// Converting a value to text, as `tostring` does.
+// Converts a value to text as `tostring` does, for the values that have a text of their own:
+// strings, numbers and whatever has __tostring. The auxiliary library describes the rest.
 #include "vm/allocation.h"
 #include "vm/errors.h"
 
-// The lookup has a large frame, which must not stay on the C stack during the call.
+// This is out of line so that the lookup's large C frame is gone before the metamethod is called,
+// which may recurse.
 static NOINLINE Value text_method(lua_State *L, Value value) {
   return vm_metamethod(L->isolate, value, EVENT_TO_STRING);
 }

@@ -1,10 +1,15 @@
+// The ticker's thread, and its list of the isolates that wait for a reminder. Each tick it
+// interrupts them all and empties the list. When a tick finds the list empty, the thread waits
+// until it is called again.
+//
 // The list and the service are under LOCK_TICKER, the links in the isolates included.
 #include "vm/ticker.h"
 
 #include "model/runtime.h"
 
-// Without the thread every poll reads the clock, which soon costs more than starting it would.
-// Meanwhile only some of those polls take the lock to call for it.
+// While there is no thread every poll reads the clock, which soon costs more than starting the
+// thread would, so the delay before a restart is short. Meanwhile only one poll in
+// POLLS_BETWEEN_CALLS takes the lock to ask for it.
 enum { RESTART_DELAY_NANOSECONDS = 50 * 1000, POLLS_BETWEEN_CALLS = 32 };
 
 static Ticker *const ticker = &runtime.ticker;
@@ -37,7 +42,8 @@ static void tick(Service *service) {
 static const ServiceKind ticker_kind = {&runtime.locks[LOCK_TICKER], RESTART_DELAY_NANOSECONDS,
                                         tick, remind_all};
 
-// Isolates may lose each other's counts.
+// Whether this poll should not ask for the thread. Isolates may overwrite each other's counts,
+// which only makes one ask sooner or later.
 static bool goes_without_thread(void) {
   uint32_t count = LOAD_RELAXED(ticker->polls_until_call);
   if (count) STORE_RELAXED(ticker->polls_until_call, count - 1);

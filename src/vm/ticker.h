@@ -1,4 +1,6 @@
-// Isolates with a time limit read no clock on their fast paths. One thread reminds them to.
+// The *ticker* is a thread that lets time limits cost almost nothing. Running code reads no clock.
+// Instead its isolate asks the ticker for an interrupt, and looks at the clock when that comes
+// (limits.h).
 #pragma once
 
 #include "model/isolate.h"

@@ -1,4 +1,12 @@
-// When to compile, and when to compile again.
+// Decides when a function is compiled, and when it is compiled again.
+//
+// There is no counter in each function, since every isolate would be writing to it all the time.
+// Instead an isolate has one *budget*, on which each interpreted call and loop iteration draws.
+// When it runs out, the running function is given a *sample*, and a function with enough samples is
+// *hot*.
+//
+// Machine code that fails its guards too often is replaced. Each replacement must know more than
+// the last, or recompiling would never end; blame() sees to that.
 #include "vm/tiering.h"
 
 #include "base/counters.h"
@@ -39,7 +47,8 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   }
 #endif
   if (LOAD_RELAXED(info->tiering.is_queued)) return false;
-  // Threads may lose each other's samples. It starts again from 1, as 0 means never sampled.
+  // Two threads may count at once and lose a sample, which does no harm. A hot function starts
+  // again from 1, because 0 means that it was never sampled.
   int hotness = LOAD_RELAXED(info->tiering.hotness);
   bool is_hot = hotness >= (is_eager() ? 1 : HOT_SAMPLES);
   STORE_RELAXED(info->tiering.hotness, (int16_t)(is_hot ? 1 : hotness + 1));
@@ -73,13 +82,17 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) 
     return entry;
   }
   if (!take_sample(isolate, info)) return 0;
-  // Most loops are short, and the next call will do. A main chunk has no next call.
+  // Most loops end soon, so the whole function is compiled first, for its next call. Only a loop
+  // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
+  // its loops get one at once.
   bool waits_for_call = !is_eager() && info->first_line && !LOAD_RELAXED(info->tiering.code);
   request(info, waits_for_call ? CODE_WHOLE_FUNCTION : (int32_t)pc);
   return find_entry(info, (int32_t)pc);
 }
 
-// Makes sure that the next compilation sees something new at the instruction that guessed wrong.
+// Makes sure that the next compilation sees something new at the instruction whose guard failed.
+// Usually the interpreter has recorded what it met there. If not, the failure itself is recorded,
+// and the compiler is more cautious at that site.
 static void blame(const Code *code, const Exit *exit) {
   CalleeId id = exit_guard_function(code, exit);
   FunctionInfo *inlined = id == code->info->id ? NULL : function_registry_retain(id);

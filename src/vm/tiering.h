@@ -1,4 +1,6 @@
-// Where the interpreter meets machine code. No thread with a hook enters machine code.
+// Where the two *tiers*, the interpreter and machine code, meet: how the interpreter reports that a
+// function is hot, how control enters machine code, and how a link that returns to machine code is
+// read. No thread with a hook enters machine code.
 #pragma once
 
 #include "heap/readers.h"
@@ -31,10 +33,11 @@ void tiering_note_failure(Code *code, const Exit *exit);
 static inline Step machine_run(lua_State *L, uint32_t entry) {
 #if APOLUNE_HAS_JIT
   Isolate *isolate = L->isolate;
-  // The isolate may be older than the window.
+  // The code space may have been opened after the isolate was.
   isolate->code_space = code_space_start();
   Step step = routine_enter(L, isolate->code_space + entry);
-  // It may have come straight from a C function.
+  // Machine code stops reading shared tables while it calls a C function, and may have left before
+  // it started again.
   reader_start(isolate);
   return step;
 #else

@@ -1,3 +1,5 @@
+// Words the errors of operators. To name an operand, it finds which register or upvalue the address
+// belongs to, and asks front/variable_names.h what the source called that.
 #include "vm/type_errors.h"
 
 #include "model/arithmetic.h"

@@ -43,10 +43,11 @@ static inline void vm_reserve(lua_State *L, size_t count) {
 
 // ---- The C stack ----
 
-// Only C code that calls Lua uses the C stack, and a level of that may take no more of it than in
-// PUC Lua. The first few levels spend some to save time. Deeper ones go the other way: the
-// interpreter leaves before it calls a C function, no catcher outlasts the `pcall` or resume that
-// it was made for, and the failed C frames of one message handler are dropped before the next.
+// Only C code that calls Lua uses the C stack, and each level of that may take no more of it than
+// in PUC Lua. The first few levels spend some stack to save time. Deeper ones save stack instead:
+// the interpreter returns to the driver before it calls a C function, no catcher outlasts the
+// `pcall` or resume that it was made for, and the C frames of a failed message handler are dropped
+// before the next is called.
 enum { SHALLOW_C_DEPTH = 8 };
 static ALWAYS_INLINE bool vm_is_deep_in_c(const lua_State *L) {
   return L->c_depth > SHALLOW_C_DEPTH;

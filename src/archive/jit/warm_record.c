@@ -125,7 +125,7 @@ static void add_modules(Recorder *recorder) {
   }
 }
 
-// It is one write to the end, so the processes of a run can share the file.
+// The recording is appended by a single write, so the processes of a run can share the file.
 static void write_recording(Recorder *recorder) {
   WarmHeader header = {.build = build_identity,
                        .module_count = (uint32_t)recorder->modules.count,
@@ -151,7 +151,8 @@ static void write_recording(Recorder *recorder) {
   if (file >= 0) close(file);
 }
 
-// Apart from its caller, whose locals must outlive the jump.
+// This is a function of its own because a longjmp may undo changes to the locals of the function
+// that called _setjmp(), and the recorder must keep them.
 static NOINLINE void record_in_arenas(Recorder *recorder) {
   recorder->arena.on_exhausted = recorder->job_arena.on_exhausted = &recorder->on_exhausted;
   if (_setjmp(recorder->on_exhausted)) return;

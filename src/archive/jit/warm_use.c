@@ -7,7 +7,8 @@
 #include "model/runtime.h"
 #include "vm/jit/stored_job.h"
 
-// It and each script are set once, by whichever thread comes first, and last for ever.
+// This record, and each script in it, is set once by whichever thread comes first, and lasts for
+// ever.
 typedef struct WarmCode {
   const WarmHeader *header;
   Script *scripts[];  // for each module, with a count

@@ -1,3 +1,5 @@
+// The primitives of a Coder. Each does one thing when writing and its inverse when reading. Input
+// may be hostile, so a count is believed only if there are bytes enough left for that many items.
 #include "jit/encoding/coder.h"
 
 static void fail(Coder *coder) {

@@ -1,5 +1,8 @@
-// One list of fields both writes a record and reads it, so the two cannot disagree. Writing changes
-// nothing in the record. After a read fails, the rest give zeros and empty arrays.
+// A *coder* either writes a record as bytes or reads it back, and the same calls do both. So one
+// list of fields (records.c) serves both directions, and the two cannot disagree.
+//
+// Writing changes nothing in the record. After a read fails, the rest give zeros and empty arrays,
+// so the caller checks only once, at the end.
 #pragma once
 
 #include "jit/encoding/encoding.h"
@@ -29,7 +32,8 @@ void coder_trimmed(Coder *coder, void *record, size_t size_bytes);
 // `least_bytes` each, and stores their address at `items`.
 void coder_count(Coder *coder, void *items, uint32_t *count, size_t item_bytes, size_t least_bytes);
 
-// What is written between these two is a recurring part.
+// What is written between these two calls is noted as a part that other jobs may repeat; see
+// Encoding.
 uint32_t coder_begin_part(const Coder *coder);
 void coder_end_part(Coder *coder, uint32_t offset, PartRole role);
 

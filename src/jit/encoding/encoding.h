@@ -6,6 +6,8 @@
 #include "jit/job.h"
 #include "jit/output.h"
 
+// A *part* is a run of an encoded job that other jobs are likely to repeat. A compile server's
+// client sends each part once, and refers to it afterwards. The role says what the part is.
 typedef enum {
   PART_BYTES,   // a function's bytecode
   PART_STRING,  // each string is one, in order
@@ -37,7 +39,7 @@ const char *output_decode(Arena *arena, const void *bytes, size_t size_bytes, co
 // Leaves the bytecode unverified, for job_fit() to compare with bytecode that is sound.
 const char *job_decode_to_fit(Arena *arena, const void *bytes, size_t size_bytes, Job *job);
 
-// Of bytes that have passed job_decode().
+// Reads only the `loop_pc`, from bytes that have passed job_decode().
 int32_t job_peek_loop_pc(const void *bytes);
 
 // The checks that decoding ends with.

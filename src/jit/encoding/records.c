@@ -1,5 +1,8 @@
-// The fields of a Job and an Output. A new field of Job, JobFunction or Output needs a line here;
-// JobSite, Exit and the other records that go whole need none, but must have no padding.
+// Lists the fields of a Job and an Output for a Coder, which makes each function here both the
+// encoder and the decoder of its record.
+//
+// A new field of Job, JobFunction or Output needs a line here. JobSite, Exit and the other records
+// that are copied whole need none, but must have no padding.
 #include "jit/encoding/coder.h"
 
 static void code_child(Coder *coder, const JobChild *child) {

@@ -1,4 +1,6 @@
-// The linker trusts an output: every symbol names something, and every patch lies in the code.
+// The linker trusts its output: that every symbol names something, and that every patch lies in the
+// code. An output that was decoded from bytes is checked here first. Its machine code cannot be
+// checked, so it must still come from an archive or a server that the process trusts.
 #include "jit/encoding/encoding.h"
 #include "model/builtins.h"
 #include "model/helpers.h"

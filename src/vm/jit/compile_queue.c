@@ -1,3 +1,6 @@
+// A first-in, first-out list of requests, and the loop in which the compile thread serves it. A
+// function is in the queue at most once, which its `is_queued` flag ensures. Where there can be no
+// thread, the thread that asks does the compiling itself.
 #include "vm/jit/compile_queue.h"
 
 #include "base/memory.h"
@@ -5,11 +8,13 @@
 #include "platform/system_thread.h"
 #include "vm/jit/install.h"
 
-// About as long as a small function takes to compile, so a state that is closed sooner would not
-// have seen its code anyway.
+// How long to wait before the thread is started again, once it has ended. It is about as long as a
+// small function takes to compile, so a state that is closed sooner would not have seen its code
+// anyway.
 enum { RESTART_DELAY_NANOSECONDS = 250 * 1000 };
 
-// It has a count on the function's script. With no function, it is for a compile server's offers.
+// A request holds a count on its function's script. One with no function asks a compile server for
+// its offers (install.h).
 typedef struct QueuedRequest {
   struct QueuedRequest *next;
   FunctionInfo *info;
@@ -61,7 +66,8 @@ static void serve(Service *service) {
   }
 }
 
-// What is still hot will be asked for again.
+// Drops every request, when the thread ends or a fork() has left it behind. A function that is
+// still hot will be asked for again.
 static void withdraw(Service *service) {
   for (CompileQueue *queue = queue_of(service); queue->first; remove_first(queue)) {
     if (queue->first->info) STORE_RELEASE(queue->first->info->tiering.is_queued, false);
@@ -100,7 +106,8 @@ static ServiceAnswer enqueue(FunctionInfo *info, int32_t loop_pc) {
   return answer;
 }
 
-// Whether the user has chosen that, and so accepts a wait for the compile server too.
+// The user has asked for this with an option, and so also accepts that the calling thread waits for
+// a compile server.
 static bool compiles_on_calling_thread(void) {
   return runtime.options.jit == JIT_EAGER || runtime.options.no_threads;
 }

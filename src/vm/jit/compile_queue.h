@@ -1,5 +1,6 @@
-// The functions that wait to be compiled, and the one thread that compiles them, which is a
-// service; see model/threads.h.
+// The functions that wait to be compiled, and the one thread that compiles them. A hot function
+// goes on being interpreted until its code is installed, so a program never waits for the compiler.
+// The thread is a service (model/threads.h): it starts when there is work for it.
 #pragma once
 
 #include "model/script.h"

@@ -1,3 +1,5 @@
+// Loads Capstone, and prints a listing with it. Bare machine code says little, so each instruction
+// is matched with the output's relocations and exits, which name what it refers to.
 #include "vm/jit/disassembler.h"
 
 #include <dlfcn.h>

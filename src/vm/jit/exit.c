@@ -1,3 +1,6 @@
+// Takes an exit: finds its record from the address of its stub, rebuilds the interpreter's view of
+// the stack, and counts the failure. A poll for interrupts is an exit too, and the only kind from
+// which the code can go on.
 #include "vm/jit/exit.h"
 
 #include "base/counters.h"
@@ -23,8 +26,9 @@ static void restore_stack(const MachineFrame *frame, const Code *code, const Exi
   L->hook_pc = L->pc = exit->resume_pc;
 }
 
-// Whether the collector, the clock and the profiler were all that was wanted, and have left what
-// the code knows true. The profiler may ask again at any moment, and can wait for the next poll.
+// Serves the interrupts that run no Lua code: those of the collector, the clock and the profiler.
+// Returns true if the code can go on, because nothing else is wanted and the collector has changed
+// no table. The profiler may ask again at any moment, and can wait for the next poll.
 static bool serve_in_passing(lua_State *L) {
   const uint32_t *interrupts = &L->isolate->interrupts;
   const uint32_t served = INTERRUPT_COLLECT | INTERRUPT_REVIEW | INTERRUPT_SAMPLE;
@@ -35,8 +39,8 @@ static bool serve_in_passing(lua_State *L) {
 }
 
 int exit_take(const MachineFrame *frame, Code *code, const char *return_address, Value *base) {
-  // Machine code may have been the one to load this code's entry, and ThreadSanitizer does not see
-  // that as the acquire that it is.
+  // If machine code loaded this code's entry, ThreadSanitizer did not see that acquire. This one
+  // pairs with the release in publish(), so that it knows that `code` is complete.
   (void)LOAD_ACQUIRE(code->failure_count);
   lua_State *L = frame->thread;
   const char *first_stub = L->isolate->code_space + code->offset + code->first_stub_offset;

@@ -1,5 +1,7 @@
-// Deoptimisation. Frames are the same in both tiers, so it only writes the slots that machine code
-// had kept in registers or known as constants.
+// Deoptimisation: what happens when a guard fails, and machine code *exits* to the interpreter.
+// Frames are the same in both tiers, so there is little to do. The exit's record lists the slots
+// whose values the code had kept in registers or knew as constants, and those are written to the
+// stack.
 #pragma once
 
 #include "model/code.h"

@@ -1,3 +1,6 @@
+// The helpers that exist only for machine code, and the table that gives every helper its address.
+// Most others are plain functions of the heap. None runs Lua code or throws: one that cannot finish
+// says so, and the code exits or takes its general path.
 #include "vm/jit/helpers.h"
 
 #include "heap/strings.h"

@@ -1,3 +1,8 @@
+// One compilation from end to end, and the other two sources of machine code: archives and a
+// compile server's offers. All three end in publish().
+//
+// A compilation that does not give code is either *refused*, for good, or *postponed* until the
+// function has been sampled many more times.
 #include "vm/jit/install.h"
 
 #include <time.h>
@@ -67,7 +72,8 @@ static void publish(Code *code, Counter origin) {
   counter_increment(origin);
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
-  // In eager mode one thread may take an offer for a function that another is compiling.
+  // Two threads can add to this list at once: in eager mode, one may install an offer for a
+  // function that another is compiling.
   do {
     code->older = LOAD_ACQUIRE(info->tiering.code);
     STORE_RELEASE(code->failure_count, 0);  // see exit_take()

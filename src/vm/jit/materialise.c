@@ -1,5 +1,6 @@
-// Any allocation here may need an emergency collection, and the collector reads no register or
-// spill slot. So this is what keeps each thing alive meanwhile:
+// Follows the recipe of an exit. The hard part is running out of memory: any allocation here may
+// need an emergency collection, and the collector reads no register or spill slot. So this is what
+// keeps each thing alive meanwhile:
 //
 //   the live variables                     their slots, which the exit has written
 //   an object that has been made           its slots, which are written before the next is made

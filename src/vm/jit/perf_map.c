@@ -1,3 +1,5 @@
+// Keeps the text of the map in memory, and appends each new line to the file. The process is the
+// host's, so this leaves `errno` as it was, and does not trust its descriptor to stay open.
 #include "vm/jit/perf_map.h"
 
 #include <errno.h>
@@ -23,7 +25,8 @@ typedef struct PerfMap {
   struct stat identity;
 } PerfMap;
 
-// False too if the host has closed the descriptor, as daemons do. Its number may be in other use.
+// A host may close every descriptor, as daemons do, and the number may then name another file. So
+// the file is recognised by its inode.
 static bool is_open(const PerfMap *map) {
   struct stat status;
   return map->descriptor >= 0 && fstat(map->descriptor, &status) == 0 &&

@@ -1,3 +1,5 @@
+// Words the headings of --dump, the lines of --dump=exits and the names in the perf map, so that
+// all of them call a piece of code the same thing.
 #include "vm/jit/reports.h"
 
 #include "model/code_space.h"

@@ -1,5 +1,6 @@
-// A job that another process described, which comes with its code from an archive or a compile
-// server. Every assumption in that code is a guard, so it is right here if the job fits.
+// A *stored job* was described by another process, and comes with its code from an archive or a
+// compile server. Whatever that code guessed from feedback is checked by a guard, so it is right in
+// this process too, provided that the job fits (jit/job_fit.h).
 #pragma once
 
 #include "jit/job.h"

@@ -1,3 +1,5 @@
+// Sums samples into a tree of stacks. A stack is its caller's stack plus one function, so adding a
+// sample is one hash lookup for each frame.
 #include "vm/profile/profile.h"
 
 #include "model/signature.h"
@@ -58,7 +60,8 @@ static ProfileStack *extend(Profile *profile, const ProfileStack *caller, uint32
   return (ProfileStack *)*place;
 }
 
-// Apart from its caller, in which _setjmp() would keep every variable in memory.
+// This is a function of its own because its caller uses _setjmp(), which would keep every variable
+// here in memory.
 static NOINLINE void add(Profile *profile, const lua_State *L, Frame frame, uint64_t ticks,
                          bool is_compiled) {
   uint32_t indexes[PROFILE_DEPTH_LIMIT];

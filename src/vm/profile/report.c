@@ -1,3 +1,5 @@
+// Prints a profile: as folded stacks, which flame graph tools read, and as a list of the functions
+// that took most time.
 #include "vm/profile/report.h"
 
 #include <errno.h>
@@ -45,7 +47,8 @@ static bool outranks(const ProfileFunction *a, const ProfileFunction *b) {
   return a->total_ticks > b->total_ticks;
 }
 
-// Other threads may still be adding samples afterwards, so the profile keeps its order.
+// Finds the functions with the most ticks. It does not sort the profile, to which other threads may
+// go on adding by index.
 static int choose_top(const Profile *profile, const ProfileFunction *top[static TOP_COUNT + 1]) {
   int count = 0;
   for (int i = 0; i < profile->functions.count; i++) {

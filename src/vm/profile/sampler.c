@@ -1,3 +1,5 @@
+// The sampling thread, and the list of isolates that it interrupts. An isolate that answers adds
+// its stack to the process's profile.
 #include "vm/profile/sampler.h"
 
 #include <stdlib.h>
@@ -29,7 +31,8 @@ typedef struct Sampler {
 
 static int64_t current_tick(void) { return clock_nanoseconds() / TICK_NANOSECONDS; }
 
-// Each one that runs answers by calling for the thread again.
+// An isolate that is running answers by asking for the thread again. So when all are idle, the
+// thread stops ticking.
 static void interrupt_all(Service *service) {
   Sampler *sampler = CONTAINER_OF(service, Sampler, service);
   for (Sampled *each = sampler->isolates; each; each = each->next) {
