@@ -92,9 +92,11 @@ static bool read_request(BuildRequest *request, int word_count, char **words) {
   return is_good && (build_count(build) || complain("no modules were given"));
 }
 
+// It allocates nothing. The last lap ends when the archive is already in place, and a lack of
+// memory must not then turn the build into a failure.
 typedef struct Stopwatch {
   double lap_start_ms;
-  ByteBuffer report;
+  char report[512];
 } Stopwatch;
 
 static double now_ms(void) {
@@ -106,9 +108,9 @@ static double now_ms(void) {
 // Passes on the outcome of the phase that has just ended.
 static bool lap(Stopwatch *stopwatch, const char *phase, bool has_succeeded) {
   double now = now_ms();
-  char *line = text_format("%-10s %9.1f ms\n", phase, now - stopwatch->lap_start_ms);
-  buffer_add(&stopwatch->report, line, strlen(line));
-  free(line);
+  size_t length = strlen(stopwatch->report);
+  snprintf(stopwatch->report + length, sizeof stopwatch->report - length, "%-10s %9.1f ms\n", phase,
+           now - stopwatch->lap_start_ms);
   stopwatch->lap_start_ms = now;
   return has_succeeded;
 }
@@ -126,7 +128,7 @@ static bool run_phases(BuildRequest *request, Stopwatch *stopwatch) {
                   lap(stopwatch, "copy heap", initialisation_capture(&state, build)) &&
                   lap(stopwatch, "write", (size_bytes = writing_finish(build)) != 0);
   if (is_built && !request->is_quiet) {
-    fwrite(stopwatch->report.bytes, stopwatch->report.size_bytes, 1, stdout);
+    fputs(stopwatch->report, stdout);
     printf("%s: %zu modules, %llu bytes, %zu thread%s\n", build->output, build_count(build),
            (unsigned long long)size_bytes, build->thread_count,
            build->thread_count == 1 ? "" : "s");
@@ -143,7 +145,6 @@ static bool create(int word_count, char **words) {
   BuildRequest request = {.build.thread_count = resources_core_count()};
   bool is_built = read_request(&request, word_count, words);
   is_built = is_built && run_phases(&request, &stopwatch);
-  byte_buffer_free(&stopwatch.report);
   build_free(&request.build);
   return is_built;
 }

@@ -64,10 +64,8 @@ static void inspect_build(void *unused, int status) {
   } else {
     assert_true(built.size_bytes == strlen(previous) && holds(&built, previous));
     if (!holds(&errors, "memory")) fail_msg("%.*s", (int)errors.size_bytes, errors.bytes);
-    // However many threads run out, one of them says so and ends the process. An init module may
-    // have failed for the same reason just before, and that has a line of its own.
-    assert_false(
-        holds(&errors, "apolune-archive: not enough memory\napolune-archive: not enough memory"));
+    // However many threads run out, one of them says so and ends the process.
+    assert_false(holds(&errors, "not enough memory\napolune-archive: not enough memory"));
   }
   glob_t drafts;
   assert_int_equal(glob("built.apa.*", 0, NULL, &drafts), GLOB_NOMATCH);
