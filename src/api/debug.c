@@ -11,7 +11,7 @@
 // How many upvalues of a C function the debug interface shows. A typed function shows none, because
 // machine code relies on their staying as they are.
 static int c_upvalues_shown(Value function) {
-  bool has_any = function.tag == TAG_C_CLOSURE && !function.as.c_closure->signature;
+  bool has_any = function.tag == TAG_C_CLOSURE && !function.as.c_closure->is_typed;
   return has_any ? function.as.c_closure->upvalue_count : 0;
 }
 

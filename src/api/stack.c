@@ -129,7 +129,7 @@ void lua_pushcclosure(lua_State *L, lua_CFunction function, int upvalue_count) {
   CClosure *closure = ALLOCATE_OR_THROW(L, heap_allocate(L->isolate, TAG_C_CLOSURE, size_bytes));
   closure->function = function;
   closure->upvalue_count = (uint8_t)upvalue_count;
-  closure->signature = 0;
+  closure->is_typed = false;
   L->top -= upvalue_count;
   values_copy(closure->upvalues, L->top, upvalue_count);
   api_push_new(L, value_pointer(TAG_C_CLOSURE, closure));

@@ -68,6 +68,21 @@ static void verify_access(const Node *node) {
   assert(node->order != (is_store ? ORDER_ACQUIRE : ORDER_RELEASE));
 }
 
+static void verify_helper_call(const Node *node) {
+  const Prototype *prototype = &helper_prototypes[node->helper];
+  uint32_t count = 0;
+  for (const uint8_t *type = prototype->parameters; *type != C_VOID; type++) {
+    CTypeRow row = c_type_row(*type);
+    for (int i = 0; i < row.word_count + row.float_count; i++, count++) {
+      assert(count < node->input_count);
+      assert(node->inputs[count]->type == (i < row.word_count ? TYPE_WORD : TYPE_FLOAT));
+    }
+  }
+  assert(count == node->input_count);
+  assert((node->type == TYPE_NONE) == (prototype->result == C_VOID));
+  assert((node->type == TYPE_FLOAT) == (prototype->result == C_NUMBER));
+}
+
 static void verify_node(const Node *node, const Node *previous) {
   verify_types(node);
   assert(!ir_is_rematerialised(node) && node->op != IR_PHI && !node->form);
@@ -76,6 +91,7 @@ static void verify_node(const Node *node, const Node *previous) {
   if (node->op == IR_COMPARE) {
     assert(condition_pair(node->condition) != condition_pair(IF_FLOAT_EQUAL));
   }
+  if (node->op == IR_HELPER) verify_helper_call(node);
   if (node->op == IR_HELPER_TAG) assert(node->inputs[0] == previous && previous->op == IR_HELPER);
 }
 

@@ -11,7 +11,7 @@ int builtin_type(lua_State *L) {
       L, value_string(runtime.strings.type_names[tag_public_type(check_any(L, 1).tag)]));
 }
 
-int builtin_tostring(lua_State *L) {
+static int base_tostring(lua_State *L) {
   Value value = check_any(L, 1);
   if (tag_is_number(value.tag) && LIKELY(!L->isolate->metatables[LUA_TNUMBER])) {
     return return_new(L, value_string(vm_number_to_string(L, value)));
@@ -43,7 +43,7 @@ static Value integer_in_radix(const String *text, unsigned radix) {
   return value_integer((int64_t)(*sign == '-' ? 0 - magnitude : magnitude));
 }
 
-int builtin_tonumber(lua_State *L) {
+static int base_tonumber(lua_State *L) {
   if (argument_is_absent_or_nil(L, 2)) return return_value(L, vm_to_number(check_any(L, 1)));
   int64_t radix = check_integer(L, 2);
   if (!argument_is(L, 1, TAG_STRING)) argument_type_error(L, 1, "string");
@@ -82,7 +82,7 @@ int builtin_setmetatable(lua_State *L) {
   return return_value(L, value_table(table));
 }
 
-int builtin_rawequal(lua_State *L) {
+static int base_rawequal(lua_State *L) {
   Value left = check_any(L, 1);
   return return_boolean(L, vm_raw_equal(left, check_any(L, 2)));
 }
@@ -101,7 +101,7 @@ int builtin_rawget(lua_State *L) {
   return return_value(L, table_get(table, check_any(L, 2)));
 }
 
-int builtin_rawset(lua_State *L) {
+static int base_rawset(lua_State *L) {
   Table *table = check_table(L, 1);
   Value key = check_any(L, 2);
   vm_raw_set(L, table, key, check_any(L, 3));
@@ -196,7 +196,7 @@ int builtin_pcall(lua_State *L) {
   return vm_can_begin_pcall(L) ? vm_begin_pcall(L) : protect_in_c(L, 0);
 }
 
-int builtin_xpcall(lua_State *L) {
+static int base_xpcall(lua_State *L) {
   check_function(L, 2);
   Value function = argument(L, 1);
   value_copy(&L->base[0], &L->base[1]);
@@ -276,17 +276,17 @@ static const luaL_Reg entries[] = {{"assert", builtin_assert},
                                    {"pairs", builtin_pairs},
                                    {"pcall", builtin_pcall},
                                    {"print", base_print},
-                                   {"rawequal", builtin_rawequal},
+                                   {"rawequal", base_rawequal},
                                    {"rawget", builtin_rawget},
                                    {"rawlen", builtin_rawlen},
-                                   {"rawset", builtin_rawset},
+                                   {"rawset", base_rawset},
                                    {"select", builtin_select},
                                    {"setmetatable", builtin_setmetatable},
-                                   {"tonumber", builtin_tonumber},
-                                   {"tostring", builtin_tostring},
+                                   {"tonumber", base_tonumber},
+                                   {"tostring", base_tostring},
                                    {"type", builtin_type},
                                    {"warn", base_warn},
-                                   {"xpcall", builtin_xpcall},
+                                   {"xpcall", base_xpcall},
                                    {"require", NULL},
                                    {"_VERSION", NULL},
                                    {LUA_GNAME, NULL},

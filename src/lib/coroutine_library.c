@@ -17,11 +17,11 @@ static int coroutine_create(lua_State *L) {
   return 1;
 }
 
-int builtin_coroutine_resume(lua_State *L) {
+static int coroutine_resume(lua_State *L) {
   return vm_begin_resume(L, check_thread(L, 1), argument_count(L) - 1, false);
 }
 
-int builtin_coroutine_yield(lua_State *L) { return vm_begin_yield(L); }
+static int coroutine_yield(lua_State *L) { return vm_begin_yield(L); }
 
 static int resume_wrapped(lua_State *L) {
   return vm_begin_resume(L, &running_upvalues(L)[0].as.thread->state, argument_count(L), true);
@@ -71,11 +71,11 @@ static const luaL_Reg entries[] = {
     {"close", coroutine_close},
     {"create", coroutine_create},
     {"isyieldable", coroutine_isyieldable},
-    {"resume", builtin_coroutine_resume},
+    {"resume", coroutine_resume},
     {"running", coroutine_running},
     {"status", coroutine_status},
     {"wrap", coroutine_wrap},
-    {"yield", builtin_coroutine_yield},
+    {"yield", coroutine_yield},
 };
 
 int luaopen_coroutine(lua_State *L) {

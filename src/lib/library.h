@@ -10,7 +10,8 @@
 #include "vm/limits.h"
 #include "vm/vm.h"
 
-#define AS_DECLARATION(id, name) int builtin_##name(lua_State *L);
+#define AS_DECLARATION(id, function, result, parameters, effects, name, ...) \
+  int builtin_##name(lua_State *L);
 BUILTINS(AS_DECLARATION)
 #undef AS_DECLARATION
 

@@ -55,7 +55,7 @@ static int math_modf(lua_State *L) {
   return 1 + return_float(L, isinf(number) ? 0 : number - whole);
 }
 
-int builtin_math_tointeger(lua_State *L) {
+static int math_tointeger(lua_State *L) {
   Value number = check_any(L, 1);
   if (!tag_is_number(number.tag)) number = vm_to_number(number);
   int64_t integer;
@@ -63,7 +63,7 @@ int builtin_math_tointeger(lua_State *L) {
   return is_whole ? return_integer(L, integer) : return_nil(L);
 }
 
-int builtin_math_type(lua_State *L) {
+static int math_type(lua_State *L) {
   Tag tag = check_any(L, 1).tag;
   if (!tag_is_number(tag)) return return_nil(L);
   return return_text(L, tag == TAG_INTEGER ? "integer" : "float");
@@ -77,7 +77,7 @@ int builtin_math_abs(lua_State *L) {
   return return_integer(L, integer < 0 ? integer_subtract(0, integer) : integer);
 }
 
-int builtin_math_fmod(lua_State *L) {
+static int math_fmod(lua_State *L) {
   if (argument_is(L, 1, TAG_INTEGER) && argument_is(L, 2, TAG_INTEGER)) {
     int64_t divisor = check_integer(L, 2);
     check_argument(L, divisor != 0, 2, "zero");
@@ -150,14 +150,14 @@ static const luaL_Reg entries[] = {
     {"abs", builtin_math_abs},   {"acos", math_acos},           {"asin", math_asin},
     {"atan", math_atan},         {"atan2", math_atan},          {"ceil", builtin_math_ceil},
     {"cos", builtin_math_cos},   {"cosh", math_cosh},           {"deg", math_deg},
-    {"exp", builtin_math_exp},   {"floor", builtin_math_floor}, {"fmod", builtin_math_fmod},
+    {"exp", builtin_math_exp},   {"floor", builtin_math_floor}, {"fmod", math_fmod},
     {"frexp", math_frexp},       {"ldexp", math_ldexp},         {"log", builtin_math_log},
     {"log10", math_log10},       {"max", builtin_math_max},     {"min", builtin_math_min},
     {"modf", math_modf},         {"pow", math_pow},             {"rad", math_rad},
     {"random", math_random},     {"randomseed", math_randomseed},
     {"sin", builtin_math_sin},   {"sinh", math_sinh},           {"sqrt", builtin_math_sqrt},
-    {"tan", math_tan},           {"tanh", math_tanh},           {"type", builtin_math_type},
-    {"tointeger", builtin_math_tointeger},                      {"ult", math_ult},
+    {"tan", math_tan},           {"tanh", math_tanh},           {"type", math_type},
+    {"tointeger", math_tointeger},                      {"ult", math_ult},
     {"huge", NULL}, {"maxinteger", NULL}, {"mininteger", NULL}, {"pi", NULL}};
 // clang-format on
 

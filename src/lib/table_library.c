@@ -180,7 +180,7 @@ static int table_pack(lua_State *L) {
   return 1;
 }
 
-int builtin_table_unpack(lua_State *L) {
+static int table_unpack(lua_State *L) {
   READING(L->isolate);
   Value sequence = argument(L, 1);
   int64_t first = optional_integer(L, 2, 1);
@@ -207,13 +207,9 @@ int builtin_table_unpack(lua_State *L) {
 }
 
 static const luaL_Reg functions[] = {
-    {"concat", table_concat},
-    {"insert", builtin_table_insert},
-    {"move", table_move},
-    {"pack", table_pack},
-    {"remove", builtin_table_remove},
-    {"sort", table_library_sort},
-    {"unpack", builtin_table_unpack},
+    {"concat", table_concat}, {"insert", builtin_table_insert}, {"move", table_move},
+    {"pack", table_pack},     {"remove", builtin_table_remove}, {"sort", table_library_sort},
+    {"unpack", table_unpack},
 };
 
 int luaopen_table(lua_State *L) {

@@ -1,22 +1,79 @@
-// The standard functions that the VM and the compiler know by identity. src/lib defines
-// builtin_NAME for each and stores its address in the Runtime. All are light C functions.
+// Built-ins are the standard functions that the VM and the compiler know by their address. Machine
+// code checks that address and then does the function's work itself, with no Lua frame. Whatever it
+// is not prepared for, such as an argument of another type or an error, is left to the ordinary C
+// function, which src/lib defines as builtin_NAME. All are light C functions.
+//
+// Each has one row, in one of two lists; docs/internals/adding-a-builtin.md is the recipe. The
+// order of the rows means nothing. The columns are:
+//
+//   id           it becomes BUILTIN_id, and is what --dump=ir prints
+//   function     what does the work, as each list says
+//   result, parameters, effects   its Prototype (prototype.h)
+//   name         the NAME of the ordinary C function
+//   arguments    the fewest and the most that a call may have, or else it is an ordinary call.
+//                Those beyond the parameters are not checked.
 #pragma once
 
+#include "model/prototype.h"
+
+// Two values for "the most arguments", besides a number.
+enum {
+  BUILTIN_MANY = UINT16_MAX - 1,  // any number that is known when the call is compiled
+  BUILTIN_OPEN = UINT16_MAX,      // any number, even one that is known only at run time
+};
+
 // clang-format off
-#define BUILTINS(X) \
-  X(ASSERT, assert) X(TYPE, type) X(SELECT, select) X(NEXT, next) X(PAIRS, pairs) \
-  X(IPAIRS, ipairs) X(IPAIRS_STEP, ipairs_step) X(RAWGET, rawget) X(RAWSET, rawset) \
-  X(RAWEQUAL, rawequal) X(RAWLEN, rawlen) X(GETMETATABLE, getmetatable) \
-  X(SETMETATABLE, setmetatable) X(TONUMBER, tonumber) X(TOSTRING, tostring) X(PCALL, pcall) \
-  X(XPCALL, xpcall) X(COROUTINE_RESUME, coroutine_resume) X(COROUTINE_YIELD, coroutine_yield) \
-  X(MATH_ABS, math_abs) X(MATH_CEIL, math_ceil) X(MATH_FLOOR, math_floor) X(MATH_MAX, math_max) \
-  X(MATH_MIN, math_min) X(MATH_SQRT, math_sqrt) X(MATH_SIN, math_sin) X(MATH_COS, math_cos) \
-  X(MATH_EXP, math_exp) X(MATH_LOG, math_log) X(MATH_FMOD, math_fmod) X(MATH_TYPE, math_type) \
-  X(MATH_TOINTEGER, math_tointeger) X(STRING_BYTE, string_byte) X(STRING_CHAR, string_char) \
-  X(STRING_LEN, string_len) X(STRING_SUB, string_sub) X(TABLE_INSERT, table_insert) \
-  X(TABLE_REMOVE, table_remove) X(TABLE_UNPACK, table_unpack)
+
+// For these the function is an *inline form* in jit/builder/builtins.c, which makes the IR. The two
+// iterators have none, as only the step of a `for` loop is inlined (jit/builder/iteration.c).
+//  id              function             result     parameters                    effects            name           arguments
+#define INLINED_BUILTINS(X) \
+  X(ASSERT,         inline_assert,       ValueList, (Value),                      CHANGES_NOTHING,   assert,        1, BUILTIN_MANY) \
+  X(TYPE,           inline_type,         String *,  (Value),                      CHANGES_NOTHING,   type,          1, BUILTIN_MANY) \
+  X(SELECT,         inline_select,       ValueList, (Value),                      CHANGES_NOTHING,   select,        1, BUILTIN_OPEN) \
+  X(PCALL,          inline_pcall,        ValueList, (Value),                      CHANGES_ANYTHING,  pcall,         1, BUILTIN_OPEN) \
+  X(PAIRS,          inline_pairs,        ValueList, (Table *),                    CHANGES_NOTHING,   pairs,         1, BUILTIN_MANY) \
+  X(NEXT,           NULL,                ValueList, (Table *, Value),             CHANGES_NOTHING,   next,          2, 2) \
+  X(IPAIRS,         inline_ipairs,       ValueList, (Value),                      CHANGES_NOTHING,   ipairs,        1, BUILTIN_MANY) \
+  X(IPAIRS_STEP,    NULL,                ValueList, (Table *, int64_t),           CHANGES_NOTHING,   ipairs_step,   2, 2) \
+  X(RAWGET,         inline_rawget,       Value,     (Table *, Value),             CHANGES_NOTHING,   rawget,        2, 2) \
+  X(RAWLEN,         inline_rawlen,       int64_t,   (Table *),                    CHANGES_LENGTH,    rawlen,        1, 1) \
+  X(GETMETATABLE,   inline_getmetatable, Value,     (Table *),                    CHANGES_NOTHING,   getmetatable,  1, 1) \
+  X(SETMETATABLE,   inline_setmetatable, Table *,   (Table *, Table *),           CHANGES_METATABLE, setmetatable,  2, 2) \
+  X(MATH_ABS,       inline_math_abs,     Value,     (Value),                      CHANGES_NOTHING,   math_abs,      1, 1) \
+  X(MATH_CEIL,      inline_math_ceil,    int64_t,   (Value),                      CHANGES_NOTHING,   math_ceil,     1, 1) \
+  X(MATH_FLOOR,     inline_math_floor,   int64_t,   (Value),                      CHANGES_NOTHING,   math_floor,    1, 1) \
+  X(MATH_MAX,       inline_math_max,     Value,     (Value, Value),               CHANGES_NOTHING,   math_max,      2, 2) \
+  X(MATH_MIN,       inline_math_min,     Value,     (Value, Value),               CHANGES_NOTHING,   math_min,      2, 2) \
+  X(MATH_SQRT,      inline_math_sqrt,    double,    (double),                     CHANGES_NOTHING,   math_sqrt,     1, 1) \
+  X(STRING_BYTE,    inline_string_byte,  ValueList, (String *, int64_t, int64_t), CHANGES_NOTHING,   string_byte,   1, 3) \
+  X(STRING_CHAR,    inline_string_char,  String *,  (int64_t),                    CHANGES_NOTHING,   string_char,   1, 1) \
+  X(STRING_LEN,     inline_string_len,   int64_t,   (String *),                   CHANGES_NOTHING,   string_len,    1, 1) \
+  X(STRING_SUB,     inline_string_sub,   String *,  (String *, int64_t, int64_t), CHANGES_NOTHING,   string_sub,    2, 3) \
+  X(TABLE_INSERT,   inline_table_insert, void,      (Table *, Value),             CHANGES_LAYOUT | CHANGES_ITEMS, table_insert, 2, 2) \
+  X(TABLE_REMOVE,   inline_table_remove, Value,     (Table *),                    CHANGES_LENGTH | CHANGES_ITEMS, table_remove, 1, 1)
+
+// For these it is a C function that takes the arguments unboxed. The row makes it a helper as well,
+// HELPER_id, so it must keep the rules in helpers.h. If it returns NULL for an object, or a Value
+// with TAG_UNRESOLVED, it has changed nothing, and the ordinary function is called after all.
+#define CALLED_BUILTINS(X) \
+  X(MATH_SIN,       sin,                 double,    (double),                     CHANGES_NOTHING,   math_sin,      1, 1) \
+  X(MATH_COS,       cos,                 double,    (double),                     CHANGES_NOTHING,   math_cos,      1, 1) \
+  X(MATH_EXP,       exp,                 double,    (double),                     CHANGES_NOTHING,   math_exp,      1, 1) \
+  X(MATH_LOG,       log,                 double,    (double),                     CHANGES_NOTHING,   math_log,      1, 1)
+
 // clang-format on
 
-#define AS_ENUM(id, name) BUILTIN_##id,
+#define BUILTINS(X) INLINED_BUILTINS(X) CALLED_BUILTINS(X)
+
+#define AS_ENUM(id, ...) BUILTIN_##id,
 typedef enum { BUILTINS(AS_ENUM) BUILTIN_COUNT } Builtin;
 #undef AS_ENUM
+
+typedef struct BuiltinRow {
+  Prototype prototype;
+  uint16_t fewest_arguments;
+  uint16_t most_arguments;
+} BuiltinRow;
+
+extern const BuiltinRow builtin_rows[BUILTIN_COUNT];

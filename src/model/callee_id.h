@@ -11,15 +11,30 @@
 // The range implies the tag, so a lookup cache stores a callee id in place of one.
 #pragma once
 
+#include "model/builtins.h"
 #include "model/signature.h"
 
 typedef uint32_t CalleeId;
 enum {
   CALLEE_FIRST_BUILTIN = 32,
   CALLEE_FIRST_TYPED = 256,
-  CALLEE_FIRST_FUNCTION = 2 << SIGNATURE_BITS,
+  CALLEE_FIRST_FUNCTION = CALLEE_FIRST_TYPED + (1 << SIGNATURE_BITS),
 };
 static_assert((int)TAG_UNRESOLVED < (int)CALLEE_FIRST_BUILTIN, "tags have room");
+
+static inline bool callee_id_is_builtin(CalleeId callee_id) {
+  return callee_id - CALLEE_FIRST_BUILTIN < BUILTIN_COUNT;
+}
+static inline Builtin callee_id_builtin(CalleeId callee_id) {
+  return (Builtin)(callee_id - CALLEE_FIRST_BUILTIN);
+}
+
+static inline bool callee_id_is_typed(CalleeId callee_id) {
+  return callee_id >= CALLEE_FIRST_TYPED && callee_id < CALLEE_FIRST_FUNCTION;
+}
+static inline Signature callee_id_signature(CalleeId callee_id) {
+  return callee_id - CALLEE_FIRST_TYPED;
+}
 
 static inline Tag callee_id_tag(CalleeId callee_id) {
   if (callee_id >= CALLEE_FIRST_FUNCTION) return TAG_CLOSURE;

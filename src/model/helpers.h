@@ -1,84 +1,70 @@
-// What machine code calls and reads outside itself. The compiler names these by id and the linker
-// supplies the addresses, so compiled code is plain data until it is installed.
+// Helpers are the C functions that machine code calls for work that is too long or too rare to do
+// inline. The compiler names them by id and the linker supplies the addresses, so compiled code is
+// plain data until it is installed.
 //
-// A helper never throws, collects, runs Lua or moves the stack. It returns a failure, and the
-// interpreter repeats the instruction.
+// While a helper runs, the Lua stack is out of date. So it never throws, collects, runs Lua or
+// moves the stack. Where it would have to, it returns a failure, and the interpreter repeats the
+// instruction.
+//
+// Each has one row, which gives its Prototype (prototype.h). The order of the rows means nothing.
+// The C compiler checks the function against its row, in vm/jit/helpers.c, and ir_verify() checks
+// each call.
 #pragma once
 
-#include "model/value.h"
-
-// What a helper may change in objects that existed before it was called. The compiler forgets what
-// it knows about these at every call, so no caller has to remember to. It never relies on a
-// string's hash being unset, on a lookup cache staying in place, or on the collector's lists and
-// cards.
-enum {
-  CHANGES_NOTHING = 0,
-  CHANGES_LENGTH = 1 << 0,  // the `array_length` of a table, and TABLE_IS_SPARSE
-  CHANGES_SLOTS = 1 << 1,   // where the slots of its second argument are, and how many
-  // How a table is stored: its shape, its flags, the place, size and order of either part.
-  CHANGES_LAYOUT = 1 << 2,
-  // A table whose only key is __index may become a forwarder, which gives it another shape and
-  // TABLE_IS_TYPE. The table is the helper's second argument.
-  CHANGES_FORWARDING = 1 << 3,
-  CHANGES_ITEMS = 1 << 4,        // the values of keys that are not strings
-  CHANGES_FIELDS = 1 << 5,       // the values of keys that are
-  CHANGES_NAMED_FIELD = 1 << 6,  // the values of the key that is its third argument
-  CHANGES_UPVALUE_LOCATIONS = 1 << 7,
-};
+#include "model/builtins.h"
 
 // clang-format off
-//  id  C function  result  effects
-#define HELPERS(X) \
-  X(ALLOCATE,         heap_allocate_slow,         WORD,  CHANGES_NOTHING) \
-  X(PAY_CHARGES,      helper_pay_charges,         NONE,  CHANGES_NOTHING) \
-  X(RECORD_STORE,     heap_record_store,          NONE,  CHANGES_NOTHING) \
-  X(FIND_STRING,      helper_find_string,         WORD,  CHANGES_NOTHING) \
-  X(LOOKUP_ENTRY,     helper_lookup_entry,        WORD,  CHANGES_FORWARDING) \
-  X(LOOKUP,           type_lookup_keeping_shapes, VALUE, CHANGES_FORWARDING) \
-  X(TABLE_NEW,        table_new,                  WORD,  CHANGES_NOTHING) \
-  X(TABLE_GET,        table_get,                  VALUE, CHANGES_NOTHING) \
-  X(TABLE_GET_SPARSE, table_get_sparse,           VALUE, CHANGES_NOTHING) \
-  X(TABLE_SET,        helper_table_set,           BYTE,  CHANGES_LAYOUT | CHANGES_ITEMS | CHANGES_FIELDS) \
-  X(TABLE_SET_FIELD,  helper_table_set_field,     BYTE,  CHANGES_LAYOUT | CHANGES_NAMED_FIELD) \
-  X(TABLE_SET_LIST,   table_set_list,             BYTE,  CHANGES_LAYOUT | CHANGES_ITEMS) \
-  X(TABLE_SET_ITEM,   helper_table_set_item,      BYTE,  CHANGES_LAYOUT | CHANGES_ITEMS) \
-  X(TABLE_GROW_SLOTS, table_grow_slots,           BYTE,  CHANGES_SLOTS) \
-  X(TABLE_LENGTH,     helper_table_length,        WORD,  CHANGES_LENGTH) \
-  X(STRING_SUB,       helper_string_sub,          WORD,  CHANGES_NOTHING) \
-  X(STRING_CONCAT,    helper_concat,              WORD,  CHANGES_NOTHING) \
-  X(STRING_EQUAL,     helper_string_equal,        BYTE,  CHANGES_NOTHING) \
-  X(STRING_COMPARE,   helper_string_compare,      WORD,  CHANGES_NOTHING) \
-  X(TYPED_STRING,     typed_call_string,          WORD,  CHANGES_NOTHING) \
-  X(EQUAL,            helper_equal,               BYTE,  CHANGES_NOTHING) \
-  X(OPEN_UPVALUE,     upvalue_open,               WORD,  CHANGES_NOTHING) \
-  X(CLOSE_UPVALUES,   upvalues_close,             NONE,  CHANGES_UPVALUE_LOCATIONS) \
-  X(FLOAT_MODULO,     float_modulo,               FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_FLOOR,      floor,                      FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_POWER,      float_power,                FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_SINE,       sin,                        FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_COSINE,     cos,                        FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_EXPONENT,   exp,                        FLOAT, CHANGES_NOTHING) \
-  X(FLOAT_LOGARITHM,  log,                        FLOAT, CHANGES_NOTHING)
+//  id                C function                  result     parameters                                       effects
+#define VM_HELPERS(X) \
+  X(ALLOCATE,         heap_allocate_slow,         void *,    (Isolate *, uint8_t, size_t),                    CHANGES_NOTHING) \
+  X(PAY_CHARGES,      helper_pay_charges,         void,      (Isolate *),                                     CHANGES_NOTHING) \
+  X(RECORD_STORE,     heap_record_store,          void,      (Isolate *, Object *, Object *, const Payload *), CHANGES_NOTHING) \
+  X(FIND_STRING,      helper_find_string,         int64_t,   (const Shape *, String *),                       CHANGES_NOTHING) \
+  X(LOOKUP_ENTRY,     helper_lookup_entry,        const LookupEntry *, (Isolate *, Table *, String *),        CHANGES_FORWARDING) \
+  X(LOOKUP,           type_lookup_keeping_shapes, Value,     (Isolate *, Table *, Value),                     CHANGES_FORWARDING) \
+  X(TABLE_NEW,        table_new,                  Table *,   (Isolate *, uint32_t, uint32_t),                 CHANGES_NOTHING) \
+  X(TABLE_GET,        table_get,                  Value,     (const Table *, Value),                          CHANGES_NOTHING) \
+  X(TABLE_GET_SPARSE, table_get_sparse,           Value,     (const Table *, int64_t),                        CHANGES_NOTHING) \
+  X(TABLE_SET,        helper_table_set,           bool,      (Isolate *, Table *, Value, Value),              CHANGES_LAYOUT | CHANGES_ITEMS | CHANGES_FIELDS) \
+  X(TABLE_SET_FIELD,  helper_table_set_field,     bool,      (Isolate *, Table *, String *, Value),           CHANGES_LAYOUT | CHANGES_NAMED_FIELD) \
+  X(TABLE_SET_LIST,   helper_table_set_list,      bool,      (Isolate *, Table *, uint32_t, const Value *, uint32_t), CHANGES_LAYOUT | CHANGES_ITEMS) \
+  X(TABLE_SET_ITEM,   helper_table_set_item,      bool,      (Isolate *, Table *, int64_t, Value),            CHANGES_LAYOUT | CHANGES_ITEMS) \
+  X(TABLE_GROW_SLOTS, table_grow_slots,           bool,      (Isolate *, Table *),                            CHANGES_SLOTS) \
+  X(TABLE_LENGTH,     helper_table_length,        int64_t,   (Table *),                                       CHANGES_LENGTH) \
+  X(STRING_SUB,       helper_string_sub,          String *,  (Isolate *, String *, int64_t, int64_t),         CHANGES_NOTHING) \
+  X(STRING_CONCAT,    helper_concat,              String *,  (Isolate *, const Value *, int),                 CHANGES_NOTHING) \
+  X(STRING_EQUAL,     helper_string_equal,        bool,      (const String *, const String *),                CHANGES_NOTHING) \
+  X(STRING_COMPARE,   helper_string_compare,      int64_t,   (const String *, const String *),                CHANGES_NOTHING) \
+  X(TYPED_STRING,     typed_call_string,          String *,  (Isolate *, const char *),                       CHANGES_NOTHING) \
+  X(EQUAL,            helper_equal,               uint8_t,   (Value, Value),                                  CHANGES_NOTHING) \
+  X(OPEN_UPVALUE,     upvalue_open,               Upvalue *, (lua_State *, Value *),                          CHANGES_NOTHING) \
+  X(CLOSE_UPVALUES,   upvalues_close,             void,      (lua_State *, const Value *),                    CHANGES_UPVALUE_LOCATIONS) \
+  X(FLOAT_MODULO,     float_modulo,               double,    (double, double),                                CHANGES_NOTHING) \
+  X(FLOAT_FLOOR,      floor,                      double,    (double),                                        CHANGES_NOTHING) \
+  X(FLOAT_POWER,      float_power,                double,    (double, double),                                CHANGES_NOTHING)
 // clang-format on
 
-#define AS_ENUM(id, function, result, effects) HELPER_##id,
+// The row of a built-in starts with the same five columns.
+#define HELPERS(X) VM_HELPERS(X) CALLED_BUILTINS(X)
+
+#define AS_ENUM(id, ...) HELPER_##id,
 typedef enum { HELPERS(AS_ENUM) HELPER_COUNT } Helper;
 #undef AS_ENUM
 
-static inline unsigned helper_effects(Helper helper) {
-#define AS_EFFECTS(id, function, result, effects) effects,
-  static const uint16_t all[] = {HELPERS(AS_EFFECTS)};
-#undef AS_EFFECTS
-  return all[helper];
-}
+extern const Prototype helper_prototypes[HELPER_COUNT];
 
+// How a result comes back: in no register, in the low byte of one, in a whole one, or in two.
 typedef enum { RESULT_NONE, RESULT_BYTE, RESULT_WORD, RESULT_FLOAT, RESULT_VALUE } HelperResult;
 
 static inline HelperResult helper_result(Helper helper) {
-#define AS_RESULT(id, function, result, effects) RESULT_##result,
-  static const uint8_t results[] = {HELPERS(AS_RESULT)};
-#undef AS_RESULT
-  return (HelperResult)results[helper];
+  switch (helper_prototypes[helper].result) {
+    case C_VOID: return RESULT_NONE;
+    case C_BOOLEAN:
+    case C_BYTE: return RESULT_BYTE;
+    case C_NUMBER: return RESULT_FLOAT;
+    case C_VALUE: return RESULT_VALUE;
+    default: return RESULT_WORD;
+  }
 }
 
 // What HELPER_EQUAL answers, besides false and true, when a metamethod decides.

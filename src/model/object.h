@@ -108,8 +108,8 @@ struct Closure {
 
 struct CClosure {
   Object object;
-  uint32_t upvalue_count : 8;
-  uint32_t signature : 24;  // 0 unless it is a typed function; see signature.h
+  uint8_t upvalue_count;
+  bool is_typed;  // it stands for a typed C function; see signature.h
   lua_CFunction function;
   Value upvalues[];
 };

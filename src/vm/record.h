@@ -49,8 +49,8 @@ static ALWAYS_INLINE void record_builtin_callee(Feedback *site, const Value *cal
 // The callee id of a C function that is not a built-in: its signature if it is typed, and otherwise
 // its tag.
 static ALWAYS_INLINE CalleeId c_callee_id(const Value *callee) {
-  Signature signature = callee->tag == TAG_C_CLOSURE ? callee->as.c_closure->signature : 0;
-  return signature ? CALLEE_FIRST_TYPED + signature : callee->tag;
+  bool is_typed = callee->tag == TAG_C_CLOSURE && callee->as.c_closure->is_typed;
+  return is_typed ? CALLEE_FIRST_TYPED + typed_signature(callee->as.c_closure) : callee->tag;
 }
 
 // A callee id that is only a tag covers every function with that tag, built-in or not.

@@ -1,3 +1,4 @@
+// Raises the errors of typed C functions, and finishes a call that machine code has left half done.
 #include "vm/typed_calls.h"
 
 #include "heap/strings.h"

@@ -90,12 +90,12 @@ void build_set_list(const Context *c) {
     slots_drop_dead(c, c->builder->state);
     slots_write(c, first, SLOT_LIMIT);
     Node *values = slot_pointer(c, first);
-    Node *status =
+    Node *is_stored =
         HELPER(c, TABLE_SET_LIST, node_isolate(c), table, node_word(c, first_index), values, count);
-    require(c, test_word(c, status, IF_EQUAL, 0), EXIT_BAD_OPERAND);
+    require(c, test_word(c, is_stored, IF_NOT_EQUAL, 0), EXIT_BAD_OPERAND);
     note_effect(c);
   }
-  c->builder->state->open_count = NULL;
+  open_values_clear(c);
 }
 
 // The open upvalue for a slot.

@@ -123,31 +123,31 @@ static Node *shift(const Context *c, IrOp op, Node *bits, Node *distance) {
   return path_receive_word(c, &done);
 }
 
-static Node *operate_on_integers(const Context *c, int operation, Node *left, Node *right) {
+static Node *operate_on_integers(const Context *c, Arithmetic operation, Node *left, Node *right) {
   switch (operation) {
-    case LUA_OPADD: return node_compute(c, IR_ADD, left, right);
-    case LUA_OPSUB: return node_compute(c, IR_SUBTRACT, left, right);
-    case LUA_OPMUL: return node_compute(c, IR_MULTIPLY, left, right);
-    case LUA_OPMOD: return divide_integers(c, IR_MODULO, left, right);
-    case LUA_OPIDIV: return divide_integers(c, IR_FLOOR_DIVIDE, left, right);
-    case LUA_OPBAND: return node_compute(c, IR_AND, left, right);
-    case LUA_OPBOR: return node_compute(c, IR_OR, left, right);
-    case LUA_OPBXOR: return node_compute(c, IR_XOR, left, right);
-    case LUA_OPSHL: return shift(c, IR_SHIFT_LEFT, left, right);
+    case ARITHMETIC_ADD: return node_compute(c, IR_ADD, left, right);
+    case ARITHMETIC_SUBTRACT: return node_compute(c, IR_SUBTRACT, left, right);
+    case ARITHMETIC_MULTIPLY: return node_compute(c, IR_MULTIPLY, left, right);
+    case ARITHMETIC_MODULO: return divide_integers(c, IR_MODULO, left, right);
+    case ARITHMETIC_FLOOR_DIVIDE: return divide_integers(c, IR_FLOOR_DIVIDE, left, right);
+    case ARITHMETIC_AND: return node_compute(c, IR_AND, left, right);
+    case ARITHMETIC_OR: return node_compute(c, IR_OR, left, right);
+    case ARITHMETIC_XOR: return node_compute(c, IR_XOR, left, right);
+    case ARITHMETIC_SHIFT_LEFT: return shift(c, IR_SHIFT_LEFT, left, right);
     default: return shift(c, IR_SHIFT_RIGHT, left, right);
   }
 }
 
 // ---- Floats ----
 
-static Node *operate_on_floats(const Context *c, int operation, Node *left, Node *right) {
+static Node *operate_on_floats(const Context *c, Arithmetic operation, Node *left, Node *right) {
   switch (operation) {
-    case LUA_OPADD: return node_compute(c, IR_FLOAT_ADD, left, right);
-    case LUA_OPSUB: return node_compute(c, IR_FLOAT_SUBTRACT, left, right);
-    case LUA_OPMUL: return node_compute(c, IR_FLOAT_MULTIPLY, left, right);
-    case LUA_OPDIV: return node_compute(c, IR_FLOAT_DIVIDE, left, right);
-    case LUA_OPMOD: return HELPER(c, FLOAT_MODULO, left, right);
-    case LUA_OPIDIV: {
+    case ARITHMETIC_ADD: return node_compute(c, IR_FLOAT_ADD, left, right);
+    case ARITHMETIC_SUBTRACT: return node_compute(c, IR_FLOAT_SUBTRACT, left, right);
+    case ARITHMETIC_MULTIPLY: return node_compute(c, IR_FLOAT_MULTIPLY, left, right);
+    case ARITHMETIC_DIVIDE: return node_compute(c, IR_FLOAT_DIVIDE, left, right);
+    case ARITHMETIC_MODULO: return HELPER(c, FLOAT_MODULO, left, right);
+    case ARITHMETIC_FLOOR_DIVIDE: {
       Node *quotient = node_compute(c, IR_FLOAT_DIVIDE, left, right);
       return HELPER(c, FLOAT_FLOOR, quotient);
     }
@@ -157,8 +157,8 @@ static Node *operate_on_floats(const Context *c, int operation, Node *left, Node
   }
 }
 
-void build_arithmetic(const Context *c, int operation, Operand left, Operand right) {
-  if (operation >= LUA_OPBAND) {
+void build_arithmetic(const Context *c, Arithmetic operation, Operand left, Operand right) {
+  if (arithmetic_has(operation, ARITHMETIC_IS_BITWISE)) {
     Node *x = number_as_integer(c, left), *y = number_as_integer(c, right);
     result_set(c, operand_tagged(c, TAG_INTEGER, operate_on_integers(c, operation, x, y)));
     return;
@@ -168,8 +168,8 @@ void build_arithmetic(const Context *c, int operation, Operand left, Operand rig
   Tag left_tag = known_tag(c, left.tag), right_tag = known_tag(c, right.tag);
   if (tag_is_number(left_tag)) left_seen = TAG_BIT(left_tag);
   if (tag_is_number(right_tag)) right_seen = TAG_BIT(right_tag);
-  if (left_seen & right_seen & TAG_BIT(TAG_INTEGER) && operation != LUA_OPDIV &&
-      operation != LUA_OPPOW) {
+  if (left_seen & right_seen & TAG_BIT(TAG_INTEGER) &&
+      !arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS)) {
     Join floats = {0};
     path_branch_if_seen(c, left_seen == BOTH_SUBTYPES, tag_is_not(c, left, TAG_INTEGER), &floats,
                         EXIT_WRONG_TYPE);

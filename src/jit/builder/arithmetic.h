@@ -7,8 +7,8 @@
 
 #define BOTH_SUBTYPES (TAG_BIT(TAG_INTEGER) | TAG_BIT(TAG_FLOAT))
 
-// `operation` is one of the binary LUA_OP constants.
-void build_arithmetic(const Context *c, int operation, Operand left, Operand right);
+// Each sets register A. `operation` must be a binary one.
+void build_arithmetic(const Context *c, Arithmetic operation, Operand left, Operand right);
 void build_negation(const Context *c, Operand value);
 
 // The subtypes that each operand of an operator or a comparison has had.

@@ -159,8 +159,9 @@ typedef struct Builder {
   WordMap rematerialised_nodes;
   VECTOR(BlockNotes) block_notes;  // by the block's index
   LoopScope innermost;
-  int loop_count;  // of the loops opened so far
-  int loop_depth;  // of build_loop()'s recursion
+  int loop_count;           // of the loops opened so far
+  int loop_depth;           // of build_loop()'s recursion
+  AliasSet changed_lately;  // only assertions read this; see effects_assert_within()
 } Builder;
 
 // ---- One instruction ----

@@ -1,4 +1,6 @@
-// The inline forms of the standard functions.
+// The inline forms, by library. Each reads like the function's rule: it requires whatever else it
+// needs of its arguments, and then gives its results. A case that it leaves out is not wrong, only
+// slower, because a failed requirement ends in a call of the ordinary function.
 #include "jit/builder/builtins.h"
 
 #include "jit/builder/arithmetic.h"
@@ -11,177 +13,175 @@
 #include "jit/builder/table_reads.h"
 #include "jit/builder/table_writes.h"
 
-static int argument_count(const Call *call) { return (int)call->argument_count->integer; }
-
-static Operand argument(const Context *c, const Call *call, int index) {
-  return index < argument_count(call) ? slot_get(c, call->slot + 1 + index)
-                                      : operand_bare(c, TAG_NIL);
+// The unboxed argument for a parameter that is not a Value. They are numbered from 0.
+static Node *unboxed(const DirectCall *direct, int index) {
+  assert(index < direct->taken_count);
+  return direct->arguments[index].payload;
 }
 
-static bool expect(const Context *c, Test test) { return require(c, test, EXIT_BUILTIN); }
-
-static Node *typed_argument(const Context *c, const Call *call, int index, Tag tag) {
-  Operand value = argument(c, call, index);
-  expect(c, tag_is(c, value, tag));
-  return node_as_word(c, value.payload);
-}
-
-static void give_all(const Context *c, const Call *call, int count, const Operand *results) {
-  for (int i = 0; i < count; i++) slot_set(c, call->slot + i, results[i]);
-  deliver_results(call, call->slot, node_word(c, count));
-}
-
-static void give(const Context *c, const Call *call, Operand result) {
-  give_all(c, call, 1, &result);
-}
-
-static void give_tagged(const Context *c, const Call *call, Tag tag, Node *payload) {
-  give(c, call, operand_tagged(c, tag, payload));
+// The same for an integer that may be missing.
+static Node *optional_integer(const Context *c, const DirectCall *direct, int index,
+                              int64_t otherwise) {
+  return index < direct->taken_count ? unboxed(direct, index) : node_word(c, otherwise);
 }
 
 // ---- The base library ----
 
-static void inline_assert(const Context *c, const Call *call) {
-  expect(c, test_truthy(c, argument(c, call, 0)));
+static void inline_assert(const Context *c, const DirectCall *direct) {
+  const Call *call = direct->call;
+  direct_require(c, direct, test_truthy(c, direct->arguments[0]));
   deliver_results(call, call->slot + 1, call->argument_count);
 }
 
-static void inline_type(const Context *c, const Call *call) {
-  give_tagged(c, call, TAG_STRING, type_name_of(c, argument(c, call, 0)));
+static void inline_type(const Context *c, const DirectCall *direct) {
+  give_unboxed(c, direct, type_name_of(c, direct->arguments[0]));
 }
 
-static void inline_select(const Context *c, const Call *call) {
-  Operand selector = slot_get(c, call->slot + 1);
-  Node *count = call->argument_count;
-  if (ir_is_symbol(selector.payload, SYMBOL_STRING)) {
-    Address first_byte = {selector.payload, NULL, 0, offsetof(String, bytes), 1};
-    expect(c, test_word(c, node_load(c, first_byte, 0), IF_EQUAL, '#'));
-    return give_tagged(c, call, TAG_INTEGER, node_with(c, IR_ADD, count, -1));
-  }
-  expect(c, tag_is(c, selector, TAG_INTEGER));
-  Node *position = node_as_word(c, selector.payload);
-  expect(c, test_word(c, position, IF_GREATER, 0));
-  if (ir_is_constant(position) && ir_is_constant(count)) {
-    int skipped = (int)MINIMUM(MAXIMUM(position->integer, 0), count->integer);
-    return deliver_results(call, call->slot + 1 + skipped, node_with(c, IR_ADD, count, -skipped));
-  }
+static void inline_pcall(const Context *c, const DirectCall *direct) {
+  call_protected(c, direct->call);
+}
+
+// The form can count the arguments, or drop a known number from a known list. Otherwise it fetches
+// one argument from the stack, which is right only if no more results are wanted.
+static bool select_fits(const Context *c, const Call *call) {
+  const Node *selector = slot_payload(c, call->slot + 1);
+  return ir_is_symbol(selector, SYMBOL_STRING) || call->wanted == 1 ||
+         (ir_is_constant(selector) && ir_is_constant(call->argument_count));
+}
+
+static void select_from_stack(const Context *c, const DirectCall *direct, Node *position) {
+  const Call *call = direct->call;
   Join beyond = {0};
   slots_drop_dead(c, c->builder->state);
   slots_write(c, call->slot + 2, SLOT_LIMIT);
-  path_branch_rarely(c, (Test){IF_GREATER_EQUAL, position, count}, &beyond);
+  path_branch_rarely(c, (Test){IF_GREATER_EQUAL, position, call->argument_count}, &beyond);
   Address tag = slot_tag_address(c, call->slot + 1, sizeof(Tag));
   Address payload = slot_payload_address(c, call->slot + 1);
   tag.index = payload.index = node_with(c, IR_MULTIPLY, position, sizeof(Value));
-  give(c, call, (Operand){node_read(c, tag, TYPE_WORD), node_read(c, payload, TYPE_WORD)});
-  if (path_resume(c, &beyond)) give_all(c, call, 0, NULL);
+  give_value(c, direct, (Operand){node_read(c, tag, TYPE_WORD), node_read(c, payload, TYPE_WORD)});
+  if (path_resume(c, &beyond)) give_nothing(c, direct);
 }
 
-static void give_iterator(const Context *c, const Call *call, Builtin step, Operand control) {
+static void inline_select(const Context *c, const DirectCall *direct) {
+  const Call *call = direct->call;
+  Operand selector = direct->arguments[0];
+  Node *count = call->argument_count;
+  if (ir_is_symbol(selector.payload, SYMBOL_STRING)) {
+    Address first_byte = {selector.payload, NULL, 0, offsetof(String, bytes), 1};
+    direct_require(c, direct, test_word(c, node_load(c, first_byte, 0), IF_EQUAL, '#'));
+    return give_value(c, direct, operand_tagged(c, TAG_INTEGER, node_with(c, IR_ADD, count, -1)));
+  }
+  direct_require(c, direct, tag_is(c, selector, TAG_INTEGER));
+  Node *position = node_as_word(c, selector.payload);
+  direct_require(c, direct, test_word(c, position, IF_GREATER, 0));
+  if (!ir_is_constant(position) || !ir_is_constant(count)) {
+    return select_from_stack(c, direct, position);
+  }
+  int skipped = (int)MINIMUM(MAXIMUM(position->integer, 0), count->integer);
+  deliver_results(call, call->slot + 1 + skipped, node_with(c, IR_ADD, count, -skipped));
+}
+
+static void give_iterator(const Context *c, const DirectCall *direct, Builtin step,
+                          Operand control) {
   Operand iterator = operand_tagged(c, TAG_C_FUNCTION, node_symbol(c, SYMBOL_BUILTIN, step));
-  give_all(c, call, 3, (Operand[]){iterator, argument(c, call, 0), control});
+  give_values(c, direct, 3, (Operand[]){iterator, direct->arguments[0], control});
 }
 
-static void inline_pairs(const Context *c, const Call *call) {
-  require_no_metamethod(c, typed_argument(c, call, 0, TAG_TABLE), EVENT_PAIRS);
-  give_iterator(c, call, BUILTIN_NEXT, operand_bare(c, TAG_NIL));
+static void inline_pairs(const Context *c, const DirectCall *direct) {
+  require_no_metamethod(c, unboxed(direct, 0), EVENT_PAIRS);
+  give_iterator(c, direct, BUILTIN_NEXT, operand_bare(c, TAG_NIL));
 }
 
-static void inline_ipairs(const Context *c, const Call *call) {
-  give_iterator(c, call, BUILTIN_IPAIRS_STEP, operand_integer(c, 0));
+static void inline_ipairs(const Context *c, const DirectCall *direct) {
+  give_iterator(c, direct, BUILTIN_IPAIRS_STEP, operand_integer(c, 0));
 }
 
-static void inline_rawget(const Context *c, const Call *call) {
-  Node *table = typed_argument(c, call, 0, TAG_TABLE);
-  give(c, call, read_raw(c, table, argument(c, call, 1)));
+static void inline_rawget(const Context *c, const DirectCall *direct) {
+  Operand key = operand_refine(c, direct->arguments[1]);
+  give_value(c, direct, read_raw(c, unboxed(direct, 0), key));
 }
 
-static void inline_rawlen(const Context *c, const Call *call) {
-  give_tagged(c, call, TAG_INTEGER, table_border(c, typed_argument(c, call, 0, TAG_TABLE)));
+static void inline_rawlen(const Context *c, const DirectCall *direct) {
+  give_unboxed(c, direct, table_border(c, unboxed(direct, 0)));
 }
 
-static void inline_getmetatable(const Context *c, const Call *call) {
-  Node *table = typed_argument(c, call, 0, TAG_TABLE);
+static void inline_getmetatable(const Context *c, const DirectCall *direct) {
+  Node *table = unboxed(direct, 0);
   require_no_metamethod(c, table, EVENT_METATABLE);
   Node *metatable = table_metatable(c, table);
   Join none = {0};
   path_branch(c, test_word(c, metatable, IF_EQUAL, 0), &none);
-  give_tagged(c, call, TAG_TABLE, metatable);
-  if (path_resume(c, &none)) give(c, call, operand_bare(c, TAG_NIL));
+  give_value(c, direct, operand_tagged(c, TAG_TABLE, metatable));
+  if (path_resume(c, &none)) give_value(c, direct, operand_bare(c, TAG_NIL));
 }
 
-static void inline_setmetatable(const Context *c, const Call *call) {
-  Node *table = typed_argument(c, call, 0, TAG_TABLE);
-  Node *metatable = typed_argument(c, call, 1, TAG_TABLE);
+// The VM has to be told if a guarded table changes, and if any table may have gained a finalizer.
+static void inline_setmetatable(const Context *c, const DirectCall *direct) {
+  Node *table = unboxed(direct, 0), *metatable = unboxed(direct, 1);
   require_no_metamethod(c, table, EVENT_METATABLE);
-  expect(c, test_negated(table_has_flag(c, table, TABLE_IS_GUARDED)));
-  expect(c, test_word(c, metatable_events(c, metatable), IF_NO_BIT, EVENT_BIT(EVENT_GC)));
-  Operand stored = operand_tagged(c, TAG_TABLE, metatable);
-  node_write_payload(c, MEMBER(table, Table, metatable), stored);
+  direct_require(c, direct, test_negated(table_has_flag(c, table, TABLE_IS_GUARDED)));
+  Node *events = metatable_events(c, metatable);
+  direct_require(c, direct, test_word(c, events, IF_NO_BIT, EVENT_BIT(EVENT_GC)));
+  node_write_payload(c, MEMBER(table, Table, metatable), direct->arguments[1]);
   facts_forget(c, ALIAS_METATABLE, table);
   node_assume(c, MEMBER(table, Table, metatable), metatable, ALIAS_METATABLE);
   path_assume(c, test_word(c, metatable, IF_NOT_EQUAL, 0));
-  write_barrier(c, table, stored, NULL);
+  write_barrier(c, table, direct->arguments[1], NULL);
   note_effect_on(c, table);
-  give_tagged(c, call, TAG_TABLE, table);
+  give_unboxed(c, direct, table);
 }
 
 // ---- math ----
 
-static Node *float_argument(const Context *c, const Call *call, int index) {
-  Operand value = argument(c, call, index);
-  expect(c, test_is_number(c, value));
-  return number_as_float(c, value, BOTH_SUBTYPES, false);
-}
-
 // Goes on where the first argument is an integer, and leaves the floats in `floats`.
-static Operand split_subtypes(const Context *c, const Call *call, Join *floats) {
-  Operand value = argument(c, call, 0);
+static Operand split_subtypes(const Context *c, const DirectCall *direct, Join *floats) {
+  Operand value = direct->arguments[0];
   Join integers = {0};
   path_branch(c, tag_is(c, value, TAG_INTEGER), &integers);
-  expect(c, tag_is(c, value, TAG_FLOAT));
+  direct_require(c, direct, tag_is(c, value, TAG_FLOAT));
   path_jump(c, floats);
   path_resume(c, &integers);
   return value;
 }
 
-// Where the result has had one subtype, so have the arguments.
-static void expect_subtype_of_result(const Context *c, const Call *call) {
-  Operand value = argument(c, call, 0);
-  Tag tag = expected_tag(c);
-  if (tag_is_number(tag) && known_tag(c, value.tag) == TAG_UNKNOWN) {
-    require_tag(c, value, tag);
-  }
-}
-
-static void round_number(const Context *c, const Call *call, bool is_ceiling) {
+static void round_number(const Context *c, const DirectCall *direct, bool is_ceiling) {
   Join floats = {0};
-  Operand value = split_subtypes(c, call, &floats);
-  give_tagged(c, call, TAG_INTEGER, value.payload);
+  Operand value = split_subtypes(c, direct, &floats);
+  give_unboxed(c, direct, value.payload);
   if (!path_resume(c, &floats)) return;
-  give_tagged(c, call, TAG_INTEGER, float_rounded(c, node_as_float(c, value.payload), is_ceiling));
+  give_unboxed(c, direct, float_rounded(c, node_as_float(c, value.payload), is_ceiling));
 }
 
-static void inline_math_floor(const Context *c, const Call *call) { round_number(c, call, false); }
-static void inline_math_ceil(const Context *c, const Call *call) { round_number(c, call, true); }
+static void inline_math_floor(const Context *c, const DirectCall *direct) {
+  round_number(c, direct, false);
+}
 
-static void inline_math_abs(const Context *c, const Call *call) {
-  Join floats = {0};
-  expect_subtype_of_result(c, call);
-  Operand value = split_subtypes(c, call, &floats);
-  if (is_reachable(c)) {
-    Node *sign = node_with(c, IR_SHIFT_SIGNED, value.payload, 63);
-    Node *flipped = node_compute(c, IR_XOR, value.payload, sign);
-    give_tagged(c, call, TAG_INTEGER, node_compute(c, IR_SUBTRACT, flipped, sign));
+static void inline_math_ceil(const Context *c, const DirectCall *direct) {
+  round_number(c, direct, true);
+}
+
+static void inline_math_abs(const Context *c, const DirectCall *direct) {
+  // A call's feedback has no tags of arguments, but here the result has the argument's.
+  Tag expected = expected_tag(c);
+  if (tag_is_number(expected) && known_tag(c, direct->arguments[0].tag) == TAG_UNKNOWN) {
+    require_tag(c, direct->arguments[0], expected);
   }
+  Join floats = {0};
+  Operand value = split_subtypes(c, direct, &floats);
+  // With `sign` all ones for a negative integer, (x ^ sign) - sign negates just those.
+  Node *sign = node_with(c, IR_SHIFT_SIGNED, value.payload, 63);
+  Node *flipped = node_compute(c, IR_XOR, value.payload, sign);
+  give_value(c, direct,
+             operand_tagged(c, TAG_INTEGER, node_compute(c, IR_SUBTRACT, flipped, sign)));
   if (!path_resume(c, &floats)) return;
-  Node *mask = node_float(c, (Payload){.integer = INT64_MAX}.number);
-  give_tagged(c, call, TAG_FLOAT,
-              node_compute(c, IR_FLOAT_AND, node_as_float(c, value.payload), mask));
+  Node *all_but_sign = node_float(c, (Payload){.integer = INT64_MAX}.number);
+  Node *magnitude = node_compute(c, IR_FLOAT_AND, node_as_float(c, value.payload), all_but_sign);
+  give_value(c, direct, operand_tagged(c, TAG_FLOAT, magnitude));
 }
 
-// The second argument wins only if it is strictly beyond the first.
-static void choose_number(const Context *c, const Call *call, bool wants_greater) {
-  Operand first = argument(c, call, 0), second = argument(c, call, 1);
+// The second argument wins only if it is strictly beyond the first. The winner keeps its subtype.
+static void choose_number(const Context *c, const DirectCall *direct, bool wants_greater) {
+  Operand first = direct->arguments[0], second = direct->arguments[1];
   Operand lower = wants_greater ? first : second, upper = wants_greater ? second : first;
   Join others = {0}, first_wins = {0}, second_wins = {0};
   Outcomes outcomes = {&second_wins, &first_wins};
@@ -193,37 +193,25 @@ static void choose_number(const Context *c, const Call *call, bool wants_greater
          *y = number_as_float(c, upper, BOTH_SUBTYPES, true);
     decide(c, (Test){IF_FLOAT_LESS, x, y}, outcomes);
   }
-  if (path_resume(c, &first_wins)) give(c, call, argument(c, call, 0));
-  if (path_resume(c, &second_wins)) give(c, call, argument(c, call, 1));
+  if (path_resume(c, &first_wins)) give_value(c, direct, operand_refine(c, first));
+  if (path_resume(c, &second_wins)) give_value(c, direct, operand_refine(c, second));
 }
 
-static void inline_math_max(const Context *c, const Call *call) { choose_number(c, call, true); }
-static void inline_math_min(const Context *c, const Call *call) { choose_number(c, call, false); }
-
-static void inline_math_sqrt(const Context *c, const Call *call) {
-  give_tagged(c, call, TAG_FLOAT, node_compute(c, IR_FLOAT_ROOT, float_argument(c, call, 0), NULL));
+static void inline_math_max(const Context *c, const DirectCall *direct) {
+  choose_number(c, direct, true);
 }
 
-static void apply(const Context *c, const Call *call, Helper helper) {
-  Node *number = float_argument(c, call, 0);
-  give_tagged(c, call, TAG_FLOAT, node_helper(c, helper, 1, &number));
+static void inline_math_min(const Context *c, const DirectCall *direct) {
+  choose_number(c, direct, false);
 }
 
-static void inline_math_sin(const Context *c, const Call *call) {
-  apply(c, call, HELPER_FLOAT_SINE);
-}
-static void inline_math_cos(const Context *c, const Call *call) {
-  apply(c, call, HELPER_FLOAT_COSINE);
-}
-static void inline_math_exp(const Context *c, const Call *call) {
-  apply(c, call, HELPER_FLOAT_EXPONENT);
-}
-static void inline_math_log(const Context *c, const Call *call) {
-  apply(c, call, HELPER_FLOAT_LOGARITHM);
+static void inline_math_sqrt(const Context *c, const DirectCall *direct) {
+  give_unboxed(c, direct, node_compute(c, IR_FLOAT_ROOT, unboxed(direct, 0), NULL));
 }
 
 // ---- string ----
 
+// All 256 strings of one byte always exist.
 static Node *one_byte_string(const Context *c, Node *code) {
   Node *strings = node_symbol(c, SYMBOL_TABLES, offsetof(HelperTables, byte_strings));
   return node_load(c, (Address){strings, code, 3, 0, sizeof(String *)}, 0);
@@ -233,144 +221,98 @@ static Node *byte_at(const Context *c, Node *string, Node *index) {
   return node_load(c, (Address){string, index, 0, offsetof(String, bytes), 1}, 0);
 }
 
-static void inline_string_len(const Context *c, const Call *call) {
-  give_tagged(c, call, TAG_INTEGER, string_length(c, typed_argument(c, call, 0, TAG_STRING)));
+static void inline_string_len(const Context *c, const DirectCall *direct) {
+  give_unboxed(c, direct, string_length(c, unboxed(direct, 0)));
 }
 
-static void inline_string_char(const Context *c, const Call *call) {
-  Node *code = typed_argument(c, call, 0, TAG_INTEGER);
-  expect(c, test_word(c, code, IF_BELOW, 256));
-  give_tagged(c, call, TAG_STRING, one_byte_string(c, code));
+static void inline_string_char(const Context *c, const DirectCall *direct) {
+  Node *code = unboxed(direct, 0);
+  direct_require(c, direct, test_word(c, code, IF_BELOW, 256));
+  give_unboxed(c, direct, one_byte_string(c, code));
 }
 
-static void inline_string_byte(const Context *c, const Call *call) {
-  Node *string = typed_argument(c, call, 0, TAG_STRING), *length = string_length(c, string);
-  Node *position =
-      argument_count(call) > 1 ? typed_argument(c, call, 1, TAG_INTEGER) : node_word(c, 1);
-  if (argument_count(call) > 2) {
-    expect(c, (Test){IF_EQUAL, typed_argument(c, call, 2, TAG_INTEGER), position});
+// It takes one position, which may count from the end only if it is a constant.
+static void inline_string_byte(const Context *c, const DirectCall *direct) {
+  Node *string = unboxed(direct, 0), *length = string_length(c, string);
+  Node *position = optional_integer(c, direct, 1, 1);
+  if (direct->taken_count > 2) {
+    direct_require(c, direct, (Test){IF_EQUAL, unboxed(direct, 2), position});
   }
   bool is_from_end = ir_is_constant(position) && position->integer < 0;
   Node *index =
       is_from_end ? node_compute(c, IR_ADD, length, position) : node_with(c, IR_ADD, position, -1);
-  Test is_inside = {IF_BELOW, index, length};
+  // A position past the end gives no result, which the feedback shows as a nil. A call that wants
+  // all its results records no tag, so there an exit would teach the feedback nothing.
   Join outside = {0};
-  path_branch_if_seen(c, c->site->types & TAG_BIT(TAG_NIL) && !is_from_end, test_negated(is_inside),
-                      &outside, c->site->types ? EXIT_NO_VALUE : EXIT_BUILTIN);
-  give_tagged(c, call, TAG_INTEGER, byte_at(c, string, index));
+  bool has_seen_outside = c->site->types & TAG_BIT(TAG_NIL) && !is_from_end;
+  path_branch_if_seen(c, has_seen_outside, (Test){IF_ABOVE_EQUAL, index, length}, &outside,
+                      c->site->types ? EXIT_NO_VALUE : EXIT_BUILTIN);
+  give_value(c, direct, operand_tagged(c, TAG_INTEGER, byte_at(c, string, index)));
   if (!path_resume(c, &outside)) return;
-  expect(c, test_word(c, position, IF_GREATER, 0));
-  give_all(c, call, 0, NULL);
+  direct_require(c, direct, test_word(c, position, IF_GREATER, 0));
+  give_nothing(c, direct);
 }
 
-static void inline_string_sub(const Context *c, const Call *call) {
-  Node *string = typed_argument(c, call, 0, TAG_STRING);
-  Node *first = typed_argument(c, call, 1, TAG_INTEGER);
-  Node *last =
-      argument_count(call) > 2 ? typed_argument(c, call, 2, TAG_INTEGER) : node_word(c, -1);
+static void inline_string_sub(const Context *c, const DirectCall *direct) {
+  Node *string = unboxed(direct, 0), *first = unboxed(direct, 1);
+  Node *last = optional_integer(c, direct, 2, -1);
+  // Scanners take one byte at a time, and that needs no helper. It is tested for unless the call
+  // looks like `s:sub(i, 5)` or `s:sub(i)`, whose positions are seldom equal.
   Join longer = {0};
   if (first == last || !ir_is_constant(last) || (ir_is_constant(first) && last->integer > 0)) {
     Node *index = node_with(c, IR_ADD, first, -1);
     path_branch(c, (Test){IF_NOT_EQUAL, first, last}, &longer);
     path_branch_rarely(c, (Test){IF_ABOVE_EQUAL, index, string_length(c, string)}, &longer);
-    give_tagged(c, call, TAG_STRING, one_byte_string(c, byte_at(c, string, index)));
+    give_unboxed(c, direct, one_byte_string(c, byte_at(c, string, index)));
   }
   if (!path_resume(c, &longer)) return;
-  Node *part = HELPER(c, STRING_SUB, node_isolate(c), string, first, last);
-  expect(c, test_word(c, part, IF_NOT_EQUAL, 0));
-  give_tagged(c, call, TAG_STRING, part);
+  DirectCall completed = *direct;
+  completed.arguments[2] = operand_tagged(c, TAG_INTEGER, last);
+  completed.taken_count = 3;
+  give_result_of_helper(c, &completed, HELPER_STRING_SUB);
 }
 
 // ---- table ----
 
-static Node *sequence_argument(const Context *c, const Call *call) {
-  Node *table = typed_argument(c, call, 0, TAG_TABLE);
+static void inline_table_insert(const Context *c, const DirectCall *direct) {
+  Node *table = unboxed(direct, 0);
   require_no_metamethod(c, table, EVENT_LENGTH);
-  return table;
-}
-
-static void inline_table_insert(const Context *c, const Call *call) {
-  Node *table = sequence_argument(c, call);
   require_no_metamethod(c, table, EVENT_NEW_INDEX);
-  append_item(c, table, table_border(c, table), argument(c, call, 1));
-  give_all(c, call, 0, NULL);
+  append_item(c, table, table_border(c, table), direct->arguments[1]);
+  give_nothing(c, direct);
 }
 
-static void inline_table_remove(const Context *c, const Call *call) {
-  Node *table = sequence_argument(c, call), *border = table_border(c, table);
+static void inline_table_remove(const Context *c, const DirectCall *direct) {
+  Node *table = unboxed(direct, 0);
+  require_no_metamethod(c, table, EVENT_LENGTH);
+  Node *border = table_border(c, table);
   Join empty = {0};
-  expect(c, test_negated(table_has_flag(c, table, TABLE_IS_READ_ONLY | TABLE_IS_SPARSE)));
+  direct_require(c, direct,
+                 test_negated(table_has_flag(c, table, TABLE_IS_READ_ONLY | TABLE_IS_SPARSE)));
   path_branch_rarely(c, test_word(c, border, IF_EQUAL, 0), &empty);
-  Node *index = node_with(c, IR_ADD, border, -1);
-  Cell cell = cell_of_item(c, table, index);
+  Cell cell = cell_of_item(c, table, node_with(c, IR_ADD, border, -1));
   Operand removed = cell_read(c, &cell);
   cell_write(c, &cell, operand_bare(c, TAG_NIL));
-  give(c, call, removed);
+  give_value(c, direct, removed);
   if (!path_resume(c, &empty)) return;
-  // Removing from an empty sequence takes what key 0 has.
-  expect(c, test_word(c, table_metatable(c, table), IF_EQUAL, 0));
-  Operand at_zero = read_raw(c, table, operand_integer(c, 0));
-  expect(c, tag_is(c, at_zero, TAG_NIL));
-  give(c, call, operand_bare(c, TAG_NIL));
+  // Removing from an empty sequence takes what key 0 has, and that is nearly always nothing.
+  direct_require(c, direct, test_word(c, table_metatable(c, table), IF_EQUAL, 0));
+  direct_require(c, direct, tag_is(c, read_raw(c, table, operand_integer(c, 0)), TAG_NIL));
+  give_value(c, direct, operand_bare(c, TAG_NIL));
 }
 
-// ---- Which calls have one ----
+// ---- From the rows ----
 
-enum { ANY_NUMBER = SLOT_LIMIT };
+typedef void InlineForm(const Context *c, const DirectCall *direct);
 
-static const struct {
-  void (*build)(const Context *c, const Call *call);
-  int fewest_arguments;
-  int most_arguments;
-} forms[BUILTIN_COUNT] = {
-    [BUILTIN_ASSERT] = {inline_assert, 1, ANY_NUMBER},
-    [BUILTIN_TYPE] = {inline_type, 1, ANY_NUMBER},
-    [BUILTIN_SELECT] = {inline_select, 1, ANY_NUMBER},
-    [BUILTIN_PAIRS] = {inline_pairs, 1, ANY_NUMBER},
-    [BUILTIN_IPAIRS] = {inline_ipairs, 1, ANY_NUMBER},
-    [BUILTIN_RAWGET] = {inline_rawget, 2, 2},
-    [BUILTIN_RAWLEN] = {inline_rawlen, 1, 1},
-    [BUILTIN_GETMETATABLE] = {inline_getmetatable, 1, 1},
-    [BUILTIN_SETMETATABLE] = {inline_setmetatable, 2, 2},
-    [BUILTIN_PCALL] = {call_protected, 1, ANY_NUMBER},
-    [BUILTIN_MATH_ABS] = {inline_math_abs, 1, 1},
-    [BUILTIN_MATH_CEIL] = {inline_math_ceil, 1, 1},
-    [BUILTIN_MATH_FLOOR] = {inline_math_floor, 1, 1},
-    [BUILTIN_MATH_MAX] = {inline_math_max, 2, 2},
-    [BUILTIN_MATH_MIN] = {inline_math_min, 2, 2},
-    [BUILTIN_MATH_SQRT] = {inline_math_sqrt, 1, 1},
-    [BUILTIN_MATH_SIN] = {inline_math_sin, 1, 1},
-    [BUILTIN_MATH_COS] = {inline_math_cos, 1, 1},
-    [BUILTIN_MATH_EXP] = {inline_math_exp, 1, 1},
-    [BUILTIN_MATH_LOG] = {inline_math_log, 1, 1},
-    [BUILTIN_STRING_BYTE] = {inline_string_byte, 1, 3},
-    [BUILTIN_STRING_CHAR] = {inline_string_char, 1, 1},
-    [BUILTIN_STRING_LEN] = {inline_string_len, 1, 1},
-    [BUILTIN_STRING_SUB] = {inline_string_sub, 2, 3},
-    [BUILTIN_TABLE_INSERT] = {inline_table_insert, 2, 2},
-    [BUILTIN_TABLE_REMOVE] = {inline_table_remove, 1, 1},
-};
+#define AS_FORM(id, form, ...) [BUILTIN_##id] = form,
+static InlineForm *const forms[BUILTIN_COUNT] = {INLINED_BUILTINS(AS_FORM)};
+#undef AS_FORM
 
-static bool has_first_argument(const Context *c, const Call *call) {
-  if (ir_is_constant(call->argument_count)) return argument_count(call) > 0;
-  return c->builder->state->open_first > call->slot + 1;
+bool inline_form_fits(const Context *c, Builtin builtin, const Call *call) {
+  return forms[builtin] && (builtin != BUILTIN_SELECT || select_fits(c, call));
 }
 
-// `select` needs no count, but with a variable one gives one result at most.
-static bool select_fits(const Context *c, const Call *call) {
-  const Node *selector = slot_payload(c, call->slot + 1);
-  return ir_is_symbol(selector, SYMBOL_STRING) || call->wanted == 1 ||
-         (ir_is_constant(selector) && ir_is_constant(call->argument_count));
-}
-
-bool builtin_fits(const Context *c, Builtin builtin, const Call *call) {
-  if (builtin == BUILTIN_PCALL) return has_first_argument(c, call);
-  if (builtin == BUILTIN_SELECT) return has_first_argument(c, call) && select_fits(c, call);
-  return forms[builtin].build && ir_is_constant(call->argument_count) &&
-         argument_count(call) >= forms[builtin].fewest_arguments &&
-         argument_count(call) <= forms[builtin].most_arguments;
-}
-
-void inline_builtin(const Context *c, Builtin builtin, const Call *call) {
-  forms[builtin].build(c, call);
+void build_inline_form(const Context *c, Builtin builtin, const DirectCall *direct) {
+  forms[builtin](c, direct);
 }

@@ -2,13 +2,12 @@
 // builds the tests that choose among them.
 #include "jit/builder/calls.h"
 
-#include "jit/builder/builtins.h"
+#include "jit/builder/direct_calls.h"
 #include "jit/builder/inlining.h"
 #include "jit/builder/metamethods.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
 #include "jit/builder/returns.h"
-#include "jit/builder/typed_calls.h"
 
 static bool is_iteration(const Context *c) { return c->instruction.opcode == OP_ITERATE_CALL; }
 
@@ -20,8 +19,8 @@ static Operand callee_of(const Context *c, const Call *call) {
 // No exit is possible from here until the callee starts.
 static void commit(const Context *c, const Call *call) {
   slots_drop_dead(c, c->builder->state);
-  c->builder->state->open_count = NULL;
-  for (int i = 0; i < 3 && is_iteration(c); i++) {
+  open_values_clear(c);
+  for (int i = 0; i < GENERIC_FOR_CALL_COUNT && is_iteration(c); i++) {
     slot_set(c, call->slot + i, slot_get(c, slot_of(c, c->instruction.a) + i));
   }
 }
@@ -62,7 +61,7 @@ static Call replace_frame(const Context *c, const Call *call) {
 
 // `context` is NULL unless it is inlined.
 static void enter_closure(const Context *c, Call call, InlineTree *tree) {
-  c->builder->state->open_count = NULL;
+  open_values_clear(c);
   Node *info = node_load(c, MEMBER(slot_payload(c, call.slot), Closure, info), 0);
   if (c->instruction.opcode == OP_TAIL_CALL) {
     close_upvalues(c, c->frame->base);
@@ -134,10 +133,9 @@ void call_protected(const Context *c, const Call *call) {
   }
   if (path_resume(c, &returned)) {
     slot_set(c, call->slot, operand_bare(c, TAG_TRUE));
-    if (c->builder->state->open_count) {
+    if (open_values_count(c)) {
       slots_write(c, call->slot, call->slot + 1);
-      c->builder->state->open_first = call->slot;
-      c->builder->state->open_count = node_with(c, IR_ADD, c->builder->state->open_count, 1);
+      open_values_set(c, call->slot, node_with(c, IR_ADD, open_values_count(c), 1));
     }
     path_jump(c, next_instruction(c));
   }
@@ -153,32 +151,29 @@ Node *function_id_of(const Context *c, Node *closure) {
 
 // ---- Planning ----
 
-typedef struct Plan {
-  InlineTree *trees[FEEDBACK_CALLEE_COUNT];
-  Builtin builtins[FEEDBACK_CALLEE_COUNT];
-  Signature signatures[FEEDBACK_CALLEE_COUNT];
+// What will be done with each callee in a call's feedback.
+typedef struct CallPlan {
+  InlineTree *trees[FEEDBACK_CALLEE_COUNT];    // the Lua functions that are inlined
+  CalleeId direct_ids[FEEDBACK_CALLEE_COUNT];  // the C functions that are called directly
   int tree_count;
-  int builtin_count;
-  int signature_count;
-  TagSet called_tags;  // of the callees that are not inlined
-} Plan;
+  int direct_count;
+  TagSet direct_tags;  // of those C functions
+  TagSet called_tags;  // of the callees that get an ordinary call
+} CallPlan;
 
-static Plan plan_call(const Context *c, const Call *call) {
-  Plan plan = {0};
+static CallPlan plan_call(const Context *c, const Call *call) {
+  CallPlan plan = {0};
   for (int i = 0; i < c->site->count; i++) {
     CalleeId callee_id = c->site->callees[i];
-    Builtin builtin = (Builtin)(callee_id - CALLEE_FIRST_BUILTIN);
-    Signature signature = callee_id - CALLEE_FIRST_TYPED;
     InlineTree *tree = NULL;
     if (callee_id >= CALLEE_FIRST_FUNCTION) {
       tree = choose_to_inline(c, call, callee_id - CALLEE_FIRST_FUNCTION);
     }
     if (tree) {
       plan.trees[plan.tree_count++] = tree;
-    } else if (builtin < BUILTIN_COUNT && !is_iteration(c) && builtin_fits(c, builtin, call)) {
-      plan.builtins[plan.builtin_count++] = builtin;
-    } else if (!is_iteration(c) && typed_call_fits(signature, call)) {
-      plan.signatures[plan.signature_count++] = signature;
+    } else if (!is_iteration(c) && direct_call_fits(c, callee_id, call)) {
+      plan.direct_ids[plan.direct_count++] = callee_id;
+      plan.direct_tags |= TAG_BIT(callee_id_tag(callee_id));
     } else {
       plan.called_tags |= TAG_BIT(callee_id_tag(callee_id));
     }
@@ -194,18 +189,17 @@ static void guess_one_result(const Context *c, Call *call) {
   if (ir_is_constant(call->argument_count) || !allows(c, MAY_TRUST_FEEDBACK)) return;
   if (function->code[c->pc - 1].opcode != OP_CALL) return;
   Call guessed = *call;
-  guessed.argument_count = node_word(c, c->builder->state->open_first - call->slot);
-  Plan plan = plan_call(c, &guessed);
-  if (plan.tree_count + plan.builtin_count + plan.signature_count == 0) return;
-  if (!require(c, test_word(c, c->builder->state->open_count, IF_EQUAL, 1), EXIT_BAD_OPERAND))
-    return;
-  c->builder->state->open_count = node_word(c, 1);
+  guessed.argument_count = node_word(c, open_values_first(c) - call->slot);
+  CallPlan plan = plan_call(c, &guessed);
+  if (plan.tree_count + plan.direct_count == 0) return;
+  if (!require(c, test_word(c, open_values_count(c), IF_EQUAL, 1), EXIT_BAD_OPERAND)) return;
+  open_values_set(c, open_values_first(c), node_word(c, 1));
   *call = guessed;
 }
 
 // ---- Dispatch ----
 
-static void dispatch_closures(const Context *c, const Call *call, const Plan *plan) {
+static void dispatch_closures(const Context *c, const Call *call, const CallPlan *plan) {
   for (int i = 0; i < plan->tree_count && is_reachable(c); i++) {
     Join others = {0};
     Node *id = function_id_of(c, callee_of(c, call).payload);
@@ -219,34 +213,25 @@ static void dispatch_closures(const Context *c, const Call *call, const Plan *pl
   call_closure(c, *call, NULL);
 }
 
-// Where a direct call's requirements fail, the ordinary call is a better fallback than any other.
-static void dispatch_c_functions(const Context *c, const Call *call, const Plan *plan) {
-  Join ordinary = {0};
-  Context direct = context_with_fallback(c, c->fallback ? &ordinary : NULL);
-  for (int i = 0; i < plan->builtin_count && is_reachable(c); i++) {
-    Join others = {0};
-    Test is_other = {IF_NOT_EQUAL, callee_of(c, call).payload,
-                     node_symbol(c, SYMBOL_BUILTIN, plan->builtins[i])};
-    bool has_others = i + 1 < plan->builtin_count || plan->called_tags & TAG_BIT(TAG_C_FUNCTION);
-    if (path_branch_if_seen(&direct, has_others, is_other, &others, EXIT_WRONG_CALLEE)) {
-      inline_builtin(&direct, plan->builtins[i], call);
-    }
-    path_resume(c, &others);
+// Whether a C function with this tag may be called that is not among the first `count` direct ones.
+static bool has_callees_after(const CallPlan *plan, int count, Tag tag) {
+  for (int i = count; i < plan->direct_count; i++) {
+    if (callee_id_tag(plan->direct_ids[i]) == tag) return true;
   }
-  if (path_resume(c, &ordinary)) call_other(c, call);
+  return plan->called_tags & TAG_BIT(tag);
 }
 
-static void dispatch_c_closures(const Context *c, const Call *call, const Plan *plan) {
+// Builds the calls of a callee that is known to have this tag, which is one of the two for C.
+static void dispatch_c_functions(const Context *c, const Call *call, const CallPlan *plan,
+                                 Tag tag) {
+  // Where a direct call's requirements fail, the ordinary call is a better fallback than any other.
   Join ordinary = {0};
   Context direct = context_with_fallback(c, c->fallback ? &ordinary : NULL);
-  for (int i = 0; i < plan->signature_count && is_reachable(c); i++) {
+  for (int i = 0; i < plan->direct_count && is_reachable(c); i++) {
+    if (callee_id_tag(plan->direct_ids[i]) != tag) continue;
     Join others = {0};
-    Node *signature = signature_of(c, node_as_word(c, callee_of(c, call).payload));
-    Test is_other = test_word(c, signature, IF_NOT_EQUAL, plan->signatures[i]);
-    bool has_others = i + 1 < plan->signature_count || plan->called_tags & TAG_BIT(TAG_C_CLOSURE);
-    if (path_branch_if_seen(&direct, has_others, is_other, &others, EXIT_WRONG_CALLEE)) {
-      build_typed_call(&direct, plan->signatures[i], call);
-    }
+    build_direct_call(&direct, plan->direct_ids[i], call,
+                      has_callees_after(plan, i + 1, tag) ? &others : NULL);
     path_resume(c, &others);
   }
   if (path_resume(c, &ordinary)) call_other(c, call);
@@ -264,10 +249,9 @@ static void leave_unless_function(const Context *c, Operand callee) {
 
 void dispatch_call(const Context *c, Call call) {
   if (has_seen(c, SEEN_GENERIC)) call_callable(c, call);
-  Plan plan = plan_call(c, &call);
-  TagSet tags = plan.called_tags | (plan.tree_count ? TAG_BIT(TAG_CLOSURE) : 0) |
-                (plan.builtin_count ? TAG_BIT(TAG_C_FUNCTION) : 0) |
-                (plan.signature_count ? TAG_BIT(TAG_C_CLOSURE) : 0);
+  CallPlan plan = plan_call(c, &call);
+  // The tags that are still to be tested for. The test for the last of them is a requirement.
+  TagSet tags = plan.called_tags | plan.direct_tags | (plan.tree_count ? TAG_BIT(TAG_CLOSURE) : 0);
   Join others = {0};
   if (tags & TAG_BIT(TAG_CLOSURE)) {
     tags &= ~TAG_BIT(TAG_CLOSURE);
@@ -276,25 +260,17 @@ void dispatch_call(const Context *c, Call call) {
     dispatch_closures(c, &call, &plan);
     if (!path_resume(c, &others)) return;
   }
-  if (plan.builtin_count || tags == TAG_BIT(TAG_C_FUNCTION)) {
-    tags &= ~TAG_BIT(TAG_C_FUNCTION);
-    path_branch_if_seen(c, tags, tag_is_not(c, callee_of(c, &call), TAG_C_FUNCTION), &others,
+  static const Tag c_tags[] = {TAG_C_FUNCTION, TAG_C_CLOSURE};
+  for (const Tag *tag = c_tags; tag < c_tags + COUNT_OF(c_tags); tag++) {
+    // Knowing the tag also makes an ordinary call cheaper, which is worth a guard but not a branch.
+    if (!(plan.direct_tags & TAG_BIT(*tag)) && tags != TAG_BIT(*tag)) continue;
+    tags &= ~TAG_BIT(*tag);
+    path_branch_if_seen(c, tags, tag_is_not(c, callee_of(c, &call), *tag), &others,
                         EXIT_WRONG_CALLEE);
-    dispatch_c_functions(c, &call, &plan);
+    dispatch_c_functions(c, &call, &plan, *tag);
     if (!path_resume(c, &others)) return;
   }
-  if (plan.signature_count) {
-    tags &= ~TAG_BIT(TAG_C_CLOSURE);
-    path_branch_if_seen(c, tags, tag_is_not(c, callee_of(c, &call), TAG_C_CLOSURE), &others,
-                        EXIT_WRONG_CALLEE);
-    dispatch_c_closures(c, &call, &plan);
-    if (!path_resume(c, &others)) return;
-  }
-  if (tags == TAG_BIT(TAG_C_CLOSURE)) {
-    require(c, tag_is(c, callee_of(c, &call), TAG_C_CLOSURE), EXIT_WRONG_CALLEE);
-  } else if (c->instruction.opcode == OP_TAIL_CALL) {
-    leave_unless_function(c, callee_of(c, &call));
-  }
+  if (c->instruction.opcode == OP_TAIL_CALL) leave_unless_function(c, callee_of(c, &call));
   call_other(c, &call);
 }
 

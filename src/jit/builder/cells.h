@@ -95,5 +95,9 @@ static inline Node *table_metatable(const Context *c, Node *table) {
   return node_load(c, MEMBER(table, Table, metatable), ALIAS_METATABLE);
 }
 
+static inline Node *userdata_metatable(const Context *c, Node *userdata) {
+  return node_load(c, MEMBER(userdata, Userdata, metatable), ALIAS_METATABLE);
+}
+
 // Whether it has any of the flags.
 Test table_has_flag(const Context *c, Node *table, int flags);

@@ -83,6 +83,7 @@ static bool survives(const Context *c, const Fact *fact, AliasSet aliases, const
 void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
   State *state = c->builder->state;
   if (!is_reachable(c)) return;
+  c->builder->changed_lately |= aliases;
   // The loop's header knows nothing about an object that is made inside it.
   bool is_local =
       object && object->op == IR_ALLOCATE && object->id >= c->builder->innermost.first_id;

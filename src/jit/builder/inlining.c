@@ -22,8 +22,7 @@ static int base_of(const Call *call, const JobFunction *callee) {
 static bool has_loop(const JobFunction *function) {
   for (uint32_t pc = 0; pc < function->length; pc++) {
     Instruction instruction = function->code[pc];
-    if (opcode_info[instruction.opcode].operands[1] == OPERAND_WJ && instruction.wide < 0)
-      return true;
+    if (opcode_jumps(instruction.opcode) && instruction.wide < 0) return true;
   }
   return false;
 }

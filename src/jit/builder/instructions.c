@@ -51,6 +51,7 @@ static void build_by_opcode(const Context *c) {
 #define C register_get(c, instruction.c)
 #define CONSTANT(operand) constant_get(c, instruction.operand)
 #define IMMEDIATE(operand) immediate(c, instruction.operand)
+#define OPERATOR opcode_arithmetic(opcode)
   switch (opcode) {
     case OP_MOVE: return result_set(c, B);
     case OP_LOAD_INTEGER: return result_set(c, operand_integer(c, instruction.wide));
@@ -86,19 +87,35 @@ static void build_by_opcode(const Context *c) {
     case OP_CLOSURE: return build_closure(c);
     case OP_CONCAT: return build_concatenation(c);
 
-    case OP_ADD_IMMEDIATE: return build_arithmetic(c, LUA_OPADD, B, IMMEDIATE(c));
-    case OP_SHIFT_RIGHT_IMMEDIATE: return build_arithmetic(c, LUA_OPSHR, B, IMMEDIATE(c));
-    case OP_SHIFT_LEFT_OF_IMMEDIATE: return build_arithmetic(c, LUA_OPSHL, IMMEDIATE(c), B);
-    // Both runs of opcodes are in the order of the LUA_OP constants.
-    case OP_ADD_CONSTANT ... OP_XOR_CONSTANT:
-      return build_arithmetic(c, (int)opcode - OP_ADD_CONSTANT, B, CONSTANT(c));
-    case OP_ADD ... OP_SHIFT_RIGHT: return build_arithmetic(c, (int)opcode - OP_ADD, B, C);
+    case OP_ADD_IMMEDIATE:
+    case OP_SHIFT_RIGHT_IMMEDIATE: return build_arithmetic(c, OPERATOR, B, IMMEDIATE(c));
+    case OP_SHIFT_LEFT_OF_IMMEDIATE: return build_arithmetic(c, OPERATOR, IMMEDIATE(c), B);
+    case OP_ADD_CONSTANT:
+    case OP_SUBTRACT_CONSTANT:
+    case OP_MULTIPLY_CONSTANT:
+    case OP_MODULO_CONSTANT:
+    case OP_POWER_CONSTANT:
+    case OP_DIVIDE_CONSTANT:
+    case OP_FLOOR_DIVIDE_CONSTANT:
+    case OP_AND_CONSTANT:
+    case OP_OR_CONSTANT:
+    case OP_XOR_CONSTANT: return build_arithmetic(c, OPERATOR, B, CONSTANT(c));
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+    case OP_MODULO:
+    case OP_POWER:
+    case OP_DIVIDE:
+    case OP_FLOOR_DIVIDE:
+    case OP_AND:
+    case OP_OR:
+    case OP_XOR:
+    case OP_SHIFT_LEFT:
+    case OP_SHIFT_RIGHT: return build_arithmetic(c, OPERATOR, B, C);
     case OP_NEGATE: return build_negation(c, B);
-    case OP_COMPLEMENT: return build_arithmetic(c, LUA_OPBXOR, B, operand_integer(c, -1));
-    case OP_NOT: {
-      Node *is_false = test_value(c, test_negated(test_truthy(c, B)));
-      return result_set(c, (Operand){node_with(c, IR_ADD, is_false, TAG_FALSE), node_undefined(c)});
-    }
+    case OP_COMPLEMENT: return build_arithmetic(c, ARITHMETIC_XOR, B, operand_integer(c, -1));
+    case OP_NOT:
+      return result_set(c, operand_boolean(c, test_value(c, test_negated(test_truthy(c, B)))));
 
     case OP_JUMP: return path_jump(c, jump_arrival(c));
     case OP_EQUAL: return build_equal(c, A, B, test_outcomes(c));
@@ -117,7 +134,9 @@ static void build_by_opcode(const Context *c) {
 
     case OP_CALL: return build_call(c);
     case OP_TAIL_CALL: poll_before_leaving(c); return build_call(c);
-    case OP_RETURN ... OP_RETURN_ONE: poll_before_leaving(c); return build_return(c);
+    case OP_RETURN:
+    case OP_RETURN_NONE:
+    case OP_RETURN_ONE: poll_before_leaving(c); return build_return(c);
     case OP_CLOSE: return close_scope(c, slot_of(c, instruction.a));
     case OP_MARK_TO_CLOSE: return (void)build_operation(c);
     case OP_FOR_PREPARE: return build_for_prepare(c);
@@ -134,35 +153,31 @@ static void build_by_opcode(const Context *c) {
 #undef C
 #undef CONSTANT
 #undef IMMEDIATE
+#undef OPERATOR
 }
 
 // ---- How far to trust the feedback ----
 
-// The flags to build an instruction with if it has never run. False if it records no feedback.
-static bool guess_flags(Opcode opcode, uint16_t *flags) {
-  switch (opcode) {
-    case OP_GET_GLOBAL:
-    case OP_GET_FIELD:
-    case OP_GET_METHOD:
-    case OP_SET_GLOBAL:
-    case OP_SET_FIELD:
-      *flags = SEEN_OWN | SEEN_METATABLE | SEEN_NO_VALUE | SEEN_MANY_SHAPES;
-      return true;
-    case OP_GET_TABLE:
-    case OP_GET_INDEX:
-    case OP_SET_TABLE:
-    case OP_SET_INDEX: *flags = SEEN_OWN | SEEN_ARRAY; return true;
-    case OP_ADD_IMMEDIATE ... OP_COMPLEMENT:
-    case OP_EQUAL ... OP_GREATER_EQUAL_IMMEDIATE:
-    case OP_FOR_PREPARE: *flags = SEEN_INTEGERS; return true;
-    case OP_CALL:
-    case OP_TAIL_CALL:
-    case OP_ITERATE_CALL: *flags = SEEN_MANY_CALLEES; return true;
-    case OP_NEW_TABLE:
-    case OP_LENGTH:
-    case OP_CONCAT: *flags = 0; return true;
-    default: return false;
+// The flags to build an instruction with if it has never run: those of its likeliest case.
+static uint16_t guess_flags(FeedbackKind kind) {
+  switch (kind) {
+    case FEEDBACK_FIELD: return SEEN_OWN | SEEN_METATABLE | SEEN_NO_VALUE | SEEN_MANY_SHAPES;
+    case FEEDBACK_KEY: return SEEN_OWN | SEEN_ARRAY;
+    case FEEDBACK_OPERATOR:
+    case FEEDBACK_FOR: return SEEN_INTEGERS;
+    case FEEDBACK_CALL: return SEEN_MANY_CALLEES;
+    case FEEDBACK_NONE:
+    case FEEDBACK_LENGTH:
+    case FEEDBACK_CONCAT:
+    case FEEDBACK_TABLE: return 0;
   }
+  UNREACHABLE();
+}
+
+// An instruction that records feedback records some whenever it runs.
+static bool has_never_run(const Context *c) {
+  return !c->site->flags && !c->site->types &&
+         opcode_feedback(c->instruction.opcode) != FEEDBACK_NONE;
 }
 
 // For --stress=deopt: leaves at every so many of these that the isolate passes.
@@ -187,10 +202,10 @@ static void build_with_fallback(const Context *c) {
 }
 
 // With no feedback, the likeliest case is built, and the fallback does the others.
-static void build_unrun(const Context *c, uint16_t guessed_flags) {
+static void build_unrun(const Context *c) {
   if (allows(c, MAY_SKIP_UNRUN)) return give_up(c, EXIT_NEVER_RAN);
   JobSite guess = *c->site;
-  guess.flags = guessed_flags;
+  guess.flags = guess_flags(opcode_feedback(c->instruction.opcode));
   Context guessing = *c;
   guessing.site = &guess;
   guessing.liberties &= caution_info(CAUTION_DOUBT_FEEDBACK)->liberties;
@@ -206,9 +221,8 @@ void build_instruction(const Context *c) {
   c->builder->state->is_committed = false;
   if (c->builder->job->stresses_exits && c->pc % 3 == 1) exit_now_and_then(c);
 
-  uint16_t guess;
-  if (!c->site->flags && !c->site->types && guess_flags(c->instruction.opcode, &guess)) {
-    build_unrun(c, guess);
+  if (has_never_run(c)) {
+    build_unrun(c);
   } else if (allows(c, MAY_TRUST_FEEDBACK)) {
     build_by_opcode(c);
   } else {

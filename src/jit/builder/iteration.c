@@ -11,8 +11,6 @@
 #include "jit/builder/shapes.h"
 #include "model/builtins.h"
 
-enum { ITERATOR, SUBJECT, CONTROL, CLOSING, FIRST_RESULT };
-
 // ---- Numeric ----
 
 static Operand float_operand(const Context *c, Node *number) {
@@ -23,8 +21,9 @@ static Operand integer(const Context *c, Node *word) {
 }
 
 static void count_in_one_direction(const Context *c, int loop, bool is_upward) {
-  Node *first = slot_payload(c, loop + FOR_INDEX), *step = slot_payload(c, loop + FOR_STEP);
-  Operand bound = slot_get(c, loop + FOR_LAST);
+  Node *first = slot_payload(c, loop + NUMERIC_FOR_INDEX),
+       *step = slot_payload(c, loop + NUMERIC_FOR_STEP);
+  Operand bound = slot_get(c, loop + NUMERIC_FOR_LIMIT);
   Join floats = {0}, done = {0};
   path_branch_if_seen(c, has_seen(c, SEEN_INTEGER_FLOAT), tag_is_not(c, bound, TAG_INTEGER),
                       &floats, EXIT_WRONG_TYPE);
@@ -50,13 +49,13 @@ static void count_in_one_direction(const Context *c, int loop, bool is_upward) {
     Node *count = node_compute(c, IR_DIVIDE_UNSIGNED, span, stride);
     last = node_compute(c, IR_ADD, first, node_compute(c, IR_MULTIPLY, count, step));
   }
-  slot_set(c, loop + FOR_LAST, integer(c, last));
-  slot_set(c, loop + FOR_VARIABLE, integer(c, first));
+  slot_set(c, loop + NUMERIC_FOR_LIMIT, integer(c, last));
+  slot_set(c, loop + NUMERIC_FOR_VARIABLE, integer(c, first));
   path_jump(c, next_instruction(c));
 }
 
 static void prepare_integers(const Context *c, int loop) {
-  Node *step = slot_payload(c, loop + FOR_STEP);
+  Node *step = slot_payload(c, loop + NUMERIC_FOR_STEP);
   Join downward = {0};
   if (path_branch(c, test_word(c, step, IF_LESS_EQUAL, 0), &downward))
     count_in_one_direction(c, loop, true);
@@ -77,34 +76,39 @@ static void branch_by_direction(const Context *c, Node *step, Test upward, Test 
 }
 
 static void prepare_floats(const Context *c, int loop) {
-  Node *numbers[3];
-  for (int i = 0; i < 3; i++) {
+  Node *numbers[NUMERIC_FOR_STATE_COUNT];
+  for (int i = 0; i < NUMERIC_FOR_STATE_COUNT; i++) {
     numbers[i] = number_as_float(c, slot_get(c, loop + i), BOTH_SUBTYPES, false);
   }
-  require(c, (Test){IF_FLOAT_NOT_EQUAL, numbers[FOR_STEP], node_float(c, 0)}, EXIT_WRONG_TYPE);
-  branch_by_direction(
-      c, numbers[FOR_STEP], (Test){IF_FLOAT_LESS, numbers[FOR_LAST], numbers[FOR_INDEX]},
-      (Test){IF_FLOAT_LESS, numbers[FOR_INDEX], numbers[FOR_LAST]}, jump_arrival(c));
-  for (int i = 0; i < 3; i++) slot_set(c, loop + i, float_operand(c, numbers[i]));
-  slot_set(c, loop + FOR_VARIABLE, float_operand(c, numbers[FOR_INDEX]));
+  require(c, (Test){IF_FLOAT_NOT_EQUAL, numbers[NUMERIC_FOR_STEP], node_float(c, 0)},
+          EXIT_WRONG_TYPE);
+  branch_by_direction(c, numbers[NUMERIC_FOR_STEP],
+                      (Test){IF_FLOAT_LESS, numbers[NUMERIC_FOR_LIMIT], numbers[NUMERIC_FOR_INDEX]},
+                      (Test){IF_FLOAT_LESS, numbers[NUMERIC_FOR_INDEX], numbers[NUMERIC_FOR_LIMIT]},
+                      jump_arrival(c));
+  for (int i = 0; i < NUMERIC_FOR_STATE_COUNT; i++)
+    slot_set(c, loop + i, float_operand(c, numbers[i]));
+  slot_set(c, loop + NUMERIC_FOR_VARIABLE, float_operand(c, numbers[NUMERIC_FOR_INDEX]));
 }
 
 void build_for_prepare(const Context *c) {
   int loop = slot_of(c, c->instruction.a);
   Join floats = {0};
   bool takes_floats = has_seen(c, SEEN_FLOATS);
-  path_branch_if_seen(c, takes_floats, tag_is_not(c, slot_get(c, loop + FOR_INDEX), TAG_INTEGER),
-                      &floats, EXIT_WRONG_TYPE);
-  path_branch_if_seen(c, takes_floats, tag_is_not(c, slot_get(c, loop + FOR_STEP), TAG_INTEGER),
-                      &floats, EXIT_WRONG_TYPE);
+  path_branch_if_seen(c, takes_floats,
+                      tag_is_not(c, slot_get(c, loop + NUMERIC_FOR_INDEX), TAG_INTEGER), &floats,
+                      EXIT_WRONG_TYPE);
+  path_branch_if_seen(c, takes_floats,
+                      tag_is_not(c, slot_get(c, loop + NUMERIC_FOR_STEP), TAG_INTEGER), &floats,
+                      EXIT_WRONG_TYPE);
   if (!has_seen(c, SEEN_INTEGERS | SEEN_INTEGER_FLOAT)) give_up(c, EXIT_WRONG_TYPE);
   if (is_reachable(c)) prepare_integers(c, loop);
   if (path_resume(c, &floats)) prepare_floats(c, loop);
 }
 
 static void advance(const Context *c, int loop, Operand index) {
-  slot_set(c, loop + FOR_INDEX, index);
-  slot_set(c, loop + FOR_VARIABLE, index);
+  slot_set(c, loop + NUMERIC_FOR_INDEX, index);
+  slot_set(c, loop + NUMERIC_FOR_VARIABLE, index);
   path_jump(c, jump_arrival(c));
 }
 
@@ -113,20 +117,21 @@ static void recall_step(const Context *c, int loop, uint32_t prepare_pc) {
   const JobFunction *function = c->frame->function;
   if (!allows(c, MAY_TRUST_FEEDBACK) || prepare_pc - 1 >= function->length) return;
   Instruction load = function->code[prepare_pc - 1];
-  Operand step = slot_get(c, loop + FOR_STEP);
-  if (load.opcode != OP_LOAD_INTEGER || slot_of(c, load.a) != loop + FOR_STEP) return;
+  Operand step = slot_get(c, loop + NUMERIC_FOR_STEP);
+  if (load.opcode != OP_LOAD_INTEGER || slot_of(c, load.a) != loop + NUMERIC_FOR_STEP) return;
   if (ir_is_constant(step.payload) || function->sites[prepare_pc].flags & SEEN_FLOATS) return;
   require(c, tag_is(c, step, TAG_INTEGER), EXIT_BAD_OPERAND);
   require(c, test_word(c, node_as_word(c, step.payload), IF_EQUAL, load.wide), EXIT_BAD_OPERAND);
-  slot_at(c->builder->state, loop + FOR_STEP)->payload = node_word(c, load.wide);
+  slot_at(c->builder->state, loop + NUMERIC_FOR_STEP)->payload = node_word(c, load.wide);
 }
 
 void build_for_loop(const Context *c) {
   int loop = slot_of(c, c->instruction.a);
   uint32_t prepare_pc = jump_target(c->frame->function->code, c->pc) - 1;
   recall_step(c, loop, prepare_pc);
-  Operand step = slot_get(c, loop + FOR_STEP);
-  Node *index = slot_payload(c, loop + FOR_INDEX), *last = slot_payload(c, loop + FOR_LAST);
+  Operand step = slot_get(c, loop + NUMERIC_FOR_STEP);
+  Node *index = slot_payload(c, loop + NUMERIC_FOR_INDEX),
+       *last = slot_payload(c, loop + NUMERIC_FOR_LIMIT);
   // The tag is unknown only where the loop was entered on the way, or is of both kinds.
   bool takes_floats = !allows(c, MAY_TRUST_FEEDBACK) || prepare_pc >= c->frame->function->length ||
                       c->frame->function->sites[prepare_pc].flags & SEEN_FLOATS ||
@@ -150,13 +155,13 @@ void build_for_loop(const Context *c) {
 // ---- Generic ----
 
 static void set_position(const Context *c, int loop, Node *position) {
-  slot_set(c, loop + CLOSING, operand_tagged(c, TAG_NIL, position));
+  slot_set(c, loop + GENERIC_FOR_CLOSING, operand_tagged(c, TAG_NIL, position));
 }
 
 void build_iterate_prepare(const Context *c) {
   int loop = slot_of(c, c->instruction.a);
   Join closable = {0};
-  path_branch_rarely(c, tag_is_not(c, slot_get(c, loop + CLOSING), TAG_NIL), &closable);
+  path_branch_rarely(c, tag_is_not(c, slot_get(c, loop + GENERIC_FOR_CLOSING), TAG_NIL), &closable);
   set_position(c, loop, node_word(c, 0));
   path_jump(c, jump_arrival(c));
   if (path_resume(c, &closable)) build_operation(c);
@@ -166,7 +171,7 @@ void build_iterate_prepare(const Context *c) {
 static void yield_pair(const Context *c, int loop, Operand key, Operand value) {
   Operand pair[] = {key, value};
   for (int i = 0; i < c->instruction.c; i++) {
-    slot_set(c, loop + FIRST_RESULT + i, i < 2 ? pair[i] : operand_bare(c, TAG_NIL));
+    slot_set(c, loop + GENERIC_FOR_VARIABLES + i, i < 2 ? pair[i] : operand_bare(c, TAG_NIL));
   }
   path_jump(c, next_instruction(c));
 }
@@ -188,11 +193,11 @@ static Node *find_value(const Context *c, Node *cells, bool are_slots, Node *sta
 }
 
 static void traverse(const Context *c, int loop, Node *table) {
-  Node *position = slot_payload(c, loop + CLOSING);
+  Node *position = slot_payload(c, loop + GENERIC_FOR_CLOSING);
   Join started = {0}, past_array = {0}, in_slots = {0}, exhausted = {0};
-  require(c, tag_is(c, slot_get(c, loop + CLOSING), TAG_NIL), EXIT_BUILTIN);
+  require(c, tag_is(c, slot_get(c, loop + GENERIC_FOR_CLOSING), TAG_NIL), EXIT_BUILTIN);
   path_branch(c, test_word(c, position, IF_NOT_EQUAL, 0), &started);
-  require(c, tag_is(c, slot_get(c, loop + CONTROL), TAG_NIL), EXIT_BUILTIN);
+  require(c, tag_is(c, slot_get(c, loop + GENERIC_FOR_CONTROL), TAG_NIL), EXIT_BUILTIN);
   if (!path_resume(c, &started)) return;
 
   Node *slot_start = node_with(c, IR_ADD, position, -(int64_t)POSITION_IN_SLOTS);
@@ -221,7 +226,7 @@ static void traverse(const Context *c, int loop, Node *table) {
 }
 
 static void step_through_items(const Context *c, int loop, Node *table) {
-  Operand control = slot_get(c, loop + CONTROL);
+  Operand control = slot_get(c, loop + GENERIC_FOR_CONTROL);
   if (!require(c, tag_is(c, control, TAG_INTEGER), EXIT_BUILTIN)) return;
   Node *index = control.payload, *key = node_with(c, IR_ADD, index, 1);
   Join outside = {0}, ended = {0};
@@ -248,7 +253,8 @@ static void step_through_items(const Context *c, int loop, Node *table) {
 // Builds a step of `next` or `ipairs` on the paths where that is the iterator.
 static void iterate_inline(const Context *c, int loop, Builtin builtin, Join *others,
                            bool has_others) {
-  Operand iterator = slot_get(c, loop + ITERATOR), subject = slot_get(c, loop + SUBJECT);
+  Operand iterator = slot_get(c, loop + GENERIC_FOR_ITERATOR),
+          subject = slot_get(c, loop + GENERIC_FOR_SUBJECT);
   Test is_other = {IF_NOT_EQUAL, iterator.payload, node_symbol(c, SYMBOL_BUILTIN, builtin)};
   path_branch_if_seen(c, has_others, tag_is_not(c, iterator, TAG_C_FUNCTION), others,
                       EXIT_WRONG_CALLEE);
@@ -279,12 +285,13 @@ static void iterate_without_calls(const Context *c, int loop, JobSite *rest) {
   *rest = *c->site;
   rest->count = 0;
   for (int i = 0; i < c->site->count; i++) {
-    Builtin builtin = (Builtin)(c->site->callees[i] - CALLEE_FIRST_BUILTIN);
-    if (builtin != BUILTIN_NEXT && builtin != BUILTIN_IPAIRS_STEP) {
-      rest->callees[rest->count++] = c->site->callees[i];
+    CalleeId callee = c->site->callees[i];
+    if (callee != CALLEE_FIRST_BUILTIN + BUILTIN_NEXT &&
+        callee != CALLEE_FIRST_BUILTIN + BUILTIN_IPAIRS_STEP) {
+      rest->callees[rest->count++] = callee;
     } else if (path_resume(c, &others)) {
       bool has_others = rest->count || i + 1 < c->site->count || has_seen(c, SEEN_MANY_CALLEES);
-      iterate_inline(c, loop, builtin, &others, has_others);
+      iterate_inline(c, loop, callee_id_builtin(callee), &others, has_others);
     }
   }
   path_resume(c, &others);
@@ -301,20 +308,21 @@ void build_iterate_call(const Context *c) {
 
   // A call does not advance the position of a traversal, so that is dropped before it falls behind.
   Join closable = {0};
-  path_branch(c, tag_is_not(c, slot_get(c, loop + CLOSING), TAG_NIL), &closable);
-  slot_set_repeatably(c, loop + CLOSING, operand_tagged(c, TAG_NIL, node_word(c, 0)));
+  path_branch(c, tag_is_not(c, slot_get(c, loop + GENERIC_FOR_CLOSING), TAG_NIL), &closable);
+  slot_set_repeatably(c, loop + GENERIC_FOR_CLOSING, operand_tagged(c, TAG_NIL, node_word(c, 0)));
   path_resume(c, &closable);
   Context calling = *c;
   calling.site = &rest;
   dispatch_call(&calling, (Call){.caller = c,
-                                 .slot = loop + FIRST_RESULT,
+                                 .slot = loop + GENERIC_FOR_VARIABLES,
                                  .argument_count = node_word(c, 2),
                                  .wanted = c->instruction.c});
 }
 
 void build_iterate_loop(const Context *c) {
   int loop = slot_of(c, c->instruction.a);
-  path_branch(c, tag_is(c, slot_get(c, loop + FIRST_RESULT), TAG_NIL), next_instruction(c));
-  slot_set(c, loop + CONTROL, slot_get(c, loop + FIRST_RESULT));
+  path_branch(c, tag_is(c, slot_get(c, loop + GENERIC_FOR_VARIABLES), TAG_NIL),
+              next_instruction(c));
+  slot_set(c, loop + GENERIC_FOR_CONTROL, slot_get(c, loop + GENERIC_FOR_VARIABLES));
   path_jump(c, jump_arrival(c));
 }

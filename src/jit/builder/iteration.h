@@ -6,9 +6,6 @@
 
 #include "jit/builder/builder.h"
 
-// The registers of a numeric `for`, from A. model/opcodes.h says what each holds.
-enum { FOR_INDEX, FOR_LAST, FOR_STEP, FOR_VARIABLE };
-
 void build_for_prepare(const Context *c);
 void build_for_loop(const Context *c);
 void build_iterate_prepare(const Context *c);

@@ -3,7 +3,6 @@
 #include "jit/builder/loops.h"
 
 #include "jit/builder/bounds.h"
-#include "jit/builder/iteration.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
 #include "jit/builder/walk.h"
@@ -81,9 +80,10 @@ static int counted_register(const Context *c, const OpenLoop *open, const Contex
       open->summary->counts_irregularly || !allows(end, MAY_GUARD)) {
     return -1;
   }
-  const Slot *step = slot_at(c->builder->state, c->frame->base + first + FOR_STEP);
+  const Slot *step = slot_at(c->builder->state, c->frame->base + first + NUMERIC_FOR_STEP);
   bool is_unit = ir_is_integer(step->payload, 1) || ir_is_integer(step->payload, -1);
-  bool is_steady = !varies(c, open, first + FOR_LAST) && !varies(c, open, first + FOR_STEP);
+  bool is_steady =
+      !varies(c, open, first + NUMERIC_FOR_LIMIT) && !varies(c, open, first + NUMERIC_FOR_STEP);
   return ir_is_integer(step->tag, TAG_INTEGER) && is_unit && is_steady ? first : -1;
 }
 
@@ -91,11 +91,11 @@ static CountingLoop *start_counting(const Context *c, OpenLoop *open) {
   Context end = context_at(c, open->extent->last_pc);
   int first = counted_register(c, open, &end), slot = c->frame->base + first;
   if (first < 0) return NULL;
-  Node *index = open->registers[first + FOR_INDEX].payload;
-  Node *variable = open->registers[first + FOR_VARIABLE].payload;
-  Node *last = slot_at(c->builder->state, slot + FOR_LAST)->payload;
+  Node *index = open->registers[first + NUMERIC_FOR_INDEX].payload;
+  Node *variable = open->registers[first + NUMERIC_FOR_VARIABLE].payload;
+  Node *last = slot_at(c->builder->state, slot + NUMERIC_FOR_LIMIT)->payload;
   if (!index || !last || index->type != TYPE_WORD || last->type != TYPE_WORD) return NULL;
-  bool is_upward = slot_payload(c, slot + FOR_STEP)->integer > 0;
+  bool is_upward = slot_payload(c, slot + NUMERIC_FOR_STEP)->integer > 0;
   open->counting = (CountingLoop){
       .end = end,
       .variables = {index, variable && variable->inputs[0] == index->inputs[0] ? variable : NULL},

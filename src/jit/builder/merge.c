@@ -2,12 +2,12 @@
 // conversions that it needs to agree with the others.
 #include "jit/builder/paths.h"
 
-typedef struct Merge {
+typedef struct PathMerge {
   const Context *c;
   State *paths;
   uint32_t path_count;
   Block *block;
-} Merge;
+} PathMerge;
 
 // One value for each path. The first path's own is overwritten with the result.
 typedef Node **Selector(State *state, int index);
@@ -26,21 +26,21 @@ static Node **select_other(State *state, int which) {
   }
 }
 
-static bool all_agree(const Merge *m, Selector *select, int index) {
+static bool all_agree(const PathMerge *m, Selector *select, int index) {
   for (State *path = m->paths->next; path; path = path->next) {
     if (*select(path, index) != *select(m->paths, index)) return false;
   }
   return true;
 }
 
-static bool all_have(const Merge *m, Selector *select, int index) {
+static bool all_have(const PathMerge *m, Selector *select, int index) {
   for (State *path = m->paths; path; path = path->next) {
     if (!*select(path, index)) return false;
   }
   return true;
 }
 
-static void merge_value(const Merge *m, Selector *select, int index, IrType type) {
+static void merge_value(const PathMerge *m, Selector *select, int index, IrType type) {
   const Context *c = m->c;
   if (all_agree(m, select, index)) return;
   Node *phi = NULL;
@@ -60,14 +60,14 @@ static IrType payload_type(const Node *tag) {
   return ir_is_integer(tag, TAG_FLOAT) ? TYPE_FLOAT : TYPE_WORD;
 }
 
-static void write_everywhere(const Merge *m, int index) {
+static void write_everywhere(const PathMerge *m, int index) {
   for (State *path = m->paths; path; path = path->next) {
     path_switch(m->c, path);
     slots_write(m->c, index, index + 1);
   }
 }
 
-static void merge_slot(const Merge *m, int index) {
+static void merge_slot(const PathMerge *m, int index) {
   Slot *slot = slot_at(m->paths, index);
   bool tag_is_dirty = false, payload_is_dirty = false, is_same = true;
   for (State *path = m->paths; path; path = path->next) {
@@ -92,7 +92,7 @@ static void merge_slot(const Merge *m, int index) {
   merge_value(m, select_payload, index, payload_type(slot->tag));
 }
 
-static void merge_open_values(const Merge *m) {
+static void merge_open_values(const PathMerge *m) {
   if (all_agree(m, select_other, OPEN_COUNT)) return;
   for (State *path = m->paths; path; path = path->next) {
     path_switch(m->c, path);
@@ -114,7 +114,7 @@ static State *reversed(State *paths) {
 }
 
 void paths_merge(const Context *c, State *paths) {
-  Merge m = {c, reversed(paths), 0, ir_new_block(c->builder->graph)};
+  PathMerge m = {c, reversed(paths), 0, ir_new_block(c->builder->graph)};
   State *merged = m.paths;
   int slot_end = -1;
   m.block->is_cold = true;

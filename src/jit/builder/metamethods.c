@@ -10,7 +10,7 @@
 
 static Node *metatable_of(const Context *c, Operand value, Tag tag) {
   if (tag == TAG_TABLE) return table_metatable(c, value.payload);
-  return node_load(c, MEMBER(value.payload, Userdata, metatable), ALIAS_METATABLE);
+  return userdata_metatable(c, value.payload);
 }
 
 static bool expect(const Context *c, Test test) { return require(c, test, EXIT_BAD_OPERAND); }
@@ -144,35 +144,41 @@ void resolve_callable(const Context *c, Call *call, Join *otherwise) {
   slot_set(c, call->slot, operand_tagged(c, TAG_CLOSURE, closure));
 }
 
-// As the source wrote them. False for an instruction that is left to operation_start().
+// Finds the two operands, as the source wrote them. Returns false for an instruction whose
+// metamethods are too rare to be worth code of their own, and are left to the VM.
 static bool find_operands(const Context *c, Operand *left, Operand *right) {
   Instruction instruction = c->instruction;
+  Opcode opcode = instruction.opcode;
   bool may_be_swapped = false;
-  switch (instruction.opcode) {
-    case OP_GET_TABLE:
-    case OP_ADD ... OP_SHIFT_RIGHT: *right = register_get(c, instruction.c); break;
+  switch (opcode) {
     case OP_GET_INDEX: *right = operand_integer(c, instruction.c); break;
     case OP_GET_FIELD: *right = constant_get(c, instruction.c); break;
     case OP_GET_METHOD: *right = operand_x(c); break;
+    case OP_GET_TABLE: *right = register_get(c, instruction.c); break;
     case OP_ADD_IMMEDIATE: {
       int sign = instruction.flags & FLAG_NEGATED ? -1 : 1;
       *right = operand_integer(c, (int64_t)sign * operand_immediate(instruction.c));
       may_be_swapped = true;
       break;
     }
-    case OP_ADD_CONSTANT ... OP_XOR_CONSTANT:
-      *right = constant_get(c, instruction.c);
-      may_be_swapped = true;
-      break;
+    // The metamethod of a unary operator is given its operand twice.
     case OP_NEGATE:
     case OP_LENGTH: *right = register_get(c, instruction.b); break;
     case OP_SET_TABLE:
     case OP_SET_FIELD:
-    case OP_EQUAL ... OP_LESS_EQUAL:
+    case OP_EQUAL:
+    case OP_LESS:
+    case OP_LESS_EQUAL:
       *left = register_get(c, instruction.a);
-      *right = (instruction.opcode == OP_SET_FIELD ? constant_get : register_get)(c, instruction.b);
+      *right = (opcode == OP_SET_FIELD ? constant_get : register_get)(c, instruction.b);
       return true;
-    default: return false;
+    default: {
+      OperandKind kind = instruction_operand(instruction, 2).kind;
+      if (opcode_arithmetic(opcode) == ARITHMETIC_NONE) return false;
+      if (kind != OPERAND_R && kind != OPERAND_K) return false;
+      *right = (kind == OPERAND_K ? constant_get : register_get)(c, instruction.c);
+      may_be_swapped = kind == OPERAND_K;
+    }
   }
   bool is_swapped = may_be_swapped && instruction.flags & FLAG_SWAPPED;
   if (is_swapped) *left = *right;

@@ -62,7 +62,8 @@ Node *node_append(const Context *c, IrOp op, IrType type, uint32_t input_count,
 
 // The compiler may run with a host's floating-point traps enabled, on code that will never run. So
 // it computes with them off, and leaves an operation that raises an exception for the code to do.
-static Node *fold_floats(const Context *c, int operation, const Node *left, const Node *right) {
+static Node *fold_floats(const Context *c, Arithmetic operation, const Node *left,
+                         const Node *right) {
   fenv_t environment;
   feholdexcept(&environment);
   // Volatile, or the C compiler may move the operation out from between the calls.
@@ -88,10 +89,10 @@ static Node *fold_constants(const Context *c, IrOp op, const Node *left, const N
     case IR_SHIFT_LEFT: return node_word(c, integer_shift_left(x, y & 63));
     case IR_SHIFT_RIGHT: return node_word(c, integer_shift_right(x, y & 63));
     case IR_SHIFT_SIGNED: return node_word(c, x >> (y & 63));
-    case IR_FLOAT_ADD: return fold_floats(c, LUA_OPADD, left, right);
-    case IR_FLOAT_SUBTRACT: return fold_floats(c, LUA_OPSUB, left, right);
-    case IR_FLOAT_MULTIPLY: return fold_floats(c, LUA_OPMUL, left, right);
-    case IR_FLOAT_DIVIDE: return fold_floats(c, LUA_OPDIV, left, right);
+    case IR_FLOAT_ADD: return fold_floats(c, ARITHMETIC_ADD, left, right);
+    case IR_FLOAT_SUBTRACT: return fold_floats(c, ARITHMETIC_SUBTRACT, left, right);
+    case IR_FLOAT_MULTIPLY: return fold_floats(c, ARITHMETIC_MULTIPLY, left, right);
+    case IR_FLOAT_DIVIDE: return fold_floats(c, ARITHMETIC_DIVIDE, left, right);
     case IR_FLOAT_XOR: return node_float(c, (Payload){.integer = x ^ y}.number);
     case IR_TO_FLOAT: return node_float(c, (double)x);
     case IR_FLOAT_FROM_BITS: return node_float(c, left->number);

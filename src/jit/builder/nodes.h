@@ -84,6 +84,11 @@ static inline Operand operand_integer(const Context *c, int64_t integer) {
   return operand_tagged(c, TAG_INTEGER, node_word(c, integer));
 }
 
+// False for a word that is 0, and true for one that is 1.
+static inline Operand operand_boolean(const Context *c, Node *truth) {
+  return (Operand){node_with(c, IR_ADD, truth, TAG_FALSE), node_undefined(c)};
+}
+
 // A constant of the current function.
 Operand operand_constant(const Context *c, int index);
 

@@ -27,10 +27,9 @@ static inline Operand operand_x(const Context *c) {
 
 // The number of slots from `first` to the end of the open values.
 static inline Node *count_to_top(const Context *c, int first) {
-  const State *state = c->builder->state;
   // Only a binary chunk can take open values that nothing has made.
-  if (!state->open_count) return node_word(c, 0);
-  return node_with(c, IR_ADD, state->open_count, state->open_first - first);
+  if (!open_values_count(c)) return node_word(c, 0);
+  return node_with(c, IR_ADD, open_values_count(c), open_values_first(c) - first);
 }
 
 // Sets register A.

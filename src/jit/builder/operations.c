@@ -4,49 +4,41 @@
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
 
-static int written_register_count(Instruction instruction) {
-  switch (instruction.opcode) {
-    case OP_SET_GLOBAL ... OP_SET_FIELD:
-    case OP_CLOSE ... OP_TEST:
-    case OP_RETURN:
-    case OP_ITERATE_PREPARE:
-    case OP_SET_LIST: return 0;
-    case OP_GET_METHOD: return 2;
-    case OP_FOR_PREPARE: return 4;
-    case OP_CONCAT:
-    case OP_VARARG: return SLOT_LIMIT;
-    default: return 1;
-  }
+// The VM finds the end of the open values at the thread's top.
+static void store_top(const Context *c) {
+  Node *bytes = node_with(c, IR_MULTIPLY, open_values_count(c), sizeof(Value));
+  Node *top = node_compute(c, IR_ADD, slot_pointer(c, open_values_first(c)), bytes);
+  node_write(c, MEMBER(node_thread(c), lua_State, top), top);
+}
+
+// No node outlives the running of Lua code, so a count that is not a constant is worked out anew.
+static void recount_open_values(const Context *c) {
+  int first = open_values_first(c);
+  Node *top = node_read(c, MEMBER(node_thread(c), lua_State, top), TYPE_WORD);
+  Node *bytes = node_compute(c, IR_SUBTRACT, top, slot_pointer(c, first));
+  open_values_set(c, first, node_with(c, IR_DIVIDE_UNSIGNED, bytes, sizeof(Value)));
 }
 
 Node *build_operation(const Context *c) {
-  State *state = c->builder->state;
   Instruction instruction = c->instruction;
-  int a = slot_of(c, instruction.a);
   learn_that_code_may_collect(c);
-  slots_drop_dead(c, state);
+  slots_drop_dead(c, c->builder->state);
   slots_write(c, -1, SLOT_LIMIT);
-  if (state->open_count) {
-    Node *bytes = node_with(c, IR_MULTIPLY, state->open_count, sizeof(Value));
-    Node *top = node_compute(c, IR_ADD, slot_pointer(c, state->open_first), bytes);
-    node_write(c, MEMBER(node_thread(c), lua_State, top), top);
-  }
+  if (open_values_count(c)) store_top(c);
   c->builder->graph->calls_lua = true;
   Node *outcome = node_append(c, IR_OPERATE, TYPE_WORD, 0, NULL);
-  outcome->offset = c->frame->base * (int)sizeof(Value);
+  outcome->frame_offset = c->frame->base * (int)sizeof(Value);
   slots_after_running_lua(c);
-  slots_forget(c, a, a + written_register_count(instruction));
 
-  if (instruction.opcode == OP_SET_LIST) state->open_count = NULL;
-  if (instruction.opcode == OP_VARARG && instruction.c == 0) {
-    state->open_first = a;
-    state->open_count = outcome;
-  }
-  if (state->open_count && !ir_is_constant(state->open_count)) {
-    Node *top = node_read(c, MEMBER(node_thread(c), lua_State, top), TYPE_WORD);
-    Node *bytes = node_compute(c, IR_SUBTRACT, top, slot_pointer(c, state->open_first));
-    state->open_count = node_with(c, IR_DIVIDE_UNSIGNED, bytes, sizeof(Value));
-  }
+  // The results are on the stack. A concatenation may also use the slots above its operands.
+  RegisterRange written = instruction_writes(instruction);
+  int first = c->frame->base + written.first;
+  bool reaches_top = written.is_open || instruction.opcode == OP_CONCAT;
+  slots_forget(c, first, reaches_top ? SLOT_LIMIT : c->frame->base + written.end);
+
+  if (instruction.opcode == OP_SET_LIST) open_values_clear(c);
+  if (instruction.opcode == OP_VARARG && written.is_open) open_values_set(c, first, outcome);
+  if (open_values_count(c) && !ir_is_constant(open_values_count(c))) recount_open_values(c);
   return outcome;
 }
 

@@ -246,6 +246,14 @@ void path_guard(const Context *c, Test test, ExitReason reason) {
   if (judge(c, test) != ALWAYS) append_guard(c, test, reason);
 }
 
+void guard_after_effect(const Context *c, Test test, ExitReason reason) {
+  // No other exit, earlier or later, may share the frame state of this one.
+  c->builder->state->frame_state = NULL;
+  c->builder->state->is_committed = false;
+  path_guard(c, test, reason);
+  note_effect(c);
+}
+
 void path_assume(const Context *c, Test test) { learn(c, normalise(c, test)); }
 
 void give_up(const Context *c, ExitReason reason) {

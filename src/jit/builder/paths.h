@@ -129,6 +129,11 @@ static inline bool path_branch_if_seen(const Context *c, bool is_seen, Test test
 // fail, it is a guard all the same.
 void path_guard(const Context *c, Test test, ExitReason reason);
 
+// The one exception to the safety rule: a guard that follows an effect of its own instruction. It
+// exits at this very instruction and never to a fallback, and the VM must know from the reason that
+// it is to finish the instruction, not start it again.
+void guard_after_effect(const Context *c, Test test, ExitReason reason);
+
 // Records that a test holds, though no code has made it.
 void path_assume(const Context *c, Test test);
 

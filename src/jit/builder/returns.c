@@ -51,8 +51,7 @@ void move_values(const Context *c, int to, int from, Node *count) {
 
 static void go_on_after(const Call *call, Node *result_count) {
   const Context *c = call->caller;
-  c->builder->state->open_first = call->slot;
-  c->builder->state->open_count = call->wanted == LUA_MULTRET ? result_count : NULL;
+  open_values_set(c, call->slot, call->wanted == LUA_MULTRET ? result_count : NULL);
   path_jump(c, call->returns ? call->returns : next_instruction(c));
 }
 

@@ -31,6 +31,22 @@ void slot_set_repeatably(const Context *c, int index, Operand value);
 // Makes a slot that holds a function the start of a frame, with this link.
 void slot_set_link(const Context *c, int index, Node *link);
 
+// ---- Open values ----
+// A call or a `...` that gives all its values leaves them *open*, for the next instruction to take.
+
+static inline int open_values_first(const Context *c) { return c->builder->state->open_first; }
+
+// NULL if there are no open values.
+static inline Node *open_values_count(const Context *c) { return c->builder->state->open_count; }
+
+static inline void open_values_set(const Context *c, int first, Node *count) {
+  c->builder->state->open_first = first;
+  c->builder->state->open_count = count;
+}
+
+// Says that the current instruction has taken them.
+static inline void open_values_clear(const Context *c) { c->builder->state->open_count = NULL; }
+
 // ---- The real stack ----
 
 Address slot_payload_address(const Context *c, int index);

@@ -209,7 +209,7 @@ static void read_from_string(const Context *c, Operand key) {
 
 static void read_from_userdata(const Context *c, Node *userdata, Operand key) {
   if (!is_reachable(c)) return;
-  Node *metatable = node_load(c, MEMBER(userdata, Userdata, metatable), ALIAS_METATABLE);
+  Node *metatable = userdata_metatable(c, userdata);
   require(c, test_word(c, metatable, IF_NOT_EQUAL, 0), EXIT_METATABLE);
   read_inherited(c, metatable, key, false);
 }

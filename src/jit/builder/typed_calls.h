@@ -1,13 +1,9 @@
-// Direct calls of typed C functions.
+// The part of a direct call that is particular to a host's typed function. Unlike a helper, such a
+// function may have effects and then fail, so a failure cannot be handled by making the call again.
+// The code exits instead, and the VM finishes the call from there (vm/typed_calls.h).
 #pragma once
 
-#include "jit/builder/builder.h"
-#include "model/signature.h"
+#include "jit/builder/marshalling.h"
 
-bool typed_call_fits(Signature signature, const Call *call);
-
-// Of a C closure; 0 unless it is a typed function.
-Node *signature_of(const Context *c, Node *closure);
-
-// The callee is known to have this signature.
-void build_typed_call(const Context *c, Signature signature, const Call *call);
+// Calls the function in `closure` with the arguments that have been taken, and gives its result.
+void call_typed_function(const Context *c, const DirectCall *direct, Node *closure);

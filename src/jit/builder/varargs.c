@@ -58,8 +58,7 @@ static void expand_known(const Context *c, int first, int wanted) {
     slot_set(c, first + i,
              i < count ? slot_get(c, c->frame->base - 1 - count + i) : operand_bare(c, TAG_NIL));
   }
-  c->builder->state->open_first = first;
-  if (wanted == LUA_MULTRET) c->builder->state->open_count = node_word(c, count);
+  if (wanted == LUA_MULTRET) open_values_set(c, first, node_word(c, count));
 }
 
 static void expand_all(const Context *c, int first, Node *values, Node *count) {
@@ -70,8 +69,7 @@ static void expand_all(const Context *c, int first, Node *values, Node *count) {
   slots_forget(c, first, SLOT_LIMIT);
   NODE(c, IR_MOVE_VALUES, TYPE_NONE, target, values, count);
   note_effect(c);
-  c->builder->state->open_first = first;
-  c->builder->state->open_count = count;
+  open_values_set(c, first, count);
 }
 
 void build_vararg(const Context *c) {

@@ -72,7 +72,7 @@ static const char *check_bytecode(Arena *arena, const Job *job, const JobFunctio
 static bool is_callee_id(const Job *job, CalleeId callee_id) {
   if (callee_id < CALLEE_FIRST_BUILTIN) return callee_id < TAG_COUNT;
   if (callee_id < CALLEE_FIRST_TYPED) return callee_id - CALLEE_FIRST_BUILTIN < BUILTIN_COUNT;
-  if (callee_id < CALLEE_FIRST_FUNCTION) return !signature_fault(callee_id - CALLEE_FIRST_TYPED);
+  if (callee_id < CALLEE_FIRST_FUNCTION) return signature_is_valid(callee_id_signature(callee_id));
   uint32_t index = callee_id - CALLEE_FIRST_FUNCTION;
   return index < (uint32_t)job->functions.count && job->functions.items[index]->code;
 }

@@ -53,6 +53,11 @@ static bool helper_table_set_field(Isolate *isolate, Table *table, String *name,
          table_set_field(isolate, table, name, value) == STORE_DONE;
 }
 
+static bool helper_table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
+                                  const Value *values, uint32_t count) {
+  return table_set_list(isolate, table, first_index, values, count) == STORE_DONE;
+}
+
 // Declaring CHANGES_LAYOUT would cost every loop with a `#t` in it all that it knows about layouts,
 // so the narrower effect is checked instead.
 static int64_t helper_table_length(Table *table) {
@@ -94,8 +99,17 @@ static uint8_t helper_equal(Value a, Value b) {
              : false;
 }
 
+// ---- From the rows ----
+
+// Machine code calls through a pointer with no type, so this is the only check that C can make.
+#define AS_CHECK(id, function, result, parameters, ...)                         \
+  static_assert(_Generic(function, result(*) parameters: true, default: false), \
+                #function " does not have the types in the row of " #id);
+HELPERS(AS_CHECK)
+#undef AS_CHECK
+
 void helper_tables_fill(HelperTables *tables) {
-#define AS_ASSIGNMENT(id, function, result, effects) \
+#define AS_ASSIGNMENT(id, function, ...) \
   tables->functions[HELPER_##id] = (void (*)(void))(function);
   HELPERS(AS_ASSIGNMENT)
 #undef AS_ASSIGNMENT

@@ -9,8 +9,8 @@ static uint64_t identity_of(const Value *function) {
   if (function->tag == TAG_CLOSURE) return function->as.closure->function_id;
   if (function->tag == TAG_C_FUNCTION) return function->as.bits;
   const CClosure *closure = function->as.c_closure;
-  return closure->signature ? closure->upvalues[TYPED_FUNCTION].as.bits
-                            : (uintptr_t)closure->function;
+  return closure->is_typed ? closure->upvalues[TYPED_FUNCTION].as.bits
+                           : (uintptr_t)closure->function;
 }
 
 static uint32_t index_of_function(Profile *profile, const lua_State *L, Frame frame) {

@@ -6,4 +6,4 @@ ir.of(function(x) return x + 1 end, 1).machine:has("cmp byte ptr *, 3", "jne *ex
 
 -- The listing names what the linker filled in.
 ir.of(function(t) return math.sin(t.x) + 1 end, {x = 1.5})
-  .machine:has('shape{"x"}', "builtin(MATH_SIN)", "call *helper(FLOAT_SINE)")
+  .machine:has('shape{"x"}', "builtin(MATH_SIN)", "call *helper(MATH_SIN)")
