@@ -1,5 +1,5 @@
 #!/bin/bash
-# The manual's lists of counters, functions, options and exits are complete.
+# The manual's lists of counters, functions, options, exits and locks are complete.
 source ../support/shell.sh
 docs=$APOLUNE_SOURCE_DIR/docs
 
@@ -38,3 +38,7 @@ sed 's/\\-/-/g' "$docs/man/apolune.1" >apolune.1
 # The poll at a return is never printed.
 grep -rhA 40 'define EXIT_REASONS' "$APOLUNE_SOURCE_DIR/src" | sed '/[^\\]$/q' | grep -v RETURN_POLL |
   grep -oP '"\K[^"]+(?="\))' | has_each "$docs/fast-code.md" "| \`%s\` |"
+
+# The order matters, since it is the order in which locks may nest.
+diff <(grep -oP '^  \KLOCK_\w+(?=,)' "$APOLUNE_SOURCE_DIR/src/model/runtime.h") \
+  <(grep -oP '^\| `\KLOCK_\w+' "$docs/internals/concurrency.md") || fail "the list of locks differs"
