@@ -31,13 +31,18 @@ static bool has_any_module(lua_State *L, const HeapImage *image) {
   return false;
 }
 
+static Value find_searcher(lua_State *L, int64_t position) {
+  READING(L->isolate);
+  return raw_field(package_field(L, "searchers"), value_integer(position));
+}
+
 // Pushes what the opener returns, and records the module as `require` would. The libraries are new,
 // and the heap is fresh or sealed, so their searcher of Lua files has nothing to add.
 static bool open_native(lua_State *L, Value name) {
   enum { SEARCHER_OF_LUA_FILES = 2 };
   for (int64_t position = 1;; position++) {
     if (position == SEARCHER_OF_LUA_FILES) continue;
-    Value searcher = raw_field(package_field(L, "searchers"), value_integer(position));
+    Value searcher = find_searcher(L, position);
     if (searcher.tag == TAG_NIL) return false;
     vm_push(L, searcher);
     vm_push(L, name);
