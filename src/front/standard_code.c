@@ -26,6 +26,7 @@ static unsigned standard_opcode(Opcode opcode) {
   [OP_##name] = (number),
   static const uint8_t numbers[] = {OPCODES(AS_NUMBER)};
 #undef AS_NUMBER
+  assert(numbers[opcode] <= OPCODE_MASK);
   return numbers[opcode];
 }
 

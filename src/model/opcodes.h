@@ -16,7 +16,8 @@
 //   feedback       the FeedbackKind that it records for the compiler (feedback.h)
 //   event          the metamethod that it may call (atom.h). For an arithmetic or bitwise
 //                  instruction this also names the operator (arithmetic.h).
-//   5.4            its number in a binary chunk of Lua 5.4 (front/standard_code.h)
+//   5.4            its number in a binary chunk of Lua 5.4 (front/standard_code.h). An opcode that
+//                  5.4 lacks takes one from 128 up, which no chunk can hold.
 #pragma once
 
 // clang-format off
