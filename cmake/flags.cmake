@@ -24,6 +24,7 @@ add_compile_options(
   -fno-plt
   -fno-tree-slp-vectorize  # pairing stores such as `top` and `base` delays the loads that follow
   -ftrapping-math  # a host may unmask floating-point exceptions, so no conversion is speculated
+  -ffp-contract=off  # a multiplication and an addition round twice, on every processor
   -fno-strict-aliasing  # objects are reached through their common header
   -fasynchronous-unwind-tables)  # a host's C++ exceptions pass through the VM
 add_link_options(LINKER:-z,noexecstack LINKER:--as-needed)

@@ -2,7 +2,7 @@
 """check_boundaries.py FILE...: checks that each of three kinds of knowledge stays in its place.
 
   - Only src/platform knows the operating system or the C library beyond POSIX.
-  - Only a folder named for a processor knows that processor, and only src/jit/target.h picks one.
+  - Only a folder named for a processor knows that processor. CMake picks the folder.
   - Only src/platform/atomics.h uses the compiler's atomic operations.
 
 Comments may mention anything. The compiler does most of the first check, since the C library
@@ -16,7 +16,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 PROCESSORS = ["x64", "arm64"]
-TARGET_SELECTOR = Path("src/jit/target.h")
 ATOMICS = Path("src/platform/atomics.h")
 
 ISO_C_HEADERS = """assert ctype errno fenv float inttypes limits locale math setjmp signal stdalign
@@ -68,18 +67,12 @@ RULES = [
         {"a header beyond ISO C and POSIX": r"<elf\.h>"},
     ),
     Rule(
-        lambda path: is_of_processor(path) or path == TARGET_SELECTOR,
-        f"only {TARGET_SELECTOR} may choose a processor",
+        is_of_processor,
+        f"only a folder named {' or '.join(PROCESSORS)} may know the processor",
         {
             "a processor's header": rf'(?<=#include )"(\w+/)*({"|".join(PROCESSORS)})/.*"',
             "a test for a processor":
                 r"\b__(x86_64|amd64|i386|aarch64|arm|ARM_\w+|SSE\w*|AVX\w*|BMI\w*)(__)?\b",
-        },
-    ),
-    Rule(
-        is_of_processor,
-        f"only a folder named {' or '.join(PROCESSORS)} may know the processor",
-        {
             "a register": r"""(?x)\b(REG_)?([RE]([A-D]X|[SD]I|[SBI]P) | R(8|9|1[0-5]) | [XYZ]MM\d+
                 | r([a-d]x|[sd]i|[sbi]p) | [xyz]mm\d+ | X([12]\d|30) | XZR)\b""",
             "an encoding": r"(?i:\b(modrm|rex|vex)(_\w+)?\b)|\b(EM_X86_64|EM_AARCH64|CS_ARCH_\w+)",

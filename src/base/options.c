@@ -57,7 +57,7 @@ static const OptionInfo option_table[] = {
    "sample Lua stacks; at exit, print the top list and write apolune-PID.folded"},
   {"--perf-map", FORM_FLAG, offsetof(Options, perf_map), "",
    "name machine code for perf, in /tmp/perf-PID.map"},
-  {"--dump",   FORM_SET,    offsetof(Options, dump),   "bytecode,ir,code,exits",
+  {"--dump",   FORM_SET,    offsetof(Options, dump),   "bytecode,ir,lowered,code,exits",
    "print these to standard error as they occur"},
   {"--stress", FORM_SET,    offsetof(Options, stress), "gc,flush,deopt,allocation",
    "force these rare paths, often"},

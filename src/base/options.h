@@ -15,7 +15,13 @@ enum {
   STRESS_DEOPT = 1 << 2,
   STRESS_ALLOCATION = 1 << 3
 };
-enum { DUMP_BYTECODE = 1 << 0, DUMP_IR = 1 << 1, DUMP_CODE = 1 << 2, DUMP_EXITS = 1 << 3 };
+enum {
+  DUMP_BYTECODE = 1 << 0,
+  DUMP_IR = 1 << 1,
+  DUMP_LOWERED = 1 << 2,
+  DUMP_CODE = 1 << 3,
+  DUMP_EXITS = 1 << 4,
+};
 
 typedef char OptionText[PATH_MAX];
 

@@ -1,30 +1,44 @@
-// The passes of the compiler, in their order. If a function proves too large for one of them, it is
-// compiled once more with all its values kept on the Lua stack (caution.h).
+// The passes of the compiler, in their order. Debug builds verify what each of them leaves.
 #include "jit/compiler.h"
 
 #include "jit/builder/build.h"
-#include "jit/register_allocation.h"
+#include "jit/emission/emitter.h"
+#include "jit/lowering/lowering.h"
+#include "jit/register_verify.h"
 #include "jit/sinking.h"
-#include "jit/x64/backend.h"
+
+static void optimise(Graph *graph) {
+  ir_simplify(graph);
+  ir_verify(graph);
+  if (!sink_allocations(graph)) return;
+  ir_verify(graph);
+  ir_simplify(graph);
+  ir_verify(graph);
+}
+
+static bool translate(const Job *job, Graph *graph, const Target *target, Output *output) {
+  target->select_instructions(graph);
+  if (!allocate_registers(graph, target)) return false;
+  assert(!find_misallocated_node(graph, target));
+  *output = (Output){.sunk_count = (uint32_t)graph->sunk_count};
+  return emit_machine_code(job, graph, target, output);
+}
 
 static bool compile(Arena *arena, const Job *job, Caution caution, Output *output,
                     const IrDump *dump) {
   Graph *graph = build_graph(arena, job, caution);
   if (!graph) return false;
   ir_verify(graph);
-  ir_simplify(graph);
+  optimise(graph);
+  if (dump && dump->shows_optimised) ir_print(graph, "IR", dump);
+  lower_graph(graph);
   ir_verify(graph);
-  if (sink_allocations(graph)) {
-    ir_verify(graph);
-    ir_simplify(graph);
-    ir_verify(graph);
-  }
-  if (dump) ir_print(graph, dump);
-  select_instructions(graph);
-  *output = (Output){.sunk_count = (uint32_t)graph->sunk_count};
-  return allocate_registers(graph) && generate_machine_code(job, graph, output);
+  if (dump && dump->shows_lowered) ir_print(graph, "lowered IR", dump);
+  return translate(job, graph, &host_target, output);
 }
 
+// A function that runs out of spill slots, or is too large in some other way, gets a second try in
+// which its values stay on the Lua stack; see caution.h.
 bool compile_job(Arena *arena, const Job *job, Output *output, const IrDump *dump) {
   return compile(arena, job, CAUTION_NONE, output, dump) ||
          compile(arena, job, CAUTION_STAY_IN_MEMORY, output, dump);

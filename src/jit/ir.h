@@ -41,8 +41,9 @@ static inline int frame_state_value_count(const FrameState *frame_state) {
 }
 
 // How a load or store is ordered against the accesses of other threads, in the terms of C11. A
-// plain one is still indivisible, like a relaxed atomic, since every access is aligned.
-typedef enum { ORDER_PLAIN, ORDER_ACQUIRE, ORDER_RELEASE } MemoryOrder;
+// plain one is still indivisible, like a relaxed atomic, since every access is aligned. Only
+// lowering makes the others, so no pass that moves or removes accesses ever meets one.
+typedef enum { ACCESS_PLAIN, ACCESS_ACQUIRE, ACCESS_RELEASE } MemoryOrder;
 
 // An operation and the value that it makes. The row of `op` says which members of the unions apply.
 struct Node {
@@ -95,6 +96,9 @@ typedef struct Loop {
   struct Loop *parent;
   Block *header;
   Block *last;
+  // Lowering made it, for a probe or a copy. It has no poll, and it seldom goes round, so it is not
+  // worth moving values in and out of registers for.
+  bool is_brief;
   VECTOR(Node *) invariants;  // made before it and wanted in a register inside it
 } Loop;
 
@@ -144,9 +148,23 @@ static inline bool block_is_loop_header(const Block *block) {
 }
 
 // The caller sets the operands.
-Node *ir_new_node(Graph *graph, IrOp op, IrType type, uint32_t input_count);
+static ALWAYS_INLINE Node *ir_new_node(Graph *graph, IrOp op, IrType type, uint32_t input_count) {
+  Node *node = arena_allocate(graph->arena, sizeof(Node) + input_count * sizeof(Node *));
+  *node = (Node){.op = op,
+                 .type = type,
+                 .id = graph->node_count++,
+                 .inputs = (Node **)(node + 1),
+                 .input_count = input_count};
+  return node;
+}
+
+static inline void ir_append(Block *block, Node *node) {
+  *(block->last ? &block->last->next : &block->first) = node;
+  block->last = node;
+}
+
+// It is in the graph only once it has been given an index.
 Block *ir_new_block(Graph *graph);
-void ir_append(Block *block, Node *node);
 
 // Makes `to` the next successor of `from`.
 void ir_add_edge(Graph *graph, Block *from, Block *to);

@@ -1,4 +1,4 @@
-// Turns the rows of ir_ops.h into tables.
+// Turns the rows of ir_ops.h into the tables that passes look properties up in.
 #include "jit/ir_ops.h"
 
 // The rows name the kinds without their prefix, to stay readable.

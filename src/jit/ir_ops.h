@@ -41,7 +41,8 @@ enum {
   IR_ENDS_BLOCK = 1 << 8,
   // It stands for an algorithm of the VM. Lowering writes that out, so no target meets it.
   IR_COMPOSITE = 1 << 9,
-  IR_SEPARATE = 1 << 10,
+  // It may call a C function, so lowering clears the isolate's `is_reading` before it.
+  IR_STOPS_READING = 1 << 10,
 
   IR_IS_CALL = IR_HAS_EFFECT | IR_RUNS_LUA,
   IR_IS_LAST = IR_HAS_EFFECT | IR_ENDS_BLOCK,
@@ -78,6 +79,7 @@ enum {
   X(SHIFT_LEFT,      WORD,  (WORD, WORD),    IR_PURE,               "a << b; b must be from 0 to 63") \
   X(SHIFT_RIGHT,     WORD,  (WORD, WORD),    IR_PURE,               "a >> b with zeros; b likewise") \
   X(SHIFT_SIGNED,    WORD,  (WORD, WORD),    IR_PURE,               "a >> b with copies of the sign; b likewise") \
+  X(SWAP_BYTES,      WORD,  (WORD),          IR_PURE,               "the eight bytes in the opposite order") \
   X(COMPARE,         WORD,  (COMPARED, COMPARED), IR_PURE | IR_COMPARES, "1 if `condition` holds, else 0; not for equality of floats") \
   /* Floats and conversions. */ \
   X(FLOAT_ADD,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES, "a + b") \
@@ -92,17 +94,19 @@ enum {
   X(FLOAT_FROM_BITS, FLOAT, (ANY),           IR_PURE,               "the same 64 bits, as a float") \
   X(FLOAT_TO_BITS,   WORD,  (FLOAT),         IR_PURE,               "the same 64 bits, as a word") \
   /* Memory. An address is base + (index << `scale`) + `offset`. */ \
-  X(LOAD,            ANY,   (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): `width` bytes, extended with zeros") \
-  X(STORE,           NONE,  (POINTER, OPTIONAL, ANY), IR_ADDRESSES | IR_HAS_EFFECT, "(base, index, value): its low `width` bytes") \
+  X(ADDRESS,         WORD,  (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): the address itself") \
+  X(LOAD,            ANY,   (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): `width` bytes, extended with zeros, in `order`") \
+  X(LOAD_SIGNED,     WORD,  (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): four bytes, extended with their sign") \
+  X(STORE,           NONE,  (POINTER, OPTIONAL, ANY), IR_ADDRESSES | IR_HAS_EFFECT, "(base, index, value): its low `width` bytes, in `order`") \
   /* The algorithms of the VM. */ \
   X(BARRIER,         NONE,  (OPTIONAL, OPTIONAL, POINTER, WORD, ANY), IR_COMPOSITE | IR_ADDRESSES | IR_HAS_EFFECT, \
                                                                     "(cells, index, holder, tag, payload): tells the collector of a store") \
-  X(ALLOCATE,        WORD,  (NONE),          IR_COMPOSITE | IR_SEPARATE, "a small object of `object_kind` and `size_bytes`, or 0") \
+  X(ALLOCATE,        WORD,  (NONE),          IR_COMPOSITE, "a small object of `object_kind` and `size_bytes`, or 0") \
   X(CHARGE,          NONE,  (NONE),          IR_COMPOSITE | IR_HAS_EFFECT, "counts `charged_bytes` of removed objects toward a collection") \
-  X(FIND_SLOT,       WORD,  (POINTER, POINTER), IR_COMPOSITE | IR_SEPARATE, "(shape, string): its slot or SLOT_ABSENT; tries `likely_slot` first") \
-  X(FIND_KEY,        WORD,  (POINTER, WORD, WORD), IR_COMPOSITE | IR_SEPARATE, "(shape, payload, tag): the same for a key that is compared by its bits") \
-  X(LOOKUP,          WORD,  (POINTER, WORD), IR_COMPOSITE | IR_SEPARATE, "(metatable, atom): a LookupEntry, which must be read at once") \
-  X(NEXT,            WORD,  (POINTER, WORD, WORD), IR_COMPOSITE | IR_SEPARATE, "(cells, start, end): the next index with a value, or end; see `are_slots`") \
+  X(FIND_SLOT,       WORD,  (POINTER, POINTER), IR_COMPOSITE, "(shape, string): its slot or SLOT_ABSENT; tries `likely_slot` first") \
+  X(FIND_KEY,        WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(shape, payload, tag): the same for a key that is compared by its bits") \
+  X(LOOKUP,          WORD,  (POINTER, WORD), IR_COMPOSITE, "(metatable, atom): a LookupEntry, which must be read at once") \
+  X(NEXT,            WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(cells, start, end): the next index with a value, or end; see `are_slots`") \
   X(MOVE_VALUES,     NONE,  (POINTER, POINTER, WORD), IR_COMPOSITE | IR_HAS_EFFECT, "(to, from, number of slots): copies them, lowest first") \
   X(FILL_NIL,        NONE,  (WORD),          IR_COMPOSITE | IR_HAS_EFFECT, "(count): nil from there to `wanted_count`, in the frame at `frame_offset`") \
   /* Calls of C that runs no Lua code. */ \
@@ -112,9 +116,10 @@ enum {
   /* Entering and calling functions. A call's `frame_offset` is the callee's base. */ \
   X(ENTER,           WORD,  (NONE),          IR_HAS_EFFECT,         "checks the stack and interrupts, and gives the count of arguments") \
   X(SET_BASE,        NONE,  (WORD),          IR_HAS_EFFECT,         "(base): moves the outermost frame, for varargs") \
-  X(CALL_CLOSURE,    WORD,  (WORD, WORD),    IR_IS_CALL,            "(count, info): calls a Lua function with `link`, and gives a count") \
-  X(CALL_C,          WORD,  (WORD, WORD),    IR_IS_CALL,            "(count, address): the same for a C function") \
-  X(CALL_OTHER,      WORD,  (WORD, WORD),    IR_IS_CALL,            "(count, tag): the same for any value but a Lua function") \
+  X(CALL_CLOSURE,    WORD,  (WORD, WORD),    IR_COMPOSITE | IR_IS_CALL, "(count, info): calls a Lua function with `link`, and gives a count") \
+  X(CALL_ENTRY,      WORD,  (WORD, WORD),    IR_IS_CALL,            "(count, entry): the same, given its code's offset in the code space") \
+  X(CALL_C,          WORD,  (WORD, WORD),    IR_IS_CALL | IR_STOPS_READING, "(count, address): the same for a C function") \
+  X(CALL_OTHER,      WORD,  (WORD, WORD),    IR_IS_CALL | IR_STOPS_READING, "(count, tag): the same for any value but a Lua function") \
   X(OPERATE,         WORD,  (NONE),          IR_IS_CALL,            "has the VM run instruction `pc` of the frame at `frame_offset`; its outcome") \
   /* Control. */ \
   X(GUARD,           NONE,  (COMPARED, COMPARED), IR_HAS_EFFECT | IR_COMPARES | IR_EXITS, "exits unless `condition` holds") \
@@ -123,7 +128,8 @@ enum {
   X(BRANCH,          NONE,  (COMPARED, COMPARED), IR_IS_LAST | IR_COMPARES, "to the first successor if `condition` holds, else to the second") \
   X(EXIT,            NONE,  (NONE),          IR_IS_LAST | IR_EXITS, "always exits") \
   X(RETURN,          NONE,  (WORD, WORD, WORD), IR_IS_LAST,         "(base, count, link)") \
-  X(TAIL_CALL,       NONE,  (WORD, WORD, WORD), IR_IS_LAST,         "(base, count, info): of a Lua function")
+  X(TAIL_CALL,       NONE,  (WORD, WORD, WORD), IR_COMPOSITE | IR_IS_LAST, "(base, count, info): of a Lua function") \
+  X(JUMP_TO_ENTRY,   NONE,  (WORD, WORD, WORD), IR_IS_LAST,         "(base, count, entry): the same, given its code's offset")
 
 // What a comparison asks of its operands a and b. `swapped` asks the same of b and a. BELOW and
 // ABOVE are unsigned. ANY_BIT is (a & b) != 0. With a NaN, only the conditions with NOT hold, and

@@ -51,7 +51,9 @@ static void print_tag(const IrDump *dump, const Node *node) {
 
 // ---- Addresses ----
 
-static bool has_address(const Node *node) { return node->op == IR_LOAD || node->op == IR_STORE; }
+static bool has_address(const Node *node) {
+  return ir_properties(node) & IR_ADDRESSES && !(ir_properties(node) & IR_COMPOSITE);
+}
 
 static bool addresses_slot(const Node *node) {
   return node->inputs[0]->op == IR_BASE && !node->inputs[1];
@@ -99,7 +101,7 @@ static void print_address(const IrDump *dump, const Node *node) {
   if (node->offset) fprintf(out, "%+d", node->offset);
   if (node->member) {
     fprintf(out, " %s", node->member);
-  } else if (node->inputs[0]->op != IR_ISOLATE_FIELD) {
+  } else if (node->inputs[0]->op != IR_ISOLATE_FIELD && node->op != IR_ADDRESS) {
     fprintf(out, " %u byte%s", node->width, node->width == 1 ? "" : "s");
   }
   fputc(']', out);
@@ -136,6 +138,8 @@ static void print_inputs(const IrDump *dump, const Node *node) {
 
 // What the node has besides its inputs.
 static void print_details(const Node *node, FILE *out) {
+  if (node->order != ACCESS_PLAIN)
+    fputs(node->order == ACCESS_ACQUIRE ? " ACQUIRE" : " RELEASE", out);
   switch (node->op) {
     case IR_HELPER: fprintf(out, " %s", helper_name((uint32_t)node->helper)); break;
     case IR_GUARD:
@@ -218,8 +222,12 @@ static void print_block(const IrDump *dump, const Block *block) {
   }
 }
 
-void ir_print(const Graph *graph, const IrDump *dump) {
+void ir_print(const Graph *graph, const char *title, const IrDump *dump) {
   flockfile(dump->out);
+  const char *kind = graph->loop_pc == CODE_WHOLE_FUNCTION ? "function" : "loop";
+  fprintf(dump->out, "%s of %s ", title, kind);
+  position_print(dump->bindings->functions.items[0], graph->loop_pc, dump->out);
+  fputc('\n', dump->out);
   for (int i = 0; i < graph->blocks.count; i++) print_block(dump, graph->blocks.items[i]);
   funlockfile(dump->out);
 }

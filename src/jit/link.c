@@ -1,3 +1,6 @@
+// Linking makes a Code from an Output. The tables that exits read are copied into one block of
+// memory behind the Code, and the target patches each symbol's value into the instructions. The
+// functions that were inlined are pinned, since an exit may resume in their bytecode.
 #include "jit/link.h"
 
 #include "base/memory.h"
@@ -12,14 +15,13 @@ typedef struct Linker {
   CodePlace place;
 } Linker;
 
-// What is patched in as a distance is an offset in the code space. Everything else is an address
-// or a number.
 static uint64_t value_of(const Linker *linker, Symbol symbol) {
   const JobBindings *bindings = linker->bindings;
   uint32_t index = symbol.index, head = linker->place.head_offset;
   switch (symbol.kind) {
     case SYMBOL_STRING: return (uintptr_t)bindings->strings.items[index];
     case SYMBOL_STRING_HASH: return bindings->strings.items[index]->hash;
+    case SYMBOL_KEY_CHECK: return key_check(bindings->strings.items[index]->hash, TAG_STRING);
     case SYMBOL_ATOM_ID: return string_atom_id(bindings->strings.items[index]);
     case SYMBOL_SHAPE: return (uintptr_t)bindings->shapes.items[index];
     case SYMBOL_FUNCTION: return (uintptr_t)bindings->functions.items[index];
@@ -38,16 +40,12 @@ static uint64_t value_of(const Linker *linker, Symbol symbol) {
 static void patch_code(const Linker *linker, Output *output) {
   for (int i = 0; i < output->relocations.count; i++) {
     Relocation relocation = output->relocations.items[i];
-    Patch patch = symbol_patch(relocation.symbol.kind);
-    size_t size_bytes = patch == PATCH_WIDE ? 8 : 4;
-    uint64_t bits = 0;
-    memcpy(&bits, output->bytes.items + relocation.at, size_bytes);
-    bits += value_of(linker, relocation.symbol);
-    if (patch == PATCH_RELATIVE) bits -= linker->place.offset + relocation.at + size_bytes;
-    memcpy(output->bytes.items + relocation.at, &bits, size_bytes);
+    host_target.patch(output->bytes.items + relocation.at, relocation.patch,
+                      value_of(linker, relocation.symbol), linker->place.offset + relocation.at);
   }
 }
 
+// Takes the next `size_bytes` of a block, and copies `items` there unless that is NULL.
 static void *append(char **cursor, const void *items, size_t size_bytes) {
   void *start = *cursor;
   if (items) memcpy(start, items, size_bytes);

@@ -1,9 +1,10 @@
-// Puts compiled code into this process: resolves its symbols and writes it to the code space.
+// Puts compiled code into this process: resolves its symbols and writes it to the code space. It is
+// the same whether the Output has just been compiled, or comes from an archive or a compile server.
 #pragma once
 
 #include "jit/job.h"
 #include "jit/output.h"
-#include "jit/x64/veneers.h"
+#include "jit/target.h"
 #include "model/helpers.h"
 
 // The head of every piece of the code space.
@@ -11,6 +12,12 @@ typedef struct Veneers {
   Veneer routines[ROUTINE_COUNT];
   Veneer helpers[HELPER_COUNT];
 } Veneers;
+
+static inline Veneer veneer_to(void (*function)(void)) {
+  Veneer veneer = host_target.veneer;
+  veneer.address = (uintptr_t)function;
+  return veneer;
+}
 
 // What all machine code is linked with. It must outlive that code.
 typedef struct Machine {

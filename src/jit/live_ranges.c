@@ -1,107 +1,117 @@
-// A value lives from where it is made to its last use, or to the end of any loop that uses it
-// without making it.
+// Finds the live range of each value. The blocks are taken in the graph's order, in which only the
+// edges of loops go back, so a range is one interval: from where the value is made to its last use,
+// or to the end of any loop that uses it without making it.
+//
+// A use in a cold block or a frame state keeps a value alive, but does not ask for a register.
+#include <limits.h>
+
 #include "jit/register_allocation.h"
 
-typedef struct Loss {
-  int position;
-  RegisterMask registers;
-} Loss;
+// ---- Positions ----
 
-typedef VECTOR(Loss) Losses;
-
-static void begin_life(Graph *graph, Node *node, int position) {
-  node->allocation = ARENA_NEW(graph->arena, Allocation, 1);
-  node->allocation->start = node->allocation->end = position;
-  node->allocation->result = PLACE_NONE;
+static void begin_range(Arena *arena, Node *node, int position, int first_loss) {
+  node->allocation = arena_allocate(arena, sizeof(Allocation) + node->input_count * sizeof(Place));
+  *node->allocation = (Allocation){
+      .result = PLACE_NONE, .start = position, .end = position, .first_loss = first_loss};
 }
 
-static void number(Graph *graph, Losses *losses) {
+static const RegisterLoss *number_nodes(Graph *graph, const Target *target) {
+  Arena *arena = graph->arena;
+  BlockAllocation *allocations =
+      arena_allocate(arena, (size_t)graph->blocks.count * sizeof *allocations);
+  VECTOR(RegisterLoss) losses = {0};
   int position = 0;
   for (int i = 0; i < graph->blocks.count; i++) {
     Block *block = graph->blocks.items[i];
-    block->allocation = ARENA_NEW(graph->arena, BlockAllocation, 1);
+    block->allocation = &allocations[i];
     block->allocation->start = ++position;
-    for (int k = 0; k < block->phis.count; k++) begin_life(graph, block->phis.items[k], position);
+    for (int k = 0; k < block->phis.count; k++) {
+      begin_range(arena, block->phis.items[k], position, losses.count);
+    }
     for (Node *node = block->first; node; node = node->next) {
-      begin_life(graph, node, ++position);
-      RegisterMask lost = registers_lost_at(node, block);
-      if (lost) VECTOR_PUSH(graph->arena, *losses, {position, lost});
+      RegisterMask lost = registers_lost_at(target, node, block);
+      position++;
+      if (lost) VECTOR_PUSH(arena, losses, {position, lost});
+      begin_range(arena, node, position, losses.count);
     }
     block->allocation->end = position;
   }
+  VECTOR_PUSH(arena, losses, {INT_MAX, 0});
+  return losses.items;
 }
 
-static bool is_made_before(const Node *node, const Loop *loop) {
-  return loop && node->allocation->start < loop->header->allocation->start;
+// ---- Uses ----
+
+static bool is_made_before(const Allocation *range, const Loop *loop) {
+  return loop && range->start < loop->header->allocation->start;
 }
 
-static void use(Graph *graph, Node *node, Loop *loop, int position, bool wants_register) {
-  if (!node || ir_is_rematerialised(node)) return;
-  Allocation *life = node->allocation;
-  life->end = MAXIMUM(life->end, position);
-  for (const Loop *outer = loop; is_made_before(node, outer); outer = outer->parent) {
-    // Past the last node, since it is still wanted after the jump back.
-    life->end = MAXIMUM(life->end, outer->last->allocation->end + 1);
+// `loop` is the innermost one around the use.
+static ALWAYS_INLINE void keep_alive(Allocation *range, const Loop *loop, int position) {
+  // It is still wanted after the jump back, so the range ends past the loop's last node.
+  for (; is_made_before(range, loop); loop = loop->parent)
+    position = loop->last->allocation->end + 1;
+  range->end = MAXIMUM(range->end, position);
+}
+
+static void want_register(Arena *arena, Node *value, Loop *loop, int position) {
+  Allocation *range = value->allocation;
+  RegisterUse *use = arena_allocate(arena, sizeof *use);
+  *use = (RegisterUse){position, NULL};
+  *(range->last_use ? &range->last_use->next : &range->uses) = use;
+  range->last_use = use;
+  if (loop && loop->is_brief) loop = loop->parent;
+  if (is_made_before(range, loop) && range->noted_loop != loop) {
+    range->noted_loop = loop;
+    VECTOR_PUSH(arena, loop->invariants, value);
   }
-  if (!wants_register) return;
-  VECTOR_PUSH(graph->arena, life->uses, position);
-  if (is_made_before(node, loop) && life->noted_loop != loop) {
-    life->noted_loop = loop;
-    VECTOR_PUSH(graph->arena, loop->invariants, node);
+}
+
+static ALWAYS_INLINE void use_operand(Arena *arena, Node *value, const Block *block, int position) {
+  if (!value || !value->allocation) return;
+  keep_alive(value->allocation, block->loop, position);
+  if (!block->is_cold) want_register(arena, value, block->loop, position);
+}
+
+static void use_frame_state(const FrameState *frame_state, const Loop *loop, int position) {
+  for (int i = frame_state_value_count(frame_state); i-- > 0;) {
+    const Node *value = frame_state->values[i];
+    if (value && value->allocation) keep_alive(value->allocation, loop, position);
   }
 }
 
-static void use_in_block(Graph *graph, const Block *block) {
+// The operands of a phi are used at the ends of the predecessors.
+static void use_phi_operands(Arena *arena, const Block *block, const Block *successor) {
+  int edge = ir_predecessor_index(successor, block);
+  for (int i = 0; i < successor->phis.count; i++) {
+    Node *phi = successor->phis.items[i], *input = phi->inputs[edge];
+    use_operand(arena, input, block, block->allocation->end);
+    if (input->allocation) input->allocation->phi = phi;
+  }
+}
+
+static void find_uses(Arena *arena, const Block *block) {
   for (const Node *node = block->first; node; node = node->next) {
     int position = node->allocation->start;
     for (uint32_t i = 0; i < node->input_count; i++) {
-      bool is_rare =
-          block->is_cold || (node->op == IR_BARRIER && input_need(node, i) == TAKES_ANY_PLACE);
-      use(graph, node->inputs[i], block->loop, position, !is_rare);
+      use_operand(arena, node->inputs[i], block, position);
     }
-    const FrameState *frame_state = ir_frame_state(node);
-    for (int i = 0; frame_state && i < frame_state_value_count(frame_state); i++) {
-      use(graph, frame_state->values[i], block->loop, position, false);
-    }
+    if (ir_frame_state(node)) use_frame_state(node->frame_state, block->loop, position);
   }
   const Block *successor = block->successors[0];
-  if (successor && successor->phis.count) {
-    int edge = ir_predecessor_index(successor, block);
-    for (int i = 0; i < successor->phis.count; i++) {
-      Node *phi = successor->phis.items[i], *input = phi->inputs[edge];
-      use(graph, input, block->loop, block->allocation->end, !block->is_cold);
-      if (!ir_is_rematerialised(input)) input->allocation->phi = phi;
-    }
-  }
+  if (successor && successor->phis.count) use_phi_operands(arena, block, successor);
+
+  // A loop's invariants are wanted again at its end, for the next iteration. That also makes them
+  // invariants of the loop around it, unless that one makes them.
   for (Loop *loop = block->loop; loop && loop->last == block; loop = loop->parent) {
     for (int i = 0; i < loop->invariants.count; i++) {
-      use(graph, loop->invariants.items[i], loop->parent, block->allocation->end, true);
+      want_register(arena, loop->invariants.items[i], loop->parent, block->allocation->end);
     }
   }
 }
 
-static void find_avoided(Allocation *life, const Losses *losses, int first) {
-  enum { LOOKAHEAD = 16 };
-  for (int i = first; i < MINIMUM(losses->count, first + LOOKAHEAD); i++) {
-    if (losses->items[i].position >= life->end) return;
-    life->avoided |= losses->items[i].registers;
-  }
-}
-
-void find_lives(Graph *graph) {
-  Losses losses = {0};
-  number(graph, &losses);
-  for (int i = 0; i < graph->blocks.count; i++) use_in_block(graph, graph->blocks.items[i]);
-
-  int passed = 0;
-  for (int i = 0; i < graph->blocks.count && losses.count; i++) {
-    const Block *block = graph->blocks.items[i];
-    for (int k = 0; k < block->phis.count; k++) {
-      find_avoided(block->phis.items[k]->allocation, &losses, passed);
-    }
-    for (const Node *node = block->first; node; node = node->next) {
-      passed += passed < losses.count && losses.items[passed].position == node->allocation->start;
-      find_avoided(node->allocation, &losses, passed);
-    }
-  }
+const RegisterLoss *find_live_ranges(Graph *graph, const Target *target) {
+  const RegisterLoss *losses = number_nodes(graph, target);
+  for (int i = 0; i < graph->blocks.count; i++) find_uses(graph->arena, graph->blocks.items[i]);
+  return losses;
 }

@@ -5,37 +5,37 @@
 #include "base/arena.h"
 #include "model/code.h"
 
-// How a symbol's value goes into code: as 64 or 32 bits added to what is there, or as the distance
-// from the end of a 32-bit field.
-typedef enum { PATCH_WIDE, PATCH_NARROW, PATCH_RELATIVE } Patch;
-
+// A symbol is a number that is known only when the code is linked. Its `index` says which of its
+// kind. It is unsigned, and has at most the bits of its row.
 // clang-format off
+//  name  bits  value
 #define SYMBOL_KINDS(X) \
-  X(NONE,        WIDE,     "zero") \
-  X(STRING,      WIDE,     "a string of the job") \
-  X(STRING_HASH, NARROW,   "its hash") \
-  X(ATOM_ID,     NARROW,   "its atom id") \
-  X(SHAPE,       WIDE,     "a shape of the job") \
-  X(FUNCTION,    WIDE,     "the info of a function of the job") \
-  X(FUNCTION_ID, NARROW,   "its id") \
-  X(BUILTIN,     WIDE,     "the address of a built-in") \
-  X(TABLES,      WIDE,     "the address that many bytes into the HelperTables") \
-  X(HELPER,      RELATIVE, "the veneer of a helper") \
-  X(ROUTINE,     RELATIVE, "the veneer of a routine") \
-  X(CODE,        WIDE,     "this code's Code") \
-  X(CODE_OFFSET, NARROW,   "this code's offset in the code space, shifted left that far") \
-  X(ROUTINE_ADDRESS, WIDE, "the address of a routine")
+  X(NONE,            64, "zero") \
+  X(STRING,          64, "a string of the job") \
+  X(STRING_HASH,     32, "its hash") \
+  X(KEY_CHECK,       32, "its key_check()") \
+  X(ATOM_ID,         32, "its atom id") \
+  X(SHAPE,           64, "a shape of the job") \
+  X(FUNCTION,        64, "the info of a function of the job") \
+  X(FUNCTION_ID,     32, "its id") \
+  X(BUILTIN,         64, "the address of a built-in") \
+  X(TABLES,          64, "the address that many bytes into the HelperTables") \
+  X(HELPER,          32, "the offset in the code space of a helper's veneer") \
+  X(ROUTINE,         32, "the same for a routine") \
+  X(CODE,            64, "this code's Code") \
+  X(CODE_OFFSET,     32, "this code's offset in the code space, shifted left that far") \
+  X(ROUTINE_ADDRESS, 64, "the address of a routine")
 // clang-format on
 
-#define AS_ENUM(name, patch, description) SYMBOL_##name,
+#define AS_ENUM(name, bits, description) SYMBOL_##name,
 typedef enum { SYMBOL_KINDS(AS_ENUM) SYMBOL_KIND_COUNT } SymbolKind;
 #undef AS_ENUM
 
-static inline Patch symbol_patch(SymbolKind kind) {
-#define AS_PATCH(name, patch, description) PATCH_##patch,
-  static const uint8_t patches[] = {SYMBOL_KINDS(AS_PATCH)};
-#undef AS_PATCH
-  return (Patch)patches[kind];
+static inline int symbol_bits(SymbolKind kind) {
+#define AS_BITS(name, bits, description) bits,
+  static const uint8_t all[] = {SYMBOL_KINDS(AS_BITS)};
+#undef AS_BITS
+  return all[kind];
 }
 
 typedef struct Symbol {
@@ -43,12 +43,17 @@ typedef struct Symbol {
   uint32_t index;
 } Symbol;
 
+enum { PATCH_KIND_BITS = 4, PATCH_KIND_LIMIT = 1 << PATCH_KIND_BITS };
+
+// A place in the code that is to get a symbol's value. Each target has its own kinds of `patch`,
+// for the ways in which its instructions hold numbers.
 typedef struct Relocation {
-  uint32_t at;
+  uint32_t at : 32 - PATCH_KIND_BITS;
+  uint32_t patch : PATCH_KIND_BITS;
   Symbol symbol;
 } Relocation;
 
-// Its value is the sum of both parts.
+// A constant that an exit writes to the stack. Its value is the sum of both parts.
 typedef struct ExitConstant {
   uint64_t bits;
   Symbol symbol;
@@ -65,8 +70,9 @@ typedef struct Output {
   uint32_t sunk_count;  // allocations that were removed
 } Output;
 
-// The machine code that all compiled code shares; see vm/jit/routines.h. A function with no code
-// has entry 0, where the first one's veneer is, so calling it lands there.
+// A *routine* is machine code that all compiled code shares. Each target writes them in assembly;
+// see vm/jit/routines.h. A function with no code has entry 0, where the veneer of the first routine
+// is, so calling it lands there.
 // clang-format off
 #define ROUTINES(X) \
   X(LEAVE_TO_CALL,    leave_to_call,    "leaves with STEP_CALL") \
@@ -78,7 +84,7 @@ typedef struct Output {
   X(CALL_METAMETHOD,  call_metamethod,  "calls what an operation has pushed") \
   X(OPERATE,          operate,          "runs operation_start()") \
   X(RESUME_OPERATION, resume_operation, "runs operation_resume()") \
-  X(SAVE_WORDS,       save_words,       "copies the general registers that C may change to the MachineFrame") \
+  X(SAVE_WORDS,       save_words,       "copies the general registers that C may change to the machine frame") \
   X(SAVE_ALL,         save_all,         "copies every register") \
   X(RESTORE_WORDS,    restore_words,    "undoes SAVE_WORDS") \
   X(RESTORE_ALL,      restore_all,      "undoes SAVE_ALL") \

@@ -2,6 +2,7 @@
 // loads and guards; what it could not know is which of its phis and nodes would be used.
 #include "jit/ir.h"
 
+// What a use of `node` should now refer to.
 static Node *resolve(Node *node) {
   while (node && node->replacement) node = node->replacement;
   return node;
@@ -26,6 +27,8 @@ static bool phis_agree(Node *a, Node *b) {
   return a->type == b->type;
 }
 
+// A phi is needless if it takes only one value, or the same values as an earlier one. Replacing it
+// may make others needless, so the result says whether to look again.
 static bool replace_needless_phis(Block *block) {
   int kept = 0;
   for (int i = 0; i < block->phis.count; i++) {
@@ -46,7 +49,7 @@ typedef struct Marker {
   VECTOR(Node *) unvisited;
 } Marker;
 
-static void mark_uses(Marker *marker, Node **uses, uint32_t count) {
+static ALWAYS_INLINE void mark_uses(Marker *marker, Node **uses, uint32_t count) {
   for (uint32_t i = 0; i < count; i++) {
     Node *used = uses[i] = resolve(uses[i]);
     if (!used || used->use_count++ || ir_properties(used) & (IR_HAS_EFFECT | IR_REMATERIALISED))
@@ -84,8 +87,8 @@ static void count_uses(Graph *graph) {
   }
 }
 
-// A store to a new object is dead if the same place is written again, and nothing between them
-// could look.
+// A store to a new object is dead if the same place is written again, and no node between the two
+// could read it. A load through an address that is older than the object cannot.
 static bool is_overwritten(const Node *store) {
   enum { LOOKAHEAD = 24 };
   const Node *object = store->inputs[0], *node = store->next;
@@ -104,6 +107,7 @@ static bool is_overwritten(const Node *store) {
   return false;
 }
 
+// Removes from a block what count_uses() has found unused, and the dead stores.
 static void sweep(Block *block) {
   int kept = 0;
   for (int i = 0; i < block->phis.count; i++) {

@@ -18,9 +18,10 @@ typedef struct Candidate {
 
 typedef struct Sinker {
   Graph *graph;
-  Candidate **candidates;    // by node id
-  const Block **dominators;  // the immediate one, by block index
-  int scratch_slot;          // the first stack slot that no frame uses
+  Candidate **candidates;           // by node id
+  const Block **dominators;         // the immediate one, by block index
+  int scratch_slot;                 // the first stack slot that no frame uses
+  VECTOR(const Candidate *) found;  // in the graph's order
 } Sinker;
 
 // The allocation that `node` is or points into, or NULL. A small table's slots and array are inside
@@ -106,7 +107,10 @@ static void examine(Sinker *s, Node *node, const Block *block) {
   if (node->op == IR_ALLOCATE) {
     s->candidates[node->id] = ARENA_NEW(s->graph->arena, Candidate, 1);
     *s->candidates[node->id] = (Candidate){.allocation = node, .block = block};
+    VECTOR_PUSH(s->graph->arena, s->found, s->candidates[node->id]);
   }
+  // Until the first allocation there is nothing that could escape.
+  if (!s->found.count) return;
   if (ir_frame_state(node)) examine_exit(s, node, block);
   if (candidate_of(s, node) || is_null_check(node)) return;
   Candidate *holder =
@@ -254,6 +258,13 @@ static void rewrite_block(const Sinker *s, Block *block) {
   }
 }
 
+static bool sinks_any(const Sinker *s) {
+  for (int i = 0; i < s->found.count; i++) {
+    if (!s->found.items[i]->escapes) return true;
+  }
+  return false;
+}
+
 bool sink_allocations(Graph *graph) {
   Sinker s = {graph, ARENA_NEW(graph->arena, Candidate *, graph->node_count),
               ARENA_NEW(graph->arena, const Block *, graph->blocks.count), graph->slot_extent};
@@ -269,6 +280,7 @@ bool sink_allocations(Graph *graph) {
       for (uint32_t edge = 0; edge < phi->input_count; edge++) escape(&s, phi->inputs[edge]);
     }
   }
+  if (!sinks_any(&s)) return false;
   for (int i = 0; i < graph->blocks.count; i++) rewrite_block(&s, graph->blocks.items[i]);
-  return graph->sunk_count > 0;
+  return true;
 }

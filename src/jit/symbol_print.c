@@ -1,3 +1,5 @@
+// Prints what a symbol stands for, such as the keys of a shape, since its index would tell a reader
+// nothing. The names of helpers, routines and built-ins come from their tables.
 #include "jit/symbol_print.h"
 
 #include "front/compile.h"
@@ -45,6 +47,7 @@ void symbol_print(Symbol symbol, const JobBindings *bindings, FILE *out) {
   switch (symbol.kind) {
     case SYMBOL_STRING: print_string("", bindings->strings.items[index], "", out); break;
     case SYMBOL_STRING_HASH: print_string("hash(", bindings->strings.items[index], ")", out); break;
+    case SYMBOL_KEY_CHECK: print_string("check(", bindings->strings.items[index], ")", out); break;
     case SYMBOL_ATOM_ID: print_string("atom_id(", bindings->strings.items[index], ")", out); break;
     case SYMBOL_SHAPE: print_shape(bindings->shapes.items[index], out); break;
     case SYMBOL_FUNCTION:

@@ -38,24 +38,16 @@ typedef enum { EXIT_WIDENS, EXIT_GIVES_UP, EXIT_INNOCENT } ExitConsequence;
 ExitConsequence exit_reason_consequence(ExitReason reason);
 const char *exit_reason_description(ExitReason reason);
 
-// Where an exit finds a word: a spill slot or saved register of the MachineFrame, by its index in
-// `words`; or from LOCATION_FIRST_CONSTANT, one of the code's constants.
+// Where an exit finds a word: in a spill slot; from LOCATION_FIRST_REGISTER, in a register, as the
+// target numbers them; or from LOCATION_FIRST_CONSTANT, among the code's constants.
 typedef uint16_t Location;
 enum {
   SPILL_SLOT_COUNT = 128,
-  MACHINE_REGISTER_COUNT = 32,
+  MACHINE_REGISTER_LIMIT = 64,  // no target has more
   LOCATION_FIRST_REGISTER = SPILL_SLOT_COUNT,
-  LOCATION_FIRST_CONSTANT = LOCATION_FIRST_REGISTER + MACHINE_REGISTER_COUNT,
+  LOCATION_FIRST_CONSTANT = LOCATION_FIRST_REGISTER + MACHINE_REGISTER_LIMIT,
   LOCATION_NONE = UINT16_MAX,  // the stack has that word already
 };
-
-// The one C stack frame that all machine code runs in, from machine_run() until it leaves. Calls
-// between compiled functions add nothing to it, so nothing in it but `thread` survives a call.
-// The words come first, so that they can be taken off the stack while C runs that may run Lua.
-typedef struct MachineFrame {
-  uint64_t words[LOCATION_FIRST_CONSTANT];
-  lua_State *thread;
-} MachineFrame;
 
 // A stack slot that an exit must write. The tag word is written whole, so for the function of an
 // inlined frame it is that frame's link.
@@ -100,7 +92,7 @@ typedef struct Exit {
   uint8_t guard_growth;  // its feedback_growth() when it was compiled
 } Exit;
 
-enum { CODE_WHOLE_FUNCTION = -1, EXIT_STUB_BYTES = 6 };
+enum { CODE_WHOLE_FUNCTION = -1 };
 
 typedef struct Code {
   struct Code *older;  // of the same function

@@ -3,10 +3,10 @@
 // withdraws them when it closes; nothing process-wide points to its objects.
 //
 // Machine code is shared by all isolates, so it cannot hold the address of any. It finds the
-// running one through a root register, which points ISOLATE_ROOT_BIAS bytes in, so that the first
-// 256 bytes have one-byte offsets. ISOLATE_FIELDS lists the fields that machine code may reach, and
-// yields their members, their ids and their offsets. The rest of the struct is for C alone, and is
-// grouped by the module that owns it.
+// running one through a root register, which points into it at a distance that suits the processor.
+// ISOLATE_FIELDS lists the fields that machine code may reach, and yields their members, their ids
+// and their offsets. The rest of the struct is for C alone, and is grouped by the module that owns
+// it.
 #pragma once
 
 #include "model/lookup_cache.h"
@@ -132,13 +132,11 @@ typedef enum {
 } IsolateFieldId;
 #undef AS_ENUM
 
-enum { ISOLATE_ROOT_BIAS = 128 };
-
-static inline int32_t isolate_root_offset(IsolateFieldId field) {
+static inline int32_t isolate_field_offset(IsolateFieldId field) {
 #define AS_OFFSET(id, Type, name) offsetof(Isolate, name),
   static const int32_t offsets[] = {0, ISOLATE_FIELDS(AS_OFFSET)};
 #undef AS_OFFSET
-  return offsets[field] - ISOLATE_ROOT_BIAS;
+  return offsets[field];
 }
 
 // Where to read an upvalue that may be the _ENV of a shared function.

@@ -30,7 +30,10 @@ enum { KEY_TAG_DEAD = 0x7f };
 static_assert((int)KEY_TAG_DEAD > (int)TAG_UNRESOLVED, "no value has the tag of a dead key");
 
 // Buckets are chosen by the low bits of a hash, so the check keeps the high ones.
-static inline uint32_t key_check(uint32_t hash, Tag tag) { return (hash & ~0xffU) | tag; }
+enum { KEY_CHECK_TAG_MASK = 0xff };
+static inline uint32_t key_check(uint32_t hash, Tag tag) {
+  return (hash & ~(uint32_t)KEY_CHECK_TAG_MASK) | tag;
+}
 static inline Tag key_tag(const Key *key) { return (Tag)key->check; }
 
 // Mixes the bits of a number or an address, by Fibonacci hashing (Knuth, volume 3, section 6.4).

@@ -120,7 +120,8 @@ static inline Value value_c_function(lua_CFunction function) {
 static inline bool tag_is_truthy(Tag tag) { return tag > TAG_FALSE; }
 static inline bool tag_has_payload(Tag tag) { return tag > TAG_TRUE; }
 static inline bool tag_is_number(Tag tag) { return tag == TAG_INTEGER || tag == TAG_FLOAT; }
-static inline bool tag_is_object(Tag tag) { return tag >= TAG_STRING; }
+enum { TAG_FIRST_OBJECT = TAG_STRING };
+static inline bool tag_is_object(Tag tag) { return tag >= (Tag)TAG_FIRST_OBJECT; }
 static inline bool tag_is_pointer(Tag tag) { return tag_has_payload(tag) && !tag_is_number(tag); }
 
 // Whether `..` takes it without a metamethod.

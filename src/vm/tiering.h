@@ -49,9 +49,7 @@ static inline Step machine_run(lua_State *L, uint32_t entry) {
 // The index of the instruction that a Lua caller is at.
 static inline uint32_t link_caller_pc(const Isolate *isolate, Link link) {
   uint32_t site = link_site(link);
-  // Machine code keeps it just before each return address.
-  if (link & LINK_MACHINE) memcpy(&site, isolate->code_space + site - sizeof site, sizeof site);
-  return site;
+  return APOLUNE_HAS_JIT && link & LINK_MACHINE ? return_site_pc(isolate->code_space + site) : site;
 }
 
 // The same link, returning to the interpreter. Machine code assumes that nobody else writes its

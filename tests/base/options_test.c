@@ -27,6 +27,7 @@ static void words_name_their_constants(void **state) {
       {"--stress=deopt,gc", {.stress = STRESS_DEOPT | STRESS_GC}},
       {"--dump=bytecode", {.dump = DUMP_BYTECODE}},
       {"--dump=ir", {.dump = DUMP_IR}},
+      {"--dump=lowered", {.dump = DUMP_LOWERED}},
       {"--dump=code", {.dump = DUMP_CODE}},
       {"--dump=exits", {.dump = DUMP_EXITS}},
   };

@@ -30,9 +30,9 @@ for processor in src/jit/x64/calls.c src/vm/jit/arm64/routines.c; do
   belongs_in $processor "an encoding" 'put(REX_W);'
   belongs_in $processor "inline assembly" '__asm__ volatile("pause");'
   belongs_in $processor "an intrinsic" '#include <immintrin.h>'
+  belongs_in $processor "a processor's header" '#include "jit/x64/registers.h"'
+  belongs_in $processor "a test for a processor" '#if defined(__x86_64__)'
 done
-belongs_in src/jit/target.h "a processor's header" '#include "jit/x64/registers.h"'
-belongs_in src/jit/target.h "a test for a processor" '#if defined(__x86_64__)'
 belongs_in src/platform/atomics.h "a raw atomic operation" '__atomic_load_n(&word, 0);'
 
 # Being on the right side of one boundary is no licence to cross another.

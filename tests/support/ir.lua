@@ -14,6 +14,7 @@
 --   code.loop     the hot blocks that are inside a loop
 --   code.outside  the other hot blocks
 --   code.all      every block, with the cold ones
+--   code.lowered  the same four, of --dump=lowered: code.lowered, code.lowered.all and so on
 --   code.machine  the instructions of --dump=code
 --
 -- It names nodes by a phrase of whole words from the dump, in which * stands for anything. A node's
@@ -30,8 +31,9 @@ local DUMP_PATH = os.getenv "IR_TEST_DUMP"
 -- Options are fixed when a process starts, so the test runs again with the ones that it needs.
 local function run_with_dumps()
   local path = os.tmpname()
-  local child = io.popen(("IR_TEST_DUMP='%s' APOLUNE_OPTIONS='--no-threads --dump=ir,code,exits' '%s' '%s' 2>'%s'")
-    :format(path, os.getenv "APOLUNE", arg[0], path))
+  local options = "--no-threads --dump=ir,lowered,code,exits"
+  local child = io.popen(("IR_TEST_DUMP='%s' APOLUNE_OPTIONS='%s' '%s' '%s' 2>'%s'")
+    :format(path, options, os.getenv "APOLUNE", arg[0], path))
   local failures = child:read "a"
   local has_finished = child:close()
   io.write(failures)
@@ -55,12 +57,16 @@ local function check_names(phrase)
   end
 end
 
-local function count_matches(selection, phrase)
+local function pattern_of(phrase)
   check_names(phrase)
   local pattern = phrase:gsub("[^%w_ *]", "%%%0"):gsub("%*", ".-")
   if phrase:find "^[%w_]" then pattern = "%f[%w_]" .. pattern end
   if phrase:find "[%w_]$" then pattern = pattern .. "%f[^%w_]" end
-  local count = 0
+  return pattern
+end
+
+local function count_matches(selection, phrase)
+  local pattern, count = pattern_of(phrase), 0
   for _, line in ipairs(selection) do
     if line:find(pattern) then count = count + 1 end
   end
@@ -87,6 +93,17 @@ end
 
 function Selection:lacks(...)
   for _, phrase in ipairs {...} do check(self, count_matches(self, phrase) == 0, "unwanted " .. phrase) end
+  return self
+end
+
+-- Each phrase is found after the one before it.
+function Selection:has_in_order(...)
+  local line = 0
+  for _, phrase in ipairs {...} do
+    local pattern = pattern_of(phrase)
+    repeat line = line + 1 until line > #self or self[line]:find(pattern)
+    check(self, line <= #self, "no " .. phrase .. " in its place")
+  end
   return self
 end
 
@@ -140,6 +157,18 @@ local function select_blocks(blocks, name, dump, is_wanted)
   return selection
 end
 
+local function selections_of(dump)
+  local blocks = parse_blocks(dump)
+  mark_loops(blocks)
+  local code = select_blocks(blocks, "hot blocks", dump, function(block) return not block.is_cold end)
+  code.all = select_blocks(blocks, "all blocks", dump, function() return true end)
+  code.loop = select_blocks(blocks, "in loops", dump, function(block) return block.header and not block.is_cold end)
+  code.outside = select_blocks(blocks, "outside loops", dump, function(block)
+    return not block.header and not block.is_cold
+  end)
+  return code
+end
+
 -- The indented lines under the last heading that starts with `heading`.
 local function last_section(log, heading)
   local section = log:match(".*\n" .. heading:gsub("%p", "%%%0") .. "%f[%D][^\n]*(\n.*)")
@@ -170,14 +199,8 @@ function ir.of(subject, ...)
   end
   assert(dump, name .. " was not compiled, or its guards keep failing")
 
-  local blocks = parse_blocks(dump)
-  mark_loops(blocks)
-  local code = select_blocks(blocks, "hot blocks", dump, function(block) return not block.is_cold end)
-  code.all = select_blocks(blocks, "all blocks", dump, function() return true end)
-  code.loop = select_blocks(blocks, "in loops", dump, function(block) return block.header and not block.is_cold end)
-  code.outside = select_blocks(blocks, "outside loops", dump, function(block)
-    return not block.header and not block.is_cold
-  end)
+  local code = selections_of(dump)
+  code.lowered = selections_of(last_section(log, "lowered IR of " .. name))
   local listing = last_section(log, "code of " .. name)
   code.machine = setmetatable({name = "machine code", dump = listing}, Selection)
   for line in listing:gmatch "[^\n]+" do table.insert(code.machine, line) end

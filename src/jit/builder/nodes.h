@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jit/builder/facts.h"
+#include "jit/ir_address.h"
 
 Node *node_word(const Context *c, int64_t integer);
 Node *node_float(const Context *c, double number);
@@ -29,19 +30,6 @@ static inline Node *node_with(const Context *c, IrOp op, Node *left, int64_t rig
 // The same 64 bits, in the other kind of register if need be.
 Node *node_as_float(const Context *c, Node *payload);
 Node *node_as_word(const Context *c, Node *payload);
-
-typedef struct Address {
-  Node *base;
-  Node *index;  // may be NULL
-  int scale;
-  int32_t offset;
-  int width;
-  const char *member;  // its name in --dump=ir, or NULL
-} Address;
-
-#define MEMBER(object, Type, member)                                                           \
-  ((Address){object, NULL, 0, offsetof(Type, member), sizeof(__typeof__(((Type *)0)->member)), \
-             #Type "." #member})
 
 // Reads memory now, whatever is known.
 Node *node_read(const Context *c, Address address, IrType type);

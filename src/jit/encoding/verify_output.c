@@ -2,6 +2,7 @@
 // code. An output that was decoded from bytes is checked here first. Its machine code cannot be
 // checked, so it must still come from an archive or a server that the process trusts.
 #include "jit/encoding/encoding.h"
+#include "jit/target.h"
 #include "model/builtins.h"
 #include "model/helpers.h"
 
@@ -12,6 +13,7 @@ static uint32_t index_limit(SymbolKind kind, const Job *job) {
     case SYMBOL_CODE: return UINT32_MAX;
     case SYMBOL_STRING:
     case SYMBOL_STRING_HASH:
+    case SYMBOL_KEY_CHECK:
     case SYMBOL_ATOM_ID: return (uint32_t)job->strings.count;
     case SYMBOL_SHAPE: return (uint32_t)job->shapes.count;
     case SYMBOL_FUNCTION:
@@ -49,7 +51,8 @@ const char *output_verify(const Output *output, const Job *job) {
   for (int i = 0; i < output->relocations.count; i++) {
     Relocation relocation = output->relocations.items[i];
     if (!is_symbol(relocation.symbol, job)) return "symbol out of range";
-    int64_t size_bytes = symbol_patch(relocation.symbol.kind) == PATCH_WIDE ? 8 : 4;
+    int64_t size_bytes = host_target.patch_bytes[relocation.patch];
+    if (!size_bytes) return "unknown kind of patch";
     if (relocation.at + size_bytes > output->bytes.count) return "patch outside the code";
   }
   for (int i = 0; i < output->constants.count; i++) {

@@ -1,11 +1,13 @@
-// The nodes that compute, and comparisons.
-#include "jit/x64/emitter.h"
-
-// ---- Integers ----
+// The pure nodes: arithmetic on integers and floats, and conversions.
+//
+// Most instructions of x86-64 overwrite their left operand. So the left operand is first copied to
+// the result's register, unless the allocator has managed to put it there. Each float operation is
+// one SSE2 instruction with its own rounding; none is ever fused with another.
+#include "jit/x64/instructions.h"
 
 static bool is_in_register(Located value) { return value.place >= 0 || value.node->op == IR_BASE; }
 
-// An addition can go to a third register.
+// LEA adds into a third register, which saves the copy. Returns whether it could be used.
 static bool add_by_address(Emitter *e, Register result, Located left, Located right) {
   if (!is_in_register(left) || left.place == (Place)result) return false;
   Register base = register_of(e, left, SCRATCH);
@@ -29,6 +31,7 @@ static void binary(Emitter *e, const Node *node, X64Instruction instruction) {
     return x64_multiply_immediate(e->a, result, operand_of(e, left, SCRATCH),
                                   (int32_t)right.node->integer);
   }
+  // Copying the left operand must not destroy the right one.
   Register work = right.place == (Place)result && left.place != right.place ? scratch : result;
   load_into(e, work, left);
   if (instruction == X64_FLOAT_AND || instruction == X64_FLOAT_XOR) {
@@ -37,6 +40,9 @@ static void binary(Emitter *e, const Node *node, X64Instruction instruction) {
   } else if (result >= XMM0 || node->op == IR_MULTIPLY) {
     x64(e->a, instruction, work,
         operand_of(e, right, result >= XMM0 ? FLOAT_SCRATCH : OTHER_SCRATCH));
+  } else if (node->op == IR_AND && is_narrow_symbol(right.node)) {
+    // Writing the low half of a register clears the high half, as the symbol's zeros would.
+    x64_immediate_symbol(e->a, X64_AND, in_register(work), right.node->symbol);
   } else {
     apply_to(e, instruction, work, right);
   }
@@ -62,6 +68,7 @@ static void load_wide_operands(Emitter *e, const Node *node) {
   load_into(e, RAX, input_of(node, 0));
 }
 
+// The division of operands that are negative or need more than 32 bits.
 static void divide_long(Emitter *e, SlowPath *slow_path) {
   Assembler *a = e->a;
   X64Operand divisor = in_register(OTHER_SCRATCH);
@@ -87,9 +94,10 @@ static void divide_long(Emitter *e, SlowPath *slow_path) {
   x64(a, X64_ADD, RDX, divisor);
 }
 
-// Dividing 32 bits takes a third of the time.
+// Dividing 32 bits takes a third of the time, so that is done whenever both operands fit. It leaves
+// the quotient in RAX and the remainder in RDX.
 static void divide(Emitter *e, const Node *node) {
-  SlowPath *slow_path = add_slow_path(e, node, divide_long);
+  SlowPath *slow_path = emitter_add_slow_path(e, node, divide_long);
   load_wide_operands(e, node);
   x64(e->a, X64_LOAD, RDX, in_register(RAX));
   x64(e->a, X64_OR, RDX, in_register(OTHER_SCRATCH));
@@ -100,62 +108,7 @@ static void divide(Emitter *e, const Node *node) {
   take_result(e, node, node->op == IR_MODULO ? RDX : RAX);
 }
 
-// ---- Comparisons ----
-
-static void compare_words(Emitter *e, X64Operand left, int width, Located right, bool tests_bits) {
-  const Node *node = right.node;
-  X64Instruction instruction = tests_bits ? X64_TEST : X64_COMPARE_MEMORY;
-  if (ir_is_integer(node, 0) && !left.is_memory && !tests_bits) {
-    x64(e->a, X64_TEST, left.base, left);
-  } else if (is_immediate(right) || (ir_is_constant(node) && width < 8)) {
-    x64_immediate(e->a, instruction, width, left, (int32_t)node->integer);
-  } else if (node->op == IR_SYMBOL && symbol_patch(node->symbol.kind) == PATCH_NARROW) {
-    x64_immediate_symbol(e->a, instruction, 4, left, node->symbol);
-  } else if (right.place == PLACE_SPILLED && !left.is_memory && !tests_bits) {
-    x64(e->a, X64_COMPARE, left.base, operand_of(e, right, OTHER_SCRATCH));
-  } else {
-    x64_sized(e->a, instruction, width, register_of(e, right, OTHER_SCRATCH), left);
-  }
-}
-
-// Returns the flags for the condition. Floats are compared right to left, so that a NaN makes
-// "less" false; for their equality the caller must also look at the parity.
-static Flags compare(Emitter *e, const Node *node) {
-  static const Flags flags[] = {[IF_EQUAL / 2] = ON_EQUAL,
-                                [IF_LESS / 2] = ON_LESS,
-                                [IF_GREATER / 2] = ON_GREATER,
-                                [IF_BELOW / 2] = ON_BELOW,
-                                [IF_ABOVE / 2] = ON_ABOVE,
-                                [IF_ANY_BIT / 2] = ON_NOT_EQUAL,
-                                [IF_FLOAT_EQUAL / 2] = ON_EQUAL,
-                                [IF_FLOAT_LESS / 2] = ON_ABOVE,
-                                [IF_FLOAT_LESS_EQUAL / 2] = ON_ABOVE_EQUAL};
-  Located left = input_of(node, 0), right = input_of(node, 1);
-  bool tests_bits = node->condition / 2 == IF_ANY_BIT / 2;
-  if (condition_is_float(node->condition)) {
-    Register first = register_of(e, right, FLOAT_SCRATCH);
-    x64(e->a, X64_FLOAT_COMPARE, first, operand_of(e, left, FLOAT_SCRATCH));
-  } else if (node->width) {
-    compare_words(e, address_of(e, node, left, input_of(node, 2)), node->width, right, tests_bits);
-  } else {
-    compare_words(e, operand_of(e, left, SCRATCH), 8, right, tests_bits);
-  }
-  return flags[node->condition / 2] ^ (node->condition & 1);
-}
-
-void emit_conditional_jump(Emitter *e, const Node *node, bool outcome, Label *label) {
-  Flags flags = compare(e, node) ^ !outcome;
-  if (node->condition / 2 != IF_FLOAT_EQUAL / 2) return x64_jump(e->a, flags, label);
-  if (flags == ON_NOT_EQUAL) {
-    x64_jump(e->a, ON_PARITY, label);
-    return x64_jump(e->a, flags, label);
-  }
-  uint32_t is_unordered = x64_skip(e->a, ON_PARITY);
-  x64_jump(e->a, flags, label);
-  x64_land(e->a, is_unordered);
-}
-
-void emit_arithmetic(Emitter *e, const Node *node) {
+void x64_emit_arithmetic(Emitter *e, const Node *node) {
   Assembler *a = e->a;
   Register result = result_of(node);
   switch (node->op) {
@@ -174,16 +127,17 @@ void emit_arithmetic(Emitter *e, const Node *node) {
     case IR_SHIFT_LEFT: return shift(e, node, X64_SHIFT_LEFT);
     case IR_SHIFT_RIGHT: return shift(e, node, X64_SHIFT_RIGHT);
     case IR_SHIFT_SIGNED: return shift(e, node, X64_SHIFT_SIGNED);
-    case IR_FLOOR_DIVIDE ... IR_DIVIDE_UNSIGNED: return divide(e, node);
+    case IR_FLOOR_DIVIDE:
+    case IR_MODULO:
+    case IR_DIVIDE_UNSIGNED: return divide(e, node);
     case IR_MULTIPLY_HIGH:
       load_wide_operands(e, node);
       x64_unary(a, X64_MULTIPLY_WIDE, 8, in_register(OTHER_SCRATCH));
       return take_result(e, node, RDX);
-    case IR_COMPARE:
-      assert(node->condition / 2 != IF_FLOAT_EQUAL / 2);
-      x64_set(a, compare(e, node), result);
-      return x64(a, X64_LOAD_BYTE, result, in_register(result));
-    // These two write half a register, and would wait for what it held before.
+    case IR_SWAP_BYTES: load_into(e, result, input_of(node, 0)); return x64_swap_bytes(a, result);
+    case IR_COMPARE: return x64_emit_compare(e, node);
+    // These two write only half of a register, so they would wait for whatever made the other half.
+    // Writing all of it first spares them that.
     case IR_FLOAT_ROOT:
       load_into(e, result, input_of(node, 0));
       return x64(a, X64_FLOAT_ROOT, result, in_register(result));
@@ -192,6 +146,9 @@ void emit_arithmetic(Emitter *e, const Node *node) {
       return x64(a, X64_TO_FLOAT, result, operand_of(e, input_of(node, 0), SCRATCH));
     case IR_TRUNCATE:
       return x64(a, X64_TRUNCATE, result, operand_of(e, input_of(node, 0), FLOAT_SCRATCH));
-    default: return x64_move(a, in_register(result), operand_of(e, input_of(node, 0), SCRATCH));
+    case IR_FLOAT_FROM_BITS:
+    case IR_FLOAT_TO_BITS:
+      return x64_move(a, in_register(result), operand_of(e, input_of(node, 0), SCRATCH));
+    default: assert(!"this target has no instructions for a pure operation");
   }
 }

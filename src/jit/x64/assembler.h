@@ -1,9 +1,13 @@
-// Encodes x86-64 instructions into an Output.
+// The assembler: each function appends one x86-64 instruction to an Output. It has only the
+// instructions that the compiler uses, and knows nothing of the IR. The encodings are from volume 2
+// of Intel's Software Developer's Manual, and a test has Capstone read each of them back.
 #pragma once
 
+#include "jit/emission/emitter.h"
 #include "jit/x64/registers.h"
 
-// Each takes a register and a register or memory. SIZED ones have a form for each width.
+// Each takes a register and a register or memory. SIZED ones have a form for each width, WIDE ones
+// work on 64 bits, FIXED ones have one form, and FROM_BYTE ones read a byte.
 // clang-format off
 //  name  mnemonic  prefix  opcode  sizes
 #define X64_INSTRUCTIONS(X) \
@@ -57,7 +61,7 @@ typedef enum { X64_INSTRUCTIONS(AS_ENUM) X64_INSTRUCTION_COUNT } X64Instruction;
 typedef enum { X64_UNARY_INSTRUCTIONS(AS_ENUM) X64_UNARY_COUNT } X64Unary;
 #undef AS_ENUM
 
-// By encoding. Each is next to its negation.
+// What a jump asks of the flags, by its encoding. Flipping the lowest bit negates it.
 typedef enum {
   ON_BELOW = 2,
   ON_ABOVE_EQUAL,
@@ -76,18 +80,12 @@ typedef enum {
   ALWAYS_TAKEN,
 } Flags;
 
-// All zeros is a label that is not bound yet.
-typedef struct Label {
-  bool is_bound;
-  uint32_t position;  // until it is bound, that after the last field that refers to it
-} Label;
-
 // A register or memory.
 typedef struct X64Operand {
   bool is_memory;
-  Register base;
-  Register index;  // RSP for none
-  int scale;
+  uint8_t base;   // a Register
+  uint8_t index;  // the same, or RSP for none
+  uint8_t scale;  // how far the index is shifted
   int32_t offset;
   Label *label;  // if set, the memory is there, and the instruction has no immediate
 } X64Operand;
@@ -105,18 +103,20 @@ static inline X64Operand at_label(Label *label) {
 
 static inline bool fits_in_32_bits(int64_t integer) { return integer == (int32_t)integer; }
 
-typedef struct Assembler {
-  Arena *arena;
-  Output *output;
-} Assembler;
-
 static inline uint32_t x64_position(const Assembler *a) { return (uint32_t)a->output->bytes.count; }
 
 // The low `size_bytes` of `bits`.
 void x64_data(Assembler *a, uint64_t bits, int size_bytes);
 
-// Marks the field that has just been written.
-void x64_relocate(Assembler *a, Symbol symbol);
+// The kinds of patch. Each adds to what is in its field already.
+typedef enum {
+  PATCH_64_BITS,
+  PATCH_32_BITS,
+  PATCH_DISTANCE,  // 32 bits, from the end of the field to the symbol's offset in the code space
+} X64Patch;
+
+// Has the linker put a symbol into the field that has just been written.
+void x64_relocate(Assembler *a, X64Patch patch, Symbol symbol);
 
 // Widths are in bytes.
 void x64_sized(Assembler *a, X64Instruction instruction, int width, Register which,
@@ -130,18 +130,19 @@ void x64_unary(Assembler *a, X64Unary instruction, int width, X64Operand operand
 void x64_immediate(Assembler *a, X64Instruction instruction, int width, X64Operand operand,
                    int32_t immediate);
 
-// The same with a 32-bit symbol.
-void x64_immediate_symbol(Assembler *a, X64Instruction instruction, int width, X64Operand operand,
+// The same on 32 bits, with a symbol of that many.
+void x64_immediate_symbol(Assembler *a, X64Instruction instruction, X64Operand operand,
                           Symbol symbol);
 
 void x64_multiply_immediate(Assembler *a, Register result, X64Operand operand, int32_t immediate);
 void x64_shift_immediate(Assembler *a, X64Unary shift, Register which, int distance);
 
-// Leaves the flags alone.
+// Takes the shortest form that leaves the flags alone.
 void x64_load_immediate(Assembler *a, Register which, int64_t immediate);
 
-// Always ends in the whole 64 bits.
+// Takes the form that ends in all 64 bits, so that they can be patched.
 void x64_load_wide(Assembler *a, Register which, uint64_t bits);
+
 void x64_load_symbol(Assembler *a, Register which, Symbol symbol);
 
 // 64 bits between any two places but memory and memory.

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "jit/symbol_print.h"
-#include "jit/x64/disassembly.h"
+#include "jit/target.h"
 
 // The declarations below are those of this version's binary interface.
 #define CAPSTONE_LIBRARY "libcapstone.so.4"
@@ -64,7 +64,7 @@ static const Exit *find_exit(const Output *output, const DecodedInstruction *ins
   char *rest;
   uint64_t target = strtoull(instruction->operands, &rest, 0);
   if (*rest || target < output->first_stub_offset) return NULL;
-  uint64_t index = (target - output->first_stub_offset) / EXIT_STUB_BYTES;
+  uint64_t index = (target - output->first_stub_offset) / host_target.exit_stub_bytes;
   return index < (uint64_t)output->exits.count ? &output->exits.items[index] : NULL;
 }
 
@@ -106,7 +106,8 @@ void disassemble(const char *heading, const Output *output, const JobBindings *b
   // The lock also keeps two threads out of Capstone, which fills its tables on first use.
   flockfile(out);
   fprintf(out, "%s\n", heading);
-  if (is_loaded && capstone.open(CAPSTONE_ARCHITECTURE, CAPSTONE_MODE, &capstone.handle) == 0) {
+  if (is_loaded && capstone.open(host_target.capstone_architecture, host_target.capstone_mode,
+                                 &capstone.handle) == 0) {
     print_instructions(&capstone, output, bindings, out);
     capstone.close(&capstone.handle);
   } else {

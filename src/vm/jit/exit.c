@@ -4,6 +4,7 @@
 #include "vm/jit/exit.h"
 
 #include "base/counters.h"
+#include "jit/target.h"
 #include "vm/interrupts.h"
 #include "vm/jit/materialise.h"
 #include "vm/jit/reports.h"
@@ -11,7 +12,7 @@
 #include "vm/profile/sampler.h"
 #include "vm/tiering.h"
 
-static void restore_stack(const MachineFrame *frame, const Code *code, const Exit *exit,
+static void restore_stack(const SavedMachine *frame, const Code *code, const Exit *exit,
                           Value *base) {
   const ExitSlot *slots = code->exit_slots + exit->first_slot;
   for (const ExitSlot *slot = slots; slot < slots + exit->slot_count; slot++) {
@@ -38,17 +39,18 @@ static bool serve_in_passing(lua_State *L) {
   return goes_on && !(LOAD_RELAXED(*interrupts) & ~(uint32_t)INTERRUPT_SAMPLE);
 }
 
-int exit_take(const MachineFrame *frame, Code *code, const char *return_address, Value *base) {
+int exit_take(const uint64_t *words, Code *code, const char *return_address, Value *base,
+              lua_State *L) {
   // If machine code loaded this code's entry, ThreadSanitizer did not see that acquire. This one
   // pairs with the release in publish(), so that it knows that `code` is complete.
   (void)LOAD_ACQUIRE(code->failure_count);
-  lua_State *L = frame->thread;
+  SavedMachine frame = {words, L};
   const char *first_stub = L->isolate->code_space + code->offset + code->first_stub_offset;
-  const Exit *exit = &code->exits[(return_address - first_stub) / EXIT_STUB_BYTES - 1];
+  const Exit *exit = &code->exits[(return_address - first_stub) / host_target.exit_stub_bytes - 1];
   // The closure that keeps `code` alive, which an inlined tail call is about to replace.
   Closure *outermost = base[-1].as.closure;
-  restore_stack(frame, code, exit, base);
-  if (exit->step_count) materialise_objects(frame, code, exit, base, outermost);
+  restore_stack(&frame, code, exit, base);
+  if (exit->step_count) materialise_objects(&frame, code, exit, base, outermost);
   if (exit->reason == EXIT_INTERRUPT) {
     if (serve_in_passing(L)) return 0;
   } else if (exit->reason != EXIT_RETURN_POLL) {

@@ -11,7 +11,8 @@
 // handler.
 enum { EXIT_TO_TYPED_CALL = 1 };
 
-// For the exit routine. `return_address` follows the exit's stub, and `base` is that of the code's
-// outermost frame. Returns 0 if the code can go on, and otherwise STEP_INTERPRET or
-// EXIT_TO_TYPED_CALL.
-int exit_take(const MachineFrame *frame, Code *code, const char *return_address, Value *base);
+// For the exit routine. `words` has the spill slots and the saved registers, by Location.
+// `return_address` follows the exit's stub, and `base` is that of the code's outermost frame.
+// Returns 0 if the code can go on, and otherwise STEP_INTERPRET or EXIT_TO_TYPED_CALL.
+int exit_take(const uint64_t *words, Code *code, const char *return_address, Value *base,
+              lua_State *L);

@@ -210,7 +210,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   IrDump dump;
   if (is_remote ? !compilation->output.bytes.count
                 : !compile_job(&compilation->arena, job, &compilation->output,
-                               report_ir(job, &compilation->bindings, &dump))) {
+                               report_ir(&compilation->bindings, &dump))) {
     return refuse();
   }
   Code *code = link_code(&compilation->output, job, &compilation->bindings, machine);

@@ -18,7 +18,7 @@
 #include "vm/errors.h"
 
 typedef struct Materialiser {
-  const MachineFrame *frame;
+  const SavedMachine *frame;
   const Code *code;
   const RecipeStep *step;  // the next one
   const RecipeStep *end;
@@ -83,7 +83,7 @@ static bool materialise_one(Materialiser *materialiser, Value *base) {
   return true;
 }
 
-void materialise_objects(const MachineFrame *frame, const Code *code, const Exit *exit, Value *base,
+void materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit, Value *base,
                          Closure *outermost) {
   lua_State *L = frame->thread;
   // The collector keeps only what is below the top, so that is raised over the scratch slots.

@@ -13,12 +13,10 @@ static const char *kind_of(int32_t loop_pc) {
   return loop_pc == CODE_WHOLE_FUNCTION ? "function" : "loop";
 }
 
-const IrDump *report_ir(const Job *job, const JobBindings *bindings, IrDump *dump) {
-  if (!(runtime.options.dump & DUMP_IR)) return NULL;
-  fprintf(stderr, "IR of %s %s\n", kind_of(job->loop_pc),
-          label_of_position(bindings->functions.items[0], job->loop_pc).text);
-  *dump = (IrDump){stderr, bindings};
-  return dump;
+const IrDump *report_ir(const JobBindings *bindings, IrDump *dump) {
+  unsigned wanted = runtime.options.dump;
+  *dump = (IrDump){stderr, bindings, wanted & DUMP_IR, wanted & DUMP_LOWERED};
+  return wanted & (DUMP_IR | DUMP_LOWERED) ? dump : NULL;
 }
 
 static uintptr_t address_of(const Code *code) {

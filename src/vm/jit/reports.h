@@ -5,8 +5,8 @@
 #include "jit/ir_print.h"
 #include "jit/output.h"
 
-// Prints the heading of --dump=ir. Returns `dump`, filled in for the compiler, or else NULL.
-const IrDump *report_ir(const Job *job, const JobBindings *bindings, IrDump *dump);
+// For --dump=ir and --dump=lowered. Returns `dump`, filled in for the compiler, or else NULL.
+const IrDump *report_ir(const JobBindings *bindings, IrDump *dump);
 
 // For --dump=code. `code` has just been linked from `output`.
 void report_linked(const Code *code, const Output *output, const JobBindings *bindings);

@@ -1,12 +1,16 @@
-// The machine code that all compiled code shares. It is part of the library, so every unwinder has
-// exact tables for it.
+// What a target gives the VM at run time, from its folder under vm/jit. Most of it is the routines:
+// the machine code that all compiled code shares. They are part of the library, so every unwinder
+// has exact tables for them. docs/internals/back-ends.md says what each must do.
+//
+// All machine code runs in one frame on the C stack, the *machine frame*, whose layout is the
+// target's. It holds the running thread, the spill slots, and the registers that a routine saves.
 #pragma once
 
 #include "jit/output.h"
 #include "model/code_space_description.h"
 #include "model/thread.h"
 
-// Makes the MachineFrame and jumps to `code`; see machine_run().
+// Makes the machine frame and jumps to `code`; see machine_run().
 Step routine_enter(lua_State *L, const char *code);
 
 // Only machine code can call these.
@@ -14,5 +18,8 @@ Step routine_enter(lua_State *L, const char *code);
 ROUTINES(AS_DECLARATION)
 #undef AS_DECLARATION
 
-// For compiled code, which never moves the stack pointer from the MachineFrame.
+// The index of the bytecode instruction that made the call which returns to this machine code.
+uint32_t return_site_pc(const char *return_address);
+
+// For compiled code, which never moves the stack pointer from the machine frame.
 extern const UnwindRule compiled_code_unwind_rule;

@@ -39,3 +39,11 @@ ir.of(function(x, n) return x << n end, 5, 3):has "SHIFT_LEFT":lacks "SHIFT_RIGH
 
 -- A float is loaded straight into a float register.
 ir.of(function(t) return t.x * t.x end, {x = 1.5}):has "f* = LOAD":lacks "FLOAT_FROM_BITS"
+
+-- Processors differ in what they make of a float that no integer is near, so none gets to convert
+-- one: a guard has found its exponent to be below 63 first.
+local in_range = "GUARD BELOW *, 1086"
+ir.of(function(x) return (math.floor(x)) end, 1.5):has_in_order(in_range, "TRUNCATE")
+ir.of(function(x) return (math.ceil(x)) end, 1.5):has_in_order(in_range, "TRUNCATE")
+ir.of(function(x) return x | 1 end, 2.0):has_in_order(in_range, "TRUNCATE")
+ir.of(function(x) for _ = 1, x do end end, 2.5):has_in_order(in_range, "TRUNCATE")

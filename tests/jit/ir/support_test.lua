@@ -14,6 +14,7 @@ for claim, complaint in pairs {
   [code .. ":has 'FLOAT_ADD'"] = "no FLOAT_ADD",
   [code .. ":lacks 'ADD'"] = "unwanted ADD",
   [code .. ":count('ADD', 2)"] = "1 of ADD, not 2",
+  [code .. ":has_in_order('ADD', 'ENTER')"] = "no ENTER in its place",
   [code .. ":lacks 'MISSPELT_NAME'"] = "no such name",
   [code .. ".loop:lacks 'GUARD'"] = "no such block",
   ["ir.of(function() os.time() end):calls_nothing()"] = "unwanted CALL_C",

@@ -1,4 +1,5 @@
-// The routines for x86-64. They are assembly inside C so that they get the layouts from the
+// The routines for x86-64: the machine code that all compiled code shares, to enter, to leave, to
+// call C and to take an exit. They are assembly inside C so that they get their offsets from the
 // structs.
 //
 // The C stack under machine code is:
@@ -42,11 +43,18 @@ const UnwindRule compiled_code_unwind_rule = {
     .instructions = {0x0c, 7, 0x80 | FRAME_BYTES % 128, FRAME_BYTES / 128, 0x80 | 16, 1, 0x80 | 3,
                      2, 0x80 | 6, 3, 0x80 | 12, 4, 0x80 | 13, 5, 0x80 | 14, 6, 0x80 | 15, 7}};
 
+// Each return site follows a NOP whose last four bytes are the pc; see place_site().
+uint32_t return_site_pc(const char *return_address) {
+  uint32_t pc;
+  memcpy(&pc, return_address - sizeof pc, sizeof pc);
+  return pc;
+}
+
 // clang-format off
 
 // ---- Notation ----
 
-#define FROM_ROOT(member) ((int)offsetof(Isolate, member) - ISOLATE_ROOT_BIAS)
+#define FROM_ROOT(member) ((int)offsetof(Isolate, member) - ROOT_BIAS)
 
 // Defines a routine. In `text`, %c[name] is one of these numbers.
 #define ROUTINE(declaration, text)                                                          \
@@ -61,7 +69,7 @@ const UnwindRule compiled_code_unwind_rule = {
             [stack_limit] "i"(offsetof(lua_State, stack_limit)),                            \
             [pc] "i"(offsetof(lua_State, pc)),                                              \
             [transfer_count] "i"(offsetof(lua_State, transfer_count)),                      \
-            [root_bias] "i"(ISOLATE_ROOT_BIAS),                                             \
+            [root_bias] "i"(ROOT_BIAS),                                                     \
             [interrupts] "i"(FROM_ROOT(interrupts)),                                        \
             [code_space] "i"(FROM_ROOT(code_space)),                                        \
             [next_thread] "i"(FROM_ROOT(next_thread)),                                      \
@@ -160,18 +168,16 @@ ROUTINE(void routine_grow_stack(void), CALLED
 
 // ---- Calls ----
 
-// See heap/readers.h. The caller looks at the interrupts next.
+// Calls the C function in r10, and starts reading shared tables again; see heap/readers.h. Compiled
+// code has cleared `is_reading` already. Whoever uses this must look at the interrupts next.
 #ifdef __SANITIZE_THREAD__
-// It cannot see the stores of assembly, so it would miss the release.
+// ThreadSanitizer does not see the stores of machine code, so here C makes both of them.
 __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction function) {
   return c_call_run(L, function);
 }
 #define CALL_WITHOUT_READING "mov rsi, r10\n" "call routine_call_c_visibly\n"
 #else
-#define CALL_WITHOUT_READING                 \
-  "mov byte ptr [r14 + %c[is_reading]], 0\n" \
-  "call r10\n"                               \
-  "mov byte ptr [r14 + %c[is_reading]], 1\n"
+#define CALL_WITHOUT_READING "call r10\n" "mov byte ptr [r14 + %c[is_reading]], 1\n"
 #endif
 
 // Copies the value just below `from` to the slot just below `to`, and spares the link there.
@@ -246,6 +252,7 @@ ROUTINE(void routine_call_other(void), CALLED
   STORE_FRAME(8)
   RETURN_STEP(step_call))
 
+// Loading the entry is an acquire, as every load is on this processor.
 ROUTINE(void routine_call_metamethod(void), JUMPED_TO
   "mov rdi, [rsp + %c[words]]\n"
   LOAD_FRAME
@@ -309,6 +316,7 @@ ROUTINE(void routine_exit(void), CALLED
   "movsxd rsi, dword ptr [rdx - 4]\n"
   "mov rsi, [rdx + rsi + 8]\n"
   "mov rcx, rbx\n"
+  "mov r8, [rdi + %c[words]]\n"
   RESERVE("8")
   "call exit_take\n"
   RELEASE("8")

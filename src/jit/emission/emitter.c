@@ -1,0 +1,55 @@
+// What a target can ask of the emitter while it writes a node's instructions: room after the blocks
+// for a slow path or a literal, and an order for moves that must seem to happen at once.
+#include "jit/emission/emitter.h"
+
+SlowPath *emitter_add_slow_path(Emitter *e, const Node *node, void (*emit)(Emitter *, SlowPath *)) {
+  SlowPath *slow_path = ARENA_NEW(e->arena, SlowPath, 1);
+  slow_path->node = node;
+  slow_path->emit = emit;
+  VECTOR_PUSH(e->arena, e->slow_paths, slow_path);
+  return slow_path;
+}
+
+Label *emitter_add_literal(Emitter *e, uint64_t bits) {
+  uintptr_t *index_plus_one = word_map_place(e->arena, &e->literal_indexes, bits, 0);
+  if (!*index_plus_one) {
+    Literal literal = {bits};
+    VECTOR_PUSH(e->arena, e->literals, arena_copy(e->arena, &literal, sizeof literal));
+    *index_plus_one = (uintptr_t)e->literals.count;
+  }
+  return &e->literals.items[*index_plus_one - 1]->label;
+}
+
+// ---- Parallel moves ----
+
+static bool are_in_one_place(Located a, Located b) {
+  if (a.place != b.place || a.place == PLACE_NONE) return false;
+  return a.place >= 0 || a.node->allocation->spill_slot == b.node->allocation->spill_slot;
+}
+
+static bool is_read_by_others(const Move *moves, int count, int index) {
+  for (int i = 0; i < count; i++) {
+    if (i != index && are_in_one_place(moves[i].from, moves[index].to)) return true;
+  }
+  return false;
+}
+
+// A move can be made once no other still has to read its destination.
+void emit_parallel_moves(Emitter *e, const Move *moves, int count) {
+  Move *waiting = arena_copy(e->arena, moves, (size_t)count * sizeof *moves);
+  while (count > 0) {
+    int before = count;
+    for (int i = count; i-- > 0;) {
+      if (is_read_by_others(waiting, count, i)) continue;
+      if (!are_in_one_place(waiting[i].to, waiting[i].from)) e->target->emit_move(e, waiting[i]);
+      waiting[i] = waiting[--count];
+    }
+    if (count < before) continue;
+    // Only cycles are left. Setting one value aside opens its cycle.
+    Located blocked = waiting[0].to, aside = {blocked.node, e->target->waiting_register};
+    e->target->emit_move(e, (Move){aside, blocked});
+    for (int i = 0; i < count; i++) {
+      if (are_in_one_place(waiting[i].from, blocked)) waiting[i].from.place = aside.place;
+    }
+  }
+}

@@ -1,0 +1,82 @@
+// Emission turns a graph that has its registers into an Output. The files of this folder do what is
+// the same for every processor: they order the blocks, order the moves between them, and describe
+// the exits. For each instruction they call the target, which calls back what is declared here.
+//
+// The code is laid out as: hot blocks, cold blocks, the target's slow paths, exit stubs, literals.
+#pragma once
+
+#include "base/word_map.h"
+#include "jit/job.h"
+#include "jit/register_allocation.h"
+
+// False if the exits need more constants than a Location can name.
+bool emit_machine_code(const Job *job, const Graph *graph, const Target *target, Output *output);
+
+// Where instructions are written.
+typedef struct Assembler {
+  Arena *arena;
+  Output *output;
+} Assembler;
+
+// A place in the code, which instructions may refer to before it is known. All zeros is a label
+// that is not yet bound to a place.
+typedef struct Label {
+  bool is_bound;
+  uint32_t position;  // until it is bound, the target keeps track of its references with this
+} Label;
+
+typedef struct Emitter Emitter;
+
+// The rare part of one node's instructions, which is put after all the blocks and jumps back to
+// `resume`. It is for a processor's own troubles; those of the VM are cold blocks.
+typedef struct SlowPath {
+  const Node *node;
+  void (*emit)(Emitter *e, struct SlowPath *slow_path);
+  Label start;
+  Label resume;
+  uint32_t field;  // a position in the code, for `emit`
+} SlowPath;
+
+// The few instructions that an exit jumps to. Only a POLL's can come back, to `resume`. The jump
+// that does so takes the room of another stub.
+typedef struct ExitStub {
+  Label start;
+  Label resume;
+  bool can_resume;
+} ExitStub;
+
+// Eight bytes of data after the code, for a constant that no instruction can hold.
+typedef struct Literal {
+  uint64_t bits;
+  Label label;
+} Literal;
+
+struct Emitter {
+  Assembler *a;
+  Arena *arena;
+  const Target *target;
+  const Job *job;
+  const Graph *graph;
+  const Block *block;  // the one that is being emitted
+  VECTOR(SlowPath *) slow_paths;
+  VECTOR(ExitStub *) stubs;
+  VECTOR(Literal *) literals;
+  WordMap literal_indexes;
+  WordMap exit_constants;
+};
+
+static inline Located input_of(const Node *node, int index) {
+  return (Located){node->inputs[index], node->allocation->inputs[index]};
+}
+
+// Has `emit` called after the blocks, between the binding of `start` and a jump to `resume`.
+SlowPath *emitter_add_slow_path(Emitter *e, const Node *node, void (*emit)(Emitter *, SlowPath *));
+
+// The label of a literal with these bits.
+Label *emitter_add_literal(Emitter *e, uint64_t bits);
+
+// Describes the node's exit in the output, and returns its stub.
+ExitStub *emitter_add_exit(Emitter *e, const Node *node);
+
+// Makes the moves as if all were read before any is written.
+void emit_parallel_moves(Emitter *e, const Move *moves, int count);

@@ -1,0 +1,200 @@
+// The nodes that enter, call and leave functions.
+//
+// C is called by the System V convention. Lua functions have one of their own, which uses no C
+// stack: the caller stores a link in the callee's frame, points FRAME_BASE at that frame, puts the
+// number of arguments in COUNT and jumps. The callee jumps back to the link's *site* with
+// FRAME_BASE as it found it and the count of results in COUNT. No other register survives.
+#include "jit/x64/instructions.h"
+
+// ---- Helpers and typed functions ----
+
+static const Register word_arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
+
+static void place_arguments(const Node *node, int count, Move *moves) {
+  int words = 0, floats = 0;
+  for (int i = 0; i < count; i++) {
+    Register which =
+        node->inputs[i]->type == TYPE_FLOAT ? (Register)(XMM0 + floats++) : word_arguments[words++];
+    moves[i] = (Move){{NULL, (Place)which}, input_of(node, i)};
+  }
+}
+
+// Returns the register of the result. A Value comes back as a payload in RAX and a tag in RDX.
+static Register call_helper(Emitter *e, const Node *node) {
+  Move moves[COUNT_OF(word_arguments)];
+  place_arguments(node, (int)node->input_count, moves);
+  emit_parallel_moves(e, moves, (int)node->input_count);
+  x64_call_symbol(e->a, helper_symbol((Helper)node->helper));
+  HelperResult result = helper_result((Helper)node->helper);
+  if (result == RESULT_BYTE) x64(e->a, X64_LOAD_BYTE, RAX, in_register(RAX));
+  if (result == RESULT_VALUE) x64_sized(e->a, X64_STORE, 1, RDX, helper_tag());
+  return result == RESULT_FLOAT ? XMM0 : RAX;
+}
+
+// In a cold block the call keeps every register; see registers_lost_at(). The result waits in a
+// scratch register while the others are restored.
+static void helper(Emitter *e, const Node *node) {
+  if (!e->block->is_cold) return take_result(e, node, call_helper(e, node));
+  bool has_floats = node->allocation->has_live_floats;
+  x64_call_symbol(e->a, routine_symbol(has_floats ? ROUTINE_SAVE_ALL : ROUTINE_SAVE_WORDS));
+  Register result = call_helper(e, node), waiting = result == RAX ? SCRATCH : FLOAT_SCRATCH;
+  if (node->type != TYPE_NONE) x64_move(e->a, in_register(waiting), in_register(result));
+  x64_call_symbol(e->a, routine_symbol(has_floats ? ROUTINE_RESTORE_ALL : ROUTINE_RESTORE_WORDS));
+  take_result(e, node, waiting);
+}
+
+static void call_typed(Emitter *e, const Node *node) {
+  Move moves[SIGNATURE_WORD_LIMIT + SIGNATURE_PARAMETER_LIMIT + 1];
+  int count = (int)node->input_count - 1;
+  place_arguments(node, count, moves);
+  moves[count] = (Move){{NULL, RAX}, input_of(node, count)};
+  emit_parallel_moves(e, moves, count + 1);
+  x64_unary(e->a, X64_CALL, 8, in_register(RAX));
+  take_result(e, node, node->type == TYPE_FLOAT ? XMM0 : RAX);
+}
+
+// ---- Entry ----
+
+static void grow_stack(Emitter *e, SlowPath *slow_path) {
+  const Graph *graph = e->graph;
+  bool is_loop = graph->loop_pc != CODE_WHOLE_FUNCTION;
+  x64_load_immediate(e->a, RSI,
+                     graph->slot_extent + (graph->is_vararg ? graph->frame_size + 1 : 0));
+  x64_call_symbol(e->a, routine_symbol(ROUTINE_GROW_STACK));
+  x64_jump(e->a, ON_NOT_EQUAL, &slow_path->resume);
+  // The interpreter needs less, and reports the overflow if there is one.
+  x64_load_immediate(e->a, RAX, (uint32_t)(is_loop ? STEP_INTERPRET : STEP_CALL_INTERPRETED));
+  x64_jump_symbol(e->a, ALWAYS_TAKEN, routine_symbol(ROUTINE_LEAVE));
+}
+
+// Checks that the Lua stack has room for the frame, and for all that is inlined into it.
+static void enter(Emitter *e, const Node *node) {
+  const Graph *graph = e->graph;
+  SlowPath *slow_path = emitter_add_slow_path(e, node, grow_stack);
+  X64Operand end = at(FRAME_BASE, graph->slot_extent << SLOT_SHIFT);
+  if (graph->is_vararg) {
+    // The frame will lie above the arguments. Twice their count, scaled by 8, is their size.
+    x64(e->a, X64_ADDRESS, SCRATCH, at_index(COUNT, COUNT, 0, 0));
+    end = at_index(FRAME_BASE, SCRATCH, 3,
+                   (graph->slot_extent + graph->frame_size + 1) << SLOT_SHIFT);
+  }
+  x64(e->a, X64_LOAD, OTHER_SCRATCH, running_thread());
+  x64(e->a, X64_ADDRESS, SCRATCH, end);
+  x64(e->a, X64_COMPARE, SCRATCH, FIELD(OTHER_SCRATCH, lua_State, stack_limit));
+  x64_jump(e->a, ON_ABOVE, &slow_path->start);
+  x64_bind(e->a, &slow_path->resume);
+  // A function that calls none ends soon, or polls in its loops.
+  if (graph->calls_lua && graph->loop_pc == CODE_WHOLE_FUNCTION) {
+    test_for_interrupt(e->a);
+    x64_jump_symbol(e->a, ON_NOT_EQUAL, routine_symbol(ROUTINE_LEAVE_TO_CALL));
+  }
+  take_result(e, node, COUNT);
+}
+
+// ---- Calls that may run Lua ----
+
+static void move_base(Emitter *e, int32_t offset) {
+  if (offset) x64_immediate(e->a, X64_ADD, 8, in_register(FRAME_BASE), offset);
+}
+
+// A site is an offset in the code space. The linker adds the code's own offset to the field that
+// has just been written, shifted left by `shift`, and place_site() adds the rest. Returns the
+// field's position.
+static uint32_t mark_site_field(Emitter *e, uint32_t shift) {
+  x64_relocate(e->a, PATCH_32_BITS, (Symbol){SYMBOL_CODE_OFFSET, shift});
+  return x64_position(e->a) - 4;
+}
+
+// Makes the next instruction the site. A NOP before it carries the pc, for return_site_pc(), so
+// that a stack trace needs no table of sites.
+static void place_site(Emitter *e, const Node *node, uint32_t field, uint32_t shift) {
+  x64_marker(e->a, node->pc);
+  uint32_t bits;
+  memcpy(&bits, e->a->output->bytes.items + field, sizeof bits);
+  bits += x64_position(e->a) << shift;
+  memcpy(e->a->output->bytes.items + field, &bits, sizeof bits);
+}
+
+// Jumps to a function's entry, with its count of arguments.
+static void jump_to_entry(Emitter *e, Located entry, Located count) {
+  Register offset = entry.place >= 0 && entry.place != COUNT ? (Register)entry.place : SCRATCH;
+  load_into(e, offset, entry);
+  load_into(e, COUNT, count);
+  jump_into_code_space(e->a, offset);
+}
+
+static void call(Emitter *e, const Node *node) {
+  // The site is in the high half of the link, and that half is the field that is patched.
+  enum { SITE_SHIFT = LINK_SITE_SHIFT - 32 };
+  Located count = input_of(node, 0), callee = input_of(node, 1);
+  x64_load_wide(e->a, SCRATCH, (uint64_t)node->link);
+  uint32_t field = mark_site_field(e, SITE_SHIFT);
+  if (node->op == IR_CALL_OTHER) apply_to(e, X64_OR, SCRATCH, callee);
+  x64(e->a, X64_STORE, SCRATCH, frame_link_word(node->frame_offset));
+  move_base(e, node->frame_offset);
+  if (node->op == IR_CALL_ENTRY) {
+    jump_to_entry(e, callee, count);
+  } else {
+    if (node->op == IR_CALL_C) load_into(e, SCRATCH, callee);
+    load_into(e, COUNT, count);
+    Routine routine = node->op == IR_CALL_C ? ROUTINE_CALL_C : ROUTINE_CALL_OTHER;
+    x64_call_symbol(e->a, routine_symbol(routine));
+    x64_jump_symbol(e->a, ON_SIGN, routine_symbol(ROUTINE_LEAVE));
+  }
+  place_site(e, node, field, SITE_SHIFT);
+  move_base(e, -node->frame_offset);
+  take_result(e, node, COUNT);
+}
+
+// Where a metamethod returns to, so that the VM can finish the instruction with its result.
+static void resume_operation(Emitter *e, SlowPath *slow_path) {
+  place_site(e, slow_path->node, slow_path->field, 0);
+  x64_call_symbol(e->a, routine_symbol(ROUTINE_RESUME_OPERATION));
+}
+
+// The routine takes the pc in EDX, and in ESI the site for a metamethod to return to.
+static void operate(Emitter *e, const Node *node) {
+  SlowPath *slow_path = emitter_add_slow_path(e, node, resume_operation);
+  move_base(e, node->frame_offset);
+  x64_load_immediate(e->a, RDX, node->pc);
+  x64_load_immediate(e->a, RSI, 0);
+  slow_path->field = mark_site_field(e, 0);
+  x64_call_symbol(e->a, routine_symbol(ROUTINE_OPERATE));
+  x64_bind(e->a, &slow_path->resume);
+  x64_immediate(e->a, X64_COMPARE, 4, in_register(RAX), OPERATION_CALL);
+  x64_jump_symbol(e->a, ON_EQUAL, routine_symbol(ROUTINE_CALL_METAMETHOD));
+  move_base(e, -node->frame_offset);
+  take_result(e, node, RAX);
+}
+
+// ---- Leaving ----
+
+// A caller that is not machine code is reached through the driver.
+static void return_to_caller(Emitter *e, const Node *node) {
+  load_into(e, SCRATCH, input_of(node, 2));
+  load_into(e, FRAME_BASE, input_of(node, 0));
+  load_into(e, COUNT, input_of(node, 1));
+  x64_immediate(e->a, X64_TEST, 4, in_register(SCRATCH), LINK_MACHINE);
+  x64_jump_symbol(e->a, ON_EQUAL, routine_symbol(ROUTINE_LEAVE_TO_RETURN));
+  x64_shift_immediate(e->a, X64_SHIFT_RIGHT, SCRATCH, LINK_SITE_SHIFT);
+  jump_into_code_space(e->a, SCRATCH);
+}
+
+void x64_emit_transfer(Emitter *e, const Node *node) {
+  switch (node->op) {
+    case IR_HELPER: return helper(e, node);
+    case IR_CALL_TYPED: return call_typed(e, node);
+    case IR_HELPER_TAG: return x64(e->a, X64_LOAD_BYTE, result_of(node), helper_tag());
+    case IR_ENTER: return enter(e, node);
+    case IR_SET_BASE: return load_into(e, FRAME_BASE, input_of(node, 0));
+    case IR_OPERATE: return operate(e, node);
+    case IR_RETURN: return return_to_caller(e, node);
+    case IR_JUMP_TO_ENTRY:
+      load_into(e, FRAME_BASE, input_of(node, 0));
+      return jump_to_entry(e, input_of(node, 2), input_of(node, 1));
+    case IR_CALL_ENTRY:
+    case IR_CALL_C:
+    case IR_CALL_OTHER: return call(e, node);
+    default: assert(!"this target has no instructions for an operation");
+  }
+}

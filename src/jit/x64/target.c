@@ -1,0 +1,82 @@
+// The back end for x86-64, as the rest of the compiler sees it. This file has the Target, sends
+// each node to the file that knows it, and does the few that need only a line: loads and stores.
+#include "jit/x64/instructions.h"
+
+// ---- Nodes ----
+
+// The processor keeps loads in order, and stores too, so acquire and release take nothing more.
+static void load(Emitter *e, const Node *node) {
+  X64Instruction instruction = node->type == TYPE_FLOAT ? X64_FLOAT_LOAD
+                               : node->width == 1       ? X64_LOAD_BYTE
+                               : node->width == 2       ? X64_LOAD_HALF
+                                                        : X64_LOAD;
+  x64_sized(e->a, instruction, node->width, result_of(node), address_of(e, node, 1));
+}
+
+static void emit_node(Emitter *e, const Node *node) {
+  switch (node->op) {
+    case IR_LOAD: return load(e, node);
+    case IR_STORE: return store_value(e, address_of(e, node, 1), node->width, input_of(node, 2));
+    case IR_LOAD_SIGNED: return x64(e->a, X64_LOAD_SIGNED, result_of(node), address_of(e, node, 1));
+    case IR_ADDRESS: return x64(e->a, X64_ADDRESS, result_of(node), address_of(e, node, 1));
+    case IR_THREAD: return x64(e->a, X64_LOAD, result_of(node), running_thread());
+    default:
+      if (ir_properties(node) & IR_PURE) return x64_emit_arithmetic(e, node);
+      return x64_emit_transfer(e, node);
+  }
+}
+
+static void emit_jump(Emitter *e, Label *label) { x64_jump(e->a, ALWAYS_TAKEN, label); }
+
+static void emit_poll(Emitter *e, bool is_pending, Label *label) {
+  test_for_interrupt(e->a);
+  x64_jump(e->a, is_pending ? ON_NOT_EQUAL : ON_EQUAL, label);
+}
+
+// ---- Linking ----
+
+static void patch(uint8_t *field, unsigned kind, uint64_t value, uint32_t field_offset) {
+  if (kind == PATCH_64_BITS) {
+    uint64_t bits;
+    memcpy(&bits, field, sizeof bits);
+    bits += value;
+    memcpy(field, &bits, sizeof bits);
+    return;
+  }
+  uint32_t bits;
+  memcpy(&bits, field, sizeof bits);
+  bits += (uint32_t)value;
+  if (kind == PATCH_DISTANCE) bits -= field_offset + (uint32_t)sizeof bits;
+  memcpy(field, &bits, sizeof bits);
+}
+
+const Target host_target = {
+    .word_registers = WORD_REGISTERS,
+    .float_registers = FLOAT_REGISTERS,
+    .volatile_registers = VOLATILE_REGISTERS,
+    .waiting_register = SCRATCH,
+
+    .select_instructions = x64_select_instructions,
+    .registers_lost_at = x64_registers_lost_at,
+    .preferred_for_result = x64_preferred_for_result,
+    .input_need = x64_input_need,
+
+    .emit_node = emit_node,
+    .emit_move = x64_emit_move,
+    .emit_jump = emit_jump,
+    .emit_branch = x64_emit_branch,
+    .emit_poll = emit_poll,
+    .emit_tail = x64_emit_tail,
+    .bind = x64_bind,
+    .align = x64_align,
+    .loop_alignment = 16,
+    .exit_stub_bytes = EXIT_STUB_BYTES,
+
+    .patch_bytes = {[PATCH_64_BITS] = 8, [PATCH_32_BITS] = 4, [PATCH_DISTANCE] = 4},
+    .patch = patch,
+    // jmp [rip + 2], and two breakpoints.
+    .veneer = {.jump = {0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc}},
+
+    .capstone_architecture = 3,  // CS_ARCH_X86
+    .capstone_mode = 1 << 3,     // CS_MODE_64
+};
