@@ -44,7 +44,7 @@ if ((APOLUNE_HAS_JIT)); then
   sampled=$(counter jit.deopts top)
   "$APOLUNE" --jit=eager --stats --dump=ir hot.lua 2>plain
   prints "$sampled" counter jit.deopts plain
-  mentions "POLL  ; INTERRUPT at 2:" cat plain
+  mentions "POLL  ; exit INTERRUPT to instruction 5 of the frame at slot" cat plain
 fi
 
 spin='function spin() local stop = os.clock() + 0.2 repeat for _ = 1, 3e7 do end until os.clock() > stop end'
