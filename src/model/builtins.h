@@ -3,8 +3,8 @@
 // is not prepared for, such as an argument of another type or an error, is left to the ordinary C
 // function, which src/lib defines as builtin_NAME. All are light C functions.
 //
-// Each has one row, in one of two lists; docs/internals/adding-a-builtin.md is the recipe. The
-// order of the rows means nothing. The columns are:
+// Each has one row, in one of two lists; docs/internals/adding-a-builtin.md says how to add one.
+// The order of the rows means nothing. The columns are:
 //
 //   id           it becomes BUILTIN_id, and is what --dump=ir prints
 //   function     what does the work, as each list says

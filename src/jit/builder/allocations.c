@@ -10,21 +10,24 @@ static void require_object(const Context *c, Node *object) {
 }
 
 static Node *allocate(const Context *c, uint8_t kind, size_t size_bytes) {
-  // Taken first, so that filling the object in does not count as an effect.
+  // With a frame state from before the allocation, filling the object in does not count as an
+  // effect; see note_effect_on().
   slots_frame_state(c, false);
   Node *object = node_append(c, IR_ALLOCATE, TYPE_WORD, 0, NULL);
-  object->integer = kind;
-  object->offset = (int32_t)size_bytes;
+  object->object_kind = kind;
+  object->size_bytes = (int32_t)size_bytes;
   require_object(c, object);
   fact_add(c, (FactKey){FACT_IS_NEW, 0, object, NULL}, object, ALIAS_MARKS);
   return object;
 }
 
+// A store into a new object, about which there can be no facts to forget.
 static void initialise(const Context *c, Address address, Node *value, AliasSet aliases) {
   node_write(c, address, value);
   node_assume(c, address, value, aliases);
 }
 
+// A small table has its slots and its array in the same allocation as its header.
 static Node *new_table_in_one_piece(const Context *c, uint32_t slot_count, uint32_t item_count) {
   Node *table = allocate(c, TAG_TABLE, table_inline_size_bytes(slot_count, item_count));
   Node *zero = node_word(c, 0), *array_count = node_word(c, item_count);
@@ -98,7 +101,7 @@ void build_set_list(const Context *c) {
   open_values_clear(c);
 }
 
-// The open upvalue for a slot.
+// Finds or makes the open upvalue for a slot. It will read the stack, so the slot is written first.
 static Node *capture(const Context *c, int slot) {
   slots_write(c, slot, slot + 1);
   Node *thread = node_thread(c), *location = slot_pointer(c, slot);
@@ -138,6 +141,7 @@ void build_closure(const Context *c) {
     node_assume(c, address, upvalues[i], 0);
   }
   slot_set(c, result, operand_tagged(c, TAG_CLOSURE, closure));
+  // A local function can capture the register that it is being assigned to.
   if (captures_itself) slots_write(c, result, result + 1);
 }
 

@@ -18,6 +18,7 @@ TagSet seen_on_right(const Context *c) {
 
 // ---- Conversions ----
 
+// Every integer of magnitude up to 2^53 is exact as a float.
 static Node *integer_as_float(const Context *c, Node *integer, bool is_exact) {
   const int64_t limit = (int64_t)1 << 53;
   if (is_exact) {
@@ -62,7 +63,8 @@ Node *float_rounded(const Context *c, Node *number, bool is_ceiling) {
   return node_compute(c, is_ceiling ? IR_ADD : IR_SUBTRACT, truncated, test_value(c, is_off));
 }
 
-// The operand of a bitwise operator. Feedback does not tell its two sides apart reliably.
+// The operand of a bitwise operator, which may be a float with an integer's value. If either
+// operand has been a float, both get code for one, since the feedback does not reliably say which.
 static Node *number_as_integer(const Context *c, Operand value) {
   Join floats = {0}, done = {0};
   bool has_seen_floats = has_seen(c, SEEN_FLOATS | SEEN_INTEGER_FLOAT | SEEN_FLOAT_INTEGER);
@@ -109,6 +111,7 @@ static Node *divide_integers(const Context *c, IrOp op, Node *dividend, Node *di
   return node_compute(c, IR_SUBTRACT, dividend, node_compute(c, IR_MULTIPLY, quotient, divisor));
 }
 
+// In Lua a negative distance shifts the other way, and one of 64 or more gives 0.
 static Node *shift(const Context *c, IrOp op, Node *bits, Node *distance) {
   Join unusual = {0}, far = {0}, done = {0};
   path_branch_rarely(c, test_word(c, distance, IF_ABOVE, 63), &unusual);

@@ -1,3 +1,5 @@
+// Decides whether an index follows its loop's variable, and if so moves its check to before the
+// loop. Only the innermost loop is considered, and only indexes that are sums, like `i + offset`.
 #include "jit/builder/bounds.h"
 
 // A longer sum is checked in the loop. This bounds the recursion over its terms.
@@ -8,6 +10,8 @@ static bool is_header_phi(const Context *c, const Node *node) {
   return node->op == IR_PHI && header->phis.count && node->id >= header->phis.items[0]->id;
 }
 
+// Nodes are numbered as they are made, so this is one from before the loop. The header's phis are
+// made just before it too, and they do change.
 static bool is_invariant(const Context *c, const Node *node) {
   return ir_is_rematerialised(node) ||
          (node->id < c->builder->innermost.first_id && !is_header_phi(c, node));
@@ -39,7 +43,8 @@ static void check_before_loop(CountingLoop *counting, Node *index, Node *length)
   State *inside = path_switch(c, counting->entry);
   Node *lowest = evaluate(c, index, counting->lowest);
   Node *highest = evaluate(c, index, counting->highest);
-  // They must not end that path even if they are sure to fail, since the loop is built on it.
+  // Both comparisons are unsigned, so together they also rule out a negative index. They must not
+  // end that path even if they are sure to fail, since the loop is built on it.
   path_guard(c, (Test){IF_BELOW_EQUAL, lowest, highest}, EXIT_BOUNDS);
   path_guard(c, (Test){IF_BELOW, highest, length}, EXIT_BOUNDS);
   counting->is_relied_on = true;

@@ -1,6 +1,8 @@
-// Bounds checks that a counting loop makes once, before it starts, for its first and last index.
-// That is a guess, as the loop may end early or skip the access; a wrong one is blamed on its
-// FOR_LOOP, and the next compilation checks each access again.
+// Hoisted bounds checks. In `for i = 1, n do ... t[i] ... end` every index is within the array if
+// the first and the last are, so those two are checked once, before the loop starts.
+//
+// That is a guess, as the loop may end early or skip the access. If it is wrong, the exit is blamed
+// on the loop's FOR_LOOP, and the next compilation checks each access again.
 #pragma once
 
 #include "jit/builder/paths.h"
@@ -9,11 +11,10 @@
 typedef struct CountingLoop {
   Context end;         // of its FOR_LOOP
   Node *variables[2];  // the phis of its index and of the variable that copies it
-  Node *lowest;
-  Node *highest;
-  State *entry;  // still open, at the end of the block before the loop
-
-  bool is_relied_on;
+  Node *lowest;        // the least value that those take
+  Node *highest;       // and the greatest
+  State *entry;        // the path before the loop, to which guards can still be added
+  bool is_relied_on;   // some check has been hoisted
 } CountingLoop;
 
 // Goes on if `index` is below `length`, and otherwise to `outside`. If that is NULL, requires it.

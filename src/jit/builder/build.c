@@ -16,6 +16,7 @@ static Caution caution_of_job(const Job *job) {
                                     : CAUTION_NEVER_GUARD;
 }
 
+// Throws away the last attempt's graph, and keeps only what is meant to outlive it.
 static void start_afresh(Builder *builder) {
   const CautionInfo *step = caution_info(builder->caution);
   *builder = (Builder){
@@ -34,7 +35,7 @@ static void start_afresh(Builder *builder) {
 static void enter_by_call(const Context *c, Node *argument_count) {
   const JobFunction *function = c->frame->function;
   if (function->parameter_count) {
-    NODE(c, IR_FILL_NIL, TYPE_NONE, argument_count)->integer = function->parameter_count;
+    NODE(c, IR_FILL_NIL, TYPE_NONE, argument_count)->wanted_count = function->parameter_count;
   }
   c->builder->graph->is_vararg = function->is_vararg;
   if (function->is_vararg) prepare_varargs(c, argument_count);

@@ -8,6 +8,8 @@
 //   Context   Which instruction is being built, and under what rules. It never changes. Nearly
 //             every function takes one as `c`, and one that wants other rules derives another.
 //   Builder   The graph so far, and which State is current. There is one for each compilation.
+//
+// docs/internals/builder.md explains how they work together.
 #pragma once
 
 #include "base/word_map.h"

@@ -11,12 +11,14 @@
 
 static bool is_iteration(const Context *c) { return c->instruction.opcode == OP_ITERATE_CALL; }
 
-// A generic `for` calls a copy of its first three registers, made once the callee id is settled.
+// A generic `for` calls a copy of its iterator and that one's arguments. The copy is made only
+// after the callee has been checked, so until then the callee is in the loop's first register.
 static Operand callee_of(const Context *c, const Call *call) {
   return slot_get(c, is_iteration(c) ? slot_of(c, c->instruction.a) : call->slot);
 }
 
-// No exit is possible from here until the callee starts.
+// Readies the slots for the callee. No requirement may follow, since this sets slots and uses up
+// the open values.
 static void commit(const Context *c, const Call *call) {
   slots_drop_dead(c, c->builder->state);
   open_values_clear(c);
@@ -38,12 +40,12 @@ static void make_call(const Call *call, IrOp op, Tag tag, Node *detail) {
   if (!is_reachable(c)) return;
   learn_that_code_may_collect(c);
   c->builder->graph->calls_lua |= op == IR_CALL_CLOSURE;
-  // The link has the tag.
+  // The call stores the link, which includes the function's tag.
   slot_at(c->builder->state, call->slot)->tag_is_dirty = false;
   slots_write(c, -1, SLOT_LIMIT);
   Node *node = NODE(c, op, TYPE_WORD, call->argument_count, detail);
-  node->integer = (int64_t)(link_for(call, tag, 0) | LINK_MACHINE);
-  node->offset = (call->slot + 1) * (int)sizeof(Value);
+  node->link = (int64_t)(link_for(call, tag, 0) | LINK_MACHINE);
+  node->frame_offset = (call->slot + 1) * (int)sizeof(Value);
   slots_forget(c, call->slot, SLOT_LIMIT);
   slots_after_running_lua(c);
   take_results(call, node);
@@ -59,7 +61,7 @@ static Call replace_frame(const Context *c, const Call *call) {
   return replaced;
 }
 
-// `context` is NULL unless it is inlined.
+// Inlines the Lua function in the call's slot, or with no `tree` calls it.
 static void enter_closure(const Context *c, Call call, InlineTree *tree) {
   open_values_clear(c);
   Node *info = node_load(c, MEMBER(slot_payload(c, call.slot), Closure, info), 0);
@@ -81,7 +83,8 @@ static void call_closure(const Context *c, Call call, InlineTree *tree) {
   enter_closure(c, call, tree);
 }
 
-// Takes from the current path the calls of tables.
+// Builds the case in which the callee is a table with __call. The path goes on with all other
+// cases.
 static void call_callable(const Context *c, Call call) {
   Join others = {0};
   if (is_iteration(c) || !ir_is_constant(call.argument_count)) return;
@@ -114,7 +117,9 @@ void call_function(const Context *c, const Call *call) {
   if (path_resume(c, &others)) make_call(call, IR_CALL_OTHER, TAG_NIL, slot_tag(c, call->slot));
 }
 
-// `pcall` has a frame but never runs. An error finds that frame, and returns to the interpreter.
+// `pcall` gets a frame, but its C function never runs. An error finds that frame by its link, and
+// has the interpreter go on from there. That needs a C frame that already catches errors at this
+// depth of C calls; without one, or for a callee that is not a Lua function, the call is ordinary.
 void call_protected(const Context *c, const Call *call) {
   Join ordinary = {0}, returned = {0};
   path_branch(c, tag_is_not(c, slot_get(c, call->slot + 1), TAG_CLOSURE), &ordinary);
@@ -183,7 +188,9 @@ static CallPlan plan_call(const Context *c, const Call *call) {
   return plan;
 }
 
-// Most calls that are the last argument of another give one result, and inlining needs a count.
+// In `f(g())` the number of arguments is whatever `g` returns, and inlining `f` needs to know it.
+// Most such calls give one result, so that is required if it lets some callee be inlined or called
+// directly.
 static void guess_one_result(const Context *c, Call *call) {
   const JobFunction *function = c->frame->function;
   if (ir_is_constant(call->argument_count) || !allows(c, MAY_TRUST_FEEDBACK)) return;
@@ -199,6 +206,7 @@ static void guess_one_result(const Context *c, Call *call) {
 
 // ---- Dispatch ----
 
+// Builds the calls of a callee that is known to be a Lua function.
 static void dispatch_closures(const Context *c, const Call *call, const CallPlan *plan) {
   for (int i = 0; i < plan->tree_count && is_reachable(c); i++) {
     Join others = {0};

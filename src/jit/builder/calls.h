@@ -21,4 +21,5 @@ void call_protected(const Context *c, const Call *call);
 // The link of the frame that the call makes, for a function with this tag; see model/frame.h.
 Link link_for(const Call *call, Tag tag, uint32_t site);
 
+// The callee id of a closure's function.
 Node *function_id_of(const Context *c, Node *closure);

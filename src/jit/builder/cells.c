@@ -1,3 +1,5 @@
+// Finds the addresses of cells, gives each kind its alias classes, and builds loads and stores that
+// make use of the facts and keep them true.
 #include "jit/builder/cells.h"
 
 Address cells_tag_address(const Context *c, Node *cells, Node *index) {
@@ -19,14 +21,16 @@ Cell cell_of_item(const Context *c, Node *table, Node *index) {
   return cell_in(c, CELL_ITEM, table, index, table_array(c, table), index);
 }
 
-// An integer has the same facts whichever part it is in.
+// An integer key is filed under its index from 0, as in cell_of_item(), so what is known about it
+// holds whether it is in the array or in the slots.
 Cell cell_of_key(const Context *c, Node *table, Operand key, Node *slot) {
   bool is_integer = known_tag(c, key.tag) == TAG_INTEGER;
   Node *identity = is_integer ? node_with(c, IR_ADD, key.payload, -1) : key.payload;
   return cell_in(c, CELL_ITEM, table, identity, table_slots(c, table), slot);
 }
 
-// See upvalue_location().
+// The _ENV of a shared function has no location, and stands for the running isolate's globals. This
+// is upvalue_location() in IR.
 static Node *environment_location(const Context *c, Node *upvalue, Node *location) {
   FactKey key = {FACT_LOCATION, 0, upvalue, NULL};
   Node *known = fact_find(c, key);
@@ -119,6 +123,8 @@ void write_barrier(const Context *c, Node *holder, Operand stored, const Cell *c
   if (cell && cell->kind != CELL_UPVALUE) node_set_address(c, node, cell->payload);
 }
 
+// `old_tag` is what the cell is known to hold, or NULL. Most stores keep the tag, and then it is
+// not written and the facts about tags stay.
 static void store(const Context *c, const Cell *cell, Operand value, const Node *old_tag) {
   value = operand_refine(c, value);
   Tag tag = known_tag(c, value.tag);

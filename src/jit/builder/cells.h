@@ -1,5 +1,9 @@
-// The places in the heap that hold a Lua value: fields, items and upvalues. What is known about one
-// goes by its holder and key and not by its address, so it outlasts a change of layout.
+// A cell is a place in the heap that holds a Lua value: a table's field, which has a string for its
+// key; a table's item, which has any other key; or an upvalue. This file reads and writes cells,
+// and the headers of the tables that have them.
+//
+// What is known about a cell is filed under its holder and its key, and not under its address. So
+// the builder still knows `t.x` after `t` has grown and its slots have moved.
 #pragma once
 
 #include "jit/builder/paths.h"
@@ -8,8 +12,8 @@ typedef enum { CELL_FIELD, CELL_ITEM, CELL_UPVALUE } CellKind;
 
 typedef struct Cell {
   CellKind kind;
-  Node *holder;
-  Node *key;  // a string, an index from 0, or NULL
+  Node *holder;  // the table or the upvalue
+  Node *key;     // a string, an index from 0, the payload of another key, or NULL for an upvalue
   Address tag;
   Address payload;
 } Cell;
@@ -23,7 +27,7 @@ Cell cell_of_item(const Context *c, Node *table, Node *index);
 // `slot` is what find_key() gave.
 Cell cell_of_key(const Context *c, Node *table, Operand key, Node *slot);
 
-// Of the current function.
+// An upvalue of the current function.
 Cell cell_of_upvalue(const Context *c, int index);
 
 static inline Address upvalue_address(Node *closure, int index) {
@@ -31,13 +35,14 @@ static inline Address upvalue_address(Node *closure, int index) {
   return (Address){closure, NULL, 0, (int32_t)offset, sizeof(Upvalue *), "Closure.upvalues"};
 }
 
-// For an index in the layout of model/table.h.
+// The two parts of a value in a table's array or slots. Payloads go up from `cells`, and tags go
+// down from it; see model/table.h.
 Address cells_tag_address(const Context *c, Node *cells, Node *index);
 static inline Address cells_payload_address(Node *cells, Node *index) {
   return (Address){cells, index, 3, 0, sizeof(Payload), "cell.payload"};
 }
 
-// Whether the holder is known to have a value other than nil for the key, with no code at all.
+// Whether the facts alone give the holder a value other than nil for the key. It makes no node.
 bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Operand *value);
 
 // Each reads memory only if it must. Check the tag first, so that a float is loaded as one.
@@ -53,12 +58,16 @@ void cell_fill(const Context *c, const Cell *cell, Operand value);
 // The alias classes of the fields that `name` could be.
 AliasSet field_aliases(const Context *c, const Node *name);
 
+// Whether the node is a constant string that is an atom. Two different atoms are never equal.
 bool is_atom(const Context *c, const Node *string);
 
-// After a store into `holder`, unless the last frame state would make it anew.
+// note_effect() for a store into `holder`. If that object was made since the current frame state,
+// the store does not count: an exit resumes before the allocation, and the interpreter makes
+// another.
 void note_effect_on(const Context *c, const Node *holder);
 
-// `cell` may be NULL.
+// Tells the collector that `holder` now refers to `stored`, unless it cannot need to know. `cell`
+// is where, or NULL if the value is not in a cell.
 void write_barrier(const Context *c, Node *holder, Operand stored, const Cell *cell);
 
 static inline Node *string_length(const Context *c, Node *string) {
@@ -66,7 +75,7 @@ static inline Node *string_length(const Context *c, Node *string) {
   return node_word(c, (int64_t)c->builder->job->strings.items[string->symbol.index].length);
 }
 
-// The one that all values of a public type share.
+// The metatable that all values of a type share, or 0. `type` is a LUA_T constant.
 static inline Node *metatable_of_type(const Context *c, int type) {
   Node *metatables = node_isolate_field(c, ISOLATE_METATABLES);
   return node_load(c, (Address){metatables, NULL, 0, type * (int)sizeof(Table *), sizeof(Table *)},
@@ -99,5 +108,5 @@ static inline Node *userdata_metatable(const Context *c, Node *userdata) {
   return node_load(c, MEMBER(userdata, Userdata, metatable), ALIAS_METATABLE);
 }
 
-// Whether it has any of the flags.
+// The test of whether the table has any of these TABLE_ flags.
 Test table_has_flag(const Context *c, Node *table, int flags);

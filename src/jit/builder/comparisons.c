@@ -8,7 +8,8 @@
 // ---- type(x) == "name" ----
 
 static Node *type_name_symbol(const Context *c, int type) {
-  // Both kinds of userdata have one name, and constants refer to the first.
+  // Both kinds of userdata have one name. The job lists it for each, and a constant with that text
+  // is given the index of the first.
   if (type == LUA_TUSERDATA) type = LUA_TLIGHTUSERDATA;
   return node_symbol(c, SYMBOL_STRING, (uint32_t)(JOB_FIRST_TYPE_NAME + type));
 }
@@ -23,7 +24,8 @@ Node *type_name_of(const Context *c, Operand value) {
   return node_load(c, (Address){type_names(c), value.tag, 3, 0, sizeof(String *)}, 0);
 }
 
-// Whether `tag` is one whose type has that name.
+// The test of whether `tag` is one whose type has that name. One tag takes a comparison, two that
+// are neighbours a range check, and any other set a look at a bit of its mask.
 static Test has_type_named(const Context *c, Node *tag, const Node *name) {
   unsigned tags = 0;
   for (int each = 0; each < TAG_COUNT; each++) {
@@ -37,25 +39,27 @@ static Test has_type_named(const Context *c, Node *tag, const Node *name) {
 
 // ---- Equality ----
 
-static bool is_from_table(const Node *node, const Node *table) {
-  return node->op == IR_LOAD && node->inputs[0] == table && node->inputs[1];
+// Whether `node` is a load from that array, at an index that is not a constant.
+static bool is_item_of(const Node *node, const Node *array) {
+  return node->op == IR_LOAD && node->inputs[0] == array && node->inputs[1];
 }
 
 static void compare_strings(const Context *c, Node *left, Node *right, Outcomes outcomes) {
   if (left->op == IR_SYMBOL && right->op != IR_SYMBOL) {
     return compare_strings(c, right, left, outcomes);
   }
-  bool is_type_name = is_from_table(left, type_names(c));
+  bool is_type_name = is_item_of(left, type_names(c));
   if (is_type_name && is_atom(c, right)) {
     return decide(c, has_type_named(c, left->inputs[1], right), outcomes);
   }
   path_branch(c, (Test){IF_EQUAL, left, right}, outcomes.if_true);
   if ((is_atom(c, left) || is_type_name) &&
-      (is_atom(c, right) || is_from_table(right, type_names(c)))) {
+      (is_atom(c, right) || is_item_of(right, type_names(c)))) {
     return path_jump(c, outcomes.if_false);
   }
 
-  // A short string has its hash from birth, and a long one may not have it yet.
+  // Strings at two addresses can still be equal. Different hashes rule that out, but only for short
+  // strings, which have their hash from birth. A long one may not have it yet.
   Join alike = {0};
   Node *hash = node_read(c, MEMBER(left, String, hash), TYPE_WORD);
   if (right->op == IR_SYMBOL &&
@@ -73,7 +77,7 @@ static void compare_strings(const Context *c, Node *left, Node *right, Outcomes 
   decide(c, test_word(c, HELPER(c, STRING_EQUAL, left, right), IF_NOT_EQUAL, 0), outcomes);
 }
 
-// Both are known to have this tag.
+// Compares two values that are both known to have this tag.
 static void compare_alike(const Context *c, Tag tag, Operand left, Operand right,
                           Outcomes outcomes) {
   if (!is_reachable(c)) return;
@@ -105,6 +109,7 @@ static void compare_mixed_numbers(const Context *c, Operand left, Operand right,
   decide(c, (Test){IF_FLOAT_EQUAL, x, y}, outcomes);
 }
 
+// Compares two values, of which `right` has a known tag.
 static void compare_with_known(const Context *c, Operand left, Operand right, Outcomes outcomes) {
   Tag tag = known_tag(c, right.tag);
   if (tag == TAG_USERDATA) return compare_by_helper(c, left, right, outcomes);
@@ -127,6 +132,7 @@ static void compare_with_known(const Context *c, Operand left, Operand right, Ou
 }
 
 void build_equal(const Context *c, Operand left, Operand right, Outcomes outcomes) {
+  // If it has only ever called __eq, there is nothing to build before the fallback.
   if (c->site->flags == SEEN_GENERIC && c->site->metamethod) return give_up(c, EXIT_METATABLE);
   if (known_tag(c, right.tag) != TAG_UNKNOWN) {
     return compare_with_known(c, left, right, outcomes);
@@ -134,6 +140,7 @@ void build_equal(const Context *c, Operand left, Operand right, Outcomes outcome
   if (known_tag(c, left.tag) != TAG_UNKNOWN) {
     return compare_with_known(c, right, left, outcomes);
   }
+  // Neither tag is known, so the right one is tested for each that the feedback suggests.
   static const struct {
     uint16_t flags;
     Tag tag;
@@ -141,10 +148,12 @@ void build_equal(const Context *c, Operand left, Operand right, Outcomes outcome
                {SEEN_STRINGS, TAG_STRING},
                {SEEN_FLOATS | SEEN_INTEGER_FLOAT, TAG_FLOAT},
                {SEEN_IDENTITY, TAG_TABLE}};
-  uint16_t unhandled = c->site->flags & (2 * SEEN_IDENTITY - 1);
+  uint16_t unhandled = 0;
+  for (size_t i = 0; i < COUNT_OF(cases); i++) unhandled |= c->site->flags & cases[i].flags;
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     if (!has_seen(c, cases[i].flags)) continue;
     Join others = {0};
+    // SEEN_IDENTITY stands for more than tables, so no case uses it up.
     unhandled &= ~cases[i].flags | SEEN_IDENTITY;
     if (path_branch_if_seen(c, unhandled, tag_is_not(c, right, cases[i].tag), &others,
                             EXIT_WRONG_TYPE)) {
@@ -153,7 +162,8 @@ void build_equal(const Context *c, Operand left, Operand right, Outcomes outcome
     if (!path_resume(c, &others)) return;
   }
 
-  // Values with different tags can be equal only if both are numbers.
+  // Values with different tags can be equal only if one is an integer and the other a float. A few
+  // other pairs of tags have the same sum, and the helper sorts those out.
   Join alike = {0};
   path_branch_rarely(c, (Test){IF_EQUAL, left.tag, right.tag}, &alike);
   Node *sum = node_compute(c, IR_ADD, left.tag, right.tag);

@@ -1,3 +1,5 @@
+// Keeps the facts of a path as a list of limited length, oldest first, because they are copied at
+// every branch and intersected at every merge. When it is full, the oldest quarter is dropped.
 #include "jit/builder/facts.h"
 
 static uint32_t hash_of(FactKey key) {
@@ -6,7 +8,8 @@ static uint32_t hash_of(FactKey key) {
   return hash * 0xc2b2ae35U + (key.b ? key.b->id + 1 : 0);
 }
 
-// Most searches are for something new, and end here.
+// Each fact sets one bit in the `fact_filter` of its node `a`, on whichever path it is added. Most
+// searches are for something that no path has known, and a clear bit ends those at once.
 static uint32_t filter_bit(FactKey key, uint32_t hash) {
   return key.kind == FACT_VALUE ? 1 : 2U << hash % 31;
 }
@@ -60,6 +63,7 @@ static bool is_newer_than(const Node *object, const Node *other) {
   return object->op == IR_ALLOCATE && other->id < object->id;
 }
 
+// Whether a store into `object` surely misses the memory that the fact is about.
 static bool is_unaffected_by(const Fact *fact, const Node *object) {
   // A lookup passes through tables that it does not name.
   if (fact->aliases & ALIAS_LOOKUP) return is_newer_than(object, fact->result);
@@ -84,7 +88,8 @@ void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
   State *state = c->builder->state;
   if (!is_reachable(c)) return;
   c->builder->changed_lately |= aliases;
-  // The loop's header knows nothing about an object that is made inside it.
+  // The block's notes tell a loop what its body changes. A change to an object that is made inside
+  // the loop is left out, since the header can have no facts about that one.
   bool is_local =
       object && object->op == IR_ALLOCATE && object->id >= c->builder->innermost.first_id;
   if (!is_local) c->builder->block_notes.items[state->block->index].changed |= aliases;

@@ -8,8 +8,8 @@
 
 #include "jit/builder/builder.h"
 
-// The kinds of fact, and what the result of each is. An IrOp is a kind too, whose result is the
-// node that has already applied that operation to a and b.
+// The kinds of fact, and what the result of each is; a and b are the nodes in its key. An IrOp is a
+// kind too, whose result is the node that has already applied that operation to a and b.
 enum {
   FACT_VALUE = IR_OP_COUNT,  // the constant or symbol that a is known to equal
   FACT_CONDITION,            // which of a pair of opposite conditions holds for a and b

@@ -6,6 +6,7 @@
 #include "jit/builder/walk.h"
 
 enum {
+  // The lengths are in bytecode instructions.
   DEPTH_LIMIT = 6,
   TINY_LENGTH = 12,       // no larger than a call, so it is inlined even when the budget is spent
   TINY_BUDGET = 1200,     // but not beyond this
@@ -14,6 +15,7 @@ enum {
   VARARG_ARGUMENT_LIMIT = 8,
 };
 
+// A vararg function's frame lies above its arguments; see varargs.h.
 static int base_of(const Call *call, const JobFunction *callee) {
   int count = (int)call->argument_count->integer;
   return call->slot + 1 + (callee->is_vararg ? MAXIMUM(count, callee->parameter_count) + 1 : 0);
@@ -55,6 +57,7 @@ InlineTree *choose_to_inline(const Context *c, const Call *call, uint32_t functi
   while (tree && (tree->call_pc != c->pc || tree->function != function)) {
     tree = tree->sibling;
   }
+  // The first attempt to come here decides, and later ones do the same.
   if (!tree) {
     tree = ARENA_NEW(c->builder->lasting, InlineTree, 1);
     *tree = (InlineTree){.sibling = parent->children,
@@ -67,7 +70,9 @@ InlineTree *choose_to_inline(const Context *c, const Call *call, uint32_t functi
   return tree->is_inlined ? tree : NULL;
 }
 
-// It returns to the interpreter, which is who follows it if the code leaves before it returns.
+// The link of an inlined frame. It is followed only after an exit inside the callee, when there is
+// no machine code to return to. So it names the caller's instruction, as the interpreter's links
+// do. A tail call from the outermost function keeps the link that is there.
 static Node *link_of(const Context *c, const Call *call) {
   if (!call->caller) {
     Node *link = node_read(c, slot_tag_address(c, -1, sizeof(Link)), TYPE_WORD);

@@ -20,6 +20,8 @@ static Operand integer(const Context *c, Node *word) {
   return operand_tagged(c, TAG_INTEGER, word);
 }
 
+// Starts an integer loop whose step has that sign. It skips an empty loop, and otherwise replaces
+// the limit by the last value that the index will take.
 static void count_in_one_direction(const Context *c, int loop, bool is_upward) {
   Node *first = slot_payload(c, loop + NUMERIC_FOR_INDEX),
        *step = slot_payload(c, loop + NUMERIC_FOR_STEP);
@@ -112,7 +114,8 @@ static void advance(const Context *c, int loop, Operand index) {
   path_jump(c, jump_arrival(c));
 }
 
-// Code that is entered on the way has not seen the step being loaded, but can check for it.
+// Machine code that is entered in the middle of a loop has not built its FOR_PREPARE, and so does
+// not know the step. If the bytecode loads a constant there, this requires the step to be that.
 static void recall_step(const Context *c, int loop, uint32_t prepare_pc) {
   const JobFunction *function = c->frame->function;
   if (!allows(c, MAY_TRUST_FEEDBACK) || prepare_pc - 1 >= function->length) return;
@@ -132,7 +135,8 @@ void build_for_loop(const Context *c) {
   Operand step = slot_get(c, loop + NUMERIC_FOR_STEP);
   Node *index = slot_payload(c, loop + NUMERIC_FOR_INDEX),
        *last = slot_payload(c, loop + NUMERIC_FOR_LIMIT);
-  // The tag is unknown only where the loop was entered on the way, or is of both kinds.
+  // The step's tag says whether the loop counts in floats. It is unknown only if the code was
+  // entered in the middle of the loop, or if FOR_PREPARE has code for both kinds.
   bool takes_floats = !allows(c, MAY_TRUST_FEEDBACK) || prepare_pc >= c->frame->function->length ||
                       c->frame->function->sites[prepare_pc].flags & SEEN_FLOATS ||
                       known_tag(c, step.tag) == TAG_FLOAT;
@@ -154,6 +158,8 @@ void build_for_loop(const Context *c) {
 
 // ---- Generic ----
 
+// A traversal keeps its position in the payload of the loop's closing value, if that is nil; see
+// vm/generic_for.h. So a step need not look up the last key.
 static void set_position(const Context *c, int loop, Node *position) {
   slot_set(c, loop + GENERIC_FOR_CLOSING, operand_tagged(c, TAG_NIL, position));
 }
@@ -180,18 +186,20 @@ static void yield_nothing(const Context *c, int loop) {
   yield_pair(c, loop, operand_bare(c, TAG_NIL), operand_bare(c, TAG_NIL));
 }
 
-// The next index whose cell has a value, where `start` is one more than the last. Goes to
-// `exhausted` if there is none.
+// Returns the first index from `start` whose cell has a value, and reads that value. Goes to
+// `exhausted` if there is none before `end`.
 static Node *find_value(const Context *c, Node *cells, bool are_slots, Node *start, Node *end,
                         Operand *value, Join *exhausted) {
   Node *index = NODE(c, IR_NEXT, TYPE_WORD, cells, start, end);
-  index->integer = are_slots;
+  index->are_slots = are_slots;
   path_branch(c, (Test){IF_ABOVE_EQUAL, index, end}, exhausted);
   value->tag = node_read(c, cells_tag_address(c, cells, index), TYPE_WORD);
   value->payload = node_read(c, cells_payload_address(cells, index), TYPE_WORD);
   return index;
 }
 
+// A step of `next`: through the array, and then through the slots. A loop that starts from a key
+// other than nil has no position, and fails a requirement.
 static void traverse(const Context *c, int loop, Node *table) {
   Node *position = slot_payload(c, loop + GENERIC_FOR_CLOSING);
   Join started = {0}, past_array = {0}, in_slots = {0}, exhausted = {0};
@@ -225,6 +233,7 @@ static void traverse(const Context *c, int loop, Node *table) {
   if (path_resume(c, &exhausted)) yield_nothing(c, loop);
 }
 
+// A step of `ipairs`. Past the array, only a sparse table can have the next key.
 static void step_through_items(const Context *c, int loop, Node *table) {
   Operand control = slot_get(c, loop + GENERIC_FOR_CONTROL);
   if (!require(c, tag_is(c, control, TAG_INTEGER), EXIT_BUILTIN)) return;

@@ -42,7 +42,8 @@ static Node *new_phi(const Context *c, Block *header, Node *entering) {
   return phi;
 }
 
-// What a register that the loop assigns is at the header.
+// Makes the header's slot for a register that the loop assigns. The payload is a phi, and so is the
+// tag unless it is assumed to stay as it enters. A register that `stays_in_memory` has no phis.
 static Slot open_register(const Context *c, const OpenLoop *open, int index, bool stays_in_memory) {
   int slot = c->frame->base + index;
   Node *tag = slot_at(c->builder->state, slot)->tag;
@@ -56,7 +57,8 @@ static Slot open_register(const Context *c, const OpenLoop *open, int index, boo
   return (Slot){tag, new_phi(c, header, payload), true, true, false};
 }
 
-// The collector will read the stack up to the top, where a dead slot must keep nothing alive.
+// Checks for interrupts. The collector may run there and read every slot up to the last live one,
+// so the frame state gives nil for the dead slots among those, which must keep nothing alive.
 static void poll(const Context *c) {
   const RegisterSet *live = &c->frame->analysis->live[c->pc];
   for (int index = 0; index < register_set_end(live); index++) {
@@ -87,6 +89,7 @@ static int counted_register(const Context *c, const OpenLoop *open, const Contex
   return ir_is_integer(step->tag, TAG_INTEGER) && is_unit && is_steady ? first : -1;
 }
 
+// Describes the loop for bounds.c, or returns NULL if its checks cannot be hoisted.
 static CountingLoop *start_counting(const Context *c, OpenLoop *open) {
   Context end = context_at(c, open->extent->last_pc);
   int first = counted_register(c, open, &end), slot = c->frame->base + first;
@@ -117,6 +120,8 @@ static void check_counting(const Context *c, const OpenLoop *open) {
   if (!is_regular) learn_irregular_count(c, open->summary);
 }
 
+// Makes the header, and leaves the current path in it with just the facts that the summary says the
+// body does not change. If the body runs Lua code, nothing can stay in a machine register.
 static void open_loop(const Context *c, OpenLoop *open) {
   const Activation *frame = c->frame;
   AliasSet changed = open->summary->changed;
@@ -159,6 +164,7 @@ static void open_loop(const Context *c, OpenLoop *open) {
   open->assumed = facts_aliases(c->builder->state) | (runs_lua ? 0 : ALIAS_RUNS_LUA);
 }
 
+// Gives the register's phis their operands from the back edge, and checks what the header assumed.
 static void close_register(const Context *c, const OpenLoop *open, int index) {
   const Slot *header = &open->registers[index];
   int slot = c->frame->base + index;
@@ -206,8 +212,10 @@ static void close_loop(const Context *c, const OpenLoop *open) {
     ir_add_edge(c->builder->graph, c->builder->state->block, header);
     path_end(c);
   } else {
+    // No path comes round again, so the header has only its entry.
     for (int i = 0; i < header->phis.count; i++) header->phis.items[i]->input_count = 1;
   }
+  // The block before the loop was kept open for hoisted bounds checks, and can now be ended.
   path_switch(c, open->entry);
   node_append(c, IR_JUMP, TYPE_NONE, 0, NULL);
   path_end(c);

@@ -1,5 +1,8 @@
-// Making one state from several. Their blocks are still open, so each can be given the stores and
-// conversions that it needs to agree with the others.
+// Makes one state from the paths that meet at a join. Where they disagree about a slot, it gets a
+// phi, or is left to be read from the stack again. Only the facts that all of them have are kept.
+//
+// The paths' blocks are still open, so each can be given the stores and conversions that it needs
+// to agree with the others.
 #include "jit/builder/paths.h"
 
 typedef struct PathMerge {
@@ -9,7 +12,8 @@ typedef struct PathMerge {
   Block *block;
 } PathMerge;
 
-// One value for each path. The first path's own is overwritten with the result.
+// Points to one of the nodes that a path holds. Merging leaves the result in the first path's
+// place.
 typedef Node **Selector(State *state, int index);
 
 static Node **select_tag(State *state, int index) { return &slot_at(state, index)->tag; }
@@ -40,6 +44,7 @@ static bool all_have(const PathMerge *m, Selector *select, int index) {
   return true;
 }
 
+// If the paths differ, the result is a phi; or NULL, if some path has no node at all.
 static void merge_value(const PathMerge *m, Selector *select, int index, IrType type) {
   const Context *c = m->c;
   if (all_agree(m, select, index)) return;
@@ -76,6 +81,8 @@ static void merge_slot(const PathMerge *m, int index) {
     payload_is_dirty |= other->payload_is_dirty;
     is_same &= other->tag == slot->tag && other->payload == slot->payload;
   }
+  // One path has changed the slot and another has never loaded it, so there is nothing to make a
+  // phi from. They are made to agree on the stack instead.
   if ((tag_is_dirty && !all_have(m, select_tag, index)) ||
       (payload_is_dirty && !all_have(m, select_payload, index))) {
     write_everywhere(m, index);
@@ -92,6 +99,8 @@ static void merge_slot(const PathMerge *m, int index) {
   merge_value(m, select_payload, index, payload_type(slot->tag));
 }
 
+// With different counts, the merged one is not a constant, and then only the stack may have the
+// values.
 static void merge_open_values(const PathMerge *m) {
   if (all_agree(m, select_other, OPEN_COUNT)) return;
   for (State *path = m->paths; path; path = path->next) {

@@ -15,7 +15,7 @@ static Node *metatable_of(const Context *c, Operand value, Tag tag) {
 
 static bool expect(const Context *c, Test test) { return require(c, test, EXIT_BAD_OPERAND); }
 
-// Requires that there is one.
+// Requires that there is a metatable and that it has the event's key, and returns that key's value.
 static Operand find_metamethod(const Context *c, Node *metatable, Event event) {
   Node *name = node_symbol(c, SYMBOL_STRING, JOB_FIRST_EVENT + event);
   expect(c, test_word(c, metatable, IF_NOT_EQUAL, 0));
@@ -29,7 +29,8 @@ static Operand find_metamethod(const Context *c, Node *metatable, Event event) {
 
 static bool is_index(Event event) { return event == EVENT_INDEX || event == EVENT_NEW_INDEX; }
 
-// The context in which to inline the one Lua function that the instruction has called, or NULL.
+// Decides whether to inline the metamethod that the feedback names. If so, it requires that
+// `method` is that function, and returns its place in the tree. Otherwise it returns NULL.
 static InlineTree *tree_for(const Context *c, const Call *call, Operand method) {
   CalleeId callee_id = c->site->metamethod;
   if (callee_id < CALLEE_FIRST_FUNCTION) return NULL;
@@ -40,7 +41,8 @@ static InlineTree *tree_for(const Context *c, const Call *call, Operand method) 
   return tree;
 }
 
-// `stored` is NULL but for __newindex.
+// Calls `method` in a frame just above the current one, and finishes the instruction with its
+// result. `stored` is the third argument of __newindex, and otherwise NULL.
 static void call_metamethod(const Context *c, Operand method, Operand left, Operand right,
                             const Operand *stored) {
   Join returned = {0};

@@ -1,3 +1,5 @@
+// Makes nodes: the rematerialised ones, then computations with their folding, then accesses to
+// memory, and last the pairs that are Lua values.
 #include "jit/builder/nodes.h"
 
 #include <fenv.h>
@@ -249,7 +251,7 @@ Node *node_helper(const Context *c, Helper helper, uint32_t argument_count,
   HelperResult result = helper_result(helper);
   IrType type = result == RESULT_NONE ? TYPE_NONE : result == RESULT_FLOAT ? TYPE_FLOAT : TYPE_WORD;
   Node *node = node_append(c, IR_HELPER, type, argument_count, arguments);
-  node->integer = helper;
+  node->helper = helper;
   effects_of_helper(c, helper, arguments);
   return node;
 }

@@ -1,4 +1,12 @@
-// Making nodes on the current path. Constants are folded, and what is known is not made again.
+// Making nodes on the current path. There are functions at three levels:
+//
+//   node_append()                   adds exactly the node that is asked for;
+//   node_compute(), node_load()     first fold constants and look for a fact, so they may return a
+//                                   node that was made earlier;
+//   operand_...()                   pair a tag with a payload, to make a Lua value.
+//
+// Constants, symbols and the like are *rematerialised*: they are in no block, and each user builds
+// the value where it wants it. So they can be used on any path, and after any call.
 #pragma once
 
 #include "jit/builder/facts.h"
@@ -13,7 +21,7 @@ Node *node_isolate_field(const Context *c, IsolateFieldId field);
 static inline Node *node_isolate(const Context *c) { return node_isolate_field(c, ISOLATE_SELF); }
 Node *node_thread(const Context *c);
 
-// Appends a node as it is.
+// Appends a node as it is. On no path it is still made, but goes in no block.
 Node *node_append(const Context *c, IrOp op, IrType type, uint32_t input_count,
                   Node *const *inputs);
 
@@ -34,7 +42,8 @@ Node *node_as_word(const Context *c, Node *payload);
 // Reads memory now, whatever is known.
 Node *node_read(const Context *c, Address address, IrType type);
 
-// Reads a word that stays the same until one of `aliases` changes.
+// Reads a word that stays the same until one of `aliases` changes, unless it is known already. With
+// no aliases it never changes.
 Node *node_load(const Context *c, Address address, AliasSet aliases);
 
 // Lets node_load() answer with `value`.
@@ -50,7 +59,7 @@ void node_write_payload(const Context *c, Address address, Operand value);
 // The same for a closure's pointer to an upvalue.
 void node_write_upvalue(const Context *c, Address address, Node *upvalue);
 
-// Writes what node_load() reads.
+// Writes a word that node_load() reads with the same `aliases`, and brings the facts up to date.
 void node_store(const Context *c, Address address, Node *value, AliasSet aliases);
 
 // Gives `node` the address as its first two inputs.

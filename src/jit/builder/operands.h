@@ -37,8 +37,8 @@ static inline void result_set(const Context *c, Operand value) {
   slot_set(c, slot_of(c, c->instruction.a), value);
 }
 
-// The one tag that the instruction's results have had, nil aside, if a guard for it is worthwhile.
-// Otherwise TAG_UNKNOWN.
+// The tag to expect of the instruction's result: the only one that it has had, nil aside. It is
+// TAG_UNKNOWN if there were several, or if that one has no payload and so is not worth a guard.
 static inline Tag expected_tag(const Context *c) {
   unsigned types = c->site->types & ~TAG_BIT(TAG_NIL);
   if (!allows(c, MAY_TRUST_FEEDBACK) || !types || types & (types - 1)) return TAG_UNKNOWN;

@@ -1,3 +1,5 @@
+// Builds branches, jumps and guards. Each starts by asking whether the test's outcome is known, and
+// each path that goes on learns the outcome as a fact. merge.c is where paths come together again.
 #include "jit/builder/paths.h"
 
 #include <math.h>
@@ -32,6 +34,8 @@ static Test normalise(const Context *c, Test test) {
   return (Test){condition_swapped(test.condition), test.right, test.left};
 }
 
+// Different symbols of one kind name different things, though two strings can have one hash. No
+// symbol is zero.
 static bool surely_differ(const Node *left, const Node *right) {
   if (left->op == IR_SYMBOL && ir_is_symbol(right, left->symbol.kind)) {
     return left->symbol.kind != SYMBOL_STRING_HASH;
@@ -56,6 +60,8 @@ static Verdict judge(const Context *c, Test test) {
   return holding->integer == test.condition ? ALWAYS : NEVER;
 }
 
+// Records that the test holds. Equality with a constant is kept as the node's value, which lets
+// every later use fold.
 static void learn(const Context *c, Test test) {
   if (test.condition != IF_EQUAL || !ir_is_rematerialised(test.right) ||
       ir_is_rematerialised(test.left) || test.right->op == IR_UNDEFINED) {
@@ -63,7 +69,7 @@ static void learn(const Context *c, Test test) {
     return;
   }
   fact_add(c, (FactKey){FACT_VALUE, 0, test.left, NULL}, test.right, 0);
-  // What a slot knows outlives the facts.
+  // A call drops all facts, but leaves the constants in slots. So the slots are told as well.
   for (int index = -1; index < c->builder->state->slot_end; index++) {
     Slot *slot = slot_at(c->builder->state, index);
     if (slot->tag == test.left) slot->tag = test.right;

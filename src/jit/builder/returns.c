@@ -43,12 +43,14 @@ void move_values(const Context *c, int to, int from, Node *count) {
   }
   slots_write(c, from, SLOT_LIMIT);
   slots_forget(c, to, SLOT_LIMIT);
+  // The count may turn out to be zero, and then the first result must be nil.
   node_write(c, slot_tag_address(c, to, sizeof(Tag)), node_word(c, TAG_NIL));
-  Node *target = slot_pointer(c, to), *source = slot_pointer(c, from);
-  NODE(c, IR_MOVE_VALUES, TYPE_NONE, target, source, count);
+  Node *destination = slot_pointer(c, to), *source = slot_pointer(c, from);
+  NODE(c, IR_MOVE_VALUES, TYPE_NONE, destination, source, count);
   note_effect(c);
 }
 
+// Sends the path to whatever waits for the call, whose results are now in place.
 static void go_on_after(const Call *call, Node *result_count) {
   const Context *c = call->caller;
   open_values_set(c, call->slot, call->wanted == LUA_MULTRET ? result_count : NULL);
@@ -59,8 +61,8 @@ void take_results(const Call *call, Node *count) {
   const Context *c = call->caller;
   if (call->wanted > 1) {
     Node *fill = NODE(c, IR_FILL_NIL, TYPE_NONE, count);
-    fill->offset = (call->slot + 1) * (int)sizeof(Value);
-    fill->integer = call->wanted - 1;
+    fill->frame_offset = (call->slot + 1) * (int)sizeof(Value);
+    fill->wanted_count = call->wanted - 1;
   }
   go_on_after(call, node_with(c, IR_ADD, count, 1));
 }
@@ -100,7 +102,8 @@ static Address link_address(Node *base) {
   return member_of_slot(base, -1, offsetof(Value, tag), sizeof(Link));
 }
 
-// Moves values to the place of the frame's function and up. None at all still leaves a nil.
+// Moves values to the slot of the frame's function and up. If there are none, that slot gets a nil,
+// so a caller that wants one result can take it without counting.
 static void move_to_origin(const Context *c, Node *origin, int first, Node *count) {
   if (!ir_is_constant(count)) slots_write(c, first, SLOT_LIMIT);
   if (!ir_is_constant(count) || count->integer == 0) {
@@ -108,9 +111,9 @@ static void move_to_origin(const Context *c, Node *origin, int first, Node *coun
                node_word(c, TAG_NIL));
   }
   if (!ir_is_constant(count)) {
-    Node *target = NODE(c, IR_ADD, TYPE_WORD, origin, node_word(c, -(int64_t)sizeof(Value)));
+    Node *destination = NODE(c, IR_ADD, TYPE_WORD, origin, node_word(c, -(int64_t)sizeof(Value)));
     Node *source = slot_pointer(c, first);
-    NODE(c, IR_MOVE_VALUES, TYPE_NONE, target, source, count);
+    NODE(c, IR_MOVE_VALUES, TYPE_NONE, destination, source, count);
     return;
   }
   for (int i = 0; i < count->integer; i++) {

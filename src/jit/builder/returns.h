@@ -5,7 +5,8 @@
 
 #include "jit/builder/builder.h"
 
-// For a RETURN or a TAIL_CALL, before it has changed anything.
+// Checks for interrupts, if that is due. It is for a RETURN or a TAIL_CALL that has changed
+// nothing.
 void poll_before_leaving(const Context *c);
 
 void build_return(const Context *c);
@@ -27,4 +28,5 @@ void take_results(const Call *call, Node *count);
 void move_values(const Context *c, int to, int from, Node *count);
 
 // Jumps to the Lua function in the call's slot, which takes the place of the outermost frame.
+// `info` is its FunctionInfo.
 void leave_by_tail_call(const Context *c, const Call *call, Node *info);

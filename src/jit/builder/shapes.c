@@ -11,6 +11,7 @@ static int slot_in_shape(const Context *c, uint32_t shape_index, const Node *nam
   return SLOT_ABSENT;
 }
 
+// Finds or adds the case that this shape belongs to.
 static Join *case_for(const Context *c, ShapeCases *found, uint32_t shape, const Node *name) {
   ShapeCase wanted = {.slot = slot_in_shape(c, shape, name), .transition = NO_SHAPE};
   for (int i = 0; i < c->site->count && wanted.slot == SLOT_ABSENT; i++) {
@@ -59,12 +60,13 @@ Node *find_slot(const Context *c, Node *table, Node *string) {
   bool is_field_site = opcode_feedback(c->instruction.opcode) == FEEDBACK_FIELD;
   bool has_hint = is_field_site && string->op == IR_SYMBOL && has_seen(c, SEEN_DICTIONARY) &&
                   has_seen(c, SEEN_OWN) && !has_seen(c, SEEN_MANY_SHAPES);
-  slot->offset = has_hint ? c->site->dictionary_slot : -1;
+  slot->likely_slot = has_hint ? c->site->dictionary_slot : -1;
   return fact_add(c, key, slot, ALIAS_DICTIONARY);
 }
 
 Node *find_key(const Context *c, Node *table, Operand key) {
   Node *shape = table_shape(c, table);
+  // A shape that the job names is a shared one, and has only strings for keys.
   if (shape->op == IR_SYMBOL) return node_word(c, SLOT_ABSENT);
   FactKey known = {IR_FIND_KEY, 0, shape, key.payload};
   Node *slot = fact_find(c, known);

@@ -32,4 +32,5 @@ Node *find_key(const Context *c, Node *table, Operand key);
 // A word with an EVENT_BIT for each metamethod that the metatable may have.
 Node *metatable_events(const Context *c, Node *metatable);
 
+// Requires that the table has no metatable, or one that lacks this metamethod.
 void require_no_metamethod(const Context *c, Node *table, Event event);

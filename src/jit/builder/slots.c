@@ -1,3 +1,5 @@
+// Tracks the slots of the current path, stores them when the real stack must be right, and makes
+// the frame states from which exits restore them.
 #include "jit/builder/slots.h"
 
 Address slot_payload_address(const Context *c, int index) {
@@ -9,7 +11,7 @@ Address slot_tag_address(const Context *c, int index, int width) {
   return (Address){node_base(c), NULL, 0, offset, width};
 }
 
-// Not a fact: it is cheaper to compute again than to keep.
+// This avoids node_compute(), since the sum is cheaper to compute again than to keep in a register.
 Node *slot_pointer(const Context *c, int index) {
   if (index == 0) return node_base(c);
   return NODE(c, IR_ADD, TYPE_WORD, node_base(c), node_word(c, index * (int64_t)sizeof(Value)));
@@ -75,9 +77,8 @@ void slots_write(const Context *c, int first, int end) {
     int width = slot->is_link ? sizeof(Link) : sizeof(Tag);
     if (slot->tag_is_dirty) node_write(c, slot_tag_address(c, index, width), slot->tag);
     slot->tag_is_dirty = slot->payload_is_dirty = false;
-    // An earlier frame state leaves out the slots that were clean, so it may count on what the
-    // stack
-    // held here.
+    // An earlier frame state leaves out the slots that were clean then, and so may count on what
+    // the stack held here.
     c->builder->state->frame_state = NULL;
   }
 }

@@ -69,7 +69,7 @@ void slots_drop_dead(const Context *c, State *state);
 // Writes and forgets every slot that an open upvalue may point to, before one is assigned.
 void slots_release_captured(const Context *c);
 
-// Forgets everything that would need a register: all facts, and all of the slots but their
+// Forgets everything that would need a machine register: all facts, and all of the slots but their
 // constants. No slot may be dirty.
 void slots_forget_registers(const Context *c);
 

@@ -13,6 +13,7 @@ typedef struct Read {
   Join absent;
 } Read;
 
+// Sets the instruction's result, and ends the path.
 static void finish(const Context *c, Operand value) {
   if (!is_reachable(c)) return;
   if (c->instruction.opcode == OP_GET_METHOD) {
@@ -27,7 +28,8 @@ static void absent_if(const Context *c, Read *read, Test test) {
                       EXIT_NO_VALUE);
 }
 
-// Goes on if a value with this tag is the result.
+// `tag` is that of the table's own value for the key. The path goes on where it is not nil, and
+// also requires the tag that the feedback expects, if there is one.
 static void check_own(const Context *c, Read *read, Node *tag) {
   Test is_nil = test_word(c, tag, IF_EQUAL, TAG_NIL);
   if (!has_seen(c, SEEN_OWN) && known_tag(c, tag) == TAG_UNKNOWN)
@@ -52,6 +54,7 @@ static void read_by_helper(const Context *c, Read *read, Node *helper) {
 
 // ---- The table's own value ----
 
+// `is_name` says that the key is a constant of the instruction, so the feedback has shapes for it.
 static void read_string_key(const Context *c, Read *read, bool is_name) {
   Node *name = read->key.payload;
   Operand known;
@@ -110,6 +113,7 @@ static void read_own(const Context *c, Read *read) {
       read_string_key(c, read, false);
   }
   if (!path_resume(c, &others)) return;
+  // An object other than a string is found by its address. Any other key is left to a helper.
   path_branch(c, test_word(c, read->key.tag, IF_BELOW_EQUAL, TAG_STRING), &others);
   read_hashed_key(c, read);
   if (!path_resume(c, &others)) return;
@@ -143,6 +147,7 @@ static Inherited look_up_atom(const Context *c, Node *metatable, Node *name) {
   return found;
 }
 
+// Turns the callee id back into a tag, by the range that it is in (model/callee_id.h).
 static void finish_with_callee_id(const Context *c, Inherited found, bool may_be_nil) {
   Node *callee_id = found.callee_id;
   TagSet types = allows(c, MAY_TRUST_FEEDBACK) ? c->site->types : (TagSet)~0U;
@@ -236,7 +241,7 @@ void build_read(const Context *c, Operand receiver, Operand key) {
 
 // ---- Raw access ----
 
-// Sends the value of a slot that may be -1.
+// Sends the value in the cell, or nil if the slot is SLOT_ABSENT.
 static void send_slot(const Context *c, Node *slot, Cell cell, Join *done) {
   Join absent = {0};
   path_branch(c, test_word(c, slot, IF_LESS, 0), &absent);

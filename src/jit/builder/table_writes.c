@@ -36,6 +36,7 @@ static Test holds_nil(const Context *c, const Cell *cell) {
   return test_word(c, cell_read_tag(c, cell), IF_EQUAL, TAG_NIL);
 }
 
+// Stores into a cell that the table has. If that holds nil, the key counts as absent.
 static void overwrite(const Context *c, const Write *write, Cell cell) {
   if (!has_seen_absence(c)) {
     require(c, test_negated(holds_nil(c, &cell)), EXIT_NO_VALUE);
@@ -62,6 +63,7 @@ static void after_helper(const Context *c, Node *is_stored) {
 
 // ---- String keys ----
 
+// Gives the table the shape that has one more key, and stores into the new last slot.
 static void add_field(const Context *c, const Write *write, uint32_t grown_shape) {
   Node *table = write->table, *name = write->key.payload;
   Node *slot = node_word(c, c->builder->job->shapes.items[grown_shape].count - 1);
@@ -78,13 +80,15 @@ static void add_field(const Context *c, const Write *write, uint32_t grown_shape
     path_resume(c, &roomy);
   }
   table_set_shape(c, table, grown_shape);
+  // If the name is a metamethod's and the table is a metatable, it has just gained that metamethod.
   if (name->symbol.index - JOB_FIRST_EVENT < EVENT_COUNT) facts_forget(c, ALIAS_DICTIONARY, NULL);
   Cell cell = cell_of_field(c, table, name, slot);
   cell_fill(c, &cell, write->value);
   path_jump(c, next_instruction(c));
 }
 
-// The key of a nil value may have been given up, so only a helper can fill that slot.
+// Finds the slot by a probe. Only a value that is there is overwritten: the collector may have
+// dropped the key of a nil, so filling such a slot is left to a helper.
 static void write_in_any_shape(const Context *c, Write *write) {
   Node *table = write->table, *name = write->key.payload;
   if (!has_seen(c, SEEN_OWN)) return path_jump(c, &write->unusual);
@@ -99,7 +103,8 @@ static void write_in_any_shape(const Context *c, Write *write) {
 
 static void write_name(const Context *c, Write *write) {
   Node *table = write->table, *name = write->key.payload;
-  // No store site records a frozen shape, but a load may have checked for one.
+  // The feedback of a store never has the shape of a read-only table, but an earlier read may have
+  // found that this table has one. The store is then an error, which the VM raises.
   const Node *shape = table_shape(c, table);
   if (shape->op == IR_SYMBOL && c->builder->job->shapes.items[shape->symbol.index].is_frozen) {
     return give_up(c, EXIT_HELPER_FAILED);
@@ -209,6 +214,7 @@ static void write_any_key(const Context *c, Write *write) {
       write_in_any_shape(c, write);
   }
   if (path_resume(c, &others)) {
+    // An object other than a string is found by its address. Any other key is left to a helper.
     path_branch(c, test_word(c, key.tag, IF_BELOW_EQUAL, TAG_STRING), &write->unusual);
     overwrite_hashed_key(c, write, &write->unusual);
   }

@@ -11,7 +11,7 @@ static Node *slots_in_bytes(const Context *c, Node *count) {
   return node_with(c, IR_MULTIPLY, count, sizeof(Value));
 }
 
-// From the outermost frame down to its origin.
+// The number of slots from the outermost frame down to its origin, which the frame's link has.
 static Node *distance_to_origin(const Context *c) {
   Node *link = node_load(c, slot_tag_address(c, -1, sizeof(Link)), 0);
   return node_with(c, IR_AND, node_with(c, IR_SHIFT_RIGHT, link, LINK_DISTANCE_SHIFT),
@@ -28,6 +28,8 @@ static Address in_frame_at(Address address, Node *base) {
   return address;
 }
 
+// The copy of the frame goes above the arguments, or above the parameters if there are more of
+// those.
 void prepare_varargs(const Context *c, Node *argument_count) {
   int parameter_count = c->frame->function->parameter_count;
   Join enough = {0};
@@ -52,6 +54,7 @@ void prepare_varargs(const Context *c, Node *argument_count) {
   slots_forget_registers(c);
 }
 
+// In an inlined function, the extra arguments are the slots just below the frame.
 static void expand_known(const Context *c, int first, int wanted) {
   int count = c->frame->vararg_count;
   for (int i = 0; i < (wanted == LUA_MULTRET ? count : wanted); i++) {
@@ -62,12 +65,12 @@ static void expand_known(const Context *c, int first, int wanted) {
 }
 
 static void expand_all(const Context *c, int first, Node *values, Node *count) {
-  Node *target = slot_pointer(c, first);
+  Node *destination = slot_pointer(c, first);
   Node *limit = node_read(c, MEMBER(node_thread(c), lua_State, stack_limit), TYPE_WORD);
-  Node *end = node_compute(c, IR_ADD, target, slots_in_bytes(c, count));
+  Node *end = node_compute(c, IR_ADD, destination, slots_in_bytes(c, count));
   require(c, (Test){IF_BELOW_EQUAL, end, limit}, EXIT_BAD_OPERAND);
   slots_forget(c, first, SLOT_LIMIT);
-  NODE(c, IR_MOVE_VALUES, TYPE_NONE, target, values, count);
+  NODE(c, IR_MOVE_VALUES, TYPE_NONE, destination, values, count);
   note_effect(c);
   open_values_set(c, first, count);
 }

@@ -9,8 +9,7 @@
 
 // The step of caution that an instruction's own feedback asks for.
 static Caution caution_of_site(const JobSite *site) {
-  bool has_failed = site->flags & SEEN_BAD_GUESS;
-  if (has_failed) return CAUTION_NEVER_GUARD;
+  if (site->flags & SEEN_BAD_GUESS) return CAUTION_NEVER_GUARD;
   return site->flags & SEEN_GENERIC ? CAUTION_DOUBT_FEEDBACK : CAUTION_NONE;
 }
 
@@ -75,6 +74,8 @@ static bool goes_alone(const Context *c, State *path) {
   return tag && ir_is_constant(tag);
 }
 
+// Builds the instruction once for each arriving path that goes alone, and leaves the others
+// waiting.
 static void build_lone_paths(const Context *c) {
   Join *join = arrival_at(c, c->pc);
   path_jump(c, join);

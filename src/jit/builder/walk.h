@@ -1,6 +1,7 @@
 // The walk visits a function's instructions once, in the order of the bytecode. A forward jump
-// leaves its path in the join of its target, its *arrival*, so by the time the walk reaches an
-// instruction every path to it is there. Backward jumps are the business of loops.h.
+// leaves its path in the join of the instruction that it goes to, which is called that
+// instruction's *arrival*. So by the time the walk reaches an instruction, every path to it is
+// waiting there. Backward jumps are the business of loops.h.
 #pragma once
 
 #include "jit/builder/builder.h"
