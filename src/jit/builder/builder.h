@@ -71,7 +71,7 @@ typedef struct State {
   int fact_count;
   int slot_end;  // slots from here up count as all zeros, whatever the array holds
   // A copy of a State takes only the used part of each of these.
-  uint32_t fact_hashes[FACT_LIMIT];
+  uint8_t fact_hashes[FACT_LIMIT];
   const struct Fact *facts[FACT_LIMIT];  // oldest first
   Slot slots[1 + SLOT_LIMIT];            // from slot -1, which holds the outermost function
 } State;

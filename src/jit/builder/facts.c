@@ -2,32 +2,55 @@
 // every branch and intersected at every merge. When it is full, the oldest quarter is dropped.
 #include "jit/builder/facts.h"
 
-static uint32_t hash_of(FactKey key) {
+static uint8_t hash_of(FactKey key) {
   uint32_t hash = (uint32_t)key.kind * 0x9e3779b1U + (uint32_t)key.detail;
   hash = hash * 0x85ebca6bU + key.a->id;
-  return hash * 0xc2b2ae35U + (key.b ? key.b->id + 1 : 0);
+  hash = hash * 0xc2b2ae35U + (key.b ? key.b->id + 1 : 0);
+  return (uint8_t)(hash * 0x9e3779b1U >> 24);
 }
 
 // Each fact sets one bit in the `fact_filter` of its node `a`, on whichever path it is added. Most
 // searches are for something that no path has known, and a clear bit ends those at once.
-static uint32_t filter_bit(FactKey key, uint32_t hash) {
-  return key.kind == FACT_VALUE ? 1 : 2U << hash % 31;
+static uint32_t filter_bit(FactKey key, uint8_t hash) {
+  return key.kind == FACT_VALUE ? FILTER_HAS_VALUE : 1U << MAXIMUM(hash / 8, 1);
 }
 
-static const Fact *find(const State *state, FactKey key, uint32_t hash) {
+// Compares a group of eight hashes at once. The result has the top bit of each byte that is equal,
+// among the first `count`. Adding 0x7f to the low bits of a byte carries into its top bit unless
+// they are all zero.
+static uint64_t equal_hashes(const uint8_t *group, int count, uint8_t hash) {
+  _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the first hash is the lowest byte");
+  const uint64_t ones = UINT64_MAX / 0xff, low_bits = 0x7f * ones;
+  uint64_t differences;
+  memcpy(&differences, group, sizeof differences);
+  differences ^= hash * ones;
+  uint64_t equal = ~(((differences & low_bits) + low_bits) | differences | low_bits);
+  return equal & UINT64_MAX >> (64 - 8 * count);
+}
+
+static bool has_key(const Fact *fact, FactKey key) {
+  return fact->key.a == key.a && fact->key.kind == key.kind && fact->key.detail == key.detail &&
+         fact->key.b == key.b;
+}
+
+// Finds the newest fact with the key. The builder does this for nearly every node.
+static ALWAYS_INLINE const Fact *find(const State *state, FactKey key, uint8_t hash) {
+  _Static_assert(FACT_LIMIT % 8 == 0, "a group of hashes is never cut short");
   if (!(key.a->fact_filter & filter_bit(key, hash))) return NULL;
-  for (int i = state->fact_count; i-- > 0;) {
-    if (state->fact_hashes[i] != hash) continue;
-    const Fact *fact = state->facts[i];
-    if (fact->key.kind == key.kind && fact->key.detail == key.detail && fact->key.a == key.a &&
-        fact->key.b == key.b) {
-      return fact;
+  for (int end = state->fact_count, start; end > 0; end = start) {
+    start = (end - 1) & ~7;
+    uint64_t equal = equal_hashes(&state->fact_hashes[start], end - start, hash);
+    while (equal) {
+      int bit = 63 - __builtin_clzll(equal);
+      const Fact *fact = state->facts[start + bit / 8];
+      if (has_key(fact, key)) return fact;
+      equal ^= (uint64_t)1 << bit;
     }
   }
   return NULL;
 }
 
-Node *fact_refine(const Context *c, Node *node) {
+Node *fact_find_value(const Context *c, Node *node) {
   FactKey key = {FACT_VALUE, 0, node, NULL};
   const Fact *fact = find(c->builder->state, key, hash_of(key));
   return fact ? fact->result : node;
@@ -102,8 +125,10 @@ void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
 }
 
 void facts_intersect(State *state, const State *other) {
-  int kept = 0;
-  for (int i = 0; i < state->fact_count; i++) {
+  // What both knew before they parted comes first in each, and needs neither a search nor a move.
+  int kept = 0, shorter_count = MINIMUM(state->fact_count, other->fact_count);
+  while (kept < shorter_count && state->facts[kept] == other->facts[kept]) kept++;
+  for (int i = kept; i < state->fact_count; i++) {
     const Fact *fact = state->facts[i];
     const Fact *same = i < other->fact_count && other->facts[i] == fact
                            ? fact

@@ -44,8 +44,17 @@ Node *fact_find(const Context *c, FactKey key);
 // Records a fact that holds until one of `aliases` changes. Returns `result`.
 Node *fact_add(const Context *c, FactKey key, Node *result, AliasSet aliases);
 
+// The search that fact_refine() makes when it must.
+Node *fact_find_value(const Context *c, Node *node);
+
+// The bit of a node's `fact_filter` that says that some path has had a FACT_VALUE about it.
+enum { FILTER_HAS_VALUE = 1 };
+
 // The constant or symbol that `node` is known to equal, or else `node` itself.
-Node *fact_refine(const Context *c, Node *node);
+static inline Node *fact_refine(const Context *c, Node *node) {
+  if (!(node->fact_filter & FILTER_HAS_VALUE)) return node;
+  return fact_find_value(c, node);
+}
 
 // Says that these alias classes may have changed: in `object`, or anywhere if that is NULL.
 void facts_forget(const Context *c, AliasSet aliases, const Node *object);

@@ -83,8 +83,8 @@ static void merge_slot(const PathMerge *m, int index) {
   }
   // One path has changed the slot and another has never loaded it, so there is nothing to make a
   // phi from. They are made to agree on the stack instead.
-  if ((tag_is_dirty && !all_have(m, select_tag, index)) ||
-      (payload_is_dirty && !all_have(m, select_payload, index))) {
+  if (!is_same && ((tag_is_dirty && !all_have(m, select_tag, index)) ||
+                   (payload_is_dirty && !all_have(m, select_payload, index)))) {
     write_everywhere(m, index);
     tag_is_dirty = payload_is_dirty = false;
   }

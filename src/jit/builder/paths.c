@@ -70,8 +70,8 @@ static void learn(const Context *c, Test test) {
   }
   fact_add(c, (FactKey){FACT_VALUE, 0, test.left, NULL}, test.right, 0);
   // A call drops all facts, but leaves the constants in slots. So the slots are told as well.
-  for (int index = -1; index < c->builder->state->slot_end; index++) {
-    Slot *slot = slot_at(c->builder->state, index);
+  State *state = c->builder->state;
+  for (Slot *slot = state->slots, *end = slot + 1 + state->slot_end; slot < end; slot++) {
     if (slot->tag == test.left) slot->tag = test.right;
     if (slot->payload == test.left && test.right->op == IR_SYMBOL) slot->payload = test.right;
   }
@@ -107,7 +107,7 @@ void path_recycle(const Context *c, State *state) {
 State *path_copy(const Context *c) {
   const State *state = c->builder->state;
   State *copy = new_state(c);
-  memcpy(copy, state, offsetof(State, fact_hashes) + (size_t)state->fact_count * sizeof(uint32_t));
+  memcpy(copy, state, offsetof(State, fact_hashes) + (size_t)state->fact_count);
   memcpy(copy->facts, state->facts, (size_t)state->fact_count * sizeof(Fact *));
   memcpy(copy->slots, state->slots, (size_t)(state->slot_end + 1) * sizeof(Slot));
   return copy;
