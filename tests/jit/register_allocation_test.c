@@ -73,6 +73,13 @@ static Node *store(Maker *m, Node *base, Node *value) {
   return node;
 }
 
+// Its operands and result are all words or all floats.
+static Node *call_helper(Maker *m, Node *a, Node *b) {
+  Node *node = append(m, IR_HELPER, a->type, 2, (Node *[]){a, b});
+  node->helper = a->type == TYPE_FLOAT ? HELPER_FLOAT_POWER : HELPER_STRING_COMPARE;
+  return node;
+}
+
 // Gives `node` a frame state of one slot.
 static Node *exiting(Maker *m, Node *node, Node *tag, Node *payload) {
   Node *values[] = {tag, payload, NULL};
@@ -164,7 +171,7 @@ static void add_operation(Maker *m) {
       Node *left = pick(m, TYPE_FLOAT), *right = pick(m, TYPE_FLOAT);
       return keep(m, binary(m, IR_FLOAT_SUBTRACT, left, right));
     }
-    case 6: return keep(m, append(m, IR_HELPER, any_type(m), 3, (Node *[]){a, b, any}));
+    case 6: return keep(m, call_helper(m, any, pick(m, any->type)));
     case 7: return (void)exiting(m, binary(m, IR_GUARD, a, a), b, any);
     default: return (void)store(m, a, any);
   }
@@ -281,7 +288,7 @@ static Specimen make_specimen(Maker *m) {
   m->target.volatile_registers = m->target.word_registers | m->target.float_registers;
   s.a = load(m, TYPE_WORD, base);
   s.b = load(m, TYPE_WORD, base);
-  append(m, IR_HELPER, TYPE_NONE, 0, NULL);
+  call_helper(m, base, base);
   s.f = load(m, TYPE_FLOAT, base);
 
   Block *header = ir_new_block(&m->graph);
@@ -296,7 +303,7 @@ static Specimen make_specimen(Maker *m) {
   s.jump_back = close_loop(m, s.difference, s.x);
 
   m->block->is_cold = true;
-  s.cold_call = append(m, IR_HELPER, TYPE_NONE, 0, NULL);
+  s.cold_call = call_helper(m, base, base);
   s.store_f = store(m, base, s.f);
   s.store_a = store(m, base, s.a);
   store(m, base, s.b);
