@@ -166,8 +166,8 @@ static void print_exit(const IrDump *dump, const Node *node) {
   }
   for (const RecipeStep *step = frame_state->steps;
        step && step < frame_state->steps + frame_state->step_count; step++) {
-    if (step->kind == RECIPE_OBJECT) fprintf(out, ", a new %s in", tag_names[step->width]);
-    if (step->kind == RECIPE_SLOT) fprintf(out, " slot%u", step->offset);
+    if (step->kind == RECIPE_OBJECT) fprintf(out, ", a new %s in", tag_names[step->object_kind]);
+    if (step->kind == RECIPE_SLOT) fprintf(out, " slot%u", step->slot_index);
   }
 }
 

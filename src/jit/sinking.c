@@ -163,14 +163,14 @@ static void describe_object(const Sinker *s, Rewrite *r, const Candidate *candid
   Arena *arena = s->graph->arena;
   const Node *allocation = candidate->allocation;
   add_step(arena, r,
-           (RecipeStep){RECIPE_OBJECT, (uint8_t)allocation->object_kind,
-                        (uint16_t)allocation->size_bytes, 0},
+           (RecipeStep){RECIPE_OBJECT, .object_kind = (uint8_t)allocation->object_kind,
+                        .size_bytes = (uint16_t)allocation->size_bytes},
            NULL);
   for (int i = 0; i < candidate->stores.count; i++) {
     if (is_overwritten(candidate, i)) continue;
     const Node *store = candidate->stores.items[i].node;
     Node *value = store->inputs[2];
-    RecipeStep step = {RECIPE_FIELD, store->width, (uint16_t)store->offset, 0};
+    RecipeStep step = {RECIPE_FIELD, .width = store->width, .offset = (uint16_t)store->offset};
     if (sunk(s, value)) {
       step.kind = RECIPE_OWN_ADDRESS;
       step.value = (Location)value->inputs[1]->integer;
@@ -218,7 +218,8 @@ static void rewrite_frame_state(const Sinker *s, FrameState *frame_state) {
     describe_object(s, &r, candidate);
     for (size_t k = i; k < frame_state->slot_count; k++) {
       if (payloads[2 * k] != payloads[2 * i]) continue;
-      add_step(arena, &r, (RecipeStep){RECIPE_SLOT, 0, (uint16_t)frame_state->indexes[k], 0}, NULL);
+      add_step(arena, &r,
+               (RecipeStep){RECIPE_SLOT, .slot_index = (uint16_t)frame_state->indexes[k]}, NULL);
     }
   }
   VECTOR_PUSH(arena, r.slots, NULL);  // nothing is added to the top

@@ -59,16 +59,24 @@ typedef struct ExitSlot {
 
 // How an exit makes an object that the code did without, and puts it on the stack.
 typedef enum {
-  RECIPE_OBJECT,       // of kind `width` and `offset` bytes; the steps that follow are about it
-  RECIPE_FIELD,        // `width` bytes at `offset`, from the Location `value`
-  RECIPE_OWN_ADDRESS,  // at `offset`, its address plus `value`
-  RECIPE_SLOT,         // the slot with index `offset`
+  RECIPE_OBJECT,       // allocates `size_bytes` for an `object_kind`; the next steps are about it
+  RECIPE_FIELD,        // stores `width` bytes at `offset`, from the Location `value`
+  RECIPE_OWN_ADDRESS,  // stores there the object's own address plus `value`
+  RECIPE_SLOT,         // puts the object in the stack slot `slot_index`
+  RECIPE_STEP_KIND_COUNT,
 } RecipeStepKind;
 
 typedef struct RecipeStep {
   uint8_t kind;
-  uint8_t width;
-  uint16_t offset;
+  union {
+    uint8_t object_kind;
+    uint8_t width;
+  };
+  union {
+    uint16_t size_bytes;
+    uint16_t offset;
+    uint16_t slot_index;
+  };
   Location value;
 } RecipeStep;
 

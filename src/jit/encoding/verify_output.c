@@ -69,7 +69,7 @@ const char *output_verify(const Output *output, const Job *job) {
   }
   for (int i = 0; i < output->recipe_steps.count; i++) {
     RecipeStep step = output->recipe_steps.items[i];
-    if (step.kind > RECIPE_SLOT ||
+    if (step.kind >= RECIPE_STEP_KIND_COUNT ||
         (step.kind == RECIPE_FIELD && !is_location(step.value, output))) {
       return "exit out of range";
     }

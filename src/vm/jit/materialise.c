@@ -28,7 +28,7 @@ typedef struct Materialiser {
 static Owner *next_script(const Materialiser *materialiser, const RecipeStep **step) {
   for (bool is_closure = false; *step < materialiser->end;) {
     const RecipeStep *each = (*step)++;
-    if (each->kind == RECIPE_OBJECT) is_closure = each->width == TAG_CLOSURE;
+    if (each->kind == RECIPE_OBJECT) is_closure = each->object_kind == TAG_CLOSURE;
     if (is_closure && each->kind == RECIPE_FIELD && each->offset == offsetof(Closure, info)) {
       FunctionInfo *info =
           (FunctionInfo *)exit_word(materialiser->frame, materialiser->code, each->value);
@@ -63,15 +63,15 @@ static bool materialise_one(Materialiser *materialiser, Value *base) {
   const RecipeStep *step = materialiser->step;
   // An exit is rare, so --stress=allocation makes sure that each one has to collect.
   heap_stress_refuse(isolate);
-  char *object = heap_allocate_slow(isolate, step->width, step->offset);
+  char *object = heap_allocate_slow(isolate, step->object_kind, step->size_bytes);
   if (!object && collect(materialiser))
-    object = heap_allocate_slow(isolate, step->width, step->offset);
+    object = heap_allocate_slow(isolate, step->object_kind, step->size_bytes);
   if (!object) return false;
 
-  Value made = value_pointer(step->width, object);
+  Value made = value_pointer(step->object_kind, object);
   for (step++; step < materialiser->end && step->kind != RECIPE_OBJECT; step++) {
     if (step->kind == RECIPE_SLOT) {
-      value_store(base + step->offset, made);
+      value_store(base + step->slot_index, made);
       continue;
     }
     uint64_t word = step->kind == RECIPE_FIELD
