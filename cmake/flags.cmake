@@ -15,7 +15,7 @@ endif()
 
 # Only src/platform and the tests add _GNU_SOURCE, so elsewhere the C library declares no more than
 # POSIX, and a call of one of its extensions does not compile.
-add_compile_options(-Werror=implicit-function-declaration)
+add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror=implicit-function-declaration>)
 add_compile_definitions(_XOPEN_SOURCE=700 APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT})
 add_compile_options(
   -Wall -Wextra

@@ -57,7 +57,8 @@ def converse(locale: str, *checks: Callable[[int], None]) -> None:
     except BaseException:
         os.kill(child, signal.SIGKILL)
         raise
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 3
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    assert status == 3, (status, os.read(terminal, 4096))
 
 
 converse("C.UTF-8", check_interrupts)

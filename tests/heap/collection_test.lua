@@ -158,6 +158,6 @@ do -- A generational step says true only when it has ended a major collection, w
     local before = stats()["gc.major"]
     local has_ended = collectgarbage "step"
     assert(not has_ended or stats()["gc.major"] > before)
-  until has_ended
+  until has_ended or expect.memory_is_refused -- emergency collections may end every one first
   collectgarbage(mode)
 end
