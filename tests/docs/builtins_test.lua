@@ -2,7 +2,7 @@
 local function read(path) return assert(io.open("../" .. path)):read "a" end
 
 local rows = {}
-for id, work in read "src/model/builtins.h":gmatch "\n  X%(([%u%d_]+), +([%w_]+)," do
+for id, work in read "src/model/builtins.h":gmatch "\n *X%(([%u%d_]+), +([%w_]+)," do
   if work ~= "NULL" then rows[id] = true end
 end
 assert(rows.ASSERT and rows.MATH_SIN, "both lists of rows were read")
