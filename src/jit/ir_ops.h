@@ -99,14 +99,14 @@ enum {
   X(LOAD_SIGNED,     WORD,  (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): four bytes, extended with their sign") \
   X(STORE,           NONE,  (POINTER, OPTIONAL, ANY), IR_ADDRESSES | IR_HAS_EFFECT, "(base, index, value): its low `width` bytes, in `order`") \
   /* The algorithms of the VM. */ \
-  X(BARRIER,         NONE,  (OPTIONAL, OPTIONAL, POINTER, WORD, ANY), IR_COMPOSITE | IR_ADDRESSES | IR_HAS_EFFECT, \
+  X(BARRIER,         NONE,  (OPTIONAL, OPTIONAL, POINTER, WORD, POINTER), IR_COMPOSITE | IR_ADDRESSES | IR_HAS_EFFECT, \
                                                                     "(cells, index, holder, tag, payload): tells the collector of a store") \
   X(ALLOCATE,        WORD,  (NONE),          IR_COMPOSITE, "a small object of `object_kind` and `size_bytes`, or 0") \
   X(CHARGE,          NONE,  (NONE),          IR_COMPOSITE | IR_HAS_EFFECT, "counts `charged_bytes` of removed objects toward a collection") \
   X(FIND_SLOT,       WORD,  (POINTER, POINTER), IR_COMPOSITE, "(shape, string): its slot or SLOT_ABSENT; tries `likely_slot` first") \
   X(FIND_KEY,        WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(shape, payload, tag): the same for a key that is compared by its bits") \
   X(LOOKUP,          WORD,  (POINTER, WORD), IR_COMPOSITE, "(metatable, atom): a LookupEntry, which must be read at once") \
-  X(NEXT,            WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(cells, start, end): the next index with a value, or end; see `are_slots`") \
+  X(NEXT,            WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(cells, start, end): the next index with a value, or one from end up; see `are_slots`") \
   X(MOVE_VALUES,     NONE,  (POINTER, POINTER, WORD), IR_COMPOSITE | IR_HAS_EFFECT, "(to, from, number of slots): copies them, lowest first") \
   X(FILL_NIL,        NONE,  (WORD),          IR_COMPOSITE | IR_HAS_EFFECT, "(count): nil from there to `wanted_count`, in the frame at `frame_offset`") \
   /* Calls of C that runs no Lua code. */ \

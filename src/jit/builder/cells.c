@@ -85,11 +85,18 @@ static FactKey key_of(const Cell *cell, int part) {
   return (FactKey){part, cell->kind, cell->holder, cell->key};
 }
 
+// The payload that the facts give the cell, or NULL. The fact about the tag may have been dropped
+// and the tag read again, and then a float node may not be paired with it; see Operand.
+static Node *recall_payload(const Context *c, const Cell *cell, Node *tag) {
+  Node *payload = fact_find(c, key_of(cell, FACT_PAYLOAD));
+  return payload && known_tag(c, tag) != TAG_FLOAT ? node_as_word(c, payload) : payload;
+}
+
 bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Operand *value) {
   Cell cell = {.kind = kind, .holder = holder, .key = key};
   value->tag = fact_find(c, key_of(&cell, FACT_TAG));
   if (!value->tag || !ir_is_constant(value->tag) || value->tag->integer == TAG_NIL) return false;
-  value->payload = fact_find(c, key_of(&cell, FACT_PAYLOAD));
+  value->payload = recall_payload(c, &cell, value->tag);
   return value->payload != NULL;
 }
 
@@ -101,7 +108,8 @@ Node *cell_read_tag(const Context *c, const Cell *cell) {
 }
 
 Operand cell_read(const Context *c, const Cell *cell) {
-  Operand value = {cell_read_tag(c, cell), fact_find(c, key_of(cell, FACT_PAYLOAD))};
+  Operand value = {cell_read_tag(c, cell)};
+  value.payload = recall_payload(c, cell, value.tag);
   if (!value.payload) {
     Tag tag = known_tag(c, value.tag);
     value.payload = node_read(c, cell->payload, tag == TAG_FLOAT ? TYPE_FLOAT : TYPE_WORD);

@@ -42,7 +42,7 @@ static inline Address cells_payload_address(Node *cells, Node *index) {
   return (Address){cells, index, 3, 0, sizeof(Payload), "cell.payload"};
 }
 
-// Whether the facts alone give the holder a value other than nil for the key. It makes no node.
+// Whether the facts alone give the holder a value other than nil for the key. It loads nothing.
 bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Operand *value);
 
 // Each reads memory only if it must. Check the tag first, so that a float is loaded as one.
