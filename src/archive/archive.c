@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/build_identity.h"
+#include "base/cancellation.h"
 #include "platform/text.h"
 
 #define FAULT_FOREIGN "not an archive"
@@ -48,6 +49,7 @@ static const char *map_file(Archive *archive, int file) {
 }
 
 Archive *archive_open(const char *path) {
+  WITHOUT_CANCELLATION;
   size_t path_bytes = strlen(path) + 1;
   Archive *archive = memory_allocate(MEMORY_SCRIPTS, sizeof *archive + path_bytes);
   if (!archive) return NULL;

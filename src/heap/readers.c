@@ -5,6 +5,7 @@
 
 #include <time.h>
 
+#include "base/cancellation.h"
 #include "base/counters.h"
 #include "base/memory.h"
 #include "heap/private.h"
@@ -29,6 +30,7 @@ static bool fence_all_threads(void) {
 }
 
 static void wait_for(const Isolate *isolate) {
+  WITHOUT_CANCELLATION;
   for (size_t looks = 0; LOAD_ACQUIRE(isolate->is_reading); looks++) {
     if (looks >= LOOKS_BEFORE_SLEEP) nanosleep(&(struct timespec){0, SLEEP_NANOSECONDS}, NULL);
   }

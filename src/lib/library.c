@@ -6,7 +6,7 @@
 
 _Static_assert(LIBRARY_COUNT <= COUNT_OF(runtime.libraries.shapes), "a shape for each library");
 
-__attribute__((constructor)) static void register_builtins(void) {
+__attribute__((constructor(OUTERMOST_PRIORITY))) static void register_builtins(void) {
 #define AS_STORE(id, function, result, parameters, effects, name, ...) \
   runtime.libraries.builtins[BUILTIN_##id] = builtin_##name;
   BUILTINS(AS_STORE)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/cancellation.h"
 #include "model/code_space.h"
 #include "platform/system_thread.h"
 
@@ -15,6 +16,7 @@ enum { FIRST_RANGE_BYTES = 4 << 20, RANGE_GROWTH = 4, LEAST_RANGE_BYTES = 4 * CO
 // the offset at which the range ends.
 static size_t describe_next(CodeSpace *space, size_t extent, const UnwindRule *rule) {
   CodeDescriptions *descriptions = &space->descriptions;
+  WITHOUT_CANCELLATION;
   size_t taken_bytes = MAXIMUM(descriptions->end_bytes, extent);
   size_t start = taken_bytes ? taken_bytes + CODE_BLOCK_BYTES : 0;
   size_t end = MINIMUM(MAXIMUM(RANGE_GROWTH * taken_bytes, FIRST_RANGE_BYTES), CODE_SPACE_BYTES);
@@ -36,8 +38,10 @@ static bool is_far_enough_ahead(const CodeDescriptions *descriptions, size_t ext
 }
 
 // The loader's lock is held while a plug-in's constructors and destructors run, and those often
-// wait for its threads.
-static bool may_wait_for_loader(void) {
+// wait for its threads. A thread that fork() has left behind may have been inside the loader, which
+// would then block or end the process.
+static bool may_call_loader(void) {
+  if (runtime.forks.may_have_lost_threads) return false;
   return runtime.unloading.image.came_with_program || system_thread_is_first();
 }
 
@@ -45,19 +49,16 @@ bool code_descriptions_extend(const UnwindRule *rule) {
   CodeSpace *space = runtime.jit.code_space;
   CodeDescriptions *descriptions = &space->descriptions;
   size_t extent = code_space_extent();
-  if (is_far_enough_ahead(descriptions, extent) || !may_wait_for_loader()) return true;
-  uint32_t own_claim = runtime.fork_depth + 1;
-  if (!COMPARE_EXCHANGE(descriptions->claim, 0, own_claim)) {
-    // A claim from before a fork() is never given up, and the loader may have been left half way.
-    uint32_t claim = LOAD_ACQUIRE(descriptions->claim);
-    return (claim && claim != own_claim) || LOAD_ACQUIRE(descriptions->end_bytes) > 0;
+  if (is_far_enough_ahead(descriptions, extent) || !may_call_loader()) return true;
+  if (!COMPARE_EXCHANGE(descriptions->is_claimed, false, true)) {
+    return LOAD_ACQUIRE(descriptions->end_bytes) > 0;
   }
   if (!is_far_enough_ahead(descriptions, extent)) {
     int host_errno = errno;
     STORE_RELEASE(descriptions->end_bytes, describe_next(space, extent, rule));
     errno = host_errno;
   }
-  STORE_RELEASE(descriptions->claim, 0);
+  STORE_RELEASE(descriptions->is_claimed, false);
   return true;
 }
 

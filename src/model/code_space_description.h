@@ -11,9 +11,9 @@
 
 enum { CODE_DESCRIPTION_LIMIT = 8 };
 
-// Written only by the thread that has set `claim`.
+// Written only by the thread that has set `is_claimed`.
 typedef struct CodeDescriptions {
-  uint32_t claim;    // atomic; while a thread is loading one, the fork depth plus one
+  bool is_claimed;   // atomic; a thread is loading one
   size_t end_bytes;  // atomic; the offset up to which the window has been dealt with
   int count;
   CodeDescription loaded[CODE_DESCRIPTION_LIMIT];

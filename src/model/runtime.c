@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/cancellation.h"
 #include "base/counters.h"
 #include "base/hash.h"
 #include "base/mapped_pool.h"
@@ -19,8 +20,19 @@ static const union {
   char bytes[sizeof(LookupCache) + sizeof(LookupEntry)];
 } empty_lookup_cache = {.bytes = {0}};
 
+#define FIRST_LOCK ((RuntimeLock)0)
+
+void runtime_ignore_forks(void) {
+  runtime_lock(FIRST_LOCK);
+  runtime.forks.are_ignored = true;
+  runtime_unlock(FIRST_LOCK);
+}
+
 static void prepare_for_fork(void) {
-  for (int lock = 0; lock < LOCK_COUNT; lock++) runtime_lock((RuntimeLock)lock);
+  runtime_lock(FIRST_LOCK);
+  if (runtime.forks.are_ignored) return runtime_unlock(FIRST_LOCK);
+  for (int lock = FIRST_LOCK + 1; lock < LOCK_COUNT; lock++) runtime_lock((RuntimeLock)lock);
+  runtime.forks.may_leave_threads = process_may_have_threads();
   threads_prepare_for_fork();
   mapped_pool_lock();
 }
@@ -30,7 +42,13 @@ static void unlock_all(void) {
   for (int lock = LOCK_COUNT; lock-- > 0;) runtime_unlock((RuntimeLock)lock);
 }
 
+static void continue_in_parent(void) {
+  if (!runtime.forks.are_ignored) unlock_all();
+}
+
 static void continue_in_child(void) {
+  if (runtime.forks.are_ignored) return;
+  WITHOUT_CANCELLATION;
   // The thread that forked is in a C function. Any that was reading is gone, and will not answer.
   for (Reader *reader = runtime.sharing.readers; reader; reader = reader->next) {
     reader->isolate->is_reading = false;
@@ -38,19 +56,38 @@ static void continue_in_child(void) {
   // Nothing promises that a child inherits what process_prepare_fence() did.
   runtime.sharing.can_interrupt = false;
   runtime.fork_depth++;
+  runtime.forks.may_have_lost_threads |= runtime.forks.may_leave_threads;
   unlock_all();
   threads_continue_in_child();
   upper_layers.continue_in_child();
 }
 
+// The newer a handler is, the sooner it runs before fork() and the later after it. So ours must be
+// older than the host's, which may run Lua or wait for a thread that does. They must be newer than
+// those of a replacement for malloc(), which we call under our locks, and which registers them when
+// it is first used.
+//
+// The dynamic linker is asked now as well, since the first state may open in the child of a fork()
+// that has left the linker's lock held.
+static void join_process(void) {
+  for (int lock = 0; lock < LOCK_COUNT; lock++) pthread_mutex_init(&runtime.locks[lock], NULL);
+  void *volatile first_use = malloc(1);
+  free(first_use);
+  pthread_atfork(prepare_for_fork, continue_in_parent, continue_in_child);
+  runtime.unloading.image = loaded_image_at((uintptr_t)&runtime);
+  runtime.threads.thread_local_bytes = loaded_images_thread_local_bytes();
+}
+
+// Another constructor may still come first and open a state, so runtime_start() calls this too.
+__attribute__((constructor(OUTERMOST_PRIORITY))) static void join_process_once(void) {
+  pthread_once(&runtime.joined_process, join_process);
+}
+
 // The part of starting that cannot fail, and must not be repeated.
 static void prepare(void) {
-  for (int lock = 0; lock < LOCK_COUNT; lock++) pthread_mutex_init(&runtime.locks[lock], NULL);
-  pthread_atfork(prepare_for_fork, unlock_all, continue_in_child);
   // The library may not print unasked, so it passes over a word that it does not know.
   if (!runtime.command.has_set_options) options_apply_environment(&runtime.options);
   unloading_prepare();
-  runtime.threads.thread_local_bytes = loaded_images_thread_local_bytes();
   if (runtime.options.process_memory_limit_bytes) {
     memory_set_limit(runtime.options.process_memory_limit_bytes);
   }
@@ -93,6 +130,7 @@ static bool make_atoms(void) {
 bool runtime_start(void) {
   if (LIKELY(LOAD_ACQUIRE(runtime.is_started))) return true;
   if (runtime.unloading.has_ended) return false;
+  join_process_once();
   pthread_once(&runtime.prepared, prepare);
   runtime_lock(LOCK_START);
   bool is_started = runtime.is_started || (make_atoms() && shapes_start());

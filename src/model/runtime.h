@@ -65,10 +65,18 @@ typedef struct CommandSettings {
   const char *name;      // if set, faults of archives are printed under this name
 } CommandSettings;
 
+// runtime.c's, for its handlers of fork().
+typedef struct Forks {
+  bool are_ignored;            // the handlers do nothing, for good; under the first lock
+  bool may_leave_threads;      // the fork() that is under way; under every lock
+  bool may_have_lost_threads;  // in the fork() that made this process, or in an earlier one
+} Forks;
+
 // model/unloading.c tells dlclose() from exit() with these.
 typedef struct Unloading {
   LoadedImage image;  // the library or program that this code is in
   bool is_forbidden;  // the image is held for good, or the process is exiting; atomic
+  bool is_prepared;   // the runtime has been used
   bool has_begun;
   bool has_ended;  // everything has been given back, and no state may open
 } Unloading;
@@ -155,7 +163,9 @@ typedef struct Runtime {
   // These are runtime.c's own.
   Options options;
   bool is_started;
+  pthread_once_t joined_process;
   pthread_once_t prepared;
+  Forks forks;
   uint32_t fork_depth;  // one more in the child of a fork()
   uint64_t hash_seed;
   const struct LookupCache *empty_lookup_cache;
@@ -184,8 +194,17 @@ typedef struct Runtime {
 
 extern __attribute__((visibility("hidden"))) Runtime runtime;
 
+// The priority of the library's constructors and of its last destructor. It is the lowest that is
+// not reserved, so they enclose those of a host that has the static library inside it.
+#define OUTERMOST_PRIORITY 101
+
 // Prepares the runtime on first use, from any thread. Fails only for lack of memory.
 bool runtime_start(void);
+
+// Waits for any fork() that is under way, and takes no part in later ones. While a library is being
+// unloaded the C library drops its handlers, even between the one that takes the locks and the one
+// that gives them up.
+void runtime_ignore_forks(void);
 
 static inline void runtime_lock(RuntimeLock lock) { pthread_mutex_lock(&runtime.locks[lock]); }
 static inline void runtime_unlock(RuntimeLock lock) { pthread_mutex_unlock(&runtime.locks[lock]); }

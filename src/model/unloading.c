@@ -14,9 +14,6 @@
 #include "model/runtime.h"
 #include "platform/system_thread.h"
 
-// Lower numbers run later, and this is the lowest that is not reserved.
-#define AFTER_OTHER_DESTRUCTORS 101
-
 static bool can_be_unloaded(void) {
   return !runtime.unloading.image.is_permanent && !LOAD_RELAXED(runtime.unloading.is_forbidden);
 }
@@ -30,7 +27,7 @@ void unloading_forbid(void) {
 static void note_exit(void) { STORE_RELAXED(runtime.unloading.is_forbidden, true); }
 
 void unloading_prepare(void) {
-  runtime.unloading.image = loaded_image_at((uintptr_t)&runtime);
+  runtime.unloading.is_prepared = true;
   // The client of a compile server calls the resolver, where it cannot be stopped.
   if (*runtime.options.jit_server.address) unloading_forbid();
   if (!can_be_unloaded()) return;
@@ -40,6 +37,7 @@ void unloading_prepare(void) {
 
 __attribute__((destructor)) static void note_unloading(void) {
   runtime.unloading.has_begun = can_be_unloaded();
+  if (runtime.unloading.has_begun) runtime_ignore_forks();
 }
 
 static int match_any(const void *a, const void *b) {
@@ -62,8 +60,8 @@ static void give_everything_back(void) {
 }
 
 // The plug-in's own destructors and exit handlers come first, and may close its states.
-__attribute__((destructor(AFTER_OTHER_DESTRUCTORS))) static void end_runtime(void) {
-  if (!runtime.unloading.image.start) return;  // it has never been used
+__attribute__((destructor(OUTERMOST_PRIORITY))) static void end_runtime(void) {
+  if (!runtime.unloading.is_prepared) return;
   if (!runtime.unloading.has_begun) return threads_detach_at_exit();
   threads_end_before_unloading();
   // An exit handler that a constructor has registered before main() runs as it would in dlclose(),

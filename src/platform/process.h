@@ -1,5 +1,5 @@
-// What the library asks of the process as a whole: random bytes, the environment, and a memory
-// barrier on all of its threads.
+// What the library asks of the process as a whole: random bytes, the environment, whether it has
+// threads, and a memory barrier on all of them.
 #pragma once
 
 #include "platform/hints.h"
@@ -12,6 +12,9 @@ const void *process_random_bytes(void);
 
 // Like getenv(), but NULL in a process that has more privilege than whoever started it.
 const char *process_trusted_variable(const char *name);
+
+// False only if the caller is certain to be the process's one thread.
+bool process_may_have_threads(void);
 
 // Must have succeeded before process_fence() is called, and again in the child of a fork().
 bool process_prepare_fence(void) MUST_CHECK;

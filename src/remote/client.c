@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/build_identity.h"
+#include "base/cancellation.h"
 #include "base/memory.h"
 #include "model/runtime.h"
 #include "remote/address.h"
@@ -213,6 +214,7 @@ static bool ask_server(Arena *arena, Ask ask, void *question) {
 void remote_prepare(void) {
   SocketAddress address;
   if (!address_parse(runtime.options.jit_server.address, &address) || address.is_unix) return;
+  WITHOUT_CANCELLATION;
   int host_errno = errno;
   openssl_load();
   errno = host_errno;

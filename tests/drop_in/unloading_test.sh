@@ -43,3 +43,8 @@ echo 'require("apolune").spawn(function() while true do end end)' >spawn.lua
 for ending in closed destructor exit_handler; do
   prints "still loaded" outcome spawn.lua $ending
 done
+
+# The C library drops the plug-in's handlers for fork() even when one of the pair has run.
+cc "$here/forking_plugin_host.c" -o forking_host
+echo 'return' >empty.lua
+APOLUNE_OPTIONS='' prints unloaded ./forking_host ./plugin.so empty.lua

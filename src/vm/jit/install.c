@@ -7,6 +7,7 @@
 
 #include <time.h>
 
+#include "base/cancellation.h"
 #include "base/counters.h"
 #include "base/memory.h"
 #include "jit/compiler.h"
@@ -238,6 +239,7 @@ static uint64_t cpu_microseconds(void) {
 }
 
 bool install_compiled(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
+  WITHOUT_CANCELLATION;
   uint64_t start = cpu_microseconds();
   Compilation compilation = {.may_wait = may_wait};
   bool may_try_again = compile_in_arena(&compilation, info, loop_pc);

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "base/cancellation.h"
 #include "base/memory.h"
 #include "model/runtime.h"
 #include "platform/clock.h"
@@ -64,6 +65,7 @@ static Profile *profile_of_this_process(void) {
 }
 
 static void report_at_exit(void) {
+  WITHOUT_CANCELLATION;
   runtime_lock(LOCK_PROFILE);
   profile_report(profile_of_this_process());
   runtime_unlock(LOCK_PROFILE);
