@@ -16,7 +16,9 @@ from report import Row, Table, tabulate
 
 PENLIGHT = Path("/usr/share/lua/5.1/pl")
 SLOWEST_COUNT = 3
-SHARING_MODES = ["calls", "reads", "patches", "isolates none", "isolates shared", "isolates copied"]
+SHARING_MODES = [
+    "calls", "l2", "reads", "patches", "isolates none", "isolates shared", "isolates copied",
+]  # fmt: skip
 
 # By their keys in names.FIGURES.
 Measures = dict[str, Callable[[Engine], Figures]]
@@ -116,7 +118,8 @@ class Costs:
     def sharing(self) -> list[Table]:
         measures: Measures = {"threads": measure_threads}
         for mode in SHARING_MODES:
-            measures[mode] = partial(measure_script, ["sharing.lua", *mode.split()])
+            options = ["--stress=l2"] if mode == "l2" else []
+            measures[mode] = partial(measure_script, [*options, "sharing.lua", *mode.split()])
         own = [engine for engine in self.engines if engine.name in ("Apolune", "Apolune, JIT off")]
         return [compare_figures("Lookups and sharing", measures, own, self.rounds)]
 

@@ -66,10 +66,10 @@ FIGURES = {
         "depth_1_ns": "call a method of the object's class, ns",
         "depth_16_ns": "call a method 16 classes up, ns",
         "depth_16_over_depth_1": "16 classes up, over the object's class",
-        "depth_16_l2_alone_ns": "16 classes up, cached in L2, ns",
-        "l2_alone_over_l1": "cached in L2, over cached in L1",
+        "large_over_small": "a class with 1,000 keys, over a small one",
         "depth_16_shared_ns": "16 shared classes up, ns",
     },
+    "l2": {"depth_16_ns": "16 classes up, cached in L2, ns"},
     "reads": {
         "local_ns": "read a record of a local table, ns",
         "shared_ns": "read a record of a shared table, ns",

@@ -1,5 +1,6 @@
--- sharing.lua calls | reads | patches | isolates none|shared|copied | threads COUNT
+-- sharing.lua calls | l2 | reads | patches | isolates none|shared|copied | threads COUNT
 -- Each but the last prints figures. The last does the same work on each thread, for its caller to time.
+-- `l2` needs the option --stress=l2.
 local apolune = require "apolune"
 
 local function report(name, value) print(("%s %.3f"):format(name, value)) end
@@ -43,7 +44,7 @@ local function make_rows()
   return rows
 end
 
--- Twelve classes, each `depth` tables from the method. A base with `padding` keys is module-like.
+-- Twelve classes, each `depth` tables from the method. Each base has `padding` more keys.
 local function make_classes(depth, padding)
   local classes = {}
   for i = 1, 12 do
@@ -72,14 +73,17 @@ local modes = {}
 function modes.calls()
   local shallow = time_calls(make_classes(1, 0), "types.l1_inserts")
   local deep = time_calls(make_classes(16, 0), "types.l1_inserts")
-  local second = time_calls(make_classes(16, 300), "types.l2_inserts")
+  local large = time_calls(make_classes(1, 1000), "types.l1_inserts")
   local shared = time_calls(apolune.publish("classes", make_classes(16, 0)), "types.l1_inserts")
   report("depth_1_ns", shallow)
   report("depth_16_ns", deep)
   report("depth_16_over_depth_1", deep / shallow)
-  report("depth_16_l2_alone_ns", second)
-  report("l2_alone_over_l1", second / deep)
+  report("large_over_small", large / shallow)
   report("depth_16_shared_ns", shared)
+end
+
+function modes.l2()
+  report("depth_16_ns", time_calls(make_classes(16, 0), "types.l2_inserts"))
 end
 
 function modes.reads()

@@ -16,8 +16,8 @@ local function derive(base)
 end
 
 local function call_often(class, expected)
-  local object, sum = setmetatable({}, class), 0
-  for _ = 1, CALL_COUNT do sum = sum + object:value() end
+  local objects, sum = { setmetatable({}, class), setmetatable({}, class) }, 0
+  for i = 1, CALL_COUNT do sum = sum + objects[i % 2 + 1]:value() end
   assert(sum == expected * CALL_COUNT)
 end
 
@@ -45,15 +45,19 @@ local emptied = observe("the base's method is replaced", { "types.invalidations"
   call_often(class, 2)
 end)
 
--- A very large base is more like a module than a class, so its names go to the state's L2.
-local large = { value = function() return 3 end }
-for i = 1, 300 do large["constant" .. i] = i end
-observe("a base with 300 more keys", { "types.l1_inserts", "types.l2_inserts" }, function()
-  call_often(derive(large), 3)
+-- A class that keeps changing is moved to the state's L2, until it has been quiet for a while.
+observe("the base gains 40 methods", { "types.left_l1.versions", "types.l2_inserts" }, function()
+  local object = setmetatable({}, class)
+  for i = 1, 40 do
+    load(("local object, base = ... assert(not object.late%d) base.late%d = print"):format(i, i))(object, base)
+  end
+end)
+observe("a million more calls", { "types.renewals", "types.l1_inserts" }, function()
+  call_often(class, 2)
 end)
 
 -- Threads probe a shared class's L1 with no lock, so one that has been outgrown cannot be freed at
--- once. It is freed when every reader has next been seen at a safepoint, which a patch brings about.
+-- once. It is freed when every reader has passed a safepoint, and none of them waits for that.
 local methods, calls = {}, {}
 for i = 1, METHOD_COUNT do
   methods["method" .. i] = function() return i end
@@ -65,7 +69,6 @@ local _, reclaimed = observe("two threads, one shared class", { "types.l1_insert
   local first, second = apolune.spawn(load(script), shared), apolune.spawn(load(script), shared)
   assert(first:join())
   assert(second:join())
-  apolune.patch(shared, { version = 2 })
 end)
 
 print(("%d calls through %d classes took %d L1 entry; a change emptied %d; QSBR freed %d outgrown L1s"):format(

@@ -65,9 +65,21 @@
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
+  X(TYPES_RENEWALS,      "types.renewals",      "types given a fresh L1, because they had gone quiet or theirs had no room") \
+  X(LEFT_L1_VERSIONS,    "types.left_l1.versions", "results that L1 refused: the type had changed too often") \
+  X(LEFT_L1_FULL,        "types.left_l1.full",  "results that L1 refused: it was full") \
+  X(LEFT_L1_FUNCTION,    "types.left_l1.function", "results that L1 refused: the chain led to an __index that is no table, or was a shared one and too long") \
+  X(LEFT_L1_BACKLOG,     "types.left_l1.backlog", "results that L1 refused: too many replaced caches were waiting to be freed") \
+  X(LEFT_L1_MEMORY,      "types.left_l1.memory", "results that L1 refused: there was no memory for it, or for the type") \
+  X(LEFT_L1_STRESS,      "types.left_l1.stress", "results that L1 refused under --stress=l2") \
+  X(LEFT_L1_VARIABLE,    "types.left_l1.variable", "times that a name stopped being cached, because its class kept changing it") \
+  X(LEFT_L1_GLOBALS,     "types.left_l1.globals", "times that a chain was refused caches: it passed through the globals") \
+  X(LEFT_L1_DEPTH,       "types.left_l1.depth", "times that a chain was refused caches: it was too long") \
   X(SHARED_PATCHES,      "shared.patches",      "patches applied to shared tables") \
   X(SHARED_INTERRUPTS,   "shared.interrupts",   "isolates interrupted by another's patch or reclamation") \
   X(SHARED_RECLAIMED,    "shared.reclaimed",    "replaced lookup caches of shared types, freed") \
+  X(SHARED_GRACE_PERIODS, "shared.grace_periods", "batches of them freed as readers passed safepoints, with none stopped") \
+  X(SHARED_BACKLOG_STOPS, "shared.backlog_stops", "times that the readers were stopped, because too many were waiting") \
   X(SHARED_FREED,        "shared.freed",        "published trees, patched values and messages freed") \
   X(CHANNELS_SLEEPS,     "channels.sleeps",     "times that a thread slept, waiting on a channel or for an isolate") \
   X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \

@@ -13,7 +13,8 @@ enum {
   STRESS_GC = 1 << 0,
   STRESS_FLUSH = 1 << 1,
   STRESS_DEOPT = 1 << 2,
-  STRESS_ALLOCATION = 1 << 3
+  STRESS_ALLOCATION = 1 << 3,
+  STRESS_L2 = 1 << 4,
 };
 enum {
   DUMP_BYTECODE = 1 << 0,

@@ -2,8 +2,6 @@
 // it.
 #include "heap/l1.h"
 
-#include "base/counters.h"
-
 static size_t entry_count(size_t positions) { return positions + L1_TAIL; }
 
 size_t l1_size_bytes(size_t positions) {
@@ -22,41 +20,47 @@ static LookupEntry *find_free(const LookupCache *cache, uint32_t hash) {
   return entry == &cache->entries[entry_count(l1_positions(cache)) - 1] ? NULL : entry;
 }
 
-// An entry that finds no place is only looked up again.
-static void place(LookupCache *cache, uint32_t hash, LookupEntry added) {
+static bool place(LookupCache *cache, uint32_t hash, LookupEntry added) {
   LookupEntry *entry = find_free(cache, hash);
-  if (!entry) return;
+  if (!entry) return false;
   hashes_of(cache)[entry - cache->entries] = hash;
   entry->callee_id = added.callee_id;
   entry->value = added.value;
   STORE_RELEASE(entry->atom_id, added.atom_id);
-  STORE_RELAXED(cache->count, cache->count + 1);
+  uint16_t *count = added.callee_id == TAG_NIL ? &cache->absence_count : &cache->value_count;
+  STORE_RELAXED(*count, *count + 1);
+  return true;
 }
 
 // Inline probes look at the first position alone, so a collision is worth some room.
 size_t l1_positions_wanted(const LookupCache *cache, uint32_t hash) {
-  if (cache == runtime.empty_lookup_cache) return L1_FIRST_POSITIONS;
-  size_t count = LOAD_RELAXED(cache->count);
-  bool is_worth_growing =
-      count < L1_ENTRY_LIMIT && LOAD_RELAXED(lookup_cache_first(cache, hash)->atom_id) &&
-      l1_positions(cache) < MINIMUM(L1_SPARSENESS * (count + 1), L1_POSITION_LIMIT);
-  return is_worth_growing ? 2 * l1_positions(cache) : 0;
+  if (!l1_is_allocated(cache)) return L1_FIRST_POSITIONS;
+  size_t positions = l1_positions(cache);
+  if (positions == L1_POSITION_LIMIT || !lookup_cache_first(cache, hash)->atom_id) return 0;
+  size_t sparseness =
+      positions < L1_SMALL_POSITION_LIMIT ? L1_SMALL_SPARSENESS : L1_LARGE_SPARSENESS;
+  size_t count = (size_t)cache->value_count + cache->absence_count;
+  return positions < sparseness * (count + 1) || !find_free(cache, hash) ? 2 * positions : 0;
 }
 
+// An entry that finds no place is only looked up again.
 void l1_build(LookupCache *cache, size_t positions, const LookupCache *old) {
   memset(cache, 0, sizeof *cache + entry_count(positions) * sizeof(LookupEntry));
   cache->offset_mask = (uint32_t)((positions - 1) * sizeof(LookupEntry));
-  for (size_t i = 0; old->count && i < entry_count(l1_positions(old)); i++) {
+  cache->version = old->version;
+  cache->type = old->type;
+  for (size_t i = 0; l1_is_allocated(old) && i < entry_count(l1_positions(old)); i++) {
     if (old->entries[i].atom_id) place(cache, hashes_of(old)[i], old->entries[i]);
   }
 }
 
-bool l1_has_room(const LookupCache *cache, uint32_t hash) {
-  return LOAD_RELAXED(cache->count) < L1_ENTRY_LIMIT && find_free(cache, hash);
+bool l1_has_room(const LookupCache *cache, Value value) {
+  return value.tag == TAG_NIL ? LOAD_RELAXED(cache->absence_count) < L1_ABSENCE_LIMIT
+                              : LOAD_RELAXED(cache->value_count) < L1_VALUE_LIMIT;
 }
 
-void l1_add(const LookupCache *cache, const String *name, Value value) {
-  place((LookupCache *)cache, name->hash,
-        (LookupEntry){string_atom_id(name), callee_id_of(value), value.as});
-  counter_increment(COUNTER_TYPES_L1_INSERTS);
+bool l1_add(LookupCache *cache, const String *name, Value value) {
+  return l1_has_room(cache, value) &&
+         place(cache, name->hash,
+               (LookupEntry){string_atom_id(name), callee_id_of(value), value.as});
 }

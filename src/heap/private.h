@@ -338,6 +338,7 @@ void collector_charge_virtually(Heap *heap, size_t size_bytes);
 void type_name_changed(Heap *heap, Table *table, const String *name);
 void type_chain_changed(Heap *heap, Table *table);
 void type_release(Heap *heap, Table *table);
-bool types_make_pending(Heap *heap);   // true if any shape changed
-void types_forget_shared(Heap *heap);  // a shared table in some chain has been patched
+bool types_make_pending(Heap *heap);  // true if any shape changed
 void types_close(Heap *heap);
+// Catches up with Sharing.patched_names, from the one with that number on.
+void types_forget_patched_names(Heap *heap, uint64_t first);

@@ -51,8 +51,53 @@ static bool stop_all(const Isolate *writer) {
     wait_for(reader->isolate);
   }
   STORE_RELAXED(sharing->epoch, sharing->epoch + 1);
-  shared_types_reclaim();
+  shared_l1_free_backlog();
   return true;
+}
+
+// ---- Grace periods. The caller holds LOCK_READERS, and is not reading. ----
+
+// After the fence, a reader that is not seen reading can only find the caches that replaced the
+// batch. The same goes for one that is not active, since it must take the lock before it reads.
+// Returns false if the system refuses the fence; then each reader must report for itself.
+static bool begin_grace_period(const Isolate *isolate) {
+  Reader *readers = runtime.sharing.readers;
+  bool has_others = is_active(readers) && (readers->isolate != isolate || is_active(readers->next));
+  shared_l1_close_batch();
+  bool is_fenced = !has_others || fence_all_threads();
+  for (Reader *reader = readers; is_active(reader); reader = reader->next) {
+    reader->is_awaited = is_fenced ? LOAD_ACQUIRE(reader->isolate->is_reading) : true;
+    if (!reader->is_awaited) continue;
+    isolate_interrupt(reader->isolate, INTERRUPT_SHARED);
+    if (reader->isolate != isolate) counter_increment(COUNTER_SHARED_INTERRUPTS);
+  }
+  return is_fenced;
+}
+
+// An awaited reader may have stopped reading before it saw its interrupt, so this looks at all.
+static bool has_grace_period_ended(const Isolate *isolate) {
+  bool has_ended = true;
+  for (Reader *reader = runtime.sharing.readers; is_active(reader); reader = reader->next) {
+    if (!reader->is_awaited) continue;
+    reader->is_awaited = runtime.sharing.is_batch_fenced ? LOAD_ACQUIRE(reader->isolate->is_reading)
+                                                         : reader->isolate != isolate;
+    has_ended = has_ended && !reader->is_awaited;
+  }
+  return has_ended;
+}
+
+static void free_batch_if_safe(const Isolate *isolate) {
+  if (!runtime.sharing.batch || !has_grace_period_ended(isolate)) return;
+  shared_l1_free_batch();
+  counter_increment(COUNTER_SHARED_GRACE_PERIODS);
+}
+
+static void report_quiescent(const Isolate *isolate) {
+  Sharing *sharing = &runtime.sharing;
+  free_batch_if_safe(isolate);
+  if (sharing->batch || !shared_l1_backlog_needs_attention()) return;
+  sharing->is_batch_fenced = begin_grace_period(isolate);
+  free_batch_if_safe(isolate);
 }
 
 // ---- Going on ----
@@ -85,21 +130,27 @@ static void go_on(Isolate *isolate) {
   if (reader->next) reader->next->link = &reader->next;
   sharing->readers = reader;
   reader->epoch = sharing->epoch;
-  bool has_stale_lookups = reader->lookup_epoch != sharing->lookup_epoch;
-  reader->lookup_epoch = sharing->lookup_epoch;
+  reader->is_awaited = false;
   AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_SHARED);
   STORE_RELAXED(isolate->is_reading, true);
   runtime_unlock(LOCK_READERS);
 
-  if (has_stale_lookups) types_forget_shared(isolate->heap);
+  // No patch can add a name now, since the isolate is reading.
+  if (reader->patched_name_count != sharing->patched_name_count) {
+    types_forget_patched_names(isolate->heap, reader->patched_name_count);
+    reader->patched_name_count = sharing->patched_name_count;
+  }
   adopt_loans(isolate, &reader->loans);
 }
 
 COLD void reader_answer(Isolate *isolate) {
   reader_stop(isolate);
   runtime_lock(LOCK_READERS);
-  // If this fails, the backlog stays, and shared types get no larger caches.
-  if (shared_types_need_reclaiming()) stop_all(isolate);
+  report_quiescent(isolate);
+  // If the stop fails, the backlog stays, and shared types get no larger caches.
+  if (shared_l1_backlog_is_full() && stop_all(isolate)) {
+    counter_increment(COUNTER_SHARED_BACKLOG_STOPS);
+  }
   go_on(isolate);
 }
 
@@ -119,7 +170,8 @@ void reader_close(Isolate *isolate) {
   reader_stop(isolate);
   runtime_lock(LOCK_READERS);
   unlink_reader(reader);
-  if (!runtime.sharing.readers) shared_types_reclaim();
+  report_quiescent(isolate);
+  if (!runtime.sharing.readers) shared_l1_free_backlog();
   runtime_unlock(LOCK_READERS);
   for (size_t i = 0; i < reader->loans.count; i++) zone_release(reader->loans.items[i]);
   pointer_list_free(&reader->loans);

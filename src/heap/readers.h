@@ -4,8 +4,14 @@
 // and the libraries that look inside a table. It is not while it is idle or in a C function. A
 // writer interrupts the readers, waits until none is reading, and only then makes its change. A
 // reader answers the interrupt at a safepoint, or before it starts reading again, by waiting for
-// the writer. So each stop is a grace period of quiescent-state-based reclamation (McKenney and
-// Slingwine, "Read-copy update", 1998).
+// the writer.
+//
+// A lookup cache that has been replaced needs no stop. It is freed by quiescent-state-based
+// reclamation (McKenney and Slingwine, "Read-copy update", 1998). A reader is *quiescent* at a
+// safepoint and while it is not reading, since it then holds no pointer into any cache. A *grace
+// period* ends once every reader has been seen quiescent, each in its own time. Nobody waits for
+// that: a running reader is interrupted, reports at its next safepoint and goes on, and the last to
+// report frees the caches. Only when the backlog reaches its limit are the readers stopped for it.
 //
 // Ordering: a reader stores its flag and then loads its interrupts, and the writer does the
 //           opposite. The writer's membarrier() stands in for the fence that each side would need.
@@ -13,7 +19,8 @@
 
 #include "model/runtime.h"
 
-// Waits for any writer, catches up with what writers have done, and leaves the isolate reading.
+// Waits for any writer, reports the isolate quiescent, catches up with what writers have done, and
+// leaves it reading.
 void reader_answer(Isolate *isolate);
 
 // Starts reading, at a point where the caller remembers nothing of any table.

@@ -1,110 +1,123 @@
-// Filling, growing and emptying the lookup caches of shared metatables; shared_types.h has the
-// protocol.
+// The list of shared types, how a patch finds those that it affects, and the backlog of their
+// retired caches. shared_types.h has the protocol.
 #include "heap/shared_types.h"
 
 #include "base/counters.h"
 #include "base/memory.h"
-#include "heap/l1.h"
+#include "heap/type_record.h"
 #include "heap/zones.h"
 
-static size_t cache_bytes(const LookupCache *cache) { return l1_size_bytes(l1_positions(cache)); }
+// ---- Birth and death ----
 
-static void free_cache(const LookupCache *cache) {
-  memory_free(MEMORY_SHARED, (void *)cache, cache_bytes(cache));
+static TypeCaches *existing_type(const Table *metatable) {
+  return LOAD_ACQUIRE(metatable->shape->lookup_cache)->type;
 }
 
-// ---- Filling ----
-
-static bool can_grow(void) {
-  return LOAD_RELAXED(runtime.sharing.retired_bytes) < RETIRED_BYTES_LIMIT;
-}
-
-static bool grow(Table *metatable, size_t positions) {
-  Sharing *sharing = &runtime.sharing;
-  const LookupCache *old = metatable->shape->lookup_cache;
-  bool is_first = old == runtime.empty_lookup_cache;
-  PointerList *list = is_first ? &sharing->types : &sharing->retired_caches;
-  if (!can_grow() || !pointer_list_reserve(list)) return false;
-  LookupCache *cache = memory_allocate(MEMORY_SHARED, l1_size_bytes(positions));
-  if (!cache) return false;
-  l1_build(cache, positions, old);
-  STORE_RELEASE(metatable->shape->lookup_cache, cache);
-  list->items[list->count++] = is_first ? (void *)metatable : (void *)old;
-  if (!is_first) ADD_RELAXED(sharing->retired_bytes, cache_bytes(old));
-  zone_of(value_table(metatable))->has_types = true;
-  return true;
-}
-
-static void add(Table *metatable, const String *name, Value value) {
-  const Shape *shape = metatable->shape;
-  if (lookup_cache_find(shape->lookup_cache, name->hash, string_atom_id(name))) return;
-  for (size_t positions; (positions = l1_positions_wanted(shape->lookup_cache, name->hash));) {
-    if (!grow(metatable, positions)) return;
-  }
-  if (l1_has_room(shape->lookup_cache, name->hash)) l1_add(shape->lookup_cache, name, value);
-}
-
-void shared_types_add(Isolate *isolate, Table *metatable, const String *name, Value value) {
-  assert(shape_is_dictionary(metatable->shape));
-  // A name that is refused comes here at every lookup, and must not take the lock each time.
-  const LookupCache *cache = LOAD_ACQUIRE(metatable->shape->lookup_cache);
-  if (l1_positions_wanted(cache, name->hash) ? !can_grow() : !l1_has_room(cache, name->hash))
-    return;
-  runtime_lock(LOCK_ZONES);
-  add(metatable, name, value);
-  runtime_unlock(LOCK_ZONES);
-  if (shared_types_need_reclaiming()) isolate_interrupt(isolate, INTERRUPT_SHARED);
-}
-
-// ---- Freeing ----
-
-bool shared_types_need_reclaiming(void) {
-  return LOAD_RELAXED(runtime.sharing.retired_bytes) >= RETIRED_BYTES_LIMIT / 2;
-}
-
-void shared_types_reclaim(void) {
-  Sharing *sharing = &runtime.sharing;
-  if (!LOAD_RELAXED(sharing->retired_bytes)) return;
-  runtime_lock(LOCK_ZONES);
-  PointerList *retired = &sharing->retired_caches;
-  for (size_t i = 0; i < retired->count; i++) free_cache(retired->items[i]);
-  counter_add(COUNTER_SHARED_RECLAIMED, retired->count);
-  pointer_list_free(retired);
-  STORE_RELAXED(sharing->retired_bytes, 0);
-  runtime_unlock(LOCK_ZONES);
-}
-
-// The last type takes its place in the list.
-static void empty_type(size_t index) {
+static void add_type(Table *metatable) {
   PointerList *types = &runtime.sharing.types;
-  Shape *shape = ((Table *)types->items[index])->shape;
-  free_cache(shape->lookup_cache);
-  shape->lookup_cache = runtime.empty_lookup_cache;
-  types->items[index] = types->items[--types->count];
+  TypeCaches *type = memory_allocate(MEMORY_SHARED, sizeof *type);
+  if (!type) return;
+  if (!pointer_list_reserve(types)) {
+    memory_free(MEMORY_SHARED, type, sizeof *type);
+    return;
+  }
+  type_caches_open(NULL, type, metatable);
+  types->items[types->count++] = type;
+  zone_of(value_table(metatable))->has_types = true;
+}
+
+TypeCaches *shared_type_of(Table *metatable) {
+  assert(shape_is_dictionary(metatable->shape));
+  if (!existing_type(metatable)) {
+    runtime_lock(LOCK_ZONES);
+    if (!existing_type(metatable)) add_type(metatable);
+    runtime_unlock(LOCK_ZONES);
+  }
+  return existing_type(metatable);
+}
+
+void shared_types_release(const Zone *zone) {
+  PointerList *types = &runtime.sharing.types;
+  for (size_t i = types->count; i-- > 0;) {
+    TypeCaches *type = types->items[i];
+    if (zone_of(value_table(type->table)) != zone) continue;
+    type_caches_close(NULL, type);
+    memory_free(MEMORY_SHARED, type, sizeof *type);
+    types->items[i] = types->items[--types->count];
+  }
   if (!types->count) pointer_list_free(types);
+}
+
+// ---- Patches ----
+
+// A patch changes one table, so the way to that table is what it was when the caches were filled.
+static bool chain_passes(const Table *metatable, const Table *table) {
+  for (int depth = 0; metatable && depth < CHAIN_LIMIT; depth++) {
+    if (metatable == table) return true;
+    Value index = index_of(metatable);
+    if (index.tag != TAG_TABLE) return false;
+    if (index.as.table == table) return true;
+    metatable = index.as.table->metatable;
+  }
+  return false;
 }
 
 void shared_types_key_changed(const Table *table, Value key) {
   if (!(table->heap_flags & TABLE_IS_IN_CACHED_CHAIN) || key.tag != TAG_STRING) return;
-  const String *name = atom_find(key.as.string->bytes, key.as.string->length, key.as.string->hash);
-  if (!name) return;
+  const String *atom = atom_find(key.as.string->bytes, key.as.string->length, key.as.string->hash);
+  if (!atom) return;
+  CachedName name = cached_name(atom);
   Sharing *sharing = &runtime.sharing;
-  sharing->lookup_epoch++;
+  sharing->patched_names[sharing->patched_name_count++ % PATCHED_NAMES_KEPT] = name;
   runtime_lock(LOCK_ZONES);
-  for (size_t i = sharing->types.count; i-- > 0;) {
-    const LookupCache *cache = ((Table *)sharing->types.items[i])->shape->lookup_cache;
-    if (name == runtime.strings.events[EVENT_INDEX] ||
-        lookup_cache_find(cache, name->hash, string_atom_id(name))) {
-      empty_type(i);
-      counter_increment(COUNTER_TYPES_INVALIDATIONS);
-    }
+  for (size_t i = 0; i < sharing->types.count; i++) {
+    TypeCaches *type = sharing->types.items[i];
+    bool may_matter = cached_name_is_index(name) || type_caches_may_hold(type, name);
+    if (may_matter && chain_passes(type->table, table)) type_caches_invalidate(NULL, type);
   }
+  runtime_unlock(LOCK_ZONES);
+  shared_l1_free_backlog();
+}
+
+// ---- The memory of L1 ----
+
+static size_t size_bytes_of(const LookupCache *l1) { return l1_size_bytes(l1_positions(l1)); }
+
+LookupCache *shared_l1_allocate(size_t positions) {
+  return memory_allocate(MEMORY_SHARED, l1_size_bytes(positions));
+}
+
+void shared_l1_free(LookupCache *l1) { memory_free(MEMORY_SHARED, l1, size_bytes_of(l1)); }
+
+void shared_l1_retire(LookupCache *l1) {
+  Sharing *sharing = &runtime.sharing;
+  l1->next_retired = sharing->retired;
+  sharing->retired = l1;
+  ADD_RELAXED(sharing->backlog_bytes, size_bytes_of(l1));
+}
+
+void shared_l1_close_batch(void) {
+  Sharing *sharing = &runtime.sharing;
+  assert(!sharing->batch);
+  runtime_lock(LOCK_ZONES);
+  sharing->batch = sharing->retired;
+  sharing->retired = NULL;
   runtime_unlock(LOCK_ZONES);
 }
 
-void shared_types_release(const Zone *zone) {
-  const PointerList *types = &runtime.sharing.types;
-  for (size_t i = types->count; i-- > 0;) {
-    if (zone_of(value_table(types->items[i])) == zone) empty_type(i);
+void shared_l1_free_batch(void) {
+  Sharing *sharing = &runtime.sharing;
+  for (LookupCache *l1; (l1 = sharing->batch);) {
+    sharing->batch = l1->next_retired;
+    ADD_RELAXED(sharing->backlog_bytes, -size_bytes_of(l1));
+    shared_l1_free(l1);
+    counter_increment(COUNTER_SHARED_RECLAIMED);
   }
+}
+
+void shared_l1_free_backlog(void) {
+  if (!LOAD_RELAXED(runtime.sharing.backlog_bytes)) return;
+  shared_l1_free_batch();
+  shared_l1_close_batch();
+  shared_l1_free_batch();
 }

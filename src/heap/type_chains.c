@@ -1,12 +1,9 @@
 // How tables become types, and how a change to one reaches those that inherit from it, its *heirs*.
 // type_record.h describes the links that it follows.
+#include "base/counters.h"
 #include "heap/type_record.h"
 
-enum {
-  LOOKUPS_AFTER_REFUSAL = 128,  // more, before a chain that could not be linked is tried again
-  MODULE_KEY_COUNT = 256,       // a holder with more keys is module-like
-  CHANGES_OF_VARIABLE = 3,  // after this many, a name is not cached through the type that has it
-};
+enum { LOOKUPS_AFTER_REFUSAL = 128 };  // more, before a chain that was not linked is tried again
 
 // ---- Links ----
 
@@ -34,31 +31,51 @@ static void detach(Heap *heap, Type *type, Role role) {
   unlink_from_parent(type, role);
   if (role == AS_METATABLE) {
     type->is_linked = false;
-    type_caches_empty(heap, type);
+    type_caches_invalidate(heap, &type->caches);
   }
   for (Type *child; (child = type->roles[role].first_child);) detach(heap, child, (Role)!role);
 }
 
-static void forget_name(Heap *heap, const Type *holder, const String *name) {
+static void forget_name(Heap *heap, const Type *holder, CachedName name) {
   Type *type = holder->roles[AS_HOLDER].first_child;
   for (; type; type = type->roles[AS_METATABLE].next_sibling) {
-    type_caches_forget(heap, type, name);
+    type_caches_forget(heap, &type->caches, name);
     const Type *heir = type->roles[AS_METATABLE].first_child;
     for (; heir; heir = heir->roles[AS_HOLDER].next_sibling) forget_name(heap, heir, name);
   }
 }
 
-static int find_changed_name(const Type *type, const String *name) {
-  uint32_t id = string_atom_id(name);
+static ChangedName *find_changed_name(Type *type, uint32_t atom_id) {
   for (int i = 0; i < CHANGED_NAME_COUNT; i++) {
-    if (type->changed_names[i] == id) return i;
+    if (type->changed_names[i].atom_id == atom_id) return &type->changed_names[i];
   }
-  return -1;
+  return NULL;
 }
 
-bool type_has_variable(const Type *type, const String *name) {
-  int at = find_changed_name(type, name);
-  return at >= 0 && type->change_counts[at] == CHANGES_OF_VARIABLE;
+bool type_looks_up_variable(Type *holder, const String *name) {
+  ChangedName *changed = find_changed_name(holder, string_atom_id(name));
+  if (!changed || !changed->lookups_left) return false;
+  changed->lookups_left--;
+  return true;
+}
+
+// Returns whether the name was a variable already, so that no heir has it cached through `holder`.
+static bool count_change(Type *holder, uint32_t atom_id) {
+  ChangedName *changed = find_changed_name(holder, atom_id);
+  if (!changed) {
+    changed = &holder->changed_names[holder->next_changed++ % CHANGED_NAME_COUNT];
+    *changed = (ChangedName){.atom_id = atom_id};
+  }
+  bool was_variable = changed->lookups_left != 0;
+  if (!was_variable) {
+    changed->change_count =
+        MINIMUM(changed->change_count + 1, CHANGES_OF_VARIABLE + VARIABLE_DOUBLING_LIMIT);
+    if (changed->change_count < CHANGES_OF_VARIABLE) return false;
+    counter_increment(COUNTER_LEFT_L1_VARIABLE);
+  }
+  static_assert(VARIABLE_LOOKUPS << VARIABLE_DOUBLING_LIMIT <= UINT16_MAX, "the wait fits");
+  changed->lookups_left = VARIABLE_LOOKUPS << (changed->change_count - CHANGES_OF_VARIABLE);
+  return was_variable;
 }
 
 void type_name_changed(Heap *heap, Table *table, const String *name) {
@@ -69,16 +86,7 @@ void type_name_changed(Heap *heap, Table *table, const String *name) {
   if (!type->roles[AS_HOLDER].first_child) return;
   // Only atoms are cached, but an equal string names the same entry.
   if (!string_atom_id(name)) name = atom_find(name->bytes, name->length, name->hash);
-  if (!name) return;
-  int at = find_changed_name(type, name);
-  if (at < 0) {
-    at = type->next_changed++ % CHANGED_NAME_COUNT;
-    type->changed_names[at] = string_atom_id(name);
-    type->change_counts[at] = 0;
-  }
-  if (type->change_counts[at] == CHANGES_OF_VARIABLE) return;
-  type->change_counts[at]++;
-  forget_name(heap, type, name);
+  if (name && !count_change(type, string_atom_id(name))) forget_name(heap, type, cached_name(name));
 }
 
 void type_chain_changed(Heap *heap, Table *table) {
@@ -87,6 +95,27 @@ void type_chain_changed(Heap *heap, Table *table) {
   Type *type = type_of(heap, table);
   detach(heap, type, AS_METATABLE);
   detach(heap, type, AS_HOLDER);
+}
+
+static void forget_patched_names(Heap *heap, TypeCaches *type, uint64_t first) {
+  const Sharing *sharing = &runtime.sharing;
+  bool are_all_kept = sharing->patched_name_count - first <= PATCHED_NAMES_KEPT;
+  for (uint64_t i = first; i < sharing->patched_name_count; i++) {
+    CachedName name = sharing->patched_names[i % PATCHED_NAMES_KEPT];
+    if (!are_all_kept || cached_name_is_index(name)) {
+      type_caches_invalidate(heap, type);
+      return;
+    }
+    type_caches_forget(heap, type, name);
+  }
+}
+
+// Shared tables have no links to their local heirs, so every type that has a shared base is asked.
+void types_forget_patched_names(Heap *heap, uint64_t first) {
+  for (uint32_t i = 0; heap->types && i < heap->types->count; i++) {
+    Type *type = heap->types->all[i];
+    if (type->reaches_shared) forget_patched_names(heap, &type->caches, first);
+  }
 }
 
 // ---- Birth and death ----
@@ -107,7 +136,7 @@ static size_t types_size_bytes(size_t capacity) {
   return sizeof(Types) + capacity * sizeof(Type *);
 }
 
-static bool reserve_type(Heap *heap) {
+bool types_reserve(Heap *heap) {
   Types *old = heap->types;
   if (old && old->count < old->capacity) return true;
   uint32_t capacity = old ? 2 * old->capacity : 4;
@@ -122,10 +151,11 @@ static bool reserve_type(Heap *heap) {
 
 // `bytes_before` is the size of the heap before anything was done for it.
 static bool add_record(Heap *heap, Table *table, size_t bytes_before) {
-  Type *type = reserve_type(heap) ? heap_block_allocate(heap->isolate, sizeof *type) : NULL;
+  Type *type = types_reserve(heap) ? heap_block_allocate(heap->isolate, sizeof *type) : NULL;
   if (!type) return false;
   Types *types = heap->types;
-  *type = (Type){.table = table, .version = ++types->last_version};
+  *type = (Type){0};
+  type_caches_open(heap, &type->caches, table);
   type->cost_bytes = heap->bytes - MINIMUM(bytes_before, heap->bytes);
   heap->type_bytes += type->cost_bytes;
   table->shape->type_index = types->count;
@@ -135,7 +165,7 @@ static bool add_record(Heap *heap, Table *table, size_t bytes_before) {
 }
 
 static bool has_own_record(const Heap *heap, const Table *table) {
-  return table_is_type(table) && type_of(heap, table)->table == table;
+  return table_is_type(table) && type_of(heap, table)->caches.table == table;
 }
 
 static bool make_type(Heap *heap, Table *table) {
@@ -161,7 +191,7 @@ static bool make_canonical_forwarder(Heap *heap, Type *holder) {
                 .capacity = 1}};
   String *key = runtime.strings.events[EVENT_INDEX];
   shape_append(&canonical_forwarder->shape, (Payload){.string = key}, TAG_STRING, key->hash);
-  cell_store(canonical_forwarder->table.slots, 0, value_table(holder->table));
+  cell_store(canonical_forwarder->table.slots, 0, value_table(holder->caches.table));
   if (add_record(heap, &canonical_forwarder->table, bytes_before)) {
     holder->canonical_forwarder = &canonical_forwarder->table;
     return true;
@@ -178,7 +208,7 @@ void type_release(Heap *heap, Table *table) {
     type_release(heap, type->canonical_forwarder);
     heap_block_free(heap->isolate, type->canonical_forwarder, sizeof(CanonicalForwarder));
   }
-  type_caches_release(heap, type);
+  type_caches_close(heap, &type->caches);
   for (Role role = 0; role < ROLE_COUNT; role++) {
     unlink_from_parent(type, role);
     for (Type *child; (child = type->roles[role].first_child);) {
@@ -187,14 +217,14 @@ void type_release(Heap *heap, Table *table) {
   }
   Types *types = heap->types;
   Type *last = types->all[table->shape->type_index] = types->all[--types->count];
-  last->table->shape->type_index = table->shape->type_index;
+  last->caches.table->shape->type_index = table->shape->type_index;
   heap->type_bytes -= type->cost_bytes;
   heap_block_free(heap->isolate, type, sizeof *type);
 }
 
 void types_close(Heap *heap) {
   if (!heap->types) return;
-  type_caches_close(heap);
+  l2_free(heap);
   system_free(heap, heap->types, types_size_bytes(heap->types->capacity));
 }
 
@@ -218,7 +248,11 @@ static bool can_be_type(const Heap *heap, const Table *table) {
 static bool read_chain(const Heap *heap, Table *table, Chain *chain) {
   chain->has_new_types = false;
   while (table && !(table->flags & TABLE_IS_READ_ONLY)) {
-    if (chain->length == COUNT_OF(chain->tables) || !can_be_type(heap, table)) return false;
+    bool is_too_long = chain->length == COUNT_OF(chain->tables);
+    if (is_too_long || !can_be_type(heap, table)) {
+      counter_increment(is_too_long ? COUNTER_LEFT_L1_DEPTH : COUNTER_LEFT_L1_GLOBALS);
+      return false;
+    }
     chain->has_new_types |= !has_own_record(heap, table);
     chain->tables[chain->length] = table;
     if (chain->length++ % 2 == AS_HOLDER) {
@@ -245,17 +279,13 @@ static bool make_types(Heap *heap, Chain *chain) {
 }
 
 static void link_types(const Heap *heap, const Chain *chain) {
-  bool is_module_like = false;
   for (size_t i = chain->length; i-- > 0;) {
     Type *type = type_of(heap, chain->tables[i]);
     Role role = (Role)(i % 2);
     if (i + 1 < chain->length) link_to(type, role, type_of(heap, chain->tables[i + 1]));
-    if (role == AS_HOLDER) {
-      is_module_like |= type->table->shape->count > MODULE_KEY_COUNT;
-    } else {
+    if (role == AS_METATABLE) {
       type->is_linked = true;
       type->reaches_shared = chain->reaches_shared;
-      type->is_module_like = is_module_like;
     }
   }
 }
@@ -271,6 +301,7 @@ static bool link_from(Heap *heap, Table *table, Role role, bool keeps_shapes) {
     return false;
   }
   if (!is_cacheable || !make_types(heap, &chain)) {
+    if (is_cacheable) counter_increment(COUNTER_LEFT_L1_MEMORY);
     table->lookup_count = -LOOKUPS_AFTER_REFUSAL;
     return false;
   }

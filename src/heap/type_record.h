@@ -1,4 +1,4 @@
-// What the heap keeps for each type.
+// What the heap keeps for each local type.
 //
 // A lookup goes from a metatable to the table that is its __index, from there to that table's
 // metatable, and so on. So a type has two roles, and in each a parent: as a metatable, its __index;
@@ -10,20 +10,25 @@
 // tables, which have no records here; see shared_types.h.
 #pragma once
 
-#include "heap/l1.h"
 #include "heap/storage.h"
+#include "heap/type_caches.h"
 
-enum {
-  CHAIN_LIMIT = 64,
-  VERSION_LIMIT = 32,  // a type that has lost its caches this often gets no new L1
-  CHANGED_NAME_COUNT = 8,
-};
+enum { CHAIN_LIMIT = 64, CHANGED_NAME_COUNT = 8 };
+
+// A name that a holder keeps changing, such as a counter, is a *variable*. It is not cached through
+// that holder, so a store to it disturbs no heir. It is cached again once it has been looked up
+// VARIABLE_LOOKUPS times with no change. That wait doubles each time that this proves a mistake.
+enum { CHANGES_OF_VARIABLE = 3, VARIABLE_LOOKUPS = 1024, VARIABLE_DOUBLING_LIMIT = 5 };
+
+typedef struct ChangedName {
+  uint32_t atom_id;
+  uint16_t lookups_left;  // until it stops being a variable; 0 if it is none
+  uint8_t change_count;   // leaving out the changes that it had as a variable
+} ChangedName;
 
 typedef enum { AS_METATABLE, AS_HOLDER, ROLE_COUNT } Role;
 
 typedef struct Type {
-  Table *table;
-  uint64_t version;  // unique in the isolate, and never reused
   struct Family {
     struct Type *first_child;  // of those whose parent it is in this role; they have the other
     struct Type *next_sibling, **link;
@@ -31,21 +36,11 @@ typedef struct Type {
   size_t cost_bytes;           // what becoming a type added to the heap
   Table *canonical_forwarder;  // for the forwarders to this type, or NULL
   bool is_linked;              // as a metatable
-  bool is_module_like;         // some holder in its chain is
   bool reaches_shared;         // its chain does
-  bool uses_l2;                // under this version
-  uint8_t versions_used;
-  uint8_t next_changed;
-  uint8_t change_counts[CHANGED_NAME_COUNT];
-  uint32_t changed_names[CHANGED_NAME_COUNT];  // atom ids
+  uint8_t next_changed;        // the oldest of `changed_names`
+  ChangedName changed_names[CHANGED_NAME_COUNT];
+  TypeCaches caches;
 } Type;
-
-typedef struct L2Entry {
-  uint64_t version;
-  Payload value;
-  uint32_t atom_id;
-  Tag tag;
-} L2Entry;
 
 typedef struct Types {
   uint64_t last_version;
@@ -65,18 +60,10 @@ static inline Value index_of(const Table *metatable) {
   return metatable_get(metatable, EVENT_INDEX);
 }
 
-// ---- type_caches.c. Every name is an atom. ----
-
-L2Entry *l2_find(const Heap *heap, const Type *type, const String *name);
-
-// Adds a result that is in neither cache to one of them, memory allowing.
-void type_caches_add(Heap *heap, Type *type, const String *name, Value value);
-void type_caches_forget(Heap *heap, Type *type, const String *name);
-void type_caches_empty(Heap *heap, Type *type);
-void type_caches_release(Heap *heap, const Type *type);
-void type_caches_close(Heap *heap);
-
 // ---- type_chains.c ----
+
+// Makes room in `heap->types`, which may not exist yet, for one more.
+bool types_reserve(Heap *heap) MUST_CHECK;
 
 // Makes every table of the chain a type and links them. Returns false if it did not.
 bool type_link_chain(Heap *heap, Table *metatable, bool keeps_shapes);
@@ -84,5 +71,5 @@ bool type_link_chain(Heap *heap, Table *metatable, bool keeps_shapes);
 // Gives `holder` a canonical forwarder and links that.
 bool type_link_forwarders(Heap *heap, Table *holder, bool keeps_shapes);
 
-// Whether the type changes this name too often for it to be worth caching.
-bool type_has_variable(const Type *type, const String *name);
+// Whether the name is a variable of the holder. If so, this counts as one lookup of it.
+bool type_looks_up_variable(Type *holder, const String *name);

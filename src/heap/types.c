@@ -40,7 +40,7 @@ static Value walk_shared(Table *metatable, String *name) {
 static Value walk_and_cache(Heap *heap, Type *type, String *name) {
   Value found;
   bool is_stable = true;
-  for (Table *metatable = type->table;;) {
+  for (Table *metatable = type->caches.table;;) {
     found = index_of(metatable);
     const Table *holder = found.tag == TAG_TABLE ? found.as.table : NULL;
     if (!holder ? metatable && metatable->flags & TABLE_IS_READ_ONLY
@@ -52,12 +52,12 @@ static Value walk_and_cache(Heap *heap, Type *type, String *name) {
       if (found.tag != TAG_NIL) found = value_of_tag(TAG_UNRESOLVED);
       break;
     }
-    is_stable = is_stable && !type_has_variable(type_of(heap, holder), name);
+    if (type_looks_up_variable(type_of(heap, holder), name)) is_stable = false;
     found = table_get_string(holder, name);
     if (found.tag != TAG_NIL) break;
     metatable = holder->metatable;
   }
-  if (is_stable) type_caches_add(heap, type, name, found);
+  if (is_stable) type_caches_add(heap, &type->caches, name, found);
   return found;
 }
 
@@ -65,7 +65,8 @@ static Value walk_and_cache(Heap *heap, Type *type, String *name) {
 static Value walk_and_share(Heap *heap, Table *metatable, String *name) {
   if (!metatable_may_have(metatable, EVENT_INDEX)) return value_nil();
   Value found = walk_shared(metatable, name);
-  if (found.tag != TAG_UNRESOLVED) shared_types_add(heap->isolate, metatable, name, found);
+  TypeCaches *type = shared_type_of(metatable);
+  if (type) type_caches_add(heap, type, name, found);
   return found;
 }
 
@@ -91,7 +92,7 @@ static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
   if (table_is_type(metatable)) {
     Type *type = type_of(heap, metatable);
     if (type->is_linked) return type;
-    metatable = type->table;
+    metatable = type->caches.table;
   }
   Table *holder = forwarded_holder(metatable);
   if (holder) {
@@ -105,11 +106,12 @@ static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
 
 static NOINLINE Value lookup_past_l1(Heap *heap, Table *metatable, String *name,
                                      bool keeps_shapes) {
+  const LookupCache *l1 = LOAD_ACQUIRE(metatable->shape->lookup_cache);
+  L2Entry *entry = l1->type ? l2_find(heap, l1, cached_name(name)) : NULL;
+  if (entry) return l2_use(heap, l1->type, entry);
   if (metatable->flags & TABLE_IS_READ_ONLY) return walk_and_share(heap, metatable, name);
   Type *type = caching_type(heap, metatable, keeps_shapes);
-  if (!type) return walk(metatable, value_string(name));
-  const L2Entry *entry = l2_find(heap, type, name);
-  return entry ? (Value){entry->value, entry->tag} : walk_and_cache(heap, type, name);
+  return type ? walk_and_cache(heap, type, name) : walk(metatable, value_string(name));
 }
 
 static ALWAYS_INLINE Value lookup(Heap *heap, Table *metatable, Value key, bool keeps_shapes) {

@@ -61,7 +61,7 @@ static void check_table(HeapVerifier *verifier, const Table *table) {
   require(verifier, shape->count <= (is_dictionary ? shape->capacity : table->slot_capacity),
           "slots past their capacity");
   if (shape->is_forwarding) {
-    Value holder_of_cache = index_of(type_of(verifier->heap, table)->table);
+    Value holder_of_cache = index_of(type_of(verifier->heap, table)->caches.table);
     require(verifier, holder_of_cache.as.bits == table->slots[0].bits,
             "a forwarder whose __index changed unnoticed");
   }

@@ -15,10 +15,7 @@
 Runtime runtime;
 
 // One free entry, at which every probe starts and ends.
-static const union {
-  LookupCache cache;
-  char bytes[sizeof(LookupCache) + sizeof(LookupEntry)];
-} empty_lookup_cache = {.bytes = {0}};
+static const EmptyLookupCache empty_lookup_cache = {.bytes = {0}};
 
 #define FIRST_LOCK ((RuntimeLock)0)
 

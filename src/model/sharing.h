@@ -20,23 +20,33 @@ typedef struct PointerList {
 typedef struct Reader {
   Isolate *isolate;
   struct Reader *next, **link;
-  uint64_t epoch;         // the last in which it may have read anything
-  uint64_t lookup_epoch;  // the runtime's, when it last checked its own lookup caches
-  PointerList loans;      // zones that a patch has unlinked since `epoch`, each with a count
+  uint64_t epoch;               // the last in which it may have read anything
+  uint64_t patched_name_count;  // the runtime's, when it last checked its own lookup caches
+  PointerList loans;            // zones that a patch has unlinked since `epoch`, each with a count
+  bool is_awaited;              // the grace period under way has yet to see it quiescent
 } Reader;
+
+enum { PATCHED_NAMES_KEPT = 16 };
 
 typedef struct Sharing {
   // Guarded by LOCK_READERS.
-  Reader *readers;        // latest epoch first
-  uint64_t epoch;         // how often the readers have been stopped; atomic
-  uint64_t lookup_epoch;  // how many patches have changed a table that some cached lookup passed
-  bool can_interrupt;     // the process is registered for membarrier()
+  Reader *readers;       // latest epoch first
+  uint64_t epoch;        // how often the readers have been stopped; atomic
+  bool can_interrupt;    // the process is registered for membarrier()
+  LookupCache *batch;    // retired caches that wait for the grace period under way
+  bool is_batch_fenced;  // that began with a membarrier(), or needed none
+
+  // The names that patches have changed in tables that some cached lookup passed: how many there
+  // have been, and a ring of the latest. Written only while the readers are stopped.
+  uint64_t patched_name_count;
+  CachedName patched_names[PATCHED_NAMES_KEPT];
 
   // Guarded by LOCK_ZONES.
-  void *names;                 // a tree for tsearch()
-  PointerList types;           // the shared metatables whose lookup caches have entries
-  PointerList retired_caches;  // replaced, but some reader may still be probing them
-  size_t retired_bytes;        // atomic
+  void *names;            // a tree for tsearch()
+  PointerList types;      // the TypeCaches of every shared metatable that has them
+  uint64_t last_version;  // of any of those
+  LookupCache *retired;   // since the batch was closed
+  size_t backlog_bytes;   // of those and the batch; atomic
 } Sharing;
 
 bool pointer_list_reserve(PointerList *list) MUST_CHECK;  // room for one more

@@ -47,8 +47,7 @@ static bool is_in_l1(const Table *metatable, Value key) {
 }
 
 static bool is_in_l2(const Fixture *fixture, const Table *metatable, Value key) {
-  return table_is_type(metatable) &&
-         l2_find(fixture->heap, type_of(fixture->heap, metatable), key.as.string);
+  return l2_find(fixture->heap, metatable->shape->lookup_cache, cached_name(key.as.string));
 }
 
 static Value plain_walk(const Table *metatable, Value key) {
@@ -96,13 +95,20 @@ static void mutate(Fixture *fixture, Table **pool, int step) {
   }
 }
 
+// Few tables of the pool live long enough to use up their versions, so this hurries one along.
+static void wear_out(Fixture *fixture, const Table *table) {
+  if (table_is_type(table)) type_of(fixture->heap, table)->caches.versions_used = VERSION_LIMIT;
+}
+
 static void run_against_walk(Fixture *fixture, bool refuses_sometimes) {
   Table *pool[POOL_SIZE];
   for (int i = 0; i < POOL_SIZE; i++) pool[i] = new_class(fixture, i ? pool[i - 1] : NULL);
   uint64_t invalidations = counter_value(COUNTER_TYPES_INVALIDATIONS);
+  uint64_t renewals = counter_value(COUNTER_TYPES_RENEWALS);
   size_t in_l1 = 0, in_l2 = 0, forwarded = 0;
   for (int step = 0; step < 4000; step++) {
     mutate(fixture, pool, step);
+    if (step % 10 == 0) wear_out(fixture, pool[fixture_random(fixture, POOL_SIZE)]);
     for (int i = 0; i < 150; i++) {
       Table *metatable = pool[fixture_random(fixture, POOL_SIZE)];
       Value key = numbered_name(fixture_random(fixture, NAME_COUNT));
@@ -120,6 +126,7 @@ static void run_against_walk(Fixture *fixture, bool refuses_sometimes) {
   }
   assert_true(in_l1 > 20000 && in_l2 > 1000 && forwarded > 1000);
   assert_true(counter_value(COUNTER_TYPES_INVALIDATIONS) > invalidations + 500);
+  assert_true(counter_value(COUNTER_TYPES_RENEWALS) > renewals + 5);
   assert_true(!refuses_sometimes || fixture->refusals > 100);
 }
 
@@ -164,23 +171,51 @@ static void an_equal_string_invalidates_the_atom(void **state) {
   assert_finds(fixture, class, atom, value_integer(1));
 }
 
-static void a_type_that_keeps_changing_moves_to_l2(void **state) {
+static void look_up(Fixture *fixture, Table *metatable, Value key, int count) {
+  for (int i = 0; i < count; i++) type_lookup(fixture->isolate, metatable, key);
+}
+
+static void a_type_that_keeps_changing_is_in_l2_until_it_is_quiet(void **state) {
   Fixture *fixture = *state;
   Table *class = new_class(fixture, NULL);
   uint64_t version = 0;
   for (uint32_t i = 0; i < VERSION_LIMIT; i++) {
     assert_finds(fixture, class, numbered_name(i), value_nil());
     assert_true(is_in_l1(class, numbered_name(i)));
-    assert_true(type_of(fixture->isolate->heap, class)->version > version);
-    version = type_of(fixture->isolate->heap, class)->version;
+    assert_true(class->shape->lookup_cache->version > version);
+    version = class->shape->lookup_cache->version;
     set(fixture, class, numbered_name(i), value_integer(i));
   }
-  uint64_t inserts = counter_value(COUNTER_TYPES_L2_INSERTS);
-  assert_finds(fixture, class, numbered_name(3), value_integer(3));
-  assert_ptr_equal(class->shape->lookup_cache, runtime.empty_lookup_cache);
-  assert_int_equal(counter_value(COUNTER_TYPES_L2_INSERTS), inserts + 1);
-  set(fixture, class, numbered_name(3), value_integer(-3));
-  assert_finds(fixture, class, numbered_name(3), value_integer(-3));
+  uint64_t refusals = counter_value(COUNTER_LEFT_L1_VERSIONS);
+  uint64_t renewals = counter_value(COUNTER_TYPES_RENEWALS);
+  for (uint32_t i = 0; i < VERSION_LIMIT; i++) {
+    assert_finds(fixture, class, numbered_name(i), value_integer(i));
+    assert_true(is_in_l2(fixture, class, numbered_name(i)));
+    set(fixture, class, numbered_name(i), value_boolean(true));
+  }
+  assert_int_equal(counter_value(COUNTER_LEFT_L1_VERSIONS), refusals + VERSION_LIMIT);
+  assert_int_equal(counter_value(COUNTER_TYPES_RENEWALS), renewals);
+  look_up(fixture, class, numbered_name(3), 2 * QUIET_LOOKUPS);
+  assert_true(is_in_l1(class, numbered_name(3)));
+  assert_finds(fixture, class, numbered_name(3), value_boolean(true));
+  assert_int_equal(counter_value(COUNTER_TYPES_RENEWALS), renewals + 1);
+}
+
+static void a_variable_that_settles_is_cached_again(void **state) {
+  Fixture *fixture = *state;
+  Table *base = new_class(fixture, NULL), *leaf = new_class(fixture, base);
+  Value name = numbered_name(0);
+  assert_finds(fixture, leaf, name, value_nil());
+  uint64_t variables = counter_value(COUNTER_LEFT_L1_VARIABLE);
+  for (int i = 0; i < CHANGES_OF_VARIABLE; i++) set(fixture, base, name, value_integer(-1));
+  for (int round = 0; round <= VARIABLE_DOUBLING_LIMIT + 1; round++) {
+    assert_int_equal(counter_value(COUNTER_LEFT_L1_VARIABLE), variables + round + 1);
+    look_up(fixture, leaf, name, VARIABLE_LOOKUPS << MINIMUM(round, VARIABLE_DOUBLING_LIMIT));
+    assert_false(is_in_l1(leaf, name));
+    assert_finds(fixture, leaf, name, value_integer(round - 1));
+    assert_true(is_in_l1(leaf, name));
+    set(fixture, base, name, value_integer(round));
+  }
 }
 
 static void a_counter_in_a_class_leaves_its_methods_cached(void **state) {
@@ -198,34 +233,64 @@ static void a_counter_in_a_class_leaves_its_methods_cached(void **state) {
   assert_true(is_in_l1(leaf, method));
 }
 
-static void functions_and_modules_stay_out_of_l1(void **state) {
+static void functions_globals_and_long_chains_stay_out_of_l1(void **state) {
   Fixture *fixture = *state;
-  Table *proxy = fixture_table(fixture), *module = new_class(fixture, NULL);
+  Table *proxy = fixture_table(fixture);
   set(fixture, proxy, name_value("__index"), value_c_function(lua_error));
-  for (uint32_t i = 0; i < 300; i++) set(fixture, module, numbered_name(i), value_integer(i));
   Table *class = new_class(fixture, proxy);
   Value name = numbered_name(7);
+  uint64_t before = counter_value(COUNTER_LEFT_L1_FUNCTION);
   assert_finds(fixture, class, name, value_of_tag(TAG_UNRESOLVED));
-  assert_finds(fixture, module, name, value_integer(7));
+  look_up(fixture, class, name, 2 * CROWDED_LOOKUPS);
   assert_true(is_in_l2(fixture, class, name) && !is_in_l1(class, name));
-  assert_true(is_in_l2(fixture, module, name) && !is_in_l1(module, name));
+  assert_int_equal(counter_value(COUNTER_LEFT_L1_FUNCTION), before + 1);
 
   lua_pushglobaltable(fixture->L);
   Table *globals = fixture->L->top[-1].as.table;
+  before = counter_value(COUNTER_LEFT_L1_GLOBALS);
   assert_finds(fixture, new_forwarder(fixture, globals), name, value_nil());
   assert_false(globals->flags & TABLE_IS_TYPE);
+  assert_int_equal(counter_value(COUNTER_LEFT_L1_GLOBALS), before + 1);
+
+  for (int depth = 0; depth < CHAIN_LIMIT; depth++) class = new_class(fixture, class);
+  before = counter_value(COUNTER_LEFT_L1_DEPTH);
+  assert_finds(fixture, class, name, value_of_tag(TAG_UNRESOLVED));
+  assert_int_equal(counter_value(COUNTER_LEFT_L1_DEPTH), before + 1);
 }
 
-static void a_full_l1_overflows_into_l2(void **state) {
+static void a_class_with_a_thousand_keys_has_them_in_l1(void **state) {
   Fixture *fixture = *state;
   Table *class = new_class(fixture, NULL);
+  for (uint32_t i = 0; i < 1000; i++) set(fixture, class, numbered_name(i), value_integer(i));
   size_t in_l1 = 0;
-  for (uint32_t i = 0; i < 200; i++) {
-    assert_finds(fixture, class, numbered_name(i), value_nil());
-    in_l1 += is_in_l1(class, numbered_name(i));
-    assert_true(is_in_l1(class, numbered_name(i)) != is_in_l2(fixture, class, numbered_name(i)));
+  for (uint32_t i = 0; i < 1000; i++) {
+    assert_finds(fixture, class, numbered_name(i), value_integer(i));
   }
-  assert_in_range(in_l1, 100, 199);
+  for (uint32_t i = 0; i < 1000; i++) in_l1 += is_in_l1(class, numbered_name(i));
+  // A few names may have hashes that lead past the last position.
+  assert_in_range(in_l1, 980, 1000);
+}
+
+static void a_full_l1_overflows_into_l2_and_then_follows_the_names_in_use(void **state) {
+  Fixture *fixture = *state;
+  Table *class = new_class(fixture, NULL);
+  uint32_t next_name = 0;
+  for (int round = 0; round <= CROWDED_DOUBLING_LIMIT + 1; round++) {
+    uint64_t refusals = counter_value(COUNTER_LEFT_L1_FULL);
+    Value name;
+    do {
+      name = numbered_name(next_name++);
+      assert_finds(fixture, class, name, value_nil());
+    } while (is_in_l1(class, name));
+    assert_int_equal(class->shape->lookup_cache->absence_count, L1_ABSENCE_LIMIT);
+    assert_int_equal(counter_value(COUNTER_LEFT_L1_FULL), refusals + 1);
+    int wait = CROWDED_LOOKUPS << MINIMUM(round, CROWDED_DOUBLING_LIMIT);
+    look_up(fixture, class, name, wait - 2 * WARM_LOOKUPS);
+    assert_true(is_in_l2(fixture, class, name));
+    look_up(fixture, class, name, 2 * WARM_LOOKUPS);
+    assert_true(is_in_l1(class, name));
+    assert_int_equal(class->shape->lookup_cache->absence_count, 1);
+  }
 }
 
 static void forwarders_share_the_cache_of_their_class(void **state) {
@@ -282,10 +347,12 @@ int main(void) {
       HEAP_TEST(a_few_lookups_make_no_type),
       HEAP_TEST(absence_is_cached_until_a_base_defines_the_name),
       HEAP_TEST(an_equal_string_invalidates_the_atom),
-      HEAP_TEST(a_type_that_keeps_changing_moves_to_l2),
+      HEAP_TEST(a_type_that_keeps_changing_is_in_l2_until_it_is_quiet),
+      HEAP_TEST(a_variable_that_settles_is_cached_again),
       HEAP_TEST(a_counter_in_a_class_leaves_its_methods_cached),
-      HEAP_TEST(functions_and_modules_stay_out_of_l1),
-      HEAP_TEST(a_full_l1_overflows_into_l2),
+      HEAP_TEST(functions_globals_and_long_chains_stay_out_of_l1),
+      HEAP_TEST(a_class_with_a_thousand_keys_has_them_in_l1),
+      HEAP_TEST(a_full_l1_overflows_into_l2_and_then_follows_the_names_in_use),
       HEAP_TEST(forwarders_share_the_cache_of_their_class),
       HEAP_TEST(machine_code_gets_its_type_at_the_next_step),
       HEAP_TEST(dead_types_give_their_memory_back),

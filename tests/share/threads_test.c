@@ -3,6 +3,7 @@
 #include <semaphore.h>
 #include <unistd.h>
 
+#include "heap/readers.h"
 #include "heap/shared_types.h"
 #include "model/runtime.h"
 #include "support/host.h"
@@ -202,7 +203,7 @@ static void an_isolate_may_move_between_short_lived_threads(void **state) {
   assert_runs(L, "assert(t.n == 100)");
 }
 
-// No patch is made, so only the backlog itself can bring about the grace periods.
+// No patch is made, so only grace periods, or the backlog's limit, can free the caches.
 static void caches_grow_under_readers_with_a_bounded_backlog(void **state) {
   lua_State *L = *state;
   assert_runs(L, PRELUDE
@@ -224,15 +225,74 @@ static void caches_grow_under_readers_with_a_bounded_backlog(void **state) {
   size_t longest_bytes = 0;
   for (size_t i = 0; i < COUNT_OF(workers); i++) {
     while (sem_trywait(&workers[i].is_blocked) != 0) {
-      size_t backlog_bytes = LOAD_RELAXED(runtime.sharing.retired_bytes);
+      size_t backlog_bytes = LOAD_RELAXED(runtime.sharing.backlog_bytes);
       longest_bytes = MAXIMUM(longest_bytes, backlog_bytes);
     }
     sem_post(&workers[i].may_go_on);
     finish(&workers[i]);
   }
-  assert_in_range(longest_bytes, 0, RETIRED_BYTES_LIMIT + (16 << 10));
+  assert_in_range(longest_bytes, 0, BACKLOG_LIMIT_BYTES + l1_size_bytes(L1_POSITION_LIMIT));
   assert_true(host_counter("shared.reclaimed") > reclaimed + 500);
-  assert_in_range(host_counter("types.l1_inserts") - inserts, 200 * 100, 200 * 150);
+  assert_in_range(host_counter("types.l1_inserts") - inserts, 200 * 100, 200 * 160);
+}
+
+// Returns a state that has met a shared table, and is reading as if it were between two safepoints.
+// In `L`, fill(n) then makes the L1s of n shared classes grow through every small size.
+static lua_State *open_slow_reader(lua_State *L) {
+  assert_runs(L, PRELUDE
+              "local fields = {};"
+              "for i = 1, 100 do fields[i] = 'field' .. i .. ' = true' end;"
+              "make_base = load('return {' .. table.concat(fields, ',') .. '}');"
+              "local base = apolune.publish('base', make_base());"
+              "function fill(count) for _ = 1, count do"
+              "  local object = setmetatable({}, apolune.publish('class', { __index = base }));"
+              "  for name in pairs(base) do assert(object[name]) end "
+              "end end");
+  lua_State *reader = host_open();
+  assert_runs(reader, PRELUDE "base = shared 'base'");
+  reader_start(reader->isolate);
+  return reader;
+}
+
+static void a_replaced_cache_is_freed_when_the_last_reader_passes_a_safepoint(void **state) {
+  lua_State *L = *state, *reader = open_slow_reader(L), *idle = host_open();
+  assert_runs(idle, PRELUDE "base = shared 'base'");
+  uint64_t epoch = runtime.sharing.epoch, reclaimed = host_counter("shared.reclaimed");
+  uint64_t grace_periods = host_counter("shared.grace_periods");
+  assert_runs(L, "fill(3)");
+  assert_int_equal(host_counter("shared.reclaimed"), reclaimed);
+  assert_true(reader->isolate->interrupts & INTERRUPT_SHARED);
+  assert_false(idle->isolate->interrupts & INTERRUPT_SHARED);
+  reader_answer(reader->isolate);
+  assert_true(host_counter("shared.reclaimed") > reclaimed);
+  assert_true(host_counter("shared.grace_periods") > grace_periods);
+  assert_true(runtime.sharing.backlog_bytes < BACKLOG_BATCH_BYTES);
+  assert_int_equal(runtime.sharing.epoch, epoch);  // every stop ends one
+  reader_stop(reader->isolate);
+  lua_close(reader);
+  lua_close(idle);
+}
+
+static void *stop_reading_when_interrupted(void *argument) {
+  Isolate *isolate = argument;
+  while (!(LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED)) usleep(100);
+  reader_stop(isolate);
+  return NULL;
+}
+
+static void the_readers_are_stopped_when_the_backlog_is_full(void **state) {
+  lua_State *L = *state, *reader = open_slow_reader(L);
+  uint64_t stops = host_counter("shared.backlog_stops");
+  assert_runs(L, "fill(3)");
+  // The reader ignores the grace period, and so is next interrupted by the stop.
+  AND_RELAXED(reader->isolate->interrupts, ~(uint32_t)INTERRUPT_SHARED);
+  pthread_t thread;
+  pthread_create(&thread, NULL, stop_reading_when_interrupted, reader->isolate);
+  assert_runs(L, "fill(60)");
+  pthread_join(thread, NULL);
+  assert_int_equal(host_counter("shared.backlog_stops"), stops + 1);
+  assert_true(runtime.sharing.backlog_bytes < BACKLOG_BATCH_BYTES);
+  lua_close(reader);
 }
 
 // It must also register for membarrier() again when it first needs that.
@@ -274,6 +334,8 @@ int main(void) {
       HOST_TEST(blocked_isolates_hold_up_no_patch),
       HOST_TEST(an_isolate_may_move_between_short_lived_threads),
       HOST_TEST(caches_grow_under_readers_with_a_bounded_backlog),
+      HOST_TEST(a_replaced_cache_is_freed_when_the_last_reader_passes_a_safepoint),
+      HOST_TEST(the_readers_are_stopped_when_the_backlog_is_full),
       HOST_TEST(a_forked_child_does_not_wait_for_readers_that_are_gone)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
