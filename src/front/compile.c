@@ -2,6 +2,8 @@
 // functions later. Each wraps its work in a load job (load_job.h).
 #include "front/compile.h"
 
+#include <fenv.h>
+
 #include "base/counters.h"
 #include "front/parser.h"
 #include "front/stored_bytecode.h"
@@ -62,7 +64,12 @@ static void compile_function(LoadJob *job, void *context) {
 Bytecode *function_compile(FunctionInfo *info) {
   assert(!info->script->is_binary);
   LazyCompilation request = {info, NULL};
+  // Reading a numeral such as 1e999 raises an exception. That belongs to the load, and since then
+  // the host may have cleared the flags or unmasked the traps.
+  fenv_t environment;
+  feholdexcept(&environment);
   LoadResult result = load_job_run(NULL, compile_function, &request);
+  fesetenv(&environment);
   assert(result.status != LOAD_INVALID);
   load_result_free_message(&result);
   return request.bytecode;

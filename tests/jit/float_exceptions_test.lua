@@ -47,3 +47,12 @@ for _, case in ipairs {
     assert(flags.take() == "", ("%s raises for %a"):format(case[1], value))
   end
 end
+
+do -- A function's numerals are read again when it is first called.
+  local late = load "return function() return 1e999, 5e-324 end" ()
+  flags.take()
+  flags.trap(true)
+  local growth = jit.counted(late)
+  flags.trap(false)
+  assert(growth["bytecode.lazy"] > 0 and flags.take() == "")
+end
