@@ -85,6 +85,7 @@ static inline int64_t integer_multiply(int64_t a, int64_t b) {
 
 // The divisor is not zero. -1 is apart because the processor traps on INT64_MIN / -1.
 static inline int64_t integer_floor_divide(int64_t a, int64_t b) {
+  assert(b != 0);
   return b == -1 ? integer_subtract(0, a) : a / b - (a % b != 0 && (a < 0) != (b < 0));
 }
 static inline int64_t integer_modulo(int64_t a, int64_t b) {

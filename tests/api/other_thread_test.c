@@ -52,8 +52,8 @@ static void *allocate_shifted(void *data, void *block, size_t old_bytes, size_t 
     free(start);
     return NULL;
   }
-  start = realloc(start, new_bytes + shift);
-  return start ? start + shift : NULL;
+  char *moved = realloc(start, new_bytes + shift);
+  return moved ? moved + shift : NULL;
 }
 
 static void a_record_names_its_thread_in_any_state(void **state) {

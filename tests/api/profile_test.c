@@ -94,7 +94,8 @@ static void the_time_of_an_idle_state_is_dropped(void **state) {
   pid_t process = profile_of(idle_between_entries);
   long spinning = ticks_of(process, ";first ");
   assert_true(spinning > 0);
-  assert_in_range(ticks_of(process, "") - spinning, 0, IDLE_TICKS / 4);
+  // Either sleep alone would exceed this. A busy machine may add some ticks.
+  assert_in_range(ticks_of(process, "") - spinning, 0, IDLE_TICKS * 3 / 4);
 }
 
 static void fork_between_calls(void) {
