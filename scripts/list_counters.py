@@ -8,7 +8,8 @@ HEADER = Path(__file__).resolve().parents[1] / "src/base/counters.h"
 
 # By the first word of a counter's name.
 SECTIONS = {
-    "Loading": ["bytecode", "cache", "atoms"],
+    "Loading": ["bytecode", "cache"],
+    "Atoms and shapes": ["atoms", "shapes"],
     "Archives": ["archive"],
     "Machine code": ["jit"],
     "The compile server": ["remote"],

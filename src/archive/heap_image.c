@@ -72,8 +72,9 @@ HeapImage *heap_image_of(Archive *archive) {
 // After a failure this can run again, and keeps the strings and scripts that it has.
 
 static String *make_string(const char *bytes, size_t length, bool is_key) {
-  String *atom = is_key ? atom_intern(bytes, length)
-                        : atom_find(bytes, length, string_hash_bytes(bytes, length));
+  bool wants_atom = length <= SHORT_STRING_LENGTH &&
+                    (is_key || interned_may_exist(INTERNED_ATOM, string_hash_bytes(bytes, length)));
+  String *atom = wants_atom ? atom_intern_permanently(bytes, length) : NULL;
   if (atom) return atom;
   void *memory = memory_allocate(MEMORY_SCRIPTS, shared_string_size_bytes(length));
   return memory ? shared_string_place(memory, (SharedPrefix){0}, bytes, length) : NULL;
@@ -94,7 +95,7 @@ static Script *load_node(Archive *archive, const HeapImage *image, const HeapNod
 }
 
 // Keys become atoms and shapes only where they were in the build, so that archived data does not
-// use up the caps.
+// use up the limits. An archive is never closed, so they are permanent.
 static Shape *resolve_shape(HeapImage *image, const HeapNode *table) {
   if (table->kind == NODE_DICTIONARY) return NULL;
   const Reference *pairs = image->words + table->c + 1 + table->a;
@@ -102,7 +103,7 @@ static Shape *resolve_shape(HeapImage *image, const HeapNode *table) {
   for (size_t i = 0; shape && i < table->b; i++) {
     if (!resolve_string(image, reference_node(pairs[2 * i]), true)) return NULL;
     String *key = reference_value(image->payloads, pairs[2 * i]).as.string;
-    shape = string_atom_id(key) ? shape_add_transition(shape, key) : NULL;
+    shape = string_atom_id(key) ? shape_add_transition(NULL, shape, key) : NULL;
   }
   return shape;
 }

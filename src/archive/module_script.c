@@ -3,7 +3,6 @@
 #include "archive/module_file.h"
 #include "archive/warm.h"
 #include "cache/load.h"
-#include "model/constants.h"
 #include "vm/errors.h"
 
 Script *script_from_chunk(const char *chunk_name, Bytes chunk, Bytes code) {
@@ -12,7 +11,6 @@ Script *script_from_chunk(const char *chunk_name, Bytes chunk, Bytes code) {
                      .uses_cache = true};
   LoadResult result = cached_load_run(&load);
   load_result_free_message(&result);
-  if (result.script) script_prove(result.script);
   return result.script;
 }
 

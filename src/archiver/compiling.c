@@ -183,11 +183,10 @@ static void report_errors(const Build *build) {
 }
 
 bool compile_all(Build *build) {
-  // Which atoms the threads made would depend on their timing, and that would reach the order of
-  // keys in the heap.
-  runtime.atoms.refuses_credit = true;
+  // These scripts are only written out. The threads would wait for each other to make their atoms.
+  runtime.command.makes_no_atoms = true;
   share_work(build);
-  runtime.atoms.refuses_credit = false;
+  runtime.command.makes_no_atoms = false;
   writing_pause(build);
 
   Module *modules = build_modules(build);

@@ -27,8 +27,15 @@
   X(ARCHIVE_STALE_HEAPS, "archive.stale_heaps", "states that ran the init modules because the heap did not fit") \
   X(ARCHIVE_HEAP_CHECKS, "archive.heap_checks", "times that the files of a heap were compared by content") \
   X(ARCHIVE_REFUSED,     "archive.refused",     "archives found missing, foreign or damaged") \
-  X(ATOMS_DEFERRED,      "atoms.deferred",      "short constants left with an unproven script") \
-  X(ATOMS_PROMOTED,      "atoms.promoted",      "such constants made atoms after all") \
+  X(ATOMS_MADE,          "atoms.made",          "names and short constants made for the whole process") \
+  X(ATOMS_FREED,         "atoms.freed",         "those of them that have been freed") \
+  X(ATOMS_REFUSED,       "atoms.refused",       "atoms not made because of --atom-limit") \
+  X(ATOMS_DEFERRED,      "atoms.deferred",      "short constants left as strings of their script") \
+  X(ATOMS_PROMOTED,      "atoms.promoted",      "such constants made atoms for code from an archive or a server") \
+  X(SHAPES_MADE,         "shapes.made",         "layouts of tables made for the whole process") \
+  X(SHAPES_FREED,        "shapes.freed",        "those of them that have been freed") \
+  X(SHAPES_REFUSED,      "shapes.refused",      "shapes not made because of --shape-limit") \
+  X(SHAPES_RATIONED,     "shapes.rationed",     "shapes not made because too many end in that field already") \
   X(JIT_COMPILED,        "jit.compiled",        "functions and loops compiled in this process") \
   X(JIT_ARCHIVED,        "jit.archived",        "functions and loops taken from an archive") \
   X(JIT_LOOPS,           "jit.loops",           "pieces of machine code that are entered in a running loop") \
@@ -84,6 +91,7 @@
   X(CHANNELS_SLEEPS,     "channels.sleeps",     "times that a thread slept, waiting on a channel or for an isolate") \
   X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
+  X(PATTERNS_REFUSED,    "patterns.refused",    "patterns not kept because of --pattern-limit") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \
   X(SORTS_BY_BYTES,      "sorts.by_bytes",      "those of them that compared strings without the locale") \
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
@@ -101,7 +109,7 @@
 // Not counts but levels: the bytes of process-wide memory that are in use, by kind.
 #define MEMORY_GAUGES(X) \
   X(MEMORY_SCRIPTS,      "memory.scripts",      "source, bytecode and feedback") \
-  X(MEMORY_ATOMS,        "memory.atoms",        "short constants and field names") \
+  X(MEMORY_ATOMS,        "memory.atoms",        "short constants and field names, and the sets of who holds them") \
   X(MEMORY_SHAPES,       "memory.shapes",       "the layouts of tables") \
   X(MEMORY_CODE,         "memory.code",         "machine code and its metadata") \
   X(MEMORY_PATTERNS,     "memory.patterns",     "compiled patterns") \

@@ -74,24 +74,23 @@ static void *take_from_pool(MemoryKind kind, size_t size_bytes, bool is_zeroed) 
 
 static bool uses_pool(void) { return uses_only_pool || system_thread_in_background(); }
 
-// malloc() may put a smaller block at an odd multiple of 8, where mapped_pool_owns() would claim
-// it.
-static size_t at_least_one_grain(size_t size_bytes) {
-  return MAXIMUM(size_bytes, MAPPED_POOL_GRAIN_BYTES);
+// Some allocators put a block of any other size at an odd multiple of 8, where mapped_pool_owns()
+// would claim it.
+static size_t in_whole_grains(size_t size_bytes) {
+  return ((MAXIMUM(size_bytes, 1) - 1) | (MAPPED_POOL_GRAIN_BYTES - 1)) + 1;
 }
 
 void *memory_allocate(MemoryKind kind, size_t size_bytes) {
   if (!memory_charge(kind, size_bytes)) return NULL;
-  void *block = uses_pool()
-                    ? take_from_pool(kind, size_bytes, true)
-                    : huge_pages_advise(calloc(1, at_least_one_grain(size_bytes)), size_bytes);
+  void *block = uses_pool() ? take_from_pool(kind, size_bytes, true)
+                            : huge_pages_advise(calloc(1, in_whole_grains(size_bytes)), size_bytes);
   if (!block) memory_refund(kind, size_bytes);
   return block;
 }
 
 static void *move(MemoryKind kind, void *block, size_t old_size_bytes, size_t new_size_bytes) {
   if (!uses_pool() && !mapped_pool_owns(block)) {
-    return huge_pages_advise(realloc(block, at_least_one_grain(new_size_bytes)), new_size_bytes);
+    return huge_pages_advise(realloc(block, in_whole_grains(new_size_bytes)), new_size_bytes);
   }
   void *moved = take_from_pool(kind, new_size_bytes, false);
   if (moved && block) {
@@ -113,4 +112,9 @@ void memory_free(MemoryKind kind, void *block, size_t size_bytes) {
   if (!block) return;
   memory_refund(kind, size_bytes);
   release(block);
+}
+
+void memory_scribble(void *block, size_t size_bytes) {
+  memset(block, 0xdb, size_bytes);
+  __asm__("" : : "r"(block) : "memory");  // or the compiler drops stores that nothing reads
 }

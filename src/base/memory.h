@@ -34,6 +34,9 @@ void *memory_resize(MemoryKind kind, void *block, size_t old_size_bytes,
 
 void memory_free(MemoryKind kind, void *block, size_t size_bytes);
 
+// Overwrites a block that is about to be freed, so that a stale reference to it soon shows.
+void memory_scribble(void *block, size_t size_bytes);
+
 // Frees what background threads have left. It is not for them to call.
 void memory_free_deferred(void);
 

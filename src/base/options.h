@@ -15,6 +15,7 @@ enum {
   STRESS_DEOPT = 1 << 2,
   STRESS_ALLOCATION = 1 << 3,
   STRESS_L2 = 1 << 4,
+  STRESS_LIFETIME = 1 << 5,
 };
 enum {
   DUMP_BYTECODE = 1 << 0,
@@ -46,6 +47,9 @@ typedef struct Options {
   double time_limit_seconds;
   size_t memory_limit_bytes;
   size_t process_memory_limit_bytes;
+  size_t atom_limit;
+  size_t shape_limit;
+  size_t pattern_limit_bytes;
   bool sandbox;
   bool stats;
   bool perf_map;

@@ -53,6 +53,7 @@ void ageing_begin_review(Owner *owner, OwnerReview *review) {
     begin_round(ageing);
   }
   if (review->round != ageing->round) *review = (OwnerReview){.round = ageing->round};
+  review->is_urgent = ageing->is_urgent;
   runtime_unlock(LOCK_SCRIPTS);
 }
 

@@ -130,7 +130,7 @@ static void read_captures(ByteReader *reader, FunctionInfo *info) {
   OuterConstant *constants = allocate_in_script(reader, count * sizeof *constants);
   for (uint32_t i = 0; i < count; i++) {
     constants[i].name = stored_name_read(reader);
-    constants[i].value = read_constant(reader);
+    constants[i].value = read_constant(reader, 0);
   }
   info->source.constants = constants;
 }

@@ -2,7 +2,6 @@
 
 #include "base/counters.h"
 #include "cache/table.h"
-#include "model/constants.h"
 #include "model/retirement.h"
 
 static void release(Script **script) {
@@ -53,7 +52,6 @@ void cached_load_compile_stream(CachedLoad *load, SourceStream *stream) {
 static void note_found(CachedLoad *load, Script *found) {
   load->found = found;
   if (!found) return;
-  script_prove(found);
   load->found_top_level = function_revive(found->functions[0]) != NULL;
 }
 
@@ -102,7 +100,6 @@ void cached_load_compile(CachedLoad *load) {
 void cached_load_prepare(CachedLoad *load) {
   Script *made = load->made.script;
   if (!load->found || !made) return;
-  script_prove(made);
   discard_made(load, merge_prepare(&load->merge, load->found, made) ? LOAD_OK : LOAD_OUT_OF_MEMORY);
 }
 

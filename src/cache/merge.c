@@ -11,12 +11,6 @@ static bool reserve(ScriptMerge *merge, uint32_t capacity) {
   return merge->fillings != NULL;
 }
 
-static bool repoint_constant(Script *old, String **string) {
-  const String *held = *string;
-  if (!string_atom_id(held)) *string = script_constant(old, held->bytes, held->length, held->hash);
-  return *string != NULL;
-}
-
 // Makes new bytecode refer to the old script's infos and strings. No other thread has seen it yet,
 // so it can be changed in place.
 static bool repoint(Script *old, Bytecode *bytecode) {
@@ -26,7 +20,9 @@ static bool repoint(Script *old, Bytecode *bytecode) {
   Value *constants = (Value *)bytecode->constants;
   for (uint32_t i = 0; i < bytecode->constant_count; i++) {
     if (constants[i].tag != TAG_STRING) continue;
-    if (!repoint_constant(old, &constants[i].as.string)) return false;
+    const String *text = constants[i].as.string;
+    constants[i].as.string = script_constant(old, i, text->bytes, text->length, text->hash);
+    if (!constants[i].as.string) return false;
   }
   LocalVariable *locals = (LocalVariable *)bytecode->locals;
   for (uint32_t i = 0; i < bytecode->local_count; i++) {

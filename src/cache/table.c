@@ -188,6 +188,12 @@ static void trim_and_unlock(size_t limit_bytes) {
   runtime_unlock(LOCK_SCRIPTS);
 }
 
+// A kept script keeps its atoms and shapes, and a running program has the better claim to those.
+static size_t kept_limit_bytes(void) {
+  if (runtime.options.stress & STRESS_LIFETIME) return 0;
+  return interned_are_scarce() ? KEPT_LIMIT_BYTES / 16 : KEPT_LIMIT_BYTES;
+}
+
 void cache_keep(Script *script) {
   runtime_lock(LOCK_SCRIPTS);
   if (script->cache_entry.is_kept) {
@@ -196,13 +202,13 @@ void cache_keep(Script *script) {
     owner_retain(&script->owner);
     enqueue(script);
   }
-  trim_and_unlock(KEPT_LIMIT_BYTES);
+  trim_and_unlock(kept_limit_bytes());
 }
 
 void cache_tick(void) {
   runtime_lock(LOCK_SCRIPTS);
   cache->clock++;
-  trim_and_unlock(KEPT_LIMIT_BYTES);
+  trim_and_unlock(kept_limit_bytes());
 }
 
 void cache_let_go(void) {

@@ -47,20 +47,27 @@ uint32_t read_count(ByteReader *reader, size_t item_bytes) {
   return count;
 }
 
-String *read_string(ByteReader *reader, StringRole role) {
+String *read_name(ByteReader *reader) {
   size_t length = read_number(reader);
   if (length-- == 0) return NULL;
   const char *bytes = read_bytes(reader, length);
-  uint32_t hash = string_hash_bytes(bytes, length);
-  return load_job_require(reader->job, role == STRING_IS_CONSTANT
-                                           ? script_constant(reader->script, bytes, length, hash)
-                                           : script_string(reader->script, bytes, length, hash));
+  return load_job_require(
+      reader->job, script_string(reader->script, bytes, length, string_hash_bytes(bytes, length)));
 }
 
-String *read_required_string(ByteReader *reader, StringRole role) {
-  String *string = read_string(reader, role);
-  if (!string) reader_check(reader, "missing string");
-  return string;
+String *read_required_name(ByteReader *reader) {
+  String *name = read_name(reader);
+  if (!name) reader_check(reader, "missing string");
+  return name;
+}
+
+static Value read_string_constant(ByteReader *reader, uint32_t index) {
+  size_t length = read_number(reader);
+  if (length-- == 0) reader_check(reader, "missing string");
+  const char *bytes = read_bytes(reader, length);
+  uint32_t hash = string_hash_bytes(bytes, length);
+  return value_string(
+      load_job_require(reader->job, script_constant(reader->script, index, bytes, length, hash)));
 }
 
 static Value read_payload(ByteReader *reader, Tag tag) {
@@ -69,7 +76,7 @@ static Value read_payload(ByteReader *reader, Tag tag) {
   return value;
 }
 
-Value read_constant(ByteReader *reader) {
+Value read_constant(ByteReader *reader, uint32_t index) {
   switch (read_byte(reader)) {
     case CHUNK_NIL: return value_nil();
     case CHUNK_FALSE: return value_boolean(false);
@@ -77,7 +84,7 @@ Value read_constant(ByteReader *reader) {
     case CHUNK_INTEGER: return read_payload(reader, TAG_INTEGER);
     case CHUNK_FLOAT: return read_payload(reader, TAG_FLOAT);
     case CHUNK_SHORT_STRING:
-    case CHUNK_LONG_STRING: return value_string(read_required_string(reader, STRING_IS_CONSTANT));
+    case CHUNK_LONG_STRING: return read_string_constant(reader, index);
     default: reader_refuse(reader, "damaged chunk: unknown kind of constant");
   }
 }
@@ -86,7 +93,7 @@ void read_constants(ByteReader *reader, Bytecode *draft) {
   draft->constant_count = read_count(reader, 1);
   Value *constants = ARENA_NEW(&reader->job->arena, Value, draft->constant_count);
   for (uint32_t i = 0; i < draft->constant_count; i++) {
-    value_store(&constants[i], read_constant(reader));
+    value_store(&constants[i], read_constant(reader, i));
   }
   draft->constants = constants;
 }

@@ -31,12 +31,11 @@ uint32_t read_number(ByteReader *reader);
 // bytes are there.
 uint32_t read_count(ByteReader *reader, size_t item_bytes);
 
-typedef enum { STRING_IS_NAME, STRING_IS_CONSTANT } StringRole;
+// Stripped chunks leave names out. For such a gap read_name() returns NULL, and
+// read_required_name() refuses the input.
+String *read_name(ByteReader *reader);
+String *read_required_name(ByteReader *reader);
 
-// Stripped chunks leave names out. For such a gap read_string() returns NULL, and
-// read_required_string() refuses the input.
-String *read_string(ByteReader *reader, StringRole role);
-String *read_required_string(ByteReader *reader, StringRole role);
-
-Value read_constant(ByteReader *reader);
+// `index` is its place among its function's constants.
+Value read_constant(ByteReader *reader, uint32_t index);
 void read_constants(ByteReader *reader, Bytecode *draft);

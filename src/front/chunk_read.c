@@ -98,7 +98,7 @@ static void read_locals(ByteReader *reader, const ChunkCode *code, Bytecode *dra
   draft->local_count = read_count(reader, 3);
   LocalVariable *locals = ARENA_NEW(&reader->job->arena, LocalVariable, draft->local_count);
   for (uint32_t i = 0; i < draft->local_count; i++) {
-    locals[i].name = read_required_string(reader, STRING_IS_NAME)->bytes;
+    locals[i].name = read_required_name(reader)->bytes;
     locals[i].start_pc = read_pc(reader, code);
     locals[i].end_pc = read_pc(reader, code);
   }
@@ -112,7 +112,7 @@ static FunctionInfo *read_function(ByteReader *reader, int depth) {
   script->depth = MAXIMUM(script->depth, depth);
   FunctionInfo *info = load_job_require(job, script_add_function(script));
   // Only a chunk that luac joined from several files has more than one name.
-  String *chunk_name = read_string(reader, STRING_IS_NAME);
+  String *chunk_name = read_name(reader);
   if (info->index == 0) script->chunk_name = chunk_name;
   info->first_line = (int32_t)read_number(reader);
   info->last_line = (int32_t)read_number(reader);
@@ -137,7 +137,7 @@ static FunctionInfo *read_function(ByteReader *reader, int depth) {
     reader_check(reader, "names do not match the upvalues");
   }
   for (uint32_t i = 0; i < name_count; i++) {
-    const String *name = read_string(reader, STRING_IS_NAME);
+    const String *name = read_name(reader);
     upvalues[i].name = name ? name->bytes : NULL;
   }
 

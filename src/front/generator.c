@@ -74,7 +74,8 @@ Bytecode *generate_bytecode(Generator *generator) {
     if (i + PREFETCH_DISTANCE < generator->constants.count) {
       words_prefetch_constant(&lexer->words, generator->constants.items[i + PREFETCH_DISTANCE]);
     }
-    value_store(&constants[i], words_constant(&lexer->words, generator->constants.items[i]));
+    value_store(&constants[i],
+                words_constant(&lexer->words, (uint32_t)i, generator->constants.items[i]));
   }
   LocalVariable *locals = ARENA_NEW(generator->arena, LocalVariable, generator->locals.count);
   for (int i = 0; i < generator->locals.count; i++) {

@@ -143,7 +143,7 @@ static void record_captures(Parser *parser, const Function *function) {
   for (uint32_t i = 0; i < source->constant_count; i++) {
     const Variable *variable = function->constants.items[i].variable;
     constants[i].name = words_name(words, variable->name);
-    constants[i].value = words_constant(words, variable->value);
+    constants[i].value = words_constant(words, 0, variable->value);
   }
   source->constants = constants;
 }

@@ -64,10 +64,10 @@ const char *words_name(Words *words, Word *word) {
   return word->name->bytes;
 }
 
-Value words_constant(Words *words, Value value) {
+Value words_constant(Words *words, uint32_t index, Value value) {
   if (value.tag != TAG_STRING) return value;
   const Word *word = word_of_value(value);
-  String *string = script_constant(words->script, word->bytes, word->length, word->hash);
+  String *string = script_constant(words->script, index, word->bytes, word->length, word->hash);
   return value_string(load_job_require(words->job, string));
 }
 

@@ -24,7 +24,8 @@ Word *words_intern(Words *words, const char *bytes, size_t length);
 const char *words_name(Words *words, Word *word);
 
 // `value` as the running program sees it: a Word becomes the script's string for a constant.
-Value words_constant(Words *words, Value value);
+// `index` is its place among its function's constants.
+Value words_constant(Words *words, uint32_t index, Value value);
 
 // A hint that words_constant() will soon be asked for `value`.
 void words_prefetch_constant(const Words *words, Value value);

@@ -175,6 +175,7 @@ static bool finalizers_need_major(const Heap *heap) {
 }
 
 static size_t major_patience_bytes(const Heap *heap) {
+  if (runtime.options.stress & STRESS_LIFETIME) return 0;
   if (heap->is_stressed) return paced_bytes(heap) / 2;
   return MAJOR_WITHIN_HEAP_SIZES * without_zones(heap, heap->major_at_bytes);
 }
@@ -198,7 +199,7 @@ static void resize_nursery(Heap *heap, size_t traced_bytes) {
 }
 
 void collector_open(Heap *heap) {
-  heap->is_stressed = runtime.options.stress & STRESS_GC;
+  heap->is_stressed = runtime.options.stress & (STRESS_GC | STRESS_LIFETIME);
   if (runtime.options.stress & STRESS_ALLOCATION) refusal_stress_rest(heap);
   heap->pause_percent = 200;
   heap->step_percent = 100;
@@ -255,6 +256,7 @@ static void begin_major(Heap *heap, lua_State *running) {
   heap->remembered.count = 0;
   heap->remembered_overflowed = false;
   owners_begin_major(heap);
+  interned_begin_major(heap);
   mark_roots(heap, running);
 }
 
@@ -282,6 +284,7 @@ static bool advance_major(Heap *heap, lua_State *running, size_t budget_bytes) {
     heap->stack_bytes = 0;
     mark_finish(heap, running);
     owners_drop_unmet(heap);
+    interned_drop_unmet(heap);
     deposit_trim(heap);
     sweep_begin(heap);
     heap->phase = PHASE_SWEEPING;
@@ -348,6 +351,7 @@ void heap_collect(lua_State *running) {
     advance_major(heap, running, SIZE_MAX);
   }
   begin_major(heap, running);
+  heap->has_run_while_marking = false;
   advance_major(heap, running, SIZE_MAX);
   pages_release_empty(heap, SIZE_MAX);
   schedule_step(heap);

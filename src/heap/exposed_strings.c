@@ -2,13 +2,15 @@
 //
 // Only a major collection sees every copy of a string, so an exposed one is made old at once. That
 // collection looks up each short string that it marks, and marks the exposed copy too. It does not
-// trace the keys of shared shapes or the constants of scripts, so an exposed string also stays if
-// it equals an atom, or a constant of a script that the isolate still holds.
+// trace the keys of shared shapes or the constants of scripts, so before an exposed string goes,
+// those of the shapes and scripts that the isolate still holds are looked up as well.
+//
+// An atom is exposed as itself. If it can be freed it has an entry like any other, and a count.
 #include "heap/exposed_strings.h"
 
 #include "heap/private.h"
 #include "heap/zones.h"
-#include "model/script.h"
+#include "model/constants.h"
 
 enum { FIRST_CAPACITY = 8 };
 
@@ -67,15 +69,29 @@ static String *copy_into_heap(Isolate *isolate, const String *string) {
   return copy;
 }
 
+// An atom if there is one, which the isolate then has a count on. NULL out of memory.
+static String *lasting_copy(Heap *heap, String *string) {
+  String *atom = string_atom_id(string)
+                     ? string
+                     : atom_find(&heap->interned, string->bytes, string->length, string->hash);
+  if (!atom) {
+    return string->object.marks & MARK_SHARED ? copy_into_heap(heap->isolate, string) : string;
+  }
+  bool is_counted = atom->object.marks & MARK_COUNTED;
+  return !is_counted || interned_set_add(&heap->interned, atom_handle(atom)) ? atom : NULL;
+}
+
+static bool is_permanent_atom(const String *string) {
+  return !(string->object.marks & MARK_COUNTED) && string_atom_id(string);
+}
+
 static NOINLINE String *expose_first(Heap *heap, String *string) {
-  String *atom = atom_find(string->bytes, string->length, string->hash);
-  if (atom) return atom;
-  String *exposed =
-      string->object.marks & MARK_SHARED ? copy_into_heap(heap->isolate, string) : string;
+  String *exposed = lasting_copy(heap, string);
+  if (exposed && is_permanent_atom(exposed)) return exposed;
   if (!exposed || !make_room(heap)) return string;
   insert(&heap->exposed_strings, (ExposedString){exposed, string->hash});
   heap->exposed_strings.count++;
-  object_make_old(heap, &exposed->object);
+  if (!string_atom_id(exposed)) object_make_old(heap, &exposed->object);
   return exposed;
 }
 
@@ -84,7 +100,8 @@ String *string_expose_short(Isolate *isolate, String *string) {
   // An isolate cannot tell how long a shared table lives, so no copy can stand for its strings.
   if (UNLIKELY(zone_of(value_string(string)))) return string;
   ExposedString *entry = heap->exposed_strings.count ? find(&heap->exposed_strings, string) : NULL;
-  if (!entry || !entry->string) return string_atom_id(string) ? string : expose_first(heap, string);
+  if (!entry || !entry->string)
+    return is_permanent_atom(string) ? string : expose_first(heap, string);
   return entry->string;
 }
 
@@ -92,7 +109,12 @@ String *string_expose_short(Isolate *isolate, String *string) {
 
 void exposed_strings_mark_copy(Heap *heap, const String *string) {
   String *exposed = find(&heap->exposed_strings, string)->string;
-  if (exposed) exposed->object.marks |= MARK_REACHED;
+  if (!exposed) return;
+  if (exposed->object.marks & MARK_COUNTED) {
+    interned_set_mark(&heap->interned, atom_handle(exposed));
+  } else {
+    exposed->object.marks |= MARK_REACHED;
+  }
 }
 
 static void mark_copy_of_constant(void *heap, const String *constant) {
@@ -100,17 +122,28 @@ static void mark_copy_of_constant(void *heap, const String *constant) {
 }
 
 static void mark_copies_of_constants(Heap *heap, Script *script) {
-  script_visit_strings(script, mark_copy_of_constant, heap);
+  script_visit_constants(script, mark_copy_of_constant, heap);
 }
 
-static bool stays(const String *string) {
-  return string->object.marks & MARK_REACHED ||
-         atom_find(string->bytes, string->length, string->hash);
+static void mark_copies_of_keys(void *heap, InternedHandle handle) {
+  if (interned_kind(handle) != INTERNED_SHAPE) return;
+  const Shape *shape = interned_item(handle);
+  for (uint32_t slot = 0; slot < shape->count; slot++) {
+    exposed_strings_mark_copy(heap, shape->keys[slot].as.string);
+  }
 }
 
-static bool would_lose_any(const ExposedStrings *set) {
+// Marking an atom does not look for an exposed copy, which it has only if it was made later. So a
+// copy stays for as long as there may be such an atom.
+static bool stays(const Heap *heap, const String *string) {
+  if (string_is_kept(heap, string)) return true;
+  return !(string->object.marks & MARK_COUNTED) && interned_may_exist(INTERNED_ATOM, string->hash);
+}
+
+static bool would_lose_any(const Heap *heap) {
+  const ExposedStrings *set = &heap->exposed_strings;
   for (uint32_t at = 0; at < set->capacity; at++) {
-    if (set->entries[at].string && !stays(set->entries[at].string)) return true;
+    if (set->entries[at].string && !stays(heap, set->entries[at].string)) return true;
   }
   return false;
 }
@@ -119,7 +152,10 @@ static bool would_lose_any(const ExposedStrings *set) {
 void exposed_strings_purge(Heap *heap) {
   ExposedStrings *set = &heap->exposed_strings;
   if (!set->capacity) return;
-  if (would_lose_any(set)) owners_visit_kept_scripts(heap, mark_copies_of_constants);
+  if (would_lose_any(heap)) {
+    owners_visit_kept_scripts(heap, mark_copies_of_constants);
+    interned_set_visit_marked(&heap->interned, mark_copies_of_keys, heap);
+  }
   uint32_t start = 0, mask = set->capacity - 1, count_before = set->count;
   while (set->entries[start].string) start++;
   for (uint32_t step = 1; step <= mask; step++) {
@@ -127,8 +163,8 @@ void exposed_strings_purge(Heap *heap) {
     ExposedString *place = &set->entries[(start + step) & mask], entry = *place;
     if (!entry.string) continue;
     place->string = NULL;
-    if (stays(entry.string)) {
-      entry.string->object.marks |= MARK_REACHED;
+    if (stays(heap, entry.string)) {
+      if (!string_atom_id(entry.string)) entry.string->object.marks |= MARK_REACHED;
       insert(set, entry);
     } else {
       set->count--;

@@ -84,7 +84,15 @@ static inline void heap_touch_thread(lua_State *L) {
 bool heap_hold_owner(Isolate *isolate, Owner *owner) MUST_CHECK;
 
 // `visit` may not take or give up a count.
-void heap_visit_owners(Isolate *isolate, void (*visit)(Owner *owner, OwnerReview *review));
+typedef void OwnerVisit(Isolate *isolate, Owner *owner, OwnerReview *review);
+void heap_visit_owners(Isolate *isolate, OwnerVisit *visit);
+
+// The atoms and shapes on which the isolate has counts of its own; see heap/interned.c. One that is
+// added is kept at least until the next major collection ends, and then if that has met it.
+InternedSet *heap_interned(Isolate *isolate);
+
+// Like shape_add_transition(), for a transition that the caller has not found.
+Shape *heap_add_transition(Isolate *isolate, Shape *shape, const String *atom);
 
 // `cell` is the table cell that was written, or NULL. It cannot fail.
 void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const Payload *cell);

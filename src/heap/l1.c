@@ -64,3 +64,10 @@ bool l1_add(LookupCache *cache, const String *name, Value value) {
          place(cache, name->hash,
                (LookupEntry){string_atom_id(name), callee_id_of(value), value.as});
 }
+
+void l1_visit_names(const LookupCache *cache, InternedVisit *visit, void *data) {
+  for (size_t i = 0; l1_is_allocated(cache) && i < entry_count(l1_positions(cache)); i++) {
+    uint32_t id = cache->entries[i].atom_id;
+    if (id) visit(data, interned_handle(INTERNED_ATOM, id));
+  }
+}

@@ -41,3 +41,5 @@ bool l1_has_room(const LookupCache *cache, Value value);
 
 // For a name that the cache lacks and wants no more positions for. False if it has no room.
 bool l1_add(LookupCache *cache, const String *name, Value value) MUST_CHECK;
+
+void l1_visit_names(const LookupCache *cache, InternedVisit *visit, void *data);

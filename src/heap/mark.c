@@ -60,6 +60,8 @@ static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
     } else {
       push_gray(heap, object);
     }
+  } else if (marks & MARK_COUNTED) {
+    interned_meet(heap, atom_handle((String *)object));
   } else if (marks & MARK_SHARED && shared_prefix(object)->owner) {
     meet_owner(heap, shared_prefix(object)->owner);
     if (object->kind == KIND_STRING) reach_exposed_copy(heap, (String *)object);
@@ -177,6 +179,7 @@ static ALWAYS_INLINE void settle(Heap *heap, Object *object, bool has_young, boo
 }
 
 static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_minor) {
+  if (!is_minor && table->shape != heap->last_shape_met) interned_meet_shape(heap, table->shape);
   table->heap_flags &= ~TABLE_IS_REMEMBERED;
   bool has_young = table->metatable && reach(heap, &table->metatable->object, is_minor);
   if (UNLIKELY(table_has_cards(table))) {
@@ -428,7 +431,10 @@ void mark_finish(Heap *heap, lua_State *running) {
   weak_tables_finish(heap);
   dead_keys_settle(heap);
   close_orphaned_upvalues(heap);
-  if (!heap->is_minor) exposed_strings_purge(heap);
+  if (!heap->is_minor) {
+    interned_finish_marking(heap);
+    exposed_strings_purge(heap);
+  }
   strings_purge(heap);
   // The caller may go on storing into its stack.
   heap_touch_thread(running);

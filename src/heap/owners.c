@@ -9,9 +9,10 @@
 
 typedef struct HeldOwner {
   Owner *owner;  // NULL in a free entry
-  size_t size_bytes : 62;
+  size_t size_bytes : 61;
   bool is_sponsored : 1;  // by this isolate
   bool is_met : 1;        // by the major collection under way
+  bool was_met : 1;       // by the one before, or by a hold since then
   OwnerReview review;
 } HeldOwner;
 
@@ -73,10 +74,10 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
   return true;
 }
 
-void heap_visit_owners(Isolate *isolate, void (*visit)(Owner *owner, OwnerReview *review)) {
+void heap_visit_owners(Isolate *isolate, OwnerVisit *visit) {
   const Heap *heap = isolate->heap;
   for (uint32_t at = 0; at < heap->owner_capacity; at++) {
-    if (heap->owners[at].owner) visit(heap->owners[at].owner, &heap->owners[at].review);
+    if (heap->owners[at].owner) visit(isolate, heap->owners[at].owner, &heap->owners[at].review);
   }
 }
 
@@ -96,10 +97,29 @@ void owners_visit_kept_scripts(Heap *heap, void (*visit)(Heap *heap, Script *scr
   }
 }
 
+void owners_visit_unmet_scripts(Heap *heap, void (*visit)(Heap *heap, Script *script)) {
+  for (uint32_t at = 0; at < heap->owner_capacity; at++) {
+    const HeldOwner *held = &heap->owners[at];
+    if (held->owner && !held->is_met && held->owner->is_script) {
+      visit(heap, script_of_owner(held->owner));
+    }
+  }
+}
+
 void owners_begin_major(Heap *heap) {
   heap->last_owner_met = NULL;
   heap->keeps_owners = false;
-  for (uint32_t at = 0; at < heap->owner_capacity; at++) heap->owners[at].is_met = false;
+  for (uint32_t at = 0; at < heap->owner_capacity; at++) {
+    heap->owners[at].was_met = heap->owners[at].is_met;
+    heap->owners[at].is_met = false;
+  }
+}
+
+// A shared function may have run during this collection, and have left atoms and shapes of its
+// script where the collection had already looked (interned.c). Any zone may lead to one, so there
+// is no telling which scripts to inherit from. Instead the zone stays for one more collection.
+static bool stays(const Heap *heap, const HeldOwner *held) {
+  return held->is_met || (held->owner->is_zone && held->was_met && heap->has_run_while_marking);
 }
 
 static void release(const HeldOwner *held) {
@@ -123,7 +143,7 @@ void owners_drop_unmet(Heap *heap) {
     HeldOwner *entry = &heap->owners[(start + step) & mask], held = *entry;
     if (!held.owner) continue;
     entry->owner = NULL;
-    if (held.is_met) {
+    if (stays(heap, &held)) {
       *find(heap, held.owner) = held;
     } else {
       heap->owner_count--;
@@ -136,6 +156,8 @@ void owners_drop_unmet(Heap *heap) {
 void owners_close(Heap *heap) {
   deposit_withdraw(heap);
   owners_begin_major(heap);
+  heap->has_run_while_marking = false;
   owners_drop_unmet(heap);
+  interned_set_clear(&heap->interned);
   system_free(heap, heap->owners, heap->owner_capacity * sizeof(HeldOwner));
 }

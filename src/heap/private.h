@@ -198,6 +198,12 @@ typedef struct Heap {
   const Owner *last_owner_met;
   bool keeps_owners;  // this major collection could not take a count, so it drops none
 
+  // See interned.c.
+  InternedSet interned;
+  size_t new_shape_bytes;  // the part of `owner_bytes` which is shapes made since the last major
+  const Shape *last_shape_met;
+  bool has_run_while_marking;  // the major collection under way is not done in one go
+
   struct Types *types;
   Table *pending_type;  // for the next step to make a type; any collection forgets it
   uint8_t pending_role;
@@ -270,6 +276,14 @@ static inline bool object_is_live(const Heap *heap, const Object *object) {
   return object->marks & (MARK_REACHED | MARK_SHARED | (heap->is_minor ? MARK_OLD : 0));
 }
 
+// The same, for a string in a weak table of the heap's own, which may be an atom that is let go.
+static inline bool string_is_kept(const Heap *heap, const String *string) {
+  if (heap->is_minor || !(string->object.marks & MARK_COUNTED)) {
+    return object_is_live(heap, &string->object);
+  }
+  return interned_set_is_marked(&heap->interned, atom_handle(string));
+}
+
 // mark.c
 void mark_object(Heap *heap, Object *object);
 void mark_roots(Heap *heap, lua_State *running);
@@ -307,9 +321,22 @@ void owners_meet(Heap *heap, Owner *owner);
 // Those that owners_drop_unmet() is not going to drop.
 struct Script;
 void owners_visit_kept_scripts(Heap *heap, void (*visit)(Heap *heap, struct Script *script));
+void owners_visit_unmet_scripts(Heap *heap, void (*visit)(Heap *heap, struct Script *script));
 void owners_begin_major(Heap *heap);
 void owners_drop_unmet(Heap *heap);
 void owners_close(Heap *heap);
+
+// interned.c
+// Like heap_add_transition(), unless the name has had its share of shapes.
+Shape *interned_add_rationed_transition(Heap *heap, Shape *shape, const String *atom);
+void interned_begin_major(Heap *heap);
+void interned_meet(Heap *heap, InternedHandle handle);
+void interned_meet_shape(Heap *heap, const Shape *shape);
+void interned_finish_marking(Heap *heap);
+void interned_drop_unmet(Heap *heap);
+
+// type_caches.c: an id in a lookup cache must not go to another atom, so this meets those in L1.
+void types_meet_names(Heap *heap);
 
 // deposit.c
 // Makes the deposit cover the sponsored scripts and that much more. False if the host refuses.

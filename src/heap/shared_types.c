@@ -64,7 +64,7 @@ static bool chain_passes(const Table *metatable, const Table *table) {
 
 void shared_types_key_changed(const Table *table, Value key) {
   if (!(table->heap_flags & TABLE_IS_IN_CACHED_CHAIN) || key.tag != TAG_STRING) return;
-  const String *atom = atom_find(key.as.string->bytes, key.as.string->length, key.as.string->hash);
+  const String *atom = atom_retain_equal(key.as.string);
   if (!atom) return;
   CachedName name = cached_name(atom);
   Sharing *sharing = &runtime.sharing;
@@ -77,6 +77,7 @@ void shared_types_key_changed(const Table *table, Value key) {
   }
   runtime_unlock(LOCK_ZONES);
   shared_l1_free_backlog();
+  interned_release(atom_handle(atom));
 }
 
 // ---- The memory of L1 ----
@@ -87,7 +88,22 @@ LookupCache *shared_l1_allocate(size_t positions) {
   return memory_allocate(MEMORY_SHARED, l1_size_bytes(positions));
 }
 
-void shared_l1_free(LookupCache *l1) { memory_free(MEMORY_SHARED, l1, size_bytes_of(l1)); }
+static void retain_name(void *data, InternedHandle name) {
+  (void)data;
+  interned_retain(name);
+}
+
+static void release_name(void *data, InternedHandle name) {
+  (void)data;
+  interned_release(name);
+}
+
+void shared_l1_retain_names(const LookupCache *l1) { l1_visit_names(l1, retain_name, NULL); }
+
+void shared_l1_free(LookupCache *l1) {
+  l1_visit_names(l1, release_name, NULL);
+  memory_free(MEMORY_SHARED, l1, size_bytes_of(l1));
+}
 
 void shared_l1_retire(LookupCache *l1) {
   Sharing *sharing = &runtime.sharing;

@@ -35,6 +35,9 @@ void shared_types_release(const Zone *zone);
 // ---- The memory of L1, for type_caches.c ----
 
 LookupCache *shared_l1_allocate(size_t positions);
+// An id in a cache must not go to another atom, so the cache has a count on each of its names. This
+// takes them for one that has just been built, and freeing it gives them back.
+void shared_l1_retain_names(const LookupCache *l1);
 void shared_l1_free(LookupCache *l1);    // no reader can be probing it
 void shared_l1_retire(LookupCache *l1);  // some may; the caller holds LOCK_ZONES
 

@@ -74,7 +74,7 @@ static ALWAYS_INLINE void release_slots(Heap *heap, Table *table) {
   Shape *shape = table->shape;
   if (table->heap_flags & TABLE_OWNS_SLOTS) {
     cells_free(heap, table->slots, table->slot_capacity);
-  } else if (shape_is_dictionary(shape)) {
+  } else if (table->heap_flags & TABLE_OWNS_DICTIONARY) {
     block_free(heap, (uint32_t *)shape - shape->capacity, dictionary_block_bytes(shape->capacity));
   }
 }
@@ -86,11 +86,13 @@ static void install_dictionary(Heap *heap, Table *table, Shape *shape) {
     shape->lookup_cache = table->shape->lookup_cache;
     shape->type_index = table->shape->type_index;
   }
+  // If the table has been scanned, this is the last that the collection can learn of its keys.
+  if (UNLIKELY(heap->phase == PHASE_MARKING)) interned_meet_shape(heap, table->shape);
   release_slots(heap, table);
   table->shape = shape;
   table->slots = dictionary_cells(shape);
   table->slot_capacity = 0;
-  table->heap_flags &= ~TABLE_OWNS_SLOTS;
+  table->heap_flags = (table->heap_flags & ~TABLE_OWNS_SLOTS) | TABLE_OWNS_DICTIONARY;
   table->object.marks |= MARK_HAS_BLOCKS;
 }
 
@@ -226,7 +228,7 @@ bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_c
   if (array_capacity != old.array_capacity) {
     Payload *array = array_capacity ? cells_new(heap, array_capacity) : (Payload *)(table + 1);
     if (!array) {
-      if (shape) release_slots(heap, &(Table){.shape = shape});
+      if (shape) release_slots(heap, &(Table){.heap_flags = TABLE_OWNS_DICTIONARY, .shape = shape});
       return false;
     }
     table->array = array;
@@ -248,7 +250,7 @@ bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_c
     table->shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
     table->slots = (Payload *)(table + 1);
     table->slot_capacity = 0;
-    table->heap_flags &= ~TABLE_OWNS_SLOTS;
+    table->heap_flags &= ~(TABLE_OWNS_SLOTS | TABLE_OWNS_DICTIONARY);
   }
   heap_record_new_slots(heap, table, array_capacity != old.array_capacity);
   return true;

@@ -63,8 +63,7 @@ static inline bool table_is_type(const Table *table) { return table->flags & TAB
 
 static inline void table_stop_forwarding(Table *table) {
   if (LIKELY(!table_is_type(table)) || !table->shape->is_forwarding) return;
-  table->shape = shape_find_transition(runtime.shapes.by_id[SHAPE_ID_EMPTY],
-                                       runtime.strings.events[EVENT_INDEX]);
+  table->shape = runtime.shapes.only_index;
   table->flags &= ~TABLE_IS_TYPE;
 }
 

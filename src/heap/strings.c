@@ -26,7 +26,7 @@ static void fill_cache(String **cache, size_t count) {
 
 static void purge_cache(const Heap *heap, String **cache, size_t count) {
   for (size_t i = 0; i < count; i++) {
-    if (!object_is_live(heap, &cache[i]->object)) cache[i] = runtime.strings.empty;
+    if (!string_is_kept(heap, cache[i])) cache[i] = runtime.strings.empty;
   }
 }
 
@@ -101,7 +101,7 @@ static COLD void grow_cache(Heap *heap) {
 static NOINLINE String *make_short(Isolate *isolate, const ShortText *text, size_t length,
                                    uint32_t hash) {
   Heap *heap = isolate->heap;
-  String *string = atom_find_short(text, length, hash);
+  String *string = atom_find_short(&heap->interned, text, length, hash);
   if (!string) {
     string = heap_allocate(isolate, TAG_STRING, string_size_bytes(length));
     if (UNLIKELY(!string)) return NULL;

@@ -129,10 +129,11 @@ StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value
 // The shared shape that follows from adding `name`, or NULL if the table is to be a dictionary. A
 // key that comes from data only follows a transition that exists, or maps would use up the shapes.
 // A name that a program wrote may make one, and so may a metatable key, of which there are few.
-static ALWAYS_INLINE Shape *next_shape(Shape *shape, String *name, bool is_field) {
-  if (!string_atom_id(name)) return NULL;
-  return is_field || shape_events_of(name) ? shape_add_transition(shape, name)
-                                           : shape_find_transition(shape, name);
+static ALWAYS_INLINE Shape *next_shape(Heap *heap, Shape *shape, String *name, bool is_field) {
+  if (!string_atom_id(name) || shape->count >= SHAPE_KEY_LIMIT) return NULL;
+  Shape *next = shape_find_transition(&heap->interned, shape, name);
+  if (next || !(is_field || shape_events_of(name))) return next;
+  return interned_add_rationed_transition(heap, shape, name);
 }
 
 static COLD StoreStatus revive_key(Isolate *isolate, Table *table, size_t slot, String *name,
@@ -162,7 +163,8 @@ static ALWAYS_INLINE StoreStatus set_string(Isolate *isolate, Table *table, Stri
     if (!division_review(isolate->heap, table, value_string(name))) return STORE_OUT_OF_MEMORY;
     shape = table->shape;
   }
-  Shape *next = shape_is_dictionary(shape) ? NULL : next_shape(shape, name, is_field);
+  Shape *next =
+      shape_is_dictionary(shape) ? NULL : next_shape(isolate->heap, shape, name, is_field);
   if (next) {
     if (shape->count == table->slot_capacity && !table_grow_slots(isolate, table)) {
       return STORE_OUT_OF_MEMORY;

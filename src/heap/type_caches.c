@@ -198,9 +198,12 @@ static Counter l1_insert(Heap *heap, const TypeCaches *type, const String *name,
         type->is_shared ? shared_l1_allocate(positions) : local_l1_allocate(heap, positions);
     if (!larger) return COUNTER_LEFT_L1_MEMORY;
     l1_build(larger, positions, l1_of(type));
+    if (type->is_shared) shared_l1_retain_names(larger);
     replace_l1(heap, type, larger);
   }
-  return l1_add(l1_of(type), name, value) ? COUNTER_TYPES_L1_INSERTS : COUNTER_LEFT_L1_FULL;
+  if (!l1_add(l1_of(type), name, value)) return COUNTER_LEFT_L1_FULL;
+  if (type->is_shared) interned_retain(atom_handle(name));
+  return COUNTER_TYPES_L1_INSERTS;
 }
 
 // ---- Both ----
@@ -239,4 +242,16 @@ void type_caches_forget(Heap *heap, TypeCaches *type, CachedName name) {
   } else if (is_in_l1(type, name)) {
     type_caches_invalidate(heap, type);
   }
+}
+
+static void meet_name(void *heap, InternedHandle name) { interned_meet(heap, name); }
+
+// L2 is emptied instead, since it would keep the names of every type that it has ever served.
+void types_meet_names(Heap *heap) {
+  const Types *types = heap->types;
+  if (!types) return;
+  for (uint32_t i = 0; i < types->count; i++) {
+    l1_visit_names(l1_of(&types->all[i]->caches), meet_name, heap);
+  }
+  if (types->l2) memset(types->l2, 0, L2_ENTRY_COUNT * sizeof(L2Entry));
 }

@@ -85,8 +85,10 @@ void type_name_changed(Heap *heap, Table *table, const String *name) {
   if (name == runtime.strings.events[EVENT_INDEX]) detach(heap, type, AS_METATABLE);
   if (!type->roles[AS_HOLDER].first_child) return;
   // Only atoms are cached, but an equal string names the same entry.
-  if (!string_atom_id(name)) name = atom_find(name->bytes, name->length, name->hash);
-  if (name && !count_change(type, string_atom_id(name))) forget_name(heap, type, cached_name(name));
+  const String *atom = string_atom_id(name) ? name : atom_retain_equal(name);
+  if (!atom) return;
+  if (!count_change(type, string_atom_id(atom))) forget_name(heap, type, cached_name(atom));
+  if (!string_atom_id(name)) interned_release(atom_handle(atom));
 }
 
 void type_chain_changed(Heap *heap, Table *table) {

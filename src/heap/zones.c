@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "heap/shared_types.h"
 
-enum { FIRST_CHUNK_BYTES = 128, LARGEST_CHUNK_BYTES = 64 << 10 };
+enum { FIRST_CHUNK_BYTES = 128, LARGEST_CHUNK_BYTES = 64 << 10, PATCHED_ATOM_LIMIT = 256 };
 
 typedef struct ZoneChunk {
   struct ZoneChunk *next, **link;
@@ -17,7 +17,6 @@ typedef struct ZoneChunk {
 typedef struct Dependency {
   struct Dependency *next;
   Owner *owner;
-  uint32_t count;
 } Dependency;
 
 typedef enum { OUTWARD, INWARD } Direction;
@@ -76,14 +75,25 @@ void *zone_allocate(Zone *zone, size_t size_bytes) {
   return zone->cursor - size_bytes;
 }
 
-bool zone_depend_on(Zone *zone, Owner *owner, uint32_t count) {
+bool zone_depend_on(Zone *zone, Owner *owner) {
   if (zone->dependencies && zone->dependencies->owner == owner) return true;
   Dependency *dependency = zone_allocate(zone, sizeof *dependency);
   if (!dependency) return false;
-  ADD_RELAXED(owner->count, count);
-  *dependency = (Dependency){zone->dependencies, owner, count};
+  owner_retain(owner);
+  *dependency = (Dependency){zone->dependencies, owner};
   zone->dependencies = dependency;
   return true;
+}
+
+bool zone_keep_patched_atom(Zone *zone, const String *atom) {
+  runtime_lock(LOCK_ZONES);
+  bool is_kept = interned_set_mark(&zone->interned, atom_handle(atom));
+  if (!is_kept && zone->patched_atom_count < PATCHED_ATOM_LIMIT) {
+    is_kept = interned_set_add(&zone->interned, atom_handle(atom));
+    zone->patched_atom_count += is_kept;
+  }
+  runtime_unlock(LOCK_ZONES);
+  return is_kept;
 }
 
 // Holds no lock, since a dependency may be a channel, which releases its messages.
@@ -91,8 +101,9 @@ static void free_all(Zone *garbage) {
   for (Zone *zone = garbage, *next; zone; zone = next) {
     next = zone->next_visited;
     for (Dependency *each = zone->dependencies; each; each = each->next) {
-      for (uint32_t i = 0; i < each->count; i++) owner_release(each->owner);
+      owner_release(each->owner);
     }
+    interned_set_clear(&zone->interned);
     while (zone->chunks) zone_free_block(zone->chunks + 1);
     memory_free(MEMORY_SHARED, zone, sizeof *zone);
     counter_increment(COUNTER_SHARED_FREED);

@@ -14,6 +14,9 @@ struct Zone {
   uint64_t tree;  // a hash of the name that it, or the table that it was patched into, came under
   uint64_t first_unlent_epoch;  // see readers_lend(); one that has not read since needs no count
 
+  InternedSet interned;         // the atoms and shapes of its objects
+  uint32_t patched_atom_count;  // how many of those came with patches; under LOCK_ZONES
+
   // The rest is private to zones.c.
   struct ZoneChunk *chunks;
   char *cursor;
@@ -47,10 +50,17 @@ static inline Zone *zone_of(Value value) {
 // Zeroed memory that lasts as long as the zone.
 void *zone_allocate(Zone *zone, size_t size_bytes);
 
-// Takes `count` counts on an owner of another kind, until the zone is freed.
-bool zone_depend_on(Zone *zone, Owner *owner, uint32_t count) MUST_CHECK;
+// Takes a count on an owner of another kind, until the zone is freed.
+bool zone_depend_on(Zone *zone, Owner *owner) MUST_CHECK;
 
-// ---- For that, or while the readers are stopped ----
+// ---- For a zone that a patch is about to change ----
+
+// Keeps an atom that is to be stored in one of its tables. Readers may use such an atom with no
+// count, so it stays until the zone goes, whatever later patches do. Hence the zone takes only so
+// many, and refuses the rest.
+bool zone_keep_patched_atom(Zone *zone, const String *atom) MUST_CHECK;
+
+// ---- For either, while the readers are stopped ----
 
 // Zeroed memory that can be freed sooner.
 void *zone_allocate_block(Zone *zone, size_t size_bytes);

@@ -99,16 +99,27 @@ static const String *stored_name(const Bytecode *bytecode, Instruction instructi
   return LOAD_ACQUIRE(bytecode->constants[instruction_key(instruction).number].as.string);
 }
 
+// The site may forget the id at any moment, and then the id may go to another shape. That does no
+// harm, since the code has a guard for it.
+static Shape *hold_named_shape(Describer *d, uint16_t id) {
+  if (id <= SHAPE_ID_DICTIONARY) return NULL;
+  if (shape_id_is_counted(id) &&
+      !interned_try_hold(&d->bindings->interned, interned_handle(INTERNED_SHAPE, id))) {
+    return NULL;
+  }
+  return LOAD_ACQUIRE(runtime.shapes.by_id[id]);
+}
+
 static void describe_field(Describer *d, JobSite *site, const Feedback *feedback,
                            const String *stored) {
   site->dictionary_slot = LOAD_RELAXED(feedback->field.dictionary_slot);
   for (int i = 0; i < FEEDBACK_SHAPE_COUNT && !(site->flags & SEEN_MANY_SHAPES); i++) {
     uint16_t id = i ? LOAD_RELAXED(feedback->field.other_shapes[i - 1])
                     : (uint16_t)LOAD_RELAXED(feedback->field.first);
-    Shape *shape = id > SHAPE_ID_DICTIONARY ? LOAD_ACQUIRE(runtime.shapes.by_id[id]) : NULL;
-    if (!shape) continue;
+    Shape *shape = hold_named_shape(d, id);
+    if (!shape || (stored && shape->is_frozen)) continue;
     bool can_grow = stored && string_atom_id(stored);
-    Shape *grown = can_grow ? shape_find_transition(shape, stored) : NULL;
+    Shape *grown = can_grow ? shape_find_transition(&d->bindings->interned, shape, stored) : NULL;
     site->transitions[site->count] = grown ? describe_shape(d, grown) : JOB_EMPTY_SHAPE;
     site->shapes[site->count++] = describe_shape(d, shape);
   }
@@ -235,4 +246,6 @@ void job_release(JobBindings *bindings) {
   for (int i = 0; i < bindings->held_scripts.count; i++) {
     if (bindings->held_scripts.items[i]) owner_release(&bindings->held_scripts.items[i]->owner);
   }
+  interned_set_clear(&bindings->interned);
+  *bindings = (JobBindings){0};
 }

@@ -117,10 +117,12 @@ typedef struct JobBindings {
   VECTOR(String *) strings;
   VECTOR(Shape *) shapes;
   VECTOR(Script *) held_scripts;
+  InternedSet interned;  // those shapes, and any of those strings that no script keeps
 } JobBindings;
 
 // Describes `info`, whose script the caller holds, and the callees worth inlining. `job` and
 // `bindings` start as zeros. Call job_release() afterwards, even if the arena ran out.
 void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings);
 
+// Leaves the bindings as zeros.
 void job_release(JobBindings *bindings);

@@ -3,6 +3,7 @@
 // Whatever the compiler takes as a fact must be the same.
 #include "jit/job_fit.h"
 
+#include "base/counters.h"
 #include "base/word_map.h"
 #include "model/runtime.h"
 
@@ -19,6 +20,11 @@ static bool is_new(Fitter *f, const void *object) {
   return object && !(*word_map_place(f->arena, &f->bound, (uintptr_t)object, 0))++;
 }
 
+static String *intern(const Fitter *f, const char *bytes, size_t length) {
+  if (length > SHORT_STRING_LENGTH) return NULL;
+  return atom_intern(&f->bindings->interned, bytes, length, string_hash_bytes(bytes, length));
+}
+
 // A constant may be an atom in one process and not in another. Strings are equal by content, so
 // only one that the job takes for an atom has to be made one here.
 static bool fit_string(Fitter *f, uint64_t index, String *own) {
@@ -26,7 +32,10 @@ static bool fit_string(Fitter *f, uint64_t index, String *own) {
   String **bound = &f->bindings->strings.items[index];
   if (*bound) return *bound == own || string_equal(*bound, own);
   if (described->length != own->length) return false;
-  if (described->is_atom && !string_atom_id(own)) own = atom_intern(own->bytes, own->length);
+  if (described->is_atom && !string_atom_id(own)) {
+    own = intern(f, own->bytes, own->length);
+    counter_add(COUNTER_ATOMS_PROMOTED, own != NULL);
+  }
   *bound = own;
   return is_new(f, own);
 }
@@ -48,7 +57,7 @@ static bool fit_names(Fitter *f) {
   for (int i = 0; i < f->job->strings.count; i++) {
     const JobString *string = &f->job->strings.items[i];
     if (!string->key) continue;
-    String *atom = atom_intern(string->key, string->length);
+    String *atom = intern(f, string->key, string->length);
     if (!atom || !string->is_atom || !fit_string(f, (uint64_t)i, atom)) return false;
   }
   return true;
@@ -60,9 +69,9 @@ static bool fit_shape(Fitter *f, const JobShape *described) {
   for (uint32_t i = 0; shape && i < described->count; i++) {
     if (!f->job->strings.items[described->keys[i]].key) return false;
     String *key = f->bindings->strings.items[described->keys[i]];
-    Shape *grown = shape_find_transition(shape, key);
+    Shape *grown = shape_find_transition(&f->bindings->interned, shape, key);
     if (!grown && shape_find_string(shape, key) != SLOT_ABSENT) return false;
-    shape = grown ? grown : shape_add_transition(shape, key);
+    shape = grown ? grown : shape_add_transition(&f->bindings->interned, shape, key);
   }
   VECTOR_PUSH(f->arena, f->bindings->shapes, shape);
   return is_new(f, shape);
@@ -103,8 +112,8 @@ static bool site_fits(const Fitter *f, const JobFunction *function, uint32_t pc)
     const String *name =
         f->bindings->strings
             .items[function->constants[instruction_key(instruction).number].as.bits];
-    const Shape *grown = string_atom_id(name) ? shape_find_transition(shape, name) : NULL;
-    if (grown != f->bindings->shapes.items[site->transitions[i]]) return false;
+    const Shape *grown = f->bindings->shapes.items[site->transitions[i]];
+    if (grown->parent != shape || grown->keys[shape->count].as.string != name) return false;
   }
   return true;
 }

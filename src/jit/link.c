@@ -88,7 +88,7 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
     constants[i] =
         output->constants.items[i].bits + value_of(&linker, output->constants.items[i].symbol);
   }
-  if (!code->offset) {
+  if (!code->offset || !interned_set_add_all(&code->interned, &bindings->interned)) {
     code_free(code);
     return NULL;
   }

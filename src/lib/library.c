@@ -83,8 +83,7 @@ int return_call(lua_State *L, int count, int result_count) {
 
 Value library_name(lua_State *L, const char *name) {
   size_t length = strlen(name);
-  String *atom = atom_find(name, length, string_hash_bytes(name, length));
-  if (!atom) atom = atom_intern(name, length);
+  String *atom = atom_intern_permanently(name, length);
   return atom ? value_string(atom) : string_value(L, name, length);
 }
 
@@ -135,6 +134,7 @@ void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entr
       library_set(L, table, entries[i].name, entry_value(&entries[i]));
   }
   if (was_empty && !shape_is_dictionary(table->shape) && table->shape->count == count) {
+    interned_make_permanent(shape_handle(table->shape));
     STORE_RELEASE(runtime.libraries.shapes[id], table->shape);
   }
   counter_increment(COUNTER_LIBRARIES_BUILT);

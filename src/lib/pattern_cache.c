@@ -19,13 +19,11 @@ const Pattern *pattern_compile_unshared(lua_State *L, const String *source, bool
   return pattern;
 }
 
-static const Pattern *find_shared(const String *source) {
-  const SharedPattern *shared = LOAD_ACQUIRE(*pattern_bucket(source->hash));
-  for (; shared; shared = shared->next) {
-    if (shared->hash != source->hash || shared->source_length != source->length) continue;
-    bool is_same = shared->atom == source ||
-                   memcmp(shared->pattern.source, source->bytes, source->length) == 0;
-    if (is_same && pattern_suits_locale(&shared->pattern)) return &shared->pattern;
+static const Pattern *find_shared(const String *atom) {
+  const AtomPattern *each = LOAD_ACQUIRE(atom_of(atom)->patterns);
+  for (; each; each = each->next) {
+    const Pattern *pattern = &((const SharedPattern *)each)->pattern;
+    if (pattern_suits_locale(pattern)) return pattern;
   }
   return NULL;
 }
@@ -48,44 +46,52 @@ static bool keeps_coming_back(Isolate *isolate, uint32_t hash) {
   return false;
 }
 
-static SharedPattern *copy_pattern(const Pattern *pattern, const String *source,
-                                   size_t size_bytes) {
-  SharedPattern *shared = memory_allocate(MEMORY_PATTERNS, size_bytes);
-  if (!shared) return NULL;
-  shared->atom = string_atom_id(source) ? source : NULL;
-  shared->hash = source->hash;
-  shared->source_length = source->length;
-  shared->pattern = *pattern;
-  shared->pattern.items = memcpy(shared->items, pattern->items, pattern->item_count * sizeof(Item));
-  shared->pattern.source =
-      memcpy(shared->items + pattern->item_count, source->bytes, source->length);
-  return shared;
+// Computed patterns may take only half of the room, so that they cannot crowd out constants.
+static bool has_room(size_t size_bytes, bool is_constant) {
+  size_t limit_bytes = runtime.options.pattern_limit_bytes;
+  if (!limit_bytes) limit_bytes = DEFAULT_PATTERN_LIMIT_BYTES;
+  if (size_bytes <= limit_bytes / 64 &&
+      memory_in_use_bytes(MEMORY_PATTERNS) + size_bytes <= limit_bytes / (is_constant ? 1 : 2)) {
+    return true;
+  }
+  counter_increment(COUNTER_PATTERNS_REFUSED);
+  return false;
 }
 
-static void share(const Pattern *pattern, const String *source, size_t *used_bytes) {
-  size_t size_bytes = sizeof(SharedPattern) + pattern->item_count * sizeof(Item) + source->length;
-  bool is_outsize = size_bytes > SHARED_PATTERN_BUDGET_BYTES / 64;
-  if (is_outsize || LOAD_RELAXED(*used_bytes) + size_bytes > SHARED_PATTERN_BUDGET_BYTES) return;
+static void attach(const String *atom, const Pattern *pattern, size_t size_bytes) {
   runtime_lock(LOCK_PATTERNS);
-  SharedPattern *shared = find_shared(source) ? NULL : copy_pattern(pattern, source, size_bytes);
+  SharedPattern *shared = find_shared(atom) ? NULL : memory_allocate(MEMORY_PATTERNS, size_bytes);
   if (shared) {
-    shared->next = *pattern_bucket(source->hash);
-    STORE_RELEASE(*pattern_bucket(source->hash), shared);
-    ADD_RELAXED(*used_bytes, size_bytes);
+    shared->head = (AtomPattern){atom_of(atom)->patterns, size_bytes};
+    shared->pattern = *pattern;
+    shared->pattern.source = atom->bytes;
+    shared->pattern.items =
+        memcpy(shared->items, pattern->items, pattern->item_count * sizeof(Item));
+    STORE_RELEASE(atom_of(atom)->patterns, &shared->head);
     counter_increment(COUNTER_PATTERNS_SHARED);
   }
   runtime_unlock(LOCK_PATTERNS);
 }
 
 const Pattern *pattern_find_by_text(lua_State *L, String *source, PatternScratch *scratch) {
-  string_hash(source);
-  const Pattern *pattern = find_shared(source);
-  if (pattern) return pattern;
+  InternedSet *holder = heap_interned(L->isolate);
+  uint32_t hash = string_hash(source);
+  String *atom =
+      string_atom_id(source) ? source : atom_find(holder, source->bytes, source->length, hash);
+  const Pattern *pattern = atom ? find_shared(atom) : NULL;
+  if (pattern) {
+    // A collection during the search must find the atom.
+    vm_push(L, value_string(atom));
+    return pattern;
+  }
   pattern = pattern_compile_unshared(L, source, true, scratch);
-  if (source->object.marks & MARK_SHARED) {
-    share(pattern, source, &runtime.patterns.constant_bytes);
-  } else if (keeps_coming_back(L->isolate, source->hash)) {
-    share(pattern, source, &runtime.patterns.computed_bytes);
+  bool is_constant = source->object.marks & MARK_SHARED;
+  size_t size_bytes = sizeof(SharedPattern) + pattern->item_count * sizeof(Item);
+  if ((is_constant || keeps_coming_back(L->isolate, hash)) &&
+      has_room(size_bytes + source->length, is_constant)) {
+    // Compiling may have collected, so the atom that was found above is not to be trusted.
+    atom = atom_intern(holder, source->bytes, source->length, hash);
+    if (atom) attach(atom, pattern, size_bytes);
   }
   return pattern;
 }

@@ -1,25 +1,24 @@
 // Finds the compiled form of a pattern.
 //
-// Compiled patterns are process-wide and immortal, like atoms, and capped in the same way. A
-// constant is shared when it is first used, and a computed pattern once an isolate has met it a
-// few times running; each sort has its own budget. Any other is compiled on the caller's C stack
-// for one call, which costs about as much as interpreting it once.
+// A compiled pattern belongs to the atom of its text, so the whole process shares it, and it is
+// freed with that atom. A constant is shared when it is first used, and a computed pattern once an
+// isolate has met it a few times running; an atom is then made for it. Any other is compiled on the
+// caller's C stack for one call, which costs about as much as interpreting it once.
 #pragma once
 
 #include "lib/pattern.h"
 
-enum { SHARED_PATTERN_BUDGET_BYTES = 2 << 20 };
+enum { DEFAULT_PATTERN_LIMIT_BYTES = 4 << 20 };
 
-// Writer:   any isolate, under LOCK_PATTERNS, at the front of a bucket.
-// Readers:  any isolate, without a lock, through the acquire load of the bucket.
-// Lifetime: the process.
+// An atom has one for each locale in which it has been used.
+//
+// Writer:   any isolate, under LOCK_PATTERNS, at the front of the atom's list.
+// Readers:  any isolate that has the atom on its stack, through the acquire load of that list.
+// Lifetime: the atom's.
 typedef struct SharedPattern {
-  const struct SharedPattern *next;
-  const String *atom;  // the source, if that is one
-  uint32_t hash;
-  size_t source_length;
+  AtomPattern head;
   Pattern pattern;
-  Item items[];  // and then the source
+  Item items[];
 } SharedPattern;
 
 typedef struct PatternScratch {
@@ -33,10 +32,6 @@ const Pattern *pattern_compile_unshared(lua_State *L, const String *source, bool
 
 const Pattern *pattern_find_by_text(lua_State *L, String *source, PatternScratch *scratch);
 
-static inline const SharedPattern **pattern_bucket(uint32_t hash) {
-  return &runtime.patterns.buckets[hash % COUNT_OF(runtime.patterns.buckets)];
-}
-
 static inline bool pattern_suits_locale(const Pattern *pattern) {
   return !pattern->locale || pattern->locale == locale_identity();
 }
@@ -44,9 +39,9 @@ static inline bool pattern_suits_locale(const Pattern *pattern) {
 // It may push a value, as above.
 static ALWAYS_INLINE const Pattern *pattern_find(lua_State *L, String *source,
                                                  PatternScratch *scratch) {
-  const SharedPattern *shared = LOAD_ACQUIRE(*pattern_bucket(source->hash));
-  if (LIKELY(shared && shared->atom == source && pattern_suits_locale(&shared->pattern))) {
-    return &shared->pattern;
+  if (LIKELY(string_atom_id(source))) {
+    const SharedPattern *shared = (const SharedPattern *)LOAD_ACQUIRE(atom_of(source)->patterns);
+    if (LIKELY(shared && pattern_suits_locale(&shared->pattern))) return &shared->pattern;
   }
   return pattern_find_by_text(L, source, scratch);
 }

@@ -2,11 +2,12 @@
 // script. There is only one atom for each text, so two with different addresses are different
 // strings.
 //
-// Atoms are immortal, so shapes and machine code can hold their addresses. They are also capped, so
+// An atom lives while something holds it; interned.h explains that. Their number is limited, so
 // everything must work, if more slowly, with a name that is not one. Each has a small id, by which
 // lookup caches know it.
 #pragma once
 
+#include "model/interned.h"
 #include "model/short_text.h"
 
 // The metatable keys.
@@ -30,9 +31,47 @@ typedef enum { EVENTS(AS_ENUM) EVENT_COUNT, EVENT_NONE = EVENT_COUNT } Event;
 // The events are the first atoms, and exist before any other string.
 static inline uint32_t event_atom_id(Event event) { return event + 1; }
 
-// The atom with this text, or NULL. Takes no lock.
-String *atom_find(const char *bytes, size_t length, uint32_t hash);
-String *atom_find_short(const ShortText *text, size_t length, uint32_t hash);
+// The head of a compiled pattern, which is freed with the atom of its text; see
+// lib/pattern_cache.h.
+typedef struct AtomPattern {
+  struct AtomPattern *next;
+  size_t size_bytes;
+} AtomPattern;
 
-// The atom with this text, made if need be. NULL for a long string, past the cap, or out of memory.
-String *atom_intern(const char *bytes, size_t length);
+// What stands in memory before an atom's String.
+typedef struct Atom {
+  AtomPattern *patterns;  // atomic
+  uint32_t shape_count;   // the live shapes that have it as their last key; atomic
+  SharedPrefix prefix;
+} Atom;
+
+static inline Atom *atom_of(const String *atom) { return (Atom *)atom - 1; }
+static inline size_t atom_size_bytes(size_t length) {
+  return sizeof(Atom) + string_size_bytes(length);
+}
+
+static inline InternedHandle atom_handle(const String *atom) {
+  return interned_handle(INTERNED_ATOM, string_shared_prefix(atom)->atom_id);
+}
+String *atom_of_handle(InternedHandle handle);
+
+// Each of these gives an atom that `holder` now has, or NULL. `hash` is string_hash_bytes() of the
+// text. With no holder, only a permanent atom is found.
+
+// These take no lock. They may miss an atom that the holder does not have yet, and seldom, while
+// another is being freed, one that it has.
+String *atom_find(InternedSet *holder, const char *bytes, size_t length, uint32_t hash);
+String *atom_find_short(InternedSet *holder, const ShortText *text, size_t length, uint32_t hash);
+
+// Makes the atom if need be, and so fails only at the limit or out of memory. Only a pattern is
+// interned if it is long.
+String *atom_intern(InternedSet *holder, const char *bytes, size_t length, uint32_t hash);
+String *atom_intern_permanently(const char *bytes, size_t length);
+
+// The atom that equals `string`, which has its hash; or NULL if there certainly is none. The caller
+// must release it.
+String *atom_retain_equal(const String *string);
+
+// For runtime_start() and interned.c.
+bool atoms_start(void) MUST_CHECK;
+void atom_destroy(void *item);

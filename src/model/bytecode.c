@@ -39,6 +39,25 @@ Bytecode *bytecode_create(const Bytecode *draft) {
   return made;
 }
 
+int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
+                          uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]) {
+  const Feedback *site = &bytecode->feedback[pc];
+  if (opcode_feedback(bytecode->code[pc].opcode) != FEEDBACK_FIELD) return 0;
+  FieldCache first = LOAD_ACQUIRE(site->field.first);
+  int count = 0;
+  if (shape_id_is_counted((uint16_t)first)) ids[count++] = (uint16_t)first;
+  if (shape_id_is_counted(first >> 16)) ids[count++] = (uint16_t)(first >> 16);
+  for (size_t i = 0; i < COUNT_OF(site->field.other_shapes); i++) {
+    uint16_t id = LOAD_ACQUIRE(site->field.other_shapes[i]);
+    if (shape_id_is_counted(id)) ids[count++] = id;
+  }
+  return count;
+}
+
 void bytecode_destroy(Bytecode *bytecode) {
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    uint16_t ids[FEEDBACK_NAMED_SHAPE_LIMIT];
+    for (int i = bytecode_named_shapes(bytecode, pc, ids); i-- > 0;) shape_id_release(ids[i]);
+  }
   memory_free(MEMORY_SCRIPTS, bytecode, bytecode_size_bytes(bytecode));
 }

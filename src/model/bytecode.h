@@ -42,4 +42,8 @@ Bytecode *bytecode_create(const Bytecode *draft);
 
 size_t bytecode_size_bytes(const Bytecode *bytecode);
 
+// Lists the ids on which the feedback of that instruction has counts, and returns how many.
+int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
+                          uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]);
+
 void bytecode_destroy(Bytecode *bytecode);

@@ -17,6 +17,7 @@ const char *exit_reason_description(ExitReason reason) { return reasons[reason].
 
 void code_free(Code *code) {
   for (uint32_t i = 0; i < code->pinned_count; i++) function_registry_unpin(code->pinned[i]);
+  interned_set_clear(&code->interned);
   if (code->offset) code_space_free(code->offset, code->size_bytes);
   memory_free(MEMORY_CODE, code, code->metadata_bytes);
 }

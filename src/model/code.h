@@ -2,6 +2,7 @@
 // It belongs to that function's script and to no isolate.
 #pragma once
 
+#include "model/interned_set.h"
 #include "model/lookup_cache.h"
 
 // Why machine code hands a frame to the interpreter.
@@ -117,7 +118,8 @@ typedef struct Code {
   const RecipeStep *recipe_steps;
   const CalleeId *pinned;  // the functions that it may have inlined; see retirement.h
   uint32_t pinned_count;
-  bool is_stale;  // it fails too often, and a replacement has been asked for; relaxed
+  InternedSet interned;  // the shapes that it has, and any atom that is no constant of a script
+  bool is_stale;         // it fails too often, and a replacement has been asked for; relaxed
 } Code;
 
 static inline CalleeId exit_guard_function(const Code *code, const Exit *exit) {

@@ -1,20 +1,20 @@
 // Decides which constants of a program become atoms.
 //
-// Atoms are immortal and capped, and so are the shapes made of them. A stream of chunks that each
-// run once, such as data files or generated code, must not use them up. So a script gets new atoms
-// freely only once it is *proven* to be a program: it has been loaded a second time, or has grown
-// hot. Until then it gets them on *credit*, from a small allowance that all unproven scripts share.
+// An atom costs more to make and to keep than a string of the script, and pays that back only if it
+// is a field's name, or is compared with the constants of other scripts. A function with thousands
+// of constants is a file of data, and few of its strings are either. So only the first constants
+// of a function make new atoms.
 #pragma once
 
 #include "model/script.h"
 
-// Like script_string(), for a constant of the program: an atom if the script may have one.
-String *script_constant(Script *script, const char *bytes, size_t length, uint32_t hash);
+enum { ATOM_CONSTANT_LIMIT = 4096 };
 
-// Forgives the script's debt. If the caller's count is the only one but the cache's, the constants
-// that were refused are made atoms, in the bytecode that has them.
-void script_prove(Script *script);
+// Like script_string(), for the constant of a function that has this index.
+String *script_constant(Script *script, uint32_t index, const char *bytes, size_t length,
+                        uint32_t hash);
 
-// For an isolate that a sample found in the script. The sample stands for `weight` calls and loop
-// iterations.
-void script_note_sample(Script *script, uint32_t weight);
+// Visits the strings of a complete script, its atoms included. `visit` is called under
+// LOCK_SCRIPTS.
+typedef void StringVisit(void *data, const String *string);
+void script_visit_constants(const Script *script, StringVisit *visit, void *data);

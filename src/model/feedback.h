@@ -11,6 +11,7 @@
 #pragma once
 
 #include "model/lookup_cache.h"
+#include "model/shape.h"
 
 // What an opcode records: which flags it sets, and which arm of the union in Feedback it uses.
 typedef enum {
@@ -93,10 +94,14 @@ enum { FEEDBACK_SHAPE_COUNT = 4, FEEDBACK_CALLEE_COUNT = 3 };
 // that the site met, and the high half says what to do for that shape. It is set once and as a
 // whole, so no thread sees the halves disagree.
 typedef uint32_t FieldCache;
-enum {
-  FIELD_ABSENT = 0x7fff,      // the shape lacks the name; smaller numbers are its slot
-  FIELD_TRANSITION = 0x8000,  // plus the id of the shape that a store leads to
-};
+
+// The shape lacks the name. A smaller number is its slot, and a greater one is the id of the shape
+// that a store leads to.
+enum { FIELD_ABSENT = SHAPE_KEY_LIMIT };
+static_assert((int)FIELD_ABSENT < (int)SHAPE_ID_FIRST_COUNTED, "no transition looks like a slot");
+
+// A site has a count on each shape that it names: those that it has met, and that transition.
+enum { FEEDBACK_NAMED_SHAPE_LIMIT = FEEDBACK_SHAPE_COUNT + 1 };
 
 typedef struct Feedback {
   uint16_t flags;

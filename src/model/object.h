@@ -23,14 +23,15 @@ typedef enum {
 } ObjectKind;
 
 // The bits of `marks`, which barriers, marking and sweeping test for every object. A new object has
-// none, and nor has a free cell. Outside the heap, only the first two are of any concern.
+// none, and nor has a free cell. Outside the heap, only the first three are of any concern.
 enum {
   MARK_BARRIER = 1 << 0,     // storing a reference in this object must call the write barrier
   MARK_SHARED = 1 << 1,      // it is process-wide, and no collector writes to it
-  MARK_REACHED = 1 << 2,     // by the collection under way; sweeping clears it
-  MARK_AGED = 1 << 3,        // it is young, and has survived one collection
-  MARK_OLD = 1 << 4,         // only a major collection can free it
-  MARK_HAS_BLOCKS = 1 << 5,  // freeing it takes more than its cell
+  MARK_COUNTED = 1 << 2,     // it is an atom that can be freed; see interned.h
+  MARK_REACHED = 1 << 3,     // by the collection under way; sweeping clears it
+  MARK_AGED = 1 << 4,        // it is young, and has survived one collection
+  MARK_OLD = 1 << 5,         // only a major collection can free it
+  MARK_HAS_BLOCKS = 1 << 6,  // freeing it takes more than its cell
 };
 
 // The bits of `rare_marks`, which few objects have. Allocating and sweeping never write them, so
@@ -58,7 +59,7 @@ static inline ObjectKind object_kind(const Object *object) { return (ObjectKind)
 typedef struct SharedPrefix {
   uint32_t atom_id;     // 0 unless it is an atom
   uint32_t index;       // among the objects of a message
-  struct Owner *owner;  // NULL for an atom, which is immortal
+  struct Owner *owner;  // NULL for an atom, and for a string that is never freed
 } SharedPrefix;
 
 static inline const SharedPrefix *shared_prefix(const Object *object) {

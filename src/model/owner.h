@@ -23,6 +23,7 @@ typedef struct Owner {
 typedef struct OwnerReview {
   uint32_t round;
   bool is_counted;  // among the reviewers of that round
+  bool is_urgent;   // that round ends in a flush that no collection need have come before
 } OwnerReview;
 
 // What holding it adds to the pace of an isolate's collector.

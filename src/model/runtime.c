@@ -94,7 +94,7 @@ static void prepare(void) {
 }
 
 static bool intern(String **atom, const char *text) {
-  return (*atom = atom_intern(text, strlen(text)));
+  return (*atom = atom_intern_permanently(text, strlen(text)));
 }
 
 static bool intern_all(String **atoms, const char *const *texts, size_t count) {
@@ -115,7 +115,7 @@ static bool make_atoms(void) {
   if (!intern_all(runtime.strings.type_names, types, LUA_NUMTYPES)) return false;
   for (size_t code = 0; code < COUNT_OF(runtime.strings.single_bytes); code++) {
     char byte = (char)code;
-    if (!(runtime.strings.single_bytes[code] = atom_intern(&byte, 1))) return false;
+    if (!(runtime.strings.single_bytes[code] = atom_intern_permanently(&byte, 1))) return false;
   }
   return intern(&runtime.strings.empty, "") &&
          intern(&runtime.strings.out_of_memory, "not enough memory") &&
@@ -130,7 +130,7 @@ bool runtime_start(void) {
   join_process_once();
   pthread_once(&runtime.prepared, prepare);
   runtime_lock(LOCK_START);
-  bool is_started = runtime.is_started || (make_atoms() && shapes_start());
+  bool is_started = runtime.is_started || (atoms_start() && make_atoms() && shapes_start());
   STORE_RELEASE(runtime.is_started, is_started);
   runtime_unlock(LOCK_START);
   return is_started;

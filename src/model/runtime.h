@@ -59,10 +59,11 @@ typedef struct Ticker {
   uint32_t polls_until_call;  // atomic
 } Ticker;
 
-// Our own commands set these before the first state opens. A host leaves them zero.
+// Our own commands set these while no other thread is at work. A host leaves them zero.
 typedef struct CommandSettings {
   bool has_set_options;  // so APOLUNE_OPTIONS is not read again
   const char *name;      // if set, faults of archives are printed under this name
+  bool makes_no_atoms;   // the constants of scripts stay strings of their own
 } CommandSettings;
 
 // runtime.c's, for its handlers of fork().
@@ -81,12 +82,6 @@ typedef struct Unloading {
   bool has_ended;  // everything has been given back, and no state may open
 } Unloading;
 
-typedef struct Atoms {
-  struct AtomTable *table;  // model/atom.c's
-  uint32_t debt;            // model/constants.c's, like the next
-  bool refuses_credit;      // while an archive's modules compile; see constants.h
-} Atoms;
-
 // The atoms that the VM itself uses. They are made when the runtime starts.
 typedef struct KnownStrings {
   String *events[EVENT_COUNT];
@@ -103,7 +98,7 @@ typedef struct KnownStrings {
 
 // model/shape.c's.
 typedef struct Shapes {
-  uint32_t count;
+  Shape *only_index;             // that of {__index = ...}
   Shape *by_id[SHAPE_ID_LIMIT];  // each is stored with release before its id is published
 } Shapes;
 
@@ -145,13 +140,6 @@ typedef struct LibraryState {
   const struct Characters *characters;
 } LibraryState;
 
-// lib/pattern_cache.c's.
-typedef struct PatternCache {
-  size_t constant_bytes;
-  size_t computed_bytes;
-  const struct SharedPattern *buckets[2048];  // by the hash of the source
-} PatternCache;
-
 // The startup archives', in src/archive.
 typedef struct ArchiveState {
   struct Archive *list;                   // add-only; written with release, under LOCK_ARCHIVES
@@ -176,7 +164,7 @@ typedef struct Runtime {
   Threads threads;
   Unloading unloading;
   struct HeldLibrary *held_libraries;  // model/held_libraries.c's
-  Atoms atoms;
+  InternedTable interned[INTERNED_KIND_COUNT];
   Functions functions;
   CacheState cache;
   JitState jit;
@@ -187,8 +175,7 @@ typedef struct Runtime {
   LibraryState libraries;
   ArchiveState archives;
 
-  // These two are large and mostly untouched, so they lie after everything else.
-  PatternCache patterns;
+  // This is large and mostly untouched, so it lies after everything else.
   Shapes shapes;
 } Runtime;
 

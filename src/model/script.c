@@ -27,6 +27,7 @@ void script_destroy(Owner *owner) {
     function_registry_forget(info);
     if (info->bytecode) bytecode_destroy(info->bytecode);
   }
+  interned_set_clear(&script->atoms);
   for (ScriptBlock *block = script->blocks, *previous; block; block = previous) {
     previous = block->previous;
     memory_free(MEMORY_SCRIPTS, block, block->size_bytes);
@@ -131,7 +132,7 @@ void script_complete(Script *script) {
     info->callable = info->bytecode;
     if (info->bytecode) size_bytes += bytecode_size_bytes(info->bytecode);
   }
-  script->owner.size_bytes = size_bytes;
+  script->owner.size_bytes += size_bytes;
   script->is_complete = true;
 }
 
@@ -169,9 +170,6 @@ static String *find_or_make(Script *script, const char *bytes, size_t length, ui
   if (script->string_count >= script->string_capacity / 4 * 3 && !grow_strings(script)) return NULL;
   String **slot = find_slot(script, bytes, length, hash);
   if (*slot) return *slot;
-  // An atom is looked for second, so that one made later does not change the answer.
-  String *atom = length <= SHORT_STRING_LENGTH ? atom_find(bytes, length, hash) : NULL;
-  if (atom) return atom;
   void *memory = script_allocate(script, shared_string_size_bytes(length));
   if (!memory) return NULL;
   script->string_count++;
@@ -188,11 +186,9 @@ String *script_string(Script *script, const char *bytes, size_t length, uint32_t
 
 void script_visit_strings(const Script *script, void (*visit)(void *data, const String *string),
                           void *data) {
-  runtime_lock(LOCK_SCRIPTS);
   for (uint32_t at = 0; at < script->string_capacity; at++) {
     if (script->strings[at]) visit(data, script->strings[at]);
   }
-  runtime_unlock(LOCK_SCRIPTS);
 }
 
 // Once the script is complete, another thread may be growing the set.

@@ -99,14 +99,6 @@ typedef struct FunctionInfo {
   Retirement retirement;
 } FunctionInfo;
 
-// constants.c's. Each field is atomic.
-typedef struct AtomCredit {
-  uint32_t debt;  // atoms made for it while it was unproven
-  uint32_t work;  // that samples have found it doing
-  bool is_proven;
-  bool has_deferred;  // some bytecode has a short constant that is not an atom
-} AtomCredit;
-
 // cache/table.c's, guarded by LOCK_SCRIPTS.
 typedef struct CacheEntry {
   Script *next;       // in its bucket
@@ -152,7 +144,7 @@ struct Script {
   uint32_t expected_bytes;  // the size of its source, as far as that was known at the start
   int depth;                // the syntax levels that loading it took
   bool is_binary;           // so its bytecode cannot be made again, and is never dropped
-  AtomCredit atom_credit;
+  InternedSet atoms;        // constants.c's; guarded by LOCK_SCRIPTS once it is complete
   CacheEntry cache_entry;
   Ageing ageing;
   ScriptOffers offers;
@@ -210,10 +202,10 @@ FunctionInfo *script_add_function(Script *script);
 void script_complete(Script *script);
 
 // A string that lasts as long as the script, with one address for one text. `hash` is that of
-// string_hash_bytes(). This makes no atom.
+// string_hash_bytes(). It is never an atom.
 String *script_string(Script *script, const char *bytes, size_t length, uint32_t hash);
 
-// Visits the strings that a complete script owns. `visit` is called under LOCK_SCRIPTS.
+// Visits the strings that the script owns. The caller holds LOCK_SCRIPTS.
 void script_visit_strings(const Script *script, void (*visit)(void *data, const String *string),
                           void *data);
 

@@ -1,122 +1,138 @@
-// Shared shapes form a tree, whose edges are transitions.
-//
-// Writer:   whoever holds LOCK_SHAPES.
-// Readers:  anyone, without a lock.
-// Ordering: a transition's atom is released after its shape, and a new table after its entries.
-// Lifetime: immortal. A replaced table of transitions is kept, since a reader may be in it.
+// Shared shapes form a tree. Each is its parent's keys and one more, and the step from the parent
+// to it is a *transition*. interned.h has the table in which a transition is found, by the parent
+// and the key.
 #include "model/shape.h"
 
+#include "base/counters.h"
 #include "base/memory.h"
 #include "model/runtime.h"
 
-enum { SHAPES_BYTE_LIMIT = 16 << 20 };
+enum {
+  LEAST_LIMIT = 1 << 9,  // the libraries need about half of this
+  GREATEST_LIMIT = SHAPE_ID_LIMIT - SHAPE_ID_FIRST_COUNTED,
+  // A name's share is this fraction of the ids that are free.
+  FREE_IDS_PER_SHARE = 256,
+};
 
 typedef struct Transition {
-  const String *atom;  // NULL in a free entry
-  Shape *shape;
+  Shape *parent;
+  const String *atom;
 } Transition;
 
-// Probed linearly, and never more than half full.
-typedef struct ShapeTransitions {
-  uint32_t mask;
-  uint32_t count;
-  struct ShapeTransitions *replaced;
-  Transition entries[];
-} ShapeTransitions;
+static InternedTable *const table = &runtime.interned[INTERNED_SHAPE];
 
-Shape *shape_find_transition(const Shape *shape, const String *atom) {
-  const ShapeTransitions *table = LOAD_ACQUIRE(shape->transitions);
-  if (!table) return NULL;
-  for (uint32_t at = atom->hash & table->mask;; at = (at + 1) & table->mask) {
-    const String *found = LOAD_ACQUIRE(table->entries[at].atom);
-    if (found == atom) return table->entries[at].shape;
-    if (!found) return NULL;
-  }
+// ---- Memory ----
+
+// Many tables share a shape, so its buckets are generous.
+static size_t bucket_count_for(uint32_t key_count) {
+  size_t count = 2;
+  while (count < 2UL * key_count) count *= 2;
+  return count;
 }
 
-static void insert_transition(ShapeTransitions *table, Transition transition) {
-  uint32_t at = transition.atom->hash & table->mask;
-  while (table->entries[at].atom) at = (at + 1) & table->mask;
-  table->entries[at].shape = transition.shape;
-  STORE_RELEASE(table->entries[at].atom, transition.atom);
-  table->count++;
+size_t shape_size_bytes(uint32_t key_count) {
+  return bucket_count_for(key_count) * sizeof(uint32_t) + sizeof(Shape) + key_count * sizeof(Key);
 }
 
-static bool reserve_transition(Shape *shape) {
-  ShapeTransitions *old = shape->transitions;
-  if (old && old->count <= old->mask / 2) return true;
-  size_t capacity = old ? ((size_t)old->mask + 1) * 2 : 2;
-  ShapeTransitions *table =
-      memory_allocate(MEMORY_SHAPES, sizeof(ShapeTransitions) + capacity * sizeof(Transition));
-  if (!table) return false;
-  table->mask = (uint32_t)capacity - 1;
-  table->replaced = old;
-  for (uint32_t at = 0; old && at <= old->mask; at++) {
-    if (old->entries[at].atom) insert_transition(table, old->entries[at]);
-  }
-  STORE_RELEASE(shape->transitions, table);
-  return true;
-}
-
-// A shape with the next id and no keys yet. Many tables share it, so its buckets are generous.
-static Shape *allocate_shape(uint32_t key_count) {
-  int32_t bucket_count = 2;
-  while ((uint32_t)bucket_count < key_count * 2) bucket_count *= 2;
-  size_t bucket_bytes = (size_t)bucket_count * sizeof(uint32_t);
-  char *memory =
-      memory_allocate(MEMORY_SHAPES, bucket_bytes + sizeof(Shape) + key_count * sizeof(Key));
-  if (!memory) return NULL;
-  Shape *shape = (Shape *)(memory + bucket_bytes);
-  shape->id = (uint16_t)runtime.shapes.count;
-  shape->bucket_bits = -bucket_count;
+// A shape with room for that many keys, and none yet.
+static Shape *allocate(uint32_t id, uint32_t key_count) {
+  uint32_t *buckets = memory_allocate(MEMORY_SHAPES, shape_size_bytes(key_count));
+  if (!buckets) return NULL;
+  size_t bucket_count = bucket_count_for(key_count);
+  Shape *shape = (Shape *)(buckets + bucket_count);
+  shape->id = (uint16_t)id;
+  shape->bucket_bits = -(int32_t)bucket_count;
   shape->lookup_cache = runtime.empty_lookup_cache;
   return shape;
 }
 
-static void publish(Shape *shape) {
-  STORE_RELEASE(runtime.shapes.by_id[shape->id], shape);
-  STORE_RELAXED(runtime.shapes.count, shape->id + 1U);
-}
+static String *last_key(const Shape *shape) { return shape->keys[shape->count - 1].as.string; }
 
 static void append_atom(Shape *shape, String *atom) {
   shape_append(shape, (Payload){.string = atom}, TAG_STRING, atom->hash);
   shape->events |= shape_events_of(atom);
 }
 
-static Shape *make_transition(Shape *parent, String *atom) {
-  if (runtime.shapes.count >= SHAPE_ID_LIMIT) return NULL;
-  if (memory_in_use_bytes(MEMORY_SHAPES) >= SHAPES_BYTE_LIMIT) return NULL;
-  Shape *shape = reserve_transition(parent) ? allocate_shape(parent->count + 1) : NULL;
+static void *make(const void *key, uint32_t id) {
+  const Transition *transition = key;
+  Shape *parent = transition->parent, *shape = allocate(id, parent->count + 1);
   if (!shape) return NULL;
   shape->is_frozen = parent->is_frozen;
+  shape->parent = parent;
   for (uint32_t slot = 0; slot < parent->count; slot++) {
     append_atom(shape, parent->keys[slot].as.string);
   }
-  append_atom(shape, atom);
-  publish(shape);
-  insert_transition(parent->transitions, (Transition){atom, shape});
+  append_atom(shape, (String *)transition->atom);
+  shape_id_retain(parent->id);
+  interned_retain(atom_handle(transition->atom));
+  ADD_RELAXED(atom_of(transition->atom)->shape_count, 1);
+  STORE_RELEASE(runtime.shapes.by_id[id], shape);
   return shape;
 }
 
-Shape *shape_add_transition(Shape *shape, String *atom) {
+// Freeing a shape may free its parent in turn, but no deeper than SHAPE_KEY_LIMIT.
+void shape_destroy(void *item) {
+  Shape *shape = item;
+  const String *atom = last_key(shape);
+  uint32_t parent_id = shape->parent->id;
+  size_t size_bytes = shape_size_bytes(shape->count);
+  uint32_t *buckets = (uint32_t *)shape + shape->bucket_bits;
+  if (runtime.options.stress & STRESS_LIFETIME) memory_scribble(buckets, size_bytes);
+  memory_free(MEMORY_SHAPES, buckets, size_bytes);
+  ADD_RELAXED(atom_of(atom)->shape_count, -1U);
+  interned_release(atom_handle(atom));
+  shape_id_release(parent_id);
+}
+
+// ---- Transitions ----
+
+static ALWAYS_INLINE uint32_t hash_of(const Shape *parent, const String *atom) {
+  return atom->hash + parent->id * (uint32_t)(KEY_HASH_MULTIPLIER >> 32);
+}
+
+static ALWAYS_INLINE bool matches(const void *item, const void *key) {
+  const Transition *transition = key;
+  const Shape *shape = item;
+  return shape->parent == transition->parent && last_key(shape) == transition->atom;
+}
+
+Shape *shape_find_transition(InternedSet *holder, const Shape *shape, const String *atom) {
+  return interned_find(table, holder, hash_of(shape, atom), matches,
+                       &(Transition){(Shape *)shape, atom});
+}
+
+Shape *shape_add_transition(InternedSet *holder, Shape *shape, const String *atom) {
   assert(!shape_is_dictionary(shape) && string_atom_id(atom));
-  Shape *next = shape_find_transition(shape, atom);
+  Shape *next = shape_find_transition(holder, shape, atom);
   if (next || shape->count >= SHAPE_KEY_LIMIT) return next;
-  if (LOAD_RELAXED(runtime.shapes.count) >= SHAPE_ID_LIMIT) return NULL;
-  runtime_lock(LOCK_SHAPES);
-  next = shape_find_transition(shape, atom);
-  if (!next) next = make_transition(shape, atom);
-  runtime_unlock(LOCK_SHAPES);
-  return next;
+  return interned_add(holder, &(InternedRequest){INTERNED_SHAPE, hash_of(shape, atom),
+                                                 &(Transition){shape, atom}, matches, make});
+}
+
+// The share shrinks as the ids run out, so however many names want all that they can get, they
+// leave some for the next (Choudhury and Hahne, "Dynamic queue length thresholds for shared-memory
+// packet switches", 1998).
+bool shape_name_has_its_share(const String *atom) {
+  uint32_t free_count = table->limit - LOAD_RELAXED(table->live_count);
+  return LOAD_RELAXED(atom_of(atom)->shape_count) > free_count / FREE_IDS_PER_SHARE;
+}
+
+// ---- Starting ----
+
+static bool start_empty(uint32_t id) {
+  Shape *empty = runtime.shapes.by_id[id] ? runtime.shapes.by_id[id] : allocate(id, 0);
+  if (empty) empty->is_frozen = id == SHAPE_ID_FROZEN_EMPTY;
+  return (runtime.shapes.by_id[id] = empty);
 }
 
 bool shapes_start(void) {
-  runtime.shapes.count = MAXIMUM(runtime.shapes.count, SHAPE_ID_EMPTY);
-  while (runtime.shapes.count <= SHAPE_ID_FROZEN_EMPTY) {
-    Shape *empty = allocate_shape(0);
-    if (!empty) return false;
-    empty->is_frozen = empty->id == SHAPE_ID_FROZEN_EMPTY;
-    publish(empty);
+  size_t limit = runtime.options.shape_limit ? runtime.options.shape_limit : GREATEST_LIMIT;
+  limit = MINIMUM(MAXIMUM(limit, LEAST_LIMIT), GREATEST_LIMIT);
+  if (!interned_start(INTERNED_SHAPE, SHAPE_ID_FIRST_COUNTED, (uint32_t)limit) ||
+      !start_empty(SHAPE_ID_EMPTY) || !start_empty(SHAPE_ID_FROZEN_EMPTY)) {
+    return false;
   }
-  return true;
+  runtime.shapes.only_index = shape_add_transition(NULL, runtime.shapes.by_id[SHAPE_ID_EMPTY],
+                                                   runtime.strings.events[EVENT_INDEX]);
+  return runtime.shapes.only_index;
 }

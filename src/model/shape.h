@@ -1,11 +1,12 @@
 // A shape maps a table's keys to the slots that hold their values. Slots are numbered in the order
 // in which the keys arrived. Other engines call this a hidden class, or a map.
 //
-// There are two kinds. A *shared shape* is process-wide, immortal and immutable, and has only atoms
-// as keys; tables that gained the same fields in the same order have the same one, so comparing a
-// table's shape with a known one proves where its fields are. A *dictionary* is a shape that one
-// table owns and changes, with keys of any type. Both have one layout, so one probe, one
-// key-at-slot guard and one traversal serve both, and becoming a dictionary moves no value.
+// There are two kinds. A *shared shape* is process-wide and immutable, lives while something holds
+// it (interned.h), and has only atoms as keys; tables that gained the same fields in the same order
+// have the same one, so comparing a table's shape with a known one proves where its fields are. A
+// *dictionary* is a shape that one table owns and changes, with keys of any type. Both have one
+// layout, so one probe, one key-at-slot guard and one traversal serve both, and becoming a
+// dictionary moves no value.
 //
 // A shape is a hash table with chaining. The buckets lie just below the Shape, at negative indexes,
 // and the keys just above it:
@@ -42,16 +43,18 @@ static inline uint32_t key_hash_bits(uint64_t bits) {
   return __builtin_bswap32((uint32_t)(bits * KEY_HASH_MULTIPLIER >> 32));
 }
 
-// Feedback names shared shapes in 15 bits. No shape has id 0.
+// A table with more keys than this is a dictionary.
+enum { SHAPE_KEY_LIMIT = 64 };
+
+// Feedback names shared shapes in 16 bits. No shape has id 0.
 enum {
   SHAPE_ID_DICTIONARY = 1,
   SHAPE_ID_EMPTY = 2,
   SHAPE_ID_FROZEN_EMPTY = 3,
-  SHAPE_ID_LIMIT = 1 << 15
+  // Every shared shape that has keys is from here on, so that feedback can tell one from a slot.
+  SHAPE_ID_FIRST_COUNTED = SHAPE_KEY_LIMIT + 1,
+  SHAPE_ID_LIMIT = 1 << 16
 };
-
-// A table with more keys than this is a dictionary.
-enum { SHAPE_KEY_LIMIT = 64 };
 
 typedef struct Shape {
   uint16_t id;
@@ -71,7 +74,7 @@ typedef struct Shape {
       uint32_t capacity;    // a dictionary's, for keys and for its table's slots
       uint32_t type_index;  // the heap's, if its table is a type
     };
-    struct ShapeTransitions *transitions;  // a shared shape's
+    struct Shape *parent;  // a shared shape's: the one without its last key
   };
   Key keys[];
 } Shape;
@@ -165,11 +168,39 @@ static inline uint32_t shape_events_of(const String *name) {
   return event < EVENT_COUNT ? EVENT_BIT(event) : 0;
 }
 
-// Makes the empty shapes, for runtime_start().
+// ---- Shared shapes ----
+
+static inline bool shape_id_is_counted(uint32_t id) { return id >= SHAPE_ID_FIRST_COUNTED; }
+
+static inline InternedHandle shape_handle(const Shape *shape) {
+  return interned_handle(INTERNED_SHAPE, shape->id);
+}
+
+// These three accept any shape, and do nothing for one that is not counted.
+static inline void shape_id_retain(uint32_t id) {
+  if (shape_id_is_counted(id)) interned_retain(interned_handle(INTERNED_SHAPE, id));
+}
+static inline void shape_id_release(uint32_t id) {
+  if (shape_id_is_counted(id)) interned_release(interned_handle(INTERNED_SHAPE, id));
+}
+MUST_CHECK static inline bool shape_hold(InternedSet *holder, const Shape *shape) {
+  return !shape_id_is_counted(shape->id) || interned_set_add(holder, shape_handle(shape));
+}
+
+size_t shape_size_bytes(uint32_t key_count);
+
+// The shared shape with `atom` added to `shape`, if there is one just now, for `holder` to have. It
+// takes no lock, and may miss, as interned_find() says.
+Shape *shape_find_transition(InternedSet *holder, const Shape *shape, const String *atom);
+
+// The same, made if need be. NULL past the limits, or out of memory. With no holder the result is
+// permanent.
+Shape *shape_add_transition(InternedSet *holder, Shape *shape, const String *atom);
+
+// Whether so many shapes end in this name that a site which meets all kinds of table should make no
+// more. A decoder with sixteen optional fields would otherwise make 65,536.
+bool shape_name_has_its_share(const String *atom);
+
+// For runtime_start() and interned.c.
 bool shapes_start(void) MUST_CHECK;
-
-// The shared shape with `atom` added to `shape`, if some table has taken that step. Takes no lock.
-Shape *shape_find_transition(const Shape *shape, const String *atom);
-
-// The same, made if need be. NULL past the caps, or out of memory.
-Shape *shape_add_transition(Shape *shape, String *atom);
+void shape_destroy(void *item);

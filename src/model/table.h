@@ -52,6 +52,9 @@ enum {
   TABLE_IS_WEAK = TABLE_WEAK_KEYS | TABLE_WEAK_VALUES,
   // Some lookup cache depends on this shared table. Any reader may set it, atomically.
   TABLE_IS_IN_CACHED_CHAIN = 1 << 5,
+  // Its shape is a block of its own. Sweeping asks this, since a dead table's shared shape may have
+  // been freed already.
+  TABLE_OWNS_DICTIONARY = 1 << 6,
 };
 
 struct Table {

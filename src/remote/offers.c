@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 #include "cache/table.h"
-#include "model/constants.h"
 #include "model/runtime.h"
 #include "remote/client.h"
 #include "remote/origins.h"
@@ -28,6 +27,7 @@ typedef struct Round {
   WordMap by_digest;
   WaitingOffer *untried;
   size_t waiting_bytes;
+  JobBindings bindings;  // of the offer that is being tried
   OfferBatch batch;
 } Round;
 
@@ -51,9 +51,6 @@ static bool adopt(Round *round, Arena *arena, const Offer *offer, JobBindings *b
   Job job;
   Output output;
   if (offer_decode(arena, offer, &job, &output)) return false;
-  for (int i = 0; i < bindings->functions.count; i++) {
-    script_prove(bindings->functions.items[i]->script);
-  }
   if (!stored_job_adopt(arena, &job, bindings)) return false;
   install_add_offer(&round->batch, &job, bindings, &output);
   return true;
@@ -62,8 +59,9 @@ static bool adopt(Round *round, Arena *arena, const Offer *offer, JobBindings *b
 // False if it must wait for a script. An offer serves only as a function's first code: what
 // replaces that must learn from this process.
 static bool try_offer(Round *round, const Offer *offer) {
+  JobBindings *bindings = &round->bindings;
+  job_release(bindings);
   Arena *arena = arena_renew_inner(&round->arena);
-  JobBindings bindings = {0};
   for (uint32_t i = 0; i < offer->head.origin_count; i++) {
     Origin origin = offer_origin(offer, i);
     const Script *script = find_script(round, origin.script);
@@ -71,9 +69,9 @@ static bool try_offer(Round *round, const Offer *offer) {
     if (origin.function_index >= script->function_count) break;
     FunctionInfo *info = script->functions[origin.function_index];
     if (i == 0 && !install_wants_offer(info, job_peek_loop_pc(offer->job))) return true;
-    VECTOR_PUSH(arena, bindings.functions, info);
+    VECTOR_PUSH(arena, bindings->functions, info);
   }
-  if (!adopt(round, arena, offer, &bindings)) counter_increment(COUNTER_REMOTE_OFFERS_REFUSED);
+  if (!adopt(round, arena, offer, bindings)) counter_increment(COUNTER_REMOTE_OFFERS_REFUSED);
   return true;
 }
 
@@ -155,6 +153,7 @@ void offers_take(void) {
   STORE_RELAXED(runtime.remote.offers_need, OFFERS_NONE);
   Round round = {0};
   if (!run_in_arenas(&round)) STORE_RELAXED(runtime.remote.offers_need, OFFERS_WITH_NEXT_JOB);
+  job_release(&round.bindings);
   install_end_batch(&round.batch);
   while (round.untried) drop_untried(&round);
   for (uint32_t i = 0; i < round.script_count; i++) owner_release(&round.scripts[i]->owner);

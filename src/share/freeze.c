@@ -21,10 +21,6 @@ typedef struct Found {
 // The kinds of key in the freezer's map.
 enum { COPY_OF_OBJECT, FROZEN_SHAPE, USE_OF_FIRST_UPVALUE };
 
-// An isolate that finds a script's count at one assumes that no other runs it, and may then change
-// its constants. Any isolate can run a shared function without a count, so a zone holds two.
-enum { COUNTS_ON_SCRIPT = 2 };
-
 typedef struct Freezer {
   Isolate *isolate;
   const FreezeRequest *request;
@@ -102,12 +98,24 @@ static void *new_object(Freezer *f, Zone *zone, const Object *source, size_t siz
 
 // ---- Meeting values ----
 
+// Whether `zone` now keeps the atom. A patch's own keys and values end up in the table that it
+// changes, and no edge leads from there to an atom, so that table's zone must keep them too.
+static bool keep_atom(Freezer *f, Zone *zone, const String *atom, bool is_own_value) {
+  if (!(atom->object.marks & MARK_COUNTED)) return true;
+  Zone *patched = f->request->patched_zone;
+  if (is_own_value && patched && !zone_keep_patched_atom(patched, atom)) return false;
+  require_memory(f, interned_set_add(&zone->interned, atom_handle(atom)));
+  return true;
+}
+
 // A string is copied into the zone that refers to it, so that it keeps no other alive.
 static String *copy_string(Freezer *f, Zone *holder, String *source, const PathStep *place) {
-  if (string_atom_id(source)) return source;
-  String *copy = atom_find(source->bytes, source->length, source->hash);
-  if (copy) return copy;
   bool is_own_value = place->holder && !place->holder->holder;
+  String *copy = string_atom_id(source) ? source : NULL;
+  if (!copy && string_is_short(source)) {
+    copy = atom_find(heap_interned(f->isolate), source->bytes, source->length, source->hash);
+  }
+  if (copy && keep_atom(f, holder, copy, is_own_value)) return copy;
   Zone *zone = is_own_value ? zone_for_new_value(f) : holder;
   copy = (String *)*memo(f, source, COPY_OF_OBJECT);
   if (copy && zone_holding(&copy->object) == zone) return copy;
@@ -118,16 +126,19 @@ static String *copy_string(Freezer *f, Zone *holder, String *source, const PathS
   return copy;
 }
 
-// NULL if the copy is to be a dictionary. A class is one, for the sake of its lookup cache.
-static Shape *shape_for_copy(Freezer *f, Shape *source) {
+// NULL if the copy is to be a dictionary. A class is one, for the sake of its lookup cache. So is a
+// patch's own table, whose keys must pass through copy_string().
+static Shape *shape_for_copy(Freezer *f, const Table *table) {
+  Shape *source = table->shape;
   if (shape_is_dictionary(source)) return NULL;
+  if (f->request->patched_zone && table == f->request->values[0].as.table) return NULL;
   if (is_sending(f)) return source;
   if (source->events & EVENT_BIT(EVENT_INDEX)) return NULL;
   Shape *shape = (Shape *)*memo(f, source, FROZEN_SHAPE);
   if (shape) return shape;
   shape = runtime.shapes.by_id[SHAPE_ID_FROZEN_EMPTY];
   for (uint32_t slot = 0; shape && slot < source->count; slot++) {
-    shape = shape_add_transition(shape, source->keys[slot].as.string);
+    shape = shape_add_transition(heap_interned(f->isolate), shape, source->keys[slot].as.string);
   }
   *memo(f, source, FROZEN_SHAPE) = (uintptr_t)shape;
   return shape;
@@ -137,7 +148,7 @@ static Table *start_table(Freezer *f, const Table *source, const PathStep *place
   if (source == f->globals) refuse(f, place, "is the table of globals");
   size_t length = source->array_length, slot_count = 0;
   while (length && *cell_tag(source->array, length - 1) == TAG_NIL) length--;
-  Shape *shape = shape_for_copy(f, source->shape);
+  Shape *shape = shape_for_copy(f, source);
   for (uint32_t slot = 0; slot < source->shape->count; slot++) {
     slot_count += shape || *cell_tag(source->slots, slot) != TAG_NIL;
   }
@@ -147,6 +158,7 @@ static Table *start_table(Freezer *f, const Table *source, const PathStep *place
                            sizeof *copy + slot_bytes + cells_size_bytes(length), place);
   copy->flags = TABLE_IS_READ_ONLY;
   if (shape) {
+    require_memory(f, shape_hold(&zone_holding(&copy->object)->interned, shape));
     copy->shape = shape;
     copy->slots = frozen_cells_place(copy + 1, slot_count);
     copy->slot_capacity = (uint8_t)slot_count;
@@ -165,7 +177,7 @@ static Closure *start_closure(Freezer *f, const Closure *source, const PathStep 
                              sizeof *copy + info->upvalue_count * sizeof(Upvalue *), place);
   copy->function_id = source->function_id;
   copy->info = info;
-  require_memory(f, zone_depend_on(zone, &info->script->owner, COUNTS_ON_SCRIPT));
+  require_memory(f, zone_depend_on(zone, &info->script->owner));
   return copy;
 }
 
@@ -177,7 +189,7 @@ static Userdata *copy_handle(Freezer *f, Userdata *source, const PathStep *place
   Zone *zone = zone_for_new_value(f);
   Userdata *copy = new_object(f, zone, &source->object, sizeof *copy + sizeof(Owner *), place);
   *(Owner **)userdata_bytes(copy) = handle_owner(source);
-  require_memory(f, zone_depend_on(zone, handle_owner(source), 1));
+  require_memory(f, zone_depend_on(zone, handle_owner(source)));
   return copy;
 }
 
@@ -195,7 +207,9 @@ static void *start_object(Freezer *f, Value value, const PathStep *place) {
   __builtin_unreachable();
 }
 
-static bool keeps_identity(const Freezer *f, Value value) {
+// A patch's own table is always copied, since its keys and values must pass through copy_string().
+static bool keeps_identity(const Freezer *f, Value value, const PathStep *place) {
+  if (f->request->patched_zone && !place->holder) return false;
   const Zone *zone = zone_of(value);
   return zone && (f->request->purpose != FREEZE_TO_PUBLISH || zone->tree != f->request->tree);
 }
@@ -206,7 +220,7 @@ static Value meet(Freezer *f, Zone *holder, Value value, PathStep place) {
     value.as.string = copy_string(f, holder, value.as.string, &place);
   } else if (value.tag == TAG_C_FUNCTION && !held_libraries_cover(value.as.c_function)) {
     VECTOR_PUSH(&f->arena, f->foreign_functions, value.as.c_function);
-  } else if (tag_is_object(value.tag) && !keeps_identity(f, value)) {
+  } else if (tag_is_object(value.tag) && !keeps_identity(f, value, &place)) {
     void *copy = (void *)*memo(f, value.as.object, COPY_OF_OBJECT);
     if (!copy) copy = start_object(f, value, &place);
     *memo(f, value.as.object, COPY_OF_OBJECT) = (uintptr_t)copy;

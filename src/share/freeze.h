@@ -25,6 +25,7 @@ typedef struct FreezeRequest {
   // A userdata with this metatable, if it is not NULL, is a handle: it holds just an Owner's
   // address, and a count on that.
   const Table *handle_metatable;
+  Zone *patched_zone;  // for FREEZE_TO_PATCH: that of the table which is to change
 } FreezeRequest;
 
 // It lies in its own zone.

@@ -140,6 +140,7 @@ static bool watch_finalizers(const Thaw *thaw) {
 
 static bool try_thawing(lua_State *L, Thaw thaw) {
   const Message *message = thaw.message;
+  if (!interned_set_add_all(heap_interned(thaw.isolate), &message->zone->interned)) return false;
   for (int i = 0; i < message->object_count; i++) {
     if (!(thaw.copies[i] = make_empty(thaw.isolate, message->objects[i]))) return false;
   }

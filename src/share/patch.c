@@ -204,8 +204,8 @@ static bool try_patching(Table *table, const Table *changes, const Table *remova
 void patch_apply(lua_State *L, Table *table, Table *changes, const Table *removals) {
   if (changes == table || removals == table) vm_error(L, "cannot patch a table with itself");
   Value root = value_table(changes);
-  Frozen *frozen =
-      freeze(L, &(FreezeRequest){FREEZE_TO_PATCH, home_of(table)->tree, "changes", &root, 1});
+  Frozen *frozen = freeze(L, &(FreezeRequest){FREEZE_TO_PATCH, home_of(table)->tree, "changes",
+                                              &root, 1, .patched_zone = home_of(table)});
   bool is_stopped = readers_stop(L->isolate);
   bool is_patched = is_stopped && try_patching(table, frozen->values[0].as.table, removals);
   if (is_stopped) readers_resume(L->isolate);

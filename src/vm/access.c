@@ -109,6 +109,17 @@ static uint16_t guarded_flag(const Table *table) {
   return table->flags & TABLE_IS_GUARDED ? SEEN_GUARDED : 0;
 }
 
+// The heap rations the shapes that end in one name. A site that meets only a few kinds of table can
+// make only a few shapes, so it is exempt, and no other code can crowd it out.
+static void spare_rationing(Isolate *isolate, const Feedback *site, const Table *table,
+                            const String *name) {
+  if (LOAD_RELAXED(site->flags) & SEEN_MANY_SHAPES || !string_atom_id(name)) return;
+  if (shape_name_has_its_share(name) &&
+      !shape_find_transition(heap_interned(isolate), table->shape, name)) {
+    heap_add_transition(isolate, table->shape, name);
+  }
+}
+
 bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, String *name,
                                const Value *value) {
   if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return false;
@@ -116,13 +127,15 @@ bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, S
   bool is_shared = !shape_is_dictionary(shape);
   int32_t slot = find_field(site, shape, name, true);
   Tag old_tag = slot == SLOT_ABSENT ? TAG_NIL : *cell_tag(table->slots, (size_t)slot);
-  bool is_stored = access_can_overwrite(site, table, old_tag, guarded_flag(table)) &&
-                   table_set_field(isolate, table, name, value_load(value)) == STORE_DONE;
+  bool may_store = access_can_overwrite(site, table, old_tag, guarded_flag(table));
+  if (may_store && is_shared && slot == SLOT_ABSENT) spare_rationing(isolate, site, table, name);
+  bool is_stored =
+      may_store && table_set_field(isolate, table, name, value_load(value)) == STORE_DONE;
   if (!is_shared) return is_stored;  // the store may have freed a dictionary
   bool is_first = (uint16_t)LOAD_RELAXED(site->field.first) == shape->id;
   if (slot == SLOT_ABSENT && !is_first && !site_knows_other_shape(site, shape)) {
     bool has_moved = table->shape != shape && !shape_is_dictionary(table->shape);
-    record_new_shape(site, shape, has_moved ? FIELD_TRANSITION | table->shape->id : FIELD_ABSENT);
+    record_new_shape(site, shape, has_moved ? table->shape->id : FIELD_ABSENT);
   }
   return is_stored;
 }

@@ -179,7 +179,7 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
     } else if (!USUALLY(slot < FIELD_ABSENT)) {
       if (UNLIKELY(slot == FIELD_ABSENT || shape->count >= table->slot_capacity)) goto slowly;
       if (UNLIKELY(!access_can_fill(site, table, 0))) goto slowly;
-      table->shape = LOAD_ACQUIRE(runtime.shapes.by_id[slot - FIELD_TRANSITION]);
+      table->shape = LOAD_ACQUIRE(runtime.shapes.by_id[slot]);
       access_store_cell(L, table, table->slots, shape->count, value);
       return true;
     }

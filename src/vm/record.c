@@ -26,14 +26,23 @@ void record_other_callee(Feedback *site, const Value *callee) {
   record_flags(site, SEEN_MANY_CALLEES);
 }
 
+// The counts are taken before the ids are stored, so that whoever reads one finds it counted.
 void record_new_shape(Feedback *site, const Shape *shape, uint32_t action) {
   if (LOAD_RELAXED(site->field.first) == 0) {
-    COMPARE_EXCHANGE(site->field.first, 0, shape->id | action << 16);
+    shape_id_retain(shape->id);
+    shape_id_retain(action);
+    if (COMPARE_EXCHANGE(site->field.first, 0, shape->id | action << 16)) return;
+    shape_id_release(action);
+    shape_id_release(shape->id);
   }
   if ((uint16_t)LOAD_RELAXED(site->field.first) == shape->id) return;
   for (size_t i = 0; i < COUNT_OF(site->field.other_shapes); i++) {
     uint16_t *other = &site->field.other_shapes[i];
-    if (LOAD_RELAXED(*other) == 0) COMPARE_EXCHANGE(*other, 0, shape->id);
+    if (LOAD_RELAXED(*other) == 0) {
+      shape_id_retain(shape->id);
+      if (COMPARE_EXCHANGE(*other, 0, shape->id)) return;
+      shape_id_release(shape->id);
+    }
     if (LOAD_RELAXED(*other) == shape->id) return;
   }
   record_flags(site, SEEN_MANY_SHAPES);

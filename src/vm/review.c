@@ -5,6 +5,7 @@
 #include "cache/ageing.h"
 #include "cache/table.h"
 #include "heap/collector.h"
+#include "model/inheritance.h"
 #include "model/retirement.h"
 #include "vm/frames.h"
 #include "vm/jit/compile_queue.h"
@@ -17,15 +18,28 @@ static void revive_frames(const lua_State *L) {
   } while (frame_step_out(L, &frame));
 }
 
+static void begin_review(Isolate *isolate, Owner *owner, OwnerReview *review) {
+  (void)isolate;
+  ageing_begin_review(owner, review);
+}
+
+// A flush takes away the shapes that only a function's feedback and machine code have kept. An
+// ordinary one comes several collections after the last call, so the isolate has its own counts by
+// then. An urgent one does not wait for that.
+static void end_review(Isolate *isolate, Owner *owner, OwnerReview *review) {
+  if (review->is_urgent && !inherit_shapes(heap_interned(isolate), script_of_owner(owner))) return;
+  ageing_end_review(owner, review);
+}
+
 static void review(lua_State *L) {
   Isolate *isolate = L->isolate;
   const lua_State *threads = heap_threads(L);
   // The samples point into feedback, which may be freed with its bytecode after this review.
   memset(isolate->constructor_samples, 0, sizeof isolate->constructor_samples);
-  heap_visit_owners(isolate, ageing_begin_review);
+  heap_visit_owners(isolate, begin_review);
   for (const lua_State *thread = threads; thread; thread = thread->next_thread)
     revive_frames(thread);
-  heap_visit_owners(isolate, ageing_end_review);
+  heap_visit_owners(isolate, end_review);
 }
 
 void review_scripts(lua_State *L) {

@@ -10,7 +10,6 @@
 #include "vm/tiering.h"
 
 #include "base/counters.h"
-#include "model/constants.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
 #include "vm/jit/compile_queue.h"
@@ -39,7 +38,6 @@ void tiering_open(Isolate *isolate) { refill_budget(isolate); }
 // Whether the function has now been sampled often enough to ask for something.
 static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   refill_budget(isolate);
-  script_note_sample(info->script, (uint32_t)isolate->tiering.budget);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
 #if APOLUNE_HAS_JIT
   if (LOAD_RELAXED(runtime.remote.offers_need) == OFFERS_WITH_NEXT_SAMPLE && install_prepare()) {
@@ -52,7 +50,6 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   int hotness = LOAD_RELAXED(info->tiering.hotness);
   bool is_hot = hotness >= (is_eager() ? 1 : HOT_SAMPLES);
   STORE_RELAXED(info->tiering.hotness, (int16_t)(is_hot ? 1 : hotness + 1));
-  if (is_hot) script_prove(info->script);
   return is_hot;
 }
 

@@ -1,69 +1,48 @@
-// Which constants become atoms, once one-shot chunks have used up their credit.
+// Which constants become atoms.
 #include "model/constants.h"
 #include "support/scripts.h"
 
-static int flood(void **state) {
-  host_set_up(state);
-  return !host_try(*state, "for i = 1, 5000 do load(('return t.flood_%030d'):format(i)) end");
+static const Value *constants_of(lua_State *L) {
+  assert_int_equal(luaL_loadstring(L, lua_tostring(L, -1)), LUA_OK);
+  return info_at(L, -1)->bytecode->constants;
 }
 
-static const String *first_constant(lua_State *L, const char *text) {
-  assert_int_equal(luaL_loadstring(L, text), LUA_OK);
-  return info_at(L, -1)->bytecode->constants[0].as.string;
+static void short_constants_are_atoms_and_long_ones_are_not(void **state) {
+  assert_runs(*state, "return ('return %q, %q'):format(('s'):rep(40), ('l'):rep(41))");
+  const Value *constants = constants_of(*state);
+  assert_int_not_equal(string_atom_id(constants[0].as.string), 0);
+  assert_int_equal(string_atom_id(constants[1].as.string), 0);
 }
 
-static void a_small_chunk_gets_no_new_atom(void **state) {
-  assert_int_equal(string_atom_id(first_constant(*state, "return 'once'")), 0);
-  assert_int_not_equal(string_atom_id(first_constant(*state, "return 'print'")), 0);
+static void a_file_of_data_makes_only_its_first_constants_atoms(void **state) {
+  assert_runs(*state,
+              "local items = {} for i = 1, 5000 do items[i] = ('\"datum %d\",'):format(i) end "
+              "return 'return {' .. table.concat(items) .. '\"print\"}'");
+  counters_mark();
+  const Value *constants = constants_of(*state);
+  assert_int_equal(counted("atoms.made"), ATOM_CONSTANT_LIMIT);
+  assert_int_equal(counted("atoms.deferred"), 5000 - ATOM_CONSTANT_LIMIT);
+  assert_int_equal(string_atom_id(constants[ATOM_CONSTANT_LIMIT].as.string), 0);
+  assert_int_not_equal(string_atom_id(constants[5000].as.string), 0);
 }
 
-static void a_file_and_a_larger_chunk_still_do(void **state) {
+static void a_script_pays_for_its_atoms_whoever_made_them(void **state) {
   lua_State *L = *state;
-  assert_int_not_equal(
-      string_atom_id(first_constant(
-          L,
-          "return 'in a larger chunk' -- by this comment, which is here only to make it longer")),
-      0);
-  counters_mark();
-  assert_int_equal(luaL_loadbuffer(L, "return 'in a file'", 18, "@file.lua"), LUA_OK);
-  assert_int_equal(counted("atoms.deferred"), 0);
-}
-
-static void a_chunk_that_is_loaded_again_is_proven(void **state) {
-  lua_State *other = host_open();
-  assert_int_equal(string_atom_id(first_constant(other, "return 'twice'")), 0);
-  lua_close(other);
-  counters_mark();
-  assert_int_not_equal(string_atom_id(first_constant(*state, "return 'twice'")), 0);
-  assert_int_equal(counted("atoms.promoted"), 1);
-}
-
-static void so_is_one_that_grows_hot(void **state) {
-  lua_State *L = *state;
-  counters_mark();
-  assert_runs(L, "t={hot=0}for i=1,3e6 do t.hot=t.hot+1 end");
-  assert_int_equal(counted("atoms.deferred"), 1);
-  assert_int_equal(counted("atoms.promoted"), 1);
-  assert_runs(L, "assert(t.hot == 3e6)");
-}
-
-static void bytecode_that_another_isolate_holds_is_left_alone(void **state) {
-  lua_State *other = host_open();
-  first_constant(other, "return 'held'");
-  assert_int_equal(string_atom_id(first_constant(*state, "return 'held'")), 0);
-  lua_close(other);
-  Script *script = info_at(*state, -1)->script;
-  script_prove(script);
-  assert_int_not_equal(string_atom_id(script->functions[0]->bytecode->constants[0].as.string), 0);
+  size_t sizes[2];
+  for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+    assert_int_equal(luaL_loadbuffer(L, "return 'paid for'", 17, i ? "=a" : "=b"), LUA_OK);
+    sizes[i] = info_at(L, -1)->script->owner.size_bytes;
+  }
+  assert_int_equal(sizes[0], sizes[1]);
+  assert_int_equal(luaL_loadbuffer(L, "return 1234567890", 17, "=c"), LUA_OK);
+  assert_int_equal(info_at(L, -1)->script->owner.size_bytes + atom_size_bytes(8), sizes[0]);
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(a_small_chunk_gets_no_new_atom),
-      cmocka_unit_test(a_file_and_a_larger_chunk_still_do),
-      cmocka_unit_test(a_chunk_that_is_loaded_again_is_proven),
-      cmocka_unit_test(so_is_one_that_grows_hot),
-      cmocka_unit_test(bytecode_that_another_isolate_holds_is_left_alone),
+      HOST_TEST(short_constants_are_atoms_and_long_ones_are_not),
+      HOST_TEST(a_file_of_data_makes_only_its_first_constants_atoms),
+      HOST_TEST(a_script_pays_for_its_atoms_whoever_made_them),
   };
-  return cmocka_run_group_tests(tests, flood, host_tear_down);
+  return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Two million chunks that each run once use up neither memory nor atoms.
+# Two million chunks that each run once use up neither memory nor atoms nor shapes.
 source ../support/shell.sh
 
 cat >flood.lua <<'LUA'
@@ -16,14 +16,7 @@ for i = 1, 2000000 do
 end
 local peak = peak_kilobytes()
 assert(peak < 64 * 1024 and peak < early + 4 * 1024, early .. " then " .. peak)
-assert(stats()["atoms.deferred"] > 3900000)
-
-local before = stats()["atoms.deferred"]
-assert(load([[
-  local Point = {}
-  Point.__index = Point
-  function Point:distance_from_origin() return self.horizontal + self.vertical end
-  return setmetatable({ horizontal = 3, vertical = 4 }, Point):distance_from_origin()]])() == 7)
-assert(stats()["atoms.deferred"] == before, "a later program got no atoms")
+assert(stats()["atoms.freed"] > 3900000 and stats()["shapes.freed"] > 3900000)
+assert(stats()["atoms.refused"] == 0 and stats()["shapes.refused"] == 0)
 LUA
 quietly "$APOLUNE" flood.lua

@@ -21,6 +21,7 @@ elif ((APOLUNE_HAS_JIT)); then
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"
   fuzz first=1001 count=40 large=1 "modes=--jit=eager --stress=gc"
+  fuzz first=2001 count=$((count / 10)) "modes=--jit=eager --stress=lifetime"
 else
   fuzz count=200 large=1 modes=--jit=off
 fi

@@ -41,12 +41,13 @@ static void stays_the_same_when_an_atom_appears(void **state) {
   assert_ptr_equal(exposed(L, "(next(record))"), address);
 }
 
-// Constants are refused atoms once enough chunks have run only once.
+// A function with very many constants has the last ones as strings of its script.
 static void stays_while_a_script_has_the_constant(void **state) {
   lua_State *L = *state;
-  assert_runs(L, "for i = 1, 4000 do load(('return \"once-%d\"'):format(i))() end");
   uint64_t deferred = host_counter("atoms.deferred");
-  assert_runs(L, "get = load(('return \"own-%d\"'):format(7))");
+  assert_runs(L,
+              "local numbers = {} for i = 1, 5000 do numbers[i] = i .. '.5,' end "
+              "get = load(('local _ = {%s} return \"own-%d\"'):format(table.concat(numbers), 7))");
   assert_true(host_counter("atoms.deferred") > deferred);
   const char *address = exposed(L, "'own-' .. 7");
   churn(L);

@@ -135,10 +135,10 @@ static void fields_make_shapes_and_data_only_follows_them(void **state) {
   Isolate *isolate = fixture->isolate;
   String *name = fixture_atom("a name that only this test uses");
   Table *map = fixture_table(fixture), *record = fixture_table(fixture);
-  uint32_t shape_count = runtime.shapes.count;
+  uint64_t shape_count = counter_value(COUNTER_SHAPES_MADE);
   assert_stored(table_set_string(isolate, map, name, value_integer(1)));
   assert_true(shape_is_dictionary(map->shape));
-  assert_int_equal(runtime.shapes.count, shape_count);
+  assert_int_equal(counter_value(COUNTER_SHAPES_MADE), shape_count);
   assert_stored(table_set_field(isolate, record, name, value_nil()));
   Table *copy = fixture_table(fixture);
   assert_stored(table_set_string(isolate, copy, name, value_integer(1)));

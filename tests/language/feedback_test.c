@@ -79,7 +79,7 @@ static void fields_remember_shapes_slots_and_transitions(void **state) {
 
   site = observe(OP_SET_FIELD, "a.x = 1", "f({})");
   assert_int_equal((uint16_t)site.field.first, SHAPE_ID_EMPTY);
-  assert_int_equal(runtime.shapes.by_id[(site.field.first >> 16) - FIELD_TRANSITION]->count, 1);
+  assert_int_equal(runtime.shapes.by_id[site.field.first >> 16]->count, 1);
 
   site = observe(OP_GET_FIELD, "return a.y", "f({[true] = 0, x = 1, y = 2})");
   assert_int_equal(site.field.dictionary_slot, 2);

@@ -55,43 +55,67 @@ static void searches_know_where_to_start(void **state) {
   lua_close(L);
 }
 
-static void *match_many(void *has_passed) {
-  *(bool *)has_passed = run_in_new_state(
-      "for i = 1, 20 do"
-      "  for _ = 1, 500 do assert(('x' .. i):match('^%a(' .. i .. ')$') == tostring(i)) end "
-      "end");
-  return NULL;
+static void *match_many(void *L) {
+  return luaL_dostring(
+             L,
+             "for i = 1, 20 do"
+             "  for _ = 1, 500 do assert(('x' .. i):match('^%a(' .. i .. ')$') == tostring(i)) end "
+             "end")
+             ? NULL
+             : L;
+}
+
+static lua_State *open_state_that_never_collects(void) {
+  lua_State *L = luaL_newstate();
+  luaL_openlibs(L);
+  lua_gc(L, LUA_GCSTOP);
+  return L;
 }
 
 static void threads_share_each_pattern_once(void **state) {
   (void)state;
   uint64_t before = counter_value(COUNTER_PATTERNS_SHARED);
   pthread_t threads[4];
-  bool has_passed[COUNT_OF(threads)];
+  void *states[COUNT_OF(threads)];
   for (size_t i = 0; i < COUNT_OF(threads); i++) {
-    assert_int_equal(pthread_create(&threads[i], NULL, match_many, &has_passed[i]), 0);
+    assert_int_equal(
+        pthread_create(&threads[i], NULL, match_many, open_state_that_never_collects()), 0);
   }
+  for (size_t i = 0; i < COUNT_OF(threads); i++) pthread_join(threads[i], &states[i]);
   for (size_t i = 0; i < COUNT_OF(threads); i++) {
-    pthread_join(threads[i], NULL);
-    assert_true(has_passed[i]);
+    assert_non_null(states[i]);
+    lua_close(states[i]);
   }
   assert_int_equal(counter_value(COUNTER_PATTERNS_SHARED) - before, 20);
 }
 
-static void computed_patterns_stay_within_their_budget(void **state) {
+static void computed_patterns_take_half_the_room_while_they_are_used(void **state) {
   (void)state;
   size_t before = memory_in_use_bytes(MEMORY_PATTERNS);
-  assert_true(
-      run_in_new_state("for i = 1, 1000 do"
-                       "  local source = ('%a?'):rep(100) .. i"
-                       "  for _ = 1, 30 do assert(string.find(i, source)) end "
-                       "end"));
-  assert_in_range(memory_in_use_bytes(MEMORY_PATTERNS) - before,
-                  SHARED_PATTERN_BUDGET_BYTES * 9 / 10, SHARED_PATTERN_BUDGET_BYTES);
+  lua_State *L = open_state_that_never_collects();
+  assert_false(luaL_dostring(L,
+                             "for i = 1, 1000 do"
+                             "  local source = ('%a?'):rep(100) .. i"
+                             "  for _ = 1, 30 do assert(string.find(i, source)) end "
+                             "end"));
+  assert_in_range(memory_in_use_bytes(MEMORY_PATTERNS), DEFAULT_PATTERN_LIMIT_BYTES * 45 / 100,
+                  DEFAULT_PATTERN_LIMIT_BYTES / 2);
+  assert_true(counter_value(COUNTER_PATTERNS_REFUSED) > 0);
+  lua_gc(L, LUA_GCCOLLECT);
+  assert_int_equal(memory_in_use_bytes(MEMORY_PATTERNS), before);
+  lua_close(L);
+}
 
-  uint64_t shared_count = counter_value(COUNTER_PATTERNS_SHARED);
-  assert_true(run_in_new_state("assert(('a'):find('constants%s+still%s+get%s+in') == nil)"));
-  assert_int_equal(counter_value(COUNTER_PATTERNS_SHARED), shared_count + 1);
+// The replacement function collects while the pattern is in use, and nothing else refers to that.
+static void a_pattern_outlasts_the_search_that_uses_it(void **state) {
+  (void)state;
+  uint64_t before = counter_value(COUNTER_PATTERNS_SHARED);
+  assert_true(run_in_new_state(
+      "local source = ('%a'):rep(30) "
+      "for _ = 1, 200 do string.find('', source) end "
+      "local _, count = ('x'):rep(90):gsub(source, function() collectgarbage() end) "
+      "assert(count == 3)"));
+  assert_int_equal(counter_value(COUNTER_PATTERNS_SHARED), before + 1);
 }
 
 int main(void) {
@@ -99,7 +123,8 @@ int main(void) {
       cmocka_unit_test(repetitions_backtrack_only_where_it_can_help),
       cmocka_unit_test(searches_know_where_to_start),
       cmocka_unit_test(threads_share_each_pattern_once),
-      cmocka_unit_test(computed_patterns_stay_within_their_budget),
+      cmocka_unit_test(computed_patterns_take_half_the_room_while_they_are_used),
+      cmocka_unit_test(a_pattern_outlasts_the_search_that_uses_it),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,6 +23,7 @@ static struct {
 } scene;
 
 static bool copy_fits(void) {
+  job_release(&scene.bound);
   scene.bound = (JobBindings){.functions = scene.own->functions};
   return !job_verify_indexes(&scene.copy) && job_fit(scene.arena, &scene.copy, &scene.bound);
 }

@@ -1,5 +1,5 @@
--- What an isolate of the soak test does. Each action checks its own results. All names and texts
--- come from bounded sets, so memory has no reason to grow.
+-- What an isolate of the soak test does. Each action checks its own results. Nothing is kept for
+-- long, so memory has no reason to grow.
 local apolune = require "apolune"
 local random = math.random
 local actions = {}
@@ -151,6 +151,46 @@ function actions.stop()
   end
   local _, message = isolate:join()
   assert(message == (is_timed and "time limit exceeded" or "interrupted"), message)
+end
+
+-- ---- Names that come and go ----
+
+-- Few enough that other threads often free or make the same ones just now.
+local function spelled(number) return "key" .. number, "value" .. number end
+
+local function check_record(record)
+  local key, value = spelled(record.number)
+  assert(record[key] == value and record[key]:match("^value(" .. record.number .. ")$"))
+  local count = 0
+  for name in pairs(record) do count = count + #name end
+  assert(count == #"number" + #key)
+end
+
+-- The script that has the names is dropped at once, so the record alone keeps them.
+local function some_record()
+  local number = random(40)
+  local make = load(("return {number = %d, %s = %q}"):format(number, spelled(number)), "=" .. random(1e6))
+  for _ = 1, random(10) == 1 and 1000 or 1 do make() end
+  return make()
+end
+
+local records = {}
+function actions.name()
+  local record, way = some_record(), random(4)
+  if way == 1 then
+    local queue = apolune.channel(1)
+    queue:send(record)
+    record = queue:receive()
+  elseif way == 2 then
+    apolune.publish("record" .. random(3), record)
+    record = apolune.shared("record" .. random(3)) or record
+    apolune.publish("record" .. random(3), nil)
+  elseif way == 3 then
+    local key, value = spelled(random(40))
+    record = { number = tonumber(key:sub(4)), [key] = value }
+  end
+  records[random(8)] = record
+  for _, each in pairs(records) do check_record(each) end
 end
 
 local names = {}

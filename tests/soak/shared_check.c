@@ -101,8 +101,8 @@ static void check_object(const Object *object) {
   }
 }
 
-static void check_owner(Owner *owner, OwnerReview *review) {
-  (void)review;
+static void check_owner(Isolate *isolate, Owner *owner, OwnerReview *review) {
+  (void)isolate, (void)review;
   check_script(script_of_owner(owner));
 }
 

@@ -48,7 +48,9 @@ static bool watch_memory(Worker *workers) {
 static void assert_all_is_freed(void) {
   static const MemoryKind kinds[] = {MEMORY_SHARED, MEMORY_SCRIPTS, MEMORY_SCRATCH};
   lua_State *L = host_open();
-  assert_runs(L, "for i = 1, 3 do require('apolune').publish('tree' .. i, nil) end");
+  assert_runs(L,
+              "for i = 1, 3 do require('apolune').publish('tree' .. i, nil) "
+              "require('apolune').publish('record' .. i, nil) end");
   lua_close(L);
   for (size_t i = 0; i < COUNT_OF(kinds); i++) {
     // A session with a compile server keeps an arena until it ends.

@@ -76,7 +76,7 @@ void fixture_begin_major(Fixture *fixture) {
   assert_int_equal(fixture->heap->phase, PHASE_MARKING);
 }
 
-String *fixture_atom(const char *text) { return atom_intern(text, strlen(text)); }
+String *fixture_atom(const char *text) { return atom_intern_permanently(text, strlen(text)); }
 
 bool values_are_same(Value a, Value b) {
   if (a.tag != b.tag) return false;

@@ -43,7 +43,7 @@ end
 
 -- The action must make a guard fail, unless forced collections may have aged the code out.
 function jit.leaves(action, ...)
-  local must_leave = jit.is_eager and not options:find "gc"
+  local must_leave = jit.is_eager and not options:find "gc" and not options:find "lifetime"
   if jit.counted(action, ...)["jit.deopts"] == 0 and must_leave then error("no guard failed", 2) end
 end
 

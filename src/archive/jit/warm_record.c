@@ -11,7 +11,6 @@
 #include "base/word_map.h"
 #include "jit/compiler.h"
 #include "jit/encoding/encoding.h"
-#include "model/constants.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
 
@@ -81,7 +80,6 @@ static void add_entry(Recorder *recorder, FunctionInfo *info, int32_t loop_pc) {
 
 static void end_job(Recorder *recorder) {
   job_release(&recorder->bindings);
-  recorder->bindings = (JobBindings){0};
   arena_release(&recorder->job_arena);
 }
 
@@ -174,7 +172,6 @@ void warm_record_module(const char *name, Script *script) {
   size_t name_bytes = strlen(name) + 1;
   TrainedModule *module = memory_allocate(MEMORY_SCRIPTS, sizeof *module + name_bytes);
   if (!module) return;
-  script_prove(script);
   owner_retain(&script->owner);
   module->script = script;
   memcpy(module->name, name, name_bytes);

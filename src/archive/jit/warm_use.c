@@ -3,7 +3,6 @@
 #include "archive/warm.h"
 #include "archive/warm_format.h"
 #include "jit/encoding/encoding.h"
-#include "model/constants.h"
 #include "model/runtime.h"
 #include "vm/jit/stored_job.h"
 
@@ -33,7 +32,6 @@ static void attach(WarmCode *warm, uint32_t number, Script *script) {
       module->chunk_checksum != archive_checksum(source->bytes, source->length)) {
     return;
   }
-  script_prove(script);
   if (!COMPARE_EXCHANGE(warm->scripts[number], NULL, script)) return;
   owner_retain(&script->owner);
   const WarmEntry *entries = warm_entries(warm->header) + module->first_entry;

@@ -107,13 +107,14 @@ static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t 
     return false;
   }
   Job job = {0};
-  JobBindings bindings = {0};
+  JobBindings *bindings = &compilation->bindings;
   Output output = {0};
   bool is_found =
-      upper_layers.archives.find_code(&compilation->arena, info, loop_pc, &job, &bindings, &output);
-  Code *code = is_found ? link_code(&output, &job, &bindings, machine) : NULL;
+      upper_layers.archives.find_code(&compilation->arena, info, loop_pc, &job, bindings, &output);
+  Code *code = is_found ? link_code(&output, &job, bindings, machine) : NULL;
+  if (code) report_linked(code, &output, bindings);
+  job_release(bindings);
   if (!code) return false;
-  report_linked(code, &output, &bindings);
   publish(code, COUNTER_JIT_ARCHIVED);
   return true;
 }

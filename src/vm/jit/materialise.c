@@ -10,7 +10,7 @@
 //
 // Scratch slots are stack slots beyond every frame, and the code checked at its entry that there is
 // room for them. STACK_RESERVE has room for the closure. Nothing else needs to be kept: no removed
-// object holds another, and shapes are immortal.
+// object holds another, and the code keeps the shapes.
 #include "vm/jit/materialise.h"
 
 #include "base/counters.h"

@@ -30,7 +30,7 @@ static void restore_field(Feedback *feedback, const JobSite *site, const JobBind
     int32_t slot = shape_find_string(shape, LOAD_ACQUIRE(name->as.string));
     uint32_t action = slot == SLOT_ABSENT ? FIELD_ABSENT : (uint32_t)slot;
     if (site->transitions[i] != JOB_EMPTY_SHAPE) {
-      action = FIELD_TRANSITION | bindings->shapes.items[site->transitions[i]]->id;
+      action = bindings->shapes.items[site->transitions[i]]->id;
     }
     record_new_shape(feedback, shape, action);
   }

@@ -1,0 +1,75 @@
+// An isolate's counts on atoms and shapes (model/interned.h).
+//
+// Between major collections, an isolate uses the atoms and shapes of the scripts and zones that it
+// holds, and takes a count only on those that it finds by a lookup. A major collection takes a
+// count on each one that it meets. When it ends, the counts on the others go, with the scripts and
+// zones that it did not meet.
+//
+// That would be enough if the collector heard of every store. But giving a table another shape has
+// no write barrier, and machine code stores constant atoms without one. So a table that has been
+// scanned can gain an atom or a shape that the collection never meets. It came from a script. If
+// the program has run during the collection, then, the isolate *inherits* all the atoms and shapes
+// of each script that it lets go of, and the next collection sorts them out.
+#include "base/counters.h"
+#include "heap/private.h"
+#include "model/inheritance.h"
+
+InternedSet *heap_interned(Isolate *isolate) { return &isolate->heap->interned; }
+
+// ---- Transitions ----
+
+// The isolate pays for a shape that it has made until its next major collection, which frees the
+// shape if it was only wanted for a moment.
+Shape *heap_add_transition(Isolate *isolate, Shape *shape, const String *atom) {
+  Heap *heap = isolate->heap;
+  Shape *next = shape_add_transition(&heap->interned, shape, atom);
+  if (!next) return NULL;
+  size_t size_bytes = shape_size_bytes(next->count);
+  heap->new_shape_bytes += size_bytes;
+  heap->owner_bytes += size_bytes;
+  collector_charge_virtually(heap, size_bytes);
+  return next;
+}
+
+Shape *interned_add_rationed_transition(Heap *heap, Shape *shape, const String *atom) {
+  if (!shape_name_has_its_share(atom)) return heap_add_transition(heap->isolate, shape, atom);
+  counter_increment(COUNTER_SHAPES_RATIONED);
+  return NULL;
+}
+
+// ---- Collecting ----
+
+void interned_begin_major(Heap *heap) {
+  interned_set_unmark(&heap->interned);
+  heap->last_shape_met = NULL;
+  heap->has_run_while_marking = true;
+}
+
+void interned_meet(Heap *heap, InternedHandle handle) {
+  if (LIKELY(interned_set_mark(&heap->interned, handle))) return;
+  if (!interned_set_add(&heap->interned, handle)) heap->keeps_owners = true;
+}
+
+void interned_meet_shape(Heap *heap, const Shape *shape) {
+  if (!shape_id_is_counted(shape->id)) return;
+  interned_meet(heap, shape_handle(shape));
+  heap->last_shape_met = shape;
+}
+
+static void inherit(Heap *heap, Script *script) {
+  if (!inherit_atoms(&heap->interned, script) || !inherit_shapes(&heap->interned, script)) {
+    heap->keeps_owners = true;
+  }
+}
+
+void interned_finish_marking(Heap *heap) {
+  types_meet_names(heap);
+  if (heap->has_run_while_marking) owners_visit_unmet_scripts(heap, inherit);
+}
+
+void interned_drop_unmet(Heap *heap) {
+  if (heap->keeps_owners) return;
+  interned_set_drop_unmarked(&heap->interned);
+  heap->owner_bytes -= heap->new_shape_bytes;
+  heap->new_shape_bytes = 0;
+}

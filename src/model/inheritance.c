@@ -1,0 +1,40 @@
+// Walks a script for the atoms and shapes that it keeps alive. The lock keeps its bytecode and its
+// machine code from being freed meanwhile.
+#include "model/inheritance.h"
+
+#include "model/code.h"
+#include "model/runtime.h"
+
+bool inherit_atoms(InternedSet *heir, const Script *script) {
+  runtime_lock(LOCK_SCRIPTS);
+  bool has_all = interned_set_add_all(heir, &script->atoms);
+  runtime_unlock(LOCK_SCRIPTS);
+  return has_all;
+}
+
+static bool inherit_from_feedback(InternedSet *heir, const Bytecode *bytecode) {
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    uint16_t ids[FEEDBACK_NAMED_SHAPE_LIMIT];
+    for (int i = bytecode_named_shapes(bytecode, pc, ids); i-- > 0;) {
+      if (!interned_set_add(heir, interned_handle(INTERNED_SHAPE, ids[i]))) return false;
+    }
+  }
+  return true;
+}
+
+static bool inherit_from_function(InternedSet *heir, const FunctionInfo *info) {
+  for (const Code *code = LOAD_ACQUIRE(info->tiering.code); code; code = code->older) {
+    if (!interned_set_add_all(heir, &code->interned)) return false;
+  }
+  return !info->bytecode || inherit_from_feedback(heir, info->bytecode);
+}
+
+bool inherit_shapes(InternedSet *heir, const Script *script) {
+  bool has_all = true;
+  runtime_lock(LOCK_SCRIPTS);
+  for (uint32_t i = 0; has_all && i < script->function_count; i++) {
+    has_all = inherit_from_function(heir, script->functions[i]);
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+  return has_all;
+}

@@ -1,0 +1,14 @@
+// An isolate uses the atoms and shapes of a script without counts of its own (interned.h). When the
+// script may stop keeping them before the isolate's collector has seen where they went, the isolate
+// *inherits* them: it takes a count on each.
+//
+// Both functions take LOCK_SCRIPTS, and return false out of memory.
+#pragma once
+
+#include "model/script.h"
+
+// The atoms among the script's constants.
+bool inherit_atoms(InternedSet *heir, const Script *script) MUST_CHECK;
+
+// The shapes that its feedback names, and all that its machine code keeps.
+bool inherit_shapes(InternedSet *heir, const Script *script) MUST_CHECK;
