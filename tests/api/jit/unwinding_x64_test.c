@@ -157,7 +157,8 @@ static void step_through(lua_State *L, const char *source) {
   assert_in_range(steps.most_waiting_bytes, 0, 64);
 }
 
-// The compiler ends each routine with an instruction that traps, or with nothing.
+// The C compiler may add to the end of a routine: gcc an instruction that traps, and clang a wait
+// for floating-point exceptions.
 static int count_instructions_missed(size_t index, csh decoder) {
   const uint8_t *start = routines[index].start;
   cs_insn *instructions;
@@ -166,7 +167,8 @@ static int count_instructions_missed(size_t index, csh decoder) {
   int missed_count = 0;
   for (const cs_insn *each = instructions; each < instructions + count; each++) {
     if (_Unwind_FindEnclosingFunction((void *)(start + each->address + 1)) != start) break;
-    if (each->id == X86_INS_UD2 || routines[index].was_stepped[each->address]) continue;
+    bool is_added = each->id == X86_INS_UD2 || each->id == X86_INS_WAIT;
+    if (is_added || routines[index].was_stepped[each->address]) continue;
     print_error("%s never ran %s %s\n", routines[index].name, each->mnemonic, each->op_str);
     missed_count++;
   }
