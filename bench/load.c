@@ -71,6 +71,21 @@ static double time_finish(lua_State *L, Text source, Text data) {
   return finish(L, start(L, source, data));
 }
 
+// The text comes in two pieces, with time for the thread to start on the first. This is the CPU
+// time of all threads.
+static double time_streamed(lua_State *L, Text source, Text data) {
+  struct timespec before, after, pause = {.tv_nsec = 200 * 1000};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &before);
+  apolune_Load *load = apolune_startload(L, "@file", "t", data.bytes, data.size);
+  apolune_feedload(load, source.bytes, source.size / 2, 0);
+  nanosleep(&pause, NULL);
+  apolune_feedload(load, source.bytes + source.size / 2, source.size - source.size / 2, 1);
+  check(L, apolune_finishload(L, load, NULL));
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &after);
+  return (double)(after.tv_sec - before.tv_sec) * 1e6 +
+         (double)(after.tv_nsec - before.tv_nsec) / 1e3;
+}
+
 typedef enum { MISS, PARTIAL_HIT, HIT } Outcome;
 
 static double report(const char *name, Outcome outcome, Text source, Text data,
@@ -111,6 +126,8 @@ int main(int argc, char **argv) {
   report("parse_miss", MISS, source, none, load_here);
   report("parse_partial_hit", PARTIAL_HIT, source, none, load_here);
   report("parse_hit", HIT, source, none, load_here);
+  report("streamed_miss", MISS, source, none, time_streamed);
+  report("streamed_partial_hit", PARTIAL_HIT, source, none, time_streamed);
   double read = report("data_miss", MISS, source, data, load_here);
   report("data_partial_hit", PARTIAL_HIT, source, data, load_here);
   report("background_start", PARTIAL_HIT, source, data, time_start);

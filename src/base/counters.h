@@ -15,6 +15,7 @@
   X(CACHE_LATE_MERGES,   "cache.late_merges",   "loads whose script appeared while they compiled it") \
   X(CACHE_BACKGROUND,    "cache.background",    "loads done on a background thread") \
   X(CACHE_STREAMED,      "cache.streamed",      "those that began to parse before their text had all arrived") \
+  X(CACHE_COMPARED,      "cache.compared",      "those that began by comparing their text with a script of the same name") \
   X(CACHE_DATA_READ,     "cache.data_read",     "scripts read from code-cache data") \
   X(CACHE_DATA_REFUSED,  "cache.data_refused",  "loads whose code-cache data was refused") \
   X(CACHE_REVIVED,       "cache.revived",       "retired functions that were wanted again") \

@@ -9,6 +9,7 @@
 
 #include "base/byte_buffer.h"
 #include "base/counters.h"
+#include "cache/table.h"
 #include "model/runtime.h"
 
 struct apolune_Load {
@@ -95,6 +96,33 @@ static void give_input(BackgroundLoad *load) {
   load->steps.input.size_bytes = load->input.size_bytes;
 }
 
+// The caller holds the lock. Returns when the input has ended, or has turned out not to be `known`.
+static void compare_input(BackgroundLoad *load, const ScriptSource *known) {
+  size_t same_bytes = 0;
+  do {
+    size_t size_bytes = load->input.size_bytes;
+    if (load->has_ended || size_bytes > known->length) return;
+    if (memcmp(load->input.bytes + same_bytes, known->bytes + same_bytes,
+               size_bytes - same_bytes) != 0)
+      return;
+    same_bytes = size_bytes;
+  } while (wait_for_input(load));
+}
+
+// Text under a name that the cache knows is most often the same text again, and to parse that would
+// be wasted. Returns whether more is to come of a text that is new.
+static bool arrives_as_new_text(BackgroundLoad *load) {
+  Script *known = load->steps.uses_cache ? cache_find_latest(load->steps.input.chunk_name) : NULL;
+  if (!known) return true;
+  counter_increment(COUNTER_CACHE_COMPARED);
+  runtime_lock(LOCK_LOADS);
+  compare_input(load, &known->source);
+  bool is_new = !load->has_ended && !load->was_cut_short;
+  runtime_unlock(LOCK_LOADS);
+  owner_release(&known->owner);
+  return is_new;
+}
+
 // Returns whether the steps should go on.
 static bool work_while_input_arrives(BackgroundLoad *load) {
   CachedLoad *steps = &load->steps;
@@ -102,7 +130,8 @@ static bool work_while_input_arrives(BackgroundLoad *load) {
   bool has_all = load->has_ended;
   bool is_text = !chunk_is_binary(load->input.bytes, load->input.size_bytes);
   runtime_unlock(LOCK_LOADS);
-  if (!has_all && is_text && load_mode_allows(steps->input.mode, false)) {
+  if (!has_all && is_text && load_mode_allows(steps->input.mode, false) &&
+      arrives_as_new_text(load)) {
     if (steps->data.bytes) cached_load_read_data_early(steps);
     if (!steps->has_compiled) cached_load_compile_stream(steps, &load->stream);
     if (steps->made.status != LOAD_OK) return false;

@@ -11,6 +11,13 @@ enum { FIRST_BUCKET_COUNT = 64, BUCKETS_PER_SCRIPT = 4 };
 
 enum { KEPT_LIMIT_BYTES = 8 << 20, KEPT_COLLECTIONS = 8 };
 
+// The heads of two chains. One has scripts by their whole key. The other has the latest script of
+// each chunk name, for a load that does not have all its text yet.
+typedef struct ScriptBucket {
+  Script *by_key;
+  Script *by_name;
+} ScriptBucket;
+
 static ScriptCache *const cache = &runtime.cache.scripts;
 
 // A binary chunk has its own name, so `name` is NULL.
@@ -41,7 +48,7 @@ static ScriptKey key_of_script(const Script *script) {
 }
 
 static Script **bucket_for(uint32_t hash) {
-  return &cache->buckets[hash & (cache->bucket_count - 1)];
+  return &cache->buckets[hash & (cache->bucket_count - 1)].by_key;
 }
 
 static bool matches(const Script *script, const ScriptKey *key) {
@@ -72,6 +79,34 @@ Script *cache_find(const LoadInput *input) {
   return script;
 }
 
+// The link to the latest script of this name, or the NULL that ends its chain.
+static Script **link_for_name(const char *name, uint32_t hash) {
+  Script **link = &cache->buckets[hash & (cache->bucket_count - 1)].by_name;
+  for (; *link; link = &(*link)->cache_entry.next_by_name) {
+    const String *held = (*link)->chunk_name;
+    if (held->hash == hash && (held->bytes == name || !strcmp(held->bytes, name))) break;
+  }
+  return link;
+}
+
+Script *cache_find_latest(const char *name) {
+  uint32_t hash = string_hash_bytes(name, strlen(name));
+  runtime_lock(LOCK_SCRIPTS);
+  Script *script = cache->buckets ? *link_for_name(name, hash) : NULL;
+  if (script && !owner_try_retain(&script->owner)) script = NULL;
+  runtime_unlock(LOCK_SCRIPTS);
+  return script;
+}
+
+static void make_latest(Script *script) {
+  Script **link = link_for_name(script->chunk_name->bytes, script->chunk_name->hash);
+  Script *replaced = *link;
+  if (replaced) replaced->cache_entry.is_latest = false;
+  script->cache_entry.next_by_name = replaced ? replaced->cache_entry.next_by_name : NULL;
+  script->cache_entry.is_latest = true;
+  *link = script;
+}
+
 static void link_script(Script *script) {
   Script **bucket = bucket_for(script->cache_entry.hash);
   script->cache_entry.next = *bucket;
@@ -80,17 +115,18 @@ static void link_script(Script *script) {
 
 // Out of memory it keeps the old buckets, and the chains only get longer.
 static void resize(uint32_t bucket_count) {
-  Script **old = cache->buckets;
+  ScriptBucket *old = cache->buckets;
   uint32_t old_count = cache->bucket_count;
-  Script **buckets =
+  ScriptBucket *buckets =
       bucket_count ? memory_allocate(MEMORY_SCRIPTS, bucket_count * sizeof *old) : NULL;
   if (bucket_count && !buckets) return;
   cache->buckets = buckets;
   cache->bucket_count = bucket_count;
   for (uint32_t i = 0; i < old_count; i++) {
-    for (Script *script = old[i], *next; script; script = next) {
+    for (Script *script = old[i].by_key, *next; script; script = next) {
       next = script->cache_entry.next;
       link_script(script);
+      if (script->cache_entry.is_latest) make_latest(script);
     }
   }
   memory_free(MEMORY_SCRIPTS, old, old_count * sizeof *old);
@@ -102,6 +138,10 @@ static void unlink_and_destroy(Owner *owner) {
   Script **link = bucket_for(script->cache_entry.hash);
   while (*link != script) link = &(*link)->cache_entry.next;
   *link = script->cache_entry.next;
+  if (script->cache_entry.is_latest) {
+    *link_for_name(script->chunk_name->bytes, script->chunk_name->hash) =
+        script->cache_entry.next_by_name;
+  }
   if (--cache->script_count == 0) resize(0);
   runtime_unlock(LOCK_SCRIPTS);
   script_destroy(owner);
@@ -138,7 +178,7 @@ uint32_t cache_list_notable(Script **scripts, uint32_t room) {
   uint32_t count = 0;
   runtime_lock(LOCK_SCRIPTS);
   for (uint32_t i = 0; i < cache->bucket_count; i++) {
-    for (Script *at = cache->buckets[i]; at && count < room; at = at->cache_entry.next) {
+    for (Script *at = cache->buckets[i].by_key; at && count < room; at = at->cache_entry.next) {
       if (script_is_notable(at) && owner_try_retain(&at->owner)) scripts[count++] = at;
     }
   }
@@ -196,6 +236,9 @@ static size_t kept_limit_bytes(void) {
 
 void cache_keep(Script *script) {
   runtime_lock(LOCK_SCRIPTS);
+  // A script may have missed the table, if there was no memory for the first buckets.
+  bool is_in_table = script->owner.destroy == unlink_and_destroy;
+  if (is_in_table && !script->is_binary && !script->cache_entry.is_latest) make_latest(script);
   if (script->cache_entry.is_kept) {
     script->cache_entry.was_wanted = true;
   } else if (script->owner.size_bytes <= KEPT_LIMIT_BYTES) {
@@ -216,8 +259,10 @@ void cache_let_go(void) {
   trim_and_unlock(0);
 }
 
-void cache_note_isolate_opened(void) { ADD_RELAXED(cache->isolate_count, 1); }
-
-void cache_note_isolate_closed(void) {
-  if (ADD_RELAXED(cache->isolate_count, -1U) == 0) cache_let_go();
+// At exit this keeps leak checkers quiet, which take the pointers into a script's blocks for signs
+// of a leak. It runs after the host's own destructors, which may close states, and just before the
+// runtime ends (model/unloading.c). While a state is open, exit() may have interrupted a holder of
+// the lock.
+__attribute__((destructor(OUTERMOST_PRIORITY + 1))) static void let_go_at_end(void) {
+  if (LOAD_ACQUIRE(runtime.is_started) && !threads_are_held(&runtime.threads)) cache_let_go();
 }

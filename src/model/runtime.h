@@ -42,14 +42,13 @@ typedef enum {
 
 // cache/table.c's, guarded by LOCK_SCRIPTS.
 typedef struct ScriptCache {
-  struct Script **buckets;
+  struct ScriptBucket *buckets;
   uint32_t bucket_count;
   uint32_t script_count;
   struct Script *oldest_kept;
   struct Script *newest_kept;
   size_t kept_bytes;
   uint32_t clock;  // full collections, in all isolates
-  uint32_t isolate_count;
 } ScriptCache;
 
 // vm/ticker.c's.

@@ -101,10 +101,12 @@ typedef struct FunctionInfo {
 
 // cache/table.c's, guarded by LOCK_SCRIPTS.
 typedef struct CacheEntry {
-  Script *next;       // in its bucket
-  Script *next_kept;  // in the queue of those that the cache has a count on
+  Script *next;          // in its bucket
+  Script *next_by_name;  // in the bucket of its name, if it `is_latest`
+  Script *next_kept;     // in the queue of those that the cache has a count on
   uint32_t hash;
   uint32_t kept_since;
+  bool is_latest;  // no other text has been loaded under its chunk name since
   bool is_kept;
   bool was_wanted;  // since then
 } CacheEntry;

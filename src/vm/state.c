@@ -2,7 +2,6 @@
 // process that an isolate must join, and must leave before it is freed.
 #include "vm/state.h"
 
-#include "cache/table.h"
 #include "heap/collector.h"
 #include "model/held_libraries.h"
 #include "vm/allocation.h"
@@ -42,7 +41,6 @@ lua_State *state_open(lua_Alloc allocate, void *data) {
   tiering_open(isolate);
   limits_set_time(isolate, runtime.options.time_limit_seconds);
   heap_set_limit(isolate, runtime.options.memory_limit_bytes);
-  cache_note_isolate_opened();
   return isolate->main_thread;
 }
 
@@ -64,7 +62,6 @@ void state_close(Isolate *isolate) {
   sampler_remove_isolate(isolate);
   heap_close(isolate);
   if (threads_release()) held_libraries_release_modules();
-  cache_note_isolate_closed();
 }
 
 lua_State *state_new_thread(lua_State *L) {

@@ -70,6 +70,7 @@ static void load_disturbed(Start start, CodeData data, int disturbances) {
   assert_runs(L, "assert(make()('abc') == 'a constant that is too long for an atom: 3')");
   owner_release(&script->owner);
   lua_close(L);
+  cache_let_go();
   assert_int_equal(memory_in_use_bytes(MEMORY_SCRIPTS), 0);
 }
 

@@ -24,8 +24,8 @@ static void load_by(lua_State *L, int way) {
     apolune_Load *load = apolune_startload(L, "=text", NULL, data.bytes, data.size_bytes);
     size_t first_bytes = way & IN_PIECES ? 100 : 0;
     apolune_feedload(load, text, first_bytes, 0);
-    while (first_bytes && !counted(way & WITH_DATA ? "cache.data_read" : "cache.streamed"))
-      sched_yield();
+    const char *first_step = way & WITH_DATA ? "cache.data_read" : "cache.streamed";
+    while (first_bytes && !counted(first_step) && !counted("cache.compared")) sched_yield();
     apolune_feedload(load, text + first_bytes, strlen(text) - first_bytes, 1);
     wait_for(load);
     assert_int_equal(apolune_finishload(L, load, &refusal), LUA_OK);
@@ -67,8 +67,8 @@ static void meet_every_outcome(lua_State *L, int way) {
   load_by(L, way);
   assert_outcome(0, 0, 1);
   assert_int_equal(counted("cache.merges"), 0);
-  if (!(way & IN_PIECES))
-    assert_int_equal(counted("cache.data_read") + counted("cache.streamed"), 0);
+  assert_int_equal(counted("cache.data_read") + counted("cache.streamed"), 0);
+  assert_int_equal(counted("cache.compared"), (way & IN_PIECES) != 0);
   assert_ptr_equal(info_at(L, 2), script->functions[0]);
   lua_pop(L, 1);
 
@@ -79,6 +79,7 @@ static void meet_every_outcome(lua_State *L, int way) {
   const Bytecode *inner = info_at(L, 1)->bytecode;
   load_by(L, way);
   assert_outcome(0, 1, 0);
+  assert_int_equal(counted("cache.streamed"), 0);
   assert_int_equal(counted("cache.merges"), 1);
   assert_true(merge_verify(script));
   assert_int_equal(script->functions[2]->bytecode != NULL, reads_data);
@@ -145,7 +146,56 @@ static void a_script_outlives_its_isolate_until_it_ages(void **state) {
   }
 }
 
-static void closing_every_isolate_frees_every_script(void **state) {
+// Feeds the first piece alone, and returns what the chunk does.
+static lua_Integer run_streamed(lua_State *L, const char *first, const char *rest,
+                                bool differs_early) {
+  counters_mark();
+  apolune_Load *load = apolune_startload(L, "=streamed", NULL, NULL, 0);
+  apolune_feedload(load, first, strlen(first), false);
+  while (!counted(differs_early ? "cache.streamed" : "cache.compared")) sched_yield();
+  apolune_feedload(load, rest, strlen(rest), true);
+  assert_int_equal(apolune_finishload(L, load, NULL), LUA_OK);
+  assert_int_equal(counted("cache.compared"), 1);
+  assert_int_equal(counted("cache.streamed"), differs_early);
+  lua_call(L, 0, 1);
+  return lua_tointeger(L, -1);
+}
+
+static void a_stream_is_parsed_only_once_it_differs_from_the_latest_of_its_name(void **state) {
+  lua_State *L = *state;
+  load_text(L, "return 1 + 2", "=streamed");
+  assert_runs(L, "others = {} for i = 1, 100 do others[i] = load('return', '=' .. i) end");
+  assert_int_equal(run_streamed(L, "return 1", " + 2", false), 3);
+  assert_outcome(0, 0, 1);
+  assert_int_equal(run_streamed(L, "return 1", " + 3", false), 4);
+  assert_int_equal(run_streamed(L, "return 1 + 3", "", false), 4);
+  assert_int_equal(run_streamed(L, "return 1", "", false), 1);
+  assert_int_equal(run_streamed(L, "return 1 + ", "5", true), 6);
+  assert_int_equal(run_streamed(L, "return 2", "0", true), 20);
+  assert_outcome(1, 0, 0);
+}
+
+static void the_cache_outlives_the_last_state_within_its_bound(void **state) {
+  (void)state;
+  counters_mark();
+  for (int i = 0; i < 10; i++) {
+    lua_State *L = luaL_newstate();
+    load_text(L, text, "=text");
+    lua_close(L);
+  }
+  assert_outcome(1, 0, 9);
+  static char long_text[1 << 20];
+  memset(long_text, '-', sizeof long_text - 1);
+  for (int i = 0; i < 20; i++) {
+    lua_State *L = luaL_newstate();
+    load_text(L, long_text + i, "=long");
+    lua_close(L);
+  }
+  assert_in_range(memory_in_use_bytes(MEMORY_SCRIPTS), 6 << 20, 9 << 20);
+  host_empty_cache();
+}
+
+static void closing_every_isolate_and_flushing_frees_every_script(void **state) {
   (void)state;
   lua_State *first = host_open(), *second = host_open();
   for (int way = 0; way <= (WITH_DATA | IN_BACKGROUND); way++) {
@@ -154,6 +204,7 @@ static void closing_every_isolate_frees_every_script(void **state) {
     load_by(second, way);
   }
   lua_close(first);
+  host_empty_cache();
   assert_true(memory_in_use_bytes(MEMORY_SCRIPTS) > 0);
   lua_close(second);
   assert_int_equal(memory_in_use_bytes(MEMORY_SCRIPTS), 0);
@@ -171,7 +222,9 @@ int main(void) {
       HOST_TEST(a_hash_only_filters),
       HOST_TEST(isolates_share_unless_they_opt_out),
       HOST_TEST(a_script_outlives_its_isolate_until_it_ages),
-      cmocka_unit_test(closing_every_isolate_frees_every_script),
+      HOST_TEST(a_stream_is_parsed_only_once_it_differs_from_the_latest_of_its_name),
+      cmocka_unit_test(the_cache_outlives_the_last_state_within_its_bound),
+      cmocka_unit_test(closing_every_isolate_and_flushing_frees_every_script),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -59,6 +59,7 @@ static void threads_load_run_and_flush_one_script(void **state) {
   assert_true(counted("cache.hits") > 0 && counted("cache.revived") > 0);
   assert_true(counted("cache.flushed") > 0 && counted("cache.background") > 0);
   // The thread of a cancelled load frees what it has made in its own time.
+  host_empty_cache();
   for (int i = 0; i < 5000 && memory_in_use_bytes(MEMORY_SCRIPTS); i++) usleep(1000);
   assert_int_equal(memory_in_use_bytes(MEMORY_SCRIPTS), 0);
 }

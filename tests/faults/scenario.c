@@ -62,6 +62,7 @@ static bool play(const Scenario *scenario, bool is_armed) {
   fault_disarm();
   if (L) lua_close(L);
   REQUIRE(used_bytes == 0);
+  host_empty_cache();
   return has_succeeded;
 }
 

@@ -55,7 +55,10 @@ static void assert_all_is_freed(void) {
   for (size_t i = 0; i < COUNT_OF(kinds); i++) {
     // A session with a compile server keeps an arena until it ends.
     if (kinds[i] == MEMORY_SCRATCH && host_counter("remote.sessions")) continue;
-    for (int wait = 0; wait < 3000 && memory_in_use_bytes(kinds[i]); wait++) usleep(10000);
+    for (int wait = 0; wait < 3000 && memory_in_use_bytes(kinds[i]); wait++) {
+      host_empty_cache();
+      usleep(10000);
+    }
     if (memory_in_use_bytes(kinds[i])) {
       fail_msg("%s is %zu", counter_name((Counter)kinds[i]), memory_in_use_bytes(kinds[i]));
     }

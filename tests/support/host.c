@@ -36,8 +36,15 @@ int host_set_up(void **state) {
   return 0;
 }
 
+void host_empty_cache(void) {
+  lua_State *L = luaL_newstate();
+  apolune_flush(L);
+  lua_close(L);
+}
+
 int host_tear_down(void **state) {
   lua_close(*state);
+  host_empty_cache();
   return 0;
 }
 

@@ -22,7 +22,10 @@ extern "C" {
 // A state with the standard libraries.
 lua_State *host_open(void);
 
-// A test whose `*state` is such a state.
+// Frees the scripts that only the cache holds, with their machine code.
+void host_empty_cache(void);
+
+// A test whose `*state` is such a state. It leaves nothing in the cache for the next.
 #define HOST_TEST(name) cmocka_unit_test_setup_teardown(name, host_set_up, host_tear_down)
 
 // The same, and with --jit=eager it fails unless the test had something compiled.

@@ -34,6 +34,7 @@ static void none_outlives_the_last_state(void) {
   apolune_feedload(load, " ", 1, false);
   REQUIRE(host_counter("threads.started") == started_count);
   apolune_cancelload(load);
+  host_empty_cache();
   REQUIRE(host_counter("memory.scripts") == 0);
 }
 
@@ -92,6 +93,7 @@ static void closing_cuts_a_parse_short(void) {
     apolune_feedload(load, copy, size_bytes, true);
     wait_until_above("cache.background", begun_count);
     lua_close(L);
+    host_empty_cache();
     was_cut_short = host_counter("memory.scripts") == 0;
     L = host_open();
     REQUIRE(apolune_pollload(load) && apolune_finishload(L, load, NULL) == LUA_OK);
@@ -114,6 +116,7 @@ static void closing_cuts_a_compilation_short(void) {
     usleep(1000);
     lua_close(L);
     require_no_thread();
+    host_empty_cache();
     REQUIRE(host_counter("memory.scratch") == 0 && host_counter("memory.scripts") == 0);
   }
 }

@@ -71,10 +71,11 @@ static inline void wait_until_above(const char *counter, uint64_t value) {
 #define REST_OF_LOAD "return a + 2"
 
 static inline apolune_Load *start_waiting_load(lua_State *L) {
-  uint64_t streamed_count = host_counter("cache.streamed");
+  uint64_t begun_count = host_counter("cache.streamed") + host_counter("cache.compared");
   apolune_Load *load = apolune_startload(L, "=waiting", NULL, NULL, 0);
   apolune_feedload(load, "local a = 40\n ", 14, false);
-  wait_until_above("cache.streamed", streamed_count);
+  while (host_counter("cache.streamed") + host_counter("cache.compared") == begun_count)
+    sched_yield();
   return load;
 }
 
