@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "api/auxiliary.h"
+#include "api/load.h"
 #include "front/compile.h"
 
 // Input that has not been handed to the loader yet.
@@ -21,6 +22,7 @@ static const char *take_pending(lua_State *L, void *data, size_t *length) {
 
 int luaL_loadbufferx(lua_State *L, const char *bytes, size_t length, const char *chunk_name,
                      const char *mode) {
+  if (!chunk_is_binary(bytes, length)) return api_load_text(L, bytes, length, chunk_name, mode);
   return lua_load(L, take_pending, &(UnreadInput){bytes, length}, chunk_name, mode);
 }
 

@@ -6,6 +6,7 @@
 #include "vm/frame_handle.h"
 #include "vm/frames.h"
 #include "vm/generic_for.h"
+#include "vm/parse_allowance.h"
 #include "vm/tiering.h"
 
 // How many upvalues of a C function the debug interface shows. A typed function shows none, because
@@ -62,7 +63,7 @@ static void push_active_lines(lua_State *L, FunctionInfo *info) {
     lua_pushnil(L);
     return;
   }
-  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, function_ensure_bytecode(info));
+  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, parse_lazily(L->isolate, info));
   Table *lines = vm_new_table(L, 0, 0);
   api_push(L, value_table(lines));
   for (uint32_t pc = 0; bytecode->lines && pc < bytecode->length; pc++) {
@@ -143,7 +144,7 @@ const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
     if (function->tag != TAG_CLOSURE || number < 1) return NULL;
     // This may not throw, so with no memory to compile the function it has no names.
     const Bytecode *bytecode =
-        ALLOCATE_OR_FAIL(L, function_ensure_bytecode(function->as.closure->info));
+        ALLOCATE_OR_FAIL(L, parse_lazily(L->isolate, function->as.closure->info));
     return bytecode ? local_variable_name(bytecode, 0, number - 1) : NULL;
   }
   FoundLocal variable = find_local(frame_of(owner_of(L, record), record), number);

@@ -9,6 +9,7 @@
 #include "vm/allocation.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
+#include "vm/parse_allowance.h"
 #include "vm/review.h"
 
 static CachedLoad describe_load(const lua_State *L, const char *chunk_name, const char *mode,
@@ -70,8 +71,13 @@ static int deliver(lua_State *L, LoadResult result) {
 
 // Text that is too large for the memory limit is not even parsed.
 static LoadResult try_load(lua_State *L, CachedLoad *load) {
-  if (heap_has_room(L->isolate, load->input.size_bytes)) return cached_load_run(load);
-  return (LoadResult){.status = LOAD_OUT_OF_MEMORY};
+  if (!heap_has_room(L->isolate, load->input.size_bytes))
+    return (LoadResult){.status = LOAD_OUT_OF_MEMORY};
+  ParseAllowance storage;
+  load->input.allowance = parse_allowance_for(L->isolate, &storage);
+  LoadResult result = cached_load_run(load);
+  load->input.allowance = NULL;
+  return result;
 }
 
 // A load that lacks memory is tried once more, after freeing this isolate's garbage and the scripts
@@ -95,6 +101,7 @@ typedef struct Reading {
   const char *chunk_name;
   const char *mode;
   ByteBuffer text;
+  size_t reserved_bytes;  // for the text, while the reader may run and start other loads
   LoadResult result;
 } Reading;
 
@@ -106,9 +113,16 @@ static bool receive_piece(ChunkArrival *arrival) {
   size_t piece_bytes = 0;
   const char *piece = reading->read(L, reading->reader_data, &piece_bytes);
   if (!piece || piece_bytes == 0) return false;
+  // The piece is copied first, since a collection may free it.
   if (!byte_buffer_append(text, piece, piece_bytes)) vm_throw_out_of_memory(L);
-  ALLOCATE_OR_THROW(L, heap_has_room(L->isolate, text->size_bytes));
+  ALLOCATE_OR_THROW(L, heap_reserve(L->isolate, piece_bytes));
+  reading->reserved_bytes += piece_bytes;
   return true;
+}
+
+static void end_reservation(Reading *reading) {
+  heap_end_reservation(reading->L->isolate, reading->reserved_bytes);
+  reading->reserved_bytes = 0;
 }
 
 // A chunk of the wrong kind is refused after its first piece.
@@ -122,6 +136,7 @@ static void read_chunk(lua_State *L, void *data) {
   has_more = has_more && load_mode_allows(reading->mode, is_binary);
   if (has_more && is_binary) chunk_receive(&reading->arrival, load.input.depth_limit);
   while (has_more && !is_binary) has_more = receive_piece(&reading->arrival);
+  end_reservation(reading);
 
   load.input.bytes = text->bytes ? text->bytes : "";
   load.input.size_bytes = text->size_bytes;
@@ -132,8 +147,33 @@ static void read_chunk(lua_State *L, void *data) {
 int lua_load(lua_State *L, lua_Reader read, void *data, const char *chunk_name, const char *mode) {
   Reading reading = {{&reading.text, receive_piece}, L, read, data, chunk_name, mode};
   int status = driver_protect(L, read_chunk, &reading);
+  end_reservation(&reading);
   byte_buffer_free(&reading.text);
   return end_load(L, &reading.result, status);
+}
+
+typedef struct TextLoad {
+  LoadInput input;
+  LoadResult result;
+} TextLoad;
+
+static void load_text(lua_State *L, void *data) {
+  if (L->c_depth >= C_DEPTH_LIMIT) error_check_c_depth(L);
+  TextLoad *text = data;
+  CachedLoad load = describe_load(L, text->input.chunk_name, text->input.mode, NULL, 0);
+  load.input.bytes = text->input.bytes;
+  load.input.size_bytes = text->input.size_bytes;
+  text->result = run_load(L, &load);
+  push_result(L, &text->result);
+}
+
+int api_load_text(lua_State *L, const char *text, size_t size_bytes, const char *chunk_name,
+                  const char *mode) {
+  TextLoad load = {{.bytes = size_bytes ? text : "",
+                    .size_bytes = size_bytes,
+                    .chunk_name = chunk_name,
+                    .mode = mode}};
+  return end_load(L, &load.result, driver_protect(L, load_text, &load));
 }
 
 int api_load_with_data(lua_State *L, const char *chunk, size_t size_bytes, const char *chunk_name,
@@ -160,7 +200,7 @@ int apolune_loadcached(lua_State *L, const char *chunk, size_t size, const char 
 apolune_Load *apolune_startload(lua_State *L, const char *chunk_name, const char *mode,
                                 const char *data, size_t data_size) {
   CachedLoad request = describe_load(L, chunk_name, mode, data, data_size);
-  return background_create(&request);
+  return background_create(&request, heap_limit_bytes(L->isolate));
 }
 
 void apolune_feedload(apolune_Load *load, const char *piece, size_t size, int is_last) {

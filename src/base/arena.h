@@ -6,7 +6,7 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "base/attributes.h"
+#include "base/allowance.h"
 
 typedef struct ArenaBlock ArenaBlock;
 
@@ -15,9 +15,9 @@ typedef struct Arena {
   char *cursor;
   char *limit;
   ArenaBlock *blocks;
+  ArenaBlock *resizable;  // the blocks that arena_resize() has made, each for one large array
   jmp_buf *on_exhausted;  // receives ARENA_EXHAUSTED, through longjmp
-  size_t size_bytes;      // of its blocks
-  size_t limit_bytes;     // of that; 0 for none
+  Allowance *allowance;   // NULL for none
 } Arena;
 
 enum { ARENA_EXHAUSTED = 1, ARENA_ALIGNMENT = 8 };
@@ -43,11 +43,24 @@ static inline void *arena_copy(Arena *arena, const void *bytes, size_t size_byte
   return size_bytes ? memcpy(copy, bytes, size_bytes) : copy;
 }
 
-// Takes back what was allocated since `before` was copied from the arena, if that stayed within
-// one block.
+void arena_reuse_blocks(Arena *arena, const Arena *before);
+
+// Takes back what was allocated since `before` was copied from the arena, other than large arrays
+// from arena_resize().
 static inline void arena_reuse(Arena *arena, const Arena *before) {
-  if (arena->limit == before->limit) arena->cursor = before->cursor;
+  if (LIKELY(arena->blocks == before->blocks)) {
+    arena->cursor = before->cursor;
+  } else {
+    arena_reuse_blocks(arena, before);
+  }
 }
+
+// For an array that may grow to be most of the arena, and so must leave no old copies behind. It
+// starts as NULL with no bytes, and only grows. Its old address is invalid afterwards.
+void *arena_resize(Arena *arena, void *array, size_t old_bytes, size_t new_bytes);
+
+// Frees such an array now, if it is large.
+void arena_discard(Arena *arena, void *array, size_t size_bytes);
 
 // An empty arena that is released with `arena`, or earlier by the next call of this.
 Arena *arena_renew_inner(Arena *arena);
@@ -67,13 +80,23 @@ void arena_release(Arena *arena);
   }
 
 void *arena_grow_vector(Arena *arena, const void *items, int *capacity, size_t item_size_bytes);
+void *arena_resize_vector(Arena *arena, void *items, int *capacity, size_t item_size_bytes);
 
-#define VECTOR_PUSH(arena, vector, ...)                                                     \
+// The first leaves the old items where they were when the vector grows. The second is for a vector
+// that may be very long, and grows it by arena_resize(). One vector uses only one of the two.
+#define VECTOR_PUSH(arena, vector, ...) \
+  VECTOR_PUSH_BY(arena_grow_vector, arena, vector, __VA_ARGS__)
+#define LONG_VECTOR_PUSH(arena, vector, ...) \
+  VECTOR_PUSH_BY(arena_resize_vector, arena, vector, __VA_ARGS__)
+
+#define LONG_VECTOR_DISCARD(arena, vector) \
+  arena_discard(arena, (vector).items, (size_t)(vector).capacity * sizeof *(vector).items)
+
+#define VECTOR_PUSH_BY(grow, arena, vector, ...)                                            \
   do {                                                                                      \
     __typeof__(*(vector).items) pushed_item = __VA_ARGS__;                                  \
     if (UNLIKELY((vector).count == (vector).capacity)) {                                    \
-      (vector).items =                                                                      \
-          arena_grow_vector(arena, (vector).items, &(vector).capacity, sizeof pushed_item); \
+      (vector).items = grow(arena, (vector).items, &(vector).capacity, sizeof pushed_item); \
     }                                                                                       \
     (vector).items[(vector).count++] = pushed_item;                                         \
   } while (0)

@@ -8,6 +8,8 @@
 #define COUNTERS(X) \
   X(BYTECODE_LAZY,       "bytecode.lazy",       "functions given bytecode after their load") \
   X(BYTECODE_TRIALS,     "bytecode.trials",     "functions generated at load only to check limits") \
+  X(BYTECODE_PACKED,     "bytecode.packed",     "long runs of entries or statements whose syntax trees were packed") \
+  X(BYTECODE_SPENT,      "bytecode.spent_bytes", "feedback given back to the system while a very long function first ran") \
   X(CACHE_HITS,          "cache.hits",          "loads that found their script ready to run") \
   X(CACHE_PARTIAL_HITS,  "cache.partial_hits",  "loads that found their script without its top level") \
   X(CACHE_MISSES,        "cache.misses",        "loads that added a script to the cache") \
@@ -98,6 +100,7 @@
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
   X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
   X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \
+  X(LIMITS_COMPILING,    "limits.compiling",    "compilations given up at the memory limit of the state that asked") \
   X(LIMITS_PROCESS,      "limits.process",      "allocations refused by the limit on process-wide memory") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \
   X(GC_MAJOR,            "gc.major",            "collections of a whole heap") \

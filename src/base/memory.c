@@ -5,6 +5,7 @@
 
 #include "base/mapped_pool.h"
 #include "platform/huge_pages.h"
+#include "platform/mappings.h"
 #include "platform/system_thread.h"
 
 // A block from malloc() that a background thread has finished with.
@@ -106,6 +107,19 @@ void *memory_resize(MemoryKind kind, void *block, size_t old_size_bytes, size_t 
   void *moved = move(kind, block, old_size_bytes, new_size_bytes);
   memory_refund(kind, larger_bytes - (moved ? new_size_bytes : old_size_bytes));
   return moved;
+}
+
+void *memory_drain(void *to, const void *from, size_t size_bytes) {
+  size_t done_bytes = MINIMUM(size_bytes, -(uintptr_t)from % HUGE_PAGE_BYTES);
+  memcpy(to, from, done_bytes);
+  while (done_bytes < size_bytes) {
+    size_t step_bytes = MINIMUM(size_bytes - done_bytes, HUGE_PAGE_BYTES);
+    char *step = (char *)from + done_bytes;
+    memcpy((char *)to + done_bytes, step, step_bytes);
+    if (step_bytes == HUGE_PAGE_BYTES) mapping_discard(step, step_bytes);
+    done_bytes += step_bytes;
+  }
+  return to;
 }
 
 void memory_free(MemoryKind kind, void *block, size_t size_bytes) {

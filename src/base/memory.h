@@ -37,6 +37,10 @@ void memory_free(MemoryKind kind, void *block, size_t size_bytes);
 // Overwrites a block that is about to be freed, so that a stale reference to it soon shows.
 void memory_scribble(void *block, size_t size_bytes);
 
+// Like memcpy(), from a block whose contents are then lost. If it is large, its pages go back to
+// the system on the way, so that the two copies never take memory in full at once.
+void *memory_drain(void *to, const void *from, size_t size_bytes);
+
 // Frees what background threads have left. It is not for them to call.
 void memory_free_deferred(void);
 

@@ -16,7 +16,8 @@ struct apolune_Load {
   SourceStream stream;
   CachedLoad request;  // as it was at the start
   CachedLoad steps;
-  size_t size_bytes;  // of this struct, with the name and the mode that follow it
+  Allowance allowance;  // of the steps; its limit, which also bounds the input, never changes
+  size_t size_bytes;    // of this struct, with the name and the mode that follow it
   ByteBuffer data;
 
   Service service;
@@ -59,7 +60,7 @@ static size_t read_input(SourceStream *stream, char *bytes, size_t capacity_byte
 
 static const ServiceKind load_kind;
 
-BackgroundLoad *background_create(const CachedLoad *request) {
+BackgroundLoad *background_create(const CachedLoad *request, size_t limit_bytes) {
   const LoadInput *input = &request->input;
   size_t name_bytes = strlen(input->chunk_name) + 1;
   size_t mode_bytes = input->mode ? strlen(input->mode) + 1 : 0;
@@ -69,6 +70,8 @@ BackgroundLoad *background_create(const CachedLoad *request) {
   load->stream.read = read_input;
   load->size_bytes = size_bytes;
   load->request = *request;
+  load->allowance.limit_bytes = limit_bytes ? limit_bytes : SIZE_MAX;
+  load->request.input.allowance = &load->allowance;
   char *cursor = load->copies;
   load->request.input.chunk_name = append_copy(&cursor, input->chunk_name, name_bytes);
   load->request.input.mode = append_copy(&cursor, input->mode, mode_bytes);
@@ -186,7 +189,8 @@ void background_feed(BackgroundLoad *load, const char *bytes, size_t size_bytes,
   if (size_bytes == 0 && !is_last) return;
   runtime_lock(LOCK_LOADS);
   if (!load->is_done && !load->has_ended) {
-    load->has_lost_input |= !byte_buffer_append(&load->input, bytes, size_bytes);
+    bool fits = size_bytes <= load->allowance.limit_bytes - load->input.size_bytes;
+    load->has_lost_input |= !fits || !byte_buffer_append(&load->input, bytes, size_bytes);
     load->has_ended = is_last || load->has_lost_input;
     if (load->fork_depth == runtime.fork_depth) service_call(&load->service);
   }

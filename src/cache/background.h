@@ -6,8 +6,9 @@
 
 typedef struct apolune_Load BackgroundLoad;
 
-// Copies `request`, which has no bytes yet, and what it points to. NULL out of memory.
-BackgroundLoad *background_create(const CachedLoad *request);
+// Copies `request`, which has no bytes yet, and what it points to. The load fails if its input or
+// its parsing needs more than `limit_bytes`, unless that is 0. NULL out of memory.
+BackgroundLoad *background_create(const CachedLoad *request, size_t limit_bytes);
 
 // Copies a piece of the input. It starts the thread if there is none, and one may start.
 void background_feed(BackgroundLoad *load, const char *bytes, size_t size_bytes, bool is_last);

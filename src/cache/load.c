@@ -89,7 +89,9 @@ void cached_load_compile(CachedLoad *load) {
   if (load->has_compiled) {
     if (load->data.bytes && load->made.script && !load->found) complete_from_data(load);
   } else if (load->found) {
-    if (!merge_prepare_top_level(&load->merge, load->found)) load->made.status = LOAD_OUT_OF_MEMORY;
+    if (!merge_prepare_top_level(&load->merge, load->found, load->input.allowance)) {
+      load->made.status = LOAD_OUT_OF_MEMORY;
+    }
   } else {
     const LoadInput *input = &load->input;
     bool is_binary = chunk_is_binary(input->bytes, input->size_bytes);

@@ -46,8 +46,8 @@ bool merge_prepare(ScriptMerge *merge, Script *old, Script *made) {
   return true;
 }
 
-bool merge_prepare_top_level(ScriptMerge *merge, Script *old) {
-  Bytecode *bytecode = reserve(merge, 1) ? function_compile(old->functions[0]) : NULL;
+bool merge_prepare_top_level(ScriptMerge *merge, Script *old, Allowance *allowance) {
+  Bytecode *bytecode = reserve(merge, 1) ? function_compile(old->functions[0], allowance) : NULL;
   if (bytecode) merge->fillings[merge->count++] = (Filling){old->functions[0], bytecode};
   return bytecode != NULL;
 }

@@ -5,6 +5,7 @@
 // close, by a lazy compilation, and then the new bytecode is freed.
 #pragma once
 
+#include "base/allowance.h"
 #include "model/script.h"
 
 // Bytecode that waits for a function of the old script, and refers to nothing but that script.
@@ -25,7 +26,7 @@ typedef struct ScriptMerge {
 bool merge_prepare(ScriptMerge *merge, Script *old, Script *made) MUST_CHECK;
 
 // The same for a top level alone, compiled against the old infos with no second script.
-bool merge_prepare_top_level(ScriptMerge *merge, Script *old) MUST_CHECK;
+bool merge_prepare_top_level(ScriptMerge *merge, Script *old, Allowance *allowance) MUST_CHECK;
 
 // Each leaves the merge empty. The first returns whether any gap was filled.
 bool merge_commit(ScriptMerge *merge);

@@ -142,7 +142,7 @@ static FunctionInfo *read_function(ByteReader *reader, int depth) {
   }
 
   reader_check(reader, bytecode_verify(&job->arena, info, &draft));
-  info->bytecode = load_job_require(job, bytecode_create(&draft));
+  info->bytecode = load_job_create_bytecode(job, &draft, memcpy);
   return info;
 }
 

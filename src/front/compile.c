@@ -16,6 +16,7 @@ enum { EXPECTED_STREAM_BYTES = 64 << 10 };
 static void load_source(LoadJob *job, void *stream) {
   const LoadInput *input = job->input;
   load_job_check_size(job, input->size_bytes);
+  load_job_charge(job, input->size_bytes);
   Script *script = job->result.script =
       load_job_require(job, script_create(stream ? EXPECTED_STREAM_BYTES : input->size_bytes));
   if (!stream) load_job_require(job, script_set_source(script, input->bytes, input->size_bytes));
@@ -61,14 +62,15 @@ static void compile_function(LoadJob *job, void *context) {
   counter_increment(COUNTER_ARCHIVE_FUNCTIONS);
 }
 
-Bytecode *function_compile(FunctionInfo *info) {
+Bytecode *function_compile(FunctionInfo *info, Allowance *allowance) {
   assert(!info->script->is_binary);
   LazyCompilation request = {info, NULL};
   // Reading a numeral such as 1e999 raises an exception. That belongs to the load, and since then
   // the host may have cleared the flags or unmasked the traps.
   fenv_t environment;
   feholdexcept(&environment);
-  LoadResult result = load_job_run(NULL, compile_function, &request);
+  LoadResult result =
+      load_job_run(&(LoadInput){.allowance = allowance}, compile_function, &request);
   fesetenv(&environment);
   assert(result.status != LOAD_INVALID);
   load_result_free_message(&result);
@@ -76,10 +78,10 @@ Bytecode *function_compile(FunctionInfo *info) {
 }
 
 // Threads that want the same function each compile it. The results are alike, and the first stays.
-Bytecode *function_ensure_bytecode(FunctionInfo *info) {
+Bytecode *function_ensure_bytecode_within(FunctionInfo *info, Allowance *allowance) {
   Bytecode *existing = function_revive(info);
   if (existing) return existing;
-  Bytecode *made = function_compile(info);
+  Bytecode *made = function_compile(info, allowance);
   if (!made) return NULL;
   if (!function_adopt(info, made)) return function_revive(info);
   counter_increment(COUNTER_BYTECODE_LAZY);

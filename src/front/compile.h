@@ -10,6 +10,7 @@
 
 #include <stdio.h>
 
+#include "base/allowance.h"
 #include "base/byte_buffer.h"
 #include "model/script.h"
 
@@ -28,9 +29,10 @@ typedef struct LoadInput {
   const char *bytes;  // copied
   size_t size_bytes;
   const char *chunk_name;
-  const char *mode;  // as for lua_load()
-  int depth_limit;   // how many syntax levels the caller's C stack has room for
-  bool is_eager;     // every function gets its bytecode now, in the same pass
+  const char *mode;      // as for lua_load()
+  int depth_limit;       // how many syntax levels the caller's C stack has room for
+  bool is_eager;         // every function gets its bytecode now, in the same pass
+  Allowance *allowance;  // for the scratch memory and the script together; NULL for none
 } LoadInput;
 
 typedef struct LoadResult {
@@ -64,10 +66,14 @@ void load_result_free_message(LoadResult *result);
 
 // The function's bytecode, revived or compiled if need be; NULL out of memory. It stays valid for
 // as long as function_revive() says.
-Bytecode *function_ensure_bytecode(FunctionInfo *info);
+Bytecode *function_ensure_bytecode_within(FunctionInfo *info, Allowance *allowance);
+
+static inline Bytecode *function_ensure_bytecode(FunctionInfo *info) {
+  return function_ensure_bytecode_within(info, NULL);
+}
 
 // New bytecode for a function of a script with text, for the caller to own. NULL out of memory.
-Bytecode *function_compile(FunctionInfo *info);
+Bytecode *function_compile(FunctionInfo *info, Allowance *allowance);
 
 // A standard Lua 5.4 binary chunk, which the caller frees. Empty out of memory.
 ByteBuffer chunk_write(FunctionInfo *info, bool strip);

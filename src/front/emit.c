@@ -12,8 +12,8 @@
 enum { FIRST_CONSTANT_SLOT_COUNT = 16, HASHED_CONSTANT_LIMIT = (1 << 15) - 1 };
 
 void emit(Generator *generator, int32_t line, Opcode opcode, int flags, int a, int b, int c) {
-  VECTOR_PUSH(generator->arena, generator->code, instruction_make(opcode, flags, a, b, c));
-  VECTOR_PUSH(generator->arena, generator->lines, line);
+  LONG_VECTOR_PUSH(generator->arena, generator->code, instruction_make(opcode, flags, a, b, c));
+  LONG_VECTOR_PUSH(generator->arena, generator->lines, line);
 }
 
 // Widens the LOAD_NIL just before it if their registers touch and no jump leads between the two.
@@ -72,7 +72,7 @@ static int constant_index(Generator *generator, Value value) {
   if (generator->constants.count == CONSTANT_LIMIT) {
     load_job_fail(generator->lexer->job, "too many constants (limit is %d)", CONSTANT_LIMIT);
   }
-  VECTOR_PUSH(generator->arena, generator->constants, value);
+  LONG_VECTOR_PUSH(generator->arena, generator->constants, value);
   bool is_hashed = !is_own_slot(generator, value);
   if (!is_hashed || generator->hashed_count < HASHED_CONSTANT_LIMIT) {
     generator->hashed_count += is_hashed;

@@ -5,6 +5,7 @@
 // The larger kinds of expression are NOINLINE, so that a level of nesting takes only the C stack
 // that its own kind needs.
 #include "front/generator.h"
+#include "front/packed_trees.h"
 #include "front/standard_code.h"
 
 // How many items of a constructor wait in registers before they are stored.
@@ -193,13 +194,48 @@ static void generate_field(Generator *generator, int table, Expression *field) {
   generator->top = top;
 }
 
+// For the table in the register `base`. Returns how many waiting items it has stored.
+static ALWAYS_INLINE int generate_entry(Generator *generator, int base, Expression *entry,
+                                        int stored_count, bool is_last) {
+  if (entry->kind == EXPRESSION_FIELD) {
+    generate_field(generator, base, entry);
+  } else {
+    generate_pushed(generator, entry);
+  }
+  int waiting_count = generator->top - base - 1;
+  if (waiting_count != ITEM_BATCH_COUNT && !(waiting_count && is_last)) return 0;
+  emit(generator, entry->use.line, OP_SET_LIST, waiting_count, base, stored_count, 0);
+  generator->top = base + 1;
+  return waiting_count;
+}
+
+// Returns the new `stored_count`.
+static NOINLINE int generate_packed(Generator *generator, int base, PackedTrees *packed,
+                                    int stored_count) {
+  Arena *arena = &generator->lexer->job->tree_arena;
+  Arena *before = arena_allocate(arena, sizeof *before);
+  for (;;) {
+    *before = *arena;
+    Expression *entry = packed_take_entry(packed);
+    if (!entry) return stored_count;
+    stored_count += generate_entry(generator, base, entry, stored_count, false);
+    arena_reuse(arena, before);
+  }
+}
+
 static NOINLINE void generate_table(Generator *generator, Expression *table) {
   int base = generator->top;
   int field_count = 0;
   int item_count = 0;
   for (const Expression *entry = table->left; entry; entry = entry->next) {
-    field_count += entry->kind == EXPRESSION_FIELD;
-    item_count += entry->kind != EXPRESSION_FIELD && (entry->next || !expression_is_open(entry));
+    if (entry->kind == EXPRESSION_FIELD) {
+      field_count++;
+    } else if (entry->kind == EXPRESSION_PACKED) {
+      field_count += entry->packed->field_count;
+      item_count += entry->packed->item_count;
+    } else {
+      item_count += entry->next || !expression_is_open(entry);
+    }
   }
   emit(generator, table->line, OP_NEW_TABLE, 0, base, MINIMUM(field_count, UINT16_MAX),
        MINIMUM(item_count, UINT16_MAX));
@@ -207,21 +243,13 @@ static NOINLINE void generate_table(Generator *generator, Expression *table) {
 
   int stored_count = 0;
   for (Expression *entry = table->left; entry; entry = entry->next) {
-    if (!entry->next && expression_is_open(entry)) {
+    if (entry->kind == EXPRESSION_PACKED) {
+      stored_count = generate_packed(generator, base, entry->packed, stored_count);
+    } else if (entry->next || !expression_is_open(entry)) {
+      stored_count += generate_entry(generator, base, entry, stored_count, !entry->next);
+    } else {
       generate_open(generator, entry, ALL_VALUES);
       emit(generator, entry->use.line, OP_SET_LIST, 0, base, stored_count, 0);
-      return;
-    }
-    if (entry->kind == EXPRESSION_FIELD) {
-      generate_field(generator, base, entry);
-    } else {
-      generate_pushed(generator, entry);
-    }
-    int waiting_count = generator->top - base - 1;
-    if (waiting_count == ITEM_BATCH_COUNT || (waiting_count && !entry->next)) {
-      emit(generator, entry->use.line, OP_SET_LIST, waiting_count, base, stored_count, 0);
-      stored_count += waiting_count;
-      generator->top = base + 1;
     }
   }
 }
@@ -279,7 +307,8 @@ static void finish(Generator *generator, Expression *expression, int base, int t
     case EXPRESSION_CONCAT: generate_concat(generator, expression); break;
     case EXPRESSION_CALL:
     case EXPRESSION_METHOD_CALL: finish_call(generator, expression, base, OP_CALL, 1); break;
-    case EXPRESSION_FIELD: UNREACHABLE();
+    case EXPRESSION_FIELD:
+    case EXPRESSION_PACKED: UNREACHABLE();
   }
   if (source != target) emit(generator, expression->use.line, OP_MOVE, 0, target, source, 0);
 }

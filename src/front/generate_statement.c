@@ -6,6 +6,7 @@
 // The larger kinds of statement are NOINLINE, so that a level of nesting takes only the C stack
 // that its own kind needs.
 #include "front/generator.h"
+#include "front/packed_trees.h"
 
 static int count_declared(const Declared *declared) {
   int count = 0;
@@ -263,6 +264,17 @@ static NOINLINE void generate_goto(Generator *generator, const Statement *jump) 
   emit_jump_to(generator, jump->line, target->pc);
 }
 
+static NOINLINE void generate_packed(Generator *generator, PackedTrees *packed) {
+  Arena *arena = &generator->lexer->job->tree_arena;
+  for (;;) {
+    const Arena before = *arena;
+    Statement *statement = packed_take_statement(packed);
+    if (!statement) return;
+    generate_statements(generator, statement);
+    arena_reuse(arena, &before);
+  }
+}
+
 static ALWAYS_INLINE void generate_statement(Generator *generator, const Statement *statement) {
   switch (statement->kind) {
     case STATEMENT_BLOCK: generate_block(generator, statement->body); break;
@@ -272,6 +284,7 @@ static ALWAYS_INLINE void generate_statement(Generator *generator, const Stateme
       break;
     case STATEMENT_ASSIGN: generate_assignment(generator, statement); break;
     case STATEMENT_CALL: generate_call(generator, statement->values, OP_CALL, 0); break;
+    case STATEMENT_PACKED: generate_packed(generator, statement->packed); break;
     case STATEMENT_RETURN: generate_return(generator, statement); break;
     case STATEMENT_TAIL_CALL:
       generate_call(generator, statement->values, OP_TAIL_CALL, ALL_VALUES);

@@ -2,6 +2,7 @@
 // few passes tidy the code, and the generator's vectors are copied into one Bytecode.
 #include "front/generator.h"
 
+#include "base/memory.h"
 #include "front/standard_code.h"
 
 enum { SMALLEST_FRAME = 2, JUMP_HOP_LIMIT = 100 };
@@ -57,25 +58,36 @@ Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_nest
   return generator;
 }
 
-void generate_trial(Generator *generator) {
+static void complete_code(Generator *generator) {
   generate_end(generator);
   shorten_jumps(generator);
   check_length(generator);
 }
 
+static void discard_vectors(Generator *generator) {
+  LONG_VECTOR_DISCARD(generator->arena, generator->code);
+  LONG_VECTOR_DISCARD(generator->arena, generator->lines);
+  LONG_VECTOR_DISCARD(generator->arena, generator->constants);
+}
+
+void generate_trial(Generator *generator) {
+  complete_code(generator);
+  discard_vectors(generator);
+}
+
 Bytecode *generate_bytecode(Generator *generator) {
-  generate_trial(generator);
+  complete_code(generator);
   const FunctionTree *tree = generator->tree;
   if (tree->closes) make_returns_close(generator);
 
   Lexer *lexer = generator->lexer;
-  Value *constants = ARENA_NEW(generator->arena, Value, generator->constants.count);
+  Value *constants = generator->constants.items;
   for (int i = 0; i < generator->constants.count; i++) {
     if (i + PREFETCH_DISTANCE < generator->constants.count) {
-      words_prefetch_constant(&lexer->words, generator->constants.items[i + PREFETCH_DISTANCE]);
+      words_prefetch_constant(&lexer->words, constants[i + PREFETCH_DISTANCE]);
     }
-    value_store(&constants[i],
-                words_constant(&lexer->words, (uint32_t)i, generator->constants.items[i]));
+    Value constant = words_constant(&lexer->words, (uint32_t)i, constants[i]);
+    value_store(memset(&constants[i], 0, sizeof(Value)), constant);
   }
   LocalVariable *locals = ARENA_NEW(generator->arena, LocalVariable, generator->locals.count);
   for (int i = 0; i < generator->locals.count; i++) {
@@ -96,5 +108,7 @@ Bytecode *generate_bytecode(Generator *generator) {
                     .parameter_count = info->parameter_count,
                     .is_vararg = info->is_vararg};
   draft_children(generator->arena, info, &draft);
-  return load_job_require(lexer->job, bytecode_create(&draft));
+  Bytecode *bytecode = load_job_create_bytecode(lexer->job, &draft, memory_drain);
+  discard_vectors(generator);
+  return bytecode;
 }

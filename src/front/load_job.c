@@ -27,6 +27,9 @@ LoadResult load_job_run(const LoadInput *input, void (*work)(LoadJob *job, void 
       .arena = {.cursor = first_blocks[0], .limit = first_blocks[0] + FIRST_BLOCK_BYTES},
       .tree_arena = {.cursor = first_blocks[1], .limit = first_blocks[1] + FIRST_BLOCK_BYTES}};
   job.arena.on_exhausted = job.tree_arena.on_exhausted = &job.on_failure;
+  Allowance *allowance = input ? input->allowance : NULL;
+  if (allowance) allowance->used_bytes = 0;
+  job.arena.allowance = job.tree_arena.allowance = allowance;
   job.result.status = attempt(&job, work, context);
   arena_release(&job.arena);
   arena_release(&job.tree_arena);
@@ -72,6 +75,11 @@ void load_job_check_size(LoadJob *job, size_t size_bytes) {
   if (size_bytes > CHUNK_LIMIT_BYTES) {
     load_job_fail(job, "chunk is too large (limit is %d bytes)", CHUNK_LIMIT_BYTES);
   }
+}
+
+Bytecode *load_job_create_bytecode(LoadJob *job, const Bytecode *draft, BytecodeCopier *copy) {
+  load_job_charge(job, bytecode_size_bytes(draft));
+  return load_job_require(job, bytecode_create(draft, copy));
 }
 
 void draft_children(Arena *arena, const FunctionInfo *info, Bytecode *draft) {

@@ -25,11 +25,21 @@ NORETURN void load_job_fail(LoadJob *job, const char *format, ...) PRINTF_LIKE(2
 // Fails the job if a chunk of this size is too large.
 void load_job_check_size(LoadJob *job, size_t size_bytes);
 
+// Like bytecode_create(), but it charges the job, and fails it out of memory.
+Bytecode *load_job_create_bytecode(LoadJob *job, const Bytecode *draft, BytecodeCopier *copy);
+
 // Lists the functions directly inside `info`, whose descendants are all in its script.
 void draft_children(Arena *arena, const FunctionInfo *info, Bytecode *draft);
 
 // Text that lasts for the job.
 const char *load_job_format(LoadJob *job, const char *format, ...) PRINTF_LIKE(2);
+
+// Counts memory that is about to be added to the script against the job's allowance, or ends the
+// job with LOAD_OUT_OF_MEMORY. Strings need not be charged, since each has taken more in scratch
+// memory or in the source.
+static inline void load_job_charge(LoadJob *job, size_t size_bytes) {
+  if (!allowance_take(job->arena.allowance, size_bytes)) longjmp(job->on_failure, ARENA_EXHAUSTED);
+}
 
 // Passes on what an allocation returned, or ends the job with LOAD_OUT_OF_MEMORY if that was NULL.
 static inline void *load_job_require(LoadJob *job, const void *allocated) {

@@ -4,6 +4,7 @@
 //
 // Many functions are NOINLINE, because their locals would otherwise enlarge a frame that every
 // level of nesting keeps on the C stack.
+#include "front/packed_trees.h"
 #include "front/parser.h"
 
 // Section 3.4.8 of the manual, from the loosest.
@@ -127,20 +128,47 @@ static NOINLINE Expression *parse_table_field(Parser *parser) {
   return create_pair(parser, EXPRESSION_FIELD, key, value);
 }
 
+static ALWAYS_INLINE Expression *parse_entry(Parser *parser) {
+  bool has_key = parser_token(parser) == '[' ||
+                 (parser_token(parser) == TOKEN_NAME && lexer_peek(&parser->lexer) == '=');
+  return has_key ? parse_table_field(parser) : parse_expression(parser);
+}
+
+// Passes what follows an entry, and returns whether another comes.
+static ALWAYS_INLINE bool accept_separator(Parser *parser) {
+  return (parser_accept(parser, ',') || parser_accept(parser, ';')) && parser_token(parser) != '}';
+}
+
+// Parses the rest of a long constructor, and packs all of that but the last entry.
+static NOINLINE void parse_packed_entries(Parser *parser, Expression *table) {
+  Expression *run = table->right->next = expression_create(parser, EXPRESSION_PACKED);
+  run->packed = packed_create(parser->lexer.job);
+  Arena *before = arena_allocate(parser->tree_arena, sizeof *before);
+  for (;;) {
+    *before = *parser->tree_arena;
+    table->right = run->next = parse_entry(parser);
+    if (!accept_separator(parser)) return;
+    packed_add_entry(run->packed, expression_use(parser, table->right));
+    arena_reuse(parser->tree_arena, before);
+  }
+}
+
 // The node's `right` is the last entry, whose use is at the closing brace.
 static NOINLINE Expression *parse_table(Parser *parser) {
   int32_t line = parser->lexer.line;
+  uint32_t start = parser->lexer.token.start;
   Expression *table = expression_create(parser, EXPRESSION_TABLE);
   table->line = parser->lexer.previous_line;
   parser_advance(parser);
-  Expression **tail = &table->left;
-  while (parser_token(parser) != '}') {
-    if (table->right) expression_use(parser, table->right);
-    bool has_key = parser_token(parser) == '[' ||
-                   (parser_token(parser) == TOKEN_NAME && lexer_peek(&parser->lexer) == '=');
-    table->right = *tail = has_key ? parse_table_field(parser) : parse_expression(parser);
-    tail = &table->right->next;
-    if (!parser_accept(parser, ',') && !parser_accept(parser, ';')) break;
+  if (parser_token(parser) != '}') table->left = table->right = parse_entry(parser);
+  while (table->right && accept_separator(parser)) {
+    expression_use(parser, table->right);
+    if (UNLIKELY(parser->lexer.token.start - start > UNPACKED_TEXT_BYTES)) {
+      parse_packed_entries(parser, table);
+      break;
+    }
+    Expression *entry = parse_entry(parser);
+    table->right = table->right->next = entry;
   }
   parser_expect_closing(parser, '}', '{', line);
   if (table->right) expression_use(parser, table->right);

@@ -19,6 +19,8 @@ enum {
   SPARE_REGISTERS = GENERIC_FOR_CALL_COUNT,
   // No node makes 16 instructions, so a function with fewer nodes has no jump that is too long.
   SAFE_NODE_COUNT = 1 << 13,
+  // The outermost function of a job is generated in any case, so that may start sooner.
+  EARLY_NODE_COUNT = 1 << 10,
   // A function that nests deeper is compiled as it is loaded. Its first call may come at the bottom
   // of a recursion, where the C stack has no room for the parser's.
   LAZY_LEVEL_LIMIT = 32,
@@ -87,7 +89,8 @@ static void parse_outermost_statements(Parser *parser) {
     const Variable *variables = function->variables;
     const struct GotoLabel *labels = scope->labels;
     if (!parse_next_statement(parser)) return;
-    if (function->node_count < SAFE_NODE_COUNT || scope_has_waiting_gotos(function)) continue;
+    if (function->node_count < (function->outer ? SAFE_NODE_COUNT : EARLY_NODE_COUNT)) continue;
+    if (scope_has_waiting_gotos(function)) continue;
     generate_statements(generator_for(parser, function), scope->block.statements);
     scope->block.statements = NULL;
     scope->tail = &scope->block.statements;
@@ -171,6 +174,7 @@ static bool is_far_from_limits(const Function *function) {
 }
 
 static FunctionInfo *add_function(Parser *parser) {
+  load_job_charge(parser->lexer.job, sizeof(FunctionInfo));
   return load_job_require(parser->lexer.job, script_add_function(parser->lexer.words.script));
 }
 

@@ -4,6 +4,7 @@
 //
 // Each kind of statement is NOINLINE, so that a level of nesting takes only the C stack that its
 // own kind needs.
+#include "front/packed_trees.h"
 #include "front/parser.h"
 
 static NOINLINE Statement *create_statement(Parser *parser, StatementKind kind) {
@@ -359,6 +360,36 @@ bool parse_next_statement(Parser *parser) {
   return first != TOKEN_RETURN;
 }
 
+// Parses the rest of a long block. An assignment or a call joins the packed run that comes before
+// it, or else becomes one.
+static NOINLINE void parse_packed_statements(Parser *parser) {
+  Scope *scope = parser->function->scope;
+  Arena *before = arena_allocate(parser->tree_arena, sizeof *before);
+  PackedTrees *run = NULL;
+  for (;;) {
+    *before = *parser->tree_arena;
+    Statement **link = scope->tail;
+    if (!parse_next_statement(parser)) return;
+    if (!*link) continue;
+    if (!statement_can_be_packed(*link)) {
+      run = NULL;
+      continue;
+    }
+    bool starts_run = !run;
+    if (starts_run) run = packed_create(parser->lexer.job);
+    packed_add_statement(run, *link);
+    *link = NULL;
+    scope->tail = link;
+    arena_reuse(parser->tree_arena, before);
+    if (starts_run) append(parser, STATEMENT_PACKED)->packed = run;
+  }
+}
+
 void parse_statements(Parser *parser) {
-  while (parse_next_statement(parser)) continue;
+  while (parse_next_statement(parser)) {
+    if (UNLIKELY(parser->lexer.token.start - parser->function->scope->start >
+                 UNPACKED_TEXT_BYTES)) {
+      return parse_packed_statements(parser);
+    }
+  }
 }

@@ -102,9 +102,11 @@ static int64_t stored_jump(const Instruction *code, const uint32_t *positions, u
 
 bool standard_jumps_fit(Arena *arena, const Instruction *code, uint32_t length) {
   if (length <= STANDARD_WIDE_LIMIT / 2) return true;
-  const uint32_t *positions = standard_positions(arena, code, length);
+  // A data file has no jumps, and is spared the memory for these.
+  const uint32_t *positions = NULL;
   for (uint32_t pc = 0; pc < length; pc++) {
     if (!opcode_jumps(code[pc].opcode)) continue;
+    if (!positions) positions = standard_positions(arena, code, length);
     uint64_t limit = code[pc].opcode == OP_JUMP ? STANDARD_JUMP_LIMIT : STANDARD_WIDE_LIMIT;
     if ((uint64_t)stored_jump(code, positions, pc) > limit) return false;
   }

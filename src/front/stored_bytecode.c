@@ -62,7 +62,7 @@ Bytecode *stored_bytecode_read(ByteReader *reader, const FunctionInfo *info) {
   draft.locals = locals;
   draft_children(arena, info, &draft);
   if (!draft.borrows_code) reader_check(reader, bytecode_verify(arena, info, &draft));
-  Bytecode *bytecode = load_job_require(reader->job, bytecode_create(&draft));
+  Bytecode *bytecode = load_job_create_bytecode(reader->job, &draft, memcpy);
   arena_reuse(arena, &before);
   return bytecode;
 }

@@ -29,6 +29,7 @@ typedef enum {
   EXPRESSION_VARARG,
   EXPRESSION_TABLE,   // the list from left of items and fields
   EXPRESSION_FIELD,   // [left] = right, in a constructor
+  EXPRESSION_PACKED,  // packed; a run of entries of a constructor, and never the last
   EXPRESSION_UNARY,   // operation is an opcode; left
   EXPRESSION_CONCAT,  // left .. right
   EXPRESSION_AND,     // the list from left to right
@@ -73,6 +74,7 @@ typedef struct Expression {
   union {
     Value value;
     int index;
+    struct PackedTrees *packed;
     struct {
       struct Expression *left;
       struct Expression *right;
@@ -134,6 +136,7 @@ typedef enum {
   STATEMENT_TO_CLOSE,     // the variable in register `index`
   STATEMENT_ASSIGN,       // targets = values
   STATEMENT_CALL,         // values
+  STATEMENT_PACKED,       // packed; a run of assignments and calls
   STATEMENT_RETURN,       // values
   STATEMENT_TAIL_CALL,    // values
   STATEMENT_IF,           // if values then body else otherwise
@@ -158,6 +161,7 @@ typedef struct Statement {
     Declared *declared;
     Expression *targets;
     Landing *target;
+    struct PackedTrees *packed;
     struct Statement *otherwise;  // an IF or a BLOCK
   };
 } Statement;

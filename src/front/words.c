@@ -5,7 +5,8 @@
 
 #include "model/constants.h"
 
-enum { FIRST_CAPACITY = 32 };
+// The table grows fourfold while that is cheap, and then twofold.
+enum { FIRST_CAPACITY = 32, LARGE_CAPACITY = 1 << 15 };
 
 #define AS_TEXT(id, text) text,
 static const char *const spellings[] = {TOKENS(AS_TEXT)};
@@ -26,8 +27,10 @@ Words words_create(LoadJob *job, Script *script) {
 }
 
 static void grow(Words *words) {
-  uint32_t capacity = words->capacity * 4;
-  Word **slots = ARENA_NEW(&words->job->arena, Word *, capacity);
+  uint32_t capacity = words->capacity * (words->capacity < LARGE_CAPACITY ? 4 : 2);
+  Arena *arena = &words->job->arena;
+  Word **slots = arena_resize(arena, NULL, 0, capacity * sizeof(Word *));
+  memset(slots, 0, capacity * sizeof(Word *));
   for (uint32_t i = 0; i < words->capacity; i++) {
     __builtin_prefetch(words->slots[(i + PREFETCH_DISTANCE) & (words->capacity - 1)]);
     Word *word = words->slots[i];
@@ -36,6 +39,7 @@ static void grow(Words *words) {
     while (slots[position & (capacity - 1)]) position++;
     slots[position & (capacity - 1)] = word;
   }
+  arena_discard(arena, words->slots, words->capacity * sizeof(Word *));
   words->slots = slots;
   words->capacity = capacity;
 }

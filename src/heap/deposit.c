@@ -27,7 +27,7 @@ void deposit_withdraw(Heap *heap) {
 bool deposit_cover(Heap *heap, size_t passing_bytes) {
   // A host that has set a memory limit expects to be asked for no more than that at any moment.
   bool is_exact = heap->limit_bytes;
-  size_t due_bytes = heap->sponsored_bytes + (is_exact ? 0 : passing_bytes);
+  size_t due_bytes = heap->sponsored_bytes + (is_exact ? 0 : heap->reserved_bytes + passing_bytes);
   if (due_bytes <= heap->deposit_bytes) return true;
   deposit_withdraw(heap);
   size_t spare_bytes = is_exact ? 0 : due_bytes / SPARE_SHARE;

@@ -20,7 +20,7 @@ static void *allocate_from_system(void *data, void *memory, size_t old_bytes, si
 // Every isolate reads the one copy of a shared table, so none is charged for it.
 size_t heap_charged_bytes(const Isolate *isolate) {
   const Heap *heap = isolate->heap;
-  return heap->footprint_bytes + heap->owner_bytes - heap->zone_bytes;
+  return heap->footprint_bytes + heap->owner_bytes - heap->zone_bytes + heap->reserved_bytes;
 }
 
 void heap_set_limit(Isolate *isolate, size_t limit_bytes) {
@@ -50,6 +50,16 @@ bool heap_has_room(Isolate *isolate, size_t size_bytes) {
   Heap *heap = isolate->heap;
   return is_within_limit(heap, size_bytes) &&
          (!has_own_allocator(heap) || deposit_cover(heap, size_bytes));
+}
+
+bool heap_reserve(Isolate *isolate, size_t size_bytes) {
+  if (!heap_has_room(isolate, size_bytes)) return false;
+  isolate->heap->reserved_bytes += size_bytes;
+  return true;
+}
+
+void heap_end_reservation(Isolate *isolate, size_t size_bytes) {
+  isolate->heap->reserved_bytes -= size_bytes;
 }
 
 bool heap_take_refusal(Isolate *isolate) {

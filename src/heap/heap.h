@@ -20,7 +20,7 @@ void heap_set_allocator(Isolate *isolate, lua_Alloc allocate, void *allocate_dat
 
 // ---- The memory limit ----
 
-// What the isolate has taken from its allocator, and the scripts that it holds.
+// What the isolate has taken from its allocator, the scripts that it holds, and its reservations.
 size_t heap_charged_bytes(const Isolate *isolate);
 
 // Zero for no limit. One below the charge refuses all growth, and takes nothing away.
@@ -33,6 +33,11 @@ bool heap_may_be_capped(const Isolate *isolate);
 // Whether the limit, and the host's allocator, leave room for the scripts that the isolate holds
 // and for that much more process-wide memory, such as the text of one that it is about to load.
 bool heap_has_room(Isolate *isolate, size_t size_bytes) MUST_CHECK;
+
+// Charges the isolate for process-wide memory that is in use while it runs Lua code, such as the
+// text that a reader has given so far. False, with nothing charged, if there is no room.
+bool heap_reserve(Isolate *isolate, size_t size_bytes) MUST_CHECK;
+void heap_end_reservation(Isolate *isolate, size_t size_bytes);
 
 // Whether it has refused anything since this was last asked.
 bool heap_take_refusal(Isolate *isolate);

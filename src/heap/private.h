@@ -193,6 +193,7 @@ typedef struct Heap {
   size_t owner_bytes;
   size_t zone_bytes;       // the part of that which is shared tables
   size_t sponsored_bytes;  // and the part which is scripts that it sponsors; see deposit.c
+  size_t reserved_bytes;   // see heap_reserve()
   void *deposit;
   size_t deposit_bytes;
   const Owner *last_owner_met;

@@ -14,27 +14,27 @@ size_t bytecode_size_bytes(const Bytecode *bytecode) {
          bytecode->local_count * sizeof(LocalVariable);
 }
 
-static void *append(char **cursor, const void *items, size_t size_bytes) {
-  void *copy = *cursor;
-  if (size_bytes) memcpy(copy, items, size_bytes);
+static void *append(BytecodeCopier *copy, char **cursor, const void *items, size_t size_bytes) {
+  void *start = *cursor;
+  if (size_bytes) copy(start, items, size_bytes);
   *cursor += size_bytes;
-  return copy;
+  return start;
 }
 
-Bytecode *bytecode_create(const Bytecode *draft) {
+Bytecode *bytecode_create(const Bytecode *draft, BytecodeCopier *copy) {
   Bytecode *made = memory_allocate(MEMORY_SCRIPTS, bytecode_size_bytes(draft));
   if (!made) return NULL;
   *made = *draft;
   made->feedback = (Feedback *)((char *)made + HEADER_BYTES);
   char *cursor = (char *)(made->feedback + made->length);
-  made->constants = append(&cursor, draft->constants, draft->constant_count * sizeof(Value));
+  made->constants = append(copy, &cursor, draft->constants, draft->constant_count * sizeof(Value));
   if (!draft->borrows_code) {
-    made->code = append(&cursor, draft->code, draft->length * sizeof(Instruction));
+    made->code = append(copy, &cursor, draft->code, draft->length * sizeof(Instruction));
   }
-  made->children = append(&cursor, draft->children, draft->child_count * sizeof(void *));
-  made->locals = append(&cursor, draft->locals, draft->local_count * sizeof(LocalVariable));
+  made->children = append(copy, &cursor, draft->children, draft->child_count * sizeof(void *));
+  made->locals = append(copy, &cursor, draft->locals, draft->local_count * sizeof(LocalVariable));
   if (draft->lines && !draft->borrows_code) {
-    made->lines = append(&cursor, draft->lines, draft->length * sizeof(int32_t));
+    made->lines = append(copy, &cursor, draft->lines, draft->length * sizeof(int32_t));
   }
   return made;
 }
@@ -54,10 +54,19 @@ int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
   return count;
 }
 
-void bytecode_destroy(Bytecode *bytecode) {
-  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+static void release_shapes(const Bytecode *bytecode, uint32_t first, uint32_t end) {
+  for (uint32_t pc = first; pc < end; pc++) {
     uint16_t ids[FEEDBACK_NAMED_SHAPE_LIMIT];
     for (int i = bytecode_named_shapes(bytecode, pc, ids); i-- > 0;) shape_id_release(ids[i]);
   }
+}
+
+void bytecode_clear_feedback(Bytecode *bytecode, uint32_t first, uint32_t end) {
+  release_shapes(bytecode, first, end);
+  memset(&bytecode->feedback[first], 0, (end - first) * sizeof(Feedback));
+}
+
+void bytecode_destroy(Bytecode *bytecode) {
+  release_shapes(bytecode, 0, bytecode->length);
   memory_free(MEMORY_SCRIPTS, bytecode, bytecode_size_bytes(bytecode));
 }

@@ -30,20 +30,28 @@ typedef struct Bytecode {
   uint32_t constant_count;
   uint32_t child_count;
   uint32_t local_count;
-  uint8_t frame_size;  // in registers
+  uint32_t spent_sites;  // see vm/spent_feedback.h; guarded by LOCK_SCRIPTS
+  uint8_t frame_size;    // in registers
   uint8_t parameter_count;
   bool is_vararg;
   bool borrows_code;  // `code` and `lines` lie in an archive, which outlasts it
 } Bytecode;
 
+// memcpy(), or memory_drain() if the draft's arrays are not wanted afterwards.
+typedef void *BytecodeCopier(void *to, const void *from, size_t size_bytes);
+
 // Copies `draft` and the arrays that it does not borrow into one block, with zeroed feedback. NULL
 // out of memory.
-Bytecode *bytecode_create(const Bytecode *draft);
+Bytecode *bytecode_create(const Bytecode *draft, BytecodeCopier *copy);
 
 size_t bytecode_size_bytes(const Bytecode *bytecode);
 
 // Lists the ids on which the feedback of that instruction has counts, and returns how many.
 int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
                           uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]);
+
+// Empties the sites from `first` to before `end`, which no other thread may be using, and gives up
+// their counts.
+void bytecode_clear_feedback(Bytecode *bytecode, uint32_t first, uint32_t end);
 
 void bytecode_destroy(Bytecode *bytecode);

@@ -12,8 +12,8 @@ bool inherit_atoms(InternedSet *heir, const Script *script) {
   return has_all;
 }
 
-static bool inherit_from_feedback(InternedSet *heir, const Bytecode *bytecode) {
-  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+bool inherit_from_sites(InternedSet *heir, const Bytecode *bytecode, uint32_t first, uint32_t end) {
+  for (uint32_t pc = first; pc < end; pc++) {
     uint16_t ids[FEEDBACK_NAMED_SHAPE_LIMIT];
     for (int i = bytecode_named_shapes(bytecode, pc, ids); i-- > 0;) {
       if (!interned_set_add(heir, interned_handle(INTERNED_SHAPE, ids[i]))) return false;
@@ -26,7 +26,7 @@ static bool inherit_from_function(InternedSet *heir, const FunctionInfo *info) {
   for (const Code *code = LOAD_ACQUIRE(info->tiering.code); code; code = code->older) {
     if (!interned_set_add_all(heir, &code->interned)) return false;
   }
-  return !info->bytecode || inherit_from_feedback(heir, info->bytecode);
+  return !info->bytecode || inherit_from_sites(heir, info->bytecode, 0, info->bytecode->length);
 }
 
 bool inherit_shapes(InternedSet *heir, const Script *script) {

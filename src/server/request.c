@@ -183,8 +183,9 @@ Answer request_answer(Client *client, const void *body, size_t size_bytes, CodeC
                       size_t scratch_limit_bytes) {
   IN_CLIENT_REGION(&client->allocator);
   ServedRequest request = {.client = client, .body = body, .body_bytes = size_bytes};
-  request.scratch =
-      (Arena){.on_exhausted = &request.on_exhausted, .limit_bytes = scratch_limit_bytes};
+  Allowance allowance = {.limit_bytes = scratch_limit_bytes};
+  request.scratch = (Arena){.on_exhausted = &request.on_exhausted,
+                            .allowance = scratch_limit_bytes ? &allowance : NULL};
   if (answer(&request, cache)) offer(&request, cache);
   arena_release(&request.scratch);
   return request.answer;

@@ -9,6 +9,7 @@
 #include "vm/errors.h"
 #include "vm/hooks.h"
 #include "vm/limits.h"
+#include "vm/parse_allowance.h"
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
 #include "vm/tiering.h"
@@ -32,20 +33,10 @@ static COLD void grow_for_call(lua_State *L, ptrdiff_t count) {
   show_callee(L);
 }
 
-// NULL out of memory. New bytecode counts toward the isolate's memory limit.
-static const Bytecode *try_compile(Isolate *isolate, FunctionInfo *info) {
-  const Bytecode *bytecode = function_ensure_bytecode(info);
-  if (heap_may_be_capped(isolate) &&
-      !(heap_hold_owner(isolate, &info->script->owner) && heap_has_room(isolate, 0))) {
-    return NULL;
-  }
-  return bytecode;
-}
-
 static COLD const Bytecode *compile_for_call(lua_State *L, FunctionInfo *info) {
   review_stress(L->isolate);
   hide_callee(L);
-  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, try_compile(L->isolate, info));
+  const Bytecode *bytecode = ALLOCATE_OR_THROW(L, parse_lazily(L->isolate, info));
   show_callee(L);
   // An archive has machine code for it. With no budget left this very call is sampled, and asks.
   if (LOAD_RELAXED(info->tiering.hotness) == HOTNESS_WARM) L->isolate->tiering.budget = 0;

@@ -11,6 +11,7 @@
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
+#include "vm/spent_feedback.h"
 
 static void warn_of_failure(lua_State *L, Value error) {
   Isolate *isolate = L->isolate;
@@ -77,6 +78,7 @@ bool interrupts_collect(lua_State *L) {
   }
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_COLLECT) {
     has_changed_tables = heap_step(L);
+    spent_feedback_discard(L);
     review_stress(isolate);
   }
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_REVIEW) review_scripts(L);

@@ -171,6 +171,71 @@ static void compiling_waits_while_the_process_has_no_room(void **state) {
   }
 }
 
+static void the_text_of_nested_readers_counts(void **state) {
+  lua_State *L = *state;
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  assert_runs(L,
+              "local piece = ('-'):rep(100000) "
+              "function nest(depth) "
+              "  local has_given = false "
+              "  local chunk, message = load(function() "
+              "    if not has_given then has_given = true return piece end "
+              "    if depth > 1 then nest(depth - 1) end end) "
+              "  if not chunk then error(message, 0) end "
+              "end "
+              "local is_ok, message = pcall(nest, 20) "
+              "assert(not is_ok and message:find 'memory limit reached') "
+              "for _ = 1, 5 do nest(3) end");
+}
+
+static void parsing_counts(void **state) {
+  lua_State *L = *state;
+  assert_runs(L,
+              "sum = 'local a = 1 return a' .. ('+a'):rep(15000) "
+              "later = load('return function() ' .. sum .. ' end')()");
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  assert_runs(L, "return select(2, load(sum))");
+  assert_string_equal(lua_tostring(L, -1), OVER_LIMIT);
+  assert_fails(L, "later()", OVER_LIMIT);
+  assert_runs(L, "return select(2, require('apolune').startload():feed(sum, true):finish())");
+  assert_string_equal(lua_tostring(L, -1), "not enough memory");
+  apolune_setmemorylimit(L, 8 * LIMIT_BYTES);
+  assert_runs(L, "assert(later() == 15001 and load(sum)() == 15001)");
+}
+
+// The whole tree of each would take over 4 MB.
+static void data_loads_without_its_whole_tree(void **state) {
+  apolune_setmemorylimit(*state, 3 * LIMIT_BYTES);
+  assert_runs(*state,
+              "local ten = '1+1+1+1+1+1+1+1+1+1' "
+              "for form, part in pairs { ['return {%s}'] = ten .. ',', "
+              "    ['x = tostring{a = {%s}}'] = ten .. ',', ['%s'] = 'x=' .. ten .. ' ', "
+              "    ['do %s end'] = 'x=' .. ten .. ' ', ['return function() %s end'] = 'x=' .. ten "
+              ".. ' ' } do "
+              "  assert(load(form:format(part:rep(9000)), '=data')) end");
+}
+
+static void run_long_function(lua_State *L) {
+  assert_runs(
+      L,
+      "local add = load('local x, y = ... ' .. ('x = x + y '):rep(20000) .. 'return x', '=long') "
+      "for i = 1, 20 do assert(add(i, 1) == 20000 + i) end "
+      "kept = add");
+}
+
+static void a_low_limit_denies_machine_code_only_to_its_own_state(void **state) {
+  if (!host_is_eager() || strstr(getenv("APOLUNE_OPTIONS"), "--jit-server")) skip();
+  lua_State *limited = host_open();
+  apolune_setmemorylimit(limited, 4 * LIMIT_BYTES);
+  uint64_t given_up = host_counter("limits.compiling"), code_bytes = host_counter("jit.code_bytes");
+  run_long_function(limited);
+  assert_int_equal(host_counter("limits.compiling"), given_up + 1);
+  assert_true(host_counter("jit.code_bytes") < code_bytes + 20000);
+  run_long_function(*state);
+  assert_true(host_counter("jit.code_bytes") > code_bytes + 20000);
+  lua_close(limited);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       HOT_TEST(every_kind_of_growth_meets_the_limit),
@@ -178,6 +243,10 @@ int main(void) {
       HOST_TEST(the_error_can_be_caught_and_rethrown),
       HOST_TEST(scripts_and_their_bytecode_count_while_they_are_held),
       HOST_TEST(a_shared_table_does_not_count),
+      HOST_TEST(the_text_of_nested_readers_counts),
+      HOST_TEST(parsing_counts),
+      HOST_TEST(data_loads_without_its_whole_tree),
+      HOST_TEST(a_low_limit_denies_machine_code_only_to_its_own_state),
       HOST_TEST(process_wide_memory_is_reported_and_limited),
       HOST_TEST(compiling_waits_while_the_process_has_no_room),
   };

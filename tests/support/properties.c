@@ -23,7 +23,7 @@ void check_rebuilt(const LoadInput *input, Script *script) {
   (void)input;
   for (uint32_t i = script->function_count; i-- > 0;) {
     const Bytecode *first = function_ensure_bytecode(script->functions[i]);
-    Bytecode *again = function_compile(script->functions[i]);
+    Bytecode *again = function_compile(script->functions[i], NULL);
     size_t size_bytes = bytecode_size_bytes(first);
     assert_int_equal(bytecode_size_bytes(again), size_bytes);
     assert_memory_equal(first + 1, again + 1, size_bytes - sizeof *first);
