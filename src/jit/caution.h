@@ -27,6 +27,10 @@ enum {
   MAY_PEEL = 1 << 3,
   // A value may outlive its instruction in a register. Inlining needs this.
   MAY_KEEP_VALUES = 1 << 4,
+  // Finding a table's length, and appending to it, may be written out. Each takes many blocks,
+  // where
+  // a call of its helper takes one node.
+  MAY_WRITE_OUT = 1 << 5,
 };
 
 // `inlining` is how many instructions may be inlined in all, besides tiny functions. An attempt
@@ -39,8 +43,9 @@ enum {
   X(DOUBT_FEEDBACK, MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK,             600,      3000,    INLINE_LESS) \
   X(NEVER_GUARD,    MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK | MAY_GUARD, 600,      3000,    INLINE_LESS) \
   X(INLINE_LESS,    0,                                               150,      3000,    STAY_SMALL) \
-  X(STAY_SMALL,     MAY_PEEL,                                        0,        1 << 20, STAY_SMALL) \
-  X(STAY_IN_MEMORY, MAY_PEEL | MAY_KEEP_VALUES,                      0,        1 << 20, STAY_IN_MEMORY)
+  X(STAY_SMALL,     MAY_PEEL,                                        0,        1 << 14, CALL_HELPERS) \
+  X(CALL_HELPERS,   MAY_PEEL | MAY_WRITE_OUT,                        0,        1 << 20, CALL_HELPERS) \
+  X(STAY_IN_MEMORY, MAY_PEEL | MAY_WRITE_OUT | MAY_KEEP_VALUES,      0,        1 << 20, STAY_IN_MEMORY)
 // clang-format on
 
 #define AS_ENUM(step, ...) CAUTION_##step,

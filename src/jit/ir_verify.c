@@ -226,6 +226,7 @@ static void verify_block(const GraphVerifier *v, const Block *block) {
 }
 
 void ir_verify(const Graph *graph) {
+  const Arena before = *graph->arena;
   GraphVerifier v = {graph, ARENA_NEW(graph->arena, Definition, graph->node_count),
                      ARENA_NEW(graph->arena, VerifiedBlock, graph->blocks.count)};
   for (int i = 0; i < graph->blocks.count; i++) verify_edges(graph, graph->blocks.items[i]);
@@ -233,6 +234,7 @@ void ir_verify(const Graph *graph) {
   build_dominator_tree(&v);
   while (raise_horizons(&v)) continue;
   for (int i = 0; i < graph->blocks.count; i++) verify_block(&v, graph->blocks.items[i]);
+  arena_reuse(graph->arena, &before);
 }
 
 #endif

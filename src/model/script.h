@@ -75,6 +75,12 @@ typedef struct Retirement {
   bool was_inlined;        // at the last sweep or retirement
 } Retirement;
 
+// Why earlier compilations came to nothing. It belongs to whoever has set `tiering.is_queued`.
+typedef struct CompileSetbacks {
+  uint16_t short_room_units;  // room under a memory limit that was too little; see vm/jit/install.c
+  uint8_t cut_short_count;    // compilations that the closing of the last state has ended
+} CompileSetbacks;
+
 typedef struct FunctionInfo {
   Tiering tiering;
   // Read both with LOAD_ACQUIRE. Only code that has a frame of the function may use `bytecode`.
@@ -97,6 +103,7 @@ typedef struct FunctionInfo {
   uint32_t descendant_count;  // the functions inside it, at any depth, which follow it there
   FunctionSource source;
   Retirement retirement;
+  CompileSetbacks setbacks;
 } FunctionInfo;
 
 // cache/table.c's, guarded by LOCK_SCRIPTS.

@@ -53,11 +53,11 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
   return is_hot;
 }
 
-static void request(FunctionInfo *info, int32_t loop_pc) {
+static void request(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc) {
 #if APOLUNE_HAS_JIT
-  if (install_prepare()) compile_queue_add(info, loop_pc);
+  if (install_prepare()) compile_queue_add(isolate, info, loop_pc);
 #else
-  (void)info, (void)loop_pc;
+  (void)isolate, (void)info, (void)loop_pc;
 #endif
 }
 
@@ -69,7 +69,7 @@ static uint32_t find_entry(const FunctionInfo *info, int32_t loop_pc) {
 }
 
 void tiering_sample_call(Isolate *isolate, FunctionInfo *info) {
-  if (take_sample(isolate, info)) request(info, CODE_WHOLE_FUNCTION);
+  if (take_sample(isolate, info)) request(isolate, info, CODE_WHOLE_FUNCTION);
 }
 
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) {
@@ -83,7 +83,7 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) 
   // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
   // its loops get one at once.
   bool waits_for_call = !is_eager() && info->first_line && !LOAD_RELAXED(info->tiering.code);
-  request(info, waits_for_call ? CODE_WHOLE_FUNCTION : (int32_t)pc);
+  request(isolate, info, waits_for_call ? CODE_WHOLE_FUNCTION : (int32_t)pc);
   return find_entry(info, (int32_t)pc);
 }
 
@@ -105,7 +105,7 @@ static void blame(const Code *code, const Exit *exit) {
   if (inlined) owner_release(&inlined->script->owner);
 }
 
-void tiering_note_failure(Code *code, const Exit *exit) {
+void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit) {
   FunctionInfo *info = code->info;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
   uint32_t tolerated = (is_eager() ? EAGER_FAILURES_TOLERATED : FAILURES_TOLERATED)
@@ -117,5 +117,5 @@ void tiering_note_failure(Code *code, const Exit *exit) {
   counter_increment(COUNTER_JIT_REPLACED);
   blame(code, exit);
   // Calls go on using the old code meanwhile. A loop asks again if it is still hot.
-  if (code->loop_pc == CODE_WHOLE_FUNCTION) request(info, CODE_WHOLE_FUNCTION);
+  if (code->loop_pc == CODE_WHOLE_FUNCTION) request(isolate, info, CODE_WHOLE_FUNCTION);
 }

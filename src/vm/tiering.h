@@ -22,7 +22,7 @@ void tiering_sample_call(Isolate *isolate, FunctionInfo *info);
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc);
 
 // For `code` that has failed a guard. Has it replaced if that happens too often.
-void tiering_note_failure(Code *code, const Exit *exit);
+void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit);
 
 // Runs machine code until it needs the interpreter, and says for what, on the isolate's
 // `next_thread`. `entry` is an offset in the code space, one of:

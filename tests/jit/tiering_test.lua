@@ -40,9 +40,10 @@ do -- More live values than there are registers and spill slots.
   assert(growth["jit.refused"] == 0)
 end
 
-if jit.is_eager then -- Only a function past the documented length is refused, and it still runs.
+if jit.is_eager then -- A function past the documented length is refused, and it still runs.
   local function adder(length) return load("local x = ... " .. ("x = x + 1 "):rep(length) .. "return x") end
-  for length, refusals in pairs {[65000] = 0, [66000] = 1} do
+  -- Forced exits give every instruction a guard, and the longest would pass the ceiling on memory.
+  for length, refusals in pairs {[jit.forces_exits and 10000 or 65000] = 0, [66000] = 1} do
     local add = adder(length)
     local growth = jit.counted(function() for i = 1, 4 do assert(add(i) == length + i) end end)
     assert(growth["jit.refused"] == refusals)
@@ -50,6 +51,15 @@ if jit.is_eager then -- Only a function past the documented length is refused, a
       expect.error("part of it is interpreted", jit.stays, function() add(1) end)
     end
   end
+end
+
+if jit.is_eager and not jit.forces_exits then -- A long template calls helpers, which keeps its code small.
+  local function bytes_for_each(count)
+    local render = load("local o = ... " .. ("o[#o + 1] = 'text' "):rep(count) .. "return #o")
+    return jit.counted(function() for _ = 1, 4 do assert(render {} == count) end end)["jit.code_bytes"] / count
+  end
+  local short, long = bytes_for_each(100), bytes_for_each(600)
+  assert(long > 10 and long < short * 0.7, long .. " against " .. short)
 end
 
 for what, text in pairs {ir = "IR of function", code = "code of function", exits = "had an unseen type"} do

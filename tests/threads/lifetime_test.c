@@ -155,6 +155,19 @@ static void code_that_outlives_brief_states_is_compiled(void) {
   }
 }
 
+static void so_is_code_that_takes_longer_to_compile_than_a_state_lasts(void) {
+  lua_State *L = host_open();
+  REQUIRE(host_try(L, "return 'local t = {x = 1} ' .. ('t.x = t.x + 1 '):rep(1000)"));
+  char *text = strdup(lua_tostring(L, -1));
+  lua_close(L);
+  while (APOLUNE_HAS_JIT && !host_compiled_count()) {
+    L = luaL_newstate();
+    for (int i = 0; i < 200; i++) REQUIRE(luaL_dostring(L, text) == LUA_OK);
+    lua_close(L);
+  }
+  free(text);
+}
+
 // ---- Races ----
 
 static void *open_and_close(void *unused) {
@@ -221,6 +234,7 @@ int main(void) {
       PROCESS_TEST(closing_cuts_a_compilation_short, ""),
       PROCESS_TEST(brief_states_seldom_start_a_thread, "--time-limit=100"),
       PROCESS_TEST(code_that_outlives_brief_states_is_compiled, ""),
+      PROCESS_TEST(so_is_code_that_takes_longer_to_compile_than_a_state_lasts, ""),
       PROCESS_TEST(closing_races_with_opening_and_forking, "--time-limit=100"),
       PROCESS_TEST(a_forked_child_starts_and_ends_its_own, ALL_SERVICES)};
   return cmocka_run_group_tests(tests, process_enter_folder, process_remove_folder);

@@ -284,10 +284,7 @@ static void send_if_border(const Context *c, Node *table, Node *length, Join *is
 
 // This is table_length(), with the trimming of the one nil that a pop leaves done inline. Trimming
 // twice is the same as trimming once, so an exit may still go back to before it.
-Node *table_border(const Context *c, Node *table) {
-  FactKey key = {FACT_BORDER, 0, table, NULL};
-  Node *border = fact_find(c, key);
-  if (border) return border;
+static Node *write_out_border(const Context *c, Node *table) {
   Join unclear = {0}, popped = {0}, done = {0};
   Node *length = table_array_length(c, table);
   path_branch_rarely(c, table_has_flag(c, table, TABLE_IS_SPARSE), &unclear);
@@ -305,7 +302,15 @@ Node *table_border(const Context *c, Node *table) {
     Node *found = HELPER(c, TABLE_LENGTH, table);
     path_send_word(c, found, &done);
   }
-  return fact_add(c, key, path_receive_word(c, &done), ALIAS_LENGTH | ALIAS_ITEM_TAG);
+  return path_receive_word(c, &done);
+}
+
+Node *table_border(const Context *c, Node *table) {
+  FactKey key = {FACT_BORDER, 0, table, NULL};
+  Node *border = fact_find(c, key);
+  if (border) return border;
+  border = allows(c, MAY_WRITE_OUT) ? write_out_border(c, table) : HELPER(c, TABLE_LENGTH, table);
+  return fact_add(c, key, border, ALIAS_LENGTH | ALIAS_ITEM_TAG);
 }
 
 void build_length(const Context *c, Operand value) {

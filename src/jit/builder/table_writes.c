@@ -150,6 +150,8 @@ static void extend_array(const Context *c, Node *table, Node *index, Operand val
 }
 
 void append_item(const Context *c, Node *table, Node *border, Operand value) {
+  if (!allows(c, MAY_WRITE_OUT))
+    return write_item_by_helper(c, table, node_with(c, IR_ADD, border, 1), value);
   Join unusual = {0}, done = {0};
   path_branch_rarely(c, table_has_flag(c, table, TABLE_IS_READ_ONLY | TABLE_IS_SPARSE), &unusual);
   check_append(c, table, border, value, &unusual);
@@ -175,6 +177,10 @@ static void overwrite_hashed_key(const Context *c, const Write *write, Join *oth
 }
 
 static void write_integer_key(const Context *c, Write *write) {
+  if (!allows(c, MAY_WRITE_OUT) && has_seen(c, SEEN_APPEND)) {
+    write_item_by_helper(c, write->table, write->key.payload, write->value);
+    return path_jump(c, next_instruction(c));
+  }
   Node *table = write->table, *index = node_with(c, IR_ADD, write->key.payload, -1);
   Join outside = {0}, unusual = {0};
   require(c, test_negated(table_has_flag(c, table, TABLE_IS_READ_ONLY)), EXIT_HELPER_FAILED);

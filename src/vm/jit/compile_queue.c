@@ -4,6 +4,7 @@
 #include "vm/jit/compile_queue.h"
 
 #include "base/memory.h"
+#include "heap/heap.h"
 #include "model/runtime.h"
 #include "platform/system_thread.h"
 #include "vm/jit/install.h"
@@ -13,12 +14,19 @@
 // anyway.
 enum { RESTART_DELAY_NANOSECONDS = 250 * 1000 };
 
+// Any state may have this much for compiling, whatever its limit. It is enough for all but very
+// long functions, and the thread works on only one at a time.
+enum { LEAST_ROOM_BYTES = 4 << 20 };
+
+// A function may take longer to compile than any state of its host stays open. Once closing has cut
+// its compilation short this often, the thread that asks does the work.
+enum { CUT_SHORT_LIMIT = 3 };
+
 // A request holds a count on its function's script. One with no function asks a compile server for
 // its offers (install.h).
 typedef struct QueuedRequest {
   struct QueuedRequest *next;
-  FunctionInfo *info;
-  int32_t loop_pc;
+  CompileRequest asked;
 } QueuedRequest;
 
 // Under LOCK_COMPILE_QUEUE. A request stays first until it is done, so that the child of a fork(),
@@ -35,16 +43,21 @@ static CompileQueue *queue_of(Service *service) {
   return CONTAINER_OF(service, CompileQueue, service);
 }
 
-static void finish(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
+static void finish(CompileRequest request, bool may_wait) {
   // A function that cannot be compiled stays marked, and is not sampled again.
-  if (install_compiled(info, loop_pc, may_wait)) STORE_RELEASE(info->tiering.is_queued, false);
+  if (install_compiled(request, may_wait)) STORE_RELEASE(request.info->tiering.is_queued, false);
+}
+
+static void drop(CompileRequest request) {
+  install_drop(request);
+  STORE_RELEASE(request.info->tiering.is_queued, false);
 }
 
 static void remove_first(CompileQueue *queue) {
   QueuedRequest *request = queue->first;
   queue->first = request->next;
   if (!queue->first) queue->end = &queue->first;
-  if (request->info) owner_release(&request->info->script->owner);
+  if (request->asked.info) owner_release(&request->asked.info->script->owner);
   memory_free(MEMORY_SCRATCH, request, sizeof *request);
   queue->removed_count++;
 }
@@ -55,8 +68,8 @@ static void serve(Service *service) {
     const QueuedRequest *request = queue->first;
     if (!request) continue;
     runtime_unlock(LOCK_COMPILE_QUEUE);
-    if (request->info) {
-      finish(request->info, request->loop_pc, true);
+    if (request->asked.info) {
+      finish(request->asked, true);
     } else {
       install_offers();
     }
@@ -70,7 +83,7 @@ static void serve(Service *service) {
 // still hot will be asked for again.
 static void withdraw(Service *service) {
   for (CompileQueue *queue = queue_of(service); queue->first; remove_first(queue)) {
-    if (queue->first->info) STORE_RELEASE(queue->first->info->tiering.is_queued, false);
+    if (queue->first->asked.info) drop(queue->first->asked);
   }
 }
 
@@ -84,11 +97,11 @@ static CompileQueue *open_queue(void) {
   return runtime.jit.compile_queue = queue;
 }
 
-static bool append(CompileQueue *queue, FunctionInfo *info, int32_t loop_pc) {
+static bool append(CompileQueue *queue, CompileRequest asked) {
   QueuedRequest *request = memory_allocate(MEMORY_SCRATCH, sizeof *request);
   if (!request) return false;
-  if (info) owner_retain(&info->script->owner);
-  *request = (QueuedRequest){NULL, info, loop_pc};
+  if (asked.info) owner_retain(&asked.info->script->owner);
+  *request = (QueuedRequest){NULL, asked};
   *queue->end = request;
   queue->end = &request->next;
   queue->added_count++;
@@ -96,12 +109,12 @@ static bool append(CompileQueue *queue, FunctionInfo *info, int32_t loop_pc) {
 }
 
 // The request is queued only if the answer is SERVICE_HAS_THREAD.
-static ServiceAnswer enqueue(FunctionInfo *info, int32_t loop_pc) {
+static ServiceAnswer enqueue(CompileRequest request) {
   upper_layers.remote.prepare();
   runtime_lock(LOCK_COMPILE_QUEUE);
   CompileQueue *queue = open_queue();
   ServiceAnswer answer = queue ? service_call(&queue->service) : SERVICE_IS_REFUSED;
-  if (answer == SERVICE_HAS_THREAD && !append(queue, info, loop_pc)) answer = SERVICE_IS_REFUSED;
+  if (answer == SERVICE_HAS_THREAD && !append(queue, request)) answer = SERVICE_IS_REFUSED;
   runtime_unlock(LOCK_COMPILE_QUEUE);
   return answer;
 }
@@ -112,20 +125,32 @@ static bool compiles_on_calling_thread(void) {
   return runtime.options.jit == JIT_EAGER || runtime.options.no_threads;
 }
 
-void compile_queue_add(FunctionInfo *info, int32_t loop_pc) {
+static size_t room_of(const Isolate *isolate) {
+  size_t limit_bytes = heap_limit_bytes(isolate);
+  if (!limit_bytes) return SIZE_MAX;
+  return MAXIMUM(limit_bytes - MINIMUM(heap_charged_bytes(isolate), limit_bytes), LEAST_ROOM_BYTES);
+}
+
+void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc) {
   if (!COMPARE_EXCHANGE(info->tiering.is_queued, false, true)) return;
-  if (compiles_on_calling_thread()) return finish(info, loop_pc, true);
-  switch (enqueue(info, loop_pc)) {
+  CompileRequest request = {info, loop_pc, room_of(isolate)};
+  if (!install_is_worth_trying(request)) return drop(request);
+  if (compiles_on_calling_thread()) return finish(request, true);
+  if (info->setbacks.cut_short_count >= CUT_SHORT_LIMIT) {
+    info->setbacks.cut_short_count = 0;
+    return finish(request, false);
+  }
+  switch (enqueue(request)) {
     case SERVICE_HAS_THREAD: break;
-    case SERVICE_IS_DELAYED: STORE_RELEASE(info->tiering.is_queued, false); break;
-    case SERVICE_IS_REFUSED: finish(info, loop_pc, false); break;
+    case SERVICE_IS_DELAYED: drop(request); break;
+    case SERVICE_IS_REFUSED: finish(request, false); break;
   }
 }
 
 void compile_queue_add_offers(void) {
   if (COMPARE_EXCHANGE(runtime.remote.offers_need, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB) &&
       !compiles_on_calling_thread()) {
-    enqueue(NULL, 0);
+    enqueue((CompileRequest){0});
   }
 }
 

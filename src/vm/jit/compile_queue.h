@@ -1,14 +1,16 @@
 // The functions that wait to be compiled, and the one thread that compiles them. A hot function
-// goes on being interpreted until its code is installed, so a program never waits for the compiler.
-// The thread is a service (model/threads.h): it starts when there is work for it.
+// goes on being interpreted until its code is installed, so a program does not wait for the
+// compiler. The thread is a service (model/threads.h): it starts when there is work for it.
 #pragma once
 
+#include "model/isolate.h"
 #include "model/script.h"
 
 // Has `info` compiled, whole or from the loop at `loop_pc`, unless it is waiting already. The
 // caller has a frame of it. In eager mode, or if no thread can start, it is done on return. The
-// request may also be dropped, and is then made again if the function stays hot.
-void compile_queue_add(FunctionInfo *info, int32_t loop_pc);
+// request may also be dropped, and is then made again if the function stays hot. The compiler
+// works within the room that the isolate has under its memory limit.
+void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc);
 
 // Has the compile server asked about the scripts loaded lately, all at once. In eager mode, and
 // with --no-threads, that is left to the next compilation.

@@ -56,7 +56,8 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
   } else if (exit->reason != EXIT_RETURN_POLL) {
     counter_increment(COUNTER_JIT_DEOPTS);
     report_exit(code, exit);
-    if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT) tiering_note_failure(code, exit);
+    if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT)
+      tiering_note_failure(L->isolate, code, exit);
     if (exit->reason == EXIT_TYPED_CALL) return EXIT_TO_TYPED_CALL;
   }
   L->isolate->next_thread = L;

@@ -2,7 +2,8 @@
 // compile server's offers. All three end in publish().
 //
 // A compilation that does not give code is either *refused*, for good, or *postponed* until the
-// function has been sampled many more times.
+// function has been sampled many more times. One that fails for the sake of whoever asked, who had
+// little room or has closed, is only *dropped*, so that it costs the next one nothing.
 #include "vm/jit/install.h"
 
 #include <time.h>
@@ -15,6 +16,7 @@
 #include "model/code_space.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
+#include "vm/jit/compile_queue.h"
 #include "vm/jit/helpers.h"
 #include "vm/jit/reports.h"
 #include "vm/jit/routines.h"
@@ -25,7 +27,16 @@ enum { COMPILES_BEFORE_TRUST_SEEN = 8, COMPILES_BEFORE_TRUST_NONE = 14 };
 // A batch of offers is written once it is this large.
 enum { BATCH_BYTES = 64 << 10 };
 
+// The *ceiling* on a compilation's memory is linear in the function's length. A function that
+// passes it is refused. Code of such a size overflows the processor's caches, and gains little.
+enum { CEILING_BASE_BYTES = 16 << 20, CEILING_BYTES_PER_INSTRUCTION = 512 };
+
+// The unit of CompileSetbacks. A retry needs a quarter more room, so there are few of them.
+enum { ROOM_UNIT_BYTES = 64 << 10, ROOM_GROWTH_SHARE = 4 };
+
 typedef struct Compilation {
+  size_t room_bytes;
+  Allowance allowance;
   Arena arena;
   jmp_buf on_exhausted;
   Job job;
@@ -98,6 +109,11 @@ static bool postpone(FunctionInfo *info, int32_t loop_pc) {
   return true;
 }
 
+bool install_is_worth_trying(CompileRequest request) {
+  size_t short_bytes = (size_t)request.info->setbacks.short_room_units * ROOM_UNIT_BYTES;
+  return request.room_bytes > short_bytes + short_bytes / ROOM_GROWTH_SHARE;
+}
+
 // Returns whether an archive had code for the function. That is used only as its first code: a
 // replacement is asked for because guards failed, so it needs the feedback of this process.
 static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t loop_pc,
@@ -123,6 +139,13 @@ static const Code *find_code(const FunctionInfo *info, int32_t loop_pc) {
   const Code *code = LOAD_ACQUIRE(info->tiering.code);
   while (code && code->loop_pc != loop_pc) code = code->older;
   return code;
+}
+
+// Only interpreted calls are sampled, so code that was waiting to be replaced must go.
+void install_drop(CompileRequest request) {
+  if (request.loop_pc != CODE_WHOLE_FUNCTION || !LOAD_RELAXED(request.info->tiering.entry)) return;
+  const Code *code = find_code(request.info, CODE_WHOLE_FUNCTION);
+  if (code && LOAD_RELAXED(code->is_stale)) function_set_entry(request.info, 0);
 }
 
 bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc) {
@@ -209,6 +232,10 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   bool is_remote =
       uses_server && upper_layers.remote.compile(&compilation->arena, job, &compilation->bindings,
                                                  &compilation->output);
+  size_t ceiling_bytes =
+      CEILING_BASE_BYTES + (size_t)bytecode->length * CEILING_BYTES_PER_INSTRUCTION;
+  if (!is_remote)
+    compilation->allowance.limit_bytes = MINIMUM(compilation->room_bytes, ceiling_bytes);
   IrDump dump;
   if (is_remote ? !compilation->output.bytes.count
                 : !compile_job(&compilation->arena, job, &compilation->output,
@@ -223,12 +250,28 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   return true;
 }
 
+static bool handle_exhaustion(const Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
+  if (compilation->allowance.has_refused) {
+    if (compilation->allowance.limit_bytes < compilation->room_bytes) return refuse();
+    counter_increment(COUNTER_LIMITS_COMPILING);
+    info->setbacks.short_room_units = (uint16_t)(compilation->room_bytes / ROOM_UNIT_BYTES);
+  } else if (compile_queue_is_ending()) {
+    counter_increment(COUNTER_JIT_POSTPONED);
+    info->setbacks.cut_short_count++;
+  } else {
+    return postpone(info, loop_pc);
+  }
+  install_drop((CompileRequest){info, loop_pc});
+  return true;
+}
+
 // An arena that runs out of memory jumps back here. This is a function of its own because a jump
 // may undo changes to the locals of the function that set it, and `compilation` must keep them.
 static NOINLINE bool compile_in_arena(Compilation *compilation, FunctionInfo *info,
                                       int32_t loop_pc) {
   compilation->arena.on_exhausted = &compilation->on_exhausted;
-  if (_setjmp(compilation->on_exhausted)) return postpone(info, loop_pc);
+  compilation->arena.allowance = &compilation->allowance;
+  if (_setjmp(compilation->on_exhausted)) return handle_exhaustion(compilation, info, loop_pc);
   return compile(compilation, info, loop_pc);
 }
 
@@ -239,11 +282,12 @@ static uint64_t cpu_microseconds(void) {
   return (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000;
 }
 
-bool install_compiled(FunctionInfo *info, int32_t loop_pc, bool may_wait) {
+bool install_compiled(CompileRequest request, bool may_wait) {
   WITHOUT_CANCELLATION;
   uint64_t start = cpu_microseconds();
-  Compilation compilation = {.may_wait = may_wait};
-  bool may_try_again = compile_in_arena(&compilation, info, loop_pc);
+  Compilation compilation = {
+      .room_bytes = request.room_bytes, .allowance.limit_bytes = SIZE_MAX, .may_wait = may_wait};
+  bool may_try_again = compile_in_arena(&compilation, request.info, request.loop_pc);
   job_release(&compilation.bindings);
   arena_release(&compilation.arena);
   counter_add(COUNTER_JIT_CPU, cpu_microseconds() - start);

@@ -16,10 +16,23 @@
 // process has no machine code.
 bool install_prepare(void);
 
-// The caller holds the script, and is the only one compiling this function. False if trying again
-// is useless: the function is too large, or this process may have no machine code. A compile
-// server is asked only if the thread `may_wait` for it.
-bool install_compiled(FunctionInfo *info, int32_t loop_pc, bool may_wait);
+typedef struct CompileRequest {
+  FunctionInfo *info;
+  int32_t loop_pc;    // or CODE_WHOLE_FUNCTION
+  size_t room_bytes;  // for the compiler's scratch memory
+} CompileRequest;
+
+// For the next three, the caller holds the script and is the only one compiling this function.
+
+// False if the function has already proved too large for about that much room.
+bool install_is_worth_trying(CompileRequest request);
+
+// False if trying again is useless: the function is too large, or this process may have no machine
+// code. A compile server is asked only if the thread `may_wait` for it.
+bool install_compiled(CompileRequest request, bool may_wait);
+
+// For a request that will not be served. It sees to it that a function which stays hot asks again.
+void install_drop(CompileRequest request);
 
 // Waits for the code that a compile server offers for the scripts loaded lately, and installs it.
 void install_offers(void);
