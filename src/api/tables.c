@@ -92,7 +92,7 @@ int lua_rawgetp(lua_State *L, int index, const void *pointer) {
 
 int lua_next(lua_State *L, int index) {
   READING(L->isolate);
-  const Table *table = table_at(L, index);
+  Table *table = table_at(L, index);
   TablePosition position;
   if (!table_position_after(table, value_load(L->top - 1), &position)) {
     vm_error(L, "invalid key to 'next'");

@@ -97,6 +97,8 @@
   X(PATTERNS_REFUSED,    "patterns.refused",    "patterns not kept because of --pattern-limit") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \
   X(SORTS_BY_BYTES,      "sorts.by_bytes",      "those of them that compared strings without the locale") \
+  X(TABLES_NILS_CROSSED, "tables.nils_crossed", "nil cells in long runs that `next` or `#` had to read") \
+  X(TABLES_MAPPED,       "tables.mapped",       "times that a table began to keep a map of such runs") \
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
   X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
   X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \

@@ -7,6 +7,7 @@
 #include "base/counters.h"
 #include "heap/dead_keys.h"
 #include "heap/private.h"
+#include "heap/vacancies.h"
 #include "heap/verify.h"
 
 enum {
@@ -324,6 +325,8 @@ bool heap_step(lua_State *running) {
   AND_RELAXED(running->isolate->interrupts, ~(uint32_t)INTERRUPT_COLLECT);
   if (refusal_stress_is_on(heap)) refusal_stress_count_again(heap);
   heap->has_changed_values = types_make_pending(heap);
+  if (heap->table_to_map) heap->has_changed_values |= vacancies_map_if_due(heap->table_to_map);
+  heap->table_to_map = NULL;
   if (heap->bytes >= heap->step_at_bytes && !heap->is_stopped && !step_is_premature(heap)) {
     step(heap, running, allocated_since_step(heap));
     schedule_step(heap);

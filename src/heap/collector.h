@@ -17,8 +17,8 @@
 
 #include "heap/heap.h"
 
-// Does the work that is due and clears INTERRUPT_COLLECT. Returns true if it cleared a weak entry,
-// which makes values loaded before the step stale.
+// Does the work that is due and clears INTERRUPT_COLLECT. Returns true if it cleared a weak entry
+// or changed a table's flags, which makes what was loaded before the step stale.
 bool heap_step(lua_State *running);
 
 // Says that all which was allocated since the last step is alive, so that it brings no collection

@@ -438,7 +438,7 @@ void mark_finish(Heap *heap, lua_State *running) {
   strings_purge(heap);
   // The caller may go on storing into its stack.
   heap_touch_thread(running);
-  heap->pending_type = NULL;
+  heap->pending_type = heap->table_to_map = NULL;
   Isolate *isolate = heap->isolate;
   memset(isolate->constructor_samples, 0, sizeof isolate->constructor_samples);
 }

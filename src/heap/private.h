@@ -209,6 +209,8 @@ typedef struct Heap {
   Table *pending_type;  // for the next step to make a type; any collection forgets it
   uint8_t pending_role;
 
+  Table *table_to_map;  // by the next step; see vacancies.h. Any collection forgets it.
+
   Object *gray_reserve[GRAY_RESERVE_COUNT];
   uint64_t first_recent_strings[RECENT_STRING_WORDS(FIRST_RECENT_STRING_COUNT)];
 } Heap;

@@ -6,13 +6,18 @@ enum { LEAST_SLOT_GROWTH = 4 };
 
 // ---- Blocks of cells ----
 
+// What follows the cells of a long part.
+static size_t trailer_bytes(size_t capacity) {
+  return cards_size_bytes(capacity) + vacancies_size_bytes(capacity);
+}
+
 static ALWAYS_INLINE size_t cells_block_bytes(size_t capacity) {
-  return cells_size_bytes(capacity) + cards_size_bytes(capacity);
+  return cells_size_bytes(capacity) + (capacity > CARDLESS_CAPACITY ? trailer_bytes(capacity) : 0);
 }
 
 static ALWAYS_INLINE Payload *cells_place(char *memory, size_t capacity) {
   Payload *cells = (Payload *)(memory + cells_tag_bytes(capacity));
-  if (capacity > CARDLESS_CAPACITY) memset(cells + capacity, 0, cards_size_bytes(capacity));
+  if (capacity > CARDLESS_CAPACITY) memset(cells + capacity, 0, trailer_bytes(capacity));
   return cells;
 }
 

@@ -3,11 +3,13 @@
 // An array part, or the slots under a shared shape, is a block of cells. A dictionary is one block:
 // buckets, the Shape, its keys, then the cells. More than CARDLESS_CAPACITY cells are followed by
 // their cards, one bit each, so that a minor collection visits only those that hold young objects.
+// Those of a longer part are followed by the map of vacancies.h.
 #pragma once
 
 #include "heap/blocks.h"
 #include "heap/dead_keys.h"
 #include "heap/table.h"
+#include "heap/vacancies.h"
 
 enum { CARDLESS_CAPACITY = 64, CAPACITY_LOG_LIMIT = 30, CAPACITY_LIMIT = 1 << CAPACITY_LOG_LIMIT };
 
@@ -18,6 +20,10 @@ static inline size_t cards_size_bytes(size_t capacity) {
 // NULL if there are none.
 static inline uint64_t *cells_cards(const Payload *cells, size_t capacity) {
   return capacity > CARDLESS_CAPACITY ? (uint64_t *)(cells + capacity) : NULL;
+}
+
+static inline Vacancies *cells_vacancies(const Payload *cells, size_t capacity) {
+  return (Vacancies *)((char *)(cells + capacity) + cards_size_bytes(capacity));
 }
 
 static inline uint64_t *table_array_cards(const Table *table) {
@@ -35,6 +41,10 @@ static inline bool table_has_cards(const Table *table) {
 
 static inline void card_set(uint64_t *cards, size_t index) {
   cards[index / 64] |= (uint64_t)1 << index % 64;
+}
+
+static inline void card_clear(uint64_t *cards, size_t index) {
+  cards[index / 64] &= ~((uint64_t)1 << index % 64);
 }
 
 static inline bool card_is_set(const uint64_t *cards, size_t index) {

@@ -55,9 +55,18 @@ Value table_get(const Table *table, Value key) {
 
 // ---- Storing ----
 
+static COLD StoreStatus finish_mapped_store(Isolate *isolate, Table *table, Payload *cells,
+                                            size_t index) {
+  vacancies_note_stores(table, cells == table->slots, index, 1);
+  heap_barrier(isolate, &table->object, cell_load(cells, index), &cells[index]);
+  return STORE_DONE;
+}
+
 static ALWAYS_INLINE StoreStatus store(Isolate *isolate, Table *table, Payload *cells, size_t index,
                                        Value value) {
   cell_store(cells, index, value);
+  if (UNLIKELY(table->flags & TABLE_IS_MAPPED))
+    return finish_mapped_store(isolate, table, cells, index);
   heap_barrier(isolate, &table->object, value, &cells[index]);
   return STORE_DONE;
 }
@@ -68,7 +77,11 @@ static ALWAYS_INLINE StoreStatus store_item(Isolate *isolate, Table *table, size
   size_t length = table->array_length;
   if (index >= length) {
     if (value.tag == TAG_NIL) return STORE_DONE;
-    if (index > length) memset(cell_tag(table->array, index - 1), TAG_NIL, index - length);
+    if (UNLIKELY(index - length > GROUP_CELL_COUNT)) {
+      vacancies_open_gap(table, index);
+    } else if (index > length) {
+      memset(cell_tag(table->array, index - 1), TAG_NIL, index - length);
+    }
     table->array_length = (uint32_t)index + 1;
   }
   return store(isolate, table, table->array, index, value);
@@ -206,6 +219,8 @@ StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
     size_t grown = MAXIMUM(end, (size_t)first_index + first_index / 2);
     if (!table_reserve_array(isolate->heap, table, grown)) return STORE_OUT_OF_MEMORY;
   }
+  if (UNLIKELY(table->flags & TABLE_MAPS_ARRAY))
+    vacancies_note_stores(table, false, first_index, count);
   Payload *cells = table->array;
   for (size_t i = table->array_length; i < first_index; i++) *cell_tag(cells, i) = TAG_NIL;
   if (end > table->array_length) table->array_length = (uint32_t)end;
@@ -230,11 +245,24 @@ StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable
 
 // ---- Length ----
 
+static size_t length_without_nils(const Table *table, size_t length) {
+  while (length && *cell_tag(table->array, length - 1) == TAG_NIL) {
+    // A pop leaves one nil, which is not worth a search.
+    if (UNLIKELY(length % GROUP_CELL_COUNT == 0 && length < table->array_length)) {
+      size_t shorter = vacancies_skip_downward(table, false, length);
+      length = MINIMUM(shorter, length - 1);
+    } else {
+      length--;
+    }
+  }
+  return length;
+}
+
 int64_t table_length(Table *table) {
   table_assert_reading(table);
   size_t length = table->array_length;
   if (UNLIKELY(length && *cell_tag(table->array, length - 1) == TAG_NIL)) {
-    while (length && *cell_tag(table->array, length - 1) == TAG_NIL) length--;
+    length = length_without_nils(table, length);
     table->array_length = (uint32_t)length;
   }
   return UNLIKELY(table->flags & TABLE_IS_SPARSE) ? division_find_border(table) : (int64_t)length;
@@ -253,16 +281,17 @@ static ALWAYS_INLINE size_t slot_after(TablePosition position) {
   return position < POSITION_IN_SLOTS ? 0 : position - POSITION_IN_SLOTS;
 }
 
+static ALWAYS_INLINE TablePosition take_item(const Table *table, size_t index,
+                                             Value pair[static 2]) {
+  Value value = cell_load(table->array, index);
+  value_store(&pair[0], value_integer((int64_t)index + 1));
+  value_store(&pair[1], value);
+  return index + 1;
+}
+
 // Looks no further than before `end_slot`.
-static ALWAYS_INLINE TablePosition next_upward(const Table *table, TablePosition position,
-                                               size_t end_slot, Value pair[static 2]) {
-  for (; position < table->array_length; position++) {
-    Value value = cell_load(table->array, position);
-    if (value.tag == TAG_NIL) continue;
-    value_store(&pair[0], value_integer((int64_t)position + 1));
-    value_store(&pair[1], value);
-    return position + 1;
-  }
+static ALWAYS_INLINE TablePosition next_slot_upward(const Table *table, TablePosition position,
+                                                    size_t end_slot, Value pair[static 2]) {
   for (size_t slot = slot_after(position); slot < end_slot; slot++) {
     if (*cell_tag(table->slots, slot) != TAG_NIL) return take_slot(table, slot, pair);
   }
@@ -271,20 +300,44 @@ static ALWAYS_INLINE TablePosition next_upward(const Table *table, TablePosition
 
 TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]) {
   table_assert_reading(table);
-  return next_upward(table, position, table->shape->count, pair);
+  for (; position < table->array_length; position++) {
+    if (*cell_tag(table->array, position) != TAG_NIL) return take_item(table, position, pair);
+  }
+  return next_slot_upward(table, position, table->shape->count, pair);
 }
 
-TablePosition table_traverse(const Table *table, TablePosition position, Value pair[static 2]) {
+// These two go on with a traversal that has found nils up to the edge of a group. Each comes to a
+// group with a value, or to the end of its part, so the recursion is shallow.
+static NOINLINE TablePosition traverse_past_items(Table *table, size_t first,
+                                                  Value pair[static 2]) {
+  size_t index = vacancies_skip_upward(table, first);
+  if (index != first) vacancies_map_if_due(table);
+  return table_traverse(table, index, pair);
+}
+
+static NOINLINE TablePosition traverse_past_slots(Table *table, size_t end, Value pair[static 2]) {
+  size_t slot = vacancies_skip_downward(table, true, end);
+  if (slot != end) vacancies_map_if_due(table);
+  return slot > SLOTS_IN_ORDER ? table_traverse(table, POSITION_IN_SLOTS + slot + 1, pair) : 0;
+}
+
+TablePosition table_traverse(Table *table, TablePosition position, Value pair[static 2]) {
   table_assert_reading(table);
+  while (position < table->array_length) {
+    if (*cell_tag(table->array, position) != TAG_NIL) return take_item(table, position, pair);
+    if (UNLIKELY(++position % GROUP_CELL_COUNT == 0))
+      return traverse_past_items(table, position, pair);
+  }
   size_t slot = table->shape->count;
   if (slot_after(position) <= SLOTS_IN_ORDER) {
-    position = next_upward(table, position, MINIMUM(slot, SLOTS_IN_ORDER), pair);
+    position = next_slot_upward(table, position, MINIMUM(slot, SLOTS_IN_ORDER), pair);
     if (position) return position;
   } else {
     slot = MINIMUM(slot, slot_after(position) - 1);
   }
   while (slot-- > SLOTS_IN_ORDER) {
     if (*cell_tag(table->slots, slot) != TAG_NIL) return take_slot(table, slot, pair);
+    if (UNLIKELY(slot % GROUP_CELL_COUNT == 0)) return traverse_past_slots(table, slot, pair);
   }
   return 0;
 }

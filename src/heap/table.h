@@ -1,6 +1,7 @@
 // Raw access to tables: what `rawget`, `rawset`, `#` and `next` do, with no metamethods.
 // model/table.h has the layout. Stores apply the write barrier and keep lookup caches true, so C
-// code that writes a cell itself must first check that the table is not TABLE_IS_GUARDED.
+// code that writes a cell itself must first check that the table is not TABLE_IS_GUARDED, nor
+// TABLE_IS_MAPPED.
 #pragma once
 
 #include "heap/heap.h"
@@ -75,7 +76,7 @@ static ALWAYS_INLINE bool table_try_set_item(Isolate *isolate, Table *table, int
                                              Value value) {
   uint64_t cell = (uint64_t)key - 1;
   if (UNLIKELY(cell > table->array_length || cell >= table->array_capacity ||
-               table->flags & TABLE_IS_READ_ONLY))
+               table->flags & TABLE_GUARDS_ITEMS))
     return false;
   table->array_length += cell == table->array_length && value.tag != TAG_NIL;
   cell_store(table->array, cell, value);
@@ -109,7 +110,7 @@ int64_t table_length(Table *table);
 TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]);
 
 // The same in the order that programs see; see SLOTS_IN_ORDER.
-TablePosition table_traverse(const Table *table, TablePosition position, Value pair[static 2]);
+TablePosition table_traverse(Table *table, TablePosition position, Value pair[static 2]);
 
 // The position after `key`, or 0 for nil. False if the table never had the key.
 bool table_position_after(const Table *table, Value key, TablePosition *position);

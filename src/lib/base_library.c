@@ -112,7 +112,7 @@ static int base_rawset(lua_State *L) {
 
 int builtin_next(lua_State *L) {
   READING(L->isolate);
-  const Table *table = check_table(L, 1);
+  Table *table = check_table(L, 1);
   TablePosition position;
   if (UNLIKELY(!table_position_after(table, argument(L, 2), &position))) {
     vm_error(L, "invalid key to 'next'");

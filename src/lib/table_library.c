@@ -1,4 +1,5 @@
 // The table library, but for sorting.
+#include "heap/vacancies.h"
 #include "lib/sequence.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
@@ -13,6 +14,7 @@ void check_imitates_table(lua_State *L, int number, unsigned uses) {
 }
 
 void sequence_record_cells(lua_State *L, Table *table, size_t first_cell, size_t count) {
+  if (table->flags & TABLE_MAPS_ARRAY) vacancies_note_stores(table, false, first_cell, count);
   for (size_t i = first_cell; i < first_cell + count && table->object.marks & MARK_BARRIER; i++) {
     heap_barrier(L->isolate, &table->object, cell_load(table->array, i), &table->array[i]);
   }

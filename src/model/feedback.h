@@ -63,7 +63,7 @@ enum {
   SEEN_METATABLE = 1 << 7,  // it had none, and a metatable that led to no function call
   SEEN_STRING = 1 << 8,     // a read from a string, through tables alone
   SEEN_USERDATA = 1 << 9,   // a read from a full userdata that found a value, through tables alone
-  SEEN_GUARDED = 1 << 10,   // a store to a table with TABLE_IS_GUARDED
+  SEEN_GUARDED = 1 << 10,   // a store to a table with TABLE_IS_GUARDED or TABLE_IS_MAPPED
   SEEN_INDEXING_END = 1 << 11,
 };
 _Static_assert(SEEN_INDEXING_END <= 1 << SEEN_FIRST_COMMON_BIT, "the flags for indexing have room");

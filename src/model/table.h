@@ -39,6 +39,11 @@ enum {
   TABLE_IS_READ_ONLY = 1 << 1,  // so must every store, to be refused; it is shared
   TABLE_IS_SPARSE = 1 << 2,     // an index has been set past a gap; see heap/division.h
   TABLE_IS_GUARDED = TABLE_IS_TYPE | TABLE_IS_READ_ONLY,
+  // Only heap/table.h may give a value to a nil cell of that part; see heap/vacancies.h.
+  TABLE_MAPS_ARRAY = 1 << 3,
+  TABLE_MAPS_SLOTS = 1 << 4,
+  TABLE_IS_MAPPED = TABLE_MAPS_ARRAY | TABLE_MAPS_SLOTS,
+  TABLE_GUARDS_ITEMS = TABLE_IS_READ_ONLY | TABLE_MAPS_ARRAY,
 };
 
 // The bits of `heap_flags`, which machine code only sets to zero in a new table.
@@ -94,6 +99,10 @@ static ALWAYS_INLINE bool metatable_may_have(const Table *metatable, Event event
 // loop that adds keys as it goes soon stops meeting them, and ends. Copying a record key by key
 // still gives a table of the same shape.
 enum { SLOTS_IN_ORDER = SHAPE_KEY_LIMIT };
+
+// A search that has found nils up to a multiple of this goes on by whole groups of as many cells;
+// see heap/vacancies.h.
+enum { GROUP_CELL_COUNT = 64 };
 
 // Where a traversal is: 0 at the start, and then one more than the last index that it has taken
 // from the array part, or POSITION_IN_SLOTS plus one more than the last slot. Any number is safe to

@@ -106,7 +106,7 @@ bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, co
 // ---- Writing ----
 
 static uint16_t guarded_flag(const Table *table) {
-  return table->flags & TABLE_IS_GUARDED ? SEEN_GUARDED : 0;
+  return table->flags & (TABLE_IS_GUARDED | TABLE_IS_MAPPED) ? SEEN_GUARDED : 0;
 }
 
 // The heap rations the shapes that end in one name. A site that meets only a few kinds of table can

@@ -168,7 +168,7 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
                                              const Value *value) {
   if (UNLIKELY(receiver->tag != TAG_TABLE)) return false;
   Table *table = receiver->as.table;
-  if (LIKELY(!(table->flags & TABLE_IS_GUARDED))) {
+  if (LIKELY(!(table->flags & (TABLE_IS_GUARDED | TABLE_MAPS_SLOTS)))) {
     const Shape *shape = table->shape;
     FieldCache cache = LOAD_RELAXED(site->field.first);
     size_t slot = cache >> 16;
@@ -198,7 +198,7 @@ static ALWAYS_INLINE bool access_write_item(const lua_State *L, Feedback *site,
   if (UNLIKELY(receiver->tag != TAG_TABLE)) return false;
   Table *table = receiver->as.table;
   uint64_t index = (uint64_t)key - 1;
-  if (LIKELY(!(table->flags & TABLE_IS_GUARDED))) {
+  if (LIKELY(!(table->flags & (TABLE_IS_GUARDED | TABLE_MAPS_ARRAY)))) {
     if (USUALLY(index < table->array_length)) {
       if (LIKELY(access_can_overwrite(site, table, *cell_tag(table->array, index), SEEN_ARRAY))) {
         access_store_cell(L, table, table->array, index, value);

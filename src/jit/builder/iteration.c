@@ -188,9 +188,10 @@ static void yield_nothing(const Context *c, int loop) {
 
 // Returns the first index from `start` whose cell has a value, and reads that value. Goes to
 // `exhausted` if there is none before `end`.
-static Node *find_value(const Context *c, Node *cells, bool are_slots, Node *start, Node *end,
+static Node *find_value(const Context *c, Node *table, bool are_slots, Node *start, Node *end,
                         Operand *value, Join *exhausted) {
-  Node *index = NODE(c, IR_NEXT, TYPE_WORD, cells, start, end);
+  Node *cells = are_slots ? table_slots(c, table) : table_array(c, table);
+  Node *index = NODE(c, IR_NEXT, TYPE_WORD, cells, start, end, table);
   index->are_slots = are_slots;
   path_branch(c, (Test){IF_ABOVE_EQUAL, index, end}, exhausted);
   value->tag = node_read(c, cells_tag_address(c, cells, index), TYPE_WORD);
@@ -211,8 +212,8 @@ static void traverse(const Context *c, int loop, Node *table) {
   Node *slot_start = node_with(c, IR_ADD, position, -(int64_t)POSITION_IN_SLOTS);
   path_send_word_if(c, test_word(c, slot_start, IF_GREATER_EQUAL, 0), slot_start, &in_slots);
   Operand value;
-  Node *index = find_value(c, table_array(c, table), false, position, table_array_length(c, table),
-                           &value, &past_array);
+  Node *index =
+      find_value(c, table, false, position, table_array_length(c, table), &value, &past_array);
   Node *key = node_with(c, IR_ADD, index, 1);
   set_position(c, loop, key);
   yield_pair(c, loop, integer(c, key), value);
@@ -221,7 +222,7 @@ static void traverse(const Context *c, int loop, Node *table) {
   slot_start = path_receive_word(c, &in_slots);
   Node *shape = table_shape(c, table);
   Node *count = node_load(c, MEMBER(shape, Shape, count), ALIAS_DICTIONARY);
-  index = find_value(c, table_slots(c, table), true, slot_start, count, &value, &exhausted);
+  index = find_value(c, table, true, slot_start, count, &value, &exhausted);
   _Static_assert(sizeof(Key) == 16, "a key's address is made with a scale of 8");
   Node *twice = node_compute(c, IR_ADD, index, index);
   Address payload = {shape, twice, 3, offsetof(Shape, keys) + offsetof(Key, as), sizeof(Payload)};

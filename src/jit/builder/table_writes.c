@@ -153,7 +153,7 @@ void append_item(const Context *c, Node *table, Node *border, Operand value) {
   if (!allows(c, MAY_WRITE_OUT))
     return write_item_by_helper(c, table, node_with(c, IR_ADD, border, 1), value);
   Join unusual = {0}, done = {0};
-  path_branch_rarely(c, table_has_flag(c, table, TABLE_IS_READ_ONLY | TABLE_IS_SPARSE), &unusual);
+  path_branch_rarely(c, table_has_flag(c, table, TABLE_GUARDS_ITEMS | TABLE_IS_SPARSE), &unusual);
   check_append(c, table, border, value, &unusual);
   extend_array(c, table, border, value);
   path_jump(c, &done);
@@ -183,7 +183,8 @@ static void write_integer_key(const Context *c, Write *write) {
   }
   Node *table = write->table, *index = node_with(c, IR_ADD, write->key.payload, -1);
   Join outside = {0}, unusual = {0};
-  require(c, test_negated(table_has_flag(c, table, TABLE_IS_READ_ONLY)), EXIT_HELPER_FAILED);
+  path_branch_if_seen(c, has_seen(c, SEEN_GUARDED), table_has_flag(c, table, TABLE_GUARDS_ITEMS),
+                      &unusual, EXIT_HELPER_FAILED);
   if (has_seen(c, SEEN_ARRAY)) {
     if (check_bounds(c, index, table_array_length(c, table),
                      has_seen(c, SEEN_APPEND | SEEN_INTEGER_KEY) ? &outside : NULL))

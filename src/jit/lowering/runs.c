@@ -11,6 +11,19 @@ static void finish_if_cell_has_value(Expansion *x, Node *cells, Node *index) {
   flow_go_if(x, IF_NOT_EQUAL, tag, put_word(x, TAG_NIL), MOSTLY, &x->done, index);
 }
 
+// Goes round the loop again with `index`, but at the edge of a group first skips the vacant ones.
+static void repeat_past_vacancies(Expansion *x, Node *index) {
+  Junction is_at_edge = {0}, goes_on = {0};
+  Node *in_group = put_with(x, IR_AND, index, GROUP_CELL_COUNT - 1);
+  flow_go_if(x, IF_EQUAL, in_group, put_word(x, 0), RARELY, &is_at_edge, NULL);
+  flow_go(x, &goes_on, index);
+  flow_resume(x, &is_at_edge);
+  Node *isolate = put_isolate_field(x, ISOLATE_SELF), *are_slots = put_word(x, x->node->are_slots);
+  flow_go(x, &goes_on,
+          PUT_HELPER(x, SKIP_VACANCIES, isolate, x->node->inputs[3], are_slots, index));
+  flow_repeat(x, flow_resume(x, &goes_on));
+}
+
 // The slots past SLOTS_IN_ORDER are taken newest first. `start` is SLOTS_IN_ORDER if none has been
 // taken yet, and otherwise one more than the last. A program can make it any number.
 static void scan_downward(Expansion *x, Node *cells, Node *start, Node *end) {
@@ -23,7 +36,7 @@ static void scan_downward(Expansion *x, Node *cells, Node *start, Node *end) {
   flow_go_if(x, IF_BELOW_EQUAL, above, in_order, OFTEN, &x->done, end);
   Node *index = put_with(x, IR_ADD, above, -1);
   finish_if_cell_has_value(x, cells, index);
-  flow_repeat(x, index);
+  repeat_past_vacancies(x, index);
 }
 
 // The search of table_traverse().
@@ -37,8 +50,10 @@ void expand_next(Expansion *x) {
   }
   flow_go_if(x, IF_ABOVE_EQUAL, index, end, OFTEN, &x->done, index);
   finish_if_cell_has_value(x, cells, index);
-  flow_repeat(x, put_with(x, IR_ADD, index, 1));
-  if (x->node->are_slots) scan_downward(x, cells, flow_resume(x, &is_past_order), end);
+  Node *next = put_with(x, IR_ADD, index, 1);
+  if (!x->node->are_slots) return repeat_past_vacancies(x, next);
+  flow_repeat(x, next);
+  scan_downward(x, cells, flow_resume(x, &is_past_order), end);
 }
 
 // ---- Slots of the stack ----

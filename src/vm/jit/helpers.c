@@ -5,6 +5,7 @@
 
 #include "heap/strings.h"
 #include "heap/types.h"
+#include "heap/vacancies.h"
 #include "model/arithmetic.h"
 #include "vm/closing.h"
 #include "vm/typed_calls.h"
