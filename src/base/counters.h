@@ -99,6 +99,7 @@
   X(SORTS_BY_BYTES,      "sorts.by_bytes",      "those of them that compared strings without the locale") \
   X(TABLES_NILS_CROSSED, "tables.nils_crossed", "nil cells in long runs that `next` or `#` had to read") \
   X(TABLES_MAPPED,       "tables.mapped",       "times that a table began to keep a map of such runs") \
+  X(TABLES_RECOUNTED,    "tables.recounted",    "cells of large tables counted to decide where keys belong") \
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
   X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
   X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \

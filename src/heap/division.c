@@ -2,12 +2,15 @@
 // be better divided, or if enough of them have no values.
 #include "heap/division.h"
 
+#include "base/counters.h"
+
 enum {
   FIRST_ARRAY_CAPACITY = 4,
   // A review counts the array part only if that is small, or at most this many times as long as
   // the slots. Otherwise a few keys that come and go would have a long array counted all the time.
   RECOUNT_RATIO = 16,
-  PATIENT_SLOT_LIMIT = 1024,  // see is_worth_compacting()
+  PATIENT_SLOT_LIMIT = 1024,    // see is_worth_compacting()
+  LEAST_REPORTED_COUNT = 1024,  // shorter reviews are too frequent to write a shared counter
 };
 
 // Arrays grow to powers of two, so all tables pass this capacity at the same length.
@@ -80,7 +83,10 @@ static bool review(Heap *heap, Table *table, Value key, bool counts_indexes) {
     size_t held;
     array_capacity = census_best_capacity(&census, &held);
     key_count -= held;
+    if (array_capacity > table->array_capacity) table->heap_flags &= ~TABLE_FAILED_TO_GROW;
   }
+  size_t counted = shape->count + (counts_indexes ? table->array_length : 0);
+  if (counted >= LEAST_REPORTED_COUNT) counter_add(COUNTER_TABLES_RECOUNTED, counted);
   return (!is_worth_compacting(shape->count, value_count) &&
           array_capacity == table->array_capacity) ||
          table_rebuild(heap, table, array_capacity, key_count);
@@ -97,17 +103,36 @@ bool division_review(Heap *heap, Table *table, Value key) {
 
 // ---- Placing an index ----
 
+// An index near the end of a long array part has that counted though it is not cheap, because the
+// array is then likely to grow. If it does not, there is no second try until it has.
+static bool may_try_to_grow(const Table *table) {
+  return !(table->heap_flags & TABLE_FAILED_TO_GROW) || is_cheap_to_count(table);
+}
+
+static bool try_to_grow(Heap *heap, Table *table, int64_t index) {
+  if (!review(heap, table, value_integer(index), true)) return false;
+  if ((uint64_t)index > table->array_capacity) table->heap_flags |= TABLE_FAILED_TO_GROW;
+  return true;
+}
+
+// Whether the slots are so many that a review for the sake of the array part would not pay.
+static bool slots_dwarf_array(const Table *table) {
+  return table->shape->count / RECOUNT_RATIO > MAXIMUM(table->array_capacity, SMALL_ARRAY_CAPACITY);
+}
+
 // For the index just past the array part's length. Usually the array doubles. But a queue pops from
 // the front, so its array is mostly nils and would double for ever; that gets a review instead.
 static bool extend_sequence(Heap *heap, Table *table, int64_t index) {
   size_t capacity = table->array_capacity;
   if (!(table->flags & TABLE_IS_SPARSE) &&
-      (capacity < SMALL_ARRAY_CAPACITY ||
+      (capacity < SMALL_ARRAY_CAPACITY || slots_dwarf_array(table) ||
        2 * cells_count_values(table->array, 0, capacity) >= capacity)) {
-    return table_reserve_array(heap, table,
-                               power_of_two_from(MAXIMUM(capacity + 1, FIRST_ARRAY_CAPACITY)));
+    size_t doubled = power_of_two_from(MAXIMUM(capacity + 1, FIRST_ARRAY_CAPACITY));
+    if (!table_reserve_array(heap, table, doubled)) return false;
+    table->heap_flags &= ~TABLE_FAILED_TO_GROW;
+    return true;
   }
-  if (!review(heap, table, value_integer(index), true)) return false;
+  if (!try_to_grow(heap, table, index)) return false;
   if (table->shape->has_indexes || (uint64_t)index > table->array_capacity)
     table->flags |= TABLE_IS_SPARSE;
   return true;
@@ -121,19 +146,27 @@ static bool settle_capacity(Heap *heap, Table *table) {
   return table_reserve_array(heap, table, capacity) && table_shrink_array(heap, table, capacity);
 }
 
+// Whether the next index of the sequence waits for the review, as other indexes do. It does among a
+// few of those, and where a review of its own would be dear and could be asked for over and over.
+static bool next_index_waits(const Table *table, bool is_reviewed) {
+  if (!may_try_to_grow(table)) return true;
+  if (table->shape->count < SMALL_ARRAY_CAPACITY) return table->shape->has_indexes && !is_reviewed;
+  return table->flags & TABLE_IS_SPARSE && slots_dwarf_array(table);
+}
+
 bool division_place_index(Heap *heap, Table *table, int64_t index) {
   uint32_t count = table->shape->count;
   bool is_reviewed = !(count & (count - 1));
-  // Among a few other indexes, the next of the sequence waits for the review as they do.
-  bool waits = table->shape->has_indexes && !is_reviewed && count < SMALL_ARRAY_CAPACITY;
-  if (index == (int64_t)table->array_length + 1 && !waits)
+  if (index == (int64_t)table->array_length + 1 && !next_index_waits(table, is_reviewed))
     return extend_sequence(heap, table, index);
   bool is_first_gap = !(table->flags & TABLE_IS_SPARSE);
   if (is_first_gap && !settle_capacity(heap, table)) return false;
   if ((uint64_t)index > table->array_capacity && is_reviewed) {
     bool is_near = is_first_gap && (uint64_t)index <= 2UL * table->array_capacity;
-    if (!review(heap, table, value_integer(index), is_near || is_cheap_to_count(table)))
-      return false;
+    bool is_done = is_near && may_try_to_grow(table)
+                       ? try_to_grow(heap, table, index)
+                       : review(heap, table, value_integer(index), is_cheap_to_count(table));
+    if (!is_done) return false;
   }
   table->flags |= TABLE_IS_SPARSE;
   return true;

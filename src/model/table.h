@@ -60,6 +60,8 @@ enum {
   // Its shape is a block of its own. Sweeping asks this, since a dead table's shared shape may have
   // been freed already.
   TABLE_OWNS_DICTIONARY = 1 << 6,
+  // Its array part has been counted in the hope of growing it, and has not grown since.
+  TABLE_FAILED_TO_GROW = 1 << 7,
 };
 
 struct Table {
