@@ -109,6 +109,8 @@
   X(GC_MAJOR,            "gc.major",            "collections of a whole heap") \
   X(GC_EMERGENCY,        "gc.emergency",        "those of them that a failed allocation brought") \
   X(GC_EMERGENCY_IN_EXIT, "gc.emergency_in_exit", "those of them that came while machine code was being left") \
+  X(GC_WEAK_PASSES,      "gc.weak_passes",      "passes over the weak tables, to find what their keys keep alive") \
+  X(GC_WEAK_CHAINS,      "gc.weak_chains",      "times that passes were not enough, and chains were followed key by key") \
   X(THREADS_STARTED,     "threads.started",     "threads started to compile, load, keep time or sample") \
   X(THREADS_ENDED,       "threads.ended",       "those of them that have ended") \
   MEMORY_GAUGES(X)

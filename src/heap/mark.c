@@ -323,14 +323,18 @@ static NOINLINE void drain_minor(Heap *heap) {
   heap->work_bytes += count * OBJECT_WORK_BYTES;
 }
 
+static void scan_next_piece(Heap *heap, uintptr_t rest) {
+  Table *table = (Table *)heap->gray.items[--heap->gray.count];
+  scan_piece(heap, table, rest & PIECE_IN_SLOTS, rest >> PIECE_END_SHIFT);
+}
+
 static NOINLINE void drain_major(Heap *heap, size_t budget_bytes) {
   ObjectList *gray = &heap->gray;
   while (gray->count && heap->work_bytes < budget_bytes) {
     Object *object = gray->items[--gray->count];
     uintptr_t rest = (uintptr_t)object;
     if (UNLIKELY(rest & PIECE_MARKER)) {
-      Table *table = (Table *)gray->items[--gray->count];
-      scan_piece(heap, table, rest & PIECE_IN_SLOTS, rest >> PIECE_END_SHIFT);
+      scan_next_piece(heap, rest);
     } else {
       heap->work_bytes += OBJECT_WORK_BYTES;
       scan(heap, object, false);
@@ -338,8 +342,24 @@ static NOINLINE void drain_major(Heap *heap, size_t budget_bytes) {
   }
 }
 
+// Only this loop looks for awaited keys, so that the usual two pay nothing for them.
+static COLD void drain_with_waiting_entries(Heap *heap) {
+  while (heap->gray.count) {
+    Object *object = heap->gray.items[--heap->gray.count];
+    if ((uintptr_t)object & PIECE_MARKER) {
+      scan_next_piece(heap, (uintptr_t)object);
+      continue;
+    }
+    if (object->rare_marks & RARE_MARK_AWAITED) waiting_entries_release(heap, object);
+    heap->work_bytes += OBJECT_WORK_BYTES;
+    scan(heap, object, heap->is_minor);
+  }
+}
+
 static void drain(Heap *heap, size_t budget_bytes) {
-  if (heap->is_minor) {
+  if (UNLIKELY(heap->entries_may_wait)) {
+    drain_with_waiting_entries(heap);
+  } else if (heap->is_minor) {
     drain_minor(heap);
   } else {
     drain_major(heap, budget_bytes);

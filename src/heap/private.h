@@ -122,7 +122,8 @@ typedef struct Heap {
   bool remembered_overflowed;
   bool weak_overflowed;
   bool doubtful_overflowed;
-  bool weak_has_marked;  // in this round of weak_tables_converge()
+  bool weak_has_marked;   // in this round of weak_tables_converge()
+  bool entries_may_wait;  // see waiting_entries.c
   ObjectList gray;
   // Old objects that may refer to young ones. While marking: threads to scan again.
   ObjectList remembered;
@@ -312,6 +313,11 @@ bool weak_table_defer(Heap *heap, Table *table);  // false if the table is not w
 void weak_tables_converge(Heap *heap);
 void weak_tables_clear_values(Heap *heap);
 void weak_tables_finish(Heap *heap);
+
+// waiting_entries.c. Releasing a key's entries reaches their values if the key has been reached.
+void waiting_entries_add(Shape *shape, uint32_t slot);
+void waiting_entries_release(Heap *heap, Object *key);
+void waiting_entries_release_all(Heap *heap);
 
 // finalizers.c
 void finalizers_mark_queue(Heap *heap);

@@ -56,10 +56,6 @@ static ALWAYS_INLINE size_t dictionary_block_bytes(size_t capacity) {
   return capacity * (sizeof(uint32_t) + sizeof(Key)) + sizeof(Shape) + cells_block_bytes(capacity);
 }
 
-static Payload *dictionary_cells(Shape *shape) {
-  return (Payload *)((char *)(shape->keys + shape->capacity) + cells_tag_bytes(shape->capacity));
-}
-
 static Shape *dictionary_new(Heap *heap, size_t least_capacity) {
   if (least_capacity > CAPACITY_LIMIT) return NULL;
   size_t capacity = power_of_two_from(MAXIMUM(least_capacity, 2));

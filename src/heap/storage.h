@@ -51,6 +51,10 @@ static inline bool card_is_set(const uint64_t *cards, size_t index) {
   return cards[index / 64] >> index % 64 & 1;
 }
 
+static inline Payload *dictionary_cells(Shape *shape) {
+  return (Payload *)((char *)(shape->keys + shape->capacity) + cells_tag_bytes(shape->capacity));
+}
+
 // How many of the cells from `first` to before `end` are not nil.
 size_t cells_count_values(const Payload *cells, size_t first, size_t end);
 

@@ -2,7 +2,12 @@
 //
 // Strings count as values and never make an entry go. They are left unmarked until the dead entries
 // have gone, and then the table is scanned as any other.
+#include "base/counters.h"
 #include "heap/storage.h"
+
+// Few programs need more passes than the first number. Letting entries wait costs a major
+// collection a walk of the heap, so there the passes must also have done that share of its work.
+enum { USUAL_PASS_COUNT = 4, PASSES_SHARE_OF_HEAP = 4, TABLE_WORK_BYTES = 64 };
 
 // The array part or the slots, as far as the collection under way must look at them.
 typedef struct TablePart {
@@ -63,6 +68,15 @@ static bool mark_entry(Heap *heap, Table *table, const TablePart *part, size_t i
   return true;
 }
 
+static bool mark_entry_or_wait(Heap *heap, Table *table, const TablePart *part, size_t index) {
+  if ((table->heap_flags & TABLE_IS_WEAK) != TABLE_WEAK_KEYS ||
+      !key_is_unreached(heap, part, index))
+    return mark_entry(heap, table, part, index);
+  if (is_unreached(heap, cell_load(part->cells, index)))
+    waiting_entries_add(table->shape, (uint32_t)index);
+  return false;
+}
+
 bool weak_table_defer(Heap *heap, Table *table) {
   if (table->heap_flags & TABLE_IS_WEAK) return true;
   Value mode = metatable_get(table->metatable, EVENT_MODE);
@@ -73,7 +87,11 @@ bool weak_table_defer(Heap *heap, Table *table) {
   if (!list_push(heap, &heap->weak, &table->object)) heap->weak_overflowed = true;
   // Converging would find all this too, but not a step at a time.
   mark_object(heap, &table->metatable->object);
-  if (!heap->is_minor) visit_entries(heap, table, false, mark_entry);
+  if (UNLIKELY(heap->entries_may_wait)) {
+    visit_entries(heap, table, false, mark_entry_or_wait);
+  } else if (!heap->is_minor) {
+    visit_entries(heap, table, false, mark_entry);
+  }
   return true;
 }
 
@@ -97,27 +115,60 @@ static bool mark_entry_deeply(Heap *heap, Table *table, const TablePart *part, s
   return true;
 }
 
-static void converge_table(Heap *heap, Object *object) {
+// The program may have given the table another metatable since it was deferred.
+static bool mark_metatable(Heap *heap, const Table *table) {
+  if (!table->metatable || object_is_live(heap, &table->metatable->object)) return false;
+  mark_object(heap, &table->metatable->object);
+  return true;
+}
+
+static void pass_over_table(Heap *heap, Object *object, bool is_backward) {
   if (!is_deferred(object)) return;
   Table *table = (Table *)object;
-  if (table->metatable && !object_is_live(heap, &table->metatable->object)) {
-    mark_object(heap, &table->metatable->object);
+  heap->work_bytes += TABLE_WORK_BYTES;
+  if (mark_metatable(heap, table)) {
     mark_all_gray(heap);
     heap->weak_has_marked = true;
   }
   if ((table->heap_flags & TABLE_IS_WEAK) == TABLE_IS_WEAK) return;
-  for (bool is_backward = false; visit_entries(heap, table, is_backward, mark_entry_deeply);) {
-    heap->weak_has_marked = true;
-    is_backward = !is_backward;
-  }
+  if (visit_entries(heap, table, is_backward, mark_entry_deeply)) heap->weak_has_marked = true;
+}
+
+static void pass_forward(Heap *heap, Object *object) { pass_over_table(heap, object, false); }
+static void pass_backward(Heap *heap, Object *object) { pass_over_table(heap, object, true); }
+
+// Nothing is scanned until all tables have had their turn, so none is met twice.
+static void let_entries_wait(Heap *heap, Object *object) {
+  if (!is_deferred(object)) return;
+  mark_metatable(heap, (Table *)object);
+  visit_entries(heap, (Table *)object, false, mark_entry_or_wait);
+}
+
+static COLD void converge_by_waiting(Heap *heap) {
+  heap->entries_may_wait = true;
+  visit_tables(heap, let_entries_wait);
+  mark_all_gray(heap);
+  heap->entries_may_wait = false;
+  waiting_entries_release_all(heap);
+  counter_increment(COUNTER_GC_WEAK_CHAINS);
 }
 
 void weak_tables_converge(Heap *heap) {
   mark_all_gray(heap);
+  if (!heap->weak.count && !heap->weak_overflowed) return;
+  // Without the list of tables, each pass is itself a walk of the heap.
+  size_t patience =
+      heap->is_minor || heap->weak_overflowed ? 0 : heap->bytes / PASSES_SHARE_OF_HEAP;
+  size_t work_limit = heap->work_bytes + patience, pass_count = 0;
   do {
+    if (pass_count >= USUAL_PASS_COUNT && heap->work_bytes >= work_limit) {
+      converge_by_waiting(heap);
+      break;
+    }
     heap->weak_has_marked = false;
-    visit_tables(heap, converge_table);
+    visit_tables(heap, pass_count++ % 2 ? pass_backward : pass_forward);
   } while (heap->weak_has_marked);
+  counter_add(COUNTER_GC_WEAK_PASSES, pass_count);
 }
 
 // ---- Clearing ----

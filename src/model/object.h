@@ -39,6 +39,7 @@ enum {
 enum {
   RARE_MARK_WATCHED = 1 << 0,  // it has a finalizer that has not been called
   RARE_MARK_PENDING = 1 << 1,  // it has been reached, but the gray list had no room for it
+  RARE_MARK_AWAITED = 1 << 2,  // see heap/waiting_entries.c
 };
 
 enum { PAGE_OFFSET_BITS = 12 };

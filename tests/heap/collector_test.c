@@ -201,6 +201,38 @@ static void an_idle_coroutine_is_not_scanned(void **state) {
   assert_int_equal(fixture->heap->remembered.count, 1);
 }
 
+static void a_weak_chain_is_linear_with_no_memory(void **state) {
+  Fixture *fixture = *state;
+  lua_State *L = fixture->L;
+  enum { LENGTH = 2000, STRIDE = 777 };
+  lua_gc(L, LUA_GCSTOP);
+  Table *successors = fixture_table(fixture);
+  lua_newtable(L);
+  lua_pushliteral(L, "k");
+  lua_setfield(L, -2, "__mode");
+  lua_setmetatable(L, -2);
+  Table *nodes = fixture_table(fixture);
+  for (int64_t i = 0; i <= LENGTH; i++) store_new(fixture, nodes, i);
+  for (int64_t step = 0; step < LENGTH; step++) {
+    int64_t i = step * STRIDE % LENGTH;
+    assert_stored(table_set(fixture->isolate, successors, table_get_integer(nodes, i),
+                            table_get_integer(nodes, i + 1)));
+  }
+  Value node = table_get_integer(nodes, 0);
+  value_store(L->top - 1, node);
+
+  uint64_t passes = counter_value(COUNTER_GC_WEAK_PASSES);
+  fixture->refuses = true;
+  heap_collect(L);
+  fixture->refuses = false;
+  assert_true(fixture->refusals > 0);
+  assert_in_range(counter_value(COUNTER_GC_WEAK_PASSES) - passes, 1, 8);
+  for (int i = 0; i < LENGTH; i++) {
+    node = table_get(successors, node);
+    assert_int_equal(node.tag, TAG_TABLE);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       HEAP_TEST(a_bare_state_is_small),
@@ -212,6 +244,7 @@ int main(void) {
       HEAP_TEST(items_that_change_parts_while_marking_survive),
       HEAP_TEST(a_store_that_cannot_be_remembered_brings_a_major_collection),
       HEAP_TEST(the_verifier_finds_a_missed_barrier),
+      HEAP_TEST(a_weak_chain_is_linear_with_no_memory),
       HEAP_TEST(garbage_does_not_pile_up),
       HEAP_TEST(owners_are_held_while_they_are_met),
       HEAP_TEST(an_idle_coroutine_is_not_scanned),
