@@ -10,6 +10,7 @@
 #include "heap/dead_keys.h"
 #include "heap/table.h"
 #include "heap/vacancies.h"
+#include "model/key_hash.h"
 
 enum { CARDLESS_CAPACITY = 64, CAPACITY_LOG_LIMIT = 30, CAPACITY_LIMIT = 1 << CAPACITY_LOG_LIMIT };
 

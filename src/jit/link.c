@@ -22,6 +22,7 @@ static uint64_t value_of(const Linker *linker, Symbol symbol) {
     case SYMBOL_STRING: return (uintptr_t)bindings->strings.items[index];
     case SYMBOL_STRING_HASH: return bindings->strings.items[index]->hash;
     case SYMBOL_KEY_CHECK: return key_check(bindings->strings.items[index]->hash, TAG_STRING);
+    case SYMBOL_KEY_HASH_SEED: return runtime.key_hash_seed;
     case SYMBOL_ATOM_ID: return string_atom_id(bindings->strings.items[index]);
     case SYMBOL_SHAPE: return (uintptr_t)bindings->shapes.items[index];
     case SYMBOL_FUNCTION: return (uintptr_t)bindings->functions.items[index];

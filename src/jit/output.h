@@ -24,7 +24,8 @@
   X(ROUTINE,         32, "the same for a routine") \
   X(CODE,            64, "this code's Code") \
   X(CODE_OFFSET,     32, "this code's offset in the code space, shifted left that far") \
-  X(ROUTINE_ADDRESS, 64, "the address of a routine")
+  X(ROUTINE_ADDRESS, 64, "the address of a routine") \
+  X(KEY_HASH_SEED,   64, "this process's seed for shape_hash_bits()")
 // clang-format on
 
 #define AS_ENUM(name, bits, description) SYMBOL_##name,

@@ -90,6 +90,7 @@ static void prepare(void) {
   }
   if (runtime.options.stats) atexit(counters_print);
   runtime.hash_seed = hash_bytes(process_random_bytes(), PROCESS_RANDOM_BYTES, 0);
+  runtime.key_hash_seed = hash_bytes(process_random_bytes(), PROCESS_RANDOM_BYTES, 1) | 1;
   runtime.empty_lookup_cache = &empty_lookup_cache.cache;
 }
 

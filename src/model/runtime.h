@@ -155,6 +155,7 @@ typedef struct Runtime {
   Forks forks;
   uint32_t fork_depth;  // one more in the child of a fork()
   uint64_t hash_seed;
+  uint64_t key_hash_seed;  // odd; see key_hash.h
   const struct LookupCache *empty_lookup_cache;
   pthread_mutex_t locks[LOCK_COUNT];
   KnownStrings strings;

@@ -13,8 +13,8 @@
 //
 //   buckets[-n] ... buckets[-1] | Shape | keys[0] ... keys[count - 1]
 //
-// A bucket, and each key's `next`, is a *link*: a slot plus one, or 0 at the end of the chain. This
-// file has the only C code that follows links. The compiler's lowering emits the same probes.
+// A bucket, and each key's `next`, is a *link*: a slot plus one, or 0 at the end of the chain. Only
+// FOR_EACH_IN_CHAIN follows links in C. The compiler's lowering emits the same probes.
 #pragma once
 
 #include "model/atom.h"
@@ -88,19 +88,6 @@ static inline uint32_t *shape_bucket(const Shape *shape, uint32_t hash) {
   return (uint32_t *)shape + ((int32_t)hash | shape->bucket_bits);
 }
 
-// The hash of any key but a string. Only the bits above those that choose a bucket are mixed. So a
-// run of integers does not collide with itself and has its buckets side by side, and no stride is
-// worse than chance.
-static ALWAYS_INLINE uint32_t shape_hash_bits(const Shape *shape, uint64_t bits) {
-  return (uint32_t)bits + key_hash_bits(bits & (uint64_t)(int64_t)shape->bucket_bits);
-}
-
-// `key` is *normalised*: it is not nil, nor a float with an integer's value, and a boolean has a
-// payload of zero. So equal keys, strings apart, have equal bits.
-static inline uint32_t key_hash(const Shape *shape, Value key) {
-  return key.tag == TAG_STRING ? string_hash(key.as.string) : shape_hash_bits(shape, key.as.bits);
-}
-
 // ---- Probes. Each returns a slot, or one of these. ----
 
 enum {
@@ -132,15 +119,6 @@ static ALWAYS_INLINE int32_t shape_find_string_by_address(const Shape *shape, co
     if (USUALLY(key->check == check)) {
       return LIKELY(key->as.string == name) ? (int32_t)link - 1 : SLOT_UNKNOWN;
     }
-  }
-  return SLOT_ABSENT;
-}
-
-// For a normalised key that is not a string.
-static ALWAYS_INLINE int32_t shape_find_by_bits(const Shape *shape, Value key) {
-  FOR_EACH_IN_CHAIN(link, shape, shape_hash_bits(shape, key.as.bits)) {
-    const Key *found = &shape->keys[link - 1];
-    if (found->as.bits == key.as.bits && key_tag(found) == key.tag) return (int32_t)link - 1;
   }
   return SLOT_ABSENT;
 }

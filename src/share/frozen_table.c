@@ -2,6 +2,8 @@
 // it.
 #include "share/frozen_table.h"
 
+#include "model/key_hash.h"
+
 static size_t bucket_count(size_t capacity) {
   return capacity <= 2 ? 2 : (size_t)2 << (63 - __builtin_clzll(capacity - 1));
 }

@@ -10,6 +10,7 @@
 static uint32_t index_limit(SymbolKind kind, const Job *job) {
   switch (kind) {
     case SYMBOL_NONE:
+    case SYMBOL_KEY_HASH_SEED:
     case SYMBOL_CODE: return UINT32_MAX;
     case SYMBOL_STRING:
     case SYMBOL_STRING_HASH:

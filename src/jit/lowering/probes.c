@@ -1,5 +1,5 @@
-// The searches of shapes and of lookup caches. Each is the twin of a function in model/shape.h or
-// model/lookup_cache.h, which explain the layouts and own the constants.
+// The searches of shapes and of lookup caches. Each is the twin of a function in model/shape.h,
+// model/key_hash.h or model/lookup_cache.h, which explain the layouts and own the constants.
 #include "jit/lowering/expansion.h"
 
 // ---- Shapes ----
@@ -98,7 +98,9 @@ void expand_find_key(Expansion *x) {
   Node *shape = x->node->inputs[0], *bits = x->node->inputs[1], *tag = x->node->inputs[2];
   Node *bucket_bits = put_bucket_bits(x, shape);
   Node *high_bits = put_operation(x, IR_AND, bucket_bits, bits);
-  Node *product = put_with(x, IR_MULTIPLY, high_bits, (int64_t)KEY_HASH_MULTIPLIER);
+  Node *seeded = put_operation(x, IR_MULTIPLY, high_bits, put_symbol(x, SYMBOL_KEY_HASH_SEED, 0));
+  Node *swapped = put_operation(x, IR_SWAP_BYTES, seeded, NULL);
+  Node *product = put_with(x, IR_MULTIPLY, swapped, (int64_t)KEY_HASH_MULTIPLIER);
   Node *hash = put_operation(x, IR_ADD, put_operation(x, IR_SWAP_BYTES, product, NULL), bits);
   Chain chain = {shape};
   enter_chain(x, &chain, put_operation(x, IR_OR, hash, bucket_bits));
