@@ -67,8 +67,11 @@ void lua_rotate(lua_State *L, int index, int count) {
 
 int lua_checkstack(lua_State *L, int count) {
   ptrdiff_t needed = L->top - L->base + count;
-  if (LIKELY(needed <= L->promised_slots && count <= L->stack_limit - L->top)) return true;
-  return count < 0 || vm_make_room(L, (size_t)count) == STACK_HAS_ROOM;
+  if (LIKELY(needed <= L->checked_slots && count <= L->stack_limit - L->top)) return true;
+  if (count < 0) return true;
+  if (vm_make_room(L, (size_t)count) != STACK_HAS_ROOM) return false;
+  L->checked_slots = MAXIMUM(L->checked_slots, (uint32_t)needed);
+  return true;
 }
 
 void lua_xmove(lua_State *from, lua_State *to, int count) {

@@ -59,9 +59,13 @@ int lua_gc(lua_State *L, int option, ...) {
   va_start(list, option);
   for (int i = 0; i < collector_argument_count(option); i++) arguments[i] = va_arg(list, int);
   va_end(list);
-  if (option == LUA_GCCOLLECT) stack_shrink(L);
+  if (option == LUA_GCCOLLECT) {
+    stack_shrink(L);
+    stacks_shrink(L);
+  }
   int result = heap_control(L, option, arguments);
   if (LOAD_RELAXED(L->isolate->interrupts) & INTERRUPT_REVIEW) review_scripts(L);
+  if (LOAD_RELAXED(L->isolate->interrupts) & INTERRUPT_SHRINK) stacks_shrink(L);
   if (LOAD_RELAXED(L->isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
   return result;
 }

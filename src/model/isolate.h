@@ -24,6 +24,7 @@ enum {
   INTERRUPT_LIMITS = 1 << 6,    // it is time to look at the clock; see vm/limits.h
   INTERRUPT_STOP = 1 << 7,      // the host wants the call stopped
   INTERRUPT_WAKE = 1 << 8,      // its wait on a channel is over; running code never sees this
+  INTERRUPT_SHRINK = 1 << 9,    // some thread's stack is much larger than it needs
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.

@@ -93,6 +93,7 @@ void vm_handle_interrupts(lua_State *L) {
   if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
   limits_poll(isolate);
   interrupts_collect(L);
+  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHRINK) stacks_shrink(L);
   sampler_poll(L, SAMPLE_INNERMOST);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
 }

@@ -1,5 +1,5 @@
 // Walks the frames of all an isolate's threads, and revives each function that has one, so that its
-// code is not flushed while it runs.
+// code is not flushed while it runs. It also notices the stacks that should shrink.
 #include "vm/review.h"
 
 #include "cache/ageing.h"
@@ -37,8 +37,11 @@ static void review(lua_State *L) {
   // The samples point into feedback, which may be freed with its bytecode after this review.
   memset(isolate->constructor_samples, 0, sizeof isolate->constructor_samples);
   heap_visit_owners(isolate, begin_review);
-  for (const lua_State *thread = threads; thread; thread = thread->next_thread)
+  for (const lua_State *thread = threads; thread; thread = thread->next_thread) {
     revive_frames(thread);
+    // Machine code may be waiting for this review to end, so no stack can move now.
+    if (stack_is_oversized(thread)) isolate_interrupt(isolate, INTERRUPT_SHRINK);
+  }
   heap_visit_owners(isolate, end_review);
 }
 

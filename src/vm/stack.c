@@ -3,6 +3,8 @@
 // moving it is cheap: links hold distances, not addresses.
 #include "vm/stack.h"
 
+#include "base/counters.h"
+#include "heap/collector.h"
 #include "vm/errors.h"
 
 // The host's frame must have LUA_MINSTACK slots. The rest lets a coroutine with a small body yield
@@ -104,12 +106,42 @@ void vm_grow_stack(lua_State *L, size_t count) {
   vm_error(L, "stack overflow");
 }
 
+// ---- Shrinking ----
+
+// Whether all the C functions on the stack have finished with it. Only the host may then still use
+// room that it was promised.
+static bool is_at_rest(const lua_State *L) {
+  return !L->c_depth && L->status == LUA_YIELD && !L->continuation_count;
+}
+
+// A frame may use the room that it was promised at any later time. Every live frame starts at or
+// below the innermost, so the largest promise, counted from there, covers them all.
+static size_t needed_slots(const lua_State *L) {
+  size_t promised = is_at_rest(L) ? L->checked_slots : L->promised_slots;
+  return MAXIMUM(stack_index(L, L->base) + promised, (size_t)stack_index(L, L->top) + STACK_SLACK);
+}
+
+// A stack that is in use keeps room to spare, as it is likelier to grow again.
+static size_t fitting_slots(const lua_State *L) {
+  return (is_at_rest(L) ? 1 : 2) * needed_slots(L);
+}
+
+// An overflowed stack is left to whoever catches the error.
+bool stack_is_oversized(const lua_State *L) {
+  return L->stack && stack_slots(L) > 2 * STACK_SLACK && !stack_has_overflowed(L) &&
+         stack_slots(L) > 2 * fitting_slots(L);
+}
+
 void stack_shrink(lua_State *L) {
-  // A frame may use the room that it was promised at any later time. Every live frame starts at or
-  // below the innermost, so the largest promise, counted from there, covers them all.
-  size_t promised = (size_t)stack_index(L, L->base) + L->promised_slots;
-  size_t used = stack_index(L, L->top);
-  size_t needed = MAXIMUM(promised, used + STACK_SLACK);
-  bool leaves_overflow = stack_has_overflowed(L) && used <= LUAI_MAXSTACK;
-  if (leaves_overflow || stack_slots(L) > 4 * needed) resize(L, MINIMUM(2 * needed, LUAI_MAXSTACK));
+  bool leaves_overflow = stack_has_overflowed(L) && stack_index(L, L->top) <= LUAI_MAXSTACK;
+  if (!leaves_overflow && !stack_is_oversized(L)) return;
+  if (is_at_rest(L)) L->promised_slots = L->checked_slots;
+  if (resize(L, MINIMUM(fitting_slots(L), LUAI_MAXSTACK))) counter_increment(COUNTER_STACKS_SHRUNK);
+}
+
+void stacks_shrink(lua_State *running) {
+  AND_RELAXED(running->isolate->interrupts, ~(uint32_t)INTERRUPT_SHRINK);
+  for (lua_State *thread = heap_threads(running); thread; thread = thread->next_thread) {
+    if (stack_is_oversized(thread)) stack_shrink(thread);
+  }
 }

@@ -14,8 +14,15 @@ bool stack_open(lua_State *L) MUST_CHECK;
 // The base of that frame.
 static inline Value *stack_bottom(const lua_State *L) { return L->stack + 1; }
 
-// Gives back memory if the stack is much larger than its frames need.
+// Whether the stack is much larger than its frames need.
+bool stack_is_oversized(const lua_State *L);
+
+// Gives back memory if it is, or if it has overflowed and no longer needs the room for that.
 void stack_shrink(lua_State *L);
+
+// Shrinks each oversized stack of the isolate, and clears INTERRUPT_SHRINK. It may be called
+// wherever a finalizer may run, since that too could move any of them.
+void stacks_shrink(lua_State *running);
 
 // Past the limit, a stack has room only so that a message handler can report the overflow.
 static inline bool stack_has_overflowed(const lua_State *L) {
