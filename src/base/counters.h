@@ -112,6 +112,7 @@
   X(GC_EMERGENCY_IN_EXIT, "gc.emergency_in_exit", "those of them that came while machine code was being left") \
   X(GC_WEAK_PASSES,      "gc.weak_passes",      "passes over the weak tables, to find what their keys keep alive") \
   X(GC_WEAK_CHAINS,      "gc.weak_chains",      "times that passes were not enough, and chains were followed key by key") \
+  X(GC_TRIMS,            "gc.trims",            "times that free memory was returned to the system after a spike") \
   X(THREADS_STARTED,     "threads.started",     "threads started to compile, load, keep time or sample") \
   X(THREADS_ENDED,       "threads.ended",       "those of them that have ended") \
   MEMORY_GAUGES(X)

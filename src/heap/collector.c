@@ -13,7 +13,7 @@
 enum {
   // The nursery doubles from the first size, so that an isolate that does little stays small.
   FIRST_NURSERY_BYTES = 64 << 10,
-  SMALL_NURSERY_BYTES = 512 << 10,  // for a small heap, and for one where much survives
+  SMALL_NURSERY_BYTES = MOST_SPARE_BYTES,  // for a heap where much survives
   USUAL_NURSERY_BYTES = 1 << 20,
   LARGEST_NURSERY_BYTES = 4 << 20,
   MINOR_WORK_BYTES = 3 << 20,
@@ -21,6 +21,10 @@ enum {
   // Old garbage is found in the end, even in a heap that has stopped growing: after this many times
   // its size has been allocated.
   MAJOR_WITHIN_HEAP_SIZES = 32,
+  // A heap that has just grown past this size may be in a spike, so it is looked at again sooner.
+  LEAST_SPIKE_BYTES = 16 << 20,
+  PATIENCE_AFTER_GROWTH = 2,
+  PATIENCE_MULTIPLIER = 4,
   // Bytes of work for each byte allocated, at a step multiplier of 100. No minor collection runs
   // during a major one, so the heap grows by the inverse of this.
   WORK_PER_BYTE = 32,
@@ -32,8 +36,6 @@ enum {
   // The standard libraries make a few, which must not slow the start of every state.
   FEW_FINALIZERS = 8,
   STRESS_STEP_BYTES = 1 << 10,
-  // Longer lists are given back after a major collection.
-  KEPT_LIST_CAPACITY = 4096,
 };
 
 enum { PERCENT_LIMIT = 1000, STEP_SIZE_LOG_LIMIT = 40 };
@@ -157,7 +159,8 @@ static void schedule_step(Heap *heap) {
 static void schedule_major(Heap *heap) {
   heap->live_bytes = paced_bytes(heap);
   size_t growth = percent_of(without_zones(heap, heap->live_bytes), major_growth_percent(heap));
-  size_t least_growth = MAXIMUM(heap->nursery_bytes, LEAST_MAJOR_GROWTH_BYTES);
+  size_t least_growth =
+      MAXIMUM(heap->nursery_bytes, MINIMUM(heap->spare_bytes, LEAST_MAJOR_GROWTH_BYTES));
   heap->major_at_bytes = heap->live_bytes + within_limit(heap, MAXIMUM(growth, least_growth));
   heap->live_watched_count = heap->watched.count;
   heap->allocated_bytes = heap->stepped_bytes = 0;
@@ -178,7 +181,24 @@ static bool finalizers_need_major(const Heap *heap) {
 static size_t major_patience_bytes(const Heap *heap) {
   if (runtime.options.stress & STRESS_LIFETIME) return 0;
   if (heap->is_stressed) return paced_bytes(heap) / 2;
-  return MAJOR_WITHIN_HEAP_SIZES * without_zones(heap, heap->major_at_bytes);
+  return heap->patience * without_zones(heap, heap->major_at_bytes);
+}
+
+static void adjust_patience(Heap *heap) {
+  if (heap->bytes >= MAXIMUM(heap->grown_to_bytes / 2 * 3, LEAST_SPIKE_BYTES)) {
+    heap->grown_to_bytes = heap->bytes;
+    heap->patience = PATIENCE_AFTER_GROWTH;
+  } else {
+    heap->grown_to_bytes = MINIMUM(heap->grown_to_bytes, heap->bytes);
+    heap->patience = MINIMUM(heap->patience * PATIENCE_MULTIPLIER, MAJOR_WITHIN_HEAP_SIZES);
+  }
+}
+
+// Code ages by major collections. A small heap with little spare has many more of them, which must
+// not make its code seem older.
+static bool is_early_for_want_of_spare(const Heap *heap) {
+  return MAXIMUM(heap->spare_bytes, heap->live_bytes) < LEAST_MAJOR_GROWTH_BYTES &&
+         heap->unreviewed_bytes < (size_t)MAJOR_WITHIN_HEAP_SIZES * LEAST_MAJOR_GROWTH_BYTES;
 }
 
 static bool memory_needs_major(const Heap *heap) {
@@ -194,7 +214,7 @@ static void resize_nursery(Heap *heap, size_t traced_bytes) {
   } else if (traced_bytes < MINOR_WORK_BYTES / 2 || size < SMALL_NURSERY_BYTES) {
     size *= 2;
   }
-  size_t usual = MINIMUM(MAXIMUM(heap->bytes / 2, SMALL_NURSERY_BYTES), USUAL_NURSERY_BYTES);
+  size_t usual = MINIMUM(MAXIMUM(heap->bytes / 2, heap->spare_bytes), USUAL_NURSERY_BYTES);
   size_t wanted = MAXIMUM(percent_of(heap->bytes, heap->minor_percent), usual);
   heap->nursery_bytes = MINIMUM(size, MINIMUM(wanted, LARGEST_NURSERY_BYTES));
 }
@@ -207,7 +227,8 @@ void collector_open(Heap *heap) {
   heap->step_size_log = 13;
   heap->minor_percent = 20;
   heap->major_percent = 100;
-  heap->nursery_bytes = FIRST_NURSERY_BYTES;
+  heap->patience = MAJOR_WITHIN_HEAP_SIZES;
+  heap->nursery_bytes = MINIMUM(heap->spare_bytes, FIRST_NURSERY_BYTES);
   collector_heed_limit(heap);
 }
 
@@ -244,9 +265,10 @@ static void collect_young(Heap *heap, lua_State *running) {
   heap->is_minor = false;
   sweep_young(heap);
   heap->isolate->harmless_marks = MARK_OLD | MARK_SHARED;
+  counter_increment(COUNTER_GC_MINOR);
+  spare_note_minor(heap);
   resize_nursery(heap, heap->work_bytes - heap->stack_bytes);
   forget_removed_objects(heap);
-  counter_increment(COUNTER_GC_MINOR);
 }
 
 static void begin_major(Heap *heap, lua_State *running) {
@@ -267,6 +289,10 @@ static void end_major(Heap *heap) {
   for (size_t i = 0; i < COUNT_OF(lists); i++) {
     if (lists[i]->capacity > KEPT_LIST_CAPACITY) list_free(heap, lists[i]);
   }
+  list_trim(heap, &heap->remembered, heap->remembered.count);
+  list_trim(heap, &heap->watched, heap->watched.count);
+  list_trim(heap, &heap->finalizable, (size_t)heap->finalizable.count + heap->watched.count);
+  adjust_patience(heap);
   schedule_major(heap);
   forget_removed_objects(heap);
   counter_increment(COUNTER_GC_MAJOR);
@@ -310,8 +336,10 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
   collect_young(heap, running);
   heap->allocated_bytes += allocated_bytes;
   heap->unreviewed_bytes += allocated_bytes;
+  spare_trim_if_due(heap, allocated_bytes);
   if (memory_needs_major(heap)) {
     begin_major(heap, running);
+    heap->ages_code = !is_early_for_want_of_spare(heap);
   } else if (finalizers_need_major(heap)) {
     begin_major(heap, running);
     // Code ages by major collections, and these can come thousands of times a second.
@@ -357,6 +385,7 @@ void heap_collect(lua_State *running) {
   heap->has_run_while_marking = false;
   advance_major(heap, running, SIZE_MAX);
   pages_release_empty(heap, SIZE_MAX);
+  spare_trim_if_due(heap, SIZE_MAX);
   schedule_step(heap);
   if (refusal_stress_is_on(heap)) refusal_stress_rest(heap);
 }

@@ -30,10 +30,10 @@ void heap_set_limit(Isolate *isolate, size_t limit_bytes) {
 
 size_t heap_limit_bytes(const Isolate *isolate) { return isolate->heap->limit_bytes; }
 
-static bool has_own_allocator(const Heap *heap) { return heap->allocate != allocate_from_system; }
+bool heap_has_own_allocator(const Heap *heap) { return heap->allocate != allocate_from_system; }
 
 bool heap_may_be_capped(const Isolate *isolate) {
-  return isolate->heap->limit_bytes || has_own_allocator(isolate->heap);
+  return isolate->heap->limit_bytes || heap_has_own_allocator(isolate->heap);
 }
 
 static bool is_within_limit(Heap *heap, size_t size_bytes) {
@@ -49,7 +49,7 @@ static bool is_within_limit(Heap *heap, size_t size_bytes) {
 bool heap_has_room(Isolate *isolate, size_t size_bytes) {
   Heap *heap = isolate->heap;
   return is_within_limit(heap, size_bytes) &&
-         (!has_own_allocator(heap) || deposit_cover(heap, size_bytes));
+         (!heap_has_own_allocator(heap) || deposit_cover(heap, size_bytes));
 }
 
 bool heap_reserve(Isolate *isolate, size_t size_bytes) {
@@ -74,13 +74,15 @@ void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes
     return NULL;
   }
   void *moved = heap->allocate(heap->allocate_data, memory, old_bytes, new_bytes);
-  if (moved) heap->footprint_bytes += new_bytes - old_bytes;
+  if (!moved) return NULL;
+  heap->footprint_bytes += new_bytes - old_bytes;
+  heap->peak_footprint_bytes = MAXIMUM(heap->peak_footprint_bytes, heap->footprint_bytes);
   return moved;
 }
 
 // How a host's own allocator maps its memory is the host's affair.
 void *system_advise_huge_pages(const Heap *heap, void *memory, size_t size_bytes) {
-  return has_own_allocator(heap) ? memory : huge_pages_advise(memory, size_bytes);
+  return heap_has_own_allocator(heap) ? memory : huge_pages_advise(memory, size_bytes);
 }
 
 void *system_allocate(Heap *heap, size_t size_bytes) {
@@ -109,6 +111,15 @@ bool list_reserve(Heap *heap, ObjectList *list, size_t count) {
   return true;
 }
 
+// If the host refuses, the list only stays large.
+void list_trim(Heap *heap, ObjectList *list, size_t count) {
+  size_t capacity = 2 * count + KEPT_LIST_CAPACITY;
+  if (list->capacity <= 2 * capacity) return;
+  Object **items = system_resize(heap, list->items, list->capacity * sizeof(Object *),
+                                 capacity * sizeof(Object *));
+  if (items) *list = (ObjectList){items, list->count, (uint32_t)capacity};
+}
+
 // The gray list falls back on its reserve, so that marking always makes progress.
 void list_free(Heap *heap, ObjectList *list) {
   if (list->items != heap->gray_reserve) {
@@ -127,9 +138,10 @@ Isolate *heap_open(lua_Alloc allocate, void *allocate_data) {
   heap->isolate = &both->isolate;
   heap->allocate = allocate;
   heap->allocate_data = allocate_data;
-  heap->bytes = heap->footprint_bytes = sizeof *both;
+  heap->bytes = heap->footprint_bytes = heap->peak_footprint_bytes = sizeof *both;
   list_free(heap, &heap->gray);
   strings_open(heap);
+  spare_open(heap);
   collector_open(heap);
   return &both->isolate;
 }
@@ -148,6 +160,7 @@ void heap_close(Isolate *isolate) {
   strings_close(heap);
   exposed_strings_close(heap);
   owners_close(heap);
+  spare_close(heap);
   assert(heap->footprint_bytes == sizeof(IsolateWithHeap));
   heap->allocate(heap->allocate_data, isolate, sizeof(IsolateWithHeap), 0);
 }

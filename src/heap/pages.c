@@ -8,6 +8,7 @@
 
 // Sizes grow slowly, so that the unused end of a class's newest page is a small part of the class.
 enum { FIRST_PAGE_BYTES = 512, PAGE_DOUBLINGS = 5, PAGES_PER_DOUBLING = 4 };
+enum { LEAST_PAGES_IN_NURSERY = 8 };
 static_assert(FIRST_PAGE_BYTES << PAGE_DOUBLINGS <= CELL_UNIT_BYTES << PAGE_OFFSET_BITS,
               "an object can say where in its page it is");
 
@@ -72,6 +73,9 @@ Page *page_obtain(Heap *heap, size_t page_class) {
   // A step is asked for only between pages, so stress keeps them small.
   size_t doublings = heap->is_stressed ? 0 : heap->pages_made[page_class] / PAGES_PER_DOUBLING;
   size_t page_bytes = (size_t)FIRST_PAGE_BYTES << doublings;
+  // A class that has made many pages may have given most of them back.
+  size_t most_bytes = MAXIMUM(heap->bytes / 2, heap->spare_bytes) / LEAST_PAGES_IN_NURSERY;
+  while (page_bytes > MAXIMUM(most_bytes, FIRST_PAGE_BYTES)) page_bytes /= 2;
   size_t cell_bytes = class_cell_bytes(page_class);
   size_t cell_count = (page_bytes - page_header_bytes(page_bytes / cell_bytes)) / cell_bytes;
   // A small state has just one object in most of the larger classes.

@@ -78,6 +78,9 @@ typedef struct ObjectList {
   uint32_t capacity;
 } ObjectList;
 
+// Longer lists are given back after a major collection.
+enum { KEPT_LIST_CAPACITY = 4096 };
+
 typedef enum {
   PHASE_IDLE,      // only minor collections run
   PHASE_MARKING,   // a major collection; the barrier marks what is stored
@@ -158,6 +161,13 @@ typedef struct Heap {
 
   RefusalStress refusal_stress;
 
+  // See spare.c.
+  uint32_t spare_bytes;
+  uint32_t earned_bytes;
+  uint64_t last_minor_number;   // among all of the process's
+  size_t peak_footprint_bytes;  // since free memory was last returned
+  size_t allocated_since_spike_bytes;
+
   // The pace. See collector.c.
   size_t nursery_bytes;
   size_t bytes_after_step;
@@ -165,12 +175,14 @@ typedef struct Heap {
   size_t removed_bytes;  // what heap_charge_removed() has been paid since the last collection
   size_t born_while_sweeping_bytes;  // they are young, so they fill part of the next nursery
   size_t major_at_bytes;
-  size_t live_bytes;            // what the last major collection left
-  size_t allocated_bytes;       // since then, garbage included
-  size_t unreviewed_bytes;      // the same, since the last one that aged code
-  bool ages_code;               // the one under way is to end in INTERRUPT_REVIEW
-  size_t stepped_bytes;         // what the host's steps have claimed since then
-  bool has_finalizers_due;      // which wait for the next
+  size_t live_bytes;        // what the last major collection left
+  size_t allocated_bytes;   // since then, garbage included
+  size_t unreviewed_bytes;  // the same, since the last one that aged code
+  size_t grown_to_bytes;    // what the last major collection that found much growth left
+  uint8_t patience;         // the next comes after this many times `major_at_bytes` is allocated
+  bool ages_code;           // the one under way is to end in INTERRUPT_REVIEW
+  size_t stepped_bytes;     // what the host's steps have claimed since then
+  bool has_finalizers_due;  // which wait for the next
   uint32_t live_watched_count;  // objects with finalizers that the last one left
   bool has_finalizer_pace;      // the next minor collection comes early for the sake of some
   int pause_percent;
@@ -217,6 +229,7 @@ typedef struct Heap {
 } Heap;
 
 // heap.c: memory that is not counted as in use by the program.
+bool heap_has_own_allocator(const Heap *heap);
 void *system_allocate(Heap *heap, size_t size_bytes) MUST_CHECK;
 void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) MUST_CHECK;
 void system_free(Heap *heap, void *memory, size_t size_bytes);
@@ -224,6 +237,8 @@ void system_free(Heap *heap, void *memory, size_t size_bytes);
 // touch little of it. Returns `memory`, which may be NULL.
 void *system_advise_huge_pages(const Heap *heap, void *memory, size_t size_bytes);
 bool list_reserve(Heap *heap, ObjectList *list, size_t count) MUST_CHECK;
+// Gives back the room of a list that has far more than `count` items need.
+void list_trim(Heap *heap, ObjectList *list, size_t count);
 void list_free(Heap *heap, ObjectList *list);
 
 static ALWAYS_INLINE bool list_push(Heap *heap, ObjectList *list, Object *object) {
@@ -255,6 +270,14 @@ size_t pages_free_cell_bytes(const Heap *heap);
 typedef void Visit(Heap *heap, Object *object);
 void pages_visit(Heap *heap, uint8_t marks, Visit *visit);
 void pages_visit_rare(Heap *heap, uint8_t rare_marks, Visit *visit);
+
+// spare.c
+enum { MOST_SPARE_BYTES = 512 << 10 };
+void spare_open(Heap *heap);
+void spare_note_minor(Heap *heap);
+// `allocated_bytes` is since the last call, or SIZE_MAX if there is to be no waiting.
+void spare_trim_if_due(Heap *heap, size_t allocated_bytes);
+void spare_close(const Heap *heap);
 
 // refusal_stress.c. Each is called only if the mode is on.
 bool refusal_stress_refuses(Heap *heap);

@@ -86,7 +86,9 @@ void strings_close(Heap *heap) {
 static COLD void grow_cache(Heap *heap) {
   heap->recent_string_misses = 0;
   size_t old_count = heap->recent_string_mask + 1UL, count = 2 * old_count;
-  size_t most = MAXIMUM(heap->bytes / HEAP_BYTES_PER_RECENT_STRING, USUAL_RECENT_STRING_COUNT);
+  size_t usual =
+      MINIMUM(heap->spare_bytes / HEAP_BYTES_PER_RECENT_STRING, USUAL_RECENT_STRING_COUNT);
+  size_t most = MAXIMUM(heap->bytes / HEAP_BYTES_PER_RECENT_STRING, usual);
   if (count > MINIMUM(most, RECENT_STRING_LIMIT)) return;
   uint64_t *words = system_allocate(heap, RECENT_STRING_WORDS(count) * sizeof *words);
   if (!words) return;

@@ -51,6 +51,12 @@ typedef struct ScriptCache {
   uint32_t clock;  // full collections, in all isolates
 } ScriptCache;
 
+// heap/spare.c's. Both are atomic, and only guide how memory is shared out.
+typedef struct Heaps {
+  uint32_t count;
+  uint32_t peak_count;  // since free memory was last returned on their account
+} Heaps;
+
 // vm/ticker.c's.
 typedef struct Ticker {
   struct Isolate *waiting;  // each is withdrawn before it is freed
@@ -165,6 +171,7 @@ typedef struct Runtime {
   Unloading unloading;
   struct HeldLibrary *held_libraries;  // model/held_libraries.c's
   InternedTable interned[INTERNED_KIND_COUNT];
+  Heaps heaps;
   Functions functions;
   CacheState cache;
   JitState jit;

@@ -1,5 +1,5 @@
-// What the library asks of the process as a whole: random bytes, the environment, whether it has
-// threads, and a memory barrier on all of them.
+// What the library asks of the process as a whole: random bytes, the environment, the return of
+// free memory, whether it has threads, and a memory barrier on all of them.
 #pragma once
 
 #include "platform/hints.h"
@@ -12,6 +12,9 @@ const void *process_random_bytes(void);
 
 // Like getenv(), but NULL in a process that has more privilege than whoever started it.
 const char *process_trusted_variable(const char *name);
+
+// Makes malloc() give the system all the whole pages that it has free.
+void process_return_free_memory(void);
 
 // False only if the caller is certain to be the process's one thread.
 bool process_may_have_threads(void);
