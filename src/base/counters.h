@@ -101,6 +101,7 @@
   X(TABLES_MAPPED,       "tables.mapped",       "times that a table began to keep a map of such runs") \
   X(TABLES_RECOUNTED,    "tables.recounted",    "cells of large tables counted to decide where keys belong") \
   X(STACKS_SHRUNK,       "stacks.shrunk",       "times that a thread's stack was made smaller") \
+  X(STRINGS_TABLES,      "strings.tables",      "times that a state began to look for new strings among its old ones") \
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
   X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
   X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \

@@ -6,6 +6,7 @@
 // host does.
 #include "base/counters.h"
 #include "heap/dead_keys.h"
+#include "heap/lasting_strings.h"
 #include "heap/private.h"
 #include "heap/vacancies.h"
 #include "heap/verify.h"
@@ -203,7 +204,7 @@ static bool is_early_for_want_of_spare(const Heap *heap) {
 
 static bool memory_needs_major(const Heap *heap) {
   return paced_bytes(heap) >= heap->major_at_bytes ||
-         heap->allocated_bytes >= major_patience_bytes(heap);
+         heap->allocated_bytes >= major_patience_bytes(heap) || lasting_strings_need_major(heap);
 }
 
 // A larger nursery lets more die young, until the survivors make the pause too long.
@@ -280,6 +281,7 @@ static void begin_major(Heap *heap, lua_State *running) {
   heap->remembered_overflowed = false;
   owners_begin_major(heap);
   interned_begin_major(heap);
+  lasting_strings_begin_major(heap);
   mark_roots(heap, running);
 }
 

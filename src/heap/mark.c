@@ -7,6 +7,7 @@
 //
 // Marking needs no memory. If the gray list cannot grow, an object gets RARE_MARK_PENDING in place
 // of an entry, and is found later by walking the heap.
+#include "heap/lasting_strings.h"
 #include "heap/storage.h"
 #include "model/script.h"
 
@@ -56,6 +57,7 @@ static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
     assert(object->kind != KIND_FREE);
     object->marks = marks | MARK_REACHED | MARK_OLD;
     if (object->kind == KIND_STRING) {
+      lasting_strings_meet(heap, (String *)object, !(marks & MARK_OLD));
       reach_exposed_copy(heap, (String *)object);
     } else {
       push_gray(heap, object);

@@ -99,6 +99,20 @@ typedef struct ExposedStrings {
   uint32_t count;
 } ExposedStrings;
 
+// See lasting_strings.h.
+typedef struct LastingStrings {
+  String **entries;   // followed by their checks
+  uint32_t capacity;  // zero, or a power of two
+  uint32_t count;
+  uint32_t hash_floor;  // only strings with a higher hash are entered
+  bool is_complete;
+  size_t copied_bytes;  // while it is not: an estimate of the copies that have become old
+  size_t
+      unconfirmed_bytes;  // that estimate from before this major collection, less what it has found
+  size_t search_count;    // while it is
+  size_t hit_count;
+} LastingStrings;
+
 // See refusal_stress.c.
 typedef struct RefusalStress {
   enum { REFUSALS_OFF, REFUSALS_RESTING, REFUSALS_COUNTING, REFUSALS_REFUSING } state;
@@ -145,6 +159,7 @@ typedef struct Heap {
   String *c_strings[C_STRING_COUNT];
 
   ExposedStrings exposed_strings;
+  LastingStrings lasting_strings;
 
   Page *pages;
   Page *young_pages;

@@ -1,12 +1,12 @@
 // Strings are not interned; see exposed_strings.h for those that C sees. A short string is looked
-// for among those made lately and among the atoms, which finds most repeats, and otherwise made
-// anew.
+// for among those made lately, among the atoms and perhaps among those that have lasted, which
+// finds most repeats, and otherwise made anew.
 #include "heap/strings.h"
 
 #include "base/bytes.h"
 #include "base/hash.h"
 #include "base/number_text.h"
-#include "heap/private.h"
+#include "heap/lasting_strings.h"
 
 // The cache of recent strings doubles each time it has missed a few times its size. Past the usual
 // size it keeps in proportion to the heap, where repeats that it misses may pile up.
@@ -68,6 +68,7 @@ static void purge_young(Heap *heap) {
 void strings_open(Heap *heap) {
   place_recent(heap, heap->first_recent_strings, FIRST_RECENT_STRING_COUNT);
   fill_cache(heap->c_strings, C_STRING_COUNT);
+  lasting_strings_clear(heap);
 }
 
 void strings_purge(Heap *heap) {
@@ -80,6 +81,7 @@ void strings_purge(Heap *heap) {
 }
 
 void strings_close(Heap *heap) {
+  lasting_strings_clear(heap);
   free_recent(heap, heap->recent_strings, heap->recent_string_mask + 1UL);
 }
 
@@ -104,6 +106,8 @@ static NOINLINE String *make_short(Isolate *isolate, const ShortText *text, size
                                    uint32_t hash) {
   Heap *heap = isolate->heap;
   String *string = atom_find_short(&heap->interned, text, length, hash);
+  if (UNLIKELY(heap->lasting_strings.is_complete) && !string)
+    string = lasting_strings_find(heap, text, length, hash);
   if (!string) {
     string = heap_allocate(isolate, TAG_STRING, string_size_bytes(length));
     if (UNLIKELY(!string)) return NULL;

@@ -1,6 +1,7 @@
 // Sweeping frees the objects that marking did not reach, and ages those that it did. It goes page
 // by page, and threads each page's free cells into a list, in the order of their addresses. After a
 // minor collection it visits only young pages, and in them only the cells that are free or young.
+#include "heap/lasting_strings.h"
 #include "heap/storage.h"
 
 // A page with a smaller share of its cells free is not worth a trip to the slow path.
@@ -86,6 +87,7 @@ static void sweep_young_page(Heap *heap, Page *page) {
         } else if (marks & MARK_AGED) {
           object->marks = marks ^ (MARK_REACHED | MARK_AGED | MARK_OLD);
           unsettled ^= left & -left;
+          if (object->kind == KIND_STRING) lasting_strings_meet(heap, (String *)object, true);
           continue;
         } else {
           object->marks = marks ^ (MARK_REACHED | MARK_AGED);
