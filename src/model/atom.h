@@ -58,8 +58,7 @@ String *atom_of_handle(InternedHandle handle);
 // Each of these gives an atom that `holder` now has, or NULL. `hash` is string_hash_bytes() of the
 // text. With no holder, only a permanent atom is found.
 
-// These take no lock. They may miss an atom that the holder does not have yet, and seldom, while
-// another is being freed, one that it has.
+// These only search, as interned_find() does.
 String *atom_find(InternedSet *holder, const char *bytes, size_t length, uint32_t hash);
 String *atom_find_short(InternedSet *holder, const ShortText *text, size_t length, uint32_t hash);
 

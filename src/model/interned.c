@@ -186,7 +186,13 @@ bool interned_may_exist(InternedKind kind, uint32_t hash) {
   for (size_t at = hash; (entry = LOAD_ACQUIRE(index->entries[at & index->mask])); at++) {
     if (interned_entry_hash(entry) == hash) return true;
   }
-  return version % 2 || LOAD_RELAXED(table->version) != version;
+  return interned_has_moved(table, version);
+}
+
+void interned_wait_for_removal(const InternedTable *table) {
+  RuntimeLock lock = kinds[table - runtime.interned].lock;
+  runtime_lock(lock);
+  runtime_unlock(lock);
 }
 
 // An item whose count has reached zero is passed over, though it may not have been removed yet. So

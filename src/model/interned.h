@@ -20,7 +20,8 @@
 // Looking one of those up takes no count.
 //
 // Writer:   whoever holds the lock of that kind, LOCK_ATOMS or LOCK_SHAPES.
-// Readers:  anyone, without a lock. A reader touches an item only after it has a count on it.
+// Readers:  anyone, without a lock. A reader touches an item only after it has a count on it. One
+//           that finds nothing while a removal moves entries waits for the lock, and looks again.
 // Ordering: an item is complete before its count leaves zero, and that is before the index has it.
 // Lifetime: slots are never freed, so a stale id leads to a count that is zero or is another
 //           item's. A replaced index is kept too; together they are smaller than the current one.
@@ -96,21 +97,33 @@ void interned_make_permanent(InternedHandle handle);
 // Whether `item` has the content that `key` describes.
 typedef bool InternedMatch(const void *item, const void *key);
 
-// Returns the item, which `holder` now has and has marked, or NULL. With no holder it finds only
-// what is permanent. It takes no lock, so it may miss an item while another is being freed.
+// Whether a probe that began at that version of the table may have missed an entry that was moving.
+static ALWAYS_INLINE bool interned_has_moved(const InternedTable *table, uint32_t version) {
+  return LOAD_RELAXED(table->version) != (version & ~1U);
+}
+
+COLD void interned_wait_for_removal(const InternedTable *table);
+
+// Returns the item, which `holder` now has and has marked; or NULL if there is none, or out of
+// memory. With no holder it finds only what is permanent. It takes the lock only to wait for a
+// removal that may have hidden the item. A miss must be true, because a string that spells a
+// metatable key has no effect unless it is the atom.
 static ALWAYS_INLINE void *interned_find(const InternedTable *table, InternedSet *holder,
                                          uint32_t hash, InternedMatch *matches, const void *key) {
-  const InternedIndex *index = LOAD_ACQUIRE(table->index);
-  for (size_t at = hash;; at++) {
-    InternedEntry entry = LOAD_ACQUIRE(index->entries[at & index->mask]);
-    if (!entry) return NULL;
-    if (interned_entry_hash(entry) != hash) continue;
-    InternedHandle handle = interned_entry_handle(entry);
-    if (entry & INTERNED_IS_PERMANENT || (holder && (LIKELY(interned_set_mark(holder, handle)) ||
-                                                     interned_try_hold(holder, handle)))) {
-      void *item = interned_slot(table, handle)->item;
-      if (LIKELY(matches(item, key))) return item;
+  for (;; interned_wait_for_removal(table)) {
+    uint32_t version = LOAD_ACQUIRE(table->version);
+    const InternedIndex *index = LOAD_ACQUIRE(table->index);
+    InternedEntry entry;
+    for (size_t at = hash; (entry = LOAD_ACQUIRE(index->entries[at & index->mask])); at++) {
+      if (interned_entry_hash(entry) != hash) continue;
+      InternedHandle handle = interned_entry_handle(entry);
+      if (entry & INTERNED_IS_PERMANENT || (holder && (LIKELY(interned_set_mark(holder, handle)) ||
+                                                       interned_try_hold(holder, handle)))) {
+        void *item = interned_slot(table, handle)->item;
+        if (LIKELY(matches(item, key))) return item;
+      }
     }
+    if (LIKELY(!interned_has_moved(table, version))) return NULL;
   }
 }
 
@@ -128,8 +141,8 @@ typedef struct InternedRequest {
   InternedMake *make;  // NULL if there is only to be a search
 } InternedRequest;
 
-// Finds or makes an item under the lock, so it misses none. The caller gets a count on it. Returns
-// zero if there is none, at the limit, or out of memory.
+// Finds or makes an item under the lock. The caller gets a count on it. Returns zero if there is
+// none, at the limit, or out of memory.
 InternedHandle interned_acquire(const InternedRequest *request);
 
 // The same, but the count goes to `holder`. With no holder the item becomes permanent.

@@ -167,8 +167,7 @@ MUST_CHECK static inline bool shape_hold(InternedSet *holder, const Shape *shape
 
 size_t shape_size_bytes(uint32_t key_count);
 
-// The shared shape with `atom` added to `shape`, if there is one just now, for `holder` to have. It
-// takes no lock, and may miss, as interned_find() says.
+// The shared shape with `atom` added to `shape`, if there is one just now, for `holder` to have.
 Shape *shape_find_transition(InternedSet *holder, const Shape *shape, const String *atom);
 
 // The same, made if need be. NULL past the limits, or out of memory. With no holder the result is

@@ -114,6 +114,37 @@ static void threads_find_what_others_are_freeing(void **state) {
   assert_int_equal(live_count(INTERNED_SHAPE), shapes);
 }
 
+typedef struct Disturbance {
+  const Atom *wanted;
+  InternedSet *freed;
+} Disturbance;
+
+// Does in the middle of a probe what another thread might.
+static bool matches_after_freeing(const void *item, const void *key) {
+  const Disturbance *disturbance = key;
+  interned_set_clear(disturbance->freed);
+  return item == disturbance->wanted;
+}
+
+// The three hashes start at one place. Freeing the first atom moves the last behind the probe.
+static void a_removal_hides_nothing_from_a_probe(void **state) {
+  (void)state;
+  const InternedTable *table = &runtime.interned[INTERNED_ATOM];
+  uint32_t hash = 1;
+  for (uint32_t free_count = 0; free_count < 4; hash++) {
+    free_count = table->index->entries[hash & table->index->mask] ? 0 : free_count + 1;
+  }
+  hash -= 4;
+  InternedSet freed = {0}, kept = {0};
+  assert_non_null(atom_intern(&freed, "first", 5, hash | 1U << 30));
+  assert_non_null(atom_intern(&kept, "second", 6, hash));
+  Disturbance disturbance = {atom_of(atom_intern(&kept, "third", 5, hash)), &freed};
+  assert_ptr_equal(interned_find(table, &kept, hash, matches_after_freeing, &disturbance),
+                   disturbance.wanted);
+  assert_int_equal(freed.count, 0);
+  interned_set_clear(&kept);
+}
+
 static void what_is_permanent_needs_no_holder(void **state) {
   (void)state;
   InternedSet set = {0};
@@ -131,6 +162,7 @@ int main(void) {
       cmocka_unit_test(a_set_keeps_exactly_what_is_marked),
       cmocka_unit_test(a_shape_keeps_its_parents_and_its_keys),
       cmocka_unit_test(threads_find_what_others_are_freeing),
+      cmocka_unit_test(a_removal_hides_nothing_from_a_probe),
       cmocka_unit_test(what_is_permanent_needs_no_holder),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
