@@ -65,9 +65,15 @@ String *atom_of_handle(InternedHandle handle) { return string_of(interned_item(h
 
 // ---- Making and freeing ----
 
+// Only a pattern is long, and its text may take far more than its compiled form. So that counts
+// toward the limit on patterns.
+static MemoryKind memory_kind_for(size_t length) {
+  return length > SHORT_STRING_LENGTH ? MEMORY_PATTERNS : MEMORY_ATOMS;
+}
+
 static void *make(const void *key, uint32_t id) {
   const AtomKey *wanted = key;
-  Atom *atom = memory_allocate(MEMORY_ATOMS, atom_size_bytes(wanted->length));
+  Atom *atom = memory_allocate(memory_kind_for(wanted->length), atom_size_bytes(wanted->length));
   if (!atom) return NULL;
   String *string = shared_string_place(&atom->prefix, (SharedPrefix){.atom_id = id}, wanted->bytes,
                                        wanted->length);
@@ -93,7 +99,7 @@ void atom_destroy(void *item) {
     next = pattern->next;
     memory_free(MEMORY_PATTERNS, pattern, pattern->size_bytes);
   }
-  size_t size_bytes = atom_size_bytes(string_of(atom)->length);
+  size_t length = string_of(atom)->length, size_bytes = atom_size_bytes(length);
   if (runtime.options.stress & STRESS_LIFETIME) memory_scribble(atom, size_bytes);
-  memory_free(MEMORY_ATOMS, atom, size_bytes);
+  memory_free(memory_kind_for(length), atom, size_bytes);
 }

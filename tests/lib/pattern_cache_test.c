@@ -106,6 +106,22 @@ static void computed_patterns_take_half_the_room_while_they_are_used(void **stat
   lua_close(L);
 }
 
+// Such a pattern compiles to a few items, so nearly all of its memory is the atom of its text.
+static void the_text_of_a_long_pattern_counts_toward_the_limit(void **state) {
+  (void)state;
+  lua_State *L = open_state_that_never_collects();
+  size_t before = memory_in_use_bytes(MEMORY_PATTERNS) + memory_in_use_bytes(MEMORY_ATOMS);
+  assert_false(luaL_dostring(L,
+                             "for i = 1, 300 do"
+                             "  local source = ('x'):rep(20000) .. i .. '$'"
+                             "  for _ = 1, 50 do assert(not string.find('', source)) end "
+                             "end"));
+  size_t after = memory_in_use_bytes(MEMORY_PATTERNS) + memory_in_use_bytes(MEMORY_ATOMS);
+  assert_in_range(after - before, DEFAULT_PATTERN_LIMIT_BYTES * 45 / 100,
+                  DEFAULT_PATTERN_LIMIT_BYTES * 55 / 100);
+  lua_close(L);
+}
+
 // The replacement function collects while the pattern is in use, and nothing else refers to that.
 static void a_pattern_outlasts_the_search_that_uses_it(void **state) {
   (void)state;
@@ -124,6 +140,7 @@ int main(void) {
       cmocka_unit_test(searches_know_where_to_start),
       cmocka_unit_test(threads_share_each_pattern_once),
       cmocka_unit_test(computed_patterns_take_half_the_room_while_they_are_used),
+      cmocka_unit_test(the_text_of_a_long_pattern_counts_toward_the_limit),
       cmocka_unit_test(a_pattern_outlasts_the_search_that_uses_it),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
