@@ -64,9 +64,11 @@ static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
     }
   } else if (marks & MARK_COUNTED) {
     interned_meet(heap, atom_handle((String *)object));
-  } else if (marks & MARK_SHARED && shared_prefix(object)->owner) {
-    meet_owner(heap, shared_prefix(object)->owner);
-    if (object->kind == KIND_STRING) reach_exposed_copy(heap, (String *)object);
+  } else if (marks & MARK_SHARED) {
+    if (shared_prefix(object)->owner) meet_owner(heap, shared_prefix(object)->owner);
+    if (object->kind == KIND_STRING && !string_atom_id((String *)object)) {
+      reach_exposed_copy(heap, (String *)object);
+    }
   }
   return false;
 }

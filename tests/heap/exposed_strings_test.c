@@ -55,6 +55,19 @@ static void stays_while_a_script_has_the_constant(void **state) {
   assert_ptr_equal(exposed(L, "get()"), address);
 }
 
+// The strings of an archived heap are like this one: shared, with no owner, and not atoms.
+static void stays_while_a_copy_that_is_never_freed_is_anchored(void **state) {
+  lua_State *L = *state;
+  static uint64_t memory[16];
+  assert_true(shared_string_size_bytes(8) <= sizeof memory);
+  lua_pushnil(L);
+  L->top[-1] = value_string(shared_string_place(memory, (SharedPrefix){0}, "archived", 8));
+  const char *address = lua_tostring(L, -1);
+  churn(L);
+  assert_string_equal(address, "archived");
+  assert_ptr_equal(exposed(L, "'archi' .. ('VED'):lower()"), address);
+}
+
 static void goes_with_the_last_copy(void **state) {
   lua_State *L = *state;
   const ExposedStrings *set = &L->isolate->heap->exposed_strings;
@@ -113,6 +126,7 @@ int main(void) {
       HOST_TEST(goes_with_the_last_copy),
       HOST_TEST(holds_at_every_step_of_the_collector),
       HOST_TEST(stays_while_a_script_has_the_constant),
+      HOST_TEST(stays_while_a_copy_that_is_never_freed_is_anchored),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
