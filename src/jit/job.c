@@ -99,8 +99,8 @@ static const String *stored_name(const Bytecode *bytecode, Instruction instructi
   return LOAD_ACQUIRE(bytecode->constants[instruction_key(instruction).number].as.string);
 }
 
-// The site may forget the id at any moment, and then the id may go to another shape. That does no
-// harm, since the code has a guard for it.
+// The site keeps the shape while it is being described, but the code may outlive its feedback, so
+// the job takes a count. Out of memory, the job goes without the shape.
 static Shape *hold_named_shape(Describer *d, uint16_t id) {
   if (id <= SHAPE_ID_DICTIONARY) return NULL;
   if (shape_id_is_counted(id) &&
