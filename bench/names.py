@@ -34,6 +34,8 @@ FIGURES = {
         "parse_miss_us": "from text: a miss, µs",
         "parse_partial_hit_us": "from text: a partial hit, µs",
         "parse_hit_us": "from text: a hit, µs",
+        "streamed_miss_us": "streamed, on all threads: a miss, µs",
+        "streamed_partial_hit_us": "streamed, on all threads: a partial hit, µs",
         "data_miss_us": "from code-cache data: a miss, µs",
         "data_partial_hit_us": "from code-cache data: a partial hit, µs",
         "background_start_us": "in the background: starting it, µs",
