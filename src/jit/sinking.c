@@ -96,10 +96,12 @@ static void examine_exit(const Sinker *s, const Node *node, const Block *block) 
     Candidate *candidate = candidate_of(s, frame_state->values[2 * i + 1]);
     if (!candidate) continue;
     scratch_count += candidate->stores.count;
-    candidate->escapes |= node->op == IR_POLL || frame_state->values[2 * frame_state->slot_count] ||
-                          (tag && !ir_is_constant(tag)) ||
-                          s->scratch_slot + scratch_count > SLOT_LIMIT ||
-                          !stores_have_run(s, candidate, block);
+    // The last test climbs from here to the allocation, which may be the whole function away.
+    if (candidate->escapes) continue;
+    candidate->escapes = node->op == IR_POLL || frame_state->values[2 * frame_state->slot_count] ||
+                         (tag && !ir_is_constant(tag)) ||
+                         s->scratch_slot + scratch_count > SLOT_LIMIT ||
+                         !stores_have_run(s, candidate, block);
   }
 }
 
