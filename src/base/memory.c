@@ -110,7 +110,8 @@ void *memory_resize(MemoryKind kind, void *block, size_t old_size_bytes, size_t 
 }
 
 void *memory_drain(void *to, const void *from, size_t size_bytes) {
-  size_t done_bytes = MINIMUM(size_bytes, -(uintptr_t)from % HUGE_PAGE_BYTES);
+  if (size_bytes < HUGE_PAGE_BYTES) return memcpy(to, from, size_bytes);
+  size_t done_bytes = -(uintptr_t)from % HUGE_PAGE_BYTES;
   memcpy(to, from, done_bytes);
   while (done_bytes < size_bytes) {
     size_t step_bytes = MINIMUM(size_bytes - done_bytes, HUGE_PAGE_BYTES);
