@@ -58,7 +58,7 @@ if jit.is_eager and not jit.forces_exits then -- A long template calls helpers, 
     local render = load("local o = ... " .. ("o[#o + 1] = 'text' "):rep(count) .. "return #o")
     return jit.counted(function() for _ = 1, 4 do assert(render {} == count) end end)["jit.code_bytes"] / count
   end
-  local short, long = bytes_for_each(100), bytes_for_each(600)
+  local short, long = bytes_for_each(100), bytes_for_each(900)
   assert(long > 10 and long < short * 0.7, long .. " against " .. short)
 end
 
