@@ -224,7 +224,7 @@ static void run_long_function(lua_State *L) {
 }
 
 static void a_low_limit_denies_machine_code_only_to_its_own_state(void **state) {
-  if (!host_is_eager() || strstr(getenv("APOLUNE_OPTIONS"), "--jit-server")) skip();
+  if (!host_is_eager() || host_counter("remote.sessions")) skip();
   lua_State *limited = host_open();
   apolune_setmemorylimit(limited, 4 * LIMIT_BYTES);
   uint64_t given_up = host_counter("limits.compiling"), code_bytes = host_counter("jit.code_bytes");
