@@ -87,6 +87,7 @@ static inline void heap_touch_thread(lua_State *L) {
 // Takes a count on `owner` unless the isolate has one. It is dropped after a full collection that
 // met nothing of the owner's. The charge for it is brought up to date, and may pass the limit.
 bool heap_hold_owner(Isolate *isolate, Owner *owner) MUST_CHECK;
+bool heap_holds_owner(const Isolate *isolate, const Owner *owner);
 
 // `visit` may not take or give up a count.
 typedef void OwnerVisit(Isolate *isolate, Owner *owner, OwnerReview *review);

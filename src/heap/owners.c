@@ -74,6 +74,10 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
   return true;
 }
 
+bool heap_holds_owner(const Isolate *isolate, const Owner *owner) {
+  return isolate->heap->owner_count && find(isolate->heap, owner)->owner;
+}
+
 void heap_visit_owners(Isolate *isolate, OwnerVisit *visit) {
   const Heap *heap = isolate->heap;
   for (uint32_t at = 0; at < heap->owner_capacity; at++) {

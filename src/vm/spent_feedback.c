@@ -37,6 +37,8 @@ static void discard_before(Isolate *isolate, Bytecode *bytecode, uint32_t pc) {
 void spent_feedback_discard(const lua_State *L) {
   if (L->pc < SITES_PER_PAGE || !frame_is_lua(L->base)) return;
   FunctionInfo *info = frame_info(L->base);
+  // The one holder must be this isolate. If it is a zone, any number may be running the function.
+  if (!heap_holds_owner(L->isolate, &info->script->owner)) return;
   runtime_lock(LOCK_SCRIPTS);
   // No other isolate may be using the feedback, and the lock keeps any from finding the script.
   if (info->bytecode && L->pc < info->bytecode->length && script_holder_count(info->script) == 1) {

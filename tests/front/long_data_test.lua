@@ -59,3 +59,15 @@ do -- The feedback of a function that is too long to compile goes as it first ru
     assert(stats()["bytecode.spent_bytes"] > before == gives_back)
   end
 end
+
+do -- Any isolate may be running a shared function, though only its zone has a count on the script.
+  local apolune = require "apolune"
+  local garbage = "local s = ('x'):rep(1e5) for i = 1, 200 do t.x = s .. i end"
+  local source = "return function() local t = {" .. ("2,"):rep(270000) .. "} " .. garbage .. " return #t end"
+  local shared = apolune.publish("long", {run = load(source, "=shared")()})
+  collectgarbage()
+  collectgarbage()
+  local before = stats()["bytecode.spent_bytes"]
+  assert(shared.run() == 270000)
+  assert(stats()["bytecode.spent_bytes"] == before)
+end
