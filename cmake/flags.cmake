@@ -13,6 +13,9 @@ if(NOT CMAKE_BUILD_TYPE)
   string(APPEND CMAKE_C_FLAGS " ${CMAKE_C_FLAGS_RELEASE}")
 endif()
 
+# Debian 12's Valgrind gives up on a library that has clang's DWARF 5.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>)
+
 # Only src/platform and the tests add _GNU_SOURCE, so elsewhere the C library declares no more than
 # POSIX, and a call of one of its extensions does not compile.
 add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror=implicit-function-declaration>)
