@@ -50,12 +50,6 @@ void interned_meet(Heap *heap, InternedHandle handle) {
   if (!interned_set_add(&heap->interned, handle)) heap->keeps_owners = true;
 }
 
-void interned_meet_shape(Heap *heap, const Shape *shape) {
-  if (!shape_id_is_counted(shape->id)) return;
-  interned_meet(heap, shape_handle(shape));
-  heap->last_shape_met = shape;
-}
-
 static void inherit(Heap *heap, Script *script) {
   if (!inherit_atoms(&heap->interned, script) || !inherit_shapes(&heap->interned, script)) {
     heap->keeps_owners = true;

@@ -183,7 +183,7 @@ static ALWAYS_INLINE void settle(Heap *heap, Object *object, bool has_young, boo
 }
 
 static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_minor) {
-  if (!is_minor && table->shape != heap->last_shape_met) interned_meet_shape(heap, table->shape);
+  if (!is_minor) interned_meet_shape(heap, table->shape);
   table->heap_flags &= ~TABLE_IS_REMEMBERED;
   bool has_young = table->metatable && reach(heap, &table->metatable->object, is_minor);
   if (UNLIKELY(table_has_cards(table))) {

@@ -378,9 +378,14 @@ void owners_close(Heap *heap);
 Shape *interned_add_rationed_transition(Heap *heap, Shape *shape, const String *atom);
 void interned_begin_major(Heap *heap);
 void interned_meet(Heap *heap, InternedHandle handle);
-void interned_meet_shape(Heap *heap, const Shape *shape);
 void interned_finish_marking(Heap *heap);
 void interned_drop_unmet(Heap *heap);
+
+static ALWAYS_INLINE void interned_meet_shape(Heap *heap, const Shape *shape) {
+  if (!shape_id_is_counted(shape->id) || shape == heap->last_shape_met) return;
+  heap->last_shape_met = shape;
+  interned_meet(heap, shape_handle(shape));
+}
 
 // type_caches.c: an id in a lookup cache must not go to another atom, so this meets those in L1.
 void types_meet_names(Heap *heap);
