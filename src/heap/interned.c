@@ -62,7 +62,11 @@ void interned_finish_marking(Heap *heap) {
 }
 
 void interned_drop_unmet(Heap *heap) {
-  if (heap->keeps_owners) return;
+  if (heap->keeps_owners) {
+    // Some counts are missing, so no code may be flushed on the strength of this collection.
+    heap->ages_code = false;
+    return;
+  }
   interned_set_drop_unmarked(&heap->interned);
   heap->owner_bytes -= heap->new_shape_bytes;
   heap->new_shape_bytes = 0;
