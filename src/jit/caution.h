@@ -28,8 +28,7 @@ enum {
   // A value may outlive its instruction in a register. Inlining needs this.
   MAY_KEEP_VALUES = 1 << 4,
   // Finding a table's length, and appending to it, may be written out. Each takes many blocks,
-  // where
-  // a call of its helper takes one node.
+  // where a call of its helper takes one node.
   MAY_WRITE_OUT = 1 << 5,
 };
 
