@@ -89,6 +89,11 @@ int lua_resume(lua_State *L, lua_State *from, int argument_count, int *result_co
   L->resume_kind = RESUME_BY_HOST;
   driver_resume(L);
   *result_count = L->transfer_count;
+  // The host may put as many arguments in the place of these values.
+  if (UNLIKELY(*result_count > STACK_SLACK - LUA_MINSTACK)) {
+    vm_promise_used_room(L);
+    L->checked_slots = MAXIMUM(L->checked_slots, (uint32_t)(L->top - L->base));
+  }
   return L->status;
 }
 

@@ -48,7 +48,7 @@ struct lua_State {
 
   // The rest belongs to src/vm. The heap only frees these blocks with the thread.
   uint32_t promised_slots;  // the most room above its base that any frame has asked for
-  uint32_t checked_slots;   // the same, but only by lua_checkstack()
+  uint32_t checked_slots;   // the part of that which the host may use between resumes
   uint32_t to_close_capacity;
   uint32_t continuation_count;
   uint32_t *to_close;  // stack indexes, ascending

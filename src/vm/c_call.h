@@ -3,7 +3,9 @@
 //
 //  1. The caller has made the frame: L->base and its link are set, and L->top ends the arguments.
 //  2. The function is promised LUA_MINSTACK free slots. If it lacks them, or the thread has a hook,
-//     the caller gives the driver STEP_CALL instead. (Machine code never runs under a hook.)
+//     the caller gives the driver STEP_CALL instead. (Machine code never runs under a hook.) It
+//     also does so if those slots and the arguments exceed STACK_SLACK, so that the promise is
+//     recorded.
 //  3. While the function runs, the isolate is not reading shared tables (heap/readers.h). It may
 //     block for any time, and must not hold up a patch. It may also move the stack.
 //  4. It returns a count. If that is negative and the isolate has a `requested_step`, the function
@@ -25,7 +27,7 @@ static ALWAYS_INLINE lua_CFunction c_function_of(const Value *function) {
 
 // Step 2, for arguments that end at `top`.
 static ALWAYS_INLINE bool c_call_has_room(const lua_State *L, const Value *top) {
-  return top + LUA_MINSTACK <= L->stack_limit;
+  return top + LUA_MINSTACK <= L->stack_limit && top + LUA_MINSTACK <= L->base + STACK_SLACK;
 }
 
 // Step 3.

@@ -23,7 +23,7 @@ void driver_resume(lua_State *coroutine);
 
 // Turns the results from `first` to top into exactly `count`, unless that is LUA_MULTRET.
 static ALWAYS_INLINE void results_adjust(lua_State *L, Value *first, int count) {
-  if (count == LUA_MULTRET) return;
+  if (count == LUA_MULTRET) return vm_promise_used_room(L);
   for (Value *missing = L->top; missing < first + count; missing++) missing->tag = TAG_NIL;
   L->top = first + count;
 }

@@ -33,6 +33,14 @@ StackRoom vm_make_room(lua_State *L, size_t count);
 // A stack that shrinks keeps this many slots above top, so only larger requests are remembered.
 enum { STACK_SLACK = 256 + LUA_MINSTACK };
 
+// C code may pop the values that it was handed and later push as many again, without asking for
+// room. So if they are many, their room counts as promised.
+static inline void vm_promise_used_room(lua_State *L) {
+  ptrdiff_t count = L->top - L->base + LUA_MINSTACK;
+  if (UNLIKELY(count > STACK_SLACK))
+    L->promised_slots = MAXIMUM(L->promised_slots, (uint32_t)count);
+}
+
 // Makes room, or throws.
 void vm_grow_stack(lua_State *L, size_t count);
 static inline void vm_reserve(lua_State *L, size_t count) {

@@ -55,6 +55,58 @@ static void promised_room_stays(void **state) {
   assert_true(lua_checkstack(L, LUAI_MAXSTACK - 1000));
 }
 
+// Recursion makes these values a few at a time, so nobody has asked for room for them all.
+#define MANY_VALUES "function many(n) if n > 0 then return n, many(n - 1) end end "
+
+static bool has_compiled_caller;
+
+// Drops the frame's values, and after a collection pushes as many again. The stack is much larger
+// than that, so it does shrink, but it must not need to grow again.
+static int refill(lua_State *L) {
+  int count = lua_gettop(L);
+  uint64_t shrunk_count = host_counter("stacks.shrunk");
+  lua_settop(L, 0);
+  lua_gc(L, LUA_GCCOLLECT);
+  assert_true(host_counter("stacks.shrunk") > shrunk_count);
+  int kilobytes = lua_gc(L, LUA_GCCOUNT);
+  assert_true(lua_checkstack(L, count));
+  assert_int_equal(lua_gc(L, LUA_GCCOUNT), kilobytes);
+  for (int i = 1; i <= count; i++) lua_pushinteger(L, i);
+  return count;
+}
+
+static int refill_arguments(lua_State *L) {
+  has_compiled_caller |= host_caller_is_compiled(L);
+  return refill(L);
+}
+
+static int refill_results(lua_State *L) {
+  lua_call(L, 1, LUA_MULTRET);
+  return refill(L);
+}
+
+static void room_that_values_came_in_stays(void **state) {
+  lua_State *L = *state;
+  lua_register(L, "refill", refill_arguments);
+  lua_register(L, "refill_results", refill_results);
+  assert_runs(L, MANY_VALUES
+              "function deep(n) return n > 0 and 1 + deep(n - 1) or 0 end "
+              "local function run(call) deep(5000) return select(-1, call()) end "
+              "local function by_arguments() local t = { refill(many(700)) } return #t end "
+              "local function by_results() return refill_results(many, 700) end "
+              "for _ = 1, 4 do "
+              "  assert(coroutine.wrap(run)(by_arguments) == 700) "
+              "  assert(coroutine.wrap(run)(by_results) == 700) "
+              "end");
+  assert_true(has_compiled_caller || !host_is_eager());
+  lua_State *coroutine = lua_newthread(L);
+  luaL_loadstring(coroutine, "deep(5000) return select('#', coroutine.yield(many(700)))");
+  int count;
+  assert_int_equal(lua_resume(coroutine, L, 0, &count), LUA_YIELD);
+  assert_int_equal(lua_resume(coroutine, L, refill(coroutine), &count), LUA_OK);
+  assert_stack(coroutine, "700");
+}
+
 static void an_idle_thread_keeps_what_it_is_given(void **state) {
   lua_State *L = *state, *other = lua_newthread(L);
   lua_gc(L, LUA_GCGEN, 0, 0);
@@ -114,6 +166,7 @@ int main(void) {
       HOST_TEST(values_move_as_the_manual_says),
       HOST_TEST(every_rotation_is_right),
       HOST_TEST(promised_room_stays),
+      HOT_TEST(room_that_values_came_in_stays),
       HOST_TEST(an_idle_thread_keeps_what_it_is_given),
       HOT_TEST(upvalues_are_read_and_written_in_place),
       HOT_TEST(marked_slots_are_closed),

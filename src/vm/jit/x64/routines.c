@@ -78,6 +78,7 @@ uint32_t return_site_pc(const char *return_address) {
             [info] "i"(offsetof(Closure, info)),                                            \
             [entry] "i"(offsetof(FunctionInfo, tiering.entry)),                             \
             [function] "i"(offsetof(CClosure, function)),                                   \
+            [slack] "i"(STACK_SLACK * sizeof(Value)),                                       \
             [c_room] "i"(LUA_MINSTACK * sizeof(Value)),                                     \
             [tag_nil] "i"(TAG_NIL),                                                         \
             [tag_closure] "i"(TAG_CLOSURE),                                                 \
@@ -194,6 +195,9 @@ ROUTINE(void routine_call_c(void), CALLED
   STORE_FRAME(8)
   "add rax, %c[c_room]\n"
   "cmp rax, [rdi + %c[stack_limit]]\n"
+  "ja .Lneeds_room\n"
+  "sub rax, rbx\n"
+  "cmp rax, %c[slack]\n"
   "ja .Lneeds_room\n"
   "mov r13, [rbx - 8]\n"
   WITHOUT_WORDS(CALL_WITHOUT_READING)
