@@ -14,4 +14,7 @@ mentions $'stdin:1: boom\nstack traceback:' session 'error "boom"'
 mentions "error calling 'print'" session 'print = nil' 1
 
 localedef -i de_DE -f ISO-8859-1 ./de_DE.ISO-8859-1
+# glibc's newlocale() leaks its copy of LOCPATH.
+echo leak:__argz_add_sep >suppressions
+export LSAN_OPTIONS=suppressions=$work/suppressions:print_suppressions=0
 LOCPATH=$work:/usr/lib/locale python3 "$here/terminal.py" "$APOLUNE"

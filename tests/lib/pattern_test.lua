@@ -81,4 +81,9 @@ local function shared_by(use_count, source)
   end)
 end
 results(shared_by(1, "%d+ constant"), shared_by(9, "%d+ constant"))(1, 0)
-results(shared_by(1, "%d+" .. #letters), shared_by(200, "%d+" .. #letters))(0, 1)
+-- Nothing refers to that one, so each major collection frees it.
+local first, later
+local collections = expect.counted("gc.major", function()
+  first, later = shared_by(1, "%d+" .. #letters), shared_by(200, "%d+" .. #letters)
+end)
+assert(first == 0 and later >= 1 and later <= 1 + collections)

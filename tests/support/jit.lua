@@ -7,6 +7,9 @@ local jit = {}
 jit.is_eager = options:find "%-%-jit=eager" ~= nil and os.getenv "APOLUNE_HAS_JIT" ~= "0"
 jit.forces_exits = options:find "deopt" ~= nil
 
+-- Forced collections come so often that they may age code out while it is in use.
+local keeps_code = jit.is_eager and not options:find "gc" and not options:find "lifetime"
+
 -- How much each counter grows during a call.
 function jit.counted(action, ...)
   local before = stats()
@@ -29,7 +32,7 @@ end
 -- guard fails and nothing is interpreted. This file's own code is compiled too, hence the rounds.
 function jit.stays(action)
   jit.settle(action)
-  if not jit.is_eager or jit.forces_exits then return end
+  if not keeps_code or jit.forces_exits then return end
   local interprets, complaint = require("tiers").interprets, nil
   for _ = 1, 20 do
     local before, is_interpreted = stats()["jit.deopts"], false
@@ -41,10 +44,9 @@ function jit.stays(action)
   error(complaint, 2)
 end
 
--- The action must make a guard fail, unless forced collections may have aged the code out.
+-- The action must make a guard fail.
 function jit.leaves(action, ...)
-  local must_leave = jit.is_eager and not options:find "gc" and not options:find "lifetime"
-  if jit.counted(action, ...)["jit.deopts"] == 0 and must_leave then error("no guard failed", 2) end
+  if jit.counted(action, ...)["jit.deopts"] == 0 and keeps_code then error("no guard failed", 2) end
 end
 
 return jit
