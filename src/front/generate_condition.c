@@ -80,7 +80,8 @@ void generate_condition_value(Generator *generator, Expression *condition, int t
   BranchDestination destinations[2] = {{&if_false, &done, target}, {&if_true, &done, target}};
   Expression *last = generate_leading(generator, condition, destinations);
   if (last->kind == EXPRESSION_COMPARISON) {
-    test(generator, last, true, destinations[true]);
+    generate_comparison(generator, last, true);
+    emit_jump(generator, last->line, &if_true);
   } else {
     generate_into(generator, last, target);
     if (if_false || if_true) emit_jump(generator, line, &done);

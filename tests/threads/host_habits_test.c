@@ -49,6 +49,7 @@ static void *load_under_guard(void *unused) {
   sem_wait(&may_go_on);
   load_something();
   give_up_guard();
+  sem_wait(&may_go_on);  // or ThreadSanitizer sees, in the child, a thread that nobody has joined
   return unused;
 }
 
@@ -58,6 +59,7 @@ static void a_handler_may_wait_for_a_thread_that_runs_lua(void) {
   pthread_t thread = start(load_under_guard, NULL);
   sem_wait(&has_begun);
   REQUIRE(host_in_child(do_nothing, NULL) == 0 && load_count == 1);
+  sem_post(&may_go_on);
   pthread_join(thread, NULL);
   lua_close(guarded);
 }
