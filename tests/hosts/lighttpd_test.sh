@@ -30,4 +30,5 @@ prints 500 get /error -o /dev/null -w '%{http_code}'
 for limit in 100 1000000 7; do
   prints "Lua 5.4 $((limit * (limit + 1) / 2)) YWJj" get "/?$limit"
 done
-stop_server
+# This signal lets it finish with the last connection. After the other it would report that as lost.
+stop_server INT

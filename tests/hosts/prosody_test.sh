@@ -21,4 +21,4 @@ authentication = "anonymous"
 TEXT
 start_server "$APOLUNE" /usr/bin/prosody -F --config "$work/prosody.cfg.lua"
 "$APOLUNE" "$here/xmpp_client.lua" "$port" || fail "$(cat server.log)"
-stop_server
+stop_server TERM

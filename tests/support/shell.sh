@@ -58,9 +58,9 @@ start_server() {
   server=$!
 }
 
-# The server must exit cleanly, having run on Apolune.
+# stop_server SIGNAL: the server must exit cleanly, having run on Apolune.
 stop_server() {
-  kill -TERM "$server"
+  kill "-$1" "$server"
   wait "$server" || fail "the server failed: $(cat server.log)"
   server=
   ran_on_apolune server.log

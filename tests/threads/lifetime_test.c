@@ -106,14 +106,18 @@ static void closing_cuts_a_parse_short(void) {
 }
 
 static void closing_cuts_a_compilation_short(void) {
-  while (APOLUNE_HAS_JIT && !host_counter("jit.postponed")) {
+  // When the thread is at work depends on the machine and the build, so the pause varies.
+  for (int attempt = 0; APOLUNE_HAS_JIT && !host_counter("jit.postponed"); attempt++) {
     lua_State *L = host_open();
-    REQUIRE(host_try(L, "f = load('local t = ... ' .. ('t.x = t.x + 1 '):rep(3000))"));
+    REQUIRE(host_try(L, "t, f = {x = 1}, load('local t = ... ' .. ('t.x = t.x + 1 '):rep(3000))"));
     uint64_t started_count = host_counter("threads.started");
     while (host_counter("threads.started") == started_count) {
-      REQUIRE(host_try(L, "for _ = 1, 100 do f { x = 1 } end"));
+      // The calls come from C, so that no other function is compiled first.
+      lua_getglobal(L, "f");
+      lua_getglobal(L, "t");
+      lua_call(L, 1, 0);
     }
-    usleep(1000);
+    usleep(1000U << attempt % 8);
     lua_close(L);
     require_no_thread();
     host_empty_cache();
