@@ -130,7 +130,11 @@ static bool run(Invocation *invocation) {
   runtime.command.has_set_options = true;
   runtime.command.name = invocation->program;
 
-  if (runtime.options.archive[0]) malloc_tuning_start_in_huge_pages();
+  if (runtime.options.archive[0]) {
+    malloc_tuning_start_in_huge_pages();
+  } else {
+    malloc_tuning_keep_some_spare();
+  }
   lua_State *L = luaL_newstate();
   if (!L) {
     fprintf(stderr, "%s: cannot create state: not enough memory\n", invocation->program);

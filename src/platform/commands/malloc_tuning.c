@@ -14,6 +14,7 @@ enum {
   USUAL_TOP_PAD_BYTES = 128 << 10,
   // Setting any parameter stops malloc() from raising its thresholds. This is where it would stop.
   MAPPING_THRESHOLD_BYTES = 32 << 20,
+  HALF_OF_SPARE_BYTES = 2 << 20,
   // For what malloc() writes after a block.
   MARGIN_BYTES = 64,
 };
@@ -25,6 +26,13 @@ static void *volatile filler;
 static bool is_limited(int resource) {
   struct rlimit limit;
   return getrlimit(resource, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+}
+
+// Freeing a block that was mapped raises malloc()'s thresholds to fit it; see mallopt(3). Setting
+// them instead would stop them from rising further.
+void malloc_tuning_keep_some_spare(void) {
+  void *volatile block = malloc(HALF_OF_SPARE_BYTES);
+  free(block);
 }
 
 void malloc_tuning_start_in_huge_pages(void) {

@@ -4,6 +4,11 @@
 
 #include <stddef.h>
 
+// Has malloc() keep a few megabytes that have been freed. Left alone it gives back whatever exceeds
+// twice the largest block that it has seen, and a program whose arrays come and go with each
+// collection then takes a fault for every page of every array.
+void malloc_tuning_keep_some_spare(void);
+
 // Has the next few megabytes that malloc() hands out come in huge pages, where the kernel has them
 // and the process has no limit on its address space or data. With an archive, page faults are much
 // of what is left of starting a program.
