@@ -47,7 +47,7 @@ if jit.is_eager then -- A function past the documented length is refused, and it
     local add = adder(length)
     local growth = jit.counted(function() for i = 1, 4 do assert(add(i) == length + i) end end)
     assert(growth["jit.refused"] == refusals)
-    if refusals > 0 and not jit.forces_exits then
+    if refusals > 0 and jit.keeps_code and not jit.forces_exits then
       expect.error("part of it is interpreted", jit.stays, function() add(1) end)
     end
   end

@@ -8,7 +8,7 @@ jit.is_eager = options:find "%-%-jit=eager" ~= nil and os.getenv "APOLUNE_HAS_JI
 jit.forces_exits = options:find "deopt" ~= nil
 
 -- Forced collections come so often that they may age code out while it is in use.
-local keeps_code = jit.is_eager and not options:find "gc" and not options:find "lifetime"
+jit.keeps_code = jit.is_eager and not (options:find "gc" or options:find "lifetime" or options:find "allocation")
 
 -- How much each counter grows during a call.
 function jit.counted(action, ...)
@@ -32,7 +32,7 @@ end
 -- guard fails and nothing is interpreted. This file's own code is compiled too, hence the rounds.
 function jit.stays(action)
   jit.settle(action)
-  if not keeps_code or jit.forces_exits then return end
+  if not jit.keeps_code or jit.forces_exits then return end
   local interprets, complaint = require("tiers").interprets, nil
   for _ = 1, 20 do
     local before, is_interpreted = stats()["jit.deopts"], false
@@ -46,7 +46,7 @@ end
 
 -- The action must make a guard fail.
 function jit.leaves(action, ...)
-  if jit.counted(action, ...)["jit.deopts"] == 0 and keeps_code then error("no guard failed", 2) end
+  if jit.counted(action, ...)["jit.deopts"] == 0 and jit.keeps_code then error("no guard failed", 2) end
 end
 
 return jit
