@@ -199,7 +199,10 @@ end
 
 -- ---- Archives, which archive_test.c has built ----
 
+-- The archive's heap keeps the script of "shapes" for good, with any of its strings that was
+-- refused an atom. That would look like a leak, so its functions are compiled before the action.
 function scenarios.using_an_archive()
+  require "shapes"(1, 1):area()
   return function() assert(require "work"(100, 2) == 10500) end,
     function() assert(require "shapes"(2, 3):area() == 6) end
 end
