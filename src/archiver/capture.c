@@ -188,8 +188,10 @@ static void add_word(HeapCapture *capture, uint32_t word) {
 }
 
 static void expand_table(HeapCapture *capture, uint32_t index, const Table *table) {
-  HeapNode node = {shape_is_dictionary(table->shape) ? NODE_DICTIONARY : NODE_TABLE,
-                   table->array_length, 0, word_count(capture)};
+  // In an archive key 0 is one of the pairs, and only a dictionary has keys that are not names.
+  bool has_only_names = !shape_is_dictionary(table->shape) && table_zero_item(table).tag == TAG_NIL;
+  HeapNode node = {has_only_names ? NODE_TABLE : NODE_DICTIONARY, table->array_length, 0,
+                   word_count(capture)};
   Hop to_metatable = {.kind = HOP_METATABLE, .from = index};
   add_word(capture, refer_to_metatable(capture, table->metatable, to_metatable));
   while (node.a && *cell_tag(table->array, node.a - 1) == TAG_NIL) node.a--;
@@ -198,7 +200,7 @@ static void expand_table(HeapCapture *capture, uint32_t index, const Table *tabl
     add_word(capture, refer(capture, cell_load(table->array, i), hop));
   }
   Value pair[2];
-  for (TablePosition at = POSITION_IN_SLOTS; (at = table_next(table, at, pair)); node.b++) {
+  for (TablePosition at = table->array_length; (at = table_next(table, at, pair)); node.b++) {
     add_word(capture, refer(capture, pair[0], (Hop){.kind = HOP_KEY, .from = index}));
     add_word(capture, refer(capture, pair[1], (Hop){HOP_FIELD, index, pair[0]}));
   }

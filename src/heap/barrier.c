@@ -59,7 +59,7 @@ void heap_record_store(Isolate *isolate, Object *holder, Object *stored, const P
     remember_whole(heap, holder);
     return;
   }
-  set_card(table->array, table->array_capacity, cell);
+  set_card(table->array, table_array_room(table), cell);
   if (shape_is_dictionary(table->shape)) set_card(table->slots, table->shape->capacity, cell);
   if (!(table->heap_flags & TABLE_IS_REMEMBERED)) {
     table->heap_flags |= TABLE_IS_REMEMBERED;
@@ -76,7 +76,7 @@ void heap_record_new_slots(Heap *heap, Table *table, bool has_new_array) {
   if (heap->phase != PHASE_MARKING) {
     if (!(table->heap_flags & TABLE_IS_REMEMBERED)) return;
     set_all_cards(table_slot_cards(table), table->shape->capacity);
-    if (has_new_array) set_all_cards(table_array_cards(table), table->array_capacity);
+    if (has_new_array) set_all_cards(table_array_cards(table), table_array_room(table));
   } else if (has_new_array && table->object.marks & MARK_REACHED) {
     // A long table is scanned in pieces, from its last cell down. Dropping keys only moves entries
     // downward, into what is yet to be scanned. An entry that moves to the other part could land in

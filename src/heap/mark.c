@@ -186,6 +186,9 @@ static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_mi
   if (!is_minor) interned_meet_shape(heap, table->shape);
   table->heap_flags &= ~TABLE_IS_REMEMBERED;
   bool has_young = table->metatable && reach(heap, &table->metatable->object, is_minor);
+  // Like the metatable, the zero cell is visited whatever the cards say.
+  if (UNLIKELY(table_has_zero_cell(table)))
+    has_young |= reach_entry(heap, table->array, NULL, table->array_capacity, is_minor);
   if (UNLIKELY(table_has_cards(table))) {
     if (is_minor) {
       scan_long_table_minor(heap, table, has_young);

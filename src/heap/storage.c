@@ -124,12 +124,48 @@ bool table_grow_dictionary(Heap *heap, Table *table) {
 
 // ---- The array part ----
 
-static void install_array(Heap *heap, Table *table, Payload *cells, size_t capacity) {
-  if (table->heap_flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
+// The cells for an array part of another capacity, and for the table's zero cell if it has one. If
+// there are to be no cells at all, it takes no memory. NULL out of memory.
+static ALWAYS_INLINE Payload *array_new(Heap *heap, Table *table, size_t capacity) {
+  size_t room = capacity + table_has_zero_cell(table);
+  return room ? cells_new(heap, room) : (Payload *)(table + 1);
+}
+
+static ALWAYS_INLINE void release_array(Heap *heap, const Table *table) {
+  if (table->heap_flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table_array_room(table));
+}
+
+static void install_array(Table *table, Payload *cells, size_t capacity) {
   table->array = cells;
   table->array_capacity = (uint32_t)capacity;
-  table->heap_flags |= TABLE_OWNS_ARRAY;
+  table->heap_flags &= ~TABLE_OWNS_ARRAY;
+  if (table_array_room(table)) table->heap_flags |= TABLE_OWNS_ARRAY;
   table->object.marks |= MARK_HAS_BLOCKS;
+}
+
+// This comes after the items have been copied, which may write over the zero cell's tag.
+static ALWAYS_INLINE void copy_zero_cell(Table *table, const Table *old) {
+  if (table_has_zero_cell(old))
+    cell_store(table->array, table->array_capacity, table_zero_item(old));
+}
+
+// `cells` have the table's items already.
+static ALWAYS_INLINE void replace_array(Heap *heap, Table *table, Payload *cells, size_t capacity) {
+  const Table old = *table;
+  install_array(table, cells, capacity);
+  copy_zero_cell(table, &old);
+  release_array(heap, &old);
+}
+
+// Copies the items, and their cards, to `room` new cells, which are more than the table has.
+static ALWAYS_INLINE void copy_items(const Table *table, Payload *cells, size_t room) {
+  cells_copy(cells, table->array, table->array_length);
+  uint64_t *cards = cells_cards(cells, room);
+  if (cards && table_array_cards(table)) {
+    memcpy(cards, table_array_cards(table), cards_size_bytes(table_array_room(table)));
+  } else if (cards) {
+    cards[0] = ~(uint64_t)0;
+  }
 }
 
 static bool key_is_within(const Key *key, size_t capacity) {
@@ -162,17 +198,33 @@ static NOINLINE void adopt_sparse_keys(Heap *heap, Table *table) {
 bool table_reserve_array(Heap *heap, Table *table, size_t capacity) {
   if (capacity <= table->array_capacity) return true;
   table_stop_forwarding(table);
-  Payload *cells = capacity <= CAPACITY_LIMIT ? cells_new(heap, capacity) : NULL;
+  Payload *cells = capacity <= CAPACITY_LIMIT ? array_new(heap, table, capacity) : NULL;
   if (!cells) return false;
-  cells_copy(cells, table->array, table->array_length);
-  uint64_t *cards = cells_cards(cells, capacity);
-  if (cards && table_array_cards(table)) {
-    memcpy(cards, table_array_cards(table), cards_size_bytes(table->array_capacity));
-  } else if (cards) {
-    cards[0] = ~(uint64_t)0;
-  }
-  install_array(heap, table, cells, capacity);
+  copy_items(table, cells, capacity + table_has_zero_cell(table));
+  replace_array(heap, table, cells, capacity);
   if (UNLIKELY(table->shape->has_indexes)) adopt_sparse_keys(heap, table);
+  return true;
+}
+
+bool table_add_zero_cell(Heap *heap, Table *table) {
+  table_stop_forwarding(table);
+  size_t capacity = table->array_capacity;
+  // A table that was born with room to spare gives up the last cell of that. No program can tell,
+  // unless the table is sparse; see division.h.
+  bool has_spare_cell = table->array_length < capacity && !(table->flags & TABLE_IS_SPARSE) &&
+                        !(table->heap_flags & TABLE_OWNS_ARRAY);
+  if (has_spare_cell) {
+    table->array_capacity--;
+    table->flags |= TABLE_HAS_ZERO_CELL;
+  } else {
+    Payload *cells = cells_new(heap, capacity + 1);
+    if (!cells) return false;
+    copy_items(table, cells, capacity + 1);
+    release_array(heap, table);
+    table->flags |= TABLE_HAS_ZERO_CELL;
+    install_array(table, cells, capacity);
+  }
+  cell_store(table->array, table->array_capacity, value_nil());
   return true;
 }
 
@@ -181,14 +233,14 @@ bool table_shrink_array(Heap *heap, Table *table, size_t capacity) {
   assert(table->array_length <= capacity && table->array_capacity <= CARDLESS_CAPACITY);
   if (capacity >= table->array_capacity) return true;
   if (!(table->heap_flags & TABLE_OWNS_ARRAY)) {
+    if (table_has_zero_cell(table)) cell_store(table->array, capacity, table_zero_item(table));
     table->array_capacity = (uint32_t)capacity;
     return true;
   }
-  Payload *cells = capacity ? cells_new(heap, capacity) : (Payload *)(table + 1);
+  Payload *cells = array_new(heap, table, capacity);
   if (!cells) return false;
   cells_copy(cells, table->array, table->array_length);
-  install_array(heap, table, cells, capacity);
-  if (!capacity) table->heap_flags &= ~TABLE_OWNS_ARRAY;
+  replace_array(heap, table, cells, capacity);
   return true;
 }
 
@@ -227,23 +279,18 @@ bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_c
   Shape *shape = needs_shape ? dictionary_new(heap, key_count) : NULL;
   if (needs_shape && !shape) return false;
   if (array_capacity != old.array_capacity) {
-    Payload *array = array_capacity ? cells_new(heap, array_capacity) : (Payload *)(table + 1);
+    Payload *array = array_new(heap, table, array_capacity);
     if (!array) {
       if (shape) release_slots(heap, &(Table){.heap_flags = TABLE_OWNS_DICTIONARY, .shape = shape});
       return false;
     }
-    table->array = array;
-    table->array_capacity = (uint32_t)array_capacity;
     table->array_length = (uint32_t)MINIMUM(array_capacity, old.array_length);
     cells_copy(array, old.array, table->array_length);
-    table->heap_flags =
-        (old.heap_flags & ~TABLE_OWNS_ARRAY) | (array_capacity ? TABLE_OWNS_ARRAY : 0);
-    table->object.marks |= MARK_HAS_BLOCKS;
+    install_array(table, array, array_capacity);
+    copy_zero_cell(table, &old);
   }
   redistribute(table, &old, shape);
-  if (array_capacity != old.array_capacity && old.heap_flags & TABLE_OWNS_ARRAY) {
-    cells_free(heap, old.array, old.array_capacity);
-  }
+  if (array_capacity != old.array_capacity) release_array(heap, &old);
   if (shape) {
     install_dictionary(heap, table, shape);
   } else {
@@ -322,6 +369,6 @@ Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) {
 
 void table_release_storage(Heap *heap, Table *table) {
   if (UNLIKELY(table_is_type(table))) type_release(heap, table);
-  if (table->heap_flags & TABLE_OWNS_ARRAY) cells_free(heap, table->array, table->array_capacity);
+  release_array(heap, table);
   release_slots(heap, table);
 }

@@ -28,7 +28,7 @@ static inline Vacancies *cells_vacancies(const Payload *cells, size_t capacity) 
 }
 
 static inline uint64_t *table_array_cards(const Table *table) {
-  return cells_cards(table->array, table->array_capacity);
+  return cells_cards(table->array, table_array_room(table));
 }
 
 static inline uint64_t *table_slot_cards(const Table *table) {
@@ -86,6 +86,9 @@ void table_release_storage(Heap *heap, Table *table);
 
 // Makes the array part at least this long, and moves into it the keys that then belong there.
 bool table_reserve_array(Heap *heap, Table *table, size_t capacity) MUST_CHECK;
+
+// Gives the table the zero cell, which it lacks, with nil in it.
+bool table_add_zero_cell(Heap *heap, Table *table) MUST_CHECK;
 
 // Gives the table a new dictionary with the same keys in the same slots.
 bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) MUST_CHECK;

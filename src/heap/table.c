@@ -42,7 +42,7 @@ int32_t table_find_slot(const Table *table, Value key) {
 Value table_get_sparse(const Table *table, int64_t key) {
   table_assert_reading(table);
   if (key > 0 && !(table->flags & TABLE_IS_SPARSE)) return value_nil();
-  return get_by_bits(table, value_integer(key));
+  return key == 0 ? table_zero_item(table) : get_by_bits(table, value_integer(key));
 }
 
 Value table_get(const Table *table, Value key) {
@@ -131,11 +131,20 @@ static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value 
   return add_by_bits(isolate, table, key, value);
 }
 
+static StoreStatus set_zero_item(Isolate *isolate, Table *table, Value value) {
+  if (!table_has_zero_cell(table)) {
+    if (value.tag == TAG_NIL) return STORE_DONE;
+    if (!table_add_zero_cell(isolate->heap, table)) return STORE_OUT_OF_MEMORY;
+  }
+  return store(isolate, table, table->array, table->array_capacity, value);
+}
+
 StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value value) {
   if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
   uint64_t index = (uint64_t)key - 1;
   bool opens_gap = index > table->array_length && !(table->flags & TABLE_IS_SPARSE);
   if (index < table->array_capacity && !opens_gap) return store_item(isolate, table, index, value);
+  if (key == 0) return set_zero_item(isolate, table, value);
   return set_by_bits(isolate, table, value_integer(key), value);
 }
 
@@ -289,6 +298,17 @@ static ALWAYS_INLINE TablePosition take_item(const Table *table, size_t index,
   return index + 1;
 }
 
+// Whether key 0 is what follows `position`, where no item is left.
+static ALWAYS_INLINE bool zero_item_follows(const Table *table, TablePosition position) {
+  return UNLIKELY(table_zero_item(table).tag != TAG_NIL) && position < POSITION_IN_SLOTS;
+}
+
+static TablePosition take_zero_item(const Table *table, Value pair[static 2]) {
+  value_store(&pair[0], value_integer(0));
+  value_store(&pair[1], table_zero_item(table));
+  return POSITION_IN_SLOTS;
+}
+
 // Looks no further than before `end_slot`.
 static ALWAYS_INLINE TablePosition next_slot_upward(const Table *table, TablePosition position,
                                                     size_t end_slot, Value pair[static 2]) {
@@ -303,6 +323,7 @@ TablePosition table_next(const Table *table, TablePosition position, Value pair[
   for (; position < table->array_length; position++) {
     if (*cell_tag(table->array, position) != TAG_NIL) return take_item(table, position, pair);
   }
+  if (zero_item_follows(table, position)) return take_zero_item(table, pair);
   return next_slot_upward(table, position, table->shape->count, pair);
 }
 
@@ -328,6 +349,7 @@ TablePosition table_traverse(Table *table, TablePosition position, Value pair[st
     if (UNLIKELY(++position % GROUP_CELL_COUNT == 0))
       return traverse_past_items(table, position, pair);
   }
+  if (zero_item_follows(table, position)) return take_zero_item(table, pair);
   size_t slot = table->shape->count;
   if (slot_after(position) <= SLOTS_IN_ORDER) {
     position = next_slot_upward(table, position, MINIMUM(slot, SLOTS_IN_ORDER), pair);
@@ -354,6 +376,10 @@ static NOINLINE bool find_position_after(const Table *table, Value key, TablePos
     if (key.tag == TAG_NIL || (key.tag == TAG_INTEGER && key.as.bits - 1 < table->array_capacity)) {
       *position = key.as.bits;
       return true;
+    }
+    if (key.tag == TAG_INTEGER && key.as.integer == 0) {
+      *position = POSITION_IN_SLOTS;
+      return table_has_zero_cell(table);
     }
     slot = shape_find_by_bits(table->shape, key);
   }

@@ -44,7 +44,7 @@ static inline void table_expect_items(Table *table) {
 Value table_get(const Table *table, Value key);
 Value table_get_sparse(const Table *table, int64_t key);
 
-// The slot of a key that is an integer or is compared by address, or SLOT_ABSENT.
+// The slot of a key that is an integer or is compared by address, or SLOT_ABSENT. Key 0 has none.
 int32_t table_find_slot(const Table *table, Value key);
 
 static inline Value table_get_integer(const Table *table, int64_t key) {
@@ -106,7 +106,8 @@ StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable
 int64_t table_length(Table *table);
 
 // Stores the key that follows `position` in pair[0] and its value in pair[1], and returns its
-// position. Returns 0 at the end. The array part comes first, and then the slots in their order.
+// position. Returns 0 at the end. The array part comes first, then key 0, and then the slots in
+// their order.
 TablePosition table_next(const Table *table, TablePosition position, Value pair[static 2]);
 
 // The same in the order that programs see; see SLOTS_IN_ORDER.

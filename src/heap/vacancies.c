@@ -23,7 +23,7 @@ static size_t group_count_of(const Part *part) {
 }
 
 static Part part_of(const Table *table, bool in_slots) {
-  Part part = {table->array, table->array_capacity, TABLE_MAPS_ARRAY};
+  Part part = {table->array, table_array_room(table), TABLE_MAPS_ARRAY};
   if (in_slots) {
     size_t capacity = shape_is_dictionary(table->shape) ? table->shape->capacity : 0;
     part = (Part){table->slots, capacity, TABLE_MAPS_SLOTS};

@@ -46,6 +46,7 @@ static void check_key(HeapVerifier *verifier, const Table *table, uint32_t slot)
   bool is_chained = false;
   FOR_EACH_IN_CHAIN(link, shape, key_hash(shape, key)) is_chained |= link == slot + 1;
   require(verifier, is_chained, "a key that is not in its chain");
+  require(verifier, key.tag != TAG_INTEGER || key.as.integer != 0, "key 0 in a shape");
   if (key.tag == TAG_INTEGER && key.as.integer > 0) {
     require(verifier, key.as.bits > table->array_capacity, "a key that belongs in the array part");
     require(verifier, table->flags & TABLE_IS_SPARSE && shape->has_indexes,
@@ -68,6 +69,7 @@ static void check_table(HeapVerifier *verifier, const Table *table) {
   if (table->metatable) {
     check_reference(verifier, holder, value_table(table->metatable), is_carded(table, NULL, 0));
   }
+  check_reference(verifier, holder, table_zero_item(table), is_carded(table, NULL, 0));
   for (size_t i = 0; i < table->array_length; i++) {
     check_reference(verifier, holder, cell_load(table->array, i),
                     is_carded(table, table_array_cards(table), i));

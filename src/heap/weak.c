@@ -41,6 +41,8 @@ static ALWAYS_INLINE bool visit_entries(Heap *heap, Table *table, bool is_backwa
         result |= visit(heap, table, &part, index);
       }
     }
+    if (!in_slots && table_zero_item(table).tag != TAG_NIL)
+      result |= visit(heap, table, &part, table->array_capacity);
     heap->work_bytes += part.count * sizeof(Value);
   }
   return result;

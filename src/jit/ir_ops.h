@@ -81,6 +81,7 @@ enum {
   X(SHIFT_SIGNED,    WORD,  (WORD, WORD),    IR_PURE,               "a >> b with copies of the sign; b likewise") \
   X(SWAP_BYTES,      WORD,  (WORD),          IR_PURE,               "the eight bytes in the opposite order") \
   X(COMPARE,         WORD,  (COMPARED, COMPARED), IR_PURE | IR_COMPARES, "1 if `condition` holds, else 0; not for equality of floats") \
+  X(SELECT,          WORD,  (COMPARED, COMPARED, WORD, WORD), IR_PURE | IR_COMPARES, "(a, b, x, y): x if `condition` holds, else y; likewise") \
   /* Floats and conversions. */ \
   X(FLOAT_ADD,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES, "a + b") \
   X(FLOAT_SUBTRACT,  FLOAT, (FLOAT, FLOAT),  IR_PURE,               "a - b") \

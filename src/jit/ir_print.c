@@ -144,6 +144,7 @@ static void print_details(const Node *node, FILE *out) {
     case IR_HELPER: fprintf(out, " %s", helper_name((uint32_t)node->helper)); break;
     case IR_GUARD:
     case IR_BRANCH:
+    case IR_SELECT:
     case IR_COMPARE: fprintf(out, " %s", condition_names[node->condition]); break;
     case IR_ALLOCATE:
       fprintf(out, " %s, %d bytes", tag_names[node->object_kind], node->size_bytes);

@@ -89,7 +89,7 @@ static void verify_node(const Node *node, const Node *previous) {
   assert(!(ir_properties(node) & IR_EXITS) || node->frame_state);
   if (node->op == IR_LOAD || node->op == IR_STORE) verify_access(node);
   if (node->op == IR_LOAD_SIGNED) assert(node->width == 4 && node->order == ACCESS_PLAIN);
-  if (node->op == IR_COMPARE) {
+  if (node->op == IR_COMPARE || node->op == IR_SELECT) {
     assert(condition_pair(node->condition) != condition_pair(IF_FLOAT_EQUAL));
   }
   if (node->op == IR_HELPER) verify_helper_call(node);

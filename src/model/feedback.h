@@ -58,19 +58,20 @@ enum {
 
 // Indexing, by a name or by a key: what was indexed, and where the value was.
 enum {
-  SEEN_OWN = 1 << 5,        // the table itself had a value for the key
-  SEEN_NO_VALUE = 1 << 6,   // it had none, and no metatable
-  SEEN_METATABLE = 1 << 7,  // it had none, and a metatable that led to no function call
-  SEEN_STRING = 1 << 8,     // a read from a string, through tables alone
-  SEEN_USERDATA = 1 << 9,   // a read from a full userdata that found a value, through tables alone
-  SEEN_GUARDED = 1 << 10,   // a store to a table with TABLE_IS_GUARDED or TABLE_IS_MAPPED
-  SEEN_INDEXING_END = 1 << 11,
+  SEEN_OWN = 1 << 5,         // the table itself had a value for the key
+  SEEN_NO_VALUE = 1 << 6,    // it had none, and no metatable
+  SEEN_METATABLE = 1 << 7,   // it had none, and a metatable that led to no function call
+  SEEN_STRING = 1 << 8,      // a read from a string, through tables alone
+  SEEN_USERDATA = 1 << 9,    // a read from a full userdata that found a value, through tables alone
+  SEEN_GUARDED = 1 << 10,    // a store to a table with TABLE_IS_GUARDED or TABLE_IS_MAPPED
+  SEEN_ZERO_CELL = 1 << 11,  // with SEEN_ARRAY: key 0, in a table that has the cell for it
+  SEEN_INDEXING_END = 1 << 12,
 };
 _Static_assert(SEEN_INDEXING_END <= 1 << SEEN_FIRST_COMMON_BIT, "the flags for indexing have room");
 
 // FEEDBACK_KEY: what the key was.
 enum {
-  SEEN_ARRAY = 1 << 0,        // an integer within the array's length
+  SEEN_ARRAY = 1 << 0,        // an integer within the array's length, or see SEEN_ZERO_CELL
   SEEN_APPEND = 1 << 1,       // in a store, the integer just past that length
   SEEN_INTEGER_KEY = 1 << 2,  // any other integer
   SEEN_STRING_KEY = 1 << 3,
@@ -106,7 +107,8 @@ enum { FEEDBACK_NAMED_SHAPE_LIMIT = FEEDBACK_SHAPE_COUNT + 1 };
 typedef struct Feedback {
   uint16_t flags;
   // The tags of: the result of a GET_ instruction; the first result of a CALL that wants a fixed
-  // number; the operand of LENGTH; the operands of CONCAT.
+  // number; the operand of LENGTH; the operands of CONCAT; the items that a store into an array
+  // part has replaced by a value with another tag.
   TagSet types;
   union {
     struct {

@@ -7,6 +7,9 @@
 //                    [tag 1] [tag 0]     [payload 0] [payload 1]
 //    Table.array ---> likewise
 //
+// Key 0 is never in the shape either. A table that is given it gains the *zero cell*: one more cell
+// in its array part, just past the capacity. So arrays that count from 1 pay nothing for it.
+//
 // Assigning nil keeps the slot and the key, and a nil slot falls through to metamethods as an
 // absent key does. So only a new key changes the representation, and machine code that has checked
 // a table's shape may go on trusting it across other stores. This file is only the layout;
@@ -44,6 +47,7 @@ enum {
   TABLE_MAPS_SLOTS = 1 << 4,
   TABLE_IS_MAPPED = TABLE_MAPS_ARRAY | TABLE_MAPS_SLOTS,
   TABLE_GUARDS_ITEMS = TABLE_IS_READ_ONLY | TABLE_MAPS_ARRAY,
+  TABLE_HAS_ZERO_CELL = 1 << 5,  // it is initialised, may be nil, and is never given up
 };
 
 // The bits of `heap_flags`, which machine code only sets to zero in a new table.
@@ -80,6 +84,20 @@ struct Table {
   Table *metatable;
 };
 
+static ALWAYS_INLINE bool table_has_zero_cell(const Table *table) {
+  return table->flags & TABLE_HAS_ZERO_CELL;
+}
+
+// How many cells the array part has room for, with the zero cell.
+static ALWAYS_INLINE size_t table_array_room(const Table *table) {
+  return (size_t)table->array_capacity + table_has_zero_cell(table);
+}
+
+// The value of key 0.
+static ALWAYS_INLINE Value table_zero_item(const Table *table) {
+  return table_has_zero_cell(table) ? cell_load(table->array, table->array_capacity) : value_nil();
+}
+
 // A small table is born in one piece: the Table, the cells of its slots, the cells of its array.
 // `slots` and `array` point at these offsets even when a capacity is zero.
 static inline size_t table_inline_slots_offset(size_t slot_capacity) {
@@ -107,7 +125,8 @@ enum { SLOTS_IN_ORDER = SHAPE_KEY_LIMIT };
 enum { GROUP_CELL_COUNT = 64 };
 
 // Where a traversal is: 0 at the start, and then one more than the last index that it has taken
-// from the array part, or POSITION_IN_SLOTS plus one more than the last slot. Any number is safe to
-// use. A generic `for` over `next` keeps one as its cursor (vm/generic_for.h).
+// from the array part, or POSITION_IN_SLOTS plus one more than the last slot. Key 0 comes between
+// the two, and POSITION_IN_SLOTS itself follows it. Any number is safe to use. A generic `for` over
+// `next` keeps one as its cursor (vm/generic_for.h).
 typedef uint64_t TablePosition;
 #define POSITION_IN_SLOTS ((TablePosition)1 << 32)

@@ -154,9 +154,11 @@ static Table *start_table(Freezer *f, const Table *source, const PathStep *place
   }
   size_t slot_bytes =
       shape ? cells_size_bytes(slot_count) : frozen_dictionary_size_bytes(slot_count);
+  bool has_zero_item = table_zero_item(source).tag != TAG_NIL;
+  size_t room = length + has_zero_item;
   Table *copy = new_object(f, zone_for_new_value(f), &source->object,
-                           sizeof *copy + slot_bytes + cells_size_bytes(length), place);
-  copy->flags = TABLE_IS_READ_ONLY;
+                           sizeof *copy + slot_bytes + cells_size_bytes(room), place);
+  copy->flags = TABLE_IS_READ_ONLY | (has_zero_item ? TABLE_HAS_ZERO_CELL : 0);
   if (shape) {
     require_memory(f, shape_hold(&zone_holding(&copy->object)->interned, shape));
     copy->shape = shape;
@@ -165,7 +167,7 @@ static Table *start_table(Freezer *f, const Table *source, const PathStep *place
   } else {
     frozen_dictionary_place(copy, copy + 1, slot_count);
   }
-  copy->array = frozen_cells_place((char *)(copy + 1) + slot_bytes, length);
+  copy->array = frozen_cells_place((char *)(copy + 1) + slot_bytes, room);
   copy->array_length = copy->array_capacity = (uint32_t)length;
   return copy;
 }
@@ -237,6 +239,10 @@ static void fill_table(Freezer *f, const Table *source, Table *copy, const PathS
   for (uint32_t i = 0; i < copy->array_length; i++) {
     PathStep item = {place, AT_FIELD, value_integer(i + 1L)};
     cell_store(copy->array, i, meet(f, zone, cell_load(source->array, i), item));
+  }
+  if (table_has_zero_cell(copy)) {
+    PathStep item = {place, AT_FIELD, value_integer(0)};
+    cell_store(copy->array, copy->array_capacity, meet(f, zone, table_zero_item(source), item));
   }
   for (uint32_t slot = 0; slot < source->shape->count; slot++) {
     Value key = key_value(&source->shape->keys[slot]), value = cell_load(source->slots, slot);

@@ -43,7 +43,8 @@ static void *make_empty(Isolate *isolate, const Object *source) {
     }
     case KIND_TABLE: {
       const Table *table = (const Table *)source;
-      return table_new(isolate, table->shape->count, table->array_length);
+      return table_new(isolate, table->shape->count,
+                       table->array_length + table_has_zero_cell(table));
     }
     case KIND_CLOSURE: {
       FunctionInfo *info = ((const Closure *)source)->info;
@@ -65,6 +66,8 @@ static void fill_table(Thaw *thaw, const Table *source, Table *copy) {
     cell_store(copy->array, i, thawed(thaw, cell_load(source->array, i)));
   }
   copy->array_length = source->array_length;
+  Value zero_item = thawed(thaw, table_zero_item(source));
+  thaw->has_failed |= table_set_integer(thaw->isolate, copy, 0, zero_item) != STORE_DONE;
   bool keeps_shape = !shape_is_dictionary(source->shape);
   if (keeps_shape) copy->shape = source->shape;
   for (uint32_t slot = 0; slot < source->shape->count; slot++) {

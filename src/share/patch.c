@@ -26,13 +26,14 @@ static bool lend(Table *table, Value leaving) {
 typedef struct PatchCell {
   Payload *cells;  // NULL if the table has no place for the key
   size_t index;
-  bool is_item;
+  bool is_item;  // of a key from 1 to the capacity
 } PatchCell;
 
 static PatchCell find_cell(const Table *table, Value key) {
   TablePosition after;
   if (!table_position_after(table, key, &after)) return (PatchCell){NULL, 0};
   if (after < POSITION_IN_SLOTS) return (PatchCell){table->array, after - 1, true};
+  if (after == POSITION_IN_SLOTS) return (PatchCell){table->array, table->array_capacity};
   size_t slot = after - POSITION_IN_SLOTS - 1;
   // A traversal may go on from a dead key that only has the same hash.
   return (PatchCell){key_tag(&table->shape->keys[slot]) == KEY_TAG_DEAD ? NULL : table->slots,
@@ -56,15 +57,17 @@ static void store_item(Table *table, size_t index, Value value) {
 
 // ---- Making room ----
 
-static bool grow_array(Table *table, size_t capacity) {
+static bool grow_array(Table *table, size_t capacity, bool has_zero_cell) {
   if (capacity > PART_LIMIT) return false;
-  void *block = zone_allocate_block(home_of(table), cells_size_bytes(capacity));
+  void *block = zone_allocate_block(home_of(table), cells_size_bytes(capacity + has_zero_cell));
   if (!block) return false;
-  Payload *cells = frozen_cells_place(block, capacity);
+  Payload *cells = frozen_cells_place(block, capacity + has_zero_cell);
+  if (has_zero_cell) cell_store(cells, capacity, table_zero_item(table));
   for (size_t i = 0; i < table->array_length; i++) cell_store(cells, i, cell_load(table->array, i));
   if (table->heap_flags & TABLE_OWNS_ARRAY) {
-    zone_free_block(frozen_cells_memory(table->array, table->array_capacity));
+    zone_free_block(frozen_cells_memory(table->array, table_array_room(table)));
   }
+  if (has_zero_cell) table->flags |= TABLE_HAS_ZERO_CELL;
   table->heap_flags |= TABLE_OWNS_ARRAY;
   table->array = cells;
   table->array_capacity = (uint32_t)capacity;
@@ -90,7 +93,12 @@ static bool make_room_in_array(Table *table, const Table *changes, size_t change
   }
   if (!appended_count) return true;
   if (2 * (count_values(table->array, table->array_length) + appended_count) < last) return true;
-  return grow_array(table, MAXIMUM(last, 2 * capacity));
+  return grow_array(table, MAXIMUM(last, 2 * capacity), table_has_zero_cell(table));
+}
+
+static bool make_room_for_key_zero(Table *table, const Table *changes) {
+  return table_zero_item(changes).tag == TAG_NIL || table_has_zero_cell(table) ||
+         grow_array(table, table->array_capacity, true);
 }
 
 // Keys without values stay until they are half of all, since a traversal may be at one of them.
@@ -127,6 +135,7 @@ static bool make_room(Table *table, const Table *changes) {
   size_t change_count = 0, new_key_count = 0;
   Value pair[2];
   FOR_EACH_ENTRY(pair, at, changes) change_count++;
+  if (!make_room_for_key_zero(table, changes)) return false;
   if (!make_room_in_array(table, changes, change_count)) return false;
   FOR_EACH_ENTRY(pair, at, changes) new_key_count += !find_cell(table, pair[0]).cells;
   const Shape *shape = table->shape;

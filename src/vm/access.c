@@ -75,7 +75,10 @@ bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver
     const Table *table = receiver->as.table;
     if ((uint64_t)key - 1 < table->array_length) {
       key_flag = SEEN_ARRAY;
-    } else if (key <= 0 || (table->flags & TABLE_IS_SPARSE)) {
+    } else if (key == 0 && table_has_zero_cell(table)) {
+      key_flag = SEEN_ARRAY | SEEN_ZERO_CELL;
+      own = table_zero_item(table);
+    } else if (key < 0 || (table->flags & TABLE_IS_SPARSE)) {
       own = value_in_slot(table, table_find_slot(table, index));
     }
   }
@@ -145,6 +148,7 @@ static uint16_t store_key_flag(const Table *table, Value key) {
   if (key.tag != TAG_INTEGER) return SEEN_OTHER_KEY;
   uint64_t index = (uint64_t)key.as.integer - 1;
   if (index < table->array_length) return SEEN_ARRAY;
+  if (key.as.integer == 0 && table_has_zero_cell(table)) return SEEN_ARRAY | SEEN_ZERO_CELL;
   return index == table->array_length ? SEEN_APPEND : SEEN_INTEGER_KEY;
 }
 
@@ -162,6 +166,8 @@ static NOINLINE bool write_through_heap(Isolate *isolate, Feedback *site, Table 
 bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
                       const Value *value) {
   uint16_t flag = store_key_flag(table, key);
+  if (flag & SEEN_ZERO_CELL && !guarded_flag(table))
+    return access_try_overwrite_item(isolate, site, table, table->array_capacity, value, flag);
   if (UNLIKELY(guarded_flag(table) || flag == SEEN_ARRAY || !is_normal_key(key.tag))) {
     return write_through_heap(isolate, site, table, key, value);
   }
@@ -190,9 +196,10 @@ bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
 static void learn_sizes(Feedback *site, const Table *earlier, uint32_t *slot_count,
                         uint32_t *array_count) {
   uint32_t grown_slots = shape_is_dictionary(earlier->shape) ? 0 : earlier->shape->count;
-  if (LIKELY(grown_slots <= *slot_count && earlier->array_length <= *array_count)) return;
+  uint32_t grown_items = earlier->array_length + table_has_zero_cell(earlier);
+  if (LIKELY(grown_slots <= *slot_count && grown_items <= *array_count)) return;
   uint32_t slots = MAXIMUM(grown_slots, *slot_count);
-  uint32_t items = MAXIMUM(earlier->array_length, *array_count);
+  uint32_t items = MAXIMUM(grown_items, *array_count);
   if (table_inline_size_bytes(slots, items) > SMALL_OBJECT_BYTES) return;
   *slot_count = slots;
   *array_count = items;

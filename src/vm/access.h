@@ -163,6 +163,20 @@ static ALWAYS_INLINE bool access_can_overwrite(Feedback *site, const Table *tabl
   return true;
 }
 
+// For a cell of the array part, in a table that does not guard its items.
+static ALWAYS_INLINE bool access_try_overwrite_item(Isolate *isolate, Feedback *site, Table *table,
+                                                    size_t cell, const Value *value,
+                                                    uint16_t flags) {
+  Tag old_tag = *cell_tag(table->array, cell);
+  if (UNLIKELY(!access_can_overwrite(site, table, old_tag, flags))) return false;
+  Value stored = value_load(value);
+  if (!USUALLY(old_tag == stored.tag)) record_type(site, old_tag);
+  cell_store(table->array, cell, stored);
+  if (UNLIKELY(table->object.marks & MARK_BARRIER))
+    heap_barrier(isolate, &table->object, stored, &table->array[cell]);
+  return true;
+}
+
 static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
                                              const Value *receiver, const Value *name,
                                              const Value *value) {
@@ -200,10 +214,8 @@ static ALWAYS_INLINE bool access_write_item(const lua_State *L, Feedback *site,
   uint64_t index = (uint64_t)key - 1;
   if (LIKELY(!(table->flags & (TABLE_IS_GUARDED | TABLE_MAPS_ARRAY)))) {
     if (USUALLY(index < table->array_length)) {
-      if (LIKELY(access_can_overwrite(site, table, *cell_tag(table->array, index), SEEN_ARRAY))) {
-        access_store_cell(L, table, table->array, index, value);
+      if (LIKELY(access_try_overwrite_item(L->isolate, site, table, index, value, SEEN_ARRAY)))
         return true;
-      }
     } else if (index == table->array_length && index < table->array_capacity &&
                access_can_fill(site, table, SEEN_APPEND)) {
       table->array_length += value->tag != TAG_NIL;

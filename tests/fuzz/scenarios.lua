@@ -27,6 +27,14 @@ return {
   { 1, "local ?v = $late\nif #@list < 40 then table.insert(@list, ?v) end" },
   { 1, "local ?t = { a = $late, $late }\n?t.a, ?t[1] = ?t[1], ?t.a\n?t.b = ?t.b or $late\nnote(?t.a, ?t.b, ?t[1])" },
 
+  -- Key 0, which has a cell in the array part once a table has been given it.
+  { 2, "@list[0] = $late\nnote(@list[0], rawget(@list, $int % 3), @list[$int % 3])" },
+  { 2, [[
+local ?t, ?v = $moment and { 5, 6 } or { [0] = $int, $int, $int }, 0
+for ?i = 0, 2 do ?t[?i] = (?t[?i] or 1) + (?t[$int % 3] or 2) end
+for ?k, ?w in pairs(?t) do ?v = ?v ~ (?k + 1) * ?w end
+note(?v, #?t)]] },
+
   -- Closures and tables that escape only at an exit. An assignment outside the function is an
   -- effect, which keeps the exit from going back to before they were made.
   { 2, "local ?f = $getter\n>declare f:getter" },

@@ -168,6 +168,34 @@ static void immediates(void **state) {
   }
 }
 
+static void conditional_moves(void **state) {
+  static const char *const mnemonics[ALWAYS_TAKEN] = {[ON_BELOW] = "cmovb",
+                                                      "cmovae",
+                                                      "cmove",
+                                                      "cmovne",
+                                                      "cmovbe",
+                                                      "cmova",
+                                                      "cmovs",
+                                                      "cmovns",
+                                                      "cmovp",
+                                                      "cmovnp",
+                                                      "cmovl",
+                                                      "cmovge",
+                                                      "cmovle",
+                                                      "cmovg"};
+  Bench *bench = *state;
+  for (int trial = 0; trial < TRIALS; trial++) {
+    Flags flags = (Flags)(ON_BELOW + below(bench, ALWAYS_TAKEN - ON_BELOW));
+    Register which = any_register(bench);
+    X64Operand from = any_operand(bench, false);
+    x64_move_if(&bench->a, flags, which, from);
+    const cs_x86 *x86 = decode(bench, mnemonics[flags]);
+    assert_true(is_operand(&x86->operands[0], in_register(which)));
+    assert_true(is_operand(&x86->operands[1], from));
+    assert_int_equal(x86->operands[0].size, 8);
+  }
+}
+
 // Jumps from both sides of a label, near and far, all land on it.
 static void jumps(void **state) {
   enum { JUMP_COUNT = 60 };
@@ -193,6 +221,7 @@ static void jumps(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {cmocka_unit_test(two_operands), cmocka_unit_test(one_operand),
-                                     cmocka_unit_test(immediates), cmocka_unit_test(jumps)};
+                                     cmocka_unit_test(immediates),
+                                     cmocka_unit_test(conditional_moves), cmocka_unit_test(jumps)};
   return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -51,14 +51,20 @@ static void check_before_loop(CountingLoop *counting, Node *index, Node *length)
   path_switch(c, inside);
 }
 
+static bool can_hoist(const Context *c, const Node *index, const Node *length) {
+  return c->builder->innermost.counting && allows(c, MAY_TRUST_FEEDBACK) && is_reachable(c) &&
+         is_invariant(c, length) && follows_variable(c, index, TERM_LIMIT);
+}
+
+bool index_has_risen(const Context *c, const Node *index, const Node *length) {
+  return can_hoist(c, index, length) && c->builder->innermost.counting->has_risen;
+}
+
 bool check_bounds(const Context *c, Node *index, Node *length, Join *outside) {
-  CountingLoop *counting = c->builder->innermost.counting;
   Test is_inside = {IF_BELOW, index, length};
   if (outside) return path_branch(c, test_negated(is_inside), outside);
-  bool can_hoist = counting && allows(c, MAY_TRUST_FEEDBACK) && is_reachable(c) &&
-                   is_invariant(c, length) && follows_variable(c, index, TERM_LIMIT);
-  if (!can_hoist) return require(c, is_inside, EXIT_NO_VALUE);
-  check_before_loop(counting, index, length);
+  if (!can_hoist(c, index, length)) return require(c, is_inside, EXIT_NO_VALUE);
+  check_before_loop(c->builder->innermost.counting, index, length);
   path_assume(c, is_inside);
   return true;
 }

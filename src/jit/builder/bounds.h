@@ -14,8 +14,13 @@ typedef struct CountingLoop {
   Node *lowest;        // the least value that those take
   Node *highest;       // and the greatest
   State *entry;        // the path before the loop, to which guards can still be added
+  bool has_risen;      // it counts upward, and its first iteration has been peeled
   bool is_relied_on;   // some check has been hoisted
 } CountingLoop;
+
+// Whether the check of `index` would be hoisted, and the index is greater than it was in the loop's
+// first iteration. A loop over an array from key 0 then has that key behind it.
+bool index_has_risen(const Context *c, const Node *index, const Node *length);
 
 // Goes on if `index` is below `length`, and otherwise to `outside`. If that is NULL, requires it.
 bool check_bounds(const Context *c, Node *index, Node *length, Join *outside);

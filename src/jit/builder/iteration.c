@@ -5,7 +5,7 @@
 
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/calls.h"
-#include "jit/builder/cells.h"
+#include "jit/builder/items.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
 #include "jit/builder/shapes.h"
@@ -199,8 +199,26 @@ static Node *find_value(const Context *c, Node *table, bool are_slots, Node *sta
   return index;
 }
 
-// A step of `next`: through the array, and then through the slots. A loop that starts from a key
-// other than nil has no position, and fails a requirement.
+// Yields key 0 if it has a value, and otherwise goes on. Few tables have it, so the code for that
+// is built only where a guard against the zero cell has failed, or cannot be made.
+static void yield_zero_item(const Context *c, int loop, Node *table) {
+  Test has_cell = table_has_flag(c, table, TABLE_HAS_ZERO_CELL);
+  if (may_guess(c) && !c->fallback) return (void)require(c, test_negated(has_cell), EXIT_HAS_VALUE);
+  Join found = {0}, absent = {0};
+  path_branch_rarely(c, has_cell, &found);
+  path_jump(c, &absent);
+  if (path_resume(c, &found)) {
+    Cell cell = zero_cell_of(c, table);
+    path_branch(c, test_word(c, cell_read_tag(c, &cell), IF_EQUAL, TAG_NIL), &absent);
+    Operand value = cell_read(c, &cell);
+    set_position(c, loop, node_word(c, (int64_t)POSITION_IN_SLOTS));
+    yield_pair(c, loop, operand_integer(c, 0), value);
+  }
+  path_resume(c, &absent);
+}
+
+// A step of `next`: through the array, to key 0, and then through the slots. A loop that starts
+// from a key other than nil has no position, and fails a requirement.
 static void traverse(const Context *c, int loop, Node *table) {
   Node *position = slot_payload(c, loop + GENERIC_FOR_CLOSING);
   Join started = {0}, past_array = {0}, in_slots = {0}, exhausted = {0};
@@ -218,7 +236,10 @@ static void traverse(const Context *c, int loop, Node *table) {
   set_position(c, loop, key);
   yield_pair(c, loop, integer(c, key), value);
 
-  if (path_resume(c, &past_array)) path_send_word(c, node_word(c, 0), &in_slots);
+  if (path_resume(c, &past_array)) {
+    yield_zero_item(c, loop, table);
+    path_send_word(c, node_word(c, 0), &in_slots);
+  }
   slot_start = path_receive_word(c, &in_slots);
   Node *shape = table_shape(c, table);
   Node *count = node_load(c, MEMBER(shape, Shape, count), ALIAS_DICTIONARY);

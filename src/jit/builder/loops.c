@@ -104,7 +104,8 @@ static CountingLoop *start_counting(const Context *c, OpenLoop *open) {
       .variables = {index, variable && variable->inputs[0] == index->inputs[0] ? variable : NULL},
       .lowest = is_upward ? index->inputs[0] : last,
       .highest = is_upward ? last : index->inputs[0],
-      .entry = open->entry};
+      .entry = open->entry,
+      .has_risen = is_upward && open->summary->is_peeled};
   return &open->counting;
 }
 

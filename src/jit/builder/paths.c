@@ -90,6 +90,15 @@ Node *test_value(const Context *c, Test test) {
   return append_test(c, IR_COMPARE, TYPE_WORD, test);
 }
 
+Node *test_select(const Context *c, Test test, Node *if_true, Node *if_false) {
+  test = normalise(c, test);
+  Verdict verdict = judge(c, test);
+  if (verdict != SOMETIMES) return verdict == ALWAYS ? if_true : if_false;
+  Node *node = NODE(c, IR_SELECT, TYPE_WORD, test.left, test.right, if_true, if_false);
+  node->condition = test.condition;
+  return node;
+}
+
 // ---- States and blocks ----
 
 static State *new_state(const Context *c) {

@@ -51,6 +51,9 @@ static inline Test test_negated(Test test) {
 // A word that is 1 if the test holds, and 0 if not.
 Node *test_value(const Context *c, Test test);
 
+// One of two words, with no branch. The test may not be one of equality between floats.
+Node *test_select(const Context *c, Test test, Node *if_true, Node *if_false);
+
 // ---- Paths ----
 
 // Starts the first path of an attempt.

@@ -2,7 +2,7 @@
 #include "jit/builder/table_reads.h"
 
 #include "jit/builder/bounds.h"
-#include "jit/builder/cells.h"
+#include "jit/builder/items.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/shapes.h"
 
@@ -83,14 +83,23 @@ static void read_hashed_key(const Context *c, Read *read) {
 }
 
 static void read_integer_key(const Context *c, Read *read) {
-  Node *table = read->table, *index = node_with(c, IR_ADD, read->key.payload, -1);
+  Node *table = read->table, *key = read->key.payload, *index = node_with(c, IR_ADD, key, -1);
   Operand known;
   if (cell_recall(c, CELL_ITEM, table, index, &known)) return finish(c, known);
   Join outside = {0};
-  if (check_bounds(c, index, table_array_length(c, table),
-                   has_seen(c, SEEN_INTEGER_KEY) ? &outside : NULL))
-    read_cell(c, read, cell_of_item(c, table, index));
-  if (path_resume(c, &outside)) read_hashed_key(c, read);
+  Cell cell;
+  if (find_item(c, table, key, has_seen(c, SEEN_INTEGER_KEY) ? &outside : NULL, &cell))
+    read_cell(c, read, cell);
+  if (!path_resume(c, &outside)) return;
+  // The slots never have key 0. Where it is not found there, a zero cell must be ruled out.
+  if (!has_seen(c, SEEN_ZERO_CELL) && has_seen(c, SEEN_NO_VALUE | SEEN_METATABLE)) {
+    Join unseen = {0}, done = {0};
+    branch_if_zero_cell(c, table, key, &unseen);
+    path_jump(c, &done);
+    if (path_resume(c, &unseen)) give_up(c, EXIT_HAS_VALUE);
+    path_resume(c, &done);
+  }
+  read_hashed_key(c, read);
 }
 
 static void read_own(const Context *c, Read *read) {
@@ -260,9 +269,15 @@ Operand read_raw(const Context *c, Node *table, Operand key) {
     check_bounds(c, index, table_array_length(c, table), &outside);
     Cell cell = cell_of_item(c, table, index);
     path_send(c, cell_read(c, &cell), &done);
+    Join is_zero = {0};
     if (path_resume(c, &outside)) {
+      branch_if_zero_cell(c, table, key.payload, &is_zero);
       Node *slot = find_key(c, table, key);
       send_slot(c, slot, cell_of_key(c, table, key, slot), &done);
+    }
+    if (path_resume(c, &is_zero)) {
+      cell = zero_cell_of(c, table);
+      path_send(c, cell_read(c, &cell), &done);
     }
   } else {
     Node *bits = node_as_word(c, key.payload);

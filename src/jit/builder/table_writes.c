@@ -1,8 +1,7 @@
 // Builds stores by the kind of key: names, integers, and any other.
 #include "jit/builder/table_writes.h"
 
-#include "jit/builder/bounds.h"
-#include "jit/builder/cells.h"
+#include "jit/builder/items.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/shapes.h"
 
@@ -163,6 +162,19 @@ void append_item(const Context *c, Node *table, Node *border, Operand value) {
   path_resume(c, &done);
 }
 
+// Where numbers have only replaced numbers of the same subtype, the check that the cell has a value
+// becomes a check for that tag. No tag is then stored, and so the store cannot change what is known
+// about items of other types, such as the rows of a matrix.
+static void overwrite_item(const Context *c, const Write *write, Cell cell) {
+  Tag tag = known_tag(c, write->value.tag);
+  if (!tag_is_number(tag) || c->site->types || has_seen_absence(c) || !may_guess(c))
+    return overwrite(c, write, cell);
+  Node *old_tag = cell_read_tag(c, &cell);
+  if (ir_is_constant(old_tag)) return overwrite(c, write, cell);
+  require(c, test_word(c, old_tag, IF_EQUAL, tag), EXIT_WRONG_TYPE);
+  store(c, write, &cell);
+}
+
 // Leaves to `otherwise` every case but that of a key with a value.
 static void overwrite_hashed_key(const Context *c, const Write *write, Join *otherwise) {
   if (!has_seen(c, SEEN_OWN) || !is_reachable(c)) return path_jump(c, otherwise);
@@ -186,9 +198,10 @@ static void write_integer_key(const Context *c, Write *write) {
   path_branch_if_seen(c, has_seen(c, SEEN_GUARDED), table_has_flag(c, table, TABLE_GUARDS_ITEMS),
                       &unusual, EXIT_HELPER_FAILED);
   if (has_seen(c, SEEN_ARRAY)) {
-    if (check_bounds(c, index, table_array_length(c, table),
-                     has_seen(c, SEEN_APPEND | SEEN_INTEGER_KEY) ? &outside : NULL))
-      overwrite(c, write, cell_of_item(c, table, index));
+    Cell cell;
+    if (find_item(c, table, write->key.payload,
+                  has_seen(c, SEEN_APPEND | SEEN_INTEGER_KEY) ? &outside : NULL, &cell))
+      overwrite_item(c, write, cell);
   }
   if (has_seen(c, SEEN_APPEND) && path_resume(c, &outside)) {
     if (has_seen(c, SEEN_INTEGER_KEY)) {

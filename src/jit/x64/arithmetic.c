@@ -136,6 +136,7 @@ void x64_emit_arithmetic(Emitter *e, const Node *node) {
       return take_result(e, node, RDX);
     case IR_SWAP_BYTES: load_into(e, result, input_of(node, 0)); return x64_swap_bytes(a, result);
     case IR_COMPARE: return x64_emit_compare(e, node);
+    case IR_SELECT: return x64_emit_select(e, node);
     // These two write only half of a register, so they would wait for whatever made the other half.
     // Writing all of it first spares them that.
     case IR_FLOAT_ROOT:

@@ -182,6 +182,10 @@ void x64_set(Assembler *a, Flags flags, Register which) {
 
 // ---- Moves ----
 
+void x64_move_if(Assembler *a, Flags flags, Register which, X64Operand from) {
+  end(a, encode(a, (Encoding){0, WIDE, (uint16_t)(0x0f40 | flags)}, 8, which, false, from));
+}
+
 static void load_bits(Assembler *a, Register which, uint64_t bits, int size_bytes) {
   uint8_t *next = begin(a);
   unsigned rex = (size_bytes == 8 ? REX_WIDE : 0) | which >> 3;

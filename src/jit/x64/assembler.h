@@ -149,6 +149,7 @@ void x64_load_symbol(Assembler *a, Register which, Symbol symbol);
 void x64_move(Assembler *a, X64Operand to, X64Operand from);
 
 void x64_set(Assembler *a, Flags flags, Register which);
+void x64_move_if(Assembler *a, Flags flags, Register which, X64Operand from);
 void x64_swap_bytes(Assembler *a, Register which);
 void x64_extend_sign(Assembler *a);  // of RAX, into RDX
 

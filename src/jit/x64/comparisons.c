@@ -1,5 +1,5 @@
-// The nodes that compare: GUARD, BRANCH and COMPARE. One instruction sets the flags, and a second
-// jumps on them or turns them into a number.
+// The nodes that compare: GUARD, BRANCH, COMPARE and SELECT. One instruction sets the flags, and a
+// second jumps on them, turns them into a number or moves a word.
 #include "jit/x64/instructions.h"
 
 // Floats are compared right to left. A NaN sets the flags as "below and equal" does, so "above" is
@@ -63,6 +63,17 @@ void x64_emit_compare(Emitter *e, const Node *node) {
   set_flags(e, node);
   x64_set(e->a, flags_of_conditions[node->condition], result);
   x64(e->a, X64_LOAD_BYTE, result, in_register(result));
+}
+
+// Loading a word leaves the flags alone.
+void x64_emit_select(Emitter *e, const Node *node) {
+  Register result = result_of(node);
+  bool is_inverted = input_of(node, 2).place == (Place)result;
+  Condition condition = is_inverted ? condition_negated(node->condition) : node->condition;
+  set_flags(e, node);
+  load_into(e, result, input_of(node, is_inverted ? 2 : 3));
+  X64Operand other = operand_of(e, input_of(node, is_inverted ? 3 : 2), SCRATCH);
+  x64_move_if(e->a, flags_of_conditions[condition], result, other);
 }
 
 void x64_emit_branch(Emitter *e, const Node *node, bool outcome, Label *label) {

@@ -70,6 +70,7 @@ void x64_emit_arithmetic(Emitter *e, const Node *node);
 // ---- comparisons.c ----
 
 void x64_emit_compare(Emitter *e, const Node *node);
+void x64_emit_select(Emitter *e, const Node *node);
 void x64_emit_branch(Emitter *e, const Node *node, bool outcome, Label *label);
 
 // ---- calls.c ----

@@ -63,3 +63,13 @@ ir.of(function(t, v) t.x = v end, {x = {}}, {}):count("BARRIER", 1)
 ir.of(function(t, v) t.x = v + 1 end, {x = 1}, 1):lacks "BARRIER"
 ir.of(function(t) t.x = "constant" end, {x = ""}):lacks "BARRIER"
 ir.of(function(v) return {x = v} end, {}):has "ALLOCATE":lacks "BARRIER"
+
+-- Key 0 is in the array part. A loop that starts there pays for it only in its first iteration.
+local from_zero = {[0] = 1, 2, 3, 0}
+ir.of(function(t) return t[t[3]] + t[0] end, from_zero):count("SELECT", 1).all:lacks("FIND_KEY", "HELPER")
+ir.of(function(t) local sum = 0 for i = 0, 3 do sum = sum + t[i] end return sum end, from_zero)
+  .loop:lacks("SELECT", "exit NO_VALUE")
+
+-- A number that replaces one of its own subtype needs no tag, so the rows of a matrix stay known.
+ir.of(function(m, n) for i = 1, n do m[1][i] = 0.5 end end, {{0.5, 0.5, 0.5}}, 3)
+  .loop:lacks("STORE *cell.tag", "Table.array")
