@@ -31,7 +31,8 @@ build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --p
 
 .NOTPARALLEL:
 .PHONY: all run test test-programs test-remote test-hosts test-package test-clang test-asan \
-  test-tsan test-arm64 lint conformance fuzz fuzz-readers soak soak-tsan coverage bench package clean
+  test-tsan test-arm64 lint conformance fuzz fuzz-readers soak soak-tsan soak-asan coverage bench \
+  package clean
 
 all:
 	$(NEED) $(BUILD_PACKAGES)
@@ -113,6 +114,12 @@ soak-tsan:
 	$(NEED) $(TEST_PACKAGES)
 	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread) --target soak_threads_test
 	TSAN_OPTIONS=halt_on_error=1 setarch -R build-tsan/tests/soak_threads_test $(DURATION) $(SEED)
+
+soak-asan:
+	$(NEED) $(TEST_PACKAGES)
+	$(call build,build-asan,$(CHECKED) -DAPOLUNE_SANITIZE=address$(COMMA)undefined) \
+	  --target soak_threads_test
+	setarch -R build-asan/tests/soak_threads_test $(DURATION) $(SEED)
 
 # The drop-in tests check that our libraries export and need nothing else, such as gcov's code.
 # Generated programs do not count, since they change.

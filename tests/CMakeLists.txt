@@ -120,7 +120,10 @@ target_link_libraries(faults_scenarios_test PRIVATE fault_injection)
 target_link_libraries(faults_archive_test PRIVATE fault_injection archiver)
 add_dependencies(faults_archive_test apolune apolune-archive)
 
-target_sources(soak_threads_test PRIVATE soak/worker.c soak/shared_check.c)
+target_sources(soak_threads_test PRIVATE soak/archives.c soak/worker.c soak/shared_check.c)
+target_compile_definitions(soak_threads_test PRIVATE
+  APOLUNE_COMMAND="${apolune}" ARCHIVER_COMMAND="${apolune_archive}")
+add_dependencies(soak_threads_test apolune apolune-archive)
 if(APOLUNE_HAS_JIT)
   add_test_in_modes(soak/threads_test.c program MODES on lifetime FOLDER ${here} COMMAND soak_threads_test)
 endif()

@@ -86,7 +86,7 @@ function actions.flush() if random(4) == 1 then apolune.flush() end end
 
 -- ---- Sharing ----
 
--- The names are those that soak_test.c checks.
+-- The names are those that threads_test.c checks.
 local function some_name() return "tree" .. random(3) end
 
 -- In every version `low + high` is zero, `entry.sum` fits `entry.number`, and `class.get` gives `class.value`.
@@ -166,17 +166,49 @@ local function check_record(record)
   assert(count == #"number" + #key)
 end
 
+-- make_archives.lua says which archive has which of these numbers. Those of the heap and of the warm
+-- modules come and go too, until an archive keeps them for good.
+local PLAIN_COUNT, LAST_BEFORE_WARM = 40, 44
+local warm_count = 0
+
+-- Half the time it is one that only texts have had so far, and that a warm module is about to want.
+local function some_number()
+  return random(2) == 1 and random(LAST_BEFORE_WARM) or LAST_BEFORE_WARM + warm_count + random(4)
+end
+
+local function maker_from_text()
+  local number = some_number()
+  return load(("return {number = %d, %s = %q}"):format(number, spelled(number)), "=" .. random(1e6))
+end
+
+local function require_and_forget(name)
+  local module = require(name)
+  package.loaded[name] = nil
+  return module
+end
+
+local archived_makers = {
+  function() return require_and_forget("plain_" .. random(PLAIN_COUNT)) end,
+  function() return require_and_forget("warm_" .. LAST_BEFORE_WARM + random(warm_count)) end,
+  -- A state that is older than the archives has no copy of the heap, and runs the module itself.
+  function()
+    local entry = require("in_heap")[random(4)]
+    check_record(entry.record)
+    return entry.make
+  end,
+}
+
 -- The script that has the names is dropped at once, so the record alone keeps them.
 local function some_record()
-  local number = random(40)
-  local make = load(("return {number = %d, %s = %q}"):format(number, spelled(number)), "=" .. random(1e6))
+  local is_archived = warm_count > 0 and random(2) == 1
+  local make = is_archived and archived_makers[random(#archived_makers)]() or maker_from_text()
   for _ = 1, random(10) == 1 and 1000 or 1 do make() end
   return make()
 end
 
 local records = {}
 function actions.name()
-  local record, way = some_record(), random(4)
+  local record, way = some_record(), random(5)
   if way == 1 then
     local queue = apolune.channel(1)
     queue:send(record)
@@ -186,8 +218,10 @@ function actions.name()
     record = apolune.shared("record" .. random(3)) or record
     apolune.publish("record" .. random(3), nil)
   elseif way == 3 then
-    local key, value = spelled(random(40))
+    local key, value = spelled(some_number())
     record = { number = tonumber(key:sub(4)), [key] = value }
+  elseif way == 4 and random(4) == 1 then
+    record = select(2, assert(apolune.spawn(function(sent) return sent end, record):join()))
   end
   records[random(8)] = record
   for _, each in pairs(records) do check_record(each) end
@@ -197,7 +231,9 @@ local names = {}
 for name in pairs(actions) do names[#names + 1] = name end
 table.sort(names)
 
-function act(seed)
+function act(seed, usable_warm_count)
   math.randomseed(seed)
+  warm_count = usable_warm_count
   for _ = 1, 4 do actions[names[random(#names)]]() end
+  actions.name()
 end

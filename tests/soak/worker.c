@@ -92,7 +92,8 @@ static lua_State *open_actor(Worker *worker) {
 static void act(Worker *worker, lua_State *L) {
   lua_getglobal(L, "act");
   lua_pushinteger(L, random_below(&worker->seed, UINT32_MAX));
-  call(L, 1);
+  lua_pushinteger(L, LOAD_ACQUIRE(worker->warm_count));
+  call(L, 2);
 }
 
 static void check(Worker *worker, lua_State *L) {
@@ -130,8 +131,8 @@ static void fork_and_go_on(Worker *worker, lua_State *L) {
 void *worker_run(void *argument) {
   Worker *worker = argument;
   lua_State *states[ISOLATES_PER_WORKER] = {0};
-  while (!LOAD_RELAXED(worker->must_stop) &&
-         ADD_RELAXED(worker->step_count, 1) != worker->step_limit) {
+  while (!LOAD_RELAXED(worker->must_stop)) {
+    ADD_RELAXED(worker->step_count, 1);
     lua_State **L = &states[random_below(&worker->seed, ISOLATES_PER_WORKER)];
     if (!*L) *L = open_actor(worker);
     act(worker, *L);

@@ -8,7 +8,7 @@
 typedef struct Worker {
   pthread_t thread;
   uint64_t seed;
-  long step_limit;
+  int warm_count;   // atomic; the warm modules that it may use, or 0 while no archive is open
   bool must_stop;   // atomic
   long step_count;  // atomic
   long isolate_count;
