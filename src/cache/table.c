@@ -9,6 +9,9 @@
 // Passing another script in a chain is a cache miss, so chains are kept rare.
 enum { FIRST_BUCKET_COUNT = 64, BUCKETS_PER_SCRIPT = 4 };
 
+// The table shrinks after a spike, but not as the count swings between one collection and the next.
+enum { SPARSEST_BUCKETS_PER_SCRIPT = 128 };
+
 enum { KEPT_LIMIT_BYTES = 8 << 20, KEPT_COLLECTIONS = 8 };
 
 // The heads of two chains. One has scripts by their whole key. The other has the latest script of
@@ -142,7 +145,12 @@ static void unlink_and_destroy(Owner *owner) {
     *link_for_name(script->chunk_name->bytes, script->chunk_name->hash) =
         script->cache_entry.next_by_name;
   }
-  if (--cache->script_count == 0) resize(0);
+  if (--cache->script_count == 0) {
+    resize(0);
+  } else if (cache->bucket_count > FIRST_BUCKET_COUNT &&
+             cache->script_count < cache->bucket_count / SPARSEST_BUCKETS_PER_SCRIPT) {
+    resize(cache->bucket_count / 4);
+  }
   runtime_unlock(LOCK_SCRIPTS);
   script_destroy(owner);
 }

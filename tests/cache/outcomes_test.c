@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include "cache/merge.h"
+#include "model/runtime.h"
 #include "support/scripts.h"
 
 static const char text[] =
@@ -210,6 +211,18 @@ static void closing_every_isolate_and_flushing_frees_every_script(void **state) 
   assert_int_equal(memory_in_use_bytes(MEMORY_SCRIPTS), 0);
 }
 
+static void the_table_shrinks_after_a_spike_and_still_finds_what_is_left(void **state) {
+  lua_State *L = *state;
+  load_by(L, 0);
+  assert_runs(L, "spike = {} for i = 1, 5000 do spike[i] = load('return ' .. i) end");
+  assert_true(runtime.cache.scripts.bucket_count > 5000);
+  assert_runs(L, "spike = nil collectgarbage()");
+  host_empty_cache();
+  assert_true(runtime.cache.scripts.bucket_count < 500);
+  load_by(L, 0);
+  assert_int_equal(counted("cache.misses"), 0);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       HOST_TEST(parsing),
@@ -223,6 +236,7 @@ int main(void) {
       HOST_TEST(isolates_share_unless_they_opt_out),
       HOST_TEST(a_script_outlives_its_isolate_until_it_ages),
       HOST_TEST(a_stream_is_parsed_only_once_it_differs_from_the_latest_of_its_name),
+      HOST_TEST(the_table_shrinks_after_a_spike_and_still_finds_what_is_left),
       cmocka_unit_test(the_cache_outlives_the_last_state_within_its_bound),
       cmocka_unit_test(closing_every_isolate_and_flushing_frees_every_script),
   };
