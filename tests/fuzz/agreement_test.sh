@@ -16,12 +16,12 @@ if [[ $APOLUNE_SANITIZE == thread ]]; then
 elif ((APOLUNE_HAS_JIT)); then
   fuzz count=$((count * 2))
   (($(total "--jit=eager --stress=allocation" 4) > count / 20)) || fail "too few exits collected: $(cat report)"
+  (($(total "--jit=eager --stress=lifetime" 8) > $(total --jit=eager 8))) || fail "nothing was freed early: $(cat report)"
   APOLUNE_OPTIONS=--jit=off fuzz count=$count unspecified=yes "reference=$APOLUNE" modes=--jit=eager
   fuzz count=$((count / 5)) large=1
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"
   fuzz first=1001 count=40 large=1 "modes=--jit=eager --stress=gc"
-  fuzz first=2001 count=$((count / 10)) "modes=--jit=eager --stress=lifetime"
 else
   fuzz count=200 large=1 modes=--jit=off
 fi

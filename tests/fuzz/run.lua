@@ -22,7 +22,8 @@ local BATCH_SIZE, SHRINK_SECONDS, TRIAL_SECONDS = 400, 90, 3
 
 local settings = {
   apolune = "build/apolune", reference = "lua5.4", first = "1", count = "1000", failures = "1", keep = "build/fuzz",
-  modes = "--jit=off;--jit=eager;--jit=on;--jit=eager --stress=deopt;--jit=eager --stress=allocation",
+  modes = "--jit=off;--jit=eager;--jit=on;--jit=eager --stress=deopt;--jit=eager --stress=allocation;"
+    .. "--jit=eager --stress=lifetime",
   large = "40", unspecified = "no", show = false, shrink = false,
 }
 for _, word in ipairs(arg) do
@@ -111,8 +112,8 @@ for seed = first, last, BATCH_SIZE do
 end
 for _, engine in ipairs(all) do
   local function total(name) return engine.counters[name] or 0 end
-  print(("%-32s exits that collected %d compiled %d deopts %d"):format(
-    engine.name, total "gc.emergency_in_exit", total "jit.compiled", total "jit.deopts"))
+  print(("%-32s shapes freed %d exits that collected %d compiled %d deopts %d"):format(
+    engine.name, total "shapes.freed", total "gc.emergency_in_exit", total "jit.compiled", total "jit.deopts"))
 end
 print(("%d programs agreed from seed %d, %d failed"):format(agreed, first, failures))
 os.exit(failures == 0)
