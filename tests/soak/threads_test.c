@@ -5,6 +5,7 @@
 #include <malloc.h>
 #include <unistd.h>
 
+#include "archive/archive.h"
 #include "base/memory.h"
 #include "model/runtime.h"
 #include "model/table.h"
@@ -141,13 +142,24 @@ static void assert_falls_to(MemoryKind kind, size_t limit_bytes) {
   }
 }
 
+// An archive remembers the files of its heap, once they are some seconds old.
+static size_t stamps_bytes(void) {
+  size_t bytes = 0;
+  runtime_lock(LOCK_ARCHIVES);
+  for (const Archive *archive = runtime.archives.list; archive; archive = archive->next) {
+    bytes += archive->stamps.capacity_bytes;
+  }
+  runtime_unlock(LOCK_ARCHIVES);
+  return bytes;
+}
+
 static void assert_all_is_freed_but(size_t script_bytes) {
   withdraw_published();
   assert_falls_to(MEMORY_SHARED, 0);
   host_empty_cache();
   assert_falls_to(MEMORY_SCRIPTS, script_bytes);
   // A session with a compile server keeps an arena until it ends.
-  if (!host_counter("remote.sessions")) assert_falls_to(MEMORY_SCRATCH, 0);
+  if (!host_counter("remote.sessions")) assert_falls_to(MEMORY_SCRATCH, stamps_bytes());
 }
 
 // ---- The runs ----
