@@ -1,6 +1,5 @@
 // Checking the arguments of a C function.
 #include "api/auxiliary.h"
-#include "heap/exposed_strings.h"
 #include "heap/strings.h"
 
 int luaL_argerror(lua_State *L, int position, const char *problem) {
@@ -93,7 +92,7 @@ const char *luaL_checklstring(lua_State *L, int position, size_t *length) {
   const Value *slot = api_slot(L, position);
   if (UNLIKELY(!slot || slot->tag != TAG_STRING)) return coerce_to_string(L, position, length);
   if (length) *length = slot->as.string->length;
-  return string_expose(L->isolate, slot->as.string)->bytes;
+  return api_text(L, slot->as.string);
 }
 
 const char *luaL_optlstring(lua_State *L, int position, const char *fallback, size_t *length) {

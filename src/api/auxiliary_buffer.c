@@ -65,7 +65,7 @@ void luaL_addvalue(luaL_Buffer *buffer) {
   // The bytes are only copied, so the string need not be exposed.
   if (LIKELY(L->top[-1].tag == TAG_STRING) || lua_tostring(L, -1)) {
     const String *text = L->top[-1].as.string;
-    buffer_append(buffer, text->bytes, text->length, SLOT_UNDER_VALUE);
+    buffer_append(buffer, string_bytes(text), text->length, SLOT_UNDER_VALUE);
   }
   L->top--;
 }

@@ -24,7 +24,7 @@ int luaL_error(lua_State *L, const char *format, ...) {
 // ---- Names of functions ----
 
 // The first string key of `table` that holds `wanted`, or NULL.
-static const String *key_holding(const Table *table, Value wanted) {
+static String *key_holding(const Table *table, Value wanted) {
   Value pair[2];
   for (TablePosition at = 0; (at = table_next(table, at, pair));) {
     if (pair[0].tag == TAG_STRING && vm_raw_equal(pair[1], wanted)) return pair[0].as.string;
@@ -37,14 +37,13 @@ static const char *push_name_among(lua_State *L, const Table *modules, Value fun
   Value module[2];
   for (TablePosition at = 0; (at = table_next(modules, at, module));) {
     if (module[0].tag != TAG_STRING) continue;
-    const char *module_name = module[0].as.string->bytes;
+    const char *module_name = vm_string_text(L, module[0].as.string);
     if (vm_raw_equal(module[1], function)) return lua_pushstring(L, module_name);
 
-    const String *key =
-        module[1].tag == TAG_TABLE ? key_holding(module[1].as.table, function) : NULL;
+    String *key = module[1].tag == TAG_TABLE ? key_holding(module[1].as.table, function) : NULL;
     if (!key) continue;
-    if (strcmp(module_name, LUA_GNAME) == 0) return lua_pushstring(L, key->bytes);
-    return lua_pushfstring(L, "%s.%s", module_name, key->bytes);
+    if (strcmp(module_name, LUA_GNAME) == 0) return lua_pushstring(L, vm_string_text(L, key));
+    return lua_pushfstring(L, "%s.%s", module_name, vm_string_text(L, key));
   }
   return NULL;
 }

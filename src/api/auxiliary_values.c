@@ -58,9 +58,10 @@ static void push_description(lua_State *L, int index) {
   Value value = api_value(L, index);
   if (tag_has_payload(value.tag)) {
     Value name = vm_metamethod(L->isolate, value, EVENT_NAME);
-    lua_pushfstring(L, "%s: %p",
-                    name.tag == TAG_STRING ? name.as.string->bytes : luaL_typename(L, index),
-                    lua_topointer(L, index));
+    lua_pushfstring(
+        L, "%s: %p",
+        name.tag == TAG_STRING ? vm_string_text(L, name.as.string) : luaL_typename(L, index),
+        lua_topointer(L, index));
   } else {
     static const char *const words[] = {
         [TAG_NIL] = "nil", [TAG_FALSE] = "false", [TAG_TRUE] = "true"};

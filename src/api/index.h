@@ -1,6 +1,7 @@
 // Stack indexes, as the C API counts them. Callers keep the manual's rules; nothing here checks.
 #pragma once
 
+#include "heap/exposed_strings.h"
 #include "vm/vm.h"
 
 // The slot for an index that is known to be on the stack. Callers mix both signs, so it is chosen
@@ -28,6 +29,12 @@ static ALWAYS_INLINE Value *api_slot(lua_State *L, int index) {
 static ALWAYS_INLINE Value api_value(lua_State *L, int index) {
   const Value *slot = api_slot(L, index);
   return LIKELY(slot != NULL) ? value_load(slot) : value_nil();
+}
+
+// The bytes that C is given for a string.
+static ALWAYS_INLINE const char *api_text(lua_State *L, String *string) {
+  return string_is_view(string) ? vm_view_text(L, (StringView *)string)
+                                : string_expose(L->isolate, string)->bytes;
 }
 
 static ALWAYS_INLINE Value api_pop(lua_State *L) { return value_load(--L->top); }

@@ -20,7 +20,8 @@ static COLD String *name_without_memory(lua_State *L, Value receiver, const char
   for (TablePosition at = 0;
        receiver.tag == TAG_TABLE && (at = table_next(receiver.as.table, at, pair));) {
     String *key = pair[0].tag == TAG_STRING ? pair[0].as.string : NULL;
-    if (key && key->length == strlen(name) && strcmp(key->bytes, name) == 0) return key;
+    if (key && key->length == strlen(name) && memcmp(string_bytes(key), name, key->length) == 0)
+      return key;
   }
   vm_collect_in_emergency(L);
   String *string = string_from_c(L->isolate, name);

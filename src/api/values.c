@@ -1,7 +1,6 @@
 // The C API: looking at values, converting them, and applying operators.
 #include "api/index.h"
 #include "base/number_text.h"
-#include "heap/exposed_strings.h"
 #include "heap/strings.h"
 #include "model/arithmetic.h"
 #include "vm/c_call.h"
@@ -74,14 +73,14 @@ static NOINLINE const char *convert_to_string(lua_State *L, int index, size_t *l
   api_store(L, index, value_string(string));
   vm_poll(L);
   if (length) *length = string->length;
-  return string_expose(L->isolate, string)->bytes;
+  return api_text(L, string);
 }
 
 const char *lua_tolstring(lua_State *L, int index, size_t *length) {
   Value value = api_value(L, index);
   if (UNLIKELY(value.tag != TAG_STRING)) return convert_to_string(L, index, length);
   if (length) *length = value.as.string->length;
-  return string_expose(L->isolate, value.as.string)->bytes;
+  return api_text(L, value.as.string);
 }
 
 size_t lua_stringtonumber(lua_State *L, const char *text) {

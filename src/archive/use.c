@@ -176,7 +176,8 @@ static bool is_fresh(lua_State *L, Archive *archive, const HeapImage *image) {
   if (archive->flags & APOLUNE_ARCHIVE_SEALED) return true;
   Value path = package_field(L, "path"), native_path = package_field(L, "cpath");
   return path.tag == TAG_STRING && native_path.tag == TAG_STRING &&
-         freshness_of_heap(archive, image, path.as.string->bytes, native_path.as.string->bytes);
+         freshness_of_heap(archive, image, vm_string_text(L, path.as.string),
+                           vm_string_text(L, native_path.as.string));
 }
 
 static bool restore_heap(lua_State *L, Archive *archive) {

@@ -72,7 +72,8 @@ static Hop root(const HeapCapture *capture, const char *name) {
 
 static char *describe_hop(Hop hop, const char *rest) {
   Value key = hop.key;
-  const char *name = key.tag == TAG_STRING ? key.as.string->bytes : "?";
+  const char *name =
+      key.tag == TAG_STRING && !string_is_view(key.as.string) ? key.as.string->bytes : "?";
   switch (hop.kind) {
     case HOP_ROOT: return text_format("%s%s", name, rest);
     case HOP_KEY: return text_format("<key>%s", rest);
@@ -109,7 +110,8 @@ static Reference refer(HeapCapture *capture, Value value, Hop hop);
 
 static uint32_t add_string(HeapCapture *capture, String *string) {
   HeapNode node = {NODE_STRING, (uint32_t)capture->text.size_bytes, (uint32_t)string->length, 0};
-  buffer_add(&capture->text, string->bytes, string->length + 1);
+  buffer_add(&capture->text, string_bytes(string), string->length);
+  buffer_add(&capture->text, "", 1);
   return add_node(capture, node, (Visit){0});
 }
 

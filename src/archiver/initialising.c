@@ -103,8 +103,10 @@ void initialisation_open(Initialisation *initialisation, Build *build) {
   lua_atpanic(L, panic);
   luaL_openlibs(L);
   READING(L->isolate);
-  build->source_templates = text_format("%s", package_field(L, "path").as.string->bytes);
-  build->native_templates = text_format("%s", package_field(L, "cpath").as.string->bytes);
+  build->source_templates =
+      text_format("%s", vm_string_text(L, package_field(L, "path").as.string));
+  build->native_templates =
+      text_format("%s", vm_string_text(L, package_field(L, "cpath").as.string));
   wrap_searchers(L, initialisation);
   initialisation->externals = externals_open(L);
   initialisation->searches = push_new_table(L);
@@ -161,9 +163,11 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
   for (TablePosition at = 0; (at = table_next(initialisation->searches, at, pair));) {
     const Table *search = pair[1].as.table;
     if (table_get_integer(search, SEARCH_KIND).as.integer != NODE_MODULE) continue;
-    const char *name = table_get_integer(search, SEARCH_NAME).as.string->bytes;
+    const char *name =
+        vm_string_text(initialisation->L, table_get_integer(search, SEARCH_NAME).as.string);
     const Script *script = table_get_integer(search, SEARCH_RESULT).as.closure->info->script;
-    const char *path = table_get_integer(search, SEARCH_PATH).as.string->bytes;
+    const char *path =
+        vm_string_text(initialisation->L, table_get_integer(search, SEARCH_PATH).as.string);
     Module *module = find_or_compile(build, sorted_count, name, path);
     if (module->error) return complain("%s", module->error);
     if (module->chunk_checksum != archive_checksum(script->source.bytes, script->source.length)) {

@@ -102,6 +102,9 @@
   X(TABLES_RECOUNTED,    "tables.recounted",    "cells of large tables counted to decide where keys belong") \
   X(STACKS_SHRUNK,       "stacks.shrunk",       "times that a thread's stack was made smaller") \
   X(STRINGS_TABLES,      "strings.tables",      "times that a state began to look for new strings among its old ones") \
+  X(STRINGS_BUFFERS,     "strings.buffers",     "buffers made for long strings to grow in") \
+  X(STRINGS_TERMINATED,  "strings.terminated",  "copies made of strings that had been appended to, to end them with a zero") \
+  X(STRINGS_OVERDRAFTS,  "strings.overdrafts",  "those of them that C needed when the state could have no more memory") \
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
   X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
   X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \

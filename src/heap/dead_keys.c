@@ -6,7 +6,7 @@
 
 // The hash, which is never zero, and above it 32 bits of an independent one.
 static uint64_t fingerprint(const String *string) {
-  return hash_bytes(string->bytes, string->length, ~runtime.hash_seed) << 32 | string->hash;
+  return hash_bytes(string_bytes(string), string->length, ~runtime.hash_seed) << 32 | string->hash;
 }
 
 int32_t dead_key_find_in_chain(const Shape *shape, const String *string) {

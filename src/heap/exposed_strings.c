@@ -5,7 +5,8 @@
 // trace the keys of shared shapes or the constants of scripts, so before an exposed string goes,
 // those of the shapes and scripts that the isolate still holds are looked up as well.
 //
-// An atom is exposed as itself. If it can be freed it has an entry like any other, and a count.
+// An atom is exposed as itself. If it can be freed it has an entry like any other, and a count. A
+// local string with an entry has RARE_MARK_EXPOSED, so that it need not be looked up again.
 #include "heap/exposed_strings.h"
 
 #include "heap/private.h"
@@ -91,18 +92,35 @@ static NOINLINE String *expose_first(Heap *heap, String *string) {
   if (!exposed || !make_room(heap)) return string;
   insert(&heap->exposed_strings, (ExposedString){exposed, string->hash});
   heap->exposed_strings.count++;
-  if (!string_atom_id(exposed)) object_make_old(heap, &exposed->object);
+  if (string_atom_id(exposed)) return exposed;
+  object_make_old(heap, &exposed->object);
+  exposed->object.rare_marks |= RARE_MARK_EXPOSED;
   return exposed;
 }
 
-String *string_expose_short(Isolate *isolate, String *string) {
-  Heap *heap = isolate->heap;
+static NOINLINE String *expose_by_content(Heap *heap, String *string) {
   // An isolate cannot tell how long a shared table lives, so no copy can stand for its strings.
   if (UNLIKELY(zone_of(value_string(string)))) return string;
   ExposedString *entry = heap->exposed_strings.count ? find(&heap->exposed_strings, string) : NULL;
   if (!entry || !entry->string)
     return is_permanent_atom(string) ? string : expose_first(heap, string);
+  // Whoever has made this copy may well make the text again, and can have the exposed one then.
+  if (!(string->object.marks & MARK_SHARED)) strings_remember(heap, entry->string);
   return entry->string;
+}
+
+// The keys of records are atoms, which no isolate may mark. They are found by address.
+String *string_expose_slowly(Isolate *isolate, String *string) {
+  const ExposedStrings *set = &isolate->heap->exposed_strings;
+  if (string->object.marks & MARK_SHARED && set->count) {
+    for (uint32_t at = string->hash;; at++) {
+      const ExposedString *entry = &set->entries[at & (set->capacity - 1)];
+      if (entry->string == string) return string;
+      if (!entry->string && is_permanent_atom(string)) return string;
+      if (!entry->string || entry->hash == string->hash) break;
+    }
+  }
+  return expose_by_content(isolate->heap, string);
 }
 
 // ---- Collecting ----
@@ -167,6 +185,7 @@ void exposed_strings_purge(Heap *heap) {
       if (!string_atom_id(entry.string)) entry.string->object.marks |= MARK_REACHED;
       insert(set, entry);
     } else {
+      if (!string_atom_id(entry.string)) entry.string->object.rare_marks &= ~RARE_MARK_EXPOSED;
       set->count--;
     }
   }

@@ -9,10 +9,13 @@
 
 #include "heap/heap.h"
 
-String *string_expose_short(Isolate *isolate, String *string);
+String *string_expose_slowly(Isolate *isolate, String *string);
 
-// The string whose bytes C is to see for this one. It never fails and never collects. Out of
+// The string whose bytes C is to see for this flat one. It never fails and never collects. Out of
 // memory, and for a string in a shared table, it is the string itself.
 static ALWAYS_INLINE String *string_expose(Isolate *isolate, String *string) {
-  return string_is_short(string) ? string_expose_short(isolate, string) : string;
+  assert(!string_is_view(string));
+  bool stands_for_itself =
+      string->object.rare_marks & RARE_MARK_EXPOSED || !string_is_short(string);
+  return stands_for_itself ? string : string_expose_slowly(isolate, string);
 }

@@ -20,7 +20,8 @@ static void *allocate_from_system(void *data, void *memory, size_t old_bytes, si
 // Every isolate reads the one copy of a shared table, so none is charged for it.
 size_t heap_charged_bytes(const Isolate *isolate) {
   const Heap *heap = isolate->heap;
-  return heap->footprint_bytes + heap->owner_bytes - heap->zone_bytes + heap->reserved_bytes;
+  return heap->footprint_bytes + heap->overdraft_bytes + heap->owner_bytes - heap->zone_bytes +
+         heap->reserved_bytes;
 }
 
 void heap_set_limit(Isolate *isolate, size_t limit_bytes) {

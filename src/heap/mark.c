@@ -317,6 +317,8 @@ static ALWAYS_INLINE void scan(Heap *heap, Object *object, bool is_minor) {
       if (userdata->metatable) has_young |= reach(heap, &userdata->metatable->object, is_minor);
       break;
     }
+    case KIND_STRING_VIEW: has_young = reach(heap, ((StringView *)object)->holder, is_minor); break;
+    case KIND_STRING_BUFFER: return;
     case KIND_STRING:
     case KIND_FREE: assert(false); return;  // these refer to nothing, so they are never gray
   }

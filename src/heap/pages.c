@@ -121,7 +121,8 @@ void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
   if (size_bytes > LARGEST_CELL_BYTES) {
     Page *page = size_bytes < PTRDIFF_MAX / 2 ? page_new(heap, CLASS_LARGE, size_bytes, 1) : NULL;
     if (!page) return NULL;
-    if (kind == KIND_STRING) system_advise_huge_pages(heap, page, size_bytes);
+    if (kind == KIND_STRING || kind == KIND_STRING_BUFFER)
+      system_advise_huge_pages(heap, page, size_bytes);
     cell = take_free_cells(heap, page);
   } else {
     size_t size_class = size_class_of(size_bytes);

@@ -113,6 +113,12 @@ typedef struct LastingStrings {
   size_t hit_count;
 } LastingStrings;
 
+// See string_views.c. It keeps neither string alive.
+typedef struct CopiedRest {
+  const String *whole;  // or NULL
+  String *rest;
+} CopiedRest;
+
 // See refusal_stress.c.
 typedef struct RefusalStress {
   enum { REFUSALS_OFF, REFUSALS_RESTING, REFUSALS_COUNTING, REFUSALS_REFUSING } state;
@@ -160,6 +166,7 @@ typedef struct Heap {
 
   ExposedStrings exposed_strings;
   LastingStrings lasting_strings;
+  CopiedRest copied_rest;
 
   Page *pages;
   Page *young_pages;
@@ -172,6 +179,7 @@ typedef struct Heap {
   lua_Alloc allocate;
   void *allocate_data;
   size_t footprint_bytes;  // taken from `allocate`
+  size_t overdraft_bytes;  // taken from elsewhere; see string_view_overdraw()
   size_t limit_bytes;      // on heap_charged_bytes()
 
   RefusalStress refusal_stress;
@@ -400,6 +408,11 @@ void deposit_withdraw(Heap *heap);
 void strings_open(Heap *heap);
 void strings_purge(Heap *heap);
 void strings_close(Heap *heap);
+void strings_remember(Heap *heap, String *string);  // a short one, as if it had just been made
+
+// string_views.c
+void string_views_purge(Heap *heap);
+void string_view_release_copy(Heap *heap, StringView *view);
 
 // exposed_strings.c. The first two are for a major collection.
 void exposed_strings_mark_copy(Heap *heap, const String *string);  // the set is not empty

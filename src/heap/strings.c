@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/number_text.h"
 #include "heap/lasting_strings.h"
+#include "heap/string_views.h"
 
 // The cache of recent strings doubles each time it has missed a few times its size. Past the usual
 // size it keeps in proportion to the heap, where repeats that it misses may pile up.
@@ -16,6 +17,9 @@ enum {
   RECENT_STRING_LIMIT = 1 << 16,
   HEAP_BYTES_PER_RECENT_STRING = 128,
 };
+
+// The sum of two such lengths, or of one and a buffer's room, does not overflow.
+#define STRING_LENGTH_LIMIT ((size_t)PTRDIFF_MAX / 2)
 
 // ---- The caches ----
 
@@ -51,6 +55,8 @@ static ALWAYS_INLINE void add_recent(Heap *heap, String *string, uint32_t hash) 
   heap->recent_young[at / 64] |= (uint64_t)1 << at % 64;
 }
 
+void strings_remember(Heap *heap, String *string) { add_recent(heap, string, string->hash); }
+
 static void purge_young(Heap *heap) {
   String *empty = runtime.strings.empty;
   for (size_t first = 0; first <= heap->recent_string_mask; first += 64) {
@@ -78,6 +84,7 @@ void strings_purge(Heap *heap) {
     purge_cache(heap, heap->recent_strings, heap->recent_string_mask + 1UL);
   }
   purge_cache(heap, heap->c_strings, C_STRING_COUNT);
+  string_views_purge(heap);
 }
 
 void strings_close(Heap *heap) {
@@ -122,11 +129,12 @@ static NOINLINE String *make_short(Isolate *isolate, const ShortText *text, size
   return string;
 }
 
-static ALWAYS_INLINE String *new_short(Isolate *isolate, const char *bytes, size_t length) {
+static ALWAYS_INLINE String *new_short(Isolate *isolate, const char *bytes, size_t length,
+                                       TextExtent extent) {
   if (length <= 1)
     return length ? runtime.strings.single_bytes[(uint8_t)*bytes] : runtime.strings.empty;
   ShortText text;
-  uint32_t hash = short_text_load(&text, bytes, length, runtime.hash_seed);
+  uint32_t hash = short_text_load(&text, bytes, length, extent, runtime.hash_seed);
   Heap *heap = isolate->heap;
   size_t at = hash & heap->recent_string_mask;
   // The checks are a quarter of the size, so a new text is likelier to be decided in the cache.
@@ -139,7 +147,7 @@ static ALWAYS_INLINE String *new_short(Isolate *isolate, const char *bytes, size
 
 String *string_new_long(Isolate *isolate, size_t length) {
   assert(length > SHORT_STRING_LENGTH);
-  if (length > PTRDIFF_MAX / 2) return NULL;
+  if (length > STRING_LENGTH_LIMIT) return NULL;
   String *string = heap_allocate(isolate, TAG_STRING, string_size_bytes(length));
   if (UNLIKELY(!string)) return NULL;
   string->hash = 0;
@@ -156,7 +164,16 @@ static NOINLINE String *copy_long(Isolate *isolate, const char *bytes, size_t le
 
 String *string_new(Isolate *isolate, const char *bytes, size_t length) {
   if (length > SHORT_STRING_LENGTH) return copy_long(isolate, bytes, length);
-  return new_short(isolate, bytes, length);
+  return new_short(isolate, bytes, length, TEXT_ALONE);
+}
+
+String *string_slice(Isolate *isolate, String *string, size_t start, size_t end) {
+  size_t length = end - start;
+  if (length == string->length) return string;
+  const char *bytes = string_bytes(string) + start;
+  if (length <= SHORT_STRING_LENGTH) return new_short(isolate, bytes, length, TEXT_WITH_MARGIN);
+  bool is_long_rest = end == string->length && length >= LEAST_VIEW_LENGTH;
+  return is_long_rest ? string_rest(isolate, string, length) : copy_long(isolate, bytes, length);
 }
 
 // Every entry was made from a C string, so none has a zero byte inside.
@@ -180,32 +197,70 @@ String *string_from_number(Isolate *isolate, Value number) {
 
 // ---- Joining ----
 
+// Writing a number is slow, so the first few of a long concatenation are written only once.
+typedef struct WrittenNumbers {
+  size_t count;
+  size_t lengths[4];
+  char texts[4][NUMBER_TEXT_BYTES];
+} WrittenNumbers;
+
+// SIZE_MAX if no string can be so long.
+static size_t measure_parts(size_t length, const Value *parts, int count, WrittenNumbers *numbers) {
+  numbers->count = 0;
+  for (int i = 0; i < count; i++) {
+    if (parts[i].tag == TAG_STRING) {
+      length += parts[i].as.string->length;
+    } else if (numbers->count < COUNT_OF(numbers->lengths)) {
+      size_t at = numbers->count++;
+      length += numbers->lengths[at] = write_number(parts[i], numbers->texts[at]);
+    } else {
+      length += write_number(parts[i], (char[NUMBER_TEXT_BYTES]){0});
+    }
+    if (UNLIKELY(length > STRING_LENGTH_LIMIT)) return SIZE_MAX;
+  }
+  return length;
+}
+
+static void write_parts(char *to, const Value *parts, int count, const WrittenNumbers *numbers) {
+  for (size_t used = 0; count > 0; parts++, count--) {
+    if (parts->tag == TAG_STRING) {
+      to = copy_bytes(to, string_bytes(parts->as.string), parts->as.string->length);
+    } else if (used < numbers->count) {
+      to = copy_bytes(to, numbers->texts[used], numbers->lengths[used]);
+      used++;
+    } else {
+      char text[NUMBER_TEXT_BYTES];
+      to = append_bytes(to, text, write_number(*parts, text));
+    }
+  }
+}
+
 // Joins what `joined` already has with the remaining parts, when the result is long.
 static NOINLINE String *concat_long(Isolate *isolate, const char *joined, size_t joined_length,
                                     const Value *parts, int count) {
-  char text[NUMBER_TEXT_BYTES];
-  size_t length = joined_length;
-  for (int i = 0; i < count; i++) {
-    size_t added =
-        parts[i].tag == TAG_STRING ? parts[i].as.string->length : write_number(parts[i], text);
-    if (__builtin_add_overflow(length, added, &length)) return NULL;
+  WrittenNumbers numbers;
+  size_t length = measure_parts(joined_length, parts, count, &numbers);
+  if (length == SIZE_MAX) return NULL;
+  String *first = !joined_length && parts->tag == TAG_STRING ? parts->as.string : NULL;
+  if (first && first->length == length) return first;
+  String *string;
+  char *missing;
+  if (first && first->length >= LEAST_VIEW_LENGTH) {
+    string = string_extend(isolate, first, length, &missing);
+    parts++, count--;
+  } else {
+    string = string_new_long(isolate, length);
+    missing = string ? copy_bytes(string->bytes, joined, joined_length) : NULL;
   }
-  if (count && parts->tag == TAG_STRING && parts->as.string->length == length) {
-    return parts->as.string;
-  }
-  String *string = string_new_long(isolate, length);
-  if (!string) return NULL;
-  char *end = append_bytes(string->bytes, joined, joined_length);
-  for (int i = 0; i < count; i++) {
-    end = parts[i].tag == TAG_STRING
-              ? append_bytes(end, parts[i].as.string->bytes, parts[i].as.string->length)
-              : append_bytes(end, text, write_number(parts[i], text));
-  }
+  if (string) write_parts(missing, parts, count, &numbers);
   return string;
 }
 
 String *string_concat(Isolate *isolate, const Value *parts, int count) {
-  char joined[SHORT_STRING_LENGTH + NUMBER_TEXT_BYTES];
+  enum { MARGIN_BYTES = 8 };
+  char room[MARGIN_BYTES + SHORT_STRING_LENGTH + NUMBER_TEXT_BYTES];
+  memset(room, 0, MARGIN_BYTES);
+  char *joined = room + MARGIN_BYTES;
   size_t length = 0;
   for (int i = 0; i < count; i++) {
     if (parts[i].tag != TAG_STRING) {
@@ -225,7 +280,7 @@ String *string_concat(Isolate *isolate, const Value *parts, int count) {
     }
     length += part->length;
   }
-  return new_short(isolate, joined, length);
+  return new_short(isolate, joined, length, TEXT_WITH_MARGIN);
 }
 
 // Nobody may read through the result, so a wide hash serves, and costs no table. Its top bit keeps

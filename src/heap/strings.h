@@ -15,6 +15,9 @@ String *string_new_long(Isolate *isolate, size_t length) MUST_CHECK;
 
 String *string_from_number(Isolate *isolate, Value number) MUST_CHECK;
 
+// The bytes from offset `start` up to `end`, which may be all of them or none.
+String *string_slice(Isolate *isolate, String *string, size_t start, size_t end) MUST_CHECK;
+
 // Joins strings and numbers. Also NULL if the result's length would overflow.
 String *string_concat(Isolate *isolate, const Value *parts, int count) MUST_CHECK;
 

@@ -17,6 +17,7 @@ void object_release_blocks(Heap *heap, Object *object) {
     table_release_storage(heap, (Table *)object);
     return;
   }
+  if (object->kind == KIND_STRING_VIEW) return string_view_release_copy(heap, (StringView *)object);
   lua_State *L = &((Thread *)object)->state;
   if (L->isolate->current_thread == L) L->isolate->current_thread = NULL;
   *L->thread_link = L->next_thread;

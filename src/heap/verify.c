@@ -19,7 +19,8 @@ static void check_reference(HeapVerifier *verifier, const Object *holder, Value 
                             bool is_carded) {
   if (!tag_is_object(value.tag)) return;
   const Object *object = value.as.object;
-  require(verifier, object->kind == value.tag, "a reference to a freed or reused cell");
+  uint8_t tag = object->kind == KIND_STRING_VIEW ? KIND_STRING : object->kind;
+  require(verifier, tag == value.tag, "a reference to a freed or reused cell");
   if (verifier->heap->phase != PHASE_MARKING && holder->marks & MARK_BARRIER && !is_carded) {
     require(verifier, object->marks & (MARK_OLD | MARK_SHARED), "a store that missed the barrier");
   }
@@ -119,6 +120,19 @@ static void check_object(HeapVerifier *verifier, const Object *object) {
       const String *string = (const String *)object;
       return require(verifier, !string->bytes[string->length], "an unterminated string");
     }
+    case KIND_STRING_VIEW: {
+      const StringView *view = (const StringView *)object;
+      const char *first = (const char *)view->holder;
+      bool is_buffer = view->holder->kind == KIND_STRING_BUFFER;
+      Value holder = value_pointer(is_buffer ? KIND_STRING_BUFFER : TAG_STRING, view->holder);
+      check_reference(verifier, object, holder, false);
+      if (verifier->fault) return;
+      return require(verifier,
+                     view->bytes > first &&
+                         view->bytes + view->length < first + page_of(view->holder)->cell_bytes,
+                     "a view of bytes that its holder lacks");
+    }
+    case KIND_STRING_BUFFER: return;
     case KIND_FREE: break;
   }
   require(verifier, false, "a marked cell of no known kind");

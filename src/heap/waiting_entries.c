@@ -36,6 +36,8 @@ static void *displaced_word(Object *key) {
     case KIND_USERDATA: return &((Userdata *)key)->metatable;
     case KIND_THREAD: return &((Thread *)key)->state.resumer;
     case KIND_STRING:
+    case KIND_STRING_VIEW:
+    case KIND_STRING_BUFFER:
     case KIND_UPVALUE:
     case KIND_FREE: break;
   }

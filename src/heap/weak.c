@@ -83,8 +83,10 @@ bool weak_table_defer(Heap *heap, Table *table) {
   if (table->heap_flags & TABLE_IS_WEAK) return true;
   Value mode = metatable_get(table->metatable, EVENT_MODE);
   if (mode.tag != TAG_STRING) return false;
-  if (strchr(mode.as.string->bytes, 'k')) table->heap_flags |= TABLE_WEAK_KEYS;
-  if (strchr(mode.as.string->bytes, 'v')) table->heap_flags |= TABLE_WEAK_VALUES;
+  const char *letters = string_bytes(mode.as.string);
+  size_t length = strnlen(letters, mode.as.string->length);
+  if (memchr(letters, 'k', length)) table->heap_flags |= TABLE_WEAK_KEYS;
+  if (memchr(letters, 'v', length)) table->heap_flags |= TABLE_WEAK_VALUES;
   if (!(table->heap_flags & TABLE_IS_WEAK)) return false;
   if (!list_push(heap, &heap->weak, &table->object)) heap->weak_overflowed = true;
   // Converging would find all this too, but not a step at a time.
@@ -203,7 +205,7 @@ static void clear_values(Heap *heap, Object *object) {
 
 void weak_tables_clear_values(Heap *heap) { visit_tables(heap, clear_values); }
 
-// All that is left unmarked in the table afterwards is strings, which lead nowhere.
+// All that is left unmarked in the table afterwards is strings, which lead only to their bytes.
 static void finish_table(Heap *heap, Object *object) {
   if (!is_deferred(object)) return;
   Table *table = (Table *)object;

@@ -210,7 +210,7 @@ static int base_print(lua_State *L) {
   for (int number = 1, count = argument_count(L); number <= count; number++, L->top--) {
     const String *text = push_argument_text(L, number);
     if (number > 1) putc('\t', stdout);
-    fwrite(text->bytes, 1, text->length, stdout);
+    fwrite(string_bytes(text), 1, text->length, stdout);
   }
   putc('\n', stdout);
   fflush(stdout);

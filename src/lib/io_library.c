@@ -217,7 +217,7 @@ static int read_with_upvalues(lua_State *L, bool owns_file) {
 
   int result_count = io_read_values(L, handle->f, 2, count);
   if (L->top[-result_count].tag != TAG_NIL) return result_count;
-  if (result_count > 1) library_error(L, "%s", L->top[1 - result_count].as.string->bytes);
+  if (result_count > 1) library_error(L, "%s", lua_tostring(L, 1 - result_count));
   if (owns_file) {
     keep_arguments(L, 1);
     file_release(L);

@@ -161,7 +161,8 @@ int io_write_values(lua_State *L, FILE *stream, int first, int last) {
     const String *string = value.tag == TAG_STRING ? value.as.string : NULL;
     if (!string && !tag_is_number(value.tag)) break;
     size_t length = string ? string->length : number_to_output(value, numeral);
-    is_written = is_written && stream_write(stream, string ? string->bytes : numeral, length);
+    is_written =
+        is_written && stream_write(stream, string ? string_bytes(string) : numeral, length);
   }
   funlockfile(stream);
   if (number <= last) argument_type_error(L, number, "string");

@@ -1,6 +1,7 @@
 #include "lib/library.h"
 
 #include "base/counters.h"
+#include "heap/string_views.h"
 #include "vm/allocation.h"
 #include "vm/stack.h"
 
@@ -55,10 +56,16 @@ double coerce_to_float(lua_State *L, int number) {
 
 String *coerce_to_string(lua_State *L, int number) {
   Value value = argument(L, number);
-  if (!tag_is_number(value.tag)) argument_type_error(L, number, "string");
-  String *string = vm_number_to_string(L, value);
+  if (!tag_is_text(value.tag)) argument_type_error(L, number, "string");
+  String *string = value.tag == TAG_STRING
+                       ? vm_new_string(L, string_bytes(value.as.string), value.as.string->length)
+                       : vm_number_to_string(L, value);
   value_store(&L->base[number - 1], value_string(string));
   return string;
+}
+
+const char *terminate_view(lua_State *L, StringView *view) {
+  return ALLOCATE_OR_THROW(L, string_view_terminate(L->isolate, view));
 }
 
 // ---- Results ----

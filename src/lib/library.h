@@ -78,9 +78,25 @@ static ALWAYS_INLINE double check_float(lua_State *L, int number) {
   return LIKELY(tag_is_number(value.tag)) ? number_to_float(value) : coerce_to_float(L, number);
 }
 
-static ALWAYS_INLINE String *check_string(lua_State *L, int number) {
+// The result may be a view, to be read with string_bytes() or terminated_bytes().
+static ALWAYS_INLINE String *check_string_or_view(lua_State *L, int number) {
   if (LIKELY(argument_is(L, number, TAG_STRING))) return L->base[number - 1].as.string;
   return coerce_to_string(L, number);
+}
+
+// The result is flat: a view is replaced in its slot by a copy. So this is only for an argument
+// that the function reads in full.
+static ALWAYS_INLINE String *check_string(lua_State *L, int number) {
+  bool is_flat =
+      argument_is(L, number, TAG_STRING) && !string_is_view(L->base[number - 1].as.string);
+  return LIKELY(is_flat) ? L->base[number - 1].as.string : coerce_to_string(L, number);
+}
+
+// The bytes of a reachable string, with a zero after them until Lua code next runs. It may throw
+// out of memory.
+const char *terminate_view(lua_State *L, StringView *view);
+static ALWAYS_INLINE const char *terminated_bytes(lua_State *L, String *string) {
+  return string_is_view(string) ? terminate_view(L, (StringView *)string) : string->bytes;
 }
 
 static ALWAYS_INLINE Table *check_table(lua_State *L, int number) {
@@ -150,6 +166,12 @@ static ALWAYS_INLINE Value string_value(lua_State *L, const char *bytes, size_t 
   if (length > 1) return value_string(vm_new_string(L, bytes, length));
   return value_string(length ? runtime.strings.single_bytes[(uint8_t)bytes[0]]
                              : runtime.strings.empty);
+}
+
+// The bytes of a reachable string from offset `start` up to `end`.
+static ALWAYS_INLINE Value slice_value(lua_State *L, String *string, size_t start, size_t end) {
+  if (end - start != 1) return value_string(vm_slice_string(L, string, start, end));
+  return value_string(runtime.strings.single_bytes[(uint8_t)string_bytes(string)[start]]);
 }
 
 static ALWAYS_INLINE int return_bytes(lua_State *L, const char *bytes, size_t length) {

@@ -89,8 +89,9 @@ typedef struct Match {
 } Match;
 
 // Finds the first match that starts at or after `from` and does not end at `refused_end`, which
-// may be NULL. Throws for a malformed or too complex pattern; otherwise it leaves `L` alone.
-bool pattern_search(lua_State *L, const Pattern *pattern, const String *subject, const char *from,
+// may be NULL. A zero follows the subject. Throws for a malformed or too complex pattern; otherwise
+// it leaves `L` alone.
+bool pattern_search(lua_State *L, const Pattern *pattern, const Span *subject, const char *from,
                     const char *refused_end, Match *match);
 
 // The first place from `from` up to `end` where `text` stands, or NULL.

@@ -61,8 +61,8 @@ static const char *balanced_end(const char *pair, const char *at, const char *en
   return NULL;
 }
 
-static bool is_frontier(const Item *item, const String *subject, const char *at) {
-  char before = at == subject->bytes ? '\0' : at[-1];
+static bool is_frontier(const Item *item, const Span *subject, const char *at) {
+  char before = at == subject->start ? '\0' : at[-1];
   bool was_inside = before ? byte_set_has(&item->set, before) : item->takes_zero;
   return !was_inside && (*at ? byte_set_has(&item->set, *at) : item->takes_zero);
 }
@@ -111,9 +111,9 @@ static ALWAYS_INLINE size_t choose_again(Choice *choices, size_t count, const ch
 }
 
 // The end of the match that starts exactly at `at`, or NULL.
-static ALWAYS_INLINE const char *match_at(lua_State *L, const Pattern *pattern,
-                                          const String *subject, const char *at, Span *captures) {
-  const char *end = subject->bytes + subject->length;
+static ALWAYS_INLINE const char *match_at(lua_State *L, const Pattern *pattern, const Span *subject,
+                                          const char *at, Span *captures) {
+  const char *end = subject->end;
   Choice choices[PATTERN_NESTING_LIMIT];
   size_t choice_count = 0;
 
@@ -197,9 +197,9 @@ static ALWAYS_INLINE const char *next_start(const Pattern *pattern, const char *
   return text_search(from, end, pattern->source + first->offset, first->length);
 }
 
-static NOINLINE bool search_items(lua_State *L, const Pattern *pattern, const String *subject,
+static NOINLINE bool search_items(lua_State *L, const Pattern *pattern, const Span *subject,
                                   const char *from, const char *refused_end, Match *match) {
-  const char *end = subject->bytes + subject->length;
+  const char *end = subject->end;
   for (;; from++) {
     if (!pattern->is_anchored && !(from = next_start(pattern, from, end))) return false;
     const char *match_end = match_at(L, pattern, subject, from, match->captures);
@@ -217,9 +217,9 @@ static NOINLINE bool search_items(lua_State *L, const Pattern *pattern, const St
 
 // Searches for a pattern that `is_one_class`. Its match is never empty, so it cannot end where the
 // one before it did, and `refused_end` need not be tested.
-static ALWAYS_INLINE bool search_class(const Item *item, const String *subject, const char *from,
+static ALWAYS_INLINE bool search_class(const Item *item, const Span *subject, const char *from,
                                        Match *match) {
-  const char *end = subject->bytes + subject->length;
+  const char *end = subject->end;
   for (; !byte_set_has(&item->set, *from); from++) {
     if (*from != '\0') continue;
     if (from == end) return false;
@@ -229,7 +229,7 @@ static ALWAYS_INLINE bool search_class(const Item *item, const String *subject, 
   return true;
 }
 
-bool pattern_search(lua_State *L, const Pattern *pattern, const String *subject, const char *from,
+bool pattern_search(lua_State *L, const Pattern *pattern, const Span *subject, const char *from,
                     const char *refused_end, Match *match) {
   if (pattern->is_one_class) return search_class(pattern->items, subject, from, match);
   return search_items(L, pattern, subject, from, refused_end, match);

@@ -62,7 +62,7 @@ void builder_append_number(StringBuilder *builder, Value number);
 // Appends a string or a number. False for any other value.
 static ALWAYS_INLINE bool builder_append_value(StringBuilder *builder, Value value) {
   if (LIKELY(value.tag == TAG_STRING)) {
-    builder_append(builder, value.as.string->bytes, value.as.string->length);
+    builder_append(builder, string_bytes(value.as.string), value.as.string->length);
   } else if (tag_is_number(value.tag)) {
     builder_append_number(builder, value);
   } else {

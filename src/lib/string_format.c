@@ -181,10 +181,10 @@ static void format_string(StringBuilder *builder, const Directive *directive, in
     return;
   }
   const String *string = push_argument_text(L, number);
-  const char *text = string->bytes;
+  const char *text = string_bytes(string);
   size_t length = string->length;
   if (directive->modifier_count > 0) {
-    check_argument(L, strlen(text) == length, number, "string contains zeros");
+    check_argument(L, !memchr(text, '\0', length), number, "string contains zeros");
     allow_flags(L, directive, FLAG_LEFT | FLAG_PRECISION);
     if (directive->flags & FLAG_PRECISION) length = MINIMUM(length, (size_t)directive->precision);
   }
@@ -229,7 +229,7 @@ static void format_literal(StringBuilder *builder, const Directive *directive, i
     library_error(builder->L, "specifier '%%q' cannot have modifiers");
   Value value = argument(builder->L, number);
   switch (value.tag) {
-    case TAG_STRING: quote_string(builder, value.as.string); break;
+    case TAG_STRING: quote_string(builder, check_string(builder->L, number)); break;
     case TAG_FLOAT: quote_float(builder, value.as.number); break;
     case TAG_INTEGER:
       // In decimal, the least integer would read back as a float.

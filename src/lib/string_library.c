@@ -6,27 +6,26 @@
 #include "lualib.h"
 
 int builtin_string_len(lua_State *L) {
-  return return_integer(L, (int64_t)check_string(L, 1)->length);
+  return return_integer(L, (int64_t)check_string_or_view(L, 1)->length);
 }
 
 int builtin_string_sub(lua_State *L) {
-  String *string = check_string(L, 1);
+  String *string = check_string_or_view(L, 1);
   size_t start = slice_start(check_integer(L, 2), string->length);
   size_t end = slice_end(optional_integer(L, 3, -1), string->length);
   if (start >= end) return return_value(L, value_string(runtime.strings.empty));
-  if (end - start == string->length) return return_new(L, value_string(string));
-  return return_bytes(L, string->bytes + start, end - start);
+  return return_new(L, slice_value(L, string, start, end));
 }
 
 int builtin_string_byte(lua_State *L) {
-  const String *string = check_string(L, 1);
+  const String *string = check_string_or_view(L, 1);
   int64_t first = optional_integer(L, 2, 1);
   size_t start = slice_start(first, string->length);
   size_t end = slice_end(optional_integer(L, 3, first), string->length);
   if (start >= end) return 0;
   if (end - start > INT32_MAX) library_error(L, "string slice too long");
   reserve_results(L, end - start, "string slice too long");
-  for (size_t i = start; i < end; i++) vm_push(L, value_integer((uint8_t)string->bytes[i]));
+  for (size_t i = start; i < end; i++) vm_push(L, value_integer((uint8_t)string_bytes(string)[i]));
   return (int)(end - start);
 }
 
@@ -54,12 +53,13 @@ int builtin_string_char(lua_State *L) {
     for (; index < end; index++)
 
 static int translate(lua_State *L, const char table[static 256]) {
-  String *string = check_string(L, 1);
+  const String *string = check_string_or_view(L, 1);
+  const char *source = string_bytes(string);
   size_t length = string->length;
   StringBuilder builder;
   builder_start(&builder, L);
   char *bytes = builder_claim(&builder, length);
-  FOR_EACH_BYTE(L, i, length) bytes[i] = table[(uint8_t)string->bytes[i]];
+  FOR_EACH_BYTE(L, i, length) bytes[i] = table[(uint8_t)source[i]];
   return builder_finish(&builder);
 }
 

@@ -169,7 +169,7 @@ static uint64_t load_bits(const PackFormat *layout, Field field, const char *byt
   assert(size > 0);
   if (LIKELY(size <= sizeof(uint64_t))) {
     size_t spare = 8 * (sizeof(uint64_t) - size);
-    uint64_t word = spare ? text_last_word(bytes, size) : text_word(bytes);
+    uint64_t word = spare ? text_last_word(bytes, size, TEXT_ALONE) : text_word(bytes);
     uint64_t leading = layout->is_big_endian ? __builtin_bswap64(word) : word << spare;
     return is_signed ? (uint64_t)((int64_t)leading >> spare) : leading >> spare;
   }
@@ -251,7 +251,7 @@ static Value unpack_field(const PackFormat *layout, Field field, const char **at
   const char *bytes = *at, *after = *at += field.size_bytes;
   if (field.kind == FIELD_FIXED_STRING) return string_value(L, bytes, field.size_bytes);
   if (field.kind == FIELD_TERMINATED_STRING) {
-    size_t length = strlen(bytes);
+    size_t length = strnlen(bytes, (size_t)(end - bytes));
     check_argument(L, bytes + length < end, 2, "unfinished string for format 'z'");
     *at += length + 1;
     return string_value(L, bytes, length);
@@ -270,13 +270,14 @@ static Value unpack_field(const PackFormat *layout, Field field, const char **at
 
 int string_library_unpack(lua_State *L) {
   PackFormat layout = start_layout(L);
-  const String *data = check_string(L, 2);
+  const String *data = check_string_or_view(L, 2);
+  const char *first = string_bytes(data);
   size_t start = slice_start(optional_integer(L, 3, 1), data->length);
   check_argument(L, start <= data->length, 3, "initial position out of string");
-  const char *at = data->bytes + start, *end = data->bytes + data->length;
+  const char *at = first + start, *end = first + data->length;
   int count = 0;
   while (*layout.at) {
-    Field field = read_field(&layout, (size_t)(at - data->bytes));
+    Field field = read_field(&layout, (size_t)(at - first));
     check_argument(L, field.padding_bytes + field.size_bytes <= (size_t)(end - at), 2,
                    "data string too short");
     at += field.padding_bytes + (field.kind == FIELD_PADDING);
@@ -284,5 +285,5 @@ int string_library_unpack(lua_State *L) {
     reserve_results(L, 2, "too many results");
     count += return_value(L, unpack_field(&layout, field, &at, end));
   }
-  return count + return_new(L, value_integer(at - data->bytes + 1));
+  return count + return_new(L, value_integer(at - first + 1));
 }

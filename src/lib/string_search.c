@@ -6,16 +6,20 @@
 // A pattern at work on a subject. Both strings are on the stack or in upvalues.
 typedef struct Search {
   String *subject;
+  Span text;  // its bytes, with a zero after them
   const Pattern *pattern;
   Match match;
 } Search;
 
+static ALWAYS_INLINE void set_text(Search *search, const char *bytes) {
+  search->text = (Span){bytes, bytes + search->subject->length};
+}
+
 // ---- Captures ----
 
 static ALWAYS_INLINE Value span_value(lua_State *L, const Search *search, Span span) {
-  size_t length = (size_t)(span.end - span.start);
-  if (length == search->subject->length) return value_string(search->subject);
-  return string_value(L, span.start, length);
+  const char *first = search->text.start;
+  return slice_value(L, search->subject, (size_t)(span.start - first), (size_t)(span.end - first));
 }
 
 static ALWAYS_INLINE bool is_position(lua_State *L, const Pattern *pattern, int capture) {
@@ -26,7 +30,7 @@ static ALWAYS_INLINE bool is_position(lua_State *L, const Pattern *pattern, int 
 static ALWAYS_INLINE Value capture_value(lua_State *L, const Search *search, int capture) {
   const Span *span = &search->match.captures[capture];
   if (!is_position(L, search->pattern, capture)) return span_value(L, search, *span);
-  return value_integer(span->start - search->subject->bytes + 1);
+  return value_integer(span->start - search->text.start + 1);
 }
 
 static ALWAYS_INLINE int push_captures(lua_State *L, const Search *search) {
@@ -55,31 +59,33 @@ static bool has_magic(const String *source) {
 static ALWAYS_INLINE bool search_once(lua_State *L, Search *search, String *source, size_t start,
                                       PatternScratch *scratch) {
   search->pattern = pattern_find(L, source, scratch);
-  return pattern_search(L, search->pattern, search->subject, search->subject->bytes + start, NULL,
+  set_text(search, terminated_bytes(L, search->subject));
+  return pattern_search(L, search->pattern, &search->text, search->text.start + start, NULL,
                         &search->match);
 }
 
-static ALWAYS_INLINE int push_bounds(lua_State *L, const String *subject, Span span) {
-  vm_push(L, value_integer(span.start - subject->bytes + 1));
-  vm_push(L, value_integer(span.end - subject->bytes));
+static ALWAYS_INLINE int push_bounds(lua_State *L, const char *first, Span span) {
+  vm_push(L, value_integer(span.start - first + 1));
+  vm_push(L, value_integer(span.end - first));
   return 2;
 }
 
 int string_library_find(lua_State *L) {
   Search search;
   PatternScratch scratch;
-  String *subject = search.subject = check_string(L, 1);
+  String *subject = search.subject = check_string_or_view(L, 1);
   String *source = check_string(L, 2);
   size_t start = slice_start(optional_integer(L, 3, 1), subject->length);
   if (start > subject->length) return return_nil(L);
 
   if (tag_is_truthy(argument(L, 4).tag) || !has_magic(source)) {
-    const char *found = text_search(subject->bytes + start, subject->bytes + subject->length,
-                                    source->bytes, source->length);
-    return found ? push_bounds(L, subject, (Span){found, found + source->length}) : return_nil(L);
+    const char *bytes = string_bytes(subject);
+    const char *found =
+        text_search(bytes + start, bytes + subject->length, source->bytes, source->length);
+    return found ? push_bounds(L, bytes, (Span){found, found + source->length}) : return_nil(L);
   }
   if (!search_once(L, &search, source, start, &scratch)) return return_new(L, value_nil());
-  int count = push_bounds(L, subject, search.match.whole);
+  int count = push_bounds(L, search.text.start, search.match.whole);
   count += push_captures(L, &search);
   vm_poll(L);
   return count;
@@ -88,7 +94,7 @@ int string_library_find(lua_State *L) {
 int string_library_match(lua_State *L) {
   Search search;
   PatternScratch scratch;
-  String *subject = search.subject = check_string(L, 1);
+  String *subject = search.subject = check_string_or_view(L, 1);
   String *source = check_string(L, 2);
   size_t start = slice_start(optional_integer(L, 3, 1), subject->length);
   if (start > subject->length || !search_once(L, &search, source, start, &scratch)) {
@@ -114,10 +120,11 @@ static int gmatch_step(lua_State *L) {
   // Here a caret is no anchor, so the shared form of such a pattern would be wrong.
   search.pattern = source->bytes[0] == '^' ? pattern_compile_unshared(L, source, false, &scratch)
                                            : pattern_find(L, source, &scratch);
-  const char *from = subject->bytes + state[GMATCH_OFFSET].as.bits;
+  set_text(&search, terminated_bytes(L, subject));
+  const char *from = search.text.start + state[GMATCH_OFFSET].as.bits;
   const char *last_end = state[GMATCH_HAS_MATCHED].tag == TAG_TRUE ? from : NULL;
-  if (!pattern_search(L, search.pattern, subject, from, last_end, &search.match)) return 0;
-  value_store(&state[GMATCH_OFFSET], value_integer(search.match.whole.end - subject->bytes));
+  if (!pattern_search(L, search.pattern, &search.text, from, last_end, &search.match)) return 0;
+  value_store(&state[GMATCH_OFFSET], value_integer(search.match.whole.end - search.text.start));
   value_store(&state[GMATCH_HAS_MATCHED], value_boolean(true));
   int count = push_captures_or_whole(L, &search);
   vm_poll(L);
@@ -125,7 +132,7 @@ static int gmatch_step(lua_State *L) {
 }
 
 int string_library_gmatch(lua_State *L) {
-  size_t length = check_string(L, 1)->length;
+  size_t length = check_string_or_view(L, 1)->length;
   check_string(L, 2);
   size_t start = slice_start(optional_integer(L, 3, 1), length);
   keep_arguments(L, 2);
@@ -209,25 +216,29 @@ static NOINLINE const Pattern *find_lasting_pattern(lua_State *L, String *source
 
 int string_library_gsub(lua_State *L) {
   Search search;
-  String *subject = search.subject = check_string(L, 1);
+  String *subject = search.subject = check_string_or_view(L, 1);
   String *source = check_string(L, 2);
   int64_t limit = optional_integer(L, 4, INT64_MAX);
   Value replacer = argument(L, 3);
-  if (tag_is_number(replacer.tag)) replacer = value_string(check_string(L, 3));
+  if (tag_is_text(replacer.tag)) replacer = value_string(check_string(L, 3));
   if (replacer.tag != TAG_STRING && replacer.tag != TAG_TABLE && !tag_is_function(replacer.tag)) {
     argument_type_error(L, 3, "string/function/table");
   }
   search.pattern = find_lasting_pattern(L, source);
+  // A replacement may run Lua code, so the zero must be made to stay. Asking for it first makes a
+  // lack of memory an ordinary error.
+  terminated_bytes(L, subject);
+  set_text(&search, vm_string_text(L, subject));
   StringBuilder builder;
   builder_start(&builder, L);
   builder.expected_bytes = subject->length + subject->length / 8;
 
   // Text is copied only up to the latest replacement, so a subject with none is never copied.
-  const char *from = subject->bytes, *uncopied = from;
+  const char *from = search.text.start, *uncopied = from;
   bool is_changed = false;
   int64_t count = 0;
-  while (count < limit &&
-         pattern_search(L, search.pattern, subject, from, count ? from : NULL, &search.match)) {
+  while (count < limit && pattern_search(L, search.pattern, &search.text, from, count ? from : NULL,
+                                         &search.match)) {
     count++;
     from = search.match.whole.end;
     bool is_template = replacer.tag == TAG_STRING;
@@ -248,7 +259,7 @@ int string_library_gsub(lua_State *L) {
   }
 
   if (is_changed) {
-    append_span(&builder, (Span){uncopied, subject->bytes + subject->length});
+    append_span(&builder, (Span){uncopied, search.text.end});
     builder_finish(&builder);
   } else {
     return_new(L, value_string(subject));

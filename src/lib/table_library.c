@@ -124,7 +124,7 @@ static bool concat_strings(StringBuilder *builder, const Payload *cells, size_t 
   }
   char *at = builder_claim(builder, length - separator->length);
   for (size_t i = first;; limits_check(builder->L)) {
-    at = copy_bytes(at, cells[i].string->bytes, cells[i].string->length);
+    at = copy_bytes(at, string_bytes(cells[i].string), cells[i].string->length);
     if (++i == end) return true;
     if (separator->length) at = copy_bytes(at, separator->bytes, separator->length);
   }

@@ -98,14 +98,9 @@ static bool string_less(const SortContext *comparison, Payload a, Payload b) {
   return vm_compare_strings(a.string, b.string) < 0;
 }
 
-// Every string has eight bytes to read, padded with zeros, and they settle most comparisons.
 static ALWAYS_INLINE bool bytes_less(const SortContext *comparison, Payload a, Payload b) {
   (void)comparison;
-  const String *left = a.string, *right = b.string;
-  uint64_t left_word = text_word(left->bytes), right_word = text_word(right->bytes);
-  if (left_word != right_word) return __builtin_bswap64(left_word) < __builtin_bswap64(right_word);
-  int order = memcmp(left->bytes, right->bytes, MINIMUM(left->length, right->length));
-  return order ? order < 0 : left->length < right->length;
+  return string_order(a.string, b.string) < 0;
 }
 
 static NOINLINE bool sort_in_place(lua_State *L, Value sequence, size_t count) {

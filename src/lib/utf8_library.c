@@ -64,7 +64,8 @@ static int utf8_char(lua_State *L) {
 }
 
 static int utf8_len(lua_State *L) {
-  const String *string = check_string(L, 1);
+  String *string = check_string_or_view(L, 1);
+  const char *bytes = terminated_bytes(L, string);
   int64_t length = (int64_t)string->length;
   int64_t at = optional_position(L, 2, 1, string) - 1;
   int64_t end = optional_position(L, 3, -1, string);
@@ -74,7 +75,7 @@ static int utf8_len(lua_State *L) {
   int64_t count = 0;
   for (uint32_t code; at < end; count++) {
     limits_check_at_step(L, (size_t)count);
-    int size = decode(string->bytes + at, is_lax, &code);
+    int size = decode(bytes + at, is_lax, &code);
     if (size == 0) {
       vm_push(L, value_nil());
       return 1 + return_integer(L, at + 1);
@@ -85,7 +86,8 @@ static int utf8_len(lua_State *L) {
 }
 
 static int utf8_codepoint(lua_State *L) {
-  const String *string = check_string(L, 1);
+  String *string = check_string_or_view(L, 1);
+  const char *bytes = terminated_bytes(L, string);
   int64_t at = optional_position(L, 2, 1, string) - 1;
   int64_t end = optional_position(L, 3, at + 1, string);
   bool is_lax = tag_is_truthy(argument(L, 4).tag);
@@ -95,7 +97,7 @@ static int utf8_codepoint(lua_State *L) {
   if (at < end) reserve_results(L, (size_t)(end - at), "string slice too long");
   int count = 0;
   for (uint32_t code; at < end; count += return_integer(L, code)) {
-    int size = decode(string->bytes + at, is_lax, &code);
+    int size = decode(bytes + at, is_lax, &code);
     if (size == 0) library_error(L, INVALID_CODE);
     at += size;
   }
@@ -103,8 +105,8 @@ static int utf8_codepoint(lua_State *L) {
 }
 
 static int utf8_offset(lua_State *L) {
-  const String *string = check_string(L, 1);
-  const char *bytes = string->bytes;
+  String *string = check_string_or_view(L, 1);
+  const char *bytes = terminated_bytes(L, string);
   int64_t length = (int64_t)string->length;
   int64_t n = check_integer(L, 2);
   int64_t at = optional_position(L, 3, n < 0 ? length + 1 : 1, string) - 1;
@@ -128,15 +130,15 @@ static int utf8_offset(lua_State *L) {
 // The control value is the position of the previous character, counted from 1. As an offset from 0
 // that is just past its first byte, so the search for the next one starts there.
 static ALWAYS_INLINE int step_codes(lua_State *L, bool is_lax) {
-  const String *string = check_string(L, 1);
+  String *string = check_string_or_view(L, 1);
+  const char *bytes = terminated_bytes(L, string);
   uint64_t at =
       argument_is(L, 2, TAG_INTEGER) ? argument(L, 2).as.bits : (uint64_t)lua_tointeger(L, 2);
-  while (at < string->length && is_continuation(string->bytes[at])) at++;
+  while (at < string->length && is_continuation(bytes[at])) at++;
   if (at >= string->length) return 0;
   uint32_t code;
-  int size = decode(string->bytes + at, is_lax, &code);
-  if (size == 0 || is_continuation(string->bytes[at + (size_t)size]))
-    library_error(L, INVALID_CODE);
+  int size = decode(bytes + at, is_lax, &code);
+  if (size == 0 || is_continuation(bytes[at + (size_t)size])) library_error(L, INVALID_CODE);
   vm_push(L, value_integer((int64_t)at + 1));
   return 1 + return_integer(L, code);
 }
@@ -145,8 +147,8 @@ static int step_strict_codes(lua_State *L) { return step_codes(L, false); }
 static int step_lax_codes(lua_State *L) { return step_codes(L, true); }
 
 static int utf8_codes(lua_State *L) {
-  String *string = check_string(L, 1);
-  check_argument(L, !is_continuation(string->bytes[0]), 1, INVALID_CODE);
+  String *string = check_string_or_view(L, 1);
+  check_argument(L, !is_continuation(string_bytes(string)[0]), 1, INVALID_CODE);
   vm_push(L,
           value_c_function(tag_is_truthy(argument(L, 2).tag) ? step_lax_codes : step_strict_codes));
   vm_push(L, value_string(string));

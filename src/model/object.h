@@ -9,8 +9,9 @@
 
 #include "model/value.h"
 
-// An object that a value can refer to has that value's tag as its kind. Code that walks objects
-// switches on this type with no default, so the C compiler lists every walk that a new kind needs.
+// An object that a value can refer to has that value's tag as its kind, unless it is a view. Code
+// that walks objects switches on this type with no default, so the C compiler lists every walk that
+// a new kind needs.
 typedef enum {
   KIND_STRING = TAG_STRING,
   KIND_TABLE = TAG_TABLE,
@@ -19,7 +20,9 @@ typedef enum {
   KIND_USERDATA = TAG_USERDATA,
   KIND_THREAD = TAG_THREAD,
   KIND_UPVALUE = TAG_UNRESOLVED + 1,
-  KIND_FREE,  // a cell that holds no object
+  KIND_STRING_VIEW,    // a string whose bytes are elsewhere; see string.h
+  KIND_STRING_BUFFER,  // where they may be; see heap/string_views.c
+  KIND_FREE,           // a cell that holds no object
 } ObjectKind;
 
 // The bits of `marks`, which barriers, marking and sweeping test for every object. A new object has
@@ -32,6 +35,7 @@ enum {
   MARK_AGED = 1 << 4,        // it is young, and has survived one collection
   MARK_OLD = 1 << 5,         // only a major collection can free it
   MARK_HAS_BLOCKS = 1 << 6,  // freeing it takes more than its cell
+  MARK_APPENDED = 1 << 7,    // it is a string that seems to be growing; see heap/string_views.c
 };
 
 // The bits of `rare_marks`, which few objects have. Allocating and sweeping never write them, so
@@ -40,6 +44,8 @@ enum {
   RARE_MARK_WATCHED = 1 << 0,  // it has a finalizer that has not been called
   RARE_MARK_PENDING = 1 << 1,  // it has been reached, but the gray list had no room for it
   RARE_MARK_AWAITED = 1 << 2,  // see heap/waiting_entries.c
+  RARE_MARK_EXPOSED =
+      1 << 3,  // it is a string that stands for its equals; see heap/exposed_strings.h
 };
 
 enum { PAGE_OFFSET_BITS = 12 };

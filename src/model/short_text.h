@@ -17,9 +17,28 @@ static ALWAYS_INLINE uint64_t text_word(const char *bytes) {
   return word;
 }
 
-// The bytes after the last whole word. Reads nothing outside the text.
-static ALWAYS_INLINE uint64_t text_last_word(const char *bytes, size_t length) {
-  if (length >= 8) return text_word(bytes + length - 8) >> 8 >> (56 - length % 8 * 8);
+// Negative, zero or positive, in the order of the bytes. Every string has eight to read, padded
+// with zeros, and they settle most comparisons.
+static ALWAYS_INLINE int string_order(const String *a, const String *b) {
+  const char *a_bytes = string_bytes(a), *b_bytes = string_bytes(b);
+  uint64_t a_word = __builtin_bswap64(text_word(a_bytes)),
+           b_word = __builtin_bswap64(text_word(b_bytes));
+  if (a_word != b_word) return a_word < b_word ? -1 : 1;
+  int order = memcmp(a_bytes, b_bytes, MINIMUM(a->length, b->length));
+  return order ? order : (a->length > b->length) - (a->length < b->length);
+}
+
+// What may be read to load a text. Words of any length in turn make the tests for the shortest hard
+// to predict, and a text with a margin needs none.
+typedef enum {
+  TEXT_ALONE,
+  TEXT_WITH_MARGIN,  // also the eight bytes before it, as in any String
+} TextExtent;
+
+// The bytes after the last whole word.
+static ALWAYS_INLINE uint64_t text_last_word(const char *bytes, size_t length, TextExtent extent) {
+  if (extent == TEXT_WITH_MARGIN || length >= 8)
+    return text_word(bytes + length - 8) >> 8 >> (56 - length % 8 * 8);
   if (length >= 4) {
     uint32_t low, high;
     memcpy(&low, bytes, sizeof low);
@@ -40,13 +59,13 @@ static ALWAYS_INLINE uint64_t text_mix(uint64_t bits) {
 
 // Returns the hash, which is never zero.
 static ALWAYS_INLINE uint32_t short_text_load(ShortText *text, const char *bytes, size_t length,
-                                              uint64_t seed) {
+                                              TextExtent extent, uint64_t seed) {
   uint64_t state = seed;
   for (size_t i = 0; i < length / 8; i++) {
     state = text_mix(state ^ (text->words[i] = text_word(bytes + 8 * i)));
   }
   // The top byte of the last word is always padding, so the length can go there.
-  uint64_t last = text->words[length / 8] = text_last_word(bytes, length);
+  uint64_t last = text->words[length / 8] = text_last_word(bytes, length, extent);
   state = text_mix(state ^ last ^ (uint64_t)length << 56);
   uint32_t hash = (uint32_t)(state ^ state >> 32);
   return hash ? hash : 1;

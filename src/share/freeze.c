@@ -120,7 +120,7 @@ static String *copy_string(Freezer *f, Zone *holder, String *source, const PathS
   copy = (String *)*memo(f, source, COPY_OF_OBJECT);
   if (copy && zone_holding(&copy->object) == zone) return copy;
   void *memory = allocate(f, zone, shared_string_size_bytes(source->length));
-  copy = shared_string_place(memory, next_prefix(f, zone), source->bytes, source->length);
+  copy = shared_string_place(memory, next_prefix(f, zone), string_bytes(source), source->length);
   add_found(f, &source->object, &copy->object, place);
   *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
   return copy;
@@ -202,7 +202,9 @@ static void *start_object(Freezer *f, Value value, const PathStep *place) {
     case KIND_USERDATA: return copy_handle(f, value.as.userdata, place);
     case KIND_C_CLOSURE: refuse(f, place, "is a C function with upvalues");
     case KIND_THREAD: refuse(f, place, "is a thread");
-    case KIND_STRING:   // see copy_string()
+    case KIND_STRING:  // see copy_string()
+    case KIND_STRING_VIEW:
+    case KIND_STRING_BUFFER:
     case KIND_UPVALUE:  // see copy_upvalue()
     case KIND_FREE: break;
   }

@@ -54,7 +54,9 @@ static void *make_empty(Isolate *isolate, const Object *source) {
     case KIND_USERDATA:
       return heap_allocate(isolate, TAG_USERDATA, sizeof(Userdata) + sizeof(Owner *));
     case KIND_UPVALUE: return heap_allocate(isolate, KIND_UPVALUE, sizeof(Upvalue));
-    case KIND_C_CLOSURE:  // freezing refuses these
+    case KIND_STRING_VIEW:  // freezing makes every string flat
+    case KIND_STRING_BUFFER:
+    case KIND_C_CLOSURE:  // and it refuses these
     case KIND_THREAD:
     case KIND_FREE: break;
   }

@@ -12,15 +12,16 @@ _Static_assert((SHOWN_STEP_COUNT + 2) * STEP_TEXT_BYTES <= PLACE_TEXT_BYTES, "ev
 
 static bool is_name(const String *string) {
   static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
-  bool starts_with_digit = string->bytes[0] >= '0' && string->bytes[0] <= '9';
-  return string->length && !starts_with_digit && strspn(string->bytes, letters) == string->length;
+  const char *bytes = string_bytes(string);
+  bool starts_with_digit = bytes[0] >= '0' && bytes[0] <= '9';
+  return string->length && !starts_with_digit && strspn(bytes, letters) >= string->length;
 }
 
 #define WRITE(...) (at + snprintf(at, STEP_TEXT_BYTES, __VA_ARGS__))
 
 static char *describe_field(Value key, char *at) {
   if (key.tag == TAG_STRING) {
-    const char *bytes = key.as.string->bytes;
+    const char *bytes = string_bytes(key.as.string);
     return is_name(key.as.string) ? WRITE(".%.*s", SHOWN_NAME_LENGTH, bytes)
                                   : WRITE("[\"%.*s\"]", SHOWN_NAME_LENGTH, bytes);
   }

@@ -4,7 +4,9 @@
 
 #include "base/counters.h"
 #include "heap/collector.h"
+#include "heap/string_views.h"
 #include "heap/strings.h"
+#include "vm/limits.h"
 
 void vm_collect_in_emergency(lua_State *L) {
   READING(L->isolate);
@@ -16,6 +18,23 @@ void vm_collect_in_emergency(lua_State *L) {
 
 String *vm_new_string(lua_State *L, const char *bytes, size_t length) {
   return ALLOCATE_OR_THROW(L, string_new(L->isolate, bytes, length));
+}
+
+String *vm_slice_string(lua_State *L, String *string, size_t start, size_t end) {
+  return ALLOCATE_OR_THROW(L, string_slice(L->isolate, string, start, end));
+}
+
+// A program could hand C one such view after another, so the overdraft must end somewhere. If even
+// the C library has no memory, the caller gets the bytes as they are. Their buffer ends in a zero,
+// so it is safe to read them for the moment that the call has left.
+const char *vm_view_text(lua_State *L, StringView *view) {
+  Isolate *isolate = L->isolate;
+  const char *text = ALLOCATE_OR_FAIL(L, string_view_seal(isolate, view));
+  if (LIKELY(text != NULL)) return text;
+  heap_take_refusal(isolate);
+  text = string_view_overdraw(isolate, view);
+  if (!text || string_views_are_deep_in_overdraft(isolate)) limits_stop_for_memory(isolate);
+  return text ? text : view->bytes;
 }
 
 String *vm_new_long_string(lua_State *L, size_t length) {

@@ -16,7 +16,7 @@
 static void warn_of_failure(lua_State *L, Value error) {
   Isolate *isolate = L->isolate;
   const char *text =
-      error.tag == TAG_STRING ? error.as.string->bytes : "error object is not a string";
+      error.tag == TAG_STRING ? vm_string_text(L, error.as.string) : "error object is not a string";
   const char *pieces[] = {"error in ", "__gc", " (", text, ")"};
   reader_stop(isolate);
   for (size_t i = 0; i < COUNT_OF(pieces) && isolate->host.warn; i++) {

@@ -77,6 +77,12 @@ static bool stop(lua_State *L, int64_t reason, Counter counter) {
   return true;
 }
 
+void limits_stop_for_memory(Isolate *isolate) {
+  lua_State *L = isolate->current_thread;
+  if (L && L->c_depth && !limits_have_stopped(L))
+    stop(L, CALL_IS_OUT_OF_MEMORY, COUNTER_LIMITS_MEMORY);
+}
+
 bool limits_look(Isolate *isolate) {
   lua_State *L = isolate->current_thread;
   // When the host uses the API outside any call, there is nothing to stop. The interrupts stay
@@ -125,6 +131,12 @@ static void show_to_host_handler(lua_State *L, Value message) {
 }
 
 void limits_throw(lua_State *L) {
+  if (L->call_start == CALL_IS_OUT_OF_MEMORY) {
+    bool has_limit = heap_limit_bytes(L->isolate);
+    vm_push(L, value_string(has_limit ? runtime.strings.over_memory_limit
+                                      : runtime.strings.out_of_memory));
+    error_propagate(L, LUA_ERRMEM);
+  }
   bool is_interrupted = L->call_start == CALL_IS_INTERRUPTED;
   Value message =
       value_string(is_interrupted ? runtime.strings.interrupted : runtime.strings.out_of_time);

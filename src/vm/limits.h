@@ -12,7 +12,12 @@
 
 // What a thread's `call_start` holds in place of a time. The first look at the clock replaces
 // CALL_IS_NEW.
-enum { CALL_IS_NEW = 0, CALL_IS_OUT_OF_TIME = -1, CALL_IS_INTERRUPTED = -2 };
+enum {
+  CALL_IS_NEW = 0,
+  CALL_IS_OUT_OF_TIME = -1,
+  CALL_IS_INTERRUPTED = -2,
+  CALL_IS_OUT_OF_MEMORY = -3
+};
 
 // Zero for no limit. Calls that are under way start afresh.
 void limits_set_time(Isolate *isolate, double seconds);
@@ -20,6 +25,9 @@ void limits_set_time(Isolate *isolate, double seconds);
 // Asks for the calls under way, or else the next, to stop; or withdraws that. Any thread or signal
 // handler may call it.
 void limits_request_stop(Isolate *isolate, bool is_wanted);
+
+// Stops the call under way, if any, for using memory that it could not be refused.
+void limits_stop_for_memory(Isolate *isolate);
 
 static ALWAYS_INLINE void limits_restart(lua_State *L) { L->call_start = CALL_IS_NEW; }
 

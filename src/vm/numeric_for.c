@@ -13,7 +13,7 @@ static ALWAYS_INLINE Value control_number(lua_State *L, Feedback *site, const Va
   record_flags(site, SEEN_GENERIC);
   Value number = vm_to_number(*operand);
   if (number.tag != TAG_NIL) return number;
-  vm_error(L, "bad 'for' %s (number expected, got %s)", role, value_type_name(*operand));
+  vm_error(L, "bad 'for' %s (number expected, got %s)", role, value_type_name(L, *operand));
 }
 
 static NORETURN void refuse_zero_step(lua_State *L, Feedback *site) {

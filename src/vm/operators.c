@@ -5,6 +5,7 @@
 #include "base/number_text.h"
 #include "heap/types.h"
 #include "model/arithmetic.h"
+#include "platform/locales.h"
 #include "vm/allocation.h"
 #include "vm/stack.h"
 #include "vm/type_errors.h"
@@ -26,20 +27,36 @@ bool vm_raw_equal(Value a, Value b) {
 Value vm_to_number(Value value) {
   if (tag_is_number(value.tag)) return value;
   if (value.tag != TAG_STRING) return value_nil();
-  Numeral numeral = numeral_parse(value.as.string->bytes, value.as.string->length);
+  const char *text = string_borrow_text(value.as.string);
+  if (UNLIKELY(!text)) return value_nil();
+  Numeral numeral = numeral_parse(text, value.as.string->length);
+  string_return_text(value.as.string, text);
   if (numeral.kind == NUMERAL_INTEGER) return value_integer(numeral.integer);
   return numeral.kind == NUMERAL_FLOAT ? value_float(numeral.number) : value_nil();
 }
 
-// strcoll() stops at a zero byte, so the strings are compared one zero-terminated run at a time.
-int vm_compare_strings(const String *a, const String *b) {
+// strcoll() stops at a zero byte, so the texts are compared one zero-terminated run at a time.
+static int collate(const char *a, size_t a_length, const char *b, size_t b_length) {
   for (size_t in_a = 0, in_b = 0;;) {
-    int order = strcoll(a->bytes + in_a, b->bytes + in_b);
+    int order = strcoll(a + in_a, b + in_b);
     if (order != 0) return order;
-    in_a += strlen(a->bytes + in_a) + 1;
-    in_b += strlen(b->bytes + in_b) + 1;
-    if (in_a > a->length || in_b > b->length) return (in_b > b->length) - (in_a > a->length);
+    in_a += strlen(a + in_a) + 1;
+    in_b += strlen(b + in_b) + 1;
+    if (in_a > a_length || in_b > b_length) return (in_b > b_length) - (in_a > a_length);
   }
+}
+
+// This cannot fail, so if the C library has no memory to terminate a view, the bytes decide.
+static NOINLINE int compare_in_locale(const String *a, const String *b) {
+  const char *a_text = string_borrow_text(a), *b_text = string_borrow_text(b);
+  int order = a_text && b_text ? collate(a_text, a->length, b_text, b->length) : string_order(a, b);
+  string_return_text(a, a_text);
+  string_return_text(b, b_text);
+  return order;
+}
+
+int vm_compare_strings(const String *a, const String *b) {
+  return locale_collates_by_bytes() ? string_order(a, b) : compare_in_locale(a, b);
 }
 
 // ---- Up to the metamethod ----

@@ -5,12 +5,12 @@
 #include "model/arithmetic.h"
 #include "vm/frames.h"
 
-const char *value_type_name(Value value) {
+const char *value_type_name(lua_State *L, Value value) {
   if (value.tag == TAG_TABLE || value.tag == TAG_USERDATA) {
     const Table *metatable =
         value.tag == TAG_TABLE ? value.as.table->metatable : value.as.userdata->metatable;
     Value name = metatable_get(metatable, EVENT_NAME);
-    if (name.tag == TAG_STRING) return name.as.string->bytes;
+    if (name.tag == TAG_STRING) return vm_string_text(L, name.as.string);
   }
   return runtime.strings.type_names[tag_public_type(value.tag)]->bytes;
 }
@@ -30,7 +30,7 @@ static VariableName operand_name(const lua_State *L, const Value *operand) {
 }
 
 void type_error_named(lua_State *L, Value operand, const char *action, VariableName name) {
-  const char *type = value_type_name(operand);
+  const char *type = value_type_name(L, operand);
   if (!name.kind) vm_error(L, "attempt to %s a %s value", action, type);
   vm_error(L, "attempt to %s a %s value (%s '%s')", action, type, name.kind, name.name);
 }
@@ -54,8 +54,8 @@ void type_error_arithmetic(lua_State *L, Arithmetic operation, const Value *a, c
 }
 
 void type_error_order(lua_State *L, Value a, Value b) {
-  const char *left = value_type_name(a);
-  const char *right = value_type_name(b);
+  const char *left = value_type_name(L, a);
+  const char *right = value_type_name(L, b);
   if (strcmp(left, right) == 0) vm_error(L, "attempt to compare two %s values", left);
   vm_error(L, "attempt to compare %s with %s", left, right);
 }

@@ -6,7 +6,7 @@
 #include "vm/vm.h"
 
 // The `__name` of a table or userdata that has one, and otherwise what `type` gives.
-const char *value_type_name(Value value);
+const char *value_type_name(lua_State *L, Value value);
 
 // "attempt to `action` a ... value"
 NORETURN void type_error(lua_State *L, const Value *operand, const char *action);

@@ -93,12 +93,21 @@ static inline void vm_poll(lua_State *L) {
 void vm_collect_in_emergency(lua_State *L);
 
 String *vm_new_string(lua_State *L, const char *bytes, size_t length);
+String *vm_slice_string(lua_State *L, String *string, size_t start, size_t end);
 String *vm_new_long_string(lua_State *L, size_t length);
 String *vm_number_to_string(lua_State *L, Value number);
 String *vm_format(lua_State *L, const char *format, va_list arguments);
 Table *vm_new_table(lua_State *L, uint32_t slot_count, uint32_t array_count);
 void vm_raw_set(lua_State *L, Table *table, Value key, Value value);
 void vm_raw_set_integer(lua_State *L, Table *table, int64_t key, Value value);
+
+// Bytes that end in a zero and stay as they are while the string lives. This never throws. A view
+// that has been appended to needs a copy, for which it may collect as the functions above do; if
+// there is no memory even then, it passes the limit, and in the end stops the call (limits.h).
+const char *vm_view_text(lua_State *L, StringView *view);
+static ALWAYS_INLINE const char *vm_string_text(lua_State *L, String *string) {
+  return string_is_view(string) ? vm_view_text(L, (StringView *)string) : string->bytes;
+}
 
 // ---- Questions; these never throw or allocate ----
 

@@ -383,9 +383,24 @@ static void using_the_state_from_inside_is_caught(void **state) {
   assert_int_equal(host_in_child(run_reentering, *state), 128 + SIGABRT);
 }
 
+// A view is terminated first, which machine code leaves to the VM.
+static void long_strings_arrive_terminated(void **state) {
+  lua_State *L = *state;
+  run_counting(L,
+               "local text = ('x'):rep(2000)\n"
+               "for i = 1, 300 do\n"
+               "  local given = i < 200 and 'short' or text\n"
+               "  text = text .. i\n"
+               "  text = text .. ','\n"
+               "  assert(rest(given) == given:sub(2))\n"
+               "end",
+               300);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       TYPED_TEST(each_type_is_passed_and_returned),
+      TYPED_TEST(long_strings_arrive_terminated),
       TYPED_TEST(a_steady_loop_never_leaves_machine_code),
       TYPED_TEST(a_method_of_a_userdata_follows_its_metatable),
       TYPED_TEST(one_site_calls_many_kinds_of_function),

@@ -89,7 +89,7 @@ kinds.str = {
   { 1, "($str):reverse()" }, { 1, "($short):rep($int % 3)" }, { 2, "tostring($int)" }, { 1, "type($any)" },
   { 1, "('%d:%s'):format($int, $str)" }, { 1, "(($str):match($pattern) or '')" }, { 2, "($bool and $str or $str)" },
   { 1, "(($short):gsub($pattern, '<%0>'))" }, { 1, "(select(3, @triple($num, $holder)))" },
-  { 1, "(box($num) .. $str)", level = 1 },
+  { 1, "(box($num) .. $str)", level = 1 }, { 1, "(grown($short, $bool))" },
 }
 
 kinds.short = { leaves = { { 1, "$text" } }, { 3, "($str):sub(1, 12)" }, { 1, "($str):sub(-48)" } }

@@ -22,6 +22,16 @@ return {
   { 2, "note($any, $num)" },
   { 1, "pause($num)" },
 
+  -- Long strings that share their bytes.
+  { 1, [[
+local ?v, ?w = grown($short), grown($short, true)
+for ?i = 1, 3 do
+  ?w, ?v = ?v, ?v:sub(?i) .. $short
+  note(#?w, ?w:byte(-1), ?v:byte(?i), ?w:sub(?i, ?i), ?w:find('%w+$', -9), ?v:match('^%w*'), ?w < ?v, ?w == ?v)
+  >loop 3 i:index v:str w:str
+end
+>declare v:str w:str]] },
+
   -- More live values than there are registers, across a block and rotated by a loop.
   { 2, [[
 local ?a, ?b, ?c, ?d, ?e, ?f, ?g, ?h = @int + 1, @int * 3, @int - 5, @int ~ 9, tick, tick * 7, - @int, $int

@@ -62,6 +62,16 @@ local function keys_of(t)
   return text
 end]] },
 
+  -- A view of a buffer, which has lost its final zero if it is `outgrown`.
+  { "grown", [[
+local filling = ('lorem 1 '):rep(130)
+local function grown(text, outgrown)
+  local long = filling .. text
+  long = long .. ' 2'
+  long = long .. text
+  return long, outgrown and long .. 'x3'
+end]] },
+
   { "constant", "local function constant(value) return function() return value end end" },
 
   { "caller_line", "local function caller_line() return debug.getinfo(2, 'l').currentline end" },

@@ -218,7 +218,15 @@ static Node *one_byte_string(const Context *c, Node *code) {
 }
 
 static Node *byte_at(const Context *c, Node *string, Node *index) {
-  return node_load(c, (Address){string, index, 0, offsetof(String, bytes), 1}, 0);
+  Join views = {0}, done = {0};
+  path_branch_rarely(c, test_is_view(c, string), &views);
+  path_send_word(c, node_load(c, (Address){string, index, 0, offsetof(String, bytes), 1}, 0),
+                 &done);
+  if (path_resume(c, &views)) {
+    Node *bytes = node_load(c, MEMBER(string, StringView, bytes), 0);
+    path_send_word(c, node_load(c, (Address){bytes, index, 0, 0, 1}, 0), &done);
+  }
+  return path_receive_word(c, &done);
 }
 
 static void inline_string_len(const Context *c, const DirectCall *direct) {

@@ -75,6 +75,14 @@ static inline Node *string_length(const Context *c, Node *string) {
   return node_word(c, (int64_t)c->builder->job->strings.items[string->symbol.index].length);
 }
 
+// A constant is always flat.
+static inline Test test_is_view(const Context *c, Node *string) {
+  bool is_constant = ir_is_symbol(string, SYMBOL_STRING);
+  Node *kind =
+      is_constant ? node_word(c, KIND_STRING) : node_load(c, MEMBER(string, Object, kind), 0);
+  return test_word(c, kind, IF_EQUAL, KIND_STRING_VIEW);
+}
+
 // The metatable that all values of a type share, or 0. `type` is a LUA_T constant.
 static inline Node *metatable_of_type(const Context *c, int type) {
   Node *metatables = node_isolate_field(c, ISOLATE_METATABLES);

@@ -54,6 +54,9 @@ void take_arguments(const Context *c, DirectCall *direct, int limit) {
     Operand value = index < given_count ? slot_get(c, direct->call->slot + 1 + index)
                                         : operand_bare(c, TAG_NIL);
     value = direct->arguments[index] = convert(c, direct, *type, value);
+    // Only the VM can terminate a view.
+    if (*type == C_TEXT || *type == C_SIZED_TEXT)
+      direct_require(c, direct, test_negated(test_is_view(c, value.payload)));
     if (*type == C_USERDATA) require_metatable(c, direct, value.payload, userdata_count++);
   }
 }

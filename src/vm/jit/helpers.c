@@ -82,9 +82,7 @@ static String *helper_concat(Isolate *isolate, const Value *parts, int count) {
 
 static String *helper_string_sub(Isolate *isolate, String *string, int64_t first, int64_t last) {
   size_t start = slice_start(first, string->length), end = slice_end(last, string->length);
-  if (start >= end) return runtime.strings.empty;
-  return end - start == string->length ? string
-                                       : string_new(isolate, string->bytes + start, end - start);
+  return start < end ? string_slice(isolate, string, start, end) : runtime.strings.empty;
 }
 
 static bool helper_string_equal(const String *a, const String *b) { return string_equal(a, b); }

@@ -37,7 +37,9 @@ inlined(function(x) return (math.log(x)) end, 2.5):has "HELPER MATH_LOG"
 
 -- string
 inlined(function(s) return (string.len(s)) end, "text"):has "String.length"
-inlined(function(s, i) return (s:byte(i)) end, "text", 2):has "builtin(STRING_BYTE)":lacks "HELPER"
+inlined(function(s, i) return (s:byte(i)) end, "text", 2):has "builtin(STRING_BYTE)":lacks("HELPER", "StringView.bytes")
+  .all:has "StringView.bytes"
+inlined(function(i) return (("text"):byte(i)) end, 2).all:lacks "StringView.bytes"
 inlined(function(code) return (string.char(code)) end, 65):has "byte_strings":lacks "HELPER"
 inlined(function(s, i) return (s:sub(i, i)) end, "text", 2):has "byte_strings":lacks "HELPER"
 inlined(function(s, i) return (s:sub(i)) end, "text", 2):has "HELPER STRING_SUB"
