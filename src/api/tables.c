@@ -180,7 +180,7 @@ void lua_rawsetp(lua_State *L, int index, const void *pointer) {
 // ---- Metatables and user values ----
 
 int lua_getmetatable(lua_State *L, int index) {
-  Table *metatable = vm_metatable(L->isolate, api_value(L, index));
+  Table *metatable = vm_visible_metatable(L, api_value(L, index));
   if (metatable) api_push(L, value_table(metatable));
   return metatable != NULL;
 }

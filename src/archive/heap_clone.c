@@ -87,12 +87,21 @@ static Value value_of(const Clone *clone, Reference reference) {
 static Table *table_or_null(Value value) { return value.tag == TAG_TABLE ? value.as.table : NULL; }
 static Value table_or_nil(Table *table) { return table ? value_table(table) : value_nil(); }
 
+// Out of memory it gives nil, so the external counts as missing.
+static Value find_metatable(Isolate *isolate, Value owner) {
+  if (metatable_is_stand_in(vm_metatable(isolate, owner)) &&
+      !stand_in_replace(isolate, owner.as.table)) {
+    return value_nil();
+  }
+  return table_or_nil(vm_metatable(isolate, owner));
+}
+
 static Value find_external(const Clone *clone, const HeapNode *node) {
   switch (node->kind) {
     case NODE_REGISTRY: return clone->isolate->registry;
     case NODE_STRING_METATABLE: return table_or_nil(clone->isolate->metatables[LUA_TSTRING]);
     case NODE_FIELD: return raw_field(value_of(clone, node->a), value_of(clone, node->b));
-    default: return table_or_nil(vm_metatable(clone->isolate, value_of(clone, node->a)));
+    default: return find_metatable(clone->isolate, value_of(clone, node->a));
   }
 }
 

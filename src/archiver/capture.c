@@ -9,6 +9,7 @@
 #include "lib/library.h"
 #include "lualib.h"
 #include "model/script.h"
+#include "vm/allocation.h"
 
 typedef enum { HOP_ROOT, HOP_FIELD, HOP_KEY, HOP_METATABLE, HOP_UPVALUE } HopKind;
 
@@ -189,13 +190,14 @@ static void add_word(HeapCapture *capture, uint32_t word) {
   buffer_add(&capture->words, &word, sizeof word);
 }
 
-static void expand_table(HeapCapture *capture, uint32_t index, const Table *table) {
+static void expand_table(HeapCapture *capture, uint32_t index, Table *table) {
   // In an archive key 0 is one of the pairs, and only a dictionary has keys that are not names.
   bool has_only_names = !shape_is_dictionary(table->shape) && table_zero_item(table).tag == TAG_NIL;
   HeapNode node = {has_only_names ? NODE_TABLE : NODE_DICTIONARY, table->array_length, 0,
                    word_count(capture)};
   Hop to_metatable = {.kind = HOP_METATABLE, .from = index};
-  add_word(capture, refer_to_metatable(capture, table->metatable, to_metatable));
+  Table *metatable = vm_visible_metatable(capture->L, value_table(table));
+  add_word(capture, refer_to_metatable(capture, metatable, to_metatable));
   while (node.a && *cell_tag(table->array, node.a - 1) == TAG_NIL) node.a--;
   for (uint32_t i = 0; i < node.a; i++) {
     Hop hop = {HOP_FIELD, index, value_integer((int64_t)i + 1)};
@@ -288,7 +290,7 @@ static void add_changes(HeapCapture *capture, Value table, const Table *baseline
     add_node(capture, node, (Visit){0});
   }
   Value old = table_get(capture->externals->metatables, table);
-  Table *metatable = table.as.table->metatable;
+  Table *metatable = vm_visible_metatable(capture->L, table);
   if (metatable == (old.tag == TAG_TABLE ? old.as.table : NULL)) return;
   HeapNode node = {.kind = NODE_SET_METATABLE, .a = refer(capture, table, (Hop){0})};
   Hop hop = {.kind = HOP_METATABLE, .from = reference_node(node.a)};

@@ -1,6 +1,7 @@
 #include "archiver/externals.h"
 
 #include "lib/library.h"
+#include "vm/allocation.h"
 
 // Unlike Lua's equality it tells 1 from 1.0, and finds a NaN to be itself.
 static bool is_same(Value a, Value b) {
@@ -59,7 +60,7 @@ static void explore(lua_State *L, const Externals *externals, TablePosition posi
   while ((position = table_next(externals->origins, position, external))) {
     Value owner = external[0];
     if (owner.tag != TAG_TABLE && owner.tag != TAG_USERDATA) continue;
-    Table *metatable = vm_metatable(L->isolate, owner);
+    Table *metatable = vm_visible_metatable(L, owner);
     if (metatable) add(L, externals, value_table(metatable), NODE_METATABLE, owner, value_nil());
     if (owner.tag != TAG_TABLE) continue;
     store_copy(L, externals->baselines, owner.as.table);

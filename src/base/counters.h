@@ -75,6 +75,7 @@
   X(TYPES_L1_INSERTS,    "types.l1_inserts",    "entries added to the lookup caches of types") \
   X(TYPES_L2_INSERTS,    "types.l2_inserts",    "lookups that those refused, added to the second cache") \
   X(TYPES_INVALIDATIONS, "types.invalidations", "lookup caches emptied because a type changed") \
+  X(TYPES_STAND_INS,     "types.stand_ins",     "classes given one metatable, to stand in for those of all their objects") \
   X(TYPES_RENEWALS,      "types.renewals",      "types given a fresh L1, because they had gone quiet or theirs had no room") \
   X(LEFT_L1_VERSIONS,    "types.left_l1.versions", "results that L1 refused: the type had changed too often") \
   X(LEFT_L1_FULL,        "types.left_l1.full",  "results that L1 refused: it was full") \

@@ -158,6 +158,7 @@ void heap_close(Isolate *isolate) {
                          &heap->open_upvalues,  &heap->watched,    &heap->finalizable,
                          &heap->doubtful_tables};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_free(heap, lists[i]);
+  interned_close(heap);
   strings_close(heap);
   exposed_strings_close(heap);
   owners_close(heap);

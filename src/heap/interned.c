@@ -18,6 +18,33 @@ InternedSet *heap_interned(Isolate *isolate) { return &isolate->heap->interned; 
 
 // ---- Transitions ----
 
+// A search of the process's table takes several dependent loads, so an isolate that makes many
+// keeps the shapes that it has found lately in a direct-mapped cache. Each is a marked member of
+// its set, because the cache is emptied whenever the marks are taken off.
+enum {
+  SEARCHES_BEFORE_CACHE = 2048,
+  RECENT_TRANSITION_BYTES = RECENT_TRANSITION_COUNT * sizeof(Shape *)
+};
+
+static void forget_transitions(Heap *heap) {
+  if (heap->recent_transitions) memset(heap->recent_transitions, 0, RECENT_TRANSITION_BYTES);
+}
+
+Shape *interned_search_transition(Heap *heap, const Shape *shape, const String *atom) {
+  Shape *next = shape_find_transition(&heap->interned, shape, atom);
+  if (!next) return NULL;
+  if (heap->recent_transitions) return *recent_transition(heap, shape, atom) = next;
+  if (++heap->transition_search_count % SEARCHES_BEFORE_CACHE == 0) {
+    heap->recent_transitions = system_allocate(heap, RECENT_TRANSITION_BYTES);
+    forget_transitions(heap);
+  }
+  return next;
+}
+
+void interned_close(Heap *heap) {
+  system_free(heap, heap->recent_transitions, RECENT_TRANSITION_BYTES);
+}
+
 // The isolate pays for a shape that it has made until its next major collection, which frees the
 // shape if it was only wanted for a moment.
 Shape *heap_add_transition(Isolate *isolate, Shape *shape, const String *atom) {
@@ -41,6 +68,7 @@ Shape *interned_add_rationed_transition(Heap *heap, Shape *shape, const String *
 
 void interned_begin_major(Heap *heap) {
   interned_set_unmark(&heap->interned);
+  forget_transitions(heap);
   heap->last_shape_met = NULL;
   heap->has_run_while_marking = true;
 }

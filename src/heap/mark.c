@@ -8,7 +8,7 @@
 // Marking needs no memory. If the gray list cannot grow, an object gets RARE_MARK_PENDING in place
 // of an entry, and is found later by walking the heap.
 #include "heap/lasting_strings.h"
-#include "heap/storage.h"
+#include "heap/type_record.h"
 #include "model/script.h"
 
 // A major collection scans a long table this many cells at a time, from the last to the first.
@@ -189,6 +189,10 @@ static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_mi
   // Like the metatable, the zero cell is visited whatever the cards say.
   if (UNLIKELY(table_has_zero_cell(table)))
     has_young |= reach_entry(heap, table->array, NULL, table->array_capacity, is_minor);
+  if (UNLIKELY(table_is_type(table)) && !table->shape->is_forwarding) {
+    Table *stand_in = type_of(heap, table)->caches.head.stand_in;
+    has_young |= stand_in && reach(heap, &stand_in->object, is_minor);
+  }
   if (UNLIKELY(table_has_cards(table))) {
     if (is_minor) {
       scan_long_table_minor(heap, table, has_young);

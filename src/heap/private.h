@@ -239,6 +239,8 @@ typedef struct Heap {
   InternedSet interned;
   size_t new_shape_bytes;  // the part of `owner_bytes` which is shapes made since the last major
   const Shape *last_shape_met;
+  Shape **recent_transitions;  // NULL until `transition_search_count` shows that it would pay
+  uint32_t transition_search_count;
   bool has_run_while_marking;  // the major collection under way is not done in one go
 
   struct Types *types;
@@ -382,12 +384,30 @@ void owners_drop_unmet(Heap *heap);
 void owners_close(Heap *heap);
 
 // interned.c
+enum { RECENT_TRANSITION_COUNT = 256 };
+
+static ALWAYS_INLINE Shape **recent_transition(const Heap *heap, const Shape *shape,
+                                               const String *atom) {
+  return &heap->recent_transitions[(atom->hash + shape->id) % RECENT_TRANSITION_COUNT];
+}
+
+Shape *interned_search_transition(Heap *heap, const Shape *shape, const String *atom);
+
+// Like shape_find_transition(), with a look among those that the isolate has used lately.
+static ALWAYS_INLINE Shape *interned_find_transition(Heap *heap, const Shape *shape,
+                                                     const String *atom) {
+  Shape *next = heap->recent_transitions ? *recent_transition(heap, shape, atom) : NULL;
+  if (next && next->parent == shape && next->keys[shape->count].as.string == atom) return next;
+  return interned_search_transition(heap, shape, atom);
+}
+
 // Like heap_add_transition(), unless the name has had its share of shapes.
 Shape *interned_add_rationed_transition(Heap *heap, Shape *shape, const String *atom);
 void interned_begin_major(Heap *heap);
 void interned_meet(Heap *heap, InternedHandle handle);
 void interned_finish_marking(Heap *heap);
 void interned_drop_unmet(Heap *heap);
+void interned_close(Heap *heap);
 
 static ALWAYS_INLINE void interned_meet_shape(Heap *heap, const Shape *shape) {
   if (!shape_id_is_counted(shape->id) || shape == heap->last_shape_met) return;

@@ -76,6 +76,11 @@ static inline bool key_is_object(const Key *key) {
 // sweeping does not look at its shape, which may have been freed with the class.
 static inline bool table_is_type(const Table *table) { return table->flags & TABLE_IS_TYPE; }
 
+static inline void table_start_forwarding(Table *table, const Table *canonical_forwarder) {
+  table->shape = canonical_forwarder->shape;
+  table->flags |= TABLE_IS_TYPE;
+}
+
 static inline void table_stop_forwarding(Table *table) {
   if (LIKELY(!table_is_type(table)) || !table->shape->is_forwarding) return;
   table->shape = runtime.shapes.only_index;

@@ -153,7 +153,7 @@ StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value
 // A name that a program wrote may make one, and so may a metatable key, of which there are few.
 static ALWAYS_INLINE Shape *next_shape(Heap *heap, Shape *shape, String *name, bool is_field) {
   if (!string_atom_id(name) || shape->count >= SHAPE_KEY_LIMIT) return NULL;
-  Shape *next = shape_find_transition(&heap->interned, shape, name);
+  Shape *next = interned_find_transition(heap, shape, name);
   if (next || !(is_field || shape_events_of(name))) return next;
   return interned_add_rationed_transition(heap, shape, name);
 }

@@ -28,8 +28,9 @@ enum {
 };
 
 // In a shared type, any reading isolate may update `l2_names` and `refused_lookups`. The rest is
-// written under LOCK_ZONES. All but the first two fields are atomic.
+// written under LOCK_ZONES. All but the first three fields are atomic.
 typedef struct TypeCaches {
+  TypeHead head;
   Table *table;
   bool is_shared;
   uint8_t versions_used;     // by changes, since it was last renewed
@@ -39,6 +40,7 @@ typedef struct TypeCaches {
   uint64_t l2_names;
   EmptyLookupCache empty_l1;  // its L1 while it has no entries, so a new version needs no memory
 } TypeCaches;
+static_assert(offsetof(TypeCaches, head) == 0, "machine code finds it there");
 
 typedef struct L2Entry {
   uint64_t version;  // 0 in a free entry

@@ -60,6 +60,28 @@ static inline Value index_of(const Table *metatable) {
   return metatable_get(metatable, EVENT_INDEX);
 }
 
+// The table that is the only entry of `metatable`, if that can become a forwarder to it.
+static ALWAYS_INLINE Table *forwarded_holder(const Table *metatable) {
+  const Shape *shape = metatable->shape;
+  bool is_plain = shape->events == EVENT_BIT(EVENT_INDEX) && shape->count == 1 &&
+                  !shape_is_dictionary(shape) && !metatable->metatable &&
+                  !(metatable->object.marks & MARK_HAS_BLOCKS);
+  if (!is_plain || *cell_tag(metatable->slots, 0) != TAG_TABLE) return NULL;
+  Table *holder = metatable->slots[0].table;
+  return holder->flags & TABLE_IS_READ_ONLY ? NULL : holder;
+}
+
+static ALWAYS_INLINE Table *canonical_forwarder_of(const Heap *heap, const Table *holder) {
+  return table_is_type(holder) ? type_of(heap, holder)->canonical_forwarder : NULL;
+}
+
+// Counted in a table's `lookup_count`. Making a type costs about as much as this many walks.
+enum { LOOKUPS_BEFORE_TYPE = 32 };
+
+static inline bool type_is_due(Table *table) {
+  return ++table->lookup_count >= LOOKUPS_BEFORE_TYPE;
+}
+
 // ---- type_chains.c ----
 
 // Makes room in `heap->types`, which may not exist yet, for one more.

@@ -6,9 +6,6 @@
 #include "heap/shared_types.h"
 #include "heap/type_record.h"
 
-// Counted in a table's `lookup_count`. Making a type costs about as much as this many walks.
-enum { LOOKUPS_BEFORE_TYPE = 32 };
-
 static NOINLINE Value walk(const Table *metatable, Value key) {
   for (int depth = 0; depth < CHAIN_LIMIT; depth++) {
     Value index = index_of(metatable);
@@ -70,23 +67,6 @@ static Value walk_and_share(Heap *heap, Table *metatable, String *name) {
   return found;
 }
 
-// The table that is the only entry of `metatable`, if that can become a forwarder to it.
-static ALWAYS_INLINE Table *forwarded_holder(const Table *metatable) {
-  const Shape *shape = metatable->shape;
-  bool is_plain = shape->events == EVENT_BIT(EVENT_INDEX) && shape->count == 1 &&
-                  !shape_is_dictionary(shape) && !metatable->metatable &&
-                  !(metatable->object.marks & MARK_HAS_BLOCKS);
-  if (!is_plain || *cell_tag(metatable->slots, 0) != TAG_TABLE) return NULL;
-  Table *holder = metatable->slots[0].table;
-  return holder->flags & TABLE_IS_READ_ONLY ? NULL : holder;
-}
-
-static ALWAYS_INLINE Table *canonical_forwarder_of(const Heap *heap, const Table *holder) {
-  return table_is_type(holder) ? type_of(heap, holder)->canonical_forwarder : NULL;
-}
-
-static bool is_due(Table *table) { return ++table->lookup_count >= LOOKUPS_BEFORE_TYPE; }
-
 // Counts the lookup toward making types. Returns the linked type that caches it, or NULL.
 static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
   if (table_is_type(metatable)) {
@@ -96,10 +76,10 @@ static Type *caching_type(Heap *heap, Table *metatable, bool keeps_shapes) {
   }
   Table *holder = forwarded_holder(metatable);
   if (holder) {
-    if (is_due(holder)) type_link_forwarders(heap, holder, keeps_shapes);
+    if (type_is_due(holder)) type_link_forwarders(heap, holder, keeps_shapes);
     return NULL;
   }
-  bool is_linked = metatable_may_have(metatable, EVENT_INDEX) && is_due(metatable) &&
+  bool is_linked = metatable_may_have(metatable, EVENT_INDEX) && type_is_due(metatable) &&
                    type_link_chain(heap, metatable, keeps_shapes);
   return is_linked ? type_of(heap, metatable) : NULL;
 }
@@ -120,10 +100,7 @@ static ALWAYS_INLINE Value lookup(Heap *heap, Table *metatable, Value key, bool 
   if (!id) return walk(metatable, key);
   const Table *holder = forwarded_holder(metatable);
   const Table *canonical_forwarder = holder ? canonical_forwarder_of(heap, holder) : NULL;
-  if (canonical_forwarder) {
-    metatable->shape = canonical_forwarder->shape;
-    metatable->flags |= TABLE_IS_TYPE;
-  }
+  if (canonical_forwarder) table_start_forwarding(metatable, canonical_forwarder);
   const LookupEntry *entry =
       lookup_cache_find(LOAD_ACQUIRE(metatable->shape->lookup_cache), key.as.string->hash, id);
   if (entry) return lookup_entry_value(entry);

@@ -15,15 +15,22 @@ static void require(HeapVerifier *verifier, bool holds, const char *fault) {
 }
 
 // `is_carded` says that a minor collection would look at this reference despite the barrier.
-static void check_reference(HeapVerifier *verifier, const Object *holder, Value value,
-                            bool is_carded) {
-  if (!tag_is_object(value.tag)) return;
+static void check_object_reference(HeapVerifier *verifier, const Object *holder, Value value,
+                                   bool is_carded) {
   const Object *object = value.as.object;
   uint8_t tag = object->kind == KIND_STRING_VIEW ? KIND_STRING : object->kind;
   require(verifier, tag == value.tag, "a reference to a freed or reused cell");
   if (verifier->heap->phase != PHASE_MARKING && holder->marks & MARK_BARRIER && !is_carded) {
     require(verifier, object->marks & (MARK_OLD | MARK_SHARED), "a store that missed the barrier");
   }
+}
+
+static void check_reference(HeapVerifier *verifier, const Object *holder, Value value,
+                            bool is_carded) {
+  if (!tag_is_object(value.tag)) return;
+  check_object_reference(verifier, holder, value, is_carded);
+  require(verifier, value.tag != TAG_TABLE || !(value.as.table->flags & TABLE_IS_STAND_IN),
+          "a value that refers to a stand-in");
 }
 
 static void check_values(HeapVerifier *verifier, const Object *holder, const Value *values,
@@ -67,8 +74,15 @@ static void check_table(HeapVerifier *verifier, const Table *table) {
     require(verifier, holder_of_cache.as.bits == table->slots[0].bits,
             "a forwarder whose __index changed unnoticed");
   }
+  Table *stand_in =
+      table_is_type(table) ? type_of(verifier->heap, table)->caches.head.stand_in : NULL;
+  if (stand_in) {
+    check_object_reference(verifier, holder, value_table(stand_in), is_carded(table, NULL, 0));
+    require(verifier, index_of(stand_in).as.table == table, "a stand-in that has been changed");
+  }
   if (table->metatable) {
-    check_reference(verifier, holder, value_table(table->metatable), is_carded(table, NULL, 0));
+    check_object_reference(verifier, holder, value_table(table->metatable),
+                           is_carded(table, NULL, 0));
   }
   check_reference(verifier, holder, table_zero_item(table), is_carded(table, NULL, 0));
   for (size_t i = 0; i < table->array_length; i++) {

@@ -107,6 +107,7 @@ enum {
   X(FIND_SLOT,       WORD,  (POINTER, POINTER), IR_COMPOSITE, "(shape, string): its slot or SLOT_ABSENT; tries `likely_slot` first") \
   X(FIND_KEY,        WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(shape, payload, tag): the same for a key that is compared by its bits") \
   X(LOOKUP,          WORD,  (POINTER, WORD), IR_COMPOSITE, "(metatable, atom): a LookupEntry, which must be read at once") \
+  X(STAND_IN,        WORD,  (POINTER, WORD), IR_COMPOSITE, "(payload, tag): a metatable with that value as its __index, or 0; see heap/stand_ins.h") \
   X(NEXT,            WORD,  (POINTER, WORD, WORD, POINTER), IR_COMPOSITE, "(cells, start, end, table): the next index with a value, or one from end up; see `are_slots`") \
   X(MOVE_VALUES,     NONE,  (POINTER, POINTER, WORD), IR_COMPOSITE | IR_HAS_EFFECT, "(to, from, number of slots): copies them, lowest first") \
   X(FILL_NIL,        NONE,  (WORD),          IR_COMPOSITE | IR_HAS_EFFECT, "(count): nil from there to `wanted_count`, in the frame at `frame_offset`") \

@@ -36,6 +36,10 @@ typedef struct JobShape {
   bool is_frozen;
 } JobShape;
 
+static inline bool job_shape_is_only_index(const JobShape *shape) {
+  return shape->count == 1 && shape->keys[0] == JOB_FIRST_EVENT + EVENT_INDEX;
+}
+
 // The feedback of one instruction.
 typedef struct JobSite {
   uint16_t flags;

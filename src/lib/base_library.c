@@ -2,6 +2,7 @@
 #include "lib/base_load.h"
 #include "lib/library.h"
 #include "lualib.h"
+#include "vm/allocation.h"
 #include "vm/stack.h"
 
 // ---- Types and conversions ----
@@ -65,7 +66,7 @@ int builtin_select(lua_State *L) {
 
 int builtin_getmetatable(lua_State *L) {
   READING(L->isolate);
-  Table *metatable = vm_metatable(L->isolate, check_any(L, 1));
+  Table *metatable = vm_visible_metatable(L, check_any(L, 1));
   if (!metatable) return return_nil(L);
   Value mask = metatable_get(metatable, EVENT_METATABLE);
   return return_value(L, mask.tag == TAG_NIL ? value_table(metatable) : mask);

@@ -1,6 +1,7 @@
 // The debug library: the debug interface of the C API, for Lua.
 #include "lib/string_builder.h"
 #include "lualib.h"
+#include "vm/allocation.h"
 
 // Many of these functions take a thread as an optional first argument. They only look into it, and
 // use the stack of `L`, so that any error is the caller's.
@@ -171,7 +172,7 @@ static int debug_upvaluejoin(lua_State *L) {
 static int debug_getregistry(lua_State *L) { return return_value(L, L->isolate->registry); }
 
 static int debug_getmetatable(lua_State *L) {
-  Table *metatable = vm_metatable(L->isolate, check_any(L, 1));
+  Table *metatable = vm_visible_metatable(L, check_any(L, 1));
   return metatable ? return_value(L, value_table(metatable)) : return_nil(L);
 }
 

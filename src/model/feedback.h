@@ -65,9 +65,13 @@ enum {
   SEEN_USERDATA = 1 << 9,    // a read from a full userdata that found a value, through tables alone
   SEEN_GUARDED = 1 << 10,    // a store to a table with TABLE_IS_GUARDED or TABLE_IS_MAPPED
   SEEN_ZERO_CELL = 1 << 11,  // with SEEN_ARRAY: key 0, in a table that has the cell for it
-  SEEN_INDEXING_END = 1 << 12,
+  SEEN_FLOAT_KEY = 1 << 12,  // a float with an integer's value; other flags describe that integer
+  SEEN_INDEXING_END = 1 << 13,
 };
 _Static_assert(SEEN_INDEXING_END <= 1 << SEEN_FIRST_COMMON_BIT, "the flags for indexing have room");
+
+// No store has SEEN_STRING, so there its bit says that the key had a slot, which held nil.
+enum { SEEN_VACANT_SLOT = SEEN_STRING };
 
 // FEEDBACK_KEY: what the key was.
 enum {
@@ -82,6 +86,7 @@ enum {
 enum {
   SEEN_DICTIONARY = 1 << 0,   // one with a shape of its own
   SEEN_MANY_SHAPES = 1 << 1,  // one with a shared shape, when the list was full
+  SEEN_SAME_SLOT = 1 << 2,    // one whose shape has the name where the first shape has it
 };
 
 // CALL, TAIL_CALL and ITERATE_CALL. A callee reached through __call is SEEN_GENERIC.

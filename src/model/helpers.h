@@ -22,6 +22,7 @@
   X(FIND_STRING,      helper_find_string,         int64_t,   (const Shape *, String *),                       CHANGES_NOTHING) \
   X(LOOKUP_ENTRY,     helper_lookup_entry,        const LookupEntry *, (Isolate *, Table *, String *),        CHANGES_FORWARDING) \
   X(LOOKUP,           type_lookup_keeping_shapes, Value,     (Isolate *, Table *, Value),                     CHANGES_FORWARDING) \
+  X(STAND_IN,         stand_in_or_metatable,      Table *,   (Isolate *, Value),                              CHANGES_NOTHING) \
   X(TABLE_NEW,        table_new,                  Table *,   (Isolate *, uint32_t, uint32_t),                 CHANGES_NOTHING) \
   X(TABLE_GET,        table_get,                  Value,     (const Table *, Value),                          CHANGES_NOTHING) \
   X(TABLE_GET_SPARSE, table_get_sparse,           Value,     (const Table *, int64_t),                        CHANGES_NOTHING) \

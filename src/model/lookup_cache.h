@@ -37,6 +37,11 @@ typedef struct LookupCache {
 
 static_assert(sizeof(LookupCache) % sizeof(LookupEntry) == 0, "no entry straddles two cache lines");
 
+// The start of a TypeCaches, which is all of one that machine code reads.
+typedef struct TypeHead {
+  Table *stand_in;  // see heap/stand_ins.h; NULL if it has none, as no shared type has
+} TypeHead;
+
 // A cache with one position, which stays free.
 typedef union EmptyLookupCache {
   LookupCache cache;

@@ -63,6 +63,7 @@ static void *make(const void *key, uint32_t id) {
     append_atom(shape, parent->keys[slot].as.string);
   }
   append_atom(shape, (String *)transition->atom);
+  shape->field_count = shape->is_frozen ? 0 : (uint8_t)shape->count;
   shape_id_retain(parent->id);
   interned_retain(atom_handle(transition->atom));
   ADD_RELAXED(atom_of(transition->atom)->shape_count, 1);

@@ -58,9 +58,11 @@ enum {
 
 typedef struct Shape {
   uint16_t id;
+  // Its count if it is shared and not frozen, and otherwise 0; see shape_has_field_at().
+  uint8_t field_count;
   // Read-only tables have a family of shared shapes to themselves, which no store site records. So
   // a store that is guarded by a shape need not test TABLE_IS_READ_ONLY.
-  bool is_frozen;
+  bool is_frozen : 1;
   bool has_indexes : 1;        // a dictionary's: some positive integer may be among the keys
   bool has_doubtful_keys : 1;  // a dictionary's; see heap/dead_keys.h
   bool is_forwarding : 1;      // a dictionary that forwarders borrow; see heap/storage.h
@@ -127,6 +129,13 @@ static ALWAYS_INLINE int32_t shape_find_string_by_address(const Shape *shape, co
 static inline bool shape_has_string_at(const Shape *shape, const String *name, uint32_t slot) {
   return slot < shape->count && shape->keys[slot].as.string == name &&
          key_tag(&shape->keys[slot]) == TAG_STRING;
+}
+
+// The guard that shapes share if they have a name in the same slot, as those with a common prefix
+// do. It passes no dictionary and no frozen shape, so it proves all that a store needs, as a
+// comparison with one shape does.
+static ALWAYS_INLINE bool shape_has_field_at(const Shape *shape, const String *name, size_t slot) {
+  return slot < shape->field_count && shape->keys[slot].as.string == name;
 }
 
 // ---- Adding keys ----

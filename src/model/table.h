@@ -48,6 +48,7 @@ enum {
   TABLE_IS_MAPPED = TABLE_MAPS_ARRAY | TABLE_MAPS_SLOTS,
   TABLE_GUARDS_ITEMS = TABLE_IS_READ_ONLY | TABLE_MAPS_ARRAY,
   TABLE_HAS_ZERO_CELL = 1 << 5,  // it is initialised, may be nil, and is never given up
+  TABLE_IS_STAND_IN = 1 << 7,    // a metatable that no program may see; see heap/stand_ins.h
 };
 
 // The bits of `heap_flags`, which machine code only sets to zero in a new table.

@@ -6,6 +6,7 @@
 #include "base/bytes.h"
 #include "base/word_map.h"
 #include "heap/readers.h"
+#include "heap/stand_ins.h"
 #include "model/held_libraries.h"
 #include "share/frozen_table.h"
 #include "share/place.h"
@@ -257,6 +258,8 @@ static void fill_table(Freezer *f, const Table *source, Table *copy, const PathS
     }
   }
   if (!source->metatable) return;
+  // A stand-in takes the place of a different table for each of its users, so each gets a copy.
+  if (metatable_is_stand_in(source->metatable)) *memo(f, source->metatable, COPY_OF_OBJECT) = 0;
   copy->metatable =
       meet(f, zone, value_table(source->metatable), (PathStep){place, AT_METATABLE}).as.table;
 }

@@ -7,7 +7,15 @@
 #include "vm/access.h"
 
 #include "heap/types.h"
+#include "model/arithmetic.h"
 #include "vm/vm.h"
+
+// Whether a shape other than the site's first has the name in the same slot as that one. All such
+// shapes share a guard, so they take no place in the site's list.
+static bool has_first_slot(const Feedback *site, const Shape *shape, const String *name) {
+  FieldCache first = LOAD_RELAXED(site->field.first);
+  return first && (uint16_t)first != shape->id && shape_has_field_at(shape, name, first >> 16);
+}
 
 // Where a table keeps a constant name, or SLOT_ABSENT. Records its shape, unless `is_store` and
 // the name is absent: what the store does then is not known yet.
@@ -19,10 +27,19 @@ static ALWAYS_INLINE int32_t find_field(Feedback *site, const Shape *shape, cons
     if ((uint32_t)slot <= UINT16_MAX && slot != LOAD_RELAXED(site->field.dictionary_slot)) {
       STORE_RELAXED(site->field.dictionary_slot, (uint16_t)slot);
     }
+  } else if (has_first_slot(site, shape, name)) {
+    record_flags(site, SEEN_SAME_SLOT);
   } else if (!(is_store && slot == SLOT_ABSENT) && !site_knows_other_shape(site, shape)) {
     record_new_shape(site, shape, slot == SLOT_ABSENT ? FIELD_ABSENT : (uint32_t)slot);
   }
   return slot;
+}
+
+// A float that has an integer's value is the same key as that integer.
+static ALWAYS_INLINE bool is_integral_float(Feedback *site, Value key, int64_t *integer) {
+  if (key.tag != TAG_FLOAT || !float_to_integer(key.as.number, integer)) return false;
+  record_flags(site, SEEN_FLOAT_KEY);
+  return true;
 }
 
 // ---- Reading ----
@@ -87,6 +104,10 @@ bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver
 
 static NOINLINE bool read_any_slowly(Isolate *isolate, Feedback *site, const Value *receiver,
                                      const Value *key, Value *to) {
+  int64_t integer;
+  if (is_integral_float(site, value_load(key), &integer)) {
+    return access_read_item(isolate->main_thread, site, receiver, integer, to);
+  }
   Value own =
       receiver->tag == TAG_TABLE ? table_get(receiver->as.table, value_load(key)) : value_nil();
   uint16_t key_flag = key->tag == TAG_STRING ? SEEN_STRING_KEY : SEEN_OTHER_KEY;
@@ -129,8 +150,9 @@ bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, S
   const Shape *shape = table->shape;
   bool is_shared = !shape_is_dictionary(shape);
   int32_t slot = find_field(site, shape, name, true);
-  Tag old_tag = slot == SLOT_ABSENT ? TAG_NIL : *cell_tag(table->slots, (size_t)slot);
-  bool may_store = access_can_overwrite(site, table, old_tag, guarded_flag(table));
+  bool may_store = slot == SLOT_ABSENT
+                       ? access_can_fill(site, table, guarded_flag(table))
+                       : access_can_overwrite_slot(site, table, (size_t)slot, guarded_flag(table));
   if (may_store && is_shared && slot == SLOT_ABSENT) spare_rationing(isolate, site, table, name);
   bool is_stored =
       may_store && table_set_field(isolate, table, name, value_load(value)) == STORE_DONE;
@@ -158,6 +180,11 @@ static bool is_normal_key(Tag tag) { return tag_has_payload(tag) && tag != TAG_F
 
 static NOINLINE bool write_through_heap(Isolate *isolate, Feedback *site, Table *table, Value key,
                                         const Value *value) {
+  int64_t integer;
+  if (is_integral_float(site, key, &integer)) {
+    Value receiver = value_table(table);
+    return access_write_item(isolate->main_thread, site, &receiver, integer, value);
+  }
   uint16_t flags = store_key_flag(table, key) | guarded_flag(table);
   return access_can_overwrite(site, table, table_get(table, key).tag, flags) &&
          table_set(isolate, table, key, value_load(value)) == STORE_DONE;
@@ -180,7 +207,7 @@ bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
            table_set(isolate, table, key, stored) == STORE_DONE;
   }
   Tag old_tag = *cell_tag(table->slots, (size_t)slot);
-  if (!access_can_overwrite(site, table, old_tag, flag)) return false;
+  if (!access_can_overwrite_slot(site, table, (size_t)slot, flag)) return false;
   // A collection that is under way does not mark a key that has no value, and may have passed this
   // one already. So the key needs the barrier too.
   if (old_tag == TAG_NIL) heap_barrier(isolate, &table->object, key, &table->slots[slot]);

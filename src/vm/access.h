@@ -17,10 +17,15 @@
 typedef enum { FIELD_USE_RECORD, FIELD_USE_METHOD, FIELD_USE_GLOBAL } FieldUse;
 
 // Finds the slot of `name` in a shape that is not the site's first, if that needs nothing to be
-// recorded. Returns SLOT_ABSENT if the shape lacks the name, and SLOT_UNKNOWN if the slow path must
-// look.
+// recorded. `first_slot` is the high half of the site's FieldCache. Returns SLOT_ABSENT if the
+// shape lacks the name, and SLOT_UNKNOWN if the slow path must look.
 static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Shape *shape,
-                                                 const String *name, FieldUse use) {
+                                                 const String *name, size_t first_slot,
+                                                 FieldUse use) {
+  if (use != FIELD_USE_GLOBAL && USUALLY(LOAD_RELAXED(site->flags) & SEEN_SAME_SLOT) &&
+      USUALLY(shape_has_field_at(shape, name, first_slot))) {
+    return (int32_t)first_slot;
+  }
   if (use == FIELD_USE_GLOBAL ? LIKELY(shape_is_dictionary(shape)) : shape_is_dictionary(shape)) {
     if (UNLIKELY(!(LOAD_RELAXED(site->flags) & SEEN_DICTIONARY))) return SLOT_UNKNOWN;
     uint16_t hint = LOAD_RELAXED(site->field.dictionary_slot);
@@ -92,7 +97,7 @@ static ALWAYS_INLINE bool access_read_field(const lua_State *L, Feedback *site,
       goto inherited;
     }
   } else {
-    int32_t found = access_recall_field(site, table->shape, name->as.string, use);
+    int32_t found = access_recall_field(site, table->shape, name->as.string, slot, use);
     if (UNLIKELY(found == SLOT_UNKNOWN)) {
       return access_read_field_slowly(L->isolate, site, receiver, name, to);
     }
@@ -177,6 +182,14 @@ static ALWAYS_INLINE bool access_try_overwrite_item(Isolate *isolate, Feedback *
   return true;
 }
 
+// access_can_overwrite() for a key that has a slot.
+static ALWAYS_INLINE bool access_can_overwrite_slot(Feedback *site, const Table *table, size_t slot,
+                                                    uint16_t flags) {
+  Tag old_tag = *cell_tag(table->slots, slot);
+  if (!USUALLY(old_tag != TAG_NIL)) return access_can_fill(site, table, flags | SEEN_VACANT_SLOT);
+  return access_can_overwrite(site, table, old_tag, flags);
+}
+
 static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
                                              const Value *receiver, const Value *name,
                                              const Value *value) {
@@ -187,7 +200,7 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
     FieldCache cache = LOAD_RELAXED(site->field.first);
     size_t slot = cache >> 16;
     if (!USUALLY((uint16_t)cache == shape->id)) {
-      int32_t found = access_recall_field(site, shape, name->as.string, FIELD_USE_RECORD);
+      int32_t found = access_recall_field(site, shape, name->as.string, slot, FIELD_USE_RECORD);
       if (found < 0) goto slowly;
       slot = (uint32_t)found;
     } else if (!USUALLY(slot < FIELD_ABSENT)) {
@@ -197,7 +210,7 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
       access_store_cell(L, table, table->slots, shape->count, value);
       return true;
     }
-    if (LIKELY(access_can_overwrite(site, table, *cell_tag(table->slots, slot), 0))) {
+    if (LIKELY(access_can_overwrite_slot(site, table, slot, 0))) {
       access_store_cell(L, table, table->slots, slot, value);
       return true;
     }

@@ -97,6 +97,11 @@ void vm_raw_set_integer(lua_State *L, Table *table, int64_t key, Value value) {
   STORE_OR_THROW(L, table_set_integer(L->isolate, table, key, value), table, value_nil(), value);
 }
 
+void vm_replace_stand_in(lua_State *L, Table *table) {
+  READING(L->isolate);
+  ALLOCATE_OR_THROW(L, stand_in_replace(L->isolate, table));
+}
+
 void vm_set_metatable(lua_State *L, Value value, Table *metatable) {
   READING(L->isolate);
   Isolate *isolate = L->isolate;

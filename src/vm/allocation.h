@@ -5,6 +5,7 @@
 // So whatever the caller of one of these still needs must be reachable, as from below L->top.
 #pragma once
 
+#include "heap/stand_ins.h"
 #include "model/script.h"
 #include "vm/vm.h"
 
@@ -43,6 +44,17 @@ void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table 
 
 // The error value for an allocation that has failed for good.
 Value vm_take_memory_error(lua_State *L);
+
+void vm_replace_stand_in(lua_State *L, Table *table);
+
+// The metatable of a value that is reachable, or NULL, for handing to a program. Unlike
+// vm_metatable(), it never gives a stand-in (heap/stand_ins.h).
+static inline Table *vm_visible_metatable(lua_State *L, Value value) {
+  if (value.tag == TAG_TABLE && UNLIKELY(metatable_is_stand_in(value.as.table->metatable))) {
+    vm_replace_stand_in(L, value.as.table);
+  }
+  return vm_metatable(L->isolate, value);
+}
 
 // Joins strings and numbers, which must be reachable.
 String *vm_join(lua_State *L, const Value *parts, int count);

@@ -2,6 +2,7 @@
 -- these wrong, if at all, by what it carries from one statement to the next, and single statements
 -- drawn at random would seldom meet in that order.
 local FRESH = "local ?m = { __index = $inheritance }\nlocal ?o = setmetatable({}, ?m)\n>declare m:metatable o:heir\n"
+local UNNAMED = "local ?o = setmetatable({}, { __index = $inheritance })\n>declare o:heir\n"
 local LOOKUP = "local ?v = ?o.$inherited\n>declare !v:any\n"
 
 -- The branch has never run, so machine code leaves there, and must make what it has done without.
@@ -20,6 +21,22 @@ return {
   { 4, "@metatable.__index = $inheritance" }, { 2, "@metatable.$extra = $late" },
   { 2, "getmetatable(@heir).__index = $inheritance" }, { 1, "rawset(@metatable, '__index', $inheritance)" },
   { 2, "@parent.$inherited = $small" }, { 1, "@parent.a = $late" },
+
+  -- A metatable that is written in the call, so that objects may share a stand-in.
+  { 4, UNNAMED .. LOOKUP .. "note(?v)" },
+  { 2, UNNAMED .. "!int = $int" .. escape "note(?o.$inherited, getmetatable(?o).__index == nil)" },
+  { 3, "local ?p = @parent\nlocal ?o, ?q = setmetatable({}, { __index = ?p }), setmetatable({}, { __index = ?p })\n" ..
+    ">declare o:heir q:heir\nif $moment then getmetatable(?o).__index = $inheritance end\n" ..
+    "note(?o.$inherited, ?q.$inherited, $moment and getmetatable(?o) == getmetatable(?q))" },
+  { 1, "local ?t = {}\nlocal ?o = setmetatable({}, (function(m) if $bool then ?t.m = m end return m end) " ..
+    "{ __index = @parent })\nif ?t.m then ?t.m.__index = $inheritance end\nnote(?o.$inherited)" },
+
+  -- Records that share their first fields; keys that come and go; floats as keys.
+  { 3, "local ?t = { x = $num, y = $number }\nif $bool then ?t.$extra = $int end\n" ..
+    "if tick % 2 == 0 then ?t.$extra = 1 end\nif $moment then ?t = $holder end\n?t.y = $number\nnote(?t.x, ?t.y)" },
+  { 2, "local ?k = $name\n@map[?k] = nil\nnote(@map[?k])\n@map[?k] = $int" },
+  { 2, "local ?k = $key\n@sparse[?k] = nil\nnote(@sparse[?k])\n@sparse[?k] = $num" },
+  { 2, "local ?k = $int % 9 / ($moment and 2 or 1)\n@sparse[?k] = $num\nnote(@sparse[?k], @list[?k])" },
 
   -- Sites that meet only nil while they warm up.
   { 1, "@holder.$extra = $late" }, { 1, "@sparse[$key] = $late" }, { 1, "@map[$name] = $moment and $int or nil" },

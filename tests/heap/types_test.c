@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "heap/readers.h"
+#include "heap/stand_ins.h"
 #include "heap/type_record.h"
 #include "support/heap_fixture.h"
 
@@ -309,6 +311,38 @@ static void forwarders_share_the_cache_of_their_class(void **state) {
   assert_true(is_in_l1(first, name));
 }
 
+// Pushes a class, and returns the first stand-in that its objects are offered, or NULL.
+static Table *ask_for_stand_in(lua_State *L) {
+  lua_newtable(L);
+  for (int i = 0; i < WARM_LOOKUPS; i++) {
+    Table *metatable = stand_in_or_metatable(L->isolate, L->top[-1]);
+    if (metatable_is_stand_in(metatable)) return metatable;
+    heap_step(L);
+  }
+  return NULL;
+}
+
+static void only_a_heap_without_a_cap_has_stand_ins_and_c_sees_none(void **state) {
+  Fixture *fixture = *state;
+  assert_null(ask_for_stand_in(fixture->L));
+
+  lua_State *L = luaL_newstate();
+  {
+    READING(L->isolate);
+    Table *stand_in = ask_for_stand_in(L);
+    assert_non_null(stand_in);
+    lua_newtable(L);
+    assert_stored(table_set_metatable(L->isolate, L->top[-1].as.table, stand_in));
+    assert_true(lua_getmetatable(L, -1));
+    assert_ptr_not_equal(L->top[-1].as.table, stand_in);
+    lua_getfield(L, -1, "__index");
+    assert_true(lua_rawequal(L, -1, 1));
+    heap_set_limit(L->isolate, 1 << 30);
+    assert_null(ask_for_stand_in(L));
+  }
+  lua_close(L);
+}
+
 static void machine_code_gets_its_type_at_the_next_step(void **state) {
   Fixture *fixture = *state;
   Table *class = new_class(fixture, NULL);
@@ -354,6 +388,7 @@ int main(void) {
       HEAP_TEST(a_class_with_a_thousand_keys_has_them_in_l1),
       HEAP_TEST(a_full_l1_overflows_into_l2_and_then_follows_the_names_in_use),
       HEAP_TEST(forwarders_share_the_cache_of_their_class),
+      HEAP_TEST(only_a_heap_without_a_cap_has_stand_ins_and_c_sees_none),
       HEAP_TEST(machine_code_gets_its_type_at_the_next_step),
       HEAP_TEST(dead_types_give_their_memory_back),
   };

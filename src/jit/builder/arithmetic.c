@@ -63,6 +63,13 @@ Node *float_rounded(const Context *c, Node *number, bool is_ceiling) {
   return node_compute(c, is_ceiling ? IR_ADD : IR_SUBTRACT, truncated, test_value(c, is_off));
 }
 
+Node *float_as_integer(const Context *c, Node *number) {
+  Node *integer = float_truncated(c, number, EXIT_WRONG_TYPE);
+  Node *back = node_compute(c, IR_TO_FLOAT, integer, NULL);
+  require(c, (Test){IF_FLOAT_EQUAL, back, number}, EXIT_WRONG_TYPE);
+  return integer;
+}
+
 // The operand of a bitwise operator, which may be a float with an integer's value. If either
 // operand has been a float, both get code for one, since the feedback does not reliably say which.
 static Node *number_as_integer(const Context *c, Operand value) {
@@ -73,11 +80,7 @@ static Node *number_as_integer(const Context *c, Operand value) {
   path_send_word(c, value.payload, &done);
   if (path_resume(c, &floats)) {
     require_tag(c, value, TAG_FLOAT);
-    Node *number = node_as_float(c, value.payload);
-    Node *integer = float_truncated(c, number, EXIT_WRONG_TYPE);
-    Node *back = node_compute(c, IR_TO_FLOAT, integer, NULL);
-    require(c, (Test){IF_FLOAT_EQUAL, back, number}, EXIT_WRONG_TYPE);
-    path_send_word(c, integer, &done);
+    path_send_word(c, float_as_integer(c, node_as_float(c, value.payload)), &done);
   }
   return path_receive_word(c, &done);
 }

@@ -21,3 +21,6 @@ Node *number_as_float(const Context *c, Operand value, TagSet seen, bool is_exac
 
 // The integer at or below a float, or with `is_ceiling` at or above. Requires that there is one.
 Node *float_rounded(const Context *c, Node *number, bool is_ceiling);
+
+// The integer that equals a float. Requires that there is one, other than the least.
+Node *float_as_integer(const Context *c, Node *number);

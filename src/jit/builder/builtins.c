@@ -7,6 +7,7 @@
 #include "jit/builder/calls.h"
 #include "jit/builder/cells.h"
 #include "jit/builder/comparisons.h"
+#include "jit/builder/metatables.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/returns.h"
 #include "jit/builder/shapes.h"
@@ -103,32 +104,6 @@ static void inline_rawget(const Context *c, const DirectCall *direct) {
 
 static void inline_rawlen(const Context *c, const DirectCall *direct) {
   give_unboxed(c, direct, table_border(c, unboxed(direct, 0)));
-}
-
-static void inline_getmetatable(const Context *c, const DirectCall *direct) {
-  Node *table = unboxed(direct, 0);
-  require_no_metamethod(c, table, EVENT_METATABLE);
-  Node *metatable = table_metatable(c, table);
-  Join none = {0};
-  path_branch(c, test_word(c, metatable, IF_EQUAL, 0), &none);
-  give_value(c, direct, operand_tagged(c, TAG_TABLE, metatable));
-  if (path_resume(c, &none)) give_value(c, direct, operand_bare(c, TAG_NIL));
-}
-
-// The VM has to be told if a guarded table changes, and if any table may have gained a finalizer.
-static void inline_setmetatable(const Context *c, const DirectCall *direct) {
-  Node *table = unboxed(direct, 0), *metatable = unboxed(direct, 1);
-  require_no_metamethod(c, table, EVENT_METATABLE);
-  direct_require(c, direct, test_negated(table_has_flag(c, table, TABLE_IS_GUARDED)));
-  Node *events = metatable_events(c, metatable);
-  direct_require(c, direct, test_word(c, events, IF_NO_BIT, EVENT_BIT(EVENT_GC)));
-  node_write_payload(c, MEMBER(table, Table, metatable), direct->arguments[1]);
-  facts_forget(c, ALIAS_METATABLE, table);
-  node_assume(c, MEMBER(table, Table, metatable), metatable, ALIAS_METATABLE);
-  path_assume(c, test_word(c, metatable, IF_NOT_EQUAL, 0));
-  write_barrier(c, table, direct->arguments[1], NULL);
-  note_effect_on(c, table);
-  give_unboxed(c, direct, table);
 }
 
 // ---- math ----

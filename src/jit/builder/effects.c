@@ -50,6 +50,7 @@ void effects_of_slow_path(const Context *c, const Node *node) {
   Node *const *inputs = node->inputs;
   switch (node->op) {
     case IR_ALLOCATE: return effects_of_helper(c, HELPER_ALLOCATE, (Node *[3]){NULL});
+    case IR_STAND_IN: return effects_of_helper(c, HELPER_STAND_IN, (Node *[3]){NULL});
     case IR_BARRIER: return effects_of_helper(c, HELPER_RECORD_STORE, (Node *[4]){NULL});
     case IR_FIND_SLOT: return effects_of_helper(c, HELPER_FIND_STRING, inputs);
     case IR_LOOKUP:

@@ -97,8 +97,7 @@ static bool is_unaffected_by(const Fact *fact, const Node *object) {
 static bool excludes_forwarding(const Context *c, const Fact *fact) {
   const Node *known = fact_refine(c, fact->result);
   if (!ir_is_symbol(known, SYMBOL_SHAPE)) return false;
-  const JobShape *shape = &c->builder->job->shapes.items[known->symbol.index];
-  return shape->count != 1 || shape->keys[0] != JOB_FIRST_EVENT + EVENT_INDEX;
+  return !job_shape_is_only_index(&c->builder->job->shapes.items[known->symbol.index]);
 }
 
 static bool survives(const Context *c, const Fact *fact, AliasSet aliases, const Node *object) {

@@ -1,6 +1,7 @@
 // Builds the guards and probes that find a key in a table's shape.
 #include "jit/builder/shapes.h"
 
+#include "jit/builder/arithmetic.h"
 #include "jit/builder/cells.h"
 
 static int slot_in_shape(const Context *c, uint32_t shape_index, const Node *name) {
@@ -28,6 +29,22 @@ static Join *case_for(const Context *c, ShapeCases *found, uint32_t shape, const
   return &each->paths;
 }
 
+// Sends the paths on which the shape has the name in `slot` to `paths`. This is
+// shape_has_field_at(), and neither load can change, since a shared shape never does.
+static void split_by_slot(const Context *c, Node *shape, Node *name, int slot, Join *paths,
+                          bool has_others) {
+  Join others = {0};
+  Node *count = node_load(c, MEMBER(shape, Shape, field_count), 0);
+  path_branch_if_seen(c, has_others, test_word(c, count, IF_BELOW_EQUAL, slot), &others,
+                      EXIT_WRONG_SHAPE);
+  int32_t offset =
+      (int32_t)(offsetof(Shape, keys) + (size_t)slot * sizeof(Key) + offsetof(Key, as));
+  Node *key = node_load(c, (Address){shape, NULL, 0, offset, sizeof(Payload), "Key.as"}, 0);
+  path_branch_if_seen(c, has_others, (Test){IF_NOT_EQUAL, key, name}, &others, EXIT_WRONG_SHAPE);
+  path_jump(c, paths);
+  path_resume(c, &others);
+}
+
 ShapeCases split_by_shape(const Context *c, Node *table, Node *name) {
   ShapeCases found = {0};
   if (!is_atom(c, name)) return found;
@@ -38,10 +55,19 @@ ShapeCases split_by_shape(const Context *c, Node *table, Node *name) {
   }
   bool has_others =
       has_seen(c, SEEN_DICTIONARY | SEEN_MANY_SHAPES) || !allows(c, MAY_TRUST_FEEDBACK);
-  for (int i = 0; i < c->site->count; i++) {
-    Test is_it = {IF_EQUAL, shape, node_symbol(c, SYMBOL_SHAPE, c->site->shapes[i])};
-    Join *paths = case_for(c, &found, c->site->shapes[i], name);
-    if (i + 1 < c->site->count || has_others) {
+  const uint16_t *shapes = c->site->shapes;
+  int count = c->site->count, first = 0;
+  int slot = count ? slot_in_shape(c, shapes[0], name) : SLOT_ABSENT;
+  if (has_seen(c, SEEN_SAME_SLOT) && slot != SLOT_ABSENT) {
+    // The shared guard serves the first shape too, unless that is frozen.
+    first = !c->builder->job->shapes.items[shapes[0]].is_frozen;
+    split_by_slot(c, shape, name, slot, case_for(c, &found, shapes[0], name),
+                  first < count || has_others);
+  }
+  for (int i = first; i < count; i++) {
+    Test is_it = {IF_EQUAL, shape, node_symbol(c, SYMBOL_SHAPE, shapes[i])};
+    Join *paths = case_for(c, &found, shapes[i], name);
+    if (i + 1 < count || has_others) {
       path_branch(c, is_it, paths);
     } else {
       require(c, is_it, EXIT_WRONG_SHAPE);
@@ -51,9 +77,9 @@ ShapeCases split_by_shape(const Context *c, Node *table, Node *name) {
   return found;
 }
 
-Node *find_slot(const Context *c, Node *table, Node *string) {
+static Node *probe_string(const Context *c, Node *table, Node *string, bool is_to_fill) {
   Node *shape = table_shape(c, table);
-  FactKey key = {IR_FIND_SLOT, 0, shape, string};
+  FactKey key = {IR_FIND_SLOT, is_to_fill, shape, string};
   Node *slot = fact_find(c, key);
   if (slot) return slot;
   slot = NODE(c, IR_FIND_SLOT, TYPE_WORD, shape, string);
@@ -61,7 +87,15 @@ Node *find_slot(const Context *c, Node *table, Node *string) {
   bool has_hint = is_field_site && string->op == IR_SYMBOL && has_seen(c, SEEN_DICTIONARY) &&
                   has_seen(c, SEEN_OWN) && !has_seen(c, SEEN_MANY_SHAPES);
   slot->likely_slot = has_hint ? c->site->dictionary_slot : -1;
-  return fact_add(c, key, slot, ALIAS_DICTIONARY);
+  return fact_add(c, key, slot, ALIAS_DICTIONARY | (is_to_fill ? ALIAS_MARKS : 0));
+}
+
+Node *find_slot(const Context *c, Node *table, Node *string) {
+  return probe_string(c, table, string, false);
+}
+
+Node *find_slot_to_fill(const Context *c, Node *table, Node *string) {
+  return probe_string(c, table, string, true);
 }
 
 Node *find_key(const Context *c, Node *table, Operand key) {
@@ -73,6 +107,19 @@ Node *find_key(const Context *c, Node *table, Operand key) {
   if (slot) return slot;
   slot = NODE(c, IR_FIND_KEY, TYPE_WORD, shape, key.payload, fact_refine(c, key.tag));
   return fact_add(c, known, slot, ALIAS_DICTIONARY);
+}
+
+Operand take_integer_key(const Context *c, Operand key, Join *others) {
+  bool has_others = has_seen(c, SEEN_STRING_KEY | SEEN_OTHER_KEY);
+  Join floats = {0}, done = {0};
+  if (has_seen(c, SEEN_FLOAT_KEY)) path_branch(c, tag_is(c, key, TAG_FLOAT), &floats);
+  path_branch_if_seen(c, has_others, tag_is_not(c, key, TAG_INTEGER), others, EXIT_WRONG_TYPE);
+  if (!floats.paths) return key;
+  if (is_reachable(c)) path_send_word(c, key.payload, &done);
+  path_resume(c, &floats);
+  Context trying = has_others ? context_with_fallback(c, others) : *c;
+  path_send_word(c, float_as_integer(&trying, node_as_float(c, key.payload)), &done);
+  return operand_tagged(c, TAG_INTEGER, path_receive_word(c, &done));
 }
 
 Node *metatable_events(const Context *c, Node *metatable) {

@@ -1,6 +1,6 @@
 // Finding out what keys a table has. Its shape maps keys to slots. Where the shape is one that the
-// feedback has seen, a comparison settles the slot at compile time. Otherwise the code probes the
-// shape at run time.
+// feedback has seen, or has the name in the same slot as the first of those, a guard settles the
+// slot at compile time. Otherwise the code probes the shape at run time.
 #pragma once
 
 #include "jit/builder/builder.h"
@@ -26,8 +26,16 @@ ShapeCases split_by_shape(const Context *c, Node *table, Node *name);
 // The slot of a string in whatever shape the table has, or -1.
 Node *find_slot(const Context *c, Node *table, Node *string);
 
-// The same for an integer, or for an object that is not a string.
+// The same for a slot that may hold nil and is to get a value. A collection drops a string that has
+// no value, so no probe from before the last poll will do.
+Node *find_slot_to_fill(const Context *c, Node *table, Node *string);
+
+// Like find_slot(), for an integer, or for an object that is not a string.
 Node *find_key(const Context *c, Node *table, Operand key);
+
+// Goes on where the key is an integer, or a float with an integer's value at a site that has seen
+// one, and returns that integer. Other keys go to `others`, if the feedback has any.
+Operand take_integer_key(const Context *c, Operand key, Join *others);
 
 // A word with an EVENT_BIT for each metamethod that the metatable may have.
 Node *metatable_events(const Context *c, Node *metatable);

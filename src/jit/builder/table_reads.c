@@ -112,9 +112,10 @@ static void read_own(const Context *c, Read *read) {
   Join others = {0};
   Tag tag = known_tag(c, read->key.tag);
   if (has_seen(c, SEEN_ARRAY | SEEN_INTEGER_KEY) || tag == TAG_INTEGER) {
-    if (path_branch_if_seen(c, has_seen(c, SEEN_STRING_KEY | SEEN_OTHER_KEY),
-                            tag_is_not(c, read->key, TAG_INTEGER), &others, EXIT_WRONG_TYPE))
-      read_integer_key(c, read);
+    Operand key = read->key;
+    read->key = take_integer_key(c, key, &others);
+    if (is_reachable(c)) read_integer_key(c, read);
+    read->key = key;
   }
   if ((has_seen(c, SEEN_STRING_KEY) || tag == TAG_STRING) && path_resume(c, &others)) {
     if (path_branch_if_seen(c, has_seen(c, SEEN_OTHER_KEY), tag_is_not(c, read->key, TAG_STRING),

@@ -86,16 +86,19 @@ static void add_field(const Context *c, const Write *write, uint32_t grown_shape
   path_jump(c, next_instruction(c));
 }
 
-// Finds the slot by a probe. Only a value that is there is overwritten: the collector may have
-// dropped the key of a nil, so filling such a slot is left to a helper.
+// Finds the slot by a probe. One that holds nil is filled inline only where the feedback has seen
+// that, since the table must then not be mapped.
 static void write_in_any_shape(const Context *c, Write *write) {
   Node *table = write->table, *name = write->key.payload;
-  if (!has_seen(c, SEEN_OWN)) return path_jump(c, &write->unusual);
-  unusual_if(c, write, has_seen(c, SEEN_GUARDED), table_has_flag(c, table, TABLE_IS_GUARDED),
+  bool fills = has_seen(c, SEEN_VACANT_SLOT);
+  if (!has_seen(c, SEEN_OWN) && !fills) return path_jump(c, &write->unusual);
+  unusual_if(c, write, has_seen(c, SEEN_GUARDED),
+             table_has_flag(c, table, TABLE_IS_GUARDED | (fills ? TABLE_MAPS_SLOTS : 0)),
              EXIT_WRONG_SHAPE);
-  Node *slot = find_slot(c, table, name);
+  Node *slot = fills ? find_slot_to_fill(c, table, name) : find_slot(c, table, name);
   unusual_if(c, write, has_seen_absence(c), test_word(c, slot, IF_LESS, 0), EXIT_NO_VALUE);
   Cell cell = cell_of_field(c, table, name, slot);
+  if (fills) return overwrite(c, write, cell);
   unusual_if(c, write, has_seen_absence(c), holds_nil(c, &cell), EXIT_NO_VALUE);
   store(c, write, &cell);
 }
@@ -175,16 +178,30 @@ static void overwrite_item(const Context *c, const Write *write, Cell cell) {
   store(c, write, &cell);
 }
 
-// Leaves to `otherwise` every case but that of a key with a value.
+// Leaves to `otherwise` every case but that of a key with a value, and that of a key whose slot
+// holds nil where the feedback has seen one.
 static void overwrite_hashed_key(const Context *c, const Write *write, Join *otherwise) {
-  if (!has_seen(c, SEEN_OWN) || !is_reachable(c)) return path_jump(c, otherwise);
+  bool fills = has_seen(c, SEEN_VACANT_SLOT);
+  if (!(has_seen(c, SEEN_OWN) || fills) || !is_reachable(c)) return path_jump(c, otherwise);
   bool is_seen = has_seen_absence(c) || has_seen(c, SEEN_GUARDED);
-  path_branch_if_seen(c, is_seen, table_has_flag(c, write->table, TABLE_IS_READ_ONLY), otherwise,
+  int flags = TABLE_IS_READ_ONLY | (fills ? TABLE_MAPS_SLOTS : 0);
+  path_branch_if_seen(c, is_seen, table_has_flag(c, write->table, flags), otherwise,
                       EXIT_HELPER_FAILED);
   Node *slot = find_key(c, write->table, write->key);
   path_branch_if_seen(c, is_seen, test_word(c, slot, IF_LESS, 0), otherwise, EXIT_NO_VALUE);
   Cell cell = cell_of_key(c, write->table, write->key, slot);
-  path_branch_if_seen(c, is_seen, holds_nil(c, &cell), otherwise, EXIT_NO_VALUE);
+  Join is_vacant = {0};
+  path_branch_if_seen(c, is_seen, holds_nil(c, &cell), fills ? &is_vacant : otherwise,
+                      EXIT_NO_VALUE);
+  if (is_vacant.paths) {
+    Join is_ready = {0};
+    path_jump(c, &is_ready);
+    path_resume(c, &is_vacant);
+    require_fillable(c, write->table);
+    // A collection under way may have passed the key by, since it had no value.
+    write_barrier(c, write->table, write->key, &cell);
+    path_resume(c, &is_ready);
+  }
   store(c, write, &cell);
 }
 
@@ -224,9 +241,8 @@ static void write_any_key(const Context *c, Write *write) {
   Join others = {0};
   Operand key = write->key;
   if (has_seen(c, SEEN_ARRAY | SEEN_APPEND | SEEN_INTEGER_KEY)) {
-    if (path_branch_if_seen(c, has_seen(c, SEEN_STRING_KEY | SEEN_OTHER_KEY),
-                            tag_is_not(c, key, TAG_INTEGER), &others, EXIT_WRONG_TYPE))
-      write_integer_key(c, write);
+    Write by_integer = {write->table, take_integer_key(c, key, &others), write->value, {0}};
+    if (is_reachable(c)) write_integer_key(c, &by_integer);
   }
   if (has_seen(c, SEEN_STRING_KEY) && path_resume(c, &others)) {
     if (path_branch_if_seen(c, has_seen(c, SEEN_OTHER_KEY), tag_is_not(c, key, TAG_STRING), &others,

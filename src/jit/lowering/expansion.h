@@ -93,6 +93,7 @@ void flow_repeat(Expansion *x, Node *next);
 
 // heap.c
 void expand_allocate(Expansion *x);
+void expand_stand_in(Expansion *x);
 void expand_barrier(Expansion *x);
 void expand_charge(Expansion *x);
 

@@ -42,6 +42,27 @@ void expand_allocate(Expansion *x) {
   flow_go(x, &x->done, object);
 }
 
+// Takes the stand-in that a class has already. Only a type's lookup cache leads to a record.
+void expand_stand_in(Expansion *x) {
+  Node *class = x->node->inputs[0], *tag = x->node->inputs[1], *zero = put_word(x, 0);
+  Junction has_none = {0};
+  if (!ir_is_integer(tag, TAG_TABLE)) {
+    flow_go_if(x, IF_NOT_EQUAL, tag, put_word(x, TAG_TABLE), RARELY, &has_none, NULL);
+  }
+  Node *shape = put_load(x, MEMBER(class, Table, shape));
+  Node *cache = put_load_acquire(x, MEMBER(shape, Shape, lookup_cache));
+  Node *type = put_load(x, MEMBER(cache, LookupCache, type));
+  flow_go_if(x, IF_EQUAL, type, zero, RARELY, &has_none, NULL);
+  Node *stand_in = put_load(x, MEMBER(type, TypeHead, stand_in));
+  flow_go_if(x, IF_EQUAL, stand_in, zero, RARELY, &has_none, NULL);
+  flow_go(x, &x->done, stand_in);
+
+  flow_resume(x, &has_none);
+  Node *metatable = PUT_HELPER(x, STAND_IN, put_isolate(x), class, tag);
+  take_null_check(x, metatable);
+  flow_go(x, &x->done, metatable);
+}
+
 // ---- The write barrier ----
 
 // The collector must hear of a store only if the holder has MARK_BARRIER, and the value is an

@@ -44,6 +44,7 @@ static bool needs_lowering(const Node *node) {
 static void lower_node(Expansion *x) {
   switch (x->node->op) {
     case IR_ALLOCATE: return write_out(x, expand_allocate);
+    case IR_STAND_IN: return write_out(x, expand_stand_in);
     case IR_BARRIER: return write_out(x, expand_barrier);
     case IR_CHARGE: return write_out(x, expand_charge);
     case IR_FIND_SLOT: return write_out(x, expand_find_slot);

@@ -3,6 +3,7 @@
 // says so, and the code exits or takes its general path.
 #include "vm/jit/helpers.h"
 
+#include "heap/stand_ins.h"
 #include "heap/strings.h"
 #include "heap/types.h"
 #include "heap/vacancies.h"

@@ -6,9 +6,14 @@ ir.of(function(t) return t.x + t.y + t.x end, {x = 1, y = 2})
   :count("exit WRONG_SHAPE", 1):count("Table.slots", 1):count("cell.payload", 2):lacks("FIND_SLOT", "HELPER")
 
 -- A few shapes at one site are told apart in line, and many are probed.
-local records, turn = {{x = 1}, {a = 1, x = 1}, {b = 1, x = 1}, {c = 1, x = 1}, {d = 1, x = 1}, {e = 1, x = 1}}, 0
+local records, turn = {{x = 1}, {a = 1, x = 1}, {a = 1}, {b = 1}, {c = 1}, {d = 1}}, 0
 ir.of(function() turn = turn % 2 + 1 return records[turn].x end):has('shape{"x"}', 'shape{"a","x"}'):lacks "FIND_SLOT"
 ir.of(function() turn = turn % 6 + 1 return records[turn].x end):has "FIND_SLOT":lacks("exit WRONG_SHAPE", "HELPER")
+
+-- Any number of shapes that have the name in one slot share a guard, for reads and for stores.
+local kin = {{x = 1}, {x = 1, a = 1}, {x = 1, b = 1}, {x = 1, c = 1}, {x = 1, d = 1}, {x = 1, e = 1}}
+ir.of(function() turn = turn % 6 + 1 local record = kin[turn] record.x = record.x + 1 end)
+  :count("Shape.field_count", 1):count("Key.as", 1):lacks("FIND_SLOT", 'shape{"x"}', "HELPER")
 
 -- A global is probed in line, and once.
 Setting = 1
@@ -17,6 +22,15 @@ ir.of(function() return Setting + Setting end):count('FIND_SLOT *"Setting"', 1):
 -- So are keys that are computed.
 ir.of(function(t, key) return t[key] end, {name = 1}, "name"):has "FIND_SLOT":lacks "HELPER"
 ir.of(function(t, key) return t[key] end, {[1000] = 1}, 1000):has "FIND_KEY":lacks "HELPER"
+
+-- A float with an integer's value is converted in line.
+ir.of(function(t, key) t[key] = t[key] end, {1, 2}, 2.0):has "TRUNCATE".all:lacks "HELPER"
+
+-- A slot that holds nil is filled in line.
+local emptied = {name = 1, [1000] = 1}
+emptied.name, emptied[1000] = nil, nil
+ir.of(function(t, key) t[key] = nil end, emptied, "name"):has("FIND_SLOT", "STORE *cell.tag")
+ir.of(function(t, key) t[key] = nil end, emptied, 1000):has("FIND_KEY", "STORE *cell.tag")
 
 -- An item is checked and loaded once.
 ir.of(function(t, i) return t[i] + t[i] end, {1, 2}, 2):count("cell.payload", 1):count("exit NO_VALUE", 1)
@@ -57,6 +71,11 @@ ir.of(function() return {x = 1, y = 2, z = 3} end):count("STORE *Table.shape", 1
 -- An inherited field comes from the lookup cache, once.
 local object = setmetatable({}, {__index = setmetatable({}, {__index = {size = 1}})})
 ir.of(function(o) return o.size + o.size end, object):count('LOOKUP *"size"', 1):lacks "HELPER":calls_nothing()
+
+-- A metatable that is written out for one object is not made, unless something else may refer to it.
+ir.of(function(class) return setmetatable({}, {__index = class}) end, {}):has "STAND_IN":count("ALLOCATE", 1)
+  .lowered:has_in_order("LOAD ACQUIRE *Shape.lookup_cache", "TypeHead.stand_in"):lacks "HELPER"
+ir.of(function(class) local m = {__index = class} return setmetatable({}, m), m end, {}):lacks "STAND_IN"
 
 -- The write barrier is only for an object that the collector may not have seen, in one that it has.
 ir.of(function(t, v) t.x = v end, {x = {}}, {}):count("BARRIER", 1)

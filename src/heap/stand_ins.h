@@ -1,0 +1,27 @@
+// A *stand-in* is one metatable that takes the place of many.
+//
+// In `setmetatable(object, {__index = Class})` nothing but the object ever refers to the new table,
+// so a program can tell it from another like it only by asking for the object's metatable. Machine
+// code therefore does not make it. It gives the object the stand-in of the class: an ordinary
+// {__index = Class} with TABLE_IS_STAND_IN, which the class keeps and all such objects share.
+//
+// Invariant: no value refers to a stand-in, so none is ever changed. Whatever hands out a table's
+// metatable, or copies it, first gives the table one of its own.
+//
+// That takes memory, and lua_getmetatable() is not meant to fail. So a heap that has a limit or an
+// allocator of the host's makes no stand-ins.
+#pragma once
+
+#include "heap/heap.h"
+
+// The metatable for one object, in place of {__index = index}: a stand-in, or else a new table.
+// NULL out of memory. It changes no table's shape.
+Table *stand_in_or_metatable(Isolate *isolate, Value index) MUST_CHECK;
+
+// Replaces the stand-in that `table` has with a metatable of its own. False out of memory.
+bool stand_in_replace(Isolate *isolate, Table *table) MUST_CHECK;
+
+// `metatable` may be NULL.
+static inline bool metatable_is_stand_in(const Table *metatable) {
+  return metatable && metatable->flags & TABLE_IS_STAND_IN;
+}

@@ -1,0 +1,8 @@
+// Getting and setting a table's metatable, as `getmetatable` and `setmetatable` do. Each is an
+// inline form (builtins.h), whose arguments have been checked to be tables.
+#pragma once
+
+#include "jit/builder/marshalling.h"
+
+void inline_getmetatable(const Context *c, const DirectCall *direct);
+void inline_setmetatable(const Context *c, const DirectCall *direct);
