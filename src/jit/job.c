@@ -125,14 +125,40 @@ static void describe_field(Describer *d, JobSite *site, const Feedback *feedback
   }
 }
 
-static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc) {
-  const Feedback *feedback = &bytecode->feedback[pc];
-  Instruction instruction = bytecode->code[pc];
+static JobSite describe_flags(const Feedback *feedback) {
   JobSite site;
   memset(&site, 0, sizeof site);
   site.growth = feedback_growth(feedback);
   site.flags = LOAD_RELAXED(feedback->flags);
   site.types = LOAD_RELAXED(feedback->types);
+  return site;
+}
+
+static void describe_callees(Describer *d, JobSite *site, const Feedback *feedback) {
+  for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
+    CalleeId callee_id = LOAD_RELAXED(feedback->callees[i]);
+    if (!callee_id) continue;
+    bool is_wasted = site->flags & SEEN_MANY_CALLEES && callee_id >= CALLEE_FIRST_FUNCTION;
+    site->callees[site->count++] = is_wasted ? TAG_CLOSURE : describe_callee_id(d, callee_id);
+  }
+}
+
+static const JobSite *describe_metamethods(Describer *d, const Bytecode *bytecode) {
+  const Feedback *feedback = LOAD_ACQUIRE(bytecode->metamethod_feedback);
+  if (!feedback) return NULL;
+  JobSite *sites = ARENA_NEW(d->arena, JobSite, bytecode->length);
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    if (!LOAD_RELAXED(feedback[pc].flags)) continue;
+    sites[pc] = describe_flags(&feedback[pc]);
+    describe_callees(d, &sites[pc], &feedback[pc]);
+  }
+  return sites;
+}
+
+static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc) {
+  const Feedback *feedback = &bytecode->feedback[pc];
+  Instruction instruction = bytecode->code[pc];
+  JobSite site = describe_flags(feedback);
   switch (opcode_feedback(instruction.opcode)) {
     case FEEDBACK_FIELD:
       describe_field(d, &site, feedback, stored_name(bytecode, instruction));
@@ -141,18 +167,9 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
       site.slot_count = LOAD_RELAXED(feedback->constructor.slot_count);
       site.array_count = LOAD_RELAXED(feedback->constructor.array_count);
       break;
-    case FEEDBACK_CALL:
-      for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
-        CalleeId callee_id = LOAD_RELAXED(feedback->callees[i]);
-        if (!callee_id) continue;
-        bool is_wasted = site.flags & SEEN_MANY_CALLEES && callee_id >= CALLEE_FIRST_FUNCTION;
-        site.callees[site.count++] = is_wasted ? TAG_CLOSURE : describe_callee_id(d, callee_id);
-      }
-      break;
+    case FEEDBACK_CALL: describe_callees(d, &site, feedback); break;
     case FEEDBACK_OPERATOR:
     case FEEDBACK_LENGTH:
-      site.metamethod = describe_callee_id(d, LOAD_RELAXED(feedback->metamethod));
-      break;
     case FEEDBACK_NONE:
     case FEEDBACK_KEY:
     case FEEDBACK_CONCAT:
@@ -196,6 +213,7 @@ static void describe_function(Describer *d, uint32_t index) {
   JobChild *children = ARENA_NEW(d->arena, JobChild, bytecode->child_count);
   JobScope *scopes = ARENA_NEW(d->arena, JobScope, bytecode->local_count);
   for (uint32_t pc = 0; pc < bytecode->length; pc++) sites[pc] = describe_site(d, bytecode, pc);
+  const JobSite *metamethod_sites = describe_metamethods(d, bytecode);
   for (uint32_t i = 0; i < bytecode->constant_count; i++) {
     constants[i] = describe_constant(d, &bytecode->constants[i]);
   }
@@ -208,6 +226,7 @@ static void describe_function(Describer *d, uint32_t index) {
   *d->job->functions.items[index] = (JobFunction){
       .code = bytecode->code,
       .sites = sites,
+      .metamethod_sites = metamethod_sites,
       .constants = constants,
       .children = children,
       .scopes = scopes,

@@ -47,7 +47,6 @@ typedef struct JobSite {
   uint8_t count;   // of shapes or callees
   uint8_t growth;  // feedback_growth()
   uint16_t dictionary_slot;
-  CalleeId metamethod;  // of an operator; named as in `callees`
   union {
     struct {
       uint16_t shapes[FEEDBACK_SHAPE_COUNT];
@@ -83,7 +82,8 @@ typedef struct JobChild {
 typedef struct JobFunction {
   const Instruction *code;  // NULL for a function that is only named, as a child
   const JobSite *sites;
-  const Value *constants;  // the payload of a string is its index
+  const JobSite *metamethod_sites;  // the Bytecode's `metamethod_feedback`, or NULL
+  const Value *constants;           // the payload of a string is its index
   const JobChild *children;
   const JobScope *scopes;          // of the local variables
   const bool *may_be_environment;  // for each upvalue

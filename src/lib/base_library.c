@@ -1,6 +1,6 @@
 // The basic functions, but for those that load chunks.
 #include "lib/base_load.h"
-#include "lib/library.h"
+#include "lib/direct.h"
 #include "lualib.h"
 #include "vm/allocation.h"
 #include "vm/stack.h"
@@ -12,11 +12,31 @@ int builtin_type(lua_State *L) {
       L, value_string(runtime.strings.type_names[tag_public_type(check_any(L, 1).tag)]));
 }
 
-static int base_tostring(lua_State *L) {
-  Value value = check_any(L, 1);
-  if (tag_is_number(value.tag) && LIKELY(!L->isolate->metatables[LUA_TNUMBER])) {
-    return return_new(L, value_string(vm_number_to_string(L, value)));
+String *direct_tostring(Isolate *isolate, Value value) {
+  if (metatable_may_have(vm_metatable(isolate, value), EVENT_TO_STRING)) return NULL;
+  switch (value.tag) {
+    case TAG_STRING: return value.as.string;
+    case TAG_INTEGER:
+    case TAG_FLOAT: return string_from_number(isolate, value);
+    case TAG_NIL: return runtime.strings.type_names[LUA_TNIL];
+    case TAG_FALSE: return runtime.strings.results[TEXT_FALSE];
+    case TAG_TRUE: return runtime.strings.results[TEXT_TRUE];
+    default: return NULL;
   }
+}
+
+// This is out of line so that its C frame is gone before __tostring is called, which may recurse.
+static NOINLINE String *try_direct_tostring(lua_State *L) {
+  Value value = check_any(L, 1);
+  READING(L->isolate);
+  String *text = direct_tostring(L->isolate, value);
+  if (!text) record_indirect_call(L);
+  return text;
+}
+
+int builtin_tostring(lua_State *L) {
+  String *text = try_direct_tostring(L);
+  if (text) return return_new(L, value_string(text));
   push_argument_text(L, 1);
   return 1;
 }
@@ -44,7 +64,7 @@ static Value integer_in_radix(const String *text, unsigned radix) {
   return value_integer((int64_t)(*sign == '-' ? 0 - magnitude : magnitude));
 }
 
-static int base_tonumber(lua_State *L) {
+int builtin_tonumber(lua_State *L) {
   if (argument_is_absent_or_nil(L, 2)) return return_value(L, vm_to_number(check_any(L, 1)));
   int64_t radix = check_integer(L, 2);
   if (!argument_is(L, 1, TAG_STRING)) argument_type_error(L, 1, "string");
@@ -64,12 +84,18 @@ int builtin_select(lua_State *L) {
 
 // ---- Metatables and raw access ----
 
+Value direct_getmetatable(Isolate *isolate, Value value) {
+  Table *metatable = vm_metatable(isolate, value);
+  if (!metatable) return value_nil();
+  Value mask = metatable_get(metatable, EVENT_METATABLE);
+  return mask.tag == TAG_NIL ? value_table(metatable) : mask;
+}
+
 int builtin_getmetatable(lua_State *L) {
   READING(L->isolate);
-  Table *metatable = vm_visible_metatable(L, check_any(L, 1));
-  if (!metatable) return return_nil(L);
-  Value mask = metatable_get(metatable, EVENT_METATABLE);
-  return return_value(L, mask.tag == TAG_NIL ? value_table(metatable) : mask);
+  Value value = check_any(L, 1);
+  if (!vm_visible_metatable(L, value)) return return_nil(L);
+  return return_value(L, direct_getmetatable(L->isolate, value));
 }
 
 int builtin_setmetatable(lua_State *L) {
@@ -79,11 +105,12 @@ int builtin_setmetatable(lua_State *L) {
   if (UNLIKELY(metatable_get(table->metatable, EVENT_METATABLE).tag != TAG_NIL)) {
     library_error(L, "cannot change a protected metatable");
   }
+  if (UNLIKELY(!metatable || metatable_may_have(metatable, EVENT_GC))) record_indirect_call(L);
   vm_set_metatable(L, value_table(table), metatable);
   return return_value(L, value_table(table));
 }
 
-static int base_rawequal(lua_State *L) {
+int builtin_rawequal(lua_State *L) {
   Value left = check_any(L, 1);
   return return_boolean(L, vm_raw_equal(left, check_any(L, 2)));
 }
@@ -102,7 +129,11 @@ int builtin_rawget(lua_State *L) {
   return return_value(L, table_get(table, check_any(L, 2)));
 }
 
-static int base_rawset(lua_State *L) {
+Table *direct_rawset(Isolate *isolate, Table *table, Value key, Value value) {
+  return table_set(isolate, table, key, value) == STORE_DONE ? table : NULL;
+}
+
+int builtin_rawset(lua_State *L) {
   Table *table = check_table(L, 1);
   Value key = check_any(L, 2);
   vm_raw_set(L, table, key, check_any(L, 3));
@@ -110,6 +141,14 @@ static int base_rawset(lua_State *L) {
 }
 
 // ---- Iteration ----
+
+ValueList direct_next(lua_State *L, Table *table, Value key) {
+  TablePosition position;
+  if (UNLIKELY(!table_position_after(table, key, &position))) return direct_failure();
+  Value pair[2];
+  if (!table_traverse(table, position, pair)) return direct_one_result(L, value_nil());
+  return direct_two_results(L, value_load(&pair[0]), value_load(&pair[1]));
+}
 
 int builtin_next(lua_State *L) {
   READING(L->isolate);
@@ -277,14 +316,14 @@ static const luaL_Reg entries[] = {{"assert", builtin_assert},
                                    {"pairs", builtin_pairs},
                                    {"pcall", builtin_pcall},
                                    {"print", base_print},
-                                   {"rawequal", base_rawequal},
+                                   {"rawequal", builtin_rawequal},
                                    {"rawget", builtin_rawget},
                                    {"rawlen", builtin_rawlen},
-                                   {"rawset", base_rawset},
+                                   {"rawset", builtin_rawset},
                                    {"select", builtin_select},
                                    {"setmetatable", builtin_setmetatable},
-                                   {"tonumber", base_tonumber},
-                                   {"tostring", base_tostring},
+                                   {"tonumber", builtin_tonumber},
+                                   {"tostring", builtin_tostring},
                                    {"type", builtin_type},
                                    {"warn", base_warn},
                                    {"xpcall", base_xpcall},

@@ -1,6 +1,6 @@
 // The coroutine library. Switching threads is the driver's work: `resume`, `yield` and a wrapped
 // coroutine only hand it a Step.
-#include "lib/library.h"
+#include "lib/direct.h"
 #include "lualib.h"
 #include "vm/stack.h"
 
@@ -33,26 +33,29 @@ static int coroutine_wrap(lua_State *L) {
   return 1;
 }
 
-// "running" or "normal" if it has a call in progress that is not waiting to be resumed, or NULL.
-static const char *activity_of(const lua_State *coroutine, const lua_State *running) {
-  if (coroutine == running) return "running";
+static ResultText status_of(const lua_State *coroutine, const lua_State *running) {
+  if (coroutine == running) return TEXT_RUNNING;
   bool has_frames = coroutine->status == LUA_OK && coroutine->base != stack_bottom(coroutine);
-  return has_frames || coroutine->c_depth ? "normal" : NULL;
+  if (has_frames || coroutine->c_depth) return TEXT_NORMAL;
+  bool is_unstarted = coroutine->status == LUA_OK && coroutine->top > coroutine->base;
+  return is_unstarted || coroutine->status == LUA_YIELD ? TEXT_SUSPENDED : TEXT_DEAD;
 }
 
-static int coroutine_status(lua_State *L) {
-  const lua_State *coroutine = check_thread(L, 1);
-  const char *activity = activity_of(coroutine, L);
-  bool is_unstarted = coroutine->status == LUA_OK && coroutine->top > coroutine->base;
-  if (!activity) activity = is_unstarted || coroutine->status == LUA_YIELD ? "suspended" : "dead";
-  lua_pushstring(L, activity);
-  return 1;
+String *direct_coroutine_status(lua_State *L, Value thread) {
+  if (thread.tag != TAG_THREAD) return NULL;
+  return runtime.strings.results[status_of(&thread.as.thread->state, L)];
+}
+
+int builtin_coroutine_status(lua_State *L) {
+  return return_value(L, value_string(runtime.strings.results[status_of(check_thread(L, 1), L)]));
 }
 
 static int coroutine_close(lua_State *L) {
   lua_State *coroutine = check_thread(L, 1);
-  const char *activity = activity_of(coroutine, L);
-  if (activity) library_error(L, "cannot close a %s coroutine", activity);
+  ResultText status = status_of(coroutine, L);
+  if (status == TEXT_RUNNING || status == TEXT_NORMAL) {
+    library_error(L, "cannot close a %s coroutine", runtime.strings.results[status]->bytes);
+  }
   bool is_clean = lua_closethread(coroutine, L) == LUA_OK;
   vm_push(L, value_boolean(is_clean));
   return is_clean ? 1 : 1 + return_value(L, value_load(--coroutine->top));
@@ -73,7 +76,7 @@ static const luaL_Reg entries[] = {
     {"isyieldable", coroutine_isyieldable},
     {"resume", coroutine_resume},
     {"running", coroutine_running},
-    {"status", coroutine_status},
+    {"status", builtin_coroutine_status},
     {"wrap", coroutine_wrap},
     {"yield", coroutine_yield},
 };

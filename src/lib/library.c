@@ -2,15 +2,22 @@
 
 #include "base/counters.h"
 #include "heap/string_views.h"
+#include "lib/direct.h"
 #include "vm/allocation.h"
 #include "vm/stack.h"
 
 _Static_assert(LIBRARY_COUNT <= COUNT_OF(runtime.libraries.shapes), "a shape for each library");
 
+LIBRARY_HELPERS(AS_HELPER_CHECK)
+
 __attribute__((constructor(OUTERMOST_PRIORITY))) static void register_builtins(void) {
 #define AS_STORE(id, function, result, parameters, effects, name, ...) \
   runtime.libraries.builtins[BUILTIN_##id] = builtin_##name;
   BUILTINS(AS_STORE)
+#undef AS_STORE
+#define AS_STORE(id, function, ...) \
+  runtime.libraries.helpers[HELPER_##id] = (void (*)(void))(function);
+  LIBRARY_HELPERS(AS_STORE)
 #undef AS_STORE
 }
 

@@ -1,5 +1,5 @@
 // The math library, with the functions that Lua 5.3 deprecated.
-#include "lib/library.h"
+#include "lib/direct.h"
 #include "lib/math_random.h"
 #include "lualib.h"
 
@@ -55,19 +55,24 @@ static int math_modf(lua_State *L) {
   return 1 + return_float(L, isinf(number) ? 0 : number - whole);
 }
 
-static int math_tointeger(lua_State *L) {
-  Value number = check_any(L, 1);
-  if (!tag_is_number(number.tag)) number = vm_to_number(number);
+Value direct_math_tointeger(Value value) {
+  Value number = tag_is_number(value.tag) ? value : vm_to_number(value);
   int64_t integer;
   bool is_whole = number.tag != TAG_NIL && number_to_integer(number, &integer);
-  return is_whole ? return_integer(L, integer) : return_nil(L);
+  return is_whole ? value_integer(integer) : value_nil();
 }
 
-static int math_type(lua_State *L) {
-  Tag tag = check_any(L, 1).tag;
-  if (!tag_is_number(tag)) return return_nil(L);
-  return return_text(L, tag == TAG_INTEGER ? "integer" : "float");
+int builtin_math_tointeger(lua_State *L) {
+  return return_value(L, direct_math_tointeger(check_any(L, 1)));
 }
+
+Value direct_math_type(Value value) {
+  if (!tag_is_number(value.tag)) return value_nil();
+  return value_string(
+      runtime.strings.results[value.tag == TAG_INTEGER ? TEXT_INTEGER : TEXT_FLOAT]);
+}
+
+int builtin_math_type(lua_State *L) { return return_value(L, direct_math_type(check_any(L, 1))); }
 
 // ---- Arithmetic ----
 
@@ -77,12 +82,21 @@ int builtin_math_abs(lua_State *L) {
   return return_integer(L, integer < 0 ? integer_subtract(0, integer) : integer);
 }
 
-static int math_fmod(lua_State *L) {
-  if (argument_is(L, 1, TAG_INTEGER) && argument_is(L, 2, TAG_INTEGER)) {
-    int64_t divisor = check_integer(L, 2);
-    check_argument(L, divisor != 0, 2, "zero");
+Value direct_math_fmod(Value dividend, Value divisor) {
+  if (dividend.tag == TAG_INTEGER && divisor.tag == TAG_INTEGER) {
+    if (divisor.as.integer == 0) return value_of_tag(TAG_UNRESOLVED);
     // The processor traps on INT64_MIN % -1.
-    return return_integer(L, divisor == -1 ? 0 : check_integer(L, 1) % divisor);
+    return value_integer(divisor.as.integer == -1 ? 0 : dividend.as.integer % divisor.as.integer);
+  }
+  if (!tag_is_number(dividend.tag) || !tag_is_number(divisor.tag))
+    return value_of_tag(TAG_UNRESOLVED);
+  return value_float(fmod(number_to_float(dividend), number_to_float(divisor)));
+}
+
+int builtin_math_fmod(lua_State *L) {
+  if (argument_is(L, 1, TAG_INTEGER) && argument_is(L, 2, TAG_INTEGER)) {
+    check_argument(L, check_integer(L, 2) != 0, 2, "zero");
+    return return_value(L, direct_math_fmod(argument(L, 1), argument(L, 2)));
   }
   double divisor = check_float(L, 2);
   return return_float(L, fmod(check_float(L, 1), divisor));
@@ -150,14 +164,14 @@ static const luaL_Reg entries[] = {
     {"abs", builtin_math_abs},   {"acos", math_acos},           {"asin", math_asin},
     {"atan", math_atan},         {"atan2", math_atan},          {"ceil", builtin_math_ceil},
     {"cos", builtin_math_cos},   {"cosh", math_cosh},           {"deg", math_deg},
-    {"exp", builtin_math_exp},   {"floor", builtin_math_floor}, {"fmod", math_fmod},
+    {"exp", builtin_math_exp},   {"floor", builtin_math_floor}, {"fmod", builtin_math_fmod},
     {"frexp", math_frexp},       {"ldexp", math_ldexp},         {"log", builtin_math_log},
     {"log10", math_log10},       {"max", builtin_math_max},     {"min", builtin_math_min},
     {"modf", math_modf},         {"pow", math_pow},             {"rad", math_rad},
-    {"random", math_random},     {"randomseed", math_randomseed},
+    {"random", builtin_math_random},                        {"randomseed", math_randomseed},
     {"sin", builtin_math_sin},   {"sinh", math_sinh},           {"sqrt", builtin_math_sqrt},
-    {"tan", math_tan},           {"tanh", math_tanh},           {"type", math_type},
-    {"tointeger", math_tointeger},                      {"ult", math_ult},
+    {"tan", math_tan},           {"tanh", math_tanh},           {"type", builtin_math_type},
+    {"tointeger", builtin_math_tointeger},                  {"ult", math_ult},
     {"huge", NULL}, {"maxinteger", NULL}, {"mininteger", NULL}, {"pi", NULL}};
 // clang-format on
 

@@ -3,7 +3,7 @@
 
 #include <time.h>
 
-#include "lib/library.h"
+#include "lib/direct.h"
 
 static uint64_t rotate_left(uint64_t bits, int distance) {
   return bits << distance | bits >> (64 - distance);
@@ -47,19 +47,31 @@ int math_randomseed(lua_State *L) {
   return 1 + return_integer(L, seed[1]);
 }
 
-int math_random(lua_State *L) {
+static double float_from(uint64_t bits) { return (double)(int64_t)(bits >> 11) * 0x1p-53; }
+
+// Drawing again until the low bits are in range leaves no bias.
+static ALWAYS_INLINE int64_t integer_from(Isolate *isolate, uint64_t bits, int64_t least,
+                                          int64_t greatest) {
+  uint64_t span = (uint64_t)greatest - (uint64_t)least;
+  uint64_t mask = span ? UINT64_MAX >> __builtin_clzll(span) : 0;
+  while ((bits & mask) > span) bits = next_bits(isolate);
+  return integer_add(least, (int64_t)(bits & mask));
+}
+
+double direct_random_float(Isolate *isolate) { return float_from(next_bits(isolate)); }
+
+int64_t direct_random_integer(Isolate *isolate, int64_t least, int64_t greatest) {
+  return integer_from(isolate, next_bits(isolate), least, greatest);
+}
+
+int builtin_math_random(lua_State *L) {
   uint64_t bits = next_bits(L->isolate);
   int count = argument_count(L);
-  if (count == 0) return return_float(L, (double)(int64_t)(bits >> 11) * 0x1p-53);
+  if (count == 0) return return_float(L, float_from(bits));
   if (count > 2) library_error(L, "wrong number of arguments");
   int64_t least = count == 2 ? check_integer(L, 1) : 1;
   int64_t greatest = check_integer(L, count);
   if (count == 1 && greatest == 0) return return_integer(L, (int64_t)bits);
   check_argument(L, least <= greatest, 1, "interval is empty");
-
-  // Drawing again until the low bits are in range leaves no bias.
-  uint64_t span = (uint64_t)greatest - (uint64_t)least;
-  uint64_t mask = span ? UINT64_MAX >> __builtin_clzll(span) : 0;
-  while ((bits & mask) > span) bits = next_bits(L->isolate);
-  return return_integer(L, integer_add(least, (int64_t)(bits & mask)));
+  return return_integer(L, integer_from(L->isolate, bits, least, greatest));
 }

@@ -3,7 +3,6 @@
 
 #include "model/isolate.h"
 
-int math_random(lua_State *L);
 int math_randomseed(lua_State *L);
 
 // Seeds from the clock and the isolate's address, and leaves the seed that it chose.

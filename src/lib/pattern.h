@@ -88,11 +88,28 @@ typedef struct Match {
   Span captures[PATTERN_CAPTURE_LIMIT];
 } Match;
 
+// A search is SEARCH_STOPPED if the call must stop (vm/limits.h) before it has an answer.
+typedef enum { SEARCH_FAILED, SEARCH_MATCHED, SEARCH_STOPPED } SearchOutcome;
+
 // Finds the first match that starts at or after `from` and does not end at `refused_end`, which
 // may be NULL. A zero follows the subject. Throws for a malformed or too complex pattern; otherwise
 // it leaves `L` alone.
-bool pattern_search(lua_State *L, const Pattern *pattern, const Span *subject, const char *from,
-                    const char *refused_end, Match *match);
+SearchOutcome pattern_try_search(lua_State *L, const Pattern *pattern, const Span *subject,
+                                 const char *from, const char *refused_end, Match *match);
+
+// The same, but that it throws if it is stopped.
+static ALWAYS_INLINE bool pattern_search(lua_State *L, const Pattern *pattern, const Span *subject,
+                                         const char *from, const char *refused_end, Match *match) {
+  SearchOutcome outcome = pattern_try_search(L, pattern, subject, from, refused_end, match);
+  if (UNLIKELY(outcome == SEARCH_STOPPED)) limits_throw(L);
+  return outcome == SEARCH_MATCHED;
+}
+
+// Whether neither a search nor its captures can raise an error. Each item counts at most once
+// toward the nesting limit.
+static inline bool pattern_is_harmless(const Pattern *pattern) {
+  return !pattern->error && !pattern->open_captures && pattern->item_count < PATTERN_NESTING_LIMIT;
+}
 
 // The first place from `from` up to `end` where `text` stands, or NULL.
 const char *text_search(const char *from, const char *end, const char *text, size_t length);

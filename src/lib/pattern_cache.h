@@ -36,12 +36,16 @@ static inline bool pattern_suits_locale(const Pattern *pattern) {
   return !pattern->locale || pattern->locale == locale_identity();
 }
 
+// The compiled form that is at hand with no search, or NULL.
+static ALWAYS_INLINE const Pattern *pattern_at_hand(const String *source) {
+  if (UNLIKELY(!string_atom_id(source))) return NULL;
+  const SharedPattern *shared = (const SharedPattern *)LOAD_ACQUIRE(atom_of(source)->patterns);
+  return LIKELY(shared && pattern_suits_locale(&shared->pattern)) ? &shared->pattern : NULL;
+}
+
 // It may push a value, as above.
 static ALWAYS_INLINE const Pattern *pattern_find(lua_State *L, String *source,
                                                  PatternScratch *scratch) {
-  if (LIKELY(string_atom_id(source))) {
-    const SharedPattern *shared = (const SharedPattern *)LOAD_ACQUIRE(atom_of(source)->patterns);
-    if (LIKELY(shared && pattern_suits_locale(&shared->pattern))) return &shared->pattern;
-  }
-  return pattern_find_by_text(L, source, scratch);
+  const Pattern *pattern = pattern_at_hand(source);
+  return LIKELY(pattern != NULL) ? pattern : pattern_find_by_text(L, source, scratch);
 }

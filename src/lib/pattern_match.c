@@ -2,6 +2,7 @@
 // of choices.
 #include "lib/pattern.h"
 #include "platform/text.h"
+#include "vm/current_thread.h"
 
 typedef struct Choice {
   const Item *item;
@@ -110,9 +111,14 @@ static ALWAYS_INLINE size_t choose_again(Choice *choices, size_t count, const ch
   return count;
 }
 
-// The end of the match that starts exactly at `at`, or NULL.
+static COLD bool must_stop(lua_State *L) {
+  current_thread_set(L);
+  return limits_look(L->isolate);
+}
+
+// The end of the match that starts exactly at `at`, or NULL. It sets `*is_stopped` if it gives up.
 static ALWAYS_INLINE const char *match_at(lua_State *L, const Pattern *pattern, const Span *subject,
-                                          const char *at, Span *captures) {
+                                          const char *at, Span *captures, bool *is_stopped) {
   const char *end = subject->end;
   Choice choices[PATTERN_NESTING_LIMIT];
   size_t choice_count = 0;
@@ -179,7 +185,10 @@ static ALWAYS_INLINE const char *match_at(lua_State *L, const Pattern *pattern, 
       default: UNREACHABLE();
     }
 
-    limits_check(L);
+    if (limits_are_due(L->isolate) && must_stop(L)) {
+      *is_stopped = true;
+      return NULL;
+    }
     choice_count = choose_again(choices, choice_count, end);
     if (choice_count == 0) return NULL;
     item = choices[choice_count - 1].item;
@@ -197,21 +206,24 @@ static ALWAYS_INLINE const char *next_start(const Pattern *pattern, const char *
   return text_search(from, end, pattern->source + first->offset, first->length);
 }
 
-static NOINLINE bool search_items(lua_State *L, const Pattern *pattern, const Span *subject,
-                                  const char *from, const char *refused_end, Match *match) {
+static NOINLINE SearchOutcome search_items(lua_State *L, const Pattern *pattern,
+                                           const Span *subject, const char *from,
+                                           const char *refused_end, Match *match) {
   const char *end = subject->end;
   for (;; from++) {
-    if (!pattern->is_anchored && !(from = next_start(pattern, from, end))) return false;
-    const char *match_end = match_at(L, pattern, subject, from, match->captures);
+    if (!pattern->is_anchored && !(from = next_start(pattern, from, end))) return SEARCH_FAILED;
+    bool is_stopped = false;
+    const char *match_end = match_at(L, pattern, subject, from, match->captures, &is_stopped);
+    if (is_stopped) return SEARCH_STOPPED;
     if (match_end && match_end != refused_end) {
       match->whole = (Span){from, match_end};
-      return true;
+      return SEARCH_MATCHED;
     }
-    if (pattern->is_anchored) return false;
+    if (pattern->is_anchored) return SEARCH_FAILED;
     if (!match_end && pattern->leading_run >= 0) {
       from = end_of_run(&pattern->items[pattern->leading_run], from, end);
     }
-    if (from == end) return false;
+    if (from == end) return SEARCH_FAILED;
   }
 }
 
@@ -229,8 +241,8 @@ static ALWAYS_INLINE bool search_class(const Item *item, const Span *subject, co
   return true;
 }
 
-bool pattern_search(lua_State *L, const Pattern *pattern, const Span *subject, const char *from,
-                    const char *refused_end, Match *match) {
-  if (pattern->is_one_class) return search_class(pattern->items, subject, from, match);
-  return search_items(L, pattern, subject, from, refused_end, match);
+SearchOutcome pattern_try_search(lua_State *L, const Pattern *pattern, const Span *subject,
+                                 const char *from, const char *refused_end, Match *match) {
+  if (!pattern->is_one_class) return search_items(L, pattern, subject, from, refused_end, match);
+  return search_class(pattern->items, subject, from, match) ? SEARCH_MATCHED : SEARCH_FAILED;
 }

@@ -2,6 +2,7 @@
 #include "lib/string_library.h"
 
 #include "lib/characters.h"
+#include "lib/direct.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
 
@@ -15,6 +16,16 @@ int builtin_string_sub(lua_State *L) {
   size_t end = slice_end(optional_integer(L, 3, -1), string->length);
   if (start >= end) return return_value(L, value_string(runtime.strings.empty));
   return return_new(L, slice_value(L, string, start, end));
+}
+
+ValueList direct_string_bytes(lua_State *L, String *string, int64_t first, int64_t last) {
+  size_t start = slice_start(first, string->length), end = slice_end(last, string->length);
+  if (start >= end) return direct_no_results(L);
+  if (!direct_results_fit(L, end - start)) return direct_failure();
+  Value *result = L->top;
+  const char *bytes = string_bytes(string);
+  for (size_t i = start; i < end; i++) value_store(result++, value_integer((uint8_t)bytes[i]));
+  return (ValueList){(int64_t)(end - start)};
 }
 
 int builtin_string_byte(lua_State *L) {
@@ -172,13 +183,13 @@ static const luaL_Reg functions[] = {
     {"byte", builtin_string_byte},
     {"char", builtin_string_char},
     {"dump", string_dump},
-    {"find", string_library_find},
+    {"find", builtin_string_find},
     {"format", string_library_format},
     {"gmatch", string_library_gmatch},
     {"gsub", string_library_gsub},
     {"len", builtin_string_len},
     {"lower", string_lower},
-    {"match", string_library_match},
+    {"match", builtin_string_match},
     {"pack", string_library_pack},
     {"packsize", string_library_packsize},
     {"rep", string_rep},

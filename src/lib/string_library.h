@@ -6,8 +6,6 @@
 // The most that `rep` builds and that `pack` counts.
 #define STRING_SIZE_LIMIT ((size_t)INT32_MAX)
 
-int string_library_find(lua_State *L);
-int string_library_match(lua_State *L);
 int string_library_gmatch(lua_State *L);
 int string_library_gsub(lua_State *L);
 int string_library_format(lua_State *L);

@@ -1,4 +1,6 @@
 // string.find, match, gmatch and gsub.
+#include "heap/string_views.h"
+#include "lib/direct.h"
 #include "lib/pattern_cache.h"
 #include "lib/string_builder.h"
 #include "lib/string_library.h"
@@ -56,9 +58,19 @@ static bool has_magic(const String *source) {
   return false;
 }
 
+// The compiled form of a pattern that a direct call can use, or NULL.
+static ALWAYS_INLINE const Pattern *direct_pattern(const String *source) {
+  const Pattern *pattern = pattern_at_hand(source);
+  return LIKELY(pattern && pattern_is_harmless(pattern)) ? pattern : NULL;
+}
+
 static ALWAYS_INLINE bool search_once(lua_State *L, Search *search, String *source, size_t start,
                                       PatternScratch *scratch) {
-  search->pattern = pattern_find(L, source, scratch);
+  if (UNLIKELY(!(search->pattern = direct_pattern(source)))) {
+    search->pattern = pattern_find(L, source, scratch);
+    // A constant has just been shared, and the next call will find it.
+    if (!direct_pattern(source)) record_indirect_call(L);
+  }
   set_text(search, terminated_bytes(L, search->subject));
   return pattern_search(L, search->pattern, &search->text, search->text.start + start, NULL,
                         &search->match);
@@ -70,7 +82,7 @@ static ALWAYS_INLINE int push_bounds(lua_State *L, const char *first, Span span)
   return 2;
 }
 
-int string_library_find(lua_State *L) {
+int builtin_string_find(lua_State *L) {
   Search search;
   PatternScratch scratch;
   String *subject = search.subject = check_string_or_view(L, 1);
@@ -91,7 +103,7 @@ int string_library_find(lua_State *L) {
   return count;
 }
 
-int string_library_match(lua_State *L) {
+int builtin_string_match(lua_State *L) {
   Search search;
   PatternScratch scratch;
   String *subject = search.subject = check_string_or_view(L, 1);
@@ -103,6 +115,90 @@ int string_library_match(lua_State *L) {
   int count = push_captures_or_whole(L, &search);
   vm_poll(L);
   return count;
+}
+
+// ---- Their direct calls ----
+
+// span_value(), but TAG_UNRESOLVED out of memory.
+static ALWAYS_INLINE Value direct_span_value(Isolate *isolate, const Search *search, Span span) {
+  size_t start = (size_t)(span.start - search->text.start),
+         length = (size_t)(span.end - span.start);
+  String *text = length == 1 ? runtime.strings.single_bytes[(uint8_t)*span.start]
+                             : string_slice(isolate, search->subject, start, start + length);
+  return LIKELY(text != NULL) ? value_string(text) : value_of_tag(TAG_UNRESOLVED);
+}
+
+static ALWAYS_INLINE ValueList direct_bounds(lua_State *L, const char *first, Span span) {
+  return direct_two_results(L, value_integer(span.start - first + 1),
+                            value_integer(span.end - first));
+}
+
+// Gives the captures as the results after the first `skipped`, which the caller then stores.
+static NOINLINE ValueList direct_captures(lua_State *L, const Search *search, int skipped) {
+  const Pattern *pattern = search->pattern;
+  int count = pattern->capture_count;
+  if (!direct_results_fit(L, (uint64_t)skipped + (uint64_t)count)) return direct_failure();
+  Value values[PATTERN_CAPTURE_LIMIT];
+  for (int i = 0; i < count; i++) {
+    Span span = search->match.captures[i];
+    value_store(&values[i], pattern->position_captures >> i & 1
+                                ? value_integer(span.start - search->text.start + 1)
+                                : direct_span_value(L->isolate, search, span));
+    if (values[i].tag == TAG_UNRESOLVED) return direct_failure();
+  }
+  for (int i = 0; i < count; i++) value_copy(L->top + skipped + i, &values[i]);
+  return (ValueList){skipped + count};
+}
+
+static ALWAYS_INLINE ValueList direct_search(lua_State *L, String *subject, const Pattern *pattern,
+                                             size_t start, bool gives_bounds) {
+  Search search;
+  search.subject = subject;
+  search.pattern = pattern;
+  const char *bytes = string_is_view(subject)
+                          ? string_view_terminate(L->isolate, (StringView *)subject)
+                          : subject->bytes;
+  if (UNLIKELY(!bytes)) return direct_failure();
+  set_text(&search, bytes);
+  SearchOutcome outcome =
+      pattern_try_search(L, pattern, &search.text, bytes + start, NULL, &search.match);
+  if (outcome == SEARCH_FAILED) return direct_one_result(L, value_nil());
+  if (UNLIKELY(outcome == SEARCH_STOPPED)) return direct_failure();
+  if (pattern->capture_count) {
+    ValueList results = direct_captures(L, &search, gives_bounds ? 2 : 0);
+    if (gives_bounds && results.count >= 0) direct_bounds(L, bytes, search.match.whole);
+    return results;
+  }
+  if (gives_bounds) return direct_bounds(L, bytes, search.match.whole);
+  Value whole = direct_span_value(L->isolate, &search, search.match.whole);
+  return whole.tag == TAG_UNRESOLVED ? direct_failure() : direct_one_result(L, whole);
+}
+
+ValueList direct_string_find(lua_State *L, String *subject, String *source, Value position,
+                             bool is_plain) {
+  int64_t first = 1;
+  if (UNLIKELY(!direct_optional_integer(position, &first))) return direct_failure();
+  size_t start = slice_start(first, subject->length);
+  if (start > subject->length) return direct_one_result(L, value_nil());
+  if (string_is_view(source)) return direct_failure();
+  if (is_plain || !has_magic(source)) {
+    const char *bytes = string_bytes(subject);
+    const char *found =
+        text_search(bytes + start, bytes + subject->length, source->bytes, source->length);
+    if (!found) return direct_one_result(L, value_nil());
+    return direct_bounds(L, bytes, (Span){found, found + source->length});
+  }
+  const Pattern *pattern = direct_pattern(source);
+  return pattern ? direct_search(L, subject, pattern, start, true) : direct_failure();
+}
+
+ValueList direct_string_match(lua_State *L, String *subject, String *source, Value position) {
+  int64_t first = 1;
+  if (UNLIKELY(!direct_optional_integer(position, &first))) return direct_failure();
+  size_t start = slice_start(first, subject->length);
+  if (start > subject->length) return direct_one_result(L, value_nil());
+  const Pattern *pattern = direct_pattern(source);
+  return pattern ? direct_search(L, subject, pattern, start, false) : direct_failure();
 }
 
 // ---- gmatch ----

@@ -1,5 +1,6 @@
 // The table library, but for sorting.
 #include "heap/vacancies.h"
+#include "lib/direct.h"
 #include "lib/sequence.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
@@ -182,9 +183,27 @@ static int table_pack(lua_State *L) {
   return 1;
 }
 
-static int table_unpack(lua_State *L) {
+ValueList direct_table_unpack(lua_State *L, Table *table, Value from, Value to) {
+  int64_t first = 1, last = 0;
+  if (!sequence_is_raw(value_table(table), SEQUENCE_READ | SEQUENCE_MEASURE) ||
+      !direct_optional_integer(from, &first) || !direct_optional_integer(to, &last)) {
+    return direct_failure();
+  }
+  if (to.tag == TAG_NIL) last = table_length(table);
+  if (first > last) return direct_no_results(L);
+  uint64_t span = (uint64_t)last - (uint64_t)first;
+  if (span >= INT32_MAX || !direct_results_fit(L, span + 1)) return direct_failure();
+  Value *results = L->top;
+  for (uint64_t i = 0; i <= span; i++) {
+    value_store(&results[i], table_get_integer(table, first + (int64_t)i));
+  }
+  return (ValueList){(int64_t)span + 1};
+}
+
+int builtin_table_unpack(lua_State *L) {
   READING(L->isolate);
   Value sequence = argument(L, 1);
+  if (!sequence_is_raw(sequence, SEQUENCE_READ | SEQUENCE_MEASURE)) record_indirect_call(L);
   int64_t first = optional_integer(L, 2, 1);
   int64_t last = argument_is_absent_or_nil(L, 3) ? sequence_length(L) : check_integer(L, 3);
   if (first > last) return 0;
@@ -209,9 +228,13 @@ static int table_unpack(lua_State *L) {
 }
 
 static const luaL_Reg functions[] = {
-    {"concat", table_concat}, {"insert", builtin_table_insert}, {"move", table_move},
-    {"pack", table_pack},     {"remove", builtin_table_remove}, {"sort", table_library_sort},
-    {"unpack", table_unpack},
+    {"concat", table_concat},
+    {"insert", builtin_table_insert},
+    {"move", table_move},
+    {"pack", table_pack},
+    {"remove", builtin_table_remove},
+    {"sort", table_library_sort},
+    {"unpack", builtin_table_unpack},
 };
 
 int luaopen_table(lua_State *L) {

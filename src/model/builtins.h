@@ -24,8 +24,8 @@ enum {
 
 // clang-format off
 
-// For these the function is an *inline form* in jit/builder/builtins.c, which makes the IR. The two
-// iterators have none, as only the step of a `for` loop is inlined (jit/builder/iteration.c).
+// For these the function is an *inline form* in jit/builder/builtins.c, which makes the IR. The
+// iterator of `ipairs` has none, as only the step of a `for` is inlined (jit/builder/iteration.c).
 //  id              function             result     parameters                    effects            name           arguments
 #define INLINED_BUILTINS(X) \
   X(ASSERT,         inline_assert,       ValueList, (Value),                      CHANGES_NOTHING,   assert,        1, BUILTIN_MANY) \
@@ -33,18 +33,18 @@ enum {
   X(SELECT,         inline_select,       ValueList, (Value),                      CHANGES_NOTHING,   select,        1, BUILTIN_OPEN) \
   X(PCALL,          inline_pcall,        ValueList, (Value),                      CHANGES_ANYTHING,  pcall,         1, BUILTIN_OPEN) \
   X(PAIRS,          inline_pairs,        ValueList, (Table *),                    CHANGES_NOTHING,   pairs,         1, BUILTIN_MANY) \
-  X(NEXT,           NULL,                ValueList, (Table *, Value),             CHANGES_NOTHING,   next,          2, 2) \
   X(IPAIRS,         inline_ipairs,       ValueList, (Value),                      CHANGES_NOTHING,   ipairs,        1, BUILTIN_MANY) \
   X(IPAIRS_STEP,    NULL,                ValueList, (Table *, int64_t),           CHANGES_NOTHING,   ipairs_step,   2, 2) \
   X(RAWGET,         inline_rawget,       Value,     (Table *, Value),             CHANGES_NOTHING,   rawget,        2, 2) \
   X(RAWLEN,         inline_rawlen,       int64_t,   (Table *),                    CHANGES_LENGTH,    rawlen,        1, 1) \
-  X(GETMETATABLE,   inline_getmetatable, Value,     (Table *),                    CHANGES_NOTHING,   getmetatable,  1, 1) \
+  X(GETMETATABLE,   inline_getmetatable, Value,     (Value),                      CHANGES_NOTHING,   getmetatable,  1, 1) \
   X(SETMETATABLE,   inline_setmetatable, Table *,   (Table *, Table *),           CHANGES_METATABLE, setmetatable,  2, 2) \
   X(MATH_ABS,       inline_math_abs,     Value,     (Value),                      CHANGES_NOTHING,   math_abs,      1, 1) \
   X(MATH_CEIL,      inline_math_ceil,    int64_t,   (Value),                      CHANGES_NOTHING,   math_ceil,     1, 1) \
   X(MATH_FLOOR,     inline_math_floor,   int64_t,   (Value),                      CHANGES_NOTHING,   math_floor,    1, 1) \
   X(MATH_MAX,       inline_math_max,     Value,     (Value, Value),               CHANGES_NOTHING,   math_max,      2, 2) \
   X(MATH_MIN,       inline_math_min,     Value,     (Value, Value),               CHANGES_NOTHING,   math_min,      2, 2) \
+  X(MATH_RANDOM,    inline_math_random,  Value,     (int64_t, int64_t),           CHANGES_HIDDEN_STATE, math_random, 0, 2) \
   X(MATH_SQRT,      inline_math_sqrt,    double,    (double),                     CHANGES_NOTHING,   math_sqrt,     1, 1) \
   X(STRING_BYTE,    inline_string_byte,  ValueList, (String *, int64_t, int64_t), CHANGES_NOTHING,   string_byte,   1, 3) \
   X(STRING_CHAR,    inline_string_char,  String *,  (int64_t),                    CHANGES_NOTHING,   string_char,   1, 1) \
@@ -54,9 +54,22 @@ enum {
   X(TABLE_REMOVE,   inline_table_remove, Value,     (Table *),                    CHANGES_LENGTH | CHANGES_ITEMS, table_remove, 1, 1)
 
 // For these it is a C function that takes the arguments unboxed. The row makes it a helper as well,
-// HELPER_id, so it must keep the rules in helpers.h. If it returns NULL for an object, or a Value
-// with TAG_UNRESOLVED, it has changed nothing, and the ordinary function is called after all.
+// HELPER_id, so it must keep the rules in helpers.h. If it returns NULL for an object, a Value with
+// TAG_UNRESOLVED or a ValueList that has failed, it has changed nothing, and the ordinary function
+// is called after all.
 #define CALLED_BUILTINS(X) \
+  X(NEXT,           direct_next,         ValueList, (lua_State *, Table *, Value), CHANGES_LAYOUT,   next,          1, 2) \
+  X(RAWEQUAL,       vm_raw_equal,        bool,      (Value, Value),               CHANGES_NOTHING,   rawequal,      2, 2) \
+  X(RAWSET,         direct_rawset,       Table *,   (Isolate *, Table *, Value, Value), CHANGES_LAYOUT | CHANGES_ITEMS | CHANGES_FIELDS, rawset, 3, 3) \
+  X(TONUMBER,       vm_to_number,        Value,     (Value),                      CHANGES_NOTHING,   tonumber,      1, 1) \
+  X(TOSTRING,       direct_tostring,     String *,  (Isolate *, Value),           CHANGES_NOTHING,   tostring,      1, 1) \
+  X(COROUTINE_STATUS, direct_coroutine_status, String *, (lua_State *, Value),    CHANGES_NOTHING,   coroutine_status, 1, 1) \
+  X(STRING_FIND,    direct_string_find,  ValueList, (lua_State *, String *, String *, Value, bool), CHANGES_NOTHING, string_find, 2, 4) \
+  X(STRING_MATCH,   direct_string_match, ValueList, (lua_State *, String *, String *, Value), CHANGES_NOTHING, string_match, 2, 3) \
+  X(TABLE_UNPACK,   direct_table_unpack, ValueList, (lua_State *, Table *, Value, Value), CHANGES_LENGTH, table_unpack, 1, 3) \
+  X(MATH_TOINTEGER, direct_math_tointeger, Value,   (Value),                      CHANGES_NOTHING,   math_tointeger, 1, 1) \
+  X(MATH_TYPE,      direct_math_type,    Value,     (Value),                      CHANGES_NOTHING,   math_type,     1, 1) \
+  X(MATH_FMOD,      direct_math_fmod,    Value,     (Value, Value),               CHANGES_NOTHING,   math_fmod,     2, 2) \
   X(MATH_SIN,       sin,                 double,    (double),                     CHANGES_NOTHING,   math_sin,      1, 1) \
   X(MATH_COS,       cos,                 double,    (double),                     CHANGES_NOTHING,   math_cos,      1, 1) \
   X(MATH_EXP,       exp,                 double,    (double),                     CHANGES_NOTHING,   math_exp,      1, 1) \

@@ -26,6 +26,7 @@ Bytecode *bytecode_create(const Bytecode *draft, BytecodeCopier *copy) {
   if (!made) return NULL;
   *made = *draft;
   made->feedback = (Feedback *)((char *)made + HEADER_BYTES);
+  made->metamethod_feedback = NULL;
   char *cursor = (char *)(made->feedback + made->length);
   made->constants = append(copy, &cursor, draft->constants, draft->constant_count * sizeof(Value));
   if (!draft->borrows_code) {
@@ -37,6 +38,15 @@ Bytecode *bytecode_create(const Bytecode *draft, BytecodeCopier *copy) {
     made->lines = append(copy, &cursor, draft->lines, draft->length * sizeof(int32_t));
   }
   return made;
+}
+
+// Like the rest of the feedback, this is the part of a Bytecode that any thread may change.
+Feedback *bytecode_add_metamethod_feedback(const Bytecode *bytecode) {
+  Feedback **place = &((Bytecode *)bytecode)->metamethod_feedback;
+  size_t size_bytes = bytecode->length * sizeof(Feedback);
+  Feedback *made = LOAD_ACQUIRE(*place) ? NULL : memory_allocate(MEMORY_SCRIPTS, size_bytes);
+  if (made && !COMPARE_EXCHANGE(*place, NULL, made)) memory_free(MEMORY_SCRIPTS, made, size_bytes);
+  return LOAD_ACQUIRE(*place);
 }
 
 int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
@@ -68,5 +78,8 @@ void bytecode_clear_feedback(Bytecode *bytecode, uint32_t first, uint32_t end) {
 
 void bytecode_destroy(Bytecode *bytecode) {
   release_shapes(bytecode, 0, bytecode->length);
+  if (bytecode->metamethod_feedback) {
+    memory_free(MEMORY_SCRIPTS, bytecode->metamethod_feedback, bytecode->length * sizeof(Feedback));
+  }
   memory_free(MEMORY_SCRIPTS, bytecode, bytecode_size_bytes(bytecode));
 }

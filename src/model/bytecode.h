@@ -22,6 +22,10 @@ enum { BYTECODE_LENGTH_LIMIT = LINK_SITE_LIMIT };
 typedef struct Bytecode {
   const Instruction *code;
   Feedback *feedback;  // one for each instruction
+  // A second record for each instruction, for the Lua functions that it has called as metamethods.
+  // It is that of a call, but that `types` has the tags of the keys that __index or __newindex got.
+  // Most functions call none, so this is NULL until one does. Read it with LOAD_ACQUIRE.
+  Feedback *metamethod_feedback;
   const Value *constants;
   struct FunctionInfo **children;
   const int32_t *lines;  // one for each instruction; NULL if stripped
@@ -45,6 +49,9 @@ typedef void *BytecodeCopier(void *to, const void *from, size_t size_bytes);
 Bytecode *bytecode_create(const Bytecode *draft, BytecodeCopier *copy);
 
 size_t bytecode_size_bytes(const Bytecode *bytecode);
+
+// Gives it `metamethod_feedback` if it has none, and returns that. NULL out of memory.
+Feedback *bytecode_add_metamethod_feedback(const Bytecode *bytecode);
 
 // Lists the ids on which the feedback of that instruction has counts, and returns how many.
 int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,

@@ -24,7 +24,6 @@
   X(TYPED_ARGUMENT, GIVES_UP, "an argument of a typed C function was wrong, or needed converting") \
   X(TYPED_CALL,    INNOCENT, "a typed C function reported an error, or its result needed memory") \
   X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
-  X(TAIL_CALL,     INNOCENT, "a tail call went through __call") \
   X(INTERRUPT,     INNOCENT, "an interrupt was pending") \
   X(RETURN_POLL,   INNOCENT, "an interrupt was pending at a return") \
   X(STRESS,        INNOCENT, "--stress=deopt")

@@ -18,8 +18,8 @@ typedef enum {
   FEEDBACK_NONE,
   FEEDBACK_FIELD,     // indexing by a constant name: the flags for indexing and names, and `field`
   FEEDBACK_KEY,       // indexing by any other key: the flags for indexing and keys
-  FEEDBACK_OPERATOR,  // the flags for operators, and `metamethod`
-  FEEDBACK_LENGTH,    // the operand's tag, and `metamethod`
+  FEEDBACK_OPERATOR,  // the flags for operators
+  FEEDBACK_LENGTH,    // the operand's tag
   FEEDBACK_CONCAT,    // the operands' tags
   FEEDBACK_FOR,       // the flags for operators, which say what kind of loop it is
   FEEDBACK_CALL,      // the flags for calls, and `callees`
@@ -89,8 +89,15 @@ enum {
   SEEN_SAME_SLOT = 1 << 2,    // one whose shape has the name where the first shape has it
 };
 
-// CALL, TAIL_CALL and ITERATE_CALL. A callee reached through __call is SEEN_GENERIC.
-enum { SEEN_CALL = 1 << 0, SEEN_MANY_CALLEES = 1 << 1 };
+// CALL, TAIL_CALL and ITERATE_CALL. A callee that is neither a function nor SEEN_CALLABLE is
+// SEEN_GENERIC.
+enum {
+  SEEN_CALL = 1 << 0,
+  SEEN_MANY_CALLEES = 1 << 1,  // one that `callees` had no room for
+  SEEN_CALLABLE = 1 << 2,      // a table whose __call is a Lua function
+  SEEN_INDIRECT = 1 << 3,      // a built-in did work that a direct call of it cannot do
+  SEEN_OTHER_COUNT = 1 << 4,   // all the results were wanted, and there was not exactly one
+};
 
 // ---- Records ----
 
@@ -111,8 +118,8 @@ enum { FEEDBACK_NAMED_SHAPE_LIMIT = FEEDBACK_SHAPE_COUNT + 1 };
 
 typedef struct Feedback {
   uint16_t flags;
-  // The tags of: the result of a GET_ instruction; the first result of a CALL that wants a fixed
-  // number; the operand of LENGTH; the operands of CONCAT; the items that a store into an array
+  // The tags of: the result of a GET_ instruction; the first result of a CALL that wants
+  // any; the operand of LENGTH; the operands of CONCAT; the items that a store into an array
   // part has replaced by a value with another tag.
   TagSet types;
   union {
@@ -123,8 +130,6 @@ typedef struct Feedback {
     } field;
     // Distinct callees in order of arrival; 0 is free. A function is registered before it is named.
     CalleeId callees[FEEDBACK_CALLEE_COUNT];
-    // An operator: the first metamethod that it called, if that was a Lua function.
-    CalleeId metamethod;
     // NEW_TABLE: the room that tables from here went on to need, if they still fit in one piece.
     struct {
       uint8_t slot_count;

@@ -7,8 +7,7 @@
 // instruction.
 //
 // Each has one row, which gives its Prototype (prototype.h). The order of the rows means nothing.
-// The C compiler checks the function against its row, in vm/jit/helpers.c, and ir_verify() checks
-// each call.
+// The C compiler checks the function against its row, and ir_verify() checks each call.
 #pragma once
 
 #include "model/builtins.h"
@@ -44,10 +43,23 @@
   X(FLOAT_MODULO,     float_modulo,               double,    (double, double),                                CHANGES_NOTHING) \
   X(FLOAT_FLOOR,      floor,                      double,    (double),                                        CHANGES_NOTHING) \
   X(FLOAT_POWER,      float_power,                double,    (double, double),                                CHANGES_NOTHING)
+
+// The helpers that inline forms call, where the libraries define those.
+#define BUILTIN_HELPERS(X) \
+  X(GET_METATABLE,  direct_getmetatable,   Value,   (Isolate *, Value),            CHANGES_NOTHING) \
+  X(STRING_BYTES,   direct_string_bytes,   ValueList, (lua_State *, String *, int64_t, int64_t), CHANGES_NOTHING) \
+  X(RANDOM_FLOAT,   direct_random_float,   double,  (Isolate *),                   CHANGES_HIDDEN_STATE) \
+  X(RANDOM_INTEGER, direct_random_integer, int64_t, (Isolate *, int64_t, int64_t), CHANGES_HIDDEN_STATE)
 // clang-format on
 
 // The row of a built-in starts with the same five columns.
-#define HELPERS(X) VM_HELPERS(X) CALLED_BUILTINS(X)
+#define LIBRARY_HELPERS(X) CALLED_BUILTINS(X) BUILTIN_HELPERS(X)
+#define HELPERS(X) VM_HELPERS(X) LIBRARY_HELPERS(X)
+
+// Machine code calls through a pointer with no type, so this is the only check that C can make.
+#define AS_HELPER_CHECK(id, function, result, parameters, ...)                  \
+  static_assert(_Generic(function, result(*) parameters: true, default: false), \
+                #function " does not have the types in the row of " #id);
 
 #define AS_ENUM(id, ...) HELPER_##id,
 typedef enum { HELPERS(AS_ENUM) HELPER_COUNT } Helper;

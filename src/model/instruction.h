@@ -60,10 +60,6 @@ static inline bool opcode_jumps(Opcode opcode) {
 
 static inline FeedbackKind opcode_feedback(Opcode opcode) { return opcode_info[opcode].feedback; }
 
-static inline bool opcode_records_metamethod(Opcode opcode) {
-  return opcode_feedback(opcode) == FEEDBACK_OPERATOR || opcode_feedback(opcode) == FEEDBACK_LENGTH;
-}
-
 // The metamethod for the operator that the opcode computes; see also instruction_event().
 static inline Event opcode_event(Opcode opcode) { return opcode_info[opcode].event; }
 static inline bool opcode_reads_table(Opcode opcode) { return opcode_event(opcode) == EVENT_INDEX; }

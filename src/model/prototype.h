@@ -21,6 +21,7 @@
 #define C_TYPES(X) \
   X(VOID,       0,    0,     UNRESOLVED, "void; it also ends a list of parameters") \
   X(ISOLATE,    1,    0,     UNRESOLVED, "Isolate *: the running one, so it takes no Lua argument") \
+  X(THREAD,     1,    0,     UNRESOLVED, "lua_State *: the running one, likewise") \
   X(INTEGER,    1,    0,     INTEGER,    "int64_t") \
   X(NUMBER,     0,    1,     FLOAT,      "double; an integer is converted to one") \
   X(BOOLEAN,    1,    0,     UNRESOLVED, "bool; any value is converted to one") \
@@ -30,7 +31,7 @@
   X(TABLE,      1,    0,     TABLE,      "Table *") \
   X(USERDATA,   1,    0,     USERDATA,   "void *: the bytes of a userdata with a certain metatable") \
   X(VALUE,      2,    0,     UNRESOLVED, "Value: its payload, and then its tag") \
-  X(VALUE_LIST, 0,    0,     UNRESOLVED, "ValueList: any number of results, from an inline form") \
+  X(VALUE_LIST, 0,    0,     UNRESOLVED, "ValueList: any number of results") \
   /* These stand for no Lua value, so only helpers have them. */ \
   X(WORD,       1,    0,     UNRESOLVED, "a size_t, or a pointer to anything else") \
   X(HALF_WORD,  1,    0,     UNRESOLVED, "int or uint32_t; never a result") \
@@ -96,8 +97,12 @@ typedef struct Prototype {
   Effects effects;
 } Prototype;
 
-// The result of a built-in that may give none or several. No object has this type.
-typedef struct ValueList ValueList;
+// The result of a built-in that may give none or several. A C function leaves them from its
+// thread's `top` up, and a nil there if it has none. That slot is the called function's, and the
+// arguments lie above it, so nothing may be stored until it is sure to succeed.
+typedef struct ValueList {
+  int64_t count;  // negative if it has failed
+} ValueList;
 
 // The rows of helpers.h and builtins.h give types as C spells them, so that the C compiler can hold
 // a row against its function. This finds the CType, and a type that is not listed does not compile.
@@ -109,7 +114,7 @@ typedef struct ValueList ValueList;
       String **: C_STRING,    const String **: C_STRING, Table **: C_TABLE,           \
       const Table **: C_TABLE, Value *: C_VALUE,         ValueList *: C_VALUE_LIST,   \
       int *: C_HALF_WORD,     uint32_t *: C_HALF_WORD,   uint8_t *: C_BYTE,           \
-      size_t *: C_WORD,       void **: C_WORD,           lua_State **: C_WORD,        \
+      size_t *: C_WORD,       void **: C_WORD,           lua_State **: C_THREAD,      \
       Object **: C_WORD,      Upvalue **: C_WORD,        const Shape **: C_WORD,      \
       Value **: C_WORD,       const Value **: C_WORD,    const Payload **: C_WORD,    \
       const LookupEntry **: C_WORD)

@@ -109,11 +109,13 @@ static bool intern_all(String **atoms, const char *const *texts, size_t count) {
 static bool make_atoms(void) {
 #define AS_NAME(id, name) name,
   static const char *const events[] = {EVENTS(AS_NAME)};
+  static const char *const results[] = {RESULT_TEXTS(AS_NAME)};
 #undef AS_NAME
   static const char *const types[LUA_NUMTYPES] = {
       "nil", "boolean", "userdata", "number", "string", "table", "function", "userdata", "thread"};
   if (!intern_all(runtime.strings.events, events, EVENT_COUNT)) return false;
   if (!intern_all(runtime.strings.type_names, types, LUA_NUMTYPES)) return false;
+  if (!intern_all(runtime.strings.results, results, RESULT_TEXT_COUNT)) return false;
   for (size_t code = 0; code < COUNT_OF(runtime.strings.single_bytes); code++) {
     char byte = (char)code;
     if (!(runtime.strings.single_bytes[code] = atom_intern_permanently(&byte, 1))) return false;

@@ -10,7 +10,7 @@
 #include <pthread.h>
 
 #include "base/options.h"
-#include "model/builtins.h"
+#include "model/helpers.h"
 #include "model/sharing.h"
 #include "model/threads.h"
 #include "model/upper_layers.h"
@@ -87,12 +87,24 @@ typedef struct Unloading {
   bool has_ended;  // everything has been given back, and no state may open
 } Unloading;
 
+// The other texts that built-ins give as results.
+// clang-format off
+#define RESULT_TEXTS(X) \
+  X(FALSE, "false") X(TRUE, "true") X(INTEGER, "integer") X(FLOAT, "float") \
+  X(RUNNING, "running") X(NORMAL, "normal") X(SUSPENDED, "suspended") X(DEAD, "dead")
+// clang-format on
+
+#define AS_ENUM(id, text) TEXT_##id,
+typedef enum { RESULT_TEXTS(AS_ENUM) RESULT_TEXT_COUNT } ResultText;
+#undef AS_ENUM
+
 // The atoms that the VM itself uses. They are made when the runtime starts.
 typedef struct KnownStrings {
   String *events[EVENT_COUNT];
   String *empty;
   String *single_bytes[256];
   String *type_names[LUA_NUMTYPES];  // as `type` gives them
+  String *results[RESULT_TEXT_COUNT];
 
   // The errors that must be raised without allocating.
   String *out_of_memory;
@@ -141,6 +153,7 @@ typedef struct RemoteState {
 // The standard libraries', in src/lib.
 typedef struct LibraryState {
   lua_CFunction builtins[BUILTIN_COUNT];  // set when the library is loaded, so before any isolate
+  void (*helpers[HELPER_COUNT])(void);    // likewise; only the LIBRARY_HELPERS
   Shape *shapes[16];  // by LibraryId; left with release by the first isolate to open each
   const struct Characters *characters;
 } LibraryState;

@@ -457,7 +457,7 @@ call:
   if (LIKELY(is_c_function)) {
     record_c_callee(SITE, callee);
   } else {
-    record_flags(SITE, SEEN_GENERIC);
+    record_callable(bytecode, PC_INDEX, callee);
   }
   lua_CFunction function = is_c_function ? c_function_of(callee) : NULL;
   frame_set_link(callee + 1, link | callee->tag);
@@ -504,7 +504,7 @@ op_TAIL_CALL:
   } else {
     // A C function gets a frame of its own, so that its errors have a position and a name.
     if (tag_is_function(callee->tag)) goto call;
-    record_flags(SITE, SEEN_GENERIC);
+    record_callable(bytecode, PC_INDEX, callee);
     SAVE();
     L->top = top;
     call_resolve(L, callee);
@@ -597,7 +597,9 @@ take_results:
     }
   } else if (pc->opcode == OP_ITERATE_CALL) {
     values_clear(top, callee + pc->c);
+    NEXT();
   }
+  record_open_results(SITE, callee, top);
   L->top = top;
   NEXT();
 

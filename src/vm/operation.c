@@ -6,6 +6,7 @@
 #include "model/arithmetic.h"
 #include "vm/access.h"
 #include "vm/allocation.h"
+#include "vm/calls.h"
 #include "vm/closing.h"
 #include "vm/frames.h"
 #include "vm/generic_for.h"
@@ -57,9 +58,6 @@ static ALWAYS_INLINE OperationStatus link_pushed(const Operation *operation, Lin
                                                  int argument_count) {
   lua_State *L = operation->L;
   Value *base = L->top - argument_count;
-  if (opcode_records_metamethod(operation->instruction.opcode)) {
-    record_metamethod(operation->site, base - 1);
-  }
   uint32_t position = operation->return_offset ? operation->return_offset : L->pc;
   Link link = link_make(base[-1].tag, kind, base - L->base, position);
   frame_set_link(base, operation->return_offset ? link | LINK_MACHINE : link);
@@ -69,7 +67,21 @@ static ALWAYS_INLINE OperationStatus link_pushed(const Operation *operation, Lin
 
 // For an operator of operators.h that has either finished or pushed a call with two arguments.
 static OperationStatus finish_or_call(const Operation *operation, bool has_finished) {
-  return has_finished ? OPERATION_TRUE : link_pushed(operation, LINK_OPERATION, 2);
+  if (has_finished) return OPERATION_TRUE;
+  record_metamethod(operation->bytecode, operation->L->pc, operation->L->top[-3]);
+  return link_pushed(operation, LINK_OPERATION, 2);
+}
+
+// For an __index or a __newindex that has been pushed. Machine code can inline only the receiver's
+// own, so one that was found further along a chain is not recorded.
+static OperationStatus call_to_index(const Operation *operation, const Value *receiver,
+                                     int argument_count) {
+  const Value *arguments = operation->L->top - argument_count;
+  if (arguments[0].tag == receiver->tag && arguments[0].as.bits == receiver->as.bits) {
+    Feedback *site = record_metamethod(operation->bytecode, operation->L->pc, arguments[-1]);
+    if (site) record_type(site, arguments[1].tag);
+  }
+  return link_pushed(operation, LINK_OPERATION, argument_count);
 }
 
 static Value *result_register(const Operation *operation) {
@@ -98,9 +110,10 @@ static OperationStatus read_key(const Operation *operation, const Value *receive
     return OPERATION_TRUE;
   }
   record_flags(site, SEEN_GENERIC);
-  bool has_finished = operator_index(L, receiver, value_load(key), to);
-  if (has_finished) record_type(site, to->tag);
-  return finish_or_call(operation, has_finished);
+  if (!operator_index(L, receiver, value_load(key), to))
+    return call_to_index(operation, receiver, 2);
+  record_type(site, to->tag);
+  return OPERATION_TRUE;
 }
 
 static OperationStatus read_method(const Operation *operation) {
@@ -124,7 +137,7 @@ static OperationStatus write_key(const Operation *operation, const Value *receiv
   }
   record_flags(site, SEEN_GENERIC);
   bool has_finished = operator_set_index(L, receiver, value_load(key), value_load(value), is_name);
-  return has_finished ? OPERATION_TRUE : link_pushed(operation, LINK_OPERATION, 3);
+  return has_finished ? OPERATION_TRUE : call_to_index(operation, receiver, 3);
 }
 
 static OperationStatus set_list(const Operation *operation, Value *given_top) {
@@ -215,7 +228,8 @@ static OperationStatus arithmetic(const Operation *operation) {
 
 static OperationStatus concatenate(const Operation *operation) {
   Value *first = register_at(operation, operation->instruction.a);
-  return finish_or_call(operation, operator_concat(operation->L, first));
+  bool has_finished = operator_concat(operation->L, first);
+  return has_finished ? OPERATION_TRUE : link_pushed(operation, LINK_OPERATION, 2);
 }
 
 static OperationStatus start_concatenation(const Operation *operation) {
@@ -233,8 +247,8 @@ static OperationStatus start_concatenation(const Operation *operation) {
 static OperationStatus finish_comparison(const Operation *operation, ComparisonResult result) {
   if (result == COMPARISON_TRUE) return OPERATION_TRUE;
   if (result == COMPARISON_FALSE) return OPERATION_FALSE;
-  return link_pushed(operation,
-                     result == COMPARISON_BY_CALL ? LINK_OPERATION : LINK_NEGATED_OPERATION, 2);
+  if (result == COMPARISON_BY_CALL) return finish_or_call(operation, false);
+  return link_pushed(operation, LINK_NEGATED_OPERATION, 2);
 }
 
 static OperationStatus equal(const Operation *operation, Value b) {
@@ -346,6 +360,11 @@ OperationStatus operation_start(lua_State *L, uint32_t return_offset) {
       if (instruction.b == 0) L->top = given_top;
       return close_scope(operation);
     case OP_CLOSE: return close_scope(operation);
+    // Machine code makes the call itself. It asks only that the callee be made a function.
+    case OP_TAIL_CALL:
+      L->top = given_top;
+      call_resolve(L, A);
+      return OPERATION_TRUE;
     case OP_MARK_TO_CLOSE: closing_mark(L, A); return OPERATION_TRUE;
     case OP_ITERATE_PREPARE: return prepare_iteration(operation);
     case OP_FOR_PREPARE:

@@ -3,7 +3,10 @@
 // goes on to the next.
 #include "vm/record.h"
 
+#include "heap/table.h"
+#include "jit/job.h"
 #include "model/function_registry.h"
+#include "vm/frames.h"
 
 static bool callee_id_covers(CalleeId callee_id, const Value *callee) {
   if (callee->tag == TAG_CLOSURE) return callee_id == callee->as.closure->function_id;
@@ -24,6 +27,31 @@ void record_other_callee(Feedback *site, const Value *callee) {
     if (callee_id_covers(LOAD_RELAXED(site->callees[i]), callee)) return;
   }
   record_flags(site, SEEN_MANY_CALLEES);
+}
+
+Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, Value method) {
+  if (method.tag != TAG_CLOSURE) return NULL;
+  Feedback *sites = LOAD_ACQUIRE(bytecode->metamethod_feedback);
+  if (UNLIKELY(!sites)) {
+    bool may_be_compiled =
+        APOLUNE_HAS_JIT && runtime.options.jit != JIT_OFF && bytecode->length <= JOB_LENGTH_LIMIT;
+    if (!may_be_compiled || !(sites = bytecode_add_metamethod_feedback(bytecode))) return NULL;
+  }
+  record_closure_callee(&sites[pc], &method);
+  return &sites[pc];
+}
+
+void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee) {
+  const Table *metatable = callee->tag == TAG_TABLE ? callee->as.table->metatable : NULL;
+  bool is_listed = record_metamethod(bytecode, pc, metatable_get(metatable, EVENT_CALL));
+  record_flags(&bytecode->feedback[pc], is_listed ? SEEN_CALLABLE : SEEN_GENERIC);
+}
+
+void record_indirect_call(const lua_State *L) {
+  Frame caller = frame_innermost(L);
+  if (link_kind(frame_link(caller.base)) != LINK_CALL) return;
+  frame_step_out(L, &caller);
+  record_flags(&frame_bytecode(caller.base)->feedback[caller.pc], SEEN_INDIRECT);
 }
 
 // The counts are taken before the ids are stored, so that whoever reads one finds it counted.

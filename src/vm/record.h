@@ -5,6 +5,7 @@
 
 #include "model/function_registry.h"
 #include "model/runtime.h"
+#include "model/script.h"
 
 static ALWAYS_INLINE void record_flags(Feedback *site, uint16_t flags) {
   if (UNLIKELY(~LOAD_RELAXED(site->flags) & flags)) OR_RELAXED(site->flags, flags);
@@ -64,11 +65,23 @@ static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
   if (UNLIKELY(!site_has_many_callees(site))) record_other_callee(site, callee);
 }
 
-static inline void record_metamethod(Feedback *site, const Value *method) {
-  if (LIKELY(LOAD_RELAXED(site->metamethod)) || method->tag != TAG_CLOSURE) return;
-  function_registry_add(method->as.closure->info);
-  COMPARE_EXCHANGE(site->metamethod, 0, method->as.closure->function_id);
+// Records what a call that wants all its results has got: `first` is the first, or nil.
+static ALWAYS_INLINE void record_open_results(Feedback *site, const Value *first,
+                                              const Value *end) {
+  record_type(site, first->tag);
+  if (end != first + 1) record_flags(site, SEEN_OTHER_COUNT);
 }
+
+// Records that the instruction calls `method` as a metamethod, if that is a Lua function. Returns
+// the record, or NULL if nothing was recorded.
+Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, Value method);
+
+// For a call instruction whose callee is not a function.
+void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee);
+
+// For the running built-in, when it meets a case that its direct call leaves out. Machine code then
+// calls it in the ordinary way from the start, instead of finding that out by exits.
+void record_indirect_call(const lua_State *L);
 
 // Adds a shared shape that is not the site's first. `action` is the high half of a FieldCache.
 void record_new_shape(Feedback *site, const Shape *shape, uint32_t action);

@@ -3,6 +3,7 @@ local kinds = require "fuzz.expressions"
 for name, forms in pairs(require "fuzz.declarations") do kinds[name] = forms end
 kinds.statement = require "fuzz.statements"
 kinds.scenario = require "fuzz.scenarios"
+kinds.calling = require "fuzz.calls"
 kinds.hole = require "fuzz.holes"
 kinds.disturbance = require "fuzz.disturbances"
 

@@ -31,6 +31,29 @@ function Box.__concat(_, b) return pause(1) .. b end
 function Box.__call(a, b) return open(a) - b end
 local function box(value) return setmetatable({ content = open(value) or 0 }, Box) end]] },
 
+  -- Kinds 0 and 1 have Lua functions, 2 a chain, and 3 one that yields.
+  { "callable", [[
+local callables = {
+  [0] = setmetatable({}, { __call = function(class, x) return setmetatable({ value = x }, class) end }),
+  setmetatable({}, { __call = function(_, ...) return { value = select('#', ...) } end }),
+  false,
+  setmetatable({}, { __call = function(_, x) return { value = pause(1) + (x and 1 or 0) } end }),
+}
+callables[2] = setmetatable({}, { __call = callables[1] })
+local function callable(kind) return callables[kind] end]] },
+
+  -- Kinds 0 to 2 have Lua functions, and 3 has tables.
+  { "proxy", [[
+local behind, write_count = {}, 0
+local function count_write() write_count = write_count + 1 end
+local proxies = {
+  [0] = setmetatable({}, { __index = function() return write_count end, __newindex = count_write }),
+  setmetatable({}, { __index = function(_, k) return behind[k] end, __newindex = function(_, k, v) behind[k] = v end }),
+  setmetatable({}, { __index = function(_, k) pause(1) return k end, __newindex = count_write }),
+  setmetatable({}, { __index = behind, __newindex = behind }),
+}
+local function proxy(kind) return proxies[kind] end]] },
+
   { "closer", [[
 local Closer = { __close = function(self, problem) note(pause(self.label), problem) end }
 local function closer(label) return setmetatable({ label = label }, Closer) end]] },

@@ -144,7 +144,7 @@ function Writer:statements(count)
   for _ = 1, count do
     self.frame.spent = self.frame.spent + self.repeats
     local draw = random(14)
-    local kind = draw <= 2 and "disturbance" or draw == 3 and "scenario" or "statement"
+    local kind = draw <= 2 and "disturbance" or draw == 3 and "scenario" or draw == 4 and "calling" or "statement"
     self:write(draw > 8 and self.settings.shows_unspecified and "hole" or kind)
   end
 end

@@ -64,3 +64,40 @@ do -- pcall gives every count of results, catches, and lets a yield pass.
   assert(resume("yield", "out") == "out")
   expect.results(resume("in", nil))(true, "in", nil)
 end
+
+do -- An inlined __index or __newindex gives way to an own value, another function and a table.
+  local log = {}
+  local Proxy = {}
+  function Proxy.__index(_, key) return key end
+  function Proxy.__newindex(_, key, value) log[key] = value end
+  local proxy = setmetatable({}, Proxy)
+  local function swap(key, value) proxy[key], proxy[7] = value, 0 return proxy[key], proxy.name end
+  jit.stays(function() assert(swap(1, 2) == 1 and log[1] == 2 and log[7] == 0) end)
+  expect.results(swap("key", 3))("key", "name")
+  rawset(proxy, 1, true)
+  expect.results(swap(1, 4))(4, "name")
+  function Proxy.__index(_, key) return debug.getinfo(1, "n").name .. key end
+  expect.results(swap(2, 5))("index2", "indexname")
+  Proxy.__index, Proxy.__newindex = log, nil
+  expect.results(swap(3, 6))(6, nil)
+  assert(log[1] == 2 and log[2] == 5 and log[3] == nil)
+end
+
+do -- A tail call through __call is a proper one, whatever the chain and the number of arguments.
+  local callable
+  local function descend(count, ...)
+    if count == 0 then return debug.getinfo(1, "t").istailcall, debug.getinfo(2, "f").func, ... end
+    return callable(count - 1, ...)
+  end
+  local function start(...) return table.pack(descend(...)) end
+  local direct = setmetatable({}, {__call = function(_, ...) return descend(...) end})
+  local inner = setmetatable({}, {__call = function(_, _, ...) return descend(...) end})
+  for _, each in ipairs {direct, setmetatable({}, {__call = inner})} do
+    callable = each
+    for _ = 1, 40 do expect.results(table.unpack(start(50, "a", "b")))(true, start, "a", "b") end
+  end
+  callable = setmetatable({}, {__call = rawequal})
+  expect.results(descend(1))(false)
+  callable = nil
+  expect.error("attempt to call a nil value (upvalue 'callable')", descend, 1)
+end

@@ -180,6 +180,22 @@ static void inline_math_min(const Context *c, const DirectCall *direct) {
   choose_number(c, direct, false);
 }
 
+static void inline_math_random(const Context *c, const DirectCall *direct) {
+  int count = direct->taken_count;
+  Operand drawn;
+  if (count == 0) {
+    drawn = operand_tagged(c, TAG_FLOAT, HELPER(c, RANDOM_FLOAT, node_isolate(c)));
+  } else {
+    Node *least = count == 2 ? unboxed(direct, 0) : node_word(c, 1);
+    Node *greatest = unboxed(direct, count - 1);
+    direct_require(c, direct, (Test){IF_LESS_EQUAL, least, greatest});
+    drawn =
+        operand_tagged(c, TAG_INTEGER, HELPER(c, RANDOM_INTEGER, node_isolate(c), least, greatest));
+  }
+  note_effect(c);
+  give_value(c, direct, drawn);
+}
+
 static void inline_math_sqrt(const Context *c, const DirectCall *direct) {
   give_unboxed(c, direct, node_compute(c, IR_FLOAT_ROOT, unboxed(direct, 0), NULL));
 }
@@ -214,25 +230,26 @@ static void inline_string_char(const Context *c, const DirectCall *direct) {
   give_unboxed(c, direct, one_byte_string(c, code));
 }
 
-// It takes one position, which may count from the end only if it is a constant.
+// One position may count from the end only if it is a constant. A range is left to a helper.
 static void inline_string_byte(const Context *c, const DirectCall *direct) {
   Node *string = unboxed(direct, 0), *length = string_length(c, string);
   Node *position = optional_integer(c, direct, 1, 1);
-  if (direct->taken_count > 2) {
-    direct_require(c, direct, (Test){IF_EQUAL, unboxed(direct, 2), position});
+  if (direct->taken_count > 2 && unboxed(direct, 2) != position) {
+    return give_result_of_helper(c, direct, HELPER_STRING_BYTES);
   }
   bool is_from_end = ir_is_constant(position) && position->integer < 0;
   Node *index =
       is_from_end ? node_compute(c, IR_ADD, length, position) : node_with(c, IR_ADD, position, -1);
   // A position past the end gives no result, which the feedback shows as a nil. A call that wants
-  // all its results records no tag, so there an exit would teach the feedback nothing.
+  // no result records no tag, so there an exit would teach the feedback nothing.
   Join outside = {0};
-  bool has_seen_outside = c->site->types & TAG_BIT(TAG_NIL) && !is_from_end;
+  bool has_seen_outside = c->site->types & TAG_BIT(TAG_NIL);
   path_branch_if_seen(c, has_seen_outside, (Test){IF_ABOVE_EQUAL, index, length}, &outside,
                       c->site->types ? EXIT_NO_VALUE : EXIT_BUILTIN);
   give_value(c, direct, operand_tagged(c, TAG_INTEGER, byte_at(c, string, index)));
   if (!path_resume(c, &outside)) return;
-  direct_require(c, direct, test_word(c, position, IF_GREATER, 0));
+  // The position is outside the string, unless it counts from the end and that was not known.
+  if (!is_from_end) direct_require(c, direct, test_word(c, position, IF_GREATER_EQUAL, 0));
   give_nothing(c, direct);
 }
 

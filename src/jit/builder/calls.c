@@ -1,11 +1,12 @@
-// Makes the calls that are not inlined, plans what to do with each callee in the feedback, and
-// builds the tests that choose among them.
+// Makes the calls that are not inlined, and builds the tests that choose among a call's callees.
 #include "jit/builder/calls.h"
 
+#include "jit/builder/call_plans.h"
 #include "jit/builder/direct_calls.h"
 #include "jit/builder/inlining.h"
 #include "jit/builder/metamethods.h"
 #include "jit/builder/operands.h"
+#include "jit/builder/operations.h"
 #include "jit/builder/retries.h"
 #include "jit/builder/returns.h"
 
@@ -83,17 +84,6 @@ static void call_closure(const Context *c, Call call, InlineTree *tree) {
   enter_closure(c, call, tree);
 }
 
-// Builds the case in which the callee is a table with __call. The path goes on with all other
-// cases.
-static void call_callable(const Context *c, Call call) {
-  Join others = {0};
-  if (is_iteration(c) || !ir_is_constant(call.argument_count)) return;
-  if (call.slot + call.argument_count->integer + 1 >= SLOT_LIMIT) return;
-  resolve_callable(c, &call, &others);
-  if (is_reachable(c)) enter_closure(c, call, NULL);
-  path_resume(c, &others);
-}
-
 // A C function gets a frame of its own even in a tail call, so that its errors have a position.
 static void call_other(const Context *c, const Call *call) {
   if (!is_reachable(c)) return;
@@ -147,78 +137,105 @@ void call_protected(const Context *c, const Call *call) {
   if (path_resume(c, &ordinary)) call_other(c, call);
 }
 
-Node *function_id_of(const Context *c, Node *closure) {
-  FactKey key = {FACT_FUNCTION_ID, 0, closure, NULL};
-  Node *id = fact_find(c, key);
-  return id ? id
-            : fact_add(c, key, node_read(c, MEMBER(closure, Closure, function_id), TYPE_WORD), 0);
+// ---- Callable tables ----
+
+// Whether the slots can be rearranged for __call, which gets the table as one more argument.
+static bool has_room_for_callable(const Context *c, const Call *call) {
+  return !is_iteration(c) && ir_is_constant(call->argument_count) &&
+         call->slot + call->argument_count->integer + 1 < SLOT_LIMIT;
 }
 
-// ---- Planning ----
+static Call call_of_callable(const Context *c, Call call) {
+  call.argument_count = node_with(c, IR_ADD, call.argument_count, 1);
+  return call;
+}
 
-// What will be done with each callee in a call's feedback.
-typedef struct CallPlan {
-  InlineTree *trees[FEEDBACK_CALLEE_COUNT];    // the Lua functions that are inlined
-  CalleeId direct_ids[FEEDBACK_CALLEE_COUNT];  // the C functions that are called directly
-  int tree_count;
-  int direct_count;
-  TagSet direct_tags;  // of those C functions
-  TagSet called_tags;  // of the callees that get an ordinary call
-} CallPlan;
+static CallPlan plan_callables(const Context *c, const Call *call) {
+  Call resolved = call_of_callable(c, *call);
+  return plan_call(c, metamethod_site(c), allows(c, MAY_TRUST_FEEDBACK), &resolved);
+}
 
-static CallPlan plan_call(const Context *c, const Call *call) {
-  CallPlan plan = {0};
-  for (int i = 0; i < c->site->count; i++) {
-    CalleeId callee_id = c->site->callees[i];
-    InlineTree *tree = NULL;
-    if (callee_id >= CALLEE_FIRST_FUNCTION) {
-      tree = choose_to_inline(c, call, callee_id - CALLEE_FIRST_FUNCTION);
+// Builds the calls of a callee that is known to be a table. Its __call takes its place.
+static void dispatch_callables(const Context *c, const Call *call) {
+  CallPlan plan = plan_callables(c, call);
+  Call resolved = call_of_callable(c, *call);
+  Node *closure = find_call_metamethod(c, slot_payload(c, call->slot));
+  for (int i = 0; i <= plan.tree_count && is_reachable(c); i++) {
+    Join others = {0};
+    InlineTree *tree = select_closure_case(c, &plan, i, closure, &others);
+    if (is_reachable(c)) {
+      slots_drop_dead(c, c->builder->state);
+      for (int slot = call->slot + (int)resolved.argument_count->integer; slot > call->slot;
+           slot--) {
+        slot_set(c, slot, slot_get(c, slot - 1));
+      }
+      slot_set(c, call->slot, operand_tagged(c, TAG_CLOSURE, closure));
+      enter_closure(c, resolved, tree);
     }
-    if (tree) {
-      plan.trees[plan.tree_count++] = tree;
-    } else if (!is_iteration(c) && direct_call_fits(c, callee_id, call)) {
-      plan.direct_ids[plan.direct_count++] = callee_id;
-      plan.direct_tags |= TAG_BIT(callee_id_tag(callee_id));
-    } else {
-      plan.called_tags |= TAG_BIT(callee_id_tag(callee_id));
-    }
+    path_resume(c, &others);
   }
-  if (has_seen(c, SEEN_MANY_CALLEES) || !allows(c, MAY_TRUST_FEEDBACK))
-    plan.called_tags = (TagSet)~0U;
-  return plan;
+}
+
+// Builds the case in which the callee is a table whose __call is a Lua function. The path goes on
+// with all others, if there can be any.
+static void call_callable(const Context *c, const Call *call, bool has_others) {
+  Join others = {0};
+  Context trying = context_with_fallback(c, c->fallback ? &others : NULL);
+  Test is_other = tag_is_not(c, slot_get(c, call->slot), TAG_TABLE);
+  if (path_branch_if_seen(c, has_others, is_other, &others, EXIT_WRONG_CALLEE)) {
+    dispatch_callables(&trying, call);
+  }
+  path_resume(c, &others);
+}
+
+// A tail call may not grow the stack, so one of a value that is no function cannot be left to an
+// ordinary call. The VM finds the function at the end of its __call chain, or raises the error. The
+// path goes on where the callee is a C function as it stands.
+static void resolve_tail_callee(const Context *c, const Call *call) {
+  Join is_function = {0}, is_written_in_c = {0};
+  path_branch(c, tag_is(c, callee_of(c, call), TAG_C_CLOSURE), &is_function);
+  if (path_branch(c, tag_is(c, callee_of(c, call), TAG_C_FUNCTION), &is_function)) {
+    if (!open_values_count(c)) open_values_set(c, call->slot + 1, call->argument_count);
+    build_operation(c);
+    Call resolved = *call;
+    resolved.argument_count = count_to_top(c, call->slot + 1);
+    path_branch(c, tag_is_not(c, callee_of(c, call), TAG_CLOSURE), &is_written_in_c);
+    call_closure(c, resolved, NULL);
+    if (path_resume(c, &is_written_in_c)) call_other(c, &resolved);
+  }
+  path_resume(c, &is_function);
+}
+
+// ---- Dispatch ----
+
+static CallPlan plan_own_callees(const Context *c, const Call *call) {
+  return plan_call(c, c->site, allows(c, MAY_TRUST_FEEDBACK), call);
 }
 
 // In `f(g())` the number of arguments is whatever `g` returns, and inlining `f` needs to know it.
-// Most such calls give one result, so that is required if it lets some callee be inlined or called
-// directly.
+// If `g` has always given one result, that is required, provided that it lets some callee be
+// inlined or called directly.
 static void guess_one_result(const Context *c, Call *call) {
   const JobFunction *function = c->frame->function;
   if (ir_is_constant(call->argument_count) || !allows(c, MAY_TRUST_FEEDBACK)) return;
   if (function->code[c->pc - 1].opcode != OP_CALL) return;
+  if (function->sites[c->pc - 1].flags & SEEN_OTHER_COUNT) return;
   Call guessed = *call;
   guessed.argument_count = node_word(c, open_values_first(c) - call->slot);
-  CallPlan plan = plan_call(c, &guessed);
-  if (plan.tree_count + plan.direct_count == 0) return;
+  CallPlan plan = plan_own_callees(c, &guessed);
+  if (plan.tree_count + plan.direct_count == 0 && !has_seen(c, SEEN_CALLABLE)) return;
   if (!require(c, test_word(c, open_values_count(c), IF_EQUAL, 1), EXIT_BAD_OPERAND)) return;
   open_values_set(c, open_values_first(c), node_word(c, 1));
   *call = guessed;
 }
 
-// ---- Dispatch ----
-
 // Builds the calls of a callee that is known to be a Lua function.
 static void dispatch_closures(const Context *c, const Call *call, const CallPlan *plan) {
-  for (int i = 0; i < plan->tree_count && is_reachable(c); i++) {
+  for (int i = 0; i <= plan->tree_count && is_reachable(c); i++) {
     Join others = {0};
-    Node *id = function_id_of(c, callee_of(c, call).payload);
-    Test is_other = {IF_NOT_EQUAL, id,
-                     node_symbol(c, SYMBOL_FUNCTION_ID, plan->trees[i]->function)};
-    bool has_others = i + 1 < plan->tree_count || plan->called_tags & TAG_BIT(TAG_CLOSURE);
-    path_branch_if_seen(c, has_others, is_other, &others, EXIT_WRONG_CALLEE);
-    call_closure(c, *call, plan->trees[i]);
+    call_closure(c, *call, select_closure_case(c, plan, i, callee_of(c, call).payload, &others));
     path_resume(c, &others);
   }
-  call_closure(c, *call, NULL);
 }
 
 // Whether a C function with this tag may be called that is not among the first `count` direct ones.
@@ -245,21 +262,18 @@ static void dispatch_c_functions(const Context *c, const Call *call, const CallP
   if (path_resume(c, &ordinary)) call_other(c, call);
 }
 
-// Only the interpreter makes a proper tail call through __call, so this exits even where the
-// instruction has a fallback.
-static void leave_unless_function(const Context *c, Operand callee) {
-  Join is_function = {0};
-  Context exiting = context_with_fallback(c, NULL);
-  path_branch(c, tag_is(c, callee, TAG_C_CLOSURE), &is_function);
-  require(&exiting, tag_is(c, callee, TAG_C_FUNCTION), EXIT_TAIL_CALL);
-  path_resume(c, &is_function);
-}
-
 void dispatch_call(const Context *c, Call call) {
-  if (has_seen(c, SEEN_GENERIC)) call_callable(c, call);
-  CallPlan plan = plan_call(c, &call);
+  CallPlan plan = plan_own_callees(c, &call);
   // The tags that are still to be tested for. The test for the last of them is a requirement.
   TagSet tags = plan.called_tags | plan.direct_tags | (plan.tree_count ? TAG_BIT(TAG_CLOSURE) : 0);
+  if (has_seen(c, SEEN_CALLABLE) && has_room_for_callable(c, &call)) {
+    call_callable(c, &call, tags);
+    if (!is_reachable(c)) return;
+  } else if (has_seen(c, SEEN_CALLABLE)) {
+    tags |= TAG_BIT(TAG_TABLE) | TAG_BIT(TAG_CLOSURE);
+  }
+  // Feedback that was copied while another thread recorded it may have flags and no callee.
+  if (!tags) tags = (TagSet)~0U;
   Join others = {0};
   if (tags & TAG_BIT(TAG_CLOSURE)) {
     tags &= ~TAG_BIT(TAG_CLOSURE);
@@ -278,7 +292,7 @@ void dispatch_call(const Context *c, Call call) {
     dispatch_c_functions(c, &call, &plan, *tag);
     if (!path_resume(c, &others)) return;
   }
-  if (c->instruction.opcode == OP_TAIL_CALL) leave_unless_function(c, callee_of(c, &call));
+  if (c->instruction.opcode == OP_TAIL_CALL) resolve_tail_callee(c, &call);
   call_other(c, &call);
 }
 

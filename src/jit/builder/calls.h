@@ -1,7 +1,6 @@
-// Calls. The feedback names up to three callees, and the code tests for each that it can do better
-// than call: a Lua function is inlined, and a built-in or a typed C function is called directly.
-// Any other callee gets an ordinary call, before which every live slot is written to the stack, and
-// after which the builder knows only constants.
+// Calls. The code tests for each callee that its plan can do better than call (call_plans.h). Any
+// other gets an ordinary call, before which every live slot is written to the stack, and after
+// which the builder knows only constants.
 #pragma once
 
 #include "jit/builder/builder.h"
@@ -20,6 +19,3 @@ void call_protected(const Context *c, const Call *call);
 
 // The link of the frame that the call makes, for a function with this tag; see model/frame.h.
 Link link_for(const Call *call, Tag tag, uint32_t site);
-
-// The callee id of a closure's function.
-Node *function_id_of(const Context *c, Node *closure);

@@ -3,6 +3,7 @@
 
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/cells.h"
+#include "jit/builder/metamethods.h"
 #include "jit/builder/shapes.h"
 
 // ---- type(x) == "name" ----
@@ -131,9 +132,32 @@ static void compare_with_known(const Context *c, Operand left, Operand right, Ou
   }
 }
 
+// Compares two values about which nothing is known. Only a few tags need more than their payloads.
+static void compare_any(const Context *c, Operand left, Operand right, Outcomes outcomes) {
+  const TagSet subtle_tags =
+      TAG_BIT(TAG_FLOAT) | TAG_BIT(TAG_STRING) | TAG_BIT(TAG_TABLE) | TAG_BIT(TAG_USERDATA);
+  Join unlike = {0}, unclear = {0};
+  path_branch(c, (Test){IF_NOT_EQUAL, left.tag, right.tag}, &unlike);
+  path_branch(c, test_word(c, right.tag, IF_BELOW_EQUAL, TAG_TRUE), outcomes.if_true);
+  Node *is_subtle = node_compute(c, IR_SHIFT_RIGHT, node_word(c, subtle_tags), right.tag);
+  path_branch_rarely(c, test_word(c, is_subtle, IF_ANY_BIT, 1), &unclear);
+  Node *x = node_as_word(c, left.payload), *y = node_as_word(c, right.payload);
+  decide(c, (Test){IF_EQUAL, x, y}, outcomes);
+
+  // Values with different tags can be equal only if one is an integer and the other a float. Two
+  // other pairs of tags have the same product, and the helper sorts those out.
+  if (path_resume(c, &unlike)) {
+    Node *product = node_compute(c, IR_MULTIPLY, left.tag, right.tag);
+    path_branch_rarely(c, test_word(c, product, IF_EQUAL, (int64_t)TAG_INTEGER * TAG_FLOAT),
+                       &unclear);
+    path_jump(c, outcomes.if_false);
+  }
+  if (path_resume(c, &unclear)) compare_by_helper(c, left, right, outcomes);
+}
+
 void build_equal(const Context *c, Operand left, Operand right, Outcomes outcomes) {
   // If it has only ever called __eq, there is nothing to build before the fallback.
-  if (c->site->flags == SEEN_GENERIC && c->site->metamethod) return give_up(c, EXIT_METATABLE);
+  if (c->site->flags == SEEN_GENERIC && has_called_metamethod(c)) return give_up(c, EXIT_METATABLE);
   if (known_tag(c, right.tag) != TAG_UNKNOWN) {
     return compare_with_known(c, left, right, outcomes);
   }
@@ -161,15 +185,7 @@ void build_equal(const Context *c, Operand left, Operand right, Outcomes outcome
     }
     if (!path_resume(c, &others)) return;
   }
-
-  // Values with different tags can be equal only if one is an integer and the other a float. A few
-  // other pairs of tags have the same sum, and the helper sorts those out.
-  Join alike = {0};
-  path_branch_rarely(c, (Test){IF_EQUAL, left.tag, right.tag}, &alike);
-  Node *sum = node_compute(c, IR_ADD, left.tag, right.tag);
-  path_branch_rarely(c, test_word(c, sum, IF_EQUAL, TAG_INTEGER + TAG_FLOAT), &alike);
-  path_jump(c, outcomes.if_false);
-  if (path_resume(c, &alike)) compare_by_helper(c, left, right, outcomes);
+  compare_any(c, left, right, outcomes);
 }
 
 // ---- Order ----

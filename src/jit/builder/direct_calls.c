@@ -18,6 +18,7 @@ static bool find_helper(Builtin builtin, Helper *helper) {
 
 static bool builtin_fits(const Context *c, Builtin builtin, const Call *call) {
   const BuiltinRow *row = &builtin_rows[builtin];
+  if (has_seen(c, SEEN_INDIRECT)) return false;
   if (!ir_is_constant(call->argument_count) && row->most_arguments != BUILTIN_OPEN) return false;
   int count = fixed_argument_count(c, call);
   if (count < row->fewest_arguments || count > row->most_arguments) return false;

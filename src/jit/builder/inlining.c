@@ -29,6 +29,10 @@ static bool has_loop(const JobFunction *function) {
   return false;
 }
 
+static bool replaces_outermost(const Context *c) {
+  return c->instruction.opcode == OP_TAIL_CALL && !c->frame->call.caller;
+}
+
 static bool is_worth_inlining(const Context *c, uint32_t function) {
   const JobFunction *callee = c->builder->job->functions.items[function];
   int length = (int)callee->length, recursion = 0;
@@ -36,7 +40,8 @@ static bool is_worth_inlining(const Context *c, uint32_t function) {
     recursion += frame->tree->function == function;
   }
   if (c->frame->depth >= DEPTH_LIMIT || recursion > (length <= RECURSIVE_LENGTH)) return false;
-  if (length > LOOPING_LENGTH && has_loop(callee)) return false;
+  // A loop polls, and learn_that_code_may_collect() would only take the choice back.
+  if ((length > LOOPING_LENGTH || replaces_outermost(c)) && has_loop(callee)) return false;
   if (length <= TINY_LENGTH) return c->builder->inlined_length + length <= TINY_BUDGET;
   return c->builder->inlined_length + length <= caution_info(c->builder->caution)->inlining_budget;
 }
@@ -45,8 +50,7 @@ static bool is_possible(const Context *c, const Call *call, const JobFunction *c
   if (!allows(c, MAY_KEEP_VALUES) || !callee->code || !ir_is_constant(call->argument_count))
     return false;
   if (callee->is_vararg && call->argument_count->integer > VARARG_ARGUMENT_LIMIT) return false;
-  bool replaces_root = c->instruction.opcode == OP_TAIL_CALL && !c->frame->call.caller;
-  if (replaces_root && (callee->is_vararg || c->frame->function->is_vararg)) return false;
+  if (replaces_outermost(c) && c->builder->job->functions.items[0]->is_vararg) return false;
   return base_of(call, callee) + callee->frame_size + VARARG_ARGUMENT_LIMIT <= SLOT_LIMIT;
 }
 

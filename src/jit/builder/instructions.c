@@ -193,9 +193,14 @@ static void exit_now_and_then(const Context *c) {
 static void build_with_fallback(const Context *c) {
   Join fallback = {0};
   Context guessing = context_with_fallback(c, &fallback);
+  bool is_cold = c->builder->state->block->is_cold;
   build_by_opcode(&guessing);
   if (!fallback.paths) return;
   path_jump(c, next_instruction(c));
+  // Nothing says that a metamethod which has been called is the rarer case.
+  for (State *path = fallback.paths; path && has_called_metamethod(c); path = path->next) {
+    if (path->block->index < 0) path->block->is_cold = is_cold;
+  }
   path_resume(c, &fallback);
   if (has_seen(c, SEEN_GENERIC) && allows(c, MAY_KEEP_VALUES)) build_metamethod(c);
   if (is_reachable(c)) build_general_case(c);

@@ -48,7 +48,7 @@ static void require_metatable(const Context *c, const DirectCall *direct, Node *
 void take_arguments(const Context *c, DirectCall *direct, int limit) {
   int given_count = fixed_argument_count(c, direct->call), userdata_count = 0;
   for (const uint8_t *type = direct->prototype.parameters; *type != C_VOID; type++) {
-    if (*type == C_ISOLATE) continue;
+    if (*type == C_ISOLATE || *type == C_THREAD) continue;
     if (direct->taken_count == limit) return;
     int index = direct->taken_count++;
     Operand value = index < given_count ? slot_get(c, direct->call->slot + 1 + index)
@@ -91,6 +91,8 @@ CArguments pass_arguments(const Context *c, const DirectCall *direct, const Prot
   for (const uint8_t *type = prototype->parameters; *type != C_VOID; type++) {
     if (*type == C_ISOLATE) {
       pass(&passed, node_isolate(c));
+    } else if (*type == C_THREAD) {
+      pass(&passed, node_thread(c));
     } else {
       pass_argument(c, &passed, *type, *next++);
     }
@@ -119,9 +121,23 @@ void give_unboxed(const Context *c, const DirectCall *direct, Node *result) {
   give_value(c, direct, operand_tagged(c, c_type_row(type).tag, result));
 }
 
+// The helper leaves its results on the stack, just where an ordinary call would.
+static void give_list_of_helper(const Context *c, const DirectCall *direct, Helper helper) {
+  const Call *call = direct->call;
+  CArguments passed = pass_arguments(c, direct, &helper_prototypes[helper]);
+  assert(helper_prototypes[helper].parameters[0] == C_THREAD);
+  node_write(c, MEMBER(passed.nodes[0], lua_State, top), slot_pointer(c, call->slot));
+  Node *count = node_helper(c, helper, passed.count, passed.nodes);
+  if (!direct_require(c, direct, test_word(c, count, IF_GREATER_EQUAL, 0))) return;
+  note_effect(c);
+  slots_forget(c, call->slot, SLOT_LIMIT);
+  take_results(call, node_with(c, IR_ADD, count, -1));
+}
+
 void give_result_of_helper(const Context *c, const DirectCall *direct, Helper helper) {
   const Prototype *prototype = &helper_prototypes[helper];
   assert(prototype->result == direct->prototype.result);
+  if (prototype->result == C_VALUE_LIST) return give_list_of_helper(c, direct, helper);
   CArguments passed = pass_arguments(c, direct, prototype);
   Node *result = node_helper(c, helper, passed.count, passed.nodes);
   Operand value = {0};

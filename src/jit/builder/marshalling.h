@@ -14,8 +14,8 @@ typedef struct DirectCall {
   const Call *call;
   Prototype prototype;
   ExitReason reason;  // for a requirement that fails
-  // The Lua arguments that have been taken, one for each parameter other than the isolate. Each has
-  // its parameter's tag, and the payload that C would get if it is a number or a boolean.
+  // The Lua arguments that have been taken, one for each parameter that takes one. Each has its
+  // parameter's tag, and the payload that C would get if it is a number or a boolean.
   int taken_count;
   Operand arguments[PROTOTYPE_PARAMETER_LIMIT];
 } DirectCall;

@@ -1,6 +1,7 @@
 // Finds the metamethod of an operator, an index or a call, and makes its frame.
 #include "jit/builder/metamethods.h"
 
+#include "jit/builder/call_plans.h"
 #include "jit/builder/calls.h"
 #include "jit/builder/cells.h"
 #include "jit/builder/inlining.h"
@@ -13,7 +14,7 @@ static Node *metatable_of(const Context *c, Operand value, Tag tag) {
   return userdata_metatable(c, value.payload);
 }
 
-static bool expect(const Context *c, Test test) { return require(c, test, EXIT_BAD_OPERAND); }
+static bool expect(const Context *c, Test test) { return require(c, test, EXIT_METATABLE); }
 
 // Requires that there is a metatable and that it has the event's key, and returns that key's value.
 static Operand find_metamethod(const Context *c, Node *metatable, Event event) {
@@ -29,41 +30,48 @@ static Operand find_metamethod(const Context *c, Node *metatable, Event event) {
 
 static bool is_index(Event event) { return event == EVENT_INDEX || event == EVENT_NEW_INDEX; }
 
-// Decides whether to inline the metamethod that the feedback names. If so, it requires that
-// `method` is that function, and returns its place in the tree. Otherwise it returns NULL.
-static InlineTree *tree_for(const Context *c, const Call *call, Operand method) {
-  CalleeId callee_id = c->site->metamethod;
-  if (callee_id < CALLEE_FIRST_FUNCTION) return NULL;
-  InlineTree *tree = choose_to_inline(c, call, callee_id - CALLEE_FIRST_FUNCTION);
-  if (!tree) return NULL;
-  expect(c, (Test){IF_EQUAL, function_id_of(c, method.payload),
-                   node_symbol(c, SYMBOL_FUNCTION_ID, tree->function)});
-  return tree;
+// A call of a metamethod, in a frame just above the current one.
+typedef struct MetamethodCall {
+  Operand method;
+  int argument_count;
+  Operand arguments[3];
+} MetamethodCall;
+
+static void push_frame(const Context *c, const MetamethodCall *pushed, int slot) {
+  slots_drop_dead(c, c->builder->state);
+  if (c->instruction.opcode == OP_GET_METHOD) {
+    slot_set(c, slot_of(c, c->instruction.a) + 1, pushed->arguments[0]);
+  }
+  slot_set(c, slot, operand_refine(c, pushed->method));
+  for (int i = 0; i < pushed->argument_count; i++) {
+    slot_set(c, slot + 1 + i, operand_refine(c, pushed->arguments[i]));
+  }
 }
 
-// Calls `method` in a frame just above the current one, and finishes the instruction with its
-// result. `stored` is the third argument of __newindex, and otherwise NULL.
-static void call_metamethod(const Context *c, Operand method, Operand left, Operand right,
-                            const Operand *stored) {
-  Join returned = {0};
+// Calls or inlines the method, which is known to be a function, and finishes the instruction with
+// its result.
+static void call_metamethod(const Context *c, const MetamethodCall *pushed) {
+  Join returned = {0}, unlisted = {0};
   int slot = c->frame->base + c->frame->function->frame_size;
   Call call = {.caller = c,
                .slot = slot,
-               .argument_count = node_word(c, stored ? 3 : 2),
+               .argument_count = node_word(c, pushed->argument_count),
                .wanted = 1,
                .kind = LINK_OPERATION,
                .returns = &returned};
-  if (c->site->metamethod) expect(c, tag_is(c, method, TAG_CLOSURE));
-  InlineTree *tree = tree_for(c, &call, method);
-  if (!is_reachable(c)) return;
-  slots_drop_dead(c, c->builder->state);
-  if (c->instruction.opcode == OP_GET_METHOD) slot_set(c, slot_of(c, c->instruction.a) + 1, left);
-  Operand frame[] = {method, left, right};
-  for (int i = 0; i < 3; i++) slot_set(c, slot + i, operand_refine(c, frame[i]));
-  if (stored) slot_set(c, slot + 3, *stored);
-  if (tree) {
-    inline_call(c, call, tree);
-  } else {
+  CallPlan plan = plan_call(c, metamethod_site(c), !c->fallback, &call);
+  if (plan.tree_count) path_branch(c, tag_is_not(c, pushed->method, TAG_CLOSURE), &unlisted);
+  for (int i = 0; i <= plan.tree_count && is_reachable(c); i++) {
+    Join others = {0};
+    InlineTree *tree = select_closure_case(c, &plan, i, pushed->method.payload, &others);
+    if (tree && is_reachable(c)) {
+      push_frame(c, pushed, slot);
+      inline_call(c, call, tree);
+    }
+    path_resume(c, &others);
+  }
+  if (path_resume(c, &unlisted)) {
+    push_frame(c, pushed, slot);
     call_function(c, &call);
   }
 
@@ -71,7 +79,7 @@ static void call_metamethod(const Context *c, Operand method, Operand left, Oper
   Operand result = slot_get(c, slot);
   if (opcode_is_test(c->instruction.opcode))
     return decide(c, test_truthy(c, result), test_outcomes(c));
-  if (!stored) result_set(c, result);
+  if (!opcode_writes_table(c->instruction.opcode)) result_set(c, result);
   path_jump(c, next_instruction(c));
 }
 
@@ -84,7 +92,7 @@ static void call_for_operator(const Context *c, Event event, Operand left, Opera
   }
   bool may_be_number = event != EVENT_EQUAL && known_tag(c, left.tag) != TAG_TABLE;
   if (path_branch_if_seen(c, may_be_number, tag_is_not(c, left, TAG_TABLE), &numbers,
-                          EXIT_BAD_OPERAND))
+                          EXIT_METATABLE))
     path_send_word(c, metatable_of(c, left, TAG_TABLE), &found);
   if (path_resume(c, &numbers)) {
     expect(c, test_is_number(c, left));
@@ -93,7 +101,18 @@ static void call_for_operator(const Context *c, Event event, Operand left, Opera
       path_send_word(c, metatable_of(c, right, TAG_TABLE), &found);
   }
   Node *metatable = path_receive_word(c, &found);
-  if (is_reachable(c)) call_metamethod(c, find_metamethod(c, metatable, event), left, right, NULL);
+  if (!is_reachable(c)) return;
+  Operand method = find_metamethod(c, metatable, event);
+  if (expect(c, tag_is(c, method, TAG_CLOSURE)))
+    call_metamethod(c, &(MetamethodCall){method, 2, {left, right}});
+}
+
+// A key whose tag is known can be looked for with no helper.
+static Operand expect_key(const Context *c, Operand key) {
+  TagSet seen = metamethod_site(c)->types;
+  if (seen == TAG_BIT(TAG_INTEGER)) expect(c, tag_is(c, key, TAG_INTEGER));
+  if (seen == TAG_BIT(TAG_STRING)) expect(c, tag_is(c, key, TAG_STRING));
+  return operand_refine(c, key);
 }
 
 // The metatable of a userdata, or of a table that has no value for the key.
@@ -103,7 +122,8 @@ static Node *metatable_to_index(const Context *c, Operand receiver, Operand key)
   if (expect(c, tag_is(c, receiver, TAG_USERDATA)))
     path_send_word(c, metatable_of(c, receiver, TAG_USERDATA), &found);
   if (path_resume(c, &tables)) {
-    expect(c, tag_is(c, read_raw(c, receiver.payload, key), TAG_NIL));
+    Operand own = read_raw(c, receiver.payload, expect_key(c, key));
+    expect(c, tag_is(c, own, TAG_NIL));
     path_send_word(c, metatable_of(c, receiver, TAG_TABLE), &found);
   }
   return path_receive_word(c, &found);
@@ -114,36 +134,22 @@ static void index_through_metatable(const Context *c, Event event, Operand recei
   Node *metatable = metatable_to_index(c, receiver, key);
   if (!is_reachable(c)) return;
   Operand method = find_metamethod(c, metatable, event);
-  Operand stored = event == EVENT_NEW_INDEX ? operand_x(c) : method;
-  if (event == EVENT_INDEX) path_branch(c, tag_is(c, method, TAG_TABLE), &chain);
-  path_branch(c, tag_is(c, method, TAG_CLOSURE), &is_function);
-  path_branch(c, tag_is(c, method, TAG_C_CLOSURE), &is_function);
-  expect(c, tag_is(c, method, TAG_C_FUNCTION));
-  if (path_resume(c, &is_function)) {
-    call_metamethod(c, method, receiver, key, event == EVENT_NEW_INDEX ? &stored : NULL);
+  MetamethodCall pushed = {method, 2, {receiver, key}};
+  if (event == EVENT_NEW_INDEX) pushed.arguments[pushed.argument_count++] = operand_x(c);
+  if (c->fallback) {
+    if (event == EVENT_INDEX) path_branch(c, tag_is(c, method, TAG_TABLE), &chain);
+    path_branch(c, tag_is(c, method, TAG_C_CLOSURE), &is_function);
+    path_branch(c, tag_is(c, method, TAG_C_FUNCTION), &is_function);
   }
+  expect(c, tag_is(c, method, TAG_CLOSURE));
+  if (path_resume(c, &is_function)) call_metamethod(c, &pushed);
   if (path_resume(c, &chain)) read_inherited(c, metatable, key, true);
 }
 
-// Requires a table whose __call is a Lua function, and returns that closure.
-static Node *find_call_metamethod(const Context *c, Operand callee) {
-  if (!expect(c, tag_is(c, callee, TAG_TABLE))) return node_word(c, 0);
-  Operand method = find_metamethod(c, metatable_of(c, callee, TAG_TABLE), EVENT_CALL);
+Node *find_call_metamethod(const Context *c, Node *table) {
+  Operand method = find_metamethod(c, table_metatable(c, table), EVENT_CALL);
   expect(c, tag_is(c, method, TAG_CLOSURE));
   return method.payload;
-}
-
-void resolve_callable(const Context *c, Call *call, Join *otherwise) {
-  Context trying = context_with_fallback(c, otherwise);
-  Node *closure = find_call_metamethod(&trying, slot_get(c, call->slot));
-  if (!is_reachable(c)) return;
-  // The table becomes the first argument.
-  slots_drop_dead(c, c->builder->state);
-  call->argument_count = node_with(c, IR_ADD, call->argument_count, 1);
-  for (int i = (int)call->argument_count->integer; i > 0; i--) {
-    slot_set(c, call->slot + i, slot_get(c, call->slot + i - 1));
-  }
-  slot_set(c, call->slot, operand_tagged(c, TAG_CLOSURE, closure));
 }
 
 // Finds the two operands, as the source wrote them. Returns false for an instruction whose
@@ -166,6 +172,10 @@ static bool find_operands(const Context *c, Operand *left, Operand *right) {
     // The metamethod of a unary operator is given its operand twice.
     case OP_NEGATE:
     case OP_LENGTH: *right = register_get(c, instruction.b); break;
+    case OP_SET_INDEX:
+      *left = register_get(c, instruction.a);
+      *right = operand_integer(c, instruction.b);
+      return true;
     case OP_SET_TABLE:
     case OP_SET_FIELD:
     case OP_EQUAL:
@@ -191,12 +201,12 @@ static bool find_operands(const Context *c, Operand *left, Operand *right) {
 void build_metamethod(const Context *c) {
   Event event = instruction_event(c->instruction);
   Operand left, right;
-  if (!(is_index(event) || c->site->metamethod) || !find_operands(c, &left, &right)) return;
+  bool is_listed = has_called_metamethod(c);
+  if (!(is_index(event) || is_listed) || !find_operands(c, &left, &right)) return;
+  // A metamethod that the feedback names is worth a guard. If it names none, it says only that
+  // something else happened, which may not have been a metamethod at all.
   Join others = {0};
-  // The feedback names an operator's metamethod, which is worth a guard. For indexing it only says
-  // that something else happened, which may not have been a metamethod at all.
-  bool exits = allows(c, MAY_GUARD) && !is_index(event);
-  Context trying = context_with_fallback(c, exits ? NULL : &others);
+  Context trying = context_with_fallback(c, is_listed && allows(c, MAY_GUARD) ? NULL : &others);
   if (is_index(event)) {
     index_through_metatable(&trying, event, left, right);
   } else {

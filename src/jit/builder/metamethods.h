@@ -9,6 +9,14 @@
 // path goes on with the others, if there can be any.
 void build_metamethod(const Context *c);
 
-// Goes on where the callee is a table with a Lua function as its __call, and makes that function
-// the callee. Nothing may be required afterwards. Other callees go to `otherwise`.
-void resolve_callable(const Context *c, Call *call, Join *otherwise);
+// Requires that the table's __call is a Lua function, and returns that closure.
+Node *find_call_metamethod(const Context *c, Node *table);
+
+// The feedback that lists the Lua functions which the instruction has called as metamethods.
+static inline const JobSite *metamethod_site(const Context *c) {
+  static const JobSite empty = {0};
+  const JobSite *sites = c->frame->function->metamethod_sites;
+  return sites ? &sites[c->pc] : &empty;
+}
+
+static inline bool has_called_metamethod(const Context *c) { return metamethod_site(c)->count; }

@@ -8,14 +8,22 @@
 
 // Only the ordinary function can replace a stand-in with a metatable that the program may see.
 void inline_getmetatable(const Context *c, const DirectCall *direct) {
-  Node *table = direct->arguments[0].payload;
-  require_no_metamethod(c, table, EVENT_METATABLE);
-  Node *metatable = table_metatable(c, table);
-  Join none = {0};
-  path_branch(c, test_word(c, metatable, IF_EQUAL, 0), &none);
-  direct_require(c, direct, test_negated(table_has_flag(c, metatable, TABLE_IS_STAND_IN)));
-  give_value(c, direct, operand_tagged(c, TAG_TABLE, metatable));
+  Operand value = direct->arguments[0];
+  Join none = {0}, others = {0};
+  if (path_branch(c, tag_is_not(c, value, TAG_TABLE), &others)) {
+    Node *metatable = table_metatable(c, value.payload);
+    path_branch(c, test_word(c, metatable, IF_EQUAL, 0), &none);
+    direct_require(c, direct, test_negated(table_has_flag(c, metatable, TABLE_IS_STAND_IN)));
+    Test is_masked =
+        test_word(c, metatable_events(c, metatable), IF_ANY_BIT, EVENT_BIT(EVENT_METATABLE));
+    path_branch_rarely(c, is_masked, &others);
+    give_value(c, direct, operand_tagged(c, TAG_TABLE, metatable));
+  }
   if (path_resume(c, &none)) give_value(c, direct, operand_bare(c, TAG_NIL));
+  if (!path_resume(c, &others)) return;
+  Node *bits = node_as_word(c, value.payload);
+  Node *found = HELPER(c, GET_METATABLE, node_isolate(c), bits, value.tag);
+  give_value(c, direct, operand_from_helper(c, found));
 }
 
 // ---- Tables that nothing refers to ----

@@ -1,5 +1,5 @@
-// Getting and setting a table's metatable, as `getmetatable` and `setmetatable` do. Each is an
-// inline form (builtins.h), whose arguments have been checked to be tables.
+// Getting and setting a metatable, as `getmetatable` and `setmetatable` do. Each is an
+// inline form (builtins.h).
 #pragma once
 
 #include "jit/builder/marshalling.h"

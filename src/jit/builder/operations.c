@@ -38,6 +38,7 @@ Node *build_operation(const Context *c) {
 
   if (instruction.opcode == OP_SET_LIST) open_values_clear(c);
   if (instruction.opcode == OP_VARARG && written.is_open) open_values_set(c, first, outcome);
+  if (instruction.opcode == OP_TAIL_CALL) open_values_set(c, first + 1, outcome);
   if (open_values_count(c) && !ir_is_constant(open_values_count(c))) recount_open_values(c);
   return outcome;
 }

@@ -19,7 +19,7 @@ static Node *distance_to_origin(const Context *c) {
 }
 
 Node *frame_origin_pointer(const Context *c) {
-  if (!c->frame->function->is_vararg) return node_base(c);
+  if (!c->builder->job->functions.items[0]->is_vararg) return node_base(c);
   return node_compute(c, IR_SUBTRACT, node_base(c), slots_in_bytes(c, distance_to_origin(c)));
 }
 

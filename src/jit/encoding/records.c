@@ -14,6 +14,13 @@ static void code_child(Coder *coder, const JobChild *child) {
   }
 }
 
+static void code_sites(Coder *coder, const JobSite **sites, uint32_t length) {
+  if (coder_reads(coder)) *sites = ARENA_NEW(coder->arena, JobSite, length);
+  for (uint32_t pc = 0; pc < length; pc++) {
+    coder_trimmed(coder, (void *)&(*sites)[pc], sizeof(JobSite));
+  }
+}
+
 static void code_function(Coder *coder, JobFunction *function) {
   bool has_code = function->code != NULL;
   CODE_FIELD(coder, has_code);
@@ -33,14 +40,14 @@ static void code_function(Coder *coder, JobFunction *function) {
 
   if (coder_reads(coder)) {
     function->may_be_environment = ARENA_NEW(coder->arena, bool, function->upvalue_count);
-    function->sites = ARENA_NEW(coder->arena, JobSite, function->length);
   }
   for (int i = 0; i < function->upvalue_count; i++) {
     CODE_FIELD(coder, function->may_be_environment[i]);
   }
-  for (uint32_t pc = 0; pc < function->length; pc++) {
-    coder_trimmed(coder, (void *)&function->sites[pc], sizeof(JobSite));
-  }
+  code_sites(coder, &function->sites, function->length);
+  bool calls_metamethods = function->metamethod_sites != NULL;
+  CODE_FIELD(coder, calls_metamethods);
+  if (calls_metamethods) code_sites(coder, &function->metamethod_sites, function->length);
   CODE_LENGTH(coder, function->constants, function->constant_count);
   for (uint32_t i = 0; i < function->constant_count; i++) {
     CODE_FIELD(coder, function->constants[i].tag);

@@ -79,7 +79,6 @@ static bool is_callee_id(const Job *job, CalleeId callee_id) {
 
 static const char *check_site(const Job *job, Opcode opcode, const JobSite *site) {
   if (opcode >= OPCODE_COUNT) return "unknown instruction";
-  if (!is_callee_id(job, site->metamethod)) return "callee_id out of range";
   if (opcode_feedback(opcode) == FEEDBACK_CALL) {
     if (site->count > FEEDBACK_CALLEE_COUNT) return "too many callees";
     for (int i = 0; i < site->count; i++) {
@@ -129,6 +128,9 @@ const char *job_verify_indexes(const Job *job) {
     if (function->code) fault = check_references(job, function);
     for (uint32_t pc = 0; !fault && function->code && pc < function->length; pc++) {
       fault = check_site(job, function->code[pc].opcode, &function->sites[pc]);
+      if (!fault && function->metamethod_sites) {
+        fault = check_site(job, OP_CALL, &function->metamethod_sites[pc]);
+      }
     }
   }
   return fault;

@@ -101,17 +101,13 @@ static uint8_t helper_equal(Value a, Value b) {
 
 // ---- From the rows ----
 
-// Machine code calls through a pointer with no type, so this is the only check that C can make.
-#define AS_CHECK(id, function, result, parameters, ...)                         \
-  static_assert(_Generic(function, result(*) parameters: true, default: false), \
-                #function " does not have the types in the row of " #id);
-HELPERS(AS_CHECK)
-#undef AS_CHECK
+VM_HELPERS(AS_HELPER_CHECK)
 
 void helper_tables_fill(HelperTables *tables) {
+  memcpy(tables->functions, runtime.libraries.helpers, sizeof tables->functions);
 #define AS_ASSIGNMENT(id, function, ...) \
   tables->functions[HELPER_##id] = (void (*)(void))(function);
-  HELPERS(AS_ASSIGNMENT)
+  VM_HELPERS(AS_ASSIGNMENT)
 #undef AS_ASSIGNMENT
   for (int tag = 0; tag < TAG_COUNT; tag++) {
     tables->type_names[tag] = runtime.strings.type_names[tag_public_type((Tag)tag)];

@@ -22,6 +22,26 @@ static void restore_callee_id(Feedback *feedback, CalleeId callee_id) {
   record_flags(feedback, SEEN_MANY_CALLEES);
 }
 
+static void restore_callees(Feedback *feedback, const JobSite *site, const JobBindings *bindings) {
+  for (int i = 0; i < site->count; i++) {
+    restore_callee_id(feedback, bind_callee_id(bindings, site->callees[i]));
+  }
+}
+
+static void restore_flags(Feedback *feedback, const JobSite *site) {
+  record_flags(feedback, site->flags);
+  if (site->types) OR_RELAXED(feedback->types, site->types);
+}
+
+static void restore_metamethods(const Bytecode *bytecode, const JobSite *sites,
+                                const JobBindings *bindings) {
+  Feedback *feedback = bytecode_add_metamethod_feedback(bytecode);
+  for (uint32_t pc = 0; feedback && pc < bytecode->length; pc++) {
+    restore_callees(&feedback[pc], &sites[pc], bindings);
+    restore_flags(&feedback[pc], &sites[pc]);
+  }
+}
+
 static void restore_field(Feedback *feedback, const JobSite *site, const JobBindings *bindings,
                           const Value *name) {
   COMPARE_EXCHANGE(feedback->field.dictionary_slot, 0, site->dictionary_slot);
@@ -52,23 +72,15 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
       STORE_RELAXED(feedback->constructor.slot_count, site->slot_count);
       STORE_RELAXED(feedback->constructor.array_count, site->array_count);
       break;
-    case FEEDBACK_CALL:
-      for (int i = 0; i < site->count; i++) {
-        restore_callee_id(feedback, bind_callee_id(bindings, site->callees[i]));
-      }
-      break;
+    case FEEDBACK_CALL: restore_callees(feedback, site, bindings); break;
     case FEEDBACK_OPERATOR:
     case FEEDBACK_LENGTH:
-      if (site->metamethod < CALLEE_FIRST_FUNCTION) break;
-      COMPARE_EXCHANGE(feedback->metamethod, 0, bind_callee_id(bindings, site->metamethod));
-      break;
     case FEEDBACK_NONE:
     case FEEDBACK_KEY:
     case FEEDBACK_CONCAT:
     case FEEDBACK_FOR: break;
   }
-  record_flags(feedback, site->flags);
-  if (site->types) OR_RELAXED(feedback->types, site->types);
+  restore_flags(feedback, site);
 }
 
 // Other threads may be recording at the same time, so this only adds, as an interpreter does.
@@ -80,6 +92,9 @@ static void restore_feedback(const Job *job, const JobBindings *bindings) {
     const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
     for (uint32_t pc = 0; pc < function->length; pc++) {
       restore_site(bytecode, pc, &function->sites[pc], bindings);
+    }
+    if (function->metamethod_sites) {
+      restore_metamethods(bytecode, function->metamethod_sites, bindings);
     }
     if (function->is_hot) COMPARE_EXCHANGE(info->tiering.hotness, 0, 1);
   }

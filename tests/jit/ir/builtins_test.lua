@@ -47,3 +47,27 @@ inlined(function(s, i) return (s:sub(i)) end, "text", 2):has "HELPER STRING_SUB"
 -- table
 inlined(function(t) table.insert(t, 1) end, {}):has "STORE *Table.array_length":lacks "HELPER"
 inlined(function(t) t[2] = 2 return (table.remove(t)) end, {1, 2}):has "STORE *cell.tag], NIL"
+
+-- The functions whose work a helper does.
+inlined(function(x) return (tostring(x)) end, 1):has "HELPER TOSTRING"
+inlined(function(s) return (tonumber(s)) end, "1"):has "HELPER TONUMBER"
+inlined(function(t) return next(t) end, {1}):has "HELPER NEXT"
+inlined(function(a, b) return (rawequal(a, b)) end, 1, 2):has "HELPER RAWEQUAL"
+inlined(function(t) rawset(t, "x", 1) end, {}):has "HELPER RAWSET"
+inlined(function(s) return (getmetatable(s)) end, "text").all:has "HELPER GET_METATABLE"
+inlined(function(thread) return (coroutine.status(thread)) end, (coroutine.running())):has "HELPER COROUTINE_STATUS"
+inlined(function(x) return math.type(x), (math.tointeger(x)) end, 2.0):has("HELPER MATH_TYPE", "HELPER MATH_TOINTEGER")
+inlined(function(x) return (math.fmod(x, 3)) end, 7):has "HELPER MATH_FMOD"
+inlined(function(n) return math.random() + math.random(n) end, 6):has("HELPER RANDOM_FLOAT", "HELPER RANDOM_INTEGER")
+inlined(function(s) return s:byte(1, 3) end, "text"):has "HELPER STRING_BYTES"
+inlined(function(s) return s:find "x" end, "text"):has "HELPER STRING_FIND"
+inlined(function(s) return s:match "(%a)(%a)" end, "text"):has "HELPER STRING_MATCH"
+inlined(function(t) return table.unpack(t) end, {1, 2}):has "HELPER TABLE_UNPACK"
+
+-- They leave what is known about tables, so a loop that calls them still has its loads hoisted.
+inlined(function(t, n) for i = 1, n do t.last = tostring(i):find(t.pattern) end end, {pattern = "%d", last = 1}, 8)
+  .loop:has("HELPER TOSTRING", "HELPER STRING_FIND"):lacks("Table.shape", "builtin(*")
+
+-- A site that has needed more than the helper can do has an ordinary call from the start.
+local named = setmetatable({}, {__tostring = function() return "name" end})
+ir.of(function(x) return (tostring(x)) end, named):has "CALL_C".all:lacks "HELPER TOSTRING"

@@ -61,15 +61,41 @@ ir.of(function(a, b) return a + b end, five, seven):has "MULTIPLY":calls_nothing
 ir.of(function(a, b) return a < b, a == b end, five, seven):calls_nothing()
 ir.of(function(a) return -a, #a end, five):calls_nothing()
 
--- Those of indexing and calling are called directly.
+-- Those of indexing and calling, the last in a tail call too.
 local Proxy = {}
 Proxy.__index = function(_, key) return key end
-Proxy.__newindex = function() end
-Proxy.__call = function() return 1 end
+Proxy.__newindex = function(_, _, value) five.n = value * value end
+Proxy.__call = function(_, x) return x * x end
 local proxy = setmetatable({}, Proxy)
-ir.of(function(p) return p.name end, proxy):has "CALL_CLOSURE"
-ir.of(function(p) p.name = 1 end, proxy):has "CALL_CLOSURE"
-ir.of(function(p) return p() + 1 end, proxy):has "CALL_CLOSURE"
+ir.of(function(p) return p.name end, proxy):has 'STORE *"name"'.all:calls_nothing()
+ir.of(function(p, i) return p[i] end, proxy, 3):lacks "HELPER".all:calls_nothing()
+ir.of(function(p, x) p.name = x end, proxy, 3):has "MULTIPLY".all:calls_nothing()
+ir.of(function(p, x) p[1] = x end, proxy, 3):has "MULTIPLY".all:calls_nothing()
+ir.of(function(p, x) return p(x) + 1 end, proxy, 3):has "MULTIPLY".all:calls_nothing()
+ir.of(function(p, x) return p(square(x)) end, proxy, 3):count("MULTIPLY", 2).all:calls_nothing()
+
+-- Several metamethods at one site.
+local Other = {}
+Other.__index = function(_, key) return #key * turn end
+Other.__call = function(_, x) return x * turn end
+Other.__add = function(a) return a.n end
+local kinds = {proxy, setmetatable({}, Other)}
+ir.of(function() turn = turn % 2 + 1 return kinds[turn].name end):count("function_id(*", 2).all:calls_nothing()
+ir.of(function(x) turn = turn % 2 + 1 return kinds[turn](x) end, 3):count("MULTIPLY", 2).all:calls_nothing()
+local operands = {five, kinds[2]}
+ir.of(function() turn = turn % 2 + 1 return operands[turn] + seven end):has "MULTIPLY".all:calls_nothing()
+
+-- An object that a callable class makes need not be made.
+local Class = setmetatable({}, {__call = function(class, ...)
+  local x, y = ...
+  return setmetatable({x = x, y = y}, class)
+end})
+ir.of(function(x) return Class(x, 2).y + x end, 3):lacks "ALLOCATE".all:calls_nothing()
+ir.of(function(x) return Class(x, 2) end, 3):count("ALLOCATE", 1).all:calls_nothing()
+
+-- Equality of two values of any type takes no helper where both are nil.
+local values = {false, five}
+ir.of(function(x) turn = turn % 3 + 1 return values[turn] == x end, nil):has "BELOW_EQUAL *, TRUE":lacks "HELPER"
 
 -- The varargs of an inlined function are ordinary values.
 local function second(...) local _, b = ... return b + select("#", ...) end

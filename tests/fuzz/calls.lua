@@ -1,0 +1,27 @@
+-- Statements about calls, as templates (see writer.lua): metamethods that are inlined, and built-ins
+-- that are called directly.
+return {
+  leaves = { { 1, "note(tostring($number), tonumber($text))" } },
+
+  -- Callable tables, of one kind or several, in every position.
+  { 3, "note(callable($int % 2)($num).value)" }, { 2, "note(callable($moment and 2 or 0)($arguments).value)" },
+  { 2, "note((function(...) return callable($int % 4)(...) end)($arguments).value)" },
+  { 2, "local ?t = (function(?x) return callable($moment and 3 or 1)(?x) end)($num)\n!int = $int\nnote(?t.value)" },
+  { 1, "note((pcall(function() return ($moment and {} or callable(0))($num).value end)))" },
+
+  -- Functions as __index and __newindex.
+  { 3, "note(proxy($int % 2).$extra, proxy($moment and 2 or 0)[$key])" },
+  { 2, "proxy($int % 3)[$key] = $num\nnote(proxy(1)[$key])" },
+  { 2, "proxy($moment and 3 or 1).$extra = $late\nnote(proxy(1).$extra, proxy(3).$extra)" },
+  { 1, "rawset(proxy(1), 'b', $late)\nproxy(1).b = $num\nnote(proxy(1).b)\nrawset(proxy(1), 'b', nil)" },
+
+  -- Built-ins with several results, or with effects that are narrow.
+  { 2, "note(($str):find($pattern, $position))" }, { 1, "note(($str):find($short, $int % 4, $bool))" },
+  { 2, "local ?a, ?b, ?c = ($str):match('(%a*)()(.?)', $position)\nnote(?a, ?b, ?c)" },
+  { 2, "local ?a, ?b = table.unpack(@list, $int % 3)\n@list[1] = $num\nnote(?a, ?b, @list[1])" },
+  { 1, "note(($str):byte($position, $int % 4))" }, { 1, "note(next(@list), next(@list, 1))" },
+  { 2, "local ?v = @record.x\nrawset(@record, $field, $num)\nnote(?v, @record.x, @record.a)" },
+  { 1, "note(math.type($number), math.tointeger($num), math.fmod($int, $divisor), tostring($bool))" },
+  { 1, "note(rawequal($any, $any), getmetatable($str) == getmetatable($any))" },
+  { 2, "local ?a, ?b = $late, $moment and $text or $late\nnote(?a == ?b, ?b == @holder.$extra)" },
+}
