@@ -65,7 +65,7 @@ static const OptionInfo option_table[] = {
    "name machine code for perf, in /tmp/perf-PID.map"},
   {"--dump",   FORM_SET,    offsetof(Options, dump),   "bytecode,ir,lowered,code,exits",
    "print these to standard error as they occur"},
-  {"--stress", FORM_SET,    offsetof(Options, stress), "gc,flush,deopt,allocation,l2,lifetime",
+  {"--stress", FORM_SET,    offsetof(Options, stress), "gc,flush,deopt,allocation,l2,lifetime,forget",
    "force these rare paths, often"},
   {"--archive", FORM_TEXT,  offsetof(Options, archive), "FILE",
    "take modules and the initial state from a startup archive"},

@@ -16,6 +16,7 @@ enum {
   STRESS_ALLOCATION = 1 << 3,
   STRESS_L2 = 1 << 4,
   STRESS_LIFETIME = 1 << 5,
+  STRESS_FORGET = 1 << 6,
 };
 enum {
   DUMP_BYTECODE = 1 << 0,

@@ -65,6 +65,12 @@ void collector_charge_virtually(Heap *heap, size_t size_bytes) {
   heap_charge(heap, 0);
 }
 
+void heap_hasten_collection(Isolate *isolate, size_t size_bytes) {
+  collector_charge_virtually(isolate->heap, size_bytes);
+}
+
+bool heap_is_sweeping(const Isolate *isolate) { return isolate->heap->phase == PHASE_SWEEPING; }
+
 void heap_charge_removed(Isolate *isolate, size_t size_bytes) {
   isolate->heap->removed_bytes += size_bytes;
   collector_charge_virtually(isolate->heap, size_bytes);

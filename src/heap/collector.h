@@ -47,3 +47,9 @@ Object *heap_take_finalizable(Isolate *isolate);
 
 // For lua_close(): queues every watched object, and from now on watches and collects no more.
 void heap_queue_all_finalizers(Isolate *isolate);
+
+// Brings the next collection as much nearer as allocating that many bytes would.
+void heap_hasten_collection(Isolate *isolate, size_t size_bytes);
+
+// Whether a major collection has finished marking, and has yet to free all that it left unmarked.
+bool heap_is_sweeping(const Isolate *isolate);

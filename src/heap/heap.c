@@ -5,11 +5,6 @@
 #include "heap/readers.h"
 #include "platform/huge_pages.h"
 
-typedef struct IsolateWithHeap {
-  Isolate isolate;
-  Heap heap;
-} IsolateWithHeap;
-
 static void *allocate_from_system(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
   (void)data, (void)old_bytes;
   if (new_bytes) return memory ? realloc(memory, new_bytes) : malloc(new_bytes);
@@ -130,21 +125,26 @@ void list_free(Heap *heap, ObjectList *list) {
   if (list == &heap->gray) *list = (ObjectList){heap->gray_reserve, 0, GRAY_RESERVE_COUNT};
 }
 
+// Other threads reach the Isolate, to raise its interrupts. A host may drop its own allocator's
+// memory without closing the state, as PUC Lua allows, so that one record is not asked of it.
 Isolate *heap_open(lua_Alloc allocate, void *allocate_data) {
   if (!allocate) allocate = allocate_from_system;
-  IsolateWithHeap *both = allocate(allocate_data, NULL, LUA_TTHREAD, sizeof *both);
-  if (!both) return NULL;
-  memset(both, 0, sizeof *both);
-  Heap *heap = both->isolate.heap = &both->heap;
-  heap->isolate = &both->isolate;
+  Isolate *isolate = malloc(sizeof *isolate);
+  Heap *heap = isolate ? allocate(allocate_data, NULL, LUA_TTHREAD, sizeof *heap) : NULL;
+  if (!heap) {
+    free(isolate);
+    return NULL;
+  }
+  *isolate = (Isolate){.heap = memset(heap, 0, sizeof *heap)};
+  heap->isolate = isolate;
   heap->allocate = allocate;
   heap->allocate_data = allocate_data;
-  heap->bytes = heap->footprint_bytes = heap->peak_footprint_bytes = sizeof *both;
+  heap->bytes = heap->footprint_bytes = heap->peak_footprint_bytes = sizeof *heap;
   list_free(heap, &heap->gray);
   strings_open(heap);
   spare_open(heap);
   collector_open(heap);
-  return &both->isolate;
+  return isolate;
 }
 
 void heap_close(Isolate *isolate) {
@@ -163,8 +163,9 @@ void heap_close(Isolate *isolate) {
   exposed_strings_close(heap);
   owners_close(heap);
   spare_close(heap);
-  assert(heap->footprint_bytes == sizeof(IsolateWithHeap));
-  heap->allocate(heap->allocate_data, isolate, sizeof(IsolateWithHeap), 0);
+  assert(heap->footprint_bytes == sizeof *heap);
+  heap->allocate(heap->allocate_data, heap, sizeof *heap, 0);
+  free(isolate);
 }
 
 lua_Alloc heap_allocator(const Isolate *isolate, void **allocate_data) {

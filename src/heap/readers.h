@@ -23,11 +23,16 @@
 // leaves it reading.
 void reader_answer(Isolate *isolate);
 
+// Answers whichever of the two interrupts below is raised.
+void reader_start_slowly(Isolate *isolate);
+
 // Starts reading, at a point where the caller remembers nothing of any table.
 static ALWAYS_INLINE void reader_start(Isolate *isolate) {
   STORE_RELAXED(isolate->is_reading, true);
   COMPILER_FENCE();
-  if (UNLIKELY(LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED)) reader_answer(isolate);
+  if (UNLIKELY(LOAD_RELAXED(isolate->interrupts) & (INTERRUPT_SHARED | INTERRUPT_ASLEEP))) {
+    reader_start_slowly(isolate);
+  }
 }
 
 static ALWAYS_INLINE void reader_stop(Isolate *isolate) {

@@ -2,6 +2,7 @@
 #include "model/bytecode.h"
 
 #include "base/memory.h"
+#include "model/runtime.h"
 
 // Feedback comes first and starts at a multiple of its size, so no record spans two cache lines.
 enum { HEADER_BYTES = ROUND_UP(sizeof(Bytecode), sizeof(Feedback)) };
@@ -25,6 +26,7 @@ Bytecode *bytecode_create(const Bytecode *draft, BytecodeCopier *copy) {
   Bytecode *made = memory_allocate(MEMORY_SCRIPTS, bytecode_size_bytes(draft));
   if (!made) return NULL;
   *made = *draft;
+  made->feedback_age = (FeedbackAge){.first_era = LOAD_ACQUIRE(runtime.remnants.era)};
   made->feedback = (Feedback *)((char *)made + HEADER_BYTES);
   made->metamethod_feedback = NULL;
   char *cursor = (char *)(made->feedback + made->length);
@@ -49,12 +51,13 @@ Feedback *bytecode_add_metamethod_feedback(const Bytecode *bytecode) {
   return LOAD_ACQUIRE(*place);
 }
 
-int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
-                          uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]) {
-  const Feedback *site = &bytecode->feedback[pc];
-  if (opcode_feedback(bytecode->code[pc].opcode) != FEEDBACK_FIELD) return 0;
+static bool names_shapes(const Bytecode *bytecode, uint32_t pc) {
+  return opcode_feedback(bytecode->code[pc].opcode) == FEEDBACK_FIELD;
+}
+
+static size_t list_shapes(const Feedback *site, uint16_t *ids) {
   FieldCache first = LOAD_ACQUIRE(site->field.first);
-  int count = 0;
+  size_t count = 0;
   if (shape_id_is_counted((uint16_t)first)) ids[count++] = (uint16_t)first;
   if (shape_id_is_counted(first >> 16)) ids[count++] = (uint16_t)(first >> 16);
   for (size_t i = 0; i < COUNT_OF(site->field.other_shapes); i++) {
@@ -64,10 +67,45 @@ int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
   return count;
 }
 
+size_t bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
+                             uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]) {
+  return names_shapes(bytecode, pc) ? list_shapes(&bytecode->feedback[pc], ids) : 0;
+}
+
+size_t bytecode_named_shape_limit(const Bytecode *bytecode) {
+  size_t site_count = 0;
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) site_count += names_shapes(bytecode, pc);
+  return site_count * FEEDBACK_NAMED_SHAPE_LIMIT;
+}
+
+// An interpreter that finds a record may set no flag, and a site with no flag seems never to have
+// run. So the flags go first, and whoever adds a record sets the flag afterwards. The callees cover
+// every arm of the union.
+static Feedback take_site(Feedback *site) {
+  Feedback taken = {0};
+  STORE_RELAXED(site->flags, 0);
+  STORE_RELAXED(site->types, 0);
+  for (size_t i = 0; i < COUNT_OF(site->callees); i++) {
+    if (LOAD_RELAXED(site->callees[i])) taken.callees[i] = EXCHANGE_ACQ_REL(site->callees[i], 0);
+  }
+  return taken;
+}
+
+size_t bytecode_take_feedback(Bytecode *bytecode, uint16_t *ids) {
+  Feedback *metamethod_sites = LOAD_ACQUIRE(bytecode->metamethod_feedback);
+  size_t count = 0;
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    if (metamethod_sites) take_site(&metamethod_sites[pc]);
+    Feedback taken = take_site(&bytecode->feedback[pc]);
+    if (names_shapes(bytecode, pc)) count += list_shapes(&taken, ids + count);
+  }
+  return count;
+}
+
 static void release_shapes(const Bytecode *bytecode, uint32_t first, uint32_t end) {
   for (uint32_t pc = first; pc < end; pc++) {
     uint16_t ids[FEEDBACK_NAMED_SHAPE_LIMIT];
-    for (int i = bytecode_named_shapes(bytecode, pc, ids); i-- > 0;) shape_id_release(ids[i]);
+    for (size_t i = bytecode_named_shapes(bytecode, pc, ids); i-- > 0;) shape_id_release(ids[i]);
   }
 }
 

@@ -6,6 +6,7 @@
 // is that a string constant may be replaced by an equal atom (constants.h).
 #pragma once
 
+#include "model/era.h"
 #include "model/frame.h"
 #include "model/instruction.h"
 
@@ -19,6 +20,12 @@ typedef struct LocalVariable {
 // A frame link has room for this many instructions.
 enum { BYTECODE_LENGTH_LIMIT = LINK_SITE_LIMIT };
 
+// See vm/forgetting.h. It is guarded by LOCK_SCRIPTS.
+typedef struct FeedbackAge {
+  Era first_era : 56;      // nothing in the feedback, or compiled from it, was there before
+  unsigned doublings : 8;  // of the wait before it is next forgotten
+} FeedbackAge;
+
 typedef struct Bytecode {
   const Instruction *code;
   Feedback *feedback;  // one for each instruction
@@ -30,6 +37,7 @@ typedef struct Bytecode {
   struct FunctionInfo **children;
   const int32_t *lines;  // one for each instruction; NULL if stripped
   const LocalVariable *locals;
+  FeedbackAge feedback_age;
   uint32_t length;
   uint32_t constant_count;
   uint32_t child_count;
@@ -54,8 +62,15 @@ size_t bytecode_size_bytes(const Bytecode *bytecode);
 Feedback *bytecode_add_metamethod_feedback(const Bytecode *bytecode);
 
 // Lists the ids on which the feedback of that instruction has counts, and returns how many.
-int bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
-                          uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]);
+size_t bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
+                             uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]);
+
+// The most ids that all its sites together can list.
+size_t bytecode_named_shape_limit(const Bytecode *bytecode);
+
+// Empties every site while other threads may be using them. The counts pass to the caller, and
+// their ids are listed in `ids`, which has room for that limit. Returns how many there are.
+size_t bytecode_take_feedback(Bytecode *bytecode, uint16_t *ids);
 
 // Empties the sites from `first` to before `end`, which no other thread may be using, and gives up
 // their counts.

@@ -1,6 +1,7 @@
 #include "model/code.h"
 
 #include "base/memory.h"
+#include "model/candidates.h"
 #include "model/code_space.h"
 #include "model/function_registry.h"
 
@@ -16,8 +17,16 @@ ExitConsequence exit_reason_consequence(ExitReason reason) { return reasons[reas
 const char *exit_reason_description(ExitReason reason) { return reasons[reason].description; }
 
 void code_free(Code *code) {
+  candidates_remove(code);
   for (uint32_t i = 0; i < code->pinned_count; i++) function_registry_unpin(code->pinned[i]);
   interned_set_clear(&code->interned);
   if (code->offset) code_space_free(code->offset, code->size_bytes);
   memory_free(MEMORY_CODE, code, code->metadata_bytes);
+}
+
+void code_free_all(Code *newest) {
+  for (Code *code = newest, *older; code; code = older) {
+    older = code->older;
+    code_free(code);
+  }
 }

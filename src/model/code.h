@@ -2,6 +2,7 @@
 // It belongs to that function's script and to no isolate.
 #pragma once
 
+#include "model/era.h"
 #include "model/interned_set.h"
 #include "model/lookup_cache.h"
 
@@ -102,6 +103,15 @@ typedef struct Exit {
 
 enum { CODE_WHOLE_FUNCTION = -1 };
 
+// See candidates.h. It is all zeros in code that has never been a candidate.
+typedef struct Candidacy {
+  struct Code *next;  // NULL while it is not in the ring
+  struct Code *previous;
+  Era compiled_era;
+  Era due_era;               // from which it may be forgotten
+  uint64_t general_callees;  // a bit for each of `pinned`
+} Candidacy;
+
 typedef struct Code {
   struct Code *older;  // of the same function
   struct FunctionInfo *info;
@@ -118,7 +128,8 @@ typedef struct Code {
   const CalleeId *pinned;  // the functions that it may have inlined; see retirement.h
   uint32_t pinned_count;
   InternedSet interned;  // the shapes that it has, and any atom that is no constant of a script
-  bool is_stale;         // it fails too often, and a replacement has been asked for; relaxed
+  bool is_stale;         // it fails too often and is to be replaced, or is forgotten; relaxed
+  Candidacy candidacy;
 } Code;
 
 static inline CalleeId exit_guard_function(const Code *code, const Exit *exit) {
@@ -127,3 +138,6 @@ static inline CalleeId exit_guard_function(const Code *code, const Exit *exit) {
 
 // No isolate may have a frame in it.
 void code_free(Code *code);
+
+// The same for `newest`, which may be NULL, and all that is older.
+void code_free_all(Code *newest);

@@ -6,8 +6,9 @@
 // Writers:  any interpreter, with relaxed atomics, and only when something is new.
 // Readers:  any interpreter; a compile job takes a copy.
 //
-// Feedback only grows, so a function is recompiled only so many times. An instruction that records
-// anything sets a flag or a type whenever it runs, so all zeros means that it has never run.
+// Feedback only grows, so a function is recompiled only so many times, until all of the function's
+// is forgotten at once (vm/forgetting.h). An instruction that records anything sets a flag or a
+// type whenever it runs, so all zeros means that it has not run since.
 #pragma once
 
 #include "model/lookup_cache.h"

@@ -89,8 +89,5 @@ void function_registry_forget(FunctionInfo *info) {
     runtime.functions.registry->count--;
     runtime_unlock(LOCK_FUNCTIONS);
   }
-  for (Code *code = info->tiering.code, *older; code; code = older) {
-    older = code->older;
-    code_free(code);
-  }
+  code_free_all(info->tiering.code);
 }

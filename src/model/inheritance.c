@@ -12,20 +12,30 @@ bool inherit_atoms(InternedSet *heir, const Script *script) {
   return has_all;
 }
 
+bool inherit_shape_ids(InternedSet *heir, const uint16_t *ids, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    if (!interned_set_add(heir, interned_handle(INTERNED_SHAPE, ids[i]))) return false;
+  }
+  return true;
+}
+
 bool inherit_from_sites(InternedSet *heir, const Bytecode *bytecode, uint32_t first, uint32_t end) {
   for (uint32_t pc = first; pc < end; pc++) {
     uint16_t ids[FEEDBACK_NAMED_SHAPE_LIMIT];
-    for (int i = bytecode_named_shapes(bytecode, pc, ids); i-- > 0;) {
-      if (!interned_set_add(heir, interned_handle(INTERNED_SHAPE, ids[i]))) return false;
-    }
+    if (!inherit_shape_ids(heir, ids, bytecode_named_shapes(bytecode, pc, ids))) return false;
+  }
+  return true;
+}
+
+bool inherit_from_code(InternedSet *heir, const Code *newest) {
+  for (const Code *code = newest; code; code = code->older) {
+    if (!interned_set_add_all(heir, &code->interned)) return false;
   }
   return true;
 }
 
 static bool inherit_from_function(InternedSet *heir, const FunctionInfo *info) {
-  for (const Code *code = LOAD_ACQUIRE(info->tiering.code); code; code = code->older) {
-    if (!interned_set_add_all(heir, &code->interned)) return false;
-  }
+  if (!inherit_from_code(heir, info->tiering.code)) return false;
   return !info->bytecode || inherit_from_sites(heir, info->bytecode, 0, info->bytecode->length);
 }
 

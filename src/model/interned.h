@@ -9,6 +9,7 @@
 //   a script       the atoms among its constants
 //   feedback       the shapes that it names
 //   machine code   the shapes that it tests or stores; so does the job that it is compiled from
+//   a remnant      those of feedback and machine code that have been forgotten
 //   a shape        its parent, and its last key
 //   a zone         the atoms and shapes of its shared tables
 //   an isolate     what it has looked up, and what its last major collection met

@@ -9,22 +9,25 @@
 // it.
 #pragma once
 
+#include "model/era.h"
 #include "model/lookup_cache.h"
 #include "model/table.h"
 #include "model/thread.h"
 
 // Why the running code should call vm_handle_interrupts(). Both tiers poll at calls and loop edges.
 enum {
-  INTERRUPT_COLLECT = 1 << 0,   // the heap has used up its allowance
-  INTERRUPT_FINALIZE = 1 << 1,  // finalizers are queued
-  INTERRUPT_HOOK = 1 << 2,      // some thread's hook has changed
-  INTERRUPT_REVIEW = 1 << 3,    // a full collection has ended; see vm/review.h
-  INTERRUPT_SAMPLE = 1 << 4,    // --profile wants to see the stack
-  INTERRUPT_SHARED = 1 << 5,    // shared tables are changing; see heap/readers.h
-  INTERRUPT_LIMITS = 1 << 6,    // it is time to look at the clock; see vm/limits.h
-  INTERRUPT_STOP = 1 << 7,      // the host wants the call stopped
-  INTERRUPT_WAKE = 1 << 8,      // its wait on a channel is over; running code never sees this
-  INTERRUPT_SHRINK = 1 << 9,    // some thread's stack is much larger than it needs
+  INTERRUPT_COLLECT = 1 << 0,    // the heap has used up its allowance
+  INTERRUPT_FINALIZE = 1 << 1,   // finalizers are queued
+  INTERRUPT_HOOK = 1 << 2,       // some thread's hook has changed
+  INTERRUPT_REVIEW = 1 << 3,     // a full collection has ended; see vm/review.h
+  INTERRUPT_SAMPLE = 1 << 4,     // --profile wants to see the stack
+  INTERRUPT_SHARED = 1 << 5,     // shared tables are changing; see heap/readers.h
+  INTERRUPT_LIMITS = 1 << 6,     // it is time to look at the clock; see vm/limits.h
+  INTERRUPT_STOP = 1 << 7,       // the host wants the call stopped
+  INTERRUPT_WAKE = 1 << 8,       // its wait on a channel is over; running code never sees this
+  INTERRUPT_SHRINK = 1 << 9,     // some thread's stack is much larger than it needs
+  INTERRUPT_REMNANTS = 1 << 10,  // feedback has been forgotten; see model/remnants.h
+  INTERRUPT_ASLEEP = 1 << 11,    // it may have been put asleep there, and must wake before it reads
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.
@@ -85,6 +88,14 @@ typedef struct TickerLinks {
   struct Isolate **link;  // NULL while it is not in the list
 } TickerLinks;
 
+// What model/remnants.c knows of the isolate. It is guarded by LOCK_REMNANTS.
+typedef struct Presence {
+  struct Isolate *next;  // among those awake, or those asleep
+  struct Isolate **link;
+  Era first_era;  // in which it may have used what it has not yet caught up with
+  Era last_era;   // the same; ERA_NEVER while it is awake
+} Presence;
+
 // vm/review.c spaces the flushes of --stress=flush with these.
 typedef struct FlushStress {
   int32_t countdown;
@@ -120,6 +131,7 @@ struct Isolate {
   IsolateLibraries libraries;
   IsolateClock clock;
   TickerLinks ticker;
+  Presence presence;
   struct Sampled *sampled;  // the profiler's record of it
   FlushStress flush_stress;
   HostCallbacks host;

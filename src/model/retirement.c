@@ -2,7 +2,7 @@
 #include "model/retirement.h"
 
 #include "base/counters.h"
-#include "model/code.h"
+#include "model/candidates.h"
 #include "model/runtime.h"
 
 static void revive(FunctionInfo *info) {
@@ -34,12 +34,34 @@ bool function_adopt(FunctionInfo *info, Bytecode *bytecode) {
   return is_first;
 }
 
-void function_set_entry(FunctionInfo *info, uint32_t entry) {
-  runtime_lock(LOCK_SCRIPTS);
+void function_drop_entry(FunctionInfo *info) {
+  info->retirement.entry = 0;
+  STORE_RELAXED(info->tiering.entry, 0);
+}
+
+void function_install(Code *code) {
+  FunctionInfo *info = code->info;
   assert(info->bytecode);
   revive(info);
-  STORE_RELEASE(info->tiering.entry, entry);
-  runtime_unlock(LOCK_SCRIPTS);
+  code->older = info->tiering.code;
+  STORE_RELEASE(code->failure_count, 0);  // see exit_take()
+  STORE_RELEASE(info->tiering.code, code);
+  if (code->loop_pc == CODE_WHOLE_FUNCTION) STORE_RELEASE(info->tiering.entry, code->offset);
+}
+
+// The function counts as one whose code has been replaced, so that it will not take an archive's or
+// a server's. It stays one that has been sampled, so that callers may inline it.
+Code *function_take_code(FunctionInfo *info) {
+  Code *newest = info->tiering.code;
+  function_drop_entry(info);
+  STORE_RELAXED(info->tiering.code, NULL);
+  STORE_RELAXED(info->tiering.compiles, 1);
+  STORE_RELAXED(info->tiering.hotness, 1);
+  for (Code *code = newest; code; code = code->older) {
+    STORE_RELAXED(code->is_stale, true);
+    candidates_remove(code);
+  }
+  return newest;
 }
 
 void function_pin(FunctionInfo *info) {
@@ -63,11 +85,8 @@ void function_retire(FunctionInfo *info) {
 void function_flush(FunctionInfo *info) {
   assert(info->bytecode && !info->callable);
   if (info->tiering.code) counter_increment(COUNTER_CACHE_FLUSHED_CODE);
-  for (Code *code = info->tiering.code, *older; code; code = older) {
-    older = code->older;
-    code_free(code);
-  }
-  info->retirement.entry = 0;
+  code_free_all(info->tiering.code);
+  function_drop_entry(info);
   STORE_RELAXED(info->tiering.code, NULL);
   STORE_RELAXED(info->tiering.hotness, 0);
   STORE_RELAXED(info->tiering.compiles, 0);

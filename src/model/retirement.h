@@ -2,11 +2,14 @@
 // `callable` and `tiering.entry` are cleared, so its next call takes the slow path, which revives
 // it with its feedback and machine code. One that stays retired is flushed; see cache/ageing.h.
 //
-// Writer:   whoever holds LOCK_SCRIPTS. So `tiering.entry` changes only through this file.
+// Writer:   whoever holds LOCK_SCRIPTS. So `tiering.entry` and `tiering.code` change only through
+//           this file.
 // Readers:  any holder of the script, without a lock.
 // Lifetime: nothing of a script is flushed until every holder has reviewed it since the retirement.
 //           So what function_revive() returns lasts for an isolate until its next safepoint, or
 //           while it has a frame of the function, and for any other holder until it lets go.
+//           Machine code can also be forgotten (remnants.h), so only an isolate that is reading may
+//           look at a function's without the lock.
 #pragma once
 
 #include "model/script.h"
@@ -22,15 +25,21 @@ static inline Bytecode *function_revive(FunctionInfo *info) {
 // Gives `bytecode` to the function. If that has some already, frees it and returns false.
 bool function_adopt(FunctionInfo *info, Bytecode *bytecode);
 
-// Revives a function that has bytecode, and sets where its calls start.
-void function_set_entry(FunctionInfo *info, uint32_t entry);
-
 // Machine code makes frames for the functions that it has inlined without calling them, so it pins
 // their bytecode: once for each when it is installed, while its job still holds their scripts. When
 // it is freed it calls function_registry_unpin().
 void function_pin(FunctionInfo *info);
 
 // The caller holds LOCK_SCRIPTS for these.
+
+// Revives the code's function, which has bytecode. From here on any isolate may run the code.
+void function_install(struct Code *code);
+
+// The function's calls are interpreted from now on.
+void function_drop_entry(FunctionInfo *info);
+
+// The same, and it loses all its machine code, which is returned. Isolates may still be in that.
+struct Code *function_take_code(FunctionInfo *info);
 
 void function_retire(FunctionInfo *info);
 

@@ -9,6 +9,7 @@
 #include "base/mapped_pool.h"
 #include "base/memory.h"
 #include "model/lookup_cache.h"
+#include "model/remnants.h"
 #include "model/unloading.h"
 #include "platform/process.h"
 
@@ -50,6 +51,7 @@ static void continue_in_child(void) {
   for (Reader *reader = runtime.sharing.readers; reader; reader = reader->next) {
     reader->isolate->is_reading = false;
   }
+  remnants_continue_in_child();
   // Nothing promises that a child inherits what process_prepare_fence() did.
   runtime.sharing.can_interrupt = false;
   runtime.fork_depth++;

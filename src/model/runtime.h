@@ -3,8 +3,9 @@
 //
 // Each member belongs to the module that its comment names, and only that module writes it. A
 // module above this layer keeps a pointer here to a type that it defines for itself. Nothing here
-// points to an isolate's objects. The ticker, the profiler, the readers of shared tables and the
-// waiters on a channel point to isolates themselves, only to raise their interrupts.
+// points to an isolate's objects. The ticker, the profiler, the readers of shared tables, the
+// remnants and the waiters on a channel point to isolates themselves, only to raise their
+// interrupts.
 #pragma once
 
 #include <pthread.h>
@@ -30,6 +31,7 @@ typedef enum {
   LOCK_MACHINE,
   LOCK_LOADS,
   LOCK_THREADS,
+  LOCK_REMNANTS,
   LOCK_SCRIPTS,
   LOCK_FUNCTIONS,
   LOCK_CODE,
@@ -119,6 +121,26 @@ typedef struct Shapes {
   Shape *by_id[SHAPE_ID_LIMIT];  // each is stored with release before its id is published
 } Shapes;
 
+// model/remnants.c's, guarded by LOCK_REMNANTS.
+typedef struct Remnants {
+  Era era;  // atomic
+  Era previous_era;
+  struct Remnant *newest;
+  size_t kept_bytes;
+  Isolate *awake;
+  Isolate *asleep;
+  size_t awake_count;
+  bool is_awaiting;   // some isolate that is awake may have to catch up; atomic
+  size_t step_count;  // atomic, and changed without the lock
+} Remnants;
+
+// vm/forgetting.c's, guarded by LOCK_REMNANTS.
+typedef struct Forgetting {
+  int64_t credit;
+  int64_t paid_for_nanoseconds;  // the process's CPU time, when the credit last grew
+  uint32_t stress_count;         // atomic, and changed without the lock
+} Forgetting;
+
 // model/function_registry.c's.
 typedef struct Functions {
   uint64_t id_count;  // atomic
@@ -186,6 +208,9 @@ typedef struct Runtime {
   InternedTable interned[INTERNED_KIND_COUNT];
   Heaps heaps;
   Functions functions;
+  struct Code *next_candidate;  // the hand of model/candidates.c; atomic
+  Remnants remnants;
+  Forgetting forgetting;
   CacheState cache;
   JitState jit;
   Ticker ticker;

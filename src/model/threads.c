@@ -189,6 +189,8 @@ bool service_wait_for_call(Service *service) {
   return service_sleep(service, IDLE_NANOSECONDS) && !service->thread->is_waiting;
 }
 
+bool service_is_dismissed(const Service *service) { return is_dismissed(service->thread); }
+
 bool service_must_give_up(void) {
   return system_thread_must_give_up(system_thread_in_background());
 }

@@ -78,6 +78,9 @@ bool service_wait_for_call(Service *service) MUST_CHECK;
 // False if the thread must end.
 bool service_sleep(Service *service, int64_t nanoseconds) MUST_CHECK;
 
+// Whether that is why one of those has returned false.
+bool service_is_dismissed(const Service *service);
+
 void service_report_progress(Service *service);
 
 // Whether the caller is a service's thread that must drop its work. It needs no lock. From then on

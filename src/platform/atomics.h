@@ -29,6 +29,7 @@
 // Each of these gives the old value.
 #define EXCHANGE_RELAXED(field, value) __atomic_exchange_n(&(field), value, __ATOMIC_RELAXED)
 #define EXCHANGE_ACQUIRE(field, value) __atomic_exchange_n(&(field), value, __ATOMIC_ACQUIRE)
+#define EXCHANGE_ACQ_REL(field, value) __atomic_exchange_n(&(field), value, __ATOMIC_ACQ_REL)
 
 // Stores `value` if the field holds `expected`, and says whether it did. It is a full barrier.
 #define COMPARE_EXCHANGE(field, expected, value) \

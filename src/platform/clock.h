@@ -14,6 +14,13 @@ static inline int64_t clock_nanoseconds(void) {
   return now.tv_sec * NANOSECONDS_PER_SECOND + now.tv_nsec;
 }
 
+// The CPU time that all the process's threads have used. Asking takes a system call.
+static inline int64_t clock_process_nanoseconds(void) {
+  struct timespec used = {0};
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return used.tv_sec * NANOSECONDS_PER_SECOND + used.tv_nsec;
+}
+
 // A span of more than about thirty years is cut to that, so that adding it to the time cannot
 // overflow.
 static inline int64_t nanoseconds_of(double seconds) {

@@ -10,11 +10,13 @@
 //     block for any time, and must not hold up a patch. It may also move the stack.
 //  4. It returns a count. If that is negative and the isolate has a `requested_step`, the function
 //     was a built-in that changes the flow of control: the request is cleared, and carried out on
-//     the isolate's `next_thread` in the place of a return. Any other negative count is a host's
-//     mistake, which PUC Lua tolerates, and is taken as no results.
+//     the isolate's `next_thread` in the place of a return. Such a built-in passes no safepoint.
+//     Any other negative count is a host's mistake, which PUC Lua tolerates, and is taken as no
+//     results.
 //  5. If an interrupt is pending or the link has LINK_RETURNS_SLOWLY, the count goes into
 //     L->transfer_count, and the caller gives the driver STEP_C_RETURNED. Machine code does so
-//     after any change of the link, which also covers its frame being sent to the interpreter.
+//     after any change of the link, which also covers its frame being sent to the interpreter. Its
+//     code may then be gone (vm/catching_up.h), so it leaves without returning there.
 //  6. Otherwise the results move from the top of the stack down to L->base - 1.
 #pragma once
 

@@ -3,9 +3,11 @@
 #include "vm/interrupts.h"
 
 #include "heap/collector.h"
+#include "vm/catching_up.h"
 #include "vm/current_thread.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
+#include "vm/forgetting.h"
 #include "vm/frames.h"
 #include "vm/hooks.h"
 #include "vm/limits.h"
@@ -80,6 +82,7 @@ bool interrupts_collect(lua_State *L) {
     has_changed_tables = heap_step(L);
     spent_feedback_discard(L);
     review_stress(isolate);
+    forgetting_poll();
   }
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_REVIEW) review_scripts(L);
   return has_changed_tables;
@@ -94,6 +97,7 @@ void vm_handle_interrupts(lua_State *L) {
   limits_poll(isolate);
   interrupts_collect(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHRINK) stacks_shrink(L);
+  if (LOAD_RELAXED(isolate->interrupts) & (INTERRUPT_REMNANTS | INTERRUPT_ASLEEP)) catch_up(L);
   sampler_poll(L, SAMPLE_INNERMOST);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
 }

@@ -15,8 +15,8 @@ static bool callee_id_covers(CalleeId callee_id, const Value *callee) {
   return runtime.libraries.builtins[builtin] == callee->as.c_function;
 }
 
-void record_other_callee(Feedback *site, const Value *callee) {
-  record_flags(site, SEEN_CALL);
+// Whether the site's list has the callee, or has room for it.
+static bool list_callee(Feedback *site, const Value *callee) {
   for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
     if (LOAD_RELAXED(site->callees[i]) == 0) {
       if (callee->tag == TAG_CLOSURE) function_registry_add(callee->as.closure->info);
@@ -24,9 +24,14 @@ void record_other_callee(Feedback *site, const Value *callee) {
           callee->tag == TAG_C_CLOSURE ? c_callee_id(callee) : callee_id_of(*callee);
       COMPARE_EXCHANGE(site->callees[i], 0, callee_id);
     }
-    if (callee_id_covers(LOAD_RELAXED(site->callees[i]), callee)) return;
+    if (callee_id_covers(LOAD_RELAXED(site->callees[i]), callee)) return true;
   }
-  record_flags(site, SEEN_MANY_CALLEES);
+  return false;
+}
+
+// The flag comes after the record; see bytecode_take_feedback().
+void record_other_callee(Feedback *site, const Value *callee) {
+  record_flags(site, list_callee(site, callee) ? SEEN_CALL : SEEN_CALL | SEEN_MANY_CALLEES);
 }
 
 Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, Value method) {

@@ -7,6 +7,7 @@
 #include "heap/collector.h"
 #include "model/inheritance.h"
 #include "model/retirement.h"
+#include "vm/forgetting.h"
 #include "vm/frames.h"
 #include "vm/jit/compile_queue.h"
 
@@ -49,6 +50,7 @@ void review_scripts(lua_State *L) {
   review(L);
   AND_RELAXED(L->isolate->interrupts, ~(uint32_t)INTERRUPT_REVIEW);
   cache_tick();
+  forgetting_poll();
 }
 
 void review_flush(lua_State *L) {

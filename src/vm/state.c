@@ -4,8 +4,10 @@
 
 #include "heap/collector.h"
 #include "model/held_libraries.h"
+#include "model/remnants.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
+#include "vm/forgetting.h"
 #include "vm/interrupts.h"
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
@@ -38,6 +40,7 @@ lua_State *state_open(lua_Alloc allocate, void *data) {
     return NULL;
   }
   threads_hold();
+  remnants_join(isolate);
   tiering_open(isolate);
   limits_set_time(isolate, runtime.options.time_limit_seconds);
   heap_set_limit(isolate, runtime.options.memory_limit_bytes);
@@ -60,7 +63,10 @@ void state_close(Isolate *isolate) {
   state_finalize(isolate);
   ticker_forget(isolate);
   sampler_remove_isolate(isolate);
+  remnants_leave(isolate);
   heap_close(isolate);
+  // A host whose states are all brief may never collect.
+  forgetting_poll();
   if (threads_release()) held_libraries_release_modules();
 }
 

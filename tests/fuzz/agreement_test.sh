@@ -16,7 +16,7 @@ if [[ $APOLUNE_SANITIZE == thread ]]; then
 elif ((APOLUNE_HAS_JIT)); then
   fuzz count=$((count * 2))
   (($(total "--jit=eager --stress=allocation" 4) > count / 20)) || fail "too few exits collected: $(cat report)"
-  (($(total "--jit=eager --stress=lifetime" 8) > $(total --jit=eager 8))) || fail "nothing was freed early: $(cat report)"
+  (($(total "--jit=eager --stress=lifetime,forget" 8) > $(total --jit=eager 8))) || fail "nothing was freed early: $(cat report)"
   APOLUNE_OPTIONS=--jit=off fuzz count=$count unspecified=yes "reference=$APOLUNE" modes=--jit=eager
   fuzz count=$((count / 5)) large=1
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"

@@ -23,7 +23,7 @@ local BATCH_SIZE, SHRINK_SECONDS, TRIAL_SECONDS = 400, 90, 3
 local settings = {
   apolune = "build/apolune", reference = "lua5.4", first = "1", count = "1000", failures = "1", keep = "build/fuzz",
   modes = "--jit=off;--jit=eager;--jit=on;--jit=eager --stress=deopt;--jit=eager --stress=allocation;"
-    .. "--jit=eager --stress=lifetime",
+    .. "--jit=eager --stress=lifetime,forget",
   large = "40", unspecified = "no", show = false, shrink = false,
 }
 for _, word in ipairs(arg) do

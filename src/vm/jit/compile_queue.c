@@ -6,7 +6,9 @@
 #include "base/memory.h"
 #include "heap/heap.h"
 #include "model/runtime.h"
+#include "platform/clock.h"
 #include "platform/system_thread.h"
+#include "vm/forgetting.h"
 #include "vm/jit/install.h"
 
 // How long to wait before the thread is started again, once it has ended. It is about as long as a
@@ -21,6 +23,9 @@ enum { LEAST_ROOM_BYTES = 4 << 20 };
 // A function may take longer to compile than any state of its host stays open. Once closing has cut
 // its compilation short this often, the thread that asks does the work.
 enum { CUT_SHORT_LIMIT = 3 };
+
+// A process that uses this much CPU time during one of the thread's idle waits is busy.
+enum { BUSY_NANOSECONDS = 10 * 1000 * 1000 };
 
 // A request holds a count on its function's script. One with no function asks a compile server for
 // its offers (install.h).
@@ -62,9 +67,26 @@ static void remove_first(CompileQueue *queue) {
   queue->removed_count++;
 }
 
+// A program that neither allocates nor closes states gives no other thread an occasion to forget
+// feedback. So when this one would end for idleness, it holds an inspection first, and stays for as
+// long as there is more to forget and the process is busy. Returns false if it must end.
+static bool wait_for_request(CompileQueue *queue) {
+  for (int64_t used = 0; !service_wait_for_call(&queue->service);) {
+    if (service_is_dismissed(&queue->service) || !forgetting_has_work()) return false;
+    runtime_unlock(LOCK_COMPILE_QUEUE);
+    forgetting_poll();
+    int64_t used_before = used;
+    used = clock_process_nanoseconds();
+    runtime_lock(LOCK_COMPILE_QUEUE);
+    if (queue->first) break;
+    if (used - used_before < BUSY_NANOSECONDS) return false;
+  }
+  return true;
+}
+
 static void serve(Service *service) {
   CompileQueue *queue = queue_of(service);
-  while (!service_must_give_up() && (queue->first || service_wait_for_call(service))) {
+  while (!service_must_give_up() && (queue->first || wait_for_request(queue))) {
     const QueuedRequest *request = queue->first;
     if (!request) continue;
     runtime_unlock(LOCK_COMPILE_QUEUE);

@@ -16,6 +16,7 @@
 #include "model/code_space.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
+#include "vm/forgetting.h"
 #include "vm/jit/compile_queue.h"
 #include "vm/jit/helpers.h"
 #include "vm/jit/reports.h"
@@ -77,20 +78,41 @@ bool install_prepare(void) {
   return !code_space_open() || code_descriptions_extend(&compiled_code_unwind_rule);
 }
 
-// From here on any isolate may run the code.
-static void publish(Code *code, Counter origin) {
-  FunctionInfo *info = code->info;
+// From here on any isolate may run the code, and it may be forgotten. `job` is NULL for code that
+// was not made from this process's feedback.
+static void publish(Code *code, Counter origin, const Job *job) {
   report_published(code);
   counter_increment(origin);
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
-  // Two threads can add to this list at once: in eager mode, one may install an offer for a
-  // function that another is compiling.
-  do {
-    code->older = LOAD_ACQUIRE(info->tiering.code);
-    STORE_RELEASE(code->failure_count, 0);  // see exit_take()
-  } while (!COMPARE_EXCHANGE(info->tiering.code, code->older, code));
-  if (code->loop_pc == CODE_WHOLE_FUNCTION) function_set_entry(info, code->offset);
+  runtime_lock(LOCK_SCRIPTS);
+  function_install(code);
+  if (job) forgetting_nominate(code, job);
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+typedef enum { HAS_NO_CODE, HAS_STALE_CODE, HAS_CURRENT_CODE } CodeState;
+
+static CodeState code_state(const FunctionInfo *info, int32_t loop_pc) {
+  runtime_lock(LOCK_SCRIPTS);
+  const Code *code = info->tiering.code;
+  while (code && code->loop_pc != loop_pc) code = code->older;
+  CodeState state = !code                          ? HAS_NO_CODE
+                    : LOAD_RELAXED(code->is_stale) ? HAS_STALE_CODE
+                                                   : HAS_CURRENT_CODE;
+  runtime_unlock(LOCK_SCRIPTS);
+  return state;
+}
+
+// Only interpreted calls are sampled, so code that was waiting to be replaced must go.
+void install_drop(CompileRequest request) {
+  if (request.loop_pc != CODE_WHOLE_FUNCTION || !LOAD_RELAXED(request.info->tiering.entry) ||
+      code_state(request.info, CODE_WHOLE_FUNCTION) != HAS_STALE_CODE) {
+    return;
+  }
+  runtime_lock(LOCK_SCRIPTS);
+  function_drop_entry(request.info);
+  runtime_unlock(LOCK_SCRIPTS);
 }
 
 // This and postpone() return what install_compiled() does: whether to try again.
@@ -104,8 +126,7 @@ static bool refuse(void) {
 static bool postpone(FunctionInfo *info, int32_t loop_pc) {
   counter_increment(COUNTER_JIT_POSTPONED);
   STORE_RELAXED(info->tiering.hotness, HOTNESS_POSTPONED);
-  // Only interpreted calls are sampled, so the code that this was to replace must go now.
-  if (loop_pc == CODE_WHOLE_FUNCTION) function_set_entry(info, 0);
+  install_drop((CompileRequest){info, loop_pc});
   return true;
 }
 
@@ -131,25 +152,12 @@ static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t 
   if (code) report_linked(code, &output, bindings);
   job_release(bindings);
   if (!code) return false;
-  publish(code, COUNTER_JIT_ARCHIVED);
+  publish(code, COUNTER_JIT_ARCHIVED, NULL);
   return true;
 }
 
-static const Code *find_code(const FunctionInfo *info, int32_t loop_pc) {
-  const Code *code = LOAD_ACQUIRE(info->tiering.code);
-  while (code && code->loop_pc != loop_pc) code = code->older;
-  return code;
-}
-
-// Only interpreted calls are sampled, so code that was waiting to be replaced must go.
-void install_drop(CompileRequest request) {
-  if (request.loop_pc != CODE_WHOLE_FUNCTION || !LOAD_RELAXED(request.info->tiering.entry)) return;
-  const Code *code = find_code(request.info, CODE_WHOLE_FUNCTION);
-  if (code && LOAD_RELAXED(code->is_stale)) function_set_entry(request.info, 0);
-}
-
 bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc) {
-  return !LOAD_RELAXED(info->tiering.compiles) && !find_code(info, loop_pc);
+  return !LOAD_RELAXED(info->tiering.compiles) && code_state(info, loop_pc) == HAS_NO_CODE;
 }
 
 static void write_batch(OfferBatch *batch) {
@@ -159,7 +167,7 @@ static void write_batch(OfferBatch *batch) {
   for (Code *code; (code = batch->newest);) {
     batch->newest = code->older;
     if (is_written) {
-      publish(code, COUNTER_JIT_OFFERED);
+      publish(code, COUNTER_JIT_OFFERED, NULL);
     } else {
       code_free(code);
     }
@@ -204,8 +212,7 @@ static void take_offers(void) {
 // An offer may have come while the function was in the queue.
 static bool is_answered_by_offer(const FunctionInfo *info, int32_t loop_pc) {
   take_offers();
-  const Code *code = find_code(info, loop_pc);
-  return code && !LOAD_RELAXED(code->is_stale);
+  return code_state(info, loop_pc) == HAS_CURRENT_CODE;
 }
 
 static Trust trust_after(int replacement_count) {
@@ -246,7 +253,8 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   if (!code) return !code_space_is_denied() && postpone(info, loop_pc);
   report_linked(code, &compilation->output, &compilation->bindings);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
-  publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED);
+  publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED, job);
+  forgetting_stress();
   return true;
 }
 

@@ -233,16 +233,20 @@ ROUTINE(void routine_call_c(void), CALLED
 
 ".Lneeds_room:\n"
   RETURN_STEP(step_call)
-".Lneeds_driver:\n"
-  "mov [rdi + %c[transfer_count]], eax\n"
-  RETURN_STEP(step_c_returned)
 // With no Step requested, the same word is a count of no results.
 ".Lis_negative:\n"
   "mov eax, [r14 + %c[requested_step]]\n"
   "mov dword ptr [r14 + %c[requested_step]], 0\n"
   "test eax, eax\n"
   "jz .Lhas_count\n"
-  "ret\n")
+  "ret\n"
+// The function may have passed a safepoint at which the calling code was forgotten and freed, which
+// changes the link. So this path does not return to that code.
+".Lneeds_driver:\n"
+  "mov [rdi + %c[transfer_count]], eax\n"
+  SET_STEP(step_c_returned)
+  POP(rdx)
+  "jmp routine_leave\n")
 
 ROUTINE(void routine_call_other(void), CALLED
   "mov r10, [rbx - 16]\n"

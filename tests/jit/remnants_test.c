@@ -1,0 +1,232 @@
+// What becomes of a function's machine code and shapes when its feedback is forgotten. These tests
+// hold the inspections themselves, so nothing depends on the clock.
+#include "model/remnants.h"
+
+#include "base/counters.h"
+#include "model/runtime.h"
+#include "support/host.h"
+#include "support/random.h"
+
+// Every state that runs this shares `total` and its machine code.
+static const char library[] =
+    "function total(items, visit) "
+    "  local sum = 0 "
+    "  for i = 1, #items do "
+    "    sum = sum + items[i].price "
+    "    if visit then sum = sum + (visit(i) or 0) end "
+    "  end "
+    "  return sum "
+    "end "
+    "items = {{price = 1}, {price = 2}, {price = 3}}";
+
+// The calls come from C, so that nothing inlines the function.
+static void warm(lua_State *L) {
+  for (int i = 0; i < 20; i++) {
+    lua_getglobal(L, "total");
+    lua_getglobal(L, "items");
+    lua_call(L, 1, 1);
+    assert_int_equal(lua_tointeger(L, -1), 6);
+    lua_pop(L, 1);
+  }
+}
+
+static lua_State *open_tenant(void) {
+  lua_State *L = host_open();
+  assert_runs(L, library);
+  warm(L);
+  return L;
+}
+
+static FunctionInfo *global_function(lua_State *L, const char *name) {
+  assert_int_equal(lua_getglobal(L, name), LUA_TFUNCTION);
+  FunctionInfo *info = L->top[-1].as.closure->info;
+  lua_pop(L, 1);
+  return info;
+}
+
+// `info` may be NULL, for an inspection that forgets nothing.
+static void hold_inspection(FunctionInfo *info) {
+  assert_true(remnants_begin_inspection(runtime.remnants.era + 1));
+  runtime_lock(LOCK_SCRIPTS);
+  assert_true(!info || remnants_take_from(info));
+  runtime_unlock(LOCK_SCRIPTS);
+  remnants_end_inspection();
+}
+
+static uint64_t freed_count(void) { return counter_value(COUNTER_JIT_REMNANTS_FREED); }
+static uint64_t recalled_count(void) { return counter_value(COUNTER_JIT_FRAMES_RECALLED); }
+
+static void code_goes_when_the_last_holder_has_caught_up(void **state) {
+  (void)state;
+  lua_State *first = open_tenant(), *second = open_tenant();
+  FunctionInfo *total = global_function(first, "total");
+  assert_int_equal(total->tiering.entry != 0, host_is_eager());
+  uint64_t freed_before = freed_count();
+  hold_inspection(total);
+  assert_int_equal(total->tiering.entry, 0);
+  warm(first);
+  assert_int_equal(freed_count(), freed_before);
+  warm(second);
+  assert_int_equal(freed_count(), freed_before + 1);
+  assert_int_equal(total->tiering.entry != 0, host_is_eager());
+  lua_close(first);
+  lua_close(second);
+}
+
+static void an_idle_state_keeps_only_what_it_may_have_used(void **state) {
+  (void)state;
+  lua_State *idle = open_tenant(), *busy = open_tenant();
+  FunctionInfo *total = global_function(busy, "total");
+  uint64_t freed_before = freed_count();
+  for (int i = 0; i < 50; i++) {
+    hold_inspection(total);
+    warm(busy);
+  }
+  // The first inspection found it awake, and the second put it asleep.
+  assert_int_equal(freed_count() - freed_before, 48);
+  warm(idle);
+  assert_int_equal(freed_count() - freed_before, 50);
+  lua_close(idle);
+  lua_close(busy);
+}
+
+static void a_suspended_coroutine_goes_on_in_the_interpreter(void **state) {
+  (void)state;
+  lua_State *idle = open_tenant(), *busy = open_tenant();
+  assert_runs(idle,
+              "for _ = 1, 20 do "
+              "  resume = coroutine.wrap(total) resume(items, coroutine.yield) resume(10) "
+              "end");
+  FunctionInfo *total = global_function(busy, "total");
+  for (int i = 0; i < 5; i++) {
+    hold_inspection(total);
+    warm(busy);
+  }
+  uint64_t recalled_before = recalled_count();
+  assert_runs(idle, "assert(resume(100) == 3 and resume(1000) == 1116)");
+  assert_int_equal(recalled_count() > recalled_before, host_is_eager());
+  assert_int_equal(runtime.remnants.kept_bytes, 0);
+  lua_close(idle);
+  lua_close(busy);
+}
+
+// With a true argument it frees its caller's code, and has other code take the place.
+static int forget_caller(lua_State *L) {
+  if (!lua_toboolean(L, 1)) return 0;
+  assert_int_equal(host_caller_is_compiled(L), host_is_eager());
+  uint64_t freed_before = freed_count();
+  hold_inspection(global_function(L, "caller"));
+  assert_runs(L,
+              "for i = 1, 20 do "
+              "  local other = load(('local x = ... return x * %d + 0.5'):format(i)) "
+              "  for j = 1, 5 do other(j) end "
+              "end");
+  assert_int_equal(freed_count(), freed_before + 1);
+  return 0;
+}
+
+static void a_c_function_returns_to_a_caller_whose_code_has_gone(void **state) {
+  lua_State *L = *state;
+  lua_register(L, "forget_caller", forget_caller);
+  assert_runs(
+      L,
+      "function caller(n, forgets) local twice = n * 2 forget_caller(forgets) return twice + n end "
+      "for i = 1, 20 do caller(i, false) end "
+      "forgets = true local result = {pcall(caller, 7, forgets)} assert(result[2] == 21)");
+}
+
+static void frames_of_other_code_stay_in_it(void **state) {
+  lua_State *L = *state;
+  assert_runs(L, library);
+  assert_runs(L,
+              "function other() local x = coroutine.yield() return x + 1 end "
+              "for _ = 1, 20 do resume = coroutine.wrap(other) resume() resume(1) end "
+              "resume = coroutine.wrap(other) resume()");
+  warm(L);
+  hold_inspection(global_function(L, "total"));
+  uint64_t recalled_before = recalled_count();
+  assert_runs(L, "assert(resume(5) == 6)");
+  assert_int_equal(recalled_count(), recalled_before);
+  assert_int_equal(runtime.remnants.kept_bytes, 0);
+}
+
+static void a_table_keeps_a_shape_that_only_forgotten_feedback_had(void **state) {
+  (void)state;
+  const char *maker = "function make() local t = {} t.only_here = 1 t.and_here = 2 return t end";
+  lua_State *first = host_open(), *second = host_open();
+  assert_runs(first, maker);
+  assert_runs(first, "for _ = 1, 20 do make() end");
+  // This state gets the shapes from the inline caches, and takes no count on them.
+  assert_runs(second, maker);
+  assert_runs(second, "collectgarbage 'stop' kept = make()");
+  lua_close(first);
+  hold_inspection(global_function(second, "make"));
+  assert_runs(second,
+              "for i = 1, 50 do load(('return {other_%d = 0, pad_%d = 0}'):format(i, i))() end "
+              "local first = next(kept) "
+              "assert(first == 'only_here' and next(kept, first) == 'and_here')");
+  assert_int_equal(runtime.remnants.kept_bytes, 0);
+  lua_getglobal(second, "kept");
+  const Shape *shape = second->top[-1].as.table->shape;
+  assert_ptr_equal(runtime.shapes.by_id[shape->id], shape);
+  assert_int_equal(shape->count, 2);
+  lua_close(second);
+}
+
+// States open, run, suspend, sleep and close at random. Whatever the order, each sum is right, and
+// nothing is kept once all have run again.
+static void states_come_and_go_among_inspections(void **state) {
+  (void)state;
+  enum { TENANT_COUNT = 6 };
+  lua_State *keeper = open_tenant(), *tenants[TENANT_COUNT] = {0};
+  FunctionInfo *total = global_function(keeper, "total");
+  uint64_t random = 15;
+  for (int step = 0; step < 1500; step++) {
+    lua_State **tenant = &tenants[random_below(&random, TENANT_COUNT)];
+    uint32_t action = random_below(&random, 10);
+    if (!*tenant) {
+      *tenant = open_tenant();
+    } else if (action < 4) {
+      hold_inspection(action ? total : NULL);
+    } else if (action < 9) {
+      assert_runs(*tenant,
+                  "assert(not resume or resume(1) == 3 and resume(1) == 8) "
+                  "for _ = 1, 3 do "
+                  "  resume = coroutine.wrap(total) resume(items, coroutine.yield) resume(0) "
+                  "end");
+    } else {
+      lua_close(*tenant);
+      *tenant = NULL;
+    }
+  }
+  warm(keeper);
+  for (int i = 0; i < TENANT_COUNT; i++) {
+    if (tenants[i]) warm(tenants[i]);
+  }
+  assert_int_equal(runtime.remnants.kept_bytes, 0);
+  for (int i = 0; i < TENANT_COUNT; i++) {
+    if (tenants[i]) lua_close(tenants[i]);
+  }
+  lua_close(keeper);
+}
+
+static int empty_cache(void **state) {
+  (void)state;
+  host_empty_cache();
+  return 0;
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, empty_cache)
+
+int main(void) {
+  const struct CMUnitTest tests[] = {
+      TEST(code_goes_when_the_last_holder_has_caught_up),
+      TEST(an_idle_state_keeps_only_what_it_may_have_used),
+      TEST(a_suspended_coroutine_goes_on_in_the_interpreter),
+      HOT_TEST(a_c_function_returns_to_a_caller_whose_code_has_gone),
+      HOT_TEST(frames_of_other_code_stay_in_it),
+      TEST(a_table_keeps_a_shape_that_only_forgotten_feedback_had),
+      TEST(states_come_and_go_among_inspections),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
