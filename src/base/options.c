@@ -27,6 +27,8 @@ static_assert(sizeof(JitMode) == sizeof(unsigned), "choices and sets are stored 
 static const OptionInfo option_table[] = {
   {"--jit",    FORM_CHOICE, offsetof(Options, jit),    "on|off|eager",
    "compile hot code, nothing, or all that has run once"},
+  {"--keep-feedback", FORM_FLAG, offsetof(Options, keeps_feedback), "",
+   "never warm up again code that mixed data has made general"},
   {"--no-threads", FORM_FLAG, offsetof(Options, no_threads), "",
    "start no thread: compile, keep time and load on the calling one"},
   {"--jit-server", FORM_TEXT, offsetof(Options, jit_server.address), "ADDRESS",

@@ -42,6 +42,7 @@ typedef struct JitServerOptions {
 typedef struct Options {
   JitMode jit;
   bool no_threads;
+  bool keeps_feedback;
   JitServerOptions jit_server;
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error

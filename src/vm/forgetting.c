@@ -38,6 +38,13 @@ static Era era_now(void) {
 
 // ---- Nominating ----
 
+// An eager run is repeatable, and a run that trains an archive must keep all that it has learnt.
+static bool keeps_feedback(void) {
+  const Options *options = &runtime.options;
+  return options->keeps_feedback || *options->archive_record_code ||
+         (options->jit == JIT_EAGER && !is_stressed());
+}
+
 static bool site_is_general(const JobSite *site, Opcode opcode) {
   FeedbackKind kind = opcode_feedback(opcode);
   // An indexing site has one flag for where the value was. It has another for the kind of key, and
@@ -87,9 +94,7 @@ static Era begin_wait(FeedbackAge *age, Era now) {
 
 // The job is judged and not the live feedback, which may have been forgotten since it was copied.
 void forgetting_nominate(Code *code, const Job *job) {
-  // An eager run is repeatable, and a run that trains an archive must keep all that it has learnt.
-  bool is_wanted = runtime.options.jit != JIT_EAGER || is_stressed();
-  if (!is_wanted || *runtime.options.archive_record_code) return;
+  if (keeps_feedback()) return;
   uint64_t general_callees = find_general_callees(job);
   if (!general_callees && !function_is_general(job->functions.items[0]) &&
       !replaces_failed_code(code) && !is_stressed()) {

@@ -1,6 +1,7 @@
 -- Code that odd data has made general becomes specific again once that data has gone. Forgetting goes by the
 -- clock, so each test waits on a counter, and none limits how long that takes.
 local apolune = require "apolune"
+local expect = require "support.expect"
 local jit = require "support.jit"
 
 -- The other modes forget nothing, or everything.
@@ -70,4 +71,12 @@ do -- Two tenants that take turns. All that is compiled again is paid for from a
   for _ = 1, 3 do run_until_forgotten(turn) end
   local least_cost_seconds = 50e-6
   assert(count "jit.forgotten" * least_cost_seconds <= os.clock() / 100 + 0.001)
+end
+
+do -- With --keep-feedback, general code outlasts the wait for which it would otherwise be forgotten.
+  local program = ([[
+    local odd, stats = load(%q)(%q, "=kept", true), require("apolune").stats
+    repeat odd() collectgarbage() until os.clock() > 0.6 and stats()["jit.compiled"] > 0
+    io.write(stats()["jit.forgotten"])]]):format(TENANT, LIBRARY)
+  assert(expect.output(program, nil, "APOLUNE_OPTIONS=--keep-feedback") == "0")
 end

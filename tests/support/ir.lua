@@ -31,7 +31,7 @@ local DUMP_PATH = os.getenv "IR_TEST_DUMP"
 -- Options are fixed when a process starts, so the test runs again with the ones that it needs.
 local function run_with_dumps()
   local path = os.tmpname()
-  local options = "--no-threads --dump=ir,lowered,code,exits"
+  local options = "--no-threads --keep-feedback --dump=ir,lowered,code,exits"
   local child = io.popen(("IR_TEST_DUMP='%s' APOLUNE_OPTIONS='%s' '%s' '%s' 2>'%s'")
     :format(path, options, os.getenv "APOLUNE", arg[0], path))
   local failures = child:read "a"
