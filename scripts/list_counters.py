@@ -14,7 +14,7 @@ SECTIONS = {
     "Machine code": ["jit"],
     "The compile server": ["remote"],
     "Lookups and sharing": ["types", "shared", "channels"],
-    "The libraries": ["libraries", "patterns", "sorts"],
+    "The libraries": ["libraries", "patterns", "dates", "sorts"],
     "Tables, strings and stacks": ["tables", "strings", "stacks"],
     "Limits, collections and threads": ["limits", "gc", "threads"],
     "Memory": ["memory"],

@@ -112,6 +112,32 @@ int luaL_checkoption(lua_State *L, int position, const char *fallback,
 
 // ---- Userdata ----
 
+// Where the registry was last found to have this metatable.
+static ALWAYS_INLINE uint8_t *slot_hint(Isolate *isolate, const Table *metatable) {
+  uint8_t *hints = isolate->metatable_slots;
+  return &hints[key_hash_bits((uintptr_t)metatable) % COUNT_OF(isolate->metatable_slots)];
+}
+
+// The length tells a string that has a zero inside.
+static ALWAYS_INLINE bool short_string_spells(const String *string, const char *text) {
+  return strcmp(string->bytes, text) == 0 && strlen(text) == string->length;
+}
+
+// True proves that the registry has `metatable` under `type_name`. Every method of a C module asks,
+// and this needs no string for the name and no probe.
+static ALWAYS_INLINE bool is_registered_at_hint(Isolate *isolate, const Table *metatable,
+                                                const char *type_name) {
+  const Table *registry = isolate->registry.as.table;
+  size_t slot = *slot_hint(isolate, metatable);
+  if (slot >= registry->shape->count || *cell_tag(registry->slots, slot) != TAG_TABLE ||
+      registry->slots[slot].table != metatable) {
+    return false;
+  }
+  const Key *key = &registry->shape->keys[slot];
+  return key_tag(key) == TAG_STRING && string_is_short(key->as.string) &&
+         short_string_spells(key->as.string, type_name);
+}
+
 static NOINLINE void *compare_metatables(lua_State *L, int index, const char *type_name) {
   if (!lua_isuserdata(L, index) || !lua_getmetatable(L, index)) return NULL;
   luaL_getmetatable(L, type_name);
@@ -120,21 +146,35 @@ static NOINLINE void *compare_metatables(lua_State *L, int index, const char *ty
   return matches ? lua_touserdata(L, index) : NULL;
 }
 
-void *luaL_testudata(lua_State *L, int position, const char *type_name) {
+static NOINLINE void *test_by_name(lua_State *L, int position, const char *type_name) {
+  Value value = api_value(L, position);
+  const Table *registry = L->isolate->registry.as.table;
+  String *key = value.tag == TAG_USERDATA ? string_from_c(L->isolate, type_name) : NULL;
+  if (key) string_hash(key);
+  int32_t slot = key ? shape_find_string(registry->shape, key) : SLOT_ABSENT;
+  if (slot == SLOT_ABSENT || *cell_tag(registry->slots, (size_t)slot) != TAG_TABLE)
+    return compare_metatables(L, position, type_name);
+  const Table *wanted = registry->slots[slot].table;
+  if (slot <= UINT8_MAX) *slot_hint(L->isolate, wanted) = (uint8_t)slot;
+  return value.as.userdata->metatable == wanted ? userdata_bytes(value.as.userdata) : NULL;
+}
+
+static ALWAYS_INLINE void *test_userdata(lua_State *L, int position, const char *type_name) {
   const Value *slot = api_slot(L, position);
-  if (LIKELY(slot && slot->tag == TAG_USERDATA)) {
-    String *key = string_from_c(L->isolate, type_name);
-    Value wanted = key ? table_get_string(L->isolate->registry.as.table, key) : value_nil();
-    if (LIKELY(wanted.tag == TAG_TABLE)) {
-      Userdata *userdata = slot->as.userdata;
-      return userdata->metatable == wanted.as.table ? userdata_bytes(userdata) : NULL;
-    }
-  }
-  return compare_metatables(L, position, type_name);
+  if (!slot || slot->tag != TAG_USERDATA)
+    return slot && slot->tag == TAG_LIGHT_USERDATA ? test_by_name(L, position, type_name) : NULL;
+  Userdata *userdata = slot->as.userdata;
+  if (LIKELY(is_registered_at_hint(L->isolate, userdata->metatable, type_name)))
+    return userdata_bytes(userdata);
+  return test_by_name(L, position, type_name);
+}
+
+void *luaL_testudata(lua_State *L, int position, const char *type_name) {
+  return test_userdata(L, position, type_name);
 }
 
 void *luaL_checkudata(lua_State *L, int position, const char *type_name) {
-  void *bytes = luaL_testudata(L, position, type_name);
+  void *bytes = test_userdata(L, position, type_name);
   if (UNLIKELY(!bytes)) luaL_typeerror(L, position, type_name);
   return bytes;
 }

@@ -1,5 +1,7 @@
 // The C API: the debug interface. The frame that a lua_Debug names may be another thread's
 // than the one whose stack takes and gives the values.
+#include "api/debug.h"
+
 #include "api/index.h"
 #include "front/compile.h"
 #include "vm/allocation.h"
@@ -35,7 +37,7 @@ static Frame frame_of(const lua_State *owner, const lua_Debug *record) {
 
 // ---- Functions ----
 
-static void describe_source(const FunctionInfo *info, lua_Debug *record) {
+void debug_describe_source(const FunctionInfo *info, lua_Debug *record) {
   const String *chunk_name = info ? info->script->chunk_name : NULL;
   record->source = chunk_name ? chunk_name->bytes : info ? "=?" : "=[C]";
   record->srclen = chunk_name ? chunk_name->length : strlen(record->source);
@@ -77,7 +79,7 @@ static bool describe(const lua_State *L, char option, Value function, const Fram
                      lua_Debug *record) {
   const FunctionInfo *info = function.tag == TAG_CLOSURE ? function.as.closure->info : NULL;
   switch (option) {
-    case 'S': describe_source(info, record); return true;
+    case 'S': debug_describe_source(info, record); return true;
     case 'u': describe_signature(function, info, record); return true;
     case 'r': describe_transfer(L, frame, record); return true;
     case 'l': record->currentline = frame ? frame_line(frame) : -1; return true;
@@ -102,15 +104,17 @@ int lua_getinfo(lua_State *L, const char *what, lua_Debug *record) {
   Frame frame = is_on_top ? frame_innermost(L) : frame_of(owner, record);
   Value function = value_load(is_on_top ? L->top - 1 : frame.base - 1);
   bool is_valid = true;
+  bool wants_function = false, wants_lines = false;
   for (const char *option = what; *option; option++) {
+    wants_function |= *option == 'f';
+    wants_lines |= *option == 'L';
     is_valid &= describe(owner, *option, function, is_on_top ? NULL : &frame, record);
   }
   // The function stays on the stack for as long as something may collect.
   if (!is_on_top) api_push(L, function);
-  bool wants_lines = strchr(what, 'L');
   if (wants_lines)
     push_active_lines(L, function.tag == TAG_CLOSURE ? function.as.closure->info : NULL);
-  if (!strchr(what, 'f')) {
+  if (!wants_function) {
     L->top--;
     if (wants_lines) value_copy(L->top - 1, L->top);
   }

@@ -93,7 +93,7 @@ void lua_pushlightuserdata(lua_State *L, void *pointer) {
   vm_push(L, value_pointer(TAG_LIGHT_USERDATA, pointer));
 }
 
-static const char *push_string(lua_State *L, String *string) {
+static ALWAYS_INLINE const char *push_string(lua_State *L, String *string) {
   String *exposed = string_expose(L->isolate, string);
   // C gets the bytes of the exposed copy (heap/exposed_strings.h). An atom is still what is pushed,
   // because it is the faster key, and it keeps that copy alive.
@@ -102,7 +102,7 @@ static const char *push_string(lua_State *L, String *string) {
 }
 
 const char *lua_pushlstring(lua_State *L, const char *bytes, size_t length) {
-  return push_string(L, length ? vm_new_string(L, bytes, length) : runtime.strings.empty);
+  return push_string(L, ALLOCATE_OR_THROW(L, string_new(L->isolate, bytes, length)));
 }
 
 const char *lua_pushstring(lua_State *L, const char *text) {
@@ -118,9 +118,9 @@ const char *lua_pushvfstring(lua_State *L, const char *format, va_list arguments
 const char *lua_pushfstring(lua_State *L, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  String *string = vm_format(L, format, arguments);
+  const char *text = lua_pushvfstring(L, format, arguments);
   va_end(arguments);
-  return push_string(L, string);
+  return text;
 }
 
 void lua_pushcclosure(lua_State *L, lua_CFunction function, int upvalue_count) {

@@ -93,12 +93,9 @@ int lua_rawgetp(lua_State *L, int index, const void *pointer) {
 
 int lua_next(lua_State *L, int index) {
   READING(L->isolate);
-  Table *table = table_at(L, index);
-  TablePosition position;
-  if (!table_position_after(table, value_load(L->top - 1), &position)) {
-    vm_error(L, "invalid key to 'next'");
-  }
-  bool has_more = table_traverse(table, position, L->top - 1) != 0;
+  NextStatus status = table_traverse_from_key(table_at(L, index), L->top - 1);
+  if (UNLIKELY(status == NEXT_INVALID_KEY)) vm_error(L, "invalid key to 'next'");
+  bool has_more = status == NEXT_FOUND;
   L->top += has_more ? 1 : -1;
   heap_touch_thread(L);
   return has_more;
@@ -130,14 +127,22 @@ void lua_setfield(lua_State *L, int index, const char *name) {
   set_field(L, api_value(L, index), name);
 }
 
+// A store that fails has changed nothing, and vm_raw_set() knows what to do about it.
+static ALWAYS_INLINE void set_top_pair(lua_State *L, Table *table) {
+  const Value *pair = L->top - 2;
+  if (LIKELY(pair->tag == TAG_STRING && table_set_string(L->isolate, table, pair->as.string,
+                                                         value_load(pair + 1)) == STORE_DONE))
+    return;
+  vm_raw_set(L, table, value_load(L->top - 2), value_load(L->top - 1));
+}
+
 void lua_settable(lua_State *L, int index) {
   READING(L->isolate);
-  Value receiver = api_value(L, index), key = value_load(L->top - 2),
-        value = value_load(L->top - 1);
+  Value receiver = api_value(L, index);
   if (LIKELY(stores_raw(receiver))) {
-    vm_raw_set(L, receiver.as.table, key, value);
+    set_top_pair(L, receiver.as.table);
   } else {
-    vm_set_index(L, receiver, key, value);
+    vm_set_index(L, receiver, value_load(L->top - 2), value_load(L->top - 1));
   }
   L->top -= 2;
 }
@@ -163,7 +168,8 @@ void lua_seti(lua_State *L, int index, lua_Integer key) {
 }
 
 void lua_rawset(lua_State *L, int index) {
-  vm_raw_set(L, table_at(L, index), value_load(L->top - 2), value_load(L->top - 1));
+  READING(L->isolate);
+  set_top_pair(L, table_at(L, index));
   L->top -= 2;
 }
 

@@ -101,6 +101,7 @@
   X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(PATTERNS_REFUSED,    "patterns.refused",    "patterns not kept because of --pattern-limit") \
+  X(DATES_BY_MKTIME,     "dates.by_mktime",     "dates that `os.time` left to the C library's `mktime`") \
   X(SORTS_IN_PLACE,      "sorts.in_place",      "long arrays of numbers or strings sorted in place") \
   X(SORTS_BY_BYTES,      "sorts.by_bytes",      "those of them that compared strings without the locale") \
   X(TABLES_NILS_CROSSED, "tables.nils_crossed", "nil cells in long runs that `next` or `#` had to read") \

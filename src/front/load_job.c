@@ -4,6 +4,7 @@
 
 #include <stdarg.h>
 
+#include "base/bytes.h"
 #include "base/memory.h"
 
 enum { JOB_REFUSED = ARENA_EXHAUSTED + 1, FIRST_BLOCK_BYTES = 3 << 10 };
@@ -98,19 +99,25 @@ void load_result_free_message(LoadResult *result) {
   result->message = NULL;
 }
 
+// Like "%.*s", which snprintf() takes ten times as long over. Every line of a traceback and every
+// error message has a name.
+static char *append_text(char *to, const char *text, size_t most_bytes) {
+  char *end = append_bytes(to, text, strnlen(text, most_bytes));
+  *end = '\0';
+  return end;
+}
+
 void chunk_short_name(const char *name, size_t length, char out[static LUA_IDSIZE]) {
   enum { ROOM = LUA_IDSIZE - 1, TEXT_ROOM = LUA_IDSIZE - sizeof "[string \"...\"]" };
-  if (name[0] == '=') {
-    (void)snprintf(out, LUA_IDSIZE, "%.*s", ROOM, name + 1);
+  if (name[0] == '=' || (name[0] == '@' && length - 1 <= ROOM)) {
+    append_text(out, name + 1, ROOM);
   } else if (name[0] == '@') {
     // The end of a path says more than its start.
-    bool is_cut = length - 1 > ROOM;
-    int shown = is_cut ? ROOM - 3 : (int)length - 1;
-    (void)snprintf(out, LUA_IDSIZE, "%s%.*s", is_cut ? "..." : "", shown, name + length - shown);
+    append_text(stpcpy(out, "..."), name + length - (ROOM - 3), ROOM - 3);
   } else {
     size_t shown = 0;
     while (shown < length && shown < TEXT_ROOM && name[shown] != '\n') shown++;
     bool is_cut = shown < length || shown == TEXT_ROOM;
-    (void)snprintf(out, LUA_IDSIZE, "[string \"%.*s%s\"]", (int)shown, name, is_cut ? "..." : "");
+    stpcpy(append_text(stpcpy(out, "[string \""), name, shown), is_cut ? "...\"]" : "\"]");
   }
 }

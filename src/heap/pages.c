@@ -73,8 +73,10 @@ Page *page_obtain(Heap *heap, size_t page_class) {
   // A step is asked for only between pages, so stress keeps them small.
   size_t doublings = heap->is_stressed ? 0 : heap->pages_made[page_class] / PAGES_PER_DOUBLING;
   size_t page_bytes = (size_t)FIRST_PAGE_BYTES << doublings;
-  // A class that has made many pages may have given most of them back.
-  size_t most_bytes = MAXIMUM(heap->bytes / 2, heap->spare_bytes) / LEAST_PAGES_IN_NURSERY;
+  // A class that has made many pages may have given most of them back. And finalizers may make
+  // the nursery much smaller than the spare, while each collection sweeps whole pages.
+  size_t spare_bytes = heap->has_finalizer_pace ? 0 : heap->spare_bytes;
+  size_t most_bytes = MAXIMUM(heap->bytes / 2, spare_bytes) / LEAST_PAGES_IN_NURSERY;
   while (page_bytes > MAXIMUM(most_bytes, FIRST_PAGE_BYTES)) page_bytes /= 2;
   size_t cell_bytes = class_cell_bytes(page_class);
   size_t cell_count = (page_bytes - page_header_bytes(page_bytes / cell_bytes)) / cell_bytes;

@@ -87,10 +87,13 @@ typedef enum {
   PHASE_SWEEPING,  // its second half; the barrier remembers, as when idle
 } Phase;
 
-enum { GRAY_RESERVE_COUNT = 16, FIRST_RECENT_STRING_COUNT = 16, C_STRING_COUNT = 16 };
+enum { GRAY_RESERVE_COUNT = 16, FIRST_RECENT_STRING_COUNT = 16 };
 
-// The three arrays of the cache of recent strings share one allocation.
-#define RECENT_STRING_WORDS(count) ((count) + (count) / 4 + ROUND_UP(count, 64) / 64)
+// The three arrays of the cache of recent strings share one allocation with the cache of C strings,
+// which grows with them.
+#define C_STRING_COUNT(recent_count) MINIMUM(MAXIMUM((recent_count) / 16, 16), 128)
+#define RECENT_STRING_WORDS(count) \
+  ((count) + (count) / 4 + ROUND_UP(count, 64) / 64 + C_STRING_COUNT(count))
 
 // See exposed_strings.c.
 typedef struct ExposedStrings {
@@ -162,7 +165,8 @@ typedef struct Heap {
   uint64_t *recent_young;   // a bit for each that a minor collection may have to purge
   uint32_t recent_string_mask;
   uint32_t recent_string_misses;
-  String *c_strings[C_STRING_COUNT];
+  String **c_strings;
+  uint32_t c_string_mask;
 
   ExposedStrings exposed_strings;
   LastingStrings lasting_strings;

@@ -41,6 +41,9 @@ static void place_recent(Heap *heap, uint64_t *words, size_t count) {
   heap->recent_string_mask = (uint32_t)count - 1;
   memset(words, 0, RECENT_STRING_WORDS(count) * sizeof *words);
   fill_cache(heap->recent_strings, count);
+  heap->c_strings = (String **)heap->recent_young + ROUND_UP(count, 64) / 64;
+  heap->c_string_mask = (uint32_t)C_STRING_COUNT(count) - 1;
+  fill_cache(heap->c_strings, C_STRING_COUNT(count));
 }
 
 static void free_recent(Heap *heap, String **strings, size_t count) {
@@ -73,7 +76,6 @@ static void purge_young(Heap *heap) {
 
 void strings_open(Heap *heap) {
   place_recent(heap, heap->first_recent_strings, FIRST_RECENT_STRING_COUNT);
-  fill_cache(heap->c_strings, C_STRING_COUNT);
   lasting_strings_clear(heap);
 }
 
@@ -83,7 +85,7 @@ void strings_purge(Heap *heap) {
   } else {
     purge_cache(heap, heap->recent_strings, heap->recent_string_mask + 1UL);
   }
-  purge_cache(heap, heap->c_strings, C_STRING_COUNT);
+  purge_cache(heap, heap->c_strings, heap->c_string_mask + 1UL);
   string_views_purge(heap);
 }
 
@@ -176,13 +178,21 @@ String *string_slice(Isolate *isolate, String *string, size_t start, size_t end)
   return is_long_rest ? string_rest(isolate, string, length) : copy_long(isolate, bytes, length);
 }
 
+static ALWAYS_INLINE String **c_string_entry(const Heap *heap, const char *text) {
+  return &heap->c_strings[key_hash_bits((uintptr_t)text) & heap->c_string_mask];
+}
+
+// Making the string may replace the cache.
+static NOINLINE String *new_from_c(Isolate *isolate, const char *text) {
+  String *string = string_new(isolate, text, strlen(text));
+  if (string) *c_string_entry(isolate->heap, text) = string;
+  return string;
+}
+
 // Every entry was made from a C string, so none has a zero byte inside.
 String *string_from_c(Isolate *isolate, const char *text) {
-  String **entry = &isolate->heap->c_strings[key_hash_bits((uintptr_t)text) % C_STRING_COUNT];
-  if (strcmp((*entry)->bytes, text) == 0) return *entry;
-  String *string = string_new(isolate, text, strlen(text));
-  if (string) *entry = string;
-  return string;
+  String *entry = *c_string_entry(isolate->heap, text);
+  return strcmp(entry->bytes, text) == 0 ? entry : new_from_c(isolate, text);
 }
 
 static size_t write_number(Value number, char text[static NUMBER_TEXT_BYTES]) {

@@ -400,3 +400,34 @@ bool table_position_after(const Table *table, Value key, TablePosition *position
   }
   return find_position_after(table, key, position);
 }
+
+static NOINLINE NextStatus traverse_from_any_key(Table *table, Value pair[static 2]) {
+  TablePosition position;
+  if (!table_position_after(table, value_load(&pair[0]), &position)) return NEXT_INVALID_KEY;
+  return table_traverse(table, position, pair) ? NEXT_FOUND : NEXT_AT_END;
+}
+
+// The next item or field nearly always has a value, and then there is nothing to search for.
+NextStatus table_traverse_from_key(Table *table, Value pair[static 2]) {
+  table_assert_reading(table);
+  Value key = value_load(&pair[0]);
+  TablePosition position = key.tag == TAG_NIL ? 0 : key.as.bits;
+  if (key.tag == TAG_STRING) {
+    int32_t slot = shape_find_string_by_address(table->shape, key.as.string);
+    if (UNLIKELY(slot < 0)) return traverse_from_any_key(table, pair);
+    size_t next = (size_t)slot + 1;
+    if (next < SLOTS_IN_ORDER && next == table->shape->count) return NEXT_AT_END;
+    if (next < SLOTS_IN_ORDER && *cell_tag(table->slots, next) != TAG_NIL) {
+      take_slot(table, next, pair);
+      return NEXT_FOUND;
+    }
+    position = POSITION_IN_SLOTS + next;
+  } else if (key.tag != TAG_NIL &&
+             (key.tag != TAG_INTEGER || position - 1 >= table->array_length)) {
+    return traverse_from_any_key(table, pair);
+  } else if (position < table->array_length && *cell_tag(table->array, position) != TAG_NIL) {
+    take_item(table, position, pair);
+    return NEXT_FOUND;
+  }
+  return table_traverse(table, position, pair) ? NEXT_FOUND : NEXT_AT_END;
+}

@@ -113,5 +113,10 @@ TablePosition table_next(const Table *table, TablePosition position, Value pair[
 // The same in the order that programs see; see SLOTS_IN_ORDER.
 TablePosition table_traverse(Table *table, TablePosition position, Value pair[static 2]);
 
+// What `next` does: replaces the key in pair[0] by the one that follows it, and stores that one's
+// value in pair[1].
+typedef enum { NEXT_AT_END, NEXT_FOUND, NEXT_INVALID_KEY } NextStatus;
+NextStatus table_traverse_from_key(Table *table, Value pair[static 2]);
+
 // The position after `key`, or 0 for nil. False if the table never had the key.
 bool table_position_after(const Table *table, Value key, TablePosition *position);

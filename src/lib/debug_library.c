@@ -1,4 +1,5 @@
 // The debug library: the debug interface of the C API, for Lua.
+#include "lib/standard_names.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
 #include "vm/allocation.h"
@@ -30,31 +31,41 @@ static int return_name(lua_State *L, const char *name_or_null) {
 
 // ---- Functions and frames ----
 
-static void set_text(lua_State *L, Table *table, const char *key, const char *text) {
-  if (text) library_set(L, table, key, string_value(L, text, strlen(text)));
+static void set_text(lua_State *L, Table *table, StandardName name, const char *text) {
+  if (text) standard_set(L, table, name, string_value(L, text, strlen(text)));
 }
 
-static void add_information(lua_State *L, Table *table, char option, const lua_Debug *record) {
+// How many fields an option of `getinfo` gives, or 0 if there is no such option.
+static const uint8_t field_counts[UINT8_MAX + 1] = {
+    ['S'] = 5, ['n'] = 2, ['u'] = 3, ['r'] = 2, ['l'] = 1, ['t'] = 1, ['f'] = 1, ['L'] = 1};
+
+// `pushed` is the function, and above it the lines if they were asked for.
+static void add_information(lua_State *L, Table *table, char option, const lua_Debug *record,
+                            const Value *pushed) {
   if (option == 'S') {
-    library_set(L, table, "source", string_value(L, record->source, record->srclen));
-    set_text(L, table, "short_src", record->short_src);
-    set_text(L, table, "what", record->what);
-    library_set(L, table, "linedefined", value_integer(record->linedefined));
-    library_set(L, table, "lastlinedefined", value_integer(record->lastlinedefined));
+    standard_set(L, table, NAME_source, string_value(L, record->source, record->srclen));
+    set_text(L, table, NAME_short_src, record->short_src);
+    set_text(L, table, NAME_what, record->what);
+    standard_set(L, table, NAME_linedefined, value_integer(record->linedefined));
+    standard_set(L, table, NAME_lastlinedefined, value_integer(record->lastlinedefined));
   } else if (option == 'n') {
-    set_text(L, table, "name", record->name);
-    set_text(L, table, "namewhat", record->namewhat);
+    set_text(L, table, NAME_name, record->name);
+    set_text(L, table, NAME_namewhat, record->namewhat);
   } else if (option == 'u') {
-    library_set(L, table, "nups", value_integer(record->nups));
-    library_set(L, table, "nparams", value_integer(record->nparams));
-    library_set(L, table, "isvararg", value_boolean(record->isvararg));
+    standard_set(L, table, NAME_nups, value_integer(record->nups));
+    standard_set(L, table, NAME_nparams, value_integer(record->nparams));
+    standard_set(L, table, NAME_isvararg, value_boolean(record->isvararg));
   } else if (option == 'r') {
-    library_set(L, table, "ftransfer", value_integer(record->ftransfer));
-    library_set(L, table, "ntransfer", value_integer(record->ntransfer));
+    standard_set(L, table, NAME_ftransfer, value_integer(record->ftransfer));
+    standard_set(L, table, NAME_ntransfer, value_integer(record->ntransfer));
   } else if (option == 'l') {
-    library_set(L, table, "currentline", value_integer(record->currentline));
+    standard_set(L, table, NAME_currentline, value_integer(record->currentline));
   } else if (option == 't') {
-    library_set(L, table, "istailcall", value_boolean(record->istailcall));
+    standard_set(L, table, NAME_istailcall, value_boolean(record->istailcall));
+  } else if (option == 'f') {
+    standard_set(L, table, NAME_func, value_load(&pushed[0]));
+  } else {
+    standard_set(L, table, NAME_activelines, value_load(&pushed[1]));
   }
 }
 
@@ -68,22 +79,26 @@ static int debug_getinfo(lua_State *L) {
   if (is_frame && !lua_getstack(subject.thread, check_int(L, subject.first), &record)) {
     return return_nil(L);
   }
-  check_argument(L, !options[strspn(options, "SlnrutfL")], subject.first + 1, "invalid option");
 
-  char request[sizeof ">fSlnrutL"] = ">f", *end = request + 2;
-  for (const char *option = "SlnrutL"; *option; option++) {
-    if (strchr(options, *option)) *end++ = *option;
+  // The request has each option once, after those that make lua_getinfo() push the function.
+  char request[sizeof ">fSlnrutfL"] = ">f", *const asked = request + 2, *end = asked;
+  uint32_t field_count = 0;
+  for (const char *option = options; *option; option++) {
+    check_argument(L, field_counts[(uint8_t)*option], subject.first + 1, "invalid option");
+    const char *earlier = asked;
+    while (earlier < end && *earlier != *option) earlier++;
+    if (earlier < end) continue;
+    *end++ = *option;
+    field_count += field_counts[(uint8_t)*option];
   }
+  int pushed_at = argument_count(L);
   if (!is_frame) vm_push(L, function);
   lua_getinfo(L, request + is_frame, &record);
-  bool wants_lines = strchr(options, 'L');
-  function = value_load(L->top - 1 - wants_lines);
 
-  Table *table = vm_new_table(L, strchr(options, 'S') ? 16 : 4, 0);
+  Table *table = vm_new_table(L, field_count, 0);
   vm_push(L, value_table(table));
-  for (const char *option = options; *option; option++) add_information(L, table, *option, &record);
-  if (strchr(options, 'f')) library_set(L, table, "func", function);
-  if (wants_lines) library_set(L, table, "activelines", value_load(L->top - 2));
+  for (const char *option = asked; option < end; option++)
+    add_information(L, table, *option, &record, L->base + pushed_at);
   vm_poll(L);
   return 1;
 }
@@ -222,7 +237,7 @@ static void call_lua_hook(lua_State *L, lua_Debug *record) {
   Value hook = hook_of(L, L);
   if (!tag_is_function(hook.tag)) return;
   vm_push(L, hook);
-  lua_pushstring(L, events[record->event]);
+  vm_push(L, value_string(ALLOCATE_OR_THROW(L, string_from_c(L->isolate, events[record->event]))));
   vm_push(L, record->currentline < 0 ? value_nil() : value_integer(record->currentline));
   vm_call(L, L->top - 3, 0);
 }

@@ -1,6 +1,7 @@
 #include "lib/string_builder.h"
 
 #include "base/number_text.h"
+#include "platform/streams.h"
 
 static void move_to_string(StringBuilder *builder, size_t capacity) {
   size_t length = builder_length(builder);
@@ -32,19 +33,15 @@ char *builder_claim(StringBuilder *builder, size_t length) {
   return builder->start;
 }
 
-// fgets() finds the newline quickly but does not say how much it wrote, and a line may hold zero
-// bytes, so strlen() cannot tell. The room is therefore filled with newlines first. The first
-// newline in it afterwards is the stream's own if a zero follows it; otherwise it is padding, and
-// the zero is just before it.
+// Growing may throw, so it is done between reads, while the stream is not locked.
 bool builder_append_line(StringBuilder *builder, FILE *stream) {
-  enum { PIECE_BYTES = 256 };
   for (;;) {
-    char *piece = memset(builder_reserve(builder, PIECE_BYTES + 1), '\n', PIECE_BYTES + 1);
-    if (!fgets(piece, PIECE_BYTES, stream)) return false;
-    char *newline = memchr(piece, '\n', PIECE_BYTES + 1);
-    bool is_full = newline == piece + PIECE_BYTES, is_own = !is_full && newline[1] == 0;
-    builder->cursor = is_own ? newline + 1 : newline - 1;
-    if (!is_full) return is_own;
+    char *piece = builder_reserve(builder, 1);
+    size_t room_bytes = (size_t)(builder->limit - piece);
+    size_t length = stream_read_line(stream, piece, room_bytes);
+    builder->cursor += length;
+    if (length && piece[length - 1] == '\n') return true;
+    if (length < room_bytes) return false;
   }
 }
 

@@ -69,6 +69,7 @@ typedef struct IsolateTiering {
 // What the standard libraries keep for each isolate.
 typedef struct IsolateLibraries {
   uint64_t random_state[4];
+  int64_t zone_read_at;        // see lib/local_time.h
   uint32_t patterns_seen[16];  // hashes of computed patterns that are not yet shared
   uint32_t pattern_misses;
   bool is_sandboxed;
@@ -123,8 +124,9 @@ struct Isolate {
   lua_State *current_thread;  // or NULL; see vm/current_thread.h
   Value registry;             // a root
   ConstructorSample constructor_samples[CONSTRUCTOR_SAMPLE_COUNT];
-  LookupEntry lookup_result;  // where a helper leaves an entry that no lookup cache has
-  const char *typed_text;     // see vm/typed_calls.h
+  LookupEntry lookup_result;    // where a helper leaves an entry that no lookup cache has
+  const char *typed_text;       // see vm/typed_calls.h
+  uint8_t metatable_slots[16];  // hints for luaL_testudata(); any values are safe
   bool is_finalizing;
   bool avoids_cache;  // its scripts are its own, and no other isolate finds them
 

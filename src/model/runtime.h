@@ -178,6 +178,7 @@ typedef struct LibraryState {
   void (*helpers[HELPER_COUNT])(void);    // likewise; only the LIBRARY_HELPERS
   Shape *shapes[16];  // by LibraryId; left with release by the first isolate to open each
   const struct Characters *characters;
+  String *names[32];  // by StandardName; permanent atoms, left likewise by the first to use each
 } LibraryState;
 
 // The startup archives', in src/archive.

@@ -10,5 +10,9 @@
 bool stream_has_ended(FILE *stream);
 bool stream_has_failed(FILE *stream);
 
+// Reads up to and with the next newline, but at most `room_bytes`. Returns how many it has read,
+// which unlike fgets() it can tell when the line has a zero byte.
+size_t stream_read_line(FILE *stream, char *to, size_t room_bytes);
+
 // Returns whether all was written. The caller has locked the stream, or is its only user.
 bool stream_write(FILE *stream, const void *bytes, size_t size_bytes);

@@ -222,8 +222,25 @@ static void a_module_can_make_its_own_files(void **state) {
   assert_stack(L, "12  rest closed by the module closed file");
 }
 
+// The check remembers where the registry had a metatable, and must not believe that for too long.
+static void userdata_checks_follow_the_registry(void **state) {
+  lua_State *L = *state;
+  void *bytes = lua_newuserdatauv(L, 8, 0);
+  luaL_newmetatable(L, "first");
+  lua_setmetatable(L, 1);
+  for (int i = 0; i < 3; i++) assert_ptr_equal(luaL_testudata(L, 1, "first"), bytes);
+  assert_null(luaL_testudata(L, 1, "firs"));
+  assert_null(luaL_testudata(L, 1, "first one"));
+  assert_runs(L, "local r = debug.getregistry(); r.second, r.first = r.first, {}");
+  assert_null(luaL_testudata(L, 1, "first"));
+  assert_ptr_equal(luaL_testudata(L, 1, "second"), bytes);
+  assert_runs(L, "debug.getregistry().second = nil");
+  assert_null(luaL_testudata(L, 1, "second"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
+      HOST_TEST(userdata_checks_follow_the_registry),
       HOST_TEST(arguments_are_converted_or_refused),
       HOST_TEST(a_method_does_not_count_its_receiver),
       HOST_TEST(named_metatables_identify_userdata),

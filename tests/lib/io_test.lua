@@ -101,3 +101,20 @@ results(pipe:read "a", pipe:close())("piped", nil, "exit", 3)
 results(#io.popen("head -c 100000 /dev/zero"):read "a")(100000)
 expect.error("(invalid mode)", io.popen, "true", "r+")
 os.remove(path)
+
+do -- Lines of any length, with zeros in them, come back as written however the stream is buffered.
+  math.randomseed(16)
+  for _, buffering in ipairs { "no", "full" } do
+    local file <close> = io.tmpfile()
+    file:setvbuf(buffering)
+    local lines = {}
+    for i, length in ipairs { 0, 1, 766, 767, 768, 769, 1535, 1536, 4095, 4096, 9000, 0, 3 } do
+      lines[i] = (math.random(2) == 1 and "\0" or "x"):rep(length)
+    end
+    file:write(table.concat(lines, "\n")):seek "set"
+    for i, line in ipairs(lines) do
+      assert(file:read(i % 2 == 0 and "L" or "l") == (i % 2 == 0 and line .. "\n" or line))
+    end
+    assert(not file:read())
+  end
+end

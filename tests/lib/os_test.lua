@@ -44,3 +44,11 @@ local pending = "local _ <close> = setmetatable({}, { __close = function() print
 results(expect.output(pending .. "io.write 'buffered' os.exit(5)"))("buffered", 5)
 results(expect.output(pending .. "coroutine.wrap(os.exit)(false, true)"))("closed\n", 1)
 results(expect.output "os.exit(true)")("")
+
+do -- The conversions that are written without strftime() agree with it, which "%E" and "%O" reach.
+  math.randomseed(16)
+  for _ = 1, 300 do
+    local moment = math.random(-(1 << 36), 1 << 38)
+    assert(os.date("!%Y-%m-%d %H:%M:%S%%", moment) == os.date("!%EY-%Om-%Od %OH:%OM:%OS%%", moment))
+  end
+end
