@@ -118,6 +118,7 @@
   X(LIMITS_COMPILING,    "limits.compiling",    "compilations given up at the memory limit of the state that asked") \
   X(LIMITS_PROCESS,      "limits.process",      "allocations refused by the limit on process-wide memory") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \
+  X(GC_EARLY_PROMOTIONS, "gc.early_promotions", "minor collections that made all their survivors old") \
   X(GC_MAJOR,            "gc.major",            "collections of a whole heap") \
   X(GC_EMERGENCY,        "gc.emergency",        "those of them that a failed allocation brought") \
   X(GC_EMERGENCY_IN_EXIT, "gc.emergency_in_exit", "those of them that came while machine code was being left") \

@@ -20,6 +20,7 @@ static ALWAYS_INLINE size_t block_class(size_t size_bytes) {
 static ALWAYS_INLINE void *block_take(Heap *heap, Page *page) {
   FreeCell *cell = page->free;
   page->free = cell->next;
+  __builtin_prefetch(cell->next);
   unpoison(cell, page->cell_bytes);
   if (UNLIKELY(--page->free_count == 0)) page_make_unavailable(page);
   heap_charge(heap, page->cell_bytes);

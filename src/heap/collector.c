@@ -71,9 +71,18 @@ void heap_hasten_collection(Isolate *isolate, size_t size_bytes) {
 
 bool heap_is_sweeping(const Isolate *isolate) { return isolate->heap->phase == PHASE_SWEEPING; }
 
+// Removed objects take no room, and a nursery that they had half filled would give real ones half
+// the time to die. So they have a nursery's allowance to themselves, unless something waits for the
+// next step.
 void heap_charge_removed(Isolate *isolate, size_t size_bytes) {
-  isolate->heap->removed_bytes += size_bytes;
-  collector_charge_virtually(isolate->heap, size_bytes);
+  Heap *heap = isolate->heap;
+  heap->removed_bytes += size_bytes;
+  if (heap->phase != PHASE_IDLE || heap->has_finalizer_pace || heap->is_stressed) {
+    collector_charge_virtually(heap, size_bytes);
+  } else if (heap->removed_bytes >= heap->nursery_bytes) {
+    size_t left_bytes = heap->step_at_bytes - MINIMUM(heap->step_at_bytes, heap->bytes);
+    collector_charge_virtually(heap, MAXIMUM(left_bytes, size_bytes));
+  }
 }
 
 static size_t step_bytes(const Heap *heap) {
@@ -268,13 +277,16 @@ static void forget_removed_objects(Heap *heap) {
 static void collect_young(Heap *heap, lua_State *running) {
   heap->is_minor = true;
   heap->work_bytes = heap->stack_bytes = 0;
+  tenure_choose(heap);
   mark_finish(heap, running);
   heap->is_minor = false;
-  sweep_young(heap);
+  tenure_learn(heap, sweep_young(heap));
   heap->isolate->harmless_marks = MARK_OLD | MARK_SHARED;
   counter_increment(COUNTER_GC_MINOR);
   spare_note_minor(heap);
-  resize_nursery(heap, heap->work_bytes - heap->stack_bytes);
+  // Promoting early saves tracing everything twice, and that is not to be spent on more memory.
+  size_t traced_bytes = heap->work_bytes - heap->stack_bytes;
+  resize_nursery(heap, heap->survivor_marks & MARK_AGED ? 2 * traced_bytes : traced_bytes);
   forget_removed_objects(heap);
 }
 
@@ -282,7 +294,7 @@ static void begin_major(Heap *heap, lua_State *running) {
   heap->phase = PHASE_MARKING;
   heap->ages_code = true;
   heap->isolate->harmless_marks = 0;
-  heap->born_while_sweeping_bytes = 0;
+  heap->born_while_sweeping_bytes = heap->tenure.aged_count = 0;
   heap->remembered.count = 0;
   heap->remembered_overflowed = false;
   owners_begin_major(heap);

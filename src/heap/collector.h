@@ -4,11 +4,11 @@
 // what it refers to has not yet been looked at; looking is called *scanning* it.
 //
 // Most objects die young. So a *minor* collection, which runs each time a *nursery's* worth has
-// been allocated, traces only the *young*. An object that survives twice becomes *old*, where it
-// is: the generations are only marks, which stick from one collection to the next (Demers and
-// others, "Combining generational and conservative garbage collection", 1990). Old objects that may
-// refer to young ones are *remembered* by the write barrier. A *major* collection traces
-// everything, in small *steps* between which the program runs.
+// been allocated, traces only the *young*. An object that survives twice, or see tenure.c, becomes
+// *old*, where it is: the generations are only marks, which stick from one collection to the next
+// (Demers and others, "Combining generational and conservative garbage collection", 1990). Old
+// objects that may refer to young ones are *remembered* by the write barrier. A *major* collection
+// traces everything, in small *steps* between which the program runs.
 //
 // The collector never moves an object or a stack, never resizes or reshapes a table, and only
 // queues finalizers. So machine code can go on after a step with the pointers that it has in

@@ -53,6 +53,7 @@ static ALWAYS_INLINE void *heap_allocate(Isolate *isolate, uint8_t kind, size_t 
     FreeCell *cell = *list;
     if (LIKELY(cell != NULL)) {
       *list = cell->next;
+      __builtin_prefetch(cell->next);
       cell->object.kind = kind;
       cell->object.marks = 0;
       return cell;

@@ -48,7 +48,7 @@ static ALWAYS_INLINE bool reach(Heap *heap, Object *object, bool is_minor) {
     if (marks & (MARK_OLD | MARK_SHARED)) return false;
     if (!(marks & MARK_REACHED)) {
       assert(object->kind != KIND_FREE);
-      object->marks = marks | MARK_REACHED;
+      object->marks = marks |= heap->survivor_marks;
       if (object->kind != KIND_STRING) push_gray(heap, object);
     }
     return !(marks & MARK_AGED);
@@ -80,6 +80,53 @@ static ALWAYS_INLINE bool reach_values(Heap *heap, const Value *values, size_t c
     if (tag_is_object(values[i].tag)) has_young |= reach(heap, values[i].as.object, is_minor);
   }
   return has_young;
+}
+
+// ---- Looking ahead ----
+
+// Most of the time of marking is spent waiting for the marks of the next object to come from
+// memory. So the references in a table's cells are prefetched, and wait in a short queue before
+// they are followed (Garner, Blackburn and Frampton, "Effective prefetch for mark-sweep garbage
+// collection", 2007). The queue is empty except while the gray list is being drained.
+enum { LOOKAHEAD_COUNT = 16 };
+
+typedef struct Lookahead {
+  size_t first, end;  // these only rise, and are taken modulo the count
+  Object *objects[LOOKAHEAD_COUNT];
+  Object *holders[LOOKAHEAD_COUNT];  // in a minor collection
+} Lookahead;
+
+// The holder has been settled as if none of the references in the queue led to anything young.
+static ALWAYS_INLINE void follow_first(Heap *heap, Lookahead *queue, bool is_minor) {
+  size_t at = queue->first++ % LOOKAHEAD_COUNT;
+  if (!reach(heap, queue->objects[at], is_minor)) return;
+  Object *holder = queue->holders[at];
+  if (!(holder->marks & MARK_BARRIER)) return;
+  holder->marks &= ~MARK_BARRIER;
+  heap_remember(heap, holder);
+}
+
+static ALWAYS_INLINE void reach_cells_soon(Heap *heap, Lookahead *queue, Object *holder,
+                                           const Payload *cells, size_t count, bool is_minor) {
+  for (size_t i = 0; i < count; i++) {
+    if (!tag_is_object(*cell_tag(cells, i))) continue;
+    Object *object = cells[i].object;
+    __builtin_prefetch(object);
+    __builtin_prefetch((void *)((uintptr_t)object + CACHE_LINE_BYTES));
+    if (queue->end - queue->first == LOOKAHEAD_COUNT) follow_first(heap, queue, is_minor);
+    size_t at = queue->end++ % LOOKAHEAD_COUNT;
+    queue->objects[at] = object;
+    if (is_minor) queue->holders[at] = holder;
+  }
+}
+
+// Follows references until something is gray. Returns false if nothing is, with the queue empty.
+static ALWAYS_INLINE bool find_gray(Heap *heap, Lookahead *queue, bool is_minor) {
+  while (!heap->gray.count) {
+    if (queue->first == queue->end) return false;
+    follow_first(heap, queue, is_minor);
+  }
+  return true;
 }
 
 // ---- Tables ----
@@ -182,7 +229,9 @@ static ALWAYS_INLINE void settle(Heap *heap, Object *object, bool has_young, boo
   }
 }
 
-static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_minor) {
+// Here and in the other functions that scan, `queue` may be NULL.
+static ALWAYS_INLINE void scan_strong_table(Heap *heap, Lookahead *queue, Table *table,
+                                            bool is_minor) {
   if (!is_minor) interned_meet_shape(heap, table->shape);
   table->heap_flags &= ~TABLE_IS_REMEMBERED;
   bool has_young = table->metatable && reach(heap, &table->metatable->object, is_minor);
@@ -204,21 +253,22 @@ static ALWAYS_INLINE void scan_strong_table(Heap *heap, Table *table, bool is_mi
     return;
   }
   size_t item_count = table->array_length, slot_count = table->shape->count;
-  has_young |= reach_entries(heap, table->array, NULL, 0, item_count, is_minor);
-  if (shape_is_dictionary(table->shape)) {
-    has_young |= reach_entries(heap, table->slots, table, 0, slot_count, is_minor);
-  } else {
-    has_young |= reach_entries(heap, table->slots, NULL, 0, slot_count, is_minor);
-  }
   if (!is_minor) heap->work_bytes += (item_count + slot_count) * CELL_WORK_BYTES;
+  bool reaches_slots_now = !queue || shape_is_dictionary(table->shape);
+  if (!queue) has_young |= reach_entries(heap, table->array, NULL, 0, item_count, is_minor);
+  if (reaches_slots_now)
+    has_young |= reach_entries(heap, table->slots, if_dictionary(table), 0, slot_count, is_minor);
   settle(heap, &table->object, has_young, is_minor);
+  if (queue) reach_cells_soon(heap, queue, &table->object, table->array, item_count, is_minor);
+  if (!reaches_slots_now)
+    reach_cells_soon(heap, queue, &table->object, table->slots, slot_count, is_minor);
 }
 
 void mark_strongly(Heap *heap, Table *table) {
   if (heap->is_minor) {
-    scan_strong_table(heap, table, true);
+    scan_strong_table(heap, NULL, table, true);
   } else {
-    scan_strong_table(heap, table, false);
+    scan_strong_table(heap, NULL, table, false);
   }
 }
 
@@ -283,18 +333,18 @@ static void close_orphaned_upvalues(Heap *heap) {
 
 // ---- Any object ----
 
-static ALWAYS_INLINE void scan_table(Heap *heap, Table *table, bool is_minor) {
+static ALWAYS_INLINE void scan_table(Heap *heap, Lookahead *queue, Table *table, bool is_minor) {
   bool may_be_weak =
       metatable_may_have(table->metatable, EVENT_MODE) || table->heap_flags & TABLE_IS_WEAK;
   if (UNLIKELY(may_be_weak) && weak_table_defer(heap, table)) return;
-  scan_strong_table(heap, table, is_minor);
+  scan_strong_table(heap, queue, table, is_minor);
 }
 
 // Reaches all that a gray object refers to, and so makes it black.
-static ALWAYS_INLINE void scan(Heap *heap, Object *object, bool is_minor) {
+static ALWAYS_INLINE void scan(Heap *heap, Lookahead *queue, Object *object, bool is_minor) {
   bool has_young = false;
   switch ((ObjectKind)__builtin_expect(object->kind, KIND_TABLE)) {
-    case KIND_TABLE: return scan_table(heap, (Table *)object, is_minor);
+    case KIND_TABLE: return scan_table(heap, queue, (Table *)object, is_minor);
     case KIND_THREAD: return scan_thread(heap, &((Thread *)object)->state);
     case KIND_CLOSURE: {
       Closure *closure = (Closure *)object;
@@ -332,7 +382,19 @@ static ALWAYS_INLINE void scan(Heap *heap, Object *object, bool is_minor) {
 static NOINLINE void drain_minor(Heap *heap) {
   ObjectList *gray = &heap->gray;
   size_t count = 0;
-  for (; gray->count; count++) scan(heap, gray->items[--gray->count], true);
+  Lookahead queue;
+  queue.first = queue.end = 0;
+  for (; find_gray(heap, &queue, true); count++)
+    scan(heap, &queue, gray->items[--gray->count], true);
+  heap->work_bytes += count * OBJECT_WORK_BYTES;
+}
+
+// The survivors of a small nursery are still in the processor's caches, so the queue would only
+// cost.
+static NOINLINE void drain_small_minor(Heap *heap) {
+  ObjectList *gray = &heap->gray;
+  size_t count = 0;
+  for (; gray->count; count++) scan(heap, NULL, gray->items[--gray->count], true);
   heap->work_bytes += count * OBJECT_WORK_BYTES;
 }
 
@@ -343,16 +405,19 @@ static void scan_next_piece(Heap *heap, uintptr_t rest) {
 
 static NOINLINE void drain_major(Heap *heap, size_t budget_bytes) {
   ObjectList *gray = &heap->gray;
-  while (gray->count && heap->work_bytes < budget_bytes) {
+  Lookahead queue;
+  queue.first = queue.end = 0;
+  while (heap->work_bytes < budget_bytes && find_gray(heap, &queue, false)) {
     Object *object = gray->items[--gray->count];
     uintptr_t rest = (uintptr_t)object;
     if (UNLIKELY(rest & PIECE_MARKER)) {
       scan_next_piece(heap, rest);
     } else {
       heap->work_bytes += OBJECT_WORK_BYTES;
-      scan(heap, object, false);
+      scan(heap, &queue, object, false);
     }
   }
+  while (queue.first != queue.end) follow_first(heap, &queue, false);
 }
 
 // Only this loop looks for awaited keys, so that the usual two pay nothing for them.
@@ -365,13 +430,15 @@ static COLD void drain_with_waiting_entries(Heap *heap) {
     }
     if (object->rare_marks & RARE_MARK_AWAITED) waiting_entries_release(heap, object);
     heap->work_bytes += OBJECT_WORK_BYTES;
-    scan(heap, object, heap->is_minor);
+    scan(heap, NULL, object, heap->is_minor);
   }
 }
 
 static void drain(Heap *heap, size_t budget_bytes) {
   if (UNLIKELY(heap->entries_may_wait)) {
     drain_with_waiting_entries(heap);
+  } else if (heap->is_minor && heap->nursery_bytes <= MOST_SPARE_BYTES && !heap->is_stressed) {
+    drain_small_minor(heap);
   } else if (heap->is_minor) {
     drain_minor(heap);
   } else {
@@ -429,7 +496,10 @@ void mark_roots(Heap *heap, lua_State *running) {
 void mark_remembered(Heap *heap) {
   ObjectList *list = &heap->remembered;
   uint32_t count = list->count;
-  for (uint32_t i = 0; i < count; i++) scan_now(heap, list->items[i]);
+  for (uint32_t i = 0; i < count; i++) {
+    __builtin_prefetch(list->items[MINIMUM(i + PREFETCH_DISTANCE, count - 1)]);
+    scan_now(heap, list->items[i]);
+  }
   list->count -= count;
   if (list->count) memmove(list->items, list->items + count, list->count * sizeof(Object *));
 }

@@ -7,6 +7,8 @@
 #include "heap/collector.h"
 #include "model/runtime.h"
 
+enum { CACHE_LINE_BYTES = 64 };  // a guess, for prefetching
+
 // ---- Pages ----
 
 // Small classes are CELL_UNIT_BYTES apart; above them, four classes share each doubling. Objects
@@ -122,6 +124,19 @@ typedef struct CopiedRest {
   String *rest;
 } CopiedRest;
 
+// What a minor collection did with the young objects that it reached.
+typedef struct Survivors {
+  size_t aged_count;
+  size_t promoted_count;
+} Survivors;
+
+// See tenure.c.
+typedef struct Tenure {
+  size_t aged_count;    // by the last minor collection
+  uint8_t early_count;  // the minor collections that are yet to promote early
+  uint8_t run_length;   // how many did so the last time, or 0 if that has proved wrong
+} Tenure;
+
 // See refusal_stress.c.
 typedef struct RefusalStress {
   enum { REFUSALS_OFF, REFUSALS_RESTING, REFUSALS_COUNTING, REFUSALS_REFUSING } state;
@@ -135,7 +150,8 @@ typedef struct Heap {
   size_t type_bytes;     // those of them that exist only to speed up lookups
   size_t step_at_bytes;  // when `bytes` gets here, the heap asks for a step
   uint8_t phase;
-  bool is_minor;  // a minor collection is under way
+  bool is_minor;           // a minor collection is under way
+  uint8_t survivor_marks;  // which that gives to a young object that it reaches; see tenure.c
   bool is_stopped;
   bool is_closing;
   bool is_generational;
@@ -196,6 +212,7 @@ typedef struct Heap {
   size_t allocated_since_spike_bytes;
 
   // The pace. See collector.c.
+  Tenure tenure;
   size_t nursery_bytes;
   size_t bytes_after_step;
   size_t virtual_bytes;  // count as allocated since that step, though they are not in `bytes`
@@ -308,6 +325,10 @@ void spare_note_minor(Heap *heap);
 void spare_trim_if_due(Heap *heap, size_t allocated_bytes);
 void spare_close(const Heap *heap);
 
+// tenure.c. These come before and after each minor collection.
+void tenure_choose(Heap *heap);
+void tenure_learn(Heap *heap, Survivors survivors);
+
 // refusal_stress.c. Each is called only if the mode is on.
 bool refusal_stress_refuses(Heap *heap);
 void refusal_stress_rest(Heap *heap);
@@ -321,7 +342,7 @@ static inline bool refusal_stress_is_on(const Heap *heap) {
 void object_release_blocks(Heap *heap, Object *object);
 // For an object that refers to nothing: only a major collection that has not begun can free it.
 void object_make_old(Heap *heap, Object *object);
-void sweep_young(Heap *heap);
+Survivors sweep_young(Heap *heap);
 void sweep_begin(Heap *heap);
 bool sweep_some(Heap *heap, size_t budget_bytes);  // true when it has finished
 

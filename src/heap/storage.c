@@ -46,7 +46,15 @@ static ALWAYS_INLINE void cells_copy(Payload *to, const Payload *from, size_t co
 size_t cells_count_values(const Payload *cells, size_t first, size_t end) {
   size_t count = 0;
   const Tag *tags = (const Tag *)cells - end;
-  for (size_t i = 0; i < end - first; i++) count += tags[i] != TAG_NIL;
+  size_t i = 0;
+  // Adding 0x7f to a tag carries into its top bit unless it is nil, and the product sums the bytes.
+  static_assert(TAG_NIL == 0 && TAG_COUNT <= 0x80, "no tag carries out of its byte");
+  const uint64_t ones = UINT64_MAX / 0xff;
+  for (uint64_t word; i + sizeof word <= end - first; i += sizeof word) {
+    memcpy(&word, tags + i, sizeof word);
+    count += ((word + 0x7f * ones) >> 7 & ones) * ones >> 56;
+  }
+  for (; i < end - first; i++) count += tags[i] != TAG_NIL;
   return count;
 }
 

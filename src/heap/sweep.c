@@ -65,6 +65,21 @@ static void file_page(Heap *heap, Page *page, size_t free_count) {
   }
 }
 
+// The marks of live and dead cells follow no pattern, so the processor does not get far ahead of
+// the sweep by itself. Prefetching an address that is outside any page does no harm.
+enum { SWEEP_AHEAD_BYTES = 1024 };
+
+static ALWAYS_INLINE void prefetch_ahead(const Object *object) {
+  __builtin_prefetch((void *)((uintptr_t)object + SWEEP_AHEAD_BYTES), 1);
+}
+
+// The part of a page that prefetch_ahead() will not cover.
+static void prefetch_page(const Page *page) {
+  for (size_t offset = 0; page && offset < SWEEP_AHEAD_BYTES; offset += CACHE_LINE_BYTES) {
+    __builtin_prefetch((void *)((uintptr_t)page + offset), 1);
+  }
+}
+
 static ALWAYS_INLINE FreeCell **free_cell(FreeCell **tail, Object *object) {
   object->kind = KIND_FREE;
   object->marks = 0;
@@ -72,15 +87,15 @@ static ALWAYS_INLINE FreeCell **free_cell(FreeCell **tail, Object *object) {
   return &((FreeCell *)object)->next;
 }
 
-static void sweep_young_page(Heap *heap, Page *page) {
+static void sweep_young_page(Heap *heap, Page *page, Survivors *survivors) {
   FreeCell **tail = &page->free;
-  size_t free_count = 0, cell_bytes = page->cell_bytes;
-  bool has_young = false;
+  size_t free_count = 0, aged_count = 0, promoted_count = 0, cell_bytes = page->cell_bytes;
   for (size_t word = 0; word * 64 < page->cell_count; word++) {
     char *first = (char *)page_cell(page, word * 64);
     uint64_t unsettled = page->unsettled[word];
     for (uint64_t left = unsettled; left; left &= left - 1) {
       Object *object = (Object *)(first + (size_t)__builtin_ctzll(left) * cell_bytes);
+      prefetch_ahead(object);
       uint8_t marks = object->marks;
       if (UNLIKELY(marks & (MARK_REACHED | MARK_HAS_BLOCKS))) {
         if (!(marks & MARK_REACHED)) {
@@ -88,11 +103,12 @@ static void sweep_young_page(Heap *heap, Page *page) {
         } else if (marks & MARK_AGED) {
           object->marks = marks ^ (MARK_REACHED | MARK_AGED | MARK_OLD);
           unsettled ^= left & -left;
+          promoted_count++;
           if (object->kind == KIND_STRING) lasting_strings_meet(heap, (String *)object, true);
           continue;
         } else {
           object->marks = marks ^ (MARK_REACHED | MARK_AGED);
-          has_young = true;
+          aged_count++;
           continue;
         }
       }
@@ -102,8 +118,10 @@ static void sweep_young_page(Heap *heap, Page *page) {
     page->unsettled[word] = unsettled;
   }
   *tail = NULL;
-  page->is_young = has_young;
-  if (has_young) {
+  survivors->aged_count += aged_count;
+  survivors->promoted_count += promoted_count;
+  page->is_young = aged_count != 0;
+  if (page->is_young) {
     page->next_young = heap->young_pages;
     heap->young_pages = page;
   }
@@ -111,7 +129,8 @@ static void sweep_young_page(Heap *heap, Page *page) {
   file_page(heap, page, free_count);
 }
 
-void sweep_young(Heap *heap) {
+Survivors sweep_young(Heap *heap) {
+  Survivors survivors = {0};
   pages_drop_free_cells(heap);
   // Pages that stayed empty for a whole nursery are not needed at this rate of allocation. Giving
   // back all that a major collection has emptied would make a long pause.
@@ -120,8 +139,10 @@ void sweep_young(Heap *heap) {
   heap->young_pages = NULL;
   for (Page *next; page; page = next) {
     next = page->next_young;
-    sweep_young_page(heap, page);
+    prefetch_page(next);
+    sweep_young_page(heap, page, &survivors);
   }
+  return survivors;
 }
 
 // Whatever a major collection reaches is old.
@@ -134,6 +155,7 @@ static void sweep_whole_page(Heap *heap, Page *page) {
     for (size_t i = 0, count = MINIMUM(cell_count - first, 64); i < count; i++) {
       Object *object = (Object *)cell;
       cell += cell_bytes;
+      prefetch_ahead(object);
       if (object->marks & MARK_REACHED) {
         object->marks &= ~(MARK_REACHED | MARK_AGED);
         continue;
@@ -166,6 +188,7 @@ bool sweep_some(Heap *heap, size_t budget_bytes) {
   while (heap->next_to_sweep && heap->work_bytes < budget_bytes) {
     Page *page = heap->next_to_sweep;
     heap->next_to_sweep = page->next;
+    prefetch_page(page->next);
     sweep_whole_page(heap, page);
   }
   return !heap->next_to_sweep;
