@@ -5,6 +5,7 @@
 #include "api/index.h"
 #include "front/compile.h"
 #include "vm/allocation.h"
+#include "vm/closing.h"
 #include "vm/frame_handle.h"
 #include "vm/frames.h"
 #include "vm/generic_for.h"
@@ -163,6 +164,7 @@ const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
   if (!variable.name) return NULL;
   value_store(variable.slot, api_pop(L));
   heap_touch_thread(owner);
+  upvalues_note_change(owner, variable.slot);
   generic_for_note_write(variable.slot, MINIMUM(frame.end, owner->top));
   // Machine code would not notice the change, so the frame goes on in the interpreter.
   for (Value *base = owner->base; base > frame.base; base -= link_distance(frame_link(base))) {
@@ -209,6 +211,7 @@ const char *lua_setupvalue(lua_State *L, int index, int number) {
   if (upvalue) refuse_if_shared(L, &(*upvalue)->object);
   Value value = api_pop(L);
   value_store(variable.slot, value);
+  if (upvalue) upvalue_note_change(*upvalue);
   heap_barrier(L->isolate, upvalue ? &(*upvalue)->object : function.as.object, value, NULL);
   return variable.name;
 }
@@ -224,6 +227,8 @@ void lua_upvaluejoin(lua_State *L, int index, int number, int other_index, int o
   Upvalue *shared = *closure_upvalue(api_value(L, other_index), other_number);
   refuse_if_shared(L, function.as.object);
   refuse_if_shared(L, &shared->object);
+  // Its new holder may be a function that assigns it.
+  shared->content = CONTENT_VARIES;
   *closure_upvalue(function, number) = shared;
   if (function.as.object->marks & MARK_BARRIER) {
     heap_record_store(L->isolate, function.as.object, &shared->object, NULL);

@@ -39,6 +39,8 @@ static Closure *try_instantiate(Isolate *isolate, Script *script) {
     upvalue->location = &upvalue->closed;
     upvalue->closed =
         i == 0 ? table_get_integer(isolate->registry.as.table, LUA_RIDX_GLOBALS) : value_nil();
+    bool is_assigned = info->upvalues[i].assigners == ASSIGNED_BY_ANY;
+    upvalue->content = is_assigned ? CONTENT_VARIES : content_of(upvalue->closed);
     closure->upvalues[i] = upvalue;
   }
   return closure;

@@ -139,6 +139,7 @@ static bool allocate_objects(const Clone *clone) {
     if (!upvalue) return false;
     upvalue->location = &upvalue->closed;
     upvalue->closed = value_nil();
+    upvalue->content = CONTENT_VARIES;
     payloads[index].pointer = upvalue;
   }
   FOR_EACH_NODE(index, image, GROUP_CLOSURES) {
@@ -197,6 +198,8 @@ static bool link_objects(const Clone *clone) {
   FOR_EACH_NODE(index, image, GROUP_UPVALUES) {
     Upvalue *upvalue = clone->payloads[index].pointer;
     value_store(&upvalue->closed, value_of(clone, image->nodes[index].a));
+    upvalue->content = content_for_copy(image->nodes[index].b);
+    upvalue_settle(upvalue);
   }
   FOR_EACH_NODE(index, image, GROUP_TABLES) {
     if (!fill_table(clone, index)) return false;

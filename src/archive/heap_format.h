@@ -45,7 +45,7 @@ typedef enum {
   NODE_TABLE,       // item count, pair count, body: its metatable, its items, each key and value
   NODE_DICTIONARY,  // the same, for a table that had no shared shape
   NODE_CLOSURE,     // script node, index of the function, body: the nodes of its upvalues
-  NODE_UPVALUE,     // value
+  NODE_UPVALUE,     // value, content_for_copy()
 
   // Changes to externals.
   NODE_SET_FIELD,           // owner, key, value

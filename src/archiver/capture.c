@@ -225,7 +225,8 @@ static uint32_t node_of_script(HeapCapture *capture, Script *script) {
 static uint32_t node_of_upvalue(HeapCapture *capture, Upvalue *upvalue, Hop hop) {
   Value known = table_get(capture->addresses, address_of(upvalue));
   if (known.tag != TAG_NIL) return (uint32_t)known.as.integer;
-  uint32_t index = add_node(capture, (HeapNode){.kind = NODE_UPVALUE}, (Visit){upvalue, hop});
+  HeapNode node = {.kind = NODE_UPVALUE, .b = content_for_copy(upvalue->content)};
+  uint32_t index = add_node(capture, node, (Visit){upvalue, hop});
   return remember_address(capture, upvalue, index);
 }
 

@@ -72,7 +72,10 @@ static void write_info(ByteWriter *writer, const FunctionInfo *info) {
   for (int i = 0; i < info->upvalue_count; i++) {
     const UpvalueInfo *upvalue = &info->upvalues[i];
     stored_name_write(writer, upvalue->name);
-    write_bytes(writer, (uint8_t[]){upvalue->is_register, upvalue->index, upvalue->declaration}, 3);
+    write_bytes(
+        writer,
+        (uint8_t[]){upvalue->is_register, upvalue->index, upvalue->declaration, upvalue->assigners},
+        4);
   }
   write_number(writer, source->constant_count);
   for (uint32_t i = 0; i < source->constant_count; i++) {
@@ -122,8 +125,8 @@ static void read_captures(ByteReader *reader, FunctionInfo *info) {
   UpvalueInfo *upvalues = allocate_in_script(reader, info->upvalue_count * sizeof *upvalues);
   for (int i = 0; i < info->upvalue_count; i++) {
     const char *name = stored_name_read(reader);
-    const uint8_t *fields = read_bytes(reader, 3);
-    upvalues[i] = (UpvalueInfo){name, fields[0] != 0, fields[1], fields[2]};
+    const uint8_t *fields = read_bytes(reader, 4);
+    upvalues[i] = (UpvalueInfo){name, fields[0] != 0, fields[1], fields[2], fields[3]};
   }
   info->upvalues = upvalues;
   uint32_t count = info->source.constant_count = read_count(reader, 2);

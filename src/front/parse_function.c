@@ -135,8 +135,13 @@ static void record_captures(Parser *parser, const Function *function) {
   UpvalueInfo *upvalues = allocate_in_script(parser, info->upvalue_count * sizeof *upvalues);
   for (int i = 0; i < info->upvalue_count; i++) {
     const Capture *capture = &function->upvalues.items[i];
-    upvalues[i] = (UpvalueInfo){words_name(words, capture->variable->name), capture->is_register,
-                                capture->index, capture->variable->declaration};
+    upvalues[i] =
+        (UpvalueInfo){words_name(words, capture->variable->name), capture->is_register,
+                      capture->index, capture->variable->declaration, capture->variable->assigners};
+    if (!capture->is_register) continue;
+    DescribedUpvalue *described = arena_allocate(&parser->lexer.job->arena, sizeof *described);
+    *described = (DescribedUpvalue){&upvalues[i], capture->variable->described};
+    capture->variable->described = described;
   }
   info->upvalues = upvalues;
 

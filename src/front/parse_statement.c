@@ -171,8 +171,11 @@ static NOINLINE void parse_for(Parser *parser, int32_t line) {
   close_as_statement(parser);
 }
 
-static void check_writable(Parser *parser, const Variable *variable) {
-  if (!variable || variable->declaration == DECLARED_PLAIN) return;
+// `variable` is NULL if the target is a field or a global.
+static void note_target(Parser *parser, const Variable *variable) {
+  if (!variable) return;
+  if (variable->declaration == DECLARED_PLAIN)
+    return scope_note_assignment(variable->name->variable);
   lexer_fail(&parser->lexer,
              load_job_format(parser->lexer.job, "attempt to assign to const variable '%.*s'",
                              WORD_TEXT(variable->name)));
@@ -188,7 +191,7 @@ static NOINLINE void parse_function_statement(Parser *parser, int32_t line) {
     variable = NULL;
   }
   Expression *function = parse_function(parser, is_method, line);
-  check_writable(parser, variable);
+  note_target(parser, variable);
   Statement *assignment = append(parser, STATEMENT_ASSIGN);
   assignment->line = line;
   assignment->targets = target;
@@ -202,6 +205,8 @@ static NOINLINE void parse_local_function(Parser *parser) {
   add_pending(parser, &pending, parser_expect_name(parser), 0);
   Statement *local = append(parser, STATEMENT_LOCAL);
   local->declared = activate(parser, &pending);
+  // The function can capture the variable before that has its value.
+  scope_note_assignment(pending.last);
   local->values = parse_function(parser, false, parser->lexer.line);
 }
 
@@ -248,7 +253,7 @@ static void check_target(Parser *parser, Expression *target, const Variable *var
   if (!variable && (target->kind != EXPRESSION_INDEX || target->is_enclosed)) {
     lexer_fail_near(&parser->lexer, "syntax error");
   }
-  check_writable(parser, variable);
+  note_target(parser, variable);
   expression_use(parser, target);
 }
 

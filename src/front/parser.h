@@ -8,6 +8,12 @@
 #include "front/lexer.h"
 #include "front/syntax.h"
 
+// The description of an upvalue, in a function that has ended while its variable is still in scope.
+typedef struct DescribedUpvalue {
+  UpvalueInfo *info;
+  struct DescribedUpvalue *next;
+} DescribedUpvalue;
+
 typedef struct Variable {
   Word *name;
   struct Variable *shadowed;      // what the name meant before
@@ -15,7 +21,9 @@ typedef struct Variable {
   struct Variable *next_pending;  // of the same statement, while they wait to come into scope
   struct Scope *scope;
   Declaration declaration;
-  Value value;  // if DECLARED_KNOWN
+  Assigners assigners;          // as far as the text has been read
+  DescribedUpvalue *described;  // those that must be told if that changes
+  Value value;                  // if DECLARED_KNOWN
   // The innermost open function that has used it, and how that function reaches it.
   struct Function *user;
   bool is_register;
@@ -142,6 +150,9 @@ void scope_inherit_constant(Parser *parser, Word *name, Value value);
 
 // The variable that a name refers to, now reachable from the current function; NULL for a global.
 const Variable *scope_resolve(Parser *parser, Word *name);
+
+// For a variable that the current function has resolved, and assigns.
+void scope_note_assignment(Variable *variable);
 
 void scope_mark_captured(Parser *parser, int register_index);
 void scope_mark_to_close(Parser *parser);

@@ -104,7 +104,8 @@ SyntaxBlock *scope_close(Parser *parser) {
 
 static Variable *create_variable(Parser *parser, Word *name) {
   Variable *variable = arena_allocate(parser->tree_arena, sizeof *variable);
-  *variable = (Variable){.name = name, .user = parser->function};
+  Assigners assigners = parser->function->outer ? ASSIGNED_BY_NONE : ASSIGNED_BY_NONE_AT_TOP;
+  *variable = (Variable){.name = name, .user = parser->function, .assigners = assigners};
   return variable;
 }
 
@@ -167,6 +168,15 @@ const Variable *scope_resolve(Parser *parser, Word *name) {
   Variable *variable = name->variable;
   if (variable && variable->user != parser->function) capture(parser, parser->function, variable);
   return variable;
+}
+
+void scope_note_assignment(Variable *variable) {
+  Assigners assigners = variable->is_register ? ASSIGNED_BY_OWNER : ASSIGNED_BY_ANY;
+  if (variable->assigners == ASSIGNED_BY_ANY || variable->assigners == assigners) return;
+  variable->assigners = assigners;
+  for (const DescribedUpvalue *each = variable->described; each; each = each->next) {
+    each->info->assigners = assigners;
+  }
 }
 
 void scope_inherit_upvalue(Parser *parser, Word *name) {

@@ -96,6 +96,14 @@ static void check_table(HeapVerifier *verifier, const Table *table) {
   }
 }
 
+static bool content_is_true(const Upvalue *upvalue) {
+  Value value = value_load(upvalue->location);
+  ContentId id = upvalue->content;
+  if (!content_is_settled(id) || id == content_when_opened(value, ASSIGNED_BY_NONE_AT_TOP))
+    return true;
+  return upvalue->location == &upvalue->closed && id == content_of(value);
+}
+
 static void check_object(HeapVerifier *verifier, const Object *object) {
   switch (object_kind(object)) {
     case KIND_TABLE: return check_table(verifier, (const Table *)object);
@@ -110,6 +118,7 @@ static void check_object(HeapVerifier *verifier, const Object *object) {
       // An open upvalue's slot is on a stack, and scanning that thread finds what it holds.
       const Upvalue *upvalue = (const Upvalue *)object;
       bool is_open = upvalue->location != &upvalue->closed;
+      require(verifier, content_is_true(upvalue), "a content id that is out of date");
       return check_reference(verifier, object, *upvalue->location, is_open);
     }
     case KIND_C_CLOSURE: {

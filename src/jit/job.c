@@ -15,7 +15,8 @@ typedef struct Describer {
   Arena *arena;
   Job *job;
   JobBindings *bindings;
-  WordMap indexes;  // from an address to its index plus one
+  WordMap indexes;     // from an address to its index plus one
+  WordMap callee_ids;  // from the id of a function that may be inlined to the job's id for it
   VECTOR(uint32_t) undescribed;
   uint32_t callee_length;
 } Describer;
@@ -90,7 +91,18 @@ static CalleeId describe_callee_id(Describer *d, CalleeId callee_id) {
     d->callee_length += bytecode->length;
     queue_function(d, index, bytecode);
   }
+  *word_map_place(d->arena, &d->callee_ids, callee_id, 0) = CALLEE_FIRST_FUNCTION + index;
   return CALLEE_FIRST_FUNCTION + index;
+}
+
+// Which function an upvalue holds matters only if a call that has been described may inline it.
+static ContentId describe_content(Describer *d, const JobSite *site, const Feedback *feedback) {
+  ContentId id = LOAD_RELAXED(feedback->content);
+  if (site->flags & SEEN_OTHER_CONTENT || !content_is_settled(id)) return 0;
+  bool has_seen_others = site->flags & SEEN_OTHER_FUNCTION;
+  if (id < CALLEE_FIRST_FUNCTION) return has_seen_others ? 0 : id;
+  uintptr_t named = has_seen_others ? 0 : *word_map_place(d->arena, &d->callee_ids, id, 0);
+  return named ? (ContentId)named : TAG_CLOSURE;
 }
 
 // The name that an instruction with FEEDBACK_FIELD stores to, or NULL if it reads.
@@ -168,6 +180,7 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
       site.array_count = LOAD_RELAXED(feedback->constructor.array_count);
       break;
     case FEEDBACK_CALL: describe_callees(d, &site, feedback); break;
+    case FEEDBACK_UPVALUE:  // see describe_content()
     case FEEDBACK_OPERATOR:
     case FEEDBACK_LENGTH:
     case FEEDBACK_NONE:
@@ -193,7 +206,8 @@ static Value describe_constant(Describer *d, const Value *constant) {
 static JobChild describe_child(Describer *d, FunctionInfo *child) {
   JobUpvalue *upvalues = ARENA_NEW(d->arena, JobUpvalue, child->upvalue_count);
   for (int i = 0; i < child->upvalue_count; i++) {
-    upvalues[i] = (JobUpvalue){child->upvalues[i].is_register, child->upvalues[i].index};
+    upvalues[i] = (JobUpvalue){child->upvalues[i].is_register, child->upvalues[i].index,
+                               child->upvalues[i].assigners};
   }
   return (JobChild){name_function(d, child), child->upvalue_count, upvalues};
 }
@@ -213,6 +227,10 @@ static void describe_function(Describer *d, uint32_t index) {
   JobChild *children = ARENA_NEW(d->arena, JobChild, bytecode->child_count);
   JobScope *scopes = ARENA_NEW(d->arena, JobScope, bytecode->local_count);
   for (uint32_t pc = 0; pc < bytecode->length; pc++) sites[pc] = describe_site(d, bytecode, pc);
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    if (opcode_feedback(bytecode->code[pc].opcode) != FEEDBACK_UPVALUE) continue;
+    sites[pc].content = describe_content(d, &sites[pc], &bytecode->feedback[pc]);
+  }
   const JobSite *metamethod_sites = describe_metamethods(d, bytecode);
   for (uint32_t i = 0; i < bytecode->constant_count; i++) {
     constants[i] = describe_constant(d, &bytecode->constants[i]);

@@ -55,6 +55,9 @@ typedef struct JobSite {
     // CALLEE_FIRST_FUNCTION plus the index of a function that could be inlined, or else a
     // built-in, a signature or a tag.
     CalleeId callees[FEEDBACK_CALLEE_COUNT];
+    // The content id that an upvalue has always had, or 0. A function is named as in `callees`, and
+    // TAG_CLOSURE stands for any.
+    ContentId content;
     struct {
       uint8_t slot_count;
       uint8_t array_count;
@@ -70,6 +73,7 @@ typedef struct JobScope {
 typedef struct JobUpvalue {
   bool is_register;
   uint8_t index;
+  uint8_t assigners;
 } JobUpvalue;
 
 typedef struct JobChild {

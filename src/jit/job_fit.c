@@ -91,7 +91,8 @@ static bool child_fits(const Fitter *f, const JobChild *described, const Functio
               described->upvalue_count == own->upvalue_count;
   for (int i = 0; fits && i < own->upvalue_count; i++) {
     fits = described->upvalues[i].is_register == own->upvalues[i].is_register &&
-           described->upvalues[i].index == own->upvalues[i].index;
+           described->upvalues[i].index == own->upvalues[i].index &&
+           described->upvalues[i].assigners == own->upvalues[i].assigners;
   }
   return fits;
 }

@@ -19,6 +19,7 @@
   X(NO_VALUE,      WIDENS,   "a table had no value for the key") \
   X(HAS_VALUE,     WIDENS,   "a table had a value for the key") \
   X(METATABLE,     WIDENS,   "a metatable mattered") \
+  X(UPVALUE,       WIDENS,   "an upvalue held something else") \
   X(BAD_OPERAND,   GIVES_UP, "an operand was out of the inlined range") \
   X(BOUNDS,        GIVES_UP, "a loop's range went beyond an array that it indexes") \
   X(BUILTIN,       GIVES_UP, "a built-in got arguments that its inlined form does not take") \

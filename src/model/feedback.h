@@ -25,6 +25,7 @@ typedef enum {
   FEEDBACK_FOR,       // the flags for operators, which say what kind of loop it is
   FEEDBACK_CALL,      // the flags for calls, and `callees`
   FEEDBACK_TABLE,     // a table constructor: `constructor`
+  FEEDBACK_UPVALUE,   // reading an upvalue: the flags for upvalues, and `content`
 } FeedbackKind;
 
 // ---- Flags ----
@@ -90,6 +91,12 @@ enum {
   SEEN_SAME_SLOT = 1 << 2,    // one whose shape has the name where the first shape has it
 };
 
+// GET_GLOBAL and SET_GLOBAL: the upvalue that they index was not a settled table (upvalue.h).
+enum { SEEN_UNSETTLED = 1 << 3 };
+
+// FEEDBACK_UPVALUE: the content ids that differed from `content`.
+enum { SEEN_OTHER_FUNCTION = 1 << 0, SEEN_OTHER_CONTENT = 1 << 1 };
+
 // CALL, TAIL_CALL and ITERATE_CALL. A callee that is neither a function nor SEEN_CALLABLE is
 // SEEN_GENERIC.
 enum {
@@ -131,6 +138,8 @@ typedef struct Feedback {
     } field;
     // Distinct callees in order of arrival; 0 is free. A function is registered before it is named.
     CalleeId callees[FEEDBACK_CALLEE_COUNT];
+    // GET_UPVALUE: the first content id (upvalue.h) that it met.
+    uint32_t content;
     // NEW_TABLE: the room that tables from here went on to need, if they still fit in one piece.
     struct {
       uint8_t slot_count;

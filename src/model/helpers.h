@@ -38,7 +38,7 @@
   X(STRING_COMPARE,   helper_string_compare,      int64_t,   (const String *, const String *),                CHANGES_NOTHING) \
   X(TYPED_STRING,     typed_call_string,          String *,  (Isolate *, const char *),                       CHANGES_NOTHING) \
   X(EQUAL,            helper_equal,               uint8_t,   (Value, Value),                                  CHANGES_NOTHING) \
-  X(OPEN_UPVALUE,     upvalue_open,               Upvalue *, (lua_State *, Value *),                          CHANGES_NOTHING) \
+  X(OPEN_UPVALUE,     upvalue_open,               Upvalue *, (lua_State *, Value *, uint8_t),                 CHANGES_NOTHING) \
   X(CLOSE_UPVALUES,   upvalues_close,             void,      (lua_State *, const Value *),                    CHANGES_UPVALUE_LOCATIONS) \
   X(FLOAT_MODULO,     float_modulo,               double,    (double, double),                                CHANGES_NOTHING) \
   X(FLOAT_FLOOR,      floor,                      double,    (double),                                        CHANGES_NOTHING) \

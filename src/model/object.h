@@ -97,6 +97,7 @@ static inline size_t small_size_class(size_t size_bytes) {
 // globals of whichever isolate reads it.
 typedef struct Upvalue {
   Object object;
+  uint32_t content;  // a ContentId; see upvalue.h
   Value *location;
   union {
     Value closed;

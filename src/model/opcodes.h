@@ -32,7 +32,7 @@
   OP(LOAD_FALSE_SKIP,         R, _,  _,  _,         A,         SKIP,   _,        _,             6) \
   OP(LOAD_TRUE,               R, _,  _,  _,         A,         NEXT,   _,        _,             7) \
   OP(LOAD_NIL,                R, N,  _,  _,         RUN,       NEXT,   _,        _,             8) \
-  OP(GET_UPVALUE,             R, U,  _,  _,         A,         NEXT,   _,        _,             9) \
+  OP(GET_UPVALUE,             R, U,  _,  _,         A,         NEXT,   UPVALUE,  _,             9) \
   /* B = A */                                                                                      \
   OP(SET_UPVALUE,             R, U,  _,  A,         _,         NEXT,   _,        _,            10) \
   /* A = B[C] */                                                                                   \

@@ -12,6 +12,7 @@
 
 #include "model/bytecode.h"
 #include "model/owner.h"
+#include "model/upvalue.h"
 
 typedef struct Script Script;
 
@@ -28,6 +29,7 @@ typedef struct UpvalueInfo {
   bool is_register;     // of the enclosing function; otherwise one of its upvalues
   uint8_t index;        // of that register or upvalue
   uint8_t declaration;  // a Declaration
+  uint8_t assigners;    // of the variable; read only if it `is_register`, or is a main chunk's
 } UpvalueInfo;
 
 // Only such an upvalue can be one with no location, so machine code tests no other.

@@ -283,9 +283,11 @@ static Upvalue *copy_upvalue(Freezer *f, Zone *zone, const Upvalue *source, unsi
   if (copy) return copy;
   copy = new_object(f, zone, &source->object, sizeof *copy, &place);
   *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
+  copy->content = is_globals ? CONTENT_VARIES : content_for_copy(source->content);
   if (is_globals) return copy;
   copy->location = &copy->closed;
   copy->closed = meet(f, zone, value_load(value), place);
+  upvalue_settle(copy);
   return copy;
 }
 

@@ -99,6 +99,8 @@ static void fill(Thaw *thaw, const Object *source, Object *copy) {
     upvalue->location = &upvalue->closed;
     upvalue->closed = value ? thawed(thaw, *value)
                             : table_get_integer(thaw->isolate->registry.as.table, LUA_RIDX_GLOBALS);
+    upvalue->content = content_for_copy(((const Upvalue *)source)->content);
+    upvalue_settle(upvalue);
   } else if (source->kind == KIND_USERDATA) {
     Userdata *handle = (Userdata *)copy;
     handle->user_value_count = 0;

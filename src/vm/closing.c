@@ -10,16 +10,23 @@
 #include "vm/interrupts.h"
 #include "vm/limits.h"
 
-Upvalue *upvalue_open(lua_State *L, Value *slot) {
+Upvalue *upvalue_open(lua_State *L, Value *slot, uint8_t assigners) {
   Upvalue **place = &L->open_upvalues;
   while (*place && (*place)->location > slot) place = &(*place)->open.next;
   if (*place && (*place)->location == slot) return *place;
   Upvalue *upvalue = heap_allocate(L->isolate, KIND_UPVALUE, sizeof(Upvalue));
   if (UNLIKELY(!upvalue)) return NULL;
+  upvalue->content = content_when_opened(value_load(slot), assigners);
   upvalue->location = slot;
   upvalue->open.next = *place;
   upvalue->open.thread = L;
   return *place = upvalue;
+}
+
+void upvalues_note_change(const lua_State *L, const Value *slot) {
+  for (Upvalue *each = L->open_upvalues; each && each->location >= slot; each = each->open.next) {
+    if (each->location == slot) upvalue_note_change(each);
+  }
 }
 
 void upvalues_close(lua_State *L, const Value *level) {
@@ -29,6 +36,7 @@ void upvalues_close(lua_State *L, const Value *level) {
     Value value = value_load(upvalue->location);
     upvalue->location = &upvalue->closed;
     value_store(upvalue->location, value);
+    upvalue_settle(upvalue);
     heap_barrier(L->isolate, &upvalue->object, value, NULL);
   }
 }
@@ -39,8 +47,9 @@ Closure *closure_capture(lua_State *L, FunctionInfo *info, Value *base) {
   Upvalue *const *enclosing = base[-1].as.closure->upvalues;
   for (int i = 0; i < info->upvalue_count; i++) {
     const UpvalueInfo *source = &info->upvalues[i];
-    closure->upvalues[i] =
-        source->is_register ? upvalue_open(L, base + source->index) : enclosing[source->index];
+    closure->upvalues[i] = source->is_register
+                               ? upvalue_open(L, base + source->index, source->assigners)
+                               : enclosing[source->index];
     if (UNLIKELY(!closure->upvalues[i])) return NULL;
   }
   return closure;

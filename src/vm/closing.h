@@ -8,8 +8,12 @@
 
 #include "vm/stack.h"
 
-// The open upvalue for a slot of `L`, made if need be. NULL out of memory.
-Upvalue *upvalue_open(lua_State *L, Value *slot);
+// The open upvalue for a slot of `L`, made if need be for a variable with these Assigners. NULL out
+// of memory.
+Upvalue *upvalue_open(lua_State *L, Value *slot, uint8_t assigners);
+
+// For a slot that has been assigned through the debug library.
+void upvalues_note_change(const lua_State *L, const Value *slot);
 
 // Closes the open upvalues from `level` up.
 void upvalues_close(lua_State *L, const Value *level);

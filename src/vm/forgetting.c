@@ -51,9 +51,11 @@ static bool site_is_general(const JobSite *site, Opcode opcode) {
   // a global has one for being in a dictionary.
   bool is_global = opcode == OP_GET_GLOBAL || opcode == OP_SET_GLOBAL;
   int usual_flag_count = kind == FEEDBACK_KEY || is_global ? 2 : 1;
+  // These two say what the instruction is like, and not that it has met several cases.
+  uint16_t traits = is_global ? SEEN_UNSETTLED : kind == FEEDBACK_CALL ? SEEN_OTHER_COUNT : 0;
   TagSet types = site->types & TAG_BIT(TAG_TRUE) ? site->types & ~TAG_BIT(TAG_FALSE) : site->types;
   return site->count > 1 || site->flags & SEEN_GENERIC ||
-         __builtin_popcount(site->flags) > usual_flag_count ||
+         __builtin_popcount(site->flags & ~traits) > usual_flag_count ||
          (kind != FEEDBACK_CONCAT && __builtin_popcount(types) > 1);
 }
 

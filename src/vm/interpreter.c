@@ -28,7 +28,7 @@
 #define C REGISTER(pc->c)
 #define X (pc->flags & FLAG_CONSTANT ? CONSTANT(pc->c) : C)
 #define UPVALUE(operand) (base[-1].as.closure->upvalues[operand])
-#define UPVALUE_LOCATION(operand) upvalue_location(L->isolate, UPVALUE(operand))
+#define INDEXED_UPVALUE(operand) indexed_upvalue(L, SITE, UPVALUE(operand))
 #define IMMEDIATE(operand) (&(const Value){{.integer = operand_immediate(operand)}, TAG_INTEGER})
 // A Feedback is twice the size of an Instruction, so ENTER() can fold both arrays into one bias.
 #define SITE ((Feedback *)(feedback_bias + 2 * (uintptr_t)pc))
@@ -134,6 +134,14 @@
     NEXT();                                                                   \
   } while (0)
 
+// The value of the upvalue that a GET_GLOBAL or a SET_GLOBAL indexes.
+static ALWAYS_INLINE const Value *indexed_upvalue(const lua_State *L, Feedback *site,
+                                                  const Upvalue *upvalue) {
+  if (USUALLY(upvalue->content == TAG_TABLE)) return &upvalue->closed;
+  record_flags(site, SEEN_UNSETTLED);
+  return upvalue_location(L->isolate, upvalue);
+}
+
 static ALWAYS_INLINE bool returns_to_interpreted_call(Link link) {
   _Static_assert(LINK_CALL == 0, "the test is for zero");
   return !(link & (LINK_KIND_MASK | LINK_MACHINE));
@@ -205,9 +213,12 @@ op_LOAD_TRUE:
 op_LOAD_NIL:
   values_clear(A, A + pc->b);
   NEXT();
-op_GET_UPVALUE:
-  value_copy(A, UPVALUE_LOCATION(pc->b));
+op_GET_UPVALUE: {
+  const Upvalue *upvalue = UPVALUE(pc->b);
+  record_content(SITE, upvalue->content);
+  value_copy(A, upvalue_location(L->isolate, upvalue));
   NEXT();
+}
 op_SET_UPVALUE: {
   Upvalue *upvalue = UPVALUE(pc->b);
   Value value = value_load(A);
@@ -219,8 +230,7 @@ op_SET_UPVALUE: {
   // ---- Tables ----
 
 op_GET_GLOBAL:
-  ATTEMPT(
-      access_read_field(L, SITE, UPVALUE_LOCATION(pc->b), CONSTANT(pc->c), A, FIELD_USE_GLOBAL));
+  ATTEMPT(access_read_field(L, SITE, INDEXED_UPVALUE(pc->b), CONSTANT(pc->c), A, FIELD_USE_GLOBAL));
 op_GET_TABLE:
   ATTEMPT(access_read(L, SITE, B, C, A));
 op_GET_INDEX:
@@ -232,7 +242,7 @@ op_GET_METHOD:
   value_copy(A + 1, B);
   ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, FIELD_USE_METHOD));
 op_SET_GLOBAL:
-  ATTEMPT(access_write_field(L, SITE, UPVALUE_LOCATION(pc->a), CONSTANT(pc->b), X));
+  ATTEMPT(access_write_field(L, SITE, INDEXED_UPVALUE(pc->a), CONSTANT(pc->b), X));
 op_SET_TABLE:
   ATTEMPT(access_write(L, SITE, A, B, X));
 op_SET_INDEX:

@@ -65,6 +65,12 @@ static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
   if (UNLIKELY(!site_has_many_callees(site))) record_other_callee(site, callee);
 }
 
+static ALWAYS_INLINE void record_content(Feedback *site, ContentId id) {
+  ContentId first = LOAD_RELAXED(site->content);
+  if (LIKELY(first == id) || (UNLIKELY(!first) && COMPARE_EXCHANGE(site->content, 0, id))) return;
+  record_flags(site, id >= CALLEE_FIRST_FUNCTION ? SEEN_OTHER_FUNCTION : SEEN_OTHER_CONTENT);
+}
+
 // Records what a call that wants all its results has got: `first` is the first, or nil.
 static ALWAYS_INLINE void record_open_results(Feedback *site, const Value *first,
                                               const Value *end) {

@@ -15,6 +15,15 @@ return {
   { 2, "proxy($moment and 3 or 1).$extra = $late\nnote(proxy(1).$extra, proxy(3).$extra)" },
   { 1, "rawset(proxy(1), 'b', $late)\nproxy(1).b = $num\nnote(proxy(1).b)\nrawset(proxy(1), 'b', nil)" },
 
+  -- Upvalues that nothing assigns but the debug library.
+  { 2, "note(settled.get())\nset_upvalue(settled.get, $moment and 'value', $unusual)\nnote(settled.twice())" },
+  { 1, "set_upvalue(settled.twice, $moment and 'get', constant($number))\nnote(settled.twice())" },
+  { 1, "if $moment then debug.upvaluejoin(settled.set, 1, settled.get, 1) end\nsettled.set($num)\n" ..
+    "note(settled.get())" },
+  { 2, "local ?v = $late\nlocal function ?f() return ?v end\nset_local($moment and '?v', $small)\nnote(?f(), ?v)" },
+  { 2, "local ?v = $bool\nlocal function ?f() return ?v end\nnote(?f())\n?v = $moment and 1 or ?v\nnote(?f())" },
+  { 2, "note(constant($late)(), constant($moment and math.abs or math.floor)()(-1.5))" },
+
   -- Built-ins with several results, or with effects that are narrow.
   { 2, "note(($str):find($pattern, $position))" }, { 1, "note(($str):find($short, $int % 4, $bool))" },
   { 2, "local ?a, ?b, ?c = ($str):match('(%a*)()(.?)', $position)\nnote(?a, ?b, ?c)" },

@@ -97,6 +97,16 @@ end]] },
 
   { "constant", "local function constant(value) return function() return value end end" },
 
+  { "settled", [[
+local settled = {}
+do
+  local value, other = 3, 0
+  local function get() return value end
+  function settled.twice() return get(), get() end
+  function settled.set(new) other = new return other end
+  settled.get = get
+end]] },
+
   { "caller_line", "local function caller_line() return debug.getinfo(2, 'l').currentline end" },
 
   { "get_local", [[

@@ -27,6 +27,9 @@ local function run_uncached(text, argument)
 end
 
 local function with_collections()
+  -- Refusals that come by chance are rarer in a large heap. One would make another exit come first.
+  _G.ballast = ("x"):rep(1 << 22)
+
   do -- Upvalues that only the closure refers to: captured and closed, or handed down.
     local function constant(value) return function() return value end end
     local function outer(value) return function() return function() return value end end end

@@ -102,10 +102,11 @@ void build_set_list(const Context *c) {
 }
 
 // Finds or makes the open upvalue for a slot. It will read the stack, so the slot is written first.
-static Node *capture(const Context *c, int slot) {
+static Node *capture(const Context *c, JobUpvalue source) {
+  int slot = c->frame->base + source.index;
   slots_write(c, slot, slot + 1);
   Node *thread = node_thread(c), *location = slot_pointer(c, slot);
-  Node *upvalue = HELPER(c, OPEN_UPVALUE, thread, location);
+  Node *upvalue = HELPER(c, OPEN_UPVALUE, thread, location, node_word(c, source.assigners));
   require_object(c, upvalue);
   return upvalue;
 }
@@ -121,7 +122,7 @@ void build_closure(const Context *c) {
   for (int i = 0; i < child->upvalue_count; i++) {
     JobUpvalue source = child->upvalues[i];
     if (!source.is_register) continue;
-    upvalues[i] = capture(c, c->frame->base + source.index);
+    upvalues[i] = capture(c, source);
     captures_itself |= c->frame->base + source.index == result;
   }
   Node *closure = allocate(c, TAG_CLOSURE, size_bytes);
@@ -132,10 +133,7 @@ void build_closure(const Context *c) {
              0);
   for (int i = 0; i < child->upvalue_count; i++) {
     JobUpvalue source = child->upvalues[i];
-    if (!source.is_register) {
-      Node *enclosing = slot_payload(c, c->frame->base - 1);
-      upvalues[i] = node_load(c, upvalue_address(enclosing, source.index), 0);
-    }
+    if (!source.is_register) upvalues[i] = upvalue_of_function(c, source.index);
     Address address = upvalue_address(closure, i);
     node_write_upvalue(c, address, upvalues[i]);
     node_assume(c, address, upvalues[i], 0);

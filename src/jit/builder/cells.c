@@ -43,7 +43,7 @@ static Node *environment_location(const Context *c, Node *upvalue, Node *locatio
 }
 
 Cell cell_of_upvalue(const Context *c, int index) {
-  Node *upvalue = node_load(c, upvalue_address(slot_payload(c, c->frame->base - 1), index), 0);
+  Node *upvalue = upvalue_of_function(c, index);
   Node *location = node_load(c, MEMBER(upvalue, Upvalue, location), ALIAS_UPVALUE_LOCATION);
   if (c->frame->function->may_be_environment[index])
     location = environment_location(c, upvalue, location);

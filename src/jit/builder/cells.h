@@ -35,6 +35,11 @@ static inline Address upvalue_address(Node *closure, int index) {
   return (Address){closure, NULL, 0, (int32_t)offset, sizeof(Upvalue *), "Closure.upvalues"};
 }
 
+// The current function's Upvalue with this index.
+static inline Node *upvalue_of_function(const Context *c, int index) {
+  return node_load(c, upvalue_address(slot_payload(c, c->frame->base - 1), index), 0);
+}
+
 // The two parts of a value in a table's array or slots. Payloads go up from `cells`, and tags go
 // down from it; see model/table.h.
 Address cells_tag_address(const Context *c, Node *cells, Node *index);

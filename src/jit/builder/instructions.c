@@ -5,7 +5,6 @@
 #include "jit/builder/allocations.h"
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/calls.h"
-#include "jit/builder/cells.h"
 #include "jit/builder/comparisons.h"
 #include "jit/builder/iteration.h"
 #include "jit/builder/metamethods.h"
@@ -14,6 +13,7 @@
 #include "jit/builder/returns.h"
 #include "jit/builder/table_reads.h"
 #include "jit/builder/table_writes.h"
+#include "jit/builder/upvalues.h"
 #include "jit/builder/varargs.h"
 
 static void build_test_set(const Context *c) {
@@ -24,19 +24,6 @@ static void build_test_set(const Context *c) {
               expected ? outcomes.if_false : outcomes.if_true);
   result_set(c, register_get(c, c->instruction.b));
   path_jump(c, expected ? outcomes.if_true : outcomes.if_false);
-}
-
-static void build_set_upvalue(const Context *c) {
-  Operand value = register_get(c, c->instruction.a);
-  // It may point into a frame that this function is inlined in.
-  slots_release_captured(c);
-  Cell cell = cell_of_upvalue(c, c->instruction.b);
-  cell_write(c, &cell, value);
-}
-
-static Operand upvalue_get(const Context *c, int index) {
-  Cell cell = cell_of_upvalue(c, index);
-  return cell_read(c, &cell);
 }
 
 static Operand immediate(const Context *c, uint16_t operand) {
@@ -68,16 +55,16 @@ static void build_by_opcode(const Context *c) {
         slot_set(c, slot_of(c, instruction.a) + i, operand_bare(c, TAG_NIL));
       }
       return;
-    case OP_GET_UPVALUE: return result_set(c, upvalue_get(c, instruction.b));
+    case OP_GET_UPVALUE: return build_get_upvalue(c);
     case OP_SET_UPVALUE: return build_set_upvalue(c);
 
-    case OP_GET_GLOBAL: return build_read(c, upvalue_get(c, instruction.b), CONSTANT(c));
+    case OP_GET_GLOBAL: return build_read(c, indexed_upvalue(c, instruction.b), CONSTANT(c));
     case OP_GET_TABLE: return build_read(c, B, C);
     case OP_GET_INDEX: return build_read(c, B, operand_integer(c, instruction.c));
     case OP_GET_FIELD: return build_read(c, B, CONSTANT(c));
     case OP_GET_METHOD: return build_read(c, B, operand_x(c));
     case OP_SET_GLOBAL:
-      return build_write(c, upvalue_get(c, instruction.a), CONSTANT(b), operand_x(c));
+      return build_write(c, indexed_upvalue(c, instruction.a), CONSTANT(b), operand_x(c));
     case OP_SET_TABLE: return build_write(c, A, B, operand_x(c));
     case OP_SET_INDEX: return build_write(c, A, operand_integer(c, instruction.b), operand_x(c));
     case OP_SET_FIELD: return build_write(c, A, CONSTANT(b), operand_x(c));
@@ -169,15 +156,17 @@ static uint16_t guess_flags(FeedbackKind kind) {
     case FEEDBACK_NONE:
     case FEEDBACK_LENGTH:
     case FEEDBACK_CONCAT:
+    case FEEDBACK_UPVALUE:
     case FEEDBACK_TABLE: return 0;
   }
   UNREACHABLE();
 }
 
-// An instruction that records feedback records some whenever it runs.
+// An instruction that records feedback records some whenever it runs. Reading an upvalue needs no
+// guess, so it does not matter whether that has run.
 static bool has_never_run(const Context *c) {
-  return !c->site->flags && !c->site->types &&
-         opcode_feedback(c->instruction.opcode) != FEEDBACK_NONE;
+  FeedbackKind kind = opcode_feedback(c->instruction.opcode);
+  return !c->site->flags && !c->site->types && kind != FEEDBACK_NONE && kind != FEEDBACK_UPVALUE;
 }
 
 // For --stress=deopt: leaves at every so many of these that the isolate passes.

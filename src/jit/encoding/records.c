@@ -11,6 +11,7 @@ static void code_child(Coder *coder, const JobChild *child) {
   for (int i = 0; i < child->upvalue_count; i++) {
     CODE_FIELD(coder, child->upvalues[i].is_register);
     CODE_FIELD(coder, child->upvalues[i].index);
+    CODE_FIELD(coder, child->upvalues[i].assigners);
   }
 }
 

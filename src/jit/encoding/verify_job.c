@@ -86,6 +86,11 @@ static const char *check_site(const Job *job, Opcode opcode, const JobSite *site
     }
     return NULL;
   }
+  if (opcode_feedback(opcode) == FEEDBACK_UPVALUE) {
+    ContentId id = site->content;
+    bool is_valid = id == CONTENT_NIL || content_is_integer(id) || is_callee_id(job, id);
+    if (!is_valid) return "content id out of range";
+  }
   if (site->count > FEEDBACK_SHAPE_COUNT) return "too many shapes";
   for (int i = 0; i < site->count; i++) {
     if (MAXIMUM(site->shapes[i], site->transitions[i]) >= job->shapes.count) {

@@ -73,6 +73,10 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
       STORE_RELAXED(feedback->constructor.array_count, site->array_count);
       break;
     case FEEDBACK_CALL: restore_callees(feedback, site, bindings); break;
+    case FEEDBACK_UPVALUE:
+      if (site->content == TAG_CLOSURE) break;
+      COMPARE_EXCHANGE(feedback->content, 0, bind_callee_id(bindings, site->content));
+      break;
     case FEEDBACK_OPERATOR:
     case FEEDBACK_LENGTH:
     case FEEDBACK_NONE:
