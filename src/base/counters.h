@@ -45,6 +45,7 @@
   X(JIT_CODE_BYTES,      "jit.code_bytes",      "the size of all machine code installed") \
   X(JIT_CODE_PIECES,     "jit.code_pieces",     "pieces of address space mapped for machine code") \
   X(JIT_OBJECTS_REMOVED, "jit.objects_removed", "allocations that the compiler found needless") \
+  X(JIT_UNSUITED,        "jit.unsuited",        "code from an archive or a server that needs instructions which this processor lacks") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_POSTPONED,       "jit.postponed",       "compilations put off for want of memory or code space") \
   X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \

@@ -21,7 +21,8 @@ typedef struct OptionInfo {
   const char *help;
 } OptionInfo;
 
-static_assert(sizeof(JitMode) == sizeof(unsigned), "choices and sets are stored alike");
+static_assert(sizeof(JitMode) == sizeof(unsigned) && sizeof(ProcessorChoice) == sizeof(unsigned),
+              "choices and sets are stored alike");
 
 // clang-format off
 static const OptionInfo option_table[] = {
@@ -31,6 +32,8 @@ static const OptionInfo option_table[] = {
    "never warm up again code that mixed data has made general"},
   {"--no-threads", FORM_FLAG, offsetof(Options, no_threads), "",
    "start no thread: compile, keep time and load on the calling one"},
+  {"--processor", FORM_CHOICE, offsetof(Options, processor), "native|baseline",
+   "use all that this processor has, or only what every one of its kind has"},
   {"--jit-server", FORM_TEXT, offsetof(Options, jit_server.address), "ADDRESS",
    "compile on the server at unix:PATH or HOST:PORT, and here when it is away"},
   {"--jit-server-required", FORM_FLAG, offsetof(Options, jit_server.is_required), "",

@@ -8,6 +8,7 @@
 #include "base/attributes.h"
 
 typedef enum { JIT_ON, JIT_OFF, JIT_EAGER } JitMode;
+typedef enum { PROCESSOR_NATIVE, PROCESSOR_BASELINE } ProcessorChoice;
 
 enum {
   STRESS_GC = 1 << 0,
@@ -43,6 +44,7 @@ typedef struct Options {
   JitMode jit;
   bool no_threads;
   bool keeps_feedback;
+  ProcessorChoice processor;
   JitServerOptions jit_server;
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error

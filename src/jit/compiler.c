@@ -6,14 +6,18 @@
 #include "jit/lowering/lowering.h"
 #include "jit/register_verify.h"
 #include "jit/sinking.h"
+#include "jit/versioning/versioning.h"
 
-static void optimise(Graph *graph) {
-  ir_simplify(graph);
-  ir_verify(graph);
-  if (!sink_allocations(graph)) return;
+static void simplify(Graph *graph) {
   ir_verify(graph);
   ir_simplify(graph);
   ir_verify(graph);
+}
+
+static void optimise(const Job *job, Graph *graph, const Target *target) {
+  simplify(graph);
+  if (sink_allocations(graph)) simplify(graph);
+  if (version_loops(graph, target, target->lane_count(job->features))) simplify(graph);
 }
 
 static bool translate(const Job *job, Graph *graph, const Target *target, Output *output) {
@@ -28,8 +32,7 @@ static bool compile(Arena *arena, const Job *job, Caution caution, Output *outpu
                     const IrDump *dump) {
   Graph *graph = build_graph(arena, job, caution);
   if (!graph) return false;
-  ir_verify(graph);
-  optimise(graph);
+  optimise(job, graph, &host_target);
   if (dump && dump->shows_optimised) ir_print(graph, "IR", dump);
   lower_graph(graph);
   ir_verify(graph);

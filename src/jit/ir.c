@@ -1,5 +1,8 @@
-// Makes blocks and the edges between them. Nodes are made so often that ir.h has those functions.
+// Makes blocks and the edges between them, and compares constants. Nodes are made so often that
+// ir.h has those functions.
 #include "jit/ir.h"
+
+#include <math.h>
 
 Block *ir_new_block(Graph *graph) {
   Block *block = arena_allocate(graph->arena, sizeof(Block));
@@ -16,4 +19,21 @@ int ir_predecessor_index(const Block *block, const Block *predecessor) {
   int index = 0;
   while (block->predecessors.items[index] != predecessor) index++;
   return index;
+}
+
+bool condition_holds(Condition condition, const Node *left, const Node *right) {
+  int64_t x = left->integer, y = right->integer;
+  switch (condition) {
+    case IF_EQUAL: return x == y;
+    case IF_LESS: return x < y;
+    case IF_GREATER: return x > y;
+    case IF_BELOW: return (uint64_t)x < (uint64_t)y;
+    case IF_ABOVE: return (uint64_t)x > (uint64_t)y;
+    case IF_ANY_BIT: return (x & y) != 0;
+    case IF_FLOAT_EQUAL: return left->number == right->number;
+    // Unlike C's operators, these raise no exception for a NaN.
+    case IF_FLOAT_LESS: return isless(left->number, right->number);
+    case IF_FLOAT_LESS_EQUAL: return islessequal(left->number, right->number);
+    default: return !condition_holds(condition_negated(condition), left, right);
+  }
 }

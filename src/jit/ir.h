@@ -8,6 +8,7 @@
 // A graph and all that it refers to are in one arena, and nothing is freed on its own.
 #pragma once
 
+#include "jit/builder/aliases.h"
 #include "jit/ir_ops.h"
 #include "jit/output.h"
 #include "model/helpers.h"
@@ -41,8 +42,9 @@ static inline int frame_state_value_count(const FrameState *frame_state) {
 }
 
 // How a load or store is ordered against the accesses of other threads, in the terms of C11. A
-// plain one is still indivisible, like a relaxed atomic, since every access is aligned. Only
-// lowering makes the others, so no pass that moves or removes accesses ever meets one.
+// plain one is still indivisible, like a relaxed atomic, since it is aligned; only those of several
+// cells at once are not. Only lowering makes the others, so no pass that moves or removes accesses
+// ever meets one.
 typedef enum { ACCESS_PLAIN, ACCESS_ACQUIRE, ACCESS_RELEASE } MemoryOrder;
 
 // An operation and the value that it makes. The row of `op` says which members of the unions apply.
@@ -77,6 +79,9 @@ struct Node {
     int64_t charged_bytes;
     int64_t wanted_count;
     int64_t are_slots;  // so the cells are visited in the order of table_traverse()
+    int64_t lane_op;    // an IrOp
+    AliasSet
+        outlasts;  // of a LOAD: the classes that may change and leave it the same; 0 if unknown
     FrameState *frame_state;
     Node *stored_tag;  // of a STORE whose value may refer to an object; otherwise NULL
   };
@@ -88,7 +93,10 @@ struct Node {
   Node *next;          // in its block
   Node *replacement;   // what ir_simplify() has found it to equal
   Node **inputs;       // the operands
-  struct Allocation *allocation;
+  union {
+    struct LoopNote *note;          // while loops are versioned
+    struct Allocation *allocation;  // from register allocation on
+  };
 };
 
 // The blocks from `header` to `last`, in the graph's order.
@@ -99,15 +107,18 @@ typedef struct Loop {
   // Lowering made it, for a probe or a copy. It has no poll, and it seldom goes round, so it is not
   // worth moving values in and out of registers for.
   bool is_brief;
+  // Versioning made it, as the inner or the outer loop of a fast loop. Only the outer has a poll.
+  bool is_fast;
   VECTOR(Node *) invariants;  // made before it and wanted in a register inside it
 } Loop;
 
 // An edge from a BRANCH always leads to a block with one predecessor. So every edge that needs
 // moves between registers ends in a JUMP, before which they can be made.
 struct Block {
-  int index;     // in the graph's order; -1 until it is placed
-  bool is_cold;  // it rarely runs, so it is laid out last and its values get registers last
-  Loop *loop;    // the innermost one that it is in
+  int index;         // in the graph's order; -1 until it is placed
+  bool is_cold;      // it rarely runs, so it is laid out last and its values get registers last
+  Loop *loop;        // the innermost one that it is in
+  AliasSet changed;  // the memory that the builder has found it to change, if it is in a loop
   VECTOR(Node *) phis;
   Node *first;
   Node *last;
@@ -126,6 +137,7 @@ typedef struct Graph {
   bool is_vararg;   // and entered by a call, so its frame lies above the arguments
   bool calls_lua;
   uint8_t last_mark;  // a pass that visits each frame state once takes the next
+  int lane_count;     // of every vector; 0 if it has none
   int sunk_count;     // the allocations that sinking has removed
 } Graph;
 
@@ -171,6 +183,9 @@ void ir_add_edge(Graph *graph, Block *from, Block *to);
 
 // Which operand of the block's phis belongs to the edge from `predecessor`.
 int ir_predecessor_index(const Block *block, const Block *predecessor);
+
+// Whether the condition holds for two constants.
+bool condition_holds(Condition condition, const Node *left, const Node *right);
 
 // Removes needless phis, dead nodes and dead stores, and counts the uses of each node.
 void ir_simplify(Graph *graph);

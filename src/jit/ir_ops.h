@@ -5,15 +5,18 @@
 
 #include "base/attributes.h"
 
-// A word is 64 bits in a general register: an integer, an address or a tag.
-typedef enum { TYPE_NONE, TYPE_WORD, TYPE_FLOAT } IrType;
+// A word is 64 bits in a general register: an integer, an address or a tag. A vector is the graph's
+// `lane_count` lanes of 64 bits, in a float register. It is never spilled, so it may not be live at
+// a call or an exit, and whoever makes vectors must see that the registers suffice.
+typedef enum { TYPE_NONE, TYPE_WORD, TYPE_FLOAT, TYPE_VECTOR } IrType;
 
 // What a row says about a result or an operand.
 typedef enum {
   IR_KIND_NONE,      // there is none
   IR_KIND_WORD,      //
   IR_KIND_FLOAT,     //
-  IR_KIND_ANY,       // a word or a float; each node says which
+  IR_KIND_VECTOR,    //
+  IR_KIND_ANY,       // a word or a float, or for a phi a vector; each node says which
   IR_KIND_COMPARED,  // the type that the node's condition compares
   IR_KIND_POINTER,   // a word, from which an address is formed
   IR_KIND_OPTIONAL,  // the same, or NULL
@@ -43,6 +46,10 @@ enum {
   IR_COMPOSITE = 1 << 9,
   // It may call a C function, so lowering clears the isolate's `is_reading` before it.
   IR_STOPS_READING = 1 << 10,
+  // LANEWISE, or a form of it, can do it to each lane of a vector.
+  IR_HAS_LANES = 1 << 14,
+  // It makes, reads or is about vectors.
+  IR_ON_VECTORS = 1 << 15,
 
   IR_IS_CALL = IR_HAS_EFFECT | IR_RUNS_LUA,
   IR_IS_LAST = IR_HAS_EFFECT | IR_ENDS_BLOCK,
@@ -66,30 +73,30 @@ enum {
   X(THREAD,          WORD,  (NONE),          0,                     "the running lua_State") \
   X(PHI,             ANY,   (MANY),          0,                     "the operand of the predecessor that ran") \
   /* Integers. */ \
-  X(ADD,             WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES, "a + b") \
-  X(SUBTRACT,        WORD,  (WORD, WORD),    IR_PURE,               "a - b") \
+  X(ADD,             WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a + b") \
+  X(SUBTRACT,        WORD,  (WORD, WORD),    IR_PURE | IR_HAS_LANES, "a - b") \
   X(MULTIPLY,        WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES, "a * b") \
   X(MULTIPLY_HIGH,   WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES, "the upper half of the unsigned a * b") \
   X(FLOOR_DIVIDE,    WORD,  (WORD, WORD),    IR_PURE,               "Lua's a // b; b must not be zero") \
   X(MODULO,          WORD,  (WORD, WORD),    IR_PURE,               "Lua's a % b; b must not be zero") \
   X(DIVIDE_UNSIGNED, WORD,  (WORD, WORD),    IR_PURE,               "the unsigned a / b; b must not be zero") \
-  X(AND,             WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES, "a & b") \
-  X(OR,              WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES, "a | b") \
-  X(XOR,             WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES, "a ^ b") \
-  X(SHIFT_LEFT,      WORD,  (WORD, WORD),    IR_PURE,               "a << b; b must be from 0 to 63") \
-  X(SHIFT_RIGHT,     WORD,  (WORD, WORD),    IR_PURE,               "a >> b with zeros; b likewise") \
+  X(AND,             WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a & b") \
+  X(OR,              WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a | b") \
+  X(XOR,             WORD,  (WORD, WORD),    IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a ^ b") \
+  X(SHIFT_LEFT,      WORD,  (WORD, WORD),    IR_PURE | IR_HAS_LANES, "a << b; b must be from 0 to 63") \
+  X(SHIFT_RIGHT,     WORD,  (WORD, WORD),    IR_PURE | IR_HAS_LANES, "a >> b with zeros; b likewise") \
   X(SHIFT_SIGNED,    WORD,  (WORD, WORD),    IR_PURE,               "a >> b with copies of the sign; b likewise") \
   X(SWAP_BYTES,      WORD,  (WORD),          IR_PURE,               "the eight bytes in the opposite order") \
   X(COMPARE,         WORD,  (COMPARED, COMPARED), IR_PURE | IR_COMPARES, "1 if `condition` holds, else 0; not for equality of floats") \
   X(SELECT,          WORD,  (COMPARED, COMPARED, WORD, WORD), IR_PURE | IR_COMPARES, "(a, b, x, y): x if `condition` holds, else y; likewise") \
   /* Floats and conversions. */ \
-  X(FLOAT_ADD,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES, "a + b") \
-  X(FLOAT_SUBTRACT,  FLOAT, (FLOAT, FLOAT),  IR_PURE,               "a - b") \
-  X(FLOAT_MULTIPLY,  FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES, "a * b") \
-  X(FLOAT_DIVIDE,    FLOAT, (FLOAT, FLOAT),  IR_PURE,               "a / b") \
-  X(FLOAT_AND,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES, "a & b, bit by bit") \
-  X(FLOAT_XOR,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES, "a ^ b, bit by bit") \
-  X(FLOAT_ROOT,      FLOAT, (FLOAT),         IR_PURE,               "the square root") \
+  X(FLOAT_ADD,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a + b") \
+  X(FLOAT_SUBTRACT,  FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_HAS_LANES, "a - b") \
+  X(FLOAT_MULTIPLY,  FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a * b") \
+  X(FLOAT_DIVIDE,    FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_HAS_LANES, "a / b") \
+  X(FLOAT_AND,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a & b, bit by bit") \
+  X(FLOAT_XOR,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a ^ b, bit by bit") \
+  X(FLOAT_ROOT,      FLOAT, (FLOAT),         IR_PURE | IR_HAS_LANES, "the square root") \
   X(TO_FLOAT,        FLOAT, (WORD),          IR_PURE,               "the float nearest to a signed integer") \
   X(TRUNCATE,        WORD,  (FLOAT),         IR_PURE,               "rounds toward zero; the magnitude must be below 2^63") \
   X(FLOAT_FROM_BITS, FLOAT, (ANY),           IR_PURE,               "the same 64 bits, as a float") \
@@ -99,6 +106,15 @@ enum {
   X(LOAD,            ANY,   (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): `width` bytes, extended with zeros, in `order`") \
   X(LOAD_SIGNED,     WORD,  (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): four bytes, extended with their sign") \
   X(STORE,           NONE,  (POINTER, OPTIONAL, ANY), IR_ADDRESSES | IR_HAS_EFFECT, "(base, index, value): its low `width` bytes, in `order`") \
+  /* Vectors. The lane at the lowest address is lane 0. */ \
+  X(VECTOR_LOAD,     VECTOR, (POINTER, OPTIONAL), IR_ON_VECTORS | IR_ADDRESSES, "(base, index): it need only be aligned as a word is") \
+  X(VECTOR_STORE,    NONE,  (POINTER, OPTIONAL, VECTOR), IR_ON_VECTORS | IR_ADDRESSES | IR_HAS_EFFECT, "(base, index, value): likewise") \
+  X(SPREAD,          VECTOR, (ANY),          IR_ON_VECTORS,         "a word or a float in every lane") \
+  X(LANEWISE,        VECTOR, (VECTOR, VECTOR), IR_ON_VECTORS,       "`lane_op` on each pair of lanes") \
+  X(LANEWISE_SHIFT,  VECTOR, (VECTOR, WORD), IR_ON_VECTORS,         "the same for a shift; b must be a constant") \
+  X(LANEWISE_ROOT,   VECTOR, (VECTOR),       IR_ON_VECTORS,         "FLOAT_ROOT of each lane") \
+  X(LANE,            WORD,  (VECTOR, WORD),  IR_ON_VECTORS,         "lane b, which must be a constant") \
+  X(VECTORS_END,     NONE,  (NONE),          IR_ON_VECTORS | IR_HAS_EFFECT, "no vector is live; it follows them on every path") \
   /* The algorithms of the VM. */ \
   X(BARRIER,         NONE,  (OPTIONAL, OPTIONAL, POINTER, WORD, POINTER), IR_COMPOSITE | IR_ADDRESSES | IR_HAS_EFFECT, \
                                                                     "(cells, index, holder, tag, payload): tells the collector of a store") \
@@ -186,6 +202,7 @@ static inline IrKind ir_operand_kind(IrOp op, uint32_t index) {
 static inline IrType ir_result_type(IrOp op) {
   IrKind kind = ir_op_rows[op].result;
   assert(kind != IR_KIND_ANY);
+  if (kind == IR_KIND_VECTOR) return TYPE_VECTOR;
   return kind == IR_KIND_WORD ? TYPE_WORD : kind == IR_KIND_FLOAT ? TYPE_FLOAT : TYPE_NONE;
 }
 

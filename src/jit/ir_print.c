@@ -35,7 +35,11 @@ static void print_operand(const IrDump *dump, const Node *node) {
   } else if (ir_is_rematerialised(node)) {
     fputs(op_names[node->op], out);
   } else {
-    fprintf(out, "%c%u", node->type == TYPE_FLOAT ? 'f' : 'w', node->id);
+    fprintf(out, "%c%u",
+            node->type == TYPE_VECTOR  ? 'v'
+            : node->type == TYPE_FLOAT ? 'f'
+                                       : 'w',
+            node->id);
   }
 }
 
@@ -149,6 +153,8 @@ static void print_details(const Node *node, FILE *out) {
     case IR_ALLOCATE:
       fprintf(out, " %s, %d bytes", tag_names[node->object_kind], node->size_bytes);
       break;
+    case IR_LANEWISE:
+    case IR_LANEWISE_SHIFT: fprintf(out, " %s", op_names[node->lane_op]); break;
     case IR_CHARGE: fprintf(out, " %" PRId64 " bytes", node->charged_bytes); break;
     default: break;
   }
@@ -201,6 +207,7 @@ static void print_block(const IrDump *dump, const Block *block) {
   FILE *out = dump->out;
   fprintf(out, "  block %d", block->index);
   if (block_is_loop_header(block)) fputs(", loop header", out);
+  if (block_is_loop_header(block) && block->loop->is_fast) fputs(" of a fast loop", out);
   if (block->is_cold) fputs(", cold", out);
   for (int i = 0; i < block->predecessors.count; i++) {
     fprintf(out, "%s %d", i ? "" : ", from", block->predecessors.items[i]->index);

@@ -45,8 +45,9 @@ static bool is_of_kind(const Node *value, IrKind kind, const Node *user) {
     case IR_KIND_POINTER:
     case IR_KIND_OPTIONAL: return value->type == TYPE_WORD;
     case IR_KIND_FLOAT: return value->type == TYPE_FLOAT;
+    case IR_KIND_VECTOR: return value->type == TYPE_VECTOR;
     case IR_KIND_COMPARED: return value->type == condition_rows[user->condition].type;
-    case IR_KIND_ANY: return value->type != TYPE_NONE;
+    case IR_KIND_ANY: return value->type != TYPE_NONE && value->type != TYPE_VECTOR;
     default: return false;
   }
 }
@@ -92,6 +93,9 @@ static void verify_node(const Node *node, const Node *previous) {
   if (node->op == IR_COMPARE || node->op == IR_SELECT) {
     assert(condition_pair(node->condition) != condition_pair(IF_FLOAT_EQUAL));
   }
+  if (node->op == IR_LANEWISE || node->op == IR_LANEWISE_SHIFT)
+    assert(ir_op_properties((IrOp)node->lane_op) & IR_HAS_LANES);
+  if (node->op == IR_LANEWISE_SHIFT || node->op == IR_LANE) assert(ir_is_constant(node->inputs[1]));
   if (node->op == IR_HELPER) verify_helper_call(node);
   if (node->op == IR_HELPER_TAG) assert(node->inputs[0] == previous && previous->op == IR_HELPER);
 }

@@ -4,6 +4,7 @@
 #include "jit/job.h"
 
 #include "base/word_map.h"
+#include "jit/features.h"
 #include "model/function_registry.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -264,6 +265,7 @@ static void describe_function(Describer *d, uint32_t index) {
 
 void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings) {
   Describer d = {.arena = arena, .job = job, .bindings = bindings};
+  job->features = usable_features();
   for (int event = 0; event < EVENT_COUNT; event++)
     describe_string(&d, runtime.strings.events[event]);
   for (int type = 0; type < LUA_NUMTYPES; type++) {

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "jit/output.h"
 #include "model/code.h"
 #include "model/script.h"
 #include "model/shape.h"
@@ -118,6 +119,7 @@ typedef struct Job {
   int32_t loop_pc;  // or CODE_WHOLE_FUNCTION
   Trust trust;
   bool stresses_exits;
+  ProcessorFeatures features;  // those that its code may use
 } Job;
 
 typedef struct JobBindings {

@@ -3,7 +3,9 @@
 // functions that were inlined are pinned, since an exit may resume in their bytecode.
 #include "jit/link.h"
 
+#include "base/counters.h"
 #include "base/memory.h"
+#include "jit/features.h"
 #include "model/code_space.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -56,6 +58,11 @@ static void *append(char **cursor, const void *items, size_t size_bytes) {
 
 Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings,
                      const Machine *machine) {
+  // The output may have been compiled for another process, by an archive's builder or a server.
+  if (output->features && output->features & ~usable_features()) {
+    counter_increment(COUNTER_JIT_UNSUITED);
+    return NULL;
+  }
   size_t constant_bytes = (size_t)output->constants.count * sizeof(uint64_t);
   size_t exit_bytes = (size_t)output->exits.count * sizeof(Exit);
   size_t pinned_bytes = (size_t)job->functions.count * sizeof(CalleeId);

@@ -60,6 +60,10 @@ typedef struct ExitConstant {
   Symbol symbol;
 } ExitConstant;
 
+// Sets of instructions that not every processor of a kind has. Each target gives the bits their
+// meaning.
+typedef uint32_t ProcessorFeatures;
+
 typedef struct Output {
   VECTOR(uint8_t) bytes;
   VECTOR(Relocation) relocations;
@@ -68,7 +72,8 @@ typedef struct Output {
   VECTOR(RecipeStep) recipe_steps;
   VECTOR(ExitConstant) constants;
   uint32_t first_stub_offset;
-  uint32_t sunk_count;  // allocations that were removed
+  uint32_t sunk_count;         // allocations that were removed
+  ProcessorFeatures features;  // those that its instructions need
 } Output;
 
 // A *routine* is machine code that all compiled code shares. Each target writes them in assembly;

@@ -66,6 +66,7 @@ static Place occupy(Allocator *a, Place which, const Node *value) {
 static void release(Allocator *a, RegisterMask registers) { a->file.used &= ~registers; }
 
 static void spill(Allocator *a, Place which) {
+  assert(a->file.values[which]->type != TYPE_VECTOR);
   a->file.values[which]->allocation->is_spilled = true;
   release(a, REGISTER_BIT(which));
 }
@@ -73,7 +74,7 @@ static void spill(Allocator *a, Place which) {
 // ---- Choosing ----
 
 static RegisterMask registers_for(const Allocator *a, const Node *value) {
-  return value->type == TYPE_FLOAT ? a->target->float_registers : a->target->word_registers;
+  return value->type == TYPE_WORD ? a->target->word_registers : a->target->float_registers;
 }
 
 static RegisterMask free_registers_for(const Allocator *a, const Node *value) {
@@ -131,14 +132,14 @@ static Place best_of(const Allocator *a, RegisterMask free, const Node *value, R
 }
 
 // The candidate whose value is wanted latest. There is always one, since a target has more
-// registers than a node has operands that want one.
+// registers than a node has operands that want one, and than there are vectors.
 static Place least_needed(const Allocator *a, RegisterMask candidates) {
   assert(candidates);
   Place chosen = lowest_of(candidates);
   int furthest = 0;
   FOR_EACH_REGISTER(each, candidates) {
     int use = next_use(a, a->file.values[each]);
-    if (use <= furthest) continue;
+    if (use <= furthest || a->file.values[each]->type == TYPE_VECTOR) continue;
     furthest = use;
     chosen = (Place)each;
   }
@@ -325,7 +326,7 @@ static void keep_shared_values(Allocator *a, const Block *other) {
 
 // Whether a value is wanted sooner than some value that has a register.
 static bool deserves_register(const Allocator *a, const Node *value) {
-  if (free_registers_for(a, value)) return true;
+  if (free_registers_for(a, value) || value->type == TYPE_VECTOR) return true;
   return next_use(a, value) < next_use(a, a->file.values[least_needed(a, registers_for(a, value))]);
 }
 

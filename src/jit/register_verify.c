@@ -44,7 +44,8 @@ static void clear_registers(RegisterVerifier *v, RegisterMask registers) {
 
 static bool may_be_in(const RegisterVerifier *v, Located value) {
   RegisterMask allowed =
-      value.node->type == TYPE_FLOAT ? v->target->float_registers : v->target->word_registers;
+      value.node->type == TYPE_WORD ? v->target->word_registers : v->target->float_registers;
+  if (value.node->type == TYPE_VECTOR && value.place < 0) return false;
   return value.place < 0 || allowed & REGISTER_BIT(value.place);
 }
 

@@ -68,8 +68,15 @@ typedef struct Target {
   RegisterMask word_registers;
   RegisterMask float_registers;
   RegisterMask volatile_registers;
-  // A scratch register, in which a value of either type can wait while other moves are made.
+  // Scratch registers, in which a value can wait while other moves are made: the first for a word
+  // or a float, and the second for a vector.
   Place waiting_register;
+  Place waiting_vector_register;
+
+  // What the processor that is running has. A job says which of that its code may use.
+  ProcessorFeatures (*find_features)(void);
+  // How many lanes a vector has, in code that may use these: 2 or 4, or 0 for no vectors.
+  int (*lane_count)(ProcessorFeatures features);
 
   // Merges nodes that one instruction can do, and records that in their `form`. It runs after
   // lowering and before register allocation.

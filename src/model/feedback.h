@@ -127,8 +127,8 @@ enum { FEEDBACK_NAMED_SHAPE_LIMIT = FEEDBACK_SHAPE_COUNT + 1 };
 typedef struct Feedback {
   uint16_t flags;
   // The tags of: the result of a GET_ instruction; the first result of a CALL that wants
-  // any; the operand of LENGTH; the operands of CONCAT; the items that a store into an array
-  // part has replaced by a value with another tag.
+  // any; the items that `ipairs` has given; the operand of LENGTH; the operands of CONCAT; the
+  // items that a store into an array part has replaced by a value with another tag.
   TagSet types;
   union {
     struct {

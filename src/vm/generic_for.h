@@ -60,6 +60,7 @@ static ALWAYS_INLINE bool generic_for_step_ipairs(Feedback *site, Value *loop, c
     loop[GENERIC_FOR_VARIABLES].tag = TAG_NIL;
     return !metatable_may_have(table->metatable, EVENT_INDEX);
   }
+  record_type(site, item.tag);
   value_store(&loop[GENERIC_FOR_VARIABLES], value_integer(index));
   value_store(&loop[GENERIC_FOR_VARIABLES + 1], item);
   return true;

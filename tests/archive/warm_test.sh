@@ -94,3 +94,17 @@ for range in "$((start + 50)) 9" "$((start + directory)) $(($(wc -c <code) - dir
   counted jit.archived 0 archive.refused 1
   refuses "damaged warm code" "$APOLUNE_ARCHIVE" verify a.apa
 done
+
+# Code with instructions that the process may not run is left alone, and its function is compiled anew.
+echo 'return function(t) for i = 1, #t do t[i] = t[i] + t[i] end return t[#t] end' >second/doubling.lua
+double='local double, t = require "doubling", {table.unpack({("a"):rep(40):byte(1, -1)})}
+  double(t) double(t) print(double(t))'
+prints 776 create --warm --train "$APOLUNE" -e "$double"
+prints 776 run -e "$double"
+counted jit.unsuited 0
+(($(counter jit.archived stats) > 0)) || fail "no code was taken"
+prints 776 run --processor=baseline -e "$double"
+if grep -qw avx2 /proc/cpuinfo; then
+  (($(counter jit.unsuited stats) > 0)) || fail "code for AVX2 was not refused"
+  counted jit.archived 0
+fi

@@ -4,6 +4,7 @@ for name, forms in pairs(require "fuzz.declarations") do kinds[name] = forms end
 kinds.statement = require "fuzz.statements"
 kinds.scenario = require "fuzz.scenarios"
 kinds.calling = require "fuzz.calls"
+kinds.arrayloop = require "fuzz.array_loops"
 kinds.hole = require "fuzz.holes"
 kinds.disturbance = require "fuzz.disturbances"
 

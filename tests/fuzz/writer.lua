@@ -145,6 +145,8 @@ function Writer:statements(count)
     self.frame.spent = self.frame.spent + self.repeats
     local draw = random(14)
     local kind = draw <= 2 and "disturbance" or draw == 3 and "scenario" or draw == 4 and "calling" or "statement"
+    -- A loop over arrays is long, and prints much.
+    if draw == 5 and self.repeats == 1 and self.frame.level == 2 then kind = "arrayloop" end
     self:write(draw > 8 and self.settings.shows_unspecified and "hole" or kind)
   end
 end

@@ -4,6 +4,7 @@
 #include <capstone/capstone.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 // It needs the headers above.
 #include <cmocka.h>
@@ -196,6 +197,80 @@ static void conditional_moves(void **state) {
   }
 }
 
+// Decodes an instruction on vectors, whose mnemonic in VEX form starts with a "v".
+static const cs_x86 *decode_vector(Bench *bench, VectorForm form, const char *mnemonic) {
+  char name[32];
+  snprintf(name, sizeof name, "%s%s", form == VECTOR_SSE2 ? "" : "v", mnemonic);
+  return decode(bench, name);
+}
+
+static bool is_vector(const cs_x86_op *actual, Register which, bool is_256_bits) {
+  return actual->type == X86_OP_REG &&
+         actual->reg == (x86_reg)((is_256_bits ? X86_REG_YMM0 : X86_REG_XMM0) + which - XMM0);
+}
+
+static Register any_vector(Bench *bench) { return (Register)(XMM0 + below(bench, 16)); }
+
+static void vectors(void **state) {
+  enum { UNARY, BINARY, WITH_WORD };
+#define AS_ROW(name, mnemonic, opcode, operands) {mnemonic, operands},
+  static const struct {
+    const char *mnemonic;
+    int operands;
+  } rows[] = {X64_VECTOR_INSTRUCTIONS(AS_ROW)};
+#undef AS_ROW
+  Bench *bench = *state;
+  for (int trial = 0; trial < TRIALS * X64_VECTOR_COUNT; trial++) {
+    X64Vector instruction = trial % X64_VECTOR_COUNT;
+    bool has_word = rows[instruction].operands == WITH_WORD;
+    bool is_spread = instruction == X64_VECTOR_SPREAD;
+    VectorForm form = is_spread ? VECTOR_VEX_256 : (VectorForm)below(bench, has_word ? 2 : 3);
+    bool is_wide = form == VECTOR_VEX_256;
+    Register which = any_vector(bench), left = form == VECTOR_SSE2 ? which : any_vector(bench);
+    X64Operand other = any_operand(bench, false);
+    if (!other.is_memory && !has_word) other.base += XMM0;
+    x64_vector(&bench->a, instruction, form, which, left, other);
+    const cs_x86 *x86 = decode_vector(bench, form, rows[instruction].mnemonic);
+    bool has_left = rows[instruction].operands == BINARY && form != VECTOR_SSE2;
+    bool is_reversed = instruction == X64_VECTOR_STORE || instruction == X64_VECTOR_TO_WORD;
+    const cs_x86_op *actual = &x86->operands[is_reversed ? 0 : 1 + has_left];
+    assert_int_equal(x86->op_count, 2 + has_left);
+    assert_true(is_vector(&x86->operands[is_reversed], which, is_wide));
+    assert_true(!has_left || is_vector(&x86->operands[1], left, is_wide));
+    assert_true(other.is_memory || has_word ? is_operand(actual, other)
+                                            : is_vector(actual, other.base, is_wide && !is_spread));
+  }
+}
+
+static void vectors_with_immediates(void **state) {
+  Bench *bench = *state;
+  for (int trial = 0; trial < TRIALS; trial++) {
+    VectorForm form = (VectorForm)below(bench, 3);
+    bool is_wide = form == VECTOR_VEX_256, is_leftward = below(bench, 2);
+    Register result = any_vector(bench), from = any_vector(bench);
+    Register shifted = form == VECTOR_SSE2 ? result : from;
+    x64_vector_shift(&bench->a, form, is_leftward, result, shifted, trial % 64);
+    const cs_x86 *x86 = decode_vector(bench, form, is_leftward ? "psllq" : "psrlq");
+    assert_true(is_vector(&x86->operands[0], result, is_wide));
+    assert_true(is_vector(&x86->operands[x86->op_count - 2], shifted, is_wide));
+    assert_int_equal(x86->operands[x86->op_count - 1].imm, trial % 64);
+
+    x64_vector_shuffle(&bench->a, form, result, from, SHUFFLE_HIGH_WORD);
+    x86 = decode_vector(bench, form, "pshufd");
+    assert_true(is_vector(&x86->operands[0], result, is_wide));
+    assert_true(is_vector(&x86->operands[1], from, is_wide));
+    assert_int_equal(x86->operands[2].imm, SHUFFLE_HIGH_WORD);
+
+    x64_vector_upper_half(&bench->a, result, from);
+    x86 = decode(bench, "vextracti128");
+    assert_true(is_vector(&x86->operands[0], result, false));
+    assert_true(is_vector(&x86->operands[1], from, true));
+    assert_int_equal(x86->operands[2].imm, 1);
+  }
+  x64_clear_upper_halves(&bench->a);
+  decode(bench, "vzeroupper");
+}
+
 // Jumps from both sides of a label, near and far, all land on it.
 static void jumps(void **state) {
   enum { JUMP_COUNT = 60 };
@@ -220,8 +295,10 @@ static void jumps(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(two_operands), cmocka_unit_test(one_operand),
-                                     cmocka_unit_test(immediates),
-                                     cmocka_unit_test(conditional_moves), cmocka_unit_test(jumps)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(two_operands), cmocka_unit_test(one_operand),
+      cmocka_unit_test(immediates),   cmocka_unit_test(conditional_moves),
+      cmocka_unit_test(vectors),      cmocka_unit_test(vectors_with_immediates),
+      cmocka_unit_test(jumps)};
   return cmocka_run_group_tests(tests, set_up, tear_down);
 }

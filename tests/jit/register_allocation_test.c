@@ -364,11 +364,12 @@ static void parallel_moves_read_before_they_write(void **state) {
   Maker *m = open_maker(1);
   Target target = {.waiting_register = WAITING_REGISTER, .emit_move = make_move};
   Emitter e = {.arena = &m->arena, .target = &target};
+  const Node word = {.type = TYPE_WORD};
   for (int trial = 0; trial < 2000; trial++) {
     Move moves[MOVED_REGISTER_COUNT];
     for (int to = 0; to < MOVED_REGISTER_COUNT; to++) {
       contents[to] = (Place)to;
-      moves[to] = (Move){{NULL, (Place)to}, {NULL, (Place)below(m, MOVED_REGISTER_COUNT)}};
+      moves[to] = (Move){{NULL, (Place)to}, {&word, (Place)below(m, MOVED_REGISTER_COUNT)}};
     }
     emit_parallel_moves(&e, moves, MOVED_REGISTER_COUNT);
     for (int to = 0; to < MOVED_REGISTER_COUNT; to++) {

@@ -12,9 +12,10 @@
 --
 --   code          the hot blocks, which the compiler expects to run
 --   code.loop     the hot blocks that are inside a loop
+--   code.fast     those of them that are in the inner loop of a fast loop
 --   code.outside  the other hot blocks
 --   code.all      every block, with the cold ones
---   code.lowered  the same four, of --dump=lowered: code.lowered, code.lowered.all and so on
+--   code.lowered  the same five, of --dump=lowered: code.lowered, code.lowered.all and so on
 --   code.machine  the instructions of --dump=code
 --
 -- It names nodes by a phrase of whole words from the dump, in which * stands for anything. A node's
@@ -122,7 +123,7 @@ local function parse_blocks(dump)
   for line in dump:gmatch "[^\n]+" do
     local index = tonumber(line:match "^  block (%d+)")
     if index then
-      block = {index = index, is_cold = line:find "cold", predecessors = {}}
+      block = {index = index, is_cold = line:find "cold", is_fast = line:find "fast loop", predecessors = {}}
       for from in (line:match "from ([%d ]+)" or ""):gmatch "%d+" do
         table.insert(block.predecessors, tonumber(from))
       end
@@ -163,6 +164,10 @@ local function selections_of(dump)
   local code = select_blocks(blocks, "hot blocks", dump, function(block) return not block.is_cold end)
   code.all = select_blocks(blocks, "all blocks", dump, function() return true end)
   code.loop = select_blocks(blocks, "in loops", dump, function(block) return block.header and not block.is_cold end)
+  code.fast = select_blocks(blocks, "in fast loops", dump, function(block)
+    local header = block.header
+    return header and header.is_fast and not block.is_cold and not table.concat(header):find "POLL"
+  end)
   code.outside = select_blocks(blocks, "outside loops", dump, function(block)
     return not block.header and not block.is_cold
   end)

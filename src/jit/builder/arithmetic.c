@@ -1,6 +1,7 @@
 // Builds operators on numbers: first the conversions, then integers, then floats.
 #include "jit/builder/arithmetic.h"
 
+#include "jit/builder/float_operators.h"
 #include "jit/builder/operands.h"
 
 static TagSet seen_subtypes(const Context *c, uint16_t as_integer, uint16_t as_float) {
@@ -152,14 +153,9 @@ static Node *operate_on_floats(const Context *c, Arithmetic operation, Node *lef
     case ARITHMETIC_SUBTRACT: return node_compute(c, IR_FLOAT_SUBTRACT, left, right);
     case ARITHMETIC_MULTIPLY: return node_compute(c, IR_FLOAT_MULTIPLY, left, right);
     case ARITHMETIC_DIVIDE: return node_compute(c, IR_FLOAT_DIVIDE, left, right);
-    case ARITHMETIC_MODULO: return HELPER(c, FLOAT_MODULO, left, right);
-    case ARITHMETIC_FLOOR_DIVIDE: {
-      Node *quotient = node_compute(c, IR_FLOAT_DIVIDE, left, right);
-      return HELPER(c, FLOAT_FLOOR, quotient);
-    }
-    default:
-      if (right == node_float(c, 2)) return node_compute(c, IR_FLOAT_MULTIPLY, left, left);
-      return HELPER(c, FLOAT_POWER, left, right);
+    case ARITHMETIC_MODULO: return build_float_modulo(c, left, right);
+    case ARITHMETIC_FLOOR_DIVIDE: return build_float_floor_divide(c, left, right);
+    default: return build_float_power(c, left, right);
   }
 }
 

@@ -21,12 +21,13 @@ static bool is_variable(const CountingLoop *counting, const Node *node) {
   return node == counting->variables[0] || node == counting->variables[1];
 }
 
-// Whether `node` is the loop's variable plus at most `room` things that do not change.
+// Whether `node` is the loop's variable plus or minus at most `room` things that do not change.
 static bool follows_variable(const Context *c, const Node *node, int room) {
   if (is_variable(c->builder->innermost.counting, node)) return true;
-  if (node->op != IR_ADD || room == 0) return false;
-  return (is_invariant(c, node->inputs[1]) && follows_variable(c, node->inputs[0], room - 1)) ||
-         (is_invariant(c, node->inputs[0]) && follows_variable(c, node->inputs[1], room - 1));
+  if ((node->op != IR_ADD && node->op != IR_SUBTRACT) || room == 0) return false;
+  if (is_invariant(c, node->inputs[1])) return follows_variable(c, node->inputs[0], room - 1);
+  return node->op == IR_ADD && is_invariant(c, node->inputs[0]) &&
+         follows_variable(c, node->inputs[1], room - 1);
 }
 
 // What `node` is when the variable is `value`.
@@ -34,7 +35,7 @@ static Node *evaluate(const Context *c, Node *node, Node *value) {
   if (is_variable(c->builder->innermost.counting, node)) return value;
   if (is_invariant(c, node)) return node;
   Node *left = evaluate(c, node->inputs[0], value), *right = evaluate(c, node->inputs[1], value);
-  return node_compute(c, IR_ADD, left, right);
+  return node_compute(c, node->op, left, right);
 }
 
 // The guards go at the end of the block before the loop, which is still open for the purpose.

@@ -130,13 +130,8 @@ typedef struct LoopScope {
   Loop *loop;
   uint32_t first_id;              // nodes from this id on were made inside it
   struct CountingLoop *counting;  // NULL unless it counts by one; see bounds.h
+  bool is_peeling;  // what is being built is the first iteration of a loop inside this scope
 } LoopScope;
-
-// What the builder notes about each block, for loops.c.
-typedef struct BlockNotes {
-  AliasSet changed;     // the memory that the block may change
-  const Loop *visitor;  // the last loop that has added that to its own
-} BlockNotes;
 
 // Tags, counts and offsets are most of the constants, and are found without hashing.
 enum { SMALL_WORD_COUNT = 64 };
@@ -159,7 +154,7 @@ typedef struct Builder {
   State *spare_states;
   Node *small_words[SMALL_WORD_COUNT];
   WordMap rematerialised_nodes;
-  VECTOR(BlockNotes) block_notes;  // by the block's index
+  VECTOR(const Loop *) block_visitors;  // by index: the last loop to take in what a block changes
   LoopScope innermost;
   int loop_count;           // of the loops opened so far
   int loop_depth;           // of build_loop()'s recursion

@@ -161,8 +161,11 @@ static void choose_number(const Context *c, const DirectCall *direct, bool wants
   Join others = {0}, first_wins = {0}, second_wins = {0};
   Outcomes outcomes = {&second_wins, &first_wins};
   path_branch(c, tag_is_not(c, first, TAG_INTEGER), &others);
-  if (path_branch(c, tag_is_not(c, second, TAG_INTEGER), &others))
-    decide(c, (Test){IF_LESS, lower.payload, upper.payload}, outcomes);
+  if (path_branch(c, tag_is_not(c, second, TAG_INTEGER), &others)) {
+    Test second_is_beyond = {IF_LESS, lower.payload, upper.payload};
+    Node *winner = test_select(c, second_is_beyond, second.payload, first.payload);
+    give_value(c, direct, operand_tagged(c, TAG_INTEGER, winner));
+  }
   if (path_resume(c, &others)) {
     Node *x = number_as_float(c, lower, BOTH_SUBTYPES, true),
          *y = number_as_float(c, upper, BOTH_SUBTYPES, true);

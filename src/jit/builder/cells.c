@@ -103,8 +103,7 @@ bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Opera
 Node *cell_read_tag(const Context *c, const Cell *cell) {
   Node *known = fact_find(c, key_of(cell, FACT_TAG));
   if (known) return known;
-  Node *tag = node_read(c, cell->tag, TYPE_WORD);
-  return fact_add(c, key_of(cell, FACT_TAG), tag, tag_aliases(c, cell));
+  return node_read_for_fact(c, cell->tag, TYPE_WORD, key_of(cell, FACT_TAG), tag_aliases(c, cell));
 }
 
 Operand cell_read(const Context *c, const Cell *cell) {
@@ -112,8 +111,8 @@ Operand cell_read(const Context *c, const Cell *cell) {
   value.payload = recall_payload(c, cell, value.tag);
   if (!value.payload) {
     Tag tag = known_tag(c, value.tag);
-    value.payload = node_read(c, cell->payload, tag == TAG_FLOAT ? TYPE_FLOAT : TYPE_WORD);
-    fact_add(c, key_of(cell, FACT_PAYLOAD), value.payload, payload_aliases(c, cell, tag));
+    value.payload = node_read_for_fact(c, cell->payload, tag == TAG_FLOAT ? TYPE_FLOAT : TYPE_WORD,
+                                       key_of(cell, FACT_PAYLOAD), payload_aliases(c, cell, tag));
   }
   return operand_refine(c, value);
 }
@@ -164,7 +163,7 @@ Test table_has_flag(const Context *c, Node *table, int flags) {
   FactKey key = {FACT_SPARSENESS, 0, table, NULL};
   Node *all = flags & TABLE_IS_SPARSE ? fact_find(c, key) : node_load(c, address, ALIAS_FLAGS);
   if (!all) {
-    all = fact_add(c, key, node_read(c, address, TYPE_WORD), ALIAS_FLAGS | ALIAS_SPARSENESS);
+    all = node_read_for_fact(c, address, TYPE_WORD, key, ALIAS_FLAGS | ALIAS_SPARSENESS);
   }
   return test_word(c, all, IF_ANY_BIT, flags & ~TABLE_IS_TYPE);
 }

@@ -110,11 +110,11 @@ void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
   State *state = c->builder->state;
   if (!is_reachable(c)) return;
   c->builder->changed_lately |= aliases;
-  // The block's notes tell a loop what its body changes. A change to an object that is made inside
+  // The blocks tell a loop what its body changes. A change to an object that is made inside
   // the loop is left out, since the header can have no facts about that one.
   bool is_local =
       object && object->op == IR_ALLOCATE && object->id >= c->builder->innermost.first_id;
-  if (!is_local) c->builder->block_notes.items[state->block->index].changed |= aliases;
+  if (!is_local) state->block->changed |= aliases;
 
   int kept = 0;
   for (int i = 0; i < state->fact_count && !(aliases & ALIAS_RUNS_LUA); i++) {

@@ -255,7 +255,17 @@ static void traverse(const Context *c, int loop, Node *table) {
   if (path_resume(c, &exhausted)) yield_nothing(c, loop);
 }
 
-// A step of `ipairs`. Past the array, only a sparse table can have the next key.
+// The tag that `ipairs` has always given is required here and not where the item is used, so that
+// the loop's header knows it.
+static void require_expected_tag(const Context *c, Node *tag) {
+  Tag expected = known_tag(c, tag) == TAG_UNKNOWN ? expected_tag(c) : TAG_UNKNOWN;
+  if (expected != TAG_UNKNOWN && !c->fallback)
+    require(c, test_word(c, tag, IF_EQUAL, expected), EXIT_WRONG_TYPE);
+}
+
+// A step of `ipairs`. Past the array, only a sparse table can have the next key. Few do, and a path
+// that went round the loop with it would know less than the others, so that is built only if it
+// must.
 static void step_through_items(const Context *c, int loop, Node *table) {
   Operand control = slot_get(c, loop + GENERIC_FOR_CONTROL);
   if (!require(c, tag_is(c, control, TAG_INTEGER), EXIT_BUILTIN)) return;
@@ -264,6 +274,7 @@ static void step_through_items(const Context *c, int loop, Node *table) {
   path_branch(c, (Test){IF_ABOVE_EQUAL, index, table_array_length(c, table)}, &outside);
   Cell cell = cell_of_item(c, table, index);
   path_branch(c, test_word(c, cell_read_tag(c, &cell), IF_EQUAL, TAG_NIL), &ended);
+  require_expected_tag(c, cell_read_tag(c, &cell));
   yield_pair(c, loop, integer(c, key), cell_read(c, &cell));
   if (path_resume(c, &outside)) {
     Join sparse = {0};
@@ -272,6 +283,7 @@ static void step_through_items(const Context *c, int loop, Node *table) {
     path_jump(c, &ended);
     if (path_resume(c, &sparse)) {
       Operand item = operand_from_helper(c, HELPER(c, TABLE_GET_SPARSE, table, key));
+      if (may_guess(c) && !c->fallback) require(c, tag_is(c, item, TAG_NIL), EXIT_HAS_VALUE);
       path_branch(c, tag_is(c, item, TAG_NIL), &ended);
       yield_pair(c, loop, integer(c, key), item);
     }

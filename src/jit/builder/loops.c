@@ -24,10 +24,6 @@ typedef struct OpenLoop {
   CountingLoop counting;
 } OpenLoop;
 
-static BlockNotes *notes_of(const Context *c, const Block *block) {
-  return &c->builder->block_notes.items[block->index];
-}
-
 // Whether a register carries a value from one iteration to the next.
 static bool varies(const Context *c, const OpenLoop *open, int index) {
   return register_set_has(&open->extent->assigned, index) &&
@@ -159,7 +155,7 @@ static void open_loop(const Context *c, OpenLoop *open) {
   path_place_block(c, c->builder->state->block);
   facts_forget(c, changed & ~ALIAS_RUNS_LUA, NULL);
   // That was what earlier attempts found, and not a change that the header makes.
-  notes_of(c, open->loop->header)->changed = 0;
+  open->loop->header->changed = 0;
   c->builder->state->frame_state = NULL;
   poll(c);
   open->assumed = facts_aliases(c->builder->state) | (runs_lua ? 0 : ALIAS_RUNS_LUA);
@@ -189,10 +185,10 @@ static AliasSet changes_on_the_way(const Context *c, const Loop *loop, Block *la
   VECTOR_PUSH(c->builder->arena, unvisited, last);
   while (unvisited.count) {
     Block *block = unvisited.items[--unvisited.count];
-    BlockNotes *notes = notes_of(c, block);
-    if (notes->visitor == loop) continue;
-    notes->visitor = loop;
-    changed |= notes->changed;
+    const Loop **visitor = &c->builder->block_visitors.items[block->index];
+    if (*visitor == loop) continue;
+    *visitor = loop;
+    changed |= block->changed;
     for (int i = 0; i < block->predecessors.count && block != loop->header; i++) {
       VECTOR_PUSH(c->builder->arena, unvisited, block->predecessors.items[i]);
     }
@@ -255,7 +251,11 @@ void build_loop(const Context *header) {
   // A path that comes in from the side, as that of every generic `for` does, gets a copy of the
   // rest of an iteration. So the loop itself has one entry.
   walk_range(header, open.extent->last_pc);
-  if (open.summary->is_peeled && walk_arrive(header)) walk_range(header, open.extent->last_pc);
+  if (open.summary->is_peeled && walk_arrive(header)) {
+    builder->innermost.is_peeling = true;
+    walk_range(header, open.extent->last_pc);
+    builder->innermost.is_peeling = false;
+  }
   if (walk_arrive(header)) {
     learn_that_code_may_collect(header);  // in its poll
     build_repeating(header, &open);

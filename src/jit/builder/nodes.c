@@ -207,13 +207,20 @@ Node *node_read(const Context *c, Address address, IrType type) {
   return node;
 }
 
+Node *node_read_for_fact(const Context *c, Address address, IrType type, FactKey key,
+                         AliasSet aliases) {
+  Node *node = node_read(c, address, type);
+  node->outlasts = ~aliases;
+  return fact_add(c, key, node, aliases);
+}
+
 static FactKey key_of(Address address) {
   return (FactKey){IR_LOAD, address.offset * 16 + address.width, address.base, address.index};
 }
 
 Node *node_load(const Context *c, Address address, AliasSet aliases) {
   Node *known = fact_find(c, key_of(address));
-  return known ? known : fact_add(c, key_of(address), node_read(c, address, TYPE_WORD), aliases);
+  return known ? known : node_read_for_fact(c, address, TYPE_WORD, key_of(address), aliases);
 }
 
 void node_assume(const Context *c, Address address, Node *value, AliasSet aliases) {
@@ -274,6 +281,15 @@ Operand operand_from_helper(const Context *c, Node *helper) {
 Tag known_tag(const Context *c, Node *tag) {
   tag = fact_refine(c, tag);
   return ir_is_constant(tag) ? (Tag)tag->integer : TAG_UNKNOWN;
+}
+
+bool may_be_object(const Context *c, Node *tag) {
+  Tag known = known_tag(c, tag);
+  if (known != TAG_UNKNOWN) return tag_is_object(known);
+  for (uint32_t i = 0; tag->op == IR_PHI && i < tag->input_count; i++) {
+    if (!ir_is_constant(tag->inputs[i]) || tag_is_object((Tag)tag->inputs[i]->integer)) return true;
+  }
+  return tag->op != IR_PHI;
 }
 
 Operand operand_refine(const Context *c, Operand value) {

@@ -42,6 +42,10 @@ Node *node_as_word(const Context *c, Node *payload);
 // Reads memory now, whatever is known.
 Node *node_read(const Context *c, Address address, IrType type);
 
+// The same, and files the result under `key` until one of `aliases` changes.
+Node *node_read_for_fact(const Context *c, Address address, IrType type, FactKey key,
+                         AliasSet aliases);
+
 // Reads a word that stays the same until one of `aliases` changes, unless it is known already. With
 // no aliases it never changes.
 Node *node_load(const Context *c, Address address, AliasSet aliases);
@@ -99,10 +103,7 @@ enum { TAG_UNKNOWN = UINT8_MAX };
 Tag known_tag(const Context *c, Node *tag);
 
 // Whether a value with this tag may refer to a collected object.
-static inline bool may_be_object(const Context *c, Node *tag) {
-  Tag known = known_tag(c, tag);
-  return known == TAG_UNKNOWN || tag_is_object(known);
-}
+bool may_be_object(const Context *c, Node *tag);
 
 // The same value, as a constant where it is known to be one.
 Operand operand_refine(const Context *c, Operand value);

@@ -2,28 +2,9 @@
 // each path that goes on learns the outcome as a fact. merge.c is where paths come together again.
 #include "jit/builder/paths.h"
 
-#include <math.h>
-
 // ---- What a test tells ----
 
 typedef enum { NEVER, ALWAYS, SOMETIMES } Verdict;
-
-static bool holds_for_constants(Condition condition, const Node *left, const Node *right) {
-  int64_t x = left->integer, y = right->integer;
-  switch (condition) {
-    case IF_EQUAL: return x == y;
-    case IF_LESS: return x < y;
-    case IF_GREATER: return x > y;
-    case IF_BELOW: return (uint64_t)x < (uint64_t)y;
-    case IF_ABOVE: return (uint64_t)x > (uint64_t)y;
-    case IF_ANY_BIT: return (x & y) != 0;
-    case IF_FLOAT_EQUAL: return left->number == right->number;
-    // Unlike C's operators, these raise no exception for a NaN.
-    case IF_FLOAT_LESS: return isless(left->number, right->number);
-    case IF_FLOAT_LESS_EQUAL: return islessequal(left->number, right->number);
-    default: return !holds_for_constants(condition_negated(condition), left, right);
-  }
-}
 
 // Puts a rematerialised operand on the right, where an instruction can hold it.
 static Test normalise(const Context *c, Test test) {
@@ -47,22 +28,48 @@ static FactKey key_of(Test test) {
   return (FactKey){FACT_CONDITION, condition_pair(test.condition), test.left, test.right};
 }
 
+// For a phi of constants, such as the tag of a number of either subtype, against a constant.
+static Verdict judge_each_input(Test test) {
+  uint32_t holding_count = 0;
+  for (uint32_t i = 0; i < test.left->input_count; i++) {
+    if (!ir_is_constant(test.left->inputs[i])) return SOMETIMES;
+    holding_count += condition_holds(test.condition, test.left->inputs[i], test.right);
+  }
+  return holding_count == 0 ? NEVER : holding_count == test.left->input_count ? ALWAYS : SOMETIMES;
+}
+
+// The one constant that a phi can be if it is not `excluded`, or NULL.
+static Node *only_other_input(const Node *phi, const Node *excluded) {
+  Node *other = NULL;
+  for (uint32_t i = 0; i < phi->input_count; i++) {
+    Node *input = phi->inputs[i];
+    if (input == excluded) continue;
+    if (!ir_is_constant(input) || (other && other != input)) return NULL;
+    other = input;
+  }
+  return other;
+}
+
 static Verdict judge(const Context *c, Test test) {
   if (ir_is_constant(test.left) && ir_is_constant(test.right)) {
-    return holds_for_constants(test.condition, test.left, test.right) ? ALWAYS : NEVER;
+    return condition_holds(test.condition, test.left, test.right) ? ALWAYS : NEVER;
   }
   if ((test.condition == IF_EQUAL || test.condition == IF_NOT_EQUAL) &&
       (test.left == test.right || surely_differ(test.left, test.right))) {
     return (test.left == test.right) == (test.condition == IF_EQUAL) ? ALWAYS : NEVER;
   }
   const Node *holding = fact_find(c, key_of(test));
-  if (!holding) return SOMETIMES;
-  return holding->integer == test.condition ? ALWAYS : NEVER;
+  if (holding) return holding->integer == test.condition ? ALWAYS : NEVER;
+  return test.left->op == IR_PHI && ir_is_constant(test.right) ? judge_each_input(test) : SOMETIMES;
 }
 
 // Records that the test holds. Equality with a constant is kept as the node's value, which lets
 // every later use fold.
 static void learn(const Context *c, Test test) {
+  if (test.condition == IF_NOT_EQUAL && test.left->op == IR_PHI) {
+    Node *other = only_other_input(test.left, test.right);
+    if (other) test = (Test){IF_EQUAL, test.left, other};
+  }
   if (test.condition != IF_EQUAL || !ir_is_rematerialised(test.right) ||
       ir_is_rematerialised(test.left) || test.right->op == IR_UNDEFINED) {
     fact_add(c, key_of(test), node_word(c, test.condition), 0);
@@ -132,7 +139,7 @@ void path_place_block(const Context *c, Block *block) {
   block->index = c->builder->graph->blocks.count;
   block->loop = c->builder->innermost.loop;
   VECTOR_PUSH(c->builder->arena, c->builder->graph->blocks, block);
-  VECTOR_PUSH(c->builder->arena, c->builder->block_notes, (BlockNotes){0});
+  VECTOR_PUSH(c->builder->arena, c->builder->block_visitors, NULL);
 }
 
 void path_start(const Context *c) {

@@ -165,13 +165,23 @@ void append_item(const Context *c, Node *table, Node *border, Operand value) {
   path_resume(c, &done);
 }
 
+// With no __newindex it does not matter whether the cell has a value, and a loop over one table can
+// check that once. Its stores then read nothing, and so do not wait for the cache.
+static void overwrite_any_item(const Context *c, const Write *write, Cell cell) {
+  if (c->builder->innermost.is_peeling && may_guess(c))
+    require_no_metamethod(c, write->table, EVENT_NEW_INDEX);
+  if (!fact_find(c, (FactKey){FACT_LACKS_METAMETHOD, EVENT_NEW_INDEX, write->table, NULL}))
+    return overwrite(c, write, cell);
+  store(c, write, &cell);
+}
+
 // Where numbers have only replaced numbers of the same subtype, the check that the cell has a value
 // becomes a check for that tag. No tag is then stored, and so the store cannot change what is known
 // about items of other types, such as the rows of a matrix.
 static void overwrite_item(const Context *c, const Write *write, Cell cell) {
   Tag tag = known_tag(c, write->value.tag);
   if (!tag_is_number(tag) || c->site->types || has_seen_absence(c) || !may_guess(c))
-    return overwrite(c, write, cell);
+    return overwrite_any_item(c, write, cell);
   Node *old_tag = cell_read_tag(c, &cell);
   if (ir_is_constant(old_tag)) return overwrite(c, write, cell);
   require(c, test_word(c, old_tag, IF_EQUAL, tag), EXIT_WRONG_TYPE);
@@ -231,6 +241,10 @@ static void write_integer_key(const Context *c, Write *write) {
   }
   if (path_resume(c, &outside)) overwrite_hashed_key(c, write, &unusual);
   if (!path_resume(c, &unusual)) return;
+  // The helper records nothing. So a store that fills an array, and later overwrites it, must leave
+  // once for the interpreter, or it would call the helper for ever.
+  if (!has_seen(c, SEEN_ARRAY) && may_guess(c))
+    require(c, (Test){IF_ABOVE_EQUAL, index, table_array_length(c, table)}, EXIT_HAS_VALUE);
   write_item_by_helper(c, table, write->key.payload, write->value);
   path_jump(c, next_instruction(c));
 }

@@ -94,6 +94,54 @@ static void build_lone_paths(const Context *c) {
   }
 }
 
+static bool has_tag(State *path, int slot, Tag tag) {
+  return ir_is_integer(slot_at(path, slot)->tag, tag);
+}
+
+// The slot of an operand that some arriving paths know to be an integer and others a float, or -1.
+static int find_mixed_operand(const Context *c, const Join *join) {
+  int first = opcode_is_test(c->instruction.opcode) ? 0 : 1;
+  for (int position = first; position < first + 2; position++) {
+    DecodedOperand operand = instruction_operand(c->instruction, position);
+    if (operand.kind != OPERAND_R) continue;
+    int slot = c->frame->base + operand.number;
+    bool has_integer = false, has_float = false;
+    for (State *path = join->paths; path; path = path->next) {
+      has_integer |= has_tag(path, slot, TAG_INTEGER);
+      has_float |= has_tag(path, slot, TAG_FLOAT);
+    }
+    if (has_integer && has_float) return slot;
+  }
+  return -1;
+}
+
+// An operator has code for each subtype anyway. So the paths that bring it an integer merge apart
+// from those that bring a float, which saves testing the tag and keeps the float in its register.
+static void build_for_integer_paths(const Context *c) {
+  Join *join = arrival_at(c, c->pc), integers = {0};
+  if (opcode_feedback(c->instruction.opcode) != FEEDBACK_OPERATOR || !join->paths ||
+      !join->paths->next || !allows(c, MAY_TRUST_FEEDBACK)) {
+    return;
+  }
+  int slot = find_mixed_operand(c, join);
+  if (slot < 0) return;
+  for (State **link = &join->paths, **end = &integers.paths; *link;) {
+    State *path = *link;
+    if (!has_tag(path, slot, TAG_INTEGER)) {
+      link = &path->next;
+      continue;
+    }
+    *link = path->next;
+    path->next = NULL;
+    *end = path;
+    end = &path->next;
+    slots_drop_dead(c, path);
+  }
+  path_resume(c, &integers);
+  build_instruction(c);
+  path_jump(c, next_instruction(c));
+}
+
 // ---- Walking ----
 
 void walk_range(const Context *first, uint32_t last_pc) {
@@ -110,7 +158,10 @@ void walk_range(const Context *first, uint32_t last_pc) {
       continue;
     }
     if (has_arrivals && !loops[pc]) {
-      if (allows(c, MAY_KEEP_VALUES)) build_lone_paths(c);
+      if (allows(c, MAY_KEEP_VALUES)) {
+        build_lone_paths(c);
+        build_for_integer_paths(c);
+      }
       walk_arrive(c);
     }
     if (is_reachable(c)) build_instruction(c);

@@ -46,7 +46,8 @@ void emit_parallel_moves(Emitter *e, const Move *moves, int count) {
     }
     if (count < before) continue;
     // Only cycles are left. Setting one value aside opens its cycle.
-    Located blocked = waiting[0].to, aside = {blocked.node, e->target->waiting_register};
+    Located blocked = waiting[0].from, aside = {blocked.node, e->target->waiting_register};
+    if (blocked.node->type == TYPE_VECTOR) aside.place = e->target->waiting_vector_register;
     e->target->emit_move(e, (Move){aside, blocked});
     for (int i = 0; i < count; i++) {
       if (are_in_one_place(waiting[i].from, blocked)) waiting[i].from.place = aside.place;

@@ -44,7 +44,7 @@ static void find_destinations(const Graph *graph, LaidBlock *blocks) {
     if (!only_jumps(block)) continue;
     if (successor->index > i) {
       blocks[i].destination = blocks[successor->index].destination;
-    } else if (successor->loop->is_brief) {
+    } else if (successor->first->op != IR_POLL) {
       // The jump back to any other loop has to poll.
       blocks[i].destination = successor;
     }
@@ -123,6 +123,9 @@ static void store_if_spilled(Emitter *e, const Node *node) {
 static void emit_block(const Layout *layout, const Block *block) {
   Emitter *e = layout->e;
   e->block = block;
+  // Any other loop is aligned after its poll.
+  if (block_is_loop_header(block) && block->loop->is_fast && block->first->op != IR_POLL)
+    e->target->align(e->a, e->target->loop_alignment);
   e->target->bind(e->a, label_of(layout, block));
   for (int i = 0; i < block->phis.count; i++) store_if_spilled(e, block->phis.items[i]);
   for (const Node *node = block->first; node; node = node->next) {

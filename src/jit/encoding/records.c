@@ -81,6 +81,7 @@ static void code_job(Coder *coder, const Job *job) {
   CODE_FIELD(coder, job->loop_pc);  // first, for job_peek_loop_pc()
   CODE_FIELD(coder, job->trust);
   CODE_FIELD(coder, job->stresses_exits);
+  CODE_FIELD(coder, job->features);
 
   CODE_LENGTH(coder, job->strings.items, job->strings.count);
   for (int i = 0; i < job->strings.count; i++) code_string(coder, &job->strings.items[i]);
@@ -102,6 +103,7 @@ static void code_output(Coder *coder, Output *output) {
   CODE_VECTOR(coder, output->constants);
   CODE_FIELD(coder, output->first_stub_offset);
   CODE_FIELD(coder, output->sunk_count);
+  CODE_FIELD(coder, output->features);
 }
 
 void job_encode(Arena *arena, const Job *job, Encoding *encoding) {

@@ -49,6 +49,7 @@ const char *output_verify(const Output *output, const Job *job) {
   if (!output->bytes.count || output->first_stub_offset > (int64_t)output->bytes.count) {
     return "code of impossible length";
   }
+  if (output->features & ~job->features) return "instructions that the job does not allow";
   for (int i = 0; i < output->relocations.count; i++) {
     Relocation relocation = output->relocations.items[i];
     if (!is_symbol(relocation.symbol, job)) return "symbol out of range";

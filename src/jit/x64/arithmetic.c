@@ -31,6 +31,10 @@ static void binary(Emitter *e, const Node *node, X64Instruction instruction) {
     return x64_multiply_immediate(e->a, result, operand_of(e, left, SCRATCH),
                                   (int32_t)right.node->integer);
   }
+  if (node->op == IR_SUBTRACT && right.place == (Place)result && left.place != right.place) {
+    x64_unary(e->a, X64_NEGATE, 8, in_register(result));
+    return apply_to(e, X64_ADD, result, left);
+  }
   // Copying the left operand must not destroy the right one.
   Register work = right.place == (Place)result && left.place != right.place ? scratch : result;
   load_into(e, work, left);

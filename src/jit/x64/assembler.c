@@ -218,6 +218,76 @@ void x64_move(Assembler *a, X64Operand to, X64Operand from) {
   x64(a, from_float ? X64_FLOAT_TO_BITS : X64_STORE, from.base, to);
 }
 
+// ---- Vectors ----
+
+typedef enum { UNARY, BINARY, WITH_WORD } VectorOperands;
+
+typedef struct VectorEncoding {
+  uint32_t opcode;
+  VectorOperands operands;
+} VectorEncoding;
+
+// A VEX prefix stands for the prefix 0x66, the REX byte and all but the last byte of the opcode. It
+// also names the left operand, and has that and the high bits of the other registers inverted.
+static uint8_t *encode_vector(Assembler *a, VectorEncoding encoding, VectorForm form,
+                              unsigned field, unsigned left, X64Operand operand) {
+  enum { TWO_BYTE_VEX = 0xc5, THREE_BYTE_VEX = 0xc4, IMPLIES_0X66 = 1 };
+  bool is_wide = encoding.operands == WITH_WORD;
+  if (form == VECTOR_SSE2) {
+    assert(encoding.opcode >> 8 == TWO_BYTE_OPCODE);
+    Encoding legacy = {OPERAND_SIZE_PREFIX, is_wide ? WIDE : FIXED, (uint16_t)encoding.opcode};
+    return encode(a, legacy, 8, field, false, operand);
+  }
+  unsigned escape = encoding.opcode >> 8, map = escape == 0x0f ? 1 : escape == 0x0f38 ? 2 : 3;
+  unsigned high_bits = (field & 8) << 4 | (operand.index & 8) << 3 | (operand.base & 8) << 2;
+  unsigned rest = (~(encoding.operands == BINARY ? left : 0) & 15) << 3 |
+                  (unsigned)(form == VECTOR_VEX_256) << 2 | IMPLIES_0X66;
+  uint8_t *next = begin(a);
+  if (map == 1 && !is_wide && !(high_bits & 0x60)) {
+    *next++ = TWO_BYTE_VEX;
+    *next++ = (uint8_t)((~high_bits & 0x80) | rest);
+  } else {
+    *next++ = THREE_BYTE_VEX;
+    *next++ = (uint8_t)((~high_bits & 0xe0) | map);
+    *next++ = (uint8_t)((unsigned)is_wide << 7 | rest);
+  }
+  *next++ = (uint8_t)encoding.opcode;
+  return put_operand(a, next, field, operand);
+}
+
+void x64_vector(Assembler *a, X64Vector instruction, VectorForm form, Register which, Register left,
+                X64Operand other) {
+#define AS_ENCODING(name, mnemonic, opcode, operands) {opcode, operands},
+  static const VectorEncoding all[] = {X64_VECTOR_INSTRUCTIONS(AS_ENCODING)};
+#undef AS_ENCODING
+  assert(form != VECTOR_SSE2 || left == which);
+  end(a, encode_vector(a, all[instruction], form, which, left, other));
+}
+
+// The result goes where other instructions have their left operand.
+void x64_vector_shift(Assembler *a, VectorForm form, bool is_leftward, Register result,
+                      Register from, int distance) {
+  assert(form != VECTOR_SSE2 || from == result);
+  uint8_t *next = encode_vector(a, (VectorEncoding){0x0f73, BINARY}, form, is_leftward ? 6 : 2,
+                                result, in_register(from));
+  end(a, put(next, distance & 63, 1));
+}
+
+void x64_vector_shuffle(Assembler *a, VectorForm form, Register result, Register from,
+                        Shuffle shuffle) {
+  uint8_t *next =
+      encode_vector(a, (VectorEncoding){0x0f70, UNARY}, form, result, 0, in_register(from));
+  end(a, put(next, shuffle, 1));
+}
+
+void x64_vector_upper_half(Assembler *a, Register result, Register from) {
+  uint8_t *next = encode_vector(a, (VectorEncoding){0x0f3a39, UNARY}, VECTOR_VEX_256, from, 0,
+                                in_register(result));
+  end(a, put(next, 1, 1));
+}
+
+void x64_clear_upper_halves(Assembler *a) { x64_data(a, 0x77f8c5, 3); }
+
 // ---- Others ----
 
 void x64_swap_bytes(Assembler *a, Register which) {

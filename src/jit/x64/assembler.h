@@ -54,12 +54,40 @@
   X(SHIFT_SIGNED,    "sar",  0xd3, 7, SIZED) \
   X(CALL,            "call", 0xff, 2, FIXED) \
   X(JUMP,            "jmp",  0xff, 4, FIXED)
+
+// Each works on vectors, and has the prefix 0x66. In VEX form its mnemonic starts with a "v". A
+// BINARY one then has a left operand apart from its result, and one that is WITH_WORD takes a
+// general register or eight bytes of memory.
+//  name  mnemonic  opcode  operands
+#define X64_VECTOR_INSTRUCTIONS(X) \
+  X(LOAD,           "movupd",      0x0f10,   UNARY) \
+  X(STORE,          "movupd",      0x0f11,   UNARY) \
+  X(COPY,           "movapd",      0x0f28,   UNARY) \
+  X(ADD,            "paddq",       0x0fd4,   BINARY) \
+  X(SUBTRACT,       "psubq",       0x0ffb,   BINARY) \
+  X(AND,            "pand",        0x0fdb,   BINARY) \
+  X(OR,             "por",         0x0feb,   BINARY) \
+  X(XOR,            "pxor",        0x0fef,   BINARY) \
+  X(FLOAT_ADD,      "addpd",       0x0f58,   BINARY) \
+  X(FLOAT_SUBTRACT, "subpd",       0x0f5c,   BINARY) \
+  X(FLOAT_MULTIPLY, "mulpd",       0x0f59,   BINARY) \
+  X(FLOAT_DIVIDE,   "divpd",       0x0f5e,   BINARY) \
+  X(FLOAT_ROOT,     "sqrtpd",      0x0f51,   UNARY) \
+  X(FROM_WORD,      "movq",        0x0f6e,   WITH_WORD) \
+  X(TO_WORD,        "movq",        0x0f7e,   WITH_WORD) \
+  X(SPREAD,         "pbroadcastq", 0x0f3859, UNARY)  /* only in VEX form */
 // clang-format on
 
 #define AS_ENUM(name, ...) X64_##name,
 typedef enum { X64_INSTRUCTIONS(AS_ENUM) X64_INSTRUCTION_COUNT } X64Instruction;
 typedef enum { X64_UNARY_INSTRUCTIONS(AS_ENUM) X64_UNARY_COUNT } X64Unary;
 #undef AS_ENUM
+#define AS_ENUM(name, ...) X64_VECTOR_##name,
+typedef enum { X64_VECTOR_INSTRUCTIONS(AS_ENUM) X64_VECTOR_COUNT } X64Vector;
+#undef AS_ENUM
+
+// How an instruction on vectors is encoded, and on how many bits it works.
+typedef enum { VECTOR_SSE2, VECTOR_VEX_128, VECTOR_VEX_256 } VectorForm;
 
 // What a jump asks of the flags, by its encoding. Flipping the lowest bit negates it.
 typedef enum {
@@ -152,6 +180,23 @@ void x64_set(Assembler *a, Flags flags, Register which);
 void x64_move_if(Assembler *a, Flags flags, Register which, X64Operand from);
 void x64_swap_bytes(Assembler *a, Register which);
 void x64_extend_sign(Assembler *a);  // of RAX, into RDX
+
+// `left` matters only to a BINARY instruction, and in SSE2 form it must be `which`.
+void x64_vector(Assembler *a, X64Vector instruction, VectorForm form, Register which, Register left,
+                X64Operand other);
+
+// Shifts each lane, and fills it with zeros. In SSE2 form `from` must be `result`.
+void x64_vector_shift(Assembler *a, VectorForm form, bool is_leftward, Register result,
+                      Register from, int distance);
+
+// Puts one of the two lowest lanes in both.
+typedef enum { SHUFFLE_LOW_WORD = 0x44, SHUFFLE_HIGH_WORD = 0xee } Shuffle;
+void x64_vector_shuffle(Assembler *a, VectorForm form, Register result, Register from,
+                        Shuffle shuffle);
+
+// These two need AVX2.
+void x64_vector_upper_half(Assembler *a, Register result, Register from);
+void x64_clear_upper_halves(Assembler *a);
 
 // An instruction that does nothing and ends in `payload`.
 void x64_marker(Assembler *a, uint32_t payload);

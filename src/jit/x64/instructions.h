@@ -73,6 +73,16 @@ void x64_emit_compare(Emitter *e, const Node *node);
 void x64_emit_select(Emitter *e, const Node *node);
 void x64_emit_branch(Emitter *e, const Node *node, bool outcome, Label *label);
 
+// ---- vectors.c ----
+
+// The ProcessorFeatures of x86-64. Every such processor has SSE2.
+enum { FEATURE_AVX2 = 1 << 0 };
+
+ProcessorFeatures x64_find_features(void);
+int x64_lane_count(ProcessorFeatures features);
+void x64_emit_vector_node(Emitter *e, const Node *node);
+void x64_copy_vector(Emitter *e, Register to, Register from);
+
 // ---- calls.c ----
 
 // For the nodes that enter, call and leave functions.

@@ -72,6 +72,8 @@ void take_result(Emitter *e, const Node *node, Register from) {
 }
 
 void x64_emit_move(Emitter *e, Move move) {
+  if (move.from.node->type == TYPE_VECTOR)
+    return x64_copy_vector(e, (Register)move.to.place, (Register)move.from.place);
   if (move.to.place >= 0) return load_into(e, (Register)move.to.place, move.from);
   store_value(e, place_of(move.to), 8, move.from);
 }

@@ -21,6 +21,7 @@ static void emit_node(Emitter *e, const Node *node) {
     case IR_ADDRESS: return x64(e->a, X64_ADDRESS, result_of(node), address_of(e, node, 1));
     case IR_THREAD: return x64(e->a, X64_LOAD, result_of(node), running_thread());
     default:
+      if (ir_properties(node) & IR_ON_VECTORS) return x64_emit_vector_node(e, node);
       if (ir_properties(node) & IR_PURE) return x64_emit_arithmetic(e, node);
       return x64_emit_transfer(e, node);
   }
@@ -55,6 +56,10 @@ const Target host_target = {
     .float_registers = FLOAT_REGISTERS,
     .volatile_registers = VOLATILE_REGISTERS,
     .waiting_register = SCRATCH,
+    .waiting_vector_register = FLOAT_SCRATCH,
+
+    .find_features = x64_find_features,
+    .lane_count = x64_lane_count,
 
     .select_instructions = x64_select_instructions,
     .registers_lost_at = x64_registers_lost_at,

@@ -47,3 +47,17 @@ ir.of(function(x) return (math.floor(x)) end, 1.5):has_in_order(in_range, "TRUNC
 ir.of(function(x) return (math.ceil(x)) end, 1.5):has_in_order(in_range, "TRUNCATE")
 ir.of(function(x) return x | 1 end, 2.0):has_in_order(in_range, "TRUNCATE")
 ir.of(function(x) for _ = 1, x do end end, 2.5):has_in_order(in_range, "TRUNCATE")
+
+-- The usual cases of float `%`, `//` and powers of two need no call.
+ir.of(function(x) return x % 8 end, 20.5):has "FLOAT_MULTIPLY":lacks("HELPER", "FLOAT_DIVIDE")
+ir.of(function(x, y) return x % y end, 20.5, 0.3):has "FLOAT_DIVIDE":lacks "HELPER"
+ir.of(function(x, y) return x // y end, 20.5, 3.0).all:lacks "HELPER"
+ir.of(function(n) return 2 ^ n + 256 ^ n end, 3):has "SHIFT_LEFT":lacks "HELPER"
+
+-- The greater of two integers is chosen with no branch.
+ir.of(function(x, y) return math.max(x + 1, y + 1) + 1 end, 1, 2):has "SELECT":lacks "BRANCH LESS"
+
+-- A number of either subtype has its tag tested once for a whole expression, and needs no barrier.
+local numbers, turn = {1, 0.5}, 0
+ir.of(function(t) turn = turn % 2 + 1 t.x = (numbers[turn] * 3 + 1) * 5 end, {x = 0})
+  :count("BRANCH *INTEGER", 1):lacks "BARRIER"

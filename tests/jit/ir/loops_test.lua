@@ -53,3 +53,10 @@ ir.of(function(t) local n = 0 for _, v in ipairs(t) do n = n + v end return n en
 -- A loop that calls out has its variables on the stack, but still knows their tags.
 ir.of(function(n) local sum = 0 for i = 1, n do os.getenv "HOME" sum = sum + i end return sum end, 2)
   .loop:has "CALL_C":lacks "STORE [slot1.tag]"
+
+-- The item of `ipairs` is unboxed, with its tag checked where it is read.
+ir.of(function(t) local n = 0.0 for _, v in ipairs(t) do n = n + v end return n end, {0.5, 0.5})
+  .loop:lacks("FLOAT_FROM_BITS", "Table.array")
+
+-- A store does not read what it replaces, since the loop knows that there is no __newindex.
+ir.of(function(t) for i = 1, 8, 2 do t[i] = true end end, {1, 2, 3, 4, 5, 6, 7, 8}).loop:has "STORE":lacks "LOAD"
