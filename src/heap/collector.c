@@ -69,8 +69,6 @@ void heap_hasten_collection(Isolate *isolate, size_t size_bytes) {
   collector_charge_virtually(isolate->heap, size_bytes);
 }
 
-bool heap_is_sweeping(const Isolate *isolate) { return isolate->heap->phase == PHASE_SWEEPING; }
-
 // Removed objects take no room, and a nursery that they had half filled would give real ones half
 // the time to die. So they have a nursery's allowance to themselves, unless something waits for the
 // next step.

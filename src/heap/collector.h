@@ -32,6 +32,9 @@ void heap_collect(lua_State *running);
 // all that they refer to is intact: a sweep that is under way is finished first.
 lua_State *heap_threads(lua_State *running);
 
+// The same without the pause of finishing a sweep, so the values on a stack may have been freed.
+lua_State *heap_unswept_threads(const Isolate *isolate);
+
 // lua_gc() for every option; `arguments` are its integers. Finalizers are left queued.
 int heap_control(lua_State *running, int option, const int arguments[static 3]);
 
@@ -50,6 +53,3 @@ void heap_queue_all_finalizers(Isolate *isolate);
 
 // Brings the next collection as much nearer as allocating that many bytes would.
 void heap_hasten_collection(Isolate *isolate, size_t size_bytes);
-
-// Whether a major collection has finished marking, and has yet to free all that it left unmarked.
-bool heap_is_sweeping(const Isolate *isolate);

@@ -187,3 +187,5 @@ lua_State *heap_new_thread(Isolate *isolate) {
   if (*first) (*first)->thread_link = &thread->state.next_thread;
   return *first = &thread->state;
 }
+
+lua_State *heap_unswept_threads(const Isolate *isolate) { return isolate->heap->threads; }

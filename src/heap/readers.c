@@ -11,7 +11,6 @@
 #include "heap/private.h"
 #include "heap/shared_types.h"
 #include "heap/zones.h"
-#include "model/remnants.h"
 #include "platform/process.h"
 
 // A running reader reaches a safepoint within this many looks. One that does not is in a long
@@ -121,13 +120,6 @@ static void adopt_loans(Isolate *isolate, PointerList *loans) {
   pointer_list_free(loans);
 }
 
-// Whenever the isolate has not been reading, it may have been put asleep (model/remnants.h). This
-// comes just after it has set its flag again.
-static void wake_if_asleep(Isolate *isolate) {
-  COMPILER_FENCE();
-  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_ASLEEP) remnants_wake(isolate);
-}
-
 // Gives up LOCK_READERS.
 static void go_on(Isolate *isolate) {
   Sharing *sharing = &runtime.sharing;
@@ -142,7 +134,6 @@ static void go_on(Isolate *isolate) {
   AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_SHARED);
   STORE_RELAXED(isolate->is_reading, true);
   runtime_unlock(LOCK_READERS);
-  wake_if_asleep(isolate);
 
   // No patch can add a name now, since the isolate is reading.
   if (reader->patched_name_count != sharing->patched_name_count) {
@@ -165,7 +156,7 @@ COLD void reader_answer(Isolate *isolate) {
 
 COLD void reader_start_slowly(Isolate *isolate) {
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED) reader_answer(isolate);
-  wake_if_asleep(isolate);
+  reader_wake(isolate);
 }
 
 bool reader_join(Isolate *isolate) {

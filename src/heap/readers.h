@@ -17,16 +17,24 @@
 //           opposite. The writer's membarrier() stands in for the fence that each side would need.
 #pragma once
 
+#include "model/remnants.h"
 #include "model/runtime.h"
 
 // Waits for any writer, reports the isolate quiescent, catches up with what writers have done, and
-// leaves it reading.
+// leaves it reading. It may have been put asleep meanwhile.
 void reader_answer(Isolate *isolate);
+
+// Wakes a reading isolate, if it has been put asleep (model/remnants.h).
+static ALWAYS_INLINE void reader_wake(Isolate *isolate) {
+  COMPILER_FENCE();
+  if (UNLIKELY(LOAD_RELAXED(isolate->interrupts) & INTERRUPT_ASLEEP)) remnants_wake(isolate);
+}
 
 // Answers whichever of the two interrupts below is raised.
 void reader_start_slowly(Isolate *isolate);
 
-// Starts reading, at a point where the caller remembers nothing of any table.
+// Starts reading, at a point where the caller remembers nothing of any table. Lua code may follow
+// at once, so the isolate is also woken.
 static ALWAYS_INLINE void reader_start(Isolate *isolate) {
   STORE_RELAXED(isolate->is_reading, true);
   COMPILER_FENCE();
@@ -44,10 +52,15 @@ typedef struct ReadingScope {
   bool was_reading;
 } ReadingScope;
 
+// This leaves the isolate asleep. A host may look at a state's tables for years and never reach a
+// safepoint, and an isolate that woke for that would hold every remnant. If the scope calls Lua
+// code, that polls before its first instruction, and wakes the isolate then.
 static ALWAYS_INLINE ReadingScope reading_begin(Isolate *isolate) {
-  bool was_reading = isolate->is_reading;
-  if (!was_reading) reader_start(isolate);
-  return (ReadingScope){isolate, was_reading};
+  if (isolate->is_reading) return (ReadingScope){isolate, true};
+  STORE_RELAXED(isolate->is_reading, true);
+  COMPILER_FENCE();
+  if (UNLIKELY(LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED)) reader_answer(isolate);
+  return (ReadingScope){isolate, false};
 }
 
 static ALWAYS_INLINE void reading_end(const ReadingScope *scope) {

@@ -27,7 +27,7 @@ enum {
   INTERRUPT_WAKE = 1 << 8,       // its wait on a channel is over; running code never sees this
   INTERRUPT_SHRINK = 1 << 9,     // some thread's stack is much larger than it needs
   INTERRUPT_REMNANTS = 1 << 10,  // feedback has been forgotten; see model/remnants.h
-  INTERRUPT_ASLEEP = 1 << 11,    // it may have been put asleep there, and must wake before it reads
+  INTERRUPT_ASLEEP = 1 << 11,    // it may have been put asleep there, and must wake before it runs
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.

@@ -3,6 +3,7 @@
 
 #include "base/counters.h"
 #include "base/memory.h"
+#include "model/code_space.h"
 #include "model/inheritance.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -149,7 +150,7 @@ static bool find_arrears(Era first_era, InternedSet *heir, Arrears *arrears) {
 
 bool remnants_begin_catching_up(Isolate *isolate, InternedSet *heir, Arrears *arrears) {
   runtime_lock(LOCK_REMNANTS);
-  assert(isolate->is_reading && isolate->presence.last_era == ERA_NEVER);
+  assert(isolate->is_reading && remnants_is_awake(isolate));
   bool is_found = find_arrears(isolate->presence.first_era, heir, arrears);
   runtime_unlock(LOCK_REMNANTS);
   return is_found;
@@ -217,8 +218,8 @@ static size_t count_holders(Era first_era) {
 bool remnants_take_from(FunctionInfo *info) {
   Bytecode *bytecode = info->bytecode;
   size_t size_bytes = sizeof(Remnant) + bytecode_named_shape_limit(bytecode) * sizeof(uint16_t);
-  Remnant *remnant =
-      remnants->kept_bytes < REMNANTS_LIMIT_BYTES ? memory_allocate(MEMORY_CODE, size_bytes) : NULL;
+  bool may_take = remnants->kept_bytes < REMNANTS_LIMIT_BYTES && !code_space_is_denied();
+  Remnant *remnant = may_take ? memory_allocate(MEMORY_CODE, size_bytes) : NULL;
   if (!remnant) return false;
   *remnant = (Remnant){.older = remnants->newest,
                        .first_era = bytecode->feedback_age.first_era,

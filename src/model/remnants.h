@@ -9,7 +9,7 @@
 // was in use for an interval of eras, and an isolate has run for an interval since it last caught
 // up. The isolate *holds* the remnant if the two overlap. An isolate that has not answered for a
 // whole era is put *asleep*, which closes its interval: it holds nothing that is made afterwards.
-// It *wakes* before it next runs Lua code.
+// It *wakes* before it next runs Lua code, and not for a host that only looks at its data.
 //
 // Writer:   whoever holds LOCK_REMNANTS.
 // Readers:  the same, but `era` and `is_awaiting` may be read without it.
@@ -31,6 +31,11 @@ void remnants_leave(Isolate *isolate);
 
 // Answers INTERRUPT_ASLEEP.
 COLD void remnants_wake(Isolate *isolate);
+
+// For the isolate's own thread, while it is reading.
+static inline bool remnants_is_awake(const Isolate *isolate) {
+  return isolate->presence.last_era == ERA_NEVER;
+}
 
 // A stretch of the code space.
 typedef struct CodeRange {
@@ -60,7 +65,8 @@ bool remnants_begin_inspection(Era era) MUST_CHECK;
 
 // Empties the feedback of a function that has bytecode, and takes its machine code away. The caller
 // holds its script, and LOCK_SCRIPTS too. That code stays whole until the inspection ends. False if
-// there is no memory for a remnant, or the remnants are at their limit; then nothing has changed.
+// there is no memory for a remnant, the remnants are at their limit, or the system allows no new
+// machine code; then nothing has changed.
 bool remnants_take_from(FunctionInfo *info) MUST_CHECK;
 
 // Asks the holders to catch up, and gives up the lock.

@@ -26,8 +26,11 @@ typedef enum {
   STEP_PROTECT = -6,
   // Resume the thread with its top `transfer_count` values, from such an invocation or the host.
   STEP_RESUME = -7,
+  // The C function at base has yielded and been resumed. Call its continuation, with the top
+  // `transfer_count` values.
+  STEP_CONTINUE = -8,
   // The C code that started this invocation can go on.
-  STEP_FINISHED = -8,
+  STEP_FINISHED = -9,
 } Step;
 
 // How far an instruction has got; see vm/operation.h.

@@ -10,7 +10,8 @@
 //     block for any time, and must not hold up a patch. It may also move the stack.
 //  4. It returns a count. If that is negative and the isolate has a `requested_step`, the function
 //     was a built-in that changes the flow of control: the request is cleared, and carried out on
-//     the isolate's `next_thread` in the place of a return. Such a built-in passes no safepoint.
+//     the isolate's `next_thread` in the place of a return. Such a built-in passes no safepoint and
+//     calls no function of the host's, because it does return to the machine code that called it.
 //     Any other negative count is a host's mistake, which PUC Lua tolerates, and is taken as no
 //     results.
 //  5. If an interrupt is pending or the link has LINK_RETURNS_SLOWLY, the count goes into

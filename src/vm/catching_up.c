@@ -39,15 +39,14 @@ void catch_up(lua_State *L) {
   Isolate *isolate = L->isolate;
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_ASLEEP) remnants_wake(isolate);
   AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_REMNANTS);
-  // Listing the threads would finish the sweep, in one long pause. A later inspection asks again.
-  if (heap_is_sweeping(isolate)) return;
   InternedSet *heir = heap_interned(isolate);
   uint32_t count_before = heir->count;
   Arrears arrears;
   if (!remnants_begin_catching_up(isolate, heir, &arrears)) return;
   if (arrears.range_count) {
     qsort(arrears.ranges, arrears.range_count, sizeof *arrears.ranges, compare_ranges);
-    for (const lua_State *thread = heap_threads(L); thread; thread = thread->next_thread) {
+    // Only links are read, so threads that are garbage do no harm.
+    for (lua_State *thread = heap_unswept_threads(isolate); thread; thread = thread->next_thread) {
       if (thread->stack) leave_forgotten_code(thread, &arrears);
     }
   }

@@ -76,9 +76,8 @@ static ALWAYS_INLINE Step enter(lua_State *coroutine, const lua_State *resumer, 
   }
   coroutine->status = LUA_OK;
   if (UNLIKELY(frame_is_placeholder(coroutine->base))) return hook_resume(coroutine);
-  if (UNLIKELY(has_continuation(coroutine))) {
-    return coroutine_continue_call(coroutine, arguments, LUA_OK);
-  }
+  // A continuation may pass safepoints, so it must not run inside `coroutine.resume` (c_call.h).
+  if (UNLIKELY(has_continuation(coroutine))) return STEP_CONTINUE;
   return c_call_return(coroutine, count);
 }
 

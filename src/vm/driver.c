@@ -137,6 +137,8 @@ static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry
       step = call_begin(L, true);
     } else if (step == STEP_C_RETURNED) {
       step = c_call_return_slowly(L);
+    } else if (step == STEP_CONTINUE) {
+      step = coroutine_continue_call(L, L->top - L->transfer_count, LUA_OK);
     } else if (step != STEP_FINISHED) {
       run_catching(L, step, entry);
       return;
@@ -257,6 +259,8 @@ void driver_resume(lua_State *coroutine) {
   lua_State *resumer = coroutine->resumer;
   sampler_poll(resumer ? resumer : coroutine->isolate->main_thread, SAMPLE_INNERMOST);
   READING(coroutine->isolate);
+  // A call polls before its first instruction, but a coroutine that a hook suspended does not.
+  reader_wake(coroutine->isolate);
   current_thread_set(coroutine);
   if (resumer) limits_take_up(resumer);
   run_catching(coroutine, STEP_RESUME, 0);

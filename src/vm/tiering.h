@@ -33,6 +33,7 @@ void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit);
 static inline Step machine_run(lua_State *L, uint32_t entry) {
 #if APOLUNE_HAS_JIT
   Isolate *isolate = L->isolate;
+  assert(remnants_is_awake(isolate));
   // The code space may have been opened after the isolate was.
   isolate->code_space = code_space_start();
   Step step = routine_enter(L, isolate->code_space + entry);

@@ -3,6 +3,9 @@
 #include "model/remnants.h"
 
 #include "base/counters.h"
+#include "heap/private.h"
+#include "model/candidates.h"
+#include "model/code_space.h"
 #include "model/runtime.h"
 #include "support/host.h"
 #include "support/random.h"
@@ -45,13 +48,16 @@ static FunctionInfo *global_function(lua_State *L, const char *name) {
 }
 
 // `info` may be NULL, for an inspection that forgets nothing.
-static void hold_inspection(FunctionInfo *info) {
+static bool try_inspection(FunctionInfo *info) {
   assert_true(remnants_begin_inspection(runtime.remnants.era + 1));
   runtime_lock(LOCK_SCRIPTS);
-  assert_true(!info || remnants_take_from(info));
+  bool is_done = !info || remnants_take_from(info);
   runtime_unlock(LOCK_SCRIPTS);
   remnants_end_inspection();
+  return is_done;
 }
+
+static void hold_inspection(FunctionInfo *info) { assert_true(try_inspection(info)); }
 
 static uint64_t freed_count(void) { return counter_value(COUNTER_JIT_REMNANTS_FREED); }
 static uint64_t recalled_count(void) { return counter_value(COUNTER_JIT_FRAMES_RECALLED); }
@@ -110,10 +116,8 @@ static void a_suspended_coroutine_goes_on_in_the_interpreter(void **state) {
   lua_close(busy);
 }
 
-// With a true argument it frees its caller's code, and has other code take the place.
-static int forget_caller(lua_State *L) {
-  if (!lua_toboolean(L, 1)) return 0;
-  assert_int_equal(host_caller_is_compiled(L), host_is_eager());
+// Frees the code of the global `caller`, and has other code take the place.
+static void replace_callers_code(lua_State *L) {
   uint64_t freed_before = freed_count();
   hold_inspection(global_function(L, "caller"));
   assert_runs(L,
@@ -122,6 +126,12 @@ static int forget_caller(lua_State *L) {
               "  for j = 1, 5 do other(j) end "
               "end");
   assert_int_equal(freed_count(), freed_before + 1);
+}
+
+static int forget_caller(lua_State *L) {
+  if (!lua_toboolean(L, 1)) return 0;
+  assert_int_equal(host_caller_is_compiled(L), host_is_eager());
+  replace_callers_code(L);
   return 0;
 }
 
@@ -133,6 +143,127 @@ static void a_c_function_returns_to_a_caller_whose_code_has_gone(void **state) {
       "function caller(n, forgets) local twice = n * 2 forget_caller(forgets) return twice + n end "
       "for i = 1, 20 do caller(i, false) end "
       "forgets = true local result = {pcall(caller, 7, forgets)} assert(result[2] == 21)");
+}
+
+static int forget_resumer(lua_State *L, int status, lua_KContext context) {
+  (void)status, (void)context;
+  if (lua_toboolean(L, 1)) replace_callers_code(L);
+  return 0;
+}
+
+static int yield_then_forget(lua_State *L) { return lua_yieldk(L, 0, 0, forget_resumer); }
+
+static void a_continuation_outlasts_the_code_that_resumed_it(void **state) {
+  lua_State *L = *state;
+  lua_register(L, "yield_then_forget", yield_then_forget);
+  assert_runs(L,
+              "function caller(resume, n, forgets) resume(forgets) return n * 3 end "
+              "function suspended() "
+              "  local resume = coroutine.wrap(yield_then_forget) resume() return resume "
+              "end "
+              "for i = 1, 20 do caller(suspended(), i, false) end");
+  uint64_t recalled_before = recalled_count();
+  assert_runs(L, "assert(select(2, pcall(caller, suspended(), 7, true)) == 21)");
+  assert_int_equal(recalled_count() > recalled_before, host_is_eager());
+}
+
+// Lets `touch` use a state between inspections, and checks that it keeps no more than an idle one.
+static void assert_keeps_few_remnants(lua_State *L, void (*touch)(lua_State *L)) {
+  lua_State *busy = open_tenant();
+  FunctionInfo *total = global_function(busy, "total");
+  uint64_t freed_before = freed_count();
+  for (int i = 0; i < 50; i++) {
+    hold_inspection(total);
+    touch(L);
+    warm(busy);
+  }
+  assert_in_range(freed_count() - freed_before, 48, 50);
+  warm(L);
+  assert_int_equal(freed_count() - freed_before, 50);
+  lua_close(busy);
+  lua_close(L);
+}
+
+static void read_global(lua_State *L) { global_function(L, "total"); }
+static void step_collector(lua_State *L) { lua_gc(L, LUA_GCSTEP, 0); }
+
+static void a_state_that_the_host_only_looks_at_stays_asleep(void **state) {
+  (void)state;
+  assert_keeps_few_remnants(open_tenant(), read_global);
+  assert_keeps_few_remnants(open_tenant(), step_collector);
+}
+
+static void a_state_catches_up_in_the_middle_of_a_sweep(void **state) {
+  (void)state;
+  lua_State *L = open_tenant();
+  lua_gc(L, LUA_GCINC, 0, 0, 0);
+  lua_gc(L, LUA_GCSTOP);
+  assert_runs(L,
+              "for _ = 1, 20 do coroutine.wrap(total)(items, coroutine.yield) end "
+              "for _ = 1, 100000 do garbage = {} end");
+  while (L->isolate->heap->phase != PHASE_SWEEPING) assert_false(lua_gc(L, LUA_GCSTEP, 0));
+  warm(L);
+  assert_int_equal(L->isolate->heap->phase, PHASE_SWEEPING);
+  assert_keeps_few_remnants(L, warm);
+}
+
+static void yield_in_hook(lua_State *L, lua_Debug *record) {
+  (void)record;
+  lua_sethook(L, NULL, 0, 0);
+  lua_yield(L, 0);
+}
+
+static void check_awake(lua_State *L, lua_Debug *record) {
+  (void)record;
+  lua_sethook(L, NULL, 0, 0);
+  assert_true(remnants_is_awake(L->isolate));
+}
+
+// No call or return comes between such a resume and the next instruction.
+static void a_coroutine_that_a_hook_suspended_wakes_its_state(void **state) {
+  lua_State *L = *state, *coroutine = lua_newthread(L);
+  assert_runs(L, library);
+  assert_int_equal(luaL_loadstring(coroutine, "local x = items[2].price return x + 1"), LUA_OK);
+  lua_sethook(coroutine, yield_in_hook, LUA_MASKCOUNT, 2);
+  int count;
+  assert_int_equal(lua_resume(coroutine, L, 0, &count), LUA_YIELD);
+  warm(L);
+  for (int i = 0; i < 2; i++) hold_inspection(global_function(L, "total"));
+  assert_false(remnants_is_awake(L->isolate));
+  lua_sethook(coroutine, check_awake, LUA_MASKCOUNT, 1);
+  assert_int_equal(lua_resume(coroutine, L, 0, &count), LUA_OK);
+  assert_null(lua_gethook(coroutine));
+  assert_int_equal(lua_tointeger(coroutine, -1), 3);
+  assert_int_equal(runtime.remnants.kept_bytes, 0);
+}
+
+static void code_that_cannot_be_made_again_is_not_forgotten(void **state) {
+  if (!host_is_eager()) skip();
+  lua_State *L = *state;
+  // The branch that has not run takes no code. Once it has, the function passes the ceiling.
+  assert_runs(L,
+              "long = load('local t, runs = ... if runs then ' .. ('t[t[1]] = t[t[2]] '):rep(15000)"
+              "            .. 'end') "
+              "for _ = 1, 5 do pcall(long, {1, 1}, false) end");
+  Code *code = global_function(L, "long")->tiering.code;
+  assert_non_null(code);
+  candidates_add(code);
+  uint64_t refused_before = counter_value(COUNTER_JIT_REFUSED);
+  assert_runs(L, "for _ = 1, 5 do assert(pcall(long, {1, 1}, true)) end");
+  assert_int_equal(counter_value(COUNTER_JIT_REFUSED), refused_before + 1);
+  assert_null(candidates_find_due(ERA_NEVER, &(int){10}));
+}
+
+static void nothing_is_forgotten_once_executable_memory_is_refused(void **state) {
+  if (!host_is_eager()) skip();
+  lua_State *L = *state;
+  assert_runs(L, library);
+  warm(L);
+  FunctionInfo *total = global_function(L, "total");
+  runtime.jit.code_space->is_denied = true;
+  bool is_taken = try_inspection(total);
+  runtime.jit.code_space->is_denied = false;
+  assert_true(!is_taken && total->tiering.entry);
 }
 
 static void frames_of_other_code_stay_in_it(void **state) {
@@ -224,6 +355,12 @@ int main(void) {
       TEST(an_idle_state_keeps_only_what_it_may_have_used),
       TEST(a_suspended_coroutine_goes_on_in_the_interpreter),
       HOT_TEST(a_c_function_returns_to_a_caller_whose_code_has_gone),
+      HOT_TEST(a_continuation_outlasts_the_code_that_resumed_it),
+      TEST(a_state_that_the_host_only_looks_at_stays_asleep),
+      TEST(a_state_catches_up_in_the_middle_of_a_sweep),
+      HOST_TEST(a_coroutine_that_a_hook_suspended_wakes_its_state),
+      HOST_TEST(code_that_cannot_be_made_again_is_not_forgotten),
+      HOST_TEST(nothing_is_forgotten_once_executable_memory_is_refused),
       HOT_TEST(frames_of_other_code_stay_in_it),
       TEST(a_table_keeps_a_shape_that_only_forgotten_feedback_had),
       TEST(states_come_and_go_among_inspections),

@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "jit/compiler.h"
 #include "jit/link.h"
+#include "model/candidates.h"
 #include "model/code_space.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -283,6 +284,13 @@ static NOINLINE bool compile_in_arena(Compilation *compilation, FunctionInfo *in
   return compile(compilation, info, loop_pc);
 }
 
+// The code that the function has is the last that it will get, so that must not be forgotten.
+static void withdraw_candidates(const FunctionInfo *info) {
+  runtime_lock(LOCK_SCRIPTS);
+  for (Code *code = info->tiering.code; code; code = code->older) candidates_remove(code);
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
 // It costs a system call, so it is read only when it will be printed.
 static uint64_t cpu_microseconds(void) {
   struct timespec used = {0};
@@ -296,6 +304,7 @@ bool install_compiled(CompileRequest request, bool may_wait) {
   Compilation compilation = {
       .room_bytes = request.room_bytes, .allowance.limit_bytes = SIZE_MAX, .may_wait = may_wait};
   bool may_try_again = compile_in_arena(&compilation, request.info, request.loop_pc);
+  if (!may_try_again) withdraw_candidates(request.info);
   job_release(&compilation.bindings);
   arena_release(&compilation.arena);
   counter_add(COUNTER_JIT_CPU, cpu_microseconds() - start);
