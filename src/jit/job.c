@@ -112,8 +112,9 @@ static const String *stored_name(const Bytecode *bytecode, Instruction instructi
   return LOAD_ACQUIRE(bytecode->constants[instruction_key(instruction).number].as.string);
 }
 
-// The site keeps the shape while it is being described, but the code may outlive its feedback, so
-// the job takes a count. Out of memory, the job goes without the shape.
+// The code may outlive its feedback, so the job takes a count. If the site has just been forgotten,
+// the id may be free or another shape's, which costs only a useless guard. Out of memory, the job
+// goes without the shape.
 static Shape *hold_named_shape(Describer *d, uint16_t id) {
   if (id <= SHAPE_ID_DICTIONARY) return NULL;
   if (shape_id_is_counted(id) &&
