@@ -7,15 +7,28 @@
 typedef struct BytecodeVerifier {
   const FunctionInfo *info;
   const Bytecode *bytecode;
-  bool *is_landing;  // by pc: reached other than from the instruction before
-  bool closes;       // it captures a register or has a variable to close
+  bool *is_landing;    // by pc: reached other than from the instruction before
+  bool closes;         // it captures a register or has a variable to close
+  bool has_open_list;  // in the second pass: the instruction before has left one
 } BytecodeVerifier;
+
+static bool constant_fits(OperandKind kind, const Value *constant) {
+  switch (kind) {
+    case OPERAND_KS: return constant->tag == TAG_STRING && string_is_short(constant->as.string);
+    case OPERAND_XS: return constant->tag == TAG_STRING;
+    case OPERAND_KN: return tag_is_number(constant->tag);
+    case OPERAND_KI: return constant->tag == TAG_INTEGER;
+    default: return true;
+  }
+}
 
 static const char *check_operands(BytecodeVerifier *verifier, uint32_t pc) {
   const Bytecode *bytecode = verifier->bytecode;
   Instruction instruction = bytecode->code[pc];
   if (instruction.opcode >= OPCODE_COUNT) return "unknown instruction";
   for (int position = 0; position < 3; position++) {
+    OperandKind wanted = opcode_info[instruction.opcode].operands[position];
+    if (wanted == OPERAND__) continue;
     DecodedOperand operand = instruction_operand(instruction, position);
     uint32_t number = (uint32_t)operand.number;
     switch (operand.kind) {
@@ -28,6 +41,9 @@ static const char *check_operands(BytecodeVerifier *verifier, uint32_t pc) {
       case OPERAND_K:
       case OPERAND_WK:
         if (number >= bytecode->constant_count) return "constant out of range";
+        if (!constant_fits(wanted, &bytecode->constants[number])) {
+          return "constant of the wrong type";
+        }
         break;
       case OPERAND_U:
         if (number >= verifier->info->upvalue_count) return "upvalue out of range";
@@ -51,41 +67,11 @@ static bool is_in_frame(const Bytecode *bytecode, RegisterRange range) {
   return range.is_open || range.end <= bytecode->frame_size;
 }
 
-static bool has_fitting_registers(const Bytecode *bytecode, Instruction instruction) {
-  RegisterRange results = instruction_results(instruction);
-  if (instruction.opcode == OP_ITERATE_CALL) {
-    results.end = MAXIMUM(results.end, results.first + GENERIC_FOR_CALL_COUNT);
-  }
-  return is_in_frame(bytecode, instruction_reads(instruction)) && is_in_frame(bytecode, results);
-}
-
-static bool constant_fits(OperandKind kind, const Value *constant) {
-  switch (kind) {
-    case OPERAND_KS: return constant->tag == TAG_STRING && string_is_short(constant->as.string);
-    case OPERAND_XS: return constant->tag == TAG_STRING;
-    case OPERAND_KN: return tag_is_number(constant->tag);
-    case OPERAND_KI: return constant->tag == TAG_INTEGER;
-    default: return true;
-  }
-}
-
-static bool has_fitting_constants(const Bytecode *bytecode, Instruction instruction) {
-  for (int position = 1; position < 3; position++) {
-    DecodedOperand operand = instruction_operand(instruction, position);
-    OperandKind wanted = opcode_info[instruction.opcode].operands[position];
-    if (operand.kind == OPERAND_K && !constant_fits(wanted, &bytecode->constants[operand.number])) {
-      return false;
-    }
-  }
-  return true;
-}
-
 // An open list must be taken by the very next instruction, since any other may move the top.
-static const char *check_open_values(const BytecodeVerifier *verifier, uint32_t pc) {
+static const char *check_open_values(const BytecodeVerifier *verifier, uint32_t pc, bool is_taken) {
   const Instruction *at = &verifier->bytecode->code[pc];
-  bool is_given = pc > 0 && instruction_results(at[-1]).is_open;
-  if (is_given != instruction_reads(*at).is_open) return "unmatched list of values";
-  if (!is_given) return NULL;
+  if (verifier->has_open_list != is_taken) return "unmatched list of values";
+  if (!is_taken) return NULL;
   bool is_below = at->opcode == OP_RETURN ? at->a <= at[-1].a : at->a < at[-1].a;
   bool ends_tail_call = at->opcode == OP_RETURN && at->a == at[-1].a;
   if (at[-1].opcode == OP_TAIL_CALL && !ends_tail_call) return "tail call without its return";
@@ -121,11 +107,16 @@ static bool is_whole_loop(const Bytecode *bytecode, int64_t pc) {
   }
 }
 
-static const char *check_instruction(const BytecodeVerifier *verifier, uint32_t pc) {
+static const char *check_instruction(BytecodeVerifier *verifier, uint32_t pc) {
   const Bytecode *bytecode = verifier->bytecode;
   Instruction instruction = bytecode->code[pc];
-  if (!has_fitting_registers(bytecode, instruction)) return "register out of range";
-  if (!has_fitting_constants(bytecode, instruction)) return "constant of the wrong type";
+  RegisterRange reads = instruction_reads(instruction), results = instruction_results(instruction);
+  if (instruction.opcode == OP_ITERATE_CALL) {
+    results.end = MAXIMUM(results.end, results.first + GENERIC_FOR_CALL_COUNT);
+  }
+  if (!is_in_frame(bytecode, reads) || !is_in_frame(bytecode, results)) {
+    return "register out of range";
+  }
   if (!is_whole_loop(bytecode, pc)) return "broken loop";
   if (opcode_is_test(instruction.opcode) &&
       (bytecode->code[pc + 1].opcode != OP_JUMP || verifier->is_landing[pc + 1])) {
@@ -161,7 +152,9 @@ static const char *check_instruction(const BytecodeVerifier *verifier, uint32_t 
       break;
     default: break;
   }
-  return check_open_values(verifier, pc);
+  const char *fault = check_open_values(verifier, pc, reads.is_open);
+  verifier->has_open_list = results.is_open;
+  return fault;
 }
 
 static const char *check_captures(BytecodeVerifier *verifier, const FunctionInfo *child) {
@@ -197,7 +190,7 @@ const char *bytecode_verify(Arena *arena, const FunctionInfo *info, const Byteco
   if (!opcode_is_return(bytecode->code[length - 1].opcode)) return "code runs past its end";
   if (bytecode->parameter_count > bytecode->frame_size) return "more parameters than registers";
 
-  BytecodeVerifier verifier = {info, bytecode, ARENA_NEW(arena, bool, length), false};
+  BytecodeVerifier verifier = {info, bytecode, ARENA_NEW(arena, bool, length), false, false};
   const char *fault = check_locals(bytecode);
   for (uint32_t i = 0; !fault && i < bytecode->child_count; i++) {
     fault = check_captures(&verifier, bytecode->children[i]);
