@@ -81,10 +81,19 @@ static size_t in_whole_grains(size_t size_bytes) {
   return ((MAXIMUM(size_bytes, 1) - 1) | (MAPPED_POOL_GRAIN_BYTES - 1)) + 1;
 }
 
+// glibc's calloc() passes over the thread's cache of small blocks that were freed lately, which are
+// the quickest to get and the likeliest to be in the processor's cache.
+static void *take_zeroed(size_t size_bytes) {
+  enum { SMALL_BYTES = 1 << 10 };
+  size_t block_bytes = in_whole_grains(size_bytes);
+  if (size_bytes > SMALL_BYTES) return huge_pages_advise(calloc(1, block_bytes), size_bytes);
+  void *block = malloc(block_bytes);
+  return block ? memset(block, 0, size_bytes) : NULL;
+}
+
 void *memory_allocate(MemoryKind kind, size_t size_bytes) {
   if (!memory_charge(kind, size_bytes)) return NULL;
-  void *block = uses_pool() ? take_from_pool(kind, size_bytes, true)
-                            : huge_pages_advise(calloc(1, in_whole_grains(size_bytes)), size_bytes);
+  void *block = uses_pool() ? take_from_pool(kind, size_bytes, true) : take_zeroed(size_bytes);
   if (!block) memory_refund(kind, size_bytes);
   return block;
 }

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "model/script_prefetch.h"
 
 // Passing another script in a chain is a cache miss, so chains are kept rare.
 enum { FIRST_BUCKET_COUNT = 64, BUCKETS_PER_SCRIPT = 4 };
@@ -213,6 +214,13 @@ static Script *dequeue(void) {
   cache->oldest_kept = script->cache_entry.next_kept;
   cache->kept_bytes -= script->owner.size_bytes;
   script->cache_entry.is_kept = false;
+  // In a flood, each load frees the oldest script.
+  const Script *next = cache->oldest_kept;
+  if (next) {
+    script_prefetch_parts(next);
+    script_prefetch_head(next->cache_entry.next_kept);
+    if (cache->buckets) __builtin_prefetch(bucket_for(next->cache_entry.hash));
+  }
   return script;
 }
 

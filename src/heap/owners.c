@@ -5,11 +5,12 @@
 #include "cache/ageing.h"
 #include "heap/private.h"
 #include "heap/zones.h"
-#include "model/script.h"
+#include "model/script_prefetch.h"
 
 typedef struct HeldOwner {
   Owner *owner;  // NULL in a free entry
-  size_t size_bytes : 61;
+  size_t size_bytes : 60;
+  bool is_script : 1;     // a copy, since the owner is seldom in the processor's cache
   bool is_sponsored : 1;  // by this isolate
   bool is_met : 1;        // by the major collection under way
   bool was_met : 1;       // by the one before, or by a hold since then
@@ -62,7 +63,7 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
     if (4 * (heap->owner_count + 1) > 3 * heap->owner_capacity && !grow(heap)) return false;
     held = find(heap, owner);
     owner_retain(owner);
-    *held = (HeldOwner){.owner = owner};
+    *held = (HeldOwner){.owner = owner, .is_script = owner->is_script};
     heap->owner_count++;
     set_charge(heap, held, owner_size_bytes(owner));
     collector_charge_virtually(heap, held->size_bytes);
@@ -101,12 +102,22 @@ void owners_visit_kept_scripts(Heap *heap, void (*visit)(Heap *heap, Script *scr
   }
 }
 
+// A flood of loads leaves thousands, so they are fetched in batches.
 void owners_visit_unmet_scripts(Heap *heap, void (*visit)(Heap *heap, Script *script)) {
-  for (uint32_t at = 0; at < heap->owner_capacity; at++) {
-    const HeldOwner *held = &heap->owners[at];
-    if (held->owner && !held->is_met && held->owner->is_script) {
-      visit(heap, script_of_owner(held->owner));
+  for (uint32_t at = 0; at < heap->owner_capacity;) {
+    Script *batch[PREFETCH_DISTANCE];
+    int count = 0;
+    for (; at < heap->owner_capacity && count < PREFETCH_DISTANCE; at++) {
+      const HeldOwner *held = &heap->owners[at];
+      if (!held->owner || held->is_met || !held->is_script) continue;
+      batch[count] = CONTAINER_OF(held->owner, Script, owner);
+      script_prefetch_head(batch[count++]);
     }
+    if (!count) return;
+    runtime_lock(LOCK_SCRIPTS);
+    for (int i = 0; i < count; i++) script_prefetch_parts(batch[i]);
+    runtime_unlock(LOCK_SCRIPTS);
+    for (int i = 0; i < count; i++) visit(heap, batch[i]);
   }
 }
 
@@ -145,6 +156,7 @@ void owners_drop_unmet(Heap *heap) {
   while (heap->owners[start].owner) start++;
   for (uint32_t step = 1; step <= mask; step++) {
     HeldOwner *entry = &heap->owners[(start + step) & mask], held = *entry;
+    __builtin_prefetch(heap->owners[(start + step + PREFETCH_DISTANCE) & mask].owner);
     if (!held.owner) continue;
     entry->owner = NULL;
     if (stays(heap, &held)) {
