@@ -9,7 +9,7 @@ APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson l
 TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-dev liblua5.4-dev \
   pkgconf python3 openssl haproxy locales valgrind
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-busted pkgconf python3 \
-  time
+  time nodejs lua-luassert lua-yaml
 LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
@@ -134,7 +134,7 @@ coverage:
 bench: all
 	$(NEED) $(BENCH_PACKAGES)
 	bench/run.py --build build $(if $(AWFY),--awfy "$(AWFY)") $(if $(ROUNDS),--rounds $(ROUNDS)) \
-	  $(if $(PAGE),--page "$(PAGE)") $(ONLY)
+	  $(if $(PROGRAMS),--programs "$(PROGRAMS)") $(if $(PAGE),--page "$(PAGE)") $(ONLY)
 	$(if $(ONLY),,bench/archive.py --build build $(if $(PAGE),--page "$(PAGE)"))
 
 package: all

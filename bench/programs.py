@@ -55,13 +55,17 @@ def time_program(program: Program, engine: Engine) -> Timing:
         return Timing(seconds, cpu_seconds, int(peak.read()) / 1024, output)
 
 
-def compare_program(program: Program, engines: list[Engine], rounds: Rounds) -> Row:
-    timings = rounds.interleave(engines, partial(time_program, program))
+def check_outputs(program: Program, engines: list[Engine], timings: list[list[Timing]]) -> None:
     expected = timings[0][0].output
     for engine, runs in zip(engines, timings):
         for run in runs:
             if not program.checks_itself and run.output != expected:
                 sys.exit(f"{program.name}: {engine.name} printed {run.output!r}, not {expected!r}")
+
+
+def compare_program(program: Program, engines: list[Engine], rounds: Rounds) -> Row:
+    timings = rounds.interleave(engines, partial(time_program, program))
+    check_outputs(program, engines, timings)
     return Row(
         program.name if program.name in AWFY_SIZES else names.PROGRAMS[program.name],
         [statistics.median(run.seconds for run in runs) for runs in timings],
@@ -70,11 +74,13 @@ def compare_program(program: Program, engines: list[Engine], rounds: Rounds) -> 
     )
 
 
+def programs_in(folder: str) -> list[Program]:
+    paths = sorted(path for path in (HERE / folder).glob("*.lua") if path.stem != "common")
+    return [Program(path.stem, path.parent, [path.name]) for path in paths]
+
+
 def make_suites(awfy: Path | None) -> dict[str, list[Program]]:
-    suites = {}
-    for folder in "apps", "kernels":
-        paths = sorted(path for path in (HERE / folder).glob("*.lua") if path.stem != "common")
-        suites[folder] = [Program(path.stem, path.parent, [path.name]) for path in paths]
+    suites = {folder: programs_in(folder) for folder in ("apps", "kernels")}
     if awfy:
         suites["awfy"] = [
             Program(name, awfy, ["harness.lua", name, "1", str(size)], checks_itself=True)

@@ -8,8 +8,10 @@ medians. A wrong answer or a failure stops the run.
 import argparse
 from pathlib import Path
 
+import ageing
 import chart
 import report
+from comparisons import Comparisons
 from costs import Costs
 from engines import ALL_CORES, HERE, LUAJIT, PUC_LUA, Engine, Rounds, apolune, names_of
 from programs import TITLES, compare_program, make_suites
@@ -47,10 +49,17 @@ def publish_suite(page: Path, suite: str, method: str, table: Table) -> None:
         publish_headline(table)
 
 
+def folder(path: str) -> Path:
+    """Programs run in folders of their own, so a path must be absolute."""
+    return Path(path).resolve()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
-    parser.add_argument("--awfy", type=Path, help="Are We Fast Yet's folder benchmarks/Lua")
+    parser.add_argument("--awfy", type=folder, help="Are We Fast Yet's folder benchmarks/Lua")
+    parser.add_argument("--programs", type=folder, help="with the checkouts of programs/sources.tsv")
+    parser.add_argument("--steps", type=int, default=ageing.USUAL_STEPS, help="of `ageing`")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=Rounds.seconds, help="of a turn in a round")
     parser.add_argument("--page", type=Path, help="a page whose marked sections take the tables")
@@ -60,14 +69,17 @@ def main() -> None:
     engines, suites = make_engines(build), make_suites(arguments.awfy)
     rounds = Rounds(arguments.rounds, arguments.seconds)
     groups = Costs(build, engines, rounds).groups()
+    groups |= Comparisons(build, rounds, arguments.awfy, arguments.programs).groups()
 
-    sections = {*suites, *groups}
+    sections = {*suites, *groups, "ageing"}
     programs = {program.name for suite in suites.values() for program in suite}
     # A page takes whole sections only.
     known = sections if page else sections | programs
     wanted = set(arguments.only) or sections
     if rounds.count < 1 or rounds.seconds <= 0 or not wanted <= known:
         parser.error(f"give some rounds and seconds, and names among: {' '.join(sorted(known))}")
+    if arguments.steps < ageing.LEAST_STEPS:
+        parser.error(f"give at least {ageing.LEAST_STEPS} steps")
 
     method = rounds.describe([PUC_LUA, LUAJIT])
     print(method)
@@ -83,6 +95,8 @@ def main() -> None:
             tables = measure()
             if page:
                 report.publish(page, name, method, tables)
+    if "ageing" in wanted:
+        ageing.run(build, engines[1], arguments.steps, page)
 
 
 if __name__ == "__main__":
