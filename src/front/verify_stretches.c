@@ -52,7 +52,8 @@ static const char *find_stretches(Arena *arena, const Bytecode *bytecode, Stretc
     bool is_list = instruction.opcode == OP_SET_LIST;
     if (count && !(is_list && stretch && stretch->is_list && stretch->guarded.first == first)) {
       Stretch *inner = arena_allocate(arena, sizeof *inner);
-      *inner = (Stretch){stretch, {first, first + count}, pc + instruction.wide, pc, is_list};
+      *inner = (Stretch){
+          stretch, {.first = first, .end = first + count}, pc + instruction.wide, pc, is_list};
       if (stretch && first < stretch->guarded.end) return fault_of(inner);
       stretch = inner;
     }

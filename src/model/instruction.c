@@ -45,10 +45,12 @@ Event instruction_event(Instruction instruction) {
 }
 
 static RegisterRange counted(int first, int count) {
-  return (RegisterRange){first, first + count, false};
+  return (RegisterRange){.first = first, .end = first + count};
 }
 
-static RegisterRange open_from(int first) { return (RegisterRange){first, REGISTER_LIMIT, true}; }
+static RegisterRange open_from(int first) {
+  return (RegisterRange){.first = first, .end = REGISTER_LIMIT, .is_open = true};
+}
 
 static RegisterRange span_registers(RegisterSpan span, Instruction instruction) {
   int a = operand_index(instruction.a), b = instruction.b, c = instruction.c;

@@ -131,10 +131,11 @@ Event instruction_event(Instruction instruction);
 
 enum { REGISTER_LIMIT = UINT8_MAX + 1 };
 
+// It fits in one word. gcc returns a larger one by way of the stack, where the load stalls.
 typedef struct RegisterRange {
-  int first;
-  int end;       // exclusive
+  uint16_t first;
   bool is_open;  // it goes on to the top of the stack, and `end` is REGISTER_LIMIT
+  int end;       // exclusive
 } RegisterRange;
 
 // The registers that the `reads` column names. Those in operands B and C are read as well.
