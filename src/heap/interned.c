@@ -46,13 +46,14 @@ void interned_close(Heap *heap) {
 }
 
 // The isolate pays for a shape that it has made until its next major collection, which frees the
-// shape if it was only wanted for a moment.
+// shape if it was only wanted for a moment. Under a memory limit it then pays for what it keeps.
 Shape *heap_add_transition(Isolate *isolate, Shape *shape, const String *atom) {
   Heap *heap = isolate->heap;
   Shape *next = shape_add_transition(&heap->interned, shape, atom);
   if (!next) return NULL;
   size_t size_bytes = shape_size_bytes(next->count);
-  heap->new_shape_bytes += size_bytes;
+  heap->made_shape_bytes += size_bytes;
+  heap->interned_bytes += size_bytes;
   heap->owner_bytes += size_bytes;
   collector_charge_virtually(heap, size_bytes);
   return next;
@@ -96,6 +97,7 @@ void interned_drop_unmet(Heap *heap) {
     return;
   }
   interned_set_drop_unmarked(&heap->interned);
-  heap->owner_bytes -= heap->new_shape_bytes;
-  heap->new_shape_bytes = 0;
+  size_t kept_bytes = heap->limit_bytes ? interned_charge_bytes(heap) : 0;
+  heap->owner_bytes += kept_bytes - heap->interned_bytes;
+  heap->interned_bytes = kept_bytes;
 }

@@ -258,7 +258,8 @@ typedef struct Heap {
 
   // See interned.c.
   InternedSet interned;
-  size_t new_shape_bytes;  // the part of `owner_bytes` which is shapes made since the last major
+  size_t interned_bytes;    // the part of `owner_bytes` which is atoms and shapes
+  size_t made_shape_bytes;  // of all that it has ever made
   const Shape *last_shape_met;
   Shape **recent_transitions;  // NULL until `transition_search_count` shows that it would pay
   uint32_t transition_search_count;
@@ -432,6 +433,7 @@ void interned_begin_major(Heap *heap);
 void interned_meet(Heap *heap, InternedHandle handle);
 void interned_finish_marking(Heap *heap);
 void interned_drop_unmet(Heap *heap);
+size_t interned_charge_bytes(Heap *heap);  // interned_charge.c's; for the end of a major collection
 void interned_close(Heap *heap);
 
 static ALWAYS_INLINE void interned_meet_shape(Heap *heap, const Shape *shape) {

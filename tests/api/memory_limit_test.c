@@ -72,6 +72,56 @@ static void garbage_does_not_count(void **state) {
       "collectgarbage 'stop' for i = 1, 100 do kept[1] = ('x'):rep(100000) end");
 }
 
+// Each source keeps a little of its own for each number, and through that much of the process's.
+static void names_and_layouts_count_while_they_are_kept(void **state) {
+  static const char *const sources[] = {
+      "kept[n] = make('return {' .. list(\"'%040d',\", n * 100) .. '}')()",
+      "kept[n] = make_record(n)",
+      "kept[n] = make('return (...).absent' .. n) kept[n](make_record(n)) "
+      "for _, read in ipairs(kept) do read {} end",
+  };
+  (void)state;
+  for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {
+    lua_State *L = host_open();
+    apolune_usecache(L, false);
+    apolune_setmemorylimit(L, LIMIT_BYTES);
+    assert_runs(L,
+                "kept = {} function make(text) local f, e = load(text) return f or error(e, 0) end "
+                "function list(pattern, base) local items = {} "
+                "  for i = 1, 60 do items[i] = pattern:format(base + i) end "
+                "  return table.concat(items) end "
+                "function make_record(n) "
+                "  return make('return {own' .. n .. ' = 1,' .. list('f%d = 1,', 0) .. '}')() end");
+    uint64_t before = host_counter("memory.atoms") + host_counter("memory.shapes");
+    assert_fails(L, lua_pushfstring(L, "for n = 1, 1000 do %s end", sources[i]), OVER_LIMIT);
+    uint64_t after = host_counter("memory.atoms") + host_counter("memory.shapes");
+    assert_in_range(after - before, LIMIT_BYTES / 4, LIMIT_BYTES * 3 / 2);
+    lua_pushnil(L);
+    lua_setglobal(L, "kept");
+    assert_runs(L, "assert(#('x'):rep(700000) == 700000)");
+    lua_close(L);
+  }
+}
+
+static void layouts_that_others_left_in_a_script_do_not_count(void **state) {
+  static const char reader[] =
+      "local parts = {} for i = 1, 40 do parts[i] = 'local _ = t[' .. i .. '].x' end "
+      "read = load('local t = ... ' .. table.concat(parts, ' '))";
+  lua_State *other = host_open(), *L = *state;
+  assert_runs(other, reader);
+  assert_runs(
+      other,
+      "local records, fields = {}, '' "
+      "for i = 1, 60 do fields = fields .. ', f' .. i .. ' = 1' end "
+      "for i = 1, 40 do records[i] = load('return {o' .. i .. '= 1' .. fields .. '}')() end "
+      "read(records)");
+  assert_runs(L, reader);
+  lua_close(other);
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  assert_runs(L, "collectgarbage() assert(#('x'):rep(700000) == 700000)");
+  assert_true(host_counter("memory.shapes") > LIMIT_BYTES);
+}
+
 static void the_error_can_be_caught_and_rethrown(void **state) {
   lua_State *L = *state;
   apolune_setmemorylimit(L, LIMIT_BYTES);
@@ -242,6 +292,8 @@ int main(void) {
       HOST_TEST(garbage_does_not_count),
       HOST_TEST(the_error_can_be_caught_and_rethrown),
       HOST_TEST(scripts_and_their_bytecode_count_while_they_are_held),
+      HOST_TEST(names_and_layouts_count_while_they_are_kept),
+      HOST_TEST(layouts_that_others_left_in_a_script_do_not_count),
       HOST_TEST(a_shared_table_does_not_count),
       HOST_TEST(the_text_of_nested_readers_counts),
       HOST_TEST(parsing_counts),
