@@ -20,6 +20,7 @@
   X(CACHE_COMPARED,      "cache.compared",      "those that began by comparing their text with a script of the same name") \
   X(CACHE_DATA_READ,     "cache.data_read",     "scripts read from code-cache data") \
   X(CACHE_DATA_REFUSED,  "cache.data_refused",  "loads whose code-cache data was refused") \
+  X(CACHE_IDS_REFUSED,   "cache.ids_refused",   "functions that cannot be inlined, since no id was free for them") \
   X(CACHE_REVIVED,       "cache.revived",       "retired functions that were wanted again") \
   X(CACHE_FLUSHED,       "cache.flushed",       "functions whose bytecode was freed for disuse") \
   X(CACHE_FLUSHED_CODE,  "cache.flushed_code",  "functions whose machine code was freed for disuse") \

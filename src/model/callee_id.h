@@ -6,7 +6,7 @@
 //   0                      a tag                                  any value with that tag
 //   CALLEE_FIRST_BUILTIN   plus a Builtin                         that function of our libraries
 //   CALLEE_FIRST_TYPED     plus a Signature (only in feedback)    any typed C function that has it
-//   CALLEE_FIRST_FUNCTION  a function info's id, never reused     any closure of that function
+//   CALLEE_FIRST_FUNCTION  a function info's id (function_ids.h)  any closure of that function
 //
 // The range implies the tag, so a lookup cache stores a callee id in place of one.
 #pragma once

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "model/code.h"
+#include "model/function_ids.h"
 #include "model/runtime.h"
 
 // Chained through the infos, under LOCK_FUNCTIONS. Ids are consecutive, so they need no hashing.
@@ -14,11 +15,6 @@ typedef struct FunctionRegistry {
 } FunctionRegistry;
 
 enum { FIRST_BUCKET_COUNT = 128 };
-
-CalleeId function_registry_new_id(void) {
-  uint64_t id = CALLEE_FIRST_FUNCTION + ADD_RELAXED(runtime.functions.id_count, 1);
-  return id <= UINT32_MAX ? (CalleeId)id : TAG_CLOSURE;
-}
 
 static size_t registry_size_bytes(uint32_t bucket_count) {
   return sizeof(FunctionRegistry) + bucket_count * sizeof(FunctionInfo *);
@@ -80,6 +76,7 @@ void function_registry_unpin(CalleeId id) {
   FunctionInfo *info = *find(runtime.functions.registry, id);
   if (info) ADD_RELAXED(info->retirement.inliner_count, -1U);
   runtime_unlock(LOCK_FUNCTIONS);
+  function_id_release(id);
 }
 
 void function_registry_forget(FunctionInfo *info) {

@@ -6,9 +6,6 @@
 
 #include "model/script.h"
 
-// An id for a new function info.
-CalleeId function_registry_new_id(void);
-
 // Lets function_registry_retain() find `info`. Out of memory it does nothing, and the function is
 // only never inlined.
 void function_registry_add(FunctionInfo *info);
@@ -16,7 +13,7 @@ void function_registry_add(FunctionInfo *info);
 // The function with this id, with a count on its script for the caller; NULL if it is gone.
 FunctionInfo *function_registry_retain(CalleeId id);
 
-// Undoes one function_pin() of the function with this id, if it is still there.
+// Undoes one function_pin() of the function with this id, which may have gone since.
 void function_registry_unpin(CalleeId id);
 
 // For a script that is being destroyed: forgets `info` and frees its machine code.

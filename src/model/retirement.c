@@ -3,6 +3,7 @@
 
 #include "base/counters.h"
 #include "model/candidates.h"
+#include "model/function_ids.h"
 #include "model/runtime.h"
 
 static void revive(FunctionInfo *info) {
@@ -70,6 +71,7 @@ void function_pin(FunctionInfo *info) {
   revive(info);
   ADD_RELAXED(info->retirement.inliner_count, 1);
   runtime_unlock(LOCK_SCRIPTS);
+  function_id_hold(info->id);
 }
 
 void function_retire(FunctionInfo *info) {

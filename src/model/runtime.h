@@ -143,9 +143,16 @@ typedef struct Forgetting {
 
 // model/function_registry.c's.
 typedef struct Functions {
-  uint64_t id_count;  // atomic
   struct FunctionRegistry *registry;
 } Functions;
+
+// model/function_ids.c's, guarded by LOCK_FUNCTIONS.
+enum { FUNCTION_ID_REGION_COUNT = 512 };
+typedef struct FunctionIds {
+  uint32_t next;
+  uint32_t held_block_count;
+  struct IdRegion *regions[FUNCTION_ID_REGION_COUNT];
+} FunctionIds;
 
 // The compilation cache's.
 typedef struct CacheState {
@@ -221,7 +228,8 @@ typedef struct Runtime {
   LibraryState libraries;
   ArchiveState archives;
 
-  // This is large and mostly untouched, so it lies after everything else.
+  // These are large and mostly untouched, so they lie after everything else.
+  FunctionIds function_ids;
   Shapes shapes;
 } Runtime;
 

@@ -2,6 +2,7 @@
 #include "model/script.h"
 
 #include "base/memory.h"
+#include "model/function_ids.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
 
@@ -25,6 +26,7 @@ void script_destroy(Owner *owner) {
   for (uint32_t i = 0; i < script->function_count; i++) {
     FunctionInfo *info = script->functions[i];
     function_registry_forget(info);
+    function_id_release(info->id);
     if (info->bytecode) bytecode_destroy(info->bytecode);
   }
   interned_set_clear(&script->atoms);
@@ -115,8 +117,9 @@ FunctionInfo *script_add_function(Script *script) {
   }
   FunctionInfo *info = script_allocate(script, sizeof *info);
   if (!info) return NULL;
+  info->id = function_id_take();
+  if (!info->id) return NULL;
   info->script = script;
-  info->id = function_registry_new_id();
   info->index = script->function_count;
   script->functions[script->function_count++] = info;
   return info;

@@ -92,8 +92,7 @@ typedef struct FunctionInfo {
   Bytecode *bytecode;
   Script *script;
   struct FunctionInfo *next_registered;  // see function_registry.h
-  // Never reused. TAG_CLOSURE once ids have run out, which no guard names.
-  CalleeId id;
+  CalleeId id;                           // see function_ids.h
   bool is_registered;
   bool is_vararg;
   uint8_t parameter_count;
