@@ -92,7 +92,7 @@ int main(void) {
       // A heap's scripts stay, with any of its strings that was refused an atom.
       SCENARIO_TEST(using_an_archive, ARCHIVE, OPENING, {CAN_FAIL, CAN_FAIL, CARRIES_ON},
                     MEMORY_SCRIPTS, "archive.heaps"),
-      SCENARIO_TEST(using_an_archive, ARCHIVE " --stress=gc", OPENING, {CAN_FAIL}),
+      SCENARIO_TEST(using_an_archive, ARCHIVE " --stress=gc", OPENING, {CAN_FAIL}, MEMORY_SCRIPTS),
       SCENARIO_TEST(using_an_archive, ARCHIVE, ACTION, {NOT_TRIED, CAN_FAIL},
                     .counter = "archive.loaded"),
   };

@@ -5,7 +5,8 @@
 #include "support/host.h"
 
 typedef enum {
-  FAULT_ISOLATE_MEMORY,  // malloc(), which only the default lua_Alloc calls, and fault_allocate()
+  // Both of the first two include malloc(), which the default lua_Alloc and base/memory.c share.
+  FAULT_ISOLATE_MEMORY,  // fault_allocate()
   FAULT_PROCESS_MEMORY,  // calloc() and realloc(), which base/memory.c and so the arenas call
   FAULT_MAPPING,         // mmap(), mprotect() and mremap(): the code space and archives
   FAULT_THREAD,          // pthread_create()
