@@ -98,7 +98,7 @@ static int compare_times(const void *first, const void *second) {
 static double time_hot_request(lua_State *L) {
   double times[BATCH_REQUESTS];
   for (int batch = 0; batch < BATCH_COUNT; batch++) {
-    if (batch) usleep(2000);
+    if (batch) nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
     for (int i = 0; i < BATCH_REQUESTS; i++) {
       double start = cpu_us();
       serve(L, PROGRAM_INDEX, LARGE_REQUEST);

@@ -108,21 +108,18 @@ class Comparisons:
             yield program.name, self.time(program, engines, partial(time_program, program))
 
     def speeds(self) -> list[Ratio]:
-        return [
-            speed_over(PUC_LUA, self.ours),
-            speed_over(LUAJIT, self.ours),
-            speed_over(PUC_LUA, self.interpreter, "JIT off"),
-        ]
+        return [speed_over(PUC_LUA, self.ours), speed_over(PUC_LUA, self.interpreter, "JIT off")]
 
     def idioms(self) -> list[Table]:
         engines = [PUC_LUA, self.ours, self.interpreter, LUAJIT]
-        return self.compare("Idioms", self.speeds(), self.time_folder("idioms", engines))
+        ratios = [*self.speeds(), speed_over(LUAJIT, self.ours)]
+        return self.compare("Idioms", ratios, self.time_folder("idioms", engines))
 
     def programs(self, checkouts: Path) -> list[Table]:
         hooked = with_variable(apolune(self.build, "Apolune, count hook"), "LUA_INIT", COUNT_HOOK)
         engines = [
             with_variable(engine, "LUA_PATH", search_path(checkouts))
-            for engine in (PUC_LUA, self.ours, self.interpreter, hooked, LUAJIT)
+            for engine in (PUC_LUA, self.ours, self.interpreter, hooked)
         ]
         ratios = [*self.speeds(), Ratio("hook's time over none", hooked, self.ours)]
         return self.compare("Large programs", ratios, self.time_folder("programs", engines))
