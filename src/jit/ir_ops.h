@@ -97,6 +97,7 @@ enum {
   X(FLOAT_AND,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a & b, bit by bit") \
   X(FLOAT_XOR,       FLOAT, (FLOAT, FLOAT),  IR_PURE | IR_COMMUTES | IR_HAS_LANES, "a ^ b, bit by bit") \
   X(FLOAT_ROOT,      FLOAT, (FLOAT),         IR_PURE | IR_HAS_LANES, "the square root") \
+  X(ROUND_DOWN,      FLOAT, (FLOAT),         IR_PURE,               "the floor; the magnitude must be below 2^63, and -0.0 may give either zero") \
   X(TO_FLOAT,        FLOAT, (WORD),          IR_PURE,               "the float nearest to a signed integer") \
   X(TRUNCATE,        WORD,  (FLOAT),         IR_PURE,               "rounds toward zero; the magnitude must be below 2^63") \
   X(FLOAT_FROM_BITS, FLOAT, (ANY),           IR_PURE,               "the same 64 bits, as a float") \

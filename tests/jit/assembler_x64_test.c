@@ -261,6 +261,12 @@ static void vectors_with_immediates(void **state) {
     assert_true(is_vector(&x86->operands[1], from, is_wide));
     assert_int_equal(x86->operands[2].imm, SHUFFLE_HIGH_WORD);
 
+    x64_round_down(&bench->a, result);
+    x86 = decode(bench, "roundsd");
+    assert_true(is_vector(&x86->operands[0], result, false));
+    assert_true(is_vector(&x86->operands[1], result, false));
+    assert_int_equal(x86->operands[2].imm, 9);
+
     x64_vector_upper_half(&bench->a, result, from);
     x86 = decode(bench, "vextracti128");
     assert_true(is_vector(&x86->operands[0], result, false));

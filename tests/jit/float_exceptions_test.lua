@@ -35,6 +35,7 @@ for _, case in ipairs {
   {"return x == integer", large_or_nan}, {"return x ~= 0.5", large_or_nan}, {"return x < integer", large},
   {"return (math.max(x, integer))", large}, {"return (math.abs(x))", large_or_nan},
   {"return ({1, 2})[x]", large}, {"local t = {} t[x] = 1", large}, {"return x // 1", large_or_nan},
+  {"return x % 256", {5e-324, 1e-307, 1e308}}, {"return x % 0.1", {5e-324, 1e308}}, {"return 1e300 % x", {1e-300}},
   {"return x % 3", {0x1p63, 1e300, -1e300}}, {"return 3 % x", large}, {"return x / 4", large_or_nan},
 } do
   for i, value in ipairs(case[2]) do

@@ -1,6 +1,7 @@
 -- Machine code does float `%`, `//` and powers of two inline. It must give the C library's results to
 -- the bit, which the interpreter shows.
 local jit = require "support.jit"
+local expect = require "support.expect"
 
 local function bits(x) return x ~= x and "nan" or ("%a"):format(x) end
 
@@ -64,12 +65,25 @@ for _, divisor in ipairs {1, 0.25, 2 ^ 32, 2 ^ -499, 3, 1000003, 2 ^ 52 - 1, 1e2
   for _, a in ipairs(dividends(divisor + 0.0)) do check(by_constant, modulo, a, divisor) end
 end
 
+local function floor_of(x)
+  local toward_zero = x - math.fmod(x, 1)
+  return toward_zero > x and toward_zero - 1 or toward_zero
+end
+
+local function rounded(x) return math.floor(x), math.ceil(x) end
+jit.stays(function() expect.results(rounded(-1.5))(-2, -1) end)
+for _, x in ipairs(dividends(0.5)) do
+  if math.abs(x) < 0x1p63 then
+    expect.results(rounded(x))(math.tointeger(floor_of(x)), math.tointeger(-floor_of(-x)))
+  end
+end
+
 local function floored(a, b) return a // b end
 jit.stays(function() assert(floored(7.5, 2.0) == 3 and floored(-7.5, 2.0) == -4) end)
 for _, divisor in ipairs {1.0, -1.0, 0.3, 1 / 0} do
   for _, a in ipairs(dividends(divisor)) do
     local quotient = a / divisor
-    local whole = math.abs(quotient) < 0x1p52 and quotient ~= 0 and math.floor(quotient) + 0.0 or quotient
+    local whole = math.abs(quotient) < 0x1p52 and quotient ~= 0 and floor_of(quotient) or quotient
     assert(bits(floored(a, divisor)) == bits(whole))
   end
 end
@@ -86,4 +100,10 @@ for i, base in ipairs(bases) do
       check(of_constant, power, base + 0.0, n)
     end
   end
+end
+
+-- The same again with no more than every processor has.
+if jit.keeps_code and not jit.forces_exits and not os.getenv "APOLUNE_OPTIONS":find "baseline" then
+  local prefix = "APOLUNE_OPTIONS='--jit=eager --processor=baseline'"
+  expect.results(expect.output(("dofile %q"):format(arg[0]), nil, prefix))("")
 end

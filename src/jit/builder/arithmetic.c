@@ -49,19 +49,24 @@ Node *number_as_float(const Context *c, Operand value, TagSet seen, bool is_exac
 
 // Converting a float that no integer is near raises the invalid-operation exception, which a host
 // may have unmasked. So the exponent is required to be below 63 first, which also rules out NaN.
-static Node *float_truncated(const Context *c, Node *number, ExitReason reason) {
+static void require_integer_range(const Context *c, Node *number, ExitReason reason) {
   enum { FRACTION_BITS = 52, EXPONENT_BIAS = 1023 };
   Node *unsigned_bits = node_with(c, IR_SHIFT_LEFT, node_as_word(c, number), 1);
   Node *exponent = node_with(c, IR_SHIFT_RIGHT, unsigned_bits, FRACTION_BITS + 1);
   require(c, test_word(c, exponent, IF_BELOW, EXPONENT_BIAS + 63), reason);
+}
+
+static Node *float_truncated(const Context *c, Node *number, ExitReason reason) {
+  require_integer_range(c, number, reason);
   return node_compute(c, IR_TRUNCATE, number, NULL);
 }
 
 Node *float_rounded(const Context *c, Node *number, bool is_ceiling) {
-  Node *truncated = float_truncated(c, number, EXIT_BAD_OPERAND);
-  Node *back = node_compute(c, IR_TO_FLOAT, truncated, NULL);
-  Test is_off = {IF_FLOAT_LESS, is_ceiling ? back : number, is_ceiling ? number : back};
-  return node_compute(c, is_ceiling ? IR_ADD : IR_SUBTRACT, truncated, test_value(c, is_off));
+  require_integer_range(c, number, EXIT_BAD_OPERAND);
+  // The ceiling is the floor of the negation, negated.
+  if (is_ceiling) number = node_compute(c, IR_FLOAT_XOR, number, node_float(c, -0.0));
+  Node *integer = node_compute(c, IR_TRUNCATE, node_compute(c, IR_ROUND_DOWN, number, NULL), NULL);
+  return is_ceiling ? node_compute(c, IR_SUBTRACT, node_word(c, 0), integer) : integer;
 }
 
 Node *float_as_integer(const Context *c, Node *number) {

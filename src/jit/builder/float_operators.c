@@ -16,8 +16,8 @@ static Node *masked(const Context *c, Node *number, int64_t mask) {
 }
 
 // The magnitude must be below 2^63.
-static Node *truncated(const Context *c, Node *number) {
-  return node_compute(c, IR_TO_FLOAT, node_compute(c, IR_TRUNCATE, number, NULL), NULL);
+static Node *rounded_down(const Context *c, Node *number) {
+  return node_compute(c, IR_ROUND_DOWN, number, NULL);
 }
 
 static Test is_at_least(const Context *c, Node *positive, double limit) {
@@ -48,32 +48,28 @@ static Node *receive_float(const Context *c, Join *join) {
 //     multiplied and subtracted in turn (Dekker, "A floating-point technique for extending the
 //     available precision", 1971).
 //
-// Truncating a / b gives q, or one more if the division has rounded up to an integer. The result is
+// The floor of a / b is q, or one more if the division has rounded up to an integer. The result is
 // then negative, and the helper takes over.
 
-enum { SPLIT_QUOTIENT_BITS = 26, LOWER_PART_BITS = 27, TRUNCATED_QUOTIENT_BITS = 62 };
+enum { SPLIT_QUOTIENT_BITS = 26, LOWER_PART_BITS = 27 };
 
 static bool is_whole(const Node *number) {
   return number->op == IR_TO_FLOAT ||
          (ir_is_constant(number) && floor(number->number) == number->number);
 }
 
-static Test quotient_needs(const Context *c, Node *a, Node *b, int64_t bit_count) {
+static Test quotient_is_long(const Context *c, Node *a, Node *b) {
   Node *difference = node_compute(c, IR_SUBTRACT, node_as_word(c, a), node_as_word(c, b));
-  return test_word(c, difference, IF_ABOVE_EQUAL, bit_count << FRACTION_BITS);
+  return test_word(c, difference, IF_ABOVE_EQUAL, (int64_t)SPLIT_QUOTIENT_BITS << FRACTION_BITS);
 }
 
 static Node *less_multiple(const Context *c, Node *a, Node *quotient, Node *b) {
   return node_compute(c, IR_FLOAT_SUBTRACT, a, node_compute(c, IR_FLOAT_MULTIPLY, quotient, b));
 }
 
-// Goes on in the cases above, and returns whether b has to be split. Splitting an integer gives
-// integers, so it does no harm in the second case.
+// Goes on in the last two cases, and returns whether b has to be split. Splitting an integer gives
+// integers, so it does no harm in the first of them.
 static bool check_exactness(const Context *c, Node *a, Node *b, Join *general) {
-  if (is_power_of_two(b)) {
-    path_branch_rarely(c, quotient_needs(c, a, b, TRUNCATED_QUOTIENT_BITS), general);
-    return false;
-  }
   if (is_whole(b)) {
     path_branch_rarely(c, is_at_least(c, a, 0x1p52), general);
     return false;
@@ -81,26 +77,35 @@ static bool check_exactness(const Context *c, Node *a, Node *b, Join *general) {
   Join other = {0}, exact = {0};
   if (!ir_is_constant(b)) {
     path_branch(c, is_at_least(c, a, 0x1p52), &other);
-    path_branch(c, (Test){IF_FLOAT_EQUAL, truncated(c, b), b}, &exact);
+    path_branch(c, (Test){IF_FLOAT_EQUAL, rounded_down(c, b), b}, &exact);
     path_resume(c, &other);
   }
-  path_branch_rarely(c, quotient_needs(c, a, b, SPLIT_QUOTIENT_BITS), general);
+  path_branch_rarely(c, quotient_is_long(c, a, b), general);
   path_resume(c, &exact);
   return true;
 }
 
-// For an `a` that is not negative.
+// These are for an `a` that is not negative. A power of two is quick enough without a branch for a
+// smaller `a`, which code that takes numbers apart into bits would often mispredict.
+static Node *remainder_by_power_of_two(const Context *c, Node *a, Node *b, Join *general) {
+  path_branch_rarely(c, is_at_least(c, a, 0x1p62 * b->number), general);
+  // Dividing a tiny number could underflow. Zero is not tiny, as taking one from its bits wraps.
+  Node *below = node_with(c, IR_SUBTRACT, node_as_word(c, a), 1);
+  path_branch_rarely(c, test_word(c, below, IF_BELOW, bits_of(0x1p-500)), general);
+  return less_multiple(c, a, rounded_down(c, node_compute(c, IR_FLOAT_DIVIDE, a, b)), b);
+}
+
 static Node *positive_remainder(const Context *c, Node *a, Node *b, Join *general) {
+  if (is_power_of_two(b)) return remainder_by_power_of_two(c, a, b, general);
   Join smaller = {0}, done = {0};
   path_branch(c, (Test){IF_BELOW, node_as_word(c, a), node_as_word(c, b)}, &smaller);
   bool is_split = check_exactness(c, a, b, general);
-  Node *quotient = truncated(c, node_compute(c, IR_FLOAT_DIVIDE, a, b));
+  Node *quotient = rounded_down(c, node_compute(c, IR_FLOAT_DIVIDE, a, b));
   Node *upper = is_split ? masked(c, b, -((int64_t)1 << LOWER_PART_BITS)) : b;
   Node *remainder = less_multiple(c, a, quotient, upper);
   if (is_split)
     remainder = less_multiple(c, remainder, quotient, node_compute(c, IR_FLOAT_SUBTRACT, b, upper));
-  if (!is_power_of_two(b))
-    path_branch_rarely(c, (Test){IF_FLOAT_LESS, remainder, node_float(c, 0)}, general);
+  path_branch_rarely(c, (Test){IF_FLOAT_LESS, remainder, node_float(c, 0)}, general);
   send_float(c, remainder, &done);
   if (path_resume(c, &smaller)) send_float(c, a, &done);
   return receive_float(c, &done);
@@ -133,11 +138,8 @@ Node *build_float_floor_divide(const Context *c, Node *dividend, Node *divisor) 
   if (!allows(c, MAY_WRITE_OUT)) return HELPER(c, FLOAT_FLOOR, quotient);
   Join is_its_own_floor = {0}, done = {0};
   path_branch_rarely(c, is_at_least(c, masked(c, quotient, INT64_MAX), 0x1p52), &is_its_own_floor);
-  Node *is_rounded_up = test_value(c, (Test){IF_FLOAT_LESS, quotient, truncated(c, quotient)});
-  Node *integer =
-      node_compute(c, IR_SUBTRACT, node_compute(c, IR_TRUNCATE, quotient, NULL), is_rounded_up);
   // The floor has the quotient's sign, even if it is zero.
-  Node *magnitude = masked(c, node_compute(c, IR_TO_FLOAT, integer, NULL), INT64_MAX);
+  Node *magnitude = masked(c, rounded_down(c, quotient), INT64_MAX);
   send_float(c, node_compute(c, IR_FLOAT_XOR, magnitude, masked(c, quotient, INT64_MIN)), &done);
   if (path_resume(c, &is_its_own_floor)) send_float(c, quotient, &done);
   return receive_float(c, &done);
@@ -151,7 +153,7 @@ static Node *exponent_as_integer(const Context *c, Node *exponent, Join *general
   path_branch_rarely(c, is_at_least(c, masked(c, exponent, INT64_MAX), 0x1p52), general);
   if (ir_is_constant(exponent) && is_reachable(c) && is_whole(exponent))
     return node_word(c, (int64_t)exponent->number);
-  path_branch(c, (Test){IF_FLOAT_NOT_EQUAL, truncated(c, exponent), exponent}, general);
+  path_branch(c, (Test){IF_FLOAT_NOT_EQUAL, rounded_down(c, exponent), exponent}, general);
   return node_compute(c, IR_TRUNCATE, exponent, NULL);
 }
 

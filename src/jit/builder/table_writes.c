@@ -170,8 +170,11 @@ void append_item(const Context *c, Node *table, Node *border, Operand value) {
 static void overwrite_any_item(const Context *c, const Write *write, Cell cell) {
   if (c->builder->innermost.is_peeling && may_guess(c))
     require_no_metamethod(c, write->table, EVENT_NEW_INDEX);
-  if (!fact_find(c, (FactKey){FACT_LACKS_METAMETHOD, EVENT_NEW_INDEX, write->table, NULL}))
-    return overwrite(c, write, cell);
+  if (!fact_find(c, (FactKey){FACT_LACKS_METAMETHOD, EVENT_NEW_INDEX, write->table, NULL})) {
+    // A store that has also filled holes needs that check for those, and may as well make no other.
+    if (!has_seen_absence(c) || !may_guess(c)) return overwrite(c, write, cell);
+    require_fillable(c, write->table);
+  }
   store(c, write, &cell);
 }
 

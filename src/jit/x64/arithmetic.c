@@ -112,6 +112,26 @@ static void divide(Emitter *e, const Node *node) {
   take_result(e, node, node->op == IR_MODULO ? RDX : RAX);
 }
 
+// With SSE2 alone the float is truncated, which is one too high if that has made it greater.
+static void round_down(Emitter *e, const Node *node) {
+  Assembler *a = e->a;
+  Register result = result_of(node);
+  if (e->job->features & FEATURE_SSE4_1) {
+    a->output->features |= FEATURE_SSE4_1;
+    load_into(e, result, input_of(node, 0));
+    return x64_round_down(a, result);
+  }
+  load_into(e, FLOAT_SCRATCH, input_of(node, 0));
+  x64(a, X64_TRUNCATE, SCRATCH, in_register(FLOAT_SCRATCH));
+  x64(a, X64_FLOAT_XOR, result, in_register(result));
+  x64(a, X64_TO_FLOAT, result, in_register(SCRATCH));
+  x64(a, X64_FLOAT_COMPARE, result, in_register(FLOAT_SCRATCH));
+  uint32_t is_floor = x64_skip(a, ON_BELOW_EQUAL);
+  x64_immediate(a, X64_SUBTRACT, 8, in_register(SCRATCH), 1);
+  x64(a, X64_TO_FLOAT, result, in_register(SCRATCH));
+  x64_land(a, is_floor);
+}
+
 void x64_emit_arithmetic(Emitter *e, const Node *node) {
   Assembler *a = e->a;
   Register result = result_of(node);
@@ -149,6 +169,7 @@ void x64_emit_arithmetic(Emitter *e, const Node *node) {
     case IR_TO_FLOAT:
       x64(a, X64_FLOAT_XOR, result, in_register(result));
       return x64(a, X64_TO_FLOAT, result, operand_of(e, input_of(node, 0), SCRATCH));
+    case IR_ROUND_DOWN: return round_down(e, node);
     case IR_TRUNCATE:
       return x64(a, X64_TRUNCATE, result, operand_of(e, input_of(node, 0), FLOAT_SCRATCH));
     case IR_FLOAT_FROM_BITS:

@@ -290,6 +290,14 @@ void x64_clear_upper_halves(Assembler *a) { x64_data(a, 0x77f8c5, 3); }
 
 // ---- Others ----
 
+void x64_round_down(Assembler *a, Register which) {
+  enum { DOWNWARD = 1, RAISES_NO_EXCEPTION = 8 };
+  uint8_t *next = put(begin(a), OPERAND_SIZE_PREFIX, 1);
+  if (which & 8) *next++ = REX | 4 | 1;  // the high bit of both operands
+  next = put_operand(a, put(next, 0x0b3a0f, 3), which, in_register(which));
+  end(a, put(next, DOWNWARD | RAISES_NO_EXCEPTION, 1));
+}
+
 void x64_swap_bytes(Assembler *a, Register which) {
   uint8_t *next = begin(a);
   *next++ = (uint8_t)(REX | REX_WIDE | which >> 3);

@@ -178,6 +178,7 @@ void x64_move(Assembler *a, X64Operand to, X64Operand from);
 
 void x64_set(Assembler *a, Flags flags, Register which);
 void x64_move_if(Assembler *a, Flags flags, Register which, X64Operand from);
+void x64_round_down(Assembler *a, Register which);  // a float, in place; it needs SSE4.1
 void x64_swap_bytes(Assembler *a, Register which);
 void x64_extend_sign(Assembler *a);  // of RAX, into RDX
 

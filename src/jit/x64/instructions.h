@@ -4,6 +4,9 @@
 
 #include "jit/x64/conventions.h"
 
+// The ProcessorFeatures of x86-64. Every such processor has SSE2.
+enum { FEATURE_SSE4_1 = 1 << 0, FEATURE_AVX2 = 1 << 1 };
+
 // ---- selection.c ----
 
 // The `form` of a GUARD or BRANCH. In both of the merged forms the operands are a base, the right
@@ -75,10 +78,6 @@ void x64_emit_branch(Emitter *e, const Node *node, bool outcome, Label *label);
 
 // ---- vectors.c ----
 
-// The ProcessorFeatures of x86-64. Every such processor has SSE2.
-enum { FEATURE_AVX2 = 1 << 0 };
-
-ProcessorFeatures x64_find_features(void);
 int x64_lane_count(ProcessorFeatures features);
 void x64_emit_vector_node(Emitter *e, const Node *node);
 void x64_copy_vector(Emitter *e, Register to, Register from);

@@ -2,6 +2,13 @@
 // each node to the file that knows it, and does the few that need only a line: loads and stores.
 #include "jit/x64/instructions.h"
 
+// For AVX2 this also asks whether the system saves the YMM registers.
+static ProcessorFeatures find_features(void) {
+  __builtin_cpu_init();
+  return (__builtin_cpu_supports("sse4.1") ? FEATURE_SSE4_1 : 0) |
+         (__builtin_cpu_supports("avx2") ? FEATURE_AVX2 : 0);
+}
+
 // ---- Nodes ----
 
 // The processor keeps loads in order, and stores too, so acquire and release take nothing more.
@@ -58,7 +65,7 @@ const Target host_target = {
     .waiting_register = SCRATCH,
     .waiting_vector_register = FLOAT_SCRATCH,
 
-    .find_features = x64_find_features,
+    .find_features = find_features,
     .lane_count = x64_lane_count,
 
     .select_instructions = x64_select_instructions,

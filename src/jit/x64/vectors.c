@@ -7,12 +7,6 @@
 
 enum { SSE2_LANE_COUNT = 2, AVX2_LANE_COUNT = 4 };
 
-// This also asks whether the system saves the YMM registers.
-ProcessorFeatures x64_find_features(void) {
-  __builtin_cpu_init();
-  return __builtin_cpu_supports("avx2") ? FEATURE_AVX2 : 0;
-}
-
 int x64_lane_count(ProcessorFeatures features) {
   return features & FEATURE_AVX2 ? AVX2_LANE_COUNT : SSE2_LANE_COUNT;
 }

@@ -49,7 +49,7 @@ ir.of(function(x) return x | 1 end, 2.0):has_in_order(in_range, "TRUNCATE")
 ir.of(function(x) for _ = 1, x do end end, 2.5):has_in_order(in_range, "TRUNCATE")
 
 -- The usual cases of float `%`, `//` and powers of two need no call.
-ir.of(function(x) return x % 8 end, 20.5):has "FLOAT_MULTIPLY":lacks("HELPER", "FLOAT_DIVIDE")
+ir.of(function(x) return x % 8 end, 20.5):has "ROUND_DOWN":lacks("HELPER", "FLOAT_DIVIDE")
 ir.of(function(x, y) return x % y end, 20.5, 0.3):has "FLOAT_DIVIDE":lacks "HELPER"
 ir.of(function(x, y) return x // y end, 20.5, 3.0).all:lacks "HELPER"
 ir.of(function(n) return 2 ^ n + 256 ^ n end, 3):has "SHIFT_LEFT":lacks "HELPER"
