@@ -50,6 +50,8 @@
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
   X(JIT_POSTPONED,       "jit.postponed",       "compilations put off for want of memory or code space") \
   X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \
+  X(JIT_SHUNNED,         "jit.shunned",         "those that failed so often that calls were interpreted until the next came") \
+  X(JIT_DROPPED,         "jit.dropped",         "compilations not done, since the function stopped running while it was queued") \
   X(JIT_FORGOTTEN,       "jit.forgotten",       "functions whose feedback and machine code were forgotten, to be learnt again") \
   X(JIT_NOT_FORGOTTEN,   "jit.not_forgotten",   "times that was put off for want of memory, or because idle states keep too much of the old") \
   X(JIT_REMNANTS_FREED,  "jit.forgotten_freed", "forgotten functions whose old machine code and shapes have been let go") \

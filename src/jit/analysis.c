@@ -82,9 +82,10 @@ static void describe_flow(const JobFunction *function, uint32_t pc, InstructionF
   flow->successors = instruction_successors(function->code, pc);
 }
 
-// A register is live if some path from here reads it before writing it.
+// A register is live if some path from here reads it before writing it. A sweep goes against the
+// forward jumps, so only a change at the start of a loop calls for another.
 static void find_live_registers(const JobFunction *function, const InstructionFlow *flows,
-                                RegisterSet *live) {
+                                LoopExtent *const *loops, RegisterSet *live) {
   for (bool changed = true; changed;) {
     changed = false;
     for (uint32_t pc = function->length; pc-- > 0;) {
@@ -94,7 +95,7 @@ static void find_live_registers(const JobFunction *function, const InstructionFl
         unite(&needed, &live[flow->successors.pcs[i]]);
       if (!flow->may_not_write) subtract(&needed, &flow->writes);
       unite(&needed, &flow->reads);
-      changed |= unite(&live[pc], &needed);
+      changed |= unite(&live[pc], &needed) && loops[pc];
     }
   }
 }
@@ -184,11 +185,13 @@ static void add_declared_variables(Arena *arena, const JobFunction *function,
     changes[scope.start_pc]++;
     changes[scope.end_pc]--;
   }
+  RegisterSet variables = {{0}};
   for (uint32_t pc = 0; pc < function->length; pc++) {
-    count += changes[pc];
-    RegisterSet variables;
-    memset(&variables, 0xff, sizeof variables);
-    remove_from(&variables, MINIMUM(count, function->frame_size));
+    if (changes[pc]) {
+      count += changes[pc];
+      memset(&variables, 0xff, sizeof variables);
+      remove_from(&variables, MINIMUM(count, function->frame_size));
+    }
     unite(&flows[pc].reads, &variables);
   }
 }
@@ -218,6 +221,29 @@ static LoopExtent **find_loops(Arena *arena, const JobFunction *function,
   return loops;
 }
 
+// Solves for registers that something else than an instruction may read at any time.
+static void find_kept(const JobFunction *function, InstructionFlow *flows, Transfer *transfer,
+                      RegisterSet *sets) {
+  solve_forward(function, flows, transfer, sets);
+  for (uint32_t pc = 0; pc < function->length; pc++) unite(&flows[pc].reads, &sets[pc]);
+}
+
+static bool marks_to_close(const JobFunction *function) {
+  for (uint32_t pc = 0; pc < function->length; pc++) {
+    Opcode opcode = function->code[pc].opcode;
+    if (opcode == OP_MARK_TO_CLOSE || opcode == OP_ITERATE_PREPARE) return true;
+  }
+  return false;
+}
+
+static uint32_t *count_run_sites(Arena *arena, const JobFunction *function) {
+  uint32_t *run_before = ARENA_NEW(arena, uint32_t, function->length + 1);
+  for (uint32_t pc = 0; pc < function->length; pc++) {
+    run_before[pc + 1] = run_before[pc] + job_site_has_run(&function->sites[pc]);
+  }
+  return run_before;
+}
+
 Analysis *analyse(Arena *arena, const JobFunction *function) {
   InstructionFlow *flows = ARENA_NEW(arena, InstructionFlow, function->length);
   for (uint32_t pc = 0; pc < function->length; pc++) describe_flow(function, pc, &flows[pc]);
@@ -227,14 +253,11 @@ Analysis *analyse(Arena *arena, const JobFunction *function) {
   analysis->captured = ARENA_NEW(arena, RegisterSet, function->length);
   analysis->to_close = ARENA_NEW(arena, RegisterSet, function->length);
   analysis->loops = find_loops(arena, function, flows);
-  solve_forward(function, flows, transfer_captured, analysis->captured);
-  solve_forward(function, flows, transfer_to_close, analysis->to_close);
-  for (uint32_t pc = 0; pc < function->length; pc++) {
-    unite(&flows[pc].reads, &analysis->captured[pc]);
-    unite(&flows[pc].reads, &analysis->to_close[pc]);
-  }
+  analysis->run_before = count_run_sites(arena, function);
+  if (function->child_count) find_kept(function, flows, transfer_captured, analysis->captured);
+  if (marks_to_close(function)) find_kept(function, flows, transfer_to_close, analysis->to_close);
   add_declared_variables(arena, function, flows);
-  find_live_registers(function, flows, analysis->live);
+  find_live_registers(function, flows, analysis->loops, analysis->live);
   if (function->is_stripped) add_guessed_variables(arena, function, flows, analysis->live);
   return analysis;
 }

@@ -42,6 +42,9 @@ typedef struct Analysis {
   RegisterSet *captured;  // may have an open upvalue
   RegisterSet *to_close;  // may hold a value to close
   LoopExtent **loops;     // NULL unless a loop starts there
+  // How many sites before it have run, with one more entry for the end. The others become exits,
+  // so this is the measure of how large the graph will be.
+  uint32_t *run_before;
 } Analysis;
 
 Analysis *analyse(Arena *arena, const JobFunction *function);

@@ -37,11 +37,10 @@ enum {
 // clang-format off
 //  step            withdraws                                        inlining  nodes    if too large
 #define CAUTION_STEPS(X) \
-  X(NONE,           0,                                               600,      3000,    INLINE_LESS) \
-  X(BUILD_UNRUN,    MAY_SKIP_UNRUN,                                  600,      3000,    INLINE_LESS) \
-  X(DOUBT_FEEDBACK, MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK,             600,      3000,    INLINE_LESS) \
-  X(NEVER_GUARD,    MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK | MAY_GUARD, 600,      3000,    INLINE_LESS) \
-  X(INLINE_LESS,    0,                                               150,      3000,    STAY_SMALL) \
+  X(NONE,           0,                                               600,      24000,   STAY_SMALL) \
+  X(BUILD_UNRUN,    MAY_SKIP_UNRUN,                                  600,      24000,   STAY_SMALL) \
+  X(DOUBT_FEEDBACK, MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK,             600,      24000,   STAY_SMALL) \
+  X(NEVER_GUARD,    MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK | MAY_GUARD, 600,      24000,   STAY_SMALL) \
   X(STAY_SMALL,     MAY_PEEL,                                        0,        24000,   CALL_HELPERS) \
   X(CALL_HELPERS,   MAY_PEEL | MAY_WRITE_OUT,                        0,        1 << 20, CALL_HELPERS) \
   X(STAY_IN_MEMORY, MAY_PEEL | MAY_WRITE_OUT | MAY_KEEP_VALUES,      0,        1 << 20, STAY_IN_MEMORY)

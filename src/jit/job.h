@@ -66,6 +66,9 @@ typedef struct JobSite {
   };
 } JobSite;
 
+// An instruction that records feedback records some whenever it runs.
+static inline bool job_site_has_run(const JobSite *site) { return site->flags || site->types; }
+
 typedef struct JobScope {
   uint32_t start_pc;
   uint32_t end_pc;

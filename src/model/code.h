@@ -120,7 +120,7 @@ typedef struct Code {
   uint32_t offset;  // in the code space; also its entry
   uint32_t size_bytes;
   uint32_t first_stub_offset;  // each exit has a stub, which calls the exit routine
-  uint32_t failure_count;      // guards failed, in all isolates; relaxed
+  uint32_t failure_count;      // guards failed in all isolates, since it was made or went stale
   size_t metadata_bytes;       // this struct, with the tables that follow it
   const uint64_t *constants;
   const Exit *exits;

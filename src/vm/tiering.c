@@ -10,15 +10,22 @@
 #include "vm/tiering.h"
 
 #include "base/counters.h"
+#include "jit/job.h"
 #include "model/function_registry.h"
+#include "model/retirement.h"
 #include "model/runtime.h"
 #include "vm/jit/compile_queue.h"
 #include "vm/jit/install.h"
 
 enum {
   SAMPLE_PERIOD = 64,  // calls and loop iterations, on average
-  HOT_SAMPLES = 12,
+  // A function is compiled once interpreting it has cost about what compiling it will. That has a
+  // fixed part, for waking a thread and writing the code space, and a part for each site.
+  HOT_SAMPLES = 48,
+  SITES_PER_SAMPLE = 2,
+  MOST_SAMPLES_NEEDED = 4096,
   FAILURES_TOLERATED = 48,  // by a function's first code; each replacement tolerates twice as many
+  CODE_BYTES_PER_FAILURE = 32,
   EAGER_FAILURES_TOLERATED = 1,
   DOUBLINGS_LIMIT = 12,
 };
@@ -35,8 +42,29 @@ static void refill_budget(Isolate *isolate) {
 
 void tiering_open(Isolate *isolate) { refill_budget(isolate); }
 
+// How many samples pay for compiling the function from `first_pc` on. Only what has run is
+// compiled.
+static int samples_needed(const Bytecode *bytecode, uint32_t first_pc) {
+  if (bytecode->length > JOB_LENGTH_LIMIT) return 0;  // it is only to be refused
+  int site_count = 0;
+  for (uint32_t pc = first_pc; pc < bytecode->length; pc++) {
+    site_count +=
+        LOAD_RELAXED(bytecode->feedback[pc].flags) || LOAD_RELAXED(bytecode->feedback[pc].types);
+  }
+  return MINIMUM(HOT_SAMPLES + site_count / SITES_PER_SAMPLE, MOST_SAMPLES_NEEDED);
+}
+
+// Counting the sites takes a while, so it is done only each time that the samples have grown by a
+// good part.
+static bool is_hot(const FunctionInfo *info, uint32_t first_pc, int hotness) {
+  if (is_eager() || hotness == HOTNESS_WARM) return hotness > 0;
+  if (hotness < HOT_SAMPLES) return false;
+  bool is_round = (hotness >> __builtin_ctz((unsigned)hotness)) < 8;
+  return is_round && hotness >= samples_needed(LOAD_ACQUIRE(info->bytecode), first_pc);
+}
+
 // Whether the function has now been sampled often enough to ask for something.
-static bool take_sample(Isolate *isolate, FunctionInfo *info) {
+static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc) {
   refill_budget(isolate);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
 #if APOLUNE_HAS_JIT
@@ -44,13 +72,21 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info) {
     compile_queue_add_offers();
   }
 #endif
-  if (LOAD_RELAXED(info->tiering.is_queued)) return false;
   // Two threads may count at once and lose a sample, which does no harm. A hot function starts
-  // again from 1, because 0 means that it was never sampled.
+  // again from 1, because 0 means that it was never sampled. What it gains while it is queued shows
+  // that it is still wanted.
   int hotness = LOAD_RELAXED(info->tiering.hotness);
-  bool is_hot = hotness >= (is_eager() ? 1 : HOT_SAMPLES);
-  STORE_RELAXED(info->tiering.hotness, (int16_t)(is_hot ? 1 : hotness + 1));
-  return is_hot;
+  if (LOAD_RELAXED(info->tiering.is_queued)) {
+    if (hotness == 1) STORE_RELAXED(info->tiering.hotness, 2);
+    return false;
+  }
+  bool asks = is_hot(info, first_pc, hotness);
+  STORE_RELAXED(info->tiering.hotness, (int16_t)(asks ? 1 : hotness + 1));
+  return asks;
+}
+
+bool tiering_is_still_wanted(const FunctionInfo *info) {
+  return LOAD_RELAXED(info->tiering.hotness) != 1 || LOAD_RELAXED(info->tiering.code);
 }
 
 static void request(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc) {
@@ -69,16 +105,18 @@ static uint32_t find_entry(const FunctionInfo *info, int32_t loop_pc) {
 }
 
 void tiering_sample_call(Isolate *isolate, FunctionInfo *info) {
-  if (take_sample(isolate, info)) request(isolate, info, CODE_WHOLE_FUNCTION);
+  if (take_sample(isolate, info, 0)) request(isolate, info, CODE_WHOLE_FUNCTION);
 }
 
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) {
   uint32_t entry = find_entry(info, (int32_t)pc);
   if (entry) {
-    refill_budget(isolate);
+    // Machine code draws nothing from the budget, so whatever is interpreted next stands for its
+    // time. Otherwise every sample could fall in this loop, and none on the calls of its function.
+    isolate->tiering.budget = 0;
     return entry;
   }
-  if (!take_sample(isolate, info)) return 0;
+  if (!take_sample(isolate, info, pc)) return 0;
   // Most loops end soon, so the whole function is compiled first, for its next call. Only a loop
   // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
   // its loops get one at once.
@@ -105,17 +143,38 @@ static void blame(const Code *code, const Exit *exit) {
   if (inlined) owner_release(&inlined->script->owner);
 }
 
+// Compiling again costs in proportion to the code's size, so larger code must fail more to deserve
+// it. Meanwhile the interpreter records more of what the replacement should know.
+static uint32_t failures_tolerated(const Code *code, int replacement_count) {
+  int doublings = MINIMUM(replacement_count, DOUBLINGS_LIMIT);
+  if (is_eager()) return EAGER_FAILURES_TOLERATED << doublings;
+  return (FAILURES_TOLERATED << doublings) + code->size_bytes / CODE_BYTES_PER_FAILURE;
+}
+
+// Code that fails seldom is still faster than the interpreter while its replacement is made. Code
+// that goes on failing is not, so calls stop entering it.
+static void note_stale_failure(Code *code) {
+  if (ADD_RELAXED(code->failure_count, 1) != FAILURES_TOLERATED) return;
+  FunctionInfo *info = code->info;
+  runtime_lock(LOCK_SCRIPTS);
+  if (info->tiering.entry == code->offset) {
+    function_drop_entry(info);
+    counter_increment(COUNTER_JIT_SHUNNED);
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
 void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit) {
+  if (LOAD_RELAXED(code->is_stale)) return note_stale_failure(code);
   FunctionInfo *info = code->info;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
-  uint32_t tolerated = (is_eager() ? EAGER_FAILURES_TOLERATED : FAILURES_TOLERATED)
-                       << MINIMUM(compiles, DOUBLINGS_LIMIT);
-  if (LOAD_RELAXED(code->is_stale) || ADD_RELAXED(code->failure_count, 1) <= tolerated) return;
+  if (ADD_RELAXED(code->failure_count, 1) <= failures_tolerated(code, compiles)) return;
   if (LOAD_RELAXED(info->tiering.is_queued)) return;
+  (void)EXCHANGE_RELAXED(code->failure_count, 0);
   STORE_RELAXED(code->is_stale, true);
   STORE_RELAXED(info->tiering.compiles, MINIMUM(compiles + 1, UINT8_MAX));
   counter_increment(COUNTER_JIT_REPLACED);
   blame(code, exit);
-  // Calls go on using the old code meanwhile. A loop asks again if it is still hot.
+  // A loop asks again if it is still hot.
   if (code->loop_pc == CODE_WHOLE_FUNCTION) request(isolate, info, CODE_WHOLE_FUNCTION);
 }

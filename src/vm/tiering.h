@@ -21,6 +21,10 @@ void tiering_sample_call(Isolate *isolate, FunctionInfo *info);
 // the frame in that state, or 0.
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc);
 
+// For a function that has waited in the compile queue: whether it has run since it asked. One that
+// has machine code takes no samples while it runs that, and is assumed to have.
+bool tiering_is_still_wanted(const FunctionInfo *info);
+
 // For `code` that has failed a guard. Has it replaced if that happens too often.
 void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit);
 

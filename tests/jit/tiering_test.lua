@@ -67,3 +67,44 @@ for what, text in pairs {ir = "IR of function", code = "code of function", exits
                             "APOLUNE_OPTIONS='--jit=eager --dump=" .. what .. "'")
   assert(log:find(text, 1, true), log)
 end
+
+do -- A chunk with a loop in it is compiled whole once it is called often, and not only from the loop.
+  local output = expect.output([[
+    local stats, chunk = require("apolune").stats, load "local s = 0 for i = 1, 100 do s = s + i end return s"
+    for _ = 1, 2000 do assert(select(2, xpcall(chunk, print)) == 5050) end
+    io.write(stats()["jit.compiled"] - stats()["jit.loops"])]], nil, "APOLUNE_OPTIONS=--no-threads")
+  assert(tonumber(output) >= 1, output)
+end
+
+do -- A long function must run more often than a short one before it is compiled.
+  local output = expect.output([[
+    local stats = require("apolune").stats
+    for _, length in ipairs {1, 2000} do
+      local f, laps = load("local x = ... " .. ("x = x + 1 "):rep(length) .. "return x"), 0
+      local before, hundred = stats()["jit.compiled"], ("1"):rep(100)
+      repeat laps = laps + 1 hundred:gsub(".", f) until stats()["jit.compiled"] > before
+      io.write(laps, " ")
+    end]], nil, "APOLUNE_OPTIONS=--no-threads")
+  local short, long = output:match "(%d+) (%d+)"
+  assert(tonumber(long) > 10 * tonumber(short), output)
+end
+
+do -- Behind a long compilation, calls stop entering code that fails, and what has stopped running is dropped.
+  local output = expect.output([[
+    local stats, round = require("apolune").stats, 0
+    local function run(f, count) for _ = 1, count do xpcall(f, print, 1) end end
+    repeat
+      round = round + 1
+      local failing = load(("local x = ... return x + %d"):format(round))
+      local before = stats()["jit.compiled"]
+      repeat run(failing, 5000) until stats()["jit.compiled"] > before
+      local long = load(("local t = {0} for _ = 1, 4e5 do if t[1] < %d then %s end end")
+        :format(round, ("t[1] = t[1] + 1 "):rep(8000)))
+      long()
+      run(load(("return %d"):format(round)), 5000)
+      for _ = 1, 1000 do xpcall(failing, print, 0.5) end
+      require("apolune").flush()
+    until stats()["jit.dropped"] > 0 and stats()["jit.shunned"] > 0
+    io.write "done"]], nil, "APOLUNE_OPTIONS=")
+  assert(output == "done", output)
+end

@@ -129,6 +129,7 @@ typedef struct Activation {
 typedef struct LoopScope {
   Loop *loop;
   uint32_t first_id;              // nodes from this id on were made inside it
+  uint32_t iteration_first_id;    // the same, or inside the first iteration that is being peeled
   struct CountingLoop *counting;  // NULL unless it counts by one; see bounds.h
   bool is_peeling;  // what is being built is the first iteration of a loop inside this scope
 } LoopScope;
@@ -154,7 +155,7 @@ typedef struct Builder {
   State *spare_states;
   Node *small_words[SMALL_WORD_COUNT];
   WordMap rematerialised_nodes;
-  VECTOR(const Loop *) block_visitors;  // by index: the last loop to take in what a block changes
+  VECTOR(const Block *) block_visitors;  // by index: where the last search that met a block began
   LoopScope innermost;
   int loop_count;           // of the loops opened so far
   int loop_depth;           // of build_loop()'s recursion

@@ -113,7 +113,7 @@ void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
   // The blocks tell a loop what its body changes. A change to an object that is made inside
   // the loop is left out, since the header can have no facts about that one.
   bool is_local =
-      object && object->op == IR_ALLOCATE && object->id >= c->builder->innermost.first_id;
+      object && object->op == IR_ALLOCATE && object->id >= c->builder->innermost.iteration_first_id;
   if (!is_local) state->block->changed |= aliases;
 
   int kept = 0;

@@ -15,6 +15,10 @@ enum {
   VARARG_ARGUMENT_LIMIT = 8,
 };
 
+// Nothing but a tiny function is inlined if the graph would then end with more nodes than this. A
+// call in a loop probably runs more often, and so is worth more of the compiler's time.
+enum { NODE_LIMIT = 2000, NODE_LIMIT_IN_LOOP = 3500 };
+
 // A vararg function's frame lies above its arguments; see varargs.h.
 static int base_of(const Call *call, const JobFunction *callee) {
   int count = (int)call->argument_count->integer;
@@ -33,7 +37,24 @@ static bool replaces_outermost(const Context *c) {
   return c->instruction.opcode == OP_TAIL_CALL && !c->frame->call.caller;
 }
 
-static bool is_worth_inlining(const Context *c, uint32_t function) {
+static int run_site_count(const JobFunction *function) {
+  int count = 0;
+  for (uint32_t pc = 0; pc < function->length; pc++) {
+    count += job_site_has_run(&function->sites[pc]);
+  }
+  return count;
+}
+
+int expected_node_count(const Context *c) {
+  uint32_t site_count = 0;
+  for (const Context *each = c; each; each = each->frame->call.caller) {
+    const uint32_t *run_before = each->frame->analysis->run_before;
+    site_count += run_before[each->frame->function->length] - run_before[each->pc];
+  }
+  return (int)c->builder->graph->node_count + (int)site_count * NODES_PER_SITE;
+}
+
+bool is_worth_inlining(const Context *c, uint32_t function) {
   const JobFunction *callee = c->builder->job->functions.items[function];
   int length = (int)callee->length, recursion = 0;
   for (const Activation *frame = c->frame; frame; frame = frame->outer) {
@@ -43,6 +64,8 @@ static bool is_worth_inlining(const Context *c, uint32_t function) {
   // A loop polls, and learn_that_code_may_collect() would only take the choice back.
   if ((length > LOOPING_LENGTH || replaces_outermost(c)) && has_loop(callee)) return false;
   if (length <= TINY_LENGTH) return c->builder->inlined_length + length <= TINY_BUDGET;
+  int node_limit = c->builder->loop_depth ? NODE_LIMIT_IN_LOOP : NODE_LIMIT;
+  if (expected_node_count(c) + run_site_count(callee) * NODES_PER_SITE > node_limit) return false;
   return c->builder->inlined_length + length <= caution_info(c->builder->caution)->inlining_budget;
 }
 

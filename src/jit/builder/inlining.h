@@ -5,6 +5,15 @@
 
 #include "jit/builder/builder.h"
 
+// What a site that has run adds to the graph, on average.
+enum { NODES_PER_SITE = 16 };
+
+// How many nodes the graph is likely to end with, if nothing more is inlined.
+int expected_node_count(const Context *c);
+
+// Whether there is room here for the job's function with this index, and it would gain enough.
+bool is_worth_inlining(const Context *c, uint32_t function);
+
 // Decides whether to inline the job's function with this index here. Returns its place in the tree,
 // or NULL if the call is better made.
 InlineTree *choose_to_inline(const Context *c, const Call *call, uint32_t function);

@@ -162,11 +162,10 @@ static uint16_t guess_flags(FeedbackKind kind) {
   UNREACHABLE();
 }
 
-// An instruction that records feedback records some whenever it runs. Reading an upvalue needs no
-// guess, so it does not matter whether that has run.
+// Reading an upvalue needs no guess, so it does not matter whether that has run.
 static bool has_never_run(const Context *c) {
   FeedbackKind kind = opcode_feedback(c->instruction.opcode);
-  return !c->site->flags && !c->site->types && kind != FEEDBACK_NONE && kind != FEEDBACK_UPVALUE;
+  return !job_site_has_run(c->site) && kind != FEEDBACK_NONE && kind != FEEDBACK_UPVALUE;
 }
 
 // For --stress=deopt: leaves at every so many of these that the isolate passes.

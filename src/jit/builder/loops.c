@@ -3,11 +3,10 @@
 #include "jit/builder/loops.h"
 
 #include "jit/builder/bounds.h"
+#include "jit/builder/forecasts.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
 #include "jit/builder/walk.h"
-
-enum { PEELED_NODE_LIMIT = 700 };
 
 // Each level takes C stack. Only `goto` can nest loops more deeply than the parser allows.
 enum { LOOP_DEPTH_LIMIT = 200 };
@@ -121,7 +120,7 @@ static void check_counting(const Context *c, const OpenLoop *open) {
 // body does not change. If the body runs Lua code, nothing can stay in a machine register.
 static void open_loop(const Context *c, OpenLoop *open) {
   const Activation *frame = c->frame;
-  AliasSet changed = open->summary->changed;
+  AliasSet changed = open->summary->expects_calls ? ALIAS_EVERYTHING : open->summary->changed;
   bool runs_lua = changed & ALIAS_RUNS_LUA || !allows(c, MAY_KEEP_VALUES);
   slots_drop_dead(c, c->builder->state);
   slots_release_captured(c);
@@ -148,7 +147,10 @@ static void open_loop(const Context *c, OpenLoop *open) {
   c->builder->state->is_committed = false;
   open->entry = path_copy(c);
   uint32_t first_id = c->builder->graph->node_count;
-  c->builder->innermost = (LoopScope){open->loop, first_id, start_counting(c, open)};
+  c->builder->innermost = (LoopScope){.loop = open->loop,
+                                      .first_id = first_id,
+                                      .iteration_first_id = first_id,
+                                      .counting = start_counting(c, open)};
   c->builder->loop_count++;
   ir_add_edge(c->builder->graph, c->builder->state->block, open->loop->header);
   c->builder->state->block = open->loop->header;
@@ -178,18 +180,19 @@ static void close_register(const Context *c, const OpenLoop *open, int index) {
   header->payload->inputs[1] = (is_float ? node_as_float : node_as_word)(c, slot_payload(c, slot));
 }
 
-// What may change on the way from the header to the end of `last`. Paths that leave do not count.
-static AliasSet changes_on_the_way(const Context *c, const Loop *loop, Block *last) {
+// What may change on the way from the start of `first` to the end of `last`. Paths that leave do
+// not count. `first` must not have been the start of such a search before.
+static AliasSet changes_on_the_way(const Context *c, const Block *first, Block *last) {
   AliasSet changed = 0;
   VECTOR(Block *) unvisited = {0};
   VECTOR_PUSH(c->builder->arena, unvisited, last);
   while (unvisited.count) {
     Block *block = unvisited.items[--unvisited.count];
-    const Loop **visitor = &c->builder->block_visitors.items[block->index];
-    if (*visitor == loop) continue;
-    *visitor = loop;
+    const Block **visitor = &c->builder->block_visitors.items[block->index];
+    if (*visitor == first) continue;
+    *visitor = first;
     changed |= block->changed;
-    for (int i = 0; i < block->predecessors.count && block != loop->header; i++) {
+    for (int i = 0; i < block->predecessors.count && block != first; i++) {
       VECTOR_PUSH(c->builder->arena, unvisited, block->predecessors.items[i]);
     }
   }
@@ -203,7 +206,10 @@ static void close_loop(const Context *c, const OpenLoop *open) {
       if (varies(c, open, index)) close_register(c, open, index);
     }
     check_counting(c, open);
-    AliasSet changed = changes_on_the_way(c, open->loop, c->builder->state->block);
+    AliasSet changed = changes_on_the_way(c, header, c->builder->state->block);
+    if (open->summary->expects_calls) {
+      learn_whether_it_calls(c, open->summary, changed & ALIAS_RUNS_LUA);
+    }
     learn_changed_memory(c, open->summary, changed, open->assumed);
     node_append(c, IR_JUMP, TYPE_NONE, 0, NULL);
     ir_add_edge(c->builder->graph, c->builder->state->block, header);
@@ -231,9 +237,24 @@ static void build_repeating(const Context *c, OpenLoop *open) {
   bool is_innermost = builder->loop_count == loop_count;
   bool is_small = builder->graph->node_count - builder->innermost.first_id < PEELED_NODE_LIMIT;
   bool calls_nothing = !(open->summary->changed & ALIAS_RUNS_LUA);
-  learn_whether_to_peel(c, open->summary,
-                        is_innermost && is_small && calls_nothing && allows(c, MAY_PEEL));
+  bool repeats = open->loop->header->predecessors.count > 1;
+  learn_whether_to_peel(
+      c, open->summary,
+      is_innermost && is_small && calls_nothing && repeats && allows(c, MAY_PEEL));
   builder->innermost = outer;
+}
+
+// What the first iteration changes, the others probably do too, so the header need not guess.
+static void build_first_iteration(const Context *c, const OpenLoop *open) {
+  Builder *builder = c->builder;
+  path_start_block(c);
+  const Block *first = builder->state->block;
+  LoopScope outer = builder->innermost;
+  builder->innermost.is_peeling = true;
+  builder->innermost.iteration_first_id = builder->graph->node_count;
+  walk_range(c, open->extent->last_pc);
+  builder->innermost = outer;
+  if (walk_arrive(c)) open->summary->changed |= changes_on_the_way(c, first, builder->state->block);
 }
 
 void build_loop(const Context *header) {
@@ -244,18 +265,17 @@ void build_loop(const Context *header) {
   }
   builder->loop_depth++;
   LoopSummary **summary = &header->frame->tree->loops[header->pc];
-  if (!*summary) *summary = ARENA_NEW(builder->lasting, LoopSummary, 1);
+  if (!*summary) {
+    *summary = ARENA_NEW(builder->lasting, LoopSummary, 1);
+    **summary = forecast_loop(header);
+  }
   OpenLoop open = {.extent = header->frame->analysis->loops[header->pc], .summary = *summary};
   path_jump(header, arrival_at(header, header->pc));
 
   // A path that comes in from the side, as that of every generic `for` does, gets a copy of the
   // rest of an iteration. So the loop itself has one entry.
   walk_range(header, open.extent->last_pc);
-  if (open.summary->is_peeled && walk_arrive(header)) {
-    builder->innermost.is_peeling = true;
-    walk_range(header, open.extent->last_pc);
-    builder->innermost.is_peeling = false;
-  }
+  if (open.summary->is_peeled && walk_arrive(header)) build_first_iteration(header, &open);
   if (walk_arrive(header)) {
     learn_that_code_may_collect(header);  // in its poll
     build_repeating(header, &open);

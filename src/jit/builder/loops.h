@@ -9,5 +9,8 @@
 
 #include "jit/builder/builder.h"
 
+// A loop whose body has fewer nodes than this may be peeled.
+enum { PEELED_NODE_LIMIT = 700 };
+
 // Builds the whole loop that starts at this instruction.
 void build_loop(const Context *header);

@@ -122,6 +122,20 @@ static State *reversed(State *paths) {
   return result;
 }
 
+// Most slots are the same on every path. Each path's array must be filled in as far as this one.
+static bool is_same_everywhere(const PathMerge *m, int index) {
+  const Slot *first = &m->paths->slots[index + 1];
+  for (const State *path = m->paths->next; path; path = path->next) {
+    const Slot *other = &path->slots[index + 1];
+    if (other->tag != first->tag || other->payload != first->payload ||
+        other->tag_is_dirty != first->tag_is_dirty ||
+        other->payload_is_dirty != first->payload_is_dirty) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void paths_merge(const Context *c, State *paths) {
   PathMerge m = {c, reversed(paths), 0, ir_new_block(c->builder->graph)};
   State *merged = m.paths;
@@ -135,7 +149,10 @@ void paths_merge(const Context *c, State *paths) {
   }
 
   merge_open_values(&m);
-  for (int index = -1; index < slot_end; index++) merge_slot(&m, index);
+  for (State *path = merged; path && slot_end >= 0; path = path->next) slot_at(path, slot_end - 1);
+  for (int index = -1; index < slot_end; index++) {
+    if (!is_same_everywhere(&m, index)) merge_slot(&m, index);
+  }
   merge_value(&m, select_other, SENT_WORD, TYPE_WORD);
   merge_value(&m, select_other, SENT_TAG, TYPE_WORD);
   merge_value(&m, select_other, SENT_PAYLOAD, payload_type(merged->sent_value.tag));

@@ -149,7 +149,7 @@ void path_start(const Context *c) {
   path_place_block(c, c->builder->state->block);
 }
 
-static void continue_in_new_block(const Context *c) {
+void path_start_block(const Context *c) {
   Block *from = c->builder->state->block, *block = ir_new_block(c->builder->graph);
   node_append(c, IR_JUMP, TYPE_NONE, 0, NULL);
   ir_add_edge(c->builder->graph, from, block);
@@ -218,7 +218,7 @@ bool path_resume(const Context *c, Join *join) {
   } else if (block->index != c->builder->graph->blocks.count - 1 ||
              block->loop != c->builder->innermost.loop) {
     // Other blocks have been placed since, or a loop has been opened or closed.
-    continue_in_new_block(c);
+    path_start_block(c);
   }
   return true;
 }

@@ -159,5 +159,8 @@ void paths_merge(const Context *c, State *paths);
 // placed only when its path is resumed, so the blocks are in the order in which they are filled.
 void path_place_block(const Context *c, Block *block);
 
+// Ends the current path's block with a jump, and goes on in a new one.
+void path_start_block(const Context *c);
+
 // Keeps the memory of a State that is no longer needed for the next path_copy().
 void path_recycle(const Context *c, State *state);

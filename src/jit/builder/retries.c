@@ -13,6 +13,13 @@ void learn_changed_memory(const Context *c, LoopSummary *loop, AliasSet changed,
   loop->changed |= changed;
 }
 
+void learn_whether_it_calls(const Context *c, LoopSummary *loop, bool calls) {
+  loop->expects_calls = false;
+  if (calls) return;
+  loop->unstable = (RegisterSet){{0}};
+  retry(c);
+}
+
 void learn_irregular_count(const Context *c, LoopSummary *loop) {
   loop->counts_irregularly = true;
   retry(c);
@@ -20,8 +27,9 @@ void learn_irregular_count(const Context *c, LoopSummary *loop) {
 
 void learn_whether_to_peel(const Context *c, LoopSummary *loop, bool is_worth_peeling) {
   if (!loop->is_surveyed && is_worth_peeling) {
-    // Tags that were unstable may settle in the first iteration, so they get another chance.
-    *loop = (LoopSummary){.changed = loop->changed, .is_peeled = true};
+    // Tags that were unstable may settle in the first iteration, so they get another chance. That
+    // iteration also shows what the loop changes.
+    *loop = (LoopSummary){.is_peeled = true};
     retry(c);
   }
   loop->is_surveyed = true;

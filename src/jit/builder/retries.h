@@ -8,12 +8,14 @@
 
 #include "jit/builder/builder.h"
 
-// What earlier attempts found out about a loop. It starts as zeros, which assumes the best.
+// What earlier attempts found out about a loop. It starts as a forecast (forecasts.h), and
+// all zeros assumes the best.
 typedef struct LoopSummary {
   AliasSet changed;         // the memory that an iteration may change
   RegisterSet unstable;     // the registers whose tags differ between iterations
   bool is_surveyed;         // it has been built once, and whether to peel it is settled
   bool is_peeled;           // its first iteration is built separately
+  bool expects_calls;       // it is forecast to run Lua code, and has not been built to find out
   bool counts_irregularly;  // its index cannot be relied on for bounds checks
 } LoopSummary;
 
@@ -24,12 +26,16 @@ void learn_unstable_tag(const Context *c, LoopSummary *loop, int index);
 // depend on them, which `assumed` tells.
 void learn_changed_memory(const Context *c, LoopSummary *loop, AliasSet changed, AliasSet assumed);
 
+// The loop was forecast to run Lua code, and now that it has been built it is known whether it
+// does.
+void learn_whether_it_calls(const Context *c, LoopSummary *loop, bool calls);
+
 // Bounds checks were hoisted on the belief that the index counts by one, but the body assigns it.
 // Only a binary chunk can do that.
 void learn_irregular_count(const Context *c, LoopSummary *loop);
 
-// The loop has been built, which is the only way to tell whether it is worth peeling: it must be
-// small, innermost and free of calls. Only the first answer counts.
+// The loop has been built, which is the only sure way to tell whether it is worth peeling: it must
+// be small, innermost and free of calls. Only the first answer counts.
 void learn_whether_to_peel(const Context *c, LoopSummary *loop, bool is_worth_peeling);
 
 // The code here may run the collector. The outermost function's closure is what keeps the machine

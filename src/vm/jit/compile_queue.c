@@ -3,6 +3,7 @@
 // thread, the thread that asks does the compiling itself.
 #include "vm/jit/compile_queue.h"
 
+#include "base/counters.h"
 #include "base/memory.h"
 #include "heap/heap.h"
 #include "model/runtime.h"
@@ -10,6 +11,7 @@
 #include "platform/system_thread.h"
 #include "vm/forgetting.h"
 #include "vm/jit/install.h"
+#include "vm/tiering.h"
 
 // How long to wait before the thread is started again, once it has ended. It is about as long as a
 // small function takes to compile, so a state that is closed sooner would not have seen its code
@@ -24,6 +26,10 @@ enum { LEAST_ROOM_BYTES = 4 << 20 };
 // its compilation short this often, the thread that asks does the work.
 enum { CUT_SHORT_LIMIT = 3 };
 
+// A function that has waited this long behind others, and has not run meanwhile, is not compiled.
+// If it becomes hot again it will ask again.
+enum { COLD_NANOSECONDS = 5 * 1000 * 1000 };
+
 // A process that uses this much CPU time during one of the thread's idle waits is busy.
 enum { BUSY_NANOSECONDS = 10 * 1000 * 1000 };
 
@@ -32,6 +38,7 @@ enum { BUSY_NANOSECONDS = 10 * 1000 * 1000 };
 typedef struct QueuedRequest {
   struct QueuedRequest *next;
   CompileRequest asked;
+  int64_t added_at;
 } QueuedRequest;
 
 // Under LOCK_COMPILE_QUEUE. A request stays first until it is done, so that the child of a fork(),
@@ -84,19 +91,29 @@ static bool wait_for_request(CompileQueue *queue) {
   return true;
 }
 
+static bool has_gone_cold(const QueuedRequest *request) {
+  return clock_nanoseconds() - request->added_at > COLD_NANOSECONDS &&
+         !tiering_is_still_wanted(request->asked.info);
+}
+
 static void serve(Service *service) {
   CompileQueue *queue = queue_of(service);
-  while (!service_must_give_up() && (queue->first || wait_for_request(queue))) {
+  for (bool has_backlog = false;
+       !service_must_give_up() && (queue->first || wait_for_request(queue));) {
     const QueuedRequest *request = queue->first;
     if (!request) continue;
     runtime_unlock(LOCK_COMPILE_QUEUE);
-    if (request->asked.info) {
-      finish(request->asked, true);
-    } else {
+    if (!request->asked.info) {
       install_offers();
+    } else if (has_backlog && has_gone_cold(request)) {
+      counter_increment(COUNTER_JIT_DROPPED);
+      drop(request->asked);
+    } else {
+      finish(request->asked, true);
     }
     runtime_lock(LOCK_COMPILE_QUEUE);
     remove_first(queue);
+    has_backlog = queue->first != NULL;
     service_report_progress(service);
   }
 }
@@ -123,7 +140,7 @@ static bool append(CompileQueue *queue, CompileRequest asked) {
   QueuedRequest *request = memory_allocate(MEMORY_SCRATCH, sizeof *request);
   if (!request) return false;
   if (asked.info) owner_retain(&asked.info->script->owner);
-  *request = (QueuedRequest){NULL, asked};
+  *request = (QueuedRequest){NULL, asked, clock_nanoseconds()};
   *queue->end = request;
   queue->end = &request->next;
   queue->added_count++;
