@@ -191,5 +191,6 @@ bool initialisation_capture(const Initialisation *initialisation, Build *build) 
 
 // The archived objects live on in other processes, so their finalizers must not run here.
 void initialisation_close(Initialisation *initialisation) {
+  remnants_leave(initialisation->L->isolate);
   heap_close(initialisation->L->isolate);
 }

@@ -47,6 +47,7 @@ static bool keeps_feedback(void) {
 
 static bool site_is_general(const JobSite *site, Opcode opcode) {
   FeedbackKind kind = opcode_feedback(opcode);
+  if (kind == FEEDBACK_UPVALUE) return site->flags & SEEN_OTHER_FUNCTION;
   // An indexing site has one flag for where the value was. It has another for the kind of key, and
   // a global has one for being in a dictionary.
   bool is_global = opcode == OP_GET_GLOBAL || opcode == OP_SET_GLOBAL;
