@@ -17,6 +17,8 @@ static void simplify(Graph *graph) {
 static void optimise(const Job *job, Graph *graph, const Target *target) {
   simplify(graph);
   if (sink_allocations(graph)) simplify(graph);
+  // A fast loop does many iterations between two exits, so it could not stop for a hook.
+  if (job->variant != VARIANT_PLAIN) return;
   if (version_loops(graph, target, target->lane_count(job->features))) simplify(graph);
 }
 

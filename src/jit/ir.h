@@ -25,6 +25,7 @@ typedef struct Block Block;
 typedef struct FrameState {
   uint32_t pc;
   uint32_t first_later_id;  // nodes from this id on were made after it
+  int32_t spent_count;      // instructions before `pc` that the hook's countdown does not show yet
   uint16_t base_index;      // the slot at which the innermost frame starts
   uint16_t top_index;       // the slot at which the stack ends
   uint16_t slot_count;
@@ -132,6 +133,7 @@ typedef struct Graph {
   VECTOR(Block *) blocks;  // every edge goes forward, except those back to a loop's header
   uint32_t node_count;
   int32_t loop_pc;  // where it is entered, or CODE_WHOLE_FUNCTION
+  Variant variant;
   int frame_size;   // of the outermost function
   int slot_extent;  // how many slots above the base it may write
   bool is_vararg;   // and entered by a call, so its frame lies above the arguments

@@ -233,7 +233,7 @@ static void print_block(const IrDump *dump, const Block *block) {
 void ir_print(const Graph *graph, const char *title, const IrDump *dump) {
   flockfile(dump->out);
   const char *kind = graph->loop_pc == CODE_WHOLE_FUNCTION ? "function" : "loop";
-  fprintf(dump->out, "%s of %s ", title, kind);
+  fprintf(dump->out, "%s of %s%s ", title, variant_prefix(graph->variant), kind);
   position_print(dump->bindings->functions.items[0], graph->loop_pc, dump->out);
   fputc('\n', dump->out);
   for (int i = 0; i < graph->blocks.count; i++) print_block(dump, graph->blocks.items[i]);

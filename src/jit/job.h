@@ -120,6 +120,7 @@ typedef struct Job {
   VECTOR(JobString) strings;
   VECTOR(JobShape) shapes;
   int32_t loop_pc;  // or CODE_WHOLE_FUNCTION
+  Variant variant;
   Trust trust;
   bool stresses_exits;
   ProcessorFeatures features;  // those that its code may use

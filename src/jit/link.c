@@ -81,6 +81,7 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
       code_space_allocate((size_t)output->bytes.count, &machine->veneers, sizeof machine->veneers);
   *code = (Code){.info = bindings->functions.items[0],
                  .loop_pc = job->loop_pc,
+                 .variant = (uint8_t)job->variant,
                  .offset = place.offset,
                  .size_bytes = (uint32_t)output->bytes.count,
                  .first_stub_offset = output->first_stub_offset,

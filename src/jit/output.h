@@ -88,6 +88,7 @@ typedef struct Output {
   X(CALL_C,           call_c,           "calls a C function and moves its results down") \
   X(CALL_OTHER,       call_other,       "calls any value but a Lua function") \
   X(CALL_METAMETHOD,  call_metamethod,  "calls what an operation has pushed") \
+  X(CALL_COUNTING_METAMETHOD, call_counting_metamethod, "the same, from counting code") \
   X(OPERATE,          operate,          "runs operation_start()") \
   X(RESUME_OPERATION, resume_operation, "runs operation_resume()") \
   X(SAVE_WORDS,       save_words,       "copies the general registers that C may change to the machine frame") \

@@ -5,6 +5,7 @@
 #include "model/era.h"
 #include "model/interned_set.h"
 #include "model/lookup_cache.h"
+#include "model/variant.h"
 
 // Why machine code hands a frame to the interpreter.
 //   WIDENS:   the interpreter will record what the code did not expect.
@@ -28,6 +29,7 @@
   X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
   X(INTERRUPT,     INNOCENT, "an interrupt was pending") \
   X(RETURN_POLL,   INNOCENT, "an interrupt was pending at a return") \
+  X(COUNTDOWN,     INNOCENT, "a count hook was nearly due") \
   X(STRESS,        INNOCENT, "--stress=deopt")
 // clang-format on
 
@@ -94,6 +96,7 @@ typedef struct Exit {
   uint32_t first_slot;
   uint32_t first_step;
   uint32_t step_count;
+  int32_t spent_count;  // instructions that the exit must take from the hook's countdown
 
   // The instruction that guessed wrong.
   uint32_t guard_pc;
@@ -129,6 +132,7 @@ typedef struct Code {
   const CalleeId *pinned;  // the functions that it may have inlined; see retirement.h
   uint32_t pinned_count;
   InternedSet interned;  // the shapes that it has, and any atom that is no constant of a script
+  uint8_t variant;       // a Variant
   bool is_stale;         // it fails too often and is to be replaced, or is forgotten; relaxed
   Candidacy candidacy;
 } Code;

@@ -153,6 +153,13 @@ static inline uint32_t jump_target(const Instruction *code, uint32_t pc) {
   return pc + 1 + (uint32_t)code[pc].wide;
 }
 
+// Whether hooks are told of an instruction. Some only finish the call or the instruction before
+// them, and programs see the two as one.
+static inline bool instruction_is_announced(const Instruction *code, uint32_t pc) {
+  if (code[pc].opcode == OP_VARARG_PREPARE || code[pc].opcode == OP_ITERATE_LOOP) return false;
+  return pc == 0 || code[pc - 1].opcode != OP_TAIL_CALL;
+}
+
 // The instructions that can run next.
 typedef struct Successors {
   int count;

@@ -18,7 +18,7 @@
 enum {
   INTERRUPT_COLLECT = 1 << 0,    // the heap has used up its allowance
   INTERRUPT_FINALIZE = 1 << 1,   // finalizers are queued
-  INTERRUPT_HOOK = 1 << 2,       // some thread's hook has changed
+  INTERRUPT_HOOK = 1 << 2,       // some thread's hook has been set since the last poll
   INTERRUPT_REVIEW = 1 << 3,     // a full collection has ended; see vm/review.h
   INTERRUPT_SAMPLE = 1 << 4,     // --profile wants to see the stack
   INTERRUPT_SHARED = 1 << 5,     // shared tables are changing; see heap/readers.h

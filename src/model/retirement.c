@@ -9,7 +9,9 @@
 static void revive(FunctionInfo *info) {
   if (info->callable || !info->bytecode) return;
   STORE_RELEASE(info->callable, info->bytecode);
-  STORE_RELEASE(info->tiering.entry, info->retirement.entry);
+  for (Variant variant = 0; variant < VARIANT_COUNT; variant++) {
+    STORE_RELEASE(info->tiering.entries[variant], info->retirement.entries[variant]);
+  }
   counter_increment(COUNTER_CACHE_REVIVED);
 }
 
@@ -35,9 +37,13 @@ bool function_adopt(FunctionInfo *info, Bytecode *bytecode) {
   return is_first;
 }
 
-void function_drop_entry(FunctionInfo *info) {
-  info->retirement.entry = 0;
-  STORE_RELAXED(info->tiering.entry, 0);
+void function_drop_entry(FunctionInfo *info, Variant variant) {
+  info->retirement.entries[variant] = 0;
+  STORE_RELAXED(info->tiering.entries[variant], 0);
+}
+
+static void drop_entries(FunctionInfo *info) {
+  for (Variant variant = 0; variant < VARIANT_COUNT; variant++) function_drop_entry(info, variant);
 }
 
 void function_install(Code *code) {
@@ -47,14 +53,16 @@ void function_install(Code *code) {
   code->older = info->tiering.code;
   STORE_RELEASE(code->failure_count, 0);  // see exit_take()
   STORE_RELEASE(info->tiering.code, code);
-  if (code->loop_pc == CODE_WHOLE_FUNCTION) STORE_RELEASE(info->tiering.entry, code->offset);
+  if (code->loop_pc == CODE_WHOLE_FUNCTION) {
+    STORE_RELEASE(info->tiering.entries[code->variant], code->offset);
+  }
 }
 
 // The function counts as one whose code has been replaced, so that it will not take an archive's or
 // a server's. It stays one that has been sampled, so that callers may inline it.
 Code *function_take_code(FunctionInfo *info) {
   Code *newest = info->tiering.code;
-  function_drop_entry(info);
+  drop_entries(info);
   STORE_RELAXED(info->tiering.code, NULL);
   STORE_RELAXED(info->tiering.compiles, 1);
   STORE_RELAXED(info->tiering.hotness, 1);
@@ -78,9 +86,11 @@ void function_retire(FunctionInfo *info) {
   Retirement *retirement = &info->retirement;
   retirement->was_inlined = LOAD_RELAXED(retirement->inliner_count) > 0;
   if (!info->callable) return;
-  retirement->entry = info->tiering.entry;
   retirement->sweep_count = 0;
-  STORE_RELAXED(info->tiering.entry, 0);
+  for (Variant variant = 0; variant < VARIANT_COUNT; variant++) {
+    retirement->entries[variant] = info->tiering.entries[variant];
+    STORE_RELAXED(info->tiering.entries[variant], 0);
+  }
   STORE_SEQ_CST(info->callable, NULL);
 }
 
@@ -88,7 +98,7 @@ void function_flush(FunctionInfo *info) {
   assert(info->bytecode && !info->callable);
   if (info->tiering.code) counter_increment(COUNTER_CACHE_FLUSHED_CODE);
   code_free_all(info->tiering.code);
-  function_drop_entry(info);
+  drop_entries(info);
   STORE_RELAXED(info->tiering.code, NULL);
   STORE_RELAXED(info->tiering.hotness, 0);
   STORE_RELAXED(info->tiering.compiles, 0);

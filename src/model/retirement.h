@@ -1,8 +1,8 @@
 // How a function is found to be unused at no cost to its calls. From time to time it is *retired*:
-// `callable` and `tiering.entry` are cleared, so its next call takes the slow path, which revives
+// `callable` and `tiering.entries` are cleared, so its next call takes the slow path, which revives
 // it with its feedback and machine code. One that stays retired is flushed; see cache/ageing.h.
 //
-// Writer:   whoever holds LOCK_SCRIPTS. So `tiering.entry` and `tiering.code` change only through
+// Writer:   whoever holds LOCK_SCRIPTS. So `tiering.entries` and `tiering.code` change only through
 //           this file.
 // Readers:  any holder of the script, without a lock.
 // Lifetime: nothing of a script is flushed until every holder has reviewed it since the retirement.
@@ -35,10 +35,11 @@ void function_pin(FunctionInfo *info);
 // Revives the code's function, which has bytecode. From here on any isolate may run the code.
 void function_install(struct Code *code);
 
-// The function's calls are interpreted from now on.
-void function_drop_entry(FunctionInfo *info);
+// The calls that would run this variant are interpreted from now on.
+void function_drop_entry(FunctionInfo *info, Variant variant);
 
-// The same, and it loses all its machine code, which is returned. Isolates may still be in that.
+// The same for every variant, and it loses all its machine code, which is returned. Isolates may
+// still be in that.
 struct Code *function_take_code(FunctionInfo *info);
 
 void function_retire(FunctionInfo *info);

@@ -13,6 +13,7 @@
 #include "model/bytecode.h"
 #include "model/owner.h"
 #include "model/upvalue.h"
+#include "model/variant.h"
 
 typedef struct Script Script;
 
@@ -61,7 +62,8 @@ enum {
 
 // See vm/tiering.c.
 typedef struct Tiering {
-  uint32_t entry;     // where in the code space a call starts; 0 while it is interpreted
+  // Where in the code space a call starts, for each variant; 0 while it is interpreted.
+  uint32_t entries[VARIANT_COUNT];
   int16_t hotness;    // samples taken in the interpreter
   uint8_t compiles;   // how often its code has been replaced
   uint8_t is_queued;  // a job for it is under way
@@ -70,16 +72,17 @@ typedef struct Tiering {
 
 // See retirement.h. Guarded by LOCK_SCRIPTS, but for `inliner_count`.
 typedef struct Retirement {
-  uint32_t entry;          // what `tiering.entry` is to be on revival
-  uint32_t inliner_count;  // pieces of machine code that have it inlined; atomic
-  uint8_t sweep_count;     // sweeps that have found it still retired
-  uint8_t flush_count;     // how often it has aged out
-  bool was_inlined;        // at the last sweep or retirement
+  uint32_t entries[VARIANT_COUNT];  // what `tiering.entries` are to be on revival
+  uint32_t inliner_count;           // pieces of machine code that have it inlined; atomic
+  uint8_t sweep_count;              // sweeps that have found it still retired
+  uint8_t flush_count;              // how often it has aged out
+  bool was_inlined;                 // at the last sweep or retirement
 } Retirement;
 
 // Why earlier compilations came to nothing. It belongs to whoever has set `tiering.is_queued`.
 typedef struct CompileSetbacks {
   uint16_t short_room_units;  // room under a memory limit that was too little; see vm/jit/install.c
+  bool is_plain_only;         // another variant has been refused
   uint8_t cut_short_count;    // compilations that the closing of the last state has ended
 } CompileSetbacks;
 

@@ -3,9 +3,9 @@
 //
 //  1. The caller has made the frame: L->base and its link are set, and L->top ends the arguments.
 //  2. The function is promised LUA_MINSTACK free slots. If it lacks them, or the thread has a hook,
-//     the caller gives the driver STEP_CALL instead. (Machine code never runs under a hook.) It
-//     also does so if those slots and the arguments exceed STACK_SLACK, so that the promise is
-//     recorded.
+//     the caller gives the driver STEP_CALL instead. (Machine code never runs under a hook that is
+//     told of calls.) It also does so if those slots and the arguments exceed STACK_SLACK, so that
+//     the promise is recorded.
 //  3. While the function runs, the isolate is not reading shared tables (heap/readers.h). It may
 //     block for any time, and must not hold up a patch. It may also move the stack.
 //  4. It returns a count. If that is negative and the isolate has a `requested_step`, the function
@@ -14,10 +14,11 @@
 //     calls no function of the host's, because it does return to the machine code that called it.
 //     Any other negative count is a host's mistake, which PUC Lua tolerates, and is taken as no
 //     results.
-//  5. If an interrupt is pending or the link has LINK_RETURNS_SLOWLY, the count goes into
-//     L->transfer_count, and the caller gives the driver STEP_C_RETURNED. Machine code does so
-//     after any change of the link, which also covers its frame being sent to the interpreter. Its
-//     code may then be gone (vm/catching_up.h), so it leaves without returning there.
+//  5. If an interrupt is pending, the thread has a hook or the link has LINK_RETURNS_SLOWLY, the
+//     count goes into L->transfer_count, and the caller gives the driver STEP_C_RETURNED. Machine
+//     code does so after any change of the link, which also covers its frame being sent to the
+//     interpreter. Its code may then be gone (vm/catching_up.h), so it leaves without returning
+//     there. Counting code need not leave for a hook that only counts.
 //  6. Otherwise the results move from the top of the stack down to L->base - 1.
 #pragma once
 
@@ -56,9 +57,8 @@ static ALWAYS_INLINE Step c_call_settle(lua_State *L, int *count) {
     if (LIKELY(step != STEP_NONE)) return step;
     *count = 0;
   }
-  if (LIKELY(!(LOAD_RELAXED(isolate->interrupts) | (frame_link(L->base) & LINK_RETURNS_SLOWLY)))) {
-    return STEP_NONE;
-  }
+  uint32_t news = LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask);
+  if (LIKELY(!(news | (frame_link(L->base) & LINK_RETURNS_SLOWLY)))) return STEP_NONE;
   isolate->next_thread = L;
   L->transfer_count = *count;
   return STEP_C_RETURNED;

@@ -132,12 +132,13 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
     // Machine code would come straight back for one that is still pending.
     must_interpret |= LOAD_RELAXED(isolate->interrupts) != 0;
   }
-  uint32_t entry = LOAD_ACQUIRE(info->tiering.entry);
+  Variant variant = hook_variant(L);
+  uint32_t entry = tiering_entry(info, variant);
   if (!entry && UNLIKELY(--isolate->tiering.budget < 0)) {
-    tiering_sample_call(isolate, info);
-    entry = LOAD_ACQUIRE(info->tiering.entry);
+    tiering_sample_call(isolate, info, variant);
+    entry = tiering_entry(info, variant);
   }
-  if (entry && !must_interpret && !hook_is_set(L)) return machine_run(L, entry);
+  if (entry && !must_interpret) return machine_run(L, entry);
 
   Value *end = L->base + bytecode->frame_size;
   if (UNLIKELY(end > L->stack_limit)) grow_for_call(L, MAXIMUM(end - L->top, 0));

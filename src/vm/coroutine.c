@@ -59,7 +59,6 @@ const char *coroutine_refusal(const lua_State *coroutine, int pushed_count, uint
 static ALWAYS_INLINE void switch_to(lua_State *L) {
   L->isolate->next_thread = L->isolate->current_thread = L;
   heap_touch_thread(L);
-  hook_notice(L);
 }
 
 // `resumer` is NULL if the host has started a call of its own with this resume.

@@ -3,7 +3,6 @@
 #include "vm/current_thread.h"
 
 #include "vm/frames.h"
-#include "vm/hooks.h"
 #include "vm/limits.h"
 
 // Makes sure that `L` takes the isolate back when it goes on. If it does not wait in a C function,
@@ -18,6 +17,5 @@ void current_thread_change(lua_State *L) {
   lua_State *previous = isolate->current_thread;
   isolate->current_thread = L;
   if (previous && previous->c_depth) set_aside(previous);
-  hook_notice(L);
   if (L->c_depth) limits_take_up(L);
 }

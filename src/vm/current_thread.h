@@ -5,7 +5,7 @@
 // exception may abandon a call for good. So everything that describes a call is kept in its thread.
 //
 // The interrupt word is the isolate's, though, and whichever thread polls it clears what is not its
-// own concern: a hook, or a call that is out of time. A thread that comes back must raise those
+// own concern, such as a call that is out of time. A thread that comes back must raise that
 // again, and must not pay for a test after every C function. So the thread that loses the isolate
 // has LINK_RETURNS_SLOWLY set on the C function that it waits in, and the slow return takes the
 // isolate back.

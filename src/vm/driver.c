@@ -74,7 +74,9 @@ static void leave_close_call(lua_State *L, Link link) {
 static ALWAYS_INLINE Step follow_link(lua_State *L) {
   Link link = frame_return_link(L->base);
   if (link & LINK_MACHINE) {
-    if (LIKELY(!hook_is_set(L))) return machine_run(L, link_code_offset(link));
+    if (LIKELY(!hook_is_set(L)) || link_variant(L->isolate, link) == hook_variant(L)) {
+      return machine_run(L, link_code_offset(link));
+    }
     link = link_to_interpreter(L->isolate, link);
     frame_set_link(L->base, link | L->base[-1].tag);
   }
@@ -97,15 +99,15 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
 
 // ---- Starting a call ----
 
-// Carries out STEP_CALL, with the commonest cases of call_begin() inline. A Lua function needs no
-// test for a hook, because a thread with one keeps an interrupt raised.
+// Carries out STEP_CALL, with the commonest cases of call_begin() inline.
 static ALWAYS_INLINE Step start_call(lua_State *L) {
   Isolate *isolate = L->isolate;
   Value *base = L->base;
-  if (LIKELY(frame_is_lua(base) && !LOAD_RELAXED(isolate->interrupts))) {
+  if (LIKELY(frame_is_lua(base) &&
+             !(LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask)))) {
     const FunctionInfo *info = frame_info(base);
     const Bytecode *bytecode = LOAD_ACQUIRE(info->callable);
-    uint32_t entry = LOAD_ACQUIRE(info->tiering.entry);
+    uint32_t entry = tiering_entry(info, VARIANT_PLAIN);
     L->pc = 0;
     if (entry && bytecode) return machine_run(L, entry);
     if (LIKELY(bytecode && base + bytecode->frame_size <= L->stack_limit &&

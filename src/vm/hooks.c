@@ -20,7 +20,12 @@ static uint32_t cover_registers(lua_State *L) {
   return top_index;
 }
 
-static bool hooks_are_held(const lua_State *L) { return L->hooked_frame || L->finalizer_frame; }
+void hook_bound_countdown(lua_State *L) {
+  int count = LOAD_RELAXED(L->hook_count), countdown = LOAD_RELAXED(L->hook_countdown);
+  if (count <= 0) return;
+  if (countdown > count || countdown < 1)
+    STORE_RELAXED(L->hook_countdown, countdown < 1 ? 1 : count);
+}
 
 // A hook has no frame of its own, so stack indexes name the arguments and registers of the function
 // that it is told about. Returns true if the hook asked to yield.
@@ -63,21 +68,14 @@ void hook_call(lua_State *L, int event, int argument_count) {
 }
 
 void hook_return(lua_State *L, int count) {
+  // Another coroutine may have served the interrupt that a new hook raised.
+  hook_bound_countdown(L);
   if (LOAD_RELAXED(L->hook_mask) & LUA_MASKRET) {
     run_transfer_hook(L, LUA_HOOKRET, L->top - count, count);
   }
   Frame caller = frame_innermost(L);
   frame_step_out(L, &caller);
   L->hook_pc = caller.pc;
-}
-
-// Whether hooks are told of an instruction. Some only finish the call or the instruction before
-// them, and programs see the two as one.
-static bool is_announced(const Instruction *instruction, uint32_t pc) {
-  if (instruction->opcode == OP_VARARG_PREPARE || instruction->opcode == OP_ITERATE_LOOP) {
-    return false;
-  }
-  return pc == 0 || instruction[-1].opcode != OP_TAIL_CALL;
 }
 
 static bool count_is_due(lua_State *L) {
@@ -90,7 +88,7 @@ bool hook_instruction(lua_State *L) {
   const Bytecode *bytecode = frame_bytecode(L->base);
   uint32_t pc = L->pc;
   const Instruction *instruction = &bytecode->code[pc];
-  if (!is_announced(instruction, pc)) return true;
+  if (!instruction_is_announced(bytecode->code, pc)) return true;
   if (L->hook_has_yielded) {
     L->hook_has_yielded = false;
     return true;

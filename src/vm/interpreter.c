@@ -398,7 +398,7 @@ op_ITERATE_PREPARE:
   generic_for_reset_cursor(A);
 iterate_first:
   pc += pc->wide + 1;
-  if (UNLIKELY(labels != direct_labels)) goto call_iterator;
+  if (UNLIKELY(labels != direct_labels) && hook_traces(L)) goto call_iterator;
 op_ITERATE_CALL:
   if (UNLIKELY(!generic_for_step(SITE, A))) goto call_iterator;
   if (UNLIKELY(pc->c > 2))
@@ -429,8 +429,8 @@ loop_edge: {
     // A frame that an exit made for an inlined function was never called. So nothing has marked the
     // function as in use, and its own machine code could be flushed under it.
     function_revive(frame_info(base));
-    uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc);
-    if (entry && labels == direct_labels) return machine_run(L, entry);
+    uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc, hook_variant(L));
+    if (entry) return machine_run(L, entry);
   }
   DISPATCH();
 }
@@ -452,8 +452,10 @@ call:
     const FunctionInfo *info = frame_info(base);
     const Bytecode *next = LOAD_ACQUIRE(info->callable);
     L->top = top;
-    if (UNLIKELY((LOAD_RELAXED(info->tiering.entry) | LOAD_RELAXED(isolate->interrupts)) || !next ||
-                 base + next->frame_size > L->stack_limit || --isolate->tiering.budget < 0)) {
+    if (UNLIKELY((LOAD_RELAXED(info->tiering.entries[VARIANT_PLAIN]) |
+                  LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask)) ||
+                 !next || base + next->frame_size > L->stack_limit ||
+                 --isolate->tiering.budget < 0)) {
       L->base = base;
       LEAVE(STEP_CALL);
     }
@@ -680,7 +682,9 @@ hooked:
   if (!hook_instruction(L)) return hook_yield(L);
   RESTORE();
   switch (pc->opcode) {
-    case OP_ITERATE_CALL: goto call_iterator;
+    case OP_ITERATE_CALL:
+      if (hook_traces(L)) goto call_iterator;
+      goto op_ITERATE_CALL;
     case OP_RETURN: goto operation;
     case OP_RETURN_NONE:
     case OP_RETURN_ONE: L->top = A + (pc->opcode == OP_RETURN_ONE); LEAVE(call_finish_lua(L, A));

@@ -62,12 +62,11 @@ void finalizers_run(lua_State *L) {
   L->hook_has_yielded = hook_has_yielded;
 }
 
-// INTERRUPT_HOOK stays raised while the current thread has a hook. This clears it if not. Any other
-// thread with a hook raises it again when its turn comes.
-static void review_hooks(lua_State *L) {
-  // Cleared first, so that a hook set meanwhile by a signal raises it again.
+// The interrupt has done its work by bringing the running code here, since whoever serves it looks
+// at the hook afterwards. One that is set from now on raises it again.
+static void notice_hook(lua_State *L) {
   AND_ACQ_REL(L->isolate->interrupts, ~(uint32_t)INTERRUPT_HOOK);
-  hook_notice(L);
+  hook_bound_countdown(L);
 }
 
 bool interrupts_collect(lua_State *L) {
@@ -93,7 +92,7 @@ void vm_handle_interrupts(lua_State *L) {
   Isolate *isolate = L->isolate;
   current_thread_set(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED) reader_answer(isolate);
-  if ((LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) && !hook_is_set(L)) review_hooks(L);
+  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) notice_hook(L);
   limits_poll(isolate);
   interrupts_collect(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHRINK) stacks_shrink(L);

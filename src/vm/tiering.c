@@ -89,27 +89,55 @@ bool tiering_is_still_wanted(const FunctionInfo *info) {
   return LOAD_RELAXED(info->tiering.hotness) != 1 || LOAD_RELAXED(info->tiering.code);
 }
 
-static void request(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc) {
+static void request(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc, Variant variant) {
 #if APOLUNE_HAS_JIT
-  if (install_prepare()) compile_queue_add(isolate, info, loop_pc);
+  if (install_prepare()) compile_queue_add(isolate, info, loop_pc, variant);
 #else
-  (void)isolate, (void)info, (void)loop_pc;
+  (void)isolate, (void)info, (void)loop_pc, (void)variant;
 #endif
 }
 
-static uint32_t find_entry(const FunctionInfo *info, int32_t loop_pc) {
-  for (const Code *code = LOAD_ACQUIRE(info->tiering.code); code; code = code->older) {
-    if (code->loop_pc == loop_pc) return LOAD_RELAXED(code->is_stale) ? 0 : code->offset;
+// The newest code of this variant that is entered there, or NULL.
+static const Code *find_code(const FunctionInfo *info, int32_t loop_pc, Variant variant) {
+  const Code *code = LOAD_ACQUIRE(info->tiering.code);
+  while (code && (code->loop_pc != loop_pc || code->variant != variant)) code = code->older;
+  return code;
+}
+
+static uint32_t find_entry(const FunctionInfo *info, int32_t loop_pc, Variant variant) {
+  const Code *code = find_code(info, loop_pc, variant);
+  return code && !LOAD_RELAXED(code->is_stale) ? code->offset : 0;
+}
+
+static bool has_code(const FunctionInfo *info, Variant variant) {
+  const Code *code = LOAD_ACQUIRE(info->tiering.code);
+  while (code && code->variant != variant) code = code->older;
+  return code != NULL;
+}
+
+// A thread that can run no machine code just now, as when its hook is nearly due, leaves the sample
+// for the next call or iteration.
+static bool defers_sample(Isolate *isolate, Variant variant) {
+  if (variant == VARIANT_NONE) isolate->tiering.budget = 0;
+  return variant == VARIANT_NONE;
+}
+
+void tiering_note_countdown(Isolate *isolate, const Code *code) {
+  for (const Code *other = LOAD_ACQUIRE(code->info->tiering.code); other; other = other->older) {
+    if (other->variant == code->variant && other->loop_pc != CODE_WHOLE_FUNCTION) {
+      isolate->tiering.budget = 0;
+    }
   }
-  return 0;
 }
 
-void tiering_sample_call(Isolate *isolate, FunctionInfo *info) {
-  if (take_sample(isolate, info, 0)) request(isolate, info, CODE_WHOLE_FUNCTION);
+void tiering_sample_call(Isolate *isolate, FunctionInfo *info, Variant variant) {
+  if (defers_sample(isolate, variant)) return;
+  if (take_sample(isolate, info, 0)) request(isolate, info, CODE_WHOLE_FUNCTION, variant);
 }
 
-uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) {
-  uint32_t entry = find_entry(info, (int32_t)pc);
+uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, Variant variant) {
+  if (defers_sample(isolate, variant)) return 0;
+  uint32_t entry = find_entry(info, (int32_t)pc, variant);
   if (entry) {
     // Machine code draws nothing from the budget, so whatever is interpreted next stands for its
     // time. Otherwise every sample could fall in this loop, and none on the calls of its function.
@@ -120,9 +148,9 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc) 
   // Most loops end soon, so the whole function is compiled first, for its next call. Only a loop
   // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
   // its loops get one at once.
-  bool waits_for_call = !is_eager() && info->first_line && !LOAD_RELAXED(info->tiering.code);
-  request(isolate, info, waits_for_call ? CODE_WHOLE_FUNCTION : (int32_t)pc);
-  return find_entry(info, (int32_t)pc);
+  bool waits_for_call = !is_eager() && info->first_line && !has_code(info, variant);
+  request(isolate, info, waits_for_call ? CODE_WHOLE_FUNCTION : (int32_t)pc, variant);
+  return find_entry(info, (int32_t)pc, variant);
 }
 
 // Makes sure that the next compilation sees something new at the instruction whose guard failed.
@@ -157,8 +185,8 @@ static void note_stale_failure(Code *code) {
   if (ADD_RELAXED(code->failure_count, 1) != FAILURES_TOLERATED) return;
   FunctionInfo *info = code->info;
   runtime_lock(LOCK_SCRIPTS);
-  if (info->tiering.entry == code->offset) {
-    function_drop_entry(info);
+  if (info->tiering.entries[code->variant] == code->offset) {
+    function_drop_entry(info, code->variant);
     counter_increment(COUNTER_JIT_SHUNNED);
   }
   runtime_unlock(LOCK_SCRIPTS);
@@ -176,5 +204,6 @@ void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit) 
   counter_increment(COUNTER_JIT_REPLACED);
   blame(code, exit);
   // A loop asks again if it is still hot.
-  if (code->loop_pc == CODE_WHOLE_FUNCTION) request(isolate, info, CODE_WHOLE_FUNCTION);
+  if (code->loop_pc == CODE_WHOLE_FUNCTION)
+    request(isolate, info, CODE_WHOLE_FUNCTION, code->variant);
 }

@@ -1,6 +1,6 @@
 // Where the two *tiers*, the interpreter and machine code, meet: how the interpreter reports that a
 // function is hot, how control enters machine code, and how a link that returns to machine code is
-// read. No thread with a hook enters machine code.
+// read.
 #pragma once
 
 #include "heap/readers.h"
@@ -14,12 +14,21 @@ void tiering_open(Isolate *isolate);
 
 // The interpreter takes one from the isolate's budget for each call that it interprets and each
 // backward jump, and calls one of these when the budget falls below zero. They never throw,
-// collect or move the stack.
-void tiering_sample_call(Isolate *isolate, FunctionInfo *info);
+// collect or move the stack. `variant` is what the thread could run, and may be VARIANT_NONE.
+void tiering_sample_call(Isolate *isolate, FunctionInfo *info, Variant variant);
 
 // `pc` is the target of the jump, which is about to run. Returns an entry into machine code for
 // the frame in that state, or 0.
-uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc);
+uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, Variant variant);
+
+// For counting `code` that has left because the hook is nearly due. If its function has a loop to
+// go back into, the first backward jump after the hook looks for that.
+void tiering_note_countdown(Isolate *isolate, const Code *code);
+
+// Where a call of the function enters machine code, or 0.
+static ALWAYS_INLINE uint32_t tiering_entry(const FunctionInfo *info, Variant variant) {
+  return variant == VARIANT_NONE ? 0 : LOAD_ACQUIRE(info->tiering.entries[variant]);
+}
 
 // For a function that has waited in the compile queue: whether it has run since it asked. One that
 // has machine code takes no samples while it runs that, and is assumed to have.
@@ -30,7 +39,7 @@ void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit);
 
 // Runs machine code until it needs the interpreter, and says for what, on the isolate's
 // `next_thread`. `entry` is an offset in the code space, one of:
-//   - a function's `tiering.entry`: L->base is its frame, L->top ends its arguments. The code
+//   - a function's tiering_entry(): L->base is its frame, L->top ends its arguments. The code
 //     itself checks the stack, fills in missing arguments and does VARARG_PREPARE;
 //   - a loop's entry: L->base is the frame;
 //   - the site of a link with LINK_MACHINE: L is as for STEP_RETURN.
@@ -54,7 +63,14 @@ static inline Step machine_run(lua_State *L, uint32_t entry) {
 // The index of the instruction that a Lua caller is at.
 static inline uint32_t link_caller_pc(const Isolate *isolate, Link link) {
   uint32_t site = link_site(link);
-  return APOLUNE_HAS_JIT && link & LINK_MACHINE ? return_site_pc(isolate->code_space + site) : site;
+  if (APOLUNE_HAS_JIT && link & LINK_MACHINE) return return_site_at(isolate->code_space + site).pc;
+  return site;
+}
+
+// That of the machine code which a link with LINK_MACHINE returns to.
+static inline Variant link_variant(const Isolate *isolate, Link link) {
+  if (!APOLUNE_HAS_JIT) UNREACHABLE();
+  return return_site_at(isolate->code_space + link_code_offset(link)).variant;
 }
 
 // The same link, returning to the interpreter. Machine code assumes that nobody else writes its

@@ -18,6 +18,9 @@ elif ((APOLUNE_HAS_JIT)); then
   (($(total "--jit=eager --stress=allocation" 4) > count / 20)) || fail "too few exits collected: $(cat report)"
   (($(total "--jit=eager --stress=lifetime,forget" 8) > $(total --jit=eager 8))) || fail "nothing was freed early: $(cat report)"
   APOLUNE_OPTIONS=--jit=off fuzz count=$count unspecified=yes "reference=$APOLUNE" modes=--jit=eager
+  APOLUNE_OPTIONS=--jit=off fuzz count=$((count / 2)) hooks=yes "reference=$APOLUNE" \
+    "modes=--jit=eager;--jit=eager --stress=deopt;--jit=eager --stress=forget"
+  (($(total --jit=eager 11) > count)) || fail "too little ran under a count hook: $(cat report)"
   fuzz count=$((count / 5)) large=1
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"

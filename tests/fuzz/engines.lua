@@ -7,15 +7,18 @@ local PATIENCE_SECONDS = 300
 local function quote(word) return "'" .. word:gsub("'", [['\'']]) .. "'" end
 
 -- `modes` is a list of Apolune's options. The first engine is the reference.
-function engines.list(reference, apolune, modes)
+function engines.list(reference, apolune, modes, has_hooks)
   local list = { { name = reference, command = quote(reference) } }
   for _, options in ipairs(modes) do
     table.insert(list, { name = options, command = quote(apolune) .. " -E --stats " .. options, counters = {} })
   end
+  for _, engine in ipairs(list) do engine.has_hooks = has_hooks end
   return list
 end
 
-function engines.command(engine, path) return ("%s %s %s"):format(engine.command, quote(EXECUTE), quote(path)) end
+function engines.command(engine, path)
+  return ("%s %s %s%s"):format(engine.command, quote(EXECUTE), quote(path), engine.has_hooks and " hooks" or "")
+end
 
 -- Returns the output of each program that finished, of the `count` in the file. After a failure, one
 -- more says what happened.

@@ -1,13 +1,16 @@
--- execute.lua FILE: runs the generated programs in the file, which form feeds separate, and prints
+-- execute.lua FILE [hooks]: runs the generated programs in the file, which form feeds separate, and prints
 -- what each reports, with no addresses and no sign on a NaN. Every engine must print the same.
 --
 -- Each program meets the standard libraries as they were at first. On Apolune every few programs
 -- also get a new state, so that only what is process-wide carries over: shapes, and the feedback and
 -- machine code of the utilities.
+--
+-- With `hooks` the programs run under hooks of various kinds, and every event is printed too. Engines
+-- have different instructions, so only modes of Apolune can be compared in that way.
 local PROGRAMS_PER_STATE = 20
 
 -- It is sent to another state, so it uses nothing from outside itself.
-local function run(programs)
+local function run(programs, has_hooks)
   local format, find, match, concat, sort = string.format, string.find, string.match, table.concat, table.sort
   local next, select, type, rawget, rawset, setmetatable = next, select, type, rawget, rawset, setmetatable
   local output = io.stdout
@@ -55,8 +58,43 @@ local function run(programs)
     debug.sethook()
   end
 
+  local getinfo, sethook = debug.getinfo, debug.sethook
+  local masks, counts = { "", "", "", "l", "cr", "crl" }, { 53, 67, 101, 257, 1009 }
+  local events, mask, count
+
+  -- The order of a table's keys varies from run to run, so only the program's own lines are told.
+  local function record(event, line)
+    local info = getinfo(2, "Sl")
+    local place = info.source == "=program" and info.currentline or info.what
+    events[#events + 1] = format("%s %s %s\n", event, place, line)
+  end
+
+  -- The hook depends on the text alone, so that a program does the same in any company. Some programs
+  -- get none, which leaves the utilities with code of every variant.
+  local function run_hooked(program, text)
+    mask, count = masks[#text % 7 + 1], counts[#text // 7 % #counts + 1]
+    events = {}
+    if mask then sethook(record, mask, count) end
+    local results = table.pack(pcall(program, note))
+    sethook()
+    output:write(concat(events))
+    return table.unpack(results, 1, results.n)
+  end
+
+  -- A new coroutine inherits the hook, but the debug library knows no function for it.
+  for _, name in ipairs(has_hooks and { "create", "wrap" } or {}) do
+    local make = coroutine[name]
+    rawset(coroutine, name, function(body)
+      return make(function(...)
+        if mask then sethook(record, mask, count) end
+        return body(...)
+      end)
+    end)
+  end
+
   for i = 1, #programs do
-    note(pcall(assert(load(programs[i], "=program")), note))
+    local program = assert(load(programs[i], "=program"))
+    if has_hooks then note(run_hooked(program, programs[i])) else note(pcall(program, note)) end
     restore()
     output:write("-- end\n"):flush()
   end
@@ -69,5 +107,5 @@ local is_apolune, apolune = pcall(require, "apolune")
 if not is_apolune then return run(programs) end
 for first = 1, #programs, PROGRAMS_PER_STATE do
   local group = table.move(programs, first, first + PROGRAMS_PER_STATE - 1, 1, {})
-  assert(apolune.spawn(run, group):join())
+  assert(apolune.spawn(run, group, arg[2] == "hooks"):join())
 end

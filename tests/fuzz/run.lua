@@ -7,6 +7,7 @@ Compares generated programs on a reference Lua and on Apolune, and shrinks those
   first=1 count=1000     the seeds
   large=40               one seed in this many makes a large program; 1 for all
   unspecified=no         "yes" also reports borders and the order of keys, for a reference that is Apolune
+  hooks=no               "yes" runs them under hooks and compares every event, likewise
   modes=...              Apolune's options, with ";" between modes
   failures=1             stop after this many
   keep=build/fuzz        the folder for failing programs
@@ -24,7 +25,7 @@ local settings = {
   apolune = "build/apolune", reference = "lua5.4", first = "1", count = "1000", failures = "1", keep = "build/fuzz",
   modes = "--jit=off;--jit=eager;--jit=on;--jit=eager --stress=deopt;--jit=eager --stress=allocation;"
     .. "--jit=eager --stress=lifetime,forget",
-  large = "40", unspecified = "no", show = false, shrink = false,
+  large = "40", unspecified = "no", hooks = "no", show = false, shrink = false,
 }
 for _, word in ipairs(arg) do
   local name, value = word:match("^(%a+)=(.+)")
@@ -42,7 +43,7 @@ if settings.show then return io.write(program_of(math.tointeger(settings.show)))
 
 local modes = {}
 for options in settings.modes:gmatch("[^;]+") do table.insert(modes, options) end
-local all = engines.list(settings.reference, settings.apolune, modes)
+local all = engines.list(settings.reference, settings.apolune, modes, settings.hooks == "yes")
 local reference = table.remove(all, 1)
 assert(os.execute(("mkdir -p %q"):format(settings.keep)))
 
@@ -112,8 +113,9 @@ for seed = first, last, BATCH_SIZE do
 end
 for _, engine in ipairs(all) do
   local function total(name) return engine.counters[name] or 0 end
-  print(("%-38s shapes freed %d exits that collected %d compiled %d deopts %d"):format(
-    engine.name, total "shapes.freed", total "gc.emergency_in_exit", total "jit.compiled", total "jit.deopts"))
+  print(("%-38s countdown exits %d shapes freed %d exits that collected %d compiled %d deopts %d"):format(
+    engine.name, total "jit.countdown_exits",
+    total "shapes.freed", total "gc.emergency_in_exit", total "jit.compiled", total "jit.deopts"))
 end
 print(("%d programs agreed from seed %d, %d failed"):format(agreed, first, failures))
 os.exit(failures == 0)

@@ -12,14 +12,6 @@ local function outcome(operation, a, b)
   return ok and (result ~= result and "nan" or ("%q"):format(result)) or "error"
 end
 
--- A hook keeps a thread out of machine code.
-local function interpreted(operation, a, b)
-  debug.sethook(function() end, "", 1 << 20)
-  local result = outcome(operation, a, b)
-  debug.sethook()
-  return result
-end
-
 math.randomseed(2024)
 local function pick(values) return values[math.random(#values)] end
 
@@ -32,7 +24,7 @@ local compiled = jit.counted(function()
     local operation = load(source, "=" .. trial)
     for _ = 1, 12 do
       local a, b = pick(lefts), pick(rights)
-      local expected, actual = interpreted(operation, a, b), outcome(operation, a, b)
+      local expected, actual = jit.interpreted(outcome, operation, a, b), outcome(operation, a, b)
       assert(actual == expected, ("%s with %q, %q: %s, not %s"):format(source, a, b, actual, expected))
     end
   end

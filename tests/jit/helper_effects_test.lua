@@ -87,9 +87,7 @@ do -- Seeded runs of operations on lengths leave a table as the interpreter woul
   jit.settle(function()
     for _ = 1, 15 do
       seed = seed + 1
-      debug.sethook(function() end, "l")
-      local expected = interpreted(seed, invoke)
-      debug.sethook()
+      local expected = jit.interpreted(interpreted, seed, invoke)
       assert(compiled(seed, invoke) == expected, seed)
     end
   end)

@@ -66,15 +66,15 @@ static void code_goes_when_the_last_holder_has_caught_up(void **state) {
   (void)state;
   lua_State *first = open_tenant(), *second = open_tenant();
   FunctionInfo *total = global_function(first, "total");
-  assert_int_equal(total->tiering.entry != 0, host_is_eager());
+  assert_int_equal(total->tiering.entries[VARIANT_PLAIN] != 0, host_is_eager());
   uint64_t freed_before = freed_count();
   hold_inspection(total);
-  assert_int_equal(total->tiering.entry, 0);
+  assert_int_equal(total->tiering.entries[VARIANT_PLAIN], 0);
   warm(first);
   assert_int_equal(freed_count(), freed_before);
   warm(second);
   assert_int_equal(freed_count(), freed_before + 1);
-  assert_int_equal(total->tiering.entry != 0, host_is_eager());
+  assert_int_equal(total->tiering.entries[VARIANT_PLAIN] != 0, host_is_eager());
   lua_close(first);
   lua_close(second);
 }
@@ -263,7 +263,7 @@ static void nothing_is_forgotten_once_executable_memory_is_refused(void **state)
   runtime.jit.code_space->is_denied = true;
   bool is_taken = try_inspection(total);
   runtime.jit.code_space->is_denied = false;
-  assert_true(!is_taken && total->tiering.entry);
+  assert_true(!is_taken && total->tiering.entries[VARIANT_PLAIN]);
 }
 
 static void frames_of_other_code_stay_in_it(void **state) {

@@ -1,4 +1,4 @@
-// Tells support/jit.lua whether a call ran wholly as machine code.
+// Tells tests whether a call ran wholly as machine code, and lets them keep one out of it.
 #include "lauxlib.h"
 #include "model/isolate.h"
 
@@ -13,9 +13,21 @@ static int interprets(lua_State *L) {
   return 1;
 }
 
+static void ignore_event(lua_State *L, lua_Debug *record) { (void)L, (void)record; }
+
+// Calls its first argument with the others in the interpreter, and returns the results. Machine
+// code is not entered with so short a countdown, and a count of 0 is never reached.
+static int interpreted(lua_State *L) {
+  lua_sethook(L, ignore_event, LUA_MASKCOUNT, 0);
+  int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+  lua_sethook(L, NULL, 0, 0);
+  return status == LUA_OK ? lua_gettop(L) : lua_error(L);
+}
+
 int luaopen_tiers(lua_State *L);
 int luaopen_tiers(lua_State *L) {
-  static const luaL_Reg functions[] = {{"interprets", interprets}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"interprets", interprets}, {"interpreted", interpreted}, {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

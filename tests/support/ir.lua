@@ -191,9 +191,9 @@ local function run_round(subject, ...)
   return log_file:read "a"
 end
 
-function ir.of(subject, ...)
+local function read_code(kind, subject, ...)
   local info = debug.getinfo(subject, "S")
-  local name = ("function %s:%d"):format(info.short_src, info.linedefined)
+  local name = ("%s %s:%d"):format(kind, info.short_src, info.linedefined)
   local log, dump = "\n", nil
   for _ = 1, 20 do
     local added = run_round(subject, ...)
@@ -209,6 +209,16 @@ function ir.of(subject, ...)
   local listing = last_section(log, "code of " .. name)
   code.machine = setmetatable({name = "machine code", dump = listing}, Selection)
   for line in listing:gmatch "[^\n]+" do table.insert(code.machine, line) end
+  return code
+end
+
+function ir.of(subject, ...) return read_code("function", subject, ...) end
+
+-- The same for the variant that runs under a count hook.
+function ir.counting(subject, ...)
+  debug.sethook(function() end, "", 1 << 30)
+  local code = read_code("counting function", subject, ...)
+  debug.sethook()
   return code
 end
 

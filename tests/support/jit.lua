@@ -44,6 +44,12 @@ function jit.stays(action)
   error(complaint, 2)
 end
 
+-- Calls `action` in the interpreter, whatever machine code it has, and returns its results.
+function jit.interpreted(action, ...)
+  if os.getenv "APOLUNE_HAS_JIT" == "0" then return action(...) end
+  return require("tiers").interpreted(action, ...)
+end
+
 -- The action must make a guard fail.
 function jit.leaves(action, ...)
   if jit.counted(action, ...)["jit.deopts"] == 0 and jit.keeps_code then error("no guard failed", 2) end

@@ -29,7 +29,8 @@ static void start_afresh(Builder *builder) {
       .liberties = step->liberties & caution_info(caution_of_job(builder->job))->liberties,
       .node_limit = step->node_limit};
   builder->graph = ARENA_NEW(builder->arena, Graph, 1);
-  *builder->graph = (Graph){.arena = builder->arena, .loop_pc = builder->job->loop_pc};
+  *builder->graph = (Graph){
+      .arena = builder->arena, .loop_pc = builder->job->loop_pc, .variant = builder->job->variant};
 }
 
 static void enter_by_call(const Context *c, Node *argument_count) {

@@ -43,6 +43,13 @@ typedef struct Slot {
   bool is_link;
 } Slot;
 
+// What a path of counting code knows about the hook's countdown; see countdown.h.
+typedef struct Tally {
+  int32_t spent_count;  // instructions that have run, and have not been taken from it yet
+  int margin;           // how many more can start without making the hook due
+  bool is_under_way;    // one more has started, which an exit would leave to the interpreter
+} Tally;
+
 enum { FACT_LIMIT = 256 };
 
 typedef struct State {
@@ -57,6 +64,7 @@ typedef struct State {
   bool is_committed;
   // Lua code has returned to this path since the last poll; see poll_before_leaving().
   bool owes_poll;
+  Tally tally;
 
   // What the arms of one instruction hand to their join; see path_send().
   Operand sent_value;

@@ -2,6 +2,7 @@
 #include "jit/builder/calls.h"
 
 #include "jit/builder/call_plans.h"
+#include "jit/builder/countdown.h"
 #include "jit/builder/direct_calls.h"
 #include "jit/builder/inlining.h"
 #include "jit/builder/metamethods.h"
@@ -44,6 +45,7 @@ static void make_call(const Call *call, IrOp op, Tag tag, Node *detail) {
   // The call stores the link, which includes the function's tag.
   slot_at(c->builder->state, call->slot)->tag_is_dirty = false;
   slots_write(c, -1, SLOT_LIMIT);
+  countdown_settle(c);
   Node *node = NODE(c, op, TYPE_WORD, call->argument_count, detail);
   node->link = (int64_t)(link_for(call, tag, 0) | LINK_MACHINE);
   node->frame_offset = (call->slot + 1) * (int)sizeof(Value);

@@ -6,6 +6,7 @@
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/calls.h"
 #include "jit/builder/comparisons.h"
+#include "jit/builder/countdown.h"
 #include "jit/builder/iteration.h"
 #include "jit/builder/metamethods.h"
 #include "jit/builder/operands.h"
@@ -212,6 +213,7 @@ void build_instruction(const Context *c) {
     slots_forget_registers(c);
   }
   c->builder->state->is_committed = false;
+  countdown_start_instruction(c);
   if (c->builder->job->stresses_exits && c->pc % 3 == 1) exit_now_and_then(c);
 
   if (has_never_run(c)) {

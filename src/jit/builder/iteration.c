@@ -5,6 +5,7 @@
 
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/calls.h"
+#include "jit/builder/countdown.h"
 #include "jit/builder/items.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
@@ -169,8 +170,10 @@ void build_iterate_prepare(const Context *c) {
   Join closable = {0};
   path_branch_rarely(c, tag_is_not(c, slot_get(c, loop + GENERIC_FOR_CLOSING), TAG_NIL), &closable);
   set_position(c, loop, node_word(c, 0));
+  countdown_refund(c);
   path_jump(c, jump_arrival(c));
   if (path_resume(c, &closable)) build_operation(c);
+  countdown_refund(c);
   path_jump(c, jump_arrival(c));
 }
 

@@ -3,6 +3,7 @@
 #include "jit/builder/loops.h"
 
 #include "jit/builder/bounds.h"
+#include "jit/builder/countdown.h"
 #include "jit/builder/forecasts.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
@@ -122,6 +123,7 @@ static void open_loop(const Context *c, OpenLoop *open) {
   const Activation *frame = c->frame;
   AliasSet changed = open->summary->expects_calls ? ALIAS_EVERYTHING : open->summary->changed;
   bool runs_lua = changed & ALIAS_RUNS_LUA || !allows(c, MAY_KEEP_VALUES);
+  countdown_settle(c);
   slots_drop_dead(c, c->builder->state);
   slots_release_captured(c);
   if (runs_lua) {
@@ -202,6 +204,7 @@ static AliasSet changes_on_the_way(const Context *c, const Block *first, Block *
 static void close_loop(const Context *c, const OpenLoop *open) {
   Block *header = open->loop->header;
   if (walk_arrive(c)) {
+    countdown_settle(c);
     for (int index = 0; index < open->register_count; index++) {
       if (varies(c, open, index)) close_register(c, open, index);
     }

@@ -3,6 +3,7 @@
 //
 // The paths' blocks are still open, so each can be given the stores and conversions that it needs
 // to agree with the others.
+#include "jit/builder/countdown.h"
 #include "jit/builder/paths.h"
 
 typedef struct PathMerge {
@@ -148,6 +149,7 @@ void paths_merge(const Context *c, State *paths) {
     slot_end = MAXIMUM(slot_end, path->slot_end);
   }
 
+  countdown_reconcile(c, merged);
   merge_open_values(&m);
   for (State *path = merged; path && slot_end >= 0; path = path->next) slot_at(path, slot_end - 1);
   for (int index = -1; index < slot_end; index++) {

@@ -1,6 +1,7 @@
 // Hands one instruction to the VM, and picks up where that leaves the stack.
 #include "jit/builder/operations.h"
 
+#include "jit/builder/countdown.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
 
@@ -26,6 +27,7 @@ Node *build_operation(const Context *c) {
   slots_write(c, -1, SLOT_LIMIT);
   if (open_values_count(c)) store_top(c);
   c->builder->graph->calls_lua = true;
+  countdown_settle(c);
   Node *outcome = node_append(c, IR_OPERATE, TYPE_WORD, 0, NULL);
   outcome->frame_offset = c->frame->base * (int)sizeof(Value);
   slots_after_running_lua(c);

@@ -2,6 +2,8 @@
 // each path that goes on learns the outcome as a fact. merge.c is where paths come together again.
 #include "jit/builder/paths.h"
 
+#include "jit/builder/countdown.h"
+
 // ---- What a test tells ----
 
 typedef enum { NEVER, ALWAYS, SOMETIMES } Verdict;
@@ -272,6 +274,7 @@ void guard_after_effect(const Context *c, Test test, ExitReason reason) {
   // No other exit, earlier or later, may share the frame state of this one.
   c->builder->state->frame_state = NULL;
   c->builder->state->is_committed = false;
+  countdown_commit(c);
   path_guard(c, test, reason);
   note_effect(c);
 }

@@ -2,6 +2,7 @@
 // machine code.
 #include "jit/builder/returns.h"
 
+#include "jit/builder/countdown.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
 #include "jit/builder/varargs.h"
@@ -125,6 +126,7 @@ static void move_to_origin(const Context *c, Node *origin, int first, Node *coun
 }
 
 void leave_by_tail_call(const Context *c, const Call *call, Node *info) {
+  countdown_settle(c);
   Node *origin = frame_origin_pointer(c);
   Node *link = node_read(c, link_address(origin), TYPE_WORD);
   move_to_origin(c, origin, call->slot, node_with(c, IR_ADD, call->argument_count, 1));
@@ -145,6 +147,7 @@ void build_return(const Context *c) {
                                 : count_to_top(c, first);
   if (c->frame->call.caller) return deliver_results(&c->frame->call, first, count);
 
+  countdown_settle(c);
   Node *origin = frame_origin_pointer(c);
   Node *link = node_read(c, link_address(origin), TYPE_WORD);
   move_to_origin(c, origin, first, count);

@@ -140,6 +140,8 @@ void slots_forget_registers(const Context *c) {
 }
 
 void slots_after_running_lua(const Context *c) {
+  assert(!c->builder->state->tally.spent_count && !c->builder->state->tally.is_under_way &&
+         !c->builder->state->tally.margin && "countdown_settle() must come before the node");
   facts_forget(c, ALIAS_RUNS_LUA, NULL);
   note_effect(c);
   c->builder->state->owes_poll = true;
@@ -171,6 +173,7 @@ FrameState *slots_frame_state(const Context *c, bool keeps_dead) {
   *frame_state = (FrameState){
       .pc = c->pc,
       .first_later_id = c->builder->graph->node_count,
+      .spent_count = state->tally.spent_count,
       .base_index = (uint16_t)frame->base,
       .top_index = (uint16_t)(state->open_count ? state->open_first : top),
       .slot_count = (uint16_t)count,

@@ -62,6 +62,7 @@ ExitStub *emitter_add_exit(Emitter *e, const Node *node) {
       .top_index = frame_state->top_index,
       .slot_count = frame_state->slot_count,
       .step_count = frame_state->step_count,
+      .spent_count = frame_state->spent_count,
       .guard_pc = node->pc,
       .reason = node->reason,
       .guard_growth = e->job->functions.items[node->function]->sites[node->pc].growth,

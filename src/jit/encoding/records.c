@@ -79,6 +79,7 @@ static void code_shape(Coder *coder, const JobShape *shape) {
 
 static void code_job(Coder *coder, const Job *job) {
   CODE_FIELD(coder, job->loop_pc);  // first, for job_peek_loop_pc()
+  CODE_FIELD(coder, job->variant);
   CODE_FIELD(coder, job->trust);
   CODE_FIELD(coder, job->stresses_exits);
   CODE_FIELD(coder, job->features);

@@ -6,11 +6,13 @@
 #include "jit/lowering/expansion.h"
 #include "model/script.h"
 
-// A call of a Lua function goes to its entry, which another thread stores with release once the
-// code is written.
+// A call of a Lua function goes to its entry for the same variant, which another thread stores with
+// release once the code is written.
 static void load_entry(Expansion *x, IrOp lowered) {
   Node *call = x->node, **info = &call->inputs[call->input_count - 1];
-  *info = put_load_acquire(x, MEMBER(*info, FunctionInfo, tiering.entry));
+  Address entry = MEMBER(*info, FunctionInfo, tiering.entries[0]);
+  entry.offset += (int32_t)x->graph->variant * entry.width;
+  *info = put_load_acquire(x, entry);
   (*info)->use_count++;
   call->op = lowered;
   ir_append(x->block, call);

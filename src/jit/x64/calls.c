@@ -105,10 +105,10 @@ static uint32_t mark_site_field(Emitter *e, uint32_t shift) {
   return x64_position(e->a) - 4;
 }
 
-// Makes the next instruction the site. A NOP before it carries the pc, for return_site_pc(), so
-// that a stack trace needs no table of sites.
+// Makes the next instruction the site. A NOP before it carries the pc and the variant, so that
+// neither a stack trace nor a return needs a table of sites.
 static void place_site(Emitter *e, const Node *node, uint32_t field, uint32_t shift) {
-  x64_marker(e->a, node->pc);
+  x64_marker(e->a, node->pc | (uint32_t)e->graph->variant << MARKER_VARIANT_SHIFT);
   uint32_t bits;
   memcpy(&bits, e->a->output->bytes.items + field, sizeof bits);
   bits += x64_position(e->a) << shift;
@@ -162,14 +162,18 @@ static void operate(Emitter *e, const Node *node) {
   x64_call_symbol(e->a, routine_symbol(ROUTINE_OPERATE));
   x64_bind(e->a, &slow_path->resume);
   x64_immediate(e->a, X64_COMPARE, 4, in_register(RAX), OPERATION_CALL);
-  x64_jump_symbol(e->a, ON_EQUAL, routine_symbol(ROUTINE_CALL_METAMETHOD));
+  bool counts = e->graph->variant == VARIANT_COUNTING;
+  x64_jump_symbol(
+      e->a, ON_EQUAL,
+      routine_symbol(counts ? ROUTINE_CALL_COUNTING_METAMETHOD : ROUTINE_CALL_METAMETHOD));
   move_base(e, -node->frame_offset);
   take_result(e, node, RAX);
 }
 
 // ---- Leaving ----
 
-// A caller that is not machine code is reached through the driver.
+// A caller that is not machine code is reached through the driver. So is one of another variant,
+// unless this code is plain: its thread has no hook to serve, and any code can do that.
 static void return_to_caller(Emitter *e, const Node *node) {
   load_into(e, SCRATCH, input_of(node, 2));
   load_into(e, FRAME_BASE, input_of(node, 0));
@@ -177,7 +181,11 @@ static void return_to_caller(Emitter *e, const Node *node) {
   x64_immediate(e->a, X64_TEST, 4, in_register(SCRATCH), LINK_MACHINE);
   x64_jump_symbol(e->a, ON_EQUAL, routine_symbol(ROUTINE_LEAVE_TO_RETURN));
   x64_shift_immediate(e->a, X64_SHIFT_RIGHT, SCRATCH, LINK_SITE_SHIFT);
-  jump_into_code_space(e->a, SCRATCH);
+  if (e->graph->variant == VARIANT_PLAIN) return jump_into_code_space(e->a, SCRATCH);
+  x64(e->a, X64_ADD, SCRATCH, isolate_field(ISOLATE_CODE_SPACE));
+  x64_immediate(e->a, X64_COMPARE, 1, at(SCRATCH, -1), (int32_t)e->graph->variant);
+  x64_jump_symbol(e->a, ON_NOT_EQUAL, routine_symbol(ROUTINE_LEAVE_TO_RETURN));
+  x64_unary(e->a, X64_JUMP, 8, in_register(SCRATCH));
 }
 
 void x64_emit_transfer(Emitter *e, const Node *node) {

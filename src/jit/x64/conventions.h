@@ -37,6 +37,9 @@ static inline X64Operand frame_link_word(int32_t offset) {
   return at(FRAME_BASE, offset - (int)sizeof(Value) + (int)offsetof(Value, tag));
 }
 
+// The four bytes before a return site are its *marker*: three of the pc, and then the Variant.
+enum { MARKER_VARIANT_SHIFT = 24 };
+
 enum { SLOT_SHIFT = 4 };
 _Static_assert(sizeof(Value) == 1 << SLOT_SHIFT, "counts become sizes by a shift");
 

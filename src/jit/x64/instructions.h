@@ -15,7 +15,8 @@ enum { FEATURE_SSE4_1 = 1 << 0, FEATURE_AVX2 = 1 << 1 };
 typedef enum {
   FORM_UNMERGED,
   FORM_COMPARES_MEMORY,  // the left side is in memory
-  FORM_ADDS_TO_MEMORY,   // the right side is added to memory, and the sum is compared with zero
+  FORM_ADDS_TO_MEMORY,   // a STORE adds its value to memory; a BRANCH also compares the sum with
+                         // zero
 } NodeForm;
 
 void x64_select_instructions(Graph *graph);

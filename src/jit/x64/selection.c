@@ -63,11 +63,25 @@ static Node *merge_counter(Graph *graph, Node *load) {
   return branch;
 }
 
+// The same with no branch. The store then stands for all three.
+static Node *merge_addition(Node *load) {
+  Node *sum = load->next, *store = sum->next;
+  if (load->use_count != 1 || load->width < 4 || sum->inputs[0] != load || sum->use_count != 1 ||
+      !is_immediate((Located){sum->inputs[1], PLACE_NONE}) || store->op != IR_STORE ||
+      store->inputs[2] != sum || !has_address_of(store, load)) {
+    return load;
+  }
+  store->inputs[2] = sum->inputs[1];
+  store->form = FORM_ADDS_TO_MEMORY;
+  return store;
+}
+
 void x64_select_instructions(Graph *graph) {
   for (int i = 0; i < graph->blocks.count; i++) {
     for (Node **link = &graph->blocks.items[i]->first; *link; link = &(*link)->next) {
       if ((*link)->op == IR_LOAD) {
-        *link = merge_comparison(graph, *link);
+        *link =
+            (*link)->next->op == IR_ADD ? merge_addition(*link) : merge_comparison(graph, *link);
       } else if ((*link)->op == IR_LOAD_SIGNED) {
         *link = merge_counter(graph, *link);
       }

@@ -20,10 +20,16 @@ static void load(Emitter *e, const Node *node) {
   x64_sized(e->a, instruction, node->width, result_of(node), address_of(e, node, 1));
 }
 
+static void store(Emitter *e, const Node *node) {
+  X64Operand address = address_of(e, node, 1);
+  if (node->form == FORM_UNMERGED) return store_value(e, address, node->width, input_of(node, 2));
+  x64_immediate(e->a, X64_ADD, node->width, address, (int32_t)node->inputs[2]->integer);
+}
+
 static void emit_node(Emitter *e, const Node *node) {
   switch (node->op) {
     case IR_LOAD: return load(e, node);
-    case IR_STORE: return store_value(e, address_of(e, node, 1), node->width, input_of(node, 2));
+    case IR_STORE: return store(e, node);
     case IR_LOAD_SIGNED: return x64(e->a, X64_LOAD_SIGNED, result_of(node), address_of(e, node, 1));
     case IR_ADDRESS: return x64(e->a, X64_ADDRESS, result_of(node), address_of(e, node, 1));
     case IR_THREAD: return x64(e->a, X64_LOAD, result_of(node), running_thread());

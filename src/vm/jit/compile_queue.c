@@ -170,9 +170,10 @@ static size_t room_of(const Isolate *isolate) {
   return MAXIMUM(limit_bytes - MINIMUM(heap_charged_bytes(isolate), limit_bytes), LEAST_ROOM_BYTES);
 }
 
-void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc) {
+void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc,
+                       Variant variant) {
   if (!COMPARE_EXCHANGE(info->tiering.is_queued, false, true)) return;
-  CompileRequest request = {info, loop_pc, room_of(isolate)};
+  CompileRequest request = {info, loop_pc, variant, room_of(isolate)};
   if (!install_is_worth_trying(request)) return drop(request);
   if (compiles_on_calling_thread()) return finish(request, true);
   if (info->setbacks.cut_short_count >= CUT_SHORT_LIMIT) {

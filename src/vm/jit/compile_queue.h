@@ -10,7 +10,8 @@
 // caller has a frame of it. In eager mode, or if no thread can start, it is done on return. The
 // request may also be dropped, and is then made again if the function stays hot. The compiler
 // works within the room that the isolate has under its memory limit.
-void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc);
+void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc,
+                       Variant variant);
 
 // Has the compile server asked about the scripts loaded lately, all at once. In eager mode, and
 // with --no-threads, that is left to the next compilation.

@@ -27,6 +27,13 @@ static void restore_stack(const SavedMachine *frame, const Code *code, const Exi
   L->hook_pc = L->pc = exit->resume_pc;
 }
 
+// The sum is unsigned because counting code lets the countdown wrap around while it owes some.
+static void pay_countdown(lua_State *L, const Exit *exit) {
+  assert(exit->reason != EXIT_INTERRUPT && "a poll may come back, and would pay twice");
+  uint32_t countdown = (uint32_t)LOAD_RELAXED(L->hook_countdown) - (uint32_t)exit->spent_count;
+  STORE_RELAXED(L->hook_countdown, (int)countdown);
+}
+
 // Serves the interrupts that run no Lua code: those of the collector, the clock and the profiler.
 // Returns true if the code can go on, because nothing else is wanted and the collector has changed
 // no table. The profiler may ask again at any moment, and can wait for the next poll.
@@ -50,9 +57,13 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
   // The closure that keeps `code` alive, which an inlined tail call is about to replace.
   Closure *outermost = base[-1].as.closure;
   restore_stack(&frame, code, exit, base);
+  if (exit->spent_count) pay_countdown(L, exit);
   if (exit->step_count) materialise_objects(&frame, code, exit, base, outermost);
   if (exit->reason == EXIT_INTERRUPT) {
     if (serve_in_passing(L)) return 0;
+  } else if (exit->reason == EXIT_COUNTDOWN) {
+    counter_increment(COUNTER_JIT_COUNTDOWN_EXITS);
+    tiering_note_countdown(L->isolate, code);
   } else if (exit->reason != EXIT_RETURN_POLL) {
     counter_increment(COUNTER_JIT_DEOPTS);
     report_exit(code, exit);

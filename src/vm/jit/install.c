@@ -37,7 +37,7 @@ enum { CEILING_BASE_BYTES = 16 << 20, CEILING_BYTES_PER_INSTRUCTION = 512 };
 enum { ROOM_UNIT_BYTES = 64 << 10, ROOM_GROWTH_SHARE = 4 };
 
 typedef struct Compilation {
-  size_t room_bytes;
+  CompileRequest request;
   Allowance allowance;
   Arena arena;
   jmp_buf on_exhausted;
@@ -94,10 +94,10 @@ static void publish(Code *code, Counter origin, const Job *job) {
 
 typedef enum { HAS_NO_CODE, HAS_STALE_CODE, HAS_CURRENT_CODE } CodeState;
 
-static CodeState code_state(const FunctionInfo *info, int32_t loop_pc) {
+static CodeState code_state(const FunctionInfo *info, int32_t loop_pc, Variant variant) {
   runtime_lock(LOCK_SCRIPTS);
   const Code *code = info->tiering.code;
-  while (code && code->loop_pc != loop_pc) code = code->older;
+  while (code && (code->loop_pc != loop_pc || code->variant != variant)) code = code->older;
   CodeState state = !code                          ? HAS_NO_CODE
                     : LOAD_RELAXED(code->is_stale) ? HAS_STALE_CODE
                                                    : HAS_CURRENT_CODE;
@@ -107,12 +107,13 @@ static CodeState code_state(const FunctionInfo *info, int32_t loop_pc) {
 
 // Only interpreted calls are sampled, so code that was waiting to be replaced must go.
 void install_drop(CompileRequest request) {
-  if (request.loop_pc != CODE_WHOLE_FUNCTION || !LOAD_RELAXED(request.info->tiering.entry) ||
-      code_state(request.info, CODE_WHOLE_FUNCTION) != HAS_STALE_CODE) {
+  if (request.loop_pc != CODE_WHOLE_FUNCTION ||
+      !LOAD_RELAXED(request.info->tiering.entries[request.variant]) ||
+      code_state(request.info, CODE_WHOLE_FUNCTION, request.variant) != HAS_STALE_CODE) {
     return;
   }
   runtime_lock(LOCK_SCRIPTS);
-  function_drop_entry(request.info);
+  function_drop_entry(request.info, request.variant);
   runtime_unlock(LOCK_SCRIPTS);
 }
 
@@ -124,14 +125,15 @@ static bool refuse(void) {
 
 // For a lack of memory or of code space. That tends to last, and each attempt costs up to a whole
 // compilation, so the function must be sampled many more times before the next.
-static bool postpone(FunctionInfo *info, int32_t loop_pc) {
+static bool postpone(CompileRequest request) {
   counter_increment(COUNTER_JIT_POSTPONED);
-  STORE_RELAXED(info->tiering.hotness, HOTNESS_POSTPONED);
-  install_drop((CompileRequest){info, loop_pc});
+  STORE_RELAXED(request.info->tiering.hotness, HOTNESS_POSTPONED);
+  install_drop(request);
   return true;
 }
 
 bool install_is_worth_trying(CompileRequest request) {
+  if (request.variant != VARIANT_PLAIN && request.info->setbacks.is_plain_only) return false;
   size_t short_bytes = (size_t)request.info->setbacks.short_room_units * ROOM_UNIT_BYTES;
   return request.room_bytes > short_bytes + short_bytes / ROOM_GROWTH_SHARE;
 }
@@ -158,7 +160,8 @@ static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t 
 }
 
 bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc) {
-  return !LOAD_RELAXED(info->tiering.compiles) && code_state(info, loop_pc) == HAS_NO_CODE;
+  return !LOAD_RELAXED(info->tiering.compiles) &&
+         code_state(info, loop_pc, VARIANT_PLAIN) == HAS_NO_CODE;
 }
 
 static void write_batch(OfferBatch *batch) {
@@ -213,7 +216,7 @@ static void take_offers(void) {
 // An offer may have come while the function was in the queue.
 static bool is_answered_by_offer(const FunctionInfo *info, int32_t loop_pc) {
   take_offers();
-  return code_state(info, loop_pc) == HAS_CURRENT_CODE;
+  return code_state(info, loop_pc, VARIANT_PLAIN) == HAS_CURRENT_CODE;
 }
 
 static Trust trust_after(int replacement_count) {
@@ -221,19 +224,24 @@ static Trust trust_after(int replacement_count) {
   return replacement_count >= COMPILES_BEFORE_TRUST_SEEN ? TRUST_SEEN : TRUST_FULL;
 }
 
-static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
+static bool compile(Compilation *compilation) {
+  FunctionInfo *info = compilation->request.info;
+  int32_t loop_pc = compilation->request.loop_pc;
   const Bytecode *bytecode = function_revive(info);
   if (bytecode->length > JOB_LENGTH_LIMIT) return refuse();
   if (code_space_is_denied()) return false;
   const Machine *machine = start_machine();
-  if (!machine) return postpone(info, loop_pc);
-  if (link_archived(compilation, info, loop_pc, machine)) return true;
+  if (!machine) return postpone(compilation->request);
+  // Archives and offers have only plain code.
+  bool is_plain = compilation->request.variant == VARIANT_PLAIN;
+  if (is_plain && link_archived(compilation, info, loop_pc, machine)) return true;
   bool uses_server = *runtime.options.jit_server.address && compilation->may_wait;
-  if (uses_server && is_answered_by_offer(info, loop_pc)) return true;
+  if (is_plain && uses_server && is_answered_by_offer(info, loop_pc)) return true;
 
   Job *job = &compilation->job;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
   job->loop_pc = loop_pc;
+  job->variant = compilation->request.variant;
   job->trust = trust_after(compiles);
   job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
   job_describe(&compilation->arena, info, job, &compilation->bindings);
@@ -243,7 +251,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   size_t ceiling_bytes =
       CEILING_BASE_BYTES + (size_t)bytecode->length * CEILING_BYTES_PER_INSTRUCTION;
   if (!is_remote)
-    compilation->allowance.limit_bytes = MINIMUM(compilation->room_bytes, ceiling_bytes);
+    compilation->allowance.limit_bytes = MINIMUM(compilation->request.room_bytes, ceiling_bytes);
   IrDump dump;
   if (is_remote ? !compilation->output.bytes.count
                 : !compile_job(&compilation->arena, job, &compilation->output,
@@ -251,7 +259,7 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
     return refuse();
   }
   Code *code = link_code(&compilation->output, job, &compilation->bindings, machine);
-  if (!code) return !code_space_is_denied() && postpone(info, loop_pc);
+  if (!code) return !code_space_is_denied() && postpone(compilation->request);
   report_linked(code, &compilation->output, &compilation->bindings);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
   publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED, job);
@@ -259,29 +267,29 @@ static bool compile(Compilation *compilation, FunctionInfo *info, int32_t loop_p
   return true;
 }
 
-static bool handle_exhaustion(const Compilation *compilation, FunctionInfo *info, int32_t loop_pc) {
+static bool handle_exhaustion(const Compilation *compilation) {
+  FunctionInfo *info = compilation->request.info;
   if (compilation->allowance.has_refused) {
-    if (compilation->allowance.limit_bytes < compilation->room_bytes) return refuse();
+    if (compilation->allowance.limit_bytes < compilation->request.room_bytes) return refuse();
     counter_increment(COUNTER_LIMITS_COMPILING);
-    info->setbacks.short_room_units = (uint16_t)(compilation->room_bytes / ROOM_UNIT_BYTES);
+    info->setbacks.short_room_units = (uint16_t)(compilation->request.room_bytes / ROOM_UNIT_BYTES);
   } else if (compile_queue_is_ending()) {
     counter_increment(COUNTER_JIT_POSTPONED);
     info->setbacks.cut_short_count++;
   } else {
-    return postpone(info, loop_pc);
+    return postpone(compilation->request);
   }
-  install_drop((CompileRequest){info, loop_pc});
+  install_drop(compilation->request);
   return true;
 }
 
 // An arena that runs out of memory jumps back here. This is a function of its own because a jump
 // may undo changes to the locals of the function that set it, and `compilation` must keep them.
-static NOINLINE bool compile_in_arena(Compilation *compilation, FunctionInfo *info,
-                                      int32_t loop_pc) {
+static NOINLINE bool compile_in_arena(Compilation *compilation) {
   compilation->arena.on_exhausted = &compilation->on_exhausted;
   compilation->arena.allowance = &compilation->allowance;
-  if (_setjmp(compilation->on_exhausted)) return handle_exhaustion(compilation, info, loop_pc);
-  return compile(compilation, info, loop_pc);
+  if (_setjmp(compilation->on_exhausted)) return handle_exhaustion(compilation);
+  return compile(compilation);
 }
 
 // The code that the function has is the last that it will get, so that must not be forgotten.
@@ -302,8 +310,13 @@ bool install_compiled(CompileRequest request, bool may_wait) {
   WITHOUT_CANCELLATION;
   uint64_t start = cpu_microseconds();
   Compilation compilation = {
-      .room_bytes = request.room_bytes, .allowance.limit_bytes = SIZE_MAX, .may_wait = may_wait};
-  bool may_try_again = compile_in_arena(&compilation, request.info, request.loop_pc);
+      .request = request, .allowance.limit_bytes = SIZE_MAX, .may_wait = may_wait};
+  bool may_try_again = compile_in_arena(&compilation);
+  if (!may_try_again && request.variant != VARIANT_PLAIN) {
+    // Plain code is smaller, and threads with no hook must still get their chance of it.
+    request.info->setbacks.is_plain_only = may_try_again = true;
+    install_drop(request);
+  }
   if (!may_try_again) withdraw_candidates(request.info);
   job_release(&compilation.bindings);
   arena_release(&compilation.arena);

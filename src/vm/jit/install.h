@@ -18,13 +18,14 @@ bool install_prepare(void);
 
 typedef struct CompileRequest {
   FunctionInfo *info;
-  int32_t loop_pc;    // or CODE_WHOLE_FUNCTION
+  int32_t loop_pc;  // or CODE_WHOLE_FUNCTION
+  Variant variant;
   size_t room_bytes;  // for the compiler's scratch memory
 } CompileRequest;
 
 // For the next three, the caller holds the script and is the only one compiling this function.
 
-// False if the function has already proved too large for about that much room.
+// False if the function has already proved too large for about that much room, or for the variant.
 bool install_is_worth_trying(CompileRequest request);
 
 // False if trying again is useless: the function is too large, or this process may have no machine

@@ -9,8 +9,11 @@
 #include "vm/jit/perf_map.h"
 #include "vm/labels.h"
 
-static const char *kind_of(int32_t loop_pc) {
-  return loop_pc == CODE_WHOLE_FUNCTION ? "function" : "loop";
+static ReportLabel kind_of(const Code *code) {
+  ReportLabel label;
+  snprintf(label.text, sizeof label.text, "%s%s", variant_prefix(code->variant),
+           code->loop_pc == CODE_WHOLE_FUNCTION ? "function" : "loop");
+  return label;
 }
 
 const IrDump *report_ir(const JobBindings *bindings, IrDump *dump) {
@@ -25,8 +28,8 @@ static uintptr_t address_of(const Code *code) {
 
 void report_linked(const Code *code, const Output *output, const JobBindings *bindings) {
   if (!(runtime.options.dump & DUMP_CODE)) return;
-  char heading[2 * sizeof(ReportLabel)];
-  snprintf(heading, sizeof heading, "code of %s %s, %u bytes at %p", kind_of(code->loop_pc),
+  char heading[3 * sizeof(ReportLabel)];
+  snprintf(heading, sizeof heading, "code of %s %s, %u bytes at %p", kind_of(code).text,
            label_of_position(code->info, code->loop_pc).text, code->size_bytes,
            (void *)address_of(code));
   disassemble(heading, output, bindings, stderr);
@@ -34,7 +37,7 @@ void report_linked(const Code *code, const Output *output, const JobBindings *bi
 
 void report_published(const Code *code) {
   if (!runtime.options.perf_map) return;
-  perf_map_add(address_of(code), code->size_bytes, kind_of(code->loop_pc),
+  perf_map_add(address_of(code), code->size_bytes, kind_of(code).text,
                label_of_position(code->info, code->loop_pc).text);
 }
 
@@ -43,7 +46,7 @@ void report_exit(const Code *code, const Exit *exit) {
   FunctionInfo *inlined = function_registry_retain(exit_guard_function(code, exit));
   ReportLabel guard = label_of_position(inlined ? inlined : code->info, (int32_t)exit->guard_pc);
   fprintf(stderr, "exit at %s, instruction %u: %s (in %s %s)\n", guard.text, exit->guard_pc,
-          exit_reason_description(exit->reason), kind_of(code->loop_pc),
+          exit_reason_description(exit->reason), kind_of(code).text,
           label_of_position(code->info, code->loop_pc).text);
   if (inlined) owner_release(&inlined->script->owner);
 }

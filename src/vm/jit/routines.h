@@ -18,8 +18,13 @@ Step routine_enter(lua_State *L, const char *code);
 ROUTINES(AS_DECLARATION)
 #undef AS_DECLARATION
 
-// The index of the bytecode instruction that made the call which returns to this machine code.
-uint32_t return_site_pc(const char *return_address);
+// What machine code says about a place that a call returns to.
+typedef struct ReturnSite {
+  uint32_t pc;  // of the instruction that made the call
+  Variant variant;
+} ReturnSite;
+
+ReturnSite return_site_at(const char *return_address);
 
 // For compiled code, which never moves the stack pointer from the machine frame.
 extern const UnwindRule compiled_code_unwind_rule;

@@ -53,7 +53,7 @@ static void *call_many_times(void *data) {
 }
 
 static uint32_t entry_of(const Guest *guest) {
-  return LOAD_ACQUIRE(guest->L->top[-1].as.closure->info->tiering.entry);
+  return LOAD_ACQUIRE(guest->L->top[-1].as.closure->info->tiering.entries[VARIANT_PLAIN]);
 }
 
 static void code_outlives_its_first_isolate(void **state) {

@@ -11,10 +11,10 @@ code.all:count("LOAD ACQUIRE *LookupEntry.atom_id", 2):count("atom_id(\"inherite
 
 -- The compile thread publishes code by storing its entry. A recursive call cannot all be inlined.
 local function depth(n) return n > 0 and depth(n - 1) + 1 or 0 end
-ir.of(depth, 20).lowered:has_in_order("LOAD ACQUIRE *FunctionInfo.tiering.entry", "CALL_ENTRY")
+ir.of(depth, 20).lowered:has_in_order("LOAD ACQUIRE *FunctionInfo.tiering.entries", "CALL_ENTRY")
 
 local function count_down(n) if n > 0 then return count_down(n - 1) end end
-ir.of(count_down, 20).lowered:has_in_order("LOAD ACQUIRE *FunctionInfo.tiering.entry", "JUMP_TO_ENTRY")
+ir.of(count_down, 20).lowered:has_in_order("LOAD ACQUIRE *FunctionInfo.tiering.entries", "JUMP_TO_ENTRY")
 
 -- A patch to a shared table goes ahead as soon as it sees that this isolate has stopped reading.
 -- Under ThreadSanitizer that store is left to C.

@@ -43,11 +43,11 @@ const UnwindRule compiled_code_unwind_rule = {
     .instructions = {0x0c, 7, 0x80 | FRAME_BYTES % 128, FRAME_BYTES / 128, 0x80 | 16, 1, 0x80 | 3,
                      2, 0x80 | 6, 3, 0x80 | 12, 4, 0x80 | 13, 5, 0x80 | 14, 6, 0x80 | 15, 7}};
 
-// Each return site follows a NOP whose last four bytes are the pc; see place_site().
-uint32_t return_site_pc(const char *return_address) {
-  uint32_t pc;
-  memcpy(&pc, return_address - sizeof pc, sizeof pc);
-  return pc;
+// Each return site follows a NOP whose last four bytes are its marker; see place_site().
+ReturnSite return_site_at(const char *return_address) {
+  uint32_t marker;
+  memcpy(&marker, return_address - sizeof marker, sizeof marker);
+  return (ReturnSite){marker % (1U << MARKER_VARIANT_SHIFT), marker >> MARKER_VARIANT_SHIFT};
 }
 
 // clang-format off
@@ -76,7 +76,8 @@ uint32_t return_site_pc(const char *return_address) {
             [is_reading] "i"(FROM_ROOT(is_reading)),                                        \
             [requested_step] "i"(FROM_ROOT(requested_step)),                                \
             [info] "i"(offsetof(Closure, info)),                                            \
-            [entry] "i"(offsetof(FunctionInfo, tiering.entry)),                             \
+            [entries] "i"(offsetof(FunctionInfo, tiering.entries)),                         \
+            [hook_mask] "i"(offsetof(lua_State, hook_mask)),                                \
             [function] "i"(offsetof(CClosure, function)),                                   \
             [slack] "i"(STACK_SLACK * sizeof(Value)),                                       \
             [c_room] "i"(LUA_MINSTACK * sizeof(Value)),                                     \
@@ -88,6 +89,16 @@ uint32_t return_site_pc(const char *return_address) {
             [step_return] "i"(STEP_RETURN),                                                 \
             [step_c_returned] "i"(STEP_C_RETURNED));                                        \
   }
+
+// An assembly statement takes at most 30 operands, so the rarest numbers are written into the text.
+#define MASK_OF_COUNTING 8
+#define SHIFT_OF_SITE 36
+#define PLAIN 0
+#define COUNTING 1
+_Static_assert(MASK_OF_COUNTING == LUA_MASKCOUNT && SHIFT_OF_SITE == LINK_SITE_SHIFT &&
+               PLAIN == VARIANT_PLAIN && COUNTING == VARIANT_COUNTING, "these are their values");
+#define QUOTED(text) #text
+#define NUMBER(name) QUOTED(name)
 
 // A routine starts with one of these, which give its unwind table.
 #define UNWINDS_FROM(depth)                                                  \
@@ -207,8 +218,10 @@ ROUTINE(void routine_call_c(void), CALLED
   "mov rbx, [rdi + %c[base]]\n"
   "xor r13, [rbx - 8]\n"
   "mov edx, [r14 + %c[interrupts]]\n"
-  "or r13, rdx\n"
-  "jnz .Lneeds_driver\n"
+  "or dl, [rdi + %c[hook_mask]]\n"
+  "or rdx, r13\n"
+  "jnz .Lmay_need_driver\n"
+".Lmoves_results:\n"
   "mov r8, [rdi + %c[top]]\n"
   "sub eax, 1\n"
   "jnz .Lnot_one_result\n"
@@ -240,6 +253,18 @@ ROUTINE(void routine_call_c(void), CALLED
   "test eax, eax\n"
   "jz .Lhas_count\n"
   "ret\n"
+// Counting code goes on if the only news is a hook that counts. The link is then still its own.
+".Lmay_need_driver:\n"
+  "mov edx, [r14 + %c[interrupts]]\n"
+  "or rdx, r13\n"
+  "jnz .Lneeds_driver\n"
+  "cmp byte ptr [rdi + %c[hook_mask]], " NUMBER(MASK_OF_COUNTING) "\n"
+  "jne .Lneeds_driver\n"
+  "mov rdx, [rbx - 8]\n"
+  "shr rdx, " NUMBER(SHIFT_OF_SITE) "\n"
+  "add rdx, [r14 + %c[code_space]]\n"
+  "cmp byte ptr [rdx - 1], " NUMBER(COUNTING) "\n"
+  "je .Lmoves_results\n"
 // The function may have passed a safepoint at which the calling code was forgotten and freed, which
 // changes the link. So this path does not return to that code.
 ".Lneeds_driver:\n"
@@ -261,16 +286,19 @@ ROUTINE(void routine_call_other(void), CALLED
   RETURN_STEP(step_call))
 
 // Loading the entry is an acquire, as every load is on this processor.
-ROUTINE(void routine_call_metamethod(void), JUMPED_TO
-  "mov rdi, [rsp + %c[words]]\n"
-  LOAD_FRAME
-  "cmp byte ptr [rbx - 8], %c[tag_closure]\n"
-  "jne routine_leave_to_call\n"
-  "mov r10, [rbx - 16]\n"
-  "mov r10, [r10 + %c[info]]\n"
-  "mov r10d, [r10 + %c[entry]]\n"
-  "add r10, [r14 + %c[code_space]]\n"
-  "jmp r10\n")
+#define CALL_METAMETHOD(variant)                              \
+  "mov rdi, [rsp + %c[words]]\n"                              \
+  LOAD_FRAME                                                  \
+  "cmp byte ptr [rbx - 8], %c[tag_closure]\n"                 \
+  "jne routine_leave_to_call\n"                               \
+  "mov r10, [rbx - 16]\n"                                     \
+  "mov r10, [r10 + %c[info]]\n"                               \
+  "mov r10d, [r10 + %c[entries] + 4 * " NUMBER(variant) "]\n" \
+  "add r10, [r14 + %c[code_space]]\n"                         \
+  "jmp r10\n"
+
+ROUTINE(void routine_call_metamethod(void), JUMPED_TO CALL_METAMETHOD(PLAIN))
+ROUTINE(void routine_call_counting_metamethod(void), JUMPED_TO CALL_METAMETHOD(COUNTING))
 
 #define RUN_OPERATION(function)         \
   WITHOUT_WORDS("call " #function "\n") \
