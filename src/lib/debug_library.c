@@ -1,5 +1,5 @@
 // The debug library: the debug interface of the C API, for Lua.
-#include "lib/standard_names.h"
+#include "lib/debug_information.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
 #include "vm/allocation.h"
@@ -31,74 +31,18 @@ static int return_name(lua_State *L, const char *name_or_null) {
 
 // ---- Functions and frames ----
 
-static void set_text(lua_State *L, Table *table, StandardName name, const char *text) {
-  if (text) standard_set(L, table, name, string_value(L, text, strlen(text)));
-}
-
-// How many fields an option of `getinfo` gives, or 0 if there is no such option.
-static const uint8_t field_counts[UINT8_MAX + 1] = {
-    ['S'] = 5, ['n'] = 2, ['u'] = 3, ['r'] = 2, ['l'] = 1, ['t'] = 1, ['f'] = 1, ['L'] = 1};
-
-// `pushed` is the function, and above it the lines if they were asked for.
-static void add_information(lua_State *L, Table *table, char option, const lua_Debug *record,
-                            const Value *pushed) {
-  if (option == 'S') {
-    standard_set(L, table, NAME_source, string_value(L, record->source, record->srclen));
-    set_text(L, table, NAME_short_src, record->short_src);
-    set_text(L, table, NAME_what, record->what);
-    standard_set(L, table, NAME_linedefined, value_integer(record->linedefined));
-    standard_set(L, table, NAME_lastlinedefined, value_integer(record->lastlinedefined));
-  } else if (option == 'n') {
-    set_text(L, table, NAME_name, record->name);
-    set_text(L, table, NAME_namewhat, record->namewhat);
-  } else if (option == 'u') {
-    standard_set(L, table, NAME_nups, value_integer(record->nups));
-    standard_set(L, table, NAME_nparams, value_integer(record->nparams));
-    standard_set(L, table, NAME_isvararg, value_boolean(record->isvararg));
-  } else if (option == 'r') {
-    standard_set(L, table, NAME_ftransfer, value_integer(record->ftransfer));
-    standard_set(L, table, NAME_ntransfer, value_integer(record->ntransfer));
-  } else if (option == 'l') {
-    standard_set(L, table, NAME_currentline, value_integer(record->currentline));
-  } else if (option == 't') {
-    standard_set(L, table, NAME_istailcall, value_boolean(record->istailcall));
-  } else if (option == 'f') {
-    standard_set(L, table, NAME_func, value_load(&pushed[0]));
-  } else {
-    standard_set(L, table, NAME_activelines, value_load(&pushed[1]));
-  }
-}
-
 static int debug_getinfo(lua_State *L) {
   Subject subject = subject_of(L);
   const char *options = optional_text(L, subject.first + 1, "Slnrutf");
   check_argument(L, options[0] != '>', subject.first + 1, "invalid option '>'");
   Value function = argument(L, subject.first);
   lua_Debug record;
-  bool is_frame = !tag_is_function(function.tag);
-  if (is_frame && !lua_getstack(subject.thread, check_int(L, subject.first), &record)) {
+  if (!tag_is_function(function.tag) &&
+      !lua_getstack(subject.thread, check_int(L, subject.first), &record)) {
     return return_nil(L);
   }
-
-  // The request has each option once, after those that make lua_getinfo() push the function.
-  char request[sizeof ">fSlnrutfL"] = ">f", *const asked = request + 2, *end = asked;
-  uint32_t field_count = 0;
-  for (const char *option = options; *option; option++) {
-    check_argument(L, field_counts[(uint8_t)*option], subject.first + 1, "invalid option");
-    const char *earlier = asked;
-    while (earlier < end && *earlier != *option) earlier++;
-    if (earlier < end) continue;
-    *end++ = *option;
-    field_count += field_counts[(uint8_t)*option];
-  }
-  int pushed_at = argument_count(L);
-  if (!is_frame) vm_push(L, function);
-  lua_getinfo(L, request + is_frame, &record);
-
-  Table *table = vm_new_table(L, field_count, 0);
-  vm_push(L, value_table(table));
-  for (const char *option = asked; option < end; option++)
-    add_information(L, table, *option, &record, L->base + pushed_at);
+  check_argument(L, debug_push_information(L, function, &record, options), subject.first + 1,
+                 "invalid option");
   vm_poll(L);
   return 1;
 }

@@ -31,6 +31,10 @@ static int *date_member(struct tm *date, const DateField *field) {
   return (int *)((char *)date + field->offset);
 }
 
+static Value date_value(struct tm *date, const DateField *field) {
+  return value_integer((int64_t)*date_member(date, field) + field->bias);
+}
+
 static void store_field(lua_State *L, Value table, StandardName name, Value value) {
   if (table.as.table->metatable) {
     vm_set_index(L, table, standard_name(L, name), value);
@@ -47,8 +51,7 @@ static Value load_field(lua_State *L, Value table, StandardName name) {
 // `table` is on the stack.
 static void store_date(lua_State *L, Value table, struct tm *date) {
   for (const DateField *field = date_fields; field < date_fields + COUNT_OF(date_fields); field++) {
-    int64_t number = (int64_t)*date_member(date, field) + field->bias;
-    store_field(L, table, field->name, value_integer(number));
+    store_field(L, table, field->name, date_value(date, field));
   }
   if (date->tm_isdst >= 0) {
     store_field(L, table, NAME_isdst, value_boolean(date->tm_isdst));
@@ -157,10 +160,14 @@ int os_date(lua_State *L) {
   struct tm date;
   if (!(is_universal ? gmtime_r : localtime_r)(&seconds, &date)) unrepresentable(L, "date");
   if (strcmp(format, "*t") != 0) return format_date(L, format, end, &date);
-  READING(L->isolate);
-  Value table = value_table(vm_new_table(L, COUNT_OF(date_fields) + 1, 0));
-  vm_push(L, table);
-  store_date(L, table, &date);
+  uint8_t names[COUNT_OF(date_fields) + 1];
+  for (size_t i = 0; i < COUNT_OF(date_fields); i++) {
+    names[i] = date_fields[i].name;
+    vm_push(L, date_value(&date, &date_fields[i]));
+  }
+  names[COUNT_OF(date_fields)] = NAME_isdst;
+  vm_push(L, date.tm_isdst < 0 ? value_nil() : value_boolean(date.tm_isdst));
+  standard_record(L, RECORD_DATE, names, COUNT_OF(names));
   vm_poll(L);
   return 1;
 }

@@ -27,3 +27,10 @@ static ALWAYS_INLINE Value standard_name(lua_State *L, StandardName name) {
 
 // Like library_set().
 void standard_set(lua_State *L, Table *table, StandardName name, Value value);
+
+// Which names a record has. That of `debug.getinfo` adds a bit for each of its eight options.
+enum { RECORD_INFORMATION = 0, RECORD_DATE = 1 << 8, RECORD_KIND_COUNT };
+
+// Replaces the top `count` values with a new table that has them under `names`. Those are the same
+// for every record of that `kind`, so after the first it takes its shape whole.
+void standard_record(lua_State *L, int kind, const uint8_t *names, int count);

@@ -186,6 +186,7 @@ typedef struct LibraryState {
   Shape *shapes[16];  // by LibraryId; left with release by the first isolate to open each
   const struct Characters *characters;
   String *names[32];  // by StandardName; permanent atoms, left likewise by the first to use each
+  Shape *record_shapes[257];  // by the kind in lib/standard_names.h; likewise
 } LibraryState;
 
 // The startup archives', in src/archive.

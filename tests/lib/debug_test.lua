@@ -90,3 +90,26 @@ results(expect.output("debug.debug() print 'on'", "print(1 + 1)\nerror('bad', 0)
 
 -- The limit is fixed.
 results(debug.setcstacklimit(1000), debug.setcstacklimit(0))(200, 200)
+
+do -- Each set of options gives the same fields the first time, when its shape is made, and later.
+  local fields = {
+    S = "source short_src what linedefined lastlinedefined", l = "currentline", n = "namewhat",
+    r = "ftransfer ntransfer", u = "nups nparams isvararg", t = "istailcall", f = "func", L = "activelines",
+  }
+  local function sample() end
+  local all = debug.getinfo(sample, "SlnrutfL")
+  for set = 0, 255 do
+    local options, wanted = "", ""
+    for bit, letter in ("LtSfunlr"):gmatch "()(.)" do
+      if set >> bit - 1 & 1 == 1 then options, wanted = options .. letter, wanted .. " " .. fields[letter] end
+    end
+    for times = 1, 2 do
+      local information = debug.getinfo(sample, options:rep(times))
+      for name in wanted:gmatch "%S+" do
+        assert(information[name] == all[name] or name == "activelines" and next(information[name]))
+        information[name] = nil
+      end
+      assert(next(information) == nil)
+    end
+  end
+end
