@@ -48,39 +48,24 @@ static ALWAYS_INLINE Value value_in_slot(const Table *table, int32_t slot) {
   return slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
 }
 
-bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
-                           const Value *key, Value *to) {
+bool access_look_up_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
+                              const Value *key, Value *to) {
   Table *metatable = vm_metatable(isolate, *receiver);
   uint16_t flag = SEEN_METATABLE;
   if (receiver->tag != TAG_TABLE) {
-    if (metatable_get(metatable, EVENT_INDEX).tag != TAG_TABLE) return false;
+    if (access_metamethod(metatable, EVENT_INDEX).tag != TAG_TABLE) return false;
     flag = receiver->tag == TAG_STRING ? SEEN_STRING : SEEN_GENERIC;
-  } else if (LOAD_RELAXED(site->flags) & SEEN_GENERIC) {
-    // This site has called an __index function before, and probably will again. Looking for one
-    // first saves a lookup that must fail.
-    if (tag_is_function(metatable_get(metatable, EVENT_INDEX).tag)) return false;
   }
   Value found = type_lookup(isolate, metatable, value_load(key));
   if (receiver->tag == TAG_USERDATA && found.tag != TAG_NIL) flag = SEEN_USERDATA;
   return found.tag != TAG_UNRESOLVED && access_deliver(site, flag, found, to);
 }
 
-static ALWAYS_INLINE bool own_or_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
-                                           const Value *key, Value own, uint16_t key_flag,
-                                           Value *to) {
-  if (own.tag != TAG_NIL) return access_deliver(site, key_flag | SEEN_OWN, own, to);
-  if (receiver->tag == TAG_TABLE && !receiver->as.table->metatable) {
-    return access_deliver(site, key_flag | SEEN_NO_VALUE, own, to);
-  }
-  record_flags(site, key_flag);
-  return access_read_inherited(isolate, site, receiver, key, to);
-}
-
 bool access_read_field_slowly(Isolate *isolate, Feedback *site, const Value *receiver,
                               const Value *name, Value *to) {
   const Table *table = receiver->as.table;
   int32_t slot = find_field(site, table->shape, name->as.string, false);
-  return own_or_inherited(isolate, site, receiver, name, value_in_slot(table, slot), 0, to);
+  return access_own_or_inherited(isolate, site, receiver, name, value_in_slot(table, slot), 0, to);
 }
 
 bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver, int64_t key,
@@ -99,11 +84,11 @@ bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver
       own = value_in_slot(table, table_find_slot(table, index));
     }
   }
-  return own_or_inherited(isolate, site, receiver, &index, own, key_flag, to);
+  return access_own_or_inherited(isolate, site, receiver, &index, own, key_flag, to);
 }
 
-static NOINLINE bool read_any_slowly(Isolate *isolate, Feedback *site, const Value *receiver,
-                                     const Value *key, Value *to) {
+bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key,
+                     Value *to) {
   int64_t integer;
   if (is_integral_float(site, value_load(key), &integer)) {
     return access_read_item(isolate->main_thread, site, receiver, integer, to);
@@ -111,20 +96,7 @@ static NOINLINE bool read_any_slowly(Isolate *isolate, Feedback *site, const Val
   Value own =
       receiver->tag == TAG_TABLE ? table_get(receiver->as.table, value_load(key)) : value_nil();
   uint16_t key_flag = key->tag == TAG_STRING ? SEEN_STRING_KEY : SEEN_OTHER_KEY;
-  return own_or_inherited(isolate, site, receiver, key, own, key_flag, to);
-}
-
-bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key,
-                     Value *to) {
-  if (LIKELY(receiver->tag == TAG_TABLE && key->tag == TAG_STRING && key->as.string->hash)) {
-    const Table *table = receiver->as.table;
-    int32_t slot = shape_find_string_by_address(table->shape, key->as.string);
-    if (LIKELY(slot != SLOT_UNKNOWN)) {
-      return own_or_inherited(isolate, site, receiver, key, value_in_slot(table, slot),
-                              SEEN_STRING_KEY, to);
-    }
-  }
-  return read_any_slowly(isolate, site, receiver, key, to);
+  return access_own_or_inherited(isolate, site, receiver, key, own, key_flag, to);
 }
 
 // ---- Writing ----
@@ -194,7 +166,8 @@ bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
                       const Value *value) {
   uint16_t flag = store_key_flag(table, key);
   if (flag & SEEN_ZERO_CELL && !guarded_flag(table))
-    return access_try_overwrite_item(isolate, site, table, table->array_capacity, value, flag);
+    return access_try_overwrite_item(isolate->main_thread, site, table, table->array_capacity,
+                                     value, flag);
   if (UNLIKELY(guarded_flag(table) || flag == SEEN_ARRAY || !is_normal_key(key.tag))) {
     return write_through_heap(isolate, site, table, key, value);
   }

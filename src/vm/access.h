@@ -36,6 +36,21 @@ static ALWAYS_INLINE int32_t access_recall_field(const Feedback *site, const Sha
                                                      : SLOT_UNKNOWN;
 }
 
+// metatable_get() with no call. It also gives nil where it cannot tell, which is very rare.
+static ALWAYS_INLINE Value access_metamethod(const Table *metatable, Event event) {
+  if (!metatable_may_have(metatable, event)) return value_nil();
+  const String *name = runtime.strings.events[event];
+  // Metamethods mostly come first. The processor predicts which of these guesses is right, and
+  // starts the call without waiting for the loads of a probe.
+#pragma GCC unroll 3
+  for (uint32_t guess = 0; guess < 3; guess++) {
+    if (shape_has_string_at(metatable->shape, name, guess))
+      return cell_load(metatable->slots, guess);
+  }
+  int32_t slot = shape_find_string_by_address(metatable->shape, name);
+  return LIKELY(slot >= 0) ? cell_load(metatable->slots, (size_t)slot) : value_nil();
+}
+
 // ---- Reading ----
 // Each stores its result at `to`, which may be one of its operands.
 
@@ -49,14 +64,34 @@ bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver
                          Value *to);
 
 // For a receiver that has no value of its own for `key`, or is not a table.
-bool access_read_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
-                           const Value *key, Value *to);
+bool access_look_up_inherited(Isolate *isolate, Feedback *site, const Value *receiver,
+                              const Value *key, Value *to);
+
+// The same, unless the site has called an __index function before. It probably will again, so it
+// gives up at once, and its caller looks for one first.
+static ALWAYS_INLINE bool access_read_inherited(Isolate *isolate, Feedback *site,
+                                                const Value *receiver, const Value *key,
+                                                Value *to) {
+  return !(LOAD_RELAXED(site->flags) & SEEN_GENERIC) &&
+         access_look_up_inherited(isolate, site, receiver, key, to);
+}
 
 static ALWAYS_INLINE bool access_deliver(Feedback *site, uint16_t flags, Value found, Value *to) {
   record_flags(site, flags);
   record_type(site, found.tag);
   value_store(to, found);
   return true;
+}
+
+static ALWAYS_INLINE bool access_own_or_inherited(Isolate *isolate, Feedback *site,
+                                                  const Value *receiver, const Value *key,
+                                                  Value own, uint16_t key_flag, Value *to) {
+  if (own.tag != TAG_NIL) return access_deliver(site, key_flag | SEEN_OWN, own, to);
+  if (receiver->tag == TAG_TABLE && !receiver->as.table->metatable) {
+    return access_deliver(site, key_flag | SEEN_NO_VALUE, own, to);
+  }
+  record_flags(site, key_flag);
+  return access_read_inherited(isolate, site, receiver, key, to);
 }
 
 // The entry at a name's first position in the lookup cache of `metatable`, if it is that name's.
@@ -130,6 +165,14 @@ static ALWAYS_INLINE bool access_read(const lua_State *L, Feedback *site, const 
   if (USUALLY(key->tag == TAG_INTEGER)) {
     return access_read_item(L, site, receiver, key->as.integer, to);
   }
+  if (LIKELY(receiver->tag == TAG_TABLE && key->tag == TAG_STRING && key->as.string->hash)) {
+    const Table *table = receiver->as.table;
+    int32_t slot = shape_find_string_by_address(table->shape, key->as.string);
+    if (LIKELY(slot != SLOT_UNKNOWN)) {
+      Value own = slot == SLOT_ABSENT ? value_nil() : cell_load(table->slots, (size_t)slot);
+      return access_own_or_inherited(L->isolate, site, receiver, key, own, SEEN_STRING_KEY, to);
+    }
+  }
   return access_read_any(L->isolate, site, receiver, key, to);
 }
 
@@ -140,13 +183,14 @@ bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, S
 bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
                       const Value *value);
 
+// An old table of numbers keeps MARK_BARRIER for good, so one test takes in the tag as well.
 static ALWAYS_INLINE void access_store_cell(const lua_State *L, Table *table, Payload *cells,
                                             size_t index, const Value *value) {
   Value stored = value_load(value);
   cell_store(cells, index, stored);
-  if (UNLIKELY(table->object.marks & MARK_BARRIER)) {
-    heap_barrier(L->isolate, &table->object, stored, &cells[index]);
-  }
+  uint8_t watched_marks = tag_is_object(stored.tag) ? MARK_BARRIER : 0;
+  if (UNLIKELY(table->object.marks & watched_marks))
+    heap_record_store(L->isolate, &table->object, stored.as.object, &cells[index]);
 }
 
 // Whether a key that has no value can be given one without asking __newindex. If so, this records
@@ -169,16 +213,13 @@ static ALWAYS_INLINE bool access_can_overwrite(Feedback *site, const Table *tabl
 }
 
 // For a cell of the array part, in a table that does not guard its items.
-static ALWAYS_INLINE bool access_try_overwrite_item(Isolate *isolate, Feedback *site, Table *table,
-                                                    size_t cell, const Value *value,
+static ALWAYS_INLINE bool access_try_overwrite_item(const lua_State *L, Feedback *site,
+                                                    Table *table, size_t cell, const Value *value,
                                                     uint16_t flags) {
   Tag old_tag = *cell_tag(table->array, cell);
   if (UNLIKELY(!access_can_overwrite(site, table, old_tag, flags))) return false;
-  Value stored = value_load(value);
-  if (!USUALLY(old_tag == stored.tag)) record_type(site, old_tag);
-  cell_store(table->array, cell, stored);
-  if (UNLIKELY(table->object.marks & MARK_BARRIER))
-    heap_barrier(isolate, &table->object, stored, &table->array[cell]);
+  if (!USUALLY(old_tag == value->tag)) record_type(site, old_tag);
+  access_store_cell(L, table, table->array, cell, value);
   return true;
 }
 
@@ -204,8 +245,8 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
       if (found < 0) goto slowly;
       slot = (uint32_t)found;
     } else if (!USUALLY(slot < FIELD_ABSENT)) {
+      if (UNLIKELY(!access_can_fill(site, table, 0))) return false;
       if (UNLIKELY(slot == FIELD_ABSENT || shape->count >= table->slot_capacity)) goto slowly;
-      if (UNLIKELY(!access_can_fill(site, table, 0))) goto slowly;
       table->shape = LOAD_ACQUIRE(runtime.shapes.by_id[slot]);
       access_store_cell(L, table, table->slots, shape->count, value);
       return true;
@@ -227,8 +268,7 @@ static ALWAYS_INLINE bool access_write_item(const lua_State *L, Feedback *site,
   uint64_t index = (uint64_t)key - 1;
   if (LIKELY(!(table->flags & (TABLE_IS_GUARDED | TABLE_MAPS_ARRAY)))) {
     if (USUALLY(index < table->array_length)) {
-      if (LIKELY(access_try_overwrite_item(L->isolate, site, table, index, value, SEEN_ARRAY)))
-        return true;
+      if (LIKELY(access_try_overwrite_item(L, site, table, index, value, SEEN_ARRAY))) return true;
     } else if (index == table->array_length && index < table->array_capacity &&
                access_can_fill(site, table, SEEN_APPEND)) {
       table->array_length += value->tag != TAG_NIL;

@@ -17,6 +17,7 @@
 #include "vm/numeric_for.h"
 #include "vm/operation.h"
 #include "vm/quick.h"
+#include "vm/quick_methods.h"
 #include "vm/tiering.h"
 
 // ---- The current instruction ----
@@ -26,10 +27,11 @@
 #define A REGISTER(pc->a)
 #define B REGISTER(pc->b)
 #define C REGISTER(pc->c)
-#define X (pc->flags & FLAG_CONSTANT ? CONSTANT(pc->c) : C)
+#define X ((const Value *)((const char *)(pc->flags & FLAG_CONSTANT ? constants : base) + pc->c))
 #define UPVALUE(operand) (base[-1].as.closure->upvalues[operand])
 #define INDEXED_UPVALUE(operand) indexed_upvalue(L, SITE, UPVALUE(operand))
 #define IMMEDIATE(operand) (&(const Value){{.integer = operand_immediate(operand)}, TAG_INTEGER})
+#define INDEX(operand) (&(const Value){{.integer = (operand)}, TAG_INTEGER})
 // A Feedback is twice the size of an Instruction, so ENTER() can fold both arrays into one bias.
 #define SITE ((Feedback *)(feedback_bias + 2 * (uintptr_t)pc))
 #define PC_INDEX ((uint32_t)(pc - bytecode->code))
@@ -104,7 +106,24 @@
     NEXT();                                   \
   } while (0)
 
+// Where the attempt fails, this lays out a call of a metamethod above the frame, and goes to
+// `label`.
+#define ATTEMPT_OR_CALL(attempt, label, first, second) \
+  do {                                                 \
+    if (LIKELY(attempt)) NEXT();                       \
+    callee = base + bytecode->frame_size;              \
+    value_copy(callee + 1, first);                     \
+    value_copy(callee + 2, second);                    \
+    goto label;                                        \
+  } while (0)
+
 #define ARITHMETIC(code, right) ATTEMPT(quick_arithmetic(code, SITE, B, right, A))
+
+#define BINARY(code)                                                          \
+  do {                                                                        \
+    if (UNLIKELY(!quick_arithmetic(code, SITE, B, C, A))) goto call_operator; \
+    NEXT();                                                                   \
+  } while (0)
 
 #define COMPARE(attempt)                      \
   do {                                        \
@@ -175,6 +194,7 @@ Step interpret(lua_State *L, Step step) {
   Value *callee;
   Value *top;
   Link link;
+  Value method;
   OperationStatus status;
 
   RESTORE();
@@ -216,7 +236,12 @@ op_LOAD_NIL:
 op_GET_UPVALUE: {
   const Upvalue *upvalue = UPVALUE(pc->b);
   record_content(SITE, upvalue->content);
-  value_copy(A, upvalue_location(L->isolate, upvalue));
+  // This is upvalue_location(), kept apart so that the usual case is not a conditional move.
+  if (UNLIKELY(!upvalue->location)) {
+    value_copy(A, &L->isolate->globals);
+    NEXT();
+  }
+  value_copy(A, upvalue->location);
   NEXT();
 }
 op_SET_UPVALUE: {
@@ -232,23 +257,26 @@ op_SET_UPVALUE: {
 op_GET_GLOBAL:
   ATTEMPT(access_read_field(L, SITE, INDEXED_UPVALUE(pc->b), CONSTANT(pc->c), A, FIELD_USE_GLOBAL));
 op_GET_TABLE:
-  ATTEMPT(access_read(L, SITE, B, C, A));
+  ATTEMPT_OR_CALL(access_read(L, SITE, B, C, A), call_index, B, C);
 op_GET_INDEX:
-  ATTEMPT(access_read_item(L, SITE, B, pc->c, A));
+  ATTEMPT_OR_CALL(access_read_item(L, SITE, B, pc->c, A), call_index, B, INDEX(pc->c));
 op_GET_FIELD:
-  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, FIELD_USE_RECORD));
+  ATTEMPT_OR_CALL(access_read_field(L, SITE, B, CONSTANT(pc->c), A, FIELD_USE_RECORD), call_index,
+                  B, CONSTANT(pc->c));
 op_GET_METHOD:
   if (UNLIKELY(!(pc->flags & FLAG_CONSTANT))) goto operation;
   value_copy(A + 1, B);
-  ATTEMPT(access_read_field(L, SITE, B, CONSTANT(pc->c), A, FIELD_USE_METHOD));
+  ATTEMPT_OR_CALL(access_read_field(L, SITE, B, CONSTANT(pc->c), A, FIELD_USE_METHOD), call_index,
+                  B, CONSTANT(pc->c));
 op_SET_GLOBAL:
   ATTEMPT(access_write_field(L, SITE, INDEXED_UPVALUE(pc->a), CONSTANT(pc->b), X));
 op_SET_TABLE:
-  ATTEMPT(access_write(L, SITE, A, B, X));
+  ATTEMPT_OR_CALL(access_write(L, SITE, A, B, X), call_new_index, A, B);
 op_SET_INDEX:
-  ATTEMPT(access_write_item(L, SITE, A, pc->b, X));
+  ATTEMPT_OR_CALL(access_write_item(L, SITE, A, pc->b, X), call_new_index, A, INDEX(pc->b));
 op_SET_FIELD:
-  ATTEMPT(access_write_field(L, SITE, A, CONSTANT(pc->b), X));
+  ATTEMPT_OR_CALL(access_write_field(L, SITE, A, CONSTANT(pc->b), X), call_new_index, A,
+                  CONSTANT(pc->b));
 op_NEW_TABLE:
   ALLOCATED(TAG_TABLE, access_new_table(L->isolate, SITE, pc->b, pc->c));
 op_SET_LIST: {
@@ -278,18 +306,18 @@ op_AND_CONSTANT:          ARITHMETIC(ARITHMETIC_AND, CONSTANT(pc->c));
 op_OR_CONSTANT:           ARITHMETIC(ARITHMETIC_OR, CONSTANT(pc->c));
 op_XOR_CONSTANT:          ARITHMETIC(ARITHMETIC_XOR, CONSTANT(pc->c));
 op_SHIFT_RIGHT_IMMEDIATE: ARITHMETIC(ARITHMETIC_SHIFT_RIGHT, IMMEDIATE(pc->c));
-op_ADD:                   ARITHMETIC(ARITHMETIC_ADD, C);
-op_SUBTRACT:              ARITHMETIC(ARITHMETIC_SUBTRACT, C);
-op_MULTIPLY:              ARITHMETIC(ARITHMETIC_MULTIPLY, C);
-op_MODULO:                ARITHMETIC(ARITHMETIC_MODULO, C);
-op_POWER:                 ARITHMETIC(ARITHMETIC_POWER, C);
-op_DIVIDE:                ARITHMETIC(ARITHMETIC_DIVIDE, C);
-op_FLOOR_DIVIDE:          ARITHMETIC(ARITHMETIC_FLOOR_DIVIDE, C);
-op_AND:                   ARITHMETIC(ARITHMETIC_AND, C);
-op_OR:                    ARITHMETIC(ARITHMETIC_OR, C);
-op_XOR:                   ARITHMETIC(ARITHMETIC_XOR, C);
-op_SHIFT_LEFT:            ARITHMETIC(ARITHMETIC_SHIFT_LEFT, C);
-op_SHIFT_RIGHT:           ARITHMETIC(ARITHMETIC_SHIFT_RIGHT, C);
+op_ADD:                   BINARY(ARITHMETIC_ADD);
+op_SUBTRACT:              BINARY(ARITHMETIC_SUBTRACT);
+op_MULTIPLY:              BINARY(ARITHMETIC_MULTIPLY);
+op_MODULO:                BINARY(ARITHMETIC_MODULO);
+op_POWER:                 BINARY(ARITHMETIC_POWER);
+op_DIVIDE:                BINARY(ARITHMETIC_DIVIDE);
+op_FLOOR_DIVIDE:          BINARY(ARITHMETIC_FLOOR_DIVIDE);
+op_AND:                   BINARY(ARITHMETIC_AND);
+op_OR:                    BINARY(ARITHMETIC_OR);
+op_XOR:                   BINARY(ARITHMETIC_XOR);
+op_SHIFT_LEFT:            BINARY(ARITHMETIC_SHIFT_LEFT);
+op_SHIFT_RIGHT:           BINARY(ARITHMETIC_SHIFT_RIGHT);
   // clang-format on
 
 op_SHIFT_LEFT_OF_IMMEDIATE:
@@ -470,6 +498,11 @@ call:
     record_c_callee(SITE, callee);
   } else {
     record_callable(bytecode, PC_INDEX, callee);
+    if (quick_resolve_call(L, callee, &top)) {
+      base = callee + 1;
+      frame_set_link(base, link | TAG_CLOSURE);
+      goto enter_closure;
+    }
   }
   lua_CFunction function = is_c_function ? c_function_of(callee) : NULL;
   frame_set_link(callee + 1, link | callee->tag);
@@ -517,13 +550,15 @@ op_TAIL_CALL:
     // A C function gets a frame of its own, so that its errors have a position and a name.
     if (tag_is_function(callee->tag)) goto call;
     record_callable(bytecode, PC_INDEX, callee);
-    SAVE();
-    L->top = top;
-    call_resolve(L, callee);
-    base = L->base;
-    callee = A;
-    top = L->top;
-    if (callee->tag != TAG_CLOSURE) goto call;
+    if (!quick_resolve_call(L, callee, &top)) {
+      SAVE();
+      L->top = top;
+      call_resolve(L, callee);
+      base = L->base;
+      callee = A;
+      top = L->top;
+      if (callee->tag != TAG_CLOSURE) goto call;
+    }
   }
   if (pc->flags & FLAG_CLOSES) upvalues_close(L, base);
   base = frame_origin(base);
@@ -590,9 +625,9 @@ return_one:
   top = base;
 return_through_link:
   if (UNLIKELY(!returns_to_interpreted_call(link))) {
+    if (returns_to_interpreted_operation(link)) goto metamethod_returned;
     L->base = base;
     L->top = top;
-    if (returns_to_interpreted_operation(link)) goto metamethod_returned;
     LEAVE(STEP_RETURN);
   }
 returned:
@@ -615,7 +650,42 @@ take_results:
   L->top = top;
   NEXT();
 
-  // ---- Slow paths ----
+  // ---- Metamethods ----
+
+call_operator:
+  // Numbers can have a metatable too, but an operator asks it only when they are not enough.
+  if (tag_is_number(B->tag)) goto operation;
+  method = quick_method(L->isolate, B, opcode_event(pc->opcode));
+  if (method.tag != TAG_CLOSURE) goto operation;
+  quick_record_method(bytecode, SITE, method, NULL);
+  callee = base + bytecode->frame_size;
+  value_copy(callee + 1, B);
+  value_copy(callee + 2, C);
+  top = callee + 3;
+  goto call_metamethod;
+call_new_index:
+  method = quick_method(L->isolate, callee + 1, EVENT_NEW_INDEX);
+  if (method.tag != TAG_CLOSURE || !quick_store_is_new(callee)) goto operation;
+  quick_record_method(bytecode, SITE, method, callee + 2);
+  value_copy(callee + 3, X);
+  top = callee + 4;
+  goto call_metamethod;
+call_index:
+  // A read fails only if the receiver has no value of its own.
+  method = quick_method(L->isolate, callee + 1, EVENT_INDEX);
+  if (UNLIKELY(method.tag != TAG_CLOSURE)) {
+    ATTEMPT(!tag_is_function(method.tag) &&
+            access_look_up_inherited(L->isolate, SITE, callee + 1, callee + 2, A));
+  }
+  quick_record_method(bytecode, SITE, method, callee + 2);
+  top = callee + 3;
+call_metamethod:
+  callee->as = method.as;
+  link = interpreted_call_link((char *)(callee + 1) - (char *)base,
+                               (const char *)pc - (const char *)bytecode->code);
+  base = callee + 1;
+  frame_set_link(base, link | link_make(TAG_CLOSURE, LINK_OPERATION, 0, 0));
+  goto enter_closure;
 
 metamethod_returned:
   callee = base - 1;
@@ -628,11 +698,15 @@ metamethod_returned:
   } else if (opcode_writes_table(pc->opcode)) {
     NEXT();
   } else if (opcode_info[pc->opcode].writes != SPAN_A) {
+    L->base = callee + 1;
+    L->top = top;
     status = operation_resume(L);
     goto operation_over;
   }
   value_copy(A, callee);
   NEXT();
+
+  // ---- Slow paths ----
 
 op_MARK_TO_CLOSE:
 operation:

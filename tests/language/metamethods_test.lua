@@ -102,3 +102,32 @@ do -- A metamethod may be a C function, or callable itself.
   local object = setmetatable({1, 2}, {__add = callable, __len = rawlen, __index = rawequal})
   results(object + 5, #object, object.x)(5, 2, false)
 end
+
+do -- One site meets every kind of handler in turn, wherever its metatable has the event.
+  local function get(object) return object.key, object[1], object[object], object:method() end
+  local function set(object, key) object.key, object[1], object[key] = 1, 2, 3 end
+  local function add(a, b) return a + b end
+  local function call(object) return object(1, 2) end
+  local function method() return "method" end
+  for round = 1, 60 do
+    local metatable, stores = {}, 0
+    for filler = 1, round % 6 do metatable["filler" .. filler] = filler end
+    local function index(_, key) return key == "method" and method or type(key) end
+    local defaults = { key = "string", "number", method = method }
+    local handlers = { index, defaults, setmetatable({}, { __index = index }) }
+    local object = setmetatable({}, metatable)
+    defaults[object] = "table"
+    metatable.__index = handlers[round // 6 % 3 + 1]
+    function metatable.__newindex() stores = stores + 1 end
+    function metatable.__add(a, b) return a == object and b end
+    function metatable.__call(self, ...) return self == object, ... end
+    expect.results(get(object))("string", "number", "table", "method")
+    set(object, nil)
+    rawset(object, "key", 0)
+    set(object, "key")
+    assert(stores == 4 and object.key ~= 0)
+    expect.results(add(object, round), add(round, object), add(round, 1))(round, false, round + 1)
+    expect.results(call(object))(true, 1, 2)
+    expect.results(object())(true)
+  end
+end
