@@ -72,7 +72,8 @@ typedef struct Plan {
 
   VECTOR(Block *) blocks;  // those of the loop that the fast loop runs, in their order
   int cost;                // of an iteration of the fast loop, in about one unit to a node
-  int saving;              // what it does without, besides the poll and the test for the end
+  bool calls_helpers;
+  int saving;  // what it does without, besides the poll and the test for the end
 } Plan;
 
 // NULL if the loop is not of a kind that can have a fast loop.

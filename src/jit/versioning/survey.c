@@ -368,6 +368,7 @@ static bool survey_node(Survey *s, const Block *block, Node *node) {
   // Most linear words are only for the addresses of streams, which do without them.
   if (note->value.sign) plan->saving++;
   if (note->value.sign || try_to_assume_tag(s, block, node)) return true;
+  plan->calls_helpers |= node->op == IR_HELPER;
   s->has_effect |= ir_properties(node) & IR_HAS_EFFECT;
   plan->cost += ir_properties(node) & IR_COMPOSITE || node->op == IR_HELPER ? COMPOSITE_COST : 1;
   return true;

@@ -17,12 +17,14 @@
 #include "jit/versioning/unrolling.h"
 #include "jit/versioning/vectors.h"
 
-// The most iterations between two polls. Each is at most a few hundred instructions.
-enum { STRETCH = 1024 };
+// The most iterations between two polls. Each is at most a few hundred instructions, unless it
+// calls a helper: the remainder of a huge float by a tiny one takes thousands.
+enum { STRETCH = 1024, STRETCH_WITH_HELPERS = 64 };
 
 // The tags of a group are one word, so a group has at most eight iterations.
 enum { LARGEST_GROUP = 4, GROUP_COST_LIMIT = 96 };
-static_assert(STRETCH % LARGEST_GROUP == 0, "a stretch is made of whole groups");
+static_assert((STRETCH | STRETCH_WITH_HELPERS) % LARGEST_GROUP == 0,
+              "a stretch is made of whole groups");
 
 // With fewer iterations left than this, a fast loop would not win back what it takes to start.
 enum { LEAST_ITERATION_COUNT = 8 };
@@ -31,6 +33,10 @@ enum { LEAST_ITERATION_COUNT = 8 };
 enum { COST_PER_SAVING = 3, GRAPH_NODE_LIMIT = 6000 };
 
 // ---- Counting iterations ----
+
+static int64_t stretch_of(const Plan *plan) {
+  return plan->calls_helpers ? STRETCH_WITH_HELPERS : STRETCH;
+}
 
 static Node *add_linear(Construction *b, Linear linear, Node *counter) {
   Node *word = counter;
@@ -74,7 +80,7 @@ static const RangeTest *find_quick_test(const Plan *plan) {
 // Returns a multiple of the group's size, from that up to a stretch.
 static Node *add_count(Construction *b, const Plan *plan, int group_size, Node **variables,
                        Meeting *leaving) {
-  Node *count = make_word(b->graph, STRETCH);
+  Node *count = make_word(b->graph, stretch_of(plan));
   for (int i = 0; i < plan->range_tests.count; i++) {
     Node *range = add_range(b, plan, plan->range_tests.items[i], variables, true, leaving);
     count = ADD_NODE(b, IR_SELECT, TYPE_WORD, range, count, range, count);
@@ -178,7 +184,7 @@ static Node **add_fast_loop(Construction *b, Group group, Vectors *vectors) {
   meet(b, &accepted, variable_count);
 
   Node **after = add_groups(b, group, vectors, variables, count);
-  Node *stretch_end = add_constant_to(b, variables[at], (int64_t)plan->step * STRETCH);
+  Node *stretch_end = add_constant_to(b, variables[at], plan->step * stretch_of(plan));
   repeat_if(b, IF_EQUAL, after[at], stretch_end, after);
   // The register allocator favours the first hot path to a block. That should be the one of a short
   // loop, for which moving values about would be a large part of the work.

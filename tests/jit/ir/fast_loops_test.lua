@@ -14,7 +14,11 @@ code.fast:has_in_order("VECTOR_LOAD", "LANEWISE FLOAT_MULTIPLY", "LANEWISE FLOAT
   :count("LOAD *4 bytes", 2):lacks("GUARD", "POLL", "SPREAD", "cell.tag")
 code.loop:count("POLL", 2):has("SELECT *1024", "VECTORS_END")
 
--- So in either direction, with offsets, and with other ways to count.
+-- A helper may take long, so a loop that has one polls more often.
+ir.of(function(t, u, v) for i = 1, #t do t[i] = math.sin(u[i] + v[i] + t[i]) end end, filled(0.5), a, b)
+  .loop:has("HELPER", "SELECT *, 64")
+
+-- Vectors serve in either direction, with offsets, and with other ways to count.
 ir.of(function(t, u, k) for i = 15, 2, -1 do t[i] = u[i - k] - u[i + 1] end end, a, b, 1).fast:has "VECTOR_STORE"
 ir.of(function(t, n) local i = 1 while i <= n do t[i] = t[i] >> 1 i = i + 1 end end, others, 20)
   .fast:has "LANEWISE_SHIFT"
