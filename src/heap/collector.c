@@ -123,6 +123,20 @@ static size_t finalizer_allowance(const Heap *heap) {
       heap, heap->is_generational ? heap->minor_percent : major_growth_percent(heap));
 }
 
+// A close bound on the bytes in a list of free cells, which is much quicker than following it. A
+// list runs through its page in the order of addresses, so its cells are among the unsettled ones
+// from its first on. The others there are young objects.
+static size_t most_free_bytes(const FreeCell *first) {
+  if (!first) return 0;
+  const Page *page = page_of(&first->object);
+  uint32_t index =
+      (uint32_t)((const char *)first - (char *)page_cell(page, 0)) / (uint32_t)page->cell_bytes;
+  size_t count = (size_t)__builtin_popcountll(page->unsettled[index / 64] >> index % 64);
+  for (size_t word = index / 64 + 1; word * 64 < page->cell_count; word++)
+    count += (size_t)__builtin_popcountll(page->unsettled[word]);
+  return count * page->cell_bytes;
+}
+
 // Cells are counted a page at a time, as the allocator takes them, and one page may be more than
 // that whole allowance. So this counts the cells that are still free, and if the step is not truly
 // due, puts it off.
@@ -134,7 +148,12 @@ static bool step_is_premature(Heap *heap) {
     return false;
   }
   size_t used_bytes = allocated_since_step(heap);
-  used_bytes -= MINIMUM(used_bytes, pages_free_cell_bytes(heap));
+  size_t free_bytes = 0;
+  for (size_t i = 0; i < SMALL_CLASS_COUNT; i++)
+    free_bytes += most_free_bytes(heap->isolate->free_cells[i]);
+  for (size_t i = 0; i < COUNT_OF(heap->medium_cells); i++)
+    free_bytes += most_free_bytes(heap->medium_cells[i]);
+  used_bytes -= MINIMUM(used_bytes, free_bytes);
   if (used_bytes >= allowance) return false;
   heap->step_at_bytes = heap->bytes + (allowance - used_bytes) / 2 + 1;
   return true;
