@@ -124,6 +124,19 @@ static_assert((int)FIELD_ABSENT < (int)SHAPE_ID_FIRST_COUNTED, "no transition lo
 // A site has a count on each shape that it names: those that it has met, and that transition.
 enum { FEEDBACK_NAMED_SHAPE_LIMIT = FEEDBACK_SHAPE_COUNT + 1 };
 
+enum { FEEDBACK_LENGTH_CLASS_COUNT = 8 };
+
+// What NEW_TABLE has learned from the tables that it has made; see vm/constructor_sizes.h.
+typedef struct ConstructorFeedback {
+  // The room to give a table, which still fits in one piece.
+  uint8_t slot_count;
+  uint8_t array_count;
+  // What that array's room is chosen from. The counts stop at their greatest value.
+  uint8_t longest;
+  uint8_t sample_count;
+  uint8_t length_counts[FEEDBACK_LENGTH_CLASS_COUNT];
+} ConstructorFeedback;
+
 typedef struct Feedback {
   uint16_t flags;
   // The tags of: the result of a GET_ instruction; the first result of a CALL that wants
@@ -140,11 +153,7 @@ typedef struct Feedback {
     CalleeId callees[FEEDBACK_CALLEE_COUNT];
     // GET_UPVALUE: the first content id (upvalue.h) that it met.
     uint32_t content;
-    // NEW_TABLE: the room that tables from here went on to need, if they still fit in one piece.
-    struct {
-      uint8_t slot_count;
-      uint8_t array_count;
-    } constructor;
+    ConstructorFeedback constructor;
   };
 } Feedback;
 

@@ -3,11 +3,12 @@
 // key. Each records what it met, so that the next access can be faster and the compiler knows of
 // it.
 //
-// It also makes the tables of constructors, and learns how large those of each site grow.
+// It also makes the tables of constructors.
 #include "vm/access.h"
 
 #include "heap/types.h"
 #include "model/arithmetic.h"
+#include "vm/constructor_sizes.h"
 #include "vm/vm.h"
 
 // Whether a shape other than the site's first has the name in the same slot as that one. All such
@@ -191,33 +192,15 @@ bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
 
 // ---- Constructing ----
 
-// Raises the sizes that a site gives its new tables to those that `earlier`, one of its tables, has
-// grown to. A table that would no longer fit in one small object teaches nothing.
-static void learn_sizes(Feedback *site, const Table *earlier, uint32_t *slot_count,
-                        uint32_t *array_count) {
-  uint32_t grown_slots = shape_is_dictionary(earlier->shape) ? 0 : earlier->shape->count;
-  uint32_t grown_items = earlier->array_length + table_has_zero_cell(earlier);
-  if (LIKELY(grown_slots <= *slot_count && grown_items <= *array_count)) return;
-  uint32_t slots = MAXIMUM(grown_slots, *slot_count);
-  uint32_t items = MAXIMUM(grown_items, *array_count);
-  if (table_inline_size_bytes(slots, items) > SMALL_OBJECT_BYTES) return;
-  *slot_count = slots;
-  *array_count = items;
-  STORE_RELAXED(site->constructor.slot_count, (uint8_t)slots);
-  STORE_RELAXED(site->constructor.array_count, (uint8_t)items);
-}
-
 Table *access_new_table(Isolate *isolate, Feedback *site, uint32_t slot_count,
                         uint32_t array_count) {
   record_type(site, TAG_TABLE);
-  uint32_t learned_slots = LOAD_RELAXED(site->constructor.slot_count);
-  uint32_t learned_items = LOAD_RELAXED(site->constructor.array_count);
-  slot_count = MAXIMUM(slot_count, learned_slots);
-  array_count = MAXIMUM(array_count, learned_items);
+  TableSizes written = {slot_count, array_count};
   size_t position = (uintptr_t)site / sizeof *site % CONSTRUCTOR_SAMPLE_COUNT;
   ConstructorSample *sample = &isolate->constructor_samples[position];
-  if (sample->site == site) learn_sizes(site, sample->table, &slot_count, &array_count);
-  Table *table = table_new(isolate, slot_count, array_count);
+  if (sample->site == site) constructor_learn(&site->constructor, written, sample->table);
+  TableSizes sizes = constructor_sizes(&site->constructor, written);
+  Table *table = table_new(isolate, sizes.slot_count, sizes.array_count);
   if (LIKELY(table != NULL)) *sample = (ConstructorSample){site, table};
   return table;
 }

@@ -106,6 +106,16 @@ static void constructors_learn_the_room_that_their_tables_need(void **state) {
   Feedback site = observe(OP_NEW_TABLE, "local t = {} t.x, t.y, t[1] = 1, 2, 3", "f() f() f()");
   assert_int_equal(site.constructor.slot_count, 2);
   assert_int_equal(site.constructor.array_count, 1);
+
+  // A rare long list is not worth its room, and a common one is, exactly.
+  const char *filling = "local t = {} for i = 1, a do t[i] = i end";
+  site = observe(OP_NEW_TABLE, filling, "f(20) for _ = 1, 200 do f(2) end");
+  assert_int_equal(site.constructor.array_count, 4);
+  site = observe(OP_NEW_TABLE, filling, "for i = 1, 200 do f(i % 3 == 0 and 10 or 2) end");
+  assert_int_equal(site.constructor.array_count, 10);
+  // It follows a program that changes its habits.
+  site = observe(OP_NEW_TABLE, filling, "for i = 1, 5000 do f(i > 1000 and 7 or 0) end");
+  assert_int_equal(site.constructor.array_count, 7);
 }
 
 int main(void) {
