@@ -28,6 +28,13 @@ void *block_allocate_slow(Heap *heap, size_t size_bytes) {
   return block_take(heap, page);
 }
 
+void blocks_file_first_page(Heap *heap, size_t page_class) {
+  Page *page = heap->partial_pages[page_class];
+  if (!page || page->free_count < page->cell_count) return;
+  page_make_unavailable(page);
+  page_make_available(&heap->empty_pages[page_class], page);
+}
+
 void block_free_slow(Heap *heap, void *block, size_t size_bytes) {
   if (size_bytes > LARGEST_BLOCK_BYTES) {
     heap->bytes -= size_bytes;
@@ -43,6 +50,7 @@ void block_free_slow(Heap *heap, void *block, size_t size_bytes) {
   Page *page = page_of(&cell->object);
   if (page->available_link) page_make_unavailable(page);
   block_give_back(heap, page, cell);
+  blocks_file_first_page(heap, page->page_class);
   Page **lists = page->free_count == page->cell_count ? heap->empty_pages : heap->partial_pages;
   page_make_available(&lists[page->page_class], page);
 }

@@ -4,6 +4,9 @@
 //
 // A block of up to LARGEST_BLOCK_BYTES follows a header, which leads to its page. Each page keeps
 // its own free cells, so an empty one can be given back. Larger blocks come straight from the host.
+//
+// The page that blocks are being taken from stays first among the partial ones even when it is
+// empty, because a table that grows frees each of its small blocks soon after taking it.
 #pragma once
 
 #include "heap/private.h"
@@ -12,6 +15,9 @@ enum { BLOCK_HEADER_BYTES = 8, LARGEST_BLOCK_BYTES = LARGEST_CELL_BYTES - BLOCK_
 
 void *block_allocate_slow(Heap *heap, size_t size_bytes) MUST_CHECK;
 void block_free_slow(Heap *heap, void *block, size_t size_bytes);
+
+// Moves the first partial page of a class to the empty ones, if it is empty.
+void blocks_file_first_page(Heap *heap, size_t page_class);
 
 static ALWAYS_INLINE size_t block_class(size_t size_bytes) {
   return FIRST_BLOCK_CLASS + size_class_of(size_bytes + BLOCK_HEADER_BYTES);
@@ -45,7 +51,9 @@ static ALWAYS_INLINE void block_free(Heap *heap, void *block, size_t size_bytes)
   FreeCell *cell = (FreeCell *)((char *)block - BLOCK_HEADER_BYTES);
   if (LIKELY(size_bytes <= LARGEST_BLOCK_BYTES && cell->object.page_offset)) {
     Page *page = page_of(&cell->object);
-    if (LIKELY(page->free_count && page->free_count + 1 < page->cell_count)) {
+    bool stays_on_list = page->free_count && (page->free_count + 1 < page->cell_count ||
+                                              heap->partial_pages[page->page_class] == page);
+    if (LIKELY(stays_on_list)) {
       block_give_back(heap, page, cell);
       return;
     }

@@ -67,22 +67,41 @@ static bool is_worth_compacting(size_t slot_count, size_t value_count) {
                                          : 2 * value_count < slot_count;
 }
 
+// False proves that no array would be over half full: one that is cannot be twice as long as there
+// are keys. That settles most reviews of a map from integers, with no census.
+static bool may_fill_array(const Table *table, Value key) {
+  const Shape *shape = table->shape;
+  uint64_t bound = 2 * ((uint64_t)shape->count + 1);
+  bool may = table->array_length || (key.tag == TAG_INTEGER && key.as.bits - 1 < bound);
+  for (uint32_t slot = 0; slot < shape->count && !may; slot++) {
+    may = shape->keys[slot].as.bits - 1 < bound;
+  }
+  return may;
+}
+
+// The capacity that the array part should have, once `key` is in the table. Takes from `key_count`
+// the keys that would move there, and adds those that would leave.
+static NOINLINE size_t count_indexes(const Table *table, Value key, size_t *key_count) {
+  const Shape *shape = table->shape;
+  Census census = {0};
+  census_add_array(&census, table);
+  *key_count += census.total;
+  census_add(&census, key);
+  for (uint32_t slot = 0; shape->has_indexes && slot < shape->count; slot++) {
+    if (*cell_tag(table->slots, slot) != TAG_NIL)
+      census_add(&census, key_value(&shape->keys[slot]));
+  }
+  size_t held, capacity = census_best_capacity(&census, &held);
+  *key_count -= held;
+  return capacity;
+}
+
 static bool review(Heap *heap, Table *table, Value key, bool counts_indexes) {
   const Shape *shape = table->shape;
   size_t value_count = cells_count_values(table->slots, 0, shape->count);
   size_t key_count = value_count + 1, array_capacity = table->array_capacity;
   if (counts_indexes) {
-    Census census = {0};
-    census_add_array(&census, table);
-    key_count += census.total;
-    census_add(&census, key);
-    for (uint32_t slot = 0; shape->has_indexes && slot < shape->count; slot++) {
-      if (*cell_tag(table->slots, slot) != TAG_NIL)
-        census_add(&census, key_value(&shape->keys[slot]));
-    }
-    size_t held;
-    array_capacity = census_best_capacity(&census, &held);
-    key_count -= held;
+    array_capacity = may_fill_array(table, key) ? count_indexes(table, key, &key_count) : 0;
     if (array_capacity > table->array_capacity) table->heap_flags &= ~TABLE_FAILED_TO_GROW;
   }
   size_t counted = shape->count + (counts_indexes ? table->array_length : 0);

@@ -27,6 +27,15 @@ static ALWAYS_INLINE bool division_is_due(const Table *table, bool is_field) {
          (count >= LEAST_COUNT_TO_COMPACT || table->shape->has_indexes);
 }
 
+// Whether a key that is no string and that the table lacks simply goes to the slots, with no call
+// of either function below. An index is past the array part's capacity if the table is sparse.
+static ALWAYS_INLINE bool division_is_settled(const Table *table, Value key) {
+  if (!value_is_index(key)) return !division_is_due(table, false);
+  uint32_t count = table->shape->count;
+  return count & (count - 1) && table->flags & TABLE_IS_SPARSE &&
+         key.as.bits != (uint64_t)table->array_length + 1;
+}
+
 // Each of these is for a key that the table lacks, and returns false out of memory.
 
 // For a key that is no index. It may rebuild the table.

@@ -4,7 +4,7 @@
 // header and a run of equal *cells*, of one *size class*, and it may be as small as one cell. To
 // allocate, the isolate takes all the free cells of a page as a list, and pops them with no further
 // help. That page is then *young*, and the next minor collection sweeps it.
-#include "heap/private.h"
+#include "heap/blocks.h"
 
 // Sizes grow slowly, so that the unused end of a class's newest page is a small part of the class.
 enum { FIRST_PAGE_BYTES = 512, PAGE_DOUBLINGS = 5, PAGES_PER_DOUBLING = 4 };
@@ -94,6 +94,7 @@ Page *page_obtain(Heap *heap, size_t page_class) {
 void pages_release_empty(Heap *heap, size_t most_bytes) {
   size_t least_footprint = heap->footprint_bytes - MINIMUM(heap->footprint_bytes, most_bytes);
   for (size_t page_class = 0; page_class < PAGE_CLASS_COUNT; page_class++) {
+    if (page_class >= FIRST_BLOCK_CLASS) blocks_file_first_page(heap, page_class);
     for (Page *page; (page = heap->empty_pages[page_class]);) {
       if (heap->footprint_bytes <= least_footprint) return;
       page_make_unavailable(page);

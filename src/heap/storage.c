@@ -64,12 +64,19 @@ static ALWAYS_INLINE size_t dictionary_block_bytes(size_t capacity) {
   return capacity * (sizeof(uint32_t) + sizeof(Key)) + sizeof(Shape) + cells_block_bytes(capacity);
 }
 
-static Shape *dictionary_new(Heap *heap, size_t least_capacity) {
+static ALWAYS_INLINE Shape *dictionary_new(Heap *heap, size_t least_capacity) {
   if (least_capacity > CAPACITY_LIMIT) return NULL;
   size_t capacity = power_of_two_from(MAXIMUM(least_capacity, 2));
   uint32_t *buckets = block_allocate(heap, dictionary_block_bytes(capacity));
   if (!buckets) return NULL;
-  memset(buckets, 0, capacity * sizeof *buckets);
+  // The shape is written next, so the buckets of a small dictionary are cleared with a fixed size.
+  enum { FEW_BUCKETS = 8 };
+  static_assert(FEW_BUCKETS * sizeof *buckets <= sizeof(Shape), "that stays within the block");
+  if (capacity <= FEW_BUCKETS) {
+    memset(buckets, 0, FEW_BUCKETS * sizeof *buckets);
+  } else {
+    memset(buckets, 0, capacity * sizeof *buckets);
+  }
   Shape *shape = (Shape *)(buckets + capacity);
   *shape = (Shape){.id = SHAPE_ID_DICTIONARY,
                    .bucket_bits = -(int32_t)capacity,
@@ -88,7 +95,7 @@ static ALWAYS_INLINE void release_slots(Heap *heap, Table *table) {
   }
 }
 
-static void install_dictionary(Heap *heap, Table *table, Shape *shape) {
+static ALWAYS_INLINE void install_dictionary(Heap *heap, Table *table, Shape *shape) {
   shape->events = table->shape->events;
   shape->has_doubtful_keys = table->shape->has_doubtful_keys;
   if (table->flags & TABLE_IS_TYPE) {
@@ -109,7 +116,7 @@ bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) {
   const Shape *old = table->shape;
   Shape *shape = dictionary_new(heap, MAXIMUM(least_capacity, old->count));
   if (!shape) return false;
-  for (const Key *key = old->keys; key < old->keys + old->count; key++) {
+  for (const Key *key = old->keys, *end = key + old->count; key < end; key++) {
     bool is_dead = key_tag(key) == KEY_TAG_DEAD;
     if (UNLIKELY(is_dead && !dead_key_hash(key))) {
       shape->keys[shape->count++] = (Key){.check = KEY_TAG_DEAD};
@@ -121,7 +128,7 @@ bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) {
   shape->has_indexes = old->has_indexes;
   cells_copy(dictionary_cells(shape), table->slots, old->count);
   install_dictionary(heap, table, shape);
-  heap_record_new_slots(heap, table, false);
+  if (UNLIKELY(table->object.marks & MARK_BARRIER)) heap_record_new_slots(heap, table, false);
   return true;
 }
 

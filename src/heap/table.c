@@ -91,35 +91,29 @@ static ALWAYS_INLINE bool dictionary_has_room(const Shape *shape) {
   return shape_is_dictionary(shape) && shape->count < shape->capacity;
 }
 
+static NOINLINE StoreStatus record_entry(Isolate *isolate, Table *table, size_t slot) {
+  Payload *cell = &table->slots[slot];
+  heap_barrier(isolate, &table->object, key_value(&table->shape->keys[slot]), cell);
+  heap_barrier(isolate, &table->object, cell_load(table->slots, slot), cell);
+  return STORE_DONE;
+}
+
 static ALWAYS_INLINE StoreStatus append_entry(Isolate *isolate, Table *table, Value key,
                                               uint32_t hash, Value value) {
   uint32_t slot = shape_append(table->shape, key.as, key.tag, hash);
   cell_store(table->slots, slot, value);
-  if (UNLIKELY(table->object.marks & MARK_BARRIER)) {
-    heap_barrier(isolate, &table->object, key, &table->slots[slot]);
-    heap_barrier(isolate, &table->object, value, &table->slots[slot]);
-  }
-  return STORE_DONE;
+  return UNLIKELY(table->object.marks & MARK_BARRIER) ? record_entry(isolate, table, slot)
+                                                      : STORE_DONE;
 }
 
-// For a key that is not in the table, and is not to be in the array part.
-static ALWAYS_INLINE StoreStatus add_by_bits(Isolate *isolate, Table *table, Value key,
-                                             Value value) {
-  if (!dictionary_has_room(table->shape) && !table_grow_dictionary(isolate->heap, table)) {
-    return STORE_OUT_OF_MEMORY;
-  }
+static ALWAYS_INLINE StoreStatus append_by_bits(Isolate *isolate, Table *table, Value key,
+                                                uint32_t hash, Value value) {
   if (value_is_index(key)) table->shape->has_indexes = true;
-  return append_entry(isolate, table, key, shape_hash_bits(table->shape, key.as.bits), value);
+  return append_entry(isolate, table, key, hash, value);
 }
 
-static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value value) {
-  int32_t slot = table_find_slot(table, key);
-  if (slot != SLOT_ABSENT) {
-    // A collection under way may have passed the key by, if it had no value.
-    heap_barrier(isolate, &table->object, key, &table->slots[slot]);
-    return store(isolate, table, table->slots, (size_t)slot, value);
-  }
-  if (value.tag == TAG_NIL) return STORE_DONE;
+static NOINLINE StoreStatus add_by_bits_slowly(Isolate *isolate, Table *table, Value key,
+                                               Value value) {
   if (value_is_index(key)) {
     if (!division_place_index(isolate->heap, table, key.as.integer)) return STORE_OUT_OF_MEMORY;
     if (key.as.bits <= table->array_capacity) {
@@ -128,7 +122,33 @@ static StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key, Value 
   } else if (division_is_due(table, false) && !division_review(isolate->heap, table, key)) {
     return STORE_OUT_OF_MEMORY;
   }
-  return add_by_bits(isolate, table, key, value);
+  if (!dictionary_has_room(table->shape) && !table_grow_dictionary(isolate->heap, table)) {
+    return STORE_OUT_OF_MEMORY;
+  }
+  return append_by_bits(isolate, table, key, shape_hash_bits(table->shape, key.as.bits), value);
+}
+
+static NOINLINE StoreStatus overwrite_by_bits(Isolate *isolate, Table *table, Value key,
+                                              size_t slot, Value value) {
+  // A collection under way may have passed the key by, if it had no value.
+  heap_barrier(isolate, &table->object, key, &table->slots[slot]);
+  return store(isolate, table, table->slots, slot, value);
+}
+
+// The usual cases make no call but as their last act, and so save no registers.
+static ALWAYS_INLINE StoreStatus set_by_bits(Isolate *isolate, Table *table, Value key,
+                                             Value value) {
+  const Shape *shape = table->shape;
+  table_assert_reading(table);
+  if (shape_is_dictionary(shape)) {
+    uint32_t hash = shape_hash_bits(shape, key.as.bits);
+    int32_t slot = shape_find_hashed(shape, key, hash);
+    if (slot != SLOT_ABSENT) return overwrite_by_bits(isolate, table, key, (size_t)slot, value);
+    if (value.tag != TAG_NIL && shape->count < shape->capacity && division_is_settled(table, key)) {
+      return append_by_bits(isolate, table, key, hash, value);
+    }
+  }
+  return value.tag == TAG_NIL ? STORE_DONE : add_by_bits_slowly(isolate, table, key, value);
 }
 
 static StoreStatus set_zero_item(Isolate *isolate, Table *table, Value value) {

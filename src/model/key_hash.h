@@ -20,11 +20,15 @@ static inline uint32_t key_hash(const Shape *shape, Value key) {
   return key.tag == TAG_STRING ? string_hash(key.as.string) : shape_hash_bits(shape, key.as.bits);
 }
 
-// For a normalised key that is not a string.
-static ALWAYS_INLINE int32_t shape_find_by_bits(const Shape *shape, Value key) {
-  FOR_EACH_IN_CHAIN(link, shape, shape_hash_bits(shape, key.as.bits)) {
+// These two are for a normalised key that is not a string.
+static ALWAYS_INLINE int32_t shape_find_hashed(const Shape *shape, Value key, uint32_t hash) {
+  FOR_EACH_IN_CHAIN(link, shape, hash) {
     const Key *found = &shape->keys[link - 1];
     if (found->as.bits == key.as.bits && key_tag(found) == key.tag) return (int32_t)link - 1;
   }
   return SLOT_ABSENT;
+}
+
+static ALWAYS_INLINE int32_t shape_find_by_bits(const Shape *shape, Value key) {
+  return shape_find_hashed(shape, key, shape_hash_bits(shape, key.as.bits));
 }

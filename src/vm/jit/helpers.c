@@ -36,23 +36,30 @@ static const LookupEntry *helper_lookup_entry(Isolate *isolate, Table *metatable
   return &isolate->lookup_result;
 }
 
-static bool needs_metamethod(const Table *table, Value key) {
-  return UNLIKELY(metatable_may_have(table->metatable, EVENT_NEW_INDEX)) &&
-         table_get(table, key).tag == TAG_NIL;
+static bool may_have_metamethod(const Table *table) {
+  return UNLIKELY(metatable_may_have(table->metatable, EVENT_NEW_INDEX));
+}
+
+// A store that __newindex would see is left to the VM. This case is apart so that the others need
+// not keep their arguments across a call.
+static NOINLINE bool overwrite_only(Isolate *isolate, Table *table, Value key, Value value) {
+  return table_get(table, key).tag != TAG_NIL &&
+         table_set(isolate, table, key, value) == STORE_DONE;
 }
 
 static bool helper_table_set(Isolate *isolate, Table *table, Value key, Value value) {
-  return !needs_metamethod(table, key) && table_set(isolate, table, key, value) == STORE_DONE;
+  if (may_have_metamethod(table)) return overwrite_only(isolate, table, key, value);
+  return table_set(isolate, table, key, value) == STORE_DONE;
 }
 
 static bool helper_table_set_item(Isolate *isolate, Table *table, int64_t key, Value value) {
-  return !needs_metamethod(table, value_integer(key)) &&
-         table_set_integer(isolate, table, key, value) == STORE_DONE;
+  if (may_have_metamethod(table)) return overwrite_only(isolate, table, value_integer(key), value);
+  return table_set_integer(isolate, table, key, value) == STORE_DONE;
 }
 
 static bool helper_table_set_field(Isolate *isolate, Table *table, String *name, Value value) {
-  return !needs_metamethod(table, value_string(name)) &&
-         table_set_field(isolate, table, name, value) == STORE_DONE;
+  if (may_have_metamethod(table)) return overwrite_only(isolate, table, value_string(name), value);
+  return table_set_field(isolate, table, name, value) == STORE_DONE;
 }
 
 static bool helper_table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
