@@ -129,7 +129,10 @@ typedef struct FoundLocal {
   Value *slot;
 } FoundLocal;
 
-static FoundLocal find_local(Frame frame, int number) {
+static FoundLocal find_local(const lua_State *owner, Frame frame, int number) {
+  for (Value *base = owner->base; base > frame.base; base -= link_distance(frame_link(base))) {
+    frames_complete(owner->isolate, base);
+  }
   bool is_lua = frame_is_lua(frame.base);
   if (number < 0) {
     int count = is_lua ? frame_vararg_count(frame.base) : 0;
@@ -152,7 +155,8 @@ const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
         ALLOCATE_OR_FAIL(L, parse_lazily(L->isolate, function->as.closure->info));
     return bytecode ? local_variable_name(bytecode, 0, number - 1) : NULL;
   }
-  FoundLocal variable = find_local(frame_of(owner_of(L, record), record), number);
+  const lua_State *owner = owner_of(L, record);
+  FoundLocal variable = find_local(owner, frame_of(owner, record), number);
   if (variable.name) api_push(L, value_load(variable.slot));
   return variable.name;
 }
@@ -160,7 +164,7 @@ const char *lua_getlocal(lua_State *L, const lua_Debug *record, int number) {
 const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
   lua_State *owner = owner_of(L, record);
   Frame frame = frame_of(owner, record);
-  FoundLocal variable = find_local(frame, number);
+  FoundLocal variable = find_local(owner, frame, number);
   if (!variable.name) return NULL;
   value_store(variable.slot, api_pop(L));
   heap_touch_thread(owner);
@@ -168,7 +172,7 @@ const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
   generic_for_note_write(variable.slot, MINIMUM(frame.end, owner->top));
   // Machine code would not notice the change, so the frame goes on in the interpreter.
   for (Value *base = owner->base; base > frame.base; base -= link_distance(frame_link(base))) {
-    frame_set_link(base, link_to_interpreter(owner->isolate, frame_link(base)));
+    frame_return_to_interpreter(owner->isolate, base);
   }
   return variable.name;
 }

@@ -55,6 +55,7 @@
   X(JIT_FORGOTTEN,       "jit.forgotten",       "functions whose feedback and machine code were forgotten, to be learnt again") \
   X(JIT_NOT_FORGOTTEN,   "jit.not_forgotten",   "times that was put off for want of memory, or because idle states keep too much of the old") \
   X(JIT_REMNANTS_FREED,  "jit.forgotten_freed", "forgotten functions whose old machine code and shapes have been let go") \
+  X(JIT_FRAMES_COMPLETED, "jit.frames_completed", "calls from machine code whose unwritten slots had to be written after all") \
   X(JIT_FRAMES_RECALLED, "jit.frames_recalled", "frames of forgotten machine code that went on in the interpreter") \
   X(JIT_SLEEPERS,        "jit.idle_states",     "times that a state was found idle, and so kept nothing that was forgotten later") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \

@@ -281,9 +281,17 @@ static bool thread_is_active(const lua_State *L) {
          (L->status == LUA_OK && link_kind(frame_link(L->base)) != LINK_NONE) || L->c_depth;
 }
 
+// A slot that machine code has left unwritten has a stale value, which must keep nothing alive.
+static void complete_frames(const lua_State *L) {
+  for (Value *base = L->base; base > L->stack + 1; base -= link_distance(frame_link(base))) {
+    if (frame_link(base) & LINK_INCOMPLETE) upper_layers.complete_frames(L->isolate, base);
+  }
+}
+
 static NOINLINE void scan_thread(Heap *heap, lua_State *L) {
   bool is_minor = heap->is_minor, has_young = true;
   if (L->stack) {
+    complete_frames(L);
     has_young = reach_values(heap, L->stack, (size_t)(L->top - L->stack), is_minor);
     Value *end = L->stack + stack_allocated_slots((size_t)(L->stack_limit - L->stack));
     for (Value *slot = L->top; slot < end; slot++) slot->tag = TAG_NIL;

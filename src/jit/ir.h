@@ -3,7 +3,8 @@
 // comparison and a known type is a constant. The operations are listed in ir_ops.h.
 //
 // One rule goes beyond ordinary SSA: no node is live across a node that runs Lua code. By then
-// every value is on the Lua stack, so the collector, errors and yields need no map of registers.
+// every value is on the Lua stack or a constant, so the collector, errors and yields need no map of
+// registers.
 //
 // A graph and all that it refers to are in one arena, and nothing is freed on its own.
 #pragma once
@@ -16,6 +17,8 @@
 // Slots are numbered from the base of the outermost frame. No stack ever shrinks to less than this
 // above a frame's base.
 enum { SLOT_LIMIT = 256 + 16 };
+static_assert(LOCATION_FIRST_STACK_WORD + 2 * SLOT_LIMIT <= LOCATION_FIRST_CONSTANT,
+              "an exit can name each");
 
 typedef struct Node Node;
 typedef struct Block Block;
@@ -73,9 +76,10 @@ struct Node {
     int64_t integer;
     double number;
     Symbol symbol;
-    int64_t field;   // an IsolateFieldId
-    int64_t helper;  // a Helper
-    int64_t link;    // a Link, without its site
+    int64_t field;       // an IsolateFieldId
+    int64_t stack_word;  // as a Location, less LOCATION_FIRST_STACK_WORD
+    int64_t helper;      // a Helper
+    int64_t link;        // a Link, without its site
     int64_t object_kind;
     int64_t charged_bytes;
     int64_t wanted_count;

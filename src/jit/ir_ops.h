@@ -70,6 +70,7 @@ enum {
   X(UNDEFINED,       WORD,  (NONE),          IR_REMATERIALISED,     "any bits: the payload of nil or a boolean") \
   X(BASE,            WORD,  (NONE),          IR_REMATERIALISED,     "the base of the outermost frame") \
   X(ISOLATE_FIELD,   WORD,  (NONE),          IR_REMATERIALISED,     "the address of the isolate's `field`") \
+  X(STACK_WORD,      WORD,  (NONE),          IR_REMATERIALISED,     "only in a frame state: what the stack has at `stack_word`") \
   X(THREAD,          WORD,  (NONE),          0,                     "the running lua_State") \
   X(PHI,             ANY,   (MANY),          0,                     "the operand of the predecessor that ran") \
   /* Integers. */ \
@@ -135,6 +136,7 @@ enum {
   /* Entering and calling functions. A call's `frame_offset` is the callee's base. */ \
   X(ENTER,           WORD,  (NONE),          IR_HAS_EFFECT,         "checks the stack and interrupts, and gives the count of arguments") \
   X(SET_BASE,        NONE,  (WORD),          IR_HAS_EFFECT,         "(base): moves the outermost frame, for varargs") \
+  X(UNWRITTEN,       NONE,  (NONE),          IR_HAS_EFFECT | IR_EXITS, "never exits, but lists the slots that the next call leaves unwritten") \
   X(CALL_CLOSURE,    WORD,  (WORD, WORD),    IR_COMPOSITE | IR_IS_CALL, "(count, info): calls a Lua function with `link`, and gives a count") \
   X(CALL_ENTRY,      WORD,  (WORD, WORD),    IR_IS_CALL,            "(count, entry): the same, given its code's offset in the code space") \
   X(CALL_C,          WORD,  (WORD, WORD),    IR_IS_CALL | IR_STOPS_READING, "(count, address): the same for a C function") \

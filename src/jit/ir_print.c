@@ -32,6 +32,8 @@ static void print_operand(const IrDump *dump, const Node *node) {
     symbol_print(node->symbol, dump->bindings, out);
   } else if (node->op == IR_ISOLATE_FIELD) {
     fputs(isolate_field_names[node->field], out);
+  } else if (node->op == IR_STACK_WORD) {
+    fprintf(out, "slot%d", (int)node->stack_word / 2);
   } else if (ir_is_rematerialised(node)) {
     fputs(op_names[node->op], out);
   } else {

@@ -176,6 +176,7 @@ int builtin_pairs(lua_State *L) {
   Value subject = check_any(L, 1);
   Value method = vm_metamethod(L->isolate, subject, EVENT_PAIRS);
   if (LIKELY(method.tag == TAG_NIL)) return return_iterator(L, builtin_next, subject, value_nil());
+  record_indirect_call(L);
   vm_push(L, method);
   vm_push(L, subject);
   return return_call(L, 1, ITERATOR_RESULT_COUNT);

@@ -30,6 +30,7 @@
   X(INTERRUPT,     INNOCENT, "an interrupt was pending") \
   X(RETURN_POLL,   INNOCENT, "an interrupt was pending at a return") \
   X(COUNTDOWN,     INNOCENT, "a count hook was nearly due") \
+  X(UNWRITTEN,     INNOCENT, "never taken; it lists the slots that a call has left unwritten") \
   X(STRESS,        INNOCENT, "--stress=deopt")
 // clang-format on
 
@@ -43,13 +44,16 @@ ExitConsequence exit_reason_consequence(ExitReason reason);
 const char *exit_reason_description(ExitReason reason);
 
 // Where an exit finds a word: in a spill slot; from LOCATION_FIRST_REGISTER, in a register, as the
-// target numbers them; or from LOCATION_FIRST_CONSTANT, among the code's constants.
+// target numbers them; from LOCATION_FIRST_STACK_WORD, in a part of a stack slot that the exit does
+// not write; or from LOCATION_FIRST_CONSTANT, among the code's constants.
 typedef uint16_t Location;
 enum {
   SPILL_SLOT_COUNT = 128,
   MACHINE_REGISTER_LIMIT = 64,  // no target has more
   LOCATION_FIRST_REGISTER = SPILL_SLOT_COUNT,
-  LOCATION_FIRST_CONSTANT = LOCATION_FIRST_REGISTER + MACHINE_REGISTER_LIMIT,
+  // Each slot from the outermost base up has two: its payload, and then its tag.
+  LOCATION_FIRST_STACK_WORD = LOCATION_FIRST_REGISTER + MACHINE_REGISTER_LIMIT,
+  LOCATION_FIRST_CONSTANT = LOCATION_FIRST_STACK_WORD + 1024,
   LOCATION_NONE = UINT16_MAX,  // the stack has that word already
 };
 

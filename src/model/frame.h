@@ -11,9 +11,11 @@
 // Results are left from base[-1] up, and storing them does not touch the link. A function with no
 // results still stores nil there, so a caller that wants one result need not count.
 //
-// Machine code keeps nothing anywhere else across a call. Before one it stores every register below
-// the callee and the links of the functions that it has inlined, so the collector, the debug
-// library, errors and yields never have to know which tier a frame runs in.
+// Machine code keeps nothing anywhere else across a call. Before one it stores the registers below
+// the callee and the links of the functions that it has inlined, so errors and yields never have to
+// know which tier a frame runs in. It may leave out a register of an inlined function that holds a
+// constant, or a copy of a caller's register. The callee's link then has LINK_INCOMPLETE, and those
+// slots hold stale values until frames_complete() in vm/tiering.h writes them.
 #pragma once
 
 #include <string.h>
@@ -78,7 +80,8 @@ enum {
   // A C function must return through the driver: it has marked a slot with lua_toclose, or another
   // thread has run meanwhile.
   LINK_RETURNS_SLOWLY = LINK_MACHINE << 2,
-  LINK_FLAGS_END = LINK_MACHINE << 3,
+  LINK_INCOMPLETE = LINK_MACHINE << 3,  // the caller is machine code, and has left slots unwritten
+  LINK_FLAGS_END = LINK_MACHINE << 4,
 };
 
 _Static_assert(LINK_KIND_COUNT <= 1 << (LINK_FLAG_SHIFT - LINK_KIND_SHIFT), "the kinds have room");

@@ -8,6 +8,7 @@
 
 struct Arena;
 struct FunctionInfo;
+struct Isolate;
 struct Job;
 struct JobBindings;
 struct Output;
@@ -40,6 +41,8 @@ typedef struct RemoteProvider {
 typedef struct UpperLayers {
   ArchiveProvider archives;
   RemoteProvider remote;
+  // For the collector: does as frames_complete() for the frame at `base`, whose link asks for it.
+  void (*complete_frames)(const struct Isolate *isolate, Value *base);
   // Runs in the child of a fork(), which has one thread and finds every lock free.
   void (*continue_in_child)(void);
   // Gives back what those layers hold, other than memory, when the library is unloaded.

@@ -6,6 +6,7 @@
 #include "lib/characters.h"
 #include "remote/client.h"
 #include "remote/offers.h"
+#include "vm/jit/exit.h"
 #include "vm/jit/perf_map.h"
 
 static void continue_in_child(void) {
@@ -30,6 +31,7 @@ UpperLayers upper_layers = {
 #if APOLUNE_HAS_JIT
     .archives.find_code = warm_find_code,
     .remote = {.prepare = remote_prepare, .compile = remote_compile, .take_offers = offers_take},
+    .complete_frames = exit_write_unwritten,
 #endif
     .continue_in_child = continue_in_child,
     .close = close_all,

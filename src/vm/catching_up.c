@@ -27,7 +27,7 @@ static void leave_forgotten_code(const lua_State *thread, const Arrears *arrears
     CodeRange site = {link_site(link), 1};
     if (link & LINK_MACHINE &&
         bsearch(&site, arrears->ranges, arrears->range_count, sizeof site, compare_ranges)) {
-      frame_set_link(base, link_to_interpreter(thread->isolate, link));
+      frame_return_to_interpreter(thread->isolate, base);
       counter_increment(COUNTER_JIT_FRAMES_RECALLED);
     }
     base -= link_distance(link);

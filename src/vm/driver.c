@@ -77,8 +77,7 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
     if (LIKELY(!hook_is_set(L)) || link_variant(L->isolate, link) == hook_variant(L)) {
       return machine_run(L, link_code_offset(link));
     }
-    link = link_to_interpreter(L->isolate, link);
-    frame_set_link(L->base, link | L->base[-1].tag);
+    link = frame_return_to_interpreter(L->isolate, L->base);
   }
   if (link_kind(link) == LINK_CALL) return interpret(L, STEP_RETURN);
   if (link_is_from_host(link)) return return_to_host(L, link, LUA_OK);

@@ -7,6 +7,7 @@
 #include "model/code_space.h"
 #include "model/isolate.h"
 #include "model/script.h"
+#include "vm/jit/exit.h"
 #include "vm/jit/routines.h"
 
 // Sets up the isolate's sampling budget.
@@ -73,9 +74,25 @@ static inline Variant link_variant(const Isolate *isolate, Link link) {
   return return_site_at(isolate->code_space + link_code_offset(link)).variant;
 }
 
-// The same link, returning to the interpreter. Machine code assumes that nobody else writes its
-// registers, so lua_setlocal() does this to the links of all frames above the one that it changes.
-static inline Link link_to_interpreter(const Isolate *isolate, Link link) {
+// Writes the slots that the caller of the frame at `base` has left unwritten, if there are any.
+// They are in the frames of the functions that it has inlined. Whoever is to read or assign a
+// register of any frame but the innermost must first do this for all the frames above that one.
+static inline void frames_complete(const Isolate *isolate, Value *base) {
+#if APOLUNE_HAS_JIT
+  if (frame_link(base) & LINK_INCOMPLETE) exit_write_unwritten(isolate, base);
+#else
+  (void)isolate, (void)base;
+#endif
+}
+
+// Makes the frame at `base` return to the interpreter, and gives its new link. Machine code assumes
+// that nobody else writes its registers, so lua_setlocal() does this to all frames above the one
+// that it changes.
+static inline Link frame_return_to_interpreter(const Isolate *isolate, Value *base) {
+  frames_complete(isolate, base);
+  Link link = frame_link(base);
   Link rest = link & (((Link)1 << LINK_SITE_SHIFT) - 1) & ~(Link)LINK_MACHINE;
-  return rest | (Link)link_caller_pc(isolate, link) << LINK_SITE_SHIFT;
+  link = rest | (Link)link_caller_pc(isolate, link) << LINK_SITE_SHIFT;
+  frame_set_link(base, link);
+  return link;
 }

@@ -15,6 +15,10 @@ return {
   { 2, "proxy($moment and 3 or 1).$extra = $late\nnote(proxy(1).$extra, proxy(3).$extra)" },
   { 1, "rawset(proxy(1), 'b', $late)\nproxy(1).b = $num\nnote(proxy(1).b)\nrawset(proxy(1), 'b', nil)" },
 
+  -- Values that are handed down through inlined functions, while a real call looks at their frames.
+  { 3, "note(hand_down($num, $str, $moment and $int % 4 + 1 or 0))" },
+  { 2, "local ?v, ?t = $num, $late\nnote(hand_down(?v, ?t, $int % 5))\nnote(?v, ?t)" },
+
   -- Upvalues that nothing assigns but the debug library.
   { 2, "note(settled.get())\nset_upvalue(settled.get, $moment and 'value', $unusual)\nnote(settled.twice())" },
   { 1, "set_upvalue(settled.twice, $moment and 'get', constant($number))\nnote(settled.twice())" },

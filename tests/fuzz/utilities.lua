@@ -131,6 +131,16 @@ local function set_upvalue(f, name, value)
   end
 end]] },
 
+  { "hand_down", [[
+local function look_out(how)
+  if how == 1 then return (select(2, debug.getlocal(3, 2))) end
+  if how == 2 then debug.setlocal(3, 1, 5) elseif how == 3 then debug.setlocal(4, 1, 6) end
+  return how == 4 and pause(1)
+end
+local function look(how) return (look_out(how)) end
+local function take_over(a, b, how) local flag = true return look(how), a, b, flag end
+local function hand_down(a, b, how) local w, x, y, z = take_over(a, b, how) return w, x, y, z, a end]] },
+
   { "replace", [[
 local replaced = {}
 local function replace(now, library, name, value)

@@ -41,6 +41,10 @@ typedef struct Slot {
   // The slot starts an inlined frame. As on the real stack, its tag word is then the frame's whole
   // link, and slot_tag() gives the tag alone.
   bool is_link;
+  // The slot is a *copy*: it has the value of the slot `source`, which lies in a frame further out
+  // and so cannot change meanwhile. A copy has no nodes of its own, and its source is no copy.
+  bool is_copy;
+  int16_t source;
 } Slot;
 
 // What a path of counting code knows about the hook's countdown; see countdown.h.

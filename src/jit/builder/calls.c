@@ -44,10 +44,10 @@ static void make_call(const Call *call, IrOp op, Tag tag, Node *detail) {
   c->builder->graph->calls_lua |= op == IR_CALL_CLOSURE;
   // The call stores the link, which includes the function's tag.
   slot_at(c->builder->state, call->slot)->tag_is_dirty = false;
-  slots_write(c, -1, SLOT_LIMIT);
   countdown_settle(c);
+  Link flags = slots_write_for_call(c, call) ? LINK_MACHINE | LINK_INCOMPLETE : LINK_MACHINE;
   Node *node = NODE(c, op, TYPE_WORD, call->argument_count, detail);
-  node->link = (int64_t)(link_for(call, tag, 0) | LINK_MACHINE);
+  node->link = (int64_t)(link_for(call, tag, 0) | flags);
   node->frame_offset = (call->slot + 1) * (int)sizeof(Value);
   slots_forget(c, call->slot, SLOT_LIMIT);
   slots_after_running_lua(c);
@@ -169,7 +169,7 @@ static void dispatch_callables(const Context *c, const Call *call) {
       slots_drop_dead(c, c->builder->state);
       for (int slot = call->slot + (int)resolved.argument_count->integer; slot > call->slot;
            slot--) {
-        slot_set(c, slot, slot_get(c, slot - 1));
+        slot_move(c, slot, slot - 1);
       }
       slot_set(c, call->slot, operand_tagged(c, TAG_CLOSURE, closure));
       enter_closure(c, resolved, tree);

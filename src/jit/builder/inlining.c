@@ -116,7 +116,7 @@ static void move_above_arguments(const Context *c) {
   Link link = link_make(TAG_CLOSURE, LINK_VARARG, (size_t)(frame->base - origin), 0);
   slot_set_link(c, frame->base - 1, node_word(c, (int64_t)link));
   for (int i = 0; i < frame->function->parameter_count; i++) {
-    slot_set(c, frame->base + i, slot_get(c, origin + i));
+    slot_move(c, frame->base + i, origin + i);
     slot_set(c, origin + i, operand_bare(c, TAG_NIL));
   }
 }
@@ -128,6 +128,7 @@ static void enter(const Context *c) {
   int count = (int)call->argument_count->integer;
   slot_set_link(c, call->slot, link_of(c, call));
   slots_forget(c, call->slot + 1 + count, SLOT_LIMIT);
+  if (call->caller) slots_find_copies(call->caller, call->slot + 1, count);
   for (int i = count; i < callee->parameter_count; i++) {
     slot_set(c, call->slot + 1 + i, operand_bare(c, TAG_NIL));
   }

@@ -41,7 +41,7 @@ static void build_by_opcode(const Context *c) {
 #define IMMEDIATE(operand) immediate(c, instruction.operand)
 #define OPERATOR opcode_arithmetic(opcode)
   switch (opcode) {
-    case OP_MOVE: return result_set(c, B);
+    case OP_MOVE: return slot_move(c, slot_of(c, instruction.a), slot_of(c, instruction.b));
     case OP_LOAD_INTEGER: return result_set(c, operand_integer(c, instruction.wide));
     case OP_LOAD_FLOAT:
       return result_set(c, operand_tagged(c, TAG_FLOAT, node_float(c, instruction.wide)));

@@ -42,7 +42,7 @@ static Node *new_phi(const Context *c, Block *header, Node *entering) {
 // tag unless it is assumed to stay as it enters. A register that `stays_in_memory` has no phis.
 static Slot open_register(const Context *c, const OpenLoop *open, int index, bool stays_in_memory) {
   int slot = c->frame->base + index;
-  Node *tag = slot_at(c->builder->state, slot)->tag;
+  Node *tag = slot_known(c->builder->state, slot)->tag;
   bool is_stable = tag && ir_is_constant(tag) && !register_set_has(&open->summary->unstable, index);
   if (stays_in_memory) return (Slot){.tag = is_stable ? tag : NULL};
 
@@ -171,7 +171,7 @@ static void close_register(const Context *c, const OpenLoop *open, int index) {
   int slot = c->frame->base + index;
   if (header->tag && header->tag->op == IR_PHI) {
     header->tag->inputs[1] = slot_tag(c, slot);
-  } else if (header->tag && header->tag != slot_at(c->builder->state, slot)->tag) {
+  } else if (header->tag && header->tag != slot_known(c->builder->state, slot)->tag) {
     learn_unstable_tag(c, open->summary, index);
   }
   if (!header->payload) {

@@ -100,6 +100,21 @@ static void merge_slot(const PathMerge *m, int index) {
   merge_value(m, select_payload, index, payload_type(slot->tag));
 }
 
+// A slot stays a copy only if it has the same source on every path. This comes before any slot is
+// merged, while each path still has its own nodes for the sources.
+static void detach_unlike_copies(const PathMerge *m, int index) {
+  const Slot *first = slot_at(m->paths, index);
+  bool are_alike = true;
+  for (State *path = m->paths->next; path && are_alike; path = path->next) {
+    const Slot *other = slot_at(path, index);
+    are_alike = other->is_copy == first->is_copy && other->source == first->source;
+  }
+  for (State *path = m->paths; path && !are_alike; path = path->next) {
+    path_switch(m->c, path);
+    slot_detach(m->c, index);
+  }
+}
+
 // With different counts, the merged one is not a constant, and then only the stack may have the
 // values.
 static void merge_open_values(const PathMerge *m) {
@@ -151,6 +166,11 @@ void paths_merge(const Context *c, State *paths) {
 
   countdown_reconcile(c, merged);
   merge_open_values(&m);
+  // The paths agree about the copies in the frames further out, which none of them could change.
+  if (c->frame->call.caller) {
+    for (int index = c->frame->call.slot; index < slot_end; index++)
+      detach_unlike_copies(&m, index);
+  }
   for (State *path = merged; path && slot_end >= 0; path = path->next) slot_at(path, slot_end - 1);
   for (int index = -1; index < slot_end; index++) {
     if (!is_same_everywhere(&m, index)) merge_slot(&m, index);

@@ -16,7 +16,9 @@ void inline_getmetatable(const Context *c, const DirectCall *direct) {
     direct_require(c, direct, test_negated(table_has_flag(c, metatable, TABLE_IS_STAND_IN)));
     Test is_masked =
         test_word(c, metatable_events(c, metatable), IF_ANY_BIT, EVENT_BIT(EVENT_METATABLE));
-    path_branch_rarely(c, is_masked, &others);
+    // A table that is known to be one may be new, and passing it to a helper would make it escape.
+    if (others.paths) path_branch_rarely(c, is_masked, &others);
+    direct_require(c, direct, test_negated(is_masked));
     give_value(c, direct, operand_tagged(c, TAG_TABLE, metatable));
   }
   if (path_resume(c, &none)) give_value(c, direct, operand_bare(c, TAG_NIL));

@@ -47,6 +47,10 @@ Node *node_isolate_field(const Context *c, IsolateFieldId field) {
   return rematerialised(c, IR_ISOLATE_FIELD, TYPE_WORD, field);
 }
 
+Node *node_stack_word(const Context *c, int slot, bool is_tag) {
+  return rematerialised(c, IR_STACK_WORD, TYPE_WORD, 2 * (uint64_t)slot + is_tag);
+}
+
 Node *node_thread(const Context *c) { return node_append(c, IR_THREAD, TYPE_WORD, 0, NULL); }
 
 Node *node_append(const Context *c, IrOp op, IrType type, uint32_t input_count,

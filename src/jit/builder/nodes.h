@@ -19,6 +19,7 @@ Node *node_undefined(const Context *c);
 Node *node_base(const Context *c);
 Node *node_isolate_field(const Context *c, IsolateFieldId field);
 static inline Node *node_isolate(const Context *c) { return node_isolate_field(c, ISOLATE_SELF); }
+Node *node_stack_word(const Context *c, int slot, bool is_tag);
 Node *node_thread(const Context *c);
 
 // Appends a node as it is. On no path it is still made, but goes in no block.

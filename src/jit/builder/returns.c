@@ -37,8 +37,7 @@ void close_scope(const Context *c, int first) {
 
 void move_values(const Context *c, int to, int from, Node *count) {
   if (ir_is_constant(count)) {
-    for (int i = 0; i < count->integer && to != from; i++)
-      slot_set(c, to + i, slot_get(c, from + i));
+    for (int i = 0; i < count->integer && to != from; i++) slot_move(c, to + i, from + i);
     slots_forget(c, to + (int)count->integer, SLOT_LIMIT);
     return;
   }

@@ -19,6 +19,7 @@ Node *slot_pointer(const Context *c, int index) {
 
 Node *slot_tag(const Context *c, int index) {
   Slot *slot = slot_at(c->builder->state, index);
+  if (slot->is_copy) return slot_tag(c, slot->source);
   if (slot->is_link) return node_word(c, TAG_CLOSURE);
   if (!slot->tag) slot->tag = node_read(c, slot_tag_address(c, index, sizeof(Tag)), TYPE_WORD);
   return slot->tag;
@@ -26,6 +27,7 @@ Node *slot_tag(const Context *c, int index) {
 
 Node *slot_payload(const Context *c, int index) {
   Slot *slot = slot_at(c->builder->state, index);
+  if (slot->is_copy) return slot_payload(c, slot->source);
   IrType type = ir_is_integer(slot->tag, TAG_FLOAT) ? TYPE_FLOAT : TYPE_WORD;
   if (!slot->payload) slot->payload = node_read(c, slot_payload_address(c, index), type);
   return slot->payload;
@@ -63,7 +65,59 @@ void slot_set(const Context *c, int index, Operand value) {
   c->builder->state->is_committed = true;
 }
 
+// ---- Copies ----
+
+static Slot dirty_copy_of(int source) {
+  return (Slot){
+      .tag_is_dirty = true, .payload_is_dirty = true, .is_copy = true, .source = (int16_t)source};
+}
+
+void slot_move(const Context *c, int to, int from) {
+  const Slot moved = *slot_at(c->builder->state, from);
+  if (!moved.is_copy || moved.source >= c->frame->call.slot || is_captured(c, to)) {
+    return slot_set(c, to, slot_get(c, from));
+  }
+  Slot *slot = slot_at(c->builder->state, to);
+  if (!slot->is_copy || slot->source != moved.source) *slot = dirty_copy_of(moved.source);
+  c->builder->graph->slot_extent = MAXIMUM(c->builder->graph->slot_extent, to + 1);
+  c->builder->state->is_committed = true;
+}
+
+// Whether the slot has a value that needs no register, and the stack has no part of it. Only such a
+// slot can stay unwritten, since half of one value and half of another would be no value at all.
+static bool is_unwritten_constant(const Slot *slot) {
+  if (!slot->tag_is_dirty || slot->is_link || !slot->tag || !ir_is_constant(slot->tag))
+    return false;
+  return slot->payload && (slot->payload->op == IR_UNDEFINED ||
+                           (slot->payload_is_dirty && ir_is_rematerialised(slot->payload)));
+}
+
+void slots_find_copies(const Context *caller, int first, int count) {
+  State *state = caller->builder->state;
+  for (int index = first; index < first + count; index++) {
+    Slot *slot = slot_at(state, index);
+    if (!slot->tag_is_dirty || !slot->payload || ir_is_rematerialised(slot->payload)) continue;
+    for (int source = caller->frame->base; source < first - 1; source++) {
+      const Slot *other = slot_at(state, source);
+      if (other->payload != slot->payload || other->tag != slot->tag) continue;
+      if (is_captured(caller, source)) continue;
+      *slot = dirty_copy_of(source);
+      break;
+    }
+  }
+}
+
+void slot_detach(const Context *c, int index) {
+  Slot *slot = slot_at(c->builder->state, index);
+  if (!slot->is_copy) return;
+  Operand value = slot->payload_is_dirty ? slot_get(c, index) : (Operand){0};
+  *slot = (Slot){value.tag, value.payload, slot->tag_is_dirty, slot->payload_is_dirty};
+}
+
+// ---- The real stack ----
+
 void slot_set_link(const Context *c, int index, Node *link) {
+  slot_detach(c, index);
   Slot *slot = slot_at(c->builder->state, index);
   slot->tag = link;
   slot->tag_is_dirty = slot->is_link = true;
@@ -73,9 +127,10 @@ void slots_write(const Context *c, int first, int end) {
   for (int index = first; index < MINIMUM(end, c->builder->state->slot_end); index++) {
     Slot *slot = slot_at(c->builder->state, index);
     if (!slot->tag_is_dirty && !slot->payload_is_dirty) continue;
-    if (slot->payload_is_dirty) node_write(c, slot_payload_address(c, index), slot->payload);
+    Operand value = slot->is_copy ? slot_get(c, index) : (Operand){slot->tag, slot->payload};
+    if (slot->payload_is_dirty) node_write(c, slot_payload_address(c, index), value.payload);
     int width = slot->is_link ? sizeof(Link) : sizeof(Tag);
-    if (slot->tag_is_dirty) node_write(c, slot_tag_address(c, index, width), slot->tag);
+    if (slot->tag_is_dirty) node_write(c, slot_tag_address(c, index, width), value.tag);
     slot->tag_is_dirty = slot->payload_is_dirty = false;
     // An earlier frame state leaves out the slots that were clean then, and so may count on what
     // the stack held here.
@@ -131,7 +186,8 @@ void slots_forget_registers(const Context *c) {
   State *state = c->builder->state;
   for (int index = -1; index < state->slot_end; index++) {
     Slot *slot = slot_at(state, index);
-    assert(!is_reachable(c) || (!slot->tag_is_dirty && !slot->payload_is_dirty));
+    assert(!is_reachable(c) || slot->is_copy || is_unwritten_constant(slot) ||
+           (!slot->tag_is_dirty && !slot->payload_is_dirty));
     if (slot->tag && !ir_is_rematerialised(slot->tag)) slot->tag = NULL;
     if (slot->payload && !ir_is_rematerialised(slot->payload)) slot->payload = NULL;
   }
@@ -149,6 +205,27 @@ void slots_after_running_lua(const Context *c) {
   slots_forget_registers(c);
 }
 
+// ---- Frame states ----
+
+// Where an exit finds one part of a slot's value. If the stack has that word anyway, it is taken
+// from there. Then no register need hold it, and often it need not even be loaded.
+static Node *word_for_exit(const Context *c, int index, bool is_tag) {
+  State *state = c->builder->state;
+  const Slot *slot = slot_at(state, index), *known = slot_known(state, index);
+  Node *word = is_tag ? known->tag : known->payload;
+  if (slot->is_copy && !(is_tag ? known->tag_is_dirty : known->payload_is_dirty)) {
+    return node_stack_word(c, slot->source, is_tag);
+  }
+  if (word->op == IR_UNDEFINED) return NULL;
+  if (word->op != IR_LOAD || word->inputs[0]->op != IR_BASE || word->inputs[1]) return word;
+  int origin = word->offset / (int)sizeof(Value);
+  if (word->offset < 0 || origin >= state->slot_end) return word;
+  const Slot *loaded = slot_at(state, origin);
+  bool is_there = is_tag ? loaded->tag == word && !loaded->tag_is_dirty
+                         : loaded->payload == word && !loaded->payload_is_dirty;
+  return is_there ? node_stack_word(c, origin, is_tag) : word;
+}
+
 FrameState *slots_frame_state(const Context *c, bool keeps_dead) {
   State *state = c->builder->state;
   if (state->frame_state) return state->frame_state;
@@ -161,9 +238,8 @@ FrameState *slots_frame_state(const Context *c, bool keeps_dead) {
     const Slot *slot = slot_at(state, index);
     if (!(slot->tag_is_dirty || slot->payload_is_dirty)) continue;
     if (!keeps_dead && !is_live(c, state, index)) continue;
-    bool needs_payload = slot->payload_is_dirty && slot->payload->op != IR_UNDEFINED;
-    values[2 * count] = slot->tag_is_dirty ? slot->tag : NULL;
-    values[2 * count + 1] = needs_payload ? slot->payload : NULL;
+    values[2 * count] = slot->tag_is_dirty ? word_for_exit(c, index, true) : NULL;
+    values[2 * count + 1] = slot->payload_is_dirty ? word_for_exit(c, index, false) : NULL;
     indexes[count++] = (int16_t)index;
   }
   values[2 * count] = state->open_count;
@@ -181,4 +257,34 @@ FrameState *slots_frame_state(const Context *c, bool keeps_dead) {
       .values = arena_copy(c->builder->arena, values, (2 * count + 1) * sizeof(Node *)),
   };
   return state->frame_state = frame_state;
+}
+
+bool slots_write_for_call(const Context *c, const Call *call) {
+  State *state = c->builder->state;
+  // An error in a protected call goes on in the interpreter, by a link that lists no slots.
+  int first = call->slot;
+  for (const Activation *frame = c->frame; frame->call.caller && call->kind != LINK_PCALL;
+       frame = frame->call.caller->frame) {
+    first = frame->call.slot;
+  }
+  bool leaves_some = false;
+  slots_write(c, -1, first);
+  for (int index = first; index < call->slot; index++) {
+    const Slot *slot = slot_at(state, index);
+    if ((slot->is_copy && slot->payload_is_dirty) || is_unwritten_constant(slot)) {
+      leaves_some = true;
+    } else {
+      slots_write(c, index, index + 1);
+    }
+  }
+  slots_write(c, call->slot, SLOT_LIMIT);
+  if (!leaves_some) return false;
+
+  state->frame_state = NULL;
+  Node *node = node_append(c, IR_UNWRITTEN, TYPE_NONE, 0, NULL);
+  node->reason = EXIT_UNWRITTEN;
+  node->frame_state = slots_frame_state(c, true);
+  node->frame_state->base_index = (uint16_t)(call->slot + 1);
+  node->frame_state->values[frame_state_value_count(node->frame_state) - 1] = NULL;
+  return true;
 }

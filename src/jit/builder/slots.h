@@ -4,6 +4,10 @@
 // A slot is loaded when its value is first wanted. Setting it makes no code: it is only *dirty*
 // until something outside the machine code may look, such as a call, a helper or an upvalue. An
 // exit needs no stores either, since its frame state lists the dirty slots.
+//
+// Most of what an inlined function has in its frame is its caller's values, handed down. Such a
+// slot is a *copy*, and stands for the caller's slot. So it takes no register, and a call need not
+// write it: the exit that lists it can be followed later, if anything ever looks.
 #pragma once
 
 #include "jit/builder/nodes.h"
@@ -12,6 +16,12 @@ static inline Slot *slot_at(State *state, int index) {
   assert(index >= -1 && index < SLOT_LIMIT);
   for (; state->slot_end <= index; state->slot_end++) state->slots[1 + state->slot_end] = (Slot){0};
   return &state->slots[1 + index];
+}
+
+// The slot that holds what is known about this one: its source if it is a copy, and else itself.
+static inline Slot *slot_known(State *state, int index) {
+  Slot *slot = slot_at(state, index);
+  return slot->is_copy ? slot_at(state, slot->source) : slot;
 }
 
 // ---- Reading and setting ----
@@ -23,6 +33,15 @@ Node *slot_tag(const Context *c, int index);
 Node *slot_payload(const Context *c, int index);
 
 void slot_set(const Context *c, int index, Operand value);
+
+// Sets slot `to` to the value of `from`. That of a copy need not be loaded.
+void slot_move(const Context *c, int to, int from);
+
+// Makes copies of the `count` arguments from slot `first` that are values of the caller's frame.
+void slots_find_copies(const Context *caller, int first, int count);
+
+// Makes the slot an ordinary one, if it is a copy.
+void slot_detach(const Context *c, int index);
 
 // slot_set() for a change that the instruction would make anyway if it were started again, and that
 // does not alter what it then does. Requirements may therefore follow.
@@ -60,6 +79,10 @@ Node *slot_pointer(const Context *c, int index);
 // Stores the dirty slots from `first` to before `end`.
 void slots_write(const Context *c, int first, int end);
 
+// Stores the dirty slots before a call, except for the constants and copies in inlined frames.
+// Returns whether there are any of those. If so, it has made the UNWRITTEN node that lists them.
+bool slots_write_for_call(const Context *c, const Call *call);
+
 // Drops what the builder knows about these slots, so that they are next read from the stack.
 void slots_forget(const Context *c, int first, int end);
 
@@ -70,7 +93,7 @@ void slots_drop_dead(const Context *c, State *state);
 void slots_release_captured(const Context *c);
 
 // Forgets everything that would need a machine register: all facts, and all of the slots but their
-// constants. No slot may be dirty.
+// constants. No other slot may be dirty, unless it is a copy.
 void slots_forget_registers(const Context *c);
 
 // The same, after a node that runs Lua code, which can also assign slots through upvalues.

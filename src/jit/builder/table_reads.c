@@ -17,7 +17,7 @@ typedef struct Read {
 static void finish(const Context *c, Operand value) {
   if (!is_reachable(c)) return;
   if (c->instruction.opcode == OP_GET_METHOD) {
-    slot_set(c, slot_of(c, c->instruction.a) + 1, register_get(c, c->instruction.b));
+    slot_move(c, slot_of(c, c->instruction.a) + 1, slot_of(c, c->instruction.b));
   }
   result_set(c, operand_refine(c, value));
   path_jump(c, next_instruction(c));

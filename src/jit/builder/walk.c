@@ -70,7 +70,7 @@ static bool goes_alone(const Context *c, State *path) {
       return false;
     default: return false;
   }
-  const Node *tag = slot_at(path, tested)->tag;
+  const Node *tag = slot_known(path, tested)->tag;
   return tag && ir_is_constant(tag);
 }
 

@@ -57,7 +57,8 @@ struct Emitter {
   const Target *target;
   const Job *job;
   const Graph *graph;
-  const Block *block;  // the one that is being emitted
+  const Block *block;   // the one that is being emitted
+  ExitStub *unwritten;  // of the latest UNWRITTEN node, for the call that follows it
   VECTOR(SlowPath *) slow_paths;
   VECTOR(ExitStub *) stubs;
   VECTOR(Literal *) literals;

@@ -21,6 +21,7 @@ static ALWAYS_INLINE Location location_of(Emitter *e, const Node *node, int inde
   if (place >= 0) return (Location)(LOCATION_FIRST_REGISTER + place);
   if (!value || value->op == IR_UNDEFINED) return LOCATION_NONE;
   if (place == PLACE_SPILLED) return value->allocation->spill_slot;
+  if (value->op == IR_STACK_WORD) return (Location)(LOCATION_FIRST_STACK_WORD + value->stack_word);
   if (value->op == IR_SYMBOL) return constant_location(e, (ExitConstant){0, value->symbol});
   return constant_location(e, (ExitConstant){(uint64_t)value->integer, {SYMBOL_NONE, 0}});
 }

@@ -101,6 +101,7 @@ static void emit_node(const Layout *layout, const Block *block, const Node *node
   switch (node->op) {
     case IR_GUARD: return e->target->emit_branch(e, node, false, &emitter_add_exit(e, node)->start);
     case IR_EXIT: return e->target->emit_jump(e, &emitter_add_exit(e, node)->start);
+    case IR_UNWRITTEN: e->unwritten = emitter_add_exit(e, node); return;
     case IR_POLL: return poll(layout, block, node);
     case IR_JUMP: return jump(layout, block);
     case IR_BRANCH: return branch(layout, block);

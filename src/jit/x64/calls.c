@@ -141,6 +141,8 @@ static void call(Emitter *e, const Node *node) {
     x64_call_symbol(e->a, routine_symbol(routine));
     x64_jump_symbol(e->a, ON_SIGN, routine_symbol(ROUTINE_LEAVE));
   }
+  // The result is not used. This only tells return_site_stub() where the stub is.
+  if (node->link & LINK_INCOMPLETE) x64(e->a, X64_ADDRESS, SCRATCH, at_label(&e->unwritten->start));
   place_site(e, node, field, SITE_SHIFT);
   move_base(e, -node->frame_offset);
   take_result(e, node, COUNT);

@@ -12,15 +12,38 @@
 #include "vm/profile/sampler.h"
 #include "vm/tiering.h"
 
-static void restore_stack(const SavedMachine *frame, const Code *code, const Exit *exit,
-                          Value *base) {
+static void write_slots(const SavedMachine *frame, const Code *code, const Exit *exit) {
   const ExitSlot *slots = code->exit_slots + exit->first_slot;
   for (const ExitSlot *slot = slots; slot < slots + exit->slot_count; slot++) {
-    Value *value = base + slot->index;
+    Value *value = frame->base + slot->index;
     if (slot->tag != LOCATION_NONE) frame_set_link(value + 1, exit_word(frame, code, slot->tag));
     if (slot->payload != LOCATION_NONE) value->as.bits = exit_word(frame, code, slot->payload);
   }
+}
+
+// `stub_end` is where a call in the exit's stub would return to.
+static const Exit *exit_of_stub(const Isolate *isolate, const Code *code, const char *stub_end) {
+  const char *first_stub = isolate->code_space + code->offset + code->first_stub_offset;
+  return &code->exits[(stub_end - first_stub) / host_target.exit_stub_bytes - 1];
+}
+
+// Such an exit names no register or spill slot, and its `base_index` is the callee's.
+void exit_write_unwritten(const Isolate *isolate, Value *base) {
+  Link link = frame_link(base);
+  const char *stub = return_site_stub(isolate->code_space + link_code_offset(link));
+  const Code *code = exit_stub_code(stub);
+  (void)LOAD_ACQUIRE(code->failure_count);  // see exit_take()
+  const Exit *exit = exit_of_stub(isolate, code, stub + host_target.exit_stub_bytes);
+  assert(exit->reason == EXIT_UNWRITTEN);
+  write_slots(&(SavedMachine){.base = base - exit->base_index}, code, exit);
+  frame_set_link(base, link & ~(Link)LINK_INCOMPLETE);
+  counter_increment(COUNTER_JIT_FRAMES_COMPLETED);
+}
+
+static void restore_stack(const SavedMachine *frame, const Code *code, const Exit *exit) {
+  write_slots(frame, code, exit);
   lua_State *L = frame->thread;
+  Value *base = frame->base;
   L->base = base + exit->base_index;
   L->top = base + exit->top_index;
   if (exit->top_count != LOCATION_NONE) L->top += exit_word(frame, code, exit->top_count);
@@ -51,14 +74,13 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
   // If machine code loaded this code's entry, ThreadSanitizer did not see that acquire. This one
   // pairs with the release in publish(), so that it knows that `code` is complete.
   (void)LOAD_ACQUIRE(code->failure_count);
-  SavedMachine frame = {words, L};
-  const char *first_stub = L->isolate->code_space + code->offset + code->first_stub_offset;
-  const Exit *exit = &code->exits[(return_address - first_stub) / host_target.exit_stub_bytes - 1];
+  SavedMachine frame = {words, L, base};
+  const Exit *exit = exit_of_stub(L->isolate, code, return_address);
   // The closure that keeps `code` alive, which an inlined tail call is about to replace.
   Closure *outermost = base[-1].as.closure;
-  restore_stack(&frame, code, exit, base);
+  restore_stack(&frame, code, exit);
   if (exit->spent_count) pay_countdown(L, exit);
-  if (exit->step_count) materialise_objects(&frame, code, exit, base, outermost);
+  if (exit->step_count) materialise_objects(&frame, code, exit, outermost);
   if (exit->reason == EXIT_INTERRUPT) {
     if (serve_in_passing(L)) return 0;
   } else if (exit->reason == EXIT_COUNTDOWN) {

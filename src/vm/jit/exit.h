@@ -16,3 +16,6 @@ enum { EXIT_TO_TYPED_CALL = 1 };
 // Returns 0 if the code can go on, and otherwise STEP_INTERPRET or EXIT_TO_TYPED_CALL.
 int exit_take(const uint64_t *words, Code *code, const char *return_address, Value *base,
               lua_State *L);
+
+// Does the work of frames_complete(), for a frame whose link has LINK_INCOMPLETE.
+void exit_write_unwritten(const Isolate *isolate, Value *base);

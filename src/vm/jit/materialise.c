@@ -58,7 +58,7 @@ static COLD bool collect(const Materialiser *materialiser) {
 }
 
 // Carries out the steps of one object. Returns false out of memory.
-static bool materialise_one(Materialiser *materialiser, Value *base) {
+static bool materialise_one(Materialiser *materialiser) {
   Isolate *isolate = materialiser->frame->thread->isolate;
   const RecipeStep *step = materialiser->step;
   // An exit is rare, so --stress=allocation makes sure that each one has to collect.
@@ -71,7 +71,7 @@ static bool materialise_one(Materialiser *materialiser, Value *base) {
   Value made = value_pointer(step->object_kind, object);
   for (step++; step < materialiser->end && step->kind != RECIPE_OBJECT; step++) {
     if (step->kind == RECIPE_SLOT) {
-      value_store(base + step->slot_index, made);
+      value_store(materialiser->frame->base + step->slot_index, made);
       continue;
     }
     uint64_t word = step->kind == RECIPE_FIELD
@@ -83,13 +83,13 @@ static bool materialise_one(Materialiser *materialiser, Value *base) {
   return true;
 }
 
-void materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit, Value *base,
+void materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit,
                          Closure *outermost) {
   lua_State *L = frame->thread;
   // The collector keeps only what is below the top, so that is raised over the scratch slots.
   Value *top = L->top;
   for (uint32_t i = exit->first_slot; i < exit->first_slot + exit->slot_count; i++) {
-    L->top = MAXIMUM(L->top, base + code->exit_slots[i].index + 1);
+    L->top = MAXIMUM(L->top, frame->base + code->exit_slots[i].index + 1);
   }
   value_store(L->top++, value_pointer(TAG_CLOSURE, outermost));
 
@@ -97,7 +97,7 @@ void materialise_objects(const SavedMachine *frame, const Code *code, const Exit
   Materialiser materialiser = {frame, code, first, first + exit->step_count};
   bool has_memory = true;
   while (has_memory && materialiser.step < materialiser.end)
-    has_memory = materialise_one(&materialiser, base);
+    has_memory = materialise_one(&materialiser);
 
   // A scratch slot may hold an upvalue, which is no Lua value, so the debug library must not find
   // it.

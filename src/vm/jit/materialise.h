@@ -9,16 +9,20 @@
 typedef struct SavedMachine {
   const uint64_t *words;  // by Location
   lua_State *thread;
+  Value *base;  // of the code's outermost frame
 } SavedMachine;
 
 // The word that an exit finds at `location`.
 static inline uint64_t exit_word(const SavedMachine *frame, const Code *code, Location location) {
-  if (location < LOCATION_FIRST_CONSTANT) return frame->words[location];
-  return code->constants[location - LOCATION_FIRST_CONSTANT];
+  if (location >= LOCATION_FIRST_CONSTANT)
+    return code->constants[location - LOCATION_FIRST_CONSTANT];
+  if (location < LOCATION_FIRST_STACK_WORD) return frame->words[location];
+  int word = location - LOCATION_FIRST_STACK_WORD;
+  return word % 2 ? frame->base[word / 2].tag : frame->base[word / 2].as.bits;
 }
 
 // The exit's slots have been written, with nil in the place of each object, and the thread's `base`
-// and `top` are set. `base` is that of the code's outermost frame, and `outermost` the closure that
-// the code was entered for. Throws if there is no memory even after a collection.
-void materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit, Value *base,
+// and `top` are set. `outermost` is the closure that the code was entered for. Throws if there is
+// no memory even after a collection.
+void materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit,
                          Closure *outermost);

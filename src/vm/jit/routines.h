@@ -26,5 +26,12 @@ typedef struct ReturnSite {
 
 ReturnSite return_site_at(const char *return_address);
 
+// The stub of the exit that lists the slots which that call has left unwritten. Only a call with
+// LINK_INCOMPLETE has one.
+const char *return_site_stub(const char *return_address);
+
+// The code that an exit's stub is part of.
+const Code *exit_stub_code(const char *stub);
+
 // For compiled code, which never moves the stack pointer from the machine frame.
 extern const UnwindRule compiled_code_unwind_rule;

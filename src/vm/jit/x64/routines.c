@@ -18,6 +18,7 @@
 // jumps to routine_leave: so every call is matched by a return, as the processor predicts.
 #include <elf.h>
 
+#include "jit/target.h"
 #include "jit/x64/conventions.h"
 #include "model/script.h"
 #include "vm/c_call.h"
@@ -48,6 +49,26 @@ ReturnSite return_site_at(const char *return_address) {
   uint32_t marker;
   memcpy(&marker, return_address - sizeof marker, sizeof marker);
   return (ReturnSite){marker % (1U << MARKER_VARIANT_SHIFT), marker >> MARKER_VARIANT_SHIFT};
+}
+
+// What an instruction refers to, if it ends at `end` with a distance from there.
+static const char *operand_before(const char *end) {
+  int32_t distance;
+  memcpy(&distance, end - sizeof distance, sizeof distance);
+  return end + distance;
+}
+
+// The instruction before that NOP takes the stub's address.
+const char *return_site_stub(const char *return_address) {
+  enum { MARKER_BYTES = 7 };
+  return operand_before(return_address - MARKER_BYTES);
+}
+
+// This is what routine_exit() does.
+const Code *exit_stub_code(const char *stub) {
+  const Code *const *words =
+      (const Code *const *)operand_before(stub + host_target.exit_stub_bytes);
+  return words[1];
 }
 
 // clang-format off
