@@ -20,6 +20,7 @@ typedef struct Describer {
   WordMap callee_ids;  // from the id of a function that may be inlined to the job's id for it
   VECTOR(uint32_t) undescribed;
   uint32_t callee_length;
+  bool has_many_callees;  // at some call that has been described
 } Describer;
 
 // Whether `object` is new, in which case it takes the index `next`.
@@ -149,6 +150,7 @@ static JobSite describe_flags(const Feedback *feedback) {
 }
 
 static void describe_callees(Describer *d, JobSite *site, const Feedback *feedback) {
+  d->has_many_callees |= (site->flags & SEEN_MANY_CALLEES) != 0;
   for (int i = 0; i < FEEDBACK_CALLEE_COUNT; i++) {
     CalleeId callee_id = LOAD_RELAXED(feedback->callees[i]);
     if (!callee_id) continue;
@@ -264,6 +266,19 @@ static void describe_function(Describer *d, uint32_t index) {
   };
 }
 
+// A closure that the job makes may be handed to a call with too many callees to name, as that in a
+// `map` has. The builder can then inline it all the same, if the job has its code.
+static void describe_callbacks(Describer *d) {
+  for (int i = 0, count = d->job->functions.count; i < count; i++) {
+    FunctionInfo *info = d->bindings->functions.items[i];
+    bool is_only_named = !d->job->functions.items[i]->length;
+    if (is_only_named && is_hot(info)) {
+      function_registry_add(info);
+      describe_callee_id(d, info->id);
+    }
+  }
+}
+
 void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings) {
   Describer d = {.arena = arena, .job = job, .bindings = bindings};
   job->features = usable_features();
@@ -279,7 +294,10 @@ void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindi
   describe_shape(&d, runtime.shapes.by_id[SHAPE_ID_EMPTY]);
 
   queue_function(&d, name_function(&d, info), LOAD_ACQUIRE(info->bytecode));
-  for (int i = 0; i < d.undescribed.count; i++) describe_function(&d, d.undescribed.items[i]);
+  int done = 0;
+  while (done < d.undescribed.count) describe_function(&d, d.undescribed.items[done++]);
+  if (d.has_many_callees) describe_callbacks(&d);
+  while (done < d.undescribed.count) describe_function(&d, d.undescribed.items[done++]);
 }
 
 void job_release(JobBindings *bindings) {

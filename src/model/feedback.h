@@ -107,6 +107,13 @@ enum {
   SEEN_OTHER_COUNT = 1 << 4,   // all the results were wanted, and there was not exactly one
 };
 
+// The metamethod feedback of an instruction that indexes (bytecode.h): what the receiver was.
+enum {
+  SEEN_EMPTY_RECEIVER = 1 << 5,  // a table with the empty shape
+  SEEN_TABLE_RECEIVER = 1 << 6,  // any other table
+  SEEN_OTHER_RECEIVER = 1 << 7,
+};
+
 // ---- Records ----
 
 enum { FEEDBACK_SHAPE_COUNT = 4, FEEDBACK_CALLEE_COUNT = 3 };

@@ -666,7 +666,7 @@ call_operator:
 call_new_index:
   method = quick_method(L->isolate, callee + 1, EVENT_NEW_INDEX);
   if (method.tag != TAG_CLOSURE || !quick_store_is_new(callee)) goto operation;
-  quick_record_method(bytecode, SITE, method, callee + 2);
+  quick_record_method(bytecode, SITE, method, callee + 1);
   value_copy(callee + 3, X);
   top = callee + 4;
   goto call_metamethod;
@@ -677,7 +677,7 @@ call_index:
     ATTEMPT(!tag_is_function(method.tag) &&
             access_look_up_inherited(L->isolate, SITE, callee + 1, callee + 2, A));
   }
-  quick_record_method(bytecode, SITE, method, callee + 2);
+  quick_record_method(bytecode, SITE, method, callee + 1);
   top = callee + 3;
 call_metamethod:
   callee->as = method.as;

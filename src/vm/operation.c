@@ -79,7 +79,7 @@ static OperationStatus call_to_index(const Operation *operation, const Value *re
   const Value *arguments = operation->L->top - argument_count;
   if (arguments[0].tag == receiver->tag && arguments[0].as.bits == receiver->as.bits) {
     Feedback *site = record_metamethod(operation->bytecode, operation->L->pc, arguments[-1]);
-    if (site) record_type(site, arguments[1].tag);
+    if (site) record_index_arguments(site, arguments);
   }
   return link_pushed(operation, LINK_OPERATION, argument_count);
 }

@@ -13,14 +13,14 @@ static ALWAYS_INLINE Value quick_method(const Isolate *isolate, const Value *val
   return access_metamethod(metatable, event);
 }
 
-// Records what operation.c would for an instruction that calls `method`. `key` is that of an
-// __index or a __newindex, or NULL.
+// Records what operation.c would for an instruction that calls `method`. `indexed` is the
+// receiver and the key of an __index or a __newindex, or NULL.
 static ALWAYS_INLINE void quick_record_method(const Bytecode *bytecode, Feedback *site,
-                                              Value method, const Value *key) {
+                                              Value method, const Value *indexed) {
   record_flags(site, SEEN_GENERIC);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return;
   Feedback *record = record_metamethod(bytecode, (uint32_t)(site - bytecode->feedback), method);
-  if (record && key) record_type(record, key->tag);
+  if (record && indexed) record_index_arguments(record, indexed);
 }
 
 // Whether a store into call[1] under the key call[2] is one that __newindex is asked about.

@@ -82,6 +82,17 @@ static ALWAYS_INLINE void record_open_results(Feedback *site, const Value *first
 // the record, or NULL if nothing was recorded.
 Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, Value method);
 
+// Adds to such a record the receiver and the key that an __index or a __newindex gets.
+static inline void record_index_arguments(Feedback *record, const Value arguments[static 2]) {
+  uint16_t flag = SEEN_OTHER_RECEIVER;
+  if (arguments[0].tag == TAG_TABLE) {
+    bool is_empty = arguments[0].as.table->shape->id == SHAPE_ID_EMPTY;
+    flag = is_empty ? SEEN_EMPTY_RECEIVER : SEEN_TABLE_RECEIVER;
+  }
+  record_flags(record, flag);
+  record_type(record, arguments[1].tag);
+}
+
 // For a call instruction whose callee is not a function.
 void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee);
 

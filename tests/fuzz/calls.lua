@@ -9,6 +9,10 @@ return {
   { 2, "local ?t = (function(?x) return callable($moment and 3 or 1)(?x) end)($num)\n!int = $int\nnote(?t.value)" },
   { 1, "note((pcall(function() return ($moment and {} or callable(0))($num).value end)))" },
 
+  -- Closures that are handed to a function which has met many.
+  { 3, "note(apply(function(?x) return ?x $operator $num end, $num), apply($getter))" },
+  { 2, "note(apply(function(?x) !int = $int return $moment and ?x or $num end, $late))" },
+
   -- Functions as __index and __newindex.
   { 3, "note(proxy($int % 2).$extra, proxy($moment and 2 or 0)[$key])" },
   { 2, "proxy($int % 3)[$key] = $num\nnote(proxy(1)[$key])" },

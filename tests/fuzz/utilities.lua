@@ -95,6 +95,10 @@ local function grown(text, outgrown)
   return long, outgrown and long .. 'x3'
 end]] },
 
+  { "apply", [[
+local function apply(f, x) local result = f(x) return result end
+for _, f in ipairs { tostring, rawlen, function() end, function() end } do apply(f, '') end]] },
+
   { "constant", "local function constant(value) return function() return value end end" },
 
   { "settled", [[

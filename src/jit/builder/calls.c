@@ -210,7 +210,20 @@ static void resolve_tail_callee(const Context *c, const Call *call) {
 
 // ---- Dispatch ----
 
+// The feedback covers every call of the function that the instruction is in. Where that has been
+// inlined, the builder may know better: it has seen the closure made, or has checked its id.
+static InlineTree *choose_known_callee(const Context *c, const Call *call) {
+  if (c->site->count < 2) return NULL;
+  Operand callee = callee_of(c, call);
+  Node *id = fact_find(c, (FactKey){FACT_FUNCTION_ID, 0, callee.payload, NULL});
+  bool is_known =
+      known_tag(c, callee.tag) == TAG_CLOSURE && id && ir_is_symbol(id, SYMBOL_FUNCTION_ID);
+  return is_known ? choose_to_inline(c, call, id->symbol.index) : NULL;
+}
+
 static CallPlan plan_own_callees(const Context *c, const Call *call) {
+  InlineTree *known = choose_known_callee(c, call);
+  if (known) return (CallPlan){.trees = {known}, .tree_count = 1};
   return plan_call(c, c->site, allows(c, MAY_TRUST_FEEDBACK), call);
 }
 

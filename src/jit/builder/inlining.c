@@ -33,6 +33,17 @@ static bool has_loop(const JobFunction *function) {
   return false;
 }
 
+// Whether the feedback shows a call that cannot be inlined, and comes back to the function.
+static bool has_real_call(const JobFunction *function) {
+  for (uint32_t pc = 0; pc < function->length; pc++) {
+    const JobSite *site = &function->sites[pc];
+    for (int i = 0; function->code[pc].opcode == OP_CALL && i < site->count; i++) {
+      if (site->callees[i] < CALLEE_FIRST_BUILTIN) return true;
+    }
+  }
+  return false;
+}
+
 static bool replaces_outermost(const Context *c) {
   return c->instruction.opcode == OP_TAIL_CALL && !c->frame->call.caller;
 }
@@ -61,8 +72,9 @@ bool is_worth_inlining(const Context *c, uint32_t function) {
     recursion += frame->tree->function == function;
   }
   if (c->frame->depth >= DEPTH_LIMIT || recursion > (length <= RECURSIVE_LENGTH)) return false;
-  // A loop polls, and learn_that_code_may_collect() would only take the choice back.
-  if ((length > LOOPING_LENGTH || replaces_outermost(c)) && has_loop(callee)) return false;
+  if (length > LOOPING_LENGTH && has_loop(callee)) return false;
+  // Either may collect, and learn_that_code_may_collect() would take an attempt to undo the choice.
+  if (replaces_outermost(c) && (has_loop(callee) || has_real_call(callee))) return false;
   if (length <= TINY_LENGTH) return c->builder->inlined_length + length <= TINY_BUDGET;
   int node_limit = c->builder->loop_depth ? NODE_LIMIT_IN_LOOP : NODE_LIMIT;
   if (expected_node_count(c) + run_site_count(callee) * NODES_PER_SITE > node_limit) return false;

@@ -115,17 +115,36 @@ static Operand expect_key(const Context *c, Operand key) {
   return operand_refine(c, key);
 }
 
+// Requires that the table has no value for the key. A proxy has no fields at all, and then one
+// guard serves every name.
+static void expect_absence(const Context *c, Node *table, Operand key, uint16_t receivers) {
+  if (known_tag(c, key.tag) != TAG_STRING) {
+    expect(c, tag_is(c, read_raw(c, table, key), TAG_NIL));
+  } else if (!(receivers & SEEN_TABLE_RECEIVER)) {
+    expect(c,
+           (Test){IF_EQUAL, table_shape(c, table), node_symbol(c, SYMBOL_SHAPE, JOB_EMPTY_SHAPE)});
+  } else {
+    Join absent = {0};
+    Node *slot = find_slot(c, table, key.payload);
+    if (path_branch(c, test_word(c, slot, IF_LESS, 0), &absent)) {
+      Cell cell = cell_of_field(c, table, key.payload, slot);
+      expect(c, test_word(c, cell_read_tag(c, &cell), IF_EQUAL, TAG_NIL));
+    }
+    path_resume(c, &absent);
+  }
+}
+
 // The metatable of a userdata, or of a table that has no value for the key.
 static Node *metatable_to_index(const Context *c, Operand receiver, Operand key) {
-  Join tables = {0}, found = {0};
-  path_branch(c, tag_is(c, receiver, TAG_TABLE), &tables);
-  if (expect(c, tag_is(c, receiver, TAG_USERDATA)))
-    path_send_word(c, metatable_of(c, receiver, TAG_USERDATA), &found);
-  if (path_resume(c, &tables)) {
-    Operand own = read_raw(c, receiver.payload, expect_key(c, key));
-    expect(c, tag_is(c, own, TAG_NIL));
+  uint16_t receivers = c->fallback ? UINT16_MAX : metamethod_site(c)->flags;
+  Join others = {0}, found = {0};
+  if (path_branch_if_seen(c, receivers & SEEN_OTHER_RECEIVER, tag_is_not(c, receiver, TAG_TABLE),
+                          &others, EXIT_METATABLE)) {
+    expect_absence(c, receiver.payload, expect_key(c, key), receivers);
     path_send_word(c, metatable_of(c, receiver, TAG_TABLE), &found);
   }
+  if (path_resume(c, &others) && expect(c, tag_is(c, receiver, TAG_USERDATA)))
+    path_send_word(c, metatable_of(c, receiver, TAG_USERDATA), &found);
   return path_receive_word(c, &found);
 }
 

@@ -37,6 +37,13 @@ end
 local scalers = {scaler(1), scaler(2), scaler(3), scaler(4), scaler(5)}
 ir.of(function(x) turn = turn % 5 + 1 return scalers[turn](x) + 1 end, 3):count("function_id(*", 1):calls_nothing()
 
+-- A closure that is made here is inlined in a function that has met too many to name.
+local function apply(f, x) return f(x) + 1 end
+for _, f in ipairs {square, cube, divide, scalers[1], math.abs} do pcall(apply, f, 1) end
+ir.of(function(x)
+  return (apply(function(y) return y * y end, x))
+end, 3):has "MULTIPLY":lacks "ALLOCATE".all:calls_nothing()
+
 -- An iterator that is written in Lua.
 local function step(last, i) if i < last then return i + 1 end end
 ir.of(function(n) local sum = 0 for i in step, n, 0 do sum = sum + i end return sum end, 8)
@@ -73,6 +80,10 @@ ir.of(function(p, x) p.name = x end, proxy, 3):has "MULTIPLY".all:calls_nothing(
 ir.of(function(p, x) p[1] = x end, proxy, 3):has "MULTIPLY".all:calls_nothing()
 ir.of(function(p, x) return p(x) + 1 end, proxy, 3):has "MULTIPLY".all:calls_nothing()
 ir.of(function(p, x) return p(square(x)) end, proxy, 3):count("MULTIPLY", 2).all:calls_nothing()
+
+-- One guard shows that an empty proxy lacks every name.
+ir.of(function(p) return p.name, p.other end, proxy):count("shape{}", 1)
+  :lacks('FIND_SLOT *"name"', "Userdata.metatable")
 
 -- Several metamethods at one site.
 local Other = {}
