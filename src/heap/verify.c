@@ -29,7 +29,9 @@ static void check_reference(HeapVerifier *verifier, const Object *holder, Value 
                             bool is_carded) {
   if (!tag_is_object(value.tag)) return;
   check_object_reference(verifier, holder, value, is_carded);
-  require(verifier, value.tag != TAG_TABLE || !(value.as.table->flags & TABLE_IS_STAND_IN),
+  // A patch may be changing the flags of a shared table, which is never a stand-in.
+  if (value.tag != TAG_TABLE || value.as.object->marks & MARK_SHARED) return;
+  require(verifier, !(value.as.table->flags & TABLE_IS_STAND_IN),
           "a value that refers to a stand-in");
 }
 
