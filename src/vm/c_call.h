@@ -2,9 +2,9 @@
 // code has a copy in assembly, routine_call_c(), which must follow the same protocol:
 //
 //  1. The caller has made the frame: L->base and its link are set, and L->top ends the arguments.
-//  2. The function is promised LUA_MINSTACK free slots. If it lacks them, or the thread has a hook,
-//     the caller gives the driver STEP_CALL instead. (Machine code never runs under a hook that is
-//     told of calls.) It also does so if those slots and the arguments exceed STACK_SLACK, so that
+//  2. The function is promised LUA_MINSTACK free slots. If it lacks them, or a hook is to be told
+//     of the call, the caller gives the driver STEP_CALL instead. (Machine code never runs under
+//     such a hook.) It also does so if those slots and the arguments exceed STACK_SLACK, so that
 //     the promise is recorded.
 //  3. While the function runs, the isolate is not reading shared tables (heap/readers.h). It may
 //     block for any time, and must not hold up a patch. It may also move the stack.
@@ -18,7 +18,7 @@
 //     count goes into L->transfer_count, and the caller gives the driver STEP_C_RETURNED. Machine
 //     code does so after any change of the link, which also covers its frame being sent to the
 //     interpreter. Its code may then be gone (vm/catching_up.h), so it leaves without returning
-//     there. Counting code need not leave for a hook that only counts.
+//     there. A caller that was counting already need not leave for a hook that only counts.
 //  6. Otherwise the results move from the top of the stack down to L->base - 1.
 #pragma once
 
@@ -62,6 +62,12 @@ static ALWAYS_INLINE Step c_call_settle(lua_State *L, int *count) {
   isolate->next_thread = L;
   L->transfer_count = *count;
   return STEP_C_RETURNED;
+}
+
+// Whether step 5 has asked for the driver for no other reason than such a hook.
+static inline bool c_call_has_only_count_hook(const lua_State *L) {
+  return LOAD_RELAXED(L->hook_mask) == LUA_MASKCOUNT && !LOAD_RELAXED(L->isolate->interrupts) &&
+         !(frame_link(L->base) & LINK_RETURNS_SLOWLY);
 }
 
 // Steps 4 to 6, for the C function at L->base that has returned `count`.

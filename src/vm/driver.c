@@ -102,11 +102,12 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
 static ALWAYS_INLINE Step start_call(lua_State *L) {
   Isolate *isolate = L->isolate;
   Value *base = L->base;
-  if (LIKELY(frame_is_lua(base) &&
-             !(LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask)))) {
+  if (LIKELY(frame_is_lua(base) && !LOAD_RELAXED(isolate->interrupts))) {
+    Variant variant = hook_variant(L);
+    if (UNLIKELY(variant == VARIANT_NONE)) return call_begin(L, false);
     const FunctionInfo *info = frame_info(base);
     const Bytecode *bytecode = LOAD_ACQUIRE(info->callable);
-    uint32_t entry = tiering_entry(info, VARIANT_PLAIN);
+    uint32_t entry = tiering_entry(info, variant);
     L->pc = 0;
     if (entry && bytecode) return machine_run(L, entry);
     if (LIKELY(bytecode && base + bytecode->frame_size <= L->stack_limit &&
@@ -114,7 +115,7 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
       values_clear(L->top, base + bytecode->parameter_count);
       return interpret(L, STEP_INTERPRET);
     }
-  } else if (base[-1].tag == TAG_C_FUNCTION && c_call_has_room(L, L->top) && !hook_is_set(L)) {
+  } else if (base[-1].tag == TAG_C_FUNCTION && c_call_has_room(L, L->top) && !hook_traces(L)) {
     return c_call(L, base[-1].as.c_function);
   }
   return call_begin(L, false);

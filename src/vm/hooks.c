@@ -93,16 +93,18 @@ bool hook_instruction(lua_State *L) {
     L->hook_has_yielded = false;
     return true;
   }
-  if (!instruction_reads(*instruction).is_open) L->top = L->base + bytecode->frame_size;
 
   int mask = LOAD_RELAXED(L->hook_mask);
   uint32_t previous = L->hook_pc;
   const int32_t *lines = bytecode->lines;
-  bool starts_line = pc <= previous || (lines && lines[pc] != lines[previous]);
-  bool yields = (mask & LUA_MASKCOUNT) && count_is_due(L) && run_hook(L, LUA_HOOKCOUNT, -1);
-  if ((mask & LUA_MASKLINE) && starts_line) {
-    yields |= run_hook(L, LUA_HOOKLINE, lines ? lines[pc] : -1);
+  bool is_due = (mask & LUA_MASKCOUNT) && count_is_due(L);
+  bool starts_line =
+      (mask & LUA_MASKLINE) && (pc <= previous || (lines && lines[pc] != lines[previous]));
+  if ((is_due || starts_line) && !instruction_reads(*instruction).is_open) {
+    L->top = L->base + bytecode->frame_size;
   }
+  bool yields = is_due && run_hook(L, LUA_HOOKCOUNT, -1);
+  if (starts_line) yields |= run_hook(L, LUA_HOOKLINE, lines ? lines[pc] : -1);
   L->hook_pc = pc;
   return !yields;
 }

@@ -1,6 +1,6 @@
-// Debug hooks. A thread that has one is interpreted through a second dispatch table, and its calls
-// and returns take the general path. There the driver chooses the variant of machine code that
-// suits the hook, if any does. docs/internals/hooks.md has the design.
+// Debug hooks. A thread that has one is interpreted through another dispatch table, and runs only
+// the variant of machine code that suits the hook, if any does. docs/internals/hooks.md has the
+// design.
 #pragma once
 
 #include "model/opcodes.h"
@@ -40,15 +40,20 @@ void hook_call(lua_State *L, int event, int argument_count);
 // It is returning its top `count` values.
 void hook_return(lua_State *L, int count);
 
-// Counts an instruction, if that is all that the hook asks and no call of it is due.
-static ALWAYS_INLINE bool hook_only_counts(lua_State *L, Opcode opcode) {
+// Whether all that the next instruction needs is to be counted.
+static ALWAYS_INLINE bool hook_only_counts(const lua_State *L) {
+  return LOAD_RELAXED(L->hook_mask) == LUA_MASKCOUNT && !L->hook_has_yielded;
+}
+
+// Those for which instruction_is_announced() can be false.
+static ALWAYS_INLINE bool opcode_may_go_unannounced(Opcode opcode) {
+  return opcode == OP_RETURN || opcode == OP_VARARG_PREPARE || opcode == OP_ITERATE_LOOP;
+}
+
+// Counts an instruction, unless that would make the hook due.
+static ALWAYS_INLINE bool hook_try_to_count(lua_State *L) {
   int countdown = LOAD_RELAXED(L->hook_countdown);
-  // These may go unannounced.
-  bool is_special = opcode == OP_RETURN || opcode == OP_VARARG_PREPARE || opcode == OP_ITERATE_LOOP;
-  if (LOAD_RELAXED(L->hook_mask) != LUA_MASKCOUNT || countdown <= 1 || L->hook_has_yielded ||
-      is_special) {
-    return false;
-  }
+  if (countdown <= 1) return false;
   STORE_RELAXED(L->hook_countdown, countdown - 1);
   return true;
 }

@@ -49,7 +49,10 @@
 #define SAVE() (L->base = base, L->pc = PC_INDEX)
 
 // After anything that can move the stack or set a hook.
-#define RESTORE() (base = L->base, labels = hook_is_set(L) ? hooked_labels : direct_labels)
+#define RESTORE()                                                     \
+  (base = L->base, labels = LIKELY(!hook_is_set(L)) ? direct_labels   \
+                            : hook_only_counts(L)   ? counting_labels \
+                                                    : hooked_labels)
 
 // Goes to instruction `index` of another function.
 #define ENTER(function_bytecode, index)                                          \
@@ -180,6 +183,9 @@ static ALWAYS_INLINE Link interpreted_call_link(size_t distance_bytes, size_t si
 Step interpret(lua_State *L, Step step) {
 #define AS_LABEL(name, ...) [OP_##name] = &&op_##name,
   static const void *const direct_labels[] = {OPCODES(AS_LABEL)};
+#undef AS_LABEL
+#define AS_LABEL(name, ...) [OP_##name] = &&count_##name,
+  static const void *const counting_labels[] = {OPCODES(AS_LABEL)};
 #undef AS_LABEL
   static const void *const hooked_labels[] = {[0 ... OPCODE_COUNT - 1] = &&hooked};
 
@@ -426,7 +432,7 @@ op_ITERATE_PREPARE:
   generic_for_reset_cursor(A);
 iterate_first:
   pc += pc->wide + 1;
-  if (UNLIKELY(labels != direct_labels) && hook_traces(L)) goto call_iterator;
+  if (UNLIKELY(labels == hooked_labels) && hook_traces(L)) goto call_iterator;
 op_ITERATE_CALL:
   if (UNLIKELY(!generic_for_step(SITE, A))) goto call_iterator;
   if (UNLIKELY(pc->c > 2))
@@ -448,11 +454,11 @@ loop_edge: {
   Isolate *isolate = L->isolate;
   SAVE();
   L->top = base + bytecode->frame_size;
-  bool had_no_hook = labels == direct_labels;
+  bool was_untraced = labels != hooked_labels;
   vm_poll(L);
   limits_check(L);
   RESTORE();
-  if (had_no_hook) L->hook_pc = L->pc;
+  if (was_untraced) L->hook_pc = L->pc;
   if (isolate->tiering.budget < 0) {
     // A frame that an exit made for an inlined function was never called. So nothing has marked the
     // function as in use, and its own machine code could be flushed under it.
@@ -480,10 +486,15 @@ call:
     const FunctionInfo *info = frame_info(base);
     const Bytecode *next = LOAD_ACQUIRE(info->callable);
     L->top = top;
-    if (UNLIKELY((LOAD_RELAXED(info->tiering.entries[VARIANT_PLAIN]) |
-                  LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask)) ||
-                 !next || base + next->frame_size > L->stack_limit ||
+    if (UNLIKELY(LOAD_RELAXED(info->tiering.entries[VARIANT_PLAIN]) |
+                 LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask))) {
+      if (labels != counting_labels || tiering_entry(info, VARIANT_COUNTING) ||
+          LOAD_RELAXED(isolate->interrupts))
+        goto call_by_driver;
+    }
+    if (UNLIKELY(!next || base + next->frame_size > L->stack_limit ||
                  --isolate->tiering.budget < 0)) {
+    call_by_driver:
       L->base = base;
       LEAVE(STEP_CALL);
     }
@@ -508,15 +519,18 @@ call:
   frame_set_link(callee + 1, link | callee->tag);
   L->base = callee + 1;
   L->top = top;
-  if (UNLIKELY(!is_c_function || labels != direct_labels || !c_call_has_room(L, top) ||
+  if (UNLIKELY(!is_c_function || labels == hooked_labels || !c_call_has_room(L, top) ||
                vm_is_deep_in_c(L))) {
     LEAVE(STEP_CALL);
   }
   {
     int count = c_call_run(L, function);
     step = c_call_settle(L, &count);
-    if (UNLIKELY(step == STEP_C_RETURNED)) return step;
-    if (UNLIKELY(step != STEP_NONE)) goto follow;
+    if (UNLIKELY(step != STEP_NONE)) {
+      if (step != STEP_C_RETURNED) goto follow;
+      // After a negative count the Step is a built-in's, and may be for another thread.
+      if (count < 0 || labels != counting_labels || !c_call_has_only_count_hook(L)) return step;
+    }
     // The stack may have moved, so this frame's base is found again through the callee's link.
     callee = L->base - 1;
     base = L->base - link_distance(frame_link(L->base));
@@ -536,7 +550,7 @@ follow:
   L = L->isolate->next_thread;
   RESTORE();
   top = L->top;
-  if (step == STEP_CALL && frame_is_lua(base) && labels == direct_labels) goto enter_closure;
+  if (step == STEP_CALL && frame_is_lua(base) && labels != hooked_labels) goto enter_closure;
   link = frame_return_link(base);
   if (step == STEP_RETURN && returns_to_interpreted_call(link)) goto returned;
   return step;
@@ -748,10 +762,19 @@ return_edge:
   if (pc->opcode == OP_RETURN_ONE) goto return_one;
   goto return_none;
 
-// With a hook set, every opcode leads here first. A return or an iteration then takes the general
-// path, on which its hooks are called.
+// Under a hook that only counts, each opcode has a label of its own that does so, which keeps the
+// dispatch as predictable as it is without.
+#define AS_COUNTING(name, ...)                                                            \
+  count_##name : if (opcode_may_go_unannounced(OP_##name) &&                              \
+                     !instruction_is_announced(bytecode->code, PC_INDEX)) goto op_##name; \
+  if (LIKELY(hook_try_to_count(L))) goto op_##name;                                       \
+  goto hooked;
+  OPCODES(AS_COUNTING)
+#undef AS_COUNTING
+
+// Under any other hook every opcode leads here first, and so does one at which the count runs out.
+// A return or an iteration then takes the general path, on which its hooks are called.
 hooked:
-  if (hook_only_counts(L, pc->opcode)) goto *direct_labels[pc->opcode];
   SAVE();
   if (!hook_instruction(L)) return hook_yield(L);
   RESTORE();

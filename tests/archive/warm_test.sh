@@ -81,6 +81,10 @@ prints 15500 run -e "$use"
 counted archive.heaps 1
 (($(counter jit.archived stats) > 0)) || fail "no code was taken"
 
+# A thread with a count hook cannot use the archive's code, and compiles its own.
+prints 15500 run -e 'debug.sethook(function() end, "", 1000)' -e "$use"
+counted jit.archived 0
+
 head -c 100 code >short
 refuses "short: truncated or damaged" create work --code short
 refuses "list: not recorded by this build" create work --code list

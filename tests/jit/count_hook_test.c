@@ -27,6 +27,7 @@ static const char WORK[] =
     "    while is_odd do is_odd = pcall(error) end\n"
     "    sum = sum + depth(round % 5) + #string.rep('x', 2) + halve(round)\n"
     "    count_down(round % 4)\n"
+    "    pcall(function() return 1 + refuse_odd(round) end)\n"
     "  end\n"
     "end";
 
@@ -55,9 +56,17 @@ static int halve(lua_State *L) {
   return 1;
 }
 
+// Machine code leaves in the middle of this call when it fails.
+static lua_Integer refuse_odd(apolune_Isolate *isolate, lua_Integer number) {
+  if (number % 2) apolune_fail(isolate, "odd");
+  return number;
+}
+
 // Leaves the function to run on the stack.
 static lua_State *load_work(lua_State *L) {
   lua_register(L, "halve", halve);
+  apolune_pushtyped(L, (apolune_Typed)refuse_odd, "integer(isolate, integer)");
+  lua_setglobal(L, "refuse_odd");
   assert_runs(L, WORK);
   return L;
 }

@@ -79,3 +79,13 @@ do -- Call and return hooks can read the values that are being passed.
   debug.sethook()
   assert(table.concat(seen) == "abbac")
 end
+
+-- Coroutines that both have a count hook pass values to each other as usual.
+do
+  debug.sethook(function() end, "", 1000)
+  local double = coroutine.wrap(function(value)
+    while true do value = coroutine.yield(2 * value) end
+  end)
+  for i = 1, 300 do assert(double(i) == 2 * i) end
+  debug.sethook()
+end
