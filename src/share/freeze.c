@@ -32,6 +32,7 @@ typedef struct Freezer {
   VECTOR(Found *) found;
   VECTOR(Zone *) zones;                     // it has a count on each; the first is the result's
   VECTOR(lua_CFunction) foreign_functions;  // whose libraries are yet to be held
+  size_t text_bytes;                        // in the copies of the isolate's own strings
   Frozen *result;
   const char *refusal;  // NULL out of memory
   char path[PLACE_TEXT_BYTES];
@@ -109,6 +110,17 @@ static bool keep_atom(Freezer *f, Zone *zone, const String *atom, bool is_own_va
   return true;
 }
 
+// Views share their bytes, and a patch copies a string for each key that has it. So the copies can
+// be far larger than the heap that they come from, and must be held to what that heap could grow
+// to.
+static void account_for_text(Freezer *f, const String *source) {
+  if (source->object.marks & MARK_SHARED) return;
+  f->text_bytes += source->length;
+  size_t held_bytes = heap_charged_bytes(f->isolate);
+  if (f->text_bytes > held_bytes)
+    require_memory(f, heap_has_room(f->isolate, f->text_bytes - held_bytes));
+}
+
 // A string is copied into the zone that refers to it, so that it keeps no other alive.
 static String *copy_string(Freezer *f, Zone *holder, String *source, const PathStep *place) {
   bool is_own_value = place->holder && !place->holder->holder;
@@ -120,6 +132,7 @@ static String *copy_string(Freezer *f, Zone *holder, String *source, const PathS
   Zone *zone = is_own_value ? zone_for_new_value(f) : holder;
   copy = (String *)*memo(f, source, COPY_OF_OBJECT);
   if (copy && zone_holding(&copy->object) == zone) return copy;
+  account_for_text(f, source);
   void *memory = allocate(f, zone, shared_string_size_bytes(source->length));
   copy = shared_string_place(memory, next_prefix(f, zone), string_bytes(source), source->length);
   add_found(f, &source->object, &copy->object, place);

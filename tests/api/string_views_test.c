@@ -104,12 +104,36 @@ static void growth_reaches_the_memory_limit(void **state) {
               "assert(#s > 1.6 * 2^20)");
 }
 
+// The strings fit the limit many times over, but only because they share their bytes.
+static void copies_for_other_states_are_held_to_the_limit(void **state) {
+  lua_State *L = *state;
+  apolune_setmemorylimit(L, 4 << 20);
+  push_prefixes(L);
+  lua_setglobal(L, "prefixes");
+  assert_runs(L,
+              "local apolune = require 'apolune'\n"
+              "local function refused(...)\n"
+              "  local ok, message = pcall(...)\n"
+              "  assert(not ok and message:find 'memory limit reached', message)\n"
+              "end\n"
+              "local channel, repeated = apolune.channel(), {}\n"
+              "for i = 1, #prefixes do repeated[i] = prefixes[1] end\n"
+              "refused(channel.send, channel, prefixes)\n"
+              "refused(apolune.publish, 'prefixes', prefixes)\n"
+              "refused(apolune.patch, apolune.publish('prefixes', {}), repeated)\n"
+              "assert(channel:send(repeated) and channel:receive()[200] == prefixes[1])\n"
+              "local few = table.move(prefixes, 1, 20, 1, {})\n"
+              "assert(channel:send(few) and channel:receive()[20] == prefixes[20])\n"
+              "apolune.publish('prefixes', nil)");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       HOST_TEST(pointers_are_terminated_and_stay),
       HOST_TEST(a_rest_that_c_holds_keeps_its_zero),
       cmocka_unit_test(reading_never_raises_but_cannot_go_on_for_ever),
       HOST_TEST(growth_reaches_the_memory_limit),
+      HOST_TEST(copies_for_other_states_are_held_to_the_limit),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
