@@ -4,6 +4,7 @@
 #include "apolune.h"
 #include "base/memory.h"
 #include "heap/heap.h"
+#include "heap/stand_ins.h"
 #include "model/runtime.h"
 
 void apolune_settimelimit(lua_State *L, double seconds) { limits_set_time(L->isolate, seconds); }
@@ -12,7 +13,10 @@ void apolune_interrupt(lua_State *L, int is_wanted) { limits_request_stop(L->iso
 
 size_t apolune_memory(lua_State *L) { return heap_charged_bytes(L->isolate); }
 
-void apolune_setmemorylimit(lua_State *L, size_t size) { heap_set_limit(L->isolate, size); }
+void apolune_setmemorylimit(lua_State *L, size_t size) {
+  if (size) stand_ins_withdraw(L);
+  heap_set_limit(L->isolate, size);
+}
 
 void apolune_setprocesslimit(size_t size) {
   // Starting the runtime applies the limit from the options, so it must come first or it would undo

@@ -3,6 +3,7 @@
 #include "vm/review.h"
 
 #include "heap/collector.h"
+#include "heap/stand_ins.h"
 #include "vm/interrupts.h"
 #include "vm/stack.h"
 
@@ -28,6 +29,7 @@ lua_Alloc lua_getallocf(lua_State *L, void **data) {
 }
 
 void lua_setallocf(lua_State *L, lua_Alloc allocate, void *data) {
+  stand_ins_withdraw(L);
   heap_set_allocator(L->isolate, allocate, data);
 }
 

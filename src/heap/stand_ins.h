@@ -9,7 +9,7 @@
 // metatable, or copies it, first gives the table one of its own.
 //
 // That takes memory, and lua_getmetatable() is not meant to fail. So a heap that has a limit or an
-// allocator of the host's makes no stand-ins.
+// allocator of the host's makes no stand-ins, and one that is given either later withdraws them.
 #pragma once
 
 #include "heap/heap.h"
@@ -20,6 +20,11 @@ Table *stand_in_or_metatable(Isolate *isolate, Value index) MUST_CHECK;
 
 // Replaces the stand-in that `table` has with a metatable of its own. False out of memory.
 bool stand_in_replace(Isolate *isolate, Table *table) MUST_CHECK;
+
+// For a heap that is about to be capped. If it has stand-ins, this collects it and gives every
+// table that uses one a metatable of its own. It then makes no more, so that a host which keeps
+// changing the limit pays only once.
+void stand_ins_withdraw(lua_State *running);
 
 // `metatable` may be NULL.
 static inline bool metatable_is_stand_in(const Table *metatable) {

@@ -47,6 +47,7 @@ typedef struct Types {
   L2Entry *l2;  // direct-mapped; allocated on demand
   uint32_t count;
   uint32_t capacity;
+  bool has_withdrawn_stand_ins;
   Type *all[];  // by `type_index`
 } Types;
 

@@ -2,7 +2,9 @@
 #include "heap/types.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "apolune.h"
 #include "heap/readers.h"
 #include "heap/stand_ins.h"
 #include "heap/type_record.h"
@@ -343,6 +345,43 @@ static void only_a_heap_without_a_cap_has_stand_ins_and_c_sees_none(void **state
   lua_close(L);
 }
 
+static void *refuse_growth(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
+  (void)data, (void)old_bytes;
+  if (new_bytes == 0) free(memory);
+  return NULL;
+}
+
+static void cap_by_allocator(lua_State *L) { lua_setallocf(L, refuse_growth, NULL); }
+static void cap_by_limit(lua_State *L) { apolune_setmemorylimit(L, 1); }
+
+// Nothing protects these calls of lua_getmetatable(), so an error would end the process.
+static void a_cap_that_comes_later_does_not_make_getting_a_metatable_fail(void **state) {
+  (void)state;
+  enum { OBJECT_COUNT = 1000 };
+  void (*const caps[])(lua_State *) = {cap_by_allocator, cap_by_limit};
+  for (size_t i = 0; i < COUNT_OF(caps); i++) {
+    lua_State *L = luaL_newstate();
+    assert_true(lua_checkstack(L, OBJECT_COUNT + LUA_MINSTACK));
+    {
+      READING(L->isolate);
+      Table *stand_in = ask_for_stand_in(L);
+      assert_non_null(stand_in);
+      for (int made = 0; made < OBJECT_COUNT; made++) {
+        lua_newtable(L);
+        assert_stored(table_set_metatable(L->isolate, L->top[-1].as.table, stand_in));
+      }
+    }
+    caps[i](L);
+    assert_null(type_of(L->isolate->heap, L->base[0].as.table)->caches.head.stand_in);
+    for (int index = 2; index < 2 + OBJECT_COUNT; index++) {
+      assert_true(lua_getmetatable(L, index));
+      assert_ptr_equal(L->top[-1].as.table->slots[0].table, L->base[0].as.table);
+      lua_pop(L, 1);
+    }
+    lua_close(L);
+  }
+}
+
 static void machine_code_gets_its_type_at_the_next_step(void **state) {
   Fixture *fixture = *state;
   Table *class = new_class(fixture, NULL);
@@ -389,6 +428,7 @@ int main(void) {
       HEAP_TEST(a_full_l1_overflows_into_l2_and_then_follows_the_names_in_use),
       HEAP_TEST(forwarders_share_the_cache_of_their_class),
       HEAP_TEST(only_a_heap_without_a_cap_has_stand_ins_and_c_sees_none),
+      cmocka_unit_test(a_cap_that_comes_later_does_not_make_getting_a_metatable_fail),
       HEAP_TEST(machine_code_gets_its_type_at_the_next_step),
       HEAP_TEST(dead_types_give_their_memory_back),
   };
