@@ -141,7 +141,10 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, 
   if (entry) {
     // Machine code draws nothing from the budget, so whatever is interpreted next stands for its
     // time. Otherwise every sample could fall in this loop, and none on the calls of its function.
+    // A function that is queued or refused needs no samples, and its code cannot be replaced. If
+    // that fails in each iteration, entering it again at once would cost an exit for each.
     isolate->tiering.budget = 0;
+    if (LOAD_RELAXED(info->tiering.is_queued)) refill_budget(isolate);
     return entry;
   }
   if (!take_sample(isolate, info, pc)) return 0;
@@ -180,9 +183,10 @@ static uint32_t failures_tolerated(const Code *code, int replacement_count) {
 }
 
 // Code that fails seldom is still faster than the interpreter while its replacement is made. Code
-// that goes on failing is not, so calls stop entering it.
+// that goes on failing is not, so calls stop entering it. That is tried again and again, since a
+// function that is retired at the moment has no entry to drop.
 static void note_stale_failure(Code *code) {
-  if (ADD_RELAXED(code->failure_count, 1) != FAILURES_TOLERATED) return;
+  if (ADD_RELAXED(code->failure_count, 1) % FAILURES_TOLERATED) return;
   FunctionInfo *info = code->info;
   runtime_lock(LOCK_SCRIPTS);
   if (info->tiering.entries[code->variant] == code->offset) {
