@@ -7,6 +7,7 @@
 #include "model/function_registry.h"
 #include "model/runtime.h"
 #include "support/host.h"
+#include "vm/profile/profile.h"
 
 enum { BLOCK_IDS = 1 << 14 };
 
@@ -75,6 +76,32 @@ static void a_guard_holds_the_id_of_a_function_that_has_gone(void **state) {
   assert_int_equal(id_of_global(L, "callee"), inlined_id);
 }
 
+static int add_sample(lua_State *L) {
+  profile_add(lua_touserdata(L, lua_upvalueindex(1)), L, frame_innermost(L), 1, false);
+  return 0;
+}
+
+static void a_profile_tells_apart_functions_that_had_one_id(void **state) {
+  static const char *const texts[] = {"return function() sample() end",
+                                      "return function() sample() return 2 end"};
+  lua_State *L = *state;
+  Profile profile = {0};
+  lua_pushlightuserdata(L, &profile);
+  lua_pushcclosure(L, add_sample, 1);
+  lua_setglobal(L, "sample");
+  CalleeId ids[2];
+  for (int i = 0; i < 2; i++) {
+    load_callee(L, 7U << 29, texts[i]);
+    ids[i] = id_of_global(L, "callee");
+    lua_getglobal(L, "callee");
+    lua_call(L, 0, 0);
+    drop_callee(L);
+  }
+  assert_int_equal(ids[0], ids[1]);
+  assert_int_equal(profile.functions.count, 3);  // these two, and add_sample()
+  profile_clear(&profile);
+}
+
 static void functions_run_without_ids_until_a_block_is_free(void **state) {
   lua_State *L = *state;
   CalleeId *taken = calloc(UINT32_MAX / BLOCK_IDS, sizeof *taken);
@@ -101,6 +128,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       HOT_TEST(they_go_round_and_pass_over_living_functions),
       HOST_TEST(a_guard_holds_the_id_of_a_function_that_has_gone),
+      HOST_TEST(a_profile_tells_apart_functions_that_had_one_id),
       HOT_TEST(functions_run_without_ids_until_a_block_is_free),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

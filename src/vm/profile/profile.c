@@ -13,11 +13,17 @@ static uint64_t identity_of(const Value *function) {
                            : (uintptr_t)closure->function;
 }
 
+// Ids are used again, and functions may have none, so a Lua function's also goes with a hash of its
+// place. That is never 0, which stands for C.
+static uint32_t identity_kind_of(const FunctionInfo *info) {
+  return (info->script->source.hash + 2 * info->index) | 1;
+}
+
 static uint32_t index_of_function(Profile *profile, const lua_State *L, Frame frame) {
   Arena *arena = &profile->arena;
   bool is_lua = frame_is_lua(frame.base);
-  uintptr_t *place =
-      word_map_place(arena, &profile->function_indexes, identity_of(frame.base - 1), is_lua);
+  uintptr_t *place = word_map_place(arena, &profile->function_indexes, identity_of(frame.base - 1),
+                                    is_lua ? identity_kind_of(frame_info(frame.base)) : 0);
   if (!*place) {
     ProfileFunction *added = ARENA_NEW(arena, ProfileFunction, 1);
     added->position = is_lua ? label_of_position(frame_info(frame.base), -1) : label_of_text("[C]");
