@@ -98,6 +98,9 @@ void heap_visit_owners(Isolate *isolate, OwnerVisit *visit);
 // added is kept at least until the next major collection ends, and then if that has met it.
 InternedSet *heap_interned(Isolate *isolate);
 
+// The set to which it adds what it inherits (model/inheritance.h), and may never have used.
+InternedSet *heap_heir(Isolate *isolate);
+
 // Like shape_add_transition(), for a transition that the caller has not found.
 Shape *heap_add_transition(Isolate *isolate, Shape *shape, const String *atom);
 

@@ -13,8 +13,16 @@
 #include "base/counters.h"
 #include "heap/private.h"
 #include "model/inheritance.h"
+#include "model/shape_maker.h"
 
 InternedSet *heap_interned(Isolate *isolate) { return &isolate->heap->interned; }
+
+// What is inherited during marking is kept apart until the marking ends. Much of it is other
+// isolates', and would otherwise be taken for what the collection has met, and be charged for.
+InternedSet *heap_heir(Isolate *isolate) {
+  Heap *heap = isolate->heap;
+  return heap->phase == PHASE_MARKING ? &heap->inherited : &heap->interned;
+}
 
 // ---- Transitions ----
 
@@ -45,14 +53,20 @@ void interned_close(Heap *heap) {
   system_free(heap, heap->recent_transitions, RECENT_TRANSITION_BYTES);
 }
 
+static void sign(Heap *heap, const Shape *shape) {
+  static MakerSerial serial_count;  // atomic
+  if (!heap->maker_serial) heap->maker_serial = ADD_RELAXED(serial_count, 1);
+  STORE_RELAXED(*shape_maker(shape), heap->maker_serial);
+}
+
 // The isolate pays for a shape that it has made until its next major collection, which frees the
 // shape if it was only wanted for a moment. Under a memory limit it then pays for what it keeps.
 Shape *heap_add_transition(Isolate *isolate, Shape *shape, const String *atom) {
   Heap *heap = isolate->heap;
   Shape *next = shape_add_transition(&heap->interned, shape, atom);
   if (!next) return NULL;
+  sign(heap, next);
   size_t size_bytes = shape_size_bytes(next->count);
-  heap->made_shape_bytes += size_bytes;
   heap->interned_bytes += size_bytes;
   heap->owner_bytes += size_bytes;
   collector_charge_virtually(heap, size_bytes);
@@ -67,7 +81,20 @@ Shape *interned_add_rationed_transition(Heap *heap, Shape *shape, const String *
 
 // ---- Collecting ----
 
+// Out of memory it all stays where it is, which keeps it alive just as well.
+static bool merge_inherited(Heap *heap) {
+  if (!interned_set_add_all(&heap->interned, &heap->inherited)) return false;
+  interned_set_clear(&heap->inherited);
+  return true;
+}
+
+static void set_charge(Heap *heap, size_t size_bytes) {
+  heap->owner_bytes += size_bytes - heap->interned_bytes;
+  heap->interned_bytes = size_bytes;
+}
+
 void interned_begin_major(Heap *heap) {
+  merge_inherited(heap);
   interned_set_unmark(&heap->interned);
   forget_transitions(heap);
   heap->last_shape_met = NULL;
@@ -85,8 +112,11 @@ static void inherit(Heap *heap, Script *script) {
   }
 }
 
+// Shapes are weighed while only those that the collection has met are marked.
 void interned_finish_marking(Heap *heap) {
   types_meet_names(heap);
+  if (!heap->keeps_owners) set_charge(heap, heap->limit_bytes ? interned_weigh_shapes(heap) : 0);
+  if (!merge_inherited(heap)) heap->keeps_owners = true;
   if (heap->has_run_while_marking) owners_visit_unmet_scripts(heap, inherit);
 }
 
@@ -97,7 +127,5 @@ void interned_drop_unmet(Heap *heap) {
     return;
   }
   interned_set_drop_unmarked(&heap->interned);
-  size_t kept_bytes = heap->limit_bytes ? interned_charge_bytes(heap) : 0;
-  heap->owner_bytes += kept_bytes - heap->interned_bytes;
-  heap->interned_bytes = kept_bytes;
+  if (heap->limit_bytes) set_charge(heap, heap->interned_bytes + interned_weigh_atoms(heap));
 }

@@ -3,6 +3,7 @@
 // atom, and one table or one site keeps a chain of up to 64 shapes.
 #include "heap/private.h"
 #include "model/inheritance.h"
+#include "model/shape_maker.h"
 
 // About what the longest atom takes, with its id and its place in the index.
 enum { ATOM_BYTES = 128 };
@@ -11,6 +12,7 @@ enum { ATOM_BYTES = 128 };
 typedef struct Weighing {
   InternedSet seen;
   size_t bytes;
+  MakerSerial only_maker;  // unless it is 0, the shapes that others made weigh nothing
 } Weighing;
 
 // A shape keeps its parent and its last key. Out of memory, the rest of the chain is left out.
@@ -18,6 +20,7 @@ static void weigh_chain(Weighing *weighing, const Shape *shape) {
   for (; shape_id_is_counted(shape->id); shape = shape->parent) {
     if (interned_set_mark(&weighing->seen, shape_handle(shape))) return;
     if (!shape_hold(&weighing->seen, shape)) return;
+    if (weighing->only_maker && weighing->only_maker != LOAD_RELAXED(*shape_maker(shape))) continue;
     weighing->bytes += shape_size_bytes(shape->count) + ATOM_BYTES;
   }
 }
@@ -48,23 +51,31 @@ static void hold_shapes_of_own_script(Heap *heap, Script *script) {
   if (is_own) (void)!inherit_shapes(&heap->interned, script);
 }
 
+static void count_atom(void *count, InternedHandle handle) {
+  *(size_t *)count += interned_kind(handle) == INTERNED_ATOM;
+}
+
 // A script's size includes its atoms. Rather than find out which of the held atoms those are, this
 // charges for as many as the scripts cannot account for. So it is short by their size at most.
-static size_t charge_for_atoms(const Heap *heap) {
+size_t interned_weigh_atoms(const Heap *heap) {
+  size_t atom_count = 0;
+  interned_set_visit_marked(&heap->interned, count_atom, &atom_count);
   size_t script_bytes = heap->owner_bytes - heap->zone_bytes - heap->interned_bytes;
-  size_t atom_bytes = (size_t)heap->interned.count * ATOM_BYTES;
+  size_t atom_bytes = atom_count * ATOM_BYTES;
   return atom_bytes - MINIMUM(atom_bytes, script_bytes);
 }
 
 // Other isolates may have left their shapes in a script's feedback. They must not be able to use up
-// this one's limit so, and therefore it pays for no more of those than it has ever made itself.
-size_t interned_charge_bytes(Heap *heap) {
-  size_t bytes = charge_for_atoms(heap);
+// this one's limit so, and therefore it pays only for those that it made itself.
+size_t interned_weigh_shapes(Heap *heap) {
   Weighing weighing = {0};
   pass_over_libraries(&weighing);
-  bytes += weigh_held_shapes(heap, &weighing);
-  owners_visit_kept_scripts(heap, hold_shapes_of_own_script);
-  size_t named_bytes = weigh_held_shapes(heap, &weighing);
+  size_t bytes = weigh_held_shapes(heap, &weighing);
+  if (heap->maker_serial) {
+    owners_visit_kept_scripts(heap, hold_shapes_of_own_script);
+    weighing.only_maker = heap->maker_serial;
+    bytes += weigh_held_shapes(heap, &weighing);
+  }
   interned_set_clear(&weighing.seen);
-  return bytes + MINIMUM(named_bytes, heap->made_shape_bytes);
+  return bytes;
 }

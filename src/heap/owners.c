@@ -175,5 +175,6 @@ void owners_close(Heap *heap) {
   heap->has_run_while_marking = false;
   owners_drop_unmet(heap);
   interned_set_clear(&heap->interned);
+  interned_set_clear(&heap->inherited);
   system_free(heap, heap->owners, heap->owner_capacity * sizeof(HeldOwner));
 }

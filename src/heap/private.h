@@ -258,8 +258,9 @@ typedef struct Heap {
 
   // See interned.c.
   InternedSet interned;
-  size_t interned_bytes;    // the part of `owner_bytes` which is atoms and shapes
-  size_t made_shape_bytes;  // of all that it has ever made
+  InternedSet inherited;  // what it has inherited during the marking under way
+  size_t interned_bytes;  // the part of `owner_bytes` which is atoms and shapes
+  uint64_t maker_serial;  // see model/shape_maker.h; 0 until it makes a shape
   const Shape *last_shape_met;
   Shape **recent_transitions;  // NULL until `transition_search_count` shows that it would pay
   uint32_t transition_search_count;
@@ -433,8 +434,11 @@ void interned_begin_major(Heap *heap);
 void interned_meet(Heap *heap, InternedHandle handle);
 void interned_finish_marking(Heap *heap);
 void interned_drop_unmet(Heap *heap);
-size_t interned_charge_bytes(Heap *heap);  // interned_charge.c's; for the end of a major collection
 void interned_close(Heap *heap);
+
+// interned_charge.c. Each gives the bytes to charge for those that a major collection has marked.
+size_t interned_weigh_shapes(Heap *heap);
+size_t interned_weigh_atoms(const Heap *heap);
 
 static ALWAYS_INLINE void interned_meet_shape(Heap *heap, const Shape *shape) {
   if (!shape_id_is_counted(shape->id) || shape == heap->last_shape_met) return;

@@ -6,6 +6,7 @@
 #include "base/counters.h"
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "model/shape_maker.h"
 
 enum {
   LEAST_LIMIT = 1 << 9,  // the libraries need about half of this
@@ -31,7 +32,8 @@ static size_t bucket_count_for(uint32_t key_count) {
 }
 
 size_t shape_size_bytes(uint32_t key_count) {
-  return bucket_count_for(key_count) * sizeof(uint32_t) + sizeof(Shape) + key_count * sizeof(Key);
+  return bucket_count_for(key_count) * sizeof(uint32_t) + sizeof(Shape) + key_count * sizeof(Key) +
+         sizeof(MakerSerial);
 }
 
 // A shape with room for that many keys, and none yet.

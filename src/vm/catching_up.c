@@ -39,7 +39,7 @@ void catch_up(lua_State *L) {
   Isolate *isolate = L->isolate;
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_ASLEEP) remnants_wake(isolate);
   AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_REMNANTS);
-  InternedSet *heir = heap_interned(isolate);
+  InternedSet *heir = heap_heir(isolate);
   uint32_t count_before = heir->count;
   Arrears arrears;
   if (!remnants_begin_catching_up(isolate, heir, &arrears)) return;

@@ -28,7 +28,7 @@ static void begin_review(Isolate *isolate, Owner *owner, OwnerReview *review) {
 // ordinary one comes several collections after the last call, so the isolate has its own counts by
 // then. An urgent one does not wait for that.
 static void end_review(Isolate *isolate, Owner *owner, OwnerReview *review) {
-  if (review->is_urgent && !inherit_shapes(heap_interned(isolate), script_of_owner(owner))) return;
+  if (review->is_urgent && !inherit_shapes(heap_heir(isolate), script_of_owner(owner))) return;
   ageing_end_review(owner, review);
 }
 

@@ -25,7 +25,7 @@ static void discard_before(Isolate *isolate, Bytecode *bytecode, uint32_t pc) {
   for (uint32_t first;
        (first = site_at_next_page(bytecode, bytecode->spent_sites)) + SITES_PER_PAGE < pc;) {
     uint32_t last = first + SITES_PER_PAGE;
-    if (!inherit_from_sites(heap_interned(isolate), bytecode, first, last + 1)) return;
+    if (!inherit_from_sites(heap_heir(isolate), bytecode, first, last + 1)) return;
     bytecode_clear_feedback(bytecode, first, last + 1);
     bytecode->spent_sites = last;
     char *site = (char *)&bytecode->feedback[first];

@@ -107,16 +107,24 @@ static void layouts_that_others_left_in_a_script_do_not_count(void **state) {
   static const char reader[] =
       "local parts = {} for i = 1, 40 do parts[i] = 'local _ = t[' .. i .. '].x' end "
       "read = load('local t = ... ' .. table.concat(parts, ' '))";
+  static const char maker[] =
+      "function make_records(name) "
+      "  local records, fields = {}, '' "
+      "  for i = 1, 60 do fields = fields .. ', f' .. i .. ' = 1' end "
+      "  for i = 1, 40 do records[i] = load('return {' .. name .. i .. '= 1' .. fields .. '}')() "
+      "end "
+      "  return records "
+      "end";
   lua_State *other = host_open(), *L = *state;
+  // It has once made as many of its own, which is no reason to charge it for these.
+  assert_runs(L, maker);
+  assert_runs(L, "make_records 'mine'");
+  assert_runs(other, maker);
   assert_runs(other, reader);
-  assert_runs(
-      other,
-      "local records, fields = {}, '' "
-      "for i = 1, 60 do fields = fields .. ', f' .. i .. ' = 1' end "
-      "for i = 1, 40 do records[i] = load('return {o' .. i .. '= 1' .. fields .. '}')() end "
-      "read(records)");
+  assert_runs(other, "read(make_records 'theirs')");
   assert_runs(L, reader);
   lua_close(other);
+  lua_gc(L, LUA_GCCOLLECT);
   apolune_setmemorylimit(L, LIMIT_BYTES);
   assert_runs(L, "collectgarbage() assert(#('x'):rep(700000) == 700000)");
   assert_true(host_counter("memory.shapes") > LIMIT_BYTES);

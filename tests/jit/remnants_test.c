@@ -341,6 +341,37 @@ static void states_come_and_go_among_inspections(void **state) {
   lua_close(keeper);
 }
 
+// It inherits them in the middle of a collection, which therefore ends with counts on them all.
+static void a_bystander_is_not_charged_for_the_shapes_that_it_inherits(void **state) {
+  (void)state;
+  enum { LIMIT_BYTES = 1 << 20, SHAPE_COUNT = 40 * 60 };
+  lua_State *other = host_open(), *L = host_open();
+  assert_runs(other,
+              "local fields = '' "
+              "for i = 1, 60 do fields = fields .. ', f' .. i .. ' = 1' end "
+              "for i = 1, 40 do "
+              "  _G['make' .. i] = load('return {o' .. i .. '= 1' .. fields .. '}') "
+              "  _G['make' .. i]() "
+              "end");
+  const Heap *heap = L->isolate->heap;
+  apolune_setmemorylimit(L, LIMIT_BYTES);
+  assert_runs(L,
+              "collectgarbage('incremental', 0, 0, 8) collectgarbage 'stop' "
+              "kept = {} for i = 1, 2000 do kept[i] = {} end collectgarbage()");
+  size_t bytes_before = apolune_memory(L);
+  while (heap->phase != PHASE_MARKING) step_collector(L);
+  for (int i = 1; i <= 40; i++) {
+    hold_inspection(global_function(other, lua_pushfstring(other, "make%d", i)));
+    lua_pop(other, 1);
+  }
+  assert_runs(L, "for _ = 1, 10 do end");
+  while (heap->phase == PHASE_MARKING) step_collector(L);
+  assert_true(heap->interned.count >= SHAPE_COUNT);
+  assert_in_range(apolune_memory(L), 0, bytes_before + LIMIT_BYTES / 16);
+  lua_close(other);
+  lua_close(L);
+}
+
 static int empty_cache(void **state) {
   (void)state;
   host_empty_cache();
@@ -364,6 +395,7 @@ int main(void) {
       HOT_TEST(frames_of_other_code_stay_in_it),
       TEST(a_table_keeps_a_shape_that_only_forgotten_feedback_had),
       TEST(states_come_and_go_among_inspections),
+      TEST(a_bystander_is_not_charged_for_the_shapes_that_it_inherits),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
