@@ -1,5 +1,5 @@
 -- Statements about calls, as templates (see writer.lua): metamethods that are inlined, and built-ins
--- that are called directly.
+-- that are called directly. An expression may use `...`, so one inside a new function is a variable instead.
 return {
   leaves = { { 1, "note(tostring($number), tonumber($text))" } },
 
@@ -7,11 +7,11 @@ return {
   { 3, "note(callable($int % 2)($num).value)" }, { 2, "note(callable($moment and 2 or 0)($arguments).value)" },
   { 2, "note((function(...) return callable($int % 4)(...) end)($arguments).value)" },
   { 2, "local ?t = (function(?x) return callable($moment and 3 or 1)(?x) end)($num)\n!int = $int\nnote(?t.value)" },
-  { 1, "note((pcall(function() return ($moment and {} or callable(0))($num).value end)))" },
+  { 1, "note((pcall(function() return ($moment and {} or callable(0))(@num).value end)))" },
 
   -- Closures that are handed to a function which has met many.
-  { 3, "note(apply(function(?x) return ?x $operator $num end, $num), apply($getter))" },
-  { 2, "note(apply(function(?x) !int = $int return $moment and ?x or $num end, $late))" },
+  { 3, "note(apply(function(?x) return ?x $operator @num end, $num), apply($getter))" },
+  { 2, "note(apply(function(?x) !int = @int + 1 return $moment and ?x or @num end, $late))" },
 
   -- Functions as __index and __newindex.
   { 3, "note(proxy($int % 2).$extra, proxy($moment and 2 or 0)[$key])" },
