@@ -22,6 +22,7 @@ return {
   -- Values that are handed down through inlined functions, while a real call looks at their frames.
   { 3, "note(hand_down($num, $str, $moment and $int % 4 + 1 or 0))" },
   { 2, "local ?v, ?t = $num, $late\nnote(hand_down(?v, ?t, $int % 5))\nnote(?v, ?t)" },
+  { 2, "local ?v = $num\nnote(capture_if(?v, $int % 2 == 0))\nnote(assign_if(?v, $int % 2 == 0))" },
 
   -- Upvalues that nothing assigns but the debug library.
   { 2, "note(settled.get())\nset_upvalue(settled.get, $moment and 'value', $unusual)\nnote(settled.twice())" },

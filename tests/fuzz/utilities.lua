@@ -145,6 +145,18 @@ local function look(how) return (look_out(how)) end
 local function take_over(a, b, how) local flag = true return look(how), a, b, flag end
 local function hand_down(a, b, how) local w, x, y, z = take_over(a, b, how) return w, x, y, z, a end]] },
 
+  { "capture_if", [[
+local function capture_if(copy, captures)
+  local fixed, assign = 1, function() end
+  if captures then assign = function() copy, fixed = 2, 3 end end
+  xpcall(assign, error)
+  return copy, fixed
+end]] },
+
+  { "assign_if", [[
+local function call_if(assign, calls) if calls then assign() end return not calls end
+local function assign_if(copy, assigns) return call_if(function() copy = 2 end, assigns), copy end]] },
+
   { "replace", [[
 local replaced = {}
 local function replace(now, library, name, value)

@@ -73,3 +73,41 @@ do -- A stale value in an unwritten slot keeps nothing alive, on a suspended thr
     expect.results(resume())(object, object, object)
   end)
 end
+
+-- `subject` gives 2 if its second argument has a closure assign that. Calling it through `pcall` keeps
+-- its arguments from being constants.
+local function check_both_ways(subject, unassigned)
+  jit.settle(function()
+    expect.results(pcall(subject, 7, false))(true, unassigned)
+    expect.results(pcall(subject, 7, true))(true, 2)
+  end)
+end
+
+-- A variable that only some paths have captured is written before a call, which may assign it.
+do
+  local function call(assign) xpcall(assign or os.time, error) end
+  local function constant(captures)
+    local value, assign = 1, nil
+    if captures then assign = function() value = 2 end end
+    call(assign)
+    return value
+  end
+  local function copy(value, captures)
+    local assign
+    if captures then assign = function() value = 2 end end
+    call(assign)
+    return value
+  end
+  check_both_ways(function(_, captures) local result = constant(captures) return result end, 1)
+  check_both_ways(function(number, captures) local result = copy(number, captures) return result end, 7)
+end
+
+-- A captured copy stops being one on just the path that assigns it, which may be in a deeper frame.
+do
+  local function first_way(assign, does) if does then assign() end return #object + 1 end
+  local function second_way(assign, does) if does then does = 0 else assign() end return #object + 1 end
+  local function first(value, does) first_way(function() value = 2 end, does) return value end
+  local function second(value, does) second_way(function() value = 2 end, not does) return value end
+  check_both_ways(function(number, does) local result = first(number, does) return result end, 7)
+  check_both_ways(function(number, does) local result = second(number, does) return result end, 7)
+end

@@ -166,11 +166,9 @@ void paths_merge(const Context *c, State *paths) {
 
   countdown_reconcile(c, merged);
   merge_open_values(&m);
-  // The paths agree about the copies in the frames further out, which none of them could change.
-  if (c->frame->call.caller) {
-    for (int index = c->frame->call.slot; index < slot_end; index++)
-      detach_unlike_copies(&m, index);
-  }
+  // The frames further out count too, since a path may have released a captured slot of one.
+  for (int index = first_inlined_slot(c); index < slot_end; index++)
+    detach_unlike_copies(&m, index);
   for (State *path = merged; path && slot_end >= 0; path = path->next) slot_at(path, slot_end - 1);
   for (int index = -1; index < slot_end; index++) {
     if (!is_same_everywhere(&m, index)) merge_slot(&m, index);

@@ -107,6 +107,12 @@ void slots_find_copies(const Context *caller, int first, int count) {
   }
 }
 
+int first_inlined_slot(const Context *c) {
+  int first = SLOT_LIMIT;
+  for (; c->frame->call.caller; c = c->frame->call.caller) first = c->frame->call.slot;
+  return first;
+}
+
 void slot_detach(const Context *c, int index) {
   Slot *slot = slot_at(c->builder->state, index);
   if (!slot->is_copy) return;
@@ -262,11 +268,10 @@ FrameState *slots_frame_state(const Context *c, bool keeps_dead) {
 bool slots_write_for_call(const Context *c, const Call *call) {
   State *state = c->builder->state;
   // An error in a protected call goes on in the interpreter, by a link that lists no slots.
-  int first = call->slot;
-  for (const Activation *frame = c->frame; frame->call.caller && call->kind != LINK_PCALL;
-       frame = frame->call.caller->frame) {
-    first = frame->call.slot;
-  }
+  int first = call->kind == LINK_PCALL ? call->slot : MINIMUM(first_inlined_slot(c), call->slot);
+  // The callee may assign a captured slot, and nothing may then write the old value over that. Such
+  // a slot is dirty here if it was captured on only some of the paths that have met.
+  slots_release_captured(c);
   bool leaves_some = false;
   slots_write(c, -1, first);
   for (int index = first; index < call->slot; index++) {

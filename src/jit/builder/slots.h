@@ -40,6 +40,9 @@ void slot_move(const Context *c, int to, int from);
 // Makes copies of the `count` arguments from slot `first` that are values of the caller's frame.
 void slots_find_copies(const Context *caller, int first, int count);
 
+// Where the outermost inlined frame starts, or SLOT_LIMIT if there is none. No copy is below that.
+int first_inlined_slot(const Context *c);
+
 // Makes the slot an ordinary one, if it is a copy.
 void slot_detach(const Context *c, int index);
 
@@ -79,8 +82,9 @@ Node *slot_pointer(const Context *c, int index);
 // Stores the dirty slots from `first` to before `end`.
 void slots_write(const Context *c, int first, int end);
 
-// Stores the dirty slots before a call, except for the constants and copies in inlined frames.
-// Returns whether there are any of those. If so, it has made the UNWRITTEN node that lists them.
+// Stores the dirty slots before a call, except for the constants and copies in inlined frames that
+// no closure captures. Returns whether there are any of those. If so, it has made the UNWRITTEN
+// node that lists them.
 bool slots_write_for_call(const Context *c, const Call *call);
 
 // Drops what the builder knows about these slots, so that they are next read from the stack.
