@@ -101,7 +101,8 @@ do -- Behind a long compilation, calls stop entering code that fails, and what h
       local long = load(("local t = {0} for _ = 1, 4e5 do if t[1] < %d then %s end end")
         :format(round, ("t[1] = t[1] + 1 "):rep(8000)))
       long()
-      run(load(("return %d"):format(round)), 5000)
+      -- Only a function that stops soon after it has asked for code is dropped, so the counts vary.
+      for count = 100, 5000, 100 do run(load(("return %d, %d"):format(round, count)), count) end
       for _ = 1, 1000 do xpcall(failing, print, 0.5) end
       require("apolune").flush()
     until stats()["jit.dropped"] > 0 and stats()["jit.shunned"] > 0
