@@ -77,8 +77,8 @@ static void names_and_layouts_count_while_they_are_kept(void **state) {
   static const char *const sources[] = {
       "kept[n] = make('return {' .. list(\"'%040d',\", n * 100) .. '}')()",
       "kept[n] = make_record(n)",
-      "kept[n] = make('return (...).absent' .. n) kept[n](make_record(n)) "
-      "for _, read in ipairs(kept) do read {} end",
+      ("kept[n] = make('return (...).absent' .. n) kept[n](make_record(n)) "
+       "for _, read in ipairs(kept) do read {} end"),
   };
   (void)state;
   for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {

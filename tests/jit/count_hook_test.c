@@ -86,8 +86,8 @@ static void run_counted(lua_State *L, int count) {
 static void check_count(lua_State *L, int count) {
   run_counted(L, count);
   assert_int_equal(trace.count, every_instruction.count / count);
-  for (int i = 0; i < trace.count; i++) {
-    assert_int_equal(trace.lines[i], every_instruction.lines[(i + 1) * count - 1]);
+  for (int i = 0; i < every_instruction.count; i++) {
+    if ((i + 1) % count == 0) assert_int_equal(trace.lines[i / count], every_instruction.lines[i]);
   }
 }
 
