@@ -35,9 +35,9 @@ END
 sed 's/\\-/-/g' "$docs/man/apolune.1" >apolune.1
 "$APOLUNE" --help | grep -oE '^  --[a-z-]+' | has_each apolune.1 %s
 
-# The poll at a return is never printed.
-grep -rhA 40 'define EXIT_REASONS' "$APOLUNE_SOURCE_DIR/src" | sed '/[^\\]$/q' | grep -v RETURN_POLL |
-  grep -oP '"\K[^"]+(?="\))' | has_each "$docs/fast-code.md" "| \`%s\` |"
+# Neither the poll at a return nor the list of unwritten slots is ever printed.
+grep -rhA 40 'define EXIT_REASONS' "$APOLUNE_SOURCE_DIR/src" | sed '/[^\\]$/q' |
+  grep -v 'RETURN_POLL\|UNWRITTEN' | grep -oP '"\K[^"]+(?="\))' | has_each "$docs/fast-code.md" "| \`%s\` |"
 
 # The order matters, since it is the order in which locks may nest.
 diff <(grep -oP '^  \KLOCK_\w+(?=,)' "$APOLUNE_SOURCE_DIR/src/model/runtime.h") \

@@ -5,6 +5,8 @@
 #include <sys/resource.h>
 
 #include "base/mapped_pool.h"
+#include "model/script.h"
+#include "model/thread.h"
 #include "model/threads.h"
 #include "threads/process.h"
 
@@ -41,6 +43,8 @@ static const char deepest_work[] =
     "end\n"
     "local function heat(f)\n"
     "  local t = { 1, x = 1 }\n"
+    "  for _ = 1, 10 do f(t) end\n"
+    "  mark_hot(f)\n"
     "  for _ = 1, 1200 do f(t) end\n"
     "  apolune.flush()\n"  // which waits for the compiler
     "end\n"
@@ -81,9 +85,16 @@ static const char deepest_work[] =
     "heat(load('local t, x = ... ' .. table.concat(entries, ' ') .. ' ' .. table.concat(jumps, ' "
     "')))\n";
 
+// Functions this long would otherwise have to run for seconds first.
+static int mark_hot(lua_State *L) {
+  STORE_RELAXED(L->base->as.closure->info->tiering.hotness, HOTNESS_WARM);
+  return 0;
+}
+
 static void the_deepest_work_fits_beside_large_thread_local_data(void) {
   thread_local_bytes[0] = 1;
   lua_State *L = host_open();
+  lua_register(L, "mark_hot", mark_hot);
   REQUIRE(host_try(L, deepest_work));
   REQUIRE(host_counter("cache.background") > 50);
   REQUIRE(!APOLUNE_HAS_JIT || host_compiled_count() >= 21);

@@ -265,6 +265,10 @@ static const char *const programs[] = {
     "local once = hot(function() xpcall(call, handler) end) "
     "n = -1 "
     "return once",
+    // A C function and a metamethod under a count hook. This comes last, since the hook stays.
+    "debug.sethook(function() end, '', 1 << 30) "
+    "local a = setmetatable({}, { __concat = function() return 1 end }) "
+    "return hot(function() identity() local _ = a .. a end)",
 };
 
 static void every_instruction_of_every_routine(void **state) {
