@@ -68,6 +68,9 @@ for what, text in pairs {ir = "IR of function", code = "code of function", exits
   assert(log:find(text, 1, true), log)
 end
 
+-- The rest choose their own options, so one mode is enough for them.
+if (os.getenv "APOLUNE_OPTIONS" or "") ~= "" then return end
+
 do -- A chunk with a loop in it is compiled whole once it is called often, and not only from the loop.
   local output = expect.output([[
     local stats, chunk = require("apolune").stats, load "local s = 0 for i = 1, 100 do s = s + i end return s"

@@ -268,7 +268,7 @@ static const char *const programs[] = {
     // A C function and a metamethod under a count hook. This comes last, since the hook stays.
     "debug.sethook(function() end, '', 1 << 30) "
     "local a = setmetatable({}, { __concat = function() return 1 end }) "
-    "return hot(function() identity() local _ = a .. a end)",
+    "return hot(function() for _ = 1, 3 do identity() local _ = a .. a end end)",
 };
 
 static void every_instruction_of_every_routine(void **state) {
