@@ -78,7 +78,6 @@ static void building(void **state) {
   (void)state;
   Trials trials = {build, inspect_build};
   faults_try_none(&trials);
-  assert_true(faults_try_each(FAULT_ISOLATE_MEMORY, &trials).error_count > 0);
   assert_true(faults_try_each(FAULT_PROCESS_MEMORY, &trials).error_count > 0);
   Tally threads = faults_try_each(FAULT_THREAD, &trials);
   assert_true(threads.strike_count > 0 && threads.error_count == 0);

@@ -42,8 +42,7 @@ static bool strikes(FaultKind kind) {
   Result __wrap_##name parameters { return strikes(kind) ? (refusal) : __real_##name arguments; }
 
 // clang-format off
-WRAP(planned.kind == FAULT_ISOLATE_MEMORY ? FAULT_ISOLATE_MEMORY : FAULT_PROCESS_MEMORY,
-     NULL, void *, malloc, (size_t size), (size))
+WRAP(FAULT_PROCESS_MEMORY, NULL, void *, malloc, (size_t size), (size))
 WRAP(FAULT_PROCESS_MEMORY, NULL, void *, calloc, (size_t count, size_t size), (count, size))
 WRAP(FAULT_PROCESS_MEMORY, NULL, void *, realloc, (void *block, size_t size), (block, size))
 WRAP(FAULT_MAPPING, MAP_FAILED, void *, mmap,

@@ -5,9 +5,8 @@
 #include "support/host.h"
 
 typedef enum {
-  // Both of the first two include malloc(), which the default lua_Alloc and base/memory.c share.
   FAULT_ISOLATE_MEMORY,  // fault_allocate()
-  FAULT_PROCESS_MEMORY,  // calloc() and realloc(), which base/memory.c and so the arenas call
+  FAULT_PROCESS_MEMORY,  // malloc() and its kin, for base/memory.c and the default lua_Alloc
   FAULT_MAPPING,         // mmap(), mprotect() and mremap(): the code space and archives
   FAULT_THREAD,          // pthread_create()
   FAULT_KIND_COUNT
