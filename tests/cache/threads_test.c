@@ -44,9 +44,7 @@ static void *race(void *seed) {
   return NULL;
 }
 
-static void threads_load_run_and_flush_one_script(void **state) {
-  (void)state;
-  counters_mark();
+static void run_race(void) {
   pthread_t threads[THREAD_COUNT];
   for (intptr_t i = 0; i < THREAD_COUNT; i++) {
     assert_int_equal(pthread_create(&threads[i], NULL, race, (void *)i), 0);
@@ -56,6 +54,13 @@ static void threads_load_run_and_flush_one_script(void **state) {
     assert_int_equal(pthread_join(threads[i], &error), 0);
     if (error) fail_msg("%s", (char *)error);
   }
+}
+
+static void threads_load_run_and_flush_one_script(void **state) {
+  (void)state;
+  counters_mark();
+  // A flush needs every holder to review the script in time, which one race may never bring about.
+  for (int i = 0; i < 50 && !counted("cache.flushed"); i++) run_race();
   assert_true(counted("cache.hits") > 0 && counted("cache.revived") > 0);
   assert_true(counted("cache.flushed") > 0 && counted("cache.background") > 0);
   // The thread of a cancelled load frees what it has made in its own time.

@@ -130,10 +130,21 @@ static int try_fault(Fault fault, const Trials *trials) {
 
 void faults_try_none(const Trials *trials) { try_fault((Fault){FAULT_KIND_COUNT}, trials); }
 
+// A trial is a fork(), which is very slow under ThreadSanitizer and under emulation. Those builds
+// take a sample of the later requests, and leave the rest to the other builds.
+#if defined(__SANITIZE_THREAD__) || defined(__aarch64__)
+enum { LATER_STRIDE = 5 };
+#else
+enum { LATER_STRIDE = 1 };
+#endif
+enum { EARLY_REQUEST_COUNT = 12 };
+
 Tally faults_try_each(FaultKind kind, const Trials *trials) {
   Tally tally = {0};
   for (long trial = 0;; trial++) {
-    int status = try_fault((Fault){kind, trial / 2, trial % 2}, trials);
+    long position = trial / 2;
+    if (position > EARLY_REQUEST_COUNT && position % LATER_STRIDE) continue;
+    int status = try_fault((Fault){kind, position, trial % 2}, trials);
     if (!*has_struck) return tally;
     tally.strike_count++;
     tally.error_count += status == TRIAL_GAVE_ERROR;

@@ -50,7 +50,10 @@ do -- A chain of any length is packed without recursion.
   assert(list[2] == 50001)
 end
 
-do -- The feedback of a function that is too long to compile goes as it first runs, and only then.
+-- A flush would make the bytecode anew, and a compile server's client holds the script for a while.
+local options = os.getenv "APOLUNE_OPTIONS" or ""
+if not (options:find "flush" or options:find "jit%-server") then
+  -- The feedback of a function that is too long to compile goes as it first runs, and only then.
   local garbage = "local s = ('x'):rep(1e5) for i = 1, 200 do t.x = s .. i end"
   local run = load("local t = {" .. ("1,"):rep(270000) .. "} " .. garbage .. " return #t")
   for _, gives_back in ipairs {true, false} do

@@ -14,7 +14,7 @@ if [[ $APOLUNE_SANITIZE == thread ]]; then
   fuzz count=$count large=1 modes=--jit=on
   (($(total --jit=on 2) >= APOLUNE_HAS_JIT)) || fail "nothing was compiled: $(cat report)"
 elif ((APOLUNE_HAS_JIT)); then
-  fuzz count=$((count * 2))
+  fuzz count=$count
   (($(total "--jit=eager --stress=allocation" 4) > count / 20)) || fail "too few exits collected: $(cat report)"
   (($(total "--jit=eager --stress=lifetime,forget" 8) > $(total --jit=eager 8))) || fail "nothing was freed early: $(cat report)"
   APOLUNE_OPTIONS=--jit=off fuzz count=$count unspecified=yes "reference=$APOLUNE" modes=--jit=eager

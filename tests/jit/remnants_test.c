@@ -238,7 +238,8 @@ static void a_coroutine_that_a_hook_suspended_wakes_its_state(void **state) {
 }
 
 static void code_that_cannot_be_made_again_is_not_forgotten(void **state) {
-  if (!host_is_eager()) skip();
+  // The ceiling is on compiling in this process, and a server has room for the function.
+  if (!host_is_eager() || *runtime.options.jit_server.address) skip();
   lua_State *L = *state;
   // The branch that has not run takes no code. Once it has, the function passes the ceiling.
   assert_runs(L,
