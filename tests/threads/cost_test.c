@@ -5,8 +5,6 @@
 #include <sys/resource.h>
 
 #include "base/mapped_pool.h"
-#include "model/script.h"
-#include "model/thread.h"
 #include "model/threads.h"
 #include "threads/process.h"
 
@@ -84,12 +82,6 @@ static const char deepest_work[] =
     "end\n"
     "heat(load('local t, x = ... ' .. table.concat(entries, ' ') .. ' ' .. table.concat(jumps, ' "
     "')))\n";
-
-// Functions this long would otherwise have to run for seconds first.
-static int mark_hot(lua_State *L) {
-  STORE_RELAXED(L->base->as.closure->info->tiering.hotness, HOTNESS_WARM);
-  return 0;
-}
 
 static void the_deepest_work_fits_beside_large_thread_local_data(void) {
   thread_local_bytes[0] = 1;

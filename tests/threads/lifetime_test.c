@@ -109,11 +109,13 @@ static void closing_cuts_a_compilation_short(void) {
   // When the thread is at work depends on the machine and the build, so the pause varies.
   for (int attempt = 0; APOLUNE_HAS_JIT && !host_counter("jit.postponed"); attempt++) {
     lua_State *L = host_open();
-    REQUIRE(host_try(L, "t, f = {x = 1}, load('local t = ... ' .. ('t.x = t.x + 1 '):rep(3000))"));
+    REQUIRE(
+        host_try(L, "t, f = {x = 1}, load('local t = ... ' .. ('t.x = t.x + 1 '):rep(3000)) f(t)"));
     uint64_t started_count = host_counter("threads.started");
     while (host_counter("threads.started") == started_count) {
       // The calls come from C, so that no other function is compiled first.
       lua_getglobal(L, "f");
+      mark_hot(L);
       lua_getglobal(L, "t");
       lua_call(L, 1, 0);
     }
@@ -167,6 +169,8 @@ static void so_is_code_that_takes_longer_to_compile_than_a_state_lasts(void) {
   while (APOLUNE_HAS_JIT && !host_compiled_count()) {
     L = luaL_newstate();
     for (int i = 0; i < 200; i++) REQUIRE(luaL_dostring(L, text) == LUA_OK);
+    REQUIRE(luaL_loadstring(L, text) == LUA_OK);
+    mark_hot(L);
     lua_close(L);
   }
   free(text);

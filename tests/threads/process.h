@@ -8,6 +8,8 @@
 #include <unistd.h>
 
 #include "base/attributes.h"
+#include "model/script.h"
+#include "model/thread.h"
 #include "support/host.h"
 
 // A sanitizer or an emulator has threads, an allocator and system calls of its own.
@@ -61,6 +63,13 @@ static inline int process_thread_count(void) {
 static inline uint64_t running_service_count(void) {
   uint64_t ended_count = host_counter("threads.ended");
   return host_counter("threads.started") - ended_count;
+}
+
+// The Lua function on top of the stack asks for machine code at its next sample. A long one would
+// otherwise have to run for seconds first.
+static inline int mark_hot(lua_State *L) {
+  STORE_RELAXED(L->top[-1].as.closure->info->tiering.hotness, HOTNESS_WARM);
+  return 0;
 }
 
 static inline void wait_until_above(const char *counter, uint64_t value) {
