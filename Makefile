@@ -71,11 +71,13 @@ test-asan:
 	$(call build,build-asan,$(CHECKED) -DAPOLUNE_SANITIZE=address$(COMMA)undefined)
 	setarch -R $(CTEST) build-asan $(ORDINARY_TESTS)
 
-# Test programs start threads of their own, and the mode "on" starts the compile thread.
+# Test programs start threads of their own, and the mode "on" starts the compile thread. The
+# tests of the IR start none, and the remote suite has one client at a time.
 test-tsan:
 	$(NEED) $(TEST_PACKAGES)
 	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread)
-	setarch -R $(CTEST) build-tsan --label-regex '^(program|on)$$' $(ORDINARY_TESTS)
+	setarch -R $(CTEST) build-tsan --label-regex '^(program|on)$$' $(ORDINARY_TESTS) \
+	  --exclude-regex '^(jit/ir/|remote/suite)'
 
 test-arm64:
 	$(NEED) $(TEST_PACKAGES) $(ARM64_PACKAGES)
