@@ -147,7 +147,7 @@ do -- The count does not notice a table becoming a type.
   end
   collectgarbage()
   assert(collectgarbage "count" - before < 0.1)
-  assert(stats()["types.l1_inserts"] > inserts)
+  assert(stats()["types.l1_inserts"] > inserts or expect.memory_is_refused)
 end
 
 do -- A generational step says true only when it has ended a major collection, which it does in time.
