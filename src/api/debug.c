@@ -9,6 +9,7 @@
 #include "vm/frame_handle.h"
 #include "vm/frames.h"
 #include "vm/generic_for.h"
+#include "vm/hooks.h"
 #include "vm/parse_allowance.h"
 #include "vm/tiering.h"
 
@@ -246,7 +247,7 @@ void lua_sethook(lua_State *L, lua_Hook hook, int mask, int count) {
   bool is_on = hook && mask;
   STORE_RELAXED(L->hook, is_on ? hook : NULL);
   STORE_RELAXED(L->hook_count, count);
-  STORE_RELAXED(L->hook_countdown, count);
+  STORE_RELAXED(L->hook_countdown, is_on ? hook_full_countdown(mask, count) : 0);
   STORE_RELEASE(L->hook_mask, is_on ? (uint8_t)mask : 0);
   if (is_on) OR_RELEASE(L->isolate->interrupts, INTERRUPT_HOOK);
 }

@@ -59,6 +59,7 @@
   X(JIT_FRAMES_RECALLED, "jit.frames_recalled", "frames of forgotten machine code that went on in the interpreter") \
   X(JIT_SLEEPERS,        "jit.idle_states",     "times that a state was found idle, and so kept nothing that was forgotten later") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
+  X(JIT_ANNOUNCING,      "jit.announcing",      "pieces of machine code made for line, call or return hooks") \
   X(JIT_COUNTDOWN_EXITS, "jit.countdown_exits", "times that machine code left for the interpreter because a count hook was nearly due") \
   X(JIT_REMOTE,          "jit.remote",          "functions and loops whose code came from a compile server") \
   X(JIT_OFFERED,         "jit.offered",         "functions and loops whose code it offered before they were hot") \

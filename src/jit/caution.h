@@ -5,7 +5,7 @@
 // Three parties can each ask for a step, and an instruction keeps the liberties that none of them
 // withdraws:
 //
-//   the job           by how often the function's code has had to be replaced;
+//   the job           by its variant, and by how often the function's code has been replaced;
 //   the instruction   by what its own feedback says;
 //   the builder       by how large the graph turned out in earlier attempts.
 //
@@ -30,6 +30,9 @@ enum {
   // Finding a table's length, and appending to it, may be written out. Each takes many blocks,
   // where a call of its helper takes one node.
   MAY_WRITE_OUT = 1 << 5,
+  // A call may do without a frame: a Lua function may be inlined, a C function called directly, and
+  // `next` or `ipairs` stepped in place.
+  MAY_HIDE_CALLS = 1 << 6,
 };
 
 // `inlining` is how many instructions may be inlined in all, besides tiny functions. An attempt
@@ -41,6 +44,7 @@ enum {
   X(BUILD_UNRUN,    MAY_SKIP_UNRUN,                                  600,      24000,   STAY_SMALL) \
   X(DOUBT_FEEDBACK, MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK,             600,      24000,   STAY_SMALL) \
   X(NEVER_GUARD,    MAY_SKIP_UNRUN | MAY_TRUST_FEEDBACK | MAY_GUARD, 600,      24000,   STAY_SMALL) \
+  X(SHOW_CALLS,     MAY_PEEL | MAY_HIDE_CALLS,                       0,        24000,   STAY_SMALL) \
   X(STAY_SMALL,     MAY_PEEL,                                        0,        24000,   CALL_HELPERS) \
   X(CALL_HELPERS,   MAY_PEEL | MAY_WRITE_OUT,                        0,        1 << 20, CALL_HELPERS) \
   X(STAY_IN_MEMORY, MAY_PEEL | MAY_WRITE_OUT | MAY_KEEP_VALUES,      0,        1 << 20, STAY_IN_MEMORY)

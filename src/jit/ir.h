@@ -38,7 +38,8 @@ typedef struct FrameState {
   // For each slot its tag word and its payload; then what to add to `top_index`; then a value for
   // each step. Any may be NULL.
   Node **values;
-  uint8_t mark;  // the graph's `last_mark`, once the current pass has visited it
+  bool is_announced;  // the hook has been told of instruction `pc`, and it has been counted
+  uint8_t mark;       // the graph's `last_mark`, once the current pass has visited it
 } FrameState;
 
 static inline int frame_state_value_count(const FrameState *frame_state) {
@@ -80,6 +81,7 @@ struct Node {
     int64_t stack_word;  // as a Location, less LOCATION_FIRST_STACK_WORD
     int64_t helper;      // a Helper
     int64_t link;        // a Link, without its site
+    int64_t event;       // LUA_HOOKCALL, LUA_HOOKLINE or LUA_HOOKRET
     int64_t object_kind;
     int64_t charged_bytes;
     int64_t wanted_count;

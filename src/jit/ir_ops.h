@@ -142,6 +142,7 @@ enum {
   X(CALL_C,          WORD,  (WORD, WORD),    IR_IS_CALL | IR_STOPS_READING, "(count, address): the same for a C function") \
   X(CALL_OTHER,      WORD,  (WORD, WORD),    IR_IS_CALL | IR_STOPS_READING, "(count, tag): the same for any value but a Lua function") \
   X(OPERATE,         WORD,  (NONE),          IR_IS_CALL,            "has the VM run instruction `pc` of the frame at `frame_offset`; its outcome") \
+  X(ANNOUNCE,        NONE,  (NONE),          IR_IS_CALL,            "has the VM tell the hook of `event` at `pc`; it may leave instead of coming back") \
   /* Control. */ \
   X(GUARD,           NONE,  (COMPARED, COMPARED), IR_HAS_EFFECT | IR_COMPARES | IR_EXITS, "exits unless `condition` holds") \
   X(POLL,            NONE,  (NONE),          IR_HAS_EFFECT | IR_EXITS, "exits if an interrupt is pending, and may come back") \

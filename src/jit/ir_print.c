@@ -157,6 +157,12 @@ static void print_details(const Node *node, FILE *out) {
       break;
     case IR_LANEWISE:
     case IR_LANEWISE_SHIFT: fprintf(out, " %s", op_names[node->lane_op]); break;
+    case IR_ANNOUNCE:
+      fputs(node->event == LUA_HOOKLINE   ? " line"
+            : node->event == LUA_HOOKCALL ? " call"
+                                          : " return",
+            out);
+      break;
     case IR_CHARGE: fprintf(out, " %" PRId64 " bytes", node->charged_bytes); break;
     default: break;
   }

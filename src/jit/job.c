@@ -5,6 +5,7 @@
 
 #include "base/word_map.h"
 #include "jit/features.h"
+#include "jit/line_starts.h"
 #include "model/function_registry.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -77,6 +78,7 @@ static void queue_function(Describer *d, uint32_t index, const Bytecode *bytecod
 // inline, or is gone, becomes TAG_CLOSURE: some closure or other.
 static CalleeId describe_callee_id(Describer *d, CalleeId callee_id) {
   if (callee_id < CALLEE_FIRST_FUNCTION) return callee_id;
+  if (d->job->variant == VARIANT_ANNOUNCING) return TAG_CLOSURE;  // it inlines nothing
   // The vector grows first. If the arena ran out after the script was retained, nobody would
   // release it.
   VECTOR_PUSH(d->arena, d->bindings->held_scripts, NULL);
@@ -293,7 +295,12 @@ void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindi
   }
   describe_shape(&d, runtime.shapes.by_id[SHAPE_ID_EMPTY]);
 
-  queue_function(&d, name_function(&d, info), LOAD_ACQUIRE(info->bytecode));
+  const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
+  if (job->variant == VARIANT_ANNOUNCING) {
+    job->line_starts.items = find_line_starts(arena, bytecode);
+    job->line_starts.count = job->line_starts.capacity = (int)bytecode->length;
+  }
+  queue_function(&d, name_function(&d, info), bytecode);
   int done = 0;
   while (done < d.undescribed.count) describe_function(&d, d.undescribed.items[done++]);
   if (d.has_many_callees) describe_callbacks(&d);

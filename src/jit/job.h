@@ -121,6 +121,7 @@ typedef struct Job {
   VECTOR(JobShape) shapes;
   int32_t loop_pc;  // or CODE_WHOLE_FUNCTION
   Variant variant;
+  VECTOR(uint8_t) line_starts;  // of the first function, for announcing code; see line_starts.h
   Trust trust;
   bool stresses_exits;
   ProcessorFeatures features;  // those that its code may use
@@ -135,7 +136,8 @@ typedef struct JobBindings {
 } JobBindings;
 
 // Describes `info`, whose script the caller holds, and the callees worth inlining. `job` and
-// `bindings` start as zeros. Call job_release() afterwards, even if the arena ran out.
+// `bindings` start as zeros, but for what the job asks of the compiler, such as its variant. Call
+// job_release() afterwards, even if the arena ran out.
 void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings);
 
 // Leaves the bindings as zeros.

@@ -88,9 +88,9 @@ typedef struct Output {
   X(CALL_C,           call_c,           "calls a C function and moves its results down") \
   X(CALL_OTHER,       call_other,       "calls any value but a Lua function") \
   X(CALL_METAMETHOD,  call_metamethod,  "calls what an operation has pushed") \
-  X(CALL_COUNTING_METAMETHOD, call_counting_metamethod, "the same, from counting code") \
   X(OPERATE,          operate,          "runs operation_start()") \
   X(RESUME_OPERATION, resume_operation, "runs operation_resume()") \
+  X(ANNOUNCE,         announce,         "runs event_announce(), and leaves or comes back") \
   X(SAVE_WORDS,       save_words,       "copies the general registers that C may change to the machine frame") \
   X(SAVE_ALL,         save_all,         "copies every register") \
   X(RESTORE_WORDS,    restore_words,    "undoes SAVE_WORDS") \

@@ -91,7 +91,8 @@ typedef struct RecipeStep {
 // It is encoded whole, so it may have no padding.
 typedef struct Exit {
   // The interpreter goes on here. That may be before the guard, if nothing since had an effect.
-  uint32_t resume_pc;
+  uint32_t resume_pc : 31;
+  uint32_t is_announced : 1;  // the hook has been told of that instruction, and it has been counted
   uint16_t base_index;
   // The top of the stack is this many slots up, plus the word at `top_count` if there is one.
   uint16_t top_index;

@@ -68,11 +68,12 @@ struct lua_State {
   uint8_t resume_kind;     // a ResumeKind
   bool is_reporting_stop;  // a host's message handler is being shown that the call has stopped
 
-  bool hook_has_yielded;     // so the next instruction has already been announced
+  bool hook_has_announced;   // the next instruction, which must not be announced or counted again
   uint32_t finalizer_frame;  // the stack index of the placeholder that finalizers run in, or 0
   uint32_t handler_frame;    // that of the one under the outermost running message handler, or 0
   uint32_t hooked_frame;     // the stack index of the frame that a hook is running in, or 0
   uint32_t hooked_frame_pc;  // if that is a Lua function's
+  uint32_t hooked_site;      // where in the code space that frame goes on; 0 if it is not to
   uint32_t hook_pc;          // the last instruction that the line hook considered
   uint32_t hook_yield_top;   // the stack index that was the top when a hook yielded
   int hook_count;

@@ -8,15 +8,20 @@ typedef enum {
   // It takes each instruction from the thread's `hook_countdown`, as the interpreter would, and
   // leaves for the interpreter before that runs out. So it never calls the hook itself.
   VARIANT_COUNTING,
+  // It counts in the same way. It also gives every call a frame, and *announces* its own call, its
+  // lines and its return: it stops for the VM to tell the hook of each.
+  VARIANT_ANNOUNCING,
   VARIANT_COUNT,
   VARIANT_NONE = VARIANT_COUNT,  // for a thread that has to be interpreted
 } Variant;
 
-// Counting code runs up to this many instructions between two looks at the countdown, so it goes on
-// only while more than these are left.
+// Code that counts runs up to this many instructions between two looks at the countdown, so it goes
+// on only while more than these are left.
 enum { COUNTING_MARGIN = 48 };
 
 // What reports put before "function" or "loop".
 static inline const char *variant_prefix(Variant variant) {
-  return variant == VARIANT_COUNTING ? "counting " : "";
+  static const char *const prefixes[VARIANT_COUNT] = {
+      [VARIANT_PLAIN] = "", [VARIANT_COUNTING] = "counting ", [VARIANT_ANNOUNCING] = "announcing "};
+  return prefixes[variant];
 }

@@ -3,8 +3,8 @@
 //
 //  1. The caller has made the frame: L->base and its link are set, and L->top ends the arguments.
 //  2. The function is promised LUA_MINSTACK free slots. If it lacks them, or a hook is to be told
-//     of the call, the caller gives the driver STEP_CALL instead. (Machine code never runs under
-//     such a hook.) It also does so if those slots and the arguments exceed STACK_SLACK, so that
+//     of the call, the caller gives the driver STEP_CALL instead. (Announcing code always
+//     does.) It also does so if those slots and the arguments exceed STACK_SLACK, so that
 //     the promise is recorded.
 //  3. While the function runs, the isolate is not reading shared tables (heap/readers.h). It may
 //     block for any time, and must not hold up a patch. It may also move the stack.
@@ -18,7 +18,8 @@
 //     count goes into L->transfer_count, and the caller gives the driver STEP_C_RETURNED. Machine
 //     code does so after any change of the link, which also covers its frame being sent to the
 //     interpreter. Its code may then be gone (vm/catching_up.h), so it leaves without returning
-//     there. A caller that was counting already need not leave for a hook that only counts.
+//     there. A caller need not leave for a hook that it already suits, and that is not to be told
+//     of the return.
 //  6. Otherwise the results move from the top of the stack down to L->base - 1.
 #pragma once
 

@@ -107,12 +107,11 @@ void call_prepare_varargs(lua_State *L) {
 }
 
 static COLD void announce_lua_call(lua_State *L, const Bytecode *bytecode) {
-  bool is_tail_call = frame_link(L->base) & LINK_TAIL_CALLED;
   if (bytecode->is_vararg) {
     call_prepare_varargs(L);
     L->pc++;
   }
-  hook_call(L, is_tail_call ? LUA_HOOKTAILCALL : LUA_HOOKCALL, bytecode->parameter_count);
+  hook_lua_call(L);
 }
 
 static Step begin_lua(lua_State *L, bool must_interpret) {
@@ -151,7 +150,7 @@ Step call_begin(lua_State *L, bool must_interpret) {
   if (UNLIKELY(!tag_is_function(L->base[-1].tag))) call_resolve(L, L->base - 1);
   if (frame_is_lua(L->base)) return begin_lua(L, must_interpret);
   if (UNLIKELY(!c_call_has_room(L, L->top))) grow_for_call(L, LUA_MINSTACK);
-  if (UNLIKELY(hook_is_set(L))) hook_call(L, LUA_HOOKCALL, (int)(L->top - L->base));
+  if (UNLIKELY(hook_is_set(L))) hook_c_call(L);
   return c_call(L, c_function_of(L->base - 1));
 }
 

@@ -20,13 +20,21 @@ static int compare_ranges(const void *first, const void *second) {
   return (a->offset >= b->offset + b->size_bytes) - (b->offset >= a->offset + a->size_bytes);
 }
 
-static void leave_forgotten_code(const lua_State *thread, const Arrears *arrears) {
+static bool is_forgotten(const Arrears *arrears, uint32_t offset) {
+  CodeRange site = {offset, 1};
+  return bsearch(&site, arrears->ranges, arrears->range_count, sizeof site, compare_ranges);
+}
+
+static void leave_forgotten_code(lua_State *thread, const Arrears *arrears) {
+  // A hook has no frame, so no link leads back to the code that waits for one.
+  if (thread->hooked_site && is_forgotten(arrears, thread->hooked_site)) {
+    thread->hooked_site = 0;
+    counter_increment(COUNTER_JIT_FRAMES_RECALLED);
+  }
   size_t frame_count = 0;
   for (Value *base = thread->base; base > stack_bottom(thread); frame_count++) {
     Link link = frame_link(base);
-    CodeRange site = {link_site(link), 1};
-    if (link & LINK_MACHINE &&
-        bsearch(&site, arrears->ranges, arrears->range_count, sizeof site, compare_ranges)) {
+    if (link & LINK_MACHINE && is_forgotten(arrears, link_site(link))) {
       frame_return_to_interpreter(thread->isolate, base);
       counter_increment(COUNTER_JIT_FRAMES_RECALLED);
     }

@@ -105,7 +105,7 @@ static void forget_frames(lua_State *L, uint32_t index) {
   while (L->continuation_count && L->continuations[L->continuation_count - 1].base_index >= index) {
     L->continuation_count--;
   }
-  if (L->hooked_frame >= index) L->hooked_frame = 0;
+  if (L->hooked_frame >= index) L->hooked_frame = L->hooked_site = 0;
   if (L->handler_frame >= index) L->handler_frame = 0;
   if (L->finalizer_frame >= index) finalizers_end(L);
 }
@@ -140,7 +140,7 @@ int closing_reset_thread(lua_State *L, int status) {
   if (status == LUA_YIELD) status = LUA_OK;
   if (status == LUA_OK || L->top == stack_bottom(L)) vm_push(L, value_nil());
   L->status = LUA_OK;
-  L->hook_has_yielded = false;
+  L->hook_has_announced = false;
   L->base = stack_bottom(L);
   status = closing_unwind(L, L->base, status);
   if (status == LUA_OK) L->top--;

@@ -110,8 +110,8 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
     uint32_t entry = tiering_entry(info, variant);
     L->pc = 0;
     if (entry && bytecode) return machine_run(L, entry);
-    if (LIKELY(bytecode && base + bytecode->frame_size <= L->stack_limit &&
-               --isolate->tiering.budget >= 0)) {
+    if (LIKELY(bytecode && variant != VARIANT_ANNOUNCING &&
+               base + bytecode->frame_size <= L->stack_limit && --isolate->tiering.budget >= 0)) {
       values_clear(L->top, base + bytecode->parameter_count);
       return interpret(L, STEP_INTERPRET);
     }

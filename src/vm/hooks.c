@@ -21,6 +21,7 @@ static uint32_t cover_registers(lua_State *L) {
 }
 
 void hook_bound_countdown(lua_State *L) {
+  if (!hook_counts(L)) return hook_restart_countdown(L);
   int count = LOAD_RELAXED(L->hook_count), countdown = LOAD_RELAXED(L->hook_countdown);
   if (count <= 0) return;
   if (countdown > count || countdown < 1)
@@ -60,11 +61,19 @@ static void run_transfer_hook(lua_State *L, int event, const Value *first, int c
   L->hook_first_transfer = L->hook_transfer_count = 0;
 }
 
-void hook_call(lua_State *L, int event, int argument_count) {
+static void hook_call(lua_State *L, int event, int argument_count) {
   if (LOAD_RELAXED(L->hook_mask) & LUA_MASKCALL) {
     run_transfer_hook(L, event, L->base, argument_count);
   }
   L->hook_pc = FUNCTION_START;
+}
+
+void hook_c_call(lua_State *L) { hook_call(L, LUA_HOOKCALL, (int)(L->top - L->base)); }
+
+void hook_lua_call(lua_State *L) {
+  bool is_tail_call = frame_link(frame_origin(L->base)) & LINK_TAIL_CALLED;
+  hook_call(L, is_tail_call ? LUA_HOOKTAILCALL : LUA_HOOKCALL,
+            frame_info(L->base)->parameter_count);
 }
 
 void hook_return(lua_State *L, int count) {
@@ -80,27 +89,18 @@ void hook_return(lua_State *L, int count) {
 
 static bool count_is_due(lua_State *L) {
   int countdown = LOAD_RELAXED(L->hook_countdown) - 1;
-  STORE_RELAXED(L->hook_countdown, countdown > 0 ? countdown : LOAD_RELAXED(L->hook_count));
+  STORE_RELAXED(L->hook_countdown, countdown);
+  if (countdown <= 0) hook_restart_countdown(L);
   return countdown == 0;
 }
 
-bool hook_instruction(lua_State *L) {
-  const Bytecode *bytecode = frame_bytecode(L->base);
-  uint32_t pc = L->pc;
-  const Instruction *instruction = &bytecode->code[pc];
-  if (!instruction_is_announced(bytecode->code, pc)) return true;
-  if (L->hook_has_yielded) {
-    L->hook_has_yielded = false;
-    return true;
-  }
-
-  int mask = LOAD_RELAXED(L->hook_mask);
-  uint32_t previous = L->hook_pc;
+// Calls the hook for the count if that `is_due`, and then for the line if a new one starts.
+static ALWAYS_INLINE bool announce(lua_State *L, const Bytecode *bytecode, bool is_due) {
+  uint32_t pc = L->pc, previous = L->hook_pc;
   const int32_t *lines = bytecode->lines;
-  bool is_due = (mask & LUA_MASKCOUNT) && count_is_due(L);
-  bool starts_line =
-      (mask & LUA_MASKLINE) && (pc <= previous || (lines && lines[pc] != lines[previous]));
-  if ((is_due || starts_line) && !instruction_reads(*instruction).is_open) {
+  bool starts_line = (LOAD_RELAXED(L->hook_mask) & LUA_MASKLINE) &&
+                     (pc <= previous || (lines && lines[pc] != lines[previous]));
+  if ((is_due || starts_line) && !instruction_reads(bytecode->code[pc]).is_open) {
     L->top = L->base + bytecode->frame_size;
   }
   bool yields = is_due && run_hook(L, LUA_HOOKCOUNT, -1);
@@ -108,6 +108,18 @@ bool hook_instruction(lua_State *L) {
   L->hook_pc = pc;
   return !yields;
 }
+
+bool hook_instruction(lua_State *L) {
+  const Bytecode *bytecode = frame_bytecode(L->base);
+  if (!instruction_is_announced(bytecode->code, L->pc)) return true;
+  if (L->hook_has_announced) {
+    L->hook_has_announced = false;
+    return true;
+  }
+  return announce(L, bytecode, hook_counts(L) && count_is_due(L));
+}
+
+bool hook_line(lua_State *L) { return announce(L, frame_bytecode(L->base), false); }
 
 // The thread waits in a placeholder, since the host may use the C API on it meanwhile.
 Step hook_yield(lua_State *L) {
@@ -121,6 +133,6 @@ Step hook_yield(lua_State *L) {
 Step hook_resume(lua_State *L) {
   frame_pop_placeholder(L);
   L->top = L->stack + L->hook_yield_top;
-  L->hook_has_yielded = hook_is_set(L);
+  hook_skip_instruction(L);
   return STEP_INTERPRET;
 }

@@ -3,11 +3,17 @@
 // design.
 #pragma once
 
+#include <limits.h>
+
 #include "model/opcodes.h"
 #include "model/variant.h"
 #include "vm/vm.h"
 
 static ALWAYS_INLINE bool hook_is_set(const lua_State *L) { return LOAD_RELAXED(L->hook_mask); }
+
+static ALWAYS_INLINE bool hook_counts(const lua_State *L) {
+  return LOAD_RELAXED(L->hook_mask) & LUA_MASKCOUNT;
+}
 
 // No hook is called while a hook or a finalizer runs.
 static inline bool hooks_are_held(const lua_State *L) {
@@ -24,9 +30,22 @@ static inline bool hook_traces(const lua_State *L) {
 static ALWAYS_INLINE Variant hook_variant(const lua_State *L) {
   int mask = LOAD_RELAXED(L->hook_mask);
   if (LIKELY(!mask)) return VARIANT_PLAIN;
-  if (hook_traces(L)) return VARIANT_NONE;
-  if (!(mask & LUA_MASKCOUNT)) return VARIANT_PLAIN;
-  return LOAD_RELAXED(L->hook_countdown) > COUNTING_MARGIN ? VARIANT_COUNTING : VARIANT_NONE;
+  bool counts = mask & LUA_MASKCOUNT;
+  if (counts && LOAD_RELAXED(L->hook_countdown) <= COUNTING_MARGIN) return VARIANT_NONE;
+  if (mask & ~LUA_MASKCOUNT && !hooks_are_held(L)) return VARIANT_ANNOUNCING;
+  return counts ? VARIANT_COUNTING : VARIANT_PLAIN;
+}
+
+// Where the countdown starts. Announcing code counts even for a hook that does not, and so needs
+// plenty. With no hook, or a count that is never reached, there is none, which makes such code
+// leave.
+static inline int hook_full_countdown(int mask, int count) {
+  return mask & LUA_MASKCOUNT ? MAXIMUM(count, 0) : mask ? INT_MAX : 0;
+}
+
+static inline void hook_restart_countdown(lua_State *L) {
+  STORE_RELAXED(L->hook_countdown,
+                hook_full_countdown(LOAD_RELAXED(L->hook_mask), LOAD_RELAXED(L->hook_count)));
 }
 
 // A signal handler or another thread may set a hook while this one has instructions to take from
@@ -34,15 +53,17 @@ static ALWAYS_INLINE Variant hook_variant(const lua_State *L) {
 // between 1 and the count.
 void hook_bound_countdown(lua_State *L);
 
-// The function at L->base has been called with `argument_count` values.
-void hook_call(lua_State *L, int event, int argument_count);
+// The function at L->base has been called, and its arguments end at top. A Lua function has done
+// its VARARG_PREPARE.
+void hook_c_call(lua_State *L);
+void hook_lua_call(lua_State *L);
 
 // It is returning its top `count` values.
 void hook_return(lua_State *L, int count);
 
 // Whether all that the next instruction needs is to be counted.
 static ALWAYS_INLINE bool hook_only_counts(const lua_State *L) {
-  return LOAD_RELAXED(L->hook_mask) == LUA_MASKCOUNT && !L->hook_has_yielded;
+  return LOAD_RELAXED(L->hook_mask) == LUA_MASKCOUNT && !L->hook_has_announced;
 }
 
 // Those for which instruction_is_announced() can be false.
@@ -61,6 +82,12 @@ static ALWAYS_INLINE bool hook_try_to_count(lua_State *L) {
 // Instruction L->pc is about to run; top is set only if that takes values up to it. Returns false
 // if the hook has yielded, and hook_yield() is to follow.
 bool hook_instruction(lua_State *L);
+
+// The same for an instruction that has been counted, and at which the count has not run out.
+bool hook_line(lua_State *L);
+
+// The interpreter is to go on with an instruction that has been counted and announced.
+static inline void hook_skip_instruction(lua_State *L) { L->hook_has_announced = hook_is_set(L); }
 
 Step hook_yield(lua_State *L);
 

@@ -48,7 +48,7 @@ void finalizers_run(lua_State *L) {
   if (isolate->is_finalizing || (L->c_depth && limits_have_stopped(L))) return;
   if (!vm_try_grow_stack(L, 3 + LUA_MINSTACK)) return;
   uint32_t hook_pc = L->hook_pc;
-  bool hook_has_yielded = L->hook_has_yielded;
+  bool hook_has_announced = L->hook_has_announced;
   uint16_t depth = limits_join_calls(L);
   isolate->is_finalizing = true;
   L->finalizer_frame = stack_index(L, frame_push_placeholder(L, LINK_FINALIZERS));
@@ -59,7 +59,7 @@ void finalizers_run(lua_State *L) {
   finalizers_end(L);
   L->c_depth = depth;
   L->hook_pc = hook_pc;
-  L->hook_has_yielded = hook_has_yielded;
+  L->hook_has_announced = hook_has_announced;
 }
 
 // The interrupt has done its work by bringing the running code here, since whoever serves it looks

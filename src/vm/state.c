@@ -8,6 +8,7 @@
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/forgetting.h"
+#include "vm/hooks.h"
 #include "vm/interrupts.h"
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
@@ -75,6 +76,7 @@ lua_State *state_new_thread(lua_State *L) {
   thread_of(thread)->extra_space = thread_of(L->isolate->main_thread)->extra_space;
   thread->hook = LOAD_RELAXED(L->hook);
   thread->hook_mask = LOAD_RELAXED(L->hook_mask);
-  thread->hook_count = thread->hook_countdown = LOAD_RELAXED(L->hook_count);
+  thread->hook_count = LOAD_RELAXED(L->hook_count);
+  hook_restart_countdown(thread);
   return thread;
 }

@@ -58,21 +58,34 @@ local function run(programs, has_hooks)
     debug.sethook()
   end
 
-  local getinfo, sethook = debug.getinfo, debug.sethook
-  local masks, counts = { "", "", "", "l", "cr", "crl" }, { 53, 67, 101, 257, 1009 }
-  local events, mask, count
+  local getinfo, getlocal, setlocal, sethook = debug.getinfo, debug.getlocal, debug.setlocal, debug.sethook
+  local masks, counts = { "", "", "l", "cr", "crl", "l" }, { 53, 67, 101, 257, 1009 }
+  local events, mask, count, meddling_period
+  local record
+
+  -- Changes the hook to another kind, and assigns the newest variable of the hooked function.
+  local function meddle()
+    local next_mask = masks[#events // meddling_period % #masks + 1]
+    sethook(record, next_mask, next_mask == "" and counts[1] or count)
+    local number = 0
+    while not find(getlocal(3, number + 1) or "(temporary)", "temporary)", 1, true) do number = number + 1 end
+    if number > 0 then setlocal(3, number, (select(2, getlocal(3, number)))) end
+  end
 
   -- The order of a table's keys varies from run to run, so only the program's own lines are told.
-  local function record(event, line)
+  function record(event, line)
     local info = getinfo(2, "Sl")
     local place = info.source == "=program" and info.currentline or info.what
     events[#events + 1] = format("%s %s %s\n", event, place, line)
+    if meddling_period and #events % meddling_period == 0 then meddle() end
   end
 
   -- The hook depends on the text alone, so that a program does the same in any company. Some programs
   -- get none, which leaves the utilities with code of every variant.
   local function run_hooked(program, text)
     mask, count = masks[#text % 7 + 1], counts[#text // 7 % #counts + 1]
+    if mask ~= "" and #text // 35 % 2 == 0 then count = 0 end
+    meddling_period = #text // 70 % 3 == 0 and #text % 13 + 5
     events = {}
     if mask then sethook(record, mask, count) end
     local results = table.pack(pcall(program, note))

@@ -113,8 +113,8 @@ for seed = first, last, BATCH_SIZE do
 end
 for _, engine in ipairs(all) do
   local function total(name) return engine.counters[name] or 0 end
-  print(("%-38s countdown exits %d shapes freed %d exits that collected %d compiled %d deopts %d"):format(
-    engine.name, total "jit.countdown_exits",
+  print(("%-38s announcing %d countdown exits %d shapes freed %d exits that collected %d compiled %d deopts %d"):format(
+    engine.name, total "jit.announcing", total "jit.countdown_exits",
     total "shapes.freed", total "gc.emergency_in_exit", total "jit.compiled", total "jit.deopts"))
 end
 print(("%d programs agreed from seed %d, %d failed"):format(agreed, first, failures))

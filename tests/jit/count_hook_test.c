@@ -1,8 +1,9 @@
 // A count hook is called at the same instructions whichever tier runs the program. A hook with a
 // count of 1 is always interpreted and sees every instruction, so its trace says what any other
-// count must see.
+// count must see. The same goes for a hook that is also told of lines, calls and returns.
 #include <pthread.h>
 
+#include "model/thread.h"
 #include "model/variant.h"
 #include "platform/atomics.h"
 #include "support/host.h"
@@ -41,11 +42,24 @@ typedef struct Trace {
 static Trace trace, every_instruction;
 static bool hook_yields;
 
+// The events besides the count that run_counted() asks for, and what it has been told of them.
+static int other_events, announced_count;
+static uint64_t digest_of_others, interpreters_digest;
+
 static void record_line(lua_State *L, lua_Debug *record) {
   lua_getinfo(L, "l", record);
-  assert_true(trace.count < TRACE_LIMIT);
-  trace.lines[trace.count++] = record->currentline;
-  if (hook_yields) lua_yield(L, 0);
+  if (other_events && record->event != LUA_HOOKCOUNT) {
+    int facts[] = {record->event, record->currentline, lua_gettop(L)};
+    for (size_t i = 0; i < COUNT_OF(facts); i++) {
+      digest_of_others = digest_of_others * 1000003 + (uint64_t)facts[i];
+    }
+    announced_count += L->hooked_site != 0;
+  } else {
+    assert_true(trace.count < TRACE_LIMIT);
+    trace.lines[trace.count++] = record->currentline;
+  }
+  bool may_yield = record->event == LUA_HOOKCOUNT || record->event == LUA_HOOKLINE;
+  if (hook_yields && may_yield) lua_yield(L, 0);
 }
 
 static int compiled_call_count;
@@ -75,8 +89,9 @@ static void run_counted(lua_State *L, int count) {
   lua_State *thread = lua_newthread(L);
   lua_pushvalue(L, 1);
   lua_xmove(L, thread, 1);
-  trace.count = compiled_call_count = 0;
-  lua_sethook(thread, count ? record_line : NULL, LUA_MASKCOUNT, count);
+  trace.count = compiled_call_count = announced_count = 0;
+  digest_of_others = 0;
+  lua_sethook(thread, count ? record_line : NULL, LUA_MASKCOUNT | other_events, count);
   int status, result_count;
   while ((status = lua_resume(thread, L, 0, &result_count)) == LUA_YIELD) continue;
   assert_int_equal(status, LUA_OK);
@@ -86,6 +101,7 @@ static void run_counted(lua_State *L, int count) {
 static void check_count(lua_State *L, int count) {
   run_counted(L, count);
   assert_int_equal(trace.count, every_instruction.count / count);
+  assert_int_equal(digest_of_others, interpreters_digest);
   for (int i = 0; i < every_instruction.count; i++) {
     if ((i + 1) % count == 0) assert_int_equal(trace.lines[i / count], every_instruction.lines[i]);
   }
@@ -95,6 +111,7 @@ static void check_many_counts(lua_State *L) {
   run_counted(L, 1);
   assert_int_equal(compiled_call_count, 0);
   every_instruction = trace;
+  interpreters_digest = digest_of_others;
   uint64_t exits_before = host_counter("jit.countdown_exits");
   for (int count = COUNTING_MARGIN - 1; count < 4 * COUNTING_MARGIN; count++) check_count(L, count);
   // Only a countdown that is right to the very end tells these two apart.
@@ -102,8 +119,11 @@ static void check_many_counts(lua_State *L) {
   check_count(L, every_instruction.count + 1);
   check_count(L, INT32_MAX);
   if (!host_is_eager()) return;
-  assert_true(compiled_call_count > 30);
-  assert_true(host_counter("jit.countdown_exits") > exits_before + 1000);
+  // A hook that yields at each line leaves its frame to the interpreter.
+  assert_true(compiled_call_count > 30 || (other_events && hook_yields));
+  assert_true(announced_count > 300 || !other_events);
+  assert_true(host_counter("jit.countdown_exits") > exits_before + 1000 ||
+              (other_events && hook_yields));
 }
 
 static void every_count_meets_the_interpreters_instructions(void **state) {
@@ -116,10 +136,18 @@ static void a_hook_may_yield(void **state) {
   hook_yields = false;
 }
 
+static void a_hook_may_be_told_of_everything(void **state) {
+  other_events = LUA_MASKLINE | LUA_MASKCALL | LUA_MASKRET;
+  every_count_meets_the_interpreters_instructions(state);
+  a_hook_may_yield(state);
+  other_events = 0;
+}
+
 static void hooked_and_unhooked_states_share_a_function(void **state) {
   lua_State *hooked = load_work(*state), *unhooked = load_work(host_open());
   run_counted(hooked, 1);
   every_instruction = trace;
+  interpreters_digest = digest_of_others;
   for (int round = 0; round < 30; round++) {
     check_count(hooked, 1000);
     uint64_t exits_before = host_counter("jit.countdown_exits");
@@ -210,6 +238,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       HOT_TEST(every_count_meets_the_interpreters_instructions),
       HOT_TEST(a_hook_may_yield),
+      HOT_TEST(a_hook_may_be_told_of_everything),
       HOT_TEST(hooked_and_unhooked_states_share_a_function),
       HOT_TEST(callers_notice_a_hook_that_a_callee_has_set),
       HOT_TEST(another_thread_can_shorten_the_count),

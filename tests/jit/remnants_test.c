@@ -207,6 +207,37 @@ static void a_state_catches_up_in_the_middle_of_a_sweep(void **state) {
   assert_keeps_few_remnants(L, warm);
 }
 
+static int hook_event_count, event_of_forgetting;
+
+static void forget_at_event(lua_State *L, lua_Debug *record) {
+  (void)record;
+  if (++hook_event_count != event_of_forgetting) return;
+  assert_int_equal(L->hooked_site != 0, host_is_eager());
+  uint64_t recalled_before = recalled_count();
+  replace_callers_code(L);
+  assert_int_equal(recalled_count() - recalled_before, host_is_eager());
+}
+
+// The events are the call, two lines and the return.
+static void a_hook_outlasts_the_code_that_stopped_for_it(void **state) {
+  lua_State *L = *state;
+  assert_runs(L, "function caller(x) local y = x + 1\n return y * 2 end");
+  lua_sethook(L, forget_at_event, LUA_MASKCALL | LUA_MASKLINE | LUA_MASKRET, 0);
+  for (int event = 1; event <= 4; event++) {
+    for (int calls_left = 20; calls_left >= 0; calls_left--) {
+      hook_event_count = 0;
+      event_of_forgetting = calls_left ? 0 : event;
+      lua_getglobal(L, "caller");
+      lua_pushinteger(L, event);
+      lua_call(L, 1, 1);
+      assert_int_equal(lua_tointeger(L, -1), 2 * event + 2);
+      assert_int_equal(hook_event_count, 4);
+      lua_pop(L, 1);
+    }
+  }
+  lua_sethook(L, NULL, 0, 0);
+}
+
 static void yield_in_hook(lua_State *L, lua_Debug *record) {
   (void)record;
   lua_sethook(L, NULL, 0, 0);
@@ -388,6 +419,7 @@ int main(void) {
       TEST(a_suspended_coroutine_goes_on_in_the_interpreter),
       HOT_TEST(a_c_function_returns_to_a_caller_whose_code_has_gone),
       HOT_TEST(a_continuation_outlasts_the_code_that_resumed_it),
+      HOT_TEST(a_hook_outlasts_the_code_that_stopped_for_it),
       TEST(a_state_that_the_host_only_looks_at_stays_asleep),
       TEST(a_state_catches_up_in_the_middle_of_a_sweep),
       HOST_TEST(a_coroutine_that_a_hook_suspended_wakes_its_state),

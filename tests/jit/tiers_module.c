@@ -13,6 +13,12 @@ static int interprets(lua_State *L) {
   return 1;
 }
 
+// For a hook to call. Returns whether it was machine code that stopped for the event.
+static int is_announced(lua_State *L) {
+  lua_pushboolean(L, L->hooked_site != 0);
+  return 1;
+}
+
 static void ignore_event(lua_State *L, lua_Debug *record) { (void)L, (void)record; }
 
 // Calls its first argument with the others in the interpreter, and returns the results. Machine
@@ -26,8 +32,10 @@ static int interpreted(lua_State *L) {
 
 int luaopen_tiers(lua_State *L);
 int luaopen_tiers(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"interprets", interprets}, {"interpreted", interpreted}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"interprets", interprets},
+                                       {"interpreted", interpreted},
+                                       {"is_announced", is_announced},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   return 1;
 }

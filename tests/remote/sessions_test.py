@@ -21,6 +21,23 @@ class Sessions(Case):
         self.assert_remote(self.scene.run(self.scene.relay(server, note), script=script))
         return said
 
+    def test_code_for_a_line_hook_depends_on_the_lines(self) -> None:
+        # The functions differ only in where their lines end, so their bytecode is the same.
+        script = """for lines = 1, 12 do
+                      local text = "local x = ... " .. ("x = x + 1\\n"):rep(lines - 1)
+                      local f = load(text .. ("x = x + 1 "):rep(12 - lines) .. "return x", "=f")
+                      local seen = 0
+                      debug.sethook(function()
+                        if debug.getinfo(2, "S").source == "=f" then seen = seen + 1 end
+                      end, "l")
+                      for i = 1, 5 do assert(f(i) == i + 11) end
+                      debug.sethook()
+                      assert(seen == 5 * lines)
+                    end"""
+        counters = self.scene.run(self.scene.server().address, script=script)
+        self.assert_remote(counters)
+        self.assertGreaterEqual(counters["jit.announcing"], 12)
+
     def test_bytecode_and_shapes_travel_once(self) -> None:
         # Each job meets the shape after a different number of other strings.
         script = """local function near(p) return p.alpha + p.beta + p.gamma end

@@ -222,4 +222,12 @@ function ir.counting(subject, ...)
   return code
 end
 
+-- And for the one that runs under a line, call or return hook.
+function ir.announcing(subject, ...)
+  debug.sethook(function() end, "r")
+  local code = read_code("announcing function", subject, ...)
+  debug.sethook()
+  return code
+end
+
 return ir

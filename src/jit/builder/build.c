@@ -2,6 +2,7 @@
 // retries.h) nor too large (see jit/caution.h).
 #include "jit/builder/build.h"
 
+#include "jit/builder/events.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/varargs.h"
 #include "jit/builder/walk.h"
@@ -16,18 +17,22 @@ static Caution caution_of_job(const Job *job) {
                                     : CAUTION_NEVER_GUARD;
 }
 
+static Liberties liberties_of_job(const Job *job) {
+  Caution of_variant = job->variant == VARIANT_ANNOUNCING ? CAUTION_SHOW_CALLS : CAUTION_NONE;
+  return caution_info(caution_of_job(job))->liberties & caution_info(of_variant)->liberties;
+}
+
 // Throws away the last attempt's graph, and keeps only what is meant to outlive it.
 static void start_afresh(Builder *builder) {
   const CautionInfo *step = caution_info(builder->caution);
-  *builder = (Builder){
-      .job = builder->job,
-      .lasting = builder->lasting,
-      .analyses = builder->analyses,
-      .caution = builder->caution,
-      .inlined_length = builder->inlined_length,
-      .arena = arena_renew_inner(builder->lasting),
-      .liberties = step->liberties & caution_info(caution_of_job(builder->job))->liberties,
-      .node_limit = step->node_limit};
+  *builder = (Builder){.job = builder->job,
+                       .lasting = builder->lasting,
+                       .analyses = builder->analyses,
+                       .caution = builder->caution,
+                       .inlined_length = builder->inlined_length,
+                       .arena = arena_renew_inner(builder->lasting),
+                       .liberties = step->liberties & liberties_of_job(builder->job),
+                       .node_limit = step->node_limit};
   builder->graph = ARENA_NEW(builder->arena, Graph, 1);
   *builder->graph = (Graph){
       .arena = builder->arena, .loop_pc = builder->job->loop_pc, .variant = builder->job->variant};
@@ -40,6 +45,8 @@ static void enter_by_call(const Context *c, Node *argument_count) {
   }
   c->builder->graph->is_vararg = function->is_vararg;
   if (function->is_vararg) prepare_varargs(c, argument_count);
+  const Context first = context_at(c, function->is_vararg ? 1 : 0);
+  announce_call(&first, argument_count);
   path_jump(c, function_start(c));
 }
 

@@ -47,7 +47,7 @@ typedef struct Slot {
   int16_t source;
 } Slot;
 
-// What a path of counting code knows about the hook's countdown; see countdown.h.
+// What a path of code that counts knows about the hook's countdown; see countdown.h.
 typedef struct Tally {
   int32_t spent_count;  // instructions that have run, and have not been taken from it yet
   int margin;           // how many more can start without making the hook due
@@ -181,6 +181,7 @@ struct Context {
   const Activation *frame;
   uint32_t pc;
   Liberties liberties;
+  bool is_announced;  // the hook has been told of it and it has been counted; see events.h
   Instruction instruction;
   const JobSite *site;  // its feedback, or a guess at it if the instruction has never run
   Join *fallback;       // where a failed requirement goes; NULL for an exit to the interpreter

@@ -4,7 +4,7 @@
 #include "jit/builder/paths.h"
 
 static bool counts(const Context *c) {
-  return c->builder->job->variant == VARIANT_COUNTING && is_reachable(c);
+  return c->builder->job->variant != VARIANT_PLAIN && is_reachable(c);
 }
 
 static Address countdown_address(const Context *c) {
@@ -61,7 +61,7 @@ static bool is_likelier(const State *path, const State *other) {
 // A path with no instruction under way has finished one, or has had an effect in it. Either way no
 // exit after the merge can start the instruction of another path again, so all can commit theirs.
 void countdown_reconcile(const Context *c, State *paths) {
-  if (c->builder->job->variant != VARIANT_COUNTING) return;
+  if (c->builder->job->variant == VARIANT_PLAIN) return;
   bool all_are_under_way = true;
   for (State *path = paths; path; path = path->next) all_are_under_way &= path->tally.is_under_way;
   const State *likeliest = paths;

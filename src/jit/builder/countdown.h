@@ -1,4 +1,4 @@
-// What counting code (model/variant.h) does besides the program: it keeps the thread's
+// How counting and announcing code (model/variant.h) count: each keeps the thread's
 // `hook_countdown` as the interpreter would, and exits before that can run out.
 //
 // Most instructions cost no code. The builder adds them up along each path, in a Tally. The sum is

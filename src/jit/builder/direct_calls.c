@@ -27,6 +27,7 @@ static bool builtin_fits(const Context *c, Builtin builtin, const Call *call) {
 }
 
 bool direct_call_fits(const Context *c, CalleeId callee_id, const Call *call) {
+  if (!allows(c, MAY_HIDE_CALLS)) return false;
   if (callee_id_is_typed(callee_id)) return ir_is_constant(call->argument_count);
   return callee_id_is_builtin(callee_id) && builtin_fits(c, callee_id_builtin(callee_id), call);
 }

@@ -1,6 +1,7 @@
 // Surveys a loop's instructions, and those of the functions that it will probably inline.
 #include "jit/builder/forecasts.h"
 
+#include "jit/builder/events.h"
 #include "jit/builder/inlining.h"
 #include "jit/builder/loops.h"
 
@@ -106,6 +107,7 @@ LoopSummary forecast_loop(const Context *c) {
   const JobFunction *function = c->frame->function;
   uint32_t last_pc = c->frame->analysis->loops[c->pc]->last_pc;
   Survey survey = {c, .runs_lua = !allows(c, MAY_SKIP_UNRUN) && !allows(c, MAY_GUARD)};
+  survey.runs_lua |= announces_events(c);
   survey_range(&survey, function, c->pc, last_pc, 0);
   // Beside a call, checking a tag once more costs next to nothing.
   if (survey.runs_lua) {

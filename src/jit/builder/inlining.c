@@ -82,6 +82,7 @@ bool is_worth_inlining(const Context *c, uint32_t function) {
 }
 
 static bool is_possible(const Context *c, const Call *call, const JobFunction *callee) {
+  if (!allows(c, MAY_HIDE_CALLS)) return false;
   if (!allows(c, MAY_KEEP_VALUES) || !callee->code || !ir_is_constant(call->argument_count))
     return false;
   if (callee->is_vararg && call->argument_count->integer > VARARG_ARGUMENT_LIMIT) return false;

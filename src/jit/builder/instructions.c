@@ -7,6 +7,7 @@
 #include "jit/builder/calls.h"
 #include "jit/builder/comparisons.h"
 #include "jit/builder/countdown.h"
+#include "jit/builder/events.h"
 #include "jit/builder/iteration.h"
 #include "jit/builder/metamethods.h"
 #include "jit/builder/operands.h"
@@ -206,14 +207,8 @@ static void build_unrun(const Context *c) {
   build_with_fallback(&guessing);
 }
 
-void build_instruction(const Context *c) {
-  if (!allows(c, MAY_KEEP_VALUES)) {
-    slots_drop_dead(c, c->builder->state);
-    slots_write(c, -1, SLOT_LIMIT);
-    slots_forget_registers(c);
-  }
+void build_counted_instruction(const Context *c) {
   c->builder->state->is_committed = false;
-  countdown_start_instruction(c);
   if (c->builder->job->stresses_exits && c->pc % 3 == 1) exit_now_and_then(c);
 
   if (has_never_run(c)) {
@@ -223,4 +218,17 @@ void build_instruction(const Context *c) {
   } else {
     build_with_fallback(c);
   }
+}
+
+void build_instruction(const Context *c) {
+  if (!allows(c, MAY_KEEP_VALUES)) {
+    slots_drop_dead(c, c->builder->state);
+    slots_write(c, -1, SLOT_LIMIT);
+    slots_forget_registers(c);
+  }
+  c->builder->state->is_committed = false;
+  countdown_start_instruction(c);
+  Context counted = *c;
+  counted.is_announced = announce_line(c);
+  build_counted_instruction(&counted);
 }

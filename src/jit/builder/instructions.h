@@ -9,3 +9,6 @@
 #include "jit/builder/builder.h"
 
 void build_instruction(const Context *c);
+
+// The same for one that the hook has been dealt with for.
+void build_counted_instruction(const Context *c);

@@ -6,10 +6,13 @@
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/calls.h"
 #include "jit/builder/countdown.h"
+#include "jit/builder/events.h"
+#include "jit/builder/instructions.h"
 #include "jit/builder/items.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
 #include "jit/builder/shapes.h"
+#include "jit/builder/walk.h"
 #include "model/builtins.h"
 
 // ---- Numeric ----
@@ -165,16 +168,30 @@ static void set_position(const Context *c, int loop, Node *position) {
   slot_set(c, loop + GENERIC_FOR_CLOSING, operand_tagged(c, TAG_NIL, position));
 }
 
+// To a hook, ITERATE_PREPARE and the ITERATE_CALL that it jumps to are one instruction. A path that
+// arrives at the second is always counted, which can be undone, and announced, which cannot. So
+// announcing code builds the first call here instead.
+static void start_iterating(const Context *c) {
+  if (!announces_events(c)) {
+    countdown_refund(c);
+    return path_jump(c, jump_arrival(c));
+  }
+  if (!is_reachable(c)) return;
+  Context call = context_at(c, jump_target(c->frame->function->code, c->pc));
+  call.is_announced = true;
+  countdown_commit(c);
+  build_counted_instruction(&call);
+  path_jump(c, next_instruction(&call));
+}
+
 void build_iterate_prepare(const Context *c) {
   int loop = slot_of(c, c->instruction.a);
   Join closable = {0};
   path_branch_rarely(c, tag_is_not(c, slot_get(c, loop + GENERIC_FOR_CLOSING), TAG_NIL), &closable);
   set_position(c, loop, node_word(c, 0));
-  countdown_refund(c);
-  path_jump(c, jump_arrival(c));
+  start_iterating(c);
   if (path_resume(c, &closable)) build_operation(c);
-  countdown_refund(c);
-  path_jump(c, jump_arrival(c));
+  start_iterating(c);
 }
 
 static void yield_pair(const Context *c, int loop, Operand key, Operand value) {
@@ -328,7 +345,6 @@ static void iterate_without_calls(const Context *c, int loop, JobSite *rest) {
   // A call of `next` goes on from the last key, and the interpreter from its position. Those differ
   // if the loop adds keys, so machine code must not call it either.
   if (may_call_unseen_next(c)) iterate_inline(c, loop, BUILTIN_NEXT, &others, true);
-  *rest = *c->site;
   rest->count = 0;
   for (int i = 0; i < c->site->count; i++) {
     CalleeId callee = c->site->callees[i];
@@ -348,8 +364,8 @@ void build_iterate_call(const Context *c) {
   // Where an inline step's requirements fail, the call is a better fallback than any other.
   Join called = {0};
   Context stepping = context_with_fallback(c, c->fallback ? &called : NULL);
-  JobSite rest;
-  iterate_without_calls(&stepping, loop, &rest);
+  JobSite rest = *c->site;
+  if (allows(c, MAY_HIDE_CALLS)) iterate_without_calls(&stepping, loop, &rest);
   if (!path_resume(c, &called)) return;
 
   // A call does not advance the position of a traversal, so that is dropped before it falls behind.

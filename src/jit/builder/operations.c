@@ -5,15 +5,24 @@
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
 
-// The VM finds the end of the open values at the thread's top.
-static void store_top(const Context *c) {
-  Node *bytes = node_with(c, IR_MULTIPLY, open_values_count(c), sizeof(Value));
-  Node *top = node_compute(c, IR_ADD, slot_pointer(c, open_values_first(c)), bytes);
+void store_top(const Context *c, int first, Node *count) {
+  Node *bytes = node_with(c, IR_MULTIPLY, count, sizeof(Value));
+  Node *top = node_compute(c, IR_ADD, slot_pointer(c, first), bytes);
   node_write(c, MEMBER(node_thread(c), lua_State, top), top);
 }
 
-// No node outlives the running of Lua code, so a count that is not a constant is worked out anew.
-static void recount_open_values(const Context *c) {
+void hand_stack_to_vm(const Context *c) {
+  learn_that_code_may_collect(c);
+  slots_drop_dead(c, c->builder->state);
+  slots_write(c, -1, SLOT_LIMIT);
+  // The VM finds the end of the open values at the thread's top.
+  if (open_values_count(c)) store_top(c, open_values_first(c), open_values_count(c));
+  c->builder->graph->calls_lua = true;
+  countdown_settle(c);
+}
+
+void recount_open_values(const Context *c) {
+  if (!open_values_count(c) || ir_is_constant(open_values_count(c))) return;
   int first = open_values_first(c);
   Node *top = node_read(c, MEMBER(node_thread(c), lua_State, top), TYPE_WORD);
   Node *bytes = node_compute(c, IR_SUBTRACT, top, slot_pointer(c, first));
@@ -22,12 +31,7 @@ static void recount_open_values(const Context *c) {
 
 Node *build_operation(const Context *c) {
   Instruction instruction = c->instruction;
-  learn_that_code_may_collect(c);
-  slots_drop_dead(c, c->builder->state);
-  slots_write(c, -1, SLOT_LIMIT);
-  if (open_values_count(c)) store_top(c);
-  c->builder->graph->calls_lua = true;
-  countdown_settle(c);
+  hand_stack_to_vm(c);
   Node *outcome = node_append(c, IR_OPERATE, TYPE_WORD, 0, NULL);
   outcome->frame_offset = c->frame->base * (int)sizeof(Value);
   slots_after_running_lua(c);
@@ -41,7 +45,7 @@ Node *build_operation(const Context *c) {
   if (instruction.opcode == OP_SET_LIST) open_values_clear(c);
   if (instruction.opcode == OP_VARARG && written.is_open) open_values_set(c, first, outcome);
   if (instruction.opcode == OP_TAIL_CALL) open_values_set(c, first + 1, outcome);
-  if (open_values_count(c) && !ir_is_constant(open_values_count(c))) recount_open_values(c);
+  recount_open_values(c);
   return outcome;
 }
 

@@ -3,6 +3,7 @@
 #include "jit/builder/returns.h"
 
 #include "jit/builder/countdown.h"
+#include "jit/builder/events.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
 #include "jit/builder/varargs.h"
@@ -141,6 +142,7 @@ void build_return(const Context *c) {
   bool is_general = instruction.opcode == OP_RETURN;
   if (is_general && instruction.flags & FLAG_CLOSES) close_scope(c, c->frame->base);
   if (!is_reachable(c)) return;
+  announce_return(c);
   Node *count = !is_general     ? node_word(c, instruction.opcode == OP_RETURN_ONE)
                 : instruction.b ? node_word(c, instruction.b - 1)
                                 : count_to_top(c, first);

@@ -256,6 +256,7 @@ FrameState *slots_frame_state(const Context *c, bool keeps_dead) {
       .pc = c->pc,
       .first_later_id = c->builder->graph->node_count,
       .spent_count = state->tally.spent_count,
+      .is_announced = c->is_announced,
       .base_index = (uint16_t)frame->base,
       .top_index = (uint16_t)(state->open_count ? state->open_first : top),
       .slot_count = (uint16_t)count,

@@ -59,6 +59,7 @@ ExitStub *emitter_add_exit(Emitter *e, const Node *node) {
   const FrameState *frame_state = node->frame_state;
   Exit exit = {
       .resume_pc = frame_state->pc,
+      .is_announced = frame_state->is_announced,
       .base_index = frame_state->base_index,
       .top_index = frame_state->top_index,
       .slot_count = frame_state->slot_count,

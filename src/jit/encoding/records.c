@@ -77,9 +77,10 @@ static void code_shape(Coder *coder, const JobShape *shape) {
   coder_end_part(coder, part, PART_SHAPE);
 }
 
-static void code_job(Coder *coder, const Job *job) {
+static void code_job(Coder *coder, Job *job) {
   CODE_FIELD(coder, job->loop_pc);  // first, for job_peek_loop_pc()
   CODE_FIELD(coder, job->variant);
+  if (job->variant == VARIANT_ANNOUNCING) CODE_VECTOR(coder, job->line_starts);
   CODE_FIELD(coder, job->trust);
   CODE_FIELD(coder, job->stresses_exits);
   CODE_FIELD(coder, job->features);
@@ -108,7 +109,7 @@ static void code_output(Coder *coder, Output *output) {
 }
 
 void job_encode(Arena *arena, const Job *job, Encoding *encoding) {
-  code_job(&(Coder){arena, encoding}, job);
+  code_job(&(Coder){arena, encoding}, (Job *)job);
 }
 
 void output_encode(Arena *arena, const Output *output, Encoding *encoding) {

@@ -127,6 +127,10 @@ const char *job_verify_indexes(const Job *job) {
   if (!job->functions.count || !job->functions.items[0]->code) return "no function to compile";
   if (job->strings.count < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES) return "too few strings";
   if ((unsigned)job->variant >= VARIANT_COUNT) return "unknown variant";
+  if (job->variant == VARIANT_ANNOUNCING &&
+      (uint32_t)job->line_starts.count != job->functions.items[0]->length) {
+    return "wrong number of line starts";
+  }
   if ((unsigned)job->trust >= TRUST_COUNT) return "unknown trust";
   const char *fault = check_shapes(job);
   for (int i = 0; !fault && i < job->functions.count; i++) {

@@ -134,6 +134,10 @@ static void call(Emitter *e, const Node *node) {
   move_base(e, node->frame_offset);
   if (node->op == IR_CALL_ENTRY) {
     jump_to_entry(e, callee, count);
+  } else if (e->graph->variant == VARIANT_ANNOUNCING) {
+    // The driver tells the hook of a C function's call and of its return.
+    load_into(e, COUNT, count);
+    x64_jump_symbol(e->a, ALWAYS_TAKEN, routine_symbol(ROUTINE_LEAVE_TO_CALL));
   } else {
     if (node->op == IR_CALL_C) load_into(e, SCRATCH, callee);
     load_into(e, COUNT, count);
@@ -164,12 +168,16 @@ static void operate(Emitter *e, const Node *node) {
   x64_call_symbol(e->a, routine_symbol(ROUTINE_OPERATE));
   x64_bind(e->a, &slow_path->resume);
   x64_immediate(e->a, X64_COMPARE, 4, in_register(RAX), OPERATION_CALL);
-  bool counts = e->graph->variant == VARIANT_COUNTING;
-  x64_jump_symbol(
-      e->a, ON_EQUAL,
-      routine_symbol(counts ? ROUTINE_CALL_COUNTING_METAMETHOD : ROUTINE_CALL_METAMETHOD));
+  x64_jump_symbol(e->a, ON_EQUAL, routine_symbol(ROUTINE_CALL_METAMETHOD));
   move_base(e, -node->frame_offset);
   take_result(e, node, RAX);
+}
+
+// The routine takes the pc in EDX, and the event in ESI.
+static void announce(Emitter *e, const Node *node) {
+  x64_load_immediate(e->a, RDX, node->pc);
+  x64_load_immediate(e->a, RSI, (uint32_t)node->event);
+  x64_call_symbol(e->a, routine_symbol(ROUTINE_ANNOUNCE));
 }
 
 // ---- Leaving ----
@@ -198,6 +206,7 @@ void x64_emit_transfer(Emitter *e, const Node *node) {
     case IR_ENTER: return enter(e, node);
     case IR_SET_BASE: return load_into(e, FRAME_BASE, input_of(node, 0));
     case IR_OPERATE: return operate(e, node);
+    case IR_ANNOUNCE: return announce(e, node);
     case IR_RETURN: return return_to_caller(e, node);
     case IR_JUMP_TO_ENTRY:
       load_into(e, FRAME_BASE, input_of(node, 0));

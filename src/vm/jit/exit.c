@@ -5,6 +5,7 @@
 
 #include "base/counters.h"
 #include "jit/target.h"
+#include "vm/hooks.h"
 #include "vm/interrupts.h"
 #include "vm/jit/materialise.h"
 #include "vm/jit/reports.h"
@@ -47,7 +48,10 @@ static void restore_stack(const SavedMachine *frame, const Code *code, const Exi
   L->base = base + exit->base_index;
   L->top = base + exit->top_index;
   if (exit->top_count != LOCATION_NONE) L->top += exit_word(frame, code, exit->top_count);
-  L->hook_pc = L->pc = exit->resume_pc;
+  L->pc = exit->resume_pc;
+  // Only announcing code keeps this up to date. Any other meets a line hook only if that has just
+  // been set, and the line that it is on then counts as new.
+  if (code->variant != VARIANT_ANNOUNCING) L->hook_pc = L->pc;
 }
 
 // The sum is unsigned because counting code lets the countdown wrap around while it owes some.
@@ -93,6 +97,7 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
       tiering_note_failure(L->isolate, code, exit);
     if (exit->reason == EXIT_TYPED_CALL) return EXIT_TO_TYPED_CALL;
   }
+  if (exit->is_announced) hook_skip_instruction(L);
   L->isolate->next_thread = L;
   return STEP_INTERPRET;
 }

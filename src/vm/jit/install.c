@@ -85,6 +85,7 @@ static void publish(Code *code, Counter origin, const Job *job) {
   report_published(code);
   counter_increment(origin);
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
+  counter_add(COUNTER_JIT_ANNOUNCING, code->variant == VARIANT_ANNOUNCING);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
   runtime_lock(LOCK_SCRIPTS);
   function_install(code);
@@ -133,7 +134,7 @@ static bool postpone(CompileRequest request) {
 }
 
 bool install_is_worth_trying(CompileRequest request) {
-  if (request.variant != VARIANT_PLAIN && request.info->setbacks.is_plain_only) return false;
+  if (request.info->setbacks.refused_variants & 1 << request.variant) return false;
   size_t short_bytes = (size_t)request.info->setbacks.short_room_units * ROOM_UNIT_BYTES;
   return request.room_bytes > short_bytes + short_bytes / ROOM_GROWTH_SHARE;
 }
@@ -313,8 +314,9 @@ bool install_compiled(CompileRequest request, bool may_wait) {
       .request = request, .allowance.limit_bytes = SIZE_MAX, .may_wait = may_wait};
   bool may_try_again = compile_in_arena(&compilation);
   if (!may_try_again && request.variant != VARIANT_PLAIN) {
-    // Plain code is smaller, and threads with no hook must still get their chance of it.
-    request.info->setbacks.is_plain_only = may_try_again = true;
+    // Another variant may be smaller, and the threads that run it must still get their chance.
+    request.info->setbacks.refused_variants |= 1 << request.variant;
+    may_try_again = true;
     install_drop(request);
   }
   if (!may_try_again) withdraw_candidates(request.info);

@@ -265,6 +265,12 @@ static const char *const programs[] = {
     "local once = hot(function() xpcall(call, handler) end) "
     "n = -1 "
     "return once",
+    // Events, after the last of which the code cannot go on.
+    "local seen_count = 0 "
+    "local function hook() seen_count = seen_count + 1 if seen_count == 2 then debug.sethook() end "
+    "end "
+    "local function two_lines() identity()\n return 1 end "
+    "return hot(function() seen_count = 0 debug.sethook(hook, 'l') two_lines() end)",
     // A C function and a metamethod under a count hook. This comes last, since the hook stays.
     "debug.sethook(function() end, '', 1 << 30) "
     "local a = setmetatable({}, { __concat = function() return 1 end }) "

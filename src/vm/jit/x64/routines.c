@@ -99,6 +99,7 @@ const Code *exit_stub_code(const char *stub) {
             [info] "i"(offsetof(Closure, info)),                                            \
             [entries] "i"(offsetof(FunctionInfo, tiering.entries)),                         \
             [hook_mask] "i"(offsetof(lua_State, hook_mask)),                                \
+            [hooked_frame] "i"(offsetof(lua_State, hooked_frame)),                          \
             [function] "i"(offsetof(CClosure, function)),                                   \
             [slack] "i"(STACK_SLACK * sizeof(Value)),                                       \
             [c_room] "i"(LUA_MINSTACK * sizeof(Value)),                                     \
@@ -114,10 +115,10 @@ const Code *exit_stub_code(const char *stub) {
 // An assembly statement takes at most 30 operands, so the rarest numbers are written into the text.
 #define MASK_OF_COUNTING 8
 #define SHIFT_OF_SITE 36
-#define PLAIN 0
-#define COUNTING 1
-_Static_assert(MASK_OF_COUNTING == LUA_MASKCOUNT && SHIFT_OF_SITE == LINK_SITE_SHIFT &&
-               PLAIN == VARIANT_PLAIN && COUNTING == VARIANT_COUNTING, "these are their values");
+_Static_assert(MASK_OF_COUNTING == LUA_MASKCOUNT && SHIFT_OF_SITE == LINK_SITE_SHIFT,
+               "these are their values");
+_Static_assert(VARIANT_PLAIN == 0 && VARIANT_COUNTING == 1,
+               "each of these, times MASK_OF_COUNTING, is the mask that it serves");
 #define QUOTED(text) #text
 #define NUMBER(name) QUOTED(name)
 
@@ -165,6 +166,13 @@ _Static_assert(MASK_OF_COUNTING == LUA_MASKCOUNT && SHIFT_OF_SITE == LINK_SITE_S
   "mov [r14 + %c[next_thread]], rdi\n" \
   "mov eax, %c[" #step "]\n"
 #define RETURN_STEP(step) SET_STEP(step) "test eax, eax\n" "ret\n"
+
+// Loads the variant of the machine code that the frame at rbx returns to; see place_site().
+#define LOAD_CALLER_VARIANT(which)                \
+  "mov " #which ", [rbx - 8]\n"                   \
+  "shr " #which ", " NUMBER(SHIFT_OF_SITE) "\n"   \
+  "add " #which ", [r14 + %c[code_space]]\n"      \
+  "movzx " #which ", byte ptr [" #which " - 1]\n"
 
 // ---- Entering and leaving ----
 
@@ -274,17 +282,20 @@ ROUTINE(void routine_call_c(void), CALLED
   "test eax, eax\n"
   "jz .Lhas_count\n"
   "ret\n"
-// Counting code goes on if the only news is a hook that counts. The link is then still its own.
+// The code goes on if the only news is a hook that it already suits. The link is then still its
+// own. While a hook runs, no more than its count matters.
 ".Lmay_need_driver:\n"
   "mov edx, [r14 + %c[interrupts]]\n"
   "or rdx, r13\n"
   "jnz .Lneeds_driver\n"
-  "cmp byte ptr [rdi + %c[hook_mask]], " NUMBER(MASK_OF_COUNTING) "\n"
-  "jne .Lneeds_driver\n"
-  "mov rdx, [rbx - 8]\n"
-  "shr rdx, " NUMBER(SHIFT_OF_SITE) "\n"
-  "add rdx, [r14 + %c[code_space]]\n"
-  "cmp byte ptr [rdx - 1], " NUMBER(COUNTING) "\n"
+  "movzx ecx, byte ptr [rdi + %c[hook_mask]]\n"
+  "mov edx, ecx\n"
+  "and edx, " NUMBER(MASK_OF_COUNTING) "\n"
+  "cmp dword ptr [rdi + %c[hooked_frame]], 0\n"
+  "cmovne ecx, edx\n"
+  LOAD_CALLER_VARIANT(rdx)
+  "imul edx, edx, " NUMBER(MASK_OF_COUNTING) "\n"
+  "cmp ecx, edx\n"
   "je .Lmoves_results\n"
 // The function may have passed a safepoint at which the calling code was forgotten and freed, which
 // changes the link. So this path does not return to that code.
@@ -306,20 +317,19 @@ ROUTINE(void routine_call_other(void), CALLED
   STORE_FRAME(8)
   RETURN_STEP(step_call))
 
-// Loading the entry is an acquire, as every load is on this processor.
-#define CALL_METAMETHOD(variant)                              \
-  "mov rdi, [rsp + %c[words]]\n"                              \
-  LOAD_FRAME                                                  \
-  "cmp byte ptr [rbx - 8], %c[tag_closure]\n"                 \
-  "jne routine_leave_to_call\n"                               \
-  "mov r10, [rbx - 16]\n"                                     \
-  "mov r10, [r10 + %c[info]]\n"                               \
-  "mov r10d, [r10 + %c[entries] + 4 * " NUMBER(variant) "]\n" \
-  "add r10, [r14 + %c[code_space]]\n"                         \
-  "jmp r10\n"
-
-ROUTINE(void routine_call_metamethod(void), JUMPED_TO CALL_METAMETHOD(PLAIN))
-ROUTINE(void routine_call_counting_metamethod(void), JUMPED_TO CALL_METAMETHOD(COUNTING))
+// It goes to the entry for its caller's variant. Loading that is an acquire, as every load is on
+// this processor.
+ROUTINE(void routine_call_metamethod(void), JUMPED_TO
+  "mov rdi, [rsp + %c[words]]\n"
+  LOAD_FRAME
+  "cmp byte ptr [rbx - 8], %c[tag_closure]\n"
+  "jne routine_leave_to_call\n"
+  LOAD_CALLER_VARIANT(rdx)
+  "mov r10, [rbx - 16]\n"
+  "mov r10, [r10 + %c[info]]\n"
+  "mov r10d, [r10 + %c[entries] + 4 * rdx]\n"
+  "add r10, [r14 + %c[code_space]]\n"
+  "jmp r10\n")
 
 #define RUN_OPERATION(function)         \
   WITHOUT_WORDS("call " #function "\n") \
@@ -335,6 +345,22 @@ ROUTINE(void routine_operate(void), CALLED
   RUN_OPERATION(operation_start))
 
 ROUTINE(void routine_resume_operation(void), CALLED STORE_FRAME(8) RUN_OPERATION(operation_resume))
+
+// Takes the event in esi and the pc in edx. With a Step it leaves by itself, since its caller may be
+// gone.
+ROUTINE(void routine_announce(void), CALLED
+  "mov rdi, [rsp + %c[words] + 8]\n"
+  "mov [rdi + %c[base]], rbx\n"
+  "mov [rdi + %c[pc]], edx\n"
+  "mov rdx, [rsp]\n"
+  WITHOUT_WORDS("call event_announce\n")
+  "test eax, eax\n"
+  "jnz .Lcannot_go_on\n"
+  "mov rbx, [rdi + %c[base]]\n"
+  "ret\n"
+".Lcannot_go_on:\n"
+  POP(rdx)
+  "jmp routine_leave\n")
 
 // ---- Keeping registers ----
 
