@@ -155,6 +155,10 @@ static ALWAYS_INLINE bool access_read_item(const lua_State *L, Feedback *site,
     if (LIKELY((uint64_t)key - 1 < table->array_length)) {
       Value own = cell_load(table->array, (size_t)key - 1);
       if (LIKELY(own.tag != TAG_NIL)) return access_deliver(site, SEEN_ARRAY | SEEN_OWN, own, to);
+    } else if (key == 0) {
+      Value own = table_zero_item(table);
+      if (own.tag != TAG_NIL)
+        return access_deliver(site, SEEN_ARRAY | SEEN_ZERO_CELL | SEEN_OWN, own, to);
     }
   }
   return access_read_integer(L->isolate, site, receiver, key, to);
@@ -283,8 +287,18 @@ static ALWAYS_INLINE bool access_write(const lua_State *L, Feedback *site, const
                                        const Value *key, const Value *value) {
   if (USUALLY(key->tag == TAG_INTEGER))
     return access_write_item(L, site, receiver, key->as.integer, value);
-  return receiver->tag == TAG_TABLE &&
-         access_write_any(L->isolate, site, receiver->as.table, value_load(key), value);
+  if (UNLIKELY(receiver->tag != TAG_TABLE)) return false;
+  Table *table = receiver->as.table;
+  if (LIKELY(key->tag == TAG_STRING && !(table->flags & (TABLE_IS_GUARDED | TABLE_IS_MAPPED)))) {
+    // A string that has no hash yet is not found, and is left to the general code.
+    int32_t slot = shape_find_string_by_address(table->shape, key->as.string);
+    if (USUALLY(slot >= 0 && *cell_tag(table->slots, (size_t)slot) != TAG_NIL)) {
+      record_flags(site, SEEN_STRING_KEY | SEEN_OWN);
+      access_store_cell(L, table, table->slots, (size_t)slot, value);
+      return true;
+    }
+  }
+  return access_write_any(L->isolate, site, table, value_load(key), value);
 }
 
 // ---- Constructing ----

@@ -31,24 +31,22 @@ static ALWAYS_INLINE bool quick_floats(Feedback *site, const Value *a, const Val
   return true;
 }
 
-static ALWAYS_INLINE bool quick_arithmetic(Arithmetic operation, Feedback *site, const Value *a,
-                                           const Value *b, Value *result) {
+static ALWAYS_INLINE bool quick_has_integers(Arithmetic operation, const Value *a, const Value *b) {
   bool is_integer = a->tag == TAG_INTEGER;
   bool keeps_integers = !arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS);
-  if ((keeps_integers ? USUALLY(is_integer) : is_integer) && LIKELY(b->tag == TAG_INTEGER)) {
-    int64_t left = a->as.integer;
-    int64_t right = b->as.integer;
-    if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO) && UNLIKELY(right == 0)) return false;
-    record_flags(site, SEEN_INTEGERS);
-    value_store(result, keeps_integers
-                            ? value_integer(integer_operate(operation, left, right))
-                            : value_float(float_operate(operation, (double)left, (double)right)));
-    return true;
-  }
-  double left, right;
-  if (arithmetic_has(operation, ARITHMETIC_IS_BITWISE)) return false;
-  if (!quick_floats(site, a, b, &left, &right)) return false;
-  value_store(result, value_float(float_operate(operation, left, right)));
+  return (keeps_integers ? USUALLY(is_integer) : is_integer) && LIKELY(b->tag == TAG_INTEGER);
+}
+
+// Operates on two integers.
+static ALWAYS_INLINE bool quick_integers(Arithmetic operation, Feedback *site, const Value *a,
+                                         const Value *b, Value *result) {
+  int64_t left = a->as.integer;
+  int64_t right = b->as.integer;
+  if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO) && UNLIKELY(right == 0)) return false;
+  record_flags(site, SEEN_INTEGERS);
+  value_store(result, arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS)
+                          ? value_float(float_operate(operation, (double)left, (double)right))
+                          : value_integer(integer_operate(operation, left, right)));
   return true;
 }
 
@@ -123,6 +121,7 @@ static ALWAYS_INLINE bool quick_length(Feedback *site, const Value *operand, int
 static ALWAYS_INLINE bool quick_can_join(Feedback *site, const Value *parts, int count) {
   unsigned types = 0;
   for (int i = 0; i < count; i++) types |= 1U << parts[i].tag;
-  if (UNLIKELY(~LOAD_RELAXED(site->types) & types)) OR_RELAXED(site->types, (TagSet)types);
+  if (SERVES_COMPILER && UNLIKELY(~LOAD_RELAXED(site->types) & types))
+    OR_RELAXED(site->types, (TagSet)types);
   return !(types & ~(TAG_BIT(TAG_STRING) | TAG_BIT(TAG_INTEGER) | TAG_BIT(TAG_FLOAT)));
 }

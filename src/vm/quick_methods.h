@@ -17,8 +17,8 @@ static ALWAYS_INLINE Value quick_method(const Isolate *isolate, const Value *val
 // receiver and the key of an __index or a __newindex, or NULL.
 static ALWAYS_INLINE void quick_record_method(const Bytecode *bytecode, Feedback *site,
                                               Value method, const Value *indexed) {
-  record_flags(site, SEEN_GENERIC);
-  if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return;
+  record_cache_flags(site, SEEN_GENERIC);
+  if (!SERVES_COMPILER) return;
   Feedback *record = record_metamethod(bytecode, (uint32_t)(site - bytecode->feedback), method);
   if (record && indexed) record_index_arguments(record, indexed);
 }

@@ -7,12 +7,23 @@
 #include "model/runtime.h"
 #include "model/script.h"
 
-static ALWAYS_INLINE void record_flags(Feedback *site, uint16_t flags) {
+// False in the one file whose code runs only when nothing is compiled (interpreter_alone.c). There
+// the functions here record nothing, unless an inline cache needs it.
+#ifndef SERVES_COMPILER
+#define SERVES_COMPILER true
+#endif
+
+// For flags that the interpreter's own fast paths test.
+static ALWAYS_INLINE void record_cache_flags(Feedback *site, uint16_t flags) {
   if (UNLIKELY(~LOAD_RELAXED(site->flags) & flags)) OR_RELAXED(site->flags, flags);
 }
 
+static ALWAYS_INLINE void record_flags(Feedback *site, uint16_t flags) {
+  if (SERVES_COMPILER) record_cache_flags(site, flags);
+}
+
 static ALWAYS_INLINE void record_type(Feedback *site, Tag tag) {
-  if (UNLIKELY(!((uint32_t)LOAD_RELAXED(site->types) >> tag & 1))) {
+  if (SERVES_COMPILER && UNLIKELY(!((uint32_t)LOAD_RELAXED(site->types) >> tag & 1))) {
     OR_RELAXED(site->types, TAG_BIT(tag));
   }
 }
@@ -32,7 +43,7 @@ static ALWAYS_INLINE bool site_has_many_callees(const Feedback *site) {
 }
 
 static ALWAYS_INLINE void record_callee(Feedback *site, const Value *callee, CalleeId callee_id) {
-  if (LIKELY(LOAD_RELAXED(site->callees[0]) == callee_id)) return;
+  if (!SERVES_COMPILER || LIKELY(LOAD_RELAXED(site->callees[0]) == callee_id)) return;
   if (LOAD_RELAXED(site->callees[1]) == callee_id || LOAD_RELAXED(site->callees[2]) == callee_id)
     return;
   if (UNLIKELY(!site_has_many_callees(site))) record_other_callee(site, callee);
@@ -56,6 +67,7 @@ static ALWAYS_INLINE CalleeId c_callee_id(const Value *callee) {
 
 // A callee id that is only a tag covers every function with that tag, built-in or not.
 static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
+  if (!SERVES_COMPILER) return;
   CalleeId first = LOAD_RELAXED(site->callees[0]);
   uint32_t builtin = first - CALLEE_FIRST_BUILTIN;
   if (builtin < BUILTIN_COUNT ? runtime.libraries.builtins[builtin] == callee->as.c_function
@@ -66,6 +78,7 @@ static ALWAYS_INLINE void record_c_callee(Feedback *site, const Value *callee) {
 }
 
 static ALWAYS_INLINE void record_content(Feedback *site, ContentId id) {
+  if (!SERVES_COMPILER) return;
   ContentId first = LOAD_RELAXED(site->content);
   if (LIKELY(first == id) || (UNLIKELY(!first) && COMPARE_EXCHANGE(site->content, 0, id))) return;
   record_flags(site, id >= CALLEE_FIRST_FUNCTION ? SEEN_OTHER_FUNCTION : SEEN_OTHER_CONTENT);

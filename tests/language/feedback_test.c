@@ -21,6 +21,7 @@ static Feedback observe(Opcode opcode, const char *body, const char *calls) {
   return site;
 }
 
+#if APOLUNE_HAS_JIT
 static void flags_and_types_describe_what_ran(void **state) {
   (void)state;
   enum { INTEGER = TAG_BIT(TAG_INTEGER), STRING = TAG_BIT(TAG_STRING), NIL = TAG_BIT(TAG_NIL) };
@@ -34,6 +35,10 @@ static void flags_and_types_describe_what_ran(void **state) {
       {OP_ADD, "return a + b", "f(1, 2) f(1, .5)", SEEN_INTEGERS | SEEN_INTEGER_FLOAT, 0},
       {OP_ADD, "return a + b", "f(.5, .5) f(.5, 1)", SEEN_FLOATS | SEEN_FLOAT_INTEGER, 0},
       {OP_ADD, "return a + b", "f('1', 2)", SEEN_GENERIC, 0},
+      {OP_ADD, "return a * a + b", "f(.5, .5)", SEEN_FLOATS, 0},
+      {OP_GET_TABLE, "return a[b]", "f({[0] = 1, 2}, 0)", SEEN_ARRAY | SEEN_ZERO_CELL | SEEN_OWN,
+       INTEGER},
+      {OP_SET_TABLE, "a[b] = 1", "f({x = 0}, 'x')", SEEN_STRING_KEY | SEEN_OWN, 0},
       {OP_MODULO, "return a % b", "pcall(f, 1, 0)", SEEN_GENERIC, 0},
       {OP_AND, "return a & b", "f(1.0, 1)", SEEN_FLOAT_INTEGER, 0},
       {OP_LESS, "return a < b", "f('a', 'b') f(1, .5)", SEEN_STRINGS | SEEN_INTEGER_FLOAT, 0},
@@ -69,6 +74,7 @@ static void flags_and_types_describe_what_ran(void **state) {
     }
   }
 }
+#endif
 
 static void fields_remember_shapes_slots_and_transitions(void **state) {
   (void)state;
@@ -90,6 +96,7 @@ static void fields_remember_shapes_slots_and_transitions(void **state) {
   assert_int_equal(site.field.dictionary_slot, 2);
 }
 
+#if APOLUNE_HAS_JIT
 static void calls_name_their_callees(void **state) {
   (void)state;
   Feedback site = observe(OP_TAIL_CALL, "return a(1)", "f(math.abs) f(function() end) f(math.abs)");
@@ -100,6 +107,7 @@ static void calls_name_their_callees(void **state) {
   site = observe(OP_ITERATE_CALL, "for _ in pairs(a) do end", "f({})");
   assert_int_equal(site.callees[0], CALLEE_FIRST_BUILTIN + BUILTIN_NEXT);
 }
+#endif
 
 static void constructors_learn_the_room_that_their_tables_need(void **state) {
   (void)state;
@@ -118,15 +126,31 @@ static void constructors_learn_the_room_that_their_tables_need(void **state) {
   assert_int_equal(site.constructor.array_count, 7);
 }
 
+static void with_no_compiler_only_the_caches_are_kept(void **state) {
+  (void)state;
+  *runtime.options.archive_record_code = 0;
+  assert_int_equal(observe(OP_ADD, "return a + b", "f(1, 2) f(.5, .5)").flags, 0);
+  assert_int_equal(observe(OP_CALL, "a(b)", "f(type, 1) f(function() end)").callees[0], 0);
+  Feedback site = observe(OP_GET_FIELD, "return a.y", "f({x = 1, y = 2}) f({x = 1, y = ''})");
+  assert_int_equal(site.field.first >> 16, 1);
+  assert_false(site.types & TAG_BIT(TAG_STRING));
+  site = observe(OP_GET_FIELD, "return a.y", "f(setmetatable({}, {__index = function() end}))");
+  assert_true(site.flags & SEEN_GENERIC);
+}
+
 int main(void) {
-  // Machine code records only some of this.
+  // Machine code records only some of this, so it is a training run with the JIT off.
   if (!runtime_start()) return 1;
   runtime.options.jit = JIT_OFF;
+  strcpy(runtime.options.archive_record_code, "/dev/null");
   const struct CMUnitTest tests[] = {
+#if APOLUNE_HAS_JIT
       cmocka_unit_test(flags_and_types_describe_what_ran),
-      cmocka_unit_test(fields_remember_shapes_slots_and_transitions),
       cmocka_unit_test(calls_name_their_callees),
+#endif
+      cmocka_unit_test(fields_remember_shapes_slots_and_transitions),
       cmocka_unit_test(constructors_learn_the_room_that_their_tables_need),
+      cmocka_unit_test(with_no_compiler_only_the_caches_are_kept),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

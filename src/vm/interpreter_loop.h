@@ -4,7 +4,10 @@
 //
 // It keeps `pc` and `base` in registers, and the thread's copies are stale until SAVE(). A label
 // that ends in `_edge` is a safepoint: the slow side of a poll for interrupts.
-#include "vm/interpreter.h"
+//
+// This file is compiled twice, by interpreter_recording.c and by interpreter_alone.c. Each names
+// the function by INTERPRETER, and they differ only in SERVES_COMPILER (record.h).
+#pragma once
 
 #include "heap/strings.h"
 #include "model/retirement.h"
@@ -13,11 +16,13 @@
 #include "vm/closing.h"
 #include "vm/generic_for.h"
 #include "vm/hooks.h"
+#include "vm/interpreter.h"
 #include "vm/limits.h"
 #include "vm/numeric_for.h"
 #include "vm/operation.h"
 #include "vm/quick.h"
 #include "vm/quick_methods.h"
+#include "vm/return_stack.h"
 #include "vm/tiering.h"
 
 // ---- The current instruction ----
@@ -38,7 +43,26 @@
 
 // ---- Moving on ----
 
-#define DISPATCH() goto *labels[pc->opcode]
+// A table of labels has two halves. The second is used just after an instruction has computed a
+// float, which is then also in `last_float`. An operator that takes it from there need not wait
+// for the store and the load, which take longer than the arithmetic.
+enum { AFTER_FLOAT = OPCODE_COUNT, LABEL_COUNT = 2 * OPCODE_COUNT };
+
+// The C compiler assumes that any label may follow, so it is told that `last_float` is dead.
+#define DISPATCH()                           \
+  do {                                       \
+    __asm__ volatile("" : "=X"(last_float)); \
+    goto *labels[pc->opcode];                \
+  } while (0)
+
+#define NEXT_AFTER_FLOAT(result)             \
+  do {                                       \
+    last_float = (result);                   \
+    value_store(A, value_float(last_float)); \
+    pc++;                                    \
+    goto *labels[AFTER_FLOAT + pc->opcode];  \
+  } while (0)
+
 #define NEXT()  \
   do {          \
     pc++;       \
@@ -64,15 +88,29 @@
     pc = entered->code + (index);                                                \
   } while (0)
 
+// Goes from the frame at `base`, whose link is `link`, to the instruction that called it.
+#define ENTER_CALLER()                                                       \
+  do {                                                                       \
+    callee = base - 1;                                                       \
+    base -= link_distance(link);                                             \
+    const Caller *caller = return_stack_pop(&returns);                       \
+    if (LIKELY(caller != NULL)) {                                            \
+      ENTER(caller->bytecode, 0);                                            \
+      pc = caller->pc;                                                       \
+      assert(bytecode == frame_bytecode(base) && PC_INDEX == link_pc(link)); \
+    } else {                                                                 \
+      ENTER(frame_bytecode(base), link_pc(link));                            \
+    }                                                                        \
+  } while (0)
+
 #define LEAVE(step) return L->isolate->next_thread = L, (step)
 
 // `pc` is the target of a backward jump.
-#define LOOP()                                                                        \
-  do {                                                                                \
-    Isolate *isolate = L->isolate;                                                    \
-    if (UNLIKELY(--isolate->tiering.budget < 0 || LOAD_RELAXED(isolate->interrupts))) \
-      goto loop_edge;                                                                 \
-    DISPATCH();                                                                       \
+#define LOOP()                                                                                 \
+  do {                                                                                         \
+    Isolate *isolate = L->isolate;                                                             \
+    if (UNLIKELY(sample_is_due(isolate) || LOAD_RELAXED(isolate->interrupts))) goto loop_edge; \
+    DISPATCH();                                                                                \
   } while (0)
 
 #define JUMP()                           \
@@ -109,24 +147,48 @@
     NEXT();                                   \
   } while (0)
 
+// Stops the C compiler from keeping operands for a slow path, which would make the fast one spill.
+#define DECODE_AGAIN() __asm__("" : "+r"(pc))
+
 // Where the attempt fails, this lays out a call of a metamethod above the frame, and goes to
 // `label`.
 #define ATTEMPT_OR_CALL(attempt, label, first, second) \
   do {                                                 \
     if (LIKELY(attempt)) NEXT();                       \
+    DECODE_AGAIN();                                    \
     callee = base + bytecode->frame_size;              \
     value_copy(callee + 1, first);                     \
     value_copy(callee + 2, second);                    \
     goto label;                                        \
   } while (0)
 
-#define ARITHMETIC(code, right) ATTEMPT(quick_arithmetic(code, SITE, B, right, A))
-
-#define BINARY(code)                                                          \
+#define OPERATE(code, right, otherwise)                                       \
   do {                                                                        \
-    if (UNLIKELY(!quick_arithmetic(code, SITE, B, C, A))) goto call_operator; \
-    NEXT();                                                                   \
+    double x, y;                                                              \
+    if (quick_has_integers(code, B, right)) {                                 \
+      if (UNLIKELY(!quick_integers(code, SITE, B, right, A))) goto otherwise; \
+      NEXT();                                                                 \
+    }                                                                         \
+    if (arithmetic_has(code, ARITHMETIC_IS_BITWISE) ||                        \
+        UNLIKELY(!quick_floats(SITE, B, right, &x, &y)))                      \
+      goto otherwise;                                                         \
+    NEXT_AFTER_FLOAT(float_operate(code, x, y));                              \
   } while (0)
+
+#define ARITHMETIC(code, right) OPERATE(code, right, operation)
+#define BINARY(code) OPERATE(code, C, call_operator)
+
+// The opcodes that have a label of their own in the second half.
+//    name, operator, whether C is a register
+#define FLOAT_OPERATORS(ROW)                         \
+  ROW(ADD, ARITHMETIC_ADD, true)                     \
+  ROW(SUBTRACT, ARITHMETIC_SUBTRACT, true)           \
+  ROW(MULTIPLY, ARITHMETIC_MULTIPLY, true)           \
+  ROW(DIVIDE, ARITHMETIC_DIVIDE, true)               \
+  ROW(ADD_CONSTANT, ARITHMETIC_ADD, false)           \
+  ROW(SUBTRACT_CONSTANT, ARITHMETIC_SUBTRACT, false) \
+  ROW(MULTIPLY_CONSTANT, ARITHMETIC_MULTIPLY, false) \
+  ROW(DIVIDE_CONSTANT, ARITHMETIC_DIVIDE, false)
 
 #define COMPARE(attempt)                      \
   do {                                        \
@@ -156,6 +218,11 @@
     NEXT();                                                                   \
   } while (0)
 
+// Takes a call or an iteration from the isolate's budget (tiering.h).
+static ALWAYS_INLINE bool sample_is_due(Isolate *isolate) {
+  return SERVES_COMPILER && --isolate->tiering.budget < 0;
+}
+
 // The value of the upvalue that a GET_GLOBAL or a SET_GLOBAL indexes.
 static ALWAYS_INLINE const Value *indexed_upvalue(const lua_State *L, Feedback *site,
                                                   const Upvalue *upvalue) {
@@ -180,14 +247,20 @@ static ALWAYS_INLINE Link interpreted_call_link(size_t distance_bytes, size_t si
 }
 
 // NOLINTNEXTLINE(readability-function-size,readability-function-cognitive-complexity)
-Step interpret(lua_State *L, Step step) {
-#define AS_LABEL(name, ...) [OP_##name] = &&op_##name,
-  static const void *const direct_labels[] = {OPCODES(AS_LABEL)};
+Step INTERPRETER(lua_State *L, Step step) {
+#define AS_LABEL(name, ...) [OP_##name] = &&op_##name, [AFTER_FLOAT + OP_##name] = &&op_##name,
+#define AS_OVERRIDE(name, ...) [AFTER_FLOAT + OP_##name] = &&after_float_##name,
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Woverride-init"
+  static const void *const direct_labels[] = {OPCODES(AS_LABEL) FLOAT_OPERATORS(AS_OVERRIDE)};
+#pragma GCC diagnostic pop
+#undef AS_OVERRIDE
 #undef AS_LABEL
-#define AS_LABEL(name, ...) [OP_##name] = &&count_##name,
+#define AS_LABEL(name, ...) \
+  [OP_##name] = &&count_##name, [AFTER_FLOAT + OP_##name] = &&count_##name,
   static const void *const counting_labels[] = {OPCODES(AS_LABEL)};
 #undef AS_LABEL
-  static const void *const hooked_labels[] = {[0 ... OPCODE_COUNT - 1] = &&hooked};
+  static const void *const hooked_labels[] = {[0 ... LABEL_COUNT - 1] = &&hooked};
 
   // Kept in memory, because `L` and the next five variables need all the preserved registers.
   const Bytecode *volatile bytecode;
@@ -196,13 +269,16 @@ Step interpret(lua_State *L, Step step) {
   const Value *constants;
   uintptr_t feedback_bias;
   Value *base;
+  double last_float;
   // A call in progress: the function, the end of its arguments or results, and its link.
   Value *callee;
   Value *top;
   Link link;
   Value method;
   OperationStatus status;
+  ReturnStack returns;
 
+  return_stack_forget(&returns);
   RESTORE();
   if (step == STEP_RETURN) {
     top = L->top;
@@ -325,6 +401,20 @@ op_XOR:                   BINARY(ARITHMETIC_XOR);
 op_SHIFT_LEFT:            BINARY(ARITHMETIC_SHIFT_LEFT);
 op_SHIFT_RIGHT:           BINARY(ARITHMETIC_SHIFT_RIGHT);
   // clang-format on
+
+#define AS_AFTER_FLOAT(name, code, has_register)                                  \
+  after_float_##name : {                                                          \
+    const Value *right = (has_register) ? C : CONSTANT(pc->c);                    \
+    if (UNLIKELY(B->tag != TAG_FLOAT || right->tag != TAG_FLOAT)) goto op_##name; \
+    record_flags(SITE, SEEN_FLOATS);                                              \
+    if (USUALLY(pc->b == pc[-1].a))                                               \
+      NEXT_AFTER_FLOAT(float_operate(code, last_float, right->as.number));        \
+    if ((has_register) && pc->c == pc[-1].a)                                      \
+      NEXT_AFTER_FLOAT(float_operate(code, B->as.number, last_float));            \
+    NEXT_AFTER_FLOAT(float_operate(code, B->as.number, right->as.number));        \
+  }
+  FLOAT_OPERATORS(AS_AFTER_FLOAT)
+#undef AS_AFTER_FLOAT
 
 op_SHIFT_LEFT_OF_IMMEDIATE:
   if (UNLIKELY(B->tag != TAG_INTEGER)) goto operation;
@@ -451,7 +541,6 @@ call_iterator:
   goto call;
 
 loop_edge: {
-  Isolate *isolate = L->isolate;
   SAVE();
   L->top = base + bytecode->frame_size;
   bool was_untraced = labels != hooked_labels;
@@ -459,11 +548,11 @@ loop_edge: {
   limits_check(L);
   RESTORE();
   if (was_untraced) L->hook_pc = L->pc;
-  if (isolate->tiering.budget < 0) {
+  if (SERVES_COMPILER && L->isolate->tiering.budget < 0) {
     // A frame that an exit made for an inlined function was never called. So nothing has marked the
     // function as in use, and its own machine code could be flushed under it.
     function_revive(frame_info(base));
-    uint32_t entry = tiering_sample_loop(isolate, frame_info(base), L->pc, hook_variant(L));
+    uint32_t entry = tiering_sample_loop(L->isolate, frame_info(base), L->pc, hook_variant(L));
     if (entry) return machine_run(L, entry);
   }
   DISPATCH();
@@ -481,19 +570,20 @@ call:
     record_closure_callee(SITE, callee);
     base = callee + 1;
     frame_set_link(base, link | TAG_CLOSURE);
+  call_closure:
+    return_stack_push(&returns, (Caller){bytecode, pc});
   enter_closure: {
     Isolate *isolate = L->isolate;
     const FunctionInfo *info = frame_info(base);
     const Bytecode *next = LOAD_ACQUIRE(info->callable);
     L->top = top;
-    if (UNLIKELY(LOAD_RELAXED(info->tiering.entries[VARIANT_PLAIN]) |
-                 LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask))) {
+    uint32_t entry = SERVES_COMPILER ? LOAD_RELAXED(info->tiering.entries[VARIANT_PLAIN]) : 0;
+    if (UNLIKELY(entry | LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask))) {
       if (labels != counting_labels || tiering_entry(info, VARIANT_COUNTING) ||
           LOAD_RELAXED(isolate->interrupts))
         goto call_by_driver;
     }
-    if (UNLIKELY(!next || base + next->frame_size > L->stack_limit ||
-                 --isolate->tiering.budget < 0)) {
+    if (UNLIKELY(!next || base + next->frame_size > L->stack_limit || sample_is_due(isolate))) {
     call_by_driver:
       L->base = base;
       LEAVE(STEP_CALL);
@@ -508,11 +598,11 @@ call:
   if (LIKELY(is_c_function)) {
     record_c_callee(SITE, callee);
   } else {
-    record_callable(bytecode, PC_INDEX, callee);
+    if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee);
     if (quick_resolve_call(L, callee, &top)) {
       base = callee + 1;
       frame_set_link(base, link | TAG_CLOSURE);
-      goto enter_closure;
+      goto call_closure;
     }
   }
   lua_CFunction function = is_c_function ? c_function_of(callee) : NULL;
@@ -547,6 +637,7 @@ call:
 
 // The commonest Steps of a `pcall`, a switch of coroutines or a metamethod need not leave here.
 follow:
+  return_stack_forget(&returns);
   L = L->isolate->next_thread;
   RESTORE();
   top = L->top;
@@ -563,7 +654,7 @@ op_TAIL_CALL:
   } else {
     // A C function gets a frame of its own, so that its errors have a position and a name.
     if (tag_is_function(callee->tag)) goto call;
-    record_callable(bytecode, PC_INDEX, callee);
+    if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee);
     if (!quick_resolve_call(L, callee, &top)) {
       SAVE();
       L->top = top;
@@ -645,9 +736,7 @@ return_through_link:
     LEAVE(STEP_RETURN);
   }
 returned:
-  callee = base - 1;
-  base -= link_distance(link);
-  ENTER(frame_bytecode(base), link_pc(link));
+  ENTER_CALLER();
 take_results:
   if (LIKELY(pc->opcode == OP_CALL)) {
     if (pc->c == 1) NEXT();
@@ -699,12 +788,10 @@ call_metamethod:
                                (const char *)pc - (const char *)bytecode->code);
   base = callee + 1;
   frame_set_link(base, link | link_make(TAG_CLOSURE, LINK_OPERATION, 0, 0));
-  goto enter_closure;
+  goto call_closure;
 
 metamethod_returned:
-  callee = base - 1;
-  base -= link_distance(link);
-  ENTER(frame_bytecode(base), link_pc(link));
+  ENTER_CALLER();
   L->hook_pc = link_pc(link);
   // The common metamethods are finished here, as operation_resume() would finish them.
   if (opcode_reads_table(pc->opcode)) {
@@ -785,6 +872,6 @@ hooked:
     case OP_RETURN: goto operation;
     case OP_RETURN_NONE:
     case OP_RETURN_ONE: L->top = A + (pc->opcode == OP_RETURN_ONE); LEAVE(call_finish_lua(L, A));
-    default: goto *direct_labels[pc->opcode];
+    default: last_float = 0; goto *direct_labels[pc->opcode];
   }
 }
