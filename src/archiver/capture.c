@@ -275,7 +275,7 @@ static void add_searches(HeapCapture *capture, const Table *searches) {
 
 // The search paths are the running process's, and so are the handles of the C libraries.
 static bool is_of_process(lua_State *L, Value table, Value key) {
-  if (vm_raw_equal(table, registry_get(L, "_CLIBS"))) return true;
+  if (vm_raw_equal(table, registry_get(L, REGISTRY_NATIVE_HANDLES))) return true;
   Value package = table_get(registry_table(L, LUA_LOADED_TABLE), library_name(L, LUA_LOADLIBNAME));
   return vm_raw_equal(table, package) && (vm_raw_equal(key, library_name(L, "path")) ||
                                           vm_raw_equal(key, library_name(L, "cpath")));

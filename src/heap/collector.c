@@ -65,6 +65,20 @@ void collector_charge_virtually(Heap *heap, size_t size_bytes) {
   heap_charge(heap, 0);
 }
 
+// Holding a script that another isolate sponsors takes no more memory, and no minor collection can
+// free it. So it fills no nursery until a major one is due, and for such scripts every heap has the
+// greatest spare.
+void collector_note_shared_script(Heap *heap, size_t size_bytes) {
+  if (heap->phase == PHASE_IDLE && !heap->is_stressed && !heap->limit_bytes) {
+    size_t latest_bytes = heap->live_bytes + MOST_SPARE_BYTES;
+    if (heap->major_at_bytes < latest_bytes) {
+      heap->major_at_bytes = MINIMUM(heap->major_at_bytes + size_bytes, latest_bytes);
+    }
+    if (paced_bytes(heap) < heap->major_at_bytes) return;
+  }
+  collector_charge_virtually(heap, size_bytes);
+}
+
 void heap_hasten_collection(Isolate *isolate, size_t size_bytes) {
   collector_charge_virtually(isolate->heap, size_bytes);
 }

@@ -11,9 +11,9 @@
 
 #include "heap/private.h"
 #include "heap/zones.h"
-#include "model/constants.h"
+#include "model/script.h"
 
-enum { FIRST_CAPACITY = 8 };
+enum { FIRST_CAPACITY = 8, FILTER_BITS = 1024 };
 
 typedef struct ExposedString {
   String *string;  // NULL in a free entry
@@ -135,22 +135,6 @@ void exposed_strings_mark_copy(Heap *heap, const String *string) {
   }
 }
 
-static void mark_copy_of_constant(void *heap, const String *constant) {
-  if (string_is_short(constant)) exposed_strings_mark_copy(heap, constant);
-}
-
-static void mark_copies_of_constants(Heap *heap, Script *script) {
-  script_visit_constants(script, mark_copy_of_constant, heap);
-}
-
-static void mark_copies_of_keys(void *heap, InternedHandle handle) {
-  if (interned_kind(handle) != INTERNED_SHAPE) return;
-  const Shape *shape = interned_item(handle);
-  for (uint32_t slot = 0; slot < shape->count; slot++) {
-    exposed_strings_mark_copy(heap, shape->keys[slot].as.string);
-  }
-}
-
 // Marking an atom does not look for an exposed copy, which it has only if it was made later. So a
 // copy stays for as long as there may be such an atom.
 static bool stays(const Heap *heap, const String *string) {
@@ -158,22 +142,70 @@ static bool stays(const Heap *heap, const String *string) {
   return !(string->object.marks & MARK_COUNTED) && interned_may_exist(INTERNED_ATOM, string->hash);
 }
 
-static bool would_lose_any(const Heap *heap) {
+// The exposed strings that would go, as far as the collection knows yet. Most of a script's
+// constants are passed over by the filter, which has a bit for the hash of each.
+typedef struct Unreached {
+  Heap *heap;
+  uint64_t filter[FILTER_BITS / 64];
+  size_t count;
+  size_t key_count;  // those that are the key of some shape
+} Unreached;
+
+static Unreached find_unreached(Heap *heap) {
+  Unreached unreached = {heap};
   const ExposedStrings *set = &heap->exposed_strings;
   for (uint32_t at = 0; at < set->capacity; at++) {
-    if (set->entries[at].string && !stays(heap, set->entries[at].string)) return true;
+    const String *string = set->entries[at].string;
+    if (!string || stays(heap, string)) continue;
+    unreached.filter[string->hash % FILTER_BITS / 64] |= (uint64_t)1 << string->hash % 64;
+    unreached.count++;
+    unreached.key_count += string_atom_id(string) && LOAD_RELAXED(atom_of(string)->shape_count);
   }
-  return false;
+  return unreached;
+}
+
+static void mark_copy_if_unreached(void *data, const String *string) {
+  const Unreached *unreached = data;
+  bool may_be = unreached->filter[string->hash % FILTER_BITS / 64] >> string->hash % 64 & 1;
+  if (may_be && string_is_short(string)) exposed_strings_mark_copy(unreached->heap, string);
+}
+
+static void mark_atoms_of_script(void *heap, Script *script) {
+  runtime_lock(LOCK_SCRIPTS);
+  interned_set_mark_common(&((Heap *)heap)->interned, &script->atoms);
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+static void mark_copies_of_strings(void *unreached, Script *script) {
+  runtime_lock(LOCK_SCRIPTS);
+  script_visit_strings(script, mark_copy_if_unreached, unreached);
+  runtime_unlock(LOCK_SCRIPTS);
+}
+
+static void mark_copies_of_keys(void *unreached, InternedHandle handle) {
+  if (interned_kind(handle) != INTERNED_SHAPE) return;
+  const Shape *shape = interned_item(handle);
+  for (uint32_t slot = 0; slot < shape->count; slot++) {
+    mark_copy_if_unreached(unreached, shape->keys[slot].as.string);
+  }
+}
+
+// The cheapest way to be reached is tried first, and often leaves nothing for the others.
+static void mark_copies_of_untraced(Heap *heap) {
+  if (!find_unreached(heap).count) return;
+  owners_visit_kept_scripts(heap, mark_atoms_of_script, heap);
+  Unreached unreached = find_unreached(heap);
+  if (unreached.count) owners_visit_kept_scripts(heap, mark_copies_of_strings, &unreached);
+  if (unreached.key_count) {
+    interned_set_visit_marked(&heap->interned, mark_copies_of_keys, &unreached);
+  }
 }
 
 // Starting from a free entry, each survivor is put back no later in its run than it was.
 void exposed_strings_purge(Heap *heap) {
   ExposedStrings *set = &heap->exposed_strings;
   if (!set->capacity) return;
-  if (would_lose_any(heap)) {
-    owners_visit_kept_scripts(heap, mark_copies_of_constants);
-    interned_set_visit_marked(&heap->interned, mark_copies_of_keys, heap);
-  }
+  mark_copies_of_untraced(heap);
   uint32_t start = 0, mask = set->capacity - 1, count_before = set->count;
   while (set->entries[start].string) start++;
   for (uint32_t step = 1; step <= mask; step++) {

@@ -102,7 +102,7 @@ void interned_begin_major(Heap *heap) {
 }
 
 void interned_meet(Heap *heap, InternedHandle handle) {
-  if (LIKELY(interned_set_mark(&heap->interned, handle))) return;
+  if (LIKELY(interned_set_mark(&heap->interned, handle)) || interned_is_permanent(handle)) return;
   if (!interned_set_add(&heap->interned, handle)) heap->keeps_owners = true;
 }
 

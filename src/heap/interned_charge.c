@@ -44,11 +44,11 @@ static void pass_over_libraries(Weighing *weighing) {
   }
 }
 
-static void hold_shapes_of_own_script(Heap *heap, Script *script) {
+static void hold_shapes_of_own_script(void *holder, Script *script) {
   runtime_lock(LOCK_SCRIPTS);
   bool is_own = script_holder_count(script) == 1;
   runtime_unlock(LOCK_SCRIPTS);
-  if (is_own) (void)!inherit_shapes(&heap->interned, script);
+  if (is_own) (void)!inherit_shapes(holder, script);
 }
 
 static void count_atom(void *count, InternedHandle handle) {
@@ -72,7 +72,7 @@ size_t interned_weigh_shapes(Heap *heap) {
   pass_over_libraries(&weighing);
   size_t bytes = weigh_held_shapes(heap, &weighing);
   if (heap->maker_serial) {
-    owners_visit_kept_scripts(heap, hold_shapes_of_own_script);
+    owners_visit_kept_scripts(heap, hold_shapes_of_own_script, &heap->interned);
     weighing.only_maker = heap->maker_serial;
     bytes += weigh_held_shapes(heap, &weighing);
   }

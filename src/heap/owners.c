@@ -66,7 +66,11 @@ bool heap_hold_owner(Isolate *isolate, Owner *owner) {
     *held = (HeldOwner){.owner = owner, .is_script = owner->is_script};
     heap->owner_count++;
     set_charge(heap, held, owner_size_bytes(owner));
-    collector_charge_virtually(heap, held->size_bytes);
+    if (owner->is_script && LOAD_RELAXED(owner->has_sponsor)) {
+      collector_note_shared_script(heap, held->size_bytes);
+    } else {
+      collector_charge_virtually(heap, held->size_bytes);
+    }
   } else if (owner->is_script) {
     set_charge(heap, held, owner_size_bytes(owner));
   }
@@ -94,11 +98,11 @@ void owners_meet(Heap *heap, Owner *owner) {
   if (!heap_hold_owner(heap->isolate, owner)) heap->keeps_owners = true;
 }
 
-void owners_visit_kept_scripts(Heap *heap, void (*visit)(Heap *heap, Script *script)) {
+void owners_visit_kept_scripts(Heap *heap, void (*visit)(void *data, Script *script), void *data) {
   for (uint32_t at = 0; at < heap->owner_capacity; at++) {
     const HeldOwner *held = &heap->owners[at];
     bool is_kept = held->owner && (held->is_met || heap->keeps_owners);
-    if (is_kept && held->owner->is_script) visit(heap, script_of_owner(held->owner));
+    if (is_kept && held->owner->is_script) visit(data, script_of_owner(held->owner));
   }
 }
 

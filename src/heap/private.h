@@ -404,7 +404,8 @@ bool finalizers_queue_dead(Heap *heap);  // true if there were any
 void owners_meet(Heap *heap, Owner *owner);
 // Those that owners_drop_unmet() is not going to drop.
 struct Script;
-void owners_visit_kept_scripts(Heap *heap, void (*visit)(Heap *heap, struct Script *script));
+void owners_visit_kept_scripts(Heap *heap, void (*visit)(void *data, struct Script *script),
+                               void *data);
 void owners_visit_unmet_scripts(Heap *heap, void (*visit)(Heap *heap, struct Script *script));
 void owners_begin_major(Heap *heap);
 void owners_drop_unmet(Heap *heap);
@@ -474,6 +475,7 @@ void exposed_strings_close(Heap *heap);
 void collector_open(Heap *heap);
 void collector_heed_limit(Heap *heap);
 void collector_note_finalizer(Heap *heap);
+void collector_note_shared_script(Heap *heap, size_t size_bytes);
 // Counts toward the next step as allocation does, though no memory of the heap's is used.
 void collector_charge_virtually(Heap *heap, size_t size_bytes);
 

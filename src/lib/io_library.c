@@ -124,8 +124,8 @@ typedef struct DefaultFile {
   const char *mode;
 } DefaultFile;
 
-static const DefaultFile input = {"input", "_IO_input", "r"},
-                         output = {"output", "_IO_output", "w"};
+static const DefaultFile input = {"input", REGISTRY_INPUT, "r"},
+                         output = {"output", REGISTRY_OUTPUT, "w"};
 
 static int select_default(lua_State *L, const DefaultFile *direction) {
   if (argument_is_absent_or_nil(L, 1)) {

@@ -12,7 +12,7 @@ LIBRARY_HELPERS(AS_HELPER_CHECK)
 
 __attribute__((constructor(OUTERMOST_PRIORITY))) static void register_builtins(void) {
 #define AS_STORE(id, function, result, parameters, effects, name, ...) \
-  runtime.libraries.builtins[BUILTIN_##id] = builtin_##name;
+  callee_id_register(BUILTIN_##id, builtin_##name);
   BUILTINS(AS_STORE)
 #undef AS_STORE
 #define AS_STORE(id, function, ...) \

@@ -225,6 +225,12 @@ Table *registry_table(lua_State *L, const char *name);
   X(package) X(coroutine) X(table) X(io) X(os) X(string) X(math) X(utf8) X(debug)
 
 // Every table that is built from a static list.
+// The libraries' names in the registry, besides those of lauxlib.h. The first is a set of the
+// dynamic linker's handles, which is its own metatable and holds one reference to each.
+#define REGISTRY_NATIVE_HANDLES "_CLIBS"
+#define REGISTRY_INPUT "_IO_input"
+#define REGISTRY_OUTPUT "_IO_output"
+
 typedef enum {
   LIBRARY_BASE,
   LIBRARY_PACKAGE,
@@ -242,6 +248,8 @@ typedef enum {
   LIBRARY_APOLUNE,
   LIBRARY_APOLUNE_SANDBOXED,
   LIBRARY_LOADED,
+  LIBRARY_REGISTRY,
+  LIBRARY_NATIVE_HANDLES,
   LIBRARY_COUNT
 } LibraryId;
 

@@ -1,5 +1,6 @@
 // Opening all the standard libraries in an isolate.
 #include "apolune.h"
+#include "heap/readers.h"
 #include "lib/library.h"
 #include "lualib.h"
 
@@ -11,18 +12,42 @@ static const lua_CFunction openers[] = {luaopen_base, NAMED_LIBRARIES(AS_OPENER)
 static const luaL_Reg names[] = {{LUA_GNAME, NULL}, NAMED_LIBRARIES(AS_RESERVED)};
 #undef AS_RESERVED
 
-// The names that the libraries keep in the registry.
-enum { REGISTRY_NAME_COUNT = 6 };
+static const luaL_Reg registry_names[] = {
+    {LUA_LOADED_TABLE, NULL}, {REGISTRY_NATIVE_HANDLES, NULL}, {LUA_PRELOAD_TABLE, NULL},
+    {LUA_FILEHANDLE, NULL},   {REGISTRY_INPUT, NULL},          {REGISTRY_OUTPUT, NULL},
+};
+
+// Does what luaL_requiref() does for a global module, but finds each name only once. `loaded` is
+// on the stack.
+static void require_library(lua_State *L, Value loaded, const char *text, lua_CFunction open) {
+  READING(L->isolate);
+  Value name = library_name(L, text);
+  vm_push(L, name);
+  vm_push(L, vm_index(L, loaded, name));
+  if (!tag_is_truthy(L->top[-1].tag)) {
+    value_store(L->top - 1, value_c_function(open));
+    vm_push(L, name);
+    vm_call(L, L->top - 2, 1);
+    vm_set_index(L, loaded, name, value_load(L->top - 1));
+  }
+  Value globals = table_get_integer(L->isolate->registry.as.table, LUA_RIDX_GLOBALS);
+  vm_set_index(L, globals, name, value_load(L->top - 1));
+  L->top -= 2;
+}
 
 void luaL_openlibs(lua_State *L) {
   if (runtime.options.sandbox) {
     apolune_opensandbox(L);
     return;
   }
-  library_reserve(L, L->isolate->registry.as.table, REGISTRY_NAME_COUNT);
-  library_fill(L, registry_table(L, LUA_LOADED_TABLE), LIBRARY_LOADED, names, COUNT_OF(names));
-  for (size_t i = 0; i < COUNT_OF(names); i++, L->top--) {
-    luaL_requiref(L, names[i].name, openers[i], true);
+  library_fill(L, L->isolate->registry.as.table, LIBRARY_REGISTRY, registry_names,
+               COUNT_OF(registry_names));
+  Table *loaded = registry_table(L, LUA_LOADED_TABLE);
+  vm_push(L, value_table(loaded));
+  library_fill(L, loaded, LIBRARY_LOADED, names, COUNT_OF(names));
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    require_library(L, value_table(loaded), names[i].name, openers[i]);
   }
+  L->top--;
   upper_layers.archives.initialise_state(L);
 }

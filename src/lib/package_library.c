@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "apolune.h"
+#include "base/memory.h"
 #include "lib/package_native.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
@@ -180,12 +181,27 @@ static int package_require(lua_State *L) {
 
 // ---- Opening ----
 
+// Each standard path is as large as a small library, so all isolates share one copy, in `shared`.
+static Value standard_path(lua_State *L, const char *text, String **shared) {
+  String *path = LOAD_ACQUIRE(*shared);
+  if (LIKELY(path != NULL)) return value_string(path);
+  size_t length = strlen(text), size_bytes = shared_string_size_bytes(length);
+  void *memory = memory_allocate(MEMORY_ATOMS, size_bytes);
+  if (!memory) return string_value(L, text, length);
+  if (!COMPARE_EXCHANGE(*shared, NULL,
+                        shared_string_place(memory, (SharedPrefix){0}, text, length))) {
+    memory_free(MEMORY_ATOMS, memory, size_bytes);
+  }
+  return value_string(LOAD_ACQUIRE(*shared));
+}
+
 // The path that the environment sets, in which the first ";;" stands for the standard one.
 static Value path_setting(lua_State *L, const char *versioned_variable, const char *variable,
-                          const char *standard) {
+                          const char *standard, String **shared) {
   const char *setting = getenv(versioned_variable);
   if (!setting) setting = getenv(variable);
-  if (!setting || tag_is_truthy(registry_get(L, "LUA_NOENV").tag)) setting = standard;
+  if (!setting || tag_is_truthy(registry_get(L, "LUA_NOENV").tag))
+    return standard_path(L, standard, shared);
   const char *gap = strstr(setting, LUA_PATH_SEP LUA_PATH_SEP);
   if (!gap) return string_value(L, setting, strlen(setting));
 
@@ -198,8 +214,9 @@ static Value path_setting(lua_State *L, const char *versioned_variable, const ch
   return value_load(--L->top);
 }
 
-#define PATH_SETTING(L, variable, standard) \
-  path_setting(L, variable LUA_VERSUFFIX, variable, standard)
+#define PATH_SETTING(L, variable, standard, index)            \
+  path_setting(L, variable LUA_VERSUFFIX, variable, standard, \
+               &runtime.libraries.default_paths[index])
 
 static Value closure_over(lua_State *L, lua_CFunction function, Table *library) {
   vm_push(L, value_table(library));
@@ -227,8 +244,8 @@ int luaopen_package(lua_State *L) {
   native_libraries_open(L);
   Table *library = LIBRARY_OPEN(L, LIBRARY_PACKAGE, entries);
   library_set(L, library, "config", library_name(L, config));
-  library_set(L, library, "path", PATH_SETTING(L, "LUA_PATH", LUA_PATH_DEFAULT));
-  library_set(L, library, "cpath", PATH_SETTING(L, "LUA_CPATH", LUA_CPATH_DEFAULT));
+  library_set(L, library, "path", PATH_SETTING(L, "LUA_PATH", LUA_PATH_DEFAULT, 0));
+  library_set(L, library, "cpath", PATH_SETTING(L, "LUA_CPATH", LUA_CPATH_DEFAULT, 1));
   library_set(L, library, "loaded", value_table(registry_table(L, LUA_LOADED_TABLE)));
   library_set(L, library, "preload", value_table(registry_table(L, LUA_PRELOAD_TABLE)));
 

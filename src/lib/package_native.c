@@ -5,10 +5,6 @@
 #include "lib/library.h"
 #include "model/held_libraries.h"
 
-// The registry has a set of handles under this name, which is its own metatable. The dynamic
-// linker counts references, and the set holds one for each.
-#define HANDLE_SET "_CLIBS"
-
 // The dynamic linker may block, so the isolate reads only for the length of each look at the set.
 static TablePosition next_handle(lua_State *L, const Table *handles, TablePosition at,
                                  Value pair[static 2]) {
@@ -33,8 +29,9 @@ static int unload_all(lua_State *L) {
 }
 
 void native_libraries_open(lua_State *L) {
-  Table *handles = registry_table(L, HANDLE_SET);
-  library_set(L, handles, "__gc", value_c_function(unload_all));
+  Table *handles = registry_table(L, REGISTRY_NATIVE_HANDLES);
+  static const luaL_Reg metamethods[] = {{"__gc", unload_all}};
+  library_fill(L, handles, LIBRARY_NATIVE_HANDLES, metamethods, COUNT_OF(metamethods));
   vm_set_metatable(L, value_table(handles), handles);
 }
 
@@ -44,7 +41,7 @@ static NativeStatus fail(lua_State *L, NativeStatus status) {
 }
 
 NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol) {
-  Table *handles = registry_table(L, HANDLE_SET);
+  Table *handles = registry_table(L, REGISTRY_NATIVE_HANDLES);
   bool links_only = symbol[0] == '*';
   void *handle = dlopen(path, RTLD_NOW | (links_only ? RTLD_GLOBAL : RTLD_LOCAL));
   if (!handle) return fail(L, NATIVE_NO_LIBRARY);

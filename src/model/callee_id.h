@@ -44,3 +44,6 @@ static inline Tag callee_id_tag(CalleeId callee_id) {
 
 // The most exact id of any value, but that a typed C function gets only its tag.
 CalleeId callee_id_of(Value value);
+
+// Makes a built-in known, while the library is being loaded.
+void callee_id_register(Builtin builtin, lua_CFunction function);

@@ -32,20 +32,3 @@ String *script_constant(Script *script, uint32_t index, const char *bytes, size_
   }
   return script_string(script, bytes, length, hash);
 }
-
-typedef struct AtomVisitor {
-  StringVisit *visit;
-  void *data;
-} AtomVisitor;
-
-static void visit_atom(void *data, InternedHandle handle) {
-  const AtomVisitor *visitor = data;
-  visitor->visit(visitor->data, atom_of_handle(handle));
-}
-
-void script_visit_constants(const Script *script, StringVisit *visit, void *data) {
-  runtime_lock(LOCK_SCRIPTS);
-  script_visit_strings(script, visit, data);
-  interned_set_visit_marked(&script->atoms, visit_atom, &(AtomVisitor){visit, data});
-  runtime_unlock(LOCK_SCRIPTS);
-}

@@ -13,8 +13,3 @@ enum { ATOM_CONSTANT_LIMIT = 4096 };
 // Like script_string(), for the constant of a function that has this index.
 String *script_constant(Script *script, uint32_t index, const char *bytes, size_t length,
                         uint32_t hash);
-
-// Visits the strings of a complete script, its atoms included. `visit` is called under
-// LOCK_SCRIPTS.
-typedef void StringVisit(void *data, const String *string);
-void script_visit_constants(const Script *script, StringVisit *visit, void *data);

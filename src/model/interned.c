@@ -165,15 +165,20 @@ bool interned_try_hold(InternedSet *holder, InternedHandle handle) {
   return true;
 }
 
-// The flag in the index stands for one count, which is never given back.
+// Its count is never given back. The flag in the index spares a search the look at that count.
 void interned_make_permanent(InternedHandle handle) {
   InternedKind kind = interned_kind(handle);
   runtime_lock(kinds[kind].lock);
   InternedIndex *index = runtime.interned[kind].index;
   InternedEntry *entry = &index->entries[index_position(index, handle)];
-  if (!(*entry & INTERNED_IS_PERMANENT)) interned_retain(handle);
+  if (!(*entry & INTERNED_IS_PERMANENT))
+    ADD_RELAXED(slot_of(handle)->count, INTERNED_PERMANENT_COUNT);
   STORE_RELEASE(*entry, *entry | INTERNED_IS_PERMANENT);
   runtime_unlock(kinds[kind].lock);
+}
+
+bool interned_is_permanent(InternedHandle handle) {
+  return LOAD_RELAXED(slot_of(handle)->count) >= INTERNED_PERMANENT_COUNT;
 }
 
 // ---- Finding ----

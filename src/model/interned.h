@@ -18,7 +18,7 @@
 // holder, its collector takes counts on all that it still refers to; see heap/interned.c.
 //
 // A few are *permanent*: the names in our own libraries, and what an archive's heap refers to.
-// Looking one of those up takes no count.
+// Looking one of those up takes no count, nor does meeting it in a collection.
 //
 // Writer:   whoever holds the lock of that kind, LOCK_ATOMS or LOCK_SHAPES.
 // Readers:  anyone, without a lock. A reader touches an item only after it has a count on it. One
@@ -31,13 +31,15 @@
 #include "model/interned_set.h"
 
 typedef struct InternedSlot {
-  uint32_t count;  // atomic
+  uint32_t count;  // atomic; includes INTERNED_PERMANENT_COUNT if the item is permanent
   uint32_t hash;
   union {
     void *item;
     uint32_t next_free_id;
   };
 } InternedSlot;
+
+#define INTERNED_PERMANENT_COUNT ((uint32_t)1 << 31)
 
 // An entry of the index has a hash above a handle, or is zero. It is atomic.
 typedef uint64_t InternedEntry;
@@ -92,6 +94,9 @@ bool interned_try_hold(InternedSet *holder, InternedHandle handle) MUST_CHECK;
 
 // The caller has a count on it.
 void interned_make_permanent(InternedHandle handle);
+
+// Something must keep the item alive during the call.
+bool interned_is_permanent(InternedHandle handle);
 
 // ---- Finding ----
 

@@ -76,6 +76,15 @@ void interned_set_unmark(InternedSet *set) {
   for (uint32_t at = 0; at < set->capacity; at++) set->groups[at].marked = 0;
 }
 
+void interned_set_mark_common(InternedSet *set, const InternedSet *others) {
+  for (uint32_t at = 0; set->capacity && at < others->capacity; at++) {
+    const InternedGroup *other = &others->groups[at];
+    if (!other->members) continue;
+    InternedGroup *group = interned_set_group(set, first_handle(other));
+    group->marked |= group->members & other->members;
+  }
+}
+
 // Emptying a group would break the probe sequences that pass it, so each survivor is inserted
 // again. The walk starts at a free entry, so a survivor only ever moves to a place that has been
 // visited.

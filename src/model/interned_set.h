@@ -84,6 +84,7 @@ void interned_set_visit_marked(const InternedSet *set, InternedVisit *visit, voi
 
 // A collector's part: it takes the marks off, marks what it meets, and drops the rest.
 void interned_set_unmark(InternedSet *set);
+void interned_set_mark_common(InternedSet *set, const InternedSet *others);
 void interned_set_drop_unmarked(InternedSet *set);
 
 void interned_set_clear(InternedSet *set);

@@ -160,6 +160,15 @@ static void an_address_that_c_has_seen_lasts_while_an_equal_string_does(void **s
   }
 }
 
+static void a_state_with_only_the_libraries_takes_no_counts(void **state) {
+  (void)state;
+  lua_State *L = luaL_newstate();
+  luaL_openlibs(L);
+  lua_gc(L, LUA_GCCOLLECT);
+  assert_int_equal(L->isolate->heap->interned.count, 0);
+  lua_close(L);
+}
+
 #define INTERNED_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, host_tear_down)
 
 int main(void) {
@@ -171,6 +180,7 @@ int main(void) {
       INTERNED_TEST(shared_tables_and_messages_outlive_the_isolate_that_made_them),
       INTERNED_TEST(a_lookup_cache_keeps_the_names_that_it_knows),
       INTERNED_TEST(an_address_that_c_has_seen_lasts_while_an_equal_string_does),
+      INTERNED_TEST(a_state_with_only_the_libraries_takes_no_counts),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -40,6 +40,32 @@ static void only_the_busiest_of_many_states_gets_a_large_nursery(void **state) {
   assert_int_equal(counter_value(COUNTER_GC_TRIMS), trims + 1);
 }
 
+static size_t collections_to_load(lua_State *L, int first, int end) {
+  uint64_t before = counter_value(COUNTER_GC_MINOR);
+  for (int i = first; i < end; i++) {
+    static char text[8 << 10];
+    memset(text, ' ', sizeof text);
+    memcpy(text, &(char[]){'-', '-', (char)('a' + i % 26), (char)('a' + i / 26)}, 4);
+    assert_int_equal(luaL_loadbuffer(L, text, sizeof text, "=shared"), LUA_OK);
+    lua_pop(L, 1);
+  }
+  return counter_value(COUNTER_GC_MINOR) - before;
+}
+
+static void scripts_that_another_state_sponsors_hasten_no_collection_up_to_a_bound(void **state) {
+  (void)state;
+  lua_State *states[STATE_COUNT];
+  for (size_t i = 0; i < STATE_COUNT; i++) states[i] = luaL_newstate();
+  lua_State *sponsor = states[STATE_COUNT - 1], *sharer = states[STATE_COUNT - 2];
+  lua_gc(sponsor, LUA_GCSTOP);
+  collections_to_load(sponsor, 0, 300);
+  assert_int_equal(collections_to_load(sharer, 0, 30), 0);
+  assert_true(collections_to_load(sharer, 30, 300) > 0);
+  assert_in_range(sharer->isolate->heap->owner_bytes, 0, 3 * MOST_SPARE_BYTES);
+  assert_true(collections_to_load(states[STATE_COUNT - 3], 300, 330) > 0);
+  for (size_t i = 0; i < STATE_COUNT; i++) lua_close(states[i]);
+}
+
 // The memory of a userdata is never touched, so these are quick.
 static void push_spike(lua_State *L) {
   lua_newuserdatauv(L, 20 << 20, 0);
@@ -87,6 +113,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       HEAP_TEST(a_lone_state_gets_a_full_nursery),
       HEAP_TEST(only_the_busiest_of_many_states_gets_a_large_nursery),
+      HEAP_TEST(scripts_that_another_state_sponsors_hasten_no_collection_up_to_a_bound),
       HEAP_TEST(a_full_collection_returns_a_spike_at_once),
       HEAP_TEST(a_spike_goes_unasked_as_the_program_runs_on),
       HEAP_TEST(room_that_the_host_has_checked_outlasts_a_shrinking),
