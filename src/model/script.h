@@ -64,7 +64,7 @@ enum {
 typedef struct Tiering {
   // Where in the code space a call starts, for each variant; 0 while it is interpreted.
   uint32_t entries[VARIANT_COUNT];
-  int16_t hotness;    // samples taken in the interpreter
+  int16_t hotness;    // the weight of the samples taken in the interpreter
   uint8_t compiles;   // how often its code has been replaced
   uint8_t is_queued;  // a job for it is under way
   struct Code *code;  // everything compiled for it, newest first

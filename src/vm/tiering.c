@@ -2,8 +2,9 @@
 //
 // There is no counter in each function, since every isolate would be writing to it all the time.
 // Instead an isolate has one *budget*, on which each interpreted call and loop iteration draws.
-// When it runs out, the running function is given a *sample*, and a function with enough samples is
-// *hot*.
+// When it runs out, the running function is given a *sample*. A sample has a *weight*, which is a
+// guess at how long the call or iteration takes the interpreter. A function's *hotness* is the sum
+// of those weights, and with enough it is *hot*.
 //
 // Machine code that fails its guards too often is replaced. Each replacement must know more than
 // the last, or recompiling would never end; blame() sees to that.
@@ -19,15 +20,24 @@
 
 enum {
   SAMPLE_PERIOD = 64,  // calls and loop iterations, on average
+  // An iteration of a short loop weighs 1. A call costs more, and both more the longer they are.
+  // Only a small part of a long function runs in one call, hence the limit.
+  LOOP_WEIGHT = 1,
+  CALL_WEIGHT = 3,
+  INSTRUCTIONS_PER_WEIGHT = 16,
+  MOST_WEIGHED_INSTRUCTIONS = 64,
   // A function is compiled once interpreting it has cost about what compiling it will. That has a
   // fixed part, for waking a thread and writing the code space, and a part for each site.
-  HOT_SAMPLES = 48,
-  SITES_PER_SAMPLE = 2,
-  MOST_SAMPLES_NEEDED = 4096,
+  LEAST_HOTNESS_NEEDED = 48,
+  SITES_PER_HOTNESS = 4,
+  MOST_HOTNESS_NEEDED = 8192,
   FAILURES_TOLERATED = 48,  // by a function's first code; each replacement tolerates twice as many
   CODE_BYTES_PER_FAILURE = 32,
   EAGER_FAILURES_TOLERATED = 1,
   DOUBLINGS_LIMIT = 12,
+  // Code that cannot be replaced may have most of the function's time for all its failures, so it
+  // is given up only after many.
+  FAILURES_OF_LAST_CODE = 1 << 16,
 };
 
 static bool is_eager(void) { return runtime.options.jit == JIT_EAGER; }
@@ -42,29 +52,42 @@ static void refill_budget(Isolate *isolate) {
 
 void tiering_open(Isolate *isolate) { refill_budget(isolate); }
 
-// How many samples pay for compiling the function from `first_pc` on. Only what has run is
+// The hotness that pays for compiling the function from `first_pc` on. Only what has run is
 // compiled.
-static int samples_needed(const Bytecode *bytecode, uint32_t first_pc) {
+static int hotness_needed(const Bytecode *bytecode, uint32_t first_pc) {
   if (bytecode->length > JOB_LENGTH_LIMIT) return 0;  // it is only to be refused
   int site_count = 0;
   for (uint32_t pc = first_pc; pc < bytecode->length; pc++) {
     site_count +=
         LOAD_RELAXED(bytecode->feedback[pc].flags) || LOAD_RELAXED(bytecode->feedback[pc].types);
   }
-  return MINIMUM(HOT_SAMPLES + site_count / SITES_PER_SAMPLE, MOST_SAMPLES_NEEDED);
+  return MINIMUM(LEAST_HOTNESS_NEEDED + site_count / SITES_PER_HOTNESS, MOST_HOTNESS_NEEDED);
 }
 
-// Counting the sites takes a while, so it is done only each time that the samples have grown by a
-// good part.
-static bool is_hot(const FunctionInfo *info, uint32_t first_pc, int hotness) {
+// Counting the sites takes a while, so it is done only when a sample of this weight is about to
+// change one of the three highest bits of the hotness.
+static bool is_hot(const FunctionInfo *info, uint32_t first_pc, int hotness, int weight) {
   if (is_eager() || hotness == HOTNESS_WARM) return hotness > 0;
-  if (hotness < HOT_SAMPLES) return false;
-  bool is_round = (hotness >> __builtin_ctz((unsigned)hotness)) < 8;
-  return is_round && hotness >= samples_needed(LOAD_ACQUIRE(info->bytecode), first_pc);
+  if (hotness < LEAST_HOTNESS_NEEDED) return false;
+  bool has_grown = (hotness ^ (hotness + weight)) > hotness / 4;
+  return has_grown && hotness >= hotness_needed(LOAD_ACQUIRE(info->bytecode), first_pc);
+}
+
+static int weight_of_call(const Bytecode *bytecode) {
+  int length = MINIMUM((int)bytecode->length, MOST_WEIGHED_INSTRUCTIONS);
+  return CALL_WEIGHT + length / INSTRUCTIONS_PER_WEIGHT;
+}
+
+// The body of the loop ends with the first jump back to its header.
+static int weight_of_iteration(const Bytecode *bytecode, uint32_t header_pc) {
+  const Instruction *code = bytecode->code;
+  uint32_t pc = header_pc, end = MINIMUM(bytecode->length, header_pc + MOST_WEIGHED_INSTRUCTIONS);
+  while (pc < end && !(opcode_jumps(code[pc].opcode) && jump_target(code, pc) == header_pc)) pc++;
+  return LOOP_WEIGHT + (int)(pc - header_pc) / INSTRUCTIONS_PER_WEIGHT;
 }
 
 // Whether the function has now been sampled often enough to ask for something.
-static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc) {
+static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc, int weight) {
   refill_budget(isolate);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
 #if APOLUNE_HAS_JIT
@@ -80,8 +103,8 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc)
     if (hotness == 1) STORE_RELAXED(info->tiering.hotness, 2);
     return false;
   }
-  bool asks = is_hot(info, first_pc, hotness);
-  STORE_RELAXED(info->tiering.hotness, (int16_t)(asks ? 1 : hotness + 1));
+  bool asks = is_hot(info, first_pc, hotness, weight);
+  STORE_RELAXED(info->tiering.hotness, (int16_t)(asks ? 1 : hotness + weight));
   return asks;
 }
 
@@ -132,7 +155,8 @@ void tiering_note_countdown(Isolate *isolate, const Code *code) {
 
 void tiering_sample_call(Isolate *isolate, FunctionInfo *info, Variant variant) {
   if (defers_sample(isolate, variant)) return;
-  if (take_sample(isolate, info, 0)) request(isolate, info, CODE_WHOLE_FUNCTION, variant);
+  int weight = weight_of_call(LOAD_ACQUIRE(info->bytecode));
+  if (take_sample(isolate, info, 0, weight)) request(isolate, info, CODE_WHOLE_FUNCTION, variant);
 }
 
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, Variant variant) {
@@ -147,7 +171,8 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, 
     if (LOAD_RELAXED(info->tiering.is_queued)) refill_budget(isolate);
     return entry;
   }
-  if (!take_sample(isolate, info, pc)) return 0;
+  int weight = weight_of_iteration(LOAD_ACQUIRE(info->bytecode), pc);
+  if (!take_sample(isolate, info, pc, weight)) return 0;
   // Most loops end soon, so the whole function is compiled first, for its next call. Only a loop
   // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
   // its loops get one at once.
@@ -200,8 +225,11 @@ void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit) 
   if (LOAD_RELAXED(code->is_stale)) return note_stale_failure(code);
   FunctionInfo *info = code->info;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
-  if (ADD_RELAXED(code->failure_count, 1) <= failures_tolerated(code, compiles)) return;
-  if (LOAD_RELAXED(info->tiering.is_queued)) return;
+  uint32_t failure_count = ADD_RELAXED(code->failure_count, 1);
+  if (failure_count <= failures_tolerated(code, compiles)) return;
+  // A function that is queued cannot ask for other code yet, and one that was refused never can.
+  // Its code goes stale all the same in the end, and is then entered no more.
+  if (LOAD_RELAXED(info->tiering.is_queued) && failure_count <= FAILURES_OF_LAST_CODE) return;
   (void)EXCHANGE_RELAXED(code->failure_count, 0);
   STORE_RELAXED(code->is_stale, true);
   STORE_RELAXED(info->tiering.compiles, MINIMUM(compiles + 1, UINT8_MAX));

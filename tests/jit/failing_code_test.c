@@ -36,6 +36,30 @@ static void a_failing_loop_is_not_entered_again_in_each_iteration(void **state) 
   assert_in_range(counter_value(COUNTER_JIT_DEOPTS) - exits_before, 1, ITERATION_COUNT / 16);
 }
 
+// The first chunk fails in the code of a whole function, and the second in that of a loop.
+static void the_exits_of_a_refused_function_end(void **state) {
+  static const char *const sources[] = {
+      "local function f(t) return t.x + 1 end "
+      "return function(n, t) for _ = 1, n do pcall(f, t) end end, f",
+      "local f = load 'local n, t = ... for _ = 1, n do t.y = t.x + 1 end' return f, f"};
+  if (!host_is_eager()) skip();
+  lua_State *L = *state;
+  for (size_t i = 0; i < COUNT_OF(sources); i++) {
+    assert_runs(L, sources[i]);
+    FunctionInfo *refused = info_at_top(L);
+    lua_insert(L, -2);
+    call(L, "return 100, {x = 1, y = 1}");
+    assert_non_null(refused->tiering.code);
+    refused->tiering.is_queued = true;
+    uint64_t exits_at_first = counter_value(COUNTER_JIT_DEOPTS);
+    call(L, "return 100000, {x = 0.5, y = 1}");
+    uint64_t exits_at_last = counter_value(COUNTER_JIT_DEOPTS);
+    assert_true(exits_at_last > exits_at_first + 1000);
+    call(L, "return 10000, {x = 0.5, y = 1}");
+    assert_int_equal(counter_value(COUNTER_JIT_DEOPTS), exits_at_last);
+  }
+}
+
 // A retired function has no entry to drop, and gets its old one back when it is next called.
 static void stale_code_is_shunned_though_it_failed_while_retired(void **state) {
   enum { FAILURE_COUNT = 200 };
@@ -59,6 +83,7 @@ static void stale_code_is_shunned_though_it_failed_while_retired(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       HOST_TEST(a_failing_loop_is_not_entered_again_in_each_iteration),
+      HOST_TEST(the_exits_of_a_refused_function_end),
       HOST_TEST(stale_code_is_shunned_though_it_failed_while_retired),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

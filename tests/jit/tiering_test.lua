@@ -89,7 +89,19 @@ do -- A long function must run more often than a short one before it is compiled
       io.write(laps, " ")
     end]], nil, "APOLUNE_OPTIONS=--no-threads")
   local short, long = output:match "(%d+) (%d+)"
-  assert(tonumber(long) > 10 * tonumber(short), output)
+  assert(tonumber(long) > 2 * tonumber(short), output)
+end
+
+do -- A loop with a long body is compiled after fewer iterations than one with a short body.
+  local output = expect.output([[
+    local stats = require("apolune").stats
+    for _, length in ipairs {1, 100} do
+      local loop = load("local x = 0 for _ = 1, 2000 do " .. ("x = x + 1 "):rep(length) .. "end")
+      local before = stats()["jit.loops"]
+      loop()
+      io.write(stats()["jit.loops"] - before, " ")
+    end]], nil, "APOLUNE_OPTIONS=--no-threads")
+  assert(output == "0 1 ", output)
 end
 
 do -- Behind a long compilation, calls stop entering code that fails, and what has stopped running is dropped.

@@ -11,7 +11,7 @@ enum {
   TINY_LENGTH = 12,       // no larger than a call, so it is inlined even when the budget is spent
   TINY_BUDGET = 1200,     // but not beyond this
   RECURSIVE_LENGTH = 40,  // a function this short is inlined in itself once
-  LOOPING_LENGTH = 60,    // a longer one with a loop gains little
+  LOOPING_LENGTH = 24,    // a longer one with a loop gains little, and its loop is built twice
   VARARG_ARGUMENT_LIMIT = 8,
 };
 
@@ -40,6 +40,13 @@ static bool has_real_call(const JobFunction *function) {
     for (int i = 0; function->code[pc].opcode == OP_CALL && i < site->count; i++) {
       if (site->callees[i] < CALLEE_FIRST_BUILTIN) return true;
     }
+  }
+  return false;
+}
+
+static bool has_any_call(const JobFunction *function) {
+  for (uint32_t pc = 0; pc < function->length; pc++) {
+    if (opcode_feedback(function->code[pc].opcode) == FEEDBACK_CALL) return true;
   }
   return false;
 }
@@ -75,7 +82,11 @@ bool is_worth_inlining(const Context *c, uint32_t function) {
   if (length > LOOPING_LENGTH && has_loop(callee)) return false;
   // Either may collect, and learn_that_code_may_collect() would take an attempt to undo the choice.
   if (replaces_outermost(c) && (has_loop(callee) || has_real_call(callee))) return false;
-  if (length <= TINY_LENGTH) return c->builder->inlined_length + length <= TINY_BUDGET;
+  if (length <= TINY_LENGTH) {
+    // One that makes calls can bring many nodes, with all that is inlined into it in turn.
+    bool has_room = !has_any_call(callee) || expected_node_count(c) <= NODE_LIMIT_IN_LOOP;
+    return has_room && c->builder->inlined_length + length <= TINY_BUDGET;
+  }
   int node_limit = c->builder->loop_depth ? NODE_LIMIT_IN_LOOP : NODE_LIMIT;
   if (expected_node_count(c) + run_site_count(callee) * NODES_PER_SITE > node_limit) return false;
   return c->builder->inlined_length + length <= caution_info(c->builder->caution)->inlining_budget;
