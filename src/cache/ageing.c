@@ -20,8 +20,11 @@ static void sweep_function(FunctionInfo *info, bool is_urgent) {
   if (!info->bytecode) return;
   if (!info->callable) {
     if (retirement->sweep_count < UINT8_MAX) retirement->sweep_count++;
+    bool had_code = info->tiering.code != NULL;
     if (is_urgent || retirement->sweep_count >> retirement->flush_count) function_flush(info);
-    if (!is_urgent && !info->bytecode && retirement->flush_count < LARGEST_FLUSH_COUNT) {
+    // A function that others have inlined keeps its bytecode, and loses only its machine code.
+    bool has_lost_any = !info->bytecode || (had_code && !info->tiering.code);
+    if (!is_urgent && has_lost_any && retirement->flush_count < LARGEST_FLUSH_COUNT) {
       retirement->flush_count++;
     }
   }

@@ -129,6 +129,24 @@ static void inlined_bytecode_stays_until_it_is_unpinned(void **state) {
   assert_null(info->bytecode);
 }
 
+static void machine_code_that_came_back_is_kept_longer_though_its_bytecode_stayed(void **state) {
+  if (!host_is_eager()) skip();
+  lua_State *L = *state;
+  define(L);
+  FunctionInfo *info = global_info(L, "unused");
+  function_registry_add(info);
+  function_pin(info);
+  static const int expected[] = {8, 12, 20};
+  for (size_t i = 0; i < COUNT_OF(expected); i++) {
+    for (int calls = 0; calls < 10; calls++) call(L, "unused");
+    int count = 0;
+    for (; info->tiering.code && count < 100; count++) lua_gc(L, LUA_GCCOLLECT);
+    assert_int_equal(count, expected[i]);
+    assert_non_null(info->bytecode);
+  }
+  function_registry_unpin(info->id);
+}
+
 static void a_binary_chunk_keeps_its_bytecode(void **state) {
   lua_State *L = *state;
   assert_runs(L, "dumped = load(string.dump(function() return 7 end))");
@@ -145,6 +163,7 @@ int main(void) {
       HOST_TEST(an_idle_isolate_pins_its_scripts_alone),
       HOST_TEST(an_isolate_that_reviewed_and_closed_does_not_count),
       HOST_TEST(inlined_bytecode_stays_until_it_is_unpinned),
+      HOST_TEST(machine_code_that_came_back_is_kept_longer_though_its_bytecode_stayed),
       HOST_TEST(a_binary_chunk_keeps_its_bytecode),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
