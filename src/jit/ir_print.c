@@ -153,7 +153,9 @@ static void print_details(const Node *node, FILE *out) {
     case IR_SELECT:
     case IR_COMPARE: fprintf(out, " %s", condition_names[node->condition]); break;
     case IR_ALLOCATE:
-      fprintf(out, " %s, %d bytes", tag_names[node->object_kind], node->size_bytes);
+      fprintf(out, " %s, %d bytes",
+              node->object_kind == KIND_UPVALUE ? "UPVALUE" : tag_names[node->object_kind],
+              node->size_bytes);
       break;
     case IR_LANEWISE:
     case IR_LANEWISE_SHIFT: fprintf(out, " %s", op_names[node->lane_op]); break;

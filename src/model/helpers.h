@@ -40,6 +40,7 @@
   X(EQUAL,            helper_equal,               uint8_t,   (Value, Value),                                  CHANGES_NOTHING) \
   X(OPEN_UPVALUE,     upvalue_open,               Upvalue *, (lua_State *, Value *, uint8_t),                 CHANGES_NOTHING) \
   X(CLOSE_UPVALUES,   upvalues_close,             void,      (lua_State *, const Value *),                    CHANGES_UPVALUE_LOCATIONS) \
+  X(IDENTIFY_CONTENT, helper_identify_content,    void,      (Upvalue *),                                     CHANGES_NOTHING) \
   X(FLOAT_MODULO,     float_modulo,               double,    (double, double),                                CHANGES_NOTHING) \
   X(FLOAT_FLOOR,      floor,                      double,    (double),                                        CHANGES_NOTHING) \
   X(FLOAT_POWER,      float_power,                double,    (double, double),                                CHANGES_NOTHING)

@@ -33,6 +33,12 @@ return {
   { 2, "local ?v = $bool\nlocal function ?f() return ?v end\nnote(?f())\n?v = $moment and 1 or ?v\nnote(?f())" },
   { 2, "note(constant($late)(), constant($moment and math.abs or math.floor)()(-1.5))" },
 
+  -- Upvalues that are opened and closed in place.
+  { 2, "local ?f\ndo local ?v, ?t = $late, $num ?f = function() return ?t, ?v end note(?f()) ?t = $num end\nnote(?f())" },
+  { 2, "local ?v, ?t = $num, $num\nlocal function ?g() ?t = ?v end\nlocal function ?f() return ?v, ?t end\n" ..
+    "note(?f())\n?g()\n?v = $late\nnote(?f())" },
+  { 2, "note((function(?x) local ?v = ?x return function() return ?v, ?x end end)($moment and math.abs or $any)())" },
+
   -- Built-ins with several results, or with effects that are narrow.
   { 2, "note(($str):find($pattern, $position))" }, { 1, "note(($str):find($short, $int % 4, $bool))" },
   { 2, "local ?a, ?b, ?c = ($str):match('(%a*)()(.?)', $position)\nnote(?a, ?b, ?c)" },

@@ -1,15 +1,16 @@
 // Builds the allocation of tables and closures, and the stores that fill them in.
 #include "jit/builder/allocations.h"
 
+#include "jit/builder/captures.h"
 #include "jit/builder/cells.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
 
-static void require_object(const Context *c, Node *object) {
+void require_object(const Context *c, Node *object) {
   require(c, test_word(c, object, IF_NOT_EQUAL, 0), EXIT_HELPER_FAILED);
 }
 
-static Node *allocate(const Context *c, uint8_t kind, size_t size_bytes) {
+Node *allocate_object(const Context *c, uint8_t kind, size_t size_bytes) {
   // With a frame state from before the allocation, filling the object in does not count as an
   // effect; see note_effect_on().
   slots_frame_state(c, false);
@@ -29,7 +30,7 @@ static void initialise(const Context *c, Address address, Node *value, AliasSet 
 
 // A small table has its slots and its array in the same allocation as its header.
 static Node *new_table_in_one_piece(const Context *c, uint32_t slot_count, uint32_t item_count) {
-  Node *table = allocate(c, TAG_TABLE, table_inline_size_bytes(slot_count, item_count));
+  Node *table = allocate_object(c, TAG_TABLE, table_inline_size_bytes(slot_count, item_count));
   Node *zero = node_word(c, 0), *array_count = node_word(c, item_count);
   size_t slots_offset = table_inline_slots_offset(slot_count);
   size_t array_offset = table_inline_array_offset(slot_count, item_count);
@@ -101,16 +102,6 @@ void build_set_list(const Context *c) {
   open_values_clear(c);
 }
 
-// Finds or makes the open upvalue for a slot. It will read the stack, so the slot is written first.
-static Node *capture(const Context *c, JobUpvalue source) {
-  int slot = c->frame->base + source.index;
-  slots_write(c, slot, slot + 1);
-  Node *thread = node_thread(c), *location = slot_pointer(c, slot);
-  Node *upvalue = HELPER(c, OPEN_UPVALUE, thread, location, node_word(c, source.assigners));
-  require_object(c, upvalue);
-  return upvalue;
-}
-
 void build_closure(const Context *c) {
   const JobChild *child = &c->frame->function->children[c->instruction.wide];
   size_t size_bytes = sizeof(Closure) + child->upvalue_count * sizeof(Upvalue *);
@@ -118,14 +109,9 @@ void build_closure(const Context *c) {
 
   int result = slot_of(c, c->instruction.a);
   bool captures_itself = false;
+  Node *closure = allocate_object(c, TAG_CLOSURE, size_bytes);
   Node *upvalues[SMALL_OBJECT_BYTES / sizeof(Upvalue *)];
-  for (int i = 0; i < child->upvalue_count; i++) {
-    JobUpvalue source = child->upvalues[i];
-    if (!source.is_register) continue;
-    upvalues[i] = capture(c, source);
-    captures_itself |= c->frame->base + source.index == result;
-  }
-  Node *closure = allocate(c, TAG_CLOSURE, size_bytes);
+  captures_open(c, child, upvalues);
   Node *id = node_symbol(c, SYMBOL_FUNCTION_ID, child->function);
   node_write(c, MEMBER(closure, Closure, function_id), id);
   fact_add(c, (FactKey){FACT_FUNCTION_ID, 0, closure, NULL}, id, 0);
@@ -134,6 +120,7 @@ void build_closure(const Context *c) {
   for (int i = 0; i < child->upvalue_count; i++) {
     JobUpvalue source = child->upvalues[i];
     if (!source.is_register) upvalues[i] = upvalue_of_function(c, source.index);
+    captures_itself |= source.is_register && c->frame->base + source.index == result;
     Address address = upvalue_address(closure, i);
     node_write_upvalue(c, address, upvalues[i]);
     node_assume(c, address, upvalues[i], 0);

@@ -6,6 +6,12 @@
 
 #include "jit/builder/builder.h"
 
+// Requires that an allocation has succeeded.
+void require_object(const Context *c, Node *object);
+
+// A small object of this ObjectKind, of which only the header is initialised.
+Node *allocate_object(const Context *c, uint8_t kind, size_t size_bytes);
+
 void build_new_table(const Context *c);
 void build_set_list(const Context *c);
 void build_closure(const Context *c);

@@ -100,6 +100,13 @@ bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Opera
   return value->payload != NULL;
 }
 
+void cell_assume_upvalue(const Context *c, Node *upvalue, Operand value) {
+  Cell cell = {.kind = CELL_UPVALUE, .holder = upvalue};
+  fact_add(c, key_of(&cell, FACT_TAG), value.tag, tag_aliases(c, &cell));
+  fact_add(c, key_of(&cell, FACT_PAYLOAD), value.payload,
+           payload_aliases(c, &cell, known_tag(c, value.tag)));
+}
+
 Node *cell_read_tag(const Context *c, const Cell *cell) {
   Node *known = fact_find(c, key_of(cell, FACT_TAG));
   if (known) return known;

@@ -50,6 +50,9 @@ static inline Address cells_payload_address(Node *cells, Node *index) {
 // Whether the facts alone give the holder a value other than nil for the key. It loads nothing.
 bool cell_recall(const Context *c, CellKind kind, Node *holder, Node *key, Operand *value);
 
+// Records what a new upvalue holds.
+void cell_assume_upvalue(const Context *c, Node *upvalue, Operand value);
+
 // Each reads memory only if it must. Check the tag first, so that a float is loaded as one.
 Node *cell_read_tag(const Context *c, const Cell *cell);
 Operand cell_read(const Context *c, const Cell *cell);

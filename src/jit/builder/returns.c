@@ -2,6 +2,7 @@
 // machine code.
 #include "jit/builder/returns.h"
 
+#include "jit/builder/captures.h"
 #include "jit/builder/countdown.h"
 #include "jit/builder/events.h"
 #include "jit/builder/operands.h"
@@ -13,9 +14,7 @@
 void close_upvalues(const Context *c, int first) {
   const Activation *frame = c->frame;
   if (frame->base + register_set_end(&frame->analysis->captured[c->pc]) <= first) return;
-  Node *thread = node_thread(c), *level = slot_pointer(c, first);
-  HELPER(c, CLOSE_UPVALUES, thread, level);
-  note_effect(c);
+  captures_close(c, first);
 }
 
 void close_scope(const Context *c, int first) {

@@ -48,6 +48,10 @@ static Operand read_settled(const Context *c, int index, ContentId id) {
 
 void build_get_upvalue(const Context *c) {
   int index = c->instruction.b;
+  Operand known;
+  if (cell_recall(c, CELL_UPVALUE, upvalue_of_function(c, index), NULL, &known)) {
+    return result_set(c, operand_refine(c, known));
+  }
   ContentId id = allows(c, MAY_TRUST_FEEDBACK) ? c->site->content : 0;
   result_set(c, id ? read_settled(c, index, id) : read_as_cell(c, index));
 }

@@ -106,6 +106,16 @@ static uint8_t helper_equal(Value a, Value b) {
              : false;
 }
 
+// ---- Upvalues ----
+
+// For an upvalue that machine code has just closed, or opened for a variable that nothing assigns.
+static void helper_identify_content(Upvalue *upvalue) {
+  Value value = value_load(upvalue->location);
+  upvalue->content = upvalue->location == &upvalue->closed
+                         ? content_of(value)
+                         : content_when_opened(value, ASSIGNED_BY_NONE);
+}
+
 // ---- From the rows ----
 
 VM_HELPERS(AS_HELPER_CHECK)
