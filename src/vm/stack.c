@@ -7,9 +7,11 @@
 #include "heap/collector.h"
 #include "vm/errors.h"
 
-// The host's frame must have LUA_MINSTACK slots. The rest lets a coroutine with a small body yield
-// without growing.
-enum { INITIAL_SLOTS = LUA_MINSTACK + 12 };
+// The host's frame must have LUA_MINSTACK slots, and so must that of `coroutine.yield`. A coroutine
+// gets all the slots that fit in a cell of the same size class, which lets it yield from a few
+// calls deep without growing. The main thread's first stack is no cell, and more would be waste.
+enum { MAIN_THREAD_SLOTS = 32, COROUTINE_SLOTS = 39, LEAST_GROWN_SLOTS = 64 };
+_Static_assert(MAIN_THREAD_SLOTS > LUA_MINSTACK, "the host's frame fits");
 
 enum { PCALL_DEPTH_LIMIT = 200 };
 
@@ -22,11 +24,12 @@ static size_t stack_size_bytes(size_t slots) {
 static size_t stack_slots(const lua_State *L) { return stack_index(L, L->stack_limit); }
 
 bool stack_open(lua_State *L) {
-  Value *stack = heap_block_allocate(L->isolate, stack_size_bytes(INITIAL_SLOTS));
+  size_t slots = L->isolate->main_thread ? COROUTINE_SLOTS : MAIN_THREAD_SLOTS;
+  Value *stack = heap_block_allocate(L->isolate, stack_size_bytes(slots));
   if (!stack) return false;
-  memset(stack, 0, stack_size_bytes(INITIAL_SLOTS));
+  memset(stack, 0, stack_size_bytes(slots));
   L->stack = stack;
-  L->stack_limit = stack + INITIAL_SLOTS;
+  L->stack_limit = stack + slots;
   L->top = L->base = stack_bottom(L);
   frame_set_link(L->base, link_make(TAG_NIL, LINK_NONE, 0, 0));
   return true;
@@ -72,7 +75,8 @@ static bool exceeds_limit(const lua_State *L, size_t count) {
 }
 
 static bool enlarge(lua_State *L, size_t count) {
-  size_t doubled = MINIMUM(2 * stack_slots(L), LUAI_MAXSTACK);
+  size_t slots = stack_slots(L);
+  size_t doubled = slots <= COROUTINE_SLOTS ? LEAST_GROWN_SLOTS : MINIMUM(2 * slots, LUAI_MAXSTACK);
   return resize(L, MAXIMUM(doubled, stack_index(L, L->top) + count));
 }
 
