@@ -118,6 +118,7 @@ foreach(function malloc calloc realloc mmap mprotect mremap pthread_create)
   target_link_options(fault_injection INTERFACE LINKER:--wrap=${function})
 endforeach()
 target_link_libraries(faults_scenarios_test PRIVATE fault_injection)
+target_link_libraries(faults_unfailing_test PRIVATE fault_injection)
 target_link_libraries(faults_archive_test PRIVATE fault_injection archiver)
 add_dependencies(faults_archive_test apolune apolune-archive)
 

@@ -185,8 +185,11 @@ void lua_rawsetp(lua_State *L, int index, const void *pointer) {
 
 // ---- Metatables and user values ----
 
+// This may not throw, so a table that cannot have a metatable of its own lends its stand-in.
 int lua_getmetatable(lua_State *L, int index) {
-  Table *metatable = vm_visible_metatable(L, api_value(L, index));
+  Value value = api_value(L, index);
+  if (UNLIKELY(value_has_stand_in(value))) vm_try_to_replace_stand_in(L, value.as.table);
+  Table *metatable = vm_metatable(L->isolate, value);
   if (metatable) api_push(L, value_table(metatable));
   return metatable != NULL;
 }

@@ -5,11 +5,13 @@
 // code therefore does not make it. It gives the object the stand-in of the class: an ordinary
 // {__index = Class} with TABLE_IS_STAND_IN, which the class keeps and all such objects share.
 //
-// Invariant: no value refers to a stand-in, so none is ever changed. Whatever hands out a table's
-// metatable, or copies it, first gives the table one of its own.
+// Invariant: a stand-in is never changed. Whatever hands out a table's metatable, or copies it,
+// first gives the table one of its own.
 //
-// That takes memory, and lua_getmetatable() is not meant to fail. So a heap that has a limit or an
-// allocator of the host's makes no stand-ins, and one that is given either later withdraws them.
+// That takes memory, and lua_getmetatable() may not fail. So a heap that has a limit or an
+// allocator of the host's makes no stand-ins, and one that is given either later withdraws them. If
+// malloc() itself fails, that function *lends* the stand-in. It reads as the object's own metatable
+// would, and every store to it fails for lack of memory, as a store is allowed to.
 #pragma once
 
 #include "heap/heap.h"
@@ -29,4 +31,8 @@ void stand_ins_withdraw(lua_State *running);
 // `metatable` may be NULL.
 static inline bool metatable_is_stand_in(const Table *metatable) {
   return metatable && metatable->flags & TABLE_IS_STAND_IN;
+}
+
+static inline bool value_has_stand_in(Value value) {
+  return value.tag == TAG_TABLE && metatable_is_stand_in(value.as.table->metatable);
 }

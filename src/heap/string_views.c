@@ -146,8 +146,8 @@ static const char *keep_copy(StringView *view, char *copy, bool is_overdrawn) {
 }
 
 const char *string_view_terminate(Isolate *isolate, StringView *view) {
-  if (view->bytes[view->length] == '\0') return view->bytes;
   if (view->copy) return view->copy;
+  if (view->bytes[view->length] == '\0') return view->bytes;
   char *copy = heap_block_allocate(isolate, view->length + 1);
   return copy ? keep_copy(view, copy, false) : NULL;
 }
@@ -160,6 +160,28 @@ const char *string_view_seal(Isolate *isolate, StringView *view) {
     view->object.marks &= ~MARK_APPENDED;
   }
   return string_view_terminate(isolate, view);
+}
+
+static bool is_outgrown(const Heap *heap, const Object *buffer, const char *end) {
+  for (const Page *page = heap->pages; page; page = page->next) {
+    for (size_t i = 0; i < page->cell_count; i++) {
+      const Object *object = page_cell(page, i);
+      if (object->kind != KIND_STRING_VIEW) continue;
+      const StringView *other = (const StringView *)object;
+      if (other->holder == buffer && other->bytes + other->length > end) return true;
+    }
+  }
+  return false;
+}
+
+bool string_view_reclaim_tip(Isolate *isolate, StringView *view) {
+  assert(view->holder->kind == KIND_STRING_BUFFER);  // nothing overwrites a flat string's zero
+  char *end = (char *)view->bytes + view->length;
+  if (is_outgrown(isolate->heap, view->holder, end)) return false;
+  StringBuffer *buffer = (StringBuffer *)view->holder;
+  buffer->end = buffer->limit = end;
+  *end = '\0';
+  return true;
 }
 
 const char *string_view_overdraw(Isolate *isolate, StringView *view) {

@@ -32,7 +32,11 @@ const char *string_view_terminate(Isolate *isolate, StringView *view) MUST_CHECK
 // The same, and the zero stays.
 const char *string_view_seal(Isolate *isolate, StringView *view) MUST_CHECK;
 
-// For when that has failed and the caller may not: takes the copy from the C library, past any
+// For when that has failed even after a full collection. If the strings that outgrew the view have
+// all died, this seals their buffer at its end, which takes no memory. It walks the whole heap.
+bool string_view_reclaim_tip(Isolate *isolate, StringView *view) MUST_CHECK;
+
+// For when both have failed and the caller may not: takes the copy from the C library, past any
 // limit and the host's allocator. It is charged to the isolate, which can allocate that much less.
 const char *string_view_overdraw(Isolate *isolate, StringView *view) MUST_CHECK;
 

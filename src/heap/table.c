@@ -55,6 +55,13 @@ Value table_get(const Table *table, Value key) {
 
 // ---- Storing ----
 
+// A store reaches a stand-in only if that was lent for want of memory, and then reports that want.
+enum { TABLE_REFUSES_STORES = TABLE_IS_READ_ONLY | TABLE_IS_STAND_IN };
+
+static ALWAYS_INLINE StoreStatus refusal(const Table *table) {
+  return table->flags & TABLE_IS_READ_ONLY ? STORE_READ_ONLY : STORE_OUT_OF_MEMORY;
+}
+
 static COLD StoreStatus finish_mapped_store(Isolate *isolate, Table *table, Payload *cells,
                                             size_t index) {
   vacancies_note_stores(table, cells == table->slots, index, 1);
@@ -160,7 +167,7 @@ static StoreStatus set_zero_item(Isolate *isolate, Table *table, Value value) {
 }
 
 StoreStatus table_set_integer(Isolate *isolate, Table *table, int64_t key, Value value) {
-  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
+  if (UNLIKELY(table->flags & TABLE_REFUSES_STORES)) return refusal(table);
   uint64_t index = (uint64_t)key - 1;
   bool opens_gap = index > table->array_length && !(table->flags & TABLE_IS_SPARSE);
   if (index < table->array_capacity && !opens_gap) return store_item(isolate, table, index, value);
@@ -191,7 +198,7 @@ static ALWAYS_INLINE StoreStatus set_string(Isolate *isolate, Table *table, Stri
                                             Value value, bool is_field) {
   uint32_t hash = string_hash(name);
   if (UNLIKELY(table->flags & TABLE_IS_GUARDED)) {
-    if (table->flags & TABLE_IS_READ_ONLY) return STORE_READ_ONLY;
+    if (table->flags & TABLE_REFUSES_STORES) return refusal(table);
     type_name_changed(isolate->heap, table, name);
   }
   Shape *shape = table->shape;
@@ -235,13 +242,13 @@ StoreStatus table_set(Isolate *isolate, Table *table, Value key, Value value) {
   if (key.tag == TAG_INTEGER) return table_set_integer(isolate, table, key.as.integer, value);
   if (UNLIKELY(key.tag == TAG_NIL)) return STORE_NIL_KEY;
   if (UNLIKELY(key.tag == TAG_FLOAT && key.as.number != key.as.number)) return STORE_NAN_KEY;
-  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
+  if (UNLIKELY(table->flags & TABLE_REFUSES_STORES)) return refusal(table);
   return set_by_bits(isolate, table, key, value);
 }
 
 StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
                            const Value *values, uint32_t count) {
-  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return STORE_READ_ONLY;
+  if (UNLIKELY(table->flags & TABLE_REFUSES_STORES)) return refusal(table);
   size_t end = (size_t)first_index + count;
   if (UNLIKELY(end > table->array_capacity)) {
     // A constructor that is too long for its size hint comes here again and again.
@@ -262,7 +269,7 @@ StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
 
 StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable) {
   if (UNLIKELY(table->flags & TABLE_IS_GUARDED)) {
-    if (table->flags & TABLE_IS_READ_ONLY) return STORE_READ_ONLY;
+    if (table->flags & TABLE_REFUSES_STORES) return refusal(table);
     if (metatable != table->metatable) type_chain_changed(isolate->heap, table);
   }
   if (metatable_get(metatable, EVENT_GC).tag != TAG_NIL)

@@ -32,6 +32,7 @@ const char *vm_view_text(lua_State *L, StringView *view) {
   const char *text = ALLOCATE_OR_FAIL(L, string_view_seal(isolate, view));
   if (LIKELY(text != NULL)) return text;
   heap_take_refusal(isolate);
+  if (string_view_reclaim_tip(isolate, view)) return view->bytes;
   text = string_view_overdraw(isolate, view);
   if (!text || string_views_are_deep_in_overdraft(isolate)) limits_stop_for_memory(isolate);
   return text ? text : view->bytes;
@@ -97,9 +98,9 @@ void vm_raw_set_integer(lua_State *L, Table *table, int64_t key, Value value) {
   STORE_OR_THROW(L, table_set_integer(L->isolate, table, key, value), table, value_nil(), value);
 }
 
-void vm_replace_stand_in(lua_State *L, Table *table) {
+bool vm_try_to_replace_stand_in(lua_State *L, Table *table) {
   READING(L->isolate);
-  ALLOCATE_OR_THROW(L, stand_in_replace(L->isolate, table));
+  return ALLOCATE_OR_FAIL(L, stand_in_replace(L->isolate, table));
 }
 
 void vm_set_metatable(lua_State *L, Value value, Table *metatable) {

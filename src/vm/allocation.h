@@ -45,13 +45,14 @@ void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table 
 // The error value for an allocation that has failed for good.
 Value vm_take_memory_error(lua_State *L);
 
-void vm_replace_stand_in(lua_State *L, Table *table);
+// False if even a collection finds no memory for it.
+bool vm_try_to_replace_stand_in(lua_State *L, Table *table);
 
 // The metatable of a value that is reachable, or NULL, for handing to a program. Unlike
 // vm_metatable(), it never gives a stand-in (heap/stand_ins.h).
 static inline Table *vm_visible_metatable(lua_State *L, Value value) {
-  if (value.tag == TAG_TABLE && UNLIKELY(metatable_is_stand_in(value.as.table->metatable))) {
-    vm_replace_stand_in(L, value.as.table);
+  if (UNLIKELY(value_has_stand_in(value)) && !vm_try_to_replace_stand_in(L, value.as.table)) {
+    vm_throw_out_of_memory(L);
   }
   return vm_metatable(L->isolate, value);
 }
