@@ -36,7 +36,8 @@ void upvalues_close(lua_State *L, const Value *level) {
     Value value = value_load(upvalue->location);
     upvalue->location = &upvalue->closed;
     value_store(upvalue->location, value);
-    upvalue_settle(upvalue);
+    // upvalue_settle() would read the value back, and wait for the store of its tag.
+    if (upvalue->content == CONTENT_PENDING) upvalue->content = content_of(value);
     heap_barrier(L->isolate, &upvalue->object, value, NULL);
   }
 }

@@ -149,7 +149,8 @@ void captures_close(const Context *c, int first) {
   Capture captures[INLINE_CAPTURE_LIMIT];
   int count = 0;
   bool knows_all = true;
-  for (int index = first - c->frame->base; index < register_set_end(captured); index++) {
+  for (int index = MAXIMUM(first - c->frame->base, 0); index < register_set_end(captured);
+       index++) {
     if (!register_set_has(captured, index)) continue;
     Node *upvalue = known_upvalue(c, c->frame->base + index);
     knows_all = upvalue && count < INLINE_CAPTURE_LIMIT;
