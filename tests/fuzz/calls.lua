@@ -34,7 +34,8 @@ return {
   { 2, "note(constant($late)(), constant($moment and math.abs or math.floor)()(-1.5))" },
 
   -- Upvalues that are opened and closed in place.
-  { 2, "local ?f\ndo local ?v, ?t = $late, $num ?f = function() return ?t, ?v end note(?f()) ?t = $num end\nnote(?f())" },
+  { 2, "local ?f\ndo local ?v, ?t = $late, $num ?f = function() return ?t, ?v end " ..
+    "note(?f()) ?t = $num end\nnote(?f())" },
   { 2, "local ?v, ?t = $num, $num\nlocal function ?g() ?t = ?v end\nlocal function ?f() return ?v, ?t end\n" ..
     "note(?f())\n?g()\n?v = $late\nnote(?f())" },
   { 2, "note((function(?x) local ?v = ?x return function() return ?v, ?x end end)($moment and math.abs or $any)())" },
