@@ -98,7 +98,6 @@ void compile_module(const Build *build, Module *module) {
   }
   compile(module);
   for (int part = 0; part < PART_COUNT; part++) {
-    if (!module_part_is_content(part)) continue;
     Bytes bytes = bytes_of_buffer(&module->parts[part]);
     module->record.parts[part].checksum = archive_checksum(bytes.start, bytes.size_bytes);
   }
@@ -183,10 +182,11 @@ static void report_errors(const Build *build) {
 }
 
 bool compile_all(Build *build) {
-  // These scripts are only written out. The threads would wait for each other to make their atoms.
-  runtime.command.makes_no_atoms = true;
+  // These scripts are only written out. The threads would wait for each other to make their atoms
+  // and ids.
+  runtime.command.only_stores_scripts = true;
   share_work(build);
-  runtime.command.makes_no_atoms = false;
+  runtime.command.only_stores_scripts = false;
   writing_pause(build);
 
   Module *modules = build_modules(build);
@@ -196,8 +196,8 @@ bool compile_all(Build *build) {
     has_errors |= modules[i].error != NULL;
     if (modules[i].is_native) {
       module_free(&modules[i]);
-    } else {
-      modules[kept_count++] = modules[i];
+    } else if (kept_count++ != i) {
+      modules[kept_count - 1] = modules[i];
     }
   }
   build->modules.size_bytes = kept_count * sizeof *modules;

@@ -94,7 +94,9 @@ static bool remove_suffix(char *text, const char *suffix) {
 // to a file with another dot in its path.
 static void add_file(void *context, const char *path) {
   const FolderListing *listing = context;
-  char *stem = text_format("%s", path), *name = stem + listing->folder_length;
+  char *stem = strdup(path);
+  if (!stem) out_of_memory();
+  char *name = stem + listing->folder_length;
   name += strspn(name, "/");
   if (remove_suffix(name, ".lua") && !strchr(name, '.')) {
     if (remove_suffix(name, "/init")) {
@@ -116,7 +118,7 @@ static void note_unreadable(void *context, const char *path, int error) {
 // This runs on one thread, so it leaves it to the parallel phase to look at what is named *.lua.
 bool listing_add_folder(Build *build, const char *folder) {
   FolderListing listing = {build, strlen(folder), .is_read = true};
-  folder_walk(folder, &(FolderVisitor){"*.lua", add_file, note_unreadable, &listing});
+  folder_walk(folder, &(FolderVisitor){".lua", add_file, note_unreadable, &listing});
   return listing.is_read;
 }
 
@@ -128,10 +130,19 @@ static int compare_modules(const void *first, const void *second) {
   return order ? order : (a->position > b->position) - (a->position < b->position);
 }
 
+static bool names_rise(const Module *modules, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    if (strcmp(module_name(&modules[i - 1]), module_name(&modules[i])) >= 0) return false;
+  }
+  return true;
+}
+
+// This runs on one thread, and the modules of a folder are usually in order already.
 void listing_sort(Build *build) {
   Module *modules = build_modules(build);
   size_t count = build_count(build), kept_count = 0;
-  if (count) qsort(modules, count, sizeof *modules, compare_modules);
+  if (names_rise(modules, count)) return;
+  qsort(modules, count, sizeof *modules, compare_modules);
   for (size_t i = 0; i < count; i++) {
     if (kept_count &&
         strcmp(module_name(&modules[kept_count - 1]), module_name(&modules[i])) == 0) {

@@ -56,13 +56,18 @@ bool writing_start(Build *build) {
   return true;
 }
 
+// The thread that compiled the module has found the part's checksum.
+static void put_part(Draft *draft, Module *module, ModulePart part) {
+  Extent *extent = &module->record.parts[part];
+  *extent = put(draft, bytes_of_buffer(&module->parts[part]), extent->checksum);
+}
+
 // Code is aligned, since it runs where it lies.
 void writing_add_module(Build *build, Module *module) {
   for (int part = 0; part < PART_COUNT; part++) {
     if (!module_part_is_content(part)) continue;
     if (part == PART_CODE) align(&build->draft);
-    Extent *extent = &module->record.parts[part];
-    *extent = put(&build->draft, bytes_of_buffer(&module->parts[part]), extent->checksum);
+    put_part(&build->draft, module, part);
     byte_buffer_free(&module->parts[part]);
   }
 }
@@ -91,9 +96,7 @@ static ArchiveHeader put_rest(Build *build) {
   header.init_list = put_buffer(draft, &build->init_list);
   for (int part = 0; part < PART_COUNT; part++) {
     if (module_part_is_content(part)) continue;
-    for (size_t i = 0; i < header.module_count; i++) {
-      modules[i].record.parts[part] = put_buffer(draft, &modules[i].parts[part]);
-    }
+    for (size_t i = 0; i < header.module_count; i++) put_part(draft, &modules[i], part);
   }
   align(draft);
   header.index_offset = draft->size_bytes;

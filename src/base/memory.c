@@ -15,9 +15,12 @@ typedef struct DeferredBlock {
 
 static size_t limit_for_all_bytes;
 static bool uses_only_pool;
+static bool is_unmeasured;
 static DeferredBlock *deferred;  // atomic
 
 void memory_use_only_pool(void) { uses_only_pool = true; }
+
+void memory_stop_measuring(void) { is_unmeasured = true; }
 
 void memory_set_limit(size_t limit_bytes) { STORE_RELAXED(limit_for_all_bytes, limit_bytes); }
 
@@ -31,6 +34,7 @@ static size_t all_in_use_bytes(void) {
 
 // The limit is not exact: threads that ask at the same moment may each take the last of the room.
 bool memory_charge(MemoryKind kind, size_t size_bytes) {
+  if (UNLIKELY(is_unmeasured)) return true;
   size_t limit_bytes = LOAD_RELAXED(limit_for_all_bytes);
   if (limit_bytes && size_bytes && all_in_use_bytes() + size_bytes > limit_bytes) {
     counter_increment(COUNTER_LIMITS_PROCESS);
@@ -40,7 +44,9 @@ bool memory_charge(MemoryKind kind, size_t size_bytes) {
   return true;
 }
 
-void memory_refund(MemoryKind kind, size_t size_bytes) { counter_add((Counter)kind, -size_bytes); }
+void memory_refund(MemoryKind kind, size_t size_bytes) {
+  if (LIKELY(!is_unmeasured)) counter_add((Counter)kind, -size_bytes);
+}
 
 void memory_free_deferred(void) {
   if (!LOAD_RELAXED(deferred)) return;

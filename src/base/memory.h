@@ -25,6 +25,10 @@ void memory_set_limit(size_t limit_bytes);
 // For a library that can be unloaded, before its first allocation.
 void memory_use_only_pool(void);
 
+// Leaves every gauge at zero, for a command that sets no limit and reports no memory. Its threads
+// then share no word that each allocation writes. It is called before the first allocation.
+void memory_stop_measuring(void);
+
 // Returns zeroed memory, or NULL.
 void *memory_allocate(MemoryKind kind, size_t size_bytes) MUST_CHECK;
 

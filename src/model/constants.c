@@ -23,7 +23,7 @@ static String *hold_atom(Script *script, uint32_t index, const char *bytes, size
 
 String *script_constant(Script *script, uint32_t index, const char *bytes, size_t length,
                         uint32_t hash) {
-  if (length <= SHORT_STRING_LENGTH && !runtime.command.makes_no_atoms) {
+  if (length <= SHORT_STRING_LENGTH && !runtime.command.only_stores_scripts) {
     if (script->is_complete) runtime_lock(LOCK_SCRIPTS);
     String *atom = hold_atom(script, index, bytes, length, hash);
     if (script->is_complete) runtime_unlock(LOCK_SCRIPTS);

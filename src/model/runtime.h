@@ -70,7 +70,9 @@ typedef struct Ticker {
 typedef struct CommandSettings {
   bool has_set_options;  // so APOLUNE_OPTIONS is not read again
   const char *name;      // if set, faults of archives are printed under this name
-  bool makes_no_atoms;   // the constants of scripts stay strings of their own
+  // The scripts that are made now will never run. So their constants are not made atoms, and their
+  // functions get no ids.
+  bool only_stores_scripts;
 } CommandSettings;
 
 // runtime.c's, for its handlers of fork().

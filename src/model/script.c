@@ -117,7 +117,7 @@ FunctionInfo *script_add_function(Script *script) {
   }
   FunctionInfo *info = script_allocate(script, sizeof *info);
   if (!info) return NULL;
-  info->id = function_id_take();
+  info->id = runtime.command.only_stores_scripts ? TAG_CLOSURE : function_id_take();
   if (!info->id) return NULL;
   info->script = script;
   info->index = script->function_count;

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,14 +24,19 @@ static int compare_entries(const FTSENT **a, const FTSENT **b) {
   return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+static bool has_suffix(const FTSENT *entry, const char *suffix) {
+  size_t length = strlen(suffix);
+  return entry->fts_namelen >= length &&
+         memcmp(entry->fts_name + entry->fts_namelen - length, suffix, length) == 0;
+}
+
 static void visit(FTS *walk, FTSENT *entry, const FolderVisitor *visitor) {
   int kind = entry->fts_info;
   if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
     visitor->on_error(visitor->context, entry->fts_path, entry->fts_errno);
   } else if (kind == FTS_F && entry->fts_level == FTS_ROOTLEVEL) {
     visitor->on_error(visitor->context, entry->fts_path, ENOTDIR);
-  } else if (kind == FTS_F ||
-             (kind == FTS_NSOK && fnmatch(visitor->likely_files, entry->fts_name, 0) == 0)) {
+  } else if (kind == FTS_F || (kind == FTS_NSOK && has_suffix(entry, visitor->likely_suffix))) {
     visitor->on_file(visitor->context, entry->fts_path);
   } else if (kind == FTS_NSOK || kind == FTS_SL) {
     // It may be a link to a folder, so it comes again when the walk has looked at it.

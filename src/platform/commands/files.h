@@ -17,9 +17,9 @@ bool file_create_in_memory(const char *label, char path[static MEMORY_FILE_PATH_
 int folder_open_working(void);
 
 typedef struct FolderVisitor {
-  // A pattern for fnmatch(). Whatever has such a name is taken for a file without a look, which
-  // saves a system call for each. Other files are visited too.
-  const char *likely_files;
+  // Whatever has a name that ends thus is taken for a file without a look, which saves a system
+  // call for each. Other files are visited too.
+  const char *likely_suffix;
   void (*on_file)(void *context, const char *path);
   void (*on_error)(void *context, const char *path, int error);
   void *context;
