@@ -119,12 +119,16 @@ const void *lua_topointer(lua_State *L, int index) {
   }
 }
 
-lua_Unsigned lua_rawlen(lua_State *L, int index) {
+static NOINLINE lua_Unsigned raw_length_of_table(lua_State *L, Table *table) {
   READING(L->isolate);
+  return (lua_Unsigned)table_length(table);
+}
+
+lua_Unsigned lua_rawlen(lua_State *L, int index) {
   Value value = api_value(L, index);
   switch (value.tag) {
     case TAG_STRING: return value.as.string->length;
-    case TAG_TABLE: return (lua_Unsigned)table_length(value.as.table);
+    case TAG_TABLE: return raw_length_of_table(L, value.as.table);
     case TAG_USERDATA: return value.as.userdata->size_bytes;
     default: return 0;
   }

@@ -44,6 +44,14 @@ static ALWAYS_INLINE bool quick_integers(Arithmetic operation, Feedback *site, c
   int64_t right = b->as.integer;
   if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO) && UNLIKELY(right == 0)) return false;
   record_flags(site, SEEN_INTEGERS);
+  // Where neither is negative, the processor's division rounds as Lua's does.
+  if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO) && LIKELY((left | right) >= 0)) {
+    uint64_t dividend = (uint64_t)left, divisor = (uint64_t)right;
+    value_store(result,
+                value_integer((int64_t)(operation == ARITHMETIC_MODULO ? dividend % divisor
+                                                                       : dividend / divisor)));
+    return true;
+  }
   value_store(result, arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS)
                           ? value_float(float_operate(operation, (double)left, (double)right))
                           : value_integer(integer_operate(operation, left, right)));
