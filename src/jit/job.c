@@ -142,6 +142,13 @@ static void describe_field(Describer *d, JobSite *site, const Feedback *feedback
   }
 }
 
+// The site names its shape only if it has met no other.
+static void describe_key(Describer *d, JobSite *site, const Feedback *feedback) {
+  if (LOAD_RELAXED(feedback->key.has_other_shapes)) return;
+  Shape *shape = hold_named_shape(d, (uint16_t)LOAD_RELAXED(feedback->key.shape));
+  if (shape) site->shapes[site->count++] = describe_shape(d, shape);
+}
+
 static JobSite describe_flags(const Feedback *feedback) {
   JobSite site;
   memset(&site, 0, sizeof site);
@@ -181,6 +188,7 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
     case FEEDBACK_FIELD:
       describe_field(d, &site, feedback, stored_name(bytecode, instruction));
       break;
+    case FEEDBACK_KEY: describe_key(d, &site, feedback); break;
     case FEEDBACK_TABLE:
       site.slot_count = LOAD_RELAXED(feedback->constructor.slot_count);
       site.array_count = LOAD_RELAXED(feedback->constructor.array_count);
@@ -190,7 +198,6 @@ static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc
     case FEEDBACK_OPERATOR:
     case FEEDBACK_LENGTH:
     case FEEDBACK_NONE:
-    case FEEDBACK_KEY:
     case FEEDBACK_CONCAT:
     case FEEDBACK_FOR: break;
   }

@@ -52,10 +52,11 @@ Feedback *bytecode_add_metamethod_feedback(const Bytecode *bytecode) {
 }
 
 static bool names_shapes(const Bytecode *bytecode, uint32_t pc) {
-  return opcode_feedback(bytecode->code[pc].opcode) == FEEDBACK_FIELD;
+  FeedbackKind kind = opcode_feedback(bytecode->code[pc].opcode);
+  return kind == FEEDBACK_FIELD || kind == FEEDBACK_KEY;
 }
 
-static size_t list_shapes(const Feedback *site, uint16_t *ids) {
+static size_t list_field_shapes(const Feedback *site, uint16_t *ids) {
   FieldCache first = LOAD_ACQUIRE(site->field.first);
   size_t count = 0;
   if (shape_id_is_counted((uint16_t)first)) ids[count++] = (uint16_t)first;
@@ -67,9 +68,20 @@ static size_t list_shapes(const Feedback *site, uint16_t *ids) {
   return count;
 }
 
+// `site` is the feedback of instruction `pc`, or a copy of it.
+static ALWAYS_INLINE size_t list_shapes(const Bytecode *bytecode, uint32_t pc, const Feedback *site,
+                                        uint16_t *ids) {
+  FeedbackKind kind = opcode_feedback(bytecode->code[pc].opcode);
+  if (kind == FEEDBACK_FIELD) return list_field_shapes(site, ids);
+  uint32_t id = kind == FEEDBACK_KEY ? LOAD_ACQUIRE(site->key.shape) : 0;
+  if (!shape_id_is_counted(id)) return 0;
+  ids[0] = (uint16_t)id;
+  return 1;
+}
+
 size_t bytecode_named_shapes(const Bytecode *bytecode, uint32_t pc,
                              uint16_t ids[static FEEDBACK_NAMED_SHAPE_LIMIT]) {
-  return names_shapes(bytecode, pc) ? list_shapes(&bytecode->feedback[pc], ids) : 0;
+  return list_shapes(bytecode, pc, &bytecode->feedback[pc], ids);
 }
 
 size_t bytecode_named_shape_limit(const Bytecode *bytecode) {
@@ -97,7 +109,7 @@ size_t bytecode_take_feedback(Bytecode *bytecode, uint16_t *ids) {
   for (uint32_t pc = 0; pc < bytecode->length; pc++) {
     if (metamethod_sites) take_site(&metamethod_sites[pc]);
     Feedback taken = take_site(&bytecode->feedback[pc]);
-    if (names_shapes(bytecode, pc)) count += list_shapes(&taken, ids + count);
+    count += list_shapes(bytecode, pc, &taken, ids + count);
   }
   return count;
 }

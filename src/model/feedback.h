@@ -18,7 +18,7 @@
 typedef enum {
   FEEDBACK_NONE,
   FEEDBACK_FIELD,     // indexing by a constant name: the flags for indexing and names, and `field`
-  FEEDBACK_KEY,       // indexing by any other key: the flags for indexing and keys
+  FEEDBACK_KEY,       // indexing by any other key: the flags for indexing and keys, and `key`
   FEEDBACK_OPERATOR,  // the flags for operators
   FEEDBACK_LENGTH,    // the operand's tag
   FEEDBACK_CONCAT,    // the operands' tags
@@ -114,6 +114,22 @@ enum {
   SEEN_OTHER_RECEIVER = 1 << 7,
 };
 
+// The metamethod feedback of any instruction: where the metatable had the metamethod. The number in
+// SEEN_METHOD_SLOT is one more than the first such slot, or 0. Two threads that set it at once may
+// leave a wrong number, which costs only a guard that fails.
+enum {
+  SEEN_METHOD_SLOT_SHIFT = 8,
+  SEEN_METHOD_SLOT_LIMIT = 15,
+  SEEN_METHOD_SLOT = SEEN_METHOD_SLOT_LIMIT << SEEN_METHOD_SLOT_SHIFT,
+  SEEN_OTHER_METHOD_SLOT = 1 << 12,
+};
+
+// The slot that such flags agree on, or -1.
+static inline int seen_method_slot(uint16_t flags) {
+  if (flags & SEEN_OTHER_METHOD_SLOT) return -1;
+  return ((flags & SEEN_METHOD_SLOT) >> SEEN_METHOD_SLOT_SHIFT) - 1;
+}
+
 // ---- Records ----
 
 enum { FEEDBACK_SHAPE_COUNT = 4, FEEDBACK_CALLEE_COUNT = 3 };
@@ -156,6 +172,12 @@ typedef struct Feedback {
       uint16_t other_shapes[FEEDBACK_SHAPE_COUNT - 1];  // ids; 0 is free
       uint16_t dictionary_slot;  // where the name last was; checked against the key
     } field;
+    // The tables that were indexed by a string. If they have all had one shared shape, the compiler
+    // knows the slot wherever inlining makes the key a constant. The site has a count on it.
+    struct {
+      uint32_t shape;  // the id of the first, or 0
+      uint32_t has_other_shapes;
+    } key;
     // Distinct callees in order of arrival; 0 is free. A function is registered before it is named.
     CalleeId callees[FEEDBACK_CALLEE_COUNT];
     // GET_UPVALUE: the first content id (upvalue.h) that it met.

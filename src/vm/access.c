@@ -97,6 +97,8 @@ bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, co
   Value own =
       receiver->tag == TAG_TABLE ? table_get(receiver->as.table, value_load(key)) : value_nil();
   uint16_t key_flag = key->tag == TAG_STRING ? SEEN_STRING_KEY : SEEN_OTHER_KEY;
+  if (key_flag == SEEN_STRING_KEY && receiver->tag == TAG_TABLE)
+    record_keyed_shape(site, receiver->as.table->shape);
   return access_own_or_inherited(isolate, site, receiver, key, own, key_flag, to);
 }
 
@@ -166,6 +168,7 @@ static NOINLINE bool write_through_heap(Isolate *isolate, Feedback *site, Table 
 bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
                       const Value *value) {
   uint16_t flag = store_key_flag(table, key);
+  if (flag == SEEN_STRING_KEY) record_keyed_shape(site, table->shape);
   if (flag & SEEN_ZERO_CELL && !guarded_flag(table))
     return access_try_overwrite_item(isolate->main_thread, site, table, table->array_capacity,
                                      value, flag);

@@ -113,12 +113,15 @@ static ALWAYS_INLINE bool access_read_field(const lua_State *L, Feedback *site,
                                             const Value *receiver, const Value *name, Value *to,
                                             FieldUse use) {
   if (UNLIKELY(receiver->tag != TAG_TABLE)) {
-    const Table *strings = L->isolate->metatables[LUA_TSTRING];
-    if (use == FIELD_USE_METHOD && receiver->tag == TAG_STRING && strings) {
-      const LookupEntry *entry = access_probe_type(strings, name->as.string);
-      // An entry with no value may also mean that strings have no __index, and that is an error.
+    bool is_string = receiver->tag == TAG_STRING;
+    const Table *metatable = USUALLY(is_string)              ? L->isolate->metatables[LUA_TSTRING]
+                             : receiver->tag == TAG_USERDATA ? receiver->as.userdata->metatable
+                                                             : NULL;
+    if (use == FIELD_USE_METHOD && metatable) {
+      const LookupEntry *entry = access_probe_type(metatable, name->as.string);
+      // An entry with no value may also mean that there is no __index, and that is an error.
       if (entry && entry->callee_id != TAG_NIL) {
-        return access_deliver_entry(site, SEEN_STRING, entry, to);
+        return access_deliver_entry(site, is_string ? SEEN_STRING : SEEN_USERDATA, entry, to);
       }
     }
     return access_read_inherited(L->isolate, site, receiver, name, to);
@@ -169,7 +172,8 @@ static ALWAYS_INLINE bool access_read(const lua_State *L, Feedback *site, const 
   if (USUALLY(key->tag == TAG_INTEGER)) {
     return access_read_item(L, site, receiver, key->as.integer, to);
   }
-  if (LIKELY(receiver->tag == TAG_TABLE && key->tag == TAG_STRING && key->as.string->hash)) {
+  if (LIKELY(receiver->tag == TAG_TABLE && key->tag == TAG_STRING && key->as.string->hash &&
+             site_knows_keyed_shape(site, receiver->as.table->shape))) {
     const Table *table = receiver->as.table;
     int32_t slot = shape_find_string_by_address(table->shape, key->as.string);
     if (LIKELY(slot != SLOT_UNKNOWN)) {
@@ -289,7 +293,8 @@ static ALWAYS_INLINE bool access_write(const lua_State *L, Feedback *site, const
     return access_write_item(L, site, receiver, key->as.integer, value);
   if (UNLIKELY(receiver->tag != TAG_TABLE)) return false;
   Table *table = receiver->as.table;
-  if (LIKELY(key->tag == TAG_STRING && !(table->flags & (TABLE_IS_GUARDED | TABLE_IS_MAPPED)))) {
+  if (LIKELY(key->tag == TAG_STRING && !(table->flags & (TABLE_IS_GUARDED | TABLE_IS_MAPPED)) &&
+             site_knows_keyed_shape(site, table->shape))) {
     // A string that has no hash yet is not found, and is left to the general code.
     int32_t slot = shape_find_string_by_address(table->shape, key->as.string);
     if (USUALLY(slot >= 0 && *cell_tag(table->slots, (size_t)slot) != TAG_NIL)) {

@@ -760,7 +760,7 @@ call_operator:
   if (tag_is_number(B->tag)) goto operation;
   method = quick_method(L->isolate, B, opcode_event(pc->opcode));
   if (method.tag != TAG_CLOSURE) goto operation;
-  quick_record_method(bytecode, SITE, method, NULL);
+  quick_record_method(L->isolate, bytecode, SITE, method, B, false);
   callee = base + bytecode->frame_size;
   value_copy(callee + 1, B);
   value_copy(callee + 2, C);
@@ -769,7 +769,7 @@ call_operator:
 call_new_index:
   method = quick_method(L->isolate, callee + 1, EVENT_NEW_INDEX);
   if (method.tag != TAG_CLOSURE || !quick_store_is_new(callee)) goto operation;
-  quick_record_method(bytecode, SITE, method, callee + 1);
+  quick_record_method(L->isolate, bytecode, SITE, method, callee + 1, true);
   value_copy(callee + 3, X);
   top = callee + 4;
   goto call_metamethod;
@@ -780,7 +780,7 @@ call_index:
     ATTEMPT(!tag_is_function(method.tag) &&
             access_look_up_inherited(L->isolate, SITE, callee + 1, callee + 2, A));
   }
-  quick_record_method(bytecode, SITE, method, callee + 1);
+  quick_record_method(L->isolate, bytecode, SITE, method, callee + 1, true);
   top = callee + 3;
 call_metamethod:
   callee->as = method.as;

@@ -68,7 +68,11 @@ static ALWAYS_INLINE OperationStatus link_pushed(const Operation *operation, Lin
 // For an operator of operators.h that has either finished or pushed a call with two arguments.
 static OperationStatus finish_or_call(const Operation *operation, bool has_finished) {
   if (has_finished) return OPERATION_TRUE;
-  record_metamethod(operation->bytecode, operation->L->pc, operation->L->top[-3]);
+  const lua_State *L = operation->L;
+  // If both operands have a metatable, machine code expects the metamethod in the first one's.
+  const Table *metatable = vm_metatable(L->isolate, L->top[-2]);
+  if (!metatable) metatable = vm_metatable(L->isolate, L->top[-1]);
+  record_metamethod(operation->bytecode, L->pc, metatable, L->top[-3]);
   return link_pushed(operation, LINK_OPERATION, 2);
 }
 
@@ -78,7 +82,9 @@ static OperationStatus call_to_index(const Operation *operation, const Value *re
                                      int argument_count) {
   const Value *arguments = operation->L->top - argument_count;
   if (arguments[0].tag == receiver->tag && arguments[0].as.bits == receiver->as.bits) {
-    Feedback *site = record_metamethod(operation->bytecode, operation->L->pc, arguments[-1]);
+    const Table *metatable = vm_metatable(operation->L->isolate, *receiver);
+    Feedback *site =
+        record_metamethod(operation->bytecode, operation->L->pc, metatable, arguments[-1]);
     if (site) record_index_arguments(site, arguments);
   }
   return link_pushed(operation, LINK_OPERATION, argument_count);

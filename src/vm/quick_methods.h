@@ -5,22 +5,26 @@
 #include "vm/access.h"
 #include "vm/vm.h"
 
-// Nil if it has none, or if finding it takes more than access_metamethod() does.
-static ALWAYS_INLINE Value quick_method(const Isolate *isolate, const Value *value, Event event) {
-  const Table *metatable = LIKELY(value->tag == TAG_TABLE)
-                               ? value->as.table->metatable
-                               : vm_metatable(isolate, value_load(value));
-  return access_metamethod(metatable, event);
+static ALWAYS_INLINE const Table *quick_metatable(const Isolate *isolate, const Value *value) {
+  return LIKELY(value->tag == TAG_TABLE) ? value->as.table->metatable
+                                         : vm_metatable(isolate, value_load(value));
 }
 
-// Records what operation.c would for an instruction that calls `method`. `indexed` is the
-// receiver and the key of an __index or a __newindex, or NULL.
-static ALWAYS_INLINE void quick_record_method(const Bytecode *bytecode, Feedback *site,
-                                              Value method, const Value *indexed) {
+// Nil if it has none, or if finding it takes more than access_metamethod() does.
+static ALWAYS_INLINE Value quick_method(const Isolate *isolate, const Value *value, Event event) {
+  return access_metamethod(quick_metatable(isolate, value), event);
+}
+
+// Records what operation.c would for an instruction that calls `method` with `arguments`.
+// `is_indexing` says that it is an __index or a __newindex.
+static ALWAYS_INLINE void quick_record_method(const Isolate *isolate, const Bytecode *bytecode,
+                                              Feedback *site, Value method, const Value *arguments,
+                                              bool is_indexing) {
   record_cache_flags(site, SEEN_GENERIC);
   if (!SERVES_COMPILER) return;
-  Feedback *record = record_metamethod(bytecode, (uint32_t)(site - bytecode->feedback), method);
-  if (record && indexed) record_index_arguments(record, indexed);
+  Feedback *record = record_metamethod(bytecode, (uint32_t)(site - bytecode->feedback),
+                                       quick_metatable(isolate, arguments), method);
+  if (record && is_indexing) record_index_arguments(record, arguments);
 }
 
 // Whether a store into call[1] under the key call[2] is one that __newindex is asked about.

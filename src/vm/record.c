@@ -34,7 +34,24 @@ void record_other_callee(Feedback *site, const Value *callee) {
   record_flags(site, list_callee(site, callee) ? SEEN_CALL : SEEN_CALL | SEEN_MANY_CALLEES);
 }
 
-Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, Value method) {
+static void record_method_slot(Feedback *record, const Table *metatable, Instruction instruction) {
+  uint16_t flags = LOAD_RELAXED(record->flags);
+  if (flags & SEEN_OTHER_METHOD_SLOT) return;
+  bool is_call = opcode_feedback(instruction.opcode) == FEEDBACK_CALL;
+  const String *name =
+      runtime.strings.events[is_call ? EVENT_CALL : instruction_event(instruction)];
+  int known = seen_method_slot(flags);
+  if (LIKELY(known >= 0 && metatable &&
+             shape_has_string_at(metatable->shape, name, (uint32_t)known)))
+    return;
+  int32_t slot = metatable ? shape_find_string_by_address(metatable->shape, name) : SLOT_ABSENT;
+  bool is_first = known < 0 && slot >= 0 && slot < SEEN_METHOD_SLOT_LIMIT;
+  record_flags(
+      record, is_first ? (uint16_t)((slot + 1) << SEEN_METHOD_SLOT_SHIFT) : SEEN_OTHER_METHOD_SLOT);
+}
+
+Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, const Table *metatable,
+                            Value method) {
   if (method.tag != TAG_CLOSURE) return NULL;
   Feedback *sites = LOAD_ACQUIRE(bytecode->metamethod_feedback);
   if (UNLIKELY(!sites)) {
@@ -43,12 +60,13 @@ Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, Value method)
     if (!may_be_compiled || !(sites = bytecode_add_metamethod_feedback(bytecode))) return NULL;
   }
   record_closure_callee(&sites[pc], &method);
+  record_method_slot(&sites[pc], metatable, bytecode->code[pc]);
   return &sites[pc];
 }
 
 void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee) {
   const Table *metatable = callee->tag == TAG_TABLE ? callee->as.table->metatable : NULL;
-  bool is_listed = record_metamethod(bytecode, pc, metatable_get(metatable, EVENT_CALL));
+  bool is_listed = record_metamethod(bytecode, pc, metatable, metatable_get(metatable, EVENT_CALL));
   record_flags(&bytecode->feedback[pc], is_listed ? SEEN_CALLABLE : SEEN_GENERIC);
 }
 
@@ -79,4 +97,12 @@ void record_new_shape(Feedback *site, const Shape *shape, uint32_t action) {
     if (LOAD_RELAXED(*other) == shape->id) return;
   }
   record_flags(site, SEEN_MANY_SHAPES);
+}
+
+void record_new_keyed_shape(Feedback *site, const Shape *shape) {
+  if (!shape_is_dictionary(shape) && LOAD_RELAXED(site->key.shape) == 0) {
+    shape_id_retain(shape->id);
+    if (!COMPARE_EXCHANGE(site->key.shape, 0, shape->id)) shape_id_release(shape->id);
+  }
+  if (LOAD_RELAXED(site->key.shape) != shape->id) STORE_RELAXED(site->key.has_other_shapes, true);
 }

@@ -91,9 +91,10 @@ static ALWAYS_INLINE void record_open_results(Feedback *site, const Value *first
   if (end != first + 1) record_flags(site, SEEN_OTHER_COUNT);
 }
 
-// Records that the instruction calls `method` as a metamethod, if that is a Lua function. Returns
-// the record, or NULL if nothing was recorded.
-Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, Value method);
+// Records that the instruction calls `method`, which it found in `metatable`, if that is a Lua
+// function. Returns the record, or NULL if nothing was recorded.
+Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, const Table *metatable,
+                            Value method);
 
 // Adds to such a record the receiver and the key that an __index or a __newindex gets.
 static inline void record_index_arguments(Feedback *record, const Value arguments[static 2]) {
@@ -115,6 +116,18 @@ void record_indirect_call(const lua_State *L);
 
 // Adds a shared shape that is not the site's first. `action` is the high half of a FieldCache.
 void record_new_shape(Feedback *site, const Shape *shape, uint32_t action);
+
+// Whether there is nothing to record about a table with this shape that is indexed by a string.
+static ALWAYS_INLINE bool site_knows_keyed_shape(const Feedback *site, const Shape *shape) {
+  return !SERVES_COMPILER || LOAD_RELAXED(site->key.has_other_shapes) ||
+         LOAD_RELAXED(site->key.shape) == shape->id;
+}
+
+void record_new_keyed_shape(Feedback *site, const Shape *shape);
+
+static ALWAYS_INLINE void record_keyed_shape(Feedback *site, const Shape *shape) {
+  if (UNLIKELY(!site_knows_keyed_shape(site, shape))) record_new_keyed_shape(site, shape);
+}
 
 // True if there is nothing to record about a shared shape that is not the site's first.
 static ALWAYS_INLINE bool site_knows_other_shape(const Feedback *site, const Shape *shape) {

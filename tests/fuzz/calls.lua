@@ -19,6 +19,15 @@ return {
   { 2, "proxy($moment and 3 or 1).$extra = $late\nnote(proxy(1).$extra, proxy(3).$extra)" },
   { 1, "rawset(proxy(1), 'b', $late)\nproxy(1).b = $num\nnote(proxy(1).b)\nrawset(proxy(1), 'b', nil)" },
 
+  -- Keys that are constants only after inlining, and metamethods that change their slots.
+  { 3, "local function ?f(?t, ?k) return ?t[?k] end\nnote(?f(@record, 'x'), ?f($moment and @object or @record, 'a'))" },
+  { 2, "local function ?f(?t, ?k, ?v) ?t[?k] = ?v end\nlocal ?r = { x = 1, y = 2 }\n" ..
+    "?f(?r, 'x', $late)\n?f(?r, $moment and 'z' or 'y', $num)\nnote(?r.x, ?r.y, ?r.z)" },
+  { 2, "local ?t = setmetatable({ x = 1 }, { __index = function(_, ?k) return ?k end })\n" ..
+    "local function ?f(?k) return ?t[?k] end\nif $moment then ?t.x = nil end\nnote(?f('x'), ?f('y'))" },
+  { 2, "local function ?f() return 1 end\n" ..
+    "note(-setmetatable({}, $moment and { __len = ?f, __unm = type } or { __unm = ?f, __len = type }))" },
+
   -- Values that are handed down through inlined functions, while a real call looks at their frames.
   { 3, "note(hand_down($num, $str, $moment and $int % 4 + 1 or 0))" },
   { 2, "local ?v, ?t = $num, $late\nnote(hand_down(?v, ?t, $int % 5))\nnote(?v, ?t)" },

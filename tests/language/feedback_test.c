@@ -107,6 +107,19 @@ static void calls_name_their_callees(void **state) {
   site = observe(OP_ITERATE_CALL, "for _ in pairs(a) do end", "f({})");
   assert_int_equal(site.callees[0], CALLEE_FIRST_BUILTIN + BUILTIN_NEXT);
 }
+
+static void keyed_sites_remember_a_shape_while_it_is_the_only_one(void **state) {
+  (void)state;
+  Feedback site = observe(OP_GET_TABLE, "return a[b]", "f({}, 'x') f({}, 'y') f({x = 1}, 1)");
+  assert_int_equal(site.key.shape, SHAPE_ID_EMPTY);
+  assert_false(site.key.has_other_shapes);
+  assert_true(
+      observe(OP_GET_TABLE, "return a[b]", "f({}, 'x') f({x = 1}, 'x')").key.has_other_shapes);
+  assert_true(
+      observe(OP_SET_TABLE, "a[b] = 1", "f({x = 0}, 'x') f({y = 0}, 'y')").key.has_other_shapes);
+  assert_true(
+      observe(OP_SET_TABLE, "a[b] = 1", "f({[true] = 0, x = 0}, 'x')").key.has_other_shapes);
+}
 #endif
 
 static void constructors_learn_the_room_that_their_tables_need(void **state) {
@@ -147,6 +160,7 @@ int main(void) {
 #if APOLUNE_HAS_JIT
       cmocka_unit_test(flags_and_types_describe_what_ran),
       cmocka_unit_test(calls_name_their_callees),
+      cmocka_unit_test(keyed_sites_remember_a_shape_while_it_is_the_only_one),
 #endif
       cmocka_unit_test(fields_remember_shapes_slots_and_transitions),
       cmocka_unit_test(constructors_learn_the_room_that_their_tables_need),

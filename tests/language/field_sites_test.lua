@@ -52,3 +52,16 @@ for _ = 1, 10 do
     object[key] = model[position] or nil
   end
 end
+
+do -- A userdata's method comes from the lookup cache, which follows a change of the class.
+  local file = io.tmpfile()
+  local methods = getmetatable(file).__index
+  local function call(object) return object:extra() end
+  for round = 1, 3 do
+    methods.extra = function() return round end
+    for _ = 1, 100 do assert(call(file) == round) end
+  end
+  methods.extra = nil
+  assert(not pcall(call, file))
+  file:close()
+end

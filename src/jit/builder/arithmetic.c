@@ -164,6 +164,19 @@ static Node *operate_on_floats(const Context *c, Arithmetic operation, Node *lef
   }
 }
 
+static void set_float_result(const Context *c, Arithmetic operation, Operand left, TagSet left_seen,
+                             Operand right, TagSet right_seen) {
+  Node *x = number_as_float(c, left, left_seen, false);
+  Node *y = number_as_float(c, right, right_seen, false);
+  result_set(c, operand_tagged(c, TAG_FLOAT, operate_on_floats(c, operation, x, y)));
+}
+
+// Whether it is one machine instruction on floats, and so costs little to repeat.
+static bool is_short_on_floats(Arithmetic operation) {
+  return operation == ARITHMETIC_ADD || operation == ARITHMETIC_SUBTRACT ||
+         operation == ARITHMETIC_MULTIPLY;
+}
+
 void build_arithmetic(const Context *c, Arithmetic operation, Operand left, Operand right) {
   if (arithmetic_has(operation, ARITHMETIC_IS_BITWISE)) {
     Node *x = number_as_integer(c, left), *y = number_as_integer(c, right);
@@ -175,22 +188,28 @@ void build_arithmetic(const Context *c, Arithmetic operation, Operand left, Oper
   Tag left_tag = known_tag(c, left.tag), right_tag = known_tag(c, right.tag);
   if (tag_is_number(left_tag)) left_seen = TAG_BIT(left_tag);
   if (tag_is_number(right_tag)) right_seen = TAG_BIT(right_tag);
-  if (left_seen & right_seen & TAG_BIT(TAG_INTEGER) &&
-      !arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS)) {
-    Join floats = {0};
-    path_branch_if_seen(c, left_seen == BOTH_SUBTYPES, tag_is_not(c, left, TAG_INTEGER), &floats,
-                        EXIT_WRONG_TYPE);
-    path_branch_if_seen(c, right_seen == BOTH_SUBTYPES, tag_is_not(c, right, TAG_INTEGER), &floats,
-                        EXIT_WRONG_TYPE);
-    Node *result = operate_on_integers(c, operation, left.payload, right.payload);
-    result_set(c, operand_tagged(c, TAG_INTEGER, result));
-    if (!floats.paths) return;
-    path_jump(c, next_instruction(c));
-    path_resume(c, &floats);
+  if (!(left_seen & right_seen & TAG_BIT(TAG_INTEGER)) ||
+      arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS)) {
+    return set_float_result(c, operation, left, left_seen, right, right_seen);
   }
-  Node *x = number_as_float(c, left, left_seen, false);
-  Node *y = number_as_float(c, right, right_seen, false);
-  result_set(c, operand_tagged(c, TAG_FLOAT, operate_on_floats(c, operation, x, y)));
+  // Paths that stay apart know which operand is not an integer, and test no tag twice.
+  Join left_floats = {0}, right_floats = {0};
+  bool stay_apart = is_short_on_floats(operation);
+  path_branch_if_seen(c, left_seen == BOTH_SUBTYPES, tag_is_not(c, left, TAG_INTEGER), &left_floats,
+                      EXIT_WRONG_TYPE);
+  path_branch_if_seen(c, right_seen == BOTH_SUBTYPES, tag_is_not(c, right, TAG_INTEGER),
+                      stay_apart ? &right_floats : &left_floats, EXIT_WRONG_TYPE);
+  Node *result = operate_on_integers(c, operation, left.payload, right.payload);
+  result_set(c, operand_tagged(c, TAG_INTEGER, result));
+  if (!left_floats.paths && !right_floats.paths) return;
+  path_jump(c, next_instruction(c));
+  if (path_resume(c, &right_floats)) {
+    set_float_result(c, operation, left, TAG_BIT(TAG_INTEGER), right, TAG_BIT(TAG_FLOAT));
+    path_jump(c, next_instruction(c));
+  }
+  if (path_resume(c, &left_floats))
+    set_float_result(c, operation, left, stay_apart ? TAG_BIT(TAG_FLOAT) : left_seen, right,
+                     right_seen);
 }
 
 void build_negation(const Context *c, Operand value) {

@@ -16,13 +16,21 @@ static Node *metatable_of(const Context *c, Operand value, Tag tag) {
 
 static bool expect(const Context *c, Test test) { return require(c, test, EXIT_METATABLE); }
 
+// The slot of a metamethod's name. Where it has always been the same one, a guard replaces the
+// probe, and loading the metamethod need not wait for either.
+static Node *find_method_slot(const Context *c, Node *metatable, Node *name) {
+  int seen = seen_method_slot(metamethod_site(c)->flags);
+  if (seen < 0 || c->fallback || has_seen(c, SEEN_FAILURE)) return find_slot(c, metatable, name);
+  return guess_slot(c, metatable, name, seen, EXIT_METATABLE);
+}
+
 // Requires that there is a metatable and that it has the event's key, and returns that key's value.
 static Operand find_metamethod(const Context *c, Node *metatable, Event event) {
   Node *name = node_symbol(c, SYMBOL_STRING, JOB_FIRST_EVENT + event);
   expect(c, test_word(c, metatable, IF_NOT_EQUAL, 0));
   Operand method;
   if (cell_recall(c, CELL_FIELD, metatable, name, &method)) return method;
-  Node *slot = find_slot(c, metatable, name);
+  Node *slot = find_method_slot(c, metatable, name);
   expect(c, test_word(c, slot, IF_GREATER_EQUAL, 0));
   Cell cell = cell_of_field(c, metatable, name, slot);
   return cell_read(c, &cell);

@@ -29,6 +29,17 @@ static Join *case_for(const Context *c, ShapeCases *found, uint32_t shape, const
   return &each->paths;
 }
 
+// Part of the key at a slot that the shape is known to have.
+static Address key_address(Node *shape, int slot, size_t offset, uint8_t width,
+                           const char *member) {
+  size_t key_offset = offsetof(Shape, keys) + (size_t)slot * sizeof(Key);
+  return (Address){shape, NULL, 0, (int32_t)(key_offset + offset), width, member};
+}
+
+static Address key_payload_address(Node *shape, int slot) {
+  return key_address(shape, slot, offsetof(Key, as), sizeof(Payload), "Key.as");
+}
+
 // Sends the paths on which the shape has the name in `slot` to `paths`. This is
 // shape_has_field_at(), and neither load can change, since a shared shape never does.
 static void split_by_slot(const Context *c, Node *shape, Node *name, int slot, Join *paths,
@@ -37,9 +48,7 @@ static void split_by_slot(const Context *c, Node *shape, Node *name, int slot, J
   Node *count = node_load(c, MEMBER(shape, Shape, field_count), 0);
   path_branch_if_seen(c, has_others, test_word(c, count, IF_BELOW_EQUAL, slot), &others,
                       EXIT_WRONG_SHAPE);
-  int32_t offset =
-      (int32_t)(offsetof(Shape, keys) + (size_t)slot * sizeof(Key) + offsetof(Key, as));
-  Node *key = node_load(c, (Address){shape, NULL, 0, offset, sizeof(Payload), "Key.as"}, 0);
+  Node *key = node_load(c, key_payload_address(shape, slot), 0);
   path_branch_if_seen(c, has_others, (Test){IF_NOT_EQUAL, key, name}, &others, EXIT_WRONG_SHAPE);
   path_jump(c, paths);
   path_resume(c, &others);
@@ -77,8 +86,23 @@ ShapeCases split_by_shape(const Context *c, Node *table, Node *name) {
   return found;
 }
 
+bool guess_keyed_shape(const Context *c, Node *table, Node *key) {
+  if (opcode_feedback(c->instruction.opcode) != FEEDBACK_KEY || !c->site->count ||
+      !is_atom(c, key) || !allows(c, MAY_GUARD) || has_seen(c, SEEN_FAILURE)) {
+    return false;
+  }
+  Node *shape = table_shape(c, table);
+  if (shape->op == IR_SYMBOL) return true;
+  Context guarding = context_with_fallback(c, NULL);
+  require(&guarding, (Test){IF_EQUAL, shape, node_symbol(c, SYMBOL_SHAPE, c->site->shapes[0])},
+          EXIT_WRONG_SHAPE);
+  return true;
+}
+
 static Node *probe_string(const Context *c, Node *table, Node *string, bool is_to_fill) {
   Node *shape = table_shape(c, table);
+  if (shape->op == IR_SYMBOL && is_atom(c, string))
+    return node_word(c, slot_in_shape(c, shape->symbol.index, string));
   FactKey key = {IR_FIND_SLOT, is_to_fill, shape, string};
   Node *slot = fact_find(c, key);
   if (slot) return slot;
@@ -96,6 +120,21 @@ Node *find_slot(const Context *c, Node *table, Node *string) {
 
 Node *find_slot_to_fill(const Context *c, Node *table, Node *string) {
   return probe_string(c, table, string, true);
+}
+
+// The guard is shape_has_string_at().
+Node *guess_slot(const Context *c, Node *table, Node *atom, int guess, ExitReason reason) {
+  Node *shape = table_shape(c, table);
+  FactKey key = {IR_FIND_SLOT, false, shape, atom};
+  if (shape->op == IR_SYMBOL || fact_find(c, key)) return find_slot(c, table, atom);
+  Node *count = node_read(c, MEMBER(shape, Shape, count), TYPE_WORD);
+  require(c, test_word(c, count, IF_ABOVE, guess), reason);
+  require(c, (Test){IF_EQUAL, node_read(c, key_payload_address(shape, guess), TYPE_WORD), atom},
+          reason);
+  // A key's tag is the low byte of its check.
+  Address tag = key_address(shape, guess, offsetof(Key, check), sizeof(Tag), "Key.tag");
+  require(c, test_word(c, node_read(c, tag, TYPE_WORD), IF_EQUAL, TAG_STRING), reason);
+  return fact_add(c, key, node_word(c, guess), ALIAS_DICTIONARY);
 }
 
 Node *find_key(const Context *c, Node *table, Operand key) {

@@ -23,12 +23,20 @@ typedef struct ShapeCases {
 // table may have some other shape.
 ShapeCases split_by_shape(const Context *c, Node *table, Node *name);
 
+// For `t[k]` where the key has turned out to be a constant, as it does in an inlined accessor. If
+// the instruction has seen only one shape, this guards that the table has it, and returns true. It
+// is a guard even if there is a fallback, so that the fallback knows the shape too.
+bool guess_keyed_shape(const Context *c, Node *table, Node *key);
+
 // The slot of a string in whatever shape the table has, or -1.
 Node *find_slot(const Context *c, Node *table, Node *string);
 
 // The same for a slot that may hold nil and is to get a value. A collection drops a string that has
 // no value, so no probe from before the last poll will do.
 Node *find_slot_to_fill(const Context *c, Node *table, Node *string);
+
+// Like find_slot() for an atom, but it requires that the slot is `guess` unless it knows already.
+Node *guess_slot(const Context *c, Node *table, Node *atom, int guess, ExitReason reason);
 
 // Like find_slot(), for an integer, or for an object that is not a string.
 Node *find_key(const Context *c, Node *table, Operand key);

@@ -60,10 +60,19 @@ static void read_string_key(const Context *c, Read *read, bool is_name) {
   Operand known;
   if (cell_recall(c, CELL_FIELD, read->table, name, &known)) return finish(c, known);
   ShapeCases found = is_name ? split_by_shape(c, read->table, name) : (ShapeCases){0};
+  bool has_guessed = !is_name && guess_keyed_shape(c, read->table, name);
   if (is_reachable(c)) {
     Node *slot = find_slot(c, read->table, name);
     absent_if(c, read, test_word(c, slot, IF_LESS, 0));
-    read_cell(c, read, cell_of_field(c, read->table, name, slot));
+    Cell cell = cell_of_field(c, read->table, name, slot);
+    // The feedback covers all keys, and those that had no value were probably those that the shape
+    // lacks. So this one needs no code for that case, which might inline an __index function.
+    if (has_guessed && has_seen(c, SEEN_OWN)) {
+      Context guarding = context_with_fallback(c, NULL);
+      require(&guarding, test_word(c, cell_read_tag(c, &cell), IF_NOT_EQUAL, TAG_NIL),
+              EXIT_NO_VALUE);
+    }
+    read_cell(c, read, cell);
   }
   for (ShapeCase *each = found.cases; each < found.cases + found.count; each++) {
     if (!path_resume(c, &each->paths)) continue;

@@ -263,8 +263,10 @@ static void write_any_key(const Context *c, Write *write) {
   }
   if (has_seen(c, SEEN_STRING_KEY) && path_resume(c, &others)) {
     if (path_branch_if_seen(c, has_seen(c, SEEN_OTHER_KEY), tag_is_not(c, key, TAG_STRING), &others,
-                            EXIT_WRONG_TYPE))
+                            EXIT_WRONG_TYPE)) {
+      if (has_seen(c, SEEN_OWN)) guess_keyed_shape(c, write->table, key.payload);
       write_in_any_shape(c, write);
+    }
   }
   if (path_resume(c, &others)) {
     // An object other than a string is found by its address. Any other key is left to a helper.

@@ -98,19 +98,40 @@ static bool has_tag(State *path, int slot, Tag tag) {
   return ir_is_integer(slot_at(path, slot)->tag, tag);
 }
 
-// The slot of an operand that some arriving paths know to be an integer and others a float, or -1.
+// Whether some arriving paths know the slot to hold an integer, and others a float.
+static bool is_mixed(const Join *join, int slot) {
+  bool has_integer = false, has_float = false;
+  for (State *path = join->paths; path; path = path->next) {
+    has_integer |= has_tag(path, slot, TAG_INTEGER);
+    has_float |= has_tag(path, slot, TAG_FLOAT);
+  }
+  return has_integer && has_float;
+}
+
+// Whether the instruction has only called a built-in that is inlined with code for each subtype.
+static bool calls_numeric_builtin(const Context *c) {
+  if (c->instruction.opcode != OP_CALL && c->instruction.opcode != OP_TAIL_CALL) return false;
+  if (c->site->count != 1 || !callee_id_is_builtin(c->site->callees[0])) return false;
+  Builtin builtin = callee_id_builtin(c->site->callees[0]);
+  return builtin == BUILTIN_MATH_ABS || builtin == BUILTIN_MATH_CEIL ||
+         builtin == BUILTIN_MATH_FLOOR || builtin == BUILTIN_MATH_MAX ||
+         builtin == BUILTIN_MATH_MIN;
+}
+
+// The slot of an operand or a last argument that is mixed, or -1.
 static int find_mixed_operand(const Context *c, const Join *join) {
-  int first = opcode_is_test(c->instruction.opcode) ? 0 : 1;
+  Instruction instruction = c->instruction;
+  if (calls_numeric_builtin(c)) {
+    int last =
+        instruction.b ? slot_of(c, instruction.a) + instruction.b - 1 : join->paths->open_first;
+    return is_mixed(join, last) ? last : -1;
+  }
+  if (opcode_feedback(instruction.opcode) != FEEDBACK_OPERATOR) return -1;
+  int first = opcode_is_test(instruction.opcode) ? 0 : 1;
   for (int position = first; position < first + 2; position++) {
-    DecodedOperand operand = instruction_operand(c->instruction, position);
-    if (operand.kind != OPERAND_R) continue;
+    DecodedOperand operand = instruction_operand(instruction, position);
     int slot = c->frame->base + operand.number;
-    bool has_integer = false, has_float = false;
-    for (State *path = join->paths; path; path = path->next) {
-      has_integer |= has_tag(path, slot, TAG_INTEGER);
-      has_float |= has_tag(path, slot, TAG_FLOAT);
-    }
-    if (has_integer && has_float) return slot;
+    if (operand.kind == OPERAND_R && is_mixed(join, slot)) return slot;
   }
   return -1;
 }
@@ -119,10 +140,7 @@ static int find_mixed_operand(const Context *c, const Join *join) {
 // from those that bring a float, which saves testing the tag and keeps the float in its register.
 static void build_for_integer_paths(const Context *c) {
   Join *join = arrival_at(c, c->pc), integers = {0};
-  if (opcode_feedback(c->instruction.opcode) != FEEDBACK_OPERATOR || !join->paths ||
-      !join->paths->next || !allows(c, MAY_TRUST_FEEDBACK)) {
-    return;
-  }
+  if (!join->paths || !join->paths->next || !allows(c, MAY_TRUST_FEEDBACK)) return;
   int slot = find_mixed_operand(c, join);
   if (slot < 0) return;
   for (State **link = &join->paths, **end = &integers.paths; *link;) {

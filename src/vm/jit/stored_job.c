@@ -67,6 +67,9 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
       restore_field(feedback, site, bindings, &bytecode->constants[name.number]);
       break;
     }
+    case FEEDBACK_KEY:
+      if (site->count) record_keyed_shape(feedback, bindings->shapes.items[site->shapes[0]]);
+      break;
     case FEEDBACK_TABLE:
       if (feedback_growth(feedback)) break;
       STORE_RELAXED(feedback->constructor.slot_count, site->slot_count);
@@ -80,7 +83,6 @@ static void restore_site(const Bytecode *bytecode, uint32_t pc, const JobSite *s
     case FEEDBACK_OPERATOR:
     case FEEDBACK_LENGTH:
     case FEEDBACK_NONE:
-    case FEEDBACK_KEY:
     case FEEDBACK_CONCAT:
     case FEEDBACK_FOR: break;
   }

@@ -61,3 +61,12 @@ ir.of(function(x, y) return math.max(x + 1, y + 1) + 1 end, 1, 2):has "SELECT":l
 local numbers, turn = {1, 0.5}, 0
 ir.of(function(t) turn = turn % 2 + 1 t.x = (numbers[turn] * 3 + 1) * 5 end, {x = 0})
   :count("BRANCH *INTEGER", 1):lacks "BARRIER"
+
+-- That goes on into a built-in which has code for each subtype.
+local abs = math.abs
+ir.of(function(t) turn = turn % 2 + 1 t.x = abs(numbers[turn] - 3) end, {x = 0}):count("BRANCH *INTEGER", 1)
+
+-- Of two such numbers, each has its tag tested once on any path.
+local step = 0
+ir.of(function(t) step = (step + 1) % 4 t.x = numbers[step % 2 + 1] + numbers[step // 2 + 1] end, {x = 0})
+  :count("BRANCH *INTEGER", 3)

@@ -23,6 +23,24 @@ ir.of(function() return Setting + Setting end):count('FIND_SLOT *"Setting"', 1):
 ir.of(function(t, key) return t[key] end, {name = 1}, "name"):has "FIND_SLOT":lacks "HELPER"
 ir.of(function(t, key) return t[key] end, {[1000] = 1}, 1000):has "FIND_KEY":lacks "HELPER"
 
+-- Where inlining makes such a key a constant, a site that has met one shape needs only a guard.
+local function get(t, key) return t[key] end
+local function set(t, key, value) t[key] = value end
+ir.of(function(t) set(t, "y", get(t, "x")) end, {x = 1, y = 2}):count('shape{"x","y"}', 1).all:lacks "FIND_SLOT"
+local function get_any(t, key) return t[key] end
+ir.of(function() turn = turn % 2 + 1 return get_any(records[turn], "x") end):has 'FIND_SLOT *"x"'
+
+-- A key that the shape has is not taken for one of those that went to __index.
+local function look_up(t, key) return t[key] end
+local computed = setmetatable({x = 1}, {__index = function() return turn * turn end})
+ir.of(function(t) return look_up(t, "x") + look_up(t, "y") end, computed).all:count("MULTIPLY", 1):lacks "FIND_SLOT"
+
+-- A metamethod that has always been in one slot is found by a guard, and any other by a probe.
+local function negate(t) return -t.x end
+local negatable = {setmetatable({x = 1}, {name = "", __unm = negate}), setmetatable({x = 1}, {__unm = negate})}
+ir.of(function(t) return -t end, negatable[1]):has("Key.as", "Key.tag").all:lacks "FIND_SLOT"
+ir.of(function() turn = turn % 2 + 1 return -negatable[turn] end):has 'FIND_SLOT *"__unm"':lacks "Key.tag"
+
 -- A float with an integer's value is converted in line.
 ir.of(function(t, key) t[key] = t[key] end, {1, 2}, 2.0):has "TRUNCATE".all:lacks "HELPER"
 
