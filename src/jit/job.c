@@ -272,6 +272,7 @@ static void describe_function(Describer *d, uint32_t index) {
       .is_vararg = bytecode->is_vararg,
       .is_stripped = !bytecode->lines,
       .is_hot = is_hot(info),
+      .may_lack_feedback = LOAD_RELAXED(info->tiering.compiles) > 0,
   };
 }
 

@@ -105,6 +105,9 @@ typedef struct JobFunction {
   bool is_vararg;
   bool is_stripped;
   bool is_hot;
+  // Its code has been replaced or forgotten. So machine code that is still in use, its own or a
+  // caller's, may handle cases that its feedback lacks.
+  bool may_lack_feedback;
 } JobFunction;
 
 // How far the code may lean on feedback. Each recompilation moves a function toward the end.

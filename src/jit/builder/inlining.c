@@ -157,6 +157,9 @@ static void enter(const Context *c) {
     slot_set(c, call->slot + 1 + i, operand_bare(c, TAG_NIL));
   }
   if (callee->is_vararg) move_above_arguments(c);
+  // After an exit to before the call, the interpreter would call that other machine code. Nothing
+  // would record what the guard met, and the replacement would fail in the same way.
+  if (callee->may_lack_feedback) c->builder->state->frame_state = NULL;
   path_jump(c, function_start(c));
 }
 

@@ -38,6 +38,7 @@ static void code_function(Coder *coder, JobFunction *function) {
   CODE_FIELD(coder, function->is_vararg);
   CODE_FIELD(coder, function->is_stripped);
   CODE_FIELD(coder, function->is_hot);
+  CODE_FIELD(coder, function->may_lack_feedback);
 
   if (coder_reads(coder)) {
     function->may_be_environment = ARENA_NEW(coder->arena, bool, function->upvalue_count);
