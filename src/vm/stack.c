@@ -27,7 +27,7 @@ bool stack_open(lua_State *L) {
   size_t slots = L->isolate->main_thread ? COROUTINE_SLOTS : MAIN_THREAD_SLOTS;
   Value *stack = heap_block_allocate(L->isolate, stack_size_bytes(slots));
   if (!stack) return false;
-  memset(stack, 0, stack_size_bytes(slots));
+  values_clear(stack, stack + stack_allocated_slots(slots));
   L->stack = stack;
   L->stack_limit = stack + slots;
   L->top = L->base = stack_bottom(L);
