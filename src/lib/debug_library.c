@@ -1,5 +1,6 @@
 // The debug library: the debug interface of the C API, for Lua.
 #include "lib/debug_information.h"
+#include "lib/standard_names.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
 #include "vm/allocation.h"
@@ -160,34 +161,39 @@ static int debug_setcstacklimit(lua_State *L) {
 // ---- Hooks ----
 
 // The registry has a weak table under this name, from each thread to its hook function.
-#define HOOK_TABLE "_HOOKKEY"
+static const StandardName HOOK_TABLE = NAME__HOOKKEY;
 
 // In the order of the LUA_MASK bits.
 static const char event_letters[] = "crl";
 
 static Value hook_of(lua_State *L, lua_State *thread) {
+  Value name = standard_name(L, HOOK_TABLE);
   READING(L->isolate);
-  Value hooks = registry_get(L, HOOK_TABLE);
+  Value hooks = table_get_string(L->isolate->registry.as.table, name.as.string);
   if (hooks.tag != TAG_TABLE) return value_nil();
   return table_get(hooks.as.table, value_pointer(TAG_THREAD, thread_of(thread)));
 }
 
+static Value event_name(lua_State *L, int event) {
+  static const StandardName names[] = {[LUA_HOOKCALL] = NAME_call,
+                                       [LUA_HOOKRET] = NAME_return,
+                                       [LUA_HOOKLINE] = NAME_line,
+                                       [LUA_HOOKCOUNT] = NAME_count};
+  if (event != LUA_HOOKTAILCALL) return standard_name(L, names[event]);
+  return value_string(ALLOCATE_OR_THROW(L, string_from_c(L->isolate, "tail call")));
+}
+
 static void call_lua_hook(lua_State *L, lua_Debug *record) {
-  static const char *const events[] = {[LUA_HOOKCALL] = "call",
-                                       [LUA_HOOKTAILCALL] = "tail call",
-                                       [LUA_HOOKRET] = "return",
-                                       [LUA_HOOKLINE] = "line",
-                                       [LUA_HOOKCOUNT] = "count"};
   Value hook = hook_of(L, L);
   if (!tag_is_function(hook.tag)) return;
   vm_push(L, hook);
-  vm_push(L, value_string(ALLOCATE_OR_THROW(L, string_from_c(L->isolate, events[record->event]))));
+  vm_push(L, event_name(L, record->event));
   vm_push(L, record->currentline < 0 ? value_nil() : value_integer(record->currentline));
   vm_call(L, L->top - 3, 0);
 }
 
 static Table *hook_table(lua_State *L) {
-  Table *hooks = registry_table(L, HOOK_TABLE);
+  Table *hooks = registry_table(L, standard_name_text(HOOK_TABLE));
   if (!hooks->metatable) {
     library_set(L, hooks, "__mode", library_name(L, "k"));
     vm_set_metatable(L, value_table(hooks), hooks);

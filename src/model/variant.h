@@ -19,6 +19,9 @@ typedef enum {
 // on only while more than these are left.
 enum { COUNTING_MARGIN = 48 };
 
+// Under a shorter count than this, entering and leaving machine code costs more than it saves.
+enum { LEAST_COMPILED_COUNT = 100 };
+
 // What reports put before "function" or "loop".
 static inline const char *variant_prefix(Variant variant) {
   static const char *const prefixes[VARIANT_COUNT] = {

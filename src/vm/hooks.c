@@ -11,7 +11,7 @@
 static const uint32_t FUNCTION_START = UINT32_MAX;
 
 // Moves the top above every register of the innermost frame, and returns where it was.
-static uint32_t cover_registers(lua_State *L) {
+static ALWAYS_INLINE uint32_t cover_registers(lua_State *L) {
   uint32_t top_index = stack_index(L, L->top);
   if (frame_is_lua(L->base)) {
     Value *registers_end = L->base + frame_bytecode(L->base)->frame_size;

@@ -25,13 +25,20 @@ static inline bool hook_traces(const lua_State *L) {
   return LOAD_RELAXED(L->hook_mask) & ~LUA_MASKCOUNT && !hooks_are_held(L);
 }
 
+// For a hook that counts: whether it keeps its thread in the interpreter.
+static ALWAYS_INLINE bool hook_count_is_short(const lua_State *L) {
+  return LOAD_RELAXED(L->hook_count) < LEAST_COMPILED_COUNT;
+}
+
 // The machine code that the thread may enter now. Instructions are counted even while hooks are
 // held, as they are in PUC Lua.
 static ALWAYS_INLINE Variant hook_variant(const lua_State *L) {
   int mask = LOAD_RELAXED(L->hook_mask);
   if (LIKELY(!mask)) return VARIANT_PLAIN;
   bool counts = mask & LUA_MASKCOUNT;
-  if (counts && LOAD_RELAXED(L->hook_countdown) <= COUNTING_MARGIN) return VARIANT_NONE;
+  if (counts && (LOAD_RELAXED(L->hook_countdown) <= COUNTING_MARGIN || hook_count_is_short(L))) {
+    return VARIANT_NONE;
+  }
   if (mask & ~LUA_MASKCOUNT && !hooks_are_held(L)) return VARIANT_ANNOUNCING;
   return counts ? VARIANT_COUNTING : VARIANT_PLAIN;
 }

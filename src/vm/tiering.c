@@ -15,6 +15,7 @@
 #include "model/function_registry.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
+#include "vm/hooks.h"
 #include "vm/jit/compile_queue.h"
 #include "vm/jit/install.h"
 
@@ -87,7 +88,8 @@ static int weight_of_iteration(const Bytecode *bytecode, uint32_t header_pc) {
 }
 
 // Whether the function has now been sampled often enough to ask for something.
-static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc, int weight) {
+static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc, int weight,
+                        Variant variant) {
   refill_budget(isolate);
   if (!APOLUNE_HAS_JIT || runtime.options.jit == JIT_OFF) return false;
 #if APOLUNE_HAS_JIT
@@ -103,6 +105,8 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc,
     if (hotness == 1) STORE_RELAXED(info->tiering.hotness, 2);
     return false;
   }
+  // An archive has only plain code. Any other is made from feedback, which must be gathered first.
+  if (hotness == HOTNESS_WARM && variant != VARIANT_PLAIN) hotness = 0;
   bool asks = is_hot(info, first_pc, hotness, weight);
   STORE_RELAXED(info->tiering.hotness, (int16_t)(asks ? 1 : hotness + weight));
   return asks;
@@ -138,11 +142,13 @@ static bool has_code(const FunctionInfo *info, Variant variant) {
   return code != NULL;
 }
 
-// A thread that can run no machine code just now, as when its hook is nearly due, leaves the sample
-// for the next call or iteration.
-static bool defers_sample(Isolate *isolate, Variant variant) {
-  if (variant == VARIANT_NONE) isolate->tiering.budget = 0;
-  return variant == VARIANT_NONE;
+// A thread whose hook is nearly due can run no machine code just now, and leaves the sample for the
+// next call or iteration. One whose count is too short ever to run any has no use for samples.
+static bool skips_sample(Isolate *isolate, Variant variant) {
+  if (variant != VARIANT_NONE) return false;
+  isolate->tiering.budget = 0;
+  if (hook_count_is_short(isolate->current_thread)) refill_budget(isolate);
+  return true;
 }
 
 void tiering_note_countdown(Isolate *isolate, const Code *code) {
@@ -154,13 +160,14 @@ void tiering_note_countdown(Isolate *isolate, const Code *code) {
 }
 
 void tiering_sample_call(Isolate *isolate, FunctionInfo *info, Variant variant) {
-  if (defers_sample(isolate, variant)) return;
+  if (skips_sample(isolate, variant)) return;
   int weight = weight_of_call(LOAD_ACQUIRE(info->bytecode));
-  if (take_sample(isolate, info, 0, weight)) request(isolate, info, CODE_WHOLE_FUNCTION, variant);
+  if (take_sample(isolate, info, 0, weight, variant))
+    request(isolate, info, CODE_WHOLE_FUNCTION, variant);
 }
 
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, Variant variant) {
-  if (defers_sample(isolate, variant)) return 0;
+  if (skips_sample(isolate, variant)) return 0;
   uint32_t entry = find_entry(info, (int32_t)pc, variant);
   if (entry) {
     // Machine code draws nothing from the budget, so whatever is interpreted next stands for its
@@ -172,7 +179,7 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, 
     return entry;
   }
   int weight = weight_of_iteration(LOAD_ACQUIRE(info->bytecode), pc);
-  if (!take_sample(isolate, info, pc, weight)) return 0;
+  if (!take_sample(isolate, info, pc, weight, variant)) return 0;
   // Most loops end soon, so the whole function is compiled first, for its next call. Only a loop
   // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
   // its loops get one at once.

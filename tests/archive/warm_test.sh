@@ -84,6 +84,9 @@ counted archive.heaps 1
 # A thread with a count hook cannot use the archive's code, and compiles its own.
 prints 15500 run -e 'debug.sethook(function() end, "", 1000)' -e "$use"
 counted jit.archived 0
+# It waits for feedback to do that, as if there were no archive.
+run --jit=on --no-threads -e 'debug.sethook(function() end, "", 1000) require "work"(1, 2)'
+counted jit.compiled 0
 
 head -c 100 code >short
 refuses "short: truncated or damaged" create work --code short

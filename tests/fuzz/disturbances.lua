@@ -54,7 +54,7 @@ end end]] },
   { 2, "set_upvalue(@func, $moment and '!num', $unusual)" },
   { 2, "set_upvalue(@compute, $moment and '!int', $small)" },
   { 1, "if $moment then debug.sethook(function() end, 'crl', 7) else debug.sethook() end" },
-  { 1, "if $moment then debug.sethook(function() end, '', 90) end" },
+  { 1, "if $moment then debug.sethook(function() end, '', 110) end" },
 
   -- Built-ins. A replacement returns the same kind of value, and no longer a string.
   { 4, "replace($moment, math, '$rounding', function(x) return x and 3 end)", intrusive = true },

@@ -59,7 +59,7 @@ local function run(programs, has_hooks)
   end
 
   local getinfo, getlocal, setlocal, sethook = debug.getinfo, debug.getlocal, debug.setlocal, debug.sethook
-  local masks, counts = { "", "", "l", "cr", "crl", "l" }, { 53, 67, 101, 257, 1009 }
+  local masks, counts = { "", "", "l", "cr", "crl", "l" }, { 101, 113, 149, 257, 1009 }
   local events, mask, count, meddling_period
   local record
 

@@ -113,7 +113,10 @@ static void check_many_counts(lua_State *L) {
   every_instruction = trace;
   interpreters_digest = digest_of_others;
   uint64_t exits_before = host_counter("jit.countdown_exits");
-  for (int count = COUNTING_MARGIN - 1; count < 4 * COUNTING_MARGIN; count++) check_count(L, count);
+  check_count(L, LEAST_COMPILED_COUNT - 1);
+  assert_int_equal(compiled_call_count, 0);
+  for (int extra = 0; extra < 2 * COUNTING_MARGIN; extra++)
+    check_count(L, LEAST_COMPILED_COUNT + extra);
   // Only a countdown that is right to the very end tells these two apart.
   check_count(L, every_instruction.count);
   check_count(L, every_instruction.count + 1);

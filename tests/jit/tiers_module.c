@@ -22,7 +22,7 @@ static int is_announced(lua_State *L) {
 static void ignore_event(lua_State *L, lua_Debug *record) { (void)L, (void)record; }
 
 // Calls its first argument with the others in the interpreter, and returns the results. Machine
-// code is not entered with so short a countdown, and a count of 0 is never reached.
+// code is not entered with so short a count, and a count of 0 is never reached.
 static int interpreted(lua_State *L) {
   lua_sethook(L, ignore_event, LUA_MASKCOUNT, 0);
   int status = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);

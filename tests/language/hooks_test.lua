@@ -45,7 +45,7 @@ end
 do -- Its error stops a loop that calls nothing, and the hook works afterwards.
   for _ = 1, 2 do
     results(pcall(function()
-      debug.sethook(function() debug.sethook() error("stop", 0) end, "", 50)
+      debug.sethook(function() debug.sethook() error("stop", 0) end, "", 150)
       while true do end
     end))(false, "stop")
   end
