@@ -8,6 +8,7 @@ project(Apolune VERSION ${version} LANGUAGES C ASM
 option(APOLUNE_LTO "Optimise across files (gcc only)" OFF)
 option(APOLUNE_WERROR "Make warnings errors" OFF)
 option(APOLUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(APOLUNE_MEMORY_MODELS "Add the models of tests/memory_order, which need Relacy" OFF)
 option(APOLUNE_INSTALL "Add our files to what is installed" ${PROJECT_IS_TOP_LEVEL})
 set(APOLUNE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 

@@ -8,6 +8,7 @@ BUILD_PACKAGES = cmake ninja-build gcc libc6-dev libxxhash-dev libedit2 libssl-d
 APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson lua-lpeg
 TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-dev liblua5.4-dev \
   pkgconf python3 openssl haproxy locales valgrind
+MODEL_PACKAGES = relacy-dev
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-busted pkgconf python3 \
   time nodejs lua-luassert lua-yaml
 LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck mypy
@@ -43,8 +44,8 @@ run: all
 	@scripts/demonstrate.sh build
 
 test-programs:
-	$(NEED) $(TEST_PACKAGES)
-	$(call build,build,$(RELEASE) -DAPOLUNE_TESTS=ON)
+	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES)
+	$(call build,build,$(RELEASE) -DAPOLUNE_TESTS=ON -DAPOLUNE_MEMORY_MODELS=ON)
 
 test: test-programs
 	$(CTEST) build $(ORDINARY_TESTS)
@@ -87,8 +88,8 @@ test-arm64:
 	$(CTEST) build-arm64 $(ORDINARY_TESTS)
 
 lint:
-	$(NEED) $(TEST_PACKAGES) $(LINT_PACKAGES)
-	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED)
+	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(LINT_PACKAGES)
+	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED) -DAPOLUNE_MEMORY_MODELS=ON
 	scripts/lint.sh build-lint $(JOBS)
 
 conformance: all

@@ -81,6 +81,17 @@ if(APOLUNE_HAS_JIT)
   target_include_directories(tiers_module PRIVATE ../src)
 endif()
 
+# This has none of the product's code, so one build is enough to check it.
+if(APOLUNE_MEMORY_MODELS)
+  add_executable(check_models memory_order/check_models.cpp)
+  target_compile_features(check_models PRIVATE cxx_std_17)
+  # Relacy's threads jump between stacks, which a fortified longjmp() refuses, and it replaces only
+  # the unsized `delete`. Without the space, CMake would drop the -U as a repeat of an earlier one.
+  target_compile_options(check_models PRIVATE
+    -O1 "SHELL:-U _FORTIFY_SOURCE" -fno-sized-deallocation)
+  add_test_in_modes(memory_order/models model MODES off FOLDER ${here} COMMAND check_models)
+endif()
+
 add_library(test_base INTERFACE)
 target_include_directories(test_base INTERFACE .)
 target_link_libraries(test_base INTERFACE core ${CMOCKA_LIBRARY} ${CAPSTONE_LIBRARY})
