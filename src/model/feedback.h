@@ -160,6 +160,9 @@ typedef struct ConstructorFeedback {
   uint8_t length_counts[FEEDBACK_LENGTH_CLASS_COUNT];
 } ConstructorFeedback;
 
+// The low half of the address of a Bytecode, or 0. The high half is taken to be the caller's.
+typedef uint32_t CalleeGuess;
+
 typedef struct Feedback {
   uint16_t flags;
   // The tags of: the result of a GET_ instruction; the first result of a CALL that wants
@@ -180,6 +183,8 @@ typedef struct Feedback {
     } key;
     // Distinct callees in order of arrival; 0 is free. A function is registered before it is named.
     CalleeId callees[FEEDBACK_CALLEE_COUNT];
+    // What a call has in their place if the process compiles nothing; see vm/callee_guesses.h.
+    CalleeGuess callee_guess;
     // GET_UPVALUE: the first content id (upvalue.h) that it met.
     uint32_t content;
     ConstructorFeedback constructor;

@@ -13,6 +13,7 @@
 #include "model/retirement.h"
 #include "vm/access.h"
 #include "vm/c_call.h"
+#include "vm/callee_guesses.h"
 #include "vm/closing.h"
 #include "vm/generic_for.h"
 #include "vm/hooks.h"
@@ -274,9 +275,11 @@ Step INTERPRETER(lua_State *L, Step step) {
   Value *callee;
   Value *top;
   Link link;
+  CalleeGuess *guess;
   Value method;
   OperationStatus status;
   ReturnStack returns;
+  MetamethodGuesses guesses = {0};
 
   return_stack_forget(&returns);
   RESTORE();
@@ -564,6 +567,7 @@ op_CALL:
   callee = A;
   top = LIKELY(pc->b) ? callee + pc->b : L->top;
 call:
+  guess = &SITE->callee_guess;
   link = interpreted_call_link((char *)(callee + 1) - (char *)base,
                                (const char *)pc - (const char *)bytecode->code);
   if (USUALLY(callee->tag == TAG_CLOSURE)) {
@@ -576,6 +580,7 @@ call:
     Isolate *isolate = L->isolate;
     const FunctionInfo *info = frame_info(base);
     const Bytecode *next = LOAD_ACQUIRE(info->callable);
+    if (!SERVES_COMPILER) next = callee_by_guess(guess, bytecode, pc, next);
     L->top = top;
     uint32_t entry = SERVES_COMPILER ? LOAD_RELAXED(info->tiering.entries[VARIANT_PLAIN]) : 0;
     if (UNLIKELY(entry | LOAD_RELAXED(isolate->interrupts) | LOAD_RELAXED(L->hook_mask))) {
@@ -637,6 +642,7 @@ call:
 
 // The commonest Steps of a `pcall`, a switch of coroutines or a metamethod need not leave here.
 follow:
+  guess = metamethod_guess(&guesses, pc);
   return_stack_forget(&returns);
   L = L->isolate->next_thread;
   RESTORE();
@@ -671,6 +677,7 @@ op_TAIL_CALL:
   values_copy(base - 1, callee, top - callee);
   top = base - 1 + (top - callee);
   frame_set_link(base, link | LINK_TAIL_CALLED);
+  guess = &SITE->callee_guess;
   goto enter_closure;
 
 op_VARARG_PREPARE:
@@ -783,6 +790,7 @@ call_index:
   quick_record_method(L->isolate, bytecode, SITE, method, callee + 1, true);
   top = callee + 3;
 call_metamethod:
+  guess = metamethod_guess(&guesses, pc);
   callee->as = method.as;
   link = interpreted_call_link((char *)(callee + 1) - (char *)base,
                                (const char *)pc - (const char *)bytecode->code);

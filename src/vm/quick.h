@@ -111,11 +111,13 @@ static ALWAYS_INLINE bool quick_equal(Feedback *site, const Value *a, const Valu
 static ALWAYS_INLINE bool quick_length(Feedback *site, const Value *operand, int64_t *length) {
   if (LIKELY(operand->tag == TAG_TABLE)) {
     Table *table = operand->as.table;
-    if (UNLIKELY(metatable_may_have(table->metatable, EVENT_LENGTH))) return false;
+    if (!USUALLY(!table->metatable) && metatable_may_have(table->metatable, EVENT_LENGTH))
+      return false;
     record_type(site, TAG_TABLE);
     uint32_t count = table->array_length;
-    bool is_border = !(table->flags & TABLE_IS_SPARSE) &&
-                     (count == 0 || *cell_tag(table->array, count - 1) != TAG_NIL);
+    bool is_border =
+        LIKELY(!(table->flags & TABLE_IS_SPARSE)) &&
+        (UNLIKELY(count == 0) || LIKELY(*cell_tag(table->array, count - 1) != TAG_NIL));
     *length = LIKELY(is_border) ? count : table_length(table);
     return true;
   }

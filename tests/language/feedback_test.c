@@ -143,7 +143,8 @@ static void with_no_compiler_only_the_caches_are_kept(void **state) {
   (void)state;
   *runtime.options.archive_record_code = 0;
   assert_int_equal(observe(OP_ADD, "return a + b", "f(1, 2) f(.5, .5)").flags, 0);
-  assert_int_equal(observe(OP_CALL, "a(b)", "f(type, 1) f(function() end)").callees[0], 0);
+  assert_int_equal(observe(OP_CALL, "a(b)", "f(type, 1)").callees[0], 0);
+  assert_int_not_equal(observe(OP_CALL, "a(b)", "local function g() end g() f(g)").callee_guess, 0);
   Feedback site = observe(OP_GET_FIELD, "return a.y", "f({x = 1, y = 2}) f({x = 1, y = ''})");
   assert_int_equal(site.field.first >> 16, 1);
   assert_false(site.types & TAG_BIT(TAG_STRING));
