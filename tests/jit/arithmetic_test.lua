@@ -41,3 +41,20 @@ for _, divisor in ipairs {3, 5, 6, 7, 10, 641, 1000003, (1 << 32) + 1, (1 << 62)
     assert((quotient < 0) == (n < 0))
   end
 end
+
+-- An operator that has met only an integer with a float is inlined where one value is both.
+for _, operator in ipairs {"+", "-", "*", "%", "//"} do
+  for _, mixed in ipairs {{3, 0.5}, {0.5, 3}} do
+    local operate, with_itself = load(([[
+      local function operate(a, b, goes_on) if goes_on then return a %s b end end
+      return operate, function(t) local v = t[t.key] return (operate(v, v, t.goes_on)) end]]):format(operator),
+      "=" .. mixed[1])()
+    local t = {key = "x", goes_on = false}
+    for round = 1, 40 do
+      t.x = round % 2 == 0 and 3 or "text"
+      assert(pcall(operate, mixed[1], mixed[2], true) and pcall(with_itself, t))
+    end
+    t.goes_on = true
+    assert(math.type(select(2, pcall(with_itself, t))) == "integer", operator)
+  end
+end

@@ -188,8 +188,13 @@ void build_arithmetic(const Context *c, Arithmetic operation, Operand left, Oper
   Tag left_tag = known_tag(c, left.tag), right_tag = known_tag(c, right.tag);
   if (tag_is_number(left_tag)) left_seen = TAG_BIT(left_tag);
   if (tag_is_number(right_tag)) right_seen = TAG_BIT(right_tag);
-  if (!(left_seen & right_seen & TAG_BIT(TAG_INTEGER)) ||
-      arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS)) {
+  if (arithmetic_has(operation, ARITHMETIC_GIVES_FLOATS)) {
+    return set_float_result(c, operation, left, left_seen, right, right_seen);
+  }
+  if (!(left_seen & right_seen & TAG_BIT(TAG_INTEGER))) {
+    // The result is a float only if an operand is. That is required first, because both may be one
+    // value, and then finding the left to be an integer would settle the right as one too.
+    if (left_seen & TAG_BIT(TAG_INTEGER)) require_tag(c, right, TAG_FLOAT);
     return set_float_result(c, operation, left, left_seen, right, right_seen);
   }
   // Paths that stay apart know which operand is not an integer, and test no tag twice.
