@@ -111,7 +111,9 @@ do -- machine code is flushed, and comes back
   for _ = 1, 2 do
     flush()
     heat()
-    assert(expect.counted("cache.flushed_code", flush) > 0 == has_jit)
+    -- A flush that stress forces may come first.
+    local is_forced = os.getenv("APOLUNE_OPTIONS"):find "stress=flush"
+    assert(expect.counted("cache.flushed_code", flush) > 0 == has_jit or is_forced)
   end
 end
 

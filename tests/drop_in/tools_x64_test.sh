@@ -6,7 +6,7 @@ source ../support/shell.sh
 # so that pages are reused both in a piece that stays and in one that is mapped again.
 cat >reuse.lua <<'LUA'
 local apolune, kept = require "apolune", {}
-for round = 1, 4 do
+local function run(round)
   for i = 1, 6 do
     local n, count = round * 100 + i, (round * 7 + i) % 9 + 1
     local f = load("local t = ... " .. ("t.a = t.a + " .. n .. " "):rep(count)
@@ -15,9 +15,12 @@ for round = 1, 4 do
     assert(f { a = 0.5 } == n * count + 0.5)
     if round > 1 then kept[i % 2] = f end
   end
-  apolune.flush()
-  for _ = 1, 4 do collectgarbage() end
 end
+-- Running code is not flushed, and would keep its piece. So this chunk has no loop to compile.
+run(1) apolune.flush()
+run(2) apolune.flush()
+run(3) apolune.flush()
+run(4)
 local stats = apolune.stats()
 assert(stats["jit.compiled"] >= 24 and stats["jit.deopts"] > 0 and stats["jit.code_pieces"] > 1)
 print "ran"
