@@ -243,15 +243,17 @@ void lua_upvaluejoin(lua_State *L, int index, int number, int other_index, int o
 // ---- Hooks ----
 
 // Safe in a signal handler and from another thread: it only stores words, the interrupt last.
+// The hook may run before the interrupt is seen, so its own store publishes what the host has
+// prepared for it.
 void lua_sethook(lua_State *L, lua_Hook hook, int mask, int count) {
   bool is_on = hook && mask;
-  STORE_RELAXED(L->hook, is_on ? hook : NULL);
+  STORE_RELEASE(L->hook, is_on ? hook : NULL);
   STORE_RELAXED(L->hook_count, count);
   STORE_RELAXED(L->hook_countdown, is_on ? hook_full_countdown(mask, count) : 0);
   STORE_RELEASE(L->hook_mask, is_on ? (uint8_t)mask : 0);
   if (is_on) OR_RELEASE(L->isolate->interrupts, INTERRUPT_HOOK);
 }
 
-lua_Hook lua_gethook(lua_State *L) { return LOAD_RELAXED(L->hook); }
+lua_Hook lua_gethook(lua_State *L) { return LOAD_ACQUIRE(L->hook); }
 int lua_gethookmask(lua_State *L) { return LOAD_RELAXED(L->hook_mask); }
 int lua_gethookcount(lua_State *L) { return LOAD_RELAXED(L->hook_count); }

@@ -31,7 +31,7 @@ void hook_bound_countdown(lua_State *L) {
 // A hook has no frame of its own, so stack indexes name the arguments and registers of the function
 // that it is told about. Returns true if the hook asked to yield.
 static bool run_hook(lua_State *L, int event, int line) {
-  lua_Hook hook = LOAD_RELAXED(L->hook);
+  lua_Hook hook = LOAD_ACQUIRE(L->hook);
   if (!hook || hooks_are_held(L)) return false;
   lua_Debug record = {.event = event, .currentline = line, .frame = frame_handle(L, L->base)};
   uint32_t top_index = cover_registers(L);

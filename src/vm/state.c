@@ -74,7 +74,7 @@ void state_close(Isolate *isolate) {
 lua_State *state_new_thread(lua_State *L) {
   lua_State *thread = ALLOCATE_OR_THROW(L, try_new_thread(L->isolate));
   thread_of(thread)->extra_space = thread_of(L->isolate->main_thread)->extra_space;
-  thread->hook = LOAD_RELAXED(L->hook);
+  thread->hook = LOAD_ACQUIRE(L->hook);
   thread->hook_mask = LOAD_RELAXED(L->hook_mask);
   thread->hook_count = LOAD_RELAXED(L->hook_count);
   hook_restart_countdown(thread);
