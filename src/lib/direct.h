@@ -28,6 +28,7 @@ ValueList direct_string_bytes(lua_State *L, String *string, int64_t first, int64
 ValueList direct_string_find(lua_State *L, String *subject, String *source, Value position,
                              bool is_plain);
 ValueList direct_string_match(lua_State *L, String *subject, String *source, Value position);
+ValueList direct_string_gsub(lua_State *L, String *subject, String *source, Value replacer);
 
 ValueList direct_table_unpack(lua_State *L, Table *table, Value first, Value last);
 

@@ -63,9 +63,9 @@ typedef struct Pattern {
   uint32_t open_captures;      // those never closed
   size_t item_count;
   Item *items;
+  Lookahead start;
 
   // The rest is for searching, so only for a pattern that is not anchored.
-  Lookahead start;
   // The index of a run that comes first, or -1. A match that fails from the start of such a run
   // has tried every end in it, so a search goes on after the run.
   int leading_run;
@@ -91,11 +91,20 @@ typedef struct Match {
 // A search is SEARCH_STOPPED if the call must stop (vm/limits.h) before it has an answer.
 typedef enum { SEARCH_FAILED, SEARCH_MATCHED, SEARCH_STOPPED } SearchOutcome;
 
+// What pattern_try_search() does once the first byte has settled nothing.
+SearchOutcome pattern_run_search(lua_State *L, const Pattern *pattern, const Span *subject,
+                                 const char *from, const char *refused_end, Match *match);
+
 // Finds the first match that starts at or after `from` and does not end at `refused_end`, which
 // may be NULL. A zero follows the subject. Throws for a malformed or too complex pattern; otherwise
 // it leaves `L` alone.
-SearchOutcome pattern_try_search(lua_State *L, const Pattern *pattern, const Span *subject,
-                                 const char *from, const char *refused_end, Match *match);
+static ALWAYS_INLINE SearchOutcome pattern_try_search(lua_State *L, const Pattern *pattern,
+                                                      const Span *subject, const char *from,
+                                                      const char *refused_end, Match *match) {
+  // A scanner tries many anchored patterns at one place, and most fail at their first byte.
+  if (pattern->is_anchored && !byte_set_has(&pattern->start.bytes, *from)) return SEARCH_FAILED;
+  return pattern_run_search(L, pattern, subject, from, refused_end, match);
+}
 
 // The same, but that it throws if it is stopped.
 static ALWAYS_INLINE bool pattern_search(lua_State *L, const Pattern *pattern, const Span *subject,

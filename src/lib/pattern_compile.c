@@ -269,8 +269,8 @@ static void plan_items(Pattern *pattern, bool takes_shortcuts) {
     item->takes_zero = byte_set_has(&item->set, 0);
     item->set.words[0] &= ~1ULL;
   }
-  if (pattern->is_anchored) return;
   pattern->start = lookahead_of(rest);
+  if (pattern->is_anchored) return;
   pattern->leading_run = takes_shortcuts ? find_leading_run(pattern) : -1;
   const Item *first = pattern->items;
   pattern->is_one_class =

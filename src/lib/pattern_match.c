@@ -241,7 +241,7 @@ static ALWAYS_INLINE bool search_class(const Item *item, const Span *subject, co
   return true;
 }
 
-SearchOutcome pattern_try_search(lua_State *L, const Pattern *pattern, const Span *subject,
+SearchOutcome pattern_run_search(lua_State *L, const Pattern *pattern, const Span *subject,
                                  const char *from, const char *refused_end, Match *match) {
   if (!pattern->is_one_class) return search_items(L, pattern, subject, from, refused_end, match);
   return search_class(pattern->items, subject, from, match) ? SEARCH_MATCHED : SEARCH_FAILED;

@@ -186,7 +186,7 @@ static const luaL_Reg functions[] = {
     {"find", builtin_string_find},
     {"format", string_library_format},
     {"gmatch", string_library_gmatch},
-    {"gsub", string_library_gsub},
+    {"gsub", builtin_string_gsub},
     {"len", builtin_string_len},
     {"lower", string_lower},
     {"match", builtin_string_match},

@@ -7,7 +7,6 @@
 #define STRING_SIZE_LIMIT ((size_t)INT32_MAX)
 
 int string_library_gmatch(lua_State *L);
-int string_library_gsub(lua_State *L);
 int string_library_format(lua_State *L);
 int string_library_pack(lua_State *L);
 int string_library_packsize(lua_State *L);

@@ -240,6 +240,9 @@ int string_library_gmatch(lua_State *L) {
 
 // ---- gsub ----
 
+// A direct call replaces only in a subject of this length, and only up to a result of that.
+enum { DIRECT_SUBJECT_LIMIT = 256, DIRECT_RESULT_LIMIT = 512 };
+
 static ALWAYS_INLINE void append_span(StringBuilder *builder, Span span) {
   builder_append(builder, span.start, (size_t)(span.end - span.start));
 }
@@ -310,7 +313,7 @@ static NOINLINE const Pattern *find_lasting_pattern(lua_State *L, String *source
   return lasting;
 }
 
-int string_library_gsub(lua_State *L) {
+int builtin_string_gsub(lua_State *L) {
   Search search;
   String *subject = search.subject = check_string_or_view(L, 1);
   String *source = check_string(L, 2);
@@ -320,7 +323,10 @@ int string_library_gsub(lua_State *L) {
   if (replacer.tag != TAG_STRING && replacer.tag != TAG_TABLE && !tag_is_function(replacer.tag)) {
     argument_type_error(L, 3, "string/function/table");
   }
-  search.pattern = find_lasting_pattern(L, source);
+  if (UNLIKELY(!(search.pattern = direct_pattern(source)))) {
+    search.pattern = find_lasting_pattern(L, source);
+    if (!direct_pattern(source)) record_indirect_call(L);
+  }
   // A replacement may run Lua code, so the zero must be made to stay. Asking for it first makes a
   // lack of memory an ordinary error.
   terminated_bytes(L, subject);
@@ -354,6 +360,9 @@ int string_library_gsub(lua_State *L) {
     limits_check(L);
   }
 
+  if (count && (replacer.tag != TAG_STRING || subject->length > DIRECT_SUBJECT_LIMIT)) {
+    record_indirect_call(L);
+  }
   if (is_changed) {
     append_span(&builder, (Span){uncopied, search.text.end});
     builder_finish(&builder);
@@ -361,4 +370,86 @@ int string_library_gsub(lua_State *L) {
     return_new(L, value_string(subject));
   }
   return 1 + return_integer(L, count);
+}
+
+// ---- Its direct call ----
+
+typedef struct ShortResult {
+  size_t length;
+  char bytes[DIRECT_RESULT_LIMIT];
+} ShortResult;
+
+// This and the next return false where they leave the call to the ordinary function.
+static ALWAYS_INLINE bool put_span(ShortResult *result, Span span) {
+  size_t length = (size_t)(span.end - span.start);
+  if (length > sizeof result->bytes - result->length) return false;
+  copy_bytes(result->bytes + result->length, span.start, length);
+  result->length += length;
+  return true;
+}
+
+static bool put_template(ShortResult *result, const Search *search, const String *template) {
+  const Pattern *pattern = search->pattern;
+  for (const char *at = template->bytes, *end = at + template->length; at < end; at++) {
+    Span piece = {at, at + 1};
+    bool is_escaped = *at == '%';
+    at += is_escaped;
+    if (is_escaped && *at != '%') {
+      int number = *at - '0';
+      if (number == 0 || (number == 1 && !pattern->capture_count)) {
+        piece = search->match.whole;
+      } else if (number > 0 && number <= MINIMUM(pattern->capture_count, 9) &&
+                 !(pattern->position_captures >> (number - 1) & 1)) {
+        piece = search->match.captures[number - 1];
+      } else {
+        return false;
+      }
+    }
+    if (!put_span(result, piece)) return false;
+  }
+  return true;
+}
+
+// `search` has found the first match.
+static NOINLINE ValueList direct_replace(lua_State *L, Search *search, const String *template) {
+  ShortResult result;
+  result.length = 0;
+  const char *from = search->text.start;
+  int64_t count = 0;
+  for (SearchOutcome outcome = SEARCH_MATCHED; outcome != SEARCH_FAILED; count++) {
+    if (outcome == SEARCH_STOPPED || !put_span(&result, (Span){from, search->match.whole.start}) ||
+        !put_template(&result, search, template)) {
+      return direct_failure();
+    }
+    from = search->match.whole.end;
+    outcome = search->pattern->is_anchored ? SEARCH_FAILED
+                                           : pattern_try_search(L, search->pattern, &search->text,
+                                                                from, from, &search->match);
+  }
+  if (!put_span(&result, (Span){from, search->text.end})) return direct_failure();
+  String *text = string_new(L->isolate, result.bytes, result.length);
+  return text ? direct_two_results(L, value_string(text), value_integer(count)) : direct_failure();
+}
+
+// A table or a function is no obstacle where nothing matches, and in many programs little does.
+ValueList direct_string_gsub(lua_State *L, String *subject, String *source, Value replacer) {
+  Search search;
+  search.subject = subject;
+  search.pattern = direct_pattern(source);
+  bool is_template = replacer.tag == TAG_STRING;
+  if (!search.pattern || string_is_view(subject) ||
+      !(is_template || replacer.tag == TAG_TABLE || tag_is_function(replacer.tag))) {
+    return direct_failure();
+  }
+  set_text(&search, subject->bytes);
+  SearchOutcome outcome =
+      pattern_try_search(L, search.pattern, &search.text, subject->bytes, NULL, &search.match);
+  if (outcome == SEARCH_FAILED) {
+    return direct_two_results(L, value_string(subject), value_integer(0));
+  }
+  if (outcome == SEARCH_STOPPED || !is_template || string_is_view(replacer.as.string) ||
+      subject->length > DIRECT_SUBJECT_LIMIT) {
+    return direct_failure();
+  }
+  return direct_replace(L, &search, replacer.as.string);
 }

@@ -66,6 +66,7 @@ enum {
   X(COROUTINE_STATUS, direct_coroutine_status, String *, (lua_State *, Value),    CHANGES_NOTHING,   coroutine_status, 1, 1) \
   X(STRING_FIND,    direct_string_find,  ValueList, (lua_State *, String *, String *, Value, bool), CHANGES_NOTHING, string_find, 2, 4) \
   X(STRING_MATCH,   direct_string_match, ValueList, (lua_State *, String *, String *, Value), CHANGES_NOTHING, string_match, 2, 3) \
+  X(STRING_GSUB,    direct_string_gsub,  ValueList, (lua_State *, String *, String *, Value), CHANGES_NOTHING, string_gsub, 3, 3) \
   X(TABLE_UNPACK,   direct_table_unpack, ValueList, (lua_State *, Table *, Value, Value), CHANGES_LENGTH, table_unpack, 1, 3) \
   X(MATH_TOINTEGER, direct_math_tointeger, Value,   (Value),                      CHANGES_NOTHING,   math_tointeger, 1, 1) \
   X(MATH_TYPE,      direct_math_type,    Value,     (Value),                      CHANGES_NOTHING,   math_type,     1, 1) \

@@ -51,6 +51,14 @@ check("string.find", {"a.b", ".", 1, true}, {"a.b", ".", -1}, {"a.b", "", 4}, {"
 check("string.match", {"key=value", "(%w+)=(%w+)"}, {"text", ".*"}, {"text", "()"}, {"text", "(x?)"}, {"text", "%d"},
   {"text", "[a"}, {("x"):rep(100), "x(.*)"}, {view, "x(.*)"}, {view, "(%d)$"}, {view, view})
 check("string.match", {"a b", "%a", 2}, {"a b", "%a", -9}, {"a b", "", 9}, {"a b", "%a", 1.5})
+check("string.gsub", {"a text", "t", "T"}, {"text", "%d", "x"}, {"text", "", "-"}, {"a  b", "%s*", "_"},
+  {"aaa", "^a", "b"},
+  {"k=v", "(%w)=(%w)", "%2%%%1%0"}, {"text", "e", "%1"}, {"text", "e", "%2"}, {"text", "e", "%"}, {"text", "e", "%z"},
+  {"text", "()e", "%1"}, {"text", "(e", ""}, {"text", "e", 1}, {"text", "%d", true}, {"text", "e", {e = "a"}},
+  {"text", "e", string.upper}, {("x"):rep(256), "x", "yy"}, {("x"):rep(256), "x", "yyy"}, {("x"):rep(257), "x", ""},
+  {view, "key", ""}, {"text", "e", view}, {"a\0b", "%z", "\0\0"}, {"", "", ""})
+-- Another name makes another text, and so other feedback.
+check("(string.gsub)", {"text", "%d", string.upper}, {"text", "%d", {}}, {"text", "t", string.upper}, {"text", "%d"})
 check("table.unpack", {{1, 2}}, {{}}, {{nil, 2, 3}}, {long}, {defaulted}, {"text"})
 check("table.unpack", {{1, 2}, 1, 2}, {{1}, 0, 3}, {{1}, 2, 1}, {{1}, 1, 1 << 27},
   {{1}, math.maxinteger, math.maxinteger}, {{1}, math.mininteger, math.maxinteger})

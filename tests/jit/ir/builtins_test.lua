@@ -62,6 +62,7 @@ inlined(function(n) return math.random() + math.random(n) end, 6):has("HELPER RA
 inlined(function(s) return s:byte(1, 3) end, "text"):has "HELPER STRING_BYTES"
 inlined(function(s) return s:find "x" end, "text"):has "HELPER STRING_FIND"
 inlined(function(s) return s:match "(%a)(%a)" end, "text"):has "HELPER STRING_MATCH"
+inlined(function(s) return (s:gsub("%s", "_")) end, "a b"):has "HELPER STRING_GSUB"
 inlined(function(t) return table.unpack(t) end, {1, 2}):has "HELPER TABLE_UNPACK"
 
 -- They leave what is known about tables, so a loop that calls them still has its loads hoisted.
