@@ -31,6 +31,8 @@ enum {
   // fixed part, for waking a thread and writing the code space, and a part for each site.
   LEAST_HOTNESS_NEEDED = 48,
   SITES_PER_HOTNESS = 4,
+  // Code that the function has already is a better measure of the cost, with all that it inlines.
+  CODE_BYTES_PER_HOTNESS = 64,
   MOST_HOTNESS_NEEDED = 8192,
   FAILURES_TOLERATED = 48,  // by a function's first code; each replacement tolerates twice as many
   CODE_BYTES_PER_FAILURE = 32,
@@ -39,6 +41,8 @@ enum {
   // Code that cannot be replaced may have most of the function's time for all its failures, so it
   // is given up only after many.
   FAILURES_OF_LAST_CODE = 1 << 16,
+  // Fewer than these are not taken for the reason why a loop is being interpreted.
+  FAILURES_BEHIND_HOT_LOOP = 16,
 };
 
 static bool is_eager(void) { return runtime.options.jit == JIT_EAGER; }
@@ -55,14 +59,18 @@ void tiering_open(Isolate *isolate) { refill_budget(isolate); }
 
 // The hotness that pays for compiling the function from `first_pc` on. Only what has run is
 // compiled.
-static int hotness_needed(const Bytecode *bytecode, uint32_t first_pc) {
+static int hotness_needed(const FunctionInfo *info, uint32_t first_pc) {
+  const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
   if (bytecode->length > JOB_LENGTH_LIMIT) return 0;  // it is only to be refused
   int site_count = 0;
   for (uint32_t pc = first_pc; pc < bytecode->length; pc++) {
     site_count +=
         LOAD_RELAXED(bytecode->feedback[pc].flags) || LOAD_RELAXED(bytecode->feedback[pc].types);
   }
-  return MINIMUM(LEAST_HOTNESS_NEEDED + site_count / SITES_PER_HOTNESS, MOST_HOTNESS_NEEDED);
+  int needed = LEAST_HOTNESS_NEEDED + site_count / SITES_PER_HOTNESS;
+  const Code *newest = LOAD_ACQUIRE(info->tiering.code);
+  if (newest) needed += (int)newest->size_bytes / CODE_BYTES_PER_HOTNESS;
+  return MINIMUM(needed, MOST_HOTNESS_NEEDED);
 }
 
 // Counting the sites takes a while, so it is done only when a sample of this weight is about to
@@ -71,7 +79,7 @@ static bool is_hot(const FunctionInfo *info, uint32_t first_pc, int hotness, int
   if (is_eager() || hotness == HOTNESS_WARM) return hotness > 0;
   if (hotness < LEAST_HOTNESS_NEEDED) return false;
   bool has_grown = (hotness ^ (hotness + weight)) > hotness / 4;
-  return has_grown && hotness >= hotness_needed(LOAD_ACQUIRE(info->bytecode), first_pc);
+  return has_grown && hotness >= hotness_needed(info, first_pc);
 }
 
 static int weight_of_call(const Bytecode *bytecode) {
@@ -107,6 +115,8 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc,
   }
   // An archive has only plain code. Any other is made from feedback, which must be gathered first.
   if (hotness == HOTNESS_WARM && variant != VARIANT_PLAIN) hotness = 0;
+  // One whose compilation was postponed waits for a number of samples, whatever they weigh.
+  if (hotness < 0) weight = 1;
   bool asks = is_hot(info, first_pc, hotness, weight);
   STORE_RELAXED(info->tiering.hotness, (int16_t)(asks ? 1 : hotness + weight));
   return asks;
@@ -166,6 +176,33 @@ void tiering_sample_call(Isolate *isolate, FunctionInfo *info, Variant variant) 
     request(isolate, info, CODE_WHOLE_FUNCTION, variant);
 }
 
+// Compiling again costs in proportion to the code's size, so larger code must fail more to deserve
+// it. Meanwhile the interpreter records more of what the replacement should know.
+static uint32_t failures_tolerated(const Code *code, int replacement_count) {
+  int doublings = MINIMUM(replacement_count, DOUBLINGS_LIMIT);
+  if (is_eager()) return EAGER_FAILURES_TOLERATED << doublings;
+  return (FAILURES_TOLERATED << doublings) + code->size_bytes / CODE_BYTES_PER_FAILURE;
+}
+
+// A loop is also interpreted when machine code has left it by an exit. Where that has happened
+// often, an entry for the loop would only treat the symptom, and each of the function's loops would
+// come to need one. So the failing code is to be replaced at its next failure instead. Returns
+// whether there was any that had not been told so already.
+static bool hasten_replacement(const FunctionInfo *info, Variant variant) {
+  bool has_hastened = false;
+  for (Code *code = LOAD_ACQUIRE(info->tiering.code); code; code = code->older) {
+    uint32_t count = LOAD_RELAXED(code->failure_count);
+    uint32_t tolerated = failures_tolerated(code, LOAD_RELAXED(info->tiering.compiles));
+    if (code->variant != variant || LOAD_RELAXED(code->is_stale) ||
+        count < FAILURES_BEHIND_HOT_LOOP || count >= tolerated) {
+      continue;
+    }
+    (void)ADD_RELAXED(code->failure_count, tolerated - count);
+    has_hastened = true;
+  }
+  return has_hastened;
+}
+
 uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, Variant variant) {
   if (skips_sample(isolate, variant)) return 0;
   uint32_t entry = find_entry(info, (int32_t)pc, variant);
@@ -180,6 +217,7 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, 
   }
   int weight = weight_of_iteration(LOAD_ACQUIRE(info->bytecode), pc);
   if (!take_sample(isolate, info, pc, weight, variant)) return 0;
+  if (hasten_replacement(info, variant)) return 0;
   // Most loops end soon, so the whole function is compiled first, for its next call. Only a loop
   // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
   // its loops get one at once.
@@ -204,14 +242,6 @@ static void blame(const Code *code, const Exit *exit) {
     OR_RELAXED(site->flags, flags & SEEN_FAILURE ? SEEN_BAD_GUESS : SEEN_FAILURE);
   }
   if (inlined) owner_release(&inlined->script->owner);
-}
-
-// Compiling again costs in proportion to the code's size, so larger code must fail more to deserve
-// it. Meanwhile the interpreter records more of what the replacement should know.
-static uint32_t failures_tolerated(const Code *code, int replacement_count) {
-  int doublings = MINIMUM(replacement_count, DOUBLINGS_LIMIT);
-  if (is_eager()) return EAGER_FAILURES_TOLERATED << doublings;
-  return (FAILURES_TOLERATED << doublings) + code->size_bytes / CODE_BYTES_PER_FAILURE;
 }
 
 // Code that fails seldom is still faster than the interpreter while its replacement is made. Code

@@ -104,6 +104,21 @@ do -- A loop with a long body is compiled after fewer iterations than one with a
   assert(output == "0 1 ", output)
 end
 
+do -- Loops that are interpreted only because of exits get no entries: the code that exits is replaced.
+  local output = expect.output([[
+    local stats = require("apolune").stats
+    local f = load("return function(...) local x = ... " .. ("x = x * 3 % 7 "):rep(150) ..
+             "for i = 1, 200 do x = x + i end end")()
+    local function run(x, count) for _ = 1, count do xpcall(f, print, x) end end
+    run(1, 100)
+    local before = stats()
+    run(0.5, 120)
+    local after = stats()
+    io.write(after["jit.replaced"] - before["jit.replaced"], " ", after["jit.loops"] - before["jit.loops"])]],
+    nil, "APOLUNE_OPTIONS=--no-threads")
+  assert(output == "1 0", output)
+end
+
 do -- Behind a long compilation, calls stop entering code that fails, and what has stopped running is dropped.
   local output = expect.output([[
     local stats, round = require("apolune").stats, 0

@@ -17,7 +17,7 @@ enum {
 
 // Nothing but a tiny function is inlined if the graph would then end with more nodes than this. A
 // call in a loop probably runs more often, and so is worth more of the compiler's time.
-enum { NODE_LIMIT = 2000, NODE_LIMIT_IN_LOOP = 3500 };
+enum { NODE_LIMIT = 1500, NODE_LIMIT_IN_LOOP = 2500 };
 
 // A vararg function's frame lies above its arguments; see varargs.h.
 static int base_of(const Call *call, const JobFunction *callee) {

@@ -15,11 +15,12 @@ ir.of(function(t, unused) local moved = unused t.x = 1 return t.y.z end, {x = 0,
   :lacks "LOAD [slot1.*"
 
 -- An exit in an inlined function goes back to before the call, so that it has no frame to write...
-local function field(t) return t.x end
+local function first_field(t) return t.x end
 local function resumes_inside(code) return code.dump:find "of the frame at" ~= nil end
-assert(not resumes_inside(ir.of(function(t) return field(t) + 1 end, {x = 1})))
+assert(not resumes_inside(ir.of(function(t) return first_field(t) + 1 end, {x = 1})))
 
 -- ...unless the function's code has been replaced. Then the interpreter must see what the guard met.
+local function field(t) return t.x end
 ir.of(field, {x = 1})
 ir.of(field, {y = 1, x = 1})
 assert(resumes_inside(ir.of(function(t) return field(t) + 2 end, {x = 1})))
