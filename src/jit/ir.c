@@ -4,9 +4,11 @@
 
 #include <math.h>
 
+// Most blocks have one or two predecessors, so they are made with room for those.
 Block *ir_new_block(Graph *graph) {
-  Block *block = arena_allocate(graph->arena, sizeof(Block));
-  *block = (Block){.index = -1};
+  enum { FIRST_CAPACITY = 2 };
+  Block *block = arena_allocate(graph->arena, sizeof(Block) + FIRST_CAPACITY * sizeof(Block *));
+  *block = (Block){.index = -1, .predecessors = {(Block **)(block + 1), 0, FIRST_CAPACITY}};
   return block;
 }
 

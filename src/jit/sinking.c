@@ -22,6 +22,7 @@ typedef struct Sinker {
   const Block **dominators;         // the immediate one, by block index
   int scratch_slot;                 // the first stack slot that no frame uses
   VECTOR(const Candidate *) found;  // in the graph's order
+  int escaped_count;                // so many of the first of those are known to escape
 } Sinker;
 
 // The allocation that `node` is or points into, or NULL. A small table's slots and array are inside
@@ -111,8 +112,11 @@ static void examine(Sinker *s, Node *node, const Block *block) {
     *s->candidates[node->id] = (Candidate){.allocation = node, .block = block};
     VECTOR_PUSH(s->graph->arena, s->found, s->candidates[node->id]);
   }
-  // Until the first allocation there is nothing that could escape.
-  if (!s->found.count) return;
+  // Most objects escape soon, and then there is nothing to find out until the next allocation.
+  while (s->escaped_count < s->found.count && s->found.items[s->escaped_count]->escapes) {
+    s->escaped_count++;
+  }
+  if (s->escaped_count == s->found.count) return;
   if (ir_frame_state(node)) examine_exit(s, node, block);
   if (candidate_of(s, node) || is_null_check(node)) return;
   Candidate *holder =

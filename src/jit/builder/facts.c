@@ -33,21 +33,26 @@ static bool has_key(const Fact *fact, FactKey key) {
          fact->key.b == key.b;
 }
 
-// Finds the newest fact with the key. The builder does this for nearly every node.
-static ALWAYS_INLINE const Fact *find(const State *state, FactKey key, uint8_t hash) {
+// The index of the newest fact with the key, or -1. The search may leave out those below `first`.
+static ALWAYS_INLINE int find_index(const State *state, FactKey key, uint8_t hash, int first) {
   _Static_assert(FACT_LIMIT % 8 == 0, "a group of hashes is never cut short");
-  if (!(key.a->fact_filter & filter_bit(key, hash))) return NULL;
-  for (int end = state->fact_count, start; end > 0; end = start) {
+  for (int end = state->fact_count, start; end > first; end = start) {
     start = (end - 1) & ~7;
     uint64_t equal = equal_hashes(&state->fact_hashes[start], end - start, hash);
     while (equal) {
       int bit = 63 - __builtin_clzll(equal);
-      const Fact *fact = state->facts[start + bit / 8];
-      if (has_key(fact, key)) return fact;
+      if (has_key(state->facts[start + bit / 8], key)) return start + bit / 8;
       equal ^= (uint64_t)1 << bit;
     }
   }
-  return NULL;
+  return -1;
+}
+
+// The builder does this for nearly every node.
+static ALWAYS_INLINE const Fact *find(const State *state, FactKey key, uint8_t hash) {
+  if (!(key.a->fact_filter & filter_bit(key, hash))) return NULL;
+  int index = find_index(state, key, hash, 0);
+  return index < 0 ? NULL : state->facts[index];
 }
 
 Node *fact_find_value(const Context *c, Node *node) {
@@ -127,12 +132,17 @@ void facts_intersect(State *state, const State *other) {
   // What both knew before they parted comes first in each, and needs neither a search nor a move.
   int kept = 0, shorter_count = MINIMUM(state->fact_count, other->fact_count);
   while (kept < shorter_count && state->facts[kept] == other->facts[kept]) kept++;
-  for (int i = kept; i < state->fact_count; i++) {
+  // The rest of what they share is mostly in the same order, so a fact is first looked for just
+  // after the last one that was found.
+  const int common_count = kept;
+  for (int i = kept, next = kept; i < state->fact_count; i++) {
     const Fact *fact = state->facts[i];
-    const Fact *same = i < other->fact_count && other->facts[i] == fact
-                           ? fact
-                           : find(other, fact->key, state->fact_hashes[i]);
-    if (same && same->result == fact->result) move_fact(state, i, kept++);
+    int same = next < other->fact_count && other->facts[next] == fact
+                   ? next
+                   : find_index(other, fact->key, state->fact_hashes[i], common_count);
+    if (same < 0 || other->facts[same]->result != fact->result) continue;
+    move_fact(state, i, kept++);
+    next = same + 1;
   }
   state->fact_count = kept;
 }

@@ -60,7 +60,7 @@ Node *node_append(const Context *c, IrOp op, IrType type, uint32_t input_count,
   node->function = c->frame->tree->function;
   node->pc = c->pc;
   if (is_reachable(c)) ir_append(c->builder->state->block, node);
-  effects_of_slow_path(c, node);
+  if (ir_op_properties(op) & IR_COMPOSITE || op == IR_POLL) effects_of_slow_path(c, node);
   return node;
 }
 
