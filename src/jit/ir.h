@@ -163,6 +163,13 @@ static inline bool ir_is_symbol(const Node *node, SymbolKind kind) {
 static inline FrameState *ir_frame_state(const Node *node) {
   return ir_properties(node) & IR_EXITS ? node->frame_state : NULL;
 }
+// The slot whose tag the node loads, counted from the base of the outermost frame; or else -1.
+static inline int ir_loaded_tag_slot(const Node *node) {
+  bool is_tag = node->op == IR_LOAD && node->inputs[0]->op == IR_BASE && !node->inputs[1] &&
+                node->offset > 0 && node->width == sizeof(Tag) &&
+                (size_t)node->offset % sizeof(Value) == offsetof(Value, tag);
+  return is_tag ? node->offset / (int)sizeof(Value) : -1;
+}
 static inline bool block_is_loop_header(const Block *block) {
   return block->loop && block->loop->header == block;
 }

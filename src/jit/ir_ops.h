@@ -135,10 +135,11 @@ enum {
   X(CALL_TYPED,      ANY,   (MANY),          IR_HAS_EFFECT,         "(arguments, address): calls a host's typed function") \
   /* Entering and calling functions. A call's `frame_offset` is the callee's base. */ \
   X(ENTER,           WORD,  (NONE),          IR_HAS_EFFECT,         "checks the stack and interrupts, and gives the count of arguments") \
+  X(DOUBTS,          WORD,  (NONE),          0,                     "the caller's doubts (doubts.h); ENTER must be the node before") \
   X(SET_BASE,        NONE,  (WORD),          IR_HAS_EFFECT,         "(base): moves the outermost frame, for varargs") \
   X(UNWRITTEN,       NONE,  (NONE),          IR_HAS_EFFECT | IR_EXITS, "never exits, but lists the slots that the next call leaves unwritten") \
-  X(CALL_CLOSURE,    WORD,  (WORD, WORD),    IR_COMPOSITE | IR_IS_CALL, "(count, info): calls a Lua function with `link`, and gives a count") \
-  X(CALL_ENTRY,      WORD,  (WORD, WORD),    IR_IS_CALL,            "(count, entry): the same, given its code's offset in the code space") \
+  X(CALL_CLOSURE,    WORD,  (WORD, WORD, WORD), IR_COMPOSITE | IR_IS_CALL, "(count, doubts, info): calls a Lua function with `link`, and gives a count") \
+  X(CALL_ENTRY,      WORD,  (WORD, WORD, WORD), IR_IS_CALL,         "(count, doubts, entry): the same, given its code's offset in the code space") \
   X(CALL_C,          WORD,  (WORD, WORD),    IR_IS_CALL | IR_STOPS_READING, "(count, address): the same for a C function") \
   X(CALL_OTHER,      WORD,  (WORD, WORD),    IR_IS_CALL | IR_STOPS_READING, "(count, tag): the same for any value but a Lua function") \
   X(OPERATE,         WORD,  (NONE),          IR_IS_CALL,            "has the VM run instruction `pc` of the frame at `frame_offset`; its outcome") \
@@ -150,8 +151,8 @@ enum {
   X(BRANCH,          NONE,  (COMPARED, COMPARED), IR_IS_LAST | IR_COMPARES, "to the first successor if `condition` holds, else to the second") \
   X(EXIT,            NONE,  (NONE),          IR_IS_LAST | IR_EXITS, "always exits") \
   X(RETURN,          NONE,  (WORD, WORD, WORD), IR_IS_LAST,         "(base, count, link)") \
-  X(TAIL_CALL,       NONE,  (WORD, WORD, WORD), IR_COMPOSITE | IR_IS_LAST, "(base, count, info): of a Lua function") \
-  X(JUMP_TO_ENTRY,   NONE,  (WORD, WORD, WORD), IR_IS_LAST,         "(base, count, entry): the same, given its code's offset")
+  X(TAIL_CALL,       NONE,  (WORD, WORD, WORD, WORD), IR_COMPOSITE | IR_IS_LAST, "(base, count, doubts, info): of a Lua function") \
+  X(JUMP_TO_ENTRY,   NONE,  (WORD, WORD, WORD, WORD), IR_IS_LAST,   "(base, count, doubts, entry): the same, given its code's offset")
 
 // What a comparison asks of its operands a and b. `swapped` asks the same of b and a. BELOW and
 // ABOVE are unsigned. ANY_BIT is (a & b) != 0. With a NaN, only the conditions with NOT hold, and

@@ -97,6 +97,7 @@ static void verify_node(const Node *node, const Node *previous) {
     assert(ir_op_properties((IrOp)node->lane_op) & IR_HAS_LANES);
   if (node->op == IR_LANEWISE_SHIFT || node->op == IR_LANE) assert(ir_is_constant(node->inputs[1]));
   if (node->op == IR_HELPER) verify_helper_call(node);
+  if (node->op == IR_DOUBTS) assert(previous && previous->op == IR_ENTER);
   if (node->op == IR_HELPER_TAG) assert(node->inputs[0] == previous && previous->op == IR_HELPER);
 }
 

@@ -13,6 +13,11 @@ return {
   { 3, "note(apply(function(?x) return ?x $operator @num end, $num), apply($getter))" },
   { 2, "note(apply(function(?x) !int = @int + 1 return $moment and ?x or @num end, $late))" },
 
+  -- Real calls, whose callers know the types of all, some or none of the arguments.
+  { 4, "note(far(tick % 4)($int, $moment and 0.5 or $int))" }, { 2, "note(far(tick % 4)($num, $num, $any))" },
+  { 1, "note((function(?x) return far(tick % 4)(?x, 2) end)($late))" },
+  { 1, "note((pcall(far(tick % 4), $int)), (pcall(far(tick % 4), $int, $late)))" },
+
   -- Functions as __index and __newindex.
   { 3, "note(proxy($int % 2).$extra, proxy($moment and 2 or 0)[$key])" },
   { 2, "proxy($int % 3)[$key] = $num\nnote(proxy(1)[$key])" },
@@ -52,6 +57,8 @@ return {
   -- Built-ins with several results, or with effects that are narrow.
   { 2, "note(($str):find($pattern, $position))" }, { 1, "note(($str):find($short, $int % 4, $bool))" },
   { 2, "local ?a, ?b, ?c = ($str):match('(%a*)()(.?)', $position)\nnote(?a, ?b, ?c)" },
+  { 2, "note(($str):gsub($pattern, $moment and '%1%%' or '<%0>'))" },
+  { 1, "note(($str):gsub($pattern, string.upper))" },
   { 2, "local ?a, ?b = table.unpack(@list, $int % 3)\n@list[1] = $num\nnote(?a, ?b, @list[1])" },
   { 1, "note(($str):byte($position, $int % 4))" }, { 1, "note(next(@list), next(@list, 1))" },
   { 2, "local ?v = @record.x\nrawset(@record, $field, $num)\nnote(?v, @record.x, @record.a)" },

@@ -42,6 +42,16 @@ local callables = {
 callables[2] = setmetatable({}, { __call = callables[1] })
 local function callable(kind) return callables[kind] end]] },
 
+  -- Too many functions for one call to inline, each of which checks its parameters when it is entered.
+  { "far", [[
+local far_functions = {
+  [0] = function(a, b) return a + b end,
+  function(a, b) return a * 0.5 < b end,
+  function(a, b, c) return a - 1, b, c end,
+  function(a, b) pause(1) return a + 1, b - 1 end,
+}
+local function far(kind) return far_functions[kind] end]] },
+
   -- Kinds 0 to 2 have Lua functions, and 3 has tables.
   { "proxy", [[
 local behind, write_count = {}, 0

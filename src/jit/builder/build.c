@@ -4,6 +4,7 @@
 
 #include "jit/builder/events.h"
 #include "jit/builder/operands.h"
+#include "jit/builder/parameters.h"
 #include "jit/builder/varargs.h"
 #include "jit/builder/walk.h"
 
@@ -42,6 +43,7 @@ static void enter_by_call(const Context *c, Node *argument_count) {
   const JobFunction *function = c->frame->function;
   if (function->parameter_count) {
     NODE(c, IR_FILL_NIL, TYPE_NONE, argument_count)->wanted_count = function->parameter_count;
+    parameters_open_entry(c);
   }
   c->builder->graph->is_vararg = function->is_vararg;
   if (function->is_vararg) prepare_varargs(c, argument_count);

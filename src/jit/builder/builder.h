@@ -146,6 +146,22 @@ typedef struct LoopScope {
   bool is_peeling;  // what is being built is the first iteration of a loop inside this scope
 } LoopScope;
 
+// Where guards of the parameters go; see parameters.h.
+typedef struct EntryGuards {
+  Block *block;  // NULL if no more can go there
+  Node *last;    // the node that the next one follows
+  FrameState *frame_state;
+} EntryGuards;
+
+// A guard that a callee id is some Lua function's; see require_closure_id() in paths.h.
+typedef struct LooseGuard {
+  Node *guard;
+  const Block *block;
+  const InlineTree *tree;  // of the function that it is in
+} LooseGuard;
+
+enum { LOOSE_GUARD_COUNT = 4 };
+
 // Tags, counts and offsets are most of the constants, and are found without hashing.
 enum { SMALL_WORD_COUNT = 64 };
 
@@ -165,6 +181,8 @@ typedef struct Builder {
   State *state;     // of the current path
   State *no_path;   // what `state` is while there is none
   State *spare_states;
+  EntryGuards entry;
+  LooseGuard loose_guards[LOOSE_GUARD_COUNT];  // the latest, newest first
   Node *small_words[SMALL_WORD_COUNT];
   WordMap rematerialised_nodes;
   VECTOR(const Block *) block_visitors;  // by index: where the last search that met a block began

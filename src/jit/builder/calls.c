@@ -8,6 +8,7 @@
 #include "jit/builder/metamethods.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
+#include "jit/builder/parameters.h"
 #include "jit/builder/retries.h"
 #include "jit/builder/returns.h"
 
@@ -35,7 +36,7 @@ Link link_for(const Call *call, Tag tag, uint32_t site) {
   return link | (call->is_tail_call ? LINK_TAIL_CALLED : 0);
 }
 
-// Makes a real call, and ends the path with its results. `detail` is the node's second input. After
+// Makes a real call, and ends the path with its results. `detail` is the node's last input. After
 // an inlined function's tail call, the instruction that waits is not the one being built.
 static void make_call(const Call *call, IrOp op, Tag tag, Node *detail) {
   const Context *c = call->caller;
@@ -46,7 +47,10 @@ static void make_call(const Call *call, IrOp op, Tag tag, Node *detail) {
   slot_at(c->builder->state, call->slot)->tag_is_dirty = false;
   countdown_settle(c);
   Link flags = slots_write_for_call(c, call) ? LINK_MACHINE | LINK_INCOMPLETE : LINK_MACHINE;
-  Node *node = NODE(c, op, TYPE_WORD, call->argument_count, detail);
+  Node *count = call->argument_count;
+  Node *node = op == IR_CALL_CLOSURE
+                   ? NODE(c, op, TYPE_WORD, count, doubts_of_call(c, call), detail)
+                   : NODE(c, op, TYPE_WORD, count, detail);
   node->link = (int64_t)(link_for(call, tag, 0) | flags);
   node->frame_offset = (call->slot + 1) * (int)sizeof(Value);
   slots_forget(c, call->slot, SLOT_LIMIT);

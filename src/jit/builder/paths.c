@@ -3,6 +3,7 @@
 #include "jit/builder/paths.h"
 
 #include "jit/builder/countdown.h"
+#include "jit/builder/parameters.h"
 
 // ---- What a test tells ----
 
@@ -291,6 +292,28 @@ void give_up(const Context *c, ExitReason reason) {
   path_end(c);
 }
 
+// Makes a loose guard of this block and function ask for the very callee that the test does, if
+// there is one for the same id. Every path from there comes here or exits, so the test fails no
+// more often.
+static bool tighten_guard(const Context *c, Test test, ExitReason reason) {
+  if (test.condition != IF_EQUAL || !ir_is_symbol(test.right, SYMBOL_FUNCTION_ID)) return false;
+  for (int i = 0; i < LOOSE_GUARD_COUNT; i++) {
+    LooseGuard *loose = &c->builder->loose_guards[i];
+    if (loose->block != c->builder->state->block || loose->tree != c->frame->tree ||
+        loose->guard->inputs[0] != test.left) {
+      continue;
+    }
+    Node *guard = loose->guard;
+    guard->condition = IF_EQUAL;
+    guard->inputs[1] = test.right;
+    guard->pc = c->pc;
+    guard->reason = reason;
+    *loose = (LooseGuard){0};
+    return true;
+  }
+  return false;
+}
+
 bool require(const Context *c, Test test, ExitReason reason) {
   if (!is_reachable(c)) return false;
   assert_safety_rule(c);
@@ -298,6 +321,22 @@ bool require(const Context *c, Test test, ExitReason reason) {
   test = normalise(c, test);
   Verdict verdict = judge(c, test);
   if (verdict == NEVER) give_up(c, reason);
-  if (verdict == SOMETIMES) append_guard(c, test, reason);
-  return verdict != NEVER;
+  if (verdict != SOMETIMES) return verdict == ALWAYS;
+  if (parameters_guard_at_entry(c, test, reason) || tighten_guard(c, test, reason)) {
+    learn(c, test);
+  } else {
+    append_guard(c, test, reason);
+  }
+  return true;
+}
+
+void require_closure_id(const Context *c, Node *callee_id, ExitReason reason) {
+  if (!is_reachable(c)) return;
+  Block *block = c->builder->state->block;
+  const Node *before = block->last;
+  require(c, test_word(c, callee_id, IF_ABOVE_EQUAL, CALLEE_FIRST_FUNCTION), reason);
+  if (block->last == before || block->last->op != IR_GUARD) return;
+  LooseGuard *guards = c->builder->loose_guards;
+  memmove(guards + 1, guards, (LOOSE_GUARD_COUNT - 1) * sizeof *guards);
+  guards[0] = (LooseGuard){block->last, block, c->frame->tree};
 }

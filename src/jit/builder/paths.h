@@ -121,6 +121,10 @@ static inline bool require_tag(const Context *c, Operand value, Tag tag) {
   return require(c, tag_is(c, value, tag), EXIT_WRONG_TYPE);
 }
 
+// Requires that a callee id is a Lua function's. A guard for that is *loose*: if the call that
+// follows requires one particular function, the same guard checks that instead.
+void require_closure_id(const Context *c, Node *callee_id, ExitReason reason);
+
 // Branches for a case that the feedback has seen. For one that it has not, requires that the case
 // does not arise.
 static inline bool path_branch_if_seen(const Context *c, bool is_seen, Test test, Join *join,

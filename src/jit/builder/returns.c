@@ -7,6 +7,7 @@
 #include "jit/builder/events.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
+#include "jit/builder/parameters.h"
 #include "jit/builder/varargs.h"
 
 // ---- Closing ----
@@ -130,7 +131,7 @@ void leave_by_tail_call(const Context *c, const Call *call, Node *info) {
   Node *link = node_read(c, link_address(origin), TYPE_WORD);
   move_to_origin(c, origin, call->slot, node_with(c, IR_ADD, call->argument_count, 1));
   node_write(c, link_address(origin), node_with(c, IR_OR, link, LINK_TAIL_CALLED));
-  NODE(c, IR_TAIL_CALL, TYPE_NONE, origin, call->argument_count, info);
+  NODE(c, IR_TAIL_CALL, TYPE_NONE, origin, call->argument_count, doubts_of_call(c, call), info);
   c->builder->graph->calls_lua = true;
   path_end(c);
 }

@@ -175,8 +175,11 @@ static void finish_with_callee_id(const Context *c, Inherited found, bool may_be
   Test is_builtin = test_word(c, callee_id, IF_ABOVE_EQUAL, CALLEE_FIRST_BUILTIN);
   Join others = {0};
   if (types & TAG_BIT(TAG_CLOSURE)) {
-    path_branch_if_seen(c, types != TAG_BIT(TAG_CLOSURE), test_negated(is_closure), &others,
-                        EXIT_WRONG_TYPE);
+    if (types == TAG_BIT(TAG_CLOSURE)) {
+      require_closure_id(c, callee_id, EXIT_WRONG_TYPE);
+    } else {
+      path_branch(c, test_negated(is_closure), &others);
+    }
     fact_add(c, (FactKey){FACT_FUNCTION_ID, 0, found.payload, NULL}, callee_id, 0);
     finish(c, operand_tagged(c, TAG_CLOSURE, found.payload));
     if (!path_resume(c, &others)) return;

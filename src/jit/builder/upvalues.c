@@ -16,13 +16,11 @@ static Node *closed_payload(const Context *c, Node *upvalue) {
 // `id` names a function of the job, or is TAG_CLOSURE for any. Either way, the call that follows
 // need not load the closure's id.
 static Operand read_closure(const Context *c, Node *upvalue, Node *found, ContentId id) {
-  Test is_expected = test_word(c, found, IF_ABOVE_EQUAL, CALLEE_FIRST_FUNCTION);
   if (id != TAG_CLOSURE) {
     Node *expected = node_symbol(c, SYMBOL_FUNCTION_ID, id - CALLEE_FIRST_FUNCTION);
-    is_expected = (Test){IF_EQUAL, found, expected};
-  }
-  if (id != TAG_CLOSURE || !ir_is_symbol(found, SYMBOL_FUNCTION_ID)) {
-    require(c, is_expected, EXIT_UPVALUE);
+    require(c, (Test){IF_EQUAL, found, expected}, EXIT_UPVALUE);
+  } else if (!ir_is_symbol(found, SYMBOL_FUNCTION_ID)) {
+    require_closure_id(c, found, EXIT_UPVALUE);
   }
   Node *closure = closed_payload(c, upvalue);
   FactKey key = {FACT_FUNCTION_ID, 0, closure, NULL};

@@ -37,6 +37,7 @@ Node *put_word(Expansion *x, int64_t integer);
 Node *put_symbol(Expansion *x, SymbolKind kind, uint32_t index);
 Node *put_base(Expansion *x);
 Node *put_isolate_field(Expansion *x, IsolateFieldId field);
+Node *put_doubts(Expansion *x);
 
 // A pure operation on words. `right` is NULL if it takes one operand.
 Node *put_operation(Expansion *x, IrOp op, Node *left, Node *right);
@@ -91,6 +92,9 @@ void flow_repeat(Expansion *x, Node *next);
 
 // ---- The expansions, one for each composite operation ----
 
+// entry.c; for the FILL_NIL that a function starts with
+void expand_entry(Expansion *x);
+
 // heap.c
 void expand_allocate(Expansion *x);
 void expand_stand_in(Expansion *x);
@@ -106,3 +110,6 @@ void expand_lookup(Expansion *x);
 void expand_next(Expansion *x);
 void expand_move_values(Expansion *x);
 void expand_fill_nil(Expansion *x);
+
+// The same, but that its paths end at `is_filled`.
+void put_fill_nil(Expansion *x, Junction *is_filled);

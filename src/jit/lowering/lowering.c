@@ -54,7 +54,8 @@ static void lower_node(Expansion *x) {
     case IR_LOOKUP: return write_out(x, expand_lookup);
     case IR_NEXT: return write_out(x, expand_next);
     case IR_MOVE_VALUES: return write_out(x, expand_move_values);
-    case IR_FILL_NIL: return write_out(x, expand_fill_nil);
+    case IR_FILL_NIL:
+      return write_out(x, x->node->inputs[0]->op == IR_ENTER ? expand_entry : expand_fill_nil);
     case IR_CALL_CLOSURE: return load_entry(x, IR_CALL_ENTRY);
     case IR_TAIL_CALL: return load_entry(x, IR_JUMP_TO_ENTRY);
     default: assert(ir_properties(x->node) & IR_STOPS_READING); return stop_reading(x);

@@ -112,8 +112,8 @@ void expand_find_key(Expansion *x) {
 // ---- Lookup caches ----
 
 // The acquire orders the loads of the entry's other members, which the builder has put after.
-static void finish_if_entry_is_for(Expansion *x, Node *entry, Node *atom_id) {
-  Node *found = put_load_acquire(x, MEMBER(entry, LookupEntry, atom_id));
+static void finish_if_entry_is_for(Expansion *x, Node *entry, Address its_id, Node *atom_id) {
+  Node *found = put_load_acquire(x, its_id);
   flow_go_if(x, IF_EQUAL, found, atom_id, MOSTLY, &x->done, entry);
 }
 
@@ -126,16 +126,20 @@ void expand_lookup(Expansion *x) {
   Node *cache = put_load_acquire(x, MEMBER(shape, Shape, lookup_cache));
   Node *offset =
       put_operation(x, IR_AND, put_load(x, MEMBER(cache, LookupCache, offset_mask)), hash);
-  Node *first = put_address(
-      x, (Address){cache, offset, 0, offsetof(LookupCache, entries), 0, "LookupCache.entries"});
-  finish_if_entry_is_for(x, first, atom_id);
+  Address place = {cache, offset, 0, offsetof(LookupCache, entries), 0, "LookupCache.entries"};
+  Node *first = put_address(x, place);
+  // This load need not wait for the entry's address.
+  Address first_id = MEMBER(cache, LookupEntry, atom_id);
+  first_id.index = offset;
+  first_id.offset += place.offset;
+  finish_if_entry_is_for(x, first, first_id, atom_id);
 
   Junction is_absent = {0};
   Node *entry = flow_loop(x, first);
   Node *other_id = put_load(x, MEMBER(entry, LookupEntry, atom_id));
   flow_go_if(x, IF_EQUAL, other_id, put_word(x, 0), OFTEN, &is_absent, NULL);
   Node *next = put_with(x, IR_ADD, entry, sizeof(LookupEntry));
-  finish_if_entry_is_for(x, next, atom_id);
+  finish_if_entry_is_for(x, next, MEMBER(next, LookupEntry, atom_id), atom_id);
   flow_repeat(x, next);
 
   flow_resume(x, &is_absent);

@@ -76,16 +76,18 @@ void expand_move_values(Expansion *x) {
   flow_repeat(x, put_with(x, IR_ADD, distance, sizeof(Value)));
 }
 
-void expand_fill_nil(Expansion *x) {
+void put_fill_nil(Expansion *x, Junction *is_filled) {
   Node *count = x->node->inputs[0];
   int64_t wanted_count = x->node->wanted_count;
-  flow_go_if(x, IF_GREATER_EQUAL, count, put_word(x, wanted_count), MOSTLY, &x->done, NULL);
+  flow_go_if(x, IF_GREATER_EQUAL, count, put_word(x, wanted_count), MOSTLY, is_filled, NULL);
   Node *distance = flow_loop(x, put_size_of_slots(x, count));
   Address tag = SLOT_MEMBER(put_base(x), distance, tag);
   tag.offset += x->node->frame_offset;
   put_store(x, tag, put_word(x, TAG_NIL));
   Node *next = put_with(x, IR_ADD, distance, sizeof(Value));
   Node *size_bytes = put_word(x, wanted_count * (int64_t)sizeof(Value));
-  flow_go_if(x, IF_GREATER_EQUAL, next, size_bytes, OFTEN, &x->done, NULL);
+  flow_go_if(x, IF_GREATER_EQUAL, next, size_bytes, OFTEN, is_filled, NULL);
   flow_repeat(x, next);
 }
+
+void expand_fill_nil(Expansion *x) { put_fill_nil(x, &x->done); }

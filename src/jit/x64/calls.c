@@ -2,8 +2,10 @@
 //
 // C is called by the System V convention. Lua functions have one of their own, which uses no C
 // stack: the caller stores a link in the callee's frame, points FRAME_BASE at that frame, puts the
-// number of arguments in COUNT and jumps. The callee jumps back to the link's *site* with
-// FRAME_BASE as it found it and the count of results in COUNT. No other register survives.
+// number of arguments in COUNT and its doubts in DOUBTS, and jumps. The callee jumps back to the
+// link's *site* with FRAME_BASE as it found it and the count of results in COUNT. No other register
+// survives.
+#include "jit/doubts.h"
 #include "jit/x64/instructions.h"
 
 // ---- Helpers and typed functions ----
@@ -61,6 +63,7 @@ static void grow_stack(Emitter *e, SlowPath *slow_path) {
   x64_load_immediate(e->a, RSI,
                      graph->slot_extent + (graph->is_vararg ? graph->frame_size + 1 : 0));
   x64_call_symbol(e->a, routine_symbol(ROUTINE_GROW_STACK));
+  x64_load_immediate(e->a, DOUBTS, ALL_DOUBTS);
   x64_jump(e->a, ON_NOT_EQUAL, &slow_path->resume);
   // The interpreter needs less, and reports the overflow if there is one.
   x64_load_immediate(e->a, RAX, (uint32_t)(is_loop ? STEP_INTERPRET : STEP_CALL_INTERPRETED));
@@ -78,9 +81,11 @@ static void enter(Emitter *e, const Node *node) {
     end = at_index(FRAME_BASE, SCRATCH, 3,
                    (graph->slot_extent + graph->frame_size + 1) << SLOT_SHIFT);
   }
-  x64(e->a, X64_LOAD, OTHER_SCRATCH, running_thread());
+  // No value has a register yet, and the second scratch register has the doubts.
+  const Register thread = RCX;
+  x64(e->a, X64_LOAD, thread, running_thread());
   x64(e->a, X64_ADDRESS, SCRATCH, end);
-  x64(e->a, X64_COMPARE, SCRATCH, FIELD(OTHER_SCRATCH, lua_State, stack_limit));
+  x64(e->a, X64_COMPARE, SCRATCH, FIELD(thread, lua_State, stack_limit));
   x64_jump(e->a, ON_ABOVE, &slow_path->start);
   x64_bind(e->a, &slow_path->resume);
   // A function that calls none ends soon, or polls in its loops.
@@ -115,11 +120,14 @@ static void place_site(Emitter *e, const Node *node, uint32_t field, uint32_t sh
   memcpy(e->a->output->bytes.items + field, &bits, sizeof bits);
 }
 
-// Jumps to a function's entry, with its count of arguments.
-static void jump_to_entry(Emitter *e, Located entry, Located count) {
+// Jumps to a function's entry. The node's last operands are the count, the doubts and the entry.
+static void jump_to_entry(Emitter *e, const Node *node) {
+  int last = (int)node->input_count - 1;
+  Located count = input_of(node, last - 2), entry = input_of(node, last);
   Register offset = entry.place >= 0 && entry.place != COUNT ? (Register)entry.place : SCRATCH;
   load_into(e, offset, entry);
   load_into(e, COUNT, count);
+  load_into(e, DOUBTS, input_of(node, last - 1));
   jump_into_code_space(e->a, offset);
 }
 
@@ -133,7 +141,7 @@ static void call(Emitter *e, const Node *node) {
   x64(e->a, X64_STORE, SCRATCH, frame_link_word(node->frame_offset));
   move_base(e, node->frame_offset);
   if (node->op == IR_CALL_ENTRY) {
-    jump_to_entry(e, callee, count);
+    jump_to_entry(e, node);
   } else if (e->graph->variant == VARIANT_ANNOUNCING) {
     // The driver tells the hook of a C function's call and of its return.
     load_into(e, COUNT, count);
@@ -204,13 +212,14 @@ void x64_emit_transfer(Emitter *e, const Node *node) {
     case IR_CALL_TYPED: return call_typed(e, node);
     case IR_HELPER_TAG: return x64(e->a, X64_LOAD_BYTE, result_of(node), helper_tag());
     case IR_ENTER: return enter(e, node);
+    case IR_DOUBTS: return take_result(e, node, DOUBTS);
     case IR_SET_BASE: return load_into(e, FRAME_BASE, input_of(node, 0));
     case IR_OPERATE: return operate(e, node);
     case IR_ANNOUNCE: return announce(e, node);
     case IR_RETURN: return return_to_caller(e, node);
     case IR_JUMP_TO_ENTRY:
       load_into(e, FRAME_BASE, input_of(node, 0));
-      return jump_to_entry(e, input_of(node, 2), input_of(node, 1));
+      return jump_to_entry(e, node);
     case IR_CALL_ENTRY:
     case IR_CALL_C:
     case IR_CALL_OTHER: return call(e, node);

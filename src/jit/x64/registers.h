@@ -34,6 +34,8 @@ typedef enum {
   SCRATCH = R10,
   OTHER_SCRATCH = R11,
   FLOAT_SCRATCH = XMM15,
+  // But for this, which has a caller's doubts (jit/doubts.h) from its jump until the DOUBTS node.
+  DOUBTS = R11,
 } Register;
 
 // The registers that the allocator hands out. C functions keep the preserved ones.

@@ -122,3 +122,9 @@ local twice, half = typed.twice, typed.half
 ir.of(function(x) return twice(x) + 1 end, 3):has "CALL_TYPED":calls_nothing()
 ir.of(function(n) local sum = 0.0 for _ = 1, n do sum = half(sum) end return sum end, 8)
   .loop:has("f* = CALL_TYPED", "f* = PHI"):lacks("GUARD", "LOAD")
+
+-- One guard of an inherited method's id says both that it is a Lua function and which.
+local Shape = {}
+function Shape:area() return self.side * self.side end
+ir.of(function(shape) return shape:area() + 1 end, setmetatable({side = 2}, {__index = Shape}))
+  :count("GUARD EQUAL *, function_id(*", 1):lacks "GUARD ABOVE_EQUAL":calls_nothing()

@@ -25,7 +25,7 @@
 #include "vm/jit/routines.h"
 
 _Static_assert(FRAME_BASE == RBX && ROOT == R14 && COUNT == RAX && SCRATCH == R10 &&
-                   OTHER_SCRATCH == R11 && FLOAT_SCRATCH == XMM15,
+                   OTHER_SCRATCH == R11 && DOUBTS == R11 && FLOAT_SCRATCH == XMM15,
                "the assembly names these registers");
 _Static_assert(offsetof(MachineFrame, words) == 0 && offsetof(Value, as) == 0 &&
                    offsetof(Value, tag) == 8 && sizeof(Value) == 16 && STEP_NONE == 0,
@@ -162,6 +162,8 @@ _Static_assert(VARIANT_PLAIN == 0 && VARIANT_COUNTING == 1,
   "mov rax, [rdi + %c[top]]\n"  \
   "sub rax, rbx\n"              \
   "sar rax, 4\n"
+// For a jump to a function's entry, with nothing known about its arguments; see jit/doubts.h.
+#define DOUBT_EVERYTHING "mov r11d, -1\n"
 #define SET_STEP(step)                 \
   "mov [r14 + %c[next_thread]], rdi\n" \
   "mov eax, %c[" #step "]\n"
@@ -185,6 +187,7 @@ ROUTINE(Step routine_enter(lua_State *L __attribute__((unused)),
   "mov r14, [rdi + %c[isolate]]\n"
   "add r14, %c[root_bias]\n"
   LOAD_FRAME
+  DOUBT_EVERYTHING
   "jmp rsi\n")
 
 #define DROP_FRAME                                         \
@@ -329,6 +332,7 @@ ROUTINE(void routine_call_metamethod(void), JUMPED_TO
   "mov r10, [r10 + %c[info]]\n"
   "mov r10d, [r10 + %c[entries] + 4 * rdx]\n"
   "add r10, [r14 + %c[code_space]]\n"
+  DOUBT_EVERYTHING
   "jmp r10\n")
 
 #define RUN_OPERATION(function)         \
