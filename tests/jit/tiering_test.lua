@@ -115,7 +115,7 @@ do -- Loops that are interpreted only because of exits get no entries: the code 
     run(0.5, 120)
     local after = stats()
     io.write(after["jit.replaced"] - before["jit.replaced"], " ", after["jit.loops"] - before["jit.loops"])]],
-    nil, "APOLUNE_OPTIONS=--no-threads")
+    nil, "APOLUNE_OPTIONS='--no-threads --keep-feedback'")
   assert(output == "1 0", output)
 end
 
