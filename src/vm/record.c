@@ -72,7 +72,9 @@ void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee)
 
 void record_indirect_call(const lua_State *L) {
   Frame caller = frame_innermost(L);
-  if (link_kind(frame_link(caller.base)) != LINK_CALL) return;
+  // Machine code that makes an ordinary call has nothing to learn, and makes a great many.
+  Link link = frame_link(caller.base);
+  if (link_kind(link) != LINK_CALL || link & LINK_MACHINE) return;
   frame_step_out(L, &caller);
   record_flags(&frame_bytecode(caller.base)->feedback[caller.pc], SEEN_INDIRECT);
 }
