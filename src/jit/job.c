@@ -42,15 +42,11 @@ static uint32_t describe_string(Describer *d, String *string) {
   return index;
 }
 
+// Its keys are left to describe_other_strings().
 static uint16_t describe_shape(Describer *d, Shape *shape) {
   uint32_t index;
   if (claim_index(d, shape, d->job->shapes.count, &index)) {
-    uint32_t *keys = ARENA_NEW(d->arena, uint32_t, shape->count);
-    for (uint32_t i = 0; i < shape->count; i++) {
-      keys[i] = describe_string(d, shape->keys[i].as.string);
-      d->job->strings.items[keys[i]].key = shape->keys[i].as.string->bytes;
-    }
-    VECTOR_PUSH(d->arena, d->job->shapes, {shape->count, keys, shape->is_frozen});
+    VECTOR_PUSH(d->arena, d->job->shapes, {shape->count, NULL, shape->is_frozen});
     VECTOR_PUSH(d->arena, d->bindings->shapes, shape);
   }
   return (uint16_t)index;
@@ -180,12 +176,19 @@ static const JobSite *describe_metamethods(Describer *d, const Bytecode *bytecod
   return sites;
 }
 
+static void describe_name(Describer *d, const Bytecode *bytecode, Instruction instruction) {
+  DecodedOperand key = instruction_key(instruction);
+  if (key.kind == OPERAND_K)
+    describe_string(d, LOAD_ACQUIRE(bytecode->constants[key.number].as.string));
+}
+
 static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc) {
   const Feedback *feedback = &bytecode->feedback[pc];
   Instruction instruction = bytecode->code[pc];
   JobSite site = describe_flags(feedback);
   switch (opcode_feedback(instruction.opcode)) {
     case FEEDBACK_FIELD:
+      if (job_site_has_run(&site)) describe_name(d, bytecode, instruction);
       describe_field(d, &site, feedback, stored_name(bytecode, instruction));
       break;
     case FEEDBACK_KEY: describe_key(d, &site, feedback); break;
@@ -236,7 +239,6 @@ static void describe_function(Describer *d, uint32_t index) {
   const FunctionInfo *info = d->bindings->functions.items[index];
   const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
   JobSite *sites = ARENA_NEW(d->arena, JobSite, bytecode->length);
-  Value *constants = ARENA_NEW(d->arena, Value, bytecode->constant_count);
   JobChild *children = ARENA_NEW(d->arena, JobChild, bytecode->child_count);
   JobScope *scopes = ARENA_NEW(d->arena, JobScope, bytecode->local_count);
   for (uint32_t pc = 0; pc < bytecode->length; pc++) sites[pc] = describe_site(d, bytecode, pc);
@@ -245,9 +247,6 @@ static void describe_function(Describer *d, uint32_t index) {
     sites[pc].content = describe_content(d, &sites[pc], &bytecode->feedback[pc]);
   }
   const JobSite *metamethod_sites = describe_metamethods(d, bytecode);
-  for (uint32_t i = 0; i < bytecode->constant_count; i++) {
-    constants[i] = describe_constant(d, &bytecode->constants[i]);
-  }
   for (uint32_t i = 0; i < bytecode->child_count; i++) {
     children[i] = describe_child(d, bytecode->children[i]);
   }
@@ -258,7 +257,6 @@ static void describe_function(Describer *d, uint32_t index) {
       .code = bytecode->code,
       .sites = sites,
       .metamethod_sites = metamethod_sites,
-      .constants = constants,
       .children = children,
       .scopes = scopes,
       .may_be_environment = describe_environment(d, info),
@@ -289,6 +287,30 @@ static void describe_callbacks(Describer *d) {
   }
 }
 
+// The builder deals strings into alias classes by their indexes (builder/aliases.h). So the names
+// that the code uses are numbered first and together, and share a class only if there are many.
+// This adds the constants and the keys of shapes after them.
+static void describe_other_strings(Describer *d) {
+  for (int i = 0; i < d->undescribed.count; i++) {
+    uint32_t index = d->undescribed.items[i];
+    const Bytecode *bytecode = LOAD_ACQUIRE(d->bindings->functions.items[index]->bytecode);
+    Value *constants = ARENA_NEW(d->arena, Value, bytecode->constant_count);
+    for (uint32_t at = 0; at < bytecode->constant_count; at++) {
+      constants[at] = describe_constant(d, &bytecode->constants[at]);
+    }
+    d->job->functions.items[index]->constants = constants;
+  }
+  for (int i = 0; i < d->job->shapes.count; i++) {
+    const Shape *shape = d->bindings->shapes.items[i];
+    uint32_t *keys = ARENA_NEW(d->arena, uint32_t, shape->count);
+    for (uint32_t slot = 0; slot < shape->count; slot++) {
+      keys[slot] = describe_string(d, shape->keys[slot].as.string);
+      d->job->strings.items[keys[slot]].key = shape->keys[slot].as.string->bytes;
+    }
+    d->job->shapes.items[i].keys = keys;
+  }
+}
+
 void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindings) {
   Describer d = {.arena = arena, .job = job, .bindings = bindings};
   job->features = usable_features();
@@ -313,6 +335,7 @@ void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindi
   while (done < d.undescribed.count) describe_function(&d, d.undescribed.items[done++]);
   if (d.has_many_callees) describe_callbacks(&d);
   while (done < d.undescribed.count) describe_function(&d, d.undescribed.items[done++]);
+  describe_other_strings(&d);
 }
 
 void job_release(JobBindings *bindings) {

@@ -40,3 +40,13 @@ for _, use in ipairs {copy, add} do
   end
   assert(has_parted_them, "no subject lost the tag and kept the payload")
 end
+
+-- The names that a function uses have alias classes of their own, however many others its shapes have.
+local names = {}
+for i = 1, 60 do names[i] = ("key%d = %d"):format(i, i) end
+local wide = load("return {" .. table.concat(names, ", ") .. "}")()
+ir.of(function(t)
+  local first = t.key1
+  t.key20, t.key21, t.key22, t.key23, t.key24 = 0, 0, 0, 0, 0
+  return first + t.key1
+end, wide):count("LOAD *cell.payload", 1)
