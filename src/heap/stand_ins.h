@@ -11,7 +11,8 @@
 // That takes memory, and lua_getmetatable() may not fail. So a heap that has a limit or an
 // allocator of the host's makes no stand-ins, and one that is given either later withdraws them. If
 // malloc() itself fails, that function *lends* the stand-in. It reads as the object's own metatable
-// would, and every store to it fails for lack of memory, as a store is allowed to.
+// would, and every store to it fails for lack of memory, as a store is allowed to. It always has
+// TABLE_IS_TYPE and no room for items, so no store gets past heap/table.c.
 #pragma once
 
 #include "heap/heap.h"

@@ -151,10 +151,13 @@ bool types_reserve(Heap *heap) {
   return true;
 }
 
+// NULL out of memory.
+static Type *allocate_record(Heap *heap) {
+  return types_reserve(heap) ? heap_block_allocate(heap->isolate, sizeof(Type)) : NULL;
+}
+
 // `bytes_before` is the size of the heap before anything was done for it.
-static bool add_record(Heap *heap, Table *table, size_t bytes_before) {
-  Type *type = types_reserve(heap) ? heap_block_allocate(heap->isolate, sizeof *type) : NULL;
-  if (!type) return false;
+static void add_record(Heap *heap, Table *table, Type *type, size_t bytes_before) {
   Types *types = heap->types;
   *type = (Type){0};
   type_caches_open(heap, &type->caches, table);
@@ -163,19 +166,29 @@ static bool add_record(Heap *heap, Table *table, size_t bytes_before) {
   table->shape->type_index = types->count;
   types->all[types->count++] = type;
   table->flags |= TABLE_IS_TYPE;
-  return true;
 }
 
 static bool has_own_record(const Heap *heap, const Table *table) {
   return table_is_type(table) && type_of(heap, table)->caches.table == table;
 }
 
+// A failure leaves the table as it was. A stand-in that stopped forwarding and did not become a
+// type would have lost TABLE_IS_TYPE, which is what keeps stores out of it when it is lent.
 static bool make_type(Heap *heap, Table *table) {
   if (has_own_record(heap, table)) return true;
   size_t bytes_before = heap->bytes;
+  Type *type = allocate_record(heap);
+  if (!type) return false;
+  const Table *canonical_forwarder =
+      table_is_type(table) ? type_of(heap, table)->caches.table : NULL;
   table_stop_forwarding(table);
-  return (shape_is_dictionary(table->shape) || table_make_dictionary(heap, table, 0)) &&
-         add_record(heap, table, bytes_before);
+  if (shape_is_dictionary(table->shape) || table_make_dictionary(heap, table, 0)) {
+    add_record(heap, table, type, bytes_before);
+    return true;
+  }
+  if (canonical_forwarder) table_start_forwarding(table, canonical_forwarder);
+  heap_block_free(heap->isolate, type, sizeof *type);
+  return false;
 }
 
 static bool make_canonical_forwarder(Heap *heap, Type *holder) {
@@ -194,7 +207,9 @@ static bool make_canonical_forwarder(Heap *heap, Type *holder) {
   String *key = runtime.strings.events[EVENT_INDEX];
   shape_append(&canonical_forwarder->shape, (Payload){.string = key}, TAG_STRING, key->hash);
   cell_store(canonical_forwarder->table.slots, 0, value_table(holder->caches.table));
-  if (add_record(heap, &canonical_forwarder->table, bytes_before)) {
+  Type *type = allocate_record(heap);
+  if (type) {
+    add_record(heap, &canonical_forwarder->table, type, bytes_before);
     holder->canonical_forwarder = &canonical_forwarder->table;
     return true;
   }

@@ -5,21 +5,22 @@
 #include "heap/readers.h"
 #include "heap/stand_ins.h"
 #include "heap/table.h"
+#include "heap/type_record.h"
 
-enum { OBJECT_COUNT = 500, MOST_LOOKUPS = 1000 };
+enum { OBJECT_COUNT = 500, CLASS_COUNT = 60, MOST_LOOKUPS = 1000 };
 
-// Pushes a class, and then objects that have its stand-in.
-static void push_objects(lua_State *L) {
+// Pushes a class, and then `count` objects that have its stand-in.
+static void push_objects(lua_State *L, int count) {
   READING(L->isolate);
-  REQUIRE(lua_checkstack(L, 2 * OBJECT_COUNT + LUA_MINSTACK));
+  REQUIRE(lua_checkstack(L, 2 * count + LUA_MINSTACK));
   lua_newtable(L);
   Table *metatable = NULL;
   for (int i = 0; !metatable_is_stand_in(metatable); i++) {
     REQUIRE(i < MOST_LOOKUPS);
     heap_step(L);
-    metatable = stand_in_or_metatable(L->isolate, L->base[0]);
+    metatable = stand_in_or_metatable(L->isolate, L->top[-1]);
   }
-  for (int i = 0; i < OBJECT_COUNT; i++) {
+  for (int i = 0; i < count; i++) {
     lua_newtable(L);
     REQUIRE(table_set_metatable(L->isolate, L->top[-1].as.table, metatable) == STORE_DONE);
   }
@@ -34,7 +35,7 @@ static void require_refused(lua_State *L, int metatable, const char *source) {
 
 static int get_metatables(void *lent_count) {
   lua_State *L = host_open();
-  push_objects(L);
+  push_objects(L, OBJECT_COUNT);
   fault_arm();
   for (int object = 2; object < 2 + OBJECT_COUNT; object++) REQUIRE(lua_getmetatable(L, object));
   fault_disarm();
@@ -62,6 +63,35 @@ static void a_stand_in_is_lent_and_refuses_stores(void **state) {
   int *lent_count = trial_shared_memory(sizeof *lent_count);
   faults_try_each(FAULT_PROCESS_MEMORY, &(Trials){get_metatables, NULL, lent_count});
   assert_true(*lent_count > 0);
+}
+
+// When an object gains heirs of its own, its stand-in is in their chain and has to become a type.
+static int link_through_stand_ins(void *unlinked_count) {
+  lua_State *L = host_open();
+  for (int i = 0; i < CLASS_COUNT; i++) push_objects(L, 1);
+  for (int object = 2; object <= 2 * CLASS_COUNT; object += 2) {
+    READING(L->isolate);
+    fault_arm();
+    bool is_linked = type_link_forwarders(L->isolate->heap, L->base[object - 1].as.table, false);
+    fault_disarm();
+    *(int *)unlinked_count += !is_linked;
+  }
+  for (int object = 2; object <= 2 * CLASS_COUNT; object += 2) {
+    // This is what lua_getmetatable() pushes when it lends.
+    lua_pushnil(L);
+    value_store(L->top - 1, value_table(L->base[object - 1].as.table->metatable));
+    require_refused(L, lua_gettop(L), "(...).__index = nil");
+    lua_pop(L, 1);
+  }
+  lua_close(L);
+  return TRIAL_CARRIED_ON;
+}
+
+static void a_stand_in_that_could_not_become_a_type_still_refuses_stores(void **state) {
+  (void)state;
+  int *unlinked_count = trial_shared_memory(sizeof *unlinked_count);
+  faults_try_each(FAULT_PROCESS_MEMORY, &(Trials){link_through_stand_ins, NULL, unlinked_count});
+  assert_true(*unlinked_count > 0);
 }
 
 enum { TEXT_LENGTH = 100003 };
@@ -104,6 +134,7 @@ static void one_that_cannot_be_copied_still_gives_its_bytes(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_stand_in_is_lent_and_refuses_stores),
+      cmocka_unit_test(a_stand_in_that_could_not_become_a_type_still_refuses_stores),
       cmocka_unit_test(a_string_needs_no_copy_once_its_successors_are_dead),
       cmocka_unit_test(one_that_cannot_be_copied_still_gives_its_bytes),
   };
