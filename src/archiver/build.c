@@ -44,6 +44,11 @@ char *text_format(const char *format, ...) {
   return text;
 }
 
+void module_checksum_part(Module *module, ModulePart part) {
+  Bytes bytes = bytes_of_buffer(&module->parts[part]);
+  module->record.parts[part].checksum = archive_checksum(bytes.start, bytes.size_bytes);
+}
+
 void module_free(Module *module) {
   for (int part = 0; part < PART_COUNT; part++) byte_buffer_free(&module->parts[part]);
   free(module->error);

@@ -57,5 +57,9 @@ void buffer_add(ByteBuffer *buffer, const void *bytes, size_t size_bytes);
 void buffer_add_text(ByteBuffer *buffer, const char *text);  // with its zero byte
 char *text_format(const char *format, ...) PRINTF_LIKE(1);   // for free()
 
+// Must follow every change to the part's bytes, since the checksum is not found again to write
+// them.
+void module_checksum_part(Module *module, ModulePart part);
+
 void module_free(Module *module);
 void build_free(Build *build);

@@ -97,10 +97,7 @@ void compile_module(const Build *build, Module *module) {
     return;
   }
   compile(module);
-  for (int part = 0; part < PART_COUNT; part++) {
-    Bytes bytes = bytes_of_buffer(&module->parts[part]);
-    module->record.parts[part].checksum = archive_checksum(bytes.start, bytes.size_bytes);
-  }
+  for (int part = 0; part < PART_COUNT; part++) module_checksum_part(module, part);
 }
 
 // ---- All of them ----

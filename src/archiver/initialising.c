@@ -179,6 +179,7 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
     // A heap is used only if `require` finds its modules where it found them then.
     byte_buffer_free(&module->parts[PART_PATH]);
     buffer_add_text(&module->parts[PART_PATH], path);
+    module_checksum_part(module, PART_PATH);
   }
   if (build_count(build) > sorted_count) listing_sort(build);
   return true;

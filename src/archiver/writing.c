@@ -56,7 +56,7 @@ bool writing_start(Build *build) {
   return true;
 }
 
-// The thread that compiled the module has found the part's checksum.
+// The part's checksum is in the record already; see module_checksum_part().
 static void put_part(Draft *draft, Module *module, ModulePart part) {
   Extent *extent = &module->record.parts[part];
   *extent = put(draft, bytes_of_buffer(&module->parts[part]), extent->checksum);

@@ -19,6 +19,13 @@ prints Lua run -e 'print(NATIVE)'
 counted archive.stale_heaps 1
 rm first/native.lua
 
+# A module that was listed by one path is recorded under the one that `require` found it by.
+mkdir listed
+echo 'RESPELT = "respelt"' | tee second/respelt.lua >listed/respelt.lua
+create --folder listed --init respelt
+prints respelt run -e 'print(RESPELT)'
+counted archive.heaps 1 archive.stale_heaps 0
+
 # Graphs made at random come back the same, and with their keys in the same order.
 for seed in 1 2 3; do
   echo "GRAPH = require('graph').make($seed)" >second/seeded.lua
