@@ -14,6 +14,8 @@ BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-bust
 LINT_PACKAGES = clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
+ARM64_LIBRARIES = libcmocka0 libcmocka-dev libcapstone4 libcapstone-dev libssl3 libssl-dev \
+  libevent-dev $(foreach part,core extra openssl pthreads,libevent-$(part)-2.1-7)
 PACKAGE_PACKAGES = dpkg-dev file
 PACKAGE_TEST_PACKAGES = $(PACKAGE_PACKAGES) git lintian man-db
 HOST_PACKAGES = curl lighttpd lighttpd-modules-lua gringo prosody lua-busted luarocks \
@@ -82,7 +84,7 @@ test-tsan:
 
 test-arm64:
 	$(NEED) $(TEST_PACKAGES) $(ARM64_PACKAGES)
-	scripts/unpack_packages.sh arm64 build-arm64/packages libcmocka0 libcmocka-dev
+	scripts/unpack_packages.sh arm64 build-arm64/packages $(ARM64_LIBRARIES)
 	$(call build,build-arm64,$(CHECKED) --toolchain $(CURDIR)/cmake/arm64.cmake \
 	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build-arm64/packages/usr)
 	$(CTEST) build-arm64 $(ORDINARY_TESTS)

@@ -2,7 +2,7 @@
 
 # Each processor that has a back end, by the name of its folders. A folder of that name, or a test
 # with that word in its name, is built only for that processor.
-set(apolune_processors x64)
+set(apolune_processors x64 arm64)
 
 # These are built only for a processor that has a back end.
 set(apolune_jit_folders
@@ -17,6 +17,10 @@ set(apolune_jit_folders
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   set(APOLUNE_PROCESSOR x64)
   set(APOLUNE_PROCESSOR_NAME x86-64)
+  set(APOLUNE_HAS_JIT 1)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
+  set(APOLUNE_PROCESSOR arm64)
+  set(APOLUNE_PROCESSOR_NAME arm64)
   set(APOLUNE_HAS_JIT 1)
 else()
   set(APOLUNE_PROCESSOR none)

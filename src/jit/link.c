@@ -9,6 +9,7 @@
 #include "model/code_space.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
+#include "platform/process.h"
 
 typedef struct Linker {
   const JobBindings *bindings;
@@ -110,10 +111,16 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
   return code;
 }
 
+bool link_write(uint32_t offset, const void *bytes, size_t size_bytes) {
+  return code_space_write(offset, bytes, size_bytes) &&
+         (!host_target.needs_cores_synchronised || !process_may_have_threads() ||
+          process_synchronise_cores());
+}
+
 Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
                 const Machine *machine) {
   Code *code = link_unwritten(output, job, bindings, machine);
-  if (!code || code_space_write(code->offset, output->bytes.items, code->size_bytes)) return code;
+  if (!code || link_write(code->offset, output->bytes.items, code->size_bytes)) return code;
   code_free(code);
   return NULL;
 }

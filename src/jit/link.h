@@ -33,3 +33,6 @@ Code *link_code(Output *output, const Job *job, const JobBindings *bindings,
 // The same, but the caller writes the output's bytes at the code's offset.
 Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings,
                      const Machine *machine);
+
+// Like code_space_write(). When this returns true, any thread may be sent to those bytes.
+bool link_write(uint32_t offset, const void *bytes, size_t size_bytes) MUST_CHECK;

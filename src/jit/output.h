@@ -23,7 +23,7 @@
   X(HELPER,          32, "the offset in the code space of a helper's veneer") \
   X(ROUTINE,         32, "the same for a routine") \
   X(CODE,            64, "this code's Code") \
-  X(CODE_OFFSET,     32, "this code's offset in the code space, shifted left that far") \
+  X(CODE_OFFSET,     64, "this code's offset in the code space, shifted left that far") \
   X(ROUTINE_ADDRESS, 64, "the address of a routine") \
   X(KEY_HASH_SEED,   64, "this process's seed for shape_hash_bits()")
 // clang-format on
@@ -43,6 +43,11 @@ typedef struct Symbol {
   SymbolKind kind;
   uint32_t index;
 } Symbol;
+
+// A number that no other symbol has.
+static inline uint32_t symbol_number(Symbol symbol) {
+  return symbol.index * SYMBOL_KIND_COUNT + symbol.kind;
+}
 
 enum { PATCH_KIND_BITS = 4, PATCH_KIND_LIMIT = 1 << PATCH_KIND_BITS };
 

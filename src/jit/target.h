@@ -103,14 +103,19 @@ typedef struct Target {
   // Pads with instructions that do nothing.
   void (*align)(struct Assembler *a, uint32_t alignment);
   uint32_t loop_alignment;
+  // Code of this length or more is emitted again, by an assembler that `is_far`.
+  uint32_t near_reach_bytes;
   // The stubs are all this long, and each ends in a call, so its return address says which it is.
   uint32_t exit_stub_bytes;
+  uint32_t exit_lead_bytes;  // of what they have in common, which is just before the first
 
   // By a relocation's `patch`, how many bytes of code it changes; 0 if there is no such kind.
   uint8_t patch_bytes[PATCH_KIND_LIMIT];
   // Puts a symbol's value into `field`, which will be at `field_offset` in the code space.
   void (*patch)(uint8_t *field, unsigned kind, uint64_t value, uint32_t field_offset);
   Veneer veneer;  // with no address yet
+  // Whether a core may run instructions that it fetched before another core replaced them.
+  bool needs_cores_synchronised;
 
   // What Capstone calls this processor, for --dump=code.
   int capstone_architecture;

@@ -54,8 +54,8 @@ CodePlace code_space_allocate(size_t size_bytes, const void *head, size_t head_b
 
 void code_space_free(uint32_t offset, size_t size_bytes);
 
-// The bytes must be allocated, and in one piece. When this returns true any thread may be sent
-// there. It is false if the system refuses memory, or executable memory.
+// The bytes must be allocated, and in one piece. The result is false if the system refuses memory,
+// or executable memory.
 bool code_space_write(uint32_t offset, const void *bytes, size_t size_bytes) MUST_CHECK;
 
 // Unmaps everything, for a library that is being unloaded. No thread may be using the VM.

@@ -12,7 +12,7 @@
 typedef struct UnwindRule {
   uint16_t elf_machine;
   uint8_t return_address_column;
-  uint8_t instructions[21];  // for a code factor of 1 and a data factor of -8; zeros do nothing
+  uint8_t instructions[29];  // for a code factor of 1 and a data factor of -8; zeros do nothing
 } UnwindRule;
 
 // A description keeps a page of its own, this far before its range.

@@ -1,5 +1,5 @@
 // What the library asks of the process as a whole: random bytes, the environment, the return of
-// free memory, whether it has threads, and a memory barrier on all of them.
+// free memory, whether it has threads, and barriers on all of them.
 #pragma once
 
 #include "platform/hints.h"
@@ -25,3 +25,6 @@ bool process_prepare_fence(void) MUST_CHECK;
 // Returns when every running thread of the process has passed a full memory barrier. So a rare
 // writer can pay for the ordering of frequent readers, which need only COMPILER_FENCE().
 bool process_fence(void) MUST_CHECK;
+
+// Returns when no thread of the process can run an instruction that it fetched before the call.
+bool process_synchronise_cores(void) MUST_CHECK;

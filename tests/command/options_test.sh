@@ -31,7 +31,7 @@ collections() {
 mentions RETURN "$APOLUNE" --dump=bytecode -e "$hot"
 
 if ((APOLUNE_HAS_JIT)); then
-  mentions "x86-64 JIT" "$APOLUNE" -v
+  mentions " JIT)" "$APOLUNE" -v
   (($(APOLUNE_OPTIONS=--jit=eager count jit.compiled -e "$hot") > 0)) || fail "nothing compiled"
   (($(count jit.deopts --jit=eager --stress=deopt -e "$hot") > 0)) || fail "no exit was forced"
   for dump in ir code exits; do

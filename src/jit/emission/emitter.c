@@ -10,14 +10,16 @@ SlowPath *emitter_add_slow_path(Emitter *e, const Node *node, void (*emit)(Emitt
   return slow_path;
 }
 
-Label *emitter_add_literal(Emitter *e, uint64_t bits) {
-  uintptr_t *index_plus_one = word_map_place(e->arena, &e->literal_indexes, bits, 0);
-  if (!*index_plus_one) {
-    Literal literal = {bits};
-    VECTOR_PUSH(e->arena, e->literals, arena_copy(e->arena, &literal, sizeof literal));
-    *index_plus_one = (uintptr_t)e->literals.count;
-  }
-  return &e->literals.items[*index_plus_one - 1]->label;
+Literal *emitter_add_literal(Emitter *e, uint64_t bits, Symbol symbol) {
+  Literal *literal = arena_copy(e->arena, &(Literal){bits, symbol}, sizeof *literal);
+  VECTOR_PUSH(e->arena, e->literals, literal);
+  return literal;
+}
+
+Literal *emitter_share_literal(Emitter *e, uint64_t bits, Symbol symbol) {
+  uintptr_t *shared = word_map_place(e->arena, &e->shared_literals, bits, symbol_number(symbol));
+  if (!*shared) *shared = (uintptr_t)emitter_add_literal(e, bits, symbol);
+  return (Literal *)*shared;
 }
 
 // ---- Parallel moves ----

@@ -16,6 +16,7 @@ bool emit_machine_code(const Job *job, const Graph *graph, const Target *target,
 typedef struct Assembler {
   Arena *arena;
   Output *output;
+  bool is_far;  // the code is longer than the target's `near_reach_bytes`
 } Assembler;
 
 // A place in the code, which instructions may refer to before it is known. All zeros is a label
@@ -34,7 +35,8 @@ typedef struct SlowPath {
   void (*emit)(Emitter *e, struct SlowPath *slow_path);
   Label start;
   Label resume;
-  uint32_t field;  // a position in the code, for `emit`
+  bool never_resumes;  // `emit` ends with a jump of its own
+  uint32_t field;      // whatever the target wants to tell `emit`
 } SlowPath;
 
 // The few instructions that an exit jumps to. Only a POLL's can come back, to `resume`. The jump
@@ -45,9 +47,10 @@ typedef struct ExitStub {
   bool can_resume;
 } ExitStub;
 
-// Eight bytes of data after the code, for a constant that no instruction can hold.
+// Eight bytes of data, for a constant that no instruction can hold. It is the sum of both parts.
 typedef struct Literal {
   uint64_t bits;
+  Symbol symbol;
   Label label;
 } Literal;
 
@@ -62,7 +65,7 @@ struct Emitter {
   VECTOR(SlowPath *) slow_paths;
   VECTOR(ExitStub *) stubs;
   VECTOR(Literal *) literals;
-  WordMap literal_indexes;
+  WordMap shared_literals;
   WordMap exit_constants;
 };
 
@@ -73,8 +76,9 @@ static inline Located input_of(const Node *node, int index) {
 // Has `emit` called after the blocks, between the binding of `start` and a jump to `resume`.
 SlowPath *emitter_add_slow_path(Emitter *e, const Node *node, void (*emit)(Emitter *, SlowPath *));
 
-// The label of a literal with these bits.
-Label *emitter_add_literal(Emitter *e, uint64_t bits);
+// Adds a literal to the emitter's. The second gives an equal one instead, if it has made any.
+Literal *emitter_add_literal(Emitter *e, uint64_t bits, Symbol symbol);
+Literal *emitter_share_literal(Emitter *e, uint64_t bits, Symbol symbol);
 
 // Describes the node's exit in the output, and returns its stub.
 ExitStub *emitter_add_exit(Emitter *e, const Node *node);

@@ -5,8 +5,8 @@
 
 static Location constant_location(Emitter *e, ExitConstant constant) {
   Output *output = e->a->output;
-  uint32_t kind = constant.symbol.index * SYMBOL_KIND_COUNT + constant.symbol.kind;
-  uintptr_t *location = word_map_place(e->arena, &e->exit_constants, constant.bits, kind);
+  uintptr_t *location =
+      word_map_place(e->arena, &e->exit_constants, constant.bits, symbol_number(constant.symbol));
   if (!*location) {
     *location = LOCATION_FIRST_CONSTANT + (uintptr_t)output->constants.count;
     VECTOR_PUSH(e->arena, output->constants, constant);

@@ -156,16 +156,25 @@ static void emit_blocks(Emitter *e) {
   emit_block(&layout, waiting);
 }
 
-bool emit_machine_code(const Job *job, const Graph *graph, const Target *target, Output *output) {
-  Assembler a = {graph->arena, output};
+static void emit_all(const Job *job, const Graph *graph, const Target *target, Assembler a) {
   Emitter e = {&a, graph->arena, target, job, graph};
   emit_blocks(&e);
   for (int i = 0; i < e.slow_paths.count; i++) {
     SlowPath *slow_path = e.slow_paths.items[i];
     target->bind(&a, &slow_path->start);
     slow_path->emit(&e, slow_path);
-    target->emit_jump(&e, &slow_path->resume);
+    if (!slow_path->never_resumes) target->emit_jump(&e, &slow_path->resume);
   }
   target->emit_tail(&e);
+}
+
+// Hardly any function is too long for short branches, so that is found out by trying.
+bool emit_machine_code(const Job *job, const Graph *graph, const Target *target, Output *output) {
+  Output empty = *output;
+  emit_all(job, graph, target, (Assembler){graph->arena, output});
+  if ((uint32_t)output->bytes.count >= target->near_reach_bytes) {
+    *output = empty;
+    emit_all(job, graph, target, (Assembler){graph->arena, output, .is_far = true});
+  }
   return LOCATION_FIRST_CONSTANT + output->constants.count < LOCATION_NONE;
 }

@@ -10,7 +10,7 @@ static X64Operand place_of(Located value) {
 }
 
 static X64Operand float_constant(Emitter *e, uint64_t bits) {
-  return at_label(emitter_add_literal(e, bits));
+  return at_label(&emitter_share_literal(e, bits, (Symbol){SYMBOL_NONE, 0})->label);
 }
 
 void load_into(Emitter *e, Register which, Located value) {

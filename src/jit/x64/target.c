@@ -88,7 +88,9 @@ const Target host_target = {
     .bind = x64_bind,
     .align = x64_align,
     .loop_alignment = 16,
+    .near_reach_bytes = INT32_MAX,
     .exit_stub_bytes = EXIT_STUB_BYTES,
+    .exit_lead_bytes = 2 * sizeof(uint64_t),
 
     .patch_bytes = {[PATCH_64_BITS] = 8, [PATCH_32_BITS] = 4, [PATCH_DISTANCE] = 4},
     .patch = patch,

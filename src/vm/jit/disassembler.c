@@ -59,11 +59,19 @@ static const Relocation *find_relocation(const Output *output, uint64_t start, u
   return NULL;
 }
 
-// The exit whose stub a jump goes to, or NULL. A jump's last operand is the offset of its target.
-static const Exit *find_exit(const Output *output, const DecodedInstruction *instruction) {
+// The offset that a jump goes to, or that a literal is loaded from; or 0. It is the only operand,
+// or else the last, after a "#".
+static uint64_t offset_named(const DecodedInstruction *instruction) {
+  const char *mark = strrchr(instruction->operands, '#');
   char *rest;
-  uint64_t target = strtoull(instruction->operands, &rest, 0);
-  if (*rest || target < output->first_stub_offset) return NULL;
+  uint64_t offset = strtoull(mark ? mark + 1 : instruction->operands, &rest, 0);
+  bool refers = strchr("bcj", instruction->mnemonic[0]) || !strcmp(instruction->mnemonic, "ldr");
+  return refers && strcmp(instruction->mnemonic, "cmp") != 0 && !*rest ? offset : 0;
+}
+
+// The exit whose stub is there, or NULL.
+static const Exit *find_exit(const Output *output, uint64_t target) {
+  if (target < output->first_stub_offset) return NULL;
   uint64_t index = (target - output->first_stub_offset) / host_target.exit_stub_bytes;
   return index < (uint64_t)output->exits.count ? &output->exits.items[index] : NULL;
 }
@@ -74,7 +82,10 @@ static void print_instruction(const DecodedInstruction *instruction, const Outpu
   fprintf(out, "  %5x  %s%s", (unsigned)start, instruction->mnemonic,
           *instruction->operands ? " " : "");
   const Relocation *relocation = find_relocation(output, start, start + instruction->size_bytes);
-  const Exit *exit = relocation ? NULL : find_exit(output, instruction);
+  uint64_t named = relocation ? 0 : offset_named(instruction);
+  const Exit *exit = find_exit(output, named);
+  if (!exit && named > output->first_stub_offset)
+    relocation = find_relocation(output, named, named + 1);
   fputs(instruction->operands, out);
   if (relocation) {
     fputs("  ; ", out);
@@ -84,15 +95,14 @@ static void print_instruction(const DecodedInstruction *instruction, const Outpu
   fputc('\n', out);
 }
 
-// The instructions end where the exit stubs start, or at the addresses that those read.
+// Far code has literals among its instructions, and the listing ends at one that means nothing.
 static void print_instructions(const Capstone *capstone, const Output *output,
                                const JobBindings *bindings, FILE *out) {
   const uint8_t *bytes = output->bytes.items;
-  size_t left_bytes = output->first_stub_offset;
+  size_t left_bytes = output->first_stub_offset - host_target.exit_lead_bytes;
   uint64_t offset = 0;
   DecodedInstruction instruction = {0};
-  while (!find_relocation(output, offset, offset + 1) &&
-         capstone->decode(capstone->handle, &bytes, &left_bytes, &offset, &instruction)) {
+  while (capstone->decode(capstone->handle, &bytes, &left_bytes, &offset, &instruction)) {
     print_instruction(&instruction, output, bindings, out);
   }
   fprintf(out, "  %5x  (%u bytes of exit stubs and constants)\n", (unsigned)offset,

@@ -167,8 +167,7 @@ bool install_wants_offer(const FunctionInfo *info, int32_t loop_pc) {
 
 static void write_batch(OfferBatch *batch) {
   ByteBuffer *bytes = &batch->bytes;
-  bool is_written =
-      batch->newest && code_space_write(batch->offset, bytes->bytes, bytes->size_bytes);
+  bool is_written = batch->newest && link_write(batch->offset, bytes->bytes, bytes->size_bytes);
   for (Code *code; (code = batch->newest);) {
     batch->newest = code->older;
     if (is_written) {

@@ -4,8 +4,6 @@ local ir = require "support.ir"
 local function polynomial(x) return ((x * 3 + 2) * x + 5) * x + 7 end
 local code = ir.counting(polynomial, 2)
 code:count("GUARD * COUNTDOWN", 1):count("STORE * lua_State.hook_countdown", 1)
--- The payment is one instruction.
-code.machine:has "add dword ptr *, -7"
 
 -- A thread with no hook has code of its own.
 ir.of(polynomial, 2).all:lacks "lua_State.hook_countdown"

@@ -11,6 +11,9 @@ ir.of(function(t) return math.sin(t.x) + 1 end, {x = 1.5})
 -- The account of removed objects is a load, an addition, a store and a branch, and two instructions.
 ir.of(function(x) local point = {x = x} return point.x end, 1).machine:has "add dword ptr [r14 *], -*":lacks "movsxd"
 
+-- Paying a count hook's countdown is one instruction.
+ir.counting(function(x) return ((x * 3 + 2) * x + 5) * x + 7 end, 2).machine:has "add dword ptr *, -7"
+
 -- A probe of a lookup cache has the atom's hash and id in its instructions.
 local class = {inherited = 1}
 ir.of(function(t) return t.inherited end, setmetatable({}, {__index = class}))
