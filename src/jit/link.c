@@ -111,10 +111,13 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
   return code;
 }
 
+// A system that cannot synchronise the cores now will not be able to later.
 bool link_write(uint32_t offset, const void *bytes, size_t size_bytes) {
-  return code_space_write(offset, bytes, size_bytes) &&
-         (!host_target.needs_cores_synchronised || !process_may_have_threads() ||
-          process_synchronise_cores());
+  if (!code_space_write(offset, bytes, size_bytes)) return false;
+  if (!host_target.needs_cores_synchronised || !process_may_have_threads()) return true;
+  bool is_visible = process_synchronise_cores();
+  if (!is_visible) code_space_deny();
+  return is_visible;
 }
 
 Code *link_code(Output *output, const Job *job, const JobBindings *bindings,

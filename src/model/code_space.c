@@ -65,6 +65,8 @@ bool code_space_is_denied(void) {
   return space && LOAD_RELAXED(space->is_denied);
 }
 
+void code_space_deny(void) { STORE_RELAXED(runtime.jit.code_space->is_denied, true); }
+
 // These are what security policies answer. Any other failure may pass.
 static void note_failure(CodeSpace *space) {
   if (errno == EACCES || errno == EPERM) STORE_RELAXED(space->is_denied, true);

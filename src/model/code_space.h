@@ -43,6 +43,7 @@ size_t code_space_extent(void);
 
 // Whether asking for executable memory has been found useless in this process.
 bool code_space_is_denied(void);
+void code_space_deny(void);  // the space must be open
 
 typedef struct CodePlace {
   uint32_t offset;       // 0 if there was no room
