@@ -82,12 +82,15 @@ test-tsan:
 	setarch -R $(CTEST) build-tsan --label-regex '^(program|on)$$' $(ORDINARY_TESTS) \
 	  --exclude-regex '^(jit/ir/|remote/suite)'
 
+# These modes compile at once, on the calling thread. qemu-user cannot limit address space or filter
+# system calls, as two tests of the code space do, and it makes the others that are left out too slow.
 test-arm64:
 	$(NEED) $(TEST_PACKAGES) $(ARM64_PACKAGES)
 	scripts/unpack_packages.sh arm64 build-arm64/packages $(ARM64_LIBRARIES)
 	$(call build,build-arm64,$(CHECKED) --toolchain $(CURDIR)/cmake/arm64.cmake \
 	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build-arm64/packages/usr)
-	$(CTEST) build-arm64 $(ORDINARY_TESTS)
+	$(CTEST) build-arm64 $(ORDINARY_TESTS) --tests-regex '\.(eager|deopt)$$|^(jit/ir|released)/' \
+	  --exclude-regex '^(api/jit/(code_space|process)|faults/|remote/|soak/)'
 
 lint:
 	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(LINT_PACKAGES)

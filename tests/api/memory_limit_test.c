@@ -222,7 +222,7 @@ static void compiling_waits_while_the_process_has_no_room(void **state) {
     apolune_setprocesslimit(1);
     call_often(L, arguments[i], 40000);
     apolune_setprocesslimit(0);
-    assert_in_range(host_counter("jit.postponed") - postponed, 2, 5);
+    assert_int_equal(host_counter("jit.postponed") - postponed, 2);
     assert_int_equal(host_compiled_count(), compiled);
     call_often(L, arguments[i], 40000);
     assert_int_equal(host_compiled_count(), compiled + 1);

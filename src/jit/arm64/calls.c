@@ -2,9 +2,11 @@
 //
 // C is called by the AAPCS64 convention. Lua functions have one of their own, which uses no C
 // stack: the caller stores a link in the callee's frame, points FRAME_BASE at that frame, puts the
-// number of arguments in COUNT and jumps. The callee jumps back to the link's *site* with
-// FRAME_BASE as it found it and the count of results in COUNT. No allocated register survives.
+// number of arguments in COUNT and its doubts in DOUBTS, and jumps. The callee jumps back to the
+// link's *site* with FRAME_BASE as it found it and the count of results in COUNT. No allocated
+// register survives.
 #include "jit/arm64/instructions.h"
+#include "jit/doubts.h"
 
 // ---- Helpers and typed functions ----
 
@@ -75,6 +77,7 @@ static void grow_stack(Emitter *e, SlowPath *slow_path) {
   load_constant(e, X1,
                 (uint64_t)(graph->slot_extent + (graph->is_vararg ? graph->frame_size + 1 : 0)));
   arm64_call_symbol(e->a, routine_symbol(ROUTINE_GROW_STACK));
+  load_constant(e, DOUBTS, ALL_DOUBTS);
   arm64_branch(e->a, ON_NOT_EQUAL, &slow_path->resume);
   // The interpreter needs less, and reports the overflow if there is one.
   load_constant(e, X0, (uint64_t)(int64_t)(is_loop ? STEP_INTERPRET : STEP_CALL_INTERPRETED));
@@ -93,8 +96,8 @@ static void enter(Emitter *e, const Node *node) {
   } else {
     add_offset(e, SCRATCH, FRAME_BASE, graph->slot_extent << SLOT_SHIFT);
   }
-  arm64_access(e->a, ARM64_LOAD, OTHER_SCRATCH, FIELD(THREAD, lua_State, stack_limit));
-  arm64(e->a, ARM64_SUBTRACT_WITH_FLAGS, ZERO, SCRATCH, OTHER_SCRATCH);
+  arm64_access(e->a, ARM64_LOAD, THIRD_SCRATCH, FIELD(THREAD, lua_State, stack_limit));
+  arm64(e->a, ARM64_SUBTRACT_WITH_FLAGS, ZERO, SCRATCH, THIRD_SCRATCH);
   arm64_branch(e->a, ON_ABOVE, &slow_path->start);
   arm64_bind(e->a, &slow_path->resume);
   // A function that calls none ends soon, or polls in its loops.
@@ -126,10 +129,12 @@ static void place_site(Emitter *e, const Node *node, uint32_t literal_index) {
   memcpy(e->a->output->bytes.items + literal->label.position, &literal->bits, sizeof literal->bits);
 }
 
-// Jumps to a function's entry, with its count of arguments.
-static void jump_to_entry(Emitter *e, Located entry, Located count) {
-  arm64(e->a, ARM64_ADD, SCRATCH, CODE_SPACE, register_of(e, entry, SCRATCH));
-  load_into(e, COUNT, count);
+// Jumps to a function's entry. The node's last operands are the count, the doubts and the entry.
+static void jump_to_entry(Emitter *e, const Node *node) {
+  int last = (int)node->input_count - 1;
+  arm64(e->a, ARM64_ADD, SCRATCH, CODE_SPACE, register_of(e, input_of(node, last), SCRATCH));
+  load_into(e, DOUBTS, input_of(node, last - 1));
+  load_into(e, COUNT, input_of(node, last - 2));
   arm64_jump_register(e->a, SCRATCH);
 }
 
@@ -142,7 +147,7 @@ static void call(Emitter *e, const Node *node) {
   arm64_access(a, ARM64_STORE, SCRATCH, at(FRAME_BASE, LINK_OFFSET));
   Label site = {0};
   if (node->op == IR_CALL_ENTRY) {
-    jump_to_entry(e, callee, count);
+    jump_to_entry(e, node);
   } else if (e->graph->variant == VARIANT_ANNOUNCING) {
     // The driver tells the hook of a C function's call and of its return.
     load_into(e, COUNT, count);
@@ -220,13 +225,14 @@ void arm64_emit_transfer(Emitter *e, const Node *node) {
     case IR_CALL_TYPED: return call_typed(e, node);
     case IR_HELPER_TAG: return arm64_access(e->a, ARM64_LOAD_BYTE, result_of(node), helper_tag());
     case IR_ENTER: return enter(e, node);
+    case IR_DOUBTS: return take_result(e, node, DOUBTS);
     case IR_SET_BASE: return load_into(e, FRAME_BASE, input_of(node, 0));
     case IR_OPERATE: return operate(e, node);
     case IR_ANNOUNCE: return announce(e, node);
     case IR_RETURN: return return_to_caller(e, node);
     case IR_JUMP_TO_ENTRY:
       load_into(e, FRAME_BASE, input_of(node, 0));
-      return jump_to_entry(e, input_of(node, 2), input_of(node, 1));
+      return jump_to_entry(e, node);
     case IR_CALL_ENTRY:
     case IR_CALL_C:
     case IR_CALL_OTHER: return call(e, node);

@@ -43,6 +43,8 @@ typedef enum {
   THIRD_SCRATCH = X30,
   FLOAT_SCRATCH = D31,
   OTHER_FLOAT_SCRATCH = D30,
+  // But for this, which has a caller's doubts (jit/doubts.h) from its jump until the DOUBTS node.
+  DOUBTS = X17,
 } Register;
 
 // From `first` to below `end`.

@@ -23,7 +23,7 @@
 #include "vm/jit/routines.h"
 
 _Static_assert(FRAME_BASE == X19 && ROOT == X20 && THREAD == X21 && CODE_SPACE == X22 &&
-                   COUNT == X0 && SCRATCH == X16 && OTHER_SCRATCH == X17,
+                   COUNT == X0 && SCRATCH == X16 && OTHER_SCRATCH == X17 && DOUBTS == X17,
                "the assembly names these registers");
 _Static_assert(offsetof(MachineFrame, words) == 0 && offsetof(Value, as) == 0 &&
                    offsetof(Value, tag) == 8 && sizeof(Value) == 16 && STEP_NONE == 0,
@@ -163,6 +163,8 @@ __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction fun
   "ldr x0, [x21, .Ltop]\n"    \
   "sub x0, x0, x19\n"         \
   "asr x0, x0, 4\n"
+// For a jump to a function's entry, with nothing known about its arguments; see jit/doubts.h.
+#define DOUBT_EVERYTHING "mov w17, -1\n"
 #define SET_STEP(step) "str x21, [x20, .Lnext_thread]\n" "mov w0, .L" #step "\n"
 #define RETURN_STEP(step) SET_STEP(step) "tst w0, w0\n" "ret\n"
 
@@ -239,6 +241,7 @@ FUNCTION(routine_enter,
   "ldr x20, [x21, .Lisolate]\n"
   "ldr x22, [x20, .Lcode_space]\n"
   LOAD_FRAME
+  DOUBT_EVERYTHING
   "br x1\n")
 
 ROUTINE(routine_leave, LEAVE)
@@ -361,6 +364,7 @@ ROUTINE(routine_call_metamethod,
   "add x16, x16, .Lentries\n"
   "ldar w16, [x16]\n"
   "add x16, x22, x16\n"
+  DOUBT_EVERYTHING
   "br x16\n")
 
 // Takes the return site in x1 and the pc in x2.
