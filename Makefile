@@ -93,7 +93,7 @@ test-arm64:
 	  --exclude-regex '^(api/jit/(code_space|process)|faults/|remote/|soak/)'
 
 lint:
-	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(LINT_PACKAGES)
+	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(LINT_PACKAGES)
 	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED) -DAPOLUNE_MEMORY_MODELS=ON
 	scripts/lint.sh build-lint $(JOBS)
 

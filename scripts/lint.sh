@@ -3,10 +3,12 @@
 set -uo pipefail
 status=0
 
-# check REGEX COMMAND...: runs the command on the project's files whose paths match.
+# check REGEX COMMAND...: runs the command on the project's files whose paths match, but for
+# those that match the pattern in $left_out.
 check() {
   echo "-- ${*:2}"
-  find .ci bench examples include scripts src tests -type f -regextype posix-extended -regex "$1" -print0 |
+  find .ci bench examples include scripts src tests -type f -regextype posix-extended -regex "$1" \
+    ! -path "${left_out:-}" -print0 |
     sort -z | xargs -0 "${@:2}" || status=1
 }
 
@@ -16,5 +18,7 @@ check 'src/.*' scripts/check_boundaries.py
 check '.*\.lua' luacheck --quiet
 check '.*\.sh|\.ci/run' shellcheck --external-sources --source-path=SCRIPTDIR
 check '.*\.py' mypy --strict --cache-dir=/dev/null
-check '.*\.c(pp)?' -P "$2" -n 1 clang-tidy-19 -p "$1" --quiet --extra-arg=-fno-caret-diagnostics
+tidy=(-P "$2" -n 1 clang-tidy-19 -p "$1" --quiet --extra-arg=-fno-caret-diagnostics)
+left_out='*arm64*' check '.*\.c(pp)?' "${tidy[@]}"
+check '.*arm64.*\.c' "${tidy[@]}" --extra-arg=--target=aarch64-linux-gnu
 exit $status

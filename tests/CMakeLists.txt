@@ -26,7 +26,7 @@ else()
   set(script_modes off gc flush)
 endif()
 
-# Tests start the commands too, by $APOLUNE, $APOLUNE_ARCHIVE or arg[-1]. In a cross build those name
+# Tests start the commands too, by $APOLUNE and the like, or arg[-1]. In a cross build those name
 # scripts that emulate them.
 function(locate_command variable name)
   set(command ${PROJECT_BINARY_DIR}/${name})
@@ -41,6 +41,7 @@ function(locate_command variable name)
 endfunction()
 locate_command(apolune apolune)
 locate_command(apolune_archive apolune-archive)
+locate_command(apolune_jitserver apolune-jitserver)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
 # Only a test that hangs should reach this. Sanitizers and emulation slow some tests fortyfold.
@@ -55,7 +56,7 @@ function(add_test_in_modes source kind)
   string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${source})
   set(environment
     "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
-    APOLUNE=${apolune} APOLUNE_ARCHIVE=${apolune_archive}
+    APOLUNE=${apolune} APOLUNE_ARCHIVE=${apolune_archive} APOLUNE_JITSERVER=${apolune_jitserver}
     APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
