@@ -10,7 +10,7 @@ typedef struct RegisterSet {
 } RegisterSet;
 
 static inline bool register_set_has(const RegisterSet *set, int index) {
-  return index < REGISTER_LIMIT && (set->words[index / 64] >> index % 64 & 1);
+  return index < REGISTER_LIMIT && (set->words[index / 64] >> (unsigned)index % 64 & 1);
 }
 
 static inline void register_set_add(RegisterSet *set, int index) {

@@ -275,6 +275,7 @@ Step INTERPRETER(lua_State *L, Step step) {
   Value *callee;
   Value *top;
   Link link;
+  // NOLINTBEGIN(clang-analyzer-deadcode.DeadStores): only one of the two interpreters reads this.
   CalleeGuess *guess;
   Value method;
   OperationStatus status;
@@ -883,3 +884,4 @@ hooked:
     default: last_float = 0; goto *direct_labels[pc->opcode];
   }
 }
+// NOLINTEND(clang-analyzer-deadcode.DeadStores)
