@@ -287,8 +287,6 @@ static void accesses_in_order_and_in_pairs(void **state) {
   expect(bench, "stp x1, xzr, [x2, #-0x200]");
   arm64_store_pair(&bench->a, D8, D16, at(X2, 504));
   expect(bench, "stp d8, d16, [x2, #0x1f8]");
-  arm64_load_pair(&bench->a, X1, X8, at(X2, 16));
-  expect(bench, "ldp x1, x8, [x2, #0x10]");
 }
 
 // ---- Labels ----

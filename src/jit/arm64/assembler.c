@@ -280,22 +280,12 @@ bool arm64_can_reach_pair(int32_t offset) {
   return offset % 8 == 0 && offset >= -512 && offset < 512;
 }
 
-static void access_pair(Assembler *a, bool loads, Register first, Register second,
-                        Arm64Address address) {
+void arm64_store_pair(Assembler *a, Register first, Register second, Arm64Address address) {
   assert(!address.has_index && arm64_can_reach_pair(address.offset));
   assert(is_float_register(first) == is_float_register(second));
-  put(a, (is_float_register(first) ? 0x6d000000 : 0xa9000000) | (uint32_t)loads << 22 |
+  put(a, (is_float_register(first) ? 0x6d000000 : 0xa9000000) |
              low_bits(address.offset / 8, 7) << 15 | as_result(first) | as_third(second) |
              as_first(address.base));
-}
-
-void arm64_load_pair(Assembler *a, Register first, Register second, Arm64Address address) {
-  assert(first != second);
-  access_pair(a, true, first, second, address);
-}
-
-void arm64_store_pair(Assembler *a, Register first, Register second, Arm64Address address) {
-  access_pair(a, false, first, second, address);
 }
 
 // ---- Labels ----

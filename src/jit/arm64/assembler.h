@@ -189,7 +189,6 @@ void arm64_access_in_order(Assembler *a, Arm64Access access, Register which, Reg
 
 // Two registers of one kind, and the 16 bytes at an address with no index.
 bool arm64_can_reach_pair(int32_t offset);
-void arm64_load_pair(Assembler *a, Register first, Register second, Arm64Address address);
 void arm64_store_pair(Assembler *a, Register first, Register second, Arm64Address address);
 
 // Eight bytes within NEAR_REACH_BYTES.
