@@ -8,9 +8,10 @@
 #include <sys/mman.h>
 
 #include "jit/emission/emitter.h"
+#include "jit/features.h"
 #include "jit/link.h"
+#include "model/code_space.h"
 #include "model/isolate.h"
-#include "platform/mappings.h"
 #include "support/host.h"
 #include "support/random.h"
 #include "vm/jit/routines.h"
@@ -647,40 +648,28 @@ static void make_graph(Maker *m) {
 
 // ---- Running ----
 
-static uint64_t value_of(const Veneers *veneers, Symbol symbol) {
-  switch (symbol.kind) {
-    case SYMBOL_HELPER: return offsetof(Veneers, helpers) + symbol.index * sizeof(Veneer);
-    case SYMBOL_ROUTINE: return offsetof(Veneers, routines) + symbol.index * sizeof(Veneer);
-    case SYMBOL_ROUTINE_ADDRESS: return veneers->routines[symbol.index].address;
-    default: return symbol_value;
-  }
-}
+static Machine machine;
 
-static void run(const Output *code) {
-  size_t start = ROUND_UP(sizeof(Veneers), 64);
-  size_t size_bytes = ROUND_UP(start + (size_t)code->bytes.count, mapping_page_bytes());
-  char *space = mapping_create(size_bytes), *copy = mapping_create(size_bytes);
-  assert_true(space && copy);
-  Veneers *veneers = (Veneers *)copy;
+static void prepare_machine(void) {
+  assert_true(runtime_start() && code_space_open());
+  runtime.key_hash_seed = symbol_value;
 #define AS_VENEER(id, name, description) \
-  veneers->routines[ROUTINE_##id] = veneer_to(routine_##name);
+  machine.veneers.routines[ROUTINE_##id] = veneer_to(routine_##name);
   ROUTINES(AS_VENEER)
 #undef AS_VENEER
-  veneers->helpers[HELPER_FLOAT_POWER] = veneer_to((void (*)(void))mix_floats);
-  veneers->helpers[HELPER_TABLE_GET] = veneer_to((void (*)(void))mix_into_value);
-  memcpy(copy + start, code->bytes.items, (size_t)code->bytes.count);
-  for (int i = 0; i < code->relocations.count; i++) {
-    Relocation relocation = code->relocations.items[i];
-    host_target.patch((uint8_t *)copy + start + relocation.at, relocation.patch,
-                      value_of(veneers, relocation.symbol), (uint32_t)start + relocation.at);
-  }
-  assert_true(mapping_replace_code(space, copy, size_bytes));
+  machine.veneers.helpers[HELPER_FLOAT_POWER] = veneer_to((void (*)(void))mix_floats);
+  machine.veneers.helpers[HELPER_TABLE_GET] = veneer_to((void (*)(void))mix_into_value);
+}
 
-  world->isolate.code_space = space;
+static void run(const Job *job, Output *compiled) {
+  FunctionInfo *no_function = NULL;
+  Code *code = link_code(compiled, job, &(JobBindings){.functions = {&no_function}}, &machine);
+  assert_non_null(code);
+  world->isolate.code_space = code_space_start();
   world->thread.isolate = &world->isolate;
   world->thread.base = world->thread.top = (Value *)&world->memory;
-  assert_true(routine_enter(&world->thread, space + start) == STEP_RETURN);
-  mapping_destroy(space, size_bytes);
+  assert_true(routine_enter(&world->thread, code_space_start() + code->offset) == STEP_RETURN);
+  code_free(code);
 }
 
 static InputNeed needs_no_register(const Node *node, uint32_t index) {
@@ -728,20 +717,21 @@ static void random_graphs_do_what_their_rows_say(void **state) {
   world = mmap((void *)0x60000000, sizeof *world, PROT_READ | PROT_WRITE,
                MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   assert_true(world != MAP_FAILED);
+  prepare_machine();
   Coverage coverage = {0};
   for (int seed = 1; seed <= 1000; seed++) {
     Maker *m = calloc(1, sizeof *m);
     m->seed = (uint64_t)seed;
     Target target = vary_target(m);
-    Job job = {.features = below(m, 2) ? target.find_features() : 0};
+    Job job = {.features = below(m, 2) ? usable_features() : 0};
     m->graph.lane_count = target.lane_count(job.features);
     make_graph(m);
     target.select_instructions(&m->graph);
     assert_true(allocate_registers(&m->graph, &target));
     note_coverage(&coverage, &m->graph);
-    Output code = {0};
-    assert_true(emit_machine_code(&job, &m->graph, &target, &code));
-    run(&code);
+    Output compiled = {0};
+    assert_true(emit_machine_code(&job, &m->graph, &target, &compiled));
+    run(&job, &compiled);
     if (memcmp(&world->memory, &m->expected, sizeof(Memory)) != 0) fail_msg("graph %d", seed);
     arena_release(&m->arena);
     free(m);
