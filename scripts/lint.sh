@@ -21,4 +21,7 @@ check '.*\.py' mypy --strict --cache-dir=/dev/null
 tidy=(-P "$2" -n 1 clang-tidy-19 -p "$1" --quiet --extra-arg=-fno-caret-diagnostics)
 left_out='*arm64*' check '.*\.c(pp)?' "${tidy[@]}"
 check '.*arm64.*\.c' "${tidy[@]}" --extra-arg=--target=aarch64-linux-gnu
+# Only gcc builds for arm64 in the tests, and clang's assembler is the stricter.
+check 'src/vm/.*arm64.*\.c' clang-19 --target=aarch64-linux-gnu -DAPOLUNE_HAS_JIT=1 -Iinclude -Isrc \
+  -c -o "$1/routines_arm64.o"
 exit $status

@@ -171,7 +171,7 @@ __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction fun
 // Loads into x3 the variant of the machine code that the frame at x19 returns to; see place_site().
 #define LOAD_CALLER_VARIANT                \
   "ldur x3, [x19, -8]\n"                   \
-  "add x3, x22, x3, lsr .Lsite_shift\n"    \
+  "add x3, x22, x3, lsr #.Lsite_shift\n"   \
   "ldur w3, [x3, -4]\n"                    \
   "ubfx w3, w3, .Lvariant_shift, .Lvariant_bits\n"
 
