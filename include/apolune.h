@@ -39,7 +39,8 @@ LUA_API void apolune_settimelimit(lua_State *L, double seconds);
  * may call it while the state is open. */
 LUA_API void apolune_interrupt(lua_State *L, int is_wanted);
 
-/* The bytes that the state has from its allocator, and those of the scripts that it holds. */
+/* The bytes that the state has from its allocator, those of the scripts that it holds, and those of
+ * the messages that it has sent and nobody has received. */
 LUA_API size_t apolune_memory(lua_State *L);
 
 /* An allocation that would take apolune_memory() past `size`, even after a full collection, fails
@@ -150,6 +151,53 @@ LUA_API int apolune_shared(lua_State *L, const char *name);
  * at `removals`, unless that is 0, and then gives it copies of the entries of the table at
  * `changes`. After an error it is unchanged. */
 LUA_API void apolune_patch(lua_State *L, int index, int changes, int removals);
+
+/* ---- Channels ---- */
+
+/* A queue of messages, as `apolune.channel` makes. It belongs to no state, and any number of
+ * threads may use it at once, whether or not a state is open. It is freed when the last reference
+ * goes: the host's, or that of a state's handle, or of a message. */
+typedef struct apolune_Channel apolune_Channel;
+
+/* It holds up to `capacity` messages; 0 means any number. The caller has one reference to it.
+ * Returns NULL out of memory. */
+LUA_API apolune_Channel *apolune_newchannel(size_t capacity);
+
+/* Take and give up a reference. */
+LUA_API void apolune_retainchannel(apolune_Channel *channel);
+LUA_API void apolune_releasechannel(apolune_Channel *channel);
+
+/* Pushes the state's handle for the channel, which has a reference of its own. */
+LUA_API void apolune_pushchannel(lua_State *L, apolune_Channel *channel);
+
+/* The channel of the handle at `index`, or NULL for any other value. It takes no reference. */
+LUA_API apolune_Channel *apolune_tochannel(lua_State *L, int index);
+
+#define APOLUNE_CHANNEL_TIMEOUT (-1)
+#define APOLUNE_CHANNEL_CLOSED (-2)
+
+/* These two return the number of values in the message, or one of those codes. They wait for up to
+ * `seconds`, or without end if that is negative. If a call is under way on `L`, its time limit and
+ * apolune_interrupt() end the wait too, with their errors. */
+
+/* Pops `count` values, of which the first is not nil, and sends them as one message. Raises an
+ * error if one cannot be sent, or if the message does not fit the state's memory limit. */
+LUA_API int apolune_send(lua_State *L, apolune_Channel *channel, int count, double seconds);
+
+/* Pushes the values of the next message, and makes room for them on the stack. A closed channel
+ * first gives what it holds. */
+LUA_API int apolune_receive(lua_State *L, apolune_Channel *channel, double seconds);
+
+/* Refuses further messages, and wakes all that wait. It gives up no reference. */
+LUA_API void apolune_closechannel(apolune_Channel *channel);
+
+/* The number of messages that wait to be received. */
+LUA_API size_t apolune_channellength(apolune_Channel *channel);
+
+/* A descriptor for poll() that is readable while the channel has a message or is closed. The first
+ * call makes it, and freeing the channel closes it; the host may not read, write or close it.
+ * Returns -1, with errno set, if the system refuses. */
+LUA_API int apolune_channeldescriptor(apolune_Channel *channel);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,6 @@
 // A state with the default allocator, panic function and warning function.
 #include "api/auxiliary.h"
+#include "base/cancellation.h"
 #include "vm/state.h"
 
 static int report_panic(lua_State *L) {
@@ -32,6 +33,21 @@ static void report_warning(void *data, const char *piece, int continues) {
   char *main_thread = (char *)data - state;
   lua_setwarnf((lua_State *)main_thread, report_warning,
                main_thread + print_warning_piece(state, piece, continues));
+}
+
+WarningRoute auxiliary_warning_route(const lua_State *L) {
+  const HostCallbacks *host = &L->isolate->host;
+  if (host->warn != report_warning) return host->warn ? WARNINGS_GO_TO_HOST : WARNINGS_ARE_DROPPED;
+  WarningState state = (uintptr_t)host->warn_data % _Alignof(lua_State);
+  return state == WARNINGS_OFF ? WARNINGS_ARE_DROPPED : WARNINGS_ARE_PRINTED;
+}
+
+void auxiliary_print_warning(const char *const *pieces, size_t count) {
+  WITHOUT_CANCELLATION;
+  flockfile(stderr);
+  WarningState state = WARNINGS_ON;
+  for (size_t i = 0; i < count; i++) state = print_warning_piece(state, pieces[i], i + 1 < count);
+  funlockfile(stderr);
 }
 
 lua_State *luaL_newstate(void) {

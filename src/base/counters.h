@@ -119,6 +119,7 @@
   X(STRINGS_BUFFERS,     "strings.buffers",     "buffers made for long strings to grow in") \
   X(STRINGS_TERMINATED,  "strings.terminated",  "copies made of strings that had been appended to, to end them with a zero") \
   X(STRINGS_OVERDRAFTS,  "strings.overdrafts",  "those of them that C needed when the state could have no more memory") \
+  X(STRINGS_EXPORTED,    "strings.exported",    "long strings that went into a message without a copy") \
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
   X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
   X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \

@@ -112,7 +112,8 @@ static size_t work_for(const Heap *heap, size_t allocated_bytes) {
 // does: each may let the heap take a third of the room that is left.
 static size_t within_limit(const Heap *heap, size_t growth_bytes) {
   if (!heap->limit_bytes) return growth_bytes;
-  size_t used_bytes = MINIMUM(without_zones(heap, paced_bytes(heap)), heap->limit_bytes);
+  size_t used_bytes = without_zones(heap, paced_bytes(heap)) + heap_unread_bytes(heap);
+  used_bytes = MINIMUM(used_bytes, heap->limit_bytes);
   return MINIMUM(growth_bytes,
                  MAXIMUM((heap->limit_bytes - used_bytes) / 3, heap->limit_bytes / 32));
 }

@@ -16,7 +16,7 @@ static void *allocate_from_system(void *data, void *memory, size_t old_bytes, si
 size_t heap_charged_bytes(const Isolate *isolate) {
   const Heap *heap = isolate->heap;
   return heap->footprint_bytes + heap->overdraft_bytes + heap->owner_bytes - heap->zone_bytes +
-         heap->reserved_bytes;
+         heap->reserved_bytes + heap_unread_bytes(heap);
 }
 
 void heap_set_limit(Isolate *isolate, size_t limit_bytes) {
@@ -64,15 +64,29 @@ bool heap_take_refusal(Isolate *isolate) {
   return has_met_limit;
 }
 
+static void change_footprint(Heap *heap, size_t old_bytes, size_t new_bytes) {
+  heap->footprint_bytes += new_bytes - old_bytes;
+  heap->peak_footprint_bytes = MAXIMUM(heap->peak_footprint_bytes, heap->footprint_bytes);
+}
+
+bool system_adopt(Heap *heap, size_t size_bytes) {
+  if (!is_within_limit(heap, size_bytes)) return false;
+  change_footprint(heap, 0, size_bytes);
+  return true;
+}
+
+void system_disown(Heap *heap, Owner *owner) {
+  heap->footprint_bytes -= owner->size_bytes;
+  owner_release(owner);
+}
+
 void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
   if (new_bytes > old_bytes &&
       !(is_within_limit(heap, new_bytes - old_bytes) && heap_has_room(heap->isolate, 0))) {
     return NULL;
   }
   void *moved = heap->allocate(heap->allocate_data, memory, old_bytes, new_bytes);
-  if (!moved) return NULL;
-  heap->footprint_bytes += new_bytes - old_bytes;
-  heap->peak_footprint_bytes = MAXIMUM(heap->peak_footprint_bytes, heap->footprint_bytes);
+  if (moved) change_footprint(heap, old_bytes, new_bytes);
   return moved;
 }
 
@@ -162,6 +176,7 @@ void heap_close(Isolate *isolate) {
   strings_close(heap);
   exposed_strings_close(heap);
   owners_close(heap);
+  if (heap->sender_account) owner_release(heap->sender_account);
   spare_close(heap);
   assert(heap->footprint_bytes == sizeof *heap);
   heap->allocate(heap->allocate_data, heap, sizeof *heap, 0);

@@ -20,7 +20,8 @@ void heap_set_allocator(Isolate *isolate, lua_Alloc allocate, void *allocate_dat
 
 // ---- The memory limit ----
 
-// What the isolate has taken from its allocator, the scripts that it holds, and its reservations.
+// What the isolate has taken from its allocator, the scripts that it holds, its reservations, and
+// the messages that it has sent and nobody has read.
 size_t heap_charged_bytes(const Isolate *isolate);
 
 // Zero for no limit. One below the charge refuses all growth, and takes nothing away.

@@ -380,7 +380,8 @@ static ALWAYS_INLINE void scan(Heap *heap, Lookahead *queue, Object *object, boo
       break;
     }
     case KIND_STRING_VIEW: has_young = reach(heap, ((StringView *)object)->holder, is_minor); break;
-    case KIND_STRING_BUFFER: return;
+    case KIND_STRING_BUFFER:
+    case KIND_STRING_EXTERNAL: return;
     case KIND_STRING:
     case KIND_FREE: assert(false); return;  // these refer to nothing, so they are never gray
   }
@@ -543,6 +544,7 @@ void mark_finish(Heap *heap, lua_State *running) {
   dead_keys_settle(heap);
   close_orphaned_upvalues(heap);
   if (!heap->is_minor) {
+    sender_charges_keep_scripts(heap);
     interned_finish_marking(heap);
     exposed_strings_purge(heap);
   }

@@ -98,6 +98,11 @@ void owners_meet(Heap *heap, Owner *owner) {
   if (!heap_hold_owner(heap->isolate, owner)) heap->keeps_owners = true;
 }
 
+void owners_keep_if_held(Heap *heap, const Owner *owner) {
+  HeldOwner *held = heap->owner_count ? find(heap, owner) : NULL;
+  if (held && held->owner) held->is_met = true;
+}
+
 void owners_visit_kept_scripts(Heap *heap, void (*visit)(void *data, Script *script), void *data) {
   for (uint32_t at = 0; at < heap->owner_capacity; at++) {
     const HeldOwner *held = &heap->owners[at];

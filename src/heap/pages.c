@@ -60,7 +60,8 @@ void page_release(Heap *heap, Page *page) {
     if (page->next) page->next->link = page->link;
   }
   page_unpoison(page);
-  system_free(heap, page, page->header_bytes + page->cell_count * page->cell_bytes);
+  if (page->page_class == CLASS_LARGE && page->exported) return system_disown(heap, page->exported);
+  system_free(heap, page, page_size_bytes(page));
 }
 
 Page *page_obtain(Heap *heap, size_t page_class) {

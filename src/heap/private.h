@@ -28,8 +28,13 @@ static inline size_t size_class_of(size_t size_bytes) {
 }
 
 typedef struct Page {
-  struct Page *next, **link;                      // all pages of objects
-  struct Page *next_available, **available_link;  // its class's partial or empty pages, if any
+  struct Page *next, **link;  // all pages of objects
+  // A page of CLASS_LARGE is never available, and no other is ever exported.
+  union {
+    struct Page *next_available;  // its class's partial or empty pages, if it is among them
+    Owner *exported;              // or NULL; see external_strings.h
+  };
+  struct Page **available_link;
   struct Page *next_young;
   FreeCell *free;  // NULL once handed to the allocator, when all its cells count as in use
   size_t cell_bytes;
@@ -45,11 +50,13 @@ typedef struct Page {
   uint64_t unsettled[];
 } Page;
 
+static inline size_t page_size_bytes(const Page *page) {
+  return page->header_bytes + page->cell_count * page->cell_bytes;
+}
+
 // A free cell is poisoned, past its header and link, only until the allocator takes its page,
 // because machine code pops cells without a word to the sanitizer.
-static inline void page_unpoison(const Page *page) {
-  unpoison(page, page->header_bytes + page->cell_count * page->cell_bytes);
-}
+static inline void page_unpoison(const Page *page) { unpoison(page, page_size_bytes(page)); }
 
 static inline Object *page_cell(const Page *page, size_t index) {
   return (Object *)((char *)page + page->header_bytes + index * page->cell_bytes);
@@ -198,7 +205,7 @@ typedef struct Heap {
 
   lua_Alloc allocate;
   void *allocate_data;
-  size_t footprint_bytes;  // taken from `allocate`
+  size_t footprint_bytes;  // taken from `allocate`, or adopted
   size_t overdraft_bytes;  // taken from elsewhere; see string_view_overdraw()
   size_t limit_bytes;      // on heap_charged_bytes()
 
@@ -251,6 +258,7 @@ typedef struct Heap {
   size_t zone_bytes;       // the part of that which is shared tables
   size_t sponsored_bytes;  // and the part which is scripts that it sponsors; see deposit.c
   size_t reserved_bytes;   // see heap_reserve()
+  Owner *sender_account;   // NULL until it sends a message; see sender_charges.h
   void *deposit;
   size_t deposit_bytes;
   const Owner *last_owner_met;
@@ -281,6 +289,10 @@ bool heap_has_own_allocator(const Heap *heap);
 void *system_allocate(Heap *heap, size_t size_bytes) MUST_CHECK;
 void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) MUST_CHECK;
 void system_free(Heap *heap, void *memory, size_t size_bytes);
+// These count memory that is shared with other heaps as if it were this one's alone. The second
+// also gives up the heap's count on its owner.
+bool system_adopt(Heap *heap, size_t size_bytes) MUST_CHECK;
+void system_disown(Heap *heap, Owner *owner);
 // For memory that the VM fills or probes all over. A userdata gets none, because its owner may
 // touch little of it. Returns `memory`, which may be NULL.
 void *system_advise_huge_pages(const Heap *heap, void *memory, size_t size_bytes);
@@ -402,6 +414,7 @@ bool finalizers_queue_dead(Heap *heap);  // true if there were any
 
 // owners.c
 void owners_meet(Heap *heap, Owner *owner);
+void owners_keep_if_held(Heap *heap, const Owner *owner);
 // Those that owners_drop_unmet() is not going to drop.
 struct Script;
 void owners_visit_kept_scripts(Heap *heap, void (*visit)(void *data, struct Script *script),
@@ -456,6 +469,14 @@ bool deposit_cover(Heap *heap, size_t passing_bytes) MUST_CHECK;
 void deposit_trim(Heap *heap);
 void deposit_withdraw(Heap *heap);
 
+// sender_charges.c
+static inline size_t heap_unread_bytes(const Heap *heap) {
+  return heap->sender_account ? LOAD_RELAXED(heap->sender_account->size_bytes) : 0;
+}
+
+// For the end of a major collection's marking.
+void sender_charges_keep_scripts(Heap *heap);
+
 // strings.c
 void strings_open(Heap *heap);
 void strings_purge(Heap *heap);
@@ -463,8 +484,19 @@ void strings_close(Heap *heap);
 void strings_remember(Heap *heap, String *string);  // a short one, as if it had just been made
 
 // string_views.c
+StringView *string_view_new(Isolate *isolate, Object *holder, const char *bytes, size_t length);
+Object *string_holder(String *string);  // the string itself, if it is flat
+void string_keep_zero(String *string);  // from now on, no append overwrites the byte after it
 void string_views_purge(Heap *heap);
 void string_view_release_copy(Heap *heap, StringView *view);
+
+// external_strings.c
+typedef struct ExternalHolder {
+  Object object;
+  Owner *owner;
+} ExternalHolder;
+
+void external_holder_release(Heap *heap, const ExternalHolder *holder);
 
 // exposed_strings.c. The first two are for a major collection.
 void exposed_strings_mark_copy(Heap *heap, const String *string);  // the set is not empty

@@ -18,7 +18,7 @@ typedef struct StringBuffer {
 // A buffer has room for this share of its first length again.
 enum { ROOM_SHARE = 4 };
 
-static StringView *view_new(Isolate *isolate, Object *holder, const char *bytes, size_t length) {
+StringView *string_view_new(Isolate *isolate, Object *holder, const char *bytes, size_t length) {
   StringView *view = heap_allocate(isolate, KIND_STRING_VIEW, sizeof *view);
   if (UNLIKELY(!view)) return NULL;
   view->hash = 0;
@@ -29,14 +29,14 @@ static StringView *view_new(Isolate *isolate, Object *holder, const char *bytes,
   return view;
 }
 
-static Object *holder_of(String *string) {
+Object *string_holder(String *string) {
   return string_is_view(string) ? ((StringView *)string)->holder : &string->object;
 }
 
 // The buffer that `string` is a tip of, or NULL.
 static StringBuffer *buffer_of_tip(String *string) {
-  if (holder_of(string)->kind != KIND_STRING_BUFFER) return NULL;
-  StringBuffer *buffer = (StringBuffer *)holder_of(string);
+  if (string_holder(string)->kind != KIND_STRING_BUFFER) return NULL;
+  StringBuffer *buffer = (StringBuffer *)string_holder(string);
   return string_bytes(string) + string->length == buffer->end ? buffer : NULL;
 }
 
@@ -44,6 +44,8 @@ static StringBuffer *buffer_of_tip(String *string) {
 
 static size_t held_length(const Object *holder) {
   if (holder->kind == KIND_STRING) return ((const String *)holder)->length;
+  if (holder->kind == KIND_STRING_EXTERNAL)
+    return ((const ExternalHolder *)holder)->owner->size_bytes;
   const StringBuffer *buffer = (const StringBuffer *)holder;
   return (size_t)(buffer->end - buffer->bytes);
 }
@@ -52,7 +54,7 @@ static size_t held_length(const Object *holder) {
 // to be copied for each of its rests that is searched.
 static bool can_lend_rest(String *string, size_t length) {
   if (string->object.marks & MARK_SHARED || length > string->length) return false;
-  size_t held = held_length(holder_of(string));
+  size_t held = held_length(string_holder(string));
   return string_bytes(string)[string->length] == '\0' && length >= held - held / 4;
 }
 
@@ -64,7 +66,7 @@ static String *make_rest(Isolate *isolate, String *string, size_t length) {
   String *lender = string == last->whole && can_lend_rest(last->rest, length) ? last->rest : string;
   const char *bytes = string_bytes(lender) + lender->length - length;
   if (can_lend_rest(lender, length))
-    return (String *)view_new(isolate, holder_of(lender), bytes, length);
+    return (String *)string_view_new(isolate, string_holder(lender), bytes, length);
   String *copy = string_new(isolate, bytes, length);
   if (copy && !(string->object.marks & MARK_SHARED)) *last = (CopiedRest){string, copy};
   return copy;
@@ -88,7 +90,7 @@ void string_views_purge(Heap *heap) {
 // `buffer` has the bytes of a string from `start` to its end, and room for the rest.
 static String *extend_in_place(Isolate *isolate, StringBuffer *buffer, const char *start,
                                size_t length, char **missing) {
-  StringView *view = view_new(isolate, &buffer->object, start, length);
+  StringView *view = string_view_new(isolate, &buffer->object, start, length);
   if (UNLIKELY(!view)) return NULL;
   *missing = buffer->end;
   buffer->end = (char *)start + length;
@@ -152,13 +154,16 @@ const char *string_view_terminate(Isolate *isolate, StringView *view) {
   return copy ? keep_copy(view, copy, false) : NULL;
 }
 
+void string_keep_zero(String *string) {
+  StringBuffer *buffer = buffer_of_tip(string);
+  if (!buffer) return;
+  buffer->limit = buffer->end;
+  // If this goes on, each buffer would be sealed before its room was used.
+  string->object.marks &= ~MARK_APPENDED;
+}
+
 const char *string_view_seal(Isolate *isolate, StringView *view) {
-  StringBuffer *buffer = buffer_of_tip((String *)view);
-  if (buffer) {
-    buffer->limit = buffer->end;
-    // If this goes on, each buffer would be sealed before its room was used.
-    view->object.marks &= ~MARK_APPENDED;
-  }
+  string_keep_zero((String *)view);
   return string_view_terminate(isolate, view);
 }
 
@@ -177,6 +182,9 @@ static bool is_outgrown(const Heap *heap, const Object *buffer, const char *end)
 bool string_view_reclaim_tip(Isolate *isolate, StringView *view) {
   assert(view->holder->kind == KIND_STRING_BUFFER);  // nothing overwrites a flat string's zero
   char *end = (char *)view->bytes + view->length;
+  const Page *page = page_of(view->holder);
+  // A longer string may live on in another heap.
+  if (page->page_class == CLASS_LARGE && page->exported) return false;
   if (is_outgrown(isolate->heap, view->holder, end)) return false;
   StringBuffer *buffer = (StringBuffer *)view->holder;
   buffer->end = buffer->limit = end;

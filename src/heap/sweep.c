@@ -18,6 +18,8 @@ void object_release_blocks(Heap *heap, Object *object) {
     return;
   }
   if (object->kind == KIND_STRING_VIEW) return string_view_release_copy(heap, (StringView *)object);
+  if (object->kind == KIND_STRING_EXTERNAL)
+    return external_holder_release(heap, (ExternalHolder *)object);
   lua_State *L = &((Thread *)object)->state;
   if (L->isolate->current_thread == L) L->isolate->current_thread = NULL;
   *L->thread_link = L->next_thread;

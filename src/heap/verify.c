@@ -148,16 +148,20 @@ static void check_object(HeapVerifier *verifier, const Object *object) {
     case KIND_STRING_VIEW: {
       const StringView *view = (const StringView *)object;
       const char *first = (const char *)view->holder;
-      bool is_buffer = view->holder->kind == KIND_STRING_BUFFER;
-      Value holder = value_pointer(is_buffer ? KIND_STRING_BUFFER : TAG_STRING, view->holder);
+      uint8_t kind = view->holder->kind;
+      bool is_flat = kind != KIND_STRING_BUFFER && kind != KIND_STRING_EXTERNAL;
+      Value holder = value_pointer(is_flat ? TAG_STRING : kind, view->holder);
       check_reference(verifier, object, holder, false);
       if (verifier->fault) return;
+      if (kind == KIND_STRING_EXTERNAL)
+        return require(verifier, !view->bytes[view->length], "unterminated external bytes");
       return require(verifier,
                      view->bytes > first &&
                          view->bytes + view->length < first + page_of(view->holder)->cell_bytes,
                      "a view of bytes that its holder lacks");
     }
-    case KIND_STRING_BUFFER: return;
+    case KIND_STRING_BUFFER:
+    case KIND_STRING_EXTERNAL: return;
     case KIND_FREE: break;
   }
   require(verifier, false, "a marked cell of no known kind");

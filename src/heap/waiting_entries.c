@@ -38,6 +38,7 @@ static void *displaced_word(Object *key) {
     case KIND_STRING:
     case KIND_STRING_VIEW:
     case KIND_STRING_BUFFER:
+    case KIND_STRING_EXTERNAL:
     case KIND_UPVALUE:
     case KIND_FREE: break;
   }

@@ -85,6 +85,12 @@ bool zone_depend_on(Zone *zone, Owner *owner) {
   return true;
 }
 
+void zone_visit_scripts(const Zone *zone, void (*visit)(void *data, Owner *script), void *data) {
+  for (const Dependency *each = zone->dependencies; each; each = each->next) {
+    if (each->owner->is_script) visit(data, each->owner);
+  }
+}
+
 bool zone_keep_patched_atom(Zone *zone, const String *atom) {
   runtime_lock(LOCK_ZONES);
   bool is_kept = interned_set_mark(&zone->interned, atom_handle(atom));

@@ -45,6 +45,9 @@ static inline Zone *zone_of(Value value) {
   return owner && owner->is_zone ? CONTAINER_OF(owner, Zone, owner) : NULL;
 }
 
+// Visits the scripts that it depends on, some of them more than once.
+void zone_visit_scripts(const Zone *zone, void (*visit)(void *data, Owner *script), void *data);
+
 // ---- For a zone that only the caller knows ----
 
 // Zeroed memory that lasts as long as the zone.

@@ -63,7 +63,8 @@ void held_libraries_note_module(const void *handle) {
 void held_libraries_release_modules(void) {
   HeldLibrary *unwanted = NULL;
   runtime_lock(LOCK_ZONES);
-  bool is_out_of_reach = !threads_are_held(&runtime.threads) && !runtime.sharing.names;
+  bool is_out_of_reach = !threads_are_held(&runtime.threads) && !runtime.sharing.names &&
+                         !LOAD_RELAXED(runtime.sharing.channel_count);
   for (HeldLibrary **link = &runtime.held_libraries, *held; is_out_of_reach && (held = *link);) {
     if (held->is_module) {
       *link = held->next;

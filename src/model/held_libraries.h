@@ -2,8 +2,9 @@
 // collector follows, so once one has been copied out of an isolate, any other may have it. The
 // process then holds that function's library.
 //
-// It lets go of a module when no state is open and no table is published. A library that the host
-// has loaded stays, since it may be the very one that is closing the last state.
+// It lets go of a module when no state is open, no table is published and no channel is left. A
+// library that the host has loaded stays, since it may be the very one that is closing the last
+// state.
 #pragma once
 
 #include "base/attributes.h"

@@ -20,9 +20,10 @@ typedef enum {
   KIND_USERDATA = TAG_USERDATA,
   KIND_THREAD = TAG_THREAD,
   KIND_UPVALUE = TAG_UNRESOLVED + 1,
-  KIND_STRING_VIEW,    // a string whose bytes are elsewhere; see string.h
-  KIND_STRING_BUFFER,  // where they may be; see heap/string_views.c
-  KIND_FREE,           // a cell that holds no object
+  KIND_STRING_VIEW,      // a string whose bytes are elsewhere; see string.h
+  KIND_STRING_BUFFER,    // where they may be; see heap/string_views.c
+  KIND_STRING_EXTERNAL,  // or what keeps them, outside the heap; see heap/external_strings.h
+  KIND_FREE,             // a cell that holds no object
 } ObjectKind;
 
 // The bits of `marks`, which barriers, marking and sweeping test for every object. A new object has

@@ -41,6 +41,11 @@ typedef struct Sharing {
   uint64_t patched_name_count;
   CachedName patched_names[PATCHED_NAMES_KEPT];
 
+  // share/channel.c's.
+  size_t channel_count;                     // atomic
+  struct apolune_Channel *polled_channels;  // guarded by LOCK_CHANNELS
+  uint64_t last_turn;                       // likewise
+
   // Guarded by LOCK_ZONES.
   void *names;            // a tree for tsearch()
   PointerList types;      // the TypeCaches of every shared metatable that has them

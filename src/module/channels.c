@@ -1,56 +1,77 @@
-// The methods of a channel, which check their arguments and leave the work to share/channel.c.
+// Making handles, and the Lua functions that use them. They check their arguments and leave the
+// work to transfers.c.
 #include "module/channels.h"
 
 #include <math.h>
 
+#include "heap/collector.h"
 #include "lib/library.h"
 #include "module/handles.h"
 #include "module/sharing.h"
-#include "platform/clock.h"
+#include "module/transfers.h"
+#include "share/identity.h"
+#include "vm/allocation.h"
 
 static const HandleType channel_type;
 
-// The registry keeps it alive.
-static Table *handle_metatable(lua_State *L) {
+// ---- Handles ----
+
+Table *channels_metatable(lua_State *L) {
   handle_push_metatable(L, &channel_type);
   return (--L->top)->as.table;
 }
 
+Channel *channels_test(lua_State *L, int index) {
+  Channel **handle = luaL_testudata(L, index, channel_type.name);
+  return handle ? *handle : NULL;
+}
+
+// It does not throw, and runs no Lua code. False out of memory.
+static bool try_push(lua_State *L, Channel *channel, Table *metatable) {
+  READING(L->isolate);
+  Owner *owner = channel_owner(channel);
+  Userdata *handle = ALLOCATE_OR_FAIL(L, identity_handle(L->isolate, owner, metatable));
+  if (!handle) return false;
+  vm_push(L, value_pointer(TAG_USERDATA, handle));
+  heap_touch_thread(L);
+  if (!*handle_slot(handle)) {
+    heap_watch_finalizer(L->isolate, &handle->object);
+    owner_retain(*handle_slot(handle) = owner);
+  }
+  return true;
+}
+
+void channels_push(lua_State *L, Channel *channel) {
+  if (!try_push(L, channel, channels_metatable(L))) vm_throw_out_of_memory(L);
+  vm_poll(L);
+}
+
+int channels_clone_handle(void *to, const void *from, size_t size_bytes) {
+  (void)from, (void)size_bytes;
+  Channel **handle = to;
+  if (*handle) owner_retain(channel_owner(*handle));
+  return true;
+}
+
+void channels_release_handle(void *bytes, size_t size_bytes) {
+  (void)size_bytes;
+  Channel **handle = bytes;
+  if (*handle) owner_release(channel_owner(*handle));
+  *handle = NULL;
+}
+
 Message *channels_pack(lua_State *L, int count, const char *noun) {
-  return message_pack(L, count, noun, handle_metatable(L));
+  return message_pack(L, count, noun, channels_metatable(L), NULL);
 }
 
 int channels_unpack(lua_State *L, Message **message) {
-  Table *metatable = handle_metatable(L);
+  Table *metatable = channels_metatable(L);
   Message *taken = *message;
   *message = NULL;
-  return message_unpack(L, taken, metatable);
+  return message_unpack(L, taken, metatable, NULL);
 }
 
-static int return_status(lua_State *L, ChannelStatus status) {
-  if (status == CHANNEL_DONE) return return_boolean(L, true);
-  lua_pushstring(L, status == CHANNEL_CLOSED ? "closed" : "timeout");
-  return return_failure(L);
-}
-
-int channels_return_received(lua_State *L, Channel *channel) {
-  double seconds = luaL_optnumber(L, 2, INFINITY);
-  check_argument(L, seconds >= 0, 2, "timeout must be zero or more");
-  Table *metatable = handle_metatable(L);
-  Message *message;
-  ChannelStatus status;
-  Isolate *isolate = L->isolate;
-  int64_t deadline = clock_nanoseconds() + nanoseconds_of(seconds);
-  limits_check(L);
-  do {
-    int64_t limit = limits_deadline(isolate);
-    status = channel_receive(channel, isolate, MINIMUM(deadline, limit), &message);
-  } while (status == CHANNEL_GAVE_UP && clock_nanoseconds() < deadline && !limits_look(isolate));
-  if (status == CHANNEL_GAVE_UP) limits_check(L);
-  return status == CHANNEL_DONE ? message_unpack(L, message, metatable) : return_status(L, status);
-}
-
-// ---- Methods ----
+// ---- Arguments and results ----
 
 static Channel **check_handle(lua_State *L) { return luaL_checkudata(L, 1, channel_type.name); }
 
@@ -60,43 +81,123 @@ static Channel *check_channel(lua_State *L) {
   return channel;
 }
 
-// A receiver tells a message from a failure by its first value.
-static int method_send(lua_State *L) {
-  Channel *channel = check_channel(L);
-  check_argument(L, !argument_is_absent_or_nil(L, 2), 2, "value expected, not nil");
-  Message *message = channels_pack(L, argument_count(L) - 1, "value");
-  ChannelStatus status;
-  do {
-    status = channel_send(channel, L->isolate, limits_deadline(L->isolate), message);
-  } while (status == CHANNEL_GAVE_UP && !limits_look(L->isolate));
-  if (status != CHANNEL_DONE) message_free(message);
-  if (status == CHANNEL_GAVE_UP) limits_throw(L);
-  return return_status(L, status);
+// For a method that has checked its channel. It is quicker than channels_metatable().
+static Table *own_metatable(const lua_State *L) { return L->base->as.userdata->metatable; }
+
+// Every timeout is argument 2.
+static double check_timeout(lua_State *L) {
+  double seconds = argument_is_absent_or_nil(L, 2) ? INFINITY : check_float(L, 2);
+  check_argument(L, seconds >= 0, 2, "timeout must be zero or more");
+  return seconds;
 }
 
-static int method_receive(lua_State *L) { return channels_return_received(L, check_channel(L)); }
+static int return_status(lua_State *L, ChannelStatus status) {
+  if (status == CHANNEL_DONE) return return_boolean(L, true);
+  lua_pushstring(L, status == CHANNEL_CLOSED ? "closed" : "timeout");
+  return return_failure(L);
+}
+
+static int return_received(lua_State *L, Channel *channel, Table *metatable) {
+  Receipt receipt;
+  ChannelStatus status =
+      transfer_receive(L, &(ChannelWatch){channel}, 1, check_timeout(L), &receipt);
+  if (status != CHANNEL_DONE) return return_status(L, status);
+  return message_unpack(L, receipt.message, metatable, NULL);
+}
+
+int channels_return_received(lua_State *L, Channel *channel) {
+  return return_received(L, channel, channels_metatable(L));
+}
+
+// Sends the arguments from number `first` on. A receiver tells a message from a failure by its
+// first value.
+static int return_sent(lua_State *L, Channel *channel, double seconds, int first) {
+  check_argument(L, !argument_is_absent_or_nil(L, first), first, "value expected, not nil");
+  int count = argument_count(L) + 1 - first;
+  return return_status(L, transfer_send(L, channel, seconds, count, own_metatable(L)));
+}
+
+// ---- Methods ----
+
+static int method_send(lua_State *L) { return return_sent(L, check_channel(L), INFINITY, 2); }
+
+static int method_sendwithin(lua_State *L) {
+  Channel *channel = check_channel(L);
+  return return_sent(L, channel, check_timeout(L), 3);
+}
+
+static int method_receive(lua_State *L) {
+  Channel *channel = check_channel(L);
+  return return_received(L, channel, own_metatable(L));
+}
 
 static int method_close(lua_State *L) {
   channel_close(check_channel(L));
   return 0;
 }
 
+static int method_descriptor(lua_State *L) {
+  int descriptor = channel_descriptor(check_channel(L));
+  return descriptor < 0 ? luaL_fileresult(L, false, NULL) : return_integer(L, descriptor);
+}
+
+static int count_messages(lua_State *L) {
+  return return_integer(L, (int64_t)channel_length(check_channel(L)));
+}
+
 static int finalize(lua_State *L) {
-  Channel **handle = check_handle(L);
-  if (*handle) owner_release(channel_owner(*handle));
-  *handle = NULL;
+  channels_release_handle(check_handle(L), sizeof(Channel *));
   return 0;
 }
 
-static const HandleType channel_type = {
-    "apolune.channel", (const luaL_Reg[]){{"__gc", finalize}, {NULL, NULL}},
-    (const luaL_Reg[]){
-        {"send", method_send}, {"receive", method_receive}, {"close", method_close}, {NULL, NULL}}};
+static const luaL_Reg metamethods[] = {{"__gc", finalize}, {"__len", count_messages}, {NULL, NULL}};
+
+static const luaL_Reg methods[] = {
+    {"send", method_send},   {"sendwithin", method_sendwithin}, {"receive", method_receive},
+    {"close", method_close}, {"descriptor", method_descriptor}, {NULL, NULL},
+};
+
+static const HandleType channel_type = {"apolune.channel", metamethods, methods};
+
+// ---- The module's functions ----
 
 int module_channel(lua_State *L) {
   int64_t capacity = optional_integer(L, 1, INT64_MAX);
   check_argument(L, capacity > 0, 1, "capacity must be positive");
-  Channel **handle = handle_push(L, &channel_type, sizeof *handle);
-  if (!(*handle = channel_create((size_t)capacity))) vm_throw_out_of_memory(L);
+  Table *metatable = channels_metatable(L);
+  Channel *channel = channel_create((size_t)capacity);
+  bool is_pushed = channel && try_push(L, channel, metatable);
+  if (channel) owner_release(channel_owner(channel));
+  if (!is_pushed) vm_throw_out_of_memory(L);
+  vm_poll(L);
   return 1;
+}
+
+static void watch_list(lua_State *L, const Table *list, const Table *metatable,
+                       ChannelWatch *watches, size_t count) {
+  READING(L->isolate);
+  for (size_t i = 0; i < count; i++) {
+    Owner *owner = handle_owner(table_get_integer(list, (int64_t)i + 1), metatable);
+    if (!owner) {
+      argument_error(L, 1, lua_pushfstring(L, "item %I is not a channel", (lua_Integer)i + 1));
+    }
+    watches[i].channel = (Channel *)owner;
+  }
+}
+
+// All that can run a finalizer comes before the list is read, so its handles last through the wait.
+int module_select(lua_State *L) {
+  const Table *list = check_table(L, 1);
+  double seconds = check_timeout(L);
+  Table *metatable = channels_metatable(L);
+  size_t count = lua_rawlen(L, 1);
+  check_argument(L, count <= INT32_MAX, 1, "too many channels");
+  ChannelWatch few[16], *watches = few;
+  if (count > COUNT_OF(few)) watches = lua_newuserdatauv(L, count * sizeof *watches, 0);
+  watch_list(L, list, metatable, watches, count);
+  Receipt receipt;
+  ChannelStatus status = transfer_receive(L, watches, count, seconds, &receipt);
+  if (status != CHANNEL_DONE) return return_status(L, status);
+  lua_rawgeti(L, 1, (lua_Integer)receipt.index + 1);
+  return 1 + message_unpack(L, receipt.message, metatable, NULL);
 }

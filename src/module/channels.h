@@ -1,9 +1,24 @@
-// Channels as Lua sees them. A handle to one can itself be sent.
+// Channels as Lua sees them. A handle to one can itself be sent; share/identity.h has its layout.
 #pragma once
 
 #include "share/channel.h"
 
-// message_pack() and message_unpack(), with this isolate's handles.
+// The isolate's metatable for such handles, which the registry keeps alive. Making it may run
+// finalizers, and throw.
+Table *channels_metatable(lua_State *L);
+
+// NULL unless the value at that index is a handle that has not been finalized.
+Channel *channels_test(lua_State *L, int index);
+
+// Pushes the isolate's one handle for the channel, on which the caller has a count meanwhile.
+void channels_push(lua_State *L, Channel *channel);
+
+// A handle is cloned by copying its bytes, and then calling the first of these to take the clone's
+// own count. It never fails. The second gives that back, for a clone that no finalizer will see.
+int channels_clone_handle(void *to, const void *from, size_t size_bytes);
+void channels_release_handle(void *bytes, size_t size_bytes);
+
+// message_pack() and message_unpack(), with this isolate's handles and no imports.
 Message *channels_pack(lua_State *L, int count, const char *noun);
 
 // `*message` becomes NULL at the point from which it is no longer the caller's to free.

@@ -2,12 +2,15 @@
 // state is closed, on a channel that the starter's handle holds.
 #include <math.h>
 
+#include "api/auxiliary.h"
 #include "apolune.h"
 #include "base/memory.h"
 #include "lib/library.h"
 #include "lualib.h"
 #include "module/channels.h"
+#include "module/failure.h"
 #include "module/handles.h"
+#include "module/imports.h"
 #include "module/sharing.h"
 #include "platform/clock.h"
 #include "vm/state.h"
@@ -20,18 +23,27 @@ typedef struct Task {
   double time_limit_seconds;
   size_t memory_limit_bytes;
   bool is_sandboxed;
-  bool is_interrupted;  // under LOCK_CHANNELS
-  Isolate *isolate;     // likewise; NULL while it runs nothing of the script's
-  Message *paths;       // the inherited fields of `package`
-  Message *arguments;   // after the function or the module's name
-  Message *outcome;     // results or an error, and then whether they are results
+  bool has_warnings_on;
+  Message *paths;  // the inherited fields of `package`
+  PackedCall call;
+  Message *outcome;  // results or an error, and then whether they are results
+  Failure failure;   // the thread writes it before `has_ended`
   Channel *channel;
+
+  // Guarded by LOCK_CHANNELS.
+  Isolate *isolate;  // NULL while it runs nothing of the script's
+  bool is_interrupted;
+  bool has_ended;       // its call has, though its state may still be closing
+  bool has_failed;      // in a way that deserves a warning
+  bool prints_failure;  // the handle has gone, from a state that prints its warnings
 } Task;
 
 static void task_destroy(Owner *owner) {
   Task *task = CONTAINER_OF(owner, Task, owner);
   message_free(task->paths);
-  message_free(task->arguments);
+  message_free(task->call.values);
+  message_free(task->call.imports);
+  failure_free(&task->failure);
   if (task->channel) owner_release(channel_owner(task->channel));
   memory_free(MEMORY_SHARED, task, sizeof *task);
 }
@@ -56,7 +68,7 @@ static void inherit_paths(lua_State *L, Task *task) {
   lua_pop(L, 1);
 }
 
-static int run_task(lua_State *L) {
+static int open_libraries(lua_State *L) {
   Task *task = take_task(L);
   if (task->is_sandboxed) {
     apolune_opensandbox(L);
@@ -64,7 +76,13 @@ static int run_task(lua_State *L) {
     luaL_openlibs(L);
     inherit_paths(L, task);
   }
-  channels_unpack(L, &task->arguments);
+  return 0;
+}
+
+static int run_task(lua_State *L) {
+  Task *task = take_task(L);
+  if (task->has_warnings_on) lua_warning(L, "@on", false);
+  imports_unpack_call(L, &task->call);
   if (lua_type(L, 1) == LUA_TSTRING) {
     lua_getglobal(L, "require");
     lua_pushvalue(L, 1);
@@ -92,12 +110,16 @@ static int pack_error(lua_State *L) {
   return 0;
 }
 
-// Calls `step` with the task and what is on the stack. Leaves its error, if any.
-static bool try_step(lua_State *L, lua_CFunction step, Task *task) {
+// Calls `step` with the task and what is on the stack, and returns its status. Leaves its error, if
+// any.
+static int try_step(lua_State *L, lua_CFunction step, Task *task) {
+  lua_pushcfunction(L, failure_note_traceback);
   lua_pushcfunction(L, step);
   lua_pushlightuserdata(L, task);
-  lua_rotate(L, 1, 2);
-  return lua_pcall(L, lua_gettop(L) - 1, 0, 0) == LUA_OK;
+  lua_rotate(L, 1, 3);
+  int status = lua_pcall(L, lua_gettop(L) - 2, 0, 1);
+  lua_remove(L, 1);
+  return status;
 }
 
 static void show_isolate(Task *task, Isolate *isolate) {
@@ -107,28 +129,57 @@ static void show_isolate(Task *task, Isolate *isolate) {
   runtime_unlock(LOCK_CHANNELS);
 }
 
-static void run_in_state(lua_State *L, Task *task) {
-  apolune_settimelimit(L, task->time_limit_seconds);
-  apolune_setmemorylimit(L, task->memory_limit_bytes);
-  show_isolate(task, L->isolate);
-  bool has_succeeded = try_step(L, run_task, task);
-  show_isolate(task, NULL);
-  if (has_succeeded) return;
-  // The limits must not keep it from saying which of them it met.
-  apolune_interrupt(L, false);
-  apolune_settimelimit(L, 0);
-  apolune_setmemorylimit(L, 0);
-  // An error that cannot be sent is replaced by the one that says so.
-  if (!try_step(L, pack_error, task)) try_step(L, pack_error, task);
+static void apply_limits(lua_State *L, const Task *task) {
   apolune_settimelimit(L, task->time_limit_seconds);
   apolune_setmemorylimit(L, task->memory_limit_bytes);
 }
 
+// The same as try_step(), and the handle can interrupt it.
+static int try_interruptibly(lua_State *L, lua_CFunction step, Task *task) {
+  show_isolate(task, L->isolate);
+  int status = try_step(L, step, task);
+  show_isolate(task, NULL);
+  return status;
+}
+
+// Makes the state, with its limits and libraries. NULL out of memory. Unless `*status` is LUA_OK,
+// the state is good only for its error.
+static lua_State *open_state(Task *task, int *status) {
+  lua_State *L = luaL_newstate();
+  if (!L) return NULL;
+  apply_limits(L, task);
+  *status = try_interruptibly(L, open_libraries, task);
+  return L;
+}
+
+// The limits must not keep it from saying which of them it met.
+static void take_error(lua_State *L, Task *task, int status) {
+  apolune_interrupt(L, false);
+  apply_limits(L, &(Task){0});
+  task->failure = failure_describe(L, status);
+  // An error that cannot be sent is replaced by the one that says so.
+  if (try_step(L, pack_error, task) != LUA_OK) try_step(L, pack_error, task);
+  apply_limits(L, task);
+}
+
+// One that was told to stop has not failed anyone.
+static void note_end(Task *task, int status) {
+  runtime_lock(LOCK_CHANNELS);
+  task->has_ended = true;
+  task->has_failed = status != LUA_OK && !task->is_interrupted;
+  bool must_print = task->has_failed && task->prints_failure;
+  runtime_unlock(LOCK_CHANNELS);
+  if (must_print) failure_warn(&task->failure, NULL);
+}
+
 static void run_thread(void *argument) {
   Task *task = argument;
-  lua_State *L = luaL_newstate();
+  int status = LUA_ERRMEM;
+  lua_State *L = open_state(task, &status);
+  if (status == LUA_OK) status = try_interruptibly(L, run_task, task);
+  if (L && status != LUA_OK) take_error(L, task, status);
+  note_end(task, status);
   if (L) {
-    run_in_state(L, task);
     show_isolate(task, L->isolate);
     state_finalize(L->isolate);
     show_isolate(task, NULL);
@@ -145,7 +196,9 @@ static void run_thread(void *argument) {
 // ---- In the isolate that starts it ----
 
 typedef struct Handle {
-  Task *task;  // until it is joined
+  Task *task;       // until it is joined
+  Failure failure;  // from then on
+  bool is_started;
 } Handle;
 
 static const HandleType isolate_type;
@@ -155,8 +208,30 @@ static void let_go(Handle *handle) {
   handle->task = NULL;
 }
 
+// Whether the handle, which is argument 1, will be finalized again. A closing state refuses that.
+static bool outlive_finalizer(lua_State *L) {
+  lua_getmetatable(L, 1);
+  lua_setmetatable(L, 1);
+  return L->base->as.object->rare_marks & RARE_MARK_WATCHED;
+}
+
+// Nobody can join the isolate now, so its error becomes a warning. If it is still running, it can
+// print that for itself. But a host's warning function may be called only by whoever runs this
+// state, so for that the handle is kept, and the next collection looks again.
 static int finalize(lua_State *L) {
-  let_go(luaL_checkudata(L, 1, isolate_type.name));
+  Handle *handle = luaL_checkudata(L, 1, isolate_type.name);
+  failure_free(&handle->failure);
+  Task *task = handle->task;
+  if (task && handle->is_started) {
+    WarningRoute route = auxiliary_warning_route(L);
+    runtime_lock(LOCK_CHANNELS);
+    bool has_ended = task->has_ended, has_failed = task->has_failed;
+    task->prints_failure = route == WARNINGS_ARE_PRINTED;
+    runtime_unlock(LOCK_CHANNELS);
+    if (has_failed) failure_warn(&task->failure, L);
+    if (!has_ended && route == WARNINGS_GO_TO_HOST && outlive_finalizer(L)) return 0;
+  }
+  let_go(handle);
   return 0;
 }
 
@@ -165,14 +240,25 @@ static int method_join(lua_State *L) {
   check_argument(L, handle->task, 1, "isolate has been joined");
   int count = channels_return_received(L, handle->task->channel);
   if (lua_isboolean(L, -1)) {
-    let_go(handle);
     lua_rotate(L, -count, 1);
   } else if (strcmp(lua_tostring(L, -1), "closed") == 0) {
-    let_go(handle);
     lua_pushboolean(L, false);
     vm_push(L, value_string(runtime.strings.out_of_memory));
+  } else {
+    return count;
   }
+  // A finalizer may have joined it too, while the outcome was being unpacked.
+  if (!handle->task) return count;
+  handle->failure = handle->task->failure;
+  handle->task->failure = (Failure){NULL, NULL};
+  let_go(handle);
   return count;
+}
+
+static int method_traceback(lua_State *L) {
+  const Handle *handle = luaL_checkudata(L, 1, isolate_type.name);
+  lua_pushstring(L, handle->failure.traceback);
+  return 1;
 }
 
 static int method_interrupt(lua_State *L) {
@@ -185,9 +271,12 @@ static int method_interrupt(lua_State *L) {
   return 0;
 }
 
-static const HandleType isolate_type = {
-    "apolune.isolate", (const luaL_Reg[]){{"__gc", finalize}, {NULL, NULL}},
-    (const luaL_Reg[]){{"join", method_join}, {"interrupt", method_interrupt}, {NULL, NULL}}};
+static const HandleType isolate_type = {"apolune.isolate",
+                                        (const luaL_Reg[]){{"__gc", finalize}, {NULL, NULL}},
+                                        (const luaL_Reg[]){{"join", method_join},
+                                                           {"interrupt", method_interrupt},
+                                                           {"traceback", method_traceback},
+                                                           {NULL, NULL}}};
 
 static Message *pack_paths(lua_State *L) {
   int top = lua_gettop(L);
@@ -229,7 +318,8 @@ int module_spawn(lua_State *L) {
   if (runtime.options.no_threads) library_error(L, "cannot start a thread under --no-threads");
   Task described = {.owner = {.count = 1, .destroy = task_destroy},
                     .time_limit_seconds = (double)L->isolate->clock.limit / NANOSECONDS_PER_SECOND,
-                    .memory_limit_bytes = heap_limit_bytes(L->isolate)};
+                    .memory_limit_bytes = heap_limit_bytes(L->isolate),
+                    .has_warnings_on = auxiliary_warning_route(L) == WARNINGS_ARE_PRINTED};
   int first = 1 + argument_is(L, 1, TAG_TABLE);
   if (first > 1) read_settings(L, &described);
   if (!argument_is(L, first, TAG_STRING) && !lua_isfunction(L, first)) {
@@ -241,13 +331,14 @@ int module_spawn(lua_State *L) {
   Task *task = handle->task = memory_allocate(MEMORY_SHARED, sizeof *task);
   if (task) *task = described;
   if (!task || !(task->channel = channel_create(1))) vm_throw_out_of_memory(L);
-  task->arguments = channels_pack(L, count, "argument");
+  imports_pack_call(L, count, task->is_sandboxed, &task->call);
   task->paths = pack_paths(L);
   owner_retain(&task->owner);
   if (!threads_spawn(run_thread, task)) {
     owner_release(&task->owner);
     library_error(L, "cannot start a thread");
   }
+  handle->is_started = true;
   lua_settop(L, 1);
   return 1;
 }

@@ -15,20 +15,17 @@ static int module_stats(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg entries[] = {{"stats", module_stats},
-                                   {"flush", module_flush},
-                                   {"dumpcache", module_dumpcache},
-                                   {"loadcached", module_loadcached},
-                                   {"startload", module_startload},
-                                   {"publish", module_publish},
-                                   {"shared", module_shared},
-                                   {"patch", module_patch},
-                                   {"spawn", module_spawn},
-                                   {"channel", module_channel},
-                                   {"version", NULL}};
+static const luaL_Reg entries[] = {
+    {"stats", module_stats},         {"flush", module_flush},
+    {"dumpcache", module_dumpcache}, {"loadcached", module_loadcached},
+    {"startload", module_startload}, {"publish", module_publish},
+    {"shared", module_shared},       {"patch", module_patch},
+    {"spawn", module_spawn},         {"channel", module_channel},
+    {"select", module_select},       {"version", NULL}};
 
 // The others affect other isolates, or tell of them.
-static const luaL_Reg sandbox_entries[] = {{"shared", module_shared}, {"version", NULL}};
+static const luaL_Reg sandbox_entries[] = {
+    {"shared", module_shared}, {"select", module_select}, {"version", NULL}};
 
 int luaopen_apolune(lua_State *L) {
   Table *module = L->isolate->libraries.is_sandboxed

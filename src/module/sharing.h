@@ -11,6 +11,7 @@ int module_patch(lua_State *L);
 
 // channels.c
 int module_channel(lua_State *L);
+int module_select(lua_State *L);
 
 // isolates.c
 int module_spawn(lua_State *L);

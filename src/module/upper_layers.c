@@ -6,10 +6,12 @@
 #include "lib/characters.h"
 #include "remote/client.h"
 #include "remote/offers.h"
+#include "share/channel.h"
 #include "vm/jit/exit.h"
 #include "vm/jit/perf_map.h"
 
 static void continue_in_child(void) {
+  channels_continue_in_child();
 #if APOLUNE_HAS_JIT
   remote_continue_in_child();
   perf_map_continue_in_child();

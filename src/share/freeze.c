@@ -5,11 +5,12 @@
 
 #include "base/bytes.h"
 #include "base/word_map.h"
+#include "heap/external_strings.h"
 #include "heap/readers.h"
 #include "heap/stand_ins.h"
 #include "model/held_libraries.h"
 #include "share/frozen_table.h"
-#include "share/place.h"
+#include "share/identity.h"
 #include "share/upvalue_use.h"
 #include "vm/vm.h"
 
@@ -20,7 +21,7 @@ typedef struct Found {
 } Found;
 
 // The kinds of key in the freezer's map.
-enum { COPY_OF_OBJECT, FROZEN_SHAPE, USE_OF_FIRST_UPVALUE };
+enum { COPY_OF_OBJECT, HANDLE_OF_OWNER, IMPORT_OF_C_FUNCTION, FROZEN_SHAPE, USE_OF_FIRST_UPVALUE };
 
 typedef struct Freezer {
   Isolate *isolate;
@@ -33,6 +34,8 @@ typedef struct Freezer {
   VECTOR(Zone *) zones;                     // it has a count on each; the first is the result's
   VECTOR(lua_CFunction) foreign_functions;  // whose libraries are yet to be held
   size_t text_bytes;                        // in the copies of the isolate's own strings
+  size_t external_bytes;
+  int import_count;
   Frozen *result;
   const char *refusal;  // NULL out of memory
   char path[PLACE_TEXT_BYTES];
@@ -87,13 +90,14 @@ static void add_found(Freezer *f, const Object *source, Object *copy, const Path
   VECTOR_PUSH(&f->arena, f->found, found);
 }
 
-static void *new_object(Freezer *f, Zone *zone, const Object *source, size_t size_bytes,
-                        const PathStep *place) {
+// `source` is needed only if the copy is to be filled from it.
+static void *new_object(Freezer *f, Zone *zone, ObjectKind kind, const Object *source,
+                        size_t size_bytes, const PathStep *place) {
   SharedPrefix prefix = next_prefix(f, zone);
   size_t prefix_bytes = is_sending(f) ? sizeof prefix : sizeof(Owner *);
   Object *copy = append_bytes(allocate(f, zone, prefix_bytes + size_bytes),
                               (char *)(&prefix + 1) - prefix_bytes, prefix_bytes);
-  *copy = (Object){.kind = source->kind, .marks = MARK_SHARED};
+  *copy = (Object){.kind = kind, .marks = MARK_SHARED};
   add_found(f, source, copy, place);
   return copy;
 }
@@ -121,6 +125,25 @@ static void account_for_text(Freezer *f, const String *source) {
     require_memory(f, heap_has_room(f->isolate, f->text_bytes - held_bytes));
 }
 
+static String *share_long_string(Freezer *f, Zone *zone, String *source, const PathStep *place) {
+  FrozenView *copy = new_object(f, zone, KIND_STRING_VIEW, NULL, sizeof *copy, place);
+  ExternalBytes external = external_bytes_export(f->isolate, source);
+  if (!external.owner) {
+    account_for_text(f, source);
+    external = external_bytes_copy(source);
+    require_memory(f, external.owner);
+  }
+  copy->view.hash = source->hash;
+  copy->view.length = source->length;
+  copy->view.bytes = external.bytes;
+  copy->owner = external.owner;
+  f->external_bytes += external.owner->size_bytes;
+  bool is_held = zone_depend_on(zone, external.owner);
+  owner_release(external.owner);
+  require_memory(f, is_held);
+  return (String *)copy;
+}
+
 // A string is copied into the zone that refers to it, so that it keeps no other alive.
 static String *copy_string(Freezer *f, Zone *holder, String *source, const PathStep *place) {
   bool is_own_value = place->holder && !place->holder->holder;
@@ -132,10 +155,14 @@ static String *copy_string(Freezer *f, Zone *holder, String *source, const PathS
   Zone *zone = is_own_value ? zone_for_new_value(f) : holder;
   copy = (String *)*memo(f, source, COPY_OF_OBJECT);
   if (copy && zone_holding(&copy->object) == zone) return copy;
-  account_for_text(f, source);
-  void *memory = allocate(f, zone, shared_string_size_bytes(source->length));
-  copy = shared_string_place(memory, next_prefix(f, zone), string_bytes(source), source->length);
-  add_found(f, &source->object, &copy->object, place);
+  if (is_sending(f) && source->length >= LEAST_EXTERNAL_LENGTH) {
+    copy = share_long_string(f, zone, source, place);
+  } else {
+    account_for_text(f, source);
+    void *memory = allocate(f, zone, shared_string_size_bytes(source->length));
+    copy = shared_string_place(memory, next_prefix(f, zone), string_bytes(source), source->length);
+    add_found(f, &source->object, &copy->object, place);
+  }
   *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
   return copy;
 }
@@ -170,7 +197,7 @@ static Table *start_table(Freezer *f, const Table *source, const PathStep *place
       shape ? cells_size_bytes(slot_count) : frozen_dictionary_size_bytes(slot_count);
   bool has_zero_item = table_zero_item(source).tag != TAG_NIL;
   size_t room = length + has_zero_item;
-  Table *copy = new_object(f, zone_for_new_value(f), &source->object,
+  Table *copy = new_object(f, zone_for_new_value(f), KIND_TABLE, &source->object,
                            sizeof *copy + slot_bytes + cells_size_bytes(room), place);
   copy->flags = TABLE_IS_READ_ONLY | (has_zero_item ? TABLE_HAS_ZERO_CELL : 0);
   if (shape) {
@@ -189,7 +216,7 @@ static Table *start_table(Freezer *f, const Table *source, const PathStep *place
 static Closure *start_closure(Freezer *f, const Closure *source, const PathStep *place) {
   FunctionInfo *info = source->info;
   Zone *zone = zone_for_new_value(f);
-  Closure *copy = new_object(f, zone, &source->object,
+  Closure *copy = new_object(f, zone, KIND_CLOSURE, &source->object,
                              sizeof *copy + info->upvalue_count * sizeof(Upvalue *), place);
   copy->function_id = source->function_id;
   copy->info = info;
@@ -197,28 +224,31 @@ static Closure *start_closure(Freezer *f, const Closure *source, const PathStep 
   return copy;
 }
 
-static Userdata *copy_handle(Freezer *f, Userdata *source, const PathStep *place) {
-  const Table *metatable = f->request->handle_metatable;
-  bool is_handle = metatable && source->metatable == metatable &&
-                   source->size_bytes == sizeof(Owner *) && handle_owner(source);
-  if (!is_handle) refuse(f, place, "is a userdata");
+// A handle that waits to be finalized has a successor, if its owner has come again meanwhile.
+static Reference *refer_to_owner(Freezer *f, Value handle, const PathStep *place) {
+  Owner *owner = handle_owner(handle, f->request->handle_metatable);
+  if (!owner) refuse(f, place, "is a userdata");
+  Reference *reference = (Reference *)*memo(f, owner, HANDLE_OF_OWNER);
+  if (reference) return reference;
   Zone *zone = zone_for_new_value(f);
-  Userdata *copy = new_object(f, zone, &source->object, sizeof *copy + sizeof(Owner *), place);
-  *(Owner **)userdata_bytes(copy) = handle_owner(source);
-  require_memory(f, zone_depend_on(zone, handle_owner(source)));
-  return copy;
+  reference = new_object(f, zone, KIND_USERDATA, NULL, sizeof *reference, place);
+  reference->owner = owner;
+  require_memory(f, zone_depend_on(zone, owner));
+  *memo(f, owner, HANDLE_OF_OWNER) = (uintptr_t)reference;
+  return reference;
 }
 
 static void *start_object(Freezer *f, Value value, const PathStep *place) {
   switch (object_kind(value.as.object)) {
     case KIND_TABLE: return start_table(f, value.as.table, place);
     case KIND_CLOSURE: return start_closure(f, value.as.closure, place);
-    case KIND_USERDATA: return copy_handle(f, value.as.userdata, place);
+    case KIND_USERDATA: return refer_to_owner(f, value, place);
     case KIND_C_CLOSURE: refuse(f, place, "is a C function with upvalues");
     case KIND_THREAD: refuse(f, place, "is a thread");
     case KIND_STRING:  // see copy_string()
     case KIND_STRING_VIEW:
     case KIND_STRING_BUFFER:
+    case KIND_STRING_EXTERNAL:
     case KIND_UPVALUE:  // see copy_upvalue()
     case KIND_FREE: break;
   }
@@ -232,10 +262,32 @@ static bool keeps_identity(const Freezer *f, Value value, const PathStep *place)
   return zone && (f->request->purpose != FREEZE_TO_PUBLISH || zone->tree != f->request->tree);
 }
 
+// NULL unless the value is an import. Once an object has been met, it stays what it was then.
+static Reference *refer_to_import(Freezer *f, Value value, const PathStep *place) {
+  bool is_object = tag_is_object(value.tag);
+  if (is_object ? value.as.object->marks & MARK_SHARED : value.tag != TAG_C_FUNCTION) return NULL;
+  uint32_t kind = is_object ? COPY_OF_OBJECT : IMPORT_OF_C_FUNCTION;
+  const Importer *importer = f->request->importer;
+  Object *known = (Object *)*memo(f, value.as.pointer, kind);
+  if (known) return (Reference *)frozen_reference(known);
+  if (!importer->takes(importer, value, place)) return NULL;
+  Zone *zone = zone_for_new_value(f);
+  Reference *reference = new_object(f, zone, KIND_USERDATA, NULL, sizeof *reference, place);
+  reference->import_number = ++f->import_count;
+  reference->original = value;
+  place_describe(place, f->request->root_name, f->path);
+  reference->path = memcpy(allocate(f, zone, strlen(f->path) + 1), f->path, strlen(f->path));
+  *memo(f, value.as.pointer, kind) = (uintptr_t)reference;
+  return reference;
+}
+
 // The value to store in `holder`, which is linked to it.
 static Value meet(Freezer *f, Zone *holder, Value value, PathStep place) {
+  Reference *import;
   if (value.tag == TAG_STRING) {
     value.as.string = copy_string(f, holder, value.as.string, &place);
+  } else if (f->request->importer && (import = refer_to_import(f, value, &place))) {
+    value = value_pointer(TAG_USERDATA, import);
   } else if (value.tag == TAG_C_FUNCTION && !held_libraries_cover(value.as.c_function)) {
     VECTOR_PUSH(&f->arena, f->foreign_functions, value.as.c_function);
   } else if (tag_is_object(value.tag) && !keeps_identity(f, value, &place)) {
@@ -291,10 +343,12 @@ static Upvalue *copy_upvalue(Freezer *f, Zone *zone, const Upvalue *source, unsi
   if (use & UPVALUE_IS_ASSIGNED && !is_sending(f)) refuse(f, &place, "is assigned to");
   const Value *value = source->location;
   bool is_globals = !value || (value->tag == TAG_TABLE && value->as.table == f->globals);
-  if (is_globals && use & UPVALUE_IS_NOT_ENVIRONMENT) refuse(f, &place, "is the table of globals");
+  // Where modules are imported, so is _G, under any name.
+  if (is_globals && use & UPVALUE_IS_NOT_ENVIRONMENT && !f->request->importer)
+    refuse(f, &place, "is the table of globals");
   Upvalue *copy = (Upvalue *)*memo(f, source, COPY_OF_OBJECT);
   if (copy) return copy;
-  copy = new_object(f, zone, &source->object, sizeof *copy, &place);
+  copy = new_object(f, zone, KIND_UPVALUE, &source->object, sizeof *copy, &place);
   *memo(f, source, COPY_OF_OBJECT) = (uintptr_t)copy;
   copy->content = is_globals ? CONTENT_VARIES : content_for_copy(source->content);
   if (is_globals) return copy;
@@ -349,6 +403,7 @@ static void freeze_all(Freezer *f) {
     frozen->objects = allocate(f, zone, f->found.count * sizeof(Object *));
     for (int i = 0; i < f->found.count; i++) frozen->objects[i] = f->found.items[i]->copy;
   }
+  frozen->external_bytes = f->external_bytes;
   if (f->foreign_functions.count) hold_libraries(f);
   f->result = frozen;
 }

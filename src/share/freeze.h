@@ -3,7 +3,8 @@
 // copied.
 #pragma once
 
-#include "heap/zones.h"
+#include "heap/sender_charges.h"
+#include "share/place.h"
 
 typedef enum {
   // Into one zone. What is shared under the same `tree` is copied after all, so that the new tree
@@ -16,16 +17,22 @@ typedef enum {
   FREEZE_TO_SEND,
 } FreezePurpose;
 
+// An *import* is a value that a message leaves out, because its receiver will supply one of its
+// own.
+typedef struct Importer {
+  // It is asked about each value that has not been copied yet. It may not allocate or throw.
+  bool (*takes)(const struct Importer *importer, Value value, const PathStep *place);
+} Importer;
+
 typedef struct FreezeRequest {
   FreezePurpose purpose;
   uint64_t tree;
   const char *root_name;  // how a path starts; with the value's number if it is sent
   const Value *values;
   int value_count;
-  // A userdata with this metatable, if it is not NULL, is a handle: it holds just an Owner's
-  // address, and a count on that.
-  const Table *handle_metatable;
-  Zone *patched_zone;  // for FREEZE_TO_PATCH: that of the table which is to change
+  const Table *handle_metatable;  // or NULL; see identity.h
+  Zone *patched_zone;             // for FREEZE_TO_PATCH: that of the table which is to change
+  const Importer *importer;       // for FREEZE_TO_SEND; or NULL
 } FreezeRequest;
 
 // It lies in its own zone.
@@ -37,11 +44,32 @@ typedef struct Frozen {
   // Of a message: all that was copied, by the `index` in its prefix.
   int object_count;
   Object **objects;
+  size_t external_bytes;  // what its long strings keep alive, outside the zone
+  SenderCharge charge;
 } Frozen;
+
+// What a message has for a long string. Only the view's length, hash and bytes are used.
+typedef struct FrozenView {
+  StringView view;
+  Owner *owner;  // of the bytes; see heap/external_strings.h
+} FrozenView;
+
+// What a message has for a handle or an import. It is of KIND_USERDATA, whatever it stands for.
+typedef struct Reference {
+  Object object;
+  Owner *owner;  // of a handle; NULL for an import
+
+  int import_number;  // from 1, in the order of the message's objects
+  Value original;     // the sender's; nothing here keeps it alive
+  const char *path;   // to where it was first met
+} Reference;
+
+// NULL if that object of a message is something else.
+static inline const Reference *frozen_reference(const Object *object) {
+  return object->kind == KIND_USERDATA ? (const Reference *)object : NULL;
+}
 
 // The caller is reading, and gets a count on the result's zone. Throws, having made nothing, if
 // a value cannot be frozen. It neither collects nor runs Lua code otherwise, but a patch may take
 // effect before it returns.
 Frozen *freeze(lua_State *L, const FreezeRequest *request);
-
-static inline Owner *handle_owner(Userdata *handle) { return *(Owner **)userdata_bytes(handle); }

@@ -1,181 +1,43 @@
-// Unpacking a message *thaws* it: each frozen object gets an empty local copy, and then the copies
-// are filled. Thawing never collects, so the copies need no roots. If it fails, they are garbage.
+// Making, charging and freeing messages. thaw.c unpacks them.
 #include "share/message.h"
 
 #include "base/memory.h"
-#include "heap/collector.h"
-#include "heap/strings.h"
-#include "share/adopt.h"
-#include "share/frozen_table.h"
-#include "vm/allocation.h"
-#include "vm/stack.h"
+#include "vm/vm.h"
 
-Message *message_pack(lua_State *L, int count, const char *noun, const Table *handle_metatable) {
+// The bytes of long strings may outlive the heap that they came from, so while they are in a
+// message, they count as the process's.
+Message *message_pack(lua_State *L, int count, const char *noun, const Table *handle_metatable,
+                      const Importer *importer) {
   READING(L->isolate);
-  return freeze(L,
-                &(FreezeRequest){FREEZE_TO_SEND, 0, noun, L->top - count, count, handle_metatable});
+  Message *message = freeze(L, &(FreezeRequest){.purpose = FREEZE_TO_SEND,
+                                                .root_name = noun,
+                                                .values = L->top - count,
+                                                .value_count = count,
+                                                .handle_metatable = handle_metatable,
+                                                .importer = importer});
+  if (message->external_bytes && !memory_charge(MEMORY_SHARED, message->external_bytes)) {
+    zone_release(message->zone);
+    vm_throw_out_of_memory(L);
+  }
+  return message;
 }
 
-typedef struct Thaw {
-  Isolate *isolate;
-  const Message *message;
-  Table *handle_metatable;
-  Object **copies;  // by index
-  bool has_failed;
-} Thaw;
-
-static Value thawed(Thaw *thaw, Value value) {
-  Zone *zone = zone_of(value);
-  if (zone == thaw->message->zone) {
-    value.as.object = thaw->copies[shared_prefix(value.as.object)->index];
-  } else if (zone) {
-    thaw->has_failed |= !share_adopt(thaw->isolate, zone);
-  }
-  return value;
+bool message_charge_sender(Isolate *isolate, Message *message) {
+  size_t size_bytes = message->zone->owner.size_bytes + message->external_bytes;
+  return sender_charge_begin(isolate, &message->charge, message->zone, size_bytes);
 }
 
-// NULL out of memory.
-static void *make_empty(Isolate *isolate, const Object *source) {
-  switch (object_kind(source)) {
-    case KIND_STRING: {
-      const String *string = (const String *)source;
-      return string_new(isolate, string->bytes, string->length);
-    }
-    case KIND_TABLE: {
-      const Table *table = (const Table *)source;
-      return table_new(isolate, table->shape->count,
-                       table->array_length + table_has_zero_cell(table));
-    }
-    case KIND_CLOSURE: {
-      FunctionInfo *info = ((const Closure *)source)->info;
-      return heap_hold_owner(isolate, &info->script->owner) ? closure_allocate(isolate, info)
-                                                            : NULL;
-    }
-    case KIND_USERDATA:
-      return heap_allocate(isolate, TAG_USERDATA, sizeof(Userdata) + sizeof(Owner *));
-    case KIND_UPVALUE: return heap_allocate(isolate, KIND_UPVALUE, sizeof(Upvalue));
-    case KIND_STRING_VIEW:  // freezing makes every string flat
-    case KIND_STRING_BUFFER:
-    case KIND_C_CLOSURE:  // and it refuses these
-    case KIND_THREAD:
-    case KIND_FREE: break;
-  }
-  __builtin_unreachable();
-}
-
-static void fill_table(Thaw *thaw, const Table *source, Table *copy) {
-  for (uint32_t i = 0; i < source->array_length; i++) {
-    cell_store(copy->array, i, thawed(thaw, cell_load(source->array, i)));
-  }
-  copy->array_length = source->array_length;
-  Value zero_item = thawed(thaw, table_zero_item(source));
-  thaw->has_failed |= table_set_integer(thaw->isolate, copy, 0, zero_item) != STORE_DONE;
-  bool keeps_shape = !shape_is_dictionary(source->shape);
-  if (keeps_shape) copy->shape = source->shape;
-  for (uint32_t slot = 0; slot < source->shape->count; slot++) {
-    Value value = thawed(thaw, cell_load(source->slots, slot));
-    if (keeps_shape) {
-      cell_store(copy->slots, slot, value);
-    } else {
-      Value key = thawed(thaw, key_value(&source->shape->keys[slot]));
-      thaw->has_failed |= table_set(thaw->isolate, copy, key, value) != STORE_DONE;
-    }
-  }
-  if (source->metatable) copy->metatable = thawed(thaw, value_table(source->metatable)).as.table;
-}
-
-static void fill(Thaw *thaw, const Object *source, Object *copy) {
-  if (source->kind == KIND_TABLE) {
-    fill_table(thaw, (const Table *)source, (Table *)copy);
-  } else if (source->kind == KIND_CLOSURE) {
-    const Closure *closure = (const Closure *)source;
-    for (int i = 0; i < closure->info->upvalue_count; i++) {
-      ((Closure *)copy)->upvalues[i] =
-          thawed(thaw, value_pointer(KIND_UPVALUE, closure->upvalues[i])).as.pointer;
-    }
-  } else if (source->kind == KIND_UPVALUE) {
-    const Value *value = ((const Upvalue *)source)->location;
-    Upvalue *upvalue = (Upvalue *)copy;
-    upvalue->location = &upvalue->closed;
-    upvalue->closed = value ? thawed(thaw, *value)
-                            : table_get_integer(thaw->isolate->registry.as.table, LUA_RIDX_GLOBALS);
-    upvalue->content = content_for_copy(((const Upvalue *)source)->content);
-    upvalue_settle(upvalue);
-  } else if (source->kind == KIND_USERDATA) {
-    Userdata *handle = (Userdata *)copy;
-    handle->user_value_count = 0;
-    handle->metatable = thaw->handle_metatable;
-    handle->size_bytes = sizeof(Owner *);
-    *(Owner **)userdata_bytes(handle) = handle_owner((Userdata *)source);
-  }
-}
-
-static bool is_finalized_table(const Object *copy) {
-  return copy->kind == KIND_TABLE &&
-         metatable_get(((const Table *)copy)->metatable, EVENT_GC).tag != TAG_NIL;
-}
-
-// A state that is closing watches nothing more, and would never give the count back.
-static void activate_handle(Isolate *isolate, Userdata *handle) {
-  heap_watch_finalizer(isolate, &handle->object);
-  Owner **owner = userdata_bytes(handle);
-  if (handle->object.rare_marks & RARE_MARK_WATCHED) {
-    owner_retain(*owner);
-  } else {
-    *owner = NULL;
-  }
-}
-
-// Being watched makes an object reachable, so that is left until nothing else can fail. Handles go
-// first, and so outlast the finalizers that may use them.
-static bool watch_finalizers(const Thaw *thaw) {
-  Object **first = thaw->copies, **end = first + thaw->message->object_count;
-  size_t count = 0;
-  for (Object **copy = first; copy < end; copy++) {
-    count += (*copy)->kind == KIND_USERDATA || is_finalized_table(*copy);
-  }
-  if (!count) return true;
-  if (!heap_reserve_finalizers(thaw->isolate, count)) return false;
-  for (Object **copy = first; copy < end; copy++) {
-    if ((*copy)->kind == KIND_USERDATA) activate_handle(thaw->isolate, (Userdata *)*copy);
-  }
-  for (Object **copy = first; copy < end; copy++) {
-    if (is_finalized_table(*copy)) heap_watch_finalizer(thaw->isolate, *copy);
-  }
-  return true;
-}
-
-static bool try_thawing(lua_State *L, Thaw thaw) {
-  const Message *message = thaw.message;
-  if (!interned_set_add_all(heap_interned(thaw.isolate), &message->zone->interned)) return false;
+void message_visit_handles(const Message *message, void (*visit)(void *data, Owner *owner),
+                           void *data) {
   for (int i = 0; i < message->object_count; i++) {
-    if (!(thaw.copies[i] = make_empty(thaw.isolate, message->objects[i]))) return false;
+    const Reference *reference = frozen_reference(message->objects[i]);
+    if (reference && reference->owner) visit(data, reference->owner);
   }
-  for (int i = 0; i < message->object_count; i++) fill(&thaw, message->objects[i], thaw.copies[i]);
-  Value *results = L->top;
-  for (int i = 0; i < message->value_count; i++) vm_push(L, thawed(&thaw, message->values[i]));
-  heap_touch_thread(L);
-  if (!thaw.has_failed && watch_finalizers(&thaw)) return true;
-  values_clear(results, L->top);
-  L->top = results;
-  return false;
 }
 
-int message_unpack(lua_State *L, Message *message, Table *handle_metatable) {
-  READING(L->isolate);
-  int count = message->value_count;
-  size_t scratch_bytes = (message->object_count + 1UL) * sizeof(Object *);
-  Thaw thaw = {L->isolate, message, handle_metatable,
-               memory_allocate(MEMORY_SCRATCH, scratch_bytes)};
-  bool has_room = thaw.copies && vm_try_grow_stack(L, (size_t)count + LUA_MINSTACK);
-  bool is_thawed = has_room && try_thawing(L, thaw);
-  if (has_room && !is_thawed) {
-    vm_collect_in_emergency(L);
-    is_thawed = try_thawing(L, thaw);
-  }
-  memory_free(MEMORY_SCRATCH, thaw.copies, scratch_bytes);
-  message_free(message);
-  if (!is_thawed) vm_throw_out_of_memory(L);
-  vm_poll(L);
-  return count;
+void message_free(Message *message) {
+  if (!message) return;
+  sender_charge_end(&message->charge);
+  if (message->external_bytes) memory_refund(MEMORY_SHARED, message->external_bytes);
+  zone_release(message->zone);
 }

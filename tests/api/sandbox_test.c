@@ -35,8 +35,8 @@ static void this_is_all_that_there_is(void **state) {
   assert_names(L, "getmetatable('').__index",
                "byte char find format gmatch gsub len lower match pack packsize rep reverse sub "
                "unpack upper");
-  assert_names(L, "require 'apolune'", "shared version");
-  assert_names(L, "package.searchers[1]('apolune')()", "shared version");
+  assert_names(L, "require 'apolune'", "select shared version");
+  assert_names(L, "package.searchers[1]('apolune')()", "select shared version");
 }
 
 static void load_takes_only_text(void **state) {

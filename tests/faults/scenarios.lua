@@ -182,6 +182,33 @@ function scenarios.sending()
   end, function(ok) assert(ok == (got ~= nil) and not queue:receive(0)) end
 end
 
+-- The list is longer than `select` keeps on the C stack. One long string is exported, and one copied.
+function scenarios.selecting()
+  local list, exported = {}, long("a"):rep(100)
+  for i = 1, 20 do list[i] = apolune.channel(1) end
+  local copied, from, got = apolune.publish("t", { exported })[1], nil, nil
+  return function()
+    assert(list[7]:sendwithin(1, { list[3], apolune.channel(), exported, [copied] = long }))
+    from, got = apolune.select(list, 1)
+  end, function(ok)
+    assert(not ok or from == list[7] and got[1] == list[3] and got[3] == exported and got[exported])
+    assert(#list[7] == 0 or not ok and list[7]:receive(0)[1] == list[3])
+    assert(select(2, apolune.select(list, 0)) == "timeout")
+  end
+end
+
+-- One module is the new isolate's own, and the other is copied since it has no file.
+function scenarios.spawning_with_modules()
+  local strings, made = string, { text = "failed" }
+  package.loaded.made = made
+  return function()
+    local isolate = apolune.spawn(function() error(strings.upper(made.text), 0) end)
+    local _, message = isolate:join()
+    assert(message == "FAILED", message)
+    isolate:traceback()
+  end, nothing
+end
+
 function scenarios.spawning()
   return function()
     local _, result = assert(apolune.spawn(function(list) return { long(list[1]) } end, { "s" }):join())

@@ -2,6 +2,7 @@
 // explains both words. Relacy takes seconds to compile, so the models are headers of one program.
 #include <cstdio>
 
+#include "channel_wait.hpp"
 #include "entry.hpp"
 #include "flush.hpp"
 #include "grace_period.hpp"
@@ -101,5 +102,6 @@ int main() {
   is_right &= check<FlushModel>("flush");
   is_right &= check<InternedIndexModel>("interned index");
   is_right &= check<InternedCountModel>("interned count");
+  is_right &= check<ChannelWaitModel>("channel wait");
   return is_right ? 0 : 1;
 }

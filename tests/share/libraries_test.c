@@ -82,6 +82,19 @@ static void a_published_function_outlives_every_state(void **state) {
   assert_false(is_loaded());
 }
 
+static void a_function_in_a_hosts_channel_outlives_every_state(void **state) {
+  (void)state;
+  apolune_Channel *channel = apolune_newchannel(0);
+  lua_State *L = host_open();
+  assert_runs(L, PRELUDE "return echo()");
+  assert_int_equal(apolune_send(L, channel, 1, 0), 1);
+  lua_close(L);
+  assert_true(is_loaded());
+  apolune_releasechannel(channel);
+  lua_close(host_open());
+  assert_false(is_loaded());
+}
+
 static bool is_starter_closed;  // atomic
 static int worker_result;       // atomic
 
@@ -130,6 +143,7 @@ int main(void) {
       cmocka_unit_test(each_way_out_holds_the_module_until_the_last_state_closes),
       HOST_TEST(a_module_that_stays_at_home_is_unloaded_with_its_state),
       cmocka_unit_test(a_published_function_outlives_every_state),
+      cmocka_unit_test(a_function_in_a_hosts_channel_outlives_every_state),
       cmocka_unit_test(a_worker_keeps_the_module_of_a_starter_that_closes),
       cmocka_unit_test(a_library_that_the_host_has_loaded_is_held_too)};
   return cmocka_run_group_tests(tests, NULL, NULL);

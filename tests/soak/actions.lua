@@ -139,6 +139,30 @@ function actions.spawn()
   if random(4) > 1 then assert(select(2, assert(isolate:join()))) end
 end
 
+-- Long strings outlive the isolates that made them. The senders may be left with nobody to join them.
+local function send_texts(queue, count)
+  for number = 1, count do assert(queue:sendwithin(600, ("%04d"):format(number):rep(2000), queue)) end
+  queue:close()
+end
+
+function actions.select()
+  if random(4) > 1 then return end
+  local queues, counts, total = { apolune.channel(1), apolune.channel() }, {}, 0
+  for _, queue in ipairs(queues) do
+    counts[queue] = 0
+    if random(4) == 1 then assert(queue:descriptor()) end
+    keep(apolune.spawn(send_texts, queue, 3))
+  end
+  repeat
+    local from, text, named = apolune.select(queues, random(2) == 1 and 1e-4 or nil)
+    if from then
+      counts[from], total = counts[from] + 1, total + 1
+      assert(named == from and keep(text) == ("%04d"):format(counts[from]):rep(2000))
+    end
+  until text == "closed"
+  assert(total == 6)
+end
+
 -- A reader is stopped at any point, while others patch what it reads.
 function actions.stop()
   local tree = some_tree()

@@ -17,3 +17,8 @@ local calculator = P {
 for n = 1, 500 do assert(calculator:match(("(%d+2)*3-%d"):format(n, n)) == 2 * n + 6) end
 assert(calculator:match("1+") == nil)
 assert(lpeg.Cs((P "a" / "bb" + 1) ^ 0):match(("ac"):rep(2000)) == ("bbc"):rep(2000))
+
+-- A spawned isolate opens LPeg for itself.
+local apolune, literal = require "apolune", lpeg.P
+assert(select(2, assert(apolune.spawn(function() return lpeg.match(lpeg.P "a", "a") end):join())) == 2)
+assert(select(2, assert(apolune.spawn(function() return (literal "a" ^ 1):match "aab" end):join())) == 3)

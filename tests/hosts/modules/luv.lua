@@ -27,3 +27,20 @@ for _ = 1, 8 do work:queue(10000) end
 uv.run()
 assert(#table.concat(received) == 300 and table.concat(received):sub(-6) == "099100")
 assert(total == 8 * 50005000)
+
+-- The loop waits on a channel by its descriptor.
+local apolune = require "apolune"
+local queue, sum, call_count = apolune.channel(4), 0, 0
+local watcher = uv.new_poll(queue:descriptor())
+watcher:start("r", function()
+  local number, reason = queue:receive(0)
+  assert(reason ~= "timeout")
+  call_count = call_count + 1
+  if number then sum = sum + number else watcher:close() end
+end)
+local sender = apolune.spawn(function()
+  for number = 1, 100 do queue:send(number) end
+  queue:close()
+end)
+uv.run()
+assert(sender:join() and sum == 5050 and call_count == 101)
