@@ -1,5 +1,5 @@
 // Linking makes a Code from an Output. The tables that exits read are copied into one block of
-// memory behind the Code, and the target patches each symbol's value into the instructions. The
+// memory behind the Code, and each symbol's value is patched into the instructions. The
 // functions that were inlined are pinned, since an exit may resume in their bytecode.
 #include "jit/link.h"
 
@@ -41,11 +41,23 @@ static uint64_t value_of(const Linker *linker, Symbol symbol) {
   }
 }
 
+static void add_to_64_bits(uint8_t *field, uint64_t value) {
+  uint64_t bits;
+  memcpy(&bits, field, sizeof bits);
+  bits += value;
+  memcpy(field, &bits, sizeof bits);
+}
+
 static void patch_code(const Linker *linker, Output *output) {
   for (int i = 0; i < output->relocations.count; i++) {
     Relocation relocation = output->relocations.items[i];
-    host_target.patch(output->bytes.items + relocation.at, relocation.patch,
-                      value_of(linker, relocation.symbol), linker->place.offset + relocation.at);
+    uint8_t *field = output->bytes.items + relocation.at;
+    uint64_t value = value_of(linker, relocation.symbol);
+    if (relocation.patch == PATCH_64_BITS) {
+      add_to_64_bits(field, value);
+    } else {
+      host_target.patch(field, relocation.patch, value, linker->place.offset + relocation.at);
+    }
   }
 }
 

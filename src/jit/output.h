@@ -51,8 +51,11 @@ static inline uint32_t symbol_number(Symbol symbol) {
 
 enum { PATCH_KIND_BITS = 4, PATCH_KIND_LIMIT = 1 << PATCH_KIND_BITS };
 
-// A place in the code that is to get a symbol's value. Each target has its own kinds of `patch`,
-// for the ways in which its instructions hold numbers.
+// The linker itself adds a value to eight bytes of code or data. Each target numbers its other
+// kinds of patch from PATCH_FIRST_OF_TARGET, for the ways in which its instructions hold numbers.
+enum { PATCH_64_BITS, PATCH_FIRST_OF_TARGET };
+
+// A place in the code that is to get a symbol's value.
 typedef struct Relocation {
   uint32_t at : 32 - PATCH_KIND_BITS;
   uint32_t patch : PATCH_KIND_BITS;

@@ -109,9 +109,10 @@ typedef struct Target {
   uint32_t exit_stub_bytes;
   uint32_t exit_lead_bytes;  // of what they have in common, which is just before the first
 
-  // By a relocation's `patch`, how many bytes of code it changes; 0 if there is no such kind.
+  // By each of its own kinds of patch, how many bytes of code that changes; 0 for any other kind.
   uint8_t patch_bytes[PATCH_KIND_LIMIT];
-  // Puts a symbol's value into `field`, which will be at `field_offset` in the code space.
+  // Makes one: puts a symbol's value into `field`, which will be at `field_offset` in the code
+  // space.
   void (*patch)(uint8_t *field, unsigned kind, uint64_t value, uint32_t field_offset);
   Veneer veneer;  // with no address yet
   // Whether a core may run instructions that it fetched before another core replaced them.

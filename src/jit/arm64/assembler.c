@@ -39,7 +39,7 @@ static uint32_t as_first(Register which) { return as_result(which) << 5; }
 static uint32_t as_third(Register which) { return as_result(which) << 10; }
 static uint32_t as_second(Register which) { return as_result(which) << 16; }
 
-static void relocate(Assembler *a, Arm64Patch patch, Symbol symbol) {
+static void relocate(Assembler *a, unsigned patch, Symbol symbol) {
   VECTOR_PUSH(a->arena, a->output->relocations, {arm64_position(a), patch, symbol});
 }
 
@@ -375,13 +375,8 @@ void arm64_call_symbol(Assembler *a, Symbol symbol) {
 
 // A branch goes to the head of its own piece of the code space, which is well within its 128 MB.
 void arm64_patch(uint8_t *field, unsigned kind, uint64_t value, uint32_t field_offset) {
-  if (kind == PATCH_64_BITS) {
-    uint64_t bits;
-    memcpy(&bits, field, sizeof bits);
-    bits += value;
-    memcpy(field, &bits, sizeof bits);
-    return;
-  }
+  assert(kind == PATCH_BRANCH);
+  (void)kind;
   uint32_t word;
   memcpy(&word, field, sizeof word);
   word = with_field(word, distance_between(field_offset, (uint32_t)value));

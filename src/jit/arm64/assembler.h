@@ -112,11 +112,9 @@ typedef enum {
   ON_LESS_EQUAL,
 } Flags;
 
-// How the linker adds a symbol's value to the code.
-typedef enum {
-  PATCH_64_BITS,  // to eight bytes of data
-  PATCH_BRANCH,   // it is an offset in the code space, for a jump or a call to go to
-} Arm64Patch;
+// The one kind of patch besides PATCH_64_BITS. The symbol's value is an offset in the code space,
+// for a jump or a call to go to.
+enum { PATCH_BRANCH = PATCH_FIRST_OF_TARGET };
 
 // Memory at base + offset, or at base + (index << scale).
 typedef struct Arm64Address {

@@ -44,7 +44,7 @@ const Target host_target = {
     .exit_stub_bytes = EXIT_STUB_BYTES,
     .exit_lead_bytes = EXIT_LEAD_BYTES,
 
-    .patch_bytes = {[PATCH_64_BITS] = 8, [PATCH_BRANCH] = INSTRUCTION_BYTES},
+    .patch_bytes = {[PATCH_BRANCH] = INSTRUCTION_BYTES},
     .patch = arm64_patch,
     // ldr x16, #8; br x16
     .veneer = {.jump = {0x50, 0x00, 0x00, 0x58, 0x00, 0x02, 0x1f, 0xd6}},

@@ -53,7 +53,9 @@ const char *output_verify(const Output *output, const Job *job) {
   for (int i = 0; i < output->relocations.count; i++) {
     Relocation relocation = output->relocations.items[i];
     if (!is_symbol(relocation.symbol, job)) return "symbol out of range";
-    int64_t size_bytes = host_target.patch_bytes[relocation.patch];
+    int64_t size_bytes = relocation.patch == PATCH_64_BITS
+                             ? (int64_t)sizeof(uint64_t)
+                             : host_target.patch_bytes[relocation.patch];
     if (!size_bytes) return "unknown kind of patch";
     if (relocation.at + size_bytes > output->bytes.count) return "patch outside the code";
   }

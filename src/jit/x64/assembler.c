@@ -54,7 +54,7 @@ void x64_data(Assembler *a, uint64_t bits, int size_bytes) {
   end(a, put(begin(a), bits, size_bytes));
 }
 
-void x64_relocate(Assembler *a, X64Patch patch, Symbol symbol) {
+void x64_relocate(Assembler *a, unsigned patch, Symbol symbol) {
   uint32_t size_bytes = patch == PATCH_64_BITS ? 8 : 4;
   VECTOR_PUSH(a->arena, a->output->relocations, {x64_position(a) - size_bytes, patch, symbol});
 }

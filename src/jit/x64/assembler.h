@@ -136,15 +136,14 @@ static inline uint32_t x64_position(const Assembler *a) { return (uint32_t)a->ou
 // The low `size_bytes` of `bits`.
 void x64_data(Assembler *a, uint64_t bits, int size_bytes);
 
-// The kinds of patch. Each adds to what is in its field already.
-typedef enum {
-  PATCH_64_BITS,
-  PATCH_32_BITS,
+// The kinds of patch besides PATCH_64_BITS. Each adds to what is in its field already.
+enum {
+  PATCH_32_BITS = PATCH_FIRST_OF_TARGET,
   PATCH_DISTANCE,  // 32 bits, from the end of the field to the symbol's offset in the code space
-} X64Patch;
+};
 
 // Has the linker put a symbol into the field that has just been written.
-void x64_relocate(Assembler *a, X64Patch patch, Symbol symbol);
+void x64_relocate(Assembler *a, unsigned patch, Symbol symbol);
 
 // Widths are in bytes.
 void x64_sized(Assembler *a, X64Instruction instruction, int width, Register which,

@@ -50,13 +50,6 @@ static void emit_poll(Emitter *e, bool is_pending, Label *label) {
 // ---- Linking ----
 
 static void patch(uint8_t *field, unsigned kind, uint64_t value, uint32_t field_offset) {
-  if (kind == PATCH_64_BITS) {
-    uint64_t bits;
-    memcpy(&bits, field, sizeof bits);
-    bits += value;
-    memcpy(field, &bits, sizeof bits);
-    return;
-  }
   uint32_t bits;
   memcpy(&bits, field, sizeof bits);
   bits += (uint32_t)value;
@@ -92,7 +85,7 @@ const Target host_target = {
     .exit_stub_bytes = EXIT_STUB_BYTES,
     .exit_lead_bytes = 2 * sizeof(uint64_t),
 
-    .patch_bytes = {[PATCH_64_BITS] = 8, [PATCH_32_BITS] = 4, [PATCH_DISTANCE] = 4},
+    .patch_bytes = {[PATCH_32_BITS] = 4, [PATCH_DISTANCE] = 4},
     .patch = patch,
     // jmp [rip + 2], and two breakpoints.
     .veneer = {.jump = {0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc}},
