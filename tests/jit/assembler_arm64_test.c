@@ -287,6 +287,8 @@ static void accesses_in_order_and_in_pairs(void **state) {
   expect(bench, "stp x1, xzr, [x2, #-0x200]");
   arm64_store_pair(&bench->a, D8, D16, at(X2, 504));
   expect(bench, "stp d8, d16, [x2, #0x1f8]");
+  arm64_load_pair(&bench->a, X16, X2, at(X2, 8));
+  expect(bench, "ldp x16, x2, [x2, #8]");
 }
 
 // ---- Labels ----
@@ -326,6 +328,14 @@ static void a_far_branch_goes_round_a_jump(void **state) {
   expect(bench, "b #0x200000");
 }
 
+static void a_bit_decides_on_a_skip(void **state) {
+  Bench *bench = *state;
+  arm64_skip_unless_bit(&bench->a, X17, 12, 2);
+  expect(bench, "tbz w17, #0xc, #0xc");
+  arm64_skip_unless_bit(&bench->a, X1, 31, 100);
+  expect(bench, "tbz w1, #0x1f, #0x198");
+}
+
 static void a_patched_call_goes_to_its_offset(void **state) {
   Bench *bench = *state;
   arm64_call_symbol(&bench->a, (Symbol){SYMBOL_ROUTINE, 0});
@@ -353,6 +363,7 @@ int main(void) {
       TEST(accesses_in_order_and_in_pairs),
       TEST(labels_are_reached_from_both_sides),
       TEST(a_far_branch_goes_round_a_jump),
+      TEST(a_bit_decides_on_a_skip),
       TEST(a_patched_call_goes_to_its_offset),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,11 +30,17 @@ static void store_pair(Emitter *e, const Node *node) {
   arm64_store_pair(e->a, first, second, at(base, node->offset));
 }
 
+static void load_pair(Emitter *e, const Node *node) {
+  arm64_load_pair(e->a, SCRATCH, result_of(node),
+                  at(register_of(e, input_of(node, 0), SCRATCH), node->offset - 8));
+}
+
 void arm64_emit_access(Emitter *e, const Node *node) {
   Register result = result_of(node);
   switch (node->op) {
     case IR_ADDRESS: return take_result(e, node, compute_address(e, node, result));
     case IR_LOAD:
+      if (node->form == FORM_LOADS_PAIR) return load_pair(e, node);
       return access(e, node,
                     node->type == TYPE_FLOAT ? ARM64_FLOAT_LOAD : arm64_load_of(node->width),
                     result);

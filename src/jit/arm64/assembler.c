@@ -280,12 +280,22 @@ bool arm64_can_reach_pair(int32_t offset) {
   return offset % 8 == 0 && offset >= -512 && offset < 512;
 }
 
-void arm64_store_pair(Assembler *a, Register first, Register second, Arm64Address address) {
+static uint32_t pair_to_store(Register first, Register second, Arm64Address address) {
   assert(!address.has_index && arm64_can_reach_pair(address.offset));
   assert(is_float_register(first) == is_float_register(second));
-  put(a, (is_float_register(first) ? 0x6d000000 : 0xa9000000) |
-             low_bits(address.offset / 8, 7) << 15 | as_result(first) | as_third(second) |
-             as_first(address.base));
+  return (is_float_register(first) ? 0x6d000000 : 0xa9000000) |
+         low_bits(address.offset / 8, 7) << 15 | as_result(first) | as_third(second) |
+         as_first(address.base);
+}
+
+void arm64_load_pair(Assembler *a, Register first, Register second, Arm64Address address) {
+  assert(first != second);
+  const uint32_t loads = 1 << 22;
+  put(a, pair_to_store(first, second, address) | loads);
+}
+
+void arm64_store_pair(Assembler *a, Register first, Register second, Arm64Address address) {
+  put(a, pair_to_store(first, second, address));
 }
 
 // ---- Labels ----
@@ -356,6 +366,11 @@ void arm64_branch(Assembler *a, Flags flags, Label *label) {
 void arm64_branch_on_zero(Assembler *a, bool if_zero, Register which, Label *label) {
   const uint32_t unless_zero = 1 << 24;
   branch(a, 0xb4000000 | (if_zero ? 0 : unless_zero) | as_result(which), unless_zero, label);
+}
+
+void arm64_skip_unless_bit(Assembler *a, Register which, int bit, int count) {
+  assert(bit >= 0 && bit < 32 && count >= 0 && count + 1 < 1 << 13);
+  put(a, 0x36000000 | (uint32_t)bit << 19 | (uint32_t)(count + 1) << 5 | as_result(which));
 }
 
 void arm64_jump_register(Assembler *a, Register which) { put(a, 0xd61f0000 | as_first(which)); }

@@ -185,8 +185,10 @@ void arm64_access(Assembler *a, Arm64Access access, Register which, Arm64Address
 // As an acquire or a release. `access` is one of those for a word.
 void arm64_access_in_order(Assembler *a, Arm64Access access, Register which, Register base);
 
-// Two registers of one kind, and the 16 bytes at an address with no index.
+// Two registers of one kind, and the 16 bytes at an address with no index. A load needs two that
+// differ.
 bool arm64_can_reach_pair(int32_t offset);
+void arm64_load_pair(Assembler *a, Register first, Register second, Arm64Address address);
 void arm64_store_pair(Assembler *a, Register first, Register second, Arm64Address address);
 
 // Eight bytes within NEAR_REACH_BYTES.
@@ -199,6 +201,9 @@ void arm64_jump(Assembler *a, Label *label);
 void arm64_call(Assembler *a, Label *label);
 void arm64_branch(Assembler *a, Flags flags, Label *label);
 void arm64_branch_on_zero(Assembler *a, bool if_zero, Register which, Label *label);
+// Passes over the next `count` instructions if that bit is clear. It takes no label, since it
+// reaches only 32 kB.
+void arm64_skip_unless_bit(Assembler *a, Register which, int bit, int count);
 void arm64_jump_register(Assembler *a, Register which);
 void arm64_call_register(Assembler *a, Register which);
 void arm64_jump_symbol(Assembler *a, Symbol symbol);

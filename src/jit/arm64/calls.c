@@ -197,26 +197,40 @@ static void announce(Emitter *e, const Node *node) {
 
 // ---- Leaving ----
 
-// A caller that is not machine code is reached through the driver. So is one of another variant,
-// unless this code is plain: its thread has no hook to serve, and any code can do that.
-static void return_to_caller(Emitter *e, const Node *node) {
+static void find_site(Emitter *e, Register link) {
+  arm64_shifted(e->a, ARM64_ADD, SCRATCH, CODE_SPACE, link, SHIFT_RIGHT, LINK_SITE_SHIFT);
+}
+
+// Plain code may return to machine code of any variant: its thread has no hook to serve, and any
+// code can do that.
+static void return_to_any_variant(Emitter *e, Register link) {
+  find_site(e, link);
+  arm64_skip_unless_bit(e->a, link, __builtin_ctz(LINK_MACHINE), 1);
+  arm64_jump_register(e->a, SCRATCH);
+  arm64_jump_symbol(e->a, routine_symbol(ROUTINE_LEAVE_TO_RETURN));
+}
+
+static void return_to_own_variant(Emitter *e, Register link) {
   Assembler *a = e->a;
+  Label *through_driver = way_to(e, ROUTINE_LEAVE_TO_RETURN);
+  arm64_immediate(a, ARM64_AND_WITH_FLAGS, ZERO, link, LINK_MACHINE);
+  arm64_branch(a, ON_EQUAL, through_driver);
+  find_site(e, link);
+  arm64_access(a, ARM64_LOAD_32, OTHER_SCRATCH, at(SCRATCH, -INSTRUCTION_BYTES));
+  arm64_extract(a, OTHER_SCRATCH, OTHER_SCRATCH, MARKER_VARIANT_SHIFT, MARKER_VARIANT_BITS);
+  arm64_immediate(a, ARM64_SUBTRACT_WITH_FLAGS, ZERO, OTHER_SCRATCH, e->graph->variant);
+  arm64_branch(a, ON_NOT_EQUAL, through_driver);
+  arm64_jump_register(a, SCRATCH);
+}
+
+// A caller that is not machine code of a suitable variant is reached through the driver.
+static void return_to_caller(Emitter *e, const Node *node) {
   Located given = input_of(node, 2);
   Register link = given.place >= 0 && given.place != COUNT ? (Register)given.place : OTHER_SCRATCH;
-  Label *through_driver = way_to(e, ROUTINE_LEAVE_TO_RETURN);
   load_into(e, link, given);
   load_into(e, FRAME_BASE, input_of(node, 0));
   load_into(e, COUNT, input_of(node, 1));
-  arm64_immediate(a, ARM64_AND_WITH_FLAGS, ZERO, link, LINK_MACHINE);
-  arm64_branch(a, ON_EQUAL, through_driver);
-  arm64_shifted(a, ARM64_ADD, SCRATCH, CODE_SPACE, link, SHIFT_RIGHT, LINK_SITE_SHIFT);
-  if (e->graph->variant != VARIANT_PLAIN) {
-    arm64_access(a, ARM64_LOAD_32, OTHER_SCRATCH, at(SCRATCH, -INSTRUCTION_BYTES));
-    arm64_extract(a, OTHER_SCRATCH, OTHER_SCRATCH, MARKER_VARIANT_SHIFT, MARKER_VARIANT_BITS);
-    arm64_immediate(a, ARM64_SUBTRACT_WITH_FLAGS, ZERO, OTHER_SCRATCH, e->graph->variant);
-    arm64_branch(a, ON_NOT_EQUAL, through_driver);
-  }
-  arm64_jump_register(a, SCRATCH);
+  (e->graph->variant == VARIANT_PLAIN ? return_to_any_variant : return_to_own_variant)(e, link);
 }
 
 void arm64_emit_transfer(Emitter *e, const Node *node) {

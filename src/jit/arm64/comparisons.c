@@ -30,8 +30,9 @@ static void set_flags(Emitter *e, const Node *node) {
   Located left = input_of(node, 0), right = input_of(node, 1);
   if (!condition_is_float(node->condition)) {
     bool tests_bits = condition_pair(node->condition) == condition_pair(IF_ANY_BIT);
-    return apply(e, tests_bits ? ARM64_AND_WITH_FLAGS : ARM64_SUBTRACT_WITH_FLAGS, ZERO,
-                 register_of(e, left, SCRATCH), right);
+    Register word = node->form == FORM_COMPARES_SCRATCH ? SCRATCH : register_of(e, left, SCRATCH);
+    return apply(e, tests_bits ? ARM64_AND_WITH_FLAGS : ARM64_SUBTRACT_WITH_FLAGS, ZERO, word,
+                 right);
   }
   Register first = register_of(e, left, FLOAT_SCRATCH);
   if (ir_is_constant(right.node) && right.node->number == 0) {

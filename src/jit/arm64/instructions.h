@@ -15,6 +15,10 @@ typedef enum {
   FORM_SUBTRACTS_PRODUCT,
   // A STORE of two words or two floats. The one at the higher address is a fourth operand.
   FORM_STORES_PAIR,
+  // A LOAD that also leaves the word below its own in SCRATCH, and the GUARD that must follow it.
+  // That has no first operand, and compares SCRATCH in its place.
+  FORM_LOADS_PAIR,
+  FORM_COMPARES_SCRATCH,
 } NodeForm;
 
 void arm64_select_instructions(Graph *graph);
@@ -41,7 +45,8 @@ static ALWAYS_INLINE Register register_of(Emitter *e, Located value, Register sc
   return scratch;
 }
 
-// The same, but it may be ZERO. `scratch` is a general register, and a float may be in it too.
+// The same, but it may be ZERO, or a register that always has a tag. `scratch` is a general
+// register, and a float may be in it too.
 Register register_or_zero(Emitter *e, Located value, Register scratch);
 
 // from + offset, for any offset. It may change THIRD_SCRATCH.

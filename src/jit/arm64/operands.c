@@ -58,6 +58,8 @@ void load_into(Emitter *e, Register which, Located value) {
 
 Register register_or_zero(Emitter *e, Located value, Register scratch) {
   const Node *node = value.node;
+  if (ir_is_integer(node, TAG_INTEGER)) return INTEGER_TAG;
+  if (ir_is_integer(node, TAG_TABLE)) return TABLE_TAG;
   bool is_zero = node->op == IR_UNDEFINED || (ir_is_constant(node) && node->integer == 0);
   return is_zero ? ZERO : register_of(e, value, scratch);
 }

@@ -1,6 +1,7 @@
 // The registers of arm64, and what machine code uses each for. Four hold the frame, the isolate,
-// the thread and the code space at all times. Five are *scratch* registers, which the allocator
-// never hands out: no instruction takes an operand from memory, so a node may need several.
+// the thread and the code space at all times, and two hold the tags that are stored most, since no
+// instruction stores a constant. Five are *scratch* registers, which the allocator never hands out
+// either: no instruction takes an operand from memory, so a node may need several.
 #pragma once
 
 #include "jit/target.h"
@@ -18,7 +19,9 @@ typedef enum {
   X21,
   X22,
   X23,
-  X29 = 29,
+  X27 = 27,
+  X28,
+  X29,
   X30,
   SP,
   D0,
@@ -34,10 +37,12 @@ typedef enum {
   FRAME_BASE = X19,  // of the outermost Lua frame of the running code
   ROOT = X20,        // see model/isolate.h
   THREAD = X21,
-  CODE_SPACE = X22,  // the address that offsets of code count from
-  COUNT = X0,        // of arguments or results, between functions; see ir_ops.h
-  // No node relies on what an earlier one has left in these. A veneer changes the first, and a call
-  // the third.
+  CODE_SPACE = X22,   // the address that offsets of code count from
+  INTEGER_TAG = X27,  // always TAG_INTEGER
+  TABLE_TAG = X28,    // always TAG_TABLE
+  COUNT = X0,         // of arguments or results, between functions; see ir_ops.h
+  // No node relies on what an earlier one has left in these, unless its `form` says so. A veneer
+  // changes the first, and a call the third.
   SCRATCH = X16,
   OTHER_SCRATCH = X17,
   THIRD_SCRATCH = X30,
@@ -52,7 +57,7 @@ typedef enum {
 
 // The registers that the allocator hands out. C functions keep the preserved ones. X18 belongs to
 // the platform. D8 to D15 are left alone, since every entry from C would have to save them.
-#define PRESERVED_REGISTERS REGISTER_RANGE(X23, X29)
+#define PRESERVED_REGISTERS REGISTER_RANGE(X23, X27)
 #define VOLATILE_WORD_REGISTERS REGISTER_RANGE(X0, X16)
 #define WORD_REGISTERS (PRESERVED_REGISTERS | VOLATILE_WORD_REGISTERS)
 #define FLOAT_REGISTERS (REGISTER_RANGE(D0, D8) | REGISTER_RANGE(D16, D30))

@@ -2,6 +2,7 @@
 // instruction can do, so that the values between them need no register. Then three functions say
 // which registers each node's instructions want or destroy.
 #include "jit/arm64/instructions.h"
+#include "model/table.h"
 
 // ---- Merging ----
 
@@ -73,8 +74,50 @@ static Node *merge_stores(Graph *graph, Node *node) {
   return next;
 }
 
+static bool loads_word_at(const Node *node, const Node *base, int32_t offset) {
+  return node->op == IR_LOAD && node->type == TYPE_WORD && node->width == 8 &&
+         node->order == ACCESS_PLAIN && node->inputs[0] == base && !node->inputs[1] &&
+         node->offset == offset;
+}
+
+// Most fields are reached by a load of a table's shape, a guard of that, and a load of its slots.
+// One instruction can make both loads. The second then comes before the guard, which is safe since
+// a table of any shape has that member.
+static Node *merge_shape_and_slots(Node *node) {
+  static_assert(offsetof(Table, slots) == offsetof(Table, shape) + 8, "they are a pair");
+  Node *table = node->inputs[0], *guard = node->next, *slots = guard->next;
+  if (guard->op != IR_GUARD || guard->inputs[0] != node || node->use_count != 1 ||
+      !ir_is_symbol(guard->inputs[1], SYMBOL_SHAPE) ||
+      !loads_word_at(node, table, offsetof(Table, shape)) ||
+      !loads_word_at(slots, table, offsetof(Table, slots)) || !slots->use_count) {
+    return node;
+  }
+  slots->form = FORM_LOADS_PAIR;
+  guard->form = FORM_COMPARES_SCRATCH;
+  guard->inputs[0] = NULL;
+  guard->next = slots->next;
+  slots->next = guard;
+  return slots;
+}
+
+// An acquire takes its whole address in a register, so it uses one that has just been computed.
+static void share_address(Node *node) {
+  Node *load = node->next;
+  if (load->op != IR_LOAD || load->order != ACCESS_ACQUIRE || load->inputs[0] != node->inputs[0] ||
+      load->inputs[1] != node->inputs[1] || load->scale != node->scale ||
+      load->offset != node->offset) {
+    return;
+  }
+  node->use_count++;
+  load->inputs[0] = node;
+  load->inputs[1] = NULL;
+  load->offset = 0;
+}
+
 static Node *merge(Graph *graph, Node *node) {
   switch (node->op) {
+    case IR_ADDRESS: share_address(node); return node;
+    case IR_LOAD: return merge_shape_and_slots(node);
     case IR_SHIFT_LEFT: return merge_shift(node, SHIFT_LEFT);
     case IR_SHIFT_RIGHT: return merge_shift(node, SHIFT_RIGHT);
     case IR_SHIFT_SIGNED: return merge_shift(node, SHIFT_SIGNED);
@@ -102,6 +145,10 @@ RegisterMask arm64_registers_lost_at(const Node *node) {
 RegisterMask arm64_preferred_for_result(const Node *node) {
   if (node->op == IR_HELPER || node->op == IR_CALL_TYPED) {
     return REGISTER_BIT(node->type == TYPE_FLOAT ? D0 : X0);
+  }
+  // A frame's link would have to make way for the count of its results.
+  if (node->op == IR_LOAD && node->inputs[0]->op == IR_BASE && node->offset == LINK_OFFSET) {
+    return ~REGISTER_BIT(COUNT);
   }
   return node->op == IR_ENTER || ir_properties(node) & IR_RUNS_LUA ? REGISTER_BIT(COUNT) : 0;
 }

@@ -31,6 +31,13 @@ ir.of(function(a, b, c) return a * b + c end, 1.5, 2.5, 3.5).machine:has_in_orde
 ir.of(function(a, b, c) return a + b + c - b * c end, 1, 2, 3).machine:has "msub":lacks "mul"
 ir.of(function(a, b) return a + b ~ b >> 7 end, 1, 2).machine:has "eor *lsr #7"
 
+-- A table's shape and slots are loaded together, and an entry's address is computed once.
+ir.of(function(t) return t.x end, {x = 1.5}).machine:has_in_order("ldp x16", 'shape{"x"}', "cmp x16")
+ir.of(function(t) return t.inherited end, setmetatable({}, {__index = class})).machine:has "ldar w*":lacks "ldar w*x16"
+
+-- Two tags are stored from registers of their own, and a return tests one bit of its link.
+ir.of(function(n, t) return n + 1, t.x end, 1, {x = {}}).machine:has_in_order("st*b w27", "st*b w28", "tbz")
+
 -- A loop over floats works on two at once.
 local function scale(t) for i = 1, #t do t[i] = t[i] * -1.0 end end
 local items = {}

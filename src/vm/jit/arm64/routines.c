@@ -23,7 +23,8 @@
 #include "vm/jit/routines.h"
 
 _Static_assert(FRAME_BASE == X19 && ROOT == X20 && THREAD == X21 && CODE_SPACE == X22 &&
-                   COUNT == X0 && SCRATCH == X16 && OTHER_SCRATCH == X17 && DOUBTS == X17,
+                   INTEGER_TAG == X27 && TABLE_TAG == X28 && COUNT == X0 && SCRATCH == X16 &&
+                   OTHER_SCRATCH == X17 && DOUBTS == X17,
                "the assembly names these registers");
 _Static_assert(offsetof(MachineFrame, words) == 0 && offsetof(Value, as) == 0 &&
                    offsetof(Value, tag) == 8 && sizeof(Value) == 16 && STEP_NONE == 0,
@@ -106,6 +107,8 @@ __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction fun
   X(variant_shift,   MARKER_VARIANT_SHIFT)                       \
   X(variant_bits,    MARKER_VARIANT_BITS)                        \
   X(tag_nil,         TAG_NIL)                                    \
+  X(tag_integer,     TAG_INTEGER)                                \
+  X(tag_table,       TAG_TABLE)                                  \
   X(tag_closure,     TAG_CLOSURE)                                \
   X(tag_c_function,  TAG_C_FUNCTION)                             \
   X(tag_c_closure,   TAG_C_CLOSURE)                              \
@@ -209,7 +212,7 @@ __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction fun
 #define VOLATILE_WORDS(X)                                                                 \
   X(x0, x1, 0) X(x2, x3, 2) X(x4, x5, 4) X(x6, x7, 6) X(x8, x9, 8) X(x10, x11, 10)        \
   X(x12, x13, 12) X(x14, x15, 14)
-#define PRESERVED_WORDS(X) X(x23, x24, 23) X(x25, x26, 25) X(x27, x28, 27)
+#define PRESERVED_WORDS(X) X(x23, x24, 23) X(x25, x26, 25)
 #define FLOATS(X)                                                                         \
   X(d0, d1, 32) X(d2, d3, 34) X(d4, d5, 36) X(d6, d7, 38) X(d16, d17, 48) X(d18, d19, 50) \
   X(d20, d21, 52) X(d22, d23, 54) X(d24, d25, 56) X(d26, d27, 58) X(d28, d29, 60)
@@ -240,6 +243,8 @@ FUNCTION(routine_enter,
   "mov x21, x0\n"
   "ldr x20, [x21, .Lisolate]\n"
   "ldr x22, [x20, .Lcode_space]\n"
+  "mov x27, .Ltag_integer\n"
+  "mov x28, .Ltag_table\n"
   LOAD_FRAME
   DOUBT_EVERYTHING
   "br x1\n")
