@@ -111,7 +111,8 @@ prints 776 run -e "$double"
 counted jit.unsuited 0
 (($(counter jit.archived stats) > 0)) || fail "no code was taken"
 prints 776 run --processor=baseline -e "$double"
-if grep -qw avx2 /proc/cpuinfo; then
+# Under an emulator, that file describes the real processor.
+if [[ $("$APOLUNE" -v) == *x86-64* ]] && grep -qw avx2 /proc/cpuinfo; then
   (($(counter jit.unsuited stats) > 0)) || fail "code for AVX2 was not refused"
   counted jit.archived 0
 fi

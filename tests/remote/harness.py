@@ -17,6 +17,9 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("APOLUNE_BUILD_DIR", SOURCE / "build")).resolve()
+# In a cross build, CTest names scripts that emulate the commands.
+APOLUNE = os.environ.get("APOLUNE", str(BUILD / "apolune"))
+JITSERVER = os.environ.get("APOLUNE_JITSERVER", str(BUILD / "apolune-jitserver"))
 PATIENCE = 120
 HELLO, WELCOME, END, COMPILE, CODE, CACHED_CODE, TOO_LARGE, INQUIRE, OFFERS = range(1, 10)
 
@@ -80,7 +83,7 @@ class Server:
     def __init__(self, log: Path, arguments: list[str]):
         self.log = log
         with log.open("w") as file:
-            command = [str(BUILD / "apolune-jitserver"), "--metrics", "127.0.0.1:0", *arguments]
+            command = [JITSERVER, "--metrics", "127.0.0.1:0", *arguments]
             self.process = subprocess.Popen(command, stderr=file)
         wait_until(lambda: ": ready" in log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, log.read_text()
@@ -122,7 +125,7 @@ class Server:
 
 class Client:
     def __init__(self, address: str, options: list[str], script: str):
-        command = [str(BUILD / "apolune"), "--stats", "--jit=eager", f"--jit-server={address}",
+        command = [APOLUNE, "--stats", "--jit=eager", f"--jit-server={address}",
                    f"--jit-server-timeout={PATIENCE}", *options, "-e", script]
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, text=True)

@@ -41,7 +41,10 @@ static void each_process_has_its_own_session(void **state) {
   runtime.command.has_set_options = true;
   char *address = runtime.options.jit_server.address;
   snprintf(address, sizeof(OptionText), "unix:%s/socket", folder);
-  char *words[] = {APOLUNE_BUILD_DIR "/apolune-jitserver", "--listen", address, NULL};
+  // In a cross build, CTest names a script that emulates the server.
+  char *command = getenv("APOLUNE_JITSERVER");
+  char *words[] = {command ? command : APOLUNE_BUILD_DIR "/apolune-jitserver", "--listen", address,
+                   NULL};
   pid_t server;
   assert_int_equal(posix_spawn(&server, words[0], NULL, NULL, words, environ), 0);
   while (access(strchr(address, '/'), F_OK)) usleep(10000);

@@ -7,12 +7,12 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from harness import BUILD, PATIENCE, SOURCE, WORK, Case, wait_until
+from harness import JITSERVER, PATIENCE, SOURCE, WORK, Case, wait_until
 
 
 class Operation(Case):
     def command(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        return subprocess.run([BUILD / "apolune-jitserver", *arguments], capture_output=True,
+        return subprocess.run([JITSERVER, *arguments], capture_output=True,
                               text=True, timeout=60)
 
     def test_refuses_to_start(self) -> None:

@@ -225,6 +225,24 @@ static void passes_in_a_child(void **body) {
   assert_int_equal(host_in_child(run_in_open_space, *body), 0);
 }
 
+#if !defined(APOLUNE_HAS_ASAN) && !defined(__SANITIZE_THREAD__)
+// qemu-user accepts a limit and drops it, since it would apply to the emulator's own memory.
+static int drops_a_limit(void *unused) {
+  (void)unused;
+  struct rlimit limit = {(rlim_t)1 << 46, RLIM_INFINITY}, kept;
+  return setrlimit(RLIMIT_AS, &limit) == 0 && getrlimit(RLIMIT_AS, &kept) == 0 &&
+         kept.rlim_cur != limit.rlim_cur;
+}
+
+static void passes_where_limits_hold(void **body) {
+  if (host_in_child(drops_a_limit, NULL) == 1) {
+    print_message("address space cannot be limited here\n");
+    skip();
+  }
+  passes_in_a_child(body);
+}
+#endif
+
 #define CHILD_TEST(body) {#body, passes_in_a_child, NULL, NULL, (void *)(body)}
 
 int main(void) {
@@ -234,7 +252,8 @@ int main(void) {
       CHILD_TEST(what_others_have_taken_is_passed_over),
       CHILD_TEST(the_window_has_an_end),
 #if !defined(APOLUNE_HAS_ASAN) && !defined(__SANITIZE_THREAD__)
-      CHILD_TEST(under_a_limit_pieces_shrink_and_then_fail),
+      {"under_a_limit_pieces_shrink_and_then_fail", passes_where_limits_hold, NULL, NULL,
+       (void *)under_a_limit_pieces_shrink_and_then_fail},
 #endif
       CHILD_TEST(a_page_in_use_gets_more_code),
       CHILD_TEST(each_side_of_a_fork_has_its_own),

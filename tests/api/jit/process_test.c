@@ -173,6 +173,12 @@ typedef struct Scenario {
 static void passes_in_a_child(void **state) {
   const Scenario *scenario = *state;
   if (scenario->body == both_sides_of_a_fork_go_on && !CHILD_CAN_START_THREADS) skip();
+  bool needs_filter = scenario->body == no_page_is_writable_and_executable ||
+                      scenario->body == without_executable_memory_code_is_interpreted;
+  if (needs_filter && !can_filter_system_calls()) {
+    print_message("system calls cannot be filtered here\n");
+    skip();
+  }
   assert_int_equal(host_in_child(scenario->body, scenario->data), 0);
 }
 

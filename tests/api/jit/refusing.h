@@ -1,5 +1,5 @@
 // Has the kernel refuse things to this process from now on, as a host's sandbox might. Each
-// function is false if the kernel has no such filters.
+// function is false if the system has no such filters.
 #pragma once
 
 #include <errno.h>
@@ -9,6 +9,9 @@
 #include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+
+// qemu-user has none, since a guest's filter would apply to the emulator's own calls.
+static inline bool can_filter_system_calls(void) { return prctl(PR_GET_SECCOMP, 0, 0, 0, 0) >= 0; }
 
 static inline bool install_filter(struct sock_filter *rules, unsigned short count) {
   return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
