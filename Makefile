@@ -33,13 +33,20 @@ ORDINARY_TESTS = --label-exclude 'hosts|package'
 build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --parallel $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: all run test test-programs test-remote test-hosts test-package test-clang test-asan \
+.PHONY: all arm64 run test test-programs test-remote test-hosts test-package test-clang test-asan \
   test-tsan test-arm64 lint conformance fuzz fuzz-readers soak soak-tsan soak-asan coverage bench \
   package clean
 
 all:
 	$(NEED) $(BUILD_PACKAGES)
 	$(call build,build,$(RELEASE) -DAPOLUNE_TESTS=OFF)
+
+# Cross-compiled. The compile server needs other libraries than libc, which are unpacked beside it.
+arm64:
+	$(NEED) $(BUILD_PACKAGES) $(ARM64_PACKAGES)
+	scripts/unpack_packages.sh arm64 build/arm64/packages $(ARM64_LIBRARIES)
+	$(call build,build/arm64,$(RELEASE) -DAPOLUNE_TESTS=OFF --toolchain $(CURDIR)/cmake/arm64.cmake \
+	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build/arm64/packages/usr)
 
 run: all
 	$(NEED) lua5.4 lua-check lua-penlight
