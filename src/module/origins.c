@@ -6,6 +6,7 @@
 #include "model/script.h"
 #include "module/channels.h"
 #include "share/identity.h"
+#include "vm/frames.h"
 
 static bool is_among(const char *name, const char *const *names) {
   while (*names && strcmp(name, *names) != 0) names++;
@@ -35,14 +36,34 @@ lua_CFunction origins_opener(lua_State *L, const char *module) {
   return L->top[1].tag == TAG_C_FUNCTION ? L->top[1].as.c_function : NULL;
 }
 
-// `package` is the index of that library. Only the first `length` bytes of the name are used.
+// `package` is the index of that library. Only the first `length` bytes of the name are used. It
+// leaves the file's name on top of the stack, if there is one.
 static bool is_on_path(lua_State *L, int package, const char *field, const char *module,
                        size_t length) {
   if (lua_getfield(L, package, "searchpath") != LUA_TFUNCTION) return false;
   lua_pushlstring(L, module, length);
   if (lua_getfield(L, package, field) != LUA_TSTRING) return false;
   lua_call(L, 2, 1);
-  return lua_toboolean(L, -1);
+  return lua_type(L, -1) == LUA_TSTRING;
+}
+
+static const char *without_dot(const char *path) {
+  return strncmp(path, "." LUA_DIRSEP, 2) == 0 ? path + 2 : path;
+}
+
+// A file may enter itself in `package.loaded`, and go on to spawn. If the new isolate then required
+// it, that would spawn another, without end.
+static bool is_top_level_running(const lua_State *L, const char *path) {
+  for (Frame frame = frame_innermost(L); frame_skip_placeholders(L, &frame);
+       frame_step_out(L, &frame)) {
+    Value function = value_load(frame.base - 1);
+    if (function.tag != TAG_CLOSURE || function.as.closure->info->first_line != 0) continue;
+    const String *name = function.as.closure->info->script->chunk_name;
+    if (name && name->bytes[0] == '@' && !strcmp(without_dot(name->bytes + 1), without_dot(path))) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // These are the steps of the standard searchers. It leaves values on the stack.
@@ -53,7 +74,9 @@ static bool search(lua_State *L, const char *module, bool is_for_sandbox) {
   if (push_registry_entry(L, LUA_LOADED_TABLE, LUA_LOADLIBNAME) != LUA_TTABLE) return false;
   int package = lua_gettop(L);
   size_t length = strlen(module), root_length = strcspn(module, ".");
-  if (is_on_path(L, package, "path", module, length)) return !is_for_sandbox;
+  if (is_on_path(L, package, "path", module, length)) {
+    return !is_for_sandbox && !is_top_level_running(L, lua_tostring(L, -1));
+  }
   if (is_on_path(L, package, "cpath", module, length)) return true;
   if (root_length < length && is_on_path(L, package, "cpath", module, root_length)) return true;
   // Only a sealed archive has modules that have no file.

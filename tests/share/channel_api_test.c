@@ -119,8 +119,14 @@ static bool is_readable(int descriptor) {
   return poll(&(struct pollfd){.fd = descriptor, .events = POLLIN}, 1, 0) == 1;
 }
 
+// It leaves the method's results. No Lua code runs, so no compiler opens a descriptor meanwhile.
 static int descriptor_of_queue(lua_State *L) {
-  return host_try(L, "return queue:descriptor()") ? (int)lua_tointeger(L, -1) : -1;
+  lua_settop(L, 0);
+  lua_getglobal(L, "queue");
+  lua_getfield(L, 1, "descriptor");
+  lua_insert(L, 1);
+  lua_call(L, 1, LUA_MULTRET);
+  return lua_isnil(L, 1) ? -1 : (int)lua_tointeger(L, 1);
 }
 
 static void a_descriptor_follows_its_channel(void **state) {
@@ -144,7 +150,9 @@ static void a_descriptor_follows_its_channel(void **state) {
   }
   assert_int_equal(descriptor_of_queue(L), descriptor);
   lua_settop(L, 0);
-  assert_runs(L, "queue = nil collectgarbage()");
+  lua_pushnil(L);
+  lua_setglobal(L, "queue");
+  lua_gc(L, LUA_GCCOLLECT);
   assert_int_equal(fcntl(descriptor, F_GETFD), -1);
 }
 
@@ -155,14 +163,11 @@ static int drain(void *L) {
 }
 
 static int go_without_descriptors(void *L) {
+  if (!host_try(L, "queue = require('apolune').channel() queue:send(1)")) return 1;
   struct rlimit limit;
   getrlimit(RLIMIT_NOFILE, &limit);
   setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, limit.rlim_max});
-  bool is_refused =
-      host_try(L,
-               "queue = require('apolune').channel() queue:send(1) "
-               "local none, _, code = queue:descriptor() assert(not none) return code") &&
-      lua_tointeger(L, -1) == EMFILE;
+  bool is_refused = descriptor_of_queue(L) == -1 && lua_tointeger(L, 3) == EMFILE;
   setrlimit(RLIMIT_NOFILE, &limit);
   return !(is_refused && is_readable(descriptor_of_queue(L)));
 }

@@ -52,6 +52,22 @@ do -- So is a module that the new isolate could not find, and what the program h
   expect.results(run(function() return added(), queue end))(true, "added", queue)
 end
 
+do -- A module whose top level is still running is copied, or each isolate would spawn the next.
+  local name, path = os.tmpname(), package.path
+  local file = assert(io.open(name, "w"))
+  file:write [[
+    local early = { answer = 42 }
+    package.loaded.early = early
+    assert(arg, "the new isolate has run the module")
+    early.joined = { require("apolune").spawn(function() return early.answer end):join() }]]
+  file:close()
+  package.path = name
+  local early = require "early"
+  package.path = path
+  os.remove(name)
+  expect.results(table.unpack(early.joined))(true, 42)
+end
+
 do -- A name that cannot be required does not hide one that can.
   package.loaded.t = Tally
   expect.results(run(function() return Tally.rate end))(true, 1)
