@@ -1,4 +1,4 @@
-// Channels from C: references, descriptors, and what a host hears of an isolate that nobody joins.
+// Channels from C: references and descriptors; and what a host learns of an isolate's error.
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -181,7 +181,25 @@ static void a_forked_child_has_descriptors_of_its_own(void **state) {
   assert_int_equal(host_in_child(go_without_descriptors, L), 0);
 }
 
-// ---- Warnings ----
+// ---- Errors of isolates ----
+
+static int fail_with_no_memory_left(lua_State *L) {
+  apolune_setmemorylimit(L, 1 << 30);
+  lua_gc(L, LUA_GCCOLLECT);
+  apolune_setmemorylimit(L, apolune_memory(L) - 4096);
+  lua_pushinteger(L, 7);
+  return lua_error(L);
+}
+
+static void an_isolate_at_its_memory_limit_has_a_traceback(void **state) {
+  lua_State *L = *state;
+  lua_register(L, "fail", fail_with_no_memory_left);
+  assert_runs(L,
+              "local isolate = require('apolune').spawn(function(culprit) culprit() end, fail) "
+              "local _, reason = isolate:join() "
+              "return reason, isolate:traceback():match 'culprit'");
+  assert_stack(L, "7 culprit");
+}
 
 static char warnings[2000];
 static pthread_t warned_thread;
@@ -234,6 +252,7 @@ int main(void) {
       cmocka_unit_test(a_long_chain_of_channels_is_freed_on_a_small_stack),
       HOST_TEST(codes_and_errors),
       HOST_TEST(a_descriptor_follows_its_channel),
+      HOST_TEST(an_isolate_at_its_memory_limit_has_a_traceback),
       HOST_TEST(a_host_is_warned_on_its_own_thread)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
