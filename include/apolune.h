@@ -18,6 +18,16 @@ LUA_API const char *apolune_version(void);
  * "jit.compiled". Returns 0 if there is no such counter. Any thread may call it at any time. */
 LUA_API int apolune_counter(const char *name, uint64_t *value);
 
+/* The name of each counter in turn, from index 0, and then NULL. The strings are static. A
+ * counter's index may differ between versions. */
+LUA_API const char *apolune_countername(int index);
+
+/* Sets one option of apolune(1), such as "--jit=off", for the whole process. It overrides
+ * APOLUNE_OPTIONS. Returns NULL, or a static string that says why nothing was changed. Any thread
+ * may call it, until the first call of lua_newstate(), luaL_newstate(), apolune_openarchive() or
+ * apolune_setprocesslimit() fixes the options. */
+LUA_API const char *apolune_setoption(const char *option);
+
 /* Opens the Lua module. `require` finds it unaided; a host that leaves out the package library can
  * pass this to luaL_requiref(). */
 #define APOLUNE_MODULE_NAME "apolune"
@@ -34,6 +44,10 @@ LUA_API void apolune_opensandbox(lua_State *L);
  * starts afresh. So does the one under way when this is called. 0 means no limit. */
 LUA_API void apolune_settimelimit(lua_State *L, double seconds);
 
+/* The same for the processor time that the state itself uses during a call, with "CPU limit
+ * exceeded". Waiting, other states and compiling to machine code do not count. */
+LUA_API void apolune_setcpulimit(lua_State *L, double seconds);
+
 /* Stops the call under way, or else the next, in the same way but with "interrupted". If
  * `is_wanted` is 0, withdraws a request that has stopped nothing yet. Any thread or signal handler
  * may call it while the state is open. */
@@ -49,6 +63,27 @@ LUA_API void apolune_setmemorylimit(lua_State *L, size_t size);
 
 /* The same for the sum of the "memory." counters: all that no one state owns. */
 LUA_API void apolune_setprocesslimit(size_t size);
+
+/* ---- Time slices and accounting ---- */
+
+/* Makes each later lua_resume() of this coroutine return LUA_YIELD, with no values, once it has run
+ * for `seconds` and can yield. Lua code sees nothing of that. The next lua_resume() goes on with
+ * the same call, under the same limits, and drops any arguments. 0 means no slices. */
+LUA_API void apolune_settimeslice(lua_State *coroutine, double seconds);
+
+/* Whether the coroutine is suspended because its slice was over, and not by a yield. */
+LUA_API int apolune_ispreempted(lua_State *coroutine);
+
+/* Starts to count what the state uses, or starts again from zero. */
+LUA_API void apolune_startaccounting(lua_State *L);
+
+#define APOLUNE_CPU_TIME 0     /* seconds in calls, as the CPU limit counts them */
+#define APOLUNE_COMPILE_TIME 1 /* seconds of compiling to machine code that it asked for */
+#define APOLUNE_PEAK_MEMORY 2  /* the highest that apolune_memory() has been */
+#define APOLUNE_ALLOCATED 3    /* the bytes of all objects made, garbage included */
+
+/* One of those, since then. -1 if accounting has not been started, or `what` is none of them. */
+LUA_API double apolune_usage(lua_State *L, int what);
 
 /* ---- The compilation cache ---- */
 

@@ -4,8 +4,10 @@
 #include "vm/allocation.h"
 #include "vm/coroutine.h"
 #include "vm/driver.h"
+#include "vm/entries.h"
 #include "vm/errors.h"
 #include "vm/frames.h"
+#include "vm/slices.h"
 
 // Whether a yield can pass a call that the C function at L->base makes with a continuation.
 static bool can_continue(const lua_State *L) {
@@ -70,7 +72,7 @@ int lua_error(lua_State *L) { vm_throw(L); }
 
 // ---- Coroutines ----
 
-int lua_status(lua_State *L) { return L->status; }
+int lua_status(lua_State *L) { return L->slice_phase == SLICE_PREEMPTED ? LUA_YIELD : L->status; }
 
 static COLD int refuse_resume(lua_State *L, int argument_count, const char *reason) {
   L->top -= argument_count;
@@ -79,21 +81,44 @@ static COLD int refuse_resume(lua_State *L, int argument_count, const char *reas
   return message ? LUA_ERRRUN : LUA_ERRMEM;
 }
 
-int lua_resume(lua_State *L, lua_State *from, int argument_count, int *result_count) {
-  uint32_t depth = from ? from->c_depth : 0;
-  const char *refusal = coroutine_refusal(L, argument_count, depth);
-  if (refusal) return refuse_resume(L, argument_count, refusal);
+static ALWAYS_INLINE void prepare_resume(lua_State *L, lua_State *from, uint32_t depth,
+                                         int argument_count) {
   L->transfer_count = argument_count;
   L->resumer = coroutine_joins_call(L, from) ? from : NULL;
   L->resume_depth = (uint16_t)(depth + 1);
   L->resume_kind = RESUME_BY_HOST;
-  driver_resume(L);
+}
+
+static ALWAYS_INLINE void report_results(lua_State *L, int *result_count) {
   *result_count = L->transfer_count;
   // The host may put as many arguments in the place of these values.
   if (UNLIKELY(*result_count > STACK_SLACK - LUA_MINSTACK)) {
     vm_promise_used_room(L);
     L->checked_slots = MAXIMUM(L->checked_slots, (uint32_t)(L->top - L->base));
   }
+}
+
+static NOINLINE int resume_watched(lua_State *L, lua_State *from, int argument_count,
+                                   int *result_count) {
+  uint32_t depth = from ? from->c_depth : 0;
+  const char *refusal = L->slice_phase == SLICE_PREEMPTED
+                            ? slices_refusal(L, depth)
+                            : coroutine_refusal(L, argument_count, depth);
+  if (refusal) return refuse_resume(L, argument_count, refusal);
+  prepare_resume(L, from, depth, argument_count);
+  entries_resume(L);
+  report_results(L, result_count);
+  return lua_status(L);
+}
+
+int lua_resume(lua_State *L, lua_State *from, int argument_count, int *result_count) {
+  if (entries_are_watched()) return resume_watched(L, from, argument_count, result_count);
+  uint32_t depth = from ? from->c_depth : 0;
+  const char *refusal = coroutine_refusal(L, argument_count, depth);
+  if (refusal) return refuse_resume(L, argument_count, refusal);
+  prepare_resume(L, from, depth, argument_count);
+  driver_resume(L, STEP_RESUME);
+  report_results(L, result_count);
   return L->status;
 }
 

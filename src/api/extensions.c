@@ -14,3 +14,7 @@ int apolune_counter(const char *name, uint64_t *value) {
   }
   return 0;
 }
+
+const char *apolune_countername(int index) {
+  return index >= 0 && index < COUNTER_COUNT ? counter_name((Counter)index) : NULL;
+}

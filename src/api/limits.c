@@ -1,4 +1,4 @@
-// The C API: limits on time and memory.
+// The C API: limits on time and memory, and time slices.
 #include "vm/limits.h"
 
 #include "apolune.h"
@@ -6,8 +6,15 @@
 #include "heap/heap.h"
 #include "heap/stand_ins.h"
 #include "model/runtime.h"
+#include "vm/slices.h"
 
 void apolune_settimelimit(lua_State *L, double seconds) { limits_set_time(L->isolate, seconds); }
+
+void apolune_setcpulimit(lua_State *L, double seconds) { limits_set_cpu(L->isolate, seconds); }
+
+void apolune_settimeslice(lua_State *L, double seconds) { slices_set(L, seconds); }
+
+int apolune_ispreempted(lua_State *L) { return L->slice_phase == SLICE_PREEMPTED; }
 
 void apolune_interrupt(lua_State *L, int is_wanted) { limits_request_stop(L->isolate, is_wanted); }
 

@@ -2,6 +2,7 @@
 #include "api/load.h"
 
 #include "api/index.h"
+#include "api/options.h"
 #include "apolune.h"
 #include "cache/background.h"
 #include "cache/table.h"
@@ -46,9 +47,17 @@ static Closure *try_instantiate(Isolate *isolate, Script *script) {
   return closure;
 }
 
+static NORETURN COLD void refuse_for_options(lua_State *L) {
+  const char *message = runtime.option_source.faults.message;
+  api_push(L, value_string(vm_new_string(L, message, strlen(message))));
+  error_propagate(L, LUA_ERRSYNTAX);
+}
+
 // Every script that an isolate loads passes through here.
 static void push_result(lua_State *L, void *data) {
   const LoadResult *result = data;
+  api_warn_of_options(L);
+  if (UNLIKELY(runtime.option_source.faults.refuses_loads)) refuse_for_options(L);
   if (result->status == LOAD_OUT_OF_MEMORY) vm_throw_out_of_memory(L);
   if (result->status == LOAD_INVALID) {
     api_push(L, value_string(vm_new_string(L, result->message, result->message_length)));

@@ -2,6 +2,7 @@
 #include "vm/state.h"
 #include "vm/review.h"
 
+#include "api/options.h"
 #include "heap/collector.h"
 #include "heap/stand_ins.h"
 #include "vm/interrupts.h"
@@ -40,6 +41,8 @@ void lua_setwarnf(lua_State *L, lua_WarnFunction warn, void *data) {
 
 void lua_warning(lua_State *L, const char *message, int continues) {
   if (L->isolate->host.warn) L->isolate->host.warn(L->isolate->host.warn_data, message, continues);
+  // That may have turned warnings on.
+  if (!continues) api_warn_of_options(L);
 }
 
 static int collector_argument_count(int option) {

@@ -121,10 +121,14 @@
   X(STRINGS_OVERDRAFTS,  "strings.overdrafts",  "those of them that C needed when the state could have no more memory") \
   X(STRINGS_EXPORTED,    "strings.exported",    "long strings that went into a message without a copy") \
   X(LIMITS_TIME,         "limits.time",         "calls stopped by a time limit") \
+  X(LIMITS_CPU,          "limits.cpu",          "calls stopped by a CPU limit") \
+  X(LIMITS_CPU_READINGS, "limits.cpu_readings", "system calls for a thread's CPU time, for CPU limits and accounting") \
   X(LIMITS_INTERRUPTS,   "limits.interrupts",   "calls stopped by an interrupt") \
   X(LIMITS_MEMORY,       "limits.memory",       "errors raised by a state's memory limit") \
   X(LIMITS_COMPILING,    "limits.compiling",    "compilations given up at the memory limit of the state that asked") \
   X(LIMITS_PROCESS,      "limits.process",      "allocations refused by the limit on process-wide memory") \
+  X(LIMITS_PREEMPTED,    "limits.preempted",    "resumes that returned because their time slice was over") \
+  X(LIMITS_HELD_UP,      "limits.held_up",      "time slices that ended where the call could not yield") \
   X(GC_MINOR,            "gc.minor",            "collections of young objects") \
   X(GC_EARLY_PROMOTIONS, "gc.early_promotions", "minor collections that made all their survivors old") \
   X(GC_MAJOR,            "gc.major",            "collections of a whole heap") \

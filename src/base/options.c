@@ -50,6 +50,8 @@ static const OptionInfo option_table[] = {
    "for TLS: its private key"},
   {"--time-limit", FORM_SECONDS, offsetof(Options, time_limit_seconds), "SECONDS",
    "stop any call into a state that runs for longer"},
+  {"--cpu-limit", FORM_SECONDS, offsetof(Options, cpu_limit_seconds), "SECONDS",
+   "stop any call into a state that uses more processor time"},
   {"--memory-limit", FORM_SIZE, offsetof(Options, memory_limit_bytes), "SIZE",
    "the bytes that each state may hold; K, M and G multiply by 1024"},
   {"--process-memory-limit", FORM_SIZE, offsetof(Options, process_memory_limit_bytes), "SIZE",
@@ -186,17 +188,27 @@ OptionStatus options_apply(Options *options, const char *word, size_t length) {
   return OPTION_UNKNOWN;
 }
 
-OptionFault options_apply_environment(Options *options) {
+OptionFault options_apply_until_fault(Options *options, const char *words) {
   static const char spaces[] = " \t\n";
-  OptionFault fault = {.status = OPTION_ACCEPTED};
-  const char *word = process_trusted_variable("APOLUNE_OPTIONS");
-  while (word && *(word += strspn(word, spaces))) {
-    size_t length = strcspn(word, spaces);
-    OptionStatus status = options_apply(options, word, length);
-    if (fault.status == OPTION_ACCEPTED) fault = (OptionFault){status, word, length};
-    word += length;
+  for (size_t length; *(words += strspn(words, spaces)); words += length) {
+    length = strcspn(words, spaces);
+    OptionStatus status = options_apply(options, words, length);
+    if (status != OPTION_ACCEPTED) return (OptionFault){status, words, length};
   }
-  return fault;
+  return (OptionFault){.status = OPTION_ACCEPTED};
+}
+
+const char *options_environment(void) {
+  const char *words = process_trusted_variable("APOLUNE_OPTIONS");
+  return words ? words : "";
+}
+
+OptionFault options_apply_environment(Options *options) {
+  OptionFault first = options_apply_until_fault(options, options_environment());
+  for (OptionFault fault = first; fault.status != OPTION_ACCEPTED;) {
+    fault = options_apply_until_fault(options, fault.word + fault.length);
+  }
+  return first;
 }
 
 void options_print_help(FILE *out) {

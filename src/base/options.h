@@ -49,6 +49,7 @@ typedef struct Options {
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error
   double time_limit_seconds;
+  double cpu_limit_seconds;
   size_t memory_limit_bytes;
   size_t process_memory_limit_bytes;
   size_t atom_limit;
@@ -65,7 +66,7 @@ typedef struct Options {
   OptionText archive_record_code;
 } Options;
 
-typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE } OptionStatus;
+typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE, OPTION_TOO_LATE } OptionStatus;
 
 // Applies one word such as "--jit=eager".
 OptionStatus options_apply(Options *options, const char *word, size_t length);
@@ -77,7 +78,13 @@ typedef struct OptionFault {
   size_t length;
 } OptionFault;
 
-// Applies each word of APOLUNE_OPTIONS that it can. A set-uid program has no such words.
+// Applies the words of a list, up to the first that is not accepted.
+OptionFault options_apply_until_fault(Options *options, const char *words);
+
+// The words of APOLUNE_OPTIONS. A set-uid program has none.
+const char *options_environment(void);
+
+// Applies each of those that it can.
 OptionFault options_apply_environment(Options *options);
 
 // Describes every option, for --help.

@@ -362,6 +362,7 @@ static bool advance_major(Heap *heap, lua_State *running, size_t budget_bytes) {
     if (!mark_some(heap, budget_bytes)) return false;
     heap->stack_bytes = 0;
     mark_finish(heap, running);
+    usage_note_peak(heap);
     owners_drop_unmet(heap);
     interned_drop_unmet(heap);
     deposit_trim(heap);

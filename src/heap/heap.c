@@ -55,6 +55,7 @@ bool heap_reserve(Isolate *isolate, size_t size_bytes) {
 }
 
 void heap_end_reservation(Isolate *isolate, size_t size_bytes) {
+  usage_note_peak(isolate->heap);
   isolate->heap->reserved_bytes -= size_bytes;
 }
 
@@ -85,6 +86,7 @@ void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes
       !(is_within_limit(heap, new_bytes - old_bytes) && heap_has_room(heap->isolate, 0))) {
     return NULL;
   }
+  if (new_bytes < old_bytes) usage_note_peak(heap);
   void *moved = heap->allocate(heap->allocate_data, memory, old_bytes, new_bytes);
   if (moved) change_footprint(heap, old_bytes, new_bytes);
   return moved;
@@ -101,6 +103,7 @@ void *system_allocate(Heap *heap, size_t size_bytes) {
 
 void system_free(Heap *heap, void *memory, size_t size_bytes) {
   if (!memory) return;
+  usage_note_peak(heap);
   heap->footprint_bytes -= size_bytes;
   heap->allocate(heap->allocate_data, memory, size_bytes, 0);
 }
@@ -163,6 +166,7 @@ Isolate *heap_open(lua_Alloc allocate, void *allocate_data) {
 
 void heap_close(Isolate *isolate) {
   Heap *heap = isolate->heap;
+  heap->usage.is_kept = false;
   reader_close(isolate);
   pages_visit(heap, MARK_HAS_BLOCKS, object_release_blocks);
   types_close(heap);

@@ -148,6 +148,7 @@ void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
 
 // Their pages are young, so the next sweep finds these cells again.
 void pages_drop_free_cells(Heap *heap) {
+  if (UNLIKELY(heap->usage.is_kept)) usage_drop_free_cells(heap);
   memset(heap->isolate->free_cells, 0, sizeof heap->isolate->free_cells);
   memset(heap->medium_cells, 0, sizeof heap->medium_cells);
 }

@@ -151,6 +151,13 @@ typedef struct RefusalStress {
   uint32_t seed;
 } RefusalStress;
 
+// See usage.c.
+typedef struct Usage {
+  bool is_kept;
+  size_t peak_bytes;
+  uint64_t taken_bytes;  // all that has been added to the heap's `bytes`, less cells never used
+} Usage;
+
 typedef struct Heap {
   Isolate *isolate;
   size_t bytes;          // in cells and blocks, with the cells on the allocator's lists
@@ -209,6 +216,7 @@ typedef struct Heap {
   size_t overdraft_bytes;  // taken from elsewhere; see string_view_overdraw()
   size_t limit_bytes;      // on heap_charged_bytes()
 
+  Usage usage;
   RefusalStress refusal_stress;
 
   // See spare.c.
@@ -317,6 +325,7 @@ static inline void heap_request_step(Heap *heap) {
 
 static ALWAYS_INLINE void heap_charge(Heap *heap, size_t size_bytes) {
   heap->bytes += size_bytes;
+  heap->usage.taken_bytes += size_bytes;
   if (UNLIKELY(heap->bytes >= heap->step_at_bytes) && !heap->is_stopped) heap_request_step(heap);
 }
 
@@ -330,6 +339,13 @@ size_t pages_free_cell_bytes(const Heap *heap);
 typedef void Visit(Heap *heap, Object *object);
 void pages_visit(Heap *heap, uint8_t marks, Visit *visit);
 void pages_visit_rare(Heap *heap, uint8_t rare_marks, Visit *visit);
+
+// usage.c. The peak is noted before anything that lowers heap_charged_bytes().
+void usage_note_peak_slowly(Heap *heap);
+static ALWAYS_INLINE void usage_note_peak(Heap *heap) {
+  if (UNLIKELY(heap->usage.is_kept)) usage_note_peak_slowly(heap);
+}
+void usage_drop_free_cells(Heap *heap);
 
 // spare.c
 enum { MOST_SPARE_BYTES = 512 << 10 };

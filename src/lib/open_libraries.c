@@ -1,4 +1,5 @@
 // Opening all the standard libraries in an isolate.
+#include "api/options.h"
 #include "apolune.h"
 #include "heap/readers.h"
 #include "lib/library.h"
@@ -36,6 +37,7 @@ static void require_library(lua_State *L, Value loaded, const char *text, lua_CF
 }
 
 void luaL_openlibs(lua_State *L) {
+  api_warn_of_options(L);
   if (runtime.options.sandbox) {
     apolune_opensandbox(L);
     return;

@@ -77,8 +77,8 @@ enum {
 enum {
   LINK_MACHINE = 1 << LINK_FLAG_SHIFT,  // the caller is machine code
   LINK_TAIL_CALLED = LINK_MACHINE << 1,
-  // A C function must return through the driver: it has marked a slot with lua_toclose, or another
-  // thread has run meanwhile.
+  // A C function must return through the driver: it has marked a slot with lua_toclose, another
+  // thread has run meanwhile, or a time slice has ended inside it.
   LINK_RETURNS_SLOWLY = LINK_MACHINE << 2,
   LINK_INCOMPLETE = LINK_MACHINE << 3,  // the caller is machine code, and has left slots unwritten
   LINK_FLAGS_END = LINK_MACHINE << 4,

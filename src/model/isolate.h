@@ -28,6 +28,7 @@ enum {
   INTERRUPT_SHRINK = 1 << 9,     // some thread's stack is much larger than it needs
   INTERRUPT_REMNANTS = 1 << 10,  // feedback has been forgotten; see model/remnants.h
   INTERRUPT_ASLEEP = 1 << 11,    // it may have been put asleep there, and must wake before it runs
+  INTERRUPT_SLICE = 1 << 12,     // a time slice is over; see vm/slices.h
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.
@@ -79,14 +80,45 @@ typedef struct IsolateLibraries {
 typedef struct IsolateClock {
   int64_t limit;  // how long a call may run, or 0
   int64_t limit_set_at;
-  int64_t looked_at;       // when the clock was last read
-  int64_t interrupted_at;  // when the host's last request to stop was noticed
+  int64_t looked_at;         // when the clock was last read
+  int64_t interrupted_at;    // when the host's last request to stop was noticed
+  int64_t cpu_limit;         // how much processor time a call may use, or 0
+  int64_t cpu_limit_set_at;  // a reading of the meter
+  bool has_slices;           // some thread has been given a time slice
 } IsolateClock;
+
+// What vm/meter.c knows of the processor time of one system thread. All are in nanoseconds.
+typedef struct ThreadClock {
+  const void *running;  // the isolate whose stint it is in, or NULL; only ever compared
+  int64_t mark;         // the reading up to which time has been handed out
+  int64_t answer;       // the kernel's last
+  int64_t asked_at;     // by the monotonic clock
+  int64_t guessed;      // what has been handed out since, to short stints
+  uint32_t fork_depth;  // the runtime's, at that time
+  bool is_wary;
+} ThreadClock;
+
+// vm/meter.c's.
+typedef struct IsolateMeter {
+  bool is_on;
+  bool has_queued_compiling;  // the compile queue may point to the isolate
+  int64_t cpu_nanoseconds;
+  int64_t compile_nanoseconds;  // atomic, since the compile thread adds to it
+  ThreadClock spare_clock;
+} IsolateMeter;
+
+// What the meter read when the host last started accounting; see api/accounting.c.
+typedef struct Account {
+  bool is_open;
+  int64_t cpu_before;
+  int64_t compile_before;
+} Account;
 
 // The isolate's place in the list of vm/ticker.c, which is guarded by LOCK_TICKER.
 typedef struct TickerLinks {
   struct Isolate *next;
   struct Isolate **link;  // NULL while it is not in the list
+  bool has_asked;         // ever; this one is the isolate's own, and needs no lock
 } TickerLinks;
 
 // What model/remnants.c knows of the isolate. It is guarded by LOCK_REMNANTS.
@@ -132,6 +164,8 @@ struct Isolate {
 
   IsolateLibraries libraries;
   IsolateClock clock;
+  IsolateMeter meter;
+  Account account;
   TickerLinks ticker;
   Presence presence;
   struct Sampled *sampled;  // the profiler's record of it

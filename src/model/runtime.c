@@ -82,10 +82,31 @@ __attribute__((constructor(OUTERMOST_PRIORITY))) static void join_process_once(v
   pthread_once(&runtime.joined_process, join_process);
 }
 
+// The caller holds LOCK_START.
+static void read_environment(void) {
+  OptionSource *source = &runtime.option_source;
+  if (source->has_read_environment || runtime.command.has_set_options) return;
+  source->has_read_environment = true;
+  source->faults = option_faults_apply_environment(&runtime.options);
+  STORE_RELAXED(source->owes_warning, source->faults.message[0] != 0);
+}
+
+OptionStatus runtime_set_option(const char *word) {
+  join_process_once();
+  runtime_lock(LOCK_START);
+  read_environment();
+  OptionStatus status = OPTION_TOO_LATE;
+  if (!runtime.option_source.is_fixed) status = options_apply(&runtime.options, word, strlen(word));
+  runtime_unlock(LOCK_START);
+  return status;
+}
+
 // The part of starting that cannot fail, and must not be repeated.
 static void prepare(void) {
-  // The library may not print unasked, so it passes over a word that it does not know.
-  if (!runtime.command.has_set_options) options_apply_environment(&runtime.options);
+  runtime_lock(LOCK_START);
+  read_environment();
+  runtime.option_source.is_fixed = true;
+  runtime_unlock(LOCK_START);
   unloading_prepare();
   if (runtime.options.process_memory_limit_bytes) {
     memory_set_limit(runtime.options.process_memory_limit_bytes);
@@ -126,6 +147,7 @@ static bool make_atoms(void) {
          intern(&runtime.strings.out_of_memory, "not enough memory") &&
          intern(&runtime.strings.over_memory_limit, "not enough memory: memory limit reached") &&
          intern(&runtime.strings.out_of_time, "time limit exceeded") &&
+         intern(&runtime.strings.out_of_cpu, "CPU limit exceeded") &&
          intern(&runtime.strings.interrupted, "interrupted");
 }
 

@@ -10,7 +10,7 @@
 
 #include <pthread.h>
 
-#include "base/options.h"
+#include "base/option_faults.h"
 #include "model/helpers.h"
 #include "model/sharing.h"
 #include "model/threads.h"
@@ -66,6 +66,21 @@ typedef struct Ticker {
   uint32_t polls_until_call;  // atomic
 } Ticker;
 
+// vm/meter.c's.
+typedef struct Meters {
+  bool watches_entries;  // atomic, and never cleared
+  bool has_key;          // written with release, under LOCK_START
+  pthread_key_t key;     // under which each thread has its ThreadClock
+} Meters;
+
+// Where the options have come from. It is guarded by LOCK_START until they are fixed.
+typedef struct OptionSource {
+  bool has_read_environment;
+  bool is_fixed;
+  bool owes_warning;  // no state has yet been told of `faults`; atomic
+  OptionFaults faults;
+} OptionSource;
+
 // Our own commands set these while no other thread is at work. A host leaves them zero.
 typedef struct CommandSettings {
   bool has_set_options;  // so APOLUNE_OPTIONS is not read again
@@ -114,6 +129,7 @@ typedef struct KnownStrings {
   String *out_of_memory;
   String *over_memory_limit;
   String *out_of_time;
+  String *out_of_cpu;
   String *interrupted;
 } KnownStrings;
 
@@ -203,6 +219,7 @@ typedef struct ArchiveState {
 typedef struct Runtime {
   // These are runtime.c's own.
   Options options;
+  OptionSource option_source;
   bool is_started;
   pthread_once_t joined_process;
   pthread_once_t prepared;
@@ -227,6 +244,7 @@ typedef struct Runtime {
   CacheState cache;
   JitState jit;
   Ticker ticker;
+  Meters meters;
   struct Sampler *sampler;  // vm/profile/sampler.c's
   Sharing sharing;
   RemoteState remote;
@@ -246,6 +264,10 @@ extern __attribute__((visibility("hidden"))) Runtime runtime;
 
 // Prepares the runtime on first use, from any thread. Fails only for lack of memory.
 bool runtime_start(void);
+
+// Applies one word such as "--jit=off", over those of APOLUNE_OPTIONS. Any thread may call it, but
+// it is too late once the runtime has started.
+OptionStatus runtime_set_option(const char *word);
 
 // Waits for any fork() that is under way, and takes no part in later ones. While a library is being
 // unloaded the C library drops its handlers, even between the one that takes the locks and the one

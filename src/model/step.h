@@ -31,6 +31,8 @@ typedef enum {
   STEP_CONTINUE = -8,
   // The C code that started this invocation can go on.
   STEP_FINISHED = -9,
+  // Go on with a call that was preempted; see vm/slices.h.
+  STEP_NEXT_SLICE = -10,
 } Step;
 
 // How far an instruction has got; see vm/operation.h.

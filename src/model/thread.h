@@ -53,6 +53,7 @@ struct lua_State {
   uint32_t continuation_count;
   uint32_t *to_close;  // stack indexes, ascending
   uint32_t continuation_capacity;
+  uint32_t slice_microseconds;  // or 0; see vm/slices.h
   struct Continuation *continuations;
 
   // The calls that are under way on this thread; see vm/current_thread.h. A catcher is in a C frame
@@ -61,12 +62,14 @@ struct lua_State {
   struct Catcher *resume_catcher;  // where its yields land, while it is resumed
   lua_State *resumer;              // or NULL; the collector keeps it alive
   int64_t call_start;              // see vm/limits.h
+  int64_t call_cpu_start;          // likewise; not kept by a coroutine that Lua code has resumed
   uint16_t c_depth;        // nested C calls and resumes, its resumers' included; 0 if it is idle
   uint16_t catcher_depth;  // the c_depth at which `catcher` was made
   uint16_t resume_depth;   // the c_depth at which it was resumed, or 0
   uint16_t yield_depth;    // the c_depth from which it may yield
   uint8_t resume_kind;     // a ResumeKind
   bool is_reporting_stop;  // a host's message handler is being shown that the call has stopped
+  uint8_t slice_phase;     // a SlicePhase
 
   bool hook_has_announced;   // the next instruction, which must not be announced or counted again
   uint32_t finalizer_frame;  // the stack index of the placeholder that finalizers run in, or 0
@@ -80,6 +83,7 @@ struct lua_State {
   int hook_countdown;
   uint16_t hook_first_transfer;
   uint16_t hook_transfer_count;
+  uint32_t slice_began_at;  // in microseconds
   lua_Hook hook;
 };
 

@@ -50,7 +50,16 @@ static void free_tree(void **root) {
   while (*root) tdelete(*(void **)*root, root, match_any);
 }
 
+// The clocks of other threads cannot be reached, and stay allocated.
+static void close_meters(void) {
+  if (!runtime.meters.has_key) return;
+  free(pthread_getspecific(runtime.meters.key));
+  pthread_key_delete(runtime.meters.key);
+  runtime.meters.has_key = false;
+}
+
 static void give_everything_back(void) {
+  close_meters();
   held_libraries_close();
   upper_layers.close();
   code_space_close();

@@ -21,6 +21,17 @@ static inline int64_t clock_process_nanoseconds(void) {
   return used.tv_sec * NANOSECONDS_PER_SECOND + used.tv_nsec;
 }
 
+// The same for the calling thread alone.
+static inline int64_t clock_thread_nanoseconds(void) {
+  struct timespec used = {0};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return used.tv_sec * NANOSECONDS_PER_SECOND + used.tv_nsec;
+}
+
+static inline double seconds_of(int64_t nanoseconds) {
+  return (double)nanoseconds / NANOSECONDS_PER_SECOND;
+}
+
 // A span of more than about thirty years is cut to that, so that adding it to the time cannot
 // overflow.
 static inline int64_t nanoseconds_of(double seconds) {

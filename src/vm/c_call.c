@@ -4,8 +4,8 @@
 
 #include "vm/closing.h"
 #include "vm/current_thread.h"
-#include "vm/hooks.h"
 #include "vm/limits.h"
+#include "vm/slices.h"
 
 Step c_call_continue(lua_State *L, lua_KFunction function, lua_KContext context, int status) {
   reader_stop(L->isolate);
@@ -25,7 +25,7 @@ Step c_call_return_slowly(lua_State *L) {
   vm_poll(L);
   // This is what keeps a C function that has caught the error of a stopped call from hiding it.
   if (!L->is_reporting_stop) limits_check(L);
-  if (hook_is_set(L)) hook_return(L, count);
-  L->isolate->next_thread = L;
-  return call_leave(L, L->base, L->top - count, count);
+  if (frame_link(L->base) & LINK_RETURNS_SLOWLY) slices_recall(L);
+  slices_poll(L, count);
+  return call_finish_c(L, count);
 }

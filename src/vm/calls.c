@@ -12,6 +12,7 @@
 #include "vm/parse_allowance.h"
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
+#include "vm/slices.h"
 #include "vm/tiering.h"
 #include "vm/type_errors.h"
 
@@ -143,6 +144,11 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
   if (UNLIKELY(end > L->stack_limit)) grow_for_call(L, MAXIMUM(end - L->top, 0));
   values_clear(L->top, L->base + bytecode->parameter_count);
   if (UNLIKELY(hook_is_set(L))) announce_lua_call(L, bytecode);
+  if (UNLIKELY(must_interpret)) {
+    // The parameters that have just been cleared are live too.
+    L->top = MAXIMUM(L->top, L->base + bytecode->parameter_count);
+    slices_poll(L, 0);
+  }
   return STEP_INTERPRET;
 }
 
@@ -159,4 +165,10 @@ Step call_finish_lua(lua_State *L, Value *first) {
   limits_check(L);
   if (hook_is_set(L)) hook_return(L, count);
   return call_leave(L, frame_origin(L->base), L->top - count, count);
+}
+
+Step call_finish_c(lua_State *L, int count) {
+  if (hook_is_set(L)) hook_return(L, count);
+  L->isolate->next_thread = L;
+  return call_leave(L, L->base, L->top - count, count);
 }

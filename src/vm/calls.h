@@ -22,6 +22,9 @@ Step call_begin(lua_State *L, bool must_interpret);
 // to close.
 Step call_finish_lua(lua_State *L, Value *first);
 
+// Returns the top `count` values from the C function at L->base, likewise.
+Step call_finish_c(lua_State *L, int count);
+
 // Puts __call metamethods before the value at `callee` until it is a function. Its arguments end
 // at top. It is either the function of the frame at L->base or the operand of its TAIL_CALL.
 void call_resolve(lua_State *L, Value *callee);

@@ -9,6 +9,7 @@
 #include "vm/frames.h"
 #include "vm/interrupts.h"
 #include "vm/limits.h"
+#include "vm/slices.h"
 
 Upvalue *upvalue_open(lua_State *L, Value *slot, uint8_t assigners) {
   Upvalue **place = &L->open_upvalues;
@@ -142,6 +143,7 @@ int closing_reset_thread(lua_State *L, int status) {
   if (status == LUA_OK || L->top == stack_bottom(L)) vm_push(L, value_nil());
   L->status = LUA_OK;
   L->hook_has_announced = false;
+  L->slice_phase = SLICE_NONE;
   L->base = stack_bottom(L);
   status = closing_unwind(L, L->base, status);
   if (status == LUA_OK) L->top--;

@@ -14,6 +14,7 @@
 #include "vm/errors.h"
 #include "vm/hooks.h"
 #include "vm/limits.h"
+#include "vm/slices.h"
 
 // ---- Continuations ----
 
@@ -134,12 +135,14 @@ int vm_begin_resume(lua_State *L, lua_State *coroutine, int argument_count, bool
 // ---- Coming out ----
 
 int coroutine_reset(lua_State *coroutine, lua_State *from) {
+  if (UNLIKELY(coroutine->slice_phase)) slices_close_waiting(coroutine);
   coroutine_forget_calls(coroutine);
   // Setting `from` aside starts the clock of its call, if that was not running, so there is a start
   // for the coroutine to share.
   current_thread_set(coroutine);
   coroutine->c_depth = from ? from->c_depth : 0;
   limits_restart(coroutine);
+  limits_restart_cpu(coroutine, coroutine_joins_call(coroutine, from) ? from : NULL);
   if (coroutine_joins_call(coroutine, from)) {
     coroutine->resumer = from;
     coroutine->call_start = from->call_start;
@@ -176,7 +179,8 @@ static ALWAYS_INLINE int deliver(lua_State *L, lua_State *coroutine, bool wrappe
 // Resumes as a host does, so that the catcher ends when the coroutine stops.
 static COLD int resume_and_wait(lua_State *L, lua_State *coroutine, bool wrapped) {
   coroutine->resume_kind = RESUME_BY_HOST;
-  driver_resume(coroutine);
+  limits_restart_cpu(coroutine, L);
+  driver_resume(coroutine, STEP_RESUME);
   return deliver(L, coroutine, wrapped);
 }
 

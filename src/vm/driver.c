@@ -11,6 +11,7 @@
 #include "vm/interpreter.h"
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
+#include "vm/slices.h"
 #include "vm/tiering.h"
 
 // ---- Following a link back ----
@@ -163,6 +164,8 @@ static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
   current_thread_set(L);
   if (status == LUA_YIELD) return coroutine_leave(L);
   if (status == STATUS_AWAITS_HANDLER) error_call_handler(L);
+  // The error may have passed the C functions that kept a time slice from ending.
+  slices_recall(L);
 
   L->c_depth = L->catcher_depth;
   L->yield_depth = MINIMUM(L->yield_depth, L->c_depth);
@@ -180,7 +183,8 @@ static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
   error_propagate(L, status);
 }
 
-// Carries out STEP_PROTECT or STEP_RESUME. A coroutine `L` may be collected before this returns.
+// Carries out STEP_PROTECT, STEP_RESUME or STEP_NEXT_SLICE. A coroutine `L` may be collected before
+// this returns.
 static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
   Isolate *const isolate = L->isolate;
   Catcher catcher;
@@ -191,7 +195,11 @@ static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
     catcher_push(&catcher, L->resumer);
   }
   if (_setjmp(catcher.landing) == 0) {
-    run(isolate, step == STEP_RESUME ? coroutine_enter(L, &catcher) : STEP_CALL, entry);
+    run(isolate,
+        step == STEP_RESUME    ? coroutine_enter(L, &catcher)
+        : step == STEP_PROTECT ? STEP_CALL
+                               : slices_continue(L, &catcher),
+        entry);
   } else {
     run(isolate, land(&catcher, isolate, entry), entry);
   }
@@ -219,7 +227,7 @@ static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, Lin
   return stack_index(L, function + 1);
 }
 
-void vm_call(lua_State *L, Value *function, int result_count) {
+void driver_call_unwatched(lua_State *L, Value *function, int result_count) {
   READING(L->isolate);
   uint16_t depth = enter_from_c(L);
   if (UNLIKELY(depth + 1 >= C_DEPTH_LIMIT)) error_check_c_depth(L);
@@ -243,7 +251,8 @@ static NOINLINE void call_catching(Catcher *catcher, uint32_t entry) {
   run_inline(L->isolate, start_call(L), entry);
 }
 
-int driver_protected_call(lua_State *L, Value *function, int result_count, uint32_t handler_index) {
+int driver_protected_call_unwatched(lua_State *L, Value *function, int result_count,
+                                    uint32_t handler_index) {
   READING(L->isolate);
   uint16_t depth = enter_from_c(L);
   Catcher catcher;
@@ -256,7 +265,7 @@ int driver_protected_call(lua_State *L, Value *function, int result_count, uint3
   return catcher.status;
 }
 
-void driver_resume(lua_State *coroutine) {
+void driver_resume(lua_State *coroutine, Step step) {
   assert(!coroutine->isolate->is_in_typed_call);
   lua_State *resumer = coroutine->resumer;
   sampler_poll(resumer ? resumer : coroutine->isolate->main_thread, SAMPLE_INNERMOST);
@@ -265,10 +274,10 @@ void driver_resume(lua_State *coroutine) {
   reader_wake(coroutine->isolate);
   current_thread_set(coroutine);
   if (resumer) limits_take_up(resumer);
-  run_catching(coroutine, STEP_RESUME, 0);
+  run_catching(coroutine, step, 0);
 }
 
-int driver_protect(lua_State *L, void (*body)(lua_State *L, void *data), void *data) {
+int driver_protect_unwatched(lua_State *L, void (*body)(lua_State *L, void *data), void *data) {
   Isolate *isolate = L->isolate;
   const uint32_t base_index = stack_index(L, L->base);
   const uint32_t top_index = stack_index(L, L->top);

@@ -24,6 +24,7 @@
 #include "vm/quick.h"
 #include "vm/quick_methods.h"
 #include "vm/return_stack.h"
+#include "vm/slices.h"
 #include "vm/tiering.h"
 
 // ---- The current instruction ----
@@ -552,6 +553,7 @@ loop_edge: {
   limits_check(L);
   RESTORE();
   if (was_untraced) L->hook_pc = L->pc;
+  slices_poll(L, 0);
   if (SERVES_COMPILER && L->isolate->tiering.budget < 0) {
     // A frame that an exit made for an inlined function was never called. So nothing has marked the
     // function as in use, and its own machine code could be flushed under it.

@@ -13,6 +13,7 @@
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
+#include "vm/slices.h"
 #include "vm/spent_feedback.h"
 
 static void warn_of_failure(lua_State *L, Value error) {
@@ -60,6 +61,7 @@ void finalizers_run(lua_State *L) {
   L->c_depth = depth;
   L->hook_pc = hook_pc;
   L->hook_has_announced = hook_has_announced;
+  slices_recall(L);
 }
 
 // The interrupt has done its work by bringing the running code here, since whoever serves it looks

@@ -6,9 +6,11 @@
 #include "base/counters.h"
 #include "platform/clock.h"
 #include "platform/futex.h"
+#include "vm/coroutine.h"
 #include "vm/driver.h"
 #include "vm/errors.h"
 #include "vm/frames.h"
+#include "vm/slices.h"
 #include "vm/ticker.h"
 
 // Each thread of a call has a copy of its start, so this goes up the chain of resumers. That chain
@@ -21,12 +23,34 @@ static void set_call_start(lua_State *L, int64_t start) {
   for (; L && L->call_start == old_start; L = L->resumer) L->call_start = start;
 }
 
+static int64_t limit_of(double seconds) {
+  return seconds > 0 ? MAXIMUM(nanoseconds_of(seconds), 1) : 0;
+}
+
 void limits_set_time(Isolate *isolate, double seconds) {
-  isolate->clock.limit = seconds > 0 ? MAXIMUM(nanoseconds_of(seconds), 1) : 0;
+  isolate->clock.limit = limit_of(seconds);
   if (isolate->current_thread) set_call_start(isolate->current_thread, CALL_IS_NEW);
   if (!isolate->clock.limit) return;
   isolate->clock.limit_set_at = clock_nanoseconds();
   isolate_interrupt(isolate, INTERRUPT_LIMITS);
+}
+
+void limits_set_cpu(Isolate *isolate, double seconds) {
+  isolate->clock.cpu_limit = limit_of(seconds);
+  lua_State *L = isolate->current_thread;
+  if (L && L->call_start == CALL_IS_OUT_OF_CPU) set_call_start(L, CALL_IS_NEW);
+  if (!isolate->clock.cpu_limit) return;
+  meter_start(isolate);
+  isolate->clock.cpu_limit_set_at = isolate->meter.cpu_nanoseconds;
+  isolate_interrupt(isolate, INTERRUPT_LIMITS);
+}
+
+// So that `coroutine.resume` need copy nothing more, the start is left where the host entered.
+int64_t limits_cpu_of_call(const lua_State *L) {
+  while (L->resume_depth && L->resume_kind != RESUME_BY_HOST) L = L->resumer;
+  const Isolate *isolate = L->isolate;
+  return isolate->meter.cpu_nanoseconds -
+         MAXIMUM(L->call_cpu_start, isolate->clock.cpu_limit_set_at);
 }
 
 void limits_request_stop(Isolate *isolate, bool is_wanted) {
@@ -43,7 +67,7 @@ static int64_t deadline_of(const lua_State *L) {
   return MAXIMUM(L->call_start, L->isolate->clock.limit_set_at) + L->isolate->clock.limit;
 }
 
-// These two read no clock. They judge a call whose clock is running by what the last look found,
+// These three read no clock. They judge a call whose clock is running by what the last look found,
 // which may have been on behalf of another call.
 static bool was_interrupted(const lua_State *L) {
   return L->call_start <= L->isolate->clock.interrupted_at;
@@ -51,6 +75,12 @@ static bool was_interrupted(const lua_State *L) {
 
 static bool is_overdue(const lua_State *L) {
   return L->isolate->clock.limit && L->isolate->clock.looked_at >= deadline_of(L);
+}
+
+// The call has the benefit of the meter's doubt, so it is never stopped early.
+static bool has_used_its_cpu(const lua_State *L) {
+  int64_t limit = L->isolate->clock.cpu_limit;
+  return limit && limits_cpu_of_call(L) >= limit + METER_TRUST_NANOSECONDS;
 }
 
 static void start_clock(lua_State *L, int64_t now) {
@@ -65,7 +95,7 @@ void limits_set_aside(lua_State *L) {
 
 void limits_take_up(lua_State *L) {
   if (L->call_start == CALL_IS_NEW) return;
-  if (limits_have_stopped(L) || was_interrupted(L) || is_overdue(L)) {
+  if (limits_have_stopped(L) || was_interrupted(L) || is_overdue(L) || has_used_its_cpu(L)) {
     isolate_interrupt(L->isolate, INTERRUPT_LIMITS);
   }
 }
@@ -100,8 +130,12 @@ bool limits_look(Isolate *isolate) {
   if (limits_have_stopped(L)) return true;
   if (was_interrupted(L)) return stop(L, CALL_IS_INTERRUPTED, COUNTER_LIMITS_INTERRUPTS);
   if (is_overdue(L)) return stop(L, CALL_IS_OUT_OF_TIME, COUNTER_LIMITS_TIME);
+  const IsolateClock *clock = &isolate->clock;
+  if (clock->cpu_limit) meter_settle(isolate, now);
+  if (has_used_its_cpu(L)) return stop(L, CALL_IS_OUT_OF_CPU, COUNTER_LIMITS_CPU);
   AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_LIMITS);
-  if (isolate->clock.limit) ticker_remind(isolate);
+  if (clock->limit || clock->cpu_limit || clock->has_slices) ticker_remind(isolate);
+  slices_recall(L);
   return false;
 }
 
@@ -137,9 +171,9 @@ void limits_throw(lua_State *L) {
                                       : runtime.strings.out_of_memory));
     error_propagate(L, LUA_ERRMEM);
   }
-  bool is_interrupted = L->call_start == CALL_IS_INTERRUPTED;
-  Value message =
-      value_string(is_interrupted ? runtime.strings.interrupted : runtime.strings.out_of_time);
+  Value message = value_string(L->call_start == CALL_IS_INTERRUPTED  ? runtime.strings.interrupted
+                               : L->call_start == CALL_IS_OUT_OF_CPU ? runtime.strings.out_of_cpu
+                                                                     : runtime.strings.out_of_time);
   vm_push(L, message);
   show_to_host_handler(L, message);
   error_propagate(L, LUA_ERRRUN);

@@ -1,4 +1,5 @@
-// Stopping a call that has run too long, or that its host has interrupted.
+// Stopping a call that has run too long or used too much processor time, or that its host has
+// interrupted.
 //
 // A *call* here is an outermost one: it starts when the host enters a thread that is doing nothing,
 // and takes in the coroutines that it resumes. Calls on different threads have a clock each. Once
@@ -9,6 +10,7 @@
 #pragma once
 
 #include "vm/current_thread.h"
+#include "vm/meter.h"
 
 // What a thread's `call_start` holds in place of a time. The first look at the clock replaces
 // CALL_IS_NEW.
@@ -16,11 +18,13 @@ enum {
   CALL_IS_NEW = 0,
   CALL_IS_OUT_OF_TIME = -1,
   CALL_IS_INTERRUPTED = -2,
-  CALL_IS_OUT_OF_MEMORY = -3
+  CALL_IS_OUT_OF_MEMORY = -3,
+  CALL_IS_OUT_OF_CPU = -4
 };
 
 // Zero for no limit. Calls that are under way start afresh.
 void limits_set_time(Isolate *isolate, double seconds);
+void limits_set_cpu(Isolate *isolate, double seconds);
 
 // Asks for the calls under way, or else the next, to stop; or withdraws that. Any thread or signal
 // handler may call it.
@@ -30,6 +34,14 @@ void limits_request_stop(Isolate *isolate, bool is_wanted);
 void limits_stop_for_memory(Isolate *isolate);
 
 static ALWAYS_INLINE void limits_restart(lua_State *L) { L->call_start = CALL_IS_NEW; }
+
+// The processor time that the isolate has used during the call on `L`, when the meter last settled.
+int64_t limits_cpu_of_call(const lua_State *L);
+
+// Makes that start from zero; or if `from` is not NULL, from what its call has used.
+static inline void limits_restart_cpu(lua_State *L, const lua_State *from) {
+  L->call_cpu_start = L->isolate->meter.cpu_nanoseconds - (from ? limits_cpu_of_call(from) : 0);
+}
 
 // Every entry from C calls this before it raises c_depth. On an idle thread that starts a new call.
 static ALWAYS_INLINE void limits_note_entry(lua_State *L) {
@@ -42,6 +54,10 @@ static ALWAYS_INLINE void limits_note_entry(lua_State *L) {
 static inline uint16_t limits_join_calls(lua_State *L) {
   uint16_t depth = L->c_depth;
   limits_note_entry(L);
+  if (entries_are_watched() && !depth) {
+    limits_restart_cpu(L, NULL);
+    meter_doubt_stint(L->isolate);
+  }
   L->c_depth = MAXIMUM(depth, 1);
   return depth;
 }

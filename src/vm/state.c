@@ -44,6 +44,7 @@ lua_State *state_open(lua_Alloc allocate, void *data) {
   remnants_join(isolate);
   tiering_open(isolate);
   limits_set_time(isolate, runtime.options.time_limit_seconds);
+  if (runtime.options.cpu_limit_seconds) limits_set_cpu(isolate, runtime.options.cpu_limit_seconds);
   heap_set_limit(isolate, runtime.options.memory_limit_bytes);
   return isolate->main_thread;
 }
@@ -63,6 +64,7 @@ void state_finalize(Isolate *isolate) {
 void state_close(Isolate *isolate) {
   state_finalize(isolate);
   ticker_forget(isolate);
+  tiering_close(isolate);
   sampler_remove_isolate(isolate);
   remnants_leave(isolate);
   heap_close(isolate);

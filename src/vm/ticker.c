@@ -52,6 +52,7 @@ static bool goes_without_thread(void) {
 
 void ticker_remind(Isolate *isolate) {
   if (goes_without_thread()) return isolate_interrupt(isolate, INTERRUPT_LIMITS);
+  isolate->ticker.has_asked = true;
   runtime_lock(LOCK_TICKER);
   unlink_isolate(isolate);
   isolate->ticker.next = ticker->waiting;
@@ -67,6 +68,7 @@ void ticker_remind(Isolate *isolate) {
 }
 
 void ticker_forget(Isolate *isolate) {
+  if (!isolate->ticker.has_asked) return;
   runtime_lock(LOCK_TICKER);
   unlink_isolate(isolate);
   runtime_unlock(LOCK_TICKER);

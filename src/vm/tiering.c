@@ -57,6 +57,14 @@ static void refill_budget(Isolate *isolate) {
 
 void tiering_open(Isolate *isolate) { refill_budget(isolate); }
 
+void tiering_close(Isolate *isolate) {
+#if APOLUNE_HAS_JIT
+  if (isolate->meter.has_queued_compiling) compile_queue_forget(isolate);
+#else
+  (void)isolate;
+#endif
+}
+
 // The hotness that pays for compiling the function from `first_pc` on. Only what has run is
 // compiled.
 static int hotness_needed(const FunctionInfo *info, uint32_t first_pc) {
@@ -126,7 +134,7 @@ bool tiering_is_still_wanted(const FunctionInfo *info) {
   return LOAD_RELAXED(info->tiering.hotness) != 1 || LOAD_RELAXED(info->tiering.code);
 }
 
-static void request(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc, Variant variant) {
+static void request(Isolate *isolate, FunctionInfo *info, int32_t loop_pc, Variant variant) {
 #if APOLUNE_HAS_JIT
   if (install_prepare()) compile_queue_add(isolate, info, loop_pc, variant);
 #else
@@ -258,7 +266,7 @@ static void note_stale_failure(Code *code) {
   runtime_unlock(LOCK_SCRIPTS);
 }
 
-void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit) {
+void tiering_note_failure(Isolate *isolate, Code *code, const Exit *exit) {
   if (LOAD_RELAXED(code->is_stale)) return note_stale_failure(code);
   FunctionInfo *info = code->info;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);

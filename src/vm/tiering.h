@@ -12,6 +12,7 @@
 
 // Sets up the isolate's sampling budget.
 void tiering_open(Isolate *isolate);
+void tiering_close(Isolate *isolate);
 
 // The interpreter takes one from the isolate's budget for each call that it interprets and each
 // backward jump, and calls one of these when the budget falls below zero. They never throw,
@@ -36,7 +37,7 @@ static ALWAYS_INLINE uint32_t tiering_entry(const FunctionInfo *info, Variant va
 bool tiering_is_still_wanted(const FunctionInfo *info);
 
 // For `code` that has failed a guard. Has it replaced if that happens too often.
-void tiering_note_failure(const Isolate *isolate, Code *code, const Exit *exit);
+void tiering_note_failure(Isolate *isolate, Code *code, const Exit *exit);
 
 // Runs machine code until it needs the interpreter, and says for what, on the isolate's
 // `next_thread`. `entry` is an offset in the code space, one of:

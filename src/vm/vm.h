@@ -13,6 +13,7 @@
 #include "heap/readers.h"
 #include "heap/table.h"
 #include "model/arithmetic.h"
+#include "vm/meter.h"
 
 // ---- The stack ----
 
@@ -156,7 +157,12 @@ String *vm_push_text(lua_State *L, Value value);
 
 // Calls `function` with the values above it, and leaves `result_count` results, or all for
 // LUA_MULTRET, in their place.
-void vm_call(lua_State *L, Value *function, int result_count);
+void driver_call_unwatched(lua_State *L, Value *function, int result_count);
+void entries_call(lua_State *L, Value *function, int result_count);  // see vm/entries.h
+static ALWAYS_INLINE void vm_call(lua_State *L, Value *function, int result_count) {
+  if (entries_are_watched()) return entries_call(L, function, result_count);
+  driver_call_unwatched(L, function, result_count);
+}
 
 // ---- Built-ins that change the flow of control ----
 // A built-in checks its arguments and returns what one of these returns; see vm/c_call.h.

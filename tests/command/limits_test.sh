@@ -7,6 +7,11 @@ refuses "time limit exceeded" "$APOLUNE" --time-limit=0.02 -e "while true do pca
 refuses "(command line):1: in main chunk" "$APOLUNE" --time-limit=0.5 -e "$spin"
 APOLUNE_OPTIONS=--time-limit=.02 refuses "time limit" "$APOLUNE" -e "$spin"
 prints ended "$APOLUNE" --time-limit=0.5 -e "kept = setmetatable({}, { __gc = function() $spin end }) print 'ended'"
+refuses "CPU limit exceeded" "$APOLUNE" --cpu-limit=0.02 -e "while true do pcall(function() $spin end) end"
+prints waited "$APOLUNE" --cpu-limit=0.2 -e "os.execute 'sleep 0.25' print 'waited'"
+printf '%s\n' "$spin" "6 * 7" | "$APOLUNE" --cpu-limit=0.1 -i >output 2>errors
+mentions 42 cat output
+prints 1 grep -c "CPU limit" errors
 
 # In the REPL each entry has its own limit.
 type_slowly() {

@@ -74,21 +74,26 @@ static bool print_results(lua_State *L) {
   return false;
 }
 
-// Each entry has the whole time limit, and typing takes none of it.
+static void set_limits(lua_State *L, bool are_on) {
+  apolune_settimelimit(L, are_on ? runtime.options.time_limit_seconds : 0);
+  apolune_setcpulimit(L, are_on ? runtime.options.cpu_limit_seconds : 0);
+}
+
+// Each entry has the whole of each limit, and typing takes none of it.
 static bool run_entry(lua_State *L) {
-  apolune_settimelimit(L, runtime.options.time_limit_seconds);
+  set_limits(L, true);
   bool succeeded = execute_call(L, 0, LUA_MULTRET) && print_results(L);
-  apolune_settimelimit(L, 0);
+  set_limits(L, false);
   return succeeded;
 }
 
 void repl_run(lua_State *L) {
   LineReader reader = line_reader_open();
-  apolune_settimelimit(L, 0);
+  set_limits(L, false);
   for (lua_settop(L, 0); push_line(L, &reader, "_PROMPT", "> "); lua_settop(L, 0)) {
     if (!finish_entry(L, &reader) || !run_entry(L)) execute_report(L, NULL);
   }
   puts("");
   line_reader_close(&reader);
-  apolune_settimelimit(L, runtime.options.time_limit_seconds);
+  set_limits(L, true);
 }

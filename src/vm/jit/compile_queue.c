@@ -11,6 +11,7 @@
 #include "platform/system_thread.h"
 #include "vm/forgetting.h"
 #include "vm/jit/install.h"
+#include "vm/meter.h"
 #include "vm/tiering.h"
 
 // How long to wait before the thread is started again, once it has ended. It is about as long as a
@@ -39,6 +40,7 @@ typedef struct QueuedRequest {
   struct QueuedRequest *next;
   CompileRequest asked;
   int64_t added_at;
+  Isolate *payer;  // whose meter is charged for it, or NULL
 } QueuedRequest;
 
 // Under LOCK_COMPILE_QUEUE. A request stays first until it is done, so that the child of a fork(),
@@ -58,6 +60,14 @@ static CompileQueue *queue_of(Service *service) {
 static void finish(CompileRequest request, bool may_wait) {
   // A function that cannot be compiled stays marked, and is not sampled again.
   if (install_compiled(request, may_wait)) STORE_RELEASE(request.info->tiering.is_queued, false);
+}
+
+// The code is for every isolate, and with a compile thread it would have cost this one nothing. So
+// the time is kept apart from what the CPU limit counts.
+static void finish_here(Isolate *isolate, CompileRequest request, bool may_wait) {
+  Stint stint = meter_enter(isolate, false);
+  finish(request, may_wait);
+  meter_leave_compiler(isolate, &stint);
 }
 
 static void drop(CompileRequest request) {
@@ -102,6 +112,7 @@ static void serve(Service *service) {
        !service_must_give_up() && (queue->first || wait_for_request(queue));) {
     const QueuedRequest *request = queue->first;
     if (!request) continue;
+    int64_t used_before = request->payer ? clock_thread_nanoseconds() : 0;
     runtime_unlock(LOCK_COMPILE_QUEUE);
     if (!request->asked.info) {
       install_offers();
@@ -112,6 +123,10 @@ static void serve(Service *service) {
       finish(request->asked, true);
     }
     runtime_lock(LOCK_COMPILE_QUEUE);
+    if (request->payer) {
+      ADD_RELAXED(request->payer->meter.compile_nanoseconds,
+                  clock_thread_nanoseconds() - used_before);
+    }
     remove_first(queue);
     has_backlog = queue->first != NULL;
     service_report_progress(service);
@@ -136,11 +151,11 @@ static CompileQueue *open_queue(void) {
   return runtime.jit.compile_queue = queue;
 }
 
-static bool append(CompileQueue *queue, CompileRequest asked) {
+static bool append(CompileQueue *queue, CompileRequest asked, Isolate *payer) {
   QueuedRequest *request = memory_allocate(MEMORY_SCRATCH, sizeof *request);
   if (!request) return false;
   if (asked.info) owner_retain(&asked.info->script->owner);
-  *request = (QueuedRequest){NULL, asked, clock_nanoseconds()};
+  *request = (QueuedRequest){NULL, asked, clock_nanoseconds(), payer};
   *queue->end = request;
   queue->end = &request->next;
   queue->added_count++;
@@ -148,12 +163,12 @@ static bool append(CompileQueue *queue, CompileRequest asked) {
 }
 
 // The request is queued only if the answer is SERVICE_HAS_THREAD.
-static ServiceAnswer enqueue(CompileRequest request) {
+static ServiceAnswer enqueue(CompileRequest request, Isolate *payer) {
   upper_layers.remote.prepare();
   runtime_lock(LOCK_COMPILE_QUEUE);
   CompileQueue *queue = open_queue();
   ServiceAnswer answer = queue ? service_call(&queue->service) : SERVICE_IS_REFUSED;
-  if (answer == SERVICE_HAS_THREAD && !append(queue, request)) answer = SERVICE_IS_REFUSED;
+  if (answer == SERVICE_HAS_THREAD && !append(queue, request, payer)) answer = SERVICE_IS_REFUSED;
   runtime_unlock(LOCK_COMPILE_QUEUE);
   return answer;
 }
@@ -170,27 +185,36 @@ static size_t room_of(const Isolate *isolate) {
   return MAXIMUM(limit_bytes - MINIMUM(heap_charged_bytes(isolate), limit_bytes), LEAST_ROOM_BYTES);
 }
 
-void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc,
-                       Variant variant) {
+void compile_queue_add(Isolate *isolate, FunctionInfo *info, int32_t loop_pc, Variant variant) {
   if (!COMPARE_EXCHANGE(info->tiering.is_queued, false, true)) return;
   CompileRequest request = {info, loop_pc, variant, room_of(isolate)};
   if (!install_is_worth_trying(request)) return drop(request);
-  if (compiles_on_calling_thread()) return finish(request, true);
+  if (compiles_on_calling_thread()) return finish_here(isolate, request, true);
   if (info->setbacks.cut_short_count >= CUT_SHORT_LIMIT) {
     info->setbacks.cut_short_count = 0;
-    return finish(request, false);
+    return finish_here(isolate, request, false);
   }
-  switch (enqueue(request)) {
+  isolate->meter.has_queued_compiling |= isolate->meter.is_on;
+  switch (enqueue(request, isolate->meter.is_on ? isolate : NULL)) {
     case SERVICE_HAS_THREAD: break;
     case SERVICE_IS_DELAYED: drop(request); break;
-    case SERVICE_IS_REFUSED: finish(request, false); break;
+    case SERVICE_IS_REFUSED: finish_here(isolate, request, false); break;
   }
+}
+
+void compile_queue_forget(const Isolate *isolate) {
+  runtime_lock(LOCK_COMPILE_QUEUE);
+  CompileQueue *queue = runtime.jit.compile_queue;
+  for (QueuedRequest *request = queue ? queue->first : NULL; request; request = request->next) {
+    if (request->payer == isolate) request->payer = NULL;
+  }
+  runtime_unlock(LOCK_COMPILE_QUEUE);
 }
 
 void compile_queue_add_offers(void) {
   if (COMPARE_EXCHANGE(runtime.remote.offers_need, OFFERS_WITH_NEXT_SAMPLE, OFFERS_WITH_NEXT_JOB) &&
       !compiles_on_calling_thread()) {
-    enqueue((CompileRequest){0});
+    enqueue((CompileRequest){0}, NULL);
   }
 }
 

@@ -9,9 +9,12 @@
 // Has `info` compiled, whole or from the loop at `loop_pc`, unless it is waiting already. The
 // caller has a frame of it. In eager mode, or if no thread can start, it is done on return. The
 // request may also be dropped, and is then made again if the function stays hot. The compiler
-// works within the room that the isolate has under its memory limit.
-void compile_queue_add(const Isolate *isolate, FunctionInfo *info, int32_t loop_pc,
-                       Variant variant);
+// works within the room that the isolate has under its memory limit. If the isolate has a
+// meter, that is charged for the time.
+void compile_queue_add(Isolate *isolate, FunctionInfo *info, int32_t loop_pc, Variant variant);
+
+// Before an isolate with a meter is freed. Its requests stay, and nobody is charged for them.
+void compile_queue_forget(const Isolate *isolate);
 
 // Has the compile server asked about the scripts loaded lately, all at once. In eager mode, and
 // with --no-threads, that is left to the next compilation.
