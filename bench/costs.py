@@ -126,6 +126,7 @@ class Costs:
     def limits(self) -> list[Table]:
         return [
             tabulate("Milliseconds past a time limit", ["median", "worst of 7"], self.overruns()),
+            tabulate("100,000 innocent requests, overloaded", ["stopped", "CPU us each"], self.fairness()),
             tabulate("The slowest refusals, in 1 GB", ["milliseconds"], self.refusals()),
         ]
 
@@ -139,6 +140,12 @@ class Costs:
         others = [max(column) for column in zip(*overruns[SLOWEST_COUNT:])]
         name = f"the {len(overruns) - SLOWEST_COUNT} others, at most"
         yield Row(name, others, has_baseline=False)
+
+    def fairness(self) -> Iterator[Row]:
+        build_host(self.build, "fairness", "apolune")
+        for line in self.ours.run([str(self.build / "fairness-apolune")]).splitlines():
+            name, *figures = line.split("\t")
+            yield Row(name, [float(figure) for figure in figures], has_baseline=False)
 
     def refusals(self) -> Iterator[Row]:
         capped = ["prlimit", f"--as={1 << 30}", self.ours.command, "extremes.lua"]

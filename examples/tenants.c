@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { TENANT_COUNT = 10000, THREAD_COUNT = 4, ROUND_COUNT = 3, MEMORY_LIMIT_BYTES = 256 << 10 };
-static const double TIME_LIMIT_SECONDS = 0.25;
+static const double CPU_LIMIT_SECONDS = 0.25;
 
 // Each script returns its handler of requests.
 static const char usual_script[] =
@@ -45,7 +45,7 @@ static lua_State *open_tenant(const char *script) {
   lua_State *L = luaL_newstate();
   if (!L) return NULL;
   apolune_setmemorylimit(L, MEMORY_LIMIT_BYTES);
-  apolune_settimelimit(L, TIME_LIMIT_SECONDS);
+  apolune_setcpulimit(L, CPU_LIMIT_SECONDS);
   lua_pushcfunction(L, load_handler);
   lua_pushlightuserdata(L, (void *)script);
   if (lua_pcall(L, 1, 1, 0) == LUA_OK) return L;
@@ -69,7 +69,7 @@ static void serve(lua_State *L) {
     served_count++;
   } else if (status == LUA_ERRMEM) {
     greedy_count++;
-  } else if (strcmp(text, "time limit exceeded") == 0) {
+  } else if (strcmp(text, "CPU limit exceeded") == 0) {
     late_count++;
   } else {
     failed_count++;

@@ -21,6 +21,7 @@ static const char *const inherited_fields[] = {"path", "cpath"};
 typedef struct Task {
   Owner owner;
   double time_limit_seconds;
+  double cpu_limit_seconds;
   size_t memory_limit_bytes;
   bool is_sandboxed;
   bool has_warnings_on;
@@ -131,6 +132,7 @@ static void show_isolate(Task *task, Isolate *isolate) {
 
 static void apply_limits(lua_State *L, const Task *task) {
   apolune_settimelimit(L, task->time_limit_seconds);
+  apolune_setcpulimit(L, task->cpu_limit_seconds);
   apolune_setmemorylimit(L, task->memory_limit_bytes);
 }
 
@@ -303,6 +305,8 @@ static void read_settings(lua_State *L, Task *task) {
     const char *name = lua_tostring(L, -2);
     if (strcmp(name, "time_limit") == 0) {
       task->time_limit_seconds = tighter_limit(L, name, task->time_limit_seconds);
+    } else if (strcmp(name, "cpu_limit") == 0) {
+      task->cpu_limit_seconds = tighter_limit(L, name, task->cpu_limit_seconds);
     } else if (strcmp(name, "memory_limit") == 0) {
       double bytes = tighter_limit(L, name, (double)task->memory_limit_bytes);
       task->memory_limit_bytes = (size_t)MINIMUM(ceil(bytes), 0x1p62);
@@ -317,7 +321,8 @@ static void read_settings(lua_State *L, Task *task) {
 int module_spawn(lua_State *L) {
   if (runtime.options.no_threads) library_error(L, "cannot start a thread under --no-threads");
   Task described = {.owner = {.count = 1, .destroy = task_destroy},
-                    .time_limit_seconds = (double)L->isolate->clock.limit / NANOSECONDS_PER_SECOND,
+                    .time_limit_seconds = seconds_of(L->isolate->clock.limit),
+                    .cpu_limit_seconds = seconds_of(L->isolate->clock.cpu_limit),
                     .memory_limit_bytes = heap_limit_bytes(L->isolate),
                     .has_warnings_on = auxiliary_warning_route(L) == WARNINGS_ARE_PRINTED};
   int first = 1 + argument_is(L, 1, TAG_TABLE);

@@ -58,28 +58,25 @@ static bool is_stopped(lua_State *L, const char *source) {
 
 // ---- The limit ----
 
-static void every_runaway_is_stopped_and_none_early(void **state) {
+// time_limit_test.c has many more, which are stopped at the same places.
+static void runaways_are_stopped_and_none_early(void **state) {
+  static const char *const runaways[] = {
+      SPIN,
+      "while true do pcall(coroutine.wrap(function() while true do end end)) end",
+      "while true do coroutine.wrap(os.clock)() end",
+      "string.find(('a'):rep(300), ('a*'):rep(12) .. 'b')",
+      "xpcall(error, function() while true do end end)",
+      "setmetatable({}, { __gc = function() while true do end end }) collectgarbage()",
+  };
   lua_State *L = *state;
-  assert_runs(L, "return dofile(os.getenv 'APOLUNE_SOURCE_DIR' .. '/bench/runaways.lua')(5000)");
-  int stopped_count = 0;
-  for (int i = 1; lua_geti(L, 1, i) != LUA_TNIL; i++, lua_settop(L, 1)) {
-    lua_getfield(L, 2, "text");
-    const char *text = lua_tostring(L, -1);
-    // One that only waits uses no processor time.
-    if (strstr(text, "channel")) continue;
-    assert_runs(L, text);
+  apolune_setcpulimit(L, SHORT_SECONDS);
+  for (size_t i = 0; i < COUNT_OF(runaways); i++) {
     uint64_t stops = host_counter("limits.cpu");
-    apolune_setcpulimit(L, SHORT_SECONDS);
     double start = thread_seconds();
-    assert_int_equal(lua_pcall(L, 0, 0, 0), LUA_ERRRUN);
+    assert_true(is_stopped(L, runaways[i]));
     assert_true(thread_seconds() - start >= SHORT_SECONDS);
-    assert_string_equal(lua_tostring(L, -1), "CPU limit exceeded");
     assert_int_equal(host_counter("limits.cpu"), stops + 1);
-    lua_gc(L, LUA_GCCOLLECT);  // the finalizers that one of them leaves
-    apolune_setcpulimit(L, 0);
-    stopped_count++;
   }
-  assert_true(stopped_count > 25);
 }
 
 static void waiting_does_not_count(void **state) {
@@ -312,7 +309,7 @@ static void compiling_is_charged_to_whoever_asked(void **state) {
 
 int main(void) {
   const struct CMUnitTest tests[] = {
-      HOT_TEST(every_runaway_is_stopped_and_none_early),
+      HOT_TEST(runaways_are_stopped_and_none_early),
       HOST_TEST(waiting_does_not_count),
       HOST_TEST(each_call_starts_afresh_and_the_host_does_not_count),
       HOST_TEST(a_call_cannot_get_more_by_starting_others),

@@ -224,6 +224,25 @@ function scenarios.limiting_time()
   end, nothing
 end
 
+function scenarios.limiting_cpu()
+  return function()
+    local _, message = apolune.spawn({ cpu_limit = 0.005 }, function() while true do end end):join()
+    assert(message == "CPU limit exceeded", message)
+  end, nothing
+end
+
+function scenarios.accounting()
+  local readings = {}
+  return function()
+    for i = 1, 100 do readings[i] = apolune.usage() end
+  end, function()
+    local last = apolune.usage()
+    for _, each in ipairs(readings) do
+      assert(each.allocated <= last.allocated and each.peak_memory <= last.peak_memory)
+    end
+  end
+end
+
 -- ---- Archives, which archive_test.c has built ----
 
 -- The archive's heap keeps the script of "shapes" for good, with any of its strings that was

@@ -168,13 +168,14 @@ function actions.stop()
   local tree = some_tree()
   if not tree or random(6) > 1 then return end
   local is_timed = random(2) == 1
-  local isolate = apolune.spawn({ time_limit = is_timed and 0.002 or nil }, read, tree, math.maxinteger)
+  local limit = random(2) == 1 and "time" or "CPU"
+  local isolate = apolune.spawn({ [limit:lower() .. "_limit"] = is_timed and 0.002 or nil }, read, tree, math.maxinteger)
   if not is_timed then
     isolate:join(random() / 1000)
     isolate:interrupt()
   end
   local _, message = isolate:join()
-  assert(message == (is_timed and "time limit exceeded" or "interrupted"), message)
+  assert(message == (is_timed and limit .. " limit exceeded" or "interrupted"), message)
 end
 
 -- ---- Names that come and go ----
