@@ -1,6 +1,6 @@
 // An isolate is one lua_newstate with its coroutines. One thread runs it at a time, not always the
-// same one. A few process-wide records point to an isolate, so as to raise its interrupts, and it
-// withdraws them when it closes; nothing process-wide points to its objects.
+// same one. A few process-wide records point to an isolate, so as to raise its interrupts or charge
+// its meter, and it withdraws them when it closes; nothing process-wide points to its objects.
 //
 // Machine code is shared by all isolates, so it cannot hold the address of any. It finds the
 // running one through a root register, which points into it at a distance that suits the processor.

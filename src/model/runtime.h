@@ -5,7 +5,7 @@
 // module above this layer keeps a pointer here to a type that it defines for itself. Nothing here
 // points to an isolate's objects. The ticker, the profiler, the readers of shared tables, the
 // remnants and the waiters on a channel point to isolates themselves, only to raise their
-// interrupts.
+// interrupts, and the compile queue does so to charge their meters.
 #pragma once
 
 #include <pthread.h>
