@@ -51,6 +51,10 @@ static void assert_ends(lua_State *thread, const char *results) {
   assert_stack(thread, results);
 }
 
+static const char NESTED_LOOP[] =
+    "local function nest(n) if n == 0 then repeat until done else "
+    "assert(pcall(coroutine.wrap(nest), n - 1)) end end nest(30)";
+
 static void every_kind_of_loop_is_preempted_and_goes_on(void **state) {
   static const char *const sources[] = {
       "while not done do end",
@@ -60,10 +64,8 @@ static void every_kind_of_loop_is_preempted_and_goes_on(void **state) {
       "local _ = setmetatable({}, { __add = function() repeat until done end }) + 1",
       "local _ <close> = setmetatable({}, { __close = function() repeat until done end })",
       "coroutine.wrap(function() repeat until done end)()",
-      "local f = coroutine.wrap(function() while true do coroutine.yield() end end) "
-      "repeat f() until done",
-      "local function nest(n) if n == 0 then repeat until done else "
-      "assert(pcall(coroutine.wrap(nest), n - 1)) end end nest(30)",
+      "f = coroutine.wrap(function() ::a:: coroutine.yield() goto a end) repeat f() until done",
+      NESTED_LOOP,
       "pairs(setmetatable({}, { __pairs = function() repeat until done end }))",
   };
   lua_State *L = *state;

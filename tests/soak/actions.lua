@@ -169,7 +169,8 @@ function actions.stop()
   if not tree or random(6) > 1 then return end
   local is_timed = random(2) == 1
   local limit = random(2) == 1 and "time" or "CPU"
-  local isolate = apolune.spawn({ [limit:lower() .. "_limit"] = is_timed and 0.002 or nil }, read, tree, math.maxinteger)
+  local settings = { [limit:lower() .. "_limit"] = is_timed and 0.002 or nil }
+  local isolate = apolune.spawn(settings, read, tree, math.maxinteger)
   if not is_timed then
     isolate:join(random() / 1000)
     isolate:interrupt()

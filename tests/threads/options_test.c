@@ -80,7 +80,7 @@ static void a_harmless_word_is_one_warning_for_the_first_who_listens(void) {
 static void a_misspelt_sandbox_is_a_sandbox_and_warns_once_warnings_are_on(void) {
   FILE *errors = tmpfile();
   int saved = dup(STDERR_FILENO);
-  REQUIRE(errors && dup2(fileno(errors), STDERR_FILENO) >= 0);
+  REQUIRE(errors && saved >= 0 && dup2(fileno(errors), STDERR_FILENO) >= 0);
   lua_State *L = host_open();
   bool has_run = host_try(L, "assert(not io)"), was_quiet = lseek(STDERR_FILENO, 0, SEEK_CUR) == 0;
   has_run &= host_try(L, "warn '@on'");
