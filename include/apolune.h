@@ -39,6 +39,12 @@ LUAMOD_API int luaopen_apolune(lua_State *L);
  * binary chunks or other states. */
 LUA_API void apolune_opensandbox(lua_State *L);
 
+/* Lets a sandbox `require` more modules, which run in it. `names` is like "dkjson, pl.*". They are
+ * looked for along `path` and `cpath`. A NULL leaves that as it was, which at first is the usual
+ * package.path or package.cpath. A C module has all the rights of the process. */
+LUA_API void apolune_allowmodules(lua_State *L, const char *names, const char *path,
+                                  const char *cpath);
+
 /* Stops any call into the state, with all that it calls in turn, that has run for `seconds`. It
  * fails with LUA_ERRRUN and "time limit exceeded", which Lua code cannot catch; the next call
  * starts afresh. So does the one under way when this is called. 0 means no limit. */
@@ -84,6 +90,34 @@ LUA_API void apolune_startaccounting(lua_State *L);
 
 /* One of those, since then. -1 if accounting has not been started, or `what` is none of them. */
 LUA_API double apolune_usage(lua_State *L, int what);
+
+/* ---- Snapshots ---- */
+
+/* A state, frozen. Any threads may use one at the same time. */
+typedef struct apolune_Snapshot apolune_Snapshot;
+
+/* Collects the state's garbage, and freezes a copy of all but its stack, which outlives the state.
+ * `L` is the main thread, and no Lua function is running. Raises an error, with the path to the
+ * value, if the state holds a coroutine, an open file, or another userdata that has no copier. */
+LUA_API apolune_Snapshot *apolune_snapshot(lua_State *L);
+
+/* A new state, as that one was, with its limits and callbacks and an empty stack. A NULL `allocate`
+ * means the allocator of luaL_newstate(). Returns NULL out of memory, or if a copier fails. */
+LUA_API lua_State *apolune_newstatefrom(apolune_Snapshot *snapshot, lua_Alloc allocate, void *data);
+
+/* The states that were made from it go on working. NULL is allowed. */
+LUA_API void apolune_freesnapshot(apolune_Snapshot *snapshot);
+
+/* `to` starts as a copy of the bytes at `from`, and this makes it own whatever they refer to.
+ * Returns 0 if it cannot. Several threads may be copying from the same bytes. */
+typedef int (*apolune_Copy)(void *to, const void *from, size_t size);
+
+/* Undoes that for a copy which no finalizer will see, such as the snapshot's own. */
+typedef void (*apolune_Release)(void *bytes, size_t size);
+
+/* Lets snapshots copy each userdata whose metatable is the table at `index`. Either function may be
+ * NULL, as both are for plain data. Neither may use a state or raise an error. */
+LUA_API void apolune_setcopier(lua_State *L, int index, apolune_Copy copy, apolune_Release release);
 
 /* ---- The compilation cache ---- */
 

@@ -19,7 +19,7 @@ LAYERS = [
     ["share", "remote"],
     ["api"],
     ["lib"],
-    ["archive"],
+    ["archive", "snapshot"],
     ["module"],
     ["archiver", "server"],
     ["cmd"],

@@ -11,6 +11,7 @@ SECTIONS = {
     "Loading": ["bytecode", "cache"],
     "Atoms and shapes": ["atoms", "shapes"],
     "Archives": ["archive"],
+    "Snapshots": ["snapshots"],
     "Machine code": ["jit"],
     "The compile server": ["remote"],
     "Lookups and sharing": ["types", "shared", "channels"],

@@ -130,6 +130,7 @@ foreach(function malloc calloc realloc mmap mprotect mremap pthread_create)
   target_link_options(fault_injection INTERFACE LINKER:--wrap=${function})
 endforeach()
 target_link_libraries(faults_scenarios_test PRIVATE fault_injection)
+target_link_libraries(faults_snapshot_test PRIVATE fault_injection)
 target_link_libraries(faults_unfailing_test PRIVATE fault_injection)
 target_link_libraries(faults_archive_test PRIVATE fault_injection archiver)
 add_dependencies(faults_archive_test apolune apolune-archive)
@@ -140,6 +141,11 @@ target_compile_definitions(soak_threads_test PRIVATE
 add_dependencies(soak_threads_test apolune apolune-archive)
 if(APOLUNE_HAS_JIT)
   add_test_in_modes(soak/threads_test.c program MODES on lifetime forget FOLDER ${here} COMMAND soak_threads_test)
+endif()
+
+if(APOLUNE_HAS_JIT)
+  add_test_in_modes(snapshot/random_test.c program MODES on eager_gc allocation FOLDER ${here}
+                    COMMAND snapshot_random_test)
 endif()
 
 apolune_glob(scripts *_test.lua)

@@ -25,14 +25,15 @@ static String *key_holding(const Table *table, Value function) {
   return NULL;
 }
 
-static Export find_export(const Table *modules, Value function) {
+static Export find_export(lua_State *L, const Table *modules, Value function) {
   Value pair[2];
   for (TablePosition at = 0; (at = table_next(modules, at, pair));) {
     if (pair[0].tag != TAG_STRING) continue;
     String *module = pair[0].as.string;
     if (pair[1].tag == function.tag && pair[1].as.bits == function.as.bits)
       return (Export){module, NULL};
-    String *key = pair[1].tag == TAG_TABLE ? key_holding(pair[1].as.table, function) : NULL;
+    String *key =
+        pair[1].tag == TAG_TABLE ? key_holding(vm_filled(L, pair[1].as.table), function) : NULL;
     if (!key) continue;
     bool is_global = string_is_short(module) && strcmp(module->bytes, LUA_GNAME) == 0;
     return (Export){is_global ? NULL : module, key};
@@ -45,7 +46,8 @@ static bool push_exported_name(lua_State *L, Value function) {
   if (!lua_checkstack(L, 4)) return false;
   READING(L->isolate);
   bool has_modules = lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) == LUA_TTABLE;
-  Export found = has_modules ? find_export(L->top[-1].as.table, function) : (Export){NULL, NULL};
+  Export found = has_modules ? find_export(L, vm_filled(L, L->top[-1].as.table), function)
+                             : (Export){NULL, NULL};
   Value *first = --L->top;
   if (found.module) api_push(L, value_string(found.module));
   if (found.module && found.key) api_push(L, value_string(runtime.strings.single_bytes['.']));

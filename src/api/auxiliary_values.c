@@ -23,7 +23,9 @@ void luaL_setmetatable(lua_State *L, const char *type_name) {
 
 int luaL_getmetafield(lua_State *L, int index, const char *name) {
   READING(L->isolate);
-  const Table *metatable = vm_metatable(L->isolate, api_value(L, index));
+  Value value = api_value(L, index);
+  vm_fill(L, value);
+  const Table *metatable = vm_metatable(L->isolate, value);
   if (!metatable) return LUA_TNIL;
   Value field = table_get_string(metatable, ALLOCATE_OR_THROW(L, string_from_c(L->isolate, name)));
   return field.tag == TAG_NIL ? LUA_TNIL : api_push(L, field);
@@ -57,7 +59,7 @@ lua_Integer luaL_len(lua_State *L, int index) {
 static void push_description(lua_State *L, int index) {
   Value value = api_value(L, index);
   if (tag_has_payload(value.tag)) {
-    Value name = vm_metamethod(L->isolate, value, EVENT_NAME);
+    Value name = vm_metamethod(L, value, EVENT_NAME);
     lua_pushfstring(
         L, "%s: %p",
         name.tag == TAG_STRING ? vm_string_text(L, name.as.string) : luaL_typename(L, index),

@@ -8,7 +8,7 @@
 static Table *table_at(lua_State *L, int index, const char *role) {
   Value value = api_value(L, index);
   if (value.tag != TAG_TABLE) vm_error(L, "%s must be a table", role);
-  return value.as.table;
+  return vm_filled(L, value.as.table);
 }
 
 void apolune_publish(lua_State *L, const char *name) {

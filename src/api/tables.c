@@ -12,10 +12,18 @@ static ALWAYS_INLINE Table *table_at(lua_State *L, int index) {
   return api_slot(L, index)->as.table;
 }
 
+// The caller is reading.
+static ALWAYS_INLINE Table *filled_table_at(lua_State *L, int index) {
+  Table *table = table_at(L, index);
+  if (table_is_blank(table)) vm_fill_blank(L, table);
+  return table;
+}
+
 // Finds the string for `name` when there is no memory to make one. PUC Lua needs none for a name
 // that is already a key, and so the manual can promise that luaL_setmetatable() never throws. To
 // keep that promise, this searches the table's keys.
 static COLD String *name_without_memory(lua_State *L, Value receiver, const char *name) {
+  vm_fill(L, receiver);
   Value pair[2];
   for (TablePosition at = 0;
        receiver.tag == TAG_TABLE && (at = table_next(receiver.as.table, at, pair));) {
@@ -77,23 +85,23 @@ int lua_geti(lua_State *L, int index, lua_Integer key) {
 
 int lua_rawget(lua_State *L, int index) {
   READING(L->isolate);
-  const Table *table = table_at(L, index);
+  const Table *table = filled_table_at(L, index);
   return api_push(L, table_get(table, api_pop(L)));
 }
 
 int lua_rawgeti(lua_State *L, int index, lua_Integer key) {
   READING(L->isolate);
-  return api_push(L, table_get_integer(table_at(L, index), key));
+  return api_push(L, table_get_integer(filled_table_at(L, index), key));
 }
 
 int lua_rawgetp(lua_State *L, int index, const void *pointer) {
   READING(L->isolate);
-  return api_push(L, table_get(table_at(L, index), pointer_key(pointer)));
+  return api_push(L, table_get(filled_table_at(L, index), pointer_key(pointer)));
 }
 
 int lua_next(lua_State *L, int index) {
   READING(L->isolate);
-  NextStatus status = table_traverse_from_key(table_at(L, index), L->top - 1);
+  NextStatus status = table_traverse_from_key(filled_table_at(L, index), L->top - 1);
   if (UNLIKELY(status == NEXT_INVALID_KEY)) vm_error(L, "invalid key to 'next'");
   bool has_more = status == NEXT_FOUND;
   L->top += has_more ? 1 : -1;
@@ -188,6 +196,7 @@ void lua_rawsetp(lua_State *L, int index, const void *pointer) {
 // This may not throw, so a table that cannot have a metatable of its own lends its stand-in.
 int lua_getmetatable(lua_State *L, int index) {
   Value value = api_value(L, index);
+  vm_fill(L, value);
   if (UNLIKELY(value_has_stand_in(value))) vm_try_to_replace_stand_in(L, value.as.table);
   Table *metatable = vm_metatable(L->isolate, value);
   if (metatable) api_push(L, value_table(metatable));

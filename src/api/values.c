@@ -121,7 +121,7 @@ const void *lua_topointer(lua_State *L, int index) {
 
 static NOINLINE lua_Unsigned raw_length_of_table(lua_State *L, Table *table) {
   READING(L->isolate);
-  return (lua_Unsigned)table_length(table);
+  return (lua_Unsigned)table_length(vm_filled(L, table));
 }
 
 lua_Unsigned lua_rawlen(lua_State *L, int index) {

@@ -26,7 +26,7 @@ typedef struct Archive {
   bool was_reported;           // atomic
   struct WarmCode *warm_code;  // atomic
   // Guarded by LOCK_ARCHIVES.
-  struct HeapImage *image;
+  struct ArchivedHeap *heap;
   ByteBuffer stamps;  // see freshness.c
 
   char path[];

@@ -107,19 +107,20 @@ static bool is_same_module(FreshnessCheck *check, Archive *archive, const char *
   return true;
 }
 
-static bool compare_all(FreshnessCheck *check, Archive *archive, const HeapImage *image,
+static bool compare_all(FreshnessCheck *check, Archive *archive, const ArchivedHeap *heap,
                         const char *source_templates, const char *native_templates) {
   counter_increment(COUNTER_ARCHIVE_HEAP_CHECKS);
   absences_start(&check->absences, true);
   char path[PATH_MAX];
-  FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
-    const HeapNode *node = &image->nodes[index];
-    const char *name = heap_image_name(image, node);
-    if (node->kind == NODE_MODULE ? !is_same_module(check, archive, source_templates, name)
-                                  : search(check, source_templates, name, "", path)) {
+  FOR_EACH_SEARCH(step, heap) {
+    const char *name = archived_text(heap, step->a);
+    if (step->kind == HEAP_STEP_MODULE ? !is_same_module(check, archive, source_templates, name)
+                                       : search(check, source_templates, name, "", path)) {
       return false;
     }
-    if (node->kind == NODE_ABSENT && search(check, native_templates, name, "", path)) return false;
+    if (step->kind == HEAP_STEP_ABSENT && search(check, native_templates, name, "", path)) {
+      return false;
+    }
   }
   return true;
 }
@@ -151,7 +152,7 @@ static bool is_unchanged(Archive *archive, const FreshnessCheck *check) {
   return agrees;
 }
 
-bool freshness_of_heap(Archive *archive, const HeapImage *image, const char *source_templates,
+bool freshness_of_heap(Archive *archive, const ArchivedHeap *heap, const char *source_templates,
                        const char *native_templates) {
   FreshnessCheck check = {.is_repeatable = true};
   append(&check, source_templates, strlen(source_templates) + 1);
@@ -159,7 +160,7 @@ bool freshness_of_heap(Archive *archive, const HeapImage *image, const char *sou
   check.paths_bytes = check.stamps.size_bytes;
   bool is_fresh = check.is_repeatable && is_unchanged(archive, &check);
   if (!is_fresh) {
-    is_fresh = compare_all(&check, archive, image, source_templates, native_templates);
+    is_fresh = compare_all(&check, archive, heap, source_templates, native_templates);
     if (is_fresh && check.is_repeatable) {
       runtime_lock(LOCK_ARCHIVES);
       ByteBuffer replaced = archive->stamps;

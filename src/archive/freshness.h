@@ -3,7 +3,7 @@
 
 #include <limits.h>
 
-#include "archive/heap_image.h"
+#include "archive/archived_heap.h"
 
 // The module's source, if the file at `path` has just that content. Otherwise `start` is NULL.
 Bytes freshness_match_file(Archive *archive, const ModuleRecord *record, const char *path);
@@ -15,5 +15,5 @@ Bytes freshness_of_module(Archive *archive, const ModuleRecord *record, const ch
 
 // Whether each search that the init modules made would, along these paths, end as it did then: in
 // the same file with the same content, or in no Lua file.
-bool freshness_of_heap(Archive *archive, const HeapImage *image, const char *source_templates,
+bool freshness_of_heap(Archive *archive, const ArchivedHeap *heap, const char *source_templates,
                        const char *native_templates);

@@ -2,8 +2,10 @@
 
 #include "base/counters.h"
 #include "heap/collector.h"
-#include "heap/storage.h"
+#include "heap/copies.h"
+#include "lib/allowed_modules.h"
 #include "lib/library.h"
+#include "lib/package_library.h"
 #include "lualib.h"
 #include "vm/allocation.h"
 
@@ -17,18 +19,25 @@ Value package_field(lua_State *L, const char *name) {
   return raw_field(library, library_name(L, name));
 }
 
-// ---- C modules ----
+Value package_search_path(lua_State *L, const char *name) {
+  READING(L->isolate);
+  if (!L->isolate->libraries.is_sandboxed) return package_field(L, name);
+  return raw_field(registry_get(L, REGISTRY_ALLOWED_MODULES), library_name(L, name));
+}
 
-static bool has_any_module(lua_State *L, const HeapImage *image) {
+// ---- Modules ----
+
+static bool may_take_modules(lua_State *L, const ArchivedHeap *heap) {
   READING(L->isolate);
   Value loaded = registry_get(L, LUA_LOADED_TABLE), preload = registry_get(L, LUA_PRELOAD_TABLE);
-  FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
-    Value name = reference_value(image->payloads, image->nodes[index].a);
-    if (raw_field(loaded, name).tag != TAG_NIL || raw_field(preload, name).tag != TAG_NIL) {
-      return true;
+  FOR_EACH_SEARCH(search, heap) {
+    Value name = image_constant(&heap->image, search->a);
+    if (raw_field(loaded, name).tag != TAG_NIL || raw_field(preload, name).tag != TAG_NIL ||
+        (search->kind != HEAP_STEP_ABSENT && !module_is_allowed(L, name.as.string->bytes))) {
+      return false;
     }
   }
-  return false;
+  return true;
 }
 
 static Value find_searcher(lua_State *L, int64_t position) {
@@ -39,9 +48,8 @@ static Value find_searcher(lua_State *L, int64_t position) {
 // Pushes what the opener returns, and records the module as `require` would. The libraries are new,
 // and the heap is fresh or sealed, so their searcher of Lua files has nothing to add.
 static bool open_native(lua_State *L, Value name) {
-  enum { SEARCHER_OF_LUA_FILES = 2 };
   for (int64_t position = 1;; position++) {
-    if (position == SEARCHER_OF_LUA_FILES) continue;
+    if (position == SEARCHER_SOURCE) continue;
     Value searcher = find_searcher(L, position);
     if (searcher.tag == TAG_NIL) return false;
     vm_push(L, searcher);
@@ -59,189 +67,103 @@ static bool open_native(lua_State *L, Value name) {
   return true;
 }
 
-static bool push_natives(lua_State *L, const HeapImage *image) {
-  FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
-    const HeapNode *node = &image->nodes[index];
-    if (node->kind != NODE_NATIVE) continue;
+static bool push_natives(lua_State *L, const ArchivedHeap *heap) {
+  FOR_EACH_SEARCH(search, heap) {
+    if (search->kind != HEAP_STEP_NATIVE) continue;
     vm_reserve(L, LUA_MINSTACK);
-    if (!open_native(L, reference_value(image->payloads, node->a))) return false;
-    if (L->top[-1].tag != node->c) return false;
+    if (!open_native(L, image_constant(&heap->image, search->a))) return false;
+    if (L->top[-1].tag != reference_tag(search->c)) return false;
   }
   return true;
 }
 
 // ---- Copying ----
-// Nothing from here on can collect, so the objects need no roots and, being new, no barriers. Out
-// of memory they are garbage, and the collector never looks inside those.
+// Nothing from here on can collect, so the copies need no roots.
 
-typedef struct Clone {
-  Isolate *isolate;
-  const HeapImage *image;
-  Payload *payloads;
-} Clone;
-
-static Value value_of(const Clone *clone, Reference reference) {
-  return reference_value(clone->payloads, reference);
+static void require_memory(lua_State *L, bool has_memory) {
+  if (!has_memory) vm_throw_out_of_memory(L);
 }
 
-static Table *table_or_null(Value value) { return value.tag == TAG_TABLE ? value.as.table : NULL; }
+static Value value_of(lua_State *L, Reference reference) {
+  Value value;
+  require_memory(L, copies_get(L->isolate, reference, &value));
+  return value;
+}
+
+static Table *metatable_of(lua_State *L, Reference reference) {
+  Value value;
+  require_memory(L, copies_get_filled(L->isolate, reference, &value));
+  return value.tag == TAG_TABLE ? value.as.table : NULL;
+}
+
 static Value table_or_nil(Table *table) { return table ? value_table(table) : value_nil(); }
 
-// Out of memory it gives nil, so the external counts as missing.
-static Value find_metatable(Isolate *isolate, Value owner) {
-  if (metatable_is_stand_in(vm_metatable(isolate, owner)) &&
-      !stand_in_replace(isolate, owner.as.table)) {
-    return value_nil();
-  }
-  return table_or_nil(vm_metatable(isolate, owner));
+static Value find_metatable(lua_State *L, Value owner) {
+  require_memory(L, !value_has_stand_in(owner) || stand_in_replace(L->isolate, owner.as.table));
+  return table_or_nil(vm_metatable(L->isolate, owner));
 }
 
-static Value find_external(const Clone *clone, const HeapNode *node) {
-  switch (node->kind) {
-    case NODE_REGISTRY: return clone->isolate->registry;
-    case NODE_STRING_METATABLE: return table_or_nil(clone->isolate->metatables[LUA_TSTRING]);
-    case NODE_FIELD: return raw_field(value_of(clone, node->a), value_of(clone, node->b));
-    default: return find_metatable(clone->isolate, value_of(clone, node->a));
+static Value find_external(lua_State *L, const HeapStep *step) {
+  switch (step->kind) {
+    case HEAP_STEP_REGISTRY: return L->isolate->registry;
+    case HEAP_STEP_STRING_METATABLE: return table_or_nil(L->isolate->metatables[LUA_TSTRING]);
+    case HEAP_STEP_FIELD: return raw_field(value_of(L, step->a), value_of(L, step->b));
+    default: return find_metatable(L, value_of(L, step->a));
   }
 }
 
-static bool find_externals(const Clone *clone, const Value *natives) {
-  const HeapImage *image = clone->image;
-  FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
-    if (image->nodes[index].kind == NODE_NATIVE) clone->payloads[index] = natives++->as;
+static bool give_externals(lua_State *L, const ArchivedHeap *heap, const Value *natives) {
+  FOR_EACH_SEARCH(search, heap) {
+    if (search->kind != HEAP_STEP_NATIVE) continue;
+    Value result = value_load(natives++);
+    if (reference_is_node(search->c)) require_memory(L, copies_give(L->isolate, search->c, result));
   }
-  FOR_EACH_NODE(index, image, GROUP_EXTERNALS) {
-    Value found = find_external(clone, &image->nodes[index]);
-    if (found.tag != image->nodes[index].c) return false;
-    clone->payloads[index] = found.as;
-  }
-  return true;
-}
-
-static Table *allocate_table(Isolate *isolate, const HeapNode *node, const Shape *shape) {
-  Table *table = table_new(isolate, shape ? node->b : 0, node->a);
-  return table && (shape || table_make_dictionary(isolate->heap, table, node->b)) ? table : NULL;
-}
-
-static bool allocate_objects(const Clone *clone) {
-  const HeapImage *image = clone->image;
-  Isolate *isolate = clone->isolate;
-  Payload *payloads = clone->payloads;
-  FOR_EACH_NODE(index, image, GROUP_SCRIPTS) {
-    if (!heap_hold_owner(isolate, &((Script *)payloads[index].pointer)->owner)) return false;
-  }
-  FOR_EACH_NODE(index, image, GROUP_TABLES) {
-    payloads[index].table = allocate_table(isolate, &image->nodes[index], payloads[index].pointer);
-    if (!payloads[index].table) return false;
-  }
-  FOR_EACH_NODE(index, image, GROUP_UPVALUES) {
-    Upvalue *upvalue = heap_allocate(isolate, KIND_UPVALUE, sizeof(Upvalue));
-    if (!upvalue) return false;
-    upvalue->location = &upvalue->closed;
-    upvalue->closed = value_nil();
-    upvalue->content = CONTENT_VARIES;
-    payloads[index].pointer = upvalue;
-  }
-  FOR_EACH_NODE(index, image, GROUP_CLOSURES) {
-    Closure *closure = closure_allocate(isolate, payloads[index].pointer);
-    if (!closure) return false;
-    const uint32_t *upvalues = image->words + image->nodes[index].c;
-    for (int i = 0, count = closure->info->upvalue_count; i < count; i++) {
-      closure->upvalues[i] = payloads[upvalues[i]].pointer;
-    }
-    payloads[index].closure = closure;
-  }
-  return true;
-}
-
-static bool fill_table(const Clone *clone, uint32_t index) {
-  const HeapNode *node = &clone->image->nodes[index];
-  const Reference *items = clone->image->words + node->c + 1, *pairs = items + node->a;
-  Table *table = clone->payloads[index].table;
-  Shape *shape = clone->image->payloads[index].pointer;
-  for (size_t i = 0; i < node->a; i++) cell_store(table->array, i, value_of(clone, items[i]));
-  table->array_length = node->a;
-  if (shape) table->shape = shape;
-  for (size_t i = 0; i < node->b; i++) {
-    Value value = value_of(clone, pairs[2 * i + 1]);
-    if (shape) {
-      cell_store(table->slots, i, value);
-    } else if (table_set(clone->isolate, table, value_of(clone, pairs[2 * i]), value) !=
-               STORE_DONE) {
-      return false;
-    }
+  for (const HeapStep *step = heap->externals; step < heap->changes; step++) {
+    Value found = find_external(L, step);
+    if (found.tag != reference_tag(step->c)) return false;
+    require_memory(L, copies_give(L->isolate, step->c, found));
   }
   return true;
 }
 
 // Repeats one change that the init modules made to an external. A string key is stored as a field
 // name, so that a library's table keeps a shared shape, as it did when the archive was built.
-static StoreStatus apply_change(const Clone *clone, const HeapNode *node) {
-  Isolate *isolate = clone->isolate;
-  Value second = value_of(clone, node->b);
-  if (node->kind == NODE_SET_TYPE_METATABLE) {
-    isolate->metatables[node->a] = table_or_null(second);
+static StoreStatus apply_change(lua_State *L, const HeapStep *step) {
+  Isolate *isolate = L->isolate;
+  if (step->kind == HEAP_STEP_SET_TYPE_METATABLE) {
+    isolate->metatables[step->a] = metatable_of(L, step->b);
     return STORE_DONE;
   }
-  Table *table = value_of(clone, node->a).as.table;
-  if (node->kind == NODE_SET_METATABLE) {
-    return table_set_metatable(isolate, table, table_or_null(second));
+  Table *table = value_of(L, step->a).as.table;
+  if (step->kind == HEAP_STEP_SET_METATABLE) {
+    return table_set_metatable(isolate, table, metatable_of(L, step->b));
   }
-  return second.tag == TAG_STRING
-             ? table_set_field(isolate, table, second.as.string, value_of(clone, node->c))
-             : table_set(isolate, table, second, value_of(clone, node->c));
+  Value key = value_of(L, step->b), value = value_of(L, step->c);
+  return key.tag == TAG_STRING ? table_set_field(isolate, table, key.as.string, value)
+                               : table_set(isolate, table, key, value);
 }
 
-// Metatables are set once they are filled, so that their finalizers are seen.
-static bool link_objects(const Clone *clone) {
-  const HeapImage *image = clone->image;
-  FOR_EACH_NODE(index, image, GROUP_UPVALUES) {
-    Upvalue *upvalue = clone->payloads[index].pointer;
-    value_store(&upvalue->closed, value_of(clone, image->nodes[index].a));
-    upvalue->content = content_for_copy(image->nodes[index].b);
-    upvalue_settle(upvalue);
-  }
-  FOR_EACH_NODE(index, image, GROUP_TABLES) {
-    if (!fill_table(clone, index)) return false;
-  }
-  FOR_EACH_NODE(index, image, GROUP_TABLES) {
-    Table *metatable = table_or_null(value_of(clone, image->words[image->nodes[index].c]));
-    if (metatable && table_set_metatable(clone->isolate, clone->payloads[index].table, metatable) !=
-                         STORE_DONE) {
-      return false;
-    }
-  }
-  FOR_EACH_NODE(index, image, GROUP_CHANGES) {
-    if (apply_change(clone, &image->nodes[index]) != STORE_DONE) return false;
+static bool copy(lua_State *L, ArchivedHeap *heap, const Value *natives) {
+  READING(L->isolate);
+  require_memory(L, copies_open(L->isolate, &heap->image));
+  if (!give_externals(L, heap, natives)) return false;
+  require_memory(L, copies_make_prompt_nodes(L->isolate));
+  copies_watch_finalizers(L->isolate);
+  for (uint32_t i = 0; i < heap->header->change_count; i++) {
+    require_memory(L, apply_change(L, &heap->changes[i]) == STORE_DONE);
   }
   return true;
 }
 
-static bool copy(lua_State *L, const HeapImage *image, const Value *natives) {
-  READING(L->isolate);
-  ByteBuffer payloads = {0};
-  if (!byte_buffer_append(&payloads, image->payloads, image->node_count * sizeof(Payload))) {
-    vm_throw_out_of_memory(L);
-  }
-  Clone clone = {L->isolate, image, (Payload *)payloads.bytes};
-  bool fits = find_externals(&clone, natives);
-  bool has_memory = !fits || (allocate_objects(&clone) && link_objects(&clone));
-  byte_buffer_free(&payloads);
-  if (!has_memory) vm_throw_out_of_memory(L);
-  return fits;
-}
-
-bool heap_clone(lua_State *L, const HeapImage *image) {
+bool heap_clone(lua_State *L, ArchivedHeap *heap) {
   int top = lua_gettop(L);
   bool is_cloned =
-      !has_any_module(L, image) && push_natives(L, image) && copy(L, image, L->base + top);
+      may_take_modules(L, heap) && push_natives(L, heap) && copy(L, heap, L->base + top);
   lua_settop(L, top);
   if (!is_cloned) return false;
   heap_expect_survival(L->isolate);
   uint64_t module_count = 0;
-  FOR_EACH_NODE(index, image, GROUP_SEARCHES) {
-    module_count += image->nodes[index].kind == NODE_MODULE;
-  }
+  FOR_EACH_SEARCH(search, heap) module_count += search->kind == HEAP_STEP_MODULE;
   counter_add(COUNTER_ARCHIVE_LOADED, module_count);
   counter_increment(COUNTER_ARCHIVE_HEAPS);
   return true;

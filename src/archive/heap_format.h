@@ -1,66 +1,64 @@
 // An archived heap: what the init modules added to a state that had only the standard libraries.
 // Only the build that wrote it reads it, so this can change freely.
 //
-// It is a HeapHeader, the nodes, the words that nodes have as bodies, and the text of strings. Each
-// node stands for one payload, so restoring is filling an array with one for each node.
+// It is an image (heap/image.h), with the *steps* that tie that to a new state. The file has a
+// HeapHeader, the image's nodes, references and prompt nodes, a StoredConstant for each of its
+// constants, the steps, and the text of strings.
 #pragma once
 
-#include "model/value.h"
+#include "heap/image.h"
 
-// A value: the index of its node, above its tag. Nil and the booleans have any node.
-typedef uint32_t Reference;
-
-enum { REFERENCE_TAG_BITS = 4, NODE_LIMIT = 1 << (32 - REFERENCE_TAG_BITS) };
-static_assert(TAG_COUNT <= 1 << REFERENCE_TAG_BITS, "a tag fits");
-
-static inline Reference reference_make(uint32_t node, Tag tag) {
-  return node << REFERENCE_TAG_BITS | tag;
-}
-static inline uint32_t reference_node(Reference reference) {
-  return reference >> REFERENCE_TAG_BITS;
-}
-static inline Value reference_value(const Payload *payloads, Reference reference) {
-  return (Value){payloads[reference_node(reference)], reference & ((1 << REFERENCE_TAG_BITS) - 1)};
-}
-
-// What `a`, `b` and `c` are. Names, keys, values and owners are References.
+// What `a` and `b` are. Names and sources are References.
 typedef enum {
-  // The same for the whole process.
-  NODE_NUMBER,  // low bits, high bits
-  NODE_STRING,  // offset in the text, length
-  NODE_CHUNK,   // chunk name, source: a script that is not a module
+  STORED_BITS,      // low bits, high bits
+  STORED_STRING,    // offset in the text, length
+  STORED_MODULE,    // name: the script of the archive's module
+  STORED_CHUNK,     // chunk name, source: any other script
+  STORED_FUNCTION,  // the constant of its script, its index there
+  STORED_SHAPE,     // the node of a table that has it
+} StoredKind;
 
-  // What `require` found for a name. These come first, in the order of the searches.
-  NODE_MODULE,  // name: the script of the archive's module
-  NODE_NATIVE,  // name, unused, tag: the result of a C module's opener
-  NODE_ABSENT,  // name: nothing
-
-  // Externals, which a new state has already. Each follows its owner, and has its tag in `c`.
-  NODE_REGISTRY,
-  NODE_STRING_METATABLE,
-  NODE_FIELD,      // owner, key
-  NODE_METATABLE,  // owner
-
-  // Copied for each state.
-  NODE_TABLE,       // item count, pair count, body: its metatable, its items, each key and value
-  NODE_DICTIONARY,  // the same, for a table that had no shared shape
-  NODE_CLOSURE,     // script node, index of the function, body: the nodes of its upvalues
-  NODE_UPVALUE,     // value, content_for_copy()
-
-  // Changes to externals.
-  NODE_SET_FIELD,           // owner, key, value
-  NODE_SET_METATABLE,       // owner, value
-  NODE_SET_TYPE_METATABLE,  // a LUA_T constant, value
-} NodeKind;
-
-typedef struct HeapNode {
+typedef struct StoredConstant {
   uint32_t kind;
   uint32_t a;
   uint32_t b;
-  uint32_t c;
-} HeapNode;
+} StoredConstant;
+
+// What `a`, `b` and `c` are. All are References, unless it says otherwise. A *given* is the node
+// that stands for the value which the step finds, and has the tag that this must have.
+typedef enum {
+  // What `require` found for a name. These come first, in the order of the searches.
+  HEAP_STEP_MODULE,  // name: the archive's module
+  HEAP_STEP_NATIVE,  // name, unused, given: the result of a C module's opener; see below
+  HEAP_STEP_ABSENT,  // name: nothing
+
+  // Externals, which a new state has already. Each follows its owner.
+  HEAP_STEP_REGISTRY,          // unused, unused, given
+  HEAP_STEP_STRING_METATABLE,  // the same
+  HEAP_STEP_FIELD,             // owner, key, given
+  HEAP_STEP_METATABLE,         // owner, unused, given
+
+  // Changes to externals.
+  HEAP_STEP_SET_FIELD,           // owner, key, value
+  HEAP_STEP_SET_METATABLE,       // owner, value
+  HEAP_STEP_SET_TYPE_METATABLE,  // a LUA_T constant, value
+} HeapStepKind;
+
+// The result of an opener has no node unless it has an identity of its own. Only its tag is there.
+typedef struct HeapStep {
+  uint32_t kind;
+  Reference a;
+  Reference b;
+  Reference c;
+} HeapStep;
 
 typedef struct HeapHeader {
+  uint32_t is_sandboxed;  // it was made in the sandbox, and is only for that
   uint32_t node_count;
-  uint32_t word_count;
+  uint32_t reference_count;
+  uint32_t prompt_count;
+  uint32_t constant_count;
+  uint32_t search_count;    // the steps that are searches
+  uint32_t external_count;  // those that follow them
+  uint32_t change_count;    // the rest
 } HeapHeader;

@@ -11,6 +11,7 @@
 #include "archive/module_script.h"
 #include "archive/warm.h"
 #include "base/counters.h"
+#include "lib/allowed_modules.h"
 #include "lib/library.h"
 
 // ---- The list ----
@@ -172,19 +173,21 @@ int archives_load_file(lua_State *L, const char *module, const char *path) {
 
 // ---- New states ----
 
-static bool is_fresh(lua_State *L, Archive *archive, const HeapImage *image) {
+static bool is_fresh(lua_State *L, Archive *archive, const ArchivedHeap *heap) {
   if (archive->flags & APOLUNE_ARCHIVE_SEALED) return true;
-  Value path = package_field(L, "path"), native_path = package_field(L, "cpath");
+  Value path = package_search_path(L, "path"), native_path = package_search_path(L, "cpath");
   return path.tag == TAG_STRING && native_path.tag == TAG_STRING &&
-         freshness_of_heap(archive, image, vm_string_text(L, path.as.string),
+         freshness_of_heap(archive, heap, vm_string_text(L, path.as.string),
                            vm_string_text(L, native_path.as.string));
 }
 
 static bool restore_heap(lua_State *L, Archive *archive) {
-  if (!archive_is_of_this_build(archive) || L->isolate->avoids_cache) return false;
-  HeapImage *image = heap_image_of(archive);
-  if (!image) return false;
-  if (is_fresh(L, archive, image) && heap_image_resolve(archive, image) && heap_clone(L, image)) {
+  const Isolate *isolate = L->isolate;
+  if (!archive_is_of_this_build(archive) || isolate->avoids_cache || isolate->has_image)
+    return false;
+  ArchivedHeap *heap = archived_heap_of(archive);
+  if (!heap || heap->header->is_sandboxed != isolate->libraries.is_sandboxed) return false;
+  if (is_fresh(L, archive, heap) && archived_heap_resolve(archive, heap) && heap_clone(L, heap)) {
     return true;
   }
   counter_increment(COUNTER_ARCHIVE_STALE_HEAPS);
@@ -194,6 +197,7 @@ static bool restore_heap(lua_State *L, Archive *archive) {
 static void require_each(lua_State *L, const Archive *archive, Bytes names) {
   const char *end = names.start + names.size_bytes;
   for (const char *name = names.start; name < end; name += strlen(name) + 1) {
+    if (!module_is_allowed(L, name)) continue;
     lua_getglobal(L, "require");
     lua_pushstring(L, name);
     if (lua_pcall(L, 1, 0, 0) == LUA_OK) continue;

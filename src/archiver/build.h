@@ -35,6 +35,7 @@ typedef struct Build {
   size_t thread_count;
   ByteBuffer modules;  // of Module
   ByteBuffer init_list;
+  const char *sandbox_modules;  // NULL unless the init modules run in the sandbox
   ByteBuffer heap;
   ByteBuffer warm_code;  // see archive/warm_format.h
   char *source_templates;

@@ -41,8 +41,8 @@ static void store_copy(lua_State *L, Table *copies, Table *table) {
 
 static bool has_identity(Tag tag) { return tag_is_pointer(tag) && tag != TAG_STRING; }
 
-static void add(lua_State *L, const Externals *externals, Value value, NodeKind kind, Value owner,
-                Value key) {
+static void add(lua_State *L, const Externals *externals, Value value, HeapStepKind kind,
+                Value owner, Value key) {
   if (!has_identity(value.tag) || has_identity(key.tag)) return;
   if (table_get(externals->origins, value).tag != TAG_NIL) return;
   Table *origin = push_new_table(L);
@@ -61,12 +61,13 @@ static void explore(lua_State *L, const Externals *externals, TablePosition posi
     Value owner = external[0];
     if (owner.tag != TAG_TABLE && owner.tag != TAG_USERDATA) continue;
     Table *metatable = vm_visible_metatable(L, owner);
-    if (metatable) add(L, externals, value_table(metatable), NODE_METATABLE, owner, value_nil());
+    if (metatable)
+      add(L, externals, value_table(metatable), HEAP_STEP_METATABLE, owner, value_nil());
     if (owner.tag != TAG_TABLE) continue;
     store_copy(L, externals->baselines, owner.as.table);
     if (metatable) vm_raw_set(L, externals->metatables, owner, value_table(metatable));
     for (TablePosition at = 0; (at = table_next(owner.as.table, at, pair));) {
-      add(L, externals, pair[1], NODE_FIELD, owner, pair[0]);
+      add(L, externals, pair[1], HEAP_STEP_FIELD, owner, pair[0]);
     }
   }
 }
@@ -77,8 +78,8 @@ Externals externals_open(lua_State *L) {
   externals.baselines = push_new_table(L);
   externals.metatables = push_new_table(L);
   Value nil = value_nil(), strings = value_table(L->isolate->metatables[LUA_TSTRING]);
-  add(L, &externals, L->isolate->registry, NODE_REGISTRY, nil, nil);
-  add(L, &externals, strings, NODE_STRING_METATABLE, nil, nil);
+  add(L, &externals, L->isolate->registry, HEAP_STEP_REGISTRY, nil, nil);
+  add(L, &externals, strings, HEAP_STEP_STRING_METATABLE, nil, nil);
   explore(L, &externals, 0);
   return externals;
 }
@@ -89,7 +90,7 @@ static void absorb(lua_State *L, const Externals *externals, Value table, const 
   Value pair[2];
   for (Difference cursor = {0}; difference_next(&cursor, table.as.table, before, pair);) {
     vm_raw_set(L, baseline, pair[0], pair[1]);
-    add(L, externals, pair[1], NODE_FIELD, table, pair[0]);
+    add(L, externals, pair[1], HEAP_STEP_FIELD, table, pair[0]);
   }
 }
 
@@ -105,7 +106,8 @@ void externals_call_opener(lua_State *L, const Externals *externals, int argumen
 
   TablePosition end = 0;
   for (TablePosition at = 0; (at = table_next(externals->origins, at, pair));) end = at;
-  add(L, externals, value_load(L->top - 1), NODE_NATIVE, value_nil(), value_integer(search_number));
+  add(L, externals, value_load(L->top - 1), HEAP_STEP_NATIVE, value_nil(),
+      value_integer(search_number));
   for (TablePosition at = 0; (at = table_next(copies, at, pair));) {
     absorb(L, externals, pair[0], pair[1].as.table);
   }

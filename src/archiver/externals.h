@@ -14,7 +14,7 @@ typedef struct Externals {
   Table *metatables;
 } Externals;
 
-// The kind is a NodeKind. For NODE_NATIVE the key is the number of that module's search.
+// The kind is a HeapStepKind. For HEAP_STEP_NATIVE the key is the number of that module's search.
 enum { ORIGIN_KIND = 1, ORIGIN_OWNER, ORIGIN_KEY };
 
 Table *push_new_table(lua_State *L);

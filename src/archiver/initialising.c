@@ -1,12 +1,14 @@
 #include "archiver/initialising.h"
 
+#include "apolune.h"
 #include "archive/heap_clone.h"
 #include "archive/module_file.h"
-#include "archiver/capture.h"
 #include "archiver/compiling.h"
+#include "archiver/heap_writing.h"
 #include "archiver/listing.h"
 #include "archiver/writing.h"
 #include "lib/library.h"
+#include "lib/package_library.h"
 #include "lualib.h"
 #include "model/script.h"
 
@@ -14,9 +16,6 @@
 // Each searcher is wrapped before the externals are listed, so the wrappers are externals. If a
 // module keeps one, the archive records only its place in `package.searchers`, and in a new state
 // that leads to the real searcher.
-
-// The positions of the standard searchers.
-enum { SEARCHER_SOURCE = 2, SEARCHER_LAST = 4 };
 
 // The upvalues of both kinds of wrapper.
 enum { WRAPPED = 1, WRAPPER_OWNER, WRAPPER_DETAIL };
@@ -26,7 +25,7 @@ static Initialisation *owner_of_wrapper(lua_State *L) {
 }
 
 // `name` and `result` are reachable.
-static Table *note_search(lua_State *L, NodeKind kind, Value name, Value result) {
+static Table *note_search(lua_State *L, HeapStepKind kind, Value name, Value result) {
   READING(L->isolate);
   Table *searches = owner_of_wrapper(L)->searches;
   Table *search = push_new_table(L);
@@ -42,7 +41,8 @@ static Table *note_search(lua_State *L, NodeKind kind, Value name, Value result)
 static int watch_opener(lua_State *L) {
   READING(L->isolate);
   const Initialisation *initialisation = owner_of_wrapper(L);
-  Table *search = note_search(L, NODE_NATIVE, running_upvalues(L)[WRAPPER_DETAIL - 1], value_nil());
+  Table *search =
+      note_search(L, HEAP_STEP_NATIVE, running_upvalues(L)[WRAPPER_DETAIL - 1], value_nil());
   lua_pushvalue(L, lua_upvalueindex(WRAPPED));
   lua_insert(L, 1);
   externals_call_opener(L, &initialisation->externals, lua_gettop(L) - 1,
@@ -60,12 +60,12 @@ static int watch_searcher(lua_State *L) {
   lua_pushvalue(L, 1);
   lua_call(L, 1, 2);
   if (!lua_isfunction(L, 2)) {
-    if (position == SEARCHER_LAST) note_search(L, NODE_ABSENT, name, value_nil());
+    if (position == SEARCHER_LAST) note_search(L, HEAP_STEP_ABSENT, name, value_nil());
     lua_settop(L, 2);
     return 1;
   }
   if (position == SEARCHER_SOURCE) {
-    vm_raw_set_integer(L, note_search(L, NODE_MODULE, name, argument(L, 2)), SEARCH_PATH,
+    vm_raw_set_integer(L, note_search(L, HEAP_STEP_MODULE, name, argument(L, 2)), SEARCH_PATH,
                        argument(L, 3));
   } else if (lua_iscfunction(L, 2)) {
     lua_pushvalue(L, 2);
@@ -101,12 +101,17 @@ void initialisation_open(Initialisation *initialisation, Build *build) {
   lua_State *L = initialisation->L = luaL_newstate();
   if (!L) out_of_memory();
   lua_atpanic(L, panic);
-  luaL_openlibs(L);
+  if (build->sandbox_modules) {
+    apolune_opensandbox(L);
+    apolune_allowmodules(L, build->sandbox_modules, NULL, NULL);
+  } else {
+    luaL_openlibs(L);
+  }
   READING(L->isolate);
   build->source_templates =
-      text_format("%s", vm_string_text(L, package_field(L, "path").as.string));
+      text_format("%s", vm_string_text(L, package_search_path(L, "path").as.string));
   build->native_templates =
-      text_format("%s", vm_string_text(L, package_field(L, "cpath").as.string));
+      text_format("%s", vm_string_text(L, package_search_path(L, "cpath").as.string));
   wrap_searchers(L, initialisation);
   initialisation->externals = externals_open(L);
   initialisation->searches = push_new_table(L);
@@ -162,7 +167,7 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
   Value pair[2];
   for (TablePosition at = 0; (at = table_next(initialisation->searches, at, pair));) {
     const Table *search = pair[1].as.table;
-    if (table_get_integer(search, SEARCH_KIND).as.integer != NODE_MODULE) continue;
+    if (table_get_integer(search, SEARCH_KIND).as.integer != HEAP_STEP_MODULE) continue;
     const char *name =
         vm_string_text(initialisation->L, table_get_integer(search, SEARCH_NAME).as.string);
     const Script *script = table_get_integer(search, SEARCH_RESULT).as.closure->info->script;
@@ -186,8 +191,8 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
 }
 
 bool initialisation_capture(const Initialisation *initialisation, Build *build) {
-  return !build->init_list.size_bytes || capture_heap(initialisation->L, &initialisation->externals,
-                                                      initialisation->searches, &build->heap);
+  return !build->init_list.size_bytes || heap_write(initialisation->L, &initialisation->externals,
+                                                    initialisation->searches, &build->heap);
 }
 
 // The archived objects live on in other processes, so their finalizers must not run here.

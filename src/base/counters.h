@@ -103,8 +103,12 @@
   X(SHARED_RECLAIMED,    "shared.reclaimed",    "replaced lookup caches of shared types, freed") \
   X(SHARED_GRACE_PERIODS, "shared.grace_periods", "batches of them freed as readers passed safepoints, with none stopped") \
   X(SHARED_BACKLOG_STOPS, "shared.backlog_stops", "times that the readers were stopped, because too many were waiting") \
-  X(SHARED_FREED,        "shared.freed",        "published trees, patched values and messages freed") \
+  X(SHARED_FREED,        "shared.freed",        "published trees, patched values, messages and snapshots freed") \
   X(CHANNELS_SLEEPS,     "channels.sleeps",     "times that a thread slept, waiting on a channel or for an isolate") \
+  X(SNAPSHOTS_TAKEN,     "snapshots.taken",     "snapshots taken") \
+  X(SNAPSHOTS_STATES,    "snapshots.states",    "states made from them") \
+  X(SNAPSHOTS_FILLED,    "snapshots.filled",    "tables of a snapshot or an archived heap that were copied at their first use") \
+  X(SNAPSHOTS_OVERDRAFTS, "snapshots.overdrafts", "blocks that this needed when the state could have no more memory") \
   X(LIBRARIES_BUILT,     "libraries.built",     "library tables built name by name, not from a shared shape") \
   X(PATTERNS_SHARED,     "patterns.shared",     "patterns compiled for the whole process") \
   X(PATTERNS_REFUSED,    "patterns.refused",    "patterns not kept because of --pattern-limit") \
@@ -148,7 +152,7 @@
   X(MEMORY_SHAPES,       "memory.shapes",       "the layouts of tables") \
   X(MEMORY_CODE,         "memory.code",         "machine code and its metadata") \
   X(MEMORY_PATTERNS,     "memory.patterns",     "compiled patterns") \
-  X(MEMORY_SHARED,       "memory.shared",       "shared tables and messages") \
+  X(MEMORY_SHARED,       "memory.shared",       "shared tables, messages and snapshots") \
   X(MEMORY_SCRATCH,      "memory.scratch",      "loads and compilations that are under way")
 // clang-format on
 

@@ -99,11 +99,11 @@ void heap_charge_removed(Isolate *isolate, size_t size_bytes) {
 
 static size_t step_bytes(const Heap *heap) {
   if (heap->is_stressed) return STRESS_STEP_BYTES;
-  return (size_t)1 << MINIMUM(MAXIMUM(heap->step_size_log, 0), STEP_SIZE_LOG_LIMIT);
+  return (size_t)1 << MINIMUM(MAXIMUM(heap->settings.step_size_log, 0), STEP_SIZE_LOG_LIMIT);
 }
 
 static size_t work_for(const Heap *heap, size_t allocated_bytes) {
-  size_t rate = percent_of(100 * WORK_PER_BYTE, heap->step_percent) / 100;
+  size_t rate = percent_of(100 * WORK_PER_BYTE, heap->settings.step_percent) / 100;
   return allocated_bytes *
          (heap->is_stressed ? LEAST_WORK_PER_BYTE : MAXIMUM(rate, LEAST_WORK_PER_BYTE));
 }
@@ -119,7 +119,8 @@ static size_t within_limit(const Heap *heap, size_t growth_bytes) {
 }
 
 static int major_growth_percent(const Heap *heap) {
-  return heap->is_generational ? heap->major_percent : MAXIMUM(heap->pause_percent, 100) - 100;
+  return heap->settings.is_generational ? heap->settings.major_percent
+                                        : MAXIMUM(heap->settings.pause_percent, 100) - 100;
 }
 
 // The least sizes of the nursery and of the growth before a major collection make a small heap
@@ -134,8 +135,8 @@ static bool has_many_finalizers(const Heap *heap) { return heap->watched.count >
 
 // How much may be allocated before the collection that finalizes young objects.
 static size_t finalizer_allowance(const Heap *heap) {
-  return share_for_finalizers(
-      heap, heap->is_generational ? heap->minor_percent : major_growth_percent(heap));
+  return share_for_finalizers(heap, heap->settings.is_generational ? heap->settings.minor_percent
+                                                                   : major_growth_percent(heap));
 }
 
 // A close bound on the bytes in a list of free cells, which is much quicker than following it. A
@@ -222,7 +223,7 @@ static bool finalizers_need_major(const Heap *heap) {
   if (!(gained && has_many_finalizers(heap)) && !heap->has_finalizers_due) return false;
   // This runs once for each minor collection, which comes after about one allowance. Waiting for
   // the whole of it would often mean waiting for a second.
-  if (!heap->is_generational) return heap->allocated_bytes >= allowance / 2;
+  if (!heap->settings.is_generational) return heap->allocated_bytes >= allowance / 2;
   return paced_bytes(heap) + gained * FINALIZER_BYTES >= heap->live_bytes + allowance;
 }
 
@@ -263,18 +264,18 @@ static void resize_nursery(Heap *heap, size_t traced_bytes) {
     size *= 2;
   }
   size_t usual = MINIMUM(MAXIMUM(heap->bytes / 2, heap->spare_bytes), USUAL_NURSERY_BYTES);
-  size_t wanted = MAXIMUM(percent_of(heap->bytes, heap->minor_percent), usual);
+  size_t wanted = MAXIMUM(percent_of(heap->bytes, heap->settings.minor_percent), usual);
   heap->nursery_bytes = MINIMUM(size, MINIMUM(wanted, LARGEST_NURSERY_BYTES));
 }
 
 void collector_open(Heap *heap) {
   heap->is_stressed = runtime.options.stress & (STRESS_GC | STRESS_LIFETIME);
   if (runtime.options.stress & STRESS_ALLOCATION) refusal_stress_rest(heap);
-  heap->pause_percent = 200;
-  heap->step_percent = 100;
-  heap->step_size_log = 13;
-  heap->minor_percent = 20;
-  heap->major_percent = 100;
+  heap->settings.pause_percent = 200;
+  heap->settings.step_percent = 100;
+  heap->settings.step_size_log = 13;
+  heap->settings.minor_percent = 20;
+  heap->settings.major_percent = 100;
   heap->patience = MAJOR_WITHIN_HEAP_SIZES;
   heap->nursery_bytes = MINIMUM(heap->spare_bytes, FIRST_NURSERY_BYTES);
   collector_heed_limit(heap);
@@ -322,7 +323,8 @@ static void collect_young(Heap *heap, lua_State *running) {
   forget_removed_objects(heap);
 }
 
-static void begin_major(Heap *heap, lua_State *running) {
+// It `is_requested` by the program, or for an allocation that has failed; or else by the pace.
+static void begin_major(Heap *heap, lua_State *running, bool is_requested) {
   heap->phase = PHASE_MARKING;
   heap->ages_code = true;
   heap->isolate->harmless_marks = 0;
@@ -332,6 +334,7 @@ static void begin_major(Heap *heap, lua_State *running) {
   owners_begin_major(heap);
   interned_begin_major(heap);
   lasting_strings_begin_major(heap);
+  copies_begin_major(heap, is_requested);
   mark_roots(heap, running);
 }
 
@@ -383,7 +386,7 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
   }
   heap_touch_thread(running);
   if (UNLIKELY(heap->remembered_overflowed)) {
-    begin_major(heap, running);
+    begin_major(heap, running, false);
     return false;
   }
   collect_young(heap, running);
@@ -391,10 +394,10 @@ static bool step(Heap *heap, lua_State *running, size_t allocated_bytes) {
   heap->unreviewed_bytes += allocated_bytes;
   spare_trim_if_due(heap, allocated_bytes);
   if (memory_needs_major(heap)) {
-    begin_major(heap, running);
+    begin_major(heap, running, false);
     heap->ages_code = !is_early_for_want_of_spare(heap);
   } else if (finalizers_need_major(heap)) {
-    begin_major(heap, running);
+    begin_major(heap, running, false);
     // Code ages by major collections, and these can come thousands of times a second.
     heap->ages_code = heap->unreviewed_bytes >= major_patience_bytes(heap);
   }
@@ -408,7 +411,8 @@ bool heap_step(lua_State *running) {
   heap->has_changed_values = types_make_pending(heap);
   if (heap->table_to_map) heap->has_changed_values |= vacancies_map_if_due(heap->table_to_map);
   heap->table_to_map = NULL;
-  if (heap->bytes >= heap->step_at_bytes && !heap->is_stopped && !step_is_premature(heap)) {
+  if (heap->bytes >= heap->step_at_bytes && !heap->settings.is_stopped &&
+      !step_is_premature(heap)) {
     step(heap, running, allocated_since_step(heap));
     schedule_step(heap);
   }
@@ -434,7 +438,7 @@ void heap_collect(lua_State *running) {
   } else if (heap->phase == PHASE_SWEEPING) {
     advance_major(heap, running, SIZE_MAX);
   }
-  begin_major(heap, running);
+  begin_major(heap, running, true);
   heap->has_run_while_marking = false;
   advance_major(heap, running, SIZE_MAX);
   pages_release_empty(heap, SIZE_MAX);
@@ -454,11 +458,20 @@ lua_State *heap_threads(lua_State *running) {
 
 // ---- lua_gc() ----
 
+CollectorSettings heap_collector_settings(const Isolate *isolate) {
+  return isolate->heap->settings;
+}
+
+void heap_set_collector_settings(Isolate *isolate, CollectorSettings settings) {
+  isolate->heap->settings = settings;
+  collector_heed_limit(isolate->heap);
+}
+
 // Steps as if that much had been allocated; zero asks for one basic step, due or not. Returns true
 // if a major collection has ended; as in PUC Lua, a minor one does not count as a cycle.
 static bool step_for_host(Heap *heap, lua_State *running, size_t claimed_bytes) {
   if (heap->is_closing) return false;
-  if (heap->phase == PHASE_IDLE && heap->is_generational) {
+  if (heap->phase == PHASE_IDLE && heap->settings.is_generational) {
     heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, claimed_bytes);
     if (claimed_bytes && heap->bytes < heap->step_at_bytes) return false;
     step(heap, running, claimed_bytes + MAXIMUM(allocated_since_step(heap), heap->nursery_bytes));
@@ -470,10 +483,11 @@ static bool step_for_host(Heap *heap, lua_State *running, size_t claimed_bytes) 
     heap->stepped_bytes += claimed_bytes;
     if (claimed_bytes && paced_bytes(heap) + heap->stepped_bytes < heap->major_at_bytes)
       return false;
-    begin_major(heap, running);
+    begin_major(heap, running, true);
   }
   // A generational step is a whole collection to a program, so a small heap finishes its own.
-  if (heap->is_generational) claimed_bytes += FIRST_NURSERY_BYTES * (heap->is_stressed ? 16 : 1);
+  if (heap->settings.is_generational)
+    claimed_bytes += FIRST_NURSERY_BYTES * (heap->is_stressed ? 16 : 1);
   bool has_ended = step(heap, running, claimed_bytes);
   schedule_step(heap);
   return has_ended;
@@ -490,8 +504,8 @@ static int set_mode(Heap *heap, bool is_generational, int *const *parameters,
   for (size_t i = 0; parameters[i]; i++) {
     if (arguments[i]) *parameters[i] = arguments[i];
   }
-  int old_mode = heap->is_generational ? LUA_GCGEN : LUA_GCINC;
-  heap->is_generational = is_generational;
+  int old_mode = heap->settings.is_generational ? LUA_GCGEN : LUA_GCINC;
+  heap->settings.is_generational = is_generational;
   return old_mode;
 }
 
@@ -504,23 +518,24 @@ static size_t counted_bytes(Heap *heap) {
 int heap_control(lua_State *running, int option, const int arguments[static 3]) {
   Heap *heap = running->isolate->heap;
   switch (option) {
-    case LUA_GCSTOP: heap->is_stopped = true; return 0;
-    case LUA_GCRESTART: heap->is_stopped = heap->is_closing; return 0;
-    case LUA_GCISRUNNING: return !heap->is_stopped;
+    case LUA_GCSTOP: heap->settings.is_stopped = true; return 0;
+    case LUA_GCRESTART: heap->settings.is_stopped = heap->is_closing; return 0;
+    case LUA_GCISRUNNING: return !heap->settings.is_stopped;
     case LUA_GCCOLLECT: heap_collect(running); return 0;
     case LUA_GCCOUNT: return (int)(counted_bytes(heap) >> 10);
     case LUA_GCCOUNTB: return (int)(counted_bytes(heap) & 1023);
     case LUA_GCSTEP: return step_for_host(heap, running, (size_t)MAXIMUM(arguments[0], 0) << 10);
-    case LUA_GCSETPAUSE: return exchange(&heap->pause_percent, arguments[0]);
-    case LUA_GCSETSTEPMUL: return exchange(&heap->step_percent, arguments[0]);
+    case LUA_GCSETPAUSE: return exchange(&heap->settings.pause_percent, arguments[0]);
+    case LUA_GCSETSTEPMUL: return exchange(&heap->settings.step_percent, arguments[0]);
     case LUA_GCGEN:
-      return set_mode(heap, true, (int *[]){&heap->minor_percent, &heap->major_percent, NULL},
+      return set_mode(heap, true,
+                      (int *[]){&heap->settings.minor_percent, &heap->settings.major_percent, NULL},
                       arguments);
     case LUA_GCINC:
-      return set_mode(
-          heap, false,
-          (int *[]){&heap->pause_percent, &heap->step_percent, &heap->step_size_log, NULL},
-          arguments);
+      return set_mode(heap, false,
+                      (int *[]){&heap->settings.pause_percent, &heap->settings.step_percent,
+                                &heap->settings.step_size_log, NULL},
+                      arguments);
     default: return -1;
   }
 }

@@ -35,6 +35,20 @@ lua_State *heap_threads(lua_State *running);
 // The same without the pause of finishing a sweep, so the values on a stack may have been freed.
 lua_State *heap_unswept_threads(const Isolate *isolate);
 
+// All that lua_gc() can set.
+typedef struct CollectorSettings {
+  bool is_stopped;
+  bool is_generational;
+  int pause_percent;
+  int step_percent;
+  int step_size_log;
+  int minor_percent;
+  int major_percent;
+} CollectorSettings;
+
+CollectorSettings heap_collector_settings(const Isolate *isolate);
+void heap_set_collector_settings(Isolate *isolate, CollectorSettings settings);
+
 // lua_gc() for every option; `arguments` are its integers. Finalizers are left queued.
 int heap_control(lua_State *running, int option, const int arguments[static 3]);
 
@@ -44,6 +58,9 @@ void heap_watch_finalizer(Isolate *isolate, Object *object);
 
 // Makes sure that the next `count` objects to be watched keep their place in the order.
 bool heap_reserve_finalizers(Isolate *isolate, size_t count) MUST_CHECK;
+
+// Most of the watched objects, in the order in which they got their finalizers.
+Object *const *heap_watched_objects(const Isolate *isolate, size_t *count);
 
 // The next object to finalize, or NULL, which also clears INTERRUPT_FINALIZE.
 Object *heap_take_finalizable(Isolate *isolate);

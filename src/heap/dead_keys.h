@@ -17,6 +17,17 @@ static inline void key_kill(Key *key) {
 // The hash of the string that a dead key was, or 0 if it was no string.
 static inline uint32_t dead_key_hash(const Key *key) { return (uint32_t)key->as.bits; }
 
+// Appends a dead key with that payload to a dictionary that has room for it. One that was no string
+// is in no chain.
+static inline void dead_key_append(Shape *shape, Payload payload) {
+  Key key = {.as = payload, .check = KEY_TAG_DEAD};
+  if (dead_key_hash(&key)) {
+    shape_append(shape, payload, KEY_TAG_DEAD, dead_key_hash(&key));
+  } else {
+    shape->keys[shape->count++] = key;
+  }
+}
+
 int32_t dead_key_find_in_chain(const Shape *shape, const String *string);
 
 // The slot of the dead key that was equal to `string`, which has its hash; or SLOT_ABSENT.

@@ -9,7 +9,7 @@
 // local string with an entry has RARE_MARK_EXPOSED, so that it need not be looked up again.
 #include "heap/exposed_strings.h"
 
-#include "heap/private.h"
+#include "heap/copy_map.h"
 #include "heap/zones.h"
 #include "model/script.h"
 
@@ -98,9 +98,15 @@ static NOINLINE String *expose_first(Heap *heap, String *string) {
   return exposed;
 }
 
+// An isolate cannot tell how long a shared table lives, so no copy can stand for its strings. Those
+// of its snapshot are in a zone too, but it holds them in objects of its own.
+static bool is_in_shared_table(const Heap *heap, String *string) {
+  const Zone *zone = zone_of(value_string(string));
+  return zone && !(heap->copies && heap->copies->image->zone == zone);
+}
+
 static NOINLINE String *expose_by_content(Heap *heap, String *string) {
-  // An isolate cannot tell how long a shared table lives, so no copy can stand for its strings.
-  if (UNLIKELY(zone_of(value_string(string)))) return string;
+  if (UNLIKELY(is_in_shared_table(heap, string))) return string;
   ExposedString *entry = heap->exposed_strings.count ? find(&heap->exposed_strings, string) : NULL;
   if (!entry || !entry->string)
     return is_permanent_atom(string) ? string : expose_first(heap, string);

@@ -70,6 +70,11 @@ void heap_watch_finalizer(Isolate *isolate, Object *object) {
   collector_note_finalizer(heap);
 }
 
+Object *const *heap_watched_objects(const Isolate *isolate, size_t *count) {
+  *count = isolate->heap->watched.count;
+  return isolate->heap->watched.items;
+}
+
 void finalizers_mark_queue(Heap *heap) {
   for (uint32_t i = heap->next_finalizable; i < heap->finalizable.count; i++) {
     mark_object(heap, heap->finalizable.items[i]);
@@ -79,7 +84,7 @@ void finalizers_mark_queue(Heap *heap) {
 // In incremental mode, programs take a finalizer's call as the sign that a whole cycle has passed.
 // So there a minor collection keeps the watched alive, and only hastens the next major one.
 bool finalizers_postpone(Heap *heap) {
-  if (!heap->is_minor || heap->is_generational) return false;
+  if (!heap->is_minor || heap->settings.is_generational) return false;
   bool has_marked = false;
   for (uint32_t i = heap->first_young_watched; i < heap->watched.count; i++) {
     if (object_is_live(heap, heap->watched.items[i])) continue;
@@ -146,7 +151,7 @@ void heap_queue_all_finalizers(Isolate *isolate) {
   if (heap->unlisted_count && heap_reserve_finalizers(isolate, heap->unlisted_count)) {
     visit_unlisted(heap, list_if_room);
   }
-  heap->is_closing = heap->is_stopped = true;
+  heap->is_closing = heap->settings.is_stopped = true;
   ObjectList *watched = &heap->watched, *queue = &heap->finalizable;
   while (watched->count) queue->items[queue->count++] = watched->items[--watched->count];
   heap->first_young_watched = 0;

@@ -81,7 +81,20 @@ void system_disown(Heap *heap, Owner *owner) {
   owner_release(owner);
 }
 
+static bool is_overdraft(const Heap *heap, const void *memory) {
+  return UNLIKELY(heap->overdrafts != NULL) && overdraft_includes(heap, memory);
+}
+
+static COLD void *resize_overdraft(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
+  void *moved = system_allocate(heap, new_bytes);
+  if (!moved) return NULL;
+  memcpy(moved, memory, MINIMUM(old_bytes, new_bytes));
+  overdraft_free(heap, memory, old_bytes);
+  return moved;
+}
+
 void *system_resize(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
+  if (is_overdraft(heap, memory)) return resize_overdraft(heap, memory, old_bytes, new_bytes);
   if (new_bytes > old_bytes &&
       !(is_within_limit(heap, new_bytes - old_bytes) && heap_has_room(heap->isolate, 0))) {
     return NULL;
@@ -98,12 +111,15 @@ void *system_advise_huge_pages(const Heap *heap, void *memory, size_t size_bytes
 }
 
 void *system_allocate(Heap *heap, size_t size_bytes) {
-  return system_resize(heap, NULL, 0, size_bytes);
+  void *memory = system_resize(heap, NULL, 0, size_bytes);
+  return LIKELY(memory != NULL) || !heap->may_overdraw ? memory
+                                                       : overdraft_allocate(heap, size_bytes);
 }
 
 void system_free(Heap *heap, void *memory, size_t size_bytes) {
   if (!memory) return;
   usage_note_peak(heap);
+  if (is_overdraft(heap, memory)) return overdraft_free(heap, memory, size_bytes);
   heap->footprint_bytes -= size_bytes;
   heap->allocate(heap->allocate_data, memory, size_bytes, 0);
 }
@@ -181,6 +197,7 @@ void heap_close(Isolate *isolate) {
   exposed_strings_close(heap);
   owners_close(heap);
   if (heap->sender_account) owner_release(heap->sender_account);
+  copies_close(heap);
   spare_close(heap);
   assert(heap->footprint_bytes == sizeof *heap);
   heap->allocate(heap->allocate_data, heap, sizeof *heap, 0);

@@ -233,6 +233,7 @@ static ALWAYS_INLINE void settle(Heap *heap, Object *object, bool has_young, boo
 static ALWAYS_INLINE void scan_strong_table(Heap *heap, Lookahead *queue, Table *table,
                                             bool is_minor) {
   if (!is_minor) interned_meet_shape(heap, table->shape);
+  if (!is_minor && table_is_blank(table)) copies_scan_blank(heap, table);
   table->heap_flags &= ~TABLE_IS_REMEMBERED;
   bool has_young = table->metatable && reach(heap, &table->metatable->object, is_minor);
   // Like the metatable, the zero cell is visited whatever the cards say.
@@ -545,6 +546,7 @@ void mark_finish(Heap *heap, lua_State *running) {
   close_orphaned_upvalues(heap);
   if (!heap->is_minor) {
     sender_charges_keep_scripts(heap);
+    copies_finish_marking(heap);
     interned_finish_marking(heap);
     exposed_strings_purge(heap);
   }

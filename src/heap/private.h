@@ -166,11 +166,10 @@ typedef struct Heap {
   uint8_t phase;
   bool is_minor;           // a minor collection is under way
   uint8_t survivor_marks;  // which that gives to a young object that it reaches; see tenure.c
-  bool is_stopped;
   bool is_closing;
-  bool is_generational;
   bool is_stressed;
   bool has_met_limit;
+  bool may_overdraw;        // system_allocate() fails only if malloc() does
   bool has_changed_values;  // the result of the step under way
 
   // When a list cannot grow, its flag is set and the collector finds the rest by walking the heap.
@@ -213,7 +212,8 @@ typedef struct Heap {
   lua_Alloc allocate;
   void *allocate_data;
   size_t footprint_bytes;  // taken from `allocate`, or adopted
-  size_t overdraft_bytes;  // taken from elsewhere; see string_view_overdraw()
+  size_t overdraft_bytes;  // taken from elsewhere; see overdraft.h
+  void *overdrafts;        // a tree for tsearch()
   size_t limit_bytes;      // on heap_charged_bytes()
 
   Usage usage;
@@ -244,11 +244,7 @@ typedef struct Heap {
   bool has_finalizers_due;  // which wait for the next
   uint32_t live_watched_count;  // objects with finalizers that the last one left
   bool has_finalizer_pace;      // the next minor collection comes early for the sake of some
-  int pause_percent;
-  int step_percent;
-  int step_size_log;
-  int minor_percent;
-  int major_percent;
+  CollectorSettings settings;
 
   ObjectList watched;  // in the order in which they got finalizers
   uint32_t first_young_watched;
@@ -281,6 +277,8 @@ typedef struct Heap {
   Shape **recent_transitions;  // NULL until `transition_search_count` shows that it would pay
   uint32_t transition_search_count;
   bool has_run_while_marking;  // the major collection under way is not done in one go
+
+  struct Copies *copies;  // NULL unless the isolate has an image; see copies.h
 
   struct Types *types;
   Table *pending_type;  // for the next step to make a type; any collection forgets it
@@ -326,7 +324,8 @@ static inline void heap_request_step(Heap *heap) {
 static ALWAYS_INLINE void heap_charge(Heap *heap, size_t size_bytes) {
   heap->bytes += size_bytes;
   heap->usage.taken_bytes += size_bytes;
-  if (UNLIKELY(heap->bytes >= heap->step_at_bytes) && !heap->is_stopped) heap_request_step(heap);
+  if (UNLIKELY(heap->bytes >= heap->step_at_bytes) && !heap->settings.is_stopped)
+    heap_request_step(heap);
 }
 
 // pages.c
@@ -346,6 +345,11 @@ static ALWAYS_INLINE void usage_note_peak(Heap *heap) {
   if (UNLIKELY(heap->usage.is_kept)) usage_note_peak_slowly(heap);
 }
 void usage_drop_free_cells(Heap *heap);
+
+// overdraft.c
+void *overdraft_allocate(Heap *heap, size_t size_bytes) MUST_CHECK;
+bool overdraft_includes(const Heap *heap, const void *memory);
+void overdraft_free(Heap *heap, void *memory, size_t size_bytes);
 
 // spare.c
 enum { MOST_SPARE_BYTES = 512 << 10 };
@@ -478,6 +482,12 @@ static ALWAYS_INLINE void interned_meet_shape(Heap *heap, const Shape *shape) {
 
 // type_caches.c: an id in a lookup cache must not go to another atom, so this meets those in L1.
 void types_meet_names(Heap *heap);
+
+// copies.c and copy_marking.c. A collection `is_requested` if the pace did not start it.
+void copies_close(Heap *heap);
+void copies_begin_major(Heap *heap, bool is_requested);
+void copies_scan_blank(Heap *heap, const Table *blank);
+void copies_finish_marking(Heap *heap);
 
 // deposit.c
 // Makes the deposit cover the sponsored scripts and that much more. False if the host refuses.

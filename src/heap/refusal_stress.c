@@ -11,6 +11,7 @@ enum { HEAP_BYTES_PER_ALLOCATION = 512 };
 
 bool refusal_stress_refuses(Heap *heap) {
   RefusalStress *stress = &heap->refusal_stress;
+  if (heap->may_overdraw) return false;
   if (stress->state == REFUSALS_COUNTING && stress->countdown-- == 0) {
     stress->state = REFUSALS_REFUSING;
   }

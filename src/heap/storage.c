@@ -117,12 +117,10 @@ bool table_make_dictionary(Heap *heap, Table *table, size_t least_capacity) {
   Shape *shape = dictionary_new(heap, MAXIMUM(least_capacity, old->count));
   if (!shape) return false;
   for (const Key *key = old->keys, *end = key + old->count; key < end; key++) {
-    bool is_dead = key_tag(key) == KEY_TAG_DEAD;
-    if (UNLIKELY(is_dead && !dead_key_hash(key))) {
-      shape->keys[shape->count++] = (Key){.check = KEY_TAG_DEAD};
+    if (UNLIKELY(key_tag(key) == KEY_TAG_DEAD)) {
+      dead_key_append(shape, key->as);
     } else {
-      shape_append(shape, key->as, key_tag(key),
-                   is_dead ? dead_key_hash(key) : key_hash(shape, key_value(key)));
+      shape_append(shape, key->as, key_tag(key), key_hash(shape, key_value(key)));
     }
   }
   shape->has_indexes = old->has_indexes;

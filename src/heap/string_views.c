@@ -201,10 +201,6 @@ const char *string_view_overdraw(Isolate *isolate, StringView *view) {
   return keep_copy(view, copy, true);
 }
 
-bool string_views_are_deep_in_overdraft(const Isolate *isolate) {
-  return isolate->heap->overdraft_bytes > isolate->heap->footprint_bytes;
-}
-
 void string_view_release_copy(Heap *heap, StringView *view) {
   size_t size_bytes = view->length + 1;
   if (!view->is_copy_overdrawn) return heap_block_free(heap->isolate, view->copy, size_bytes);

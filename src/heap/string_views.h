@@ -39,6 +39,3 @@ bool string_view_reclaim_tip(Isolate *isolate, StringView *view) MUST_CHECK;
 // For when both have failed and the caller may not: takes the copy from the C library, past any
 // limit and the host's allocator. It is charged to the isolate, which can allocate that much less.
 const char *string_view_overdraw(Isolate *isolate, StringView *view) MUST_CHECK;
-
-// Whether such copies now take more than all else that the isolate has.
-bool string_views_are_deep_in_overdraft(const Isolate *isolate);

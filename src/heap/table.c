@@ -56,9 +56,10 @@ Value table_get(const Table *table, Value key) {
 // ---- Storing ----
 
 // A store reaches a stand-in only if that was lent for want of memory, and then reports that want.
-enum { TABLE_REFUSES_STORES = TABLE_IS_READ_ONLY | TABLE_IS_STAND_IN };
+enum { TABLE_REFUSES_STORES = TABLE_IS_READ_ONLY | TABLE_IS_STAND_IN | TABLE_IS_BLANK };
 
 static ALWAYS_INLINE StoreStatus refusal(const Table *table) {
+  if (table_is_blank(table)) return STORE_BLANK;
   return table->flags & TABLE_IS_READ_ONLY ? STORE_READ_ONLY : STORE_OUT_OF_MEMORY;
 }
 
@@ -268,6 +269,7 @@ StoreStatus table_set_list(Isolate *isolate, Table *table, uint32_t first_index,
 }
 
 StoreStatus table_set_metatable(Isolate *isolate, Table *table, Table *metatable) {
+  assert(!metatable || !table_is_blank(metatable));
   if (UNLIKELY(table->flags & TABLE_IS_GUARDED)) {
     if (table->flags & TABLE_REFUSES_STORES) return refusal(table);
     if (metatable != table->metatable) type_chain_changed(isolate->heap, table);

@@ -1,7 +1,7 @@
 // Raw access to tables: what `rawget`, `rawset`, `#` and `next` do, with no metamethods.
 // model/table.h has the layout. Stores apply the write barrier and keep lookup caches true, so C
 // code that writes a cell itself must first check that the table is not TABLE_IS_GUARDED, nor
-// TABLE_IS_MAPPED.
+// TABLE_IS_MAPPED. A blank (copies.h) reads as an empty table here.
 #pragma once
 
 #include "heap/heap.h"
@@ -13,6 +13,7 @@ typedef enum {
   STORE_NIL_KEY,
   STORE_NAN_KEY,
   STORE_READ_ONLY,
+  STORE_BLANK,  // the table must be filled first; see copies.h
 } StoreStatus;
 
 // Any table may be a shared one, which another thread patches unless this isolate says that it is

@@ -1,6 +1,7 @@
 // How tables become types, and how a change to one reaches those that inherit from it, its *heirs*.
 // type_record.h describes the links that it follows.
 #include "base/counters.h"
+#include "heap/copies.h"
 #include "heap/type_record.h"
 
 enum { LOOKUPS_AFTER_REFUSAL = 128 };  // more, before a chain that was not linked is tried again
@@ -261,10 +262,15 @@ static bool can_be_type(const Heap *heap, const Table *table) {
   return globals.tag != TAG_TABLE || globals.as.table != table;
 }
 
-// Appends the chain from `table` on. False if lookups through it are not to be cached.
-static bool read_chain(const Heap *heap, Table *table, Chain *chain) {
+// Appends the chain from `table` on. False if lookups through it are not to be cached. If it must
+// keep shapes, it stops at a blank, which is sure to be a new type.
+static bool read_chain(const Heap *heap, Table *table, Chain *chain, bool keeps_shapes) {
   chain->has_new_types = false;
   while (table && !(table->flags & TABLE_IS_READ_ONLY)) {
+    if (table_is_blank(table)) {
+      if (keeps_shapes) return chain->has_new_types = true;
+      if (!copies_fill(heap->isolate, table)) return false;
+    }
     bool is_too_long = chain->length == COUNT_OF(chain->tables);
     if (is_too_long || !can_be_type(heap, table)) {
       counter_increment(is_too_long ? COUNTER_LEFT_L1_DEPTH : COUNTER_LEFT_L1_GLOBALS);
@@ -309,7 +315,7 @@ static void link_types(const Heap *heap, const Chain *chain) {
 
 static bool link_from(Heap *heap, Table *table, Role role, bool keeps_shapes) {
   Chain chain = {.length = role};
-  bool is_cacheable = read_chain(heap, table, &chain);
+  bool is_cacheable = read_chain(heap, table, &chain, keeps_shapes);
   table->lookup_count = 0;
   if (is_cacheable && keeps_shapes && chain.has_new_types) {
     heap->pending_type = table;

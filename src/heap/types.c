@@ -89,6 +89,7 @@ static NOINLINE Value lookup_past_l1(Heap *heap, Table *metatable, String *name,
   const LookupCache *l1 = LOAD_ACQUIRE(metatable->shape->lookup_cache);
   L2Entry *entry = l1->type ? l2_find(heap, l1, cached_name(name)) : NULL;
   if (entry) return l2_use(heap, l1->type, entry);
+  if (table_is_blank(metatable)) return value_of_tag(TAG_UNRESOLVED);
   if (metatable->flags & TABLE_IS_READ_ONLY) return walk_and_share(heap, metatable, name);
   Type *type = caching_type(heap, metatable, keeps_shapes);
   return type ? walk_and_cache(heap, type, name) : walk(metatable, value_string(name));

@@ -4,7 +4,7 @@
 #include "heap/heap.h"
 
 // What indexing finds for `key` in a value that has `metatable` and no such key itself. Returns
-// TAG_UNRESOLVED if the chain reaches an __index that is not a table, or is very long.
+// TAG_UNRESOLVED if the chain reaches an __index that is not a table, or a blank, or is very long.
 //
 // Repeated lookups turn the tables of the chain into types, which changes their shapes.
 Value type_lookup(Isolate *isolate, Table *metatable, Value key);

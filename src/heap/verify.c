@@ -2,6 +2,7 @@
 // stress modes run it.
 #include "heap/verify.h"
 
+#include "heap/readers.h"
 #include "heap/type_record.h"
 #include "model/script.h"
 
@@ -193,6 +194,7 @@ static void check_page(HeapVerifier *verifier, const Page *page, bool is_swept) 
 }
 
 const char *heap_verify(Isolate *isolate) {
+  READING(isolate);
   HeapVerifier verifier = {isolate->heap, NULL};
   bool is_swept = true;
   for (const Page *page = isolate->heap->pages; page && !verifier.fault; page = page->next) {

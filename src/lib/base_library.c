@@ -118,7 +118,7 @@ int builtin_rawequal(lua_State *L) {
 int builtin_rawlen(lua_State *L) {
   READING(L->isolate);
   Value value = argument(L, 1);
-  if (value.tag == TAG_TABLE) return return_integer(L, table_length(value.as.table));
+  if (value.tag == TAG_TABLE) return return_integer(L, table_length(vm_filled(L, value.as.table)));
   if (value.tag != TAG_STRING) argument_type_error(L, 1, "table or string");
   return return_integer(L, (int64_t)value.as.string->length);
 }
@@ -144,7 +144,8 @@ int builtin_rawset(lua_State *L) {
 
 ValueList direct_next(lua_State *L, Table *table, Value key) {
   TablePosition position;
-  if (UNLIKELY(!table_position_after(table, key, &position))) return direct_failure();
+  if (table_is_blank(table) || UNLIKELY(!table_position_after(table, key, &position)))
+    return direct_failure();
   Value pair[2];
   if (!table_traverse(table, position, pair)) return direct_one_result(L, value_nil());
   return direct_two_results(L, value_load(&pair[0]), value_load(&pair[1]));
@@ -174,7 +175,7 @@ static int return_iterator(lua_State *L, lua_CFunction step, Value state, Value 
 
 int builtin_pairs(lua_State *L) {
   Value subject = check_any(L, 1);
-  Value method = vm_metamethod(L->isolate, subject, EVENT_PAIRS);
+  Value method = vm_metamethod(L, subject, EVENT_PAIRS);
   if (LIKELY(method.tag == TAG_NIL)) return return_iterator(L, builtin_next, subject, value_nil());
   record_indirect_call(L);
   vm_push(L, method);

@@ -171,7 +171,7 @@ static Value hook_of(lua_State *L, lua_State *thread) {
   READING(L->isolate);
   Value hooks = table_get_string(L->isolate->registry.as.table, name.as.string);
   if (hooks.tag != TAG_TABLE) return value_nil();
-  return table_get(hooks.as.table, value_pointer(TAG_THREAD, thread_of(thread)));
+  return table_get(vm_filled(L, hooks.as.table), value_pointer(TAG_THREAD, thread_of(thread)));
 }
 
 static Value event_name(lua_State *L, int event) {

@@ -7,7 +7,7 @@
 #include "lib/library.h"
 #include "vm/record.h"
 
-// The value's metatable is not a stand-in (heap/stand_ins.h).
+// The value's metatable is not a stand-in (heap/stand_ins.h), and it is no blank.
 Value direct_getmetatable(Isolate *isolate, Value value);
 
 ValueList direct_next(lua_State *L, Table *table, Value key);

@@ -1,4 +1,6 @@
 // The io library. A file is a luaL_Stream, as C modules that make their own expect.
+#include "lib/io_library.h"
+
 #include <errno.h>
 
 #include "lib/io_transfer.h"
@@ -49,6 +51,10 @@ static int close_standard(lua_State *L) {
   check_handle(L)->closef = close_standard;
   lua_pushliteral(L, "cannot close standard file");
   return return_failure(L);
+}
+
+bool io_handle_is_inert(const luaL_Stream *handle) {
+  return !handle->closef || handle->closef == close_standard;
 }
 
 static int file_close(lua_State *L) {
@@ -297,5 +303,20 @@ int luaopen_io(lua_State *L) {
   add_standard(L, library, "stdin", stdin, &input);
   add_standard(L, library, "stdout", stdout, &output);
   add_standard(L, library, "stderr", stderr, NULL);
+  return 1;
+}
+
+int io_open_with_closed_files(lua_State *L) {
+  open_metatable(L);
+  lua_newtable(L);
+  lua_pushcfunction(L, io_type);
+  lua_setfield(L, -2, "type");
+  push_handle(L);
+  static const char *const names[] = {"stdin", "stdout", "stderr"};
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -3, names[i]);
+  }
+  lua_pop(L, 1);
   return 1;
 }

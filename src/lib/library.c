@@ -108,7 +108,7 @@ Value registry_get(lua_State *L, const char *name) {
 
 Table *registry_table(lua_State *L, const char *name) {
   Value existing = registry_get(L, name);
-  if (existing.tag == TAG_TABLE) return existing.as.table;
+  if (existing.tag == TAG_TABLE) return vm_filled(L, existing.as.table);
   Table *table = vm_new_table(L, 0, 0);
   library_set(L, L->isolate->registry.as.table, name, value_table(table));
   return table;
@@ -130,7 +130,7 @@ static Value entry_value(const luaL_Reg *entry) {
 }
 
 void library_reserve(lua_State *L, Table *table, size_t count) {
-  ALLOCATE_OR_THROW(L, table_reserve_slots(L->isolate, table, count));
+  ALLOCATE_OR_THROW(L, table_reserve_slots(L->isolate, vm_filled(L, table), count));
 }
 
 void library_fill(lua_State *L, Table *table, LibraryId id, const luaL_Reg *entries, size_t count) {

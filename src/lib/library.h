@@ -99,14 +99,15 @@ static ALWAYS_INLINE const char *terminated_bytes(lua_State *L, String *string) 
   return string_is_view(string) ? terminate_view(L, (StringView *)string) : string->bytes;
 }
 
+// These two never give a blank.
 static ALWAYS_INLINE Table *check_table(lua_State *L, int number) {
   if (UNLIKELY(!argument_is(L, number, TAG_TABLE))) argument_type_error(L, number, "table");
-  return L->base[number - 1].as.table;
+  return vm_filled(L, L->base[number - 1].as.table);
 }
 
 // Returns NULL for nil. An absent argument is an error.
 static ALWAYS_INLINE Table *check_table_or_nil(lua_State *L, int number) {
-  if (LIKELY(argument_is(L, number, TAG_TABLE))) return L->base[number - 1].as.table;
+  if (LIKELY(argument_is(L, number, TAG_TABLE))) return vm_filled(L, L->base[number - 1].as.table);
   if (!argument_is(L, number, TAG_NIL)) argument_type_error(L, number, "nil or table");
   return NULL;
 }

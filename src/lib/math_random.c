@@ -32,6 +32,7 @@ void random_seed_afresh(Isolate *isolate, int64_t seed[static 2]) {
   seed[0] = now.tv_sec * 1000000000 + now.tv_nsec;
   seed[1] = (int64_t)(uintptr_t)isolate;
   set_seed(isolate, seed);
+  isolate->libraries.has_chosen_seed = false;
 }
 
 int math_randomseed(lua_State *L) {
@@ -42,6 +43,7 @@ int math_randomseed(lua_State *L) {
     seed[0] = check_integer(L, 1);
     seed[1] = optional_integer(L, 2, 0);
     set_seed(L->isolate, seed);
+    L->isolate->libraries.has_chosen_seed = true;
   }
   vm_push(L, value_integer(seed[0]));
   return 1 + return_integer(L, seed[1]);

@@ -1,5 +1,7 @@
 // The package library and `require`. That function and the searchers have the library's table as
 // their upvalue, so they go on working when the global `package` is taken away.
+#include "lib/package_library.h"
+
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -235,24 +237,28 @@ static const luaL_Reg entries[] = {
     {"searchers", NULL},
 };
 
-static const lua_CFunction searchers[] = {search_preloaded, search_source, search_native,
-                                          search_native_bundle};
+const lua_CFunction package_searchers[] = {search_preloaded, search_source, search_native,
+                                           search_native_bundle};
 
-int luaopen_package(lua_State *L) {
+void package_set_paths(lua_State *L, Table *table) {
   static const char config[] =
       LUA_DIRSEP "\n" LUA_PATH_SEP "\n" LUA_PATH_MARK "\n" LUA_EXEC_DIR "\n" LUA_IGMARK "\n";
+  library_set(L, table, "config", library_name(L, config));
+  library_set(L, table, "path", PATH_SETTING(L, "LUA_PATH", LUA_PATH_DEFAULT, 0));
+  library_set(L, table, "cpath", PATH_SETTING(L, "LUA_CPATH", LUA_CPATH_DEFAULT, 1));
+}
+
+int luaopen_package(lua_State *L) {
   native_libraries_open(L);
   Table *library = LIBRARY_OPEN(L, LIBRARY_PACKAGE, entries);
-  library_set(L, library, "config", library_name(L, config));
-  library_set(L, library, "path", PATH_SETTING(L, "LUA_PATH", LUA_PATH_DEFAULT, 0));
-  library_set(L, library, "cpath", PATH_SETTING(L, "LUA_CPATH", LUA_CPATH_DEFAULT, 1));
+  package_set_paths(L, library);
   library_set(L, library, "loaded", value_table(registry_table(L, LUA_LOADED_TABLE)));
   library_set(L, library, "preload", value_table(registry_table(L, LUA_PRELOAD_TABLE)));
 
   Table *list = vm_new_table(L, 0, 0);
   library_set(L, library, "searchers", value_table(list));
-  for (size_t i = 0; i < COUNT_OF(searchers); i++) {
-    vm_raw_set_integer(L, list, (int64_t)i + 1, closure_over(L, searchers[i], library));
+  for (size_t i = 0; i < COUNT_OF(package_searchers); i++) {
+    vm_raw_set_integer(L, list, (int64_t)i + 1, closure_over(L, package_searchers[i], library));
   }
   vm_push(L, closure_over(L, package_require, library));
   lua_setglobal(L, "require");

@@ -35,6 +35,15 @@ void native_libraries_open(lua_State *L) {
   vm_set_metatable(L, value_table(handles), handles);
 }
 
+void native_libraries_disown(Isolate *isolate, Table *handles) {
+  READING(isolate);
+  Value pair[2];
+  for (TablePosition at = 0; (at = table_next(handles, at, pair));) {
+    if (pair[0].tag != TAG_LIGHT_USERDATA) continue;
+    if (table_set(isolate, handles, pair[0], value_nil()) != STORE_DONE) UNREACHABLE();
+  }
+}
+
 static NativeStatus fail(lua_State *L, NativeStatus status) {
   lua_pushstring(L, dlerror());
   return status;

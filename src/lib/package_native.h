@@ -2,7 +2,7 @@
 // functions has left it; see model/held_libraries.h.
 #pragma once
 
-#include "lua.h"
+#include "model/isolate.h"
 
 typedef enum { NATIVE_FOUND, NATIVE_NO_LIBRARY, NATIVE_NO_FUNCTION } NativeStatus;
 
@@ -15,3 +15,6 @@ NativeStatus native_push_function(lua_State *L, const char *path, const char *sy
 
 // The same for the function that opens `module`.
 NativeStatus native_push_opener(lua_State *L, const char *path, const char *module);
+
+// Empties a copy of another state's set of libraries, so that closing this state unloads none.
+void native_libraries_disown(Isolate *isolate, Table *handles);

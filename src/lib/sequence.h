@@ -16,6 +16,7 @@ void check_imitates_table(lua_State *L, int number, unsigned uses);
 
 static ALWAYS_INLINE Value check_sequence(lua_State *L, int number, unsigned uses) {
   if (UNLIKELY(!argument_is(L, number, TAG_TABLE))) check_imitates_table(L, number, uses);
+  vm_fill(L, L->base[number - 1]);
   return value_load(&L->base[number - 1]);
 }
 

@@ -175,8 +175,7 @@ static void format_pointer(StringBuilder *builder, const Directive *directive, i
 static void format_string(StringBuilder *builder, const Directive *directive, int number) {
   lua_State *L = builder->L;
   Value value = argument(L, number);
-  if (directive->modifier_count == 0 &&
-      vm_metamethod(L->isolate, value, EVENT_TO_STRING).tag == TAG_NIL &&
+  if (directive->modifier_count == 0 && vm_metamethod(L, value, EVENT_TO_STRING).tag == TAG_NIL &&
       builder_append_value(builder, value)) {
     return;
   }

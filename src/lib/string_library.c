@@ -141,7 +141,7 @@ static int string_dump(lua_State *L) {
 static int defer_arithmetic(lua_State *L, Event event) {
   keep_arguments(L, 2);
   Value a = argument(L, 1), b = argument(L, 2);
-  Value method = b.tag == TAG_STRING ? value_nil() : vm_metamethod(L->isolate, b, event);
+  Value method = b.tag == TAG_STRING ? value_nil() : vm_metamethod(L, b, event);
   if (method.tag == TAG_NIL) {
     library_error(L, "attempt to %s a '%s' with a '%s'",
                   runtime.strings.events[event]->bytes + strlen("__"), luaL_typename(L, 1),

@@ -203,6 +203,7 @@ ValueList direct_table_unpack(lua_State *L, Table *table, Value from, Value to) 
 int builtin_table_unpack(lua_State *L) {
   READING(L->isolate);
   Value sequence = argument(L, 1);
+  vm_fill(L, sequence);
   if (!sequence_is_raw(sequence, SEQUENCE_READ | SEQUENCE_MEASURE)) record_indirect_call(L);
   int64_t first = optional_integer(L, 2, 1);
   int64_t last = argument_is_absent_or_nil(L, 3) ? sequence_length(L) : check_integer(L, 3);

@@ -73,6 +73,7 @@ typedef struct IsolateLibraries {
   int64_t zone_read_at;        // see lib/local_time.h
   uint32_t patterns_seen[16];  // hashes of computed patterns that are not yet shared
   uint32_t pattern_misses;
+  bool has_chosen_seed;  // the program has given `math.randomseed` one
   bool is_sandboxed;
 } IsolateLibraries;
 
@@ -149,6 +150,7 @@ struct Isolate {
 
   // The heap's.
   struct Heap *heap;
+  bool has_image;         // so it may have blanks; see heap/copies.h
   struct Reader *reader;  // NULL until it meets a shared table; see heap/readers.h
 
   // The VM's.

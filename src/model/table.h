@@ -41,7 +41,8 @@ enum {
   TABLE_IS_TYPE = 1 << 0,       // stores to its slots must go through heap/table.h
   TABLE_IS_READ_ONLY = 1 << 1,  // so must every store, to be refused; it is shared
   TABLE_IS_SPARSE = 1 << 2,     // an index has been set past a gap; see heap/division.h
-  TABLE_IS_GUARDED = TABLE_IS_TYPE | TABLE_IS_READ_ONLY,
+  TABLE_IS_BLANK = 1 << 6,      // its contents are yet to be copied in; see heap/copies.h
+  TABLE_IS_GUARDED = TABLE_IS_TYPE | TABLE_IS_READ_ONLY | TABLE_IS_BLANK,
   // Only heap/table.h may give a value to a nil cell of that part; see heap/vacancies.h.
   TABLE_MAPS_ARRAY = 1 << 3,
   TABLE_MAPS_SLOTS = 1 << 4,
@@ -76,7 +77,10 @@ struct Table {
   uint8_t heap_flags;
   int8_t lookup_count;  // toward making it a type; see heap/types.c
   Shape *shape;
-  Payload *slots;  // the first shape->count are initialised
+  union {
+    Payload *slots;                  // the first shape->count are initialised
+    const struct ImageNode *origin;  // of a blank, which has no slots
+  };
   Payload *array;  // cell i holds key i + 1
   // Cells below the length are initialised and may be nil. Keys from there up to the capacity are
   // absent: no key in 1..capacity is ever in the shape.
@@ -84,6 +88,17 @@ struct Table {
   uint32_t array_capacity;
   Table *metatable;
 };
+
+// This is also true of the metatable that blanks have. The caller is reading (heap/readers.h).
+static ALWAYS_INLINE bool table_is_blank(const Table *table) {
+  return UNLIKELY(table->flags & TABLE_IS_BLANK);
+}
+
+// The caller need not be reading, so this leaves the flags of a shared table alone.
+static ALWAYS_INLINE bool value_is_blank(Value value) {
+  return value.tag == TAG_TABLE && LIKELY(!(value.as.object->marks & MARK_SHARED)) &&
+         table_is_blank(value.as.table);
+}
 
 static ALWAYS_INLINE bool table_has_zero_cell(const Table *table) {
   return table->flags & TABLE_HAS_ZERO_CELL;

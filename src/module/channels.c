@@ -46,20 +46,6 @@ void channels_push(lua_State *L, Channel *channel) {
   vm_poll(L);
 }
 
-int channels_clone_handle(void *to, const void *from, size_t size_bytes) {
-  (void)from, (void)size_bytes;
-  Channel **handle = to;
-  if (*handle) owner_retain(channel_owner(*handle));
-  return true;
-}
-
-void channels_release_handle(void *bytes, size_t size_bytes) {
-  (void)size_bytes;
-  Channel **handle = bytes;
-  if (*handle) owner_release(channel_owner(*handle));
-  *handle = NULL;
-}
-
 Message *channels_pack(lua_State *L, int count, const char *noun) {
   return message_pack(L, count, noun, channels_metatable(L), NULL);
 }
@@ -146,7 +132,7 @@ static int count_messages(lua_State *L) {
 }
 
 static int finalize(lua_State *L) {
-  channels_release_handle(check_handle(L), sizeof(Channel *));
+  handle_release(check_handle(L), sizeof(Channel *));
   return 0;
 }
 
@@ -157,7 +143,7 @@ static const luaL_Reg methods[] = {
     {"close", method_close}, {"descriptor", method_descriptor}, {NULL, NULL},
 };
 
-static const HandleType channel_type = {"apolune.channel", metamethods, methods};
+static const HandleType channel_type = {"apolune.channel", metamethods, methods, .is_counted = true};
 
 // ---- The module's functions ----
 

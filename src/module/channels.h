@@ -13,11 +13,6 @@ Channel *channels_test(lua_State *L, int index);
 // Pushes the isolate's one handle for the channel, on which the caller has a count meanwhile.
 void channels_push(lua_State *L, Channel *channel);
 
-// A handle is cloned by copying its bytes, and then calling the first of these to take the clone's
-// own count. It never fails. The second gives that back, for a clone that no finalizer will see.
-int channels_clone_handle(void *to, const void *from, size_t size_bytes);
-void channels_release_handle(void *bytes, size_t size_bytes);
-
 // message_pack() and message_unpack(), with this isolate's handles and no imports.
 Message *channels_pack(lua_State *L, int count, const char *noun);
 

@@ -50,7 +50,7 @@ static bool judge(lua_State *L, int verdicts, bool is_for_sandbox) {
 
 // Pushes the import's record, and returns whether its module can be loaded. The table of origins
 // keeps the original alive.
-static bool push_record(lua_State *L, const ModuleImporter *self, const Reference *import,
+static bool push_record(lua_State *L, const ModuleImporter *self, const FrozenReference *import,
                         int verdicts) {
   lua_createtable(L, RECORD_OPENER, 0);
   lua_pushstring(L, import->path);
@@ -81,7 +81,7 @@ static bool try_packing(lua_State *L, int first, int verdicts, bool is_for_sandb
   lua_newtable(L);
   bool can_be_loaded = true, has_imports = false;
   for (int i = 0; i < call->values->object_count; i++) {
-    const Reference *reference = frozen_reference(call->values->objects[i]);
+    const FrozenReference *reference = frozen_reference(call->values->objects[i]);
     if (!reference || !reference->import_number) continue;
     has_imports = true;
     can_be_loaded &= push_record(L, &self, reference, verdicts);
@@ -163,6 +163,8 @@ static const Table *push_imports(lua_State *L, PackedCall *call) {
   int list = lua_gettop(L);
   for (lua_Integer number = 1; lua_rawgeti(L, list, number) != LUA_TNIL; number++) {
     push_import(L, list + 1);
+    // It may be the metatable of something in the message.
+    vm_fill(L, value_load(L->top - 1));
     lua_rawseti(L, list, number);
     lua_settop(L, list);
   }

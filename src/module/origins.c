@@ -168,6 +168,7 @@ static bool is_own_member(const Survey *survey, Value module, Value value) {
 
 static void note_members(const Survey *survey, Value module, Value value) {
   if (value.tag != TAG_TABLE) return;
+  vm_fill(survey->L, value);
   const char *name = module.as.string->bytes;
   bool is_library = is_standard(name);
   Value pair[2];

@@ -50,6 +50,11 @@ LoadedImage loaded_image_at(uintptr_t address) {
   return search.found;
 }
 
+const void *loaded_image_address_in(void *handle) {
+  const struct link_map *map;
+  return dlinfo(handle, RTLD_DI_LINKMAP, (void *)&map) == 0 ? map->l_ld : NULL;
+}
+
 void *loaded_image_hold(const LoadedImage *image) {
   return dlopen(image->name, RTLD_LAZY | RTLD_NOLOAD);
 }

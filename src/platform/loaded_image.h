@@ -21,6 +21,9 @@ static inline bool loaded_image_has(const LoadedImage *image, uintptr_t address)
 // size.
 LoadedImage loaded_image_at(uintptr_t address);
 
+// Some address in the image for which dlopen() gave this handle, or NULL.
+const void *loaded_image_address_in(void *handle);
+
 // Keeps an image that is not permanent loaded, until the result is given to dlclose(). NULL if
 // that is refused. It takes the dynamic linker's lock, which is held while the host's constructors
 // and destructors run, so the caller may hold no lock of ours.

@@ -5,6 +5,7 @@
 
 #include "base/bytes.h"
 #include "base/word_map.h"
+#include "heap/copies.h"
 #include "heap/external_strings.h"
 #include "heap/readers.h"
 #include "heap/stand_ins.h"
@@ -185,8 +186,9 @@ static Shape *shape_for_copy(Freezer *f, const Table *table) {
   return shape;
 }
 
-static Table *start_table(Freezer *f, const Table *source, const PathStep *place) {
+static Table *start_table(Freezer *f, Table *source, const PathStep *place) {
   if (source == f->globals) refuse(f, place, "is the table of globals");
+  require_memory(f, !table_is_blank(source) || copies_fill(f->isolate, source));
   size_t length = source->array_length, slot_count = 0;
   while (length && *cell_tag(source->array, length - 1) == TAG_NIL) length--;
   Shape *shape = shape_for_copy(f, source);
@@ -225,10 +227,10 @@ static Closure *start_closure(Freezer *f, const Closure *source, const PathStep 
 }
 
 // A handle that waits to be finalized has a successor, if its owner has come again meanwhile.
-static Reference *refer_to_owner(Freezer *f, Value handle, const PathStep *place) {
+static FrozenReference *refer_to_owner(Freezer *f, Value handle, const PathStep *place) {
   Owner *owner = handle_owner(handle, f->request->handle_metatable);
   if (!owner) refuse(f, place, "is a userdata");
-  Reference *reference = (Reference *)*memo(f, owner, HANDLE_OF_OWNER);
+  FrozenReference *reference = (FrozenReference *)*memo(f, owner, HANDLE_OF_OWNER);
   if (reference) return reference;
   Zone *zone = zone_for_new_value(f);
   reference = new_object(f, zone, KIND_USERDATA, NULL, sizeof *reference, place);
@@ -263,16 +265,16 @@ static bool keeps_identity(const Freezer *f, Value value, const PathStep *place)
 }
 
 // NULL unless the value is an import. Once an object has been met, it stays what it was then.
-static Reference *refer_to_import(Freezer *f, Value value, const PathStep *place) {
+static FrozenReference *refer_to_import(Freezer *f, Value value, const PathStep *place) {
   bool is_object = tag_is_object(value.tag);
   if (is_object ? value.as.object->marks & MARK_SHARED : value.tag != TAG_C_FUNCTION) return NULL;
   uint32_t kind = is_object ? COPY_OF_OBJECT : IMPORT_OF_C_FUNCTION;
   const Importer *importer = f->request->importer;
   Object *known = (Object *)*memo(f, value.as.pointer, kind);
-  if (known) return (Reference *)frozen_reference(known);
+  if (known) return (FrozenReference *)frozen_reference(known);
   if (!importer->takes(importer, value, place)) return NULL;
   Zone *zone = zone_for_new_value(f);
-  Reference *reference = new_object(f, zone, KIND_USERDATA, NULL, sizeof *reference, place);
+  FrozenReference *reference = new_object(f, zone, KIND_USERDATA, NULL, sizeof *reference, place);
   reference->import_number = ++f->import_count;
   reference->original = value;
   place_describe(place, f->request->root_name, f->path);
@@ -283,7 +285,7 @@ static Reference *refer_to_import(Freezer *f, Value value, const PathStep *place
 
 // The value to store in `holder`, which is linked to it.
 static Value meet(Freezer *f, Zone *holder, Value value, PathStep place) {
-  Reference *import;
+  FrozenReference *import;
   if (value.tag == TAG_STRING) {
     value.as.string = copy_string(f, holder, value.as.string, &place);
   } else if (f->request->importer && (import = refer_to_import(f, value, &place))) {

@@ -55,18 +55,18 @@ typedef struct FrozenView {
 } FrozenView;
 
 // What a message has for a handle or an import. It is of KIND_USERDATA, whatever it stands for.
-typedef struct Reference {
+typedef struct FrozenReference {
   Object object;
   Owner *owner;  // of a handle; NULL for an import
 
   int import_number;  // from 1, in the order of the message's objects
   Value original;     // the sender's; nothing here keeps it alive
   const char *path;   // to where it was first met
-} Reference;
+} FrozenReference;
 
 // NULL if that object of a message is something else.
-static inline const Reference *frozen_reference(const Object *object) {
-  return object->kind == KIND_USERDATA ? (const Reference *)object : NULL;
+static inline const FrozenReference *frozen_reference(const Object *object) {
+  return object->kind == KIND_USERDATA ? (const FrozenReference *)object : NULL;
 }
 
 // The caller is reading, and gets a count on the result's zone. Throws, having made nothing, if

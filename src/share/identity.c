@@ -1,5 +1,6 @@
 #include "share/identity.h"
 
+#include "heap/copies.h"
 #include "heap/strings.h"
 #include "heap/table.h"
 
@@ -11,6 +12,7 @@ static Table *handles_by_owner(Isolate *isolate) {
   String *name = string_from_c(isolate, REGISTRY_HANDLES);
   if (!name) return NULL;
   Value existing = table_get_string(registry, name);
+  if (value_is_blank(existing) && !copies_fill(isolate, existing.as.table)) return NULL;
   if (existing.tag == TAG_TABLE) return existing.as.table;
   Table *handles = table_new(isolate, 0, 0);
   Value weak_values = value_string(runtime.strings.single_bytes['v']);

@@ -30,7 +30,7 @@ bool message_charge_sender(Isolate *isolate, Message *message) {
 void message_visit_handles(const Message *message, void (*visit)(void *data, Owner *owner),
                            void *data) {
   for (int i = 0; i < message->object_count; i++) {
-    const Reference *reference = frozen_reference(message->objects[i]);
+    const FrozenReference *reference = frozen_reference(message->objects[i]);
     if (reference && reference->owner) visit(data, reference->owner);
   }
 }

@@ -43,6 +43,7 @@ static char *describe_step(const PathStep *place, char *at) {
     case AT_UPVALUE:
       return place->name ? WRITE(".<upvalue %.*s>", SHOWN_NAME_LENGTH, place->name)
                          : WRITE(".<upvalue %d>", (int)key.as.integer);
+    case AT_USER_VALUE: return WRITE(".<user value %d>", (int)key.as.integer);
     default: return key.tag == TAG_NIL ? at : WRITE(" #%d", (int)key.as.integer);
   }
 }
@@ -55,7 +56,7 @@ void place_describe(const PathStep *place, const char *root_name,
     if (depth < SHOWN_STEP_COUNT) steps[depth] = place;
   }
   char *at = text;
-  at = WRITE("%.*s", SHOWN_NAME_LENGTH, root_name);
+  at = WRITE("%.*s", SHOWN_NAME_LENGTH, root_name ? root_name : place->name);
   at = describe_step(place, at);
   if (depth > SHOWN_STEP_COUNT) at = WRITE(".<%zu more>", depth - SHOWN_STEP_COUNT);
   for (size_t i = MINIMUM(depth, SHOWN_STEP_COUNT); i-- > 0;) at = describe_step(steps[i], at);

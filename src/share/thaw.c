@@ -21,7 +21,7 @@ typedef struct Thaw {
 } Thaw;
 
 static int import_number(const Object *source) {
-  const Reference *reference = frozen_reference(source);
+  const FrozenReference *reference = frozen_reference(source);
   return reference ? reference->import_number : 0;
 }
 
@@ -121,7 +121,7 @@ static bool is_finalized_table(const Thaw *thaw, int index) {
 }
 
 static bool is_new_handle(const Thaw *thaw, int index) {
-  const Reference *reference = frozen_reference(thaw->message->objects[index]);
+  const FrozenReference *reference = frozen_reference(thaw->message->objects[index]);
   return reference && reference->owner && !*handle_slot((Userdata *)thaw->copies[index]);
 }
 

@@ -1,7 +1,7 @@
 // The cases of table access that the inline caches in access.h do not settle: a shape that is new
 // to the site, a dictionary, an inherited field, a key outside the array, and a store that adds a
 // key. Each records what it met, so that the next access can be faster and the compiler knows of
-// it.
+// it. None records a blank, which will be another kind of table once operation.c has filled it.
 //
 // It also makes the tables of constructors.
 #include "vm/access.h"
@@ -65,6 +65,7 @@ bool access_look_up_inherited(Isolate *isolate, Feedback *site, const Value *rec
 bool access_read_field_slowly(Isolate *isolate, Feedback *site, const Value *receiver,
                               const Value *name, Value *to) {
   const Table *table = receiver->as.table;
+  if (table_is_blank(table)) return false;
   int32_t slot = find_field(site, table->shape, name->as.string, false);
   return access_own_or_inherited(isolate, site, receiver, name, value_in_slot(table, slot), 0, to);
 }
@@ -76,6 +77,7 @@ bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver
   uint16_t key_flag = SEEN_INTEGER_KEY;
   if (receiver->tag == TAG_TABLE) {
     const Table *table = receiver->as.table;
+    if (table_is_blank(table)) return false;
     if ((uint64_t)key - 1 < table->array_length) {
       key_flag = SEEN_ARRAY;
     } else if (key == 0 && table_has_zero_cell(table)) {
@@ -90,6 +92,7 @@ bool access_read_integer(Isolate *isolate, Feedback *site, const Value *receiver
 
 bool access_read_any(Isolate *isolate, Feedback *site, const Value *receiver, const Value *key,
                      Value *to) {
+  if (value_is_blank(*receiver)) return false;
   int64_t integer;
   if (is_integral_float(site, value_load(key), &integer)) {
     return access_read_item(isolate->main_thread, site, receiver, integer, to);
@@ -121,7 +124,7 @@ static void spare_rationing(Isolate *isolate, const Feedback *site, const Table 
 
 bool access_write_field_slowly(Isolate *isolate, Feedback *site, Table *table, String *name,
                                const Value *value) {
-  if (UNLIKELY(table->flags & TABLE_IS_READ_ONLY)) return false;
+  if (UNLIKELY(table->flags & (TABLE_IS_READ_ONLY | TABLE_IS_BLANK))) return false;
   const Shape *shape = table->shape;
   bool is_shared = !shape_is_dictionary(shape);
   int32_t slot = find_field(site, shape, name, true);
@@ -167,6 +170,7 @@ static NOINLINE bool write_through_heap(Isolate *isolate, Feedback *site, Table 
 
 bool access_write_any(Isolate *isolate, Feedback *site, Table *table, Value key,
                       const Value *value) {
+  if (table_is_blank(table)) return false;
   uint16_t flag = store_key_flag(table, key);
   if (flag == SEEN_STRING_KEY) record_keyed_shape(site, table->shape);
   if (flag & SEEN_ZERO_CELL && !guarded_flag(table))

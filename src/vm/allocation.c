@@ -4,6 +4,8 @@
 
 #include "base/counters.h"
 #include "heap/collector.h"
+#include "heap/copies.h"
+#include "heap/overdraft.h"
 #include "heap/string_views.h"
 #include "heap/strings.h"
 #include "vm/limits.h"
@@ -34,8 +36,17 @@ const char *vm_view_text(lua_State *L, StringView *view) {
   heap_take_refusal(isolate);
   if (string_view_reclaim_tip(isolate, view)) return view->bytes;
   text = string_view_overdraw(isolate, view);
-  if (!text || string_views_are_deep_in_overdraft(isolate)) limits_stop_for_memory(isolate);
+  if (!text || overdraft_is_deep(isolate)) limits_stop_for_memory(isolate);
   return text ? text : view->bytes;
+}
+
+void vm_fill_blank(lua_State *L, Table *blank) {
+  Isolate *isolate = L->isolate;
+  size_t before_bytes = overdraft_bytes(isolate);
+  if (!copies_fill(isolate, blank)) vm_throw_out_of_memory(L);
+  if (overdraft_bytes(isolate) > before_bytes && overdraft_is_deep(isolate)) {
+    limits_stop_for_memory(isolate);
+  }
 }
 
 String *vm_new_long_string(lua_State *L, size_t length) {
@@ -77,6 +88,7 @@ Value vm_take_memory_error(lua_State *L) {
 
 void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table *table, Value key,
                      Value value) {
+  if (status == STORE_BLANK) return vm_fill_blank(L, table);
   if (status == STORE_NIL_KEY) vm_error(L, "table index is nil");
   if (status == STORE_NAN_KEY) vm_error(L, "table index is NaN");
   if (status == STORE_READ_ONLY) vm_error(L, "attempt to modify a read-only table");
@@ -106,7 +118,7 @@ bool vm_try_to_replace_stand_in(lua_State *L, Table *table) {
 void vm_set_metatable(lua_State *L, Value value, Table *metatable) {
   READING(L->isolate);
   Isolate *isolate = L->isolate;
-  Value held = metatable ? value_table(metatable) : value_nil();
+  Value held = metatable ? value_table(vm_filled(L, metatable)) : value_nil();
   if (value.tag == TAG_TABLE) {
     Table *table = value.as.table;
     STORE_OR_THROW(L, table_set_metatable(isolate, table, metatable), table, value_nil(), held);

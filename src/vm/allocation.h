@@ -32,15 +32,16 @@
     outcome;                         \
   })
 
-// For a raw store that did not succeed. Throws, unless it lacked memory and this `is_first_try`;
-// then it collects, keeping the three values alive, and the caller tries again.
+// For a raw store that did not succeed. It fills a blank. If the store lacked memory and this
+// `is_first_try`, it collects, keeping the three values alive. The caller then tries again.
+// Otherwise it throws.
 void vm_store_failed(lua_State *L, StoreStatus status, bool is_first_try, Table *table, Value key,
                      Value value);
 
-// Evaluates `attempt`, which yields a StoreStatus, at most twice.
+// Evaluates `attempt`, which yields a StoreStatus, at most three times.
 #define STORE_OR_THROW(L, attempt, table, key, value)                 \
   for (int failures = 0, status; (status = (attempt)) != STORE_DONE;) \
-  vm_store_failed(L, status, failures++ == 0, table, key, value)
+  vm_store_failed(L, status, status == STORE_BLANK || failures++ == 0, table, key, value)
 
 // The error value for an allocation that has failed for good.
 Value vm_take_memory_error(lua_State *L);
@@ -49,8 +50,9 @@ Value vm_take_memory_error(lua_State *L);
 bool vm_try_to_replace_stand_in(lua_State *L, Table *table);
 
 // The metatable of a value that is reachable, or NULL, for handing to a program. Unlike
-// vm_metatable(), it never gives a stand-in (heap/stand_ins.h).
+// vm_metatable(), it never gives a stand-in (heap/stand_ins.h), nor that of a blank.
 static inline Table *vm_visible_metatable(lua_State *L, Value value) {
+  vm_fill(L, value);
   if (UNLIKELY(value_has_stand_in(value)) && !vm_try_to_replace_stand_in(L, value.as.table)) {
     vm_throw_out_of_memory(L);
   }

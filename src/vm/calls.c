@@ -59,13 +59,13 @@ static NORETURN COLD void refuse_call(lua_State *L, Value *callee) {
   type_error_named(L, value, "call", frame_name(L, frame_innermost(L)));
 }
 
-static Value call_method_of(const lua_State *L, Value value) {
-  return metatable_get(vm_metatable(L->isolate, value), EVENT_CALL);
+static Value call_method_of(lua_State *L, Value value) {
+  return vm_read_metamethod(L, value, EVENT_CALL);
 }
 
 // How many __call metamethods lie between `value` and the end of its chain; for a loop, more than
 // any stack can hold.
-static size_t call_chain_length(const lua_State *L, Value value) {
+static size_t call_chain_length(lua_State *L, Value value) {
   size_t length = 0;
   for (; !tag_is_function(value.tag) && length <= LUAI_MAXSTACK; length++) {
     value = call_method_of(L, value);

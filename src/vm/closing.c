@@ -57,8 +57,8 @@ Closure *closure_capture(lua_State *L, FunctionInfo *info, Value *base) {
   return closure;
 }
 
-static Value close_method(const lua_State *L, Value variable) {
-  return metatable_get(vm_metatable(L->isolate, variable), EVENT_CLOSE);
+static Value close_method(lua_State *L, Value variable) {
+  return vm_read_metamethod(L, variable, EVENT_CLOSE);
 }
 
 static void make_room_to_mark(lua_State *L) {

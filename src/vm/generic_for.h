@@ -37,7 +37,7 @@ static inline void generic_for_note_write(Value *slot, const Value *end) {
 }
 
 static ALWAYS_INLINE bool generic_for_step_next(Feedback *site, Value *loop, Table *table) {
-  if (UNLIKELY(!generic_for_has_cursor(loop))) return false;
+  if (UNLIKELY(!generic_for_has_cursor(loop)) || table_is_blank(table)) return false;
   record_builtin_callee(site, loop, BUILTIN_NEXT);
   TablePosition position = *generic_for_cursor(loop);
   if (position == 0 && UNLIKELY(loop[GENERIC_FOR_CONTROL].tag != TAG_NIL)) {

@@ -101,16 +101,33 @@ static OperationStatus finish_with(const Operation *operation, Value result) {
 
 // ---- Tables ----
 
+// Fills the blanks among the receiver and the first tables of its chain, and returns whether there
+// were any. A longer chain is filled as it is followed, which costs only its feedback.
+static NOINLINE bool fill_chain(lua_State *L, Value receiver, Event event) {
+  enum { LINK_LIMIT = 8 };
+  bool has_filled = false;
+  for (int i = 0; i < LINK_LIMIT && (i == 0 || receiver.tag == TAG_TABLE); i++) {
+    has_filled |= value_is_blank(receiver);
+    receiver = vm_read_metamethod(L, receiver, event);
+  }
+  return has_filled;
+}
+
 // Machine code comes here directly. The interpreter comes only after the fast path in access.h has
-// given up, so that is not tried again for it.
-static bool is_first_attempt(const Operation *operation) { return operation->return_offset != 0; }
+// given up, so that is tried again for it only if a blank may have been the cause.
+static ALWAYS_INLINE bool fast_path_may_work(const Operation *operation, const Value *receiver,
+                                             Event event) {
+  lua_State *L = operation->L;
+  return (UNLIKELY(L->isolate->has_image) && fill_chain(L, value_load(receiver), event)) ||
+         operation->return_offset != 0;
+}
 
 static OperationStatus read_key(const Operation *operation, const Value *receiver, const Value *key,
                                 bool is_name) {
   lua_State *L = operation->L;
   Feedback *site = operation->site;
   Value *to = result_register(operation);
-  if (is_first_attempt(operation) &&
+  if (fast_path_may_work(operation, receiver, EVENT_INDEX) &&
       (is_name ? access_read_field(L, site, receiver, key, to, FIELD_USE_RECORD)
                : access_read(L, site, receiver, key, to))) {
     return OPERATION_TRUE;
@@ -137,8 +154,9 @@ static OperationStatus write_key(const Operation *operation, const Value *receiv
   lua_State *L = operation->L;
   Feedback *site = operation->site;
   const Value *value = operand_x(operation);
-  if (is_first_attempt(operation) && (is_name ? access_write_field(L, site, receiver, key, value)
-                                              : access_write(L, site, receiver, key, value))) {
+  if (fast_path_may_work(operation, receiver, EVENT_NEW_INDEX) &&
+      (is_name ? access_write_field(L, site, receiver, key, value)
+               : access_write(L, site, receiver, key, value))) {
     return OPERATION_TRUE;
   }
   record_flags(site, SEEN_GENERIC);
@@ -165,6 +183,7 @@ static OperationStatus set_list(const Operation *operation, Value *given_top) {
 
 static OperationStatus length(const Operation *operation) {
   const Value *operand = register_at(operation, operation->instruction.b);
+  vm_fill(operation->L, *operand);
   record_type(operation->site, operand->tag);
   bool is_raw = operand->tag == TAG_STRING ||
                 (operand->tag == TAG_TABLE &&
@@ -259,6 +278,10 @@ static OperationStatus finish_comparison(const Operation *operation, ComparisonR
 
 static OperationStatus equal(const Operation *operation, Value b) {
   const Value *a = register_at(operation, operation->instruction.a);
+  if (a->tag == b.tag) {
+    vm_fill(operation->L, *a);
+    vm_fill(operation->L, b);
+  }
   bool outcome;
   if (quick_equal(operation->site, a, &b, &outcome))
     return outcome ? OPERATION_TRUE : OPERATION_FALSE;

@@ -61,13 +61,9 @@ int vm_compare_strings(const String *a, const String *b) {
 
 // ---- Up to the metamethod ----
 
-static ALWAYS_INLINE Value metamethod_of(const lua_State *L, Value value, Event event) {
-  return metatable_get(vm_metatable(L->isolate, value), event);
-}
-
-static Value metamethod_of_either(const lua_State *L, Value a, Value b, Event event) {
-  Value method = metamethod_of(L, a, event);
-  return method.tag != TAG_NIL ? method : metamethod_of(L, b, event);
+static Value metamethod_of_either(lua_State *L, Value a, Value b, Event event) {
+  Value method = vm_read_metamethod(L, a, event);
+  return method.tag != TAG_NIL ? method : vm_read_metamethod(L, b, event);
 }
 
 static ALWAYS_INLINE void push_call(lua_State *L, Value method, Value a, Value b) {
@@ -86,7 +82,7 @@ static ALWAYS_INLINE bool finish(Value *to, Value result) {
 bool operator_index(lua_State *L, const Value *receiver, Value key, Value *to) {
   Value holder = value_load(receiver);
   for (int links = 0; links < CHAIN_LIMIT; links++) {
-    Value method = metamethod_of(L, holder, EVENT_INDEX);
+    Value method = vm_read_metamethod(L, holder, EVENT_INDEX);
     if (holder.tag == TAG_TABLE) {
       Value own = table_get(holder.as.table, key);
       if (own.tag != TAG_NIL || method.tag == TAG_NIL) return finish(to, own);
@@ -116,7 +112,7 @@ static void store(lua_State *L, Table *table, Value key, Value value, bool is_na
 bool operator_set_index(lua_State *L, const Value *receiver, Value key, Value value, bool is_name) {
   Value holder = value_load(receiver);
   for (int links = 0; links < CHAIN_LIMIT; links++) {
-    Value method = metamethod_of(L, holder, EVENT_NEW_INDEX);
+    Value method = vm_read_metamethod(L, holder, EVENT_NEW_INDEX);
     if (holder.tag == TAG_TABLE) {
       if (method.tag == TAG_NIL || table_get(holder.as.table, key).tag != TAG_NIL) {
         store(L, holder.as.table, key, value, is_name);
@@ -139,7 +135,7 @@ bool operator_length(lua_State *L, const Value *operand, Value *to) {
   if (operand->tag == TAG_STRING) {
     return finish(to, value_integer((int64_t)operand->as.string->length));
   }
-  Value method = metamethod_of(L, *operand, EVENT_LENGTH);
+  Value method = vm_read_metamethod(L, *operand, EVENT_LENGTH);
   if (method.tag != TAG_NIL) {
     push_call(L, method, *operand, *operand);
     return false;

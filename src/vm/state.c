@@ -20,33 +20,48 @@ static lua_State *try_new_thread(Isolate *isolate) {
   return L && stack_open(L) ? L : NULL;
 }
 
-static bool populate(Isolate *isolate) {
-  lua_State *L = try_new_thread(isolate);
+static bool make_main_thread(Isolate *isolate) {
+  lua_State *L = isolate->main_thread = try_new_thread(isolate);
+  if (L) thread_of(L)->extra_space = NULL;
+  return L;
+}
+
+static bool make_registry(Isolate *isolate) {
   Table *registry = table_new(isolate, 0, 0);
   Table *globals = table_new(isolate, 0, 0);
-  if (!L || !registry || !globals) return false;
-  thread_of(L)->extra_space = NULL;
-  isolate->main_thread = L;
+  if (!registry || !globals) return false;
+  lua_State *L = isolate->main_thread;
   isolate->registry = value_table(registry);
   Value entries[] = {[LUA_RIDX_MAINTHREAD - 1] = value_pointer(TAG_THREAD, thread_of(L)),
                      [LUA_RIDX_GLOBALS - 1] = value_table(globals)};
   return table_set_list(isolate, registry, 0, entries, COUNT_OF(entries)) == STORE_DONE;
 }
 
-lua_State *state_open(lua_Alloc allocate, void *data) {
+static lua_State *open_isolate(lua_Alloc allocate, void *data, bool needs_registry) {
   Isolate *isolate = runtime_start() ? heap_open(allocate, data) : NULL;
   if (!isolate) return NULL;
-  if (!populate(isolate) || !sampler_add_isolate(isolate)) {
+  if (!make_main_thread(isolate) || (needs_registry && !make_registry(isolate)) ||
+      !sampler_add_isolate(isolate)) {
     heap_close(isolate);
     return NULL;
   }
   threads_hold();
   remnants_join(isolate);
   tiering_open(isolate);
-  limits_set_time(isolate, runtime.options.time_limit_seconds);
-  if (runtime.options.cpu_limit_seconds) limits_set_cpu(isolate, runtime.options.cpu_limit_seconds);
-  heap_set_limit(isolate, runtime.options.memory_limit_bytes);
   return isolate->main_thread;
+}
+
+lua_State *state_open(lua_Alloc allocate, void *data) {
+  lua_State *L = open_isolate(allocate, data, true);
+  if (!L) return NULL;
+  limits_set_time(L->isolate, runtime.options.time_limit_seconds);
+  if (runtime.options.cpu_limit_seconds) limits_set_cpu(L->isolate, runtime.options.cpu_limit_seconds);
+  heap_set_limit(L->isolate, runtime.options.memory_limit_bytes);
+  return L;
+}
+
+lua_State *state_open_without_registry(lua_Alloc allocate, void *data) {
+  return open_isolate(allocate, data, false);
 }
 
 void state_finalize(Isolate *isolate) {

@@ -7,6 +7,9 @@
 // heap takes its memory straight from the system.
 lua_State *state_open(lua_Alloc allocate, void *data);
 
+// The same for a caller that will set the registry and the limits itself, or else close the state.
+lua_State *state_open_without_registry(lua_Alloc allocate, void *data);
+
 // Closes the main thread's variables, runs every finalizer and frees the isolate. If it was the
 // last, the library has no thread left on return; see model/threads.h.
 void state_close(Isolate *isolate);

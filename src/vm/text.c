@@ -6,7 +6,7 @@
 // This is out of line so that the lookup's large C frame is gone before the metamethod is called,
 // which may recurse.
 static NOINLINE Value text_method(lua_State *L, Value value) {
-  return vm_metamethod(L->isolate, value, EVENT_TO_STRING);
+  return vm_metamethod(L, value, EVENT_TO_STRING);
 }
 
 String *vm_push_text(lua_State *L, Value value) {

@@ -7,9 +7,7 @@
 
 const char *value_type_name(lua_State *L, Value value) {
   if (value.tag == TAG_TABLE || value.tag == TAG_USERDATA) {
-    const Table *metatable =
-        value.tag == TAG_TABLE ? value.as.table->metatable : value.as.userdata->metatable;
-    Value name = metatable_get(metatable, EVENT_NAME);
+    Value name = vm_read_metamethod(L, value, EVENT_NAME);
     if (name.tag == TAG_STRING) return vm_string_text(L, name.as.string);
   }
   return runtime.strings.type_names[tag_public_type(value.tag)]->bytes;

@@ -110,19 +110,29 @@ static ALWAYS_INLINE const char *vm_string_text(lua_State *L, String *string) {
   return string_is_view(string) ? vm_view_text(L, (StringView *)string) : string->bytes;
 }
 
+// ---- Blanks ----
+// See heap/copies.h. These never collect, run Lua code or move the stack, and they throw only if
+// malloc() fails.
+
+void vm_fill_blank(lua_State *L, Table *blank);
+
+// Does nothing unless the value is a blank.
+static ALWAYS_INLINE void vm_fill(lua_State *L, Value value) {
+  if (value_is_blank(value)) vm_fill_blank(L, value.as.table);
+}
+
+static ALWAYS_INLINE Table *vm_filled(lua_State *L, Table *table) {
+  vm_fill(L, value_table(table));
+  return table;
+}
+
 // ---- Questions; these never throw or allocate ----
 
+// For a blank, this is the metatable that sends fast paths to their slow ones.
 static inline Table *vm_metatable(const Isolate *isolate, Value value) {
   if (value.tag == TAG_TABLE) return value.as.table->metatable;
   if (value.tag == TAG_USERDATA) return value.as.userdata->metatable;
   return isolate->metatables[tag_public_type(value.tag)];
-}
-
-static inline Value vm_metamethod(Isolate *isolate, Value value, Event event) {
-  const Table *metatable = vm_metatable(isolate, value);
-  if (!metatable) return value_nil();
-  READING(isolate);
-  return metatable_get(metatable, event);
 }
 
 bool vm_raw_equal(Value a, Value b);
@@ -141,6 +151,18 @@ Value vm_to_number(Value value);
 int vm_compare_strings(const String *a, const String *b);
 
 // ---- Operators, with metamethods ----
+
+// These two only fill a blank. The caller of the first is reading.
+static ALWAYS_INLINE Value vm_read_metamethod(lua_State *L, Value value, Event event) {
+  if (value.tag == TAG_TABLE && table_is_blank(value.as.table)) vm_fill_blank(L, value.as.table);
+  return metatable_get(vm_metatable(L->isolate, value), event);
+}
+
+static inline Value vm_metamethod(lua_State *L, Value value, Event event) {
+  if (!vm_metatable(L->isolate, value)) return value_nil();
+  READING(L->isolate);
+  return vm_read_metamethod(L, value, event);
+}
 
 Value vm_index(lua_State *L, Value receiver, Value key);
 void vm_set_index(lua_State *L, Value receiver, Value key, Value value);

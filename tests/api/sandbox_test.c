@@ -66,11 +66,74 @@ static void require_finds_only_what_the_host_gives(void **state) {
               "function package.preload.given() return 42 end assert(require 'given' == 42)");
 }
 
+static void allowing_modules_adds_only_these(void **state) {
+  lua_State *L = *state;
+  apolune_allowmodules(L, "", NULL, NULL);
+  assert_names(L, "package", "config loaded preload searchers");
+  assert_names(L, "package.loaded", "_G coroutine debug io math os package string table utf8");
+  assert_names(L, "io", "stderr stdin stdout type");
+  assert_names(L, "debug", "gethook sethook setmetatable traceback");
+  assert_runs(L,
+              "for _, file in ipairs { io.stdin, io.stdout, io.stderr } do "
+              "  assert(io.type(file) == 'closed file') end "
+              "assert(not pcall(debug.setmetatable, {}) and not pcall(debug.sethook, print, 'l'))");
+}
+
+static void count_instructions(lua_State *L, lua_Debug *frame) { (void)L, (void)frame; }
+
+static void a_script_cannot_remove_the_hook_of_the_host(void **state) {
+  lua_State *L = *state;
+  apolune_allowmodules(L, "", NULL, NULL);
+  lua_sethook(L, count_instructions, LUA_MASKCOUNT, 100);
+  assert_runs(L, "assert(debug.gethook() == nil) debug.sethook()");
+  assert_ptr_equal(lua_gethook(L), count_instructions);
+}
+
+static void require_finds_only_what_is_allowed(void **state) {
+  lua_State *L = *state;
+  apolune_allowmodules(L, " support.random,,support.pattern_* ", APOLUNE_SOURCE_DIR "/tests/?.lua",
+                       "");
+  assert_runs(
+      L,
+      "function refused(name) return select(2, pcall(require, name)):find 'not allowed' end "
+      "package.path = '/?.lua' assert(require 'support.pattern_reference') "
+      "assert(refused 'support.expect' and refused 'support' and refused 'support.randomly')"
+      "assert(not refused 'support.random' and not refused 'support.pattern_missing')");
+  apolune_allowmodules(L, "*", NULL, NULL);
+  assert_runs(L,
+              "assert(not refused 'support.expect') "
+              "for _, name in ipairs { '', '.a', 'a.', 'a..b', 'a/b', 'a;b', 'a?' } do "
+              "  assert(refused(name), name) end");
+}
+
+static void common_libraries_work(void **state) {
+  lua_State *L = *state;
+  apolune_allowmodules(L, "dkjson pl.*", LUA_PATH_DEFAULT, NULL);
+  if (luaL_dofile(L, APOLUNE_SOURCE_DIR "/tests/api/common_libraries.lua")) {
+    fail_msg("%s", lua_tostring(L, -1));
+  }
+}
+
+static int allow_everything(lua_State *L) {
+  apolune_allowmodules(L, "*", NULL, NULL);
+  return 0;
+}
+
+static void no_other_state_has_a_list(void **state) {
+  assert_string_equal(host_error_of(*state, allow_everything, ""),
+                      "only a sandbox can be allowed modules");
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SANDBOX_TEST(this_is_all_that_there_is),
       SANDBOX_TEST(load_takes_only_text),
       SANDBOX_TEST(require_finds_only_what_the_host_gives),
+      SANDBOX_TEST(allowing_modules_adds_only_these),
+      SANDBOX_TEST(a_script_cannot_remove_the_hook_of_the_host),
+      SANDBOX_TEST(require_finds_only_what_is_allowed),
+      SANDBOX_TEST(common_libraries_work),
+      HOST_TEST(no_other_state_has_a_list),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,7 @@
 # Nothing damaged is executed, and another build takes only what lasts.
 source ./common.sh
 
-echo 'INIT = "init"' >second/init.lua
+echo 'INIT = "init" function NEEDS_THE_SCRIPT() end' >second/init.lua
 echo 'return "module"' >second/module.lua
 create --init init module
 mv a.apa good.apa

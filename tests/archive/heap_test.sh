@@ -78,5 +78,5 @@ create --init unfit 2>errors && fail "archived what cannot be"
 prints 'apolune-archive: cannot archive a userdata at _G.LOG
 apolune-archive: cannot archive a shared function at _G.GREET
 apolune-archive: cannot archive a coroutine at package.loaded.unfit.jobs[2][1]
-apolune-archive: cannot archive a C function that no library holds at package.loaded.unfit["next word"]<upvalue words>
-apolune-archive: cannot archive a light userdata at package.loaded.unfit.set<metatable><key>' cat errors
+apolune-archive: cannot archive a C function that no library holds at package.loaded.unfit["next word"].<upvalue words>
+apolune-archive: cannot archive a light userdata at package.loaded.unfit.set.<metatable>.<key>' cat errors

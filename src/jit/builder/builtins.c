@@ -97,12 +97,19 @@ static void inline_ipairs(const Context *c, const DirectCall *direct) {
   give_iterator(c, direct, BUILTIN_IPAIRS_STEP, operand_integer(c, 0));
 }
 
+// Only the ordinary function can fill a blank.
+static void require_contents(const Context *c, const DirectCall *direct) {
+  direct_require(c, direct, test_negated(table_has_flag(c, unboxed(direct, 0), TABLE_IS_BLANK)));
+}
+
 static void inline_rawget(const Context *c, const DirectCall *direct) {
+  require_contents(c, direct);
   Operand key = operand_refine(c, direct->arguments[1]);
   give_value(c, direct, read_raw(c, unboxed(direct, 0), key));
 }
 
 static void inline_rawlen(const Context *c, const DirectCall *direct) {
+  require_contents(c, direct);
   give_unboxed(c, direct, table_border(c, unboxed(direct, 0)));
 }
 

@@ -272,7 +272,10 @@ static void traverse(const Context *c, int loop, Node *table) {
   path_assume(c, tag_is_not(c, found, TAG_NIL));
   set_position(c, loop, node_with(c, IR_ADD, index, (int64_t)POSITION_IN_SLOTS + 1));
   yield_pair(c, loop, found, value);
-  if (path_resume(c, &exhausted)) yield_nothing(c, loop);
+  if (!path_resume(c, &exhausted)) return;
+  // A blank only seems to be empty.
+  require(c, test_negated(table_has_flag(c, table, TABLE_IS_BLANK)), EXIT_BUILTIN);
+  yield_nothing(c, loop);
 }
 
 // The tag that `ipairs` has always given is required here and not where the item is used, so that

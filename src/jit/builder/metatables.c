@@ -6,14 +6,16 @@
 #include "jit/builder/cells.h"
 #include "jit/builder/shapes.h"
 
-// Only the ordinary function can replace a stand-in with a metatable that the program may see.
+// Only the ordinary function can replace a stand-in, or the metatable of a blank, with one that the
+// program may see.
 void inline_getmetatable(const Context *c, const DirectCall *direct) {
   Operand value = direct->arguments[0];
   Join none = {0}, others = {0};
   if (path_branch(c, tag_is_not(c, value, TAG_TABLE), &others)) {
     Node *metatable = table_metatable(c, value.payload);
     path_branch(c, test_word(c, metatable, IF_EQUAL, 0), &none);
-    direct_require(c, direct, test_negated(table_has_flag(c, metatable, TABLE_IS_STAND_IN)));
+    direct_require(c, direct,
+                   test_negated(table_has_flag(c, metatable, TABLE_IS_STAND_IN | TABLE_IS_BLANK)));
     Test is_masked =
         test_word(c, metatable_events(c, metatable), IF_ANY_BIT, EVENT_BIT(EVENT_METATABLE));
     // A table that is known to be one may be new, and passing it to a helper would make it escape.

@@ -4,6 +4,7 @@
 #include "vm/jit/exit.h"
 
 #include "base/counters.h"
+#include "heap/copies.h"
 #include "jit/target.h"
 #include "vm/hooks.h"
 #include "vm/interrupts.h"
@@ -93,7 +94,7 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
   } else if (exit->reason != EXIT_RETURN_POLL) {
     counter_increment(COUNTER_JIT_DEOPTS);
     report_exit(code, exit);
-    if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT)
+    if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT && !copies_excuse_exit(L->isolate))
       tiering_note_failure(L->isolate, code, exit);
     if (exit->reason == EXIT_TYPED_CALL) return EXIT_TO_TYPED_CALL;
   }

@@ -5,10 +5,10 @@
 #include "archiver/externals.h"
 
 // What `require` found for a name while the init modules ran, as a list of these items. The kind is
-// a NodeKind. The result is the loader for NODE_MODULE, and what the opener gave for NODE_NATIVE.
-// Only NODE_MODULE has a path.
+// a HeapStepKind. The result is the loader for HEAP_STEP_MODULE, and what the opener gave for
+// HEAP_STEP_NATIVE. Only HEAP_STEP_MODULE has a path.
 enum { SEARCH_KIND = 1, SEARCH_NAME, SEARCH_RESULT, SEARCH_PATH };
 
 // `searches` is a list of those. False, having named each value that cannot be archived.
-bool capture_heap(lua_State *L, const Externals *externals, const Table *searches,
-                  ByteBuffer *heap) MUST_CHECK;
+bool heap_write(lua_State *L, const Externals *externals, const Table *searches,
+                ByteBuffer *heap) MUST_CHECK;
