@@ -64,6 +64,8 @@ static const OptionInfo option_table[] = {
    "the bytes of compiled patterns that it may keep at once"},
   {"--sandbox", FORM_FLAG, offsetof(Options, sandbox), "",
    "no files, processes, C modules, debug library or binary chunks"},
+  {"--sandbox-modules", FORM_TEXT, offsetof(Options, sandbox_modules), "NAMES",
+   "the same, but it may require these, such as dkjson,pl.*"},
   {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
    "print every counter to standard error at exit"},
   {"--profile", FORM_FLAG,  offsetof(Options, profile), "",

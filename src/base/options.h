@@ -61,6 +61,7 @@ typedef struct Options {
   bool profile;
   bool archive_is_sealed;
   bool archive_is_strict;
+  OptionText sandbox_modules;
   OptionText archive;
   OptionText archive_record;
   OptionText archive_record_code;

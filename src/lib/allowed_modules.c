@@ -22,7 +22,7 @@ static bool is_plain_name(const char *name) {
   return false;
 }
 
-static bool list_has(const char *list, const char *name) {
+bool module_list_has(const char *list, const char *name) {
   for (size_t length; *(list += strspn(list, name_separators)); list += length) {
     length = strcspn(list, name_separators);
     bool is_prefix = list[length - 1] == '*';
@@ -31,13 +31,18 @@ static bool list_has(const char *list, const char *name) {
   return false;
 }
 
+const char *allowed_modules_push(lua_State *L) {
+  if (lua_getfield(L, LUA_REGISTRYINDEX, REGISTRY_ALLOWED_MODULES) == LUA_TTABLE) {
+    lua_getfield(L, -1, "names");
+    lua_remove(L, -2);
+  }
+  return lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
+}
+
 bool module_is_allowed(lua_State *L, const char *name) {
   if (!L->isolate->libraries.is_sandboxed) return true;
-  int top = lua_gettop(L);
-  bool is_allowed = lua_getfield(L, LUA_REGISTRYINDEX, REGISTRY_ALLOWED_MODULES) == LUA_TTABLE &&
-                    lua_getfield(L, -1, "names") == LUA_TSTRING && is_plain_name(name) &&
-                    list_has(lua_tostring(L, -1), name);
-  lua_settop(L, top);
+  bool is_allowed = module_list_has(allowed_modules_push(L), name) && is_plain_name(name);
+  lua_pop(L, 1);
   return is_allowed;
 }
 
@@ -115,8 +120,7 @@ void apolune_allowmodules(lua_State *L, const char *names, const char *path, con
   }
   set_path(L, "path", path);
   set_path(L, "cpath", cpath);
-  lua_getfield(L, -1, "names");
-  lua_pushfstring(L, "%s %s", luaL_optstring(L, -1, ""), names);
+  lua_pushfstring(L, "%s %s", allowed_modules_push(L), names);
   lua_setfield(L, -3, "names");
   lua_pop(L, 2);
   if (is_first) upper_layers.archives.initialise_state(L);

@@ -11,3 +11,9 @@
 
 // Outside the sandbox, every module is.
 bool module_is_allowed(lua_State *L, const char *name);
+
+// Returns the list of those that are, which lasts as long as the one value that it pushes.
+const char *allowed_modules_push(lua_State *L);
+
+// For a list in the form that apolune_allowmodules() takes.
+bool module_list_has(const char *list, const char *name);

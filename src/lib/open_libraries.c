@@ -38,8 +38,10 @@ static void require_library(lua_State *L, Value loaded, const char *text, lua_CF
 
 void luaL_openlibs(lua_State *L) {
   api_warn_of_options(L);
-  if (runtime.options.sandbox) {
+  const char *allowed = runtime.options.sandbox_modules;
+  if (runtime.options.sandbox || *allowed) {
     apolune_opensandbox(L);
+    if (*allowed) apolune_allowmodules(L, allowed, NULL, NULL);
     return;
   }
   library_fill(L, L->isolate->registry.as.table, LIBRARY_REGISTRY, registry_names,

@@ -143,7 +143,8 @@ static const luaL_Reg methods[] = {
     {"close", method_close}, {"descriptor", method_descriptor}, {NULL, NULL},
 };
 
-static const HandleType channel_type = {"apolune.channel", metamethods, methods, .is_counted = true};
+static const HandleType channel_type = {"apolune.channel", metamethods, methods,
+                                        .is_counted = true};
 
 // ---- The module's functions ----
 

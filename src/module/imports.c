@@ -1,5 +1,6 @@
 #include "module/imports.h"
 
+#include "lib/allowed_modules.h"
 #include "lib/library.h"
 #include "module/channels.h"
 #include "module/origins.h"
@@ -12,7 +13,7 @@ enum { RECORD_PATH = 1, RECORD_TYPE, RECORD_MODULE, RECORD_MEMBER, RECORD_OPENER
 typedef struct ModuleImporter {
   Importer importer;
   Origins origins;
-  bool is_for_sandbox;
+  Destination destination;
 } ModuleImporter;
 
 // Whether the value is one of the function's arguments, or lies among their fields.
@@ -27,7 +28,7 @@ static bool takes(const Importer *importer, Value value, const PathStep *place) 
   const ModuleImporter *self = CONTAINER_OF(importer, ModuleImporter, importer);
   if (table_get(self->origins.modules, value).tag == TAG_NIL) return false;
   bool is_c_function = value.tag == TAG_C_FUNCTION || value.tag == TAG_C_CLOSURE;
-  return !is_argument_data(place) || (is_c_function && !self->is_for_sandbox);
+  return !is_argument_data(place) || (is_c_function && !self->destination.is_sandboxed);
 }
 
 static void push_raw(lua_State *L, const Table *table, Value key) {
@@ -36,12 +37,14 @@ static void push_raw(lua_State *L, const Table *table, Value key) {
 }
 
 // Whether the new isolate can load the module whose name is on top of the stack.
-static bool judge(lua_State *L, int verdicts, bool is_for_sandbox) {
+static bool judge(lua_State *L, int verdicts, Destination destination) {
   lua_pushvalue(L, -1);
   bool is_known = lua_rawget(L, verdicts) != LUA_TNIL, verdict = lua_toboolean(L, -1);
   lua_pop(L, 1);
   if (is_known) return verdict;
-  verdict = origins_can_require(L, lua_tostring(L, -1), is_for_sandbox);
+  const char *module = lua_tostring(L, -1);
+  verdict = module_list_has(destination.modules, module) ||
+            origins_can_require(L, module, destination.is_sandboxed);
   lua_pushvalue(L, -1);
   lua_pushboolean(L, verdict);
   lua_rawset(L, verdicts);
@@ -60,10 +63,10 @@ static bool push_record(lua_State *L, const ModuleImporter *self, const FrozenRe
   push_raw(L, self->origins.members, import->original);
   lua_rawseti(L, -2, RECORD_MEMBER);
   push_raw(L, self->origins.modules, import->original);
-  bool can_be_loaded = judge(L, verdicts, self->is_for_sandbox);
+  bool can_be_loaded = judge(L, verdicts, self->destination);
   lua_CFunction opener = origins_opener(L, lua_tostring(L, -1));
   lua_rawseti(L, -2, RECORD_MODULE);
-  if (opener && !self->is_for_sandbox) {
+  if (opener && !self->destination.is_sandboxed) {
     lua_pushcfunction(L, opener);
     lua_rawseti(L, -2, RECORD_OPENER);
   }
@@ -71,11 +74,12 @@ static bool push_record(lua_State *L, const ModuleImporter *self, const FrozenRe
 }
 
 // False if an import is of a module that cannot be loaded. `verdicts` then says so.
-static bool try_packing(lua_State *L, int first, int verdicts, bool is_for_sandbox,
+static bool try_packing(lua_State *L, int first, int verdicts, Destination destination,
                         PackedCall *call) {
   int count = verdicts - first;
-  ModuleImporter self = {
-      {takes}, origins_push(L, argument(L, verdicts).as.table, is_for_sandbox), is_for_sandbox};
+  ModuleImporter self = {{takes},
+                         origins_push(L, argument(L, verdicts).as.table, destination.is_sandboxed),
+                         destination};
   for (int i = 0; i < count; i++) lua_pushvalue(L, first + i);
   call->values = message_pack(L, count, "argument", channels_metatable(L), &self.importer);
   lua_newtable(L);
@@ -94,11 +98,11 @@ static bool try_packing(lua_State *L, int first, int verdicts, bool is_for_sandb
 
 // Looking for a module's file takes system calls, so it is done only for those that turn out to be
 // used. If one has none, the values are packed again, and that module is copied like any table.
-void imports_pack_call(lua_State *L, int count, bool is_for_sandbox, PackedCall *call) {
+void imports_pack_call(lua_State *L, int count, Destination destination, PackedCall *call) {
   luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
   lua_newtable(L);
   int verdicts = lua_gettop(L);
-  while (!try_packing(L, verdicts - count, verdicts, is_for_sandbox, call)) {
+  while (!try_packing(L, verdicts - count, verdicts, destination, call)) {
     message_free(call->values);
     call->values = NULL;
   }

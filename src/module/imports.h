@@ -14,8 +14,15 @@ typedef struct PackedCall {
   Message *imports;  // a list with a record for each, or NULL if there are none
 } PackedCall;
 
+// What is known of the new isolate.
+typedef struct Destination {
+  bool is_sandboxed;
+  const char
+      *modules;  // that it has or may require, whatever its starter can find; see module_list_has()
+} Destination;
+
 // Packs the top `count` values, and leaves them on the stack. It may throw.
-void imports_pack_call(lua_State *L, int count, bool is_for_sandbox, PackedCall *call);
+void imports_pack_call(lua_State *L, int count, Destination destination, PackedCall *call);
 
 // Loads the modules, and pushes the values. It may throw.
 void imports_unpack_call(lua_State *L, PackedCall *call);

@@ -1,201 +1,18 @@
-// Isolates started from Lua. Each has a thread, which sends its outcome, once its
-// state is closed, on a channel that the starter's handle holds.
+// Starting isolates from Lua, and their handles. task.c has what runs in them.
 #include <math.h>
 
 #include "api/auxiliary.h"
-#include "apolune.h"
 #include "base/memory.h"
 #include "lib/library.h"
 #include "lualib.h"
 #include "module/channels.h"
-#include "module/failure.h"
 #include "module/handles.h"
-#include "module/imports.h"
 #include "module/sharing.h"
+#include "module/task.h"
 #include "platform/clock.h"
-#include "vm/state.h"
+#include "snapshot/snapshot.h"
 
-static const char *const inherited_fields[] = {"path", "cpath"};
-
-// The thread and the handle each have a count on it.
-typedef struct Task {
-  Owner owner;
-  double time_limit_seconds;
-  double cpu_limit_seconds;
-  size_t memory_limit_bytes;
-  bool is_sandboxed;
-  bool has_warnings_on;
-  Message *paths;  // the inherited fields of `package`
-  PackedCall call;
-  Message *outcome;  // results or an error, and then whether they are results
-  Failure failure;   // the thread writes it before `has_ended`
-  Channel *channel;
-
-  // Guarded by LOCK_CHANNELS.
-  Isolate *isolate;  // NULL while it runs nothing of the script's
-  bool is_interrupted;
-  bool has_ended;       // its call has, though its state may still be closing
-  bool has_failed;      // in a way that deserves a warning
-  bool prints_failure;  // the handle has gone, from a state that prints its warnings
-} Task;
-
-static void task_destroy(Owner *owner) {
-  Task *task = CONTAINER_OF(owner, Task, owner);
-  message_free(task->paths);
-  message_free(task->call.values);
-  message_free(task->call.imports);
-  failure_free(&task->failure);
-  if (task->channel) owner_release(channel_owner(task->channel));
-  memory_free(MEMORY_SHARED, task, sizeof *task);
-}
-
-// ---- In the new isolate ----
-
-static Task *take_task(lua_State *L) {
-  Task *task = lua_touserdata(L, 1);
-  lua_remove(L, 1);
-  return task;
-}
-
-static void inherit_paths(lua_State *L, Task *task) {
-  lua_getglobal(L, LUA_LOADLIBNAME);
-  for (int i = channels_unpack(L, &task->paths); i-- > 0;) {
-    if (lua_isnil(L, -1)) {
-      lua_pop(L, 1);
-    } else {
-      lua_setfield(L, 1, inherited_fields[i]);
-    }
-  }
-  lua_pop(L, 1);
-}
-
-static int open_libraries(lua_State *L) {
-  Task *task = take_task(L);
-  if (task->is_sandboxed) {
-    apolune_opensandbox(L);
-  } else {
-    luaL_openlibs(L);
-    inherit_paths(L, task);
-  }
-  return 0;
-}
-
-static int run_task(lua_State *L) {
-  Task *task = take_task(L);
-  if (task->has_warnings_on) lua_warning(L, "@on", false);
-  imports_unpack_call(L, &task->call);
-  if (lua_type(L, 1) == LUA_TSTRING) {
-    lua_getglobal(L, "require");
-    lua_pushvalue(L, 1);
-    lua_call(L, 1, 1);
-    lua_replace(L, 1);
-  }
-  if (lua_isfunction(L, 1)) {
-    lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
-  } else {
-    lua_settop(L, 1);
-  }
-  luaL_checkstack(L, LUA_MINSTACK, "too many results");
-  lua_pushboolean(L, true);
-  task->outcome = channels_pack(L, lua_gettop(L), "result");
-  return 0;
-}
-
-static int pack_error(lua_State *L) {
-  Task *task = take_task(L);
-  lua_pushboolean(L, false);
-  // A stop can come after an outcome has been packed, as that step returns.
-  message_free(task->outcome);
-  task->outcome = NULL;
-  task->outcome = channels_pack(L, 2, "error");
-  return 0;
-}
-
-// Calls `step` with the task and what is on the stack, and returns its status. Leaves its error, if
-// any.
-static int try_step(lua_State *L, lua_CFunction step, Task *task) {
-  lua_pushcfunction(L, failure_note_traceback);
-  lua_pushcfunction(L, step);
-  lua_pushlightuserdata(L, task);
-  lua_rotate(L, 1, 3);
-  int status = lua_pcall(L, lua_gettop(L) - 2, 0, 1);
-  lua_remove(L, 1);
-  return status;
-}
-
-static void show_isolate(Task *task, Isolate *isolate) {
-  runtime_lock(LOCK_CHANNELS);
-  task->isolate = isolate;
-  if (isolate) limits_request_stop(isolate, task->is_interrupted);
-  runtime_unlock(LOCK_CHANNELS);
-}
-
-static void apply_limits(lua_State *L, const Task *task) {
-  apolune_settimelimit(L, task->time_limit_seconds);
-  apolune_setcpulimit(L, task->cpu_limit_seconds);
-  apolune_setmemorylimit(L, task->memory_limit_bytes);
-}
-
-// The same as try_step(), and the handle can interrupt it.
-static int try_interruptibly(lua_State *L, lua_CFunction step, Task *task) {
-  show_isolate(task, L->isolate);
-  int status = try_step(L, step, task);
-  show_isolate(task, NULL);
-  return status;
-}
-
-// Makes the state, with its limits and libraries. NULL out of memory. Unless `*status` is LUA_OK,
-// the state is good only for its error.
-static lua_State *open_state(Task *task, int *status) {
-  lua_State *L = luaL_newstate();
-  if (!L) return NULL;
-  apply_limits(L, task);
-  *status = try_interruptibly(L, open_libraries, task);
-  return L;
-}
-
-// The limits must not keep it from saying which of them it met.
-static void take_error(lua_State *L, Task *task, int status) {
-  apolune_interrupt(L, false);
-  apply_limits(L, &(Task){0});
-  task->failure = failure_describe(L, status);
-  // An error that cannot be sent is replaced by the one that says so.
-  if (try_step(L, pack_error, task) != LUA_OK) try_step(L, pack_error, task);
-  apply_limits(L, task);
-}
-
-// One that was told to stop has not failed anyone.
-static void note_end(Task *task, int status) {
-  runtime_lock(LOCK_CHANNELS);
-  task->has_ended = true;
-  task->has_failed = status != LUA_OK && !task->is_interrupted;
-  bool must_print = task->has_failed && task->prints_failure;
-  runtime_unlock(LOCK_CHANNELS);
-  if (must_print) failure_warn(&task->failure, NULL);
-}
-
-static void run_thread(void *argument) {
-  Task *task = argument;
-  int status = LUA_ERRMEM;
-  lua_State *L = open_state(task, &status);
-  if (status == LUA_OK) status = try_interruptibly(L, run_task, task);
-  if (L && status != LUA_OK) take_error(L, task, status);
-  note_end(task, status);
-  if (L) {
-    show_isolate(task, L->isolate);
-    state_finalize(L->isolate);
-    show_isolate(task, NULL);
-    lua_close(L);
-  }
-  // The starter may close the last state as soon as it has the outcome.
-  threads_release();
-  // The channel has room for this one message, and only this thread closes it.
-  if (task->outcome) channel_send(task->channel, NULL, 0, task->outcome);
-  channel_close(task->channel);
-  owner_release(&task->owner);
-}
-
-// ---- In the isolate that starts it ----
+// ---- The handles of isolates ----
 
 typedef struct Handle {
   Task *task;       // until it is joined
@@ -205,9 +22,20 @@ typedef struct Handle {
 
 static const HandleType isolate_type;
 
+// A snapshot that was never collected is freed here, since the task's own thread may be the last to
+// let go, and must then no longer hold the library's threads.
 static void let_go(Handle *handle) {
-  if (handle->task) owner_release(&handle->task->owner);
+  Task *task = handle->task;
+  if (!task) return;
   handle->task = NULL;
+  runtime_lock(LOCK_CHANNELS);
+  bool has_ended = task->has_ended;
+  runtime_unlock(LOCK_CHANNELS);
+  if (has_ended) {
+    apolune_freesnapshot(task->taken);
+    task->taken = NULL;
+  }
+  owner_release(&task->owner);
 }
 
 // Whether the handle, which is argument 1, will be finalized again. A closing state refuses that.
@@ -280,22 +108,67 @@ static const HandleType isolate_type = {"apolune.isolate",
                                                            {"traceback", method_traceback},
                                                            {NULL, NULL}}};
 
-static Message *pack_paths(lua_State *L) {
+// ---- The handles of snapshots ----
+// The user value of one is the list of its modules; see Task.
+
+static int finalize_snapshot(lua_State *L);
+
+static const HandleType snapshot_type = {
+    "apolune.snapshot", (const luaL_Reg[]){{"__gc", finalize_snapshot}, {NULL, NULL}},
+    (const luaL_Reg[]){{NULL, NULL}}, .is_counted = true};
+
+static int finalize_snapshot(lua_State *L) {
+  handle_release(luaL_checkudata(L, 1, snapshot_type.name), sizeof(Owner *));
+  return 0;
+}
+
+// ---- Settings ----
+
+// The stack of a call that starts an isolate. Its arguments follow these, with no settings.
+enum {
+  START_SETTINGS = 1,
+  START_HANDLE,
+  START_ALLOWED,  // the modules that a sandbox is to allow, or nil
+  START_MODULES,  // the list of those that the isolate is sure to have, or may require
+  START_FUNCTION,
+};
+
+static Message *pack_setup(lua_State *L) {
   int top = lua_gettop(L);
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
-  bool has_package = lua_getfield(L, -1, LUA_LOADLIBNAME) == LUA_TTABLE;
-  int count = has_package ? (int)COUNT_OF(inherited_fields) : 0;
-  for (int i = 0; i < count; i++) lua_getfield(L, top + 2, inherited_fields[i]);
-  Message *paths = channels_pack(L, count, "search path");
+  if (lua_getfield(L, -1, LUA_LOADLIBNAME) != LUA_TTABLE) lua_newtable(L);
+  int package = lua_gettop(L);
+  for (size_t i = 0; i < COUNT_OF(inherited_fields); i++)
+    lua_getfield(L, package, inherited_fields[i]);
+  lua_pushvalue(L, START_ALLOWED);
+  Message *setup = channels_pack(L, lua_gettop(L) - package, "search path");
   lua_settop(L, top);
-  return paths;
+  return setup;
 }
+
+// Either may be 0, for none.
+static double lower_limit(double a, double b) { return a && b ? MINIMUM(a, b) : a + b; }
 
 // The value on top of the stack, unless the starter's own limit is lower.
 static double tighter_limit(lua_State *L, const char *name, double inherited) {
   double limit = lua_type(L, -1) == LUA_TNUMBER ? lua_tonumber(L, -1) : 0;
   if (!(limit > 0)) library_error(L, "setting '%s' must be a positive number", name);
-  return inherited ? MINIMUM(limit, inherited) : limit;
+  return lower_limit(limit, inherited);
+}
+
+// The snapshot's handle is on top of the stack.
+static void adopt_snapshot(lua_State *L, Task *task) {
+  Owner *const *handle = luaL_testudata(L, -1, snapshot_type.name);
+  if (!handle || !*handle) library_error(L, "setting 'snapshot' must be a snapshot");
+  owner_retain(*handle);
+  task->snapshot = CONTAINER_OF(*handle, apolune_Snapshot, handles);
+  const StateSettings *settings = &task->snapshot->settings;
+  task->time_limit_seconds = lower_limit(task->time_limit_seconds, settings->time_limit_seconds);
+  task->cpu_limit_seconds = lower_limit(task->cpu_limit_seconds, settings->cpu_limit_seconds);
+  task->memory_limit_bytes =
+      (size_t)lower_limit((double)task->memory_limit_bytes, (double)settings->memory_limit_bytes);
+  lua_getiuservalue(L, -1, 1);
+  lua_replace(L, START_MODULES);
 }
 
 // A misspelt limit must not pass for none.
@@ -312,38 +185,93 @@ static void read_settings(lua_State *L, Task *task) {
       task->memory_limit_bytes = (size_t)MINIMUM(ceil(bytes), 0x1p62);
     } else if (strcmp(name, "sandbox") == 0) {
       task->is_sandboxed = lua_toboolean(L, -1);
+    } else if (strcmp(name, "sandbox_modules") == 0) {
+      if (lua_type(L, -1) != LUA_TSTRING) library_error(L, "setting '%s' must be a string", name);
+      lua_copy(L, -1, START_ALLOWED);
+    } else if (strcmp(name, "snapshot") == 0) {
+      adopt_snapshot(L, task);
     } else {
       library_error(L, "unknown setting '%s'", name);
     }
   }
+  task->is_sandboxed |= !lua_isnil(L, START_ALLOWED);
+  if (!task->snapshot) return;
+  bool is_sandboxed = task->snapshot->settings.libraries.is_sandboxed;
+  if (task->is_sandboxed && !is_sandboxed) library_error(L, "the snapshot is not of a sandbox");
+  task->is_sandboxed = is_sandboxed;
 }
 
-int module_spawn(lua_State *L) {
+// ---- Starting ----
+
+static Task *new_task(lua_State *L, Handle *handle) {
+  Task *task = handle->task = memory_allocate(MEMORY_SHARED, sizeof *task);
+  if (!task) vm_throw_out_of_memory(L);
+  *task = (Task){.owner = {.count = 1, .destroy = task_destroy},
+                 .time_limit_seconds = seconds_of(L->isolate->clock.limit),
+                 .cpu_limit_seconds = seconds_of(L->isolate->clock.cpu_limit),
+                 .memory_limit_bytes = heap_limit_bytes(L->isolate),
+                 .has_warnings_on = auxiliary_warning_route(L) == WARNINGS_ARE_PRINTED,
+                 .channel = channel_create(1)};
+  if (!task->channel) vm_throw_out_of_memory(L);
+  return task;
+}
+
+// Leaves only the handle on the stack.
+static Handle *start(lua_State *L, bool takes_snapshot) {
   if (runtime.options.no_threads) library_error(L, "cannot start a thread under --no-threads");
-  Task described = {.owner = {.count = 1, .destroy = task_destroy},
-                    .time_limit_seconds = seconds_of(L->isolate->clock.limit),
-                    .cpu_limit_seconds = seconds_of(L->isolate->clock.cpu_limit),
-                    .memory_limit_bytes = heap_limit_bytes(L->isolate),
-                    .has_warnings_on = auxiliary_warning_route(L) == WARNINGS_ARE_PRINTED};
-  int first = 1 + argument_is(L, 1, TAG_TABLE);
-  if (first > 1) read_settings(L, &described);
+  bool has_settings = argument_is(L, 1, TAG_TABLE);
+  int first = 1 + has_settings, count = argument_count(L) + 1 - first;
   if (!argument_is(L, first, TAG_STRING) && !lua_isfunction(L, first)) {
     argument_type_error(L, first, "function or module name");
   }
-  int count = argument_count(L) + 1 - first;
+  luaL_checkstack(L, LUA_MINSTACK, "too many arguments");
+  if (!has_settings) lua_pushnil(L);
   Handle *handle = handle_push(L, &isolate_type, sizeof *handle);
-  lua_insert(L, 1);
-  Task *task = handle->task = memory_allocate(MEMORY_SHARED, sizeof *task);
-  if (task) *task = described;
-  if (!task || !(task->channel = channel_create(1))) vm_throw_out_of_memory(L);
-  imports_pack_call(L, count, task->is_sandboxed, &task->call);
-  task->paths = pack_paths(L);
+  lua_pushnil(L);
+  lua_pushliteral(L, "");
+  lua_rotate(L, first, START_FUNCTION - first);
+  Task *task = new_task(L, handle);
+  task->takes_snapshot = takes_snapshot;
+  if (has_settings) read_settings(L, task);
+  lua_pushfstring(L, "%s %s", lua_tostring(L, START_MODULES), luaL_optstring(L, START_ALLOWED, ""));
+  lua_replace(L, START_MODULES);
+  Destination destination = {task->is_sandboxed, lua_tostring(L, START_MODULES)};
+  imports_pack_call(L, count, destination, &task->call);
+  task->setup = pack_setup(L);
   owner_retain(&task->owner);
-  if (!threads_spawn(run_thread, task)) {
+  if (!threads_spawn(task_run, task)) {
     owner_release(&task->owner);
     library_error(L, "cannot start a thread");
   }
   handle->is_started = true;
+  lua_copy(L, START_HANDLE, 1);
   lua_settop(L, 1);
+  return handle;
+}
+
+int module_spawn(lua_State *L) {
+  start(L, false);
+  return 1;
+}
+
+int module_snapshot(lua_State *L) {
+  Handle *handle = start(L, true);
+  channels_return_received(L, handle->task->channel);
+  // The outcome is a value and a boolean. With no memory for one, it is nil and "closed".
+  if (!lua_isboolean(L, -1) || !lua_toboolean(L, -1)) {
+    let_go(handle);
+    if (!lua_isboolean(L, -1)) vm_throw_out_of_memory(L);
+    lua_pop(L, 1);
+    return lua_error(L);
+  }
+  Owner **owner = lua_newuserdatauv(L, sizeof *owner, 1);
+  *owner = NULL;
+  handle_push_metatable(L, &snapshot_type);
+  lua_setmetatable(L, -2);
+  lua_pushvalue(L, -3);
+  lua_setiuservalue(L, -2, 1);
+  *owner = &handle->task->taken->handles;
+  handle->task->taken = NULL;
+  let_go(handle);
   return 1;
 }

@@ -130,15 +130,17 @@ static void note(const Survey *survey, Value value, Value module, Value member) 
   if (member.tag != TAG_NIL) vm_raw_set(survey->L, survey->origins.members, value, member);
 }
 
-// Any other standard function has one address in all isolates, and so needs no import. The table of
-// globals has the program's own functions too, so only its names that differ are looked at.
+// A plain C function of the libraries has one address in all isolates, and so needs no import, but
+// for the sandbox's `load`. One that the sandbox lacks is the starter's gift, as an argument is.
+// The table of globals has the program's own functions too, so only two of its names are looked at.
 static bool is_standard_member(const Survey *survey, const char *module, const char *name,
                                Value value) {
-  static const char *const differing[] = {"require", "load", "loadfile", "dofile", NULL};
-  bool may_differ = value.tag == TAG_C_CLOSURE || is_plain_userdata(survey, value) ||
-                    (value.tag == TAG_C_FUNCTION && survey->is_for_sandbox) ||
-                    (value.tag == TAG_TABLE && strcmp(module, LUA_LOADLIBNAME) == 0);
-  return may_differ && (strcmp(module, LUA_GNAME) != 0 || is_among(name, differing));
+  if (strcmp(module, LUA_GNAME) == 0) {
+    return (value.tag == TAG_C_CLOSURE && strcmp(name, "require") == 0) ||
+           (value.tag == TAG_C_FUNCTION && survey->is_for_sandbox && strcmp(name, "load") == 0);
+  }
+  return value.tag == TAG_C_CLOSURE || is_plain_userdata(survey, value) ||
+         (value.tag == TAG_TABLE && strcmp(module, LUA_LOADLIBNAME) == 0);
 }
 
 // Whether the name of a chunk, such as "@/usr/lua/pl/List.lua", has that of a module, "pl.List".

@@ -15,3 +15,4 @@ int module_select(lua_State *L);
 
 // isolates.c
 int module_spawn(lua_State *L);
+int module_snapshot(lua_State *L);

@@ -55,7 +55,8 @@ lua_State *state_open(lua_Alloc allocate, void *data) {
   lua_State *L = open_isolate(allocate, data, true);
   if (!L) return NULL;
   limits_set_time(L->isolate, runtime.options.time_limit_seconds);
-  if (runtime.options.cpu_limit_seconds) limits_set_cpu(L->isolate, runtime.options.cpu_limit_seconds);
+  if (runtime.options.cpu_limit_seconds)
+    limits_set_cpu(L->isolate, runtime.options.cpu_limit_seconds);
   heap_set_limit(L->isolate, runtime.options.memory_limit_bytes);
   return L;
 }

@@ -80,3 +80,22 @@ apolune-archive: cannot archive a shared function at _G.GREET
 apolune-archive: cannot archive a coroutine at package.loaded.unfit.jobs[2][1]
 apolune-archive: cannot archive a C function that no library holds at package.loaded.unfit["next word"].<upvalue words>
 apolune-archive: cannot archive a light userdata at package.loaded.unfit.set.<metatable>.<key>' cat errors
+
+# A sandbox copies a heap that was built in one, if it allows all that is there.
+echo 'HAS_FILES = io.open ~= nil return require "helper"' >second/tenant.lua
+echo 'return {answer = 42}' >second/helper.lua
+show='print(package.loaded.tenant and package.loaded.tenant.answer, HAS_FILES)'
+create --sandbox-modules tenant,helper --init tenant
+for sealed in "" --archive-sealed; do
+  prints $'42\tfalse' run $sealed --sandbox-modules=helper,tenant -e "$show"
+  counted archive.heaps 1
+done
+prints $'nil\tfalse' run --sandbox-modules=tenant -e "$show"
+grep -q "module 'helper' is not allowed" stats || fail "$(cat stats)"
+prints $'nil\tnil' run --sandbox-modules=other -e "$show"
+prints $'nil\tnil' run --sandbox -e "$show"
+prints $'42\ttrue' run -e "$show"
+counted archive.heaps 0
+create --init tenant
+prints $'42\tfalse' run '--sandbox-modules=*' -e "$show"
+counted archive.heaps 0

@@ -216,6 +216,15 @@ function scenarios.spawning()
   end, nothing
 end
 
+function scenarios.spawning_from_a_snapshot()
+  local replies = apolune.channel()
+  return function()
+    local snapshot = apolune.snapshot({ sandbox_modules = "none" }, function() held = { { replies } } end)
+    assert(apolune.spawn({ snapshot = snapshot }, function() held[1][1]:send(1) end):join())
+    assert(replies:receive(0) == 1)
+  end, nothing
+end
+
 -- The limit must hold without the thread that keeps the time.
 function scenarios.limiting_time()
   return function()

@@ -20,6 +20,8 @@ int main(void) {
       SCENARIO_TEST(selecting, FINE_GRAINED, .expected = {CAN_FAIL, CAN_FAIL}),
       SCENARIO_TEST(spawning_with_modules, FINE_GRAINED, .expected = {CAN_FAIL, CAN_FAIL}),
       SCENARIO_TEST(spawning, .expected = {CAN_FAIL, CAN_FAIL, NOT_TRIED, CAN_FAIL}),
+      SCENARIO_TEST(spawning_from_a_snapshot, .expected = {CAN_FAIL, CAN_FAIL},
+                    .counter = "snapshots.states"),
       SCENARIO_TEST(limiting_time, .expected = {[FAULT_THREAD] = CAN_FAIL},
                     .counter = "limits.time"),
       SCENARIO_TEST(limiting_cpu, .expected = {[FAULT_THREAD] = CAN_FAIL}, .counter = "limits.cpu"),

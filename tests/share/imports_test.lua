@@ -95,12 +95,16 @@ do -- The standard libraries are its own too.
   end))(true, true, true, true, true, true)
 end
 
-do -- So the sandbox gains nothing from an upvalue, though it can be handed a function.
+do -- So the sandbox gains nothing from a module, though it can be handed a function.
   local system, compile, getenv, files = os, load, os.getenv, io
   expect.results(run({ sandbox = true }, function(binary) return system.getenv, apolune.spawn, (compile(binary)) end,
     string.dump(run)))(true, nil, nil, nil)
-  fails("argument #1.<upvalue getenv> is os.getenv, which is not a function in the new isolate",
-    { sandbox = true }, function() return getenv end)
+  expect.results(run({ sandbox = true }, function() return getenv "APOLUNE" end))(true, getenv "APOLUNE")
+  local loaded, path = package.loaded, package.searchers[2]
+  rawset(package, "extra", path)
+  fails("argument #1.<upvalue path> is package.extra, which is not a function in the new isolate",
+    function() return loaded, path end)
+  rawset(package, "extra", nil)
   fails("argument #1.<upvalue files> needs the module 'io'", { sandbox = true }, function() return files end)
   expect.results(run({ sandbox = true }, function(get) return get "APOLUNE" end, getenv))(true, getenv "APOLUNE")
 end

@@ -139,6 +139,26 @@ function actions.spawn()
   if random(4) > 1 then assert(select(2, assert(isolate:join()))) end
 end
 
+-- A snapshot is dropped while workers from it run on, and holds a tree that others patch.
+local snapshot
+function actions.snapshot()
+  local tree = some_tree()
+  if not tree or random(3) > 1 then return end
+  if not snapshot or random(4) == 1 then
+    snapshot = apolune.snapshot(function(text, shared)
+      rawset(_G, "prepared", { { sum = load(text, "=soak")() }, { shared }, { { count = 0, {} } } })
+    end, (some_text()), tree)
+  end
+  local isolate = keep(apolune.spawn({ snapshot = snapshot }, function(reader, count)
+    local prepared = rawget(_G, "prepared")
+    prepared[3][1].count = prepared[3][1].count + 1
+    if count % 2 == 0 then collectgarbage() end
+    assert(prepared[3][1].count == 1 and prepared[1].sum(count, 1) % count == 0)
+    return reader(prepared[2][1], count)
+  end, read, random(500)))
+  if random(4) > 1 then assert(select(2, assert(isolate:join()))) end
+end
+
 -- Long strings outlive the isolates that made them. The senders may be left with nobody to join them.
 local function send_texts(queue, count)
   for number = 1, count do assert(queue:sendwithin(600, ("%04d"):format(number):rep(2000), queue)) end
