@@ -10,7 +10,7 @@ TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-
   pkgconf python3 openssl haproxy locales valgrind
 MODEL_PACKAGES = relacy-dev
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-busted pkgconf python3 \
-  time nodejs lua-luassert lua-yaml
+  time nodejs lua-luassert lua-yaml wrk
 LINT_PACKAGES = clang-19 clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import report
 from costs import compare_figures, measure_embedding
-from engines import HERE, PUC_LUA, Engine, Rounds, apolune, build_host, names_of
+from engines import HERE, PUC_LUA, Engine, Rounds, apolune, build_host, embedded_modules, names_of
 from report import Row, Table
 
 MODULE_COUNTS = [7_000, 70_000]
@@ -94,8 +94,7 @@ class Bench:
         return report.tabulate("Warm code", names_of(engines), [row])
 
     def states(self) -> Table:
-        modules = re.findall(r"\bpl\.\w+", (HERE / "embed.c").read_text()) + ["dkjson"]
-        engines = self.contenders(self.create("embed", [f"--init={name}" for name in modules]))
+        engines = self.contenders(self.create("embed", [f"--init={name}" for name in embedded_modules()]))
         build_host(self.build, "embed", "lua5.4")
         measure = partial(measure_embedding, self.build, "loaded")
         return compare_figures("The archived heap", {"embed loaded": measure}, engines, self.rounds)

@@ -1,6 +1,7 @@
 """The Luas that are compared, and how they take turns."""
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -84,13 +85,18 @@ class Rounds:
         return f"Medians of {rounds} of {self.seconds} s, on {report.describe_machine()}{beside}."
 
 
-def build_host(build: Path, name: str, package: str) -> None:
-    """Compiles NAME.c of this folder against that library, as NAME-PACKAGE in the build folder."""
+def embedded_modules() -> list[str]:
+    """The 19 that embed.c loads."""
+    return [*re.findall(r"\bpl\.\w+", (HERE / "embed.c").read_text()), "dkjson"]
+
+
+def build_host(build: Path, name: str, package: str, inputs: Sequence[Path | str] = ()) -> None:
+    """Builds NAME-PACKAGE in the build folder against that library, from the inputs or else NAME.c."""
     if package == "apolune":
         library = [f"-L{build}", f"-Wl,-rpath,{build}", "-lapolune"]
-        flags = ["-DTYPED", f"-I{HERE.parent / 'include'}", *library]
+        flags = ["-DWITH_APOLUNE", f"-I{HERE.parent / 'include'}", *library]
     else:
         command = ["pkg-config", "--cflags", "--libs", package]
         flags = subprocess.check_output(command, text=True).split()
     target = build / f"{name}-{package}"
-    subprocess.check_call(["cc", "-O2", HERE / f"{name}.c", "-o", target, *flags])
+    subprocess.check_call(["cc", "-O2", *(inputs or [HERE / f"{name}.c"]), "-o", target, *flags])

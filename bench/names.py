@@ -42,6 +42,13 @@ FIGURES = {
         "background_commit_us": "in the background: finishing a merge, µs",
         "commit_percent_of_read": "that finish, as % of reading the data",
     },
+    "snapshot": {
+        "unused_us": "make it and close it, µs",
+        "little_us": "the same, and encode one record, µs",
+        "little_kb": "its size after that, kB",
+        "everything_us": "the same, and look in every table, µs",
+        "everything_kb": "its size after looking, kB",
+    },
     "incremental": {"worst_pause_ms": "incremental mode, ms"},
     "generational": {"worst_pause_ms": "generational mode, ms"},
     "embed empty": {

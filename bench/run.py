@@ -16,6 +16,7 @@ from costs import Costs
 from engines import ALL_CORES, HERE, LUAJIT, PUC_LUA, Engine, Rounds, apolune, names_of
 from programs import TITLES, compare_program, make_suites
 from report import Table
+from snapshots import Snapshots
 
 KEY_TO_PROGRAMS = "A cell has the speed-up in wall time / in CPU time, and the peak memory."
 
@@ -70,6 +71,7 @@ def main() -> None:
     rounds = Rounds(arguments.rounds, arguments.seconds)
     groups = Costs(build, engines, rounds).groups()
     groups |= Comparisons(build, rounds, arguments.awfy, arguments.programs).groups()
+    groups |= Snapshots(build, rounds).groups()
 
     sections = {*suites, *groups, "ageing"}
     programs = {program.name for suite in suites.values() for program in suite}

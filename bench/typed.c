@@ -1,5 +1,5 @@
-// What a hot loop pays to call a small C function: through the standard API, or with -DTYPED as one
-// of Apolune's typed functions.
+// What a hot loop pays to call a small C function: through the standard API, or with -DWITH_APOLUNE
+// as one of Apolune's typed functions.
 #include <lauxlib.h>
 #include <lua.h>
 #include <lualib.h>
@@ -12,7 +12,7 @@ enum { CALL_COUNT = 20000000 };
 static lua_Number add(lua_Number a, lua_Number b) { return a + b; }
 static lua_Integer bump(lua_Integer *counter, lua_Integer step) { return *counter += step; }
 
-#ifdef TYPED
+#ifdef WITH_APOLUNE
 #include <apolune.h>
 
 static void push_functions(lua_State *L) {
