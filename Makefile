@@ -70,24 +70,30 @@ test-package: test-programs
 	$(NEED) $(PACKAGE_TEST_PACKAGES)
 	$(CTEST) build --label-regex package
 
+# This and the next two stages leave out the tests of our own tools, and the remote suite, which
+# runs the same tests again.
 test-clang:
 	$(NEED) $(TEST_PACKAGES) clang-19
 	$(call build,build-clang,-DCMAKE_BUILD_TYPE=Release -DAPOLUNE_WERROR=ON $(CLANG))
-	$(CTEST) build-clang $(ORDINARY_TESTS)
+	$(CTEST) build-clang --label-regex '^(off|on|eager|deopt)$$' $(ORDINARY_TESTS) \
+	  --exclude-regex '^(fuzz/runner|project/|remote/suite)'
 
+# Each mode that is left out forces a part of what another does.
 # setarch -R: gcc 12's sanitizers cannot start under the wider address randomisation of new kernels.
 test-asan:
 	$(NEED) $(TEST_PACKAGES)
 	$(call build,build-asan,$(CHECKED) -DAPOLUNE_SANITIZE=address$(COMMA)undefined)
-	setarch -R $(CTEST) build-asan $(ORDINARY_TESTS)
+	setarch -R $(CTEST) build-asan $(ORDINARY_TESTS) \
+	  --exclude-regex '\.(gc|deopt|lifetime)$$|^(fuzz/runner|remote/suite)'
 
-# Test programs start threads of their own, and the mode "on" starts the compile thread. The
-# tests of the IR start none, and the remote suite has one client at a time.
+# Test programs start threads of their own, and the mode "on" starts the compile thread. Only the
+# programs about threads are worth running with the JIT off too, and some folders start none.
 test-tsan:
 	$(NEED) $(TEST_PACKAGES)
 	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread)
 	setarch -R $(CTEST) build-tsan --label-regex '^(program|on)$$' $(ORDINARY_TESTS) \
-	  --exclude-regex '^(jit/ir/|remote/suite)'
+	  --exclude-regex '\.(off|forget)$$|^(fuzz/runner|heap/t|jit/ir/|language/overflow|remote/suite)'
+	setarch -R $(CTEST) build-tsan --label-regex program --tests-regex '^(faults/s|share/[^m]|threads/).*\.off$$'
 
 # These modes compile at once, on the calling thread. qemu-user cannot limit address space or filter
 # system calls, as two tests of the code space do, and it makes the others that are left out too slow.
