@@ -16,6 +16,7 @@ LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
 ARM64_LIBRARIES = libcmocka0 libcmocka-dev libcapstone4 libcapstone-dev libssl3 libssl-dev \
   libevent-dev $(foreach part,core extra openssl pthreads,libevent-$(part)-2.1-7)
+MUSL_PACKAGES = musl-tools musl-dev
 PACKAGE_PACKAGES = dpkg-dev file
 PACKAGE_TEST_PACKAGES = $(PACKAGE_PACKAGES) git lintian man-db
 HOST_PACKAGES = curl lighttpd lighttpd-modules-lua gringo prosody lua-busted luarocks \
@@ -26,6 +27,8 @@ NEED = @scripts/need_packages.sh
 RELEASE = -DCMAKE_BUILD_TYPE=Release -DAPOLUNE_LTO=ON -DAPOLUNE_WERROR=$(WERROR)
 CHECKED = -DCMAKE_BUILD_TYPE=Debug -DAPOLUNE_WERROR=ON
 CLANG = -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
+MUSL = $(RELEASE) --toolchain $(CURDIR)/cmake/musl.cmake \
+  -DCMAKE_FIND_ROOT_PATH=$(CURDIR)/build/musl/root
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 ORDINARY_TESTS = --label-exclude 'hosts|package'
 
@@ -33,7 +36,7 @@ ORDINARY_TESTS = --label-exclude 'hosts|package'
 build = cmake -S . -B $1 -G Ninja --log-level=WARNING $2 && cmake --build $1 --parallel $(JOBS)
 
 .NOTPARALLEL:
-.PHONY: all arm64 run test test-programs test-remote test-hosts test-package test-clang test-asan \
+.PHONY: all arm64 musl test-musl run test test-programs test-remote test-hosts test-package test-clang test-asan \
   test-tsan test-arm64 lint conformance fuzz fuzz-readers soak soak-tsan soak-asan coverage bench \
   package clean
 
@@ -47,6 +50,11 @@ arm64:
 	scripts/unpack_packages.sh arm64 build/arm64/packages $(ARM64_LIBRARIES)
 	$(call build,build/arm64,$(RELEASE) -DAPOLUNE_TESTS=OFF --toolchain $(CURDIR)/cmake/arm64.cmake \
 	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build/arm64/packages/usr)
+
+musl:
+	$(NEED) $(BUILD_PACKAGES) $(MUSL_PACKAGES)
+	scripts/prepare_musl.sh build/musl/root
+	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=OFF)
 
 run: all
 	$(NEED) lua5.4 lua-check lua-penlight
@@ -105,8 +113,20 @@ test-arm64:
 	$(CTEST) build-arm64 $(ORDINARY_TESTS) --tests-regex '\.(eager|deopt)$$|^(jit/ir|released)/' \
 	  --exclude-regex '^(api/jit/(code_space|process)|faults/|remote/|soak/)'
 
+# Of the test programs, only those that lean on the C library are built.
+MUSL_PROGRAMS = $(patsubst tests/%_test.c,%,$(wildcard tests/musl/*_test.c tests/threads/*_test.c)) \
+  api/allocator api/auxiliary api/jit/code_space api/jit/process api/threads api/time_limit \
+  lib/local_time lib/number_text share/waiting soak/threads
+test-musl:
+	$(NEED) $(TEST_PACKAGES) $(MUSL_PACKAGES)
+	scripts/prepare_musl.sh build/musl/root cmocka
+	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=ON) --target apolune apolune-static \
+	  apolune-archive apolune_shared apolune_static test_modules $(subst /,_,$(MUSL_PROGRAMS:=_test))
+	$(CTEST) build/musl --tests-regex '^($(subst $() ,|,$(strip $(MUSL_PROGRAMS))))\.eager$$' -L program
+	$(CTEST) build/musl --tests-regex '\.(on|eager)$$' -L 'script|case|archive|command|musl|released'
+
 lint:
-	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(LINT_PACKAGES)
+	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(MUSL_PACKAGES) $(LINT_PACKAGES)
 	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED) -DAPOLUNE_MEMORY_MODELS=ON
 	scripts/lint.sh build-lint $(JOBS)
 

@@ -5,15 +5,21 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 add_library(apolune_internals INTERFACE)
 target_include_directories(apolune_internals INTERFACE include src)
 target_include_directories(apolune_internals SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
-target_link_libraries(apolune_internals INTERFACE m)
+target_link_libraries(apolune_internals INTERFACE ${apolune_system_libraries})
 
 apolune_glob(platform_sources src/platform/*.c)
 set_source_files_properties(${platform_sources} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+# The compiler adds calls of these functions after link-time optimisation. See the file for the rest.
+set_source_files_properties(src/platform/musl/byte_functions.c PROPERTIES
+  COMPILE_OPTIONS "-fno-lto;-ffreestanding;-fno-stack-protector")
 
 # What only the commands need of the system stays out of the libraries.
 apolune_glob(platform_command_sources src/platform/commands/*.c)
 add_library(platform_commands STATIC ${platform_command_sources})
-target_link_libraries(platform_commands PUBLIC apolune_internals)
+target_link_libraries(platform_commands PUBLIC apolune_internals rt)
+# musl takes this for the default stack of the program's threads, which is otherwise 128 kB. So the
+# workers of the archiver and the server, and the threads of C modules, get what they do on glibc.
+target_link_options(platform_commands INTERFACE LINKER:-z,stack-size=8388608)
 
 # The build's identity; see src/base/build_identity.h. The processor and the flags go to the
 # script in a file, which is rewritten only when they change.
@@ -23,7 +29,7 @@ list(TRANSFORM definitions PREPEND -D)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}")
 set(settings ${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR} ${CMAKE_LIBRARY_ARCHITECTURE}
-             ${flags} ${options} ${definitions})
+             ${APOLUNE_C_LIBRARY} ${flags} ${options} ${definitions})
 # Warnings, debugging information and search paths change no code, and may name the folder.
 list(FILTER settings EXCLUDE REGEX "^(-W[^p]|-Wp[^,]|-g|-I|-isystem|/|-f[a-z]+-prefix-map=)")
 list(JOIN settings "\n" settings)
@@ -86,12 +92,21 @@ endfunction()
 apolune_shared_library(apolune_shared apolune)
 target_link_options(apolune_shared PRIVATE ${export_apolune})
 
-# The drop-in is complete, so it can be copied alone. But it is an ELF auxiliary filter: where the
-# loader finds libapolune, it binds to that, and a process that asks for both gets one runtime.
-apolune_shared_library(apolune_compat lua5.4)
-target_link_options(apolune_compat PRIVATE LINKER:--auxiliary=libapolune.so.0)
-set_target_properties(apolune_compat PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY compat INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
+if(APOLUNE_C_LIBRARY STREQUAL "glibc")
+  # The drop-in is complete, so it can be copied alone. But it is an ELF auxiliary filter: where the
+  # loader finds libapolune, it binds to that, and a process that asks for both gets one runtime.
+  apolune_shared_library(apolune_compat lua5.4)
+  target_link_options(apolune_compat PRIVATE LINKER:--auxiliary=libapolune.so.0)
+  set_target_properties(apolune_compat PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY compat INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
+else()
+  # musl's loader has no filters. But it ignores sonames and symbol versions, and knows a library by
+  # its file, so a link does the same. The first name is Alpine's, and the second Debian's.
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/compat)
+  foreach(name liblua-5.4.so.0 liblua5.4.so.0)
+    file(CREATE_LINK ../libapolune.so.0 ${PROJECT_BINARY_DIR}/compat/${name} SYMBOLIC)
+  endforeach()
+endif()
 
 # Hidden names would still clash with a host's own in a static link, so they are made local.
 add_custom_command(
@@ -99,7 +114,7 @@ add_custom_command(
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden ${whole_object} public.o
   DEPENDS apolune_whole ${whole_object})
 add_library(apolune_static STATIC public.o)
-target_link_libraries(apolune_static INTERFACE m)
+target_link_libraries(apolune_static INTERFACE ${apolune_system_libraries})
 set_target_properties(apolune_static PROPERTIES OUTPUT_NAME apolune LINKER_LANGUAGE C)
 
 foreach(kind shared static)

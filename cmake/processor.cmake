@@ -28,12 +28,13 @@ else()
   set(APOLUNE_HAS_JIT 0)
 endif()
 
-# Finds the files under the current folder that match, less those that are not for this processor.
+# Finds the files under the current folder that match, less those that are not for this processor
+# or this C library.
 function(apolune_glob result)
   file(GLOB_RECURSE files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN})
-  foreach(processor ${apolune_processors})
-    if(NOT processor STREQUAL APOLUNE_PROCESSOR)
-      list(FILTER files EXCLUDE REGEX ${processor})
+  foreach(word ${apolune_processors} ${apolune_c_libraries})
+    if(NOT word STREQUAL APOLUNE_PROCESSOR AND NOT word STREQUAL APOLUNE_C_LIBRARY)
+      list(FILTER files EXCLUDE REGEX ${word})
     endif()
   endforeach()
   if(NOT APOLUNE_HAS_JIT)

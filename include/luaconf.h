@@ -90,18 +90,27 @@
 #define LUA_LDIR LUA_ROOT "share/lua/5.4/"
 #define LUA_CDIR LUA_ROOT "lib/lua/5.4/"
 
+/* Where the distribution puts modules: Debian with glibc, and Alpine with musl. */
 /* clang-format off */
+#if defined(__GLIBC__)
+#define APOLUNE_SYSTEM_PATH "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;"
+#define APOLUNE_SYSTEM_CPATH \
+  "/usr/lib/" APOLUNE_MULTIARCH "/lua/5.4/?.so;/usr/lib/lua/5.4/?.so;" LUA_CDIR "loadall.so;"
+#else
+#define APOLUNE_SYSTEM_PATH \
+  "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;" \
+  "/usr/lib/lua/5.4/?.lua;/usr/lib/lua/5.4/?/init.lua;" \
+  "/usr/share/lua/common/?.lua;/usr/share/lua/common/?/init.lua;"
+#define APOLUNE_SYSTEM_CPATH \
+  LUA_CDIR "loadall.so;/usr/lib/lua/5.4/?.so;/usr/lib/lua/5.4/loadall.so;"
+#endif
+
 #define LUA_PATH_DEFAULT \
   LUA_LDIR "?.lua;" LUA_LDIR "?/init.lua;" \
   LUA_CDIR "?.lua;" LUA_CDIR "?/init.lua;" \
-  "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;" \
-  "./?.lua;./?/init.lua"
+  APOLUNE_SYSTEM_PATH "./?.lua;./?/init.lua"
 
-#define LUA_CPATH_DEFAULT \
-  LUA_CDIR "?.so;" \
-  "/usr/lib/" APOLUNE_MULTIARCH "/lua/5.4/?.so;/usr/lib/lua/5.4/?.so;" \
-  LUA_CDIR "loadall.so;" \
-  "./?.so"
+#define LUA_CPATH_DEFAULT LUA_CDIR "?.so;" APOLUNE_SYSTEM_CPATH "./?.so"
 /* clang-format on */
 
 /* ---- Older names, for sources that ask for them ---- */

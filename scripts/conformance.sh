@@ -8,10 +8,22 @@ trap 'rm -rf "$work"' EXIT
 cp -r --no-preserve=mode "$2/." "$work"
 cd "$work"
 
+# musl has only the locale "C", but accepts any name for it, and the suite would then expect
+# Portuguese decimal commas. There, the suite is told that other locales are not installed.
+cat >locales.lua <<'LUA'
+local setlocale = os.setlocale
+if setlocale "no such locale" then
+  setlocale "C"
+  function os.setlocale(name, category)
+    return (name == nil or name == "C") and setlocale(name, category) or nil
+  end
+end
+LUA
+
 passed=0 failed=0
 for form in _U _port; do
   for mode in off on eager; do
-    if "$apolune" "--jit=$mode" "-e$form=true" all.lua >log 2>&1 && grep -q '^final OK' log; then
+    if "$apolune" "--jit=$mode" "-e$form=true dofile 'locales.lua'" all.lua >log 2>&1 && grep -q '^final OK' log; then
       echo "ok      $form=true --jit=$mode"
       passed=$((passed + 1))
     else

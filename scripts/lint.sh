@@ -4,11 +4,11 @@ set -uo pipefail
 status=0
 
 # check REGEX COMMAND...: runs the command on the project's files whose paths match, but for
-# those that match the pattern in $left_out.
+# those that match the expression in $left_out.
 check() {
   echo "-- ${*:2}"
   find .ci bench examples include scripts src tests -type f -regextype posix-extended -regex "$1" \
-    ! -path "${left_out:-}" -print0 |
+    ! -regex "${left_out:-}" -print0 |
     sort -z | xargs -0 "${@:2}" || status=1
 }
 
@@ -19,8 +19,10 @@ check '.*\.lua' luacheck --quiet
 check '.*\.sh|\.ci/run' shellcheck --external-sources --source-path=SCRIPTDIR
 check '.*\.py' mypy --strict --cache-dir=/dev/null
 tidy=(-P "$2" -n 1 clang-tidy-19 -p "$1" --quiet --extra-arg=-fno-caret-diagnostics)
-left_out='*arm64*' check '.*\.c(pp)?' "${tidy[@]}"
+left_out='.*(arm64|musl).*' check '.*\.c(pp)?' "${tidy[@]}"
 check '.*arm64.*\.c' "${tidy[@]}" --extra-arg=--target=aarch64-linux-gnu
+check '.*musl.*\.c' "${tidy[@]}" --extra-arg={-D_GNU_SOURCE,-nostdlibinc,-idirafter/usr/include} \
+  "--extra-arg=-isystem/usr/include/$(uname -m)-linux-musl"
 # Only gcc builds for arm64 in the tests, and clang's assembler is the stricter.
 check 'src/vm/.*arm64.*\.c' clang-19 --target=aarch64-linux-gnu -DAPOLUNE_HAS_JIT=1 -Iinclude -Isrc \
   -c -o "$1/routines_arm64.o"

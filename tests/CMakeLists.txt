@@ -1,10 +1,28 @@
 # Tests are found by their names; docs/development.md lists the kinds. Each runs once in each mode,
 # as FOLDER/NAME.MODE, labelled with its kind and its mode.
 
-enable_language(CXX)
 add_compile_definitions(_GNU_SOURCE)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
-if(APOLUNE_HAS_JIT)
+
+# Finds files as apolune_glob() does, less those that need what this build goes without.
+function(find_tests result)
+  apolune_glob(files ${ARGN})
+  if(NOT TARGET server)
+    list(FILTER files EXCLUDE REGEX "^remote/")
+  endif()
+  if(NOT APOLUNE_CAPSTONE_TESTS)
+    list(FILTER files EXCLUDE REGEX "^jit/(assembler_|ir/)|unwinding_x64")
+  endif()
+  if(NOT APOLUNE_CXX_TESTS)
+    list(FILTER files EXCLUDE REGEX "\\.cpp$")
+  endif()
+  set(${result} ${files} PARENT_SCOPE)
+endfunction()
+
+if(APOLUNE_CXX_TESTS)
+  enable_language(CXX)
+endif()
+if(APOLUNE_HAS_JIT AND APOLUNE_CAPSTONE_TESTS)
   find_library(CAPSTONE_LIBRARY capstone REQUIRED)
 endif()
 
@@ -58,6 +76,8 @@ function(add_test_in_modes source kind)
     "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
     APOLUNE=${apolune} APOLUNE_ARCHIVE=${apolune_archive} APOLUNE_JITSERVER=${apolune_jitserver}
     APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
+    APOLUNE_C_LIBRARY=${APOLUNE_C_LIBRARY} APOLUNE_CC=${CMAKE_C_COMPILER}
+    APOLUNE_HAS_SERVER=$<TARGET_EXISTS:server> APOLUNE_HAS_CAPSTONE=$<BOOL:${APOLUNE_CAPSTONE_TESTS}>
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
@@ -112,7 +132,7 @@ if(support)
 endif()
 
 # tests/heap/table_test.c is the target heap_table_test.
-apolune_glob(programs *_test.c *_test.cpp)
+find_tests(programs *_test.c *_test.cpp)
 foreach(source ${programs})
   string(REGEX REPLACE "\\.c(pp)?$" "" target ${source})
   string(REPLACE "/" "_" target ${target})
@@ -148,7 +168,7 @@ if(APOLUNE_HAS_JIT)
                     COMMAND snapshot_random_test)
 endif()
 
-apolune_glob(scripts *_test.lua)
+find_tests(scripts *_test.lua)
 foreach(source ${scripts})
   set(modes ${script_modes})
   if(source MATCHES "^jit/ir/")
@@ -164,20 +184,20 @@ foreach(source ${cases})
                     COMMAND ${here}/support/run_case.sh ${name} ${apolune})
 endforeach()
 
-if(APOLUNE_HAS_JIT)
+if(TARGET server)
   add_executable(openssl_host remote/openssl_host.c)
   target_link_libraries(openssl_host PRIVATE test_base OpenSSL::SSL)
 endif()
 
 # These start compile servers of their own.
-apolune_glob(remote_tests remote/*_test.py)
+find_tests(remote_tests remote/*_test.py)
 foreach(source ${remote_tests})
   add_test_in_modes(${source} remote MODES on FOLDER ${here} COMMAND python3 -B ${here}/${source})
 endforeach()
 
 # libFuzzer drives these in a build made for it. In any other they replay the files that they are given.
 add_custom_target(fuzzers ALL DEPENDS apolune apolune-archive)
-apolune_glob(fuzzers *_fuzzer.c)
+find_tests(fuzzers *_fuzzer.c)
 foreach(source ${fuzzers})
   get_filename_component(target ${source} NAME_WE)
   add_executable(${target} ${source})
@@ -192,7 +212,7 @@ foreach(source ${fuzzers})
     target_sources(${target} PRIVATE readers/replay.c)
   endif()
 endforeach()
-if(APOLUNE_HAS_JIT)
+if(TARGET server)
   add_executable(protocol_seeds remote/protocol_seeds.c)
   add_dependencies(fuzzers protocol_seeds)
 endif()
@@ -214,11 +234,12 @@ add_shell_tests(released ${program_modes})
 if(APOLUNE_HAS_JIT)
   add_shell_tests(released on)
 endif()
-if(NOT CMAKE_CROSSCOMPILING)
+if(NOT CMAKE_CROSSCOMPILING AND (TARGET server OR NOT APOLUNE_HAS_JIT))
   add_shell_tests(readers on)
 endif()
-# These mix our binaries with the system's.
-if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE)
+add_shell_tests(musl on)
+# These mix our binaries with Debian's.
+if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE AND APOLUNE_C_LIBRARY STREQUAL "glibc")
   add_shell_tests(drop_in on)
   add_shell_tests(package on)
   add_shell_tests(project on)

@@ -10,6 +10,8 @@ typedef struct Allowance {
   bool (*may_exceed)(struct Allowance *allowance, size_t excess_bytes);
   size_t used_bytes;
   bool has_refused;
+  // The work's recursion may not take the C stack below this address; see arena_check_stack().
+  uintptr_t stack_floor;
 } Allowance;
 
 // Both functions take NULL for no bound. A refusal counts nothing as used.

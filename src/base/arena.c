@@ -129,3 +129,9 @@ void arena_release(Arena *arena) {
   while (arena->resizable) remove_block(arena, &arena->resizable);
   arena->cursor = arena->limit = NULL;
 }
+
+void arena_check_stack(const Arena *arena) {
+  if (arena->allowance && (uintptr_t)__builtin_frame_address(0) < arena->allowance->stack_floor) {
+    longjmp(*arena->on_exhausted, ARENA_EXHAUSTED);
+  }
+}

@@ -65,6 +65,9 @@ void arena_discard(Arena *arena, void *array, size_t size_bytes);
 // An empty arena that is released with `arena`, or earlier by the next call of this.
 Arena *arena_renew_inner(Arena *arena);
 
+// Abandons the job, as running out of memory does, if the caller lies below its allowance's floor.
+void arena_check_stack(const Arena *arena);
+
 // Frees every block. The arena can be used again.
 void arena_release(Arena *arena);
 

@@ -48,7 +48,7 @@
   X(JIT_OBJECTS_REMOVED, "jit.objects_removed", "allocations that the compiler found needless") \
   X(JIT_UNSUITED,        "jit.unsuited",        "code from an archive or a server that needs instructions which this processor lacks") \
   X(JIT_REFUSED,         "jit.refused",         "functions too large to compile") \
-  X(JIT_POSTPONED,       "jit.postponed",       "compilations put off for want of memory or code space") \
+  X(JIT_POSTPONED,       "jit.postponed",       "compilations put off for want of memory, code space or C stack") \
   X(JIT_REPLACED,        "jit.replaced",        "pieces of machine code given up for failing too often") \
   X(JIT_SHUNNED,         "jit.shunned",         "those that failed so often that calls were interpreted until the next came") \
   X(JIT_DROPPED,         "jit.dropped",         "compilations not done, since the function stopped running while it was queued") \

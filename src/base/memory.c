@@ -1,9 +1,9 @@
 #include "base/memory.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/mapped_pool.h"
+#include "platform/allocator.h"
 #include "platform/huge_pages.h"
 #include "platform/mappings.h"
 #include "platform/system_thread.h"
@@ -53,7 +53,7 @@ void memory_free_deferred(void) {
   DeferredBlock *block = EXCHANGE_ACQUIRE(deferred, NULL);
   for (DeferredBlock *next; block; block = next) {
     next = block->next;
-    free(block);
+    allocator_give_back(block);
   }
 }
 
@@ -66,7 +66,7 @@ static void release(void *block) {
       added->next = LOAD_RELAXED(deferred);
     } while (!COMPARE_EXCHANGE(deferred, added->next, added));
   } else {
-    free(block);
+    allocator_give_back(block);
     memory_free_deferred();
   }
 }
@@ -92,8 +92,9 @@ static size_t in_whole_grains(size_t size_bytes) {
 static void *take_zeroed(size_t size_bytes) {
   enum { SMALL_BYTES = 1 << 10 };
   size_t block_bytes = in_whole_grains(size_bytes);
-  if (size_bytes > SMALL_BYTES) return huge_pages_advise(calloc(1, block_bytes), size_bytes);
-  void *block = malloc(block_bytes);
+  if (size_bytes > SMALL_BYTES)
+    return huge_pages_advise(allocator_take_zeroed(block_bytes), size_bytes);
+  void *block = allocator_take(block_bytes);
   return block ? memset(block, 0, size_bytes) : NULL;
 }
 
@@ -106,7 +107,8 @@ void *memory_allocate(MemoryKind kind, size_t size_bytes) {
 
 static void *move(MemoryKind kind, void *block, size_t old_size_bytes, size_t new_size_bytes) {
   if (!uses_pool() && !mapped_pool_owns(block)) {
-    return huge_pages_advise(realloc(block, in_whole_grains(new_size_bytes)), new_size_bytes);
+    return huge_pages_advise(allocator_resize(block, in_whole_grains(new_size_bytes)),
+                             new_size_bytes);
   }
   void *moved = take_from_pool(kind, new_size_bytes, false);
   if (moved && block) {

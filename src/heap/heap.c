@@ -3,12 +3,13 @@
 
 #include "heap/private.h"
 #include "heap/readers.h"
+#include "platform/allocator.h"
 #include "platform/huge_pages.h"
 
 static void *allocate_from_system(void *data, void *memory, size_t old_bytes, size_t new_bytes) {
   (void)data, (void)old_bytes;
-  if (new_bytes) return memory ? realloc(memory, new_bytes) : malloc(new_bytes);
-  free(memory);
+  if (new_bytes) return memory ? allocator_resize(memory, new_bytes) : allocator_take(new_bytes);
+  allocator_give_back(memory);
   return NULL;
 }
 

@@ -7,7 +7,7 @@
 // strings are all sized by the spare, until the heap is large enough to size them itself.
 #include "base/counters.h"
 #include "heap/private.h"
-#include "platform/process.h"
+#include "platform/allocator.h"
 
 enum {
   BUDGET_BYTES = 4 << 20,
@@ -52,7 +52,7 @@ void spare_note_minor(Heap *heap) {
 // all the rest. What a host's own allocator does with its free memory is the host's affair.
 static void trim(const Heap *heap) {
   if (heap_has_own_allocator(heap)) return;
-  process_return_free_memory();
+  allocator_trim();
   counter_increment(COUNTER_GC_TRIMS);
 }
 

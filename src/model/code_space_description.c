@@ -4,6 +4,7 @@
 
 #include "base/cancellation.h"
 #include "model/code_space.h"
+#include "platform/c_library.h"
 #include "platform/system_thread.h"
 
 static_assert((int)CODE_DESCRIPTION_LEAD_BYTES == CODE_BLOCK_BYTES,
@@ -37,10 +38,11 @@ static bool is_far_enough_ahead(const CodeDescriptions *descriptions, size_t ext
   return end_bytes == CODE_SPACE_BYTES || extent < end_bytes / 2;
 }
 
-// The loader's lock is held while a plug-in's constructors and destructors run, and those often
+// glibc's loader holds its lock while a plug-in's constructors and destructors run, and those often
 // wait for its threads. A thread that fork() has left behind may have been inside the loader, which
 // would then block or end the process.
 static bool may_call_loader(void) {
+  if (!loader_traits.may_stay_locked) return true;
   if (runtime.forks.may_have_lost_threads) return false;
   return runtime.unloading.image.came_with_program || system_thread_is_first();
 }

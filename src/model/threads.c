@@ -276,7 +276,8 @@ bool threads_spawn(void (*run)(void *argument), void *argument) {
   threads_hold();
   runtime_lock(LOCK_THREADS);
   ListedThread described = {.system.run = run_spawned, .run = run, .argument = argument};
-  bool has_started = start_thread(&described, 0) != NULL;
+  bool has_started =
+      start_thread(&described, SPAWNED_STACK_BYTES + threads->thread_local_bytes) != NULL;
   runtime_unlock(LOCK_THREADS);
   if (!has_started) threads_release();
   return has_started;

@@ -21,6 +21,10 @@ enum { SERVICE_STACK_BYTES = 1 << 20 };
 enum { SERVICE_STACK_BYTES = 256 << 10 };
 #endif
 
+// The least stack of a spawned isolate. It has room for any recursion of the VM's (docs/c-stack.md)
+// and as much again for C modules. The default is 128 kB on musl, and megabytes on glibc.
+enum { SPAWNED_STACK_BYTES = 1 << 20 };
+
 typedef struct Service Service;
 
 typedef struct ServiceKind {

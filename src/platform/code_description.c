@@ -144,7 +144,10 @@ static bool name_descriptor(char *path, size_t path_bytes, int descriptor) {
   for (const char *extra = strchr(slashes, 0); extra > slashes; extra--) {
     snprintf(path, path_bytes, "/proc/%s/fd/%s%d", thread, extra, descriptor);
     void *earlier = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
-    if (!earlier) return true;
+    if (!earlier) {
+      dlerror();  // musl leaves a message, which the host must not take for one of its own
+      return true;
+    }
     dlclose(earlier);
   }
   return false;

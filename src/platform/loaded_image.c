@@ -4,6 +4,8 @@
 #include <link.h>
 #include <sys/auxv.h>
 
+#include "platform/c_library.h"
+
 #define FOR_EACH_SEGMENT(segment, info)               \
   for (const ElfW(Phdr) *segment = (info)->dlpi_phdr; \
        (segment) < (info)->dlpi_phdr + (info)->dlpi_phnum; (segment)++)
@@ -39,8 +41,9 @@ static int search_image(struct dl_phdr_info *info, size_t info_bytes, void *argu
   }
   if (search->address < start || search->address >= end) return false;
   bool came_with_program = !search->has_passed_linker;
-  search->found = (LoadedImage){start, end - start, info->dlpi_name, came_with_program,
-                                came_with_program || is_marked_permanent(info)};
+  bool is_permanent = came_with_program || !loader_traits.unloads || is_marked_permanent(info);
+  search->found =
+      (LoadedImage){start, end - start, info->dlpi_name, came_with_program, is_permanent};
   return true;
 }
 

@@ -10,7 +10,7 @@ typedef struct LoadedImage {
   size_t size_bytes;
   const char *name;        // it lasts as long as the image
   bool came_with_program;  // it is certain that dlopen() did not bring it
-  bool is_permanent;       // that, or it was linked with `-z nodelete`, so dlclose() spares it
+  bool is_permanent;       // that, or dlclose() spares it, as if linked with `-z nodelete`
 } LoadedImage;
 
 static inline bool loaded_image_has(const LoadedImage *image, uintptr_t address) {

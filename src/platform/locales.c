@@ -1,18 +1,17 @@
 #include "platform/locales.h"
 
 #include <langinfo.h>
-#include <locale.h>
 #include <stdlib.h>
+#include <string.h>
 
-// This item is the number of the locale's rules of collation, returned in place of a pointer.
-bool locale_collates_by_bytes(void) {
-  return (uint32_t)(uintptr_t)nl_langinfo(_NL_COLLATE_NRULES) == 0;
+// The C library keeps it as a constant, so asking for it cannot fail, and it need not be freed.
+locale_t locale_plain(void) { return newlocale(LC_ALL_MASK, "C", (locale_t)0); }
+
+// The C libraries differ in what they call ASCII.
+bool locale_is_ascii(locale_t locale) {
+  return strcmp(nl_langinfo_l(CODESET, locale), nl_langinfo_l(CODESET, locale_plain())) == 0;
 }
 
 double locale_independent_strtod(const char *text, char **stop) {
-  // The C library keeps the "C" locale as a constant, so asking for it cannot fail.
-  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  double number = strtod_l(text, stop, plain);
-  freelocale(plain);
-  return number;
+  return strtod_l(text, stop, locale_plain());
 }

@@ -1,21 +1,16 @@
 // What the VM needs to know of locales beyond POSIX. The *current* locale is the calling thread's,
-// which a host or a script may change at any time.
+// which a host or a script may change at any time. c_library.h has the questions about it.
 #pragma once
 
-#include <ctype.h>
+#include <locale.h>
 
-#include "platform/hints.h"
+#include "platform/c_library.h"
 
-// What nl_langinfo(CODESET) calls ASCII.
-#define LOCALE_ASCII_NAME "ANSI_X3.4-1968"
+// The "C" locale.
+locale_t locale_plain(void);
 
-// An address that stands for the current locale's classes of characters, for as long as that locale
-// is loaded. Matching a pattern asks each time, so it must be cheap. It is the address of the table
-// that isalpha() reads.
-static inline const void *locale_identity(void) { return *__ctype_b_loc(); }
-
-// Whether strcoll() now orders strings by their bytes.
-bool locale_collates_by_bytes(void);
+// Whether the locale's encoding is that of the "C" locale.
+bool locale_is_ascii(locale_t locale);
 
 // Like strtod() in the "C" locale, whatever the current one is.
 double locale_independent_strtod(const char *text, char **stop);

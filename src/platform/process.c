@@ -1,20 +1,14 @@
 #include "platform/process.h"
 
 #include <linux/membarrier.h>
-#include <malloc.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
-#include <sys/single_threaded.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 const void *process_random_bytes(void) { return (const void *)getauxval(AT_RANDOM); }
 
 const char *process_trusted_variable(const char *name) { return secure_getenv(name); }
-
-void process_return_free_memory(void) { malloc_trim(0); }
-
-bool process_may_have_threads(void) { return !__libc_single_threaded; }
 
 bool process_prepare_fence(void) {
   return syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) == 0;

@@ -1,8 +1,8 @@
-// What the library asks of the process as a whole: random bytes, the environment, the return of
-// free memory, whether it has threads, and barriers on all of them.
+// What the library asks of the process as a whole: random bytes, the environment, and barriers on
+// all of its threads. c_library.h has what the C libraries do differently.
 #pragma once
 
-#include "platform/hints.h"
+#include "platform/c_library.h"
 
 enum { PROCESS_RANDOM_BYTES = 16 };
 
@@ -12,12 +12,6 @@ const void *process_random_bytes(void);
 
 // Like getenv(), but NULL in a process that has more privilege than whoever started it.
 const char *process_trusted_variable(const char *name);
-
-// Makes malloc() give the system all the whole pages that it has free.
-void process_return_free_memory(void);
-
-// False only if the caller is certain to be the process's one thread.
-bool process_may_have_threads(void);
 
 // Must have succeeded before process_fence() is called, and again in the child of a fork().
 bool process_prepare_fence(void) MUST_CHECK;

@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "platform/atomics.h"
@@ -45,7 +46,11 @@ static sigset_t block_all_signals(void) {
 static bool create(SystemThread *thread, size_t stack_bytes) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
-  if (stack_bytes) pthread_attr_setstacksize(&attributes, stack_bytes);
+  size_t default_bytes;
+  pthread_attr_getstacksize(&attributes, &default_bytes);
+  if (thread->is_background || stack_bytes > default_bytes) {
+    pthread_attr_setstacksize(&attributes, stack_bytes);
+  }
   thread->needs_join = pthread_create(&thread->id, &attributes, enter, thread) == 0;
   pthread_attr_destroy(&attributes);
   return thread->needs_join;
@@ -109,7 +114,7 @@ void system_threads_close(void) {
   STORE_RELEASE(has_background_key, false);
 }
 
-bool system_thread_is_first(void) { return gettid() == getpid(); }
+bool system_thread_is_first(void) { return syscall(SYS_gettid) == getpid(); }
 
 SystemThread *system_thread_in_background(void) {
   return LOAD_ACQUIRE(has_background_key) ? pthread_getspecific(background_key) : NULL;

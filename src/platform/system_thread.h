@@ -29,8 +29,8 @@ typedef struct SystemThread {
 
 // ---- Starting and ending. The caller holds one lock, the same for all threads. ----
 
-// `stack_bytes` is 0 for the system's default. False if the system refuses. No floating-point
-// exception traps in the new thread.
+// A thread that is not in the background gets the system's default stack, if that is more than
+// `stack_bytes`. False if the system refuses. No floating-point exception traps in the new thread.
 bool system_thread_start(SystemThread *thread, size_t stack_bytes) MUST_CHECK;
 
 // For a thread that has nothing left to do but return from `run`. Returns whether it has been

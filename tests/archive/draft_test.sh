@@ -25,8 +25,8 @@ leaves_no_draft() {
 }
 
 signals=(HUP INT QUIT USR1 USR2 PIPE ALRM TERM XCPU VTALRM PROF IO PWR)
-# Sanitizers and the emulator have their own uses for these.
-[[ $APOLUNE_SANITIZE || $APOLUNE_HAS_JIT == 0 ]] || signals+=(ABRT SEGV BUS FPE ILL SYS RTMIN RTMAX)
+# Sanitizers and the emulator have their own uses for these. musl keeps the shell's RTMIN.
+[[ $APOLUNE_SANITIZE || $APOLUNE_HAS_JIT == 0 ]] || signals+=(ABRT SEGV BUS FPE ILL SYS RTMIN+1 RTMAX)
 for signal in "${signals[@]}"; do
   number=$(kill -l "$signal")
   leaves_no_draft $((128 + number)) "process.raise($number)"

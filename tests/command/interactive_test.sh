@@ -13,6 +13,8 @@ mentions "'end' expected near <eof>" session 'do'
 mentions $'stdin:1: boom\nstack traceback:' session 'error "boom"'
 mentions "error calling 'print'" session 'print = nil' 1
 
+# Debian has libedit only for glibc.
+[[ $APOLUNE_C_LIBRARY == glibc ]] || exit 0
 localedef -i de_DE -f ISO-8859-1 ./de_DE.ISO-8859-1
 # glibc's newlocale() leaks its copy of LOCPATH.
 echo leak:__argz_add_sep >suppressions

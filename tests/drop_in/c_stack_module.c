@@ -1,5 +1,6 @@
 // Measures how much C stack a Lua function takes. It loads into PUC Lua too.
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -44,6 +45,27 @@ static int measure(lua_State *L) {
   return 2;
 }
 
+static void *call_protected(void *L) {
+  lua_pushboolean(L, lua_pcall(L, lua_gettop(L) - 1, 0, 0) == LUA_OK);
+  return NULL;
+}
+
+// on_thread(stack_bytes, f, ...) calls `f` on a thread with such a stack, and passes on any error.
+static int on_thread(lua_State *L) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, (size_t)lua_tointeger(L, 1));
+  lua_remove(L, 1);
+  pthread_t thread;
+  int failure = pthread_create(&thread, &attributes, call_protected, L);
+  pthread_attr_destroy(&attributes);
+  if (failure) return luaL_error(L, "cannot start a thread");
+  pthread_join(thread, NULL);
+  bool has_succeeded = lua_toboolean(L, -1);
+  lua_pop(L, 1);
+  return has_succeeded ? 0 : lua_error(L);
+}
+
 // The three ways in which a host's own C functions recurse.
 
 static int call(lua_State *L) {
@@ -66,11 +88,9 @@ static int resume(lua_State *L) {
 }
 
 int luaopen_c_stack(lua_State *L) {
-  static const luaL_Reg functions[] = {{"measure", measure},
-                                       {"call", call},
-                                       {"pcall", protected_call},
-                                       {"resume", resume},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"measure", measure}, {"on_thread", on_thread},
+                                       {"call", call},       {"pcall", protected_call},
+                                       {"resume", resume},   {NULL, NULL}};
   luaL_newlib(L, functions);
 #if defined(NDEBUG) && defined(__OPTIMIZE__)
   lua_pushboolean(L, 1);

@@ -35,7 +35,12 @@ static int build(void *unused) {
   char *words[] = {"apolune-archive", "create", "-q",     "-j",     "2",    "-o",
                    "built.apa",       "--init", "shapes", "shapes", "work", NULL};
   // Sanitizers report on the descriptor, and the command on the stream.
+#ifdef __GLIBC__
   stderr = fopen("errors", "w");
+#else
+  // musl's `stderr` is a constant, and it has no sanitizers.
+  if (!freopen("errors", "w", stderr)) abort();
+#endif
   setvbuf(stderr, NULL, _IONBF, 0);
   atexit(fault_disarm);  // gcov allocates at exit
   atexit(linger);

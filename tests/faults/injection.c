@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/attributes.h"
+#include "platform/allocator.h"
 
 typedef struct Fault {
   FaultKind kind;
@@ -20,7 +21,12 @@ static bool is_armed;
 static long request_count;
 static bool *has_struck;
 
-void fault_arm(void) { STORE_RELEASE(is_armed, true); }
+// On musl, a block that has been kept would serve a request before malloc() saw it.
+void fault_arm(void) {
+  allocator_trim();
+  STORE_RELEASE(is_armed, true);
+}
+
 void fault_disarm(void) { STORE_RELEASE(is_armed, false); }
 bool fault_has_struck(void) { return LOAD_RELAXED(*has_struck); }
 

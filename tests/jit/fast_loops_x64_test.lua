@@ -29,10 +29,12 @@ assert(steps_per_item(add, a, a, 0) < 6.5, "an array may be its own source")
 assert(steps_per_item(add, a, a, 1) > 12, "but with an overlap the original loop runs")
 assert(steps_per_item(sum, a) < 4)
 
--- Only AVX2 has these registers.
-local listing = expect.output("local t = {} for i = 1, 99 do t[i] = 0.5 end for i = 1, #t do t[i] = -t[i] end", nil,
-  ("APOLUNE_OPTIONS='%s --dump=code'"):format(os.getenv "APOLUNE_OPTIONS"))
-assert(listing:find "movupd" and not listing:find "ymm" == not has_avx2)
+-- Only AVX2 has these registers. It takes Capstone to name them.
+if os.getenv "APOLUNE_HAS_CAPSTONE" == "1" then
+  local listing = expect.output("local t = {} for i = 1, 99 do t[i] = 0.5 end for i = 1, #t do t[i] = -t[i] end",
+    nil, ("APOLUNE_OPTIONS='%s --dump=code'"):format(os.getenv "APOLUNE_OPTIONS"))
+  assert(listing:find "movupd" and not listing:find "ymm" == not has_avx2)
+end
 
 if not is_baseline then
   local prefix = "APOLUNE_OPTIONS='--jit=eager --processor=baseline'"

@@ -15,10 +15,14 @@ static int take(lua_State *L) {
 }
 
 // While they trap, raising one kills the process. A thread inherits that from the one that starts
-// it.
+// it. musl has no way to ask for that, so there the flags alone are tested.
 static int trap(lua_State *L) {
   feclearexcept(WATCHED);
+#ifdef __GLIBC__
   (lua_toboolean(L, 1) ? feenableexcept : fedisableexcept)(WATCHED);
+#else
+  (void)L;
+#endif
   return 0;
 }
 

@@ -52,7 +52,7 @@ static int compile_with_no_right_to_open(void *L) {
 
 static int compile_after_reusing_descriptors(void *L) {
   enum { LAST_DESCRIPTOR = 16 };
-  closefrom(3);
+  for (int descriptor = 3; descriptor <= LAST_DESCRIPTOR; descriptor++) close(descriptor);
   FILE *own = tmpfile();
   if (!own) return 1;
   for (int descriptor = 3; descriptor <= LAST_DESCRIPTOR; descriptor++)

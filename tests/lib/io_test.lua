@@ -20,10 +20,15 @@ results(io.stdout:close())(nil, "cannot close standard file")
 results(io.type(io.stdout), getmetatable(file).__name)("file", "FILE*")
 results(io.open(path .. "/x"))(nil, path .. "/x: Not a directory", 20)
 for _, mode in ipairs { "", "rw", "rb+", "+", "r+bk" } do expect.error("(invalid mode)", io.open, path, mode) end
+-- The results of using a file in a way that its mode forbids. musl refuses without setting errno.
+local function refused(...)
+  if expect.is_musl then return results(...)(nil, "(no extra info)", 0) end
+  results(...)(nil, "Bad file descriptor", 9)
+end
 do
   local scoped <close> = assert(io.open(path))
   file = scoped
-  results(file:write "x")(nil, "Bad file descriptor", 9)
+  refused(file:write "x")
 end
 results(io.type(file))("closed file")
 io.open(path, "w"):write "flushed by the finalizer"
@@ -49,7 +54,7 @@ for text, rest in pairs { ["0xg"] = "g", ["-e1"] = "e1", ["1e+x"] = "x", [".\0"]
 end
 results(holding(("0"):rep(199) .. "7 "):read "n")(7)
 expect.error("(invalid format)", file.read, file, "x")
-results(assert(io.open(path, "a")):read())(nil, "Bad file descriptor", 9)
+refused(assert(io.open(path, "a")):read())
 
 -- Lines and counts of every length near the sizes of the buffers, with zero bytes anywhere.
 math.randomseed(54)

@@ -153,7 +153,7 @@ static void writing_an_extreme_float_raises_no_exception(void **state) {
     float_to_text(numbers[i], text);
     float_try_fixed(numbers[i], 3, text);
     float_try_scientific(numbers[i], 3, text);
-    assert_int_equal(fetestexcept(FE_ALL_EXCEPT & ~FE_INEXACT), 0);
+    assert_int_equal(fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW), 0);
   }
 }
 

@@ -33,7 +33,8 @@ results(os.rename(path, path))(nil, "No such file or directory", 2)
 
 -- The process
 results(type(os.getenv "APOLUNE"), os.getenv "no such variable")("string", nil)
-results(os.setlocale(), os.setlocale("C", "time"), os.setlocale "no such locale")("C", "C", nil)
+results(os.setlocale(), os.setlocale("C", "time"))("C", "C")
+results(os.setlocale "no such locale")(expect.is_musl and "no such locale" or nil)
 expect.error("(invalid option 'colour')", os.setlocale, nil, "colour")
 results(os.execute())(true)
 results(os.execute "exit 0")(true, "exit", 0)

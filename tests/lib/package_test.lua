@@ -50,7 +50,7 @@ package.path = ""
 package.cpath = native_path
 results(require "native".echo(1, 2))(1, 2)
 results(require "native-2".opened_by, require "2-native".opened_by)("native(native-2)", "native(2-native)")
-expect.error("undefined symbol: luaopen_other", require, "other")
+expect.error((expect.is_musl and "Symbol not found" or "undefined symbol") .. ": luaopen_other", require, "other")
 package.cpath = native_path:gsub("native%.so$", "?.so")
 results(require "native.part".opened_by)("native_part(native.part)")
 expect.error("no module 'native.absent' in file '" .. native_path .. "'", require, "native.absent")

@@ -30,7 +30,7 @@ exported() { nm --defined-only --extern-only "$@" | awk 'NF == 3 { print $3 }'; 
 exported --dynamic "$library.so.0" >shared.symbols
 exported --dynamic "$APOLUNE_BUILD_DIR/apolune" >command.symbols
 exported "$library.a" >static.symbols
-if [[ $APOLUNE_HAS_JIT == 1 ]]; then
+if [[ $APOLUNE_HAS_SERVER == 1 ]]; then
   "$APOLUNE_JITSERVER" --help | options_in >apolune-jitserver.help
 fi
 
@@ -58,7 +58,7 @@ check_name() {
         check_option "$@" "$APOLUNE_ARCHIVE" create
       fi
       ;;
-    apolune-jitserver) [[ $APOLUNE_HAS_JIT == 0 ]] || check_option "$@" "$APOLUNE_JITSERVER" ;;
+    apolune-jitserver) [[ $APOLUNE_HAS_SERVER == 0 ]] || check_option "$@" "$APOLUNE_JITSERVER" ;;
     counter) listed printed.counters "$2" && listed lua.counters "$2" ;;
     module) listed module.fields "$2 $([[ $2 == version ]] && echo string || echo function)" ;;
     symbol) listed shared.symbols "$2" && listed command.symbols "$2" && listed static.symbols "${2%%@*}" ;;
@@ -68,7 +68,7 @@ check_name() {
 
 # accepted() relies on the commands' words for an unknown option.
 if accepted --absent "$APOLUNE" -v || accepted --absent "$APOLUNE_ARCHIVE" create ||
-  { [[ $APOLUNE_HAS_JIT == 1 ]] && accepted --absent "$APOLUNE_JITSERVER"; }; then
+  { [[ $APOLUNE_HAS_SERVER == 1 ]] && accepted --absent "$APOLUNE_JITSERVER"; }; then
   fail "an unknown option passes for a known one"
 fi
 

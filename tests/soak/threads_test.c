@@ -41,7 +41,9 @@ static double watch_period(Worker *workers, int period) {
   for (int sample = 0; sample < seconds; sample++) {
     usleep(1000000 / PERIOD_COUNT);
     resident += resident_megabytes() / seconds;
+#ifdef __GLIBC__  // musl does not tell
     allocated += (double)mallinfo2().uordblks / (1 << 20) / seconds;
+#endif
   }
   print_message("%3d%%: %9ld steps, %6.1f MB resident, %6.1f MB allocated\n",
                 100 * (period + 1) / PERIOD_COUNT, steps_of(workers), resident, allocated);

@@ -1,6 +1,9 @@
 -- Assertions about all the results of a call, and about errors.
 local expect = {}
 
+-- What the C library says or does is sometimes not the same on musl as on glibc.
+expect.is_musl = os.getenv "APOLUNE_C_LIBRARY" == "musl"
+
 local function describe(values)
   local texts = {}
   for i = 1, values.n do

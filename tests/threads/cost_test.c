@@ -19,6 +19,7 @@ static size_t address_space_bytes(void) {
   return strtoul(line, NULL, 10) * (size_t)getpagesize();
 }
 
+#ifdef __GLIBC__
 static int malloc_arena_count(void) {
   char *text;
   size_t size_bytes;
@@ -30,6 +31,10 @@ static int malloc_arena_count(void) {
   free(text);
   return count;
 }
+#else
+// musl has one heap for all threads.
+static int malloc_arena_count(void) { return 1; }
+#endif
 
 // Each way of nesting, as deeply as a load allows, is loaded in the background, and then run until
 // it is compiled. So are the shapes of code that make the compiler go deepest.
@@ -125,6 +130,8 @@ static void a_thread_that_cannot_start_is_done_without(void) {
   lua_close(L);
 }
 
+// musl has no way to unmask them.
+#ifdef __GLIBC__
 static void the_hosts_floating_point_traps_stay_with_it(void) {
   lua_State *L = host_open();
   REQUIRE(host_try(L,
@@ -138,6 +145,7 @@ static void the_hosts_floating_point_traps_stay_with_it(void) {
   REQUIRE(host_counter("cache.background") == 1 && fegetexcept() & FE_OVERFLOW);
   lua_close(L);
 }
+#endif
 
 static volatile sig_atomic_t has_handled;
 static void note_signal(int number) { has_handled = number; }
@@ -189,7 +197,9 @@ int main(void) {
       PROCESS_TEST(the_deepest_work_fits_beside_large_thread_local_data, ""),
       PROCESS_TEST(they_take_little_address_space, "--time-limit=100 --profile"),
       PROCESS_TEST(a_thread_that_cannot_start_is_done_without, ""),
+#ifdef __GLIBC__
       PROCESS_TEST(the_hosts_floating_point_traps_stay_with_it, ""),
+#endif
       PROCESS_TEST(the_hosts_handlers_never_run_on_them, "--time-limit=100 --profile"),
       PROCESS_TEST(a_spawned_isolate_has_its_starters_signal_mask, "")};
   return cmocka_run_group_tests(tests, process_enter_folder, process_remove_folder);

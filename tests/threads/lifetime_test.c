@@ -72,6 +72,10 @@ static void finish_at_exit(void) {
 static void idle_threads_let_the_process_end(void) {
   // A sanitizer's or an emulator's own threads never end.
   if (!PROCESS_IS_PLAIN) return;
+#ifndef __GLIBC__
+  // Before musl 1.2.5, no thread can end once the first has, in the child of a fork().
+  return;
+#endif
   left_open = host_open();
   left_waiting = start_all_services(left_open);
   atexit(finish_at_exit);

@@ -9,24 +9,20 @@
 #include <unistd.h>
 #include "platform/locales.h"
 
-static bool has_encoding(locale_t locale, const char *encoding) {
-  return locale && strcmp(nl_langinfo_l(CODESET, locale), encoding) == 0;
-}
-
 // libedit decodes what is typed, and drops what is no character in the locale in force. Only a
 // UTF-8 locale lets all of UTF-8 through. One that is missing or knows only ASCII says nothing of
 // the terminal, so UTF-8 is assumed. With any other encoding this gives NULL: lines go unedited,
 // and arrive as they were typed.
 static locale_t open_editing_locale(void) {
   locale_t locale = newlocale(LC_CTYPE_MASK, "", (locale_t)0);
-  if (has_encoding(locale, "UTF-8")) return locale;
-  bool says_nothing = !locale || has_encoding(locale, LOCALE_ASCII_NAME);
+  if (locale && strcmp(nl_langinfo_l(CODESET, locale), "UTF-8") == 0) return locale;
+  bool says_nothing = !locale || locale_is_ascii(locale);
   if (locale) freelocale(locale);
   return says_nothing ? newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0) : (locale_t)0;
 }
 
 LineReader line_reader_open(void) {
-  void *library = isatty(STDIN_FILENO) ? dlopen("libedit.so.2", RTLD_NOW | RTLD_LOCAL) : NULL;
+  void *library = isatty(STDIN_FILENO) ? dlopen(line_editor_library, RTLD_NOW | RTLD_LOCAL) : NULL;
   locale_t locale = library ? open_editing_locale() : (locale_t)0;
   if (!locale) return (LineReader){0};
   return (LineReader){

@@ -163,6 +163,8 @@ static void build_for_integer_paths(const Context *c) {
 // ---- Walking ----
 
 void walk_range(const Context *first, uint32_t last_pc) {
+  // Every loop and inlined call comes through here, and those are what make the builder recurse.
+  arena_check_stack(first->builder->arena);
   const Builder *builder = first->builder;
   LoopExtent *const *loops = first->frame->analysis->loops;
   for (uint32_t pc = first->pc; pc <= last_pc; pc++) {

@@ -1,12 +1,13 @@
 #include "platform/commands/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <fts.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 int file_create_unique(char *path) { return mkostemp(path, O_CLOEXEC); }
@@ -20,35 +21,73 @@ bool file_create_in_memory(const char *label, char path[static MEMORY_FILE_PATH_
 
 int folder_open_working(void) { return open(".", O_PATH | O_CLOEXEC); }
 
-static int compare_entries(const FTSENT **a, const FTSENT **b) {
-  return strcmp((*a)->fts_name, (*b)->fts_name);
+// A folder that is being walked. A link that leads back to one of these is not followed.
+typedef struct OpenFolder {
+  const struct OpenFolder *outer;
+  struct stat status;
+} OpenFolder;
+
+static bool is_open(const OpenFolder *folder, const struct stat *status) {
+  for (; folder; folder = folder->outer) {
+    if (folder->status.st_dev == status->st_dev && folder->status.st_ino == status->st_ino) break;
+  }
+  return folder != NULL;
 }
 
-static bool has_suffix(const FTSENT *entry, const char *suffix) {
-  size_t length = strlen(suffix);
-  return entry->fts_namelen >= length &&
-         memcmp(entry->fts_name + entry->fts_namelen - length, suffix, length) == 0;
+static int is_inside(const struct dirent *entry) {
+  return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
 }
 
-static void visit(FTS *walk, FTSENT *entry, const FolderVisitor *visitor) {
-  int kind = entry->fts_info;
-  if (kind == FTS_DNR || kind == FTS_ERR || kind == FTS_NS) {
-    visitor->on_error(visitor->context, entry->fts_path, entry->fts_errno);
-  } else if (kind == FTS_F && entry->fts_level == FTS_ROOTLEVEL) {
-    visitor->on_error(visitor->context, entry->fts_path, ENOTDIR);
-  } else if (kind == FTS_F || (kind == FTS_NSOK && has_suffix(entry, visitor->likely_suffix))) {
-    visitor->on_file(visitor->context, entry->fts_path);
-  } else if (kind == FTS_NSOK || kind == FTS_SL) {
-    // It may be a link to a folder, so it comes again when the walk has looked at it.
-    fts_set(walk, entry, kind == FTS_SL ? FTS_FOLLOW : FTS_AGAIN);
+// alphasort() would go by the locale.
+static int compare_entries(const struct dirent **a, const struct dirent **b) {
+  return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static bool has_suffix(const char *name, const char *suffix) {
+  size_t length = strlen(name), suffix_length = strlen(suffix);
+  return length >= suffix_length && strcmp(name + length - suffix_length, suffix) == 0;
+}
+
+static void walk(const char *path, const OpenFolder *folder, const FolderVisitor *visitor);
+
+static void visit(const char *path, const struct dirent *entry, const OpenFolder *outer,
+                  const FolderVisitor *visitor) {
+  bool may_be_folder = entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN;
+  if (!may_be_folder && has_suffix(entry->d_name, visitor->likely_suffix)) {
+    return visitor->on_file(visitor->context, path);
+  }
+  OpenFolder inner = {outer};
+  if (stat(path, &inner.status) != 0) {
+    // A link that leads nowhere is no error.
+    int error = errno;
+    if (lstat(path, &inner.status) != 0) visitor->on_error(visitor->context, path, error);
+  } else if (S_ISREG(inner.status.st_mode)) {
+    visitor->on_file(visitor->context, path);
+  } else if (S_ISDIR(inner.status.st_mode) && !is_open(outer, &inner.status)) {
+    walk(path, &inner, visitor);
   }
 }
 
+static void walk(const char *path, const OpenFolder *folder, const FolderVisitor *visitor) {
+  struct dirent **entries;
+  int count = scandir(path, &entries, is_inside, compare_entries);
+  if (count < 0) return visitor->on_error(visitor->context, path, errno);
+  const char *separator = has_suffix(path, "/") ? "" : "/";
+  for (int i = 0; i < count; i++) {
+    char *inner_path;
+    if (asprintf(&inner_path, "%s%s%s", path, separator, entries[i]->d_name) < 0) {
+      visitor->on_error(visitor->context, path, ENOMEM);
+    } else {
+      visit(inner_path, entries[i], folder, visitor);
+      free(inner_path);
+    }
+    free(entries[i]);
+  }
+  free(entries);
+}
+
 void folder_walk(const char *folder, const FolderVisitor *visitor) {
-  char *roots[] = {(char *)folder, NULL};
-  FTS *walk =
-      fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOSTAT | FTS_NOCHDIR, compare_entries);
-  if (!walk) return visitor->on_error(visitor->context, folder, errno);
-  for (FTSENT *entry; (entry = fts_read(walk));) visit(walk, entry, visitor);
-  fts_close(walk);
+  OpenFolder root = {NULL};
+  if (stat(folder, &root.status) != 0) return visitor->on_error(visitor->context, folder, errno);
+  walk(folder, &root, visitor);
 }

@@ -1,11 +1,18 @@
 #include "platform/commands/signals.h"
 
 #include <signal.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
+// Only recent versions of glibc have the name that the manual gives this field.
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 bool signal_timer_create(int signal_number, timer_t *timer) {
-  struct sigevent event = {
-      .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal_number, ._sigev_un._tid = gettid()};
+  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                           .sigev_signo = signal_number,
+                           .sigev_notify_thread_id = (pid_t)syscall(SYS_gettid)};
   return timer_create(CLOCK_THREAD_CPUTIME_ID, &event, timer) == 0;
 }
 

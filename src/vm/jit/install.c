@@ -5,6 +5,7 @@
 // function has been sampled many more times. One that fails for the sake of whoever asked, who had
 // little room or has closed, is only *dropped*, so that it costs the next one nothing.
 #include "vm/jit/install.h"
+#include "platform/c_library.h"
 
 #include <time.h>
 
@@ -35,6 +36,10 @@ enum { CEILING_BASE_BYTES = 16 << 20, CEILING_BYTES_PER_INSTRUCTION = 512 };
 
 // The unit of CompileSetbacks. A retry needs a quarter more room, so there are few of them.
 enum { ROOM_UNIT_BYTES = 64 << 10, ROOM_GROWTH_SHARE = 4 };
+
+// The C stack that a compilation may need beyond the place where it last checked, which it does at
+// its start and at each level of its recursion. That includes asking a compile server.
+enum { STACK_RESERVE_BYTES = 32 << 10 };
 
 typedef struct Compilation {
   CompileRequest request;
@@ -124,8 +129,8 @@ static bool refuse(void) {
   return false;
 }
 
-// For a lack of memory or of code space. That tends to last, and each attempt costs up to a whole
-// compilation, so the function must be sampled many more times before the next.
+// For a lack of memory, code space or C stack. That tends to last, and each attempt costs up to a
+// whole compilation, so the function must be sampled many more times before the next.
 static bool postpone(CompileRequest request) {
   counter_increment(COUNTER_JIT_POSTPONED);
   STORE_RELAXED(request.info->tiering.hotness, HOTNESS_POSTPONED);
@@ -288,7 +293,10 @@ static bool handle_exhaustion(const Compilation *compilation) {
 static NOINLINE bool compile_in_arena(Compilation *compilation) {
   compilation->arena.on_exhausted = &compilation->on_exhausted;
   compilation->arena.allowance = &compilation->allowance;
+  uintptr_t stack_end = system_thread_stack_end();
+  if (stack_end) compilation->allowance.stack_floor = stack_end + STACK_RESERVE_BYTES;
   if (_setjmp(compilation->on_exhausted)) return handle_exhaustion(compilation);
+  arena_check_stack(&compilation->arena);
   return compile(compilation);
 }
 
