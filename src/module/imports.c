@@ -2,11 +2,19 @@
 
 #include "lib/allowed_modules.h"
 #include "lib/library.h"
+#include "module/channel_search.h"
 #include "module/channels.h"
 #include "module/origins.h"
 
-// The items of an import's record. There may be no member, and no opener.
-enum { RECORD_PATH = 1, RECORD_TYPE, RECORD_MODULE, RECORD_MEMBER, RECORD_OPENER };
+// The items of an import's record. The last three may be nil.
+enum {
+  RECORD_PATH = 1,
+  RECORD_TYPE,
+  RECORD_MODULE,
+  RECORD_MEMBER,
+  RECORD_OPENER,
+  RECORD_FUNCTION,  // the import's value, once its module is open
+};
 
 // ---- In the starter ----
 
@@ -36,36 +44,50 @@ static void push_raw(lua_State *L, const Table *table, Value key) {
   vm_push(L, table_get(table, key));
 }
 
-// Whether the new isolate can load the module whose name is on top of the stack.
-static bool judge(lua_State *L, int verdicts, Destination destination) {
+// Whether the new isolate can and should load the module whose name is on top of the stack.
+static bool judge(lua_State *L, const ModuleImporter *self, int verdicts) {
   lua_pushvalue(L, -1);
   bool is_known = lua_rawget(L, verdicts) != LUA_TNIL, verdict = lua_toboolean(L, -1);
   lua_pop(L, 1);
   if (is_known) return verdict;
   const char *module = lua_tostring(L, -1);
-  verdict = module_list_has(destination.modules, module) ||
-            origins_can_require(L, module, destination.is_sandboxed);
+  verdict = origins_is_standard(module) || module_list_has(self->destination.modules, module) ||
+            (origins_can_require(L, module, self->destination.is_sandboxed) &&
+             !channel_search_module(L, self->origins, module));
   lua_pushvalue(L, -1);
   lua_pushboolean(L, verdict);
   lua_rawset(L, verdicts);
   return verdict;
 }
 
+// A plain C function is the same in every isolate, and needs only its module to be opened. The
+// field of that name there could be another, if the program has stored it. The sandbox's `load` is
+// meant to be another.
+static bool stays_itself(Value value, bool is_member, const char *module) {
+  return value.tag == TAG_C_FUNCTION && is_member && !origins_is_standard(module);
+}
+
 // Pushes the import's record, and returns whether its module can be loaded. The table of origins
 // keeps the original alive.
 static bool push_record(lua_State *L, const ModuleImporter *self, const FrozenReference *import,
                         int verdicts) {
-  lua_createtable(L, RECORD_OPENER, 0);
+  lua_createtable(L, RECORD_FUNCTION, 0);
   lua_pushstring(L, import->path);
   lua_rawseti(L, -2, RECORD_PATH);
   lua_pushinteger(L, tag_public_type(import->original.tag));
   lua_rawseti(L, -2, RECORD_TYPE);
   push_raw(L, self->origins.members, import->original);
+  bool is_member = !lua_isnil(L, -1);
   lua_rawseti(L, -2, RECORD_MEMBER);
   push_raw(L, self->origins.modules, import->original);
-  bool can_be_loaded = judge(L, verdicts, self->destination);
-  lua_CFunction opener = origins_opener(L, lua_tostring(L, -1));
+  bool can_be_loaded = judge(L, self, verdicts);
+  const char *module = lua_tostring(L, -1);
+  lua_CFunction opener = origins_opener(L, module);
   lua_rawseti(L, -2, RECORD_MODULE);
+  if (stays_itself(import->original, is_member, module)) {
+    vm_push(L, import->original);
+    lua_rawseti(L, -2, RECORD_FUNCTION);
+  }
   if (opener && !self->destination.is_sandboxed) {
     lua_pushcfunction(L, opener);
     lua_rawseti(L, -2, RECORD_OPENER);
@@ -97,7 +119,8 @@ static bool try_packing(lua_State *L, int first, int verdicts, Destination desti
 }
 
 // Looking for a module's file takes system calls, so it is done only for those that turn out to be
-// used. If one has none, the values are packed again, and that module is copied like any table.
+// used. If one is to be copied after all, the values are packed again, and that module is copied
+// like any table.
 void imports_pack_call(lua_State *L, int count, Destination destination, PackedCall *call) {
   luaL_checkstack(L, count + LUA_MINSTACK, "too many arguments");
   lua_newtable(L);
@@ -149,6 +172,8 @@ static void push_import(lua_State *L, int record) {
     vm_error(L, "cannot send: %s needs the module '%s', which the new isolate cannot load: %s",
              path, module, luaL_tolstring(L, -1, NULL));
   }
+  if (lua_rawgeti(L, record, RECORD_FUNCTION) != LUA_TNIL) return;
+  lua_pop(L, 1);
   if (member && lua_istable(L, -1)) {
     lua_getfield(L, -1, member);
   } else if (member) {

@@ -1,6 +1,9 @@
 #include "module/origins.h"
 
+#include <sys/stat.h>
+
 #include "apolune.h"
+#include "heap/collector.h"
 #include "lib/library.h"
 #include "lualib.h"
 #include "model/script.h"
@@ -13,7 +16,7 @@ static bool is_among(const char *name, const char *const *names) {
   return *names != NULL;
 }
 
-static bool is_standard(const char *module) {
+bool origins_is_standard(const char *module) {
 #define AS_TEXT(name) #name,
   static const char *const names[] = {LUA_GNAME, NAMED_LIBRARIES(AS_TEXT) APOLUNE_MODULE_NAME,
                                       NULL};
@@ -47,21 +50,34 @@ static bool is_on_path(lua_State *L, int package, const char *field, const char 
   return lua_type(L, -1) == LUA_TSTRING;
 }
 
-static const char *without_dot(const char *path) {
-  return strncmp(path, "." LUA_DIRSEP, 2) == 0 ? path + 2 : path;
+// A script may be run by one path, and found by `require` under another.
+static bool is_same_file(const char *path, const char *other_path) {
+  struct stat file, other;
+  return stat(path, &file) == 0 && stat(other_path, &other) == 0 && file.st_dev == other.st_dev &&
+         file.st_ino == other.st_ino;
 }
 
-// A file may enter itself in `package.loaded`, and go on to spawn. If the new isolate then required
-// it, that would spawn another, without end.
-static bool is_top_level_running(const lua_State *L, const char *path) {
-  for (Frame frame = frame_innermost(L); frame_skip_placeholders(L, &frame);
-       frame_step_out(L, &frame)) {
+static bool runs_top_level(const lua_State *thread, const char *path) {
+  for (Frame frame = frame_innermost(thread); frame_skip_placeholders(thread, &frame);
+       frame_step_out(thread, &frame)) {
     Value function = value_load(frame.base - 1);
     if (function.tag != TAG_CLOSURE || function.as.closure->info->first_line != 0) continue;
     const String *name = function.as.closure->info->script->chunk_name;
-    if (name && name->bytes[0] == '@' && !strcmp(without_dot(name->bytes + 1), without_dot(path))) {
-      return true;
-    }
+    if (name && name->bytes[0] == '@' && is_same_file(name->bytes + 1, path)) return true;
+  }
+  return false;
+}
+
+// A file may enter itself in `package.loaded`, and go on to spawn, perhaps from a coroutine. If the
+// new isolate then required it, that would spawn another, without end.
+static bool is_top_level_running(lua_State *L, const char *path) {
+  const lua_State *first;
+  {
+    READING(L->isolate);
+    first = heap_threads(L);
+  }
+  for (const lua_State *thread = first; thread; thread = thread->next_thread) {
+    if (thread->c_depth && runs_top_level(thread, path)) return true;
   }
   return false;
 }
@@ -85,7 +101,6 @@ static bool search(lua_State *L, const char *module, bool is_for_sandbox) {
 }
 
 bool origins_can_require(lua_State *L, const char *module, bool is_for_sandbox) {
-  if (is_standard(module)) return true;
   int top = lua_gettop(L);
   luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
   bool is_found = search(L, module, is_for_sandbox);
@@ -114,8 +129,8 @@ static bool is_name(Value key) { return key.tag == TAG_STRING && !string_is_view
 // A value may have several origins. A standard one is best, and then the shortest name: "socket"
 // adds to the very table that "socket.core" returns.
 static bool is_better(const String *module, const String *other) {
-  return !is_standard(other->bytes) &&
-         (is_standard(module->bytes) || module->length < other->length);
+  return !origins_is_standard(other->bytes) &&
+         (origins_is_standard(module->bytes) || module->length < other->length);
 }
 
 // `member` is nil for the module itself. Modules are noted first, and stay modules.
@@ -172,7 +187,7 @@ static void note_members(const Survey *survey, Value module, Value value) {
   if (value.tag != TAG_TABLE) return;
   vm_fill(survey->L, value);
   const char *name = module.as.string->bytes;
-  bool is_library = is_standard(name);
+  bool is_library = origins_is_standard(name);
   Value pair[2];
   for (TablePosition at = 0; (at = table_next(value.as.table, at, pair));) {
     if (!is_name(pair[0])) continue;

@@ -10,12 +10,15 @@ typedef struct Origins {
   Table *members;  // its name in that module; nil for a module itself
 } Origins;
 
+// Whether it is one of the standard libraries, or ours.
+bool origins_is_standard(const char *module);
+
 // Pushes the two tables. Modules whose names are false in `verdicts` are left out.
 Origins origins_push(lua_State *L, const Table *verdicts, bool is_for_sandbox);
 
-// Whether `require` would find the module in a new isolate that has this one's search paths. It
-// does not load it. A C module counts even for the sandbox: no copy of it could be trusted to work,
-// so it must fail to be found there.
+// Whether `require` would find a module that is not standard, in a new isolate that has this one's
+// search paths. It does not load it. A C module counts even for the sandbox: no copy of it could be
+// trusted to work, so it must fail to be found there.
 bool origins_can_require(lua_State *L, const char *module, bool is_for_sandbox);
 
 // The module's entry in `package.preload`, if that is a C function with no upvalues; or NULL.

@@ -50,22 +50,73 @@ do -- So is a module that the new isolate could not find, and what the program h
   local queue = apolune.channel()
   Tally.added, Tally.queue = added, queue
   expect.results(run(function() return added(), queue end))(true, "added", queue)
+  Tally.queue = nil
+end
+
+-- Calls `body` with the name of a file that has that source, and where `require` finds any module.
+local function with_module_file(source, body)
+  local name, path = os.tmpname(), package.path
+  local file = assert(io.open(name, "w"))
+  file:write(source)
+  file:close()
+  package.path = name
+  body(name)
+  package.path = path
+  os.remove(name)
 end
 
 do -- A module whose top level is still running is copied, or each isolate would spawn the next.
-  local name, path = os.tmpname(), package.path
-  local file = assert(io.open(name, "w"))
-  file:write [[
+  local source = [[
     local early = { answer = 42 }
     package.loaded.early = early
     assert(arg, "the new isolate has run the module")
-    early.joined = { require("apolune").spawn(function() return early.answer end):join() }]]
-  file:close()
-  package.path = name
-  local early = require "early"
-  package.path = path
-  os.remove(name)
-  expect.results(table.unpack(early.joined))(true, 42)
+    local function run() return require("apolune").spawn(function() return early.answer end):join() end
+    early.direct, early.nested = { run() }, { coroutine.wrap(run)() }]]
+  local function check()
+    expect.results(table.unpack(package.loaded.early.direct))(true, 42)
+    expect.results(table.unpack(package.loaded.early.nested))(true, 42)
+    package.loaded.early = nil
+  end
+  with_module_file(source, function(name)
+    require "early"
+    check()
+    dofile((name:gsub("/", "//")))
+    check()
+  end)
+end
+
+do -- So is one that leads to a channel, since a channel of the isolate's own would reach nobody.
+  local holders = {
+    "return { jobs = jobs, get = function(self) return self.jobs end }",
+    "return { get = function() return jobs end }",
+    "return { set = { [jobs] = true }, get = function(self) return (next(self.set)) end }",
+    "return setmetatable({}, { __index = { get = function() return jobs end } })",
+    "local inner = { jobs = jobs } package.loaded.inner = inner return { get = function() return inner.jobs end }",
+  }
+  for _, holder in ipairs(holders) do
+    with_module_file("local jobs = require('apolune').channel() " .. holder, function()
+      local queue = require "queue"
+      expect.results(run(function() return queue:get():send "work" end))(true, true)
+      expect.results(queue:get():receive(0))("work")
+      package.loaded.queue, package.loaded.inner = nil, nil
+    end)
+  end
+end
+
+do -- A channel among the globals, or in a standard library, is no module's.
+  rawset(_G, "global_queue", apolune.channel())
+  rawset(string, "queue", apolune.channel())
+  Tally.strings = string
+  expect.results(run(function() return Tally.rate end))(true, 1)
+  rawset(_G, "global_queue", nil)
+  rawset(string, "queue", nil)
+end
+
+do -- A plain C function stays itself, even if the program has put it in place of a module's own.
+  local add, wrap = Tally.add, boxes.wrap
+  Tally.add, boxes.wrap = wrap, nil
+  expect.results(run(function(given) return given == wrap, type(wrap(1)) end, wrap))(true, true, "userdata")
+  Tally.add, boxes.wrap = add, wrap
 end
 
 do -- A name that cannot be required does not hide one that can.
