@@ -24,8 +24,8 @@ LUA_API const char *apolune_countername(int index);
 
 /* Sets one option of apolune(1), such as "--jit=off", for the whole process. It overrides
  * APOLUNE_OPTIONS. Returns NULL, or a static string that says why nothing was changed. Any thread
- * may call it, until the first call of lua_newstate(), luaL_newstate(), apolune_openarchive() or
- * apolune_setprocesslimit() fixes the options. */
+ * may call it, until the first call of lua_newstate(), luaL_newstate(), apolune_openarchive(),
+ * apolune_newchannel() or apolune_setprocesslimit() fixes the options. */
 LUA_API const char *apolune_setoption(const char *option);
 
 /* Opens the Lua module. `require` finds it unaided; a host that leaves out the package library can

@@ -500,7 +500,7 @@ static inline size_t heap_unread_bytes(const Heap *heap) {
   return heap->sender_account ? LOAD_RELAXED(heap->sender_account->size_bytes) : 0;
 }
 
-// For the end of a major collection's marking.
+// Has a major collection keep the scripts, atoms and shapes of the isolate's unread messages.
 void sender_charges_keep_scripts(Heap *heap);
 
 // strings.c

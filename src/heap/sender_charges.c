@@ -9,8 +9,8 @@
 //           what that had subtracted by then. A stale sum is only too high.
 // Lifetime: until the sender has closed and its last message has gone.
 typedef struct SenderAccount {
-  Owner owner;                   // its `size_bytes` is the sum of the charges
-  SenderCharge *with_functions;  // guarded by LOCK_CHANNELS
+  Owner owner;           // its `size_bytes` is the sum of the charges
+  SenderCharge *listed;  // guarded by LOCK_CHANNELS
 } SenderAccount;
 
 static SenderAccount *account_of(Owner *owner) { return CONTAINER_OF(owner, SenderAccount, owner); }
@@ -27,18 +27,24 @@ static bool open_account(Heap *heap) {
   return true;
 }
 
-static void note_script(void *has_script, Owner *script) {
-  (void)script;
-  *(bool *)has_script = true;
+typedef struct ScriptHolding {
+  Isolate *isolate;
+  bool has_any;
+  bool has_failed;
+} ScriptHolding;
+
+// The sender may have let go of the script since it packed the message, for it may have
+// collected and run finalizers to make room.
+static void hold_script(void *data, Owner *script) {
+  ScriptHolding *holding = data;
+  holding->has_any = true;
+  holding->has_failed |= !heap_hold_owner(holding->isolate, script);
 }
 
-static void list_if_it_has_functions(SenderCharge *charge, const Zone *zone) {
-  bool has_script = false;
-  zone_visit_scripts(zone, note_script, &has_script);
-  if (!has_script) return;
+static void list_charge(SenderCharge *charge, const Zone *zone) {
   charge->zone = zone;
   runtime_lock(LOCK_CHANNELS);
-  charge->link = &charge->account->with_functions;
+  charge->link = &charge->account->listed;
   charge->next = *charge->link;
   if (charge->next) charge->next->link = &charge->next;
   *charge->link = charge;
@@ -49,6 +55,9 @@ bool sender_charge_begin(Isolate *isolate, SenderCharge *charge, const Zone *zon
                          size_t size_bytes) {
   Heap *heap = isolate->heap;
   if (!heap->sender_account && !open_account(heap)) return false;
+  ScriptHolding holding = {isolate};
+  zone_visit_scripts(zone, hold_script, &holding);
+  if (holding.has_failed) return false;
   if (heap->limit_bytes) {
     if (!heap_has_room(isolate, size_bytes)) return false;
     // The messages of a channel that has been dropped go only when its handle is finalized.
@@ -58,7 +67,8 @@ bool sender_charge_begin(Isolate *isolate, SenderCharge *charge, const Zone *zon
   ADD_RELAXED(heap->sender_account->size_bytes, size_bytes);
   charge->account = account_of(heap->sender_account);
   charge->size_bytes = size_bytes;
-  list_if_it_has_functions(charge, zone);
+  // Only an isolate with a limit pays for atoms and shapes, and so the others are spared the lock.
+  if (holding.has_any || (heap->limit_bytes && zone->interned.count)) list_charge(charge, zone);
   return true;
 }
 
@@ -79,7 +89,11 @@ static void keep_script(void *heap, Owner *script) { owners_keep_if_held(heap, s
 void sender_charges_keep_scripts(Heap *heap) {
   if (!heap_unread_bytes(heap)) return;
   runtime_lock(LOCK_CHANNELS);
-  const SenderCharge *charge = account_of(heap->sender_account)->with_functions;
-  for (; charge; charge = charge->next) zone_visit_scripts(charge->zone, keep_script, heap);
+  const SenderCharge *charge = account_of(heap->sender_account)->listed;
+  for (; charge; charge = charge->next) {
+    zone_visit_scripts(charge->zone, keep_script, heap);
+    // Out of memory some go unpaid until the next collection. The message keeps them alive anyway.
+    (void)!interned_set_add_all(&heap->interned, &charge->zone->interned);
+  }
   runtime_unlock(LOCK_CHANNELS);
 }

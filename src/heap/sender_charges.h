@@ -2,8 +2,9 @@
 // dropped. That may happen on any thread, and after the sender has closed. So the sum is kept in an
 // *account* outside the heap, which the heap and each of the charges hold a count on.
 //
-// A message also keeps the scripts of its functions alive. Those are not part of its charge, as
-// they would then be counted once for each message. Instead the sender goes on holding them.
+// A message also keeps alive the scripts of its functions, and its atoms and shapes. Those are not
+// part of its charge, as they would then be counted once for each message. Instead the account
+// lists such messages, and the sender goes on holding what they have, and paying for it.
 #pragma once
 
 #include "heap/zones.h"
@@ -13,7 +14,7 @@ typedef struct SenderCharge {
   struct SenderAccount *account;  // NULL if nobody is charged
   size_t size_bytes;
 
-  // These are set only if the message has functions. The links are guarded by LOCK_CHANNELS.
+  // These are set only if the account lists it. The links are guarded by LOCK_CHANNELS.
   const Zone *zone;
   struct SenderCharge *next, **link;
 } SenderCharge;

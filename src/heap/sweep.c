@@ -12,6 +12,13 @@ enum { SWEEP_DISCOUNT = 8 };
 
 enum { POISON = 0xdb };
 
+// The only userdata with anything to release is a handle whose finalizer has not run; see
+// share/identity.h.
+static void release_handle(Userdata *handle) {
+  Owner *owner = *(Owner **)userdata_bytes(handle);
+  if (owner) owner_release(owner);
+}
+
 void object_release_blocks(Heap *heap, Object *object) {
   if (LIKELY(object->kind == KIND_TABLE)) {
     table_release_storage(heap, (Table *)object);
@@ -20,6 +27,7 @@ void object_release_blocks(Heap *heap, Object *object) {
   if (object->kind == KIND_STRING_VIEW) return string_view_release_copy(heap, (StringView *)object);
   if (object->kind == KIND_STRING_EXTERNAL)
     return external_holder_release(heap, (ExternalHolder *)object);
+  if (object->kind == KIND_USERDATA) return release_handle((Userdata *)object);
   lua_State *L = &((Thread *)object)->state;
   if (L->isolate->current_thread == L) L->isolate->current_thread = NULL;
   *L->thread_link = L->next_thread;

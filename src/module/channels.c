@@ -4,7 +4,6 @@
 
 #include <math.h>
 
-#include "heap/collector.h"
 #include "lib/library.h"
 #include "module/handles.h"
 #include "module/sharing.h"
@@ -34,10 +33,7 @@ static bool try_push(lua_State *L, Channel *channel, Table *metatable) {
   if (!handle) return false;
   vm_push(L, value_pointer(TAG_USERDATA, handle));
   heap_touch_thread(L);
-  if (!*handle_slot(handle)) {
-    heap_watch_finalizer(L->isolate, &handle->object);
-    owner_retain(*handle_slot(handle) = owner);
-  }
+  if (!*handle_slot(handle)) handle_fill(L->isolate, handle, owner);
   return true;
 }
 

@@ -3,8 +3,13 @@
 // handles can be compared and used as keys. They are found through a weak table in the registry.
 //
 // A handle that holds NULL is *empty*: it has been finalized, or is not yet in use.
+//
+// The finalizer gives the count back, but cannot be relied on: a script may remove it, or have it
+// fail on a full C stack, and a closing state calls no new ones. So freeing a handle that is not
+// empty gives the count back too.
 #pragma once
 
+#include "heap/collector.h"
 #include "model/isolate.h"
 #include "model/owner.h"
 
@@ -18,6 +23,13 @@ static inline Owner *handle_owner(Value value, const Table *metatable) {
   return is_handle ? *handle_slot(handle) : NULL;
 }
 
-// The isolate's handle for `owner`. If it has none, an empty one, which becomes that when the
-// caller fills it and has it watched for finalization. The isolate is reading. NULL out of memory.
+// For an empty handle from identity_handle(). It cannot fail.
+static inline void handle_fill(Isolate *isolate, Userdata *handle, Owner *owner) {
+  heap_watch_finalizer(isolate, &handle->object);
+  handle->object.marks |= MARK_HAS_BLOCKS;
+  owner_retain(*handle_slot(handle) = owner);
+}
+
+// The isolate's handle for `owner`. If it has none, an empty one, which becomes that by
+// handle_fill(). The isolate is reading. NULL out of memory.
 Userdata *identity_handle(Isolate *isolate, Owner *owner, Table *metatable) MUST_CHECK;

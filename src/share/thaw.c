@@ -125,12 +125,6 @@ static bool is_new_handle(const Thaw *thaw, int index) {
   return reference && reference->owner && !*handle_slot((Userdata *)thaw->copies[index]);
 }
 
-// A state that is closing watches nothing more, and would never give the count back.
-static void activate_handle(Isolate *isolate, Userdata *handle, Owner *owner) {
-  heap_watch_finalizer(isolate, &handle->object);
-  if (handle->object.rare_marks & RARE_MARK_WATCHED) owner_retain(*handle_slot(handle) = owner);
-}
-
 // Being watched makes an object reachable, so that is left until nothing else can fail. Handles go
 // first, and so outlast the finalizers that may use them.
 static bool watch_finalizers(const Thaw *thaw) {
@@ -143,8 +137,8 @@ static bool watch_finalizers(const Thaw *thaw) {
   if (!heap_reserve_finalizers(thaw->isolate, count)) return false;
   for (int i = 0; i < message->object_count; i++) {
     if (!is_new_handle(thaw, i)) continue;
-    activate_handle(thaw->isolate, (Userdata *)thaw->copies[i],
-                    frozen_reference(message->objects[i])->owner);
+    handle_fill(thaw->isolate, (Userdata *)thaw->copies[i],
+                frozen_reference(message->objects[i])->owner);
   }
   for (int i = 0; i < message->object_count; i++) {
     if (is_finalized_table(thaw, i)) heap_watch_finalizer(thaw->isolate, thaw->copies[i]);

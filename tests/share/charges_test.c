@@ -1,6 +1,7 @@
 // Who pays for a message, and when the bytes of a long string are copied.
 #include "base/memory.h"
 #include "heap/verify.h"
+#include "model/runtime.h"
 #include "model/thread.h"
 #include "support/host.h"
 
@@ -75,7 +76,7 @@ static void a_forwarded_message_is_the_forwarders(void **state) {
   assert_runs(sender, "queue:send(('x'):rep(100000))");
   size_t sender_bytes = live_bytes(sender), forwarder_bytes = live_bytes(forwarder);
   assert_runs(forwarder, "queue:send(queue:receive())");
-  assert_true(live_bytes(sender) <= sender_bytes - TEXT_BYTES);
+  assert_true(live_bytes(sender) + TEXT_BYTES <= sender_bytes);
   assert_true(live_bytes(forwarder) >= forwarder_bytes + TEXT_BYTES * 9 / 10);
   lua_close(sender);
 }
@@ -89,7 +90,7 @@ static void messages_in_a_channel_in_a_message_still_count(void **state) {
   assert_runs(*state, "inner = queue:receive()");
   assert_true(live_bytes(sender) > before - TEXT_BYTES / 2);
   assert_runs(*state, "inner = nil collectgarbage()");
-  assert_true(live_bytes(sender) <= before - TEXT_BYTES);
+  assert_true(live_bytes(sender) + TEXT_BYTES <= before);
   lua_close(sender);
 }
 
@@ -104,6 +105,74 @@ static void a_sender_holds_the_scripts_of_its_functions_once(void **state) {
   assert_runs(*state, "while queue:receive(0) do end");
   assert_true(live_bytes(sender) < TEXT_BYTES);
   lua_close(sender);
+}
+
+// The collection that makes room for the message also takes the function from its sender.
+static void a_sender_holds_a_script_that_it_loses_while_it_sends(void **state) {
+  lua_State *sender = open_party();
+  assert_runs(sender,
+              "collectgarbage 'stop' "
+              "weak = setmetatable({ load((' '):rep(100000), '=lost') }, { __mode = 'v' }) "
+              "function send() queue:send(weak, filler) return weak[1] end "
+              "filler = ('x'):rep(20000) garbage = ('x'):rep(200000) garbage = nil");
+  lua_getglobal(sender, "send");
+  apolune_setmemorylimit(sender, apolune_memory(sender) + 15000);
+  assert_int_equal(lua_pcall(sender, 0, 1, 0), LUA_OK);
+  assert_true(lua_isnil(sender, -1));
+  size_t before = live_bytes(sender);
+  assert_runs(*state, "queue:receive()");
+  assert_true(live_bytes(sender) + TEXT_BYTES <= before);
+  lua_close(sender);
+}
+
+static size_t interned_bytes(void) {
+  return memory_in_use_bytes(MEMORY_SHAPES) + memory_in_use_bytes(MEMORY_ATOMS);
+}
+
+static void a_sender_pays_for_the_names_and_shapes_in_its_messages(void **state) {
+  lua_State *sender = open_party();
+  assert_runs(sender,
+              "function record(n) "
+              "  local source = 'local t = {} ' "
+              "  for i = 1, 60 do source = source .. ('t.name_%d_%d = 1 '):format(n, i) end "
+              "  return (load(source .. 'return t') or error 'memory limit reached')() "
+              "end");
+  apolune_setmemorylimit(sender, LIMIT_BYTES);
+  size_t before = interned_bytes();
+  assert_in_range(fill(sender, "record(count)"), 5, 100);
+  assert_true(interned_bytes() < before + 2 * LIMIT_BYTES);
+  assert_runs(*state, "while queue:receive(0) do end");
+  lua_gc(sender, LUA_GCCOLLECT);
+  assert_true(live_bytes(sender) < LIMIT_BYTES / 2);
+  // Messages that have one shape share its cost.
+  assert_in_range(fill(sender, "{ x = 1, y = 2, z = 3 }"), 1000, 6000);
+  lua_close(sender);
+}
+
+static void a_channel_is_freed_even_if_its_finalizer_never_runs(void **state) {
+  static const char *const sources[] = {
+      "getmetatable(replies).__gc = nil",
+      "getmetatable(replies).__gc = nil replies = nil collectgarbage() collectgarbage()",
+      // The finalizer is called at the greatest depth of C calls, and fails.
+      "local function dive() if not pcall(string.gsub, 'a', '.', dive) then "
+      "  replies = nil collectgarbage() end end dive()",
+      // These handles are made as the state closes.
+      "kept = setmetatable({}, { __gc = function() "
+      "  require('apolune').channel():send 'left' "
+      "  queue:send(queue:receive(0):send 'left') end }) "
+      "queue:send(require('apolune').channel())",
+  };
+  for (size_t i = 0; i < COUNT_OF(sources); i++) {
+    lua_State *tenant = open_party();
+    apolune_Channel *replies = apolune_newchannel(0);
+    apolune_pushchannel(tenant, replies);
+    lua_setglobal(tenant, "replies");
+    apolune_releasechannel(replies);
+    assert_runs(tenant, sources[i]);
+    lua_close(tenant);
+    assert_int_equal(LOAD_RELAXED(runtime.sharing.channel_count), 1);
+  }
+  assert_runs(*state, "assert(queue:receive(0) == true)");
 }
 
 static void dropped_channels_and_refused_messages_cost_nothing(void **state) {
@@ -209,15 +278,19 @@ static void a_receiver_pays_as_for_a_copy(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {QUEUE_TEST(a_sender_goes_on_once_its_messages_are_read),
-                                     QUEUE_TEST(a_forwarded_message_is_the_forwarders),
-                                     QUEUE_TEST(messages_in_a_channel_in_a_message_still_count),
-                                     QUEUE_TEST(a_sender_holds_the_scripts_of_its_functions_once),
-                                     QUEUE_TEST(dropped_channels_and_refused_messages_cost_nothing),
-                                     QUEUE_TEST(the_process_limit_covers_what_closed_senders_leave),
-                                     QUEUE_TEST(the_receiver_has_the_senders_very_bytes),
-                                     QUEUE_TEST(the_sender_cannot_append_over_the_zero),
-                                     QUEUE_TEST(a_hosts_allocator_keeps_its_own_bytes),
-                                     QUEUE_TEST(a_receiver_pays_as_for_a_copy)};
+  const struct CMUnitTest tests[] = {
+      QUEUE_TEST(a_sender_goes_on_once_its_messages_are_read),
+      QUEUE_TEST(a_forwarded_message_is_the_forwarders),
+      QUEUE_TEST(messages_in_a_channel_in_a_message_still_count),
+      QUEUE_TEST(a_sender_holds_the_scripts_of_its_functions_once),
+      QUEUE_TEST(a_sender_holds_a_script_that_it_loses_while_it_sends),
+      QUEUE_TEST(a_sender_pays_for_the_names_and_shapes_in_its_messages),
+      QUEUE_TEST(a_channel_is_freed_even_if_its_finalizer_never_runs),
+      QUEUE_TEST(dropped_channels_and_refused_messages_cost_nothing),
+      QUEUE_TEST(the_process_limit_covers_what_closed_senders_leave),
+      QUEUE_TEST(the_receiver_has_the_senders_very_bytes),
+      QUEUE_TEST(the_sender_cannot_append_over_the_zero),
+      QUEUE_TEST(a_hosts_allocator_keeps_its_own_bytes),
+      QUEUE_TEST(a_receiver_pays_as_for_a_copy)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
