@@ -126,7 +126,7 @@ class Costs:
     def limits(self) -> list[Table]:
         return [
             tabulate("Milliseconds past a time limit", ["median", "worst of 7"], self.overruns()),
-            tabulate("100,000 innocent requests, overloaded", ["stopped", "CPU us each"], self.fairness()),
+            tabulate("100,000 innocent requests", ["stopped", "CPU us each", "% more"], self.fairness()),
             tabulate("The slowest refusals, in 1 GB", ["milliseconds"], self.refusals()),
         ]
 

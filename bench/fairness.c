@@ -1,6 +1,7 @@
 // What each kind of limit does to innocent requests on a machine with far too much to do: how many
-// of 100,000 it stops, and the processor time of each, in microseconds. There are 32 threads for
-// every core, and each request needs about a thousandth of the limit.
+// of 100,000 it stops, the processor time of each in microseconds, and that as a percentage more
+// than with no limit. There are 32 threads for every core, and each request needs less than a
+// thousandth of the limit.
 //
 // `fairness STATES LIMIT COUNT` runs that many requests of one row on one thread, for counting
 // instructions or system calls. The first two arguments are indexes into the lists below.
@@ -15,7 +16,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { REQUEST_COUNT = 100000, ROUND_COUNT = 5, THREADS_PER_CORE = 32, MOST_THREADS = 1024 };
+enum { REQUEST_COUNT = 100000, BATCH_SIZE = 20, THREADS_PER_CORE = 32, MOST_THREADS = 1024 };
 static const double LIMIT_SECONDS = 0.05;
 
 enum { RESIDENT, FRESH, STATES_COUNT };
@@ -36,8 +37,9 @@ static const char handler[] =
     "  return table.concat(lines)\n"
     "end";
 
-static int states, limit;
-static atomic_int unserved_count, stopped_count;
+static int states;
+static atomic_int next_batch, stopped_counts[LIMIT_COUNT];
+static atomic_llong used_nanoseconds[LIMIT_COUNT];
 
 static void check(lua_State *L, bool holds) {
   if (holds) return;
@@ -53,7 +55,7 @@ static lua_State *open_prepared(void) {
   return L;
 }
 
-static lua_State *open_tenant(void) {
+static lua_State *open_tenant(int limit) {
   lua_State *L = open_prepared();
   if (limit == TIME_LIMIT) apolune_settimelimit(L, LIMIT_SECONDS);
   if (limit == CPU_LIMIT) apolune_setcpulimit(L, LIMIT_SECONDS);
@@ -70,58 +72,64 @@ static bool serve(lua_State *L, const char *query) {
   return is_stopped;
 }
 
-static void *work(void *unused) {
-  lua_State *L = NULL;
-  while (unserved_count-- > 0) {
-    if (!L) L = open_tenant();
-    if (serve(L, "apples=40&pears=30&plums=30")) stopped_count++;
-    if (states == RESIDENT) continue;
-    lua_close(L);
-    L = NULL;
+static long long nanoseconds_on(clockid_t clock) {
+  struct timespec used;
+  clock_gettime(clock, &used);
+  return used.tv_sec * 1000000000LL + used.tv_nsec;
+}
+
+static void serve_batch(lua_State *resident, int limit, int request_count) {
+  for (int i = 0; i < request_count; i++) {
+    lua_State *L = states == RESIDENT ? resident : open_tenant(limit);
+    if (serve(L, "apples=40&pears=30&plums=30")) stopped_counts[limit]++;
+    if (states == FRESH) lua_close(L);
   }
-  if (L) lua_close(L);
+}
+
+// The limits take short turns, so that a change in the machine's speed falls on all of them alike.
+static void *work(void *unused) {
+  lua_State *residents[LIMIT_COUNT];
+  for (int limit = 0; limit < LIMIT_COUNT; limit++) residents[limit] = open_tenant(limit);
+  for (int batch; (batch = next_batch++) < REQUEST_COUNT / BATCH_SIZE;) {
+    for (int turn = 0; turn < LIMIT_COUNT; turn++) {
+      int limit = (batch + turn) % LIMIT_COUNT;
+      long long start = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
+      serve_batch(residents[limit], limit, BATCH_SIZE);
+      used_nanoseconds[limit] += nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
+    }
+  }
+  for (int limit = 0; limit < LIMIT_COUNT; limit++) lua_close(residents[limit]);
   return unused;
 }
 
-static double process_microseconds(void) {
-  struct timespec used;
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-  return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
-}
-
-static double run_round(int request_count, long thread_count) {
+static void compare_limits(long thread_count) {
   static pthread_t threads[MOST_THREADS];
-  unserved_count = request_count;
-  double start = process_microseconds();
+  next_batch = 0;
+  for (int limit = 0; limit < LIMIT_COUNT; limit++)
+    used_nanoseconds[limit] = stopped_counts[limit] = 0;
+  long long start = nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID);
   for (long i = 0; i < thread_count; i++)
     check(NULL, !pthread_create(&threads[i], NULL, work, NULL));
   for (long i = 0; i < thread_count; i++) pthread_join(threads[i], NULL);
-  return (process_microseconds() - start) / request_count;
-}
 
-static int compare(const void *a, const void *b) {
-  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-// The limits take turns, so that a change in the machine's speed falls on all of them.
-static void compare_limits(long thread_count) {
-  double times[LIMIT_COUNT][ROUND_COUNT];
-  int stopped[LIMIT_COUNT] = {0};
-  for (int round = 0; round < ROUND_COUNT; round++) {
-    for (limit = 0; limit < LIMIT_COUNT; limit++) {
-      stopped_count = 0;
-      times[limit][round] = run_round(REQUEST_COUNT / ROUND_COUNT, thread_count);
-      stopped[limit] += stopped_count;
-    }
+  // The rest of the process's time is taken to be the ticker's. That serves either limit for the
+  // whole run, of which each limit's requests are a third.
+  long long rest = nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) - start;
+  for (int limit = 0; limit < LIMIT_COUNT; limit++) rest -= used_nanoseconds[limit];
+  for (int limit = 0; limit < LIMIT_COUNT; limit++) {
+    double used = (double)(used_nanoseconds[limit] + (limit == NO_LIMIT ? 0 : rest / LIMIT_COUNT));
+    printf("%s, %s\t%d\t%.2f\t%.2f\n", states_names[states], limit_names[limit],
+           stopped_counts[limit], used / 1e3 / REQUEST_COUNT,
+           (used / (double)used_nanoseconds[NO_LIMIT] - 1) * 100);
   }
-  for (limit = 0; limit < LIMIT_COUNT; limit++) {
-    // A limit that stops nothing innocent must still stop a runaway.
-    lua_State *L = open_tenant();
-    check(L, limit == NO_LIMIT || serve(L, NULL));
+}
+
+// A limit that stops nothing innocent must still stop a runaway.
+static void check_limits_hold(void) {
+  for (int limit = TIME_LIMIT; limit < LIMIT_COUNT; limit++) {
+    lua_State *L = open_tenant(limit);
+    check(L, serve(L, NULL));
     lua_close(L);
-    qsort(times[limit], ROUND_COUNT, sizeof(double), compare);
-    printf("%s, %s\t%d\t%.2f\n", states_names[states], limit_names[limit], stopped[limit],
-           times[limit][ROUND_COUNT / 2]);
   }
 }
 
@@ -129,13 +137,15 @@ int main(int count, char **arguments) {
   lua_State *prepared = open_prepared();
   if (count == 4) {
     states = atoi(arguments[1]);
-    limit = atoi(arguments[2]);
-    run_round(atoi(arguments[3]), 1);
+    lua_State *resident = open_tenant(atoi(arguments[2]));
+    serve_batch(resident, atoi(arguments[2]), atoi(arguments[3]));
+    lua_close(resident);
   } else {
     long thread_count = THREADS_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN);
-    run_round(REQUEST_COUNT / 50, 1);
+    serve_batch(prepared, NO_LIMIT, REQUEST_COUNT / 50);
     for (states = 0; states < STATES_COUNT; states++)
       compare_limits(thread_count < MOST_THREADS ? thread_count : MOST_THREADS);
+    check_limits_hold();
   }
   lua_close(prepared);
   return 0;

@@ -46,17 +46,6 @@ Step coroutine_continue_call(lua_State *L, Value *results, int status) {
 
 // ---- Going in ----
 
-const char *coroutine_refusal(const lua_State *coroutine, int pushed_count, uint32_t c_depth) {
-  if (coroutine->c_depth) return "cannot resume non-suspended coroutine";
-  if (coroutine->status == LUA_OK) {
-    if (coroutine->base != stack_bottom(coroutine)) return "cannot resume non-suspended coroutine";
-    if (coroutine->top - coroutine->base == pushed_count) return "cannot resume dead coroutine";
-  } else if (coroutine->status != LUA_YIELD) {
-    return "cannot resume dead coroutine";
-  }
-  return c_depth + 1 >= C_DEPTH_LIMIT ? "C stack overflow" : NULL;
-}
-
 static ALWAYS_INLINE void switch_to(lua_State *L) {
   L->isolate->next_thread = L->isolate->current_thread = L;
   heap_touch_thread(L);

@@ -2,14 +2,25 @@
 // the Lua stack. So a switch only changes which thread the driver runs next.
 #pragma once
 
-#include "vm/vm.h"
+#include "vm/errors.h"
+#include "vm/stack.h"
 
 // Who resumed a coroutine, and so where its values go when it stops.
 typedef enum { RESUME_BY_HOST, RESUME_BY_RESUME, RESUME_BY_WRAP } ResumeKind;
 
 // Why a coroutine cannot be resumed now, or NULL. `pushed_count` arguments are on its stack, and
 // `c_depth` is its resumer's.
-const char *coroutine_refusal(const lua_State *coroutine, int pushed_count, uint32_t c_depth);
+static ALWAYS_INLINE const char *coroutine_refusal(const lua_State *coroutine, int pushed_count,
+                                                   uint32_t c_depth) {
+  if (coroutine->c_depth) return "cannot resume non-suspended coroutine";
+  if (coroutine->status == LUA_OK) {
+    if (coroutine->base != stack_bottom(coroutine)) return "cannot resume non-suspended coroutine";
+    if (coroutine->top - coroutine->base == pushed_count) return "cannot resume dead coroutine";
+  } else if (coroutine->status != LUA_YIELD) {
+    return "cannot resume dead coroutine";
+  }
+  return c_depth + 1 >= C_DEPTH_LIMIT ? "C stack overflow" : NULL;
+}
 
 // Whether what a host does to `coroutine` is a part of a call that is under way on `from`. That may
 // be NULL or idle, or a thread of another isolate, which lends only its depth on the C stack.
