@@ -37,6 +37,7 @@ static const char handler[] =
     "  return table.concat(lines)\n"
     "end";
 
+static apolune_Snapshot *snapshot;
 static int states;
 static atomic_int next_batch, stopped_counts[LIMIT_COUNT];
 static atomic_llong used_nanoseconds[LIMIT_COUNT];
@@ -47,16 +48,18 @@ static void check(lua_State *L, bool holds) {
   exit(1);
 }
 
-static lua_State *open_prepared(void) {
+static void take_snapshot(void) {
   lua_State *L = luaL_newstate();
   check(NULL, L != NULL);
   apolune_opensandbox(L);
   check(L, luaL_dostring(L, handler) == LUA_OK);
-  return L;
+  snapshot = apolune_snapshot(L);
+  lua_close(L);
 }
 
 static lua_State *open_tenant(int limit) {
-  lua_State *L = open_prepared();
+  lua_State *L = apolune_newstatefrom(snapshot, NULL, NULL);
+  check(NULL, L != NULL);
   if (limit == TIME_LIMIT) apolune_settimelimit(L, LIMIT_SECONDS);
   if (limit == CPU_LIMIT) apolune_setcpulimit(L, LIMIT_SECONDS);
   return L;
@@ -134,7 +137,7 @@ static void check_limits_hold(void) {
 }
 
 int main(int count, char **arguments) {
-  lua_State *prepared = open_prepared();
+  take_snapshot();
   if (count == 4) {
     states = atoi(arguments[1]);
     lua_State *resident = open_tenant(atoi(arguments[2]));
@@ -142,11 +145,12 @@ int main(int count, char **arguments) {
     lua_close(resident);
   } else {
     long thread_count = THREADS_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN);
-    serve_batch(prepared, NO_LIMIT, REQUEST_COUNT / 50);
+    states = FRESH;
+    serve_batch(NULL, NO_LIMIT, REQUEST_COUNT / 50);
     for (states = 0; states < STATES_COUNT; states++)
       compare_limits(thread_count < MOST_THREADS ? thread_count : MOST_THREADS);
     check_limits_hold();
   }
-  lua_close(prepared);
+  apolune_freesnapshot(snapshot);
   return 0;
 }

@@ -59,10 +59,15 @@ typedef struct Heaps {
   uint32_t peak_count;  // since free memory was last returned on their account
 } Heaps;
 
+// How soon an isolate wants its reminder from the ticker.
+typedef enum { REMINDER_NONE, REMINDER_PATIENT, REMINDER_PROMPT } Reminder;
+
 // vm/ticker.c's.
 typedef struct Ticker {
   struct Isolate *waiting;  // each is withdrawn before it is freed
   Service service;
+  Reminder most_urgent;       // of those asked for since the last tick
+  bool is_dozing;             // through a long tick
   uint32_t polls_until_call;  // atomic
 } Ticker;
 
@@ -217,8 +222,9 @@ typedef struct ArchiveState {
 } ArchiveState;
 
 typedef struct Runtime {
-  // These are runtime.c's own.
+  // These are runtime.c's own, but for the meters.
   Options options;
+  Meters meters;  // read at every entry, so it lies among what is seldom written
   OptionSource option_source;
   bool is_started;
   pthread_once_t joined_process;
@@ -244,7 +250,6 @@ typedef struct Runtime {
   CacheState cache;
   JitState jit;
   Ticker ticker;
-  Meters meters;
   struct Sampler *sampler;  // vm/profile/sampler.c's
   Sharing sharing;
   RemoteState remote;

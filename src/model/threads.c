@@ -189,6 +189,13 @@ bool service_wait_for_call(Service *service) {
   return service_sleep(service, IDLE_NANOSECONDS) && !service->thread->is_waiting;
 }
 
+bool service_doze(Service *service, int64_t nanoseconds) {
+  service->thread->is_waiting = true;
+  bool goes_on = service_sleep(service, nanoseconds);
+  service->thread->is_waiting = false;
+  return goes_on;
+}
+
 bool service_is_dismissed(const Service *service) { return is_dismissed(service->thread); }
 
 bool service_must_give_up(void) {

@@ -74,13 +74,16 @@ ServiceAnswer service_call(Service *service);
 // Gives up the lock until the thread reports progress or leaves. It may return sooner.
 void service_wait_for_progress(Service *service);
 
-// ---- For a service's thread. It holds the lock, and the first two give it up meanwhile. ----
+// ---- For a service's thread. It holds the lock, and the first three give it up meanwhile. ----
 
 // Waits for service_call(). False if the thread must end instead.
 bool service_wait_for_call(Service *service) MUST_CHECK;
 
 // False if the thread must end.
 bool service_sleep(Service *service, int64_t nanoseconds) MUST_CHECK;
+
+// The same, but service_call() cuts it short.
+bool service_doze(Service *service, int64_t nanoseconds) MUST_CHECK;
 
 // Whether that is why one of those has returned false.
 bool service_is_dismissed(const Service *service);

@@ -13,6 +13,8 @@
 #include "vm/slices.h"
 #include "vm/ticker.h"
 
+enum { LEAST_PATIENT_LIMIT_NANOSECONDS = 100 * LONG_TICK_NANOSECONDS };
+
 // Each thread of a call has a copy of its start, so this goes up the chain of resumers. That chain
 // may be stale: a host may have resumed `L` from a thread that has since gone on to another call,
 // or that has even been resumed from `L`. So the walk stops at the first thread whose start
@@ -113,6 +115,21 @@ void limits_stop_for_memory(Isolate *isolate) {
     stop(L, CALL_IS_OUT_OF_MEMORY, COUNTER_LIMITS_MEMORY);
 }
 
+// A call that is far from its limits can wait for a long tick. The next call may then be seen to
+// start that late, which only a long time limit can afford. The CPU limit knows each start exactly.
+static Reminder reminder_for(const lua_State *L) {
+  const IsolateClock *clock = &L->isolate->clock;
+  if (clock->has_slices) return REMINDER_PROMPT;
+  if (clock->limit && (clock->limit < LEAST_PATIENT_LIMIT_NANOSECONDS ||
+                       deadline_of(L) - clock->looked_at < LONG_TICK_NANOSECONDS)) {
+    return REMINDER_PROMPT;
+  }
+  if (clock->cpu_limit && clock->cpu_limit - limits_cpu_of_call(L) < LONG_TICK_NANOSECONDS) {
+    return REMINDER_PROMPT;
+  }
+  return clock->limit || clock->cpu_limit ? REMINDER_PATIENT : REMINDER_NONE;
+}
+
 bool limits_look(Isolate *isolate) {
   lua_State *L = isolate->current_thread;
   // When the host uses the API outside any call, there is nothing to stop. The interrupts stay
@@ -130,11 +147,11 @@ bool limits_look(Isolate *isolate) {
   if (limits_have_stopped(L)) return true;
   if (was_interrupted(L)) return stop(L, CALL_IS_INTERRUPTED, COUNTER_LIMITS_INTERRUPTS);
   if (is_overdue(L)) return stop(L, CALL_IS_OUT_OF_TIME, COUNTER_LIMITS_TIME);
-  const IsolateClock *clock = &isolate->clock;
-  if (clock->cpu_limit) meter_settle(isolate, now);
+  if (isolate->clock.cpu_limit) meter_settle(isolate, now);
   if (has_used_its_cpu(L)) return stop(L, CALL_IS_OUT_OF_CPU, COUNTER_LIMITS_CPU);
   AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_LIMITS);
-  if (clock->limit || clock->cpu_limit || clock->has_slices) ticker_remind(isolate);
+  Reminder reminder = reminder_for(L);
+  if (reminder != REMINDER_NONE) ticker_remind(isolate, reminder);
   slices_recall(L);
   return false;
 }

@@ -175,6 +175,25 @@ static void limits_and_slices_need_no_thread(void) {
   REQUIRE(host_counter("threads.started") == 0);
 }
 
+// The first state has the ticker take long ticks, and the second must not be left without any.
+static void patient_and_prompt_states_share_the_ticker(void) {
+  lua_State *patient = host_open(), *prompt = host_open();
+  apolune_setcpulimit(patient, 1000);
+  apolune_settimelimit(patient, 1000);
+  for (bool is_dozing = false; !is_dozing;) {
+    REQUIRE(host_try(patient, "for _ = 1, 1e4 do end"));
+    runtime_lock(LOCK_TICKER);
+    is_dozing = runtime.ticker.is_dozing;
+    runtime_unlock(LOCK_TICKER);
+  }
+  apolune_settimelimit(prompt, 0.005);
+  REQUIRE(fails_with(prompt, "while true do end", "time limit"));
+  apolune_setcpulimit(patient, 0.03);
+  REQUIRE(fails_with(patient, "while true do end", "CPU limit"));
+  lua_close(prompt);
+  lua_close(patient);
+}
+
 static void the_cpu_limit_holds_with_no_key_to_be_had(void) {
   lua_State *L = host_open();
   pthread_key_t key;
@@ -199,6 +218,7 @@ int main(void) {
       cmocka_unit_test(words_are_judged_by_what_they_resemble),
       PROCESS_TEST(the_compile_thread_charges_the_state_that_asked, ""),
       PROCESS_TEST(limits_and_slices_need_no_thread, "--no-threads"),
+      PROCESS_TEST(patient_and_prompt_states_share_the_ticker, ""),
       PROCESS_TEST(the_cpu_limit_holds_with_no_key_to_be_had, ""),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
