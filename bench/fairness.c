@@ -1,6 +1,6 @@
 // What each kind of limit does to innocent requests on a machine with far too much to do: how many
-// of 100,000 it stops, the processor time of each in microseconds, and that as a percentage more
-// than with no limit. There are 32 threads for every core, and each request needs less than a
+// of 100,000 it stops, the processor time of each in microseconds, and how many percent more that
+// is than with no limit. There are 32 threads for every core, and each request needs less than a
 // thousandth of the limit.
 //
 // `fairness STATES LIMIT COUNT` runs that many requests of one row on one thread, for counting
@@ -16,7 +16,10 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { REQUEST_COUNT = 100000, BATCH_SIZE = 20, THREADS_PER_CORE = 32, MOST_THREADS = 1024 };
+// In each round every limit has one turn. The turns are short, so that a change in the machine's
+// speed falls on all alike. All threads change together, since a limit may affect how often they
+// are switched.
+enum { ROUND_COUNT = 25, TURN_REQUEST_COUNT = 4000, THREADS_PER_CORE = 32, MOST_THREADS = 1024 };
 static const double LIMIT_SECONDS = 0.05;
 
 enum { RESIDENT, FRESH, STATES_COUNT };
@@ -39,8 +42,9 @@ static const char handler[] =
 
 static apolune_Snapshot *snapshot;
 static int states;
-static atomic_int next_batch, stopped_counts[LIMIT_COUNT];
-static atomic_llong used_nanoseconds[LIMIT_COUNT];
+enum { TURN_COUNT = ROUND_COUNT * LIMIT_COUNT };
+static atomic_int next_request, stopped_counts[LIMIT_COUNT];
+static double turn_starts[TURN_COUNT + 1];  // by the process's CPU clock
 
 static void check(lua_State *L, bool holds) {
   if (holds) return;
@@ -75,55 +79,58 @@ static bool serve(lua_State *L, const char *query) {
   return is_stopped;
 }
 
-static long long nanoseconds_on(clockid_t clock) {
+static void serve_innocent(lua_State *resident, int limit) {
+  lua_State *L = states == RESIDENT ? resident : open_tenant(limit);
+  if (serve(L, "apples=40&pears=30&plums=30")) stopped_counts[limit]++;
+  if (states == FRESH) lua_close(L);
+}
+
+static double process_microseconds(void) {
   struct timespec used;
-  clock_gettime(clock, &used);
-  return used.tv_sec * 1000000000LL + used.tv_nsec;
+  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+  return (double)used.tv_sec * 1e6 + (double)used.tv_nsec / 1e3;
 }
 
-static void serve_batch(lua_State *resident, int limit, int request_count) {
-  for (int i = 0; i < request_count; i++) {
-    lua_State *L = states == RESIDENT ? resident : open_tenant(limit);
-    if (serve(L, "apples=40&pears=30&plums=30")) stopped_counts[limit]++;
-    if (states == FRESH) lua_close(L);
-  }
-}
-
-// The limits take short turns, so that a change in the machine's speed falls on all of them alike.
+// A resident state lasts for one turn.
 static void *work(void *unused) {
-  lua_State *residents[LIMIT_COUNT];
-  for (int limit = 0; limit < LIMIT_COUNT; limit++) residents[limit] = open_tenant(limit);
-  for (int batch; (batch = next_batch++) < REQUEST_COUNT / BATCH_SIZE;) {
-    for (int turn = 0; turn < LIMIT_COUNT; turn++) {
-      int limit = (batch + turn) % LIMIT_COUNT;
-      long long start = nanoseconds_on(CLOCK_THREAD_CPUTIME_ID);
-      serve_batch(residents[limit], limit, BATCH_SIZE);
-      used_nanoseconds[limit] += nanoseconds_on(CLOCK_THREAD_CPUTIME_ID) - start;
-    }
+  lua_State *resident = NULL;
+  for (int resident_turn = -1;;) {
+    int request = next_request++, turn = request / TURN_REQUEST_COUNT, limit = turn % LIMIT_COUNT;
+    if (request % TURN_REQUEST_COUNT == 0 && turn <= TURN_COUNT)
+      turn_starts[turn] = process_microseconds();
+    if (turn != resident_turn && resident) lua_close(resident);
+    if (turn >= TURN_COUNT) return unused;
+    if (turn != resident_turn) resident = open_tenant(limit);
+    resident_turn = turn;
+    serve_innocent(resident, limit);
   }
-  for (int limit = 0; limit < LIMIT_COUNT; limit++) lua_close(residents[limit]);
-  return unused;
+}
+
+static int compare(const void *a, const void *b) {
+  return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median_of(double values[static ROUND_COUNT]) {
+  qsort(values, ROUND_COUNT, sizeof *values, compare);
+  return values[ROUND_COUNT / 2];
 }
 
 static void compare_limits(long thread_count) {
   static pthread_t threads[MOST_THREADS];
-  next_batch = 0;
-  for (int limit = 0; limit < LIMIT_COUNT; limit++)
-    used_nanoseconds[limit] = stopped_counts[limit] = 0;
-  long long start = nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID);
+  next_request = 0;
   for (long i = 0; i < thread_count; i++)
     check(NULL, !pthread_create(&threads[i], NULL, work, NULL));
   for (long i = 0; i < thread_count; i++) pthread_join(threads[i], NULL);
-
-  // The rest of the process's time is taken to be the ticker's. That serves either limit for the
-  // whole run, of which each limit's requests are a third.
-  long long rest = nanoseconds_on(CLOCK_PROCESS_CPUTIME_ID) - start;
-  for (int limit = 0; limit < LIMIT_COUNT; limit++) rest -= used_nanoseconds[limit];
-  for (int limit = 0; limit < LIMIT_COUNT; limit++) {
-    double used = (double)(used_nanoseconds[limit] + (limit == NO_LIMIT ? 0 : rest / LIMIT_COUNT));
+  for (int limit = TIME_LIMIT; limit < LIMIT_COUNT; limit++) {
+    double times[ROUND_COUNT], ratios[ROUND_COUNT];
+    for (size_t round = 0; round < ROUND_COUNT; round++) {
+      const double *starts = &turn_starts[round * LIMIT_COUNT];
+      times[round] = starts[limit + 1] - starts[limit];
+      ratios[round] = times[round] / (starts[NO_LIMIT + 1] - starts[NO_LIMIT]);
+    }
     printf("%s, %s\t%d\t%.2f\t%.2f\n", states_names[states], limit_names[limit],
-           stopped_counts[limit], used / 1e3 / REQUEST_COUNT,
-           (used / (double)used_nanoseconds[NO_LIMIT] - 1) * 100);
+           atomic_exchange(&stopped_counts[limit], 0), median_of(times) / TURN_REQUEST_COUNT,
+           (median_of(ratios) - 1) * 100);
   }
 }
 
@@ -140,13 +147,12 @@ int main(int count, char **arguments) {
   take_snapshot();
   if (count == 4) {
     states = atoi(arguments[1]);
-    lua_State *resident = open_tenant(atoi(arguments[2]));
-    serve_batch(resident, atoi(arguments[2]), atoi(arguments[3]));
+    int limit = atoi(arguments[2]);
+    lua_State *resident = open_tenant(limit);
+    for (int left = atoi(arguments[3]); left > 0; left--) serve_innocent(resident, limit);
     lua_close(resident);
   } else {
     long thread_count = THREADS_PER_CORE * sysconf(_SC_NPROCESSORS_ONLN);
-    states = FRESH;
-    serve_batch(NULL, NO_LIMIT, REQUEST_COUNT / 50);
     for (states = 0; states < STATES_COUNT; states++)
       compare_limits(thread_count < MOST_THREADS ? thread_count : MOST_THREADS);
     check_limits_hold();

@@ -94,7 +94,10 @@ typedef struct ThreadClock {
   int64_t mark;         // the reading up to which time has been handed out
   int64_t answer;       // the kernel's last
   int64_t asked_at;     // by the monotonic clock
-  int64_t guessed;      // what has been handed out since, to short stints
+  int64_t turned_at;    // when it last entered or left an outermost stint, likewise
+  int64_t presumed;  // how long it has been taken to run since the answer, in short stints and gaps
+  int64_t guessed;   // the part of that which has been handed out
+  int64_t patience;  // how old the answer may be when an outermost stint begins
   uint32_t fork_depth;  // the runtime's, at that time
   bool is_wary;
 } ThreadClock;

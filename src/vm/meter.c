@@ -12,6 +12,11 @@
 // A stint that was off the processor for less than this is taken to have run throughout.
 enum { NEGLIGIBLE_NANOSECONDS = 20 * 1000 };
 
+// Besides its own cost, a system call for the time lets the kernel switch threads sooner than it
+// would have. So the longer a thread is found to run without sleeping, the less often it is asked
+// about. One that was off the processor for more than a small share of the time starts again.
+enum { MOST_PATIENCE_NANOSECONDS = 16 * 1000 * 1000, TOLERATED_SHARE = 16 };
+
 static Meters *const meters = &runtime.meters;
 
 // ---- The calling thread's clock ----
@@ -56,8 +61,12 @@ static void ask_kernel(ThreadClock *clock, int64_t now) {
     clock->answer = 0;
   }
   int64_t answer = clock_thread_nanoseconds();
-  if (clock->guessed > answer - clock->answer + NEGLIGIBLE_NANOSECONDS) clock->is_wary = true;
-  clock->guessed = 0;
+  int64_t used = answer - clock->answer + NEGLIGIBLE_NANOSECONDS;
+  if (clock->guessed > used) clock->is_wary = true;
+  int64_t earned = MINIMUM(2 * clock->presumed, MOST_PATIENCE_NANOSECONDS);
+  bool has_slept = clock->presumed - clock->presumed / TOLERATED_SHARE > used;
+  clock->patience = has_slept ? 0 : MAXIMUM(clock->patience, earned);
+  clock->guessed = clock->presumed = 0;
   clock->answer = answer;
   clock->asked_at = now;
   counter_increment(COUNTER_LIMITS_CPU_READINGS);
@@ -67,9 +76,22 @@ static int64_t estimate(const ThreadClock *clock, int64_t now) {
   return clock->answer + (now - clock->asked_at);
 }
 
+// An estimate that was too high when the outermost stint began only makes that stint
+// seem shorter. So what has to be bounded is the guessing since then.
 static int64_t read_clock(ThreadClock *clock, int64_t now, bool must_ask) {
-  if (must_ask || now - clock->asked_at >= METER_TRUST_NANOSECONDS) ask_kernel(clock, now);
+  if (must_ask || now - MAXIMUM(clock->asked_at, clock->turned_at) >= METER_TRUST_NANOSECONDS) {
+    ask_kernel(clock, now);
+  }
   return estimate(clock, now);
+}
+
+// Notes that the thread enters or leaves an outermost stint. Returns whether what it has been doing
+// since the last such turn was too long to presume that it ran throughout.
+static bool note_turn(ThreadClock *clock, int64_t now) {
+  int64_t length = now - MAXIMUM(clock->asked_at, clock->turned_at);
+  clock->turned_at = now;
+  if (length < METER_TRUST_NANOSECONDS) clock->presumed += length;
+  return length >= METER_TRUST_NANOSECONDS;
 }
 
 // An estimate may have been too high. The mark then waits for the clock to catch up, so that errors
@@ -112,7 +134,12 @@ Stint meter_enter(Isolate *isolate, bool continues_call) {
   }
   // The spare clock may last have been read on another thread.
   bool must_ask = clock->is_wary || clock == &isolate->meter.spare_clock;
-  int64_t now = clock_nanoseconds(), reading = read_clock(clock, now, must_ask);
+  int64_t now = clock_nanoseconds();
+  if (!clock->running) {
+    must_ask |= note_turn(clock, now) ||
+                now - clock->asked_at >= MAXIMUM(clock->patience, METER_TRUST_NANOSECONDS);
+  }
+  int64_t reading = read_clock(clock, now, must_ask);
   Stint stint = {clock, clock->running, reading - clock->mark, now, reading};
   clock->running = isolate;
   clock->mark = reading;
@@ -128,6 +155,7 @@ static int64_t end_stint(Isolate *isolate, const Stint *stint) {
   int64_t now = clock_nanoseconds(), length = now - stint->began_at;
   bool is_long = length >= METER_TRUST_NANOSECONDS, has_moved = clock != stint->clock;
   bool must_ask = is_long || has_moved || clock->is_wary;
+  if (!stint->outer) must_ask |= note_turn(clock, now);
   if (must_ask) ask_kernel(clock, now);
   int64_t reading = estimate(clock, now), taken = take_unsettled(clock, reading);
   if (must_ask) {

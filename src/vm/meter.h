@@ -11,9 +11,9 @@
 
 #include "model/runtime.h"
 
-// Asking the kernel for a thread's time takes a system call. So for this long after an answer, the
-// thread is taken to have run all the time, and the monotonic clock serves. This is therefore the
-// most by which a reading can be wrong.
+// Asking the kernel for a thread's time takes a system call. So for up to this long at a stretch,
+// the thread is taken to have run all the time, and the monotonic clock serves. This is therefore
+// the most by which a stint can be overcharged.
 enum { METER_TRUST_NANOSECONDS = 500 * 1000 };
 
 // Whether entries from C must take their slow path, since some isolate of the process has asked for

@@ -11,7 +11,7 @@
 
 static const double SHORT_SECONDS = 0.005;
 static const double ROOMY_SECONDS = 0.08;
-static const double ERROR_SECONDS = 0.002;  // a few times the most by which a reading may be wrong
+static const double ERROR_SECONDS = 0.004;  // several times what one stint may be out by
 static const char SPIN[] = "while true do end";
 
 static double thread_seconds(void) { return seconds_of(clock_thread_nanoseconds()); }
@@ -263,8 +263,13 @@ static void allocated_bytes_are_exact_through_collections(void **state) {
 static void short_calls_that_sleep_are_not_charged_for_it(void **state) {
   lua_State *L = equip(*state, NULL);
   apolune_startaccounting(L);
-  double start = thread_seconds();
-  for (int i = 0; i < 200; i++) {
+  double start = 0;
+  for (int i = 0; i < 400; i++) {
+    // The first half sleeps for longer than the meter is ever patient.
+    if (i == 200) {
+      apolune_startaccounting(L);
+      start = thread_seconds();
+    }
     lua_pushcfunction(L, rest);
     lua_pushnumber(L, 0.0001);
     lua_call(L, 1, 0);
