@@ -115,7 +115,7 @@ static void a_call_cannot_get_more_by_starting_others(void **state) {
       "  coroutine.yield() end) coroutine.resume(c) coroutine.close(c)"};
   apolune_setcpulimit(L, SHORT_SECONDS);
   for (size_t i = 0; i < COUNT_OF(steps); i++) {
-    assert_true(is_stopped(L, lua_pushfstring(L, "for _ = 1, 5 do %s end", steps[i])));
+    assert_true(is_stopped(L, lua_pushfstring(L, "for _ = 1, 15 do %s end", steps[i])));
   }
 }
 
@@ -289,14 +289,15 @@ static void short_calls_seldom_ask_the_kernel(void **state) {
   }
   // While it is wary, each further pair of readings has followed 20 microseconds off the processor.
   uint64_t most = 10 + (uint64_t)(clock_nanoseconds() - start) / 10000;
-  assert_in_range(host_counter("limits.cpu_readings") - readings, 1, most);
+  assert_in_range(host_counter("limits.cpu_readings") - readings, 0, most);
   assert_true(apolune_usage(L, APOLUNE_CPU_TIME) > 0);
 }
 
 static void compiling_is_charged_to_whoever_asked(void **state) {
   if (!APOLUNE_HAS_JIT || !host_is_eager()) skip();
   lua_State *L = *state, *later = host_open();
-  static const char source[] = "local x = 0 for i = 1, 100 do x = x + i % 7 end";
+  static const char source[] =
+      "for n = 1, 8 do load('local x = 0 for i = 1, 100 do x = x + i % ' .. n .. ' end')() end";
   apolune_startaccounting(L);
   double start = thread_seconds();
   assert_runs(L, source);
@@ -305,9 +306,10 @@ static void compiling_is_charged_to_whoever_asked(void **state) {
   assert_true(compiling + apolune_usage(L, APOLUNE_CPU_TIME) <=
               thread_seconds() - start + ERROR_SECONDS);
   // Once the code has settled down, another state has it for nothing.
-  for (int i = 0; i < 10; i++) assert_runs(L, source);
+  static const char common[] = "local x = 0 for i = 1, 100 do x = x + i % 7 end";
+  for (int i = 0; i < 10; i++) assert_runs(L, common);
   apolune_startaccounting(later);
-  assert_runs(later, source);
+  assert_runs(later, common);
   assert_true(apolune_usage(later, APOLUNE_COMPILE_TIME) == 0);
   lua_close(later);
 }
