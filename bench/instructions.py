@@ -2,9 +2,13 @@
 """Counts the instructions that Are We Fast Yet takes on arm64 and on x86-64, under qemu-user."""
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import report
@@ -41,10 +45,20 @@ def count_millions(command: list[str], folder: Path) -> float:
     return int(done.stderr.split()[-1]) / 1e6
 
 
-def measure(name: str, size: int, commands: dict[str, list[str]], awfy: Path) -> Row:
-    arguments = ["harness.lua", name, "1", str(size)]
-    counts = [count_millions(command + arguments, awfy) for command in commands.values()]
-    return Row(f"{name} {size}", [*counts, counts[-2] / counts[-1]], has_baseline=False)
+def measure(
+    sizes: dict[str, int], commands: dict[str, list[str]], awfy: Path, jobs: int
+) -> Iterator[Row]:
+    """A count does not depend on what else is running, so several are taken at once."""
+    runs = [
+        [*command, "harness.lua", name, "1", str(size)]
+        for name, size in sizes.items()
+        for command in commands.values()
+    ]
+    with ThreadPoolExecutor(jobs) as pool:
+        results = pool.map(partial(count_millions, folder=awfy), runs)
+        for name, size in sizes.items():
+            counts = [next(results) for _ in commands]
+            yield Row(f"{name} {size}", [*counts, counts[-2] / counts[-1]], has_baseline=False)
 
 
 def main() -> None:
@@ -53,6 +67,7 @@ def main() -> None:
     parser.add_argument("--awfy", type=Path, required=True, help="its folder benchmarks/Lua")
     parser.add_argument("--peers", type=Path, required=True, help="with arm64's lua5.4 and luajit")
     parser.add_argument("--standard-sizes", action="store_true")
+    parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     parser.add_argument("--page", type=Path, help="a page whose marked section takes the table")
     arguments = parser.parse_args()
     sizes = AWFY_SIZES if arguments.standard_sizes else SMALL_SIZES
@@ -61,7 +76,7 @@ def main() -> None:
         source = HERE / "count_instructions.c"
         subprocess.check_call(["cc", "-O2", "-shared", "-fPIC", source, "-o", plugin])
         commands = make_commands(arguments.build.resolve(), arguments.peers.resolve(), plugin)
-        rows = (measure(name, size, commands, arguments.awfy) for name, size in sizes.items())
+        rows = measure(sizes, commands, arguments.awfy, arguments.jobs)
         table = report.tabulate("Program and size", [*commands, "arm64 / x86-64"], rows)
     means = report.column_means(row.costs for row in table.rows)
     table.rows.append(Row("**geometric mean**", means, has_baseline=False))
