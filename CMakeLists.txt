@@ -13,6 +13,7 @@ option(APOLUNE_CAPSTONE_TESTS "Build the tests that need Capstone" ON)
 option(APOLUNE_CXX_TESTS "Build the tests that need C++" ON)
 option(APOLUNE_MEMORY_MODELS "Add the models of tests/memory_order, which need Relacy" OFF)
 option(APOLUNE_INSTALL "Add our files to what is installed" ${PROJECT_IS_TOP_LEVEL})
+set(APOLUNE_NATIVE_BUILD "" CACHE PATH "In a cross build, a build for this machine for tests/cross")
 set(APOLUNE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

@@ -78,6 +78,7 @@ function(add_test_in_modes source kind)
     APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
     APOLUNE_C_LIBRARY=${APOLUNE_C_LIBRARY} APOLUNE_CC=${CMAKE_C_COMPILER}
     APOLUNE_HAS_SERVER=$<TARGET_EXISTS:server> APOLUNE_HAS_CAPSTONE=$<BOOL:${APOLUNE_CAPSTONE_TESTS}>
+    APOLUNE_NATIVE_BUILD=${APOLUNE_NATIVE_BUILD}
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
@@ -236,6 +237,9 @@ if(APOLUNE_HAS_JIT)
 endif()
 if(NOT CMAKE_CROSSCOMPILING AND (TARGET server OR NOT APOLUNE_HAS_JIT))
   add_shell_tests(readers on)
+endif()
+if(APOLUNE_NATIVE_BUILD)
+  add_shell_tests(cross on)
 endif()
 add_shell_tests(musl on)
 # These mix our binaries with Debian's.
