@@ -46,11 +46,19 @@ bool module_is_allowed(lua_State *L, const char *name) {
   return is_allowed;
 }
 
+// Where a library has no opener for "a.b-c", it is asked for luaopen_c. The searcher of bundles
+// needs only the file of "a", so a script that is allowed "a.*" could name any opener in that
+// library or in those that it links to, which may have luaopen_io.
+static bool could_name_any_opener(const char *name, lua_Integer position) {
+  return position == SEARCHER_BUNDLE && strpbrk(name, LUA_IGMARK);
+}
+
 // The upvalues are the table of search paths, where the standard searchers expect it, and the
 // position of the one that this guards.
 static int search_if_allowed(lua_State *L) {
   const char *name = check_string(L, 1)->bytes;
   lua_Integer position = lua_tointeger(L, lua_upvalueindex(2));
+  if (could_name_any_opener(name, position)) return 0;
   if (module_is_allowed(L, name)) return package_searchers[position - 1](L);
   if (position != SEARCHER_SOURCE) return 0;
   lua_pushfstring(L, "module '%s' is not allowed in this sandbox", name);

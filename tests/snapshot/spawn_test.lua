@@ -74,6 +74,13 @@ do -- A sandbox has its own copy of a module that it allows.
   expect.results(run({ snapshot = apolune.snapshot(settings, function() end) }, compare))(true, true, false)
 end
 
+do -- No name makes an allowed library give an opener that is not allowed.
+  local function try_names()
+    return require("native.part").opened_by, pcall(require, "native"), (pcall(require, "native.p-native"))
+  end
+  expect.results(run({ sandbox_modules = "native.p*" }, try_names))(true, "native_part(native.part)", false, false)
+end
+
 expect.error("planned", apolune.snapshot, function() error "planned" end)
 expect.error("cannot take a snapshot: _G.job is a coroutine", apolune.snapshot,
   function() job = coroutine.create(print) end)
