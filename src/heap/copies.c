@@ -19,6 +19,7 @@
 enum { WANTED_REFERENCE_LIMIT = 4096 };
 
 typedef struct BatchEntry {
+  Payload *place;  // in the map
   uint32_t node;
   bool is_new;  // or else it was a blank before the batch
   bool is_due;  // the batch gives it its contents
@@ -35,43 +36,6 @@ typedef struct Batch {
   BatchEntry *entries;
   BatchEntry reserve[BATCH_RESERVE_COUNT];
 } Batch;
-
-// ---- The map ----
-
-static bool grow_directory(Heap *heap, Copies *copies, uint32_t least_count) {
-  uint32_t count = (uint32_t)power_of_two_from(MAXIMUM(least_count, 8));
-  Payload **chunks = system_allocate(heap, count * sizeof *chunks);
-  if (!chunks) return false;
-  for (uint32_t i = 0; i < count; i++)
-    chunks[i] = i < copies->chunk_count ? copies->chunks[i] : NULL;
-  system_free(heap, copies->chunks, copies->chunk_count * sizeof *chunks);
-  copies->chunks = chunks;
-  copies->chunk_count = count;
-  return true;
-}
-
-// NULL out of memory.
-static Payload *make_place(Heap *heap, uint32_t node) {
-  Copies *copies = heap->copies;
-  Payload *place = copy_place(copies, node);
-  if (LIKELY(place != NULL)) return place;
-  uint32_t number = node / COPY_CHUNK_LENGTH;
-  if (number >= copies->chunk_count && !grow_directory(heap, copies, number + 1)) return NULL;
-  Payload *chunk = system_allocate(heap, COPY_CHUNK_LENGTH * sizeof *chunk);
-  if (!chunk) return NULL;
-  copies->chunks[number] = memset(chunk, 0, COPY_CHUNK_LENGTH * sizeof *chunk);
-  return copy_place(copies, node);
-}
-
-void copy_map_clear(Heap *heap) {
-  Copies *copies = heap->copies;
-  for (uint32_t i = 0; i < copies->chunk_count; i++) {
-    system_free(heap, copies->chunks[i], COPY_CHUNK_LENGTH * sizeof(Payload));
-  }
-  system_free(heap, copies->chunks, copies->chunk_count * sizeof(Payload *));
-  copies->chunks = NULL;
-  copies->chunk_count = 0;
-}
 
 // ---- Giving objects their addresses ----
 
@@ -149,30 +113,34 @@ static COLD Payload fail(Batch *batch) {
   return (Payload){0};
 }
 
-static NOINLINE Payload start_copy(Batch *batch, uint32_t index, bool needs_contents) {
+// `place` is the node's, or NULL if it has none yet.
+static NOINLINE Payload start_copy(Batch *batch, uint32_t index, Payload *place,
+                                   bool needs_contents) {
   const ImageNode *node = &batch->image->nodes[index];
-  if (node->flags & NODE_IS_GIVEN) return (Payload){0};  // it is a null pointer
+  // All that is given is in the map already, where only a null light userdata looks like no copy.
+  if (node->flags & NODE_IS_GIVEN) return (Payload){0};
   bool is_due = needs_contents || node->tag != TAG_TABLE || node->flags & NODE_IS_SMALL ||
                 LOAD_RELAXED(batch->image->is_wanted[index]);
-  Payload *place = make_place(batch->isolate->heap, index);
+  if (!place) place = copy_map_add_chunk(batch->isolate->heap, index);
   if (!place || !has_room_for_entry(batch)) return fail(batch);
   place->pointer = allocate(batch, node, is_due);
   if (!place->pointer) return fail(batch);
-  batch->entries[batch->count++] = (BatchEntry){index, true, is_due};
+  batch->entries[batch->count++] = (BatchEntry){place, index, true, is_due};
   return *place;
 }
 
 static ALWAYS_INLINE Value resolve(Batch *batch, Reference reference) {
   if (!reference_is_node(reference)) return image_constant(batch->image, reference);
   uint32_t index = reference_index(reference);
-  const Payload *place = copy_place(batch->copies, index);
-  return (Value){place && place->pointer ? *place : start_copy(batch, index, false),
+  Payload *place = copy_place(batch->copies, index);
+  return (Value){place && place->pointer ? *place : start_copy(batch, index, place, false),
                  reference_tag(reference)};
 }
 
 static void start_filling(Batch *batch, Table *blank) {
   if (!has_room_for_entry(batch)) return (void)fail(batch);
-  batch->entries[batch->count++] = (BatchEntry){blank_node(batch->copies, blank), false, true};
+  uint32_t node = blank_node(batch->copies, blank);
+  batch->entries[batch->count++] = (BatchEntry){copy_place(batch->copies, node), node, false, true};
   clear_blank(blank);
 }
 
@@ -181,9 +149,9 @@ static Value resolve_filled(Batch *batch, Reference reference) {
   if (!reference_is_node(reference) || reference_tag(reference) != TAG_TABLE) {
     return resolve(batch, reference);
   }
-  const Payload *place = copy_place(batch->copies, reference_index(reference));
+  Payload *place = copy_place(batch->copies, reference_index(reference));
   if (!place || !place->pointer) {
-    return (Value){start_copy(batch, reference_index(reference), true), TAG_TABLE};
+    return (Value){start_copy(batch, reference_index(reference), place, true), TAG_TABLE};
   }
   if (value_is_blank(value_table(place->table))) start_filling(batch, place->table);
   return value_table(place->table);
@@ -295,15 +263,11 @@ static void begin(Batch *batch, Isolate *isolate) {
   batch->entries = batch->reserve;
 }
 
-static Payload *place_of(const Batch *batch, BatchEntry entry) {
-  return copy_place(batch->copies, entry.node);
-}
-
 // It goes backward, since a blank may have been made and then filled.
 static COLD void undo(const Batch *batch) {
   for (size_t i = batch->count; i-- > 0;) {
     BatchEntry entry = batch->entries[i];
-    Payload *place = place_of(batch, entry);
+    Payload *place = entry.place;
     if (entry.is_new) {
       place->pointer = NULL;
     } else {
@@ -316,7 +280,7 @@ static COLD void undo(const Batch *batch) {
 // A blank may have been scanned already, so what it has gained is marked here.
 static void mark_entry(Batch *batch, BatchEntry entry) {
   Heap *heap = batch->isolate->heap;
-  mark_object(heap, place_of(batch, entry)->object);
+  mark_object(heap, entry.place->object);
   if (entry.is_new) return;
   const ImageNode *node = &batch->image->nodes[entry.node];
   const Reference *references = node_references(batch->image, node);
@@ -331,7 +295,7 @@ static void commit(Batch *batch) {
     if (UNLIKELY(heap->phase == PHASE_MARKING)) {
       mark_entry(batch, entry);
     } else if (entry.is_new) {
-      Object *object = place_of(batch, entry)->object;
+      Object *object = entry.place->object;
       object_make_old(heap, object);
       object->marks |= MARK_BARRIER;
     }
@@ -342,7 +306,7 @@ static bool finish(Batch *batch) {
   for (size_t i = 0; i < batch->count && !batch->has_failed; i++) {
     BatchEntry entry = batch->entries[i];
     if (entry.is_due) {
-      write_contents(batch, *place_of(batch, entry), &batch->image->nodes[entry.node]);
+      write_contents(batch, *entry.place, &batch->image->nodes[entry.node]);
     }
   }
   if (batch->has_failed) {
@@ -380,7 +344,8 @@ void copies_close(Heap *heap) {
 
 bool copies_give(Isolate *isolate, Reference reference, Value value) {
   Heap *heap = isolate->heap;
-  Payload *place = make_place(heap, reference_index(reference));
+  Payload *place = copy_place(heap->copies, reference_index(reference));
+  if (!place) place = copy_map_add_chunk(heap, reference_index(reference));
   if (!place) return false;
   *place = value.as;
   if (!tag_is_object(value.tag)) return true;

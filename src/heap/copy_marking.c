@@ -31,12 +31,12 @@ typedef void CopyVisit(Heap *heap, Payload *place);
 
 static ALWAYS_INLINE void visit_copied_objects(Heap *heap, CopyVisit *visit) {
   const Copies *copies = heap->copies;
-  for (uint32_t number = 0; number < copies->chunk_count; number++) {
-    Payload *chunk = copies->chunks[number];
+  for (uint32_t at = 0; at < copies->bucket_count; at++) {
+    CopyChunk *chunk = copies->buckets[at];
     for (uint32_t i = 0; chunk && i < COPY_CHUNK_LENGTH; i++) {
-      if (!chunk[i].pointer) continue;
-      const ImageNode *node = &copies->image->nodes[number * COPY_CHUNK_LENGTH + i];
-      if (tag_is_object(node->tag)) visit(heap, &chunk[i]);
+      if (!chunk->places[i].pointer) continue;
+      const ImageNode *node = &copies->image->nodes[chunk->number * COPY_CHUNK_LENGTH + i];
+      if (tag_is_object(node->tag)) visit(heap, &chunk->places[i]);
     }
   }
 }
@@ -45,7 +45,7 @@ static void keep(Heap *heap, Payload *place) { mark_object(heap, place->object);
 
 void copies_begin_major(Heap *heap, bool is_requested) {
   Copies *copies = heap->copies;
-  if (!copies || !copies->chunks) return;
+  if (!copies || !copies->chunk_count) return;
   copies_forget_trace(copies);
   copies->has_met_blank = false;
   copies->allocated_since_trace_bytes += heap->allocated_bytes;

@@ -1,4 +1,6 @@
 // What a snapshot keeps, what it refuses, and how little a state takes from it.
+#include "heap/verify.h"
+#include "model/thread.h"
 #include "support/host.h"
 #include "support/scripts.h"
 
@@ -180,6 +182,32 @@ static void a_copy_is_kept_while_a_blank_leads_to_it(void **state) {
       "far = nil collectgarbage() assert(not weak[1])");
 }
 
+// The collector takes the smallest steps that it can, and each state fills after one more of them.
+static void filling_is_safe_at_each_step_of_a_collection(void **state) {
+  (void)state;
+  apolune_Snapshot *snapshot = snapshot_after(
+      "collectgarbage('incremental', 0, 1, 1) collectgarbage 'stop' "
+      "local kept = {'kept', {}} near = kept far = {{function() return kept end, {{}}}} "
+      "function start() ballast = {} for i = 1, 200 do ballast[i] = {} end "
+      "  near[2].mark = {} near = nil collectgarbage() end "
+      "function fill() found = far[1][1] far[1][2][1][1] = {'young'} end "
+      "function check() assert(found()[2].mark and far[1][2][1][1][1] == 'young') end");
+  int step_count = 0;
+  for (bool has_ended = false; !has_ended; step_count++) {
+    lua_State *L = apolune_newstatefrom(snapshot, NULL, NULL);
+    assert_runs(L, "start()");
+    lua_getglobal(L, "fill");
+    for (int i = 0; i < step_count && !has_ended; i++) has_ended = lua_gc(L, LUA_GCSTEP, 0);
+    lua_call(L, 0, 0);
+    while (!lua_gc(L, LUA_GCSTEP, 0)) continue;
+    assert_null(heap_verify(L->isolate));
+    assert_runs(L, "check()");
+    lua_close(L);
+  }
+  assert_true(step_count > 10);
+  apolune_freesnapshot(snapshot);
+}
+
 static void a_copy_dies_in_time_with_no_explicit_collection(void **state) {
   (void)state;
   assert_after(
@@ -212,6 +240,29 @@ static void a_state_pays_for_what_it_uses(void **state) {
   assert_runs(L, "assert(sum() == 5050 * 5050)");
   assert_true(lua_gc(L, LUA_GCCOUNT) > 1000);
   lua_close(L);
+}
+
+static size_t bytes_after_reading_a_leaf(int branch_count) {
+  lua_State *L = host_open();
+  assert_runs(L,
+              lua_pushfstring(L,
+                              "local function tree(depth) local node = {} "
+                              "  for i = 1, depth > 0 and 8 or 0 do node[i] = tree(depth - 1) end "
+                              "  return node end "
+                              "data = {} for i = 1, 8 do data[i] = tree(i > 8 - %d and 4 or 0) end",
+                              branch_count));
+  L = only_state_from(freeze(L));
+  lua_getglobal(L, "data");
+  while (lua_rawgeti(L, -1, 8) == LUA_TTABLE) continue;
+  size_t size_bytes = apolune_memory(L);
+  lua_close(L);
+  return size_bytes;
+}
+
+// The two paths are alike, but the last node of one is number 4,700 or so, and of the other 37,000.
+static void a_state_pays_nothing_for_the_size_of_its_snapshot(void **state) {
+  (void)state;
+  assert_true(bytes_after_reading_a_leaf(8) < bytes_after_reading_a_leaf(1) + (2 << 10));
 }
 
 static void blanks_do_not_spoil_machine_code(void **state) {
@@ -407,9 +458,11 @@ int main(void) {
       cmocka_unit_test(c_sees_one_address_for_equal_short_strings),
       cmocka_unit_test(finalizers_run_in_each_state_in_their_order),
       cmocka_unit_test(a_copy_is_kept_while_a_blank_leads_to_it),
+      cmocka_unit_test(filling_is_safe_at_each_step_of_a_collection),
       cmocka_unit_test(a_copy_dies_in_time_with_no_explicit_collection),
       cmocka_unit_test(a_long_chain_needs_no_c_stack),
       cmocka_unit_test(a_state_pays_for_what_it_uses),
+      cmocka_unit_test(a_state_pays_nothing_for_the_size_of_its_snapshot),
       cmocka_unit_test(blanks_do_not_spoil_machine_code),
       cmocka_unit_test(raw_reads_work_when_the_allocator_refuses),
       cmocka_unit_test(reading_cannot_take_a_state_far_past_its_limit),
