@@ -66,6 +66,12 @@ static ALWAYS_INLINE bool generic_for_step_ipairs(Feedback *site, Value *loop, c
   return true;
 }
 
+// Whether generic_for_step() may have failed only because the subject is a blank.
+static ALWAYS_INLINE bool generic_for_awaits_filling(const Value *loop) {
+  return loop[GENERIC_FOR_ITERATOR].tag == TAG_C_FUNCTION &&
+         value_is_blank(loop[GENERIC_FOR_SUBJECT]);
+}
+
 // Does the work of one call of the iterator, and sets the loop's first two variables. Returns false
 // if the iterator has to be called after all.
 static ALWAYS_INLINE bool generic_for_step(Feedback *site, Value *loop) {

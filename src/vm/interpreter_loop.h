@@ -74,6 +74,10 @@ enum { AFTER_FLOAT = OPCODE_COUNT, LABEL_COUNT = 2 * OPCODE_COUNT };
 // Makes `pc` and `base` visible, before anything that can throw, collect or call.
 #define SAVE() (L->base = base, L->pc = PC_INDEX)
 
+// For a slow path that records what it meets, so that a blank leaves the same feedback as the table
+// that it stands for. The registers in use end at `end`.
+#define FILL(blank, end) (SAVE(), L->top = (end), vm_fill_blank(L, (blank)->as.table))
+
 // After anything that can move the stack or set a hook.
 #define RESTORE()                                                     \
   (base = L->base, labels = LIKELY(!hook_is_set(L)) ? direct_labels   \
@@ -529,7 +533,11 @@ iterate_first:
   pc += pc->wide + 1;
   if (UNLIKELY(labels == hooked_labels) && hook_traces(L)) goto call_iterator;
 op_ITERATE_CALL:
-  if (UNLIKELY(!generic_for_step(SITE, A))) goto call_iterator;
+  if (UNLIKELY(!generic_for_step(SITE, A))) {
+    if (!SERVES_COMPILER || !generic_for_awaits_filling(A)) goto call_iterator;
+    FILL(A + GENERIC_FOR_SUBJECT, base + bytecode->frame_size);
+    goto op_ITERATE_CALL;
+  }
   if (UNLIKELY(pc->c > 2))
     values_clear(A + GENERIC_FOR_VARIABLES + 2, A + GENERIC_FOR_VARIABLES + pc->c);
   pc++;
@@ -606,6 +614,7 @@ call:
   if (LIKELY(is_c_function)) {
     record_c_callee(SITE, callee);
   } else {
+    if (SERVES_COMPILER && value_is_blank(*callee)) FILL(callee, top);
     if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee);
     if (quick_resolve_call(L, callee, &top)) {
       base = callee + 1;
@@ -663,6 +672,7 @@ op_TAIL_CALL:
   } else {
     // A C function gets a frame of its own, so that its errors have a position and a name.
     if (tag_is_function(callee->tag)) goto call;
+    if (SERVES_COMPILER && value_is_blank(*callee)) FILL(callee, top);
     if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee);
     if (!quick_resolve_call(L, callee, &top)) {
       SAVE();

@@ -101,25 +101,25 @@ static OperationStatus finish_with(const Operation *operation, Value result) {
 
 // ---- Tables ----
 
-// Fills the blanks among the receiver and the first tables of its chain, and returns whether there
-// were any. A longer chain is filled as it is followed, which costs only its feedback.
+// Fills the blanks among the receiver and its chain, and returns whether there were any. No fast
+// path follows a chain past the limit, so the rest is left for operators.c to fill.
 static NOINLINE bool fill_chain(lua_State *L, Value receiver, Event event) {
-  enum { LINK_LIMIT = 8 };
+  enum { LINK_LIMIT = 64 };
   bool has_filled = false;
-  for (int i = 0; i < LINK_LIMIT && (i == 0 || receiver.tag == TAG_TABLE); i++) {
+  for (int i = 0; i <= LINK_LIMIT && (i == 0 || receiver.tag == TAG_TABLE); i++) {
     has_filled |= value_is_blank(receiver);
     receiver = vm_read_metamethod(L, receiver, event);
   }
   return has_filled;
 }
 
-// Machine code comes here directly. The interpreter comes only after the fast path in access.h has
-// given up, so that is tried again for it only if a blank may have been the cause.
-static ALWAYS_INLINE bool fast_path_may_work(const Operation *operation, const Value *receiver,
-                                             Event event) {
+// Machine code comes here directly, while the interpreter has tried the fast path in access.h
+// already. Once that has given up, it is tried again only if a blank may have been the cause.
+static ALWAYS_INLINE bool fast_path_may_work(const Operation *operation, int try_count,
+                                             const Value *receiver, Event event) {
   lua_State *L = operation->L;
-  return (UNLIKELY(L->isolate->has_image) && fill_chain(L, value_load(receiver), event)) ||
-         operation->return_offset != 0;
+  return (try_count == 0 && operation->return_offset != 0) ||
+         (UNLIKELY(L->isolate->has_image) && fill_chain(L, value_load(receiver), event));
 }
 
 static OperationStatus read_key(const Operation *operation, const Value *receiver, const Value *key,
@@ -127,10 +127,11 @@ static OperationStatus read_key(const Operation *operation, const Value *receive
   lua_State *L = operation->L;
   Feedback *site = operation->site;
   Value *to = result_register(operation);
-  if (fast_path_may_work(operation, receiver, EVENT_INDEX) &&
-      (is_name ? access_read_field(L, site, receiver, key, to, FIELD_USE_RECORD)
-               : access_read(L, site, receiver, key, to))) {
-    return OPERATION_TRUE;
+  for (int tries = 0; fast_path_may_work(operation, tries, receiver, EVENT_INDEX); tries++) {
+    if (is_name ? access_read_field(L, site, receiver, key, to, FIELD_USE_RECORD)
+                : access_read(L, site, receiver, key, to)) {
+      return OPERATION_TRUE;
+    }
   }
   record_flags(site, SEEN_GENERIC);
   if (!operator_index(L, receiver, value_load(key), to))
@@ -154,10 +155,11 @@ static OperationStatus write_key(const Operation *operation, const Value *receiv
   lua_State *L = operation->L;
   Feedback *site = operation->site;
   const Value *value = operand_x(operation);
-  if (fast_path_may_work(operation, receiver, EVENT_NEW_INDEX) &&
-      (is_name ? access_write_field(L, site, receiver, key, value)
-               : access_write(L, site, receiver, key, value))) {
-    return OPERATION_TRUE;
+  for (int tries = 0; fast_path_may_work(operation, tries, receiver, EVENT_NEW_INDEX); tries++) {
+    if (is_name ? access_write_field(L, site, receiver, key, value)
+                : access_write(L, site, receiver, key, value)) {
+      return OPERATION_TRUE;
+    }
   }
   record_flags(site, SEEN_GENERIC);
   bool has_finished = operator_set_index(L, receiver, value_load(key), value_load(value), is_name);

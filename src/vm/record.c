@@ -65,7 +65,7 @@ Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, const Table *
 }
 
 void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee) {
-  if (value_is_blank(*callee)) return;
+  assert(!value_is_blank(*callee));
   const Table *metatable = callee->tag == TAG_TABLE ? callee->as.table->metatable : NULL;
   bool is_listed = record_metamethod(bytecode, pc, metatable, metatable_get(metatable, EVENT_CALL));
   record_flags(&bytecode->feedback[pc], is_listed ? SEEN_CALLABLE : SEEN_GENERIC);

@@ -6,6 +6,7 @@
 #include "heap/verify.h"
 #include "model/thread.h"
 #include "support/host.h"
+#include "support/table_operations.h"
 
 enum { THREAD_COUNT = 3, STATES_PER_THREAD = 3, USUAL_WORLD_COUNT = 12 };
 
@@ -35,31 +36,6 @@ static int unbox(lua_State *L) {
   return 1;
 }
 
-enum { USE_COUNT = 14 };
-
-// use(number, table, key, value) is some function of the API that looks inside the table.
-static int use(lua_State *L) {
-  if (!lua_istable(L, 2)) return 0;
-  switch (lua_tointeger(L, 1)) {
-    case 1: lua_getfield(L, 2, "a"); break;
-    case 2: lua_geti(L, 2, 1); break;
-    case 3: lua_pushvalue(L, 3), lua_gettable(L, 2); break;
-    case 4: lua_pushvalue(L, 3), lua_rawget(L, 2); break;
-    case 5: lua_rawgeti(L, 2, 2); break;
-    case 6: lua_pushnil(L), lua_next(L, 2); break;
-    case 7: lua_pushinteger(L, (lua_Integer)lua_rawlen(L, 2)); break;
-    case 8: lua_len(L, 2); break;
-    case 9: lua_getmetatable(L, 2); break;
-    case 10: luaL_getmetafield(L, 2, "__name"); break;
-    case 11: lua_setfield(L, 2, "b"); break;
-    case 12: lua_rawset(L, 2); break;
-    case 13: lua_rawseti(L, 2, 3); break;
-    default:
-      lua_newtable(L), lua_pushvalue(L, 2), lua_setmetatable(L, -2), lua_getfield(L, -1, "a");
-  }
-  return lua_gettop(L) - 1;
-}
-
 // ---- States ----
 
 static bool call(lua_State *L, const char *name, int seed) {
@@ -72,15 +48,14 @@ static bool call(lua_State *L, const char *name, int seed) {
 
 static lua_State *prepare(int world) {
   static const luaL_Reg functions[] = {
-      {"closure", make_closure}, {"box", box}, {"unbox", unbox}, {"use", use}, {0}};
+      {"closure", make_closure}, {"box", box}, {"unbox", unbox}, {0}};
   lua_State *L = host_open();
   luaL_newmetatable(L, "box");
   apolune_setcopier(L, -1, NULL, NULL);
   if (luaL_loadfile(L, APOLUNE_SOURCE_DIR "/tests/snapshot/world.lua")) abort();
   luaL_newlib(L, functions);
-  lua_pushinteger(L, USE_COUNT);
-  lua_setfield(L, -2, "use_count");
-  lua_call(L, 1, 0);
+  table_operations_push(L);
+  lua_call(L, 2, 0);
   if (!call(L, "prepare", world)) abort();
   lua_settop(L, 0);
   return L;

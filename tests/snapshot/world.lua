@@ -1,9 +1,10 @@
 -- A random world of objects, and random things to do to it. All depends on the seeds alone, so two
--- states that were prepared alike give the same story. random_test.c supplies the table `api`.
+-- states that were prepared alike give the same story. random_test.c supplies the table `api`, and the
+-- operations of support/table_operations.lua.
 --
 -- Most objects are deep under ROOT. So in a state from a snapshot, what an action gets is often a
 -- table that nothing has looked inside yet.
-local api = ...
+local api, operations = ...
 local random = math.random
 local keys = { "a", "b", "c", "name", "next", "size", 0, 1, 2, 3, 7, 40, -1, 2.5, true, ("k"):rep(50) }
 local function pick(list) return list[random(#list)] end
@@ -142,70 +143,16 @@ local function wander()
   return found
 end
 
-local function each(step, ...)
-  local count = 0
-  for key, value in step, ... do
-    tell(key, value)
-    count = count + 1
-    if count == 20 then break end
-  end
-end
-
 local actions = {
-  function(t) return t.a, t.name end,
-  function(t) return t[1] end,
-  function(t, key) return t[key] end,
-  function(t) return t:a() end,
-  function(t, _, other) t.size = other end,
-  function(t, _, other) t[#t + 1] = other end,
-  function(t, key, other) t[key] = other end,
-  function(t, key) t[key] = nil end,
   function(t) t["key" .. random(90)] = 1 end,
-  function(t) return #t end,
-  function(t) return t + 1 end,
-  function(t) return -t end,
-  function(t) return "x" .. t end,
-  function(t, _, other) return t == other end,
-  function(t, _, other) return t < other, other <= t end,
-  function(t, _, other) return (t(other)) end,
-  function(t, _, other) return t(other) end,
-  function(t) local _ <close> = t end,
-  function(t) for _ = 1, type(t) == "table" and t or 1 do return end end,
-  function(t) return (tostring(t):gsub("0x%x+", "")), (("%s"):format(t):gsub("0x%x+", "")) end,
-  function(t) return "1" + t end,
-  function(t) each(pairs(t)) end,
-  function(t) each(next, t) end,
-  function(t) for key in next, t do return key end end,
-  function(t) each(ipairs(t)) end,
-  function(t) return next(t) end,
-  function(t, key) return rawget(t, key) end,
-  function(t, key, other) return rawset(t, key, other) end,
-  function(t) return rawlen(t) end,
-  function(t) return getmetatable(t) end,
-  function(t) return debug.getmetatable(t) end,
-  function(t) return setmetatable(t, { __index = { a = "new" } }).a end,
-  function(t) return setmetatable({}, t).a end,
-  function(t)
-    local object, last = setmetatable({}, { __index = t }), nil
-    for _ = 1, 40 do last = object.b end
-    return last, object.size
-  end,
-  function(t, key) setmetatable({}, { __newindex = t })[key] = 1 end,
-  function(t) return table.unpack(t, 1, 3) end,
-  function(t) return select("#", table.unpack(t)) end,
-  function(t, _, other) table.insert(t, other) end,
-  function(t) return table.remove(t) end,
-  function(t) return table.concat(t, ",", 1, 1) end,
-  function(t, _, other) return table.move(t, 1, 3, 2, other) end,
-  function(t) return (("a b size"):gsub("%a+", t)) end,
   function(t) return debug.getupvalue(t, 1) end,
   function(t) return debug.getuservalue(t, 1), api.unbox(t) end,
-  function(t, key, other) return api.use(random(api.use_count), t, key, other) end,
-  function(t, key, other) return api.use(random(api.use_count), t, key, other) end,
-  function(t, key, other) return api.use(random(api.use_count), t, key, other) end,
   function() rawget(_G, "ROOT")[random(8)] = {} end,
   function() collectgarbage "step" end,
 }
+-- Those few are made four times as likely as the rest.
+for _ = 1, 2 do table.move(actions, 1, #actions, #actions + 1) end
+table.move({ operations.load(operations, "", function() end) }, 1, #operations, #actions + 1, actions)
 
 local function tell_what_has_died()
   -- A finalized object leaves weak keys in the next collection, and may free another in turn.
