@@ -12,6 +12,15 @@ local function reply(status, value)
   return status, json.encode(value, { keyorder = { "customer", "total", "count", "error", "served" } })
 end
 
+local function is_order(order)
+  if type(order) ~= "table" or type(order.customer) ~= "string" or type(order.items) ~= "table" then return false end
+  for _, item in ipairs(order.items) do
+    local count = type(item) == "table" and type(item.name) == "string" and item.count
+    if type(count) ~= "number" or count < 1 or count > 1000 or count % 1 ~= 0 then return false end
+  end
+  return true
+end
+
 local function quote(order)
   local total = 0
   for _, item in ipairs(order.items) do
@@ -44,6 +53,6 @@ return function(path, body)
   if stringx.startswith(path, "/primes/") then return count_primes(tonumber(path:match "%d*$") or 0) end
   if path ~= "/order" then return reply(404, { error = "no such path" }) end
   local order = json.decode(body)
-  if type(order) ~= "table" then return reply(400, { error = "the body must be an order, in JSON" }) end
+  if not is_order(order) then return reply(400, { error = "the body must be an order, in JSON" }) end
   return quote(order)
 end

@@ -22,7 +22,9 @@ order() { get /order -d '{"customer": " ada ", "items": [{"name": "'"$1"'", "cou
 
 for _ in {1..10}; do prints '{"customer":"Ada","total":945,"served":1} 200' order tea; done
 prints '{"count":168,"served":1} 200' get /primes/1000
-mentions " 400" get /order -d '{'
+for body in '{' '{"items": 1}' '{"customer": "", "items": [{"name": "tea", "count": -1}]}'; do
+  mentions " 400" get /order -d "$body"
+done
 prints " 500" get /primes/1000000000000
 await "CPU limit"
 
