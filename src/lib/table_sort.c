@@ -40,7 +40,7 @@ static ALWAYS_INLINE void merge(Payload *to, Payload *right, const Payload *end,
   const Payload *left = memcpy(spare, to, (size_t)(right - to) * sizeof *to);
   const Payload *left_end = left + (right - to);
   Isolate *isolate = comparison->L->isolate;
-  while (left < left_end && right < end && !limits_poll(isolate)) {
+  while (left < left_end && right < end && !limits_must_stop(isolate)) {
     uint64_t left_bits = left->bits, right_bits = right->bits;
     uint64_t takes_right = less(comparison, *right, *left);
     to++->bits = left_bits ^ ((left_bits ^ right_bits) & -takes_right);
@@ -62,12 +62,12 @@ static ALWAYS_INLINE void merge_sort(Payload *keys, size_t count, Payload *spare
   Isolate *isolate = comparison->L->isolate;
   for (size_t i = 0; i < (size_t)1 << level; i++) {
     insertion_sort(RUN(i), RUN(i + 1), comparison, less);
-    if (limits_poll(isolate)) return;
+    if (limits_must_stop(isolate)) return;
   }
   for (; level > 0; level--) {
     for (size_t i = 0; i < (size_t)1 << level; i += 2) {
       merge(RUN(i), RUN(i + 1), RUN(i + 2), spare, comparison, less);
-      if (limits_poll(isolate)) return;
+      if (limits_must_stop(isolate)) return;
     }
   }
 #undef RUN

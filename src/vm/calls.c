@@ -124,7 +124,7 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
   if (UNLIKELY(LOAD_RELAXED(isolate->interrupts))) {
     sampler_poll(L, SAMPLE_CALLER);
     vm_handle_interrupts(L);
-    if (limits_poll(isolate)) {
+    if (limits_must_stop(isolate)) {
       hide_callee(L);
       limits_throw(L);
     }

@@ -83,8 +83,15 @@ static ALWAYS_INLINE bool limits_are_due(const Isolate *isolate) {
 }
 
 // Whether it must stop now. This runs no Lua code and touches no object.
-static ALWAYS_INLINE bool limits_poll(Isolate *isolate) {
+static ALWAYS_INLINE bool limits_must_stop(Isolate *isolate) {
   return limits_are_due(isolate) && limits_look(isolate);
+}
+
+// Looks at the clock in passing, for a caller that cannot stop the call itself. If the meter is
+// paused, this may be an API function that another isolate's call has used. So the interrupt is
+// then left for the next place that can stop this isolate's call.
+static ALWAYS_INLINE void limits_poll(Isolate *isolate) {
+  if (limits_are_due(isolate) && !meter_is_paused(isolate)) limits_look(isolate);
 }
 
 // Throws the error of a stopped call. Of message handlers, only a C function of the host's sees it.

@@ -113,9 +113,15 @@ void meter_settle(Isolate *isolate, int64_t now) {
   clock->running = isolate;
 }
 
+bool meter_is_paused(const Isolate *isolate) {
+  const ThreadClock *clock = isolate->meter.is_on ? find_clock() : NULL;
+  return clock && clock->running && clock->running != isolate && clock->running != clock;
+}
+
 void meter_refresh(Isolate *isolate) {
   const lua_State *L = isolate->current_thread;
-  if (isolate->meter.is_on && L && L->c_depth) meter_settle(isolate, clock_nanoseconds());
+  if (isolate->meter.is_on && L && L->c_depth && !meter_is_paused(isolate))
+    meter_settle(isolate, clock_nanoseconds());
 }
 
 void meter_start(Isolate *isolate) {

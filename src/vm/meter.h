@@ -29,7 +29,12 @@ static inline void entries_watch(void) {
 // Gives the isolate a meter, for good, and brings it up to date.
 void meter_start(Isolate *isolate);
 
-// Brings a meter up to date. If the isolate has no call under way, it already is.
+// Whether the isolate has a meter, and this system thread is in another isolate's stint. A C
+// function of that one may use this one's API, which must not settle the other's time as its own.
+bool meter_is_paused(const Isolate *isolate);
+
+// Brings a meter up to date, unless it is paused. If the isolate has no call under way, it already
+// is.
 void meter_refresh(Isolate *isolate);
 
 // The same for an isolate that is running. `now` is the time of the monotonic clock.

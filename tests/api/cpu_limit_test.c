@@ -136,6 +136,31 @@ static void another_state_on_the_same_thread_does_not_count(void **state) {
   lua_close(other);
 }
 
+// Works, and then uses the stack of the state that is its upvalue, as a host's function for logging
+// might. That state is due for a look at the clock.
+static int burn_and_report(lua_State *L) {
+  lua_State *outer = lua_touserdata(L, lua_upvalueindex(1));
+  burn_seconds(ROOMY_SECONDS + 0.02);
+  isolate_interrupt(outer->isolate, INTERRUPT_LIMITS);
+  lua_newtable(outer);
+  lua_pop(outer, 1);
+  apolune_usage(outer, APOLUNE_CPU_TIME);
+  return 0;
+}
+
+static void nor_does_one_that_uses_this_states_stack(void **state) {
+  lua_State *inner = host_open(), *L = equip(*state, inner);
+  lua_pushlightuserdata(inner, L);
+  lua_pushcclosure(inner, burn_and_report, 1);
+  lua_setglobal(inner, "burn_and_report");
+  apolune_setcpulimit(L, ROOMY_SECONDS);
+  apolune_startaccounting(L);
+  apolune_startaccounting(inner);
+  assert_runs(L, "elsewhere 'burn_and_report()'");
+  assert_true(apolune_usage(inner, APOLUNE_CPU_TIME) >= ROOMY_SECONDS);
+  lua_close(inner);
+}
+
 static void *call_on_new_thread(void *L) {
   burn_seconds(0.01);
   return host_try(L, "burn(0.01)") ? L : NULL;
@@ -176,16 +201,32 @@ static int jump_out(lua_State *L) {
 }
 
 // The thread's clock is left naming a state that is then freed.
-static void a_call_that_is_abandoned_costs_later_ones_nothing(void **state) {
-  lua_State *abandoned = host_open(), *L = equip(*state, NULL);
+static int abandon_call(lua_State *L) {
+  (void)L;
+  lua_State *abandoned = host_open();
   apolune_setcpulimit(abandoned, ROOMY_SECONDS);
   lua_atpanic(abandoned, jump_out);
   assert_int_equal(luaL_loadstring(abandoned, "error()"), LUA_OK);
   if (!setjmp(escape)) lua_call(abandoned, 0, 0);
   lua_close(abandoned);
+  return 0;
+}
+
+static void a_call_that_is_abandoned_costs_later_ones_nothing(void **state) {
+  lua_State *L = equip(*state, NULL);
+  abandon_call(L);
   apolune_setcpulimit(L, ROOMY_SECONDS);
   burn_seconds(0.1);
   assert_runs(L, "burn(0)");
+}
+
+// A switch of fibers leaves the clock in the same condition.
+static void nor_does_it_free_an_outer_one_from_its_limit(void **state) {
+  lua_State *L = *state;
+  lua_register(L, "abandon_call", abandon_call);
+  apolune_setcpulimit(L, SHORT_SECONDS);
+  assert_true(is_stopped(L, "abandon_call() while true do local _ = {} end"));
+  assert_true(is_stopped(L, "while true do abandon_call() for _ = 1, 1e6 do end end"));
 }
 
 static pid_t forked_child;
@@ -321,6 +362,7 @@ int main(void) {
       HOST_TEST(each_call_starts_afresh_and_the_host_does_not_count),
       HOST_TEST(a_call_cannot_get_more_by_starting_others),
       HOST_TEST(another_state_on_the_same_thread_does_not_count),
+      HOST_TEST(nor_does_one_that_uses_this_states_stack),
       HOST_TEST(a_state_may_move_between_threads),
       HOST_TEST(the_limit_holds_across_a_fork),
       HOST_TEST(nothing_is_known_until_accounting_starts),
@@ -331,6 +373,7 @@ int main(void) {
       HOST_TEST(compiling_is_charged_to_whoever_asked),
       HOST_TEST(a_limit_that_is_set_during_a_call_counts_from_then),
       HOST_TEST(a_call_that_is_abandoned_costs_later_ones_nothing),
+      HOST_TEST(nor_does_it_free_an_outer_one_from_its_limit),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
