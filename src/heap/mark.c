@@ -545,7 +545,7 @@ void mark_finish(Heap *heap, lua_State *running) {
   dead_keys_settle(heap);
   close_orphaned_upvalues(heap);
   if (!heap->is_minor) {
-    sender_charges_keep_scripts(heap);
+    sender_charges_keep_unread(heap);
     copies_finish_marking(heap);
     interned_finish_marking(heap);
     exposed_strings_purge(heap);

@@ -501,7 +501,7 @@ static inline size_t heap_unread_bytes(const Heap *heap) {
 }
 
 // Has a major collection keep the scripts, atoms and shapes of the isolate's unread messages.
-void sender_charges_keep_scripts(Heap *heap);
+void sender_charges_keep_unread(Heap *heap);
 
 // strings.c
 void strings_open(Heap *heap);

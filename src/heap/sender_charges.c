@@ -86,7 +86,7 @@ void sender_charge_end(SenderCharge *charge) {
 
 static void keep_script(void *heap, Owner *script) { owners_keep_if_held(heap, script); }
 
-void sender_charges_keep_scripts(Heap *heap) {
+void sender_charges_keep_unread(Heap *heap) {
   if (!heap_unread_bytes(heap)) return;
   runtime_lock(LOCK_CHANNELS);
   const SenderCharge *charge = account_of(heap->sender_account)->listed;
