@@ -103,15 +103,15 @@ test-tsan:
 	  --exclude-regex '\.(off|forget)$$|^(fuzz/runner|heap/t|jit/ir/|language/overflow|remote/suite)'
 	setarch -R $(CTEST) build-tsan --label-regex program --tests-regex '^(faults/s|share/[^m]|threads/).*\.off$$'
 
-# These modes compile at once, on the calling thread. qemu-user cannot limit address space or filter
-# system calls, as two tests of the code space do, and it makes the others that are left out too slow.
-test-arm64:
-	$(NEED) $(TEST_PACKAGES) $(ARM64_PACKAGES)
+# These modes compile at once, on the calling thread. qemu-user makes the tests that are left out
+# too slow. Those in tests/cross pair this build with the one for this machine.
+test-arm64: test-programs
+	$(NEED) $(ARM64_PACKAGES)
 	scripts/unpack_packages.sh arm64 build-arm64/packages $(ARM64_LIBRARIES)
 	$(call build,build-arm64,$(CHECKED) --toolchain $(CURDIR)/cmake/arm64.cmake \
-	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build-arm64/packages/usr)
-	$(CTEST) build-arm64 $(ORDINARY_TESTS) --tests-regex '\.(eager|deopt)$$|^(jit/ir|released)/' \
-	  --exclude-regex '^(api/jit/(code_space|process)|faults/|remote/|soak/)'
+	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build-arm64/packages/usr -DAPOLUNE_NATIVE_BUILD=$(CURDIR)/build)
+	$(CTEST) build-arm64 $(ORDINARY_TESTS) --exclude-regex '^(faults|soak)/' \
+	  --tests-regex '\.(eager|deopt)$$|^(archive/warm|cross/|jit/ir/|released/)'
 
 # Of the test programs, only those that lean on the C library are built.
 MUSL_PROGRAMS = $(patsubst tests/%_test.c,%,$(wildcard tests/musl/*_test.c tests/threads/*_test.c)) \
