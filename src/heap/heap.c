@@ -83,7 +83,7 @@ void system_disown(Heap *heap, Owner *owner) {
 }
 
 static bool is_overdraft(const Heap *heap, const void *memory) {
-  return UNLIKELY(heap->overdrafts != NULL) && overdraft_includes(heap, memory);
+  return UNLIKELY(heap->overdrafts != NULL) && memory && overdraft_includes(heap, memory);
 }
 
 static COLD void *resize_overdraft(Heap *heap, void *memory, size_t old_bytes, size_t new_bytes) {
