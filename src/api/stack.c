@@ -2,6 +2,7 @@
 #include "api/index.h"
 #include "heap/exposed_strings.h"
 #include "heap/strings.h"
+#include "model/foreign.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
 #include "vm/state.h"
@@ -145,6 +146,7 @@ void *lua_newuserdatauv(lua_State *L, size_t size_bytes, int user_value_count) {
   Userdata *userdata =
       ALLOCATE_OR_THROW(L, heap_allocate(L->isolate, TAG_USERDATA, header_bytes + size_bytes));
   userdata->user_value_count = (uint16_t)user_value_count;
+  userdata->foreign_form = FOREIGN_NONE;
   userdata->metatable = NULL;
   userdata->size_bytes = size_bytes;
   values_clear(userdata->user_values, userdata->user_values + user_value_count);

@@ -10,6 +10,7 @@
 #include "heap/copy_map.h"
 #include "heap/storage.h"
 #include "heap/zones.h"
+#include "model/foreign.h"
 #include "model/script.h"
 #include "model/upvalue.h"
 
@@ -219,6 +220,7 @@ static void write_userdata(Batch *batch, Userdata *userdata, const ImageNode *no
   const Reference *references = node_references(batch->image, node);
   const ImageUserdata *source = batch->image->constants[node->constant].pointer;
   userdata->user_value_count = (uint16_t)(node->reference_count - REFERENCE_OF_FIRST_USER_VALUE);
+  userdata->foreign_form = FOREIGN_NONE;
   userdata->size_bytes = source->size_bytes;
   userdata->metatable = resolve_metatable(batch, references);
   write_values(batch, userdata->user_values, references + REFERENCE_OF_FIRST_USER_VALUE,

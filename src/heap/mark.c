@@ -378,6 +378,8 @@ static ALWAYS_INLINE void scan(Heap *heap, Lookahead *queue, Object *object, boo
       Userdata *userdata = (Userdata *)object;
       has_young = reach_values(heap, userdata->user_values, userdata->user_value_count, is_minor);
       if (userdata->metatable) has_young |= reach(heap, &userdata->metatable->object, is_minor);
+      if (userdata->foreign_form)
+        has_young |= reach(heap, &userdata->foreign_type->object, is_minor);
       break;
     }
     case KIND_STRING_VIEW: has_young = reach(heap, ((StringView *)object)->holder, is_minor); break;

@@ -128,9 +128,10 @@ struct CClosure {
 struct Userdata {
   Object object;
   uint16_t user_value_count;
+  uint8_t foreign_form;  // a ForeignForm; see foreign.h
   Table *metatable;
   size_t size_bytes;
-  uint64_t padding;  // not _Alignas, which a host's allocator need not honour
+  Userdata *foreign_type;  // only if it has a foreign form
   Value user_values[];
 };
 static_assert(offsetof(Userdata, user_values) % 16 == 0, "the bytes are as aligned as the object");

@@ -3,6 +3,7 @@
 #include "heap/copies.h"
 #include "heap/strings.h"
 #include "heap/table.h"
+#include "model/foreign.h"
 
 #define REGISTRY_HANDLES "apolune.handles"
 
@@ -33,6 +34,7 @@ Userdata *identity_handle(Isolate *isolate, Owner *owner, Table *metatable) {
   Userdata *handle = heap_allocate(isolate, TAG_USERDATA, sizeof *handle + sizeof(Owner *));
   if (!handle) return NULL;
   handle->user_value_count = 0;
+  handle->foreign_form = FOREIGN_NONE;
   handle->metatable = metatable;
   handle->size_bytes = sizeof(Owner *);
   *handle_slot(handle) = NULL;
