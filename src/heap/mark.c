@@ -495,6 +495,7 @@ void mark_roots(Heap *heap, lua_State *running) {
   Isolate *isolate = heap->isolate;
   mark_value(heap, isolate->registry);
   if (isolate->typed_error) mark_value(heap, value_string(isolate->typed_error));
+  if (isolate->foreign_state) mark_value(heap, value_table(isolate->foreign_state));
   mark_value(heap, isolate->globals);
   for (size_t type = 0; type < LUA_NUMTYPES; type++) {
     if (isolate->metatables[type]) mark_object(heap, &isolate->metatables[type]->object);

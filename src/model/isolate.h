@@ -58,7 +58,9 @@ typedef Table *TypeMetatables[LUA_NUMTYPES];
   X(CHARGES_LEFT,     int32_t,        charges_left)     /* see IR_CHARGE */ \
   X(GLOBALS,          Value,          globals)          /* a root; the _ENV of shared functions */ \
   X(TYPED_ERROR,      String *,       typed_error)      /* a root, until it is thrown */ \
-  X(STRESS_POINTS,    uint32_t,       stress_points)    /* passed so far, under --stress=deopt */
+  X(STRESS_POINTS,    uint32_t,       stress_points)    /* passed so far, under --stress=deopt */ \
+  X(FOREIGN_ERRNO,    int32_t,        foreign_errno)    /* see vm/foreign/calls.h */ \
+  X(FOREIGN_STATE,    Table *,        foreign_state)    /* a root; see vm/foreign/state.h */
 // clang-format on
 
 // vm/tiering.c decides from these when the interpreter takes its next sample.
@@ -173,7 +175,8 @@ struct Isolate {
   Account account;
   TickerLinks ticker;
   Presence presence;
-  struct Sampled *sampled;  // the profiler's record of it
+  struct Sampled *sampled;      // the profiler's record of it
+  struct Callbacks *callbacks;  // see vm/foreign/callbacks.c
   FlushStress flush_stress;
   HostCallbacks host;
 };
