@@ -77,7 +77,7 @@ RULES = [
                 | r([a-d]x|[sd]i|[sbi]p) | [xyz]mm\d+ | X([12]\d|30) | XZR)\b""",
             "an encoding": r"(?i:\b(modrm|rex|vex)(_\w+)?\b)|\b(EM_X86_64|EM_AARCH64|CS_ARCH_\w+)",
             # An empty template only restrains the C compiler, and means the same everywhere.
-            "inline assembly": r'\b(__)?asm(__)?\b(?![\w\s]*\(\s*""\s*[:)])',
+            "inline assembly": r'(?<!")\b(__)?asm(__)?\b(?![\w\s]*\(\s*""\s*[:)])',
             "an intrinsic": rf"\b(_mm\d*_|__builtin_(ia32|aarch64)_)\w+|<({PROCESSOR_HEADER})\.h>",
         },
     ),

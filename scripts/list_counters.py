@@ -16,6 +16,7 @@ SECTIONS = {
     "The compile server": ["remote"],
     "Lookups and sharing": ["types", "shared", "channels"],
     "The libraries": ["libraries", "patterns", "dates", "sorts"],
+    "The FFI": ["ffi"],
     "Tables, strings and stacks": ["tables", "strings", "stacks"],
     "Limits, collections and threads": ["limits", "gc", "threads"],
     "Memory": ["memory"],

@@ -141,6 +141,9 @@
   X(GC_WEAK_PASSES,      "gc.weak_passes",      "passes over the weak tables, to find what their keys keep alive") \
   X(GC_WEAK_CHAINS,      "gc.weak_chains",      "times that passes were not enough, and chains were followed key by key") \
   X(GC_TRIMS,            "gc.trims",            "times that free memory was returned to the system after a spike") \
+  X(FFI_PARSES,          "ffi.parses",          "texts of C declarations or types that were parsed") \
+  X(FFI_LIBFFI_CALLS,    "ffi.libffi_calls",    "calls of C functions that went through libffi") \
+  X(FFI_CALLBACK_PAGES,  "ffi.callback_pages",  "pages mapped for callbacks") \
   X(THREADS_STARTED,     "threads.started",     "threads started to compile, load, keep time or sample") \
   X(THREADS_ENDED,       "threads.ended",       "those of them that have ended") \
   MEMORY_GAUGES(X)

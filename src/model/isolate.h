@@ -175,8 +175,9 @@ struct Isolate {
   Account account;
   TickerLinks ticker;
   Presence presence;
-  struct Sampled *sampled;      // the profiler's record of it
-  struct Callbacks *callbacks;  // see vm/foreign/callbacks.c
+  struct Sampled *sampled;           // the profiler's record of it
+  struct Libffi *libffi;             // NULL until it is needed; see vm/foreign/libffi.h
+  struct Callback *newest_callback;  // see vm/foreign/callbacks.c
   FlushStress flush_stress;
   HostCallbacks host;
 };

@@ -1,5 +1,8 @@
 // Calls C functions from Lua, and Lua functions from C.
 //
+// calls.c and the rest need conversions.c to link, so they wait in the top commit of the branch
+// `cdecl-calls`. Whoever lands conversions.c: cherry-pick that, which also removes this note.
+//
 // A function is C data of a function type, whose bytes are its address. So is a pointer to one, and
 // foreign_address() gives the place to load the address from in both. A null address is an error.
 //
@@ -11,7 +14,18 @@
 // that thread must then be in a C function's frame, with its arguments below `top`.
 #pragma once
 
-#include "vm/foreign/data.h"
+#include "vm/foreign/types.h"
+
+// What one call may pass by value, and what it may return. The C stack holds a copy.
+enum { FOREIGN_BY_VALUE_LIMIT_BYTES = 16 * 1024 };
+
+// The function type of a function or of a pointer to one. NULL for any other value.
+static inline Userdata *foreign_callable_type(Value value) {
+  if (!value_is_foreign(value) || value_is_foreign_type(value)) return NULL;
+  Userdata *type = value.as.userdata->foreign_type;
+  if (foreign_kind(type) == FOREIGN_KIND_POINTER) type = foreign_element(type);
+  return foreign_kind(type) == FOREIGN_KIND_FUNCTION ? type : NULL;
+}
 
 // The __call of a function or a pointer to one, which is its first argument.
 int foreign_call(lua_State *L);
@@ -23,3 +37,6 @@ void *foreign_callback_new(lua_State *L, Userdata *type, Value function);
 
 // What a pointer to a function has under a name: `set`, `free`, or otherwise nil.
 Value foreign_callback_method(const String *name);
+
+// Frees the callbacks of a state that is closing, once its last finalizer has run.
+void foreign_calls_close(Isolate *isolate);

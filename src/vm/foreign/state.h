@@ -8,16 +8,15 @@
 // Its keys.
 enum {
   // Each of these is a table.
-  STATE_TAGS = 1,       // from the name of a struct, a union or an enum to its type
-  STATE_TYPEDEFS,       // from a name to its type
-  STATE_CONSTANTS,      // from a name to its value
-  STATE_SYMBOLS,        // from the name of a function, a variable or a constant to its type
-  STATE_LINK_NAMES,     // from such a name to the one that `asm` has given it
-  STATE_KEPT_TYPES,     // from an identity to its type, for those that a declaration has used
-  STATE_PASSING_TYPES,  // the same for the rest, with weak values
-  STATE_TEXTS,          // from the text of a type to that type; a cache
-  STATE_CALLBACKS,      // from the number of a callback to its function, and from minus that to its
-                        // type
+  STATE_TAGS = 1,          // from the name of a struct, a union or an enum to its type
+  STATE_TYPEDEFS,          // from a name to its type
+  STATE_CONSTANTS,         // from a name to its value
+  STATE_SYMBOLS,           // from the name of a function, a variable or a constant to its type
+  STATE_LINK_NAMES,        // from such a name to the one that `asm` has given it
+  STATE_KEPT_TYPES,        // from an identity to its type, for those that a declaration has used
+  STATE_PASSING_TYPES,     // the same for the rest, with weak values
+  STATE_TEXTS,             // from the text of a type to that type; a cache
+  STATE_CALLBACKS,         // the function and the type of each; see callbacks.c
   STATE_NAMESPACE_CACHES,  // a set, with weak keys; see lib/ffi/namespaces.h
 
   STATE_SERIAL_NUMBER,  // the last that a struct, a union or an enum was given
