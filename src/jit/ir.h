@@ -82,7 +82,12 @@ struct Node {
     int64_t helper;      // a Helper
     int64_t link;        // a Link, without its site
     int64_t event;       // LUA_HOOKCALL, LUA_HOOKLINE or LUA_HOOKRET
-    int64_t object_kind;
+    struct {
+      int32_t object_kind;
+      bool is_uncharged;  // the program did not ask for it, so if it is removed it costs no CHARGE
+      bool stands_for_phi;  // it has no check for a lack of memory, so it must be removed
+    };
+    int64_t joins_new_objects;  // of a PHI; see builder/carried_facts.h
     int64_t charged_bytes;
     int64_t wanted_count;
     int64_t are_slots;  // so the cells are visited in the order of table_traverse()
@@ -144,9 +149,10 @@ typedef struct Graph {
   int slot_extent;  // how many slots above the base it may write
   bool is_vararg;   // and entered by a call, so its frame lies above the arguments
   bool calls_lua;
-  uint8_t last_mark;  // a pass that visits each frame state once takes the next
-  int lane_count;     // of every vector; 0 if it has none
-  int sunk_count;     // the allocations that sinking has removed
+  uint8_t last_mark;     // a pass that visits each frame state once takes the next
+  int lane_count;        // of every vector; 0 if it has none
+  int sunk_count;        // the allocations that sinking has removed
+  bool carries_objects;  // it has a RENEW, or a phi that `joins_new_objects`
 } Graph;
 
 static inline unsigned ir_properties(const Node *node) { return ir_op_properties(node->op); }
@@ -159,6 +165,11 @@ static inline bool ir_is_integer(const Node *node, int64_t integer) {
 }
 static inline bool ir_is_symbol(const Node *node, SymbolKind kind) {
   return node->op == IR_SYMBOL && node->symbol.kind == kind;
+}
+// Whether it could be the guard that an allocation has succeeded, which goes when that does.
+static inline bool ir_is_null_check(const Node *node) {
+  return node->op == IR_GUARD && node->condition == IF_NOT_EQUAL &&
+         ir_is_integer(node->inputs[1], 0);
 }
 static inline FrameState *ir_frame_state(const Node *node) {
   return ir_properties(node) & IR_EXITS ? node->frame_state : NULL;

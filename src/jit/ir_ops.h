@@ -101,12 +101,14 @@ enum {
   X(ROUND_DOWN,      FLOAT, (FLOAT),         IR_PURE,               "the floor; the magnitude must be below 2^63, and -0.0 may give either zero") \
   X(TO_FLOAT,        FLOAT, (WORD),          IR_PURE,               "the float nearest to a signed integer") \
   X(TRUNCATE,        WORD,  (FLOAT),         IR_PURE,               "rounds toward zero; the magnitude must be below 2^63") \
+  X(TO_SINGLE,       FLOAT, (FLOAT),         IR_PURE,               "the nearest *single*: a 32-bit float, in the low half; the high half is any bits") \
+  X(FROM_SINGLE,     FLOAT, (FLOAT),         IR_PURE,               "the float that equals a single") \
   X(FLOAT_FROM_BITS, FLOAT, (ANY),           IR_PURE,               "the same 64 bits, as a float") \
   X(FLOAT_TO_BITS,   WORD,  (FLOAT),         IR_PURE,               "the same 64 bits, as a word") \
   /* Memory. An address is base + (index << `scale`) + `offset`. */ \
   X(ADDRESS,         WORD,  (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): the address itself") \
   X(LOAD,            ANY,   (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): `width` bytes, extended with zeros, in `order`") \
-  X(LOAD_SIGNED,     WORD,  (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): four bytes, extended with their sign") \
+  X(LOAD_SIGNED,     WORD,  (POINTER, OPTIONAL), IR_ADDRESSES,      "(base, index): `width` bytes, from one to four, extended with their sign") \
   X(STORE,           NONE,  (POINTER, OPTIONAL, ANY), IR_ADDRESSES | IR_HAS_EFFECT, "(base, index, value): its low `width` bytes, in `order`") \
   /* Vectors. The lane at the lowest address is lane 0. */ \
   X(VECTOR_LOAD,     VECTOR, (POINTER, OPTIONAL), IR_ON_VECTORS | IR_ADDRESSES, "(base, index): it need only be aligned as a word is") \
@@ -121,6 +123,7 @@ enum {
   X(BARRIER,         NONE,  (OPTIONAL, OPTIONAL, POINTER, WORD, POINTER), IR_COMPOSITE | IR_ADDRESSES | IR_HAS_EFFECT, \
                                                                     "(cells, index, holder, tag, payload): tells the collector of a store") \
   X(ALLOCATE,        WORD,  (NONE),          IR_COMPOSITE, "a small object of `object_kind` and `size_bytes`, or 0") \
+  X(RENEW,           WORD,  (WORD),          IR_HAS_EFFECT | IR_EXITS, "(object): itself, or a copy if it has been removed; see carried_objects.h") \
   X(CHARGE,          NONE,  (NONE),          IR_COMPOSITE | IR_HAS_EFFECT, "counts `charged_bytes` of removed objects toward a collection") \
   X(FIND_SLOT,       WORD,  (POINTER, POINTER), IR_COMPOSITE, "(shape, string): its slot or SLOT_ABSENT; tries `likely_slot` first") \
   X(FIND_KEY,        WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(shape, payload, tag): the same for a key that is compared by its bits") \

@@ -65,7 +65,7 @@ static void verify_types(const Node *node) {
 static void verify_access(const Node *node) {
   bool is_store = node->op == IR_STORE;
   assert(node->width == 1 || node->width == 2 || node->width == 4 || node->width == 8);
-  assert((is_store ? node->inputs[2] : node)->type == TYPE_WORD || node->width == 8);
+  assert((is_store ? node->inputs[2] : node)->type == TYPE_WORD || node->width >= 4);
   assert(node->order != (is_store ? ACCESS_ACQUIRE : ACCESS_RELEASE));
 }
 
@@ -89,7 +89,7 @@ static void verify_node(const Node *node, const Node *previous) {
   assert(!ir_is_rematerialised(node) && node->op != IR_PHI && !node->form);
   assert(!(ir_properties(node) & IR_EXITS) || node->frame_state);
   if (node->op == IR_LOAD || node->op == IR_STORE) verify_access(node);
-  if (node->op == IR_LOAD_SIGNED) assert(node->width == 4 && node->order == ACCESS_PLAIN);
+  if (node->op == IR_LOAD_SIGNED) assert(node->width <= 4 && node->order == ACCESS_PLAIN);
   if (node->op == IR_COMPARE || node->op == IR_SELECT) {
     assert(condition_pair(node->condition) != condition_pair(IF_FLOAT_EQUAL));
   }

@@ -121,7 +121,7 @@ static void sweep(Block *block) {
     if (node->op == IR_STORE && is_overwritten(node)) continue;
     // A word that is only ever wanted as a float is loaded as one, and the conversion is a copy.
     if (node->op == IR_FLOAT_FROM_BITS && node->inputs[0]->op == IR_LOAD &&
-        node->inputs[0]->use_count == 1) {
+        node->inputs[0]->width == 8 && node->inputs[0]->use_count == 1) {
       node->inputs[0]->type = TYPE_FLOAT;
     }
     *link = node;

@@ -3,6 +3,8 @@
 // just those that came before it.
 #include "jit/sinking.h"
 
+#include "jit/carried_objects.h"
+
 typedef struct FieldStore {
   Node *node;
   const Block *block;
@@ -18,8 +20,8 @@ typedef struct Candidate {
 
 typedef struct Sinker {
   Graph *graph;
-  Candidate **candidates;           // by node id
-  const Block **dominators;         // the immediate one, by block index
+  Candidate **candidates;  // by node id
+  Dominators dominators;
   int scratch_slot;                 // the first stack slot that no frame uses
   VECTOR(const Candidate *) found;  // in the graph's order
   int escaped_count;                // so many of the first of those are known to escape
@@ -40,69 +42,45 @@ static Candidate *sunk(const Sinker *s, const Node *node) {
 
 static void escape(const Sinker *s, const Node *node) {
   Candidate *candidate = candidate_of(s, node);
+  assert(!candidate || !candidate->allocation->stands_for_phi);
   if (candidate) candidate->escapes = true;
-}
-
-// ---- Dominators ----
-//
-// A block dominates another if every path to that one goes through it. The method is that of
-// Cooper, Harvey and Kennedy, "A Simple, Fast Dominance Algorithm" (2001). One pass is enough,
-// because a loop has one entry and so its backward edge changes nothing.
-
-// The nearest dominator of `block`, which may be itself, whose index is at most `index`.
-static const Block *climb_to(const Sinker *s, const Block *block, int index) {
-  while (block->index > index) block = s->dominators[block->index];
-  return block;
-}
-
-static void find_dominator(Sinker *s, const Block *block) {
-  const Block *common = block->predecessors.items[0];
-  for (int i = 1; i < block->predecessors.count; i++) {
-    const Block *other = block->predecessors.items[i];
-    while (other->index < block->index && other != common) {
-      other = climb_to(s, other, common->index);
-      common = climb_to(s, common, other->index);
-    }
-  }
-  s->dominators[block->index] = common;
 }
 
 // ---- What escapes ----
 
-// The guard that an allocation succeeded, which goes when the allocation does.
-static bool is_null_check(const Node *node) {
-  return node->op == IR_GUARD && node->condition == IF_NOT_EQUAL &&
-         ir_is_integer(node->inputs[1], 0);
-}
-
 // A recipe has no conditions, so each earlier store must have run on every path to `block`.
 static bool stores_have_run(const Sinker *s, const Candidate *candidate, const Block *block) {
   for (int i = 0; i < candidate->stores.count; i++) {
-    const Block *stored = candidate->stores.items[i].block;
-    if (climb_to(s, block, stored->index) != stored) return false;
+    if (!dominates(s->dominators, candidate->stores.items[i].block, block)) return false;
   }
   return true;
 }
 
 // An object escapes through an exit that could not materialise it, which is so if:
-//   - the exit is a poll, since the code may go on afterwards and would not know of the object;
 //   - the top of the stack is variable, or too few slots are left, so there are no scratch slots;
 //   - the slot's tag word is not a constant, from which nil_with_link() could make a nil;
-//   - what the object holds depends on the path that was taken.
+//   - what the object holds depends on the path that was taken;
+//   - the slot has an address inside the object, as a number.
+//
+// A poll may come back. The object that it has made is then garbage, which has served to show the
+// collector what the removed one holds.
 static void examine_exit(const Sinker *s, const Node *node, const Block *block) {
   const FrameState *frame_state = node->frame_state;
+  Node *const *values = frame_state->values;
   int scratch_count = 0;
   for (size_t i = 0; i < frame_state->slot_count; i++) {
-    const Node *tag = frame_state->values[2 * i];
-    Candidate *candidate = candidate_of(s, frame_state->values[2 * i + 1]);
-    if (!candidate) continue;
-    scratch_count += candidate->stores.count;
+    const Candidate *candidate = candidate_of(s, values[2 * i + 1]);
+    if (candidate) scratch_count += candidate->stores.count;
+  }
+  bool has_room =
+      !values[2 * frame_state->slot_count] && s->scratch_slot + scratch_count <= SLOT_LIMIT;
+  for (size_t i = 0; i < frame_state->slot_count && scratch_count; i++) {
+    const Node *tag = values[2 * i], *payload = values[2 * i + 1];
+    Candidate *candidate = candidate_of(s, payload);
     // The last test climbs from here to the allocation, which may be the whole function away.
-    if (candidate->escapes) continue;
-    candidate->escapes = node->op == IR_POLL || frame_state->values[2 * frame_state->slot_count] ||
-                         (tag && !ir_is_constant(tag)) ||
-                         s->scratch_slot + scratch_count > SLOT_LIMIT ||
-                         !stores_have_run(s, candidate, block);
+    if (!candidate || candidate->escapes || candidate->allocation->stands_for_phi) continue;
+    candidate->escapes = !has_room || (tag && !ir_is_constant(tag)) ||
+                         payload != candidate->allocation || !stores_have_run(s, candidate, block);
   }
 }
 
@@ -118,7 +96,7 @@ static void examine(Sinker *s, Node *node, const Block *block) {
   }
   if (s->escaped_count == s->found.count) return;
   if (ir_frame_state(node)) examine_exit(s, node, block);
-  if (candidate_of(s, node) || is_null_check(node)) return;
+  if (candidate_of(s, node) || ir_is_null_check(node)) return;
   Candidate *holder =
       node->op == IR_STORE && !node->inputs[1] ? candidate_of(s, node->inputs[0]) : NULL;
   if (!holder) {
@@ -244,17 +222,17 @@ static void rewrite_block(const Sinker *s, Block *block) {
   Node *charge = NULL;
   for (Node **link = &block->first, *node; (node = *link);) {
     Candidate *holder =
-        node->op == IR_STORE || is_null_check(node) ? sunk(s, node->inputs[0]) : NULL;
+        node->op == IR_STORE || ir_is_null_check(node) ? sunk(s, node->inputs[0]) : NULL;
     if (holder && node->op == IR_STORE) VECTOR_PUSH(s->graph->arena, holder->stores, {node, block});
     if (node->op == IR_ALLOCATE && sunk(s, node)) {
       s->graph->sunk_count++;
       sunk(s, node)->stores.count = 0;
-      if (!charge) {
+      if (!charge && !node->is_uncharged) {
         charge = ir_new_node(s->graph, IR_CHARGE, TYPE_NONE, 0);
         charge->next = node->next;
         node->next = charge;
       }
-      charge->charged_bytes += node->size_bytes;
+      if (!node->is_uncharged) charge->charged_bytes += node->size_bytes;
     }
     if (holder || sunk(s, node)) {
       *link = node->next;
@@ -273,11 +251,15 @@ static bool sinks_any(const Sinker *s) {
 }
 
 bool sink_allocations(Graph *graph) {
-  Sinker s = {graph, ARENA_NEW(graph->arena, Candidate *, graph->node_count),
-              ARENA_NEW(graph->arena, const Block *, graph->blocks.count), graph->slot_extent};
+  Dominators dominators = find_dominators(graph);
+  if (graph->carries_objects) {
+    carry_fields_instead(graph, dominators);
+    ir_simplify(graph);
+  }
+  Sinker s = {graph, ARENA_NEW(graph->arena, Candidate *, graph->node_count), dominators,
+              graph->slot_extent};
   for (int i = 0; i < graph->blocks.count; i++) {
     const Block *block = graph->blocks.items[i];
-    if (i > 0) find_dominator(&s, block);
     for (Node *node = block->first; node; node = node->next) examine(&s, node, block);
   }
   for (int i = 0; i < graph->blocks.count; i++) {

@@ -81,7 +81,7 @@ enum {
   CHANGES_METATABLE = 1 << 7,    // which metatable an object has
   CHANGES_UPVALUE_LOCATIONS = 1 << 8,
   // Something that the compiler knows nothing about but the program can observe, such as the host's
-  // own data. No fact is lost, but the call may not be made twice.
+  // own data. Only facts about C's memory are lost, and the call may not be made twice.
   CHANGES_HIDDEN_STATE = 1 << 9,
   // It runs Lua code. Only an inline form can do that, as it must write out the frames first.
   CHANGES_ANYTHING = 1 << 10,

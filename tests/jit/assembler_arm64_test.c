@@ -114,6 +114,8 @@ static void unary_instructions(void **state) {
       [ARM64_FLOAT_COMPARE_ZERO] = "d21, #0.0",
       [ARM64_TO_FLOAT] = "d0, x21",
       [ARM64_TRUNCATE] = "x0, d21",
+      [ARM64_TO_SINGLE] = "s0, d21",
+      [ARM64_FROM_SINGLE] = "d0, s21",
       [ARM64_BITS_TO_FLOAT] = "d0, x21",
       [ARM64_FLOAT_TO_BITS] = "x0, d21",
       [ARM64_SPREAD_WORD] = "v0.2d, x21",
@@ -254,8 +256,8 @@ static void floats(void **state) {
 
 static void accesses(void **state) {
   Bench *bench = *state;
-  static const char kinds[ARM64_ACCESS_COUNT + 1] = "wwwxwwwxxddqq";
-  static const int scales[ARM64_ACCESS_COUNT] = {0, 1, 2, 3, 0, 1, 2, 3, 2, 3, 3, 4, 4};
+  static const char kinds[ARM64_ACCESS_COUNT + 1] = "wwwxwwwxxxxssddqq";
+  static const int scales[ARM64_ACCESS_COUNT] = {0, 1, 2, 3, 0, 1, 2, 3, 2, 0, 1, 2, 2, 3, 3, 4, 4};
   for (Arm64Access each = 0; each < ARM64_ACCESS_COUNT; each++) {
     const char *name = access_mnemonics[each];
     int last = 4095 << scales[each];

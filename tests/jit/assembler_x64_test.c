@@ -111,7 +111,7 @@ static void two_operands(void **state) {
     const cs_x86 *x86 = decode(bench, rows[instruction].mnemonic);
     bool is_reversed = instruction == X64_STORE || instruction == X64_COMPARE_MEMORY ||
                        instruction == X64_TEST || instruction == X64_FLOAT_STORE ||
-                       instruction == X64_FLOAT_TO_BITS;
+                       instruction == X64_FLOAT_TO_BITS || instruction == X64_SINGLE_STORE;
     assert_true(is_operand(&x86->operands[is_reversed], in_register(which)));
     assert_true(is_operand(&x86->operands[!is_reversed], other));
     if (rows[instruction].sizes == SIZED) assert_int_equal(x86->operands[0].size, width);

@@ -57,6 +57,11 @@ typedef struct Maker {
 
 static uint32_t below(Maker *m, uint32_t bound) { return random_below(&m->seed, bound); }
 static double as_float(uint64_t bits) { return (Payload){.bits = bits}.number; }
+static float as_single(uint64_t bits) {
+  float single;
+  memcpy(&single, &bits, sizeof single);
+  return single;
+}
 static uint64_t as_bits(double number) { return (Payload){.number = number}.bits; }
 
 static uint64_t random_bits(Maker *m) {
@@ -244,6 +249,8 @@ static bool compute(IrOp op, uint64_t a, uint64_t b, uint64_t *result) {
     case IR_TRUNCATE:
       *result = fabs(x) < 0x1p63 ? (uint64_t)(int64_t)x : 0;
       return fabs(x) < 0x1p63;
+    case IR_TO_SINGLE: return false;  // its high half is open, so add_single() makes it
+    case IR_FROM_SINGLE: return give_float(result, as_single(a));
     case IR_FLOAT_FROM_BITS:
     case IR_FLOAT_TO_BITS: *result = a; return true;
     default: fail_msg("operation %d needs a case here", op); return false;
@@ -370,7 +377,8 @@ static Node *load_cell(Maker *m, IrOp op, IrType type, Cell cell, int width) {
   Node *load = access_cell(m, op, type, cell, width, NULL);
   uint64_t *bits = &m->bits[load->id];
   memcpy(bits, m->expected.cells + cell.position, (size_t)width);
-  if (op == IR_LOAD_SIGNED) *bits = (uint64_t)(int64_t)(int32_t)*bits;
+  if (op == IR_LOAD_SIGNED)
+    *bits = (uint64_t)((int64_t)(*bits << (64 - 8 * width)) >> (64 - 8 * width));
   if (op == IR_ADDRESS) *bits = (uintptr_t)world->memory.cells + cell.position;
   return load;
 }
@@ -380,10 +388,27 @@ static Node *store_cell(Maker *m, Cell cell, int width, Node *value) {
   return access_cell(m, IR_STORE, TYPE_NONE, cell, width, value);
 }
 
+// Only the low half of a single means anything, so it is stored or widened at once.
+static void add_single(Maker *m) {
+  Node *number = pick(m, TYPE_FLOAT);
+  float rounded = (float)as_float(bits_of(m, number));
+  if (isnan(rounded)) return;
+  uint64_t bits = 0;
+  memcpy(&bits, &rounded, sizeof rounded);
+  Cell cell = pick_cell(m, sizeof rounded);
+  Node *single = APPEND(m, IR_TO_SINGLE, TYPE_FLOAT, bits, number);
+  store_cell(m, cell, sizeof rounded, single);
+  keep(m, APPEND(m, IR_FROM_SINGLE, TYPE_FLOAT, as_bits(rounded), single));
+}
+
 static void add_access(Maker *m) {
   IrType type = any_type(m);
-  uint32_t kind = below(m, 8);
-  int width = kind == 0 ? 4 : type == TYPE_FLOAT || kind == 1 ? 8 : 1 << below(m, 4);
+  uint32_t kind = below(m, 9);
+  if (kind == 8) return add_single(m);
+  int width = kind == 0            ? 1 << below(m, 3)
+              : kind == 1          ? 8
+              : type == TYPE_FLOAT ? 4 << below(m, 2)
+                                   : 1 << below(m, 4);
   bool is_ordered = type == TYPE_WORD && below(m, 6) == 0;
   Cell cell = pick_cell(m, (uint32_t)width);
   if (kind == 0) {

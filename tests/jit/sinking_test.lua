@@ -91,3 +91,57 @@ do -- They make no garbage of their own, and bring collections by their size.
     assert(few > 0 and many > 2 * few and many < 8 * few, "the charge does not follow the size")
   end
 end
+
+do -- An object that is carried round a loop keeps what it holds alive, and an exit makes it.
+  local function walk(steps, name)
+    local place = {x = 0, name = name .. "!"}
+    for i = 1, #steps do place = {x = place.x + steps[i], name = place.name} end
+    return place
+  end
+  local steps = {}
+  for i = 1, 3000 do steps[i] = 1 end
+  local name = ("long"):rep(20)
+  removes(function() assert(walk({1, 2, 3, 4}, name).x == 10) end)
+  for _ = 1, 10 do
+    local place = walk(steps, name)
+    assert(place.x == 3000 and place.name == name .. "!")
+  end
+  steps[2000] = 0.5
+  jit.leaves(function()
+    local place = walk(steps, name)
+    assert(place.x == 2999.5 and place.name == name .. "!")
+  end)
+end
+
+do -- Two variables that may hold the same object still do.
+  local function last_two(count, changes)
+    local current = {n = 0}
+    local previous = current
+    for i = 1, count do
+      previous = current
+      if i % changes == 0 then current = {n = previous.n + 1} end
+    end
+    return previous, current
+  end
+  jit.settle(function()
+    local previous, current = last_two(9, 2)
+    assert(previous == current and current.n == 4)
+    previous, current = last_two(8, 2)
+    assert(previous ~= current and previous.n == 3 and current.n == 4)
+  end)
+
+  local function first_and_last(count, start)
+    local first = {n = 0}
+    local last = first
+    for i = 1, count do
+      if i > start then last = {n = last.n + 1} end
+    end
+    return first, last
+  end
+  jit.settle(function()
+    local first, last = first_and_last(5, 9)
+    assert(first == last)
+    first, last = first_and_last(5, 2)
+    assert(first.n == 0 and last.n == 3)
+  end)
+end

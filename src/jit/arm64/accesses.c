@@ -13,8 +13,15 @@ static void access(Emitter *e, const Node *node, Arm64Access instruction, Regist
 
 static void store(Emitter *e, const Node *node) {
   Register value = register_or_zero(e, input_of(node, 2), OTHER_SCRATCH);
-  access(e, node, is_float_register(value) ? ARM64_FLOAT_STORE : arm64_store_of(node->width),
-         value);
+  Arm64Access of_float = node->width == 4 ? ARM64_SINGLE_STORE : ARM64_FLOAT_STORE;
+  access(e, node, is_float_register(value) ? of_float : arm64_store_of(node->width), value);
+}
+
+static Arm64Access instruction_to_load(const Node *node) {
+  if (node->type == TYPE_FLOAT) return node->width == 4 ? ARM64_SINGLE_LOAD : ARM64_FLOAT_LOAD;
+  if (node->op == IR_LOAD) return arm64_load_of(node->width);
+  if (node->width == 4) return ARM64_LOAD_SIGNED;
+  return node->width == 2 ? ARM64_LOAD_SIGNED_HALF : ARM64_LOAD_SIGNED_BYTE;
 }
 
 // Selection has seen to it that there is no index, and that the offset is within reach.
@@ -40,11 +47,9 @@ void arm64_emit_access(Emitter *e, const Node *node) {
   switch (node->op) {
     case IR_ADDRESS: return take_result(e, node, compute_address(e, node, result));
     case IR_LOAD:
+    case IR_LOAD_SIGNED:
       if (node->form == FORM_LOADS_PAIR) return load_pair(e, node);
-      return access(e, node,
-                    node->type == TYPE_FLOAT ? ARM64_FLOAT_LOAD : arm64_load_of(node->width),
-                    result);
-    case IR_LOAD_SIGNED: return access(e, node, ARM64_LOAD_SIGNED, result);
+      return access(e, node, instruction_to_load(node), result);
     case IR_STORE: return node->form == FORM_STORES_PAIR ? store_pair(e, node) : store(e, node);
     case IR_VECTOR_LOAD: return access(e, node, ARM64_VECTOR_LOAD, result);
     case IR_VECTOR_STORE:

@@ -111,6 +111,8 @@ void arm64_emit_arithmetic(Emitter *e, const Node *node) {
     case IR_FLOAT_ROOT: return float_unary(e, node, ARM64_FLOAT_ROOT);
     case IR_ROUND_DOWN: return float_unary(e, node, ARM64_ROUND_DOWN);
     case IR_TRUNCATE: return float_unary(e, node, ARM64_TRUNCATE);
+    case IR_TO_SINGLE: return float_unary(e, node, ARM64_TO_SINGLE);
+    case IR_FROM_SINGLE: return float_unary(e, node, ARM64_FROM_SINGLE);
     case IR_TO_FLOAT: return arm64_unary(e->a, ARM64_TO_FLOAT, result, word_input(e, node, 0));
     case IR_FLOAT_FROM_BITS:
       if (input_of(node, 0).place != PLACE_NONE) return load_into(e, result, input_of(node, 0));

@@ -55,6 +55,8 @@
   X(FLOAT_COMPARE_ZERO, "fcmp",   0x1e602008) \
   X(TO_FLOAT,           "scvtf",  0x9e620000) \
   X(TRUNCATE,           "fcvtzs", 0x9e780000) \
+  X(TO_SINGLE,          "fcvt",   0x1e624000) \
+  X(FROM_SINGLE,        "fcvt",   0x1e22c000) \
   X(BITS_TO_FLOAT,      "fmov",   0x9e670000) \
   X(FLOAT_TO_BITS,      "fmov",   0x9e660000) \
   X(VECTOR_FLOAT_ROOT,  "fsqrt",  0x6ee1f800) \
@@ -75,6 +77,10 @@
   X(STORE_32,     "str",   0xb8000000, 2) \
   X(STORE,        "str",   0xf8000000, 3) \
   X(LOAD_SIGNED,  "ldrsw", 0xb8800000, 2) \
+  X(LOAD_SIGNED_BYTE, "ldrsb", 0x38800000, 0) \
+  X(LOAD_SIGNED_HALF, "ldrsh", 0x78800000, 1) \
+  X(SINGLE_LOAD,  "ldr",   0xbc400000, 2) \
+  X(SINGLE_STORE, "str",   0xbc000000, 2) \
   X(FLOAT_LOAD,   "ldr",   0xfc400000, 3) \
   X(FLOAT_STORE,  "str",   0xfc000000, 3) \
   X(VECTOR_LOAD,  "ldr",   0x3cc00000, 4) \

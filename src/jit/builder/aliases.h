@@ -33,6 +33,7 @@ typedef uint64_t AliasSet;
   X(UPVALUE_FLOAT,    "if it is a float") \
   X(UPVALUE_OTHER,    "if it is anything else") \
   X(UPVALUE_LOCATION, "where an upvalue's value is: on a stack, or in the upvalue") \
+  X(C_MEMORY,         "the bytes of C data, and whatever C pointers reach") \
   X(RUNS_LUA,         "Lua code runs: all memory may change, and no register survives")
 // clang-format on
 

@@ -12,6 +12,7 @@ static AliasSet changed_anywhere(Effects effects) {
   if (effects & CHANGES_FIELDS) aliases |= ALIAS_FIELDS;
   if (effects & CHANGES_METATABLE) aliases |= ALIAS_METATABLE;
   if (effects & CHANGES_UPVALUE_LOCATIONS) aliases |= ALIAS_UPVALUE_LOCATION;
+  if (effects & CHANGES_HIDDEN_STATE) aliases |= ALIAS_C_MEMORY;
   if (effects & CHANGES_ANYTHING) aliases |= ALIAS_EVERYTHING;
   return aliases;
 }

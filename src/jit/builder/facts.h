@@ -24,6 +24,7 @@ enum {
   FACT_LOCATION,             // where upvalue a has its value, if it may be a shared function's _ENV
   FACT_CAPTURE,              // the upvalue that was opened in place for slot `detail`; a is BASE
   FACT_IS_OPEN,              // CONTENT_VARIES or CONTENT_PENDING, if such an upvalue a is open
+  FACT_C_MEMORY,             // the scalar at base a and index b; see c_memory.c for `detail`
   FACT_IS_NEW,               // any node, if the collector has not seen object a
 };
 

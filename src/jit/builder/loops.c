@@ -3,6 +3,7 @@
 #include "jit/builder/loops.h"
 
 #include "jit/builder/bounds.h"
+#include "jit/builder/carried_facts.h"
 #include "jit/builder/countdown.h"
 #include "jit/builder/forecasts.h"
 #include "jit/builder/operands.h"
@@ -12,6 +13,12 @@
 // Each level takes C stack. Only `goto` can nest loops more deeply than the parser allows.
 enum { LOOP_DEPTH_LIMIT = 200 };
 
+// A register that enters a loop with a new object.
+typedef struct CarriedRegister {
+  int index;
+  CarriedFacts facts;
+} CarriedRegister;
+
 // A loop whose body is being built.
 typedef struct OpenLoop {
   const LoopExtent *extent;
@@ -20,7 +27,9 @@ typedef struct OpenLoop {
   AliasSet assumed;  // what the header took to stay the same
   int register_count;
   Slot *registers;  // at the header
-  State *entry;     // its block gets its jump when the loop is closed
+  Node **earlier;   // the payloads of the `doubted` registers before the peeled iteration, or NULL
+  VECTOR(CarriedRegister) carried;
+  State *entry;  // its block gets its jump when the loop is closed
   CountingLoop counting;
 } OpenLoop;
 
@@ -51,6 +60,15 @@ static Slot open_register(const Context *c, const OpenLoop *open, int index, boo
   Node *payload = slot_payload(c, slot);
   payload = ir_is_integer(tag, TAG_FLOAT) ? node_as_float(c, payload) : node_as_word(c, payload);
   return (Slot){tag, new_phi(c, header, payload), true, true, false};
+}
+
+static void carry_register(const Context *c, OpenLoop *open, int index) {
+  const Slot *slot = &open->registers[index];
+  if (!slot->payload || !ir_is_constant(slot->tag)) return;
+  if (register_set_has(&open->summary->uncarried, index)) return;
+  Node *earlier = open->earlier ? open->earlier[index] : NULL;
+  CarriedFacts facts = carry_facts_into_loop(c, open->loop->header, slot->payload, earlier);
+  if (facts.phi) VECTOR_PUSH(c->builder->arena, open->carried, {index, facts});
 }
 
 // Checks for interrupts. The collector may run there and read every slot up to the last live one,
@@ -147,6 +165,7 @@ static void open_loop(const Context *c, OpenLoop *open) {
 
   c->builder->state->frame_state = before;
   c->builder->state->is_committed = false;
+  for (int index = 0; index < open->register_count; index++) carry_register(c, open, index);
   open->entry = path_copy(c);
   uint32_t first_id = c->builder->graph->node_count;
   c->builder->innermost = (LoopScope){.loop = open->loop,
@@ -161,6 +180,8 @@ static void open_loop(const Context *c, OpenLoop *open) {
   // That was what earlier attempts found, and not a change that the header makes.
   open->loop->header->changed = 0;
   c->builder->state->frame_state = NULL;
+  for (int i = 0; i < open->carried.count; i++)
+    carried_facts_assume(c, &open->carried.items[i].facts);
   poll(c);
   open->assumed = facts_aliases(c->builder->state) | (runs_lua ? 0 : ALIAS_RUNS_LUA);
 }
@@ -208,6 +229,14 @@ static void close_loop(const Context *c, const OpenLoop *open) {
     for (int index = 0; index < open->register_count; index++) {
       if (varies(c, open, index)) close_register(c, open, index);
     }
+    for (int i = 0; i < open->carried.count; i++) {
+      const CarriedRegister *carried = &open->carried.items[i];
+      Likeness likeness = carried_facts_close(c, &carried->facts);
+      if (likeness == OBJECTS_ALIKE) continue;
+      bool may_guard = allows(c, MAY_GUARD) && !has_seen(c, SEEN_FAILURE);
+      learn_unlike_objects(c, open->summary, carried->index,
+                           likeness == OBJECTS_PERHAPS_ALIKE && may_guard);
+    }
     check_counting(c, open);
     AliasSet changed = changes_on_the_way(c, header, c->builder->state->block);
     if (open->summary->expects_calls) {
@@ -228,6 +257,21 @@ static void close_loop(const Context *c, const OpenLoop *open) {
   open->loop->last = c->builder->graph->blocks.items[c->builder->graph->blocks.count - 1];
 }
 
+// An object that the loop has done without may be wanted on the paths that have left it.
+static void renew_after_loop(const Context *c, const OpenLoop *open) {
+  for (uint32_t pc = open->extent->last_pc + 1; pc < c->frame->function->length; pc++) {
+    const Context after = context_at(c, pc);
+    for (State *path = arrival_at(c, pc)->paths; path; path = path->next) {
+      State *current = path_switch(c, path);
+      slots_drop_dead(&after, path);
+      for (int i = 0; i < open->carried.count; i++) {
+        renew_carried_object(&after, c->frame->base + open->carried.items[i].index);
+      }
+      path_switch(c, current);
+    }
+  }
+}
+
 // Builds the part that repeats: the header, one copy of the body, and the back edge.
 static void build_repeating(const Context *c, OpenLoop *open) {
   Builder *builder = c->builder;
@@ -236,6 +280,7 @@ static void build_repeating(const Context *c, OpenLoop *open) {
   int loop_count = builder->loop_count;
   walk_range(c, open->extent->last_pc);
   close_loop(c, open);
+  if (open->carried.count) renew_after_loop(c, open);
 
   bool is_innermost = builder->loop_count == loop_count;
   bool is_small = builder->graph->node_count - builder->innermost.first_id < PEELED_NODE_LIMIT;
@@ -248,8 +293,15 @@ static void build_repeating(const Context *c, OpenLoop *open) {
 }
 
 // What the first iteration changes, the others probably do too, so the header need not guess.
-static void build_first_iteration(const Context *c, const OpenLoop *open) {
+static void build_first_iteration(const Context *c, OpenLoop *open) {
   Builder *builder = c->builder;
+  const RegisterSet *doubted = &open->summary->doubted;
+  for (int index = 0; index < register_set_end(doubted); index++) {
+    if (!open->earlier)
+      open->earlier = ARENA_NEW(builder->arena, Node *, c->frame->function->frame_size);
+    if (register_set_has(doubted, index))
+      open->earlier[index] = slot_payload(c, c->frame->base + index);
+  }
   path_start_block(c);
   const Block *first = builder->state->block;
   LoopScope outer = builder->innermost;

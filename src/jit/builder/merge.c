@@ -3,6 +3,7 @@
 //
 // The paths' blocks are still open, so each can be given the stores and conversions that it needs
 // to agree with the others.
+#include "jit/builder/carried_facts.h"
 #include "jit/builder/countdown.h"
 #include "jit/builder/paths.h"
 
@@ -58,6 +59,7 @@ static void merge_value(const PathMerge *m, Selector *select, int index, IrType 
       *input++ = (type == TYPE_FLOAT ? node_as_float : node_as_word)(c, *select(path, index));
     }
     VECTOR_PUSH(c->builder->arena, m->block->phis, phi);
+    carry_facts_at_join(c, m->paths, m->block, phi);
   }
   *select(m->paths, index) = phi;
 }

@@ -8,6 +8,12 @@ void learn_unstable_tag(const Context *c, LoopSummary *loop, int index) {
   retry(c);
 }
 
+void learn_unlike_objects(const Context *c, LoopSummary *loop, int index, bool may_be) {
+  bool tries_guard = may_be && loop->is_peeled && !register_set_has(&loop->doubted, index);
+  register_set_add(tries_guard ? &loop->doubted : &loop->uncarried, index);
+  retry(c);
+}
+
 void learn_changed_memory(const Context *c, LoopSummary *loop, AliasSet changed, AliasSet assumed) {
   if (changed & assumed && changed & ~loop->changed) retry(c);
   loop->changed |= changed;

@@ -13,6 +13,8 @@
 typedef struct LoopSummary {
   AliasSet changed;         // the memory that an iteration may change
   RegisterSet unstable;     // the registers whose tags differ between iterations
+  RegisterSet doubted;      // those whose new objects are alike only if a guard says so
+  RegisterSet uncarried;    // those whose new objects differ in more than their fields
   bool is_surveyed;         // it has been built once, and whether to peel it is settled
   bool is_peeled;           // its first iteration is built separately
   bool expects_calls;       // it is forecast to run Lua code, and has not been built to find out
@@ -21,6 +23,10 @@ typedef struct LoopSummary {
 
 // The header took this register's tag to stay as it enters, and the back edge brings another.
 void learn_unstable_tag(const Context *c, LoopSummary *loop, int index);
+
+// The header took each object in this register to be like the first, and the back edge's is not
+// known to be. If it `may_be`, the next attempt tries a guard; see carried_facts.h.
+void learn_unlike_objects(const Context *c, LoopSummary *loop, int index, bool may_be);
 
 // An iteration may change these alias classes. That matters only if the header has kept facts that
 // depend on them, which `assumed` tells.

@@ -31,7 +31,8 @@ void call_typed_function(const Context *c, const DirectCall *direct, Node *closu
   mark_call(c, true);
   Node *result = node_append(c, IR_CALL_TYPED, type, passed.count, passed.nodes);
   mark_call(c, false);
-  assert(prototype->effects == CHANGES_HIDDEN_STATE && "so there are no facts to forget");
+  assert(prototype->effects == CHANGES_HIDDEN_STATE && "so no other fact is lost");
+  facts_forget(c, ALIAS_C_MEMORY, NULL);
   note_effect(c);
 
   // A function needs the isolate to call apolune_fail().

@@ -161,11 +161,17 @@ void x64_emit_arithmetic(Emitter *e, const Node *node) {
     case IR_SWAP_BYTES: load_into(e, result, input_of(node, 0)); return x64_swap_bytes(a, result);
     case IR_COMPARE: return x64_emit_compare(e, node);
     case IR_SELECT: return x64_emit_select(e, node);
-    // These two write only half of a register, so they would wait for whatever made the other half.
-    // Writing all of it first spares them that.
+    // These four write only half of a register, so they would wait for whatever made the other
+    // half. Writing all of it first spares them that.
     case IR_FLOAT_ROOT:
       load_into(e, result, input_of(node, 0));
       return x64(a, X64_FLOAT_ROOT, result, in_register(result));
+    case IR_TO_SINGLE:
+      load_into(e, result, input_of(node, 0));
+      return x64(a, X64_TO_SINGLE, result, in_register(result));
+    case IR_FROM_SINGLE:
+      load_into(e, result, input_of(node, 0));
+      return x64(a, X64_FROM_SINGLE, result, in_register(result));
     case IR_TO_FLOAT:
       x64(a, X64_FLOAT_XOR, result, in_register(result));
       return x64(a, X64_TO_FLOAT, result, operand_of(e, input_of(node, 0), SCRATCH));

@@ -26,6 +26,12 @@
   X(LOAD_BYTE,      "movzx",     0,    0x0fb6, FROM_BYTE) \
   X(LOAD_HALF,      "movzx",     0,    0x0fb7, FIXED) \
   X(LOAD_SIGNED,    "movsxd",    0,    0x63,   WIDE) \
+  X(LOAD_SIGNED_BYTE, "movsx",   0,    0x0fbe, WIDE) \
+  X(LOAD_SIGNED_HALF, "movsx",   0,    0x0fbf, WIDE) \
+  X(SINGLE_LOAD,    "movss",     0xf3, 0x0f10, FIXED) \
+  X(SINGLE_STORE,   "movss",     0xf3, 0x0f11, FIXED) \
+  X(TO_SINGLE,      "cvtsd2ss",  0xf2, 0x0f5a, FIXED) \
+  X(FROM_SINGLE,    "cvtss2sd",  0xf3, 0x0f5a, FIXED) \
   X(FLOAT_LOAD,     "movsd",     0xf2, 0x0f10, FIXED) \
   X(FLOAT_STORE,    "movsd",     0xf2, 0x0f11, FIXED) \
   X(FLOAT_COPY,     "movaps",    0,    0x0f28, FIXED) \

@@ -54,6 +54,7 @@ X64Operand address_of(Emitter *e, const Node *node, int index_input) {
 void store_value(Emitter *e, X64Operand to, int width, Located value) {
   const Node *node = value.node;
   if (is_immediate(value)) return x64_immediate(e->a, X64_STORE, width, to, (int32_t)node->integer);
+  if (value.place >= XMM0 && width == 4) return x64(e->a, X64_SINGLE_STORE, value.place, to);
   if (value.place >= XMM0) return x64_move(e->a, to, place_of(value));
   x64_sized(e->a, X64_STORE, width, register_of(e, value, OTHER_SCRATCH), to);
 }

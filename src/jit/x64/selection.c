@@ -49,6 +49,8 @@ static Node *merge_comparison(Graph *graph, Node *load) {
 // A counter in memory: a load, the addition of a constant, a store, and a branch on the sum's sign.
 static Node *merge_counter(Graph *graph, Node *load) {
   Node *sum = load->next;
+  // The sum is compared in the counter's width, which C data may overflow.
+  if (load->inputs[0]->op != IR_ISOLATE_FIELD) return load;
   if (sum->op != IR_ADD || sum->inputs[0] != load || load->use_count != 1 || sum->use_count != 2 ||
       !is_immediate((Located){sum->inputs[1], PLACE_NONE})) {
     return load;

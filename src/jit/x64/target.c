@@ -13,11 +13,19 @@ static ProcessorFeatures find_features(void) {
 
 // The processor keeps loads in order, and stores too, so acquire and release take nothing more.
 static void load(Emitter *e, const Node *node) {
-  X64Instruction instruction = node->type == TYPE_FLOAT ? X64_FLOAT_LOAD
+  X64Instruction of_float = node->width == 4 ? X64_SINGLE_LOAD : X64_FLOAT_LOAD;
+  X64Instruction instruction = node->type == TYPE_FLOAT ? of_float
                                : node->width == 1       ? X64_LOAD_BYTE
                                : node->width == 2       ? X64_LOAD_HALF
                                                         : X64_LOAD;
   x64_sized(e->a, instruction, node->width, result_of(node), address_of(e, node, 1));
+}
+
+static void load_signed(Emitter *e, const Node *node) {
+  X64Instruction instruction = node->width == 1   ? X64_LOAD_SIGNED_BYTE
+                               : node->width == 2 ? X64_LOAD_SIGNED_HALF
+                                                  : X64_LOAD_SIGNED;
+  x64(e->a, instruction, result_of(node), address_of(e, node, 1));
 }
 
 static void store(Emitter *e, const Node *node) {
@@ -30,7 +38,7 @@ static void emit_node(Emitter *e, const Node *node) {
   switch (node->op) {
     case IR_LOAD: return load(e, node);
     case IR_STORE: return store(e, node);
-    case IR_LOAD_SIGNED: return x64(e->a, X64_LOAD_SIGNED, result_of(node), address_of(e, node, 1));
+    case IR_LOAD_SIGNED: return load_signed(e, node);
     case IR_ADDRESS: return x64(e->a, X64_ADDRESS, result_of(node), address_of(e, node, 1));
     case IR_THREAD: return x64(e->a, X64_LOAD, result_of(node), running_thread());
     default:

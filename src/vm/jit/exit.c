@@ -85,9 +85,10 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
   Closure *outermost = base[-1].as.closure;
   restore_stack(&frame, code, exit);
   if (exit->spent_count) pay_countdown(L, exit);
-  if (exit->step_count) materialise_objects(&frame, code, exit, outermost);
+  // A collection may change tables, and so make false what the code knows.
+  bool has_collected = exit->step_count && !materialise_objects(&frame, code, exit, outermost);
   if (exit->reason == EXIT_INTERRUPT) {
-    if (serve_in_passing(L)) return 0;
+    if (!has_collected && serve_in_passing(L)) return 0;
   } else if (exit->reason == EXIT_COUNTDOWN) {
     counter_increment(COUNTER_JIT_COUNTDOWN_EXITS);
     tiering_note_countdown(L->isolate, code);

@@ -22,6 +22,7 @@ typedef struct Materialiser {
   const Code *code;
   const RecipeStep *step;  // the next one
   const RecipeStep *end;
+  bool has_collected;
 } Materialiser;
 
 // Finds the next closure from `*step` on, and returns its script. NULL if there is none.
@@ -64,6 +65,7 @@ static bool materialise_one(Materialiser *materialiser) {
   // An exit is rare, so --stress=allocation makes sure that each one has to collect.
   heap_stress_refuse(isolate);
   char *object = heap_allocate_slow(isolate, step->object_kind, step->size_bytes);
+  materialiser->has_collected |= !object;
   if (!object && collect(materialiser))
     object = heap_allocate_slow(isolate, step->object_kind, step->size_bytes);
   if (!object) return false;
@@ -83,7 +85,7 @@ static bool materialise_one(Materialiser *materialiser) {
   return true;
 }
 
-void materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit,
+bool materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit,
                          Closure *outermost) {
   lua_State *L = frame->thread;
   // The collector keeps only what is below the top, so that is raised over the scratch slots.
@@ -103,4 +105,5 @@ void materialise_objects(const SavedMachine *frame, const Code *code, const Exit
   // it.
   while (L->top > top) (--L->top)->tag = TAG_NIL;
   if (!has_memory) vm_throw_out_of_memory(L);
+  return !materialiser.has_collected;
 }

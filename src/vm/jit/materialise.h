@@ -23,6 +23,6 @@ static inline uint64_t exit_word(const SavedMachine *frame, const Code *code, Lo
 
 // The exit's slots have been written, with nil in the place of each object, and the thread's `base`
 // and `top` are set. `outermost` is the closure that the code was entered for. Throws if there is
-// no memory even after a collection.
-void materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit,
+// no memory even after a collection. Returns whether it has done without one.
+bool materialise_objects(const SavedMachine *frame, const Code *code, const Exit *exit,
                          Closure *outermost);

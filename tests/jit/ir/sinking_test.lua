@@ -34,3 +34,27 @@ local function apply(action, x) return (action(x)) end
 ir.of(function(x)
   return (apply(function(y) return y * y end, x))
 end, 3):has "MULTIPLY":lacks "ALLOCATE":calls_nothing()
+
+-- An object that goes round a loop is carried as its fields, and made once when the loop ends.
+local walk = ir.of(function(step, n)
+  local place = vector(0, 0)
+  for _ = 1, n do place = place + step end
+  return place
+end, vector(1, 2), 8)
+walk.loop:has "POLL *a new TABLE":lacks("ALLOCATE", "Table.shape", "cell.payload")
+walk.outside:has "ALLOCATE"
+
+-- One of two, where paths meet.
+ir.of(function(x, flags)
+  local p
+  flags.turn = not flags.turn
+  if flags.turn then p = {x = x + 1, y = 1} else p = {x = 2, y = x * 3} end
+  return p.x + p.y
+end, 1, {turn = true}):lacks "ALLOCATE"
+
+-- One that stays the same through a loop.
+ir.of(function(x, n)
+  local p, sum = {x = x}, 0
+  for i = 1, n do sum = sum + p.x * i end
+  return sum
+end, 1, 8):lacks "ALLOCATE"
