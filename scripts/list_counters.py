@@ -15,7 +15,7 @@ SECTIONS = {
     "Machine code": ["jit"],
     "The compile server": ["remote"],
     "Lookups and sharing": ["types", "shared", "channels"],
-    "The libraries": ["libraries", "patterns", "dates", "sorts"],
+    "The libraries": ["libraries", "patterns", "dates", "sorts", "buffers"],
     "The FFI": ["ffi"],
     "Tables, strings and stacks": ["tables", "strings", "stacks"],
     "Limits, collections and threads": ["limits", "gc", "threads"],

@@ -147,6 +147,7 @@ void *lua_newuserdatauv(lua_State *L, size_t size_bytes, int user_value_count) {
       ALLOCATE_OR_THROW(L, heap_allocate(L->isolate, TAG_USERDATA, header_bytes + size_bytes));
   userdata->user_value_count = (uint16_t)user_value_count;
   userdata->foreign_form = FOREIGN_NONE;
+  userdata->is_buffer = false;
   userdata->metatable = NULL;
   userdata->size_bytes = size_bytes;
   values_clear(userdata->user_values, userdata->user_values + user_value_count);

@@ -1,6 +1,7 @@
 // The C API: tables, metatables and user values.
 #include "api/index.h"
 #include "heap/strings.h"
+#include "model/buffer.h"
 #include "vm/allocation.h"
 #include "vm/operators.h"
 
@@ -211,7 +212,8 @@ int lua_setmetatable(lua_State *L, int index) {
 }
 
 static Value *user_value(Userdata *userdata, int number) {
-  bool exists = number >= 1 && number <= userdata->user_value_count;
+  bool exists =
+      number >= 1 && number <= userdata->user_value_count && !userdata_is_buffer(userdata);
   return exists ? &userdata->user_values[number - 1] : NULL;
 }
 

@@ -119,6 +119,7 @@
   X(TABLES_MAPPED,       "tables.mapped",       "times that a table began to keep a map of such runs") \
   X(TABLES_RECOUNTED,    "tables.recounted",    "cells of large tables counted to decide where keys belong") \
   X(STACKS_SHRUNK,       "stacks.shrunk",       "times that a thread's stack was made smaller") \
+  X(BUFFERS_ALLOCATED,   "buffers.allocated",   "times that a buffer of `apolune.buffer` took new memory, to grow or to copy what it had borrowed") \
   X(STRINGS_TABLES,      "strings.tables",      "times that a state began to look for new strings among its old ones") \
   X(STRINGS_BUFFERS,     "strings.buffers",     "buffers made for long strings to grow in") \
   X(STRINGS_TERMINATED,  "strings.terminated",  "copies made of strings that had been appended to, to end them with a zero") \

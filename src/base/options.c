@@ -62,6 +62,8 @@ static const OptionInfo option_table[] = {
    "the same for the layouts of tables"},
   {"--pattern-limit", FORM_SIZE, offsetof(Options, pattern_limit_bytes), "SIZE",
    "the bytes of compiled patterns that it may keep at once"},
+  {"--luajit-modules", FORM_FLAG, offsetof(Options, luajit_modules), "",
+   "offer ffi, bit, string.buffer, table.new and table.clear under those names"},
   {"--sandbox", FORM_FLAG, offsetof(Options, sandbox), "",
    "no files, processes, C modules, debug library or binary chunks"},
   {"--sandbox-modules", FORM_TEXT, offsetof(Options, sandbox_modules), "NAMES",

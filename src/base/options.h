@@ -56,6 +56,7 @@ typedef struct Options {
   size_t shape_limit;
   size_t pattern_limit_bytes;
   bool sandbox;
+  bool luajit_modules;
   bool stats;
   bool perf_map;
   bool profile;

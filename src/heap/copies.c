@@ -10,6 +10,7 @@
 #include "heap/copy_map.h"
 #include "heap/storage.h"
 #include "heap/zones.h"
+#include "model/buffer.h"
 #include "model/foreign.h"
 #include "model/script.h"
 #include "model/upvalue.h"
@@ -216,16 +217,25 @@ static void write_values(Batch *batch, Value *values, const Reference *reference
   for (size_t i = 0; i < count; i++) values[i] = resolve(batch, references[i]);
 }
 
+// The storage of a buffer's copy is one of the image's strings, which all states share.
+static void borrow_storage(Userdata *userdata) {
+  Buffer *buffer = buffer_of(userdata);
+  buffer->bytes = userdata->user_values[BUFFER_STORAGE].as.string->bytes;
+  buffer->capacity = 0;
+}
+
 static void write_userdata(Batch *batch, Userdata *userdata, const ImageNode *node) {
   const Reference *references = node_references(batch->image, node);
   const ImageUserdata *source = batch->image->constants[node->constant].pointer;
   userdata->user_value_count = (uint16_t)(node->reference_count - REFERENCE_OF_FIRST_USER_VALUE);
   userdata->foreign_form = FOREIGN_NONE;
+  userdata->is_buffer = source->is_buffer;
   userdata->size_bytes = source->size_bytes;
   userdata->metatable = resolve_metatable(batch, references);
   write_values(batch, userdata->user_values, references + REFERENCE_OF_FIRST_USER_VALUE,
                userdata->user_value_count);
   memcpy(userdata_bytes(userdata), source->bytes, source->size_bytes);
+  if (source->is_buffer) borrow_storage(userdata);
 }
 
 static void write_contents(Batch *batch, Payload copy, const ImageNode *node) {

@@ -84,6 +84,7 @@ static inline uint32_t node_slot_count(const ImageNode *table) {
 typedef struct ImageUserdata {
   void *bytes;
   size_t size_bytes;
+  bool is_buffer;
 } ImageUserdata;
 
 // ---- Images ----

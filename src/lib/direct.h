@@ -31,10 +31,27 @@ ValueList direct_string_match(lua_State *L, String *subject, String *source, Val
 ValueList direct_string_gsub(lua_State *L, String *subject, String *source, Value replacer);
 
 ValueList direct_table_unpack(lua_State *L, Table *table, Value first, Value last);
+Table *direct_table_new(Isolate *isolate, int64_t item_count, int64_t field_count);
+
+String *direct_bit_tohex(Isolate *isolate, Value number, Value given_width);
+
+String *direct_buffer_get(Isolate *isolate, Value receiver, Value length);
+Value direct_buffer_skip(Value receiver, int64_t length);
+Value direct_buffer_reset(Isolate *isolate, Value receiver);
+Value direct_buffer_set(Isolate *isolate, Value receiver, String *string);
+String *direct_buffer_tostring(Isolate *isolate, Value receiver);
+bool direct_buffer_make_room(Isolate *isolate, Object *buffer, size_t size_bytes);
+
+// `arguments` start with the format.
+bool direct_buffer_format(Isolate *isolate, Object *receiver, const Value *arguments, int count);
+
+// Writes a string, or a number in at most NUMBER_TEXT_BYTES, and returns the end of its text.
+void *direct_write_text(void *to, Value text);
 
 // ---- For writing them ----
 
 static inline ValueList direct_failure(void) { return (ValueList){-1}; }
+static inline Value direct_no_value(void) { return (Value){.tag = TAG_UNRESOLVED}; }
 
 // Reads an argument that may be nil, in which case `*integer` keeps its value. False if it is of
 // any other type than an integer.

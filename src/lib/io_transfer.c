@@ -6,6 +6,7 @@
 
 #include "base/number_text.h"
 #include "lib/string_builder.h"
+#include "model/buffer.h"
 #include "platform/streams.h"
 
 // ---- Numerals ----
@@ -157,6 +158,12 @@ int io_write_values(lua_State *L, FILE *stream, int first, int last) {
   flockfile(stream);
   for (; number <= last; number++) {
     Value value = argument(L, number);
+    if (UNLIKELY(value_is_buffer(value))) {
+      const Buffer *buffer = buffer_of(value.as.userdata);
+      is_written =
+          is_written && stream_write(stream, buffer_contents(buffer), buffer_length(buffer));
+      continue;
+    }
     char numeral[NUMBER_TEXT_BYTES];
     const String *string = value.tag == TAG_STRING ? value.as.string : NULL;
     if (!string && !tag_is_number(value.tag)) break;

@@ -3,6 +3,7 @@
 #include "apolune.h"
 #include "heap/readers.h"
 #include "lib/library.h"
+#include "lib/own_modules.h"
 #include "lualib.h"
 
 #define AS_OPENER(name) luaopen_##name,
@@ -53,5 +54,6 @@ void luaL_openlibs(lua_State *L) {
     require_library(L, value_table(loaded), names[i].name, openers[i]);
   }
   L->top--;
+  own_modules_set_globals(L);
   upper_layers.archives.initialise_state(L);
 }

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "apolune.h"
 #include "base/memory.h"
+#include "lib/own_modules.h"
 #include "lib/package_native.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
@@ -84,13 +84,11 @@ static int return_loader(lua_State *L, bool is_loaded) {
                 lua_tostring(L, -2), lua_tostring(L, -1));
 }
 
-// Our own module is found here, and yet `package.preload` starts empty, as programs expect.
 static int search_preloaded(lua_State *L) {
   const char *module = check_string(L, 1)->bytes;
   Value loader = vm_index(L, registry_get(L, LUA_PRELOAD_TABLE), argument(L, 1));
-  if (loader.tag == TAG_NIL && strcmp(module, APOLUNE_MODULE_NAME) == 0) {
-    loader = value_c_function(luaopen_apolune);
-  }
+  lua_CFunction own = loader.tag == TAG_NIL ? own_module_opener(L, module) : NULL;
+  if (own) loader = value_c_function(own);
   if (loader.tag == TAG_NIL) {
     lua_pushfstring(L, "no field package.preload['%s']", module);
     return 1;

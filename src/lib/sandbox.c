@@ -2,6 +2,7 @@
 #include "apolune.h"
 #include "lib/base_load.h"
 #include "lib/library.h"
+#include "lib/own_modules.h"
 #include "lualib.h"
 
 typedef struct Library {
@@ -54,4 +55,5 @@ void apolune_opensandbox(lua_State *L) {
   }
   keep_first_searcher(L);
   lua_register(L, "load", load_text);
+  own_modules_set_globals(L);
 }

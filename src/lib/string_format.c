@@ -5,6 +5,7 @@
 #include "base/bytes.h"
 #include "base/number_text.h"
 #include "lib/characters.h"
+#include "lib/direct.h"
 #include "lib/string_builder.h"
 #include "lib/string_library.h"
 
@@ -56,7 +57,7 @@ static int read_two_digits(const char **at) {
 }
 
 // `at` is just past the percent sign.
-static Directive read_directive(lua_State *L, const char *at) {
+static ALWAYS_INLINE Directive parse_directive(const char *at) {
   Directive directive = {.modifiers = at, .conversion = *at};
   if (LIKELY(*at >= 'A')) return directive;
   while (flag_of(*at)) directive.flags |= flag_of(*at++);
@@ -69,6 +70,11 @@ static Directive read_directive(lua_State *L, const char *at) {
   for (; flag_of(*at) || is_digit(*at) || *at == '.'; at++) directive.flags |= FLAG_MALFORMED;
   directive.modifier_count = (size_t)(at - directive.modifiers);
   directive.conversion = *at;
+  return directive;
+}
+
+static Directive read_directive(lua_State *L, const char *at) {
+  Directive directive = parse_directive(at);
   if (directive.modifier_count > MODIFIER_LIMIT) library_error(L, "invalid format (too long)");
   return directive;
 }
@@ -145,17 +151,21 @@ static void format_integer(StringBuilder *builder, const Directive *directive, i
   }
 }
 
+// Returns the length of the text, which has no padding, or 0 if only libc can write it.
+static size_t try_float_to_text(const Directive *directive, double value,
+                                char text[static NUMBER_TEXT_BYTES]) {
+  if (directive->flags & FLAGS_FOR_LIBC) return 0;
+  int precision = directive->flags & FLAG_PRECISION ? directive->precision : 6;
+  if (directive->conversion == 'f') return float_try_fixed(value, precision, text);
+  if (directive->conversion == 'e') return float_try_scientific(value, precision, text);
+  return directive->conversion == 'g' ? float_try_general(value, precision, text) : 0;
+}
+
 static void format_float(StringBuilder *builder, const Directive *directive, int number) {
   double value = check_float(builder->L, number);
   allow_flags(builder->L, directive, ~(unsigned)FLAG_MALFORMED);
   char text[NUMBER_TEXT_BYTES];
-  size_t length = 0;
-  if (!(directive->flags & FLAGS_FOR_LIBC)) {
-    int precision = directive->flags & FLAG_PRECISION ? directive->precision : 6;
-    if (directive->conversion == 'f') length = float_try_fixed(value, precision, text);
-    if (directive->conversion == 'e') length = float_try_scientific(value, precision, text);
-    if (directive->conversion == 'g') length = float_try_general(value, precision, text);
-  }
+  size_t length = try_float_to_text(directive, value, text);
   if (length > 0) {
     append_padded(builder, directive, text, length);
   } else {
@@ -278,9 +288,9 @@ static ALWAYS_INLINE void format_argument(StringBuilder *builder, const Directiv
   }
 }
 
-int string_library_format(lua_State *L) {
-  const String *format = check_string(L, 1);
-  int count = argument_count(L), number = 1;
+int string_format_from(lua_State *L, int number) {
+  const String *format = check_string(L, number);
+  int count = argument_count(L);
   StringBuilder builder;
   builder_start(&builder, L);
   for (const char *at = format->bytes, *end = at + format->length; at < end;) {
@@ -300,4 +310,82 @@ int string_library_format(lua_State *L) {
     }
   }
   return builder_finish(&builder);
+}
+
+int string_library_format(lua_State *L) { return string_format_from(L, 1); }
+
+// ---- Plain formats ----
+
+enum { WIDTH_LIMIT = 99 };
+
+size_t plain_format_bound(const String *format, const Value *values, int count) {
+  size_t size_bytes =
+      format->length + (size_t)count * MAXIMUM((int)WIDTH_LIMIT, (int)NUMBER_TEXT_BYTES);
+  for (int i = 0; i < count; i++) {
+    if (values[i].tag == TAG_STRING) size_bytes += values[i].as.string->length;
+  }
+  return size_bytes;
+}
+
+// Pads the text that has been written at `text`, and returns its end.
+static ALWAYS_INLINE char *pad_in_place(const Directive *directive, char *text, size_t length) {
+  if (directive->width <= length) return text + length;
+  size_t padding = directive->width - length;
+  char *gap = text + length, filler = ' ';
+  if (!(directive->flags & FLAG_LEFT)) {
+    if (directive->flags & FLAG_ZEROS) filler = '0';
+    char *moved_end = gap;
+    gap = text + (filler == '0' && text[0] == '-');
+    // The pieces are so short that calls of memmove() and memset() would cost more than these
+    // loops.
+    for (volatile char *at = moved_end; at-- > gap;) at[padding] = *at;
+  }
+  for (volatile char *at = gap; at < gap + padding; at++) *at = filler;
+  return text + directive->width;
+}
+
+// Returns the end of the text, or NULL if the directive and the value are not plain.
+static ALWAYS_INLINE char *write_plain(char *to, const Directive *directive, Value value) {
+  if (directive->flags & FLAG_MALFORMED || directive->modifier_count > MODIFIER_LIMIT) return NULL;
+  bool is_plain_integer =
+      value.tag == TAG_INTEGER && !(directive->flags & ~(FLAG_LEFT | FLAG_ZEROS));
+  size_t length = 0;
+  switch (directive->conversion) {
+    case 's':
+      if (directive->flags & ~FLAG_LEFT || !tag_is_text(value.tag)) return NULL;
+      length = (size_t)((char *)direct_write_text(to, value) - to);
+      if (directive->modifier_count > 0 && memchr(to, '\0', length)) return NULL;
+      return pad_in_place(directive, to, length);
+    case 'd':
+    case 'i':
+      if (is_plain_integer) length = integer_to_text(value.as.integer, to);
+      break;
+    case 'x':
+    case 'X':
+      if (is_plain_integer)
+        length = hexadecimal_to_text((uint64_t)value.as.integer, directive->conversion == 'X', to);
+      break;
+    case 'c':
+      if (value.tag == TAG_INTEGER && !directive->flags) to[length++] = (char)value.as.integer;
+      break;
+    default:
+      if (tag_is_number(value.tag))
+        length = try_float_to_text(directive, number_to_float(value), to);
+  }
+  return length ? pad_in_place(directive, to, length) : NULL;
+}
+
+char *plain_format(char *to, const String *format, const Value *values, int count) {
+  for (const char *at = format->bytes, *end = at + format->length; to && at < end;) {
+    if (*at != '%' || at[1] == '%') {
+      *to++ = *at;
+      at += *at == '%' ? 2 : 1;
+    } else {
+      if (count-- == 0) return NULL;
+      Directive directive = parse_directive(at + 1);
+      to = write_plain(to, &directive, value_load(values++));
+      at += directive.modifier_count + 2;
+    }
+  }
+  return to;
 }

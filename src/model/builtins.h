@@ -51,7 +51,20 @@ enum {
   X(STRING_LEN,     inline_string_len,   int64_t,   (String *),                   CHANGES_NOTHING,   string_len,    1, 1) \
   X(STRING_SUB,     inline_string_sub,   String *,  (String *, int64_t, int64_t), CHANGES_NOTHING,   string_sub,    2, 3) \
   X(TABLE_INSERT,   inline_table_insert, void,      (Table *, Value),             CHANGES_LAYOUT | CHANGES_ITEMS, table_insert, 2, 2) \
-  X(TABLE_REMOVE,   inline_table_remove, Value,     (Table *),                    CHANGES_LENGTH | CHANGES_ITEMS, table_remove, 1, 1)
+  X(TABLE_REMOVE,   inline_table_remove, Value,     (Table *),                    CHANGES_LENGTH | CHANGES_ITEMS, table_remove, 1, 1) \
+  X(BIT_TOBIT,      inline_bit_tobit,    int64_t,   (Value),                      CHANGES_NOTHING,   bit_tobit,     1, 1) \
+  X(BIT_BNOT,       inline_bit_bnot,     int64_t,   (Value),                      CHANGES_NOTHING,   bit_bnot,      1, 1) \
+  X(BIT_BSWAP,      inline_bit_bswap,    int64_t,   (Value),                      CHANGES_NOTHING,   bit_bswap,     1, 1) \
+  X(BIT_BAND,       inline_bit_band,     int64_t,   (Value),                      CHANGES_NOTHING,   bit_band,      1, BUILTIN_MANY) \
+  X(BIT_BOR,        inline_bit_bor,      int64_t,   (Value),                      CHANGES_NOTHING,   bit_bor,       1, BUILTIN_MANY) \
+  X(BIT_BXOR,       inline_bit_bxor,     int64_t,   (Value),                      CHANGES_NOTHING,   bit_bxor,      1, BUILTIN_MANY) \
+  X(BIT_LSHIFT,     inline_bit_lshift,   int64_t,   (Value),                      CHANGES_NOTHING,   bit_lshift,    2, 2) \
+  X(BIT_RSHIFT,     inline_bit_rshift,   int64_t,   (Value),                      CHANGES_NOTHING,   bit_rshift,    2, 2) \
+  X(BIT_ARSHIFT,    inline_bit_arshift,  int64_t,   (Value),                      CHANGES_NOTHING,   bit_arshift,   2, 2) \
+  X(BIT_ROL,        inline_bit_rol,      int64_t,   (Value),                      CHANGES_NOTHING,   bit_rol,       2, 2) \
+  X(BIT_ROR,        inline_bit_ror,      int64_t,   (Value),                      CHANGES_NOTHING,   bit_ror,       2, 2) \
+  X(BUFFER_PUT,     inline_buffer_put,   Value,     (Value),                      CHANGES_HIDDEN_STATE, buffer_put,    1, BUILTIN_MANY) \
+  X(BUFFER_PUTF,    inline_buffer_putf,  Value,     (Value),                      CHANGES_HIDDEN_STATE, buffer_putf,   2, BUILTIN_MANY)
 
 // For these it is a C function that takes the arguments unboxed. The row makes it a helper as well,
 // HELPER_id, so it must keep the rules in helpers.h. If it returns NULL for an object, a Value with
@@ -74,7 +87,14 @@ enum {
   X(MATH_SIN,       sin,                 double,    (double),                     CHANGES_NOTHING,   math_sin,      1, 1) \
   X(MATH_COS,       cos,                 double,    (double),                     CHANGES_NOTHING,   math_cos,      1, 1) \
   X(MATH_EXP,       exp,                 double,    (double),                     CHANGES_NOTHING,   math_exp,      1, 1) \
-  X(MATH_LOG,       log,                 double,    (double),                     CHANGES_NOTHING,   math_log,      1, 1)
+  X(MATH_LOG,       log,                 double,    (double),                     CHANGES_NOTHING,   math_log,      1, 1) \
+  X(TABLE_NEW,      direct_table_new,    Table *,   (Isolate *, int64_t, int64_t), CHANGES_NOTHING,   table_new,     2, 2) \
+  X(BIT_TOHEX,      direct_bit_tohex,    String *,  (Isolate *, Value, Value),    CHANGES_NOTHING,   bit_tohex,     1, 2) \
+  X(BUFFER_GET,     direct_buffer_get,   String *,  (Isolate *, Value, Value),    CHANGES_HIDDEN_STATE, buffer_get,    1, 2) \
+  X(BUFFER_SKIP,    direct_buffer_skip,  Value,     (Value, int64_t),             CHANGES_HIDDEN_STATE, buffer_skip,   2, 2) \
+  X(BUFFER_RESET,   direct_buffer_reset, Value,     (Isolate *, Value),           CHANGES_HIDDEN_STATE, buffer_reset,  1, 1) \
+  X(BUFFER_SET,     direct_buffer_set,   Value,     (Isolate *, Value, String *), CHANGES_HIDDEN_STATE, buffer_set,    2, 2) \
+  X(BUFFER_TOSTRING, direct_buffer_tostring, String *,  (Isolate *, Value),           CHANGES_NOTHING,   buffer_tostring, 1, 1)
 
 // clang-format on
 

@@ -22,7 +22,7 @@
   X(LOOKUP_ENTRY,     helper_lookup_entry,        const LookupEntry *, (Isolate *, Table *, String *),        CHANGES_FORWARDING) \
   X(LOOKUP,           type_lookup_keeping_shapes, Value,     (Isolate *, Table *, Value),                     CHANGES_FORWARDING) \
   X(STAND_IN,         stand_in_or_metatable,      Table *,   (Isolate *, Value),                              CHANGES_NOTHING) \
-  X(TABLE_NEW,        table_new,                  Table *,   (Isolate *, uint32_t, uint32_t),                 CHANGES_NOTHING) \
+  X(TABLE_ALLOCATE,   table_new,                  Table *,   (Isolate *, uint32_t, uint32_t),                 CHANGES_NOTHING) \
   X(TABLE_GET,        table_get,                  Value,     (const Table *, Value),                          CHANGES_NOTHING) \
   X(TABLE_GET_SPARSE, table_get_sparse,           Value,     (const Table *, int64_t),                        CHANGES_NOTHING) \
   X(TABLE_SET,        helper_table_set,           bool,      (Isolate *, Table *, Value, Value),              CHANGES_LAYOUT | CHANGES_ITEMS | CHANGES_FIELDS) \
@@ -50,7 +50,10 @@
   X(GET_METATABLE,  direct_getmetatable,   Value,   (Isolate *, Value),            CHANGES_NOTHING) \
   X(STRING_BYTES,   direct_string_bytes,   ValueList, (lua_State *, String *, int64_t, int64_t), CHANGES_NOTHING) \
   X(RANDOM_FLOAT,   direct_random_float,   double,  (Isolate *),                   CHANGES_HIDDEN_STATE) \
-  X(RANDOM_INTEGER, direct_random_integer, int64_t, (Isolate *, int64_t, int64_t), CHANGES_HIDDEN_STATE)
+  X(RANDOM_INTEGER, direct_random_integer, int64_t, (Isolate *, int64_t, int64_t), CHANGES_HIDDEN_STATE) \
+  X(WRITE_TEXT,     direct_write_text,     void *,  (void *, Value),               CHANGES_HIDDEN_STATE) \
+  X(BUFFER_MAKE_ROOM, direct_buffer_make_room, bool, (Isolate *, Object *, size_t), CHANGES_NOTHING) \
+  X(BUFFER_FORMAT,  direct_buffer_format,  bool,    (Isolate *, Object *, const Value *, int), CHANGES_HIDDEN_STATE)
 // clang-format on
 
 // The row of a built-in starts with the same five columns.

@@ -129,6 +129,7 @@ struct Userdata {
   Object object;
   uint16_t user_value_count;
   uint8_t foreign_form;  // a ForeignForm; see foreign.h
+  bool is_buffer;        // only if it has no foreign form; see buffer.h
   Table *metatable;
   size_t size_bytes;
   Userdata *foreign_type;  // only if it has a foreign form

@@ -207,7 +207,7 @@ typedef struct LibraryState {
   lua_CFunction builtins[BUILTIN_COUNT];  // set when the library is loaded, so before any isolate
   uint8_t builtin_ids[256];               // likewise; their callee ids, by address
   void (*helpers[HELPER_COUNT])(void);    // likewise; only the LIBRARY_HELPERS
-  Shape *shapes[18];  // by LibraryId; left with release by the first isolate to open each
+  Shape *shapes[24];  // by LibraryId; left with release by the first isolate to open each
   const struct Characters *characters;
   String *names[32];  // by StandardName; permanent atoms, left likewise by the first to use each
   String *default_paths[2];   // of Lua and C modules; left likewise, and never freed

@@ -41,6 +41,8 @@ typedef struct RemoteProvider {
 typedef struct UpperLayers {
   ArchiveProvider archives;
   RemoteProvider remote;
+  // For a message that brings a buffer; see lib/buffer/library.h.
+  Table *(*buffer_metatable)(struct Isolate *isolate);
   // For the collector: does as frames_complete() for the frame at `base`, whose link asks for it.
   void (*complete_frames)(const struct Isolate *isolate, Value *base);
   // Runs in the child of a fork(), which has one thread and finds every lock free.

@@ -5,6 +5,7 @@
 #include "apolune.h"
 #include "heap/collector.h"
 #include "lib/library.h"
+#include "lib/own_modules.h"
 #include "lualib.h"
 #include "model/script.h"
 #include "module/channels.h"
@@ -18,10 +19,9 @@ static bool is_among(const char *name, const char *const *names) {
 
 bool origins_is_standard(const char *module) {
 #define AS_TEXT(name) #name,
-  static const char *const names[] = {LUA_GNAME, NAMED_LIBRARIES(AS_TEXT) APOLUNE_MODULE_NAME,
-                                      NULL};
+  static const char *const names[] = {LUA_GNAME, NAMED_LIBRARIES(AS_TEXT) NULL};
 #undef AS_TEXT
-  return is_among(module, names);
+  return is_among(module, names) || own_module_exists(module);
 }
 
 // ---- Whether another isolate can load a module ----

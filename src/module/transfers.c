@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "heap/buffers.h"
 #include "platform/clock.h"
 #include "vm/limits.h"
 #include "vm/vm.h"
@@ -64,13 +65,34 @@ static COLD ChannelStatus collect_and_deliver(lua_State *L, Channel *channel, Wa
   vm_throw_out_of_memory(L);
 }
 
+// The message is gone once it has been delivered, so the stack keeps the list of its buffers.
+static void push_buffers(lua_State *L, Message *message) {
+  if (!vm_try_grow_stack(L, (size_t)message->buffer_count + LUA_MINSTACK)) {
+    message_free(message);
+    vm_throw_out_of_memory(L);
+  }
+  heap_touch_thread(L);
+  for (int i = 0; i < message->object_count; i++) {
+    const FrozenReference *reference = frozen_reference(message->objects[i]);
+    if (reference && reference->buffer) vm_push(L, reference->original);
+  }
+}
+
 ChannelStatus transfer_send(lua_State *L, Channel *channel, double seconds, int count,
                             const Table *handle_metatable) {
   Wait wait = wait_begin(L, seconds);
   Message *message = message_pack(L, count, "value", handle_metatable, NULL);
-  ChannelStatus status = message_charge_sender(L->isolate, message)
-                             ? deliver(channel, wait, message)
-                             : collect_and_deliver(L, channel, wait, message);
+  int buffer_count = message->buffer_count;
+  if (buffer_count) push_buffers(L, message);
+  bool is_charged = message_charge_sender(L->isolate, message);
+  // Otherwise a finalizer may run first, and could lend the same storage to another receiver.
+  message->moves_buffers = is_charged;
+  ChannelStatus status =
+      is_charged ? deliver(channel, wait, message) : collect_and_deliver(L, channel, wait, message);
+  for (; buffer_count > 0; buffer_count--) {
+    Buffer *buffer = buffer_of((--L->top)->as.userdata);
+    if (status == CHANNEL_DONE) buffer_release(L->isolate, buffer);
+  }
   if (status == CHANNEL_INTERRUPTED) limits_throw(L);
   return status;
 }

@@ -3,6 +3,7 @@
 
 #include "archive/use.h"
 #include "archive/warm.h"
+#include "lib/buffer/library.h"
 #include "lib/characters.h"
 #include "remote/client.h"
 #include "remote/offers.h"
@@ -35,6 +36,7 @@ UpperLayers upper_layers = {
     .remote = {.prepare = remote_prepare, .compile = remote_compile, .take_offers = offers_take},
     .complete_frames = exit_write_unwritten,
 #endif
+    .buffer_metatable = buffer_try_metatable,
     .continue_in_child = continue_in_child,
     .close = close_all,
 };

@@ -37,6 +37,7 @@ typedef struct Freezer {
   size_t text_bytes;                        // in the copies of the isolate's own strings
   size_t external_bytes;
   int import_count;
+  int buffer_count;
   Frozen *result;
   const char *refusal;  // NULL out of memory
   char path[PLACE_TEXT_BYTES];
@@ -240,11 +241,26 @@ static FrozenReference *refer_to_owner(Freezer *f, Value handle, const PathStep 
   return reference;
 }
 
+static FrozenReference *start_buffer(Freezer *f, Value source, const PathStep *place) {
+  if (!is_sending(f)) refuse(f, place, "is a buffer");
+  if (buffer_borrows_c_data(buffer_of(source.as.userdata))) {
+    refuse(f, place, "is a buffer that refers to C data");
+  }
+  Zone *zone = zone_for_new_value(f);
+  FrozenReference *copy = new_object(f, zone, KIND_USERDATA, source.as.object, sizeof *copy, place);
+  copy->buffer = allocate(f, zone, sizeof *copy->buffer);
+  copy->original = source;
+  f->buffer_count++;
+  return copy;
+}
+
 static void *start_object(Freezer *f, Value value, const PathStep *place) {
   switch (object_kind(value.as.object)) {
     case KIND_TABLE: return start_table(f, value.as.table, place);
     case KIND_CLOSURE: return start_closure(f, value.as.closure, place);
-    case KIND_USERDATA: return refer_to_owner(f, value, place);
+    case KIND_USERDATA:
+      return value_is_buffer(value) ? start_buffer(f, value, place)
+                                    : refer_to_owner(f, value, place);
     case KIND_C_CLOSURE: refuse(f, place, "is a C function with upvalues");
     case KIND_THREAD: refuse(f, place, "is a thread");
     case KIND_STRING:  // see copy_string()
@@ -331,6 +347,18 @@ static void fill_table(Freezer *f, const Table *source, Table *copy, const PathS
       meet(f, zone, value_table(source->metatable), (PathStep){place, AT_METATABLE}).as.table;
 }
 
+// The message may share the bytes of the storage, so from now on the sender only borrows them.
+static void fill_buffer(Freezer *f, const FrozenReference *copy, const PathStep *place) {
+  Userdata *source = copy->original.as.userdata;
+  for (int i = 0; i < BUFFER_VALUE_COUNT; i++) {
+    PathStep inside = {place, AT_USER_VALUE, value_integer(i + 1)};
+    copy->buffer->user_values[i] =
+        meet(f, zone_holding(&copy->object), value_load(&source->user_values[i]), inside);
+  }
+  copy->buffer->layout = *buffer_of(source);
+  buffer_of(source)->capacity = 0;
+}
+
 static unsigned use_of(Freezer *f, FunctionInfo *info, int index) {
   enum { IS_KNOWN = 1 << 8 };
   uintptr_t *use = memo(f, info, USE_OF_FIRST_UPVALUE + (uint32_t)index);
@@ -398,6 +426,8 @@ static void freeze_all(Freezer *f) {
       fill_table(f, (const Table *)found->source, (Table *)found->copy, &found->place);
     } else if (found->copy->kind == KIND_CLOSURE) {
       fill_closure(f, (const Closure *)found->source, (Closure *)found->copy, &found->place);
+    } else if (found->copy->kind == KIND_USERDATA && frozen_reference(found->copy)->buffer) {
+      fill_buffer(f, frozen_reference(found->copy), &found->place);
     }
   }
   if (is_sending(f) && f->found.count) {
@@ -406,6 +436,7 @@ static void freeze_all(Freezer *f) {
     for (int i = 0; i < f->found.count; i++) frozen->objects[i] = f->found.items[i]->copy;
   }
   frozen->external_bytes = f->external_bytes;
+  frozen->buffer_count = f->buffer_count;
   if (f->foreign_functions.count) hold_libraries(f);
   f->result = frozen;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "heap/sender_charges.h"
+#include "model/buffer.h"
 #include "share/place.h"
 
 typedef enum {
@@ -46,6 +47,10 @@ typedef struct Frozen {
   Object **objects;
   size_t external_bytes;  // what its long strings keep alive, outside the zone
   SenderCharge charge;
+  int buffer_count;
+  // Whether the sender gives up its buffers, so that the receiver may own the storage that they
+  // did.
+  bool moves_buffers;
 } Frozen;
 
 // What a message has for a long string. Only the view's length, hash and bytes are used.
@@ -54,13 +59,20 @@ typedef struct FrozenView {
   Owner *owner;  // of the bytes; see heap/external_strings.h
 } FrozenView;
 
-// What a message has for a handle or an import. It is of KIND_USERDATA, whatever it stands for.
+typedef struct FrozenBuffer {
+  Value user_values[BUFFER_VALUE_COUNT];
+  Buffer layout;  // the sender's, so `bytes` means nothing
+} FrozenBuffer;
+
+// What a message has for a handle, a buffer or an import. It is of KIND_USERDATA, whatever it
+// stands for.
 typedef struct FrozenReference {
   Object object;
-  Owner *owner;  // of a handle; NULL for an import
+  Owner *owner;          // of a handle, or NULL
+  FrozenBuffer *buffer;  // of a buffer, or NULL
 
   int import_number;  // from 1, in the order of the message's objects
-  Value original;     // the sender's; nothing here keeps it alive
+  Value original;     // the sender's import or buffer; nothing here keeps it alive
   const char *path;   // to where it was first met
 } FrozenReference;
 

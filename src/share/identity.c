@@ -35,6 +35,7 @@ Userdata *identity_handle(Isolate *isolate, Owner *owner, Table *metatable) {
   if (!handle) return NULL;
   handle->user_value_count = 0;
   handle->foreign_form = FOREIGN_NONE;
+  handle->is_buffer = false;
   handle->metatable = metatable;
   handle->size_bytes = sizeof(Owner *);
   *handle_slot(handle) = NULL;

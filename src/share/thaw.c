@@ -1,9 +1,11 @@
 // Unpacking a message *thaws* it: each frozen object gets an empty local copy, and then the copies
 // are filled. Thawing never collects, so the copies need no roots. If it fails, they are garbage.
 #include "base/memory.h"
+#include "heap/buffers.h"
 #include "heap/collector.h"
 #include "heap/external_strings.h"
 #include "heap/strings.h"
+#include "model/upper_layers.h"
 #include "share/adopt.h"
 #include "share/frozen_table.h"
 #include "share/identity.h"
@@ -37,6 +39,12 @@ static Value thawed(Thaw *thaw, Value value) {
   return value;
 }
 
+static Userdata *make_buffer(Isolate *isolate) {
+  Table *metatable = upper_layers.buffer_metatable(isolate);
+  Buffer *buffer = metatable ? buffer_new(isolate, metatable) : NULL;
+  return buffer ? buffer_userdata(buffer) : NULL;
+}
+
 // NULL out of memory.
 static void *make_empty(const Thaw *thaw, const Object *source) {
   Isolate *isolate = thaw->isolate;
@@ -61,6 +69,7 @@ static void *make_empty(const Thaw *thaw, const Object *source) {
                                                             : NULL;
     }
     case KIND_USERDATA:
+      if (frozen_reference(source)->buffer) return make_buffer(isolate);
       return identity_handle(isolate, frozen_reference(source)->owner, thaw->handle_metatable);
     case KIND_UPVALUE: return heap_allocate(isolate, KIND_UPVALUE, sizeof(Upvalue));
     case KIND_STRING_BUFFER:  // freezing copies no holder
@@ -93,6 +102,16 @@ static void fill_table(Thaw *thaw, const Table *source, Table *copy) {
   if (source->metatable) copy->metatable = thawed(thaw, value_table(source->metatable)).as.table;
 }
 
+static void fill_buffer(Thaw *thaw, const FrozenBuffer *source, Userdata *copy) {
+  for (int i = 0; i < BUFFER_VALUE_COUNT; i++) {
+    value_store(&copy->user_values[i], thawed(thaw, source->user_values[i]));
+  }
+  Buffer *buffer = buffer_of(copy);
+  *buffer = source->layout;
+  buffer->bytes = (char *)string_bytes(copy->user_values[BUFFER_STORAGE].as.string);
+  if (!thaw->message->moves_buffers) buffer->capacity = 0;
+}
+
 static void fill(Thaw *thaw, const Object *source, Object *copy) {
   if (source->kind == KIND_TABLE) {
     fill_table(thaw, (const Table *)source, (Table *)copy);
@@ -102,6 +121,8 @@ static void fill(Thaw *thaw, const Object *source, Object *copy) {
       ((Closure *)copy)->upvalues[i] =
           thawed(thaw, value_pointer(KIND_UPVALUE, closure->upvalues[i])).as.pointer;
     }
+  } else if (source->kind == KIND_USERDATA && frozen_reference(source)->buffer) {
+    fill_buffer(thaw, frozen_reference(source)->buffer, (Userdata *)copy);
   } else if (source->kind == KIND_UPVALUE) {
     const Value *value = ((const Upvalue *)source)->location;
     Upvalue *upvalue = (Upvalue *)copy;

@@ -3,6 +3,7 @@
 
 #include "lib/io_library.h"
 #include "lib/library.h"
+#include "model/buffer.h"
 
 // From each metatable to a list of its two functions, as light userdata.
 #define REGISTRY_COPIERS "apolune.copiers"
@@ -45,6 +46,9 @@ static void *function_in(const Table *list, int position) {
 
 const char *copier_find(CopierTables tables, Userdata *userdata, Copier *copier) {
   *copier = (Copier){0};
+  if (userdata_is_buffer(userdata)) {
+    return buffer_borrows_c_data(buffer_of(userdata)) ? "is a buffer that refers to C data" : NULL;
+  }
   Table *metatable = userdata->metatable;
   if (!metatable) return "is a userdata with no metatable";
   Value list = tables.copiers ? table_get(tables.copiers, value_table(metatable)) : value_nil();

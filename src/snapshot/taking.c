@@ -5,6 +5,7 @@
 #include "lib/library.h"
 #include "lib/package_native.h"
 #include "lualib.h"
+#include "model/buffer.h"
 #include "model/held_libraries.h"
 #include "model/script.h"
 #include "platform/clock.h"
@@ -185,6 +186,7 @@ static ImageUserdata *keep_userdata(Taker *taker, Userdata *source, uint32_t nod
   ImageUserdata *contents = allocate(taker, sizeof *contents + ALIGNMENT + source->size_bytes);
   contents->bytes = (void *)ROUND_UP((uintptr_t)(contents + 1), ALIGNMENT);
   contents->size_bytes = source->size_bytes;
+  contents->is_buffer = userdata_is_buffer(source);
   memcpy(contents->bytes, userdata_bytes(source), source->size_bytes);
   Copier copier;
   copier_find(taker->copiers, source, &copier);

@@ -4,6 +4,7 @@
 #include "vm/operation.h"
 
 #include "model/arithmetic.h"
+#include "model/buffer.h"
 #include "vm/access.h"
 #include "vm/allocation.h"
 #include "vm/calls.h"
@@ -187,7 +188,7 @@ static OperationStatus length(const Operation *operation) {
   const Value *operand = register_at(operation, operation->instruction.b);
   vm_fill(operation->L, *operand);
   record_type(operation->site, operand->tag);
-  bool is_raw = operand->tag == TAG_STRING ||
+  bool is_raw = operand->tag == TAG_STRING || value_is_buffer(*operand) ||
                 (operand->tag == TAG_TABLE &&
                  !metatable_may_have(operand->as.table->metatable, EVENT_LENGTH));
   if (!is_raw) record_flags(operation->site, SEEN_GENERIC);

@@ -5,6 +5,7 @@
 #include "base/number_text.h"
 #include "heap/types.h"
 #include "model/arithmetic.h"
+#include "model/buffer.h"
 #include "platform/locales.h"
 #include "vm/allocation.h"
 #include "vm/stack.h"
@@ -134,6 +135,9 @@ bool operator_set_index(lua_State *L, const Value *receiver, Value key, Value va
 bool operator_length(lua_State *L, const Value *operand, Value *to) {
   if (operand->tag == TAG_STRING) {
     return finish(to, value_integer((int64_t)operand->as.string->length));
+  }
+  if (value_is_buffer(*operand)) {
+    return finish(to, value_integer((int64_t)buffer_length(buffer_of(operand->as.userdata))));
   }
   Value method = vm_read_metamethod(L, *operand, EVENT_LENGTH);
   if (method.tag != TAG_NIL) {

@@ -7,12 +7,18 @@ for id, work in read "src/model/builtins.h":gmatch "\n *X%(([%u%d_]+), +([%w_]+)
 end
 assert(rows.ASSERT and rows.MATH_SIN, "both lists of rows were read")
 
+local libraries = setmetatable({
+  bit = require "apolune.bit",
+  buffer = require("apolune.buffer").new(),
+  table = setmetatable({ new = print }, { __index = table }),  -- only an option offers the real one
+}, { __index = _G })
+
 -- A line of the table starts with its library, or with nothing if that is the same as before.
 local section = assert(read "docs/fast-code.md":match "\n## Inlined built%-ins\n(.-)\n## ")
 local library, prefix
 for heading, names in section:gmatch "\n|([^|]*)|([^\n]*)" do
   local name = heading:match "`(%w+)`"
-  if name or heading:find "basic" then library, prefix = _G[name or "_G"], name and name .. "_" or "" end
+  if name or heading:find "basic" then library, prefix = libraries[name or "_G"], name and name .. "_" or "" end
   for word in names:gmatch "`([%w_]+)`" do
     if type(library[word]) == "function" then
       local id = (prefix .. word):upper()

@@ -252,6 +252,26 @@ function scenarios.accounting()
   end
 end
 
+-- ---- Buffers ----
+
+-- An operation that fails leaves whole values in the buffer.
+function scenarios.using_buffers()
+  local channel, stream = apolune.channel(), nil
+  local record = { [0] = 0, long "first", key = { long "second", other = 1.5 } }
+  return function()
+    local buffer = require "apolune.buffer"
+    stream = buffer.new { dict = { "key" } }
+    stream:put(buffer.encode(record)):encode(record):encode(long(long "ab"))
+    assert(stream:decode().key.other == 1.5)
+    channel:send(stream)
+    stream = channel:receive()
+    assert(stream:decode()[1] == long "first" and #stream:decode() == 5000)
+    assert(buffer.new():set("a"):putf("%s%q", 1, "b"):get() == 'a1"b"')
+  end, function()
+    while stream and #stream > 0 do assert(stream:decode()) end
+  end
+end
+
 -- ---- Archives, which archive_test.c has built ----
 
 -- The archive's heap keeps the script of "shapes" for good, with any of its strings that was

@@ -17,6 +17,7 @@ int main(void) {
       SCENARIO_TEST(patching, .expected = {NOT_TRIED, CAN_FAIL}),
       SCENARIO_TEST(caching_shared_lookups, .expected = {NOT_TRIED, CARRIES_ON}),
       SCENARIO_TEST(sending, FINE_GRAINED, .expected = {CAN_FAIL, CAN_FAIL}),
+      SCENARIO_TEST(using_buffers, FINE_GRAINED, .expected = {CAN_FAIL, CAN_FAIL}),
       SCENARIO_TEST(selecting, FINE_GRAINED, .expected = {CAN_FAIL, CAN_FAIL}),
       SCENARIO_TEST(spawning_with_modules, FINE_GRAINED, .expected = {CAN_FAIL, CAN_FAIL}),
       SCENARIO_TEST(spawning, .expected = {CAN_FAIL, CAN_FAIL, NOT_TRIED, CAN_FAIL}),

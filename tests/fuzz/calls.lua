@@ -47,6 +47,18 @@ return {
   { 2, "local ?v = $bool\nlocal function ?f() return ?v end\nnote(?f())\n?v = $moment and 1 or ?v\nnote(?f())" },
   { 2, "note(constant($late)(), constant($moment and math.abs or math.floor)()(-1.5))" },
 
+  -- Bits, and a buffer that a failed guard must neither write nor read twice.
+  { 2, "note(bitwise.bxor(bitwise.rol($int, $int), bitwise.rshift($int, $small), 0), bitwise.bswap($int))" },
+  { 2, "!int = bitwise.band(bitwise.lshift(@int, $int) + $int, bitwise.bnot($int), $moment and '0xfff0' or $edge)" },
+  { 2, "note(bitwise.ror($moment and $int % 999 + 2^40 or $int, $small))" },
+  { 1, "note(bitwise.arshift(bitwise.bor($int, $edge), $int))" },
+  { 1, "note(bitwise.tobit($int % 99 - 2^31), bitwise.band(bitwise.rshift($int, $int), 255))" },
+  { 2, "byte_queue:put($str, ' and ', $int):put($moment and $int % 9 / 4 or 'x')\n" ..
+    "note(#byte_queue, byte_queue:get(20))\nbyte_queue:skip(#byte_queue // 2)" },
+  { 2, "note(byte_queue:putf($moment and '%+d%q' or '%04x|%s', $int, $str):get($moment and 3.0 or nil))" },
+  { 1, "note(byte_queue:set($str):skip($int % 3):put($int):tostring(), #byte_queue:reset())" },
+  { 1, "note(byte_queue:free():put($str, $str):get(), $num)" },
+
   -- Upvalues that are opened and closed in place.
   { 2, "local ?f\ndo local ?v, ?t = $late, $num ?f = function() return ?t, ?v end " ..
     "note(?f()) ?t = $num end\nnote(?f())" },

@@ -41,6 +41,10 @@ local function run(programs, has_hooks)
     output:write(concat(texts, " "), "\n")
   end
 
+  -- Otherwise a hook would see these being loaded, in whichever program came first.
+  pcall(require, "apolune.bit")
+  pcall(require, "apolune.buffer")
+
   local originals = {}
   for _, library in next, { _G, math, string, table, getmetatable("") } do
     originals[library] = {}

@@ -31,6 +31,42 @@ function Box.__concat(_, b) return pause(1) .. b end
 function Box.__call(a, b) return open(a) - b end
 local function box(value) return setmetatable({ content = open(value) or 0 }, Box) end]] },
 
+  -- The reference has neither of these two modules, and gets models of them.
+  { "bitwise", [[
+local has_bitwise, bitwise = pcall(require, 'apolune.bit')
+if not has_bitwise then
+  local function low(x) return (x + 0) & 0xffffffff end
+  local function signed(x) return (low(x) ~ 0x80000000) - 0x80000000 end
+  local function rol(x, n) return signed(low(x) << low(n) % 32 | low(x) >> 32 - low(n) % 32) end
+  bitwise = {
+    tobit = signed, rol = rol, ror = function(x, n) return rol(x, -low(n)) end,
+    bnot = function(x) return signed(~low(x)) end,
+    bswap = function(x) return (('>i4'):unpack(('<I4'):pack(low(x)))) end,
+    band = function(x, y, z) return signed(low(x) & low(y) & low(z or -1)) end,
+    bor = function(x, y) return signed(low(x) | low(y)) end,
+    bxor = function(x, y) return signed(low(x) ~ low(y)) end,
+    lshift = function(x, n) return signed(low(x) << low(n) % 32) end,
+    rshift = function(x, n) return signed(low(x) >> low(n) % 32) end,
+    arshift = function(x, n) return signed(x) // (1 << low(n) % 32) end,
+  }
+end]] },
+
+  { "byte_queue", [[
+local has_buffers, buffers = pcall(require, 'apolune.buffer')
+local byte_queue = has_buffers and buffers.new()
+if not has_buffers then
+  local bytes, cut, join, fill = '', string.sub, table.concat, string.format
+  byte_queue = setmetatable({}, { __len = function() return #bytes end })
+  function byte_queue:set(text) bytes = text return self end
+  function byte_queue:reset() return self:set '' end
+  function byte_queue:free() return self:set '' end
+  function byte_queue:put(...) return self:set(bytes .. join { ... }) end
+  function byte_queue:putf(...) return self:set(bytes .. fill(...)) end
+  function byte_queue:skip(n) return self:set(cut(bytes, n + 1)) end
+  function byte_queue:get(n) local front = cut(bytes, 1, n) self:skip(#front) return front end
+  function byte_queue.tostring() return bytes end
+end]] },
+
   -- Kinds 0 and 1 have Lua functions, 2 a chain, and 3 one that yields.
   { "callable", [[
 local callables = {

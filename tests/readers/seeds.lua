@@ -33,6 +33,7 @@ local savers = {
   [string.format] = function(...) save("format", table.concat({ ... }, "\n")) end,
   [string.unpack] = function(format, data) save("pack", format .. "\n" .. data) end,
   [string.pack] = function(format) save("pack", format .. "\n" .. ("\0\1"):rep(20)) end,
+  [require("apolune.buffer").decode] = function(bytes) save("serialised", "\n" .. bytes) end,
 }
 debug.sethook(function()
   local call, values = debug.getinfo(2, "fr"), {}
@@ -40,4 +41,6 @@ debug.sethook(function()
   for i = 1, call.ntransfer do values[i] = select(2, debug.getlocal(2, call.ftransfer + i - 1)) end
   pcall(savers[call.func], table.unpack(values))
 end, "c")
-for _, name in ipairs { "pattern", "string_format", "string_pack" } do dofile(("lib/%s_test.lua"):format(name)) end
+for _, name in ipairs { "pattern", "string_format", "string_pack", "buffer_serialising" } do
+  dofile(("lib/%s_test.lua"):format(name))
+end

@@ -62,8 +62,8 @@ void build_new_table(const Context *c) {
   if (table_inline_size_bytes(slot_count, item_count) <= SMALL_OBJECT_BYTES) {
     table = new_table_in_one_piece(c, slot_count, item_count);
   } else {
-    table =
-        HELPER(c, TABLE_NEW, node_isolate(c), node_word(c, slot_count), node_word(c, item_count));
+    table = HELPER(c, TABLE_ALLOCATE, node_isolate(c), node_word(c, slot_count),
+                   node_word(c, item_count));
     require_object(c, table);
   }
   result_set(c, operand_tagged(c, TAG_TABLE, table));

@@ -4,6 +4,8 @@
 #include "jit/builder/builtins.h"
 
 #include "jit/builder/arithmetic.h"
+#include "jit/builder/bit_forms.h"
+#include "jit/builder/buffer_forms.h"
 #include "jit/builder/calls.h"
 #include "jit/builder/cells.h"
 #include "jit/builder/comparisons.h"
@@ -312,8 +314,6 @@ static void inline_table_remove(const Context *c, const DirectCall *direct) {
 }
 
 // ---- From the rows ----
-
-typedef void InlineForm(const Context *c, const DirectCall *direct);
 
 #define AS_FORM(id, form, ...) [BUILTIN_##id] = form,
 static InlineForm *const forms[BUILTIN_COUNT] = {INLINED_BUILTINS(AS_FORM)};

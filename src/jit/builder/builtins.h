@@ -6,6 +6,8 @@
 #include "jit/builder/marshalling.h"
 #include "model/builtins.h"
 
+typedef void InlineForm(const Context *c, const DirectCall *direct);
+
 // Whether the built-in has a form, and that takes this call. Its row allows so many arguments.
 bool inline_form_fits(const Context *c, Builtin builtin, const Call *call);
 

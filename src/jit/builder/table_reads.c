@@ -2,6 +2,7 @@
 #include "jit/builder/table_reads.h"
 
 #include "jit/builder/bounds.h"
+#include "jit/builder/buffer_forms.h"
 #include "jit/builder/items.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/shapes.h"
@@ -345,9 +346,14 @@ void build_length(const Context *c, Operand value) {
   Join others = {0};
   Tag tag = known_tag(c, value.tag);
   if (c->site->types & TAG_BIT(TAG_STRING) || tag == TAG_STRING) {
-    path_branch_if_seen(c, c->site->types & TAG_BIT(TAG_TABLE), tag_is_not(c, value, TAG_STRING),
-                        &others, EXIT_WRONG_TYPE);
+    path_branch_if_seen(c, c->site->types & (TAG_BIT(TAG_TABLE) | TAG_BIT(TAG_USERDATA)),
+                        tag_is_not(c, value, TAG_STRING), &others, EXIT_WRONG_TYPE);
     finish(c, operand_tagged(c, TAG_INTEGER, string_length(c, value.payload)));
+  }
+  if (c->site->types & TAG_BIT(TAG_USERDATA) && path_resume(c, &others) &&
+      path_branch_if_seen(c, c->site->types & TAG_BIT(TAG_TABLE),
+                          tag_is_not(c, value, TAG_USERDATA), &others, EXIT_WRONG_TYPE)) {
+    finish(c, operand_tagged(c, TAG_INTEGER, length_of_buffer(c, value)));
   }
   if (!path_resume(c, &others)) return;
   require_tag(c, value, TAG_TABLE);
