@@ -9,6 +9,8 @@ target_link_libraries(apolune_internals INTERFACE ${apolune_system_libraries})
 
 apolune_glob(platform_sources src/platform/*.c)
 set_source_files_properties(${platform_sources} PROPERTIES COMPILE_DEFINITIONS _GNU_SOURCE)
+set_source_files_properties(src/lib/ffi/ffi_library.c PROPERTIES
+  COMPILE_DEFINITIONS APOLUNE_PROCESSOR="${APOLUNE_PROCESSOR}")
 # The compiler adds calls of these functions after link-time optimisation. See the file for the rest.
 set_source_files_properties(src/platform/musl/byte_functions.c PROPERTIES
   COMPILE_OPTIONS "-fno-lto;-ffreestanding;-fno-stack-protector")

@@ -19,6 +19,7 @@ int luaL_argerror(lua_State *L, int position, const char *problem) {
 int luaL_typeerror(lua_State *L, int position, const char *expected) {
   int type = lua_type(L, position);
   const char *actual = type == LUA_TLIGHTUSERDATA ? "light userdata" : lua_typename(L, type);
+  if (value_is_foreign(api_value(L, position))) actual = runtime.strings.results[TEXT_CDATA]->bytes;
   if (luaL_getmetafield(L, position, "__name") == LUA_TSTRING) actual = lua_tostring(L, -1);
   return luaL_argerror(L, position, lua_pushfstring(L, "%s expected, got %s", expected, actual));
 }

@@ -211,9 +211,10 @@ int lua_setmetatable(lua_State *L, int index) {
   return true;
 }
 
+// Those of a C type or a buffer are the VM's own.
 static Value *user_value(Userdata *userdata, int number) {
-  bool exists =
-      number >= 1 && number <= userdata->user_value_count && !userdata_is_buffer(userdata);
+  bool exists = number >= 1 && number <= userdata->user_value_count && !userdata->foreign_form &&
+                !userdata_is_buffer(userdata);
   return exists ? &userdata->user_values[number - 1] : NULL;
 }
 

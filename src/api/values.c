@@ -113,7 +113,10 @@ const void *lua_topointer(lua_State *L, int index) {
     case TAG_STRING:
       return string_is_short(value.as.string) ? string_identity(L->isolate, value.as.string)
                                               : value.as.string;
-    case TAG_USERDATA: return userdata_bytes(value.as.userdata);
+    case TAG_USERDATA:
+      return value.as.userdata->foreign_form == FOREIGN_REFERENCE
+                 ? foreign_address(value.as.userdata)
+                 : userdata_bytes(value.as.userdata);
     case TAG_THREAD: return &value.as.thread->state;
     default: return tag_is_pointer(value.tag) ? value.as.pointer : NULL;
   }

@@ -81,6 +81,17 @@ static Shape *resolve_shape(ArchivedHeap *heap, const ImageNode *table) {
   return shape;
 }
 
+// NULL out of memory.
+static ImageUserdata *resolve_c_data(const char *text) {
+  StoredCData stored;
+  memcpy(&stored, text, sizeof stored);
+  ImageUserdata *contents = memory_allocate(MEMORY_SCRIPTS, sizeof *contents);
+  if (!contents) return NULL;
+  *contents = (ImageUserdata){(char *)text + sizeof stored, stored.size_bytes, stored.padding_bytes,
+                              (uint8_t)stored.foreign_form};
+  return contents;
+}
+
 static bool resolve_constant(Archive *archive, ArchivedHeap *heap, uint32_t index) {
   const StoredConstant *stored = &heap->stored_constants[index];
   Payload *constant = &heap->constants[index];
@@ -90,6 +101,9 @@ static bool resolve_constant(Archive *archive, ArchivedHeap *heap, uint32_t inde
     case STORED_MODULE:
     case STORED_CHUNK:
       if (!constant->pointer) constant->pointer = load_script(archive, heap, stored);
+      return constant->pointer;
+    case STORED_C_DATA:
+      if (!constant->pointer) constant->pointer = resolve_c_data(heap->text + stored->a);
       return constant->pointer;
     case STORED_FUNCTION:
       constant->pointer = ((Script *)heap->constants[stored->a].pointer)->functions[stored->b];

@@ -16,7 +16,15 @@ typedef enum {
   STORED_CHUNK,     // chunk name, source: any other script
   STORED_FUNCTION,  // the constant of its script, its index there
   STORED_SHAPE,     // the node of a table that has it
+  STORED_C_DATA,    // offset in the text of a StoredCData and then its bytes, unused
 } StoredKind;
+
+// See ImageUserdata. It may not be aligned.
+typedef struct StoredCData {
+  uint32_t size_bytes;
+  uint32_t padding_bytes;
+  uint32_t foreign_form;
+} StoredCData;
 
 typedef struct StoredConstant {
   uint32_t kind;

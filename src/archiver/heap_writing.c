@@ -7,6 +7,7 @@
 #include "model/script.h"
 #include "share/capture.h"
 #include "vm/allocation.h"
+#include "vm/foreign/addresses.h"
 
 typedef struct HeapWriter {
   Capture capture;
@@ -72,7 +73,9 @@ static const char *why_unfit(Value value) {
     case TAG_CLOSURE: return has_shared_upvalue(value.as.closure) ? "a shared function" : NULL;
     case TAG_THREAD: return "a coroutine";
     case TAG_LIGHT_USERDATA: return "a light userdata";
-    case TAG_USERDATA: return "a userdata";
+    case TAG_USERDATA:
+      if (!value_is_foreign(value)) return "a userdata";
+      return foreign_holds_address(value.as.userdata) ? "C data that holds a pointer" : NULL;
     default: return "a C function that no library holds";
   }
 }
@@ -172,6 +175,16 @@ static StoredConstant store_string(HeapWriter *writer, const String *string) {
   return stored;
 }
 
+static StoredConstant store_c_data(HeapWriter *writer, Userdata *data) {
+  ImageUserdata contents = capture_userdata_contents(data);
+  StoredConstant stored = {STORED_C_DATA, (uint32_t)writer->text.size_bytes, 0};
+  StoredCData header = {(uint32_t)contents.size_bytes, contents.padding_bytes,
+                        contents.foreign_form};
+  buffer_add(&writer->text, &header, sizeof header);
+  buffer_add(&writer->text, contents.bytes, contents.size_bytes);
+  return stored;
+}
+
 // `module_names` has the name of each module's script. The build uses no archive, so the source of
 // any other is a String.
 static StoredConstant store_script(HeapWriter *writer, Script *script, const Table *module_names) {
@@ -196,9 +209,9 @@ static StoredConstant store_constant(HeapWriter *writer, CapturedConstant consta
       return (StoredConstant){STORED_FUNCTION, constant.detail,
                               ((FunctionInfo *)constant.as.pointer)->index};
     case CONSTANT_SHAPE: return (StoredConstant){STORED_SHAPE, constant.detail, 0};
+    case CONSTANT_USERDATA: return store_c_data(writer, constant.as.userdata);
     case CONSTANT_C_FUNCTION:  // intercept() has refused these
-    case CONSTANT_SHARED:
-    case CONSTANT_USERDATA: break;
+    case CONSTANT_SHARED: break;
   }
   UNREACHABLE();
 }

@@ -7,6 +7,7 @@
 #include "archiver/heap_writing.h"
 #include "archiver/listing.h"
 #include "archiver/writing.h"
+#include "lib/ffi/namespaces.h"
 #include "lib/library.h"
 #include "lib/package_library.h"
 #include "lualib.h"
@@ -142,6 +143,7 @@ bool initialisation_run(Initialisation *initialisation, const Build *build) {
     lua_pop(L, 1);
     name += strlen(name) + 1;
   }
+  ffi_forget_addresses(L);
   // The first collection finalizes what is dead, and the second removes that from weak keys.
   lua_gc(L, LUA_GCCOLLECT);
   lua_gc(L, LUA_GCCOLLECT);

@@ -80,7 +80,7 @@ static size_t object_size_bytes(const HeapImage *image, const ImageNode *node) {
     case TAG_USERDATA: {
       const ImageUserdata *source = image->constants[node->constant].pointer;
       return sizeof(Userdata) + (count - REFERENCE_OF_FIRST_USER_VALUE) * sizeof(Value) +
-             source->size_bytes;
+             source->padding_bytes + source->size_bytes;
     }
     default: return sizeof(Upvalue);
   }
@@ -228,13 +228,18 @@ static void write_userdata(Batch *batch, Userdata *userdata, const ImageNode *no
   const Reference *references = node_references(batch->image, node);
   const ImageUserdata *source = batch->image->constants[node->constant].pointer;
   userdata->user_value_count = (uint16_t)(node->reference_count - REFERENCE_OF_FIRST_USER_VALUE);
-  userdata->foreign_form = FOREIGN_NONE;
+  userdata->foreign_form = source->foreign_form;
+  userdata->size_bytes = source->padding_bytes + source->size_bytes;
   userdata->is_buffer = source->is_buffer;
-  userdata->size_bytes = source->size_bytes;
   userdata->metatable = resolve_metatable(batch, references);
+  if (source->foreign_form) {
+    userdata->foreign_type = resolve(batch, references[REFERENCE_OF_METATABLE]).as.userdata;
+  }
   write_values(batch, userdata->user_values, references + REFERENCE_OF_FIRST_USER_VALUE,
                userdata->user_value_count);
-  memcpy(userdata_bytes(userdata), source->bytes, source->size_bytes);
+  if (source->padding_bytes) foreign_align(userdata, source->padding_bytes);
+  memcpy(source->padding_bytes ? foreign_address(userdata) : userdata_bytes(userdata),
+         source->bytes, source->size_bytes);
   if (source->is_buffer) borrow_storage(userdata);
 }
 

@@ -58,6 +58,8 @@ enum {
 //   upvalue    (content_for_copy() instead)       its value
 //   C closure  its function                       its upvalues
 //   userdata   its ImageUserdata                  its metatable, and then its user values
+//
+// C data has no metatable, and its type takes that place.
 typedef struct ImageNode {
   Tag tag;
   uint8_t flags;
@@ -82,8 +84,10 @@ static inline uint32_t node_slot_count(const ImageNode *table) {
 }
 
 typedef struct ImageUserdata {
-  void *bytes;
+  void *bytes;  // of its value, if it is C data that has padding
   size_t size_bytes;
+  uint32_t padding_bytes;  // see foreign_align()
+  uint8_t foreign_form;    // a ForeignForm
   bool is_buffer;
 } ImageUserdata;
 

@@ -131,6 +131,10 @@ static void check_object(HeapVerifier *verifier, const Object *object) {
     case KIND_USERDATA: {
       const Userdata *userdata = (const Userdata *)object;
       check_values(verifier, object, userdata->user_values, userdata->user_value_count);
+      if (userdata->foreign_form) {
+        check_reference(verifier, object, value_pointer(TAG_USERDATA, userdata->foreign_type),
+                        false);
+      }
       if (!userdata->metatable) return;
       return check_reference(verifier, object, value_table(userdata->metatable), false);
     }

@@ -3,13 +3,23 @@
 #include "lib/direct.h"
 #include "lualib.h"
 #include "vm/allocation.h"
+#include "vm/foreign/numbers.h"
 #include "vm/stack.h"
 
 // ---- Types and conversions ----
 
 int builtin_type(lua_State *L) {
-  return return_value(
-      L, value_string(runtime.strings.type_names[tag_public_type(check_any(L, 1).tag)]));
+  Value value = check_any(L, 1);
+  if (UNLIKELY(value_is_foreign(value))) {
+    record_indirect_call(L);
+    return return_value(L, value_string(runtime.strings.results[TEXT_CDATA]));
+  }
+  return return_value(L, value_string(runtime.strings.type_names[tag_public_type(value.tag)]));
+}
+
+Value direct_tonumber(Value value) {
+  return UNLIKELY(value_is_foreign(value)) ? foreign_to_number(value.as.userdata)
+                                           : vm_to_number(value);
 }
 
 String *direct_tostring(Isolate *isolate, Value value) {
@@ -65,7 +75,7 @@ static Value integer_in_radix(const String *text, unsigned radix) {
 }
 
 int builtin_tonumber(lua_State *L) {
-  if (argument_is_absent_or_nil(L, 2)) return return_value(L, vm_to_number(check_any(L, 1)));
+  if (argument_is_absent_or_nil(L, 2)) return return_value(L, direct_tonumber(check_any(L, 1)));
   int64_t radix = check_integer(L, 2);
   if (!argument_is(L, 1, TAG_STRING)) argument_type_error(L, 1, "string");
   check_argument(L, radix >= 2 && radix <= LARGEST_RADIX, 2, "base out of range");

@@ -12,6 +12,7 @@ Value direct_getmetatable(Isolate *isolate, Value value);
 
 ValueList direct_next(lua_State *L, Table *table, Value key);
 Table *direct_rawset(Isolate *isolate, Table *table, Value key, Value value);
+Value direct_tonumber(Value value);
 String *direct_tostring(Isolate *isolate, Value value);
 
 String *direct_coroutine_status(lua_State *L, Value thread);

@@ -46,7 +46,7 @@ void library_error(lua_State *L, const char *format, ...) {
 // ---- Coercions ----
 
 static Value coerce_to_number(lua_State *L, int number) {
-  Value value = vm_to_number(argument(L, number));
+  Value value = direct_tonumber(argument(L, number));
   if (value.tag == TAG_NIL) argument_type_error(L, number, "number");
   return value;
 }

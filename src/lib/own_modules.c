@@ -3,6 +3,7 @@
 #include "apolune.h"
 #include "lib/bit_library.h"
 #include "lib/buffer/library.h"
+#include "lib/ffi/ffi_library.h"
 #include "lib/table_extensions.h"
 
 // A module that has two names is loaded once, so both give the same table.
@@ -14,6 +15,7 @@
 
 ALIAS_OPENER(open_bit_alias, "apolune.bit", bit_open)
 ALIAS_OPENER(open_buffer_alias, "apolune.buffer", buffer_open)
+ALIAS_OPENER(open_ffi_alias, FFI_MODULE_NAME, ffi_open)
 
 typedef struct OwnModule {
   const char *name;
@@ -26,7 +28,9 @@ static const OwnModule modules[] = {
     {APOLUNE_MODULE_NAME, luaopen_apolune},
     {"apolune.bit", bit_open},
     {"apolune.buffer", buffer_open},
+    {FFI_MODULE_NAME, ffi_open, .is_unsafe = true},
     {"bit", open_bit_alias, .needs_option = true},
+    {"ffi", open_ffi_alias, .needs_option = true, .is_unsafe = true},
     {"string.buffer", open_buffer_alias, .needs_option = true},
     {"table.new", table_new_open, .needs_option = true},
     {"table.clear", table_clear_open, .needs_option = true},

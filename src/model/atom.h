@@ -19,7 +19,7 @@
   X(INDEX, "__index") X(NEW_INDEX, "__newindex") X(LENGTH, "__len") X(EQUAL, "__eq") \
   X(LESS, "__lt") X(LESS_EQUAL, "__le") X(CONCAT, "__concat") X(CALL, "__call") \
   X(CLOSE, "__close") X(GC, "__gc") X(MODE, "__mode") X(NAME, "__name") \
-  X(METATABLE, "__metatable") X(TO_STRING, "__tostring") X(PAIRS, "__pairs")
+  X(METATABLE, "__metatable") X(TO_STRING, "__tostring") X(PAIRS, "__pairs") X(NEW, "__new")
 // clang-format on
 
 #define AS_ENUM(id, name) EVENT_##id,

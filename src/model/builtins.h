@@ -74,7 +74,7 @@ enum {
   X(NEXT,           direct_next,         ValueList, (lua_State *, Table *, Value), CHANGES_LAYOUT,   next,          1, 2) \
   X(RAWEQUAL,       vm_raw_equal,        bool,      (Value, Value),               CHANGES_NOTHING,   rawequal,      2, 2) \
   X(RAWSET,         direct_rawset,       Table *,   (Isolate *, Table *, Value, Value), CHANGES_LAYOUT | CHANGES_ITEMS | CHANGES_FIELDS, rawset, 3, 3) \
-  X(TONUMBER,       vm_to_number,        Value,     (Value),                      CHANGES_NOTHING,   tonumber,      1, 1) \
+  X(TONUMBER,       direct_tonumber,     Value,     (Value),                      CHANGES_NOTHING,   tonumber,      1, 1) \
   X(TOSTRING,       direct_tostring,     String *,  (Isolate *, Value),           CHANGES_NOTHING,   tostring,      1, 1) \
   X(COROUTINE_STATUS, direct_coroutine_status, String *, (lua_State *, Value),    CHANGES_NOTHING,   coroutine_status, 1, 1) \
   X(STRING_FIND,    direct_string_find,  ValueList, (lua_State *, String *, String *, Value, bool), CHANGES_NOTHING, string_find, 2, 4) \

@@ -56,6 +56,9 @@ enum {
   SEEN_FLOAT_INTEGER = 1 << 3,
   SEEN_STRINGS = 1 << 4,   // LESS, LESS_EQUAL and EQUAL
   SEEN_IDENTITY = 1 << 5,  // EQUAL: any other pair, settled with no metamethod
+  // EQUAL: one of such a pair was a full userdata, and the other was not. Where this is not set,
+  // one test of a tag rules out C data, which can equal a value of any type.
+  SEEN_LONE_USERDATA = 1 << 6,
 };
 
 // Indexing, by a name or by a key: what was indexed, and where the value was.

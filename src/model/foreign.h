@@ -30,6 +30,18 @@ static inline void *foreign_address(Userdata *data) {
   return data->foreign_form == FOREIGN_REFERENCE ? *(void **)bytes : bytes;
 }
 
+// A value that needs more alignment than objects have is a FOREIGN_REFERENCE to its own later
+// bytes. It is larger than the value by that alignment, and this sets its address.
+static inline void foreign_align(Userdata *data, size_t alignment_bytes) {
+  void **address = (void **)data->user_values;
+  *address = (void *)ROUND_UP((uintptr_t)(address + 1), alignment_bytes);
+}
+
+static inline bool foreign_owns_value(const Userdata *data) {
+  return data->foreign_form == FOREIGN_VALUE ||
+         (data->foreign_form == FOREIGN_REFERENCE && data->size_bytes > sizeof(void *));
+}
+
 // ---- C types ----
 
 // What one load or store moves, and one register passes.
@@ -142,4 +154,9 @@ typedef struct ForeignMember {
 
 static inline ForeignType *foreign_type_of(const Userdata *data) {
   return (ForeignType *)(data->foreign_type->user_values + TYPE_VALUE_COUNT);
+}
+
+// How much larger a userdata is than the value that it owns.
+static inline size_t foreign_padding_bytes(const Userdata *data) {
+  return data->foreign_form == FOREIGN_REFERENCE ? foreign_type_of(data)->alignment_bytes : 0;
 }

@@ -115,7 +115,8 @@ typedef struct Unloading {
 // clang-format off
 #define RESULT_TEXTS(X) \
   X(FALSE, "false") X(TRUE, "true") X(INTEGER, "integer") X(FLOAT, "float") \
-  X(RUNNING, "running") X(NORMAL, "normal") X(SUSPENDED, "suspended") X(DEAD, "dead")
+  X(RUNNING, "running") X(NORMAL, "normal") X(SUSPENDED, "suspended") X(DEAD, "dead") \
+  X(CDATA, "cdata")
 // clang-format on
 
 #define AS_ENUM(id, text) TEXT_##id,

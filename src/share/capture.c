@@ -6,6 +6,8 @@
 #include "heap/copies.h"
 #include "heap/stand_ins.h"
 #include "heap/storage.h"
+#include "model/buffer.h"
+#include "model/foreign.h"
 #include "model/script.h"
 #include "model/upvalue.h"
 
@@ -198,11 +200,23 @@ static void expand_c_closure(Capture *capture, ImageNode *node, const CClosure *
   }
 }
 
+ImageUserdata capture_userdata_contents(Userdata *userdata) {
+  size_t padding_bytes = foreign_padding_bytes(userdata);
+  return (ImageUserdata){padding_bytes ? foreign_address(userdata) : userdata_bytes(userdata),
+                         userdata->size_bytes - padding_bytes, (uint32_t)padding_bytes,
+                         userdata->foreign_form, userdata_is_buffer(userdata)};
+}
+
 static void expand_userdata(Capture *capture, ImageNode *node, Userdata *userdata,
                             const PathStep *place) {
   node->constant =
       find_constant(capture, CONSTANT_USERDATA, userdata, (uint32_t)capture->expanded_count);
-  add_metatable(capture, userdata->metatable, place);
+  if (userdata->foreign_form) {
+    add_value(capture, value_pointer(TAG_USERDATA, userdata->foreign_type),
+              (PathStep){place, AT_C_TYPE});
+  } else {
+    add_metatable(capture, userdata->metatable, place);
+  }
   for (int i = 0; i < userdata->user_value_count; i++) {
     add_value(capture, value_load(&userdata->user_values[i]),
               (PathStep){place, AT_USER_VALUE, value_integer(i + 1)});

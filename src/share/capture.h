@@ -67,6 +67,9 @@ void capture_expand(Capture *capture);
 // Expands, and lists the prompt nodes. Only strings may be captured afterwards.
 void capture_finish(Capture *capture);
 
+// What an image is to have for a CONSTANT_USERDATA. The bytes are still the original's.
+ImageUserdata capture_userdata_contents(Userdata *userdata);
+
 static inline const PathStep *capture_place(const Capture *capture, Reference node) {
   return &capture->objects.items[reference_index(node)]->place;
 }

@@ -9,6 +9,7 @@
 #include "heap/external_strings.h"
 #include "heap/readers.h"
 #include "heap/stand_ins.h"
+#include "model/foreign.h"
 #include "model/held_libraries.h"
 #include "share/frozen_table.h"
 #include "share/identity.h"
@@ -230,7 +231,7 @@ static Closure *start_closure(Freezer *f, const Closure *source, const PathStep 
 // A handle that waits to be finalized has a successor, if its owner has come again meanwhile.
 static FrozenReference *refer_to_owner(Freezer *f, Value handle, const PathStep *place) {
   Owner *owner = handle_owner(handle, f->request->handle_metatable);
-  if (!owner) refuse(f, place, "is a userdata");
+  if (!owner) refuse(f, place, value_is_foreign(handle) ? "is C data" : "is a userdata");
   FrozenReference *reference = (FrozenReference *)*memo(f, owner, HANDLE_OF_OWNER);
   if (reference) return reference;
   Zone *zone = zone_for_new_value(f);

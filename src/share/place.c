@@ -40,6 +40,7 @@ static char *describe_step(const PathStep *place, char *at) {
     case AT_FIELD: return describe_field(key, at);
     case AT_KEY: return WRITE(".<key>");
     case AT_METATABLE: return WRITE(".<metatable>");
+    case AT_C_TYPE: return WRITE(".<C type>");
     case AT_UPVALUE:
       return place->name ? WRITE(".<upvalue %.*s>", SHOWN_NAME_LENGTH, place->name)
                          : WRITE(".<upvalue %d>", (int)key.as.integer);

@@ -3,7 +3,15 @@
 
 #include "model/string.h"
 
-typedef enum { AT_ROOT, AT_FIELD, AT_KEY, AT_METATABLE, AT_UPVALUE, AT_USER_VALUE } PlaceKind;
+typedef enum {
+  AT_ROOT,
+  AT_FIELD,
+  AT_KEY,
+  AT_METATABLE,
+  AT_UPVALUE,
+  AT_USER_VALUE,
+  AT_C_TYPE
+} PlaceKind;
 
 typedef struct PathStep {
   const struct PathStep *holder;  // NULL at a root

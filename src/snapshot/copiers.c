@@ -4,6 +4,8 @@
 #include "lib/io_library.h"
 #include "lib/library.h"
 #include "model/buffer.h"
+#include "vm/foreign/addresses.h"
+#include "vm/foreign/types.h"
 
 // From each metatable to a list of its two functions, as light userdata.
 #define REGISTRY_COPIERS "apolune.copiers"
@@ -44,11 +46,18 @@ static void *function_in(const Table *list, int position) {
   return function.tag == TAG_LIGHT_USERDATA ? function.as.pointer : NULL;
 }
 
+// A function comes from a namespace, whose library the snapshot holds.
+static const char *why_c_data_is_unfit(Userdata *data) {
+  if (foreign_kind(data->foreign_type) == FOREIGN_KIND_FUNCTION) return NULL;
+  return foreign_holds_address(data) ? "is C data that holds a pointer" : NULL;
+}
+
 const char *copier_find(CopierTables tables, Userdata *userdata, Copier *copier) {
   *copier = (Copier){0};
   if (userdata_is_buffer(userdata)) {
     return buffer_borrows_c_data(buffer_of(userdata)) ? "is a buffer that refers to C data" : NULL;
   }
+  if (userdata->foreign_form) return why_c_data_is_unfit(userdata);
   Table *metatable = userdata->metatable;
   if (!metatable) return "is a userdata with no metatable";
   Value list = tables.copiers ? table_get(tables.copiers, value_table(metatable)) : value_nil();

@@ -183,11 +183,11 @@ static String *keep_string(Taker *taker, String *string) {
 
 static ImageUserdata *keep_userdata(Taker *taker, Userdata *source, uint32_t node) {
   enum { ALIGNMENT = 16 };
-  ImageUserdata *contents = allocate(taker, sizeof *contents + ALIGNMENT + source->size_bytes);
+  ImageUserdata original = capture_userdata_contents(source);
+  ImageUserdata *contents = allocate(taker, sizeof *contents + ALIGNMENT + original.size_bytes);
+  *contents = original;
   contents->bytes = (void *)ROUND_UP((uintptr_t)(contents + 1), ALIGNMENT);
-  contents->size_bytes = source->size_bytes;
-  contents->is_buffer = userdata_is_buffer(source);
-  memcpy(contents->bytes, userdata_bytes(source), source->size_bytes);
+  memcpy(contents->bytes, original.bytes, original.size_bytes);
   Copier copier;
   copier_find(taker->copiers, source, &copier);
   if (copier.copy || copier.release) {

@@ -123,6 +123,7 @@ void vm_set_metatable(lua_State *L, Value value, Table *metatable) {
     Table *table = value.as.table;
     STORE_OR_THROW(L, table_set_metatable(isolate, table, metatable), table, value_nil(), held);
   } else if (value.tag == TAG_USERDATA) {
+    if (value_is_foreign(value)) vm_error(L, "cannot set the metatable of C data");
     bool has_finalizer = metatable_get(metatable, EVENT_GC).tag != TAG_NIL;
     if (has_finalizer) heap_watch_finalizer(isolate, value.as.object);
     value.as.userdata->metatable = metatable;

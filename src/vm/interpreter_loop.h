@@ -457,9 +457,9 @@ op_CONCAT:
 op_JUMP:
   JUMP();
 op_EQUAL:
-  COMPARE(quick_equal(SITE, A, B, &outcome));
+  COMPARE(quick_equal(SITE, A, B, false, &outcome));
 op_EQUAL_CONSTANT:
-  COMPARE(quick_equal(SITE, A, CONSTANT(pc->b), &outcome));
+  COMPARE(quick_equal(SITE, A, CONSTANT(pc->b), true, &outcome));
 op_LESS:
   COMPARE(quick_order(false, SITE, A, B, &outcome));
 op_LESS_EQUAL:
@@ -467,6 +467,7 @@ op_LESS_EQUAL:
 op_EQUAL_IMMEDIATE:
   COMPARE_IMMEDIATE(==, not_a_number);
 not_a_number:
+  if (UNLIKELY(A->tag == TAG_USERDATA)) goto operation;
   record_flags(SITE, SEEN_IDENTITY);
   BRANCH(false);
 op_LESS_IMMEDIATE:

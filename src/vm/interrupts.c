@@ -30,7 +30,7 @@ static void warn_of_failure(lua_State *L, Value error) {
 }
 
 static void finalize(lua_State *L, Value object) {
-  Value finalizer = metatable_get(vm_metatable(L->isolate, object), EVENT_GC);
+  Value finalizer = vm_read_metamethod(L, object, EVENT_GC);
   if (finalizer.tag == TAG_NIL) return;
   vm_push(L, finalizer);
   vm_push(L, object);

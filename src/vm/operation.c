@@ -73,7 +73,7 @@ static OperationStatus finish_or_call(const Operation *operation, bool has_finis
   // If both operands have a metatable, machine code expects the metamethod in the first one's.
   const Table *metatable = vm_metatable(L->isolate, L->top[-2]);
   if (!metatable) metatable = vm_metatable(L->isolate, L->top[-1]);
-  record_metamethod(operation->bytecode, L->pc, metatable, L->top[-3]);
+  if (metatable) record_metamethod(operation->bytecode, L->pc, metatable, L->top[-3]);
   return link_pushed(operation, LINK_OPERATION, 2);
 }
 
@@ -82,7 +82,8 @@ static OperationStatus finish_or_call(const Operation *operation, bool has_finis
 static OperationStatus call_to_index(const Operation *operation, const Value *receiver,
                                      int argument_count) {
   const Value *arguments = operation->L->top - argument_count;
-  if (arguments[0].tag == receiver->tag && arguments[0].as.bits == receiver->as.bits) {
+  if (arguments[0].tag == receiver->tag && arguments[0].as.bits == receiver->as.bits &&
+      !value_is_foreign(*receiver)) {
     const Table *metatable = vm_metatable(operation->L->isolate, *receiver);
     Feedback *site =
         record_metamethod(operation->bytecode, operation->L->pc, metatable, arguments[-1]);
@@ -286,7 +287,7 @@ static OperationStatus equal(const Operation *operation, Value b) {
     vm_fill(operation->L, b);
   }
   bool outcome;
-  if (quick_equal(operation->site, a, &b, &outcome))
+  if (quick_equal(operation->site, a, &b, false, &outcome))
     return outcome ? OPERATION_TRUE : OPERATION_FALSE;
   record_flags(operation->site, SEEN_GENERIC);
   return finish_comparison(operation, operator_equal(operation->L, value_load(a), b));

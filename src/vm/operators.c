@@ -8,6 +8,7 @@
 #include "model/buffer.h"
 #include "platform/locales.h"
 #include "vm/allocation.h"
+#include "vm/foreign/operators.h"
 #include "vm/stack.h"
 #include "vm/type_errors.h"
 
@@ -67,6 +68,10 @@ static Value metamethod_of_either(lua_State *L, Value a, Value b, Event event) {
   return method.tag != TAG_NIL ? method : vm_read_metamethod(L, b, event);
 }
 
+static ALWAYS_INLINE bool either_is_foreign(Value a, Value b) {
+  return UNLIKELY(value_is_foreign(a) || value_is_foreign(b));
+}
+
 static ALWAYS_INLINE void push_call(lua_State *L, Value method, Value a, Value b) {
   Value *function = L->top;
   L->top += 3;
@@ -80,13 +85,25 @@ static ALWAYS_INLINE bool finish(Value *to, Value result) {
   return true;
 }
 
+// C data has no absent members, so it is an error if the tables of its metatype lack the key.
+static ALWAYS_INLINE bool finish_lookup(lua_State *L, Userdata *data, Value key, Value found,
+                                        Value *to) {
+  if (UNLIKELY(data != NULL) && found.tag == TAG_NIL) foreign_refuse_key(L, data, key);
+  return finish(to, found);
+}
+
 bool operator_index(lua_State *L, const Value *receiver, Value key, Value *to) {
   Value holder = value_load(receiver);
+  Userdata *data = NULL;  // the last C data in the chain
   for (int links = 0; links < CHAIN_LIMIT; links++) {
     Value method = vm_read_metamethod(L, holder, EVENT_INDEX);
     if (holder.tag == TAG_TABLE) {
       Value own = table_get(holder.as.table, key);
-      if (own.tag != TAG_NIL || method.tag == TAG_NIL) return finish(to, own);
+      if (own.tag != TAG_NIL || method.tag == TAG_NIL) return finish_lookup(L, data, key, own, to);
+    } else if (UNLIKELY(value_is_foreign(holder))) {
+      data = holder.as.userdata;
+      if (foreign_index(L, data, key, to)) return true;
+      if (method.tag == TAG_NIL) foreign_refuse_key(L, data, key);
     } else if (method.tag == TAG_NIL) {
       type_error(L, links == 0 ? receiver : &holder, "index");
     }
@@ -94,7 +111,7 @@ bool operator_index(lua_State *L, const Value *receiver, Value key, Value *to) {
       push_call(L, method, holder, key);
       return false;
     }
-    if (links == 0 && method.tag == TAG_TABLE) {
+    if (links == 0 && method.tag == TAG_TABLE && !data) {
       Value inherited = type_lookup(L->isolate, vm_metatable(L->isolate, holder), key);
       if (inherited.tag != TAG_UNRESOLVED) return finish(to, inherited);
     }
@@ -119,6 +136,9 @@ bool operator_set_index(lua_State *L, const Value *receiver, Value key, Value va
         store(L, holder.as.table, key, value, is_name);
         return true;
       }
+    } else if (UNLIKELY(value_is_foreign(holder))) {
+      if (foreign_set_index(L, holder.as.userdata, key, value)) return true;
+      if (method.tag == TAG_NIL) foreign_refuse_key(L, holder.as.userdata, key);
     } else if (method.tag == TAG_NIL) {
       type_error(L, links == 0 ? receiver : &holder, "index");
     }
@@ -156,14 +176,27 @@ bool operator_arithmetic(lua_State *L, Arithmetic operation, const Value *a, con
     if (arithmetic_has(operation, ARITHMETIC_REJECTS_ZERO))
       type_error_arithmetic(L, operation, a, b);
   }
+  if (either_is_foreign(*a, *b) && foreign_arithmetic(L, operation, *a, *b, to)) return true;
   Value method = metamethod_of_either(L, *a, *b, arithmetic_event(operation));
   if (method.tag == TAG_NIL) type_error_arithmetic(L, operation, a, b);
   push_call(L, method, *a, *b);
   return false;
 }
 
+// Unlike any other value, C data is asked about an operand of any type.
+static ComparisonResult equal_with_foreign(lua_State *L, Value a, Value b) {
+  bool outcome;
+  if (foreign_equal(L, a, b, &outcome)) return comparison_result(outcome);
+  Value method = metamethod_of_either(L, value_is_foreign(a) ? a : b, value_is_foreign(b) ? b : a,
+                                      EVENT_EQUAL);
+  if (method.tag == TAG_NIL) return comparison_result(foreign_is_same_place(a, b));
+  push_call(L, method, a, b);
+  return COMPARISON_BY_CALL;
+}
+
 ComparisonResult operator_equal(lua_State *L, Value a, Value b) {
   if (vm_raw_equal(a, b)) return COMPARISON_TRUE;
+  if (either_is_foreign(a, b)) return equal_with_foreign(L, a, b);
   if (a.tag != b.tag || (a.tag != TAG_TABLE && a.tag != TAG_USERDATA)) return COMPARISON_FALSE;
   Value method = metamethod_of_either(L, a, b, EVENT_EQUAL);
   if (method.tag == TAG_NIL) return COMPARISON_FALSE;
@@ -179,6 +212,10 @@ ComparisonResult operator_order(lua_State *L, Event event, Value a, Value b) {
   if (a.tag == TAG_STRING && b.tag == TAG_STRING) {
     int order = vm_compare_strings(a.as.string, b.as.string);
     return comparison_result(allows_equal ? order <= 0 : order < 0);
+  }
+  bool outcome;
+  if (either_is_foreign(a, b) && foreign_order(L, allows_equal, a, b, &outcome)) {
+    return comparison_result(outcome);
   }
   Value method = metamethod_of_either(L, a, b, event);
   if (method.tag != TAG_NIL) {

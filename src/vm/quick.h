@@ -81,13 +81,17 @@ static ALWAYS_INLINE bool quick_order(bool equal_is_enough, Feedback *site, cons
 }
 
 static ALWAYS_INLINE bool quick_equal(Feedback *site, const Value *a, const Value *b,
-                                      bool *outcome) {
+                                      bool b_is_constant, bool *outcome) {
   Tag tag = a->tag;
   if (tag != b->tag) {
     if (UNLIKELY(tag_is_number(tag) && tag_is_number(b->tag))) {
       record_flags(site, tag == TAG_INTEGER ? SEEN_INTEGER_FLOAT : SEEN_FLOAT_INTEGER);
       *outcome = number_compare(value_load(a), value_load(b)) == ORDER_EQUAL;
       return true;
+    }
+    if (UNLIKELY(tag == TAG_USERDATA || (!b_is_constant && b->tag == TAG_USERDATA))) {
+      if (value_is_foreign(*a) || value_is_foreign(*b)) return false;
+      record_flags(site, SEEN_LONE_USERDATA);
     }
     record_flags(site, SEEN_IDENTITY);
     *outcome = false;

@@ -13,6 +13,7 @@
 #include "heap/readers.h"
 #include "heap/table.h"
 #include "model/arithmetic.h"
+#include "model/foreign.h"
 #include "vm/meter.h"
 
 // ---- The stack ----
@@ -137,11 +138,12 @@ static inline Table *vm_metatable(const Isolate *isolate, Value value) {
 
 bool vm_raw_equal(Value a, Value b);
 
-// False proves that `value` has no __eq that `==` would call.
+// False proves that `value` is no C data, and has no __eq that `==` would call.
 static ALWAYS_INLINE bool vm_may_define_equality(const Value *value) {
   if (value->tag == TAG_TABLE) return metatable_may_have(value->as.table->metatable, EVENT_EQUAL);
   return value->tag == TAG_USERDATA &&
-         metatable_may_have(value->as.userdata->metatable, EVENT_EQUAL);
+         (metatable_may_have(value->as.userdata->metatable, EVENT_EQUAL) ||
+          value_is_foreign(*value));
 }
 
 // A number as it is, a string that spells one as that number, and anything else as nil.
@@ -152,14 +154,19 @@ int vm_compare_strings(const String *a, const String *b);
 
 // ---- Operators, with metamethods ----
 
-// These two only fill a blank. The caller of the first is reading.
+// These only fill a blank. The first is for C data, which has no metatable; see
+// foreign/metatypes.h.
+Value foreign_metamethod(lua_State *L, Userdata *data, Event event);
+
+// The caller is reading.
 static ALWAYS_INLINE Value vm_read_metamethod(lua_State *L, Value value, Event event) {
   if (value.tag == TAG_TABLE && table_is_blank(value.as.table)) vm_fill_blank(L, value.as.table);
+  if (UNLIKELY(value_is_foreign(value))) return foreign_metamethod(L, value.as.userdata, event);
   return metatable_get(vm_metatable(L->isolate, value), event);
 }
 
 static inline Value vm_metamethod(lua_State *L, Value value, Event event) {
-  if (!vm_metatable(L->isolate, value)) return value_nil();
+  if (!vm_metatable(L->isolate, value) && !value_is_foreign(value)) return value_nil();
   READING(L->isolate);
   return vm_read_metamethod(L, value, event);
 }

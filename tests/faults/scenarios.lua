@@ -272,6 +272,29 @@ function scenarios.using_buffers()
   end
 end
 
+-- ---- C data ----
+
+function scenarios.using_c_data()
+  local made_count, finalized_count = 0, 0
+  local function count() finalized_count = finalized_count + 1 end
+  return function()
+    local ffi = require "apolune.ffi"
+    local Pair = ffi.metatype("struct { int list[2]; const char *name; }", { __len = function() return 2 end })
+    local pairs = ffi.typeof("$[?]", Pair)(40, { { { 1, 2 }, long "name" }, { list = { 3 } } })
+    local frozen = ffi.cast(ffi.typeof("const $ *", Pair), pairs + 1)
+    assert(frozen.list[1] == 3 and #frozen == 2 and tostring(ffi.new("int64_t", 3) * 2) == "6LL")
+    assert(ffi.new "struct __attribute__((aligned(512))) { int n; }".n == 0)
+    ffi.gc(pairs, count)
+    made_count = made_count + 1
+    local _, message = pcall(ffi.new, "int", pairs)
+    assert(message:find "cannot convert", message)
+  end, function()
+    collectgarbage()
+    collectgarbage()
+    assert(finalized_count >= made_count)
+  end
+end
+
 -- ---- Archives, which archive_test.c has built ----
 
 -- The archive's heap keeps the script of "shapes" for good, with any of its strings that was

@@ -37,7 +37,7 @@ static void inline_assert(const Context *c, const DirectCall *direct) {
 }
 
 static void inline_type(const Context *c, const DirectCall *direct) {
-  give_unboxed(c, direct, type_name_of(c, direct->arguments[0]));
+  give_unboxed(c, direct, type_name_of(c, direct->call, direct->arguments[0]));
 }
 
 static void inline_pcall(const Context *c, const DirectCall *direct) {

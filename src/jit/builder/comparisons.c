@@ -4,7 +4,25 @@
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/cells.h"
 #include "jit/builder/metamethods.h"
+#include "jit/builder/operands.h"
 #include "jit/builder/shapes.h"
+#include "model/foreign.h"
+
+// ---- C data ----
+
+// C data has the tag of a userdata, but a name of its own, and it can equal a value of any type.
+static void require_no_c_data(const Context *c, Operand value, bool may_be_userdata,
+                              ExitReason reason) {
+  if (!may_be_userdata) return (void)require(c, tag_is_not(c, value, TAG_USERDATA), reason);
+  Join userdata = {0}, done = {0};
+  path_branch_rarely(c, tag_is(c, value, TAG_USERDATA), &userdata);
+  if (!userdata.paths) return;
+  path_jump(c, &done);
+  path_resume(c, &userdata);
+  Node *form = node_load(c, MEMBER(node_as_word(c, value.payload), Userdata, foreign_form), 0);
+  require(c, test_word(c, form, IF_EQUAL, FOREIGN_NONE), reason);
+  path_resume(c, &done);
+}
 
 // ---- type(x) == "name" ----
 
@@ -19,7 +37,27 @@ static Node *type_names(const Context *c) {
   return node_symbol(c, SYMBOL_TABLES, offsetof(HelperTables, type_names));
 }
 
-Node *type_name_of(const Context *c, Operand value) {
+// Whether the result of the call is only compared with a name such as "table". Then "userdata" does
+// as well as "cdata", and the commonest use of `type` needs no test for C data.
+static bool asks_about_other_type(const Context *c, const Call *call) {
+  if (c->instruction.opcode != OP_CALL || call->slot != slot_of(c, c->instruction.a)) return false;
+  const Instruction *code = c->frame->function->code;
+  Instruction test = code[c->pc + 1];
+  if (test.opcode != OP_EQUAL_CONSTANT || test.a != c->instruction.a) return false;
+  Successors successors = instruction_successors(code, c->pc + 1);
+  for (int i = 0; i < successors.count; i++) {
+    const RegisterSet *live = &c->frame->analysis->live[successors.pcs[i]];
+    if (register_set_has(live, operand_index(test.a))) return false;
+  }
+  const Node *name = constant_get(c, test.b).payload;
+  for (int type = 0; type < LUA_NUMTYPES; type++) {
+    if (name == type_name_symbol(c, type)) return name != type_name_symbol(c, LUA_TUSERDATA);
+  }
+  return false;
+}
+
+Node *type_name_of(const Context *c, const Call *call, Operand value) {
+  if (!asks_about_other_type(c, call)) require_no_c_data(c, value, true, EXIT_BUILTIN);
   Tag tag = known_tag(c, value.tag);
   if (tag != TAG_UNKNOWN) return type_name_symbol(c, tag_public_type(tag));
   return node_load(c, (Address){type_names(c), value.tag, 3, 0, sizeof(String *)}, 0);
@@ -120,6 +158,7 @@ static void compare_with_known(const Context *c, Operand left, Operand right, Ou
                       EXIT_WRONG_TYPE);
   compare_alike(c, tag, left, right, outcomes);
   if (!path_resume(c, &unlike)) return;
+  require_no_c_data(c, left, has_seen(c, SEEN_LONE_USERDATA), EXIT_WRONG_TYPE);
   if (!tag_is_number(tag)) return path_jump(c, outcomes.if_false);
 
   Test is_no_number = tag_is_not(c, left, tag == TAG_INTEGER ? TAG_FLOAT : TAG_INTEGER);
@@ -144,9 +183,11 @@ static void compare_any(const Context *c, Operand left, Operand right, Outcomes 
   Node *x = node_as_word(c, left.payload), *y = node_as_word(c, right.payload);
   decide(c, (Test){IF_EQUAL, x, y}, outcomes);
 
-  // Values with different tags can be equal only if one is an integer and the other a float. Two
-  // other pairs of tags have the same product, and the helper sorts those out.
+  // Other values with different tags can be equal only if one is an integer and the other a float.
+  // Two other pairs of tags have the same product, and the helper sorts those out.
   if (path_resume(c, &unlike)) {
+    require_no_c_data(c, left, has_seen(c, SEEN_LONE_USERDATA), EXIT_WRONG_TYPE);
+    require_no_c_data(c, right, has_seen(c, SEEN_LONE_USERDATA), EXIT_WRONG_TYPE);
     Node *product = node_compute(c, IR_MULTIPLY, left.tag, right.tag);
     path_branch_rarely(c, test_word(c, product, IF_EQUAL, (int64_t)TAG_INTEGER * TAG_FLOAT),
                        &unclear);

@@ -11,4 +11,4 @@ void build_order(const Context *c, Condition condition, Operand left, Operand ri
                  Outcomes outcomes);
 
 // The string that `type` returns for a value. Comparing it with a constant becomes a test of tags.
-Node *type_name_of(const Context *c, Operand value);
+Node *type_name_of(const Context *c, const Call *call, Operand value);

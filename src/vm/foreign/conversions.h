@@ -18,6 +18,9 @@ Value foreign_load(lua_State *L, Userdata *type, void *address);
 // The same for a result or an argument, whose bytes will not last: a struct or a union is copied.
 Value foreign_load_copy(lua_State *L, Userdata *type, void *address);
 
+// Reads the field at that position, of the struct or union at `record`.
+Value foreign_load_field(lua_State *L, ForeignPlace record, int position);
+
 // ---- To C ----
 
 typedef enum {
@@ -32,10 +35,17 @@ bool foreign_try_store(lua_State *L, Userdata *type, void *address, Value value,
 // The same, but it throws.
 void foreign_store(lua_State *L, Userdata *type, void *address, Value value, Conversion how);
 
+// Writes the field at that position, of the struct or union at `record`, or throws.
+void foreign_store_field(lua_State *L, ForeignPlace record, int position, Value value);
+
 // Pushes and returns "cannot convert 'X' to 'Y'".
 const char *foreign_push_conversion_error(lua_State *L, Userdata *type, Value value);
+NORETURN COLD void foreign_refuse_conversion(lua_State *L, Userdata *type, Value value);
 
 // The address that `value` stands for as a `const void *`: that of nil, a string, a userdata, a
 // file, or C data that is a pointer, an array, a struct, a union or a function. False for any
 // other.
 bool foreign_to_address(lua_State *L, Value value, void **address);
+
+// The same as a `void *`, which no string and nothing that is const converts to.
+bool foreign_to_writable_address(lua_State *L, Value value, void **address);

@@ -1,6 +1,6 @@
 // What C defines for C data: indexing, arithmetic and comparison. vm/operators.c tries these first,
 // and goes on to metamethods where they return false. They may collect and throw, but run no Lua
-// code and do not move the stack. They keep their operands alive.
+// code and do not move the stack. An operand that is C data must be reachable.
 #pragma once
 
 #include "vm/foreign/data.h"
@@ -19,13 +19,3 @@ bool foreign_order(lua_State *L, bool allows_equal, Value a, Value b, bool *outc
 
 // What `==` gives if foreign_equal() does not apply and there is no __eq.
 bool foreign_is_same_place(Value a, Value b);
-
-// ---- Calls ----
-// The __call of C data (foreign_metamethod() in vm/vm.h) is one of these, or comes from a metatype:
-//
-//   a type with a __new          that function
-//   any other type               foreign_construct()
-//   a function, or its pointer   the C function of calls.h that calls it
-
-// Its arguments are a type, a length if that is variable, and the initialisers.
-int foreign_construct(lua_State *L);

@@ -50,7 +50,7 @@ Table *foreign_state_table(lua_State *L, int key) {
   Table *table = vm_new_table(L, 0, 0);
   vm_push(L, value_table(table));
   if (key == STATE_PASSING_TYPES) make_weak(L, table, 'v');
-  if (key == STATE_NAMESPACE_CACHES) make_weak(L, table, 'k');
+  if (key == STATE_NAMESPACE_CACHES || key == STATE_FINALIZERS) make_weak(L, table, 'k');
   L->top--;
   foreign_state_set(L, key, value_table(table));
   return table;

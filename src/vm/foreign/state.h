@@ -17,6 +17,7 @@ enum {
   STATE_PASSING_TYPES,     // the same for the rest, with weak values
   STATE_TEXTS,             // from the text of a type to that type; a cache
   STATE_CALLBACKS,         // the function and the type of each; see callbacks.c
+  STATE_FINALIZERS,        // from C data to what `ffi.gc` gave it, with weak keys
   STATE_NAMESPACE_CACHES,  // a set, with weak keys; see lib/ffi/namespaces.h
 
   STATE_SERIAL_NUMBER,  // the last that a struct, a union or an enum was given

@@ -101,6 +101,7 @@ static int64_t helper_string_compare(const String *a, const String *b) {
 
 static uint8_t helper_equal(Value a, Value b) {
   if (vm_raw_equal(a, b)) return true;
+  if (value_is_foreign(a) || value_is_foreign(b)) return EQUAL_UNRESOLVED;
   return a.tag == b.tag && (vm_may_define_equality(&a) || vm_may_define_equality(&b))
              ? EQUAL_UNRESOLVED
              : false;

@@ -1,0 +1,23 @@
+-- The example binds zlib, and its stream is one that gzip reads.
+local expect = require "support.expect"
+
+local example = os.getenv "APOLUNE_SOURCE_DIR" .. "/examples/zlib.lua"
+local is_loaded, zlib = pcall(assert(loadfile(example)), "zlib")
+if not is_loaded and os.getenv "APOLUNE_HAS_SYSTEM_LIBRARIES" == "0" then return end
+assert(is_loaded, zlib)
+
+local lines = {}
+for i = 1, 5000 do lines[i] = "line " .. i * i end
+local text = table.concat(lines, "\n")
+local packed = zlib.compress(text)
+assert(#packed < #text // 2 and zlib.decompress(packed) == text)
+assert(zlib.decompress(zlib.compress "") == "")
+expect.error("incorrect header check", zlib.decompress, text)
+expect.error("the data is cut short", zlib.decompress, packed:sub(1, -10))
+
+local path = os.tmpname()
+assert(io.open(path, "wb")):write(packed):close()
+local pipe <close> = assert(io.popen("gzip -dc <" .. path))
+local unpacked = pipe:read "a"
+os.remove(path)
+assert(unpacked == text)

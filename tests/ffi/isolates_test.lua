@@ -1,0 +1,64 @@
+-- C data with limits, the sandbox, snapshots and sharing.
+local apolune = require "apolune"
+local expect = require "support.expect"
+local ffi = require "apolune.ffi"
+
+local function run(...) return apolune.spawn(...):join() end
+
+do -- It counts toward the memory limit, and is given back.
+  expect.results(run({ memory_limit = 4 << 20 }, function()
+    for _ = 1, 8 do ffi.new("char[?]", 1 << 20) end
+    return pcall(ffi.new, "char[?]", 4 << 20)
+  end))(true, false, "not enough memory: memory limit reached")
+end
+
+do -- The sandbox has no FFI, even if every module is allowed.
+  for _, settings in ipairs { { sandbox = true }, { sandbox_modules = "*" } } do
+    local _, is_loaded, message = run(settings, function() return pcall(require, "apolune.ffi") end)
+    assert(not is_loaded and message:find "module 'apolune.ffi' not found", message)
+  end
+  local is_done, message = run({ sandbox = true }, function() return ffi.os end)
+  assert(not is_done and message:find "apolune.ffi", message)
+end
+
+do -- It is never shared or sent.
+  expect.error("cannot share: config.size is C data", apolune.publish, "config", { size = ffi.new "int" })
+  local channel = apolune.channel()
+  expect.error(".type is C data", channel.send, channel, { type = ffi.typeof "int" })
+end
+
+do -- A snapshot keeps declarations, metatypes, finalizers and plain data. Each state has its own.
+  local finalized = apolune.channel()
+  local snapshot = apolune.snapshot(function()
+    ffi.cdef "struct node { int n; struct node *next; }; enum { SIZE = 3 }; struct later;"
+    local Node = ffi.metatype("struct node", { __index = { twice = function(node) return 2 * node.n end } })
+    package.loaded.kept = {
+      node = ffi.gc(Node(1), function(node) finalized:send(node.n) end), null = ffi.new "void *",
+      list = ffi.new("int[?]", 3, 7), aligned = ffi.new("struct __attribute__((aligned(256))) { int n; }", 9),
+    }
+  end)
+  expect.results(finalized:receive(0))(1)
+  for _ = 1, 2 do
+    expect.results(run({ snapshot = snapshot }, function()
+      local kept = require "kept"
+      kept.node.n, kept.aligned.n = kept.node.n + 4, kept.aligned.n + 1
+      ffi.cdef "struct later { struct node nodes[SIZE]; };"
+      collectgarbage()
+      assert(kept.null == nil and ffi.istype("struct node", kept.node) and ffi.cast("uintptr_t", kept.aligned) % 256 == 0)
+      return kept.node:twice(), ffi.sizeof "struct later", ffi.sizeof(kept.list), kept.list[2], kept.aligned.n
+    end))(true, 10, 48, 12, 7, 10)
+    expect.results(finalized:receive(0))(5)
+  end
+end
+
+do -- It refuses an address, wherever that lies.
+  for _, source in ipairs {
+    "ffi.cast('void *', 8)", "ffi.new 'int[1][1]'[0]",
+    "ffi.new('struct { int n; struct { void *p; } a[?]; }', 2, 0, { {}, { ffi.cast('void *', 8) } })",
+  } do
+    local _, message = pcall(apolune.snapshot, function()
+      package.loaded.kept = { load("local ffi = ... return " .. source)(ffi) }
+    end)
+    assert(tostring(message):find "package.loaded.kept%[1%] is C data that holds a pointer", message)
+  end
+end
