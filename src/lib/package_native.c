@@ -49,15 +49,20 @@ static NativeStatus fail(lua_State *L, NativeStatus status) {
   return status;
 }
 
-NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol) {
+void *native_open_library(lua_State *L, const char *path, int flags) {
   Table *handles = registry_table(L, REGISTRY_NATIVE_HANDLES);
-  bool links_only = symbol[0] == '*';
-  void *handle = dlopen(path, RTLD_NOW | (links_only ? RTLD_GLOBAL : RTLD_LOCAL));
-  if (!handle) return fail(L, NATIVE_NO_LIBRARY);
+  void *handle = dlopen(path, flags);
+  if (!handle || !path) return handle;
   Value key = value_pointer(TAG_LIGHT_USERDATA, handle);
   if (has_handle(L, handles, key)) dlclose(handle);
   vm_raw_set(L, handles, key, value_boolean(true));
+  return handle;
+}
 
+NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol) {
+  bool links_only = symbol[0] == '*';
+  void *handle = native_open_library(L, path, RTLD_NOW | (links_only ? RTLD_GLOBAL : RTLD_LOCAL));
+  if (!handle) return fail(L, NATIVE_NO_LIBRARY);
   void *address = links_only ? NULL : dlsym(handle, symbol);
   if (!links_only && !address) return fail(L, NATIVE_NO_FUNCTION);
   vm_push(L, links_only ? value_boolean(true) : value_c_function((lua_CFunction)address));

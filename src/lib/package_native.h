@@ -9,6 +9,9 @@ typedef enum { NATIVE_FOUND, NATIVE_NO_LIBRARY, NATIVE_NO_FUNCTION } NativeStatu
 // Called before the isolate has other finalizers, so that unloading comes after all of them.
 void native_libraries_open(lua_State *L);
 
+// dlopen(), for a library that the isolate then keeps. A NULL path is the program itself.
+void *native_open_library(lua_State *L, const char *path, int flags);
+
 // Pushes the function `symbol` of the library at `path`, or else the reason. For the symbol "*" it
 // only makes the library's names global, and pushes true.
 NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol);

@@ -7,6 +7,7 @@
 #include "model/remnants.h"
 #include "vm/allocation.h"
 #include "vm/closing.h"
+#include "vm/foreign/calls.h"
 #include "vm/forgetting.h"
 #include "vm/hooks.h"
 #include "vm/interrupts.h"
@@ -83,6 +84,7 @@ void state_close(Isolate *isolate) {
   tiering_close(isolate);
   sampler_remove_isolate(isolate);
   remnants_leave(isolate);
+  foreign_calls_close(isolate);
   heap_close(isolate);
   // A host whose states are all brief may never collect.
   forgetting_poll();

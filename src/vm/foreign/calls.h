@@ -1,8 +1,5 @@
 // Calls C functions from Lua, and Lua functions from C.
 //
-// calls.c and the rest need conversions.c to link, so they wait in the top commit of the branch
-// `cdecl-calls`. Whoever lands conversions.c: cherry-pick that, which also removes this note.
-//
 // A function is C data of a function type, whose bytes are its address. So is a pointer to one, and
 // foreign_address() gives the place to load the address from in both. A null address is an error.
 //
