@@ -4,6 +4,7 @@
 
 #include "apolune.h"
 #include "heap/collector.h"
+#include "lib/ffi/ffi_library.h"
 #include "lib/library.h"
 #include "lib/own_modules.h"
 #include "lualib.h"
@@ -154,6 +155,9 @@ static bool is_standard_member(const Survey *survey, const char *module, const c
     return (value.tag == TAG_C_CLOSURE && strcmp(name, "require") == 0) ||
            (value.tag == TAG_C_FUNCTION && survey->is_for_sandbox && strcmp(name, "load") == 0);
   }
+  // A function that has captured any part of the FFI must not carry that into a sandbox.
+  if (strcmp(module, FFI_MODULE_NAME) == 0)
+    return tag_is_function(value.tag) || value.tag == TAG_TABLE;
   return value.tag == TAG_C_CLOSURE || is_plain_userdata(survey, value) ||
          (value.tag == TAG_TABLE && strcmp(module, LUA_LOADLIBNAME) == 0);
 }

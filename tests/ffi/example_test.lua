@@ -2,9 +2,9 @@
 local expect = require "support.expect"
 
 local example = os.getenv "APOLUNE_SOURCE_DIR" .. "/examples/zlib.lua"
-local is_loaded, zlib = pcall(assert(loadfile(example)), "zlib")
-if not is_loaded and os.getenv "APOLUNE_HAS_SYSTEM_LIBRARIES" == "0" then return end
-assert(is_loaded, zlib)
+-- Debian has neither zlib nor libffi for musl.
+if expect.is_musl then return end
+local zlib = assert(loadfile(example)) "zlib"
 
 local lines = {}
 for i = 1, 5000 do lines[i] = "line " .. i * i end

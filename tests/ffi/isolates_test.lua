@@ -17,8 +17,14 @@ do -- The sandbox has no FFI, even if every module is allowed.
     local _, is_loaded, message = run(settings, function() return pcall(require, "apolune.ffi") end)
     assert(not is_loaded and message:find "module 'apolune.ffi' not found", message)
   end
-  local is_done, message = run({ sandbox = true }, function() return ffi.os end)
-  assert(not is_done and message:find "apolune.ffi", message)
+  local cast, C = ffi.cast, ffi.C
+  for _, action in ipairs {
+    function() return ffi.os end, function() return cast ~= nil end, function() return C ~= nil end,
+  } do
+    local is_done, message = run({ sandbox = true }, action)
+    assert(not is_done and message:find "needs the module 'apolune.ffi'", message)
+    assert(select(2, run(action)))
+  end
 end
 
 do -- It is never shared or sent.
@@ -44,7 +50,8 @@ do -- A snapshot keeps declarations, metatypes, finalizers and plain data. Each 
       kept.node.n, kept.aligned.n = kept.node.n + 4, kept.aligned.n + 1
       ffi.cdef "struct later { struct node nodes[SIZE]; };"
       collectgarbage()
-      assert(kept.null == nil and ffi.istype("struct node", kept.node) and ffi.cast("uintptr_t", kept.aligned) % 256 == 0)
+      assert(kept.null == nil and ffi.istype("struct node", kept.node))
+      assert(ffi.cast("uintptr_t", kept.aligned) % 256 == 0)
       return kept.node:twice(), ffi.sizeof "struct later", ffi.sizeof(kept.list), kept.list[2], kept.aligned.n
     end))(true, 10, 48, 12, 7, 10)
     expect.results(finalized:receive(0))(5)

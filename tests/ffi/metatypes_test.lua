@@ -23,7 +23,7 @@ do -- Every metamethod is called, for a value and for a pointer to it, and may y
   for event in pairs(actions) do metatable[event] = function() return coroutine.yield(event) end end
   Every = ffi.metatype("struct { int n; }", metatable)
   local value = ffi.new(Every, 3)
-  for _, subject in ipairs { value, ffi.cast(ffi.typeof("const $ *", Every), value), ffi.typeof("$ *", Every)(value) } do
+  for _, subject in ipairs { value, ffi.typeof("const $ *", Every)(value), ffi.typeof("$ *", Every)(value) } do
     for event, action in pairs(actions) do
       if event == "__newindex" and tostring(ffi.typeof(subject)):find "const" then
         expect.error("constant location", action, subject)
@@ -80,5 +80,7 @@ do -- Finalizers.
   assert(table.concat(log, " ") == "1 4 30" and kept.n == 0)
   expect.error("function or nil expected", ffi.gc, kept, 1)
   expect.error("a pointer, an array, a struct or a union is needed", ffi.gc, ffi.new "int", print)
-  assert(expect.output 'local ffi = require "apolune.ffi" kept = ffi.gc(ffi.new "int[1]", function() print "end" end)' == "end\n")
+  assert(expect.output [[
+    local ffi = require "apolune.ffi"
+    kept = ffi.gc(ffi.new "int[1]", function() print "end" end)]] == "end\n")
 end

@@ -62,8 +62,10 @@ do -- Boxed numbers compute as C's 64-bit integers, and stay boxed.
     return table.concat(list, " ")
   end
   local n, large = signed(-7), unsigned(-1)
-  assert(texts(n / 2, n % 2, n // 2, n ^ 3, -n, n + 0.9, ffi.new("char", 2) * 4) == "-3LL -1LL -4LL -343LL 7LL -7LL 8LL")
-  assert(texts(n & 0xff, ~n, large >> 60, large / 2, n + unsigned(8)) == "249LL 6LL 15ULL 9223372036854775807ULL 1ULL")
+  assert(texts(n / 2, n % 2, n // 2, n ^ 3, -n, n + 0.9, ffi.new("char", 2) * 4)
+         == "-3LL -1LL -4LL -343LL 7LL -7LL 8LL")
+  assert(texts(n & 0xff, ~n, large >> 60, large / 2, n + unsigned(8))
+         == "249LL 6LL 15ULL 9223372036854775807ULL 1ULL")
   for _, undefined in ipairs { n / 0, n % 0, signed(math.mininteger) / -1, signed(0) ^ -1 } do
     assert(undefined == math.mininteger)
   end

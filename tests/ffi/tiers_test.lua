@@ -4,7 +4,8 @@ local jit = require "support.jit"
 
 ffi.cdef "enum answer { YES = 1 };"
 local Anything = ffi.metatype("struct { int n; }", { __eq = function() return true end })
-local data = { ffi.new "void *", ffi.new "int[1]", ffi.new("int64_t", 1), ffi.new("enum answer", 1), Anything(), Anything }
+local data = { ffi.new "void *", ffi.new "int[1]", ffi.new("int64_t", 1), ffi.new("enum answer", 1),
+               Anything(), Anything }
 local others = { n = 7, nil, false, 1, 1.0, "YES", {}, io.stdout }
 
 local bodies = {
