@@ -7,14 +7,14 @@ WERROR ?= OFF
 BUILD_PACKAGES = cmake ninja-build gcc libc6-dev libxxhash-dev libedit2 libssl-dev libevent-dev
 APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson lua-lpeg
 TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-dev liblua5.4-dev \
-  pkgconf python3 openssl haproxy locales valgrind
+  pkgconf python3 openssl haproxy locales valgrind libffi8 zlib1g-dev libsqlite3-dev
 MODEL_PACKAGES = relacy-dev
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-busted pkgconf python3 \
   time nodejs lua-luassert lua-yaml wrk
 LINT_PACKAGES = clang-19 clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
-ARM64_LIBRARIES = libcmocka0 libcmocka-dev libcapstone4 libcapstone-dev libssl3 libssl-dev \
+ARM64_LIBRARIES = libcmocka0 libcmocka-dev libcapstone4 libcapstone-dev libffi8 libssl3 libssl-dev \
   libevent-dev $(foreach part,core extra openssl pthreads,libevent-$(part)-2.1-7)
 MUSL_PACKAGES = musl-tools musl-dev
 PACKAGE_PACKAGES = dpkg-dev file

@@ -17,7 +17,7 @@ lua5.4 command and for liblua5.4.so.0, and leaves the system's Lua as it is.
 This package has the commands, the libraries, their headers and the manual.")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SECTION interpreters)
 set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "libedit2, procps")  # procps has the unit's `kill`
+set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "libedit2, libffi8, procps")  # procps has the unit's `kill`
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "libcapstone4")  # for --dump=code
 file(CONFIGURE OUTPUT debian/shlibs CONTENT "libapolune 0 apolune (>= ${PROJECT_VERSION})\n")
 file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")

@@ -295,6 +295,24 @@ function scenarios.using_c_data()
   end
 end
 
+-- The text is all there, or it can be declared again.
+function scenarios.declaring_and_calling_c()
+  local ffi = require "apolune.ffi"
+  local declarations = [[
+    enum { FIRST_OF_ALL = 1 };
+    typedef struct pair { union { int quotient; }; const int rest; } pair, pairs[2];
+    pair divide(int, int) asm("div");
+    enum { LAST_OF_ALL = sizeof(pairs) };]]
+  local function is_declared(name) return (pcall(function() return ffi.C[name] end)) end
+  return function()
+    ffi.cdef(declarations)
+    assert(ffi.cast("int (*)(int)", function(n) return ffi.C.divide(n, 4).rest end)(7) == 3)
+  end, function()
+    if not is_declared "FIRST_OF_ALL" then ffi.cdef(declarations) end
+    assert(ffi.C.LAST_OF_ALL == 16 and ffi.cast("int (*)(int)", math.abs)(-2) == 2)
+  end
+end
+
 -- ---- Archives, which archive_test.c has built ----
 
 -- The archive's heap keeps the script of "shapes" for good, with any of its strings that was

@@ -28,6 +28,8 @@ int main(void) {
       SCENARIO_TEST(limiting_cpu, .expected = {[FAULT_THREAD] = CAN_FAIL}, .counter = "limits.cpu"),
       SCENARIO_TEST(accounting, FINE_GRAINED, .expected = {CAN_FAIL}),
       SCENARIO_TEST(using_c_data, FINE_GRAINED, .expected = {CAN_FAIL}),
+      SCENARIO_TEST(declaring_and_calling_c, FINE_GRAINED,
+                    .expected = {CAN_FAIL, NOT_TRIED, CAN_FAIL}),
       SCENARIO_TEST(opening, "--profile", OPENING, {NOT_TRIED, CAN_FAIL}, MEMORY_SCRATCH),
       SCENARIO_TEST(opening, "--profile", FIRST_OPENING, {[FAULT_THREAD] = CARRIES_ON},
                     MEMORY_SCRATCH),

@@ -25,6 +25,14 @@ for i = 2, #arg do
   end
 end
 
+-- The strings in the test of C declarations are good and bad ones.
+do
+  local file <close> = assert(io.open("ffi/declarations_test.lua", "rb"))
+  local text = file:read "a"
+  for declarations in text:gmatch "%[%[(.-)%]%]" do save("declarations", declarations) end
+  for declarations in text:gmatch '%["(.-)"%] =' do save("declarations", declarations) end
+end
+
 -- A hook sees what the tests of the libraries pass to them, and changes no error message.
 local function save_pattern(subject, pattern) save("pattern", pattern .. "\n" .. subject) end
 local savers = {

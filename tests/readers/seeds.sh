@@ -2,7 +2,7 @@
 # seeds.sh BUILD FOLDER: fills FOLDER/TARGET, for each target, with inputs made from our tests.
 set -euo pipefail
 build=$(realpath "$1")
-mkdir -p "$2"/{source,chunk,code_data,archive,pattern,format,pack,serialised}
+mkdir -p "$2"/{source,chunk,code_data,archive,pattern,format,pack,serialised,declarations}
 folder=$(realpath "$2")
 cd "$(dirname "$0")/.."
 export LUA_PATH="?.lua;archive/fixtures/?.lua"

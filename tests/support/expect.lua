@@ -4,6 +4,9 @@ local expect = {}
 -- What the C library says or does is sometimes not the same on musl as on glibc.
 expect.is_musl = os.getenv "APOLUNE_C_LIBRARY" == "musl"
 
+-- Debian has no libffi for musl.
+expect.has_libffi = not expect.is_musl
+
 local function describe(values)
   local texts = {}
   for i = 1, values.n do
