@@ -29,10 +29,13 @@ static NOINLINE void parse_mode(CParser *parser, Attributes *attributes) {
   Spelling name = c_without_underscores(parser->token.spelling);
   int64_t length = 0;
   if (name.bytes[0] == 'V') {
-    for (name.bytes++, name.length--; name.length && *name.bytes <= '9' && length < 1000;
-         name.length--) {
-      length = 10 * length + *name.bytes++ - '0';
+    uint32_t end = 1;
+    for (; end < name.length && end <= 4 && name.bytes[end] >= '0' && name.bytes[end] <= '9';
+         end++) {
+      length = 10 * length + (name.bytes[end] - '0');
     }
+    name.bytes += end;
+    name.length -= end;
   }
   for (size_t i = 0; i < COUNT_OF(modes); i++) {
     if (!c_spells(name, modes[i].name)) continue;
