@@ -17,6 +17,18 @@ prints $'3.0\t7.0\t96\t7\t0ULL\ttrue' run -e '
         ffi.cast("uintptr_t", geometry.wide) % 64, ffi.istype(geometry.Point, geometry.origin) and ffi.C.abs ~= nil)'
 counted archive.heaps 1
 
+# A library is loaded again when it is first used.
+cat >second/binding.lua <<LUA
+local ffi = require "apolune.ffi"
+ffi.cdef "int callees_count(void); extern int callees_counter;"
+local library = ffi.load "$APOLUNE_BUILD_DIR/tests/modules/callees.so"
+assert(library.callees_count() == library.callees_counter)
+return library
+LUA
+create --init binding
+prints $'6\t6' run -e 'local library = require "binding" print(library.callees_count(), library.callees_counter)'
+counted archive.heaps 1
+
 cat >second/unfit.lua <<'LUA'
 local ffi = require "apolune.ffi"
 ffi.cdef "int abs(int);"

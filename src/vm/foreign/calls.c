@@ -171,8 +171,8 @@ static void add_argument(LibffiArguments *list, const LibffiType *type, void *ad
 }
 
 // When a struct's first piece takes the last integer register on x86-64, libffi 3.4.4 copies the
-// rest of it over the first float argument. So a struct that has pieces of both kinds, or padding
-// after its only one, is passed as separate scalars if those fit. No struct on arm64 has either.
+// rest of it over the first float argument. So a struct that has one integer piece, and after it a
+// float or nothing, is passed as separate scalars if those fit. Both ABIs pass them alike.
 static void add_aggregate(LibffiArguments *list, Userdata *aggregate, Description *description) {
   AbiPieces pieces = describe(aggregate, description);
   char *bytes = foreign_address(aggregate);
