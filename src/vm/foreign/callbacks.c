@@ -123,9 +123,9 @@ static bool is_free(lua_State *L, const Callback *callback) {
 }
 
 static void protect(lua_State *L, Callback *callback, int access) {
-  if (mprotect(callback, mapping_page_bytes(), access) != 0) {
-    foreign_call_error(L, "cannot make a callback: %s", strerror(errno));
-  }
+  if (mprotect(callback, mapping_page_bytes(), access) == 0) return;
+  if (errno == ENOMEM) vm_throw_out_of_memory(L);
+  foreign_call_error(L, "cannot make a callback: %s", strerror(errno));
 }
 
 void *foreign_callback_new(lua_State *L, Userdata *type, Value function) {
