@@ -140,7 +140,9 @@ end
 
 for number = 1, 2 * count do
   local name, has_records = "call" .. number, number % 2 == 0
-  local function choose_type() return has_records and math.random(2) == 1 and types.choose(passable) or types.scalar() end
+  local function choose_type()
+    return has_records and math.random(2) == 1 and types.choose(passable) or types.scalar()
+  end
   local arguments = new_arguments(math.random(number % 4 < 2 and 18 or 6), choose_type, "a")
   local extras = new_arguments(number % 5 == 0 and math.random(12) or 0,
     function() return types.choose(types.variable_arguments) end, "v")
@@ -156,7 +158,8 @@ for number = 1, 2 * count do
   table.move(extras, 1, #extras, #arguments + 1, arguments)
   declare("%s;\n", prototype)
   define("%s { %s %s %s return r; }\n", prototype, taking,
-    join(arguments, " ", function(each, i) return ("wrong |= !(%s) << %d;"):format(each.c_test, i) end), result.c_making)
+    join(arguments, " ", function(each, i) return ("wrong |= !(%s) << %d;"):format(each.c_test, i) end),
+    result.c_making)
   -- The loop is there to be compiled.
   check_in_lua(prototype, ("%s; for _ = 1, 20 do local r = C.%s(%s); assert(%s, 'wrong result') end"):format(
     join(arguments, "; ", field "lua_making"), name, join(arguments, ", ", field "name"), result.lua_test))

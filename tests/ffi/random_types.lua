@@ -44,7 +44,9 @@ function types.scalar()
   return roll <= 5 and choose(integers) or roll <= 9 and choose(floats) or pointer
 end
 
-local function alignment(is_passable) return (" __attribute__((aligned(%d)))"):format(1 << random(0, is_passable and 3 or 6)) end
+local function alignment(is_passable)
+  return (" __attribute__((aligned(%d)))"):format(1 << random(0, is_passable and 3 or 6))
+end
 
 local add_body
 
