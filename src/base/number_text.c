@@ -174,6 +174,13 @@ size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]) {
   return (size_t)(end - text);
 }
 
+size_t integer_to_text_with_zeros(int64_t integer, int width, char *text) {
+  uint64_t magnitude = integer < 0 ? 0 - (uint64_t)integer : (uint64_t)integer;
+  int count = MAXIMUM(count_digits(magnitude), width - (integer < 0));
+  text[0] = '-';
+  return (size_t)(write_digits(text + (integer < 0), magnitude, count) - text);
+}
+
 // A normal float's magnitude is `significand * 2^exponent`.
 typedef struct BinaryFloat {
   uint64_t significand;

@@ -26,6 +26,10 @@ enum { NUMBER_TEXT_BYTES = 48 };
 size_t integer_to_text(int64_t integer, char text[static NUMBER_TEXT_BYTES]);
 size_t float_to_text(double number, char text[static NUMBER_TEXT_BYTES]);
 
+// What printf gives for "%0*lld", with no zero byte. `text` has room for the width, and for any
+// integer.
+size_t integer_to_text_with_zeros(int64_t integer, int width, char *text);
+
 // What printf gives for "%.*f", "%.*e" and "%.*g", where 128-bit integers can compute it exactly.
 // They return 0 for any other number or precision, and promise no zero byte.
 size_t float_try_fixed(double number, int precision, char text[static NUMBER_TEXT_BYTES]);

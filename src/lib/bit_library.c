@@ -54,15 +54,15 @@ SHIFTING_FUNCTION(builtin_bit_arshift, (uint32_t)((int32_t)bits >> count))
 SHIFTING_FUNCTION(builtin_bit_rol, bits << count | bits >> (-count & 31))
 SHIFTING_FUNCTION(builtin_bit_ror, bits >> count | bits << (-count & 31))
 
-enum { DIGIT_COUNT = 8 };
+enum { DIGIT_COUNT = 8, WIDTH_LIMIT = 254 };
 
 // A negative width asks for capitals. NULL out of memory.
 static String *try_hexadecimal(Isolate *isolate, uint32_t bits, int32_t width) {
   const char *digits = width < 0 ? "0123456789ABCDEF" : "0123456789abcdef";
-  size_t length = (size_t)MINIMUM(width < 0 ? -(int64_t)width : width, DIGIT_COUNT);
-  char text[DIGIT_COUNT];
-  for (size_t i = 0; i < DIGIT_COUNT; i++) text[DIGIT_COUNT - 1 - i] = digits[bits >> 4 * i & 15];
-  return string_new(isolate, text + DIGIT_COUNT - length, length);
+  size_t length = (size_t)MINIMUM(width < 0 ? -(int64_t)width : width, WIDTH_LIMIT);
+  char text[WIDTH_LIMIT];
+  for (size_t i = length; i-- > 0; bits >>= 4) text[i] = digits[bits & 15];
+  return string_new(isolate, text, length);
 }
 
 String *direct_bit_tohex(Isolate *isolate, Value number, Value given_width) {

@@ -152,8 +152,8 @@ static void format_integer(StringBuilder *builder, const Directive *directive, i
 }
 
 // Returns the length of the text, which has no padding, or 0 if only libc can write it.
-static size_t try_float_to_text(const Directive *directive, double value,
-                                char text[static NUMBER_TEXT_BYTES]) {
+static ALWAYS_INLINE size_t try_float_to_text(const Directive *directive, double value,
+                                              char text[static NUMBER_TEXT_BYTES]) {
   if (directive->flags & FLAGS_FOR_LIBC) return 0;
   int precision = directive->flags & FLAG_PRECISION ? directive->precision : 6;
   if (directive->conversion == 'f') return float_try_fixed(value, precision, text);
@@ -327,20 +327,18 @@ size_t plain_format_bound(const String *format, const Value *values, int count) 
   return size_bytes;
 }
 
-// Pads the text that has been written at `text`, and returns its end.
-static ALWAYS_INLINE char *pad_in_place(const Directive *directive, char *text, size_t length) {
-  if (directive->width <= length) return text + length;
-  size_t padding = directive->width - length;
-  char *gap = text + length, filler = ' ';
-  if (!(directive->flags & FLAG_LEFT)) {
-    if (directive->flags & FLAG_ZEROS) filler = '0';
-    char *moved_end = gap;
-    gap = text + (filler == '0' && text[0] == '-');
-    // The pieces are so short that calls of memmove() and memset() would cost more than these
-    // loops.
-    for (volatile char *at = moved_end; at-- > gap;) at[padding] = *at;
-  }
-  for (volatile char *at = gap; at < gap + padding; at++) *at = filler;
+// Pads the text that has been written at `text`, which is shorter than the width.
+static NOINLINE void pad_in_place(char *text, size_t length, size_t width, unsigned flags) {
+  size_t padding = width - length;
+  if (flags & FLAG_LEFT) return (void)memset(text + length, ' ', padding);
+  size_t sign_length = flags & FLAG_ZEROS && text[0] == '-';
+  memmove(text + sign_length + padding, text + sign_length, length - sign_length);
+  memset(text + sign_length, flags & FLAG_ZEROS ? '0' : ' ', padding);
+}
+
+static ALWAYS_INLINE char *end_of_padded(const Directive *directive, char *text, size_t length) {
+  if (length >= directive->width) return text + length;
+  pad_in_place(text, length, directive->width, directive->flags);
   return text + directive->width;
 }
 
@@ -355,10 +353,12 @@ static ALWAYS_INLINE char *write_plain(char *to, const Directive *directive, Val
       if (directive->flags & ~FLAG_LEFT || !tag_is_text(value.tag)) return NULL;
       length = (size_t)((char *)direct_write_text(to, value) - to);
       if (directive->modifier_count > 0 && memchr(to, '\0', length)) return NULL;
-      return pad_in_place(directive, to, length);
+      return end_of_padded(directive, to, length);
     case 'd':
     case 'i':
-      if (is_plain_integer) length = integer_to_text(value.as.integer, to);
+      if (!is_plain_integer) return NULL;
+      length = integer_to_text_with_zeros(
+          value.as.integer, directive->flags == FLAG_ZEROS ? (int)directive->width : 0, to);
       break;
     case 'x':
     case 'X':
@@ -372,7 +372,7 @@ static ALWAYS_INLINE char *write_plain(char *to, const Directive *directive, Val
       if (tag_is_number(value.tag))
         length = try_float_to_text(directive, number_to_float(value), to);
   }
-  return length ? pad_in_place(directive, to, length) : NULL;
+  return length ? end_of_padded(directive, to, length) : NULL;
 }
 
 char *plain_format(char *to, const String *format, const Value *values, int count) {

@@ -20,8 +20,8 @@ do -- The conversion of arguments.
 end
 
 expect.results(bit.tohex(255), bit.tohex(-1, -4), bit.tohex(0x1234abcd, 3), bit.tohex(-2.0, 12), bit.tohex(1, 0))(
-  "000000ff", "FFFF", "bcd", "fffffffe", "")
-expect.results(bit.tohex("171", -0x80000000))("000000AB")
+  "000000ff", "FFFF", "bcd", "0000fffffffe", "")
+expect.results(bit.tohex("171", -0x80000000))(("0"):rep(252) .. "AB")
 
 local function digit(x, place) return place >= 0 and place < 32 and x // (1 << place) % 2 or 0 end
 
