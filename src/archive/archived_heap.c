@@ -82,13 +82,13 @@ static Shape *resolve_shape(ArchivedHeap *heap, const ImageNode *table) {
 }
 
 // NULL out of memory.
-static ImageUserdata *resolve_c_data(const char *text) {
-  StoredCData stored;
+static ImageUserdata *resolve_userdata(const char *text) {
+  StoredUserdata stored;
   memcpy(&stored, text, sizeof stored);
   ImageUserdata *contents = memory_allocate(MEMORY_SCRIPTS, sizeof *contents);
   if (!contents) return NULL;
   *contents = (ImageUserdata){(char *)text + sizeof stored, stored.size_bytes, stored.padding_bytes,
-                              (uint8_t)stored.foreign_form};
+                              (uint8_t)stored.foreign_form, stored.is_buffer};
   return contents;
 }
 
@@ -102,8 +102,8 @@ static bool resolve_constant(Archive *archive, ArchivedHeap *heap, uint32_t inde
     case STORED_CHUNK:
       if (!constant->pointer) constant->pointer = load_script(archive, heap, stored);
       return constant->pointer;
-    case STORED_C_DATA:
-      if (!constant->pointer) constant->pointer = resolve_c_data(heap->text + stored->a);
+    case STORED_USERDATA:
+      if (!constant->pointer) constant->pointer = resolve_userdata(heap->text + stored->a);
       return constant->pointer;
     case STORED_FUNCTION:
       constant->pointer = ((Script *)heap->constants[stored->a].pointer)->functions[stored->b];

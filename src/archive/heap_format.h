@@ -16,15 +16,16 @@ typedef enum {
   STORED_CHUNK,     // chunk name, source: any other script
   STORED_FUNCTION,  // the constant of its script, its index there
   STORED_SHAPE,     // the node of a table that has it
-  STORED_C_DATA,    // offset in the text of a StoredCData and then its bytes, unused
+  STORED_USERDATA,  // offset in the text of a StoredUserdata and then its bytes, unused
 } StoredKind;
 
 // See ImageUserdata. It may not be aligned.
-typedef struct StoredCData {
+typedef struct StoredUserdata {
   uint32_t size_bytes;
   uint32_t padding_bytes;
   uint32_t foreign_form;
-} StoredCData;
+  uint32_t is_buffer;
+} StoredUserdata;
 
 typedef struct StoredConstant {
   uint32_t kind;

@@ -2,6 +2,8 @@
 // and writes it as archive/heap_format.h describes. Nothing here polls, so nothing is collected.
 #include "archiver/heap_writing.h"
 
+#include "heap/buffers.h"
+#include "heap/strings.h"
 #include "lib/library.h"
 #include "lualib.h"
 #include "model/script.h"
@@ -74,10 +76,18 @@ static const char *why_unfit(Value value) {
     case TAG_THREAD: return "a coroutine";
     case TAG_LIGHT_USERDATA: return "a light userdata";
     case TAG_USERDATA:
+      if (value_is_buffer(value)) return NULL;
       if (!value_is_foreign(value)) return "a userdata";
       return foreign_holds_address(value.as.userdata) ? "C data that holds a pointer" : NULL;
     default: return "a C function that no library holds";
   }
+}
+
+// The rest of a buffer's storage may hold any old bytes of this process, which the file must not.
+static void trim_buffer(Isolate *isolate, Buffer *buffer) {
+  String *contents = string_new(isolate, buffer_contents(buffer), buffer_length(buffer));
+  if (!contents) out_of_memory();
+  buffer_borrow(isolate, buffer, contents);
 }
 
 static bool intercept(Capture *capture, Value value, const PathStep *place, Reference *reference) {
@@ -88,6 +98,7 @@ static bool intercept(Capture *capture, Value value, const PathStep *place, Refe
     *reference = add_external(writer, value, origin.as.table);
     return true;
   }
+  if (value_is_buffer(value)) trim_buffer(capture->isolate, buffer_of(value.as.userdata));
   if (!why_unfit(value)) return false;
   if (writer->refusal_count++ < REPORT_LIMIT) {
     char path[PLACE_TEXT_BYTES];
@@ -175,11 +186,17 @@ static StoredConstant store_string(HeapWriter *writer, const String *string) {
   return stored;
 }
 
-static StoredConstant store_c_data(HeapWriter *writer, Userdata *data) {
+static StoredConstant store_userdata(HeapWriter *writer, Userdata *data) {
   ImageUserdata contents = capture_userdata_contents(data);
-  StoredConstant stored = {STORED_C_DATA, (uint32_t)writer->text.size_bytes, 0};
-  StoredCData header = {(uint32_t)contents.size_bytes, contents.padding_bytes,
-                        contents.foreign_form};
+  StoredConstant stored = {STORED_USERDATA, (uint32_t)writer->text.size_bytes, 0};
+  StoredUserdata header = {(uint32_t)contents.size_bytes, contents.padding_bytes,
+                           contents.foreign_form, contents.is_buffer};
+  // A buffer finds the address of its bytes anew in each state.
+  Buffer layout = {0};
+  if (contents.is_buffer) {
+    layout.end = buffer_length(buffer_of(data));
+    contents.bytes = &layout;
+  }
   buffer_add(&writer->text, &header, sizeof header);
   buffer_add(&writer->text, contents.bytes, contents.size_bytes);
   return stored;
@@ -209,7 +226,7 @@ static StoredConstant store_constant(HeapWriter *writer, CapturedConstant consta
       return (StoredConstant){STORED_FUNCTION, constant.detail,
                               ((FunctionInfo *)constant.as.pointer)->index};
     case CONSTANT_SHAPE: return (StoredConstant){STORED_SHAPE, constant.detail, 0};
-    case CONSTANT_USERDATA: return store_c_data(writer, constant.as.userdata);
+    case CONSTANT_USERDATA: return store_userdata(writer, constant.as.userdata);
     case CONSTANT_C_FUNCTION:  // intercept() has refused these
     case CONSTANT_SHARED: break;
   }

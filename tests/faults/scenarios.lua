@@ -267,6 +267,7 @@ function scenarios.using_buffers()
     stream = channel:receive()
     assert(stream:decode()[1] == long "first" and #stream:decode() == 5000)
     assert(buffer.new():set("a"):putf("%s%q", 1, "b"):get() == 'a1"b"')
+    assert(buffer.decode("\x0c\2\x12" .. ("<dd"):pack(1, 2))[1].im == 2)
   end, function()
     while stream and #stream > 0 do assert(stream:decode()) end
   end

@@ -4,7 +4,7 @@ local expect = require "support.expect"
 -- The system may have modules of those names.
 package.path, package.cpath = package.path:match "^[^;]*", package.cpath:match "^[^;]*"
 if not os.getenv "APOLUNE_OPTIONS":find "%-%-luajit%-modules" then
-  for _, name in ipairs { "bit", "string.buffer", "table.new", "table.clear" } do
+  for _, name in ipairs { "ffi", "bit", "string.buffer", "table.new", "table.clear" } do
     expect.error("not found", require, name)
   end
   assert(_G.bit == nil and rawget(table, "new") == nil and next(package.preload) == nil)
@@ -18,7 +18,7 @@ local apolune = require "apolune"
 local jit = require "support.jit"
 
 assert(_G.bit == require "bit" and _G.bit == require "apolune.bit" and _G.jit == nil)
-assert(require "string.buffer" == require "apolune.buffer")
+assert(require "string.buffer" == require "apolune.buffer" and require "ffi" == require "apolune.ffi")
 local new, clear = require "table.new", require "table.clear"
 assert(rawget(table, "new") == new and rawget(table, "clear") == clear)
 

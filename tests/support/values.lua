@@ -5,6 +5,7 @@ local values = {}
 -- are matched by their contents.
 function values.same(a, b)
   if math.type(a) == "float" then return math.type(b) == "float" and ("d"):pack(a) == ("d"):pack(b) end
+  if type(a) == "cdata" then return type(b) == "cdata" and tostring(a) == tostring(b) end
   if type(a) ~= "table" or type(b) ~= "table" then return a == b and math.type(a) == math.type(b) end
   local unmatched = {}
   for key, value in next, b do unmatched[key] = value end

@@ -84,6 +84,8 @@ void inline_buffer_put(const Context *c, const DirectCall *direct) {
   require_room(c, direct, buffer, size);
   if (!is_reachable(c)) return;
   note_effect(c);
+  // A pointer that `reserve` has given may reach these bytes.
+  facts_forget(c, ALIAS_C_MEMORY, NULL);
   Node *bytes = READ_FIELD(c, buffer, bytes);
   Node *to = node_compute(c, IR_ADD, bytes, READ_FIELD(c, buffer, end));
   for (int slot = first; slot < end; slot++) {

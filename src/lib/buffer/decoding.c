@@ -2,6 +2,17 @@
 // returns a bool returns false out of memory.
 #include "lib/buffer/serialised.h"
 #include "vm/allocation.h"
+#include "vm/foreign/type_making.h"
+
+// What lasts from one attempt to the next.
+typedef struct Request {
+  Dictionaries dictionaries;
+  const char *bytes;
+  size_t length;
+  // Making this may collect, so an attempt that lacks it gives up and asks for it.
+  Userdata *complex_type;
+  bool wants_complex_type;
+} Request;
 
 typedef struct Decoder {
   lua_State *L;
@@ -93,6 +104,18 @@ static ALWAYS_INLINE Value read_scalar(Decoder *decoder, uint32_t code) {
   }
 }
 
+// NULL out of memory, or for want of the type.
+static ALWAYS_INLINE Userdata *read_complex(Decoder *decoder, Request *request) {
+  Isolate *isolate = decoder->L->isolate;
+  if (isolate->libraries.is_sandboxed) refuse_code(decoder->L, SERIAL_COMPLEX);
+  const char *bytes = take(decoder, SERIAL_COMPLEX_BYTES);
+  request->wants_complex_type = !request->complex_type;
+  if (request->wants_complex_type) return NULL;
+  Userdata *data = foreign_try_new(isolate, request->complex_type, SERIAL_COMPLEX_BYTES);
+  if (data) memcpy(foreign_address(data), bytes, SERIAL_COMPLEX_BYTES);
+  return data;
+}
+
 static bool starts_table(uint32_t code) {
   return code >= SERIAL_TABLE && code <= SERIAL_KNOWN_METATABLE;
 }
@@ -171,10 +194,10 @@ static ALWAYS_INLINE bool add_to_table(lua_State *L, Level *level, Value value) 
 // ---- The whole value ----
 
 // Pushes the value, and returns where it ends. NULL out of memory.
-static const char *try_to_decode(lua_State *L, Dictionaries dictionaries, const char *bytes,
-                                 size_t length) {
+static const char *try_to_decode(lua_State *L, Request *request) {
   READING(L->isolate);
-  Decoder decoder = {L, dictionaries, bytes, bytes + length, .awaited_count = 1};
+  Decoder decoder = {L, request->dictionaries, request->bytes, request->bytes + request->length,
+                     .awaited_count = 1};
   Level levels[SERIAL_DEPTH_LIMIT];
   Value root = value_nil();
   int depth = 0;
@@ -194,6 +217,10 @@ static const char *try_to_decode(lua_State *L, Dictionaries dictionaries, const 
       if (depth == SERIAL_DEPTH_LIMIT) library_error(L, "too deep to deserialize");
       if (!start_table(&decoder, code, &levels[depth])) return NULL;
       value = value_table(levels[depth++].table);
+    } else if (UNLIKELY(code == SERIAL_COMPLEX)) {
+      Userdata *data = read_complex(&decoder, request);
+      if (!data) return NULL;
+      value = value_userdata(data);
     } else {
       value = read_scalar(&decoder, code);
     }
@@ -204,9 +231,19 @@ static const char *try_to_decode(lua_State *L, Dictionaries dictionaries, const 
   return decoder.cursor;
 }
 
+static const char *try_with_types(lua_State *L, Request *request) {
+  const char *end = try_to_decode(L, request);
+  if (LIKELY(!request->wants_complex_type)) return end;
+  Userdata *part = foreign_scalar_type(L, SCALAR_DOUBLE);
+  request->complex_type = foreign_derived(L, FOREIGN_KIND_COMPLEX, part, 2, TYPE_IS_KEPT);
+  request->wants_complex_type = false;
+  return try_to_decode(L, request);
+}
+
 // Pushes the value, and returns how many bytes it took.
 static size_t decode(lua_State *L, Dictionaries dictionaries, const char *bytes, size_t length) {
-  return (size_t)(ALLOCATE_OR_THROW(L, try_to_decode(L, dictionaries, bytes, length)) - bytes);
+  Request request = {dictionaries, bytes, length};
+  return (size_t)(ALLOCATE_OR_THROW(L, try_with_types(L, &request)) - bytes);
 }
 
 int buffer_decode(lua_State *L) {

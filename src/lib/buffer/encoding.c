@@ -4,6 +4,7 @@
 #include "heap/storage.h"
 #include "lib/buffer/serialised.h"
 #include "vm/allocation.h"
+#include "vm/foreign/types.h"
 
 // The most that one value takes, without a string's bytes or a table's contents.
 enum { HEADER_BYTES = 24 };
@@ -73,7 +74,21 @@ static char *write_known(char *at, uint32_t code, Value position) {
 
 static NORETURN COLD void refuse(lua_State *L, Value value) {
   vm_push(L, value);
-  library_error(L, "cannot serialize '%s'", luaL_typename(L, -1));
+  library_error(L, "cannot serialize '%s'",
+                value_is_foreign(value) ? "cdata" : luaL_typename(L, -1));
+}
+
+static NOINLINE char *write_c_data(lua_State *L, char *at, Value value) {
+  if (!value_is_foreign_data(value)) refuse(L, value);
+  ForeignPlace place = foreign_place(value.as.userdata);
+  const ForeignType *type = foreign_type_of(place.type);
+  if (type->kind == FOREIGN_KIND_COMPLEX &&
+      foreign_type_of(foreign_element(place.type))->scalar == SCALAR_DOUBLE) {
+    return write_coded(at, SERIAL_COMPLEX, place.address, SERIAL_COMPLEX_BYTES);
+  }
+  if (type->scalar != SCALAR_INT64 && type->scalar != SCALAR_UINT64) refuse(L, value);
+  return write_coded(at, type->scalar == SCALAR_INT64 ? SERIAL_INT64 : SERIAL_UINT64, place.address,
+                     8);
 }
 
 static ALWAYS_INLINE char *write_scalar(lua_State *L, char *at, Value value) {
@@ -90,7 +105,7 @@ static ALWAYS_INLINE char *write_scalar(lua_State *L, char *at, Value value) {
       if (!value.as.pointer) return write_count(at, SERIAL_NULL);
       if (L->isolate->libraries.is_sandboxed) refuse(L, value);
       return write_coded(at, SERIAL_POINTER_64, &value.as, 8);
-    default: refuse(L, value);
+    default: return write_c_data(L, at, value);
   }
 }
 

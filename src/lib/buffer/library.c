@@ -9,11 +9,20 @@
 #define REGISTRY_BUFFER_METATABLE "apolune.buffer"
 
 static const luaL_Reg methods[] = {
-    {"put", builtin_buffer_put},           {"putf", builtin_buffer_putf},
-    {"get", builtin_buffer_get},           {"skip", builtin_buffer_skip},
-    {"reset", builtin_buffer_reset},       {"set", builtin_buffer_set},
-    {"tostring", builtin_buffer_tostring}, {"free", buffer_method_free},
-    {"encode", buffer_method_encode},      {"decode", buffer_method_decode},
+    {"put", builtin_buffer_put},
+    {"putf", builtin_buffer_putf},
+    {"get", builtin_buffer_get},
+    {"skip", builtin_buffer_skip},
+    {"reset", builtin_buffer_reset},
+    {"set", builtin_buffer_set},
+    {"tostring", builtin_buffer_tostring},
+    {"free", buffer_method_free},
+    {"encode", buffer_method_encode},
+    {"decode", buffer_method_decode},
+    {"reserve", buffer_method_reserve},
+    {"commit", buffer_method_commit},
+    {"ref", buffer_method_ref},
+    {"putcdata", buffer_method_putcdata},
 };
 
 static String *try_name(Isolate *isolate, const char *text) {

@@ -50,3 +50,13 @@ int buffer_encode(lua_State *L);
 int buffer_decode(lua_State *L);
 int buffer_method_encode(lua_State *L);
 int buffer_method_decode(lua_State *L);
+
+// ---- pointers.c ----
+
+int buffer_method_reserve(lua_State *L);
+int buffer_method_commit(lua_State *L);
+int buffer_method_ref(lua_State *L);
+int buffer_method_putcdata(lua_State *L);
+
+// The case of `set` that takes C data and a length.
+int buffer_set_c_data(lua_State *L);

@@ -40,7 +40,7 @@ enum {
   FIVE_BYTE_PREFIX = 0xff,
 };
 
-enum { SERIAL_DEPTH_LIMIT = 100 };
+enum { SERIAL_COMPLEX_BYTES = 2 * sizeof(double), SERIAL_DEPTH_LIMIT = 100 };
 
 // Either may be NULL.
 typedef struct Dictionaries {

@@ -104,6 +104,7 @@ Value direct_buffer_set(Isolate *isolate, Value receiver, String *string) {
 
 int builtin_buffer_set(lua_State *L) {
   Buffer *buffer = check_buffer(L);
+  if (value_is_foreign(argument(L, 2))) return buffer_set_c_data(L);
   String *string = check_string_or_view(L, 2);
   check_buffer_size(L, string->length);
   buffer_borrow(L->isolate, buffer, string);

@@ -16,16 +16,27 @@ static COLD Userdata *allocate_after_collecting(lua_State *L, Userdata *type, si
   return data;
 }
 
-static ALWAYS_INLINE Userdata *allocate(lua_State *L, Userdata *type, ForeignForm form,
-                                        size_t size_bytes) {
-  Userdata *data = heap_allocate(L->isolate, TAG_USERDATA, sizeof *data + size_bytes);
-  if (UNLIKELY(!data)) data = allocate_after_collecting(L, type, size_bytes);
+static ALWAYS_INLINE Userdata *initialise(Userdata *data, Userdata *type, ForeignForm form,
+                                          size_t size_bytes) {
   data->user_value_count = 0;
   data->foreign_form = (uint8_t)form;
   data->metatable = NULL;
   data->size_bytes = size_bytes;
   data->foreign_type = type;
   return data;
+}
+
+static ALWAYS_INLINE Userdata *allocate(lua_State *L, Userdata *type, ForeignForm form,
+                                        size_t size_bytes) {
+  Userdata *data = heap_allocate(L->isolate, TAG_USERDATA, sizeof *data + size_bytes);
+  if (UNLIKELY(!data)) data = allocate_after_collecting(L, type, size_bytes);
+  return initialise(data, type, form, size_bytes);
+}
+
+Userdata *foreign_try_new(Isolate *isolate, Userdata *type, size_t size_bytes) {
+  assert(foreign_type_of(type)->alignment_bytes <= CELL_UNIT_BYTES);
+  Userdata *data = heap_allocate(isolate, TAG_USERDATA, sizeof *data + size_bytes);
+  return data ? initialise(data, type, FOREIGN_VALUE, size_bytes) : NULL;
 }
 
 Userdata *foreign_new(lua_State *L, Userdata *type, size_t size_bytes) {

@@ -15,6 +15,10 @@
 // A zeroed value. `size_bytes` includes any variable part. This sets no finalizer.
 Userdata *foreign_new(lua_State *L, Userdata *type, size_t size_bytes);
 
+// A value that the caller fills in, of a type with no unusual alignment. This neither collects nor
+// throws. NULL out of memory.
+Userdata *foreign_try_new(Isolate *isolate, Userdata *type, size_t size_bytes) MUST_CHECK;
+
 // `type` is that of the pointer.
 Value foreign_new_pointer(lua_State *L, Userdata *type, const void *address);
 
