@@ -62,7 +62,8 @@ typedef struct HeapStep {
 } HeapStep;
 
 typedef struct HeapHeader {
-  uint32_t is_sandboxed;  // it was made in the sandbox, and is only for that
+  uint32_t is_sandboxed;        // it was made in the sandbox, and is only for that
+  uint32_t has_luajit_modules;  // the same for that option, which changes what `require` finds
   uint32_t node_count;
   uint32_t reference_count;
   uint32_t prompt_count;

@@ -187,6 +187,7 @@ static bool restore_heap(lua_State *L, Archive *archive) {
     return false;
   ArchivedHeap *heap = archived_heap_of(archive);
   if (!heap || heap->header->is_sandboxed != isolate->libraries.is_sandboxed) return false;
+  if (heap->header->has_luajit_modules != runtime.options.luajit_modules) return false;
   if (is_fresh(L, archive, heap) && archived_heap_resolve(archive, heap) && heap_clone(L, heap)) {
     return true;
   }

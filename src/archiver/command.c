@@ -31,6 +31,7 @@ static const char usage[] =
     "  --init MODULE        run it now, and start every state with what it leaves\n"
     "  --sandbox-modules NAMES\n"
     "                       run those in the sandbox, and only for sandboxes that allow NAMES\n"
+    "  --luajit-modules     run those with that option, and only for processes that have it\n"
     "  --list FILE          take the modules named in FILE, one to a line\n"
     "  --folder FOLDER      take every module under FOLDER\n"
     "  --train COMMAND...   run the rest of the line, and take the modules that it requires\n"
@@ -60,6 +61,7 @@ static bool read_request(BuildRequest *request, int word_count, char **words) {
                                           {"dump-with-parallelism", required_argument, NULL, 'j'},
                                           {"init", required_argument, NULL, 'i'},
                                           {"sandbox-modules", required_argument, NULL, 's'},
+                                          {"luajit-modules", no_argument, NULL, 'm'},
                                           {"list", required_argument, NULL, 'l'},
                                           {"folder", required_argument, NULL, 'f'},
                                           {"train", no_argument, NULL, 't'},
@@ -78,6 +80,7 @@ static bool read_request(BuildRequest *request, int word_count, char **words) {
       case 'j': is_good &= read_thread_count(build, optarg); break;
       case 'i': listing_add_init(build, optarg); break;
       case 's': build->sandbox_modules = optarg; break;
+      case 'm': runtime.options.luajit_modules = true; break;
       case 'l': is_good &= listing_add_list(build, optarg, optarg); break;
       case 'f': is_good &= listing_add_folder(build, optarg); break;
       case 't': request->training = words + optind; break;

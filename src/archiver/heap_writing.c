@@ -270,6 +270,7 @@ static void capture_all(HeapWriter *writer, const Table *module_names) {
 static void write_parts(HeapWriter *writer, ByteBuffer *heap) {
   const Capture *capture = &writer->capture;
   HeapHeader header = {.is_sandboxed = writer->L->isolate->libraries.is_sandboxed,
+                       .has_luajit_modules = runtime.options.luajit_modules,
                        .node_count = (uint32_t)capture->nodes.count,
                        .reference_count = (uint32_t)capture->references.count,
                        .prompt_count = (uint32_t)capture->prompt_nodes.count,

@@ -18,3 +18,13 @@ prints $'kept!\t1\ttrue\t2' run -e '
   local record = queues.records:decode()
   print(queues.text:put("!"):get(), record.key, getmetatable(record) == queues.Class, queues.band(6, 3))'
 counted archive.heaps 1
+
+# A heap is not used where --luajit-modules would have changed what `require` found, either way.
+echo 'FOUND = pcall(require, "string.buffer") and require "table.new" == table.new and bit ~= nil' >second/probe.lua
+create --init probe
+prints true run --luajit-modules -e 'print(FOUND)'
+counted archive.heaps 0
+create --luajit-modules --init probe
+prints true run --luajit-modules -e 'print(FOUND)'
+counted archive.heaps 1
+prints false run -e 'print(FOUND)'

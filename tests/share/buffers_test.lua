@@ -11,8 +11,7 @@ do -- A channel moves a buffer. Its bytes are not copied, and the receiver appen
   local channel, sent = apolune.channel(), buffer.new(20000):put("skipped", long):skip(7)
   local exported = expect.counted("strings.exported", function() channel:send({ sent, sent }, sent) end)
   assert(#sent == 0 and sent:put("new"):tostring() == "new")
-  -- A state that has a host's allocator, as under --stress=gc, cannot give its memory away.
-  assert(exported == 1 or os.getenv "APOLUNE_OPTIONS":find "stress")
+  assert(exported == 1 or expect.memory_is_refused)
   expect.results(run(function()
     local list, received = channel:receive()
     local before = apolune.stats()["buffers.allocated"]
