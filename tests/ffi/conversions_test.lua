@@ -82,6 +82,8 @@ do -- Arrays.
   expect.results(items(ffi.new("int[?]", 2, ffi.new("int[2]", 1, 2)), 2))(1, 2)
   expect.results(ffi.string(ffi.new("char[3]", "abcdef"), 3), ffi.string(ffi.new("char[?]", 9, "ab")))("abc", "ab")
   expect.results(ffi.sizeof(ffi.new("short[?]", 5)), ffi.sizeof("short[?]", 6), ffi.sizeof "void")(10, 12, nil)
+  assert(ffi.sizeof("char[" .. 2 ^ 4 .. "]") == 16)
+  expect.error("cannot convert 'const int [2]'", ffi.new, "int[2]", ffi.new "const int[2]")
   expect.error("too many initializers for 'int [2]'", ffi.new, "int[2]", 1, 2, 3)
   expect.error("too many initializers", ffi.new, "int[?]", 1, { 1, 2 })
   expect.error("too many initializers", ffi.new, "struct { int n, a[?]; }", 1, 0, { 1, 2 })

@@ -36,6 +36,8 @@ do -- Pointers.
   local last = 3 + array
   expect.results(last[0], last[-1], (last - 2)[0], last - array, array - last)(4, 3, 2, 3, -3)
   assert(array < last and last <= last + 0 and last - 3 == array and ffi.cast("char *", array) == array)
+  local text = "text"
+  assert(ffi.cast("char *", text) == text and ffi.cast("void *", io.stdout) == io.stdout and array ~= text)
   expect.error("attempt to perform arithmetic on a cdata value (upvalue 'last')", function() return last + last end)
   expect.error("attempt to perform arithmetic", function() return ffi.new "void *" + 1 end)
   expect.error("attempt to perform arithmetic", function() return last - ffi.new "int[1]" end)

@@ -1,5 +1,6 @@
 // Arithmetic and comparisons of pointers and boxed numbers.
 #include "vm/foreign/compatibility.h"
+#include "vm/foreign/conversions.h"
 #include "vm/foreign/numbers.h"
 #include "vm/foreign/operators.h"
 
@@ -35,11 +36,14 @@ static ForeignPlace target_of(Value value) {
                                       : (ForeignPlace){0};
 }
 
-// The same, but nil and a light userdata point to something of no known type.
-static bool as_pointer(Value value, ForeignPlace *target) {
-  *target = target_of(value);
-  if (value.tag == TAG_LIGHT_USERDATA) target->address = value.as.pointer;
-  return target->type || value.tag == TAG_NIL || value.tag == TAG_LIGHT_USERDATA;
+// False unless one operand is such a value, and the other is too or converts to `const void *`.
+static bool as_pointers(lua_State *L, Value a, Value b, ForeignPlace *left, ForeignPlace *right) {
+  *left = target_of(a);
+  *right = target_of(b);
+  if (left->type && right->type) return true;
+  Value other = left->type ? b : a;
+  if ((!left->type && !right->type) || value_is_foreign(other)) return false;
+  return foreign_to_address(L, other, left->type ? &right->address : &left->address);
 }
 
 // ---- Arithmetic ----
@@ -129,7 +133,7 @@ bool foreign_arithmetic(lua_State *L, Arithmetic operation, Value a, Value b, Va
 bool foreign_equal(lua_State *L, Value a, Value b, bool *outcome) {
   ForeignPlace left, right;
   Integers integers;
-  if (as_pointer(a, &left) && as_pointer(b, &right)) {
+  if (as_pointers(L, a, b, &left, &right)) {
     *outcome = left.address == right.address;
   } else if (as_integers(L, a, b, &integers)) {
     *outcome = integers.left == integers.right;
@@ -147,7 +151,7 @@ static bool are_comparable(const Userdata *a, const Userdata *b) {
 bool foreign_order(lua_State *L, bool allows_equal, Value a, Value b, bool *outcome) {
   ForeignPlace left, right;
   Integers integers;
-  if (as_pointer(a, &left) && as_pointer(b, &right) && are_comparable(left.type, right.type)) {
+  if (as_pointers(L, a, b, &left, &right) && are_comparable(left.type, right.type)) {
     integers = (Integers){(uintptr_t)left.address, (uintptr_t)right.address, true};
   } else if (!as_integers(L, a, b, &integers)) {
     return false;

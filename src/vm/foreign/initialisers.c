@@ -117,9 +117,9 @@ static bool try_copy(ForeignPlace place, size_t room_bytes, Userdata *data) {
   ForeignPlace source = foreign_place(data);
   bool are_arrays = foreign_kind(place.type) == FOREIGN_KIND_ARRAY &&
                     foreign_kind(source.type) == FOREIGN_KIND_ARRAY;
-  bool are_alike =
-      are_arrays ? foreign_are_compatible(foreign_element(place.type), foreign_element(source.type))
-                 : foreign_unqualified(place.type) == foreign_unqualified(source.type);
+  bool are_alike = are_arrays ? foreign_target_converts(foreign_element(place.type),
+                                                        foreign_element(source.type))
+                              : foreign_unqualified(place.type) == foreign_unqualified(source.type);
   size_t size_bytes;
   if (!are_alike || !foreign_size_of(data, &size_bytes) || size_bytes != room_bytes) return false;
   memmove(place.address, source.address, size_bytes);

@@ -1,6 +1,7 @@
 // What C defines for C data: indexing, arithmetic and comparison. vm/operators.c tries these first,
 // and goes on to metamethods where they return false. They may collect and throw, but run no Lua
-// code and do not move the stack. An operand that is C data must be reachable.
+// code and do not move the stack. The operands must be reachable, but for a key and a value to
+// store.
 #pragma once
 
 #include "vm/foreign/data.h"

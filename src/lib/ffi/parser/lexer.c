@@ -141,6 +141,8 @@ static void scan_number(CParser *parser) {
       return;
     }
   }
+  // A program that joins `2 ^ 16` into its text has "65536.0", where LuaJIT would give "65536".
+  if (end - at == 2 && at[0] == '.' && at[1] == '0') at = end;
   int u_count = 0, l_count = 0;
   for (; at < end; at++) {
     char lower = (char)(*at | 0x20);
