@@ -54,6 +54,12 @@ do -- What C defines comes first, and a key that the tables lack is an error.
   assert(plain[0] == plain[0] and plain[0] == plain + 0 and plain[0] ~= plain[1])
 end
 
+do -- A vector type keeps its metatype, though nothing holds it.
+  ffi.metatype("short __attribute__((vector_size(8)))", { __len = function() return 4 end })
+  collectgarbage()
+  assert(#ffi.new "int16_t __attribute__((vector_size(8)))" == 4)
+end
+
 do -- A chain that never ends is an error.
   local metatable = {}
   metatable.__index = ffi.metatype("struct { int x; }", metatable)()

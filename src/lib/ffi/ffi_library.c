@@ -47,9 +47,11 @@ static int ffi_metatype(lua_State *L) {
   if (owner->user_values[TYPE_METATABLE].tag != TAG_NIL) {
     library_error(L, "cannot change a protected metatable");
   }
-  // Nothing else may hold a type that has only been written out, such as "complex".
-  vm_raw_set(L, foreign_state_table(L, STATE_KEPT_TYPES),
-             value_integer((int64_t)foreign_type_of(owner)->identity), value_userdata(owner));
+  // The same text gives the same complex or vector type, so that must not be collected and remade.
+  if (!foreign_is_record(type)) {
+    vm_raw_set(L, foreign_state_table(L, STATE_KEPT_TYPES),
+               value_integer((int64_t)foreign_type_of(owner)->identity), value_userdata(owner));
+  }
   value_store(&owner->user_values[TYPE_METATABLE], metatable);
   heap_barrier(L->isolate, &owner->object, metatable, NULL);
   return return_new(L, value_userdata(type));
