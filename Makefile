@@ -15,7 +15,7 @@ LINT_PACKAGES = clang-19 clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
 ARM64_LIBRARIES = libcmocka0 libcmocka-dev libcapstone4 libcapstone-dev libffi8 libssl3 libssl-dev \
-  libevent-dev $(foreach part,core extra openssl pthreads,libevent-$(part)-2.1-7)
+  zlib1g libevent-dev $(foreach part,core extra openssl pthreads,libevent-$(part)-2.1-7)
 MUSL_PACKAGES = musl-tools musl-dev
 PACKAGE_PACKAGES = dpkg-dev file
 PACKAGE_TEST_PACKAGES = $(PACKAGE_PACKAGES) git lintian man-db
