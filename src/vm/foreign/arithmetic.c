@@ -88,10 +88,7 @@ static Value operate_on_integers(lua_State *L, Arithmetic operation, Integers in
                             value_integer((int64_t)integers.right))
                  .as.bits;
   }
-  Userdata *type = foreign_scalar_type(L, integers.are_unsigned ? SCALAR_UINT64 : SCALAR_INT64);
-  Userdata *result = foreign_new(L, type, sizeof bits);
-  memcpy(foreign_address(result), &bits, sizeof bits);
-  return value_userdata(result);
+  return foreign_box_integer(L, bits, integers.are_unsigned);
 }
 
 // Nil unless `pointer` is one, to something of known size, and `operand` suits the operation.

@@ -25,6 +25,11 @@ static Userdata *box(lua_State *L, Userdata *type, const void *address) {
   return data;
 }
 
+Value foreign_box_integer(lua_State *L, uint64_t bits, bool is_unsigned) {
+  return value_userdata(
+      box(L, foreign_scalar_type(L, is_unsigned ? SCALAR_UINT64 : SCALAR_INT64), &bits));
+}
+
 Value foreign_load(lua_State *L, Userdata *type, void *address) {
   ForeignPlace place = foreign_follow((ForeignPlace){type, address});
   ForeignScalar scalar = foreign_type_of(place.type)->scalar;

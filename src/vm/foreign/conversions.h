@@ -18,6 +18,9 @@ Value foreign_load(lua_State *L, Userdata *type, void *address);
 // The same for a result or an argument, whose bytes will not last: a struct or a union is copied.
 Value foreign_load_copy(lua_State *L, Userdata *type, void *address);
 
+// A boxed `int64_t` or `uint64_t`.
+Value foreign_box_integer(lua_State *L, uint64_t bits, bool is_unsigned);
+
 // Reads the field at that position, of the struct or union at `record`.
 Value foreign_load_field(lua_State *L, ForeignPlace record, int position);
 
