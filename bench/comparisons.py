@@ -83,6 +83,7 @@ class Comparisons:
 
     def groups(self) -> dict[str, Callable[[], list[Table]]]:
         groups: dict[str, Callable[[], list[Table]]] = {"idioms": self.idioms, "numeric": self.numeric}
+        groups["ffi"] = self.ffi
         if self.checkouts:
             groups["programs"] = partial(self.programs, self.checkouts)
         if self.awfy:
@@ -114,6 +115,11 @@ class Comparisons:
         engines = [PUC_LUA, self.ours, self.interpreter, LUAJIT]
         ratios = [*self.speeds(), speed_over(LUAJIT, self.ours)]
         return self.compare("Idioms", ratios, self.time_folder("idioms", engines))
+
+    def ffi(self) -> list[Table]:
+        ours = apolune(self.build, self.ours.name, "--luajit-modules")
+        times = self.time_folder("ffi", [LUAJIT, ours])
+        return self.compare("C data and buffers", [speed_over(LUAJIT, ours)], times)
 
     def programs(self, checkouts: Path) -> list[Table]:
         hooked = with_variable(apolune(self.build, "Apolune, count hook"), "LUA_INIT", COUNT_HOOK)

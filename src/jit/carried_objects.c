@@ -317,14 +317,7 @@ static void replace_phi(const Carrier *k, Member *member) {
   become_copy(k, phi, phi, member);
 }
 
-static void replace_renewal(const Carrier *k, Node **link) {
-  Node *renewal = *link;
-  Member *source = member_of(k, renewal->inputs[0]);
-  if (!model_for(source)) {
-    renewal->replacement = renewal->inputs[0];
-    *link = renewal->next;
-    return;
-  }
+static void replace_renewal(const Carrier *k, Node *renewal, Member *source) {
   Node *guard = ir_new_node(k->graph, IR_GUARD, TYPE_NONE, 2);
   guard->inputs[0] = renewal;
   guard->inputs[1] = ir_new_node(k->graph, IR_CONSTANT, TYPE_WORD, 0);
@@ -338,7 +331,8 @@ static void replace_renewal(const Carrier *k, Node **link) {
   become_copy(k, renewal, guard, source);
 }
 
-void carry_fields_instead(Graph *graph, Dominators dominators) {
+// Returns whether any RENEW has become an allocation.
+static bool rewrite_webs(Graph *graph, Dominators dominators) {
   Carrier k = {graph, dominators, graph->node_count,
                ARENA_NEW(graph->arena, Member *, graph->node_count)};
   for (int i = 0; i < graph->blocks.count; i++) {
@@ -360,9 +354,28 @@ void carry_fields_instead(Graph *graph, Dominators dominators) {
   for (Member **each = first; each < end; each++) {
     if (model_for(*each) && (*each)->node->op == IR_PHI) replace_phi(&k, *each);
   }
+  bool has_renewed = false;
   for (int i = 0; i < graph->blocks.count; i++) {
-    for (Node **link = &graph->blocks.items[i]->first; *link; link = &(*link)->next) {
-      while ((*link)->op == IR_RENEW) replace_renewal(&k, link);
+    for (Node *node = graph->blocks.items[i]->first; node; node = node->next) {
+      Member *source = node->op == IR_RENEW ? member_of(&k, node->inputs[0]) : NULL;
+      if (!model_for(source)) continue;
+      replace_renewal(&k, node, source);
+      has_renewed = true;
     }
   }
+  return has_renewed;
+}
+
+static void drop_renewals(Block *block) {
+  for (Node **link = &block->first; *link; link = &(*link)->next) {
+    for (; (*link)->op == IR_RENEW; *link = (*link)->next)
+      (*link)->replacement = (*link)->inputs[0];
+  }
+}
+
+// A web that a RENEW leads to can be treated only once that is an allocation.
+void carry_fields_instead(Graph *graph, Dominators dominators) {
+  while (rewrite_webs(graph, dominators)) ir_simplify(graph);
+  for (int i = 0; i < graph->blocks.count; i++) drop_renewals(graph->blocks.items[i]);
+  ir_simplify(graph);
 }

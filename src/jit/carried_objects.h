@@ -16,5 +16,5 @@
 
 #include "jit/dominators.h"
 
-// `graph` must have been simplified, and must be again afterwards. No RENEW is left in it.
+// `graph` must have been simplified, and is so afterwards. No RENEW is left in it.
 void carry_fields_instead(Graph *graph, Dominators dominators);

@@ -71,6 +71,7 @@ struct Node {
     int32_t offset;        // of an address
     int32_t frame_offset;  // in bytes above the base of the outermost frame
     int32_t size_bytes;
+    int32_t takes_varargs;
     int32_t likely_slot;  // or -1
   };
   union {
@@ -121,6 +122,7 @@ typedef struct Loop {
   bool is_brief;
   // Versioning made it, as the inner or the outer loop of a fast loop. Only the outer has a poll.
   bool is_fast;
+  bool reaches_c_memory;      // so it is not versioned, since only a Lua array's bounds are known
   VECTOR(Node *) invariants;  // made before it and wanted in a register inside it
 } Loop;
 

@@ -136,6 +136,8 @@ enum {
   X(HELPER,          ANY,   (MANY),          IR_HAS_EFFECT,         "(arguments): calls `helper`, which may have no result") \
   X(HELPER_TAG,      WORD,  (WORD),          0,                     "(helper): the tag of the Value that it returned; it must be the node before") \
   X(CALL_TYPED,      ANY,   (MANY),          IR_HAS_EFFECT,         "(arguments, address): calls a host's typed function") \
+  X(CALL_FOREIGN,    ANY,   (MANY),          IR_HAS_EFFECT | IR_EXITS | IR_STOPS_READING, \
+                                                                    "(arguments, address): calls any C function; see vm/jit/foreign_calls.h") \
   /* Entering and calling functions. A call's `frame_offset` is the callee's base. */ \
   X(ENTER,           WORD,  (NONE),          IR_HAS_EFFECT,         "checks the stack and interrupts, and gives the count of arguments") \
   X(DOUBTS,          WORD,  (NONE),          0,                     "the caller's doubts (doubts.h); ENTER must be the node before") \

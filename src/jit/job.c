@@ -235,6 +235,20 @@ static const bool *describe_environment(Describer *d, const FunctionInfo *info) 
   return answers;
 }
 
+static void describe_plans(Describer *d, const Bytecode *bytecode, JobFunction *function) {
+  VECTOR(ForeignPlan) all = {0};
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    JobSite *site = (JobSite *)&function->sites[pc];
+    ForeignPlan plans[PLANS_PER_SITE];
+    site->growth += plans_growth(bytecode, pc);
+    site->plan_count = (uint32_t)plans_copy(bytecode, pc, plans);
+    if (site->plan_count) site->first_plan = (uint32_t)all.count;
+    for (int i = 0; i < site->plan_count; i++) VECTOR_PUSH(d->arena, all, plans[i]);
+  }
+  function->plans = all.items;
+  function->plan_count = (uint32_t)all.count;
+}
+
 static void describe_function(Describer *d, uint32_t index) {
   const FunctionInfo *info = d->bindings->functions.items[index];
   const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
@@ -272,6 +286,7 @@ static void describe_function(Describer *d, uint32_t index) {
       .is_hot = is_hot(info),
       .may_lack_feedback = LOAD_RELAXED(info->tiering.compiles) > 0,
   };
+  if (LOAD_ACQUIRE(bytecode->plans)) describe_plans(d, bytecode, d->job->functions.items[index]);
 }
 
 // A closure that the job makes may be handed to a call with too many callees to name, as that in a

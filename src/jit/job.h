@@ -10,6 +10,7 @@
 #include "base/arena.h"
 #include "jit/output.h"
 #include "model/code.h"
+#include "model/plans.h"
 #include "model/script.h"
 #include "model/shape.h"
 
@@ -46,7 +47,7 @@ typedef struct JobSite {
   uint16_t flags;
   TagSet types;
   uint8_t count;   // of shapes or callees
-  uint8_t growth;  // feedback_growth()
+  uint8_t growth;  // feedback_growth() and plans_growth()
   uint16_t dictionary_slot;
   union {
     struct {
@@ -64,10 +65,14 @@ typedef struct JobSite {
       uint8_t array_count;
     };
   };
+  uint32_t first_plan : 28;  // among its function's
+  uint32_t plan_count : 4;
 } JobSite;
 
 // An instruction that records feedback records some whenever it runs.
-static inline bool job_site_has_run(const JobSite *site) { return site->flags || site->types; }
+static inline bool job_site_has_run(const JobSite *site) {
+  return site->flags || site->types || site->plan_count;
+}
 
 typedef struct JobScope {
   uint32_t start_pc;
@@ -91,7 +96,8 @@ typedef struct JobFunction {
   const Instruction *code;  // NULL for a function that is only named, as a child
   const JobSite *sites;
   const JobSite *metamethod_sites;  // the Bytecode's `metamethod_feedback`, or NULL
-  const Value *constants;           // the payload of a string is its index
+  const ForeignPlan *plans;
+  const Value *constants;  // the payload of a string is its index
   const JobChild *children;
   const JobScope *scopes;          // of the local variables
   const bool *may_be_environment;  // for each upvalue
@@ -99,6 +105,7 @@ typedef struct JobFunction {
   uint32_t constant_count;
   uint32_t child_count;
   uint32_t scope_count;
+  uint32_t plan_count;
   uint8_t upvalue_count;
   uint8_t frame_size;
   uint8_t parameter_count;

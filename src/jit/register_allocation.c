@@ -218,7 +218,14 @@ static Reads load_spilled_inputs(Allocator *a, const Node *node, RegisterMask ke
 static RegisterMask locate_frame_state(const Allocator *a, const Node *node) {
   size_t count = (size_t)frame_state_value_count(node->frame_state);
   Place *places = node->allocation->frame_state_values = arena_allocate(a->arena, count);
-  return locate(a, node->frame_state->values, count, places).dying;
+  RegisterMask dying = locate(a, node->frame_state->values, count, places).dying;
+  // A callback takes this exit from deep inside C, which has the registers.
+  for (size_t i = 0; node->op == IR_CALL_FOREIGN && i < count; i++) {
+    if (places[i] < 0) continue;
+    node->frame_state->values[i]->allocation->is_spilled = true;
+    places[i] = PLACE_SPILLED;
+  }
+  return dying;
 }
 
 // Gets the live values out of the registers that `node` will overwrite. The moves come before the

@@ -252,10 +252,7 @@ static bool sinks_any(const Sinker *s) {
 
 bool sink_allocations(Graph *graph) {
   Dominators dominators = find_dominators(graph);
-  if (graph->carries_objects) {
-    carry_fields_instead(graph, dominators);
-    ir_simplify(graph);
-  }
+  if (graph->carries_objects) carry_fields_instead(graph, dominators);
   Sinker s = {graph, ARENA_NEW(graph->arena, Candidate *, graph->node_count), dominators,
               graph->slot_extent};
   for (int i = 0; i < graph->blocks.count; i++) {

@@ -118,6 +118,10 @@ typedef struct Target {
   // Whether a core may run instructions that it fetched before another core replaced them.
   bool needs_cores_synchronised;
 
+  // Where a C function leaves its result.
+  Place word_result_register;
+  Place float_result_register;
+
   // What Capstone calls this processor, for --dump=code.
   int capstone_architecture;
   int capstone_mode;
@@ -131,6 +135,6 @@ extern const Target host_target;
 static inline RegisterMask registers_lost_at(const Target *target, const Node *node,
                                              const Block *block) {
   if (node->op == IR_HELPER) return block->is_cold ? 0 : target->volatile_registers;
-  if (node->op == IR_CALL_TYPED) return target->volatile_registers;
+  if (node->op == IR_CALL_TYPED || node->op == IR_CALL_FOREIGN) return target->volatile_registers;
   return ir_properties(node) & IR_PURE ? target->registers_lost_at(node) : 0;
 }

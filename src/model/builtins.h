@@ -26,6 +26,7 @@ enum {
 
 // For these the function is an *inline form* in jit/builder/builtins.c, which makes the IR. The
 // iterator of `ipairs` has none, as only the step of a `for` is inlined (jit/builder/iteration.c).
+// Nor has the __index of a C namespace, which the VM only recognises (vm/foreign/planning.h).
 //  id              function             result     parameters                    effects            name           arguments
 #define INLINED_BUILTINS(X) \
   X(ASSERT,         inline_assert,       ValueList, (Value),                      CHANGES_NOTHING,   assert,        1, BUILTIN_MANY) \
@@ -39,6 +40,15 @@ enum {
   X(RAWLEN,         inline_rawlen,       int64_t,   (Table *),                    CHANGES_LENGTH,    rawlen,        1, 1) \
   X(GETMETATABLE,   inline_getmetatable, Value,     (Value),                      CHANGES_NOTHING,   getmetatable,  1, 1) \
   X(SETMETATABLE,   inline_setmetatable, Table *,   (Table *, Table *),           CHANGES_METATABLE, setmetatable,  2, 2) \
+  X(TONUMBER,       inline_tonumber,     Value,     (Value),                      CHANGES_NOTHING,   tonumber,      1, 1) \
+  X(FFI_CAST,       inline_foreign,      Value,     (Value),                      CHANGES_HIDDEN_STATE, ffi_cast,   2, 2) \
+  X(FFI_COPY,       inline_foreign,      void,      (Value),                      CHANGES_HIDDEN_STATE, ffi_copy,   2, 3) \
+  X(FFI_FILL,       inline_foreign,      void,      (Value),                      CHANGES_HIDDEN_STATE, ffi_fill,   2, 3) \
+  X(FFI_ISTYPE,     inline_foreign,      Value,     (Value),                      CHANGES_NOTHING,   ffi_istype,    2, 2) \
+  X(FFI_NEW,        inline_foreign,      Value,     (Value),                      CHANGES_HIDDEN_STATE, ffi_new,    1, BUILTIN_MANY) \
+  X(FFI_SIZEOF,     inline_foreign,      Value,     (Value),                      CHANGES_NOTHING,   ffi_sizeof,    1, 1) \
+  X(FFI_STRING,     inline_foreign,      Value,     (Value),                      CHANGES_NOTHING,   ffi_string,    1, 2) \
+  X(FFI_READ_SYMBOL, NULL,               Value,     (Table *, String *),          CHANGES_ANYTHING,  ffi_read_symbol, 2, 2) \
   X(MATH_ABS,       inline_math_abs,     Value,     (Value),                      CHANGES_NOTHING,   math_abs,      1, 1) \
   X(MATH_CEIL,      inline_math_ceil,    int64_t,   (Value),                      CHANGES_NOTHING,   math_ceil,     1, 1) \
   X(MATH_FLOOR,     inline_math_floor,   int64_t,   (Value),                      CHANGES_NOTHING,   math_floor,    1, 1) \
@@ -74,7 +84,6 @@ enum {
   X(NEXT,           direct_next,         ValueList, (lua_State *, Table *, Value), CHANGES_LAYOUT,   next,          1, 2) \
   X(RAWEQUAL,       vm_raw_equal,        bool,      (Value, Value),               CHANGES_NOTHING,   rawequal,      2, 2) \
   X(RAWSET,         direct_rawset,       Table *,   (Isolate *, Table *, Value, Value), CHANGES_LAYOUT | CHANGES_ITEMS | CHANGES_FIELDS, rawset, 3, 3) \
-  X(TONUMBER,       direct_tonumber,     Value,     (Value),                      CHANGES_NOTHING,   tonumber,      1, 1) \
   X(TOSTRING,       direct_tostring,     String *,  (Isolate *, Value),           CHANGES_NOTHING,   tostring,      1, 1) \
   X(COROUTINE_STATUS, direct_coroutine_status, String *, (lua_State *, Value),    CHANGES_NOTHING,   coroutine_status, 1, 1) \
   X(STRING_FIND,    direct_string_find,  ValueList, (lua_State *, String *, String *, Value, bool), CHANGES_NOTHING, string_find, 2, 4) \

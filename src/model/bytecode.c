@@ -2,6 +2,7 @@
 #include "model/bytecode.h"
 
 #include "base/memory.h"
+#include "model/plans.h"
 #include "model/runtime.h"
 
 // Feedback comes first and starts at a multiple of its size, so no record spans two cache lines.
@@ -29,6 +30,7 @@ Bytecode *bytecode_create(const Bytecode *draft, BytecodeCopier *copy) {
   made->feedback_age = (FeedbackAge){.first_era = LOAD_ACQUIRE(runtime.remnants.era)};
   made->feedback = (Feedback *)((char *)made + HEADER_BYTES);
   made->metamethod_feedback = NULL;
+  made->plans = NULL;
   char *cursor = (char *)(made->feedback + made->length);
   made->constants = append(copy, &cursor, draft->constants, draft->constant_count * sizeof(Value));
   if (!draft->borrows_code) {
@@ -128,6 +130,7 @@ void bytecode_clear_feedback(Bytecode *bytecode, uint32_t first, uint32_t end) {
 
 void bytecode_destroy(Bytecode *bytecode) {
   release_shapes(bytecode, 0, bytecode->length);
+  plans_free(bytecode);
   if (bytecode->metamethod_feedback) {
     memory_free(MEMORY_SCRIPTS, bytecode->metamethod_feedback, bytecode->length * sizeof(Feedback));
   }

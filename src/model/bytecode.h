@@ -33,6 +33,7 @@ typedef struct Bytecode {
   // It is that of a call, but that `types` has the tags of the keys that __index or __newindex got.
   // Most functions call none, so this is NULL until one does. Read it with LOAD_ACQUIRE.
   Feedback *metamethod_feedback;
+  struct ListedPlan **plans;  // for each instruction, or NULL until one meets C data; see plans.h
   const Value *constants;
   struct FunctionInfo **children;
   const int32_t *lines;  // one for each instruction; NULL if stripped

@@ -20,6 +20,12 @@ void code_free(Code *code) {
   candidates_remove(code);
   for (uint32_t i = 0; i < code->pinned_count; i++) function_registry_unpin(code->pinned[i]);
   interned_set_clear(&code->interned);
+  code_release(code);
+}
+
+// The count leaves out the owner's, so the last to let go takes it below zero.
+void code_release(Code *code) {
+  if (SUBTRACT_ACQ_REL(code->hold_count, 1) != UINT32_MAX) return;
   if (code->offset) code_space_free(code->offset, code->size_bytes);
   memory_free(MEMORY_CODE, code, code->metadata_bytes);
 }

@@ -26,6 +26,8 @@
   X(BUILTIN,       GIVES_UP, "a built-in got arguments that its inlined form does not take") \
   X(TYPED_ARGUMENT, GIVES_UP, "an argument of a typed C function was wrong, or needed converting") \
   X(TYPED_CALL,    INNOCENT, "a typed C function reported an error, or its result needed memory") \
+  X(C_TYPE,        WIDENS,   "C data had an unseen type") \
+  X(FOREIGN_CALL,  GIVES_UP, "a C function called back, or shared data changed while it ran") \
   X(HELPER_FAILED, WIDENS,   "a helper needed the VM, or memory") \
   X(INTERRUPT,     INNOCENT, "an interrupt was pending") \
   X(RETURN_POLL,   INNOCENT, "an interrupt was pending at a return") \
@@ -129,6 +131,7 @@ typedef struct Code {
   uint32_t size_bytes;
   uint32_t first_stub_offset;  // each exit has a stub, which calls the exit routine
   uint32_t failure_count;      // guards failed in all isolates, since it was made or went stale
+  uint32_t hold_count;         // atomic; see code_hold()
   size_t metadata_bytes;       // this struct, with the tables that follow it
   const uint64_t *constants;
   const Exit *exits;
@@ -149,5 +152,10 @@ static inline CalleeId exit_guard_function(const Code *code, const Exit *exit) {
 // No isolate may have a frame in it.
 void code_free(Code *code);
 
-// The same for `newest`, which may be NULL, and all that is older.
+// A C function that was called directly must return to the code, even if its frame has been handed
+// to the interpreter. So a hold keeps the instructions and the exits in memory past code_free().
+static inline void code_hold(Code *code) { (void)ADD_RELAXED(code->hold_count, 1); }
+void code_release(Code *code);
+
+// The same as code_free() for `newest`, which may be NULL, and all that is older.
 void code_free_all(Code *newest);

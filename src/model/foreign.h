@@ -66,6 +66,14 @@ static inline bool foreign_owns_value(const Userdata *data) {
 typedef enum { SCALAR_NONE, FOREIGN_SCALARS(AS_ENUM) SCALAR_COUNT } ForeignScalar;
 #undef AS_ENUM
 
+static inline bool scalar_is_number(ForeignScalar scalar) {
+  return scalar != SCALAR_NONE && scalar != SCALAR_POINTER;
+}
+
+static inline bool scalar_is_float(ForeignScalar scalar) {
+  return scalar == SCALAR_FLOAT || scalar == SCALAR_DOUBLE;
+}
+
 typedef enum {
   FOREIGN_KIND_VOID,
   FOREIGN_KIND_NUMBER,  // or bool. `long double` and 128-bit integers have a layout and no scalar.

@@ -37,6 +37,13 @@
   X(STRING_EQUAL,     helper_string_equal,        bool,      (const String *, const String *),                CHANGES_NOTHING) \
   X(STRING_COMPARE,   helper_string_compare,      int64_t,   (const String *, const String *),                CHANGES_NOTHING) \
   X(TYPED_STRING,     typed_call_string,          String *,  (Isolate *, const char *),                       CHANGES_NOTHING) \
+  X(STRING_NEW,       string_new,                 String *,  (Isolate *, const char *, size_t),               CHANGES_NOTHING) \
+  X(EXPOSE_STRING,    helper_expose_string,       String *,  (Isolate *, String *),                           CHANGES_NOTHING) \
+  X(FOREIGN_TYPE,     helper_foreign_type,        void *,    (Isolate *, String *),                           CHANGES_NOTHING) \
+  X(ERRNO_ADDRESS,    helper_errno_address,       void *,    (Isolate *),                                     CHANGES_NOTHING) \
+  X(STOP_READING,     helper_stop_reading,        void,      (Isolate *),                                     CHANGES_NOTHING) \
+  X(COPY_BYTES,       helper_copy_bytes,          void,      (void *, void *, size_t),                        CHANGES_HIDDEN_STATE) \
+  X(FILL_BYTES,       helper_fill_bytes,          void,      (void *, int, size_t),                           CHANGES_HIDDEN_STATE) \
   X(EQUAL,            helper_equal,               uint8_t,   (Value, Value),                                  CHANGES_NOTHING) \
   X(OPEN_UPVALUE,     upvalue_open,               Upvalue *, (lua_State *, Value *, uint8_t),                 CHANGES_NOTHING) \
   X(CLOSE_UPVALUES,   upvalues_close,             void,      (lua_State *, const Value *),                    CHANGES_UPVALUE_LOCATIONS) \
@@ -48,6 +55,7 @@
 // The helpers that inline forms call, where the libraries define those.
 #define BUILTIN_HELPERS(X) \
   X(GET_METATABLE,  direct_getmetatable,   Value,   (Isolate *, Value),            CHANGES_NOTHING) \
+  X(TO_NUMBER,      direct_tonumber,       Value,   (Value),                       CHANGES_NOTHING) \
   X(STRING_BYTES,   direct_string_bytes,   ValueList, (lua_State *, String *, int64_t, int64_t), CHANGES_NOTHING) \
   X(RANDOM_FLOAT,   direct_random_float,   double,  (Isolate *),                   CHANGES_HIDDEN_STATE) \
   X(RANDOM_INTEGER, direct_random_integer, int64_t, (Isolate *, int64_t, int64_t), CHANGES_HIDDEN_STATE) \

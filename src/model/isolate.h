@@ -29,6 +29,11 @@ enum {
   INTERRUPT_REMNANTS = 1 << 10,  // feedback has been forgotten; see model/remnants.h
   INTERRUPT_ASLEEP = 1 << 11,    // it may have been put asleep there, and must wake before it runs
   INTERRUPT_SLICE = 1 << 12,     // a time slice is over; see vm/slices.h
+  INTERRUPT_CALLED_BACK = 1 << 13,  // see vm/jit/foreign_calls.h; Lua code never sees this
+};
+
+enum {
+  INTERRUPTS_AFTER_FOREIGN_CALL = INTERRUPT_SHARED | INTERRUPT_ASLEEP | INTERRUPT_CALLED_BACK
 };
 
 // A table that the interpreter made lately, kept to learn what its constructor should allocate.
@@ -59,6 +64,11 @@ typedef Table *TypeMetatables[LUA_NUMTYPES];
   X(GLOBALS,          Value,          globals)          /* a root; the _ENV of shared functions */ \
   X(TYPED_ERROR,      String *,       typed_error)      /* a root, until it is thrown */ \
   X(STRESS_POINTS,    uint32_t,       stress_points)    /* passed so far, under --stress=deopt */ \
+  X(FOREIGN_EXIT,     uint32_t,       foreign_exit)     /* see vm/jit/foreign_calls.h */ \
+  X(FOREIGN_WORDS,    const uint64_t *, foreign_words)  /* likewise */ \
+  X(FOREIGN_CODE,     struct Code *,  foreign_code)     /* likewise */ \
+  X(FOREIGN_BASE,     Value *,        foreign_base)     /* likewise */ \
+  X(FOREIGN_THREAD,   lua_State *,    foreign_thread)   /* likewise */ \
   X(FOREIGN_ERRNO,    int32_t,        foreign_errno)    /* see vm/foreign/calls.h */ \
   X(FOREIGN_STATE,    Table *,        foreign_state)    /* a root; see vm/foreign/state.h */
 // clang-format on
@@ -164,6 +174,7 @@ struct Isolate {
   Value registry;             // a root
   ConstructorSample constructor_samples[CONSTRUCTOR_SAMPLE_COUNT];
   LookupEntry lookup_result;    // where a helper leaves an entry that no lookup cache has
+  struct Code *held_code;       // see vm/jit/foreign_calls.h
   const char *typed_text;       // see vm/typed_calls.h
   uint8_t metatable_slots[16];  // hints for luaL_testudata(); any values are safe
   bool is_finalizing;

@@ -616,13 +616,14 @@ call:
     record_c_callee(SITE, callee);
   } else {
     if (SERVES_COMPILER && value_is_blank(*callee)) FILL(callee, top);
-    if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee);
+    if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee, top);
     if (quick_resolve_call(L, callee, &top)) {
       base = callee + 1;
       frame_set_link(base, link | TAG_CLOSURE);
       goto call_closure;
     }
   }
+call_recorded:;
   lua_CFunction function = is_c_function ? c_function_of(callee) : NULL;
   frame_set_link(callee + 1, link | callee->tag);
   L->base = callee + 1;
@@ -674,7 +675,7 @@ op_TAIL_CALL:
     // A C function gets a frame of its own, so that its errors have a position and a name.
     if (tag_is_function(callee->tag)) goto call;
     if (SERVES_COMPILER && value_is_blank(*callee)) FILL(callee, top);
-    if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee);
+    if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee, top);
     if (!quick_resolve_call(L, callee, &top)) {
       SAVE();
       L->top = top;
@@ -682,7 +683,11 @@ op_TAIL_CALL:
       base = L->base;
       callee = A;
       top = L->top;
-      if (callee->tag != TAG_CLOSURE) goto call;
+      // The feedback is about the value that was called, and not about its __call.
+      is_c_function = callee->tag != TAG_CLOSURE;
+      link = interpreted_call_link((char *)(callee + 1) - (char *)base,
+                                   (const char *)pc - (const char *)bytecode->code);
+      if (is_c_function) goto call_recorded;
     }
   }
   if (pc->flags & FLAG_CLOSES) upvalues_close(L, base);

@@ -9,6 +9,7 @@
 #include "vm/allocation.h"
 #include "vm/calls.h"
 #include "vm/closing.h"
+#include "vm/foreign/planning.h"
 #include "vm/frames.h"
 #include "vm/generic_for.h"
 #include "vm/numeric_for.h"
@@ -52,6 +53,22 @@ static const Value *operand_x(const Operation *operation) {
 
 static Value *registers_end(const Operation *operation) {
   return operation->L->base + operation->bytecode->frame_size;
+}
+
+// Machine code comes here only where it has no plan, or cannot use one, so it has nothing to learn.
+static NOINLINE bool is_planned(const Operation *operation, Value a, Value b, Value stored) {
+  return !operation->return_offset && record_may_be_compiled(operation->bytecode) &&
+         plan_operator(operation->L, operation->bytecode, (Value[]){a, b, stored});
+}
+
+// For operands that no flag describes. If one is C data, a plan may.
+static ALWAYS_INLINE void record_generic(const Operation *operation, const Value *a, const Value *b,
+                                         const Value *stored) {
+  if (UNLIKELY(value_is_foreign(*a) || value_is_foreign(*b)) &&
+      is_planned(operation, value_load(a), value_load(b), value_load(stored))) {
+    return;
+  }
+  record_flags(operation->site, SEEN_GENERIC);
 }
 
 // Links the metamethod that has been pushed with `argument_count` arguments.
@@ -135,7 +152,9 @@ static OperationStatus read_key(const Operation *operation, const Value *receive
       return OPERATION_TRUE;
     }
   }
-  record_flags(site, SEEN_GENERIC);
+  bool is_generic = LOAD_RELAXED(site->flags) & SEEN_GENERIC && receiver->tag == TAG_TABLE;
+  if (!is_generic && !plan_finds_symbol(site, *receiver))
+    record_generic(operation, receiver, key, key);
   if (!operator_index(L, receiver, value_load(key), to))
     return call_to_index(operation, receiver, 2);
   record_type(site, to->tag);
@@ -163,7 +182,7 @@ static OperationStatus write_key(const Operation *operation, const Value *receiv
       return OPERATION_TRUE;
     }
   }
-  record_flags(site, SEEN_GENERIC);
+  record_generic(operation, receiver, key, value);
   bool has_finished = operator_set_index(L, receiver, value_load(key), value_load(value), is_name);
   return has_finished ? OPERATION_TRUE : call_to_index(operation, receiver, 3);
 }
@@ -188,11 +207,11 @@ static OperationStatus set_list(const Operation *operation, Value *given_top) {
 static OperationStatus length(const Operation *operation) {
   const Value *operand = register_at(operation, operation->instruction.b);
   vm_fill(operation->L, *operand);
-  record_type(operation->site, operand->tag);
+  if (!value_is_foreign(*operand)) record_type(operation->site, operand->tag);
   bool is_raw = operand->tag == TAG_STRING || value_is_buffer(*operand) ||
                 (operand->tag == TAG_TABLE &&
                  !metatable_may_have(operand->as.table->metatable, EVENT_LENGTH));
-  if (!is_raw) record_flags(operation->site, SEEN_GENERIC);
+  if (!is_raw) record_generic(operation, operand, operand, operand);
   return finish_or_call(operation,
                         operator_length(operation->L, operand, result_register(operation)));
 }
@@ -205,7 +224,7 @@ static OperationStatus compute(const Operation *operation, Arithmetic code, cons
                                const Value *b, uint16_t flag) {
   Value result = flag == SEEN_GENERIC ? value_nil() : number_operate(code, *a, *b);
   if (result.tag == TAG_NIL) {
-    record_flags(operation->site, SEEN_GENERIC);
+    record_generic(operation, a, b, b);
     Value *to = result_register(operation);
     return finish_or_call(operation, operator_arithmetic(operation->L, code, a, b, to));
   }
@@ -289,7 +308,7 @@ static OperationStatus equal(const Operation *operation, Value b) {
   bool outcome;
   if (quick_equal(operation->site, a, &b, false, &outcome))
     return outcome ? OPERATION_TRUE : OPERATION_FALSE;
-  record_flags(operation->site, SEEN_GENERIC);
+  record_generic(operation, a, &b, &b);
   return finish_comparison(operation, operator_equal(operation->L, value_load(a), b));
 }
 
@@ -297,7 +316,12 @@ static OperationStatus order(const Operation *operation, Event event, Value b, b
   Value a = value_load(register_at(operation, operation->instruction.a));
   uint16_t other = a.tag == TAG_STRING && b.tag == TAG_STRING ? SEEN_STRINGS : SEEN_GENERIC;
   bool has_immediate = opcode_info[operation->instruction.opcode].operands[1] == OPERAND_I;
-  record_flags(operation->site, number_pair_flag(a.tag, b.tag, other));
+  uint16_t flag = number_pair_flag(a.tag, b.tag, other);
+  if (flag == SEEN_GENERIC) {
+    record_generic(operation, &a, &b, &b);
+  } else {
+    record_flags(operation->site, flag);
+  }
   if (has_immediate && (operation->instruction.flags & FLAG_FLOAT)) {
     b = value_float((double)b.as.integer);
   }

@@ -6,6 +6,7 @@
 #include "heap/table.h"
 #include "jit/job.h"
 #include "model/function_registry.h"
+#include "vm/foreign/planning.h"
 #include "vm/frames.h"
 
 static bool callee_id_covers(CalleeId callee_id, const Value *callee) {
@@ -50,22 +51,29 @@ static void record_method_slot(Feedback *record, const Table *metatable, Instruc
       record, is_first ? (uint16_t)((slot + 1) << SEEN_METHOD_SLOT_SHIFT) : SEEN_OTHER_METHOD_SLOT);
 }
 
+bool record_may_be_compiled(const Bytecode *bytecode) {
+  return APOLUNE_HAS_JIT && runtime.options.jit != JIT_OFF && bytecode->length <= JOB_LENGTH_LIMIT;
+}
+
 Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, const Table *metatable,
                             Value method) {
   if (method.tag != TAG_CLOSURE) return NULL;
   Feedback *sites = LOAD_ACQUIRE(bytecode->metamethod_feedback);
   if (UNLIKELY(!sites)) {
-    bool may_be_compiled =
-        APOLUNE_HAS_JIT && runtime.options.jit != JIT_OFF && bytecode->length <= JOB_LENGTH_LIMIT;
-    if (!may_be_compiled || !(sites = bytecode_add_metamethod_feedback(bytecode))) return NULL;
+    if (!record_may_be_compiled(bytecode) || !(sites = bytecode_add_metamethod_feedback(bytecode)))
+      return NULL;
   }
   record_closure_callee(&sites[pc], &method);
   record_method_slot(&sites[pc], metatable, bytecode->code[pc]);
   return &sites[pc];
 }
 
-void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee) {
+void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee, const Value *top) {
   assert(!value_is_blank(*callee));
+  if (value_is_foreign(*callee) && record_may_be_compiled(bytecode) &&
+      plan_call_of_data(bytecode, pc, callee, top)) {
+    return;
+  }
   const Table *metatable = callee->tag == TAG_TABLE ? callee->as.table->metatable : NULL;
   bool is_listed = record_metamethod(bytecode, pc, metatable, metatable_get(metatable, EVENT_CALL));
   record_flags(&bytecode->feedback[pc], is_listed ? SEEN_CALLABLE : SEEN_GENERIC);

@@ -91,6 +91,9 @@ static ALWAYS_INLINE void record_open_results(Feedback *site, const Value *first
   if (end != first + 1) record_flags(site, SEEN_OTHER_COUNT);
 }
 
+// Whether it is worth the memory to record metamethods and plans.
+bool record_may_be_compiled(const Bytecode *bytecode);
+
 // Records that the instruction calls `method`, which it found in `metatable`, if that is a Lua
 // function. Returns the record, or NULL if nothing was recorded.
 Feedback *record_metamethod(const Bytecode *bytecode, uint32_t pc, const Table *metatable,
@@ -107,8 +110,8 @@ static inline void record_index_arguments(Feedback *record, const Value argument
   record_type(record, arguments[1].tag);
 }
 
-// For a call instruction whose callee is not a function.
-void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee);
+// For a call instruction whose callee is not a function. Its arguments end at `top`.
+void record_callable(const Bytecode *bytecode, uint32_t pc, const Value *callee, const Value *top);
 
 // For the running built-in, when it meets a case that its direct call leaves out. Machine code then
 // calls it in the ordinary way from the start, instead of finding that out by exits.

@@ -242,11 +242,13 @@ static void blame(const Code *code, const Exit *exit) {
   FunctionInfo *inlined = id == code->info->id ? NULL : function_registry_retain(id);
   FunctionInfo *info = id == code->info->id ? code->info : inlined;
   if (!info) return;
-  Feedback *site = &LOAD_ACQUIRE(info->bytecode)->feedback[exit->guard_pc];
+  const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
+  Feedback *site = &bytecode->feedback[exit->guard_pc];
+  uint8_t growth = feedback_growth(site) + plans_growth(bytecode, exit->guard_pc);
   uint16_t flags = LOAD_RELAXED(site->flags);
   if (exit_reason_consequence(exit->reason) == EXIT_GIVES_UP) {
     OR_RELAXED(site->flags, SEEN_BAD_GUESS);
-  } else if (feedback_growth(site) == exit->guard_growth && exit->reason != EXIT_NEVER_RAN) {
+  } else if (growth == exit->guard_growth && exit->reason != EXIT_NEVER_RAN) {
     OR_RELAXED(site->flags, flags & SEEN_FAILURE ? SEEN_BAD_GUESS : SEEN_FAILURE);
   }
   if (inlined) owner_release(&inlined->script->owner);

@@ -116,3 +116,28 @@ if [[ $("$APOLUNE" -v) == *x86-64* ]] && grep -qw avx2 /proc/cpuinfo; then
   (($(counter jit.unsuited stats) > 0)) || fail "code for AVX2 was not refused"
   counted jit.archived 0
 fi
+
+# Code for C data is guarded by what a type is, not by the order in which a state met its types.
+cat >second/walking.lua <<'LUA'
+local ffi = require "apolune.ffi"
+ffi.cdef "int abs(int);"
+local abs = ffi.C.abs
+return function(points)
+  local sum = 0
+  for i = 0, 99 do
+    points[i].y = -i
+    sum = sum + abs(points[i].y)
+  end
+  return sum
+end
+LUA
+walk() {
+  echo "local ffi = require 'apolune.ffi' ffi.cdef '$1'
+    local walk, points = require 'walking', ffi.new 'struct point[100]'
+    for _ = 2, $2 do walk(points) end print(walk(points))"
+}
+create --warm --train "$APOLUNE" -e "$(walk 'struct point { int x, y; };' 3)"
+prints 4950 run -e "$(walk 'struct other { char *name; }; struct point { int x, y; };' 1)"
+counted jit.archived 1 jit.deopts 0
+prints 20394 run -e "$(walk 'struct point { uint8_t x, y; };' 1)"
+(($(counter jit.deopts stats) > 0)) || fail "no guard failed"

@@ -10,6 +10,7 @@ assert(rows.ASSERT and rows.MATH_SIN, "both lists of rows were read")
 local libraries = setmetatable({
   bit = require "apolune.bit",
   buffer = require("apolune.buffer").new(),
+  ffi = require "apolune.ffi",
   table = setmetatable({ new = print }, { __index = table }),  -- only an option offers the real one
 }, { __index = _G })
 

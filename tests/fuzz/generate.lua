@@ -1,4 +1,4 @@
--- generate(seed, is_large, shows_unspecified) returns the text of a program. The program reports what
+-- generate(seed, is_large, shows_unspecified, uses_ffi) returns the text of a program. It reports what
 -- it computes to the function that it is given, or to `print`. What Lua leaves unspecified may differ
 -- from PUC Lua's, but not between Apolune's modes.
 --
@@ -41,20 +41,22 @@ local function write_small(writer)
   writer:write("driven")
 end
 
-return function(seed, is_large, shows_unspecified)
+return function(seed, is_large, shows_unspecified, uses_ffi)
   math.randomseed(seed)
   -- A few programs run long enough for the background compiler to finish before their surprises.
   local is_long = random(is_large and 32 or 256) == 1
   local rounds = is_long and random(600, 1200) or is_large and random(16, 40) or random(7, 12)
   local settings = {
     rounds = rounds, surprises = {}, is_intrusive = random(6) == 1, is_large = is_large,
-    shows_unspecified = shows_unspecified,
+    shows_unspecified = shows_unspecified, uses_ffi = uses_ffi,
   }
   for i = 1, is_large and 3 or 1 do settings.surprises[i] = random(rounds // 2 + 1, rounds - 2) end
 
   local writer = Writer.new(settings)
   writer:write("basics")
+  if uses_ffi then writer:write("cstate") end
   if is_large then write_large(writer) else write_small(writer) end
+  if uses_ffi then writer:write("creport") end
   for _, key in ipairs({ "@list", "@sparse", "@map", "@holder" }) do
     for _, variable in ipairs(writer.scope:all(key)) do
       writer:emit("note(" .. variable.name .. ")")

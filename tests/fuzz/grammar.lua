@@ -1,6 +1,7 @@
 -- Gathers the templates by kind and parses them, once, into the form that writer.lua walks.
 local kinds = require "fuzz.expressions"
 for name, forms in pairs(require "fuzz.declarations") do kinds[name] = forms end
+for name, forms in pairs(require "fuzz.foreign") do kinds[name] = forms end
 kinds.statement = require "fuzz.statements"
 kinds.scenario = require "fuzz.scenarios"
 kinds.calling = require "fuzz.calls"

@@ -8,6 +8,7 @@ Compares generated programs on a reference Lua and on Apolune, and shrinks those
   large=40               one seed in this many makes a large program; 1 for all
   unspecified=no         "yes" also reports borders and the order of keys, for a reference that is Apolune
   hooks=no               "yes" runs them under hooks and compares every event, likewise
+  ffi=no                 "yes" gives them C data, likewise
   modes=...              Apolune's options, with ";" between modes
   failures=1             stop after this many
   keep=build/fuzz        the folder for failing programs
@@ -25,7 +26,7 @@ local settings = {
   apolune = "build/apolune", reference = "lua5.4", first = "1", count = "1000", failures = "1", keep = "build/fuzz",
   modes = "--jit=off;--jit=eager;--jit=on;--jit=eager --stress=deopt;--jit=eager --stress=allocation;"
     .. "--jit=eager --stress=lifetime,forget",
-  large = "40", unspecified = "no", hooks = "no", show = false, shrink = false,
+  large = "40", unspecified = "no", hooks = "no", ffi = "no", show = false, shrink = false,
 }
 for _, word in ipairs(arg) do
   local name, value = word:match("^(%a+)=(.+)")
@@ -37,7 +38,7 @@ for _, word in ipairs(arg) do
 end
 
 local function program_of(seed)
-  return generate(seed, seed % tonumber(settings.large) == 0, settings.unspecified == "yes")
+  return generate(seed, seed % tonumber(settings.large) == 0, settings.unspecified == "yes", settings.ffi == "yes")
 end
 if settings.show then return io.write(program_of(math.tointeger(settings.show))) end
 

@@ -47,8 +47,8 @@ local ATTEMPTS = 12
 -- drawing from all alike (Groce and others, "Swarm Testing", 2012).
 local LIKINGS = { 0, 0.25, 0.25, 1 }
 
--- `settings` has `rounds`, `surprises` (the rounds that bring one), `is_intrusive`, `is_large` and
--- `shows_unspecified`.
+-- `settings` has `rounds`, `surprises` (the rounds that bring one), `is_intrusive`, `is_large`,
+-- `shows_unspecified` and `uses_ffi`.
 function Writer.new(settings)
   return setmetatable({
     settings = settings, lines = {}, scope = Scope.new(), likings = {}, name_count = 0,
@@ -147,6 +147,7 @@ function Writer:statements(count)
     local kind = draw <= 2 and "disturbance" or draw == 3 and "scenario" or draw == 4 and "calling" or "statement"
     -- A loop over arrays is long, and prints much.
     if draw == 5 and self.repeats == 1 and self.frame.level == 2 then kind = "arrayloop" end
+    if draw > 4 and self.settings.uses_ffi then kind = "cstatement" end
     self:write(draw > 8 and self.settings.shows_unspecified and "hole" or kind)
   end
 end

@@ -55,6 +55,30 @@ static void call_typed(Emitter *e, const Node *node) {
   take_result(e, node, node->type == TYPE_FLOAT ? D0 : X0);
 }
 
+// The protocol of vm/jit/foreign_calls.h. Varargs are passed like any others.
+static void call_foreign(Emitter *e, const Node *node) {
+  Assembler *a = e->a;
+  ExitStub *stub = emitter_add_exit(e, node);
+  Move moves[PLAN_OPERAND_LIMIT];
+  int count = (int)node->input_count - 1;
+  place_arguments(node, count, moves);
+  moves[count] = (Move){{NULL, X8}, input_of(node, count)};
+  emit_parallel_moves(e, moves, count + 1);
+  load_constant(e, SCRATCH, (uint64_t)a->output->exits.count);
+  arm64_access(a, ARM64_STORE_32, SCRATCH, isolate_field(ISOLATE_FOREIGN_EXIT));
+  arm64_immediate(a, ARM64_ADD, SCRATCH, SP, 0);
+  arm64_access(a, ARM64_STORE, SCRATCH, isolate_field(ISOLATE_FOREIGN_WORDS));
+  arm64_call_register(a, X8);
+  load_constant(e, SCRATCH, true);
+  arm64_access(a, ARM64_STORE_BYTE, SCRATCH, isolate_field(ISOLATE_IS_READING));
+  arm64_access(a, ARM64_STORE_32, ZERO, isolate_field(ISOLATE_FOREIGN_EXIT));
+  arm64_access(a, ARM64_LOAD_32, SCRATCH, isolate_field(ISOLATE_INTERRUPTS));
+  load_constant(e, OTHER_SCRATCH, INTERRUPTS_AFTER_FOREIGN_CALL);
+  arm64(a, ARM64_AND_WITH_FLAGS, ZERO, SCRATCH, OTHER_SCRATCH);
+  arm64_branch(a, ON_NOT_EQUAL, &stub->start);
+  take_result(e, node, node->type == TYPE_FLOAT ? D0 : X0);
+}
+
 // ---- Leaving on a condition ----
 
 static void jump_to_routine(Emitter *e, SlowPath *slow_path) {
@@ -237,6 +261,7 @@ void arm64_emit_transfer(Emitter *e, const Node *node) {
   switch (node->op) {
     case IR_HELPER: return helper(e, node);
     case IR_CALL_TYPED: return call_typed(e, node);
+    case IR_CALL_FOREIGN: return call_foreign(e, node);
     case IR_HELPER_TAG: return arm64_access(e->a, ARM64_LOAD_BYTE, result_of(node), helper_tag());
     case IR_ENTER: return enter(e, node);
     case IR_DOUBTS: return take_result(e, node, DOUBTS);

@@ -143,7 +143,7 @@ RegisterMask arm64_registers_lost_at(const Node *node) {
 }
 
 RegisterMask arm64_preferred_for_result(const Node *node) {
-  if (node->op == IR_HELPER || node->op == IR_CALL_TYPED) {
+  if (node->op == IR_HELPER || node->op == IR_CALL_TYPED || node->op == IR_CALL_FOREIGN) {
     return REGISTER_BIT(node->type == TYPE_FLOAT ? D0 : X0);
   }
   // A frame's link would have to make way for the count of its results.

@@ -50,6 +50,9 @@ const Target host_target = {
     .veneer = {.jump = {0x50, 0x00, 0x00, 0x58, 0x00, 0x02, 0x1f, 0xd6}},
     .needs_cores_synchronised = true,
 
+    .word_result_register = X0,
+    .float_result_register = D0,
+
     .capstone_architecture = 1,  // CS_ARCH_ARM64
     .capstone_mode = 0,          // CS_MODE_LITTLE_ENDIAN
 };

@@ -56,7 +56,7 @@ static void require_integer_range(const Context *c, Node *number, ExitReason rea
   require(c, test_word(c, exponent, IF_BELOW, EXPONENT_BIAS + 63), reason);
 }
 
-static Node *float_truncated(const Context *c, Node *number, ExitReason reason) {
+Node *float_truncated(const Context *c, Node *number, ExitReason reason) {
   require_integer_range(c, number, reason);
   return node_compute(c, IR_TRUNCATE, number, NULL);
 }

@@ -24,3 +24,7 @@ Node *float_rounded(const Context *c, Node *number, bool is_ceiling);
 
 // The integer that equals a float. Requires that there is one, other than the least.
 Node *float_as_integer(const Context *c, Node *number);
+
+// The integer that is next to a float toward zero. Requires that there is one, other than the
+// least.
+Node *float_truncated(const Context *c, Node *number, ExitReason reason);

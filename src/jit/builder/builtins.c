@@ -9,6 +9,7 @@
 #include "jit/builder/calls.h"
 #include "jit/builder/cells.h"
 #include "jit/builder/comparisons.h"
+#include "jit/builder/foreign_calls.h"
 #include "jit/builder/metatables.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/returns.h"
@@ -38,6 +39,12 @@ static void inline_assert(const Context *c, const DirectCall *direct) {
 
 static void inline_type(const Context *c, const DirectCall *direct) {
   give_unboxed(c, direct, type_name_of(c, direct->call, direct->arguments[0]));
+}
+
+static void inline_tonumber(const Context *c, const DirectCall *direct) {
+  if (tag_is_number(known_tag(c, direct->arguments[0].tag)))
+    return give_value(c, direct, direct->arguments[0]);
+  give_result_of_helper(c, direct, HELPER_TO_NUMBER);
 }
 
 static void inline_pcall(const Context *c, const DirectCall *direct) {
@@ -320,6 +327,7 @@ static InlineForm *const forms[BUILTIN_COUNT] = {INLINED_BUILTINS(AS_FORM)};
 #undef AS_FORM
 
 bool inline_form_fits(const Context *c, Builtin builtin, const Call *call) {
+  if (forms[builtin] == inline_foreign) return foreign_builtin_fits(c, builtin, call);
   return forms[builtin] && (builtin != BUILTIN_SELECT || select_fits(c, call));
 }
 

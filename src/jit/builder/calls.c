@@ -1,9 +1,12 @@
 // Makes the calls that are not inlined, and builds the tests that choose among a call's callees.
 #include "jit/builder/calls.h"
 
+#include "jit/builder/c_data.h"
 #include "jit/builder/call_plans.h"
+#include "jit/builder/cells.h"
 #include "jit/builder/countdown.h"
 #include "jit/builder/direct_calls.h"
+#include "jit/builder/foreign_calls.h"
 #include "jit/builder/inlining.h"
 #include "jit/builder/metamethods.h"
 #include "jit/builder/operands.h"
@@ -145,8 +148,7 @@ void call_protected(const Context *c, const Call *call) {
 
 // ---- Callable tables ----
 
-// Whether the slots can be rearranged for __call, which gets the table as one more argument.
-static bool has_room_for_callable(const Context *c, const Call *call) {
+bool has_room_for_callable(const Context *c, const Call *call) {
   return !is_iteration(c) && ir_is_constant(call->argument_count) &&
          call->slot + call->argument_count->integer + 1 < SLOT_LIMIT;
 }
@@ -161,11 +163,9 @@ static CallPlan plan_callables(const Context *c, const Call *call) {
   return plan_call(c, metamethod_site(c), allows(c, MAY_TRUST_FEEDBACK), &resolved);
 }
 
-// Builds the calls of a callee that is known to be a table. Its __call takes its place.
-static void dispatch_callables(const Context *c, const Call *call) {
+void dispatch_callables(const Context *c, const Call *call, Node *closure) {
   CallPlan plan = plan_callables(c, call);
   Call resolved = call_of_callable(c, *call);
-  Node *closure = find_call_metamethod(c, slot_payload(c, call->slot));
   for (int i = 0; i <= plan.tree_count && is_reachable(c); i++) {
     Join others = {0};
     InlineTree *tree = select_closure_case(c, &plan, i, closure, &others);
@@ -189,7 +189,8 @@ static void call_callable(const Context *c, const Call *call, bool has_others) {
   Context trying = context_with_fallback(c, c->fallback ? &others : NULL);
   Test is_other = tag_is_not(c, slot_get(c, call->slot), TAG_TABLE);
   if (path_branch_if_seen(c, has_others, is_other, &others, EXIT_WRONG_CALLEE)) {
-    dispatch_callables(&trying, call);
+    Node *metatable = table_metatable(c, slot_payload(c, call->slot));
+    dispatch_callables(&trying, call, find_call_metamethod(&trying, metatable, EVENT_CALL));
   }
   path_resume(c, &others);
 }
@@ -242,7 +243,8 @@ static void guess_one_result(const Context *c, Call *call) {
   Call guessed = *call;
   guessed.argument_count = node_word(c, open_values_first(c) - call->slot);
   CallPlan plan = plan_own_callees(c, &guessed);
-  if (plan.tree_count + plan.direct_count == 0 && !has_seen(c, SEEN_CALLABLE)) return;
+  if (plan.tree_count + plan.direct_count == 0 && !has_seen(c, SEEN_CALLABLE) && !has_plans(c))
+    return;
   if (!require(c, test_word(c, open_values_count(c), IF_EQUAL, 1), EXIT_BAD_OPERAND)) return;
   open_values_set(c, open_values_first(c), node_word(c, 1));
   *call = guessed;
@@ -322,5 +324,6 @@ void build_call(const Context *c) {
   call.argument_count = instruction.b ? node_word(c, instruction.b - 1) : count_to_top(c, slot + 1);
   if (instruction.opcode == OP_CALL) call.wanted = instruction.c - 1;
   guess_one_result(c, &call);
+  if (has_plans(c)) build_foreign_call(c, &call);
   if (is_reachable(c)) dispatch_call(c, call);
 }

@@ -19,3 +19,9 @@ void call_protected(const Context *c, const Call *call);
 
 // The link of the frame that the call makes, for a function with this tag; see model/frame.h.
 Link link_for(const Call *call, Tag tag, uint32_t site);
+
+// Whether the slots can be rearranged for __call, which gets the callee as one more argument.
+bool has_room_for_callable(const Context *c, const Call *call);
+
+// Builds the calls of a callee that is no function. `closure` is its __call, and takes its place.
+void dispatch_callables(const Context *c, const Call *call, Node *closure);

@@ -4,7 +4,8 @@
 #include "jit/builder/paths.h"
 
 static bool is_new_object(const Node *node) {
-  return node->op == IR_ALLOCATE || (node->op == IR_PHI && node->joins_new_objects);
+  return node->op == IR_ALLOCATE || node->op == IR_RENEW ||
+         (node->op == IR_PHI && node->joins_new_objects);
 }
 
 // Whether the fact would mean the same of another object. One about an address inside this object

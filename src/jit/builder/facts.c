@@ -111,19 +111,35 @@ static bool survives(const Context *c, const Fact *fact, AliasSet aliases, const
   return shared == ALIAS_FORWARDING && excludes_forwarding(c, fact);
 }
 
-void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
-  State *state = c->builder->state;
-  if (!is_reachable(c)) return;
+static void note_change(const Context *c, AliasSet aliases, const Node *object) {
   c->builder->changed_lately |= aliases;
   // The blocks tell a loop what its body changes. A change to an object that is made inside
   // the loop is left out, since the header can have no facts about that one.
   bool is_local =
       object && object->op == IR_ALLOCATE && object->id >= c->builder->innermost.iteration_first_id;
-  if (!is_local) state->block->changed |= aliases;
+  if (!is_local) c->builder->state->block->changed |= aliases;
+}
 
+void facts_forget(const Context *c, AliasSet aliases, const Node *object) {
+  State *state = c->builder->state;
+  if (!is_reachable(c)) return;
+  note_change(c, aliases, object);
   int kept = 0;
   for (int i = 0; i < state->fact_count && !(aliases & ALIAS_RUNS_LUA); i++) {
     if (survives(c, state->facts[i], aliases, object)) move_fact(state, i, kept++);
+  }
+  state->fact_count = kept;
+}
+
+void facts_forget_unless(const Context *c, AliasSet aliases, const Node *object,
+                         FactFilter *is_spared, const void *change) {
+  State *state = c->builder->state;
+  if (!is_reachable(c)) return;
+  note_change(c, aliases, object);
+  int kept = 0;
+  for (int i = 0; i < state->fact_count; i++) {
+    const Fact *fact = state->facts[i];
+    if (!(fact->aliases & aliases) || is_spared(c, fact, change)) move_fact(state, i, kept++);
   }
   state->fact_count = kept;
 }

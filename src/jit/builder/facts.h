@@ -25,6 +25,11 @@ enum {
   FACT_CAPTURE,              // the upvalue that was opened in place for slot `detail`; a is BASE
   FACT_IS_OPEN,              // CONTENT_VARIES or CONTENT_PENDING, if such an upvalue a is open
   FACT_C_MEMORY,             // the scalar at base a and index b; see c_memory.c for `detail`
+  FACT_NAMED_TYPE,           // the C type that string a names, or 0
+  FACT_ERRNO,                // the address of `errno`; a is the isolate
+  FACT_NAMES_CALLER,         // any node, if isolate a has the frame for a CALL_FOREIGN
+  FACT_EXPOSED_STRING,       // the string that C sees for string a
+  FACT_LACKS_EVENTS,         // any node, if metatable a has none of the EVENT_BITs in `detail`
   FACT_IS_NEW,               // any node, if the collector has not seen object a
 };
 
@@ -61,6 +66,11 @@ static inline Node *fact_refine(const Context *c, Node *node) {
 
 // Says that these alias classes may have changed: in `object`, or anywhere if that is NULL.
 void facts_forget(const Context *c, AliasSet aliases, const Node *object);
+
+// The same, for a caller that can tell better which facts are left true.
+typedef bool FactFilter(const Context *c, const Fact *fact, const void *change);
+void facts_forget_unless(const Context *c, AliasSet aliases, const Node *object,
+                         FactFilter *is_spared, const void *change);
 
 // Keeps in `state` only what `other` knows too.
 void facts_intersect(State *state, const State *other);

@@ -4,10 +4,12 @@
 
 #include "jit/builder/allocations.h"
 #include "jit/builder/arithmetic.h"
+#include "jit/builder/c_data.h"
 #include "jit/builder/calls.h"
 #include "jit/builder/comparisons.h"
 #include "jit/builder/countdown.h"
 #include "jit/builder/events.h"
+#include "jit/builder/foreign_operators.h"
 #include "jit/builder/iteration.h"
 #include "jit/builder/metamethods.h"
 #include "jit/builder/operands.h"
@@ -164,10 +166,13 @@ static uint16_t guess_flags(FeedbackKind kind) {
   UNREACHABLE();
 }
 
-// Reading an upvalue needs no guess, so it does not matter whether that has run.
+// Reading an upvalue needs no guess, so it does not matter whether that has run. Plans that cannot
+// be built say nothing either.
 static bool has_never_run(const Context *c) {
   FeedbackKind kind = opcode_feedback(c->instruction.opcode);
-  return !job_site_has_run(c->site) && kind != FEEDBACK_NONE && kind != FEEDBACK_UPVALUE;
+  bool is_only_planned = c->site->plan_count && !has_plans(c) && !has_unplanned_cases(c);
+  return (!job_site_has_run(c->site) || is_only_planned) && kind != FEEDBACK_NONE &&
+         kind != FEEDBACK_UPVALUE;
 }
 
 // For --stress=deopt: leaves at every so many of these that the isolate passes.
@@ -211,6 +216,10 @@ void build_counted_instruction(const Context *c) {
   c->builder->state->is_committed = false;
   if (c->builder->job->stresses_exits && c->pc % 3 == 1) exit_now_and_then(c);
 
+  if (has_plans(c) && opcode_feedback(c->instruction.opcode) != FEEDBACK_CALL) {
+    build_foreign_operator(c);
+    if (!is_reachable(c)) return;
+  }
   if (has_never_run(c)) {
     build_unrun(c);
   } else if (allows(c, MAY_TRUST_FEEDBACK)) {

@@ -173,15 +173,20 @@ static void index_through_metatable(const Context *c, Event event, Operand recei
   if (path_resume(c, &chain)) read_inherited(c, metatable, key, true);
 }
 
-Node *find_call_metamethod(const Context *c, Node *table) {
-  Operand method = find_metamethod(c, table_metatable(c, table), EVENT_CALL);
+void build_metamethod_of(const Context *c, Node *metatable, Operand left, Operand right) {
+  Event event = instruction_event(c->instruction);
+  MetamethodCall pushed = {find_metamethod(c, metatable, event), 2, {left, right}};
+  if (event == EVENT_NEW_INDEX) pushed.arguments[pushed.argument_count++] = operand_x(c);
+  if (expect(c, tag_is(c, pushed.method, TAG_CLOSURE))) call_metamethod(c, &pushed);
+}
+
+Node *find_call_metamethod(const Context *c, Node *metatable, Event event) {
+  Operand method = find_metamethod(c, metatable, event);
   expect(c, tag_is(c, method, TAG_CLOSURE));
   return method.payload;
 }
 
-// Finds the two operands, as the source wrote them. Returns false for an instruction whose
-// metamethods are too rare to be worth code of their own, and are left to the VM.
-static bool find_operands(const Context *c, Operand *left, Operand *right) {
+bool find_metamethod_operands(const Context *c, Operand *left, Operand *right) {
   Instruction instruction = c->instruction;
   Opcode opcode = instruction.opcode;
   bool may_be_swapped = false;
@@ -229,7 +234,7 @@ void build_metamethod(const Context *c) {
   Event event = instruction_event(c->instruction);
   Operand left, right;
   bool is_listed = has_called_metamethod(c);
-  if (!(is_index(event) || is_listed) || !find_operands(c, &left, &right)) return;
+  if (!(is_index(event) || is_listed) || !find_metamethod_operands(c, &left, &right)) return;
   // A metamethod that the feedback names is worth a guard. If it names none, it says only that
   // something else happened, which may not have been a metamethod at all.
   Join others = {0};

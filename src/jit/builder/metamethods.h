@@ -9,8 +9,16 @@
 // path goes on with the others, if there can be any.
 void build_metamethod(const Context *c);
 
-// Requires that the table's __call is a Lua function, and returns that closure.
-Node *find_call_metamethod(const Context *c, Node *table);
+// Finds the two operands, as the source wrote them. Returns false for an instruction whose
+// metamethods are too rare to be worth code of their own, and are left to the VM.
+bool find_metamethod_operands(const Context *c, Operand *left, Operand *right);
+
+// Requires that `metatable` has a Lua function for the instruction, and ends the path with its
+// call.
+void build_metamethod_of(const Context *c, Node *metatable, Operand left, Operand right);
+
+// Requires that `metatable` has a Lua function for __call or __new, and returns that closure.
+Node *find_call_metamethod(const Context *c, Node *metatable, Event event);
 
 // The feedback that lists the Lua functions which the instruction has called as metamethods.
 static inline const JobSite *metamethod_site(const Context *c) {

@@ -50,6 +50,10 @@ static void code_function(Coder *coder, JobFunction *function) {
   bool calls_metamethods = function->metamethod_sites != NULL;
   CODE_FIELD(coder, calls_metamethods);
   if (calls_metamethods) code_sites(coder, &function->metamethod_sites, function->length);
+  CODE_LENGTH(coder, function->plans, function->plan_count);
+  for (uint32_t i = 0; i < function->plan_count; i++) {
+    coder_trimmed(coder, (void *)&function->plans[i], sizeof(ForeignPlan));
+  }
   CODE_LENGTH(coder, function->constants, function->constant_count);
   for (uint32_t i = 0; i < function->constant_count; i++) {
     CODE_FIELD(coder, function->constants[i].tag);

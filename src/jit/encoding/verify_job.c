@@ -100,6 +100,17 @@ static const char *check_site(const Job *job, Opcode opcode, const JobSite *site
   return NULL;
 }
 
+static const char *check_plans(const JobFunction *function, uint32_t pc) {
+  const JobSite *site = &function->sites[pc];
+  if ((uint32_t)site->first_plan + site->plan_count > function->plan_count)
+    return "plan out of range";
+  for (int i = 0; i < site->plan_count; i++) {
+    const ForeignPlan *plan = &function->plans[site->first_plan + i];
+    if (!plan_is_valid(plan, function->code[pc].opcode)) return "impossible plan";
+  }
+  return NULL;
+}
+
 static const char *check_shapes(const Job *job) {
   if (job->shapes.count <= JOB_EMPTY_SHAPE || job->shapes.items[JOB_EMPTY_SHAPE].count) {
     return "no empty shape";
@@ -138,6 +149,7 @@ const char *job_verify_indexes(const Job *job) {
     if (function->code) fault = check_references(job, function);
     for (uint32_t pc = 0; !fault && function->code && pc < function->length; pc++) {
       fault = check_site(job, function->code[pc].opcode, &function->sites[pc]);
+      if (!fault) fault = check_plans(function, pc);
       if (!fault && function->metamethod_sites) {
         fault = check_site(job, OP_CALL, &function->metamethod_sites[pc]);
       }

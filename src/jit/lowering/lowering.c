@@ -19,10 +19,13 @@ static void load_entry(Expansion *x, IrOp lowered) {
 }
 
 // reader_stop(). The release keeps the loads from shared tables that came before from being made
-// after a writer has gone ahead. The routine that makes the call starts reading again.
+// after a writer has gone ahead. Whatever makes the call starts reading again.
 static void stop_reading(Expansion *x) {
-  // ThreadSanitizer would not see this store, so there the routine has C make it.
-#ifndef __SANITIZE_THREAD__
+  // ThreadSanitizer would not see this store, so there a helper or the routine has C make it.
+#ifdef __SANITIZE_THREAD__
+  if (x->node->op == IR_CALL_FOREIGN)
+    PUT_HELPER(x, STOP_READING, put_isolate_field(x, ISOLATE_SELF));
+#else
   put_store_release(x, ISOLATE_MEMBER(x, IS_READING, is_reading), put_word(x, false));
 #endif
   ir_append(x->block, x->node);

@@ -485,7 +485,7 @@ static void find_ways_round(Survey *s, const Graph *graph, const Loop *loop) {
 Plan *survey_loop(Graph *graph, const Loop *loop) {
   const Block *header = loop->header;
   if (header->predecessors.count != 2 || header->is_cold || header->first->op != IR_POLL ||
-      header->phis.count > VARIABLE_LIMIT) {
+      header->phis.count > VARIABLE_LIMIT || loop->reaches_c_memory) {
     return NULL;
   }
   int counter_index = find_counter(header), block_count = place_in_loop(loop, loop->last) + 1;

@@ -55,6 +55,29 @@ static void call_typed(Emitter *e, const Node *node) {
   take_result(e, node, node->type == TYPE_FLOAT ? XMM0 : RAX);
 }
 
+// The protocol of vm/jit/foreign_calls.h. A function with varargs wants AL to bound their floats.
+static void call_foreign(Emitter *e, const Node *node) {
+  Assembler *a = e->a;
+  ExitStub *stub = emitter_add_exit(e, node);
+  Move moves[PLAN_OPERAND_LIMIT];
+  int count = (int)node->input_count - 1;
+  place_arguments(node, count, moves);
+  moves[count] = (Move){{NULL, RAX}, input_of(node, count)};
+  emit_parallel_moves(e, moves, count + 1);
+  x64_immediate(a, X64_STORE, 4, isolate_field(ISOLATE_FOREIGN_EXIT), a->output->exits.count);
+  x64(a, X64_STORE, RSP, isolate_field(ISOLATE_FOREIGN_WORDS));
+  if (node->takes_varargs) {
+    x64(a, X64_LOAD, SCRATCH, in_register(RAX));
+    x64_load_immediate(a, RAX, PLAN_FLOAT_ARGUMENT_LIMIT);
+  }
+  x64_unary(a, X64_CALL, 8, in_register(node->takes_varargs ? SCRATCH : RAX));
+  x64_immediate(a, X64_STORE, 1, isolate_field(ISOLATE_IS_READING), true);
+  x64_immediate(a, X64_STORE, 4, isolate_field(ISOLATE_FOREIGN_EXIT), 0);
+  x64_immediate(a, X64_TEST, 4, isolate_field(ISOLATE_INTERRUPTS), INTERRUPTS_AFTER_FOREIGN_CALL);
+  x64_jump(a, ON_NOT_EQUAL, &stub->start);
+  take_result(e, node, node->type == TYPE_FLOAT ? XMM0 : RAX);
+}
+
 // ---- Entry ----
 
 static void grow_stack(Emitter *e, SlowPath *slow_path) {
@@ -210,6 +233,7 @@ void x64_emit_transfer(Emitter *e, const Node *node) {
   switch (node->op) {
     case IR_HELPER: return helper(e, node);
     case IR_CALL_TYPED: return call_typed(e, node);
+    case IR_CALL_FOREIGN: return call_foreign(e, node);
     case IR_HELPER_TAG: return x64(e->a, X64_LOAD_BYTE, result_of(node), helper_tag());
     case IR_ENTER: return enter(e, node);
     case IR_DOUBTS: return take_result(e, node, DOUBTS);

@@ -113,6 +113,7 @@ RegisterMask x64_preferred_for_result(const Node *node) {
     case IR_MODULO: return REGISTER_BIT(RDX);
     case IR_FLOOR_DIVIDE: return REGISTER_BIT(RAX);
     case IR_HELPER:
+    case IR_CALL_FOREIGN:
     case IR_CALL_TYPED: return REGISTER_BIT(node->type == TYPE_FLOAT ? XMM0 : RAX);
     // The entry of a function would have to make way for the count of its arguments.
     case IR_LOAD:

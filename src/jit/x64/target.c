@@ -98,6 +98,9 @@ const Target host_target = {
     // jmp [rip + 2], and two breakpoints.
     .veneer = {.jump = {0xff, 0x25, 2, 0, 0, 0, 0xcc, 0xcc}},
 
+    .word_result_register = RAX,
+    .float_result_register = XMM0,
+
     .capstone_architecture = 3,  // CS_ARCH_X86
     .capstone_mode = 1 << 3,     // CS_MODE_64
 };

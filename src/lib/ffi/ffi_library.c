@@ -9,11 +9,13 @@
 #include "vm/foreign/initialisers.h"
 #include "vm/foreign/metatypes.h"
 #include "vm/foreign/numbers.h"
+#include "vm/foreign/planning.h"
 #include "vm/foreign/state.h"
 
 // ---- Making C data ----
 
-static int ffi_new(lua_State *L) {
+int builtin_ffi_new(lua_State *L) {
+  plan_builtin(L, PLAN_NEW);
   Userdata *type = ffi_check_type(L, 1);
   value_store(L->base, value_userdata(type));
   return foreign_construct(L);
@@ -23,7 +25,8 @@ static int ffi_typeof(lua_State *L) {
   return return_new(L, value_userdata(ffi_check_parameterised_type(L)));
 }
 
-static int ffi_cast(lua_State *L) {
+int builtin_ffi_cast(lua_State *L) {
+  plan_builtin(L, PLAN_CAST);
   Userdata *type = ffi_check_type(L, 1);
   Value value = check_any(L, 2);
   check_argument(L, foreign_type_of(type)->scalar != SCALAR_NONE, 1,
@@ -80,7 +83,8 @@ static Userdata *check_referred_type(lua_State *L, int number) {
   return foreign_kind(type) == FOREIGN_KIND_REFERENCE ? foreign_element(type) : type;
 }
 
-static int ffi_sizeof(lua_State *L) {
+int builtin_ffi_sizeof(lua_State *L) {
+  plan_builtin(L, PLAN_SIZEOF);
   Value subject = argument(L, 1);
   Userdata *type = check_referred_type(L, 1);
   size_t size_bytes = foreign_type_of(type)->size_bytes;
@@ -112,7 +116,8 @@ static int ffi_offsetof(lua_State *L) {
   return 2 + return_integer(L, field->bit_count);
 }
 
-static int ffi_istype(lua_State *L) {
+int builtin_ffi_istype(lua_State *L) {
+  plan_builtin(L, PLAN_ISTYPE);
   const Userdata *type = ffi_check_type(L, 1);
   Value value = check_any(L, 2);
   return return_boolean(
@@ -159,14 +164,16 @@ static void check_extent(lua_State *L, int number, const void *address, size_t l
                  "the string is shorter than the length");
 }
 
-static int ffi_string(lua_State *L) {
+int builtin_ffi_string(lua_State *L) {
+  plan_builtin(L, PLAN_STRING);
   const char *bytes = check_source(L, 1);
   size_t length = !argument_is_absent_or_nil(L, 2) ? check_length(L, 2) : bytes ? strlen(bytes) : 1;
   check_extent(L, 1, bytes, length);
   return return_bytes(L, bytes, length);
 }
 
-static int ffi_copy(lua_State *L) {
+int builtin_ffi_copy(lua_State *L) {
+  plan_builtin(L, PLAN_COPY);
   void *to = check_destination(L, 1);
   const void *from = check_source(L, 2);
   bool is_whole_string = argument_is(L, 2, TAG_STRING) && argument_is_absent_or_nil(L, 3);
@@ -177,7 +184,8 @@ static int ffi_copy(lua_State *L) {
   return 0;
 }
 
-static int ffi_fill(lua_State *L) {
+int builtin_ffi_fill(lua_State *L) {
+  plan_builtin(L, PLAN_FILL);
   void *to = check_destination(L, 1);
   size_t length = check_length(L, 2);
   uint8_t byte = argument_is_absent_or_nil(L, 3) ? 0 : (uint8_t)check_c_integer(L, 3);
@@ -207,19 +215,19 @@ static int ffi_abi(lua_State *L) {
 
 static const luaL_Reg entries[] = {{"abi", ffi_abi},
                                    {"alignof", ffi_alignof},
-                                   {"cast", ffi_cast},
+                                   {"cast", builtin_ffi_cast},
                                    {"cdef", ffi_cdef},
-                                   {"copy", ffi_copy},
+                                   {"copy", builtin_ffi_copy},
                                    {"errno", ffi_errno},
-                                   {"fill", ffi_fill},
+                                   {"fill", builtin_ffi_fill},
                                    {"gc", ffi_gc},
-                                   {"istype", ffi_istype},
+                                   {"istype", builtin_ffi_istype},
                                    {"load", ffi_load},
                                    {"metatype", ffi_metatype},
-                                   {"new", ffi_new},
+                                   {"new", builtin_ffi_new},
                                    {"offsetof", ffi_offsetof},
-                                   {"sizeof", ffi_sizeof},
-                                   {"string", ffi_string},
+                                   {"sizeof", builtin_ffi_sizeof},
+                                   {"string", builtin_ffi_string},
                                    {"typeof", ffi_typeof},
                                    {"C", NULL},
                                    {"arch", NULL},

@@ -109,7 +109,7 @@ static void *address_of_variable(lua_State *L) {
   return address;
 }
 
-static int read_symbol(lua_State *L) {
+int builtin_ffi_read_symbol(lua_State *L) {
   Userdata *type = declared_type(L);
   Value value = foreign_state_find(L, STATE_CONSTANTS, argument(L, 2));
   if (value.tag == TAG_NIL) {
@@ -155,7 +155,7 @@ static void make_namespace(lua_State *L, bool is_global, bool opens_now) {
   lua_rawseti(L, library, LIBRARY_FILE);
   lua_pushboolean(L, is_global);
   lua_rawseti(L, library, LIBRARY_IS_GLOBAL);
-  lua_pushcfunction(L, read_symbol);
+  lua_pushcfunction(L, builtin_ffi_read_symbol);
   lua_setfield(L, library, "__index");
   if (opens_now) handle_of(L, library);
   lua_setmetatable(L, cache);

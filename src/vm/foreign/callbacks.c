@@ -18,6 +18,7 @@
 #include "vm/foreign/libffi.h"
 #include "vm/foreign/state.h"
 #include "vm/foreign/type_making.h"
+#include "vm/jit/foreign_calls.h"
 
 enum { CALLBACK_LIMIT = 4096 };
 
@@ -56,17 +57,19 @@ static Userdata *push_type_and_function(lua_State *L, const Callback *callback) 
   return type;
 }
 
-// An error leaves by longjmp, through the C code that called the callback.
-static void run_callback(LibffiSignature *signature, void *result, void **arguments, void *data) {
-  (void)signature;
-  const Callback *callback = data;
-  Isolate *isolate = callback->isolate;
-  isolate->foreign_errno = errno;
-  lua_State *L = thread_for_callback(isolate);
-  Userdata *type = push_type_and_function(L, callback);
+// What C has called a callback with.
+typedef struct Invocation {
+  const Callback *callback;
+  void **arguments;
+  void *result;
+} Invocation;
+
+static void invoke(lua_State *L, void *data) {
+  const Invocation *invocation = data;
+  Userdata *type = push_type_and_function(L, invocation->callback);
   int count = foreign_member_count(type);
   for (int i = 0; i < count; i++) {
-    vm_push(L, foreign_load_copy(L, foreign_member_type(type, i), arguments[i]));
+    vm_push(L, foreign_load_copy(L, foreign_member_type(type, i), invocation->arguments[i]));
   }
   vm_call(L, L->top - count - 1, 1);
   Userdata *result_type = foreign_element(type);
@@ -78,9 +81,20 @@ static void run_callback(LibffiSignature *signature, void *result, void **argume
                          foreign_push_conversion_error(L, result_type, value_load(L->top - 1)));
     }
     word = foreign_widen(scalar, &word);
-    memcpy(result, &word, scalar == SCALAR_FLOAT ? sizeof(float) : sizeof word);
+    memcpy(invocation->result, &word, scalar == SCALAR_FLOAT ? sizeof(float) : sizeof word);
   }
   L->top -= 2;
+}
+
+// An error leaves by longjmp, through the C code that called the callback.
+static void run_callback(LibffiSignature *signature, void *result, void **arguments, void *data) {
+  (void)signature;
+  Invocation invocation = {data, arguments, result};
+  Isolate *isolate = invocation.callback->isolate;
+  isolate->foreign_errno = errno;
+  if (!foreign_calls_run_callback(isolate, invoke, &invocation)) {
+    invoke(thread_for_callback(isolate), &invocation);
+  }
   errno = isolate->foreign_errno;
 }
 

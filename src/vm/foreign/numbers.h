@@ -10,14 +10,6 @@ typedef struct ForeignNumber {
   bool is_unsigned;  // the integer has the bits of a `uint64_t`
 } ForeignNumber;
 
-static inline bool scalar_is_number(ForeignScalar scalar) {
-  return scalar != SCALAR_NONE && scalar != SCALAR_POINTER;
-}
-
-static inline bool scalar_is_float(ForeignScalar scalar) {
-  return scalar == SCALAR_FLOAT || scalar == SCALAR_DOUBLE;
-}
-
 // For the scalars that are numbers. A `bool` is 0 or 1.
 ForeignNumber foreign_number_load(ForeignScalar scalar, const void *address);
 void foreign_number_store(ForeignScalar scalar, void *address, ForeignNumber number);

@@ -8,7 +8,7 @@
 #include "jit/target.h"
 #include "vm/hooks.h"
 #include "vm/interrupts.h"
-#include "vm/jit/materialise.h"
+#include "vm/jit/foreign_calls.h"
 #include "vm/jit/reports.h"
 #include "vm/limits.h"
 #include "vm/profile/sampler.h"
@@ -62,6 +62,11 @@ static void pay_countdown(lua_State *L, const Exit *exit) {
   STORE_RELAXED(L->hook_countdown, (int)countdown);
 }
 
+void exit_restore_stack(const SavedMachine *frame, const Code *code, const Exit *exit) {
+  restore_stack(frame, code, exit);
+  if (exit->spent_count) pay_countdown(frame->thread, exit);
+}
+
 // Serves the interrupts that run no Lua code: those of the collector, the clock and the profiler.
 // Returns true if the code can go on, because nothing else is wanted and the collector has changed
 // no table. The profiler may ask again at any moment, and can wait for the next poll.
@@ -81,10 +86,10 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
   (void)LOAD_ACQUIRE(code->failure_count);
   SavedMachine frame = {words, L, base};
   const Exit *exit = exit_of_stub(L->isolate, code, return_address);
+  if (exit->reason == EXIT_FOREIGN_CALL) return foreign_calls_finish(&frame, code, exit);
   // The closure that keeps `code` alive, which an inlined tail call is about to replace.
   Closure *outermost = base[-1].as.closure;
-  restore_stack(&frame, code, exit);
-  if (exit->spent_count) pay_countdown(L, exit);
+  exit_restore_stack(&frame, code, exit);
   // A collection may change tables, and so make false what the code knows.
   bool has_collected = exit->step_count && !materialise_objects(&frame, code, exit, outermost);
   if (exit->reason == EXIT_INTERRUPT) {

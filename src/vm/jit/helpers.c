@@ -3,12 +3,16 @@
 // says so, and the code exits or takes its general path.
 #include "vm/jit/helpers.h"
 
+#include <errno.h>
+
+#include "heap/exposed_strings.h"
 #include "heap/stand_ins.h"
 #include "heap/strings.h"
 #include "heap/types.h"
 #include "heap/vacancies.h"
 #include "model/arithmetic.h"
 #include "vm/closing.h"
+#include "vm/foreign/planning.h"
 #include "vm/typed_calls.h"
 #include "vm/vm.h"
 
@@ -115,6 +119,31 @@ static void helper_identify_content(Upvalue *upvalue) {
   upvalue->content = upvalue->location == &upvalue->closed
                          ? content_of(value)
                          : content_when_opened(value, ASSIGNED_BY_NONE);
+}
+
+// ---- The FFI ----
+
+static String *helper_expose_string(Isolate *isolate, String *string) {
+  return string_expose(isolate, string);
+}
+
+static void *helper_foreign_type(Isolate *isolate, String *text) {
+  return foreign_cached_type(isolate, text);
+}
+
+static void *helper_errno_address(Isolate *isolate) {
+  (void)isolate;
+  return &errno;
+}
+
+static void helper_stop_reading(Isolate *isolate) { reader_stop(isolate); }
+
+static void helper_copy_bytes(void *to, void *from, size_t size_bytes) {
+  memmove(to, from, size_bytes);
+}
+
+static void helper_fill_bytes(void *to, int byte, size_t size_bytes) {
+  memset(to, byte, size_bytes);
 }
 
 // ---- From the rows ----

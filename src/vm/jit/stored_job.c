@@ -97,7 +97,11 @@ static void restore_feedback(const Job *job, const JobBindings *bindings) {
     FunctionInfo *info = bindings->functions.items[i];
     const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
     for (uint32_t pc = 0; pc < function->length; pc++) {
-      restore_site(bytecode, pc, &function->sites[pc], bindings);
+      const JobSite *site = &function->sites[pc];
+      restore_site(bytecode, pc, site, bindings);
+      for (int k = 0; k < site->plan_count; k++) {
+        plans_add(bytecode, pc, &function->plans[site->first_plan + k]);
+      }
     }
     if (function->metamethod_sites) {
       restore_metamethods(bytecode, function->metamethod_sites, bindings);
