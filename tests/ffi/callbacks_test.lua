@@ -65,7 +65,9 @@ end
 do -- Errors pass through the C function.
   local thrown = {}
   expect.results(pcall(ffi.cast("Unary", function() error(thrown) end), 1))(false, thrown)
-  expect.error("bad result from a callback (cannot convert 'nil' to 'int')", ffi.cast("Unary", function() end), 1)
+  local silent = load("return function()\nend", "=silent")()
+  expect.error("silent:2: bad result from a callback (cannot convert 'nil' to 'int')", ffi.cast("Unary", silent), 1)
+  expect.error("bad result from a callback", ffi.cast("Unary", tostring), 1)
   expect.error("yield across a C-call boundary", coroutine.wrap(function() ffi.cast("Unary", coroutine.yield)(1) end))
   local endless
   endless = ffi.cast("Unary", function(n) return endless(n) + 1 end)

@@ -10,6 +10,8 @@
 #include <sys/mman.h>
 
 #include "base/counters.h"
+#include "front/compile.h"
+#include "model/script.h"
 #include "platform/mappings.h"
 #include "vm/allocation.h"
 #include "vm/foreign/abi.h"
@@ -31,7 +33,7 @@ typedef struct Callback {
   int64_t number;  // from 1
 } Callback;
 
-// Its keys in STATE_CALLBACKS. The function is nil while the callback is free.
+// Its keys in STATE_CALLBACKS. The function is false while the callback is free.
 static int64_t function_key(const Callback *callback) { return 2 * callback->number - 1; }
 static int64_t type_key(const Callback *callback) { return 2 * callback->number; }
 
@@ -43,18 +45,36 @@ static lua_State *thread_for_callback(const Isolate *isolate) {
   return L && L->c_depth ? L : isolate->main_thread;
 }
 
-// Pushes the type, which stays on the stack in case the callback is freed, and the function.
+// Pushes the type and the function, which stay on the stack in case the callback is freed.
 static Userdata *push_type_and_function(lua_State *L, const Callback *callback) {
   READING(L->isolate);
   const Table *table = foreign_state_table(L, STATE_CALLBACKS);
   Value function = table_get_integer(table, function_key(callback));
-  if (function.tag == TAG_NIL) foreign_call_error(L, "attempt to call a freed callback");
+  if (!tag_is_function(function.tag)) foreign_call_error(L, "attempt to call a freed callback");
   Userdata *type = table_get_integer(table, type_key(callback)).as.userdata;
   vm_reserve(L, (size_t)foreign_member_count(type) + LUA_MINSTACK);
   heap_touch_thread(L);
   vm_push(L, value_userdata(type));
   vm_push(L, function);
   return type;
+}
+
+// Pointers are the usual arguments, so they take a short way.
+static Value load_argument(lua_State *L, Userdata *type, void *address) {
+  if (foreign_kind(type) != FOREIGN_KIND_POINTER) return foreign_load(L, type, address);
+  return foreign_new_pointer(L, type, *(void **)address);
+}
+
+// The caller of the C function is not at fault, so the position is where the Lua function ends.
+static NORETURN COLD void refuse_result(lua_State *L, Userdata *type, Value function) {
+  const char *reason = foreign_push_conversion_error(L, type, value_load(L->top - 1));
+  if (function.tag != TAG_CLOSURE) foreign_call_error(L, "bad result from a callback (%s)", reason);
+  const FunctionInfo *info = function.as.closure->info;
+  const String *chunk_name = info->script->chunk_name;
+  char short_name[LUA_IDSIZE] = "?";
+  if (chunk_name) chunk_short_name(chunk_name->bytes, chunk_name->length, short_name);
+  vm_push_format(L, "%s:%d: bad result from a callback (%s)", short_name, info->last_line, reason);
+  vm_throw(L);
 }
 
 // What C has called a callback with.
@@ -67,23 +87,24 @@ typedef struct Invocation {
 static void invoke(lua_State *L, void *data) {
   const Invocation *invocation = data;
   Userdata *type = push_type_and_function(L, invocation->callback);
+  Value function = value_load(L->top - 1);
+  vm_push(L, function);
   int count = foreign_member_count(type);
   for (int i = 0; i < count; i++) {
-    vm_push(L, foreign_load_copy(L, foreign_member_type(type, i), invocation->arguments[i]));
+    vm_push(L, load_argument(L, foreign_member_type(type, i), invocation->arguments[i]));
   }
   vm_call(L, L->top - count - 1, 1);
   Userdata *result_type = foreign_element(type);
   ForeignScalar scalar = foreign_type_of(result_type)->scalar;
   if (scalar) {
-    uint64_t word = 0;
-    if (!foreign_try_store(L, result_type, &word, value_load(L->top - 1), CONVERT_IMPLICITLY)) {
-      foreign_call_error(L, "bad result from a callback (%s)",
-                         foreign_push_conversion_error(L, result_type, value_load(L->top - 1)));
+    uint64_t word;
+    if (!foreign_try_pass(L, result_type, value_load(L->top - 1), &word)) {
+      refuse_result(L, result_type, function);
     }
-    word = foreign_widen(scalar, &word);
-    memcpy(invocation->result, &word, scalar == SCALAR_FLOAT ? sizeof(float) : sizeof word);
+    if (scalar == SCALAR_FLOAT) memcpy(invocation->result, &word, sizeof(float));
+    if (scalar != SCALAR_FLOAT) memcpy(invocation->result, &word, sizeof word);
   }
-  L->top -= 2;
+  L->top -= 3;
 }
 
 // An error leaves by longjmp, through the C code that called the callback.
@@ -132,8 +153,8 @@ static Callback *add_page(lua_State *L) {
 }
 
 static bool is_free(lua_State *L, const Callback *callback) {
-  return foreign_state_find(L, STATE_CALLBACKS, value_integer(function_key(callback))).tag ==
-         TAG_NIL;
+  return !tag_is_function(
+      foreign_state_find(L, STATE_CALLBACKS, value_integer(function_key(callback))).tag);
 }
 
 static void protect(lua_State *L, Callback *callback, int access) {
@@ -151,7 +172,7 @@ void *foreign_callback_new(lua_State *L, Userdata *type, Value function) {
   if (callback) protect(L, callback, PROT_READ | PROT_WRITE);
   if (!callback) callback = add_page(L);
   // It is free until it is finished, though a snapshot may have left a function under its number.
-  vm_raw_set_integer(L, table, function_key(callback), value_nil());
+  vm_raw_set_integer(L, table, function_key(callback), value_boolean(false));
 
   int count = foreign_member_count(type);
   for (int i = 0; i < count; i++) {
@@ -201,7 +222,7 @@ static int callback_set(lua_State *L) {
 }
 
 static int callback_free(lua_State *L) {
-  replace_function(L, value_nil());
+  replace_function(L, value_boolean(false));
   return 0;
 }
 

@@ -69,11 +69,11 @@ static NORETURN COLD void refuse_argument(lua_State *L, int number, Userdata *ty
 static Passed convert_parameter(lua_State *L, int number, Userdata *type) {
   Passed passed = {.scalar = foreign_type_of(type)->scalar};
   if (!passed.scalar) passed.aggregate = push_aggregate(L, type);
-  void *address = passed.aggregate ? foreign_address(passed.aggregate) : &passed.word;
-  if (!foreign_try_store(L, type, address, value_load(&L->base[number]), CONVERT_IMPLICITLY)) {
-    refuse_argument(L, number, type);
-  }
-  if (passed.scalar) passed.word = foreign_widen(passed.scalar, &passed.word);
+  Value value = value_load(&L->base[number]);
+  bool converts = passed.scalar ? foreign_try_pass(L, type, value, &passed.word)
+                                : foreign_try_store(L, type, foreign_address(passed.aggregate),
+                                                    value, CONVERT_IMPLICITLY);
+  if (!converts) refuse_argument(L, number, type);
   return passed;
 }
 

@@ -6,6 +6,8 @@
 #include "vm/allocation.h"
 #include "vm/errors.h"
 #include "vm/foreign/abi.h"
+#include "vm/foreign/conversions.h"
+#include "vm/foreign/type_making.h"
 #include "vm/frames.h"
 
 #define LIBFFI_LIBRARY "libffi.so.8"
@@ -66,13 +68,28 @@ const LibffiType *libffi_scalar_type(ForeignScalar scalar) {
   return &types[scalar];
 }
 
-uint64_t foreign_widen(ForeignScalar scalar, const void *address) {
-  uint64_t word = 0;
-  memcpy(&word, address, libffi_scalar_type(scalar)->size_bytes);
+// The low bits of `word` have the value, and the rest may be anything.
+static uint64_t extend(ForeignScalar scalar, uint64_t word) {
   switch (scalar) {
     case SCALAR_INT8: return (uint64_t)(int8_t)word;
+    case SCALAR_UINT8: return (uint8_t)word;
     case SCALAR_INT16: return (uint64_t)(int16_t)word;
+    case SCALAR_UINT16: return (uint16_t)word;
     case SCALAR_INT32: return (uint64_t)(int32_t)word;
+    case SCALAR_UINT32: return (uint32_t)word;
     default: return word;
   }
+}
+
+bool foreign_try_pass(lua_State *L, Userdata *type, Value value, uint64_t *word) {
+  ForeignScalar scalar = foreign_type_of(type)->scalar;
+  // An integer for an integer is the usual case, and needs only to lose its high bits.
+  if (value.tag == TAG_INTEGER && foreign_scalar_is_integer(scalar) && scalar != SCALAR_BOOL) {
+    *word = value.as.bits;
+  } else {
+    *word = 0;
+    if (!foreign_try_store(L, type, word, value, CONVERT_IMPLICITLY)) return false;
+  }
+  *word = extend(scalar, *word);
+  return true;
 }

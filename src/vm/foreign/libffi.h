@@ -44,8 +44,9 @@ void libffi_forget(Isolate *isolate);
 // Void for SCALAR_NONE.
 const LibffiType *libffi_scalar_type(ForeignScalar scalar);
 
-// A scalar as a register holds it: an integer is extended, and a float is in the low half.
-uint64_t foreign_widen(ForeignScalar scalar, const void *address);
+// Converts a value to a scalar type, as a register holds that: an integer is extended, and a float
+// is in the low half. It is otherwise like foreign_try_store().
+bool foreign_try_pass(lua_State *L, Userdata *type, Value value, uint64_t *word);
 
 // Like vm_error(), but with the position of whoever called the running C function.
 NORETURN COLD void foreign_call_error(lua_State *L, const char *format, ...);
