@@ -51,12 +51,13 @@ local mixed, mixes, vectors = Mixed(), ffi.new(ffi.typeof("$[4]", Mixed)), ffi.n
 local readable, place, links = ffi.cast(ffi.typeof("const $ *", Mixed), mixes), Vector(1, 2), ffi.new "Link[6]"
 for i = 0, 5 do links[i].next, links[i].value = i < 5 and links + i + 1 or nil, i end
 local comparing = 0
-local compare = ffi.gc(ffi.cast("int (*)(const int *, const int *)", function(a, b)
+local compare = ffi.cast("int (*)(const int *, const int *)", function(a, b)
   comparing = comparing + 1
   if comparing % 53 == 0 then error "unordered" end
   mixed.a = comparing
   return a[0] < b[0] and -1 or a[0] > b[0] and 1 or 0
-end), function(callback) callback:free() end)]] } } }
+end)
+ffi.gc(compare, compare.free) -- a finalizer in Lua would shift the count hook whenever it ran]] } } }
 
 kinds.creport = { leaves = { { 1, [[
 for i = 0, 15 do note(numbers[i], words[i]) end
