@@ -5,14 +5,12 @@
 //  1. The code tells the isolate where it is: its Code, its thread, its frames on both stacks, and
 //     in `foreign_exit` the number of that exit, from 1. It stops reading, and makes the call.
 //  2. A callback that finds such a number takes the exit then and there, and gives the C function
-//  the
-//     frame that the interpreter would have. Lua code then finds nothing amiss. The Code is held,
-//     since the function must still return to it, and the callback ends by raising
+//     the frame that the interpreter would have. Lua code then finds nothing amiss. The Code is
+//     held, since the function must still return to it, and the callback ends by raising
 //     INTERRUPT_CALLED_BACK.
 //  3. After the call the code starts reading and clears the number. If that interrupt is pending,
-//  or
-//     one that says that shared data may have changed, it jumps to the exit. The VM then does what
-//     is left of step 2, and finishes the call.
+//     or one that says that shared data may have changed, it jumps to the exit. The VM then does
+//     what is left of step 2, and finishes the call.
 #pragma once
 
 #include "model/isolate.h"
