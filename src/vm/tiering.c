@@ -55,7 +55,16 @@ static void refill_budget(Isolate *isolate) {
   isolate->tiering.budget = is_eager() && compiles ? 0 : compiles ? period : period * SAMPLE_PERIOD;
 }
 
-void tiering_open(Isolate *isolate) { refill_budget(isolate); }
+// A host may give each request an isolate that makes only a few calls. If all of those began alike,
+// their samples would fall on the same calls, or on none. So each has its own sequence of periods,
+// and begins partway through the first, as if it were going on with another's work.
+void tiering_open(Isolate *isolate) {
+  static uint32_t next_seed;                 // atomic
+  const uint32_t golden_ratio = 0x9e3779b9;  // its multiples are spread evenly
+  uint32_t seed = isolate->tiering.seed = ADD_RELAXED(next_seed, golden_ratio) - golden_ratio;
+  refill_budget(isolate);
+  isolate->tiering.budget -= (int32_t)((uint64_t)isolate->tiering.budget * seed >> 32);
+}
 
 void tiering_close(Isolate *isolate) {
 #if APOLUNE_HAS_JIT
