@@ -59,8 +59,8 @@ static void inspect_build(void *unused, int status) {
   ByteBuffer built = read_file("built.apa"), errors = read_file("errors");
   if (!intact.bytes) intact = read_file("built.apa");
   if (status == TRIAL_CARRIED_ON) {
-    assert_int_equal(built.size_bytes, intact.size_bytes);
-    if (memcmp(built.bytes, intact.bytes, intact.size_bytes) != 0) {
+    if (built.size_bytes != intact.size_bytes ||
+        memcmp(built.bytes, intact.bytes, intact.size_bytes) != 0) {
       assert_int_equal(system("\"$APOLUNE\" --archive=built.apa --archive-strict -e '"
                               "assert(require(\"apolune\").stats()[\"archive.heaps\"] == 1 and "
                               "require \"work\"(100, 2) == 10500)'"),
