@@ -50,7 +50,7 @@ inlined(function(t) t[2] = 2 return (table.remove(t)) end, {1, 2}):has "STORE *c
 
 -- The functions whose work a helper does.
 inlined(function(x) return (tostring(x)) end, 1):has "HELPER TOSTRING"
-inlined(function(s) return (tonumber(s)) end, "1"):has "HELPER TONUMBER"
+inlined(function(s) return (tonumber(s)) end, "1"):has "HELPER TO_NUMBER"
 inlined(function(t) return next(t) end, {1}):has "HELPER NEXT"
 inlined(function(a, b) return (rawequal(a, b)) end, 1, 2):has "HELPER RAWEQUAL"
 inlined(function(t) rawset(t, "x", 1) end, {}):has "HELPER RAWSET"
