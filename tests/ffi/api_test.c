@@ -45,13 +45,15 @@ static void a_sandbox_reaches_nothing_from_it(void **state) {
   luaL_requiref(L, LUA_LOADLIBNAME, luaopen_package, false);
   assert_runs(L, WITH_FFI
               "Point = ffi.metatype('struct { int x; }', { __index = { tag = 1 } }) "
-              "point = Point(3)");
+              "point, slot = Point(3), ffi.new 'void *[1]'");
   lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   lua_pushnil(L);
   lua_setfield(L, -2, "apolune.ffi");
   apolune_opensandbox(L);
   assert_runs(L,
               "assert(point.x == 3 and point.tag == 1 and not pcall(require, 'apolune.ffi')) "
+              "local bytes = require('apolune.buffer').new() "
+              "assert(not pcall(function() slot[0] = bytes end) and slot[0] == nil) "
               "for _, data in ipairs { point, Point } do "
               "  assert(getmetatable(data) == nil and not pcall(next, data)) "
               "  assert(not pcall(function() return data.__index end)) "

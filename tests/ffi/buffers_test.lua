@@ -63,6 +63,14 @@ do -- Machine code sees through a pointer what `put` has just written, and the o
   end)
 end
 
+do -- A buffer stands for a pointer to its contents, and never for one into a string that it borrows.
+  local text = ("abc"):rep(20)
+  local b = buffer.new():set(text):skip(1)
+  assert(ffi.string(b, 3) == "bca" and ffi.cast("uint8_t *", b) == b:ref() and b:ref() == b)
+  ffi.fill(b:set(text), 32, 45)
+  assert(b:get() == ("-"):rep(32) .. text:sub(33) and text:byte() == 97)
+end
+
 do -- Serialising.
   expect.results(buffer.encode(ffi.new("uint64_t", 1)), buffer.decode(buffer.encode(ffi.new("int64_t", -2))))(
     "\x11\1\0\0\0\0\0\0\0", -2)

@@ -36,11 +36,11 @@ int buffer_method_commit(lua_State *L) {
   return return_receiver(L);
 }
 
-// A program may write through the pointer, and a borrowed string may be in use in other isolates.
 int buffer_method_ref(lua_State *L) {
   Buffer *buffer = check_buffer_outside_sandbox(L);
-  if (!buffer_borrows_c_data(buffer)) buffer_require_room(L, buffer, 0);
-  return return_span(L, buffer_contents(buffer), buffer_length(buffer));
+  void *contents = NULL;
+  foreign_to_address(L, argument(L, 1), &contents);
+  return return_span(L, contents, buffer_length(buffer));
 }
 
 // The address in argument 2, from which `length` bytes are to be read.

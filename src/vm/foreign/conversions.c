@@ -1,5 +1,6 @@
 #include "vm/foreign/conversions.h"
 
+#include "heap/buffers.h"
 #include "heap/exposed_strings.h"
 #include "lauxlib.h"
 #include "vm/allocation.h"
@@ -92,6 +93,14 @@ static void *userdata_address(lua_State *L, Userdata *userdata) {
   return stream->closef ? stream->f : NULL;
 }
 
+// A program may write through the address, and a borrowed string may be in use in other isolates.
+static bool buffer_address(lua_State *L, Buffer *buffer, void **address) {
+  if (L->isolate->libraries.is_sandboxed) return false;
+  if (!buffer_borrows_c_data(buffer)) ALLOCATE_OR_THROW(L, buffer_reserve(L->isolate, buffer, 0));
+  *address = buffer_contents(buffer);
+  return true;
+}
+
 // What C data points to when it is taken as a pointer. The `type` is NULL if it cannot be.
 static ForeignPlace target_of(Userdata *data) {
   if (data->foreign_form == FOREIGN_TYPE) return (ForeignPlace){0};
@@ -105,6 +114,7 @@ bool foreign_to_address(lua_State *L, Value value, void **address) {
     *address = target.address;
     return target.type != NULL;
   }
+  if (value_is_buffer(value)) return buffer_address(L, buffer_of(value.as.userdata), address);
   switch (value.tag) {
     case TAG_NIL: *address = NULL; return true;
     case TAG_LIGHT_USERDATA: *address = value.as.pointer; return true;

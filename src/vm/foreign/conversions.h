@@ -46,8 +46,8 @@ const char *foreign_push_conversion_error(lua_State *L, Userdata *type, Value va
 NORETURN COLD void foreign_refuse_conversion(lua_State *L, Userdata *type, Value value);
 
 // The address that `value` stands for as a `const void *`: that of nil, a string, a userdata, a
-// file, or C data that is a pointer, an array, a struct, a union or a function. False for any
-// other.
+// file, a buffer's contents, or C data that is a pointer, an array, a struct, a union or a
+// function. False for any other, and for a buffer in the sandbox.
 bool foreign_to_address(lua_State *L, Value value, void **address);
 
 // The same as a `void *`, which no string and nothing that is const converts to.
