@@ -27,6 +27,25 @@ do -- The sandbox has no FFI, even if every module is allowed.
   end
 end
 
+do -- Its functions are of no use to a sandbox that an argument or a message brings them to.
+  local channel = apolune.channel()
+  channel:send(ffi)
+  expect.results(run({ sandbox = true }, function(given)
+    local count = 0
+    for _, module in ipairs { given, (channel:receive()) } do
+      for name, arguments in pairs {
+        cdef = { "" }, new = { "int" }, cast = { "int *", 8 }, typeof = { "int" }, load = { "absent" },
+        string = { channel, 1 }, fill = { channel, 0 }, copy = { channel, "", 0 },
+      } do
+        local _, message = pcall(module[name], table.unpack(arguments))
+        assert(tostring(message):find "the sandbox has no FFI", name)
+        count = count + 1
+      end
+    end
+    return count
+  end, ffi))(true, 16)
+end
+
 do -- It is never shared or sent.
   expect.error("cannot share: config.size is C data", apolune.publish, "config", { size = ffi.new "int" })
   local channel = apolune.channel()

@@ -105,6 +105,7 @@ static Table *push_table(lua_State *L) {
 // The text is the argument with that number, and the next `argument_count` are for its `$`. What
 // has been made is no longer anchored when this returns.
 static void run_parser(lua_State *L, Parse *parse, int number, int argument_count) {
+  foreign_state_require(L);
   parse->text = check_string(L, number);
   check_argument(L, parse->text->length <= FOREIGN_SIZE_LIMIT_BYTES, number, "text is too long");
   counter_increment(COUNTER_FFI_PARSES);

@@ -127,6 +127,7 @@ int builtin_ffi_istype(lua_State *L) {
 // ---- Bytes ----
 
 static const void *check_source(lua_State *L, int number) {
+  foreign_state_require(L);
   void *address;
   if (!foreign_to_address(L, check_any(L, number), &address))
     argument_type_error(L, number, "pointer");
@@ -134,6 +135,7 @@ static const void *check_source(lua_State *L, int number) {
 }
 
 static void *check_destination(lua_State *L, int number) {
+  foreign_state_require(L);
   void *address;
   Value value = check_any(L, number);
   if (!foreign_to_writable_address(L, value, &address)) {

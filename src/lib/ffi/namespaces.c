@@ -182,6 +182,7 @@ void ffi_push_default_namespace(lua_State *L) {
 
 // "z" stands for "libz.so", and "z.so.1" for "libz.so.1". A path stays as it is.
 int ffi_load(lua_State *L) {
+  foreign_state_require(L);
   const String *given = check_string(L, 1);
   const char *name = given->bytes;
   check_argument(L, strlen(name) == given->length, 1, "name contains a zero byte");

@@ -10,6 +10,7 @@ static NOINLINE Table *find_or_make_state(lua_State *L) {
   Value name = value_string(vm_new_string(L, registry_name, sizeof registry_name - 1));
   Value state = table_get(registry, name);
   if (state.tag != TAG_TABLE) {
+    if (L->isolate->libraries.is_sandboxed) foreign_error(L, "the sandbox has no FFI");
     vm_push(L, name);
     state = value_table(vm_new_table(L, 0, STATE_FIRST_BASIC_TYPE));
     table_expect_items(state.as.table);
@@ -23,6 +24,8 @@ static Table *state_of(lua_State *L) {
   return LIKELY(L->isolate->foreign_state != NULL) ? L->isolate->foreign_state
                                                    : find_or_make_state(L);
 }
+
+void foreign_state_require(lua_State *L) { state_of(L); }
 
 Value foreign_state_get(lua_State *L, int key) {
   READING(L->isolate);

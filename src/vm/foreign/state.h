@@ -1,6 +1,10 @@
 // What the FFI keeps for an isolate. It is one table of ordinary Lua values, which is made when it
 // is first wanted. The registry holds it, so snapshots and archived heaps keep it, and the
 // isolate's `foreign_state` is only the fast way to it.
+//
+// A sandbox is refused one. A message or a shared table can bring it the module's C functions, and
+// this is what keeps those from working. It has a state only if its host opened the module there
+// before making it a sandbox.
 #pragma once
 
 #include "vm/foreign/data.h"
@@ -24,6 +28,10 @@ enum {
   STATE_TEXT_COUNT,
   STATE_FIRST_BASIC_TYPE,
 };
+
+// For a function that reaches native code or memory, and has no other use for the state. It may
+// collect and throw.
+void foreign_state_require(lua_State *L);
 
 // These may collect and throw.
 Value foreign_state_get(lua_State *L, int key);
