@@ -82,6 +82,19 @@ do -- Serialising.
   end
 end
 
+do -- Decoding runs out of memory, and the collection takes a complex type that nothing else holds.
+  local bytes = buffer.encode { ffi.new("complex", 1, 2), ("x"):rep(1 << 20) }
+  local is_stressed = (os.getenv "APOLUNE_OPTIONS" or ""):find "stress" ~= nil
+  expect.results(apolune.spawn({ memory_limit = 4 << 20 }, function()
+    collectgarbage "stop"
+    ffi.sizeof "struct { complex z; }"
+    ffi.new("char[?]", 2 << 20)
+    local before = apolune.stats()["gc.emergency"]
+    local number = buffer.decode(bytes)[1]
+    return is_stressed or apolune.stats()["gc.emergency"] > before, ffi.istype("complex", number), number.im
+  end):join())(true, true, true, 2.0)
+end
+
 expect.results(apolune.spawn({ sandbox = true }, function()
   local b = buffer.new(100)
   for _, name in ipairs { "reserve", "commit", "ref", "putcdata" } do

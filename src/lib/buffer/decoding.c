@@ -4,7 +4,7 @@
 #include "vm/allocation.h"
 #include "vm/foreign/type_making.h"
 
-// What lasts from one attempt to the next.
+// What lasts while one value is decoded.
 typedef struct Request {
   Dictionaries dictionaries;
   const char *bytes;
@@ -231,7 +231,9 @@ static const char *try_to_decode(lua_State *L, Request *request) {
   return decoder.cursor;
 }
 
+// Nothing keeps the type alive, so it is found again after a collection.
 static const char *try_with_types(lua_State *L, Request *request) {
+  request->complex_type = NULL;
   const char *end = try_to_decode(L, request);
   if (LIKELY(!request->wants_complex_type)) return end;
   Userdata *part = foreign_scalar_type(L, SCALAR_DOUBLE);
