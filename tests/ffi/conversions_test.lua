@@ -88,6 +88,8 @@ do -- Arrays.
   expect.error("too many initializers", ffi.new, "int[?]", 1, { 1, 2 })
   expect.error("too many initializers", ffi.new, "struct { int n, a[?]; }", 1, 0, { 1, 2 })
   expect.error("too many initializers", ffi.new, "int", 1, 2)
+  -- An element that has no length takes none of a string.
+  assert(ffi.new("struct { char rows[1][0]; int after; }", { rows = { "text" } }).after == 0)
   expect.error("needs a length", ffi.new, "int[?]")
   expect.error("negative or too large", ffi.new, "int[?]", -1)
   expect.error("negative or too large", ffi.new, "int[?]", 1 << 30)

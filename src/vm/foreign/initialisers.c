@@ -35,6 +35,12 @@ static bool has_fixed_size(const Userdata *type) {
 
 // ---- Arrays, complex numbers and vectors ----
 
+// An array inside an aggregate. One that has no length must keep within `room_bytes`.
+static void fill_inner_array(lua_State *L, ForeignPlace array, size_t room_bytes, Value value) {
+  if (!foreign_try_fill(L, array, room_bytes, value))
+    foreign_refuse_conversion(L, array.type, value);
+}
+
 // One initialiser is repeated, unless it is from a table and the length is variable.
 static void fill_elements(lua_State *L, ForeignPlace array, size_t room_bytes, Initialisers list) {
   Userdata *element = foreign_element(array.type);
@@ -42,7 +48,11 @@ static void fill_elements(lua_State *L, ForeignPlace array, size_t room_bytes, I
   char *bytes = array.address;
   for (Value value; take(&list, &value); offset += step_bytes, count++) {
     if (room_bytes - offset < step_bytes) refuse_excess(L, array.type);
-    foreign_store(L, element, bytes + offset, value, CONVERT_IMPLICITLY);
+    if (foreign_kind(element) == FOREIGN_KIND_ARRAY) {
+      fill_inner_array(L, (ForeignPlace){element, bytes + offset}, step_bytes, value);
+    } else {
+      foreign_store(L, element, bytes + offset, value, CONVERT_IMPLICITLY);
+    }
   }
   if (list.table && !has_fixed_size(array.type)) return;
   if (count != 1) return (void)memset(bytes + offset, 0, room_bytes - offset);
@@ -68,7 +78,7 @@ static void fill_field(lua_State *L, ForeignPlace record, size_t room_bytes, int
   size_t offset = foreign_member(record.type, position)->offset_bytes;
   ForeignPlace field = {type, (char *)record.address + offset};
   if (room_bytes != FOREIGN_ROOM_UNKNOWN) room_bytes -= offset;
-  if (!foreign_try_fill(L, field, room_bytes, value)) foreign_refuse_conversion(L, type, value);
+  fill_inner_array(L, field, room_bytes, value);
 }
 
 static void fill_fields_in_order(lua_State *L, ForeignPlace record, size_t room_bytes,
