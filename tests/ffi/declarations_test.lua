@@ -115,6 +115,16 @@ do -- A faulty text declares nothing, and completes nothing.
   assert(ffi.cast("half_pointer", ffi.new("pair", { { { 1, 2, 3 } } })).a[2] == 3)
 end
 
+do -- A message handler sees nothing of a faulty text, and what it declares itself stays.
+  ffi.cdef "struct handled;"
+  local _, seen = xpcall(ffi.cdef, function()
+    local is_seen = ffi.sizeof "struct handled" or pcall(ffi.typeof, "handled_name")
+    pcall(ffi.cdef, "struct handled { short n; }; typedef char handled_name;")
+    return is_seen
+  end, "struct handled { int n; }; typedef int handled_name; @")
+  expect.results(seen, ffi.sizeof "struct handled", ffi.sizeof "handled_name")(false, 2, 1)
+end
+
 do -- The limits of docs/limits.md.
   local function nested(before, middle, after, count) return before:rep(count) .. middle .. after:rep(count) end
   for _, text in ipairs {

@@ -14,6 +14,8 @@ void c_fail_at(CParser *parser, Spelling spelling, const char *message) {
     shown[i] = (char)(character >= ' ' && character <= '~' ? character : '?');
   }
   if (length) memcpy(shown + length, length < spelling.length ? "..." : "\0\0\0", sizeof "...");
+  // A message handler runs at the throw, and must not make data of a type that is then taken back.
+  c_take_back(parser);
   library_error(parser->L, "%s near '%s' at line %d", message, shown, spelling.line);
 }
 

@@ -192,7 +192,8 @@ void c_add_constant(CParser *parser, ScopedConstants *constants, Spelling spelli
 // Comes before a type is completed.
 void c_note_completion(CParser *parser, Userdata *type);
 
-// Takes back all that has been declared and completed. It neither allocates nor throws.
+// Takes back all that has been declared and completed, and empties the journal. It neither
+// allocates nor throws.
 void c_take_back(CParser *parser);
 
 // ---- expressions.c ----

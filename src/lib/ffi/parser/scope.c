@@ -95,4 +95,5 @@ void c_take_back(CParser *parser) {
       vm_raw_set(L, foreign_state_table(L, table), subject, value_nil());
     }
   }
+  parser->journal_length = 0;
 }
