@@ -77,6 +77,22 @@ do -- A snapshot keeps declarations, metatypes, finalizers and plain data. Each 
   end
 end
 
+do -- Finding a finalizer copies no metatype from the snapshot, since that could fail unprotected.
+  local snapshot = apolune.snapshot(function()
+    package.loaded.kept = { ffi.typeof "struct { int n; }", ffi.metatype("struct { int n; }", { __index = {} }) }
+  end)
+  expect.results(run({ snapshot = snapshot }, function()
+    local filled, count = nil, 0
+    for _, struct in ipairs(require "kept") do
+      local before = apolune.stats()["snapshots.filled"]
+      ffi.gc(ffi.cast(ffi.typeof("$ *", struct), 0), function() count = count + 1 end)
+      collectgarbage()
+      filled = apolune.stats()["snapshots.filled"] - before
+    end
+    return count, filled
+  end))(true, 2, 0)
+end
+
 do -- It refuses an address, wherever that lies.
   for _, source in ipairs {
     "ffi.cast('void *', 8)", "ffi.new 'int[1][1]'[0]",

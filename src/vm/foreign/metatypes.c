@@ -55,6 +55,8 @@ static Value or_else(Value method, Value otherwise) {
 }
 
 Value foreign_metamethod(lua_State *L, Userdata *data, Event event) {
+  // The collector asks for this outside any protected call, and filling a metatype could throw.
+  if (event == EVENT_GC) return value_c_function(finalize);
   bool is_type = data->foreign_form == FOREIGN_TYPE;
   const Userdata *type = data->foreign_type;
   if (is_type && event == EVENT_CALL) {
@@ -69,7 +71,6 @@ Value foreign_metamethod(lua_State *L, Userdata *data, Event event) {
       return foreign_callable_type(value_userdata(data)) ? value_c_function(foreign_call) : own;
     case EVENT_TO_STRING: return or_else(own, value_c_function(foreign_describe));
     case EVENT_NAME: return or_else(own, value_string(runtime.strings.results[TEXT_CDATA]));
-    case EVENT_GC: return value_c_function(finalize);
     default: return own;
   }
 }
