@@ -54,6 +54,7 @@ Userdata *foreign_allocate(lua_State *L, int value_count, size_t size_bytes) {
       ALLOCATE_OR_THROW(L, heap_allocate(L->isolate, TAG_USERDATA, header_bytes + size_bytes));
   data->user_value_count = (uint16_t)value_count;
   data->foreign_form = FOREIGN_NONE;
+  data->is_buffer = false;
   data->metatable = NULL;
   data->size_bytes = size_bytes;
   memset(data->user_values, 0, header_bytes - sizeof(Userdata) + size_bytes);
