@@ -50,7 +50,7 @@ static Userdata *push_type_and_function(lua_State *L, const Callback *callback) 
   READING(L->isolate);
   const Table *table = foreign_state_table(L, STATE_CALLBACKS);
   Value function = table_get_integer(table, function_key(callback));
-  if (!tag_is_function(function.tag)) foreign_call_error(L, "attempt to call a freed callback");
+  if (!tag_is_function(function.tag)) foreign_error(L, "attempt to call a freed callback");
   Userdata *type = table_get_integer(table, type_key(callback)).as.userdata;
   vm_reserve(L, (size_t)foreign_member_count(type) + LUA_MINSTACK);
   heap_touch_thread(L);
@@ -68,7 +68,7 @@ static Value load_argument(lua_State *L, Userdata *type, void *address) {
 // The caller of the C function is not at fault, so the position is where the Lua function ends.
 static NORETURN COLD void refuse_result(lua_State *L, Userdata *type, Value function) {
   const char *reason = foreign_push_conversion_error(L, type, value_load(L->top - 1));
-  if (function.tag != TAG_CLOSURE) foreign_call_error(L, "bad result from a callback (%s)", reason);
+  if (function.tag != TAG_CLOSURE) foreign_error(L, "bad result from a callback (%s)", reason);
   const FunctionInfo *info = function.as.closure->info;
   const String *chunk_name = info->script->chunk_name;
   char short_name[LUA_IDSIZE] = "?";
@@ -129,8 +129,7 @@ static void check_signature(lua_State *L, const Userdata *type) {
     is_possible &= foreign_type_of(foreign_member_type(type, i))->scalar != SCALAR_NONE;
   }
   if (!is_possible) {
-    foreign_call_error(L,
-                       "a callback can take and return only numbers and pointers, with no '...'");
+    foreign_error(L, "a callback can take and return only numbers and pointers, with no '...'");
   }
 }
 
@@ -138,7 +137,7 @@ static void check_signature(lua_State *L, const Userdata *type) {
 static Callback *add_page(lua_State *L) {
   Isolate *isolate = L->isolate;
   int64_t number = isolate->newest_callback ? isolate->newest_callback->number + 1 : 1;
-  if (number > CALLBACK_LIMIT) foreign_call_error(L, "too many callbacks");
+  if (number > CALLBACK_LIMIT) foreign_error(L, "too many callbacks");
   ALLOCATE_OR_THROW(L, heap_reserve(isolate, mapping_page_bytes()));
   Callback *callback = mapping_create(mapping_page_bytes());
   if (!callback) {
@@ -160,7 +159,7 @@ static bool is_free(lua_State *L, const Callback *callback) {
 static void protect(lua_State *L, Callback *callback, int access) {
   if (mprotect(callback, mapping_page_bytes(), access) == 0) return;
   if (errno == ENOMEM) vm_throw_out_of_memory(L);
-  foreign_call_error(L, "cannot make a callback: %s", strerror(errno));
+  foreign_error(L, "cannot make a callback: %s", strerror(errno));
 }
 
 void *foreign_callback_new(lua_State *L, Userdata *type, Value function) {
@@ -184,7 +183,7 @@ void *foreign_callback_new(lua_State *L, Userdata *type, Value function) {
                                 callback->parameters) != LIBFFI_OK ||
       libffi->prepare_closure(&callback->closure, &callback->signature, run_callback, callback,
                               callback) != LIBFFI_OK) {
-    foreign_call_error(L, "libffi cannot make this callback");
+    foreign_error(L, "libffi cannot make this callback");
   }
   protect(L, callback, PROT_READ | PROT_EXEC);
   vm_raw_set_integer(L, table, type_key(callback), value_userdata(type));
@@ -209,13 +208,13 @@ static void replace_function(lua_State *L, Value function) {
   if (foreign_callable_type(pointer)) foreign_to_address(L, pointer, &address);
   const Callback *callback = L->isolate->newest_callback;
   while (callback && callback != address) callback = callback->older;
-  if (!callback || is_free(L, callback)) foreign_call_error(L, "bad callback");
+  if (!callback || is_free(L, callback)) foreign_error(L, "bad callback");
   vm_raw_set_integer(L, foreign_state_table(L, STATE_CALLBACKS), function_key(callback), function);
 }
 
 static int callback_set(lua_State *L) {
   if (L->top < L->base + 2 || !tag_is_function(L->base[1].tag)) {
-    foreign_call_error(L, "bad argument #1 to 'set' (function expected)");
+    foreign_error(L, "bad argument #1 to 'set' (function expected)");
   }
   replace_function(L, value_load(&L->base[1]));
   return 0;

@@ -44,7 +44,7 @@ static bool registers_suffice(Registers used) {
 static NORETURN COLD void refuse_type(lua_State *L, Userdata *type) {
   String *text = foreign_type_text(L, type);
   vm_push(L, value_string(text));
-  foreign_call_error(L, "cannot pass or return '%s' by value", text->bytes);
+  foreign_error(L, "cannot pass or return '%s' by value", text->bytes);
 }
 
 // The copy has room for whole pieces, which libffi reads and writes.
@@ -63,7 +63,7 @@ static NOINLINE Userdata *push_aggregate(lua_State *L, Userdata *type) {
 
 static NORETURN COLD void refuse_argument(lua_State *L, int number, Userdata *type) {
   const char *reason = foreign_push_conversion_error(L, type, value_load(&L->base[number]));
-  foreign_call_error(L, "bad argument #%d to a C function (%s)", number, reason);
+  foreign_error(L, "bad argument #%d to a C function (%s)", number, reason);
 }
 
 static Passed convert_parameter(lua_State *L, int number, Userdata *type) {
@@ -214,7 +214,7 @@ static NOINLINE void call_through_libffi(lua_State *L, void *function, Passed *a
   LibffiSignature signature;
   if (libffi->prepare_signature(&signature, abi_libffi_number, list.count, result_type, types) !=
       LIBFFI_OK) {
-    foreign_call_error(L, "libffi cannot make this call");
+    foreign_error(L, "libffi cannot make this call");
   }
   counter_increment(COUNTER_FFI_LIBFFI_CALLS);
   errno = L->isolate->foreign_errno;
@@ -228,9 +228,9 @@ static NOINLINE void call_through_libffi(lua_State *L, void *function, Passed *a
 static Userdata *check_callee(lua_State *L, void **function) {
   Value callee = L->top > L->base ? value_load(L->base) : value_nil();
   Userdata *type = foreign_callable_type(callee);
-  if (!type) foreign_call_error(L, "C function expected");
+  if (!type) foreign_error(L, "C function expected");
   memcpy(function, foreign_address(callee.as.userdata), sizeof *function);
-  if (!*function) foreign_call_error(L, "attempt to call a null pointer");
+  if (!*function) foreign_error(L, "attempt to call a null pointer");
   if (!APOLUNE_HAS_JIT) libffi_load(L);
   return type;
 }
@@ -241,9 +241,9 @@ int foreign_call(lua_State *L) {
   int count = (int)(L->top - L->base) - 1, parameter_count = foreign_member_count(type);
   if (count < parameter_count ||
       (count > parameter_count && !(foreign_type_of(type)->flags & FOREIGN_TAKES_VARARGS))) {
-    foreign_call_error(L, "wrong number of arguments for function call");
+    foreign_error(L, "wrong number of arguments for function call");
   }
-  if (count > FOREIGN_PARAMETER_LIMIT) foreign_call_error(L, "too many arguments");
+  if (count > FOREIGN_PARAMETER_LIMIT) foreign_error(L, "too many arguments");
 
   Passed arguments[count + 1];
   Registers used = {0};
@@ -255,7 +255,7 @@ int foreign_call(lua_State *L) {
     if (arguments[i].aggregate)
       aggregate_bytes += foreign_type_of(arguments[i].aggregate)->size_bytes;
   }
-  if (aggregate_bytes > FOREIGN_BY_VALUE_LIMIT_BYTES) foreign_call_error(L, "too many arguments");
+  if (aggregate_bytes > FOREIGN_BY_VALUE_LIMIT_BYTES) foreign_error(L, "too many arguments");
   Userdata *result_type = foreign_element(type);
   bool is_void = foreign_kind(result_type) == FOREIGN_KIND_VOID;
   Passed result = {.scalar = foreign_type_of(result_type)->scalar};

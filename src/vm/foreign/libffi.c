@@ -4,11 +4,9 @@
 
 #include "platform/loaded_image.h"
 #include "vm/allocation.h"
-#include "vm/errors.h"
 #include "vm/foreign/abi.h"
 #include "vm/foreign/conversions.h"
 #include "vm/foreign/type_making.h"
-#include "vm/frames.h"
 
 #define LIBFFI_LIBRARY "libffi.so.8"
 
@@ -22,20 +20,10 @@ bool abi_classify(const ForeignType *type, AbiPieces *pieces) {
 }
 #endif
 
-void foreign_call_error(lua_State *L, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  String *message = vm_format(L, format, arguments);
-  va_end(arguments);
-  vm_push(L, value_string(message));
-  error_add_position(L, frame_is_lua(L->base) ? 0 : 1);
-  vm_throw(L);
-}
-
 const Libffi *libffi_load(lua_State *L) {
   Isolate *isolate = L->isolate;
   if (LIKELY(isolate->libffi != NULL)) return isolate->libffi;
-  if (!APOLUNE_HAS_JIT) foreign_call_error(L, "this processor's calling convention is not known");
+  if (!APOLUNE_HAS_JIT) foreign_error(L, "this processor's calling convention is not known");
   // The dynamic linker may block.
   bool was_reading = isolate->is_reading;
   reader_stop(isolate);
@@ -47,7 +35,7 @@ const Libffi *libffi_load(lua_State *L) {
   }
   if (was_reading) reader_start(isolate);
   if (!found.prepare_signature || !found.call || !found.prepare_closure) {
-    foreign_call_error(L, "this needs " LIBFFI_LIBRARY ", which cannot be loaded: %s", dlerror());
+    foreign_error(L, "this needs " LIBFFI_LIBRARY ", which cannot be loaded: %s", dlerror());
   }
   isolate->libffi = ALLOCATE_OR_THROW(L, heap_block_allocate(isolate, sizeof found));
   *isolate->libffi = found;

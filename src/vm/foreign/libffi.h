@@ -47,6 +47,3 @@ const LibffiType *libffi_scalar_type(ForeignScalar scalar);
 // Converts a value to a scalar type, as a register holds that: an integer is extended, and a float
 // is in the low half. It is otherwise like foreign_try_store().
 bool foreign_try_pass(lua_State *L, Userdata *type, Value value, uint64_t *word);
-
-// Like vm_error(), but with the position of whoever called the running C function.
-NORETURN COLD void foreign_call_error(lua_State *L, const char *format, ...);
