@@ -46,6 +46,16 @@ do -- Its functions are of no use to a sandbox that an argument or a message bri
   end, ffi))(true, 16)
 end
 
+do -- Nor does machine code do their work there, which it shares with isolates that may use them.
+  local function read(module, text) return (module.string(text, 2)) end
+  for _ = 1, 200 do assert(read(ffi, "text") == "te") end
+  expect.results(run({ sandbox = true }, function(module)
+    local refused = 0
+    for _ = 1, 200 do refused = refused + (pcall(read, module, "text") and 0 or 1) end
+    return refused
+  end, ffi))(true, 200)
+end
+
 do -- It is never shared or sent.
   expect.error("cannot share: config.size is C data", apolune.publish, "config", { size = ffi.new "int" })
   local channel = apolune.channel()

@@ -183,13 +183,14 @@ static void plan_with_type(Draft *draft, Userdata *named, const Value *values, i
   }
 }
 
-// The pointers come first, and then the numbers.
+// The pointers come first, and then the numbers. The first must be C data, which a sandbox cannot
+// make: it may be sent these functions, and it shares machine code with isolates that may use them.
 static void plan_with_bytes(Draft *draft, const Value *values, int count) {
   PlanKind kind = draft->plan.kind;
   const Userdata *target = draft_address(draft, 0, values[0]);
+  draft_require(draft, value_is_foreign(values[0]));
   if (kind != PLAN_STRING) {
-    draft_require(draft, values[0].tag != TAG_STRING &&
-                             !(target && foreign_type_of(target)->flags & FOREIGN_IS_CONST));
+    draft_require(draft, !(target && foreign_type_of(target)->flags & FOREIGN_IS_CONST));
   }
   for (int index = 1; index < count; index++) {
     if (kind == PLAN_COPY && index == 1) {
