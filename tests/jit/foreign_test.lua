@@ -51,6 +51,23 @@ do -- A store through one pointer is seen through another, even if the object is
   jit.stays(function() assert(probe(true, other) == 97 and probe(false, other) == 92) end)
 end
 
+do -- A field can change, even if on another path the same bytes are a boxed number, which cannot.
+  local Boxed, Record = ffi.typeof "int64_t", ffi.typeof "struct { int64_t n; }"
+  local function probe(is_boxed, holder, name)
+    local data
+    if is_boxed then data = Boxed(1) else data = Record(1) end
+    holder.data = data
+    holder[name].n = 7
+    return is_boxed or data.n
+  end
+  local holder = {data = false, other = Record()}
+  -- The arguments must not be constants, or inlining would leave only one path.
+  local cases = {{false, "data", 7}, {true, "other", true}}
+  jit.settle(function()
+    for _, case in ipairs(cases) do assert(probe(case[1], holder, case[2]) == case[3]) end
+  end)
+end
+
 do -- An exit makes a temporary, whose type has its methods. A finalizer is never skipped.
   local finalized, methods = 0, {}
   local Point = ffi.metatype("struct { float x; int16_t y; }", methods)

@@ -145,3 +145,19 @@ do -- Two variables that may hold the same object still do.
     assert(first.n == 0 and last.n == 3)
   end)
 end
+
+do -- An item of an object that is one of two sees a store by another name, whatever its type on each path.
+  local function probe(has_text, holder, name)
+    local list
+    if has_text then list = {"text"} else list = {1} end
+    holder.list = list
+    holder[name][1] = 7
+    return list[1]
+  end
+  local holder = {list = false, other = {0}}
+  -- The arguments must not be constants, or inlining would leave only one path.
+  local cases = {{false, "list", 7}, {true, "other", "text"}}
+  jit.settle(function()
+    for _, case in ipairs(cases) do assert(probe(case[1], holder, case[2]) == case[3]) end
+  end)
+end

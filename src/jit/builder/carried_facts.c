@@ -88,6 +88,8 @@ void carry_facts_at_join(const Context *c, State *paths, Block *block, Node *phi
     for (State *path = paths->next; path && holds; path = path->next, edge++) {
       path_switch(c, path);
       holds = take_operand(c, &fact, phi->inputs[edge], edge);
+      // The same place may be in another class here, as when an item has another type.
+      fact.aliases |= fact_find_aliases(c, key_for(&fact, phi->inputs[edge]));
     }
     if (!holds) continue;
     if (may_vary(&fact)) VECTOR_PUSH(c->builder->arena, block->phis, fact.result);
@@ -133,6 +135,7 @@ Likeness carried_facts_close(const Context *c, const CarriedFacts *carried) {
   Node *object = carried->phi->inputs[1];
   for (int i = 0; i < carried->facts.count; i++) {
     const Fact *fact = &carried->facts.items[i];
+    if (fact_find_aliases(c, key_for(fact, object)) & ~fact->aliases) return OBJECTS_UNLIKE;
     if (take_operand(c, fact, object, 1)) continue;
     Node *result = fact_find(c, key_for(fact, object));
     if (!is_about_header(fact, result)) return OBJECTS_UNLIKE;

@@ -66,6 +66,11 @@ Node *fact_find(const Context *c, FactKey key) {
   return fact ? fact_refine(c, fact->result) : NULL;
 }
 
+AliasSet fact_find_aliases(const Context *c, FactKey key) {
+  const Fact *fact = find(c->builder->state, key, hash_of(key));
+  return fact ? fact->aliases : 0;
+}
+
 static void move_fact(State *state, int from, int to) {
   state->facts[to] = state->facts[from];
   state->fact_hashes[to] = state->fact_hashes[from];

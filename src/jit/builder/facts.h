@@ -49,6 +49,9 @@ typedef struct Fact {
 // The result of the fact with this key, or NULL if it is not known.
 Node *fact_find(const Context *c, FactKey key);
 
+// The alias classes that it depends on; none if it is not known.
+AliasSet fact_find_aliases(const Context *c, FactKey key);
+
 // Records a fact that holds until one of `aliases` changes. Returns `result`.
 Node *fact_add(const Context *c, FactKey key, Node *result, AliasSet aliases);
 
