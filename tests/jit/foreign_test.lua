@@ -105,6 +105,18 @@ do -- Results are narrowed, varargs are passed, and `errno` is the isolate's.
   end)
 end
 
+do -- A pointer with extra alignment has C's operators too, which come before its metatype's.
+  local Item = ffi.metatype("struct { int n; }", {__add = function() end, __eq = function() return true end})
+  local items = ffi.new(ffi.typeof("$[2]", Item))
+  local second, aligned = items + 1, ffi.new(ffi.typeof("$ * __attribute__((aligned(32)))", Item), items)
+  assert(ffi.alignof(aligned) == 32)
+  local function probe(pointer) return pointer + 1, pointer == second end
+  jit.settle(function()
+    local following, is_second = probe(aligned)
+    assert(following - items == 1 and not is_second)
+  end)
+end
+
 -- ---- Callbacks ----
 
 local has_libffi, compare = pcall(ffi.cast, "int (*)(const int *, const int *)", print)

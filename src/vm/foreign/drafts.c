@@ -71,6 +71,9 @@ PlannedOperand *draft_operand(Draft *draft, int index, Value value) {
   if (!value_is_foreign(value)) return operand;
   const ForeignType *layout = foreign_type_of(value.as.userdata);
   draft_require(draft, layout->kind != FOREIGN_KIND_REFERENCE);
+  // A pointer or a number with extra alignment is a reference. It has no source, and so would be
+  // taken for a value on which C defines no operator.
+  draft_require(draft, !layout->scalar || value.as.userdata->foreign_form != FOREIGN_REFERENCE);
   operand->key = layout->key;
   operand->form = value.as.userdata->foreign_form;
   if (operand->source == SOURCE_BOXED) operand->boxed = layout->scalar;
