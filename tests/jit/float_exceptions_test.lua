@@ -57,3 +57,19 @@ do -- A function's numerals are read again when it is first called.
   flags.trap(false)
   assert(growth["bytecode.lazy"] > 0 and flags.take() == "")
 end
+
+do -- A fast loop does not narrow a float for a branch that it never takes.
+  local Single = require("apolune.ffi").typeof "float"
+  local count = load [[
+    local items, x, Single = ...
+    local total = Single(0) > 0 and 1 or 0
+    for i = 1, #items do
+      if items[i] > 0 and Single(x) > 0 then total = total + 1 end
+    end
+    return total]]
+  local mixed, zeros = {}, {}
+  for i = 1, 100 do mixed[i], zeros[i] = i % 2, 0 end
+  jit.settle(count, mixed, 1.5, Single)
+  flags.take()
+  assert(count(zeros, 1e300, Single) == 0 and flags.take() == "")
+end

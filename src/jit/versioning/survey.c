@@ -104,7 +104,7 @@ static bool is_steady(const Survey *s, const Node *node) {
   }
   if (node->op == IR_FIND_SLOT || node->op == IR_FIND_KEY) return true;
   return ir_properties(node) & IR_PURE && (node->type == TYPE_WORD || node->input_count == 1) &&
-         node->op != IR_FLOAT_ROOT;
+         node->op != IR_FLOAT_ROOT && node->op != IR_TO_SINGLE && node->op != IR_FROM_SINGLE;
 }
 
 static void hoist(Survey *s, const Node *node) {
