@@ -90,7 +90,11 @@ static OperationStatus finish_or_call(const Operation *operation, bool has_finis
   // If both operands have a metatable, machine code expects the metamethod in the first one's.
   const Table *metatable = vm_metatable(L->isolate, L->top[-2]);
   if (!metatable) metatable = vm_metatable(L->isolate, L->top[-1]);
-  if (metatable) record_metamethod(operation->bytecode, L->pc, metatable, L->top[-3]);
+  // A metamethod of C data is recorded with its plan. It may not be the other operand's, and may
+  // serve an instruction that otherwise has none, such as a comparison with a constant.
+  bool has_c_data = value_is_foreign(L->top[-2]) || value_is_foreign(L->top[-1]);
+  if (metatable && !has_c_data)
+    record_metamethod(operation->bytecode, L->pc, metatable, L->top[-3]);
   return link_pushed(operation, LINK_OPERATION, 2);
 }
 
