@@ -19,7 +19,7 @@ Node *c_address_disguised(const Context *c, Node *word);
 
 typedef enum {
   MEMORY_ORDINARY,
-  MEMORY_VOLATILE,  // every access is made
+  MEMORY_VOLATILE,  // each store is made, and each load whose value is used
   MEMORY_CONSTANT,  // the value of a boxed scalar, or the address in a reference
 } CMemory;
 
