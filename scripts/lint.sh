@@ -24,6 +24,6 @@ check '.*arm64.*\.c' "${tidy[@]}" --extra-arg=--target=aarch64-linux-gnu
 check '.*musl.*\.c' "${tidy[@]}" --extra-arg={-D_GNU_SOURCE,-nostdlibinc,-idirafter/usr/include} \
   "--extra-arg=-isystem/usr/include/$(uname -m)-linux-musl"
 # Only gcc builds for arm64 in the tests, and clang's assembler is the stricter.
-check 'src/vm/.*arm64.*\.c' clang-19 --target=aarch64-linux-gnu -DAPOLUNE_HAS_JIT=1 -Iinclude -Isrc \
-  -c -o "$1/routines_arm64.o"
+check 'src/vm/.*arm64.*\.c' -n 1 clang-19 --target=aarch64-linux-gnu -DAPOLUNE_HAS_JIT=1 \
+  -Iinclude -Isrc -c -o "$1/assembled_arm64.o"
 exit $status
