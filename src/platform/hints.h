@@ -19,3 +19,11 @@
 #define FALLTHROUGH __attribute__((fallthrough))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 #define UNREACHABLE() (assert(!"unreachable"), __builtin_unreachable())
+
+// For one of two functions that a caller chooses between as its last act. Given two tail calls,
+// clang 19 begins their epilogues before the branch and does not describe that to the unwinder.
+#ifdef __clang__
+#define NOT_TAIL_CALLED __attribute__((not_tail_called))
+#else
+#define NOT_TAIL_CALLED
+#endif

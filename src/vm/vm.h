@@ -187,7 +187,7 @@ String *vm_push_text(lua_State *L, Value value);
 // Calls `function` with the values above it, and leaves `result_count` results, or all for
 // LUA_MULTRET, in their place.
 void driver_call_unwatched(lua_State *L, Value *function, int result_count);
-void entries_call(lua_State *L, Value *function, int result_count);  // see vm/entries.h
+NOT_TAIL_CALLED void entries_call(lua_State *L, Value *function, int result_count);  // vm/entries.h
 static ALWAYS_INLINE void vm_call(lua_State *L, Value *function, int result_count) {
   if (entries_are_watched()) return entries_call(L, function, result_count);
   driver_call_unwatched(L, function, result_count);
