@@ -15,5 +15,10 @@ apt=(apt-get -qq -o "APT::Architecture=$architecture" -o "APT::Architectures=$ar
   -o "Dir::State::Lists=$work/lists" -o "Dir::Cache=$work/cache" -o Dir::State::Status=/dev/null)
 "${apt[@]}" update
 "${apt[@]}" download "${@:3}"
-for package in *.deb; do dpkg-deb --extract "$package" root; done
+# As on an installed system, /lib is /usr/lib.
+mkdir -p root/usr/lib
+ln -s usr/lib root/lib
+for package in *.deb; do
+  dpkg-deb --fsys-tarfile "$package" | tar --extract --keep-directory-symlink --directory=root
+done
 mv root "$folder"
