@@ -27,7 +27,8 @@ static bool resize(InternedSet *set, uint32_t capacity) {
   if (!groups) return false;
   set->groups = groups;
   set->capacity = capacity;
-  for (const InternedGroup *group = old.groups; group != old.groups + old.capacity; group++) {
+  for (uint32_t i = 0; i < old.capacity; i++) {
+    const InternedGroup *group = &old.groups[i];
     if (group->members) *interned_set_group(set, first_handle(group)) = *group;
   }
   free_groups(&old);
