@@ -101,12 +101,18 @@ OptionStatus runtime_set_option(const char *word) {
   return status;
 }
 
-// The part of starting that cannot fail, and must not be repeated.
-static void prepare(void) {
+static void fix_options(void) {
   runtime_lock(LOCK_START);
   read_environment();
   runtime.option_source.is_fixed = true;
   runtime_unlock(LOCK_START);
+  // The client of a compile server calls the resolver, where it cannot be stopped.
+  if (*runtime.options.jit_server.address) unloading_forbid();
+}
+
+// The part of starting that cannot fail, and must not be repeated. It runs under LOCK_START, which
+// fork() waits for. On musl, a child that was forked during a pthread_once() would wait for ever.
+static void prepare(void) {
   unloading_prepare();
   if (runtime.options.process_memory_limit_bytes) {
     memory_set_limit(runtime.options.process_memory_limit_bytes);
@@ -155,8 +161,9 @@ bool runtime_start(void) {
   if (LIKELY(LOAD_ACQUIRE(runtime.is_started))) return true;
   if (runtime.unloading.has_ended) return false;
   join_process_once();
-  pthread_once(&runtime.prepared, prepare);
+  fix_options();
   runtime_lock(LOCK_START);
+  if (!runtime.unloading.is_prepared) prepare();
   bool is_started = runtime.is_started || (atoms_start() && make_atoms() && shapes_start());
   STORE_RELEASE(runtime.is_started, is_started);
   runtime_unlock(LOCK_START);

@@ -28,8 +28,6 @@ static void note_exit(void) { STORE_RELAXED(runtime.unloading.is_forbidden, true
 
 void unloading_prepare(void) {
   runtime.unloading.is_prepared = true;
-  // The client of a compile server calls the resolver, where it cannot be stopped.
-  if (*runtime.options.jit_server.address) unloading_forbid();
   if (!can_be_unloaded()) return;
   memory_use_only_pool();
   atexit(note_exit);
