@@ -53,7 +53,8 @@ bool code_descriptions_extend(const UnwindRule *rule) {
   size_t extent = code_space_extent();
   if (is_far_enough_ahead(descriptions, extent) || !may_call_loader()) return true;
   if (!COMPARE_EXCHANGE(descriptions->is_claimed, false, true)) {
-    return LOAD_ACQUIRE(descriptions->end_bytes) > 0;
+    // A thread that fork() has left behind never gives up its claim, so it is not waited for.
+    return LOAD_ACQUIRE(descriptions->end_bytes) > 0 || runtime.forks.may_have_lost_threads;
   }
   if (!is_far_enough_ahead(descriptions, extent)) {
     int host_errno = errno;
