@@ -229,7 +229,6 @@ typedef struct Runtime {
   OptionSource option_source;
   bool is_started;
   pthread_once_t joined_process;
-  pthread_once_t prepared;
   Forks forks;
   uint32_t fork_depth;  // one more in the child of a fork()
   uint64_t hash_seed;
