@@ -1,6 +1,6 @@
 // A state with the default allocator, panic function and warning function.
 #include "api/auxiliary.h"
-#include "base/cancellation.h"
+#include "platform/cancellation.h"
 #include "vm/state.h"
 
 static int report_panic(lua_State *L) {

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/build_identity.h"
-#include "base/cancellation.h"
+#include "platform/cancellation.h"
 #include "platform/text.h"
 
 #define FAULT_FOREIGN "not an archive"

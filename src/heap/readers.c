@@ -5,12 +5,12 @@
 
 #include <time.h>
 
-#include "base/cancellation.h"
 #include "base/counters.h"
 #include "base/memory.h"
 #include "heap/private.h"
 #include "heap/shared_types.h"
 #include "heap/zones.h"
+#include "platform/cancellation.h"
 #include "platform/process.h"
 
 // A running reader reaches a safepoint within this many looks. One that does not is in a long

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 
-#include "base/cancellation.h"
 #include "model/code_space.h"
 #include "platform/c_library.h"
+#include "platform/cancellation.h"
 #include "platform/system_thread.h"
 
 static_assert((int)CODE_DESCRIPTION_LEAD_BYTES == CODE_BLOCK_BYTES,

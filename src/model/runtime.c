@@ -3,7 +3,6 @@
 
 #include <stdlib.h>
 
-#include "base/cancellation.h"
 #include "base/counters.h"
 #include "base/hash.h"
 #include "base/mapped_pool.h"
@@ -11,6 +10,7 @@
 #include "model/lookup_cache.h"
 #include "model/remnants.h"
 #include "model/unloading.h"
+#include "platform/cancellation.h"
 #include "platform/process.h"
 
 Runtime runtime;

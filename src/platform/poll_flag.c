@@ -1,20 +1,27 @@
-// The flag is an eventfd. The C library's read(), write() and close() are cancellation points, and
-// callers hold a lock, so those calls are made directly.
+// The flag is an eventfd. Callers hold a lock, so no call here may be a cancellation point.
 #include "platform/poll_flag.h"
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "platform/cancellation.h"
 
 int poll_flag_open(void) { return eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }
 
 void poll_flag_set(int descriptor, bool is_raised) {
-  eventfd_t count = 1;
-  syscall(is_raised ? SYS_write : SYS_read, descriptor, &count, sizeof count);
+  WITHOUT_CANCELLATION;
+  if (is_raised) {
+    eventfd_write(descriptor, 1);
+  } else {
+    eventfd_read(descriptor, &(eventfd_t){0});
+  }
 }
 
-void poll_flag_close(int descriptor) { syscall(SYS_close, descriptor); }
+void poll_flag_close(int descriptor) {
+  WITHOUT_CANCELLATION;
+  close(descriptor);
+}
 
 // Closing comes first, so that this works in a process that has no descriptor to spare.
 bool poll_flag_renew(int descriptor) {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "platform/atomics.h"
+#include "platform/cancellation.h"
 #include "platform/clock.h"
 
 // A debugger can keep an ended thread for any length of time, and the id of one that has gone can
@@ -79,8 +80,7 @@ static bool is_gone(const SystemThread *thread) {
 }
 
 static void wait_until_gone(SystemThread *thread) {
-  int cancel_state;
-  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+  WITHOUT_CANCELLATION;
   sigset_t before = block_all_signals();
   if (thread->needs_join) pthread_join(thread->id, NULL);
   for (int looks = 0; !is_gone(thread); looks++) {
@@ -93,7 +93,6 @@ static void wait_until_gone(SystemThread *thread) {
   // The kernel drops the thread's id, which stops its clock, and then takes it off the list of
   // threads, all under one lock. This call takes the same lock, so on its return both are done.
   pthread_sigmask(SIG_SETMASK, &before, NULL);
-  pthread_setcancelstate(cancel_state, &cancel_state);
 }
 
 bool system_thread_reap(SystemThread *thread, bool may_wait) {

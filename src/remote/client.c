@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/build_identity.h"
-#include "base/cancellation.h"
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "platform/cancellation.h"
 #include "remote/address.h"
 #include "remote/openssl.h"
 #include "remote/origins.h"

@@ -9,7 +9,6 @@
 
 #include <time.h>
 
-#include "base/cancellation.h"
 #include "base/counters.h"
 #include "base/memory.h"
 #include "jit/compiler.h"
@@ -18,6 +17,7 @@
 #include "model/code_space.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
+#include "platform/cancellation.h"
 #include "vm/forgetting.h"
 #include "vm/jit/compile_queue.h"
 #include "vm/jit/helpers.h"

@@ -4,9 +4,9 @@
 
 #include <stdlib.h>
 
-#include "base/cancellation.h"
 #include "base/memory.h"
 #include "model/runtime.h"
+#include "platform/cancellation.h"
 #include "platform/clock.h"
 #include "vm/profile/report.h"
 
