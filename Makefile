@@ -127,7 +127,8 @@ test-musl:
 
 lint:
 	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(MUSL_PACKAGES) $(LINT_PACKAGES)
-	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED) -DAPOLUNE_MEMORY_MODELS=ON
+	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED) -DAPOLUNE_MEMORY_MODELS=ON \
+	  -DAPOLUNE_LUA_5_5=OFF
 	scripts/lint.sh build-lint $(JOBS)
 
 conformance: all

@@ -14,6 +14,8 @@ extern "C" {
 
 /* ---- The version of the language; apolune.h has Apolune's own ---- */
 
+/* The headers in a folder such as 5.5/ have stated theirs already. */
+#ifndef LUA_VERSION_NUM
 #define LUA_VERSION_MAJOR "5"
 #define LUA_VERSION_MINOR "4"
 #define LUA_VERSION_RELEASE "8"
@@ -21,6 +23,7 @@ extern "C" {
 #define LUA_VERSION_RELEASE_NUM 50408
 #define LUA_VERSION "Lua 5.4"
 #define LUA_RELEASE "Lua 5.4.8"
+#endif
 #define LUA_AUTHORS "the Apolune authors"
 #define LUA_COPYRIGHT LUA_RELEASE "  Apolune, Copyright (C) " LUA_AUTHORS
 

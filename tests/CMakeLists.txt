@@ -1,5 +1,15 @@
 # Tests are found by their names; docs/development.md lists the kinds. Each runs once in each mode,
 # as FOLDER/NAME.MODE, labelled with its kind and its mode.
+#
+# This file is read once for each version of Lua. Under 5.5 the tests' names begin with 5.5/, their
+# targets end in 5.5, and that is a third label.
+
+if(suffix)
+  set(name_prefix ${lua_version}/)
+  set(left_out "^([^l]|l[^u])")
+else()
+  set(left_out "^lua55/")
+endif()
 
 add_compile_definitions(_GNU_SOURCE)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
@@ -7,7 +17,8 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 # Finds files as apolune_glob() does, less those that need what this build goes without.
 function(find_tests result)
   apolune_glob(files ${ARGN})
-  if(NOT TARGET server)
+  list(FILTER files EXCLUDE REGEX "${left_out}")
+  if(NOT TARGET server${suffix})
     list(FILTER files EXCLUDE REGEX "^remote/")
   endif()
   if(NOT APOLUNE_CAPSTONE_TESTS)
@@ -47,7 +58,7 @@ endif()
 # Tests start the commands too, by $APOLUNE and the like, or arg[-1]. In a cross build those name
 # scripts that emulate them.
 function(locate_command variable name)
-  set(command ${PROJECT_BINARY_DIR}/${name})
+  set(command ${PROJECT_BINARY_DIR}/${name}${suffix})
   if(CMAKE_CROSSCOMPILING)
     list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
     set(launcher ${CMAKE_CURRENT_BINARY_DIR}/${name})
@@ -71,103 +82,69 @@ endif()
 
 function(add_test_in_modes source kind)
   cmake_parse_arguments(PARSE_ARGV 2 test "" "FOLDER" "MODES;COMMAND")
-  string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${source})
+  string(REGEX REPLACE "(_test)?\\.[a-z]+$" "" name ${name_prefix}${source})
   set(environment
     "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
     APOLUNE=${apolune} APOLUNE_ARCHIVE=${apolune_archive} APOLUNE_JITSERVER=${apolune_jitserver}
     APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
     APOLUNE_C_LIBRARY=${APOLUNE_C_LIBRARY} APOLUNE_CC=${CMAKE_C_COMPILER}
-    APOLUNE_HAS_SERVER=$<TARGET_EXISTS:server> APOLUNE_HAS_CAPSTONE=$<BOOL:${APOLUNE_CAPSTONE_TESTS}>
-    APOLUNE_NATIVE_BUILD=${APOLUNE_NATIVE_BUILD}
+    APOLUNE_HAS_SERVER=$<TARGET_EXISTS:server${suffix}> APOLUNE_HAS_CAPSTONE=$<BOOL:${APOLUNE_CAPSTONE_TESTS}>
+    APOLUNE_LUA_VERSION=${lua_version} APOLUNE_NATIVE_BUILD=${APOLUNE_NATIVE_BUILD}
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
-    set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode}"
+    set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode};${lua_version}"
                          TIMEOUT ${timeout_seconds}
                          ENVIRONMENT "APOLUNE_OPTIONS=${options_${mode}};${environment}")
   endforeach()
 endfunction()
 
 # NAME_module.c becomes NAME.so on every test's LUA_CPATH.
-add_custom_target(test_modules ALL)
+add_custom_target(test_modules${suffix} ALL)
 apolune_glob(modules *_module.c)
 foreach(source ${modules})
   string(REGEX REPLACE "^.*/|_module.c$" "" name ${source})
-  add_library(${name}_module MODULE ${source})
-  target_include_directories(${name}_module PRIVATE ../include)
-  set_target_properties(${name}_module PROPERTIES
+  add_library(${name}_module${suffix} MODULE ${source})
+  target_include_directories(${name}_module${suffix} PRIVATE ${header_folder})
+  set_target_properties(${name}_module${suffix} PROPERTIES
     OUTPUT_NAME ${name} PREFIX "" LIBRARY_OUTPUT_DIRECTORY modules C_VISIBILITY_PRESET default)
-  add_dependencies(test_modules ${name}_module)
+  add_dependencies(test_modules${suffix} ${name}_module${suffix})
 endforeach()
 if(APOLUNE_HAS_JIT)
-  target_include_directories(tiers_module PRIVATE ../src)
+  target_include_directories(tiers_module${suffix} PRIVATE ../src)
 endif()
 
-# This has none of the product's code, so one build is enough to check it.
-if(APOLUNE_MEMORY_MODELS)
-  add_executable(check_models memory_order/check_models.cpp)
-  target_compile_features(check_models PRIVATE cxx_std_17)
-  # Relacy's threads jump between stacks, which a fortified longjmp() refuses, and it replaces only
-  # the unsized `delete`. Without the space, CMake would drop the -U as a repeat of an earlier one.
-  target_compile_options(check_models PRIVATE
-    -O1 "SHELL:-U _FORTIFY_SOURCE" -fno-sized-deallocation)
-  add_test_in_modes(memory_order/models model MODES off FOLDER ${here} COMMAND check_models)
-endif()
-
-add_library(test_base INTERFACE)
-target_include_directories(test_base INTERFACE .)
-target_link_libraries(test_base INTERFACE core ${CMOCKA_LIBRARY} ${CAPSTONE_LIBRARY})
-target_compile_definitions(test_base INTERFACE
+add_library(test_base${suffix} INTERFACE)
+target_include_directories(test_base${suffix} INTERFACE .)
+target_link_libraries(test_base${suffix} INTERFACE core${suffix} ${CMOCKA_LIBRARY} ${CAPSTONE_LIBRARY})
+target_compile_definitions(test_base${suffix} INTERFACE
   APOLUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   APOLUNE_BUILD_DIR="${PROJECT_BINARY_DIR}"
-  APOLUNE_LIBRARY="${PROJECT_BINARY_DIR}/libapolune.so.0"
-  APOLUNE_COMPAT_LIBRARY="${PROJECT_BINARY_DIR}/compat/liblua5.4.so.0")
+  APOLUNE_LIBRARY="${PROJECT_BINARY_DIR}/libapolune${suffix}.so.0"
+  APOLUNE_COMPAT_LIBRARY="${PROJECT_BINARY_DIR}/compat/liblua${lua_version}.so.0")
 
 # What test programs share. It is an archive, so each takes only what it uses.
 apolune_glob(support support/*.c)
 list(FILTER support EXCLUDE REGEX "_module.c$")
 if(support)
-  add_library(test_support STATIC ${support})
-  target_link_libraries(test_support PUBLIC test_base)
-  link_libraries(test_support)
+  add_library(test_support${suffix} STATIC ${support})
+  target_link_libraries(test_support${suffix} PUBLIC test_base${suffix})
+  link_libraries(test_support${suffix})
 endif()
 
 # tests/heap/table_test.c is the target heap_table_test.
 find_tests(programs *_test.c *_test.cpp)
 foreach(source ${programs})
   string(REGEX REPLACE "\\.c(pp)?$" "" target ${source})
-  string(REPLACE "/" "_" target ${target})
+  string(REPLACE "/" "_" target ${target}${suffix})
   add_executable(${target} ${source})
   if(source MATCHES "^remote/")
-    target_link_libraries(${target} PRIVATE server)
-    add_dependencies(${target} apolune-jitserver)
+    target_link_libraries(${target} PRIVATE server${suffix})
+    add_dependencies(${target} apolune-jitserver${suffix})
   endif()
-  target_link_libraries(${target} PRIVATE test_base)
+  target_link_libraries(${target} PRIVATE test_base${suffix})
   add_test_in_modes(${source} program MODES ${program_modes} FOLDER ${here} COMMAND ${target})
 endforeach()
-
-add_library(fault_injection OBJECT faults/injection.c faults/scenario.c)
-foreach(function malloc calloc realloc mmap mprotect mremap pthread_create)
-  target_link_options(fault_injection INTERFACE LINKER:--wrap=${function})
-endforeach()
-target_link_libraries(faults_scenarios_test PRIVATE fault_injection)
-target_link_libraries(faults_snapshot_test PRIVATE fault_injection)
-target_link_libraries(faults_unfailing_test PRIVATE fault_injection)
-target_link_libraries(faults_archive_test PRIVATE fault_injection archiver)
-add_dependencies(faults_archive_test apolune apolune-archive)
-
-target_sources(soak_threads_test PRIVATE soak/archives.c soak/worker.c soak/shared_check.c)
-target_compile_definitions(soak_threads_test PRIVATE
-  APOLUNE_COMMAND="${apolune}" ARCHIVER_COMMAND="${apolune_archive}")
-add_dependencies(soak_threads_test apolune apolune-archive)
-if(APOLUNE_HAS_JIT)
-  add_test_in_modes(soak/threads_test.c program MODES on lifetime forget FOLDER ${here} COMMAND soak_threads_test)
-endif()
-
-if(APOLUNE_HAS_JIT)
-  add_test_in_modes(snapshot/random_test.c program MODES on eager_gc allocation FOLDER ${here}
-                    COMMAND snapshot_random_test)
-endif()
 
 find_tests(scripts *_test.lua)
 foreach(source ${scripts})
@@ -178,17 +155,12 @@ foreach(source ${scripts})
   add_test_in_modes(${source} script MODES ${modes} FOLDER ${here} COMMAND ${apolune} ${source})
 endforeach()
 
-apolune_glob(cases cases/*.lua)
+find_tests(cases cases/*.lua)
 foreach(source ${cases})
   get_filename_component(name ${source} NAME_WE)
   add_test_in_modes(${source} case MODES ${script_modes} FOLDER ${here}/cases
                     COMMAND ${here}/support/run_case.sh ${name} ${apolune})
 endforeach()
-
-if(TARGET server)
-  add_executable(openssl_host remote/openssl_host.c)
-  target_link_libraries(openssl_host PRIVATE test_base OpenSSL::SSL)
-endif()
 
 # These start compile servers of their own.
 find_tests(remote_tests remote/*_test.py)
@@ -196,31 +168,9 @@ foreach(source ${remote_tests})
   add_test_in_modes(${source} remote MODES on FOLDER ${here} COMMAND python3 -B ${here}/${source})
 endforeach()
 
-# libFuzzer drives these in a build made for it. In any other they replay the files that they are given.
-add_custom_target(fuzzers ALL DEPENDS apolune apolune-archive)
-find_tests(fuzzers *_fuzzer.c)
-foreach(source ${fuzzers})
-  get_filename_component(target ${source} NAME_WE)
-  add_executable(${target} ${source})
-  add_dependencies(fuzzers ${target})
-  if(source MATCHES "^remote/")
-    target_link_libraries(${target} PRIVATE server)
-  endif()
-  target_link_libraries(${target} PRIVATE test_base)
-  if(APOLUNE_SANITIZE MATCHES fuzzer)
-    target_link_options(${target} PRIVATE -fsanitize=fuzzer -static-libsan)
-  else()
-    target_sources(${target} PRIVATE readers/replay.c)
-  endif()
-endforeach()
-if(TARGET server)
-  add_executable(protocol_seeds remote/protocol_seeds.c)
-  add_dependencies(fuzzers protocol_seeds)
-endif()
-
 # Shell tests use what was built as a user would. Their kind is their folder.
 function(add_shell_tests folder)
-  apolune_glob(shell_tests ${folder}/*_test.sh)
+  find_tests(shell_tests ${folder}/*_test.sh)
   foreach(source ${shell_tests})
     add_test_in_modes(${source} ${folder} MODES ${ARGN} FOLDER ${here}/${folder}
                       COMMAND bash ${here}/${source})
@@ -236,7 +186,7 @@ add_shell_tests(released ${program_modes})
 if(APOLUNE_HAS_JIT)
   add_shell_tests(released on)
 endif()
-if(NOT CMAKE_CROSSCOMPILING AND (TARGET server OR NOT APOLUNE_HAS_JIT))
+if(NOT CMAKE_CROSSCOMPILING AND (TARGET server${suffix} OR NOT APOLUNE_HAS_JIT))
   add_shell_tests(readers on)
 endif()
 if(APOLUNE_NATIVE_BUILD)
@@ -251,4 +201,70 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE AND APOLUNE_C_LIBRARY STREQ
   add_shell_tests(front on)
   add_shell_tests(cache on)
   add_shell_tests(hosts on ${program_modes})
+endif()
+
+if(suffix)
+  return()
+endif()
+
+# This has none of the product's code, so one build is enough to check it.
+if(APOLUNE_MEMORY_MODELS)
+  add_executable(check_models memory_order/check_models.cpp)
+  target_compile_features(check_models PRIVATE cxx_std_17)
+  # Relacy's threads jump between stacks, which a fortified longjmp() refuses, and it replaces only
+  # the unsized `delete`. Without the space, CMake would drop the -U as a repeat of an earlier one.
+  target_compile_options(check_models PRIVATE
+    -O1 "SHELL:-U _FORTIFY_SOURCE" -fno-sized-deallocation)
+  add_test_in_modes(memory_order/models model MODES off FOLDER ${here} COMMAND check_models)
+endif()
+
+add_library(fault_injection${suffix} OBJECT faults/injection.c faults/scenario.c)
+foreach(function malloc calloc realloc mmap mprotect mremap pthread_create)
+  target_link_options(fault_injection${suffix} INTERFACE LINKER:--wrap=${function})
+endforeach()
+target_link_libraries(faults_scenarios_test${suffix} PRIVATE fault_injection${suffix})
+target_link_libraries(faults_snapshot_test${suffix} PRIVATE fault_injection${suffix})
+target_link_libraries(faults_unfailing_test${suffix} PRIVATE fault_injection${suffix})
+target_link_libraries(faults_archive_test${suffix} PRIVATE fault_injection${suffix} archiver${suffix})
+add_dependencies(faults_archive_test${suffix} apolune${suffix} apolune-archive${suffix})
+
+target_sources(soak_threads_test${suffix} PRIVATE soak/archives.c soak/worker.c soak/shared_check.c)
+target_compile_definitions(soak_threads_test${suffix} PRIVATE
+  APOLUNE_COMMAND="${apolune}" ARCHIVER_COMMAND="${apolune_archive}")
+add_dependencies(soak_threads_test${suffix} apolune${suffix} apolune-archive${suffix})
+if(APOLUNE_HAS_JIT)
+  add_test_in_modes(soak/threads_test.c program MODES on lifetime forget FOLDER ${here} COMMAND soak_threads_test${suffix})
+endif()
+
+if(APOLUNE_HAS_JIT)
+  add_test_in_modes(snapshot/random_test.c program MODES on eager_gc allocation FOLDER ${here}
+                    COMMAND snapshot_random_test${suffix})
+endif()
+
+if(TARGET server${suffix})
+  add_executable(openssl_host${suffix} remote/openssl_host.c)
+  target_link_libraries(openssl_host${suffix} PRIVATE test_base${suffix} OpenSSL::SSL)
+endif()
+
+# libFuzzer drives these in a build made for it. In any other they replay the files that they are given.
+add_custom_target(fuzzers${suffix} ALL DEPENDS apolune${suffix} apolune-archive${suffix})
+find_tests(fuzzers *_fuzzer.c)
+foreach(source ${fuzzers})
+  get_filename_component(target ${source} NAME_WE)
+  string(APPEND target ${suffix})
+  add_executable(${target} ${source})
+  add_dependencies(fuzzers${suffix} ${target})
+  if(source MATCHES "^remote/")
+    target_link_libraries(${target} PRIVATE server${suffix})
+  endif()
+  target_link_libraries(${target} PRIVATE test_base${suffix})
+  if(APOLUNE_SANITIZE MATCHES fuzzer)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer -static-libsan)
+  else()
+    target_sources(${target} PRIVATE readers/replay.c)
+  endif()
+endforeach()
+if(TARGET server${suffix})
+  add_executable(protocol_seeds${suffix} remote/protocol_seeds.c)
+  add_dependencies(fuzzers${suffix} protocol_seeds${suffix})
 endif()

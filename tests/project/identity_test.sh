@@ -8,6 +8,7 @@ cp -r "$APOLUNE_SOURCE_DIR"/{CMakeLists.txt,bench,cmake,include,src} first
 # identity FOLDER [CMAKE ARGUMENT]...: each setting holds for this call only.
 identity() {
   quietly cmake -S "$1" -B "$1/build" -G Ninja -DAPOLUNE_TESTS=OFF -DAPOLUNE_INSTALL=OFF \
+    -DAPOLUNE_LUA_5_5=OFF \
     -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS= -DAPOLUNE_SANITIZE= -DAPOLUNE_WERROR=OFF "${@:2}"
   quietly ninja -C "$1/build" build_identity.c
   grep -o '0x[0-9a-f]*' "$1/build/build_identity.c"
