@@ -6,6 +6,6 @@ foreach(source ${sources})
   file(SHA256 ${source} digest)
   string(SHA256 identity "${identity}${source}${digest}")
 endforeach()
-string(SUBSTRING ${identity} 0 16 identity)
-file(WRITE ${OUTPUT}
-     "#include \"base/build_identity.h\"\nconst uint64_t build_identity = 0x${identity}U;\n")
+string(SUBSTRING ${identity} 0 12 identity)
+file(WRITE ${OUTPUT} "#include \"base/build_identity.h\"\n"
+     "const uint64_t build_identity = BUILD_IDENTITY(LUA_VERSION_NUM, 0x${identity}U);\n")

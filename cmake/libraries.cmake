@@ -5,15 +5,15 @@ add_library(apolune_internals${suffix} INTERFACE)
 target_include_directories(apolune_internals${suffix} INTERFACE ${header_folder})
 target_link_libraries(apolune_internals${suffix} INTERFACE apolune_basics)
 
-# The build's identity; see src/base/build_identity.h. The processor, the version of Lua and the
-# flags go to the script in a file, which is rewritten only when they change.
+# The build's identity; see src/base/build_identity.h. The processor and the flags go to the
+# script in a file, which is rewritten only when they change.
 get_directory_property(options COMPILE_OPTIONS)
 get_directory_property(definitions COMPILE_DEFINITIONS)
 list(TRANSFORM definitions PREPEND -D)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 separate_arguments(flags UNIX_COMMAND "${CMAKE_C_FLAGS} ${CMAKE_C_FLAGS_${build_type}}")
 set(settings ${CMAKE_SYSTEM_NAME} ${CMAKE_SYSTEM_PROCESSOR} ${CMAKE_LIBRARY_ARCHITECTURE}
-             ${APOLUNE_C_LIBRARY} ${lua_version} ${flags} ${options} ${definitions})
+             ${APOLUNE_C_LIBRARY} ${flags} ${options} ${definitions})
 # Warnings, debugging information and search paths change no code, and may name the folder.
 list(FILTER settings EXCLUDE REGEX "^(-W[^p]|-Wp[^,]|-g|-I|-isystem|/|-f[a-z]+-prefix-map=)")
 list(JOIN settings "\n" settings)

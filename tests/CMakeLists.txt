@@ -196,6 +196,7 @@ add_shell_tests(musl on)
 # These mix our binaries with Debian's.
 if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE AND APOLUNE_C_LIBRARY STREQUAL "glibc")
   add_shell_tests(drop_in on)
+  add_shell_tests(lua55 on)
   add_shell_tests(package on)
   add_shell_tests(project on)
   add_shell_tests(front on)

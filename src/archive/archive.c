@@ -15,6 +15,11 @@
 #define FAULT_HEADER "damaged header"
 #define FAULT_WARM_CODE "damaged warm code"
 
+// Version 1 is always for Lua 5.4, and its identity is all digest.
+static const char *check_lua_version(const ArchiveHeader *header) {
+  return build_version_fault(header->version == 1 ? BUILD_IDENTITY(504, 0) : header->build);
+}
+
 static const char *check_header(const ArchiveHeader *header, size_t file_bytes) {
   if (memcmp(header->magic, ARCHIVE_MAGIC, MINIMUM(file_bytes, sizeof header->magic)) != 0) {
     return FAULT_FOREIGN;
@@ -29,7 +34,7 @@ static const char *check_header(const ArchiveHeader *header, size_t file_bytes) 
   bool has_index =
       header->index_offset <= file_bytes && header->index_offset % ARCHIVE_ALIGNMENT_BYTES == 0 &&
       header->module_count <= (file_bytes - header->index_offset) / sizeof(ModuleRecord);
-  return has_index ? NULL : FAULT_HEADER;
+  return has_index ? check_lua_version(header) : FAULT_HEADER;
 }
 
 static const char *map_file(Archive *archive, int file) {

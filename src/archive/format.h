@@ -8,7 +8,7 @@ static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file's numbers are
 
 #define ARCHIVE_MAGIC "\211Apolar\n"
 
-enum { ARCHIVE_VERSION = 1, ARCHIVE_ALIGNMENT_BYTES = 8 };
+enum { ARCHIVE_VERSION = 2, ARCHIVE_ALIGNMENT_BYTES = 8 };
 
 // Each run of bytes has its own checksum, so that a process checks only what it uses.
 typedef struct Extent {

@@ -77,6 +77,7 @@
   X(FALLBACK_BUSY,       "remote.fallback.busy", "jobs compiled here: the server had too many sessions") \
   X(FALLBACK_OUT_OF_MEMORY, "remote.fallback.out_of_memory", "jobs compiled here: either side lacked memory for the job") \
   X(FALLBACK_OTHER_BUILD, "remote.fallback.other_build", "jobs compiled here: the server was of another build") \
+  X(FALLBACK_OTHER_LUA, "remote.fallback.other_lua_version", "jobs compiled here: the server was for another version of Lua") \
   X(FALLBACK_UNTRUSTED,  "remote.fallback.untrusted", "jobs compiled here: one side did not trust the other") \
   X(FALLBACK_REJECTED,   "remote.fallback.rejected", "jobs compiled here: the server found fault with the job") \
   X(FALLBACK_MALFORMED,  "remote.fallback.malformed", "jobs compiled here: the reply made no sense") \

@@ -7,6 +7,9 @@
 
 #include "lua.h"
 
+// The columns, by LUA_VERSION_NUM and by name.
+#define DIALECT_VERSIONS(X) X(504, "5.4") X(505, "5.5")
+
 #if LUA_VERSION_NUM == 504
 #define DIALECT(lua54, lua55) lua54
 #elif LUA_VERSION_NUM == 505

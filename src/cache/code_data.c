@@ -42,7 +42,9 @@ const char *code_data_check(CodeData data) {
   Header header = header_of(data);
   if (data.size_bytes < header.size_bytes) return CODE_DATA_TRUNCATED;
   if (header.checksum != checksum_of(data.bytes, data.size_bytes)) return CODE_DATA_DAMAGED;
-  return header.build == build_identity ? NULL : CODE_DATA_OTHER_BUILD;
+  if (header.build == build_identity) return NULL;
+  const char *fault = build_version_fault(header.build);
+  return fault ? fault : CODE_DATA_OTHER_BUILD;
 }
 
 const char *code_data_check_source(CodeData data, const LoadInput *input) {

@@ -104,7 +104,8 @@ static inline size_t part_cost_bytes(size_t size_bytes) { return size_bytes + PA
   X(OVERSIZED,      10, "oversized") \
   X(BAD_JOB,        11, "bad_job") \
   X(COMPILER_FAULT, 12, "compiler_fault") \
-  X(COMPILER_SLOW,  13, "compiler_slow")
+  X(COMPILER_SLOW,  13, "compiler_slow") \
+  X(OTHER_LUA,      14, "other_lua_version")
 // clang-format on
 
 #define AS_ENUM(id, number, name) ENDING_##id = number,

@@ -93,6 +93,7 @@ static Ending greet(Session *session) {
   Hello hello;
   memcpy(&hello, session->client.request.bytes, sizeof hello);
   if (hello.magic != PROTOCOL_MAGIC) return ENDING_MALFORMED;
+  if (build_version_fault(hello.build)) return ENDING_OTHER_LUA;
   if (hello.version != PROTOCOL_VERSION || hello.build != build_identity) return ENDING_OTHER_BUILD;
   session->is_greeted = true;
   MessageHeader header = {MESSAGE_WELCOME, sizeof(Welcome)};
