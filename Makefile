@@ -176,7 +176,8 @@ coverage:
 bench: all
 	$(NEED) $(BENCH_PACKAGES)
 	bench/run.py --build build $(if $(AWFY),--awfy "$(AWFY)") $(if $(ROUNDS),--rounds $(ROUNDS)) \
-	  $(if $(PROGRAMS),--programs "$(PROGRAMS)") $(if $(PAGE),--page "$(PAGE)") $(ONLY)
+	  $(if $(PROGRAMS),--programs "$(PROGRAMS)") $(if $(LUA55),--lua55 "$(LUA55)") \
+	  $(if $(PAGE),--page "$(PAGE)") $(ONLY)
 	$(if $(ONLY),,bench/archive.py --build build $(if $(PAGE),--page "$(PAGE)"))
 
 package: all

@@ -11,8 +11,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from engines import HERE, LUAJIT, PUC_LUA, Engine, Rounds, apolune, names_of
-from programs import AWFY_SIZES, Program, Timing, check_outputs, programs_in, time_program
+from engines import HERE, LUAJIT, PUC_LUA, Engine, Rounds, apolune
+from programs import AWFY_SIZES, Program, Timing, check_outputs, median_cpu_seconds, programs_in, time_program
 from report import Row, Table, tabulate
 
 NODE = Engine("Node.js", "node", "")
@@ -101,8 +101,7 @@ class Comparisons:
     def time(self, program: Program, engines: list[Engine], run: Callable[[Engine], Timing]) -> Times:
         timings = self.rounds.interleave(engines, run)
         check_outputs(program, engines, timings)
-        medians = (statistics.median(timing.cpu_seconds for timing in runs) for runs in timings)
-        return dict(zip(names_of(engines), medians))
+        return median_cpu_seconds(engines, timings)
 
     def time_folder(self, folder: str, engines: list[Engine]) -> Iterator[tuple[str, Times]]:
         for program in programs_in(folder):

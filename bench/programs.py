@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import names
-from engines import HERE, Engine, Rounds
+from engines import HERE, Engine, Rounds, names_of
 from report import Row
 
 TITLES = {"apps": "Real programs", "kernels": "Kernels", "awfy": "Are We Fast Yet"}
@@ -61,6 +61,12 @@ def check_outputs(program: Program, engines: list[Engine], timings: list[list[Ti
         for run in runs:
             if not program.checks_itself and run.output != expected:
                 sys.exit(f"{program.name}: {engine.name} printed {run.output!r}, not {expected!r}")
+
+
+def median_cpu_seconds(engines: list[Engine], timings: list[list[Timing]]) -> dict[str, float]:
+    """By each engine's name."""
+    medians = (statistics.median(timing.cpu_seconds for timing in runs) for runs in timings)
+    return dict(zip(names_of(engines), medians))
 
 
 def compare_program(program: Program, engines: list[Engine], rounds: Rounds) -> Row:

@@ -17,6 +17,7 @@ from engines import ALL_CORES, HERE, LUAJIT, PUC_LUA, Engine, Rounds, apolune, n
 from programs import TITLES, compare_program, make_suites
 from report import Table
 from snapshots import Snapshots
+from versions import Versions
 
 KEY_TO_PROGRAMS = "A cell has the speed-up in wall time / in CPU time, and the peak memory."
 
@@ -60,6 +61,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=HERE.parent / "build")
     parser.add_argument("--awfy", type=folder, help="Are We Fast Yet's folder benchmarks/Lua")
     parser.add_argument("--programs", type=folder, help="with the checkouts of programs/sources.tsv")
+    parser.add_argument("--lua55", help="the command of PUC Lua 5.5")
     parser.add_argument("--steps", type=int, default=ageing.USUAL_STEPS, help="of `ageing`")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--seconds", type=float, default=Rounds.seconds, help="of a turn in a round")
@@ -70,7 +72,9 @@ def main() -> None:
     engines, suites = make_engines(build), make_suites(arguments.awfy)
     rounds = Rounds(arguments.rounds, arguments.seconds)
     groups = Costs(build, engines, rounds).groups()
-    groups |= Comparisons(build, rounds, arguments.awfy, arguments.programs).groups()
+    comparisons = Comparisons(build, rounds, arguments.awfy, arguments.programs)
+    groups |= comparisons.groups()
+    groups |= Versions(comparisons, arguments.lua55).groups()
     groups |= Snapshots(build, rounds).groups()
 
     sections = {*suites, *groups, "ageing"}
