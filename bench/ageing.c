@@ -14,7 +14,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
+
+#include "measures.h"
 
 enum { IDLE_COUNT = 1000, STEPS_PER_PROBE = 1000, MEMORY_LIMIT_BYTES = 16 << 20 };
 
@@ -35,13 +36,7 @@ static double cpu_us(void) {
   return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
 }
 
-static double resident_megabytes(void) {
-  long size, resident;
-  FILE *file = fopen("/proc/self/statm", "r");
-  if (!file || fscanf(file, "%ld %ld", &size, &resident) != 2) exit(2);
-  fclose(file);
-  return (double)resident * (double)sysconf(_SC_PAGESIZE) / (1 << 20);
-}
+static double resident_megabytes(void) { return resident_bytes() / (1 << 20); }
 
 static void check(lua_State *L, int status) {
   if (status == LUA_OK) return;

@@ -5,8 +5,8 @@
 #include <lualib.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-#include <unistd.h>
+
+#include "measures.h"
 
 enum { KEPT_STATE_COUNT = 300 };
 static const double TIMED_NS = 3e8;
@@ -54,21 +54,6 @@ static lua_State *state_after(const char *work) {
   lua_getglobal(L, work);
   lua_call(L, 0, 0);
   return L;
-}
-
-// The whole process's CPU time, so that compiler threads are paid for too.
-static double cpu_ns(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
-  return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
-}
-
-static double resident_bytes(void) {
-  long size, resident;
-  FILE *file = fopen("/proc/self/statm", "r");
-  if (!file || fscanf(file, "%ld %ld", &size, &resident) != 2) exit(2);
-  fclose(file);
-  return (double)resident * (double)sysconf(_SC_PAGESIZE);
 }
 
 // The clock is read ever more rarely, since that costs about as much as a state.
