@@ -24,7 +24,70 @@
 
 // ---- The language ----
 
+#define DIALECT_HAS_GLOBAL_DECLARATIONS DIALECT(0, 1)
+// An attribute may come before a list of names, as in `local <const> a, b`.
+#define DIALECT_HAS_LIST_ATTRIBUTES DIALECT(0, 1)
+// A vararg function has a variable for its extra arguments, which `...t` gives a name.
+#define DIALECT_HAS_VARARG_TABLES DIALECT(0, 1)
+// The first variable of a `for` is read-only, so the loop keeps no hidden copy of it.
+#define DIALECT_LOOP_VARIABLE_IS_CONTROL DIALECT(0, 1)
+// `pairs` gives a fourth result, the loop's closing value.
+#define DIALECT_PAIRS_GIVES_CLOSING_VALUE DIALECT(0, 1)
+// A frame knows how many arguments __call metamethods have added to its call, and they are limited.
+#define DIALECT_COUNTS_EXTRA_ARGUMENTS DIALECT(0, 1)
+// __close has a second argument, nil, even when there is no error.
+#define DIALECT_CLOSE_GETS_NIL_ERROR DIALECT(1, 0)
+// Without an __le metamethod, `a <= b` is `not (b < a)`.
+#define DIALECT_LESS_EQUAL_TRIES_LESS DIALECT(1, 0)
+// An error whose value is nil becomes a string.
+#define DIALECT_REPLACES_NIL_ERRORS DIALECT(0, 1)
+// What an error in stripped code shows for its line.
+#define DIALECT_UNKNOWN_LINE DIALECT("-1", "?")
+// An error of meaning names the line of the last token that was read, and not that of the next.
+#define DIALECT_BLAMES_PREVIOUS_TOKEN DIALECT(0, 1)
+// A stray `break` and an assignment to a constant by `function` are refused as soon as they are
+// read.
+#define DIALECT_REFUSES_STATEMENTS_EARLY DIALECT(0, 1)
+// A jump into a variable's scope is refused when the label's block ends, and not at the label.
+#define DIALECT_REFUSES_GOTOS_LATE DIALECT(0, 1)
+// How that message names the variable's kind.
+#define DIALECT_ENTERED_VARIABLE_KIND DIALECT("local ", "")
+// The limit of local variables counts only those that have a register, as they come into scope.
+#define DIALECT_LIMITS_LOCALS_BY_REGISTER DIALECT(0, 1)
+#define DIALECT_REGISTER_LIMIT DIALECT(254, 255)
+// The error for too many registers is worded as those for other limits are.
+#define DIALECT_NAMES_REGISTER_LIMIT DIALECT(0, 1)
+
 // ---- Bytecode and binary chunks ----
+// model/opcodes.h has each version's numbers for the instructions.
+
+// A `goto` or a `break` closes the variables that it leaves. Otherwise a label below it does.
+#define DIALECT_JUMPS_CLOSE DIALECT(0, 1)
+// The test of an `if` is on the line of its `then`, and its jump serves a `break` that follows.
+#define DIALECT_IF_LOOKS_PAST_THEN DIALECT(1, 0)
+// A constructor stores its items in smaller batches when few registers are free.
+#define DIALECT_SIZES_ITEM_BATCHES DIALECT(0, 1)
+// GET_METHOD takes only a short string that is a constant.
+#define DIALECT_METHOD_NAMES_ARE_SHORT DIALECT(0, 1)
+// The width of the field for a number of items, in a chunk's NEW_TABLE and SET_LIST.
+#define DIALECT_ITEM_COUNT_BITS DIALECT(8, 10)
+// How chunks number a <close> variable.
+#define DIALECT_CLOSE_DECLARATION DIALECT(2, 3)
+
+#define DIALECT_CHUNK_VERSION DIALECT(0x54, 0x55)
+// The header has a size and a sample for each of four types, and not three sizes and two samples.
+#define DIALECT_CHUNK_SAMPLES_EVERY_TYPE DIALECT(0, 1)
+// The top bit of a count's last byte. The bytes before it have the opposite.
+#define DIALECT_CHUNK_COUNT_END DIALECT(0x80, 0)
+// Integer constants are written as counts are.
+#define DIALECT_CHUNK_PACKS_INTEGERS DIALECT(0, 1)
+// A string is written once, with its zero, and afterwards named by its number.
+#define DIALECT_CHUNK_SHARES_STRINGS DIALECT(0, 1)
+// Instructions and the list of far lines lie as they would in memory, aligned.
+#define DIALECT_CHUNK_ALIGNS_ARRAYS DIALECT(0, 1)
+// Every function has the chunk's name, after its inner functions. Otherwise the first starts with
+// it.
+#define DIALECT_CHUNK_NAME_COMES_LAST DIALECT(0, 1)
 
 // ---- The C API ----
 
