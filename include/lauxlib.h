@@ -1,4 +1,4 @@
-/* The auxiliary library of Lua 5.4, as section 5 of its reference manual describes it. */
+/* The auxiliary library, as section 5 of the reference manual describes it. */
 #ifndef lauxlib_h
 #define lauxlib_h
 
@@ -17,6 +17,12 @@ extern "C" {
 #define LUA_ERRFILE 6
 
 LUALIB_API lua_State *luaL_newstate(void);
+
+#if LUA_VERSION_NUM >= 505
+/* Arguments for lua_newstate(). `L` may be NULL. */
+LUALIB_API void *luaL_alloc(void *data, void *block, size_t old_size, size_t new_size);
+LUALIB_API unsigned int luaL_makeseed(lua_State *L);
+#endif
 
 LUALIB_API int luaL_loadbufferx(lua_State *L, const char *bytes, size_t size,
                                 const char *chunk_name, const char *mode);
@@ -60,7 +66,11 @@ LUALIB_API void luaL_where(lua_State *L, int level);
 LUALIB_API void luaL_traceback(lua_State *L, lua_State *thread, const char *message, int level);
 LUALIB_API void luaL_checkstack(lua_State *L, int count, const char *message);
 
+#if defined(LUA_FAILISFALSE) && LUA_VERSION_NUM >= 505
+#define luaL_pushfail(L) lua_pushboolean(L, 0)
+#else
 #define luaL_pushfail(L) lua_pushnil(L)
+#endif
 LUALIB_API int luaL_execresult(lua_State *L, int status);
 LUALIB_API int luaL_fileresult(lua_State *L, int succeeded, const char *path);
 
@@ -170,6 +180,7 @@ typedef struct luaL_Stream {
 
 /* ---- Not in the manual, but modules use them ---- */
 
+#if LUA_VERSION_NUM < 505
 #ifndef lua_assert
 #define lua_assert(condition) ((void)0)
 #endif
@@ -181,6 +192,7 @@ typedef struct luaL_Stream {
 #endif
 #ifndef lua_writestringerror
 #define lua_writestringerror(format, argument) (fprintf(stderr, format, argument), fflush(stderr))
+#endif
 #endif
 
 #if defined(LUA_COMPAT_APIINTCASTS)

@@ -1,5 +1,6 @@
-/* The C API of Lua 5.4, as sections 4.6 and 4.7 of its reference manual describe it. Every number
- * and layout here is part of the ABI of liblua5.4.so.0. */
+/* The C API, as sections 4.6 and 4.7 of the reference manual describe it. It is that of Lua 5.4,
+ * unless this file is reached through 5.5/lua.h. Every number and layout here is part of the ABI of
+ * liblua5.4.so.0 or of liblua5.5.so.0. */
 #ifndef lua_h
 #define lua_h
 
@@ -62,7 +63,9 @@ typedef int (*lua_Writer)(lua_State *L, const void *bytes, size_t size, void *da
 #define LUA_TUSERDATA 7
 #define LUA_TTHREAD 8
 #define LUA_NUMTYPES 9
+#if LUA_VERSION_NUM < 505
 #define LUA_NUMTAGS LUA_NUMTYPES
+#endif
 
 /* Statuses. */
 #define LUA_OK 0
@@ -74,7 +77,13 @@ typedef int (*lua_Writer)(lua_State *L, const void *bytes, size_t size, void *da
 
 /* ---- States ---- */
 
+#if LUA_VERSION_NUM < 505
 LUA_API lua_State *lua_newstate(lua_Alloc allocate, void *data);
+LUA_API int lua_setcstacklimit(lua_State *L, unsigned int limit); /* deprecated; has no effect */
+#else
+/* The seed is not used: all the states of a process share one, which is drawn at random. */
+LUA_API lua_State *lua_newstate(lua_Alloc allocate, void *data, unsigned int seed);
+#endif
 LUA_API void lua_close(lua_State *L);
 LUA_API lua_Number lua_version(lua_State *L);
 LUA_API lua_CFunction lua_atpanic(lua_State *L, lua_CFunction panic);
@@ -82,7 +91,6 @@ LUA_API lua_Alloc lua_getallocf(lua_State *L, void **data);
 LUA_API void lua_setallocf(lua_State *L, lua_Alloc allocate, void *data);
 LUA_API void lua_setwarnf(lua_State *L, lua_WarnFunction warn, void *data);
 LUA_API void lua_warning(lua_State *L, const char *message, int is_continued);
-LUA_API int lua_setcstacklimit(lua_State *L, unsigned int limit); /* deprecated; has no effect */
 
 #define lua_getextraspace(L) ((void *)((char *)(L) - LUA_EXTRASPACE))
 
@@ -91,13 +99,19 @@ LUA_API int lua_setcstacklimit(lua_State *L, unsigned int limit); /* deprecated;
 /* Free slots that a C function can count on. */
 #define LUA_MINSTACK 20
 
-#define LUA_REGISTRYINDEX (-LUAI_MAXSTACK - 1000)
-#define lua_upvalueindex(n) (LUA_REGISTRYINDEX - (n))
-
-/* What the registry holds from the start. */
-#define LUA_RIDX_MAINTHREAD 1
+/* The registry's index, and what it holds from the start. */
 #define LUA_RIDX_GLOBALS 2
+#if LUA_VERSION_NUM < 505
+#define LUA_REGISTRYINDEX (-LUAI_MAXSTACK - 1000)
+#define LUA_RIDX_MAINTHREAD 1
 #define LUA_RIDX_LAST LUA_RIDX_GLOBALS
+#else
+#define LUA_REGISTRYINDEX (-1073742823)
+#define LUA_RIDX_MAINTHREAD 3 /* 1 belongs to luaL_ref() */
+#define LUA_RIDX_LAST LUA_RIDX_MAINTHREAD
+#endif
+
+#define lua_upvalueindex(n) (LUA_REGISTRYINDEX - (n))
 
 LUA_API int lua_absindex(lua_State *L, int index);
 LUA_API int lua_checkstack(lua_State *L, int count);
@@ -150,11 +164,22 @@ LUA_API lua_Number lua_tonumberx(lua_State *L, int index, int *converted);
 
 LUA_API size_t lua_stringtonumber(lua_State *L, const char *text);
 
+#if LUA_VERSION_NUM >= 505
+#define LUA_N2SBUFFSZ 64 /* the size of `text` */
+LUA_API unsigned int lua_numbertocstring(lua_State *L, int index, char *text);
+#endif
+
 /* ---- Strings ---- */
 
 LUA_API const char *lua_pushlstring(lua_State *L, const char *bytes, size_t length);
 LUA_API const char *lua_pushstring(lua_State *L, const char *text);
 #define lua_pushliteral(L, literal) lua_pushstring(L, "" literal)
+
+#if LUA_VERSION_NUM >= 505
+/* A zero follows the bytes. Unless it is NULL, `release` is called when the string has died. */
+LUA_API const char *lua_pushexternalstring(lua_State *L, const char *bytes, size_t length,
+                                           lua_Alloc release, void *data);
+#endif
 
 LUA_API const char *lua_pushfstring(lua_State *L, const char *format, ...);
 LUA_API const char *lua_pushvfstring(lua_State *L, const char *format, va_list arguments);
@@ -251,7 +276,11 @@ LUA_API int lua_yieldk(lua_State *L, int result_count, lua_KContext context,
 #define lua_yield(L, result_count) lua_yieldk(L, result_count, 0, NULL)
 
 LUA_API int lua_closethread(lua_State *L, lua_State *from);
+#if LUA_VERSION_NUM < 505
 LUA_API int lua_resetthread(lua_State *L); /* deprecated: lua_closethread(L, NULL) */
+#else
+#define lua_resetthread(L) lua_closethread(L, NULL)
+#endif
 
 /* ---- Operators ---- */
 
@@ -289,11 +318,27 @@ LUA_API lua_Unsigned lua_rawlen(lua_State *L, int index);
 #define LUA_GCCOUNT 3
 #define LUA_GCCOUNTB 4
 #define LUA_GCSTEP 5
+#if LUA_VERSION_NUM < 505
 #define LUA_GCSETPAUSE 6
 #define LUA_GCSETSTEPMUL 7
 #define LUA_GCISRUNNING 9
 #define LUA_GCGEN 10
 #define LUA_GCINC 11
+#else
+#define LUA_GCISRUNNING 6
+#define LUA_GCGEN 7
+#define LUA_GCINC 8
+#define LUA_GCPARAM 9
+
+/* What LUA_GCPARAM can read and set, and their count. */
+#define LUA_GCPMINORMUL 0
+#define LUA_GCPMAJORMINOR 1
+#define LUA_GCPMINORMAJOR 2
+#define LUA_GCPPAUSE 3
+#define LUA_GCPSTEPMUL 4
+#define LUA_GCPSTEPSIZE 5
+#define LUA_GCPN 6
+#endif
 LUA_API int lua_gc(lua_State *L, int what, ...);
 
 /* ---- Debugging ---- */
@@ -301,20 +346,27 @@ LUA_API int lua_gc(lua_State *L, int what, ...);
 /* The letter is the option of lua_getinfo() that fills the field. */
 struct lua_Debug {
   int event;
-  const char *name;           /* n */
-  const char *namewhat;       /* n */
-  const char *what;           /* S */
-  const char *source;         /* S */
-  size_t srclen;              /* S */
-  int currentline;            /* l */
-  int linedefined;            /* S */
-  int lastlinedefined;        /* S */
-  unsigned char nups;         /* u */
-  unsigned char nparams;      /* u */
-  char isvararg;              /* u */
-  char istailcall;            /* t */
-  unsigned short ftransfer;   /* r */
-  unsigned short ntransfer;   /* r */
+  const char *name;      /* n */
+  const char *namewhat;  /* n */
+  const char *what;      /* S */
+  const char *source;    /* S */
+  size_t srclen;         /* S */
+  int currentline;       /* l */
+  int linedefined;       /* S */
+  int lastlinedefined;   /* S */
+  unsigned char nups;    /* u */
+  unsigned char nparams; /* u */
+  char isvararg;         /* u */
+#if LUA_VERSION_NUM < 505
+  char istailcall;          /* t */
+  unsigned short ftransfer; /* r */
+  unsigned short ntransfer; /* r */
+#else
+  unsigned char extraargs; /* t */
+  char istailcall;         /* t */
+  int ftransfer;           /* r */
+  int ntransfer;           /* r */
+#endif
   char short_src[LUA_IDSIZE]; /* S */
   uintptr_t frame;            /* private: which activation this describes */
 };
@@ -348,7 +400,7 @@ LUA_API void lua_upvaluejoin(lua_State *L, int to_index, int to_n, int from_inde
 
 /* ---- Lua 5.2's casts, for sources that ask for them ---- */
 
-#if defined(LUA_COMPAT_APIINTCASTS)
+#if defined(LUA_COMPAT_APIINTCASTS) && LUA_VERSION_NUM < 505
 #define lua_tounsigned(L, index) ((lua_Unsigned)lua_tointeger(L, index))
 #define lua_tounsignedx(L, index, converted) ((lua_Unsigned)lua_tointegerx(L, index, converted))
 #define lua_pushunsigned(L, number) lua_pushinteger(L, (lua_Integer)(number))

@@ -1,4 +1,4 @@
-/* The choices that Lua 5.4 leaves to a build. Apolune makes them as Debian does and offers no
+/* The choices that Lua leaves to a build. Apolune makes them as Debian does and offers no
  * others, because compiled hosts and modules have them baked in.
  *
  * The public headers keep to C89, as the programs that include them may. */
@@ -32,19 +32,11 @@
 #define LUA_NUMBER double
 #define LUAI_UACNUMBER LUA_NUMBER
 #define LUA_NUMBER_FRMLEN ""
-#define LUA_NUMBER_FMT "%.14g"
 #define l_mathop(function) function
 #define l_floatatt(name) (DBL_##name)
 #define l_floor(n) floor(n)
-#define lua_number2str(text, size, n) snprintf(text, size, LUA_NUMBER_FMT, (LUA_NUMBER)(n))
 #define lua_str2number(text, end) strtod(text, end)
 #define lua_getlocaledecpoint() (*localeconv()->decimal_point)
-
-/* Stores a float with an integral value in `*out` if it fits, and says whether it did. The bounds
- * are -2^63 and 2^63, which a double holds exactly. */
-#define lua_numbertointeger(n, out)                                                              \
-  ((n) >= -9223372036854775808.0 && (n) < 9223372036854775808.0 ? (*(out) = (LUA_INTEGER)(n), 1) \
-                                                                : 0)
 
 /* Modules that work with any build test these. */
 #define LUA_INT_INT 1
@@ -55,14 +47,12 @@
 #define LUA_FLOAT_DOUBLE 2
 #define LUA_FLOAT_LONGDOUBLE 3
 #define LUA_FLOAT_TYPE LUA_FLOAT_DOUBLE
-#define LUA_32BITS 0
 
 /* ---- Sizes ---- */
 
 #define LUA_KCONTEXT intptr_t
 #define LUA_EXTRASPACE (sizeof(void *))
-#define LUA_IDSIZE 60         /* of `short_src`, with its terminator */
-#define LUAI_MAXSTACK 1000000 /* slots in one thread */
+#define LUA_IDSIZE 60 /* of `short_src`, with its terminator */
 #define LUAL_BUFFERSIZE 1024
 
 /* Members of a union that is aligned as userdata are. */
@@ -70,6 +60,33 @@
   LUA_NUMBER as_number;   \
   LUA_INTEGER as_integer; \
   void *as_pointer
+
+/* ---- What the versions do not share; 5.5/lua.h states its own before it comes here ---- */
+
+#if defined(LUA_VERSION_NUM) && LUA_VERSION_NUM >= 505
+#define LUA_VDIR "5.5"
+#define LUA_NUMBER_FMT "%.15g"
+#define LUA_NUMBER_FMT_N "%.17g" /* for a float that would not read back from the first */
+#define LUA_COMPAT_GLOBAL        /* `global` can still be a name */
+#define APOLUNE_OLDER_NAMES
+#else
+#define LUA_VDIR "5.4"
+#define LUA_32BITS 0
+#define LUAI_MAXSTACK 1000000 /* slots in one thread */
+#define LUA_NUMBER_FMT "%.14g"
+#define lua_number2str(text, size, n) snprintf(text, size, LUA_NUMBER_FMT, (LUA_NUMBER)(n))
+
+/* Stores a float with an integral value in `*out` if it fits, and says whether it did. The bounds
+ * are -2^63 and 2^63, which a double holds exactly. */
+#define lua_numbertointeger(n, out)                                                              \
+  ((n) >= -9223372036854775808.0 && (n) < 9223372036854775808.0 ? (*(out) = (LUA_INTEGER)(n), 1) \
+                                                                : 0)
+
+#if defined(LUA_COMPAT_5_3)
+#define LUA_COMPAT_APIINTCASTS
+#define APOLUNE_OLDER_NAMES
+#endif
+#endif
 
 /* ---- Where `require` looks ---- */
 
@@ -85,24 +102,26 @@
 #define APOLUNE_MULTIARCH "x86_64-linux-gnu"
 #endif
 
-#define LUA_VDIR "5.4"
 #define LUA_ROOT "/usr/local/"
-#define LUA_LDIR LUA_ROOT "share/lua/5.4/"
-#define LUA_CDIR LUA_ROOT "lib/lua/5.4/"
+#define LUA_LDIR LUA_ROOT "share/lua/" LUA_VDIR "/"
+#define LUA_CDIR LUA_ROOT "lib/lua/" LUA_VDIR "/"
 
 /* Where the distribution puts modules: Debian with glibc, and Alpine with musl. */
+#define APOLUNE_SYSTEM_LDIR "/usr/share/lua/" LUA_VDIR "/"
+#define APOLUNE_SYSTEM_CDIR "/usr/lib/lua/" LUA_VDIR "/"
 /* clang-format off */
 #if defined(__GLIBC__)
-#define APOLUNE_SYSTEM_PATH "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;"
+#define APOLUNE_SYSTEM_PATH APOLUNE_SYSTEM_LDIR "?.lua;" APOLUNE_SYSTEM_LDIR "?/init.lua;"
 #define APOLUNE_SYSTEM_CPATH \
-  "/usr/lib/" APOLUNE_MULTIARCH "/lua/5.4/?.so;/usr/lib/lua/5.4/?.so;" LUA_CDIR "loadall.so;"
+  "/usr/lib/" APOLUNE_MULTIARCH "/lua/" LUA_VDIR "/?.so;" APOLUNE_SYSTEM_CDIR "?.so;" \
+  LUA_CDIR "loadall.so;"
 #else
 #define APOLUNE_SYSTEM_PATH \
-  "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;" \
-  "/usr/lib/lua/5.4/?.lua;/usr/lib/lua/5.4/?/init.lua;" \
+  APOLUNE_SYSTEM_LDIR "?.lua;" APOLUNE_SYSTEM_LDIR "?/init.lua;" \
+  APOLUNE_SYSTEM_CDIR "?.lua;" APOLUNE_SYSTEM_CDIR "?/init.lua;" \
   "/usr/share/lua/common/?.lua;/usr/share/lua/common/?/init.lua;"
 #define APOLUNE_SYSTEM_CPATH \
-  LUA_CDIR "loadall.so;/usr/lib/lua/5.4/?.so;/usr/lib/lua/5.4/loadall.so;"
+  LUA_CDIR "loadall.so;" APOLUNE_SYSTEM_CDIR "?.so;" APOLUNE_SYSTEM_CDIR "loadall.so;"
 #endif
 
 #define LUA_PATH_DEFAULT \
@@ -113,10 +132,9 @@
 #define LUA_CPATH_DEFAULT LUA_CDIR "?.so;" APOLUNE_SYSTEM_CPATH "./?.so"
 /* clang-format on */
 
-/* ---- Older names, for sources that ask for them ---- */
+/* ---- Older names, which a source for Lua 5.4 has to ask for ---- */
 
-#if defined(LUA_COMPAT_5_3)
-#define LUA_COMPAT_APIINTCASTS
+#if defined(APOLUNE_OLDER_NAMES)
 #define lua_objlen(L, index) lua_rawlen(L, index)
 #define lua_strlen(L, index) lua_rawlen(L, index)
 #define lua_lessthan(L, a, b) lua_compare(L, a, b, LUA_OPLT)

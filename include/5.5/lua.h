@@ -2,6 +2,10 @@
 #ifndef lua55_h
 #define lua55_h
 
+#ifdef lua_h
+#error "the headers of another version of Lua have been included already"
+#endif
+
 #define LUA_VERSION_MAJOR_N 5
 #define LUA_VERSION_MINOR_N 5
 #define LUA_VERSION_RELEASE_N 0

@@ -1,13 +1,20 @@
 // Checking the arguments of a C function.
 #include "api/auxiliary.h"
+#include "api/debug.h"
 #include "heap/strings.h"
 
 int luaL_argerror(lua_State *L, int position, const char *problem) {
   lua_Debug frame;
   if (!lua_getstack(L, 0, &frame)) return luaL_error(L, "bad argument #%d (%s)", position, problem);
 
-  lua_getinfo(L, "n", &frame);
+  lua_getinfo(L, "nt", &frame);
   const char *name = frame.name ? frame.name : auxiliary_push_exported_name(L, &frame);
+  int extra_count = debug_extra_argument_count(&frame);
+  if (DIALECT_SHOWS_EXTRA_ARGUMENTS && position <= extra_count) {
+    return luaL_error(L, "bad extra argument #%d to '%s' (%s)", position, name ? name : "?",
+                      problem);
+  }
+  position -= extra_count;
   // The programmer of `object:method(x)` counts x as the first argument.
   int hidden_count = strcmp(frame.namewhat, "method") == 0;
   if (hidden_count && position == 1)

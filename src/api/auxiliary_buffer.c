@@ -10,7 +10,8 @@ enum { SLOT_ON_TOP = 1, SLOT_UNDER_VALUE = 2 };  // distances below L->top
 
 static NOINLINE void buffer_grow(luaL_Buffer *buffer, size_t wanted_bytes, int slot_depth) {
   lua_State *L = buffer->L;
-  if (wanted_bytes > (size_t)PTRDIFF_MAX - buffer->n) luaL_error(L, "buffer too large");
+  if (wanted_bytes > (size_t)PTRDIFF_MAX - buffer->n)
+    luaL_error(L, DIALECT_BUFFER_OVERFLOW_MESSAGE);
 
   size_t capacity = MAXIMUM(buffer->n + wanted_bytes, buffer->size * 2);
   String *storage = vm_new_long_string(L, capacity);

@@ -15,7 +15,7 @@ int luaL_error(lua_State *L, const char *format, ...) {
   luaL_where(L, 1);
   va_list arguments;
   va_start(arguments, format);
-  lua_pushvfstring(L, format, arguments);
+  api_push(L, value_string(vm_format(L, format, arguments)));
   va_end(arguments);
   lua_concat(L, 2);
   return lua_error(L);

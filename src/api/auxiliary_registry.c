@@ -2,7 +2,7 @@
 #include "api/auxiliary.h"
 
 // Released references form a chain: this key holds the first, each holds the next, and 0 ends it.
-enum { FIRST_RELEASED_KEY = LUA_RIDX_LAST + 1 };
+enum { FIRST_RELEASED_KEY = DIALECT_RELEASED_REFERENCES_KEY };
 
 static lua_Integer next_released(lua_State *L, int table, lua_Integer key) {
   lua_Integer next = lua_rawgeti(L, table, key) == LUA_TNUMBER ? lua_tointeger(L, -1) : 0;

@@ -1,6 +1,10 @@
 // A state with the default allocator, panic function and warning function.
+#include <stdlib.h>
+
 #include "api/auxiliary.h"
+#include "base/hash.h"
 #include "platform/cancellation.h"
+#include "platform/clock.h"
 #include "vm/state.h"
 
 static int report_panic(lua_State *L) {
@@ -50,13 +54,34 @@ void auxiliary_print_warning(const char *const *pieces, size_t count) {
   funlockfile(stderr);
 }
 
-lua_State *luaL_newstate(void) {
+static lua_State *new_state(WarningState warnings) {
   lua_State *L = state_open(NULL, NULL);
   if (!L) return NULL;
   lua_atpanic(L, report_panic);
-  lua_setwarnf(L, report_warning, (char *)L + WARNINGS_OFF);
+  lua_setwarnf(L, report_warning, (char *)L + warnings);
   return L;
 }
+
+lua_State *luaL_newstate(void) {
+  return new_state(DIALECT_STARTS_WITH_WARNINGS ? WARNINGS_ON : WARNINGS_OFF);
+}
+
+lua_State *auxiliary_new_quiet_state(void) { return new_state(WARNINGS_OFF); }
+
+#if DIALECT_STATES_TAKE_SEED
+// A host may give this the blocks that it has from malloc(), so it is not the heap's own allocator.
+void *luaL_alloc(void *data, void *block, size_t old_bytes, size_t new_bytes) {
+  (void)data, (void)old_bytes;
+  if (new_bytes) return realloc(block, new_bytes);
+  free(block);
+  return NULL;
+}
+
+unsigned int luaL_makeseed(lua_State *L) {
+  uint64_t sources[] = {(uint64_t)clock_nanoseconds(), (uintptr_t)L, (uintptr_t)&L};
+  return (unsigned int)hash_bytes(sources, sizeof sources, 0);
+}
+#endif
 
 void luaL_checkversion_(lua_State *L, lua_Number version, size_t number_sizes) {
   if (number_sizes != LUAL_NUMSIZES) {

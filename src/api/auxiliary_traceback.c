@@ -113,13 +113,15 @@ static bool add_exported_name(Traceback *traceback, Value function) {
 static void add_function(Traceback *traceback, const Level *level, const FunctionInfo *info,
                          const char *source) {
   luaL_Buffer *text = &traceback->text;
-  if (add_exported_name(traceback, level->function)) return;
+  bool is_main = info && info->first_line == 0;
+  bool has_better_name = DIALECT_TRACEBACK_PREFERS_CALL_SITE && (level->name.kind || is_main);
+  if (!has_better_name && add_exported_name(traceback, level->function)) return;
   if (level->name.kind) {
     luaL_addstring(text, level->name.kind);
     ADD_LITERAL(text, " '");
     luaL_addstring(text, level->name.name);
     ADD_LITERAL(text, "'");
-  } else if (info && info->first_line != 0) {
+  } else if (info && !is_main) {
     ADD_LITERAL(text, "function <");
     luaL_addstring(text, source);
     ADD_LITERAL(text, ":");

@@ -138,8 +138,12 @@ int lua_isyieldable(lua_State *L) {
   return coroutine_can_yield(L) || (L->c_depth == 0 && L != L->isolate->main_thread);
 }
 
-int lua_closethread(lua_State *L, lua_State *from) { return coroutine_reset(L, from); }
+int lua_closethread(lua_State *L, lua_State *from) {
+  if (DIALECT_COROUTINES_CLOSE_THEMSELVES && L == from && L->c_depth) coroutine_close_itself(L);
+  return coroutine_reset(L, from);
+}
 
+#if DIALECT_HAS_DEPRECATED_API
 int lua_resetthread(lua_State *L) { return lua_closethread(L, NULL); }
 
 int lua_setcstacklimit(lua_State *L, unsigned int limit) {
@@ -147,3 +151,4 @@ int lua_setcstacklimit(lua_State *L, unsigned int limit) {
   (void)limit;
   return C_DEPTH_LIMIT;
 }
+#endif

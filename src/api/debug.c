@@ -86,6 +86,9 @@ static bool describe(const lua_State *L, char option, Value function, const Fram
     case 'r': describe_transfer(L, frame, record); return true;
     case 'l': record->currentline = frame ? frame_line(frame) : -1; return true;
     case 't':
+#if DIALECT_SHOWS_EXTRA_ARGUMENTS
+      record->extraargs = 0;
+#endif
       record->istailcall =
           (char)(frame && (frame_link(frame_origin(frame->base)) & LINK_TAIL_CALLED));
       return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "heap/exposed_strings.h"
+#include "heap/host_strings.h"
 #include "vm/vm.h"
 
 // The slot for an index that is known to be on the stack. Callers mix both signs, so it is chosen
@@ -33,8 +34,9 @@ static ALWAYS_INLINE Value api_value(lua_State *L, int index) {
 
 // The bytes that C is given for a string.
 static ALWAYS_INLINE const char *api_text(lua_State *L, String *string) {
-  return string_is_view(string) ? vm_view_text(L, (StringView *)string)
-                                : string_expose(L->isolate, string)->bytes;
+  if (string_is_view(string)) return vm_view_text(L, (StringView *)string);
+  if (string_is_copy_of_host_bytes(string)) return host_bytes_of_copy(string);
+  return string_expose(L->isolate, string)->bytes;
 }
 
 static ALWAYS_INLINE Value api_pop(lua_State *L) { return value_load(--L->top); }

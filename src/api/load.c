@@ -160,6 +160,7 @@ int lua_load(lua_State *L, lua_Reader read, void *data, const char *chunk_name, 
   int status = driver_protect(L, read_chunk, &reading);
   end_reservation(&reading);
   byte_buffer_free(&reading.text);
+  if (status_closes_itself(status)) error_propagate(L, status);
   return end_load(L, &reading.result, status);
 }
 
@@ -241,6 +242,9 @@ typedef struct Delivery {
 static void call_writer(lua_State *L, void *data) {
   Delivery *dump = data;
   dump->outcome = dump->write(L, dump->output.bytes, dump->output.size_bytes, dump->writer_data);
+  if (DIALECT_DUMP_SIGNALS_END && dump->outcome == 0) {
+    dump->outcome = dump->write(L, NULL, 0, dump->writer_data);
+  }
 }
 
 static int hand_to_writer(lua_State *L, ByteBuffer output, lua_Writer write, void *data) {

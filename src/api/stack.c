@@ -112,14 +112,31 @@ const char *lua_pushstring(lua_State *L, const char *text) {
   return NULL;
 }
 
+#if DIALECT_HAS_HOST_STRINGS
+const char *lua_pushexternalstring(lua_State *L, const char *bytes, size_t length,
+                                   lua_Alloc release, void *data) {
+  const HostBytes host = {bytes, length, release, data};
+  String *string = ALLOCATE_OR_FAIL(L, host_string_new(L->isolate, &host));
+  if (!string) {
+    host_bytes_release(&host);
+    vm_throw_out_of_memory(L);
+  }
+  api_push_new(L, value_string(string));
+  return bytes;
+}
+#endif
+
 const char *lua_pushvfstring(lua_State *L, const char *format, va_list arguments) {
-  return push_string(L, vm_format(L, format, arguments));
+  String *string = (DIALECT_FORMAT_NEVER_RAISES ? vm_try_format : vm_format)(L, format, arguments);
+  if (string) return push_string(L, string);
+  api_push(L, vm_take_memory_error(L));
+  return NULL;
 }
 
 const char *lua_pushfstring(lua_State *L, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
-  const char *text = lua_pushvfstring(L, format, arguments);
+  const char *text = push_string(L, vm_format(L, format, arguments));
   va_end(arguments);
   return text;
 }

@@ -92,6 +92,16 @@ size_t lua_stringtonumber(lua_State *L, const char *text) {
   return length + 1;
 }
 
+#if DIALECT_HAS_NUMBER_TO_C_STRING
+unsigned int lua_numbertocstring(lua_State *L, int index, char *text) {
+  static_assert(NUMBER_TEXT_BYTES <= LUA_N2SBUFFSZ, "the caller has room for any number");
+  Value value = api_value(L, index);
+  if (!tag_is_number(value.tag)) return 0;
+  return 1 + (unsigned int)(value.tag == TAG_INTEGER ? integer_to_text(value.as.integer, text)
+                                                     : float_to_text(value.as.number, text));
+}
+#endif
+
 lua_CFunction lua_tocfunction(lua_State *L, int index) {
   return lua_iscfunction(L, index) ? c_function_of(api_slot(L, index)) : NULL;
 }

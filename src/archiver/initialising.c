@@ -1,5 +1,6 @@
 #include "archiver/initialising.h"
 
+#include "api/auxiliary.h"
 #include "apolune.h"
 #include "archive/heap_clone.h"
 #include "archive/module_file.h"
@@ -99,7 +100,7 @@ static int panic(lua_State *L) {
 }
 
 void initialisation_open(Initialisation *initialisation, Build *build) {
-  lua_State *L = initialisation->L = luaL_newstate();
+  lua_State *L = initialisation->L = auxiliary_new_quiet_state();
   if (!L) out_of_memory();
   lua_atpanic(L, panic);
   if (build->sandbox_modules) {

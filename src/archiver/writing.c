@@ -21,7 +21,7 @@ static void note(Draft *draft, bool has_succeeded) {
 
 static Extent put(Draft *draft, Bytes bytes, uint64_t checksum) {
   if (!draft->error) {
-    note(draft, stream_write(draft->file, bytes.start, bytes.size_bytes));
+    note(draft, stream_write(draft->file, bytes.start, bytes.size_bytes) == bytes.size_bytes);
   }
   draft->size_bytes += bytes.size_bytes;
   return (Extent){draft->size_bytes - bytes.size_bytes, bytes.size_bytes, checksum};

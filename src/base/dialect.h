@@ -91,4 +91,66 @@
 
 // ---- The C API ----
 
+// lua_newstate() takes a seed, and there are luaL_makeseed() and luaL_alloc() to call it with.
+#define DIALECT_STATES_TAKE_SEED DIALECT(0, 1)
+// The library exports lua_resetthread() and lua_setcstacklimit(), and `debug` has the second.
+#define DIALECT_HAS_DEPRECATED_API DIALECT(1, 0)
+// The key at which luaL_ref() keeps the first released reference.
+#define DIALECT_RELEASED_REFERENCES_KEY DIALECT(3, 1)
+// There is lua_pushexternalstring(); see heap/host_strings.h.
+#define DIALECT_HAS_HOST_STRINGS DIALECT(0, 1)
+// There is lua_numbertocstring().
+#define DIALECT_HAS_NUMBER_TO_C_STRING DIALECT(0, 1)
+// There is luaL_openselectedlibs(), and luaL_openlibs() is a macro.
+#define DIALECT_SELECTS_LIBRARIES DIALECT(0, 1)
+// lua_load() takes the mode B, which Lua code may not give.
+#define DIALECT_HAS_FIXED_BUFFER_MODE DIALECT(0, 1)
+// lua_dump() calls its writer once more at the end, with NULL.
+#define DIALECT_DUMP_SIGNALS_END DIALECT(0, 1)
+// lua_pushvfstring() raises no error. It reports a lack of memory, and copies an unknown
+// conversion.
+#define DIALECT_FORMAT_NEVER_RAISES DIALECT(0, 1)
+// A lua_Debug has `extraargs`, and luaL_argerror() counts those apart.
+#define DIALECT_SHOWS_EXTRA_ARGUMENTS DIALECT(0, 1)
+// The running coroutine can close itself.
+#define DIALECT_COROUTINES_CLOSE_THEMSELVES DIALECT(0, 1)
+// A state from luaL_newstate() prints warnings until they are turned off.
+#define DIALECT_STARTS_WITH_WARNINGS DIALECT(0, 1)
+// A traceback names a function as its caller does, before it looks among the loaded modules.
+#define DIALECT_TRACEBACK_PREFERS_CALL_SITE DIALECT(0, 1)
+#define DIALECT_BUFFER_OVERFLOW_MESSAGE DIALECT("buffer too large", "resulting string too large")
+
+// ---- The collector ----
+
+// Its parameters are set one by one, by LUA_GCPARAM, and not along with its mode. Sizes are then in
+// bytes, and zero has meanings of its own.
+#define DIALECT_HAS_COLLECTOR_PARAMETERS DIALECT(0, 1)
+// Their defaults.
+#define DIALECT_PAUSE_PERCENT DIALECT(200, 250)
+#define DIALECT_STEP_PERCENT DIALECT(100, 200)
+#define DIALECT_STEP_SIZE DIALECT(13, 9600)
+#define DIALECT_MAJOR_PERCENT DIALECT(100, 70)
+
 // ---- The standard libraries and the command ----
+
+// The significant digits with which a float is written, and whether it gets 17 if it would not read
+// back from those.
+#define DIALECT_FLOAT_DIGITS DIALECT(14, 15)
+#define DIALECT_FLOATS_READ_BACK DIALECT(0, 1)
+// `io.write` writes a whole float with ".0", and if it fails says how many bytes it has written.
+#define DIALECT_WRITE_MARKS_FLOATS DIALECT(0, 1)
+#define DIALECT_WRITE_COUNTS_BYTES DIALECT(0, 1)
+// The fourth result of `pairs` is the loop's closing value.
+#define DIALECT_PAIRS_RESULT_COUNT DIALECT(3, 4)
+#define DIALECT_HAS_TABLE_CREATE DIALECT(0, 1)
+// `math.pow` and the others that Lua 5.3 deprecated.
+#define DIALECT_HAS_DEPRECATED_MATH DIALECT(1, 0)
+// `utf8.offset` also says where the character ends.
+#define DIALECT_OFFSET_GIVES_END DIALECT(0, 1)
+// The most that `string.rep` builds and that `string.pack` counts.
+#define DIALECT_STRING_SIZE_LIMIT DIALECT(INT32_MAX, INT64_MAX)
+// `string.dump` takes a C function for a bad argument.
+#define DIALECT_DUMP_EXPECTS_LUA_FUNCTION DIALECT(0, 1)
+// At the prompt, "=" stands for "return"; and a line that begins with `local` brings a warning.
+#define DIALECT_PROMPT_TAKES_EQUALS DIALECT(1, 0)
+#define DIALECT_PROMPT_WARNS_OF_LOCALS DIALECT(0, 1)

@@ -1,11 +1,13 @@
 // Common numbers are converted with exact integer arithmetic, and libc gets the rest.
 #include "base/number_text.h"
 
+#include <float.h>
 #include <langinfo.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include "base/dialect.h"
 #include "platform/locales.h"
 
 typedef unsigned __int128 Wide;
@@ -17,7 +19,7 @@ static const uint64_t powers_of_ten[] = {
     10000000000000000, 100000000000000000, 1000000000000000000, 10000000000000000000U};
 // clang-format on
 
-enum { LARGEST_POWER = COUNT_OF(powers_of_ten) - 1, TOSTRING_PRECISION = 14 };
+enum { LARGEST_POWER = COUNT_OF(powers_of_ten) - 1 };
 
 enum { LARGEST_POWER_OF_FIVE = 27 };
 
@@ -287,11 +289,22 @@ size_t float_try_general(double number, int precision, char text[static NUMBER_T
   return decimals > LARGEST_POWER ? 0 : write_decimal(text, number < 0, decimal.digits, decimals);
 }
 
+// Whether `number` is the float that is nearest to its first so many digits.
+static bool reads_back(double number, int digit_count) {
+  DecimalFloat decimal = round_to_digits(number, digit_count);
+  int exponent = decimal.exponent - (digit_count - 1);
+  if (decimal.digits != DECLINED) return decimal_to_float(decimal.digits, exponent) == fabs(number);
+  if (number == 0 || !isfinite(number)) return true;
+  char text[NUMBER_TEXT_BYTES];
+  snprintf(text, sizeof text, "%.*g", digit_count, number);
+  return strtod(text, NULL) == number;
+}
+
 size_t float_to_text(double number, char text[static NUMBER_TEXT_BYTES]) {
-  size_t length = float_try_general(number, TOSTRING_PRECISION, text);
-  if (length == 0) {
-    length = (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%.*g", TOSTRING_PRECISION, number);
-  }
+  bool needs_all_digits = DIALECT_FLOATS_READ_BACK && !reads_back(number, DIALECT_FLOAT_DIGITS);
+  int precision = needs_all_digits ? DBL_DECIMAL_DIG : DIALECT_FLOAT_DIGITS;
+  size_t length = float_try_general(number, precision, text);
+  if (length == 0) length = (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%.*g", precision, number);
   size_t whole_end = text[0] == '-';
   while (whole_end < length && is_digit(text[whole_end])) whole_end++;
   if (whole_end == length) {  // it must not read back as an integer

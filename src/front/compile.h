@@ -12,6 +12,7 @@
 
 #include "base/allowance.h"
 #include "base/byte_buffer.h"
+#include "base/dialect.h"
 #include "model/script.h"
 
 // Offsets and line numbers have 32 bits.
@@ -52,8 +53,15 @@ static inline bool chunk_is_binary(const char *bytes, size_t size_bytes) {
   return size_bytes > 0 && bytes[0] == LUA_SIGNATURE[0];
 }
 
+// Mode B promises that a binary chunk stays where it is. We translate the chunk, so that saves
+// nothing, and it is the same as mode b.
+static inline bool load_mode_names_fixed_buffer(const char *mode) {
+  return DIALECT_HAS_FIXED_BUFFER_MODE && mode && strchr(mode, 'B');
+}
+
 static inline bool load_mode_allows(const char *mode, bool is_binary) {
-  return !mode || strchr(mode, is_binary ? 'b' : 't');
+  return !mode || strchr(mode, is_binary ? 'b' : 't') ||
+         (is_binary && load_mode_names_fixed_buffer(mode));
 }
 
 // The error for a chunk of a kind that its mode does not allow.

@@ -26,8 +26,8 @@ enum {
   LEAST_SPIKE_BYTES = 16 << 20,
   PATIENCE_AFTER_GROWTH = 2,
   PATIENCE_MULTIPLIER = 4,
-  // Bytes of work for each byte allocated, at a step multiplier of 100. No minor collection runs
-  // during a major one, so the heap grows by the inverse of this.
+  // Bytes of work for each byte allocated, at the default step multiplier. No minor collection
+  // runs during a major one, so the heap grows by the inverse of this.
   WORK_PER_BYTE = 32,
   LEAST_WORK_PER_BYTE = 4,
   // An object with a finalizer stands for something scarcer than its own memory, such as a file, so
@@ -99,11 +99,17 @@ void heap_charge_removed(Isolate *isolate, size_t size_bytes) {
 
 static size_t step_bytes(const Heap *heap) {
   if (heap->is_stressed) return STRESS_STEP_BYTES;
-  return (size_t)1 << MINIMUM(MAXIMUM(heap->settings.step_size_log, 0), STEP_SIZE_LOG_LIMIT);
+  if (DIALECT_HAS_COLLECTOR_PARAMETERS) return (size_t)MAXIMUM(heap->settings.step_size, 1);
+  return (size_t)1 << MINIMUM(MAXIMUM(heap->settings.step_size, 0), STEP_SIZE_LOG_LIMIT);
+}
+
+static bool asks_for_whole_collections(const CollectorSettings *settings) {
+  return DIALECT_HAS_COLLECTOR_PARAMETERS && (!settings->step_percent || !settings->step_size);
 }
 
 static size_t work_for(const Heap *heap, size_t allocated_bytes) {
-  size_t rate = percent_of(100 * WORK_PER_BYTE, heap->settings.step_percent) / 100;
+  if (asks_for_whole_collections(&heap->settings)) return SIZE_MAX;
+  size_t rate = percent_of(100 * WORK_PER_BYTE, heap->settings.step_percent) / DIALECT_STEP_PERCENT;
   return allocated_bytes *
          (heap->is_stressed ? LEAST_WORK_PER_BYTE : MAXIMUM(rate, LEAST_WORK_PER_BYTE));
 }
@@ -118,9 +124,19 @@ static size_t within_limit(const Heap *heap, size_t growth_bytes) {
                  MAXIMUM((heap->limit_bytes - used_bytes) / 3, heap->limit_bytes / 32));
 }
 
+// How much the heap may grow before a major collection. The versions of Lua have other defaults for
+// this, which suit their own collectors. Here each default lets the heap double, and any other
+// value acts in proportion.
 static int major_growth_percent(const Heap *heap) {
-  return heap->settings.is_generational ? heap->settings.major_percent
-                                        : MAXIMUM(heap->settings.pause_percent, 100) - 100;
+  const CollectorSettings *settings = &heap->settings;
+  int percent = settings->major_percent, default_percent = DIALECT_MAJOR_PERCENT;
+  if (!settings->is_generational) {
+    percent = MAXIMUM(settings->pause_percent, 100) - 100;
+    default_percent = DIALECT_PAUSE_PERCENT - 100;
+  } else if (DIALECT_HAS_COLLECTOR_PARAMETERS && percent == 0) {
+    return PERCENT_LIMIT;
+  }
+  return (int)MINIMUM((int64_t)percent * 100 / default_percent, PERCENT_LIMIT);
 }
 
 // The least sizes of the nursery and of the growth before a major collection make a small heap
@@ -271,11 +287,12 @@ static void resize_nursery(Heap *heap, size_t traced_bytes) {
 void collector_open(Heap *heap) {
   heap->is_stressed = runtime.options.stress & (STRESS_GC | STRESS_LIFETIME);
   if (runtime.options.stress & STRESS_ALLOCATION) refusal_stress_rest(heap);
-  heap->settings.pause_percent = 200;
-  heap->settings.step_percent = 100;
-  heap->settings.step_size_log = 13;
-  heap->settings.minor_percent = 20;
-  heap->settings.major_percent = 100;
+  heap->settings = (CollectorSettings){.pause_percent = DIALECT_PAUSE_PERCENT,
+                                       .step_percent = DIALECT_STEP_PERCENT,
+                                       .step_size = DIALECT_STEP_SIZE,
+                                       .minor_percent = 20,
+                                       .major_percent = DIALECT_MAJOR_PERCENT,
+                                       .back_to_minor_percent = 50};
   heap->patience = MAJOR_WITHIN_HEAP_SIZES;
   heap->nursery_bytes = MINIMUM(heap->spare_bytes, FIRST_NURSERY_BYTES);
   collector_heed_limit(heap);
@@ -458,8 +475,8 @@ lua_State *heap_threads(lua_State *running) {
 
 // ---- lua_gc() ----
 
-CollectorSettings heap_collector_settings(const Isolate *isolate) {
-  return isolate->heap->settings;
+CollectorSettings *heap_collector_settings(const Isolate *isolate) {
+  return &isolate->heap->settings;
 }
 
 void heap_set_collector_settings(Isolate *isolate, CollectorSettings settings) {
@@ -467,9 +484,13 @@ void heap_set_collector_settings(Isolate *isolate, CollectorSettings settings) {
   collector_heed_limit(isolate->heap);
 }
 
-// Steps as if that much had been allocated; zero asks for one basic step, due or not. Returns true
-// if a major collection has ended; as in PUC Lua, a minor one does not count as a cycle.
-static bool step_for_host(Heap *heap, lua_State *running, size_t claimed_bytes) {
+void heap_set_stopped(Isolate *isolate, bool is_stopped) {
+  isolate->heap->settings.is_stopped = is_stopped || isolate->heap->is_closing;
+}
+
+bool heap_step_for_host(lua_State *running, size_t claimed_bytes) {
+  Heap *heap = running->isolate->heap;
+  claimed_bytes = MINIMUM(claimed_bytes, (size_t)1 << STEP_SIZE_LOG_LIMIT);
   if (heap->is_closing) return false;
   if (heap->phase == PHASE_IDLE && heap->settings.is_generational) {
     heap->step_at_bytes -= MINIMUM(heap->step_at_bytes, claimed_bytes);
@@ -493,49 +514,10 @@ static bool step_for_host(Heap *heap, lua_State *running, size_t claimed_bytes) 
   return has_ended;
 }
 
-static int exchange(int *parameter, int value) {
-  int old = *parameter;
-  *parameter = value;
-  return old;
-}
-
-static int set_mode(Heap *heap, bool is_generational, int *const *parameters,
-                    const int *arguments) {
-  for (size_t i = 0; parameters[i]; i++) {
-    if (arguments[i]) *parameters[i] = arguments[i];
-  }
-  int old_mode = heap->settings.is_generational ? LUA_GCGEN : LUA_GCINC;
-  heap->settings.is_generational = is_generational;
-  return old_mode;
-}
-
 // Programs expect the count to come back once their objects are gone, whatever the VM has cached.
-static size_t counted_bytes(Heap *heap) {
+// The bytes of a host's strings are the host's.
+size_t heap_counted_bytes(const Isolate *isolate) {
+  Heap *heap = isolate->heap;
   size_t used_bytes = heap->bytes - pages_free_cell_bytes(heap) + removed_object_bytes(heap);
-  return used_bytes - MINIMUM(heap->type_bytes, used_bytes);
-}
-
-int heap_control(lua_State *running, int option, const int arguments[static 3]) {
-  Heap *heap = running->isolate->heap;
-  switch (option) {
-    case LUA_GCSTOP: heap->settings.is_stopped = true; return 0;
-    case LUA_GCRESTART: heap->settings.is_stopped = heap->is_closing; return 0;
-    case LUA_GCISRUNNING: return !heap->settings.is_stopped;
-    case LUA_GCCOLLECT: heap_collect(running); return 0;
-    case LUA_GCCOUNT: return (int)(counted_bytes(heap) >> 10);
-    case LUA_GCCOUNTB: return (int)(counted_bytes(heap) & 1023);
-    case LUA_GCSTEP: return step_for_host(heap, running, (size_t)MAXIMUM(arguments[0], 0) << 10);
-    case LUA_GCSETPAUSE: return exchange(&heap->settings.pause_percent, arguments[0]);
-    case LUA_GCSETSTEPMUL: return exchange(&heap->settings.step_percent, arguments[0]);
-    case LUA_GCGEN:
-      return set_mode(heap, true,
-                      (int *[]){&heap->settings.minor_percent, &heap->settings.major_percent, NULL},
-                      arguments);
-    case LUA_GCINC:
-      return set_mode(heap, false,
-                      (int *[]){&heap->settings.pause_percent, &heap->settings.step_percent,
-                                &heap->settings.step_size_log, NULL},
-                      arguments);
-    default: return -1;
-  }
+  return used_bytes - MINIMUM(heap->type_bytes + heap->host_string_bytes, used_bytes);
 }

@@ -41,16 +41,27 @@ typedef struct CollectorSettings {
   bool is_generational;
   int pause_percent;
   int step_percent;
-  int step_size_log;
+  int step_size;  // in bytes, or their logarithm; see DIALECT_HAS_COLLECTOR_PARAMETERS
   int minor_percent;
   int major_percent;
+  int back_to_minor_percent;  // only kept, since minor collections follow every major one
 } CollectorSettings;
 
-CollectorSettings heap_collector_settings(const Isolate *isolate);
+// A change to them counts from the next step on.
+CollectorSettings *heap_collector_settings(const Isolate *isolate);
+
+// Replaces them all, and plans the next collection anew.
 void heap_set_collector_settings(Isolate *isolate, CollectorSettings settings);
 
-// lua_gc() for every option; `arguments` are its integers. Finalizers are left queued.
-int heap_control(lua_State *running, int option, const int arguments[static 3]);
+// The collector of an isolate that is closing stays stopped.
+void heap_set_stopped(Isolate *isolate, bool is_stopped);
+
+// Steps as if that much had been allocated; zero asks for one basic step, due or not. Returns true
+// if a major collection has ended; as in PUC Lua, a minor one does not count as a cycle.
+bool heap_step_for_host(lua_State *running, size_t claimed_bytes);
+
+// The memory that a program is told that it uses.
+size_t heap_counted_bytes(const Isolate *isolate);
 
 // Queues `object` for finalization when it dies, once, as setting a metatable with __gc does. It
 // works even out of memory, because lua_setmetatable() may not fail.

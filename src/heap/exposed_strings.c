@@ -10,6 +10,7 @@
 #include "heap/exposed_strings.h"
 
 #include "heap/copy_map.h"
+#include "heap/host_strings.h"
 #include "heap/zones.h"
 #include "model/script.h"
 
@@ -60,7 +61,8 @@ static bool make_room(Heap *heap) {
 
 // ---- Exposing ----
 
-// A constant would keep its whole script alive, so it is exposed through a copy.
+// A constant would keep its whole script alive, and a host's string its loan, so each is exposed
+// through a copy.
 static String *copy_into_heap(Isolate *isolate, const String *string) {
   String *copy = heap_allocate(isolate, TAG_STRING, string_size_bytes(string->length));
   if (!copy) return NULL;
@@ -76,7 +78,8 @@ static String *lasting_copy(Heap *heap, String *string) {
                      ? string
                      : atom_find(&heap->interned, string->bytes, string->length, string->hash);
   if (!atom) {
-    return string->object.marks & MARK_SHARED ? copy_into_heap(heap->isolate, string) : string;
+    bool keeps_more = string->object.marks & MARK_SHARED || string_is_copy_of_host_bytes(string);
+    return keeps_more ? copy_into_heap(heap->isolate, string) : string;
   }
   bool is_counted = atom->object.marks & MARK_COUNTED;
   return !is_counted || interned_set_add(&heap->interned, atom_handle(atom)) ? atom : NULL;

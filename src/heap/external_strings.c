@@ -29,7 +29,10 @@ static Owner *own_block(void *block, size_t size_bytes) {
 }
 
 static Owner *export_holder(const Heap *heap, const Object *holder) {
-  if (holder->kind == KIND_STRING_EXTERNAL) return ((const ExternalHolder *)holder)->owner;
+  if (holder->kind == KIND_STRING_EXTERNAL) {
+    Owner *owner = ((const ExternalHolder *)holder)->owner;
+    return owner_is_host_loan(owner) ? NULL : owner;
+  }
   if (holder->marks & MARK_SHARED || heap_has_own_allocator(heap)) return NULL;
   Page *page = page_of(holder);
   assert(page->page_class == CLASS_LARGE);

@@ -24,7 +24,7 @@ typedef struct ExternalBytes {
 // Both are for a string of at least that length, and give the caller a count on the owner.
 
 // Copies nothing. The owner is NULL out of memory, or if the bytes cannot outlive the string: they
-// are a shared string's, or come from a host's allocator, or have no zero after them.
+// are a shared string's, or come from a host or its allocator, or have no zero after them.
 ExternalBytes external_bytes_export(Isolate *isolate, String *string);
 
 // The owner is NULL out of memory.

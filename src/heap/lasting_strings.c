@@ -4,6 +4,7 @@
 #include "heap/lasting_strings.h"
 
 #include "base/counters.h"
+#include "heap/host_strings.h"
 
 enum {
   SAMPLE_RATIO = 64,
@@ -81,6 +82,7 @@ static void count_copy(LastingStrings *table, const String *string, bool was_you
 void lasting_strings_add(Heap *heap, String *string, bool was_young) {
   LastingStrings *table = &heap->lasting_strings;
   if (!string_is_short(string) || heap->bytes < LEAST_HEAP_BYTES) return;
+  if (string_is_copy_of_host_bytes(string)) return;
   if (has_equal(table, string)) {
     if (!table->is_complete) count_copy(table, string, was_young);
     return;

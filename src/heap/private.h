@@ -160,9 +160,10 @@ typedef struct Usage {
 
 typedef struct Heap {
   Isolate *isolate;
-  size_t bytes;          // in cells and blocks, with the cells on the allocator's lists
-  size_t type_bytes;     // those of them that exist only to speed up lookups
-  size_t step_at_bytes;  // when `bytes` gets here, the heap asks for a step
+  size_t bytes;              // in cells and blocks, with the cells on the allocator's lists
+  size_t type_bytes;         // those of them that exist only to speed up lookups
+  size_t host_string_bytes;  // and those that a host has lent; see host_strings.h
+  size_t step_at_bytes;      // when `bytes` gets here, the heap asks for a step
   uint8_t phase;
   bool is_minor;           // a minor collection is under way
   uint8_t survivor_marks;  // which that gives to a young object that it reaches; see tenure.c
@@ -523,6 +524,10 @@ typedef struct ExternalHolder {
 } ExternalHolder;
 
 void external_holder_release(Heap *heap, const ExternalHolder *holder);
+
+// host_strings.c
+bool owner_is_host_loan(const Owner *owner);
+void host_copy_release(Heap *heap, const String *copy);
 
 // exposed_strings.c. The first two are for a major collection.
 void exposed_strings_mark_copy(Heap *heap, const String *string);  // the set is not empty

@@ -173,6 +173,8 @@ String *string_slice(Isolate *isolate, String *string, size_t start, size_t end)
   size_t length = end - start;
   if (length == string->length) return string;
   const char *bytes = string_bytes(string) + start;
+  // No header need lie before the bytes of a view.
+  if (string_is_view(string) && end < sizeof(uint64_t)) return string_new(isolate, bytes, length);
   if (length <= SHORT_STRING_LENGTH) return new_short(isolate, bytes, length, TEXT_WITH_MARGIN);
   bool is_long_rest = end == string->length && length >= LEAST_VIEW_LENGTH;
   return is_long_rest ? string_rest(isolate, string, length) : copy_long(isolate, bytes, length);

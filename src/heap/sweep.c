@@ -27,6 +27,8 @@ void object_release_blocks(Heap *heap, Object *object) {
   if (object->kind == KIND_STRING_VIEW) return string_view_release_copy(heap, (StringView *)object);
   if (object->kind == KIND_STRING_EXTERNAL)
     return external_holder_release(heap, (ExternalHolder *)object);
+  if (DIALECT_HAS_HOST_STRINGS && object->kind == KIND_STRING)
+    return host_copy_release(heap, (String *)object);
   if (object->kind == KIND_USERDATA) return release_handle((Userdata *)object);
   lua_State *L = &((Thread *)object)->state;
   if (L->isolate->current_thread == L) L->isolate->current_thread = NULL;

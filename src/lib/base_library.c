@@ -1,4 +1,5 @@
-// The basic functions, but for those that load chunks.
+// The basic functions, but for those that load chunks or control the collector.
+#include "lib/base_collector.h"
 #include "lib/base_load.h"
 #include "lib/direct.h"
 #include "lualib.h"
@@ -174,23 +175,23 @@ int builtin_next(lua_State *L) {
   return 1 + return_value(L, value_load(&pair[1]));
 }
 
-enum { ITERATOR_RESULT_COUNT = 3 };
-
 static int return_iterator(lua_State *L, lua_CFunction step, Value state, Value control) {
   vm_push(L, value_c_function(step));
   vm_push(L, state);
-  vm_push(L, control);
-  return ITERATOR_RESULT_COUNT;
+  return 2 + return_value(L, control);
 }
 
 int builtin_pairs(lua_State *L) {
   Value subject = check_any(L, 1);
   Value method = vm_metamethod(L, subject, EVENT_PAIRS);
-  if (LIKELY(method.tag == TAG_NIL)) return return_iterator(L, builtin_next, subject, value_nil());
+  if (LIKELY(method.tag == TAG_NIL)) {
+    int count = return_iterator(L, builtin_next, subject, value_nil());
+    return count < DIALECT_PAIRS_RESULT_COUNT ? count + return_nil(L) : count;
+  }
   record_indirect_call(L);
   vm_push(L, method);
   vm_push(L, subject);
-  return return_call(L, 1, ITERATOR_RESULT_COUNT);
+  return return_call(L, 1, DIALECT_PAIRS_RESULT_COUNT);
 }
 
 int builtin_ipairs_step(lua_State *L) {
@@ -277,38 +278,6 @@ static int base_warn(lua_State *L) {
     lua_warning(L, check_string(L, number)->bytes, number < count);
   }
   return 0;
-}
-
-// ---- The collector ----
-
-// clang-format off
-#define COLLECTOR_OPTIONS(X) \
-  X("collect", LUA_GCCOLLECT, 0) X("count", LUA_GCCOUNT, 0) X("step", LUA_GCSTEP, 1) \
-  X("stop", LUA_GCSTOP, 0) X("restart", LUA_GCRESTART, 0) X("isrunning", LUA_GCISRUNNING, 0) \
-  X("generational", LUA_GCGEN, 2) X("incremental", LUA_GCINC, 3) \
-  X("setpause", LUA_GCSETPAUSE, 1) X("setstepmul", LUA_GCSETSTEPMUL, 1)
-
-#define AS_NAME(name, option, argument_count) name,
-static const char *const collector_names[] = {COLLECTOR_OPTIONS(AS_NAME) NULL};
-#undef AS_NAME
-
-#define AS_REQUEST(name, option, argument_count) {option, argument_count},
-static const struct { int option, argument_count; } collector_requests[] = {COLLECTOR_OPTIONS(AS_REQUEST)};
-#undef AS_REQUEST
-// clang-format on
-
-static int base_collectgarbage(lua_State *L) {
-  int choice = luaL_checkoption(L, 1, "collect", collector_names);
-  int option = collector_requests[choice].option, settings[3] = {0};
-  for (int i = 0; i < collector_requests[choice].argument_count; i++) {
-    settings[i] = (int)optional_integer(L, 2 + i, 0);
-  }
-  int answer = lua_gc(L, option, settings[0], settings[1], settings[2]);
-  if (answer == -1) return return_nil(L);  // asked from a finalizer
-  if (option == LUA_GCCOUNT) return return_float(L, answer + lua_gc(L, LUA_GCCOUNTB) / 1024.0);
-  if (option == LUA_GCSTEP || option == LUA_GCISRUNNING) return return_boolean(L, answer);
-  if (option != LUA_GCGEN && option != LUA_GCINC) return return_integer(L, answer);
-  return return_text(L, answer == LUA_GCGEN ? "generational" : "incremental");
 }
 
 // ---- Opening ----

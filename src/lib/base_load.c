@@ -1,5 +1,6 @@
 #include "lib/base_load.h"
 
+#include "front/compile.h"
 #include "lib/library.h"
 
 // What a load has left on top of the stack becomes the function, or nil and the message.
@@ -13,6 +14,12 @@ static int return_chunk(lua_State *L, int status, int environment) {
     lua_settop(L, function);
   }
   return 1;
+}
+
+const char *optional_load_mode(lua_State *L, int number, const char *otherwise) {
+  const char *mode = optional_text(L, number, otherwise);
+  check_argument(L, !load_mode_names_fixed_buffer(mode), number, "invalid mode");
+  return mode;
 }
 
 // The slot after the arguments of `load` keeps the piece that is being read.
@@ -35,7 +42,7 @@ static const char *call_reader(lua_State *L, void *data, size_t *length) {
 
 int base_load(lua_State *L) {
   int environment = argument_count(L) >= LOAD_ENVIRONMENT ? LOAD_ENVIRONMENT : 0;
-  const char *mode = optional_text(L, 3, "bt");
+  const char *mode = optional_load_mode(L, 3, "bt");
   const char *chunk_name = optional_text(L, 2, NULL);
   if (lua_isstring(L, 1)) {
     const String *chunk = check_string(L, 1);
@@ -51,7 +58,7 @@ int base_load(lua_State *L) {
 
 int base_loadfile(lua_State *L) {
   const char *path = optional_text(L, 1, NULL);
-  const char *mode = optional_text(L, 2, NULL);
+  const char *mode = optional_load_mode(L, 2, NULL);
   int environment = argument_count(L) >= 3 ? 3 : 0;
   return return_chunk(L, luaL_loadfilex(L, path, mode), environment);
 }

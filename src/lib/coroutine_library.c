@@ -51,9 +51,12 @@ int builtin_coroutine_status(lua_State *L) {
 }
 
 static int coroutine_close(lua_State *L) {
-  lua_State *coroutine = check_thread(L, 1);
+  bool means_itself = DIALECT_COROUTINES_CLOSE_THEMSELVES && argument_count(L) == 0;
+  lua_State *coroutine = means_itself ? L : check_thread(L, 1);
   ResultText status = status_of(coroutine, L);
-  if (status == TEXT_RUNNING || status == TEXT_NORMAL) {
+  if (DIALECT_COROUTINES_CLOSE_THEMSELVES && status == TEXT_RUNNING) {
+    if (L == L->isolate->main_thread) library_error(L, "cannot close main thread");
+  } else if (status == TEXT_RUNNING || status == TEXT_NORMAL) {
     library_error(L, "cannot close a %s coroutine", runtime.strings.results[status]->bytes);
   }
   bool is_clean = lua_closethread(coroutine, L) == LUA_OK;

@@ -1,5 +1,6 @@
 #include "lib/debug_information.h"
 
+#include "api/debug.h"
 #include "lib/standard_names.h"
 
 // In the order of their fields in the table.
@@ -11,7 +12,7 @@ enum { OPTIONS(AS_ENUM) OPTION_COUNT };
 static_assert(RECORD_INFORMATION + (1 << OPTION_COUNT) <= RECORD_DATE,
               "each set of options is a kind");
 
-enum { FIELD_LIMIT = 16 };
+enum { FIELD_LIMIT = 17 };
 static_assert(FIELD_LIMIT + 3 <= LUA_MINSTACK, "the function, its lines and the table fit too");
 
 // The values are on top of the stack.
@@ -55,6 +56,9 @@ static void add_fields(Fields *fields, unsigned wanted, const lua_Debug *record,
     add(fields, NAME_isvararg, value_boolean(record->isvararg));
   }
   if (wanted & 1 << OPTION_t) add(fields, NAME_istailcall, value_boolean(record->istailcall));
+  if (DIALECT_SHOWS_EXTRA_ARGUMENTS && wanted & 1 << OPTION_t) {
+    add(fields, NAME_extraargs, value_integer(debug_extra_argument_count(record)));
+  }
   if (wanted & 1 << OPTION_f) add(fields, NAME_func, value_load(&pushed[0]));
   if (wanted & 1 << OPTION_L) add(fields, NAME_activelines, value_load(&pushed[1]));
 }

@@ -154,9 +154,11 @@ static int debug_setuservalue(lua_State *L) {
   return lua_setiuservalue(L, 1, number) ? return_value(L, argument(L, 1)) : return_nil(L);
 }
 
+#if DIALECT_HAS_DEPRECATED_API
 static int debug_setcstacklimit(lua_State *L) {
   return return_integer(L, lua_setcstacklimit(L, (unsigned)check_int(L, 1)));
 }
+#endif
 
 // ---- Hooks ----
 
@@ -235,9 +237,14 @@ static int debug_gethook(lua_State *L) {
 
 // ---- The prompt ----
 
+static void write_to_user(const char *text, const char *ending) {
+  fprintf(stderr, "%s%s", text, ending);
+  fflush(stderr);
+}
+
 static int debug_debug(lua_State *L) {
   for (;; L->top = L->base) {
-    lua_writestringerror("%s", "lua_debug> ");
+    write_to_user("lua_debug> ", "");
     StringBuilder builder;
     builder_start(&builder, L);
     if (!builder_append_line(&builder, stdin) && builder_length(&builder) == 0) return 0;
@@ -246,7 +253,7 @@ static int debug_debug(lua_State *L) {
     if (strcmp(line->bytes, "cont\n") == 0) return 0;
     int status = luaL_loadbuffer(L, line->bytes, line->length, "=(debug command)");
     if (status == LUA_OK) status = lua_pcall(L, 0, 0, 0);
-    if (status != LUA_OK) lua_writestringerror("%s\n", luaL_tolstring(L, -1, NULL));
+    if (status != LUA_OK) write_to_user(luaL_tolstring(L, -1, NULL), "\n");
   }
 }
 
@@ -259,7 +266,9 @@ static const luaL_Reg entries[] = {
     {"getregistry", debug_getregistry},
     {"getupvalue", debug_getupvalue},
     {"getuservalue", debug_getuservalue},
+#if DIALECT_HAS_DEPRECATED_API
     {"setcstacklimit", debug_setcstacklimit},
+#endif
     {"sethook", debug_sethook},
     {"setlocal", debug_setlocal},
     {"setmetatable", debug_setmetatable},

@@ -32,6 +32,7 @@ ValueList direct_string_match(lua_State *L, String *subject, String *source, Val
 ValueList direct_string_gsub(lua_State *L, String *subject, String *source, Value replacer);
 
 ValueList direct_table_unpack(lua_State *L, Table *table, Value first, Value last);
+Table *direct_table_create(Isolate *isolate, int64_t item_count, Value field_count);
 Table *direct_table_new(Isolate *isolate, int64_t item_count, int64_t field_count);
 
 String *direct_bit_tohex(Isolate *isolate, Value number, Value given_width);

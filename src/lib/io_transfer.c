@@ -141,37 +141,54 @@ int io_read_values(lua_State *L, FILE *stream, int first, int last) {
 
 // ---- Writing ----
 
-// Unlike `tostring`, this does not mark a whole float with ".0".
 static size_t number_to_output(Value number, char text[static NUMBER_TEXT_BYTES]) {
   if (number.tag == TAG_INTEGER) return integer_to_text(number.as.integer, text);
   size_t length = float_to_text(number.as.number, text);
+  if (DIALECT_WRITE_MARKS_FLOATS) return length;
   bool is_marked =
       length > 2 && text[length - 1] == '0' && text[length - 2] == locale_decimal_point();
   return is_marked ? length - 2 : length;
 }
 
+// After a failure, nothing more is written.
+typedef struct Output {
+  FILE *stream;
+  size_t written_bytes;
+  bool has_failed;
+} Output;
+
+static ALWAYS_INLINE void put(Output *output, const void *bytes, size_t size_bytes) {
+  if (output->has_failed) return;
+  size_t written_bytes = stream_write(output->stream, bytes, size_bytes);
+  output->written_bytes += written_bytes;
+  output->has_failed = written_bytes < size_bytes;
+}
+
 // The values before a bad one are written, and its error waits until the stream is unlocked.
 int io_write_values(lua_State *L, FILE *stream, int first, int last) {
-  bool is_written = true;
+  Output output = {stream};
   int number = first;
   errno = 0;
   flockfile(stream);
-  for (; number <= last; number++) {
+  for (; number <= last && !(DIALECT_WRITE_COUNTS_BYTES && output.has_failed); number++) {
     Value value = argument(L, number);
-    if (UNLIKELY(value_is_buffer(value))) {
+    if (value.tag == TAG_STRING) {
+      put(&output, string_bytes(value.as.string), value.as.string->length);
+    } else if (tag_is_number(value.tag)) {
+      char numeral[NUMBER_TEXT_BYTES];
+      put(&output, numeral, number_to_output(value, numeral));
+    } else if (value_is_buffer(value)) {
       const Buffer *buffer = buffer_of(value.as.userdata);
-      is_written =
-          is_written && stream_write(stream, buffer_contents(buffer), buffer_length(buffer));
-      continue;
+      put(&output, buffer_contents(buffer), buffer_length(buffer));
+    } else {
+      break;
     }
-    char numeral[NUMBER_TEXT_BYTES];
-    const String *string = value.tag == TAG_STRING ? value.as.string : NULL;
-    if (!string && !tag_is_number(value.tag)) break;
-    size_t length = string ? string->length : number_to_output(value, numeral);
-    is_written =
-        is_written && stream_write(stream, string ? string_bytes(string) : numeral, length);
   }
   funlockfile(stream);
+  if (DIALECT_WRITE_COUNTS_BYTES && output.has_failed) {
+    int count = luaL_fileresult(L, false, NULL);
+    return count + return_integer(L, (int64_t)output.written_bytes);
+  }
   if (number <= last) argument_type_error(L, number, "string");
-  return is_written ? 1 : luaL_fileresult(L, false, NULL);
+  return output.has_failed ? luaL_fileresult(L, false, NULL) : 1;
 }

@@ -1,5 +1,6 @@
 #include "lib/library.h"
 
+#include "api/index.h"
 #include "base/counters.h"
 #include "heap/string_views.h"
 #include "lib/direct.h"
@@ -37,7 +38,7 @@ void library_error(lua_State *L, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
   luaL_where(L, 1);
-  lua_pushvfstring(L, format, arguments);
+  api_push(L, value_string(vm_format(L, format, arguments)));
   va_end(arguments);
   lua_concat(L, 2);
   vm_throw(L);

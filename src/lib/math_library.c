@@ -1,4 +1,4 @@
-// The math library, with the functions that Lua 5.3 deprecated.
+// The math library.
 #include "lib/direct.h"
 #include "lib/math_random.h"
 #include "lualib.h"
@@ -19,10 +19,6 @@ FLOAT_FUNCTION(builtin_math_exp, exp)
 static FLOAT_FUNCTION(math_tan, tan)
 static FLOAT_FUNCTION(math_asin, asin)
 static FLOAT_FUNCTION(math_acos, acos)
-static FLOAT_FUNCTION(math_sinh, sinh)
-static FLOAT_FUNCTION(math_cosh, cosh)
-static FLOAT_FUNCTION(math_tanh, tanh)
-static FLOAT_FUNCTION(math_log10, log10)
 static FLOAT_FUNCTION(math_deg, to_degrees)
 static FLOAT_FUNCTION(math_rad, to_radians)
 
@@ -115,11 +111,6 @@ static int math_atan(lua_State *L) {
   return return_float(L, atan2(y, argument_is_absent_or_nil(L, 2) ? 1 : check_float(L, 2)));
 }
 
-static int math_pow(lua_State *L) {
-  double base = check_float(L, 1);
-  return return_float(L, pow(base, check_float(L, 2)));
-}
-
 static int math_frexp(lua_State *L) {
   int exponent;
   vm_push(L, value_float(frexp(check_float(L, 1), &exponent)));
@@ -157,21 +148,39 @@ static int math_ult(lua_State *L) {
   return return_boolean(L, left < (uint64_t)check_integer(L, 2));
 }
 
-// ---- Opening ----
+// ---- What Lua 5.3 deprecated ----
+
+#if DIALECT_HAS_DEPRECATED_MATH
+static int math_pow(lua_State *L) {
+  double base = check_float(L, 1);
+  return return_float(L, pow(base, check_float(L, 2)));
+}
 
 // clang-format off
+static FLOAT_FUNCTION(math_sinh, sinh)
+static FLOAT_FUNCTION(math_cosh, cosh)
+static FLOAT_FUNCTION(math_tanh, tanh)
+static FLOAT_FUNCTION(math_log10, log10)
+
+#define DEPRECATED(name, function) {name, function},
+#else
+#define DEPRECATED(name, function)
+#endif
+
+// ---- Opening ----
+
 static const luaL_Reg entries[] = {
-    {"abs", builtin_math_abs},   {"acos", math_acos},           {"asin", math_asin},
-    {"atan", math_atan},         {"atan2", math_atan},          {"ceil", builtin_math_ceil},
-    {"cos", builtin_math_cos},   {"cosh", math_cosh},           {"deg", math_deg},
-    {"exp", builtin_math_exp},   {"floor", builtin_math_floor}, {"fmod", builtin_math_fmod},
-    {"frexp", math_frexp},       {"ldexp", math_ldexp},         {"log", builtin_math_log},
-    {"log10", math_log10},       {"max", builtin_math_max},     {"min", builtin_math_min},
-    {"modf", math_modf},         {"pow", math_pow},             {"rad", math_rad},
-    {"random", builtin_math_random},                        {"randomseed", math_randomseed},
-    {"sin", builtin_math_sin},   {"sinh", math_sinh},           {"sqrt", builtin_math_sqrt},
-    {"tan", math_tan},           {"tanh", math_tanh},           {"type", builtin_math_type},
-    {"tointeger", builtin_math_tointeger},                  {"ult", math_ult},
+    {"abs", builtin_math_abs},       {"acos", math_acos},            {"asin", math_asin},
+    {"atan", math_atan},             DEPRECATED("atan2", math_atan)  {"ceil", builtin_math_ceil},
+    {"cos", builtin_math_cos},       DEPRECATED("cosh", math_cosh)   {"deg", math_deg},
+    {"exp", builtin_math_exp},       {"floor", builtin_math_floor},  {"fmod", builtin_math_fmod},
+    {"frexp", math_frexp},           {"ldexp", math_ldexp},          {"log", builtin_math_log},
+    DEPRECATED("log10", math_log10)  {"max", builtin_math_max},      {"min", builtin_math_min},
+    {"modf", math_modf},             DEPRECATED("pow", math_pow)     {"rad", math_rad},
+    {"random", builtin_math_random}, {"randomseed", math_randomseed},
+    {"sin", builtin_math_sin},       DEPRECATED("sinh", math_sinh)   {"sqrt", builtin_math_sqrt},
+    {"tan", math_tan},               DEPRECATED("tanh", math_tanh)   {"type", builtin_math_type},
+    {"tointeger", builtin_math_tointeger},                           {"ult", math_ult},
     {"huge", NULL}, {"maxinteger", NULL}, {"mininteger", NULL}, {"pi", NULL}};
 // clang-format on
 

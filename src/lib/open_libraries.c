@@ -1,9 +1,10 @@
-// Opening all the standard libraries in an isolate.
+// Opening the standard libraries in an isolate.
 #include "api/options.h"
 #include "apolune.h"
 #include "heap/readers.h"
 #include "lib/library.h"
 #include "lib/own_modules.h"
+#include "lib/sandbox.h"
 #include "lualib.h"
 
 #define AS_OPENER(name) luaopen_##name,
@@ -37,12 +38,19 @@ static void require_library(lua_State *L, Value loaded, const char *text, lua_CF
   L->top -= 2;
 }
 
-void luaL_openlibs(lua_State *L) {
-  api_warn_of_options(L);
+static bool options_ask_for_sandbox(void) {
+  return runtime.options.sandbox || *runtime.options.sandbox_modules;
+}
+
+static void allow_modules_of_options(lua_State *L) {
   const char *allowed = runtime.options.sandbox_modules;
-  if (runtime.options.sandbox || *allowed) {
+  if (*allowed) apolune_allowmodules(L, allowed, NULL, NULL);
+}
+
+static void open_all(lua_State *L) {
+  if (options_ask_for_sandbox()) {
     apolune_opensandbox(L);
-    if (*allowed) apolune_allowmodules(L, allowed, NULL, NULL);
+    allow_modules_of_options(L);
     return;
   }
   library_fill(L, L->isolate->registry.as.table, LIBRARY_REGISTRY, registry_names,
@@ -57,3 +65,54 @@ void luaL_openlibs(lua_State *L) {
   own_modules_set_globals(L);
   upper_layers.archives.initialise_state(L);
 }
+
+#if DIALECT_SELECTS_LIBRARIES
+
+// In the order of `names`.
+static const int selection_bits[] = {LUA_GLIBK,    LUA_LOADLIBK, LUA_COLIBK,  LUA_TABLIBK,
+                                     LUA_IOLIBK,   LUA_OSLIBK,   LUA_STRLIBK, LUA_MATHLIBK,
+                                     LUA_UTF8LIBK, LUA_DBLIBK};
+enum { ALL_LIBRARIES = (1 << COUNT_OF(names)) - 1 };
+
+static void open_some(lua_State *L, int load, int preload) {
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    if (load & selection_bits[i]) {
+      luaL_requiref(L, names[i].name, openers[i], true);
+      lua_pop(L, 1);
+    } else if (preload & selection_bits[i]) {
+      luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+      lua_pushcfunction(L, openers[i]);
+      lua_setfield(L, -2, names[i].name);
+      lua_pop(L, 1);
+    }
+  }
+}
+
+// An opener in `package.preload` would give the whole library, so all are opened at once.
+static void open_some_in_sandbox(lua_State *L, int selection) {
+  for (size_t i = 0; i < COUNT_OF(names); i++) {
+    if (selection & selection_bits[i]) sandbox_open_library(L, openers[i]);
+  }
+  if (selection & LUA_LOADLIBK) allow_modules_of_options(L);
+}
+
+// An archive's modules expect every library, so only a state with all of them is given those.
+void luaL_openselectedlibs(lua_State *L, int load, int preload) {
+  api_warn_of_options(L);
+  if ((load & ALL_LIBRARIES) == ALL_LIBRARIES) {
+    open_all(L);
+  } else if (options_ask_for_sandbox()) {
+    open_some_in_sandbox(L, load | preload);
+  } else {
+    open_some(L, load, preload);
+  }
+}
+
+#else
+
+void luaL_openlibs(lua_State *L) {
+  api_warn_of_options(L);
+  open_all(L);
+}
+
+#endif

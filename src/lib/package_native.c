@@ -23,7 +23,11 @@ static int unload_all(lua_State *L) {
   for (TablePosition at = 0; (at = next_handle(L, handles, at, pair));) {
     if (pair[0].tag != TAG_LIGHT_USERDATA) continue;
     held_libraries_note_module(pair[0].as.pointer);
-    dlclose(pair[0].as.pointer);
+    if (DIALECT_HAS_HOST_STRINGS) {
+      late_modules_add(&L->isolate->late_modules, pair[0].as.pointer);
+    } else {
+      dlclose(pair[0].as.pointer);
+    }
   }
   return 0;
 }

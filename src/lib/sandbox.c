@@ -1,4 +1,6 @@
-// The libraries for other people's scripts. tests/api/sandbox_test.c lists all that is left.
+// What the sandbox leaves out of each library. tests/api/sandbox_test.c lists all that is left.
+#include "lib/sandbox.h"
+
 #include "apolune.h"
 #include "lib/base_load.h"
 #include "lib/library.h"
@@ -36,24 +38,32 @@ static void keep_first_searcher(lua_State *L) {
 }
 
 static int load_text(lua_State *L) {
-  bool allows_text = strchr(optional_text(L, 3, "t"), 't');
+  bool allows_text = strchr(optional_load_mode(L, 3, "t"), 't');
   keep_arguments(L, MAXIMUM(argument_count(L), 3));
   lua_pushstring(L, allows_text ? "t" : "");
   lua_replace(L, 3);
   return base_load(L);
 }
 
-void apolune_opensandbox(lua_State *L) {
+static void open_library(lua_State *L, const Library *library) {
   L->isolate->libraries.is_sandboxed = true;
-  for (const Library *library = libraries; library < libraries + COUNT_OF(libraries); library++) {
-    luaL_requiref(L, library->name, library->open, true);
-    for (const char *const *name = library->removed; *name; name++) {
-      lua_pushnil(L);
-      lua_setfield(L, -2, *name);
-    }
-    lua_pop(L, 1);
+  luaL_requiref(L, library->name, library->open, true);
+  for (const char *const *name = library->removed; *name; name++) {
+    lua_pushnil(L);
+    lua_setfield(L, -2, *name);
   }
-  keep_first_searcher(L);
-  lua_register(L, "load", load_text);
+  lua_pop(L, 1);
+  if (library->open == luaopen_base) lua_register(L, "load", load_text);
+  if (library->open == luaopen_package) keep_first_searcher(L);
+}
+
+void sandbox_open_library(lua_State *L, lua_CFunction open) {
+  for (size_t i = 0; i < COUNT_OF(libraries); i++) {
+    if (libraries[i].open == open) open_library(L, &libraries[i]);
+  }
+}
+
+void apolune_opensandbox(lua_State *L) {
+  for (size_t i = 0; i < COUNT_OF(libraries); i++) open_library(L, &libraries[i]);
   own_modules_set_globals(L);
 }

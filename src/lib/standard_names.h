@@ -9,7 +9,7 @@
   X(year) X(month) X(day) X(hour) X(min) X(sec) X(yday) X(wday) X(isdst) \
   X(source) X(short_src) X(what) X(linedefined) X(lastlinedefined) X(name) X(namewhat) X(nups) \
   X(nparams) X(isvararg) X(ftransfer) X(ntransfer) X(currentline) X(istailcall) X(func) \
-  X(activelines) X(_HOOKKEY) X(call) X(return) X(line) X(count)
+  X(extraargs) X(activelines) X(_HOOKKEY) X(call) X(return) X(line) X(count)
 // clang-format on
 
 #define AS_ENUM(name) NAME_##name,

@@ -15,7 +15,8 @@ static void move_to_string(StringBuilder *builder, size_t capacity) {
 
 void builder_grow(StringBuilder *builder, size_t extra_bytes) {
   size_t length = builder_length(builder);
-  if (extra_bytes > PTRDIFF_MAX - length) library_error(builder->L, "buffer too large");
+  if (extra_bytes > PTRDIFF_MAX - length)
+    library_error(builder->L, DIALECT_BUFFER_OVERFLOW_MESSAGE);
   size_t capacity = MAXIMUM(2 * (size_t)(builder->limit - builder->start), builder->expected_bytes);
   move_to_string(builder, MAXIMUM(capacity, length + extra_bytes));
 }

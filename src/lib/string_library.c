@@ -97,7 +97,7 @@ static int string_rep(lua_State *L) {
   const String *separator = optional_string(L, 3, runtime.strings.empty);
   size_t period = string->length + separator->length, length;
   if (count <= 0 || period == 0) return return_value(L, value_string(runtime.strings.empty));
-  if (__builtin_mul_overflow(period, count, &length) || length > STRING_SIZE_LIMIT) {
+  if (__builtin_mul_overflow(period, count, &length) || length > DIALECT_STRING_SIZE_LIMIT) {
     library_error(L, "resulting string too large");
   }
   length -= separator->length;
@@ -124,6 +124,9 @@ static int append_dumped(lua_State *L, const void *bytes, size_t size_bytes, voi
 }
 
 static int string_dump(lua_State *L) {
+  if (DIALECT_DUMP_EXPECTS_LUA_FUNCTION) {
+    check_argument(L, argument_is(L, 1, TAG_CLOSURE), 1, "Lua function expected");
+  }
   Value function = check_function(L, 1);
   bool strips = tag_is_truthy(argument(L, 2).tag);
   StringBuilder builder;

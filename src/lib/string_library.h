@@ -3,9 +3,6 @@
 
 #include "lib/library.h"
 
-// The most that `rep` builds and that `pack` counts.
-#define STRING_SIZE_LIMIT ((size_t)INT32_MAX)
-
 int string_library_gmatch(lua_State *L);
 int string_library_format(lua_State *L);
 int string_library_pack(lua_State *L);

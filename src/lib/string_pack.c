@@ -47,7 +47,7 @@ static bool at_digit(const PackFormat *layout) { return *layout->at >= '0' && *l
 // option, and refused.
 static ALWAYS_INLINE size_t read_count(PackFormat *layout) {
   size_t count = 0;
-  while (at_digit(layout) && count * 10 + 9 <= STRING_SIZE_LIMIT) {
+  while (at_digit(layout) && count <= (DIALECT_STRING_SIZE_LIMIT - 9) / 10) {
     count = count * 10 + (size_t)(*layout->at++ - '0');
   }
   return count;
@@ -132,7 +132,7 @@ int string_library_packsize(lua_State *L) {
     Field field = read_field(&layout, total);
     check_argument(L, !has_variable_size(field), 1, "variable-length format");
     total += field.padding_bytes + field.size_bytes;
-    check_argument(L, total <= STRING_SIZE_LIMIT, 1, "format result too large");
+    check_argument(L, total <= DIALECT_STRING_SIZE_LIMIT, 1, "format result too large");
   }
   return return_integer(L, (int64_t)total);
 }
@@ -233,6 +233,9 @@ int string_library_pack(lua_State *L) {
   builder_start(&builder, L);
   for (int number = 2; *layout.at;) {
     Field field = read_field(&layout, builder_length(&builder));
+    check_argument(L,
+                   builder_length(&builder) + field.padding_bytes + field.size_bytes <= INT64_MAX,
+                   number - 1, "result too long");
     builder_append_repeated(&builder, '\0', field.padding_bytes + (field.kind == FIELD_PADDING));
     if (has_string(field)) {
       pack_string(&builder, &layout, field, number++);

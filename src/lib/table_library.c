@@ -1,9 +1,11 @@
 // The table library, but for sorting.
+#include "heap/storage.h"
 #include "heap/vacancies.h"
 #include "lib/direct.h"
 #include "lib/sequence.h"
 #include "lib/string_builder.h"
 #include "lualib.h"
+#include "vm/allocation.h"
 
 void check_imitates_table(lua_State *L, int number, unsigned uses) {
   const Table *metatable =
@@ -19,6 +21,31 @@ void sequence_record_cells(lua_State *L, Table *table, size_t first_cell, size_t
   for (size_t i = first_cell; i < first_cell + count && table->object.marks & MARK_BARRIER; i++) {
     heap_barrier(L->isolate, &table->object, cell_load(table->array, i), &table->array[i]);
   }
+}
+
+// ---- create ----
+
+static bool is_size_hint(int64_t count) { return count >= 0 && count <= INT32_MAX; }
+
+Table *direct_table_create(Isolate *isolate, int64_t item_count, Value given_field_count) {
+  int64_t field_count = 0;
+  if (!direct_optional_integer(given_field_count, &field_count) || !is_size_hint(item_count) ||
+      !is_size_hint(field_count)) {
+    return NULL;
+  }
+  Table *table = table_new(isolate, (uint32_t)field_count, (uint32_t)item_count);
+  if (table) table_expect_items(table);
+  return table;
+}
+
+int builtin_table_create(lua_State *L) {
+  int64_t item_count = check_integer(L, 1), field_count = optional_integer(L, 2, 0);
+  check_argument(L, is_size_hint(item_count), 1, "out of range");
+  check_argument(L, is_size_hint(field_count), 2, "out of range");
+  if (field_count > CAPACITY_LIMIT) vm_error(L, "table overflow");
+  Table *table =
+      ALLOCATE_OR_THROW(L, direct_table_create(L->isolate, item_count, value_integer(field_count)));
+  return return_new(L, value_table(table));
 }
 
 // ---- Moving items ----
@@ -230,6 +257,9 @@ int builtin_table_unpack(lua_State *L) {
 
 static const luaL_Reg functions[] = {
     {"concat", table_concat},
+#if DIALECT_HAS_TABLE_CREATE
+    {"create", builtin_table_create},
+#endif
     {"insert", builtin_table_insert},
     {"move", table_move},
     {"pack", table_pack},

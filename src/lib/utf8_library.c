@@ -124,7 +124,14 @@ static int utf8_offset(lua_State *L) {
     limits_check_at_step(L, (size_t)at--);
     n += at == 0 || !is_continuation(bytes[at]);
   }
-  return n == 0 || n == 1 ? return_integer(L, at + 1) : return_nil(L);
+  if (n != 0 && n != 1) return return_nil(L);
+  vm_push(L, value_integer(at + 1));
+  if (!DIALECT_OFFSET_GIVES_END) return 1;
+  if (is_continuation(bytes[at])) library_error(L, "initial position is a continuation byte");
+  if (bytes[at] & 0x80) {
+    while (is_continuation(bytes[at + 1])) limits_check_at_step(L, (size_t)++at);
+  }
+  return 1 + return_integer(L, at + 1);
 }
 
 // The control value is the position of the previous character, counted from 1. As an offset from 0

@@ -90,6 +90,7 @@ enum {
   X(STRING_MATCH,   direct_string_match, ValueList, (lua_State *, String *, String *, Value), CHANGES_NOTHING, string_match, 2, 3) \
   X(STRING_GSUB,    direct_string_gsub,  ValueList, (lua_State *, String *, String *, Value), CHANGES_NOTHING, string_gsub, 3, 3) \
   X(TABLE_UNPACK,   direct_table_unpack, ValueList, (lua_State *, Table *, Value, Value), CHANGES_LENGTH, table_unpack, 1, 3) \
+  X(TABLE_CREATE,   direct_table_create, Table *,   (Isolate *, int64_t, Value),  CHANGES_NOTHING,   table_create,  1, 2) \
   X(MATH_TOINTEGER, direct_math_tointeger, Value,   (Value),                      CHANGES_NOTHING,   math_tointeger, 1, 1) \
   X(MATH_TYPE,      direct_math_type,    Value,     (Value),                      CHANGES_NOTHING,   math_type,     1, 1) \
   X(MATH_FMOD,      direct_math_fmod,    Value,     (Value, Value),               CHANGES_NOTHING,   math_fmod,     2, 2) \

@@ -2,6 +2,7 @@
 #include "model/held_libraries.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "model/runtime.h"
@@ -57,6 +58,26 @@ void held_libraries_note_module(const void *handle) {
     held->is_module |= held->hold == handle;
   }
   runtime_unlock(LOCK_ZONES);
+}
+
+struct LateModule {
+  LateModule *next;
+  void *handle;
+};
+
+void late_modules_add(LateModule **list, void *handle) {
+  LateModule *module = malloc(sizeof *module);
+  if (!module) return;
+  *module = (LateModule){*list, handle};
+  *list = module;
+}
+
+void late_modules_unload(LateModule *list) {
+  for (LateModule *module = list, *next; module; module = next) {
+    next = module->next;
+    dlclose(module->handle);
+    free(module);
+  }
 }
 
 // A state that opens after this has looked must load a module itself before it can pass it on.

@@ -19,6 +19,12 @@ bool held_libraries_add(lua_CFunction function) MUST_CHECK;
 // For a closing isolate, with what dlopen() gave it for a module.
 void held_libraries_note_module(const void *handle);
 
+// A module may have lent the isolate strings, which are released only with the heap, after every
+// finalizer. So these two put off its dlclose() until then. Out of memory, it stays loaded.
+typedef struct LateModule LateModule;
+void late_modules_add(LateModule **list, void *handle);
+void late_modules_unload(LateModule *list);
+
 // For whoever has closed the last state.
 void held_libraries_release_modules(void);
 

@@ -191,6 +191,7 @@ struct Isolate {
   struct Callback *newest_callback;  // see vm/foreign/callbacks.c
   FlushStress flush_stress;
   HostCallbacks host;
+  struct LateModule *late_modules;  // see model/held_libraries.h
 };
 #undef AS_MEMBER
 

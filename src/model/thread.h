@@ -6,10 +6,14 @@
 // changing which thread the driver runs.
 #pragma once
 
+#include "base/dialect.h"
 #include "model/frame.h"
 #include "model/object.h"
 
 typedef struct Isolate Isolate;
+
+// The most slots that a thread can use.
+enum { STACK_SLOT_LIMIT = 1000000 };
 
 // Slots that exist past `stack_limit`, so that a metamethod or an error can be pushed unchecked.
 enum { STACK_RESERVE = 8 };
@@ -22,8 +26,11 @@ enum { STACK_OVERFLOW_SLOTS = 400 };
 // and a frame that was started meanwhile, such as the handler's, may still reach past it.
 static inline size_t stack_allocated_slots(size_t limit_slots) {
   return STACK_RESERVE +
-         (limit_slots < LUAI_MAXSTACK ? limit_slots : LUAI_MAXSTACK + STACK_OVERFLOW_SLOTS);
+         (limit_slots < STACK_SLOT_LIMIT ? limit_slots : STACK_SLOT_LIMIT + STACK_OVERFLOW_SLOTS);
 }
+
+// A position or a count of the values that a hook is shown, as wide as the API has them.
+typedef __typeof__((lua_Debug){0}.ntransfer) HookTransfer;
 
 // While a Lua function runs, its tier keeps `top`, `base` and `pc` to itself, and stores them
 // before anything that can allocate, call or throw.
@@ -81,8 +88,8 @@ struct lua_State {
   uint32_t hook_yield_top;   // the stack index that was the top when a hook yielded
   int hook_count;
   int hook_countdown;
-  uint16_t hook_first_transfer;
-  uint16_t hook_transfer_count;
+  HookTransfer hook_first_transfer;
+  HookTransfer hook_transfer_count;
   uint32_t slice_began_at;  // in microseconds
   lua_Hook hook;
 };

@@ -1,6 +1,7 @@
 // What the thread of a task does.
 #include "module/task.h"
 
+#include "api/auxiliary.h"
 #include "base/memory.h"
 #include "lib/allowed_modules.h"
 #include "lib/library.h"
@@ -39,7 +40,8 @@ static int open_libraries(lua_State *L) {
   enum { SETUP_PATH = 1, SETUP_CPATH, SETUP_MODULES };
   Task *task = take_task(L);
   bool is_bare = !L->isolate->has_image;
-  if (is_bare) (task->is_sandboxed ? apolune_opensandbox : luaL_openlibs)(L);
+  if (is_bare && task->is_sandboxed) apolune_opensandbox(L);
+  if (is_bare && !task->is_sandboxed) luaL_openlibs(L);
   channels_unpack(L, &task->setup);
   if (!lua_isnil(L, SETUP_MODULES)) {
     apolune_allowmodules(L, lua_tostring(L, SETUP_MODULES), lua_tostring(L, SETUP_PATH),
@@ -141,8 +143,8 @@ static int try_interruptibly(lua_State *L, lua_CFunction step, Task *task) {
 // Makes the state, with its limits and libraries. NULL out of memory. Unless `*status` is LUA_OK,
 // the state is good only for its error.
 static lua_State *open_state(Task *task, int *status) {
-  lua_State *L =
-      task->snapshot ? apolune_newstatefrom(task->snapshot, NULL, NULL) : luaL_newstate();
+  lua_State *L = task->snapshot ? apolune_newstatefrom(task->snapshot, NULL, NULL)
+                                : auxiliary_new_quiet_state();
   // A snapshot holds the library's threads as a state does, so it too must go before the outcome.
   apolune_freesnapshot(task->snapshot);
   task->snapshot = NULL;

@@ -31,6 +31,6 @@ size_t stream_read_line(FILE *stream, char *to, size_t room_bytes) {
   return length;
 }
 
-bool stream_write(FILE *stream, const void *bytes, size_t size_bytes) {
-  return fwrite_unlocked(bytes, 1, size_bytes, stream) == size_bytes;
+size_t stream_write(FILE *stream, const void *bytes, size_t size_bytes) {
+  return fwrite_unlocked(bytes, 1, size_bytes, stream);
 }

@@ -14,5 +14,5 @@ bool stream_has_failed(FILE *stream);
 // which unlike fgets() it can tell when the line has a zero byte.
 size_t stream_read_line(FILE *stream, char *to, size_t room_bytes);
 
-// Returns whether all was written. The caller has locked the stream, or is its only user.
-bool stream_write(FILE *stream, const void *bytes, size_t size_bytes);
+// Returns how many were written. The caller has locked the stream, or is its only user.
+size_t stream_write(FILE *stream, const void *bytes, size_t size_bytes);

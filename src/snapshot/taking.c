@@ -149,7 +149,7 @@ static void capture_settings(Taker *taker) {
       .hook = lua_gethook(L),
       .hook_mask = lua_gethookmask(L),
       .hook_count = lua_gethookcount(L),
-      .collector = heap_collector_settings(isolate),
+      .collector = *heap_collector_settings(isolate),
       .memory_limit_bytes = heap_limit_bytes(isolate),
       .time_limit_seconds = seconds_of(isolate->clock.limit),
       .cpu_limit_seconds = seconds_of(isolate->clock.cpu_limit),

@@ -62,6 +62,9 @@ static inline Table *vm_visible_metatable(lua_State *L, Value value) {
 // Joins strings and numbers, which must be reachable.
 String *vm_join(lua_State *L, const Value *parts, int count);
 
+// vm_format(), but NULL if even a collection finds no memory for the string.
+String *vm_try_format(lua_State *L, const char *format, va_list arguments);
+
 // Pushes a string in lua_pushfstring()'s format.
 void vm_push_format(lua_State *L, const char *format, ...);
 

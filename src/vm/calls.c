@@ -67,7 +67,7 @@ static Value call_method_of(lua_State *L, Value value) {
 // any stack can hold.
 static size_t call_chain_length(lua_State *L, Value value) {
   size_t length = 0;
-  for (; !tag_is_function(value.tag) && length <= LUAI_MAXSTACK; length++) {
+  for (; !tag_is_function(value.tag) && length <= STACK_SLOT_LIMIT; length++) {
     value = call_method_of(L, value);
     if (value.tag == TAG_NIL) break;
   }

@@ -143,6 +143,23 @@ int coroutine_reset(lua_State *coroutine, lua_State *from) {
   return status;
 }
 
+static bool outermost_call_is_protected(const lua_State *L) {
+  const Value *base = L->base;
+  while (base > stack_bottom(L) && !frame_is_outermost(L, base)) {
+    base -= link_distance(frame_link(base));
+  }
+  return link_kind(frame_link(base)) == LINK_HOST_PROTECTED;
+}
+
+// A finalizer, or the handler that is shown a stop, interrupts C code that may expect no error.
+void coroutine_close_itself(lua_State *L) {
+  bool has_place_to_go = L->resume_depth || outermost_call_is_protected(L);
+  if (!has_place_to_go || L->finalizer_frame || L->is_reporting_stop) {
+    vm_error(L, "cannot close a running coroutine");
+  }
+  error_propagate(L, STATUS_CLOSES_ITSELF);
+}
+
 static COLD int deliver_error(lua_State *L, lua_State *coroutine, bool wrapped) {
   int status = coroutine->status;
   if (wrapped) status = coroutine_reset(coroutine, L);

@@ -43,6 +43,15 @@ static ALWAYS_INLINE void coroutine_forget_calls(lua_State *L) {
 // closing_reset_thread(), as a part of the call that is under way on `from`, which may be NULL.
 int coroutine_reset(lua_State *coroutine, lua_State *from);
 
+static inline bool frame_is_outermost(const lua_State *L, const Value *base) {
+  return base - link_distance(frame_link(base)) == stack_bottom(L);
+}
+
+// Ends all the calls of the running thread, as an error would that no `pcall` can catch, and closes
+// its variables. Then its resume returns. A thread that was not resumed, because it is being reset
+// or a host has called it, returns from its outermost call instead; that must be a protected one.
+NORETURN void coroutine_close_itself(lua_State *L);
+
 // These go back to the resumer: after the body has returned; after an error that nothing in the
 // coroutine caught; and with the top `transfer_count` values, once the status is set.
 Step coroutine_return(lua_State *coroutine);

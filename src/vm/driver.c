@@ -155,6 +155,24 @@ static NOINLINE void run(Isolate *isolate, Step step, uint32_t entry) {
   run_inline(isolate, step, entry);
 }
 
+// Goes on with coroutine_close_itself(), which has left the C frames above this invocation.
+static COLD Step close_thread(lua_State *L, Catcher *catcher, uint32_t entry) {
+  if (L != catcher->home) {
+    int status = closing_reset_thread(L, LUA_OK);
+    return status == LUA_OK ? coroutine_return(L) : coroutine_fail(L, status);
+  }
+  if (L->resume_depth || catcher->outer) {
+    catcher_pop(catcher, L);
+    error_propagate(L, STATUS_CLOSES_ITSELF);
+  }
+  Value *base = L->stack + entry;
+  closing_leave_frames(L, base);
+  vm_push(L, value_nil());
+  base[-1].tag = TAG_NIL;
+  L->base = base;
+  return unwind(L, LUA_OK);
+}
+
 // What an invocation does about the error or yield that has landed in its catcher.
 static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
   lua_State *L = isolate->next_thread;
@@ -169,6 +187,7 @@ static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
 
   L->c_depth = L->catcher_depth;
   L->yield_depth = MINIMUM(L->yield_depth, L->c_depth);
+  if (status_closes_itself(status)) return close_thread(L, catcher, entry);
   // All the frames of a coroutine that this invocation has resumed are its to unwind.
   bool owns_thread = L != catcher->home;
   Value *base = frame_find_protected(L);
@@ -296,6 +315,7 @@ int driver_protect_unwatched(lua_State *L, void (*body)(lua_State *L, void *data
   // The error may have skipped the end of a scope, or come from a C function.
   reader_start(isolate);
   if (!was_reading) reader_stop(isolate);
+  if (status_closes_itself(catcher.status)) return catcher.status;
   L->base = L->stack + base_index;
   L->pc = L->hooked_frame_pc;
   // The frames that would have taken the isolate back are gone.

@@ -45,6 +45,15 @@ NORETURN void error_propagate(lua_State *L, int status);
 // passes it to error_call_handler(), and so gets it again.
 enum { STATUS_AWAITS_HANDLER = -1 };
 
+// What lands in each of a thread's catchers in turn when it closes itself; see coroutine.h. It
+// comes with no value. A caller of driver_protect() that gets it releases what it holds, and
+// propagates it.
+enum { STATUS_CLOSES_ITSELF = -2 };
+
+static inline bool status_closes_itself(int status) {
+  return DIALECT_COROUTINES_CLOSE_THEMSELVES && status == STATUS_CLOSES_ITSELF;
+}
+
 // The stack index of the message handler that is in force, or 0.
 uint32_t error_find_handler(const lua_State *L);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/number_text.h"
+#include "heap/strings.h"
 #include "vm/allocation.h"
 
 typedef struct FormatBuffer {
@@ -31,7 +32,7 @@ static const char *expand(FormatBuffer *output, const char *format, va_list orig
   va_list arguments;
   va_copy(arguments, original);
   const char *unknown = NULL;
-  for (const char *mark; !unknown && (mark = strchr(format, '%')); format = mark + 2) {
+  for (const char *mark; !unknown && (mark = strchr(format, '%'));) {
     emit(output, format, (size_t)(mark - format));
     char text[NUMBER_TEXT_BYTES];
     const char *piece = text;
@@ -51,23 +52,34 @@ static const char *expand(FormatBuffer *output, const char *format, va_list orig
         if (!piece) piece = "(null)";
         length = strlen(piece);
         break;
-      default: piece = unknown = mark + 1;
+      default:
+        if (!DIALECT_FORMAT_NEVER_RAISES) unknown = mark + 1;
+        piece = mark;
+        length = strnlen(mark, 2);
     }
     emit(output, piece, length);
+    format = mark + (mark[1] ? 2 : 1);
   }
   if (!unknown) emit(output, format, strlen(format));
   va_end(arguments);
   return unknown;
 }
 
-String *vm_format(lua_State *L, const char *format, va_list arguments) {
+String *vm_try_format(lua_State *L, const char *format, va_list arguments) {
   char buffer[256];
   FormatBuffer output = {buffer, sizeof buffer, 0};
   const char *unknown = expand(&output, format, arguments);
   if (unknown) vm_error(L, "invalid conversion '%%%c' to 'lua_pushfstring'", *unknown);
-  if (output.length <= sizeof buffer) return vm_new_string(L, buffer, output.length);
-  String *string = vm_new_long_string(L, output.length);
-  expand(&(FormatBuffer){string->bytes, string->length, 0}, format, arguments);
+  if (output.length <= sizeof buffer)
+    return ALLOCATE_OR_FAIL(L, string_new(L->isolate, buffer, output.length));
+  String *string = ALLOCATE_OR_FAIL(L, string_new_long(L->isolate, output.length));
+  if (string) expand(&(FormatBuffer){string->bytes, string->length, 0}, format, arguments);
+  return string;
+}
+
+String *vm_format(lua_State *L, const char *format, va_list arguments) {
+  String *string = vm_try_format(L, format, arguments);
+  if (!string) vm_throw_out_of_memory(L);
   return string;
 }
 

@@ -55,8 +55,8 @@ static bool run_hook(lua_State *L, int event, int line) {
 
 static void run_transfer_hook(lua_State *L, int event, const Value *first, int count) {
   if (hooks_are_held(L)) return;
-  L->hook_first_transfer = (uint16_t)(first - L->base + 1);
-  L->hook_transfer_count = (uint16_t)count;
+  L->hook_first_transfer = (HookTransfer)(first - L->base + 1);
+  L->hook_transfer_count = (HookTransfer)count;
   run_hook(L, event, -1);
   L->hook_first_transfer = L->hook_transfer_count = 0;
 }

@@ -15,7 +15,7 @@ _Static_assert(MAIN_THREAD_SLOTS > LUA_MINSTACK, "the host's frame fits");
 
 enum { PCALL_DEPTH_LIMIT = 200 };
 
-_Static_assert(LUAI_MAXSTACK + STACK_OVERFLOW_SLOTS + STACK_RESERVE < LINK_DISTANCE_LIMIT,
+_Static_assert(STACK_SLOT_LIMIT + STACK_OVERFLOW_SLOTS + STACK_RESERVE < LINK_DISTANCE_LIMIT,
                "a link can span the whole stack");
 
 static size_t stack_size_bytes(size_t slots) {
@@ -71,17 +71,18 @@ static bool nests_too_many_pcalls(const lua_State *L) {
 }
 
 static bool exceeds_limit(const lua_State *L, size_t count) {
-  return count > LUAI_MAXSTACK || stack_index(L, L->top) + count > LUAI_MAXSTACK;
+  return count > STACK_SLOT_LIMIT || stack_index(L, L->top) + count > STACK_SLOT_LIMIT;
 }
 
 static bool enlarge(lua_State *L, size_t count) {
   size_t slots = stack_slots(L);
-  size_t doubled = slots <= COROUTINE_SLOTS ? LEAST_GROWN_SLOTS : MINIMUM(2 * slots, LUAI_MAXSTACK);
+  size_t doubled =
+      slots <= COROUTINE_SLOTS ? LEAST_GROWN_SLOTS : MINIMUM(2 * slots, STACK_SLOT_LIMIT);
   return resize(L, MAXIMUM(doubled, stack_index(L, L->top) + count));
 }
 
 bool vm_try_grow_stack(lua_State *L, size_t count) {
-  if (count > LUAI_MAXSTACK) return false;
+  if (count > STACK_SLOT_LIMIT) return false;
   if (L->stack_limit - L->top < (ptrdiff_t)count &&
       (exceeds_limit(L, count) || nests_too_many_pcalls(L) || !enlarge(L, count))) {
     return false;
@@ -105,7 +106,7 @@ void vm_grow_stack(lua_State *L, size_t count) {
   // An overflow leaves room for the message handler.
   bool is_full = exceeds_limit(L, count);
   if (is_full && stack_has_overflowed(L)) error_in_error_handling(L);
-  bool has_room = is_full ? resize(L, LUAI_MAXSTACK + STACK_OVERFLOW_SLOTS) : enlarge(L, count);
+  bool has_room = is_full ? resize(L, STACK_SLOT_LIMIT + STACK_OVERFLOW_SLOTS) : enlarge(L, count);
   if (!has_room) vm_throw_out_of_memory(L);
   vm_error(L, "stack overflow");
 }
@@ -137,10 +138,11 @@ bool stack_is_oversized(const lua_State *L) {
 }
 
 void stack_shrink(lua_State *L) {
-  bool leaves_overflow = stack_has_overflowed(L) && stack_index(L, L->top) <= LUAI_MAXSTACK;
+  bool leaves_overflow = stack_has_overflowed(L) && stack_index(L, L->top) <= STACK_SLOT_LIMIT;
   if (!leaves_overflow && !stack_is_oversized(L)) return;
   if (is_at_rest(L)) L->promised_slots = L->checked_slots;
-  if (resize(L, MINIMUM(fitting_slots(L), LUAI_MAXSTACK))) counter_increment(COUNTER_STACKS_SHRUNK);
+  if (resize(L, MINIMUM(fitting_slots(L), STACK_SLOT_LIMIT)))
+    counter_increment(COUNTER_STACKS_SHRUNK);
 }
 
 void stacks_shrink(lua_State *running) {

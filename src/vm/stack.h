@@ -26,7 +26,7 @@ void stacks_shrink(lua_State *running);
 
 // Past the limit, a stack has room only so that a message handler can report the overflow.
 static inline bool stack_has_overflowed(const lua_State *L) {
-  return L->stack_limit - L->stack > LUAI_MAXSTACK;
+  return L->stack_limit - L->stack > STACK_SLOT_LIMIT;
 }
 
 // Copies upward in memory, so `to` may overlap `from` if it is lower.

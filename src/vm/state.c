@@ -33,8 +33,10 @@ static bool make_registry(Isolate *isolate) {
   if (!registry || !globals) return false;
   lua_State *L = isolate->main_thread;
   isolate->registry = value_table(registry);
-  Value entries[] = {[LUA_RIDX_MAINTHREAD - 1] = value_pointer(TAG_THREAD, thread_of(L)),
-                     [LUA_RIDX_GLOBALS - 1] = value_table(globals)};
+  // The entries must form a sequence, so one that is reserved holds false.
+  Value entries[LUA_RIDX_LAST] = {value_boolean(false)};
+  entries[LUA_RIDX_MAINTHREAD - 1] = value_pointer(TAG_THREAD, thread_of(L));
+  entries[LUA_RIDX_GLOBALS - 1] = value_table(globals);
   return table_set_list(isolate, registry, 0, entries, COUNT_OF(entries)) == STORE_DONE;
 }
 
@@ -85,7 +87,9 @@ void state_close(Isolate *isolate) {
   sampler_remove_isolate(isolate);
   remnants_leave(isolate);
   foreign_calls_close(isolate);
+  LateModule *modules = isolate->late_modules;
   heap_close(isolate);
+  late_modules_unload(modules);
   // A host whose states are all brief may never collect.
   forgetting_poll();
   if (threads_release()) held_libraries_release_modules();

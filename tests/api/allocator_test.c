@@ -1,5 +1,6 @@
 // What a host's lua_Alloc can rely on, and what happens when it refuses.
 #include "support/host.h"
+#include "support/new_state.h"
 
 typedef struct Account {
   size_t used_bytes;
@@ -35,7 +36,7 @@ static void *allocate(void *data, void *block, size_t old_bytes, size_t new_byte
 
 static lua_State *open_with(Account *account) {
   *account = UNLIMITED;
-  lua_State *L = lua_newstate(allocate, account);
+  lua_State *L = new_state_with(allocate, account);
   luaL_openlibs(L);
   return L;
 }
@@ -72,7 +73,7 @@ static void each_request_is_refused_in_turn(void **state) {
   for (size_t first_refused = 0;; first_refused++) {
     Account account = UNLIMITED;
     account.refuses_from = first_refused;
-    lua_State *L = lua_newstate(allocate, &account);
+    lua_State *L = new_state_with(allocate, &account);
     if (!L) {
       assert_int_equal(account.used_bytes, 0);
       continue;
@@ -142,7 +143,7 @@ static void the_libraries_work_between_emergencies(void **state) {
   uint64_t before = host_counter("gc.major");
   for (size_t i = 0; i < sizeof subjects / sizeof *subjects; i++) {
     Miser miser = {0};
-    lua_State *L = lua_newstate(allocate_grudgingly, &miser);
+    lua_State *L = new_state_with(allocate_grudgingly, &miser);
     luaL_openlibs(L);
     assert_runs(L, lua_pushfstring(L, "dofile '%s_test.lua'", subjects[i]));
     lua_close(L);
@@ -175,7 +176,7 @@ static void the_state_is_usable_after_running_out(void **state) {
 static void calling_a_light_function_allocates_nothing(void **state) {
   (void)state;
   Account account = UNLIMITED;
-  lua_State *L = lua_newstate(allocate, &account);
+  lua_State *L = new_state_with(allocate, &account);
   lua_pushcfunction(L, lua_gettop);
   lua_call(L, 0, 0);
   size_t before = account.request_count;

@@ -1,6 +1,7 @@
 // The auxiliary library.
 #include <errno.h>
 
+#include "model/thread.h"
 #include "support/host.h"
 
 static int check_everything(lua_State *L) {
@@ -17,7 +18,7 @@ static int check_shapes(lua_State *L) {
   luaL_checkany(L, 1);
   luaL_checktype(L, 2, LUA_TTABLE);
   luaL_checkudata(L, -1, LUA_FILEHANDLE);
-  luaL_checkstack(L, LUAI_MAXSTACK, "greed");
+  luaL_checkstack(L, STACK_SLOT_LIMIT, "greed");
   return 0;
 }
 

@@ -1,5 +1,6 @@
 // The memory limits of a state and of the process.
 #include "support/host.h"
+#include "support/new_state.h"
 
 enum { LIMIT_BYTES = 1 << 20 };
 
@@ -43,7 +44,7 @@ static void every_kind_of_growth_meets_the_limit(void **state) {
       "error(select(2, load(function() return (' '):rep(1000) end)), 0)",
   };
   Usage usage = {0};
-  lua_State *L = lua_newstate(allocate, &usage);
+  lua_State *L = new_state_with(allocate, &usage);
   luaL_openlibs(L);
   apolune_setmemorylimit(L, LIMIT_BYTES);
   for (size_t i = 0; i < sizeof sources / sizeof *sources; i++) {

@@ -2,6 +2,7 @@
 // the process have no memory to give and the C calls are nested to their limit.
 #include "base/memory.h"
 #include "support/host.h"
+#include "support/new_state.h"
 #include "vm/errors.h"
 
 // The arguments that each case gets. METATABLE has __gc, and is registered under TYPE_NAME.
@@ -107,7 +108,7 @@ static lua_Debug *innermost(lua_State *L, lua_Debug *record) {
   X(lua_isnumber,       lua_isnumber(L, NUMERAL); lua_isinteger(L, NUMERAL); lua_isstring(L, 1))   \
   X(lua_isyieldable,    lua_isyieldable(L))                                                        \
   X(lua_load,           assert_true(lua_load(L, read_without_end, NULL, "=endless", NULL)))        \
-  X(lua_newstate,       assert_null(lua_newstate(allocate, NULL)))                                 \
+  X(lua_newstate,       assert_null(new_state_with(allocate, NULL)))                                 \
   X(lua_pcall,          PUSH(FUNCTION); assert_true(lua_pcall(L, 0, 0, C_CLOSURE)))                \
   X(lua_pcallk,         nest_continuations(L); assert_int_equal(open_call_count, 0))               \
   X(lua_pushboolean,    lua_pushboolean(L, 1); lua_pushnil(L); luaL_pushfail(L))                   \
@@ -248,7 +249,7 @@ static int prepare_continuations(lua_State *L) {
 }
 
 static void assert_nothing_raises(lua_CFunction run, bool in_coroutine) {
-  lua_State *L = lua_newstate(allocate, NULL);
+  lua_State *L = new_state_with(allocate, NULL);
   luaL_openlibs(L);
   push_arguments(L);
   lua_State *thread = in_coroutine ? lua_newthread(L) : L;

@@ -1,6 +1,7 @@
 // Functions that are given two threads, or one thread and another's lua_Debug. As in PUC Lua, the
 // two may even belong to different states where no value passes between them.
 #include "support/host.h"
+#include "support/new_state.h"
 
 static const char suspending_source[] =
     "local function inner(argument)\n"
@@ -59,7 +60,7 @@ static void *allocate_shifted(void *data, void *block, size_t old_bytes, size_t 
 static void a_record_names_its_thread_in_any_state(void **state) {
   lua_State *L = *state;
   for (size_t shift = 0; shift <= 8; shift += 8) {
-    lua_State *other = lua_newstate(allocate_shifted, &shift);
+    lua_State *other = new_state_with(allocate_shifted, &shift);
     luaL_openlibs(other);
     for (int i = 0; i < 10; i++) {
       lua_State *coroutine = new_suspended(other);

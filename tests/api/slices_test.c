@@ -7,6 +7,7 @@
 #include "platform/clock.h"
 #include "support/forking.h"
 #include "support/host.h"
+#include "support/new_state.h"
 
 static const double TINY_SECONDS = 1e-6;
 static const double ENDLESS_SECONDS = 1000;
@@ -293,7 +294,7 @@ static int end_slice_and_memory(lua_State *L) {
 static void preempting_needs_no_memory(void **state) {
   (void)state;
   for (int depth = 0; depth < 60; depth++) {
-    lua_State *L = lua_newstate(allocate, NULL);
+    lua_State *L = new_state_with(allocate, NULL);
     luaL_openlibs(L);
     lua_register(L, "end_all", end_slice_and_memory);
     lua_State *thread =

@@ -1,4 +1,5 @@
 // Moving values about the stack.
+#include "model/thread.h"
 #include "support/host.h"
 
 static void push_range(lua_State *L, int count) {
@@ -51,8 +52,8 @@ static void promised_room_stays(void **state) {
   lua_register(L, "fill", fill_after_collecting);
   assert_runs(L, "local items = { fill() } return #items, items[#items]");
   assert_stack(L, "50000 49999");
-  assert_false(lua_checkstack(L, LUAI_MAXSTACK));
-  assert_true(lua_checkstack(L, LUAI_MAXSTACK - 1000));
+  assert_false(lua_checkstack(L, STACK_SLOT_LIMIT));
+  assert_true(lua_checkstack(L, STACK_SLOT_LIMIT - 1000));
 }
 
 // Recursion makes these values a few at a time, so nobody has asked for room for them all.

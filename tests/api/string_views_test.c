@@ -1,5 +1,6 @@
 // What C sees of long strings that share their bytes.
 #include "support/host.h"
+#include "support/new_state.h"
 
 enum { FIRST_LENGTH = 100000, PREFIX_COUNT = 200 };
 
@@ -73,7 +74,7 @@ static int read_prefixes(lua_State *L, int first, int last) {
 
 static void reading_never_raises_but_cannot_go_on_for_ever(void **state) {
   (void)state;
-  lua_State *L = lua_newstate(allocate, NULL);
+  lua_State *L = new_state_with(allocate, NULL);
   luaL_openlibs(L);
   push_prefixes(L);
   assert_runs(L,

@@ -4,6 +4,7 @@
 
 #include "model/code_space.h"
 #include "support/host.h"
+#include "support/new_state.h"
 
 static long call_count, direct_count;
 
@@ -265,7 +266,7 @@ static const char *long_text(lua_Integer refusals) {
 
 static void a_string_result_survives_one_refusal_of_memory(void **state) {
   (void)state;
-  lua_State *L = lua_newstate(allocate, NULL);
+  lua_State *L = new_state_with(allocate, NULL);
   luaL_openlibs(L);
   DEFINE(L, long_text, "string(integer)");
   run_directly(L, "function f(n) return #long_text(n) end for i = 1, 100 do f(0) end", 100);

@@ -6,6 +6,7 @@
 
 #include "archive/format.h"
 #include "support/host.h"
+#include "support/new_state.h"
 
 #define CHECK(condition)                                          \
   do {                                                            \
@@ -158,7 +159,7 @@ static void any_allocation_may_fail(void) {
   CHECK(!apolune_openarchive("a.apa", APOLUNE_ARCHIVE_SEALED));
   for (int allowed = 0, status = LUA_ERRMEM; status != LUA_OK; allowed++) {
     int budget = allowed;
-    lua_State *L = lua_newstate(allocate_within_budget, &budget);
+    lua_State *L = new_state_with(allocate_within_budget, &budget);
     if (!L) continue;
     lua_pushcfunction(L, open_libraries);
     status = lua_pcall(L, 0, 0, 0);

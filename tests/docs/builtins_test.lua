@@ -11,7 +11,7 @@ local libraries = setmetatable({
   bit = require "apolune.bit",
   buffer = require("apolune.buffer").new(),
   ffi = require "apolune.ffi",
-  table = setmetatable({ new = print }, { __index = table }),  -- only an option offers the real one
+  table = setmetatable({ new = print, create = print }, { __index = table }),  -- not every state has these
 }, { __index = _G })
 
 -- A line of the table starts with its library, or with nothing if that is the same as before.

@@ -4,6 +4,7 @@
 
 #include "heap/verify.h"
 #include "model/thread.h"
+#include "support/new_state.h"
 
 // Atoms, shapes and patterns are immortal, and which of them exist depends on the path taken.
 static const MemoryKind freed_kinds[] = {MEMORY_SCRIPTS, MEMORY_CODE, MEMORY_SHARED,
@@ -57,7 +58,7 @@ static bool play_in(lua_State *L, const Scenario *scenario, bool is_armed) {
 static bool play(const Scenario *scenario, bool is_armed) {
   size_t used_bytes = 0;
   if (is_armed && scenario->target != ACTION) fault_arm();
-  lua_State *L = lua_newstate(fault_allocate, &used_bytes);
+  lua_State *L = new_state_with(fault_allocate, &used_bytes);
   bool has_succeeded = L && play_in(L, scenario, is_armed && scenario->target == ACTION);
   fault_disarm();
   if (L) lua_close(L);

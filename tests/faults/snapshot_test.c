@@ -4,6 +4,7 @@
 #include "faults/injection.h"
 #include "heap/verify.h"
 #include "model/thread.h"
+#include "support/new_state.h"
 
 static const char preparation[] =
     "local Class = {} Class.__index = Class "
@@ -74,7 +75,7 @@ static bool works_at_once(lua_State *L, lua_CFunction function, bool is_armed) {
 static int run_trial(void *data) {
   Moment moment = *(const Moment *)data;
   size_t used_bytes = 0;
-  lua_State *L = lua_newstate(fault_allocate, &used_bytes);
+  lua_State *L = new_state_with(fault_allocate, &used_bytes);
   luaL_openlibs(L);
   lua_register(L, "counted", make_counted);
   REQUIRE(host_try(L, preparation));

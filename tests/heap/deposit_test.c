@@ -1,5 +1,6 @@
 // The scripts that a state brings into the process count against its own lua_Alloc.
 #include "support/host.h"
+#include "support/new_state.h"
 
 enum { CAP_BYTES = 1 << 20 };
 
@@ -14,7 +15,7 @@ static void *allocate_under_cap(void *data, void *block, size_t old_bytes, size_
 }
 
 static lua_State *open_capped(size_t *used_bytes) {
-  lua_State *L = lua_newstate(allocate_under_cap, used_bytes);
+  lua_State *L = new_state_with(allocate_under_cap, used_bytes);
   luaL_openlibs(L);
   return L;
 }

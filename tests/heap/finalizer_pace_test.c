@@ -4,6 +4,7 @@
 #include "heap/private.h"
 #include "heap/verify.h"
 #include "support/host.h"
+#include "support/new_state.h"
 
 static int open_count, most_open_count;
 
@@ -69,7 +70,7 @@ static void *allocate_unless_refusing(void *data, void *block, size_t old_bytes,
 static lua_State *open_with_unlisted_handles(bool *refuses) {
   enum { COUNT = 100 };
   *refuses = false;
-  lua_State *L = lua_newstate(allocate_unless_refusing, refuses);
+  lua_State *L = new_state_with(allocate_unless_refusing, refuses);
   declare_handles(L);
   lua_checkstack(L, COUNT + LUA_MINSTACK);
   for (int i = 0; i < COUNT; i++) lua_newuserdatauv(L, 8, 0);

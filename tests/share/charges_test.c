@@ -4,6 +4,7 @@
 #include "model/runtime.h"
 #include "model/thread.h"
 #include "support/host.h"
+#include "support/new_state.h"
 
 enum { LIMIT_BYTES = 1 << 20, TEXT_BYTES = 100000 };
 
@@ -253,7 +254,7 @@ static void *allocate(void *used_bytes, void *block, size_t old_bytes, size_t ne
 
 static void a_hosts_allocator_keeps_its_own_bytes(void **state) {
   size_t used_bytes = 0;
-  lua_State *own = with_queue(lua_newstate(allocate, &used_bytes));
+  lua_State *own = with_queue(new_state_with(allocate, &used_bytes));
   const char *original = send_result(*state, "return ('x'):rep(100000)");
   const char *copy = send_result(own, "return queue:receive()");
   assert_ptr_not_equal(copy, original);

@@ -1,6 +1,7 @@
 // When shared memory comes back.
 #include "base/memory.h"
 #include "support/host.h"
+#include "support/new_state.h"
 
 #define PRELUDE \
   "local apolune = require 'apolune'; local publish, patch = apolune.publish, apolune.patch;"
@@ -153,7 +154,7 @@ static void an_isolate_out_of_memory_keeps_what_it_refers_to(void **state) {
   int failure_count = 0;
   for (bool has_passed = false; !has_passed; failure_count++) {
     Budget budget = {-1};
-    lua_State *L = lua_newstate(allocate, &budget);
+    lua_State *L = new_state_with(allocate, &budget);
     luaL_openlibs(L);
     assert_runs(L, "kept = { false, false, false, false, false, false, false, false }");
     luaL_loadstring(L, PRELUDE

@@ -8,6 +8,7 @@
 #include "model/thread.h"
 #include "soak/shared_check.h"
 #include "support/forking.h"
+#include "support/new_state.h"
 #include "support/random.h"
 
 enum { ISOLATES_PER_WORKER = 4, TREE_COUNT = 3 };
@@ -52,7 +53,7 @@ static Block *ring_of(lua_State *L) {
 lua_State *tracked_open(void) {
   Block *ring = malloc(sizeof *ring);
   *ring = (Block){ring, ring};
-  lua_State *L = lua_newstate(allocate, ring);
+  lua_State *L = new_state_with(allocate, ring);
   luaL_openlibs(L);
   return L;
 }

@@ -1,6 +1,7 @@
 #include "support/fuzzing.h"
 
 #include "model/runtime.h"
+#include "support/new_state.h"
 
 size_t fuzz_accepted_count;
 
@@ -27,7 +28,7 @@ static void call(lua_State *L, int argument_count) {
 }
 
 static lua_State *open_target(const char *name, lua_CFunction helper) {
-  lua_State *L = lua_newstate(allocate_modestly, NULL);
+  lua_State *L = new_state_with(allocate_modestly, NULL);
   luaL_openlibs(L);
   const char *path = lua_pushfstring(L, APOLUNE_SOURCE_DIR "/tests/readers/%s.lua", name);
   assert_int_equal(luaL_loadfile(L, path), LUA_OK);

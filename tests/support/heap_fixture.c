@@ -1,6 +1,7 @@
 #include "support/heap_fixture.h"
 
 #include "heap/readers.h"
+#include "support/new_state.h"
 #include "support/random.h"
 
 // Each allocation starts with its size.
@@ -30,7 +31,7 @@ static void *allocate(void *data, void *memory, size_t old_bytes, size_t new_byt
 
 int fixture_set_up(void **state) {
   Fixture *fixture = *state = calloc(1, sizeof *fixture);
-  fixture->L = lua_newstate(allocate, fixture);
+  fixture->L = new_state_with(allocate, fixture);
   fixture->isolate = fixture->L->isolate;
   fixture->heap = fixture->isolate->heap;
   reader_start(fixture->isolate);  // the tests use the heap as the VM would

@@ -1,4 +1,5 @@
 #include "cmd/apolune/invocation.h"
+#include "base/dialect.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
@@ -21,7 +22,8 @@ static const Switch switches[] = {
 };
 
 void invocation_print_help(const Invocation *invocation, FILE *out) {
-  fprintf(out, "usage: %s [options] [script [args]]\n\nOptions of Lua 5.4:\n", invocation->program);
+  fprintf(out, "usage: %s [options] [script [args]]\n\nOptions of " LUA_VERSION ":\n",
+          invocation->program);
   for (size_t i = 0; i < COUNT_OF(switches); i++) {
     fprintf(out, "  -%c %-6s %s\n", switches[i].letter, switches[i].operand, switches[i].help);
   }

@@ -78,7 +78,7 @@ static bool run_script(lua_State *L, const char *path) {
   lua_getglobal(L, "arg");
   int table_index = lua_gettop(L);
   if (!lua_istable(L, table_index)) luaL_error(L, "'arg' is not a table");
-  int count = (int)MINIMUM(MAXIMUM(luaL_len(L, table_index), 0), LUAI_MAXSTACK);
+  int count = (int)MINIMUM(MAXIMUM(luaL_len(L, table_index), 0), STACK_SLOT_LIMIT);
   luaL_checkstack(L, count + 1, "too many arguments to script");
   for (int i = 1; i <= count; i++) lua_rawgeti(L, table_index, i);
   lua_remove(L, table_index);
@@ -87,6 +87,7 @@ static bool run_script(lua_State *L, const char *path) {
 
 static bool run_steps(lua_State *L, const Invocation *invocation) {
   if (!invocation->ignores_environment && !run_initializer(L)) return false;
+  if (DIALECT_STARTS_WITH_WARNINGS) lua_warning(L, "@off", 0);
   for (int i = 0; i < invocation->action_count; i++) {
     if (!run_action(L, invocation->actions[i])) return false;
   }

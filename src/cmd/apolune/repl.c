@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "apolune.h"
+#include "base/dialect.h"
 #include "cmd/apolune/execute.h"
 #include "cmd/apolune/line_reader.h"
 #include "lauxlib.h"
@@ -40,11 +41,20 @@ static EntryState compile_as(lua_State *L, const char *format, size_t skipped_le
   return mark && strcmp(mark, "<eof>") == 0 ? ENTRY_UNFINISHED : ENTRY_INVALID;
 }
 
-// One line may be an expression. So is what follows "=", as in Lua 5.2. All else is a statement.
+static bool begins_with_local(const char *line) {
+  const char *word = line + strspn(line, " \t");
+  return strcspn(word, " \t") == strlen("local") && strncmp(word, "local", strlen("local")) == 0;
+}
+
+// One line may be an expression. So may what follows "=", as in Lua 5.2. All else is a statement.
 static EntryState compile_entry(lua_State *L) {
   const char *text = lua_tostring(L, ENTRY_TEXT);
-  if (*text == '=') return compile_as(L, "return %s", 1);
-  if (!strchr(text, '\n') && compile_as(L, "return %s;", 0) == ENTRY_READY) return ENTRY_READY;
+  if (DIALECT_PROMPT_TAKES_EQUALS && *text == '=') return compile_as(L, "return %s", 1);
+  bool is_one_line = !strchr(text, '\n');
+  if (is_one_line && compile_as(L, "return %s;", 0) == ENTRY_READY) return ENTRY_READY;
+  if (DIALECT_PROMPT_WARNS_OF_LOCALS && is_one_line && begins_with_local(text)) {
+    fputs("warning: locals do not survive across lines in interactive mode\n", stderr);
+  }
   return compile_as(L, "%s", 0);
 }
 

@@ -3,6 +3,7 @@
 // slower, because a failed requirement ends in a call of the ordinary function.
 #include "jit/builder/builtins.h"
 
+#include "base/dialect.h"
 #include "jit/builder/arithmetic.h"
 #include "jit/builder/bit_forms.h"
 #include "jit/builder/buffer_forms.h"
@@ -91,19 +92,20 @@ static void inline_select(const Context *c, const DirectCall *direct) {
   deliver_results(call, call->slot + 1 + skipped, node_with(c, IR_ADD, count, -skipped));
 }
 
-static void give_iterator(const Context *c, const DirectCall *direct, Builtin step,
-                          Operand control) {
+static void give_iterator(const Context *c, const DirectCall *direct, Builtin step, Operand control,
+                          int count) {
   Operand iterator = operand_tagged(c, TAG_C_FUNCTION, node_symbol(c, SYMBOL_BUILTIN, step));
-  give_values(c, direct, 3, (Operand[]){iterator, direct->arguments[0], control});
+  Operand closing = operand_bare(c, TAG_NIL);
+  give_values(c, direct, count, (Operand[]){iterator, direct->arguments[0], control, closing});
 }
 
 static void inline_pairs(const Context *c, const DirectCall *direct) {
   require_no_metamethod(c, unboxed(direct, 0), EVENT_PAIRS);
-  give_iterator(c, direct, BUILTIN_NEXT, operand_bare(c, TAG_NIL));
+  give_iterator(c, direct, BUILTIN_NEXT, operand_bare(c, TAG_NIL), DIALECT_PAIRS_RESULT_COUNT);
 }
 
 static void inline_ipairs(const Context *c, const DirectCall *direct) {
-  give_iterator(c, direct, BUILTIN_IPAIRS_STEP, operand_integer(c, 0));
+  give_iterator(c, direct, BUILTIN_IPAIRS_STEP, operand_integer(c, 0), 3);
 }
 
 // Only the ordinary function can fill a blank.

@@ -1,0 +1,6 @@
+// The basic function `collectgarbage`.
+#pragma once
+
+#include "lua.h"
+
+int base_collectgarbage(lua_State *L);
