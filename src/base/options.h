@@ -59,6 +59,7 @@ typedef struct Options {
   bool luajit_modules;
   bool stats;
   bool perf_map;
+  bool gdb;
   bool profile;
   bool archive_is_sealed;
   bool archive_is_strict;
@@ -66,6 +67,7 @@ typedef struct Options {
   OptionText archive;
   OptionText archive_record;
   OptionText archive_record_code;
+  OptionText jitdump;
 } Options;
 
 typedef enum { OPTION_ACCEPTED, OPTION_UNKNOWN, OPTION_BAD_VALUE, OPTION_TOO_LATE } OptionStatus;

@@ -323,8 +323,7 @@ static void replace_renewal(const Carrier *k, Node *renewal, Member *source) {
   guard->inputs[1] = ir_new_node(k->graph, IR_CONSTANT, TYPE_WORD, 0);
   guard->condition = IF_NOT_EQUAL;
   guard->reason = renewal->reason;
-  guard->function = renewal->function;
-  guard->pc = renewal->pc;
+  ir_copy_origin(guard, renewal);
   guard->frame_state = renewal->frame_state;
   guard->next = renewal->next;
   renewal->next = guard;

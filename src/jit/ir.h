@@ -66,7 +66,8 @@ struct Node {
   uint8_t form;
   // The instruction that an exit or a call belongs to: a function of the job, and an index in it.
   uint16_t function;
-  uint32_t pc;
+  uint16_t pc;
+  uint16_t inlining;  // which copy of that function; see InlinedCall
   union {
     int32_t offset;        // of an address
     int32_t frame_offset;  // in bytes above the base of the outermost frame
@@ -144,6 +145,7 @@ struct Block {
 typedef struct Graph {
   Arena *arena;
   VECTOR(Block *) blocks;  // every edge goes forward, except those back to a loop's header
+  VECTOR(InlinedCall) inlined_calls;
   uint32_t node_count;
   int32_t loop_pc;  // where it is entered, or CODE_WHOLE_FUNCTION
   Variant variant;
@@ -151,10 +153,11 @@ typedef struct Graph {
   int slot_extent;  // how many slots above the base it may write
   bool is_vararg;   // and entered by a call, so its frame lies above the arguments
   bool calls_lua;
-  uint8_t last_mark;     // a pass that visits each frame state once takes the next
-  int lane_count;        // of every vector; 0 if it has none
-  int sunk_count;        // the allocations that sinking has removed
-  bool carries_objects;  // it has a RENEW, or a phi that `joins_new_objects`
+  bool keeps_frame_pointer;  // the job's
+  uint8_t last_mark;         // a pass that visits each frame state once takes the next
+  int lane_count;            // of every vector; 0 if it has none
+  int sunk_count;            // the allocations that sinking has removed
+  bool carries_objects;      // it has a RENEW, or a phi that `joins_new_objects`
 } Graph;
 
 static inline unsigned ir_properties(const Node *node) { return ir_op_properties(node->op); }
@@ -196,6 +199,18 @@ static ALWAYS_INLINE Node *ir_new_node(Graph *graph, IrOp op, IrType type, uint3
                  .inputs = (Node **)(node + 1),
                  .input_count = input_count};
   return node;
+}
+
+// Makes `node` belong to the same instruction as `origin`.
+static ALWAYS_INLINE void ir_copy_origin(Node *node, const Node *origin) {
+  node->function = origin->function;
+  node->pc = origin->pc;
+  node->inlining = origin->inlining;
+}
+
+// A jump or a charge belongs to no one instruction.
+static inline bool ir_has_origin(const Node *node) {
+  return node->op != IR_JUMP && node->op != IR_CHARGE;
 }
 
 static inline void ir_append(Block *block, Node *node) {

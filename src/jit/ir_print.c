@@ -230,9 +230,8 @@ static void print_block(const IrDump *dump, const Block *block) {
   for (int i = 0; i < block->phis.count; i++) print_node(dump, block->phis.items[i]);
   const Node *origin = NULL;
   for (const Node *node = block->first; node; node = node->next) {
-    // A jump or a charge belongs to no one instruction.
-    bool has_origin = node->op != IR_JUMP && node->op != IR_CHARGE;
-    if (has_origin && (!origin || origin->function != node->function || origin->pc != node->pc)) {
+    if (ir_has_origin(node) &&
+        (!origin || origin->function != node->function || origin->pc != node->pc)) {
       origin = node;
       print_origin(dump, origin);
     }

@@ -16,6 +16,7 @@
 
 // The most instructions that a compiled function may have.
 enum { JOB_LENGTH_LIMIT = 1 << 16 };
+static_assert(JOB_LENGTH_LIMIT - 1 <= UINT16_MAX, "a node and a CodePosition hold any pc");
 
 // Every job starts with these strings and this shape.
 enum {
@@ -134,6 +135,8 @@ typedef struct Job {
   VECTOR(uint8_t) line_starts;  // of the first function, for announcing code; see line_starts.h
   Trust trust;
   bool stresses_exits;
+  bool wants_positions;        // see Output; the instructions are the same either way
+  bool keeps_frame_pointer;    // so that a profiler can follow the chain of frames through the code
   ProcessorFeatures features;  // those that its code may use
 } Job;
 

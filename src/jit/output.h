@@ -72,6 +72,21 @@ typedef struct ExitConstant {
 // meaning.
 typedef uint32_t ProcessorFeatures;
 
+// One place at which a function has been inlined. The output's list of these is numbered from 1,
+// and an *inlining* of 0 stands for the outermost function. A caller comes before its callees.
+typedef struct InlinedCall {
+  uint16_t function;  // of the job
+  uint16_t caller;    // an inlining
+  uint16_t call_pc;   // in the caller
+} InlinedCall;
+
+// The machine code from `offset` up to the next position was made for this instruction.
+typedef struct CodePosition {
+  uint32_t offset;
+  uint16_t inlining;
+  uint16_t pc;
+} CodePosition;
+
 typedef struct Output {
   VECTOR(uint8_t) bytes;
   VECTOR(Relocation) relocations;
@@ -79,10 +94,18 @@ typedef struct Output {
   VECTOR(ExitSlot) exit_slots;
   VECTOR(RecipeStep) recipe_steps;
   VECTOR(ExitConstant) constants;
+  // These two are empty unless the job `wants_positions`. The first position is at offset 0.
+  VECTOR(InlinedCall) inlined_calls;
+  VECTOR(CodePosition) positions;
   uint32_t first_stub_offset;
   uint32_t sunk_count;         // allocations that were removed
   ProcessorFeatures features;  // those that its instructions need
 } Output;
+
+// The index in the job of the function that an inlining stands for.
+static inline uint16_t output_inlined_function(const Output *output, uint16_t inlining) {
+  return inlining ? output->inlined_calls.items[inlining - 1].function : 0;
+}
 
 // A *routine* is machine code that all compiled code shares. Each target writes them in assembly;
 // see vm/jit/routines.h. A function with no code has entry 0, where the veneer of the first routine

@@ -10,6 +10,7 @@ typedef struct Allocator {
   Arena *arena;
   const Target *target;
   const RegisterLoss *losses;
+  RegisterMask word_registers;  // those of the target's that this graph may have
   const Block *block;
   int position;
   // Most blocks put nothing in a register, so files share their values until one does. Those that
@@ -74,7 +75,7 @@ static void spill(Allocator *a, Place which) {
 // ---- Choosing ----
 
 static RegisterMask registers_for(const Allocator *a, const Node *value) {
-  return value->type == TYPE_WORD ? a->target->word_registers : a->target->float_registers;
+  return value->type == TYPE_WORD ? a->word_registers : a->target->float_registers;
 }
 
 static RegisterMask free_registers_for(const Allocator *a, const Node *value) {
@@ -429,6 +430,8 @@ static bool give_spill_slots(const Graph *graph) {
 
 bool allocate_registers(Graph *graph, const Target *target) {
   Allocator a = {graph->arena, target, find_live_ranges(graph, target)};
+  a.word_registers = target->word_registers;
+  if (graph->keeps_frame_pointer) a.word_registers &= ~target->frame_pointer_register;
   a.file.values = a.own_values;
   const RegisterLoss *loss = a.losses;
   for (int i = 0; i < graph->blocks.count; i++) {

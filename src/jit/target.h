@@ -68,6 +68,8 @@ typedef struct Target {
   RegisterMask word_registers;
   RegisterMask float_registers;
   RegisterMask volatile_registers;
+  // The one among them that a job which `keeps_frame_pointer` goes without, or 0.
+  RegisterMask frame_pointer_register;
   // Scratch registers, in which a value can wait while other moves are made: the first for a word
   // or a float, and the second for a vector.
   Place waiting_register;

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "model/candidates.h"
 #include "model/code_space.h"
+#include "model/code_symbols.h"
 #include "model/function_registry.h"
 
 #define AS_ROW(name, consequence, description) {EXIT_##consequence, description},
@@ -26,6 +27,7 @@ void code_free(Code *code) {
 // The count leaves out the owner's, so the last to let go takes it below zero.
 void code_release(Code *code) {
   if (SUBTRACT_ACQ_REL(code->hold_count, 1) != UINT32_MAX) return;
+  if (code->symbols) code_symbols_remove(code);
   if (code->offset) code_space_free(code->offset, code->size_bytes);
   memory_free(MEMORY_CODE, code, code->metadata_bytes);
 }

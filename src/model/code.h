@@ -143,6 +143,7 @@ typedef struct Code {
   uint8_t variant;       // a Variant
   bool is_stale;         // it fails too often and is to be replaced, or is forgotten; relaxed
   Candidacy candidacy;
+  struct DebuggerEntry *symbols;  // or NULL; see code_symbols.h
 } Code;
 
 static inline CalleeId exit_guard_function(const Code *code, const Exit *exit) {

@@ -38,7 +38,7 @@ typedef enum {
   LOCK_PATTERNS,
   LOCK_SHAPES,
   LOCK_ATOMS,
-  LOCK_PERF_MAP,
+  LOCK_NATIVE_TOOLS,
   LOCK_COUNT
 } RuntimeLock;
 
@@ -189,7 +189,8 @@ typedef struct JitState {
   struct CodeSpace *code_space;        // model/code_space.c's
   struct Machine *machine;             // vm/jit/install.c's
   struct CompileQueue *compile_queue;  // vm/jit/compile_queue.c's
-  struct PerfMap *perf_map;            // vm/jit/perf_map.c's, under LOCK_PERF_MAP
+  struct PerfMap *perf_map;            // vm/jit/tools/perf_map.c's
+  struct Jitdump *jitdump;             // vm/jit/tools/jitdump.c's
 } JitState;
 
 // Whether scripts have been loaded that the compile server has not been asked about.

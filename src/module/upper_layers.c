@@ -9,13 +9,15 @@
 #include "remote/offers.h"
 #include "share/channel.h"
 #include "vm/jit/exit.h"
-#include "vm/jit/perf_map.h"
+#include "vm/jit/tools/jitdump.h"
+#include "vm/jit/tools/perf_map.h"
 
 static void continue_in_child(void) {
   channels_continue_in_child();
 #if APOLUNE_HAS_JIT
   remote_continue_in_child();
   perf_map_continue_in_child();
+  jitdump_continue_in_child();
 #endif
 }
 
@@ -24,6 +26,7 @@ static void close_all(void) {
   characters_close_all();
 #if APOLUNE_HAS_JIT
   perf_map_close();
+  jitdump_close();
 #endif
 }
 

@@ -17,35 +17,7 @@
 // What the loader's list, a debugger and dladdr() call a description.
 static const char object_name[] = "[apolune code]";
 
-// ---- The object. Its tables are as in "Exception Frames", in the Linux Standard Base. ----
-
-// How an address or a count is encoded in them.
-enum { UNSIGNED_32 = 0x03, SIGNED_32 = 0x0b, FROM_FIELD = 0x10, FROM_INDEX = 0x30 };
-
-// The section .eh_frame_hdr, with a search table of one row.
-typedef struct FrameIndex {
-  uint8_t version, frames_encoding, count_encoding, row_encoding;
-  int32_t frames;
-  uint32_t row_count;
-  int32_t row_code, row_entry;
-} FrameIndex;
-
-// The common information entry (CIE), which holds the rule.
-typedef struct CommonEntry {
-  uint32_t length, id;
-  uint8_t version;
-  char augmentation[3];
-  uint8_t code_factor, data_factor, return_address_column, augmentation_bytes, address_encoding;
-  uint8_t instructions[sizeof((UnwindRule){0}.instructions)];
-} CommonEntry;
-
-// The frame description entry (FDE), which applies the rule to the whole range.
-typedef struct FrameEntry {
-  uint32_t length, distance_from_common;
-  int32_t code;
-  uint32_t code_bytes;
-  uint8_t augmentation_bytes;
-} FrameEntry;
+// ---- The object ----
 
 enum { SEGMENT_COUNT = 5, DYNAMIC_COUNT = 6 };
 
@@ -55,10 +27,7 @@ typedef struct DescriptionFile {
   Elf64_Dyn dynamic[DYNAMIC_COUNT];
   Elf64_Sym no_symbol;
   uint32_t no_hashes[4];
-  FrameIndex index;
-  CommonEntry common;
-  FrameEntry entry;
-  uint32_t end_of_entries;
+  UnwindTables unwinding;
   char no_names[1];
 } DescriptionFile;
 
@@ -85,7 +54,7 @@ static void fill_loader_tables(DescriptionFile *file, const char *range, size_t 
       // With no permissions, no collector scans it and no policy objects to it.
       {PT_LOAD, .p_vaddr = (uintptr_t)range, .p_memsz = range_bytes, .p_align = page_bytes},
       SEGMENT(PT_DYNAMIC, PF_R | PF_W, AT(dynamic), sizeof file->dynamic, 8),
-      SEGMENT(PT_GNU_EH_FRAME, PF_R, AT(index), sizeof file->index, 4),
+      SEGMENT(PT_GNU_EH_FRAME, PF_R, AT(unwinding.index), sizeof(FrameIndex), 4),
       // Without this the loader would make every stack executable.
       {PT_GNU_STACK, PF_R | PF_W}};
 #undef SEGMENT
@@ -97,34 +66,6 @@ static void fill_loader_tables(DescriptionFile *file, const char *range, size_t 
   memcpy(file->segments, segments, sizeof segments);
   memcpy(file->dynamic, dynamic, sizeof dynamic);
   file->no_hashes[0] = file->no_hashes[1] = 1;  // one bucket and one chain, both empty
-}
-
-static void fill_unwind_tables(DescriptionFile *file, size_t range_bytes, const UnwindRule *rule) {
-  enum { MINUS_EIGHT = 0x78 };
-  file->index = (FrameIndex){.version = 1,
-                             .frames_encoding = FROM_FIELD | SIGNED_32,
-                             .count_encoding = UNSIGNED_32,
-                             .row_encoding = FROM_INDEX | SIGNED_32,
-                             .frames = AT(common) - AT(index.frames),
-                             .row_count = 1,
-                             .row_code = CODE_DESCRIPTION_LEAD_BYTES - AT(index),
-                             .row_entry = AT(entry) - AT(index)};
-  // The entries are filled by field, because their padding is read as instructions.
-  CommonEntry *common = &file->common;
-  common->length = AT(entry) - AT(common.id);
-  common->version = 1;
-  memcpy(common->augmentation, "zR", sizeof common->augmentation);
-  common->code_factor = 1;
-  common->data_factor = MINUS_EIGHT;
-  common->return_address_column = rule->return_address_column;
-  common->augmentation_bytes = sizeof common->address_encoding;
-  common->address_encoding = FROM_FIELD | SIGNED_32;
-  memcpy(common->instructions, rule->instructions, sizeof common->instructions);
-  FrameEntry *entry = &file->entry;
-  entry->length = AT(end_of_entries) - AT(entry.distance_from_common);
-  entry->distance_from_common = AT(entry.distance_from_common) - AT(common);
-  entry->code = CODE_DESCRIPTION_LEAD_BYTES - AT(entry.code);
-  entry->code_bytes = (uint32_t)range_bytes;
 }
 
 // ---- Loading ----
@@ -179,7 +120,8 @@ bool code_description_load(CodeDescription *description, char *range, size_t ran
   DescriptionFile file;
   memset(&file, 0, sizeof file);
   fill_loader_tables(&file, range, range_bytes, rule->elf_machine);
-  fill_unwind_tables(&file, range_bytes, rule);
+  unwind_tables_fill(&file.unwinding, CODE_DESCRIPTION_LEAD_BYTES - AT(unwinding), range_bytes,
+                     rule);
   int descriptor = memfd_create("apolune", MFD_CLOEXEC);
   if (descriptor < 0) return false;
   char path[128];

@@ -6,14 +6,7 @@
 // taking a lock. docs/internals/code-space.md weighs the alternatives.
 #pragma once
 
-#include "platform/hints.h"
-
-// How to find the caller from any instruction of compiled code, in DWARF's terms.
-typedef struct UnwindRule {
-  uint16_t elf_machine;
-  uint8_t return_address_column;
-  uint8_t instructions[29];  // for a code factor of 1 and a data factor of -8; zeros do nothing
-} UnwindRule;
+#include "platform/unwind_tables.h"
 
 // A description keeps a page of its own, this far before its range.
 enum { CODE_DESCRIPTION_LEAD_BYTES = 64 << 10 };

@@ -35,8 +35,10 @@ static void start_afresh(Builder *builder) {
                        .liberties = step->liberties & liberties_of_job(builder->job),
                        .node_limit = step->node_limit};
   builder->graph = ARENA_NEW(builder->arena, Graph, 1);
-  *builder->graph = (Graph){
-      .arena = builder->arena, .loop_pc = builder->job->loop_pc, .variant = builder->job->variant};
+  *builder->graph = (Graph){.arena = builder->arena,
+                            .loop_pc = builder->job->loop_pc,
+                            .variant = builder->job->variant,
+                            .keeps_frame_pointer = builder->job->keeps_frame_pointer};
 }
 
 static void enter_by_call(const Context *c, Node *argument_count) {

@@ -129,10 +129,11 @@ typedef struct Activation {
   // gets the results.
   const struct Activation *outer;
   Call call;
-  int base;          // the slot of its register 0
-  int vararg_count;  // negative if it is known only at run time
-  int depth;         // of inlining
-  Join *arrivals;    // by pc: the paths that wait for the walk to reach that instruction
+  int base;           // the slot of its register 0
+  int vararg_count;   // negative if it is known only at run time
+  int depth;          // of inlining
+  uint16_t inlining;  // see InlinedCall
+  Join *arrivals;     // by pc: the paths that wait for the walk to reach that instruction
 } Activation;
 
 // ---- The whole compilation ----

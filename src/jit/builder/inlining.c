@@ -166,7 +166,11 @@ static void enter(const Context *c) {
 void inline_call(const Context *c, Call call, InlineTree *tree) {
   const JobFunction *callee = c->builder->job->functions.items[tree->function];
   int count = (int)call.argument_count->integer;
+  Graph *graph = c->builder->graph;
+  VECTOR_PUSH(graph->arena, graph->inlined_calls,
+              {tree->function, c->frame->inlining, (uint16_t)c->pc});
   Activation frame = {.tree = tree,
+                      .inlining = (uint16_t)graph->inlined_calls.count,
                       .outer = c->frame,
                       .call = call,
                       .base = base_of(&call, callee),

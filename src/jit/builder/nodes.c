@@ -58,7 +58,8 @@ Node *node_append(const Context *c, IrOp op, IrType type, uint32_t input_count,
   Node *node = ir_new_node(c->builder->graph, op, type, input_count);
   for (uint32_t i = 0; i < input_count; i++) node->inputs[i] = inputs[i];
   node->function = c->frame->tree->function;
-  node->pc = c->pc;
+  node->pc = (uint16_t)c->pc;
+  node->inlining = c->frame->inlining;
   if (is_reachable(c)) ir_append(c->builder->state->block, node);
   if (ir_op_properties(op) & IR_COMPOSITE || op == IR_POLL) effects_of_slow_path(c, node);
   return node;

@@ -94,6 +94,32 @@ static void poll(const Layout *layout, const Block *block, const Node *node) {
   if (node == block->first && !stores_phis(block)) layout->blocks[block->index].poll = stub;
 }
 
+// ---- Positions ----
+
+// Notes that the code which follows is for the node's instruction.
+static void note_position(Emitter *e, const Node *node) {
+  if (LIKELY(!e->job->wants_positions) || !ir_has_origin(node)) return;
+  Output *output = e->a->output;
+  uint32_t offset = (uint32_t)output->bytes.count;
+  CodePosition *positions = output->positions.items;
+  int count = output->positions.count;
+  // The last position may have got no code.
+  if (count && positions[count - 1].offset == offset) count = --output->positions.count;
+  if (count && positions[count - 1].inlining == node->inlining &&
+      positions[count - 1].pc == node->pc)
+    return;
+  VECTOR_PUSH(e->arena, output->positions, {offset, node->inlining, node->pc});
+}
+
+// The exits' stubs and the literals count as the entry does.
+static void finish_positions(Emitter *e) {
+  if (!e->job->wants_positions) return;
+  note_position(e, &(Node){.op = IR_ENTER});
+  e->a->output->inlined_calls.items = e->graph->inlined_calls.items;
+  e->a->output->inlined_calls.count = e->graph->inlined_calls.count;
+  e->a->output->inlined_calls.capacity = e->graph->inlined_calls.count;
+}
+
 // ---- Blocks ----
 
 static void emit_node(const Layout *layout, const Block *block, const Node *node) {
@@ -130,6 +156,7 @@ static void emit_block(const Layout *layout, const Block *block) {
   e->target->bind(e->a, label_of(layout, block));
   for (int i = 0; i < block->phis.count; i++) store_if_spilled(e, block->phis.items[i]);
   for (const Node *node = block->first; node; node = node->next) {
+    note_position(e, node);
     if (node->allocation->moves.count) emit_moves_before(e, node);
     emit_node(layout, block, node);
     store_if_spilled(e, node);
@@ -161,10 +188,12 @@ static void emit_all(const Job *job, const Graph *graph, const Target *target, A
   emit_blocks(&e);
   for (int i = 0; i < e.slow_paths.count; i++) {
     SlowPath *slow_path = e.slow_paths.items[i];
+    note_position(&e, slow_path->node);
     target->bind(&a, &slow_path->start);
     slow_path->emit(&e, slow_path);
     if (!slow_path->never_resumes) target->emit_jump(&e, &slow_path->resume);
   }
+  finish_positions(&e);
   target->emit_tail(&e);
 }
 

@@ -88,6 +88,8 @@ static void code_job(Coder *coder, Job *job) {
   if (job->variant == VARIANT_ANNOUNCING) CODE_VECTOR(coder, job->line_starts);
   CODE_FIELD(coder, job->trust);
   CODE_FIELD(coder, job->stresses_exits);
+  CODE_FIELD(coder, job->wants_positions);
+  CODE_FIELD(coder, job->keeps_frame_pointer);
   CODE_FIELD(coder, job->features);
 
   CODE_LENGTH(coder, job->strings.items, job->strings.count);
@@ -108,6 +110,8 @@ static void code_output(Coder *coder, Output *output) {
   CODE_VECTOR(coder, output->exit_slots);
   CODE_VECTOR(coder, output->recipe_steps);
   CODE_VECTOR(coder, output->constants);
+  CODE_VECTOR(coder, output->inlined_calls);
+  CODE_VECTOR(coder, output->positions);
   CODE_FIELD(coder, output->first_stub_offset);
   CODE_FIELD(coder, output->sunk_count);
   CODE_FIELD(coder, output->features);

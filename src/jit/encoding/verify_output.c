@@ -45,6 +45,32 @@ static bool is_exit(const Exit *exit, const Output *output) {
          (int64_t)exit->first_step + exit->step_count <= output->recipe_steps.count;
 }
 
+// `inlining` is in range, and so is the function that it names.
+static bool is_instruction(uint16_t inlining, uint16_t pc, const Output *output, const Job *job) {
+  const JobFunction *function = job->functions.items[output_inlined_function(output, inlining)];
+  return function->code && pc < function->length;
+}
+
+static bool has_sound_positions(const Output *output, const Job *job) {
+  for (int i = 0; i < output->inlined_calls.count; i++) {
+    InlinedCall call = output->inlined_calls.items[i];
+    if (call.function >= job->functions.count || call.caller > i ||
+        !is_instruction(call.caller, call.call_pc, output, job)) {
+      return false;
+    }
+  }
+  const CodePosition *positions = output->positions.items;
+  for (int i = 0; i < output->positions.count; i++) {
+    bool is_in_order = i ? positions[i].offset > positions[i - 1].offset : !positions[i].offset;
+    if (!is_in_order || positions[i].offset > (uint32_t)output->bytes.count ||
+        positions[i].inlining > output->inlined_calls.count ||
+        !is_instruction(positions[i].inlining, positions[i].pc, output, job)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 const char *output_verify(const Output *output, const Job *job) {
   if (!output->bytes.count || output->first_stub_offset > (int64_t)output->bytes.count) {
     return "code of impossible length";
@@ -78,5 +104,5 @@ const char *output_verify(const Output *output, const Job *job) {
       return "exit out of range";
     }
   }
-  return NULL;
+  return has_sound_positions(output, job) ? NULL : "position out of range";
 }

@@ -35,8 +35,7 @@ static ALWAYS_INLINE Node *put(Expansion *x, IrOp op, IrType type, uint32_t inpu
                                Node *const *inputs) {
   Node *node = ir_new_node(x->graph, op, type, input_count);
   for (uint32_t i = 0; i < input_count; i++) set_input(node, i, inputs[i]);
-  node->function = x->node->function;
-  node->pc = x->node->pc;
+  ir_copy_origin(node, x->node);
   ir_append(x->block, node);
   return node;
 }

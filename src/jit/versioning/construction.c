@@ -14,8 +14,7 @@ Node *make_node(Graph *graph, const Node *origin, IrOp op, IrType type, uint32_t
                 Node *const *inputs) {
   Node *node = ir_new_node(graph, op, type, input_count);
   for (uint32_t i = 0; i < input_count; i++) node->inputs[i] = inputs[i];
-  node->function = origin->function;
-  node->pc = origin->pc;
+  ir_copy_origin(node, origin);
   return node;
 }
 

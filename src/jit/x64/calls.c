@@ -78,6 +78,25 @@ static void call_foreign(Emitter *e, const Node *node) {
   take_result(e, node, node->type == TYPE_FLOAT ? XMM0 : RAX);
 }
 
+// ---- Routines ----
+
+// Such a routine takes its return address off the stack, so a profiler that follows frame pointers
+// would not see which code had called it. The code therefore adds a link to that chain for as long
+// as the routine runs. This changes no flag, and no register but OTHER_SCRATCH.
+static void call_routine_that_calls_c(Emitter *e, Routine routine) {
+  Assembler *a = e->a;
+  if (!e->graph->keeps_frame_pointer) return x64_call_symbol(a, routine_symbol(routine));
+  X64Operand link = FIELD(RSP, MachineFrame, outer_frame_pointer);
+  Label after_call = {0};
+  x64(a, X64_ADDRESS, OTHER_SCRATCH, at_label(&after_call));
+  x64(a, X64_STORE, OTHER_SCRATCH, FIELD(RSP, MachineFrame, calling_address));
+  x64(a, X64_STORE, FRAME_POINTER, link);
+  x64(a, X64_ADDRESS, FRAME_POINTER, link);
+  x64_call_symbol(a, routine_symbol(routine));
+  x64_bind(a, &after_call);
+  x64(a, X64_LOAD, FRAME_POINTER, link);
+}
+
 // ---- Entry ----
 
 static void grow_stack(Emitter *e, SlowPath *slow_path) {
@@ -85,7 +104,7 @@ static void grow_stack(Emitter *e, SlowPath *slow_path) {
   bool is_loop = graph->loop_pc != CODE_WHOLE_FUNCTION;
   x64_load_immediate(e->a, RSI,
                      graph->slot_extent + (graph->is_vararg ? graph->frame_size + 1 : 0));
-  x64_call_symbol(e->a, routine_symbol(ROUTINE_GROW_STACK));
+  call_routine_that_calls_c(e, ROUTINE_GROW_STACK);
   x64_load_immediate(e->a, DOUBTS, ALL_DOUBTS);
   x64_jump(e->a, ON_NOT_EQUAL, &slow_path->resume);
   // The interpreter needs less, and reports the overflow if there is one.
@@ -173,7 +192,7 @@ static void call(Emitter *e, const Node *node) {
     if (node->op == IR_CALL_C) load_into(e, SCRATCH, callee);
     load_into(e, COUNT, count);
     Routine routine = node->op == IR_CALL_C ? ROUTINE_CALL_C : ROUTINE_CALL_OTHER;
-    x64_call_symbol(e->a, routine_symbol(routine));
+    call_routine_that_calls_c(e, routine);
     x64_jump_symbol(e->a, ON_SIGN, routine_symbol(ROUTINE_LEAVE));
   }
   // The result is not used. This only tells return_site_stub() where the stub is.
@@ -186,7 +205,7 @@ static void call(Emitter *e, const Node *node) {
 // Where a metamethod returns to, so that the VM can finish the instruction with its result.
 static void resume_operation(Emitter *e, SlowPath *slow_path) {
   place_site(e, slow_path->node, slow_path->field, 0);
-  x64_call_symbol(e->a, routine_symbol(ROUTINE_RESUME_OPERATION));
+  call_routine_that_calls_c(e, ROUTINE_RESUME_OPERATION);
 }
 
 // The routine takes the pc in EDX, and in ESI the site for a metamethod to return to.
@@ -196,7 +215,7 @@ static void operate(Emitter *e, const Node *node) {
   x64_load_immediate(e->a, RDX, node->pc);
   x64_load_immediate(e->a, RSI, 0);
   slow_path->field = mark_site_field(e, 0);
-  x64_call_symbol(e->a, routine_symbol(ROUTINE_OPERATE));
+  call_routine_that_calls_c(e, ROUTINE_OPERATE);
   x64_bind(e->a, &slow_path->resume);
   x64_immediate(e->a, X64_COMPARE, 4, in_register(RAX), OPERATION_CALL);
   x64_jump_symbol(e->a, ON_EQUAL, routine_symbol(ROUTINE_CALL_METAMETHOD));
@@ -208,7 +227,7 @@ static void operate(Emitter *e, const Node *node) {
 static void announce(Emitter *e, const Node *node) {
   x64_load_immediate(e->a, RDX, node->pc);
   x64_load_immediate(e->a, RSI, (uint32_t)node->event);
-  x64_call_symbol(e->a, routine_symbol(ROUTINE_ANNOUNCE));
+  call_routine_that_calls_c(e, ROUTINE_ANNOUNCE);
 }
 
 // ---- Leaving ----

@@ -20,6 +20,9 @@ static inline X64Operand isolate_field(IsolateFieldId field) {
 typedef struct MachineFrame {
   uint64_t words[LOCATION_FIRST_REGISTER + REGISTER_COUNT];  // by Location
   lua_State *thread;
+  // A link in the chain of frame pointers; see call_routine_that_calls_c() in calls.c.
+  uint64_t outer_frame_pointer;
+  uint64_t calling_address;
 } MachineFrame;
 
 // Compiled code never moves the stack pointer from the MachineFrame, so that one rule unwinds it.

@@ -27,9 +27,10 @@ typedef enum {
   XMM1,
   XMM15 = XMM0 + 15,
 
-  FRAME_BASE = RBX,  // of the outermost Lua frame of the running code
-  ROOT = R14,        // see model/isolate.h
-  COUNT = RAX,       // of arguments or results, between functions; see ir_ops.h
+  FRAME_BASE = RBX,     // of the outermost Lua frame of the running code
+  ROOT = R14,           // see model/isolate.h
+  FRAME_POINTER = RBP,  // C's, which is left alone only if the job `keeps_frame_pointer`
+  COUNT = RAX,          // of arguments or results, between functions; see ir_ops.h
   // No node relies on what an earlier one has left in these.
   SCRATCH = R10,
   OTHER_SCRATCH = R11,

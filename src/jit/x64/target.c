@@ -69,6 +69,7 @@ const Target host_target = {
     .word_registers = WORD_REGISTERS,
     .float_registers = FLOAT_REGISTERS,
     .volatile_registers = VOLATILE_REGISTERS,
+    .frame_pointer_register = REGISTER_BIT(FRAME_POINTER),
     .waiting_register = SCRATCH,
     .waiting_vector_register = FLOAT_SCRATCH,
 

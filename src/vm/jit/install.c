@@ -23,6 +23,7 @@
 #include "vm/jit/helpers.h"
 #include "vm/jit/reports.h"
 #include "vm/jit/routines.h"
+#include "vm/jit/tools/tools.h"
 
 // How often a function's code has been replaced before the compiler trusts its feedback less.
 enum { COMPILES_BEFORE_TRUST_SEEN = 8, COMPILES_BEFORE_TRUST_NONE = 14 };
@@ -87,7 +88,6 @@ bool install_prepare(void) {
 // From here on any isolate may run the code, and it may be forgotten. `job` is NULL for code that
 // was not made from this process's feedback.
 static void publish(Code *code, Counter origin, const Job *job) {
-  report_published(code);
   counter_increment(origin);
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_ANNOUNCING, code->variant == VARIANT_ANNOUNCING);
@@ -144,12 +144,17 @@ bool install_is_worth_trying(CompileRequest request) {
   return request.room_bytes > short_bytes + short_bytes / ROOM_GROWTH_SHARE;
 }
 
+// Archives and offers have only the code that is compiled with no option.
+static bool wants_ordinary_code(void) {
+  return !(runtime.options.stress & STRESS_DEOPT) && !tools_are_in_use();
+}
+
 // Returns whether an archive had code for the function. That is used only as its first code: a
 // replacement is asked for because guards failed, so it needs the feedback of this process.
 static bool link_archived(Compilation *compilation, FunctionInfo *info, int32_t loop_pc,
                           const Machine *machine) {
   if (!LOAD_ACQUIRE(runtime.archives.list) || LOAD_RELAXED(info->tiering.compiles) ||
-      runtime.options.stress & STRESS_DEOPT) {
+      !wants_ordinary_code()) {
     return false;
   }
   Job job = {0};
@@ -213,7 +218,7 @@ void install_end_batch(OfferBatch *batch) {
 }
 
 static void take_offers(void) {
-  if (LOAD_RELAXED(runtime.remote.offers_need) && !(runtime.options.stress & STRESS_DEOPT)) {
+  if (LOAD_RELAXED(runtime.remote.offers_need) && wants_ordinary_code()) {
     upper_layers.remote.take_offers();
   }
 }
@@ -249,6 +254,7 @@ static bool compile(Compilation *compilation) {
   job->variant = compilation->request.variant;
   job->trust = trust_after(compiles);
   job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
+  tools_prepare_job(job);
   job_describe(&compilation->arena, info, job, &compilation->bindings);
   bool is_remote =
       uses_server && upper_layers.remote.compile(&compilation->arena, job, &compilation->bindings,
@@ -263,9 +269,11 @@ static bool compile(Compilation *compilation) {
                                report_ir(&compilation->bindings, &dump))) {
     return refuse();
   }
+  tools_prepare_output(&compilation->arena, &compilation->output);
   Code *code = link_code(&compilation->output, job, &compilation->bindings, machine);
   if (!code) return !code_space_is_denied() && postpone(compilation->request);
   report_linked(code, &compilation->output, &compilation->bindings);
+  tools_describe(code, &compilation->output, &compilation->bindings);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
   publish(code, is_remote ? COUNTER_JIT_REMOTE : COUNTER_JIT_COMPILED, job);
   forgetting_stress();

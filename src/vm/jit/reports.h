@@ -1,5 +1,5 @@
-// What --dump and --perf-map say about machine code. Each function does nothing unless its option
-// was given. Dumps go to standard error.
+// What --dump says about machine code. Each function does nothing unless its option was given.
+// Dumps go to standard error.
 #pragma once
 
 #include "jit/ir_print.h"
@@ -10,9 +10,6 @@ const IrDump *report_ir(const JobBindings *bindings, IrDump *dump);
 
 // For --dump=code. `code` has just been linked from `output`.
 void report_linked(const Code *code, const Output *output, const JobBindings *bindings);
-
-// For --perf-map. `code` is in the code space and is about to be used.
-void report_published(const Code *code);
 
 // For --dump=exits.
 void report_exit(const Code *code, const Exit *exit);

@@ -5,10 +5,10 @@
 // The C stack under machine code is:
 //
 //     x19 to x28                   of the caller of routine_enter()
-//     its x29 and return address   <- x29, always; sp while C runs that may run Lua
+//     its x29 and return address   <- x29, but while a routine calls C
 //     MachineFrame                 <- sp in compiled code, at every instruction
 //
-// So one rule, from x29, unwinds all compiled code and every routine. It leads straight to the
+// So one rule, from x29, unwinds all compiled code. Every routine's table leads straight to the
 // caller of routine_enter(), past the compiled code, so an exception needs no table for that.
 //
 // A routine that is called may change any register that the allocator hands out, unless its job is
@@ -147,14 +147,20 @@ __attribute__((used)) int routine_call_c_visibly(lua_State *L, lua_CFunction fun
   FUNCTION(name, ".cfi_def_cfa x29, 96\n" NOTE_PAIR(x29, x30, 0) PRESERVED_PAIRS(NOTE_PAIR) \
                  LANDING text)
 
+// Runs `call` under a frame record, from which a profiler that follows frame pointers learns what
+// code has called the routine. sp starts `depth` bytes below x29, and is left below the record.
+#define WITH_RECORD(depth, call)                          \
+  "stp x29, x30, [sp, -16]!\n"                            \
+  "mov x29, sp\n" ".cfi_def_cfa_offset 112 + " depth "\n" \
+  call                                                    \
+  "ldp x29, x30, [sp]\n" ".cfi_def_cfa_offset 96\n"
+
 // Runs `call` with the machine frame off the stack: the C that it reaches may run Lua, and so
 // machine code again, to any depth.
 #define WITHOUT_WORDS(call) \
-  "mov x23, x30\n"          \
   "mov sp, x29\n"           \
-  call                      \
-  "sub sp, x29, .Lwords\n"  \
-  "mov x30, x23\n"
+  WITH_RECORD("0", call)    \
+  "sub sp, x29, .Lwords\n"
 
 // Leaves the top in x0.
 #define STORE_FRAME           \
@@ -403,14 +409,13 @@ ROUTINE(routine_restore_all, FIND_SAVED VOLATILE_WORDS(RESTORE) FLOATS(RESTORE) 
 // zero to go on, a Step to leave with, or EXIT_TO_TYPED_CALL.
 ROUTINE(routine_exit,
   FIND_SAVED VOLATILE_WORDS(SAVE) PRESERVED_WORDS(SAVE) FLOATS(SAVE)
-  "str x30, [x16, 8 * 30]\n"
   "mov x0, sp\n"
   "mov x1, x17\n"
   "mov x2, x30\n"
   "mov x3, x19\n"
   "mov x4, x21\n"
-  "bl exit_take\n"
-  "ldr x30, [sp, .Lsaved + 8 * 30]\n"
+  WITH_RECORD(".Lwords", "bl exit_take\n")
+  "add sp, sp, 16\n"
   "cmp w0, 0\n"
   "b.eq routine_restore_all\n"
   "b.mi routine_leave\n"

@@ -6,6 +6,7 @@
 //
 //     the return address of routine_enter()
 //     rbx rbp r12 r13 r14 r15      of its caller
+//     a link for frame pointers    in the MachineFrame too
 //     MachineFrame.thread          <- rsp while C runs that may run Lua
 //     MachineFrame.words           <- rsp in compiled code, at every instruction
 //     a return address             <- rsp in a routine that was called
@@ -182,8 +183,8 @@ ROUTINE(Step routine_enter(lua_State *L __attribute__((unused)),
                            const char *code __attribute__((unused))),
   PUSH_PRESERVED(rbx) PUSH_PRESERVED(rbp) PUSH_PRESERVED(r12)
   PUSH_PRESERVED(r13) PUSH_PRESERVED(r14) PUSH_PRESERVED(r15)
-  PUSH(rdi)
-  RESERVE("%c[words]")
+  RESERVE("%c[frame] - 7 * 8")
+  "mov [rsp + %c[words]], rdi\n"
   "mov r14, [rdi + %c[isolate]]\n"
   "add r14, %c[root_bias]\n"
   LOAD_FRAME
@@ -191,7 +192,7 @@ ROUTINE(Step routine_enter(lua_State *L __attribute__((unused)),
   "jmp rsi\n")
 
 #define DROP_FRAME                                         \
-  RELEASE("%c[words] + 8")                                 \
+  RELEASE("%c[frame] - 7 * 8")                             \
   POP_PRESERVED(r15) POP_PRESERVED(r14) POP_PRESERVED(r13) \
   POP_PRESERVED(r12) POP_PRESERVED(rbp) POP_PRESERVED(rbx)
 #define LEAVE DROP_FRAME "ret\n"
@@ -404,9 +405,10 @@ ROUTINE(void routine_exit(void), CALLED
   "mov rsi, [rdx + rsi + 8]\n"
   "mov rcx, rbx\n"
   "mov r8, [rdi + %c[words]]\n"
-  RESERVE("8")
+  PUSH(rbp)
+  "mov rbp, rsp\n"
   "call exit_take\n"
-  RELEASE("8")
+  POP(rbp)
   "test eax, eax\n"
   "jz routine_restore_all\n"
   POP(rdx)

@@ -7,7 +7,7 @@
 #include "base/attributes.h"
 
 // A failure only leaves the code without a name.
-void perf_map_add(uintptr_t address, uint32_t size_bytes, const char *kind, const char *name);
+void perf_map_add(uintptr_t address, uint32_t size_bytes, const char *name);
 
 // When the library is unloaded.
 void perf_map_close(void);
