@@ -122,7 +122,7 @@ const char *lua_pushexternalstring(lua_State *L, const char *bytes, size_t lengt
     vm_throw_out_of_memory(L);
   }
   api_push_new(L, value_string(string));
-  return bytes;
+  return string_atom_id(string) ? string->bytes : bytes;
 }
 #endif
 

@@ -51,10 +51,16 @@ static Loan *loan_of_copy(const String *copy) {
 }
 
 static String *new_copy(Isolate *isolate, const HostBytes *host) {
+  ShortText text;
+  uint32_t hash = short_text_load(&text, host->bytes, host->length, TEXT_ALONE, runtime.hash_seed);
+  String *atom = atom_find_short(NULL, &text, host->length, hash);
+  if (atom && shape_events_of(atom)) {
+    host_bytes_release(host);
+    return atom;
+  }
   String *copy = heap_allocate(isolate, TAG_STRING, string_size_bytes(host->length) + sizeof(Loan));
   if (!copy) return NULL;
-  ShortText text;
-  copy->hash = short_text_load(&text, host->bytes, host->length, TEXT_ALONE, runtime.hash_seed);
+  copy->hash = hash;
   copy->length = host->length;
   short_text_store(&text, host->length, copy);
   if (!begin_loan(isolate->heap, loan_of_copy(copy), &copy->object, host)) return NULL;

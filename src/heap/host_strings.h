@@ -3,7 +3,9 @@
 //
 // A long one is a view (string_views.h) of those bytes. A short string must be flat, so a short one
 // is a copy, which keeps the host's bytes only for C to see. It is the only flat string with
-// MARK_HAS_BLOCKS, and no cache hands it out in the place of an equal one.
+// MARK_HAS_BLOCKS, and no cache hands it out in the place of an equal one. The exception is the
+// name of a metamethod. Tables know those by their atoms, so there may be no other string with such
+// a text: the atom is used, and the host's bytes are released at once.
 //
 // The bytes never leave their isolate, since the host expects to be told on the isolate's thread
 // and before it has closed. A message, a shared table or a snapshot takes a copy.
