@@ -132,7 +132,7 @@ lint:
 	scripts/lint.sh build-lint $(JOBS)
 
 conformance: all
-	$(if $(SUITE),,$(error SUITE must name the testes folder of Lua 5.4.8))
+	$(if $(SUITE),,$(error SUITE must name the testes folder of Lua 5.4.8 or 5.5.0))
 	scripts/conformance.sh build/apolune "$(SUITE)"
 
 SEED ?= 1

@@ -1,8 +1,11 @@
 #!/bin/bash
-# conformance.sh APOLUNE SUITE: runs the official test suite of Lua 5.4.8, which the user supplies,
-# in both of its portable forms and each JIT mode. The suite writes files, so it runs in a copy.
+# conformance.sh APOLUNE SUITE: runs the official test suite of Lua 5.4.8 or 5.5.0, which the user
+# supplies, in both of its portable forms and each JIT mode. For the second it runs APOLUNE5.5, unless
+# APOLUNE is that already. The suite writes files, so it runs in a copy.
 set -euo pipefail
-apolune=$(realpath "$1")
+version=$(sed -n 's/^local version = "Lua \(.*\)"$/\1/p' "$2/all.lua")
+suffix=${version#5.4}
+apolune=$(realpath -e "${1%"$suffix"}$suffix")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r --no-preserve=mode "$2/." "$work"
@@ -33,5 +36,5 @@ for form in _U _port; do
     fi
   done
 done
-echo "$passed passed, $failed failed"
+echo "Lua $version: $passed passed, $failed failed"
 ((failed == 0))

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "apolune.h"
+#include "lib/base_load.h"
 #include "module/handles.h"
 
 #define LOAD_TYPE "apolune.load"
@@ -52,7 +53,7 @@ int module_loadcached(lua_State *L) {
   const char *chunk = luaL_checklstring(L, 1, &size_bytes);
   const char *data = luaL_optlstring(L, 2, NULL, &data_bytes);
   const char *name = luaL_optstring(L, 3, chunk);
-  const char *mode = luaL_optstring(L, 4, NULL);
+  const char *mode = optional_load_mode(L, 4, NULL);
   int environment = index_if_given(L, 5);
   const char *refusal;
   int status = apolune_loadcached(L, chunk, size_bytes, name, mode, data, data_bytes, &refusal);
@@ -115,7 +116,7 @@ static const HandleType load_type = {
 
 int module_startload(lua_State *L) {
   const char *name = luaL_optstring(L, 1, "=(load)");
-  const char *mode = luaL_optstring(L, 2, NULL);
+  const char *mode = optional_load_mode(L, 2, NULL);
   size_t data_bytes;
   const char *data = luaL_optlstring(L, 3, NULL, &data_bytes);
   Handle *handle = handle_push(L, &load_type, sizeof *handle);

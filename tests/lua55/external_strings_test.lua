@@ -91,7 +91,7 @@ end
 local shared = send_and_publish()
 assert_all_released()
 for i, length in ipairs(lengths) do
-  assert(shared[i] == text_of(length) and select(2, channel:receive()) == text_of(length))
+  assert(shared[i] == text_of(length) and channel:receive() == text_of(length))
 end
 apolune.publish("external strings", nil)
 
