@@ -10,6 +10,7 @@
 #include "vm/frames.h"
 #include "vm/generic_for.h"
 #include "vm/hooks.h"
+#include "vm/numeric_for.h"
 #include "vm/parse_allowance.h"
 #include "vm/tiering.h"
 
@@ -87,7 +88,7 @@ static bool describe(const lua_State *L, char option, Value function, const Fram
     case 'l': record->currentline = frame ? frame_line(frame) : -1; return true;
     case 't':
 #if DIALECT_SHOWS_EXTRA_ARGUMENTS
-      record->extraargs = 0;
+      record->extraargs = frame ? (unsigned char)frame_extra_argument_count(frame->base) : 0;
 #endif
       record->istailcall =
           (char)(frame && (frame_link(frame_origin(frame->base)) & LINK_TAIL_CALLED));
@@ -139,7 +140,8 @@ static FoundLocal find_local(const lua_State *owner, Frame frame, int number) {
   }
   bool is_lua = frame_is_lua(frame.base);
   if (number < 0) {
-    int count = is_lua ? frame_vararg_count(frame.base) : 0;
+    bool has_extras = is_lua && !code_makes_vararg_table(frame_bytecode(frame.base)->code);
+    int count = has_extras ? frame_vararg_count(frame.base) : 0;
     if (number < -count) return (FoundLocal){NULL, NULL};
     return (FoundLocal){"(vararg)", frame.base - 1 - count + (-number - 1)};
   }
@@ -170,7 +172,9 @@ const char *lua_setlocal(lua_State *L, const lua_Debug *record, int number) {
   Frame frame = frame_of(owner, record);
   FoundLocal variable = find_local(owner, frame, number);
   if (!variable.name) return NULL;
+  Payload before = variable.slot->as;
   value_store(variable.slot, api_pop(L));
+  if (frame_is_lua(frame.base)) numeric_for_note_write(&frame, variable.slot, before);
   heap_touch_thread(owner);
   upvalues_note_change(owner, variable.slot);
   generic_for_note_write(variable.slot, MINIMUM(frame.end, owner->top));

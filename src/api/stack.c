@@ -16,7 +16,7 @@ int lua_absindex(lua_State *L, int index) {
 // Returns where `level` is afterwards.
 static COLD Value *close_down_to(lua_State *L, Value *level) {
   uint32_t index = stack_index(L, level);
-  while (closing_is_pending(L, L->stack + index)) vm_call(L, closing_push_call(L, value_nil()), 0);
+  while (closing_is_pending(L, L->stack + index)) vm_call(L, closing_push_call(L), 0);
   return L->stack + index;
 }
 

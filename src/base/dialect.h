@@ -31,8 +31,6 @@
 #define DIALECT_HAS_VARARG_TABLES DIALECT(0, 1)
 // The first variable of a `for` is read-only, so the loop keeps no hidden copy of it.
 #define DIALECT_LOOP_VARIABLE_IS_CONTROL DIALECT(0, 1)
-// `pairs` gives a fourth result, the loop's closing value.
-#define DIALECT_PAIRS_GIVES_CLOSING_VALUE DIALECT(0, 1)
 // A frame knows how many arguments __call metamethods have added to its call, and they are limited.
 #define DIALECT_COUNTS_EXTRA_ARGUMENTS DIALECT(0, 1)
 // __close has a second argument, nil, even when there is no error.

@@ -5,15 +5,25 @@
 
 #include "front/load_job.h"
 
+// A string of the input.
+typedef struct ReadText {
+  const char *bytes;
+  uint32_t length;
+  String *string;  // the script's, once that has been asked for
+} ReadText;
+
 typedef struct ByteReader {
   LoadJob *job;
   Script *script;
   const uint8_t *cursor;
   const uint8_t *end;
+  bool is_chunk;           // so its pieces have the dialect's forms
+  VECTOR(ReadText) texts;  // where strings are shared, those that have been read
+  ReadText latest_text;    // where they are not
 } ByteReader;
 
 static inline ByteReader reader_create(LoadJob *job, const void *bytes, size_t size_bytes) {
-  return (ByteReader){job, NULL, bytes, (const uint8_t *)bytes + size_bytes};
+  return (ByteReader){.job = job, .cursor = bytes, .end = (const uint8_t *)bytes + size_bytes};
 }
 
 NORETURN void reader_refuse(const ByteReader *reader, const char *reason);

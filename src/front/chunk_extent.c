@@ -27,25 +27,50 @@ static uint8_t take_byte(Skimmer *skimmer) {
                               : (uint8_t)skimmer->arrival->received->bytes[skimmer->position - 1];
 }
 
+static bool ends_count(uint8_t byte) {
+  return (byte & CHUNK_COUNT_MARK) == DIALECT_CHUNK_COUNT_END;
+}
+
 static size_t take_count(Skimmer *skimmer) {
   for (size_t count = 0; !skimmer->has_stopped;) {
     uint8_t byte = take_byte(skimmer);
-    count = count << 7 | (byte & (CHUNK_COUNT_END - 1));
+    count = count << 7 | (byte & (CHUNK_COUNT_MARK - 1));
     if (count > INT32_MAX) skimmer->has_stopped = true;
-    if (byte & CHUNK_COUNT_END) return skimmer->has_stopped ? 0 : count;
+    if (ends_count(byte)) return skimmer->has_stopped ? 0 : count;
   }
   return 0;
 }
 
 static void skip_string(Skimmer *skimmer) {
   size_t length_plus_one = take_count(skimmer);
-  if (length_plus_one) skip_bytes(skimmer, length_plus_one - 1);
+  if (length_plus_one) {
+    skip_bytes(skimmer, length_plus_one - !DIALECT_CHUNK_SHARES_STRINGS);
+  } else if (DIALECT_CHUNK_SHARES_STRINGS) {
+    take_count(skimmer);
+  }
+}
+
+static void skip_packed_integer(Skimmer *skimmer) {
+  enum { LONGEST_BYTES = 10 };
+  for (int i = 0; i < LONGEST_BYTES; i++) {
+    if (ends_count(take_byte(skimmer))) return;
+  }
+  skimmer->has_stopped = true;
 }
 
 static void skip_constant(Skimmer *skimmer) {
-  int type = take_byte(skimmer) & 0xf;
+  int kind = take_byte(skimmer), type = kind & 0xf;
+  if (DIALECT_CHUNK_PACKS_INTEGERS && kind == CHUNK_INTEGER) return skip_packed_integer(skimmer);
   if (type == LUA_TNUMBER) skip_bytes(skimmer, sizeof(Payload));
   if (type == LUA_TSTRING) skip_string(skimmer);
+}
+
+// An array of items that are made of 32-bit words.
+static void skip_array(Skimmer *skimmer, size_t item_bytes) {
+  size_t count = take_count(skimmer);
+  if (DIALECT_CHUNK_ALIGNS_ARRAYS && count)
+    skip_bytes(skimmer, -skimmer->position % sizeof(uint32_t));
+  skip_bytes(skimmer, count * item_bytes);
 }
 
 static void skip_listed_line(Skimmer *skimmer) {
@@ -67,18 +92,23 @@ static void skip_list(Skimmer *skimmer, void (*skip_item)(Skimmer *skimmer)) {
 static void skip_function(Skimmer *skimmer, int levels_left) {
   enum { SIZES_BYTES = 3, UPVALUE_BYTES = 3 };
   if (levels_left <= 0) skimmer->has_stopped = true;
-  skip_string(skimmer);
+  if (!DIALECT_CHUNK_NAME_COMES_LAST) skip_string(skimmer);
   take_count(skimmer);
   take_count(skimmer);
   skip_bytes(skimmer, SIZES_BYTES);
-  skip_bytes(skimmer, take_count(skimmer) * sizeof(StandardWord));
+  skip_array(skimmer, sizeof(StandardWord));
   skip_list(skimmer, skip_constant);
   skip_bytes(skimmer, take_count(skimmer) * UPVALUE_BYTES);
   for (size_t left = take_count(skimmer); left && !skimmer->has_stopped; left--) {
     skip_function(skimmer, levels_left - 1);
   }
+  if (DIALECT_CHUNK_NAME_COMES_LAST) skip_string(skimmer);
   skip_bytes(skimmer, take_count(skimmer));
-  skip_list(skimmer, skip_listed_line);
+  if (DIALECT_CHUNK_ALIGNS_ARRAYS) {
+    skip_array(skimmer, 2 * sizeof(int32_t));
+  } else {
+    skip_list(skimmer, skip_listed_line);
+  }
   skip_list(skimmer, skip_local);
   skip_list(skimmer, skip_string);
 }
@@ -86,8 +116,10 @@ static void skip_function(Skimmer *skimmer, int levels_left) {
 void chunk_receive(ChunkArrival *arrival, int depth_limit) {
   Skimmer skimmer = {arrival, 0, false};
   skip_bytes(&skimmer, strlen(LUA_SIGNATURE));
-  if (take_byte(&skimmer) != CHUNK_VERSION) return;
-  // The format, the check, three sizes, two samples, and the number of upvalues.
-  skip_bytes(&skimmer, 1 + strlen(CHUNK_TRANSFER_CHECK) + 3 + 2 * sizeof(Payload) + 1);
+  if (take_byte(&skimmer) != DIALECT_CHUNK_VERSION) return;
+  for (const ChunkHeaderPart *part = chunk_header_parts(); part->bytes; part++) {
+    skip_bytes(&skimmer, part->size_bytes);
+  }
+  skip_bytes(&skimmer, 1);  // the number of upvalues
   skip_function(&skimmer, depth_limit);
 }

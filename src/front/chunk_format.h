@@ -1,15 +1,22 @@
-// What the reader and the writer of Lua 5.4's binary chunks share. docs/internals/bytecode.md has
+// What the reader and the writer of PUC Lua's binary chunks share. docs/internals/bytecode.md has
 // the format.
 #pragma once
 
+#include "base/dialect.h"
 #include "model/value.h"
 
-// After LUA_SIGNATURE: the version, the format, bytes that a text transfer would change, and the
-// sizes of an instruction, an integer and a float. Then one number of each type shows its encoding.
-enum { CHUNK_VERSION = 0x54, CHUNK_FORMAT = 0 };
-#define CHUNK_TRANSFER_CHECK "\x19\x93\r\n\x1a\n"
-#define CHUNK_SAMPLE_INTEGER 0x5678
-#define CHUNK_SAMPLE_FLOAT 370.5
+// A chunk starts with LUA_SIGNATURE and DIALECT_CHUNK_VERSION. The rest of its header is these
+// parts, which are always the same on one kind of machine.
+typedef struct ChunkHeaderPart {
+  const void *bytes;  // NULL after the last part
+  size_t size_bytes;
+  const char *mismatch;  // why a chunk that has other bytes there is refused
+} ChunkHeaderPart;
+
+const ChunkHeaderPart *chunk_header_parts(void);
+
+// The byte after a function's number of parameters.
+enum { CHUNK_HIDES_VARARGS = 1, CHUNK_MAKES_VARARG_TABLE = 2 };
 
 // A constant starts with its public type, and in the high half which kind of that type it is.
 enum {
@@ -22,9 +29,10 @@ enum {
   CHUNK_LONG_STRING = LUA_TSTRING | 0x10,
 };
 
-// A count is written seven bits to a byte, highest first, and its last byte has this bit.
-enum { CHUNK_COUNT_END = 0x80 };
+// A count is written seven bits to a byte, highest first, and this bit tells its last byte from the
+// others. In a chunk the dialect says which way round. In code-cache data the last byte has it.
+enum { CHUNK_COUNT_MARK = 0x80 };
 
 // Each word's line is a signed byte, the step from that of the word before. This step means that
-// the line is in a second list, which Lua 5.4 needs to have an entry at least every so many words.
+// the line is in a second list, which PUC Lua needs to have an entry at least every so many words.
 enum { CHUNK_LINE_ELSEWHERE = INT8_MIN, CHUNK_LINE_STRIDE = 128 };

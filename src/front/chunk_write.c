@@ -1,4 +1,4 @@
-// Writes a function, and those inside it, as a binary chunk of Lua 5.4: this is `string.dump`. Any
+// Writes a function, and those inside it, as a binary chunk of PUC Lua: this is `string.dump`. Any
 // that has no bytecode yet is compiled first. One of our instructions may take two of the format's
 // words, so `positions` translates each pc that the debug information mentions.
 #include "front/byte_writer.h"
@@ -9,6 +9,12 @@ typedef struct ChunkRequest {
   FunctionInfo *root;
   bool strip;
 } ChunkRequest;
+
+// Leaves the gap before an array of 32-bit items.
+static void align(ByteWriter *writer) {
+  size_t gap_bytes = -writer->output.size_bytes % sizeof(uint32_t);
+  if (DIALECT_CHUNK_ALIGNS_ARRAYS) write_bytes(writer, &(uint32_t){0}, gap_bytes);
+}
 
 static void write_lines(ByteWriter *writer, const ChunkRequest *dump, const FunctionInfo *info,
                         const Bytecode *bytecode, const uint32_t *positions) {
@@ -34,6 +40,11 @@ static void write_lines(ByteWriter *writer, const ChunkRequest *dump, const Func
     }
   }
   write_number(writer, (size_t)listed.count);
+  if (DIALECT_CHUNK_ALIGNS_ARRAYS && listed.count) {
+    align(writer);
+    write_bytes(writer, listed.items, (size_t)listed.count * sizeof(Listed));
+    return;
+  }
   for (int i = 0; i < listed.count; i++) {
     write_number(writer, listed.items[i].at);
     write_number(writer, (size_t)listed.items[i].line);
@@ -57,11 +68,14 @@ static void write_names(ByteWriter *writer, const ChunkRequest *dump, const Func
 static void write_function(ByteWriter *writer, const ChunkRequest *dump, FunctionInfo *info) {
   Arena *arena = &writer->job->arena;
   const Bytecode *bytecode = load_job_require(writer->job, function_ensure_bytecode(info));
-  write_string(writer, info == dump->root && !dump->strip ? info->script->chunk_name : NULL);
+  const String *chunk_name = dump->strip ? NULL : info->script->chunk_name;
+  if (!DIALECT_CHUNK_NAME_COMES_LAST) write_string(writer, info == dump->root ? chunk_name : NULL);
   write_number(writer, (size_t)info->first_line);
   write_number(writer, (size_t)info->last_line);
   write_byte(writer, info->parameter_count);
-  write_byte(writer, info->is_vararg);
+  write_byte(writer, code_makes_vararg_table(bytecode->code) ? CHUNK_MAKES_VARARG_TABLE
+                     : info->is_vararg                       ? CHUNK_HIDES_VARARGS
+                                                             : 0);
   write_byte(writer, bytecode->frame_size);
 
   const uint32_t *positions = standard_positions(arena, bytecode->code, bytecode->length);
@@ -69,6 +83,7 @@ static void write_function(ByteWriter *writer, const ChunkRequest *dump, Functio
   StandardWord *words = arena_allocate(arena, word_count * sizeof *words);
   standard_encode(bytecode, positions, words);
   write_number(writer, word_count);
+  align(writer);
   write_bytes(writer, words, word_count * sizeof *words);
 
   write_constants(writer, bytecode);
@@ -80,18 +95,19 @@ static void write_function(ByteWriter *writer, const ChunkRequest *dump, Functio
   write_number(writer, bytecode->child_count);
   for (uint32_t i = 0; i < bytecode->child_count; i++)
     write_function(writer, dump, bytecode->children[i]);
+  if (DIALECT_CHUNK_NAME_COMES_LAST) write_string(writer, chunk_name);
   write_lines(writer, dump, info, bytecode, positions);
   write_names(writer, dump, info, bytecode, positions);
 }
 
 static void write_chunk(ByteWriter *writer, void *context) {
   const ChunkRequest *dump = context;
+  writer->is_chunk = true;
   write_bytes(writer, LUA_SIGNATURE, strlen(LUA_SIGNATURE));
-  write_bytes(writer, (uint8_t[]){CHUNK_VERSION, CHUNK_FORMAT}, 2);
-  write_bytes(writer, CHUNK_TRANSFER_CHECK, strlen(CHUNK_TRANSFER_CHECK));
-  write_bytes(writer, (uint8_t[]){sizeof(StandardWord), sizeof(int64_t), sizeof(double)}, 3);
-  write_bytes(writer, &(int64_t){CHUNK_SAMPLE_INTEGER}, sizeof(int64_t));
-  write_bytes(writer, &(double){CHUNK_SAMPLE_FLOAT}, sizeof(double));
+  write_byte(writer, DIALECT_CHUNK_VERSION);
+  for (const ChunkHeaderPart *part = chunk_header_parts(); part->bytes; part++) {
+    write_bytes(writer, part->bytes, part->size_bytes);
+  }
   write_byte(writer, dump->root->upvalue_count);
   write_function(writer, dump, dump->root);
 }

@@ -66,7 +66,7 @@ static uint32_t *slot_for(Generator *generator, Value value) {
   return find_constant_slot(generator, value);
 }
 
-static int constant_index(Generator *generator, Value value) {
+int generator_constant(Generator *generator, Value value) {
   uint32_t *slot = slot_for(generator, value);
   if (*slot) return (int)*slot - 1;
   if (generator->constants.count == CONSTANT_LIMIT) {
@@ -84,7 +84,7 @@ static int constant_index(Generator *generator, Value value) {
 int generator_constant_operand(Generator *generator, Value value) {
   bool is_full = generator->constants.count > STANDARD_OPERAND_LIMIT;
   if (is_full && !*slot_for(generator, value)) return NO_OPERAND;
-  int index = constant_index(generator, value);
+  int index = generator_constant(generator, value);
   return index <= STANDARD_OPERAND_LIMIT ? index : NO_OPERAND;
 }
 
@@ -99,7 +99,7 @@ void emit_constant(Generator *generator, int32_t line, int target, Value value) 
     Opcode opcode = value.tag == TAG_INTEGER ? OP_LOAD_INTEGER : OP_LOAD_FLOAT;
     emit(generator, line, opcode, 0, target, (int)integer, 0);
   } else {
-    emit(generator, line, OP_LOAD_CONSTANT, 0, target, constant_index(generator, value), 0);
+    emit(generator, line, OP_LOAD_CONSTANT, 0, target, generator_constant(generator, value), 0);
   }
 }
 
@@ -125,10 +125,19 @@ void generator_aim(Generator *generator, JumpList list, int pc) {
   }
 }
 
+void generator_fail_limit(Generator *generator, Position position, const char *what, int limit) {
+  Lexer *lexer = generator->lexer;
+  lexer_fail_at(lexer, position.offset,
+                load_job_describe_limit(lexer->job, generator->tree->info, what, limit));
+}
+
 void generator_set_top(Generator *generator, int top, Position position) {
   generator->top = top;
   if (top <= generator->frame_size) return;
   if (top > GENERATED_REGISTER_LIMIT) {
+    if (DIALECT_NAMES_REGISTER_LIMIT) {
+      generator_fail_limit(generator, position, "registers", GENERATED_REGISTER_LIMIT);
+    }
     lexer_fail_at(generator->lexer, position.offset,
                   "function or expression needs too many registers");
   }

@@ -8,9 +8,7 @@
 #include "front/packed_trees.h"
 #include "front/standard_code.h"
 
-// How many items of a constructor wait in registers before they are stored.
-enum { ITEM_BATCH_COUNT = 50 };
-
+static int field_name_operand(Generator *generator, const Expression *key);
 static void finish(Generator *generator, Expression *expression, int base, int target);
 
 // Whether its `left` is an operand that is evaluated first. Such nodes chain without limit, as in
@@ -99,17 +97,27 @@ bool generate_list(Generator *generator, Expression *list, int open_count) {
   return push_list(generator, list, open_count);
 }
 
+// Leaves the method in `base`, and the object after it.
+static void generate_method(Generator *generator, int base, int object, Expression *name) {
+  generator_set_top(generator, base + 2, name->use);
+  if (DIALECT_METHOD_NAMES_ARE_SHORT && field_name_operand(generator, name) == NO_OPERAND) {
+    int key = generate_pushed(generator, name);
+    emit(generator, name->line, OP_MOVE, 0, base + 1, object, 0);
+    emit(generator, name->line, OP_GET_TABLE, 0, base, object, key);
+  } else {
+    EitherOperand key = generate_constant_or_operand(generator, name);
+    emit(generator, name->line, OP_GET_METHOD, key.flags, base, object, key.index);
+  }
+  generator->top = base + 2;
+}
+
 static void finish_call(Generator *generator, Expression *call, int base, Opcode opcode,
                         int count) {
   Expression *arguments = call->right;
   if (call->kind == EXPRESSION_METHOD_CALL) {
     Expression *name = arguments;
     arguments = name->next;
-    int object = generate_operand(generator, call->left);
-    generator_set_top(generator, base + 2, name->use);
-    EitherOperand key = generate_constant_or_operand(generator, name);
-    emit(generator, name->line, OP_GET_METHOD, key.flags, base, object, key.index);
-    generator->top = base + 2;
+    generate_method(generator, base, generate_operand(generator, call->left), name);
   } else {
     generate_pushed(generator, call->left);
   }
@@ -133,7 +141,7 @@ static bool goes_anywhere(const Expression *expression) {
 }
 
 // GET_GLOBAL takes only a constant name. With any other key the upvalue must be loaded into a
-// register, and Lua 5.4 does that after it has evaluated the key, which could assign to it.
+// register, and PUC Lua does that after it has evaluated the key, which could assign to it.
 static int generate_upvalue_after_key(Generator *generator, Expression *table, Expression *key) {
   if (!goes_anywhere(key)) {
     if (key->kind != EXPRESSION_CONSTANT) generate_operand(generator, key);
@@ -163,7 +171,16 @@ static TableEntry generate_key(Generator *generator, int holder, Expression *key
   return (TableEntry){OP_GET_TABLE, holder, generate_operand(generator, key)};
 }
 
+static bool is_vararg_table(const Generator *generator, const Expression *table) {
+  return DIALECT_HAS_VARARG_TABLES && generator->tree->names_vararg_table &&
+         table->kind == EXPRESSION_LOCAL && !table->is_enclosed &&
+         table->index == generator->tree->info->parameter_count;
+}
+
 TableEntry generate_place(Generator *generator, Expression *table, Expression *key) {
+  if (is_vararg_table(generator, table)) {
+    return (TableEntry){OP_GET_VARARG, table->index, generate_operand(generator, key)};
+  }
   if (table->kind != EXPRESSION_UPVALUE || table->is_enclosed) {
     return generate_key(generator, generate_operand(generator, table), key);
   }
@@ -175,6 +192,7 @@ TableEntry generate_place(Generator *generator, Expression *table, Expression *k
 static Opcode store_for(Opcode load) {
   switch (load) {
     case OP_GET_GLOBAL: return OP_SET_GLOBAL;
+    case OP_GET_VARARG:
     case OP_GET_TABLE: return OP_SET_TABLE;
     case OP_GET_INDEX: return OP_SET_INDEX;
     case OP_GET_FIELD: return OP_SET_FIELD;
@@ -194,6 +212,13 @@ static void generate_field(Generator *generator, int table, Expression *field) {
   generator->top = top;
 }
 
+// How many items wait in the registers above a constructor's table before they are stored.
+static int item_batch_count(int base) {
+  if (!DIALECT_SIZES_ITEM_BATCHES) return 50;
+  int free_count = GENERATED_REGISTER_LIMIT - (base + 1);
+  return free_count >= 160 ? free_count / 5 : free_count >= 80 ? 10 : 1;
+}
+
 // For the table in the register `base`. Returns how many waiting items it has stored.
 static ALWAYS_INLINE int generate_entry(Generator *generator, int base, Expression *entry,
                                         int stored_count, bool is_last) {
@@ -203,7 +228,7 @@ static ALWAYS_INLINE int generate_entry(Generator *generator, int base, Expressi
     generate_pushed(generator, entry);
   }
   int waiting_count = generator->top - base - 1;
-  if (waiting_count != ITEM_BATCH_COUNT && !(waiting_count && is_last)) return 0;
+  if (waiting_count != item_batch_count(base) && !(waiting_count && is_last)) return 0;
   emit(generator, entry->use.line, OP_SET_LIST, waiting_count, base, stored_count, 0);
   generator->top = base + 1;
   return waiting_count;

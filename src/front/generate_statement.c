@@ -7,6 +7,7 @@
 // that its own kind needs.
 #include "front/generator.h"
 #include "front/packed_trees.h"
+#include "front/standard_code.h"
 
 static int count_declared(const Declared *declared) {
   int count = 0;
@@ -27,7 +28,7 @@ static NOINLINE void start_variables(Generator *generator, const Declared *decla
   for (; declared; declared = declared->next) {
     generator->local_in_register[generator->level++] = (uint16_t)generator->locals.count;
     VECTOR_PUSH(generator->arena, generator->locals,
-                (LocalRange){declared->name, (uint32_t)generator->code.count, 0});
+                (LocalRange){declared->name, declared->block, (uint32_t)generator->code.count, 0});
   }
   generator_set_top(generator, generator->level, position);
 }
@@ -50,9 +51,13 @@ static void place(Generator *generator, Landing *target) {
   generator_aim(generator, target->jumps, target->pc);
 }
 
+// Where jumps do their own closing, a `break` lands after the block's, and the variables are in
+// scope until that is done.
 static NOINLINE void end_block(Generator *generator, const SyntaxBlock *block) {
+  if (DIALECT_JUMPS_CLOSE && block->closes) emit_close(generator, block->end_line, block->level);
   end_variables(generator, block->level);
   if (block->exit) place(generator, block->exit);
+  if (DIALECT_JUMPS_CLOSE) return;
   if (block->closes || (block->exit && block->exit->closes)) {
     emit_close(generator, block->end_line, block->level);
   }
@@ -74,7 +79,10 @@ static void generate_values(Generator *generator, Expression *values, int count,
 }
 
 static NOINLINE void generate_local(Generator *generator, const Statement *local) {
-  generate_values(generator, local->values, count_declared(local->declared), local->end);
+  // A loop may have one operand more, which waits in the register of its first variable.
+  bool has_control = DIALECT_LOOP_VARIABLE_IS_CONTROL && local->kind == STATEMENT_LOOP_STATE;
+  generate_values(generator, local->values, count_declared(local->declared) + has_control,
+                  local->end);
   start_variables(generator, local->declared, local->end);
 }
 
@@ -91,7 +99,8 @@ static void protect_places(Generator *generator, TableEntry *places, int count,
       *entry = (TableEntry){in_upvalue ? OP_GET_FIELD : entry->load, copy, entry->key};
       is_needed = true;
     }
-    if (entry->load == OP_GET_TABLE && is_local && entry->key == variable->index) {
+    bool has_key_in_register = entry->load == OP_GET_TABLE || entry->load == OP_GET_VARARG;
+    if (has_key_in_register && is_local && entry->key == variable->index) {
       entry->key = copy;
       is_needed = true;
     }
@@ -150,6 +159,46 @@ static NOINLINE void generate_assignment(Generator *generator, const Statement *
   }
 }
 
+// A global that a declaration gives a value. Generating a tree uses it up, so this keeps a second
+// copy of the target's, by which the global is read.
+typedef struct GlobalDefinition {
+  TableEntry place;
+  Expression read;
+  Expression environment;
+  Expression name;
+} GlobalDefinition;
+
+static void check_undefined(Generator *generator, GlobalDefinition *definition) {
+  int32_t line = definition->read.line;
+  int name = generator_constant(generator, definition->name.value);
+  int value = generate_pushed(generator, &definition->read);
+  emit(generator, line, OP_CHECK_UNDEFINED, 0, value, name < STANDARD_WIDE_LIMIT ? name + 1 : 0, 0);
+}
+
+static NOINLINE void generate_global(Generator *generator, const Statement *statement) {
+  int count = count_expressions(statement->targets);
+  GlobalDefinition *definitions =
+      ARENA_NEW(&generator->lexer->job->tree_arena, GlobalDefinition, count);
+  GlobalDefinition *definition = definitions;
+  for (Expression *target = statement->targets; target; target = target->next, definition++) {
+    *definition =
+        (GlobalDefinition){.read = *target, .environment = *target->left, .name = *target->right};
+    definition->read.left = &definition->environment;
+    definition->read.right = &definition->name;
+    definition->read.use = definition->environment.use = definition->name.use = statement->end;
+    definition->environment.line = statement->end.line;
+    definition->place = generate_place(generator, target->left, target->right);
+  }
+  int base = generator->top;
+  generate_values(generator, statement->values, count, statement->end);
+  while (count--) {
+    generator->top = base + count + 1;
+    check_undefined(generator, &definitions[count]);
+    generate_store(generator, statement->line, definitions[count].place,
+                   (EitherOperand){base + count, 0});
+  }
+}
+
 static void emit_return(Generator *generator, int32_t line, int first, int count) {
   if (generator->tree->info->is_vararg || count == ALL_VALUES || count > 1) {
     emit(generator, line, OP_RETURN, 0, first, count + 1, 0);
@@ -166,6 +215,9 @@ static NOINLINE void generate_return(Generator *generator, const Statement *stat
     return;
   }
   bool is_open = generate_list(generator, values, ALL_VALUES);
+  if (!is_open && generator->top - base >= RETURN_LIMIT) {
+    generator_fail_limit(generator, statement->end, "returns", RETURN_LIMIT);
+  }
   emit_return(generator, statement->line, base, is_open ? ALL_VALUES : generator->top - base);
 }
 
@@ -174,7 +226,7 @@ static NOINLINE void generate_return(Generator *generator, const Statement *stat
 static JumpList generate_clause(Generator *generator, const Statement *clause, JumpList *done) {
   JumpList skip = 0;
   Statement *body = clause->body->statements;
-  if (body && body->kind == STATEMENT_BREAK) {
+  if (DIALECT_IF_LOOKS_PAST_THEN && body && body->kind == STATEMENT_BREAK) {
     // The test's own jump serves as the break.
     generate_branch(generator, clause->values, true, &body->target->jumps);
     if (!body->next) return 0;
@@ -252,16 +304,25 @@ static NOINLINE void generate_for(Generator *generator, const Statement *loop) {
   emit(generator, loop->line, is_generic ? OP_ITERATE_LOOP : OP_FOR_LOOP, 0, state, distance, 0);
 }
 
-// A jump back closes every variable whose scope it leaves, since a closure further down, which has
-// not been parsed yet, may capture one. For a jump forward the label does the closing.
+// Unless all jumps do their own closing, the label does it for a jump forward. A jump back then
+// closes every variable whose scope it leaves, since a closure that has not been parsed yet may
+// capture one.
+static bool jump_must_close(const Generator *generator, const Landing *target) {
+  if (!DIALECT_JUMPS_CLOSE) return target->is_placed && generator->level > target->level;
+  for (int left = target->level; left < generator->level; left++) {
+    if (generator->locals.items[generator->local_in_register[left]].block->closes) return true;
+  }
+  return false;
+}
+
 static NOINLINE void generate_goto(Generator *generator, const Statement *jump) {
   Landing *target = jump->target;
-  if (!target->is_placed) {
+  if (jump_must_close(generator, target)) emit_close(generator, jump->line, target->level);
+  if (target->is_placed) {
+    emit_jump_to(generator, jump->line, target->pc);
+  } else {
     emit_jump(generator, jump->line, &target->jumps);
-    return;
   }
-  if (generator->level > target->level) emit_close(generator, jump->line, target->level);
-  emit_jump_to(generator, jump->line, target->pc);
 }
 
 static NOINLINE void generate_packed(Generator *generator, PackedTrees *packed) {
@@ -278,7 +339,9 @@ static NOINLINE void generate_packed(Generator *generator, PackedTrees *packed) 
 static ALWAYS_INLINE void generate_statement(Generator *generator, const Statement *statement) {
   switch (statement->kind) {
     case STATEMENT_BLOCK: generate_block(generator, statement->body); break;
-    case STATEMENT_LOCAL: generate_local(generator, statement); break;
+    case STATEMENT_LOCAL:
+    case STATEMENT_LOOP_STATE: generate_local(generator, statement); break;
+    case STATEMENT_GLOBAL: generate_global(generator, statement); break;
     case STATEMENT_TO_CLOSE:
       emit(generator, statement->line, OP_MARK_TO_CLOSE, 0, statement->index, 0, 0);
       break;
@@ -316,6 +379,7 @@ void generate_start(Generator *generator) {
   start_variables(generator, tree->parameters, tree->end);
   if (tree->info->is_vararg) {
     emit(generator, tree->parameters_line, OP_VARARG_PREPARE, 0, generator->level, 0, 0);
+    start_variables(generator, tree->vararg_variable, tree->end);
   }
 }
 

@@ -46,6 +46,45 @@ static void make_returns_close(Generator *generator) {
   }
 }
 
+static bool reads_register(Instruction instruction, int index) {
+  RegisterRange reads = instruction_reads(instruction);
+  if (index >= reads.first && index < reads.end) return true;
+  // GET_VARARG has no use for the table in its B.
+  for (int position = instruction.opcode == OP_GET_VARARG ? 2 : 1; position < 3; position++) {
+    DecodedOperand operand = instruction_operand(instruction, position);
+    if (operand.kind == OPERAND_R && operand.number == index) return true;
+  }
+  return false;
+}
+
+// Whether anything but GET_VARARG uses the variable after the parameters.
+static bool vararg_table_escapes(const Bytecode *draft) {
+  int table = draft->parameter_count;
+  for (uint32_t pc = 0; pc < draft->length; pc++) {
+    if (reads_register(draft->code[pc], table)) return true;
+  }
+  for (uint32_t i = 0; i < draft->child_count; i++) {
+    const FunctionInfo *child = draft->children[i];
+    for (int j = 0; j < child->upvalue_count; j++) {
+      if (child->upvalues[j].is_register && child->upvalues[j].index == table) return true;
+    }
+  }
+  return false;
+}
+
+// The code has been generated as though no table were needed.
+static void use_real_vararg_table(Generator *generator) {
+  for (int pc = 0; pc < generator->code.count; pc++) {
+    Instruction *instruction = &generator->code.items[pc];
+    if (instruction->opcode == OP_VARARG_PREPARE) instruction->flags = FLAG_MAKES_TABLE;
+    if (instruction->opcode == OP_GET_VARARG) instruction->opcode = OP_GET_TABLE;
+    if (instruction->opcode == OP_VARARG) {
+      instruction->opcode = OP_VARARG_UNPACK;
+      instruction->b = operand_from_index(generator->tree->info->parameter_count);
+    }
+  }
+}
+
 Generator *generator_create(Lexer *lexer, const FunctionTree *tree, bool is_nested) {
   Arena *arena = &lexer->job->arena;
   Generator *generator = arena_allocate(arena, sizeof *generator);
@@ -108,6 +147,7 @@ Bytecode *generate_bytecode(Generator *generator) {
                     .parameter_count = info->parameter_count,
                     .is_vararg = info->is_vararg};
   draft_children(generator->arena, info, &draft);
+  if (tree->names_vararg_table && vararg_table_escapes(&draft)) use_real_vararg_table(generator);
   Bytecode *bytecode = load_job_create_bytecode(lexer->job, &draft, memory_drain);
   discard_vectors(generator);
   return bytecode;

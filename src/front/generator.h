@@ -1,7 +1,7 @@
 // Turns the tree of a function into bytecode. Each expression is told where its value should go,
 // and each condition where to jump (Dybvig, Hieb and Butler, "Destination-driven code generation",
 // 1990), so nothing that is emitted is taken back. It picks the instructions and the registers that
-// Lua 5.4 picks, because `debug` shows them to programs.
+// PUC Lua picks, because `debug` shows them to programs.
 #pragma once
 
 #include "front/lexer.h"
@@ -26,6 +26,7 @@ Bytecode *generate_bytecode(Generator *generator);
 
 typedef struct LocalRange {
   Word *name;
+  const SyntaxBlock *block;  // only while it is in scope
   uint32_t start_pc;
   uint32_t end_pc;
 } LocalRange;
@@ -74,11 +75,18 @@ static inline void generator_land(Generator *generator, JumpList list) {
 
 enum { NO_OPERAND = -1 };
 
+// The index of a constant, which is listed if it has not been.
+int generator_constant(Generator *generator, Value value);
+
 // The index of a constant if it is small enough for an operand of kind K, or NO_OPERAND.
 int generator_constant_operand(Generator *generator, Value value);
 
 // Sets `top`, for something that is wanted at `position`.
 void generator_set_top(Generator *generator, int top, Position position);
+
+// Raises the error that the function has too many of something.
+NORETURN void generator_fail_limit(Generator *generator, Position position, const char *what,
+                                   int limit);
 
 // Expressions: generate_expression.c
 
@@ -114,7 +122,7 @@ void generate_left_chain(Generator *generator, Expression *expression);
 
 // An entry of a table, whose table and key have been evaluated.
 typedef struct TableEntry {
-  Opcode load;  // one of the four GET_ instructions
+  Opcode load;  // one of the four GET_ instructions for tables, or GET_VARARG
   int table;
   int key;
 } TableEntry;

@@ -121,3 +121,10 @@ void chunk_short_name(const char *name, size_t length, char out[static LUA_IDSIZ
     stpcpy(append_text(stpcpy(out, "[string \""), name, shown), is_cut ? "...\"]" : "\"]");
   }
 }
+
+const char *load_job_describe_limit(LoadJob *job, const FunctionInfo *info, const char *what,
+                                    int limit) {
+  int32_t line = info->first_line;
+  const char *place = line ? load_job_format(job, "function at line %d", line) : "main function";
+  return load_job_format(job, "too many %s (limit is %d) in %s", what, limit, place);
+}

@@ -34,6 +34,10 @@ void draft_children(Arena *arena, const FunctionInfo *info, Bytecode *draft);
 // Text that lasts for the job.
 const char *load_job_format(LoadJob *job, const char *format, ...) PRINTF_LIKE(2);
 
+// The same, for the message that a function has too many of something.
+const char *load_job_describe_limit(LoadJob *job, const FunctionInfo *info, const char *what,
+                                    int limit);
+
 // Counts memory that is about to be added to the script against the job's allowance, or ends the
 // job with LOAD_OUT_OF_MEMORY. Strings need not be charged, since each has taken more in scratch
 // memory or in the source.

@@ -87,12 +87,21 @@ static Expression *create_variable(Parser *parser, const Variable *variable) {
   return expression;
 }
 
+Expression *expression_for_global(Parser *parser, Word *name) {
+  const Variable *environment = scope_resolve(parser, parser->environment);
+  if (variable_is_global(environment)) {
+    parser_fail_meaning(
+        parser, load_job_format(parser->lexer.job, "_ENV is global when accessing variable '%.*s'",
+                                WORD_TEXT(name)));
+  }
+  Expression *globals = expression_use(parser, create_variable(parser, environment));
+  return create_pair(parser, EXPRESSION_INDEX, globals, create_key(parser, name));
+}
+
 NOINLINE Expression *expression_for_name(Parser *parser, Word *name, const Variable **variable) {
   *variable = scope_resolve(parser, name);
-  if (*variable) return create_variable(parser, *variable);
-  Expression *globals = create_variable(parser, scope_resolve(parser, parser->environment));
-  return create_pair(parser, EXPRESSION_INDEX, expression_use(parser, globals),
-                     create_key(parser, name));
+  if (*variable && !variable_is_global(*variable)) return create_variable(parser, *variable);
+  return expression_for_global(parser, name);
 }
 
 // Notes where a table is wanted, unless it is an upvalue. That can be indexed without being loaded,

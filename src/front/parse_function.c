@@ -30,6 +30,10 @@ static Parser create_parser(LoadJob *job, Script *script) {
   Parser parser = {.lexer = lexer_create(job, script), .tree_arena = &job->tree_arena};
   parser.environment = WORD_LITERAL(&parser.lexer.words, "_ENV");
   parser.break_label = WORD_LITERAL(&parser.lexer.words, "break");
+  if (DIALECT_HAS_GLOBAL_DECLARATIONS) {
+    parser.global = WORD_LITERAL(&parser.lexer.words, "global");
+    parser.any_name = WORD_LITERAL(&parser.lexer.words, "*");
+  }
   return parser;
 }
 
@@ -45,6 +49,16 @@ static NOINLINE void close_function(Parser *parser) {
   function->tree.body = scope_close(parser);
   scope_finish_function(parser);
   parser->function = function->outer;
+}
+
+// The variable after the parameters has its register whether or not it has a name.
+static void declare_vararg_variable(Parser *parser, Word *name) {
+  FunctionTree *tree = &parser->function->tree;
+  tree->names_vararg_table = name != NULL;
+  if (!name) name = WORD_LITERAL(&parser->lexer.words, "(vararg table)");
+  Variable *variable = scope_declare(parser, name, 0);
+  variable->declaration = DECLARED_VARARG;
+  scope_activate(parser, variable, &tree->vararg_variable);
 }
 
 static NOINLINE void parse_parameters(Parser *parser) {
@@ -66,11 +80,15 @@ static NOINLINE void parse_parameters(Parser *parser) {
       tail = scope_activate(parser, scope_declare(parser, parser_expect_name(parser), 0), tail);
     } while (parser_accept(parser, ','));
   }
-  function->tree.parameters_line = parser->lexer.previous_line;
   if (parser->is_loading) {
     info->is_vararg = is_vararg;
     info->parameter_count = (uint8_t)function->register_count;
   }
+  if (DIALECT_HAS_VARARG_TABLES && is_vararg) {
+    declare_vararg_variable(parser,
+                            parser_token(parser) == TOKEN_NAME ? parser_expect_name(parser) : NULL);
+  }
+  function->tree.parameters_line = parser->lexer.previous_line;
 }
 
 static Generator *generator_for(Parser *parser, Function *function) {

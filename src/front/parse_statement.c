@@ -15,8 +15,7 @@ static NOINLINE Statement *create_statement(Parser *parser, StatementKind kind) 
   return statement;
 }
 
-// Adds a statement that ends here to the current scope.
-static NOINLINE Statement *append(Parser *parser, StatementKind kind) {
+NOINLINE Statement *statement_append(Parser *parser, StatementKind kind) {
   Statement *statement = create_statement(parser, kind);
   Scope *scope = parser->function->scope;
   *scope->tail = statement;
@@ -27,7 +26,7 @@ static NOINLINE Statement *append(Parser *parser, StatementKind kind) {
 // Closes the current scope, which becomes a statement of the one around it.
 static NOINLINE void close_as_statement(Parser *parser) {
   SyntaxBlock *block = scope_close(parser);
-  append(parser, STATEMENT_BLOCK)->body = block;
+  statement_append(parser, STATEMENT_BLOCK)->body = block;
 }
 
 static ALWAYS_INLINE SyntaxBlock *parse_block(Parser *parser) {
@@ -36,15 +35,15 @@ static ALWAYS_INLINE SyntaxBlock *parse_block(Parser *parser) {
   return scope_close(parser);
 }
 
-static ExpressionList parse_values(Parser *parser) {
+ExpressionList parse_values(Parser *parser) {
   ExpressionList values = parse_expression_list(parser);
   expression_use(parser, values.last);
   return values;
 }
 
-// Lua 5.4 compiles `while nil` as `while false`. The two load their condition with different
+// PUC Lua compiles `while nil` as `while false`. The two load their condition with different
 // instructions, so we do the same.
-static Expression *parse_loop_condition(Parser *parser) {
+static Expression *parse_condition(Parser *parser) {
   Expression *condition = expression_use(parser, parse_expression(parser));
   if (condition->kind == EXPRESSION_CONSTANT && condition->value.tag == TAG_NIL) {
     condition->value = value_boolean(false);
@@ -53,11 +52,12 @@ static Expression *parse_loop_condition(Parser *parser) {
 }
 
 static NOINLINE void parse_if(Parser *parser, int32_t line) {
-  Statement *clause = append(parser, STATEMENT_IF);
+  Statement *clause = statement_append(parser, STATEMENT_IF);
   for (;;) {
-    Expression *condition = parse_expression(parser);
+    Expression *condition =
+        DIALECT_IF_LOOKS_PAST_THEN ? parse_expression(parser) : parse_condition(parser);
     parser_expect(parser, TOKEN_THEN);
-    clause->values = expression_use(parser, condition);
+    clause->values = DIALECT_IF_LOOKS_PAST_THEN ? expression_use(parser, condition) : condition;
     clause->body = parse_block(parser);
     if (!parser_accept(parser, TOKEN_ELSEIF)) break;
     clause = clause->otherwise = create_statement(parser, STATEMENT_IF);
@@ -70,15 +70,15 @@ static NOINLINE void parse_if(Parser *parser, int32_t line) {
 }
 
 static NOINLINE void parse_do(Parser *parser, int32_t line) {
-  Statement *block = append(parser, STATEMENT_BLOCK);
+  Statement *block = statement_append(parser, STATEMENT_BLOCK);
   block->body = parse_block(parser);
   parser_expect_closing(parser, TOKEN_END, TOKEN_DO, line);
 }
 
 static NOINLINE void parse_while(Parser *parser, int32_t line) {
   scope_open_loop(parser);
-  Statement *loop = append(parser, STATEMENT_WHILE);
-  loop->values = parse_loop_condition(parser);
+  Statement *loop = statement_append(parser, STATEMENT_WHILE);
+  loop->values = parse_condition(parser);
   parser_expect(parser, TOKEN_DO);
   loop->body = parse_block(parser);
   parser_expect_closing(parser, TOKEN_END, TOKEN_WHILE, line);
@@ -87,43 +87,13 @@ static NOINLINE void parse_while(Parser *parser, int32_t line) {
 
 static NOINLINE void parse_repeat(Parser *parser, int32_t line) {
   scope_open_loop(parser);
-  Statement *loop = append(parser, STATEMENT_REPEAT);
+  Statement *loop = statement_append(parser, STATEMENT_REPEAT);
   scope_open(parser);
   parse_statements(parser);
   parser_expect_closing(parser, TOKEN_UNTIL, TOKEN_REPEAT, line);
-  loop->values = parse_loop_condition(parser);
+  loop->values = parse_condition(parser);
   loop->body = scope_close(parser);
   close_as_statement(parser);
-}
-
-// The variables that one statement declares. They come into scope together, after their values have
-// been parsed, so that `local x = x` reads the outer one.
-typedef struct PendingVariables {
-  Variable *first;
-  Variable *last;
-  int count;
-} PendingVariables;
-
-static NOINLINE Variable *add_pending(Parser *parser, PendingVariables *pending, Word *name,
-                                      int hidden_count) {
-  Variable *variable = scope_declare(parser, name, hidden_count + pending->count++);
-  *(pending->last ? &pending->last->next_pending : &pending->first) = variable;
-  return pending->last = variable;
-}
-
-static NOINLINE Declared *activate(Parser *parser, const PendingVariables *pending) {
-  Declared *declared = NULL;
-  Declared **tail = &declared;
-  for (Variable *variable = pending->first; variable; variable = variable->next_pending) {
-    tail = scope_activate(parser, variable, tail);
-  }
-  return declared;
-}
-
-static void append_local(Parser *parser, const PendingVariables *pending, Expression *values) {
-  Statement *local = append(parser, STATEMENT_LOCAL);
-  local->values = values;
-  local->declared = activate(parser, pending);
 }
 
 static Expression *parse_for_range(Parser *parser) {
@@ -146,23 +116,26 @@ static NOINLINE void parse_for(Parser *parser, int32_t line) {
   PendingVariables state = {0};
   Word *state_name = WORD_LITERAL(&parser->lexer.words, "(for state)");
   while (state.count < (is_numeric ? NUMERIC_FOR_STATE_COUNT : GENERIC_FOR_STATE_COUNT)) {
-    add_pending(parser, &state, state_name, 0);
+    pending_add(parser, &state, state_name, 0);
   }
   PendingVariables variables = {0};
-  add_pending(parser, &variables, first_name, state.count);
+  Variable *control = pending_add(parser, &variables, first_name, state.count);
+  if (DIALECT_LOOP_VARIABLE_IS_CONTROL) control->declaration = DECLARED_CONST;
   while (parser_accept(parser, ',')) {
-    add_pending(parser, &variables, parser_expect_name(parser), state.count);
+    pending_add(parser, &variables, parser_expect_name(parser), state.count);
   }
   parser_expect(parser, is_numeric ? '=' : TOKEN_IN);
   int32_t repeat_line = is_numeric ? line : parser->lexer.line;
-  append_local(parser, &state, is_numeric ? parse_for_range(parser) : parse_values(parser).first);
+  pending_append(parser, &state, STATEMENT_LOOP_STATE,
+                 is_numeric ? parse_for_range(parser) : parse_values(parser).first);
   if (!is_numeric) scope_mark_to_close(parser);
 
   parser_expect(parser, TOKEN_DO);
-  Statement *loop = append(parser, is_numeric ? STATEMENT_NUMERIC_FOR : STATEMENT_GENERIC_FOR);
+  Statement *loop =
+      statement_append(parser, is_numeric ? STATEMENT_NUMERIC_FOR : STATEMENT_GENERIC_FOR);
   loop->line = repeat_line;
   scope_open(parser);
-  loop->declared = activate(parser, &variables);
+  loop->declared = pending_activate(parser, &variables);
   scope_open(parser);
   parse_statements(parser);
   close_as_statement(parser);
@@ -171,14 +144,17 @@ static NOINLINE void parse_for(Parser *parser, int32_t line) {
   close_as_statement(parser);
 }
 
-// `variable` is NULL if the target is a field or a global.
-static void note_target(Parser *parser, const Variable *variable) {
-  if (!variable) return;
+// `variable` is NULL if the target is a field, or a global that needs no declaration.
+static void note_target(Parser *parser, const Expression *target, const Variable *variable) {
+  if (!variable || variable->declaration == DECLARED_GLOBAL) return;
   if (variable->declaration == DECLARED_PLAIN)
     return scope_note_assignment(variable->name->variable);
-  lexer_fail(&parser->lexer,
-             load_job_format(parser->lexer.job, "attempt to assign to const variable '%.*s'",
-                             WORD_TEXT(variable->name)));
+  // The declaration of a global may be that of all names.
+  const Word *name =
+      variable_is_global(variable) ? word_of_value(target->right->value) : variable->name;
+  parser_fail_meaning(
+      parser, load_job_format(parser->lexer.job, "attempt to assign to const variable '%.*s'",
+                              WORD_TEXT(name)));
 }
 
 static NOINLINE void parse_function_statement(Parser *parser, int32_t line) {
@@ -190,9 +166,10 @@ static NOINLINE void parse_function_statement(Parser *parser, int32_t line) {
     target = parse_field(parser, target);
     variable = NULL;
   }
+  if (DIALECT_REFUSES_STATEMENTS_EARLY) note_target(parser, target, variable);
   Expression *function = parse_function(parser, is_method, line);
-  note_target(parser, variable);
-  Statement *assignment = append(parser, STATEMENT_ASSIGN);
+  if (!DIALECT_REFUSES_STATEMENTS_EARLY) note_target(parser, target, variable);
+  Statement *assignment = statement_append(parser, STATEMENT_ASSIGN);
   assignment->line = line;
   assignment->targets = target;
   assignment->values = function;
@@ -200,60 +177,11 @@ static NOINLINE void parse_function_statement(Parser *parser, int32_t line) {
   if (target->kind == EXPRESSION_LOCAL) function->use.line = line;
 }
 
-static NOINLINE void parse_local_function(Parser *parser) {
-  PendingVariables pending = {0};
-  add_pending(parser, &pending, parser_expect_name(parser), 0);
-  Statement *local = append(parser, STATEMENT_LOCAL);
-  local->declared = activate(parser, &pending);
-  // The function can capture the variable before that has its value.
-  scope_note_assignment(pending.last);
-  local->values = parse_function(parser, false, parser->lexer.line);
-}
-
-static Declaration parse_attribute(Parser *parser) {
-  if (!parser_accept(parser, '<')) return DECLARED_PLAIN;
-  const Word *attribute = parser_expect_name(parser);
-  parser_expect(parser, '>');
-  if (attribute == WORD_LITERAL(&parser->lexer.words, "const")) return DECLARED_CONST;
-  if (attribute == WORD_LITERAL(&parser->lexer.words, "close")) return DECLARED_CLOSE;
-  lexer_fail(&parser->lexer,
-             load_job_format(parser->lexer.job, "unknown attribute '%.*s'", WORD_TEXT(attribute)));
-}
-
-static NOINLINE void parse_local(Parser *parser) {
-  PendingVariables pending = {0};
-  const Variable *to_close = NULL;
-  do {
-    Variable *variable = add_pending(parser, &pending, parser_expect_name(parser), 0);
-    variable->declaration = parse_attribute(parser);
-    if (variable->declaration != DECLARED_CLOSE) continue;
-    if (to_close) lexer_fail(&parser->lexer, "multiple to-be-closed variables in local list");
-    to_close = variable;
-  } while (parser_accept(parser, ','));
-
-  ExpressionList values = parser_accept(parser, '=') ? parse_values(parser) : (ExpressionList){0};
-  // A <const> variable with a constant value needs no register. As in Lua 5.4, that is so only for
-  // the last variable of the statement.
-  if (values.count == pending.count && pending.last->declaration == DECLARED_CONST &&
-      values.last->kind == EXPRESSION_CONSTANT) {
-    pending.last->declaration = DECLARED_KNOWN;
-    pending.last->value = values.last->value;
-    Expression **link = &values.first;
-    while (*link != values.last) link = &(*link)->next;
-    *link = NULL;
-  }
-  append_local(parser, &pending, values.first);
-  if (to_close) {
-    scope_mark_to_close(parser);
-    append(parser, STATEMENT_TO_CLOSE)->index = to_close->index;
-  }
-}
-
 static void check_target(Parser *parser, Expression *target, const Variable *variable) {
   if (!variable && (target->kind != EXPRESSION_INDEX || target->is_enclosed)) {
     lexer_fail_near(&parser->lexer, "syntax error");
   }
-  note_target(parser, variable);
+  note_target(parser, target, variable);
   expression_use(parser, target);
 }
 
@@ -264,7 +192,7 @@ static NOINLINE void parse_call_or_assignment(Parser *parser) {
     if (!expression_is_call(first) || first->is_enclosed) {
       lexer_fail_near(&parser->lexer, "syntax error");
     }
-    append(parser, STATEMENT_CALL)->values = expression_use(parser, first);
+    statement_append(parser, STATEMENT_CALL)->values = expression_use(parser, first);
     return;
   }
   // The generator compares each target with those before it, which takes quadratic time. So each
@@ -279,7 +207,7 @@ static NOINLINE void parse_call_or_assignment(Parser *parser) {
   parser_expect(parser, '=');
   Expression *values = parse_values(parser).first;
   parser->levels_left = levels_left;
-  Statement *assignment = append(parser, STATEMENT_ASSIGN);
+  Statement *assignment = statement_append(parser, STATEMENT_ASSIGN);
   assignment->targets = first;
   assignment->values = values;
 }
@@ -292,7 +220,8 @@ static NOINLINE void parse_return(Parser *parser) {
   }
   bool is_tail_call = values.count == 1 && expression_is_call(values.first) &&
                       !values.first->is_enclosed && !parser->function->scope->is_inside_to_close;
-  append(parser, is_tail_call ? STATEMENT_TAIL_CALL : STATEMENT_RETURN)->values = values.first;
+  statement_append(parser, is_tail_call ? STATEMENT_TAIL_CALL : STATEMENT_RETURN)->values =
+      values.first;
   parser_accept(parser, ';');
 }
 
@@ -307,14 +236,22 @@ static NOINLINE void parse_label(Parser *parser, int32_t line) {
     parse_label(parser, next_line);
     parser_ascend(parser);
   }
-  Statement *label = append(parser, STATEMENT_LABEL);
+  Statement *label = statement_append(parser, STATEMENT_LABEL);
   label->target = scope_add_label(parser, name, line, parser_at_block_end(parser));
 }
 
 static NOINLINE void parse_goto(Parser *parser) {
   int32_t line = parser->lexer.line;
   Word *name = parser_expect_name(parser);
-  scope_add_goto(parser, append(parser, STATEMENT_GOTO), name, line);
+  scope_add_goto(parser, statement_append(parser, STATEMENT_GOTO), name, line);
+}
+
+static NOINLINE void parse_break(Parser *parser, int32_t line) {
+  if (DIALECT_REFUSES_STATEMENTS_EARLY && !scope_is_in_loop(parser)) {
+    lexer_fail_near(&parser->lexer, "break outside loop");
+  }
+  parser_advance(parser);
+  scope_add_goto(parser, statement_append(parser, STATEMENT_BREAK), parser->break_label, line);
 }
 
 static void parse_statement(Parser *parser) {
@@ -331,19 +268,15 @@ static void parse_statement(Parser *parser) {
     case TOKEN_RETURN: parser_advance(parser), parse_return(parser); break;
     case TOKEN_LABEL_MARK: parser_advance(parser), parse_label(parser, line); break;
     case TOKEN_GOTO: parser_advance(parser), parse_goto(parser); break;
-    case TOKEN_BREAK:
-      parser_advance(parser);
-      scope_add_goto(parser, append(parser, STATEMENT_BREAK), parser->break_label, line);
-      break;
-    case TOKEN_LOCAL:
-      parser_advance(parser);
-      if (parser_accept(parser, TOKEN_FUNCTION)) {
-        parse_local_function(parser);
+    case TOKEN_BREAK: parse_break(parser, line); break;
+    case TOKEN_LOCAL: parser_advance(parser), parse_local_declaration(parser); break;
+    default:
+      if (DIALECT_HAS_GLOBAL_DECLARATIONS && parser_at_global_declaration(parser)) {
+        parser_advance(parser), parse_global_declaration(parser, line);
       } else {
-        parse_local(parser);
+        parse_call_or_assignment(parser);
       }
       break;
-    default: parse_call_or_assignment(parser); break;
   }
 }
 
@@ -386,7 +319,7 @@ static NOINLINE void parse_packed_statements(Parser *parser) {
     *link = NULL;
     scope->tail = link;
     arena_reuse(parser->tree_arena, before);
-    if (starts_run) append(parser, STATEMENT_PACKED)->packed = run;
+    if (starts_run) statement_append(parser, STATEMENT_PACKED)->packed = run;
   }
 }
 

@@ -8,11 +8,13 @@ void parser_fail_expected(Parser *parser, TokenKind kind) {
 }
 
 void parser_fail_limit(Parser *parser, const Function *function, const char *what, int limit) {
-  LoadJob *job = parser->lexer.job;
-  int32_t line = function->tree.info->first_line;
-  const char *place = line ? load_job_format(job, "function at line %d", line) : "main function";
-  lexer_fail_near(&parser->lexer,
-                  load_job_format(job, "too many %s (limit is %d) in %s", what, limit, place));
+  Lexer *lexer = &parser->lexer;
+  lexer_fail_near(lexer, load_job_describe_limit(lexer->job, function->tree.info, what, limit));
+}
+
+void parser_fail_meaning(Parser *parser, const char *message) {
+  if (DIALECT_BLAMES_PREVIOUS_TOKEN) parser->lexer.line = parser->lexer.previous_line;
+  lexer_fail(&parser->lexer, message);
 }
 
 void parser_expect_closing(Parser *parser, TokenKind closing, TokenKind opening, int32_t line) {

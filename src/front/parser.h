@@ -47,6 +47,9 @@ typedef struct Scope {
   int variable_count;       // of its function, outside it
   bool is_inside_to_close;  // so a call in a `return` is not a tail call
   struct GotoLabel *labels;
+  // The first goto that enters a variable's scope here, and that variable, until they are reported.
+  const struct Goto *intruder;
+  const Variable *entered;
 } Scope;
 
 typedef struct Function {
@@ -61,6 +64,7 @@ typedef struct Function {
   VECTOR(Capture) upvalues;
   VECTOR(Capture) constants;
   struct Goto *gotos;           // newest first
+  bool jumps_back;              // by a goto
   struct Generator *generator;  // once it has been started
   // Measures from which is_far_from_limits() can tell that the generator would find no error.
   int most_registers;
@@ -84,6 +88,11 @@ typedef struct Parser {
   uint32_t next_function;  // when not loading: the index of the next info to jump over
   Word *environment;       // "_ENV"
   Word *break_label;       // the name of every loop's exit
+  // "global", and "*", which is the name of a declaration of all names. Both are NULL in a dialect
+  // that has no declarations of globals.
+  Word *global;
+  Word *any_name;
+  int global_count;  // of those declarations that are in scope, in any function
   // Where parse_operand() has parse_suffixed() put an answer that it does not need. A local
   // variable would do, but would keep the C compiler from making that call a jump, which saves
   // stack.
@@ -104,6 +113,9 @@ static inline bool parser_accept(Parser *parser, TokenKind kind) {
 NORETURN void parser_fail_expected(Parser *parser, TokenKind kind);
 NORETURN void parser_fail_limit(Parser *parser, const Function *function, const char *what,
                                 int limit);
+
+// For text that is well formed and has no meaning, such as an assignment to a constant.
+NORETURN void parser_fail_meaning(Parser *parser, const char *message);
 
 static inline void parser_expect(Parser *parser, TokenKind kind) {
   if (!parser_accept(parser, kind)) parser_fail_expected(parser, kind);
@@ -148,7 +160,13 @@ Declared **scope_activate(Parser *parser, Variable *variable, Declared **tail);
 void scope_inherit_upvalue(Parser *parser, Word *name);
 void scope_inherit_constant(Parser *parser, Word *name, Value value);
 
-// The variable that a name refers to, now reachable from the current function; NULL for a global.
+static inline bool variable_is_global(const Variable *variable) {
+  return DIALECT_HAS_GLOBAL_DECLARATIONS && (variable->declaration == DECLARED_GLOBAL ||
+                                             variable->declaration == DECLARED_GLOBAL_CONST);
+}
+
+// The variable that a name refers to, now reachable from the current function. For a global it is
+// the declaration that covers the name, or NULL if none is needed.
 const Variable *scope_resolve(Parser *parser, Word *name);
 
 // For a variable that the current function has resolved, and assigns.
@@ -157,12 +175,15 @@ void scope_note_assignment(Variable *variable);
 void scope_mark_captured(Parser *parser, int register_index);
 void scope_mark_to_close(Parser *parser);
 
+bool scope_is_in_loop(const Parser *parser);
+
 // Gives `jump` its target, now or when the label is declared.
 void scope_add_goto(Parser *parser, Statement *jump, Word *name, int32_t line);
 
 // A label at the end of its block is outside the scope of that block's variables.
 Landing *scope_add_label(Parser *parser, Word *name, int32_t line, bool ends_block);
 
+// Whether the code for some goto that has been parsed depends on text that has not.
 bool scope_has_waiting_gotos(Function *function);
 
 // Checks that every goto has a label, and forgets the function's captures.
@@ -182,6 +203,9 @@ static inline Expression *expression_use(const Parser *parser, Expression *expre
 
 // `variable` is set to the variable that the name refers to, if any.
 Expression *expression_for_name(Parser *parser, Word *name, const Variable **variable);
+
+// The field of _ENV that has this name.
+Expression *expression_for_global(Parser *parser, Word *name);
 
 Expression *parse_expression(Parser *parser);
 
@@ -213,6 +237,37 @@ void parse_statements(Parser *parser);
 
 // Appends one. False at the end of the block, or after a `return`.
 bool parse_next_statement(Parser *parser);
+
+// Adds a statement that ends here to the current scope.
+Statement *statement_append(Parser *parser, StatementKind kind);
+
+// A list of expressions, all of which are used where it ends.
+ExpressionList parse_values(Parser *parser);
+
+// Declarations: parse_declaration.c
+
+// The variables that one statement declares. They come into scope together, after their values have
+// been parsed, so that `local x = x` reads the outer one.
+typedef struct PendingVariables {
+  Variable *first;
+  Variable *last;
+  int count;
+} PendingVariables;
+
+// `hidden_count` others of the same statement are waiting too.
+Variable *pending_add(Parser *parser, PendingVariables *pending, Word *name, int hidden_count);
+Declared *pending_activate(Parser *parser, const PendingVariables *pending);
+
+// Appends a statement of that kind, which brings them into scope with these values.
+void pending_append(Parser *parser, const PendingVariables *pending, StatementKind kind,
+                    Expression *values);
+
+// `global` is a keyword only where it starts a declaration, which no other statement could.
+bool parser_at_global_declaration(Parser *parser);
+
+// Each parses what follows its keyword.
+void parse_local_declaration(Parser *parser);
+void parse_global_declaration(Parser *parser, int32_t line);
 
 // Functions: parse_function.c
 

@@ -47,15 +47,26 @@ Scope *scope_open_loop(Parser *parser) {
   return scope;
 }
 
-static NORETURN void fail_entering_scope(Parser *parser, const Goto *jump, int position) {
-  const Variable *variable = parser->function->variables;
+static NORETURN void fail_entering_scope(Parser *parser, const Scope *scope) {
+  const Goto *jump = scope->intruder;
+  parser_fail_meaning(
+      parser,
+      load_job_format(
+          parser->lexer.job,
+          "<goto %.*s> at line %d jumps into the scope of " DIALECT_ENTERED_VARIABLE_KIND "'%.*s'",
+          WORD_TEXT(jump->name), jump->line, WORD_TEXT(scope->entered->name)));
+}
+
+// `position` is that of the first variable whose scope the jump enters.
+static void note_intruder(Parser *parser, const Goto *jump, int position) {
+  Scope *scope = parser->function->scope;
+  if (scope->intruder && scope->intruder->offset < jump->offset) return;
+  scope->intruder = jump;
+  scope->entered = parser->function->variables;
   for (int i = parser->function->variable_count - 1; i > position; i--) {
-    variable = variable->previous;
+    scope->entered = scope->entered->previous;
   }
-  lexer_fail(&parser->lexer,
-             load_job_format(parser->lexer.job,
-                             "<goto %.*s> at line %d jumps into the scope of local '%.*s'",
-                             WORD_TEXT(jump->name), jump->line, WORD_TEXT(variable->name)));
+  if (!DIALECT_REFUSES_GOTOS_LATE) fail_entering_scope(parser, scope);
 }
 
 // Sends the gotos for `name` that are waiting inside the current scope to `target`, where
@@ -71,7 +82,7 @@ static void resolve_gotos(Parser *parser, Word *name, Landing *target, int varia
     int visible_count = jump->variable_count;
     int level = jump->register_count;
     for (const Scope *left = jump->scope; left != here; left = left->outer) {
-      target->closes |= left->block.closes && level > left->block.level;
+      target->closes |= !DIALECT_JUMPS_CLOSE && left->block.closes && level > left->block.level;
       level = left->block.level;
       visible_count = left->variable_count;
     }
@@ -80,16 +91,18 @@ static void resolve_gotos(Parser *parser, Word *name, Landing *target, int varia
       first_entered = visible_count;
     }
   }
-  if (first_illegal) fail_entering_scope(parser, first_illegal, first_entered);
+  if (first_illegal) note_intruder(parser, first_illegal, first_entered);
 }
 
 SyntaxBlock *scope_close(Parser *parser) {
   Function *function = parser->function;
   Scope *scope = function->scope;
+  if (DIALECT_REFUSES_GOTOS_LATE && scope->intruder) fail_entering_scope(parser, scope);
   for (; function->variable_count > scope->variable_count; function->variable_count--) {
     const Variable *variable = function->variables;
     variable->name->variable = variable->shadowed;
     function->variables = variable->previous;
+    parser->global_count -= variable_is_global(variable);
   }
   for (const GotoLabel *label = scope->labels; label; label = label->previous) {
     label->name->label = label->shadowed;
@@ -116,7 +129,12 @@ static void bind(Variable *variable) {
 
 Variable *scope_declare(Parser *parser, Word *name, int earlier_count) {
   const Function *function = parser->function;
-  if (function->variable_count + earlier_count >= ACTIVE_VARIABLE_LIMIT) {
+  int count = function->variable_count + earlier_count;
+  if (DIALECT_LIMITS_LOCALS_BY_REGISTER && count >= DECLARATION_LIMIT) {
+    load_job_fail(parser->lexer.job, "too many variable declarations (limit is %d)",
+                  DECLARATION_LIMIT);
+  }
+  if (!DIALECT_LIMITS_LOCALS_BY_REGISTER && count >= ACTIVE_VARIABLE_LIMIT) {
     parser_fail_limit(parser, function, "local variables", ACTIVE_VARIABLE_LIMIT);
   }
   return create_variable(parser, name);
@@ -129,8 +147,12 @@ Declared **scope_activate(Parser *parser, Variable *variable, Declared **tail) {
   variable->previous = function->variables;
   function->variables = variable;
   function->variable_count++;
-  if (variable->declaration == DECLARED_KNOWN) return tail;
+  parser->global_count += variable_is_global(variable);
+  if (variable->declaration == DECLARED_KNOWN || variable_is_global(variable)) return tail;
 
+  if (DIALECT_LIMITS_LOCALS_BY_REGISTER && function->register_count == ACTIVE_VARIABLE_LIMIT) {
+    parser_fail_limit(parser, function, "local variables", ACTIVE_VARIABLE_LIMIT);
+  }
   if (++function->local_count > LOCAL_LIMIT) {
     load_job_fail(parser->lexer.job, "too many local variables (limit is %d)", LOCAL_LIMIT);
   }
@@ -138,7 +160,7 @@ Declared **scope_activate(Parser *parser, Variable *variable, Declared **tail) {
   variable->index = (uint8_t)function->register_count++;
   function->most_registers = MAXIMUM(function->most_registers, function->register_count);
   Declared *declared = arena_allocate(parser->tree_arena, sizeof *declared);
-  *declared = (Declared){.name = variable->name};
+  *declared = (Declared){.name = variable->name, .block = &function->scope->block};
   *tail = declared;
   return &declared->next;
 }
@@ -164,8 +186,22 @@ static void capture(Parser *parser, Function *function, Variable *variable) {
   VECTOR_PUSH(arena, function->upvalues, before);
 }
 
+// For a name that has no declaration of its own, where some globals have. A function that is parsed
+// again does not know the declarations around it, but loading has shown that they allow what it
+// does.
+static const Variable *resolve_undeclared(Parser *parser, const Word *name) {
+  if (!parser->is_loading) return NULL;
+  if (parser->any_name->variable) return parser->any_name->variable;
+  parser_fail_meaning(
+      parser, load_job_format(parser->lexer.job, "variable '%.*s' not declared", WORD_TEXT(name)));
+}
+
 const Variable *scope_resolve(Parser *parser, Word *name) {
   Variable *variable = name->variable;
+  if (DIALECT_HAS_GLOBAL_DECLARATIONS && parser->global_count) {
+    if (!variable) return resolve_undeclared(parser, name);
+    if (variable_is_global(variable)) return variable;
+  }
   if (variable && variable->user != parser->function) capture(parser, parser->function, variable);
   return variable;
 }
@@ -205,6 +241,12 @@ void scope_mark_to_close(Parser *parser) {
   scope->is_inside_to_close = true;
 }
 
+bool scope_is_in_loop(const Parser *parser) {
+  const Scope *scope = parser->function->scope;
+  while (scope && !scope->block.exit) scope = scope->outer;
+  return scope != NULL;
+}
+
 static GotoLabel *visible_label(const Parser *parser, const Word *name) {
   return name->label && name->label->function == parser->function ? name->label : NULL;
 }
@@ -213,6 +255,7 @@ void scope_add_goto(Parser *parser, Statement *jump, Word *name, int32_t line) {
   GotoLabel *label = visible_label(parser, name);
   if (label) {
     jump->target = &label->target;
+    parser->function->jumps_back = true;
     return;
   }
   Function *function = parser->function;
@@ -232,9 +275,9 @@ void scope_add_goto(Parser *parser, Statement *jump, Word *name, int32_t line) {
 Landing *scope_add_label(Parser *parser, Word *name, int32_t line, bool ends_block) {
   const GotoLabel *rival = visible_label(parser, name);
   if (rival) {
-    lexer_fail(&parser->lexer,
-               load_job_format(parser->lexer.job, "label '%.*s' already defined on line %d",
-                               WORD_TEXT(name), rival->line));
+    parser_fail_meaning(
+        parser, load_job_format(parser->lexer.job, "label '%.*s' already defined on line %d",
+                                WORD_TEXT(name), rival->line));
   }
   const Function *function = parser->function;
   Scope *scope = function->scope;
@@ -256,7 +299,9 @@ bool scope_has_waiting_gotos(Function *function) {
   while (function->gotos && function->gotos->statement->target) {
     function->gotos = function->gotos->previous;
   }
-  return function->gotos != NULL;
+  // Whether a jump back has anything to close is known only when all its label's block has been
+  // read.
+  return function->gotos || (DIALECT_JUMPS_CLOSE && function->jumps_back);
 }
 
 static void check_gotos(Parser *parser) {
@@ -269,8 +314,9 @@ static void check_gotos(Parser *parser) {
   if (lost->name == parser->break_label) {
     lexer_fail(lexer, load_job_format(lexer->job, "break outside loop at line %d", lost->line));
   }
-  lexer_fail(lexer, load_job_format(lexer->job, "no visible label '%.*s' for <goto> at line %d",
-                                    WORD_TEXT(lost->name), lost->line));
+  parser_fail_meaning(parser,
+                      load_job_format(lexer->job, "no visible label '%.*s' for <goto> at line %d",
+                                      WORD_TEXT(lost->name), lost->line));
 }
 
 static void restore(const Capture *captures, int count) {

@@ -1,4 +1,4 @@
-// Translates between our instructions and those of Lua 5.4, which are 32-bit *words*. Most
+// Translates between our instructions and those of PUC Lua, which are 32-bit *words*. Most
 // instructions are one word with the same operands, so the rows of model/opcodes.h drive the
 // translation. The switches here hold what is peculiar to the format.
 //
@@ -14,12 +14,18 @@ enum {
   METAMETHOD_REGISTER = 46,
   METAMETHOD_IMMEDIATE = 47,
   METAMETHOD_CONSTANT = 48,
-  EXTRA_OPERAND = 82,
+  EXTRA_OPERAND = DIALECT(82, 84),
 };
 
 // From the low end, a word has seven bits of opcode, then A, one flag, B and C. A wide operand
 // takes the place of the last three, and a jump's distance or an extra operand of all four.
 enum { A_SHIFT = 7, FLAG_SHIFT = 15, B_SHIFT = 16, C_SHIFT = 24, OPCODE_MASK = (1 << A_SHIFT) - 1 };
+
+// In NEW_TABLE and SET_LIST, C counts items. It may be wider than usual, at the cost of B.
+enum {
+  ITEMS_SHIFT = 32 - DIALECT_ITEM_COUNT_BITS,
+  ITEMS_LIMIT = (1 << DIALECT_ITEM_COUNT_BITS) - 1
+};
 
 static unsigned standard_opcode(Opcode opcode) {
 #define AS_NUMBER(name, a, b, c, reads, writes, flow, feedback, event, number) \
@@ -62,7 +68,7 @@ static bool tests_immediate(Opcode opcode) {
 static uint32_t word_count(Instruction instruction) {
   switch (instruction.opcode) {
     case OP_LOAD_CONSTANT: return 1 + (instruction.wide > STANDARD_WIDE_LIMIT);
-    case OP_SET_LIST: return 1 + (instruction.wide > STANDARD_OPERAND_LIMIT);
+    case OP_SET_LIST: return 1 + (instruction.wide > ITEMS_LIMIT);
     case OP_NEW_TABLE: return 2;
     default: return 1 + has_metamethod_word(instruction.opcode);
   }
@@ -122,14 +128,22 @@ typedef struct Fields {
   bool flag;
 } Fields;
 
+static int shift_of_c(unsigned standard) {
+  bool counts_items =
+      standard == standard_opcode(OP_NEW_TABLE) || standard == standard_opcode(OP_SET_LIST);
+  return counts_items ? ITEMS_SHIFT : C_SHIFT;
+}
+
 static StandardWord pack(Fields fields) {
   return fields.opcode | (unsigned)fields.a << A_SHIFT | (unsigned)fields.flag << FLAG_SHIFT |
-         (unsigned)fields.b << B_SHIFT | (unsigned)fields.c << C_SHIFT;
+         (unsigned)fields.b << B_SHIFT | (unsigned)fields.c << shift_of_c(fields.opcode);
 }
 
 static Fields unpack(StandardWord word) {
-  return (Fields){word & OPCODE_MASK, (uint8_t)(word >> A_SHIFT), (uint8_t)(word >> B_SHIFT),
-                  (uint8_t)(word >> C_SHIFT), word >> FLAG_SHIFT & 1};
+  int shift = shift_of_c(word & OPCODE_MASK);
+  return (Fields){word & OPCODE_MASK, (uint8_t)(word >> A_SHIFT),
+                  (int)((word & ((1U << shift) - 1)) >> B_SHIFT), (int)(word >> shift),
+                  word >> FLAG_SHIFT & 1};
 }
 
 static StandardWord pack_wide(Fields fields, int64_t wide) {
@@ -159,23 +173,31 @@ static StandardWord metamethod_word(Instruction instruction) {
 }
 
 // A return repeats how far VARARG_PREPARE moved the function. Our frames record that themselves.
-static int moved_slots(const Bytecode *function) {
-  return function->is_vararg ? function->parameter_count + 1 : 0;
+// PUC Lua does not move a function that makes a vararg table, so that one can have the short
+// returns too.
+static int moved_slots(const Bytecode *function, bool makes_table) {
+  return function->is_vararg && !makes_table ? function->parameter_count + 1 : 0;
 }
 
 // Splits a count between C and an extra operand.
 static StandardWord split_count(Fields *fields, int count) {
-  fields->c = count % (STANDARD_OPERAND_LIMIT + 1);
-  fields->flag = count > STANDARD_OPERAND_LIMIT;
-  return pack_extra(count / (STANDARD_OPERAND_LIMIT + 1));
+  fields->c = count % (ITEMS_LIMIT + 1);
+  fields->flag = count > ITEMS_LIMIT;
+  return pack_extra(count / (ITEMS_LIMIT + 1));
 }
 
 static void encode(const Bytecode *bytecode, const uint32_t *positions, uint32_t pc,
                    StandardWord *out) {
   Instruction instruction = bytecode->code[pc];
   Opcode opcode = instruction.opcode;
-  Fields fields = {standard_opcode(opcode), stored_operand(instruction, 0),
-                   stored_operand(instruction, 1), 0, instruction.flags & 1};
+  bool makes_table = code_makes_vararg_table(bytecode->code);
+  if (opcode == OP_RETURN && makes_table && !instruction.flags &&
+      (instruction.b == 1 || instruction.b == 2)) {
+    opcode = instruction.b == 1 ? OP_RETURN_NONE : OP_RETURN_ONE;
+  }
+  Fields fields = {standard_opcode(opcode == OP_VARARG_UNPACK ? OP_VARARG : opcode),
+                   stored_operand(instruction, 0), stored_operand(instruction, 1), 0,
+                   instruction.flags & 1};
   bool has_two_words = word_count(instruction) == 2;
   if (opcode == OP_JUMP) {
     out[0] = fields.opcode | (unsigned)stored_jump(bytecode->code, positions, pc) << A_SHIFT;
@@ -211,9 +233,15 @@ static void encode(const Bytecode *bytecode, const uint32_t *positions, uint32_t
       second = split_count(&fields, instruction.wide);
       break;
     case OP_TAIL_CALL:
-    case OP_RETURN: fields.c = moved_slots(bytecode); break;
+    case OP_RETURN: fields.c = moved_slots(bytecode, makes_table); break;
     case OP_RETURN_NONE: fields.b = 1; break;
     case OP_RETURN_ONE: fields.b = 2; break;
+    case OP_GET_METHOD: fields.flag &= !DIALECT_METHOD_NAMES_ARE_SHORT; break;
+    case OP_VARARG: fields.b = DIALECT_HAS_VARARG_TABLES ? bytecode->parameter_count : 0; break;
+    case OP_VARARG_UNPACK: fields.flag = true; break;
+    case OP_VARARG_PREPARE:
+      if (DIALECT_HAS_VARARG_TABLES) fields = (Fields){.opcode = fields.opcode};
+      break;
     default: break;
   }
   out[0] = pack(fields);
@@ -240,7 +268,7 @@ static const char *decode_metamethod_word(Instruction *instruction, StandardWord
   OperandKind right = instruction_operand(*instruction, 2).kind;
   bool can_swap = right == OPERAND_K || opcode == OP_ADD_IMMEDIATE;
   bool can_negate = opcode == OP_ADD_IMMEDIATE || opcode == OP_SHIFT_RIGHT_IMMEDIATE;
-  // Lua 5.4 may write the operands of a commutative operator in either order.
+  // PUC Lua may write the operands of a commutative operator in either order.
   instruction->flags = can_swap && unpack(second).flag ? FLAG_SWAPPED : 0;
   if (metamethod_word(*instruction) == second) return NULL;
   if (right == OPERAND_R && unpack(second).flag) {
@@ -255,7 +283,8 @@ static const char *decode_metamethod_word(Instruction *instruction, StandardWord
   return "arithmetic without its metamethod";
 }
 
-static const char *decode(const StandardWord *words, const Bytecode *function, Instruction *out) {
+static const char *decode(const StandardWord *words, const Bytecode *function, bool makes_table,
+                          Instruction *out) {
   Fields fields = unpack(words[0]);
   Opcode opcode = our_opcode(fields.opcode);
   if (opcode == OPCODE_COUNT) return "unknown instruction";
@@ -264,7 +293,7 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
     if ((words[1] & OPCODE_MASK) != EXTRA_OPERAND) return "missing operand";
     extra = words[1] >> A_SHIFT;
   }
-  int64_t count = fields.c + (fields.flag ? extra * (STANDARD_OPERAND_LIMIT + 1) : 0);
+  int64_t count = fields.c + (fields.flag ? extra * (ITEMS_LIMIT + 1) : 0);
 
   const uint8_t *kinds = opcode_info[opcode].operands;
   int stored_b = fields.b;
@@ -291,8 +320,25 @@ static const char *decode(const StandardWord *words, const Bytecode *function, I
     case OP_JUMP: fields.b = (int)(words[0] >> A_SHIFT); break;
     case OP_TAIL_CALL:
     case OP_RETURN:
-      if (fields.c != moved_slots(function)) return "return disagrees with the parameters";
+      if (fields.c != moved_slots(function, makes_table))
+        return "return disagrees with the parameters";
       flags = fields.flag ? FLAG_CLOSES : 0;
+      break;
+    case OP_RETURN_NONE:
+    case OP_RETURN_ONE:
+      if (!makes_table) break;
+      fields.b = opcode == OP_RETURN_NONE ? 1 : 2;
+      opcode = OP_RETURN;
+      break;
+    case OP_GET_METHOD:
+      if (DIALECT_METHOD_NAMES_ARE_SHORT) flags = FLAG_CONSTANT;
+      break;
+    case OP_VARARG:
+      if (DIALECT_HAS_VARARG_TABLES && fields.flag) opcode = OP_VARARG_UNPACK;
+      break;
+    case OP_VARARG_PREPARE:
+      if (DIALECT_HAS_VARARG_TABLES) fields.a = function->parameter_count;
+      flags = makes_table ? FLAG_MAKES_TABLE : 0;
       break;
     default: break;
   }
@@ -316,14 +362,14 @@ static const char *aim_jumps(const DecodedCode *decoded, uint32_t count) {
 }
 
 DecodedCode standard_decode(Arena *arena, const StandardWord *words, uint32_t count,
-                            const Bytecode *function) {
+                            const Bytecode *function, bool makes_table) {
   DecodedCode decoded = {.code = arena_allocate(arena, count * sizeof(Instruction)),
                          .pcs = arena_allocate(arena, ((size_t)count + 1) * sizeof(uint32_t))};
   for (uint32_t at = 0; at < count; at++) {
     bool has_two_words = takes_second_word(unpack(words[at]));
     decoded.fault = has_two_words && at + 1 == count
                         ? "unfinished instruction"
-                        : decode(&words[at], function, &decoded.code[decoded.length]);
+                        : decode(&words[at], function, makes_table, &decoded.code[decoded.length]);
     if (decoded.fault) return decoded;
     decoded.pcs[at] = decoded.length++;
     if (has_two_words) decoded.pcs[++at] = STANDARD_NO_PC;

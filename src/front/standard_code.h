@@ -1,4 +1,4 @@
-// The instructions of Lua 5.4 as binary chunks hold them, and how ours turn into them and back.
+// The instructions of PUC Lua as binary chunks hold them, and how ours turn into them and back.
 // The generator keeps within their ranges, so that every function can be dumped.
 #pragma once
 
@@ -46,6 +46,6 @@ typedef struct DecodedCode {
 } DecodedCode;
 
 // Checks only what decoding needs; the rest is the verifier's. `function` supplies the parameters,
-// which some words repeat.
+// which some words repeat. `makes_table` says whether it has a real vararg table.
 DecodedCode standard_decode(Arena *arena, const StandardWord *words, uint32_t count,
-                            const Bytecode *function);
+                            const Bytecode *function, bool makes_table);

@@ -2,7 +2,7 @@
 // registers and upvalues, gotos to labels, and constants are folded, so every error but a few
 // limits is known without generating code. A nested function appears only as its number.
 //
-// Programs can see which line each instruction belongs to. In Lua 5.4 that is, for most of them,
+// Programs can see which line each instruction belongs to. In PUC Lua that is, for most of them,
 // the line that the parser had reached when it knew what the value was for: `a` in `f(a, b)` is
 // loaded on the line of the comma. So the parser stamps each expression at that moment.
 #pragma once
@@ -10,9 +10,11 @@
 #include "front/token.h"
 #include "model/script.h"
 
-// The limits of Lua 5.4, which its instruction format sets.
+// The limits of PUC Lua, which its instruction format sets.
 enum {
-  GENERATED_REGISTER_LIMIT = 254,
+  GENERATED_REGISTER_LIMIT = DIALECT_REGISTER_LIMIT,
+  RETURN_LIMIT = 255,             // of the values that a `return` lists, plus one
+  DECLARATION_LIMIT = INT16_MAX,  // of those in scope, counting the ones that have no register
   UPVALUE_LIMIT = 255,
   ACTIVE_VARIABLE_LIMIT = 200,
   LOCAL_LIMIT = INT16_MAX,  // in all the scopes of a function
@@ -107,7 +109,7 @@ typedef int32_t JumpList;
 // A place that gotos, or the breaks of one loop, lead to.
 typedef struct Landing {
   uint8_t level;  // how many registers are in scope there
-  bool closes;    // a jump from above leaves the scope of something that must be closed
+  bool closes;    // it must close something whose scope a jump from above has left
   // The generator's.
   bool is_placed;
   int32_t pc;
@@ -125,14 +127,17 @@ typedef struct SyntaxBlock {
 // The variables that a statement brings into scope, one register each.
 typedef struct Declared {
   Word *name;
+  const SyntaxBlock *block;
   struct Declared *next;
 } Declared;
 
 // A loop is a BLOCK with an exit, which holds the statement named below. Before a `for` it also
-// holds the LOCAL that declares the hidden state.
+// holds the LOOP_STATE.
 typedef enum {
   STATEMENT_BLOCK,        // body
   STATEMENT_LOCAL,        // local declared = values
+  STATEMENT_LOOP_STATE,   // the same, for the hidden variables of a `for` and all its operands
+  STATEMENT_GLOBAL,       // global targets = values; each target has the line of its check
   STATEMENT_TO_CLOSE,     // the variable in register `index`
   STATEMENT_ASSIGN,       // targets = values
   STATEMENT_CALL,         // values
@@ -169,6 +174,8 @@ typedef struct Statement {
 typedef struct FunctionTree {
   FunctionInfo *info;
   Declared *parameters;
+  Declared *vararg_variable;  // NULL if it has none
+  bool names_vararg_table;
   int32_t parameters_line;
   SyntaxBlock *body;
   Position end;

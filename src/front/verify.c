@@ -22,10 +22,20 @@ static bool constant_fits(OperandKind kind, const Value *constant) {
   }
 }
 
+static bool is_in_dialect(Instruction instruction) {
+  switch (instruction.opcode) {
+    case OP_GET_VARARG:
+    case OP_VARARG_UNPACK: return DIALECT_HAS_VARARG_TABLES;
+    case OP_CHECK_UNDEFINED: return DIALECT_HAS_GLOBAL_DECLARATIONS;
+    default: return true;
+  }
+}
+
 static const char *check_operands(BytecodeVerifier *verifier, uint32_t pc) {
   const Bytecode *bytecode = verifier->bytecode;
   Instruction instruction = bytecode->code[pc];
-  if (instruction.opcode >= OPCODE_COUNT) return "unknown instruction";
+  if (instruction.opcode >= OPCODE_COUNT || !is_in_dialect(instruction))
+    return "unknown instruction";
   for (int position = 0; position < 3; position++) {
     OperandKind wanted = opcode_info[instruction.opcode].operands[position];
     if (wanted == OPERAND__) continue;
@@ -123,9 +133,12 @@ static const char *check_instruction(BytecodeVerifier *verifier, uint32_t pc) {
     return "test without its jump";
   }
   bool prepares = instruction.opcode == OP_VARARG_PREPARE;
+  bool reads_extra_arguments =
+      instruction.opcode == OP_VARARG || instruction.opcode == OP_GET_VARARG;
   if (prepares != (bytecode->is_vararg && pc == 0) ||
       (prepares && (instruction.a != bytecode->parameter_count || verifier->is_landing[pc])) ||
-      (instruction.opcode == OP_VARARG && !bytecode->is_vararg)) {
+      (reads_extra_arguments &&
+       (!bytecode->is_vararg || code_makes_vararg_table(bytecode->code)))) {
     return "code disagrees with the parameters";
   }
   switch (instruction.opcode) {
@@ -136,6 +149,17 @@ static const char *check_instruction(BytecodeVerifier *verifier, uint32_t pc) {
       // More items than the code so far could have stored would make the table huge.
       if ((uint32_t)instruction.wide / UINT8_MAX > pc) return "list position out of range";
       break;
+    case OP_VARARG_UNPACK:
+      // An open list may grow the stack, and only what lies below it is kept alive meanwhile.
+      if (results.is_open && instruction.b >= instruction.a) return "unmatched list of values";
+      break;
+    case OP_CHECK_UNDEFINED: {
+      uint32_t number = (uint32_t)instruction.wide;
+      if (number > bytecode->constant_count) return "constant out of range";
+      if (number && bytecode->constants[number - 1].tag != TAG_STRING)
+        return "constant of the wrong type";
+      break;
+    }
     case OP_CLOSURE:
       if ((uint32_t)instruction.wide >= bytecode->child_count) return "function out of range";
       break;

@@ -31,7 +31,7 @@ static bool sets_up(const Stretch *stretch, Instruction instruction, uint32_t pc
 
 // How many registers from A an instruction relies on.
 static int guarded_count(Opcode opcode) {
-  if (opcode == OP_FOR_LOOP) return NUMERIC_FOR_STATE_COUNT;
+  if (opcode == OP_FOR_LOOP) return NUMERIC_FOR_OPERAND_COUNT;
   return opcode == OP_ITERATE_LOOP ? GENERIC_FOR_STATE_COUNT : opcode == OP_SET_LIST;
 }
 

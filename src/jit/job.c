@@ -338,6 +338,7 @@ void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindi
     VECTOR_PUSH(arena, job->strings, {name->length, true});
     VECTOR_PUSH(arena, bindings->strings, name);
   }
+  if (DIALECT_HAS_VARARG_TABLES) describe_string(&d, runtime.strings.single_bytes['n']);
   describe_shape(&d, runtime.shapes.by_id[SHAPE_ID_EMPTY]);
 
   const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);

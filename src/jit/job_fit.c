@@ -45,9 +45,10 @@ static bool fit_string(Fitter *f, uint64_t index, String *own) {
 enum { SECOND_USERDATA_NAME = JOB_FIRST_TYPE_NAME + LUA_TUSERDATA };
 
 static bool fit_names(Fitter *f) {
-  for (int i = 0; i < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES; i++) {
+  for (int i = 0; i < JOB_KNOWN_STRING_COUNT; i++) {
     String *name = i < JOB_FIRST_TYPE_NAME ? runtime.strings.events[i - JOB_FIRST_EVENT]
-                                           : runtime.strings.type_names[i - JOB_FIRST_TYPE_NAME];
+                   : i < JOB_COUNT_NAME    ? runtime.strings.type_names[i - JOB_FIRST_TYPE_NAME]
+                                           : runtime.strings.single_bytes['n'];
     const JobString *string = &f->job->strings.items[i];
     if (i == SECOND_USERDATA_NAME && string->key) return false;
     if (!string->is_atom || string->length != name->length) return false;

@@ -9,8 +9,6 @@
 #include "model/frame.h"
 #include "platform/mappings.h"
 
-_Static_assert(CODE_SPACE_BYTES == 1 << (64 - LINK_SITE_SHIFT), "a link holds any offset");
-
 // A piece is merged by copying it whole, and is given back only when all its code has gone.
 enum { LARGEST_USUAL_PIECE_BYTES = 4 << 20 };
 

@@ -10,10 +10,11 @@
 #pragma once
 
 #include "model/code_space_description.h"
+#include "model/frame.h"
 #include "model/runtime.h"
 
 enum {
-  CODE_SPACE_BYTES = 1 << 28,
+  CODE_SPACE_BYTES = LINK_SITE_LIMIT,  // so that a link holds any offset
   CODE_BLOCK_BYTES = 64 << 10,  // pieces are made of these, which hold whole pages of any size
   CODE_UNIT_BYTES = 64,         // each function's code owns a whole number of these
 };

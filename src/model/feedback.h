@@ -94,6 +94,9 @@ enum {
   SEEN_SAME_SLOT = 1 << 2,    // one whose shape has the name where the first shape has it
 };
 
+// GET_VARARG has only SEEN_INTEGER_KEY, SEEN_STRING_KEY for "n", and SEEN_GENERIC for any other
+// key.
+
 // GET_GLOBAL and SET_GLOBAL: the upvalue that they index was not a settled table (upvalue.h).
 enum { SEEN_UNSETTLED = 1 << 3 };
 

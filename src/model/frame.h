@@ -20,10 +20,12 @@
 
 #include <string.h>
 
+#include "base/dialect.h"
 #include "model/step.h"
 #include "model/value.h"
 
-// From the lowest bit: the function's tag (8), kind (4), flags (4), distance (20), site (28).
+// From the lowest bit: the function's tag (8), kind (4), flags (4), distance (20), site (28). A
+// dialect that counts extra arguments has one more flag, and a site of 27 bits.
 typedef uint64_t Link;
 
 // Who made the call, and so what happens when the frame returns. The kind also decides what the
@@ -41,6 +43,8 @@ typedef uint64_t Link;
 //   PCALL              called by `pcall`, one slot down                   see below
 //   XPCALL             called by `xpcall`, two down, the handler between  nothing
 //   VARARG             a vararg function's copy; the real link is below   nothing
+//   CALL_CHAIN         reached by several __call metamethods; the real    how many
+//                      link is on a placeholder, one slot down
 //   BOTTOM             the body of a coroutine                            nothing
 //   NONE               the frame under all others, where the host works   nothing
 //
@@ -61,14 +65,15 @@ typedef enum {
   LINK_VARARG,
   LINK_BOTTOM,
   LINK_NONE,
+  LINK_CALL_CHAIN,
   LINK_KIND_COUNT,
 } LinkKind;
 
 enum {
   LINK_KIND_SHIFT = 8,
   LINK_FLAG_SHIFT = 12,
-  LINK_DISTANCE_SHIFT = 16,
-  LINK_SITE_SHIFT = 36,
+  LINK_DISTANCE_SHIFT = 16 + DIALECT_COUNTS_EXTRA_ARGUMENTS,
+  LINK_SITE_SHIFT = LINK_DISTANCE_SHIFT + 20,
   LINK_KIND_MASK = (1 << LINK_FLAG_SHIFT) - (1 << LINK_KIND_SHIFT),
   LINK_DISTANCE_LIMIT = 1 << (LINK_SITE_SHIFT - LINK_DISTANCE_SHIFT),
   LINK_SITE_LIMIT = 1 << (64 - LINK_SITE_SHIFT),
@@ -81,7 +86,10 @@ enum {
   // thread has run meanwhile, or a time slice has ended inside it.
   LINK_RETURNS_SLOWLY = LINK_MACHINE << 2,
   LINK_INCOMPLETE = LINK_MACHINE << 3,  // the caller is machine code, and has left slots unwritten
-  LINK_FLAGS_END = LINK_MACHINE << 4,
+  // One __call metamethod has added an argument. It is no flag at all unless the dialect counts
+  // them.
+  LINK_EXTRA_ARGUMENT = DIALECT_COUNTS_EXTRA_ARGUMENTS ? LINK_MACHINE << 4 : 0,
+  LINK_FLAGS_END = LINK_MACHINE << (4 + DIALECT_COUNTS_EXTRA_ARGUMENTS),
 };
 
 _Static_assert(LINK_KIND_COUNT <= 1 << (LINK_FLAG_SHIFT - LINK_KIND_SHIFT), "the kinds have room");
@@ -136,6 +144,12 @@ static inline int link_error_status(Link link) {
 static inline int link_result_count(Link link) {
   assert(link_kind(link) == LINK_C_RETURN);
   return (int)link_site(link);
+}
+
+// How many arguments __call metamethods have put before those that the caller gave.
+static inline int link_extra_argument_count(Link link) {
+  if (link_kind(link) == LINK_CALL_CHAIN) return (int)link_site(link);
+  return (link & LINK_EXTRA_ARGUMENT) != 0;
 }
 
 // The stack index of the message handler, or 0 if there is none.

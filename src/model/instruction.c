@@ -66,12 +66,16 @@ static RegisterRange span_registers(RegisterSpan span, Instruction instruction) 
     case SPAN_OPEN: return open_from(a);
     case SPAN_LIST:
       return instruction.item_count ? counted(a, 1 + instruction.item_count) : open_from(a);
-    case SPAN_FOR_STATE: return counted(a, NUMERIC_FOR_STATE_COUNT);
+    case SPAN_FOR_STATE: return counted(a, NUMERIC_FOR_OPERAND_COUNT);
     case SPAN_FOR_ALL: return counted(a, NUMERIC_FOR_VARIABLE + 1);
-    case SPAN_ITERATION: return counted(a, GENERIC_FOR_STATE_COUNT);
+    case SPAN_ITERATION: return counted(a, GENERIC_FOR_OPERAND_COUNT);
+    case SPAN_EXCHANGED:
+      return DIALECT_LOOP_VARIABLE_IS_CONTROL ? counted(a + GENERIC_FOR_CLOSING, 2) : counted(0, 0);
     case SPAN_VARIABLES: return counted(a + GENERIC_FOR_VARIABLES, c);
     case SPAN_VARIABLE: return counted(a + GENERIC_FOR_VARIABLES, 1);
-    case SPAN_CONTROL: return counted(a + GENERIC_FOR_CONTROL, 1);
+    case SPAN_CONTROL:
+      return DIALECT_LOOP_VARIABLE_IS_CONTROL ? counted(0, 0) : counted(a + GENERIC_FOR_CONTROL, 1);
+    case SPAN_EXTRAS: return DIALECT_HAS_VARARG_TABLES ? counted(instruction.a, 1) : counted(0, 0);
   }
   UNREACHABLE();
 }

@@ -160,6 +160,12 @@ static inline bool instruction_is_announced(const Instruction *code, uint32_t pc
   return pc == 0 || code[pc - 1].opcode != OP_TAIL_CALL;
 }
 
+// Whether the function with this code puts its extra arguments in a table.
+static inline bool code_makes_vararg_table(const Instruction *code) {
+  return DIALECT_HAS_VARARG_TABLES && code[0].opcode == OP_VARARG_PREPARE &&
+         code[0].flags & FLAG_MAKES_TABLE;
+}
+
 // The instructions that can run next.
 typedef struct Successors {
   int count;

@@ -3,8 +3,8 @@
 // docs/internals/adding-an-opcode.md lists the few places that have to spell out what it does.
 //
 // This is a register machine. An instruction has an opcode, some flags and the operands A, B and C
-// (instruction.h). It keeps the registers, limits and line events of Lua 5.4, because the debug
-// library shows those to programs. Each instruction stands for one of 5.4's, together with the
+// (instruction.h). It keeps the registers, limits and line events of PUC Lua, because the debug
+// library shows those to programs. Each instruction stands for one of PUC Lua's, together with the
 // MMBIN or EXTRAARG that follows it there.
 //
 // The columns, in which `_` always means "none":
@@ -16,12 +16,14 @@
 //   feedback       the FeedbackKind that it records for the compiler (feedback.h)
 //   event          the metamethod that it may call (atom.h). For an arithmetic or bitwise
 //                  instruction this also names the operator (arithmetic.h).
-//   5.4            its number in a binary chunk of Lua 5.4 (front/standard_code.h). An opcode that
-//                  5.4 lacks takes one from 128 up, which no chunk can hold.
+//   chunk          its number in a binary chunk (front/standard_code.h), for each version where
+//                  they differ. One from 128 up, which no chunk can hold, stands for none.
 #pragma once
 
+#include "base/dialect.h"
+
 // clang-format off
-//   name                     A  B   C   reads      writes     flow    feedback  event         5.4
+//   name                     A  B   C   reads      writes     flow    feedback  event       chunk
 #define OPCODES(OP)                                                                                \
   /* A = B, or the value that the name says. LOAD_FLOAT converts its immediate. */                 \
   OP(MOVE,                    R, R,  _,  _,         A,         NEXT,   _,        _,             0) \
@@ -61,9 +63,9 @@
   OP(AND_CONSTANT,            R, R,  KI, _,         A,         NEXT,   OPERATOR, AND,          29) \
   OP(OR_CONSTANT,             R, R,  KI, _,         A,         NEXT,   OPERATOR, OR,           30) \
   OP(XOR_CONSTANT,            R, R,  KI, _,         A,         NEXT,   OPERATOR, XOR,          31) \
-  OP(SHIFT_RIGHT_IMMEDIATE,   R, R,  I,  _,         A,         NEXT,   OPERATOR, SHIFT_RIGHT,  32) \
+  OP(SHIFT_RIGHT_IMMEDIATE,   R, R,  I,  _,         A,         NEXT,   OPERATOR, SHIFT_RIGHT,  DIALECT(32, 33)) \
   /* A = C << B */                                                                                 \
-  OP(SHIFT_LEFT_OF_IMMEDIATE, R, R,  I,  _,         A,         NEXT,   OPERATOR, SHIFT_LEFT,   33) \
+  OP(SHIFT_LEFT_OF_IMMEDIATE, R, R,  I,  _,         A,         NEXT,   OPERATOR, SHIFT_LEFT,   DIALECT(33, 32)) \
   /* A = B op C */                                                                                 \
   OP(ADD,                     R, R,  R,  _,         A,         NEXT,   OPERATOR, ADD,          34) \
   OP(SUBTRACT,                R, R,  R,  _,         A,         NEXT,   OPERATOR, SUBTRACT,     35) \
@@ -114,7 +116,7 @@
   OP(FOR_PREPARE,             R, WJ, _,  FOR_STATE, FOR_ALL,   BRANCH, FOR,      _,            74) \
   /* A generic `for`: mark the closing value and jump to the ITERATE_CALL; call the iterator */    \
   /* for C variables; unless the first is nil, make it the control value and jump back. */         \
-  OP(ITERATE_PREPARE,         R, WJ, _,  ITERATION, _,         JUMP,   _,        _,            75) \
+  OP(ITERATE_PREPARE,         R, WJ, _,  ITERATION, EXCHANGED, JUMP,   _,        _,            75) \
   OP(ITERATE_CALL,            R, _,  N,  ITERATION, VARIABLES, CALL,   CALL,     _,            76) \
   OP(ITERATE_LOOP,            R, WJ, _,  VARIABLE,  CONTROL,   BRANCH, _,        _,            77) \
   /* A[B + i] = A+i, for each item of the list */                                                  \
@@ -123,7 +125,13 @@
   OP(CLOSURE,                 R, WN, _,  _,         A,         NEXT,   _,        _,            79) \
   /* A, ... = the extra arguments; move the function and its A parameters above those. */          \
   OP(VARARG,                  R, _,  N,  _,         RESULTS,   NEXT,   _,        _,            80) \
-  OP(VARARG_PREPARE,          N, _,  _,  _,         _,         NEXT,   _,        _,            81)
+  OP(VARARG_PREPARE,          N, _,  _,  _,         EXTRAS,    NEXT,   _,        _,            DIALECT(81, 83)) \
+  /* A = B[C], where B is a vararg table that has not been made. */                                \
+  OP(GET_VARARG,              R, R,  R,  _,         A,         NEXT,   KEY,      _,            DIALECT(200, 81)) \
+  /* VARARG, from the vararg table in B. A chunk has it as a VARARG with a flag. */                \
+  OP(VARARG_UNPACK,           R, R,  N,  _,         RESULTS,   NEXT,   _,        _,           201) \
+  /* Raise an error unless the global in A is nil. Constant B - 1 is its name, if B is not 0. */   \
+  OP(CHECK_UNDEFINED,         R, WN, _,  A,         _,         NEXT,   _,        _,            DIALECT(202, 82))
 // clang-format on
 
 #define AS_ENUM(name, ...) OP_##name,
@@ -163,12 +171,14 @@ typedef enum {
   SPAN_RESULTS,    // C - 1 registers, or open
   SPAN_OPEN,       // always open
   SPAN_LIST,       // a table, then `item_count` items, or open
-  SPAN_FOR_STATE,  // the hidden state of a numeric `for`
-  SPAN_FOR_ALL,    // that state and the loop's variable
-  SPAN_ITERATION,  // the hidden state of a generic `for`
+  SPAN_FOR_STATE,  // the index, the limit and the step of a numeric `for`
+  SPAN_FOR_ALL,    // those and the loop's variable
+  SPAN_ITERATION,  // a generic `for`'s iterator, subject, control value and closing value
+  SPAN_EXCHANGED,  // the last two, if the loop keeps them in another order than it is given them
   SPAN_VARIABLES,  // the C variables of a generic `for`
   SPAN_VARIABLE,   // the first of them
-  SPAN_CONTROL,    // its control value, only if the jump is taken
+  SPAN_CONTROL,    // its control value, only if the jump is taken and that is not the variable
+  SPAN_EXTRAS,     // the variable for the extra arguments, after the A parameters, if there is one
 } RegisterSpan;
 
 typedef enum {
@@ -186,32 +196,42 @@ typedef enum {
 // What Instruction.flags holds. No opcode has a use for more than two of these, so they share bits.
 // The last three matter only to metamethods, which must see the operands that the source wrote.
 enum {
-  FLAG_CONSTANT = 1 << 0,  // operand X is a constant
-  FLAG_EXPECTED = 1 << 0,  // a test: the outcome for which it jumps
-  FLAG_CLOSES = 1 << 0,    // RETURN, TAIL_CALL: the frame may have something to close
-  FLAG_SWAPPED = 1 << 0,   // ADD_IMMEDIATE, *_CONSTANT: the source had C on the left
-  FLAG_NEGATED = 1 << 1,   // ADD_IMMEDIATE was B - (-C); SHIFT_RIGHT_IMMEDIATE was B << (-C)
-  FLAG_FLOAT = 1 << 1,     // a test: its immediate was written as a float
+  FLAG_CONSTANT = 1 << 0,     // operand X is a constant
+  FLAG_EXPECTED = 1 << 0,     // a test: the outcome for which it jumps
+  FLAG_CLOSES = 1 << 0,       // RETURN, TAIL_CALL: the frame may have something to close
+  FLAG_MAKES_TABLE = 1 << 0,  // VARARG_PREPARE: the extra arguments go into a real table
+  FLAG_SWAPPED = 1 << 0,      // ADD_IMMEDIATE, *_CONSTANT: the source had C on the left
+  FLAG_NEGATED = 1 << 1,      // ADD_IMMEDIATE was B - (-C); SHIFT_RIGHT_IMMEDIATE was B << (-C)
+  FLAG_FLOAT = 1 << 1,        // a test: its immediate was written as a float
 };
 
-// The registers of a numeric `for`, counted from A. If the loop counts in integers, FOR_PREPARE
-// replaces the limit by the last value that the index will take, so that no step can overflow.
+// The registers of a numeric `for`, counted from A. FOR_PREPARE finds its *operands* there in the
+// order of the source, and leaves them where the loop keeps them. If the loop counts in integers,
+// it replaces the limit by the last value that the index will take, so that no step can overflow. A
+// variable that cannot be assigned is itself the index.
 enum {
-  NUMERIC_FOR_INDEX = 0,
-  NUMERIC_FOR_LIMIT = 1,
-  NUMERIC_FOR_STEP = 2,
-  NUMERIC_FOR_STATE_COUNT = 3,
+  NUMERIC_FOR_GIVEN_START = 0,
+  NUMERIC_FOR_GIVEN_LIMIT = 1,
+  NUMERIC_FOR_GIVEN_STEP = 2,
+  NUMERIC_FOR_OPERAND_COUNT = 3,
+
+  NUMERIC_FOR_INDEX = DIALECT_LOOP_VARIABLE_IS_CONTROL ? 2 : 0,
+  NUMERIC_FOR_LIMIT = DIALECT_LOOP_VARIABLE_IS_CONTROL ? 0 : 1,
+  NUMERIC_FOR_STEP = NUMERIC_FOR_LIMIT + 1,
+  NUMERIC_FOR_STATE_COUNT = NUMERIC_FOR_OPERAND_COUNT - DIALECT_LOOP_VARIABLE_IS_CONTROL,  // hidden
   NUMERIC_FOR_VARIABLE = NUMERIC_FOR_STATE_COUNT,
 };
 
 // The registers of a generic `for`, counted from A. To call the iterator, ITERATE_CALL copies it
-// and its two arguments to where the variables are, so the results arrive in place.
+// and its two arguments to where the variables are, so the results arrive in place. If the first
+// variable is itself the control value, ITERATE_PREPARE exchanges that with the closing value.
 enum {
   GENERIC_FOR_ITERATOR = 0,
   GENERIC_FOR_SUBJECT = 1,  // the manual's "state": for `pairs` and `ipairs`, the table
-  GENERIC_FOR_CONTROL = 2,
-  GENERIC_FOR_CLOSING = 3,
-  GENERIC_FOR_STATE_COUNT = 4,
+  GENERIC_FOR_CONTROL = DIALECT_LOOP_VARIABLE_IS_CONTROL ? 3 : 2,
+  GENERIC_FOR_CLOSING = DIALECT_LOOP_VARIABLE_IS_CONTROL ? 2 : 3,
+  GENERIC_FOR_OPERAND_COUNT = 4,
+  GENERIC_FOR_STATE_COUNT = GENERIC_FOR_OPERAND_COUNT - DIALECT_LOOP_VARIABLE_IS_CONTROL,  // hidden
   GENERIC_FOR_VARIABLES = GENERIC_FOR_STATE_COUNT,
   GENERIC_FOR_CALL_COUNT = 3,
 };

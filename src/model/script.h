@@ -17,12 +17,16 @@
 
 typedef struct Script Script;
 
-// How a local variable was declared, as binary chunks number it.
+// How a variable was declared. The first four can be upvalues, and binary chunks number them so.
 typedef enum {
   DECLARED_PLAIN,
   DECLARED_CONST,
-  DECLARED_CLOSE,
-  DECLARED_KNOWN,  // <const> with a value known to the compiler: it has no register
+  DECLARED_CLOSE = DIALECT_CLOSE_DECLARATION,
+  DECLARED_VARARG = DECLARED_CLOSE == 2 ? 3 : 2,  // the `t` of `...t`
+  // These have no register.
+  DECLARED_KNOWN = 4,  // <const> with a value known to the compiler
+  DECLARED_GLOBAL,
+  DECLARED_GLOBAL_CONST,
 } Declaration;
 
 typedef struct UpvalueInfo {

@@ -19,7 +19,7 @@ Step c_call_return_slowly(lua_State *L) {
   current_thread_set(L);
   if (closing_is_pending(L, L->base)) {
     // The count waits in the link, and the driver comes back here.
-    frame_push(L, closing_push_call(L, value_nil()), LINK_C_RETURN, (uint32_t)count);
+    frame_push(L, closing_push_call(L), LINK_C_RETURN, (uint32_t)count);
     return STEP_CALL;
   }
   vm_poll(L);

@@ -15,6 +15,10 @@
 #include "vm/slices.h"
 #include "vm/tiering.h"
 #include "vm/type_errors.h"
+#include "vm/varargs.h"
+
+// Where __call metamethods are counted, a chain of more than this many is an error.
+enum { CALL_CHAIN_LIMIT = 15 };
 
 // If a call fails to start, the error is its caller's, and a traceback must not show the callee.
 // Yet the frame cannot be dropped, because its link may be the protected one that catches the
@@ -63,25 +67,49 @@ static Value call_method_of(lua_State *L, Value value) {
   return vm_read_metamethod(L, value, EVENT_CALL);
 }
 
-// How many __call metamethods lie between `value` and the end of its chain; for a loop, more than
-// any stack can hold.
-static size_t call_chain_length(lua_State *L, Value value) {
-  size_t length = 0;
-  for (; !tag_is_function(value.tag) && length <= STACK_SLOT_LIMIT; length++) {
+typedef struct CallChain {
+  size_t length;  // how many __call metamethods it has; for a loop, more than can be called
+  Tag last_tag;   // that of a function, or nil if it ends in none
+} CallChain;
+
+static CallChain follow_call_chain(lua_State *L, Value value) {
+  size_t limit = DIALECT_COUNTS_EXTRA_ARGUMENTS ? CALL_CHAIN_LIMIT : STACK_SLOT_LIMIT, length = 0;
+  for (; !tag_is_function(value.tag) && length <= limit; length++) {
     value = call_method_of(L, value);
     if (value.tag == TAG_NIL) break;
   }
-  return length;
+  return (CallChain){length, value.tag};
+}
+
+// A link has room to say that there is one extra argument, which is nearly always the number. For
+// more, the function moves up and gets a second link.
+static void note_extra_arguments(lua_State *L, size_t count) {
+  if (count <= 1) {
+    frame_set_link(L->base, frame_link(L->base) | (count ? LINK_EXTRA_ARGUMENT : 0));
+    return;
+  }
+  stack_insert(L, L->base, value_load(L->base - 1));
+  L->base[-1].tag = TAG_NIL;
+  frame_push(L, L->base, LINK_CALL_CHAIN, (uint32_t)count);
 }
 
 void call_resolve(lua_State *L, Value *callee) {
   ptrdiff_t position = callee - L->base;
-  size_t length = call_chain_length(L, value_load(callee));
-  // The stack needs a slot for each metamethod, and one more for hide_callee().
+  CallChain chain = follow_call_chain(L, value_load(callee));
+  size_t length = chain.length;
+  if (DIALECT_COUNTS_EXTRA_ARGUMENTS) {
+    if (position >= 0 && chain.last_tag != TAG_CLOSURE) return;
+    if (length > CALL_CHAIN_LIMIT) {
+      if (position < 0) hide_callee(L);
+      vm_error(L, "'__call' chain too long");
+    }
+  }
+  // The stack needs a slot for each metamethod, one for hide_callee(), and one for a second link.
+  size_t slot_count = length + 1 + DIALECT_COUNTS_EXTRA_ARGUMENTS;
   if (position >= 0) {
-    vm_reserve(L, length + 1);
-  } else if (L->top + length >= L->stack_limit) {
-    grow_for_call(L, (ptrdiff_t)length + 1);
+    vm_reserve(L, slot_count);
+  } else if (L->top + slot_count > L->stack_limit) {
+    grow_for_call(L, (ptrdiff_t)slot_count);
   }
   callee = L->base + position;
   for (Value *from = L->top; from-- > callee;) value_copy(from + length, from);
@@ -90,10 +118,10 @@ void call_resolve(lua_State *L, Value *callee) {
     value_store(slot - 1, call_method_of(L, value_load(slot)));
   }
   if (!tag_is_function(callee->tag)) refuse_call(L, callee);
+  if (DIALECT_COUNTS_EXTRA_ARGUMENTS && position < 0) note_extra_arguments(L, length);
 }
 
-void call_prepare_varargs(lua_State *L) {
-  const Bytecode *bytecode = frame_bytecode(L->base);
+static void move_above_arguments(lua_State *L, const Bytecode *bytecode) {
   int count = bytecode->parameter_count;
   if (L->top < L->base + count) L->top = L->base + count;
   vm_reserve(L, 1 + (size_t)bytecode->frame_size);
@@ -105,6 +133,21 @@ void call_prepare_varargs(lua_State *L) {
   values_clear(origin, origin + count);
   L->base = base;
   L->top = base + count;
+}
+
+void call_prepare_varargs(lua_State *L) {
+  const Bytecode *bytecode = frame_bytecode(L->base);
+  if (!DIALECT_HAS_VARARG_TABLES) return move_above_arguments(L, bytecode);
+  // Machine code moves the frame as it is entered, and may leave only the table to be made here.
+  if (frame_origin(L->base) == L->base) move_above_arguments(L, bytecode);
+  L->top = L->base + bytecode->parameter_count;
+  Value extras = value_nil();
+  if (code_makes_vararg_table(bytecode->code)) {
+    int count = frame_vararg_count(L->base);
+    extras = value_table(
+        ALLOCATE_OR_THROW(L, varargs_pack(L->isolate, L->base - 1 - count, (uint32_t)count)));
+  }
+  vm_push(L, extras);
 }
 
 static COLD void announce_lua_call(lua_State *L, const Bytecode *bytecode) {

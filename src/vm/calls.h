@@ -26,7 +26,9 @@ Step call_finish_lua(lua_State *L, Value *first);
 Step call_finish_c(lua_State *L, int count);
 
 // Puts __call metamethods before the value at `callee` until it is a function. Its arguments end
-// at top. It is either the function of the frame at L->base or the operand of its TAIL_CALL.
+// at top. It is either the function of the frame at L->base or the operand of its TAIL_CALL. Where
+// extra arguments are counted, such an operand is left as it is unless it leads to a Lua function:
+// any other gets a frame of its own, and is resolved there.
 void call_resolve(lua_State *L, Value *callee);
 
 // VARARG_PREPARE, for the frame at L->base whose arguments end at top.

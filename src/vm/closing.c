@@ -85,21 +85,25 @@ void closing_mark(lua_State *L, Value *slot) {
   make_room_to_mark(L);
 }
 
-Value *closing_push_call(lua_State *L, Value error) {
+static Value *push_call(lua_State *L, bool passes_error, Value error) {
   READING(L->isolate);
   Value variable = value_load(&L->stack[L->to_close[--L->to_close_count]]);
   Value *function = L->top;
   vm_push(L, close_method(L, variable));
   vm_push(L, variable);
-  vm_push(L, error);
+  if (passes_error) vm_push(L, error);
   return function;
 }
 
-Value *closing_push_unwinding_call(lua_State *L) {
+Value *closing_push_call(lua_State *L) {
+  return push_call(L, DIALECT_CLOSE_GETS_NIL_ERROR, value_nil());
+}
+
+Value *closing_push_unwinding_call(lua_State *L, int status) {
   Value error = value_load(L->top - 1);
   L->top = &L->stack[L->to_close[L->to_close_count - 1] + 1];
   vm_push(L, error);
-  return closing_push_call(L, error);
+  return push_call(L, DIALECT_CLOSE_GETS_NIL_ERROR || status != LUA_OK, error);
 }
 
 // Forgets what the thread keeps about the frames whose bases are at `index` or above.
@@ -127,7 +131,7 @@ int closing_unwind(lua_State *L, Value *level, int status) {
     // If the call fails, its error is left on top and replaces the old one. If not, the old one is
     // on top again.
     int outcome =
-        driver_protected_call(L, closing_push_unwinding_call(L), 0, error_find_handler(L));
+        driver_protected_call(L, closing_push_unwinding_call(L, status), 0, error_find_handler(L));
     if (outcome != LUA_OK) status = outcome;
   }
   L->c_depth = depth;

@@ -35,11 +35,11 @@ static inline bool closing_is_pending(const lua_State *L, const Value *level) {
 
 // Takes the newest pending variable off the list, and pushes the call that closes it. Returns the
 // slot of the function. Needs three slots.
-Value *closing_push_call(lua_State *L, Value error);
+Value *closing_push_call(lua_State *L);
 
-// The same while the error on top is unwinding the stack. First the error moves down to just above
-// the variable, and everything over it is dropped.
-Value *closing_push_unwinding_call(lua_State *L);
+// The same while the error on top, which has that status, is unwinding the stack. First the error
+// moves down to just above the variable, and everything over it is dropped.
+Value *closing_push_unwinding_call(lua_State *L, int status);
 
 // Gives up the frames from `level` up: closes their upvalues and forgets their continuations and
 // any hook or finalizer among them. Their variables stay pending.

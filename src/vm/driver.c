@@ -53,7 +53,7 @@ static Step return_from_pcall(lua_State *L, size_t distance, bool succeeded) {
 // by an ordinary call, which can yield; its link keeps the status and leads back here.
 static Step unwind(lua_State *L, int status) {
   if (closing_is_pending(L, L->base)) {
-    frame_push(L, closing_push_unwinding_call(L), LINK_UNWINDING, (uint32_t)status);
+    frame_push(L, closing_push_unwinding_call(L, status), LINK_UNWINDING, (uint32_t)status);
     return STEP_CALL;
   }
   Value error = value_load(L->top - 1);
@@ -64,6 +64,12 @@ static Step unwind(lua_State *L, int status) {
   if (!link_is_from_host(link)) return return_from_pcall(L, link_distance(link), false);
   if (L->c_depth != L->resume_depth) L->catcher->status = status;
   return return_to_host(L, link, status);
+}
+
+// The results go on through the real link, which is on the placeholder one slot down.
+static Step return_from_call_chain(lua_State *L) {
+  const Value *results = L->base - 1;
+  return call_leave(L, L->base - 1, results, (int)(L->top - results));
 }
 
 // Drops the frame of a __close metamethod, and its results.
@@ -93,6 +99,7 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
     case LINK_PCALL:
     case LINK_XPCALL: return return_from_pcall(L, link_distance(link), true);
     case LINK_BOTTOM: return coroutine_return(L);
+    case LINK_CALL_CHAIN: return return_from_call_chain(L);
     default: UNREACHABLE();
   }
 }

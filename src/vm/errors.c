@@ -65,6 +65,15 @@ uint32_t error_find_handler(const lua_State *L) {
   }
 }
 
+// Throws the value on top, which any message handler has seen already.
+static NORETURN void propagate_value(lua_State *L) {
+  if (DIALECT_REPLACES_NIL_ERRORS && L->top[-1].tag == TAG_NIL) {
+    L->top--;
+    vm_push_format(L, "<no error object>");
+  }
+  error_propagate(L, LUA_ERRRUN);
+}
+
 void error_call_handler(lua_State *L) {
   uint32_t handler = error_find_handler(L);
   vm_reserve(L, 3);
@@ -73,7 +82,7 @@ void error_call_handler(lua_State *L) {
   vm_push(L, value_load(&L->stack[handler]));
   vm_push(L, value_load(base - 2));
   vm_call(L, base, 1);
-  error_propagate(L, LUA_ERRRUN);
+  propagate_value(L);
 }
 
 void vm_throw(lua_State *L) {
@@ -82,7 +91,7 @@ void vm_throw(lua_State *L) {
                                    error->as.string == runtime.strings.over_memory_limit)) {
     error_propagate(L, LUA_ERRMEM);
   }
-  if (!error_find_handler(L)) error_propagate(L, LUA_ERRRUN);
+  if (!error_find_handler(L)) propagate_value(L);
   // A message handler that fails is called again with its own error, and that can repeat up to the
   // limit of C calls. The C frames of each failure may be large, and the next call needs only the
   // Lua stack. So once the C stack is deep, they are dropped first, by a jump to the catcher.
@@ -116,7 +125,8 @@ void error_add_position(lua_State *L, int level) {
   const String *chunk_name = frame_info(frame.base)->script->chunk_name;
   char short_name[LUA_IDSIZE] = "?";
   if (chunk_name) chunk_short_name(chunk_name->bytes, chunk_name->length, short_name);
-  vm_push_format(L, "%s:%d: ", short_name, frame_line(&frame));
+  int line = frame_line(&frame);
+  vm_push_format(L, line < 0 ? "%s:" DIALECT_UNKNOWN_LINE ": " : "%s:%d: ", short_name, line);
   Value parts[] = {value_load(L->top - 1), value_load(L->top - 2)};
   value_store(L->top - 2, value_string(vm_join(L, parts, 2)));
   L->top--;

@@ -2,9 +2,10 @@
 // layout.
 //
 // A frame whose function is nil is a *placeholder*, which programs never see. One stands for a call
-// that could not start, or for a protected call that is being unwound. Another is pushed whenever
-// the VM calls a finalizer or a message handler. Those are calls from C, whose links hold no pc, so
-// the placeholder's link keeps that of a Lua function under it.
+// that could not start, or for a protected call that is being unwound. One lies under a function
+// that several __call metamethods have led to (LINK_CALL_CHAIN). Another is pushed whenever the VM
+// calls a finalizer or a message handler. Those are calls from C, whose links hold no pc, so the
+// placeholder's link keeps that of a Lua function under it.
 //
 // Only a hook uses the C API directly in a Lua function's frame, as it does in PUC Lua. While the
 // hook calls other functions, that function's pc waits in the thread's `hooked_frame_pc`.
@@ -36,6 +37,12 @@ static ALWAYS_INLINE Value *frame_origin(Value *base) {
 static inline int frame_vararg_count(Value *base) {
   Value *origin = frame_origin(base);
   return origin == base ? 0 : (int)(base - 1 - origin) - frame_info(base)->parameter_count;
+}
+
+// How many of its arguments __call metamethods have added. As in PUC Lua, a Lua function that is
+// reached by a tail call has the count of the frame that it has replaced.
+static inline int frame_extra_argument_count(Value *base) {
+  return link_extra_argument_count(frame_link(frame_origin(base)));
 }
 
 // Makes the function in that slot, with the values above it, the innermost frame: ready for

@@ -15,6 +15,24 @@
 #include "model/instruction.h"
 #include "vm/record.h"
 
+// Puts the operands of a loop that is starting where it keeps them.
+static ALWAYS_INLINE void generic_for_arrange(Value *loop) {
+  if (!DIALECT_LOOP_VARIABLE_IS_CONTROL) return;
+  Value control = value_load(&loop[GENERIC_FOR_CLOSING]);
+  value_copy(&loop[GENERIC_FOR_CLOSING], &loop[GENERIC_FOR_CONTROL]);
+  value_store(&loop[GENERIC_FOR_CONTROL], control);
+}
+
+// Lays out a call of the iterator, and returns the slot of the function. That may be where the
+// control value is, so it is written last.
+static ALWAYS_INLINE Value *generic_for_copy_call(Value *loop) {
+  Value *call = &loop[GENERIC_FOR_VARIABLES];
+  value_copy(call + 2, &loop[GENERIC_FOR_CONTROL]);
+  value_copy(call + 1, &loop[GENERIC_FOR_SUBJECT]);
+  value_copy(call, &loop[GENERIC_FOR_ITERATOR]);
+  return call;
+}
+
 static ALWAYS_INLINE bool generic_for_has_cursor(const Value *loop) {
   return loop[GENERIC_FOR_CLOSING].tag == TAG_NIL;
 }
@@ -28,10 +46,11 @@ static ALWAYS_INLINE void generic_for_reset_cursor(Value *loop) {
 }
 
 // For the debug library, which has written `slot` of a frame that ends at `end`. If that is a part
-// of a loop's state, the loop's closing value is in that slot or one of the next few. Nothing says
+// of a loop's state, the loop's closing value is in that slot or one near it. Nothing says
 // whether it is, but any other nil there loses nothing.
 static inline void generic_for_note_write(Value *slot, const Value *end) {
-  for (int i = 0; i <= GENERIC_FOR_CLOSING && slot + i < end; i++) {
+  for (int i = MINIMUM(GENERIC_FOR_CLOSING - GENERIC_FOR_CONTROL, 0);
+       i <= GENERIC_FOR_CLOSING && slot + i < end; i++) {
     if (slot[i].tag == TAG_NIL) slot[i].as.bits = 0;
   }
 }
@@ -57,8 +76,9 @@ static ALWAYS_INLINE bool generic_for_step_ipairs(Feedback *site, Value *loop, c
   int64_t index = integer_add(loop[GENERIC_FOR_CONTROL].as.integer, 1);
   Value item = table_get_integer(table, index);
   if (!USUALLY(item.tag != TAG_NIL)) {
+    if (UNLIKELY(metatable_may_have(table->metatable, EVENT_INDEX))) return false;
     loop[GENERIC_FOR_VARIABLES].tag = TAG_NIL;
-    return !metatable_may_have(table->metatable, EVENT_INDEX);
+    return true;
   }
   record_type(site, item.tag);
   value_store(&loop[GENERIC_FOR_VARIABLES], value_integer(index));

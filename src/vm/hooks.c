@@ -83,6 +83,7 @@ void hook_return(lua_State *L, int count) {
     run_transfer_hook(L, LUA_HOOKRET, L->top - count, count);
   }
   Frame caller = frame_innermost(L);
+  if (link_kind(frame_link(frame_origin(L->base))) == LINK_CALL_CHAIN) frame_step_out(L, &caller);
   frame_step_out(L, &caller);
   L->hook_pc = caller.pc;
 }

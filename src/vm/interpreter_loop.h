@@ -26,6 +26,7 @@
 #include "vm/return_stack.h"
 #include "vm/slices.h"
 #include "vm/tiering.h"
+#include "vm/varargs.h"
 
 // ---- The current instruction ----
 
@@ -493,8 +494,8 @@ op_TEST_SET:
 
 op_FOR_PREPARE: {
   Value *loop = A;
-  const Value *first = &loop[NUMERIC_FOR_INDEX], *limit = &loop[NUMERIC_FOR_LIMIT];
-  const Value *stride = &loop[NUMERIC_FOR_STEP];
+  const Value *first = &loop[NUMERIC_FOR_GIVEN_START], *limit = &loop[NUMERIC_FOR_GIVEN_LIMIT];
+  const Value *stride = &loop[NUMERIC_FOR_GIVEN_STEP];
   bool runs;
   if (LIKELY(first->tag == TAG_INTEGER && limit->tag == TAG_INTEGER && stride->tag == TAG_INTEGER &&
              stride->as.integer != 0)) {
@@ -528,6 +529,7 @@ op_FOR_LOOP: {
 
   // Each of the three instructions of a generic `for` falls through into the one that runs next.
 op_ITERATE_PREPARE:
+  generic_for_arrange(A);
   if (UNLIKELY(!generic_for_has_cursor(A))) goto operation;
   generic_for_reset_cursor(A);
 iterate_first:
@@ -544,13 +546,13 @@ op_ITERATE_CALL:
   pc++;
 op_ITERATE_LOOP:
   if (!USUALLY(A[GENERIC_FOR_VARIABLES].tag != TAG_NIL)) NEXT();
-  value_copy(A + GENERIC_FOR_CONTROL, A + GENERIC_FOR_VARIABLES);
+  if (!DIALECT_LOOP_VARIABLE_IS_CONTROL)
+    value_copy(A + GENERIC_FOR_CONTROL, A + GENERIC_FOR_VARIABLES);
   pc += pc->wide + 1;
   LOOP();
 call_iterator:
   generic_for_reset_cursor(A);
-  callee = A + GENERIC_FOR_VARIABLES;
-  values_copy(callee, A, GENERIC_FOR_CALL_COUNT);
+  callee = generic_for_copy_call(A);
   top = callee + GENERIC_FOR_CALL_COUNT;
   goto call;
 
@@ -619,7 +621,7 @@ call:
     if (SERVES_COMPILER) record_callable(bytecode, PC_INDEX, callee, top);
     if (quick_resolve_call(L, callee, &top)) {
       base = callee + 1;
-      frame_set_link(base, link | TAG_CLOSURE);
+      frame_set_link(base, link | LINK_EXTRA_ARGUMENT | TAG_CLOSURE);
       goto call_closure;
     }
   }
@@ -684,10 +686,10 @@ op_TAIL_CALL:
       callee = A;
       top = L->top;
       // The feedback is about the value that was called, and not about its __call.
-      is_c_function = callee->tag != TAG_CLOSURE;
+      is_c_function = tag_is_function(callee->tag);
       link = interpreted_call_link((char *)(callee + 1) - (char *)base,
                                    (const char *)pc - (const char *)bytecode->code);
-      if (is_c_function) goto call_recorded;
+      if (callee->tag != TAG_CLOSURE) goto call_recorded;
     }
   }
   if (pc->flags & FLAG_CLOSES) upvalues_close(L, base);
@@ -716,6 +718,11 @@ op_VARARG: {
   L->top = A + count;
   NEXT();
 }
+op_GET_VARARG:
+  if (!DIALECT_HAS_VARARG_TABLES) goto operation;
+  value_store(A, varargs_get(SITE, base, value_load(C)));
+  record_type(SITE, A->tag);
+  NEXT();
 op_CLOSURE:
   ALLOCATED(TAG_CLOSURE, closure_capture(L, bytecode->children[pc->wide], base));
 op_CLOSE:
@@ -837,6 +844,8 @@ metamethod_returned:
   // ---- Slow paths ----
 
 op_MARK_TO_CLOSE:
+op_VARARG_UNPACK:
+op_CHECK_UNDEFINED:
 operation:
   SAVE();
   status = operation_start(L, 0);

@@ -17,6 +17,7 @@
 #include "vm/quick.h"
 #include "vm/tiering.h"
 #include "vm/type_errors.h"
+#include "vm/varargs.h"
 
 // The instruction at L->pc, while it runs.
 typedef struct Operation {
@@ -342,8 +343,8 @@ static OperationStatus close_scope(const Operation *operation) {
   const Value *level = is_return ? L->base : register_at(operation, operation->instruction.a);
   upvalues_close(L, level);
   if (!closing_is_pending(L, level)) return OPERATION_TRUE;
-  closing_push_call(L, value_nil());
-  return link_pushed(operation, LINK_OPERATION, 2);
+  const Value *function = closing_push_call(L);
+  return link_pushed(operation, LINK_OPERATION, (int)(L->top - function - 1));
 }
 
 static OperationStatus prepare_iteration(const Operation *operation) {
@@ -353,9 +354,20 @@ static OperationStatus prepare_iteration(const Operation *operation) {
   return OPERATION_TRUE;
 }
 
+// The vararg table of a VARARG_UNPACK has this many values.
+static int count_in_vararg_table(const Operation *operation) {
+  Value table = value_load(register_at(operation, operation->instruction.b));
+  vm_fill(operation->L, table);
+  // Only a debugger or a binary chunk can put something else there.
+  int64_t count = table.tag == TAG_TABLE ? varargs_count_of_table(table.as.table) : -1;
+  if (count < 0) vm_error(operation->L, "vararg table has no proper 'n'");
+  return (int)count;
+}
+
 static OperationStatus expand_varargs(const Operation *operation) {
   lua_State *L = operation->L;
-  int available = frame_vararg_count(L->base);
+  bool has_table = operation->instruction.opcode == OP_VARARG_UNPACK;
+  int available = has_table ? count_in_vararg_table(operation) : frame_vararg_count(L->base);
   int wanted = operation->instruction.c - 1;
   if (wanted < 0) {
     L->top = register_at(operation, operation->instruction.a);
@@ -363,10 +375,23 @@ static OperationStatus expand_varargs(const Operation *operation) {
     wanted = available;
   }
   Value *first = register_at(operation, operation->instruction.a);
-  values_copy(first, L->base - 1 - available, MINIMUM(wanted, available));
+  if (has_table) {
+    const Table *table = register_at(operation, operation->instruction.b)->as.table;
+    varargs_unpack(table, first, (uint32_t)MINIMUM(wanted, available));
+  } else {
+    values_copy(first, L->base - 1 - available, MINIMUM(wanted, available));
+  }
   values_clear(first + available, first + wanted);
   if (operation->instruction.c == 0) L->top = first + wanted;
   return OPERATION_TRUE;
+}
+
+static OperationStatus check_undefined(const Operation *operation) {
+  Instruction instruction = operation->instruction;
+  if (register_at(operation, instruction.a)->tag == TAG_NIL) return OPERATION_TRUE;
+  const Value *constants = operation->bytecode->constants;
+  vm_error(operation->L, "global '%s' already defined",
+           instruction.wide ? constants[instruction.wide - 1].as.string->bytes : "?");
 }
 
 // ---- Entry points ----
@@ -430,7 +455,11 @@ OperationStatus operation_start(lua_State *L, uint32_t return_offset) {
     case OP_ITERATE_PREPARE: return prepare_iteration(operation);
     case OP_FOR_PREPARE:
       return numeric_for_prepare(L, here.site, A) ? OPERATION_TRUE : OPERATION_FALSE;
-    case OP_VARARG: return expand_varargs(operation);
+    case OP_VARARG:
+    case OP_VARARG_UNPACK: return expand_varargs(operation);
+    case OP_VARARG_PREPARE: call_prepare_varargs(L); return OPERATION_TRUE;
+    case OP_GET_VARARG: return finish_with(operation, varargs_get(here.site, L->base, *C));
+    case OP_CHECK_UNDEFINED: return check_undefined(operation);
     case OP_CLOSURE: {
       FunctionInfo *child = here.bytecode->children[instruction.wide];
       Closure *closure = ALLOCATE_OR_THROW(L, closure_capture(L, child, L->base));

@@ -10,9 +10,10 @@
 
 // Runs instruction L->pc of the frame at L->base, and records its feedback. It takes any GET_ or
 // SET_ of a table, operator or comparison, and NEW_TABLE, SET_LIST, CLOSURE, CONCAT, CLOSE,
-// MARK_TO_CLOSE, FOR_PREPARE, ITERATE_PREPARE (without its jump) and VARARG. For a RETURN it does
-// only the closing. The caller need not set L->top, unless the instruction takes an open list. A
-// RETURN leaves the top at the end of that list.
+// MARK_TO_CLOSE, FOR_PREPARE, CHECK_UNDEFINED and the instructions for varargs. For an
+// ITERATE_PREPARE it only marks the closing value, for a VARARG_PREPARE the frame must have been
+// moved, and for a RETURN it does only the closing. The caller need not set L->top, unless the
+// instruction takes an open list. A RETURN leaves the top at the end of that list.
 //
 // `return_offset` is where in the code space a metamethod is to return to, or 0 for the
 // interpreter.

@@ -222,7 +222,8 @@ ComparisonResult operator_order(lua_State *L, Event event, Value a, Value b) {
     push_call(L, method, a, b);
     return COMPARISON_BY_CALL;
   }
-  if (allows_equal) method = metamethod_of_either(L, b, a, EVENT_LESS);
+  if (DIALECT_LESS_EQUAL_TRIES_LESS && allows_equal)
+    method = metamethod_of_either(L, b, a, EVENT_LESS);
   if (method.tag == TAG_NIL) type_error_order(L, a, b);
   push_call(L, method, b, a);
   return COMPARISON_BY_NEGATED_CALL;

@@ -48,7 +48,10 @@ static void enter_by_call(const Context *c, Node *argument_count) {
     parameters_open_entry(c);
   }
   c->builder->graph->is_vararg = function->is_vararg;
-  if (function->is_vararg) prepare_varargs(c, argument_count);
+  if (function->is_vararg) {
+    prepare_varargs(c, argument_count);
+    prepare_vararg_variable(c);
+  }
   const Context first = context_at(c, function->is_vararg ? 1 : 0);
   announce_call(&first, argument_count);
   path_jump(c, function_start(c));

@@ -116,6 +116,7 @@ typedef struct Call {
   Node *argument_count;
   int wanted;  // how many results, or LUA_MULTRET
   bool is_tail_call;
+  bool has_extra_argument;  // a __call metamethod has put the called value before the others
   LinkKind kind;
   Join *returns;  // where the paths go afterwards; NULL for the instruction after the caller
 } Call;

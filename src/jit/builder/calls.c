@@ -28,15 +28,22 @@ static Operand callee_of(const Context *c, const Call *call) {
 static void commit(const Context *c, const Call *call) {
   slots_drop_dead(c, c->builder->state);
   open_values_clear(c);
-  for (int i = 0; i < GENERIC_FOR_CALL_COUNT && is_iteration(c); i++) {
-    slot_set(c, call->slot + i, slot_get(c, slot_of(c, c->instruction.a) + i));
-  }
+  if (!is_iteration(c)) return;
+  // The control value may be in the callee's slot, so all three are read before any is set.
+  int loop = slot_of(c, c->instruction.a);
+  Operand iterator = slot_get(c, loop + GENERIC_FOR_ITERATOR);
+  Operand subject = slot_get(c, loop + GENERIC_FOR_SUBJECT);
+  Operand control = slot_get(c, loop + GENERIC_FOR_CONTROL);
+  slot_set(c, call->slot, iterator);
+  slot_set(c, call->slot + 1, subject);
+  slot_set(c, call->slot + 2, control);
 }
 
 Link link_for(const Call *call, Tag tag, uint32_t site) {
   int distance = call->kind == LINK_PCALL ? 1 : call->slot + 1 - call->caller->frame->base;
   Link link = link_make(tag, call->kind, (size_t)distance, site);
-  return link | (call->is_tail_call ? LINK_TAIL_CALLED : 0);
+  return link | (call->is_tail_call ? LINK_TAIL_CALLED : 0) |
+         (call->has_extra_argument ? LINK_EXTRA_ARGUMENT : 0);
 }
 
 // Makes a real call, and ends the path with its results. `detail` is the node's last input. After
@@ -155,6 +162,7 @@ bool has_room_for_callable(const Context *c, const Call *call) {
 
 static Call call_of_callable(const Context *c, Call call) {
   call.argument_count = node_with(c, IR_ADD, call.argument_count, 1);
+  call.has_extra_argument = true;
   return call;
 }
 
@@ -196,7 +204,7 @@ static void call_callable(const Context *c, const Call *call, bool has_others) {
 }
 
 // A tail call may not grow the stack, so one of a value that is no function cannot be left to an
-// ordinary call. The VM finds the function at the end of its __call chain, or raises the error. The
+// ordinary call. The VM finds the function at the end of its __call chain; see call_resolve(). The
 // path goes on where the callee is a C function as it stands.
 static void resolve_tail_callee(const Context *c, const Call *call) {
   Join is_function = {0}, is_written_in_c = {0};

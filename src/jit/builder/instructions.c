@@ -136,7 +136,10 @@ static void build_by_opcode(const Context *c) {
     case OP_ITERATE_CALL: return build_iterate_call(c);
     case OP_ITERATE_LOOP: return build_iterate_loop(c);
     case OP_VARARG: return build_vararg(c);
-    case OP_VARARG_PREPARE:  // part of entering the function
+    case OP_VARARG_PREPARE: return build_vararg_table(c);  // the rest is part of entering
+    case OP_GET_VARARG: return build_get_vararg(c, C);
+    case OP_VARARG_UNPACK: return build_vararg_unpack(c, B);
+    case OP_CHECK_UNDEFINED: return (void)require_tag(c, A, TAG_NIL);
     case OPCODE_COUNT: return;
   }
 #undef A

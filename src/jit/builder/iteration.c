@@ -27,9 +27,9 @@ static Operand integer(const Context *c, Node *word) {
 // Starts an integer loop whose step has that sign. It skips an empty loop, and otherwise replaces
 // the limit by the last value that the index will take.
 static void count_in_one_direction(const Context *c, int loop, bool is_upward) {
-  Node *first = slot_payload(c, loop + NUMERIC_FOR_INDEX),
-       *step = slot_payload(c, loop + NUMERIC_FOR_STEP);
-  Operand bound = slot_get(c, loop + NUMERIC_FOR_LIMIT);
+  Node *first = slot_payload(c, loop + NUMERIC_FOR_GIVEN_START),
+       *step = slot_payload(c, loop + NUMERIC_FOR_GIVEN_STEP);
+  Operand bound = slot_get(c, loop + NUMERIC_FOR_GIVEN_LIMIT);
   Join floats = {0}, done = {0};
   path_branch_if_seen(c, has_seen(c, SEEN_INTEGER_FLOAT), tag_is_not(c, bound, TAG_INTEGER),
                       &floats, EXIT_WRONG_TYPE);
@@ -56,12 +56,13 @@ static void count_in_one_direction(const Context *c, int loop, bool is_upward) {
     last = node_compute(c, IR_ADD, first, node_compute(c, IR_MULTIPLY, count, step));
   }
   slot_set(c, loop + NUMERIC_FOR_LIMIT, integer(c, last));
+  if (DIALECT_LOOP_VARIABLE_IS_CONTROL) slot_set(c, loop + NUMERIC_FOR_STEP, integer(c, step));
   slot_set(c, loop + NUMERIC_FOR_VARIABLE, integer(c, first));
   path_jump(c, next_instruction(c));
 }
 
 static void prepare_integers(const Context *c, int loop) {
-  Node *step = slot_payload(c, loop + NUMERIC_FOR_STEP);
+  Node *step = slot_payload(c, loop + NUMERIC_FOR_GIVEN_STEP);
   Join downward = {0};
   if (path_branch(c, test_word(c, step, IF_LESS_EQUAL, 0), &downward))
     count_in_one_direction(c, loop, true);
@@ -82,19 +83,19 @@ static void branch_by_direction(const Context *c, Node *step, Test upward, Test 
 }
 
 static void prepare_floats(const Context *c, int loop) {
-  Node *numbers[NUMERIC_FOR_STATE_COUNT];
-  for (int i = 0; i < NUMERIC_FOR_STATE_COUNT; i++) {
+  Node *numbers[NUMERIC_FOR_OPERAND_COUNT];
+  for (int i = 0; i < NUMERIC_FOR_OPERAND_COUNT; i++) {
     numbers[i] = number_as_float(c, slot_get(c, loop + i), BOTH_SUBTYPES, false);
   }
-  require(c, (Test){IF_FLOAT_NOT_EQUAL, numbers[NUMERIC_FOR_STEP], node_float(c, 0)},
-          EXIT_WRONG_TYPE);
-  branch_by_direction(c, numbers[NUMERIC_FOR_STEP],
-                      (Test){IF_FLOAT_LESS, numbers[NUMERIC_FOR_LIMIT], numbers[NUMERIC_FOR_INDEX]},
-                      (Test){IF_FLOAT_LESS, numbers[NUMERIC_FOR_INDEX], numbers[NUMERIC_FOR_LIMIT]},
-                      jump_arrival(c));
-  for (int i = 0; i < NUMERIC_FOR_STATE_COUNT; i++)
-    slot_set(c, loop + i, float_operand(c, numbers[i]));
-  slot_set(c, loop + NUMERIC_FOR_VARIABLE, float_operand(c, numbers[NUMERIC_FOR_INDEX]));
+  Node *first = numbers[NUMERIC_FOR_GIVEN_START], *limit = numbers[NUMERIC_FOR_GIVEN_LIMIT];
+  Node *step = numbers[NUMERIC_FOR_GIVEN_STEP];
+  require(c, (Test){IF_FLOAT_NOT_EQUAL, step, node_float(c, 0)}, EXIT_WRONG_TYPE);
+  branch_by_direction(c, step, (Test){IF_FLOAT_LESS, limit, first},
+                      (Test){IF_FLOAT_LESS, first, limit}, jump_arrival(c));
+  slot_set(c, loop + NUMERIC_FOR_INDEX, float_operand(c, first));
+  slot_set(c, loop + NUMERIC_FOR_LIMIT, float_operand(c, limit));
+  slot_set(c, loop + NUMERIC_FOR_STEP, float_operand(c, step));
+  slot_set(c, loop + NUMERIC_FOR_VARIABLE, float_operand(c, first));
 }
 
 void build_for_prepare(const Context *c) {
@@ -102,11 +103,11 @@ void build_for_prepare(const Context *c) {
   Join floats = {0};
   bool takes_floats = has_seen(c, SEEN_FLOATS);
   path_branch_if_seen(c, takes_floats,
-                      tag_is_not(c, slot_get(c, loop + NUMERIC_FOR_INDEX), TAG_INTEGER), &floats,
-                      EXIT_WRONG_TYPE);
+                      tag_is_not(c, slot_get(c, loop + NUMERIC_FOR_GIVEN_START), TAG_INTEGER),
+                      &floats, EXIT_WRONG_TYPE);
   path_branch_if_seen(c, takes_floats,
-                      tag_is_not(c, slot_get(c, loop + NUMERIC_FOR_STEP), TAG_INTEGER), &floats,
-                      EXIT_WRONG_TYPE);
+                      tag_is_not(c, slot_get(c, loop + NUMERIC_FOR_GIVEN_STEP), TAG_INTEGER),
+                      &floats, EXIT_WRONG_TYPE);
   if (!has_seen(c, SEEN_INTEGERS | SEEN_INTEGER_FLOAT)) give_up(c, EXIT_WRONG_TYPE);
   if (is_reachable(c)) prepare_integers(c, loop);
   if (path_resume(c, &floats)) prepare_floats(c, loop);
@@ -125,7 +126,7 @@ static void recall_step(const Context *c, int loop, uint32_t prepare_pc) {
   if (!allows(c, MAY_TRUST_FEEDBACK) || prepare_pc - 1 >= function->length) return;
   Instruction load = function->code[prepare_pc - 1];
   Operand step = slot_get(c, loop + NUMERIC_FOR_STEP);
-  if (load.opcode != OP_LOAD_INTEGER || slot_of(c, load.a) != loop + NUMERIC_FOR_STEP) return;
+  if (load.opcode != OP_LOAD_INTEGER || slot_of(c, load.a) != loop + NUMERIC_FOR_GIVEN_STEP) return;
   if (ir_is_constant(step.payload) || function->sites[prepare_pc].flags & SEEN_FLOATS) return;
   require(c, tag_is(c, step, TAG_INTEGER), EXIT_BAD_OPERAND);
   require(c, test_word(c, node_as_word(c, step.payload), IF_EQUAL, load.wide), EXIT_BAD_OPERAND);
@@ -186,6 +187,11 @@ static void start_iterating(const Context *c) {
 
 void build_iterate_prepare(const Context *c) {
   int loop = slot_of(c, c->instruction.a);
+  if (DIALECT_LOOP_VARIABLE_IS_CONTROL) {
+    Operand control = slot_get(c, loop + GENERIC_FOR_CLOSING);
+    slot_set(c, loop + GENERIC_FOR_CLOSING, slot_get(c, loop + GENERIC_FOR_CONTROL));
+    slot_set(c, loop + GENERIC_FOR_CONTROL, control);
+  }
   Join closable = {0};
   path_branch_rarely(c, tag_is_not(c, slot_get(c, loop + GENERIC_FOR_CLOSING), TAG_NIL), &closable);
   set_position(c, loop, node_word(c, 0));
@@ -388,6 +394,8 @@ void build_iterate_loop(const Context *c) {
   int loop = slot_of(c, c->instruction.a);
   path_branch(c, tag_is(c, slot_get(c, loop + GENERIC_FOR_VARIABLES), TAG_NIL),
               next_instruction(c));
-  slot_set(c, loop + GENERIC_FOR_CONTROL, slot_get(c, loop + GENERIC_FOR_VARIABLES));
+  if (!DIALECT_LOOP_VARIABLE_IS_CONTROL) {
+    slot_set(c, loop + GENERIC_FOR_CONTROL, slot_get(c, loop + GENERIC_FOR_VARIABLES));
+  }
   path_jump(c, jump_arrival(c));
 }

@@ -43,7 +43,8 @@ Node *build_operation(const Context *c) {
   slots_forget(c, first, reaches_top ? SLOT_LIMIT : c->frame->base + written.end);
 
   if (instruction.opcode == OP_SET_LIST) open_values_clear(c);
-  if (instruction.opcode == OP_VARARG && written.is_open) open_values_set(c, first, outcome);
+  bool is_expansion = instruction.opcode == OP_VARARG || instruction.opcode == OP_VARARG_UNPACK;
+  if (is_expansion && written.is_open) open_values_set(c, first, outcome);
   if (instruction.opcode == OP_TAIL_CALL) open_values_set(c, first + 1, outcome);
   recount_open_values(c);
   return outcome;

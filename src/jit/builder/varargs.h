@@ -6,10 +6,19 @@
 
 #include "jit/builder/builder.h"
 
-// Does the work of VARARG_PREPARE for the outermost frame.
+// Moves the outermost frame, as VARARG_PREPARE does.
 void prepare_varargs(const Context *c, Node *argument_count);
 
+// Does the rest of VARARG_PREPARE, for any frame that has been moved: it sets the variable that
+// follows the parameters, if the dialect has one.
+void prepare_vararg_variable(const Context *c);
+
+// Where that variable holds a real table, this makes it.
+void build_vararg_table(const Context *c);
+
 void build_vararg(const Context *c);
+void build_get_vararg(const Context *c, Operand key);
+void build_vararg_unpack(const Context *c, Operand table);
 
 // The origin of the outermost frame, which is its base unless it is vararg.
 Node *frame_origin_pointer(const Context *c);

@@ -136,7 +136,7 @@ static bool is_loop_header(const JobFunction *function, int32_t header) {
 
 const char *job_verify_indexes(const Job *job) {
   if (!job->functions.count || !job->functions.items[0]->code) return "no function to compile";
-  if (job->strings.count < JOB_FIRST_TYPE_NAME + LUA_NUMTYPES) return "too few strings";
+  if (job->strings.count < JOB_KNOWN_STRING_COUNT) return "too few strings";
   if ((unsigned)job->variant >= VARIANT_COUNT) return "unknown variant";
   if (job->variant == VARIANT_ANNOUNCING &&
       (uint32_t)job->line_starts.count != job->functions.items[0]->length) {

@@ -14,6 +14,7 @@
 #include "vm/closing.h"
 #include "vm/foreign/planning.h"
 #include "vm/typed_calls.h"
+#include "vm/varargs.h"
 #include "vm/vm.h"
 
 // Machine code takes the size of each removed object from `charges_left`, and comes here when that

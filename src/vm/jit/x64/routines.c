@@ -115,7 +115,7 @@ const Code *exit_stub_code(const char *stub) {
 
 // An assembly statement takes at most 30 operands, so the rarest numbers are written into the text.
 #define MASK_OF_COUNTING 8
-#define SHIFT_OF_SITE 36
+#define SHIFT_OF_SITE (36 + DIALECT_COUNTS_EXTRA_ARGUMENTS)
 _Static_assert(MASK_OF_COUNTING == LUA_MASKCOUNT && SHIFT_OF_SITE == LINK_SITE_SHIFT,
                "these are their values");
 _Static_assert(VARIANT_PLAIN == 0 && VARIANT_COUNTING == 1,
