@@ -12,6 +12,7 @@ LAYERS = [
     ["base"],
     ["model"],
     ["front"],
+    ["coverage"],
     ["cache"],
     ["jit"],
     ["heap"],

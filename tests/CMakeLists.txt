@@ -179,6 +179,7 @@ endfunction()
 
 add_shell_tests(archive on)
 add_shell_tests(command on)
+add_shell_tests(coverage on)
 add_shell_tests(docs on)
 add_shell_tests(ffi eager)
 add_shell_tests(fuzz on)

@@ -146,6 +146,9 @@
   X(FFI_PARSES,          "ffi.parses",          "texts of C declarations or types that were parsed") \
   X(FFI_LIBFFI_CALLS,    "ffi.libffi_calls",    "calls of C functions that went through libffi") \
   X(FFI_CALLBACK_PAGES,  "ffi.callback_pages",  "pages mapped for callbacks") \
+  X(COVERAGE_TEXTS,      "coverage.texts",      "texts from files that --coverage counts, however often each was loaded") \
+  X(COVERAGE_SKIPPED,    "coverage.skipped",    "loads that it does not count, because it has too much code already") \
+  X(COVERAGE_SHARING,    "coverage.sharing",    "states that share their counts with another, and may lose some to it") \
   X(THREADS_STARTED,     "threads.started",     "threads started to compile, load, keep time or sample") \
   X(THREADS_ENDED,       "threads.ended",       "those of them that have ended") \
   MEMORY_GAUGES(X)

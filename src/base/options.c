@@ -72,6 +72,8 @@ static const OptionInfo option_table[] = {
    "print every counter to standard error at exit"},
   {"--profile", FORM_FLAG,  offsetof(Options, profile), "",
    "sample Lua stacks; at exit, print the top list and write apolune-PID.folded"},
+  {"--coverage", FORM_TEXT, offsetof(Options, coverage), "FILE",
+   "at exit, write an lcov tracefile; %p stands for the process id"},
   {"--perf-map", FORM_FLAG, offsetof(Options, perf_map), "",
    "name machine code for perf, in /tmp/perf-PID.map"},
   {"--jitdump", FORM_TEXT,  offsetof(Options, jitdump), "FOLDER",

@@ -63,6 +63,7 @@ typedef struct Options {
   bool profile;
   bool archive_is_sealed;
   bool archive_is_strict;
+  OptionText coverage;
   OptionText sandbox_modules;
   OptionText archive;
   OptionText archive_record;

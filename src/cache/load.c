@@ -2,6 +2,7 @@
 
 #include "base/counters.h"
 #include "cache/table.h"
+#include "coverage/coverage.h"
 #include "model/retirement.h"
 
 static void release(Script **script) {
@@ -117,6 +118,9 @@ static void commit_merge(CachedLoad *load) {
 
 LoadResult cached_load_commit(CachedLoad *load) {
   if (load->refusal) counter_increment(COUNTER_CACHE_DATA_REFUSED);
+  if (load->made.script && !coverage_add_script(load->made.script)) {
+    discard_made(load, LOAD_OUT_OF_MEMORY);
+  }
   if (load->uses_cache && load->made.script) {
     note_found(load, cache_add(load->made.script));
     counter_increment(load->found ? COUNTER_CACHE_LATE_MERGES : COUNTER_CACHE_MISSES);

@@ -73,6 +73,7 @@ struct Node {
     int32_t frame_offset;  // in bytes above the base of the outermost frame
     int32_t size_bytes;
     int32_t takes_varargs;
+    int32_t pass_count;
     int32_t likely_slot;  // or -1
   };
   union {
@@ -91,6 +92,7 @@ struct Node {
     };
     int64_t joins_new_objects;  // of a PHI; see builder/carried_facts.h
     int64_t charged_bytes;
+    int64_t probe;
     int64_t wanted_count;
     int64_t are_slots;  // so the cells are visited in the order of table_traverse()
     int64_t lane_op;    // an IrOp
@@ -185,6 +187,14 @@ static inline int ir_loaded_tag_slot(const Node *node) {
                 node->offset > 0 && node->width == sizeof(Tag) &&
                 (size_t)node->offset % sizeof(Value) == offsetof(Value, tag);
   return is_tag ? node->offset / (int)sizeof(Value) : -1;
+}
+// Whether it only tells coverage where the program is.
+static inline bool ir_is_for_observer(const Node *node) { return node->op == IR_COUNT; }
+// Its first node that is not for an observer, or NULL.
+static inline const Node *block_first_work(const Block *block) {
+  const Node *node = block->first;
+  while (node && ir_is_for_observer(node)) node = node->next;
+  return node;
 }
 static inline bool block_is_loop_header(const Block *block) {
   return block->loop && block->loop->header == block;

@@ -165,6 +165,7 @@ static void print_details(const Node *node, FILE *out) {
                                           : " return",
             out);
       break;
+    case IR_COUNT: fprintf(out, " probe %" PRId64 " by %d", node->probe, node->pass_count); break;
     case IR_CHARGE: fprintf(out, " %" PRId64 " bytes", node->charged_bytes); break;
     default: break;
   }

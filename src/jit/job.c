@@ -274,6 +274,7 @@ static void describe_function(Describer *d, uint32_t index) {
       .children = children,
       .scopes = scopes,
       .may_be_environment = describe_environment(d, info),
+      .probes = probe_table_of(info),
       .length = bytecode->length,
       .constant_count = bytecode->constant_count,
       .child_count = bytecode->child_count,

@@ -2,6 +2,7 @@
 // descriptions of the strings, shapes and callees that those mention. It is plain data. It names
 // things by index, and holds no address, hash or id of this process, so the same job gives the same
 // code anywhere. That is what lets one compiler serve the compile thread, archives and the server.
+// (Under coverage it has the numbers of probes, which depend on the order of the process's loads.)
 //
 // The *bindings* say what each index stands for in this process. Only the linker and the dumps read
 // them.
@@ -11,6 +12,7 @@
 #include "jit/output.h"
 #include "model/code.h"
 #include "model/plans.h"
+#include "model/probes.h"
 #include "model/script.h"
 #include "model/shape.h"
 
@@ -104,6 +106,7 @@ typedef struct JobFunction {
   const JobChild *children;
   const JobScope *scopes;          // of the local variables
   const bool *may_be_environment;  // for each upvalue
+  const Probe *probes;             // its table, or NULL if it is not counted for coverage
   uint32_t length;
   uint32_t constant_count;
   uint32_t child_count;
@@ -141,6 +144,14 @@ typedef struct Job {
   bool keeps_frame_pointer;    // so that a profiler can follow the chain of frames through the code
   ProcessorFeatures features;  // those that its code may use
 } Job;
+
+// Whether its code would do anything for an observer. Such code is of no use to another process.
+static inline bool job_is_observed(const Job *job) {
+  for (int i = 0; i < job->functions.count; i++) {
+    if (job->functions.items[i]->probes) return true;
+  }
+  return false;
+}
 
 typedef struct JobBindings {
   VECTOR(FunctionInfo *) functions;

@@ -120,6 +120,13 @@ static bool site_fits(const Fitter *f, const JobFunction *function, uint32_t pc)
   return true;
 }
 
+// Code that does not count must never run under coverage, nor code that does without.
+static bool probes_fit(const JobFunction *described, const FunctionInfo *info) {
+  const Probe *own = probe_table_of(info);
+  if (!own || !described->probes) return own == described->probes;
+  return memcmp(own, described->probes, probe_table_length(described->length) * sizeof *own) == 0;
+}
+
 static bool fit_function(Fitter *f, const JobFunction *described, const FunctionInfo *info) {
   const Bytecode *own = LOAD_ACQUIRE(info->bytecode);
   bool fits =
@@ -128,7 +135,8 @@ static bool fit_function(Fitter *f, const JobFunction *described, const Function
       described->upvalue_count == info->upvalue_count && described->frame_size == own->frame_size &&
       described->parameter_count == own->parameter_count &&
       described->is_vararg == own->is_vararg && described->is_stripped == !own->lines &&
-      memcmp(described->code, own->code, own->length * sizeof *own->code) == 0;
+      memcmp(described->code, own->code, own->length * sizeof *own->code) == 0 &&
+      probes_fit(described, info);
   for (uint32_t i = 0; fits && i < own->constant_count; i++) {
     fits = fit_constant(f, &described->constants[i], &own->constants[i]);
   }

@@ -6,23 +6,12 @@
 // than the last to run, and whatever runs next compares alike with both.
 #include "jit/line_starts.h"
 
-// The instructions that can run next. A test takes or skips the JUMP after it as a part of itself.
-static Successors successors_of(const Instruction *code, uint32_t pc) {
-  if (!opcode_is_test(code[pc].opcode)) return instruction_successors(code, pc);
-  return (Successors){2, {jump_target(code, pc + 1), pc + 2}};
-}
-
-// ITERATE_LOOP is not announced, so for the hook what follows it follows the ITERATE_CALL before.
-static uint32_t last_announced(const Instruction *code, uint32_t pc) {
-  return code[pc].opcode == OP_ITERATE_LOOP ? pc - 1 : pc;
-}
-
 uint8_t *find_line_starts(Arena *arena, const Bytecode *bytecode) {
   const Instruction *code = bytecode->code;
   uint8_t *starts = ARENA_NEW(arena, uint8_t, bytecode->length);
   for (uint32_t pc = 0; pc < bytecode->length; pc++) {
-    Successors next = successors_of(code, pc);
-    for (int i = 0; i < next.count; i++) starts[next.pcs[i]] |= next.pcs[i] <= pc;
+    uint32_t target = instruction_destination(code, pc, WAY_JUMP);
+    if (target <= pc) starts[target] = 1;
   }
 
   uint32_t *segments = ARENA_NEW(arena, uint32_t, bytecode->length);
@@ -32,9 +21,11 @@ uint8_t *find_line_starts(Arena *arena, const Bytecode *bytecode) {
   }
 
   for (uint32_t pc = 0; pc < bytecode->length; pc++) {
-    uint32_t segment = segments[last_announced(code, pc)];
-    Successors next = successors_of(code, pc);
-    for (int i = 0; i < next.count; i++) starts[next.pcs[i]] |= segments[next.pcs[i]] != segment;
+    uint32_t segment = segments[instruction_last_announced(code, pc)];
+    for (Way way = 0; way < WAY_COUNT; way++) {
+      uint32_t next = instruction_destination(code, pc, way);
+      if (next != NO_DESTINATION) starts[next] |= segments[next] != segment;
+    }
   }
   starts[bytecode->is_vararg ? 1 : 0] = 1;
   return starts;

@@ -166,7 +166,32 @@ static inline bool code_makes_vararg_table(const Instruction *code) {
          code[0].flags & FLAG_MAKES_TABLE;
 }
 
-// The instructions that can run next.
+// The instruction that the line hook takes control to have come from, when it leaves `pc`.
+static inline uint32_t instruction_last_announced(const Instruction *code, uint32_t pc) {
+  return code[pc].opcode == OP_ITERATE_LOOP ? pc - 1 : pc;
+}
+
+// The *ways* out of an instruction, within its function. Here a test and the JUMP after it are one
+// instruction, and so no way leads to that JUMP.
+typedef enum { WAY_ON, WAY_JUMP, WAY_COUNT } Way;
+#define NO_DESTINATION UINT32_MAX
+
+// Where a way leads, or NO_DESTINATION if the instruction has no such way.
+static ALWAYS_INLINE uint32_t instruction_destination(const Instruction *code, uint32_t pc,
+                                                      Way way) {
+  switch (opcode_flow(code[pc].opcode)) {
+    case FLOW_NEXT:
+    case FLOW_CALL: return way == WAY_ON ? pc + 1 : NO_DESTINATION;
+    case FLOW_SKIP: return way == WAY_ON ? NO_DESTINATION : pc + 2;
+    case FLOW_JUMP: return way == WAY_ON ? NO_DESTINATION : jump_target(code, pc);
+    case FLOW_BRANCH: return way == WAY_ON ? pc + 1 : jump_target(code, pc);
+    case FLOW_TEST: return way == WAY_ON ? pc + 2 : jump_target(code, pc + 1);
+    case FLOW_RETURN: return NO_DESTINATION;
+  }
+  UNREACHABLE();
+}
+
+// The instructions that can run next, where that JUMP is one of its own.
 typedef struct Successors {
   int count;
   uint32_t pcs[2];

@@ -70,7 +70,8 @@ typedef Table *TypeMetatables[LUA_NUMTYPES];
   X(FOREIGN_BASE,     Value *,        foreign_base)     /* likewise */ \
   X(FOREIGN_THREAD,   lua_State *,    foreign_thread)   /* likewise */ \
   X(FOREIGN_ERRNO,    int32_t,        foreign_errno)    /* see vm/foreign/calls.h */ \
-  X(FOREIGN_STATE,    Table *,        foreign_state)    /* a root; see vm/foreign/state.h */
+  X(FOREIGN_STATE,    Table *,        foreign_state)    /* a root; see vm/foreign/state.h */ \
+  X(PROBE_COUNTS,     uint64_t *,     probe_counts)     /* for coverage; see probes.h */
 // clang-format on
 
 // vm/tiering.c decides from these when the interpreter takes its next sample.

@@ -31,6 +31,7 @@ typedef enum {
   LOCK_MACHINE,
   LOCK_LOADS,
   LOCK_THREADS,
+  LOCK_COVERAGE,
   LOCK_REMNANTS,
   LOCK_SCRIPTS,
   LOCK_FUNCTIONS,
@@ -223,8 +224,13 @@ typedef struct ArchiveState {
   struct TrainedModule *trained_modules;  // see archive/jit/warm_record.c
 } ArchiveState;
 
+// Those who need both tiers to tell them where the program is. While there is one, the observed
+// interpreter runs, and machine code is compiled for it.
+enum { OBSERVER_COVERAGE = 1 << 0 };
+
 typedef struct Runtime {
-  // These are runtime.c's own, but for the meters.
+  // These are runtime.c's own, but for the observers and the meters.
+  uint8_t observers;  // each sets its own bit; atomic
   Options options;
   Meters meters;  // read at every entry, so it lies among what is seldom written
   OptionSource option_source;
@@ -251,7 +257,8 @@ typedef struct Runtime {
   CacheState cache;
   JitState jit;
   Ticker ticker;
-  struct Sampler *sampler;  // vm/profile/sampler.c's
+  struct Sampler *sampler;    // vm/profile/sampler.c's
+  struct Coverage *coverage;  // coverage/coverage.c's
   Sharing sharing;
   RemoteState remote;
   LibraryState libraries;
@@ -279,6 +286,10 @@ OptionStatus runtime_set_option(const char *word);
 // unloaded the C library drops its handlers, even between the one that takes the locks and the one
 // that gives them up.
 void runtime_ignore_forks(void);
+
+static ALWAYS_INLINE bool runtime_is_observed(void) {
+  return UNLIKELY(LOAD_RELAXED(runtime.observers));
+}
 
 static inline void runtime_lock(RuntimeLock lock) { pthread_mutex_lock(&runtime.locks[lock]); }
 static inline void runtime_unlock(RuntimeLock lock) { pthread_mutex_unlock(&runtime.locks[lock]); }

@@ -165,6 +165,8 @@ struct Script {
   CacheEntry cache_entry;
   Ageing ageing;
   ScriptOffers offers;
+  // By the index of a function; see probes.h. NULL unless the script is counted for coverage.
+  const uint32_t *const *probe_tables;
 
   // The rest is private to script.c, and guarded by LOCK_SCRIPTS once the script is complete.
   uint32_t function_capacity;

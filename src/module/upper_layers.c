@@ -3,6 +3,7 @@
 
 #include "archive/use.h"
 #include "archive/warm.h"
+#include "coverage/coverage.h"
 #include "lib/buffer/library.h"
 #include "lib/characters.h"
 #include "remote/client.h"
@@ -14,6 +15,7 @@
 
 static void continue_in_child(void) {
   channels_continue_in_child();
+  coverage_continue_in_child();
 #if APOLUNE_HAS_JIT
   remote_continue_in_child();
   perf_map_continue_in_child();
@@ -24,6 +26,7 @@ static void continue_in_child(void) {
 static void close_all(void) {
   archives_close_all();
   characters_close_all();
+  coverage_close();
 #if APOLUNE_HAS_JIT
   perf_map_close();
   jitdump_close();

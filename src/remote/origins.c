@@ -15,7 +15,10 @@ ScriptDigest script_digest(Script *script) {
 
 Origin *origins_of(Arena *arena, const Job *job, const JobBindings *bindings) {
   // What has origins is offered to other processes, which are taken to want the ordinary code.
-  if (job->stresses_exits || job->keeps_frame_pointer || job->variant != VARIANT_PLAIN) return NULL;
+  if (job->stresses_exits || job->keeps_frame_pointer || job->variant != VARIANT_PLAIN ||
+      job_is_observed(job)) {
+    return NULL;
+  }
   Origin *origins = ARENA_NEW(arena, Origin, job->functions.count);
   for (int i = 0; i < job->functions.count; i++) {
     const FunctionInfo *info = bindings->functions.items[i];

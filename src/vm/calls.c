@@ -8,6 +8,7 @@
 #include "vm/c_call.h"
 #include "vm/errors.h"
 #include "vm/hooks.h"
+#include "vm/interpreter.h"
 #include "vm/limits.h"
 #include "vm/parse_allowance.h"
 #include "vm/profile/sampler.h"
@@ -186,6 +187,7 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
   Value *end = L->base + bytecode->frame_size;
   if (UNLIKELY(end > L->stack_limit)) grow_for_call(L, MAXIMUM(end - L->top, 0));
   values_clear(L->top, L->base + bytecode->parameter_count);
+  if (runtime_is_observed()) count_interpreted_call(L);
   if (UNLIKELY(hook_is_set(L))) announce_lua_call(L, bytecode);
   if (UNLIKELY(must_interpret)) {
     // The parameters that have just been cleared are live too.

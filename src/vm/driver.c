@@ -121,7 +121,7 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
     if (LIKELY(bytecode && variant != VARIANT_ANNOUNCING &&
                base + bytecode->frame_size <= L->stack_limit && --isolate->tiering.budget >= 0)) {
       values_clear(L->top, base + bytecode->parameter_count);
-      return interpret(L, STEP_INTERPRET);
+      return interpret_call(L);
     }
   } else if (base[-1].tag == TAG_C_FUNCTION && c_call_has_room(L, L->top) && !hook_traces(L)) {
     return c_call(L, base[-1].as.c_function);

@@ -5,8 +5,9 @@
 // It keeps `pc` and `base` in registers, and the thread's copies are stale until SAVE(). A label
 // that ends in `_edge` is a safepoint: the slow side of a poll for interrupts.
 //
-// This file is compiled twice, by interpreter_recording.c and by interpreter_alone.c. Each names
-// the function by INTERPRETER, and they differ only in SERVES_COMPILER (record.h).
+// This file is compiled three times: by interpreter_recording.c, interpreter_alone.c and
+// interpreter_observed.c. Each names the function by INTERPRETER, and they differ only in
+// SERVES_COMPILER (record.h) and IS_OBSERVED.
 #pragma once
 
 #include "heap/strings.h"
@@ -46,6 +47,16 @@
 
 // ---- Moving on ----
 
+#ifndef IS_OBSERVED
+#define IS_OBSERVED false
+#endif
+
+// The instruction at `pc` is done, and control is about to leave it by that Way.
+#define OBSERVE(way)                                                                     \
+  do {                                                                                   \
+    if (IS_OBSERVED) probe_count(L->isolate, probes, probe_index_of_way(PC_INDEX, way)); \
+  } while (0)
+
 // A table of labels has two halves. The second is used just after an instruction has computed a
 // float, which is then also in `last_float`. An operator that takes it from there need not wait
 // for the store and the load, which take longer than the arithmetic.
@@ -62,15 +73,19 @@ enum { AFTER_FLOAT = OPCODE_COUNT, LABEL_COUNT = 2 * OPCODE_COUNT };
   do {                                       \
     last_float = (result);                   \
     value_store(A, value_float(last_float)); \
+    OBSERVE(WAY_ON);                         \
     pc++;                                    \
     goto *labels[AFTER_FLOAT + pc->opcode];  \
   } while (0)
 
-#define NEXT()  \
-  do {          \
-    pc++;       \
-    DISPATCH(); \
+#define ADVANCE(way, distance) \
+  do {                         \
+    OBSERVE(way);              \
+    pc += (distance);          \
+    DISPATCH();                \
   } while (0)
+
+#define NEXT() ADVANCE(WAY_ON, 1)
 
 // Makes `pc` and `base` visible, before anything that can throw, collect or call.
 #define SAVE() (L->base = base, L->pc = PC_INDEX)
@@ -92,6 +107,7 @@ enum { AFTER_FLOAT = OPCODE_COUNT, LABEL_COUNT = 2 * OPCODE_COUNT };
     bytecode = entered;                                                          \
     constants = entered->constants;                                              \
     feedback_bias = (uintptr_t)entered->feedback - 2 * (uintptr_t)entered->code; \
+    if (IS_OBSERVED) probes = probe_table_of(frame_info(base));                  \
     pc = entered->code + (index);                                                \
   } while (0)
 
@@ -136,14 +152,12 @@ enum { AFTER_FLOAT = OPCODE_COUNT, LABEL_COUNT = 2 * OPCODE_COUNT };
   } while (0)
 
 // Takes or skips the JUMP that follows a test.
-#define BRANCH(outcome)                             \
-  do {                                              \
-    if ((outcome) != (pc->flags & FLAG_EXPECTED)) { \
-      pc += 2;                                      \
-      DISPATCH();                                   \
-    }                                               \
-    pc++;                                           \
-    JUMP();                                         \
+#define BRANCH(outcome)                                               \
+  do {                                                                \
+    if ((outcome) != (pc->flags & FLAG_EXPECTED)) ADVANCE(WAY_ON, 2); \
+    OBSERVE(WAY_JUMP);                                                \
+    pc++;                                                             \
+    JUMP();                                                           \
   } while (0)
 
 // ---- Shapes that several instructions share ----
@@ -277,6 +291,7 @@ Step INTERPRETER(lua_State *L, Step step) {
   uintptr_t feedback_bias;
   Value *base;
   double last_float;
+  const Probe *probes = NULL;
   // A call in progress: the function, the end of its arguments or results, and its link.
   Value *callee;
   Value *top;
@@ -317,8 +332,7 @@ op_LOAD_FALSE:
   NEXT();
 op_LOAD_FALSE_SKIP:
   A->tag = TAG_FALSE;
-  pc++;
-  NEXT();
+  ADVANCE(WAY_JUMP, 2);
 op_LOAD_TRUE:
   A->tag = TAG_TRUE;
   NEXT();
@@ -456,6 +470,7 @@ op_CONCAT:
   // ---- Tests and jumps ----
 
 op_JUMP:
+  OBSERVE(WAY_JUMP);
   JUMP();
 op_EQUAL:
   COMPARE(quick_equal(SITE, A, B, false, &outcome));
@@ -482,11 +497,9 @@ op_GREATER_EQUAL_IMMEDIATE:
 op_TEST:
   BRANCH(tag_is_truthy(A->tag));
 op_TEST_SET:
-  if (tag_is_truthy(B->tag) != (pc->flags & FLAG_EXPECTED)) {
-    pc++;
-    NEXT();
-  }
+  if (tag_is_truthy(B->tag) != (pc->flags & FLAG_EXPECTED)) ADVANCE(WAY_ON, 2);
   value_copy(A, B);
+  OBSERVE(WAY_JUMP);
   pc++;
   JUMP();
 
@@ -506,8 +519,7 @@ op_FOR_PREPARE: {
     L->top = base + bytecode->frame_size;
     runs = numeric_for_prepare(L, SITE, loop);
   }
-  if (!runs) pc += pc->wide;
-  NEXT();
+  ADVANCE(runs ? WAY_ON : WAY_JUMP, runs ? 1 : pc->wide + 1);
 }
 op_FOR_LOOP: {
   Value *loop = A;
@@ -523,6 +535,7 @@ op_FOR_LOOP: {
     index->number = next;
     value_store(&loop[NUMERIC_FOR_VARIABLE], value_float(next));
   }
+  OBSERVE(WAY_JUMP);
   pc += pc->wide + 1;
   LOOP();
 }
@@ -548,6 +561,7 @@ op_ITERATE_LOOP:
   if (!USUALLY(A[GENERIC_FOR_VARIABLES].tag != TAG_NIL)) NEXT();
   if (!DIALECT_LOOP_VARIABLE_IS_CONTROL)
     value_copy(A + GENERIC_FOR_CONTROL, A + GENERIC_FOR_VARIABLES);
+  OBSERVE(WAY_JUMP);
   pc += pc->wide + 1;
   LOOP();
 call_iterator:
@@ -610,6 +624,7 @@ call:
     if (UNLIKELY(top < base + next->parameter_count))
       values_clear(top, base + next->parameter_count);
     ENTER(next, 0);
+    if (IS_OBSERVED) probe_count(isolate, probes, PROBE_INDEX_OF_ENTRY);
     DISPATCH();
   }
   }

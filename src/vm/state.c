@@ -2,6 +2,7 @@
 // process that an isolate must join, and must leave before it is freed.
 #include "vm/state.h"
 
+#include "coverage/coverage.h"
 #include "heap/collector.h"
 #include "model/held_libraries.h"
 #include "model/remnants.h"
@@ -44,7 +45,8 @@ static lua_State *open_isolate(lua_Alloc allocate, void *data, bool needs_regist
   Isolate *isolate = runtime_start() ? heap_open(allocate, data) : NULL;
   if (!isolate) return NULL;
   if (!make_main_thread(isolate) || (needs_registry && !make_registry(isolate)) ||
-      !sampler_add_isolate(isolate)) {
+      !coverage_add_isolate(isolate) || !sampler_add_isolate(isolate)) {
+    coverage_remove_isolate(isolate);
     heap_close(isolate);
     return NULL;
   }
@@ -85,6 +87,7 @@ void state_close(Isolate *isolate) {
   ticker_forget(isolate);
   tiering_close(isolate);
   sampler_remove_isolate(isolate);
+  coverage_remove_isolate(isolate);
   remnants_leave(isolate);
   foreign_calls_close(isolate);
   LateModule *modules = isolate->late_modules;

@@ -130,8 +130,8 @@ static bool take_sample(Isolate *isolate, FunctionInfo *info, uint32_t first_pc,
     if (hotness == 1) STORE_RELAXED(info->tiering.hotness, 2);
     return false;
   }
-  // An archive has only plain code. Any other is made from feedback, which must be gathered first.
-  if (hotness == HOTNESS_WARM && variant != VARIANT_PLAIN) hotness = 0;
+  // Any other code than an archive's is made from feedback, which must be gathered first.
+  if (hotness == HOTNESS_WARM && !tiering_takes_stored_code(variant)) hotness = 0;
   // One whose compilation was postponed waits for a number of samples, whatever they weigh.
   if (hotness < 0) weight = 1;
   bool asks = is_hot(info, first_pc, hotness, weight);

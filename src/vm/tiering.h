@@ -27,6 +27,11 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, 
 // go back into, the first backward jump after the hook looks for that.
 void tiering_note_countdown(Isolate *isolate, const Code *code);
 
+// Archives and a compile server's offers have only plain code, which tells no observer anything.
+static inline bool tiering_takes_stored_code(Variant variant) {
+  return variant == VARIANT_PLAIN && !runtime_is_observed();
+}
+
 // Where a call of the function enters machine code, or 0.
 static ALWAYS_INLINE uint32_t tiering_entry(const FunctionInfo *info, Variant variant) {
   return variant == VARIANT_NONE ? 0 : LOAD_ACQUIRE(info->tiering.entries[variant]);

@@ -28,7 +28,7 @@ assert(stats["threads.started"] >= 3 and stats["archive.loaded"] == 1)
 for _ = 1, 3000 do end
 LUA
 
-export APOLUNE_OPTIONS="--time-limit=10 --profile --stats --archive=modules.archive"
+export APOLUNE_OPTIONS="--time-limit=10 --profile --coverage=lua.info --stats --archive=modules.archive"
 outcome() { ./host ./plugin.so "$@" 2>errors || { cat errors && false; }; }
 
 for ending in closed destructor exit_handler; do

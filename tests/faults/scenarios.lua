@@ -36,6 +36,10 @@ function scenarios.loading()
   end, counts "bytecode.lazy"
 end
 
+function scenarios.covering()
+  return function() runs(assert(load(text, "@covered.lua"))) end, nothing
+end
+
 function scenarios.code_data()
   local main = load(text, "=first")
   runs(main)

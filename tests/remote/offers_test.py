@@ -62,6 +62,16 @@ class Offers(Case):
         second = self.run_required(script, "--jit=on")
         self.assertEqual(second["remote.offers_refused"], 0)
 
+    def test_only_code_that_counts_runs_under_coverage(self) -> None:
+        program, tracefile = self.program(), self.scene.path()
+        self.run_required(program, f"--coverage={tracefile}")
+        self.assertEqual(self.run_required(program)["jit.offered"], 0)
+        self.assertGreater(self.run_required(program)["jit.offered"], 0)
+        counters = self.run_required(program, f"--coverage={tracefile}")
+        self.assertEqual(counters["jit.offered"], 0)
+        self.assertGreater(counters["jit.remote"], 0)
+        self.assertIn("FNDA:300,Box:area\n", tracefile.read_text())
+
     def test_other_feedback_is_learned(self) -> None:
         self.run_required(self.program())
         floats = self.program(width="0.5", total=102525)

@@ -3,6 +3,7 @@
 #include "jit/builder/build.h"
 
 #include "jit/builder/events.h"
+#include "jit/builder/observing.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/parameters.h"
 #include "jit/builder/varargs.h"
@@ -45,8 +46,10 @@ static void enter_by_call(const Context *c, Node *argument_count) {
   const JobFunction *function = c->frame->function;
   if (function->parameter_count) {
     NODE(c, IR_FILL_NIL, TYPE_NONE, argument_count)->wanted_count = function->parameter_count;
-    parameters_open_entry(c);
   }
+  // This comes before every guard, since the interpreter counts no call after an exit.
+  observe_entry(c);
+  if (function->parameter_count) parameters_open_entry(c);
   c->builder->graph->is_vararg = function->is_vararg;
   if (function->is_vararg) {
     prepare_varargs(c, argument_count);

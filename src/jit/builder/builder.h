@@ -204,6 +204,7 @@ struct Context {
   bool is_announced;  // the hook has been told of it and it has been counted; see events.h
   Instruction instruction;
   const JobSite *site;  // its feedback, or a guess at it if the instruction has never run
+  Join *ways;           // by Way, if the paths that leave it are collected; see observing.h
   Join *fallback;       // where a failed requirement goes; NULL for an exit to the interpreter
 };
 

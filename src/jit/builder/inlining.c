@@ -2,6 +2,7 @@
 #include "jit/builder/inlining.h"
 
 #include "jit/builder/calls.h"
+#include "jit/builder/observing.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/varargs.h"
 #include "jit/builder/walk.h"
@@ -161,6 +162,7 @@ static void enter(const Context *c) {
   // After an exit to before the call, the interpreter would call that other machine code. Nothing
   // would record what the guard met, and the replacement would fail in the same way.
   if (callee->may_lack_feedback) c->builder->state->frame_state = NULL;
+  observe_entry(c);
   if (callee->is_vararg) prepare_vararg_variable(c);
   path_jump(c, function_start(c));
 }

@@ -12,6 +12,7 @@
 #include "jit/builder/foreign_operators.h"
 #include "jit/builder/iteration.h"
 #include "jit/builder/metamethods.h"
+#include "jit/builder/observing.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
 #include "jit/builder/returns.h"
@@ -53,7 +54,7 @@ static void build_by_opcode(const Context *c) {
     case OP_LOAD_TRUE: return result_set(c, operand_bare(c, TAG_TRUE));
     case OP_LOAD_FALSE_SKIP:
       result_set(c, operand_bare(c, TAG_FALSE));
-      return path_jump(c, arrival_at(c, c->pc + 2));
+      return path_jump(c, way_out(c, WAY_JUMP, c->pc + 2));
     case OP_LOAD_NIL:
       for (int i = 0; i < instruction.b; i++) {
         slot_set(c, slot_of(c, instruction.a) + i, operand_bare(c, TAG_NIL));
@@ -242,5 +243,6 @@ void build_instruction(const Context *c) {
   countdown_start_instruction(c);
   Context counted = *c;
   counted.is_announced = announce_line(c);
+  if (is_observed(c)) return observe_instruction(&counted, build_counted_instruction);
   build_counted_instruction(&counted);
 }

@@ -49,11 +49,17 @@ static inline Tag expected_tag(const Context *c) {
 // ---- Successors ----
 
 static inline Join *arrival_at(const Context *c, uint32_t pc) { return &c->frame->arrivals[pc]; }
-static inline Join *next_instruction(const Context *c) { return arrival_at(c, c->pc + 1); }
+
+// Where the paths go that leave the instruction by a way, which leads to `pc`.
+static inline Join *way_out(const Context *c, Way way, uint32_t pc) {
+  return UNLIKELY(c->ways != NULL) ? &c->ways[way] : arrival_at(c, pc);
+}
+
+static inline Join *next_instruction(const Context *c) { return way_out(c, WAY_ON, c->pc + 1); }
 
 // Where the instruction jumps to.
 static inline Join *jump_arrival(const Context *c) {
-  return arrival_at(c, jump_target(c->frame->function->code, c->pc));
+  return way_out(c, WAY_JUMP, jump_target(c->frame->function->code, c->pc));
 }
 
 // Where a call enters the function. VARARG_PREPARE is skipped, as entering has done its work.
@@ -63,8 +69,8 @@ static inline Join *function_start(const Context *c) {
 
 // For a test, which takes the JUMP that follows it for one outcome and skips it for the other.
 static inline Outcomes test_outcomes(const Context *c) {
-  Join *taken = arrival_at(c, jump_target(c->frame->function->code, c->pc + 1));
-  Join *skipped = arrival_at(c, c->pc + 2);
+  Join *taken = way_out(c, WAY_JUMP, jump_target(c->frame->function->code, c->pc + 1));
+  Join *skipped = way_out(c, WAY_ON, c->pc + 2);
   return c->instruction.flags & FLAG_EXPECTED ? (Outcomes){taken, skipped}
                                               : (Outcomes){skipped, taken};
 }

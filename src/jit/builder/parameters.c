@@ -34,6 +34,7 @@ static bool is_in_prologue(const Context *c) {
   if (entry->block != c->builder->state->block || c->frame->outer) return false;
   for (const Node *node = entry->last->next; node; node = node->next) {
     if (node->op == IR_LOAD || node->op == IR_GUARD || ir_properties(node) & IR_PURE) continue;
+    if (ir_is_for_observer(node)) continue;
     entry->block = NULL;
     return false;
   }

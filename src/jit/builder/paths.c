@@ -287,7 +287,7 @@ void give_up(const Context *c, ExitReason reason) {
   assert_safety_rule(c);
   if (c->fallback) return path_jump(c, c->fallback);
   Block *block = c->builder->state->block;
-  if (!block->first && block->predecessors.count) block->is_cold = true;
+  if (!block_first_work(block) && block->predecessors.count) block->is_cold = true;
   make_exit(c, node_append(c, IR_EXIT, TYPE_NONE, 0, NULL), reason);
   path_end(c);
 }

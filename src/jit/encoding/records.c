@@ -22,6 +22,15 @@ static void code_sites(Coder *coder, const JobSite **sites, uint32_t length) {
   }
 }
 
+// An array whose length follows from other fields, or NULL.
+static void code_optional_array(Coder *coder, void **items, size_t count, size_t item_bytes) {
+  bool is_present = *items != NULL;
+  CODE_FIELD(coder, is_present);
+  if (!is_present) return;
+  if (coder_reads(coder)) *items = arena_allocate(coder->arena, count * item_bytes);
+  coder_bytes(coder, *items, count * item_bytes);
+}
+
 static void code_function(Coder *coder, JobFunction *function) {
   bool has_code = function->code != NULL;
   CODE_FIELD(coder, has_code);
@@ -50,6 +59,8 @@ static void code_function(Coder *coder, JobFunction *function) {
   bool calls_metamethods = function->metamethod_sites != NULL;
   CODE_FIELD(coder, calls_metamethods);
   if (calls_metamethods) code_sites(coder, &function->metamethod_sites, function->length);
+  code_optional_array(coder, (void *)&function->probes, probe_table_length(function->length),
+                      sizeof(Probe));
   CODE_LENGTH(coder, function->plans, function->plan_count);
   for (uint32_t i = 0; i < function->plan_count; i++) {
     coder_trimmed(coder, (void *)&function->plans[i], sizeof(ForeignPlan));

@@ -11,6 +11,9 @@ static const String long_string = {.length = SHORT_STRING_LENGTH + 1};
 
 static const char *check_references(const Job *job, const JobFunction *function) {
   if (function->length > JOB_LENGTH_LIMIT) return "code of impossible length";
+  for (size_t i = 0; function->probes && i < probe_table_length(function->length); i++) {
+    if (function->probes[i] >= PROBE_LIMIT) return "probe out of range";
+  }
   for (uint32_t i = 0; i < function->constant_count; i++) {
     const Value *constant = &function->constants[i];
     if (constant->tag != TAG_STRING) {

@@ -16,12 +16,18 @@ static Doubts doubt_of_guard(const Expansion *x, const Node *load) {
 
 void expand_entry(Expansion *x) {
   Doubts of_tags = 0, of_count = doubt_of_count(x->node->wanted_count);
-  const Node *end = x->rest;
+  // Under coverage the call is counted before the guards, on both paths.
+  const Node *count = x->rest->op == IR_COUNT ? x->rest : NULL;
+  const Node *end = count ? count->next : x->rest;
   for (Doubts doubt; (doubt = doubt_of_guard(x, end)); end = end->next->next) of_tags |= doubt;
   // The test costs as much as one guard.
   if (__builtin_popcount((unsigned)of_tags) < 2 || !of_count) return expand_fill_nil(x);
 
   Node *doubts = put_doubts(x);
+  if (count) {
+    put_count(x, count);
+    x->rest = count->next;
+  }
   flow_go_if(x, IF_NO_BIT, doubts, put_word(x, of_tags | of_count), MOSTLY, &x->done, NULL);
   Junction is_filled = {0};
   put_fill_nil(x, &is_filled);

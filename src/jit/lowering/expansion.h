@@ -101,6 +101,10 @@ void expand_stand_in(Expansion *x);
 void expand_barrier(Expansion *x);
 void expand_charge(Expansion *x);
 
+// observing.c
+void expand_count(Expansion *x);
+void put_count(Expansion *x, const Node *node);  // the same for a node that is not the current one
+
 // probes.c
 void expand_find_slot(Expansion *x);
 void expand_find_key(Expansion *x);

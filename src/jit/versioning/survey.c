@@ -343,6 +343,7 @@ static bool is_brief(const Node *node) {
     case IR_STORE:
     case IR_BARRIER:
     case IR_CHARGE:
+    case IR_COUNT:
     case IR_FIND_KEY: return true;
     default: return !(ir_properties(node) & (IR_HAS_EFFECT | IR_COMPOSITE));
   }
@@ -370,7 +371,9 @@ static bool survey_node(Survey *s, const Block *block, Node *node) {
   if (note->value.sign || try_to_assume_tag(s, block, node)) return true;
   plan->calls_helpers |= node->op == IR_HELPER;
   s->has_effect |= ir_properties(node) & IR_HAS_EFFECT;
-  plan->cost += ir_properties(node) & IR_COMPOSITE || node->op == IR_HELPER ? COMPOSITE_COST : 1;
+  bool is_long =
+      ir_properties(node) & IR_COMPOSITE ? !ir_is_for_observer(node) : node->op == IR_HELPER;
+  plan->cost += is_long ? COMPOSITE_COST : 1;
   return true;
 }
 

@@ -26,6 +26,7 @@ struct Vectors {
   VECTOR(Spread) spreads;
   VECTOR(const Node *) accesses;    // of payloads, in their order
   VECTOR(const Node *) tag_stores;  // all of one constant, so their order does not matter
+  VECTOR(const Node *) counts;      // each is made once for a whole group
   IrOp *accumulations;              // by variable: how its lanes are combined in the end
 };
 
@@ -149,6 +150,7 @@ static bool plan_node(Vectors *v, Node *node) {
     case IR_JUMP:
     case IR_FLOAT_FROM_BITS:
     case IR_FLOAT_TO_BITS: return true;
+    case IR_COUNT: VECTOR_PUSH(v->plan->graph->arena, v->counts, node); return true;
     case IR_LOAD:
     case IR_STORE: return plan_access(v, node);
     case IR_SHIFT_LEFT:
@@ -347,6 +349,9 @@ Node **add_vector_group(Construction *b, const Vectors *v, const Group *group, N
     for (int i = 0; i < variable_count; i++) {
       if (!is_linear_variable(plan, i)) variables[i] = next_value(plan, i)->note->copy;
     }
+  }
+  for (int i = 0; i < v->counts.count; i++) {
+    add(b, make_copy(b->graph, v->counts.items[i]))->pass_count = group->size;
   }
   for (int i = 0; i < v->tag_stores.count; i++) {
     const Node *store = v->tag_stores.items[i];

@@ -24,6 +24,7 @@
 #include "vm/jit/reports.h"
 #include "vm/jit/routines.h"
 #include "vm/jit/tools/tools.h"
+#include "vm/tiering.h"
 
 // How often a function's code has been replaced before the compiler trusts its feedback less.
 enum { COMPILES_BEFORE_TRUST_SEEN = 8, COMPILES_BEFORE_TRUST_NONE = 14 };
@@ -242,11 +243,10 @@ static bool compile(Compilation *compilation) {
   if (code_space_is_denied()) return false;
   const Machine *machine = start_machine();
   if (!machine) return postpone(compilation->request);
-  // Archives and offers have only plain code.
-  bool is_plain = compilation->request.variant == VARIANT_PLAIN;
-  if (is_plain && link_archived(compilation, info, loop_pc, machine)) return true;
+  bool takes_stored = tiering_takes_stored_code(compilation->request.variant);
+  if (takes_stored && link_archived(compilation, info, loop_pc, machine)) return true;
   bool uses_server = *runtime.options.jit_server.address && compilation->may_wait;
-  if (is_plain && uses_server && is_answered_by_offer(info, loop_pc)) return true;
+  if (takes_stored && uses_server && is_answered_by_offer(info, loop_pc)) return true;
 
   Job *job = &compilation->job;
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
