@@ -91,6 +91,13 @@ LUA_API void apolune_startaccounting(lua_State *L);
 /* One of those, since then. -1 if accounting has not been started, or `what` is none of them. */
 LUA_API double apolune_usage(lua_State *L, int what);
 
+/* ---- Finding leaks ---- */
+
+/* Writes all that the state keeps alive to a .heapsnapshot file, for Chrome's developer tools. It
+ * collects nothing, changes nothing and raises no error. Returns 0, or else the value that errno
+ * had for the file, or ENOMEM. */
+LUA_API int apolune_heapsnapshot(lua_State *L, const char *path);
+
 /* ---- Snapshots ---- */
 
 /* A state, frozen. Any threads may use one at the same time. */

@@ -161,7 +161,8 @@
   X(MEMORY_CODE,         "memory.code",         "machine code and its metadata") \
   X(MEMORY_PATTERNS,     "memory.patterns",     "compiled patterns") \
   X(MEMORY_SHARED,       "memory.shared",       "shared tables, messages and snapshots") \
-  X(MEMORY_SCRATCH,      "memory.scratch",      "loads and compilations that are under way")
+  X(MEMORY_OBJECT_IDS,   "memory.object_ids",   "the ids that heap snapshots have given to objects") \
+  X(MEMORY_SCRATCH,      "memory.scratch",      "loads, compilations and heap snapshots that are under way")
 // clang-format on
 
 #define AS_ENUM(id, name, description) COUNTER_##id,

@@ -55,6 +55,13 @@ void block_free_slow(Heap *heap, void *block, size_t size_bytes) {
   page_make_available(&lists[page->page_class], page);
 }
 
+size_t block_charged_bytes(const void *block, size_t size_bytes) {
+  if (!block) return 0;
+  if (size_bytes > LARGEST_BLOCK_BYTES) return size_bytes;
+  const Object *header = (const Object *)((const char *)block - BLOCK_HEADER_BYTES);
+  return header->page_offset ? page_of(header)->cell_bytes : BLOCK_HEADER_BYTES + size_bytes;
+}
+
 void *heap_block_allocate(Isolate *isolate, size_t size_bytes) {
   return block_allocate(isolate->heap, size_bytes);
 }

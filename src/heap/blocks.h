@@ -23,6 +23,9 @@ static ALWAYS_INLINE size_t block_class(size_t size_bytes) {
   return FIRST_BLOCK_CLASS + size_class_of(size_bytes + BLOCK_HEADER_BYTES);
 }
 
+// What the heap counts for a block that was asked for with this size.
+size_t block_charged_bytes(const void *block, size_t size_bytes);
+
 static ALWAYS_INLINE void *block_take(Heap *heap, Page *page) {
   FreeCell *cell = page->free;
   page->free = cell->next;

@@ -199,6 +199,7 @@ void heap_close(Isolate *isolate) {
   owners_close(heap);
   if (heap->sender_account) owner_release(heap->sender_account);
   copies_close(heap);
+  object_ids_close(heap);
   spare_close(heap);
   assert(heap->footprint_bytes == sizeof *heap);
   heap->allocate(heap->allocate_data, heap, sizeof *heap, 0);

@@ -8,6 +8,7 @@
 // Marking needs no memory. If the gray list cannot grow, an object gets RARE_MARK_PENDING in place
 // of an entry, and is found later by walking the heap.
 #include "heap/lasting_strings.h"
+#include "heap/roots.h"
 #include "heap/type_record.h"
 #include "model/script.h"
 
@@ -491,18 +492,14 @@ void mark_entries(Heap *heap, Table *table) {
 
 // ---- Roots ----
 
+static ALWAYS_INLINE void mark_root(void *heap, const char *name, Value value) {
+  (void)name;
+  mark_value(heap, value);
+}
+
 void mark_roots(Heap *heap, lua_State *running) {
-  Isolate *isolate = heap->isolate;
-  mark_value(heap, isolate->registry);
-  if (isolate->typed_error) mark_value(heap, value_string(isolate->typed_error));
-  if (isolate->foreign_state) mark_value(heap, value_table(isolate->foreign_state));
-  mark_value(heap, isolate->globals);
-  for (size_t type = 0; type < LUA_NUMTYPES; type++) {
-    if (isolate->metatables[type]) mark_object(heap, &isolate->metatables[type]->object);
-  }
-  if (isolate->main_thread) mark_object(heap, &thread_of(isolate->main_thread)->object);
+  roots_visit(heap, mark_root, heap);
   mark_object(heap, &thread_of(running)->object);
-  finalizers_mark_queue(heap);
 }
 
 // Scanning puts objects back on the list, behind those that are still to be scanned.
@@ -554,6 +551,7 @@ void mark_finish(Heap *heap, lua_State *running) {
     exposed_strings_purge(heap);
   }
   strings_purge(heap);
+  if (UNLIKELY(heap->object_ids)) object_ids_drop_dead(heap);
   // The caller may go on storing into its stack.
   heap_touch_thread(running);
   heap->pending_type = heap->table_to_map = NULL;

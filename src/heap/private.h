@@ -281,6 +281,8 @@ typedef struct Heap {
 
   struct Copies *copies;  // NULL unless the isolate has an image; see copies.h
 
+  struct ObjectIds *object_ids;  // NULL until it takes a heap snapshot; see object_ids.h
+
   struct Types *types;
   Table *pending_type;  // for the next step to make a type; any collection forgets it
   uint8_t pending_role;
@@ -489,6 +491,10 @@ void copies_close(Heap *heap);
 void copies_begin_major(Heap *heap, bool is_requested);
 void copies_scan_blank(Heap *heap, const Table *blank);
 void copies_finish_marking(Heap *heap);
+
+// object_ids.c. The first is for the end of marking, in a heap that has some.
+void object_ids_drop_dead(Heap *heap);
+void object_ids_close(Heap *heap);
 
 // deposit.c
 // Makes the deposit cover the sponsored scripts and that much more. False if the host refuses.

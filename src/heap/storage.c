@@ -380,6 +380,25 @@ Table *table_new(Isolate *isolate, uint32_t slot_count, uint32_t array_count) {
   return new_in_one_piece(isolate, slot_count, array_count);
 }
 
+static size_t cells_charged_bytes(const Payload *cells, size_t capacity) {
+  return block_charged_bytes((const char *)cells - cells_tag_bytes(capacity),
+                             cells_block_bytes(capacity));
+}
+
+size_t table_storage_bytes(const Table *table) {
+  const Shape *shape = table->shape;
+  size_t bytes = 0;
+  if (table->heap_flags & TABLE_OWNS_ARRAY)
+    bytes += cells_charged_bytes(table->array, table_array_room(table));
+  if (table->heap_flags & TABLE_OWNS_SLOTS) {
+    bytes += cells_charged_bytes(table->slots, table->slot_capacity);
+  } else if (table->heap_flags & TABLE_OWNS_DICTIONARY) {
+    bytes += block_charged_bytes((const uint32_t *)shape - shape->capacity,
+                                 dictionary_block_bytes(shape->capacity));
+  }
+  return bytes;
+}
+
 void table_release_storage(Heap *heap, Table *table) {
   if (UNLIKELY(table_is_type(table))) type_release(heap, table);
   release_array(heap, table);

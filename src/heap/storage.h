@@ -89,6 +89,9 @@ static inline void table_stop_forwarding(Table *table) {
 
 void table_release_storage(Heap *heap, Table *table);
 
+// What the heap counts for the blocks that that would free.
+size_t table_storage_bytes(const Table *table);
+
 // Makes the array part at least this long, and moves into it the keys that then belong there.
 bool table_reserve_array(Heap *heap, Table *table, size_t capacity) MUST_CHECK;
 

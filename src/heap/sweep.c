@@ -2,6 +2,7 @@
 // by page, and threads each page's free cells into a list, in the order of their addresses. After a
 // minor collection it visits only young pages, and in them only the cells that are free or young.
 #include "heap/lasting_strings.h"
+#include "heap/references.h"
 #include "heap/storage.h"
 
 // A page with a smaller share of its cells free is not worth a trip to the slow path.
@@ -40,6 +41,29 @@ void object_release_blocks(Heap *heap, Object *object) {
   }
   heap_block_free(heap->isolate, L->to_close, L->to_close_capacity * sizeof *L->to_close);
   heap_block_free(heap->isolate, L->continuations, L->continuation_capacity * sizeof(Continuation));
+}
+
+static size_t thread_blocks_bytes(const lua_State *L) {
+  size_t slot_count = stack_allocated_slots((size_t)(L->stack_limit - L->stack));
+  return block_charged_bytes(L->stack, slot_count * sizeof(Value)) +
+         block_charged_bytes(L->to_close, L->to_close_capacity * sizeof *L->to_close) +
+         block_charged_bytes(L->continuations, L->continuation_capacity * sizeof(Continuation));
+}
+
+// It counts what object_release_blocks() gives back.
+size_t object_charged_bytes(const Object *object) {
+  size_t bytes = page_of(object)->cell_bytes;
+  switch (object->kind) {
+    case KIND_TABLE: return bytes + table_storage_bytes((const Table *)object);
+    case KIND_THREAD: return bytes + thread_blocks_bytes(&((const Thread *)object)->state);
+    case KIND_STRING_EXTERNAL: return bytes + ((const ExternalHolder *)object)->owner->size_bytes;
+    case KIND_STRING_VIEW: {
+      const StringView *view = (const StringView *)object;
+      if (view->copy && view->is_copy_overdrawn) return bytes + view->length + 1;
+      return bytes + block_charged_bytes(view->copy, view->length + 1);
+    }
+    default: return bytes;
+  }
 }
 
 void object_make_old(Heap *heap, Object *object) {

@@ -3,12 +3,14 @@
 #include "heap/verify.h"
 
 #include "heap/readers.h"
+#include "heap/references.h"
 #include "heap/type_record.h"
 #include "model/script.h"
 
 typedef struct HeapVerifier {
   const Heap *heap;
   const char *fault;
+  const Object *holder;  // whose references are being checked
 } HeapVerifier;
 
 static void require(HeapVerifier *verifier, bool holds, const char *fault) {
@@ -36,13 +38,34 @@ static void check_reference(HeapVerifier *verifier, const Object *holder, Value 
           "a value that refers to a stand-in");
 }
 
-static void check_values(HeapVerifier *verifier, const Object *holder, const Value *values,
-                         size_t count) {
-  for (size_t i = 0; i < count; i++) check_reference(verifier, holder, values[i], false);
-}
-
 static bool is_carded(const Table *table, const uint64_t *cards, size_t index) {
   return table->heap_flags & TABLE_IS_REMEMBERED && (!cards || card_is_set(cards, index));
+}
+
+static void check_held(void *data, const HeapReference *reference) {
+  HeapVerifier *verifier = data;
+  const Object *holder = verifier->holder;
+  const Table *table = (const Table *)holder;
+  bool is_seen = false;
+  if (reference->role == REFERS_AS_ITEM) {
+    is_seen = is_carded(table, table_array_cards(table), reference->index);
+  } else if (reference->role == REFERS_AS_FIELD) {
+    is_seen = is_carded(table, table_slot_cards(table), reference->index);
+  } else if (holder->kind == KIND_TABLE) {
+    is_seen = is_carded(table, NULL, 0);
+  } else if (holder->kind == KIND_UPVALUE) {
+    // An open upvalue's slot is on a stack, and scanning that thread finds what it holds.
+    is_seen = ((const Upvalue *)holder)->location != &((const Upvalue *)holder)->closed;
+  } else if (holder->kind == KIND_THREAD) {
+    // A slot can be written through an open upvalue, which then takes the barrier in its place.
+    is_seen = ((const Thread *)holder)->state.open_upvalues || reference->role == REFERS_AS_RESUMER;
+  }
+  if (holder->kind == KIND_TABLE &&
+      (reference->role == REFERS_AS_METATABLE || reference->role == REFERS_AS_STAND_IN)) {
+    check_object_reference(verifier, holder, reference->value, is_seen);
+  } else {
+    check_reference(verifier, holder, reference->value, is_seen);
+  }
 }
 
 static void check_key(HeapVerifier *verifier, const Table *table, uint32_t slot) {
@@ -66,7 +89,6 @@ static void check_key(HeapVerifier *verifier, const Table *table, uint32_t slot)
 }
 
 static void check_table(HeapVerifier *verifier, const Table *table) {
-  const Object *holder = &table->object;
   const Shape *shape = table->shape;
   bool is_dictionary = shape_is_dictionary(shape);
   require(verifier, table->array_length <= table->array_capacity, "an array past its capacity");
@@ -79,23 +101,10 @@ static void check_table(HeapVerifier *verifier, const Table *table) {
   }
   Table *stand_in =
       table_is_type(table) ? type_of(verifier->heap, table)->caches.head.stand_in : NULL;
-  if (stand_in) {
-    check_object_reference(verifier, holder, value_table(stand_in), is_carded(table, NULL, 0));
-    require(verifier, index_of(stand_in).as.table == table, "a stand-in that has been changed");
-  }
-  if (table->metatable) {
-    check_object_reference(verifier, holder, value_table(table->metatable),
-                           is_carded(table, NULL, 0));
-  }
-  check_reference(verifier, holder, table_zero_item(table), is_carded(table, NULL, 0));
-  for (size_t i = 0; i < table->array_length; i++) {
-    check_reference(verifier, holder, cell_load(table->array, i),
-                    is_carded(table, table_array_cards(table), i));
-  }
-  for (uint32_t slot = 0; slot < shape->count; slot++) {
-    check_reference(verifier, holder, cell_load(table->slots, slot),
-                    is_carded(table, table_slot_cards(table), slot));
-    if (is_dictionary) check_key(verifier, table, slot);
+  require(verifier, !stand_in || index_of(stand_in).as.table == table,
+          "a stand-in that has been changed");
+  for (uint32_t slot = 0; is_dictionary && slot < shape->count; slot++) {
+    check_key(verifier, table, slot);
   }
 }
 
@@ -107,69 +116,32 @@ static bool content_is_true(const Upvalue *upvalue) {
   return upvalue->location == &upvalue->closed && id == content_of(value);
 }
 
+static void check_view(HeapVerifier *verifier, const StringView *view) {
+  if (view->holder->kind == KIND_STRING_EXTERNAL)
+    return require(verifier, !view->bytes[view->length], "unterminated external bytes");
+  const char *first = (const char *)view->holder;
+  require(
+      verifier,
+      view->bytes > first && view->bytes + view->length < first + page_of(view->holder)->cell_bytes,
+      "a view of bytes that its holder lacks");
+}
+
 static void check_object(HeapVerifier *verifier, const Object *object) {
-  switch (object_kind(object)) {
-    case KIND_TABLE: return check_table(verifier, (const Table *)object);
-    case KIND_CLOSURE: {
-      const Closure *closure = (const Closure *)object;
-      for (size_t i = 0; i < closure->info->upvalue_count; i++) {
-        check_reference(verifier, object, value_pointer(KIND_UPVALUE, closure->upvalues[i]), false);
-      }
-      return;
-    }
-    case KIND_UPVALUE: {
-      // An open upvalue's slot is on a stack, and scanning that thread finds what it holds.
-      const Upvalue *upvalue = (const Upvalue *)object;
-      bool is_open = upvalue->location != &upvalue->closed;
-      require(verifier, content_is_true(upvalue), "a content id that is out of date");
-      return check_reference(verifier, object, *upvalue->location, is_open);
-    }
-    case KIND_C_CLOSURE: {
-      const CClosure *closure = (const CClosure *)object;
-      return check_values(verifier, object, closure->upvalues, closure->upvalue_count);
-    }
-    case KIND_USERDATA: {
-      const Userdata *userdata = (const Userdata *)object;
-      check_values(verifier, object, userdata->user_values, userdata->user_value_count);
-      if (userdata->foreign_form) {
-        check_reference(verifier, object, value_pointer(TAG_USERDATA, userdata->foreign_type),
-                        false);
-      }
-      if (!userdata->metatable) return;
-      return check_reference(verifier, object, value_table(userdata->metatable), false);
-    }
-    case KIND_THREAD: {
-      // A slot can be written through an open upvalue, which then takes the barrier in its place.
-      const lua_State *L = &((const Thread *)object)->state;
-      for (const Value *slot = L->stack; slot < L->top; slot++) {
-        check_reference(verifier, object, *slot, L->open_upvalues != NULL);
-      }
-      return;
-    }
-    case KIND_STRING: {
-      const String *string = (const String *)object;
-      return require(verifier, !string->bytes[string->length], "an unterminated string");
-    }
-    case KIND_STRING_VIEW: {
-      const StringView *view = (const StringView *)object;
-      const char *first = (const char *)view->holder;
-      uint8_t kind = view->holder->kind;
-      bool is_flat = kind != KIND_STRING_BUFFER && kind != KIND_STRING_EXTERNAL;
-      Value holder = value_pointer(is_flat ? TAG_STRING : kind, view->holder);
-      check_reference(verifier, object, holder, false);
-      if (verifier->fault) return;
-      if (kind == KIND_STRING_EXTERNAL)
-        return require(verifier, !view->bytes[view->length], "unterminated external bytes");
-      return require(verifier,
-                     view->bytes > first &&
-                         view->bytes + view->length < first + page_of(view->holder)->cell_bytes,
-                     "a view of bytes that its holder lacks");
-    }
-    case KIND_STRING_BUFFER:
-    case KIND_STRING_EXTERNAL: return;
-    case KIND_FREE: break;
+  require(verifier, object->kind >= KIND_STRING && object->kind < KIND_FREE,
+          "a marked cell of no known kind");
+  verifier->holder = object;
+  if (!verifier->fault) references_of_object(verifier->heap->isolate, object, check_held, verifier);
+  if (verifier->fault) return;
+  if (object->kind == KIND_TABLE) {
+    check_table(verifier, (const Table *)object);
+  } else if (object->kind == KIND_UPVALUE) {
+    require(verifier, content_is_true((const Upvalue *)object), "a content id that is out of date");
+  } else if (object->kind == KIND_STRING) {
+    const String *string = (const String *)object;
+    require(verifier, !string->bytes[string->length], "an unterminated string");
+  } else if (object->kind == KIND_STRING_VIEW) {
+    check_view(verifier, (const StringView *)object);
   }
-  require(verifier, false, "a marked cell of no known kind");
 }
 
 // Only objects that have survived a collection are checked inside: a new one may be garbage that a

@@ -3,6 +3,7 @@
 // Strings count as values and never make an entry go. They are left unmarked until the dead entries
 // have gone, and then the table is scanned as any other.
 #include "base/counters.h"
+#include "heap/references.h"
 #include "heap/storage.h"
 
 // Few programs need more passes than the first number. Letting entries wait costs a major
@@ -79,14 +80,18 @@ static bool mark_entry_or_wait(Heap *heap, Table *table, const TablePart *part, 
   return false;
 }
 
-bool weak_table_defer(Heap *heap, Table *table) {
-  if (table->heap_flags & TABLE_IS_WEAK) return true;
+uint8_t table_weakness(const Table *table) {
   Value mode = metatable_get(table->metatable, EVENT_MODE);
-  if (mode.tag != TAG_STRING) return false;
+  if (mode.tag != TAG_STRING) return 0;
   const char *letters = string_bytes(mode.as.string);
   size_t length = strnlen(letters, mode.as.string->length);
-  if (memchr(letters, 'k', length)) table->heap_flags |= TABLE_WEAK_KEYS;
-  if (memchr(letters, 'v', length)) table->heap_flags |= TABLE_WEAK_VALUES;
+  return (memchr(letters, 'k', length) ? TABLE_WEAK_KEYS : 0) |
+         (memchr(letters, 'v', length) ? TABLE_WEAK_VALUES : 0);
+}
+
+bool weak_table_defer(Heap *heap, Table *table) {
+  if (table->heap_flags & TABLE_IS_WEAK) return true;
+  table->heap_flags |= table_weakness(table);
   if (!(table->heap_flags & TABLE_IS_WEAK)) return false;
   if (!list_push(heap, &heap->weak, &table->object)) heap->weak_overflowed = true;
   // Converging would find all this too, but not a step at a time.

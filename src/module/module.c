@@ -2,6 +2,7 @@
 #include "apolune.h"
 #include "base/counters.h"
 #include "lib/library.h"
+#include "module/heap_snapshot/heap_snapshot.h"
 #include "module/loading.h"
 #include "module/sharing.h"
 
@@ -31,14 +32,21 @@ static int module_usage(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg entries[] = {
-    {"stats", module_stats},         {"flush", module_flush},
-    {"dumpcache", module_dumpcache}, {"loadcached", module_loadcached},
-    {"startload", module_startload}, {"publish", module_publish},
-    {"shared", module_shared},       {"patch", module_patch},
-    {"spawn", module_spawn},         {"snapshot", module_snapshot},
-    {"channel", module_channel},     {"select", module_select},
-    {"usage", module_usage},         {"version", NULL}};
+static const luaL_Reg entries[] = {{"stats", module_stats},
+                                   {"flush", module_flush},
+                                   {"dumpcache", module_dumpcache},
+                                   {"loadcached", module_loadcached},
+                                   {"startload", module_startload},
+                                   {"publish", module_publish},
+                                   {"shared", module_shared},
+                                   {"patch", module_patch},
+                                   {"spawn", module_spawn},
+                                   {"snapshot", module_snapshot},
+                                   {"channel", module_channel},
+                                   {"select", module_select},
+                                   {"usage", module_usage},
+                                   {"heapsnapshot", module_heapsnapshot},
+                                   {"version", NULL}};
 
 // The others affect other isolates, or tell of them.
 static const luaL_Reg sandbox_entries[] = {

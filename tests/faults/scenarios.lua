@@ -256,6 +256,17 @@ function scenarios.accounting()
   end
 end
 
+-- The second snapshot meets the ids that the first has left.
+function scenarios.writing_heap_snapshots()
+  return function()
+    for _ = 1, 2 do
+      local ok, _, code = apolune.heapsnapshot "/dev/null"
+      local out_of_memory <const> = 12
+      if not ok then error(code == out_of_memory and "not enough memory" or code, 0) end
+    end
+  end, nothing
+end
+
 -- ---- Buffers ----
 
 -- An operation that fails leaves whole values in the buffer.

@@ -27,6 +27,7 @@ int main(void) {
                     .counter = "limits.time"),
       SCENARIO_TEST(limiting_cpu, .expected = {[FAULT_THREAD] = CAN_FAIL}, .counter = "limits.cpu"),
       SCENARIO_TEST(accounting, FINE_GRAINED, .expected = {CAN_FAIL}),
+      SCENARIO_TEST(writing_heap_snapshots, FINE_GRAINED, .expected = {NOT_TRIED, CAN_FAIL}),
       SCENARIO_TEST(using_c_data, FINE_GRAINED, .expected = {CAN_FAIL}),
       SCENARIO_TEST(declaring_and_calling_c, FINE_GRAINED,
                     .expected = {CAN_FAIL, NOT_TRIED, CAN_FAIL}),
