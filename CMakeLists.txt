@@ -10,6 +10,8 @@ option(APOLUNE_WERROR "Make warnings errors" OFF)
 option(APOLUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(APOLUNE_LUA_5_5 "Build for Lua 5.5 as well as for 5.4" ON)
 option(APOLUNE_SERVER "Build the compile server, which needs libevent and OpenSSL" ON)
+option(APOLUNE_CXX_LIBRARY "Build the library for C++ hosts, which needs a C++ compiler"
+       ${PROJECT_IS_TOP_LEVEL})
 option(APOLUNE_CAPSTONE_TESTS "Build the tests that need Capstone" ON)
 option(APOLUNE_CXX_TESTS "Build the tests that need C++" ON)
 option(APOLUNE_MEMORY_MODELS "Add the models of tests/memory_order, which need Relacy" OFF)
@@ -19,6 +21,10 @@ set(APOLUNE_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,u
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Debug CACHE STRING "Release, or Debug for assertions" FORCE)
+endif()
+
+if(APOLUNE_CXX_LIBRARY)
+  enable_language(CXX)
 endif()
 
 include(GNUInstallDirs)

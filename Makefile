@@ -4,9 +4,9 @@
 JOBS ?= $(shell nproc)
 WERROR ?= OFF
 
-BUILD_PACKAGES = cmake ninja-build gcc libc6-dev libxxhash-dev libedit2 libssl-dev libevent-dev
+BUILD_PACKAGES = cmake ninja-build gcc g++ libc6-dev libxxhash-dev libedit2 libssl-dev libevent-dev
 APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson lua-lpeg
-TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) g++ libcmocka-dev libcapstone-dev liblua5.4-dev \
+TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) libcmocka-dev libcapstone-dev liblua5.4-dev \
   pkgconf python3 openssl haproxy lcov locales valgrind libffi8 zlib1g-dev libsqlite3-dev
 MODEL_PACKAGES = relacy-dev
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-busted pkgconf python3 \
@@ -20,7 +20,7 @@ MUSL_PACKAGES = musl-tools musl-dev
 PACKAGE_PACKAGES = dpkg-dev file
 PACKAGE_TEST_PACKAGES = $(PACKAGE_PACKAGES) git lintian man-db
 HOST_PACKAGES = curl lighttpd lighttpd-modules-lua gringo prosody lua-busted luarocks \
-  lua-filesystem lua-socket lua-luv lua-cqueues lua-sql-sqlite3
+  strace lua-filesystem lua-socket lua-luv lua-cqueues lua-sql-sqlite3
 
 COMMA = ,
 NEED = @scripts/need_packages.sh
@@ -121,9 +121,9 @@ test-musl:
 	$(NEED) $(TEST_PACKAGES) $(MUSL_PACKAGES)
 	scripts/prepare_musl.sh build/musl/root cmocka
 	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=ON) --target apolune apolune-static \
-	  apolune-archive apolune_shared apolune_static test_modules $(subst /,_,$(MUSL_PROGRAMS:=_test))
+	  apolune-archive apolune-luac apolune_shared apolune_static test_modules $(subst /,_,$(MUSL_PROGRAMS:=_test))
 	$(CTEST) build/musl --tests-regex '^($(subst $() ,|,$(strip $(MUSL_PROGRAMS))))\.eager$$' -L program
-	$(CTEST) build/musl --tests-regex '\.(on|eager)$$' -L 'script|case|archive|command|musl|released'
+	$(CTEST) build/musl --tests-regex '\.(on|eager)$$' -L 'script|case|archive|bundle|command|musl|released'
 
 lint:
 	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(MUSL_PACKAGES) $(LINT_PACKAGES)

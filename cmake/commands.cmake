@@ -23,11 +23,18 @@ endif()
 file(GLOB archiver_sources CONFIGURE_DEPENDS src/archiver/*.c)
 add_library(archiver${suffix} OBJECT ${archiver_sources})
 target_link_libraries(archiver${suffix} PUBLIC apolune_internals${suffix} platform_commands)
-add_executable(apolune-archive${suffix} src/cmd/apolune_archive.c)
+# A bundle is a copy of this command with its modules attached, so the command can also run those.
+file(GLOB bundle_sources CONFIGURE_DEPENDS src/cmd/bundle/*.c)
+add_executable(apolune-archive${suffix} src/cmd/apolune_archive.c src/cmd/apolune/execute.c
+               ${bundle_sources})
 apolune_embed_code(apolune-archive${suffix})
 target_link_libraries(apolune-archive${suffix} PRIVATE archiver${suffix})
 target_link_options(apolune-archive${suffix} PRIVATE ${export_lua} ${export_apolune})
 set_target_properties(apolune-archive${suffix} PROPERTIES ENABLE_EXPORTS ON LINK_DEPENDS "${export_maps}")
+
+add_executable(apolune-luac${suffix} src/cmd/apolune_luac.c)
+apolune_embed_code(apolune-luac${suffix})
+target_link_libraries(apolune-luac${suffix} PRIVATE platform_commands)
 
 if(APOLUNE_HAS_JIT AND APOLUNE_SERVER AND (PROJECT_IS_TOP_LEVEL OR APOLUNE_TESTS))
   include(cmake/jitserver.cmake)

@@ -1,5 +1,11 @@
 # What is built once, whatever the version of Lua.
 
+# The libraries that a host can link, as Apolune::KIND.
+set(apolune_library_kinds shared static)
+if(APOLUNE_CXX_LIBRARY)
+  list(APPEND apolune_library_kinds shared_cxx)
+endif()
+
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 add_library(apolune_basics INTERFACE)

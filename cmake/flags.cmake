@@ -8,13 +8,16 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # The debug package is made of what -g adds.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g -DNDEBUG -ffile-prefix-map=\"${PROJECT_SOURCE_DIR}\"=.")
 set(CMAKE_C_FLAGS_DEBUG "-O1 -g -foptimize-sibling-calls")
+set(CMAKE_CXX_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+set(CMAKE_CXX_FLAGS_DEBUG "${CMAKE_C_FLAGS_DEBUG}")
 if(NOT CMAKE_BUILD_TYPE)
   # A host that chose no build type still wants a fast VM.
   string(APPEND CMAKE_C_FLAGS " ${CMAKE_C_FLAGS_RELEASE}")
+  string(APPEND CMAKE_CXX_FLAGS " ${CMAKE_C_FLAGS_RELEASE}")
 endif()
 
 # Debian 12's Valgrind gives up on a library that has clang's DWARF 5.
-add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>)
+add_compile_options($<$<C_COMPILER_ID:Clang>:-fdebug-default-version=4>)
 
 # Only src/platform and the tests add _GNU_SOURCE, so elsewhere the C library declares no more than
 # POSIX, and a call of one of its extensions does not compile.

@@ -29,7 +29,7 @@ add_custom_command(
           ${CMAKE_CURRENT_LIST_DIR}/build_identity.cmake)
 
 apolune_glob(sources src/*.c src/*.S)
-list(FILTER sources EXCLUDE REGEX "^src/(archiver|server|cmd|platform/commands)/")
+list(FILTER sources EXCLUDE REGEX "^src/(archiver|exceptions|server|cmd|platform/commands)/")
 add_library(apolune_objects${suffix} OBJECT ${sources} build_identity${suffix}.c)
 target_link_libraries(apolune_objects${suffix} PRIVATE apolune_internals${suffix})
 
@@ -50,23 +50,13 @@ add_custom_target(apolune_whole${suffix} DEPENDS ${whole_object})
 configure_file(cmake/lua.map.in lua${suffix}.map @ONLY)
 configure_file(cmake/apolune.map.in apolune${suffix}.map @ONLY)
 
-apolune_shared_library(apolune_shared${suffix} apolune${suffix})
-target_link_options(apolune_shared${suffix} PRIVATE ${export_apolune})
-
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/compat)
-if(APOLUNE_C_LIBRARY STREQUAL "glibc")
-  # The drop-in is complete, so it can be copied alone. But it is an ELF auxiliary filter: where the
-  # loader finds libapolune, it binds to that, and a process that asks for both gets one runtime.
-  apolune_shared_library(apolune_compat${suffix} lua${lua_version})
-  target_link_options(apolune_compat${suffix} PRIVATE LINKER:--auxiliary=libapolune${suffix}.so.0)
-  set_target_properties(apolune_compat${suffix} PROPERTIES
-    LIBRARY_OUTPUT_DIRECTORY compat INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
-else()
-  # musl's loader has no filters. But it ignores sonames and symbol versions, and knows a library by
-  # its file, so a link does the same. The first name is Alpine's, and the second Debian's.
-  foreach(name liblua-${lua_version}.so.0 liblua${lua_version}.so.0)
-    file(CREATE_LINK ../libapolune${suffix}.so.0 ${PROJECT_BINARY_DIR}/compat/${name} SYMBOLIC)
-  endforeach()
+apolune_library_and_drop_in("" "")
+if(APOLUNE_CXX_LIBRARY)
+  # These few functions take the place of weak ones in the VM; see src/vm/catching.h.
+  add_library(apolune_exceptions${suffix} OBJECT src/exceptions/catching.c src/exceptions/throwing.cpp)
+  target_link_libraries(apolune_exceptions${suffix} PRIVATE apolune_internals${suffix})
+  apolune_library_and_drop_in(_cxx -c++ apolune_exceptions${suffix})
 endif()
 
 # conda-forge's name for the library, which has no symbol versions there.
@@ -84,7 +74,7 @@ add_library(apolune_static${suffix} STATIC public${suffix}.o)
 target_link_libraries(apolune_static${suffix} INTERFACE ${apolune_system_libraries})
 set_target_properties(apolune_static${suffix} PROPERTIES OUTPUT_NAME apolune${suffix} LINKER_LANGUAGE C)
 
-foreach(kind shared static)
+foreach(kind ${apolune_library_kinds})
   add_library(Apolune::${kind}${suffix} ALIAS apolune_${kind}${suffix})
   set_target_properties(apolune_${kind}${suffix} PROPERTIES EXPORT_NAME ${kind}${suffix})
   target_include_directories(apolune_${kind}${suffix} INTERFACE

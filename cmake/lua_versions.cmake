@@ -30,6 +30,7 @@ function(apolune_embed_code target)
   set_target_properties(${target} PROPERTIES LINKER_LANGUAGE C)
 endfunction()
 
+# Any further arguments are object libraries with C++ in them.
 function(apolune_shared_library target name)
   add_library(${target} SHARED)
   apolune_embed_code(${target})
@@ -38,4 +39,33 @@ function(apolune_shared_library target name)
   # calls stay ours in a process that has another Lua too.
   target_link_options(${target} PRIVATE ${export_lua} LINKER:-z,nodelete LINKER:-Bsymbolic)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS "${export_maps}")
+  if(ARGN)
+    target_link_libraries(${target} PRIVATE ${ARGN})
+    set_target_properties(${target} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
+endfunction()
+
+# A shared library, and the drop-in that stands in for the system's Lua. The names of the targets
+# have `variant` in them, and those of the files end in `ending`.
+function(apolune_library_and_drop_in variant ending)
+  set(library apolune${suffix}${ending})
+  apolune_shared_library(apolune_shared${variant}${suffix} ${library} ${ARGN})
+  target_link_options(apolune_shared${variant}${suffix} PRIVATE ${export_apolune})
+
+  if(APOLUNE_C_LIBRARY STREQUAL "glibc")
+    # The drop-in is complete, so it can be copied alone. But it is an ELF auxiliary filter: where the
+    # loader finds libapolune, it binds to that, and a process that asks for both gets one runtime.
+    set(drop_in apolune_compat${variant}${suffix})
+    apolune_shared_library(${drop_in} lua${lua_version}${ending} ${ARGN})
+    target_link_options(${drop_in} PRIVATE LINKER:--auxiliary=lib${library}.so.0)
+    set_target_properties(${drop_in} PROPERTIES
+      LIBRARY_OUTPUT_DIRECTORY compat INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON)
+  else()
+    # musl's loader has no filters. But it ignores sonames and symbol versions, and knows a library by
+    # its file, so a link does the same. The first name is Alpine's, and the second Debian's.
+    foreach(name lua-${lua_version} lua${lua_version})
+      file(CREATE_LINK ../lib${library}.so.0 ${PROJECT_BINARY_DIR}/compat/lib${name}${ending}.so.0
+           SYMBOLIC)
+    endforeach()
+  endif()
 endfunction()

@@ -9,6 +9,7 @@ set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES ${CMAKE_FIND_ROOT_PATH}/include)
 set(APOLUNE_SERVER OFF CACHE BOOL "")
 set(APOLUNE_CAPSTONE_TESTS OFF CACHE BOOL "")
+set(APOLUNE_CXX_LIBRARY OFF CACHE BOOL "")
 set(APOLUNE_CXX_TESTS OFF CACHE BOOL "")
 
 # musl-gcc drops this from gcc's usual options. Unwinders need it to find a binary's tables.

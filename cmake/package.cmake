@@ -11,15 +11,23 @@ set(CPACK_DEB_COMPONENT_INSTALL ON)
 
 set(CPACK_DEBIAN_MAIN_PACKAGE_NAME apolune)
 set(CPACK_DEBIAN_MAIN_DESCRIPTION
-"Apolune runs Lua 5.4 programs and C modules unchanged. It can stand in for the
-lua5.4 command and for liblua5.4.so.0, and leaves the system's Lua as it is.
+"Apolune runs Lua 5.4 and 5.5 programs and C modules unchanged. It can stand in
+for Lua's commands and libraries, and leaves the system's Lua as it is.
 
 This package has the commands, the libraries, their headers and the manual.")
 set(CPACK_DEBIAN_MAIN_PACKAGE_SECTION interpreters)
 set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "libedit2, libffi8, procps")  # procps has the unit's `kill`
 set(CPACK_DEBIAN_MAIN_PACKAGE_SUGGESTS "libcapstone4")  # for --dump=code
-file(CONFIGURE OUTPUT debian/shlibs CONTENT "libapolune 0 apolune (>= ${PROJECT_VERSION})\n")
+set(shlibs "")
+foreach(version ${apolune_lua_versions})
+  apolune_select_version(${version})
+  string(APPEND shlibs "libapolune${suffix} 0 apolune (>= ${PROJECT_VERSION})\n")
+  if(APOLUNE_CXX_LIBRARY)
+    string(APPEND shlibs "libapolune${suffix}-c++ 0 apolune (>= ${PROJECT_VERSION})\n")
+  endif()
+endforeach()
+file(CONFIGURE OUTPUT debian/shlibs CONTENT "${shlibs}")
 file(CONFIGURE OUTPUT debian/triggers CONTENT "activate-noawait ldconfig\n")
 set(CPACK_DEBIAN_MAIN_PACKAGE_CONTROL_EXTRA
     ${PROJECT_BINARY_DIR}/debian/shlibs ${PROJECT_BINARY_DIR}/debian/triggers)

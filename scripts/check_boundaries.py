@@ -49,7 +49,8 @@ RULES = [
         "only src/platform may know the system",
         {
             "a header beyond ISO C and POSIX":
-                rf"(?<=#include )<(?!({PORTABLE_HEADER}|{PROCESSOR_HEADER}|elf)\.h>).*>",
+                rf"(?<=#include )<(?!({PORTABLE_HEADER}|{PROCESSOR_HEADER}|elf)\.h>"
+                r"|exception>).*>",
             "a request for extensions": r"\b(_(GNU|DEFAULT|BSD)_SOURCE|__USE_(GNU|MISC))\b",
             "a test for a system": r"\b(__linux__|__GLIBC\w*|__APPLE__|__\w+BSD__|_WIN32)\b",
             "a raw system call": r"\b(syscall|SYS_\w+)\b",

@@ -22,7 +22,7 @@ LAYERS = [
     ["lib"],
     ["archive", "snapshot"],
     ["module"],
-    ["archiver", "server"],
+    ["archiver", "exceptions", "server"],
     ["cmd"],
 ]
 DEPTH = {folder: depth for depth, group in enumerate(LAYERS) for folder in group}

@@ -27,6 +27,9 @@ function(find_tests result)
   if(NOT APOLUNE_CXX_TESTS)
     list(FILTER files EXCLUDE REGEX "\\.cpp$")
   endif()
+  if(NOT APOLUNE_CXX_LIBRARY)
+    list(FILTER files EXCLUDE REGEX "^exceptions/|^drop_in/exceptions")
+  endif()
   set(${result} ${files} PARENT_SCOPE)
 endfunction()
 
@@ -70,6 +73,7 @@ function(locate_command variable name)
 endfunction()
 locate_command(apolune apolune)
 locate_command(apolune_archive apolune-archive)
+locate_command(apolune_luac apolune-luac)
 locate_command(apolune_jitserver apolune-jitserver)
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
@@ -86,7 +90,7 @@ function(add_test_in_modes source kind)
   set(environment
     "LUA_PATH=${here}/?.lua\;\;" "LUA_CPATH=${CMAKE_CURRENT_BINARY_DIR}/modules/?.so\;\;"
     APOLUNE=${apolune} APOLUNE_ARCHIVE=${apolune_archive} APOLUNE_JITSERVER=${apolune_jitserver}
-    APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
+    APOLUNE_LUAC=${apolune_luac} APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
     APOLUNE_C_LIBRARY=${APOLUNE_C_LIBRARY} APOLUNE_CC=${CMAKE_C_COMPILER}
     APOLUNE_HAS_SERVER=$<TARGET_EXISTS:server${suffix}> APOLUNE_HAS_CAPSTONE=$<BOOL:${APOLUNE_CAPSTONE_TESTS}>
     APOLUNE_LUA_VERSION=${lua_version} APOLUNE_NATIVE_BUILD=${APOLUNE_NATIVE_BUILD}
@@ -141,6 +145,8 @@ foreach(source ${programs})
   if(source MATCHES "^remote/")
     target_link_libraries(${target} PRIVATE server${suffix})
     add_dependencies(${target} apolune-jitserver${suffix})
+  elseif(source MATCHES "^exceptions/")
+    target_link_libraries(${target} PRIVATE apolune_exceptions${suffix})
   endif()
   target_link_libraries(${target} PRIVATE test_base${suffix})
   add_test_in_modes(${source} program MODES ${program_modes} FOLDER ${here} COMMAND ${target})
@@ -194,6 +200,9 @@ if(APOLUNE_NATIVE_BUILD)
   add_shell_tests(cross on)
 endif()
 add_shell_tests(musl on)
+if(NOT CMAKE_CROSSCOMPILING)
+  add_shell_tests(bundle on)
+endif()
 # These mix our binaries with Debian's.
 if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE AND APOLUNE_C_LIBRARY STREQUAL "glibc")
   add_shell_tests(drop_in on)

@@ -72,7 +72,9 @@ int lua_error(lua_State *L) { vm_throw(L); }
 
 // ---- Coroutines ----
 
-int lua_status(lua_State *L) { return L->slice_phase == SLICE_PREEMPTED ? LUA_YIELD : L->status; }
+int lua_status(lua_State *L) {
+  return L->slice_phase == SLICE_PREEMPTED ? LUA_YIELD : (int8_t)L->status;
+}
 
 static COLD int refuse_resume(lua_State *L, int argument_count, const char *reason) {
   L->top -= argument_count;
@@ -119,7 +121,7 @@ int lua_resume(lua_State *L, lua_State *from, int argument_count, int *result_co
   prepare_resume(L, from, depth, argument_count);
   driver_resume(L, STEP_RESUME);
   report_results(L, result_count);
-  return L->status;
+  return (int8_t)L->status;
 }
 
 int lua_yieldk(lua_State *L, int result_count, lua_KContext context, lua_KFunction continuation) {

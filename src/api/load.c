@@ -247,12 +247,12 @@ static void call_writer(lua_State *L, void *data) {
   }
 }
 
+static void free_output(void *dump) { byte_buffer_free(&((Delivery *)dump)->output); }
+
 static int hand_to_writer(lua_State *L, ByteBuffer output, lua_Writer write, void *data) {
   if (!output.bytes) vm_throw_out_of_memory(L);
   Delivery dump = {write, data, output, 0};
-  int status = driver_protect(L, call_writer, &dump);
-  byte_buffer_free(&dump.output);
-  if (status != LUA_OK) error_propagate(L, status);
+  driver_finally(L, call_writer, free_output, &dump);
   return dump.outcome;
 }
 

@@ -53,12 +53,26 @@ static const char *map_file(Archive *archive, int file) {
   return fault;
 }
 
-Archive *archive_open(const char *path) {
-  WITHOUT_CANCELLATION;
+static Archive *create(const char *path) {
   size_t path_bytes = strlen(path) + 1;
   Archive *archive = memory_allocate(MEMORY_SCRIPTS, sizeof *archive + path_bytes);
+  if (archive) memcpy(archive->path, path, path_bytes);
+  return archive;
+}
+
+Archive *archive_borrow(const char *name, Bytes bytes) {
+  Archive *archive = create(name);
   if (!archive) return NULL;
-  memcpy(archive->path, path, path_bytes);
+  archive->is_borrowed = true;
+  archive->fault = check_header((const ArchiveHeader *)bytes.start, bytes.size_bytes);
+  if (!archive->fault) archive->header = (const ArchiveHeader *)bytes.start;
+  return archive;
+}
+
+Archive *archive_open(const char *path) {
+  WITHOUT_CANCELLATION;
+  Archive *archive = create(path);
+  if (!archive) return NULL;
   int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   archive->fault = map_file(archive, file);
   if (file >= 0) close(file);
@@ -66,7 +80,9 @@ Archive *archive_open(const char *path) {
 }
 
 void archive_close(Archive *archive) {
-  if (archive->header) munmap((void *)archive->header, archive->header->file_bytes);
+  if (archive->header && !archive->is_borrowed) {
+    munmap((void *)archive->header, archive->header->file_bytes);
+  }
   memory_free(MEMORY_SCRIPTS, archive, sizeof *archive + strlen(archive->path) + 1);
 }
 

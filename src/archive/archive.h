@@ -17,6 +17,7 @@ static inline Bytes bytes_of_buffer(const ByteBuffer *buffer) {
 
 typedef struct Archive {
   const ArchiveHeader *header;  // the start of the mapping
+  bool is_borrowed;             // the mapping is not its own
   // A static string, set by the first read that meets damage. Nothing is used after that. Atomic.
   const char *fault;
 
@@ -34,6 +35,8 @@ typedef struct Archive {
 
 // NULL out of memory. An archive that cannot be used comes back with its `fault` set.
 Archive *archive_open(const char *path);
+// The same for one that lies in memory, aligned, for as long as it is open.
+Archive *archive_borrow(const char *name, Bytes bytes);
 void archive_close(Archive *archive);
 
 static inline const char *archive_fault(const Archive *archive) {

@@ -24,6 +24,12 @@ static void append(Archive *archive, int flags) {
   STORE_RELEASE(*end, archive);
 }
 
+void archives_add(Archive *archive, int flags) {
+  runtime_lock(LOCK_ARCHIVES);
+  append(archive, flags);
+  runtime_unlock(LOCK_ARCHIVES);
+}
+
 const char *apolune_openarchive(const char *path, int flags) {
   Archive *archive = runtime_start() ? archive_open(path) : NULL;
   if (!archive) return "not enough memory";
@@ -33,9 +39,7 @@ const char *apolune_openarchive(const char *path, int flags) {
     archive_close(archive);
     return fault;
   }
-  runtime_lock(LOCK_ARCHIVES);
-  append(archive, flags);
-  runtime_unlock(LOCK_ARCHIVES);
+  archives_add(archive, flags);
   return NULL;
 }
 
@@ -114,15 +118,33 @@ static int load_record(lua_State *L, Archive *archive, const char *module,
 }
 
 // Each line is appended by a single write, so threads and child processes can share the list.
-static void record_module(lua_State *L, const char *module, const char *path) {
-  if (runtime.options.archive_record_code[0]) warm_record_module(module, script_on_top(L));
+static void record_line(lua_State *L, const char *mark, const char *module, const char *path) {
   if (!runtime.options.archive_record[0] || strpbrk(module, "\t\n") || strchr(path, '\n')) return;
-  const char *line = lua_pushfstring(L, "%s\t%s\n", module, path);
+  const char *line = lua_pushfstring(L, "%s%s\t%s\n", mark, module, path);
   int list = open(runtime.options.archive_record, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666);
   bool is_written = list >= 0 && write(list, line, strlen(line)) == (ssize_t)strlen(line);
   if (list >= 0) close(list);
   if (!is_written) library_error(L, "cannot write to %s", runtime.options.archive_record);
   lua_pop(L, 1);
+}
+
+static void record_module(lua_State *L, const char *module, const char *path) {
+  if (runtime.options.archive_record_code[0]) warm_record_module(module, script_on_top(L));
+  record_line(L, "", module, path);
+}
+
+void archives_record_library(lua_State *L, const char *module, const char *path) {
+  record_line(L, RECORDED_LIBRARY_MARK, module, path);
+}
+
+void archives_note_main_script(const lua_State *L) {
+  Script *script = script_on_top(L);
+  if (runtime.options.archive_record_code[0]) warm_record_module(ARCHIVE_MAIN_SCRIPT, script);
+  if (L->isolate->avoids_cache) return;
+  Archive *archive = LOAD_ACQUIRE(runtime.archives.list);
+  for (; archive; archive = LOAD_ACQUIRE(archive->next)) {
+    if (!archive_fault(archive)) warm_attach(archive, ARCHIVE_MAIN_SCRIPT, script);
+  }
 }
 
 static int load_sealed(lua_State *L, Archive *archive, const char *module) {

@@ -51,6 +51,7 @@ void module_checksum_part(Module *module, ModulePart part) {
 
 void module_free(Module *module) {
   for (int part = 0; part < PART_COUNT; part++) byte_buffer_free(&module->parts[part]);
+  byte_buffer_free(&module->requirements);
   free(module->error);
 }
 
@@ -62,4 +63,9 @@ void build_free(Build *build) {
   byte_buffer_free(&build->warm_code);
   free(build->source_templates);
   free(build->native_templates);
+  free(build->bundle.excluded);
+  byte_buffer_free(&build->bundle.prefixes);
+  byte_buffer_free(&build->bundle.front);
+  byte_buffer_free(&build->bundle.needs);
+  byte_buffer_free(&build->bundle.stored);
 }

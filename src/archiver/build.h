@@ -1,5 +1,5 @@
-// One run of `apolune-archive create`: what was asked for, and the modules on their way to the
-// file. The command lives briefly, so it ends at once when memory runs out.
+// One run of `apolune-archive create` or `bundle`: what was asked for, and the modules on their way
+// to the file. The command lives briefly, so it ends at once when memory runs out.
 #pragma once
 
 #include <stdio.h>
@@ -18,16 +18,35 @@ typedef struct Module {
   const char *list;         // the file that named it, or NULL
   size_t line;
   bool is_init;
-  bool is_native;    // an init module written in C, which has no record
+  bool is_native;    // it is built in, or is an archive's init module in C, so it has no record
   bool is_compiled;  // or has failed to be
   char *error;
+
+  // These are only for a bundle.
+  bool is_library;          // written in C; its source is the shared object
+  bool is_absent;           // the error is that it was not found
+  bool is_certain;          // every run of the main script requires it
+  bool was_reported;        // its error
+  ByteBuffer requirements;  // see requirements.h
 } Module;
 
 typedef struct Draft {
   FILE *file;
-  uint64_t size_bytes;
-  int error;  // the first errno
+  uint64_t origin;      // where in the file the archive starts
+  uint64_t size_bytes;  // of the archive
+  int error;            // the first errno
 } Draft;
+
+// What only a bundle has.
+typedef struct BundlePlan {
+  const char *main_script;  // its file
+  bool omits_sources;
+  char *excluded;       // names, as for module_list_has(); NULL for none
+  ByteBuffer prefixes;  // from words such as "pl.*"; each ends in a dot and a zero byte
+  ByteBuffer front;     // what the file has before the archive
+  ByteBuffer needs;     // see needs.h
+  ByteBuffer stored;    // the Extent of each shared object that has been written
+} BundlePlan;
 
 typedef struct Build {
   const char *output;
@@ -40,6 +59,8 @@ typedef struct Build {
   ByteBuffer warm_code;  // see archive/warm_format.h
   char *source_templates;
   char *native_templates;
+  bool is_bundle;
+  BundlePlan bundle;
 } Build;
 
 static inline Module *build_modules(const Build *build) { return (Module *)build->modules.bytes; }

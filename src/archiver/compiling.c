@@ -1,15 +1,20 @@
 #include "archiver/compiling.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "apolune.h"
 #include "archive/module_file.h"
+#include "archive/use.h"
+#include "archiver/bundling.h"
+#include "archiver/requirements.h"
 #include "archiver/writing.h"
 #include "cache/code_data.h"
 #include "front/load_job.h"
 #include "front/verify.h"
 #include "model/runtime.h"
+#include "platform/commands/shared_objects.h"
 #include "platform/text.h"
 #include "vm/errors.h"
 
@@ -21,6 +26,22 @@ static void fail(Module *module, char *reason) {
   free(reason);
 }
 
+// For a module that is not written in Lua.
+static bool find_for_bundle(const Build *build, Module *module) {
+  const char *name = module_name(module);
+  char path[PATH_MAX];
+  if (bundling_find_library(build, name, path)) {
+    buffer_add_text(&module->parts[PART_PATH], path);
+    return true;
+  }
+  module->is_native = bundling_is_built_in(name);
+  module->is_absent = !module->is_native;
+  if (module->is_absent) {
+    fail(module, text_format("module '%s' not found along LUA_PATH or LUA_CPATH", name));
+  }
+  return false;
+}
+
 static bool find(const Build *build, Module *module) {
   if (module->parts[PART_PATH].bytes) return true;
   const char *name = module_name(module);
@@ -29,6 +50,7 @@ static bool find(const Build *build, Module *module) {
     buffer_add_text(&module->parts[PART_PATH], path);
     return true;
   }
+  if (build->is_bundle) return find_for_bundle(build, module);
   bool is_native =
       module_search(build->native_templates, name, path) || strcmp(name, APOLUNE_MODULE_NAME) == 0;
   module->is_native = is_native && module->is_init;
@@ -71,7 +93,24 @@ static void verify(LoadJob *job, void *context) {
   }
 }
 
-static void compile(Module *module) {
+// A script that has stored bytecode is never parsed, but the cache and the compile server still
+// know it by its text. So the text that stands in for a source differs wherever the sources do. It
+// is not valid Lua, so that it can never run in the module's place.
+static void leave_source_out(Module *module, Script *script) {
+  XXH128_hash_t digest = XXH3_128bits(script->source.bytes, script->source.length);
+  char *text = text_format("source left out: %016" PRIx64 "%016" PRIx64, (uint64_t)digest.high64,
+                           (uint64_t)digest.low64);
+  ByteBuffer *source = &module->parts[PART_SOURCE];
+  source->size_bytes = 0;
+  buffer_add(source, text, strlen(text));
+  script->source = (ScriptSource){source->bytes, (uint32_t)source->size_bytes};
+  free(text);
+  for (uint32_t i = 0; i < script->function_count; i++) {
+    script->functions[i]->source.start = script->functions[i]->source.end = 0;
+  }
+}
+
+static void compile(const Build *build, Module *module) {
   Bytes chunk = module_chunk(bytes_of_buffer(&module->parts[PART_SOURCE]));
   module->chunk_checksum = archive_checksum(chunk.start, chunk.size_bytes);
   char chunk_name[PATH_MAX + 1];
@@ -80,8 +119,12 @@ static void compile(Module *module) {
                      NULL,        C_DEPTH_LIMIT,    .is_eager = true};
   bool is_binary = chunk_is_binary(chunk.start, chunk.size_bytes);
   LoadResult result = is_binary ? chunk_read(&input) : compile_source(&input);
+  if (result.script && build->is_bundle) {
+    requirements_scan(result.script, module_name(module), &module->requirements);
+  }
   if (result.script && !is_binary &&
       accept(module, &input, load_job_run(&input, verify, result.script))) {
+    if (build->bundle.omits_sources) leave_source_out(module, result.script);
     module->parts[PART_CODE] = code_data_write(result.script);
     if (!module->parts[PART_CODE].bytes) out_of_memory();
   }
@@ -96,7 +139,18 @@ void compile_module(const Build *build, Module *module) {
     fail(module, text_format("cannot read %s: %s", path, text_of_error(error)));
     return;
   }
-  compile(module);
+  Bytes content = bytes_of_buffer(&module->parts[PART_SOURCE]);
+  module->is_library =
+      build->is_bundle && shared_object_has_signature(content.start, content.size_bytes);
+  if (!module->is_library) {
+    compile(build, module);
+  } else if (strcmp(module_name(module), ARCHIVE_MAIN_SCRIPT) == 0) {
+    fail(module, text_format("%s: the main script must be written in Lua", path));
+  } else {
+    SharedObject object;
+    const char *fault = shared_object_read(&object, content.start, content.size_bytes);
+    if (fault) fail(module, text_format("%s: %s", path, fault));
+  }
   for (int part = 0; part < PART_COUNT; part++) module_checksum_part(module, part);
 }
 

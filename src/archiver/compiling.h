@@ -6,6 +6,6 @@
 // Fills in the module's parts and checksums, or its error.
 void compile_module(const Build *build, Module *module);
 
-// Does that for all of them, writes them in their order, and drops those written in C. If any
+// Does that for all of them, writes them in their order, and drops those that get no record. If any
 // failed, reports every failure in the order of listing and returns false.
 bool compile_all(Build *build) MUST_CHECK;

@@ -5,11 +5,15 @@
 #include <unistd.h>
 
 #include "archive/freshness.h"
+#include "archive/module_file.h"
 #include "archive/warm_format.h"
 #include "archiver/build.h"
+#include "archiver/bundle_format.h"
+#include "archiver/needs.h"
+#include "platform/commands/executables.h"
+#include "platform/commands/shared_objects.h"
 
-static bool explain(const char *path, void (*describe)(Archive *archive)) {
-  Archive *archive = archive_open(path);
+static bool explain_archive(const char *path, Archive *archive, void (*describe)(Archive *)) {
   if (!archive) out_of_memory();
   if (!archive->fault) describe(archive);
   bool is_sound = !archive->fault || complain("%s: %s", path, archive->fault);
@@ -17,7 +21,39 @@ static bool explain(const char *path, void (*describe)(Archive *archive)) {
   return is_sound;
 }
 
+// A bundle is checked whole, as it is when it starts, and its program too.
+static bool explain_bundle(const char *path, Bytes file, void (*describe)(Archive *)) {
+  FileRange range = executable_find_attachment(file.start, file.size_bytes);
+  if (!range.size_bytes) return complain("%s: not an archive", path);
+  if (range.offset > file.size_bytes || range.size_bytes > file.size_bytes - range.offset) {
+    return complain("%s: truncated", path);
+  }
+  Bytes attachment = {file.start + range.offset, range.size_bytes};
+  const BundleHeader *header = (const BundleHeader *)attachment.start;
+  if (range.offset % ARCHIVE_ALIGNMENT_BYTES || !bundle_is_intact(attachment) ||
+      header->program_checksum != archive_checksum(file.start, range.offset)) {
+    return complain("%s: damaged bundle", path);
+  }
+  return explain_archive(path, archive_borrow(path, bundle_archive(attachment)), describe);
+}
+
+static bool explain(const char *path, void (*describe)(Archive *)) {
+  Archive *archive = archive_open(path);
+  ByteBuffer file = {0};
+  bool is_program = archive && archive->fault && module_read_file(path, &file) == 0 &&
+                    shared_object_has_signature(file.bytes, file.size_bytes);
+  if (is_program) archive_close(archive);
+  bool is_sound = is_program ? explain_bundle(path, bytes_of_buffer(&file), describe)
+                             : explain_archive(path, archive, describe);
+  byte_buffer_free(&file);
+  return is_sound;
+}
+
+static bool is_in_bundle(const Archive *archive) { return archive->is_borrowed; }
+
 static void describe_build(const Archive *archive) {
+  if (is_in_bundle(archive))
+    return (void)printf("bundle of build %016" PRIx64 "\n", archive->header->build);
   printf("build %016" PRIx64 ", %s\n", archive->header->build,
          archive_is_of_this_build(archive)
              ? "this one"
@@ -30,6 +66,18 @@ static const WarmHeader *read_warm_header(Archive *archive) {
   return directory.size_bytes && archive_is_of_this_build(archive)
              ? (const WarmHeader *)directory.start
              : NULL;
+}
+
+static void describe_needs(Archive *archive) {
+  ByteBuffer needs = {0};
+  for (size_t i = 0; i < archive->header->module_count; i++) {
+    const ModuleRecord *record = &archive_records(archive)[i];
+    const char *name = archive_read_part(archive, record, PART_NAME).start;
+    if (bundle_names_library(name))
+      needs_add(&needs, name, archive_read_part(archive, record, PART_SOURCE));
+  }
+  needs_list(&needs, "", stdout);
+  byte_buffer_free(&needs);
 }
 
 static void describe_contents(Archive *archive) {
@@ -55,6 +103,7 @@ static void describe_contents(Archive *archive) {
     printf("%10" PRIu64 " %10" PRIu64 "  %s %s\n", record->parts[PART_SOURCE].size_bytes,
            record->parts[PART_CODE].size_bytes, name, path);
   }
+  if (is_in_bundle(archive)) describe_needs(archive);
 }
 
 static void describe_soundness(Archive *archive) {
@@ -70,6 +119,7 @@ static void describe_soundness(Archive *archive) {
   }
   if (archive->fault) return;
   describe_build(archive);
+  if (is_in_bundle(archive)) return (void)printf("intact: %zu modules\n", count);
   for (size_t i = 0; i < count; i++) {
     const char *path = archive_read_part(archive, &records[i], PART_PATH).start;
     if (freshness_match_file(archive, &records[i], path).start) continue;

@@ -154,9 +154,6 @@ bool initialisation_run(Initialisation *initialisation, const Build *build) {
 static Module *find_or_compile(Build *build, size_t sorted_count, const char *name,
                                const char *path) {
   Module *module = listing_find(build, sorted_count, name);
-  for (size_t i = sorted_count; !module && i < build_count(build); i++) {
-    if (strcmp(module_name(&build_modules(build)[i]), name) == 0) module = &build_modules(build)[i];
-  }
   if (module) return module;
   module = listing_add(build, name, path);
   compile_module(build, module);
@@ -191,6 +188,17 @@ bool initialisation_take_modules(const Initialisation *initialisation, Build *bu
   }
   if (build_count(build) > sorted_count) listing_sort(build);
   return true;
+}
+
+void initialisation_list_libraries(const Initialisation *initialisation, ByteBuffer *names) {
+  READING(initialisation->L->isolate);
+  Value pair[2];
+  for (TablePosition at = 0; (at = table_next(initialisation->searches, at, pair));) {
+    const Table *search = pair[1].as.table;
+    if (table_get_integer(search, SEARCH_KIND).as.integer != HEAP_STEP_NATIVE) continue;
+    buffer_add_text(
+        names, vm_string_text(initialisation->L, table_get_integer(search, SEARCH_NAME).as.string));
+  }
 }
 
 bool initialisation_capture(const Initialisation *initialisation, Build *build) {

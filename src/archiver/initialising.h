@@ -19,4 +19,7 @@ bool initialisation_run(Initialisation *initialisation, const Build *build) MUST
 bool initialisation_take_modules(const Initialisation *initialisation, Build *build) MUST_CHECK;
 bool initialisation_capture(const Initialisation *initialisation, Build *build) MUST_CHECK;
 
+// Appends the names of the C modules that the init modules opened, each with its zero byte.
+void initialisation_list_libraries(const Initialisation *initialisation, ByteBuffer *names);
+
 void initialisation_close(Initialisation *initialisation);

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "archive/module_file.h"
+#include "archive/use.h"
 #include "base/utf16.h"
 #include "platform/commands/files.h"
 
@@ -33,6 +35,9 @@ static char *trim(char *text) {
 
 // A comment starts a line or follows a space, so that a recorded path may have '#' in it.
 static void add_line(Build *build, char *line, const char *list, size_t number) {
+  size_t mark_length = strlen(RECORDED_LIBRARY_MARK);
+  if (build->is_bundle && strncmp(line, RECORDED_LIBRARY_MARK, mark_length) == 0)
+    line += mark_length;
   char *name = trim(line), *path = strchr(name, '\t');
   if (path) *path++ = 0;
   char *comment = *name == '#' ? name : strstr(name, " #");
@@ -98,8 +103,10 @@ static void add_file(void *context, const char *path) {
   if (!stem) out_of_memory();
   char *name = stem + listing->folder_length;
   name += strspn(name, "/");
-  if (remove_suffix(name, ".lua") && !strchr(name, '.')) {
-    if (remove_suffix(name, "/init")) {
+  bool is_source = remove_suffix(name, ".lua");
+  bool is_library = !is_source && listing->build->is_bundle && remove_suffix(name, ".so");
+  if ((is_source || is_library) && !strchr(name, '.')) {
+    if (is_source && remove_suffix(name, "/init")) {
       char *rival = text_format("%s.lua", stem);
       if (access(rival, F_OK) == 0) name[strlen(name)] = '/';
       free(rival);
@@ -120,6 +127,44 @@ bool listing_add_folder(Build *build, const char *folder) {
   FolderListing listing = {build, strlen(folder), .is_read = true};
   folder_walk(folder, &(FolderVisitor){".lua", add_file, note_unreadable, &listing});
   return listing.is_read;
+}
+
+// ---- Prefixes ----
+
+// The files that one template finds for names with the prefix.
+typedef struct PrefixSearch {
+  const char *prefix;
+  size_t folder_length;
+  const char *suffix;  // what follows the name in the template
+  ByteBuffer *names;
+} PrefixSearch;
+
+static void add_name(void *context, const char *path) {
+  const PrefixSearch *search = context;
+  char *name = text_format("%s%s", search->prefix, path + search->folder_length);
+  char *rest = name + strlen(search->prefix);
+  if (remove_suffix(rest, search->suffix) && !strchr(rest, '.')) {
+    for (char *slash; (slash = strchr(rest, '/'));) *slash = '.';
+    buffer_add_text(search->names, name);
+  }
+  free(name);
+}
+
+// Most templates lead to no such folder.
+static void ignore_error(void *context, const char *path, int error) {
+  (void)context, (void)path, (void)error;
+}
+
+void listing_expand_prefix(const char *templates, const char *prefix, ByteBuffer *names) {
+  char *pattern = text_format("%s" LUA_PATH_MARK, prefix);
+  for (char folder[PATH_MAX]; module_next_candidate(&templates, pattern, folder);) {
+    char *mark = strchr(folder, LUA_PATH_MARK[0]);
+    if (!mark) continue;
+    *mark = 0;
+    PrefixSearch search = {prefix, strlen(folder), mark + 1, names};
+    folder_walk(folder, &(FolderVisitor){".lua", add_name, ignore_error, &search});
+  }
+  free(pattern);
 }
 
 // ---- Order ----
@@ -160,6 +205,12 @@ static int compare_with_name(const void *name, const void *module) {
 }
 
 Module *listing_find(const Build *build, size_t sorted_count, const char *name) {
-  if (!sorted_count) return NULL;
-  return bsearch(name, build_modules(build), sorted_count, sizeof(Module), compare_with_name);
+  Module *modules = build_modules(build);
+  Module *found = sorted_count
+                      ? bsearch(name, modules, sorted_count, sizeof *modules, compare_with_name)
+                      : NULL;
+  for (size_t i = sorted_count; !found && i < build_count(build); i++) {
+    if (strcmp(module_name(&modules[i]), name) == 0) found = &modules[i];
+  }
+  return found;
 }

@@ -13,8 +13,12 @@ bool listing_add_list(Build *build, const char *path, const char *list) MUST_CHE
 
 bool listing_add_folder(Build *build, const char *folder) MUST_CHECK;
 
+// Appends the name of each module that `templates` can find and that starts with `prefix`, which
+// ends in a dot. Each name has its zero byte.
+void listing_expand_prefix(const char *templates, const char *prefix, ByteBuffer *names);
+
 // Sorts the modules by name. Of those with one name it keeps the first listed.
 void listing_sort(Build *build);
 
-// Among the first `sorted_count`. NULL if there is none.
+// The first `sorted_count` are in order. NULL if there is none.
 Module *listing_find(const Build *build, size_t sorted_count, const char *name);

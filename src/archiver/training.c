@@ -30,7 +30,7 @@ static bool take_largest(Build *build, Bytes recordings, const char *path) {
     }
     at += header.size_bytes;
   }
-  if (!recordings.size_bytes) complain("note: the training run made no machine code for a module");
+  if (!recordings.size_bytes) complain("note: the training run made no machine code to store");
   return true;
 }
 
@@ -41,6 +41,18 @@ bool training_add_code(Build *build, const char *path) {
                         : take_largest(build, bytes_of_buffer(&recordings), path);
   byte_buffer_free(&recordings);
   return is_added;
+}
+
+void training_follow_stand_ins(Build *build) {
+  const WarmHeader *header = (const WarmHeader *)build->warm_code.bytes;
+  for (uint32_t i = 0; header && i < header->module_count; i++) {
+    WarmModule *warm = (WarmModule *)&warm_modules(header)[i];
+    const Module *module = listing_find(build, build_count(build), warm_name(header, warm));
+    if (module && module->record.parts[PART_CODE].size_bytes &&
+        module->chunk_checksum == warm->chunk_checksum) {
+      warm->chunk_checksum = module->record.parts[PART_SOURCE].checksum;
+    }
+  }
 }
 
 extern char **environ;
@@ -72,7 +84,7 @@ bool training_run(Build *build, char *const *command, bool wants_code) {
   if (wants_code) prepare_recording("--archive-record-code", code);
   size_t count = build_count(build);
   return run_to_end(command) && listing_add_list(build, list, NULL) &&
-         (build_count(build) > count ||
+         (build_count(build) > count || build->is_bundle ||
           complain("the training run required no Lua module on Apolune")) &&
          (!wants_code || training_add_code(build, code));
 }

@@ -8,3 +8,7 @@ bool training_run(Build *build, char *const *command, bool wants_code) MUST_CHEC
 
 // Adds the code that --archive-record-code wrote. Of several processes it takes the one with most.
 bool training_add_code(Build *build, const char *path) MUST_CHECK;
+
+// Warm code knows a module by the checksum of its text. In a bundle that has no sources, it must
+// know the text that stands in for that. The modules are sorted.
+void training_follow_stand_ins(Build *build);

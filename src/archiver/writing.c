@@ -1,15 +1,19 @@
 #include "archiver/writing.h"
 
 #include <errno.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "archive/warm_format.h"
+#include "archiver/bundling.h"
 #include "archiver/draft_file.h"
+#include "archiver/needs.h"
 #include "base/build_identity.h"
 #include "platform/streams.h"
 
 // The file is: the header, each module's source and code, the warm code, the heap, the init list,
-// every name and path, and the index. Names lie together so that a search touches few pages.
+// every name and path, and the index. Names lie together so that a search touches few pages. In a
+// bundle, all of that follows the front; see bundle_format.h.
 
 static bool cannot_write(const Build *build, const char *reason) {
   return complain("cannot write %s: %s", build->output, reason);
@@ -42,6 +46,7 @@ bool writing_start(Build *build) {
   if (stat(build->output, &status) == 0 && !S_ISREG(status.st_mode)) {
     return cannot_write(build, "not a regular file");
   }
+  if (build->is_bundle && !bundling_start(build)) return false;
   int descriptor = draft_file_create(build->output);
   if (descriptor < 0) return cannot_write(build, strerror(errno));
   Draft *draft = &build->draft;
@@ -50,7 +55,9 @@ bool writing_start(Build *build) {
   setvbuf(draft->file, block, _IOFBF, sizeof block);
   mode_t mask = umask(0);
   umask(mask);
-  note(draft, fchmod(descriptor, 0666 & ~mask) == 0);
+  note(draft, fchmod(descriptor, (build->is_bundle ? 0777 : 0666) & ~mask) == 0);
+  draft->origin = build->bundle.front.size_bytes;
+  note(draft, fseek(draft->file, (long)draft->origin, SEEK_SET) == 0);
   static const char room_for_header[sizeof(ArchiveHeader)];
   put(draft, (Bytes){room_for_header, sizeof room_for_header}, 0);
   return true;
@@ -62,8 +69,27 @@ static void put_part(Draft *draft, Module *module, ModulePart part) {
   *extent = put(draft, bytes_of_buffer(&module->parts[part]), extent->checksum);
 }
 
+// One shared object may be several modules. It is stored once, and so it is loaded once.
+static void put_library(Build *build, Module *module) {
+  Extent *extent = &module->record.parts[PART_SOURCE];
+  ByteBuffer *stored = &build->bundle.stored, *content = &module->parts[PART_SOURCE];
+  for (size_t i = 0; i < stored->size_bytes / sizeof *extent && !extent->size_bytes; i++) {
+    Extent earlier = ((const Extent *)stored->bytes)[i];
+    if (earlier.checksum == extent->checksum && earlier.size_bytes == content->size_bytes) {
+      *extent = earlier;
+    }
+  }
+  if (!extent->size_bytes) {
+    put_part(&build->draft, module, PART_SOURCE);
+    buffer_add(stored, extent, sizeof *extent);
+    needs_add(&build->bundle.needs, module_name(module), bytes_of_buffer(content));
+  }
+  byte_buffer_free(content);
+}
+
 // Code is aligned, since it runs where it lies.
 void writing_add_module(Build *build, Module *module) {
+  if (module->is_library) return put_library(build, module);
   for (int part = 0; part < PART_COUNT; part++) {
     if (!module_part_is_content(part)) continue;
     if (part == PART_CODE) align(&build->draft);
@@ -108,15 +134,31 @@ static ArchiveHeader put_rest(Build *build) {
   return header;
 }
 
+// The front has the archive's size and checksum, so the archive is read back for it.
+static void put_front(Build *build, size_t archive_bytes) {
+  Draft *draft = &build->draft;
+  note(draft, fflush(draft->file) == 0);
+  if (draft->error) return;
+  size_t file_bytes = draft->origin + archive_bytes;
+  char *file = mmap(NULL, file_bytes, PROT_READ, MAP_SHARED, fileno(draft->file), 0);
+  note(draft, file != MAP_FAILED);
+  if (draft->error) return;
+  bundling_complete_front(build, (Bytes){file + draft->origin, archive_bytes});
+  munmap(file, file_bytes);
+  note(draft, fseek(draft->file, 0, SEEK_SET) == 0);
+  put(draft, bytes_of_buffer(&build->bundle.front), 0);
+}
+
 // There is no fsync(), which would take longer than all the other serial work. A file that a power
 // failure has torn fails its checksums.
 uint64_t writing_finish(Build *build) {
   Draft *draft = &build->draft;
   ArchiveHeader header = put_rest(build);
-  note(draft, fseek(draft->file, 0, SEEK_SET) == 0);
+  note(draft, fseek(draft->file, (long)draft->origin, SEEK_SET) == 0);
   put(draft, (Bytes){(const char *)&header, sizeof header}, 0);
+  if (build->is_bundle) put_front(build, header.file_bytes);
   note(draft, fclose(draft->file) == 0);
   if (!draft->error) note(draft, draft_file_rename(build->output));
   if (draft->error) return cannot_write(build, strerror(draft->error));
-  return header.file_bytes;
+  return draft->origin + header.file_bytes;
 }

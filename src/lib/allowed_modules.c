@@ -46,11 +46,11 @@ bool module_is_allowed(lua_State *L, const char *name) {
   return is_allowed;
 }
 
-// Where a library has no opener for "a.b-c", it is asked for luaopen_c. The searcher of bundles
+// Where a library has no opener for "a.b-c", it is asked for luaopen_c. The all-in-one searcher
 // needs only the file of "a", so a script that is allowed "a.*" could name any opener in that
 // library or in those that it links to, which may have luaopen_io.
 static bool could_name_any_opener(const char *name, lua_Integer position) {
-  return position == SEARCHER_BUNDLE && strpbrk(name, LUA_IGMARK);
+  return position == SEARCHER_ALL_IN_ONE && strpbrk(name, LUA_IGMARK);
 }
 
 // The upvalues are the table of search paths, where the standard searchers expect it, and the

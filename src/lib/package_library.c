@@ -73,8 +73,27 @@ static const char *push_file_of(lua_State *L, const char *module, const char *te
   return search_path(L, module, templates, ".", LUA_DIRSEP) ? lua_tostring(L, -1) : NULL;
 }
 
+// The file that a C module of the running bundle came from, or NULL.
+static const char *bundled_origin(const char *module) {
+  return runtime.command.bundle ? runtime.command.bundle->origin(module) : NULL;
+}
+
 static const char *push_library_of(lua_State *L, const char *module) {
+  const char *origin = bundled_origin(module);
+  if (origin) return lua_pushstring(L, origin);
   return push_file_of(L, module, push_templates(L, "cpath"), "cpath");
+}
+
+// `file` is what push_library_of() gave for `library`.
+static NativeStatus push_opener(lua_State *L, const char *library, const char *file,
+                                const char *module) {
+  if (bundled_origin(library)) {
+    void *handle = runtime.command.bundle->load(L, library);
+    return handle ? native_push_opener_in(L, handle, module) : NATIVE_NO_LIBRARY;
+  }
+  NativeStatus status = native_push_opener(L, file, module);
+  if (status == NATIVE_FOUND) upper_layers.archives.record_library(L, module, file);
+  return status;
 }
 
 // The file's name is under the loader, or under the reason why there is none.
@@ -102,23 +121,28 @@ static int search_source(lua_State *L) {
   const char *module = check_string(L, 1)->bytes, *templates = push_templates(L, "path");
   int status = archives->load_module(L, module, templates);
   if (status != MODULE_NOT_ARCHIVED) return return_loader(L, status == LUA_OK);
+  if (bundled_origin(module)) return 0;
   const char *file = push_file_of(L, module, templates, "path");
-  return file ? return_loader(L, archives->load_file(L, module, file) == LUA_OK) : 1;
+  if (file) return return_loader(L, archives->load_file(L, module, file) == LUA_OK);
+  if (runtime.command.bundle) {
+    lua_pushfstring(L, "no module '%s' in this bundle\n\t%s", module, lua_tostring(L, -1));
+  }
+  return 1;
 }
 
 static int search_native(lua_State *L) {
   const char *module = check_string(L, 1)->bytes, *file = push_library_of(L, module);
-  return file ? return_loader(L, native_push_opener(L, file, module) == NATIVE_FOUND) : 1;
+  return file ? return_loader(L, push_opener(L, module, file, module) == NATIVE_FOUND) : 1;
 }
 
 // Looks for "a.b.c" in the library for "a".
-static int search_native_bundle(lua_State *L) {
+static int search_all_in_one(lua_State *L) {
   const char *module = check_string(L, 1)->bytes;
   size_t root_length = strcspn(module, ".");
   if (!module[root_length]) return 0;
-  const char *file = push_library_of(L, lua_pushlstring(L, module, root_length));
+  const char *root = lua_pushlstring(L, module, root_length), *file = push_library_of(L, root);
   if (!file) return 1;
-  NativeStatus status = native_push_opener(L, file, module);
+  NativeStatus status = push_opener(L, root, file, module);
   if (status != NATIVE_NO_FUNCTION) return return_loader(L, status == NATIVE_FOUND);
   lua_pushfstring(L, "no module '%s' in file '%s'", module, file);
   return 1;
@@ -236,7 +260,7 @@ static const luaL_Reg entries[] = {
 };
 
 const lua_CFunction package_searchers[] = {search_preloaded, search_source, search_native,
-                                           search_native_bundle};
+                                           search_all_in_one};
 
 void package_set_paths(lua_State *L, Table *table) {
   static const char config[] =

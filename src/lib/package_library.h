@@ -4,7 +4,7 @@
 #include "model/value.h"
 
 // The positions of the standard searchers in `package.searchers`.
-enum { SEARCHER_SOURCE = 2, SEARCHER_BUNDLE = 4, SEARCHER_LAST = SEARCHER_BUNDLE };
+enum { SEARCHER_SOURCE = 2, SEARCHER_ALL_IN_ONE = 4, SEARCHER_LAST = SEARCHER_ALL_IN_ONE };
 
 // Each expects as its first upvalue a table with the search paths.
 extern const lua_CFunction package_searchers[SEARCHER_LAST];

@@ -63,33 +63,43 @@ void *native_open_library(lua_State *L, const char *path, int flags) {
   return handle;
 }
 
+static NativeStatus push_symbol(lua_State *L, void *handle, const char *symbol) {
+  void *address = dlsym(handle, symbol);
+  if (!address) return fail(L, NATIVE_NO_FUNCTION);
+  vm_push(L, value_c_function((lua_CFunction)address));
+  return NATIVE_FOUND;
+}
+
 NativeStatus native_push_function(lua_State *L, const char *path, const char *symbol) {
   bool links_only = symbol[0] == '*';
   void *handle = native_open_library(L, path, RTLD_NOW | (links_only ? RTLD_GLOBAL : RTLD_LOCAL));
   if (!handle) return fail(L, NATIVE_NO_LIBRARY);
-  void *address = links_only ? NULL : dlsym(handle, symbol);
-  if (!links_only && !address) return fail(L, NATIVE_NO_FUNCTION);
-  vm_push(L, links_only ? value_boolean(true) : value_c_function((lua_CFunction)address));
+  if (!links_only) return push_symbol(L, handle, symbol);
+  vm_push(L, value_boolean(true));
   return NATIVE_FOUND;
 }
 
-static NativeStatus push_opener_named(lua_State *L, const char *path, const char *name,
-                                      size_t length) {
+static NativeStatus push_opener_named(lua_State *L, void *handle, const char *name, size_t length) {
   lua_pushlstring(L, name, length);
   const char *symbol =
       luaL_gsub(L, lua_pushfstring(L, "luaopen_%s", lua_tostring(L, -1)), ".", "_");
-  NativeStatus status = native_push_function(L, path, symbol);
+  NativeStatus status = push_symbol(L, handle, symbol);
   lua_copy(L, -1, -4);
   lua_pop(L, 3);
   return status;
 }
 
 // "name-version" opens with luaopen_name. Lua 5.1 put the version first, so that is tried next.
-NativeStatus native_push_opener(lua_State *L, const char *path, const char *module) {
+NativeStatus native_push_opener_in(lua_State *L, void *handle, const char *module) {
   size_t length = strcspn(module, LUA_IGMARK);
-  NativeStatus status = push_opener_named(L, path, module, length);
+  NativeStatus status = push_opener_named(L, handle, module, length);
   if (status != NATIVE_NO_FUNCTION || !module[length]) return status;
   L->top--;
   const char *rest = module + length + 1;
-  return push_opener_named(L, path, rest, strlen(rest));
+  return push_opener_named(L, handle, rest, strlen(rest));
+}
+
+NativeStatus native_push_opener(lua_State *L, const char *path, const char *module) {
+  void *handle = native_open_library(L, path, RTLD_NOW | RTLD_LOCAL);
+  return handle ? native_push_opener_in(L, handle, module) : fail(L, NATIVE_NO_LIBRARY);
 }

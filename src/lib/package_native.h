@@ -19,5 +19,16 @@ NativeStatus native_push_function(lua_State *L, const char *path, const char *sy
 // The same for the function that opens `module`.
 NativeStatus native_push_opener(lua_State *L, const char *path, const char *module);
 
+// The same for a library that is loaded already.
+NativeStatus native_push_opener_in(lua_State *L, void *handle, const char *module);
+
+// The C modules that a bundle carries. `require` takes them before any file.
+typedef struct BundledLibraries {
+  // The file that the module came from, for messages. NULL if the bundle has no such C module.
+  const char *(*origin)(const char *module);
+  // A handle that lasts for ever. If that is NULL, the reason has been pushed.
+  void *(*load)(lua_State *L, const char *module);
+} BundledLibraries;
+
 // Empties a copy of another state's set of libraries, so that closing this state unloads none.
 void native_libraries_disown(Isolate *isolate, Table *handles);

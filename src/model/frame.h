@@ -138,7 +138,7 @@ static inline uint32_t link_code_offset(Link link) {
 
 static inline int link_error_status(Link link) {
   assert(link_kind(link) == LINK_UNWINDING);
-  return (int)link_site(link);
+  return (int8_t)link_site(link);  // it may be negative
 }
 
 static inline int link_result_count(Link link) {

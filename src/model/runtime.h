@@ -94,6 +94,8 @@ typedef struct CommandSettings {
   // The scripts that are made now will never run. So their constants are not made atoms, and their
   // functions get no ids.
   bool only_stores_scripts;
+  const struct BundledLibraries
+      *bundle;  // NULL unless the program is one; see lib/package_native.h
 } CommandSettings;
 
 // runtime.c's, for its handlers of fork().

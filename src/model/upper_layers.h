@@ -24,6 +24,8 @@ typedef struct ArchiveProvider {
   int (*load_module)(lua_State *L, const char *module, const char *templates);
   // Does as luaL_loadfile(), for a module that is not archived.
   int (*load_file)(lua_State *L, const char *module, const char *path);
+  // Notes that a C module was found in this file, if the modules of the run are being recorded.
+  void (*record_library)(lua_State *L, const char *module, const char *path);
   // Fills in the last three, which start as zeros, as describing and compiling the function would.
   bool (*find_code)(struct Arena *arena, struct FunctionInfo *info, int32_t loop_pc,
                     struct Job *job, struct JobBindings *bindings, struct Output *output);

@@ -37,6 +37,7 @@ UpperLayers upper_layers = {
     .archives.initialise_state = archives_initialise_state,
     .archives.load_module = archives_load_module,
     .archives.load_file = archives_load_file,
+    .archives.record_library = archives_record_library,
 #if APOLUNE_HAS_JIT
     .archives.find_code = warm_find_code,
     .remote = {.prepare = remote_prepare, .compile = remote_compile, .take_offers = offers_take},

@@ -5,13 +5,11 @@
 #include <dlfcn.h>
 #include <elf.h>
 #include <link.h>
-#include <linux/magic.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
+#include "platform/loaded_image.h"
 #include "platform/mappings.h"
 
 // What the loader's list, a debugger and dladdr() call a description.
@@ -70,30 +68,6 @@ static void fill_loader_tables(DescriptionFile *file, const char *range, size_t 
 
 // ---- Loading ----
 
-// The loader takes only a path. This one names our thread by number, so it means the same to a
-// debugger as it does here. The folder must be the kernel's, or anyone might have put a file there.
-static bool name_descriptor(char *path, size_t path_bytes, int descriptor) {
-  struct statfs folder;
-  char thread[48] = "";
-  if (statfs("/proc", &folder) != 0 || folder.f_type != PROC_SUPER_MAGIC ||
-      readlink("/proc/thread-self", thread, sizeof thread - 1) < 0) {
-    return false;
-  }
-  // The loader would give back any earlier object whose path was spelt the same, such as another
-  // description, of ours or of another copy of this library.
-  static const char slashes[] = "////////////////////////////////";
-  for (const char *extra = strchr(slashes, 0); extra > slashes; extra--) {
-    snprintf(path, path_bytes, "/proc/%s/fd/%s%d", thread, extra, descriptor);
-    void *earlier = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
-    if (!earlier) {
-      dlerror();  // musl leaves a message, which the host must not take for one of its own
-      return true;
-    }
-    dlclose(earlier);
-  }
-  return false;
-}
-
 // NULL unless it has landed where its addresses say.
 static void *load_at(const char *path, const char *range) {
   void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -124,9 +98,9 @@ bool code_description_load(CodeDescription *description, char *range, size_t ran
                      rule);
   int descriptor = memfd_create("apolune", MFD_CLOEXEC);
   if (descriptor < 0) return false;
-  char path[128];
+  char path[LOADED_IMAGE_PATH_BYTES];
   bool is_ready = write(descriptor, &file, sizeof file) == sizeof file &&
-                  name_descriptor(path, sizeof path, descriptor);
+                  loaded_image_name_descriptor(descriptor, path);
   void *handle = is_ready ? load_at(path, range) : NULL;
   close(descriptor);
   if (!handle) return false;

@@ -2,7 +2,12 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <string.h>
 #include <sys/auxv.h>
+#include <sys/vfs.h>
+#include <unistd.h>
 
 #include "platform/c_library.h"
 
@@ -64,6 +69,30 @@ void *loaded_image_hold(const LoadedImage *image) {
 
 void *loaded_image_open_permanently(const char *name) {
   return dlopen(name, RTLD_NOW | RTLD_NODELETE);
+}
+
+// The path names our thread by number, so it means the same to a debugger as it does here.
+// The folder must be the kernel's, or anyone might have put a file there.
+bool loaded_image_name_descriptor(int descriptor, char path[static LOADED_IMAGE_PATH_BYTES]) {
+  struct statfs folder;
+  char thread[48] = "";
+  if (statfs("/proc", &folder) != 0 || folder.f_type != PROC_SUPER_MAGIC ||
+      readlink("/proc/thread-self", thread, sizeof thread - 1) < 0) {
+    return false;
+  }
+  // The loader would give back any earlier object whose path was spelt the same, be it ours
+  // or that of another copy of this library.
+  static const char slashes[] = "////////////////////////////////";
+  for (const char *extra = strchr(slashes, 0); extra > slashes; extra--) {
+    snprintf(path, LOADED_IMAGE_PATH_BYTES, "/proc/%s/fd/%s%d", thread, extra, descriptor);
+    void *earlier = dlopen(path, RTLD_NOW | RTLD_NOLOAD);
+    if (!earlier) {
+      dlerror();  // musl leaves a message, which the host must not take for one of its own
+      return true;
+    }
+    dlclose(earlier);
+  }
+  return false;
 }
 
 static int add_thread_local_bytes(struct dl_phdr_info *info, size_t info_bytes, void *total_bytes) {

@@ -32,5 +32,11 @@ void *loaded_image_hold(const LoadedImage *image);
 // Like dlopen(), but the library stays loaded whatever dlclose() is called, by us or by the host.
 void *loaded_image_open_permanently(const char *name);
 
+enum { LOADED_IMAGE_PATH_BYTES = 128 };
+
+// The loader takes only a path. This makes one for an open file, by which no image is known yet.
+// False if the system offers none.
+bool loaded_image_name_descriptor(int descriptor, char path[static LOADED_IMAGE_PATH_BYTES]);
+
 // The size of one thread's thread-local variables, in all images together.
 size_t loaded_images_thread_local_bytes(void);

@@ -137,7 +137,7 @@ int coroutine_reset(lua_State *coroutine, lua_State *from) {
     coroutine->call_start = from->call_start;
     limits_take_up(coroutine);
   }
-  int status = closing_reset_thread(coroutine, coroutine->status);
+  int status = closing_reset_thread(coroutine, (int8_t)coroutine->status);
   coroutine_forget_calls(coroutine);
   if (from) heap_touch_thread(from);
   return status;

@@ -3,6 +3,7 @@
 #include "vm/driver.h"
 
 #include "vm/c_call.h"
+#include "vm/catching.h"
 #include "vm/closing.h"
 #include "vm/coroutine.h"
 #include "vm/current_thread.h"
@@ -132,8 +133,6 @@ static ALWAYS_INLINE Step start_call(lua_State *L) {
 // ---- Invocations ----
 // `entry` is the stack index of the frame that an invocation was started for.
 
-static void run_catching(lua_State *L, Step step, uint32_t entry);
-
 static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry) {
   for (;;) {
     lua_State *L = isolate->next_thread;
@@ -150,7 +149,7 @@ static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry
     } else if (step == STEP_CONTINUE) {
       step = coroutine_continue_call(L, L->top - L->transfer_count, LUA_OK);
     } else if (step != STEP_FINISHED) {
-      run_catching(L, step, entry);
+      driver_run_catching(L, step, entry);
       return;
     }
     if (step == STEP_FINISHED) return;
@@ -158,7 +157,7 @@ static ALWAYS_INLINE void run_inline(Isolate *isolate, Step step, uint32_t entry
 }
 
 // A function that calls _setjmp() keeps its variables in memory, so the loop is not inlined there.
-static NOINLINE void run(Isolate *isolate, Step step, uint32_t entry) {
+NOINLINE void driver_run(Isolate *isolate, Step step, uint32_t entry) {
   run_inline(isolate, step, entry);
 }
 
@@ -180,8 +179,7 @@ static COLD Step close_thread(lua_State *L, Catcher *catcher, uint32_t entry) {
   return unwind(L, LUA_OK);
 }
 
-// What an invocation does about the error or yield that has landed in its catcher.
-static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
+Step driver_land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
   lua_State *L = isolate->next_thread;
   int status = catcher->status;
   catcher->status = LUA_OK;
@@ -209,25 +207,14 @@ static Step land(Catcher *catcher, Isolate *isolate, uint32_t entry) {
   error_propagate(L, status);
 }
 
-// Carries out STEP_PROTECT, STEP_RESUME or STEP_NEXT_SLICE. A coroutine `L` may be collected before
-// this returns.
-static NOINLINE void run_catching(lua_State *L, Step step, uint32_t entry) {
+REPLACEABLE void driver_run_catching(lua_State *L, Step step, uint32_t entry) {
   Isolate *const isolate = L->isolate;
   Catcher catcher;
-  catcher.home = NULL;
-  if (step == STEP_PROTECT) {
-    catcher_push(&catcher, L);
-  } else if (L->resume_kind != RESUME_BY_HOST) {
-    catcher_push(&catcher, L->resumer);
-  }
+  catcher_push_for_step(&catcher, L, step);
   if (_setjmp(catcher.landing) == 0) {
-    run(isolate,
-        step == STEP_RESUME    ? coroutine_enter(L, &catcher)
-        : step == STEP_PROTECT ? STEP_CALL
-                               : slices_continue(L, &catcher),
-        entry);
+    driver_run(isolate, catcher_first_step(&catcher, L, step), entry);
   } else {
-    run(isolate, land(&catcher, isolate, entry), entry);
+    driver_run(isolate, driver_land(&catcher, isolate, entry), entry);
   }
   if (catcher.home) catcher_pop(&catcher, catcher.home);
 }
@@ -253,7 +240,7 @@ static ALWAYS_INLINE uint32_t push_host_frame(lua_State *L, Value *function, Lin
   return stack_index(L, function + 1);
 }
 
-void driver_call_unwatched(lua_State *L, Value *function, int result_count) {
+NOINLINE void driver_call_plainly(lua_State *L, Value *function, int result_count) {
   READING(L->isolate);
   uint16_t depth = enter_from_c(L);
   if (UNLIKELY(depth + 1 >= C_DEPTH_LIMIT)) error_check_c_depth(L);
@@ -263,12 +250,15 @@ void driver_call_unwatched(lua_State *L, Value *function, int result_count) {
   results_adjust(L, L->stack + entry - 1, result_count);
 }
 
+REPLACEABLE void driver_call_unwatched(lua_State *L, Value *function, int result_count)
+    __attribute__((alias("driver_call_plainly")));
+
 // A function that calls _setjmp() keeps its variables in memory, so this one does as little as it
 // can and leaves the rest to its caller.
-static NOINLINE void call_catching(Catcher *catcher, uint32_t entry) {
+REPLACEABLE void driver_call_catching(Catcher *catcher, uint32_t entry) {
   if (UNLIKELY(_setjmp(catcher->landing))) {
     Isolate *isolate = catcher->home->isolate;
-    run(isolate, land(catcher, isolate, entry), entry);
+    driver_run(isolate, driver_land(catcher, isolate, entry), entry);
     return;
   }
   lua_State *L = catcher->home;
@@ -284,7 +274,7 @@ int driver_protected_call_unwatched(lua_State *L, Value *function, int result_co
   Catcher catcher;
   catcher_push(&catcher, L);
   uint32_t entry = push_host_frame(L, function, LINK_HOST_PROTECTED, handler_index);
-  call_catching(&catcher, entry);
+  driver_call_catching(&catcher, entry);
   catcher_pop(&catcher, L);
   L->c_depth = depth;
   if (catcher.status == LUA_OK) results_adjust(L, L->stack + entry - 1, result_count);
@@ -300,7 +290,15 @@ void driver_resume(lua_State *coroutine, Step step) {
   reader_wake(coroutine->isolate);
   current_thread_set(coroutine);
   if (resumer) limits_take_up(resumer);
-  run_catching(coroutine, step, 0);
+  driver_run_catching(coroutine, step, 0);
+}
+
+REPLACEABLE void driver_try(Catcher *catcher, void (*body)(lua_State *L, void *data), void *data) {
+  if (_setjmp(catcher->landing) == 0) {
+    body(catcher->home, data);
+  } else if (catcher->status == STATUS_AWAITS_HANDLER) {
+    error_call_handler(catcher->home);
+  }
 }
 
 int driver_protect_unwatched(lua_State *L, void (*body)(lua_State *L, void *data), void *data) {
@@ -311,11 +309,7 @@ int driver_protect_unwatched(lua_State *L, void (*body)(lua_State *L, void *data
   const uint16_t depth = enter_from_c(L);
   Catcher catcher;
   catcher_push(&catcher, L);
-  if (_setjmp(catcher.landing) == 0) {
-    body(L, data);
-  } else if (catcher.status == STATUS_AWAITS_HANDLER) {
-    error_call_handler(L);
-  }
+  driver_try(&catcher, body, data);
   catcher_pop(&catcher, L);
   L->c_depth = depth;
   if (catcher.status == LUA_OK) return LUA_OK;
@@ -329,6 +323,13 @@ int driver_protect_unwatched(lua_State *L, void (*body)(lua_State *L, void *data
   current_thread_set(L);
   return closing_unwind(L, L->stack + MINIMUM(top_index, stack_index(L, L->top - 1)),
                         catcher.status);
+}
+
+REPLACEABLE void driver_finally(lua_State *L, void (*body)(lua_State *L, void *data),
+                                void (*release)(void *data), void *data) {
+  int status = driver_protect(L, body, data);
+  release(data);
+  if (status != LUA_OK) error_propagate(L, status);
 }
 
 // The function to call is `distance` slots above the built-in's own.

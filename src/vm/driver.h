@@ -31,6 +31,10 @@ static ALWAYS_INLINE int driver_protect(lua_State *L, void (*body)(lua_State *L,
   return (entries_are_watched() ? entries_protect : driver_protect_unwatched)(L, body, data);
 }
 
+// Runs `body`, and then `release`, however the first has ended. Whatever was thrown goes on.
+void driver_finally(lua_State *L, void (*body)(lua_State *L, void *data),
+                    void (*release)(void *data), void *data);
+
 // Carries out STEP_RESUME or STEP_NEXT_SLICE for the host, until the coroutine stops.
 void driver_resume(lua_State *coroutine, Step step);
 

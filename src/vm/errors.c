@@ -7,15 +7,13 @@
 
 #include "front/compile.h"
 #include "vm/allocation.h"
+#include "vm/catching.h"
 #include "vm/closing.h"
 #include "vm/coroutine.h"
 #include "vm/frames.h"
 #include "vm/interrupts.h"
 
-// C code can throw on `L` while a coroutine that `L` has resumed is running. The jump passes over
-// that coroutine, which will never go on. It is made idle, so that it does not keep a catcher that
-// is about to end.
-static COLD void abandon_coroutines_above(const lua_State *L, const Catcher *catcher) {
+COLD void catcher_abandon_coroutines(const Catcher *catcher, const lua_State *L) {
   lua_State *coroutine = L->isolate->current_thread;
   while (coroutine && coroutine->resume_catcher == catcher &&
          coroutine->resume_depth > L->resume_depth) {
@@ -26,8 +24,8 @@ static COLD void abandon_coroutines_above(const lua_State *L, const Catcher *cat
   }
 }
 
-void catcher_jump(Catcher *catcher, lua_State *L, int status) {
-  if (UNLIKELY(L->isolate->current_thread != L)) abandon_coroutines_above(L, catcher);
+REPLACEABLE void catcher_jump(Catcher *catcher, lua_State *L, int status) {
+  if (UNLIKELY(L->isolate->current_thread != L)) catcher_abandon_coroutines(catcher, L);
   L->isolate->next_thread = L;
   catcher->status = status;
   longjmp(catcher->landing, 1);

@@ -1,6 +1,8 @@
 // Throwing errors. The message handler runs at the throw, while the stack is whole; then a
 // longjmp goes to the thread's innermost Catcher, and the driver unwinds from there. A thread that
 // has none is reset, and its error goes to the main thread's, or else to the panic function.
+//
+// The library for C++ hosts throws an exception in the place of the longjmp; see catching.h.
 #pragma once
 
 #include <setjmp.h>
@@ -18,7 +20,10 @@ typedef struct Catcher {
   struct Catcher *outer;  // the home's `catcher` before this one
   uint16_t outer_depth;   // and its `catcher_depth`
   int status;             // of what has landed
-  jmp_buf landing;
+  union {
+    jmp_buf landing;
+    struct Unwinding *unwindings;  // in the library for C++ hosts: those on their way here
+  };
 } Catcher;
 
 static inline void catcher_push(Catcher *catcher, lua_State *L) {
@@ -43,7 +48,11 @@ NORETURN void error_propagate(lua_State *L, int status);
 
 // What lands in a catcher when an error has not been shown to its message handler yet. The catcher
 // passes it to error_call_handler(), and so gets it again.
-enum { STATUS_AWAITS_HANDLER = -1 };
+enum { STATUS_AWAITS_HANDLER = -3 };
+
+// The error that a host's own exception becomes in the library for C++ hosts. Hosts see this
+// number, so wherever a status is kept in a byte, it is read back with its sign.
+enum { STATUS_HOST_EXCEPTION = -1 };
 
 // What lands in each of a thread's catchers in turn when it closes itself; see coroutine.h. It
 // comes with no value. A caller of driver_protect() that gets it releases what it holds, and

@@ -141,3 +141,12 @@ prints 4950 run -e "$(walk 'struct other { char *name; }; struct point { int x, 
 counted jit.archived 1 jit.deopts 0
 prints 20394 run -e "$(walk 'struct point { uint8_t x, y; };' 1)"
 (($(counter jit.deopts stats) > 0)) || fail "no guard failed"
+
+# The command's main script has warm code too, for as long as it has the same text.
+echo 'require "shapes" local sum = 0 for i = 1, 1000 do sum = sum + i end print(sum)' >main.lua
+prints 500500 create --warm --train "$APOLUNE" main.lua
+prints 500500 run main.lua
+(($(counter jit.archived stats) > 0)) || fail "no code was taken"
+sed -i 's/+ i/- i/' main.lua
+prints -500500 run main.lua
+counted jit.archived 0

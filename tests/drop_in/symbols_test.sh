@@ -22,6 +22,14 @@ for binary in "$compat" "$APOLUNE_BUILD_DIR/libapolune.so.0" "$APOLUNE"; do
   mentions "flags rw-" grep -A1 STACK <(objdump -p "$binary")
 done
 
+# The library for C++ hosts differs only in needing that language's run-time libraries.
+compat_cxx=$APOLUNE_BUILD_DIR/compat/liblua5.4-c++.so.0
+exported -D "$(cc -print-file-name=liblua5.4-c++.so.0)" | sort -u - standard | diff standard -
+exported -D "$compat_cxx" | diff standard -
+exported -D "$APOLUNE_BUILD_DIR/libapolune-c++.so.0" | diff extended -
+prints liblua5.4-c++.so.0 entries SONAME "$compat_cxx"
+prints "libc.so.6 libgcc_s.so.1 libm.so.6 libstdc++.so.6" entries NEEDED "$compat_cxx"
+
 # docs/installing.md names the oldest glibc for Debian 12's binaries, and for the sources. A symbol
 # that is newer than the second has only been moved or revised since, or is one that we can do without.
 moved='pthread_(attr_[gs]etstacksize|create|detach|getcpuclockid|[gs]etspecific|join|key_.*|once|sigmask)'

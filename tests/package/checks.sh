@@ -17,15 +17,53 @@ check_cmake_project() {
   prints 42 "$(cat host-build/command_path)" script.lua
 }
 
+# check_version NAME VERSION: what each version of Lua has. NAME is its command's and its library's.
+check_version() {
+  local suffix=${1#apolune} prefix
+  prefix=$(realpath "$(pkg-config --variable=luaprefix "$1")")
+  prints "" find -L "$prefix" -type l
+
+  # shellcheck disable=SC2046
+  cc host/host.c $(pkg-config --cflags --libs "$1") -o by_own_name
+  prints "Lua $2 5050" env "LD_LIBRARY_PATH=$(pkg-config --variable=libdir "$1")" ./by_own_name
+  prints "Lua $2 5050" "host-build/host_shared$suffix"
+  prints "Lua $2 5050" "host-build/host_static$suffix"
+
+  printf '#!/usr/bin/env lua\nprint(_VERSION, type(require "apolune"))\n' >script
+  chmod +x script
+  prints "Lua $2"$'\t'table env "PATH=$prefix/bin:$PATH" ./script
+  "$prefix/bin/luac" script
+  prints "Lua $2"$'\t'table "$prefix/bin/lua$2" luac.out
+  quietly "$(dirname "$(realpath "$prefix/bin/lua")")/apolune-archive$suffix" bundle -o bundled script
+  prints "Lua $2"$'\t'table env -i ./bundled
+
+  # Programs that ask for Lua get Apolune, and go on doing so with nothing in their environment.
+  PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --exists "lua >= $2" "lua-$2" "lua${2/./}"
+  # shellcheck disable=SC2046
+  cc host/host.c $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs "lua$2") -o by_lua_name
+  prints "Lua $2 5050" ./by_lua_name
+  mentions jit.compiled env -i APOLUNE_OPTIONS=--stats ./by_lua_name
+  # shellcheck disable=SC2046
+  c++ host/destructor.cpp $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs "lua$2-c++") -o by_cxx_name
+  mentions jit.compiled env -i APOLUNE_OPTIONS=--stats ./by_cxx_name
+  quietly cmake -S host/find_lua -B "found$2" -G Ninja "-DCMAKE_PREFIX_PATH=$prefix" "-DVERSION=$2"
+  quietly cmake --build "found$2"
+  prints "Lua $2 5050" "found$2/host"
+  mentions jit.compiled env -i APOLUNE_OPTIONS=--stats "found$2/host"
+}
+
 # check_installation PREFIX
 check_installation() {
   check_cmake_project "-DCMAKE_PREFIX_PATH=$1"
 
   PKG_CONFIG_PATH=$(dirname "$(find "$1" -name apolune.pc)")
   export PKG_CONFIG_PATH
-  # shellcheck disable=SC2046
-  cc host/host.c $(pkg-config --cflags --libs apolune) -o by_pkg_config
-  prints "Lua 5.4 5050" env "LD_LIBRARY_PATH=$(pkg-config --variable=libdir apolune)" ./by_pkg_config
+  check_version apolune 5.4
+  check_version apolune5.5 5.5
+  host-build/destructor
+  for drop_in in liblua5.4-c++.so.0 liblua5.5.so.0 liblua.so.5.5; do
+    [[ -f $(pkg-config --variable=compatdir apolune)/$drop_in ]] || fail "$drop_in is missing"
+  done
 
   # A static host that exports the API can load Debian's C modules.
   sed 's/n = 0/require [[lpeg]] n = 0/' host/host.c >with_module.c

@@ -10,7 +10,7 @@ dpkg-deb --extract apolune_*.deb root
 check_installation "$work/root/usr"
 
 dpkg-deb --extract apolune-dbgsym_*.deb symbols
-for binary in root/usr/bin/* $(find root -name '*.so.0'); do
+for binary in root/usr/bin/* $(find root -type f -name '*.so.0'); do
   # A debugger finds its symbols by the build ID, and they lead to our sources from their top.
   file=symbols/usr/lib/debug/.build-id/$(readelf --notes "$binary" | sed -nE 's|.*Build ID: (..)|\1/|p').debug
   address=$(nm "$file" | awk '$3 == "lua_gettop" { print $1 }')

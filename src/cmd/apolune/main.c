@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "apolune.h"
+#include "archive/use.h"
 #include "cmd/apolune/execute.h"
 #include "cmd/apolune/invocation.h"
 #include "cmd/apolune/repl.h"
@@ -75,6 +76,7 @@ static bool run_action(lua_State *L, Action action) {
 // The arguments come from `arg`, which earlier steps may have edited.
 static bool run_script(lua_State *L, const char *path) {
   if (luaL_loadfile(L, path) != LUA_OK) return false;
+  archives_note_main_script(L);
   lua_getglobal(L, "arg");
   int table_index = lua_gettop(L);
   if (!lua_istable(L, table_index)) luaL_error(L, "'arg' is not a table");
