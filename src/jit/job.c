@@ -182,10 +182,18 @@ static void describe_name(Describer *d, const Bytecode *bytecode, Instruction in
     describe_string(d, LOAD_ACQUIRE(bytecode->constants[key.number].as.string));
 }
 
+// The VARARG_PREPARE of a function that makes a vararg table lists that table's shape.
+static void describe_vararg_table(Describer *d, JobSite *site) {
+  Shape *shape = shape_find_transition(&d->bindings->interned, runtime.shapes.by_id[SHAPE_ID_EMPTY],
+                                       runtime.strings.single_bytes['n']);
+  if (shape) site->shapes[site->count++] = describe_shape(d, shape);
+}
+
 static JobSite describe_site(Describer *d, const Bytecode *bytecode, uint32_t pc) {
   const Feedback *feedback = &bytecode->feedback[pc];
   Instruction instruction = bytecode->code[pc];
   JobSite site = describe_flags(feedback);
+  if (pc == 0 && code_makes_vararg_table(bytecode->code)) describe_vararg_table(d, &site);
   switch (opcode_feedback(instruction.opcode)) {
     case FEEDBACK_FIELD:
       if (job_site_has_run(&site)) describe_name(d, bytecode, instruction);

@@ -32,7 +32,6 @@
   X(TABLE_GROW_SLOTS, table_grow_slots,           bool,      (Isolate *, Table *),                            CHANGES_SLOTS) \
   X(TABLE_LENGTH,     helper_table_length,        int64_t,   (Table *),                                       CHANGES_LENGTH) \
   X(VARARGS_PACK,     varargs_pack,               Table *,   (Isolate *, Value *, uint32_t),                  CHANGES_NOTHING) \
-  X(VARARGS_COUNT,    varargs_count_of_table,     int64_t,   (const Table *),                                 CHANGES_NOTHING) \
   X(VARARGS_UNPACK,   varargs_unpack,             void,      (const Table *, Value *, uint32_t),              CHANGES_HIDDEN_STATE) \
   X(SKIP_VACANCIES,   vacancies_skip_from_code,   size_t,    (Isolate *, Table *, bool, size_t),              CHANGES_NOTHING) \
   X(STRING_SUB,       helper_string_sub,          String *,  (Isolate *, String *, int64_t, int64_t),         CHANGES_NOTHING) \

@@ -20,6 +20,8 @@
 //                  they differ. One from 128 up, which no chunk can hold, stands for none.
 #pragma once
 
+#include <stdint.h>
+
 #include "base/dialect.h"
 
 // clang-format off
@@ -204,6 +206,9 @@ enum {
   FLAG_NEGATED = 1 << 1,      // ADD_IMMEDIATE was B - (-C); SHIFT_RIGHT_IMMEDIATE was B << (-C)
   FLAG_FLOAT = 1 << 1,        // a test: its immediate was written as a float
 };
+
+// The greatest `n` that VARARG_UNPACK accepts. A smaller one can still be more than a stack holds.
+enum { VARARG_COUNT_LIMIT = INT32_MAX / 2 };
 
 // The registers of a numeric `for`, counted from A. FOR_PREPARE finds its *operands* there in the
 // order of the source, and leaves them where the loop keeps them. If the loop counts in integers,

@@ -3,9 +3,6 @@
 
 #include "heap/table.h"
 
-// PUC Lua's. A count below it can still be more than a stack can hold.
-enum { COUNT_LIMIT = INT32_MAX / 2 };
-
 Table *varargs_pack(Isolate *isolate, Value *values, uint32_t count) {
   Table *table = table_new(isolate, 1, count);
   if (!table || table_set_list(isolate, table, 0, values, count) != STORE_DONE ||
@@ -18,7 +15,7 @@ Table *varargs_pack(Isolate *isolate, Value *values, uint32_t count) {
 
 int64_t varargs_count_of_table(const Table *table) {
   Value count = table_get_string(table, varargs_count_name());
-  return count.tag == TAG_INTEGER && count.as.bits <= COUNT_LIMIT ? count.as.integer : -1;
+  return count.tag == TAG_INTEGER && count.as.bits <= VARARG_COUNT_LIMIT ? count.as.integer : -1;
 }
 
 void varargs_unpack(const Table *table, Value *to, uint32_t count) {

@@ -28,8 +28,7 @@ static void initialise(const Context *c, Address address, Node *value, AliasSet 
   node_assume(c, address, value, aliases);
 }
 
-// A small table has its slots and its array in the same allocation as its header.
-static Node *new_table_in_one_piece(const Context *c, uint32_t slot_count, uint32_t item_count) {
+Node *new_table_in_one_piece(const Context *c, uint32_t slot_count, uint32_t item_count) {
   Node *table = allocate_object(c, TAG_TABLE, table_inline_size_bytes(slot_count, item_count));
   Node *zero = node_word(c, 0), *array_count = node_word(c, item_count);
   size_t slots_offset = table_inline_slots_offset(slot_count);

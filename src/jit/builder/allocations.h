@@ -12,6 +12,10 @@ void require_object(const Context *c, Node *object);
 // A small object of this ObjectKind, of which only the header is initialised.
 Node *allocate_object(const Context *c, uint8_t kind, size_t size_bytes);
 
+// A small table has its slots and its array in the same allocation as its header. This one is
+// empty.
+Node *new_table_in_one_piece(const Context *c, uint32_t slot_count, uint32_t item_count);
+
 void build_new_table(const Context *c);
 void build_set_list(const Context *c);
 void build_closure(const Context *c);

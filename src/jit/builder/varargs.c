@@ -2,10 +2,12 @@
 #include "jit/builder/varargs.h"
 
 #include "jit/builder/allocations.h"
+#include "jit/builder/cells.h"
 #include "jit/builder/events.h"
 #include "jit/builder/instructions.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
+#include "jit/builder/shapes.h"
 #include "jit/builder/table_reads.h"
 
 // More fixed values than this are left to operation_start().
@@ -132,10 +134,10 @@ static Node *open_in_stack(const Context *c, int first, Node *count) {
 
 typedef Operand ExtraReader(const Context *c, Node *source, int index);
 
-// Sets the instruction's results to the first of `count` values, and to nil where there are too
-// few.
-static void expand_some(const Context *c, ExtraReader *read, Node *source, Node *count) {
-  for (int i = 0; i < c->instruction.c - 1; i++) {
+// Sets `wanted` results to the first of `count` values, and to nil where those run out.
+static void expand_some(const Context *c, ExtraReader *read, Node *source, Node *count,
+                        int wanted) {
+  for (int i = 0; i < wanted; i++) {
     Join missing = {0}, done = {0};
     path_branch(c, test_word(c, count, IF_LESS_EQUAL, i), &missing);
     path_send(c, read(c, source, i), &done);
@@ -150,12 +152,14 @@ void build_vararg(const Context *c) {
   if (wanted > UNROLLED_LIMIT) return (void)build_operation(c);
   Node *count = extra_count(c);
   Node *values = extras_pointer(c);
-  if (wanted != LUA_MULTRET) return expand_some(c, read_value, values, count);
+  if (wanted != LUA_MULTRET) return expand_some(c, read_value, values, count, wanted);
   Node *destination = open_in_stack(c, first, count);
   NODE(c, IR_MOVE_VALUES, TYPE_NONE, destination, values, count);
 }
 
 // ---- A vararg table that is not made ----
+
+static Node *count_name(const Context *c) { return node_symbol(c, SYMBOL_STRING, JOB_COUNT_NAME); }
 
 // The extra argument at `index`, from 0, which is known to be below their count.
 static Operand read_extra(const Context *c, Node *index) {
@@ -195,14 +199,36 @@ void build_get_vararg(const Context *c, Operand key) {
     path_jump(c, next_instruction(c));
   }
   if (!path_resume(c, &strings) || !require_tag(c, key, TAG_STRING)) return;
-  Node *name = node_symbol(c, SYMBOL_STRING, JOB_COUNT_NAME);
-  require(c, (Test){IF_EQUAL, node_as_word(c, key.payload), name}, EXIT_BAD_OPERAND);
+  require(c, (Test){IF_EQUAL, node_as_word(c, key.payload), count_name(c)}, EXIT_BAD_OPERAND);
   result_set(c, operand_tagged(c, TAG_INTEGER, extra_count(c)));
 }
 
 // ---- A real vararg table ----
 
-void build_vararg_table(const Context *c) {
+// Whether the table can be made as a constructor's is, and so be done without if nothing keeps it.
+static bool can_make_inline(const Context *c) {
+  if (!is_inlined(c) || !c->site->count) return false;
+  const JobShape *shape = &c->builder->job->shapes.items[c->site->shapes[0]];
+  return shape->count == 1 && shape->keys[0] == JOB_COUNT_NAME && !shape->is_frozen &&
+         table_inline_size_bytes(1, (uint32_t)c->frame->vararg_count) <= SMALL_OBJECT_BYTES;
+}
+
+static Node *make_inline(const Context *c) {
+  int count = c->frame->vararg_count;
+  Node *table = new_table_in_one_piece(c, 1, (uint32_t)count);
+  node_store(c, MEMBER(table, Table, array_length), node_word(c, count), ALIAS_LENGTH);
+  for (int i = 0; i < count; i++) {
+    Cell item = cell_of_item(c, table, node_word(c, i));
+    cell_fill(c, &item, slot_get(c, first_extra_slot(c) + i));
+    slot_set(c, first_extra_slot(c) + i, operand_bare(c, TAG_NIL));
+  }
+  table_set_shape(c, table, c->site->shapes[0]);
+  Cell field = cell_of_field(c, table, count_name(c), node_word(c, 0));
+  cell_fill(c, &field, operand_integer(c, count));
+  return table;
+}
+
+static Node *make_by_helper(const Context *c) {
   Node *values = extras_pointer(c);
   Node *count = extra_count(c);
   Node *table = HELPER(c, VARARGS_PACK, node_isolate(c), values, count);
@@ -210,6 +236,11 @@ void build_vararg_table(const Context *c) {
   // The helper has emptied those slots.
   note_effect(c);
   if (is_inlined(c)) slots_forget(c, first_extra_slot(c), c->frame->base - 1);
+  return table;
+}
+
+void build_vararg_table(const Context *c) {
+  Node *table = can_make_inline(c) ? make_inline(c) : make_by_helper(c);
   slot_set(c, vararg_variable(c), operand_tagged(c, TAG_TABLE, table));
 }
 
@@ -218,12 +249,20 @@ static Operand read_item(const Context *c, Node *table, int index) {
 }
 
 void build_vararg_unpack(const Context *c, Operand table) {
-  int wanted = c->instruction.c - 1;
+  int first = slot_of(c, c->instruction.a), wanted = c->instruction.c - 1;
   if (wanted > UNROLLED_LIMIT) return (void)build_operation(c);
   if (!require_tag(c, table, TAG_TABLE)) return;
-  Node *count = HELPER(c, VARARGS_COUNT, table.payload);
-  require(c, test_word(c, count, IF_GREATER_EQUAL, 0), EXIT_BAD_OPERAND);
-  if (wanted != LUA_MULTRET) return expand_some(c, read_item, table.payload, count);
-  Node *destination = open_in_stack(c, slot_of(c, c->instruction.a), count);
+  Operand n = read_raw(c, table.payload, operand_tagged(c, TAG_STRING, count_name(c)));
+  if (!require_tag(c, n, TAG_INTEGER)) return;
+  Node *count = node_as_word(c, n.payload);
+  if (!require(c, test_word(c, count, IF_BELOW_EQUAL, VARARG_COUNT_LIMIT), EXIT_BAD_OPERAND))
+    return;
+  if (wanted != LUA_MULTRET) return expand_some(c, read_item, table.payload, count, wanted);
+  if (ir_is_constant(count) && count->integer <= UNROLLED_LIMIT &&
+      first + count->integer < SLOT_LIMIT) {
+    expand_some(c, read_item, table.payload, count, (int)count->integer);
+    return open_values_set(c, first, count);
+  }
+  Node *destination = open_in_stack(c, first, count);
   HELPER(c, VARARGS_UNPACK, table.payload, destination, count);
 }
