@@ -1,6 +1,6 @@
--- generate(seed, is_large, shows_unspecified, uses_ffi) returns the text of a program. It reports what
--- it computes to the function that it is given, or to `print`. What Lua leaves unspecified may differ
--- from PUC Lua's, but not between Apolune's modes.
+-- generate(seed, is_large, shows_unspecified, uses_ffi, is_lua55) returns the text of a program. It
+-- reports what it computes to the function that it is given, or to `print`. What Lua leaves unspecified
+-- may differ from PUC Lua's, but not between Apolune's modes.
 --
 -- Compiling is most of what a program costs to check. A large one has about twenty functions and
 -- loops to compile, and a small one about three.
@@ -41,14 +41,14 @@ local function write_small(writer)
   writer:write("driven")
 end
 
-return function(seed, is_large, shows_unspecified, uses_ffi)
+return function(seed, is_large, shows_unspecified, uses_ffi, is_lua55)
   math.randomseed(seed)
   -- A few programs run long enough for the background compiler to finish before their surprises.
   local is_long = random(is_large and 32 or 256) == 1
   local rounds = is_long and random(600, 1200) or is_large and random(16, 40) or random(7, 12)
   local settings = {
     rounds = rounds, surprises = {}, is_intrusive = random(6) == 1, is_large = is_large,
-    shows_unspecified = shows_unspecified, uses_ffi = uses_ffi,
+    shows_unspecified = shows_unspecified, uses_ffi = uses_ffi, is_lua55 = is_lua55,
   }
   for i = 1, is_large and 3 or 1 do settings.surprises[i] = random(rounds // 2 + 1, rounds - 2) end
 

@@ -6,6 +6,7 @@ kinds.statement = require "fuzz.statements"
 kinds.scenario = require "fuzz.scenarios"
 kinds.calling = require "fuzz.calls"
 kinds.arrayloop = require "fuzz.array_loops"
+kinds.newer = require "fuzz.lua55"
 kinds.hole = require "fuzz.holes"
 kinds.disturbance = require "fuzz.disturbances"
 
@@ -40,6 +41,7 @@ local function parse(entry)
   form.nests = template:find("\n +>") ~= nil
   form.has_closure = template:find(">closure", 1, true) ~= nil
   form.uses_varargs = template:find("...", 1, true) and not template:find(">function spread", 1, true)
+    and not entry.has_own_varargs
   return form
 end
 

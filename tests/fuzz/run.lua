@@ -4,6 +4,7 @@ usage: tests/fuzz/run.lua [NAME=VALUE]...
 Compares generated programs on a reference Lua and on Apolune, and shrinks those that differ.
 
   apolune=build/apolune  reference=lua5.4
+  version=5.4            of Lua, which both must be; 5.5 adds its own constructs
   first=1 count=1000     the seeds
   large=40               one seed in this many makes a large program; 1 for all
   unspecified=no         "yes" also reports borders and the order of keys, for a reference that is Apolune
@@ -26,7 +27,7 @@ local settings = {
   apolune = "build/apolune", reference = "lua5.4", first = "1", count = "1000", failures = "1", keep = "build/fuzz",
   modes = "--jit=off;--jit=eager;--jit=on;--jit=eager --stress=deopt;--jit=eager --stress=allocation;"
     .. "--jit=eager --stress=lifetime,forget",
-  large = "40", unspecified = "no", hooks = "no", ffi = "no", show = false, shrink = false,
+  large = "40", unspecified = "no", hooks = "no", ffi = "no", version = "5.4", show = false, shrink = false,
 }
 for _, word in ipairs(arg) do
   local name, value = word:match("^(%a+)=(.+)")
@@ -38,7 +39,8 @@ for _, word in ipairs(arg) do
 end
 
 local function program_of(seed)
-  return generate(seed, seed % tonumber(settings.large) == 0, settings.unspecified == "yes", settings.ffi == "yes")
+  return generate(seed, seed % tonumber(settings.large) == 0, settings.unspecified == "yes", settings.ffi == "yes",
+    settings.version == "5.5")
 end
 if settings.show then return io.write(program_of(math.tointeger(settings.show))) end
 

@@ -104,6 +104,15 @@ local function proxy(kind) return proxies[kind] end]] },
 local Closer = { __close = function(self, problem) note(pause(self.label), problem) end }
 local function closer(label) return setmetatable({ label = label }, Closer) end]] },
 
+  { "counting_closer", [[
+local counting_closer = setmetatable({}, { __close = function(...) note(select('#', ...), (select(2, ...))) end })]] },
+
+  -- A function behind that many __call metamethods, of which Lua 5.5 allows 15.
+  { "chained", [[
+local chains = { [0] = function(...) return debug.getinfo(1, 't').extraargs * 100 + pause(select('#', ...)) end }
+for i = 1, 17 do chains[i] = setmetatable({}, { __call = chains[i - 1] }) end
+local function chained(length) return chains[length] end]] },
+
   { "step_to", "local function step_to(limit, i) if i < limit then return i + 1, i * 1.5 end end" },
 
   { "range", [[

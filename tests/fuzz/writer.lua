@@ -48,7 +48,7 @@ local ATTEMPTS = 12
 local LIKINGS = { 0, 0.25, 0.25, 1 }
 
 -- `settings` has `rounds`, `surprises` (the rounds that bring one), `is_intrusive`, `is_large`,
--- `shows_unspecified` and `uses_ffi`.
+-- `shows_unspecified`, `uses_ffi` and `is_lua55`.
 function Writer.new(settings)
   return setmetatable({
     settings = settings, lines = {}, scope = Scope.new(), likings = {}, name_count = 0,
@@ -148,6 +148,7 @@ function Writer:statements(count)
     -- A loop over arrays is long, and prints much.
     if draw == 5 and self.repeats == 1 and self.frame.level == 2 then kind = "arrayloop" end
     if draw > 4 and self.settings.uses_ffi then kind = "cstatement" end
+    if self.settings.is_lua55 and random(self.scope:has "@extras" and 2 or 6) == 1 then kind = "newer" end
     self:write(draw > 8 and self.settings.shows_unspecified and "hole" or kind)
   end
 end
