@@ -1,7 +1,8 @@
 std = "lua54"
 max_line_length = 120
 codes = true
-exclude_files = { "build*/" }
+-- The last two have syntax of Lua 5.5, which luacheck does not know.
+exclude_files = { "build*/", "tests/lua55/language/", "tests/lua55/ir/" }
 
 -- The drivers also run on LuaJIT.
 files["bench"] = { std = "max" }

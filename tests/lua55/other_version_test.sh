@@ -14,6 +14,11 @@ check_archive() {
   refuses "$message" "$APOLUNE_BUILD_DIR/apolune-archive$other_suffix" verify a.apa
 }
 
+check_chunk() {
+  "$own" -e 'io.write(string.dump(load "return 7"))' >chunk
+  refuses "version mismatch: it is for $("$own" -e 'print(_VERSION)')" "$other" chunk
+}
+
 check_cached_data() {
   "$own" -e 'io.write(require("apolune").dumpcache(load "return 7"))' >data
   local read='local f, why = require("apolune").loadcached("return 7", io.read "a") print(f(), why)'
@@ -47,6 +52,7 @@ for pair in 5.4,5.5 5.5,5.4; do
   own=$APOLUNE_BUILD_DIR/apolune$own_suffix other=$APOLUNE_BUILD_DIR/apolune$other_suffix
   message="made for Lua $own_version, not for Lua $other_version"
   check_archive
+  check_chunk
   check_cached_data
   if ((APOLUNE_HAS_SERVER)); then check_server; fi
 done

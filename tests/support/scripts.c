@@ -23,6 +23,7 @@ void for_each_test_script(void (*visit)(const LoadInput *input, Script *script))
   assert_true(runtime_start());
   glob_t paths;
   assert_int_equal(glob(APOLUNE_SOURCE_DIR "/tests/*/*.lua", 0, NULL, &paths), 0);
+  assert_int_equal(glob(APOLUNE_SOURCE_DIR "/tests/lua55/*/*.lua", GLOB_APPEND, NULL, &paths), 0);
   int visit_count = 0;
   for (size_t i = 0; i < paths.gl_pathc; i++) {
     ByteBuffer text = read_file(paths.gl_pathv[i]);

@@ -15,12 +15,12 @@ ir.of(function(i, x) return pick(i, x, x + 1) + 1 end, 2, 3):calls_nothing():lac
 -- A real one costs a called function one helper, and `...` another.
 ir.of(function(...t) t[1] = 0 return ... end, 3, 4):calls_nothing():has("VARARGS_PACK", "VARARGS_UNPACK")
 
--- Inlined, it is done without unless something keeps it.
-local function swapped(...t) t[1], t[2] = t[2], t[1] return ... end
-ir.of(function(x) local a, b = swapped(x, 1) return a - b end, 3):calls_nothing():lacks("ALLOCATE", "HELPER")
+-- Inlined, it is made as `{...}` is: in one piece, and not at all if its reads fold and nothing keeps it.
 local function packed(...t) return t end
-ir.of(function(x) local t = packed(x, 2) return t[1] * t[2] + t.n end, 3):calls_nothing():lacks("ALLOCATE", "HELPER")
-ir.of(function(x) return (packed(x, 2)) end, 3):count("ALLOCATE", 1):lacks "HELPER"
+ir.of(function(x) return (packed(x, 2)) end, 3):count("ALLOCATE", 1):has 'shape{"n"}':lacks "HELPER"
+ir.of(function(x) local t = packed(x) return t[1] * t.n end, 3):calls_nothing():lacks("ALLOCATE", "HELPER")
+local function doubled(...t) t[1] = 2 * t[1] return ... end
+ir.of(function(x) return doubled(x) + 1 end, 3):calls_nothing():lacks("ALLOCATE", "HELPER", "MOVE_VALUES")
 
 -- A declared global is read as any other is, once for a whole loop. Its definition is one more guard.
 factor = 3
@@ -28,9 +28,10 @@ ir.of(function(n) global factor; local sum = 0 for i = 1, n do sum = sum + i * f
   :calls_nothing().loop:has "MULTIPLY":lacks("LOAD", "GUARD")
 ir.of(function(x) local _ENV = {} global a = x return a + 1 end, 3):calls_nothing():lacks("ALLOCATE", "HELPER")
 
--- A loop's variable is its index, and bounds checks are hoisted by it.
+-- A loop's variable is its index, so a count needs one phi, and its bounds checks are hoisted.
+ir.of(function(n) local x = 1.5 for i = 1, n do x = x * x - i end return x end, 3).loop:count("PHI", 2)
 local list = { 1, 2, 3, 4, 5, 6, 7, 8 }
 ir.of(function(t) local sum = 0 for i = 1, #t do sum = sum + t[i] end return sum end, list)
-  .loop:count("PHI", 2):lacks "Table.array_length"
+  .fast:has "VECTOR_LOAD":lacks "GUARD"
 ir.of(function(t) local sum = 0 for _, v in pairs(t) do sum = sum + v end return sum end, list)
   :calls_nothing().loop:has "NEXT":lacks "STORE"
