@@ -215,6 +215,7 @@ static int warn_in_a_new_state(void *data) {
 static void warnings_start_on(void **state) {
   (void)state;
   FILE *log = tmpfile();
+  if (!log) abort();
   assert_int_equal(host_in_child(warn_in_a_new_state, log), 0);
   char line[40] = "";
   assert_true(pread(fileno(log), line, sizeof line - 1, 0) > 0);
