@@ -10,7 +10,7 @@ int luaL_argerror(lua_State *L, int position, const char *problem) {
   lua_getinfo(L, "nt", &frame);
   const char *name = frame.name ? frame.name : auxiliary_push_exported_name(L, &frame);
   int extra_count = debug_extra_argument_count(&frame);
-  if (DIALECT_SHOWS_EXTRA_ARGUMENTS && position <= extra_count) {
+  if (DIALECT_COUNTS_EXTRA_ARGUMENTS && position <= extra_count) {
     return luaL_error(L, "bad extra argument #%d to '%s' (%s)", position, name ? name : "?",
                       problem);
   }

@@ -87,7 +87,7 @@ static bool describe(const lua_State *L, char option, Value function, const Fram
     case 'r': describe_transfer(L, frame, record); return true;
     case 'l': record->currentline = frame ? frame_line(frame) : -1; return true;
     case 't':
-#if DIALECT_SHOWS_EXTRA_ARGUMENTS
+#if DIALECT_COUNTS_EXTRA_ARGUMENTS
       record->extraargs = frame ? (unsigned char)frame_extra_argument_count(frame->base) : 0;
 #endif
       record->istailcall =

@@ -108,8 +108,6 @@
 // lua_pushvfstring() raises no error. It reports a lack of memory, and copies an unknown
 // conversion.
 #define DIALECT_FORMAT_NEVER_RAISES DIALECT(0, 1)
-// A lua_Debug has `extraargs`, and luaL_argerror() counts those apart.
-#define DIALECT_SHOWS_EXTRA_ARGUMENTS DIALECT(0, 1)
 // The running coroutine can close itself.
 #define DIALECT_COROUTINES_CLOSE_THEMSELVES DIALECT(0, 1)
 // A state from luaL_newstate() prints warnings until they are turned off.

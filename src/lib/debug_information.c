@@ -56,7 +56,7 @@ static void add_fields(Fields *fields, unsigned wanted, const lua_Debug *record,
     add(fields, NAME_isvararg, value_boolean(record->isvararg));
   }
   if (wanted & 1 << OPTION_t) add(fields, NAME_istailcall, value_boolean(record->istailcall));
-  if (DIALECT_SHOWS_EXTRA_ARGUMENTS && wanted & 1 << OPTION_t) {
+  if (DIALECT_COUNTS_EXTRA_ARGUMENTS && wanted & 1 << OPTION_t) {
     add(fields, NAME_extraargs, value_integer(debug_extra_argument_count(record)));
   }
   if (wanted & 1 << OPTION_f) add(fields, NAME_func, value_load(&pushed[0]));

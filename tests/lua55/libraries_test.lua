@@ -90,6 +90,13 @@ local written = select(4, full:write("abc", 12, ("x"):rep(100000), "more"))
 assert(written >= 5 and written < 100005)
 full:close()
 
+-- The objects that were called through __call are counted apart from the arguments.
+local function called_through(f) return setmetatable({}, { __call = setmetatable({}, { __call = f }) }) end
+assert(called_through(function() return debug.getinfo(1, "t").extraargs end)() == 2)
+assert(debug.getinfo(print, "t").extraargs == 0)
+expect.error("bad extra argument #1 to 'string.rep' (string expected, got table)", called_through(string.rep))
+expect.error("bad argument #1 to 'rawset' (value expected)", called_through(rawset))
+
 -- A traceback calls a function what its caller does, if it can.
 local traceback = select(2, xpcall(function() string.rep() end, debug.traceback))
 assert(traceback:find "in field 'rep'" and traceback:find "in global 'xpcall'", traceback)
