@@ -7,7 +7,7 @@ int luaL_argerror(lua_State *L, int position, const char *problem) {
   lua_Debug frame;
   if (!lua_getstack(L, 0, &frame)) return luaL_error(L, "bad argument #%d (%s)", position, problem);
 
-  lua_getinfo(L, "nt", &frame);
+  lua_getinfo(L, DIALECT_COUNTS_EXTRA_ARGUMENTS ? "nt" : "n", &frame);
   const char *name = frame.name ? frame.name : auxiliary_push_exported_name(L, &frame);
   int extra_count = debug_extra_argument_count(&frame);
   if (DIALECT_COUNTS_EXTRA_ARGUMENTS && position <= extra_count) {

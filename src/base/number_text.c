@@ -271,7 +271,10 @@ size_t float_try_scientific(double number, int precision, char text[static NUMBE
   return decimal.digits == DECLINED ? 0 : write_scientific(text, number < 0, decimal, precision);
 }
 
-size_t float_try_general(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
+// float_try_general(). If the text `must_read_back` as `number` and would not, it gets all the
+// digits that any float needs.
+static ALWAYS_INLINE size_t try_general(double number, int precision, bool must_read_back,
+                                        char text[static NUMBER_TEXT_BYTES]) {
   double magnitude = fabs(number);
   if (precision < 1 || precision >= LARGEST_POWER) return 0;
   // Unlike `<`, isless() raises no exception for a NaN, and a host may have unmasked them.
@@ -281,6 +284,10 @@ size_t float_try_general(double number, int precision, char text[static NUMBER_T
   }
   DecimalFloat decimal = round_to_digits(number, precision);
   if (decimal.digits == DECLINED) return 0;
+  if (must_read_back &&
+      decimal_to_float(decimal.digits, decimal.exponent - (precision - 1)) != magnitude) {
+    return float_try_general(number, DBL_DECIMAL_DIG, text);
+  }
   bool is_scientific = decimal.exponent < -4 || decimal.exponent >= precision;
   int decimals = precision - 1 - (is_scientific ? 0 : decimal.exponent);
   for (; decimals >= 4 && decimal.digits % 10000 == 0; decimals -= 4) decimal.digits /= 10000;
@@ -289,22 +296,21 @@ size_t float_try_general(double number, int precision, char text[static NUMBER_T
   return decimals > LARGEST_POWER ? 0 : write_decimal(text, number < 0, decimal.digits, decimals);
 }
 
-// Whether `number` is the float that is nearest to its first so many digits.
-static bool reads_back(double number, int digit_count) {
-  DecimalFloat decimal = round_to_digits(number, digit_count);
-  int exponent = decimal.exponent - (digit_count - 1);
-  if (decimal.digits != DECLINED) return decimal_to_float(decimal.digits, exponent) == fabs(number);
-  if (number == 0 || !isfinite(number)) return true;
-  char text[NUMBER_TEXT_BYTES];
-  snprintf(text, sizeof text, "%.*g", digit_count, number);
-  return strtod(text, NULL) == number;
+size_t float_try_general(double number, int precision, char text[static NUMBER_TEXT_BYTES]) {
+  return try_general(number, precision, false, text);
+}
+
+static size_t write_with_libc(double number, char text[static NUMBER_TEXT_BYTES]) {
+  int length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", DIALECT_FLOAT_DIGITS, number);
+  if (DIALECT_FLOATS_READ_BACK && strtod(text, NULL) != number) {
+    length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", DBL_DECIMAL_DIG, number);
+  }
+  return (size_t)length;
 }
 
 size_t float_to_text(double number, char text[static NUMBER_TEXT_BYTES]) {
-  bool needs_all_digits = DIALECT_FLOATS_READ_BACK && !reads_back(number, DIALECT_FLOAT_DIGITS);
-  int precision = needs_all_digits ? DBL_DECIMAL_DIG : DIALECT_FLOAT_DIGITS;
-  size_t length = float_try_general(number, precision, text);
-  if (length == 0) length = (size_t)snprintf(text, NUMBER_TEXT_BYTES, "%.*g", precision, number);
+  size_t length = try_general(number, DIALECT_FLOAT_DIGITS, DIALECT_FLOATS_READ_BACK, text);
+  if (length == 0) length = write_with_libc(number, text);
   size_t whole_end = text[0] == '-';
   while (whole_end < length && is_digit(text[whole_end])) whole_end++;
   if (whole_end == length) {  // it must not read back as an integer

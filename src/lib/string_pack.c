@@ -233,9 +233,11 @@ int string_library_pack(lua_State *L) {
   builder_start(&builder, L);
   for (int number = 2; *layout.at;) {
     Field field = read_field(&layout, builder_length(&builder));
-    check_argument(L,
-                   builder_length(&builder) + field.padding_bytes + field.size_bytes <= INT64_MAX,
-                   number - 1, "result too long");
+    // Only where a single field may be as long as any string can the sum be too long for one.
+    if (DIALECT_STRING_SIZE_LIMIT == INT64_MAX) {
+      size_t end = builder_length(&builder) + field.padding_bytes + field.size_bytes;
+      check_argument(L, end <= INT64_MAX, number - 1, "result too long");
+    }
     builder_append_repeated(&builder, '\0', field.padding_bytes + (field.kind == FIELD_PADDING));
     if (has_string(field)) {
       pack_string(&builder, &layout, field, number++);
