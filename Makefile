@@ -4,7 +4,8 @@
 JOBS ?= $(shell nproc)
 WERROR ?= OFF
 
-BUILD_PACKAGES = cmake ninja-build gcc g++ libc6-dev libxxhash-dev libedit2 libssl-dev libevent-dev
+BUILD_PACKAGES = cmake ninja-build gcc g++ libc6-dev libxxhash-dev libedit2 libssl-dev libevent-dev \
+  libjansson-dev
 APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson lua-lpeg
 TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) libcmocka-dev libcapstone-dev liblua5.4-dev \
   pkgconf python3 openssl haproxy lcov locales valgrind libffi8 zlib1g-dev libsqlite3-dev
@@ -15,7 +16,8 @@ LINT_PACKAGES = clang-19 clang-format-19 clang-tidy-19 shellcheck mypy
 LIBFUZZER_PACKAGES = clang-19 libclang-rt-19-dev llvm-19
 ARM64_PACKAGES = g++-aarch64-linux-gnu qemu-user
 ARM64_LIBRARIES = libcmocka0 libcmocka-dev libcapstone4 libcapstone-dev libffi8 libssl3 libssl-dev \
-  zlib1g libevent-dev $(foreach part,core extra openssl pthreads,libevent-$(part)-2.1-7)
+  zlib1g libevent-dev $(foreach part,core extra openssl pthreads,libevent-$(part)-2.1-7) \
+  libjansson4 libjansson-dev
 MUSL_PACKAGES = musl-tools musl-dev
 PACKAGE_PACKAGES = dpkg-dev file
 PACKAGE_TEST_PACKAGES = $(PACKAGE_PACKAGES) git lintian man-db

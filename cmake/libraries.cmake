@@ -29,7 +29,7 @@ add_custom_command(
           ${CMAKE_CURRENT_LIST_DIR}/build_identity.cmake)
 
 apolune_glob(sources src/*.c src/*.S)
-list(FILTER sources EXCLUDE REGEX "^src/(archiver|exceptions|server|cmd|platform/commands)/")
+list(FILTER sources EXCLUDE REGEX "^src/(adapter|archiver|exceptions|server|cmd|platform/commands)/")
 add_library(apolune_objects${suffix} OBJECT ${sources} build_identity${suffix}.c)
 target_link_libraries(apolune_objects${suffix} PRIVATE apolune_internals${suffix})
 

@@ -23,7 +23,7 @@ ISO_C_HEADERS = """assert ctype errno fenv float inttypes limits locale math set
 POSIX_HEADERS = """arpa/inet dirent dlfcn fcntl fnmatch glob grp langinfo netdb netinet/in
     netinet/tcp poll pthread pwd regex sched search semaphore spawn strings sys/mman sys/resource
     sys/select sys/socket sys/stat sys/time sys/types sys/uio sys/un sys/wait termios unistd"""
-DEPENDENCY_HEADERS = r"capstone/\w+ event2/\w+ openssl/\w+ sanitizer/\w+ xxhash"
+DEPENDENCY_HEADERS = r"capstone/\w+ event2/\w+ jansson openssl/\w+ sanitizer/\w+ xxhash"
 PORTABLE_HEADER = "|".join(f"{ISO_C_HEADERS} {POSIX_HEADERS} {DEPENDENCY_HEADERS}".split())
 PROCESSOR_HEADER = r"\w*intrin|cpuid|arm_\w+"
 

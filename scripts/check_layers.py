@@ -21,8 +21,9 @@ LAYERS = [
     ["api"],
     ["lib"],
     ["archive", "snapshot"],
+    ["debugger"],
     ["module"],
-    ["archiver", "exceptions", "server"],
+    ["adapter", "archiver", "exceptions", "server"],
     ["cmd"],
 ]
 DEPTH = {folder: depth for depth, group in enumerate(LAYERS) for folder in group}

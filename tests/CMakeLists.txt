@@ -174,6 +174,21 @@ foreach(source ${remote_tests})
   add_test_in_modes(${source} remote MODES on FOLDER ${here} COMMAND python3 -B ${here}/${source})
 endforeach()
 
+# These drive the debug adapter. How it connects depends on neither the mode nor the version of Lua.
+if(TARGET apolune-dap AND NOT CMAKE_CROSSCOMPILING)
+  find_tests(debugger_tests debugger/*_test.py)
+  foreach(source ${debugger_tests})
+    set(modes ${script_modes})
+    list(FILTER modes EXCLUDE REGEX "^(gc|deopt|lifetime)$")
+    if(source MATCHES connecting)
+      set(modes on)
+    endif()
+    if(NOT (suffix AND source MATCHES connecting))
+      add_test_in_modes(${source} debugger MODES ${modes} FOLDER ${here} COMMAND python3 -B ${here}/${source})
+    endif()
+  endforeach()
+endif()
+
 # Shell tests use what was built as a user would. Their kind is their folder.
 function(add_shell_tests folder)
   find_tests(shell_tests ${folder}/*_test.sh)

@@ -257,10 +257,13 @@ void lua_sethook(lua_State *L, lua_Hook hook, int mask, int count) {
   STORE_RELEASE(L->hook, is_on ? hook : NULL);
   STORE_RELAXED(L->hook_count, count);
   STORE_RELAXED(L->hook_countdown, is_on ? hook_full_countdown(mask, count) : 0);
-  STORE_RELEASE(L->hook_mask, is_on ? (uint8_t)mask : 0);
+  uint8_t events = is_on ? (uint8_t)(mask & ~HOOK_TRAP) : 0, old;
+  do {
+    old = LOAD_RELAXED(L->hook_mask);
+  } while (!COMPARE_EXCHANGE(L->hook_mask, old, events | (old & HOOK_TRAP)));
   if (is_on) OR_RELEASE(L->isolate->interrupts, INTERRUPT_HOOK);
 }
 
 lua_Hook lua_gethook(lua_State *L) { return LOAD_ACQUIRE(L->hook); }
-int lua_gethookmask(lua_State *L) { return LOAD_RELAXED(L->hook_mask); }
+int lua_gethookmask(lua_State *L) { return LOAD_RELAXED(L->hook_mask) & ~HOOK_TRAP; }
 int lua_gethookcount(lua_State *L) { return LOAD_RELAXED(L->hook_count); }

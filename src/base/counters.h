@@ -57,6 +57,7 @@
   X(JIT_REMNANTS_FREED,  "jit.forgotten_freed", "forgotten functions whose old machine code and shapes have been let go") \
   X(JIT_FRAMES_COMPLETED, "jit.frames_completed", "calls from machine code whose unwritten slots had to be written after all") \
   X(JIT_FRAMES_RECALLED, "jit.frames_recalled", "frames of forgotten machine code that went on in the interpreter") \
+  X(JIT_WITHDRAWN,       "jit.withdrawn",       "pieces of machine code given up because a function in them had a breakpoint") \
   X(JIT_SLEEPERS,        "jit.idle_states",     "times that a state was found idle, and so kept nothing that was forgotten later") \
   X(JIT_DEOPTS,          "jit.deopts",          "failed guards in machine code") \
   X(JIT_ANNOUNCING,      "jit.announcing",      "pieces of machine code made for line, call or return hooks") \
@@ -149,7 +150,7 @@
   X(COVERAGE_TEXTS,      "coverage.texts",      "texts from files that --coverage counts, however often each was loaded") \
   X(COVERAGE_SKIPPED,    "coverage.skipped",    "loads that it does not count, because it has too much code already") \
   X(COVERAGE_SHARING,    "coverage.sharing",    "states that share their counts with another, and may lose some to it") \
-  X(THREADS_STARTED,     "threads.started",     "threads started to compile, load, keep time or sample") \
+  X(THREADS_STARTED,     "threads.started",     "threads started to compile, load, keep time, sample or serve a debugger") \
   X(THREADS_ENDED,       "threads.ended",       "those of them that have ended") \
   MEMORY_GAUGES(X)
 

@@ -63,11 +63,13 @@ typedef struct Options {
   bool profile;
   bool archive_is_sealed;
   bool archive_is_strict;
+  bool debug_waits;
   OptionText coverage;
   OptionText sandbox_modules;
   OptionText archive;
   OptionText archive_record;
   OptionText archive_record_code;
+  OptionText debug_socket;
   OptionText jitdump;
 } Options;
 

@@ -3,6 +3,7 @@
 #include "cache/ageing.h"
 
 #include "cache/table.h"
+#include "model/debugged_scripts.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
 
@@ -17,7 +18,7 @@ static void begin_round(Ageing *ageing) {
 
 static void sweep_function(FunctionInfo *info, bool is_urgent) {
   Retirement *retirement = &info->retirement;
-  if (!info->bytecode) return;
+  if (!info->bytecode || function_is_trapped(info)) return;
   if (!info->callable) {
     if (retirement->sweep_count < UINT8_MAX) retirement->sweep_count++;
     bool had_code = info->tiering.code != NULL;

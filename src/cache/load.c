@@ -4,6 +4,7 @@
 #include "cache/table.h"
 #include "coverage/coverage.h"
 #include "model/retirement.h"
+#include "model/runtime.h"
 
 static void release(Script **script) {
   if (*script) owner_release(&(*script)->owner);
@@ -131,6 +132,8 @@ LoadResult cached_load_commit(CachedLoad *load) {
   load->made = (LoadResult){0};
   cached_load_abandon(load);
   if (load->uses_cache && result.script) cache_keep(result.script);
+  if (*runtime.options.debug_socket && result.script)
+    upper_layers.debugger.add_script(result.script);
   return result;
 }
 

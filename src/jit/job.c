@@ -6,6 +6,7 @@
 #include "base/word_map.h"
 #include "jit/features.h"
 #include "jit/line_starts.h"
+#include "model/debugged_scripts.h"
 #include "model/function_registry.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -84,7 +85,7 @@ static CalleeId describe_callee_id(Describer *d, CalleeId callee_id) {
 
   const Bytecode *bytecode = function_revive(info);
   uint32_t limit = is_hot(info) ? CALLEE_LENGTH_LIMIT : COLD_CALLEE_LENGTH_LIMIT;
-  if (!bytecode || bytecode->length > limit) return TAG_CLOSURE;
+  if (!bytecode || bytecode->length > limit || function_is_trapped(info)) return TAG_CLOSURE;
   uint32_t index = name_function(d, info);
   if (!d->job->functions.items[index]->length) {
     if (d->callee_length + bytecode->length > CALLEE_BUDGET) return TAG_CLOSURE;

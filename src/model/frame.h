@@ -83,7 +83,8 @@ enum {
   LINK_MACHINE = 1 << LINK_FLAG_SHIFT,  // the caller is machine code
   LINK_TAIL_CALLED = LINK_MACHINE << 1,
   // A C function must return through the driver: it has marked a slot with lua_toclose, another
-  // thread has run meanwhile, or a time slice has ended inside it.
+  // thread has run meanwhile, or a time slice has ended inside it. Any function's link
+  // may have it as a guard for the debugger; see vm/traps.h.
   LINK_RETURNS_SLOWLY = LINK_MACHINE << 2,
   LINK_INCOMPLETE = LINK_MACHINE << 3,  // the caller is machine code, and has left slots unwritten
   // One __call metamethod has added an argument. It is no flag at all unless the dialect counts

@@ -30,6 +30,7 @@ enum {
   INTERRUPT_ASLEEP = 1 << 11,    // it may have been put asleep there, and must wake before it runs
   INTERRUPT_SLICE = 1 << 12,     // a time slice is over; see vm/slices.h
   INTERRUPT_CALLED_BACK = 1 << 13,  // see vm/jit/foreign_calls.h; Lua code never sees this
+  INTERRUPT_DEBUGGER = 1 << 14,     // see debugger/agent.h
 };
 
 enum {
@@ -190,6 +191,7 @@ struct Isolate {
   struct Sampled *sampled;           // the profiler's record of it
   struct Libffi *libffi;             // NULL until it is needed; see vm/foreign/libffi.h
   struct Callback *newest_callback;  // see vm/foreign/callbacks.c
+  struct Traps *traps;               // NULL without --debug-socket; see vm/traps.h
   FlushStress flush_stress;
   HostCallbacks host;
   struct LateModule *late_modules;  // see model/held_libraries.h

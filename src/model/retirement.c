@@ -3,11 +3,12 @@
 
 #include "base/counters.h"
 #include "model/candidates.h"
+#include "model/debugged_scripts.h"
 #include "model/function_ids.h"
 #include "model/runtime.h"
 
-static void revive(FunctionInfo *info) {
-  if (info->callable || !info->bytecode) return;
+void function_revive_locked(FunctionInfo *info) {
+  if (info->callable || !info->bytecode || function_is_trapped(info)) return;
   STORE_RELEASE(info->callable, info->bytecode);
   for (Variant variant = 0; variant < VARIANT_COUNT; variant++) {
     STORE_RELEASE(info->tiering.entries[variant], info->retirement.entries[variant]);
@@ -18,7 +19,7 @@ static void revive(FunctionInfo *info) {
 Bytecode *function_revive_slow(FunctionInfo *info) {
   if (!LOAD_RELAXED(info->bytecode)) return NULL;
   runtime_lock(LOCK_SCRIPTS);
-  revive(info);
+  function_revive_locked(info);
   Bytecode *bytecode = info->bytecode;
   runtime_unlock(LOCK_SCRIPTS);
   return bytecode;
@@ -49,11 +50,12 @@ static void drop_entries(FunctionInfo *info) {
 void function_install(Code *code) {
   FunctionInfo *info = code->info;
   assert(info->bytecode);
-  revive(info);
+  function_revive_locked(info);
+  if (runtime.debugging.trapped_ids.size_bytes) code_withdraw_if_trapped(code);
   code->older = info->tiering.code;
   STORE_RELEASE(code->failure_count, 0);  // see exit_take()
   STORE_RELEASE(info->tiering.code, code);
-  if (code->loop_pc == CODE_WHOLE_FUNCTION) {
+  if (code->loop_pc == CODE_WHOLE_FUNCTION && !LOAD_RELAXED(code->is_stale)) {
     STORE_RELEASE(info->tiering.entries[code->variant], code->offset);
   }
 }
@@ -76,7 +78,7 @@ Code *function_take_code(FunctionInfo *info) {
 void function_pin(FunctionInfo *info) {
   runtime_lock(LOCK_SCRIPTS);
   assert(info->bytecode);
-  revive(info);
+  function_revive_locked(info);
   ADD_RELAXED(info->retirement.inliner_count, 1);
   runtime_unlock(LOCK_SCRIPTS);
   function_id_hold(info->id);

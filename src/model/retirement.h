@@ -16,7 +16,7 @@
 
 Bytecode *function_revive_slow(FunctionInfo *info);
 
-// The function's bytecode, now callable; NULL if it has none.
+// The function's bytecode, now callable unless it is trapped; NULL if it has none.
 static inline Bytecode *function_revive(FunctionInfo *info) {
   Bytecode *callable = LOAD_SEQ_CST(info->callable);
   return LIKELY(callable != NULL) ? callable : function_revive_slow(info);
@@ -31,6 +31,8 @@ bool function_adopt(FunctionInfo *info, Bytecode *bytecode);
 void function_pin(FunctionInfo *info);
 
 // The caller holds LOCK_SCRIPTS for these.
+
+void function_revive_locked(FunctionInfo *info);
 
 // Revives the code's function, which has bytecode. From here on any isolate may run the code.
 void function_install(struct Code *code);

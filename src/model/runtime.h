@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 
+#include "base/byte_buffer.h"
 #include "base/option_faults.h"
 #include "model/helpers.h"
 #include "model/sharing.h"
@@ -30,6 +31,7 @@ typedef enum {
   LOCK_REMOTE,
   LOCK_MACHINE,
   LOCK_LOADS,
+  LOCK_DEBUGGER,
   LOCK_THREADS,
   LOCK_COVERAGE,
   LOCK_REMNANTS,
@@ -230,6 +232,15 @@ typedef struct ArchiveState {
 // interpreter runs, and machine code is compiled for it.
 enum { OBSERVER_COVERAGE = 1 << 0 };
 
+// It stays zero without --debug-socket.
+typedef struct Debugging {
+  struct Agent *agent;  // debugger/agent.c's, under LOCK_DEBUGGER
+  // The rest is model/debugged_scripts.c's, under LOCK_SCRIPTS.
+  struct DebuggedScript *scripts;
+  uint32_t script_count;  // ever listed
+  ByteBuffer trapped_ids;
+} Debugging;
+
 typedef struct Runtime {
   // These are runtime.c's own, but for the observers and the meters.
   uint8_t observers;  // each sets its own bit; atomic
@@ -265,6 +276,7 @@ typedef struct Runtime {
   RemoteState remote;
   LibraryState libraries;
   ArchiveState archives;
+  Debugging debugging;
 
   // These are large and mostly untouched, so they lie after everything else.
   FunctionIds function_ids;

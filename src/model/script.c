@@ -2,6 +2,7 @@
 #include "model/script.h"
 
 #include "base/memory.h"
+#include "model/debugged_scripts.h"
 #include "model/function_ids.h"
 #include "model/function_registry.h"
 #include "model/runtime.h"
@@ -23,6 +24,7 @@ enum {
 
 void script_destroy(Owner *owner) {
   Script *script = CONTAINER_OF(owner, Script, owner);
+  if (script->debugged) debugged_scripts_remove(script->debugged);
   for (uint32_t i = 0; i < script->function_count; i++) {
     FunctionInfo *info = script->functions[i];
     function_registry_forget(info);

@@ -81,6 +81,7 @@ typedef struct Retirement {
   uint8_t sweep_count;              // sweeps that have found it still retired
   uint8_t flush_count;              // how often it has aged out
   bool was_inlined;                 // at the last sweep or retirement
+  bool is_trapped;                  // see debugged_scripts.h; atomic
 } Retirement;
 
 // Why earlier compilations came to nothing. It belongs to whoever has set `tiering.is_queued`.
@@ -165,6 +166,7 @@ struct Script {
   CacheEntry cache_entry;
   Ageing ageing;
   ScriptOffers offers;
+  struct DebuggedScript *debugged;  // or NULL; see debugged_scripts.h
   // By the index of a function; see probes.h. NULL unless the script is counted for coverage.
   const uint32_t *const *probe_tables;
 

@@ -12,6 +12,7 @@ struct Isolate;
 struct Job;
 struct JobBindings;
 struct Output;
+struct Script;
 
 enum { MODULE_NOT_ARCHIVED = -1 };
 
@@ -40,9 +41,22 @@ typedef struct RemoteProvider {
   void (*take_offers)(void);  // see remote/offers.h
 } RemoteProvider;
 
+// What the cache and the VM tell src/debugger, in a process that has --debug-socket.
+typedef struct DebuggerProvider {
+  void (*add_isolate)(struct Isolate *isolate);  // gives it `traps`, if there is memory for that
+  void (*remove_isolate)(struct Isolate *isolate);
+  void (*add_script)(struct Script *script);  // at each load, before any of it runs
+  void (*poll)(lua_State *L);                 // serves INTERRUPT_DEBUGGER
+  // The isolate may stop in these two, and run the user's code. `line` has just been started and
+  // may have a breakpoint, or is 0. An error is on top of the stack, and no handler has seen it.
+  void (*reach_line)(lua_State *L, int line, bool ends_step);
+  void (*meet_error)(lua_State *L);
+} DebuggerProvider;
+
 typedef struct UpperLayers {
   ArchiveProvider archives;
   RemoteProvider remote;
+  DebuggerProvider debugger;
   // For a message that brings a buffer; see lib/buffer/library.h.
   Table *(*buffer_metatable)(struct Isolate *isolate);
   // For the collector: does as frames_complete() for the frame at `base`, whose link asks for it.

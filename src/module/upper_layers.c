@@ -4,6 +4,8 @@
 #include "archive/use.h"
 #include "archive/warm.h"
 #include "coverage/coverage.h"
+#include "debugger/agent.h"
+#include "debugger/stops.h"
 #include "lib/buffer/library.h"
 #include "lib/characters.h"
 #include "remote/client.h"
@@ -15,6 +17,7 @@
 
 static void continue_in_child(void) {
   channels_continue_in_child();
+  agent_continue_in_child();
   coverage_continue_in_child();
 #if APOLUNE_HAS_JIT
   remote_continue_in_child();
@@ -43,6 +46,8 @@ UpperLayers upper_layers = {
     .remote = {.prepare = remote_prepare, .compile = remote_compile, .take_offers = offers_take},
     .complete_frames = exit_write_unwritten,
 #endif
+    .debugger = {agent_add_isolate, agent_remove_isolate, agent_add_script, agent_poll,
+                 stops_reach_line, stops_meet_error},
     .buffer_metatable = buffer_try_metatable,
     .continue_in_child = continue_in_child,
     .close = close_all,

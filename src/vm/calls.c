@@ -176,6 +176,7 @@ static Step begin_lua(lua_State *L, bool must_interpret) {
     // Machine code would come straight back for one that is still pending.
     must_interpret |= LOAD_RELAXED(isolate->interrupts) != 0;
   }
+  if (traps_are_on(L)) traps_enter(L);
   Variant variant = hook_variant(L);
   uint32_t entry = tiering_entry(info, variant);
   if (!entry && UNLIKELY(--isolate->tiering.budget < 0)) {

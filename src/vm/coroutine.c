@@ -198,12 +198,14 @@ Step coroutine_leave(lua_State *coroutine) {
 }
 
 Step coroutine_return(lua_State *coroutine) {
+  if (traps_are_on(coroutine)) traps_end_coroutine(coroutine, false);
   coroutine->base = stack_bottom(coroutine);
   coroutine->transfer_count = (int)(coroutine->top - coroutine->base);
   return coroutine_leave(coroutine);
 }
 
 Step coroutine_fail(lua_State *coroutine, int status) {
+  if (traps_are_on(coroutine)) traps_end_coroutine(coroutine, true);
   // The frames stay for a traceback. The resumer takes one copy of the error, and the other is for
   // whoever closes the coroutine.
   if (frame_is_lua(coroutine->base)) {

@@ -87,11 +87,15 @@ static ALWAYS_INLINE Step follow_link(lua_State *L) {
     }
     link = frame_return_to_interpreter(L->isolate, L->base);
   }
-  if (link_kind(link) == LINK_CALL) return interpret(L, STEP_RETURN);
+  _Static_assert(LINK_CALL == 0, "the test is for zero");
+  if (!(link & (LINK_KIND_MASK | LINK_RETURNS_SLOWLY))) return interpret(L, STEP_RETURN);
   if (link_is_from_host(link)) return return_to_host(L, link, LUA_OK);
   switch (link_kind(link)) {
+    case LINK_CALL:
     case LINK_OPERATION:
-    case LINK_NEGATED_OPERATION: return interpret(L, STEP_RETURN);
+    case LINK_NEGATED_OPERATION:
+      if (UNLIKELY(link & LINK_RETURNS_SLOWLY)) traps_pass_guard(L);
+      return interpret(L, STEP_RETURN);
     case LINK_UNWINDING: leave_close_call(L, link); return unwind(L, link_error_status(link));
     case LINK_C_RETURN:
       leave_close_call(L, link);

@@ -12,6 +12,7 @@
 #include "vm/coroutine.h"
 #include "vm/frames.h"
 #include "vm/interrupts.h"
+#include "vm/traps.h"
 
 COLD void catcher_abandon_coroutines(const Catcher *catcher, const lua_State *L) {
   lua_State *coroutine = L->isolate->current_thread;
@@ -84,6 +85,7 @@ void error_call_handler(lua_State *L) {
 }
 
 void vm_throw(lua_State *L) {
+  if (traps_are_on(L)) upper_layers.debugger.meet_error(L);
   const Value *error = L->top - 1;
   if (error->tag == TAG_STRING && (error->as.string == runtime.strings.out_of_memory ||
                                    error->as.string == runtime.strings.over_memory_limit)) {

@@ -46,6 +46,7 @@ static bool run_hook(lua_State *L, int event, int line) {
   reader_start(L->isolate);
   current_thread_set(L);
   L->hooked_frame = 0;
+  if (traps_are_on(L)) traps_go_on(L);
   L->top = L->stack + top_index;
   L->isolate->next_thread = L;
   bool yields = L->status != status;
@@ -86,6 +87,7 @@ void hook_return(lua_State *L, int count) {
   if (link_kind(frame_link(frame_origin(L->base))) == LINK_CALL_CHAIN) frame_step_out(L, &caller);
   frame_step_out(L, &caller);
   L->hook_pc = caller.pc;
+  if (thread_is_trapped(L)) traps_leave(L);
 }
 
 static bool count_is_due(lua_State *L) {
@@ -117,6 +119,7 @@ bool hook_instruction(lua_State *L) {
     L->hook_has_announced = false;
     return true;
   }
+  if (thread_is_trapped(L)) traps_reach_instruction(L);
   return announce(L, bytecode, hook_counts(L) && count_is_due(L));
 }
 

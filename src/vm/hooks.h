@@ -7,7 +7,7 @@
 
 #include "model/opcodes.h"
 #include "model/variant.h"
-#include "vm/vm.h"
+#include "vm/traps.h"
 
 static ALWAYS_INLINE bool hook_is_set(const lua_State *L) { return LOAD_RELAXED(L->hook_mask); }
 
@@ -35,6 +35,7 @@ static ALWAYS_INLINE bool hook_count_is_short(const lua_State *L) {
 static ALWAYS_INLINE Variant hook_variant(const lua_State *L) {
   int mask = LOAD_RELAXED(L->hook_mask);
   if (LIKELY(!mask)) return VARIANT_PLAIN;
+  if (UNLIKELY(mask & HOOK_TRAP)) return VARIANT_NONE;
   bool counts = mask & LUA_MASKCOUNT;
   if (counts && (LOAD_RELAXED(L->hook_countdown) <= COUNTING_MARGIN || hook_count_is_short(L))) {
     return VARIANT_NONE;

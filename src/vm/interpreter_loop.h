@@ -254,11 +254,11 @@ static ALWAYS_INLINE const Value *indexed_upvalue(const lua_State *L, Feedback *
 
 static ALWAYS_INLINE bool returns_to_interpreted_call(Link link) {
   _Static_assert(LINK_CALL == 0, "the test is for zero");
-  return !(link & (LINK_KIND_MASK | LINK_MACHINE));
+  return !(link & (LINK_KIND_MASK | LINK_MACHINE | LINK_RETURNS_SLOWLY));
 }
 
 static ALWAYS_INLINE bool returns_to_interpreted_operation(Link link) {
-  return link_is_from_operation(link) && !(link & LINK_MACHINE);
+  return link_is_from_operation(link) && !(link & (LINK_MACHINE | LINK_RETURNS_SLOWLY));
 }
 
 // link_make() for a LINK_CALL, from offsets in bytes, which saves dividing them.

@@ -61,6 +61,7 @@ void finalizers_run(lua_State *L) {
   L->c_depth = depth;
   L->hook_pc = hook_pc;
   L->hook_has_announced = hook_has_announced;
+  if (traps_are_on(L)) traps_go_on(L);
   slices_recall(L);
 }
 
@@ -99,6 +100,7 @@ void vm_handle_interrupts(lua_State *L) {
   interrupts_collect(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHRINK) stacks_shrink(L);
   if (LOAD_RELAXED(isolate->interrupts) & (INTERRUPT_REMNANTS | INTERRUPT_ASLEEP)) catch_up(L);
+  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_DEBUGGER) upper_layers.debugger.poll(L);
   sampler_poll(L, SAMPLE_INNERMOST);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
 }

@@ -55,6 +55,34 @@ int64_t limits_cpu_of_call(const lua_State *L) {
          MAXIMUM(L->call_cpu_start, isolate->clock.cpu_limit_set_at);
 }
 
+SuspendedLimits limits_suspend(lua_State *L) {
+  IsolateClock *clock = &L->isolate->clock;
+  SuspendedLimits suspended = {.limit = clock->limit, .cpu_limit = clock->cpu_limit};
+  if (clock->limit && L->call_start > CALL_IS_NEW) {
+    suspended.used = clock_nanoseconds() - MAXIMUM(L->call_start, clock->limit_set_at);
+  }
+  if (clock->cpu_limit) {
+    meter_refresh(L->isolate);
+    suspended.cpu_used = limits_cpu_of_call(L);
+  }
+  clock->limit = clock->cpu_limit = 0;
+  return suspended;
+}
+
+// A limit counts from when it was set, if that is later than the call's start.
+void limits_resume(lua_State *L, const SuspendedLimits *suspended) {
+  Isolate *isolate = L->isolate;
+  IsolateClock *clock = &isolate->clock;
+  clock->limit = suspended->limit;
+  clock->cpu_limit = suspended->cpu_limit;
+  if (clock->limit) clock->limit_set_at = clock_nanoseconds() - suspended->used;
+  if (clock->cpu_limit) {
+    meter_refresh(isolate);
+    clock->cpu_limit_set_at = isolate->meter.cpu_nanoseconds - suspended->cpu_used;
+  }
+  isolate_interrupt(isolate, INTERRUPT_LIMITS);
+}
+
 void limits_request_stop(Isolate *isolate, bool is_wanted) {
   if (is_wanted) {
     isolate_interrupt(isolate, INTERRUPT_STOP);

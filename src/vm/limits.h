@@ -26,6 +26,18 @@ enum {
 void limits_set_time(Isolate *isolate, double seconds);
 void limits_set_cpu(Isolate *isolate, double seconds);
 
+// What a call had, and had used, when a debugger took the isolate over.
+typedef struct SuspendedLimits {
+  int64_t limit;
+  int64_t used;
+  int64_t cpu_limit;
+  int64_t cpu_used;
+} SuspendedLimits;
+
+// Between these the isolate has no limits, and none of that time counts for the call on `L`.
+SuspendedLimits limits_suspend(lua_State *L);
+void limits_resume(lua_State *L, const SuspendedLimits *suspended);
+
 // Asks for the calls under way, or else the next, to stop; or withdraws that. Any thread or signal
 // handler may call it.
 void limits_request_stop(Isolate *isolate, bool is_wanted);

@@ -53,6 +53,7 @@ static lua_State *open_isolate(lua_Alloc allocate, void *data, bool needs_regist
   threads_hold();
   remnants_join(isolate);
   tiering_open(isolate);
+  if (*runtime.options.debug_socket) upper_layers.debugger.add_isolate(isolate);
   return isolate->main_thread;
 }
 
@@ -84,6 +85,7 @@ void state_finalize(Isolate *isolate) {
 
 void state_close(Isolate *isolate) {
   state_finalize(isolate);
+  if (isolate->traps) upper_layers.debugger.remove_isolate(isolate);
   ticker_forget(isolate);
   tiering_close(isolate);
   sampler_remove_isolate(isolate);
