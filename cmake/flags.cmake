@@ -17,7 +17,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 # Debian 12's Valgrind gives up on a library that has clang's DWARF 5.
-add_compile_options($<$<C_COMPILER_ID:Clang>:-fdebug-default-version=4>)
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-fdebug-default-version=4>
+                    $<$<COMPILE_LANG_AND_ID:CXX,Clang>:-fdebug-default-version=4>)
 
 # Only src/platform and the tests add _GNU_SOURCE, so elsewhere the C library declares no more than
 # POSIX, and a call of one of its extensions does not compile.

@@ -13,6 +13,7 @@ typedef struct LoaderTraits {
   // Its lock may never come free: it is held while constructors and destructors run, and fork() can
   // leave it with a thread that is gone.
   bool may_stay_locked;
+  bool heeds_own_names;  // a loaded library serves whoever asks for its DT_SONAME
 } LoaderTraits;
 
 extern const LoaderTraits loader_traits;

@@ -44,15 +44,19 @@ compile outside/libhelp.so.3 'int help(void) { return 1; }' -Wl,-soname,libhelp.
 compile deep/user.so '
   int tally_secret(void), help(void);
   int luaopen_deep_user(lua_State *L) { lua_pushinteger(L, tally_secret() + help()); return 1; }' \
-  source/tally.so source/outside/libhelp.so.3
+  source/outside/libhelp.so.3 source/tally.so
 write main.lua 'print((require "deep.user"))'
-prints "app needs libhelp.so.3, for the module deep.user" bundle source/main.lua tally
-mentions "needs libhelp.so.3" "$APOLUNE_ARCHIVE" inspect app
+mentions "app needs libtally.so.1, for the module deep.user" bundle source/main.lua
 mentions "app needs libc.so" "$APOLUNE_ARCHIVE" bundle -o app source/main.lua tally
-prints 43 alone env LD_LIBRARY_PATH=hidden/outside ./app
+mentions "needs libhelp.so.3" "$APOLUNE_ARCHIVE" inspect app
 refuses "error loading module 'deep.user' from file 'source/deep/user.so'" alone ./app
 refuses libhelp.so.3 alone ./app
-mentions "app needs libtally.so.1, for the module deep.user" bundle source/main.lua
+if [[ $APOLUNE_C_LIBRARY == glibc ]]; then
+  prints "app needs libhelp.so.3, for the module deep.user" bundle source/main.lua tally
+  prints 43 alone env LD_LIBRARY_PATH=hidden/outside ./app
+else
+  mentions "app needs libtally.so.1" bundle source/main.lua tally
+fi
 
 # More modules than a descriptor's name has spellings, each with its own code.
 compile many/template.so 'int luaopen_many(lua_State *L) { lua_pushstring(L, "number 00"); return 1; }'
@@ -69,3 +73,18 @@ refuses "source/broken.so: truncated or damaged" bundle source/main.lua
 { head -c 18 source/tally.so && printf '\x28\0' && tail -c +21 source/tally.so; } >source/broken.so
 refuses "source/broken.so: built for another processor" bundle source/main.lua
 refuses "the main script must be written in Lua" bundle source/tally.so
+
+# Whatever a library's headers say, the build ends with a bundle or a message.
+for seed in $(seq 25); do
+  "$APOLUNE" - "$seed" <<'LUA'
+    math.randomseed(math.tointeger(arg[1]))
+    local file = io.open("source/broken.so", "wb")
+    assert(file:write(io.open("source/tally.so", "rb"):read "a"))
+    for _ = 1, 12 do
+      file:seek("set", math.random(20, 500))
+      file:write(string.char(math.random(0, 255)))
+    end
+    file:close()
+LUA
+  bundle source/main.lua >/dev/null 2>errors || mentions "apolune-archive: source/broken.so: " cat errors
+done

@@ -91,7 +91,7 @@ static const char *next_name(const SharedObject *object, int64_t tag, size_t *po
 }
 
 const char *shared_object_own_name(const SharedObject *object) {
-  return next_name(object, DT_SONAME, &(size_t){0});
+  return loader_traits.heeds_own_names ? next_name(object, DT_SONAME, &(size_t){0}) : NULL;
 }
 
 const char *shared_object_next_need(const SharedObject *object, size_t *position) {

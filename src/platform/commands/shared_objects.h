@@ -17,7 +17,7 @@ bool shared_object_has_signature(const char *file, size_t file_bytes);
 // Returns NULL, or why this process could not load such a file. `object` points into the file.
 const char *shared_object_read(SharedObject *object, const char *file, size_t file_bytes);
 
-// The name by which others ask for it, or NULL.
+// The name by which the dynamic linker would give it to others once it is loaded, or NULL.
 const char *shared_object_own_name(const SharedObject *object);
 
 // The libraries that it asks for, one for each call, and then NULL. `*position` starts at 0.

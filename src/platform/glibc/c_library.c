@@ -10,7 +10,8 @@
 enum { __libc_single_threaded = false };
 #endif
 
-const LoaderTraits loader_traits = {.unloads = true, .may_stay_locked = true};
+const LoaderTraits loader_traits = {
+    .unloads = true, .may_stay_locked = true, .heeds_own_names = true};
 
 // Debian's name for it.
 const char line_editor_library[] = "libedit.so.2";

@@ -7,7 +7,8 @@
 #include "platform/system_thread.h"
 
 // Its dlclose() does nothing. Constructors run without the loader's lock, and fork() takes it.
-const LoaderTraits loader_traits = {.unloads = false, .may_stay_locked = false};
+const LoaderTraits loader_traits = {
+    .unloads = false, .may_stay_locked = false, .heeds_own_names = false};
 
 // Alpine's name for it.
 const char line_editor_library[] = "libedit.so.0";
