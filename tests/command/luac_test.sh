@@ -16,7 +16,7 @@ prints first "$APOLUNE" piped
 prints $'first\nsecond' "$APOLUNE" luac.out
 refuses "b.lua:3: attempt to index a nil value (local 'missing')" "$APOLUNE" luac.out x
 "$APOLUNE_LUAC" -s -o stripped -- b.lua
-refuses "?:-1: attempt to index a nil value" "$APOLUNE" stripped x
+refuses "?: in main chunk" "$APOLUNE" stripped x
 if [[ $APOLUNE_LUA_VERSION == 5.4 ]]; then prints $'first\nsecond' lua5.4 luac.out; fi
 
 mentions '"first"' "$APOLUNE_LUAC" -l -o listed a.lua
