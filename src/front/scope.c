@@ -82,7 +82,7 @@ static void resolve_gotos(Parser *parser, Word *name, Landing *target, int varia
     int visible_count = jump->variable_count;
     int level = jump->register_count;
     for (const Scope *left = jump->scope; left != here; left = left->outer) {
-      target->closes |= !DIALECT_JUMPS_CLOSE && left->block.closes && level > left->block.level;
+      if (left->block.closes && level > left->block.level) target->closes = !DIALECT_JUMPS_CLOSE;
       level = left->block.level;
       visible_count = left->variable_count;
     }
