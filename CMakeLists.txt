@@ -34,6 +34,7 @@ include(cmake/processor.cmake)
 include(cmake/flags.cmake)
 include(cmake/lua_versions.cmake)
 include(cmake/common.cmake)
+include(cmake/native_tools.cmake)
 
 foreach(version ${apolune_lua_versions})
   apolune_select_version(${version})

@@ -8,7 +8,7 @@ BUILD_PACKAGES = cmake ninja-build gcc g++ libc6-dev libxxhash-dev libedit2 libs
   libjansson-dev
 APP_PACKAGES = lua5.4 lua-penlight lua-dkjson lua-check lua-markdown lua-cjson lua-lpeg
 TEST_PACKAGES = $(BUILD_PACKAGES) $(APP_PACKAGES) libcmocka-dev libcapstone-dev liblua5.4-dev \
-  pkgconf python3 openssl haproxy lcov locales valgrind libffi8 zlib1g-dev libsqlite3-dev
+  pkgconf python3 openssl haproxy lcov locales gdb valgrind libffi8 zlib1g-dev libsqlite3-dev
 MODEL_PACKAGES = relacy-dev
 BENCH_PACKAGES = $(APP_PACKAGES) liblua5.4-dev luajit libluajit-5.1-dev lua-busted pkgconf python3 \
   time nodejs lua-luassert lua-yaml wrk

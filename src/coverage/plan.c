@@ -4,7 +4,7 @@
 #include "coverage/plan.h"
 
 #include "base/word_map.h"
-#include "coverage/function_names.h"
+#include "front/function_names.h"
 
 typedef struct Planner {
   Arena *arena;
@@ -98,7 +98,9 @@ static const Probe *plan_function(Planner *p, const FunctionInfo *info) {
   Probe entry = add_probe(p, (ProbeMeaning){.started_line = bytecode->lines[first_announced]});
   table[PROBE_INDEX_OF_ENTRY] = entry;
   if (info->first_line) {
-    PlannedFunction function = {function_name_in_source(p->arena, info), info->first_line,
+    FunctionName name = function_defined_name(info);
+    char *text = memcpy(arena_allocate_zeroed(p->arena, name.length + 1), name.start, name.length);
+    PlannedFunction function = {text, info->first_line,
                                 take_ordinal(p, info->first_line, ORDINALS_OF_FUNCTIONS), entry};
     VECTOR_PUSH(p->arena, p->plan.functions, function);
   }

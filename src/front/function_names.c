@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-static const char spaces[] = " \t\r\n";
+static const char spaces[] = " \t\n\v\f\r";
 static const char name_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:";
 

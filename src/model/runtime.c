@@ -118,6 +118,8 @@ static void prepare(void) {
     memory_set_limit(runtime.options.process_memory_limit_bytes);
   }
   if (runtime.options.stats) atexit(counters_print);
+  if (runtime.options.perf_map || *runtime.options.jitdump || runtime.options.gdb)
+    OR_RELAXED(runtime.observers, OBSERVER_NATIVE_TOOL);
   runtime.hash_seed = hash_bytes(process_random_bytes(), PROCESS_RANDOM_BYTES, 0);
   runtime.key_hash_seed = hash_bytes(process_random_bytes(), PROCESS_RANDOM_BYTES, 1) | 1;
   runtime.empty_lookup_cache = &empty_lookup_cache.cache;

@@ -232,6 +232,10 @@ typedef struct ArchiveState {
 // interpreter runs, and machine code is compiled for it.
 enum { OBSERVER_COVERAGE = 1 << 0 };
 
+// gdb and perf need machine code that is compiled for them, and only that interpreter keeps the
+// frame pointer. So they count as one too.
+enum { OBSERVER_NATIVE_TOOL = 1 << 7 };
+
 // It stays zero without --debug-socket.
 typedef struct Debugging {
   struct Agent *agent;  // debugger/agent.c's, under LOCK_DEBUGGER

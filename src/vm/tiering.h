@@ -56,7 +56,8 @@ static inline Step machine_run(lua_State *L, uint32_t entry) {
   assert(remnants_is_awake(isolate));
   // The code space may have been opened after the isolate was.
   isolate->code_space = code_space_start();
-  Step step = routine_enter(L, isolate->code_space + entry);
+  const char *code = isolate->code_space + entry;
+  Step step = runtime_is_observed() ? routine_enter_for_tools(L, code) : routine_enter(L, code);
   // Machine code stops reading shared tables while it calls a C function, and may have left before
   // it started again.
   reader_start(isolate);

@@ -86,10 +86,10 @@ static void call_foreign(Emitter *e, const Node *node) {
 static void call_routine_that_calls_c(Emitter *e, Routine routine) {
   Assembler *a = e->a;
   if (!e->graph->keeps_frame_pointer) return x64_call_symbol(a, routine_symbol(routine));
-  X64Operand link = FIELD(RSP, MachineFrame, outer_frame_pointer);
+  X64Operand link = at(RSP, FRAME_BYTES);
   Label after_call = {0};
   x64(a, X64_ADDRESS, OTHER_SCRATCH, at_label(&after_call));
-  x64(a, X64_STORE, OTHER_SCRATCH, FIELD(RSP, MachineFrame, calling_address));
+  x64(a, X64_STORE, OTHER_SCRATCH, at(RSP, FRAME_BYTES + sizeof(void *)));
   x64(a, X64_STORE, FRAME_POINTER, link);
   x64(a, X64_ADDRESS, FRAME_POINTER, link);
   x64_call_symbol(a, routine_symbol(routine));

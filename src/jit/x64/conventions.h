@@ -20,10 +20,11 @@ static inline X64Operand isolate_field(IsolateFieldId field) {
 typedef struct MachineFrame {
   uint64_t words[LOCATION_FIRST_REGISTER + REGISTER_COUNT];  // by Location
   lua_State *thread;
-  // A link in the chain of frame pointers; see call_routine_that_calls_c() in calls.c.
-  uint64_t outer_frame_pointer;
-  uint64_t calling_address;
 } MachineFrame;
+
+// From the stack pointer of compiled code up to that of the caller of routine_enter(). Under
+// routine_enter_for_tools() there are two words there, for a link in the chain of frame pointers.
+enum { FRAME_BYTES = sizeof(MachineFrame) + 7 * sizeof(void *) };
 
 // Compiled code never moves the stack pointer from the MachineFrame, so that one rule unwinds it.
 static inline X64Operand running_thread(void) { return FIELD(RSP, MachineFrame, thread); }

@@ -147,7 +147,7 @@ bool install_is_worth_trying(CompileRequest request) {
 
 // Archives and offers have only the code that is compiled with no option.
 static bool wants_ordinary_code(void) {
-  return !(runtime.options.stress & STRESS_DEOPT) && !tools_are_in_use();
+  return !(runtime.options.stress & STRESS_DEOPT) && !runtime_is_observed();
 }
 
 // Returns whether an archive had code for the function. That is used only as its first code: a

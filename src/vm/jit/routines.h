@@ -13,6 +13,9 @@
 // Makes the machine frame and jumps to `code`; see machine_run().
 Step routine_enter(lua_State *L, const char *code);
 
+// The same, with any room on the C stack that the code of a job which `keeps_frame_pointer` needs.
+Step routine_enter_for_tools(lua_State *L, const char *code);
+
 // Only machine code can call these.
 #define AS_DECLARATION(id, name, description) void routine_##name(void);
 ROUTINES(AS_DECLARATION)

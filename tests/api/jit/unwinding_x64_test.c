@@ -154,7 +154,7 @@ static void step_through(lua_State *L, const char *source) {
              steps.count, (const void *)steps.first_wrong, (const void *)routines[0].start);
   }
   assert_true(steps.compiled_count > before);
-  assert_in_range(steps.most_waiting_bytes, 0, 80);
+  assert_in_range(steps.most_waiting_bytes, 0, 64);
 }
 
 // The C compiler may add to the end of a routine: gcc an instruction that traps, and clang a wait

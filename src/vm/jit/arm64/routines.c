@@ -255,6 +255,9 @@ FUNCTION(routine_enter,
   DOUBT_EVERYTHING
   "br x1\n")
 
+// Here every routine makes its own link in the chain of frame pointers, and needs no more room.
+FUNCTION(routine_enter_for_tools, LANDING "b routine_enter\n")
+
 ROUTINE(routine_leave, LEAVE)
 ROUTINE(routine_leave_to_call, STORE_FRAME SET_STEP(step_call) LEAVE)
 ROUTINE(routine_leave_to_return, STORE_FRAME SET_STEP(step_return) LEAVE)

@@ -11,8 +11,6 @@ static bool serves_perf(void) { return runtime.options.perf_map || *runtime.opti
 static bool needs_outlines(void) { return runtime.options.gdb || *runtime.options.jitdump; }
 static uint32_t spare_bytes(void) { return *runtime.options.jitdump ? JITDUMP_ROOM_BYTES : 0; }
 
-bool tools_are_in_use(void) { return serves_perf() || needs_outlines(); }
-
 void tools_prepare_job(Job *job) {
   job->keeps_frame_pointer = serves_perf();
   job->wants_positions = needs_outlines();

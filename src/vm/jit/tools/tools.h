@@ -4,10 +4,6 @@
 
 #include "jit/job.h"
 
-// If so, all machine code must be compiled for this process. That of an archive or an offer has no
-// positions, and does not keep the frame pointer.
-bool tools_are_in_use(void);
-
 void tools_prepare_job(Job *job);
 
 // Before it is linked.

@@ -6,7 +6,6 @@
 //
 //     the return address of routine_enter()
 //     rbx rbp r12 r13 r14 r15      of its caller
-//     a link for frame pointers    in the MachineFrame too
 //     MachineFrame.thread          <- rsp while C runs that may run Lua
 //     MachineFrame.words           <- rsp in compiled code, at every instruction
 //     a return address             <- rsp in a routine that was called
@@ -32,11 +31,7 @@ _Static_assert(offsetof(MachineFrame, words) == 0 && offsetof(Value, as) == 0 &&
                    offsetof(Value, tag) == 8 && sizeof(Value) == 16 && STEP_NONE == 0,
                "the assembly has these numbers");
 
-enum {
-  WORDS_BYTES = offsetof(MachineFrame, thread),
-  // From the stack pointer of compiled code up to that of the caller of routine_enter().
-  FRAME_BYTES = sizeof(MachineFrame) + 7 * sizeof(void *),
-};
+enum { WORDS_BYTES = offsetof(MachineFrame, thread) };
 _Static_assert(WORDS_BYTES % 16 == 0 && FRAME_BYTES % 16 == 0, "C is called with rsp aligned");
 
 const UnwindRule compiled_code_unwind_rule = {
@@ -183,16 +178,26 @@ ROUTINE(Step routine_enter(lua_State *L __attribute__((unused)),
                            const char *code __attribute__((unused))),
   PUSH_PRESERVED(rbx) PUSH_PRESERVED(rbp) PUSH_PRESERVED(r12)
   PUSH_PRESERVED(r13) PUSH_PRESERVED(r14) PUSH_PRESERVED(r15)
-  RESERVE("%c[frame] - 7 * 8")
-  "mov [rsp + %c[words]], rdi\n"
+  PUSH(rdi)
+  RESERVE("%c[words]")
   "mov r14, [rdi + %c[isolate]]\n"
   "add r14, %c[root_bias]\n"
   LOAD_FRAME
   DOUBT_EVERYTHING
   "jmp rsi\n")
 
+ROUTINE(Step routine_enter_for_tools(lua_State *L __attribute__((unused)),
+                                     const char *code __attribute__((unused))),
+  PUSH_PRESERVED(rbp)
+  "mov rbp, rsp\n"
+  RESERVE("16")
+  "call routine_enter\n"
+  RELEASE("16")
+  POP_PRESERVED(rbp)
+  "ret\n")
+
 #define DROP_FRAME                                         \
-  RELEASE("%c[frame] - 7 * 8")                             \
+  RELEASE("%c[words] + 8")                                 \
   POP_PRESERVED(r15) POP_PRESERVED(r14) POP_PRESERVED(r13) \
   POP_PRESERVED(r12) POP_PRESERVED(rbp) POP_PRESERVED(rbx)
 #define LEAVE DROP_FRAME "ret\n"
