@@ -26,10 +26,10 @@ class X64:
         return marker % (1 << library.number("MARKER_VARIANT_SHIFT"))
 
     @staticmethod
-    def thread_address(library: "Library", frame: Any) -> int:
-        """The stack pointer moves inside a routine, so this counts down from its caller's."""
-        machine_frame = int(frame.older().read_register("sp")) - library.number("FRAME_BYTES")
-        return read_integer(machine_frame + library.number("WORDS_BYTES"), 8)
+    def thread_address(frame: Any) -> int:
+        """routine_enter() pushes it after six registers. The stack pointer moves inside a routine,
+        so this counts down from that of its caller, past the return address."""
+        return read_integer(int(frame.older().read_register("sp")) - 8 * 8, 8)
 
 
 class Arm64:
@@ -43,7 +43,7 @@ class Arm64:
         return shifted % (1 << library.number("MARKER_PC_BITS"))
 
     @staticmethod
-    def thread_address(_library: "Library", frame: Any) -> int:
+    def thread_address(frame: Any) -> int:
         return int(frame.read_register("x21"))
 
 
@@ -274,7 +274,7 @@ def holder_of(frame: Any) -> Any:
 
 def frame_in_registers(library: Library, native: Any) -> LuaFrame:
     """For a native frame of machine code or of a routine."""
-    address = processor().thread_address(library, holder_of(native))
+    address = processor().thread_address(holder_of(native))
     thread = gdb.Value(address).cast(library.thread_type)
     base = native.read_register(processor().base_register).cast(thread["base"].type)
     return LuaFrame(library, thread, base, None)

@@ -3,7 +3,9 @@
 source ../support/shell.sh
 
 ((APOLUNE_HAS_JIT)) || exit 0
-debug() { gdb -nx -q -batch -iex 'set debuginfod enabled off' -iex 'set breakpoint pending on' "$@" 2>&1; }
+# gdb's status is that of its last command, so only its output is judged.
+debug() { gdb -nx -q -batch -iex 'set debuginfod enabled off' -iex 'set breakpoint pending on' "$@" 2>&1 || true; }
+gdb --version >/dev/null
 if [[ $(debug -ex run --args "$APOLUNE" -v) != *"exited normally"* ]]; then
   echo "skipped: gdb may not run a program here"
   exit 0
@@ -44,20 +46,23 @@ LUA
 
 # By then all is compiled, with `leaf` and `middle` inlined.
 in_getenv=(-ex 'break os_getenv' -ex 'ignore 1 250' -ex run -ex delete)
+count_files='python print("files", sum("in-memory" in each.filename for each in gdb.objfiles()))'
 in_tan=(-ex 'tbreak work.lua:3' -ex continue -ex delete)
 
 debug "${in_getenv[@]}" "${in_tan[@]}" -ex backtrace -ex "info symbol \$pc" -ex 'gcore described.core' \
-  -ex 'break os_time' -ex continue -ex 'echo FLUSHED\n' -ex 'info line work.lua:3' \
+  -ex "$count_files" -ex 'break os_time' -ex continue -ex "$count_files" \
   --args "$APOLUNE" --jit=eager --gdb work.lua >live
 native=("function 'leaf' () at work.lua:3" "function 'middle' () at work.lua:6"
   "function 'Queue.drain' () at work.lua:10" " main (")
-shows live "#0 " "${native[@]}" " work.lua:" " in section .text" FLUSHED
-! grep -A9 FLUSHED live | grep "'Queue.drain'\|work.lua:9" || fail "freed code still has symbols"
+shows live "#0 " "${native[@]}" " work.lua:" " in section .text"
+read -r before after < <(awk '$1 == "files" { print $2 }' live | xargs)
+((after < before)) || fail "freed code still has its symbol files: $before, and then $after"
 debug -ex backtrace "$APOLUNE" described.core >post_mortem
 shows post_mortem "#0 " "${native[@]}"
 
-if [[ $(debug -ex 'ptype Closure' "$APOLUNE") != *upvalues* ]]; then
-  echo "skipped the script: this build's debugging information has no types"
+# Which variables and registers can be found at each stop depends on the compiler.
+if [[ $APOLUNE_CC == *clang* || $(debug -ex 'ptype Closure' "$APOLUNE") != *upvalues* ]]; then
+  echo "skipped the script: it is checked with gcc's full debugging information"
   exit 0
 fi
 script=(-x "$APOLUNE_SOURCE_DIR/scripts/apolune_gdb.py")
