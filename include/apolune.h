@@ -2,6 +2,8 @@
 #ifndef apolune_h
 #define apolune_h
 
+#include <stdio.h>
+
 #include "lua.h"
 
 #ifdef __cplusplus
@@ -97,6 +99,21 @@ LUA_API double apolune_usage(lua_State *L, int what);
  * collects nothing, changes nothing and raises no error. Returns 0, or else the value that errno
  * had for the file, or ENOMEM. */
 LUA_API int apolune_heapsnapshot(lua_State *L, const char *path);
+
+/* ---- Profiling ---- */
+
+#define APOLUNE_PROFILE_WALL 1        /* time by the clock, so waiting counts */
+#define APOLUNE_PROFILE_CPU 2         /* processor time */
+#define APOLUNE_PROFILE_ALLOCATIONS 3 /* the bytes of objects made, garbage included */
+
+/* Starts to sample every state of the process, those that are running and those that open later.
+ * Returns NULL, or a static string that says why not, as when a profile is running already. Any
+ * thread may call this and the next, but no signal handler. It fixes the options. */
+LUA_API const char *apolune_startprofile(int kind);
+
+/* Ends the profile. Writes its folded stacks, for a flame graph, to `stacks`, and its lists of the
+ * top functions and lines to `summary`. Either may be NULL. Returns 0 if none was running. */
+LUA_API int apolune_stopprofile(FILE *stacks, FILE *summary);
 
 /* ---- Snapshots ---- */
 

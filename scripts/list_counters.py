@@ -18,7 +18,7 @@ SECTIONS = {
     "The libraries": ["libraries", "patterns", "dates", "sorts", "buffers"],
     "The FFI": ["ffi"],
     "Tables, strings and stacks": ["tables", "strings", "stacks"],
-    "Coverage and profiles": ["coverage", "profile"],
+    "Coverage": ["coverage"],
     "Limits, collections and threads": ["limits", "gc", "threads"],
     "Memory": ["memory"],
 }

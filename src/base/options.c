@@ -7,6 +7,7 @@
 typedef enum {
   FORM_FLAG,     // takes no value and sets a bool
   FORM_CHOICE,   // takes one of its words and stores that word's position
+  FORM_MODE,     // takes one of its words, or none for the first, and stores its position plus one
   FORM_SET,      // takes any of its words, with commas between, and stores a bit for each position
   FORM_TEXT,     // takes any text that fits in an OptionText
   FORM_SECONDS,  // takes a positive decimal number and stores a double
@@ -21,7 +22,8 @@ typedef struct OptionInfo {
   const char *help;
 } OptionInfo;
 
-static_assert(sizeof(JitMode) == sizeof(unsigned) && sizeof(ProcessorChoice) == sizeof(unsigned),
+static_assert(sizeof(JitMode) == sizeof(unsigned) && sizeof(ProcessorChoice) == sizeof(unsigned) &&
+                  sizeof(ProfileKind) == sizeof(unsigned),
               "choices and sets are stored alike");
 
 // clang-format off
@@ -70,8 +72,8 @@ static const OptionInfo option_table[] = {
    "the same, but it may require these, such as dkjson,pl.*"},
   {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
    "print every counter to standard error at exit"},
-  {"--profile", FORM_FLAG,  offsetof(Options, profile), "",
-   "sample Lua stacks; at exit, print the top list and write apolune-PID.folded"},
+  {"--profile", FORM_MODE,  offsetof(Options, profile), "wall|cpu|allocations",
+   "sample Lua stacks; at exit, print the top lists and write apolune-PID.folded"},
   {"--coverage", FORM_TEXT, offsetof(Options, coverage), "FILE",
    "at exit, write an lcov tracefile; %p stands for the process id"},
   {"--perf-map", FORM_FLAG, offsetof(Options, perf_map), "",
@@ -167,6 +169,10 @@ static bool store_value(Options *options, const OptionInfo *info, TextSpan value
     *(bool *)field = true;
     return true;
   }
+  if (info->form == FORM_MODE && !value.start) {
+    *(unsigned *)field = 1;
+    return true;
+  }
   if (!value.start) return false;
   if (info->form == FORM_TEXT) {
     if (value.length == 0 || value.length >= sizeof(OptionText)) return false;
@@ -175,10 +181,10 @@ static bool store_value(Options *options, const OptionInfo *info, TextSpan value
   }
   if (info->form == FORM_SECONDS) return store_positive(field, value);
   if (info->form == FORM_SIZE) return store_size(field, value);
-  if (info->form == FORM_CHOICE) {
+  if (info->form == FORM_CHOICE || info->form == FORM_MODE) {
     int position = word_position(info, value);
     if (position < 0) return false;
-    *(unsigned *)field = (unsigned)position;
+    *(unsigned *)field = (unsigned)position + (info->form == FORM_MODE);
     return true;
   }
   unsigned bits = 0;
@@ -228,7 +234,11 @@ OptionFault options_apply_environment(Options *options) {
 void options_print_help(FILE *out) {
   for (const OptionInfo *info = option_table; info < option_table + COUNT_OF(option_table);
        info++) {
-    fprintf(out, "  %s%s%s\n", info->name, info->form == FORM_FLAG ? "" : "=", info->words);
+    if (info->form == FORM_MODE) {
+      fprintf(out, "  %s[=%s]\n", info->name, info->words);
+    } else {
+      fprintf(out, "  %s%s%s\n", info->name, info->form == FORM_FLAG ? "" : "=", info->words);
+    }
     fprintf(out, "            %s\n", info->help);
   }
 }

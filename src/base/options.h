@@ -8,6 +8,7 @@
 #include "base/attributes.h"
 
 typedef enum { JIT_ON, JIT_OFF, JIT_EAGER } JitMode;
+typedef enum { PROFILE_NONE, PROFILE_WALL, PROFILE_CPU, PROFILE_ALLOCATIONS } ProfileKind;
 typedef enum { PROCESSOR_NATIVE, PROCESSOR_BASELINE } ProcessorChoice;
 
 enum {
@@ -45,6 +46,7 @@ typedef struct Options {
   bool no_threads;
   bool keeps_feedback;
   ProcessorChoice processor;
+  ProfileKind profile;
   JitServerOptions jit_server;
   unsigned stress;  // STRESS_ bits
   unsigned dump;    // DUMP_ bits; dumps go to standard error
@@ -60,7 +62,6 @@ typedef struct Options {
   bool stats;
   bool perf_map;
   bool gdb;
-  bool profile;
   bool archive_is_sealed;
   bool archive_is_strict;
   bool debug_waits;

@@ -10,7 +10,7 @@ void *block_allocate_slow(Heap *heap, size_t size_bytes) {
   if (refusal_stress_is_on(heap) && refusal_stress_refuses(heap)) return NULL;
   if (size_bytes > LARGEST_BLOCK_BYTES) {
     void *block = system_advise_huge_pages(heap, system_allocate(heap, size_bytes), size_bytes);
-    if (block) heap_charge(heap, size_bytes);
+    if (block) block_charge(heap, size_bytes);
     return block;
   }
   // Under stress too, where a sanitizer can then watch each block.
@@ -19,7 +19,7 @@ void *block_allocate_slow(Heap *heap, size_t size_bytes) {
     Object *header = system_allocate(heap, BLOCK_HEADER_BYTES + size_bytes);
     if (!header) return NULL;
     *header = (Object){.page_offset = 0};
-    heap_charge(heap, BLOCK_HEADER_BYTES + size_bytes);
+    block_charge(heap, BLOCK_HEADER_BYTES + size_bytes);
     return (char *)header + BLOCK_HEADER_BYTES;
   }
   Page *page = page_obtain(heap, block_class(size_bytes));
@@ -78,7 +78,7 @@ void *heap_block_resize(Isolate *isolate, void *block, size_t old_size_bytes,
     if (!moved) return NULL;
     system_advise_huge_pages(heap, moved, new_size_bytes);
     heap->bytes -= old_size_bytes;
-    heap_charge(heap, new_size_bytes);
+    block_charge(heap, new_size_bytes);
     return moved;
   }
   void *moved = heap_block_allocate(isolate, new_size_bytes);

@@ -26,13 +26,18 @@ static ALWAYS_INLINE size_t block_class(size_t size_bytes) {
 // What the heap counts for a block that was asked for with this size.
 size_t block_charged_bytes(const void *block, size_t size_bytes);
 
+static ALWAYS_INLINE void block_charge(Heap *heap, size_t size_bytes) {
+  heap_charge(heap, size_bytes);
+  allocation_samples_note(heap, size_bytes);
+}
+
 static ALWAYS_INLINE void *block_take(Heap *heap, Page *page) {
   FreeCell *cell = page->free;
   page->free = cell->next;
   __builtin_prefetch(cell->next);
   unpoison(cell, page->cell_bytes);
   if (UNLIKELY(--page->free_count == 0)) page_make_unavailable(page);
-  heap_charge(heap, page->cell_bytes);
+  block_charge(heap, page->cell_bytes);
   return (char *)cell + BLOCK_HEADER_BYTES;
 }
 

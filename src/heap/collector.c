@@ -183,8 +183,8 @@ static bool step_is_premature(Heap *heap) {
   size_t free_bytes = 0;
   for (size_t i = 0; i < SMALL_CLASS_COUNT; i++)
     free_bytes += most_free_bytes(heap->isolate->free_cells[i]);
-  for (size_t i = 0; i < COUNT_OF(heap->medium_cells); i++)
-    free_bytes += most_free_bytes(heap->medium_cells[i]);
+  for (size_t i = 0; i < COUNT_OF(heap->slow_cells); i++)
+    free_bytes += most_free_bytes(heap->slow_cells[i]);
   used_bytes -= MINIMUM(used_bytes, free_bytes);
   if (used_bytes >= allowance) return false;
   heap->step_at_bytes = heap->bytes + (allowance - used_bytes) / 2 + 1;

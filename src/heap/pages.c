@@ -118,6 +118,11 @@ static FreeCell *take_free_cells(Heap *heap, Page *page) {
   return cells;
 }
 
+static FreeCell **free_list(Heap *heap, size_t size_class) {
+  bool is_fast = size_class < SMALL_CLASS_COUNT && !heap->allocation_samples.is_on;
+  return is_fast ? &heap->isolate->free_cells[size_class] : &heap->slow_cells[size_class];
+}
+
 void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
   Heap *heap = isolate->heap;
   FreeCell *cell;
@@ -130,9 +135,7 @@ void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
     cell = take_free_cells(heap, page);
   } else {
     size_t size_class = size_class_of(size_bytes);
-    FreeCell **list = size_class < SMALL_CLASS_COUNT
-                          ? &isolate->free_cells[size_class]
-                          : &heap->medium_cells[size_class - SMALL_CLASS_COUNT];
+    FreeCell **list = free_list(heap, size_class);
     cell = *list;
     if (!cell) {
       Page *page = page_obtain(heap, size_class);
@@ -143,6 +146,7 @@ void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
   }
   cell->object.kind = kind;
   cell->object.marks = 0;
+  allocation_samples_note(heap, ROUND_UP(size_bytes, CELL_UNIT_BYTES));
   return cell;
 }
 
@@ -150,15 +154,13 @@ void *heap_allocate_slow(Isolate *isolate, uint8_t kind, size_t size_bytes) {
 void pages_drop_free_cells(Heap *heap) {
   if (UNLIKELY(heap->usage.is_kept)) usage_drop_free_cells(heap);
   memset(heap->isolate->free_cells, 0, sizeof heap->isolate->free_cells);
-  memset(heap->medium_cells, 0, sizeof heap->medium_cells);
+  memset(heap->slow_cells, 0, sizeof heap->slow_cells);
 }
 
 size_t pages_free_cell_bytes(const Heap *heap) {
   size_t bytes = 0;
   for (size_t size_class = 0; size_class < SIZE_CLASS_COUNT; size_class++) {
-    const FreeCell *cell = size_class < SMALL_CLASS_COUNT
-                               ? heap->isolate->free_cells[size_class]
-                               : heap->medium_cells[size_class - SMALL_CLASS_COUNT];
+    const FreeCell *cell = *free_list((Heap *)heap, size_class);
     size_t count = 0;
     for (; cell; cell = cell->next) count++;
     bytes += count * class_cell_bytes(size_class);

@@ -158,12 +158,21 @@ typedef struct Usage {
   uint64_t taken_bytes;  // all that has been added to the heap's `bytes`, less cells never used
 } Usage;
 
+// See allocation_samples.h.
+typedef struct AllocationSamples {
+  int64_t left_bytes;  // until the next mark
+  uint64_t count;
+  uint32_t seed;
+  bool is_on;
+} AllocationSamples;
+
 typedef struct Heap {
   Isolate *isolate;
   size_t bytes;              // in cells and blocks, with the cells on the allocator's lists
   size_t type_bytes;         // those of them that exist only to speed up lookups
   size_t host_string_bytes;  // and those that a host has lent; see host_strings.h
   size_t step_at_bytes;      // when `bytes` gets here, the heap asks for a step
+  AllocationSamples allocation_samples;
   uint8_t phase;
   bool is_minor;           // a minor collection is under way
   uint8_t survivor_marks;  // which that gives to a young object that it reaches; see tenure.c
@@ -207,7 +216,9 @@ typedef struct Heap {
   Page *next_to_sweep;
   Page *partial_pages[PAGE_CLASS_COUNT];
   Page *empty_pages[PAGE_CLASS_COUNT];
-  FreeCell *medium_cells[SIZE_CLASS_COUNT - SMALL_CLASS_COUNT];
+  // The free cells that only the slow path takes: those of the classes that are not small, and of
+  // all while allocations are sampled.
+  FreeCell *slow_cells[SIZE_CLASS_COUNT];
   uint8_t pages_made[PAGE_CLASS_COUNT];  // saturates; each page is larger than the last
 
   lua_Alloc allocate;
@@ -329,6 +340,13 @@ static ALWAYS_INLINE void heap_charge(Heap *heap, size_t size_bytes) {
   heap->usage.taken_bytes += size_bytes;
   if (UNLIKELY(heap->bytes >= heap->step_at_bytes) && !heap->settings.is_stopped)
     heap_request_step(heap);
+}
+
+// allocation_samples.c. Every object and block is noted, but for those that a fast path allocates.
+COLD void allocation_samples_pass_mark(Heap *heap);
+static ALWAYS_INLINE void allocation_samples_note(Heap *heap, size_t size_bytes) {
+  heap->allocation_samples.left_bytes -= (int64_t)size_bytes;
+  if (UNLIKELY(heap->allocation_samples.left_bytes < 0)) allocation_samples_pass_mark(heap);
 }
 
 // pages.c

@@ -188,8 +188,10 @@ static inline int ir_loaded_tag_slot(const Node *node) {
                 (size_t)node->offset % sizeof(Value) == offsetof(Value, tag);
   return is_tag ? node->offset / (int)sizeof(Value) : -1;
 }
-// Whether it only tells coverage where the program is.
-static inline bool ir_is_for_observer(const Node *node) { return node->op == IR_COUNT; }
+// Whether it only tells coverage or the profiler where the program is.
+static inline bool ir_is_for_observer(const Node *node) {
+  return node->op == IR_COUNT || node->op == IR_SAMPLE;
+}
 // Its first node that is not for an observer, or NULL.
 static inline const Node *block_first_work(const Block *block) {
   const Node *node = block->first;

@@ -126,6 +126,7 @@ enum {
   X(RENEW,           WORD,  (WORD),          IR_HAS_EFFECT | IR_EXITS, "(object): itself, or a copy if it has been removed; see carried_objects.h") \
   X(CHARGE,          NONE,  (NONE),          IR_COMPOSITE | IR_HAS_EFFECT, "counts `charged_bytes` of removed objects toward a collection") \
   X(COUNT,           NONE,  (NONE),          IR_COMPOSITE | IR_HAS_EFFECT, "adds `pass_count` to the isolate's count of `probe`") \
+  X(SAMPLE,          NONE,  (NONE),          IR_COMPOSITE | IR_HAS_EFFECT, "if the profiler wants a sample, has it charged to this instruction") \
   X(FIND_SLOT,       WORD,  (POINTER, POINTER), IR_COMPOSITE, "(shape, string): its slot or SLOT_ABSENT; tries `likely_slot` first") \
   X(FIND_KEY,        WORD,  (POINTER, WORD, WORD), IR_COMPOSITE, "(shape, payload, tag): the same for a key that is compared by its bits") \
   X(LOOKUP,          WORD,  (POINTER, WORD), IR_COMPOSITE, "(metatable, atom): a LookupEntry, which must be read at once") \

@@ -284,6 +284,7 @@ static void describe_function(Describer *d, uint32_t index) {
       .scopes = scopes,
       .may_be_environment = describe_environment(d, info),
       .probes = probe_table_of(info),
+      .lines = d->job->has_sample_points ? bytecode->lines : NULL,
       .length = bytecode->length,
       .constant_count = bytecode->constant_count,
       .child_count = bytecode->child_count,

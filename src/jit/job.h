@@ -107,6 +107,7 @@ typedef struct JobFunction {
   const JobScope *scopes;          // of the local variables
   const bool *may_be_environment;  // for each upvalue
   const Probe *probes;             // its table, or NULL if it is not counted for coverage
+  const int32_t *lines;            // NULL unless the job `has_sample_points`, or if it is stripped
   uint32_t length;
   uint32_t constant_count;
   uint32_t child_count;
@@ -140,6 +141,7 @@ typedef struct Job {
   VECTOR(uint8_t) line_starts;  // of the first function, for announcing code; see line_starts.h
   Trust trust;
   bool stresses_exits;
+  bool has_sample_points;      // for the profiler; see builder/observing.h
   bool wants_positions;        // see Output; the instructions are the same either way
   bool keeps_frame_pointer;    // so that a profiler can follow the chain of frames through the code
   ProcessorFeatures features;  // those that its code may use
@@ -150,7 +152,7 @@ static inline bool job_is_observed(const Job *job) {
   for (int i = 0; i < job->functions.count; i++) {
     if (job->functions.items[i]->probes) return true;
   }
-  return false;
+  return job->has_sample_points;
 }
 
 typedef struct JobBindings {

@@ -158,8 +158,8 @@ bool job_fit(Arena *arena, const Job *job, JobBindings *bindings) {
   Fitter f = {arena, job, bindings};
   bindings->strings.items = ARENA_NEW(arena, String *, job->strings.count);
   bindings->strings.count = bindings->strings.capacity = job->strings.count;
-  // The lines are not compared, and only announcing code depends on them.
-  bool fits = job->variant != VARIANT_ANNOUNCING &&
+  // The lines are not compared, and only announcing code and sample points depend on them.
+  bool fits = job->variant != VARIANT_ANNOUNCING && !job->has_sample_points &&
               bindings->functions.count == job->functions.count && fit_names(&f) &&
               !job->shapes.items[JOB_EMPTY_SHAPE].is_frozen;
   for (int i = 0; fits && i < job->shapes.count; i++) fits = fit_shape(&f, &job->shapes.items[i]);

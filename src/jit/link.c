@@ -69,6 +69,21 @@ static void *append(char **cursor, const void *items, size_t size_bytes) {
   return start;
 }
 
+// A caller comes before its callees, so its own frame is known already.
+static void fill_inlined_frames(InlinedFrame *frames, const Output *output, const Job *job,
+                                const JobBindings *bindings) {
+  for (int i = 0; i < output->inlined_calls.count; i++) {
+    InlinedCall call = output->inlined_calls.items[i];
+    const JobFunction *caller = job->functions.items[output_inlined_function(output, call.caller)];
+    frames[i] = (InlinedFrame){.caller = call.caller, .call_pc = call.call_pc};
+    if (caller->code[call.call_pc].opcode == OP_TAIL_CALL) {
+      frames[i] = call.caller ? frames[call.caller - 1] : (InlinedFrame){.caller = INLINING_NONE};
+      frames[i].is_tail_called = true;
+    }
+    frames[i].info = bindings->functions.items[call.function];
+  }
+}
+
 Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings,
                      const Machine *machine) {
   // The output may have been compiled for another process, by an archive's builder or a server.
@@ -77,16 +92,20 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
     return NULL;
   }
   size_t constant_bytes = (size_t)output->constants.count * sizeof(uint64_t);
+  size_t frame_bytes =
+      job->has_sample_points ? (size_t)output->inlined_calls.count * sizeof(InlinedFrame) : 0;
   size_t exit_bytes = (size_t)output->exits.count * sizeof(Exit);
   size_t pinned_bytes = (size_t)job->functions.count * sizeof(CalleeId);
   size_t slot_bytes = (size_t)output->exit_slots.count * sizeof(ExitSlot);
   size_t step_bytes = (size_t)output->recipe_steps.count * sizeof(RecipeStep);
-  size_t metadata_bytes =
-      sizeof(Code) + constant_bytes + exit_bytes + pinned_bytes + slot_bytes + step_bytes;
+  size_t metadata_bytes = sizeof(Code) + constant_bytes + frame_bytes + exit_bytes + pinned_bytes +
+                          slot_bytes + step_bytes;
   Code *code = memory_allocate(MEMORY_CODE, metadata_bytes);
   if (!code) return NULL;
   char *cursor = (char *)(code + 1);
   uint64_t *constants = append(&cursor, NULL, constant_bytes);
+  InlinedFrame *frames = append(&cursor, NULL, frame_bytes);
+  if (frame_bytes) fill_inlined_frames(frames, output, job, bindings);
   const Exit *exits = append(&cursor, output->exits.items, exit_bytes);
   CalleeId *pinned = append(&cursor, NULL, pinned_bytes);
   const RecipeStep *steps = append(&cursor, output->recipe_steps.items, step_bytes);
@@ -95,6 +114,7 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
   *code = (Code){.info = bindings->functions.items[0],
                  .loop_pc = job->loop_pc,
                  .variant = (uint8_t)job->variant,
+                 .has_sample_points = job->has_sample_points,
                  .offset = place.offset,
                  .size_bytes = (uint32_t)output->bytes.count,
                  .first_stub_offset = output->first_stub_offset,
@@ -103,6 +123,7 @@ Code *link_unwritten(Output *output, const Job *job, const JobBindings *bindings
                  .exits = exits,
                  .exit_slots = append(&cursor, output->exit_slots.items, slot_bytes),
                  .recipe_steps = steps,
+                 .inlined_frames = frames,
                  .pinned = pinned};
 
   Linker linker = {bindings, machine, code, place};

@@ -94,9 +94,8 @@ typedef struct Output {
   VECTOR(ExitSlot) exit_slots;
   VECTOR(RecipeStep) recipe_steps;
   VECTOR(ExitConstant) constants;
-  // These two are empty unless the job `wants_positions`. The first position is at offset 0.
-  VECTOR(InlinedCall) inlined_calls;
-  VECTOR(CodePosition) positions;
+  VECTOR(InlinedCall) inlined_calls;  // only if the job `wants_positions` or `has_sample_points`
+  VECTOR(CodePosition) positions;     // only if it `wants_positions`; the first is at offset 0
   uint32_t first_stub_offset;
   uint32_t sunk_count;         // allocations that were removed
   ProcessorFeatures features;  // those that its instructions need

@@ -112,6 +112,27 @@ typedef struct Exit {
   uint8_t guard_growth;  // its feedback_growth() when it was compiled
 } Exit;
 
+// What a sample point needs to know of a function that is inlined around it. An *inlining* is an
+// index among these plus one, or 0 for the code's own function.
+typedef struct InlinedFrame {
+  const struct FunctionInfo *info;
+  // The inlining that it returns to, and where that is. Frames that have been replaced by tail
+  // calls are passed over, since their scripts may be gone. With INLINING_NONE it has replaced them
+  // all.
+  uint16_t caller;
+  uint16_t call_pc;
+  bool is_tail_called;
+} InlinedFrame;
+
+enum { INLINING_NONE = UINT16_MAX };
+
+// A sample point names its instruction in one word.
+static inline uint32_t sample_position(uint16_t inlining, uint16_t pc) {
+  return (uint32_t)inlining << 16 | pc;
+}
+static inline uint16_t sample_position_inlining(uint32_t position) { return position >> 16; }
+static inline uint16_t sample_position_pc(uint32_t position) { return (uint16_t)position; }
+
 enum { CODE_WHOLE_FUNCTION = -1 };
 
 // See candidates.h. It is all zeros in code that has never been a candidate.
@@ -137,11 +158,13 @@ typedef struct Code {
   const Exit *exits;
   const ExitSlot *exit_slots;
   const RecipeStep *recipe_steps;
-  const CalleeId *pinned;  // the functions that it may have inlined; see retirement.h
+  const InlinedFrame *inlined_frames;  // only if it `has_sample_points`
+  const CalleeId *pinned;              // the functions that it may have inlined; see retirement.h
   uint32_t pinned_count;
-  InternedSet interned;  // the shapes that it has, and any atom that is no constant of a script
-  uint8_t variant;       // a Variant
-  bool is_stale;         // it fails too often and is to be replaced, or is forgotten; relaxed
+  InternedSet interned;    // the shapes that it has, and any atom that is no constant of a script
+  uint8_t variant;         // a Variant
+  bool has_sample_points;  // so it is used only while a profile runs
+  bool is_stale;           // it fails too often and is to be replaced, or is forgotten; relaxed
   Candidacy candidacy;
   struct DebuggerEntry *symbols;  // or NULL; see code_symbols.h
 } Code;

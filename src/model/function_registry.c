@@ -1,5 +1,5 @@
 // The registry is a hash table from ids to function infos. Only functions that some feedback has
-// named are in it.
+// named, or that have been compiled, are in it.
 #include "model/function_registry.h"
 
 #include "base/memory.h"
@@ -69,6 +69,16 @@ FunctionInfo *function_registry_retain(CalleeId id) {
   if (info && !owner_try_retain(&info->script->owner)) info = NULL;
   runtime_unlock(LOCK_FUNCTIONS);
   return info;
+}
+
+void function_registry_visit(void (*visit)(FunctionInfo *info)) {
+  runtime_lock(LOCK_FUNCTIONS);
+  const FunctionRegistry *registry = runtime.functions.registry;
+  for (uint32_t bucket = 0; registry && bucket < registry->bucket_count; bucket++) {
+    for (FunctionInfo *info = registry->buckets[bucket]; info; info = info->next_registered)
+      visit(info);
+  }
+  runtime_unlock(LOCK_FUNCTIONS);
 }
 
 void function_registry_unpin(CalleeId id) {

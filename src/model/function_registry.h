@@ -7,11 +7,15 @@
 #include "model/script.h"
 
 // Lets function_registry_retain() find `info`. Out of memory it does nothing, and the function is
-// only never inlined.
+// only never inlined or visited.
 void function_registry_add(FunctionInfo *info);
 
 // The function with this id, with a count on its script for the caller; NULL if it is gone.
 FunctionInfo *function_registry_retain(CalleeId id);
+
+// Every function that has machine code is among those that this visits. No script is destroyed
+// meanwhile, and `visit` may not use the registry.
+void function_registry_visit(void (*visit)(FunctionInfo *info));
 
 // Undoes one function_pin() of the function with this id, which may have gone since.
 void function_registry_unpin(CalleeId id);

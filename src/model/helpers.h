@@ -17,6 +17,7 @@
 #define VM_HELPERS(X) \
   X(ALLOCATE,         heap_allocate_slow,         void *,    (Isolate *, uint8_t, size_t),                    CHANGES_NOTHING) \
   X(PAY_CHARGES,      helper_pay_charges,         void,      (Isolate *),                                     CHANGES_NOTHING) \
+  X(TAKE_SAMPLE,      sampler_take_in_code,       void,      (lua_State *, Value *, void *, uint32_t),        CHANGES_NOTHING) \
   X(RECORD_STORE,     heap_record_store,          void,      (Isolate *, Object *, Object *, const Payload *), CHANGES_NOTHING) \
   X(FIND_STRING,      helper_find_string,         int64_t,   (const Shape *, String *),                       CHANGES_NOTHING) \
   X(LOOKUP_ENTRY,     helper_lookup_entry,        const LookupEntry *, (Isolate *, Table *, String *),        CHANGES_FORWARDING) \

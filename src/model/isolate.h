@@ -9,6 +9,8 @@
 // it.
 #pragma once
 
+#include <pthread.h>
+
 #include "model/era.h"
 #include "model/lookup_cache.h"
 #include "model/table.h"
@@ -20,7 +22,7 @@ enum {
   INTERRUPT_FINALIZE = 1 << 1,   // finalizers are queued
   INTERRUPT_HOOK = 1 << 2,       // some thread's hook has been set since the last poll
   INTERRUPT_REVIEW = 1 << 3,     // a full collection has ended; see vm/review.h
-  INTERRUPT_SAMPLE = 1 << 4,     // --profile wants to see the stack
+  INTERRUPT_SAMPLE = 1 << 4,     // the profiler wants to see the stack
   INTERRUPT_SHARED = 1 << 5,     // shared tables are changing; see heap/readers.h
   INTERRUPT_LIMITS = 1 << 6,     // it is time to look at the clock; see vm/limits.h
   INTERRUPT_STOP = 1 << 7,       // the host wants the call stopped
@@ -31,6 +33,7 @@ enum {
   INTERRUPT_SLICE = 1 << 12,     // a time slice is over; see vm/slices.h
   INTERRUPT_CALLED_BACK = 1 << 13,  // see vm/jit/foreign_calls.h; Lua code never sees this
   INTERRUPT_DEBUGGER = 1 << 14,     // see debugger/agent.h
+  INTERRUPT_PROFILE = 1 << 15,      // one has started or stopped; see vm/profile/code_switch.h
 };
 
 enum {
@@ -147,6 +150,29 @@ typedef struct Presence {
   Era last_era;   // the same; ERA_NEVER while it is awake
 } Presence;
 
+// What a system thread had done by some time.
+typedef struct ThreadReading {
+  pthread_t thread;
+  int64_t taken_at;  // by the monotonic clock; 0 if this is no reading
+  int64_t used_nanoseconds;
+  uint64_t wait_count;
+} ThreadReading;
+
+// What vm/profile/ticks.c knows from the isolate's last sample.
+typedef struct CpuTicks {
+  ThreadReading reading;
+  int64_t spare_nanoseconds;  // too few to have made a tick
+  bool was_running;
+} CpuTicks;
+
+// vm/profile/sampler.c's. Only the isolate's own thread uses it.
+typedef struct Sampled {
+  uint32_t serial;  // of the profile that the rest is about
+  bool measures_time;
+  int64_t last_tick;  // of the clock, up to which its time has been charged
+  CpuTicks cpu;
+} Sampled;
+
 // vm/review.c spaces the flushes of --stress=flush with these.
 typedef struct FlushStress {
   int32_t countdown;
@@ -188,7 +214,7 @@ struct Isolate {
   Account account;
   TickerLinks ticker;
   Presence presence;
-  struct Sampled *sampled;           // the profiler's record of it
+  Sampled sampled;
   struct Libffi *libffi;             // NULL until it is needed; see vm/foreign/libffi.h
   struct Callback *newest_callback;  // see vm/foreign/callbacks.c
   struct Traps *traps;               // NULL without --debug-socket; see vm/traps.h

@@ -99,6 +99,16 @@ void remnants_leave(Isolate *isolate) {
   runtime_unlock(LOCK_REMNANTS);
 }
 
+void remnants_interrupt_all(uint32_t reasons) {
+  runtime_lock(LOCK_REMNANTS);
+  Isolate *lists[] = {remnants->awake, remnants->asleep};
+  for (size_t i = 0; i < COUNT_OF(lists); i++) {
+    for (Isolate *each = lists[i]; each; each = each->presence.next)
+      isolate_interrupt(each, reasons);
+  }
+  runtime_unlock(LOCK_REMNANTS);
+}
+
 // Its interval is open again, so it holds what came and went while it slept too. That keeps the
 // interval in one piece, and lasts only until its next safepoint.
 void remnants_wake(Isolate *isolate) {

@@ -29,6 +29,9 @@
 void remnants_join(Isolate *isolate);
 void remnants_leave(Isolate *isolate);
 
+// Raises those interrupts in every open isolate, of which this has the only list.
+void remnants_interrupt_all(uint32_t reasons);
+
 // Answers INTERRUPT_ASLEEP.
 COLD void remnants_wake(Isolate *isolate);
 

@@ -55,8 +55,20 @@ void function_install(Code *code) {
   code->older = info->tiering.code;
   STORE_RELEASE(code->failure_count, 0);  // see exit_take()
   STORE_RELEASE(info->tiering.code, code);
-  if (code->loop_pc == CODE_WHOLE_FUNCTION && !LOAD_RELAXED(code->is_stale)) {
+  if (code->loop_pc == CODE_WHOLE_FUNCTION && !LOAD_RELAXED(code->is_stale) &&
+      code_serves(code, code->variant)) {
     STORE_RELEASE(info->tiering.entries[code->variant], code->offset);
+  }
+}
+
+void function_choose_entries(FunctionInfo *info) {
+  for (Variant variant = 0; info->tiering.code && variant < VARIANT_COUNT; variant++) {
+    const Code *code = info->tiering.code;
+    while (code && (code->loop_pc != CODE_WHOLE_FUNCTION || !code_serves(code, variant)))
+      code = code->older;
+    uint32_t entry = code && !LOAD_RELAXED(code->is_stale) ? code->offset : 0;
+    info->retirement.entries[variant] = entry;
+    if (info->callable) STORE_RELEASE(info->tiering.entries[variant], entry);
   }
 }
 

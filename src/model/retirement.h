@@ -12,6 +12,8 @@
 //           look at a function's without the lock.
 #pragma once
 
+#include "model/code.h"
+#include "model/runtime.h"
 #include "model/script.h"
 
 Bytecode *function_revive_slow(FunctionInfo *info);
@@ -30,12 +32,21 @@ bool function_adopt(FunctionInfo *info, Bytecode *bytecode);
 // it is freed it calls function_registry_unpin().
 void function_pin(FunctionInfo *info);
 
+// Whether this is code for a thread that runs `variant`. Of a function's code with and without
+// sample points, only one kind is used at a time; see vm/profile/code_switch.h.
+static inline bool code_serves(const Code *code, Variant variant) {
+  return code->variant == variant && code->has_sample_points == runtime_is_profiling();
+}
+
 // The caller holds LOCK_SCRIPTS for these.
 
 void function_revive_locked(FunctionInfo *info);
 
 // Revives the code's function, which has bytecode. From here on any isolate may run the code.
 void function_install(struct Code *code);
+
+// Makes calls enter the newest code that serves each variant, unless that is stale.
+void function_choose_entries(FunctionInfo *info);
 
 // The calls that would run this variant are interpreted from now on.
 void function_drop_entry(FunctionInfo *info, Variant variant);

@@ -3,7 +3,7 @@
 //
 // Each member belongs to the module that its comment names, and only that module writes it. A
 // module above this layer keeps a pointer here to a type that it defines for itself. Nothing here
-// points to an isolate's objects. The ticker, the profiler, the readers of shared tables, the
+// points to an isolate's objects. The ticker, the readers of shared tables, the
 // remnants and the waiters on a channel point to isolates themselves, only to raise their
 // interrupts, and the compile queue does so to charge their meters.
 #pragma once
@@ -230,7 +230,10 @@ typedef struct ArchiveState {
 
 // Those who need both tiers to tell them where the program is. While there is one, the observed
 // interpreter runs, and machine code is compiled for it.
-enum { OBSERVER_COVERAGE = 1 << 0 };
+enum {
+  OBSERVER_COVERAGE = 1 << 0,
+  OBSERVER_PROFILER = 1 << 1,  // it changes only under LOCK_SCRIPTS
+};
 
 // gdb and perf need machine code that is compiled for them, and only that interpreter keeps the
 // frame pointer. So they count as one too.
@@ -307,6 +310,10 @@ void runtime_ignore_forks(void);
 
 static ALWAYS_INLINE bool runtime_is_observed(void) {
   return UNLIKELY(LOAD_RELAXED(runtime.observers));
+}
+
+static inline bool runtime_is_profiling(void) {
+  return LOAD_RELAXED(runtime.observers) & OBSERVER_PROFILER;
 }
 
 static inline void runtime_lock(RuntimeLock lock) { pthread_mutex_lock(&runtime.locks[lock]); }

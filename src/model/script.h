@@ -87,7 +87,7 @@ typedef struct Retirement {
 // Why earlier compilations came to nothing. It belongs to whoever has set `tiering.is_queued`.
 typedef struct CompileSetbacks {
   uint16_t short_room_units;  // room under a memory limit that was too little; see vm/jit/install.c
-  uint8_t refused_variants;   // a bit for each but the plain one
+  uint8_t refused_kinds;      // of code; see refusal_bit() there
   uint8_t cut_short_count;    // compilations that the closing of the last state has ended
 } CompileSetbacks;
 

@@ -4,6 +4,7 @@
 #include "lib/library.h"
 #include "module/heap_snapshot/heap_snapshot.h"
 #include "module/loading.h"
+#include "module/profiling.h"
 #include "module/sharing.h"
 
 static int module_stats(lua_State *L) {
@@ -45,6 +46,8 @@ static const luaL_Reg entries[] = {{"stats", module_stats},
                                    {"channel", module_channel},
                                    {"select", module_select},
                                    {"usage", module_usage},
+                                   {"startprofile", module_startprofile},
+                                   {"stopprofile", module_stopprofile},
                                    {"heapsnapshot", module_heapsnapshot},
                                    {"version", NULL}};
 

@@ -4,6 +4,7 @@
 #include <fenv.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -122,4 +123,10 @@ SystemThread *system_thread_in_background(void) {
 bool system_thread_must_give_up(const SystemThread *thread) {
   int64_t time = thread ? LOAD_RELAXED(thread->give_up_time) : 0;
   return time && clock_nanoseconds() >= time;
+}
+
+uint64_t system_thread_wait_count(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_THREAD, &usage);
+  return (uint64_t)usage.ru_nvcsw;
 }

@@ -49,6 +49,9 @@ static inline bool system_thread_is_caller(const SystemThread *thread) {
   return pthread_equal(thread->id, pthread_self());
 }
 
+// How often the calling thread has given up the processor to wait for something.
+uint64_t system_thread_wait_count(void);
+
 // Whether the calling thread is the one on which the process started.
 bool system_thread_is_first(void);
 

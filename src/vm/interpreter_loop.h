@@ -22,6 +22,7 @@
 #include "vm/limits.h"
 #include "vm/numeric_for.h"
 #include "vm/operation.h"
+#include "vm/profile/sampler.h"
 #include "vm/quick.h"
 #include "vm/quick_methods.h"
 #include "vm/return_stack.h"
@@ -52,9 +53,11 @@
 #endif
 
 // The instruction at `pc` is done, and control is about to leave it by that Way.
-#define OBSERVE(way)                                                                     \
-  do {                                                                                   \
-    if (IS_OBSERVED) probe_count(L->isolate, probes, probe_index_of_way(PC_INDEX, way)); \
+#define OBSERVE(way)                                                           \
+  do {                                                                         \
+    if (!IS_OBSERVED) break;                                                   \
+    probe_count(L->isolate, probes, probe_index_of_way(PC_INDEX, way));        \
+    if (sampler_is_due(L->isolate)) SAVE(), sampler_take(L, SAMPLE_INNERMOST); \
   } while (0)
 
 // A table of labels has two halves. The second is used just after an instruction has computed a
@@ -579,6 +582,8 @@ loop_edge: {
   RESTORE();
   if (was_untraced) L->hook_pc = L->pc;
   slices_poll(L, 0);
+  // A profile has started or stopped, and the loop must go on in another copy of this function.
+  if (runtime_is_observed() != IS_OBSERVED) LEAVE(STEP_INTERPRET);
   if (SERVES_COMPILER && L->isolate->tiering.budget < 0) {
     // A frame that an exit made for an inlined function was never called. So nothing has marked the
     // function as in use, and its own machine code could be flushed under it.

@@ -11,6 +11,7 @@
 #include "vm/frames.h"
 #include "vm/hooks.h"
 #include "vm/limits.h"
+#include "vm/profile/code_switch.h"
 #include "vm/profile/sampler.h"
 #include "vm/review.h"
 #include "vm/slices.h"
@@ -82,6 +83,7 @@ bool interrupts_collect(lua_State *L) {
   }
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_COLLECT) {
     has_changed_tables = heap_step(L);
+    sampler_poll(L, SAMPLE_COLLECTOR);
     spent_feedback_discard(L);
     review_stress(isolate);
     forgetting_poll();
@@ -96,11 +98,12 @@ void vm_handle_interrupts(lua_State *L) {
   current_thread_set(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHARED) reader_answer(isolate);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_HOOK) notice_hook(L);
+  sampler_poll(L, SAMPLE_INNERMOST);
   limits_poll(isolate);
   interrupts_collect(L);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_SHRINK) stacks_shrink(L);
   if (LOAD_RELAXED(isolate->interrupts) & (INTERRUPT_REMNANTS | INTERRUPT_ASLEEP)) catch_up(L);
+  if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_PROFILE) code_switch_frames(isolate);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_DEBUGGER) upper_layers.debugger.poll(L);
-  sampler_poll(L, SAMPLE_INNERMOST);
   if (LOAD_RELAXED(isolate->interrupts) & INTERRUPT_FINALIZE) finalizers_run(L);
 }

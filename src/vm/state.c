@@ -42,16 +42,16 @@ static bool make_registry(Isolate *isolate) {
 }
 
 static lua_State *open_isolate(lua_Alloc allocate, void *data, bool needs_registry) {
-  Isolate *isolate = runtime_start() ? heap_open(allocate, data) : NULL;
+  Isolate *isolate = runtime_start() && sampler_heed_option() ? heap_open(allocate, data) : NULL;
   if (!isolate) return NULL;
   if (!make_main_thread(isolate) || (needs_registry && !make_registry(isolate)) ||
-      !coverage_add_isolate(isolate) || !sampler_add_isolate(isolate)) {
-    coverage_remove_isolate(isolate);
+      !coverage_add_isolate(isolate)) {
     heap_close(isolate);
     return NULL;
   }
   threads_hold();
   remnants_join(isolate);
+  sampler_add_isolate(isolate);
   tiering_open(isolate);
   if (*runtime.options.debug_socket) upper_layers.debugger.add_isolate(isolate);
   return isolate->main_thread;
@@ -88,7 +88,6 @@ void state_close(Isolate *isolate) {
   if (isolate->traps) upper_layers.debugger.remove_isolate(isolate);
   ticker_forget(isolate);
   tiering_close(isolate);
-  sampler_remove_isolate(isolate);
   coverage_remove_isolate(isolate);
   remnants_leave(isolate);
   foreign_calls_close(isolate);

@@ -154,7 +154,7 @@ static void request(Isolate *isolate, FunctionInfo *info, int32_t loop_pc, Varia
 // The newest code of this variant that is entered there, or NULL.
 static const Code *find_code(const FunctionInfo *info, int32_t loop_pc, Variant variant) {
   const Code *code = LOAD_ACQUIRE(info->tiering.code);
-  while (code && (code->loop_pc != loop_pc || code->variant != variant)) code = code->older;
+  while (code && (code->loop_pc != loop_pc || !code_serves(code, variant))) code = code->older;
   return code;
 }
 
@@ -165,7 +165,7 @@ static uint32_t find_entry(const FunctionInfo *info, int32_t loop_pc, Variant va
 
 static bool has_code(const FunctionInfo *info, Variant variant) {
   const Code *code = LOAD_ACQUIRE(info->tiering.code);
-  while (code && code->variant != variant) code = code->older;
+  while (code && !code_serves(code, variant)) code = code->older;
   return code != NULL;
 }
 
@@ -210,7 +210,7 @@ static bool hasten_replacement(const FunctionInfo *info, Variant variant) {
   for (Code *code = LOAD_ACQUIRE(info->tiering.code); code; code = code->older) {
     uint32_t count = LOAD_RELAXED(code->failure_count);
     uint32_t tolerated = failures_tolerated(code, LOAD_RELAXED(info->tiering.compiles));
-    if (code->variant != variant || LOAD_RELAXED(code->is_stale) ||
+    if (!code_serves(code, variant) || LOAD_RELAXED(code->is_stale) ||
         count < FAILURES_BEHIND_HOT_LOOP || count >= tolerated) {
       continue;
     }

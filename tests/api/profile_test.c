@@ -1,5 +1,5 @@
-// --profile in a host. Each test is a process, since options are read once and the report comes at
-// exit.
+// The profiler in a host. Each test is a process, since options are read once and the report comes
+// at exit.
 #include <ftw.h>
 #include <pthread.h>
 #include <sys/wait.h>
@@ -46,7 +46,8 @@ static pid_t profile_of(void (*body)(void)) {
   pid_t child = fork();
   if (child) return wait_for(child);
   options_apply_environment(&runtime.options);
-  runtime.options.profile = runtime.command.has_set_options = true;
+  runtime.options.profile = PROFILE_WALL;
+  runtime.command.has_set_options = true;
   body();
   exit(0);
 }
@@ -116,6 +117,76 @@ static void a_forked_child_has_its_own_profile(void **state) {
   assert_int_equal(ticks_of(process, ";second "), 0);
 }
 
+// ---- Starting and stopping ----
+
+static bool must_end;       // atomic
+static uint64_t lap_count;  // atomic
+
+static int lap(lua_State *L) {
+  (void)ADD_RELAXED(lap_count, 1);
+  lua_pushboolean(L, LOAD_RELAXED(must_end));
+  return 1;
+}
+
+static void wait_for_laps(uint64_t count) {
+  for (count += LOAD_RELAXED(lap_count); LOAD_RELAXED(lap_count) < count;) usleep(1000);
+}
+
+// Its loop never ends, and has the leaf inlined.
+static void *serve(void *unused) {
+  lua_State *L = host_open();
+  lua_register(L, "lap", lap);
+  if (!host_try(L,
+                "local large = ('x'):rep(100000) "
+                "local function leaf() return #('y' .. large) end "
+                "local function serve() repeat local length = leaf() until lap() end "
+                "serve()")) {
+    exit(1);
+  }
+  lua_close(L);
+  return unused;
+}
+
+static bool stop_finds(const char *wanted) {
+  char *stacks;
+  size_t size_bytes;
+  FILE *stream = open_memstream(&stacks, &size_bytes);
+  bool was_running = apolune_stopprofile(stream, NULL);
+  fclose(stream);
+  bool is_found = was_running && strstr(stacks, wanted);
+  free(stacks);
+  return is_found;
+}
+
+static int profile_a_running_service(void *unused) {
+  (void)unused;
+  if (apolune_stopprofile(NULL, NULL) || !apolune_startprofile(0)) return 1;
+  pthread_t service;
+  pthread_create(&service, NULL, serve, NULL);
+  wait_for_laps(100);
+  for (int round = 0; round < 3; round++) {
+    if (apolune_startprofile(APOLUNE_PROFILE_ALLOCATIONS)) return 2;
+    if (!apolune_startprofile(APOLUNE_PROFILE_CPU)) return 3;
+    wait_for_laps(100);
+    if (!stop_finds(";leaf ")) return 4;
+    wait_for_laps(100);
+  }
+  // The sampling thread may be late by any amount.
+  for (uint64_t count = 100; !apolune_startprofile(APOLUNE_PROFILE_WALL); count *= 2) {
+    wait_for_laps(count);
+    if (stop_finds(";serve ")) break;
+  }
+  STORE_RELAXED(must_end, true);
+  pthread_join(service, NULL);
+  // The loop was compiled with sample points and without, and no more often.
+  return host_is_eager() && host_counter("jit.loops") != 2 ? 5 : 0;
+}
+
+static void another_thread_starts_and_stops_it(void **state) {
+  (void)state;
+  assert_int_equal(host_in_child(profile_a_running_service, NULL), 0);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
   (void)status, (void)kind, (void)walk;
   return remove(path);
@@ -126,6 +197,7 @@ int main(void) {
       cmocka_unit_test(every_isolate_is_sampled),
       cmocka_unit_test(the_time_of_an_idle_state_is_dropped),
       cmocka_unit_test(a_forked_child_has_its_own_profile),
+      cmocka_unit_test(another_thread_starts_and_stops_it),
   };
   char folder[] = "/tmp/apolune-profile-XXXXXX";
   if (!mkdtemp(folder) || chdir(folder) != 0) return 1;

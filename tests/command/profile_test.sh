@@ -47,6 +47,27 @@ if ((APOLUNE_HAS_JIT)); then
   mentions "POLL  ; exit INTERRUPT to instruction 5 of the frame at slot" cat plain
 fi
 
+# A leaf has no poll, and is inlined or returns before the next.
+cat >leaf.lua <<'LUA'
+local function mix(x)
+  x = x ~ x >> 7
+  x = x % 1000003 % 999983 % 99991 % 99989 % 9973 % 9967 % 997 % 991 % 983 % 977 % 971 % 967
+  return x + 1
+end
+local function checksum(n)
+  local sum = 0
+  for i = 1, n do sum = mix(sum + i * 7919) end
+  return sum
+end
+local stop = os.clock() + 0.3
+repeat checksum(1000000) until os.clock() > stop
+LUA
+for mode in "${modes[@]}"; do
+  profile --jit="$mode" --profile=cpu leaf.lua
+  dominates ';checksum leaf.lua:6;mix leaf.lua:1 [0-9]'
+  [[ $(grep -A1 'in C  line' top | tail -1) == *" leaf.lua:3 in mix" ]] || fail "$(cat top)"
+done
+
 spin='function spin() local stop = os.clock() + 0.2 repeat for _ = 1, 3e7 do end until os.clock() > stop end'
 
 profile -e "$spin" -e 'local resume = coroutine.wrap(function() pcall(spin) end) resume()'
@@ -54,6 +75,33 @@ dominates 'main chunk [^;]*;resume .C.;[^;]*;pcall .C.;[^;]*$'
 
 profile -e 'os.execute("sleep 0.2")'
 dominates ';execute .C. [0-9]'
+
+# Processor time leaves out the waiting.
+profile --profile=cpu -e "$spin" -e 'os.execute("sleep 0.3") spin()'
+dominates ';spin '
+(($(ticks ';execute ') < 50)) || fail "$(cat top)"
+
+# The collector is a function of its own.
+profile -e 'local kept, stop = {}, os.clock() + 0.3
+  repeat for i = 1, 1e5 do kept[i] = { {} } end until os.clock() > stop'
+(($(ticks ';.collector. ') > 0)) || fail "$(cat top)"
+
+# Sites that take turns with objects of one size have their true shares, of the true total.
+cat >sites.lua <<'LUA'
+local usage, kept = require("apolune").usage, {}
+local function one() return { 1 } end
+local function three() return { 3 } end
+usage()
+for _ = 1, 150000 do kept[1], kept[2], kept[3], kept[4] = one(), three(), three(), three() end
+io.open("bytes", "w"):write(usage().allocated):close()
+LUA
+for mode in "${modes[@]}"; do
+  profile --jit="$mode" --profile=allocations sites.lua
+  quarter=$(($(<bytes) / 4))
+  (($(ticks ';one ') * 10 > quarter * 8 && $(ticks ';one ') * 10 < quarter * 12)) || fail "$quarter: $(cat folded)"
+  (($(ticks ';three ') * 10 > quarter * 27 && $(ticks ';three ') * 10 < quarter * 33)) || fail "$quarter: $(cat folded)"
+done
+refuses --profile "$APOLUNE" --profile=heap sites.lua
 
 # A recursive function counts once in each sample, and a deep stack keeps its innermost frames.
 profile -e "$spin" -e 'local function down(n) if n > 0 then down(n - 1) else spin() end end down(999)'

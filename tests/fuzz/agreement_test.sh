@@ -25,6 +25,7 @@ elif ((APOLUNE_HAS_JIT)); then
   APOLUNE_OPTIONS=--jit=off fuzz count=$((count / 2)) ffi=yes "reference=$APOLUNE" \
     "modes=--jit=eager;--jit=eager --stress=deopt,allocation;--jit=eager --stress=lifetime,forget"
   (($(total --jit=eager 2) > count / 2)) || fail "too little with C data was compiled: $(cat report)"
+  fuzz count=$((count / 5)) "modes=--jit=eager --profile;--jit=eager --profile=allocations --stress=allocation"
   fuzz count=$((count / 5)) large=1
   (($(total --jit=eager 2) > count)) || fail "too little was compiled: $(cat report)"
   (($(total --jit=eager 0) > count)) || fail "too few assumptions were broken: $(cat report)"

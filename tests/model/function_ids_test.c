@@ -77,7 +77,7 @@ static void a_guard_holds_the_id_of_a_function_that_has_gone(void **state) {
 }
 
 static int add_sample(lua_State *L) {
-  profile_add(lua_touserdata(L, lua_upvalueindex(1)), L, frame_innermost(L), 1, false);
+  profile_add(lua_touserdata(L, lua_upvalueindex(1)), &(Sample){L, frame_innermost(L)}, 1);
   return 0;
 }
 

@@ -230,4 +230,13 @@ function ir.announcing(subject, ...)
   return code
 end
 
+-- And for the code that runs during a profile.
+function ir.sampled(subject, ...)
+  local apolune = require "apolune"
+  assert(apolune.startprofile "allocations")
+  local code = read_code("function", subject, ...)
+  apolune.stopprofile()
+  return code
+end
+
 return ir

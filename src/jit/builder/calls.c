@@ -9,6 +9,7 @@
 #include "jit/builder/foreign_calls.h"
 #include "jit/builder/inlining.h"
 #include "jit/builder/metamethods.h"
+#include "jit/builder/observing.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/operations.h"
 #include "jit/builder/parameters.h"
@@ -52,6 +53,7 @@ static void make_call(const Call *call, IrOp op, Tag tag, Node *detail) {
   const Context *c = call->caller;
   if (!is_reachable(c)) return;
   learn_that_code_may_collect(c);
+  observe_call(c);
   c->builder->graph->calls_lua |= op == IR_CALL_CLOSURE;
   // The call stores the link, which includes the function's tag.
   slot_at(c->builder->state, call->slot)->tag_is_dirty = false;

@@ -170,6 +170,8 @@ static void enter(const Context *c) {
 void inline_call(const Context *c, Call call, InlineTree *tree) {
   const JobFunction *callee = c->builder->job->functions.items[tree->function];
   int count = (int)call.argument_count->integer;
+  // A tail call has had its point, while its frame was still whole.
+  if (c->instruction.opcode != OP_TAIL_CALL) observe_call(c);
   Graph *graph = c->builder->graph;
   VECTOR_PUSH(graph->arena, graph->inlined_calls,
               {tree->function, c->frame->inlining, (uint16_t)c->pc});

@@ -2,6 +2,7 @@
 #include "jit/builder/operations.h"
 
 #include "jit/builder/countdown.h"
+#include "jit/builder/observing.h"
 #include "jit/builder/operands.h"
 #include "jit/builder/retries.h"
 
@@ -13,6 +14,7 @@ void store_top(const Context *c, int first, Node *count) {
 
 void hand_stack_to_vm(const Context *c) {
   learn_that_code_may_collect(c);
+  observe_call(c);
   slots_drop_dead(c, c->builder->state);
   slots_write(c, -1, SLOT_LIMIT);
   // The VM finds the end of the open values at the thread's top.

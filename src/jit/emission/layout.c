@@ -113,7 +113,7 @@ static void note_position(Emitter *e, const Node *node) {
 
 // The exits' stubs and the literals count as the entry does.
 static void finish_positions(Emitter *e) {
-  if (!e->job->wants_positions) return;
+  if (!e->job->wants_positions && !e->job->has_sample_points) return;
   note_position(e, &(Node){.op = IR_ENTER});
   e->a->output->inlined_calls.items = e->graph->inlined_calls.items;
   e->a->output->inlined_calls.count = e->graph->inlined_calls.count;

@@ -61,6 +61,7 @@ static void code_function(Coder *coder, JobFunction *function) {
   if (calls_metamethods) code_sites(coder, &function->metamethod_sites, function->length);
   code_optional_array(coder, (void *)&function->probes, probe_table_length(function->length),
                       sizeof(Probe));
+  code_optional_array(coder, (void *)&function->lines, function->length, sizeof(int32_t));
   CODE_LENGTH(coder, function->plans, function->plan_count);
   for (uint32_t i = 0; i < function->plan_count; i++) {
     coder_trimmed(coder, (void *)&function->plans[i], sizeof(ForeignPlan));
@@ -99,6 +100,7 @@ static void code_job(Coder *coder, Job *job) {
   if (job->variant == VARIANT_ANNOUNCING) CODE_VECTOR(coder, job->line_starts);
   CODE_FIELD(coder, job->trust);
   CODE_FIELD(coder, job->stresses_exits);
+  CODE_FIELD(coder, job->has_sample_points);
   CODE_FIELD(coder, job->wants_positions);
   CODE_FIELD(coder, job->keeps_frame_pointer);
   CODE_FIELD(coder, job->features);

@@ -41,6 +41,7 @@ static ALWAYS_INLINE Node *put(Expansion *x, IrOp op, IrType type, uint32_t inpu
 }
 
 Node *put_doubts(Expansion *x) { return put(x, IR_DOUBTS, TYPE_WORD, 0, NULL); }
+Node *put_thread(Expansion *x) { return put(x, IR_THREAD, TYPE_WORD, 0, NULL); }
 
 Node *put_operation(Expansion *x, IrOp op, Node *left, Node *right) {
   return put(x, op, TYPE_WORD, right ? 2 : 1, (Node *[]){left, right});

@@ -38,6 +38,7 @@ Node *put_symbol(Expansion *x, SymbolKind kind, uint32_t index);
 Node *put_base(Expansion *x);
 Node *put_isolate_field(Expansion *x, IsolateFieldId field);
 Node *put_doubts(Expansion *x);
+Node *put_thread(Expansion *x);
 
 // A pure operation on words. `right` is NULL if it takes one operand.
 Node *put_operation(Expansion *x, IrOp op, Node *left, Node *right);
@@ -102,6 +103,7 @@ void expand_barrier(Expansion *x);
 void expand_charge(Expansion *x);
 
 // observing.c
+void expand_sample(Expansion *x);
 void expand_count(Expansion *x);
 void put_count(Expansion *x, const Node *node);  // the same for a node that is not the current one
 

@@ -53,6 +53,7 @@ static void lower_node(Expansion *x) {
     case IR_BARRIER: return write_out(x, expand_barrier);
     case IR_CHARGE: return write_out(x, expand_charge);
     case IR_COUNT: return write_out(x, expand_count);
+    case IR_SAMPLE: return write_out(x, expand_sample);
     case IR_FIND_SLOT: return write_out(x, expand_find_slot);
     case IR_FIND_KEY: return write_out(x, expand_find_key);
     case IR_LOOKUP: return write_out(x, expand_lookup);

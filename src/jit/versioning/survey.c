@@ -353,6 +353,8 @@ static bool survey_node(Survey *s, const Block *block, Node *node) {
   Plan *plan = s->plan;
   LoopNote *note = new_note(s, node);
   if (node->op == IR_JUMP || node == plan->loop->header->first) return true;
+  // A profile should show the loops that there would be without it.
+  if (node->op == IR_SAMPLE) return true;
   if (node->op == IR_BRANCH) return survey_branch(s, block);
   if (node->op == IR_GUARD) {
     try_to_assume(s, node, true) ? settle_test(s, node) : keep_test(s, node, FATE_COPIED);
@@ -371,8 +373,7 @@ static bool survey_node(Survey *s, const Block *block, Node *node) {
   if (note->value.sign || try_to_assume_tag(s, block, node)) return true;
   plan->calls_helpers |= node->op == IR_HELPER;
   s->has_effect |= ir_properties(node) & IR_HAS_EFFECT;
-  bool is_long =
-      ir_properties(node) & IR_COMPOSITE ? !ir_is_for_observer(node) : node->op == IR_HELPER;
+  bool is_long = ir_properties(node) & IR_COMPOSITE ? node->op != IR_COUNT : node->op == IR_HELPER;
   plan->cost += is_long ? COMPOSITE_COST : 1;
   return true;
 }

@@ -147,6 +147,7 @@ static bool plan_node(Vectors *v, Node *node) {
   if (fate == FATE_INVARIANT || fate == FATE_SETTLED || node->note->value.sign) return true;
   switch (node->op) {
     case IR_POLL:
+    case IR_SAMPLE:  // a helper would lose the vectors, so the poll takes their samples
     case IR_JUMP:
     case IR_FLOAT_FROM_BITS:
     case IR_FLOAT_TO_BITS: return true;

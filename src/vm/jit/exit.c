@@ -73,9 +73,9 @@ void exit_restore_stack(const SavedMachine *frame, const Code *code, const Exit 
 static bool serve_in_passing(lua_State *L) {
   const uint32_t *interrupts = &L->isolate->interrupts;
   const uint32_t served = INTERRUPT_COLLECT | INTERRUPT_REVIEW | INTERRUPT_SAMPLE;
+  sampler_poll(L, SAMPLE_COMPILED);
   limits_poll(L->isolate);
   bool goes_on = !(LOAD_RELAXED(*interrupts) & ~served) && !interrupts_collect(L);
-  sampler_poll(L, SAMPLE_COMPILED);
   return goes_on && !(LOAD_RELAXED(*interrupts) & ~(uint32_t)INTERRUPT_SAMPLE);
 }
 

@@ -13,6 +13,7 @@
 #include "model/arithmetic.h"
 #include "vm/closing.h"
 #include "vm/foreign/planning.h"
+#include "vm/profile/sampler.h"
 #include "vm/typed_calls.h"
 #include "vm/varargs.h"
 #include "vm/vm.h"

@@ -15,6 +15,7 @@
 #include "jit/link.h"
 #include "model/candidates.h"
 #include "model/code_space.h"
+#include "model/function_registry.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
 #include "platform/cancellation.h"
@@ -93,6 +94,7 @@ static void publish(Code *code, Counter origin, const Job *job) {
   counter_add(COUNTER_JIT_LOOPS, code->loop_pc != CODE_WHOLE_FUNCTION);
   counter_add(COUNTER_JIT_ANNOUNCING, code->variant == VARIANT_ANNOUNCING);
   counter_add(COUNTER_JIT_CODE_BYTES, code->size_bytes);
+  function_registry_add(code->info);
   runtime_lock(LOCK_SCRIPTS);
   function_install(code);
   if (job) forgetting_nominate(code, job);
@@ -104,7 +106,7 @@ typedef enum { HAS_NO_CODE, HAS_STALE_CODE, HAS_CURRENT_CODE } CodeState;
 static CodeState code_state(const FunctionInfo *info, int32_t loop_pc, Variant variant) {
   runtime_lock(LOCK_SCRIPTS);
   const Code *code = info->tiering.code;
-  while (code && (code->loop_pc != loop_pc || code->variant != variant)) code = code->older;
+  while (code && (code->loop_pc != loop_pc || !code_serves(code, variant))) code = code->older;
   CodeState state = !code                          ? HAS_NO_CODE
                     : LOAD_RELAXED(code->is_stale) ? HAS_STALE_CODE
                                                    : HAS_CURRENT_CODE;
@@ -139,8 +141,15 @@ static bool postpone(CompileRequest request) {
   return true;
 }
 
+// A refusal of plain code with no sample points has none, and leaves the function marked as queued.
+static uint8_t refusal_bit(Variant variant, bool has_sample_points) {
+  int index = variant + (has_sample_points ? VARIANT_COUNT : 0);
+  return index ? (uint8_t)(1 << index) : 0;
+}
+
 bool install_is_worth_trying(CompileRequest request) {
-  if (request.info->setbacks.refused_variants & 1 << request.variant) return false;
+  uint8_t bit = refusal_bit(request.variant, runtime_is_profiling());
+  if (request.info->setbacks.refused_kinds & bit) return false;
   size_t short_bytes = (size_t)request.info->setbacks.short_room_units * ROOM_UNIT_BYTES;
   return request.room_bytes > short_bytes + short_bytes / ROOM_GROWTH_SHARE;
 }
@@ -252,6 +261,7 @@ static bool compile(Compilation *compilation) {
   uint8_t compiles = LOAD_RELAXED(info->tiering.compiles);
   job->loop_pc = loop_pc;
   job->variant = compilation->request.variant;
+  job->has_sample_points = runtime_is_profiling();
   job->trust = trust_after(compiles);
   job->stresses_exits = runtime.options.stress & STRESS_DEOPT;
   tools_prepare_job(job);
@@ -328,9 +338,10 @@ bool install_compiled(CompileRequest request, bool may_wait) {
   Compilation compilation = {
       .request = request, .allowance.limit_bytes = SIZE_MAX, .may_wait = may_wait};
   bool may_try_again = compile_in_arena(&compilation);
-  if (!may_try_again && request.variant != VARIANT_PLAIN) {
-    // Another variant may be smaller, and the threads that run it must still get their chance.
-    request.info->setbacks.refused_variants |= 1 << request.variant;
+  uint8_t bit = refusal_bit(request.variant, compilation.job.has_sample_points);
+  if (!may_try_again && bit) {
+    // Another kind may be smaller, and the threads that run it must still get their chance.
+    request.info->setbacks.refused_kinds |= bit;
     may_try_again = true;
     install_drop(request);
   }

@@ -1,50 +1,56 @@
-// The sampling thread, and the list of isolates that it interrupts. An isolate that answers adds
-// its stack to the process's profile.
+// The sampling thread, and what an isolate does to answer it. Ticks are counted by the clock, so a
+// thread that is late or missing changes only the cost.
 #include "vm/profile/sampler.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "heap/allocation_samples.h"
+#include "model/remnants.h"
 #include "model/runtime.h"
 #include "platform/cancellation.h"
 #include "platform/clock.h"
+#include "vm/profile/code_switch.h"
 #include "vm/profile/report.h"
+#include "vm/profile/ticks.h"
 
 // Without the thread every poll reads the clock, which soon costs more than starting it would.
-enum { TICK_NANOSECONDS = 1000 * 1000, RESTART_DELAY_NANOSECONDS = 100 * 1000 };
-
-// A process-wide pointer to an isolate. It is withdrawn before the isolate is freed.
-typedef struct Sampled {
-  struct Sampled *next;
-  struct Sampled **link;
-  Isolate *isolate;
-  int64_t last_tick;  // of the clock, up to which its time has been charged; the isolate's own
-} Sampled;
+enum { RESTART_DELAY_NANOSECONDS = 100 * 1000 };
 
 // All under LOCK_PROFILE.
 typedef struct Sampler {
   Service service;
-  Sampled *isolates;
-  bool was_wanted;      // some isolate has answered since the last tick
+  Profile profile;      // its kind is PROFILE_NONE while none is running
+  uint32_t serial;      // changes whenever one starts or stops
+  int64_t first_tick;   // of the one that is running
   uint32_t fork_depth;  // of the process that the profile is of
-  Profile profile;
+  bool was_wanted;      // some isolate has answered since the last tick
+  bool has_heeded_option;
 } Sampler;
 
-static int64_t current_tick(void) { return clock_nanoseconds() / TICK_NANOSECONDS; }
+static int64_t current_tick(void) { return tick_at(clock_nanoseconds()); }
+
+static bool measures_time(ProfileKind kind) { return kind == PROFILE_WALL || kind == PROFILE_CPU; }
+
+// ---- The thread ----
 
 // An isolate that is running answers by asking for the thread again. So when all are idle, the
 // thread stops ticking.
 static void interrupt_all(Service *service) {
   Sampler *sampler = CONTAINER_OF(service, Sampler, service);
-  for (Sampled *each = sampler->isolates; each; each = each->next) {
-    isolate_interrupt(each->isolate, INTERRUPT_SAMPLE);
-  }
+  if (measures_time(sampler->profile.kind)) remnants_interrupt_all(INTERRUPT_SAMPLE);
   sampler->was_wanted = false;
+}
+
+static int64_t time_to_next_tick(void) {
+  int64_t now = clock_nanoseconds();
+  return tick_time(tick_at(now) + 1) - now;
 }
 
 static void tick(Service *service) {
   const Sampler *sampler = CONTAINER_OF(service, Sampler, service);
-  while (service_sleep(service, TICK_NANOSECONDS)) {
+  while (service_sleep(service, time_to_next_tick())) {
     if (sampler->was_wanted) {
       interrupt_all(service);
     } else if (!service_wait_for_call(service)) {
@@ -56,6 +62,8 @@ static void tick(Service *service) {
 static const ServiceKind sampler_kind = {&runtime.locks[LOCK_PROFILE], RESTART_DELAY_NANOSECONDS,
                                          tick, interrupt_all};
 
+// ---- Starting and stopping. The static functions need the lock. ----
+
 // The child of a fork() has a profile of its own.
 static Profile *profile_of_this_process(void) {
   Sampler *sampler = runtime.sampler;
@@ -64,69 +72,144 @@ static Profile *profile_of_this_process(void) {
   return &sampler->profile;
 }
 
-static void report_at_exit(void) {
-  WITHOUT_CANCELLATION;
-  runtime_lock(LOCK_PROFILE);
-  profile_report(profile_of_this_process());
-  runtime_unlock(LOCK_PROFILE);
-}
-
+// NULL out of memory.
 static Sampler *open_sampler(void) {
   if (runtime.sampler) return runtime.sampler;
   runtime.sampler = memory_allocate(MEMORY_SCRATCH, sizeof(Sampler));
-  if (!runtime.sampler) return NULL;
-  runtime.sampler->service.kind = &sampler_kind;
-  atexit(report_at_exit);
+  if (runtime.sampler) runtime.sampler->service.kind = &sampler_kind;
   return runtime.sampler;
 }
 
-bool sampler_add_isolate(Isolate *isolate) {
+static void change_kind(Sampler *sampler, ProfileKind kind) {
+  sampler->profile = (Profile){kind};
+  sampler->serial++;
+  sampler->first_tick = current_tick();
+  code_switch(kind != PROFILE_NONE);
+  remnants_interrupt_all(INTERRUPT_SAMPLE | INTERRUPT_PROFILE);
+}
+
+// Brings the isolate's own record up to date with a start or a stop.
+static void follow(Isolate *isolate, const Sampler *sampler, int64_t first_tick) {
+  ProfileKind kind = sampler->profile.kind;
+  isolate->sampled = (Sampled){sampler->serial, measures_time(kind), first_tick};
+  heap_sample_allocations(isolate, kind == PROFILE_ALLOCATIONS);
+}
+
+const char *sampler_start(ProfileKind kind) {
+  runtime_lock(LOCK_PROFILE);
+  Sampler *sampler = open_sampler();
+  const char *refusal = !sampler                ? "not enough memory"
+                        : sampler->profile.kind ? "a profile is running already"
+                                                : NULL;
+  if (!refusal) change_kind(sampler, kind);
+  runtime_unlock(LOCK_PROFILE);
+  return refusal;
+}
+
+bool sampler_stop(Profile *profile) {
+  runtime_lock(LOCK_PROFILE);
+  Sampler *sampler = runtime.sampler;
+  bool is_running = sampler && sampler->profile.kind;
+  if (is_running) {
+    *profile = *profile_of_this_process();
+    change_kind(sampler, PROFILE_NONE);
+  }
+  runtime_unlock(LOCK_PROFILE);
+  return is_running;
+}
+
+static void report_at_exit(void) {
+  WITHOUT_CANCELLATION;
+  runtime_lock(LOCK_PROFILE);
+  if (runtime.sampler->profile.kind) profile_report(profile_of_this_process());
+  runtime_unlock(LOCK_PROFILE);
+}
+
+bool sampler_heed_option(void) {
   if (!runtime.options.profile) return true;
   runtime_lock(LOCK_PROFILE);
   Sampler *sampler = open_sampler();
-  Sampled *added = sampler ? memory_allocate(MEMORY_SCRATCH, sizeof *added) : NULL;
-  if (added) {
-    *added = (Sampled){sampler->isolates, &sampler->isolates, isolate, current_tick()};
-    if (added->next) added->next->link = &added->next;
-    isolate->sampled = sampler->isolates = added;
-    isolate_interrupt(isolate, INTERRUPT_SAMPLE);
+  if (sampler && !sampler->has_heeded_option) {
+    sampler->has_heeded_option = true;
+    if (!sampler->profile.kind) change_kind(sampler, runtime.options.profile);
+    atexit(report_at_exit);
   }
   runtime_unlock(LOCK_PROFILE);
-  return added != NULL;
+  return sampler != NULL;
 }
 
-void sampler_remove_isolate(Isolate *isolate) {
-  Sampled *removed = isolate->sampled;
-  if (!removed) return;
+// A profile that starts after the test here finds the isolate in the list, and interrupts it.
+void sampler_add_isolate(Isolate *isolate) {
+  if (!runtime_is_profiling()) return;
   runtime_lock(LOCK_PROFILE);
-  *removed->link = removed->next;
-  if (removed->next) removed->next->link = removed->link;
+  follow(isolate, runtime.sampler, current_tick());
+  isolate_interrupt(isolate, INTERRUPT_SAMPLE);
   runtime_unlock(LOCK_PROFILE);
-  memory_free(MEMORY_SCRATCH, removed, sizeof *removed);
 }
 
-static void charge(lua_State *L, SamplePoint point, uint64_t ticks) {
-  Frame frame = frame_innermost(L);
-  bool is_compiled = point == SAMPLE_COMPILED;
-  // The frame that made a tail call has gone, and its callee is the nearest thing to it.
-  if (point == SAMPLE_CALLER && !(frame_link(frame.base) & LINK_TAIL_CALLED)) {
-    is_compiled = frame_link(frame.base) & LINK_MACHINE;
-    frame_step_out(L, &frame);
-  }
-  profile_add(profile_of_this_process(), L, frame, ticks, is_compiled);
+// ---- Samples ----
+
+static bool is_of_host(const Sample *sample) {
+  return !sample->code && sample->frame.base == stack_bottom(sample->L) && !sample->L->resumer;
 }
 
-// With no thread to raise it again the interrupt stays raised, and every poll comes here.
-void sampler_take(lua_State *L, SamplePoint point) {
-  Sampled *sampled = L->isolate->sampled;
-  int64_t ticks = current_tick() - sampled->last_tick;
-  if (!ticks && runtime.options.no_threads) return;
+static Weight weigh(const Sample *sample, ProfileKind kind) {
+  Isolate *isolate = sample->L->isolate;
+  Sampled *sampled = &isolate->sampled;
+  if (!measures_time(kind)) return heap_take_allocation_samples(isolate) * ALLOCATION_SAMPLE_BYTES;
+  int64_t first_tick = sampled->last_tick + 1, ticks = current_tick() - sampled->last_tick;
   sampled->last_tick += ticks;
-  runtime_lock(LOCK_PROFILE);
-  runtime.sampler->was_wanted = true;
-  if (service_call(&runtime.sampler->service) == SERVICE_HAS_THREAD) {
-    AND_RELAXED(L->isolate->interrupts, ~(uint32_t)INTERRUPT_SAMPLE);
+  if (kind == PROFILE_WALL || !ticks) return (Weight)ticks;
+  if (is_of_host(sample)) {
+    cpu_ticks_skip(&sampled->cpu);
+    return 0;
   }
-  if (ticks) charge(L, point, (uint64_t)ticks);
+  bool is_in_c = !sample->code && !sample->is_collecting && frame_is_c(sample->frame.base);
+  return cpu_ticks_take(&sampled->cpu, first_tick, is_in_c);
+}
+
+// Returns false if there is no thread to raise the interrupt again. It then stays raised, and every
+// poll reads the clock.
+static bool ask_for_next_tick(Sampler *sampler) {
+  sampler->was_wanted = true;
+  return service_call(&sampler->service) == SERVICE_HAS_THREAD;
+}
+
+static void take(const Sample *sample) {
+  Isolate *isolate = sample->L->isolate;
+  const Sampled *sampled = &isolate->sampled;
+  if (runtime.options.no_threads && sampled->measures_time && current_tick() == sampled->last_tick)
+    return;
+  int host_errno = errno;
+  runtime_lock(LOCK_PROFILE);
+  Sampler *sampler = runtime.sampler;
+  if (sampled->serial != sampler->serial) follow(isolate, sampler, sampler->first_tick);
+  Weight weight = weigh(sample, sampler->profile.kind);
+  if (weight) profile_add(profile_of_this_process(), sample, weight);
+  if (!sampled->measures_time || ask_for_next_tick(sampler)) {
+    AND_RELAXED(isolate->interrupts, ~(uint32_t)INTERRUPT_SAMPLE);
+  }
   runtime_unlock(LOCK_PROFILE);
+  errno = host_errno;
+}
+
+void sampler_take(lua_State *L, SampleSubject subject) {
+  Sample sample = {L, frame_innermost(L), .is_compiled = subject == SAMPLE_COMPILED,
+                   .is_collecting = subject == SAMPLE_COLLECTOR};
+  // The frame that made a tail call has gone, and its callee is the nearest thing to it.
+  if (subject == SAMPLE_CALLER && !(frame_link(L->base) & LINK_TAIL_CALLED)) {
+    sample.is_compiled = frame_link(L->base) & LINK_MACHINE;
+    frame_step_out(L, &sample.frame);
+  }
+  take(&sample);
+}
+
+void sampler_take_in_code(lua_State *L, Value *base, void *code, uint32_t position) {
+  Sample sample = {L,
+                   {base, base, sample_position_pc(position)},
+                   code,
+                   sample_position_inlining(position),
+                   .is_compiled = true};
+  (void)LOAD_ACQUIRE(sample.code->failure_count);  // see exit_take()
+  take(&sample);
 }
