@@ -90,7 +90,9 @@ class Library:
         return range(start, start + self.number("CODE_SPACE_BYTES") if start else 0)
 
     def owns(self, frame: Any) -> bool:
-        table = frame.find_sal().symtab
+        """On arm64 a routine has no lines, but the function that has entered it does."""
+        is_routine = (frame.name() or "").startswith("routine_") and frame.older()
+        table = (frame.older() if is_routine else frame).find_sal().symtab
         return bool(table) and (table.objfile.owner or table.objfile) == self.objfile
 
 

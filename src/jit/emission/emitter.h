@@ -31,7 +31,7 @@ typedef struct Emitter Emitter;
 // The rare part of one node's instructions, which is put after all the blocks and jumps back to
 // `resume`. It is for a processor's own troubles; those of the VM are cold blocks.
 typedef struct SlowPath {
-  const Node *node;
+  const Node *node;  // or NULL, if it serves no one node
   void (*emit)(Emitter *e, struct SlowPath *slow_path);
   Label start;
   Label resume;

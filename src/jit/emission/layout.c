@@ -188,7 +188,7 @@ static void emit_all(const Job *job, const Graph *graph, const Target *target, A
   emit_blocks(&e);
   for (int i = 0; i < e.slow_paths.count; i++) {
     SlowPath *slow_path = e.slow_paths.items[i];
-    note_position(&e, slow_path->node);
+    if (slow_path->node) note_position(&e, slow_path->node);
     target->bind(&a, &slow_path->start);
     slow_path->emit(&e, slow_path);
     if (!slow_path->never_resumes) target->emit_jump(&e, &slow_path->resume);
