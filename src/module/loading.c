@@ -14,10 +14,10 @@ int module_flush(lua_State *L) {
   return 0;
 }
 
-// apolune_dumpcache() calls its writer once.
+// apolune_dumpcache() gives its writer one piece. NULL may follow; see DIALECT_DUMP_SIGNALS_END.
 static int push_piece(lua_State *L, const void *piece, size_t size_bytes, void *unused) {
   (void)unused;
-  lua_pushlstring(L, piece, size_bytes);
+  if (piece) lua_pushlstring(L, piece, size_bytes);
   return 0;
 }
 
