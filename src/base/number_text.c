@@ -1,6 +1,7 @@
 // Common numbers are converted with exact integer arithmetic, and libc gets the rest.
 #include "base/number_text.h"
 
+#include <fenv.h>
 #include <float.h>
 #include <langinfo.h>
 #include <math.h>
@@ -300,9 +301,18 @@ size_t float_try_general(double number, int precision, char text[static NUMBER_T
   return try_general(number, precision, false, text);
 }
 
+// The text of an extreme float may overflow or underflow, and a host may have unmasked those.
+static bool reads_back(const char *text, double number) {
+  fenv_t environment;
+  feholdexcept(&environment);
+  double read = strtod(text, NULL);
+  fesetenv(&environment);
+  return read == number;
+}
+
 static size_t write_with_libc(double number, char text[static NUMBER_TEXT_BYTES]) {
   int length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", DIALECT_FLOAT_DIGITS, number);
-  if (DIALECT_FLOATS_READ_BACK && strtod(text, NULL) != number) {
+  if (DIALECT_FLOATS_READ_BACK && !reads_back(text, number)) {
     length = snprintf(text, NUMBER_TEXT_BYTES, "%.*g", DBL_DECIMAL_DIG, number);
   }
   return (size_t)length;

@@ -2,6 +2,7 @@
 #include "base/number_text.h"
 
 #include <fenv.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <setjmp.h>
@@ -11,6 +12,8 @@
 #include <string.h>
 
 #include <cmocka.h>
+
+#include "base/dialect.h"
 
 enum { ROUND_COUNT = 100000 };
 
@@ -84,11 +87,12 @@ static void floats_never_look_like_integers(void **state) {
                {-0.0, "-0.0"},
                {-3, "-3.0"},
                {0.1, "0.1"},
-               {1e14, "1e+14"},
+               {1e14, DIALECT("1e+14", "100000000000000.0")},
+               {1e15, "1e+15"},
                {1e-5, "1e-05"},
                {0.99999999999999999, "1.0"},
-               {99999999999999.9, "1e+14"},
-               {0x1p63, "9.2233720368548e+18"},
+               {99999999999999.9, DIALECT("1e+14", "99999999999999.9")},
+               {0x1p63, DIALECT("9.2233720368548e+18", "9.2233720368547758e+18")},
                {-HUGE_VAL, "-inf"}};
   for (size_t i = 0; i < COUNT_OF(cases); i++) {
     char text[NUMBER_TEXT_BYTES];
@@ -146,7 +150,8 @@ static void numerals_have_the_syntax_of_the_manual(void **state) {
 // A host may have unmasked these exceptions, and printf raises none of them.
 static void writing_an_extreme_float_raises_no_exception(void **state) {
   (void)state;
-  static const double numbers[] = {NAN, -NAN, INFINITY, -INFINITY, 0x1p1023, 0x1p63, 0x1p-1074};
+  static const double numbers[] = {NAN,     -NAN,     INFINITY, -INFINITY,
+                                   DBL_MAX, 0x1p1023, 0x1p63,   0x1p-1074};
   for (size_t i = 0; i < COUNT_OF(numbers); i++) {
     char text[NUMBER_TEXT_BYTES];
     feclearexcept(FE_ALL_EXCEPT);
