@@ -71,6 +71,8 @@ test: test-programs
 
 test-remote: test-programs
 	python3 -B tests/remote/suite.py --jobs $(JOBS)
+	APOLUNE_LUA_VERSION=5.5 python3 -B tests/remote/suite.py --jobs $(JOBS) --modes eager,deopt \
+	  --only '/(lua55|cases|language)/'
 
 test-hosts: test-programs
 	$(NEED) $(HOST_PACKAGES)
@@ -102,7 +104,7 @@ test-tsan:
 	$(NEED) $(TEST_PACKAGES)
 	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread)
 	setarch -R $(CTEST) build-tsan --label-regex '^(program|on)$$' $(ORDINARY_TESTS) \
-	  --exclude-regex '\.(off|forget)$$|^(fuzz/runner|heap/t|jit/ir/|language/overflow|remote/suite)'
+	  --exclude-regex '\.(off|forget)$$|fuzz/runner|heap/t|/ir/|language/overflow|remote/suite'
 	setarch -R $(CTEST) build-tsan --label-regex program --tests-regex '^(faults/s|share/[^m]|threads/).*\.off$$'
 
 # These modes compile at once, on the calling thread. qemu-user makes the tests that are left out
@@ -112,7 +114,7 @@ test-arm64: test-programs
 	scripts/unpack_packages.sh arm64 build-arm64/packages $(ARM64_LIBRARIES)
 	$(call build,build-arm64,$(CHECKED) --toolchain $(CURDIR)/cmake/arm64.cmake \
 	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build-arm64/packages/usr -DAPOLUNE_NATIVE_BUILD=$(CURDIR)/build)
-	$(CTEST) build-arm64 $(ORDINARY_TESTS) --exclude-regex '^(faults|soak)/' \
+	$(CTEST) build-arm64 $(ORDINARY_TESTS) --exclude-regex '(faults|soak)/' \
 	  --tests-regex '\.(eager|deopt)$$|^(archive/warm|cross/|jit/ir/|released/)'
 
 # Of the test programs, only those that lean on the C library are built.
@@ -125,7 +127,8 @@ test-musl:
 	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=ON) --target apolune apolune-static \
 	  apolune-archive apolune-luac apolune_shared apolune_static test_modules $(subst /,_,$(MUSL_PROGRAMS:=_test))
 	$(CTEST) build/musl --tests-regex '^($(subst $() ,|,$(strip $(MUSL_PROGRAMS))))\.eager$$' -L program
-	$(CTEST) build/musl --tests-regex '\.(on|eager)$$' -L 'script|case|archive|bundle|command|musl|released'
+	$(CTEST) build/musl --tests-regex '\.(on|eager)$$' -L 'script|case|archive|bundle|command|musl|released' \
+	  --label-exclude '^5\.5$$'
 
 lint:
 	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(MUSL_PACKAGES) $(LINT_PACKAGES)

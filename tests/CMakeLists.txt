@@ -1,12 +1,25 @@
 # Tests are found by their names; docs/development.md lists the kinds. Each runs once in each mode,
 # as FOLDER/NAME.MODE, labelled with its kind and its mode.
 #
-# This file is read once for each version of Lua. Under 5.5 the tests' names begin with 5.5/, their
-# targets end in 5.5, and that is a third label.
+# This file is read once for each version of Lua. Under 5.5 the tests' names begin with 5.5/, and their
+# targets end in 5.5. The version is a third label.
 
 if(suffix)
   set(name_prefix ${lua_version}/)
-  set(left_out "^([^l]|l[^u])")
+  set(left_out
+    # These need PUC Lua, or programs for it, and Debian has none for 5.5. tests/lua55 stands in. Of
+    # drop_in, only gdb_test.sh needs neither.
+    archive/penlight "drop_in/[^g]" front/exchange fuzz/ hosts/
+    # PUC Lua 5.5 chooses a border at random.
+    cases/borders_past_gaps
+    # These are about the tree, its packages and its releases.
+    cross/ docs/ musl/ package/ project/ released/
+    # These are slow to build or to run, and nothing in them depends on the version.
+    base/ cache/flood debugger/connecting "heap/.*\\.c$" heap/table_history
+    "jit/(assembler_|forgetting|register_)" "lib/(locales|pattern_cache)" model/ remote/ share/threads threads/
+    "readers/(archive|declarations|format|pack|pattern|serialised)_")
+  list(JOIN left_out "|" left_out)
+  set(left_out "^(${left_out})")
 else()
   set(left_out "^lua55/")
 endif()
@@ -93,8 +106,15 @@ function(add_test_in_modes source kind)
     APOLUNE_LUAC=${apolune_luac} APOLUNE_HAS_JIT=${APOLUNE_HAS_JIT} APOLUNE_SANITIZE=${APOLUNE_SANITIZE}
     APOLUNE_C_LIBRARY=${APOLUNE_C_LIBRARY} APOLUNE_CC=${CMAKE_C_COMPILER}
     APOLUNE_HAS_SERVER=$<TARGET_EXISTS:server${suffix}> APOLUNE_HAS_CAPSTONE=$<BOOL:${APOLUNE_CAPSTONE_TESTS}>
-    APOLUNE_LUA_VERSION=${lua_version} APOLUNE_NATIVE_BUILD=${APOLUNE_NATIVE_BUILD}
+    APOLUNE_LUA_VERSION=${lua_version} APOLUNE_SUFFIX=${suffix} APOLUNE_NATIVE_BUILD=${APOLUNE_NATIVE_BUILD}
     APOLUNE_SOURCE_DIR=${PROJECT_SOURCE_DIR} APOLUNE_BUILD_DIR=${PROJECT_BINARY_DIR})
+  # The other modes force what the two versions share.
+  if(suffix AND NOT source MATCHES "^lua55/")
+    if(kind STREQUAL "program" AND APOLUNE_HAS_JIT)
+      list(REMOVE_ITEM test_MODES off)
+    endif()
+    list(FILTER test_MODES INCLUDE REGEX "^(off|on|eager|eager_gc|allocation)$")
+  endif()
   foreach(mode ${test_MODES})
     add_test(NAME ${name}.${mode} COMMAND ${test_COMMAND} WORKING_DIRECTORY ${test_FOLDER})
     set_tests_properties(${name}.${mode} PROPERTIES LABELS "${kind};${mode};${lua_version}"
@@ -124,6 +144,7 @@ target_link_libraries(test_base${suffix} INTERFACE core${suffix} ${CMOCKA_LIBRAR
 target_compile_definitions(test_base${suffix} INTERFACE
   APOLUNE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   APOLUNE_BUILD_DIR="${PROJECT_BINARY_DIR}"
+  APOLUNE_MODULE_DIR="${CMAKE_CURRENT_BINARY_DIR}/modules"
   APOLUNE_LIBRARY="${PROJECT_BINARY_DIR}/libapolune${suffix}.so.0"
   APOLUNE_COMPAT_LIBRARY="${PROJECT_BINARY_DIR}/compat/liblua${lua_version}.so.0")
 
@@ -174,7 +195,7 @@ foreach(source ${remote_tests})
   add_test_in_modes(${source} remote MODES on FOLDER ${here} COMMAND python3 -B ${here}/${source})
 endforeach()
 
-# These drive the debug adapter. How it connects depends on neither the mode nor the version of Lua.
+# These drive the debug adapter. How it connects does not depend on the mode.
 if(TARGET apolune-dap AND NOT CMAKE_CROSSCOMPILING)
   find_tests(debugger_tests debugger/*_test.py)
   foreach(source ${debugger_tests})
@@ -183,9 +204,7 @@ if(TARGET apolune-dap AND NOT CMAKE_CROSSCOMPILING)
     if(source MATCHES connecting)
       set(modes on)
     endif()
-    if(NOT (suffix AND source MATCHES connecting))
-      add_test_in_modes(${source} debugger MODES ${modes} FOLDER ${here} COMMAND python3 -B ${here}/${source})
-    endif()
+    add_test_in_modes(${source} debugger MODES ${modes} FOLDER ${here} COMMAND python3 -B ${here}/${source})
   endforeach()
 endif()
 
@@ -229,12 +248,8 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE AND APOLUNE_C_LIBRARY STREQ
   add_shell_tests(hosts on ${program_modes})
 endif()
 
-if(suffix)
-  return()
-endif()
-
 # This has none of the product's code, so one build is enough to check it.
-if(APOLUNE_MEMORY_MODELS)
+if(APOLUNE_MEMORY_MODELS AND NOT suffix)
   add_executable(check_models memory_order/check_models.cpp)
   target_compile_features(check_models PRIVATE cxx_std_17)
   # Relacy's threads jump between stacks, which a fortified longjmp() refuses, and it replaces only
@@ -258,18 +273,15 @@ target_sources(soak_threads_test${suffix} PRIVATE soak/archives.c soak/worker.c 
 target_compile_definitions(soak_threads_test${suffix} PRIVATE
   APOLUNE_COMMAND="${apolune}" ARCHIVER_COMMAND="${apolune_archive}")
 add_dependencies(soak_threads_test${suffix} apolune${suffix} apolune-archive${suffix})
-if(APOLUNE_HAS_JIT)
+if(APOLUNE_HAS_JIT AND NOT suffix)
   add_test_in_modes(soak/threads_test.c program MODES on lifetime forget FOLDER ${here} COMMAND soak_threads_test${suffix})
-endif()
-
-if(APOLUNE_HAS_JIT)
   add_test_in_modes(snapshot/random_test.c program MODES on eager_gc allocation FOLDER ${here}
                     COMMAND snapshot_random_test${suffix})
 endif()
 
-if(TARGET server${suffix})
-  add_executable(openssl_host${suffix} remote/openssl_host.c)
-  target_link_libraries(openssl_host${suffix} PRIVATE test_base${suffix} OpenSSL::SSL)
+if(TARGET server AND NOT suffix)
+  add_executable(openssl_host remote/openssl_host.c)
+  target_link_libraries(openssl_host PRIVATE test_base OpenSSL::SSL)
 endif()
 
 # libFuzzer drives these in a build made for it. In any other they replay the files that they are given.
@@ -290,7 +302,7 @@ foreach(source ${fuzzers})
     target_sources(${target} PRIVATE readers/replay.c)
   endif()
 endforeach()
-if(TARGET server${suffix})
-  add_executable(protocol_seeds${suffix} remote/protocol_seeds.c)
-  add_dependencies(fuzzers${suffix} protocol_seeds${suffix})
+if(TARGET server AND NOT suffix)
+  add_executable(protocol_seeds remote/protocol_seeds.c)
+  add_dependencies(fuzzers protocol_seeds)
 endif()

@@ -1,6 +1,7 @@
 // The auxiliary library.
 #include <errno.h>
 
+#include "base/dialect.h"
 #include "model/thread.h"
 #include "support/host.h"
 
@@ -95,10 +96,12 @@ static int check_version(lua_State *L) {
 }
 
 static void a_module_for_another_lua_is_refused(void **state) {
-  assert_string_equal(host_error_of(*state, check_version, "504, 0"), "no error");
-  assert_string_equal(host_error_of(*state, check_version, "503, 0"),
-                      "version mismatch: app. needs 503.0, Lua core provides 504.0");
-  assert_string_equal(host_error_of(*state, check_version, "504, -4"),
+  assert_string_equal(host_error_of(*state, check_version, DIALECT("504, 0", "505, 0")),
+                      "no error");
+  assert_string_equal(host_error_of(*state, check_version, DIALECT("503, 0", "504, 0")),
+                      DIALECT("version mismatch: app. needs 503.0, Lua core provides 504.0",
+                              "version mismatch: app. needs 504.0, Lua core provides 505.0"));
+  assert_string_equal(host_error_of(*state, check_version, DIALECT("504, -4", "505, -4")),
                       "core and library have incompatible numeric types");
 }
 

@@ -1,5 +1,6 @@
 -- Under a few levels of C calls, `pcall`, resumes and message handlers take other paths, which need
 -- less C stack (see SHALLOW_C_DEPTH). A program must not be able to tell.
+local expect = require "support.expect"
 
 local function with(event, method) return setmetatable({}, { [event] = method }) end
 
@@ -22,7 +23,7 @@ local expectations = {
   ["true"] = function() return pcall(function() end) end,
   ["true 1 nil 3 nil"] = function() return pcall(function(...) return ... end, 1, nil, 3, nil) end,
   ["true 2"] = function() return xpcall(math.max, prefix, 1, 2) end,
-  ["false nil"] = function() return pcall(error) end,
+  ["false " .. tostring(expect.nil_error)] = function() return pcall(error) end,
   ["false attempt to call a number value"] = function() return pcall(1) end,
   ["false handled wrong"] = function() return xpcall(error, prefix, "wrong") end,
   ["true false inner"] = function() return pcall(pcall, error, "inner") end,

@@ -2,6 +2,7 @@
 // Built-ins return such counts to hand over a Step, and a host's must never be taken for one.
 #include <limits.h>
 
+#include "base/dialect.h"
 #include "model/frame.h"
 #include "support/host.h"
 
@@ -48,7 +49,9 @@ static const char *const callers[] = {
     "local _ <close> = with('__close', f)",
     "assert(count(assert(pcall(f))) == 1)",
     "pcall(type, 1) f()",
-    "local succeeded, message = xpcall(error, f) assert(not succeeded and message == nil)",
+    DIALECT(
+        "local ok, message = xpcall(error, f) assert(not ok and message == nil)",
+        "local ok, message = xpcall(error, f) assert(not ok and message == '<no error object>')"),
     "assert(count(coroutine.wrap(f)()) == 0)",
     "local resume = coroutine.wrap(yield_first) resume() assert(count(resume()) == 0)",
     "assert(('x'):gsub('x', f) == 'x')",

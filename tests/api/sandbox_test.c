@@ -1,4 +1,5 @@
 // What apolune_opensandbox() leaves within a script's reach.
+#include "base/dialect.h"
 #include "support/host.h"
 
 static int set_up(void **state) {
@@ -107,6 +108,8 @@ static void require_finds_only_what_is_allowed(void **state) {
 }
 
 static void common_libraries_work(void **state) {
+  // Debian's Penlight assigns to the variables of loops.
+  if (DIALECT_LOOP_VARIABLE_IS_CONTROL) skip();
   lua_State *L = *state;
   apolune_allowmodules(L, "dkjson pl.*", LUA_PATH_DEFAULT, NULL);
   if (luaL_dofile(L, APOLUNE_SOURCE_DIR "/tests/api/common_libraries.lua")) {

@@ -1,11 +1,12 @@
 // Whole states: their defaults, collector, warnings and chunks.
+#include "base/dialect.h"
 #include "support/host.h"
 
 static void **extra_space(lua_State *L) { return lua_getextraspace(L); }
 
 static void the_registry_and_extra_space_are_where_hosts_look(void **state) {
   lua_State *L = *state;
-  assert_int_equal(lua_version(L), 504);
+  assert_int_equal(lua_version(L), DIALECT(504, 505));
   luaL_checkversion(L);
   *extra_space(L) = state;
   lua_State *thread = lua_newthread(L);

@@ -204,7 +204,7 @@ static void a_failure_is_raised_once_with_the_same_traceback(void **state) {
   assert_int_equal(direct_count, compiles());
   assert_string_equal(lua_tostring(L, 1), lua_tostring(L, 2));
   assert_non_null(strstr(lua_tostring(L, 2), ":1: 7 is not 100% round\n"));
-  assert_non_null(strstr(lua_tostring(L, 2), "[C]: in function 'tenth'"));
+  assert_non_null(strstr(lua_tostring(L, 2), "[C]: in " DIALECT("function", "global") " 'tenth'"));
   // Failing often is no reason to stop calling directly.
   run_directly(L, "for i = 1, 1000 do assert((i % 10 == 0) == (try(i) == i // 10 + 1)) end", 1000);
 }

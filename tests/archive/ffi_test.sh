@@ -21,7 +21,7 @@ counted archive.heaps 1
 cat >second/binding.lua <<LUA
 local ffi = require "apolune.ffi"
 ffi.cdef "int callees_count(void); extern int callees_counter;"
-local library = ffi.load "$APOLUNE_BUILD_DIR/tests/modules/callees.so"
+local library = ffi.load "$APOLUNE_BUILD_DIR/tests$APOLUNE_SUFFIX/modules/callees.so"
 assert(library.callees_count() == library.callees_counter)
 return library
 LUA

@@ -3,7 +3,7 @@
 # shellcheck disable=SC2016
 source ../support/shell.sh
 
-mentions "Lua 5.4.8  Apolune" "$APOLUNE" -v
+mentions "Lua $(by_version 5.4.8 5.5.0)  Apolune" "$APOLUNE" -v
 mentions "--jit=on|off|eager" "$APOLUNE" --help
 prints generational "$APOLUNE" -e 'print(collectgarbage("incremental"))'
 
@@ -28,7 +28,7 @@ prints "" "$APOLUNE" -e '' <<<'print "not read"'
 
 echo 'x = "file"' >init.lua
 prints text env LUA_INIT='x = "text"' "$APOLUNE" -e 'print(x)'
-prints file env LUA_INIT='x = "text"' LUA_INIT_5_4=@init.lua "$APOLUNE" -e 'print(x)'
+prints file env LUA_INIT='x = "text"' "LUA_INIT_${APOLUNE_LUA_VERSION/./_}=@init.lua" "$APOLUNE" -e 'print(x)'
 prints $'nil\tfalse' env LUA_INIT=x=1 LUA_PATH=p "$APOLUNE" -E -e 'print(x, package.path == "p")'
 refuses "LUA_INIT:1: early" env LUA_INIT='error "early"' "$APOLUNE" -v
 

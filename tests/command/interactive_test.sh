@@ -5,7 +5,8 @@ source ../support/shell.sh
 # Everything after the version line.
 session() { printf '%s\n' "$@" | "$APOLUNE" -i 2>&1 | tail -n +2; }
 
-prints $'> 1 + 1, nil\n2\tnil\n> x = 3\n> =x\n3\n> ' session '1 + 1, nil' 'x = 3' '=x'
+prints $'> 1 + 1, nil\n2\tnil\n> x = 3\n> =x\n'"$(by_version 3 "stdin:1: unexpected symbol near '='")"$'\n> ' \
+  session '1 + 1, nil' 'x = 3' '=x'
 prints $'> if true then\n>> print [[a\n>> b]] end\na\nb\n> ' session 'if true then' 'print [[a' 'b]] end'
 prints $'> _PROMPT, _PROMPT2 = 1, 2\n1do\n2end\n1' session '_PROMPT, _PROMPT2 = 1, 2' 'do' 'end'
 prints $'> x = = 1\nstdin:1: unexpected symbol near \'=\'\n> 5\n5\n> ' session 'x = = 1' 5

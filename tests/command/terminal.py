@@ -50,7 +50,7 @@ def converse(locale: str, *checks: Callable[[int], None]) -> None:
     if child == 0:
         os.execve(sys.argv[1], sys.argv[1:], os.environ | {"TERM": "xterm", "LC_ALL": locale})
     try:
-        expect(terminal, "", "Lua 5.4", "> ")
+        expect(terminal, "", "Lua " + os.environ["APOLUNE_LUA_VERSION"], "> ")
         for check in checks:
             check(terminal)
         expect(terminal, "os.exit(3)\n")

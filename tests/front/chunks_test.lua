@@ -19,25 +19,31 @@ expect.results(load(sample:sub(1, 9)))(nil, "binary string: bad binary format (t
 
 refused("version mismatch: it is for Lua 5.1", "\27Lua\x51\0\1\4\8\4\8\0")
 refused("version mismatch: it is for Lua 5.3", replace(sample, 5, "\x53"))
-refused("not a binary chunk of Lua 5.4: it is for LuaJIT", "\27LJ\2\10")
+refused("not a binary chunk of " .. _VERSION .. ": it is for LuaJIT", "\27LJ\2\10")
 refused("not a binary chunk", "\27[0m text")
 refused("format mismatch", replace(sample, 6, "\1"))
 refused("corrupted chunk", (sample:gsub("\r\n", "\n", 1)))
-refused("lua_Integer size mismatch", replace(sample, 14, "\4"))
-refused("integer format mismatch", replace(sample, 16, (">j"):pack(0x5678)))
+refused(expect.by_version("lua_Integer", "Lua integer") .. " size mismatch",
+  replace(sample, expect.by_version(14, 23), "\4"))
+refused(expect.by_version("integer", "Lua integer") .. " format mismatch",
+  replace(sample, expect.by_version(16, 24), (">j"):pack(0x5678)))
+
+local HEADER_BYTES, REGISTER_COUNT_AT = expect.by_version(31, 40), expect.by_version(38, 46)
 
 -- A stripped main function with two registers, the constant 1.5 and these instructions.
 local function assemble(...)
   local words = { ... }
-  return sample:sub(1, 31) .. "\0\x80\x80\x80\0\0\2" .. string.char(0x80 + #words)
-    .. ("I4"):rep(#words):pack(...) .. ("BBn"):pack(0x81, 0x13, 1.5) .. ("\x80"):rep(6)
+  local code, constant = ("I4"):rep(#words):pack(...), ("Bn"):pack(0x13, 1.5)
+  return sample:sub(1, HEADER_BYTES) .. expect.by_version(
+    "\0\x80\x80\x80\0\0\2" .. string.char(0x80 + #words) .. code .. "\x81" .. constant .. ("\x80"):rep(6),
+    "\0\0\0\0\0\2" .. string.char(#words) .. "\0" .. code .. "\1" .. constant .. ("\0"):rep(8))
 end
 
 local function word(opcode, a, b, c) return opcode | a << 7 | (b or 0) << 16 | (c or 0) << 24 end
 local function wide(opcode, a, operand) return opcode | a << 7 | operand << 15 end
 local function jump(distance) return 56 | (distance + 0xffffff) << 7 end
 local MOVE, LOADK, GETUPVAL, GETFIELD, NEWTABLE, ADD, MMBIN, TEST = 0, 3, 9, 14, 19, 34, 46, 66
-local CALL, FORLOOP, FORPREP, SETLIST, CLOSURE, VARARG, EXTRAARG = 68, 73, 74, 78, 79, 80, 82
+local CALL, FORLOOP, FORPREP, SETLIST, CLOSURE, VARARG, EXTRAARG = 68, 73, 74, 78, 79, 80, expect.by_version(82, 84)
 local RETURN = word(72, 0)
 
 expect.results(load(assemble(wide(LOADK, 0, 0), RETURN))())(1.5)
@@ -61,14 +67,16 @@ damaged("code disagrees with the parameters", word(VARARG, 0, 0, 2), RETURN)
 damaged("list without its table", word(SETLIST, 0, 1), RETURN)
 damaged("list without its table", word(NEWTABLE, 0), EXTRAARG, wide(LOADK, 0, 0), word(SETLIST, 0, 1), RETURN)
 
-local function damaged_loop(fault, ...) refused("damaged chunk: " .. fault, replace(assemble(...), 38, "\4")) end
+local function damaged_loop(fault, ...)
+  refused("damaged chunk: " .. fault, replace(assemble(...), REGISTER_COUNT_AT, "\4"))
+end
 damaged_loop("broken loop", wide(FORLOOP, 0, 1), RETURN)
 damaged_loop("broken loop", jump(1), wide(FORPREP, 0, 0), wide(FORLOOP, 0, 1), RETURN)
 damaged_loop("broken loop", wide(FORPREP, 0, 1), wide(LOADK, 1, 0), wide(FORLOOP, 0, 2), RETURN)
 
 -- The format has no checksum, so a changed bit may give another valid program. That must run safely.
 local refusal_count = 0
-for bit = 32 * 8, #sample * 8 - 1, 3 do
+for bit = (HEADER_BYTES + 1) * 8, #sample * 8 - 1, 3 do
   local at = bit // 8 + 1
   local chunk, message = load(replace(sample, at, string.char(sample:byte(at) ~ 1 << bit % 8)), "=chunk", "b",
     { next = next })
@@ -77,7 +85,8 @@ for bit = 32 * 8, #sample * 8 - 1, 3 do
     debug.sethook(thread, error, "", 1000)
     coroutine.resume(thread)
   else
-    assert(message:find("truncated chunk") or message:find("damaged chunk"), message)
+    assert(message:find("truncated chunk") or message:find("damaged chunk")
+      or expect.by_version(false, message:find("invalid string index")), message)
     refusal_count = refusal_count + 1
   end
 end

@@ -1,4 +1,4 @@
--- Lua 5.4's limits, at their edges. `load` reports them, also in a function that is never called.
+-- Lua's limits, at their edges. `load` reports them, also in a function that is never called.
 local expect = require "support.expect"
 
 local function list(count, pattern, separator)
@@ -15,12 +15,12 @@ local function edge(largest, message, make)
 end
 
 edge(200, "too many local variables (limit is 200)", function(n) return "local " .. list(n, "v#") end)
-edge(196, "too many local variables (limit is 200)", function(n)
+edge(expect.by_version(196, 197), "too many local variables (limit is 200)", function(n)
   return "for " .. list(n, "v#") .. " in next do end"
 end)
-edge(253, "function or expression needs too many registers", function(n)
-  return "f(" .. list(n, "#") .. ")"
-end)
+edge(expect.by_version(253, 254),
+  expect.by_version("function or expression needs too many registers", "too many registers (limit is 255)"),
+  function(n) return "f(" .. list(n, "#") .. ")" end)
 edge(255, "too many upvalues (limit is 255)", function(n)
   return ("local %s function f() local %s return function() return %s + %s end end"):format(
     list(150, "a#"), list(n - 150, "b#"), list(150, "a#", "+"), list(n - 150, "b#", "+"))

@@ -1,4 +1,4 @@
--- Each syntax error has the line and the words that Lua 5.4.8 gives it.
+-- Each syntax error has the line and the words that PUC Lua 5.4.8 or 5.5.0 gives it.
 local expect = require "support.expect"
 
 local cases = {
@@ -50,18 +50,19 @@ local cases = {
   { "local a <close> = nil\nfunction f() a = 1 end",
     "2: attempt to assign to const variable 'a'" },
   { "local a <const> = {} function a() end", "1: attempt to assign to const variable 'a'" },
-  { "break", "1: break outside loop at line 1" },
-  { "do\nbreak\nend", "3: break outside loop at line 2" },
-  { "while x do local function f() break end end", "1: break outside loop at line 1" },
+  { "break", expect.by_version("1: break outside loop at line 1", "1: break outside loop near 'break'") },
+  { "do\nbreak\nend", expect.by_version("3: break outside loop at line 2", "2: break outside loop near 'break'") },
+  { "while x do local function f() break end end",
+    expect.by_version("1: break outside loop at line 1", "1: break outside loop near 'break'") },
   { "goto nowhere", "1: no visible label 'nowhere' for <goto> at line 1" },
   { "do ::inner:: end goto inner", "1: no visible label 'inner' for <goto> at line 1" },
   { "::a:: do ::a:: end", "1: label 'a' already defined on line 1" },
   { "::a::\n::a::", "2: label 'a' already defined on line 2" },
   { "::a:: function f() goto a end", "1: no visible label 'a' for <goto> at line 1" },
   { "goto skip\nlocal x\n::skip::\nprint(x)",
-    "4: <goto skip> at line 1 jumps into the scope of local 'x'" },
+    "4: <goto skip> at line 1 jumps into the scope of " .. expect.by_version("local 'x'", "'x'") },
   { "repeat goto done\nlocal x\n::done:: until x",
-    "3: <goto done> at line 1 jumps into the scope of local 'x'" },
+    "3: <goto done> at line 1 jumps into the scope of " .. expect.by_version("local 'x'", "'x'") },
   { "\r\n\n\r\r\n\nx = = 1", "5: unexpected symbol near '='" },
   { "x = 'a\\\nb\\z\n\n' = 1", "4: unexpected symbol near '='" },
   { "x = [[\n\n]] --[[\n]] = 1", "4: unexpected symbol near '='" },

@@ -36,7 +36,8 @@ for i = 1, 300 do crowd[i] = ("t.k%d = 1"):format(i) end
 crowd = table.concat(crowd, " ")
 names(crowd .. " late()", "(global 'late')")
 names(crowd .. " t.late()", "(field 'late')")
-names(crowd .. " t:late()", "(method 'late')")
+names(crowd .. " t:late()", expect.by_version("(method 'late')", "(field 'late')"))
 
 local stripped = load(string.dump(load("local a; (function() return a.b end)()"), true))
-expect.results(pcall(stripped))(false, "?:-1: attempt to index a nil value (upvalue '?')")
+expect.results(pcall(stripped))(
+  false, expect.by_version("?:-1:", "?:?:") .. " attempt to index a nil value (upvalue '?')")

@@ -129,9 +129,15 @@ end
 assert(collectgarbage("generational") == "incremental")
 check()
 
-assert(collectgarbage("setpause", 160) == 200 and collectgarbage("setpause", 200) == 160)
-assert(collectgarbage("incremental", 0, 300) == "generational")
-assert(collectgarbage("setstepmul", 100) == 300)
+if expect.by_version(true, false) then
+  assert(collectgarbage("setpause", 160) == 200 and collectgarbage("setpause", 200) == 160)
+  assert(collectgarbage("incremental", 0, 300) == "generational")
+  assert(collectgarbage("setstepmul", 100) == 300)
+else
+  assert(collectgarbage("param", "pause", 160) == 250 and collectgarbage("param", "pause", 250) == 160)
+  assert(collectgarbage "incremental" == "generational")
+  assert(collectgarbage("param", "stepmul", 300) == 200 and collectgarbage("param", "stepmul", 200) == 300)
+end
 
 do -- The count does not notice a table becoming a type.
   local Class = {method = function() end}

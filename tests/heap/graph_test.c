@@ -140,7 +140,7 @@ static void run(Fixture *fixture, bool starves_collector) {
   Heap *heap = fixture->heap;
   Graph *graph = graph_new(fixture);
   // The smallest steps, so that the graph changes all through a major collection.
-  lua_gc(fixture->L, LUA_GCINC, 0, 1, 9);
+  host_collect_in_steps(fixture->L, 1, 9);
   size_t steps_in[3] = {0}, exact_checks = 0;
   while (graph->count < NODE_LIMIT - 20) {
     for (uint32_t count = fixture_random(fixture, 16); count; count--) mutate(graph);

@@ -29,7 +29,7 @@ static void collect_and_reuse_ids(lua_State *L) {
 // Runs a major collection in steps, and calls weak[1](kept) just before its marking ends.
 static void call_late_in_marking(lua_State *L) {
   Heap *heap = L->isolate->heap;
-  lua_gc(L, LUA_GCINC, 0, 1, 1);
+  host_collect_in_steps(L, 1, 1);
   lua_gc(L, LUA_GCSTOP);
   lua_gc(L, LUA_GCSTEP, 0);
   assert_int_equal(heap->phase, PHASE_MARKING);

@@ -387,8 +387,9 @@ static void a_bystander_is_not_charged_for_the_shapes_that_it_inherits(void **st
               "end");
   const Heap *heap = L->isolate->heap;
   apolune_setmemorylimit(L, LIMIT_BYTES);
+  host_collect_in_steps(L, 100, 8);
   assert_runs(L,
-              "collectgarbage('incremental', 0, 0, 8) collectgarbage 'stop' "
+              "collectgarbage 'stop' "
               "kept = {} for i = 1, 2000 do kept[i] = {} end collectgarbage()");
   size_t bytes_before = apolune_memory(L);
   while (heap->phase != PHASE_MARKING) step_collector(L);

@@ -21,6 +21,10 @@ local function level_of(subject)
   end
 end
 
+-- The numbers of inner's own variables. In 5.5 one for the vararg table comes before them.
+local FLAG = expect.by_version(3, 4)
+local NAME = FLAG + 1
+
 local object = {}
 local function run(now)
   action = now
@@ -40,14 +44,14 @@ end
 jit.settle(run, os.time)
 completes(function()
   local level, seen = level_of(inner), {}
-  for _, number in ipairs {1, 2, 3, 4, -1} do table.insert(seen, (select(2, debug.getlocal(level, number)))) end
+  for _, number in ipairs {1, 2, FLAG, NAME, -1} do table.insert(seen, (select(2, debug.getlocal(level, number)))) end
   expect.results(table.unpack(seen))(object, 7, false, "name", object)
 end)(object, 7, false, "name", object, 7)
 
 -- Assigning a source leaves its copies, and assigning a copy leaves its source.
 completes(function() debug.setlocal(level_of(outer), 2, 8) end)(object, 7, false, "name", object, 8)
 completes(function() debug.setlocal(level_of(inner), 2, 9) end)(object, 9, false, "name", object, 7)
-completes(function() debug.setlocal(level_of(inner), 3, true) end)(object, 7, true, "name", object, 7)
+completes(function() debug.setlocal(level_of(inner), FLAG, true) end)(object, 7, true, "name", object, 7)
 
 -- A hook sends the frames to the interpreter, or to other code.
 completes(function() debug.sethook(function() debug.sethook() end, "l") collectgarbage() end)(

@@ -60,9 +60,9 @@ do -- Each __call in a chain adds its object as the first argument.
   local outer = setmetatable({}, {__call = inner})
   results(outer(1))(inner, outer, 1)
   results(pcall(outer))(true, inner, outer)
-  local chain = table.pack
-  for _ = 1, 100 do chain = setmetatable({}, {__call = chain}) end
-  assert((function() return chain(1) end)().n == 101)
+  local chain, length = table.pack, expect.by_version(100, 15)
+  for _ = 1, length do chain = setmetatable({}, {__call = chain}) end
+  assert((function() return chain(1) end)().n == length + 1)
 end
 
 do

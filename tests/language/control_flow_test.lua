@@ -29,13 +29,9 @@ results(steps(1, -math.huge, 1))()
 results(steps(1, math.huge, -1))()
 results(steps(1, 0 / 0, 1))()
 
-do -- The control variable is a copy.
-  local count = 0
-  for i = 1, 3 do
-    i = i * 10
-    count = count + i
-  end
-  assert(count == 60)
+do -- The control variable is a copy in 5.4, and a constant in 5.5.
+  local chunk, message = load("local count = 0 for i = 1, 3 do i = i * 10 count = count + i end return count", "=loop")
+  results(chunk and chunk() or message)(expect.by_version(60, "loop:1: attempt to assign to const variable 'i'"))
 end
 
 do -- `until` sees the body's locals, and a closure keeps each round's own.

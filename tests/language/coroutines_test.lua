@@ -21,7 +21,8 @@ do
   outer = create(function()
     results(coroutine.running())(outer, false)
     results(resume(outer))(false, "cannot resume non-suspended coroutine")
-    expect.error("cannot close a running coroutine", coroutine.close, outer)
+    -- tests/lua55/closing_itself_test.lua has what this does in 5.5.
+    if expect.by_version(true, false) then expect.error("cannot close a running coroutine", coroutine.close, outer) end
     return wrap(function() return coroutine.status(outer), coroutine.status(main) end)()
   end)
   results(resume(outer))(true, "normal", "normal")

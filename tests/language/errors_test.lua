@@ -1,5 +1,6 @@
 -- Raising and catching errors, and the exact wording of those that the VM raises.
-local results = require("support.expect").results
+local expect = require "support.expect"
+local results = expect.results
 
 local function says(code, message)
   local _, actual = pcall(assert(load(code, "=code", "t", setmetatable({}, {__index = _G}))))
@@ -54,9 +55,9 @@ results(pcall(load("local function f() error('up', 2) end\n\nf()", "=code")))(fa
 results(pcall(load("local t = {}\nlocal x = 1 +\nt\nreturn x", "=code")))(
   false, "code:2: attempt to perform arithmetic on a table value (local 't')")
 results(pcall(load(string.dump(load("local t; return t.x"), true))))(
-  false, "?:-1: attempt to index a nil value")
+  false, expect.by_version("?:-1:", "?:?:") .. " attempt to index a nil value")
 
-results(pcall(error))(false, nil)
+results(pcall(error))(false, expect.nil_error)
 results(pcall(error, 1.5))(false, 1.5)
 results(pcall(nil))(false, "attempt to call a nil value")
 results(pcall(pcall, error, "inner"))(true, false, "inner")

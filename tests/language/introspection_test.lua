@@ -1,5 +1,6 @@
 -- What the debug interface says about frames, and changing their variables.
-local results = require("support.expect").results
+local expect = require "support.expect"
+local results = expect.results
 
 local function who()
   local info = debug.getinfo(1, "nt")
@@ -36,7 +37,8 @@ local function variables(first, ...)
   results(debug.getlocal(1, 1))("first", 1)
   results(debug.getlocal(1, -2))("(vararg)", "y")
   results(debug.getlocal(1, -3))(nil)
-  results(debug.setlocal(1, 2, "changed"), debug.setlocal(1, -1, "z"))("second", "(vararg)")
+  -- In 5.5 a variable for the vararg table follows the parameters.
+  results(debug.setlocal(1, expect.by_version(2, 3), "changed"), debug.setlocal(1, -1, "z"))("second", "(vararg)")
   results(debug.getlocal(0, 1))("(C temporary)", 0)
   return second, ...
 end
@@ -51,11 +53,11 @@ do -- A value that an expression has computed but not yet used is a temporary.
   assert((function(a) return (a + 1) + meddle() end)(10) == 101)
 end
 
-do -- A traversal goes on from whatever its hidden control variable is set to.
+do -- A traversal goes on from whatever its control variable is set to. In 5.5 that is `key`.
   local function skipping(t)
     for key in pairs(t) do
       if key > 1 then return key end
-      debug.setlocal(1, 4, 2)
+      debug.setlocal(1, expect.by_version(4, 5), 2)
     end
   end
   assert(skipping({"a", "b", "c"}) == 3)
@@ -68,8 +70,9 @@ do
     return select(2, pcall(outer))]], "=body"))
   coroutine.resume(thread)
   results(debug.traceback(thread))(table.concat({
-    "stack traceback:", "[C]: in function 'coroutine.yield'", "body:1: in function <body:1>",
-    "(...tail calls...)", "[C]: in function 'pcall'", "body:3: in main chunk"}, "\n\t"))
+    "stack traceback:", expect.by_version("[C]: in function 'coroutine.yield'", "[C]: in field 'yield'"),
+    "body:1: in function <body:1>", "(...tail calls...)",
+    expect.by_version("[C]: in function 'pcall'", "[C]: in global 'pcall'"), "body:3: in main chunk"}, "\n\t"))
   debug.setlocal(thread, 1, 1, "replaced")
   results(coroutine.resume(thread))(true, "replaced")
 end

@@ -53,9 +53,13 @@ check("a[1] = b", nil, "newindex", a, 1, b)
 check("a[b] = 'x'", nil, "newindex", a, b, "x")
 check("return (a(1))", "answer", "call", a, 1)
 
--- Without __le, `a <= b` is `not (b < a)`.
+-- Without __le, `a <= b` is `not (b < a)` in 5.4, and an error in 5.5.
 events.__le = nil
-check("return a <= b", false, "lt", b, a)
+if expect.by_version(true, false) then
+  check("return a <= b", false, "lt", b, a)
+else
+  expect.error("attempt to compare two table values", function() return a <= b end)
+end
 
 call = nil
 results(a == a, a == 1, a == "a", rawequal(a, b), rawlen(a), rawget(a, 1), call)(

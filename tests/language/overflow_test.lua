@@ -44,8 +44,9 @@ expect.error("stack overflow", function() return endless.x end)
 
 local loop = setmetatable({}, {})
 getmetatable(loop).__call = loop
-expect.error("stack overflow", loop)
-expect.error("stack overflow", function() return loop() end)
+local too_long = expect.by_version("stack overflow", "'__call' chain too long")
+expect.error(too_long, loop)
+expect.error(too_long, function() return loop() end)
 
 local function depth(n) return n == 0 and 0 or 1 + depth(n - 1) end
 assert(depth(150000) == 150000)

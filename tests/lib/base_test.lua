@@ -2,7 +2,7 @@
 local expect = require "support.expect"
 local results = expect.results
 
-results(_VERSION, _G._G == _G, package.loaded._G == _G)("Lua 5.4", true, true)
+results(_VERSION, _G._G == _G, package.loaded._G == _G)("Lua " .. os.getenv "APOLUNE_LUA_VERSION", true, true)
 results(type(nil), type(print), type(io.stdin), type((coroutine.running())))("nil", "function", "userdata", "thread")
 expect.error("bad argument #1 to 'type' (value expected)", type)
 
@@ -48,11 +48,12 @@ expect.error("bad argument #3 to 'rawset' (value expected)", rawset, {}, 1)
 results(next {})(nil)
 results(next { key = 1 })("key", 1)
 expect.error("invalid key to 'next'", next, {}, "absent")
-results(pairs(guarded))(next, guarded, nil)
-results(pairs(setmetatable({}, { __pairs = function() return 1, 2, 3, 4 end })))(1, 2, 3)
+local function as_pairs_gives(...) return table.unpack({ ... }, 1, expect.by_version(3, 4)) end
+results(pairs(guarded))(as_pairs_gives(next, guarded))
+results(pairs(setmetatable({}, { __pairs = function() return 1, 2, 3, 4, 5 end })))(as_pairs_gives(1, 2, 3, 4))
 local yielding = coroutine.wrap(function() return pairs(setmetatable({}, { __pairs = coroutine.yield })) end)
 yielding()
-results(yielding "step")("step", nil, nil)
+results(yielding "step")(as_pairs_gives "step")
 local sum = 0
 for index, item in ipairs(setmetatable({ 10 }, { __index = { [2] = 20, [4] = 40 } })) do sum = sum + index + item end
 results(sum)(33)
@@ -65,9 +66,9 @@ local here = ("%s:%d: "):format(debug.getinfo(1).short_src, debug.getinfo(1).cur
 results(pcall(fail_at, 1))(false, here .. "oops")
 results(pcall(fail_at, 0))(false, "oops")
 results(pcall(fail_at, 2))(false, "oops")
-results(pcall(error))(false, nil)
+results(pcall(error))(false, expect.nil_error)
 results(pcall(assert, false, guarded))(false, guarded)
-results(pcall(assert, false, nil))(false, nil)
+results(pcall(assert, false, nil))(false, expect.nil_error)
 results(pcall(assert, nil))(false, "assertion failed!")
 results(assert(1, 2, nil))(1, 2, nil)
 results(xpcall(select, print, 2, "a", "b"))(true, "b")
@@ -81,7 +82,10 @@ results(collectgarbage "generational", collectgarbage "incremental")("incrementa
 results(collectgarbage "stop", collectgarbage "isrunning")(0, false)
 results(collectgarbage "restart", collectgarbage "isrunning", collectgarbage())(0, true, 0)
 results(math.type(collectgarbage "count"), type(collectgarbage "step"))("float", "boolean")
-results(collectgarbage("setpause", collectgarbage("setpause", 160)))(160)
+local function set_pause(percent)
+  return collectgarbage(table.unpack(expect.by_version({ "setpause", percent }, { "param", "pause", percent })))
+end
+results(set_pause(set_pause(160)))(160)
 expect.error("(invalid option 'tidy')", collectgarbage, "tidy")
 local answer_in_finalizer = "not run"
 setmetatable({}, { __gc = function() answer_in_finalizer = collectgarbage "count" end })

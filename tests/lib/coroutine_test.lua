@@ -11,7 +11,8 @@ outer = create(function(...)
   results(coroutine.running())(outer, false)
   results(coroutine.isyieldable(), coroutine.isyieldable(main), status(main))(true, false, "normal")
   results(resume(outer))(false, "cannot resume non-suspended coroutine")
-  expect.error("cannot close a running coroutine", coroutine.close, outer)
+  -- tests/lua55/closing_itself_test.lua has what this does in 5.5.
+  if expect.by_version(true, false) then expect.error("cannot close a running coroutine", coroutine.close, outer) end
   expect.error("cannot close a normal coroutine", coroutine.close, main)
   return yield(...)
 end)

@@ -21,7 +21,8 @@ coroutine.resume(thread, "first", "second", "extra")
 -- getinfo
 local fields = {
   S = "lastlinedefined linedefined short_src source what", l = "currentline", n = "namewhat",
-  u = "isvararg nparams nups", r = "ftransfer ntransfer", t = "istailcall", f = "func", L = "activelines", [""] = "",
+  u = "isvararg nparams nups", r = "ftransfer ntransfer", t = expect.by_version("istailcall", "extraargs istailcall"),
+  f = "func", L = "activelines", [""] = "",
 }
 for option, names in pairs(fields) do
   results(keys(debug.getinfo(sample, option)), keys(debug.getinfo(thread, 1, option)))(names, names)
@@ -36,20 +37,21 @@ expect.error("bad argument #2 to 'debug.getinfo' (invalid option)", debug.getinf
 expect.error("(invalid option '>')", debug.getinfo, 1, ">S")
 
 -- Tracebacks
-results(debug.traceback(thread, "stopped"))(
-  "stopped\nstack traceback:\n\t[C]: in function 'coroutine.yield'\n\tsample:4: in function <sample:2>")
+results(debug.traceback(thread, "stopped"))("stopped\nstack traceback:\n\t[C]: in "
+  .. expect.by_version("function 'coroutine.yield'", "field 'yield'") .. "\n\tsample:4: in function <sample:2>")
 results(debug.traceback(thread, nil, 1))("stack traceback:\n\tsample:4: in function <sample:2>")
 results(debug.traceback(fields), debug.traceback(12, 1000))(fields, "12\nstack traceback:")
 local function descend(depth) return (depth == 1 and debug.traceback() or descend(depth - 1)) end
 results(select(2, coroutine.wrap(descend)(22):gsub("\n", "")))(22)
 assert(coroutine.wrap(descend)(50):find("\n\t...\t(skipping 28 levels)\n", 1, true))
 
--- Locals
+-- Locals. In 5.5 a variable for the vararg table follows the parameters.
+local c = expect.by_version(3, 4)
 results(debug.getlocal(sample, 2), debug.getlocal(sample, 3))("b", nil)
-results(debug.getlocal(thread, 1, 3))("c", "first")
+results(debug.getlocal(thread, 1, c))("c", "first")
 results(debug.getlocal(thread, 1, -1))("(vararg)", "extra")
 results(debug.getlocal(thread, 1, 200))(nil)
-results(debug.setlocal(thread, 1, 3, "changed"), debug.setlocal(thread, 1, 200, 0))("c", nil)
+results(debug.setlocal(thread, 1, c, "changed"), debug.setlocal(thread, 1, 200, 0))("c", nil)
 expect.error("bad argument #2 to 'debug.getlocal' (level out of range)", debug.getlocal, thread, 5, 1)
 
 -- Upvalues
@@ -69,7 +71,7 @@ local mask = { __metatable = "masked" }
 results(debug.getmetatable(setmetatable({}, mask)), debug.getmetatable(true))(mask, nil)
 results(debug.setmetatable(false, mask), getmetatable(true), debug.setmetatable(true, nil))(false, "masked", true)
 results(debug.getuservalue(io.stdin), debug.getuservalue {}, debug.setuservalue(io.stdin, 1))(nil, nil, nil)
-results(debug.getregistry()[1], debug.getregistry()[2])(coroutine.running(), _G)
+results(debug.getregistry()[expect.by_version(1, 3)], debug.getregistry()[2])(coroutine.running(), _G)
 
 -- Hooks
 local events = {}
@@ -88,13 +90,16 @@ results(getmetatable(debug.getregistry()._HOOKKEY).__mode)("k")
 results(expect.output("debug.debug() print 'on'", "print(1 + 1)\nerror('bad', 0)\ncont\nprint 'unread'\n"))(
   "lua_debug> 2\nlua_debug> bad\nlua_debug> on\n")
 
--- The limit is fixed.
-results(debug.setcstacklimit(1000), debug.setcstacklimit(0))(200, 200)
+-- The limit is fixed, and 5.5 has no function for it.
+for _, limit in ipairs { 1000, 0 } do
+  results(debug.setcstacklimit and debug.setcstacklimit(limit))(expect.by_version(200, nil))
+end
 
 do -- Each set of options gives the same fields the first time, when its shape is made, and later.
   local fields = {
     S = "source short_src what linedefined lastlinedefined", l = "currentline", n = "namewhat",
-    r = "ftransfer ntransfer", u = "nups nparams isvararg", t = "istailcall", f = "func", L = "activelines",
+    r = "ftransfer ntransfer", u = "nups nparams isvararg",
+    t = expect.by_version("istailcall", "istailcall extraargs"), f = "func", L = "activelines",
   }
   local function sample() end
   local all = debug.getinfo(sample, "SlnrutfL")

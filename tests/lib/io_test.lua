@@ -28,7 +28,9 @@ end
 do
   local scoped <close> = assert(io.open(path))
   file = scoped
-  refused(file:write "x")
+  local outcome = table.pack(file:write "x")
+  refused(table.unpack(outcome, 1, 3))
+  results(table.unpack(outcome, 4, outcome.n))(table.unpack(expect.by_version({}, { 0 }))) -- the bytes written
 end
 results(io.type(file))("closed file")
 io.open(path, "w"):write "flushed by the finalizer"
@@ -38,8 +40,9 @@ results(io.lines(path)())("flushed by the finalizer")
 -- Writing and seeking
 file = io.tmpfile()
 results(file:write(1, " ", 2.0, " ", -0.5, " ", 1e100, " ", math.mininteger, " a\0b"), file:flush())(file, true)
-results(file:seek(), file:seek("end", -1), file:seek "set")(40, 39, 0)
-results(file:read "a")("1 2 -0.5 1e+100 -9223372036854775808 a\0b")
+local written = expect.by_version("1 2", "1 2.0") .. " -0.5 1e+100 -9223372036854775808 a\0b"
+results(file:seek(), file:seek("end", -1), file:seek "set")(#written, #written - 1, 0)
+results(file:read "a")(written)
 results(file:seek("set", -1))(nil, "Invalid argument", 22)
 results(file:setvbuf "no", file:setvbuf("full", 100))(true, true)
 expect.error("(string expected, got table)", file.write, file, {})

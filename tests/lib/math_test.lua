@@ -16,12 +16,16 @@ results(math.max(1, 2.5, 2), math.min(1, 1.0), math.max(greatest, 2 ^ 63))(2.5, 
 results(math.ult(1, -1), math.ult(-1, 1))(true, false)
 results(math.log(8, 2), math.log(1000, 10), math.log(1), math.log(9, 3), math.exp(0))(3.0, 3.0, 0.0, 2.0, 1.0)
 results(math.sqrt(16), math.deg(math.pi), math.rad(180), math.atan(0, -1))(4.0, 180.0, math.pi, math.pi)
-results(math.pow(2, 10), math.ldexp(1, 4), math.log10(100), math.frexp(8))(1024.0, 16.0, 2.0, 0.5, 4)
-for name, value in pairs {
-  sin = 0.4794, cos = 0.8776, tan = 0.5463, asin = 0.5236, acos = 1.0472, atan = 0.4636,
-  sinh = 0.5211, cosh = 1.1276, tanh = 0.4621,
-} do
-  assert(math.abs(math[name](0.5) - value) < 1e-4, name)
+results(math.ldexp(1, 4), math.frexp(8))(16.0, 0.5, 4)
+local function check_at_a_half(values)
+  for name, value in pairs(values) do assert(math.abs(math[name](0.5) - value) < 1e-4, name) end
+end
+check_at_a_half { sin = 0.4794, cos = 0.8776, tan = 0.5463, asin = 0.5236, acos = 1.0472, atan = 0.4636 }
+if expect.by_version(true, false) then
+  results(math.pow(2, 10), math.log10(100))(1024.0, 2.0)
+  check_at_a_half { sinh = 0.5211, cosh = 1.1276, tanh = 0.4621 }
+else
+  results(math.pow, math.log10, math.sinh, math.cosh, math.tanh)(nil, nil, nil, nil, nil)
 end
 
 expect.error("#2 to 'math.fmod' (zero)", math.fmod, 1, 0)

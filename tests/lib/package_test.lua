@@ -16,10 +16,10 @@ local function path_with(settings)
   return expect.output("io.write(package.path)", "", "env -u LUA_PATH " .. settings)
 end
 local standard = path_with ""
-assert(standard:find("/usr/share/lua/5.4/?.lua", 1, true))
+assert(standard:find(expect.by_version("/usr/share/lua/5.4/?.lua", "/usr/share/lua/5.5/?.lua"), 1, true))
 results(path_with "LUA_PATH='a;;b;;'")("a;" .. standard .. ";b;;")
 results(path_with "LUA_PATH=';;'")(standard)
-results(path_with "LUA_PATH=general LUA_PATH_5_4=versioned")("versioned")
+results(path_with "LUA_PATH=general LUA_PATH_5_4=four LUA_PATH_5_5=five")(expect.by_version("four", "five"))
 
 -- Modules in Lua
 local native_path = package.searchpath("native", package.cpath)

@@ -25,7 +25,7 @@ for _, count in ipairs { 1, 2, 3, 13, 14, 41, 1000 } do
 end
 results(("abc"):rep(100000):gsub("abc", ""))("", 100000)
 results(("a"):rep(0), ("a"):rep(-1, "b"), (""):rep(3, "-"), (""):rep(1 << 30))("", "", "--", "")
-expect.error("resulting string too large", string.rep, "ab", 1 << 30)
+expect.error("resulting string too large", string.rep, "ab", 1 << expect.by_version(30, 62))
 expect.error("resulting string too large", string.rep, "abcd", 1 << 62)
 
 results("10" + 1, "0x10" * "2", "1.5" - 1, -"2", "7" // "2", "7" % "4", "2" ^ 2, "1" / 2)(
@@ -36,4 +36,4 @@ expect.error("attempt to mul a 'table' with a 'string'", function() return {} * 
 expect.error("attempt to divide by zero", function() return "1" // 0 end)
 
 results(load(string.dump(function(a) return a * 2 end, true))(21))(42)
-expect.error("unable to dump given function", string.dump, print)
+expect.error(expect.by_version("unable to dump given function", "(Lua function expected)"), string.dump, print)

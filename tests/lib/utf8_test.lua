@@ -7,7 +7,8 @@ results(utf8.char(97, 0xe9, 0x20ac, 0x1f600), utf8.char())(text, "")
 results(utf8.codepoint(text, 1, -1))(97, 0xe9, 0x20ac, 0x1f600)
 results(utf8.len(text), utf8.len(text, 4), utf8.len(text, 11), utf8.len(text, 1, 2))(4, 2, 0, 2)
 results(utf8.offset(text, 3), utf8.offset(text, 5), utf8.offset(text, 6))(4, 11, nil)
-results(utf8.offset(text, -1), utf8.offset(text, -4), utf8.offset(text, -5), utf8.offset(text, 0, 6))(7, 1, nil, 4)
+results(utf8.offset(text, -1), utf8.offset(text, -4), utf8.offset(text, -5))(7, 1, nil)
+results(utf8.offset(text, 0, 6))(table.unpack(expect.by_version({ 4 }, { 4, 6 })))
 results(text:gsub(utf8.charpattern, "."))("....", 4)
 
 local seen = {}

@@ -3,8 +3,9 @@
 source ../support/shell.sh
 shopt -s nullglob
 
-quietly "$here/seeds.sh" "$APOLUNE_BUILD_DIR" seeds
-for program in "$APOLUNE_BUILD_DIR"/tests/*_fuzzer; do
-  target=$(basename "$program" _fuzzer)
+quietly "$here/seeds.sh" "$APOLUNE_BUILD_DIR" seeds "$APOLUNE_SUFFIX"
+for program in "$APOLUNE_BUILD_DIR/tests$APOLUNE_SUFFIX"/*_fuzzer"$APOLUNE_SUFFIX"; do
+  target=$(basename "$program" "_fuzzer$APOLUNE_SUFFIX")
   "$program" seeds/"$target"/* "$here/findings/$target"/* >log 2>&1 || fail "$(tail -n 60 log)"
 done
+[[ ${target-} ]] || fail "there are no targets"

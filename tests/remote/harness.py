@@ -17,9 +17,11 @@ from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("APOLUNE_BUILD_DIR", SOURCE / "build")).resolve()
+LUA_VERSION = os.environ.get("APOLUNE_LUA_VERSION", "5.4")
+SUFFIX = LUA_VERSION.removeprefix("5.4")
 # In a cross build, CTest names scripts that emulate the commands.
-APOLUNE = os.environ.get("APOLUNE", str(BUILD / "apolune"))
-JITSERVER = os.environ.get("APOLUNE_JITSERVER", str(BUILD / "apolune-jitserver"))
+APOLUNE = os.environ.get("APOLUNE", str(BUILD / f"apolune{SUFFIX}"))
+JITSERVER = os.environ.get("APOLUNE_JITSERVER", str(BUILD / f"apolune-jitserver{SUFFIX}"))
 PATIENCE = 120
 HELLO, WELCOME, END, COMPILE, CODE, CACHED_CODE, TOO_LARGE, INQUIRE, OFFERS = range(1, 10)
 

@@ -1,32 +1,35 @@
 #!/usr/bin/env python3
-"""suite.py [--jobs N] [--modes M,...] [--kinds K,...]: CTest's tests, compiled remotely.
+"""suite.py [--jobs N] [--modes M,...] [--kinds K,...] [--only REGEX]: CTest's tests, compiled
+remotely.
 
 Each mode runs over a Unix socket and over TLS, with a new server for each, and any fallback fails
-its test. It uses build/, or $APOLUNE_BUILD_DIR.
+its test. It uses build/, or $APOLUNE_BUILD_DIR, and Lua 5.4, or $APOLUNE_LUA_VERSION.
 """
 
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from harness import BUILD, PATIENCE, Scene
+from harness import BUILD, LUA_VERSION, PATIENCE, Scene
 
 # These have servers of their own, or refuse allocations and so force the client to fall back.
-LEFT_OUT = ("remote/", "faults/")
+LEFT_OUT = "(^|/)(remote|faults)/"
 
 
-def list_tests(kinds: list[str], mode: str) -> list[Any]:
+def list_tests(kinds: list[str], mode: str, only: str) -> list[Any]:
     listing = subprocess.run(["ctest", "--test-dir", BUILD, "--show-only=json-v1"], check=True,
                              capture_output=True).stdout
     tests = [{**test, **{each["name"]: each["value"] for each in test["properties"]}}
              for test in json.loads(listing[listing.index(b"{"):])["tests"]]
-    return [test for test in tests if mode in test["LABELS"] and set(kinds) & set(test["LABELS"])
-            and not test["name"].startswith(LEFT_OUT)]
+    return [test for test in tests
+            if {mode, LUA_VERSION} <= set(test["LABELS"]) and set(kinds) & set(test["LABELS"])
+            and re.search(only, test["name"]) and not re.search(LEFT_OUT, test["name"])]
 
 
 def passes(options: list[str], test: Any) -> bool:
@@ -58,11 +61,11 @@ def run_suite(tests: list[Any], uses_tls: bool, jobs: int) -> bool:
     return passed == len(tests) and compiled > 0
 
 
-def run_modes(modes: list[str], kinds: list[str], jobs: int) -> bool:
+def run_modes(modes: list[str], kinds: list[str], jobs: int, only: str = "") -> bool:
     results = []
     for mode in modes:
         print(f"-- {mode}", flush=True)
-        tests = list_tests(kinds, mode)
+        tests = list_tests(kinds, mode, only)
         results += [run_suite(tests, uses_tls, jobs) for uses_tls in (False, True)]
     return all(results)
 
@@ -72,5 +75,7 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--modes", default="eager,on,eager_gc,flush,deopt")
     parser.add_argument("--kinds", default="program,script,case")
+    parser.add_argument("--only", default="")
     arguments = parser.parse_args()
-    sys.exit(not run_modes(arguments.modes.split(","), arguments.kinds.split(","), arguments.jobs))
+    sys.exit(not run_modes(arguments.modes.split(","), arguments.kinds.split(","), arguments.jobs,
+                           arguments.only))

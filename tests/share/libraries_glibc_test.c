@@ -5,7 +5,7 @@
 #include "base/attributes.h"
 #include "support/host.h"
 
-#define MODULE_PATH APOLUNE_BUILD_DIR "/tests/modules/crossing.so"
+#define MODULE_PATH APOLUNE_MODULE_DIR "/crossing.so"
 
 #define PRELUDE                                                                     \
   "local apolune = require 'apolune'\n"                                             \

@@ -56,11 +56,12 @@ static void no_state_sees_what_another_does(void **state) {
   for (int i = 0; i < 2; i++) {
     lua_State *L = apolune_newstatefrom(taken, NULL, NULL);
     assert_int_equal(lua_gettop(L), 0);
-    assert_runs(
-        L,
-        "assert(bump() == 1 and next(list[1]) == nil and not string.extra and not added) "
-        "assert(select(2, coroutine.running()) and debug.getregistry()[1] == coroutine.running()) "
-        "list[1].x, string.extra, added = 2, print, true getmetatable('').__index = nil");
+    assert_runs(L,
+                "assert(bump() == 1 and next(list[1]) == nil and not string.extra and not added) "
+                "assert(select(2, coroutine.running())) "
+                "list[1].x, string.extra, added = 2, print, true getmetatable('').__index = nil");
+    lua_rawgeti(L, LUA_REGISTRYINDEX, LUA_RIDX_MAINTHREAD);
+    assert_ptr_equal(lua_tothread(L, -1), L);
     lua_close(L);
   }
   apolune_freesnapshot(taken);
@@ -186,7 +187,7 @@ static void a_copy_is_kept_while_a_blank_leads_to_it(void **state) {
 static void filling_is_safe_at_each_step_of_a_collection(void **state) {
   (void)state;
   apolune_Snapshot *snapshot = snapshot_after(
-      "collectgarbage('incremental', 0, 1, 1) collectgarbage 'stop' "
+      "collectgarbage 'stop' "
       "local kept = {'kept', {}} near = kept far = {{function() return kept end, {{}}}} "
       "function start() ballast = {} for i = 1, 200 do ballast[i] = {} end "
       "  near[2].mark = {} near = nil collectgarbage() end "
@@ -195,6 +196,7 @@ static void filling_is_safe_at_each_step_of_a_collection(void **state) {
   int step_count = 0;
   for (bool has_ended = false; !has_ended; step_count++) {
     lua_State *L = apolune_newstatefrom(snapshot, NULL, NULL);
+    host_collect_in_steps(L, 1, 1);
     assert_runs(L, "start()");
     lua_getglobal(L, "fill");
     for (int i = 0; i < step_count && !has_ended; i++) has_ended = lua_gc(L, LUA_GCSTEP, 0);

@@ -7,6 +7,15 @@ expect.is_musl = os.getenv "APOLUNE_C_LIBRARY" == "musl"
 -- Debian has no libffi for musl.
 expect.has_libffi = not expect.is_musl
 
+-- The value that is right for this version of Lua.
+function expect.by_version(for54, for55)
+  if _VERSION == "Lua 5.4" then return for54 end
+  return for55
+end
+
+-- What `error(nil)` raises.
+expect.nil_error = expect.by_version(nil, "<no error object>")
+
 local function describe(values)
   local texts = {}
   for i = 1, values.n do

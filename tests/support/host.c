@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/dialect.h"
 #include "model/thread.h"
 
 static uint64_t compiled_at_set_up;
@@ -14,6 +15,16 @@ lua_State *host_open(void) {
 }
 
 bool host_caller_is_compiled(lua_State *L) { return frame_link(L->base) & LINK_MACHINE; }
+
+void host_collect_in_steps(lua_State *L, int step_percent, int step_bits) {
+#if DIALECT_HAS_COLLECTOR_PARAMETERS
+  lua_gc(L, LUA_GCINC);
+  lua_gc(L, LUA_GCPARAM, LUA_GCPSTEPMUL, step_percent * DIALECT_STEP_PERCENT / 100);
+  lua_gc(L, LUA_GCPARAM, LUA_GCPSTEPSIZE, 1 << step_bits);
+#else
+  lua_gc(L, LUA_GCINC, 0, step_percent, step_bits);
+#endif
+}
 
 bool host_is_eager(void) {
   const char *options = getenv("APOLUNE_OPTIONS");

@@ -25,6 +25,10 @@ lua_State *host_open(void);
 // Frees the scripts that only the cache holds, with their machine code.
 void host_empty_cache(void);
 
+// Makes the collector incremental, with steps of `step_percent` of the usual work for each
+// 2^`step_bits` bytes.
+void host_collect_in_steps(lua_State *L, int step_percent, int step_bits);
+
 // A test whose `*state` is such a state. It leaves nothing in the cache for the next.
 #define HOST_TEST(name) cmocka_unit_test_setup_teardown(name, host_set_up, host_tear_down)
 

@@ -51,7 +51,8 @@ local Selection = {}
 Selection.__index = Selection
 
 -- A name that the dump cannot print would be missing from any code, and prove nothing.
-local command_bytes = assert(io.open(os.getenv "APOLUNE_BUILD_DIR" .. "/apolune", "rb")):read "a"
+local command_path = os.getenv "APOLUNE_BUILD_DIR" .. "/apolune" .. os.getenv "APOLUNE_SUFFIX"
+local command_bytes = assert(io.open(command_path, "rb")):read "a"
 local function check_names(phrase)
   for name in phrase:gsub('%b""', ""):gmatch "%u[%w_.]+" do
     assert(command_bytes:find(name, 1, true), "the dump has no such name as " .. name)

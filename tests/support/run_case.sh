@@ -1,4 +1,7 @@
 #!/bin/bash
-# run_case.sh NAME INTERPRETER...: NAME.lua must succeed and print NAME.out.
+# run_case.sh NAME INTERPRETER...: NAME.lua must succeed and print NAME.out, or NAME.VERSION.out if
+# there is one for this version of Lua.
 set -euo pipefail
-"${@:2}" "$1.lua" | diff -au "$1.out" -
+expected=$1.$APOLUNE_LUA_VERSION.out
+[[ -e $expected ]] || expected=$1.out
+"${@:2}" "$1.lua" | diff -au "$expected" -

@@ -35,6 +35,9 @@ refuses() {
   [[ $status == 1 && $errors == *"$1"* ]] || fail "expected '$1', got status $status, '$errors'"
 }
 
+# by_version FOR54 FOR55: prints the word that is right for this version of Lua.
+by_version() { if [[ $APOLUNE_LUA_VERSION == 5.4 ]]; then echo "$1"; else echo "$2"; fi; }
+
 # quietly COMMAND...: shows the output only if the command fails.
 quietly() { mentions "" "$@"; }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "api/jit/refusing.h"
+#include "base/dialect.h"
 #include "support/forking.h"
 #include "support/host.h"
 
@@ -84,7 +85,7 @@ static int no_page_is_writable_and_executable(void *unused) {
   return 0;
 }
 
-// The library must stay silent even then.
+// The library must stay silent even then. An unknown option gives a Lua warning, if those are on.
 static int without_executable_memory_code_is_interpreted(void *options) {
   setenv("APOLUNE_OPTIONS", options, true);
   FILE *output = tmpfile();
@@ -96,7 +97,14 @@ static int without_executable_memory_code_is_interpreted(void *options) {
   REQUIRE(host_try(L, "heat(20)"));
   lua_close(L);
   fflush(NULL);
-  REQUIRE(host_counter("jit.compiled") == 0 && lseek(fileno(output), 0, SEEK_END) == 0);
+  REQUIRE(host_counter("jit.compiled") == 0);
+  char line[256];
+  rewind(output);
+  if (DIALECT_STARTS_WITH_WARNINGS && strstr(options, "--no-such-option")) {
+    REQUIRE(fgets(line, sizeof line, output) && strstr(line, "Lua warning: ") == line);
+    REQUIRE(strstr(line, "--no-such-option"));
+  }
+  REQUIRE(fgetc(output) == EOF);
   return 0;
 }
 
@@ -152,7 +160,11 @@ static int dlclose_during_a_compile(void *unused) {
   void *library = dlopen(APOLUNE_LIBRARY, RTLD_NOW | RTLD_LOCAL);
   REQUIRE(library);
   lua_State *L = API(library, luaL_newstate)();
+#if DIALECT_SELECTS_LIBRARIES
+  API(library, luaL_openselectedlibs)(L, ~0, 0);
+#else
   API(library, luaL_openlibs)(L);
+#endif
   for (uint64_t before = 0, now = 0; !is_mid_compile(before, now);
        API(library, apolune_counter)("jit.compiled", &now)) {
     before = now;
