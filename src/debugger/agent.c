@@ -16,7 +16,6 @@ enum {
   // With no thread, another isolate may take from the socket what a waiting one wants.
   ISOLATE_WAIT_MILLISECONDS = 10,
   LOOK_PERIOD_NANOSECONDS = 1000 * 1000,
-  RESTART_DELAY_NANOSECONDS = 100 * 1000,
 };
 
 // ---- The lock ----
@@ -82,8 +81,8 @@ static void interrupt_all(Service *service) {
   }
 }
 
-static const ServiceKind agent_kind = {&runtime.locks[LOCK_DEBUGGER], RESTART_DELAY_NANOSECONDS,
-                                       serve, interrupt_all};
+// It restarts with no delay, or a state that soon fell idle would leave the client unanswered.
+static const ServiceKind agent_kind = {&runtime.locks[LOCK_DEBUGGER], 0, serve, interrupt_all};
 
 static bool has_thread(Agent *agent) { return service_call(&agent->service) == SERVICE_HAS_THREAD; }
 

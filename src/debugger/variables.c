@@ -140,7 +140,7 @@ static bool wants_next(Walk *walk) {
 // true, and the caller stores that.
 static bool offer(Walk *walk) {
   lua_State *L = walk->L;
-  if (walk->reply) {
+  if (!walk->wanted) {
     variables_add(L, walk->reply, SHORT_DESCRIPTION_BYTES);
     walk->room--;
     return false;
