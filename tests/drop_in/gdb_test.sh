@@ -34,17 +34,18 @@ Queue.drain = function(...)
   for i = 1, ... do Queue.last = middle(i) end
 end
 math.sinh = nil
-coroutine.wrap(function()
+local run = coroutine.wrap(function()
   for _ = 1, 30 do ("x"):gsub("x", function() Queue.drain(10) end) end
   os.clock()
-end)()
-Queue, middle, leaf = nil
+end)
+run()
+Queue, middle, leaf, run = nil
 require("apolune").flush()
 collectgarbage()
 os.time()
 LUA
 
-# By then all is compiled, with `leaf` and `middle` inlined.
+# By then all is compiled, with `leaf`, `middle` and `drain` inlined in the function of line 14.
 in_getenv=(-ex 'break os_getenv' -ex 'ignore 1 250' -ex run -ex delete)
 count_files='python print("files", sum("in-memory" in each.filename for each in gdb.objfiles()))'
 in_tan=(-ex 'tbreak work.lua:3' -ex continue -ex delete)
@@ -66,7 +67,7 @@ if [[ $APOLUNE_CC == *clang* || $(debug -ex 'ptype Closure' "$APOLUNE") != *upva
   exit 0
 fi
 script=(-x "$APOLUNE_SOURCE_DIR/scripts/apolune_gdb.py")
-outer=("C function " "function <work.lua:13> at work.lua:14" "(resumed by " "main chunk at work.lua:13")
+outer=("C function " "function <work.lua:13> at work.lua:14" "(resumed by " "main chunk at work.lua:17")
 callers=("function 'middle' at work.lua:6" "function 'Queue.drain' at work.lua:10"
   "function <work.lua:14> at work.lua:14" "${outer[@]}")
 
@@ -77,7 +78,7 @@ shows stack "#0  function 'leaf' at work.lua:3" "${callers[@]}"
 for mode in off eager; do
   debug "${script[@]}" "${in_getenv[@]}" -ex lua-backtrace -ex "gcore $mode.core" -ex 'break os_clock' -ex continue \
     -ex 'lua-backtrace L->resumer' --args "$APOLUNE" --jit=$mode work.lua >stack
-  shows stack "#0  C function os_getenv" "#1  function 'leaf' at work.lua:2" "${callers[@]}" "#1  main chunk at work.lua:13"
+  shows stack "#0  C function os_getenv" "#1  function 'leaf' at work.lua:2" "${callers[@]}" "#1  main chunk at work.lua:17"
   debug "${script[@]}" -ex backtrace -ex lua-backtrace "$APOLUNE" $mode.core >stack
   shows stack "#1  function 'leaf' at work.lua:2" "${callers[@]}"
 done
@@ -87,7 +88,7 @@ shows stack "routine_call_c, from function 'leaf' at work.lua:2"
 leave_routine='python while gdb.selected_frame().name(): gdb.execute("stepi", to_string=True)'
 debug "${script[@]}" "${in_getenv[@]}" -ex finish -ex "$leave_routine" -ex 'stepi 8' -ex backtrace -ex lua-backtrace \
   --args "$APOLUNE" --jit=eager work.lua >stack
-shows stack "function 'Queue.drain' of work.lua" " main (" "#0  function 'Queue.drain' at work.lua:?" "${outer[@]}"
+shows stack "function <work.lua:14> of work.lua" " main (" "#0  function <work.lua:14> at work.lua:?" "${outer[@]}"
 
 # In the interpreter the frame comes from its registers. The thread's own copy is still that of `clock`.
 debug "${script[@]}" -ex 'break os_clock' -ex run -ex 'break access_new_table' -ex continue -ex lua-backtrace \
