@@ -8,7 +8,8 @@ project(Apolune VERSION ${version} LANGUAGES C ASM
 option(APOLUNE_LTO "Optimise across files (gcc only)" OFF)
 option(APOLUNE_WERROR "Make warnings errors" OFF)
 option(APOLUNE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
-option(APOLUNE_LUA_5_5 "Build for Lua 5.5 as well as for 5.4" ON)
+option(APOLUNE_LUA_5_5 "Build for Lua 5.5 as well as for 5.4" ${PROJECT_IS_TOP_LEVEL})
+option(APOLUNE_REPEAT_TESTS "Under 5.5, run the common tests as well as tests/lua55" ON)
 option(APOLUNE_SERVER "Build the compile server, which needs libevent and OpenSSL" ON)
 option(APOLUNE_CXX_LIBRARY "Build the library for C++ hosts, which needs a C++ compiler"
        ${PROJECT_IS_TOP_LEVEL})

@@ -28,7 +28,11 @@ COMMA = ,
 NEED = @scripts/need_packages.sh
 RELEASE = -DCMAKE_BUILD_TYPE=Release -DAPOLUNE_LTO=ON -DAPOLUNE_WERROR=$(WERROR)
 CHECKED = -DCMAKE_BUILD_TYPE=Debug -DAPOLUNE_WERROR=ON
+ONLY_5_4 = -DAPOLUNE_LUA_5_5=OFF
+OWN_TESTS_OF_5_5 = -DAPOLUNE_REPEAT_TESTS=OFF
 CLANG = -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19
+ASAN = $(CHECKED) $(OWN_TESTS_OF_5_5) -DAPOLUNE_SANITIZE=address,undefined
+TSAN = $(CHECKED) $(ONLY_5_4) -DAPOLUNE_SANITIZE=thread
 MUSL = $(RELEASE) --toolchain $(CURDIR)/cmake/musl.cmake \
   -DCMAKE_FIND_ROOT_PATH=$(CURDIR)/build/musl/root
 CTEST = ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
@@ -86,7 +90,7 @@ test-package: test-programs
 # runs the same tests again.
 test-clang:
 	$(NEED) $(TEST_PACKAGES) clang-19
-	$(call build,build-clang,-DCMAKE_BUILD_TYPE=Release -DAPOLUNE_WERROR=ON $(CLANG))
+	$(call build,build-clang,-DCMAKE_BUILD_TYPE=Release -DAPOLUNE_WERROR=ON $(CLANG) $(OWN_TESTS_OF_5_5))
 	$(CTEST) build-clang --label-regex '^(off|on|eager|deopt)$$' $(ORDINARY_TESTS) \
 	  --exclude-regex '^(fuzz/runner|project/|remote/suite)'
 
@@ -94,7 +98,7 @@ test-clang:
 # setarch -R: gcc 12's sanitizers cannot start under the wider address randomisation of new kernels.
 test-asan:
 	$(NEED) $(TEST_PACKAGES)
-	$(call build,build-asan,$(CHECKED) -DAPOLUNE_SANITIZE=address$(COMMA)undefined)
+	$(call build,build-asan,$(ASAN))
 	setarch -R $(CTEST) build-asan $(ORDINARY_TESTS) \
 	  --exclude-regex '\.(gc|deopt|lifetime)$$|^(fuzz/runner|remote/suite)'
 
@@ -102,7 +106,7 @@ test-asan:
 # programs about threads are worth running with the JIT off too, and some folders start none.
 test-tsan:
 	$(NEED) $(TEST_PACKAGES)
-	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread)
+	$(call build,build-tsan,$(TSAN))
 	setarch -R $(CTEST) build-tsan --label-regex '^(program|on)$$' $(ORDINARY_TESTS) \
 	  --exclude-regex '\.(off|forget)$$|fuzz/runner|heap/t|/ir/|language/overflow|remote/suite'
 	setarch -R $(CTEST) build-tsan --label-regex program --tests-regex '^(faults/s|share/[^m]|threads/).*\.off$$'
@@ -112,7 +116,7 @@ test-tsan:
 test-arm64: test-programs
 	$(NEED) $(ARM64_PACKAGES)
 	scripts/unpack_packages.sh arm64 build-arm64/packages $(ARM64_LIBRARIES)
-	$(call build,build-arm64,$(CHECKED) --toolchain $(CURDIR)/cmake/arm64.cmake \
+	$(call build,build-arm64,$(CHECKED) $(OWN_TESTS_OF_5_5) --toolchain $(CURDIR)/cmake/arm64.cmake \
 	  -DCMAKE_PREFIX_PATH=$(CURDIR)/build-arm64/packages/usr -DAPOLUNE_NATIVE_BUILD=$(CURDIR)/build)
 	$(CTEST) build-arm64 $(ORDINARY_TESTS) --exclude-regex '(faults|soak)/' \
 	  --tests-regex '\.(eager|deopt)$$|^(archive/warm|cross/|jit/ir/|released/)'
@@ -133,7 +137,7 @@ test-musl:
 lint:
 	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(MUSL_PACKAGES) $(LINT_PACKAGES)
 	cmake -S . -B build-lint -G Ninja --log-level=WARNING $(CHECKED) -DAPOLUNE_MEMORY_MODELS=ON \
-	  -DAPOLUNE_LUA_5_5=OFF
+	  $(ONLY_5_4)
 	scripts/lint.sh build-lint $(JOBS)
 
 conformance: all
@@ -159,13 +163,12 @@ soak: test-programs
 
 soak-tsan:
 	$(NEED) $(TEST_PACKAGES)
-	$(call build,build-tsan,$(CHECKED) -DAPOLUNE_SANITIZE=thread) --target soak_threads_test
+	$(call build,build-tsan,$(TSAN)) --target soak_threads_test
 	TSAN_OPTIONS=halt_on_error=1 setarch -R build-tsan/tests/soak_threads_test $(DURATION) $(SEED)
 
 soak-asan:
 	$(NEED) $(TEST_PACKAGES)
-	$(call build,build-asan,$(CHECKED) -DAPOLUNE_SANITIZE=address$(COMMA)undefined) \
-	  --target soak_threads_test
+	$(call build,build-asan,$(ASAN)) --target soak_threads_test
 	setarch -R build-asan/tests/soak_threads_test $(DURATION) $(SEED)
 
 # The drop-in tests check that our libraries export and need nothing else, such as gcov's code.

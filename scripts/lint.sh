@@ -19,7 +19,10 @@ check '.*\.lua' luacheck --quiet
 check '.*\.sh|\.ci/run' shellcheck --external-sources --source-path=SCRIPTDIR
 check '.*\.py' mypy --strict --cache-dir=/dev/null
 tidy=(-P "$2" -n 1 clang-tidy-19 -p "$1" --quiet --extra-arg=-fno-caret-diagnostics)
-left_out='.*(arm64|musl).*' check '.*\.c(pp)?' "${tidy[@]}"
+left_out='.*(arm64|musl|lua55/).*' check '.*\.c(pp)?' "${tidy[@]}"
+# The build folder is for Lua 5.4, which leaves out some files, and parts of others.
+only_for_5_5="$(grep -rlE '^ *# *(el)?if.*DIALECT' src --include='*.c' | tr '\n' '|')tests/lua55/.*\\.c"
+check "$only_for_5_5" "${tidy[@]}" "--extra-arg-before=-I$PWD/include/5.5"
 check '.*arm64.*\.c' "${tidy[@]}" --extra-arg=--target=aarch64-linux-gnu
 check '.*musl.*\.c' "${tidy[@]}" --extra-arg={-D_GNU_SOURCE,-nostdlibinc,-idirafter/usr/include} \
   "--extra-arg=-isystem/usr/include/$(uname -m)-linux-musl"

@@ -31,6 +31,9 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 function(find_tests result)
   apolune_glob(files ${ARGN})
   list(FILTER files EXCLUDE REGEX "${left_out}")
+  if(suffix AND NOT APOLUNE_REPEAT_TESTS)
+    list(FILTER files INCLUDE REGEX "^lua55/")
+  endif()
   if(NOT TARGET server${suffix})
     list(FILTER files EXCLUDE REGEX "^remote/")
   endif()
@@ -246,6 +249,10 @@ if(NOT CMAKE_CROSSCOMPILING AND NOT APOLUNE_SANITIZE AND APOLUNE_C_LIBRARY STREQ
   add_shell_tests(front on)
   add_shell_tests(cache on)
   add_shell_tests(hosts on ${program_modes})
+endif()
+
+if(suffix AND NOT APOLUNE_REPEAT_TESTS)
+  return()
 endif()
 
 # This has none of the product's code, so one build is enough to check it.
