@@ -10,7 +10,7 @@ if(suffix)
     # These need PUC Lua, or programs for it, and Debian has none for 5.5. tests/lua55 stands in. Of
     # drop_in, only gdb_test.sh needs neither.
     archive/penlight "drop_in/[^g]" front/exchange fuzz/ hosts/
-    # PUC Lua 5.5 chooses a border at random.
+    # Our borders are those of PUC Lua 5.4, and 5.5 has others.
     cases/borders_past_gaps
     # These are about the tree, its packages and its releases.
     cross/ docs/ musl/ package/ project/ released/

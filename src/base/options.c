@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include "base/bytes.h"
+#include "base/dialect.h"
 #include "platform/process.h"
 
 typedef enum {
@@ -73,9 +74,9 @@ static const OptionInfo option_table[] = {
   {"--stats",  FORM_FLAG,   offsetof(Options, stats),  "",
    "print every counter to standard error at exit"},
   {"--profile", FORM_MODE,  offsetof(Options, profile), "wall|cpu|allocations",
-   "sample Lua stacks; at exit, print the top lists and write apolune-PID.folded"},
+   "sample Lua stacks; at exit, print the top lists and write apolune" DIALECT_SUFFIX "-PID.folded"},
   {"--coverage", FORM_TEXT, offsetof(Options, coverage), "FILE",
-   "at exit, write an lcov tracefile; %p stands for the process id"},
+   "at exit, write an lcov tracefile; %p is the process id, %v Lua's version"},
   {"--perf-map", FORM_FLAG, offsetof(Options, perf_map), "",
    "name machine code for perf, in /tmp/perf-PID.map"},
   {"--jitdump", FORM_TEXT,  offsetof(Options, jitdump), "FOLDER",
@@ -83,7 +84,7 @@ static const OptionInfo option_table[] = {
   {"--gdb",    FORM_FLAG,   offsetof(Options, gdb),    "",
    "give gdb the names, lines and inlined functions of machine code"},
   {"--debug-socket", FORM_TEXT, offsetof(Options, debug_socket), "PATH",
-   "let apolune-dap attach at this Unix socket; %p stands for the process id"},
+   "let apolune-dap attach at this Unix socket; %p is the process id, %v Lua's version"},
   {"--debug-wait", FORM_FLAG, offsetof(Options, debug_waits), "",
    "run no Lua code until it has"},
   {"--dump",   FORM_SET,    offsetof(Options, dump),   "bytecode,ir,lowered,code,exits",

@@ -9,6 +9,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/named_path.h"
 #include "base/word_map.h"
 #include "coverage/tracefile.h"
 #include "front/compile.h"
@@ -29,19 +30,12 @@ static bool is_wanted(void) { return *runtime.options.coverage; }
 
 // ---- The tracefile ----
 
-static const char process_id_mark[] = "%p";
-
 // False if it is too long.
 static bool find_tracefile_path(char path[static PATH_MAX]) {
-  const char *rest = runtime.options.coverage;
-  int length = snprintf(path, PATH_MAX, "%s", *rest == '/' ? "" : runtime.coverage->folder);
-  for (const char *mark; length < PATH_MAX && (mark = strstr(rest, process_id_mark));
-       rest = mark + strlen(process_id_mark)) {
-    length += snprintf(path + length, (size_t)(PATH_MAX - length), "%.*s%d", (int)(mark - rest),
-                       rest, (int)getpid());
-  }
-  if (length < PATH_MAX) length += snprintf(path + length, (size_t)(PATH_MAX - length), "%s", rest);
-  return length < PATH_MAX;
+  const char *name = runtime.options.coverage;
+  size_t start = *name == '/' ? 0 : strlen(runtime.coverage->folder);
+  memcpy(path, runtime.coverage->folder, start);
+  return named_path_expand(name, path + start, PATH_MAX - start);
 }
 
 // False out of memory. A jump may undo changes to the locals of the function that called _setjmp(),
@@ -69,9 +63,11 @@ static void report_at_exit(void) {
   WITHOUT_CANCELLATION;
   runtime_lock(LOCK_COVERAGE);
   char path[PATH_MAX];
-  int error = find_tracefile_path(path) ? write_tracefile(path) : ENAMETOOLONG;
+  bool has_path = find_tracefile_path(path);
+  int error = has_path ? write_tracefile(path) : ENAMETOOLONG;
   runtime_unlock(LOCK_COVERAGE);
-  if (error) fprintf(stderr, "coverage: cannot write %s: %s\n", path, strerror(error));
+  const char *name = has_path ? path : runtime.options.coverage;
+  if (error) fprintf(stderr, "coverage: cannot write %s: %s\n", name, strerror(error));
   if (counter_value(COUNTER_COVERAGE_SKIPPED))
     fputs("coverage: there was too much code, and some has not been counted\n", stderr);
 }
@@ -117,7 +113,7 @@ void coverage_remove_isolate(const Isolate *isolate) {
 // its parent's file, as a daemon does, must.
 void coverage_continue_in_child(void) {
   Coverage *coverage = runtime.coverage;
-  if (coverage && strstr(runtime.options.coverage, process_id_mark))
+  if (coverage && named_path_has_process_id(runtime.options.coverage))
     sheets_clear(&coverage->sheets, coverage->next_probe);
 }
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/named_path.h"
 #include "platform/clock.h"
 #include "platform/sockets.h"
 
@@ -36,16 +37,8 @@ static void close_own(OwnSocket *socket) {
 // False if the path is too long.
 static bool fill_address(struct sockaddr_un *address) {
   *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-  size_t length = 0, room = sizeof address->sun_path;
-  for (const char *at = runtime.options.debug_socket; *at && length < room; at++) {
-    if (at[0] == '%' && at[1] == 'p') {
-      length += (size_t)snprintf(address->sun_path + length, room - length, "%ld", (long)getpid());
-      at++;
-    } else {
-      address->sun_path[length++] = *at;
-    }
-  }
-  return length < room;
+  return named_path_expand(runtime.options.debug_socket, address->sun_path,
+                           sizeof address->sun_path);
 }
 
 // Removes the socket of a process that has ended. A datagram socket finds that out without

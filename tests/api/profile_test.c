@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/dialect.h"
 #include "model/runtime.h"
 #include "support/forking.h"
 #include "support/host.h"
@@ -25,7 +26,7 @@ static lua_State *open_spinning(void) {
 // The samples in the lines of a process's file that contain `text`.
 static long ticks_of(pid_t process, const char *text) {
   char line[512];
-  snprintf(line, sizeof line, "apolune-%d.folded", (int)process);
+  snprintf(line, sizeof line, "apolune" DIALECT_SUFFIX "-%d.folded", (int)process);
   FILE *file = fopen(line, "r");
   long ticks = 0;
   while (file && fgets(line, sizeof line, file)) {

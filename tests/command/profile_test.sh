@@ -113,7 +113,7 @@ profile -e "$spin" -e 'load([[local t = {["a;b\nc 1"] = spin} t["a;b\nc 1"]()]],
 dominates ';main chunk x[?]y[?][?][?][?][?]z:0;a[?]b[?]c 1 '
 
 APOLUNE_OPTIONS=--profile mentions "stacks in" "$APOLUNE" -e "$spin spin() os.exit(true)"
-rm apolune-*.folded
+rm apolune*.folded
 mkdir gone
 (cd gone && mentions "cannot write" "$APOLUNE" --profile -e "$spin os.remove('../gone') spin()")
 
@@ -121,7 +121,7 @@ mkdir gone
 threads='for line in io.lines("/proc/self/status") do io.write(line:match("^Threads:%s*(%d+)") or "") end'
 (($("$APOLUNE" --jit=off -e "$threads") < $("$APOLUNE" --jit=off --profile -e "$threads" 2>/dev/null))) ||
   fail "the sampler's thread does not depend on the option"
-rm -f apolune-*.folded
+rm -f apolune*.folded
 [[ -z $("$APOLUNE" hot.lua 2>&1) && -z $(find . -name '*.folded') ]] || fail "profiled unasked"
 
 ((APOLUNE_HAS_JIT)) || exit 0

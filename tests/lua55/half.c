@@ -1,4 +1,5 @@
 // For both_libraries_test.sh: the part of a host that uses one version of Lua. HALF is its name.
+// It also runs the file that $HALF_RUNS names.
 #include <stdlib.h>
 
 #include "apolune.h"
@@ -20,6 +21,7 @@ lua_State *HALF(void) {
     abort();
   }
   apolune_counter("cache.misses", &after);
+  if (getenv("HALF_RUNS") && luaL_dofile(L, getenv("HALF_RUNS"))) abort();
   if (before != 0 || after != 1 || lua_version(L) != LUA_VERSION_NUM) abort();
   return L;
 }

@@ -5,6 +5,8 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/dialect.h"
+
 // ---- Stacks ----
 
 static void print_function(const ProfileFunction *function, FILE *out) {
@@ -134,7 +136,7 @@ static bool write_stacks(const Profile *profile, const char *path) {
 void profile_report(const Profile *profile) {
   if (!profile->weight) return profile_print_summary(profile, stderr);
   char path[32];
-  snprintf(path, sizeof path, "apolune-%d.folded", (int)getpid());
+  snprintf(path, sizeof path, "apolune" DIALECT_SUFFIX "-%d.folded", (int)getpid());
   const char *failure = write_stacks(profile, path) ? NULL : strerror(errno);
   print_heading(profile, stderr);
   if (failure) {
