@@ -32,8 +32,12 @@ void heap_collect(lua_State *running);
 // all that they refer to is intact: a sweep that is under way is finished first.
 lua_State *heap_threads(lua_State *running);
 
-// The same without the pause of finishing a sweep, so the values on a stack may have been freed.
+// The same without the pause of finishing a sweep, so some may be condemned.
 lua_State *heap_unswept_threads(const Isolate *isolate);
+
+// Whether the sweep that is under way is going to free the thread. The values on its stack may have
+// been freed already, and so may the machine code that its links return to.
+bool heap_has_condemned(lua_State *thread);
 
 // All that lua_gc() can set.
 typedef struct CollectorSettings {

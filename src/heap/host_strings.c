@@ -74,6 +74,8 @@ String *host_string_new(Isolate *isolate, const HostBytes *host) {
 
 const char *host_bytes_of_copy(const String *copy) { return loan_of_copy(copy)->host.bytes; }
 
+size_t host_copy_lent_bytes(const String *copy) { return loan_of_copy(copy)->owner.size_bytes; }
+
 void host_copy_release(Heap *heap, const String *copy) {
   external_holder_release(heap, &(ExternalHolder){.owner = &loan_of_copy(copy)->owner});
 }

@@ -46,6 +46,7 @@ static Page *page_new(Heap *heap, size_t page_class, size_t cell_bytes, size_t c
   }
   *tail = NULL;
   if (page_class < FIRST_BLOCK_CLASS || page_class == CLASS_LARGE) {
+    page->sweep_parity = heap->sweep_parity;
     page->next = heap->pages;
     page->link = &heap->pages;
     if (page->next) page->next->link = &page->next;

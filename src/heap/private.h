@@ -43,6 +43,7 @@ typedef struct Page {
   uint8_t page_class;
   uint8_t header_bytes;
   bool is_young;
+  bool sweep_parity;  // differs from the heap's while the page is yet to be swept
 #ifndef NDEBUG
   const Isolate *isolate;  // for table_assert_reading()
 #endif
@@ -214,6 +215,7 @@ typedef struct Heap {
   Page *pages;
   Page *young_pages;
   Page *next_to_sweep;
+  bool sweep_parity;  // changes as each major collection begins to sweep
   Page *partial_pages[PAGE_CLASS_COUNT];
   Page *empty_pages[PAGE_CLASS_COUNT];
   // The free cells that only the slow path takes: those of the classes that are not small, and of
@@ -552,6 +554,7 @@ void external_holder_release(Heap *heap, const ExternalHolder *holder);
 // host_strings.c
 bool owner_is_host_loan(const Owner *owner);
 void host_copy_release(Heap *heap, const String *copy);
+size_t host_copy_lent_bytes(const String *copy);
 
 // exposed_strings.c. The first two are for a major collection.
 void exposed_strings_mark_copy(Heap *heap, const String *string);  // the set is not empty

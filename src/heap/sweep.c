@@ -1,6 +1,8 @@
 // Sweeping frees the objects that marking did not reach, and ages those that it did. It goes page
 // by page, and threads each page's free cells into a list, in the order of their addresses. After a
 // minor collection it visits only young pages, and in them only the cells that are free or young.
+#include "heap/collector.h"
+#include "heap/host_strings.h"
 #include "heap/lasting_strings.h"
 #include "heap/references.h"
 #include "heap/storage.h"
@@ -57,6 +59,10 @@ size_t object_charged_bytes(const Object *object) {
     case KIND_TABLE: return bytes + table_storage_bytes((const Table *)object);
     case KIND_THREAD: return bytes + thread_blocks_bytes(&((const Thread *)object)->state);
     case KIND_STRING_EXTERNAL: return bytes + ((const ExternalHolder *)object)->owner->size_bytes;
+    case KIND_STRING: {
+      const String *string = (const String *)object;
+      return bytes + (string_is_copy_of_host_bytes(string) ? host_copy_lent_bytes(string) : 0);
+    }
     case KIND_STRING_VIEW: {
       const StringView *view = (const StringView *)object;
       if (view->copy && view->is_copy_overdrawn) return bytes + view->length + 1;
@@ -205,6 +211,7 @@ static void sweep_whole_page(Heap *heap, Page *page) {
   }
   *tail = NULL;
   page->is_young = false;
+  page->sweep_parity = heap->sweep_parity;
   page->available_link = NULL;
   heap->work_bytes += cell_count * MINIMUM(cell_bytes, SMALL_OBJECT_BYTES) / SWEEP_DISCOUNT;
   file_page(heap, page, free_count);
@@ -218,6 +225,13 @@ void sweep_begin(Heap *heap) {
   memset(heap->empty_pages, 0, FIRST_BLOCK_CLASS * sizeof(Page *));
   heap->young_pages = NULL;
   heap->next_to_sweep = heap->pages;
+  heap->sweep_parity = !heap->sweep_parity;
+}
+
+bool heap_has_condemned(lua_State *thread) {
+  const Object *object = &thread_of(thread)->object;
+  return page_of(object)->sweep_parity != thread->isolate->heap->sweep_parity &&
+         !(object->marks & MARK_REACHED);
 }
 
 bool sweep_some(Heap *heap, size_t budget_bytes) {

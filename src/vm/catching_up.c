@@ -53,9 +53,8 @@ void catch_up(lua_State *L) {
   if (!remnants_begin_catching_up(isolate, heir, &arrears)) return;
   if (arrears.range_count) {
     qsort(arrears.ranges, arrears.range_count, sizeof *arrears.ranges, compare_ranges);
-    // Only links are read, so threads that are garbage do no harm.
     for (lua_State *thread = heap_unswept_threads(isolate); thread; thread = thread->next_thread) {
-      if (thread->stack) leave_forgotten_code(thread, &arrears);
+      if (thread->stack && !heap_has_condemned(thread)) leave_forgotten_code(thread, &arrears);
     }
   }
   remnants_end_catching_up(isolate, &arrears);

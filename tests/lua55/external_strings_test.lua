@@ -109,3 +109,13 @@ assert(lender.count() < 50)
 
 -- The module must stay loaded until these have been released, which is after its own finalizer.
 kept_until_closing = { lend "short", lend(text_of(100)) }
+
+do -- In a heap snapshot, a string's size includes the bytes that it is to release.
+  local heap_graph = require "support.heap_graph"
+  local lent = { short = lend(text_of(33), "start"), long = lend(text_of(5000), "start") }
+  setmetatable(lent, { __name = "Lent" })
+  local holder = heap_graph.take():only "Lent"
+  local short_size = heap_graph.follow(holder, "short").to.size
+  assert(short_size % 8 == (#lent.short + 1) % 8 and short_size > 2 * #lent.short, short_size)
+  assert(heap_graph.follow(holder, "long", "parent").to.size > #lent.long)
+end

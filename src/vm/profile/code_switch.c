@@ -20,7 +20,7 @@ void code_switch(bool is_profiling) {
 void code_switch_frames(Isolate *isolate) {
   AND_ACQ_REL(isolate->interrupts, ~(uint32_t)INTERRUPT_PROFILE);
   for (lua_State *thread = heap_unswept_threads(isolate); thread; thread = thread->next_thread) {
-    if (!thread->stack) continue;
+    if (!thread->stack || heap_has_condemned(thread)) continue;
     for (Value *base = thread->base; base > stack_bottom(thread);
          base -= link_distance(frame_link(base))) {
       if (frame_link(base) & LINK_MACHINE) frame_return_to_interpreter(isolate, base);
