@@ -33,3 +33,7 @@ uintptr_t *word_map_place(Arena *arena, WordMap *map, uint64_t key, uint32_t kin
   }
   return &entry->value;
 }
+
+uintptr_t word_map_get(const WordMap *map, uint64_t key, uint32_t kind) {
+  return map->capacity ? probe(map, key, kind)->value : 0;
+}

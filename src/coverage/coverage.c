@@ -16,12 +16,17 @@
 #include "model/runtime.h"
 #include "platform/cancellation.h"
 
+// A process may load new texts for ever, so none is added once those that it has take this much.
+enum { KEPT_LIMIT_BYTES = 256 << 20 };
+
 // Under LOCK_COVERAGE. A plan never changes once a script has it, and is read with no lock.
 typedef struct Coverage {
   Sheets sheets;
   CoveredText *newest;
-  Arena arena;    // for `texts`
-  WordMap texts;  // from a hash of a path and a text, and the text's length
+  Arena arena;     // for the texts, their plans and the map
+  Allowance kept;  // which only measures the arena
+  bool is_full;    // there is no room for another text, in probes or in bytes
+  WordMap texts;   // from a hash of a path and a text, and the text's length
   Probe next_probe;
   char folder[PATH_MAX];  // the one that was current at the start, for the tracefile
 } Coverage;
@@ -86,6 +91,8 @@ static Coverage *open_coverage(void) {
   if (runtime.coverage) return runtime.coverage;
   Coverage *coverage = runtime.coverage = memory_allocate(MEMORY_SCRATCH, sizeof *coverage);
   if (!coverage) return NULL;
+  coverage->kept.limit_bytes = SIZE_MAX;
+  coverage->arena.allowance = &coverage->kept;
   coverage->next_probe = NO_PROBE + 1;
   find_current_folder(coverage->folder);
   OR_RELAXED(runtime.observers, OBSERVER_COVERAGE);
@@ -135,12 +142,6 @@ static void find_source_path(const char *name, char path[static 2 * PATH_MAX]) {
   tracefile_make_printable(path);
 }
 
-typedef struct Addition {
-  Script *script;
-  char path[2 * PATH_MAX];
-  CoveredText *made;  // until the coverage has it
-} Addition;
-
 typedef enum { HAS_LINES, LACKS_LINES, LACKS_MEMORY } Readiness;
 
 // A binary chunk may have been stripped in part.
@@ -153,58 +154,57 @@ static Readiness compile_all(const Script *script) {
   return HAS_LINES;
 }
 
+// NULL if there are too few probes left for it.
+static CoveredText *plan_text(Coverage *coverage, const Script *script, const char *path) {
+  Arena *arena = &coverage->arena;
+  CoveredText *text = ARENA_NEW(arena, CoveredText, 1);
+  text->path = arena_copy(arena, path, strlen(path) + 1);
+  text->plan = coverage_plan_make(arena, script, coverage->next_probe);
+  return (Probe)text->plan.meanings.count <= PROBE_LIMIT - coverage->next_probe ? text : NULL;
+}
+
 // Out of memory it returns false, or jumps as the coverage's arena does.
-static bool add(Coverage *coverage, Addition *addition) {
-  Script *script = addition->script;
-  size_t path_bytes = strlen(addition->path) + 1;
-  uint64_t hash = hash_bytes(script->source.bytes, script->source.length,
-                             hash_bytes(addition->path, path_bytes, 0));
-  uintptr_t *known =
-      word_map_place(&coverage->arena, &coverage->texts, hash, script->source.length);
-  if (!*known) {
+static NOINLINE bool add(Coverage *coverage, Script *script, const char *path) {
+  const ScriptSource *source = &script->source;
+  uint64_t hash = hash_bytes(source->bytes, source->length, hash_bytes(path, strlen(path), 0));
+  CoveredText *text = (CoveredText *)word_map_get(&coverage->texts, hash, source->length);
+  if (!text && !coverage->is_full) {
     Readiness readiness = compile_all(script);
     if (readiness != HAS_LINES) return readiness == LACKS_LINES;
-    CoveredText *text = addition->made = memory_allocate(MEMORY_SCRATCH, sizeof *text);
-    if (!text) return false;
-    text->arena.on_exhausted = coverage->arena.on_exhausted;
-    text->path = arena_copy(&text->arena, addition->path, path_bytes);
-    text->plan = coverage_plan_make(&text->arena, script, coverage->next_probe);
-    if ((Probe)text->plan.meanings.count > PROBE_LIMIT - coverage->next_probe) {
-      counter_increment(COUNTER_COVERAGE_SKIPPED);
-      return true;
+    text = plan_text(coverage, script, path);
+    if (text) {
+      *word_map_place(&coverage->arena, &coverage->texts, hash, source->length) = (uintptr_t)text;
+      coverage->next_probe += (Probe)text->plan.meanings.count;
+      text->older = coverage->newest;
+      coverage->newest = text;
+      counter_increment(COUNTER_COVERAGE_TEXTS);
     }
-    coverage->next_probe += (Probe)text->plan.meanings.count;
-    text->older = coverage->newest;
-    coverage->newest = text;
-    addition->made = NULL;
-    *known = (uintptr_t)text;
-    counter_increment(COUNTER_COVERAGE_TEXTS);
+    coverage->is_full = !text || coverage->kept.used_bytes >= KEPT_LIMIT_BYTES;
   }
-  script->probe_tables = ((const CoveredText *)*known)->plan.tables;
+  if (text) {
+    script->probe_tables = text->plan.tables;
+  } else {
+    counter_increment(COUNTER_COVERAGE_SKIPPED);
+  }
   return true;
 }
 
-// As for write_in_arena(), the addition is the caller's.
-static NOINLINE bool add_in_arenas(Coverage *coverage, Addition *addition) {
+static NOINLINE bool add_in_arena(Coverage *coverage, Script *script, const char *path) {
   jmp_buf on_exhausted;
   coverage->arena.on_exhausted = &on_exhausted;
-  bool is_added = _setjmp(on_exhausted) == 0 && add(coverage, addition);
+  bool is_added = _setjmp(on_exhausted) == 0 && add(coverage, script, path);
   coverage->arena.on_exhausted = NULL;
   return is_added;
 }
 
 // It is apart from its caller so that a load with no coverage needs no C stack for the path.
 static NOINLINE bool add_script_of_file(Script *script, const char *name) {
-  Addition addition = {.script = script};
-  find_source_path(name, addition.path);
+  char path[2 * PATH_MAX];
+  find_source_path(name, path);
   runtime_lock(LOCK_COVERAGE);
   Coverage *coverage = open_coverage();
-  bool is_added = coverage && add_in_arenas(coverage, &addition);
+  bool is_added = coverage && add_in_arena(coverage, script, path);
   runtime_unlock(LOCK_COVERAGE);
-  if (addition.made) {
-    arena_release(&addition.made->arena);
-    memory_free(MEMORY_SCRATCH, addition.made, sizeof *addition.made);
-  }
   return is_added;
 }
 

@@ -11,7 +11,6 @@ typedef struct CoveredText {
   struct CoveredText *older;
   const char *path;  // as tracefile_make_printable() leaves it
   CoveragePlan plan;
-  Arena arena;  // which has the two above
 } CoveredText;
 
 // Replaces by `?` each byte that could end a line of the file, or is no part of valid UTF-8.

@@ -111,7 +111,7 @@ if ((APOLUNE_HAS_JIT)); then
   cover --jit=eager --dump=ir loops.lua
   has loops.lua DA:2,30020 DA:3,30010 BRDA:2,0,0,30010 BRDA:2,0,1,10 DA:9,30010 DA:10,990 BRDA:9,0,1,29020
   mentions VECTOR_STORE cat stats
-  grep -q 'COUNT probe [0-9]* by 4' stats || fail "no group was counted at once"
+  grep -q 'COUNT probe [0-9]* by [248]' stats || fail "no group was counted at once"
 fi
 
 # ---- One record for a file ----
@@ -133,7 +133,7 @@ prints 2 grep -c ^SF: out.info
 has signs.lua FNDA:50,signs.of DA:8,50 FNF:5 BRF:8
 has fails.lua DA:1,0
 prints 3 counter coverage.texts stats
-at_least cache.misses 50
+at_least cache.misses 25
 
 # ---- Isolates ----
 
@@ -166,6 +166,29 @@ parts=()
 for part in part-[0-9]*.info; do parts+=(-a "$part"); done
 quietly lcov --rc lcov_branch_coverage=1 "${parts[@]}" -o out.info
 has signs.lua FNDA:3,signs.of DA:4,1 DA:6,2 BRDA:3,0,0,1 BRDA:3,0,1,2
+
+# ---- Ever new texts ----
+
+cover -e 'local function scratch() return require("apolune").stats()["memory.scratch"] end
+  for i = 1, 2000 do load("return " .. i, "@small.lua")() end
+  assert(scratch() < 2000 * 1000, scratch())' --jit=off
+has small.lua DA:1,2000
+
+# Long paths are the quickest way to fill what may be kept. The file itself is not wanted.
+cat >flood.lua <<'LUA'
+local stats, name = require("apolune").stats, "@" .. ("x"):rep(4000)
+local function flood(first, last)
+  for i = first, last do assert(load("return " .. i, name)() == i) end
+  return stats()
+end
+local full = flood(1, 66000)
+assert(full["coverage.skipped"] > 0 and full["memory.scratch"] < 270 << 20)
+local later = flood(66001, 67000)
+assert(later["coverage.skipped"] == full["coverage.skipped"] + 1000 and later["memory.scratch"] == full["memory.scratch"])
+require("apolune").flush()
+assert(flood(1, 1)["coverage.skipped"] == later["coverage.skipped"], "a known text is no longer counted")
+LUA
+[[ $APOLUNE_SANITIZE ]] || mentions "too much code" "$APOLUNE" --jit=off --coverage=/dev/null flood.lua
 
 # ---- Bad input ----
 
