@@ -7,19 +7,29 @@
 
 #include "base/dialect.h"
 #include "model/runtime.h"
+#include "platform/clock.h"
 #include "support/forking.h"
 #include "support/host.h"
+#include "vm/profile/sampler.h"
+#include "vm/profile/ticks.h"
 
-static const char define_spin[] =
-    "function spin() "
-    "  local stop = os.clock() + 0.1 "
-    "  repeat for _ = 1, 3e7 do end until os.clock() > stop "
-    "end "
-    "function first() spin() end function second() spin() end";
+static int last_sampled_tick(lua_State *L) {
+  lua_pushinteger(L, L->isolate->sampled.last_tick);
+  return 1;
+}
 
+// The sampling thread may be late by any amount, so `spin` goes on until a sample has been taken.
 static lua_State *open_spinning(void) {
   lua_State *L = host_open();
-  if (!host_try(L, define_spin)) exit(1);
+  lua_register(L, "last_sampled_tick", last_sampled_tick);
+  if (!host_try(L,
+                "function spin() "
+                "  local before = last_sampled_tick() "
+                "  repeat for _ = 1, 1e5 do end until last_sampled_tick() > before "
+                "end "
+                "function first() spin() end function second() spin() end")) {
+    exit(1);
+  }
   return L;
 }
 
@@ -74,18 +84,23 @@ static void every_isolate_is_sampled(void **state) {
   assert_true(ticks_of(process, ";second ") > 0);
 }
 
-enum { IDLE_TICKS = 400 };
+enum { IDLE_TICKS = 200, IDLE_COUNT = 2 };
+
+static void idle(const lua_State *L) {
+  usleep(IDLE_TICKS * 1000);
+  while (!sampler_is_due(L->isolate)) usleep(1000);
+}
 
 static void idle_between_entries(void) {
   lua_State *L = open_spinning(), *coroutine = lua_newthread(L);
   int count;
   luaL_loadstring(coroutine, "repeat for _ = 1, 3 do end until coroutine.yield()");
   lua_resume(coroutine, NULL, 0, &count);
-  usleep(IDLE_TICKS * 1000);
+  idle(L);
   lua_resume(coroutine, NULL, 0, &count);
   lua_getglobal(L, "os");
   lua_getfield(L, -1, "time");
-  usleep(IDLE_TICKS * 1000);
+  idle(L);
   lua_call(L, 0, 0);
   if (!host_try(L, "first()")) exit(1);
   lua_close(L);
@@ -93,11 +108,12 @@ static void idle_between_entries(void) {
 
 static void the_time_of_an_idle_state_is_dropped(void **state) {
   (void)state;
+  int64_t first_tick = tick_at(clock_nanoseconds());
   pid_t process = profile_of(idle_between_entries);
-  long spinning = ticks_of(process, ";first ");
-  assert_true(spinning > 0);
-  // Either sleep alone would exceed this. A busy machine may add some ticks.
-  assert_in_range(ticks_of(process, "") - spinning, 0, IDLE_TICKS * 3 / 4);
+  int64_t tick_count = tick_at(clock_nanoseconds()) - first_tick;
+  assert_true(ticks_of(process, ";first ") > 0);
+  // Ticks come unevenly, so a sleep may hold one fewer than its length.
+  assert_in_range(ticks_of(process, ""), 1, tick_count - (int64_t)IDLE_COUNT * (IDLE_TICKS - 1));
 }
 
 static void fork_between_calls(void) {

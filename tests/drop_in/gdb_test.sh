@@ -6,8 +6,8 @@ source ../support/shell.sh
 # gdb's status is that of its last command, so only its output is judged.
 debug() { gdb -nx -q -batch -iex 'set debuginfod enabled off' -iex 'set breakpoint pending on' "$@" 2>&1 || true; }
 gdb --version >/dev/null
-if [[ $(debug -ex run --args "$APOLUNE" -v) != *"exited normally"* ]]; then
-  echo "skipped: gdb may not run a program here"
+if [[ $(debug -ex starti -ex 'gcore first.core' -ex continue --args "$APOLUNE" -v) != *"Saved corefile"*"exited normally"* ]]; then
+  echo "skipped: gdb may not run a program or write its core file here"
   exit 0
 fi
 
