@@ -41,6 +41,14 @@ int luaL_callmeta(lua_State *L, int index, const char *name) {
   return exists;
 }
 
+// This is out of line to keep its caller's C frame small while __len runs.
+static NOINLINE lua_Integer pop_length(lua_State *L) {
+  int converted;
+  lua_Integer length = lua_tointegerx(L, -1, &converted);
+  L->top--;
+  return converted ? length : luaL_error(L, "object length is not an integer");
+}
+
 lua_Integer luaL_len(lua_State *L, int index) {
   READING(L->isolate);
   Value value = api_value(L, index);
@@ -48,11 +56,8 @@ lua_Integer luaL_len(lua_State *L, int index) {
              !metatable_may_have(value.as.table->metatable, EVENT_LENGTH))) {
     return table_length(value.as.table);
   }
-  lua_len(L, index);
-  int converted;
-  lua_Integer length = lua_tointegerx(L, -1, &converted);
-  L->top--;
-  return converted ? length : luaL_error(L, "object length is not an integer");
+  api_push(L, vm_length(L, value));
+  return pop_length(L);
 }
 
 // For a value that has no text of its own.

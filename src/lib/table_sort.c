@@ -15,7 +15,7 @@ enum {
 
 typedef struct SortContext {
   lua_State *L;
-  const Table *items;  // the copy; what is sorted is the list of its indexes
+  Table *items;  // the copy; what is sorted is the list of its indexes
   Value comparator;
 } SortContext;
 
@@ -157,19 +157,38 @@ static NOINLINE bool item_less(const SortContext *comparison, Payload a, Payload
   return tag_is_truthy((--L->top)->tag);
 }
 
-// Returns the indexes to sort. Like store_items(), it is out of line to keep the sort's frame
-// small.
-static NOINLINE Payload *copy_items(SortContext *comparison, size_t count) {
+// Copies the items from `index` on. It stops early at one that only __index can give, and returns
+// the index that it has come to. That way its own C frame is gone before any Lua code runs.
+static NOINLINE int64_t copy_own_items(const SortContext *comparison, int64_t index, int64_t last) {
   lua_State *L = comparison->L;
-  Value sequence = argument(L, 1), copy = value_table(vm_new_table(L, 0, (uint32_t)count));
-  comparison->items = copy.as.table;
-  vm_push(L, copy);
-  Payload *keys = borrow_keys(L, count + spare_count(count));
-  for (int64_t index = 1; index <= (int64_t)count; index++) {
-    sequence_set(L, copy, index, sequence_get(L, sequence, index));
-    keys[index - 1].integer = index;
+  Value sequence = argument(L, 1), copy = value_table(comparison->items);
+  for (; index <= last && sequence.tag == TAG_TABLE; index++) {
+    Value item = table_get_integer(sequence.as.table, index);
+    if (item.tag == TAG_NIL && sequence.as.table->metatable) break;
+    sequence_set(L, copy, index, item);
     limits_check(L);
   }
+  return index;
+}
+
+static NOINLINE void add_to_copy(const SortContext *comparison, int64_t index, Value item) {
+  sequence_set(comparison->L, value_table(comparison->items), index, item);
+  limits_check(comparison->L);
+}
+
+// These three are out of line to keep the sort's frame small.
+static NOINLINE void copy_items(SortContext *comparison, int64_t count) {
+  lua_State *L = comparison->L;
+  comparison->items = vm_new_table(L, 0, (uint32_t)count);
+  vm_push(L, value_table(comparison->items));
+  for (int64_t index = 1; (index = copy_own_items(comparison, index, count)) <= count; index++) {
+    add_to_copy(comparison, index, vm_index(L, argument(L, 1), value_integer(index)));
+  }
+}
+
+static NOINLINE Payload *list_indexes(lua_State *L, size_t count) {
+  Payload *keys = borrow_keys(L, count + spare_count(count));
+  for (size_t i = 0; i < count; i++) keys[i].integer = (int64_t)i + 1;
   return keys;
 }
 
@@ -184,7 +203,8 @@ static NOINLINE void store_items(const SortContext *comparison, const Payload *k
 
 static ALWAYS_INLINE void sort_copy(lua_State *L, size_t count) {
   SortContext comparison = {.L = L, .comparator = argument(L, 2)};
-  Payload *keys = copy_items(&comparison, count);
+  copy_items(&comparison, (int64_t)count);
+  Payload *keys = list_indexes(L, count);
   merge_sort(keys, count, keys + count, &comparison, item_less);
   limits_check(L);
 

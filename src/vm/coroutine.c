@@ -182,12 +182,17 @@ static ALWAYS_INLINE int deliver(lua_State *L, lua_State *coroutine, bool wrappe
   return count + !wrapped;
 }
 
+// This is out of line to keep the next function's C frame small while the coroutine runs.
+static NOINLINE int deliver_after_waiting(lua_State *L, lua_State *coroutine, bool wrapped) {
+  return deliver(L, coroutine, wrapped);
+}
+
 // Resumes as a host does, so that the catcher ends when the coroutine stops.
 static COLD int resume_and_wait(lua_State *L, lua_State *coroutine, bool wrapped) {
   coroutine->resume_kind = RESUME_BY_HOST;
   limits_restart_cpu(coroutine, L);
   driver_resume(coroutine, STEP_RESUME);
-  return deliver(L, coroutine, wrapped);
+  return deliver_after_waiting(L, coroutine, wrapped);
 }
 
 Step coroutine_leave(lua_State *coroutine) {

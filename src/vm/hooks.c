@@ -77,17 +77,22 @@ void hook_lua_call(lua_State *L) {
             frame_info(L->base)->parameter_count);
 }
 
+// This is out of line to keep hook_return()'s C frame small while the hook runs.
+static NOINLINE void go_back_to_caller(lua_State *L) {
+  Frame caller = frame_innermost(L);
+  if (link_kind(frame_link(frame_origin(L->base))) == LINK_CALL_CHAIN) frame_step_out(L, &caller);
+  frame_step_out(L, &caller);
+  L->hook_pc = caller.pc;
+  if (thread_is_trapped(L)) traps_leave(L);
+}
+
 void hook_return(lua_State *L, int count) {
   // Another coroutine may have served the interrupt that a new hook raised.
   hook_bound_countdown(L);
   if (LOAD_RELAXED(L->hook_mask) & LUA_MASKRET) {
     run_transfer_hook(L, LUA_HOOKRET, L->top - count, count);
   }
-  Frame caller = frame_innermost(L);
-  if (link_kind(frame_link(frame_origin(L->base))) == LINK_CALL_CHAIN) frame_step_out(L, &caller);
-  frame_step_out(L, &caller);
-  L->hook_pc = caller.pc;
-  if (thread_is_trapped(L)) traps_leave(L);
+  go_back_to_caller(L);
 }
 
 static bool count_is_due(lua_State *L) {

@@ -249,7 +249,8 @@ bool operator_concat(lua_State *L, Value *first) {
 // ---- With the metamethod called ----
 
 // Calls the metamethod that has been pushed with `argument_count` arguments, and pops its result.
-static Value call_pushed(lua_State *L, int argument_count) {
+// It is inline to spare a frame on the C stack while the metamethod runs.
+static ALWAYS_INLINE Value call_pushed(lua_State *L, int argument_count) {
   vm_call(L, L->top - argument_count - 1, 1);
   return value_load(--L->top);
 }

@@ -14,7 +14,7 @@ for tier in off eager; do
 
   paste ours theirs | awk '
     { family = $1 ~ /^text,/ ? "the parser" : "calls" }
-    $2 > 1.4 * $5 + 16 { print $1 " takes " $2 " bytes for each level, against " $5 }
+    $2 > 1.25 * $5 + 16 { print $1 " takes " $2 " bytes for each level, against " $5 }
     $3 > ours[family] { ours[family] = $3 }
     $6 > theirs[family] { theirs[family] = $6 }
     END {
