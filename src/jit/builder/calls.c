@@ -75,7 +75,7 @@ static Call replace_frame(const Context *c, const Call *call) {
   Call replaced = c->frame->call;
   replaced.argument_count = call->argument_count;
   replaced.is_tail_call = true;
-  Node *count = node_with(c, IR_ADD, call->argument_count, 1);
+  Node *count = count_plus(c, call->argument_count, 1);
   move_values(replaced.caller ? replaced.caller : c, replaced.slot, call->slot, count);
   return replaced;
 }
@@ -139,7 +139,7 @@ void call_protected(const Context *c, const Call *call) {
     slot_set_link(c, call->slot, node_word(c, (int64_t)link_for(call, TAG_C_FUNCTION, c->pc)));
     call_function(c, &(Call){.caller = c,
                              .slot = call->slot + 1,
-                             .argument_count = node_with(c, IR_ADD, call->argument_count, -1),
+                             .argument_count = count_plus(c, call->argument_count, -1),
                              .wanted = call->wanted > 0 ? call->wanted - 1 : call->wanted,
                              .kind = LINK_PCALL,
                              .returns = &returned});
@@ -148,7 +148,7 @@ void call_protected(const Context *c, const Call *call) {
     slot_set(c, call->slot, operand_bare(c, TAG_TRUE));
     if (open_values_count(c)) {
       slots_write(c, call->slot, call->slot + 1);
-      open_values_set(c, call->slot, node_with(c, IR_ADD, open_values_count(c), 1));
+      open_values_set(c, call->slot, count_plus(c, open_values_count(c), 1));
     }
     path_jump(c, next_instruction(c));
   }
@@ -163,7 +163,7 @@ bool has_room_for_callable(const Context *c, const Call *call) {
 }
 
 static Call call_of_callable(const Context *c, Call call) {
-  call.argument_count = node_with(c, IR_ADD, call.argument_count, 1);
+  call.argument_count = count_plus(c, call.argument_count, 1);
   call.has_extra_argument = true;
   return call;
 }

@@ -14,7 +14,6 @@ enum {
   TINY_BUDGET = 1200,     // but not beyond this
   RECURSIVE_LENGTH = 40,  // a function this short is inlined in itself once
   LOOPING_LENGTH = 24,    // a longer one with a loop gains little, and its loop is built twice
-  VARARG_ARGUMENT_LIMIT = 8,
 };
 
 // Nothing but a tiny function is inlined if the graph would then end with more nodes than this. A
@@ -98,9 +97,9 @@ static bool is_possible(const Context *c, const Call *call, const JobFunction *c
   if (!allows(c, MAY_HIDE_CALLS)) return false;
   if (!allows(c, MAY_KEEP_VALUES) || !callee->code || !ir_is_constant(call->argument_count))
     return false;
-  if (callee->is_vararg && call->argument_count->integer > VARARG_ARGUMENT_LIMIT) return false;
+  if (callee->is_vararg && call->argument_count->integer > SPARE_SLOT_COUNT) return false;
   if (replaces_outermost(c) && c->builder->job->functions.items[0]->is_vararg) return false;
-  return base_of(call, callee) + callee->frame_size + VARARG_ARGUMENT_LIMIT <= SLOT_LIMIT;
+  return base_of(call, callee) + callee->frame_size + SPARE_SLOT_COUNT <= SLOT_LIMIT;
 }
 
 InlineTree *choose_to_inline(const Context *c, const Call *call, uint32_t function) {

@@ -29,7 +29,7 @@ static inline Operand operand_x(const Context *c) {
 static inline Node *count_to_top(const Context *c, int first) {
   // Only a binary chunk can take open values that nothing has made.
   if (!open_values_count(c)) return node_word(c, 0);
-  return node_with(c, IR_ADD, open_values_count(c), open_values_first(c) - first);
+  return count_plus(c, open_values_count(c), open_values_first(c) - first);
 }
 
 // Sets register A.

@@ -65,7 +65,7 @@ void take_results(const Call *call, Node *count) {
     fill->frame_offset = (call->slot + 1) * (int)sizeof(Value);
     fill->wanted_count = call->wanted - 1;
   }
-  go_on_after(call, node_with(c, IR_ADD, count, 1));
+  go_on_after(call, count_plus(c, count, 1));
 }
 
 void deliver_results(const Call *call, int first, Node *count) {
@@ -129,7 +129,7 @@ void leave_by_tail_call(const Context *c, const Call *call, Node *info) {
   countdown_settle(c);
   Node *origin = frame_origin_pointer(c);
   Node *link = node_read(c, link_address(origin), TYPE_WORD);
-  move_to_origin(c, origin, call->slot, node_with(c, IR_ADD, call->argument_count, 1));
+  move_to_origin(c, origin, call->slot, count_plus(c, call->argument_count, 1));
   node_write(c, link_address(origin), node_with(c, IR_OR, link, LINK_TAIL_CALLED));
   NODE(c, IR_TAIL_CALL, TYPE_NONE, origin, call->argument_count, doubts_of_call(c, call), info);
   c->builder->graph->calls_lua = true;

@@ -120,6 +120,19 @@ void slot_detach(const Context *c, int index) {
   *slot = (Slot){value.tag, value.payload, slot->tag_is_dirty, slot->payload_is_dirty};
 }
 
+// ---- Open values ----
+
+Node *count_within_slots(const Context *c, Node *count) {
+  if (!ir_is_constant(count) || (uint64_t)count->integer <= SPARE_SLOT_COUNT) return count;
+  // This avoids node_compute(), which would fold it.
+  return NODE(c, IR_OR, TYPE_WORD, count, node_word(c, 0));
+}
+
+Node *count_plus(const Context *c, Node *count, int addend) {
+  Node *sum = node_with(c, IR_ADD, count, addend);
+  return ir_is_constant(count) ? sum : count_within_slots(c, sum);
+}
+
 // ---- The real stack ----
 
 void slot_set_link(const Context *c, int index, Node *link) {

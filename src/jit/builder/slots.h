@@ -56,6 +56,19 @@ void slot_set_link(const Context *c, int index, Node *link);
 // ---- Open values ----
 // A call or a `...` that gives all its values leaves them *open*, for the next instruction to take.
 
+// The builder takes a count of values that is a constant to mean that it has a Slot for each. Above
+// every frame it has room for this many.
+enum { SPARE_SLOT_COUNT = 8 };
+static_assert(REGISTER_LIMIT + SPARE_SLOT_COUNT <= SLOT_LIMIT, "the outermost frame leaves them");
+
+// A count that the program has chosen can turn out to be a constant of any size, as that of `...`
+// does after `if select("#", ...) == 1000`. This returns a node with the same value, which is no
+// constant unless the spare slots would hold so many values.
+Node *count_within_slots(const Context *c, Node *count);
+
+// Adds to a count of values. A sum can be known where the count is not, so it is limited likewise.
+Node *count_plus(const Context *c, Node *count, int addend);
+
 static inline int open_values_first(const Context *c) { return c->builder->state->open_first; }
 
 // NULL if there are no open values.

@@ -12,6 +12,7 @@
 
 // More fixed values than this are left to operation_start().
 enum { UNROLLED_LIMIT = 4 };
+static_assert((int)UNROLLED_LIMIT <= (int)SPARE_SLOT_COUNT, "so many open values have slots");
 
 static Node *slots_in_bytes(const Context *c, Node *count) {
   return node_with(c, IR_MULTIPLY, count, sizeof(Value));
@@ -128,7 +129,7 @@ static Node *open_in_stack(const Context *c, int first, Node *count) {
   require(c, (Test){IF_BELOW_EQUAL, end, limit}, EXIT_BAD_OPERAND);
   slots_forget(c, first, SLOT_LIMIT);
   note_effect(c);
-  open_values_set(c, first, count);
+  open_values_set(c, first, count_within_slots(c, count));
   return destination;
 }
 
@@ -258,8 +259,7 @@ void build_vararg_unpack(const Context *c, Operand table) {
   if (!require(c, test_word(c, count, IF_BELOW_EQUAL, VARARG_COUNT_LIMIT), EXIT_BAD_OPERAND))
     return;
   if (wanted != LUA_MULTRET) return expand_some(c, read_item, table.payload, count, wanted);
-  if (ir_is_constant(count) && count->integer <= UNROLLED_LIMIT &&
-      first + count->integer < SLOT_LIMIT) {
+  if (ir_is_constant(count) && count->integer <= UNROLLED_LIMIT) {
     expand_some(c, read_item, table.payload, count, (int)count->integer);
     return open_values_set(c, first, count);
   }

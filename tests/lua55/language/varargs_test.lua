@@ -57,6 +57,15 @@ for _, n in ipairs { -1, 1.0, "1", false, 1 << 30 } do expect.error("vararg tabl
 expect.error("vararg table has no proper 'n'", with_count, nil)
 expect.error("stack overflow", with_count, 1 << 29)
 
+-- The compiler may know the count, which can be more than it has slots for.
+for _, n in ipairs { 0, 4, 5, 9, 270, 3000 } do
+  local spread, passed = assert(load((([[
+    local function second(_, b) return b end
+    return function(...t) t.n = COUNT return ... end, function(...t) t.n = COUNT return (second(...)) end
+  ]]):gsub("COUNT", n))))()
+  jit.settle(function() assert(select("#", spread(1, 2)) == n and passed(1, 2) == (n > 0 and 2 or nil)) end)
+end
+
 -- A store sees the key that was there before the assignment.
 local function store_then_step(i, ...t) t[i], i = "stored", i + 1 return t[1], t[2] end
 expect.results(store_then_step(1))("stored", nil)
