@@ -151,9 +151,11 @@ static bool outermost_call_is_protected(const lua_State *L) {
   return link_kind(frame_link(base)) == LINK_HOST_PROTECTED;
 }
 
-// A finalizer, or the handler that is shown a stop, interrupts C code that may expect no error.
+// A finalizer, or the handler that is shown a stop, interrupts C code that may expect no error. The
+// debugger, too, counts on getting back each protected call that it makes on its own thread.
 void coroutine_close_itself(lua_State *L) {
-  bool has_place_to_go = L->resume_depth || outermost_call_is_protected(L);
+  bool is_for_debugger = traps_are_on(L) && L->isolate->traps->is_held;
+  bool has_place_to_go = L->resume_depth || (outermost_call_is_protected(L) && !is_for_debugger);
   if (!has_place_to_go || L->finalizer_frame || L->is_reporting_stop) {
     vm_error(L, "cannot close a running coroutine");
   }

@@ -171,11 +171,11 @@ static COLD Step close_thread(lua_State *L, Catcher *catcher, uint32_t entry) {
     int status = closing_reset_thread(L, LUA_OK);
     return status == LUA_OK ? coroutine_return(L) : coroutine_fail(L, status);
   }
-  if (L->resume_depth || catcher->outer) {
+  Value *base = L->stack + entry;
+  if (L->resume_depth || !frame_is_outermost(L, base)) {
     catcher_pop(catcher, L);
     error_propagate(L, STATUS_CLOSES_ITSELF);
   }
-  Value *base = L->stack + entry;
   closing_leave_frames(L, base);
   vm_push(L, value_nil());
   base[-1].tag = TAG_NIL;
@@ -305,6 +305,16 @@ REPLACEABLE void driver_try(Catcher *catcher, void (*body)(lua_State *L, void *d
   }
 }
 
+typedef struct Failure {
+  uint32_t level_index;  // the stack is to be unwound down to here
+  int status;
+} Failure;
+
+static void unwind_failure(lua_State *L, void *data) {
+  Failure *failure = data;
+  failure->status = closing_unwind(L, L->stack + failure->level_index, failure->status);
+}
+
 int driver_protect_unwatched(lua_State *L, void (*body)(lua_State *L, void *data), void *data) {
   Isolate *isolate = L->isolate;
   const uint32_t base_index = stack_index(L, L->base);
@@ -325,8 +335,15 @@ int driver_protect_unwatched(lua_State *L, void (*body)(lua_State *L, void *data
   L->pc = L->hooked_frame_pc;
   // The frames that would have taken the isolate back are gone.
   current_thread_set(L);
-  return closing_unwind(L, L->stack + MINIMUM(top_index, stack_index(L, L->top - 1)),
-                        catcher.status);
+  Failure failure = {MINIMUM(top_index, stack_index(L, L->top - 1)), catcher.status};
+  if (!DIALECT_COROUTINES_CLOSE_THEMSELVES ||
+      !closing_is_pending(L, L->stack + failure.level_index)) {
+    unwind_failure(L, &failure);
+    return failure.status;
+  }
+  // A __close metamethod may close the thread, and that must not pass our caller by either.
+  int status = driver_protect_unwatched(L, unwind_failure, &failure);
+  return status == LUA_OK ? failure.status : status;
 }
 
 REPLACEABLE void driver_finally(lua_State *L, void (*body)(lua_State *L, void *data),

@@ -105,7 +105,8 @@ class Inspecting(DebuggerTest):
         self.client.value("for i = 1, 3 do total = total + i end", 1)
         self.client.value("function later() return total, _VERSION ~= nil end", 1)
         for expression, message in [("1 +", "unexpected symbol"), ("name.x", "attempt to index"),
-                                    ("error({ 1 })", "{1}"), ("coroutine.yield()", "yield")]:
+                                    ("error({ 1 })", "{1}"), ("coroutine.yield()", "yield"),
+                                    ("coroutine.close((coroutine.running()))", "cannot close")]:
             frame = self.client.stack()[0 if "name" in expression else 1]["id"]
             self.assertIn(message,
                           self.client.refusal("evaluate", expression=expression, frameId=frame))

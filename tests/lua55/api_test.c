@@ -190,6 +190,38 @@ static void a_thread_closes_itself(void **state) {
   assert_runs(thread, "assert(closed == 2)");
 }
 
+// The pieces that have been read count toward the limit, so they must be given back.
+static void closing_while_a_reader_fails_ends_the_load(void **state) {
+  lua_State *L = *state;
+  apolune_setmemorylimit(L, 8 << 20);
+  assert_runs(L,
+              "local piece, count = (' '):rep(1 << 20), 0\n"
+              "local closes = { __close = function() count = count + 1 coroutine.close() end }\n"
+              "for _ = 1, 20 do\n"
+              "  local has_read\n"
+              "  assert(select('#', coroutine.wrap(load)(function()\n"
+              "    if not has_read then has_read = true return piece end\n"
+              "    local _ <close> = setmetatable({}, closes)\n"
+              "    error 'unread'\n"
+              "  end)) == 0)\n"
+              "end\n"
+              "assert(count == 20)");
+}
+
+static const char *close_and_read_nothing(lua_State *L, void *data, size_t *size_bytes) {
+  lua_pushcfunction(L, close_own_thread);
+  *(int *)data = lua_pcall(L, 0, 0, 0);
+  *size_bytes = 0;
+  return NULL;
+}
+
+static void closing_stops_at_the_outermost_call_of_a_reader(void **state) {
+  lua_State *thread = lua_newthread(*state);
+  int status = -1;
+  assert_int_equal(lua_load(thread, close_and_read_nothing, &status, "=empty", NULL), LUA_OK);
+  assert_int_equal(status, LUA_OK);
+}
+
 static int most_transferred;
 
 static void note_transfer(lua_State *L, lua_Debug *record) {
@@ -242,6 +274,8 @@ int main(void) {
       HOST_TEST(a_dump_signals_its_end_and_loads_as_fixed),
       HOST_TEST(only_the_variadic_format_raises),
       HOST_TEST(a_thread_closes_itself),
+      HOST_TEST(closing_while_a_reader_fails_ends_the_load),
+      HOST_TEST(closing_stops_at_the_outermost_call_of_a_reader),
       HOST_TEST(a_hook_sees_any_number_of_results),
       cmocka_unit_test(warnings_start_on),
       cmocka_unit_test(a_state_can_be_made_from_the_auxiliary_parts),
