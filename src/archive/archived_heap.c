@@ -73,7 +73,7 @@ static Script *load_script(Archive *archive, const ArchivedHeap *heap,
 static Shape *resolve_shape(ArchivedHeap *heap, const ImageNode *table) {
   const Reference *pairs =
       node_references(&heap->image, table) + REFERENCE_OF_FIRST_ITEM + table->array_length;
-  Shape *shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
+  Shape *shape = runtime.shapes.empty;
   for (size_t i = 0; shape && i < node_slot_count(table); i++) {
     const String *key = resolve_string(heap, reference_index(pairs[2 * i]), true);
     shape = key && string_atom_id(key) ? shape_add_transition(NULL, shape, key) : NULL;

@@ -53,7 +53,7 @@ static void make_blank(const HeapImage *image, Table *table, const ImageNode *no
 // Leaves an empty table, which is no longer blank.
 static void clear_blank(Table *table) {
   table->flags = 0;
-  table->shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
+  table->shape = runtime.shapes.empty;
   table->slots = (Payload *)(table + 1);
   table->metatable = NULL;
 }

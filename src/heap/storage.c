@@ -308,7 +308,7 @@ bool table_rebuild(Heap *heap, Table *table, size_t array_capacity, size_t key_c
     install_dictionary(heap, table, shape);
   } else {
     release_slots(heap, table);
-    table->shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
+    table->shape = runtime.shapes.empty;
     table->slots = (Payload *)(table + 1);
     table->slot_capacity = 0;
     table->heap_flags &= ~(TABLE_OWNS_SLOTS | TABLE_OWNS_DICTIONARY);
@@ -353,7 +353,7 @@ static ALWAYS_INLINE Table *new_in_one_piece(Isolate *isolate, size_t slots, siz
   table->slot_capacity = (uint8_t)slots;
   table->heap_flags = 0;
   table->lookup_count = 0;
-  table->shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
+  table->shape = runtime.shapes.empty;
   table->slots = (Payload *)((char *)table + table_inline_slots_offset(slots));
   table->array = (Payload *)((char *)table + table_inline_array_offset(slots, items));
   table->array_length = 0;

@@ -116,12 +116,11 @@ static const String *stored_name(const Bytecode *bytecode, Instruction instructi
 // the id may be free or another shape's, which costs only a useless guard. Out of memory, the job
 // goes without the shape.
 static Shape *hold_named_shape(Describer *d, uint16_t id) {
-  if (id <= SHAPE_ID_DICTIONARY) return NULL;
-  if (shape_id_is_counted(id) &&
-      !interned_try_hold(&d->bindings->interned, interned_handle(INTERNED_SHAPE, id))) {
-    return NULL;
-  }
-  return LOAD_ACQUIRE(runtime.shapes.by_id[id]);
+  if (id == SHAPE_ID_EMPTY) return runtime.shapes.empty;
+  if (id == SHAPE_ID_FROZEN_EMPTY) return runtime.shapes.frozen_empty;
+  if (!shape_id_is_counted(id)) return NULL;
+  InternedHandle handle = interned_handle(INTERNED_SHAPE, id);
+  return interned_try_hold(&d->bindings->interned, handle) ? interned_item(handle) : NULL;
 }
 
 static void describe_field(Describer *d, JobSite *site, const Feedback *feedback,
@@ -185,7 +184,7 @@ static void describe_name(Describer *d, const Bytecode *bytecode, Instruction in
 
 // The VARARG_PREPARE of a function that makes a vararg table lists that table's shape.
 static void describe_vararg_table(Describer *d, JobSite *site) {
-  Shape *shape = shape_find_transition(&d->bindings->interned, runtime.shapes.by_id[SHAPE_ID_EMPTY],
+  Shape *shape = shape_find_transition(&d->bindings->interned, runtime.shapes.empty,
                                        runtime.strings.single_bytes['n']);
   if (shape) site->shapes[site->count++] = describe_shape(d, shape);
 }
@@ -350,7 +349,7 @@ void job_describe(Arena *arena, FunctionInfo *info, Job *job, JobBindings *bindi
     VECTOR_PUSH(arena, bindings->strings, name);
   }
   if (DIALECT_HAS_VARARG_TABLES) describe_string(&d, runtime.strings.single_bytes['n']);
-  describe_shape(&d, runtime.shapes.by_id[SHAPE_ID_EMPTY]);
+  describe_shape(&d, runtime.shapes.empty);
 
   const Bytecode *bytecode = LOAD_ACQUIRE(info->bytecode);
   if (job->variant == VARIANT_ANNOUNCING) {

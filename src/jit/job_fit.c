@@ -65,8 +65,7 @@ static bool fit_names(Fitter *f) {
 }
 
 static bool fit_shape(Fitter *f, const JobShape *described) {
-  Shape *shape =
-      runtime.shapes.by_id[described->is_frozen ? SHAPE_ID_FROZEN_EMPTY : SHAPE_ID_EMPTY];
+  Shape *shape = described->is_frozen ? runtime.shapes.frozen_empty : runtime.shapes.empty;
   for (uint32_t i = 0; shape && i < described->count; i++) {
     if (!f->job->strings.items[described->keys[i]].key) return false;
     String *key = f->bindings->strings.items[described->keys[i]];

@@ -77,7 +77,9 @@ static uint32_t reserve_id(InternedKind kind) {
   if (table->first_free_id) return table->first_free_id;
   InternedSlot **segment = &table->segments[table->next_new_id / INTERNED_SEGMENT_SLOTS];
   if (!*segment) {
-    *segment = memory_allocate(kinds[kind].memory, INTERNED_SEGMENT_SLOTS * sizeof **segment);
+    InternedSlot *slots =
+        memory_allocate(kinds[kind].memory, INTERNED_SEGMENT_SLOTS * sizeof *slots);
+    STORE_RELEASE(*segment, slots);
   }
   return *segment ? table->next_new_id : 0;
 }
@@ -99,7 +101,7 @@ static InternedHandle make(const InternedRequest *request) {
   } else {
     table->next_new_id++;
   }
-  slot->item = item;
+  STORE_RELEASE(slot->item, item);
   slot->hash = request->hash;
   STORE_RELEASE(slot->count, 1);
   index_insert(table->index, (InternedEntry)request->hash << 32 | handle);

@@ -80,6 +80,13 @@ static inline InternedSlot *interned_slot(const InternedTable *table, InternedHa
   return &table->segments[id / INTERNED_SEGMENT_SLOTS][id % INTERNED_SEGMENT_SLOTS];
 }
 
+// For an id that was read from feedback, which another thread may have written with no ordering.
+// Something must keep the item alive.
+static inline void *interned_acquire_item(const InternedTable *table, uint32_t id) {
+  const InternedSlot *segment = LOAD_ACQUIRE(table->segments[id / INTERNED_SEGMENT_SLOTS]);
+  return LOAD_ACQUIRE(segment[id % INTERNED_SEGMENT_SLOTS].item);
+}
+
 // ---- Counts ----
 
 // Something must keep the item alive during these two calls.

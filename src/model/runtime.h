@@ -146,8 +146,9 @@ typedef struct KnownStrings {
 
 // model/shape.c's.
 typedef struct Shapes {
-  Shape *only_index;             // that of {__index = ...}
-  Shape *by_id[SHAPE_ID_LIMIT];  // each is stored with release before its id is published
+  Shape *empty;
+  Shape *frozen_empty;
+  Shape *only_index;  // that of {__index = ...}
 } Shapes;
 
 // model/remnants.c's, guarded by LOCK_REMNANTS.

@@ -69,7 +69,6 @@ static void *make(const void *key, uint32_t id) {
   shape_id_retain(parent->id);
   interned_retain(atom_handle(transition->atom));
   ADD_RELAXED(atom_of(transition->atom)->shape_count, 1);
-  STORE_RELEASE(runtime.shapes.by_id[id], shape);
   return shape;
 }
 
@@ -122,20 +121,21 @@ bool shape_name_has_its_share(const String *atom) {
 
 // ---- Starting ----
 
-static bool start_empty(uint32_t id) {
-  Shape *empty = runtime.shapes.by_id[id] ? runtime.shapes.by_id[id] : allocate(id, 0);
-  if (empty) empty->is_frozen = id == SHAPE_ID_FROZEN_EMPTY;
-  return (runtime.shapes.by_id[id] = empty);
+static bool start_empty(Shape **empty, uint32_t id) {
+  if (!*empty) *empty = allocate(id, 0);
+  if (*empty) (*empty)->is_frozen = id == SHAPE_ID_FROZEN_EMPTY;
+  return *empty;
 }
 
 bool shapes_start(void) {
   size_t limit = runtime.options.shape_limit ? runtime.options.shape_limit : GREATEST_LIMIT;
   limit = MINIMUM(MAXIMUM(limit, LEAST_LIMIT), GREATEST_LIMIT);
   if (!interned_start(INTERNED_SHAPE, SHAPE_ID_FIRST_COUNTED, (uint32_t)limit) ||
-      !start_empty(SHAPE_ID_EMPTY) || !start_empty(SHAPE_ID_FROZEN_EMPTY)) {
+      !start_empty(&runtime.shapes.empty, SHAPE_ID_EMPTY) ||
+      !start_empty(&runtime.shapes.frozen_empty, SHAPE_ID_FROZEN_EMPTY)) {
     return false;
   }
-  runtime.shapes.only_index = shape_add_transition(NULL, runtime.shapes.by_id[SHAPE_ID_EMPTY],
-                                                   runtime.strings.events[EVENT_INDEX]);
+  runtime.shapes.only_index =
+      shape_add_transition(NULL, runtime.shapes.empty, runtime.strings.events[EVENT_INDEX]);
   return runtime.shapes.only_index;
 }

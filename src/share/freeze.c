@@ -180,7 +180,7 @@ static Shape *shape_for_copy(Freezer *f, const Table *table) {
   if (source->events & EVENT_BIT(EVENT_INDEX)) return NULL;
   Shape *shape = (Shape *)*memo(f, source, FROZEN_SHAPE);
   if (shape) return shape;
-  shape = runtime.shapes.by_id[SHAPE_ID_FROZEN_EMPTY];
+  shape = runtime.shapes.frozen_empty;
   for (uint32_t slot = 0; shape && slot < source->count; slot++) {
     shape = shape_add_transition(heap_interned(f->isolate), shape, source->keys[slot].as.string);
   }

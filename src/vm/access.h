@@ -255,7 +255,7 @@ static ALWAYS_INLINE bool access_write_field(const lua_State *L, Feedback *site,
     } else if (!USUALLY(slot < FIELD_ABSENT)) {
       if (UNLIKELY(!access_can_fill(site, table, 0))) return false;
       if (UNLIKELY(slot == FIELD_ABSENT || shape->count >= table->slot_capacity)) goto slowly;
-      table->shape = LOAD_ACQUIRE(runtime.shapes.by_id[slot]);
+      table->shape = interned_acquire_item(&runtime.interned[INTERNED_SHAPE], (uint32_t)slot);
       access_store_cell(L, table, table->slots, shape->count, value);
       return true;
     }

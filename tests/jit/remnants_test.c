@@ -331,7 +331,7 @@ static void a_table_keeps_a_shape_that_only_forgotten_feedback_had(void **state)
   assert_int_equal(runtime.remnants.kept_bytes, 0);
   lua_getglobal(second, "kept");
   const Shape *shape = second->top[-1].as.table->shape;
-  assert_ptr_equal(runtime.shapes.by_id[shape->id], shape);
+  assert_ptr_equal(interned_item(interned_handle(INTERNED_SHAPE, shape->id)), shape);
   assert_int_equal(shape->count, 2);
   lua_close(second);
 }

@@ -76,12 +76,17 @@ static void flags_and_types_describe_what_ran(void **state) {
 }
 #endif
 
+static uint32_t key_count_of(uint32_t shape_id) {
+  const Shape *shape = interned_item(interned_handle(INTERNED_SHAPE, shape_id));
+  return shape->count;
+}
+
 static void fields_remember_shapes_slots_and_transitions(void **state) {
   (void)state;
   Feedback site = observe(OP_GET_FIELD, "return a.y", "f({x = 1, y = 2}) f({y = 2}) f({y = 3})");
   assert_int_equal(site.field.first >> 16, 1);
-  assert_int_equal(runtime.shapes.by_id[(uint16_t)site.field.first]->count, 2);
-  assert_int_equal(runtime.shapes.by_id[site.field.other_shapes[0]]->count, 1);
+  assert_int_equal(key_count_of((uint16_t)site.field.first), 2);
+  assert_int_equal(key_count_of(site.field.other_shapes[0]), 1);
   assert_int_equal(site.field.other_shapes[1], 0);
 
   site = observe(OP_GET_FIELD, "return a.y", "f({}) f({a = 1}) f({b = 1}) f({c = 1}) f({d = 1})");
@@ -90,7 +95,7 @@ static void fields_remember_shapes_slots_and_transitions(void **state) {
 
   site = observe(OP_SET_FIELD, "a.x = 1", "f({})");
   assert_int_equal((uint16_t)site.field.first, SHAPE_ID_EMPTY);
-  assert_int_equal(runtime.shapes.by_id[site.field.first >> 16]->count, 1);
+  assert_int_equal(key_count_of(site.field.first >> 16), 1);
 
   site = observe(OP_GET_FIELD, "return a.y", "f({[true] = 0, x = 1, y = 2})");
   assert_int_equal(site.field.dictionary_slot, 2);

@@ -56,7 +56,7 @@ static void a_shape_keeps_its_parents_and_its_keys(void **state) {
   (void)state;
   uint32_t atoms = live_count(INTERNED_ATOM), shapes = live_count(INTERNED_SHAPE);
   InternedSet set = {0};
-  Shape *shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
+  Shape *shape = runtime.shapes.empty;
   for (int word = 0; word < SHAPE_KEY_LIMIT; word++) {
     shape = shape_add_transition(&set, shape, intern_word(&set, word));
   }
@@ -79,14 +79,14 @@ static void *churn(void *data) {
   const String *kept = intern_word(&lasting, WORD_COUNT + (int)seed);
   bool is_right = true;
   for (int round = 0; round < 5000; round++) {
-    Shape *shape = runtime.shapes.by_id[SHAPE_ID_EMPTY];
+    Shape *shape = runtime.shapes.empty;
     for (int word = rand_r(&seed) % 3; word < 9; word += 1 + rand_r(&seed) % 3) {
       String *atom = intern_word(&passing, word);
       Shape *next = shape_add_transition(&passing, shape, atom);
       is_right &= word_of(atom) == word && intern_word(&passing, word) == atom &&
                   shape_find_string(next, atom) == (int32_t)shape->count &&
                   shape_add_transition(&passing, shape, atom) == next &&
-                  LOAD_RELAXED(runtime.shapes.by_id[next->id]) == next;
+                  interned_item(interned_handle(INTERNED_SHAPE, next->id)) == next;
       shape = next;
     }
     is_right &= interned_may_exist(INTERNED_ATOM, kept->hash);
