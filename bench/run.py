@@ -17,6 +17,7 @@ from engines import ALL_CORES, HERE, LUAJIT, PUC_LUA, Engine, Rounds, apolune, n
 from programs import TITLES, compare_program, make_suites
 from report import Table
 from snapshots import Snapshots
+from tools import Tools
 from versions import Versions
 
 KEY_TO_PROGRAMS = "A cell has the speed-up in wall time / in CPU time, and the peak memory."
@@ -74,6 +75,7 @@ def main() -> None:
     groups = Costs(build, engines, rounds).groups()
     comparisons = Comparisons(build, rounds, arguments.awfy, arguments.programs)
     groups |= comparisons.groups()
+    groups |= Tools(comparisons).groups()
     groups |= Versions(comparisons, arguments.lua55).groups()
     groups |= Snapshots(build, rounds).groups()
 

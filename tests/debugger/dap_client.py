@@ -40,9 +40,9 @@ def line_of(path: Path, mark: str) -> int:
 
 
 class Client:
-    def __init__(self, **capabilities: object) -> None:
+    def __init__(self, build: Path = BUILD, /, **capabilities: object) -> None:
         self.adapter = subprocess.Popen(
-            [BUILD / "apolune-dap"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
+            [build / "apolune-dap"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
         self.arrivals: queue.Queue[Json | None] = queue.Queue()
         self.history: list[Json] = []  # all that has been taken from there
