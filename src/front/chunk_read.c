@@ -31,8 +31,9 @@ static void read_header(ByteReader *reader) {
 
 // Passes the gap before an array of 32-bit items.
 static void align(ByteReader *reader) {
+  if (!DIALECT_CHUNK_ALIGNS_ARRAYS) return;
   size_t offset = (size_t)((const char *)reader->cursor - reader->job->input->bytes);
-  if (DIALECT_CHUNK_ALIGNS_ARRAYS) read_bytes(reader, -offset % sizeof(uint32_t));
+  read_bytes(reader, -offset % sizeof(uint32_t));
 }
 
 static UpvalueInfo *read_upvalues(ByteReader *reader, FunctionInfo *info) {

@@ -12,8 +12,8 @@ typedef struct ChunkRequest {
 
 // Leaves the gap before an array of 32-bit items.
 static void align(ByteWriter *writer) {
-  size_t gap_bytes = -writer->output.size_bytes % sizeof(uint32_t);
-  if (DIALECT_CHUNK_ALIGNS_ARRAYS) write_bytes(writer, &(uint32_t){0}, gap_bytes);
+  if (!DIALECT_CHUNK_ALIGNS_ARRAYS) return;
+  write_bytes(writer, &(uint32_t){0}, -writer->output.size_bytes % sizeof(uint32_t));
 }
 
 static void write_lines(ByteWriter *writer, const ChunkRequest *dump, const FunctionInfo *info,

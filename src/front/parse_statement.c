@@ -120,7 +120,7 @@ static NOINLINE void parse_for(Parser *parser, int32_t line) {
   }
   PendingVariables variables = {0};
   Variable *control = pending_add(parser, &variables, first_name, state.count);
-  if (DIALECT_LOOP_VARIABLE_IS_CONTROL) control->declaration = DECLARED_CONST;
+  control->declaration = DIALECT_LOOP_VARIABLE_IS_CONTROL ? DECLARED_CONST : DECLARED_PLAIN;
   while (parser_accept(parser, ',')) {
     pending_add(parser, &variables, parser_expect_name(parser), state.count);
   }
