@@ -68,7 +68,7 @@ static bool take_all(Build *build, const Initialisation *initialisation) {
     FOR_EACH_REQUIREMENT(requirement, &requirements) {
       if (requirement.kind == REQUIRED_BY_PREFIX) {
         take_prefix(build, sorted_count, requirement.name);
-      } else if (requirement.kind != REQUIRED_NEVER) {
+      } else if (requirement.kind != REQUIRED_NEVER && requirement.kind != REQUIRED_ELSEWHERE) {
         take(build, sorted_count, requirement.name);
       }
     }
@@ -90,6 +90,17 @@ static void mark_certain(const Build *build, Module *module) {
   FOR_EACH_REQUIREMENT(requirement, &module->requirements) {
     if (requirement.kind == REQUIRED_ALWAYS) mark_certain(build, find(build, requirement.name));
   }
+}
+
+// If so, a module that is not found here may yet be found when the bundle runs.
+static bool may_supply_modules(const Build *build) {
+  for (size_t i = 0; i < build_count(build); i++) {
+    Requirement requirement;
+    FOR_EACH_REQUIREMENT(requirement, &build_modules(build)[i].requirements) {
+      if (requirement.kind == REQUIRED_ELSEWHERE) return true;
+    }
+  }
+  return false;
 }
 
 // Reports the module that `requirement` names, if that failed and this is the pass for it. Returns
@@ -116,7 +127,7 @@ static bool report(const Build *build, const Module *requirer, Requirement requi
 static bool report_all(const Build *build) {
   static const RequirementKind passes[] = {REQUIRED_NEVER, REQUIRED_ALWAYS, REQUIRED_SOMETIMES,
                                            REQUIRED_IF_THERE};
-  mark_certain(build, find(build, ARCHIVE_MAIN_SCRIPT));
+  if (!may_supply_modules(build)) mark_certain(build, find(build, ARCHIVE_MAIN_SCRIPT));
   const Module *modules = build_modules(build), *end = modules + build_count(build);
   bool is_good = true;
   for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {

@@ -67,6 +67,20 @@ static const char *constant_in(const Scan *scan, uint32_t pc, int register_index
   return origin.kind && strcmp(origin.kind, "constant") == 0 ? origin.name : NULL;
 }
 
+// The name of the variable or field that an operand was read from, or NULL.
+static const char *name_in(const Scan *scan, uint32_t pc, uint16_t operand) {
+  return register_origin(scan->info, pc, operand_index(operand)).name;
+}
+
+static bool is_word(const char *name, const char *word) { return name && strcmp(name, word) == 0; }
+
+// For an instruction that indexes a table by a name or a register. NULL unless that is constant.
+static const char *constant_key(const Scan *scan) {
+  DecodedOperand key = instruction_key(scan->bytecode->code[scan->pc]);
+  return key.kind == OPERAND_R ? constant_in(scan, scan->pc, key.number)
+                               : scan->bytecode->constants[key.number].as.string->bytes;
+}
+
 // The register with the module's name if the instruction calls `require`, directly or by `pcall`.
 // Otherwise 0.
 static int name_register(const Scan *scan, uint32_t pc) {
@@ -79,7 +93,7 @@ static int name_register(const Scan *scan, uint32_t pc) {
   return is_protected ? callee + 2 : 0;
 }
 
-// ---- The three kinds of instruction that matter ----
+// ---- The instructions that matter ----
 
 static void scan_call(const Scan *scan) {
   int name = name_register(scan, scan->pc);
@@ -104,14 +118,40 @@ static void scan_concatenation(const Scan *scan) {
   }
 }
 
+// Many libraries put one of their own parts in `package.loaded` when a function is called. That is
+// not taken for supplying any module, or few bundles could be told what they lack.
 static void scan_store(const Scan *scan) {
-  Instruction store = scan->bytecode->code[scan->pc];
-  const char *table = register_origin(scan->info, scan->pc, operand_index(store.a)).name;
-  if (!table || (strcmp(table, "preload") != 0 && strcmp(table, "loaded") != 0)) return;
-  DecodedOperand key = instruction_key(store);
-  note(scan, REQUIRED_NEVER,
-       key.kind == OPERAND_R ? constant_in(scan, scan->pc, key.number)
-                             : scan->bytecode->constants[key.number].as.string->bytes);
+  const char *table = name_in(scan, scan->pc, scan->bytecode->code[scan->pc].a);
+  bool is_preload = is_word(table, "preload");
+  if (!is_preload && !is_word(table, "loaded")) return;
+  const char *name = constant_key(scan);
+  if (name) {
+    note(scan, REQUIRED_NEVER, name);
+  } else if (is_preload || !scan->info->first_line) {
+    note(scan, REQUIRED_ELSEWHERE, "");
+  }
+}
+
+static bool mentions_searchers(const Scan *scan) {
+  Instruction instruction = scan->bytecode->code[scan->pc];
+  if (instruction.opcode != OP_GET_FIELD && instruction.opcode != OP_SET_FIELD) return false;
+  uint16_t table = instruction.opcode == OP_GET_FIELD ? instruction.b : instruction.a;
+  return is_word(constant_key(scan), "searchers") &&
+         is_word(name_in(scan, scan->pc, table), "package");
+}
+
+// A local that starts as a new function or as the result of a call is no copy of the global.
+static bool defines_require(const Scan *scan) {
+  Instruction instruction = scan->bytecode->code[scan->pc];
+  switch (instruction.opcode) {
+    case OP_SET_GLOBAL: return is_word(constant_key(scan), "require");
+    case OP_SET_FIELD:
+      return is_word(constant_key(scan), "require") &&
+             is_word(name_in(scan, scan->pc, instruction.a), "_G");
+    case OP_CLOSURE:
+    case OP_CALL: return is_word(name_in(scan, scan->pc + 1, instruction.a), "require");
+    default: return false;
+  }
 }
 
 // ---- Functions ----
@@ -141,6 +181,9 @@ void requirements_scan(const Script *script, const char *module, ByteBuffer *req
       scan.is_always_reached = scan.pc >= skipped_to;
       if (may_require) (opcode == OP_CONCAT ? scan_concatenation : scan_call)(&scan);
       if (may_provide && (opcode == OP_SET_FIELD || opcode == OP_SET_TABLE)) scan_store(&scan);
+      if ((may_provide && mentions_searchers(&scan)) || (may_require && defines_require(&scan))) {
+        note(&scan, REQUIRED_ELSEWHERE, "");
+      }
       if (opcode_is_return(opcode)) skipped_to = INT64_MAX;
       if (opcode_jumps(opcode))
         skipped_to = MAXIMUM(skipped_to, (int64_t)scan.pc + 1 + instruction.wide);

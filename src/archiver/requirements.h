@@ -11,6 +11,7 @@ typedef enum {
   REQUIRED_IF_THERE,   // by pcall(require, NAME)
   REQUIRED_BY_PREFIX,  // the name is the constant start of a computed one, and ends in a dot
   REQUIRED_NEVER,      // the script puts it in `package.preload` or `package.loaded` itself
+  REQUIRED_ELSEWHERE,  // it has no name: the script may supply any module, as with a searcher
 } RequirementKind;
 
 typedef struct Requirement {

@@ -60,6 +60,21 @@ write main.lua 'package.preload["a.b"] = function() return 1 end package.loaded.
 prints "" notes source/main.lua
 prints 3 ./app
 
+# If it may supply any, a module that is not found is only a note.
+for supplier in 'table.insert(package.searchers, function() return function() return 4 end end)' \
+  'package.searchers = { function() return function() return 4 end end }' \
+  'for _, name in ipairs { "absent" } do package.preload[name] = function() return 4 end end' \
+  'for name, value in pairs { absent = 4 } do package.loaded[name] = value end' \
+  'local function require() return 4 end local _ = _G.require' \
+  'local require = load "return 4" local _ = _G.require' \
+  'function require() return 4 end' '_G.require = load "return 4"'; do
+  write main.lua "$supplier" 'print((require "absent"))'
+  mentions "note: source/main.lua:2: module 'absent' may be required" notes source/main.lua
+  prints 4 ./app
+done
+write main.lua 'local require = require' 'local function _(name) package.loaded[name] = nil end' 'require "absent"'
+refuses "source/main.lua:3: module 'absent' not found" bundle source/main.lua
+
 write lazy.lua 'return +'
 write main.lua 'return function() require "lazy" end'
 refuses "source/lazy.lua:1: unexpected symbol" bundle source/main.lua
