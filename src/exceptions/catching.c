@@ -17,9 +17,10 @@
 // ---- Going back to the C code that has caught an exception ----
 
 // The slots of the frames that are dropped become values of the caller's, so whatever it has pushed
-// since stays on top. Their to-be-closed variables are then as if it had marked them itself.
+// since stays on top. Their to-be-closed variables are then as if it had marked them itself. The
+// function's slot may be the caller's very base, and what the thread knows of that frame must stay.
 static void drop_frames(lua_State *L, uint32_t base_index, uint32_t function_index) {
-  closing_leave_frames(L, L->stack + function_index);
+  closing_leave_frames(L, L->stack + function_index + 1);
   L->base = L->stack + base_index;
   L->pc = L->hooked_frame_pc;
   if (frame_is_c(L->base)) frame_set_link(L->base, frame_link(L->base) | LINK_RETURNS_SLOWLY);
@@ -95,6 +96,8 @@ void catcher_jump(Catcher *catcher, lua_State *L, int status) {
   reader_stop(L->isolate);
   exception_throw(&(Unwinding){.catcher = catcher, .thread = L, .status = status});
 }
+
+bool catcher_jump_is_unstoppable(void) { return false; }
 
 // ---- Calls that have no catcher ----
 

@@ -28,6 +28,9 @@ void driver_run_catching(lua_State *L, Step step, uint32_t entry);
 // Runs `body` on the catcher's home, and leaves the status of any error in the catcher.
 void driver_try(Catcher *catcher, void (*body)(lua_State *L, void *data), void *data);
 
+// Whether a jump is sure to pass the C functions of a host that lie in its way.
+bool catcher_jump_is_unstoppable(void);
+
 // ---- What both definitions are made of ----
 
 // driver_call_unwatched(), under a name that is not replaced.

@@ -32,6 +32,8 @@ REPLACEABLE void catcher_jump(Catcher *catcher, lua_State *L, int status) {
   longjmp(catcher->landing, 1);
 }
 
+REPLACEABLE bool catcher_jump_is_unstoppable(void) { return true; }
+
 static NORETURN COLD void throw_unprotected(lua_State *L, int status) {
   Isolate *isolate = L->isolate;
   lua_State *main_thread = isolate->main_thread;

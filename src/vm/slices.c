@@ -9,6 +9,7 @@
 #include "base/counters.h"
 #include "platform/clock.h"
 #include "vm/calls.h"
+#include "vm/catching.h"
 #include "vm/coroutine.h"
 #include "vm/errors.h"
 #include "vm/limits.h"
@@ -74,12 +75,17 @@ void slices_recall_slowly(lua_State *L) {
 
 // ---- Preempting ----
 
+// Nothing could undo a preemption that a host had caught on its way.
+static bool can_pass(const lua_State *L) {
+  return coroutine_can_yield(L) && (L->c_depth == L->resume_depth || catcher_jump_is_unstoppable());
+}
+
 // Whether all of the C stack since the root was resumed may be thrown away.
 static bool can_leave(const lua_State *L, const lua_State *root) {
   for (; L != root; L = L->resumer) {
-    if (!coroutine_can_yield(L) || L->resume_kind == RESUME_BY_HOST) return false;
+    if (!can_pass(L) || L->resume_kind == RESUME_BY_HOST) return false;
   }
-  return coroutine_can_yield(root);
+  return can_pass(root);
 }
 
 // To keep the interrupt raised would keep a comparator, say, out of machine code until its sort had

@@ -1,5 +1,6 @@
 // The library for C++ hosts, where PUC Lua is no guide: errors that a host catches and drops, a
 // host's exceptions in coroutines, and limits. drop_in/exceptions_test.sh has the rest.
+#include <algorithm>
 #include <exception>
 #include <stdexcept>
 
@@ -122,6 +123,72 @@ void a_swallowed_yield_does_not_happen(void **state) {
   assert_stack(L, "went on ended");
 }
 
+void a_swallowed_error_may_have_come_through_a_failing_handler(void **state) {
+  lua_State *L = prepare(state);
+  assert_runs(L,
+              "local count = 0 "
+              "local function handler() count = count + 1 assert(count > 2) end "
+              "local is_good, result = xpcall(swallow_own_check, handler, 'x') "
+              "return is_good, result, count");
+  assert_stack(L, "true swallowed 3");
+}
+
+int hook_depth, deepest_hook;
+
+void swallowing_hook(lua_State *L, lua_Debug *) {
+  deepest_hook = std::max(deepest_hook, ++hook_depth);
+  for (int i = 0; i < 2 && hook_depth == 1; i++) {
+    int top = lua_gettop(L);
+    try {
+      lua_getglobal(L, "error");
+      lua_call(L, 0, 0);
+    } catch (...) {
+      lua_settop(L, top);
+    }
+  }
+  hook_depth--;
+}
+
+// A C function with no arguments has an empty frame, so the hook's call starts at its very base.
+void a_hook_that_swallows_an_error_is_not_hooked(void **state) {
+  lua_State *L = prepare(state);
+  lua_sethook(L, swallowing_hook, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE, 0);
+  assert_runs(L, "local a = 1 os.clock() return a + 1");
+  assert_stack(L, "2");
+  assert_int_equal(deepest_hook, 1);
+}
+
+int end_slice(lua_State *L) {
+  apolune_settimeslice(static_cast<lua_State *>(lua_touserdata(L, lua_upvalueindex(1))), 1e-6);
+  return 0;
+}
+
+// A host that dropped the end of a slice would go on in threads that have been put aside.
+void a_slice_does_not_end_inside_a_call_from_the_host(void **state) {
+  lua_State *L = prepare(state);
+  for (const char *call : {"swallow", "coroutine.wrap(swallow)"}) {
+    lua_State *root = lua_newthread(L);
+    luaL_loadstring(
+        root,
+        lua_pushfstring(L,
+                        "local apolune = require 'apolune' "
+                        "local function held_up() return apolune.stats()['limits.held_up'] end "
+                        "local before, end_slice = held_up(), ... "
+                        "local function spin() "
+                        "  end_slice() repeat until held_up() > before has_ended = true "
+                        "end "
+                        "has_ended = false %s(1, spin) while true do end",
+                        call));
+    lua_pushlightuserdata(root, root);
+    lua_pushcclosure(root, end_slice, 1);
+    apolune_settimeslice(root, 1000);
+    int result_count;
+    assert_int_equal(lua_resume(root, nullptr, 1, &result_count), LUA_YIELD);
+    assert_true(apolune_ispreempted(root));
+    assert_runs(L, "assert(has_ended)");
+  }
+}
+
 void a_kept_exception_may_outlive_its_state(void **) {
   void *state = host_open();
   lua_State *L = prepare(&state);
@@ -208,6 +275,9 @@ int main() {
   const CMUnitTest tests[] = {
       HOT_TEST(a_swallowed_error_leaves_the_function_in_its_own_frame),
       HOST_TEST(a_swallowed_yield_does_not_happen),
+      HOST_TEST(a_swallowed_error_may_have_come_through_a_failing_handler),
+      HOST_TEST(a_hook_that_swallows_an_error_is_not_hooked),
+      HOST_TEST(a_slice_does_not_end_inside_a_call_from_the_host),
       cmocka_unit_test(a_kept_exception_may_outlive_its_state),
       HOST_TEST(the_innermost_protection_takes_a_host_exception),
       HOST_TEST(limits_run_destructors),
