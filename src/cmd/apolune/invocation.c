@@ -1,9 +1,11 @@
 #include "cmd/apolune/invocation.h"
-#include "base/dialect.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/dialect.h"
+#include "model/runtime.h"
 
 // The options of the standard `lua` command.
 typedef struct Switch {
@@ -85,7 +87,7 @@ static bool read_option(Invocation *invocation, int *index) {
   }
   if (strcmp(word, "--help") == 0) return invocation->shows_help = true;
   size_t length = strlen(word);
-  OptionStatus status = options_apply(&invocation->options, word, length);
+  OptionStatus status = options_apply(&runtime.options, word, length);
   return check_option(invocation, (OptionFault){status, word, length}, "");
 }
 
@@ -119,6 +121,6 @@ bool invocation_read(Invocation *invocation, int word_count, char **words) {
   if (invocation->ignores_environment) return true;
 
   // Only now is it known that there is no -E. The words are read again, to override the variable.
-  OptionFault fault = options_apply_environment(&invocation->options);
+  OptionFault fault = options_apply_environment(&runtime.options);
   return check_option(invocation, fault, " in APOLUNE_OPTIONS") && read_words(invocation);
 }

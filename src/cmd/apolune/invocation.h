@@ -1,7 +1,8 @@
 // What a command line asks for. All of it is read and checked before any Lua code runs.
 #pragma once
 
-#include "base/options.h"
+#include <stdbool.h>
+#include <stdio.h>
 
 // -e, -l and -W take effect in the order in which they were given.
 typedef struct Action {
@@ -19,7 +20,6 @@ typedef struct Invocation {
   Action *actions;  // from malloc()
   int action_count;
 
-  Options options;
   bool has_statement;        // -e
   bool is_interactive;       // -i
   bool shows_version;        // -v
@@ -27,8 +27,9 @@ typedef struct Invocation {
   bool shows_help;
 } Invocation;
 
-// Reads the command line and APOLUNE_OPTIONS; the command line wins. On false it has told the user
-// what is wrong. Either way the caller frees `actions`.
+// Reads the command line and APOLUNE_OPTIONS; the command line wins. Apolune's own options go
+// straight into `runtime.options`, most of whose pages then stay untouched. On false it has told
+// the user what is wrong. Either way the caller frees `actions`.
 bool invocation_read(Invocation *invocation, int word_count, char **words);
 
 void invocation_print_help(const Invocation *invocation, FILE *out);

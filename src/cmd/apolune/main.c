@@ -126,10 +126,9 @@ static bool run(Invocation *invocation) {
     return true;
   }
   if (invocation->shows_version) print_version();
-  if (!APOLUNE_HAS_JIT && invocation->options.jit == JIT_EAGER) {
+  if (!APOLUNE_HAS_JIT && runtime.options.jit == JIT_EAGER) {
     fprintf(stderr, "%s: no JIT on this processor; interpreting\n", invocation->program);
   }
-  runtime.options = invocation->options;
   runtime.command.has_set_options = true;
   runtime.command.name = invocation->program;
 
