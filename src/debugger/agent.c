@@ -53,12 +53,12 @@ static void wait_for_socket(Agent *agent, int milliseconds) {
   runtime_lock(LOCK_DEBUGGER);
 }
 
-// A client that has gone must be noticed first, or the next would be turned away.
+// The client is heard after a caller has been accepted. So one that had gone before that call is
+// sure to be noticed, and the caller is not turned away for it.
 static void look(Agent *agent) {
+  OwnSocket caller = endpoint_accept(&agent->endpoint);
   session_receive(agent);
-  bool had_client = agent->endpoint.client.is_open;
-  endpoint_accept(&agent->endpoint);
-  if (!had_client) session_receive(agent);
+  if (endpoint_admit(&agent->endpoint, caller)) session_receive(agent);
 }
 
 // Dismissal cannot end a poll(), so the last isolate to close rings the endpoint's bell.

@@ -125,19 +125,24 @@ void endpoint_ring(Endpoint *endpoint) {
 // A process that has lowered only its effective user could raise it again for the client.
 static bool is_trusted(uid_t peer) { return peer == 0 || (peer == geteuid() && peer == getuid()); }
 
-void endpoint_accept(Endpoint *endpoint) {
+OwnSocket endpoint_accept(Endpoint *endpoint) {
   if (!is_still_open(&endpoint->listener)) {
     if (clock_nanoseconds() >= endpoint->next_attempt) endpoint_listen(endpoint);
-    return;
+    return (OwnSocket){0};
   }
   OwnSocket caller = own(socket_accept(endpoint->listener.descriptor));
   endpoint->cannot_accept = !caller.is_open && errno != EAGAIN;
-  if (caller.is_open && !endpoint->client.is_open &&
-      is_trusted(socket_peer_user(caller.descriptor))) {
-    endpoint->client = caller;
-  } else {
+  return caller;
+}
+
+bool endpoint_admit(Endpoint *endpoint, OwnSocket caller) {
+  if (!caller.is_open) return false;
+  if (endpoint->client.is_open || !is_trusted(socket_peer_user(caller.descriptor))) {
     close_own(&caller);
+    return false;
   }
+  endpoint->client = caller;
+  return true;
 }
 
 bool endpoint_receive(Endpoint *endpoint) {

@@ -46,9 +46,13 @@ void endpoint_ring(Endpoint *endpoint);
 // Adds to `input` what the client has sent. False if there was a client, and it has gone.
 bool endpoint_receive(Endpoint *endpoint) MUST_CHECK;
 
-// Takes a client if there is none, and turns away any other, and anyone who is another user. If
-// the endpoint is not listening, this tries to now and then.
-void endpoint_accept(Endpoint *endpoint);
+// Whoever is calling, for endpoint_admit(); it is not open if nobody is. If the endpoint is not
+// listening, this tries to now and then.
+OwnSocket endpoint_accept(Endpoint *endpoint);
+
+// Makes the caller the client, and returns true, if there is none and the caller is no other user.
+// Otherwise it turns the caller away.
+bool endpoint_admit(Endpoint *endpoint, OwnSocket caller);
 
 // Frees the packet. False if there is no client, or it is of no more use.
 bool endpoint_send(Endpoint *endpoint, Packet *packet) MUST_CHECK;
