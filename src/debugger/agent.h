@@ -20,7 +20,7 @@ typedef struct Debuggee {
   Isolate *isolate;
   uint32_t id;
   bool is_stopped;  // as far as the client knows
-  bool must_arm;    // functions have been trapped since its last traps_arm()
+  bool must_arm;    // breakpoints have been bound since its last traps_arm()
   bool has_order;
   Stepping order;      // how the client wants it to go on
   ByteBuffer request;  // that waits for it, or empty

@@ -39,7 +39,7 @@ void session_settle(Agent *agent);
 // Carries out all the requests that have arrived.
 void session_receive(Agent *agent);
 
-// Binds the breakpoints in a script. Returns whether that has trapped a function.
+// Binds the breakpoints in a script. Returns whether isolates must arm themselves.
 bool session_bind(Agent *agent, DebuggedScript *record);
 
 // Has the isolate go on in this way, whether it is stopped or running.

@@ -79,15 +79,6 @@ static bool has_bound_line(const DebuggedScript *record, const FunctionInfo *inf
   return false;
 }
 
-static void fill_line_filter(DebuggedScript *record) {
-  uint64_t words[LINE_FILTER_WORDS] = {0};
-  for (size_t i = 0; i < binding_count(record); i++) {
-    int32_t line = bindings_of(record)[i].line;
-    words[line_filter_word(line)] |= line_filter_bit(line);
-  }
-  for (size_t i = 0; i < LINE_FILTER_WORDS; i++) STORE_RELAXED(record->line_filter[i], words[i]);
-}
-
 static bool update_traps(const DebuggedScript *record) {
   bool has_trapped = false;
   for (uint32_t i = 0; i < record->script->function_count; i++) {
@@ -107,20 +98,23 @@ bool breakpoints_bind(const Breakpoints *breakpoints, DebuggedScript *record,
                       BindingReport *report) {
   bool had_any = binding_count(record);
   record->bindings.size_bytes = 0;
+  ByteBuffer lines = {0};
   for (Breakpoint *breakpoint = breakpoints->first; breakpoint; breakpoint = breakpoint->next) {
     if (!belongs_in(breakpoint, record)) continue;
     Binding binding = {breakpoint->id,
                        script_next_line_with_code(record->script, breakpoint->line)};
-    bool is_bound = binding.line && byte_buffer_append(&record->bindings, &binding, sizeof binding);
+    bool is_bound = binding.line &&
+                    byte_buffer_append(&lines, &binding.line, sizeof binding.line) &&
+                    byte_buffer_append(&record->bindings, &binding, sizeof binding);
     int32_t line = is_bound ? binding.line : 0;
     // Several scripts may have one file's name, and a breakpoint that any of them has is good.
     if (line == breakpoint->reported_line || (!line && breakpoint->reported_line > 0)) continue;
     breakpoint->reported_line = line;
     report(breakpoint);
   }
-  if (!had_any && !binding_count(record)) return false;
-  fill_line_filter(record);
-  return update_traps(record);
+  if (!had_any && !lines.size_bytes) return false;
+  bool has_new_lines = debugged_script_set_lines(record, &lines) && binding_count(record);
+  return update_traps(record) || has_new_lines;
 }
 
 Breakpoint *breakpoints_find(const Breakpoints *breakpoints, const DebuggedScript *record,

@@ -43,7 +43,7 @@ void breakpoints_remove_all(Breakpoints *breakpoints);
 // Is told of a breakpoint whose `reported_line` has changed. It must not change the breakpoints.
 typedef void BindingReport(const Breakpoint *breakpoint);
 
-// Brings a script up to date with the breakpoints. Returns whether that has trapped a function.
+// Brings a script up to date with the breakpoints. Returns whether isolates must arm themselves.
 bool breakpoints_bind(const Breakpoints *breakpoints, DebuggedScript *record,
                       BindingReport *report);
 

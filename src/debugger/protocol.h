@@ -54,7 +54,7 @@ typedef enum {
   PACKET_CLOSED,
   PACKET_BOUND,    // the id of a breakpoint, its line in a script or 0 if that has no code for it
   PACKET_STOPPED,  // StopReason, the text of an error, the ids of any breakpoints
-  PACKET_LOG,      // the id of a breakpoint, whether this reports a failure, text
+  PACKET_LOG,      // the id of a breakpoint or 0, whether this reports a failure, text
 } PacketKind;
 
 typedef enum { ERRORS_NONE, ERRORS_UNCAUGHT, ERRORS_ALL } ErrorFilter;

@@ -43,11 +43,11 @@ bool session_bind(Agent *agent, DebuggedScript *record) {
 }
 
 static void bind_everywhere(Agent *agent) {
-  bool has_trapped = false;
+  bool must_arm = false;
   for (DebuggedScript *record = NULL; (record = debugged_scripts_next(record));) {
-    has_trapped |= session_bind(agent, record);
+    must_arm |= session_bind(agent, record);
   }
-  for (Debuggee *each = agent->debuggees; has_trapped && each; each = each->next) {
+  for (Debuggee *each = agent->debuggees; must_arm && each; each = each->next) {
     each->must_arm = true;
     isolate_interrupt(each->isolate, INTERRUPT_DEBUGGER);
   }

@@ -92,10 +92,27 @@ static void serve(Visit *visit, const ByteBuffer *request) {
 
 // ---- Stopping ----
 
+static void send_log(const Visit *visit, uint32_t breakpoint_id, bool is_failure,
+                     const char *text) {
+  Packet log = packet_begin(PACKET_LOG, 0, debuggee_of(visit->visited->isolate)->id);
+  packet_add_number(&log, breakpoint_id);
+  packet_add_number(&log, is_failure);
+  packet_add_text(&log, text);
+  flush_output();
+  agent_send(&log);
+}
+
 static Packet begin_report(const Visit *visit, StopReason reason) {
   Packet report = packet_begin(PACKET_STOPPED, 0, debuggee_of(visit->visited->isolate)->id);
   packet_add_number(&report, reason);
   return report;
+}
+
+// A host's own allocator may have nothing left to give. The user must then learn why nothing stops.
+static bool begin_stop(Visit *visit) {
+  if (visit_begin(visit)) return true;
+  send_log(visit, 0, false, "A stop was passed over, because there is not enough memory for it");
+  return false;
 }
 
 // Looking at a stopped program must not run its finalizers, nor change its weak tables between one
@@ -121,16 +138,6 @@ typedef struct Hit {
   bool holds;
 } Hit;
 
-static void send_log(const Visit *visit, const Breakpoint *breakpoint, bool is_failure,
-                     const char *text) {
-  Packet log = packet_begin(PACKET_LOG, 0, debuggee_of(visit->visited->isolate)->id);
-  packet_add_number(&log, breakpoint->id);
-  packet_add_number(&log, is_failure);
-  packet_add_text(&log, text);
-  flush_output();
-  agent_send(&log);
-}
-
 static void test_condition(lua_State *L, Visit *visit, void *data) {
   Hit *hit = data;
   int count = evaluate(L, visit, 0, hit->breakpoint->condition);
@@ -140,7 +147,7 @@ static void test_condition(lua_State *L, Visit *visit, void *data) {
 static void log_message(lua_State *L, Visit *visit, void *data) {
   const Breakpoint *breakpoint = ((Hit *)data)->breakpoint;
   evaluate_message(L, visit, breakpoint->log_message);
-  send_log(visit, breakpoint, false, lua_tostring(L, -1));
+  send_log(visit, breakpoint->id, false, lua_tostring(L, -1));
 }
 
 // An expression that loops would hold the program up at every hit, so it gets no second chance.
@@ -151,9 +158,9 @@ static void run_expression(Visit *visit, VisitTask *task, Hit *hit) {
   if (!failure) return;
   if (visit->has_run_out_of_time) {
     STORE_RELAXED(breakpoint->is_disabled, true);
-    send_log(visit, breakpoint, true, "time limit exceeded, so the breakpoint is now off");
+    send_log(visit, breakpoint->id, true, "time limit exceeded, so the breakpoint is now off");
   } else if (!EXCHANGE_RELAXED(breakpoint->has_failed, true)) {
-    send_log(visit, breakpoint, true, failure);
+    send_log(visit, breakpoint->id, true, failure);
   }
 }
 
@@ -187,7 +194,7 @@ void stops_reach_line(lua_State *L, int line, bool ends_step) {
     if (asks_to_stop(&visit, breakpoint) && id_count < COUNT_OF(ids))
       ids[id_count++] = breakpoint->id;
   }
-  if (!(id_count || ends_step) || !visit_begin(&visit)) return visit_end(&visit);
+  if (!(id_count || ends_step) || !begin_stop(&visit)) return visit_end(&visit);
   Packet report = begin_report(
       &visit, id_count ? STOP_BREAKPOINT : reason_of_step(L->isolate->traps->stepping));
   packet_add_text(&report, "");
@@ -226,7 +233,7 @@ void stops_meet_error(lua_State *L) {
   bool escapes = stack_lets_error_escape(L);
   WITHOUT_CANCELLATION;
   Visit visit = {L};
-  if ((!escapes && filter != ERRORS_ALL) || !visit_begin(&visit)) return;
+  if ((!escapes && filter != ERRORS_ALL) || !begin_stop(&visit)) return;
   Packet report = begin_report(&visit, escapes ? STOP_UNCAUGHT_ERROR : STOP_CAUGHT_ERROR);
   const char *failure = visit_run(&visit, describe_error, &report);
   if (failure) packet_add_text(&report, failure);

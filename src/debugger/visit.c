@@ -14,6 +14,21 @@ static lua_State *try_new_workbench(Isolate *isolate) {
   return workbench;
 }
 
+// A program at its memory limit is one that a user wants to look at. What the visit has taken is
+// garbage afterwards, so the program has as much room as it had.
+static void lend_memory(Visit *visit) {
+  enum { ROOM_BYTES = 1 << 20 };
+  Isolate *isolate = visit->visited->isolate;
+  size_t limit_bytes = heap_limit_bytes(isolate);
+  size_t wanted_bytes = limit_bytes ? heap_charged_bytes(isolate) + ROOM_BYTES : 0;
+  visit->own_limit_bytes = wanted_bytes > limit_bytes ? limit_bytes : 0;
+  if (visit->own_limit_bytes) heap_set_limit(isolate, wanted_bytes);
+}
+
+static void take_back_memory(const Visit *visit) {
+  if (visit->own_limit_bytes) heap_set_limit(visit->visited->isolate, visit->own_limit_bytes);
+}
+
 // The two threads keep each other alive, whichever the collector takes for the running one.
 bool visit_begin(Visit *visit) {
   if (visit->workbench) return true;
@@ -23,9 +38,13 @@ bool visit_begin(Visit *visit) {
   visit->was_reading = isolate->is_reading;
   {
     READING(isolate);
+    lend_memory(visit);
     bool has_slot = L->top < L->stack_limit + STACK_RESERVE || vm_try_grow_stack(L, 1);
     lua_State *workbench = has_slot ? ALLOCATE_OR_FAIL(L, try_new_workbench(isolate)) : NULL;
-    if (!workbench) return false;
+    if (!workbench) {
+      take_back_memory(visit);
+      return false;
+    }
     heap_touch_thread(L);
     vm_push(L, value_pointer(TAG_THREAD, thread_of(workbench)));
     vm_push(workbench, value_pointer(TAG_THREAD, thread_of(L)));
@@ -45,6 +64,7 @@ void visit_end(Visit *visit) {
   Isolate *isolate = L->isolate;
   if (visit->was_reading) reader_start(isolate);
   limits_resume(L, &visit->limits);
+  take_back_memory(visit);
   current_thread_set(L);
   isolate->next_thread = L;
   heap_touch_thread(L);

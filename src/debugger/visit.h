@@ -3,7 +3,8 @@
 // program's hooks and message handlers see nothing of it, and it has room even after a stack
 // overflow.
 //
-// Meanwhile nothing stops at a breakpoint, and the program's time and CPU limits stand still.
+// Meanwhile nothing stops at a breakpoint, and the program's time and CPU limits stand still, and
+// its memory limit leaves room.
 #pragma once
 
 #include "lua.h"
@@ -16,6 +17,7 @@ typedef struct Visit {
   bool was_finalizing;
   int saved_errno;
   SuspendedLimits limits;
+  size_t own_limit_bytes;    // the program's memory limit if the visit has raised it, or else 0
   bool has_run_out_of_time;  // the last expression has
 } Visit;
 

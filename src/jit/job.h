@@ -139,6 +139,9 @@ typedef struct Job {
   int32_t loop_pc;  // or CODE_WHOLE_FUNCTION
   Variant variant;
   VECTOR(uint8_t) line_starts;  // of the first function, for announcing code; see line_starts.h
+  // NULL, or for each instruction of the first function whether the code must exit there for a
+  // debugger. Such a job is never encoded.
+  const bool *breakpoints;
   Trust trust;
   bool stresses_exits;
   bool has_sample_points;      // for the profiler; see builder/observing.h

@@ -33,7 +33,8 @@
   X(RETURN_POLL,   INNOCENT, "an interrupt was pending at a return") \
   X(COUNTDOWN,     INNOCENT, "a count hook was nearly due") \
   X(UNWRITTEN,     INNOCENT, "never taken; it lists the slots that a call has left unwritten") \
-  X(STRESS,        INNOCENT, "--stress=deopt")
+  X(STRESS,        INNOCENT, "--stress=deopt") \
+  X(BREAKPOINT,    INNOCENT, "a line with a breakpoint was reached")
 // clang-format on
 
 #define AS_ENUM(name, consequence, description) EXIT_##name,
@@ -161,6 +162,8 @@ typedef struct Code {
   const InlinedFrame *inlined_frames;  // only if it `has_sample_points`
   const CalleeId *pinned;              // the functions that it may have inlined; see retirement.h
   uint32_t pinned_count;
+  uint32_t
+      breakpoint_edition;  // of the breakpoints at which it exits, or 0; see debugged_scripts.h
   InternedSet interned;    // the shapes that it has, and any atom that is no constant of a script
   uint8_t variant;         // a Variant
   bool has_sample_points;  // so it is used only while a profile runs

@@ -20,11 +20,16 @@ static bool inlines_trapped_function(const Code *code) {
   return false;
 }
 
+static bool suits_own_breakpoints(const Code *code) {
+  if (!code->breakpoint_edition) return !function_is_trapped(code->info);
+  return code->breakpoint_edition == code->info->script->debugged->edition;
+}
+
 // The code stays with its function, as any that has been replaced does, so it needs no remnant. The
 // function then counts as recompiled, and will not take the same from an archive again.
 void code_withdraw_if_trapped(Code *code) {
   FunctionInfo *info = code->info;
-  if (!function_is_trapped(info) && !inlines_trapped_function(code)) return;
+  if (suits_own_breakpoints(code) && !inlines_trapped_function(code)) return;
   if (!EXCHANGE_RELAXED(code->is_stale, true)) counter_increment(COUNTER_JIT_WITHDRAWN);
   COMPARE_EXCHANGE(info->tiering.compiles, 0, 1);
   uint32_t entry = info->callable ? info->tiering.entries[code->variant]
@@ -36,10 +41,13 @@ static void withdraw_from(const FunctionInfo *info) {
   for (Code *code = info->tiering.code; code; code = code->older) code_withdraw_if_trapped(code);
 }
 
+static void withdraw_from_script(const Script *script) {
+  for (uint32_t i = 0; i < script->function_count; i++) withdraw_from(script->functions[i]);
+}
+
 static void withdraw_everywhere(void) {
   for (const DebuggedScript *record = debugging->scripts; record; record = record->next) {
-    const Script *script = record->script;
-    for (uint32_t i = 0; i < script->function_count; i++) withdraw_from(script->functions[i]);
+    withdraw_from_script(record->script);
   }
 }
 
@@ -73,6 +81,64 @@ void function_untrap(FunctionInfo *info) {
   runtime_unlock(LOCK_SCRIPTS);
 }
 
+// ---- Lines ----
+
+static const int32_t *lines_of(const DebuggedScript *record) {
+  return (const int32_t *)(const void *)record->lines.bytes;
+}
+
+static size_t line_count(const DebuggedScript *record) {
+  return record->lines.size_bytes / sizeof(int32_t);
+}
+
+static void fill_line_filter(DebuggedScript *record) {
+  uint64_t words[LINE_FILTER_WORDS] = {0};
+  for (size_t i = 0; i < line_count(record); i++) {
+    words[line_filter_word(lines_of(record)[i])] |= line_filter_bit(lines_of(record)[i]);
+  }
+  for (size_t i = 0; i < LINE_FILTER_WORDS; i++) STORE_RELAXED(record->line_filter[i], words[i]);
+}
+
+bool debugged_script_set_lines(DebuggedScript *record, ByteBuffer *lines) {
+  runtime_lock(LOCK_SCRIPTS);
+  ByteBuffer old = record->lines;
+  bool differ = old.size_bytes != lines->size_bytes ||
+                (old.size_bytes && memcmp(old.bytes, lines->bytes, old.size_bytes) != 0);
+  record->lines = *lines;
+  if (differ) {
+    record->edition++;
+    fill_line_filter(record);
+    withdraw_from_script(record->script);
+  }
+  runtime_unlock(LOCK_SCRIPTS);
+  *lines = (ByteBuffer){0};
+  byte_buffer_free(&old);
+  return differ;
+}
+
+static bool has_breakpoint(const DebuggedScript *record, int32_t line) {
+  if (!line_filter_has(record, line)) return false;
+  for (size_t i = 0; i < line_count(record); i++) {
+    if (lines_of(record)[i] == line) return true;
+  }
+  return false;
+}
+
+// The interpreter makes the jump after a test as a part of that test, so it never stops there.
+uint32_t function_mark_breakpoints(const FunctionInfo *info, const Bytecode *bytecode,
+                                   bool *marks) {
+  runtime_lock(LOCK_SCRIPTS);
+  const DebuggedScript *record = info->script->debugged;
+  for (uint32_t pc = 0; pc < bytecode->length; pc++) {
+    marks[pc] = has_breakpoint(record, bytecode->lines[pc]) &&
+                instruction_is_announced(bytecode->code, pc) &&
+                !(pc && opcode_is_test(bytecode->code[pc - 1].opcode));
+  }
+  uint32_t edition = record->edition;
+  runtime_unlock(LOCK_SCRIPTS);
+  return edition;
+}
+
 // ---- The list ----
 
 static size_t record_size_bytes(const char *path) {
@@ -103,6 +169,7 @@ void debugged_scripts_remove(DebuggedScript *record) {
     if (function_is_trapped(record->script->functions[i])) unlist(record->script->functions[i]);
   }
   runtime_unlock(LOCK_SCRIPTS);
+  byte_buffer_free(&record->lines);
   byte_buffer_free(&record->bindings);
   memory_free(MEMORY_SCRIPTS, record, record_size_bytes(record->path));
 }

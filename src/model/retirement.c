@@ -51,7 +51,7 @@ void function_install(Code *code) {
   FunctionInfo *info = code->info;
   assert(info->bytecode);
   function_revive_locked(info);
-  if (runtime.debugging.trapped_ids.size_bytes) code_withdraw_if_trapped(code);
+  if (runtime.debugging.scripts) code_withdraw_if_trapped(code);
   code->older = info->tiering.code;
   STORE_RELEASE(code->failure_count, 0);  // see exit_take()
   STORE_RELEASE(info->tiering.code, code);

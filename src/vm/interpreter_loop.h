@@ -588,8 +588,10 @@ loop_edge: {
     // A frame that an exit made for an inlined function was never called. So nothing has marked the
     // function as in use, and its own machine code could be flushed under it.
     function_revive(frame_info(base));
-    uint32_t entry = tiering_sample_loop(L->isolate, frame_info(base), L->pc, hook_variant(L));
-    if (entry) return machine_run(L, entry);
+    bool is_trapped = thread_is_trapped(L);
+    Variant variant = is_trapped ? traps_loop_variant(L) : hook_variant(L);
+    uint32_t entry = tiering_sample_loop(L->isolate, frame_info(base), L->pc, variant);
+    if (entry) return is_trapped ? traps_run_loop(L, entry) : machine_run(L, entry);
   }
   DISPATCH();
 }

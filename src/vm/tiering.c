@@ -12,6 +12,7 @@
 
 #include "base/counters.h"
 #include "jit/job.h"
+#include "model/debugged_scripts.h"
 #include "model/function_registry.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -237,8 +238,9 @@ uint32_t tiering_sample_loop(Isolate *isolate, FunctionInfo *info, uint32_t pc, 
   if (hasten_replacement(info, variant)) return 0;
   // Most loops end soon, so the whole function is compiled first, for its next call. Only a loop
   // that is still sampled after that gets an entry of its own. A main chunk has no next call, so
-  // its loops get one at once.
-  bool waits_for_call = !is_eager() && info->first_line && !has_code(info, variant);
+  // its loops get one at once, as do those of a trapped function, whose calls are interpreted.
+  bool waits_for_call =
+      !is_eager() && info->first_line && !has_code(info, variant) && !function_is_trapped(info);
   request(isolate, info, waits_for_call ? CODE_WHOLE_FUNCTION : (int32_t)pc, variant);
   return find_entry(info, (int32_t)pc, variant);
 }

@@ -92,6 +92,12 @@ static inline void frames_complete(const Isolate *isolate, Value *base) {
 #endif
 }
 
+// For a link to a frame that leaves machine code. That code may have been heeding the frame's
+// breakpoints, which the interpreter must now do; see vm/traps.h.
+static inline Link guard_after_machine_code(const Isolate *isolate) {
+  return isolate->traps ? LINK_RETURNS_SLOWLY : 0;
+}
+
 // Makes the frame at `base` return to the interpreter, and gives its new link. Machine code assumes
 // that nobody else writes its registers, so lua_setlocal() does this to all frames above the one
 // that it changes.
@@ -99,7 +105,8 @@ static inline Link frame_return_to_interpreter(const Isolate *isolate, Value *ba
   frames_complete(isolate, base);
   Link link = frame_link(base);
   Link rest = link & (((Link)1 << LINK_SITE_SHIFT) - 1) & ~(Link)LINK_MACHINE;
-  link = rest | (Link)link_caller_pc(isolate, link) << LINK_SITE_SHIFT;
+  link = rest | (Link)link_caller_pc(isolate, link) << LINK_SITE_SHIFT |
+         guard_after_machine_code(isolate);
   frame_set_link(base, link);
   return link;
 }

@@ -139,6 +139,24 @@ void traps_end_coroutine(const lua_State *coroutine, bool has_failed) {
   arm_thread(resumer);
 }
 
+// ---- Loops ----
+
+Variant traps_loop_variant(const lua_State *L) {
+  bool has_hook = LOAD_RELAXED(L->hook_mask) != HOOK_TRAP;
+  bool is_stepped = step_may_end_anywhere(L->isolate->traps) || is_under_step(L, L->base);
+  return has_hook || is_stepped ? VARIANT_NONE : VARIANT_PLAIN;
+}
+
+// Code that finds no room on the stack comes back at once, and by no exit.
+Step traps_run_loop(lua_State *L, uint32_t entry) {
+  Isolate *isolate = L->isolate;
+  guard_caller(L);
+  set_trap(L, false);
+  Step step = machine_run(L, entry);
+  if (step == STEP_INTERPRET) traps_go_on(isolate->next_thread);
+  return step;
+}
+
 // ---- Instructions ----
 
 // Nobody expects to step into a hook or a finalizer, but a step that begins in one stays there.
@@ -176,8 +194,7 @@ static bool finishes_long_call(const Bytecode *bytecode, uint32_t pc, uint32_t p
 static bool may_have_breakpoint(const FunctionInfo *info, int line) {
   if (!function_is_trapped(info)) return false;
   const DebuggedScript *record = LOAD_ACQUIRE(info->script->debugged);
-  return record &&
-         LOAD_RELAXED(record->line_filter[line_filter_word(line)]) & line_filter_bit(line);
+  return record && line_filter_has(record, line);
 }
 
 void traps_reach_instruction(lua_State *L) {

@@ -7,9 +7,14 @@
 // leads back to the trapped frame is then *guarded*: it has LINK_RETURNS_SLOWLY, and the driver
 // puts the bit back on the way.
 //
+// A hot loop of such a frame runs as machine code all the same, with the bit taken away, unless a
+// step may end there. That code exits at each line with a breakpoint. Each of its exits puts the
+// bit back, and every link that would lead from it to the interpreter is guarded.
+//
 // The bit may be set when it need not be, since the next instruction, call or return clears it.
 #pragma once
 
+#include "model/variant.h"
 #include "vm/vm.h"
 
 enum { HOOK_TRAP = 1 << 7 };
@@ -57,7 +62,7 @@ void traps_begin_step(lua_State *L, Stepping stepping);
 // The Lua function at L->base has been called.
 void traps_enter(lua_State *L);
 
-// The frame at L->base goes on after a hook or a finalizer.
+// The frame at L->base goes on after a hook, a finalizer or an exit.
 void traps_go_on(lua_State *L);
 
 // The coroutine has returned from its body, or an error has ended it.
@@ -70,6 +75,12 @@ void traps_reach_instruction(lua_State *L);
 
 // The function at L->base is returning.
 void traps_leave(lua_State *L);
+
+// The machine code that the frame at L->base may enter at a loop.
+Variant traps_loop_variant(const lua_State *L);
+
+// machine_run(), for a loop's entry of that variant.
+Step traps_run_loop(lua_State *L, uint32_t entry);
 
 // ---- And for any link to a Lua function that has LINK_RETURNS_SLOWLY ----
 

@@ -111,7 +111,7 @@ class Launching(DebuggerTest):
               print(i) -- @here
             end
             print("end") -- @last
-            for _ = 1, 1e6 do end
+            for _ = 1, 1000 do end
         """)
         loop = "(function() while true do pcall(function() while true do end end) end end)()"
         self.client.start(program, {"line": "here", "condition": loop}, "last",
@@ -260,6 +260,11 @@ class Attaching(DebuggerTest):
 
     @unittest.skipUnless(os.geteuid() == 0, "it acts as two users")
     def test_each_side_checks_the_other_user(self) -> None:
+        try:
+            os.seteuid(NOBODY)
+        except OSError:
+            self.skipTest("this root cannot become another user")
+        os.seteuid(0)
         self.folder.chmod(0o777)
         server = self.serve(self.write(SERVER))
         self.assertEqual(ask(server, "1"), "2")

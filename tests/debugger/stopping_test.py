@@ -67,7 +67,7 @@ class Breakpoints(DebuggerTest):
         self.assertEqual(hear(server), "15")
 
     @unittest.skipUnless(OPTIONS == "--jit=eager", "only then is it certain what is compiled")
-    def test_only_functions_that_have_one_are_interpreted(self) -> None:
+    def test_only_calls_of_functions_that_have_one_are_interpreted(self) -> None:
         program = self.write("""
             local interprets = require("tiers").interprets
             local function leaf(x)
@@ -90,6 +90,85 @@ class Breakpoints(DebuggerTest):
         self.assertEqual(ask(server, ""), "true\tfalse")
         self.client.set_breakpoints(program)
         self.assertEqual(ask(server, ""), "false\tfalse")
+
+    @unittest.skipUnless(OPTIONS == "--jit=eager", "only then is it certain what is compiled")
+    def test_a_loop_is_compiled_around_them(self) -> None:
+        program = self.write("""
+            local function work(n)
+              local sum = 0
+              for i = 1, n do
+                sum = sum + i
+                if i == 500 then
+                  sum = 0 -- @rare
+                end
+              end
+              return sum -- @last
+            end
+            local function count_exits() return require("apolune").stats()["jit.deopts"] end
+            for _ in io.lines() do
+              work(1000)
+              local exits, sum = count_exits(), work(1000)
+              print(sum, count_exits() - exits)
+            end
+        """)
+        server = self.serve(program)
+        ask(server, "")
+        self.attach()
+        # The loop's code leaves once for each line that has a breakpoint, and is entered again.
+        # In a few rounds other code, which is still warming up, has exits too.
+        for marks in [["last"], ["last", "rare"], ["rare"]]:
+            self.client.set_breakpoints(
+                program, *({"line": mark, "hitCondition": "1000"} for mark in marks))
+            answers = [ask(server, "") for _ in range(10)]
+            self.assertEqual(max(answers, key=answers.count), f"375250\t{len(marks)}")
+
+    def test_every_way_out_of_a_compiled_loop_keeps_them(self) -> None:
+        program = self.write("""
+            local function ignore() end
+            local function is_last(i) return i % 4000 == 0 end
+            local function inlined(i) return is_last(i) and i + 0.5 or i end
+            local object = setmetatable({}, { __index = function(_, i) return inlined(i) end })
+            local function fail(i) if is_last(i) then error() end end
+            local function assign(i) if is_last(i) then debug.setlocal(2, 2, nil) end end
+            local function hook(i) if is_last(i) then debug.sethook(ignore, "l") end end
+            local function unhook(i) hook(i) if is_last(i) then debug.sethook() end end
+            local function collect(i) if is_last(i) then collectgarbage() end end
+            local function yield(i) if is_last(i) then coroutine.yield() end end
+            local ways = { ignore, inlined, assign, hook, unhook, collect, yield }
+            for _, call in ipairs({ "way(i)", "local _ = object[i]", "pcall(fail, i)" }) do
+              local text = "local way, _, object, fail = ...\\nfor i = 1, 4000 do " .. call ..
+                " end\\nreturn 1"
+              for number = 1, call == "way(i)" and #ways or 1 do
+                local chunk = load(text .. (" "):rep(number), "@" .. arg[1])
+                local co = coroutine.create(chunk)
+                while coroutine.status(co) ~= "dead" do
+                  assert(coroutine.resume(co, ways[number], nil, object, fail))
+                end
+              end
+            end
+        """)
+        chunk = self.write("local _\nlocal _\nreturn 1 -- @after", "chunk.lua")
+        self.client.set_breakpoints(chunk, {"line": "after", "logMessage": "hit"})
+        self.client.start(program, args=[str(chunk)], runtimeArgs=["--stats"])
+        self.client.finish()
+        self.assertEqual(self.client.output("console"), "hit\n" * 9)
+        if OPTIONS == "--jit=eager":
+            self.assertRegex(self.client.output("stderr"), r"jit.loops (9|\d\d)")
+
+    @unittest.skipIf("stress" in OPTIONS, "filling the heap is slow")
+    def test_one_at_the_memory_limit(self) -> None:
+        program = self.write("""
+            local list, count = nil, 0
+            local function fill() while true do list = { list } count = count + 1 end end
+            local is_good = pcall(fill)
+            list = nil -- @full
+            print(is_good, (pcall(string.rep, "x", 600000)))
+        """)
+        self.client.start(program, "full", runtimeArgs=["--memory-limit=500000"])
+        self.assertEqual(self.client.stopped("breakpoint"), "full")
+        self.assertEqual(self.client.value("count > 1000"), "true")
+        self.client.resume()
+        self.assertEqual(self.client.finish(), "false\tfalse\n")
 
     def test_they_move_to_code(self) -> None:
         program = self.write("""

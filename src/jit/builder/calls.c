@@ -40,11 +40,18 @@ static void commit(const Context *c, const Call *call) {
   slot_set(c, call->slot + 2, control);
 }
 
-Link link_for(const Call *call, Tag tag, uint32_t site) {
+static Link link_for(const Call *call, Tag tag, uint32_t site) {
   int distance = call->kind == LINK_PCALL ? 1 : call->slot + 1 - call->caller->frame->base;
   Link link = link_make(tag, call->kind, (size_t)distance, site);
   return link | (call->is_tail_call ? LINK_TAIL_CALLED : 0) |
          (call->has_extra_argument ? LINK_EXTRA_ARGUMENT : 0);
+}
+
+// In code that heeds breakpoints it has a guard, so that the interpreter heeds them too. See
+// vm/traps.h.
+Link interpreted_link_for(const Call *call, Tag tag) {
+  const Context *c = call->caller;
+  return link_for(call, tag, c->pc) | (c->builder->job->breakpoints ? LINK_RETURNS_SLOWLY : 0);
 }
 
 // Makes a real call, and ends the path with its results. `detail` is the node's last input. After
@@ -136,7 +143,7 @@ void call_protected(const Context *c, const Call *call) {
   Node *c_depth = node_read(c, MEMBER(thread, lua_State, c_depth), TYPE_WORD);
   if (path_branch_rarely(c, (Test){IF_NOT_EQUAL, catcher_depth, c_depth}, &ordinary)) {
     commit(c, call);
-    slot_set_link(c, call->slot, node_word(c, (int64_t)link_for(call, TAG_C_FUNCTION, c->pc)));
+    slot_set_link(c, call->slot, node_word(c, (int64_t)interpreted_link_for(call, TAG_C_FUNCTION)));
     call_function(c, &(Call){.caller = c,
                              .slot = call->slot + 1,
                              .argument_count = count_plus(c, call->argument_count, -1),

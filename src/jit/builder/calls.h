@@ -17,8 +17,9 @@ void call_function(const Context *c, const Call *call);
 // The inline form of `pcall`.
 void call_protected(const Context *c, const Call *call);
 
-// The link of the frame that the call makes, for a function with this tag; see model/frame.h.
-Link link_for(const Call *call, Tag tag, uint32_t site);
+// The link of the frame that the call makes, for a function with this tag; see model/frame.h. It
+// leads back to the interpreter, at the calling instruction.
+Link interpreted_link_for(const Call *call, Tag tag);
 
 // Whether the slots can be rearranged for __call, which gets the callee as one more argument.
 bool has_room_for_callable(const Context *c, const Call *call);

@@ -130,7 +130,7 @@ static Node *link_of(const Context *c, const Call *call) {
     Node *link = node_read(c, slot_tag_address(c, -1, sizeof(Link)), TYPE_WORD);
     return node_with(c, IR_OR, link, LINK_TAIL_CALLED);
   }
-  return node_word(c, (int64_t)link_for(call, TAG_CLOSURE, call->caller->pc));
+  return node_word(c, (int64_t)interpreted_link_for(call, TAG_CLOSURE));
 }
 
 // Does the work of VARARG_PREPARE.

@@ -216,8 +216,15 @@ static void build_unrun(const Context *c) {
   build_with_fallback(&guessing);
 }
 
+static bool has_breakpoint(const Context *c) {
+  const Job *job = c->builder->job;
+  return job->breakpoints && c->frame->function == job->functions.items[0] &&
+         job->breakpoints[c->pc];
+}
+
 void build_counted_instruction(const Context *c) {
   c->builder->state->is_committed = false;
+  if (has_breakpoint(c)) return give_up(c, EXIT_BREAKPOINT);
   if (c->builder->job->stresses_exits && c->pc % 3 == 1) exit_now_and_then(c);
 
   if (has_plans(c) && opcode_feedback(c->instruction.opcode) != FEEDBACK_CALL) {

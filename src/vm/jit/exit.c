@@ -102,8 +102,9 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
     report_exit(code, exit);
     if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT && !copies_excuse_exit(L->isolate))
       tiering_note_failure(L->isolate, code, exit);
-    if (exit->reason == EXIT_TYPED_CALL) return EXIT_TO_TYPED_CALL;
   }
+  if (code->breakpoint_edition) traps_go_on(L);
+  if (exit->reason == EXIT_TYPED_CALL) return EXIT_TO_TYPED_CALL;
   if (exit->is_announced) hook_skip_instruction(L);
   L->isolate->next_thread = L;
   return STEP_INTERPRET;

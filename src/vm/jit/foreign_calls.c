@@ -27,7 +27,8 @@ static void give_frame(const SavedMachine *frame, const Code *code, const Exit *
   Instruction instruction = frame_bytecode(L->base)->code[L->pc];
   Value *callee = L->base + operand_index(instruction.a);
   if (instruction.b) L->top = callee + instruction.b;
-  frame_set_link(callee + 1, link_make(callee->tag, LINK_CALL, callee + 1 - L->base, L->pc));
+  Link link = link_make(callee->tag, LINK_CALL, callee + 1 - L->base, L->pc);
+  frame_set_link(callee + 1, link | guard_after_machine_code(L->isolate));
   L->base = callee + 1;
   call_resolve(L, callee);
   vm_reserve(L, LUA_MINSTACK);

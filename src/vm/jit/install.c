@@ -15,6 +15,7 @@
 #include "jit/link.h"
 #include "model/candidates.h"
 #include "model/code_space.h"
+#include "model/debugged_scripts.h"
 #include "model/function_registry.h"
 #include "model/retirement.h"
 #include "model/runtime.h"
@@ -244,6 +245,19 @@ static Trust trust_after(int replacement_count) {
   return replacement_count >= COMPILES_BEFORE_TRUST_SEEN ? TRUST_SEEN : TRUST_FULL;
 }
 
+// Returns the edition of the breakpoints at which the job's code is to exit, or 0 if there are
+// none. Any other code of a trapped function is withdrawn as it is installed.
+static uint32_t note_breakpoints(Compilation *compilation, const Bytecode *bytecode) {
+  const CompileRequest *request = &compilation->request;
+  if (!function_is_trapped(request->info) || request->loop_pc == CODE_WHOLE_FUNCTION ||
+      request->variant != VARIANT_PLAIN) {
+    return 0;
+  }
+  bool *marks = ARENA_NEW(&compilation->arena, bool, bytecode->length);
+  compilation->job.breakpoints = marks;
+  return function_mark_breakpoints(request->info, bytecode, marks);
+}
+
 static bool compile(Compilation *compilation) {
   FunctionInfo *info = compilation->request.info;
   int32_t loop_pc = compilation->request.loop_pc;
@@ -252,9 +266,10 @@ static bool compile(Compilation *compilation) {
   if (code_space_is_denied()) return false;
   const Machine *machine = start_machine();
   if (!machine) return postpone(compilation->request);
-  bool takes_stored = tiering_takes_stored_code(compilation->request.variant);
+  uint32_t edition = note_breakpoints(compilation, bytecode);
+  bool takes_stored = !edition && tiering_takes_stored_code(compilation->request.variant);
   if (takes_stored && link_archived(compilation, info, loop_pc, machine)) return true;
-  bool uses_server = *runtime.options.jit_server.address && compilation->may_wait;
+  bool uses_server = !edition && *runtime.options.jit_server.address && compilation->may_wait;
   if (takes_stored && uses_server && is_answered_by_offer(info, loop_pc)) return true;
 
   Job *job = &compilation->job;
@@ -282,6 +297,7 @@ static bool compile(Compilation *compilation) {
   tools_prepare_output(&compilation->arena, &compilation->output);
   Code *code = link_code(&compilation->output, job, &compilation->bindings, machine);
   if (!code) return !code_space_is_denied() && postpone(compilation->request);
+  code->breakpoint_edition = edition;
   report_linked(code, &compilation->output, &compilation->bindings);
   tools_describe(code, &compilation->output, &compilation->bindings);
   counter_add(COUNTER_JIT_OBJECTS_REMOVED, compilation->output.sunk_count);
