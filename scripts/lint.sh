@@ -22,7 +22,8 @@ tidy=(-P "$2" -n 1 clang-tidy-19 -p "$1" --quiet --extra-arg=-fno-caret-diagnost
 left_out='.*(arm64|musl|lua55/).*' check '.*\.c(pp)?' "${tidy[@]}"
 # The build folder is for Lua 5.4, which leaves out some files, and parts of others.
 only_for_5_5="$(grep -rlE '^ *# *(el)?if.*DIALECT' src --include='*.c' | tr '\n' '|')tests/lua55/.*\\.c"
-check "$only_for_5_5" "${tidy[@]}" "--extra-arg-before=-I$PWD/include/5.5"
+check "$only_for_5_5" "${tidy[@]}" "--extra-arg-before=-I$PWD/"{include/5.5,tests} \
+  --extra-arg=-D_GNU_SOURCE
 check '.*arm64.*\.c' "${tidy[@]}" --extra-arg=--target=aarch64-linux-gnu
 check '.*musl.*\.c' "${tidy[@]}" --extra-arg={-D_GNU_SOURCE,-nostdlibinc,-idirafter/usr/include} \
   "--extra-arg=-isystem/usr/include/$(uname -m)-linux-musl"

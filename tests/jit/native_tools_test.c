@@ -170,7 +170,10 @@ static void a_jitdump_has_code_lines_and_tables(void **state) {
       "for _ = 1, 50 do string.gsub('x', 'x', function() pcall(outer, { n = 1 }) end) end");
   assert_int_equal(host_in_child(compile_in_child, L), 0);
   Described outer = find_code(take_dump(), "function outer.lua:2 outer");
-  assert_true(outer.code && outer.lines && outer.unwinding);
+  if (!outer.code || !outer.lines || !outer.unwinding) {
+    fail_msg("the dump lacks a record of the function");
+    return;
+  }
   assert_true(has_line(outer, "outer.lua", 3) && has_line(outer, "inner.lua", 6));
 
   const char *address = (const char *)number_at(outer.code + 32, 8);

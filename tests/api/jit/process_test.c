@@ -99,7 +99,7 @@ static int without_executable_memory_code_is_interpreted(void *options) {
   fflush(NULL);
   REQUIRE(host_counter("jit.compiled") == 0);
   char line[256];
-  rewind(output);
+  REQUIRE(fseek(output, 0, SEEK_SET) == 0);
   if (DIALECT_STARTS_WITH_WARNINGS && strstr(options, "--no-such-option")) {
     REQUIRE(fgets(line, sizeof line, output) && strstr(line, "Lua warning: ") == line);
     REQUIRE(strstr(line, "--no-such-option"));
