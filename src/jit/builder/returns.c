@@ -65,7 +65,8 @@ void take_results(const Call *call, Node *count) {
     fill->frame_offset = (call->slot + 1) * (int)sizeof(Value);
     fill->wanted_count = call->wanted - 1;
   }
-  go_on_after(call, count_plus(c, count, 1));
+  // Only the stack has these results, even if `count` has turned out to be a constant.
+  go_on_after(call, count_within_slots(c, node_with(c, IR_ADD, count, 1)));
 }
 
 void deliver_results(const Call *call, int first, Node *count) {

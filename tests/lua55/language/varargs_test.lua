@@ -66,6 +66,15 @@ for _, n in ipairs { 0, 4, 5, 9, 270, 3000 } do
   jit.settle(function() assert(select("#", spread(1, 2)) == n and passed(1, 2) == (n > 0 and 2 or nil)) end)
 end
 
+-- It may know only the count less one, which is what an inlined function hands to its caller.
+for _, n in ipairs { 1, 9, 10, 1000 } do
+  local outer = assert(load(([[
+    local function padded(n, ...t) t.n = n if t.n - 1 == %d then return ... end end
+    return function(n) return 0, padded(n + 0, 1) end
+  ]]):format(n - 1)))()
+  jit.settle(function() assert(select("#", outer(n)) == n + 1 and select(2, outer(n)) == 1) end)
+end
+
 -- A store sees the key that was there before the assignment.
 local function store_then_step(i, ...t) t[i], i = "stored", i + 1 return t[1], t[2] end
 expect.results(store_then_step(1))("stored", nil)
