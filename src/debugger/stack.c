@@ -7,15 +7,9 @@
 
 // ---- Walking ----
 
-// The chain of resumers may be stale, but a true link always leads to a lesser depth.
-static lua_State *resumer_of(const lua_State *thread) {
-  lua_State *resumer = thread->resumer;
-  return resumer && resumer->c_depth && resumer->c_depth < thread->c_depth ? resumer : NULL;
-}
-
 // Starts at the innermost function of `thread`, or of the first of its resumers that has one.
 static bool enter_thread(lua_State *thread, StackWalk *walk) {
-  for (; thread; thread = resumer_of(thread)) {
+  for (; thread; thread = coroutine_resumer(thread)) {
     *walk = (StackWalk){thread, frame_innermost(thread), 0};
     if (frame_skip_placeholders(thread, &walk->frame)) return true;
   }
@@ -26,7 +20,7 @@ static bool step_out(StackWalk *walk) {
   walk->level++;
   return (frame_step_out(walk->thread, &walk->frame) &&
           frame_skip_placeholders(walk->thread, &walk->frame)) ||
-         enter_thread(resumer_of(walk->thread), walk);
+         enter_thread(coroutine_resumer(walk->thread), walk);
 }
 
 static bool skip_c_functions(StackWalk *walk) {
@@ -49,13 +43,13 @@ bool stack_find(lua_State *L, uint32_t number, StackWalk *walk) {
 bool stack_lets_error_escape(lua_State *L) {
   Value *protected;
   while (!(protected = frame_find_protected(L)) && L->resume_kind == RESUME_BY_WRAP &&
-         resumer_of(L)) {
-    L = resumer_of(L);
+         coroutine_resumer(L)) {
+    L = coroutine_resumer(L);
   }
   StackWalk under = {L, {.base = protected}, 0};
-  bool has_frames = protected ? step_out(&under) : enter_thread(resumer_of(L), &under);
+  bool has_frames = protected ? step_out(&under) : enter_thread(coroutine_resumer(L), &under);
   bool is_by_host = protected ? link_kind(frame_link(protected)) == LINK_HOST_PROTECTED
-                              : !resumer_of(L) || L->resume_kind == RESUME_BY_HOST;
+                              : !coroutine_resumer(L) || L->resume_kind == RESUME_BY_HOST;
   return is_by_host && !(has_frames && has_lua_function(under));
 }
 

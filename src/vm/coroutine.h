@@ -28,6 +28,13 @@ static inline bool coroutine_joins_call(const lua_State *coroutine, const lua_St
   return from && from->c_depth && from->isolate == coroutine->isolate;
 }
 
+// The thread that is waiting for this one, or NULL. The chain of resumers may be stale (limits.c),
+// but a true link always leads to a lesser depth.
+static inline lua_State *coroutine_resumer(const lua_State *thread) {
+  lua_State *resumer = thread->resumer;
+  return resumer && resumer->c_depth && resumer->c_depth < thread->c_depth ? resumer : NULL;
+}
+
 // Carries out STEP_RESUME, once `resumer` and `resume_depth` are set. `catcher` is that of the
 // invocation.
 Step coroutine_enter(lua_State *coroutine, struct Catcher *catcher);

@@ -57,15 +57,9 @@ static bool is_over(const lua_State *thread) {
   return thread->slice_microseconds && length >= thread->slice_microseconds;
 }
 
-// The chain of resumers may be stale (limits.c), but a true link always leads to a lesser depth.
-static lua_State *resumer_of(const lua_State *thread) {
-  lua_State *resumer = thread->resumer;
-  return resumer && resumer->c_depth && resumer->c_depth < thread->c_depth ? resumer : NULL;
-}
-
 // The innermost root whose slice is over, or NULL.
 static lua_State *find_overdue_root(lua_State *L) {
-  while (L && !is_over(L)) L = resumer_of(L);
+  while (L && !is_over(L)) L = coroutine_resumer(L);
   return L;
 }
 

@@ -2,6 +2,7 @@
 // at exit.
 #include <ftw.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -134,6 +135,57 @@ static void a_forked_child_has_its_own_profile(void **state) {
   assert_int_equal(ticks_of(process, ";second "), 0);
 }
 
+// A fiber resumes a coroutine from a call that then ends, and the thread of that call goes on to
+// yield. The fiber is a system thread that waits for its turn.
+static struct {
+  pthread_t id;
+  sem_t may_run, has_paused;
+  lua_State *coroutine, *from;
+} fiber;
+
+static int pause_fiber(lua_State *L) {
+  (void)L;
+  sem_post(&fiber.has_paused);
+  sem_wait(&fiber.may_run);
+  return 0;
+}
+
+static void *run_fiber(void *unused) {
+  int count;
+  if (lua_resume(fiber.coroutine, fiber.from, 0, &count) != LUA_OK) exit(1);
+  return unused;
+}
+
+static int start_fiber(lua_State *L) {
+  fiber.from = L;
+  pthread_create(&fiber.id, NULL, run_fiber, NULL);
+  sem_wait(&fiber.has_paused);
+  return 0;
+}
+
+static void outlive_the_resumer(void) {
+  lua_State *L = open_spinning(), *resumer = lua_newthread(L);
+  fiber.coroutine = lua_newthread(L);
+  sem_init(&fiber.may_run, 0, 0);
+  sem_init(&fiber.has_paused, 0, 0);
+  lua_register(L, "pause_fiber", pause_fiber);
+  lua_register(L, "start_fiber", start_fiber);
+  luaL_loadstring(fiber.coroutine, "pause_fiber() first()");
+  luaL_loadstring(resumer, "start_fiber() local function later() coroutine.yield() end later()");
+  int count;
+  if (lua_resume(resumer, NULL, 0, &count) != LUA_YIELD) exit(1);
+  sem_post(&fiber.may_run);
+  pthread_join(fiber.id, NULL);
+  lua_close(L);
+}
+
+static void a_stale_resumer_is_no_caller(void **state) {
+  (void)state;
+  pid_t process = profile_of(outlive_the_resumer);
+  assert_true(ticks_of(process, ";first ") > 0);
+  assert_int_equal(ticks_of(process, "yield [C];main chunk"), 0);
+}
+
 // ---- Starting and stopping ----
 
 static bool must_end;       // atomic
@@ -214,6 +266,7 @@ int main(void) {
       cmocka_unit_test(every_isolate_is_sampled),
       cmocka_unit_test(the_time_of_an_idle_state_is_dropped),
       cmocka_unit_test(a_forked_child_has_its_own_profile),
+      cmocka_unit_test(a_stale_resumer_is_no_caller),
       cmocka_unit_test(another_thread_starts_and_stops_it),
   };
   char folder[] = "/tmp/apolune-profile-XXXXXX";

@@ -4,6 +4,7 @@
 
 #include "front/function_names.h"
 #include "model/signature.h"
+#include "vm/coroutine.h"
 
 // ---- Functions ----
 
@@ -136,7 +137,7 @@ static void pass_all(Walk *walk, const Sample *sample) {
     if (frame_skip_placeholders(L, &frame)) {
       pass_frame(walk, L, frame);
       frame_step_out(L, &frame);
-    } else if ((L = L->resumer)) {
+    } else if ((L = coroutine_resumer(L))) {
       frame = frame_innermost(L);
     } else {
       break;

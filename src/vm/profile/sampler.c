@@ -11,6 +11,7 @@
 #include "model/runtime.h"
 #include "platform/cancellation.h"
 #include "platform/clock.h"
+#include "vm/coroutine.h"
 #include "vm/profile/code_switch.h"
 #include "vm/profile/report.h"
 #include "vm/profile/ticks.h"
@@ -150,7 +151,8 @@ void sampler_add_isolate(Isolate *isolate) {
 // ---- Samples ----
 
 static bool is_of_host(const Sample *sample) {
-  return !sample->code && sample->frame.base == stack_bottom(sample->L) && !sample->L->resumer;
+  return !sample->code && sample->frame.base == stack_bottom(sample->L) &&
+         !coroutine_resumer(sample->L);
 }
 
 static Weight weigh(const Sample *sample, ProfileKind kind) {
