@@ -228,7 +228,7 @@ int session_run(void) {
     if (seeks_agent() && try_to_connect(program_socket(), geteuid()) == 0) start_if_ready();
     wire_receive();
     notice_end();
-    struct pollfd waits[2 + PROGRAM_WAIT_COUNT] = {{STDIN_FILENO, POLLIN}, {wire_socket(), POLLIN}};
+    struct pollfd waits[2 + PROGRAM_WAIT_COUNT] = {{STDIN_FILENO, POLLIN}, wire_wait()};
     program_prepare_wait(waits + 2);
     poll(waits, COUNT_OF(waits), seeks_agent() ? RETRY_MILLISECONDS : -1);
     program_catch_up();

@@ -19,11 +19,16 @@ enum { READS_AT_ONCE = 64 };
 enum { PATIENCE_SECONDS = 30, GREETING_PATIENCE_SECONDS = 2 };
 
 static int descriptor = -1;
-static ByteBuffer input, latest;
+static ByteBuffer input, output, latest;
 static uint32_t last_serial;
 static bool agent_has_thread;
 
 int wire_socket(void) { return descriptor; }
+
+struct pollfd wire_wait(void) {
+  return (struct pollfd){descriptor, output.size_bytes ? POLLIN | POLLOUT : POLLIN};
+}
+
 pid_t wire_process(void) { return socket_peer_process(descriptor); }
 
 int wire_open(const char *path, uid_t user) {
@@ -44,6 +49,7 @@ void wire_close(void) {
   close(descriptor);
   descriptor = -1;
   byte_buffer_free(&input);
+  byte_buffer_free(&output);
   threads_close_all();
 }
 
@@ -52,9 +58,15 @@ Packet wire_begin(PacketKind kind, uint32_t isolate) {
 }
 
 // A connection that has failed is closed once all that came before has been read.
+static void give_up(void) {
+  shutdown(descriptor, SHUT_RDWR);
+  byte_buffer_free(&output);
+}
+
+// It never waits for room, because the agent reads nothing while it waits for us to read.
 void wire_send(Packet *packet) {
   if (!wire_is_open()) return byte_buffer_free(&packet->bytes);
-  if (!packet_send(packet, descriptor)) shutdown(descriptor, SHUT_RDWR);
+  if (!packet_queue(packet, &output) || !packets_flush(&output, descriptor)) give_up();
 }
 
 // An answer that comes here has come too late.
@@ -75,6 +87,7 @@ static void pass_on(PacketReader *report) {
 // `is_awaited`. What follows an answer may be its consequence, which the client must not hear of
 // first.
 static bool receive(bool is_awaited) {
+  if (!packets_flush(&output, descriptor)) give_up();
   for (int read_count = 0; wire_is_open();) {
     Arrival arrival = packets_take_first(&input, REPLY_LIMIT_BYTES, &latest);
     if (arrival == ARRIVAL_WHOLE) {
@@ -103,7 +116,7 @@ static const char *exchange(Packet *packet, int seconds, bool needs_attention) {
     if (left <= 0 || (needs_attention && !(agent_has_thread && threads_exist()))) {
       return "the program does not answer";
     }
-    struct pollfd waits[1 + PROGRAM_WAIT_COUNT] = {{descriptor, POLLIN}};
+    struct pollfd waits[1 + PROGRAM_WAIT_COUNT] = {wire_wait()};
     program_prepare_wait(waits + 1);
     poll(waits, COUNT_OF(waits), (int)(left / (NANOSECONDS_PER_SECOND / 1000)) + 1);
     program_catch_up();

@@ -1,6 +1,7 @@
 // The *wire* is the adapter's connection to the agent in a program (debugger/protocol.h).
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include "adapter/client.h"
@@ -11,10 +12,13 @@ int wire_open(const char *path, uid_t user);
 
 void wire_close(void);
 
-// The descriptor to poll(), or -1 if there is no connection.
+// The descriptor, or -1 if there is no connection.
 int wire_socket(void);
 
 static inline bool wire_is_open(void) { return wire_socket() >= 0; }
+
+// What to poll() for before wire_receive().
+struct pollfd wire_wait(void);
 
 // The process at the other end.
 pid_t wire_process(void);
@@ -22,10 +26,11 @@ pid_t wire_process(void);
 // Begins a packet that has a serial of its own.
 Packet wire_begin(PacketKind kind, uint32_t isolate);
 
-// Sends it if there is a connection, and frees it.
+// Sends or queues it if there is a connection, and frees it.
 void wire_send(Packet *packet);
 
-// Reads what has arrived, and passes on to the client what the agent reports unasked.
+// Sends more of what is queued, reads what has arrived, and passes on to the client what the agent
+// reports unasked.
 void wire_receive(void);
 
 // Each of these sends the packet that was begun last, and waits for its answer. The program's

@@ -46,13 +46,34 @@ static bool send_all(int socket, const char *bytes, size_t size_bytes) {
   return true;
 }
 
+// Fills in its size. False if it has failed.
+static bool finish(Packet *packet) {
+  uint32_t size_bytes = (uint32_t)packet->bytes.size_bytes;
+  if (!packet->has_failed) memcpy(packet->bytes.bytes, &size_bytes, sizeof size_bytes);
+  return !packet->has_failed;
+}
+
 bool packet_send(Packet *packet, int socket) {
   ByteBuffer *bytes = &packet->bytes;
-  uint32_t size_bytes = (uint32_t)bytes->size_bytes;
-  if (!packet->has_failed) memcpy(bytes->bytes, &size_bytes, sizeof size_bytes);
-  bool is_sent = !packet->has_failed && send_all(socket, bytes->bytes, size_bytes);
+  bool is_sent = finish(packet) && send_all(socket, bytes->bytes, bytes->size_bytes);
   byte_buffer_free(bytes);
   return is_sent;
+}
+
+bool packet_queue(Packet *packet, ByteBuffer *output) {
+  ByteBuffer *bytes = &packet->bytes;
+  bool is_queued = finish(packet) && byte_buffer_append(output, bytes->bytes, bytes->size_bytes);
+  byte_buffer_free(bytes);
+  return is_queued;
+}
+
+bool packets_flush(ByteBuffer *output, int socket) {
+  if (!output->size_bytes) return true;
+  ssize_t count = send(socket, output->bytes, output->size_bytes, MSG_NOSIGNAL);
+  if (count < 0) return errno == EAGAIN;
+  output->size_bytes -= (size_t)count;
+  memmove(output->bytes, output->bytes + count, output->size_bytes);
+  return true;
 }
 
 // ---- Reading ----

@@ -19,6 +19,12 @@ void packet_add_text(Packet *packet, const char *text);
 // has read nothing for ten seconds.
 bool packet_send(Packet *packet, int socket) MUST_CHECK;
 
+// For a writer that must never wait. The first appends it to `output` and frees it, and is false
+// out of memory. The second takes from `output` what the socket has room for, and is false if the
+// peer has gone.
+bool packet_queue(Packet *packet, ByteBuffer *output) MUST_CHECK;
+bool packets_flush(ByteBuffer *output, int socket) MUST_CHECK;
+
 typedef struct PacketText {
   const char *bytes;  // followed by a zero
   size_t length;

@@ -15,11 +15,16 @@ static lua_State *try_new_workbench(Isolate *isolate) {
 }
 
 // A program at its memory limit is one that a user wants to look at. What the visit has taken is
-// garbage afterwards, so the program has as much room as it had.
+// garbage afterwards, so the program has as much room as it had. But each visit may add to the debt
+// of the last, and setting a limit puts off the next collection, so a great debt is collected here.
 static void lend_memory(Visit *visit) {
   enum { ROOM_BYTES = 1 << 20 };
   Isolate *isolate = visit->visited->isolate;
   size_t limit_bytes = heap_limit_bytes(isolate);
+  size_t charged_bytes = limit_bytes ? heap_charged_bytes(isolate) : 0;
+  if (charged_bytes > limit_bytes && charged_bytes - limit_bytes > ROOM_BYTES) {
+    vm_collect_in_emergency(visit->visited);
+  }
   size_t wanted_bytes = limit_bytes ? heap_charged_bytes(isolate) + ROOM_BYTES : 0;
   visit->own_limit_bytes = wanted_bytes > limit_bytes ? limit_bytes : 0;
   if (visit->own_limit_bytes) heap_set_limit(isolate, wanted_bytes);

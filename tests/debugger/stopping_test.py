@@ -170,6 +170,39 @@ class Breakpoints(DebuggerTest):
         self.client.resume()
         self.assertEqual(self.client.finish(), "false\tfalse\n")
 
+    @unittest.skipIf("stress" in OPTIONS, "it needs many hits")
+    def test_conditions_do_not_pile_up_above_the_memory_limit(self) -> None:
+        program = self.write("""
+            local count = 0
+            for _ = 1, 4000 do
+              count = math.max(count, collectgarbage("count")) -- @each
+            end
+            print(count < 3000, tested)
+        """)
+        counting = {"line": "each", "condition": "not rawset(_G, 'tested', (tested or 0) + 1)"}
+        self.client.start(program, counting, runtimeArgs=["--memory-limit=500000"])
+        self.assertEqual(self.client.finish(), "true\t4000\n")
+
+    @unittest.skipIf("stress" in OPTIONS, "it needs many hits")
+    def test_many_change_during_a_flood(self) -> None:
+        program = self.write("""
+            while true do
+              flooded = true -- @flood
+            end
+            local last = true -- @last
+        """)
+        flood = {"line": "flood", "logMessage": "flood"}
+        self.client.start(program, flood)
+        self.client.await_output("flood", "console")
+        # These are more than a socket holds, so the adapter cannot write them all without reading.
+        many = [{"line": "last", "condition": str(number)} for number in range(400)]
+        self.client.set_breakpoints(program, flood, *many)
+        self.client.set_breakpoints(program, "flood")
+        self.assertEqual(self.client.stopped("breakpoint"), "flood")
+        # A stall would end with a new connection, and so with a new thread.
+        threads = [each["body"] for each in self.client.history if each.get("event") == "thread"]
+        self.assertEqual([each for each in threads if each["reason"] == "exited"], [])
+
     def test_they_move_to_code(self) -> None:
         program = self.write("""
             -- @comment

@@ -103,7 +103,7 @@ int exit_take(const uint64_t *words, Code *code, const char *return_address, Val
     if (exit_reason_consequence(exit->reason) != EXIT_INNOCENT && !copies_excuse_exit(L->isolate))
       tiering_note_failure(L->isolate, code, exit);
   }
-  if (code->breakpoint_edition) traps_go_on(L);
+  if (code->breakpoint_edition && traps_are_on(L)) traps_go_on(L);
   if (exit->reason == EXIT_TYPED_CALL) return EXIT_TO_TYPED_CALL;
   if (exit->is_announced) hook_skip_instruction(L);
   L->isolate->next_thread = L;
