@@ -20,6 +20,7 @@ enum {
   // Nothing can interrupt the lookup of a compile server's name, so nobody waits longer for it.
   // Such a thread is reaped later, and model/unloading.c keeps its code loaded.
   SERVER_PATIENCE_NANOSECONDS = 500 * MILLISECOND,
+  EXIT_PATIENCE_SECONDS = 2,
 };
 
 typedef struct ListedThread {
@@ -315,9 +316,12 @@ void threads_end_before_unloading(void) {
   runtime_unlock(LOCK_THREADS);
 }
 
-// exit() may have been called by a signal handler that interrupted the holder of the lock.
+// A spawned isolate that has made the last release may hold the lock, and soon lets go. But exit()
+// may also have been called by a signal handler that interrupted the holder, so the wait has an
+// end.
 void threads_detach_at_exit(void) {
-  if (pthread_mutex_trylock(&runtime.locks[LOCK_THREADS]) != 0) return;
+  struct timespec deadline = {.tv_sec = time(NULL) + EXIT_PATIENCE_SECONDS};
+  if (pthread_mutex_timedlock(&runtime.locks[LOCK_THREADS], &deadline) != 0) return;
   for (ListedThread *thread = threads->list; thread; thread = thread->next) {
     system_thread_detach(&thread->system);
   }
