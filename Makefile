@@ -60,7 +60,7 @@ arm64:
 musl:
 	$(NEED) $(BUILD_PACKAGES) $(MUSL_PACKAGES)
 	scripts/prepare_musl.sh build/musl/root
-	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=OFF)
+	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=OFF -DAPOLUNE_LUA_5_5=ON)
 
 run: all
 	$(NEED) lua5.4 lua-check lua-penlight
@@ -128,11 +128,10 @@ MUSL_PROGRAMS = $(patsubst tests/%_test.c,%,$(wildcard tests/musl/*_test.c tests
 test-musl:
 	$(NEED) $(TEST_PACKAGES) $(MUSL_PACKAGES)
 	scripts/prepare_musl.sh build/musl/root cmocka
-	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=ON) --target apolune apolune-static \
+	$(call build,build/musl,$(MUSL) -DAPOLUNE_TESTS=ON $(ONLY_5_4)) --target apolune apolune-static \
 	  apolune-archive apolune-luac apolune_shared apolune_static test_modules $(subst /,_,$(MUSL_PROGRAMS:=_test))
 	$(CTEST) build/musl --tests-regex '^($(subst $() ,|,$(strip $(MUSL_PROGRAMS))))\.eager$$' -L program
-	$(CTEST) build/musl --tests-regex '\.(on|eager)$$' -L 'script|case|archive|bundle|command|musl|released' \
-	  --label-exclude '^5\.5$$'
+	$(CTEST) build/musl --tests-regex '\.(on|eager)$$' -L 'script|case|archive|bundle|command|musl|released'
 
 lint:
 	$(NEED) $(TEST_PACKAGES) $(MODEL_PACKAGES) $(ARM64_PACKAGES) $(MUSL_PACKAGES) $(LINT_PACKAGES)
