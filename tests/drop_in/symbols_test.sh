@@ -33,7 +33,7 @@ prints "libc.so.6 libgcc_s.so.1 libm.so.6 libstdc++.so.6" entries NEEDED "$compa
 # docs/installing.md names the oldest glibc for Debian 12's binaries, and for the sources. A symbol
 # that is newer than the second has only been moved or revised since, or is one that we can do without.
 moved='pthread_(attr_[gs]etstacksize|create|detach|getcpuclockid|[gs]etspecific|join|key_.*|once|sigmask)'
-moved+='|pthread_(mutex_trylock|tryjoin_np)|dl(close|error|info|open|sym)|[fl]?stat|exp|log2?|pow|timer_.*'
+moved+='|pthread_(mutex_timedlock|tryjoin_np)|dl(close|error|info|open|sym)|[fl]?stat|exp|log2?|pow|timer_.*'
 moved+='|__libc_start_main|__libc_single_threaded'
 objdump -T "$APOLUNE_BUILD_DIR/libapolune.so.0" "$APOLUNE" "$APOLUNE_ARCHIVE" |
   sed -nE 's/.*GLIBC_2\.([0-9]+)[^ ]* +/\1 /p' >needed
