@@ -7,7 +7,7 @@ export APOLUNE_OPTIONS="--jit=eager --stats"
 ((APOLUNE_HAS_JIT)) || APOLUNE_OPTIONS=--stats
 
 quietly cmake --install "$APOLUNE_BUILD_DIR" --prefix "$PWD/prefix"
-own=$(find "$PWD/prefix" -name libapolune.so.0)
+own=$(find "$PWD/prefix" -name libapolune.so.0 -type f)
 compat=$(dirname "$own")/apolune
 
 # Each runtime prints its own counters.
