@@ -38,13 +38,7 @@ check_archive() {
 # check_server OWN OTHER: the other command is told why it is refused, and compiles for itself.
 check_server() {
   write_module
-  : >server.log
-  "$1-jitserver" --listen unix:socket 2>>server.log &
-  server=$!
-  until grep -q ': ready' server.log; do
-    kill -0 "$server" || fail "$(cat server.log)"
-    sleep 0.05
-  done
+  start_compile_server "$1-jitserver"
   local options=(--jit-server=unix:socket --jit-server-timeout=120)
   runs "$1" "${options[@]}"
   rose jit.remote

@@ -27,13 +27,7 @@ check_cached_data() {
 }
 
 check_server() {
-  : >server.log
-  "$APOLUNE_BUILD_DIR/apolune-jitserver$own_suffix" --listen unix:socket 2>>server.log &
-  server=$!
-  until grep -q ': ready' server.log; do
-    kill -0 "$server" || fail "$(cat server.log)"
-    sleep 0.05
-  done
+  start_compile_server "$APOLUNE_BUILD_DIR/apolune-jitserver$own_suffix"
   local options=(--jit=eager --jit-server=unix:socket --jit-server-timeout=120 --stats -e "$use")
   prints 5050 "$own" "${options[@]}" 2>served
   prints 5050 "$other" "${options[@]}" 2>refused

@@ -61,6 +61,17 @@ start_server() {
   server=$!
 }
 
+# start_compile_server COMMAND: waits until it listens on the file `socket`. It logs to `server.log`.
+start_compile_server() {
+  : >server.log
+  "$1" --listen unix:socket 2>>server.log &
+  server=$!
+  until grep -q ': ready' server.log; do
+    kill -0 "$server" || fail "$(cat server.log)"
+    sleep 0.05
+  done
+}
+
 # stop_server SIGNAL: the server must exit cleanly, having run on Apolune.
 stop_server() {
   kill "-$1" "$server"
